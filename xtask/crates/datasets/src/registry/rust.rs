@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use opsheet_base::toml_file::{TomlFile, explain};
 use opsheet_base::{Error, Result, paths};
-use opsheet_source::rust::{self as source, Def, Input, ModuleId, Namespace, Tree, segments, source_text};
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use opsheet_source::rust::{
+    self as source, ConstantId, Def, FunctionId, Input, ModuleId, Namespace, Owner, Tree, TypeId, segments,
+    source_text,
+};
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Expr;
 use syn::spanned::Spanned as _;
@@ -16,6 +19,8 @@ use super::{Dataset, Declared};
 
 /// The most expressions in one declaration, with its constants written out. It also ends cycles.
 const MAX_STEPS: usize = 5_000;
+/// The deepest nesting of macro calls, as in rustc.
+const MAX_EXPANSIONS: usize = 128;
 /// Methods and functions that leave a constant as it is.
 const CONVERSIONS: &[&str] = &["Borrowed", "Some", "from", "into", "new", "to_owned", "to_string", "to_vec"];
 
@@ -28,7 +33,7 @@ pub(super) fn read(
     let (package, keys) = (paths::folder(registry.path()).to_owned(), entry.get_ref().clone());
     let input = Input { root: paths::clean(&package.join(&keys.root)), package, exclude: Vec::new() };
     let (found, files) = source::read(input, move |tree| {
-        let found = Reader { tree: &mut *tree, keys: &keys, steps: 0 }.all()?;
+        let found = Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()?;
         Ok((found, tree.files().map(|id| tree[id].path.clone()).collect::<Vec<_>>()))
     })?;
     sources.extend(files);
@@ -45,43 +50,119 @@ struct Reader<'r, 'a> {
     tree: &'r mut Tree<'a>,
     keys: &'r Rust,
     steps: usize,
+    declared: Vec<Declared>,
+}
+
+/// Where some code stands.
+#[derive(Clone, Copy)]
+struct Scope {
+    module: ModuleId,
+    self_type: Option<TypeId>,
+    /// How many macro calls it came out of.
+    expansions: usize,
 }
 
 impl<'a> Reader<'_, 'a> {
-    fn all(&mut self) -> Result<Vec<Declared>> {
-        let mut code: Vec<_> = self
-            .tree
-            .constants(0)
-            .map(|id| (self.tree[id].module, self.tree[id].expr.to_token_stream()))
-            .collect();
-        let foreign = self.tree.macro_calls().to_vec().into_iter();
-        code.extend(
-            foreign
-                .filter(|call| !self.tree.is_expanded(call.module, call.call))
-                .map(|call| (call.module, call.call.tokens.clone())),
-        );
-        for id in self.tree.functions(0) {
-            code.push((self.tree[id].module, self.tree.syntax(id)?.1.to_token_stream()));
-        }
-        let mut declared = Vec::new();
-        for (module, tokens) in code {
-            for literal in literals(tokens, &self.keys.r#struct) {
-                let literal = self.tree.keep(Expr::Struct(literal));
-                declared.extend(self.dataset(module, literal)?);
+    fn all(mut self) -> Result<Vec<Declared>> {
+        // Looking into a function adds its own items to the tree, and those are among its tokens already.
+        let (constants, functions) = (self.tree.constants(0), self.tree.functions(0));
+        for call in self.tree.macro_calls().to_vec() {
+            if !self.tree.is_expanded(call.module, call.call) {
+                self.scan(self.scope(call.module, None), call.call.tokens.clone())?;
             }
         }
-        Ok(declared)
+        for id in constants {
+            self.scan(self.constant_scope(id), self.tree[id].expr.to_token_stream())?;
+        }
+        for id in functions {
+            let (mut scope, body) = self.body(id)?;
+            if self.is_constructor(id)? {
+                // Its `Self { .. }` is made of its parameters, and declares nothing.
+                scope.self_type = None;
+            }
+            self.scan(scope, body.to_token_stream())?;
+        }
+        Ok(self.declared)
     }
 
-    /// Nothing for a literal that only holds defaults for others.
-    fn dataset(&mut self, module: ModuleId, literal: &'a Expr) -> Result<Option<Declared>> {
+    /// Adds the datasets among some tokens, which needn't be Rust: a macro may have a syntax of its own.
+    fn scan(&mut self, scope: Scope, tokens: TokenStream) -> Result<()> {
+        let tokens: Vec<_> = tokens.into_iter().collect();
+        for (position, token) in tokens.iter().enumerate() {
+            let TokenTree::Group(group) = token else { continue };
+            let after = &tokens[position + 1..];
+            if ends_pattern(after) {
+                continue;
+            }
+            let (path, known) = (path_before(&tokens[..position]), self.declared.len());
+            let is_wanted =
+                path.iter().any(|token| is_punct(token, '!') || self.is_struct(scope, &token.to_string()));
+            let parsed = is_wanted.then(|| syn::parse2(quote::quote!(#(#path)* #group)).ok()).flatten();
+            match parsed.map(|expr| self.tree.keep(expr)) {
+                Some(expr @ Expr::Struct(literal)) if self.is_struct(scope, &last(&literal.path)) => {
+                    let is_pattern = (literal.dot2_token.is_some() && literal.rest.is_none())
+                        || after.first().is_some_and(|next| ["|", ":", "if"].contains(&&*next.to_string()));
+                    if !is_pattern {
+                        self.dataset(scope, expr)?;
+                    }
+                }
+                Some(expr @ Expr::Call(call)) if self.constructs(scope, call)? => {
+                    return Err(self.unknown(expr).help("write the dataset as a struct literal"));
+                }
+                Some(Expr::Macro(call)) => {
+                    self.scan(scope, group.stream())?;
+                    // An expansion would repeat the literals among its arguments.
+                    if self.declared.len() == known {
+                        self.scan_expansion(scope, call)?;
+                    }
+                }
+                _ => self.scan(scope, group.stream())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn scan_expansion(&mut self, scope: Scope, call: &'a syn::ExprMacro) -> Result<()> {
+        let Some(block) = self.tree.expand(scope.module, &call.mac)? else { return Ok(()) };
+        if scope.expansions == MAX_EXPANSIONS {
+            return Err(
+                self.error(call, &format!("macro calls nest deeper than the limit of {MAX_EXPANSIONS}"))
+            );
+        }
+        self.scan(Scope { expansions: scope.expansions + 1, ..scope }, block.to_token_stream())
+    }
+
+    /// Whether a call is like `Dataset::new("owner/name")`, which would otherwise be missing from the table.
+    fn constructs(&mut self, scope: Scope, call: &'a syn::ExprCall) -> Result<bool> {
+        let (Expr::Path(called), Some(first)) = (&*call.func, call.args.first()) else { return Ok(false) };
+        let [Def::Function(id)] = self.resolve(scope, &segments(&called.path))[..] else { return Ok(false) };
+        self.steps = 0;
+        Ok(self.is_constructor(id)? && matches!(self.value(scope, first), Ok(Some(Value::String(_)))))
+    }
+
+    /// Whether a function has parameters, and returns the struct.
+    fn is_constructor(&mut self, id: FunctionId) -> Result<bool> {
+        let (signature, _) = self.tree.syntax(id)?;
+        let syn::ReturnType::Type(_, returned) = &signature.output else { return Ok(false) };
+        let scope = self.scope(self.tree[id].module, self.tree[id].owner);
+        Ok(!signature.inputs.is_empty()
+            && matches!(&**returned, syn::Type::Path(named) if self.is_struct(scope, &last(&named.path))))
+    }
+
+    fn is_struct(&self, scope: Scope, name: &str) -> bool {
+        let own = scope.self_type.filter(|_| name == "Self");
+        own.map_or(name, |id| &self.tree[id].name) == self.keys.r#struct
+    }
+
+    /// Adds a literal, unless it only holds defaults for others.
+    fn dataset(&mut self, scope: Scope, literal: &'a Expr) -> Result<()> {
         self.steps = 0;
         let place = self.tree.place(literal.span());
-        let (file, value) = (self.tree[place.file].path.clone(), self.value(module, literal)?);
-        let names_data =
-            |table: &&Value| ["hf", "modelscope", "path"].iter().any(|key| table.get(key).is_some());
-        let Some(table) = value.as_ref().filter(names_data) else { return Ok(None) };
-        let dataset: Dataset = table.clone().try_into().map_err(|error: toml::de::Error| {
+        let file = self.tree[place.file].path.clone();
+        let Some(table) = self.value(scope, literal)? else { return Ok(()) };
+        let names_data = ["hf", "modelscope", "path"].iter().any(|key| table.get(key).is_some());
+        // Defaults are checked too, since an unknown field may be the id of what looks like them.
+        let dataset: Dataset = table.try_into().map_err(|error: toml::de::Error| {
             let error = explain(error.message(), "").at(&file, place.line);
             if error.to_string().contains("did you mean") {
                 error
@@ -89,17 +170,17 @@ impl<'a> Reader<'_, 'a> {
                 error.help("`fields` in `[[rust]]` gives a field's key, or \"\" to ignore it")
             }
         })?;
-        Ok(Some((dataset, file, place.line)))
+        self.declared.extend(names_data.then_some((dataset, file, place.line)));
+        Ok(())
     }
 
     /// The TOML for a constant expression; nothing for `None`, an empty string or list, or a default.
-    fn value(&mut self, module: ModuleId, expr: &'a Expr) -> Result<Option<Value>> {
+    fn value(&mut self, scope: Scope, expr: &'a Expr) -> Result<Option<Value>> {
         self.steps += 1;
         if self.steps > MAX_STEPS {
             return Err(self
                 .error(expr, &format!("a declaration has more than the limit of {MAX_STEPS} expressions")));
         }
-        let last = |path: &syn::Path| segments(path).pop().unwrap_or_default();
         match expr {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => {
                 Ok(Some(text.value()).filter(|text| !text.is_empty()).map(Value::String))
@@ -107,97 +188,169 @@ impl<'a> Reader<'_, 'a> {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(truth), .. }) => Ok(Some(truth.value.into())),
             Expr::Reference(syn::ExprReference { expr, .. })
             | Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Group(syn::ExprGroup { expr, .. }) => self.value(module, expr),
+            | Expr::Group(syn::ExprGroup { expr, .. }) => self.value(scope, expr),
             Expr::MethodCall(call)
                 if call.args.is_empty() && CONVERSIONS.iter().any(|name| call.method == name) =>
             {
-                self.value(module, &call.receiver)
+                self.value(scope, &call.receiver)
             }
             Expr::Call(call)
                 if let Expr::Path(called) = &*call.func
                     && call.args.len() < 2
                     && (CONVERSIONS.contains(&&*last(&called.path)) || last(&called.path) == "default") =>
             {
-                call.args.first().map_or(Ok(None), |only| self.value(module, only))
+                call.args.first().map_or(Ok(None), |only| self.value(scope, only))
             }
             Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
-                self.list(module, elems)
+                self.list(scope, elems)
             }
             Expr::Macro(call) if last(&call.mac.path) == "vec" => {
                 let items = self.tree.arguments(&call.mac);
-                self.list(module, items)
+                self.list(scope, items)
             }
-            Expr::Struct(literal) => self.table(module, literal).map(|table| Some(table.into())),
+            Expr::Struct(literal) => self.table(scope, literal).map(|table| Some(table.into())),
             Expr::Path(path) if last(&path.path) == "None" => Ok(None),
-            Expr::Path(path)
-                if let [Def::Constant(id)] =
-                    self.tree.resolve(module, &segments(&path.path), Namespace::Value)[..] =>
-            {
-                self.value(self.tree[id].module, self.tree[id].expr)
+            Expr::Path(path) if let [Def::Constant(id)] = self.resolve(scope, &segments(&path.path))[..] => {
+                self.value(self.constant_scope(id), self.tree[id].expr)
             }
-            _ => Err(self
-                .error(
-                    expr,
-                    &format!(
-                        "`{}` isn't known before the program runs",
-                        source_text(expr).chars().take(60).collect::<String>()
-                    ),
-                )
-                .help("write a literal or a constant, or ignore the field with `fields` in `[[rust]]`")),
+            _ => Err(self.unknown(expr)),
         }
     }
 
     /// A list, or for pairs such as `[("query", "problem")]` a table.
-    fn list(&mut self, module: ModuleId, items: impl IntoIterator<Item = &'a Expr>) -> Result<Option<Value>> {
+    fn list(&mut self, scope: Scope, items: impl IntoIterator<Item = &'a Expr>) -> Result<Option<Value>> {
         let items: Vec<_> = items
             .into_iter()
-            .filter_map(|item| self.value(module, item).transpose())
+            .filter_map(|item| self.value(scope, item).transpose())
             .collect::<Result<_>>()?;
-        let pair = |item: &Value| {
-            if let [Value::String(key), value] = &item.as_array()?[..] {
-                Some((key.clone(), value.clone()))
-            } else {
-                None
-            }
-        };
-        let table: Option<Table> = items.iter().map(pair).collect();
-        Ok((!items.is_empty()).then(|| table.map_or(Value::Array(items), Value::Table)))
+        let pairs: Option<Vec<_>> = items.iter().map(pair).collect();
+        let Some(pairs) = pairs else { return Ok(Some(Value::Array(items))) };
+        let mut table = Table::new();
+        for (key, value) in pairs {
+            // A role may have several columns, each in a pair of its own.
+            let joined = match table.remove(key) {
+                Some(earlier) => Value::Array([as_list(&earlier), as_list(value)].concat()),
+                None => value.clone(),
+            };
+            table.insert(key.to_owned(), joined);
+        }
+        Ok((!table.is_empty()).then_some(Value::Table(table)))
     }
 
-    fn table(&mut self, module: ModuleId, literal: &'a syn::ExprStruct) -> Result<Table> {
-        let base = literal.rest.as_ref().map(|rest| self.value(module, rest)).transpose()?.flatten();
-        let mut table = if let Some(Value::Table(base)) = base { base } else { Table::new() };
+    fn table(&mut self, scope: Scope, literal: &'a syn::ExprStruct) -> Result<Table> {
+        let mut table = self.base(scope, literal)?;
         for field in &literal.fields {
-            let name = source_text(&field.member);
-            let key = self.keys.fields.get(&name).unwrap_or(&name);
+            let written = source_text(&field.member);
+            let name = written.trim_start_matches("r#");
+            let key = self.keys.fields.get(name).map_or(name, String::as_str);
             if !key.is_empty() {
                 table.remove(key);
-                table.extend(self.value(module, &field.expr)?.map(|value| (key.clone(), value)));
+                table.extend(self.value(scope, &field.expr)?.map(|value| (key.to_owned(), value)));
             }
         }
         Ok(table)
     }
 
-    fn error(&self, expr: &Expr, cause: &str) -> Error {
-        self.tree.error(self.tree.place(expr.span()), cause)
+    /// The fields that a literal takes from what follows its `..`.
+    fn base(&mut self, scope: Scope, literal: &'a syn::ExprStruct) -> Result<Table> {
+        let Some(rest) = literal.rest.as_deref() else { return Ok(Table::new()) };
+        let value = match self.called(scope, literal, rest) {
+            Some(id) => {
+                let (inside, body) = self.body(id)?;
+                let [syn::Stmt::Expr(only, None)] = &body.stmts[..] else { return Err(self.unknown(rest)) };
+                self.value(inside, only)?
+            }
+            None => self.value(scope, rest)?,
+        };
+        match value {
+            None => Ok(Table::new()),
+            Some(Value::Table(table)) => Ok(table),
+            Some(_) => Err(self.unknown(rest)),
+        }
+    }
+
+    /// The crate's own function that a base such as `Default::default()` calls. A derived one has no source.
+    fn called(&mut self, scope: Scope, literal: &syn::ExprStruct, rest: &Expr) -> Option<FunctionId> {
+        let Expr::Call(call) = rest else { return None };
+        let Expr::Path(called) = &*call.func else { return None };
+        let mut path = segments(&called.path);
+        if path.iter().any(|name| name == "Default") {
+            path = [segments(&literal.path), vec![last(&called.path)]].concat();
+        }
+        self.resolve(scope, &path).first()?.function().filter(|_| call.args.is_empty())
+    }
+
+    fn resolve(&mut self, scope: Scope, path: &[String]) -> Vec<Def> {
+        match (path, scope.self_type) {
+            ([first, rest @ ..], Some(own)) if first == "Self" => {
+                self.tree.descend(vec![Def::Type(own)], rest, Namespace::Value)
+            }
+            _ => self.tree.resolve(scope.module, path, Namespace::Value),
+        }
+    }
+
+    fn scope(&self, module: ModuleId, owner: Option<Owner>) -> Scope {
+        let self_type = if let Some(Owner::Impl(id)) = owner { self.tree[id].self_type } else { None };
+        Scope { module, self_type, expansions: 0 }
+    }
+
+    fn constant_scope(&self, id: ConstantId) -> Scope {
+        self.scope(self.tree[id].module, self.tree[id].owner)
+    }
+
+    /// A function's body, and a scope that has the constants and macros at its top.
+    fn body(&mut self, id: FunctionId) -> Result<(Scope, &'a syn::Block)> {
+        let (_, body) = self.tree.syntax(id)?;
+        let module = self.tree.enter(self.tree[id].module, body)?;
+        Ok((self.scope(module, self.tree[id].owner), body))
+    }
+
+    fn unknown(&self, expr: &Expr) -> Error {
+        let start: String = source_text(expr).chars().take(60).collect();
+        self.error(expr, &format!("`{start}` isn't known before the program runs"))
+            .help("write a literal or a constant, or ignore the field with `fields` in `[[rust]]`")
+    }
+
+    fn error(&self, syntax: &impl ToTokens, cause: &str) -> Error {
+        self.tree.error(self.tree.place(syntax.span()), cause)
     }
 }
 
-/// The struct literals of one name among some tokens. A pattern, or a type before a block, is none.
-fn literals(tokens: TokenStream, name: &str) -> Vec<syn::ExprStruct> {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    let mut found = Vec::new();
-    for (position, token) in tokens.iter().enumerate() {
-        let TokenTree::Group(group) = token else { continue };
-        let before = position.checked_sub(1).map(|before| &tokens[before]);
-        let is_named = group.delimiter() == Delimiter::Brace
-            && matches!(before, Some(TokenTree::Ident(word)) if word == name);
-        let is_pattern =
-            tokens.get(position + 1).is_some_and(|next| ["=", "|", "in", "if"].contains(&&*next.to_string()));
-        match (is_named && !is_pattern).then(|| syn::parse2(quote::quote!(#before #group))) {
-            Some(Ok(literal)) => found.push(literal),
-            _ => found.extend(literals(group.stream(), name)),
-        }
+/// The path that some tokens end with, and the `!` after it if it is a macro's.
+fn path_before(tokens: &[TokenTree]) -> &[TokenTree] {
+    let name = tokens.split_last().filter(|(last, _)| is_punct(last, '!')).map_or(tokens, |(_, rest)| rest);
+    let [before @ .., TokenTree::Ident(_)] = name else { return &[] };
+    let mut before = before;
+    while let [rest @ .., TokenTree::Ident(_), first, second] = before
+        && is_punct(first, ':')
+        && is_punct(second, ':')
+    {
+        before = rest;
     }
-    found
+    &tokens[before.len()..]
+}
+
+/// Whether the tokens after a group show that it is a pattern: `=`, `=>` or `in`.
+fn ends_pattern(after: &[TokenTree]) -> bool {
+    match after {
+        [TokenTree::Ident(word), ..] => word == "in",
+        [first, second, ..] => is_punct(first, '=') && !is_punct(second, '='),
+        _ => false,
+    }
+}
+
+fn is_punct(token: &TokenTree, wanted: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
+}
+
+fn last(path: &syn::Path) -> String {
+    segments(path).pop().unwrap_or_default()
+}
+
+fn pair(item: &Value) -> Option<(&str, &Value)> {
+    if let [Value::String(key), value] = &item.as_array()?[..] { Some((key, value)) } else { None }
+}
+
+fn as_list(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }
