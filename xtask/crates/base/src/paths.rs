@@ -36,8 +36,11 @@ pub fn folder(file: &Path) -> &Path {
 /// The way from the folder `base` to `path`, with `/` on every system.
 pub fn relative(path: &Path, base: &Path) -> String {
     // A link inside `base` keeps its name, which is the one that the user knows.
-    let (path, base) = if clean(path).starts_with(clean(base)) {
-        (clean(path), clean(base))
+    let (cleaned, top) = (clean(path), clean(base));
+    let (path, base) = if cleaned.starts_with(&top) {
+        (cleaned, top)
+    } else if top == Path::new(".") && matches!(cleaned.components().next(), Some(Component::Normal(_))) {
+        (cleaned, PathBuf::new())
     } else {
         (real(path), real(base))
     };

@@ -1,5 +1,6 @@
 //! Local data: the files that paths and globs name, and their digests.
 
+use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -20,7 +21,11 @@ pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
     let path = base.join(written);
     let mut found = Vec::new();
     if path.is_dir() {
-        walk(&paths::clean(&path), &mut |inside| Step::of(paths::is_data(inside)), &mut found)?;
+        walk(
+            &paths::clean(&path),
+            |inside| Step { takes_file: paths::is_data(inside), enters_folder: true },
+            &mut found,
+        )?;
     } else if path.exists() {
         found.push(paths::clean(&path));
     } else if let Some(text) = written.to_str()
@@ -32,7 +37,7 @@ pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
         let pattern = glob::Pattern::new(rest.trim_end_matches('/'))
             .map_err(|error| Error::new(format_args!("this is no glob: {}", error.msg)).in_file(written))?;
         if top.is_dir() {
-            walk(&top, &mut |inside| Step::by(&pattern, inside), &mut found)?;
+            walk(&top, |inside| Step::by(&pattern, inside), &mut found)?;
         }
     }
     found.sort();
@@ -47,20 +52,16 @@ struct Step {
 }
 
 impl Step {
-    fn of(takes_file: bool) -> Self {
-        Self { takes_file, enters_folder: true }
-    }
-
     /// A folder that matches stands for its data files. So does a `*` at the end, and for files without an extension.
     fn by(pattern: &glob::Pattern, inside: &str) -> Self {
         let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
         let (text, matches) = (pattern.as_str(), |path: &str| pattern.matches_with(path, options));
-        let is_below_match = inside.match_indices('/').any(|(at, _)| matches(&inside[..at]));
-        let is_named = matches(inside) && (!text.ends_with('*') || Path::new(inside).extension().is_none());
+        let is_match = matches(inside);
+        let is_within = is_match || inside.match_indices('/').any(|(at, _)| matches(&inside[..at]));
+        let is_named = is_match && (!text.ends_with('*') || Path::new(inside).extension().is_none());
         Self {
-            takes_file: is_named || ((matches(inside) || is_below_match) && paths::is_data(inside)),
-            enters_folder: matches(inside)
-                || is_below_match
+            takes_file: is_named || (is_within && paths::is_data(inside)),
+            enters_folder: is_within
                 || text.contains("**")
                 || inside.matches('/').count() < text.matches('/').count(),
         }
@@ -68,9 +69,10 @@ impl Step {
 }
 
 /// Adds the files below a folder that `step` wants, given their paths from it. Hidden ones are left out.
-fn walk(top: &Path, step: &mut dyn FnMut(&str) -> Step, found: &mut Vec<PathBuf>) -> Result<()> {
-    // Links can lead round in a circle, or to one folder twice.
-    let (mut folders, mut seen) = (vec![(top.to_owned(), 0)], std::collections::HashSet::new());
+fn walk(top: &Path, step: impl Fn(&str) -> Step, found: &mut Vec<PathBuf>) -> Result<()> {
+    // Links can lead round in a circle, or to one folder twice. A glob may match only one of its names, so it is
+    // entered by each, but no link is followed twice and no file is taken twice.
+    let (mut folders, mut seen, real_top) = (vec![(top.to_owned(), 0)], HashSet::new(), paths::real(top));
     while let Some((folder, depth)) = folders.pop() {
         if depth > MAX_DEPTH {
             return Err(
@@ -81,25 +83,18 @@ fn walk(top: &Path, step: &mut dyn FnMut(&str) -> Step, found: &mut Vec<PathBuf>
             .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
         let mut entries = entries.map_err(|error| unreadable(&folder, &error))?;
         entries.sort();
-        for path in entries
-            .into_iter()
-            .filter(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")))
-        {
-            let Step { takes_file, enters_folder } = step(
-                &path
-                    .strip_prefix(top)
-                    .unwrap_or(&path)
-                    .iter()
-                    .map(|part| part.to_string_lossy())
-                    .collect::<Vec<_>>()
-                    .join("/"),
-            );
+        let real_folder = paths::real(&folder);
+        for path in entries {
+            let Some(name) = path.file_name().filter(|name| !name.as_encoded_bytes().starts_with(b"."))
+            else {
+                continue;
+            };
+            let Step { takes_file, enters_folder } = step(&paths::relative(&path, top));
+            let mut is_new = || seen.insert(real_folder.join(name));
+            let leads_up = |real: PathBuf| real_top.starts_with(&real) || real_folder.starts_with(&real);
             if !path.is_dir() {
-                found.extend(takes_file.then(|| paths::clean(&path)));
-            } else if enters_folder
-                && seen.insert(paths::real(&path))
-                && !paths::real(top).starts_with(paths::real(&path))
-            {
+                found.extend((takes_file && is_new()).then(|| paths::clean(&path)));
+            } else if enters_folder && (!path.is_symlink() || (!leads_up(paths::real(&path)) && is_new())) {
                 folders.push((path, depth + 1));
             }
         }
@@ -171,8 +166,7 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 pub(crate) fn file_digest(path: &Path) -> Result<String> {
     regular(path)?;
     // In JSON and Jinja, a CR means nothing.
-    let content = fs::read(path).map_err(|error| unreadable(path, &error))?;
-    Ok(digest(with_lf(content)))
+    small(path).map(digest)
 }
 
 fn regular(path: &Path) -> Result<Metadata> {

@@ -240,3 +240,20 @@ fn a_dataset_in_rust_that_cannot_be_read_is_not_left_out() {
         declaring(&format!("{constructor} {source}")).refuses("docs", &[&format!("lib.rs:2: {error}")]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_folder_with_two_names_is_found_by_either_and_counted_once() {
+    for path in ["x*/*.jsonl", "late*/*.jsonl", "*/*.jsonl", "**/latest/*.jsonl", "."] {
+        let project = with_model();
+        project.write("datasets/d/x1/a.jsonl", rows(&["a"])).write("datasets/d/x2/a.jsonl", rows(&["bbb"]));
+        for (target, link) in
+            [("x1", "latest"), ("x2", "later"), ("../x2", "x1/latest"), ("../x1", "x2/back")]
+        {
+            std::os::unix::fs::symlink(target, project.root.join("datasets/d").join(link)).unwrap();
+        }
+        project.write(FILE, format!("tokenizer = '../model'\n[[dataset]]\npath = 'd/{path}'"));
+        project.run("docs").exits(0);
+        has_all(&project.read(PAGE), &["| 2 | 2.0±1.0"]);
+    }
+}
