@@ -4,7 +4,6 @@ mod llama_factory;
 mod ms_swift;
 
 use std::collections::{BTreeMap, HashSet};
-use std::fmt::Write;
 use std::path::Path;
 
 use opsheet_base::toml_file::{TomlFile, quoted};
@@ -53,7 +52,7 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
             paths::relative(&paths::folder(file).join(path), base)
         }
     };
-    let header = format!("tokenizer = {}\n", quoted(tokenizer));
+    let header = format!("tokenizer = {}\n", quoted(&tokenizer_from(base, tokenizer)));
     let (mut imported, mut names) =
         (Imported { toml: header.clone(), datasets: 0, losses: Vec::new() }, HashSet::new());
     for (position, (key, value)) in entries.into_iter().enumerate() {
@@ -77,7 +76,7 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
                             table + key + "\n"
                         });
                 }
-                let _ = write!(imported.toml, "{table}");
+                imported.toml += &table;
                 imported.datasets += 1;
             }
             Err(error) => losses.push(format!("it is left out: {}", error.cause())),
@@ -85,10 +84,25 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
         imported.losses.extend(losses.into_iter().map(|loss| (name.clone(), loss)));
     }
     if imported.datasets == 0 {
-        return Err(Error::new("this has no dataset of ms-swift's or LLaMA-Factory's `dataset_info.json`")
-            .in_file(file));
+        let error = Error::new("this has no dataset of ms-swift's or LLaMA-Factory's `dataset_info.json`")
+            .in_file(file);
+        return Err(match imported.losses.last() {
+            Some((name, loss)) => error.help(format_args!("{name}: {loss}")),
+            None => error,
+        });
     }
     Ok(imported)
+}
+
+/// A tokenizer that is found only from the current folder, as a path from `base`. Any other as it is.
+fn tokenizer_from(base: &Path, tokenizer: &str) -> String {
+    let path = Path::new(tokenizer);
+    let is_tokenizer = |path: &Path| path.is_file() || path.join("tokenizer.json").exists();
+    if is_tokenizer(path) && !is_tokenizer(&paths::clean(&base.join(path))) {
+        paths::relative(path, base)
+    } else {
+        tokenizer.to_owned()
+    }
 }
 
 impl Entry {

@@ -52,19 +52,33 @@ fn llama_factory_entries_are_converted() {
         "chat": {"file_name": "rows.json", "formatting": "sharegpt", "columns": {"messages": "m"}, "tags": tags},
         "corpus": {"file_name": "rows.json", "columns": {"prompt": "c"}, "num_samples": 5},
         "pairs": {"file_name": "rows.json", "ranking": true, "columns": {"prompt": "a", "chosen": "b", "rejected": "c"}},
+        "old": {"file_name": "rows.json", "ranking": true, "columns": {"prompt": "a", "response": "pair"}},
+        "lines": {"file_name": "lines.txt", "columns": {"prompt": "text"}},
+        "folder": {"hf_hub_url": "o/a", "folder": "python", "split": "test"},
         "script": {"script_url": "loader"},
     });
     project.write("info.json", entries.to_string()).write(
         "rows.json",
-        r#"[{"a": "1", "b": "22", "c": "4444", "m": [{"who": "p", "says": "88888888"}]}]"#,
+        r#"[{"a": "1", "b": "22", "c": "4444", "pair": ["55555", "no"], "m": [{"who": "p", "says": "88888888"}]}]"#,
     );
-    let run = project.run("datasets import info.json --tokenizer ../model --output datasets/datasets.toml");
-    run.exits(0).says(&["corpus: `num_samples`", "script: it is left out"]);
+    project.write("lines.txt", "one\nthree\n");
+    let run = project.run("datasets import info.json --tokenizer model --output datasets/datasets.toml");
+    run.exits(0).says(&["corpus: `num_samples`", "script: it is left out", "folder: `split`"]);
     project.run("docs").exits(0);
     has_all(
         &project.read("docs/datasets.md"),
-        &["alpaca | - | 1 | 7.0", "chat | - | 1 | 8.0", "corpus | - | 1 | 4.0", "pairs | - | 1 | 3.0"],
+        &[
+            "alpaca | - | 1 | 7.0",
+            "chat | - | 1 | 8.0",
+            "corpus | - | 1 | 4.0",
+            "pairs | - | 1 | 3.0",
+            "old | - | 1 | 6.0",
+            "lines | - | 2 | 4.0",
+        ],
     );
+    project
+        .write("info.json", r#"{"a": {"hf_hub_url": "o/a/b"}}"#)
+        .refuses("datasets import info.json", &["`o/a/b` is no hub id"]);
     project.write("info.json", "3").refuses("datasets import info.json", &["has no dataset"]);
 }
 
@@ -72,4 +86,13 @@ fn llama_factory_entries_are_converted() {
 fn the_counter_knows_every_role_of_the_registry() {
     let mapping: Vec<_> = Role::ALL.iter().map(|role| (role.key().to_owned(), "a".to_owned())).collect();
     assert_eq!(opsheet_tokens::Columns::new(&mapping).err(), None);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_the_data_keeps_its_name() {
+    let project = with_model();
+    project.write("elsewhere/info.json", r#"{"a": {"file_name": "a.json"}}"#);
+    std::os::unix::fs::symlink("elsewhere", project.root.join("data")).unwrap();
+    project.run("datasets import data/info.json").exits(0).prints(&[r#"path = "data/a.json""#]);
 }

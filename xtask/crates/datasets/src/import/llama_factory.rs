@@ -1,5 +1,7 @@
 //! LLaMA-Factory's entries, whose `columns` and `tags` lead from a role to its name.
 
+use std::path::Path;
+
 use opsheet_base::toml_file::quoted;
 use serde_json::Value;
 
@@ -10,13 +12,17 @@ pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> 
     entry.keys.push(("name", quoted(name)));
     entry.copy_text("ms_hub_url", "modelscope");
     entry.copy_text("hf_hub_url", "hf");
+    let mut is_lines = false;
     // It prefers a hub to a file.
     if entry.keys.len() > 1 {
         entry.copy_list("subset", "subsets");
-        entry.copy_list("split", "splits");
-        let folder = entry.text("folder").map(|folder| quoted(&format!("{}/**/*", folder.trim_matches('/'))));
-        entry.keys.extend(folder.map(|glob| ("files", glob)));
+        match entry.text("folder") {
+            // `files` knows no splits, so a `split` stays to be reported.
+            Some(folder) => entry.keys.push(("files", quoted(&format!("{}/**/*", folder.trim_matches('/'))))),
+            None => entry.copy_list("split", "splits"),
+        }
     } else if let Some(file) = entry.text("file_name") {
+        is_lines = Path::new(&file).extension().is_some_and(|extension| extension == "txt");
         entry.keys.push(("path", quoted(&relocate(&file))));
     }
     let is_chat = entry.text("formatting").is_some_and(|name| name != "alpaca");
@@ -24,12 +30,16 @@ pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> 
     let (columns, tags) = (entry.pairs("columns"), entry.pairs("tags"));
     // Only a corpus for pre-training names its prompt and nothing else.
     let is_corpus = !is_chat && !is_ranking && matches!(&columns[..], [(only, _)] if only == "prompt");
+    // Older files keep a pair in `response`, with the chosen answer first.
+    let has_chosen = is_ranking && columns.iter().any(|(key, _)| key == "chosen");
     for (key, name) in columns.into_iter().chain(tags) {
         let role = match key.as_str() {
+            // It calls a line of a text file the column `text`, where opsheet has no column.
+            "prompt" if is_lines => continue,
             "prompt" if is_corpus => Role::Text,
             "prompt" => Role::Instruction,
             "query" => Role::Input,
-            "response" if !is_ranking => Role::Response,
+            "response" if !has_chosen => Role::Response,
             "history" => Role::History,
             "messages" => Role::Messages,
             "system" => Role::System,
