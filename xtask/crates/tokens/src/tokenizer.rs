@@ -10,7 +10,7 @@ use crate::fast::{Fast, Scratch};
 use crate::guard::guarded;
 use crate::template::ChatTemplate;
 
-const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
+pub(crate) const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
 
 /// What counts tokens.
 pub struct Tokenizer {

@@ -207,10 +207,8 @@ fn a_setting_picks_modelscope() {
 fn a_tokenizer_is_kept_in_the_standard_cache() {
     let (setup, commit) = (Setup::new(""), commit('a'));
     setup.project.write("d", r#"{"query": "abc"}"#);
-    setup.hub.answer(
-        "/o/m/resolve/main/tokenizer.json",
-        &[answer(&format!("200 OK\nx-repo-commit: {commit}"), &tokenizer())],
-    );
+    let versioned = answer(&format!("200 OK\nx-repo-commit: {commit}"), &tokenizer());
+    setup.hub.answer("/o/m/resolve/main/tokenizer.json", std::slice::from_ref(&versioned));
     setup.hub.serve(&format!("/o/m/resolve/{commit}/tokenizer_config.json"), CONFIG);
     let (command, offline) = ("datasets measure d --tokenizer o/m", [("HF_HUB_OFFLINE", "1")]);
     setup.run_with(command, &offline).exits(2).says(&["HF_HUB_OFFLINE"]);
@@ -227,5 +225,46 @@ fn a_tokenizer_is_kept_in_the_standard_cache() {
     setup.hub.serve("/o/m/resolve/main/chat_template.jinja", "seven!!");
     setup.run(command).exits(0).prints(&["tokens   7"]);
     setup.run_with(command, &offline).exits(0).prints(&["tokens   7"]);
+    // Hugging Face's own libraries need the reference to work offline.
+    assert_eq!(setup.project.read("../cache/huggingface/hub/models--o--m/refs/main"), commit);
+    setup.hub.answer("/o/m/resolve/main/tokenizer.json", &[versioned]);
+    setup.run(command).exits(0).prints(&["tokens   3"]);
+    setup.run_with(command, &offline).exits(0).prints(&["tokens   3"]);
     setup.run("datasets measure d --tokenizer o/none").exits(2).says(&["404", "HF_TOKEN"]);
+}
+
+#[test]
+fn a_listing_or_tokenizer_that_breaks_off_is_asked_for_again() {
+    let setup = Setup::new("");
+    setup.project.write(FILE, "tokenizer = 'o/m'\ndataset = [{ hf = 'o/a' }]");
+    setup.publish("o/a", "main", '1', &[("a.jsonl", &rows(&["aa"]))]);
+    for (target, body) in [
+        ("/api/datasets/o/a/revision/main", json!({"sha": commit('1')}).to_string()),
+        ("/o/m/resolve/main/tokenizer.json", tokenizer()),
+    ] {
+        let whole = answer("200 OK", &body);
+        setup.hub.answer(target, &[whole[..whole.len() - 5].to_owned(), whole]);
+    }
+    setup.run("datasets update").exits(0);
+    setup.shows(&["| 1 | 2.0±0.0"]);
+}
+
+#[test]
+fn files_that_would_give_too_many_or_too_few_rows_are_refused() {
+    let setup = Setup::new(
+        "dataset = [{ hf = 'o/twice' }, { hf = 'o/packed', files = ['a/*', 'b/*'] }, { modelscope = 'm/short' }]",
+    );
+    let text = rows(&["a"]);
+    setup.publish("o/twice", "main", '1', &[("train.csv", "text\na"), ("train.jsonl.gz", &text)]);
+    setup.publish("o/packed", "main", '1', &[("a/1.jsonl", &text), ("b/2.zip", "")]);
+    for (number, files) in [(1, json!([{"Type": "blob", "Path": "a.jsonl"}])), (2, json!([]))] {
+        let query = format!("Revision=master&Recursive=True&PageNumber={number}&PageSize=200");
+        let page = json!({"Data": {"Files": files}, "TotalCount": 2});
+        setup.hub.serve(&format!("/api/v1/datasets/m/short/repo/tree?{query}"), &page.to_string());
+    }
+    setup.run("datasets update").exits(2).says(&[
+        "`train.csv` and `train.jsonl.gz` may be the same rows",
+        "no data file of the repository matches `b/*`",
+        "its pages end after 1 of 2 entries",
+    ]);
 }

@@ -23,8 +23,8 @@ pub(super) fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     }
 }
 
-/// Writes a file atomically, and returns its size. With another size than the expected one, nothing is written.
-pub(super) fn store(path: &Path, content: impl Read, expected: Option<u64>) -> io::Result<u64> {
+/// Writes a file atomically. With another size than the expected one, nothing is written.
+fn store(path: &Path, content: impl Read, expected: Option<u64>) -> io::Result<()> {
     fs::create_dir_all(paths::folder(path))?;
     let mut temporary = tempfile::Builder::new()
         .prefix(".opsheet-")
@@ -40,12 +40,11 @@ pub(super) fn store(path: &Path, content: impl Read, expected: Option<u64>) -> i
         ));
     }
     temporary.as_file().sync_all()?;
-    temporary.persist(path).map(|_| size).map_err(|error| error.error)
+    temporary.persist(path).map(drop).map_err(|error| error.error)
 }
 
-pub(super) fn store_text(path: &Path, text: &str) -> Result<()> {
-    store(path, text.as_bytes(), None)
-        .map(drop)
+pub(super) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    store(path, content.as_ref(), None)
         .map_err(|error| Error::new(format_args!("can't write to the cache: {error}")).in_file(path))
 }
 
@@ -63,7 +62,7 @@ impl Client {
         loop {
             let answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;
             match store(&path, answer.into_body().into_reader(), Some(file.size)) {
-                Ok(_) => return Ok(path),
+                Ok(()) => return Ok(path),
                 Err(error)
                     if attempt == ATTEMPTS
                         || matches!(
@@ -96,7 +95,7 @@ pub(super) fn listing(
     let mut listing = list()?;
     listing.files.sort();
     listing.files.dedup();
-    store_text(path, &serde_json::to_string(&listing).map_err(Error::new)?)?;
+    save(path, serde_json::to_string(&listing).map_err(Error::new)?)?;
     Ok(listing)
 }
 

@@ -106,13 +106,7 @@ impl Client {
         let next = links
             .filter(|(_, relation)| relation.contains("rel=\"next\"") || relation.contains("rel=next"))
             .find_map(|(target, _)| url.join(target).ok());
-        let mut bytes = Vec::new();
-        answer
-            .into_body()
-            .into_reader()
-            .take(MAX_ANSWER_BYTES)
-            .read_to_end(&mut bytes)
-            .map_err(|error| failed(url, error))?;
+        let bytes = self.body(url, answer, MAX_ANSWER_BYTES)?;
         let value = serde_json::from_slice(&bytes)
             .map_err(|error| failed(url, format_args!("its answer isn't the expected JSON: {error}")))?;
         // A mirror passes on the hub's own links, which should be followed at the mirror.
@@ -122,6 +116,27 @@ impl Client {
             if next.origin() == url.origin() { next } else { here }
         });
         Ok((value, next))
+    }
+
+    /// The content of an answer from `url`, which is asked again if the connection breaks on the way.
+    pub(super) fn body(&self, url: &Url, mut answer: Answer, limit: u64) -> Result<Vec<u8>> {
+        let mut attempt = 1;
+        loop {
+            let mut bytes = Vec::new();
+            match answer.into_body().into_reader().take(limit + 1).read_to_end(&mut bytes) {
+                Ok(size) if size as u64 > limit => {
+                    return Err(failed(
+                        url,
+                        format_args!("it is larger than the limit of {} MiB", limit >> 20),
+                    ));
+                }
+                Ok(_) => return Ok(bytes),
+                Err(error) if attempt == ATTEMPTS => return Err(failed(url, error)),
+                Err(_) => std::thread::sleep(backoff(attempt)),
+            }
+            answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;
+            attempt += 1;
+        }
     }
 
     fn patiently(&self, url: &Url, attempts: u32) -> Result<Answer> {

@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result};
+use opsheet_base::Result;
 use serde::Deserialize;
 use url::Url;
 
-use super::cache::{self, inside, store_text};
+use super::cache::{self, inside, save};
 use super::http::{ATTEMPTS, failed};
 use super::{Client, Hub, Listing, Remote, Tell, check_id, is_on, user_cache, variable};
+use crate::tokenizer::MAX_TOKENIZER_BYTES;
 
 const TOKENIZER: &str = "tokenizer.json";
 /// What a model may have beside it.
@@ -22,7 +22,6 @@ const COMPANIONS: [&str; 5] = [
     "chat_template.json",
     "additional_chat_templates/tool_use.jinja",
 ];
-const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
 /// Stands for the commit where a mirror names none. Such files are never taken for current.
 const NO_COMMIT: &str = "opsheet-no-commit";
 
@@ -72,10 +71,8 @@ impl HuggingFace {
         };
         let snapshot = |commit: &str| repository.join("snapshots").join(commit);
         let unversioned = inside(&repository.join(NO_COMMIT), revision)?;
-        let cached = known
-            .iter()
-            .map(|commit| snapshot(commit))
-            .chain([unversioned.clone()])
+        let cached = std::iter::once(unversioned.clone())
+            .chain(known.as_deref().map(snapshot))
             .find(|folder| folder.join(TOKENIZER).exists());
         if self.is_offline {
             return cached.ok_or_else(|| cache::offline(id));
@@ -95,26 +92,28 @@ impl HuggingFace {
             };
         let answer = self.client.expect(&first, answer).map_err(|error| error.in_file(id))?;
         let commit = commit.filter(|commit| is_commit(commit));
-        let folder = commit.as_deref().map_or(unversioned, snapshot);
+        let folder = commit.as_deref().map_or_else(|| unversioned.clone(), snapshot);
+        let pinned = |name: &str| url(commit.as_deref().unwrap_or(revision), name);
         let is_current = |path: &Path| commit.is_some() && path.exists();
         for name in COMPANIONS {
             let absent = repository.join(".no_exist").join(commit.as_deref().unwrap_or(NO_COMMIT)).join(name);
             if !is_current(&folder.join(name)) && !is_current(&absent) {
-                self.companion(
-                    &url(commit.as_deref().unwrap_or(revision), name),
-                    &folder.join(name),
-                    &absent,
-                )?;
+                self.companion(&pinned(name), &folder.join(name), &absent)?;
             }
         }
         // It comes last, since it is what shows that the folder is whole.
         if !is_current(&folder.join(TOKENIZER)) {
-            save(&first, answer, &folder.join(TOKENIZER))?;
+            save(
+                &folder.join(TOKENIZER),
+                self.client.body(&pinned(TOKENIZER), answer, MAX_TOKENIZER_BYTES)?,
+            )?;
         }
-        match commit.filter(|commit| known.as_ref() != Some(commit)) {
-            Some(commit) => store_text(&reference, &commit)?,
-            None if folder.starts_with(repository.join(NO_COMMIT)) => drop(fs::remove_file(&reference)),
-            None => {}
+        if let Some(commit) = commit {
+            // The copy without a commit is preferred offline, so it must not outlive a newer one.
+            let _ = fs::remove_file(unversioned.join(TOKENIZER));
+            if known.as_ref() != Some(&commit) {
+                save(&reference, commit)?;
+            }
         }
         Ok(folder)
     }
@@ -123,9 +122,9 @@ impl HuggingFace {
         let (answer, _) = self.client.get(url, ATTEMPTS)?;
         if answer.status() == 404 {
             let _ = fs::remove_file(path);
-            return store_text(absent, "");
+            return save(absent, "");
         }
-        save(url, self.client.expect(url, answer)?, path)
+        save(path, self.client.body(url, self.client.expect(url, answer)?, MAX_TOKENIZER_BYTES)?)
     }
 
     fn repository(&self, kind: &str, id: &str) -> PathBuf {
@@ -195,25 +194,6 @@ impl Hub for HuggingFace {
     fn parquet_revision(&self) -> Option<&'static str> {
         Some("refs/convert/parquet")
     }
-}
-
-fn save(url: &Url, answer: super::http::Answer, path: &Path) -> Result<()> {
-    let mut bytes = Vec::new();
-    answer
-        .into_body()
-        .into_reader()
-        .take(MAX_TOKENIZER_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| failed(url, error))?;
-    if bytes.len() as u64 > MAX_TOKENIZER_BYTES {
-        return Err(failed(
-            url,
-            format_args!("it is larger than the limit of {} MiB", MAX_TOKENIZER_BYTES >> 20),
-        ));
-    }
-    cache::store(path, &bytes[..], None)
-        .map(drop)
-        .map_err(|error| Error::new(format_args!("can't write to the cache: {error}")).in_file(path))
 }
 
 fn is_commit(text: &str) -> bool {

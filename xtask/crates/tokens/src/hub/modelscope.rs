@@ -91,6 +91,9 @@ impl ModelScope {
             if entries.first().is_some_and(|first| !first_paths.insert(first.path.clone())) {
                 return Err(failed(&url, "its pages go round in a circle"));
             }
+            if let Some(total) = page.total_count.filter(|&total| entries.is_empty() && listed < total) {
+                return Err(failed(&url, format_args!("its pages end after {listed} of {total} entries")));
+            }
             listed += entries.len();
             let is_last = entries.is_empty()
                 || (entries.len() < PAGE_SIZE && page.total_count.is_none_or(|total| listed >= total));

@@ -1,5 +1,8 @@
 //! Which files of a repository hold a subset's splits: as its README says, or else by the usual names.
 
+use std::collections::HashMap;
+use std::path::Path;
+
 use glob::{MatchOptions, Pattern};
 use opsheet_base::toml_file::OneOrMany;
 use opsheet_base::{Error, Result, paths};
@@ -39,7 +42,7 @@ enum DataFiles {
 /// The files of some splits of a subset, or of the default one. `readme` is the dataset's card.
 ///
 /// # Errors
-/// When the subset or a split doesn't exist.
+/// When the subset or a split doesn't exist, or its files seem to be copies of each other.
 pub fn select<'f>(
     files: &'f [Remote],
     readme: &str,
@@ -82,7 +85,7 @@ pub fn select<'f>(
             Some(listed) => {
                 declared(listed, split, files.iter().filter_map(|file| Some((inside(file)?, file))))?
             }
-            None => by_name(&candidates, split),
+            None => without_copies(by_name(&candidates, split))?,
         };
         if found.is_empty() {
             let subset = subset.map(|name| format!(" of the subset `{name}`")).unwrap_or_default();
@@ -180,15 +183,15 @@ fn matches(pattern: &Pattern, path: &str) -> bool {
 /// When a pattern is invalid or matches nothing.
 pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f Remote>> {
     let compiled = patterns.iter().map(|text| pattern(text)).collect::<Result<Vec<_>>>()?;
-    if let Some(unused) =
-        compiled.iter().find(|pattern| !files.iter().any(|file| matches(pattern, &file.path)))
-    {
-        return Err(Error::new(format_args!("no file of the repository matches `{unused}`")));
-    }
     // A pattern for a whole folder means its data files.
     let is_meant = |pattern: &Pattern, path: &str| {
         matches(pattern, path) && (!pattern.as_str().ends_with('*') || paths::is_data(path))
     };
+    if let Some(unused) =
+        compiled.iter().find(|pattern| !files.iter().any(|file| is_meant(pattern, &file.path)))
+    {
+        return Err(Error::new(format_args!("no data file of the repository matches `{unused}`")));
+    }
     Ok(files.iter().filter(|file| compiled.iter().any(|pattern| is_meant(pattern, &file.path))).collect())
 }
 
@@ -207,6 +210,23 @@ fn by_name<'f>(files: &[(&str, &'f Remote)], split: &str) -> Vec<&'f Remote> {
         }
     }
     files.iter().filter(|_| split == "train").map(|&(_, file)| file).collect()
+}
+
+/// Refuses `train.csv` beside `train.jsonl`, whose rows would probably be counted twice.
+fn without_copies(files: Vec<&Remote>) -> Result<Vec<&Remote>> {
+    let mut stems = HashMap::new();
+    for file in &files {
+        let mut stem = Path::new(&file.path).with_extension("");
+        // A packed file has two extensions.
+        if stem.to_str().is_some_and(paths::is_data) {
+            stem.set_extension("");
+        }
+        if let Some(other) = stems.insert(stem, &file.path) {
+            let cause = format!("`{other}` and `{}` may be the same rows in two formats", file.path);
+            return Err(Error::new(cause).help("name the files to count with `files`"));
+        }
+    }
+    Ok(files)
 }
 
 fn has_word(text: &str, word: &str) -> bool {
