@@ -23,6 +23,7 @@ pub(crate) struct Args {
     check: bool,
 }
 
+#[cfg_attr(not(feature = "full"), expect(unused_mut, reason = "only measuring changes the figures"))]
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let project = Project::find()?.ok_or_else(Project::missing)?;
     let mut sheets = Sheet::all(&project)?;
@@ -35,23 +36,36 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             outputs.push(matrix_output(&matrix, output, &project.command)?);
         }
     }
-    let mut outcome = Outcome::Success;
-    for sheet in &mut sheets {
-        if !args.check && sheet.has_local_work()? {
-            #[cfg(not(feature = "full"))]
-            return crate::heavy::delegate("Measuring the datasets that changed");
-            #[cfg(feature = "full")]
-            {
-                use crate::datasets::update::{Scope, refresh};
-                outcome = outcome.max(refresh(sheet, &Scope::default(), |_| Ok(()))?);
-            }
-        }
-        counts.push(count(sheet.registry.datasets.len(), "dataset"));
-        outputs.extend(sheet.outputs(&project)?);
-    }
-    let files = generated::plan(&project.root, outputs)?;
+    let mut checks = Vec::new();
     for sheet in &sheets {
-        outcome = outcome.max(sheet.check(&project)?);
+        counts.push(count(sheet.registry.datasets.len(), "dataset"));
+        checks.push(sheet.check(&project)?);
+    }
+    let plan = |sheets: &[Sheet]| -> Result<_> {
+        let mut all = outputs.clone();
+        for sheet in sheets {
+            all.extend(sheet.outputs(&project)?);
+        }
+        Ok(generated::plan(&project.root, all)?)
+    };
+    // A missing marker should show before hours of measuring.
+    let (mut files, mut outcome) = (plan(&sheets)?, Outcome::Success);
+    if !args.check && checks.iter().any(|check| check.has_local_work) {
+        #[cfg(not(feature = "full"))]
+        return crate::heavy::delegate("Measuring the datasets that changed");
+        #[cfg(feature = "full")]
+        {
+            use crate::datasets::update::{Scope, refresh};
+            for (sheet, check) in sheets.iter_mut().zip(&mut checks).filter(|(_, check)| check.has_local_work)
+            {
+                outcome = outcome.max(refresh(sheet, &Scope::default(), |_| Ok(()))?);
+                *check = sheet.check(&project)?;
+            }
+            files = plan(&sheets)?;
+        }
+    }
+    for check in &checks {
+        outcome = outcome.max(check.tell());
     }
     let stale: Vec<_> = files.iter().filter(|file| file.is_stale()).collect();
     if args.check && !stale.is_empty() {

@@ -97,6 +97,9 @@ impl Project {
             return Err(Error::new(format_args!("an `[[ops]]` entry has {mistake}")).in_file(path));
         }
         let mut datasets = config.datasets.0;
+        if datasets.iter().any(|entry| entry.outputs().is_empty()) {
+            return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`").in_file(path));
+        }
         matrices.extend(
             (matrices.is_empty() && root.join(DEFAULT_REGISTRY).exists()).then(MatrixConfig::default),
         );

@@ -6,16 +6,33 @@ use opsheet_base::text::printable;
 use opsheet_base::{Error, paths};
 use opsheet_datasets::fingerprint::State;
 use opsheet_datasets::lock::{Entry, Lock};
-use opsheet_datasets::registry::{Dataset, Registry};
+use opsheet_datasets::registry::Registry;
 use opsheet_datasets::table;
 
-use crate::console;
 use crate::project::{DEFAULT_DATASETS, OutputConfig, Project};
+use crate::{Outcome, console};
 
 pub(crate) struct Sheet {
     pub(crate) registry: Registry,
     pub(crate) lock: Lock,
     pages: Vec<OutputConfig>,
+}
+
+/// How a registry's figures stand.
+pub(crate) struct Check {
+    /// Whether some local dataset needs measuring.
+    pub(crate) has_local_work: bool,
+    /// What there is to say of the figures that are stale or unchecked, ready for a terminal.
+    remarks: Vec<String>,
+    outcome: Outcome,
+}
+
+impl Check {
+    /// Names the figures that are stale or unchecked, and returns how the check ends.
+    pub(crate) fn tell(&self) -> Outcome {
+        self.remarks.iter().for_each(console::tell);
+        self.outcome
+    }
 }
 
 impl Sheet {
@@ -49,35 +66,19 @@ impl Sheet {
         Self::all(project)
     }
 
-    /// How each dataset's figure stands. Data that can't be read is that dataset's error alone.
-    pub(crate) fn states(&self) -> Result<Vec<(&Dataset, Result<State, Error>)>> {
-        let tokenizer = self.registry.known_tokenizer(&self.lock)?;
-        let state = |dataset: &Dataset| {
-            self.registry.state(dataset, self.lock.datasets.get(dataset.name()), tokenizer.as_ref())
-        };
-        Ok(self.registry.datasets.iter().map(|dataset| (dataset, state(dataset))).collect())
-    }
-
-    /// Whether some local dataset needs measuring.
-    pub(crate) fn has_local_work(&self) -> Result<bool> {
-        let states = self.states()?;
-        Ok(states.iter().any(|(dataset, state)| {
-            dataset.is_local() && matches!(state, Ok(State::Stale(_) | State::Unmeasured))
-        }))
-    }
-
-    /// Names the figures that are stale or unchecked, and returns how the check ends.
-    pub(crate) fn check(&self, project: &Project) -> Result<crate::Outcome> {
-        use crate::Outcome::{Failure, Finding, Success};
-        let (mut outcome, mut unmeasured) = (Success, 0);
-        let update = project.command.strip_suffix("docs").map_or_else(
-            || "opsheet datasets update".to_owned(),
-            |program| format!("{program}datasets update"),
-        );
-        for (dataset, state) in self.states()? {
+    /// Compares each figure's inputs with the lock file. Data that can't be read is that dataset's error alone.
+    pub(crate) fn check(&self, project: &Project) -> Result<Check> {
+        use Outcome::{Failure, Finding, Success};
+        let mut check = Check { has_local_work: false, remarks: Vec::new(), outcome: Success };
+        let (tokenizer, mut unmeasured) = (self.registry.known_tokenizer(&self.lock)?, 0);
+        let docs = printable(&project.command);
+        let update = format!("{}datasets update", docs.strip_suffix("docs").unwrap_or("opsheet "));
+        for dataset in &self.registry.datasets {
+            let state =
+                self.registry.state(dataset, self.lock.datasets.get(dataset.name()), tokenizer.as_ref());
             let (name, remedy) =
-                (dataset.name(), if dataset.is_local() { &project.command } else { &update });
-            let (line, own) = match state {
+                (printable(dataset.name()), if dataset.is_local() { &*docs } else { &update });
+            let (remark, outcome) = match state {
                 Ok(State::Fresh | State::Huge) => continue,
                 Ok(State::Unmeasured) if !dataset.is_local() => {
                     unmeasured += 1;
@@ -95,18 +96,17 @@ impl Sheet {
                 }
                 Err(error) => (format!("error: the dataset `{name}`: {error}"), Failure),
             };
-            console::tell(printable(&line));
-            outcome = outcome.max(own);
+            check.has_local_work |= dataset.is_local() && outcome == Finding;
+            check.remarks.push(remark);
+            check.outcome = check.outcome.max(outcome);
         }
-        if unmeasured > 0 {
-            console::tell(printable(&format!(
-                "note: no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them"
-            )));
-        }
-        Ok(outcome)
+        check.remarks.extend((unmeasured > 0).then(|| {
+            format!("note: no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them")
+        }));
+        Ok(check)
     }
 
-    pub(crate) fn lock_output(&self, project: &Project) -> Output {
+    fn lock_output(&self, project: &Project) -> Output {
         Output {
             path: paths::relative(&self.registry.lock_path(), &project.root).into(),
             part: Part::Whole,

@@ -257,3 +257,13 @@ fn a_folder_with_two_names_is_found_by_either_and_counted_once() {
         has_all(&project.read(PAGE), &["| 2 | 2.0±1.0"]);
     }
 }
+
+#[test]
+fn a_mistake_in_the_outputs_shows_before_any_measuring() {
+    let project = measured();
+    project.write("datasets/other.jsonl", rows(&["cc"])).write("a.md", "no markers");
+    project.write("opsheet.toml", "datasets.outputs = { path = 'a.md', marker = 'data' }");
+    assert!(!project.run("docs").exits(2).says(&["a.md"]).stderr.contains("measured"));
+    project.write("opsheet.toml", "datasets.outputs = []");
+    project.refuses("docs", &["opsheet.toml: a `[[datasets]]` entry has an empty list of `outputs`"]);
+}
