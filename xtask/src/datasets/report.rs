@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use opsheet_base::text::printable;
+use opsheet_base::text::{count, printable};
 use opsheet_datasets::table::bin;
 use opsheet_tokens::{Layout, Report, Skipped, Statistics};
 
@@ -22,7 +22,7 @@ pub(super) fn render(report: &Report) -> String {
         format!(
             "cut      at {}: {} ({rows:.2}%), {} tokens ({tokens:.2}%)",
             cut.max_length,
-            self::rows(cut.rows),
+            count(cut.rows, "row"),
             cut.tokens
         )
     }));
@@ -55,9 +55,9 @@ pub(super) fn summary(report: &Report) -> String {
 pub(super) fn tell_remarks(report: &Report) {
     let mut lines: Vec<_> = report.skipped_by_cause.iter().map(skipped).collect();
     lines.extend((report.rows_with_media > 0).then(|| {
-        format!("note: the images, audio or video of {} aren't counted", rows(report.rows_with_media))
+        format!("note: the images, audio or video of {} aren't counted", count(report.rows_with_media, "row"))
     }));
-    let unanswered = report
+    let unanswered: u64 = report
         .layouts
         .iter()
         .filter(|layout| layout.name == Layout::QUERY_ALONE)
@@ -66,7 +66,7 @@ pub(super) fn tell_remarks(report: &Report) {
     lines.extend((unanswered > 0).then(|| {
         format!(
             "note: no response was found in {}; `--column response=NAME` names its column",
-            rows(unanswered)
+            count(unanswered, "row")
         )
     }));
     let choices: BTreeSet<_> = report
@@ -92,7 +92,7 @@ fn skipped(skipped: &Skipped) -> String {
     let more = (skipped.rows > skipped.first.len() as u64).then(|| "...".to_owned());
     format!(
         "skipped {} at {}: {}",
-        rows(skipped.rows),
+        count(skipped.rows, "row"),
         places.chain(more).collect::<Vec<_>>().join(", "),
         skipped.described()
     )
@@ -104,9 +104,5 @@ fn described(layout: &Layout) -> String {
     } else {
         format!("from {}", layout.columns.join(", "))
     };
-    format!("{}, {columns} ({})", layout.name, rows(layout.rows))
-}
-
-fn rows(number: u64) -> String {
-    format!("{number} row{}", if number == 1 { "" } else { "s" })
+    format!("{}, {columns} ({})", layout.name, count(layout.rows, "row"))
 }

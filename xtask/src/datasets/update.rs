@@ -1,5 +1,6 @@
 //! Measuring a registry's stale datasets, for `datasets update` and for `docs`.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -79,7 +80,7 @@ pub(crate) fn refresh(
     let (tokenizer, key) =
         (Tokenizer::load(&path, template.as_deref())?, sheet.registry.tokenizer_key(&path)?);
     sheet.lock.tokenizer = Some(key.clone());
-    let mut failed = Vec::new();
+    let (mut failed, clients) = (Vec::new(), Clients::default());
     for dataset in &wanted {
         let job = Job {
             registry: &sheet.registry,
@@ -87,6 +88,7 @@ pub(crate) fn refresh(
             old: sheet.lock.datasets.get(dataset.name()),
             tokenizer: &tokenizer,
             key: &key,
+            clients: &clients,
         };
         match job.run(scope) {
             Ok(None) => {}
@@ -122,6 +124,21 @@ struct Job<'j> {
     old: Option<&'j Entry>,
     tokenizer: &'j Tokenizer,
     key: &'j TokenizerKey,
+    clients: &'j Clients,
+}
+
+/// A client for each hub, made when it is first needed and kept for its connections.
+#[derive(Default)]
+struct Clients([OnceCell<Result<Box<dyn hub::Hub>, Error>>; 2]);
+
+impl Clients {
+    fn of(&self, hub: Hub) -> Result<&dyn hub::Hub, Error> {
+        let client = self.0[hub as usize].get_or_init(|| match hub {
+            Hub::HuggingFace => Ok(Box::new(HuggingFace::new(progress::tell)?)),
+            Hub::ModelScope => Ok(Box::new(ModelScope::new(progress::tell)?)),
+        });
+        client.as_deref().map_err(Clone::clone)
+    }
 }
 
 /// Some files, and their column mapping.
@@ -151,10 +168,7 @@ impl Job<'_> {
                 )
             }
             Some((id, revision)) => {
-                let client: Box<dyn hub::Hub> = match hub {
-                    Hub::HuggingFace => Box::new(HuggingFace::new(progress::tell)?),
-                    Hub::ModelScope => Box::new(ModelScope::new(progress::tell)?),
-                };
+                let client = self.clients.of(hub)?;
                 let (mut revision, mut listing) = (revision, client.list(id, revision)?);
                 // A repository with a loading script has its rows only in the hub's own copy.
                 let script = format!("{}.py", id.rsplit('/').next().unwrap_or(id));
@@ -171,7 +185,7 @@ impl Job<'_> {
                 {
                     return Ok(None);
                 }
-                let (bytes, groups) = self.download(&*client, id, revision, &listing)?;
+                let (bytes, groups) = self.download(client, id, revision, &listing)?;
                 (listing.commit, bytes, groups)
             }
         };

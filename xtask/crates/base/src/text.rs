@@ -1,6 +1,7 @@
 //! Reading text as people save it, and showing it safely.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
@@ -97,8 +98,8 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 }
 
 /// `1 operator`, `2 operators`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count<N: Copy + Display + PartialEq + From<u8>>(number: N, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == N::from(1) { "" } else { "s" })
 }
 
 /// Whether a text has the form `name` or `owner/name`.
