@@ -177,6 +177,7 @@ fn print_table() -> Result<Outcome> {
     let project = Project::find()?.ok_or_else(Project::missing)?;
     for sheet in sheet::Sheet::all_or_error(&project)? {
         console::print(&table::page(&sheet.registry, &sheet.lock, &project.command))?;
+        sheet.check(&project)?.tell();
     }
     Ok(Outcome::Success)
 }

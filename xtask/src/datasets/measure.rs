@@ -50,7 +50,7 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
     };
     let tally =
         progress::measure(&inputs, &Tokenizer::load(&path, args.chat_template.as_deref())?, &options)?;
-    let Some(shard) = shard else { return show(tally, &args.report) };
+    let Some(shard) = shard else { return show(&tally, &args.report) };
     let key = fingerprint::tokenizer_key(String::new(), &path)?;
     let settings = [
         ("chat template", fingerprint::with_template(&key, args.chat_template.as_deref())?),
@@ -72,7 +72,7 @@ pub(super) fn merge(args: &MergeArgs) -> Result<Outcome> {
         .map(|file| expand(std::slice::from_ref(file)))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    show(Partial::merge(&files)?, &args.report)
+    show(&Partial::merge(&files)?, &args.report)
 }
 
 /// The default options, with a limit on the size of a row.
@@ -121,7 +121,7 @@ fn is_same(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-fn show(tally: Tally, args: &ReportArgs) -> Result<Outcome> {
+fn show(tally: &Tally, args: &ReportArgs) -> Result<Outcome> {
     let report = tally.report(args.max_length)?;
     deliver(
         args.output.as_deref(),

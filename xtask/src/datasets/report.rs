@@ -1,6 +1,6 @@
 //! A measurement as text for a terminal.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::text::{count, printable};
 use opsheet_datasets::table::bin;
@@ -78,6 +78,13 @@ pub(super) fn tell_remarks(report: &Report) {
         let column = other.split_once('=').map_or("", |(_, column)| column);
         lines.push(format!("note: `{used}` were counted and `{column}` wasn't; to count it, give `--column {other}` or set the registry's `columns`"));
     }
+    let mut doubts = BTreeMap::<_, u64>::new();
+    for layout in &report.layouts {
+        for doubt in &layout.doubts {
+            *doubts.entry(doubt).or_default() += layout.rows;
+        }
+    }
+    lines.extend(doubts.into_iter().map(|(doubt, rows)| format!("note: in {}, {doubt}", count(rows, "row"))));
     for line in lines {
         console::tell(printable(&line));
     }

@@ -84,9 +84,10 @@ impl Sheet {
                     unmeasured += 1;
                     continue;
                 }
-                Ok(State::Absent) => (
+                Ok(State::Absent(path)) => (
                     format!(
-                        "note: the data of `{name}` isn't on this machine, so its figure is kept unchecked"
+                        "note: `{}` isn't on this machine, so the figure of `{name}` is kept unchecked",
+                        printable(&path)
                     ),
                     Success,
                 ),

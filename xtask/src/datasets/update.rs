@@ -148,7 +148,7 @@ impl Job<'_> {
     /// The new figure, unless the old one stands.
     fn run(&self, scope: &Scope<'_>) -> Result<Option<Entry>, Error> {
         let state = self.registry.state(self.dataset, self.old, Some(self.key))?;
-        let is_fresh = !scope.force && matches!(state, State::Fresh | State::Absent);
+        let is_fresh = !scope.force && matches!(state, State::Fresh | State::Absent(_));
         let preferred = scope.hub.unwrap_or_default();
         let hubs = [preferred, Hub::HuggingFace, Hub::ModelScope];
         let (hub, source) =
@@ -258,7 +258,7 @@ impl Job<'_> {
                 &options,
             )?;
             // A subset without one usable row would otherwise only make the dataset smaller.
-            tally.clone().report(None)?;
+            tally.report(None)?;
             all.join(tally);
         }
         Ok(all)

@@ -4,6 +4,7 @@ mod hubs;
 mod import;
 mod lock;
 mod measure;
+mod rust;
 mod server;
 
 use serde_json::json;

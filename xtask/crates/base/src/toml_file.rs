@@ -47,6 +47,13 @@ impl TomlFile {
         toml::from_str(&self.text).map_err(|error| {
             let written = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
             let explained = explain(error.message(), written.lines().next().unwrap_or_default());
+            if let Some(at) = error.span().map(|span| self.line_at(span.start))
+                && self.text.lines().nth(at - 1).is_some_and(|line| line.starts_with("<<<<<<< "))
+            {
+                return Error::new("a merge conflict starts here")
+                    .at(&self.path, at)
+                    .help("keep one side of it");
+            }
             match error.span() {
                 Some(span) => explained.at(&self.path, self.line_at(span.start)),
                 None => explained.in_file(&self.path),
@@ -115,7 +122,13 @@ pub fn explain(message: &str, written: &str) -> Error {
                 .suggest(typed, known);
         }
     }
-    let error = Error::new(message.trim().replace('\n', "; ").replace("missing field", "missing key"));
+    let error = Error::new(
+        message
+            .trim()
+            .replace('\n', "; ")
+            .replace("missing field", "missing key")
+            .replace("a nonzero u16", "1 to 65535"),
+    );
     if message.starts_with("invalid type: map, expected a sequence") && written.starts_with('[') {
         error.help(format_args!("a table that can repeat is written in double brackets, as `[{written}]`"))
     } else {

@@ -22,8 +22,8 @@ const TEMPLATE_FILES: [&str; 5] = [
 pub enum State {
     /// Nothing that is known here has changed.
     Fresh,
-    /// Its files aren't on this machine, and nothing else has changed.
-    Absent,
+    /// This one of its paths isn't on this machine, so its data can't be compared. Nothing else has changed.
+    Absent(String),
     /// It is never measured.
     Huge,
     /// It has no figure.
@@ -112,7 +112,7 @@ impl Registry {
             return Ok(State::Stale(input));
         }
         Ok(match dataset.is_local().then(|| self.files(dataset)).transpose()? {
-            Some(Err(_)) => State::Absent,
+            Some(Err(path)) => State::Absent(path.to_owned()),
             Some(Ok(files)) if files.bytes != entry.bytes || files.digest()? != entry.data => {
                 State::Stale("data")
             }

@@ -25,42 +25,91 @@ pub(crate) struct Choice {
     /// A bit for each of the known columns that was used, and for each that lost to another.
     used: u128,
     passed_over: u128,
+    /// A bit for each column of the mapping that the row lacks.
+    absent: u128,
+    doubt: Option<Doubt>,
     pub(crate) has_media: bool,
 }
+
+/// Why a row's count, although it follows the rules, may not be the one that was meant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Doubt {
+    MisnamedText,
+    ChatTwice,
+    PromptLeftOut,
+}
+
+impl Doubt {
+    fn described(self) -> &'static str {
+        match self {
+            Self::MisnamedText => "a file that is named as JSON holds none, so its lines count as plain text",
+            Self::ChatTwice => {
+                "`chosen` is a whole chat, and counts on top of the turns; `--column ignore=NAME` leaves one out"
+            }
+            Self::PromptLeftOut => {
+                "`chosen` has no user turn, and the prompt beside it isn't counted; give `--column query=NAME`, or \
+                 `--column messages=NAME` for a list of turns"
+            }
+        }
+    }
+}
+
+const PLAIN_TEXT: &str = "plain text";
 
 /// A row's known columns.
 struct Row<'r> {
     columns: &'r Columns,
     values: Vec<Option<&'r Json<'r>>>,
     choice: Choice,
+    /// The column that was taken last, which an error is about.
+    last: Option<usize>,
 }
 
 impl Choice {
-    pub(crate) fn line_of_text() -> Self {
-        Self { layout: "plain text", ..Self::default() }
+    pub(crate) fn line_of_text(is_misnamed: bool) -> Self {
+        Self { layout: PLAIN_TEXT, doubt: is_misnamed.then_some(Doubt::MisnamedText), ..Self::default() }
     }
 }
 
 impl Columns {
     pub(crate) fn example<'r>(&'r self, row: &'r Json<'r>) -> Result<(Example<'r>, Choice), Skip> {
         let Json::Object(fields) = row else { return Err(Skip::new("the row isn't an object")) };
-        let mut row = Row { columns: self, values: self.values(fields), choice: Choice::default() };
+        let mut row =
+            Row { columns: self, values: self.values(fields), choice: Choice::default(), last: None };
         let has_media = row.all(Role::Media).any(|(_, value)| value.is_true());
         row.choice.has_media = has_media;
+        row.choice.absent = self.absent(&row.values);
         let example = match row.text() {
             Some(text) => Example::Text(text),
             None if [Role::Messages, Role::Query, Role::Instruction, Role::Input, Role::Chosen]
                 .iter()
                 .any(|&role| row.has(role)) =>
             {
-                row.chat()?
+                row.chat().map_err(|skip| match row.last {
+                    Some(position) => skip.in_column(self.name(position)),
+                    None => skip,
+                })?
             }
-            None => {
-                let names: Vec<_> = fields.iter().take(20).map(|(name, _)| format!("`{name}`")).collect();
-                return Err(Skip::new(Skip::NO_COLUMN).with(format_args!("it has {}", names.join(", "))));
-            }
+            None => return Err(self.nothing_to_count(fields)),
         };
         Ok((example, row.choice))
+    }
+
+    fn nothing_to_count(&self, fields: &[(Cow<'_, str>, Json<'_>)]) -> Skip {
+        let is_main = |name: &str| {
+            let roles = [Role::Text, Role::Messages, Role::Query];
+            self.position(name).is_some_and(|at| roles.iter().any(|&role| self.of(role).contains(&at)))
+        };
+        if let Some((name, value)) = fields.iter().find(|(name, _)| is_main(name)) {
+            return Skip::new("the row has no text")
+                .with(format_args!("it has {}", value.kind()))
+                .in_column(name);
+        }
+        if fields.iter().any(|(name, _)| self.turns[0].iter().any(|key| key == name)) {
+            return Skip::new("the row is a single turn").with("put a chat's list of turns under `messages`");
+        }
+        let names: Vec<_> = fields.iter().take(20).map(|(name, _)| format!("`{name}`")).collect();
+        Skip::new(Skip::NO_COLUMN).with(format_args!("it has {}", names.join(", ")))
     }
 }
 
@@ -78,7 +127,9 @@ impl<'r> Row<'r> {
 
     /// The best column for a role, which is noted as used.
     fn take(&mut self, role: Role) -> Option<&'r Json<'r>> {
+        self.last = None;
         let (position, value) = self.all(role).next()?;
+        self.last = Some(position);
         self.choice.used |= 1 << position;
         self.pass_over(role);
         Some(value)
@@ -100,7 +151,7 @@ impl<'r> Row<'r> {
         };
         let text = self.all(role).next()?.1.text()?;
         self.take(role);
-        self.choice.layout = Choice::line_of_text().layout;
+        self.choice.layout = PLAIN_TEXT;
         Some(text)
     }
 
@@ -112,14 +163,23 @@ impl<'r> Row<'r> {
             turns.iter().try_for_each(|turn| chat.add_turn(turn))?;
             self.choice.layout =
                 if turns.iter().any(|turn| turn.get("from").is_some()) { "ShareGPT" } else { "messages" };
-        } else if !matches!(self.all(Role::Chosen).next(), Some((_, Json::List(_)))) {
+        } else if self.columns.is_mapped(Role::Query)
+            || !matches!(self.all(Role::Chosen).next(), Some((_, Json::List(_))))
+        {
             self.add_exchange(&mut chat)?;
         }
         if let Some(chosen) = self.take(Role::Chosen) {
             match chosen {
                 Json::Text(_) => chat.add("assistant", Some(chosen))?,
                 Json::Object(_) => chat.add_turn(chosen)?,
-                Json::List(turns) => turns.iter().try_for_each(|turn| chat.add_turn(turn))?,
+                Json::List(turns) => {
+                    let before = chat.user_turns();
+                    turns.iter().try_for_each(|turn| chat.add_turn(turn))?;
+                    self.choice.doubt = match chat.user_turns() {
+                        0 => self.has(Role::Query).then_some(Doubt::PromptLeftOut),
+                        all => (before > 0 && all > before).then_some(Doubt::ChatTwice),
+                    };
+                }
                 _ => {}
             }
             self.choice.layout = "preference pairs";
@@ -148,7 +208,8 @@ impl<'r> Row<'r> {
         let mut parts = Vec::new();
         for role in [Role::Instruction, Role::Input] {
             if self.all(role).next().is_some_and(|(_, part)| part.is_true()) {
-                parts.push(self.take(role).and_then(Json::text).ok_or_else(|| Skip::not_text("user"))?);
+                let part = self.take(role);
+                parts.push(part.and_then(Json::text).ok_or_else(|| Skip::not_text("user", part))?);
             }
         }
         self.choice.layout = if self.has(Role::Instruction) { "Alpaca" } else { "query and response" };
@@ -157,10 +218,16 @@ impl<'r> Row<'r> {
             chat.add("user", query)?;
         } else {
             self.pass_over(Role::Query);
+            if self.has(Role::Instruction) {
+                self.pass_over(Role::Context);
+            }
             chat.add("user", Some(&Json::Text(parts.join("\n").into())))?;
         }
         let is_preference =
             self.columns.of(Role::Chosen).iter().any(|&position| self.values[position].is_some());
+        if is_preference && !self.all(Role::Chosen).any(|(_, chosen)| chosen.is_true()) {
+            self.pass_over(Role::Response);
+        }
         match (!is_preference).then(|| self.take(Role::Response)).flatten() {
             Some(Json::List(answers)) => chat.add("assistant", answers.first()),
             Some(answer) => chat.add("assistant", Some(answer)),
@@ -177,9 +244,14 @@ fn decoded<'j>(value: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Skip> {
     match value.text() {
         None => Ok(Cow::Borrowed(value)),
         Some("") => Ok(Cow::Owned(Json::Null)),
-        Some(text) => Json::parse(text)
-            .map(Cow::Owned)
-            .map_err(|error| Skip::new("a nested value is text that isn't JSON").with(error)),
+        Some(text) => Json::parse(text).map(Cow::Owned).map_err(|error| {
+            let skip = Skip::new("a nested value is text that isn't JSON");
+            if text.trim_start_matches(['[', '{', '(', ' ']).starts_with('\'') {
+                skip.with("it is spelled as Python prints it; write it with `json.dumps`")
+            } else {
+                skip.with(error)
+            }
+        }),
     }
 }
 

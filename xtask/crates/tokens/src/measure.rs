@@ -95,8 +95,9 @@ pub fn measure(inputs: &[Input], tokenizer: &Tokenizer, options: &Options) -> Re
         tally.join(all.finish());
         tally.sampled_from = (queue.rows > sample.rows.get() as u64).then_some(queue.rows);
     }
-    if options.shard.is_none() {
-        options.columns.check_used(&tally.layouts)?;
+    match options.shard {
+        Some(_) => tally.unchecked.clone_from(&options.columns.mapping),
+        None => options.columns.check_used(&tally.layouts)?,
     }
     Ok(tally)
 }
@@ -204,7 +205,7 @@ impl<'w> Worker<'w> {
         {
             return Ok(());
         }
-        match (self.count(record, bytes)?, lot) {
+        match (self.count(input, record, bytes)?, lot) {
             (Err(skip), _) if self.options.strict => return Err(self.skipped(input, line, skip).error("")),
             (outcome, None) => self.add(input, line, outcome),
             (outcome, Some((lot, size))) => {
@@ -217,14 +218,17 @@ impl<'w> Worker<'w> {
         Ok(())
     }
 
-    fn count(&mut self, record: &Record, bytes: &[u8]) -> Result<Outcome> {
+    fn count(&mut self, input: usize, record: &Record, bytes: &[u8]) -> Result<Outcome> {
         let text = |range: &std::ops::Range<usize>| {
             simdutf8::basic::from_utf8(&bytes[range.clone()]).map_err(|_| Skip::not_utf8())
         };
         let parsed;
         let example = match record {
             Record::Bad(skip) => Err(skip.clone()),
-            Record::Text(range) => text(range).map(|text| (Example::Text(text), Choice::line_of_text())),
+            Record::Text(range) => {
+                let is_misnamed = self.options.format.is_none() && self.inputs[input].is_named_json();
+                text(range).map(|text| (Example::Text(text), Choice::line_of_text(is_misnamed)))
+            }
             Record::Row(row) => self.options.columns.example(row),
             Record::Json(range) => {
                 parsed = text(range).and_then(|text| Json::parse(text).map_err(|error| not_json(&error)));
@@ -278,7 +282,7 @@ impl<'w> Worker<'w> {
 /// serde counts lines from the start of the row, so its place is left out.
 fn not_json(error: &serde_json::Error) -> Skip {
     let text = error.to_string();
-    Skip::new("the row isn't valid JSON").with(text.split(" at line ").next().unwrap_or(&text))
+    Skip::new(Skip::NOT_JSON).with(text.split(" at line ").next().unwrap_or(&text))
 }
 
 /// The output of the generator SplitMix64 at the row's position. No two rows get the same.

@@ -4,6 +4,7 @@ mod bytes;
 mod json;
 mod lines;
 mod parquet;
+mod quotes;
 mod sniff;
 mod table;
 
@@ -79,6 +80,10 @@ impl Input {
             Self::File(path) => path,
             Self::Stdin => Path::new("standard input"),
         }
+    }
+
+    pub(crate) fn is_named_json(&self) -> bool {
+        self.name().extension().is_some_and(|end| ["json", "jsonl", "ndjson"].iter().any(|json| end == *json))
     }
 
     /// Opens it. `progress` grows by the bytes that are taken from it.

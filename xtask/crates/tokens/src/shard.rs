@@ -10,7 +10,7 @@ use opsheet_base::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::Tally;
+use crate::{Columns, Tally};
 
 /// The newest format of partial results.
 const VERSION: u32 = 1;
@@ -93,9 +93,10 @@ impl Partial {
     /// Reads the results of all shards, and joins them.
     ///
     /// # Errors
-    /// When one is unreadable, missing, repeated, or from another measurement.
+    /// When one is unreadable, missing, repeated, or from another measurement, and when no row has a mapped column.
     pub fn merge(files: &[PathBuf]) -> Result<Tally> {
         let (mut seen, mut tally, mut first) = (BTreeMap::new(), Tally::default(), None);
+        let mut columns = Columns::default();
         for file in files {
             let Self { shard, inputs, tally: own, .. } = Self::read(file)?;
             let (first_file, count, shared) =
@@ -118,6 +119,7 @@ impl Partial {
                 ))
                 .in_file(file));
             }
+            columns = Columns::new(&own.unchecked).map_err(|error| error.in_file(file))?;
             tally.join(own);
         }
         let count = first.map_or(1, |(_, count, _)| count);
@@ -126,7 +128,7 @@ impl Partial {
             .map(|index| format!("{index}/{count}"))
             .collect();
         if missing.is_empty() {
-            return Ok(tally);
+            return columns.check_used(&tally.layouts).map(|()| tally);
         }
         let more = if missing.len() > 10 { ", ..." } else { "" };
         Err(Error::new(format_args!(

@@ -5,6 +5,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::Json;
+
 /// How many places are kept for each cause.
 const MAX_PLACES: usize = 5;
 const MAX_DETAIL_CHARS: usize = 300;
@@ -19,6 +21,9 @@ pub struct Tally {
     pub(crate) rows_with_media: u64,
     /// For a sample, how many rows it was drawn from.
     pub(crate) sampled_from: Option<u64>,
+    /// A shard's column mapping. Whether any row has those columns is known only when all shards are joined.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unchecked: Vec<(String, String)>,
 }
 
 /// Why one row isn't counted.
@@ -62,6 +67,9 @@ pub struct Layout {
     pub columns: Vec<String>,
     /// The columns that could have been counted instead, as `ROLE=COLUMN`.
     pub passed_over: Vec<String>,
+    /// Why the count of these rows may not be the one that was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
     /// How many rows.
     pub rows: u64,
 }
@@ -134,13 +142,20 @@ impl Layout {
 
 impl Skip {
     pub(crate) const NO_COLUMN: &str = "the row has no known column";
+    pub(crate) const NOT_JSON: &str = "the row isn't valid JSON";
 
     pub(crate) fn new(cause: &'static str) -> Self {
         Self { cause, detail: None }
     }
 
-    pub(crate) fn not_text(role: &str) -> Self {
-        Self::new("a message is missing or isn't text").with(format_args!("the {role}'s"))
+    pub(crate) fn not_text(role: &str, found: Option<&Json<'_>>) -> Self {
+        let kind = found.map_or("missing", Json::kind);
+        Self::new("a message is missing or isn't text").with(format_args!("the {role}'s is {kind}"))
+    }
+
+    pub(crate) fn in_column(self, name: &str) -> Self {
+        let before = self.detail.as_ref().map_or(String::new(), |detail| format!("{detail}, "));
+        self.with(format_args!("{before}in the column `{name}`"))
     }
 
     pub(crate) fn not_utf8() -> Self {
@@ -198,7 +213,7 @@ impl Tally {
     /// # Errors
     /// When no row was counted.
     #[expect(clippy::cast_precision_loss, reason = "the sums are exact, and rounded once")]
-    pub fn report(self, max_length: Option<u64>) -> opsheet_base::Result<Report> {
+    pub fn report(&self, max_length: Option<u64>) -> opsheet_base::Result<Report> {
         let (Some(&min), Some(&max)) = (self.lengths.keys().next(), self.lengths.keys().next_back()) else {
             return Err(self.no_rows());
         };
@@ -248,9 +263,9 @@ impl Tally {
             histogram: (0..=bin(max)).map(|wanted| sum(&|length| u64::from(bin(length) == wanted))).collect(),
             cut,
             sampled_from: self.sampled_from,
-            layouts: self.layouts,
+            layouts: self.layouts.clone(),
             rows_with_media: self.rows_with_media,
-            skipped_by_cause: self.skipped,
+            skipped_by_cause: self.skipped.clone(),
         })
     }
 
@@ -271,6 +286,8 @@ impl Skipped {
         }
         if self.cause == Skip::NO_COLUMN {
             error = error.help("name the columns with `--column query=NAME --column response=NAME` or `--column text=NAME`, or with `columns` in the registry");
+        } else if self.cause == Skip::NOT_JSON {
+            error = error.help("if the file is plain text, give `--input-format text`");
         }
         error
     }

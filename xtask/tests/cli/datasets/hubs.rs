@@ -104,6 +104,17 @@ fn subsets_and_splits_are_found_by_the_card_or_by_name() {
 }
 
 #[test]
+fn other_splits_and_notes_are_not_counted() {
+    let setup = Setup::new("dataset = [{ hf = 'o/pushed' }, { hf = 'o/noted' }]");
+    let (one, two) = (rows(&["a"]), rows(&["bbb"]));
+    let pushed = [("data/train-00000-of-00001.jsonl", &*one), ("data/train_sft-00000-of-00001.jsonl", &two)];
+    setup.publish("o/pushed", "main", '1', &pushed);
+    setup.publish("o/noted", "main", '2', &[("data.jsonl", &two), ("LICENSE-DATA.txt", "MIT")]);
+    setup.run("datasets update").exits(0);
+    setup.shows(&["| 1 | 1.0±0.0", "| 1 | 3.0±0.0"]);
+}
+
+#[test]
 fn update_follows_the_branch_and_the_check_asks_no_hub() {
     let setup = Setup::new(
         "dataset = [{ hf = 'o/a' }, { hf = 'o/gated' }, { hf = 'o/z' }, { hf = 'o/huge', huge = true }]",

@@ -2,13 +2,11 @@
 
 use std::fs;
 
-use opsheet_datasets::registry::Registry;
-
 use super::{CONFIG, rows, tokenizer, with_model};
 use crate::{Project, has_all};
 
-const FILE: &str = "datasets/datasets.toml";
-const PAGE: &str = "docs/datasets.md";
+pub(super) const FILE: &str = "datasets/datasets.toml";
+pub(super) const PAGE: &str = "docs/datasets.md";
 const REGISTRY: &str = "tokenizer = '../model'
 [[dataset]]
 name = 'a|b'
@@ -19,7 +17,7 @@ name = 'other'
 path = 'other.jsonl'
 ";
 
-fn measured() -> Project {
+pub(super) fn measured() -> Project {
     let project = with_model();
     project
         .write(FILE, REGISTRY)
@@ -95,7 +93,10 @@ fn the_check_needs_neither_the_data_nor_the_tokenizer() {
         fs::remove_dir_all(project.root.join(folder)).unwrap();
     }
     for command in ["docs", "docs --check"] {
-        project.run(command).exits(0).says(&["`a|b` isn't on this machine", "`other` isn't on this machine"]);
+        project
+            .run(command)
+            .exits(0)
+            .says(&["figure of `a|b` is kept unchecked", "`other.jsonl` isn't on this machine"]);
     }
     has_all(&project.read(PAGE), &["3.0±1.0"]);
 }
@@ -153,92 +154,9 @@ fn mistakes_name_their_place() {
     }
     project.write(FILE, REGISTRY).refuses("datasets update othr", &["did you mean `other`"]);
     project.write("datasets/datasets.lock", "version = 2").refuses("docs", &["upgrade opsheet"]);
-    project.write("datasets/datasets.lock", "<<<<<<< HEAD").refuses("docs", &["datasets.lock:1: "]);
-}
-
-#[test]
-fn datasets_may_be_declared_in_rust() {
-    let project = measured();
-    let source = r#"
-        const BASE: Meta = Meta { hf_id: None, tags: &["base"], loader: load };
-        const ORG: &str = "org/one";
-        pub static ALL: &[Meta] = &[Meta { hf_id: Some(ORG), huge: true, ..BASE }];
-        fn register(all: &mut Vec<Meta>) {
-            all.push(Meta { path: "other.jsonl".into(), columns: vec![("text", "text")], ..Default::default() });
-        }
-        #[cfg(test)] const FAKE: Meta = Meta { hf_id: Some("no/no") };"#;
-    let registry = "tokenizer = '../model'\n[[rust]]\nroot = '../lib.rs'\nstruct = 'Meta'\nfields = { hf_id = 'hf', loader = '' }";
-    project.write(FILE, registry).write("lib.rs", source).run("docs").exits(0).says(&["2 datasets"]);
-    has_all(&project.read(PAGE), &["| huge dataset | base | [org/one]", "| other.jsonl | - | 1 |"]);
     project
-        .write("lib.rs", source.replace("Some(ORG)", "lookup(1)"))
-        .refuses("docs", &["lib.rs:4: `lookup(1)` isn't known"]);
-    project.write("lib.rs", source.replace("\"org/one\"", "ORG")).refuses("docs", &["lib.rs:3: ", "limit"]);
-    project
-        .write("lib.rs", source.replace("huge", "hug"))
-        .refuses("docs", &["lib.rs:4: ", "did you mean `huge`"]);
-}
-
-/// A project whose datasets are the `Meta` literals of `source`.
-fn declaring(source: &str) -> Project {
-    let project = Project::empty();
-    project
-        .write(FILE, "tokenizer = 'o/m'\n[[rust]]\nroot = 'lib.rs'\nstruct = 'Meta'\nfields = { type = '' }");
-    project.write(
-        "datasets/lib.rs",
-        format!("struct Meta {{}} const A: Meta = Meta {{ hf: \"o/a\" }};\n{source}"),
-    );
-    project
-}
-
-#[test]
-fn every_literal_in_rust_is_read_and_no_pattern() {
-    let cases = [
-        (r#"impl Meta { const ID: &str = "o/b"; const B: Self = Self { hf: Self::ID }; }"#, "o/b"),
-        (r#"impl Meta { fn all() -> Vec<Self> { vec![Self { hf: "o/b", r#type: kind() }] } }"#, "o/b"),
-        (r#"struct Other {} impl Other { const B: Self = Self { hf: "o/b" }; }"#, ""),
-        ("impl Meta { fn new(hf: &str) -> Self { Self { hf } } } fn f(id: &str) { Meta::new(id); }", ""),
-        (r#"const ID: &str = "o/outer"; fn f() { const ID: &str = "o/b"; add(Meta { hf: ID }); }"#, "o/b"),
-        (
-            r#"macro_rules! hub { ($id:expr) => { Meta { hf: $id } } } fn f() { vec![hub!("o/b"), hub!("o/c")]; }"#,
-            "o/b, o/c",
-        ),
-        (r#"macro_rules! both { ($m:expr) => { ($m, $m) } } fn f() { both!(Meta { hf: "o/b" }); }"#, "o/b"),
-        (r#"fn f() { assert!(add(Meta { hf: "o/b" }) == 1); }"#, "o/b"),
-        (r#"fn f() { matches!(m, Meta { hf: "o/b", .. }); if let Some(Meta { hf }) = m {} }"#, ""),
-        (r"fn f() { match m { (Meta { hf }, 1) => {} } all.map(|Meta { hf }: Meta| hf); }", ""),
-        (
-            r#"impl Default for Meta { fn default() -> Self { Self { splits: ["dev"] } } }
-            fn f() { Meta { hf: "o/b", ..Default::default() }; Meta { hf: "o/c", ..Meta::default() }; }"#,
-            "o/b dev, o/c dev",
-        ),
-        (r#"const B: Meta = Meta { hf: "o/b", columns: &[("query", "q"), ("query", "ask")] };"#, "o/b q ask"),
-    ];
-    for (source, expected) in cases {
-        let project = declaring(source);
-        let registry =
-            Registry::read(&project.root.join(FILE)).unwrap_or_else(|error| panic!("{source}: {error}"));
-        let shown = registry.datasets[1..].iter().map(|dataset| {
-            let columns = dataset.columns.values().flat_map(|names| names.iter());
-            let words = dataset.hf.iter().chain(&*dataset.splits).chain(columns);
-            words.map(String::as_str).collect::<Vec<_>>().join(" ")
-        });
-        assert_eq!(shown.collect::<Vec<_>>().join(", "), expected, "{source}");
-    }
-}
-
-#[test]
-fn a_dataset_in_rust_that_cannot_be_read_is_not_left_out() {
-    let constructor = "impl Meta { fn new(hf: &str) -> Self { Self { hf } } }";
-    let cases = [
-        (r#"const B: Meta = Meta { hf: None, ms_id: "o/b" };"#, "unknown key `ms_id`"),
-        (r#"fn f() { add(Meta::new("o/b")); }"#, r#"`Meta::new("o/b")` isn't known"#),
-        (r#"fn f() { Meta { huge: true, ..Meta::new("o/b") }; }"#, r#"`Meta::new("o/b")` isn't known"#),
-        ("macro_rules! again { () => { again!() } } fn f() { again!() }", "macro calls nest deeper"),
-    ];
-    for (source, error) in cases {
-        declaring(&format!("{constructor} {source}")).refuses("docs", &[&format!("lib.rs:2: {error}")]);
-    }
+        .write("datasets/datasets.lock", "<<<<<<< HEAD")
+        .refuses("docs", &["datasets.lock:1: a merge conflict"]);
 }
 
 #[cfg(unix)]

@@ -110,5 +110,7 @@ fn merge_gives_the_single_run_and_refuses_any_other_set_of_shards() {
     project
         .write("odd.json", &project.read("s/1.json")[..50])
         .refuses("datasets merge odd.json", &["no whole result"]);
+    shard("d --shard 0/1 --column messages=mistyped", "unused");
+    project.refuses("datasets merge unused.json", &["no row's messages comes from the column `mistyped`"]);
     project.refuses("datasets measure d --tokenizer model --shard 5/5", &["from 0 to N - 1"]);
 }

@@ -75,12 +75,11 @@ impl<'a> Reader<'_, 'a> {
             self.scan(self.constant_scope(id), self.tree[id].expr.to_token_stream())?;
         }
         for id in functions {
-            let (mut scope, body) = self.body(id)?;
-            if self.is_constructor(id)? {
-                // Its `Self { .. }` is made of its parameters, and declares nothing.
-                scope.self_type = None;
+            let (scope, body) = self.body(id)?;
+            // The literal in one of the struct's own constructors is made of its parameters, and declares nothing.
+            if !(self.is_struct(scope, "Self") && self.is_constructor(id)?) {
+                self.scan(scope, body.to_token_stream())?;
             }
-            self.scan(scope, body.to_token_stream())?;
         }
         Ok(self.declared)
     }
@@ -149,8 +148,15 @@ impl<'a> Reader<'_, 'a> {
             && matches!(&**returned, syn::Type::Path(named) if self.is_struct(scope, &last(&named.path))))
     }
 
-    fn is_struct(&self, scope: Scope, name: &str) -> bool {
-        let own = scope.self_type.filter(|_| name == "Self");
+    fn is_struct(&mut self, scope: Scope, name: &str) -> bool {
+        let own = match name {
+            "Self" => scope.self_type,
+            // It may be imported under another name.
+            _ => match self.tree.resolve(scope.module, &[name.to_owned()], Namespace::Type)[..] {
+                [Def::Type(id)] if name != self.keys.r#struct => Some(id),
+                _ => None,
+            },
+        };
         own.map_or(name, |id| &self.tree[id].name) == self.keys.r#struct
     }
 
@@ -207,6 +213,17 @@ impl<'a> Reader<'_, 'a> {
             Expr::Macro(call) if last(&call.mac.path) == "vec" => {
                 let items = self.tree.arguments(&call.mac);
                 self.list(scope, items)
+            }
+            Expr::Macro(call) if last(&call.mac.path) == "concat" => {
+                let mut text = String::new();
+                for part in self.tree.arguments(&call.mac) {
+                    match self.value(scope, part)? {
+                        Some(Value::String(more)) => text += &more,
+                        Some(_) => return Err(self.unknown(part)),
+                        None => {}
+                    }
+                }
+                Ok(Some(text.into()))
             }
             Expr::Struct(literal) => self.table(scope, literal).map(|table| Some(table.into())),
             Expr::Path(path) if last(&path.path) == "None" => Ok(None),

@@ -57,7 +57,7 @@ impl Client {
         if is_offline {
             return Err(offline(&file.path));
         }
-        (self.tell)(&format!("downloading {} ({} MiB)", file.path, file.size.div_ceil(1 << 20)));
+        (self.tell)(&format!("downloading {} ({} KiB)", file.path, file.size.div_ceil(1 << 10)));
         let mut attempt = 1;
         loop {
             let answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;

@@ -197,6 +197,11 @@ pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f 
 
 /// The files whose folder names the split, or else whose name does. If no path names any split, all are for training.
 fn by_name<'f>(files: &[(&str, &'f Remote)], split: &str) -> Vec<&'f Remote> {
+    // What `push_to_hub` writes spells each split out, so that `train_sft` is no part of `train`.
+    let pushed = || files.iter().filter_map(|&(path, file)| Some((pushed_split(path)?, file)));
+    if pushed().any(|(name, _)| name == split) {
+        return pushed().filter(|&(name, _)| name == split).map(|(_, file)| file).collect();
+    }
     let own = [split];
     let words = SPLITS.into_iter().find(|words| words.contains(&split)).unwrap_or(&own);
     let all: Vec<_> = SPLITS.concat().into_iter().chain(own).collect();
@@ -212,8 +217,19 @@ fn by_name<'f>(files: &[(&str, &'f Remote)], split: &str) -> Vec<&'f Remote> {
     files.iter().filter(|_| split == "train").map(|&(_, file)| file).collect()
 }
 
-/// Refuses `train.csv` beside `train.jsonl`, whose rows would probably be counted twice.
-fn without_copies(files: Vec<&Remote>) -> Result<Vec<&Remote>> {
+/// The split in a name such as `train-00000-of-00002.parquet`.
+fn pushed_split(path: &str) -> Option<&str> {
+    let (split, index) = path.rsplit('/').next()?.split_once("-of-")?.0.rsplit_once('-')?;
+    (index.len() == 5 && index.bytes().all(|byte| byte.is_ascii_digit())).then_some(split)
+}
+
+/// Leaves out the notes and licences beside tables, and refuses `train.csv` beside `train.jsonl`, whose rows would
+/// probably be counted twice.
+fn without_copies(mut files: Vec<&Remote>) -> Result<Vec<&Remote>> {
+    let is_text = |file: &&Remote| Path::new(&file.path).extension().is_some_and(|end| end == "txt");
+    if !files.iter().all(is_text) {
+        files.retain(|file| !is_text(file));
+    }
     let mut stems = HashMap::new();
     for file in &files {
         let mut stem = Path::new(&file.path).with_extension("");

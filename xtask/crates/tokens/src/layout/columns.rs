@@ -25,10 +25,12 @@ pub(super) enum Role {
     Tools,
     Text,
     Media,
+    /// What Dolly has for an input. It is only pointed out.
+    Context,
 }
 
 /// In the order of [`Role`]: its key in a mapping, and its usual columns, best first.
-const ROLES: [(&str, &[&str]); 11] = [
+const ROLES: [(&str, &[&str]); 12] = [
     ("messages", &["messages", "conversations", "conversation"]),
     ("system", &["system", "system_prompt"]),
     ("query", &["query", "prompt", "input", "instruction", "question", "problem"]),
@@ -54,7 +56,8 @@ const ROLES: [(&str, &[&str]); 11] = [
     ("chosen", &["chosen"]),
     ("tools", &["tools"]),
     ("text", &["text"]),
-    ("media", &["images", "videos", "audios"]),
+    ("media", &["images", "videos", "audios", "image", "video", "audio"]),
+    ("input", &["context"]),
 ];
 
 /// The key in a mapping, and the usual names: of a turn's two keys, and then of each speaker.
@@ -71,6 +74,7 @@ const TURNS: [(&str, &[&str]); 7] = [
 /// A column mapping. The default knows the usual names.
 #[derive(Debug, Clone)]
 pub struct Columns {
+    pub(crate) mapping: Vec<(String, String)>,
     names: Vec<String>,
     positions: FxHashMap<String, usize>,
     /// For each role, the positions of its columns, and whether the mapping gave them.
@@ -91,7 +95,8 @@ impl Columns {
     /// # Errors
     /// When a role doesn't exist, or there are too many columns.
     pub fn new(mapping: &[(String, String)]) -> Result<Self> {
-        let keys = || ROLES.iter().chain(&TURNS).map(|&(key, _)| key).chain(["ignore"]);
+        let keys =
+            || ROLES[..Role::Context as usize].iter().chain(&TURNS).map(|&(key, _)| key).chain(["ignore"]);
         if let Some((typed, _)) = mapping.iter().find(|(typed, _)| keys().all(|key| key != typed)) {
             let error = Error::new(format_args!("there is no column role `{typed}`"));
             return Err(error
@@ -139,7 +144,7 @@ impl Columns {
         let turns = TURNS.map(|(key, usual)| {
             given(key).into_iter().chain(usual.iter().map(|&name| name.to_owned())).collect()
         });
-        Self { names, positions, roles: roles.into(), turns }
+        Self { mapping: mapping.to_vec(), names, positions, roles: roles.into(), turns }
     }
 
     /// The position of a known column, whatever its case and spacing.
@@ -160,12 +165,24 @@ impl Columns {
         values
     }
 
+    pub(super) fn name(&self, position: usize) -> &str {
+        &self.names[position]
+    }
+
     pub(super) fn of(&self, role: Role) -> &[usize] {
         &self.roles[role as usize].0
     }
 
     pub(super) fn is_mapped(&self, role: Role) -> bool {
         self.roles[role as usize].1
+    }
+
+    /// A bit for each mapped column that a row may do without, and that this one lacks.
+    pub(super) fn absent(&self, values: &[Option<&Json<'_>>]) -> u128 {
+        let optional = [Role::System, Role::Input, Role::History, Role::Tools].into_iter();
+        let lacking = optional
+            .filter(|&role| self.is_mapped(role) && self.of(role).iter().all(|&at| values[at].is_none()));
+        lacking.flat_map(|role| self.of(role)).fold(0, |bits, at| bits | 1 << at)
     }
 
     /// A mistyped name in a mapping would otherwise only make every row shorter.
@@ -177,6 +194,8 @@ impl Columns {
             if let (Some(&first), true) = (self.of(role).first(), self.is_mapped(role))
                 && !layouts.is_empty()
                 && !self.of(role).iter().any(is_used)
+                // Lines of plain text have no columns.
+                && !(role == Role::Text && layouts.iter().all(|layout| layout.columns.is_empty()))
             {
                 let cause = format!(
                     "no row's {} comes from the column `{}`",
@@ -202,6 +221,10 @@ impl Columns {
             columns: named(choice.used).map(|position| self.names[position].clone()).collect(),
             passed_over: named(choice.passed_over & !choice.used)
                 .map(|position| format!("{}={}", role(position), self.names[position]))
+                .collect(),
+            doubts: named(choice.absent)
+                .map(|position| format!("the mapping's column `{}` is missing", self.names[position]))
+                .chain(choice.doubt.map(|doubt| doubt.described().to_owned()))
                 .collect(),
             rows: 0,
         }

@@ -30,8 +30,10 @@ impl<'c> Chat<'c> {
     pub(super) fn add(&mut self, role: &'static str, content: Option<&Json<'_>>) -> Result<(), Skip> {
         let content = match content {
             Some(Json::Text(text)) => Value::from(&**text),
-            Some(Json::List(parts)) => self.joined(parts).ok_or_else(|| Skip::not_text(role))?.into(),
-            _ => return Err(Skip::not_text(role)),
+            Some(Json::List(parts)) => {
+                self.joined(parts).ok_or_else(|| Skip::not_text(role, content))?.into()
+            }
+            _ => return Err(Skip::not_text(role, content)),
         };
         self.messages.push(Message { role, content, tool_calls: None });
         Ok(())
@@ -97,6 +99,10 @@ impl<'c> Chat<'c> {
             self.messages.rotate_right(1);
         }
         Ok(())
+    }
+
+    pub(super) fn user_turns(&self) -> usize {
+        self.messages.iter().filter(|message| message.role == "user").count()
     }
 
     pub(super) fn finish(self) -> Result<Vec<Value>, Skip> {

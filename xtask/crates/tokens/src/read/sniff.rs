@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 
 use super::bytes::HEAD_BYTES;
 use super::table::Dialect;
-use super::{Format, Settings};
+use super::{Format, Settings, quotes};
 use crate::layout::Columns;
 
 /// How many lines are looked at, and so how far down a header may be.
@@ -112,13 +112,11 @@ fn json(head: &[u8]) -> Option<Shape> {
 /// The length of a start such as `{"data":`, if an array of objects follows and the object isn't one line of many.
 fn wrapper(head: &[u8]) -> Option<usize> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)^(\s*\{\s*"(?:data|examples|instances|items|records|rows)"\s*:)\s*\[\s*\{"#)
-            .expect("the pattern is valid")
+        let label = r#"(?:"(?:description|name|type|version)"\s*:\s*(?:"[^"\\]*"|[\d.]+)\s*,\s*)*"#;
+        let key = r#""(?:data|examples|instances|items|records|rows)"\s*:"#;
+        Regex::new(&format!(r"(?-u)^(\s*\{{\s*{label}{key})\s*\[\s*\{{")).expect("the pattern is valid")
     });
-    let keys = ["data", "examples", "instances", "items", "records", "rows"];
-    let key = head.splitn(3, |&byte| byte == b'"').nth(1)?;
-    let length =
-        keys.iter().any(|known| known.as_bytes() == key).then(|| START.captures(head))??.get(1)?.len();
+    let length = START.captures(head)?.get(1)?.len();
     let values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
     values.take(2).flatten().nth(1).is_none().then_some(length)
 }
@@ -169,6 +167,10 @@ fn table(head: &[u8], columns: &Columns, expected: bool) -> Option<Dialect> {
                 (0, 1) => false,
                 (0, _) => is_even && widths.len() > 1 && names.iter().all(|name| is_name(name)),
                 (_, 1) => is_first && !names[0].contains(char::is_uppercase),
+                // Prose such as `Question, answer and more`.
+                (1, _) if names.iter().any(|name| name.starts_with(' ') && name.trim().contains(' ')) => {
+                    false
+                }
                 _ => is_even,
             };
             let score = (known, is_even, names.len().min(2), std::cmp::Reverse(skipped_lines), names.len());
@@ -187,22 +189,6 @@ fn table(head: &[u8], columns: &Columns, expected: bool) -> Option<Dialect> {
         separator,
         skipped_lines,
         has_only_crlf,
-        has_quotes: separator.is_some_and(|separator| separator != b'\t') || quotes_are_sound(whole),
+        has_quotes: separator.is_some_and(|separator| separator != b'\t') || quotes::are_sound(whole),
     })
-}
-
-/// Whether each quote that opens a cell is closed at the cell's end. Tab-separated files are often not quoted at all.
-fn quotes_are_sound(text: &[u8]) -> bool {
-    let (mut at, is_edge) = (0, |byte: Option<&u8>| matches!(byte, None | Some(b'\t' | b'\r' | b'\n')));
-    let mut is_open = false;
-    while let Some(found) = memchr::memchr(b'"', &text[at..]).map(|found| at + found) {
-        at = found + 1;
-        match (is_open, text.get(at)) {
-            (false, _) => is_open = is_edge(text[..found].last()),
-            (true, Some(b'"')) => at += 1,
-            (true, after) if is_edge(after) => is_open = false,
-            (true, _) => return false,
-        }
-    }
-    true
 }

@@ -8,6 +8,7 @@ use opsheet_base::Result;
 
 use super::bytes::Text;
 use super::json::newlines;
+use super::quotes::Watched;
 use super::{Batch, Record, Records, Settings};
 use crate::json::Json;
 use crate::layout::Columns;
@@ -29,7 +30,7 @@ pub(super) struct Dialect {
 }
 
 pub(super) struct Table {
-    reader: csv::Reader<io::Take<io::Chain<Text, &'static [u8]>>>,
+    reader: csv::Reader<io::Take<io::Chain<Watched<Text>, &'static [u8]>>>,
     record: ByteRecord,
     header: ByteRecord,
     /// The position and name of each column that is kept.
@@ -48,13 +49,14 @@ impl Table {
         for _ in 0..dialect.skipped_lines {
             text.skip_until(b'\n').map_err(|error| settings.unreadable(&error))?;
         }
+        let separator = dialect.separator.unwrap_or(0xFF);
         let reader = csv::ReaderBuilder::new()
-            .delimiter(dialect.separator.unwrap_or(0xFF))
+            .delimiter(separator)
             .terminator(csv::Terminator::Any(b'\n'))
             .quoting(dialect.has_quotes)
             .has_headers(false)
             .flexible(true)
-            .from_reader(text.chain(END).take(0));
+            .from_reader(Watched::new(text, separator).chain(END).take(0));
         let mut table = Self {
             reader,
             record: ByteRecord::new(),
@@ -103,7 +105,11 @@ impl Table {
         Ok((is_read && !bytes.ends_with(&END[2..END.len() - 1])).then_some(line))
     }
 
-    fn row(&self) -> Result<Json<'static>, Skip> {
+    fn row(&self, has_stray_quote: bool) -> Result<Json<'static>, Skip> {
+        if has_stray_quote && let more @ 1.. = newlines(self.record.as_slice()) {
+            return Err(Skip::new("a stray quote joins several lines into one row")
+                .with(format_args!("it takes in the next {more}")));
+        }
         let cells: Vec<_> = cells(&self.record).collect();
         if cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
             return Err(Skip::new("the row has more cells than the header"));
@@ -126,11 +132,13 @@ impl Table {
 impl Records for Table {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(line) = self.next()? else { return Ok(false) };
+        let end = self.reader.position().byte();
+        let has_stray_quote = self.reader.get_mut().get_mut().get_mut().0.take_strays(end);
         // Joining files repeats their header, and copying from Markdown leaves a fence.
         let is_header = self.header.len() > 1 && cells(&self.record).eq(&self.header);
         if !is_header && !matches!(self.record.as_slice().trim_ascii(), b"" | b"```") {
             batch.decoded += self.record.as_slice().len();
-            batch.records.push((line, self.row().map_or_else(Record::Bad, Record::Row)));
+            batch.records.push((line, self.row(has_stray_quote).map_or_else(Record::Bad, Record::Row)));
         }
         Ok(true)
     }

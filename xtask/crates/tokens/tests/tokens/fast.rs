@@ -6,6 +6,7 @@ use std::fs;
 use opsheet_tokens::Tokenizer;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
+use proptest::string::string_regex;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
@@ -24,9 +25,9 @@ fn model(runner: &mut TestRunner, ignore_merges: bool) -> Value {
     let mut pieces: Vec<String> =
         alphabet.into_iter().filter(|&byte| byte != 'Ā').map(String::from).collect();
     let (mut merges, spell) = (Vec::new(), tokenizers::normalizers::ByteLevel::new());
-    let mut ranks = HashMap::new();
+    let (mut ranks, texts) = (HashMap::new(), string_regex(TEXT).unwrap());
     while merges.len() < 1200 {
-        let mut text = TEXT.new_tree(runner).unwrap().current().replace('\0', "").into();
+        let mut text = texts.new_tree(runner).unwrap().current().replace('\0', "").into();
         tokenizers::Normalizer::normalize(&spell, &mut text).unwrap();
         let mut symbols: Vec<_> = text.get().chars().map(String::from).collect();
         while let Some((_, at)) =
@@ -80,7 +81,7 @@ fn check(steps: &[Value], is_nfc: bool) {
         prop_assert_eq!(counter.borrow_mut().count(&text, is_framed), Ok(expected));
         Ok(())
     };
-    runner.run(&(TEXT, any::<bool>()), same).unwrap();
+    runner.run(&(string_regex(TEXT).unwrap(), any::<bool>()), same).unwrap();
 }
 
 fn split(pattern: &str) -> Value {

@@ -46,6 +46,7 @@ fn forms() -> Vec<Vec<u8>> {
         format!("{a},\n{b},\n"),
         jsonl.replace(", \"answer", ",\n  \"answer"),
         format!("{{\"data\": [{a}, {b}], \"version\": 1}}"),
+        format!("{{\"version\": \"1.1\", \"data\": [{a}, {b}]}}"),
         jsonl.replace("\"answer", "\"score\": NaN, \" Answer"),
         CSV.to_owned(),
         CSV.replace("n,a", "n\ta").replace("\",\"", "\"\t\"").replace("é,", "é\t"),
@@ -85,6 +86,7 @@ fn plain_text_is_a_row_a_line() {
         "[1] One, two\n\nOne, answer, three\nand four\n",
         "{x} is a set\nthe question\nanswer\n",
         "text\na, b\nc\nd\n",
+        "Question, answer and more\nWell, no\nSo, yes\n",
     ] {
         let lines = text.lines().filter(|line| !["", "text"].contains(line));
         let found = report(text).unwrap();
@@ -117,6 +119,14 @@ fn bad_rows_are_counted_by_cause_with_their_lines() {
         skipped(&report(format!("[\n{good},\n{{\n\"a\" 1}},\n7]")).unwrap()),
         [("the row isn't an object", vec![5]), ("the row isn't valid JSON", vec![3])]
     );
+    for separator in [",", "\t"] {
+        // The stray quote is past the head, from which a TSV's quoting is told.
+        let rows = format!("{},b\n", "a".repeat(999)).repeat(300);
+        let table = format!("query,answer\n{rows}\"open,b\nc,d\nsay \"x,e\n\"f\"\"\ng\",h\n");
+        let found = report(table.replace(',', separator)).unwrap();
+        assert_eq!(skipped(&found), [("a stray quote joins several lines into one row", vec![302])]);
+        assert_eq!(found.rows, 301);
+    }
     for end in ["\n", "\r\n"] {
         let table = format!("title\n{CSV}\n\n\"x\ny\",b,c\n").replace('\n', end);
         assert_eq!(skipped(&report(table).unwrap()), [("the row has more cells than the header", vec![8])]);

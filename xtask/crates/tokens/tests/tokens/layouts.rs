@@ -99,6 +99,40 @@ fn a_choice_between_columns_is_reported_and_a_mapping_settles_it() {
     check_error(mapped(&row, &[("respons", "a")]), "did you mean `response`");
 }
 
+#[test]
+fn a_value_of_the_wrong_kind_is_reported_with_its_column() {
+    let cases = [
+        (json!({"question": "Q", "answer": 7}), "the assistant's is a number, in the column `answer`"),
+        (json!({"instruction": {"a": 1}}), "the user's is an object, in the column `instruction`"),
+        (json!({"messages": [{"role": "user"}]}), "the user's is missing, in the column `messages`"),
+        (json!({"query": "Q", "history": "[['a', 'b']]"}), "`json.dumps`, in the column `history`"),
+        (json!({"text": null}), "it has null, in the column `text`"),
+        (json!([{"role": "user", "content": "Q"}]), "the row is a single turn"),
+    ];
+    for (row, error) in cases {
+        check_error(mapped(&row, &[]), error);
+    }
+}
+
+#[test]
+fn a_doubtful_count_says_why() {
+    let (user, assistant) =
+        (json!({"role": "user", "content": "Q"}), json!({"role": "assistant", "content": "AA"}));
+    let layout = |row: &Value, mapping: &[_]| mapped(row, mapping).unwrap().layouts.remove(0);
+    let twice = json!({"messages": [user, assistant], "chosen": [user, assistant]});
+    assert!(layout(&twice, &[]).doubts[0].contains("a whole chat"));
+    assert!(layout(&twice, &[("ignore", "messages")]).doubts.is_empty());
+    let apart = json!({"prompt": "QQQ", "chosen": [assistant]});
+    assert!(layout(&apart, &[]).doubts[0].contains("no user turn"));
+    check(&apart, &[("query", "prompt")], "preference pairs", "u:QQQ;a:AA;");
+    let dolly = json!({"instruction": "Q", "context": "CCC", "response": "AA"});
+    assert_eq!(layout(&dolly, &[]).passed_over, ["input=context"]);
+    assert_eq!(layout(&dolly, &[("input", "contxt")]).doubts, ["the mapping's column `contxt` is missing"]);
+    check(&dolly, &[("input", "context")], "Alpaca", "u:Q\nCCC;a:AA;");
+    let unranked = json!({"prompt": "Q", "response": "AA", "chosen": ""});
+    assert_eq!(layout(&unranked, &[]).passed_over, ["response=response"]);
+}
+
 fn with_config(config: &Value, row: &str) -> opsheet_base::Result<u64> {
     let tokenizer = Tokenizer::load(model(config).path(), None)?;
     Ok(tally_with(&tokenizer, &[row.as_bytes()], &Options::default())?.report(None)?.tokens.total)
