@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::sync::LazyLock;
 
 use opsheet_tokens::Tokenizer;
 use proptest::prelude::*;
@@ -17,7 +18,8 @@ const TEXT: &str = "([abstSlLrevd]{1,4}|[ ]{1,3}|'|'s|'ll|'RE|[0-9]{1,4}|[\n\r\t
 const QWEN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
 /// A BPE whose merges cross every kind of boundary, so that a wrong split changes the count.
-fn model(runner: &mut TestRunner, ignore_merges: bool) -> Value {
+fn model() -> Value {
+    let runner = &mut TestRunner::new(seeded(1));
     let mut alphabet: Vec<_> =
         tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
@@ -46,7 +48,7 @@ fn model(runner: &mut TestRunner, ignore_merges: bool) -> Value {
     }
     let vocab: serde_json::Map<_, _> =
         pieces.into_iter().zip(0..).map(|(piece, id): (_, u32)| (piece, id.into())).collect();
-    json!({"type": "BPE", "vocab": vocab, "merges": merges, "ignore_merges": ignore_merges})
+    json!({"type": "BPE", "vocab": vocab, "merges": merges})
 }
 
 fn load(file: &Value) -> Tokenizer {
@@ -55,7 +57,10 @@ fn load(file: &Value) -> Tokenizer {
     Tokenizer::load(folder.path(), None).unwrap()
 }
 
-fn file(runner: &mut TestRunner, steps: &[Value], is_nfc: bool) -> Value {
+fn file(steps: &[Value], is_nfc: bool) -> Value {
+    static MODEL: LazyLock<Value> = LazyLock::new(model);
+    let mut model = MODEL.clone();
+    model["ignore_merges"] = (!is_nfc).into();
     let added =
         [("<s>", false, false), ("<s>>", false, false), ("<m>", true, false), ("<e\u{301}>", false, true)];
     let added = added.map(|(content, strips, normalized)| {
@@ -66,13 +71,13 @@ fn file(runner: &mut TestRunner, steps: &[Value], is_nfc: bool) -> Value {
         "normalizer": is_nfc.then(|| json!({"type": "NFC"})),
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
         "post_processor": {"type": "BertProcessing", "sep": ["<s>", 0], "cls": ["<s>", 0]},
-        "model": model(runner, !is_nfc),
+        "model": model,
     })
 }
 
 fn check(steps: &[Value], is_nfc: bool) {
     let mut runner = TestRunner::new(seeded(250));
-    let file = file(&mut runner, steps, is_nfc);
+    let file = file(steps, is_nfc);
     let (ours, theirs) = (load(&file), tokenizers::Tokenizer::from_bytes(file.to_string()).unwrap());
     assert!(ours.is_fast());
     let counter = std::cell::RefCell::new(ours.counter());
@@ -115,7 +120,7 @@ fn llama3() {
 
 #[test]
 fn another_rule_is_left_to_the_library_without_its_truncation() {
-    let mut file = file(&mut TestRunner::new(seeded(1)), &[split("."), byte_level(false, false)], false);
+    let mut file = file(&[split("."), byte_level(false, false)], false);
     file["truncation"] =
         json!({"max_length": 4, "strategy": "LongestFirst", "stride": 0, "direction": "Right"});
     let tokenizer = load(&file);
