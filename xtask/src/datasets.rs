@@ -22,7 +22,6 @@ use opsheet_datasets::{import, table};
 use crate::project::Project;
 use crate::{Outcome, console};
 
-/// Prints the project's table of datasets, or measures token lengths.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opsheet datasets\n  opsheet datasets measure train.jsonl --tokenizer openai-community/gpt2\n  opsheet datasets update"

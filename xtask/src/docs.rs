@@ -14,7 +14,6 @@ use crate::datasets::sheet::Sheet;
 use crate::project::{OutputConfig, Project};
 use crate::{Outcome, console, ops};
 
-/// Writes, or checks, every generated file of the project.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet docs\n  opsheet docs --check")]
 pub(crate) struct Args {

@@ -1,8 +1,8 @@
 //! Handing heavy work from the light build of `cargo xtask` to the whole tool.
 
 use std::path::Path;
-use std::process::Command;
-use std::{env, ffi::OsString};
+use std::process::{Command, ExitStatus};
+use std::{env, ffi::OsString, io};
 
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
@@ -21,10 +21,11 @@ pub(crate) fn delegate(work: &str) -> Result<Outcome> {
     let run =
         cmd!(shell, "{cargo} run --release --package opsheet --manifest-path {manifest} -- {arguments...}");
     // As a plain command it inherits standard input.
-    let status = Command::from(run).status().context("can't run Cargo")?;
-    Ok(match status.code() {
-        Some(0) => Outcome::Success,
-        Some(1) => Outcome::Finding,
-        _ => Outcome::Failure,
-    })
+    let mut run = Command::from(run);
+    // Cargo does the same in its turn, so that a wrapper's signals and status are the caller's to see.
+    #[cfg(unix)]
+    let status: io::Result<ExitStatus> = Err(std::os::unix::process::CommandExt::exec(&mut run));
+    #[cfg(not(unix))]
+    let status: io::Result<ExitStatus> = run.status();
+    std::process::exit(status.context("can't run Cargo")?.code().unwrap_or(2))
 }

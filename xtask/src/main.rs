@@ -1,5 +1,8 @@
 //! The `opsheet` command, which is also this repository's `cargo xtask`.
 
+#[cfg(feature = "full")]
+mod allocator;
+mod bench;
 mod console;
 mod datasets;
 mod docs;
@@ -11,11 +14,6 @@ mod project;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
-// Parsing makes and frees millions of small values, and the system's allocator took a third of the time.
-#[cfg(feature = "full")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Keeps an ML project's published facts true to its code.
 #[derive(Parser)]
@@ -29,11 +27,18 @@ struct Cli {
     command: Command,
 }
 
+// Only the chosen command's arguments are built, since a wrapper starts for every file of a build.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Writes, or checks, every generated file of the project.
     Docs(docs::Args),
+    /// Prints an operator matrix: the project's own, unless a registry or recipe is named.
     Ops(ops::Args),
+    /// Prints the project's table of datasets, or measures token lengths.
     Datasets(datasets::Args),
+    /// Runs bench/bench.toml and records the measurements; wraps compilers, and compares runs.
+    Bench(Box<bench::Args>),
 }
 
 /// How a command ended, from best to worst.
@@ -56,12 +61,7 @@ fn main() -> ExitCode {
             }
         }));
     }
-    let result = match Cli::parse().command {
-        Command::Docs(args) => docs::run(&args),
-        Command::Ops(args) => ops::run(&args),
-        Command::Datasets(args) => datasets::run(&args),
-    };
-    match result {
+    match run() {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Finding) => ExitCode::from(1),
         Ok(Outcome::Failure) => ExitCode::from(2),
@@ -69,5 +69,18 @@ fn main() -> ExitCode {
             console::tell(format_args!("error: {error:#}"));
             ExitCode::from(2)
         }
+    }
+}
+
+fn run() -> anyhow::Result<Outcome> {
+    #[cfg(feature = "full")]
+    if let Some(ended) = bench::wrappers::stand_in() {
+        return ended;
+    }
+    match Cli::parse().command {
+        Command::Docs(args) => docs::run(&args),
+        Command::Ops(args) => ops::run(&args),
+        Command::Datasets(args) => datasets::run(&args),
+        Command::Bench(args) => bench::run(&args),
     }
 }

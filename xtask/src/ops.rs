@@ -19,7 +19,6 @@ const EXAMPLES: &str = "Examples:
   opsheet ops --recipe candle-onnx --source ../candle --format csv
   opsheet ops explain MaxPool --recipe wonnx";
 
-/// Prints an operator matrix: the project's own, unless a registry or recipe is named.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {

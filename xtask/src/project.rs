@@ -16,6 +16,8 @@ const DEFAULT_REGISTRY: &str = "ops/ops.toml";
 const DEFAULT_PAGE: &str = "docs/op_matrix.md";
 pub(crate) const DEFAULT_DATASETS: &str = "datasets/datasets.toml";
 const DEFAULT_DATASETS_PAGE: &str = "docs/datasets.md";
+#[cfg(feature = "full")]
+pub(crate) const DEFAULT_BENCH: &str = "bench/bench.toml";
 
 pub(crate) struct Project {
     /// Relative to the current folder, so that errors show short paths.
@@ -32,6 +34,7 @@ struct Config {
     #[serde(rename = "version")]
     _version: Option<u32>,
     command: Option<String>,
+    bench: Option<PathBuf>,
     ops: OneOrMany<MatrixConfig>,
     datasets: OneOrMany<DatasetsConfig>,
 }
@@ -65,18 +68,18 @@ pub(crate) struct OutputConfig {
 }
 
 impl Project {
-    /// The nearest folder at or above the current one that has `opsheet.toml` or a registry in its usual place, within its repository.
+    /// The nearest that has `opsheet.toml` or a registry in its usual place.
     pub(crate) fn find() -> Result<Option<Self>> {
-        let current = paths::real(Path::new("."));
-        for folder in current.ancestors() {
-            if [CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS].iter().any(|name| folder.join(name).exists()) {
-                return Self::open(paths::clean(Path::new(&paths::relative(folder, &current)))).map(Some);
-            }
-            if folder.join(".git").exists() {
-                break;
-            }
-        }
-        Ok(None)
+        nearest_with(&[CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]).map(Self::open).transpose()
+    }
+
+    /// The root and the file of the nearest project's benchmarks. Such a project needs no registry.
+    #[cfg(feature = "full")]
+    pub(crate) fn find_bench() -> Result<Option<(PathBuf, PathBuf)>> {
+        let Some(root) = nearest_with(&[CONFIG, DEFAULT_BENCH]) else { return Ok(None) };
+        let named = Config::read(&paths::clean(&root.join(CONFIG)))?.bench;
+        let file = named.or_else(|| root.join(DEFAULT_BENCH).exists().then(|| DEFAULT_BENCH.into()));
+        Ok(file.map(|file| paths::clean(&root.join(file))).map(|file| (root, file)))
     }
 
     pub(crate) fn missing() -> Error {
@@ -86,12 +89,7 @@ impl Project {
 
     fn open(root: PathBuf) -> Result<Self> {
         let path = paths::clean(&root.join(CONFIG));
-        let mut config = Config::default();
-        if path.exists() {
-            let file = TomlFile::read(&path)?;
-            file.check_version(VERSION)?;
-            config = file.parse()?;
-        }
+        let config = Config::read(&path)?;
         let mut matrices = config.ops.0;
         if let Some(mistake) = matrices.iter().find_map(MatrixConfig::mistake) {
             return Err(Error::new(format_args!("an `[[ops]]` entry has {mistake}")).in_file(path));
@@ -146,6 +144,26 @@ impl Project {
         });
         Ok((registry, options))
     }
+}
+
+impl Config {
+    fn read(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            return Ok(Self::default());
+        }
+        let file = TomlFile::read(path)?;
+        file.check_version(VERSION)?;
+        file.parse()
+    }
+}
+
+/// The nearest folder at or above the current one that has one of some files, within its repository.
+fn nearest_with(names: &[&str]) -> Option<PathBuf> {
+    let current = paths::real(Path::new("."));
+    let has_any = |folder: &Path| names.iter().any(|name| folder.join(name).exists());
+    let last = current.ancestors().find(|folder| has_any(folder) || folder.join(".git").exists());
+    last.filter(|folder| has_any(folder))
+        .map(|folder| paths::clean(Path::new(&paths::relative(folder, &current))))
 }
 
 impl MatrixConfig {

@@ -1,7 +1,7 @@
 //! The matrix as CSV: a row an operator, with a cell's several items on lines of their own.
 
 use anyhow::Result;
-use opsheet_base::text::printable;
+use opsheet_base::text::{inert, printable};
 use opsheet_ops::{Matrix, Message};
 
 /// How the header begins, by which a generated file is known.
@@ -45,11 +45,7 @@ pub(crate) fn render(matrix: &Matrix) -> Result<String> {
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-/// An apostrophe keeps a spreadsheet from running the cell as a formula.
 fn cell(items: impl IntoIterator<Item = impl ToString>) -> String {
     let lines: Vec<_> = items.into_iter().map(|item| printable(&item.to_string()).into_owned()).collect();
-    let text = lines.join("\n");
-    let is_formula =
-        text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with('\t');
-    if is_formula { format!("'{text}") } else { text }
+    inert(lines.join("\n"))
 }

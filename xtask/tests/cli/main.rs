@@ -1,5 +1,7 @@
 //! The command line and the build script, end to end.
 
+#[cfg(all(feature = "full", unix))]
+mod bench;
 mod build_script;
 #[cfg(feature = "full")]
 mod datasets;

@@ -1,4 +1,4 @@
-//! What every part of opsheet needs: diagnostics, text and TOML input, Markdown, and generated files.
+//! What every part of opsheet needs: diagnostics, text and TOML input, Markdown, HTML, generated files and git.
 //!
 //! This crate is internal to opsheet. Only what `opsheet` and `opsheet-ops` re-export is stable.
 
@@ -6,6 +6,9 @@ pub mod build_script;
 mod error;
 #[cfg(feature = "generated")]
 pub mod generated;
+#[cfg(feature = "git")]
+pub mod git;
+pub mod html;
 pub mod markdown;
 pub mod paths;
 #[cfg(feature = "generated")]

@@ -110,3 +110,10 @@ pub fn is_hub_id(text: &str) -> bool {
     };
     text.split('/').count() <= 2 && text.split('/').all(is_name)
 }
+
+/// A cell of a CSV file. An apostrophe keeps a spreadsheet from running it as a formula.
+pub fn inert(cell: String) -> String {
+    let is_formula =
+        cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || cell.starts_with('\t');
+    if is_formula { format!("'{cell}") } else { cell }
+}

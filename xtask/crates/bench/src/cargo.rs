@@ -1,0 +1,174 @@
+//! Measuring each crate of a Cargo build. Cargo calls this program in rustc's place, which notes its figures in a
+//! file; when the build has succeeded, they get their names.
+
+mod ir;
+mod rustc;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use opsheet_base::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::job::{scratch, this_program};
+use crate::line::{MAXRSS, SETTINGS, split};
+use crate::{Invocation, Job, Line, Measured};
+pub use rustc::{is_called_by_cargo, measure_rustc};
+
+/// Holds an [`Order`] as JSON.
+const ORDER: &str = "OPSHEET_BENCH_CARGO";
+
+/// What to measure besides each crate's cost and files. Both change the build.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Options {
+    /// The times of rustc's passes.
+    pub phases: bool,
+    /// The sizes of LLVM IR and MIR.
+    pub ir: bool,
+}
+
+/// What each rustc wrapper is told.
+#[derive(Serialize, Deserialize)]
+struct Order {
+    notes: PathBuf,
+    options: Options,
+}
+
+/// One compilation's figures, whose metrics go on from the package's topic.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    package: String,
+    version: String,
+    lines: Vec<Line>,
+}
+
+/// Runs a job whose words are Cargo's arguments.
+///
+/// # Errors
+/// When its target folder can't be prepared, or the figures can't be read back.
+pub fn measure(job: Job, options: Options) -> Result<Measured> {
+    let (arguments, topic) = (&job.command, job.topic.clone());
+    let (scratch, words) = (scratch()?, &arguments.words);
+    let order = Order { notes: scratch.path().join("notes.jsonl"), options };
+    // Only rustup's proxy takes a `+toolchain`.
+    let toolchain = words.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"));
+    let cargo = env::var_os("CARGO").filter(|_| toolchain.is_none()).unwrap_or_else(|| "cargo".into());
+    let mut command = arguments.with_words(std::iter::once(&cargo).chain(words));
+    let mut lock = None;
+    if value(words, "--target-dir").is_none() {
+        let usual = target_folder(&arguments.with_words(std::iter::once(&cargo).chain(toolchain)), words);
+        let own = usual.unwrap_or_else(|| scratch.path().to_owned()).join("opsheet-bench");
+        lock = Some(emptied(&own)?);
+        command.set("CARGO_TARGET_DIR", &own);
+        command.set("CARGO_BUILD_BUILD_DIR", &own);
+    }
+    command.set("RUSTC_WRAPPER", this_program()?);
+    command
+        .set(ORDER, serde_json::to_string(&order).map_err(|error| Error::new(error).in_file(&order.notes))?);
+    let mut measured = Job { command, ..job }.measure()?;
+    drop(lock);
+    if !measured.is_success() {
+        return Ok(measured);
+    }
+    let notes = read(&order.notes)?;
+    if notes.is_empty() {
+        measured
+            .remarks
+            .push("note: Cargo compiled nothing, so there are figures only for the whole command".into());
+    }
+    measured.remarks.extend(hidden_work());
+    let settings = [("phases", options.phases), ("ir", options.ir)].into_iter().filter(|&(_, is_on)| is_on);
+    measured.lines.extend(settings.map(|(name, _)| Line::count(&format!("{topic}{SETTINGS}"), name, 1.0)));
+    measured.lines.extend(named(&notes, &topic));
+    Ok(measured)
+}
+
+/// The value of an option that stands before any `--`.
+fn value(words: &[OsString], option: &str) -> Option<OsString> {
+    let mut words = words.iter().take_while(|word| *word != "--");
+    while let Some(word) = words.next() {
+        match word.to_str().and_then(|word| word.strip_prefix(option)) {
+            Some("") => return words.next().cloned(),
+            Some(rest) if let Some(value) = rest.strip_prefix('=') => return Some(value.into()),
+            _ => {}
+        }
+    }
+    None
+}
+
+/// Nothing outside a package, where Cargo either needs none or says so itself.
+fn target_folder(cargo: &Invocation, words: &[OsString]) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        target_directory: PathBuf,
+    }
+    let mut metadata = cargo.clone();
+    metadata.words.extend(["metadata", "--no-deps", "--format-version=1"].map(OsString::from));
+    metadata.words.extend(
+        value(words, "--manifest-path").into_iter().flat_map(|path| ["--manifest-path".into(), path]),
+    );
+    serde_json::from_str(&metadata.ask()?).ok().map(|Metadata { target_directory }| target_directory)
+}
+
+/// A fresh crate gives no figures, so the folder is emptied. Its path stays the same, since files embed it. Returns
+/// the lock that keeps another run out.
+fn emptied(folder: &Path) -> Result<File> {
+    let empty = || {
+        fs::create_dir_all(folder)?;
+        let lock = File::create(folder.with_extension("lock"))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(io::Error::other("another `bench cargo` is using it"));
+        }
+        fs::remove_dir_all(folder).map(|()| lock)
+    };
+    empty()
+        .map_err(|error| Error::new(format_args!("can't empty the target folder: {error}")).in_file(folder))
+}
+
+/// What there is to say of other wrappers.
+fn hidden_work() -> Option<String> {
+    let named = |variable: &str| env::var(variable).ok().filter(|program| !program.is_empty());
+    if named("RUSTC_WORKSPACE_WRAPPER").is_some_and(|program| program.contains("sccache")) {
+        return Some(
+            "note: sccache compiles in its server, so the figures of the workspace's crates are too low"
+                .into(),
+        );
+    }
+    let replaced = named("RUSTC_WRAPPER").or_else(|| named("CARGO_BUILD_RUSTC_WRAPPER"))?;
+    Some(format!("note: the wrapper `{replaced}` wasn't used, since it could hide rustc's work"))
+}
+
+fn read(file: &Path) -> Result<Vec<Note>> {
+    let read = || -> io::Result<_> {
+        let bytes = if file.exists() { fs::read(file)? } else { Vec::new() };
+        Ok(serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<_, _>>()?)
+    };
+    read().map_err(|error| Error::new(format_args!("can't read the crates' figures: {error}")).in_file(file))
+}
+
+/// A package's name has its version only if the build has several, so that an upgrade shows as a change. A crate that
+/// is compiled twice, as for the host and the target, has the sums and the higher peak.
+fn named(notes: &[Note], topic: &str) -> Vec<Line> {
+    let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
+    for note in notes {
+        versions.entry(&note.package).or_default().insert(&note.version);
+    }
+    let mut lines = BTreeMap::<String, Line>::new();
+    for Note { package, version, lines: own } in notes {
+        let version = if versions[package].len() > 1 { format!("@{version}") } else { String::new() };
+        for line in own {
+            let metric = format!("{topic}/crate/{package}{version}/{}", line.metric);
+            let all =
+                lines.entry(metric.clone()).or_insert_with(|| Line { metric, value: 0.0, ..line.clone() });
+            all.value = if split(&line.metric).1 == MAXRSS {
+                all.value.max(line.value)
+            } else {
+                all.value + line.value
+            };
+        }
+    }
+    lines.into_values().collect()
+}

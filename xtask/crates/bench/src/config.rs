@@ -1,0 +1,273 @@
+//! `bench.toml`: the benchmarks, and the thresholds for comparing their runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use opsheet_base::toml_file::{OneOrMany, TomlFile};
+use opsheet_base::{Error, Result, paths};
+use serde::Deserialize;
+use toml::Spanned;
+use wildmatch::WildMatch;
+
+use crate::compare::Threshold;
+use crate::phases::Tap;
+
+/// The newest format.
+const VERSION: u32 = 1;
+const REPEATS: u16 = 10;
+const WARMUP: u16 = 1;
+
+/// What a `bench.toml` declares.
+#[derive(Debug)]
+pub struct Config {
+    /// The folder of results.
+    pub results: PathBuf,
+    /// Later ones win.
+    pub thresholds: Vec<Threshold>,
+    pub(crate) benchmarks: Vec<Benchmark>,
+    file: PathBuf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Benchmark {
+    pub(crate) name: String,
+    pub(crate) work: Work,
+    pub(crate) setup: Option<Vec<String>>,
+    pub(crate) prepare: Option<Vec<String>>,
+    /// The command that prints the compiler's version.
+    pub(crate) compiler: Option<Vec<String>>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) dir: PathBuf,
+    pub(crate) artifacts: Vec<PathBuf>,
+    pub(crate) warmup: usize,
+    pub(crate) repeats: usize,
+}
+
+#[derive(Debug)]
+pub(crate) enum Work {
+    Command { words: Vec<String>, tap: Option<Tap>, cachegrind: bool },
+    Cargo { arguments: Vec<String>, options: crate::cargo::Options },
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    results: Option<PathBuf>,
+    warmup: Option<u16>,
+    repeats: Option<NonZero<u16>>,
+    bench: Vec<Entry>,
+    threshold: Vec<Spanned<Threshold>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Entry {
+    name: Spanned<String>,
+    command: Option<Spanned<Words>>,
+    cargo: Option<Spanned<Words>>,
+    setup: Option<Spanned<Words>>,
+    prepare: Option<Spanned<Words>>,
+    compiler: Option<Spanned<Words>>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    dir: PathBuf,
+    #[serde(default)]
+    artifacts: OneOrMany<PathBuf>,
+    phases: Option<Spanned<Phases>>,
+    reader: Option<Spanned<String>>,
+    #[serde(default)]
+    ir: bool,
+    #[serde(default)]
+    cachegrind: bool,
+    warmup: Option<u16>,
+    repeats: Option<NonZero<u16>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a command is a string, or a list of strings")]
+enum Words {
+    Line(String),
+    List(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`phases` is `true`, `false` or a regular expression")]
+enum Phases {
+    Wanted(bool),
+    Pattern(String),
+}
+
+impl Config {
+    /// Checks a file.
+    ///
+    /// # Errors
+    /// When it isn't valid.
+    pub fn parse(file: &TomlFile) -> Result<Self> {
+        file.check_version(VERSION)?;
+        let (parsed, mut names) = (file.parse::<File>()?, BTreeSet::new());
+        let mut benchmarks = Vec::new();
+        for entry in &parsed.bench {
+            let name = entry.name.get_ref();
+            if name.trim().is_empty() || name.contains('/') {
+                return Err(file.error(&entry.name, "a benchmark's name isn't empty and has no `/`"));
+            }
+            if !names.insert(name) {
+                return Err(file.error(&entry.name, format_args!("two benchmarks are named `{name}`")));
+            }
+            benchmarks.push(entry.check(file, &parsed)?);
+        }
+        for threshold in &parsed.threshold {
+            threshold.get_ref().check().map_err(|cause| file.error(threshold, cause))?;
+        }
+        let results = parsed.results.unwrap_or_else(|| "results".into());
+        Ok(Self {
+            results: paths::clean(&paths::folder(file.path()).join(results)),
+            thresholds: parsed.threshold.into_iter().map(Spanned::into_inner).collect(),
+            benchmarks,
+            file: file.path().to_owned(),
+        })
+    }
+
+    /// Keeps the benchmarks that a filter names, if there are filters: by the whole name, or else by a part or a glob.
+    ///
+    /// # Errors
+    /// When a filter names none, or there are none. `other_words` may be what it meant.
+    pub fn select(&mut self, filters: &[String], other_words: &[&str]) -> Result<()> {
+        let names: Vec<_> = self.benchmarks.iter().map(|benchmark| benchmark.name.clone()).collect();
+        if names.is_empty() {
+            let error = Error::new("there is no benchmark").in_file(&self.file);
+            return Err(error.help("add a `[[bench]]` table with `name` and `command`"));
+        }
+        let selects = |filter: &String, name: &String| {
+            if names.contains(filter) {
+                filter == name
+            } else {
+                name.contains(filter) || WildMatch::new(filter).matches(name)
+            }
+        };
+        if let Some(filter) = filters.iter().find(|filter| !names.iter().any(|name| selects(filter, name))) {
+            return Err(Error::new(format_args!("no benchmark is named like `{filter}`"))
+                .in_file(&self.file)
+                .help(format_args!("the benchmarks are {}", names.join(", ")))
+                .suggest(filter, names.iter().map(String::as_str).chain(other_words.iter().copied())));
+        }
+        self.benchmarks
+            .retain(|kept| filters.is_empty() || filters.iter().any(|filter| selects(filter, &kept.name)));
+        Ok(())
+    }
+
+    /// The benchmarks' names.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.benchmarks.iter().map(|benchmark| benchmark.name.as_str())
+    }
+
+    /// Replaces every benchmark's counts by those that are given.
+    pub fn set_counts(&mut self, warmup: Option<u16>, repeats: Option<NonZero<u16>>) {
+        for benchmark in &mut self.benchmarks {
+            benchmark.warmup = warmup.map_or(benchmark.warmup, usize::from);
+            benchmark.repeats = repeats.map_or(benchmark.repeats, |repeats| repeats.get().into());
+        }
+    }
+}
+
+impl Entry {
+    fn check(&self, file: &TomlFile, defaults: &File) -> Result<Benchmark> {
+        let words = |written: &Option<Spanned<Words>>| {
+            let words = |written: &Spanned<Words>| {
+                written.get_ref().to_run().ok_or_else(|| file.error(written, "the command is empty"))
+            };
+            written.as_ref().map(words).transpose()
+        };
+        let mistake =
+            |what: &str| file.error(&self.name, format_args!("`{}` has {what}", self.name.get_ref()));
+        let work = match (words(&self.command)?, &self.cargo) {
+            (Some(_), None) if self.ir => {
+                return Err(mistake("`ir`, which needs `cargo` instead of `command`"));
+            }
+            (Some(words), None) => Work::Command { words, tap: self.tap(file)?, cachegrind: self.cachegrind },
+            (None, Some(cargo)) => {
+                let phases = self.phases.as_ref().map(Spanned::get_ref);
+                if self.cachegrind || self.reader.is_some() || matches!(phases, Some(Phases::Pattern(_))) {
+                    return Err(mistake(
+                        "`cargo`, which takes no `cachegrind`, `reader` or pattern for `phases`",
+                    ));
+                }
+                let arguments = match cargo.get_ref() {
+                    Words::Line(line) => {
+                        shlex::split(line).ok_or_else(|| file.error(cargo, "a quote isn't closed"))?
+                    }
+                    Words::List(words) => words.clone(),
+                };
+                if arguments.is_empty() {
+                    return Err(file
+                        .error(cargo, "Cargo has no arguments")
+                        .help("write `cargo = \"build\"`"));
+                }
+                let phases = matches!(phases, Some(Phases::Wanted(true)));
+                Work::Cargo { arguments, options: crate::cargo::Options { phases, ir: self.ir } }
+            }
+            (None, None) => return Err(mistake("neither `command` nor `cargo`")),
+            (Some(_), Some(_)) => return Err(mistake("both `command` and `cargo`; keep one of them")),
+        };
+        Ok(Benchmark {
+            name: self.name.get_ref().clone(),
+            work,
+            setup: words(&self.setup)?,
+            prepare: words(&self.prepare)?,
+            compiler: words(&self.compiler)?,
+            env: self.env.clone(),
+            dir: self.dir.clone(),
+            artifacts: self.artifacts.to_vec(),
+            warmup: self.warmup.or(defaults.warmup).unwrap_or(WARMUP).into(),
+            repeats: self.repeats.or(defaults.repeats).map_or(REPEATS, NonZero::get).into(),
+        })
+    }
+
+    fn tap(&self, file: &TomlFile) -> Result<Option<Tap>> {
+        let path: &Path = file.path();
+        match (self.phases.as_ref().map(|phases| (phases, phases.get_ref())), &self.reader) {
+            (Some((_, Phases::Pattern(_))), Some(reader)) => {
+                Err(file.error(reader, "`reader` and a pattern for `phases` exclude each other"))
+            }
+            (Some((phases, Phases::Pattern(text))), None) => {
+                Tap::pattern(text).map(Some).map_err(|error| error.at(path, file.line(phases)))
+            }
+            (_, Some(reader)) => {
+                Tap::compiler(reader.get_ref()).map(Some).map_err(|error| error.at(path, file.line(reader)))
+            }
+            (Some((phases, Phases::Wanted(true))), None) => Err(file
+                .error(phases, "only Cargo can be asked for its phases")
+                .help("give a regular expression here, or name a compiler in `reader`")),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Words {
+    /// A line goes to the shell, unless it is only words: the shell's own start would be measured too.
+    fn to_run(&self) -> Option<Vec<String>> {
+        const BUILT_IN: &[&str] =
+            &[".", ":", "cd", "command", "exec", "exit", "export", "set", "time", "ulimit"];
+        let words = match self {
+            Self::List(words) => words.clone(),
+            Self::Line(line) => {
+                let words: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
+                let is_plain = line.chars().all(|c| c.is_alphanumeric() || " %+,-./:=@_".contains(c));
+                let first = words.first()?;
+                if cfg!(windows) {
+                    vec!["cmd".into(), "/C".into(), line.clone()]
+                } else if is_plain && !first.contains('=') && !BUILT_IN.contains(&first.as_str()) {
+                    words
+                } else {
+                    // Of several lines, any that fails is a failure.
+                    vec!["sh".into(), "-ec".into(), line.clone()]
+                }
+            }
+        };
+        Some(words).filter(|words| words.first().is_some_and(|program| !program.is_empty()))
+    }
+}

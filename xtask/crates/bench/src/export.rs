@@ -1,0 +1,83 @@
+//! Measurements in the formats of other tools. Each value is the median of the repeats.
+
+use std::collections::BTreeMap;
+
+use opsheet_base::text::{inert, printable};
+use opsheet_base::{Error, Result};
+use serde::Serialize;
+
+use crate::line::{split, whole_if_possible};
+use crate::samples::Samples;
+
+#[derive(Serialize)]
+struct Number(#[serde(serialize_with = "whole_if_possible")] f64);
+
+/// A row for each metric of each point.
+///
+/// # Errors
+/// Only if the writer has a fault.
+pub fn csv(points: &[Samples]) -> Result<String> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let header = ["run", "commit", "dirty", "time", "metric", "unit", "median", "min", "max", "repeats"];
+    writer.write_record(header).map_err(Error::new)?;
+    let cell = |text: &str| inert(printable(text).into());
+    for samples in points {
+        let about = match samples.runs.last() {
+            Some(run) => {
+                [&run.id, run.commit.as_deref().unwrap_or_default(), &run.dirty.to_string(), &run.time]
+                    .map(cell)
+            }
+            None => [&samples.label, "", "", ""].map(cell),
+        };
+        for (metric, series) in samples.sorted() {
+            let [min, median, max] = series.spread().map(|value| value.to_string());
+            let unit = cell(series.unit.as_deref().unwrap_or_default());
+            let own = [cell(metric), unit, median, min, max, series.values.len().to_string()];
+            writer.write_record(about.iter().chain(&own)).map_err(Error::new)?;
+        }
+    }
+    String::from_utf8(writer.into_inner().map_err(Error::new)?).map_err(Error::new)
+}
+
+/// Bencher Metric Format: a topic is a benchmark, and the least and the greatest value are its bounds.
+///
+/// # Errors
+/// When two metrics would get one name.
+pub fn bencher(samples: &Samples) -> Result<impl Serialize> {
+    #[derive(Serialize)]
+    struct Metric {
+        value: Number,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        lower_value: Option<Number>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        upper_value: Option<Number>,
+    }
+    let mut benchmarks = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (metric, series) in samples.sorted() {
+        let ((topic, measure), [min, median, max]) = (split(metric), series.spread());
+        let [lower_value, upper_value] = [min, max].map(|bound| (min < max).then_some(Number(bound)));
+        let measure = if measure.is_empty() { "value" } else { measure };
+        let measures = benchmarks.entry(topic).or_default();
+        if measures.insert(measure, Metric { value: Number(median), lower_value, upper_value }).is_some() {
+            return Err(Error::new(format_args!("`{metric}` and `{topic}` would have one name for Bencher")));
+        }
+    }
+    Ok(benchmarks)
+}
+
+/// For github-action-benchmark's tool `customSmallerIsBetter`.
+pub fn github_action_benchmark(samples: &Samples) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Entry<'s> {
+        name: &'s str,
+        unit: &'s str,
+        value: Number,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        range: Option<String>,
+    }
+    let entries = samples.sorted().into_iter().map(|(name, series)| {
+        let ([min, median, max], unit) = (series.spread(), series.unit.as_deref().unwrap_or("count"));
+        Entry { name, unit, value: Number(median), range: (min < max).then(|| format!("{min} to {max}")) }
+    });
+    entries.collect::<Vec<_>>()
+}

@@ -1,0 +1,214 @@
+//! Reading the times of phases from what a compiler prints, and keeping the report out of the build's output.
+
+mod gcc;
+mod lean;
+mod llvm;
+mod pattern;
+mod rustc;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use opsheet_base::{Error, Result};
+
+use crate::process::Stream;
+use pattern::Pattern;
+
+/// A longer line is no part of a report, and is passed on unread.
+const MAX_LINE_BYTES: usize = 64 << 10;
+
+/// What to read from a command's output.
+#[derive(Debug, Clone)]
+pub struct Tap {
+    reader: Reader,
+    /// Whether the report was asked for by the wrapper, and so isn't shown.
+    hides: bool,
+}
+
+#[derive(Debug, Clone)]
+enum Reader {
+    Pattern(Pattern),
+    Lean,
+    Rustc,
+    /// Both take `-ftime-report`, and `cc` or `gcc` may be either.
+    GccOrLlvm(gcc::Table, llvm::Table),
+}
+
+/// What a command reported.
+#[derive(Debug, Default, PartialEq)]
+pub struct Found {
+    /// The seconds of each phase. Those of one name are added up.
+    pub phases: BTreeMap<String, f64>,
+    /// The files that it says it wrote.
+    pub artifacts: Vec<PathBuf>,
+}
+
+/// Whether a line belongs to a report.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    No,
+    /// It may be the first of a report, so the undecided lines before it are of none.
+    Start,
+    /// As the next line that isn't undecided does.
+    Undecided,
+    Yes,
+}
+
+impl Tap {
+    /// Reads each line that matches a regular expression.
+    ///
+    /// # Errors
+    /// When it is invalid, or lacks a group for the phase or the time.
+    pub fn pattern(text: &str) -> Result<Self> {
+        Ok(Self { reader: Reader::Pattern(Pattern::new(text)?), hides: false })
+    }
+
+    /// Reads the report of a compiler that was asked for one.
+    ///
+    /// # Errors
+    /// When there is no reader for it.
+    pub fn compiler(name: &str) -> Result<Self> {
+        Ok(Self {
+            hides: false,
+            ..match name {
+                "clang" | "gcc" | "llc" => Self::gcc_or_llvm(),
+                "lean" => Self::lean(),
+                "rustc" => Self::rustc(),
+                _ => {
+                    return Err(Error::new(format_args!("there is no reader for `{name}`"))
+                        .help("the readers are clang, gcc, lean, llc and rustc"));
+                }
+            }
+        })
+    }
+
+    pub(crate) fn gcc_or_llvm() -> Self {
+        Self { reader: Reader::GccOrLlvm(gcc::Table::default(), llvm::Table::default()), hides: true }
+    }
+
+    pub(crate) fn lean() -> Self {
+        Self { reader: Reader::Lean, hides: true }
+    }
+
+    pub(crate) fn rustc() -> Self {
+        Self { reader: Reader::Rustc, hides: true }
+    }
+
+    /// Keeps the report out of the output, or not.
+    #[must_use]
+    pub fn hiding(self, hides: bool) -> Self {
+        Self { hides, ..self }
+    }
+
+    /// Whether a report is to be expected because the user asked for one.
+    pub(crate) fn is_the_users(&self) -> bool {
+        !self.hides
+    }
+
+    pub(crate) fn streams(&self) -> &'static [Stream] {
+        if let Reader::Pattern(_) = self.reader { &[Stream::Output, Stream::Error] } else { &[Stream::Error] }
+    }
+}
+
+impl Found {
+    fn add(&mut self, phase: &str, seconds: f64) {
+        // Far more than any build, and far less than what overflows.
+        if (0.0..1e12).contains(&seconds) {
+            // A slash would start another level of the topic.
+            let name = Some(phase.trim().replace('/', "-")).filter(|name| !name.is_empty());
+            *self.phases.entry(name.unwrap_or_else(|| "-".into())).or_default() += seconds;
+        }
+    }
+
+    pub(crate) fn join(&mut self, other: Self) {
+        for (phase, seconds) in other.phases {
+            self.add(&phase, seconds);
+        }
+        self.artifacts.extend(other.artifacts);
+    }
+}
+
+/// Reads one stream, in pieces of any size.
+pub struct Scanner {
+    tap: Tap,
+    found: Found,
+    line: Vec<u8>,
+    is_too_long: bool,
+    undecided: Vec<u8>,
+}
+
+impl Scanner {
+    /// One at the start of a stream.
+    pub fn new(tap: &Tap) -> Self {
+        Self {
+            tap: tap.clone(),
+            found: Found::default(),
+            line: Vec::new(),
+            is_too_long: false,
+            undecided: Vec::new(),
+        }
+    }
+
+    /// Adds to `shown` what is known by now to be no hidden report.
+    pub fn feed(&mut self, bytes: &[u8], shown: &mut Vec<u8>) {
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if !self.tap.hides {
+                shown.extend(piece);
+            }
+            self.line.extend(piece);
+            self.is_too_long |= self.line.len() > MAX_LINE_BYTES;
+            if self.is_too_long {
+                self.settle(Verdict::No, shown);
+                self.is_too_long = !piece.ends_with(b"\n");
+            } else if piece.ends_with(b"\n") {
+                self.read_line(shown);
+            }
+        }
+    }
+
+    /// Ends the stream.
+    pub fn finish(mut self, shown: &mut Vec<u8>) -> Found {
+        if !self.line.is_empty() {
+            self.read_line(shown);
+        }
+        self.settle(Verdict::No, shown);
+        self.found
+    }
+
+    fn read_line(&mut self, shown: &mut Vec<u8>) {
+        let (text, found) = (String::from_utf8_lossy(&self.line), &mut self.found);
+        let line = text.trim_end_matches(['\r', '\n']);
+        let verdict = match &mut self.tap.reader {
+            Reader::Pattern(pattern) => pattern.read(line, found),
+            Reader::Lean => lean::read(line, found),
+            Reader::Rustc => rustc::read(line, found),
+            Reader::GccOrLlvm(gcc, llvm) => gcc.read(line, found).max(llvm.read(line, found)),
+        };
+        self.settle(verdict, shown);
+    }
+
+    fn settle(&mut self, verdict: Verdict, shown: &mut Vec<u8>) {
+        if verdict == Verdict::Start {
+            shown.extend(self.undecided.drain(..).filter(|_| self.tap.hides));
+        }
+        self.undecided.append(&mut self.line);
+        match verdict {
+            Verdict::Start | Verdict::Undecided if self.undecided.len() <= MAX_LINE_BYTES => {}
+            Verdict::No | Verdict::Undecided if self.tap.hides => shown.append(&mut self.undecided),
+            _ => self.undecided.clear(),
+        }
+    }
+}
+
+/// The seconds in a number of some unit.
+fn seconds(number: &str, unit: &str) -> Option<f64> {
+    let number: f64 = number.trim().parse().ok()?;
+    Some(match unit.trim() {
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => number,
+        "ms" => number / 1e3,
+        "us" | "µs" | "μs" => number / 1e6,
+        "ns" => number / 1e9,
+        "m" | "min" => number * 60.0,
+        _ => return None,
+    })
+}

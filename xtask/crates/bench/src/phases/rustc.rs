@@ -1,0 +1,36 @@
+//! rustc's `-Ztime-passes -Ztime-passes-format=json`, and its messages about the files that it wrote.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{Found, Verdict};
+
+#[derive(Deserialize)]
+struct Pass {
+    pass: String,
+    time: f64,
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    artifact: PathBuf,
+    emit: String,
+}
+
+pub(super) fn read(line: &str, found: &mut Found) -> Verdict {
+    if let Some(Ok(Pass { pass, time })) = line.strip_prefix("time: ").map(serde_json::from_str) {
+        // The total is the wall clock again.
+        if pass != "total" {
+            found.add(&pass, time);
+        }
+        return Verdict::Yes;
+    }
+    if line.contains("\"artifact\"")
+        && let Ok(Artifact { artifact, emit }) = serde_json::from_str(line)
+        && emit != "dep-info"
+    {
+        found.artifacts.push(artifact);
+    }
+    Verdict::No
+}

@@ -1,0 +1,200 @@
+//! Running a command as if nothing stood between it and its caller, and finding what it cost.
+
+mod cachegrind;
+#[cfg_attr(not(target_os = "linux"), path = "process/no_counters.rs")]
+mod counters;
+mod relay;
+#[cfg_attr(not(unix), path = "process/no_signals.rs")]
+mod signals;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use opsheet_base::{Error, Result};
+use wait4::Wait4;
+
+use crate::phases::{Found, Tap};
+pub(crate) use cachegrind::Cachegrind;
+use counters::Counters;
+pub(crate) use signals::{catch, caught};
+
+/// A command line, with what it changes in its environment.
+#[derive(Debug, Clone, Default)]
+pub struct Invocation {
+    /// The program and its arguments.
+    pub words: Vec<OsString>,
+    pub(crate) variables: Vec<(String, OsString)>,
+    pub(crate) folder: Option<PathBuf>,
+    /// A file for both of its outputs, instead of the caller's. It then gets no input either.
+    pub(crate) transcript: Option<PathBuf>,
+}
+
+/// How a command ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    /// With this status.
+    Code(i32),
+    /// By this signal.
+    Signal(i32),
+}
+
+/// The hardware's counts by their measures' names, or why there are none.
+type Counts = Result<Vec<(&'static str, f64)>, String>;
+
+/// What a command that was started did.
+pub(crate) struct Finished {
+    pub(crate) exit: Exit,
+    pub(crate) wall_clock: Duration,
+    pub(crate) task_clock: Duration,
+    pub(crate) maxrss: u64,
+    pub(crate) counts: Counts,
+    pub(crate) found: Found,
+}
+
+impl Exit {
+    /// Ends this process by the same signal, if it was one. Otherwise returns the status to exit with.
+    pub fn imitate(self) -> i32 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => {
+                signals::die(signal);
+                128 + signal
+            }
+        }
+    }
+
+    /// As a shell reports a command that it can't start.
+    pub(crate) fn of_failed_start(error: &io::Error) -> Self {
+        Self::Code(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
+    }
+}
+
+impl std::fmt::Display for Exit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "status {code}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+        }
+    }
+}
+
+impl Invocation {
+    /// A command in this process's environment.
+    pub fn new(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { words: words.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    pub(crate) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.variables.push((name.to_owned(), value.into()));
+    }
+
+    /// Another command in the same place and environment.
+    pub(crate) fn with_words(&self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        Self { words: Self::new(words).words, ..self.clone() }
+    }
+
+    /// A path as the command means it.
+    pub(crate) fn resolve(&self, path: impl Into<PathBuf>) -> PathBuf {
+        let path = path.into();
+        self.folder.as_ref().map(|folder| folder.join(&path)).unwrap_or(path)
+    }
+
+    /// What it prints, if it succeeds.
+    pub(crate) fn ask(&self) -> Option<String> {
+        let output = self.command().stdin(Stdio::null()).output().ok()?;
+        let text = if output.stdout.is_empty() { output.stderr } else { output.stdout };
+        output.status.success().then(|| String::from_utf8_lossy(&text).into_owned())
+    }
+
+    pub(crate) fn command(&self) -> Command {
+        let mut words = self.words.iter();
+        let mut command = Command::new(words.next().cloned().unwrap_or_default());
+        command.args(words).envs(self.variables.iter().cloned());
+        if let Some(folder) = &self.folder {
+            command.current_dir(folder);
+        }
+        command
+    }
+
+    pub(crate) fn cannot_start(&self, error: &io::Error) -> Error {
+        let program = self.words.first().cloned().unwrap_or_default();
+        Error::new(format_args!("can't run `{}`: {error}", program.display()))
+    }
+
+    /// Runs it to its end. A tapped stream is passed on as it comes.
+    pub(crate) fn run(&self, tap: Option<&Tap>) -> io::Result<Finished> {
+        let mut command = self.command();
+        let transcript = self
+            .transcript
+            .as_ref()
+            .map(|path| File::options().create(true).append(true).open(path))
+            .transpose()?;
+        if let Some(file) = &transcript {
+            command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
+        }
+        let mut pipes = Vec::new();
+        for stream in tap.iter().flat_map(|tap| tap.streams()) {
+            let (reader, writer) = io::pipe()?;
+            match stream {
+                Stream::Output => command.stdout(writer),
+                Stream::Error => command.stderr(writer),
+            };
+            pipes.push((*stream, reader));
+        }
+        // Closing this pipe tells the relays that the command has ended.
+        let (ended, running) = tap.map(|_| io::pipe()).transpose()?.unzip();
+        signals::prepare(&mut command);
+        let counters = Counters::open();
+        let start = Instant::now();
+        let child = command.spawn()?;
+        signals::forward_to(Some(child.id()));
+        // It holds the writing ends.
+        drop(command);
+        thread::scope(|scope| {
+            let (transcript, mut relays) = (transcript.as_ref(), Vec::new());
+            if let Some((tap, ended)) = tap.zip(ended.as_ref()) {
+                for (stream, pipe) in pipes {
+                    let relay = move || match (transcript, stream) {
+                        (Some(file), _) => relay::relay(pipe, ended, tap, file),
+                        (None, Stream::Output) => relay::relay(pipe, ended, tap, io::stdout()),
+                        (None, Stream::Error) => relay::relay(pipe, ended, tap, io::stderr()),
+                    };
+                    relays.push(thread::Builder::new().spawn_scoped(scope, relay));
+                }
+            }
+            let (used, wall_clock) = (child.wait4(), start.elapsed());
+            signals::forward_to(None);
+            drop(running);
+            let (used, counts, mut found) = (used?, counters.read(), Found::default());
+            for relay in relays {
+                found.join(relay?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            Ok(Finished {
+                exit: signals::exit(used.status),
+                wall_clock,
+                // Opening the performance counter of this name takes milliseconds after a pause.
+                task_clock: used.rusage.utime + used.rusage.stime,
+                maxrss: used.rusage.maxrss,
+                counts,
+                found,
+            })
+        })
+    }
+
+    /// Runs it without measuring: in this process's place, where the system can do that.
+    pub(crate) fn pass_through(&self) -> io::Result<Exit> {
+        signals::replace_with(self.command())
+    }
+}
+
+/// One of a command's two outputs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Stream {
+    Output,
+    Error,
+}

@@ -1,0 +1,31 @@
+//! What stands in for signals on Windows, where Ctrl-C reaches every process of a console by itself.
+
+use std::io::{self, PipeReader};
+use std::process::{Command, ExitStatus};
+
+use super::Exit;
+
+pub(crate) fn catch() {}
+
+pub(crate) fn caught() -> Option<Exit> {
+    None
+}
+
+pub(super) fn prepare(_: &mut Command) {}
+
+pub(super) fn forward_to(_: Option<u32>) {}
+
+pub(super) fn die(_: i32) {}
+
+pub(super) fn exit(status: ExitStatus) -> Exit {
+    Exit::Code(status.code().unwrap_or(1))
+}
+
+pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
+    command.status().map(exit)
+}
+
+/// Anonymous pipes can't be polled, so they are read to their end.
+pub(super) fn has_more(_: &PipeReader, _: &PipeReader) -> bool {
+    true
+}

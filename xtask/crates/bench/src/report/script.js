@@ -1,0 +1,221 @@
+"use strict";
+// Every name and message enters the page as a text node.
+const { points, metrics, costs } = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const byName = new Map(metrics.map((metric) => [metric[0], metric]));
+const last = points.at(-1);
+const verdicts = points.map((point) => new Map([
+  ...point.regressions.map((cells) => [cells[4], ["bad", cells[0]]]),
+  ...point.improvements.map((cells) => [cells[4], ["good", cells[0]]]),
+]));
+let words = [];
+let chosen;
+
+function draw() {
+  words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
+  const shown = ranked.filter(([name]) => matches(name));
+  if (!shown.includes(chosen)) chosen = shown[0];
+  drawChanges();
+  drawChart();
+  byId("metrics").replaceChildren(table([
+    ["Metric", "", ([name]) => link(name)],
+    ["Trend", "short wide", sparkline],
+    ["Latest", "number", ([, unit, values]) => amount(values.at(-1)[1], unit)],
+    ["Since first", "number", ([, , values]) => ratio(values)],
+  ], shown));
+  drawCosts();
+}
+
+function drawChanges() {
+  const changed = points.slice(1).reverse().map((point) => {
+    const kinds = [["bad", point.regressions], ["good", point.improvements]];
+    return [point, kinds.flatMap(([kind, rows]) => rows.filter((cells) => matches(cells[4])).map((cells) => [kind, cells]))];
+  }).filter(([point, rows]) => rows.length || point === last);
+  const panel = ([point, rows], at) => {
+    const worse = rows.filter(([kind]) => kind === "bad").length;
+    const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : "no change found";
+    return make("details", { class: "panel", ...(at < 2 && { open: "" }) },
+      make("summary", {}, make("b", { class: "name" }, point.label), " ", subject(point), make("span", { class: "dim" }, ` — ${verdict}`)),
+      ...point.warnings.map((warning) => make("p", { class: "warn" }, `Warning: ${warning}.`)),
+      point.appeared + point.vanished ? make("p", { class: "dim" }, `${count(point.appeared, "metric")} appeared, and ${point.vanished} vanished.`) : "",
+      rows.length ? table([
+        ["Metric", "", ([, cells]) => link(cells[4])],
+        ["Change", "number", ([kind, cells]) => make("b", { class: kind }, cells[0])],
+        ...["Old", "New", "Confidence"].map((title, at) => [title, "number wide", ([, cells]) => cells[at + 1]]),
+      ], rows) : "");
+  };
+  const list = make("div");
+  byId("changes").replaceChildren(...(changed.length
+    ? [list, growing(list, changed, panel, 5)]
+    : [make("p", { class: "dim" }, "Changes show once there is a second commit.")]));
+}
+
+function drawChart() {
+  byId("chart").hidden = !chosen;
+  if (!chosen) return;
+  const [name, unit, values] = chosen;
+  const [width, height, left] = [Math.max(byId("chart").clientWidth - 32, 240), 240, 78];
+  let low = values.reduce((least, value) => Math.min(least, value[2]), Infinity);
+  let high = values.reduce((most, value) => Math.max(most, value[3]), -Infinity);
+  const margin = Math.max((high - low) * 0.08, Math.abs(high) * 0.01) || 1;
+  [low, high] = [low >= 0 ? Math.max(low - margin, 0) : low - margin, high + margin];
+  const x = (point) => left + (width - left) * (point + 0.5) / points.length;
+  const y = (value) => 10 + (height - 40) * (high - value) / (high - low);
+  const svg = shape("svg", { width, height, role: "img", "aria-label": `History of ${name}` });
+  for (const value of [0, 1, 2, 3].map((step) => low + (high - low) * step / 3)) {
+    svg.append(shape("line", { class: "grid", x1: left, x2: width, y1: y(value), y2: y(value) }),
+      shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, amount(value, unit)));
+  }
+  const every = Math.ceil(points.length / Math.max(1, Math.floor((width - left) / 90)));
+  points.forEach((point, at) => {
+    if ((points.length - 1 - at) % every) return;
+    const label = point.label.length > 11 ? `…${point.label.slice(-10)}` : point.label;
+    const isAtEdge = x(at) > width - 40;
+    svg.append(shape("text", { x: isAtEdge ? width : x(at), y: height - 6, "text-anchor": isAtEdge ? "end" : "middle" }, label));
+  });
+  for (const [at, , min, max] of values) svg.append(shape("line", { class: "range", x1: x(at), x2: x(at), y1: y(min), y2: y(max) }));
+  svg.append(shape("polyline", { class: "line", points: values.map(([at, median]) => `${x(at)},${y(median)}`).join(" ") }));
+  const steps = [];
+  for (const [at, median, min, max] of values) {
+    const [kind, change] = verdicts[at].get(name) ?? [];
+    const told = `${points[at].label} ${subject(points[at])}\n${amount(median, unit)} (${amount(min, unit)} to ${amount(max, unit)})`;
+    svg.append(shape("circle", { class: kind ?? "", cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, told)));
+    if (kind) steps.unshift(make("p", {}, make("b", { class: kind }, change), " at ", make("span", { class: "name" }, points[at].label), " ", subject(points[at])));
+  }
+  const list = make("div");
+  byId("chart").replaceChildren(make("h3", { class: "name" }, name), svg,
+    make("p", { class: "dim" }, "Medians by commit. A band spans the repeats, and a large dot is a change."), list, growing(list, steps, (step) => step, 3));
+}
+
+function drawCosts() {
+  const figures = [["CPU", "task-clock", "s"], ["Wall", "wall-clock", "s"], ["Instructions", "instructions", ""], ["Memory", "maxrss", "B"], ["Size", "bytes", "B"]];
+  const sections = [
+    ["Costliest modules", "Module", costs.modules, ""],
+    ["Costliest phases", "Phase", costs.phases, " Each is added up over its benchmark's modules, and some lie within others."],
+    ["Most LLVM IR", "Module", costs.ir, " Generic code counts for the module that defines it."],
+    ["Whole commands", "Benchmark", costs.benchmarks, ""],
+  ];
+  byId("costs").replaceChildren(...sections.filter(([, , rows]) => rows.length).map(([title, noun, rows, remark]) => {
+    const present = figures.filter(([, key]) => rows.some((row) => key in row));
+    const main = present[0][1];
+    const most = rows.reduce((most, row) => Math.max(most, row[main] ?? 0), 0);
+    const bar = (row) => make("div", { class: "bar" }, make("div", { style: `width: ${100 * (row[main] ?? 0) / most}%` }));
+    return make("section", {}, make("h2", {}, title), make("p", { class: "dim" }, `At ${last.label}.${remark}`), table([
+      [noun, "", (row) => link(`${row.name}//${main === "bytes" ? "bytes .ll" : main}`, row.name)],
+      ["", "short wide", bar],
+      ...present.map(([title, key, unit], at) => [title, at ? "number wide" : "number", (row) => key in row ? amount(row[key], unit) : ""]),
+    ], rows.filter((row) => matches(row.name))));
+  }));
+}
+
+// Each column is a title, a class, and a function from a row to its cell.
+function table(columns, rows) {
+  if (!rows.length) return make("p", { class: "dim" }, "Nothing matches the filter.");
+  const body = make("tbody");
+  const row = (item) => make("tr", {}, ...columns.map(([, kind, cell]) => make("td", { class: kind }, cell(item))));
+  const head = make("thead", {}, make("tr", {}, ...columns.map(([title, kind]) => make("th", { class: kind, scope: "col" }, title))));
+  return make("div", {}, make("div", { class: "scroll" }, make("table", {}, head, body)), growing(body, rows, row, 10));
+}
+
+// Shows the first items, and returns the button for more.
+function growing(parent, items, render, first) {
+  const button = make("button", { type: "button" });
+  const grow = (step) => {
+    const from = parent.children.length;
+    parent.append(...items.slice(from, from + step).map((item, at) => render(item, from + at)));
+    button.textContent = `Show more (${items.length - parent.children.length} left)`;
+    button.hidden = parent.children.length === items.length;
+  };
+  button.onclick = () => grow(100);
+  grow(first);
+  return button;
+}
+
+function link(name, text = name) {
+  if (!byName.has(name)) return make("span", { class: "name" }, visible(text));
+  const button = make("button", { type: "button", class: "name" }, visible(text));
+  button.onclick = () => {
+    chosen = byName.get(name);
+    drawChart();
+    byId("chart").scrollIntoView({ block: "center" });
+    byId("chart").focus({ preventScroll: true });
+  };
+  return button;
+}
+
+function sparkline([, , values]) {
+  const medians = values.map((value) => value[1]);
+  const [low, high] = [Math.min(...medians), Math.max(...medians)];
+  const span = Math.max(high - low, Math.abs(high) * 0.1) || 1;
+  const place = ([at, median]) => [3 + 114 * at / Math.max(1, points.length - 1), 11 - 16 * (median - (low + high) / 2) / span];
+  const [cx, cy] = place(values.at(-1));
+  return shape("svg", { width: 120, height: 22, "aria-hidden": "true" },
+    shape("polyline", { class: "line", points: values.map(place).join(" ") }), shape("circle", { cx, cy, r: 2 }));
+}
+
+function ratio(values) {
+  const [first, latest] = [values[0][1], values.at(-1)[1]];
+  return values.length > 1 && first ? `${latest >= first ? "+" : ""}${(100 * (latest - first) / Math.abs(first)).toFixed(1)}%` : "";
+}
+
+function amount(value, unit) {
+  const scales = new Map([
+    ["s", [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]]],
+    ["B", [[2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"]]],
+    ["", [[1e12, "T"], [1e9, "G"], [1e6, "M"]]],
+  ]).get(unit);
+  const fitting = scales?.find(([scale]) => Math.abs(value) >= scale);
+  const [scale, name] = fitting ?? [1, unit];
+  const scaled = value / scale;
+  const isWhole = Math.abs(scaled) >= 99.95 || (!fitting && Number.isInteger(scaled));
+  return `${isWhole ? scaled.toFixed(0) : scaled.toPrecision(3)} ${name}`.trim();
+}
+
+function subject(point) {
+  return visible(point.dirty ? `Changes after “${point.subject ?? ""}”` : point.subject ?? "");
+}
+
+// Spells out the characters that would reorder or hide the text around them.
+function visible(text) {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+}
+
+function matches(name) {
+  return !words.length || words.every((word) => name.toLowerCase().includes(word));
+}
+
+function count(number, noun) {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+function make(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+function shape(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+// Whole commands come first, and among equals the longest times.
+const ranked = metrics.map((metric) => {
+  const [name, unit, values] = metric;
+  return [name.split("//")[0].split("/").length, unit === "s" ? -values.at(-1)[1] : 1, metric];
+}).sort((a, b) => a[0] - b[0] || a[1] - b[1]).map(([, , metric]) => metric);
+
+byId("about").textContent = [`${count(metrics.length, "metric")} over ${count(points.length, "commit")}`, last.machine, ...last.compilers].filter(Boolean).join(" · ");
+byId("points").append(table([
+  ["Commit", "short", (point) => make("code", {}, visible(point.label))],
+  ["Subject", "", subject],
+  ["Date", "short", (point) => point.time?.slice(0, 10) ?? ""],
+  ["Machine and compilers", "dim wide", (point) => [point.machine, ...point.compilers].filter(Boolean).join(" · ")],
+  ["Repeats", "number wide", (point) => String(point.repeats)],
+], [...points].reverse()));
+byId("filter").oninput = draw;
+window.onresize = drawChart;
+draw();

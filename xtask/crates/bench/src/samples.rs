@@ -1,0 +1,219 @@
+//! Reading measurement files into each metric's values, one for each file.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use opsheet_base::toml_file::explain;
+use opsheet_base::{Error, Result};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::history::Run;
+
+/// A longer line is no measurement, and isn't kept in memory.
+const MAX_LINE_BYTES: usize = 1 << 20;
+/// The skipped lines of one file that are named. The rest are counted.
+const NAMED_LINES: usize = 20;
+/// Sums and squares of larger values could overflow.
+const MAX_VALUE: f64 = 1e100;
+
+/// One side of a comparison, or one point of a history.
+#[derive(Debug, Clone, Default)]
+pub struct Samples {
+    /// What to call it.
+    pub label: String,
+    /// What an index says of its files, if there is one.
+    pub runs: Vec<Run>,
+    /// The lines that were skipped.
+    pub problems: Vec<Error>,
+    pub(crate) metrics: FxHashMap<String, Series>,
+    /// How many of its files have a measurement.
+    pub(crate) files: usize,
+}
+
+/// One metric's values.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Series {
+    pub(crate) unit: Option<String>,
+    /// Never empty.
+    pub(crate) values: Vec<f64>,
+    /// The file of the last value.
+    pub(crate) file: usize,
+}
+
+#[derive(Deserialize)]
+struct Parsed<'l> {
+    #[serde(borrow)]
+    metric: Cow<'l, str>,
+    value: f64,
+    #[serde(borrow)]
+    unit: Option<Cow<'l, str>>,
+}
+
+impl Samples {
+    /// One without measurements.
+    pub fn new(label: impl Into<String>) -> Self {
+        Self { label: label.into(), ..Self::default() }
+    }
+
+    /// Adds a file, or each `.jsonl` file of a folder.
+    ///
+    /// # Errors
+    /// When one can't be read.
+    pub fn read(&mut self, path: &Path) -> Result<()> {
+        let files = if path.is_dir() { files_in(path)? } else { vec![path.to_owned()] };
+        for file in files {
+            self.add(&file, File::open(&file).map_err(|error| unreadable(&file, &error))?)?;
+        }
+        Ok(())
+    }
+
+    /// Adds one repeat's lines. As in Radar, those of one name are added up.
+    ///
+    /// # Errors
+    /// When they can't be read.
+    pub fn add(&mut self, name: &Path, text: impl Read) -> Result<()> {
+        let (mut problems, mut is_used) = (Vec::new(), false);
+        each_line(name, text, &mut problems, |line| self.add_line(line).inspect(|()| is_used = true))?;
+        self.files += usize::from(is_used);
+        self.problems.append(&mut problems);
+        Ok(())
+    }
+
+    fn add_line(&mut self, line: &[u8]) -> Result<(), String> {
+        let Parsed { metric, value, unit } = parse(line)?;
+        if value.abs() > MAX_VALUE {
+            return Err(format!("its value is beyond {MAX_VALUE:e}"));
+        }
+        let (unit, file) = (unit.filter(|unit| !unit.is_empty()), self.files);
+        match self.metrics.get_mut(&*metric) {
+            None => {
+                self.metrics
+                    .insert(metric.into(), Series { unit: unit.map(Cow::into), values: vec![value], file });
+            }
+            Some(series) if series.unit.as_deref() != unit.as_deref() => {
+                return Err(format!("`{metric}` had another unit before"));
+            }
+            Some(series) => match series.values.last_mut() {
+                Some(sum) if series.file == file => *sum += value,
+                _ => {
+                    series.values.push(value);
+                    series.file = file;
+                }
+            },
+        }
+        Ok(())
+    }
+
+    /// Whether it has no measurement.
+    pub fn is_empty(&self) -> bool {
+        self.metrics.is_empty()
+    }
+
+    /// The metrics, by name.
+    pub(crate) fn sorted(&self) -> Vec<(&str, &Series)> {
+        let mut metrics: Vec<_> = self.metrics.iter().map(|(name, series)| (name.as_str(), series)).collect();
+        metrics.sort_unstable_by_key(|&(name, _)| name);
+        metrics
+    }
+}
+
+impl Series {
+    /// The least value, the median and the greatest.
+    pub(crate) fn spread(&self) -> [f64; 3] {
+        let mut sorted = self.values.clone();
+        sorted.sort_by(f64::total_cmp);
+        let last = sorted.len() - 1;
+        [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
+    }
+
+    pub(crate) fn median(&self) -> f64 {
+        self.spread()[1]
+    }
+}
+
+/// A folder's `.jsonl` files, with `2` before `10`.
+pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_wanted = |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jsonl"));
+    Ok(entries(folder)?.into_iter().filter(|path| is_wanted(path) && !path.is_dir()).collect())
+}
+
+/// What a folder holds that isn't hidden, in the order of the names and of the numbers in them.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let mut listed = listed.map_err(|error| unreadable(folder, &error))?;
+    listed.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    listed.sort_by_cached_key(|entry| {
+        let name = entry.file_name().into_encoded_bytes();
+        let parts = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+        parts
+            .map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec()))
+            .collect::<Vec<_>>()
+    });
+    Ok(listed.iter().map(fs::DirEntry::path).collect())
+}
+
+/// Gives `take` each line that isn't blank, and notes those that it refuses.
+pub(crate) fn each_line(
+    name: &Path,
+    text: impl Read,
+    problems: &mut Vec<Error>,
+    mut take: impl FnMut(&[u8]) -> Result<(), String>,
+) -> Result<()> {
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
+    let (mut reader, mut line, mut skipped) = (BufReader::with_capacity(64 << 10, decoded), Vec::new(), 0);
+    for number in 1.. {
+        line.clear();
+        let read = (&mut reader).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);
+        if read.map_err(|error| unreadable(name, &error))? == 0 {
+            break;
+        }
+        let taken = if line.len() > MAX_LINE_BYTES {
+            // A device may never end its line.
+            let rest =
+                if line.ends_with(b"\n") { Ok(0) } else { (&mut reader).take(1 << 28).skip_until(b'\n') };
+            if rest.map_err(|error| unreadable(name, &error))? == 1 << 28 {
+                return Err(Error::new("this is no JSONL file: a line is over 256 MiB long").at(name, number));
+            }
+            Err("it is over 1 MiB long".to_owned())
+        } else {
+            // Files that were joined have a byte order mark in the middle.
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            if line.is_empty() { Ok(()) } else { take(line) }
+        };
+        if let Err(cause) = taken {
+            skipped += 1;
+            if skipped <= NAMED_LINES {
+                problems.push(Error::new(format_args!("the line is skipped: {cause}")).at(name, number));
+            }
+        }
+    }
+    if skipped > NAMED_LINES {
+        problems
+            .push(Error::new(format_args!("{} more lines are skipped", skipped - NAMED_LINES)).in_file(name));
+    }
+    Ok(())
+}
+
+/// One line's object, or what is wrong with it.
+pub(crate) fn parse<'l, T: Deserialize<'l>>(line: &'l [u8]) -> Result<T, String> {
+    if !line.starts_with(b"{") {
+        return Err("it is no JSON object".into());
+    }
+    serde_json::from_slice(line).map_err(|error| {
+        let message = error.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        match error.classify() {
+            serde_json::error::Category::Eof => "it is cut short".into(),
+            serde_json::error::Category::Data => explain(message, "").cause().chars().take(200).collect(),
+            _ => format!("{message} at column {}", error.column()),
+        }
+    })
+}
+
+pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
+    Error::new(format_args!("can't read the measurements: {error}")).in_file(path)
+}

@@ -1,0 +1,64 @@
+//! Figures for people: a value with its unit, and columns for a terminal.
+
+use std::fmt::Write;
+
+use opsheet_base::text::printable;
+
+/// Three digits and a fitting prefix, as in `12.3 ms`, `1.50 MiB` or `4.20 G`.
+pub(crate) fn amount(value: f64, unit: Option<&str>) -> String {
+    let scales: &[(f64, &str)] = match unit {
+        Some("s") => &[(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
+        Some("B") => &[(1_073_741_824.0, "GiB"), (1_048_576.0, "MiB"), (1024.0, "KiB")],
+        Some(_) => &[],
+        None => &[(1e12, "T"), (1e9, "G"), (1e6, "M")],
+    };
+    let fitting = scales.iter().find(|(scale, _)| value.abs() >= *scale).copied();
+    let (scale, unit) = fitting.unwrap_or((1.0, unit.unwrap_or_default()));
+    let figure = value / scale;
+    let number = match figure.abs() {
+        size if size >= 1e9 || size > 0.0 && size < 0.1 => format!("{figure:.2e}"),
+        size if size >= 99.95 || fitting.is_none() && size.fract() == 0.0 => format!("{figure:.0}"),
+        size if size >= 9.995 => format!("{figure:.1}"),
+        _ => format!("{figure:.2}"),
+    };
+    format!("{number} {unit}").trim_end().to_owned()
+}
+
+/// Figures to the right, and a name last, where its width shifts nothing. A column without a figure is left out.
+pub(crate) fn render(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows: Vec<Vec<String>> =
+        rows.map(|row| row.iter().map(|cell| printable(cell).into()).collect()).collect();
+    let width = |column: usize| {
+        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|&width| width > 0);
+        widest.map(|width| width.max(header[column].len()))
+    };
+    let (widths, mut text): (Vec<_>, _) = ((0..header.len() - 1).map(width).collect(), String::new());
+    for row in std::iter::once(&header.iter().map(|&title| title.to_owned()).collect()).chain(&rows) {
+        for (cell, width) in row.iter().zip(&widths).filter_map(|(cell, width)| Some((cell, (*width)?))) {
+            let _ = write!(text, "  {cell:>width$}");
+        }
+        let _ = writeln!(text, "  {}", row[widths.len()]);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::amount;
+
+    #[test]
+    fn an_amount_has_three_digits_and_a_prefix() {
+        for (value, unit, shown) in [
+            (0.012_34, Some("s"), "12.3 ms"),
+            (125.4, Some("s"), "125 s"),
+            (0.0, Some("s"), "0 s"),
+            (1_572_864.0, Some("B"), "1.50 MiB"),
+            (1000.0, Some("B"), "1000 B"),
+            (4.2e9, None, "4.20 G"),
+            (42.0, None, "42"),
+            (-0.5, Some("x"), "-0.50 x"),
+        ] {
+            assert_eq!(amount(value, unit), shown);
+        }
+    }
+}

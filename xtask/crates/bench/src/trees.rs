@@ -1,0 +1,58 @@
+//! Two revisions in temporary work trees, which take turns at one path. Compilers write paths into their files and
+//! hash them, so at two paths the same code wouldn't give the same bytes.
+
+use std::fs;
+use std::path::PathBuf;
+
+use opsheet_base::git::{Checkout, Commit, Repository};
+use opsheet_base::{Error, Result};
+use tempfile::TempDir;
+
+use crate::job::scratch;
+
+pub(crate) struct Trees {
+    /// Which of them is at the common path.
+    present: Option<usize>,
+    _checkouts: [Checkout; 2],
+    folder: TempDir,
+}
+
+impl Trees {
+    /// Side 0 is the commit, and side 1 is the user's work as it stands.
+    pub(crate) fn new(repository: &Repository, old: &Commit) -> Result<Self> {
+        let folder = scratch()?;
+        let check_out = |commit, side| repository.check_out(commit, &home(&folder, side));
+        Ok(Self { present: None, _checkouts: [check_out(Some(&old.id), 0)?, check_out(None, 1)?], folder })
+    }
+
+    /// Where commands find the side that is present.
+    pub(crate) fn top(&self) -> PathBuf {
+        self.folder.path().join("tree")
+    }
+
+    /// Brings a side to the common path, or neither.
+    pub(crate) fn present(&mut self, side: Option<usize>) -> Result<()> {
+        let top = self.top();
+        let failed = |error| Error::new(format_args!("can't move the work tree: {error}")).in_file(&top);
+        if let Some(present) = self.present.filter(|_| self.present != side) {
+            fs::rename(&top, home(&self.folder, present)).map_err(failed)?;
+            self.present = None;
+        }
+        if let Some(wanted) = side.filter(|_| self.present != side) {
+            fs::rename(home(&self.folder, wanted), &top).map_err(failed)?;
+            self.present = side;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Trees {
+    fn drop(&mut self) {
+        // git removes a work tree only where it made it.
+        let _ = self.present(None);
+    }
+}
+
+fn home(folder: &TempDir, side: usize) -> PathBuf {
+    folder.path().join(["old", "new"][side])
+}

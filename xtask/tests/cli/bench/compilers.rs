@@ -1,0 +1,131 @@
+//! `bench leanir` and `bench cc`.
+
+use crate::Project;
+
+const LEANIR: &str = r#"echo "$*" >>calls; echo out; printf 12345 >"$2"; printf 12 >"$2.sig"
+printf 'warned\ncumulative profiling times:\n\timport 1e+03ms\n' >&2; exit ${STATUS:-0}"#;
+
+fn lean() -> Project {
+    let project = Project::empty();
+    project.write("s.json", r#"{"name": "A.B"}"#).script("real/leanir", LEANIR);
+    project
+}
+
+#[test]
+fn leanir_has_the_arguments_and_the_metrics_of_leans_wrapper() {
+    let project = lean();
+    let line = "PATH=$PWD/real:$PATH WRAPPER_OUT=m.jsonl $OPSHEET bench leanir s.json a.ir a.c -Dx=1 --stat";
+    project.shell(&format!("STATUS=3 {line}")).exits(3).says(&["warned"]);
+    assert_eq!(project.read("m.jsonl"), "");
+    let run = project.shell(line).exits(0).says(&["warned\n"]);
+    assert!(run.stdout == "out\n" && !run.stderr.contains("import"));
+    assert!(
+        project
+            .read("calls")
+            .ends_with("s.json a.ir a.c -Dx=1 --stat -Dprofiler=true -Dprofiler.threshold=9999999\n")
+    );
+    let found = project.measurements("m.jsonl");
+    let metrics = [
+        "module/ir/A.B//bytes .ir",
+        "module/ir/A.B//bytes .ir.sig",
+        "module/ir/A.B//bytes .c",
+        "profile/ir/import//wall-clock",
+    ];
+    assert_eq!(
+        metrics.map(|metric| found.get(&format!("build/{metric}")).copied()),
+        [Some(5.0), Some(2.0), None, Some(1.0)]
+    );
+}
+
+#[test]
+fn a_link_a_copy_or_a_script_named_leanir_does_not_call_itself() {
+    let project = lean();
+    project.script("script/leanir", r#"exec "$OPSHEET" bench leanir "$@""#);
+    project.shell("mkdir link copy; ln -s $OPSHEET link/leanir; cp $OPSHEET copy/leanir").exits(0);
+    let path = "WRAPPER_OUT=m.jsonl PATH=$PWD/link:$PWD/script:$PWD/copy";
+    project.shell(&format!("{path}:$PWD/real:/usr/bin:/bin leanir s.json a.ir a.c")).exits(0);
+    assert_eq!(project.read("calls").matches("-Dprofiler=true").count(), 1);
+    assert_eq!(project.read("m.jsonl").matches("bytes .ir\"").count(), 1);
+    project.shell(&format!("{path} leanir s.json a.ir a.c")).exits(2).says(&["no real `leanir`"]);
+    project.shell("link/leanir s.json a.ir a.c").exits(2).says(&["`WRAPPER_OUT` isn't set"]);
+}
+
+/// The manual's recipe, as it stands there.
+#[test]
+#[ignore = "it needs Lean, and OPSHEET_TEST_LEAN to name its folder"]
+fn leanir_measures_a_real_lake_build() {
+    let lean =
+        std::env::var("OPSHEET_TEST_LEAN").expect("OPSHEET_TEST_LEAN names the folder of Lean's `bin`");
+    let project = Project::empty();
+    let package = "name = 'demo'\ndefaultTargets = ['Demo']\n[leanOptions]\ncompiler.postponeCompile = true\n[[lean_lib]]\nname = 'Demo'";
+    project
+        .write("lakefile.toml", package)
+        .write("Demo.lean", "module\npublic def twice (n : Nat) := n + n\n");
+    let manual = include_str!("../../../../docs/wrappers.md");
+    let recipe = manual
+        .split("```sh\n")
+        .find(|block| block.contains("lake build"))
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
+    project.shell(&format!("PATH={lean}/bin:$(dirname $OPSHEET):$PATH\n{recipe}")).exits(0);
+    let found = project.measurements("run.jsonl");
+    for metric in ["module/ir/Demo//bytes .c", "module/ir/Demo//bytes .ir", "profile/ir/import//wall-clock"] {
+        assert!(found[&format!("build/{metric}")] > 0.0);
+    }
+}
+
+fn c_project() -> Project {
+    let project = Project::empty();
+    project.write("src/a.c", "#warning heed\nint main(void) { return 0; }\n");
+    project
+}
+
+#[test]
+fn cc_names_sources_from_the_repository_and_shows_what_the_compiler_would() {
+    let project = c_project();
+    let plain = project.shell("cd src; cc -c a.c -o plain.o").exits(0).says(&["heed"]);
+    project.write("m.jsonl", "{\"metric\":\"earlier\",\"value\":1}\n");
+    let cc = "export WRAPPER_OUT=$PWD/m.jsonl; cd src; $OPSHEET bench cc cc";
+    assert_eq!(project.shell(&format!("{cc} -c a.c")).exits(0).stderr, plain.stderr);
+    project.shell("cmp src/a.o src/plain.o").exits(0);
+    project.shell(&format!("{cc} a.o -o a")).exits(0);
+    let found = project.measurements("m.jsonl");
+    for metric in
+        ["module/cc/src/a.c//bytes .o", "module/cc/src/a.c//task-clock", "link/cc/src/a//bytes executable"]
+    {
+        assert!(found[&format!("build/{metric}")] > 0.0);
+    }
+    project.write("src/conftest.c", "int x;").write("src/bad.c", "?");
+    for (arguments, status) in [("--version", 0), ("-E a.c", 0), ("-c conftest.c", 0), ("-c bad.c", 1)] {
+        project.shell(&format!("{cc} {arguments}")).exits(status);
+    }
+    assert_eq!(project.measurements("m.jsonl"), found);
+    project
+        .shell("ln -s $OPSHEET opsheet-cc; ./opsheet-cc -c src/a.c -o unmeasured.o; test -s unmeasured.o")
+        .exits(0);
+}
+
+#[test]
+#[ignore = "it needs CMake, clang and llc"]
+fn clang_under_cmake_and_llc_give_their_phases() {
+    let project = c_project();
+    project.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nadd_executable(a src/a.c)\n",
+    );
+    let run = project.shell(
+        r#"export WRAPPER_OUT=$PWD/m.jsonl
+        CC=clang cmake -B out -DCMAKE_C_COMPILER_LAUNCHER="$OPSHEET;bench;cc"; cmake --build out
+        clang -w -S -emit-llvm src/a.c; $OPSHEET bench cc llc a.ll"#,
+    );
+    assert!(!run.exits(0).says(&["heed"]).stderr.contains("==="));
+    let found = project.measurements("m.jsonl");
+    for start in
+        ["build/module/cc/src/a.c/phase/", "build/module/llc/a.ll/phase/", "build/module/llc/a.ll//bytes .s"]
+    {
+        assert!(found.keys().any(|metric| metric.starts_with(start)), "{start}");
+    }
+    assert!(found.keys().all(|metric| metric.contains("/a.")), "{found:?}");
+}

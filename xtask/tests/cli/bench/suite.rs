@@ -1,0 +1,164 @@
+//! `bench` and `bench --against`.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use super::eventually;
+use crate::{Project, files};
+
+/// Its artifact is a copy of `input` and its own path, and it notes each command in `$LOG`.
+const COPY: &str = r#"
+repeats = 3
+[[bench]]
+name = "copy"
+setup = "echo setup >>$LOG"
+prepare = "rm -f out.o"
+command = "(cat input; pwd) >out.o; cat input >>$LOG; echo hidden"
+artifacts = "out.o"
+compiler = "echo copier 1.0"
+[[threshold]]
+metric = "*"
+absolute = 1e9
+[[threshold]]
+metric = "*//bytes*"
+absolute = 0
+"#;
+const BENCH: &str = "LOG=$PWD/../log $OPSHEET bench";
+
+fn repository(config: &str) -> Project {
+    let project = Project::empty();
+    project.write("bench/bench.toml", config).write("input", "a\n").write(".gitignore", "*.o\n");
+    project.shell("git init -q; git add .; git commit -qm 'First <b>'").exits(0);
+    project
+}
+
+fn index(project: &Project) -> Vec<Value> {
+    project
+        .read("bench/results/index.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+fn repeat(run: &Value, number: usize) -> String {
+    format!("bench/results/{}/{number:03}.jsonl", run["id"].as_str().unwrap())
+}
+
+#[test]
+fn each_repeat_has_a_file_and_each_run_a_line_of_the_index() {
+    let project = repository(COPY);
+    let run = project.shell(BENCH).exits(0).prints(&["Benchmarks", "copy\n"]).says(&["[1/5] copy: set-up"]);
+    assert!(!run.stdout.contains("hidden"));
+    assert_eq!(project.read("../log"), "setup\na\na\na\na\n");
+    assert_eq!(project.shell("git status --porcelain").stdout, "");
+    project.write("input", "abc\n").shell(&format!("cd bench; {BENCH} --repeats 1 --warmup 0")).exits(0);
+    let (runs, head) = (index(&project), project.shell("git rev-parse HEAD").stdout);
+    assert_eq!([&runs[0]["dirty"], &runs[1]["dirty"]], [false, true]);
+    assert_eq!([&runs[0]["commit"], &runs[0]["benchmarks"]["copy"]["compiler"]], [head.trim(), "copier 1.0"]);
+    assert!(runs[0]["version"] == 1 && runs[0]["machine"]["cores"].as_u64() > Some(0));
+    assert!(
+        (1..=3)
+            .all(|number| project.read(&repeat(&runs[0], number)).matches("copy//wall-clock").count() == 1)
+    );
+    for sides in ["", "HEAD", "HEAD latest", runs[0]["id"].as_str().unwrap()] {
+        project
+            .run(&format!("bench compare {sides}"))
+            .exits(1)
+            .prints(&["exact  copy//bytes .o", "+ (1 run)"]);
+    }
+    project.run("bench compare latest HEAD").exits(0).prints(&["Improvements (1)"]);
+}
+
+#[test]
+fn a_failing_benchmark_is_shown_and_stops_no_other() {
+    let project = repository(
+        r#"[[bench]]
+        name = "bad"
+        command = "test ! -e ran || { echo the cause; exit 4; }; touch ran"
+        warmup = 0
+        [[bench]]
+        name = "good"
+        command = "$OPSHEET bench wrap --topic build/module/$NAME -- true"
+        env.NAME = "m"
+        repeats = 1"#,
+    );
+    project
+        .run("bench")
+        .exits(2)
+        .says(&["bad: repeat 2 of 10: the command ended with status 4\n  | the cause"]);
+    let found = project.measurements(&repeat(&index(&project)[0], 1));
+    assert!(
+        found.contains_key("good/module/m//wall-clock")
+            && found.keys().all(|metric| metric.starts_with("good/"))
+    );
+    project.run("bench goo").exits(0).prints(&["Costliest modules"]);
+    project.refuses("bench comprae", &["no benchmark is named like `comprae`", "`compare`"]);
+    project.refuses("bench --against nowhere", &["`nowhere` is no commit"]);
+    project.refuses("bench --results input/x", &["input/x: can't write the results"]);
+}
+
+#[test]
+fn against_takes_turns_at_one_path_and_leaves_the_checkout_alone() {
+    let project = repository(COPY);
+    project.script(".git/hooks/post-checkout", "echo hook >>$LOG");
+    project.shell(&format!("{BENCH} --against HEAD")).exits(0).prints(&["No change"]);
+    project.write("../log", "").write("input", "bb\n").write("untracked", "");
+    let outside = || {
+        let mut all = files(&project.root);
+        all.retain(|name, _| !name.starts_with("bench/results"));
+        all
+    };
+    let before = outside();
+    project
+        .shell(&format!("{BENCH} --against HEAD --markdown"))
+        .exits(1)
+        .prints(&["| exact | `copy//bytes .o` |"]);
+    assert_eq!(project.read("../log").replace('\n', " "), "setup setup a bb bb a a bb bb a ");
+    assert_eq!(outside(), before);
+    assert_eq!(index(&project)[2]["interleaved_with"], index(&project)[3]["id"]);
+}
+
+#[test]
+fn against_has_submodules_and_changes_of_every_kind_in_a_project_below_the_top() {
+    let project = Project::empty();
+    let config = "repeats = 1\nwarmup = 0\n[[bench]]\nname = 'a'\ncommand = 'cat ../part/f $(find . -name \"x*\" ! -type d | sort) >>$LOG'";
+    project
+        .write("p/opsheet.toml", "bench = 'b.toml'")
+        .write("p/b.toml", config)
+        .write("../part/f", "part1\n");
+    project.write("p/x1", "removed\n").write("p/x2/x", "folder\n");
+    let commit = "git init -q; git add .; git commit -qm a";
+    project.shell(&format!("cd ../part; {commit}; cd ../project; git init -q; git -c protocol.file.allow=always submodule -q add ../part; {commit}")).exits(0);
+    project.shell("echo part2 >part/f; cd p; rm -r x1 x2; echo file >x2; ln -s x2 x3").exits(0);
+    project.shell("export LOG=$PWD/../log; cd p; $OPSHEET bench --against HEAD").exits(0);
+    assert_eq!(project.read("../log"), "part2\nfile\nfile\npart1\nremoved\nfolder\n");
+    assert_eq!(project.shell("git worktree list; git -C part worktree list").stdout.lines().count(), 2);
+}
+
+#[test]
+fn a_benchmark_may_be_newer_than_the_other_revision() {
+    let project = repository(&format!("{COPY}[[bench]]\nname = 'young'\ncommand = 'cat new'"));
+    project.write("new", "");
+    project
+        .shell(&format!("{BENCH} --against HEAD"))
+        .exits(0)
+        .says(&["warning: young (old)"])
+        .prints(&["Appeared"]);
+    project.shell(&format!("{BENCH} young --against HEAD")).exits(2).says(&["no benchmark works at `HEAD`"]);
+}
+
+#[test]
+fn an_interrupted_run_keeps_the_benchmarks_that_ended_and_clears_away() {
+    let project =
+        repository(&format!("{COPY}[[bench]]\nname = 'long'\ncommand = 'touch $LOG.long; exec sleep 100'"));
+    let line = "export TMPDIR=$PWD/../tmp LOG=$PWD/../log; mkdir $TMPDIR; exec $OPSHEET bench --against HEAD";
+    let mut child = project.shell_command(line).stderr(Stdio::null()).spawn().unwrap();
+    eventually(|| project.root.join("../log.long").exists());
+    project.shell(&format!("kill -TERM {}", child.id())).exits(0);
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    let names = |run: &Value| run["benchmarks"].as_object().unwrap().keys().cloned().collect::<String>();
+    assert_eq!(index(&project).iter().map(names).collect::<Vec<_>>(), ["copy", "copy"]);
+    assert_eq!(project.shell("git worktree list; ls -A ../tmp").stdout.lines().count(), 1);
+}

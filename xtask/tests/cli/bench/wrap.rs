@@ -1,0 +1,143 @@
+//! `bench wrap`, and what holds for every wrapper.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Child, Command, Stdio};
+
+use super::eventually;
+use crate::{Project, Run};
+
+const WRAP: &str = "bench wrap --output m.jsonl --topic t";
+
+fn wrapped(project: &Project, options: &str, line: &str) -> Command {
+    let mut command = project.command(&format!("{WRAP} {options} -- sh -c"));
+    command.arg(line);
+    command
+}
+
+/// Starts a command, and returns its first line while it is still running.
+fn started(mut command: Command) -> (Child, String) {
+    let (mut child, mut line) =
+        (command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap(), String::new());
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    (child, line.trim().to_owned())
+}
+
+#[test]
+fn it_records_costs_artifacts_and_phases() {
+    let project = Project::empty();
+    let options = r"--artifact a.o --artifact out --artifact none.o --phases (\w+)=(\S+)";
+    let line = "printf 12345 >a.o; mkdir out; cp a.o out/x; cp a.o out/y; echo lex=250ms; echo link=2 >&2";
+    let run =
+        Run::of(&mut wrapped(&project, options, line)).exits(0).says(&["link=2\n", "`none.o` is left out"]);
+    assert_eq!(run.stdout, "lex=250ms\n");
+    let found = project.measurements("m.jsonl");
+    let exact = ["t//bytes .o", "t//bytes out", "t/phase/lex//wall-clock", "t/phase/link//wall-clock"];
+    assert_eq!(exact.map(|metric| found[metric].to_string()), ["5", "10", "0.25", "2"]);
+    assert!(
+        found.values().all(|&value| value > 0.0)
+            && found["t//maxrss"] > 1e5
+            && found.contains_key("t//task-clock")
+    );
+    // The machine either counts, or it is said once that it doesn't.
+    assert_ne!(
+        found.contains_key("t//instructions"),
+        run.stderr.contains("instructions and cycles are left out")
+    );
+    assert_eq!(Run::of(&mut wrapped(&project, "", "true")).exits(0).stderr, "");
+}
+
+#[test]
+fn input_and_output_are_streamed() {
+    for options in ["", "--phases (a)(1)"] {
+        let project = Project::empty();
+        let (mut child, first) = started(wrapped(&project, options, "echo ready; read status; exit $status"));
+        child.stdin.take().unwrap().write_all(b"7\n").unwrap();
+        assert_eq!((&*first, child.wait().unwrap().code()), ("ready", Some(7)));
+        assert_eq!(project.read("m.jsonl"), "");
+    }
+}
+
+#[test]
+fn open_descriptors_and_ignored_signals_reach_the_command() {
+    let project = Project::empty();
+    project
+        .shell(&format!("trap '' HUP; $OPSHEET {WRAP} -- sh -c 'kill -HUP $$; echo token >&7' 7>jobs"))
+        .exits(0);
+    assert_eq!(project.read("jobs"), "token\n");
+}
+
+#[test]
+fn signals_go_to_the_command_and_come_back() {
+    let project = Project::empty();
+    assert_eq!(wrapped(&project, "", "kill -TERM $$").status().unwrap().signal(), Some(15));
+    let (mut child, _) =
+        started(wrapped(&project, "", "trap 'exit 9' TERM; echo; while :; do sleep 0.02; done"));
+    project.shell(&format!("kill -TERM {}", child.id())).exits(0);
+    assert_eq!(child.wait().unwrap().code(), Some(9));
+    assert_eq!(project.read("m.jsonl"), "");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_killed_wrapper_takes_its_command_along() {
+    let project = Project::empty();
+    let (mut child, id) = started(wrapped(&project, "", "echo $$; exec sleep 100"));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    eventually(|| {
+        std::fs::read_to_string(format!("/proc/{id}/stat")).map_or(true, |stat| stat.contains(") Z"))
+    });
+}
+
+#[test]
+fn a_server_that_the_command_leaves_behind_is_not_waited_for() {
+    let project = Project::empty();
+    let line = "(for i in $(seq 600); do [ -e stop ] && break; sleep 0.05; done; touch ended) & echo a1";
+    let status =
+        wrapped(&project, "--phases (a)(1)", line).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    assert!(status.unwrap().success() && !project.root.join("ended").exists());
+    project.write("stop", "");
+    eventually(|| project.root.join("ended").exists());
+}
+
+#[test]
+fn hundreds_append_at_once_after_a_torn_line() {
+    let project = Project::empty();
+    project.write("m.jsonl", r#"{"metric":"t0//wall-clock","value":1}"#);
+    project
+        .shell(
+            "for i in $(seq 200); do $OPSHEET bench wrap --output m.jsonl --topic t$i -- true & done; wait",
+        )
+        .exits(0);
+    assert_eq!(
+        project.measurements("m.jsonl").keys().filter(|metric| metric.ends_with("//wall-clock")).count(),
+        201
+    );
+}
+
+#[test]
+fn mistakes_are_reported_before_the_command_starts() {
+    let project = Project::empty();
+    project.refuses("bench wrap --output no/m.jsonl --topic t -- touch ran", &["no/m.jsonl: can't append"]);
+    project.refuses("bench wrap --output . --topic t -- touch ran", &["can't append"]);
+    project.refuses("bench wrap --output m.jsonl --topic a//b -- touch ran", &["can't be a topic"]);
+    project.refuses(&format!("{WRAP} --phases ( -- touch ran"), &["no regular expression"]);
+    project.run(&format!("{WRAP} -- no-such-program")).exits(127).says(&["can't run `no-such-program`"]);
+    project.run(&format!("{WRAP} -- ./m.jsonl")).exits(126);
+}
+
+#[test]
+#[ignore = "it needs valgrind"]
+fn cachegrind_counts_the_same_each_time_and_follows_children() {
+    let project = Project::empty();
+    let count = |line: &str| {
+        project.write("m.jsonl", "");
+        assert_eq!(Run::of(&mut wrapped(&project, "--cachegrind", line)).exits(0).stderr, "");
+        let found = project.measurements("m.jsonl");
+        assert_eq!(found.len(), 1);
+        found["t//instructions"]
+    };
+    let [small, again, large] =
+        ["1", "1", "200000"].map(|last| count(&format!("seq {last} >/dev/null; true")));
+    assert!((small / again - 1.0).abs() < 0.01 && large > small + 1e6, "{small} {again} {large}");
+}
