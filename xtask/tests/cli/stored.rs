@@ -6,11 +6,7 @@ use crate::{Project, files};
 
 #[test]
 fn a_project_of_version_1_is_fresh() {
-    let project = Project::empty();
-    for (name, content) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1")) {
-        project.write(name.to_str().unwrap(), content);
-    }
-    project.run("docs --check").exits(0).says(&["5 files up to date"]);
+    version_1().run("docs --check").exits(0).says(&["5 files up to date"]);
 }
 
 #[cfg(feature = "full")]
@@ -19,4 +15,29 @@ fn shards_of_version_1_are_merged() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1/shards");
     let report = crate::Run::of(Project::empty().command("datasets merge --json").arg(folder)).json();
     assert_eq!([&report["rows"], &report["skipped"], &report["tokens"]["total"]], [2, 1, 5]);
+}
+
+#[cfg(feature = "full")]
+#[test]
+fn benchmarks_and_runs_of_version_1_are_read_whole() {
+    let project = version_1();
+    project.run("bench --list").exits(0).prints(&["copy\ncrates\nreport\n"]);
+    let run = project
+        .run("bench compare")
+        .exits(1)
+        .prints(&["+100.0%  4 B  8 B       exact  copy//bytes .o", "among 5 metrics"]);
+    assert_eq!(run.stderr, "");
+    project.run("bench report").exits(0);
+    crate::has_all(
+        &project.read("bench/runs/report.html"),
+        &["Add the input", "copier 1.0", "AMD EPYC, 2 cores, 24 GiB"],
+    );
+}
+
+fn version_1() -> Project {
+    let project = Project::empty();
+    for (name, content) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1")) {
+        project.write(name.to_str().unwrap(), content);
+    }
+    project
 }

@@ -13,9 +13,9 @@ use crate::line::{SETTINGS, split, whole_if_possible};
 use crate::samples::{Samples, Series};
 use stats::{Noise, Test};
 
-/// The share of comparisons of the same build that would raise an alarm, if noise were log-normal. Real noise has
-/// longer tails, so this is half of the 5% that the manual promises.
-const FALSE_ALARMS: f64 = 0.025;
+/// The share of comparisons of the same build that would raise an alarm, if the tests were exact. Far out in the tails
+/// they aren't, so this is well below the 5% that the manual promises.
+const FALSE_ALARMS: f64 = 0.015;
 /// A noisy metric with fewer values on a side isn't judged.
 const MIN_RUNS: usize = 3;
 /// A noisy metric's smaller change isn't reported, however sure it is.

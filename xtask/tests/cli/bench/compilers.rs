@@ -51,11 +51,9 @@ fn a_link_a_copy_or_a_script_named_leanir_does_not_call_itself() {
 }
 
 /// The manual's recipe, as it stands there.
+#[cfg(feature = "test-lean")]
 #[test]
-#[ignore = "it needs Lean, and OPSHEET_TEST_LEAN to name its folder"]
 fn leanir_measures_a_real_lake_build() {
-    let lean =
-        std::env::var("OPSHEET_TEST_LEAN").expect("OPSHEET_TEST_LEAN names the folder of Lean's `bin`");
     let project = Project::empty();
     let package = "name = 'demo'\ndefaultTargets = ['Demo']\n[leanOptions]\ncompiler.postponeCompile = true\n[[lean_lib]]\nname = 'Demo'";
     project
@@ -69,7 +67,7 @@ fn leanir_measures_a_real_lake_build() {
         .split("```")
         .next()
         .unwrap();
-    project.shell(&format!("PATH={lean}/bin:$(dirname $OPSHEET):$PATH\n{recipe}")).exits(0);
+    project.shell(&format!("PATH=$(dirname $OPSHEET):$PATH\n{recipe}")).exits(0);
     let found = project.measurements("run.jsonl");
     for metric in ["module/ir/Demo//bytes .c", "module/ir/Demo//bytes .ir", "profile/ir/import//wall-clock"] {
         assert!(found[&format!("build/{metric}")] > 0.0);

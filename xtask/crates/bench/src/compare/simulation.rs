@@ -46,11 +46,12 @@ fn a_change_of_a_tenth_is_found_in_ten_runs() {
     }
 }
 
-#[test]
-#[ignore = "it prints the manual's table, and takes minutes unless optimised"]
+/// The manual's table, which takes too long unless it is optimised.
+#[cfg_attr(not(debug_assertions), test)]
+#[cfg_attr(debug_assertions, expect(dead_code))]
 #[expect(clippy::print_stdout, reason = "the table is its result")]
 fn table() {
-    let trials = if cfg!(debug_assertions) { 200 } else { 2000 };
+    let trials = 2000;
     for shape in SHAPES {
         for runs in [3, 5, 10, 20] {
             let alarms = rate(shape, runs, None, trials);

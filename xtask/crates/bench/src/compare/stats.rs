@@ -5,7 +5,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use crate::line::{float, split};
 
 /// From this many values on, the highest and the lowest fifth can be left out.
-const TRIMMED_FROM: usize = 8;
+const TRIMMED_FROM: usize = 5;
 
 /// What a metric's name and unit say of its noise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -131,7 +131,12 @@ fn unpaired(a: &[f64], b: &[f64], floors: [f64; 2], trimmed: usize) -> Estimate 
     let (new, new_variance, new_freedom) = summary(b, floors[1], trimmed);
     let variance = old_variance + new_variance;
     let share = old_variance / variance;
-    let freedom = 1.0 / (share.powi(2) / old_freedom + (1.0 - share).powi(2) / new_freedom);
+    // With sides of one size, unequal noise does Student's test little harm, and in few runs it finds far more.
+    let freedom = if a.len() == b.len() {
+        old_freedom + new_freedom
+    } else {
+        1.0 / (share.powi(2) / old_freedom + (1.0 - share).powi(2) / new_freedom)
+    };
     Estimate { difference: new - old, error: variance.sqrt(), freedom }
 }
 
