@@ -60,7 +60,7 @@ def cargo(opsheet: Path, folder: Path) -> None:
         [opsheet, "bench", "cargo", "--output", folder / "m.jsonl", "--", *build],
     ]
     totals = [0.0, 0.0]
-    for side in (0, 1, 1, 0) * 3:
+    for side in (0, 1, 1, 0) * 2:
         shutil.rmtree(folder / "target", ignore_errors=True)
         before = cpu_seconds()
         seconds(sides[side])
