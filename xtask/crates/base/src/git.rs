@@ -102,9 +102,9 @@ impl Repository {
         }
         let mut changes = if commit.is_none() { self.changes()? } else { Vec::new() };
         // A file may have taken a removed folder's place, or the reverse.
-        changes.sort_by_key(|name| self.top.join(name).symlink_metadata().is_ok_and(|file| !file.is_dir()));
+        changes.sort_by_cached_key(|name| entry(&self.top, name).is_some_and(|file| !file.is_dir()));
         for name in changes {
-            copy(&self.top.join(&name), &folder.join(&name)).map_err(|error| {
+            copy(&self.top, folder, &name).map_err(|error| {
                 Error::new(format_args!("can't copy the file to a work tree: {error}")).in_file(name)
             })?;
         }
@@ -135,12 +135,20 @@ impl Drop for Checkout {
     }
 }
 
-/// Makes `to` what `from` is: a file, a link or nothing. A folder is a repository of its own, or is listed by its files.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let source = from.symlink_metadata().ok().filter(|file| !file.is_dir());
-    match to.symlink_metadata() {
-        Ok(old) if !old.is_dir() => fs::remove_file(to)?,
-        Ok(_) if source.is_some() => fs::remove_dir_all(to)?,
+/// What a work tree has under a name. As for git, what lies beyond a link is no part of it.
+fn entry(top: &Path, name: &Path) -> Option<fs::Metadata> {
+    let mut folders = name.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    top.join(name).symlink_metadata().ok().filter(|_| !folders.any(|folder| top.join(folder).is_symlink()))
+}
+
+/// Makes a name in one work tree what it is in another: a file, a link or nothing. A folder is a repository of its own,
+/// or is listed by its files.
+fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
+    let (source, old) = (entry(from, name).filter(|file| !file.is_dir()), entry(to, name));
+    let (from, to) = (&from.join(name), &to.join(name));
+    match old {
+        Some(old) if !old.is_dir() => fs::remove_file(to)?,
+        Some(_) if source.is_some() => fs::remove_dir_all(to)?,
         _ => {}
     }
     let Some(source) = source else { return Ok(()) };

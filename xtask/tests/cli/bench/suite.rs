@@ -162,3 +162,12 @@ fn an_interrupted_run_keeps_the_benchmarks_that_ended_and_clears_away() {
     assert_eq!(index(&project).iter().map(names).collect::<Vec<_>>(), ["copy", "copy"]);
     assert_eq!(project.shell("git worktree list; ls -A ../tmp").stdout.lines().count(), 1);
 }
+
+#[test]
+fn against_leaves_alone_what_lies_beyond_a_link_that_replaced_a_folder() {
+    let project = repository("repeats = 1\n[[bench]]\nname = 'a'\ncommand = 'cat data/f'");
+    project.write("data/f", "kept");
+    project.shell("git add .; git commit -qm b; mv data ..; ln -s $PWD/../data data; git add .").exits(0);
+    project.shell(&format!("{BENCH} --against HEAD")).exits(0);
+    assert_eq!(project.read("../data/f"), "kept");
+}
