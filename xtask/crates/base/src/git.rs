@@ -1,5 +1,6 @@
 //! A git repository's revisions, and temporary checkouts of them that leave the user's alone.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -88,16 +89,25 @@ impl Repository {
         self.git(add.into_iter().chain([folder.as_os_str(), revision.as_ref()]))?;
         let mut checkout =
             Checkout { repository: self.clone(), folder: folder.to_owned(), submodules: Vec::new() };
-        for entry in self.git(["ls-tree", "-r", "-z", revision])?.split(|&byte| byte == 0) {
-            let Some(entry) = entry.strip_prefix(b"160000 commit ") else { continue };
+        // Only the index has a submodule that was just added or moved.
+        let (listed, mode) = match commit {
+            Some(commit) => (self.git(["ls-tree", "-r", "-z", commit])?, "160000 commit "),
+            None => (self.git(["ls-files", "--stage", "-z"])?, "160000 "),
+        };
+        // One with a conflict is listed several times.
+        let mut submodules = BTreeMap::new();
+        for entry in listed.split(|&byte| byte == 0) {
+            let Some(entry) = entry.strip_prefix(mode.as_bytes()) else { continue };
             let mut parts = entry.splitn(2, |&byte| byte == b'\t');
             let (Some(id), Some(name)) = (parts.next().map(String::from_utf8_lossy), parts.next().map(path))
             else {
                 continue;
             };
             let submodule = Self { top: self.top.join(&name) };
-            if submodule.top.join(".git").exists() {
-                checkout.submodules.push(submodule.check_out(commit.map(|_| &*id), &folder.join(name))?);
+            // A link in its place is a change like any other.
+            let is_there = commit.is_some() || is_folder(&self.top, &name);
+            if is_there && submodule.top.join(".git").exists() {
+                submodules.insert(name, (submodule, id));
             }
         }
         let mut changes = if commit.is_none() { self.changes()? } else { Vec::new() };
@@ -107,6 +117,14 @@ impl Repository {
             copy(&self.top, folder, &name).map_err(|error| {
                 Error::new(format_args!("can't copy the file to a work tree: {error}")).in_file(name)
             })?;
+        }
+        for (name, (submodule, id)) in submodules {
+            let place = folder.join(&name);
+            // It may replace a plain folder. If that stays, git says so.
+            if is_folder(folder, &name) {
+                let _ = fs::remove_dir_all(&place);
+            }
+            checkout.submodules.push(submodule.check_out(commit.map(|_| &*id), &place)?);
         }
         Ok(checkout)
     }
@@ -139,6 +157,10 @@ impl Drop for Checkout {
 fn entry(top: &Path, name: &Path) -> Option<fs::Metadata> {
     let mut folders = name.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
     top.join(name).symlink_metadata().ok().filter(|_| !folders.any(|folder| top.join(folder).is_symlink()))
+}
+
+fn is_folder(top: &Path, name: &Path) -> bool {
+    entry(top, name).is_some_and(|file| file.is_dir())
 }
 
 /// Makes a name in one work tree what it is in another: a file, a link or nothing. A folder is a repository of its own,

@@ -171,3 +171,14 @@ fn against_leaves_alone_what_lies_beyond_a_link_that_replaced_a_folder() {
     project.shell(&format!("{BENCH} --against HEAD")).exits(0);
     assert_eq!(project.read("../data/f"), "kept");
 }
+
+#[test]
+fn against_has_a_submodule_that_is_not_committed_yet() {
+    let project = repository("repeats = 1\n[[bench]]\nname = 'a'\ncommand = 'cat part/f >$LOG'");
+    project.write("../part/f", "new").write("part/f", "old");
+    project.shell("git add .; git commit -qm b; git rm -qr part").exits(0);
+    project.shell("cd ../part; git init -q; git add .; git commit -qm a").exits(0);
+    project.shell("git -c protocol.file.allow=always submodule -q add ../part").exits(0);
+    project.shell(&format!("{BENCH} --against HEAD --warmup 1")).exits(0);
+    assert_eq!(project.read("../log"), "new");
+}
