@@ -57,7 +57,7 @@ impl Project {
 
 /// Waits for what another process is about to do.
 #[track_caller]
-fn eventually(is_done: impl Fn() -> bool) {
+fn eventually(mut is_done: impl FnMut() -> bool) {
     let mut pauses = (0..3000).map(|_| std::thread::sleep(Duration::from_millis(10)));
     assert!(pauses.any(|()| is_done()), "it didn't happen");
 }

@@ -12,6 +12,7 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,9 @@ use crate::phases::{Found, Tap};
 pub(crate) use cachegrind::Cachegrind;
 use counters::Counters;
 pub(crate) use signals::{catch, caught};
+
+/// How long a command's last output may take to be read, once a signal has asked for the end.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// A command line, with what it changes in its environment.
 #[derive(Debug, Clone, Default)]
@@ -157,25 +161,36 @@ impl Invocation {
         drop(command);
         thread::scope(|scope| {
             let (transcript, mut relays) = (transcript.as_ref(), Vec::new());
+            // Nothing is sent: the channel closes when the last relay has ended.
+            let (relaying, relayed) = mpsc::channel::<()>();
             if let Some((tap, ended)) = tap.zip(ended.as_ref()) {
                 for (stream, pipe) in pipes {
-                    let relay = move || match (transcript, stream) {
-                        (Some(file), _) => relay::relay(pipe, ended, tap, file),
-                        (None, Stream::Output) => relay::relay(pipe, ended, tap, io::stdout()),
-                        (None, Stream::Error) => relay::relay(pipe, ended, tap, io::stderr()),
+                    let relaying = relaying.clone();
+                    let relay = move || {
+                        let _relaying = relaying;
+                        match (transcript, stream) {
+                            (Some(file), _) => relay::relay(pipe, ended, tap, file),
+                            (None, Stream::Output) => relay::relay(pipe, ended, tap, io::stdout()),
+                            (None, Stream::Error) => relay::relay(pipe, ended, tap, io::stderr()),
+                        }
                     };
                     relays.push(thread::Builder::new().spawn_scoped(scope, relay));
                 }
             }
             let (used, wall_clock) = (child.wait4(), start.elapsed());
             signals::forward_to(None);
-            drop(running);
+            drop((running, relaying));
             let (used, counts, mut found) = (used?, counters.read(), Found::default());
+            let exit = signals::exit(used.status);
+            // If nobody reads the output, a relay waits for ever, where a signal would have ended the command.
+            while relayed.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                signals::obey(exit);
+            }
             for relay in relays {
                 found.join(relay?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
             Ok(Finished {
-                exit: signals::exit(used.status),
+                exit,
                 wall_clock,
                 // Opening the performance counter of this name takes milliseconds after a pause.
                 task_clock: used.rusage.utime + used.rusage.stime,

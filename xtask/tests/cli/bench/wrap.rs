@@ -1,6 +1,6 @@
 //! `bench wrap`, and what holds for every wrapper.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
 
@@ -98,6 +98,33 @@ fn a_server_that_the_command_leaves_behind_is_not_waited_for() {
     assert!(status.unwrap().success() && !project.root.join("ended").exists());
     project.write("stop", "");
     eventually(|| project.root.join("ended").exists());
+}
+
+#[test]
+fn nor_is_one_that_never_stops_writing() {
+    let project = Project::empty();
+    let line = "yes & yes | head -c 300000; echo a1 >&2";
+    let mut child = wrapped(&project, "--phases (a)(1)", line)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let most = 20 << 20;
+    let read = std::io::copy(&mut child.stdout.take().unwrap().take(most), &mut std::io::sink()).unwrap();
+    assert!(child.wait().unwrap().success() && (300_000..most).contains(&read), "{read}");
+    assert!(project.measurements("m.jsonl").contains_key("t/phase/a//wall-clock"));
+}
+
+#[test]
+fn a_signal_ends_a_wrapper_whose_output_nobody_reads() {
+    let project = Project::empty();
+    // More than one pipe holds, and less than two.
+    let line = "yes | head -c 100000; touch full; exec sleep 100";
+    let mut child = wrapped(&project, "--phases (a)(1)", line).stdout(Stdio::piped()).spawn().unwrap();
+    eventually(|| project.root.join("full").exists());
+    project.shell(&format!("kill -TERM {}", child.id())).exits(0);
+    eventually(|| child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub(super) fn prepare(_: &mut Command) {}
 
 pub(super) fn forward_to(_: Option<u32>) {}
 
+pub(super) fn obey(_: Exit) {}
+
 pub(super) fn die(_: i32) {}
 
 pub(super) fn exit(status: ExitStatus) -> Exit {
@@ -26,6 +28,6 @@ pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
 }
 
 /// Anonymous pipes can't be polled, so they are read to their end.
-pub(super) fn has_more(_: &PipeReader, _: &PipeReader) -> bool {
-    true
+pub(super) fn left_at_the_end(_: &PipeReader, _: &PipeReader) -> Option<usize> {
+    None
 }

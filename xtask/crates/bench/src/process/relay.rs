@@ -13,11 +13,19 @@ pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sin
         shown.clear();
         written
     };
-    while signals::has_more(&pipe, ended) {
+    let mut left = None;
+    loop {
+        left = left.or_else(|| signals::left_at_the_end(&pipe, ended));
+        if left == Some(0) {
+            break;
+        }
         match pipe.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => break,
-            Ok(length) => scanner.feed(&buffer[..length], &mut shown),
+            Ok(length) => {
+                scanner.feed(&buffer[..length], &mut shown);
+                left = left.map(|left| left.saturating_sub(length));
+            }
         }
         if show(&mut shown).is_err() {
             break;

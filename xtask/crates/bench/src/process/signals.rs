@@ -100,6 +100,15 @@ pub(super) fn forward_to(child: Option<u32>) {
     }
 }
 
+/// Ends this process if a signal that was sent to it has ended the command, or came after the command's end.
+pub(super) fn obey(exit: Exit) {
+    match (PENDING.load(SeqCst), exit) {
+        (0, Exit::Signal(signal)) if caught().is_some() => die(signal),
+        (0, _) => {}
+        (signal, _) => die(signal),
+    }
+}
+
 /// Ends this process by a signal, without a core dump that would replace the command's.
 pub(super) fn die(signal: c_int) {
     // SAFETY: the pointer is to a live value, and the default action runs no code of ours.
@@ -118,22 +127,20 @@ pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
     Err(command.exec())
 }
 
-/// Waits until `pipe` can be read, and says so, or until `ended` is closed. A server that the command left behind may
-/// keep the pipe open for hours.
-pub(super) fn has_more(pipe: &PipeReader, ended: &PipeReader) -> bool {
+/// Waits until `pipe` can be read or `ended` is closed. In that case it returns how many bytes the pipe holds: a server
+/// that the command left behind may keep it open, and write to it, for hours.
+pub(super) fn left_at_the_end(pipe: &PipeReader, ended: &PipeReader) -> Option<usize> {
     let mut both =
         [pipe, ended].map(|end| libc::pollfd { fd: end.as_raw_fd(), events: libc::POLLIN, revents: 0 });
-    // The pipe is looked at first, so it is asked again for what came between the two looks.
-    for (count, timeout) in [(2, -1), (1, 0)] {
-        // SAFETY: the array has as many entries.
-        while unsafe { libc::poll(both.as_mut_ptr(), count, timeout) } < 0 {
-            if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
-                return true;
-            }
-        }
-        if both[0].revents != 0 {
-            return true;
+    // SAFETY: the array has as many entries.
+    while unsafe { libc::poll(both.as_mut_ptr(), 2, -1) } < 0 {
+        if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted {
+            return None;
         }
     }
-    false
+    let mut left: c_int = 0;
+    // SAFETY: this request writes one integer.
+    let is_known =
+        both[1].revents != 0 && unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &raw mut left) } == 0;
+    usize::try_from(left).ok().filter(|_| is_known)
 }
