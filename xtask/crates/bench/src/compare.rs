@@ -9,7 +9,7 @@ mod warnings;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::line::{SETTINGS, split, whole_if_possible};
+use crate::line::{setting, whole_if_possible};
 use crate::samples::{Samples, Series};
 use stats::{Noise, Test};
 
@@ -140,7 +140,7 @@ fn rule(metric: &str, rules: &[(WildMatch, &Threshold)]) -> Option<Threshold> {
         ignore: later.ignore.or(earlier.ignore),
         ..earlier
     });
-    (rule.ignore != Some(true) && !split(metric).0.ends_with(SETTINGS)).then_some(rule)
+    (rule.ignore != Some(true) && setting(metric).is_none()).then_some(rule)
 }
 
 impl Threshold {

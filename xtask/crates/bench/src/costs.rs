@@ -52,7 +52,7 @@ impl Costs {
             let phase = topic.rsplit_once(PHASE).or_else(|| topic.split_once("/profile/"));
             // A phase's name has no slash, and a folder of sources may be named `phase`.
             let is_module = samples.metrics.contains_key(&format!("{topic}//{TASK_CLOCK}"));
-            let cost = match phase.filter(|_| !is_module) {
+            let cost = match phase.filter(|_| measure == WALL_CLOCK && !is_module) {
                 Some((owner, name)) => {
                     let benchmark = owner.split('/').next().unwrap_or(owner);
                     phases.entry(format!("{benchmark}: {name}")).or_default()

@@ -45,6 +45,12 @@ pub(crate) fn split(metric: &str) -> (&str, &str) {
     metric.split_once("//").unwrap_or((metric, ""))
 }
 
+/// The option of `bench cargo` that a metric records, if it is such a line. A test or a module may be named `settings` too.
+pub(crate) fn setting(metric: &str) -> Option<&str> {
+    let (topic, measure) = split(metric);
+    (topic.ends_with(SETTINGS) && ["phases", "ir"].contains(&measure)).then_some(measure)
+}
+
 /// Checks a topic that a user gave.
 ///
 /// # Errors

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::compare::{Change, Threshold, compare};
 use crate::costs::Costs;
-use crate::line::{SETTINGS, split};
+use crate::line::setting;
 use crate::samples::Samples;
 
 #[derive(Serialize)]
@@ -46,9 +46,7 @@ struct Point<'d> {
 pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
     let (mut metrics, mut shown) = (BTreeMap::<_, Vec<Value>>::new(), Vec::new());
     for (number, samples) in points.iter().enumerate() {
-        for (metric, series) in
-            samples.metrics.iter().filter(|(metric, _)| !split(metric).0.ends_with(SETTINGS))
-        {
+        for (metric, series) in samples.metrics.iter().filter(|(metric, _)| setting(metric).is_none()) {
             #[expect(clippy::cast_possible_truncation, reason = "the page shows three digits")]
             let [min, median, max] = series.spread().map(|value| (value as f32).clamp(f32::MIN, f32::MAX));
             let key = (metric.as_str(), series.unit.as_deref().unwrap_or_default());

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::text::count;
 
 use super::{Comparison, MIN_RUNS};
-use crate::line::{SETTINGS, split};
+use crate::line::setting;
 use crate::samples::Samples;
 
 /// Whether the sides' repeats took turns, and so are pairs.
@@ -67,11 +67,5 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
 }
 
 fn settings(samples: &Samples) -> BTreeSet<&str> {
-    samples
-        .metrics
-        .keys()
-        .map(|metric| split(metric))
-        .filter(|(topic, _)| topic.ends_with(SETTINGS))
-        .map(|(_, name)| name)
-        .collect()
+    samples.metrics.keys().filter_map(|metric| setting(metric)).collect()
 }

@@ -39,6 +39,7 @@ fn each_kind_of_metric_is_judged_by_its_noise() {
         ("a//bytes .o", "B", &[1e9], &[1e9 + 1.0], "worse"),
         ("a//bytes .o", "B", &[5.0], &[0.0], "better"),
         ("a//bytes .o", "B", &[100.0, 110.0, 90.0], &[101.0, 95.0, 115.0], "same"),
+        ("a/crate/b/test/settings//bytes executable", "B", &[1.0], &[2.0], "worse"),
         ("a//size", "", &[0.0], &[1.0], "worse"),
         ("a//maxrss", "B", &[1e6], &[2e6], "too few"),
         ("a//maxrss", "B", &[1e6; 5], &[1.004e6; 5], "same"),

@@ -93,6 +93,7 @@ fn costs_rank_modules_and_add_phases_up() {
         ("b/crate/y/lib//task-clock", "s", &[3.0]),
         ("b/crate/y/lib/phase/parse//wall-clock", "s", &[1.0]),
         ("b/crate/y/lib/module/y::conv//bytes .ll", "B", &[10.0]),
+        ("b/crate/profile/lib/module/profile//bytes .ll", "B", &[5.0]),
         ("b/profile/ir/import//wall-clock", "s", &[4.0]),
     ]));
     let expected = json!({
@@ -102,7 +103,10 @@ fn costs_rank_modules_and_add_phases_up() {
             { "name": "b/module/cc/phase/x.c", "task-clock": 2.0, "wall-clock": 2.5 },
         ],
         "phases": [{ "name": "b: ir/import", "wall-clock": 4.0 }, { "name": "b: parse", "wall-clock": 1.5 }],
-        "ir": [{ "name": "b/crate/y/lib/module/y::conv", "bytes": 10.0 }],
+        "ir": [
+            { "name": "b/crate/y/lib/module/y::conv", "bytes": 10.0 },
+            { "name": "b/crate/profile/lib/module/profile", "bytes": 5.0 },
+        ],
     });
     assert_eq!(to_value(costs).unwrap(), expected);
 }
