@@ -69,7 +69,8 @@ impl Test {
         let scaled =
             |values: &[f64]| values.iter().map(|&v| if are_ratios { v.ln() } else { v }).collect::<Vec<_>>();
         // A clock that moves in steps, as gcc's does, hides half a step of noise, and a difference of one.
-        let is_step = |step: &f64| all().all(|value| ((value / step).round() - value / step).abs() < 1e-6);
+        let is_whole = |steps: f64| (steps.round() - steps).abs() <= 1e-6 * steps.abs().min(1.0);
+        let is_step = |step: &f64| all().all(|value| is_whole(value / step));
         let step =
             [0.01, 1e-3, 1e-4].into_iter().find(is_step).filter(|_| noise == Noise::Time).unwrap_or(0.0);
         let floor = |values: &[f64]| {

@@ -36,6 +36,7 @@ fn each_kind_of_metric_is_judged_by_its_noise() {
         // One step of gcc's clock.
         ("a/phase/p//wall-clock", "s", &[0.01; 10], &[0.02; 10], "same"),
         ("a/phase/p//wall-clock", "s", &[0.01; 10], &[0.05; 10], "worse"),
+        ("a//time", "s", &times(2e-9), &times(8e-9), "worse"),
         ("a//bytes .o", "B", &[1e9], &[1e9 + 1.0], "worse"),
         ("a//bytes .o", "B", &[5.0], &[0.0], "better"),
         ("a//bytes .o", "B", &[100.0, 110.0, 90.0], &[101.0, 95.0, 115.0], "same"),
