@@ -93,14 +93,23 @@ impl Call {
                 .unwrap_or_else(|| vec![word.into()])
         };
         let mut call = Self { words: words.iter().flat_map(expand).collect(), ..Self::default() };
-        let mut language = None;
+        let (mut language, is_llc) = (None, call.is_llc());
+        // llc has options such as `-optimize-regalloc`, and clang has `-objcmt-atomic-property`.
+        let is_output = |joined: &str| {
+            joined.contains('.')
+                || if is_llc {
+                    joined.starts_with('=')
+                } else {
+                    !joined.is_empty() && !joined.starts_with("bj")
+                }
+        };
         for (before, word) in call.words.iter().zip(call.words.iter().skip(1)) {
             let extension = Path::new(word).extension().and_then(|end| end.to_str()).unwrap_or_default();
             match (before.as_str(), word.strip_prefix("-o")) {
                 ("-o", _) => call.output = Some(word.into()),
                 ("-x", _) => language = Some(word),
                 (option, _) if WITH_VALUE.contains(&option) => {}
-                (_, Some(joined)) if joined.contains('.') => {
+                (_, Some(joined)) if is_output(joined) => {
                     call.output = Some(joined.trim_start_matches('=').into());
                 }
                 _ if word.starts_with('-') => {}
@@ -121,7 +130,7 @@ impl Call {
 
     /// The topic after `build/`. Nothing for a query or a probe.
     fn subject(&self, root: Option<&Path>) -> Option<String> {
-        let tool = if self.timing_flag() == Some("-time-passes") { "llc" } else { "cc" };
+        let tool = if self.is_llc() { "llc" } else { "cc" };
         let (kind, files) = match (&self.sources[..], &self.output) {
             ([], Some(output)) if self.has_other_inputs => ("link", std::slice::from_ref(output)),
             ([], _) => return None,
@@ -144,14 +153,30 @@ impl Call {
         self.words.iter().take(2).take_while(|word| !word.starts_with('-')).find_map(|word| timing_flag(word))
     }
 
-    fn outputs(&self) -> Vec<PathBuf> {
-        let extension = match self.timing_flag() {
-            _ if let Some(output) = &self.output => return vec![output.clone()],
-            Some("-time-passes") => {
-                return self.sources.iter().map(|source| source.with_extension("s")).collect();
+    fn is_llc(&self) -> bool {
+        self.timing_flag() == Some("-time-passes")
+    }
+
+    /// Whether llc is to write this kind of file.
+    fn has_file_type(&self, kind: &str) -> bool {
+        self.words.iter().enumerate().any(|(at, word)| {
+            match word.trim_start_matches('-').strip_prefix("filetype") {
+                Some("") => self.words.get(at + 1).is_some_and(|next| next == kind),
+                joined => joined.and_then(|joined| joined.strip_prefix('=')) == Some(kind),
             }
-            _ if self.has(|word| word == "-fsyntax-only") => return Vec::new(),
-            _ => match ["-S", "-c", "-emit-llvm"].map(|flag| self.has(|word| word == flag)) {
+        })
+    }
+
+    /// A wrong guess would record a file that an earlier command left.
+    fn outputs(&self) -> Vec<PathBuf> {
+        let extension = match &self.output {
+            _ if self.has(|word| word == "-fsyntax-only") || self.has_file_type("null") => return Vec::new(),
+            Some(output) => return vec![output.clone()],
+            None if self.is_llc() => {
+                let extension = if self.has_file_type("obj") { "o" } else { "s" };
+                return self.sources.iter().map(|source| source.with_extension(extension)).collect();
+            }
+            None => match ["-S", "-c", "-emit-llvm"].map(|flag| self.has(|word| word == flag)) {
                 [true, _, true] => "ll",
                 [true, ..] => "s",
                 [_, true, true] => "bc",

@@ -106,6 +106,28 @@ fn cc_names_sources_from_the_repository_and_shows_what_the_compiler_would() {
 }
 
 #[test]
+fn cc_records_the_file_that_was_written_and_no_older_one() {
+    let project = Project::empty();
+    project.script("gcc", "").script("llc", "");
+    project.write("a.out", "1").write("app", "22").write("a.s", "333").write("a.o", "4444");
+    for (line, expected) in [
+        ("gcc a.c", "bytes .out 1"),
+        ("gcc a.c -oapp", "bytes executable 2"),
+        ("gcc -fsyntax-only a.c -o a.o", ""),
+        ("llc -optimize-regalloc a.ll", "bytes .s 3"),
+        ("llc -filetype=obj a.ll", "bytes .o 4"),
+        ("llc --filetype null a.ll", ""),
+    ] {
+        project.write("m.jsonl", "").run(&format!("bench cc --output m.jsonl ./{line}")).exits(0);
+        let found = project.measurements("m.jsonl");
+        let sizes = found
+            .iter()
+            .filter_map(|(name, size)| Some(format!("bytes{} {size}", name.split_once("//bytes")?.1)));
+        assert_eq!(sizes.collect::<String>(), expected, "{line}");
+    }
+}
+
+#[test]
 #[ignore = "it needs CMake, clang and llc"]
 fn clang_under_cmake_and_llc_give_their_phases() {
     let project = c_project();
