@@ -26,6 +26,8 @@ pub struct Commit {
     pub id: String,
     /// When it was committed, in seconds since 1970.
     pub time: i64,
+    /// How many of its ancestors were committed no earlier. A rebase gives many commits one time, and this orders them.
+    pub rank: u32,
     /// The first line of its message.
     pub subject: String,
 }
@@ -60,7 +62,10 @@ impl Repository {
             let shown =
                 text(self.git(["log", "-1", "--no-show-signature", "--format=%ct %s", &id, "--"]).ok()?);
             let (time, subject) = shown.split_once(' ').unwrap_or((&shown, ""));
-            Some(Commit { time: time.parse().ok()?, subject: subject.to_owned(), id })
+            let alike =
+                text(self.git(["rev-list", "--count", &format!("--max-age={time}"), &id, "--"]).ok()?);
+            let rank = alike.parse::<u32>().ok()?.saturating_sub(1);
+            Some(Commit { time: time.parse().ok()?, rank, subject: subject.to_owned(), id })
         };
         find().filter(|commit| !commit.id.starts_with('^')).ok_or_else(|| {
             Error::new(format_args!("`{revision}` is no commit of this repository"))

@@ -28,6 +28,9 @@ pub struct Run {
     pub(crate) time: String,
     pub(crate) commit: Option<String>,
     pub(crate) commit_time: Option<String>,
+    /// Orders the commits of one second.
+    #[serde(default)]
+    commit_rank: u32,
     pub(crate) subject: Option<String>,
     pub(crate) dirty: bool,
     pub(crate) machine: Machine,
@@ -65,6 +68,7 @@ impl Run {
             time: shown(Timestamp::now()),
             commit: commit.map(|commit| commit.id.clone()),
             commit_time: commit.and_then(|commit| Timestamp::from_second(commit.time).ok()).map(shown),
+            commit_rank: commit.map_or(0, |commit| commit.rank),
             subject: commit.map(|commit| commit.subject.clone()),
             dirty,
             machine: Machine::this(),
@@ -196,7 +200,10 @@ impl History {
                 None => groups.push(vec![run]),
             }
         }
-        groups.sort_by_key(|group| (group[0].commit_time.as_ref().unwrap_or(&group[0].time), group[0].dirty));
+        groups.sort_by_key(|group| {
+            let run = group[0];
+            (run.commit_time.as_ref().unwrap_or(&run.time), run.commit_rank, run.dirty)
+        });
         if groups.is_empty() {
             return Err(self.empty());
         }

@@ -182,3 +182,15 @@ fn against_has_a_submodule_that_is_not_committed_yet() {
     project.shell(&format!("{BENCH} --against HEAD --warmup 1")).exits(0);
     assert_eq!(project.read("../log"), "new");
 }
+
+#[test]
+fn commits_of_one_second_are_in_the_order_of_their_descent() {
+    let project = repository(COPY);
+    let commit = "GIT_COMMITTER_DATE=2040-01-01T00:00:00Z git commit -qam";
+    project.shell(&format!("for n in 1 2 3; do echo $n >input; {commit} $n; done")).exits(0);
+    project.shell(&format!("for n in 2 1; do {BENCH} --repeats 1 --against HEAD~$n; done")).exits(0);
+    let csv = project.run("bench export --all").exits(0).stdout;
+    let mut commits: Vec<_> = csv.lines().skip(1).map(|row| row.split(',').nth(1).unwrap()).collect();
+    commits.dedup();
+    assert!(project.shell("git rev-parse HEAD~2 HEAD~ HEAD").stdout.lines().eq(commits));
+}
