@@ -194,3 +194,12 @@ fn commits_of_one_second_are_in_the_order_of_their_descent() {
     commits.dedup();
     assert!(project.shell("git rev-parse HEAD~2 HEAD~ HEAD").stdout.lines().eq(commits));
 }
+
+#[test]
+fn a_size_from_a_temporary_work_tree_is_compared_with_a_warning() {
+    let project = repository(COPY);
+    project.write("input", "b\n".repeat(500));
+    assert!(!project.shell(&format!("{BENCH} --against HEAD")).exits(1).stderr.contains("different paths"));
+    project.write("input", "b\n".repeat(1000)).shell(BENCH).exits(0);
+    project.run("bench compare").exits(1).says(&["built at different paths"]);
+}

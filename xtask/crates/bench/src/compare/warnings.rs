@@ -59,8 +59,16 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
         });
     }
     warnings.extend(others);
-    let mut changes = found.regressions.iter().chain(&found.improvements);
-    if !are_interleaved(old, new) && changes.any(|change| change.unit.as_deref() == Some("s")) {
+    if are_interleaved(old, new) {
+        return warnings;
+    }
+    let changes = || found.regressions.iter().chain(&found.improvements);
+    if old.runs.iter().chain(&new.runs).any(|run| run.interleaved_with.is_some())
+        && changes().any(|change| change.exact)
+    {
+        warnings.push("the sides were built at different paths, which compilers write into their files; `bench --against` uses one".into());
+    }
+    if changes().any(|change| change.unit.as_deref() == Some("s")) {
         warnings.push("the runs didn't take turns, so a busier machine looks like a change; `bench --against` makes sure".into());
     }
     warnings
