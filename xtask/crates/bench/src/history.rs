@@ -294,9 +294,14 @@ impl Recording {
     }
 
     /// Adds a benchmark's lines, a list for each repeat.
-    pub(crate) fn add(&mut self, name: &str, ran: Ran, repeats: &[Vec<Line>]) -> Result<()> {
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        ran: Ran,
+        repeats: impl Iterator<Item = Result<Vec<Line>>>,
+    ) -> Result<()> {
         for (number, lines) in (1..).zip(repeats) {
-            Log::open(&self.folder.join(format!("{number:03}.jsonl")))?.append(lines)?;
+            Log::open(&self.folder.join(format!("{number:03}.jsonl")))?.append(&lines?)?;
         }
         self.run.benchmarks.insert(name.to_owned(), ran);
         Ok(())

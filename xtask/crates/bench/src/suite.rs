@@ -1,5 +1,6 @@
 //! Running the benchmarks of a `bench.toml`, alone or by turns with another revision, and recording them.
 
+mod spool;
 mod step;
 
 use std::env;
@@ -14,6 +15,7 @@ use crate::job::scratch;
 use crate::process::{catch, caught};
 use crate::trees::Trees;
 use crate::{Exit, Line};
+use spool::Spool;
 pub use step::Failure;
 use step::Place;
 
@@ -142,15 +144,16 @@ impl Suite<'_> {
     /// Returns whether it came to its end on the user's work. Only then is it recorded.
     fn measure(&mut self, benchmark: &Benchmark) -> Result<bool> {
         let (count, end) = (self.sides.len(), self.done + turns(benchmark).count() * self.sides.len());
-        let mut repeats: Vec<Option<Vec<Vec<Line>>>> = vec![Some(Vec::new()); count];
+        let mut spools = (0..count).map(|_| Spool::new().map(Some)).collect::<Result<Vec<_>>>()?;
         for (round, turn) in turns(benchmark).enumerate() {
             // In the order B A A B, a steady drift of the machine falls on both sides alike.
             for side in (0..count).map(|at| if round % 2 == 0 { count - 1 - at } else { at }) {
-                let Some(lines) = &mut repeats[side] else { continue };
+                let Some(spool) = &mut spools[side] else { continue };
                 let taken = if caught().is_none() { self.take(benchmark, turn, side)? } else { Ok(None) };
                 match taken {
                     _ if caught().is_some() => return Ok(false),
-                    Ok(measured) => lines.extend(measured),
+                    Ok(Some(lines)) => spool.push(&lines)?,
+                    Ok(None) => {}
                     Err(failure) => {
                         let is_old = side + 1 < count;
                         (self.tell)(Event::Failed { failure: &failure, is_old });
@@ -158,16 +161,16 @@ impl Suite<'_> {
                             self.done = end;
                             return Ok(false);
                         }
-                        repeats[side] = None;
+                        spools[side] = None;
                     }
                 }
             }
         }
         self.done = end;
-        for (side, repeats) in repeats.iter().enumerate() {
-            if let Some(repeats) = repeats {
+        for (side, spool) in spools.iter_mut().enumerate() {
+            if let Some(spool) = spool {
                 self.present(side)?;
-                self.sides[side].add(&benchmark.name, self.place.describe(benchmark), repeats)?;
+                self.sides[side].add(&benchmark.name, self.place.describe(benchmark), spool.repeats()?)?;
             }
         }
         Ok(true)

@@ -203,3 +203,14 @@ fn a_size_from_a_temporary_work_tree_is_compared_with_a_warning() {
     project.write("input", "b\n".repeat(1000)).shell(BENCH).exits(0);
     project.run("bench compare").exits(1).says(&["built at different paths"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn earlier_repeats_do_not_count_as_a_commands_memory() {
+    let command = r#"printf '{"metric":"%020000d","value":1}\n' $(seq 25) >$WRAPPER_OUT"#;
+    let project = repository(&format!("repeats = 40\n[[bench]]\nname = 'a'\ncommand = '''{command}'''"));
+    project.run("bench").exits(0);
+    let run = &index(&project)[0];
+    let [early, late] = [5, 40].map(|number| project.measurements(&repeat(run, number))["a//maxrss"]);
+    assert!(late - early < 8e6, "{early} {late}");
+}
