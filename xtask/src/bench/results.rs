@@ -44,6 +44,14 @@ pub(super) fn judge(
     found
         .warnings
         .extend(unused.map(|threshold| format!("no metric's whole name matches `{}`", threshold.metric)));
+    if !args.only.is_empty()
+        && found.judged + found.unjudged.len() + found.appeared.len() + found.vanished.len() == 0
+    {
+        bail!(
+            Error::new("`--only` leaves no metric")
+                .help("a pattern matches a whole name, as `'*//task-clock'` does")
+        );
+    }
     for warning in &found.warnings {
         console::tell(format_args!("warning: {}", printable(warning)));
     }

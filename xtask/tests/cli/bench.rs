@@ -41,7 +41,7 @@ impl Project {
     fn shell_command(&self, line: &str) -> Command {
         let mut shell = Command::new("sh");
         shell.args(["-ec", line]).current_dir(&self.root).env("OPSHEET", OPSHEET).env_remove("WRAPPER_OUT");
-        shell.env("GIT_CONFIG_GLOBAL", "/dev/null");
+        shell.env("XDG_CACHE_HOME", self.around.path().join("cache")).env("GIT_CONFIG_GLOBAL", "/dev/null");
         for role in ["AUTHOR", "COMMITTER"] {
             shell
                 .env(format!("GIT_{role}_NAME"), "test")

@@ -89,8 +89,9 @@ impl Repository {
     /// When git fails, or a file can't be copied.
     pub fn check_out(&self, commit: Option<&str>, folder: &Path) -> Result<Checkout> {
         let revision = commit.unwrap_or("HEAD");
-        let add =
-            ["-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", "--detach"].map(OsStr::new);
+        // It is forced, since git may still know the folder from a run that was killed.
+        let add = ["-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", "--detach", "--force"]
+            .map(OsStr::new);
         self.git(add.into_iter().chain([folder.as_os_str(), revision.as_ref()]))?;
         let mut checkout =
             Checkout { repository: self.clone(), folder: folder.to_owned(), submodules: Vec::new() };

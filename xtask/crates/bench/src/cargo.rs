@@ -6,20 +6,23 @@ mod rustc;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::{env, io};
+use std::{env, fs, io};
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, paths};
 use serde::{Deserialize, Serialize};
 
-use crate::job::{scratch, this_program};
+use crate::job::{emptied, scratch, this_program};
 use crate::line::{MAXRSS, SETTINGS, split};
 use crate::{Invocation, Job, Line, Measured};
 pub use rustc::{is_called_by_cargo, measure_rustc};
 
 /// Holds an [`Order`] as JSON.
 const ORDER: &str = "OPSHEET_BENCH_CARGO";
+
+/// The subcommands that are known to take `--target-dir`.
+const WITH_TARGET_DIR: &[&str] =
+    &["b", "bench", "build", "c", "check", "clippy", "d", "doc", "install", "r", "run", "rustc", "t", "test"];
 
 /// What to measure besides each crate's cost and files. Both change the build.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -57,18 +60,38 @@ pub fn measure(job: Job, options: Options) -> Result<Measured> {
     let toolchain = words.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"));
     let cargo = env::var_os("CARGO").filter(|_| toolchain.is_none()).unwrap_or_else(|| "cargo".into());
     let mut command = arguments.with_words(std::iter::once(&cargo).chain(words));
-    let mut lock = None;
+    let (mut lock, mut artifacts) = (None, job.artifacts.clone());
     if value(words, "--target-dir").is_none() {
-        let usual = target_folder(&arguments.with_words(std::iter::once(&cargo).chain(toolchain)), words);
-        let own = usual.unwrap_or_else(|| scratch.path().to_owned()).join("opsheet-bench");
+        let usual = folders(&arguments.with_words(std::iter::once(&cargo).chain(toolchain)), words);
+        let own =
+            usual.as_ref().map_or(scratch.path(), |usual| &usual.target_directory).join("opsheet-bench");
+        // A fresh crate gives no figures. The path stays the same, since files embed it.
         lock = Some(emptied(&own)?);
-        command.set("CARGO_TARGET_DIR", &own);
-        command.set("CARGO_BUILD_BUILD_DIR", &own);
+        // A variable would reach the Cargo that a build script runs, which would then wait for this one's lock.
+        let at =
+            1 + words.iter().take_while(|word| matches!(word.as_encoded_bytes(), [b'+' | b'-', ..])).count();
+        if command.words.get(at).is_some_and(|word| WITH_TARGET_DIR.iter().any(|known| word == known)) {
+            command.words.splice(at + 1..=at, ["--target-dir".into(), own.clone().into()]);
+        } else {
+            command.set("CARGO_TARGET_DIR", &own);
+        }
+        if let Some(Folders { target_directory: usual, build_directory }) = usual {
+            if build_directory.is_some_and(|folder| folder != usual) {
+                command.set("CARGO_BUILD_BUILD_DIR", &own);
+            }
+            for artifact in &mut artifacts {
+                if let Ok(inside) =
+                    paths::real(&command.resolve(&*artifact)).strip_prefix(paths::real(&usual))
+                {
+                    *artifact = own.join(inside);
+                }
+            }
+        }
     }
     command.set("RUSTC_WRAPPER", this_program()?);
     command
         .set(ORDER, serde_json::to_string(&order).map_err(|error| Error::new(error).in_file(&order.notes))?);
-    let mut measured = Job { command, ..job }.measure()?;
+    let mut measured = Job { command, artifacts, ..job }.measure()?;
     drop(lock);
     if !measured.is_success() {
         return Ok(measured);
@@ -78,6 +101,9 @@ pub fn measure(job: Job, options: Options) -> Result<Measured> {
         measured
             .remarks
             .push("note: Cargo compiled nothing, so there are figures only for the whole command".into());
+    }
+    if options.ir && words.iter().take(2).any(|word| word == "check" || word == "clippy") {
+        measured.remarks.push("note: a check generates no code, so there is no IR".into());
     }
     measured.remarks.extend(hidden_work());
     let settings = [("phases", options.phases), ("ir", options.ir)].into_iter().filter(|&(_, is_on)| is_on);
@@ -99,33 +125,20 @@ fn value(words: &[OsString], option: &str) -> Option<OsString> {
     None
 }
 
+#[derive(Deserialize)]
+struct Folders {
+    target_directory: PathBuf,
+    build_directory: Option<PathBuf>,
+}
+
 /// Nothing outside a package, where Cargo either needs none or says so itself.
-fn target_folder(cargo: &Invocation, words: &[OsString]) -> Option<PathBuf> {
-    #[derive(Deserialize)]
-    struct Metadata {
-        target_directory: PathBuf,
-    }
+fn folders(cargo: &Invocation, words: &[OsString]) -> Option<Folders> {
     let mut metadata = cargo.clone();
     metadata.words.extend(["metadata", "--no-deps", "--format-version=1"].map(OsString::from));
     metadata.words.extend(
         value(words, "--manifest-path").into_iter().flat_map(|path| ["--manifest-path".into(), path]),
     );
-    serde_json::from_str(&metadata.ask()?).ok().map(|Metadata { target_directory }| target_directory)
-}
-
-/// A fresh crate gives no figures, so the folder is emptied. Its path stays the same, since files embed it. Returns
-/// the lock that keeps another run out.
-fn emptied(folder: &Path) -> Result<File> {
-    let empty = || {
-        fs::create_dir_all(folder)?;
-        let lock = File::create(folder.with_extension("lock"))?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(io::Error::other("another `bench cargo` is using it"));
-        }
-        fs::remove_dir_all(folder).map(|()| lock)
-    };
-    empty()
-        .map_err(|error| Error::new(format_args!("can't empty the target folder: {error}")).in_file(folder))
+    serde_json::from_str(&metadata.ask()?).ok()
 }
 
 /// What there is to say of other wrappers.

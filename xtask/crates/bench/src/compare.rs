@@ -6,10 +6,13 @@ mod simulation;
 mod stats;
 mod warnings;
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::line::{setting, whole_if_possible};
+use crate::line::{WALL_CLOCK, phase_owner, setting, split, whole_if_possible};
 use crate::samples::{Samples, Series};
 use stats::{Noise, Test};
 
@@ -44,9 +47,9 @@ pub struct Threshold {
 pub struct Comparison {
     old: Side,
     new: Side,
-    /// The largest first.
+    /// The weightiest first.
     pub regressions: Vec<Change>,
-    /// The largest first.
+    /// The same.
     pub improvements: Vec<Change>,
     /// The metrics that only the new side has.
     pub appeared: Vec<String>,
@@ -56,7 +59,7 @@ pub struct Comparison {
     pub unjudged: Vec<Change>,
     /// How many metrics were judged.
     pub judged: usize,
-    /// The change that half of the noisy metrics would need to be reported.
+    /// The change that half of the noisy metrics, without the phases, would need to be reported.
     pub sensitivity_percent: Option<f64>,
     /// Why the result may mislead.
     pub warnings: Vec<String>,
@@ -94,12 +97,28 @@ pub fn compare(old: &Samples, new: &Samples, thresholds: &[Threshold]) -> Compar
     let mut found = Comparison { old: side(old), new: side(new), ..Comparison::default() };
     let are_interleaved = warnings::are_interleaved(old, new);
     let (mut tests, mut other_units) = (Vec::new(), Vec::new());
-    for (metric, after) in new.sorted() {
+    let [has_phases_before, has_phases_after] =
+        [old, new].map(|side| side.metrics.keys().any(|metric| phase_owner(metric).is_some()));
+    let gone = old.metrics.keys().filter(|metric| !new.metrics.contains_key(*metric));
+    let mut metrics: Vec<_> = new.metrics.keys().chain(gone).map(String::as_str).collect();
+    metrics.sort_unstable();
+    for metric in metrics {
         let Some(rule) = rule(metric, &patterns) else { continue };
-        let Some(before) = old.metrics.get(metric) else {
-            found.appeared.push(metric.to_owned());
-            continue;
-        };
+        let (before, after) =
+            match (values(old, metric, has_phases_before), values(new, metric, has_phases_after)) {
+                (Some(before), Some(after)) => (before, after),
+                _ if new.metrics.contains_key(metric) => {
+                    found.appeared.push(metric.to_owned());
+                    continue;
+                }
+                // Of a benchmark that wasn't run there is a warning.
+                _ => {
+                    found.vanished.extend((!new.has_left_out(metric, old)).then(|| metric.to_owned()));
+                    continue;
+                }
+            };
+        let is_whole = matches!((&before, &after), (Cow::Borrowed(_), Cow::Borrowed(_)));
+        let (before, after) = (&*before, &*after);
         let (change, noise) = (Change::new(metric, before, after), Noise::of(metric, after.unit.as_deref()));
         let is_constant =
             |series: &Series| series.values.windows(2).all(|two| two[0].total_cmp(&two[1]).is_eq());
@@ -113,20 +132,34 @@ pub fn compare(old: &Samples, new: &Samples, thresholds: &[Threshold]) -> Compar
         } else if fewest < MIN_RUNS {
             found.unjudged.push(change);
         } else {
-            let is_paired = are_interleaved && before.values.len() == after.values.len();
+            let is_paired = are_interleaved && is_whole && before.values.len() == after.values.len();
             tests.push((Test::new(&before.values, &after.values, noise, is_paired), change, rule));
         }
     }
     found.judge(tests);
-    let is_gone = |metric: &&String| !new.metrics.contains_key(*metric) && rule(metric, &patterns).is_some();
-    found.vanished = old.metrics.keys().filter(is_gone).cloned().collect();
-    found.vanished.sort();
     for changes in [&mut found.regressions, &mut found.improvements, &mut found.unjudged] {
-        let extent = |change: &Change| change.percent.map_or(f64::INFINITY, f64::abs);
-        changes.sort_by(|a, b| extent(b).total_cmp(&extent(a)).then_with(|| a.metric.cmp(&b.metric)));
+        changes.sort_by(|a, b| a.rank().partial_cmp(&b.rank()).unwrap_or(Ordering::Equal));
     }
     found.warnings = warnings::of(old, new, &found, &other_units);
     found
+}
+
+/// A metric's values on one side. gcc and LLVM give a short phase as zero, so there is no line for it, and a phase that
+/// a measured module lacks took no time.
+fn values<'s>(side: &'s Samples, metric: &str, has_phases: bool) -> Option<Cow<'s, Series>> {
+    let own = side.metrics.get(metric);
+    let owner = phase_owner(metric)
+        .filter(|_| has_phases)
+        .and_then(|owner| side.metrics.get(&format!("{owner}//{WALL_CLOCK}")));
+    match owner.map(|owner| owner.values.len()) {
+        Some(runs) if own.is_none_or(|own| own.values.len() < runs) => {
+            let mut series =
+                own.cloned().unwrap_or_else(|| Series { unit: Some("s".into()), ..Series::default() });
+            series.values.resize(runs, 0.0);
+            Some(Cow::Owned(series))
+        }
+        _ => own.map(Cow::Borrowed),
+    }
 }
 
 /// What all thresholds together say of a metric. Nothing if it is left out.
@@ -166,7 +199,10 @@ impl Comparison {
     fn judge(&mut self, mut tests: Vec<(Test, Change, Threshold)>) {
         let count = tests.len();
         self.judged += count;
-        self.sensitivity_percent = stats::sensitivity(tests.iter().map(|(own, ..)| own), FALSE_ALARMS);
+        // Most phases are too short to say anything about the machine.
+        let wholes = tests.iter().filter(|(_, change, _)| phase_owner(&change.metric).is_none());
+        self.sensitivity_percent =
+            stats::sensitivity(wholes.map(|(own, ..)| own), FALSE_ALARMS / stats::size(count));
         tests.sort_by(|a, b| a.0.p.total_cmp(&b.0.p));
         let mut corrected: f64 = 0.0;
         for (rank, (own, change, rule)) in tests.into_iter().enumerate() {
@@ -193,6 +229,18 @@ impl Comparison {
 }
 
 impl Change {
+    /// Whole commands come before their parts, and those before phases. Within each, times come first, by seconds,
+    /// since a tiny one easily doubles.
+    fn rank(&self) -> (u8, bool, f64, &str) {
+        let is_part = ["/crate/", "/link/", "/module/", "/profile/"]
+            .iter()
+            .any(|part| split(&self.metric).0.contains(part));
+        let level = if phase_owner(&self.metric).is_some() { 2 } else { u8::from(is_part) };
+        let is_time = self.unit.as_deref() == Some("s");
+        let size = if is_time { self.new - self.old } else { self.percent.unwrap_or(f64::INFINITY) };
+        (level, !is_time, -size.abs(), &self.metric)
+    }
+
     fn new(metric: &str, before: &Series, after: &Series) -> Self {
         let (old, new) = (before.median(), after.median());
         let percent = if old == 0.0 && new == 0.0 { 0.0 } else { (new - old) / old.abs() * 100.0 };

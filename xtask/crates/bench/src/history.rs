@@ -91,6 +91,11 @@ impl Run {
             .map_or_else(|| self.id.clone(), |commit| commit + if self.dirty { "+" } else { "" })
     }
 
+    /// Whether both were built at one path: the checkout's, or that of the temporary work trees.
+    pub(crate) fn is_built_like(&self, other: &Self) -> bool {
+        self.interleaved_with.is_some() == other.interleaved_with.is_some()
+    }
+
     /// Whether both measured the same code in the same way, so that their repeats can be pooled.
     fn is_like(&self, other: &Self) -> bool {
         let agrees = |(name, ran): (&String, &Ran)| {
@@ -102,6 +107,7 @@ impl Run {
         self.commit.is_some()
             && !(self.dirty || other.dirty)
             && (&self.commit, &self.machine) == (&other.commit, &other.machine)
+            && self.is_built_like(other)
             && self.benchmarks.iter().all(agrees)
     }
 }
@@ -155,11 +161,15 @@ impl History {
             ("previous", Some((latest, earlier))) => {
                 let is_related =
                     |run: &&Run| run.benchmarks.keys().any(|name| latest.benchmarks.contains_key(name));
-                let previous = earlier.iter().rfind(is_related).ok_or_else(|| {
-                    Error::new("no earlier run has a benchmark of the latest one")
-                        .in_file(&self.folder)
-                        .help("run `opsheet bench` again, or `opsheet bench --against REV`")
-                })?;
+                let previous = earlier
+                    .iter()
+                    .filter(is_related)
+                    .max_by_key(|run| run.is_built_like(latest))
+                    .ok_or_else(|| {
+                        Error::new("no earlier run has a benchmark of the latest one")
+                            .in_file(&self.folder)
+                            .help("run `opsheet bench` again, or `opsheet bench --against REV`")
+                    })?;
                 vec![previous]
             }
             _ if let Some(run) = self.runs.iter().find(|run| run.id == word) => vec![run],
@@ -168,7 +178,9 @@ impl History {
                 let id = commit
                     .map_err(|_| Error::new(format_args!("`{word}` is no file, folder, run or commit")))?
                     .id;
-                let newest = self.runs.iter().rfind(|run| !run.dirty && run.commit.as_ref() == Some(&id));
+                let clean = self.runs.iter().filter(|run| !run.dirty && run.commit.as_ref() == Some(&id));
+                let newest =
+                    clean.max_by_key(|run| self.runs.last().is_some_and(|latest| run.is_built_like(latest)));
                 let newest = newest.ok_or_else(|| {
                     Error::new(format_args!("no run is of the commit `{word}` without changes"))
                         .in_file(&self.folder)

@@ -1,5 +1,7 @@
 //! Measuring one command: what it cost, the bytes that it wrote, and the phases that it reported.
 
+use std::collections::BTreeSet;
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -55,9 +57,18 @@ impl Job {
             Err(error) => return Ok(Measured::not_started(&command, &error)),
         };
         let mut measured = Measured::empty(finished.exit);
+        if let Some(cause) = &finished.found.lost {
+            measured.remarks.push(format!("error: can't pass the command's output on: {cause}"));
+            measured.exit = if measured.is_success() { Exit::Code(2) } else { measured.exit };
+        }
         if !measured.is_success() {
             return Ok(measured);
         }
+        measured.remarks.extend(finished.found.unread.iter().map(|time| {
+            format!(
+                "note: a phase of `{topic}` is left out, since `{time}` is no time such as `1.5` or `20ms`"
+            )
+        }));
         let lines = &mut measured.lines;
         if let Some(cachegrind) = cachegrind {
             lines.push(Line::count(topic, INSTRUCTIONS, float(cachegrind.total()?)));
@@ -83,7 +94,8 @@ impl Job {
                     .push(format!("note: the output of `{topic}` has no line with a phase and its time"));
             }
         }
-        for path in &self.artifacts {
+        let mut seen = BTreeSet::new();
+        for path in self.artifacts.iter().filter(|path| seen.insert(paths::real(&command.resolve(path)))) {
             if let Err(error) = measured.add_bytes(topic, &label(path), &command.resolve(path)) {
                 measured
                     .remarks
@@ -133,9 +145,12 @@ impl Measured {
     }
 }
 
-/// An artifact's extension with its dot, or else its name.
+/// An artifact's extension with its dot, or else its name. The version in `libz.so.1.3` is no extension.
 pub(crate) fn label(path: &Path) -> String {
     match path.extension() {
+        Some(number) if number.as_encoded_bytes().iter().all(u8::is_ascii_digit) && !number.is_empty() => {
+            label(&path.with_extension(""))
+        }
         Some(extension) => format!(".{}", extension.display()),
         None => path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
     }
@@ -144,6 +159,19 @@ pub(crate) fn label(path: &Path) -> String {
 pub(crate) fn scratch() -> Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("opsheet-").tempdir();
     folder.map_err(|error| Error::new(format_args!("can't make a temporary folder: {error}")))
+}
+
+/// Makes a folder empty, and returns the lock that keeps another run out.
+pub(crate) fn emptied(folder: &Path) -> Result<File> {
+    let empty = || {
+        fs::create_dir_all(folder)?;
+        let lock = File::create(folder.with_extension("lock"))?;
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(io::Error::other("another `opsheet bench` is using it"));
+        }
+        fs::remove_dir_all(folder).and_then(|()| fs::create_dir(folder)).map(|()| lock)
+    };
+    empty().map_err(|error| Error::new(format_args!("can't empty the folder: {error}")).in_file(folder))
 }
 
 pub(crate) fn this_program() -> Result<PathBuf> {

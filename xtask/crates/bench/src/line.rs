@@ -45,6 +45,15 @@ pub(crate) fn split(metric: &str) -> (&str, &str) {
     metric.split_once("//").unwrap_or((metric, ""))
 }
 
+/// The topic of the command or module that a metric is a phase of, if it is one.
+pub(crate) fn phase_owner(metric: &str) -> Option<&str> {
+    let (topic, measure) = split(metric);
+    topic
+        .rsplit_once(PHASE)
+        .filter(|(_, name)| measure == WALL_CLOCK && !name.contains('/'))
+        .map(|(owner, _)| owner)
+}
+
 /// The option of `bench cargo` that a metric records, if it is such a line. A test or a module may be named `settings` too.
 pub(crate) fn setting(metric: &str) -> Option<&str> {
     let (topic, measure) = split(metric);

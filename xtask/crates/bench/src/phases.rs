@@ -41,6 +41,10 @@ pub struct Found {
     pub phases: BTreeMap<String, f64>,
     /// The files that it says it wrote.
     pub artifacts: Vec<PathBuf>,
+    /// The first text that a user's pattern took for a time, and that is none.
+    pub unread: Option<String>,
+    /// Why the output couldn't be passed on.
+    pub(crate) lost: Option<String>,
 }
 
 /// Whether a line belongs to a report.
@@ -125,6 +129,7 @@ impl Found {
             self.add(&phase, seconds);
         }
         self.artifacts.extend(other.artifacts);
+        (self.unread, self.lost) = (self.unread.take().or(other.unread), self.lost.take().or(other.lost));
     }
 }
 

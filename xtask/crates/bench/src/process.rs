@@ -144,6 +144,12 @@ impl Invocation {
         let mut pipes = Vec::new();
         for stream in tap.iter().flat_map(|tap| tap.streams()) {
             let (reader, writer) = io::pipe()?;
+            // Two pipes would reorder the lines of outputs that go to one place.
+            if matches!(stream, Stream::Output) && (transcript.is_some() || signals::are_outputs_joined()) {
+                command.stdout(writer.try_clone()?).stderr(writer);
+                pipes.push((*stream, reader));
+                break;
+            }
             match stream {
                 Stream::Output => command.stdout(writer),
                 Stream::Error => command.stderr(writer),

@@ -15,6 +15,8 @@ struct Data<'d> {
     points: Vec<Point<'d>>,
     /// A name, a unit, and the values.
     metrics: Vec<(&'d str, &'d str, Vec<Value>)>,
+    /// From each metric's first point to the last point, which shows what crept up in small steps.
+    overall: Point<'d>,
     /// Of the last point.
     costs: Option<Costs>,
 }
@@ -54,10 +56,30 @@ pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
         }
         let is_related =
             |earlier: &&Samples| samples.metrics.keys().any(|metric| earlier.metrics.contains_key(metric));
-        shown.push(Point::new(samples, points[..number].iter().rfind(is_related), thresholds));
+        let is_built_alike =
+            |earlier: &Samples| earlier.runs.iter().zip(&samples.runs).all(|(a, b)| a.is_built_like(b));
+        shown.push(Point::new(
+            samples,
+            points[..number]
+                .iter()
+                .rfind(|earlier| is_related(earlier) && is_built_alike(earlier))
+                .or_else(|| points[..number].iter().rfind(is_related)),
+            thresholds,
+        ));
     }
     let metrics = metrics.into_iter().map(|((name, unit), values)| (name, unit, values)).collect();
-    let data = Data { points: shown, metrics, costs: points.last().map(Costs::of) };
+    let mut first = Samples::default();
+    for (metric, series) in points.iter().rev().skip(1).rev().flat_map(|samples| &samples.metrics) {
+        if !first.metrics.contains_key(metric) {
+            first.metrics.insert(metric.clone(), series.clone());
+        }
+    }
+    let overall = points
+        .last()
+        .filter(|_| points.len() > 2)
+        .map(|last| Point::new(last, Some(&first), thresholds))
+        .unwrap_or_default();
+    let data = Data { points: shown, overall, metrics, costs: points.last().map(Costs::of) };
     let json = serde_json::to_string(&data).map_err(Error::new)?;
     Ok(html::page("Benchmarks", include_str!("report/body.html"), &json, include_str!("report/script.js")))
 }

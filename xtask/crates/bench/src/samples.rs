@@ -113,6 +113,13 @@ impl Samples {
         self.metrics.is_empty()
     }
 
+    /// Whether a metric is of a benchmark that only another side's runs had.
+    pub(crate) fn has_left_out(&self, metric: &str, other: &Self) -> bool {
+        let name = metric.split('/').next().unwrap_or(metric);
+        let has = |side: &Self| side.runs.iter().any(|run| run.benchmarks.contains_key(name));
+        !self.runs.is_empty() && has(other) && !has(self)
+    }
+
     /// The metrics, by name.
     pub(crate) fn sorted(&self) -> Vec<(&str, &Series)> {
         let mut metrics: Vec<_> = self.metrics.iter().map(|(name, series)| (name.as_str(), series)).collect();

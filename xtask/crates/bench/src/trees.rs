@@ -2,32 +2,45 @@
 //! hash them, so at two paths the same code wouldn't give the same bytes.
 
 use std::fs;
+use std::fs::File;
 use std::path::PathBuf;
 
 use opsheet_base::git::{Checkout, Commit, Repository};
-use opsheet_base::{Error, Result};
-use tempfile::TempDir;
+use opsheet_base::{Error, Result, paths};
 
-use crate::job::scratch;
+use crate::job::emptied;
 
 pub(crate) struct Trees {
     /// Which of them is at the common path.
     present: Option<usize>,
     _checkouts: [Checkout; 2],
-    folder: TempDir,
+    folder: Folder,
+}
+
+/// It is the same for every run in a repository, so that their sizes can be compared too.
+struct Folder {
+    path: PathBuf,
+    _lock: File,
 }
 
 impl Trees {
     /// Side 0 is the commit, and side 1 is the user's work as it stands.
     pub(crate) fn new(repository: &Repository, old: &Commit) -> Result<Self> {
-        let folder = scratch()?;
+        let digest = repository
+            .top
+            .as_os_str()
+            .as_encoded_bytes()
+            .iter()
+            .fold(0_u64, |sum, &byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
+        let path = paths::real(&paths::user_cache().join(format!("opsheet/trees/{digest:016x}")));
+        let folder = Folder { _lock: emptied(&path)?, path };
         let check_out = |commit, side| repository.check_out(commit, &home(&folder, side));
         Ok(Self { present: None, _checkouts: [check_out(Some(&old.id), 0)?, check_out(None, 1)?], folder })
     }
 
     /// Where commands find the side that is present.
     pub(crate) fn top(&self) -> PathBuf {
-        self.folder.path().join("tree")
+        self.folder.path.join("tree")
     }
 
     /// Brings a side to the common path, or neither.
@@ -53,6 +66,12 @@ impl Drop for Trees {
     }
 }
 
-fn home(folder: &TempDir, side: usize) -> PathBuf {
-    folder.path().join(["old", "new"][side])
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.path);
+    }
+}
+
+fn home(folder: &Folder, side: usize) -> PathBuf {
+    folder.path.join(["old", "new"][side])
 }

@@ -73,3 +73,18 @@ fn a_crate_gets_no_unstable_features_and_a_failed_build_records_nothing() {
     project.shell(&format!("{CARGO} --phases -- build")).exits(101).says(&["never_type"]);
     assert_eq!(project.read("m.jsonl"), "");
 }
+
+#[test]
+fn a_build_script_may_run_cargo_and_artifacts_are_found_in_the_folder_that_was_used() {
+    let project = workspace();
+    let nested = r#"fn main() { assert!(std::process::Command::new(env!("CARGO")).arg("build").current_dir("inner").status().unwrap().success()) }"#;
+    project
+        .write("build.rs", nested)
+        .write("inner/Cargo.toml", "[package]\nname = 'inner'\n[workspace]")
+        .write("inner/src/lib.rs", "");
+    project.write("bench/bench.toml", "[[bench]]\nname = 'b'\ncargo = 'build'\nartifacts = 'target/debug/libapp.rlib'\nwarmup = 0\nrepeats = 1");
+    project
+        .shell("unset CARGO_TARGET_DIR; $OPSHEET bench; $OPSHEET bench export")
+        .exits(0)
+        .prints(&["b//bytes .rlib", "b/crate/inner/lib//task-clock"]);
+}

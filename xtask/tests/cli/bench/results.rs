@@ -66,6 +66,7 @@ fn a_side_without_measurements_is_an_error() {
     project.refuses("bench compare good.jsonl none", &["`none` is no file, folder, run or commit"]);
     project.refuses("bench compare good.jsonl good.jsonl --threshold a=b", &["`a=b` is no threshold"]);
     project.refuses("bench export good.jsonl --output bad.jsonl", &["this name is for measurements"]);
+    project.refuses("bench compare good.jsonl good.jsonl --only b", &["`--only` leaves no metric"]);
     for command in ["compare", "report", "export"] {
         project.refuses(&format!("bench {command}"), &["bench/results: no run is recorded"]);
     }

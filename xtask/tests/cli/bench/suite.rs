@@ -160,7 +160,14 @@ fn an_interrupted_run_keeps_the_benchmarks_that_ended_and_clears_away() {
     assert_eq!(child.wait().unwrap().signal(), Some(15));
     let names = |run: &Value| run["benchmarks"].as_object().unwrap().keys().cloned().collect::<String>();
     assert_eq!(index(&project).iter().map(names).collect::<Vec<_>>(), ["copy", "copy"]);
-    assert_eq!(project.shell("git worktree list; ls -A ../tmp").stdout.lines().count(), 1);
+    assert_eq!(
+        project
+            .shell("git worktree list; ls -A ../tmp; find ../cache/opsheet/trees -mindepth 1 -type d")
+            .stdout
+            .lines()
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -213,4 +220,15 @@ fn earlier_repeats_do_not_count_as_a_commands_memory() {
     let run = &index(&project)[0];
     let [early, late] = [5, 40].map(|number| project.measurements(&repeat(run, number))["a//maxrss"]);
     assert!(late - early < 8e6, "{early} {late}");
+}
+
+#[test]
+fn against_has_one_path_for_all_runs_even_after_a_kill_and_is_not_pooled_with_the_checkout() {
+    let project = repository(&format!("{COPY}[[bench]]\nname = 'killer'\ncommand = 'kill -KILL $PPID'"));
+    project.shell(&format!("{BENCH} killer --against HEAD || true; {BENCH} copy; {BENCH} copy --against HEAD; {BENCH} copy --against HEAD")).exits(0);
+    assert_eq!(project.shell("git worktree list").stdout.lines().count(), 1);
+    let [plain, first] = [0, 1].map(|at| index(&project)[at]["id"].as_str().unwrap().to_owned());
+    project.run(&format!("bench compare {first} --only *bytes*")).exits(0).prints(&["No change"]);
+    project.run("bench compare HEAD").exits(0).prints(&["(12 runs)"]);
+    project.run(&format!("bench compare {plain}")).says(&["built at different paths"]);
 }

@@ -168,3 +168,37 @@ fn cachegrind_counts_the_same_each_time_and_follows_children() {
         ["1", "1", "200000"].map(|last| count(&format!("seq {last} >/dev/null; true")));
     assert!((small / again - 1.0).abs() < 0.01 && large > small + 1e6, "{small} {again} {large}");
 }
+
+#[test]
+fn a_limit_on_the_files_size_leaves_no_half_line() {
+    let project = Project::empty();
+    project
+        .shell(&format!("ulimit -f 1; for i in $(seq 20); do $OPSHEET {WRAP} -- true; done"))
+        .exits(2)
+        .says(&["can't append"]);
+    assert!(project.measurements("m.jsonl").contains_key("t//wall-clock"));
+}
+
+#[test]
+fn reading_phases_keeps_the_order_of_joined_outputs_and_says_what_it_loses() {
+    let (project, wrap) = (
+        Project::empty(),
+        format!(r"$OPSHEET {WRAP} --phases '(\S+) took (\S+)' --artifact z.so.1.3 --artifact ./z.so.1.3 --"),
+    );
+    project.write("z.so.1.3", "abc").write("m.jsonl", "{\"metric\":\"earlier\",\"value\":1}\n");
+    let run = project
+        .shell(&format!("{wrap} sh -c 'for i in 1 2; do echo o$i; echo e$i >&2; done; echo a took 1s' 2>&1"));
+    assert_eq!(run.exits(0).stdout, "o1\ne1\no2\ne2\na took 1s\n");
+    project
+        .shell(&format!(r"{wrap} printf '\033[1mb\033[0m took 2s\nc took 1,5ms\n'"))
+        .exits(0)
+        .says(&["`1,5ms` is no time"]);
+    let found = project.measurements("m.jsonl");
+    assert_eq!(["t/phase/b//wall-clock", "t//bytes .so"].map(|metric| found[metric].to_string()), ["2", "6"]);
+    if cfg!(target_os = "linux") {
+        project
+            .shell(&format!("{wrap} echo a took 1s >/dev/full"))
+            .exits(2)
+            .says(&["can't pass the command's output on"]);
+    }
+}

@@ -97,17 +97,13 @@ impl Test {
     }
 }
 
-/// The rise in percent at which the test of middling noise would pass among all.
-pub(super) fn sensitivity<'t>(
-    tests: impl ExactSizeIterator<Item = &'t Test>,
-    false_alarms: f64,
-) -> Option<f64> {
-    let (count, error) =
-        (size(tests.len()), |test: &Test| test.ratios.iter().map(|e| e.error).fold(f64::MAX, f64::min));
+/// The rise in percent at which the test of middling noise would pass at some level.
+pub(super) fn sensitivity<'t>(tests: impl Iterator<Item = &'t Test>, level: f64) -> Option<f64> {
+    let error = |test: &Test| test.ratios.iter().map(|estimate| estimate.error).fold(f64::MAX, f64::min);
     let mut tests: Vec<_> = tests.filter(|test| !test.ratios.is_empty()).collect();
     tests.sort_by(|a, b| error(a).total_cmp(&error(b)));
     let estimates = &tests.get(tests.len() / 2)?.ratios;
-    let level = false_alarms / count / size(estimates.len());
+    let level = level / size(estimates.len());
     let needed = |estimate: &Estimate| {
         Some(-StudentsT::new(0.0, 1.0, estimate.freedom).ok()?.inverse_cdf(level / 2.0) * estimate.error)
     };

@@ -63,9 +63,7 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
         return warnings;
     }
     let changes = || found.regressions.iter().chain(&found.improvements);
-    if old.runs.iter().chain(&new.runs).any(|run| run.interleaved_with.is_some())
-        && changes().any(|change| change.exact)
-    {
+    if !a.is_built_like(b) && changes().any(|change| change.unit.as_deref() == Some("B")) {
         warnings.push("the sides were built at different paths, which compilers write into their files; `bench --against` uses one".into());
     }
     if changes().any(|change| change.unit.as_deref() == Some("s")) {

@@ -32,7 +32,7 @@ impl Pattern {
     }
 
     pub(super) fn read(&self, line: &str, found: &mut Found) -> Verdict {
-        for captures in self.regex.captures_iter(line) {
+        for captures in self.regex.captures_iter(&without_colours(line)) {
             let [phase, time, unit] = self
                 .groups
                 .map(|group| group.and_then(|group| captures.get(group)).map_or("", |text| text.as_str()));
@@ -41,8 +41,19 @@ impl Pattern {
             if let Some(seconds) = seconds(number, if unit.is_empty() { &time[number.len()..] } else { unit })
             {
                 found.add(phase, seconds);
+            } else {
+                found.unread.get_or_insert_with(|| format!("{time}{unit}"));
             }
         }
         Verdict::No
     }
+}
+
+fn without_colours(line: &str) -> String {
+    let mut parts = line.split("\u{1b}[");
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| {
+        part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(part)
+    });
+    std::iter::once(first).chain(rest).collect()
 }

@@ -17,6 +17,10 @@ pub(super) fn forward_to(_: Option<u32>) {}
 
 pub(super) fn obey(_: Exit) {}
 
+pub(super) fn are_outputs_joined() -> bool {
+    false
+}
+
 pub(super) fn die(_: i32) {}
 
 pub(super) fn exit(status: ExitStatus) -> Exit {

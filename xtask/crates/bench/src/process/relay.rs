@@ -13,7 +13,7 @@ pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sin
         shown.clear();
         written
     };
-    let mut left = None;
+    let (mut left, mut written) = (None, Ok(()));
     loop {
         left = left.or_else(|| signals::left_at_the_end(&pipe, ended));
         if left == Some(0) {
@@ -27,11 +27,13 @@ pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sin
                 left = left.map(|left| left.saturating_sub(length));
             }
         }
-        if show(&mut shown).is_err() {
+        written = show(&mut shown);
+        if written.is_err() {
             break;
         }
     }
     let found = scanner.finish(&mut shown);
-    let _ = show(&mut shown);
-    found
+    let error =
+        written.and_then(|()| show(&mut shown)).err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
+    Found { lost: error.map(|error| error.to_string()), ..found }
 }

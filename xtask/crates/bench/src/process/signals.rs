@@ -2,8 +2,10 @@
 #![expect(unsafe_code, reason = "the standard library has none of these calls")]
 
 use std::ffi::{c_int, c_void};
+use std::fs::File;
 use std::io::{self, PipeReader};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::ptr;
@@ -26,7 +28,8 @@ static IGNORES_CHILDREN: OnceLock<bool> = OnceLock::new();
 /// From now on signals don't end this process. One that its caller ignores, as `nohup` does, stays ignored.
 pub(crate) fn catch() {
     IGNORES_CHILDREN.get_or_init(|| {
-        for signal in FORWARDED {
+        // With the last one caught, a write past the limit on a file's size fails, and can be taken back.
+        for signal in FORWARDED.into_iter().chain([libc::SIGXFSZ]) {
             // SAFETY: all zeros is a valid action, and the handler only uses atomics and `kill`.
             unsafe {
                 let mut action: libc::sigaction = std::mem::zeroed();
@@ -49,6 +52,9 @@ pub(crate) fn caught() -> Option<Exit> {
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+    if signal == libc::SIGXFSZ {
+        return;
+    }
     CAUGHT.store(signal, SeqCst);
     // SAFETY: with `SA_SIGINFO` the kernel passes a valid pointer.
     let is_from_kernel =
@@ -125,6 +131,20 @@ pub(super) fn exit(status: ExitStatus) -> Exit {
 
 pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
     Err(command.exec())
+}
+
+/// Whether standard output and standard error are one file, pipe or terminal.
+pub(super) fn are_outputs_joined() -> bool {
+    let [output, error] =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()].map(
+            |stream| {
+                stream
+                    .and_then(|stream| File::from(stream).metadata())
+                    .map(|file| (file.dev(), file.ino()))
+                    .ok()
+            },
+        );
+    output.is_some() && output == error
 }
 
 /// Waits until `pipe` can be read or `ended` is closed. In that case it returns how many bytes the pipe holds: a server

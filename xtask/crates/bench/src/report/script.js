@@ -1,6 +1,6 @@
 "use strict";
 // Every name and message enters the page as a text node.
-const { points, metrics, costs } = JSON.parse(document.getElementById("data").textContent);
+const { points, metrics, overall, costs } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const byName = new Map(metrics.map((metric) => [metric[0], metric]));
 const last = points.at(-1);
@@ -8,6 +8,11 @@ const verdicts = points.map((point) => new Map([
   ...point.regressions.map((cells) => [cells[4], ["bad", cells[0]]]),
   ...point.improvements.map((cells) => [cells[4], ["good", cells[0]]]),
 ]));
+const changeColumns = [
+  ["Metric", "", ([, cells]) => link(cells[4])],
+  ["Change", "number", ([kind, cells]) => make("b", { class: kind }, cells[0])],
+  ...["Old", "New", "Confidence"].map((title, at) => [title, "number wide", ([, cells]) => cells[at + 1]]),
+];
 let words = [];
 let chosen;
 
@@ -15,34 +20,51 @@ function draw() {
   words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
   const shown = ranked.filter(([name]) => matches(name));
   if (!shown.includes(chosen)) chosen = shown[0];
+  drawOverall();
   drawChanges();
   drawChart();
   byId("metrics").replaceChildren(table([
     ["Metric", "", ([name]) => link(name)],
     ["Trend", "short wide", sparkline],
     ["Latest", "number", ([, unit, values]) => amount(values.at(-1)[1], unit)],
-    ["Since first", "number", ([, , values]) => ratio(values)],
+    ["Since first", "number wide", ([, , values]) => ratio(values)],
   ], shown));
   drawCosts();
 }
 
+function drawOverall() {
+  const rows = changesOf(overall);
+  byId("overall").hidden = !overall.regressions.length && !overall.improvements.length;
+  byId("overall").lastElementChild.replaceChildren(table([
+    ...changeColumns.slice(0, 4),
+    ["Largest step", "", ([, cells]) => largestStep(byName.get(cells[4]))],
+  ], rows));
+}
+
+// The commit at which a metric moved most in the direction that it took.
+function largestStep([, , values] = [, , []]) {
+  const total = values.length && values.at(-1)[1] - values[0][1];
+  const steps = values.slice(1).map(([at, median], before) => [(median - values[before][1]) / total, points[at]]);
+  const [share, point] = steps.reduce((most, step) => step[0] > most[0] ? step : most, [0]);
+  if (!(share >= 0.2)) return make("span", { class: "dim" }, "Gradual");
+  return make("span", {}, make("code", {}, visible(point.label)), " ", subject(point));
+}
+
+function changesOf(point) {
+  const kinds = [["bad", point.regressions], ["good", point.improvements]];
+  return kinds.flatMap(([kind, rows]) => rows.filter((cells) => matches(cells[4])).map((cells) => [kind, cells]));
+}
+
 function drawChanges() {
-  const changed = points.slice(1).reverse().map((point) => {
-    const kinds = [["bad", point.regressions], ["good", point.improvements]];
-    return [point, kinds.flatMap(([kind, rows]) => rows.filter((cells) => matches(cells[4])).map((cells) => [kind, cells]))];
-  }).filter(([point, rows]) => rows.length || point === last);
+  const changed = points.slice(1).reverse().map((point) => [point, changesOf(point)]).filter(([point, rows]) => rows.length || point === last);
   const panel = ([point, rows], at) => {
     const worse = rows.filter(([kind]) => kind === "bad").length;
     const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : "no change found";
     return make("details", { class: "panel", ...(at < 2 && { open: "" }) },
       make("summary", {}, make("b", { class: "name" }, point.label), " ", subject(point), make("span", { class: "dim" }, ` — ${verdict}`)),
-      ...point.warnings.map((warning) => make("p", { class: "warn" }, `Warning: ${warning}.`)),
+      ...point.warnings.map((warning) => make("p", { class: "warn" }, `Warning: ${warning.replaceAll("`", "")}.`)),
       point.appeared + point.vanished ? make("p", { class: "dim" }, `${count(point.appeared, "metric")} appeared, and ${point.vanished} vanished.`) : "",
-      rows.length ? table([
-        ["Metric", "", ([, cells]) => link(cells[4])],
-        ["Change", "number", ([kind, cells]) => make("b", { class: kind }, cells[0])],
-        ...["Old", "New", "Confidence"].map((title, at) => [title, "number wide", ([, cells]) => cells[at + 1]]),
-      ], rows) : "");
+      rows.length ? table(changeColumns, rows) : "");
   };
   const list = make("div");
   byId("changes").replaceChildren(...(changed.length
@@ -91,7 +113,9 @@ function drawCosts() {
   const figures = [["CPU", "task-clock", "s"], ["Wall", "wall-clock", "s"], ["Instructions", "instructions", ""], ["Memory", "maxrss", "B"], ["Size", "bytes", "B"]];
   const sections = [
     ["Costliest modules", "Module", costs.modules, ""],
-    ["Costliest phases", "Phase", costs.phases, " Each is added up over its benchmark's modules, and some lie within others."],
+    words.length && phases.length
+      ? ["Costliest phases", "Phase", phases, " Some lie within others."]
+      : ["Costliest phases", "Phase", costs.phases, " Each is added up over its benchmark's modules, and some lie within others."],
     ["Most LLVM IR", "Module", costs.ir, " Generic code counts for the module that defines it."],
     ["Whole commands", "Benchmark", costs.benchmarks, ""],
   ];
@@ -155,7 +179,8 @@ function sparkline([, , values]) {
 
 function ratio(values) {
   const [first, latest] = [values[0][1], values.at(-1)[1]];
-  return values.length > 1 && first ? `${latest >= first ? "+" : ""}${(100 * (latest - first) / Math.abs(first)).toFixed(1)}%` : "";
+  const percent = Math.round(1000 * (latest - first) / Math.abs(first)) / 10;
+  return values.length > 1 && first ? `${percent > 0 ? "+" : ""}${(percent || 0).toFixed(1)}%` : "";
 }
 
 function amount(value, unit) {
@@ -202,6 +227,11 @@ function filled(element, attributes, children) {
   return element;
 }
 
+// Each module's own phases, which a filter can choose from.
+const phases = metrics.filter(([name, , values]) => /\/(phase|profile)\/.*\/\/wall-clock$/.test(name) && values.at(-1)[0] === points.length - 1)
+  .map(([name, , values]) => ({ name: name.split("//")[0], "wall-clock": values.at(-1)[1] }))
+  .sort((a, b) => b["wall-clock"] - a["wall-clock"]);
+
 // Whole commands come first, and among equals the longest times.
 const ranked = metrics.map((metric) => {
   const [name, unit, values] = metric;
@@ -216,6 +246,10 @@ byId("points").append(table([
   ["Machine and compilers", "dim wide", (point) => [point.machine, ...point.compilers].filter(Boolean).join(" · ")],
   ["Repeats", "number wide", (point) => String(point.repeats)],
 ], [...points].reverse()));
-byId("filter").oninput = draw;
+byId("filter").value = new URLSearchParams(location.hash.slice(1)).get("filter") ?? "";
+byId("filter").oninput = () => {
+  history.replaceState(null, "", `#${new URLSearchParams({ filter: byId("filter").value })}`);
+  draw();
+};
 window.onresize = drawChart;
 draw();

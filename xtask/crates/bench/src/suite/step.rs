@@ -116,6 +116,9 @@ impl Place {
             return Err(Error::new(format_args!("there is no folder `{}`", benchmark.dir.display())));
         }
         let mut command = Invocation::new(words);
+        if words.first().is_some_and(|program| program == "$OPSHEET") {
+            command.words[0] = this_program()?.into();
+        }
         command.set(OUTPUT_VARIABLE, self.inner());
         command.set("OPSHEET", this_program()?);
         command.set("PWD", &folder);
@@ -168,7 +171,13 @@ fn version_command(benchmark: &Benchmark) -> Option<Vec<String>> {
         // `gcc-12` and `arm-none-eabi-gcc` are compilers, and `gcc-build` is a folder.
         let last = name.trim_end_matches(|c: char| c.is_numeric() || "-.".contains(c)).rsplit('-').next()?;
         match name {
-            _ if word.starts_with('-') => None,
+            // A script such as `./build-with-clang` mustn't be run again.
+            _ if word.starts_with('-')
+                || name != last && word.starts_with('.')
+                || name.starts_with("build") =>
+            {
+                None
+            }
             "cargo" => Some("rustc"),
             "lake" => Some("lean"),
             "lean" | "nvcc" | "rustc" => Some(word),

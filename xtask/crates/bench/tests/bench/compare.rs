@@ -123,3 +123,41 @@ fn names_stay_text_and_long_lists_say_what_they_leave_out() {
         text.contains("and 5 more") && markdown.contains("And 5 more") && found.text(true).contains("J44")
     );
 }
+
+#[test]
+fn a_phase_that_a_measured_module_lacks_took_no_time() {
+    let module = ("b/module/m//wall-clock", "s", &STEADY[..]);
+    let old = side(&[module, ("b/module/m/phase/flickers//wall-clock", "s", &[0.01])]);
+    let new = side(&[module, ("b/module/m/phase/grew//wall-clock", "s", &times(0.5))]);
+    let found = compare(&old, &new, &[]);
+    assert_eq!(
+        (verdict(&found), &*found.regressions[0].metric),
+        ("worse", "b/module/m/phase/grew//wall-clock")
+    );
+    assert_eq!(found.appeared.len() + found.vanished.len() + found.warnings.len(), 0);
+    // Here nobody asked for phases.
+    assert_eq!(compare(&side(&[module]), &new, &[]).appeared.len(), 1);
+}
+
+#[test]
+fn commands_come_before_modules_and_phases_and_times_go_by_seconds() {
+    let order = [
+        "b//wall-clock",
+        "b//bytes",
+        "b/module/big//wall-clock",
+        "b/module/tiny//wall-clock",
+        "b/module/big/phase/p//wall-clock",
+    ];
+    let with = |values: [f64; 5]| {
+        let values = values.map(times);
+        side(
+            &order
+                .iter()
+                .zip(&values)
+                .map(|(name, values)| (*name, if name.ends_with("bytes") { "B" } else { "s" }, &values[..]))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let found = compare(&with([10.0, 1.0, 5.0, 0.001, 1.0]), &with([12.0, 9.0, 7.0, 0.01, 3.0]), &[]);
+    assert_eq!(found.regressions.iter().map(|change| &*change.metric).collect::<Vec<_>>(), order);
+}
