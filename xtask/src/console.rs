@@ -23,8 +23,18 @@ pub(crate) fn tell(line: impl Display) {
 
 /// JSON in which the control characters that the format allows are escaped too.
 pub(crate) fn json(value: &impl Serialize) -> Result<String> {
+    escaped(&serde_json::to_string_pretty(value)?)
+}
+
+/// The same on one line.
+#[cfg(feature = "full")]
+pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
+    escaped(&serde_json::to_string(value)?)
+}
+
+fn escaped(json: &str) -> Result<String> {
     let mut text = String::new();
-    for character in serde_json::to_string_pretty(value)?.chars().chain(['\n']) {
+    for character in json.chars().chain(['\n']) {
         if is_control(character) && character != '\n' {
             write!(text, "\\u{:04x}", u32::from(character))?;
         } else {

@@ -8,6 +8,7 @@ mod datasets;
 mod docs;
 #[cfg(not(feature = "full"))]
 mod heavy;
+mod inspect;
 mod ops;
 mod project;
 
@@ -39,6 +40,8 @@ enum Command {
     Datasets(datasets::Args),
     /// Runs bench/bench.toml and records the measurements; wraps compilers, and compares runs.
     Bench(Box<bench::Args>),
+    /// Says what a model file is and whether it is whole, and what a runtime lacks for it.
+    Inspect(inspect::Args),
 }
 
 /// How a command ended, from best to worst.
@@ -82,5 +85,6 @@ fn run() -> anyhow::Result<Outcome> {
         Command::Ops(args) => ops::run(&args),
         Command::Datasets(args) => datasets::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
     }
 }

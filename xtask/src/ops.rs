@@ -4,7 +4,7 @@ pub(crate) mod csv;
 mod explain;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Subcommand, ValueEnum};
@@ -93,25 +93,43 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
+/// The registry that `RECIPE`, `RECIPE@VERSION` or `FILE` names, or the project's own for no name.
+#[cfg(feature = "full")]
+pub(crate) fn named(spec: &str) -> Result<(Registry, Options)> {
+    let (name, version) = spec.split_once('@').map_or((spec, None), |(name, version)| (name, Some(version)));
+    if spec.is_empty() {
+        return own();
+    }
+    if !recipe_names().any(|recipe| recipe == name)
+        && (Path::new(spec).exists() || name.contains(['.', '/', '\\']))
+    {
+        return in_file(Path::new(spec));
+    }
+    let mut options = Options::default();
+    options.source = version.map(|_| Source::Published(spec.to_owned()));
+    Ok((Registry::recipe(name)?, options))
+}
+
+fn in_file(path: &Path) -> Result<(Registry, Options)> {
+    let mut options = Options::default();
+    options.root = Some(Project::find()?.map_or_else(|| ".".into(), |project| project.root));
+    Ok((Registry::read(path)?, options))
+}
+
+fn own() -> Result<(Registry, Options)> {
+    let project = Project::find()?.ok_or_else(Project::missing)?;
+    let matrix =
+        project.matrices.first().context("the project has no ops/ops.toml; name a registry or a recipe")?;
+    Ok(project.registry(matrix)?)
+}
+
 impl Args {
     fn registry(&self) -> Result<(Registry, Options)> {
         let (registry, mut options) = match (&self.registry, &self.recipe) {
             (Some(_), Some(_)) => bail!("`--registry` and `--recipe` can't be used together"),
             (None, Some(name)) => (Registry::recipe(name)?, Options::default()),
-            (Some(path), None) => {
-                let mut options = Options::default();
-                options.root = Some(Project::find()?.map_or_else(|| ".".into(), |project| project.root));
-                (Registry::read(path)?, options)
-            }
-            (None, None) => {
-                let project = Project::find()?.ok_or_else(Project::missing)?;
-                project.registry(
-                    project
-                        .matrices
-                        .first()
-                        .context("the project has no ops/ops.toml; give `--registry` or `--recipe`")?,
-                )?
-            }
+            (Some(path), None) => in_file(path)?,
+            (None, None) => own()?,
         };
         options.source = self.source.as_ref().map(Source::new).or(options.source);
         options.all |= self.all;

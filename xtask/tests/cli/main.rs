@@ -6,6 +6,8 @@ mod build_script;
 #[cfg(feature = "full")]
 mod datasets;
 mod docs;
+#[cfg(feature = "full")]
+mod inspect;
 mod ops;
 mod runtimes;
 mod stored;

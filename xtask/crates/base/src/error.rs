@@ -63,6 +63,18 @@ impl Error {
         }
     }
 
+    /// Rewrites what is wrong.
+    #[must_use]
+    pub fn map_cause(mut self, rewrite: impl FnOnce(&str) -> String) -> Self {
+        self.0.cause = rewrite(&self.0.cause);
+        self
+    }
+
+    /// What to do about it.
+    pub fn remedy(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
     /// What is wrong, without its place and remedy.
     pub fn cause(&self) -> &str {
         &self.0.cause

@@ -106,6 +106,7 @@ impl Draft {
         if let Some(features) = &changes.features {
             self.features = features.to_vec();
         }
+        self.domain = changes.new_domain.clone().or(self.domain.take());
         self.standard_name = changes.standard_name.clone().or(self.standard_name.take());
         self.section = changes.section.as_ref().map(|title| title.get_ref().clone()).or(self.section.take());
         self.opsets = changes.opsets.map(|range| range.0).or(self.opsets);

@@ -208,6 +208,7 @@ pub(crate) struct Override {
     pub(crate) domain: Option<String>,
     pub(crate) exclude: bool,
     pub(crate) rename: Option<String>,
+    pub(crate) new_domain: Option<String>,
     pub(crate) standard_name: Option<String>,
     pub(crate) section: Option<Spanned<String>>,
     pub(crate) opsets: Option<OpsetRange>,

@@ -1,0 +1,111 @@
+//! Telling a file's format by its first bytes, and what people get instead of a model.
+
+mod archive;
+mod gguf;
+mod numpy;
+mod onnx;
+mod pickle;
+mod safetensors;
+mod tflite;
+mod torch;
+mod torchscript;
+
+use opsheet_base::{Error, Result};
+
+use crate::input::{Input, truncated};
+use crate::model::{Format, Model};
+pub(crate) use torch::is_plain_global;
+
+/// The bytes by which a format is told.
+const HEAD: u64 = 4096;
+/// How the answers of servers begin, in lower case.
+const REFUSALS: &[&str] = &[
+    "{\"error\"",
+    "access to model ",
+    "entry not found",
+    "invalid credentials",
+    "invalid username or password",
+    "not found",
+    "404: not found",
+    "repository not found",
+];
+
+/// The extension only decides whether a file of no format is a damaged one.
+pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
+    let head = input.peek(HEAD)?;
+    let known = match &head[..] {
+        [] => {
+            return Err(Error::new("the file is empty")
+                .help("download or export it again, and check for a full disk"));
+        }
+        _ if safetensors::is_header(&head) => Some(safetensors::read(input)?),
+        [b'G', b'G', b'U', b'F', ..] => Some(gguf::read(input)?),
+        [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Some(tflite::read(input)?),
+        [b'P', b'K', 3, 4, ..] => Some(archive::read(input)?),
+        _ if head.starts_with(numpy::MAGIC) => Some(numpy::read(input)?),
+        [0x80 | b'(' | b']' | b'c' | b'}' | b'L', ..] if let Some(model) = torch::read_pickles(input)? => {
+            Some(model)
+        }
+        _ => onnx::read(input, extension == "onnx")?,
+    };
+    Ok(Model { size: input.end, ..known.map_or_else(|| other(&head, input.end, extension), Ok)? })
+}
+
+fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
+    // Without the zeros, UTF-16 reads as ASCII.
+    let is_utf16 = matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
+    let bytes: Vec<u8> = head.iter().copied().filter(|&byte| byte != 0 || !is_utf16).collect();
+    let text = String::from_utf8_lossy(&bytes).to_lowercase();
+    let text = text.trim_start_matches(['\u{feff}', '\u{fffd}']).trim_start();
+    let is_claimed = Format::claimed_by(extension).is_some();
+    let is_markup = |tags: &[&str]| text.starts_with('<') && tags.iter().any(|tag| text.contains(tag));
+    let sign_in =
+        "download it again by the file's own address (`resolve`, not `blob`), with a token if it needs one";
+    if ["version https://git-lfs.github.com/spec/", "version https://hawser.github.com/spec/"]
+        .iter()
+        .any(|start| text.starts_with(start))
+    {
+        let real = text.lines().find_map(|line| line.strip_prefix("size ")?.trim().parse::<u64>().ok());
+        let real = real.map(|size| format!(" of {size} bytes")).unwrap_or_default();
+        return Err(Error::new(format_args!(
+            "this is a Git LFS pointer, and not the file{real} that it stands for"
+        ))
+        .help("run `git lfs install` and `git lfs pull` in its repository"));
+    }
+    if is_markup(&["<!doctype html", "<html", "<head>", "<body"]) && !["htm", "html"].contains(&extension) {
+        let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
+        let title = title.map(|(title, _)| format!(", titled `{}`", title.trim())).unwrap_or_default();
+        return Err(Error::new(format_args!("this is an HTML page{title}, and not a model")).help(sign_in));
+    }
+    let is_refusal = is_markup(&["<error>"]) || REFUSALS.iter().any(|start| text.starts_with(start));
+    if is_refusal && size <= HEAD && !["json", "txt", "xml"].contains(&extension) {
+        let said: String = text.trim().chars().take(200).collect();
+        return Err(
+            Error::new(format_args!("this is a server's message, and not a model: `{said}`")).help(sign_in)
+        );
+    }
+    if is_claimed && size > 8 && head.iter().all(|&byte| byte == 0) {
+        return Err(Error::new(
+            "the file starts with nothing but zeros, as one does whose download hasn't ended",
+        )
+        .help("wait for the download, or start it again"));
+    }
+    let is_text = !text.contains(|c: char| c.is_control() && !c.is_whitespace())
+        && text.matches('\u{fffd}').count() < 2;
+    if is_claimed
+        && size <= 9
+        && (!is_text || [&b"GGUF"[..], b"PK", numpy::MAGIC].iter().any(|magic| magic.starts_with(head)))
+    {
+        return Err(truncated("even a whole header"));
+    }
+    let mut model = Model::unknown(match head {
+        [0x1F, 0x8B, ..] => "gzip data; unpack it first",
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => "zstd data; unpack it first",
+        [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
+        _ if head.get(257..262) == Some(b"ustar") => "a tar archive",
+        _ if is_text => "text",
+        _ => "",
+    });
+    model.is_index = text.starts_with('{') && text.contains("\"weight_map\"");
+    Ok(model)
+}

@@ -1,0 +1,107 @@
+//! A zip's directory, its small entries, and which format they make.
+
+use std::io::Read;
+
+use flate2::read::DeflateDecoder;
+use opsheet_base::{Error, Result};
+use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
+
+use super::{numpy, torch};
+use crate::input::{Budget, ITEM, Input, damaged, truncated};
+use crate::model::Model;
+
+/// The directory's last record is before a comment of at most 64 KiB.
+const SEARCHED: u64 = 128 << 10;
+/// A record has three fields of at most 64 KiB.
+const RECORD: usize = 200 << 10;
+
+pub(super) struct Archive<'a> {
+    zip: ZipArchive<&'a dyn ReaderAt>,
+    pub(super) budget: &'a Budget,
+    /// Without folders. A name may occur twice.
+    pub(super) entries: Vec<Entry>,
+}
+
+pub(super) struct Entry {
+    pub(super) name: String,
+    /// When unpacked.
+    pub(super) size: u64,
+    method: CompressionMethod,
+    place: ZipArchiveEntryWayfinder,
+}
+
+pub(super) fn read(input: &Input<'_>) -> Result<Model> {
+    let archive = Archive::open(input)?;
+    let names = || archive.entries.iter().map(|entry| entry.name.as_str());
+    if let Some(model) = torch::read_archive(&archive)? {
+        Ok(model)
+    } else if names().count() > 0
+        && names().all(|name| name.rsplit_once('.').is_some_and(|(_, end)| end == "npy"))
+    {
+        numpy::read_archive(&archive)
+    } else {
+        Ok(Model::unknown("a zip archive"))
+    }
+}
+
+impl<'a> Archive<'a> {
+    fn open(input: &Input<'a>) -> Result<Self> {
+        let (mut buffer, mut entries) = (vec![0; RECORD], Vec::new());
+        let located =
+            ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
+        let zip = located
+            .map_err(|_| truncated("the directory that ends a zip, so how much is gone is unknown"))?;
+        let mut records = zip.entries(&mut buffer);
+        while let Some(record) = records.next_entry().map_err(broken)? {
+            let name = input.budget.keep(&String::from_utf8_lossy(record.file_path().as_ref()))?;
+            input.budget.spend(ITEM)?;
+            let (size, stored, method) =
+                (record.uncompressed_size_hint(), record.compressed_size_hint(), record.compression_method());
+            if record.local_header_offset().saturating_add(stored) > input.end
+                || method == CompressionMethod::STORE && size > stored
+            {
+                return Err(damaged(format_args!("the entry `{name}` claims more bytes than there are")));
+            }
+            if !record.is_dir() {
+                entries.push(Entry { name, size, method, place: record.wayfinder() });
+            }
+        }
+        Ok(Self { zip, budget: input.budget, entries })
+    }
+
+    /// Reads the first bytes of an entry. All are paid for, since entries can overlap and unpack to any size.
+    pub(super) fn with<T>(
+        &self,
+        entry: &Entry,
+        most: u64,
+        read: impl FnOnce(&mut Input<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (stored, length) = (self.zip.get_entry(entry.place).map_err(broken)?, entry.size.min(most));
+        self.budget.spend(length)?;
+        let mut bytes = Vec::new();
+        let unpacked = match entry.method {
+            CompressionMethod::STORE => stored.reader().take(length).read_to_end(&mut bytes),
+            // Empty blocks give nothing however long they go on.
+            CompressionMethod::DEFLATE => {
+                let packed = entry.place.compressed_size_hint().min(length * 2 + 1024);
+                self.budget.spend(packed)?;
+                DeflateDecoder::new(stored.reader().take(packed)).take(length).read_to_end(&mut bytes)
+            }
+            method => {
+                return Err(Error::new(format_args!(
+                    "`{}` is packed by the method {method}, which isn't read",
+                    entry.name
+                )));
+            }
+        };
+        let result = unpacked
+            .map_err(Error::new)
+            .and_then(|_| read(&mut Input::new(&bytes, 0..bytes.len() as u64, self.budget)));
+        result.map_err(|error| error.map_cause(|cause| format!("in `{}`: {cause}", entry.name)))
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it maps errors")]
+fn broken(error: rawzip::Error) -> Error {
+    damaged(format_args!("its zip directory is invalid: {error}"))
+}

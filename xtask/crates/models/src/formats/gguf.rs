@@ -1,0 +1,153 @@
+//! GGUF, versions 2 and 3 in either byte order: typed metadata, a list of tensors, and their aligned data.
+
+use opsheet_base::{Error, Result};
+
+use crate::input::{ITEM, Input, check_depth, check_length, check_rank, damaged};
+use crate::model::{Format, Model, Tensor};
+
+const ALIGNMENT: u64 = 32;
+/// A longer array is only counted.
+const SHOWN_ITEMS: u64 = 8;
+const STRING: usize = 8;
+const ARRAY: usize = 9;
+/// Each type of metadata, and the least bytes that it takes.
+const VALUES: [(&str, u64); 13] = [
+    ("uint8", 1),
+    ("int8", 1),
+    ("uint16", 2),
+    ("int16", 2),
+    ("uint32", 4),
+    ("int32", 4),
+    ("float32", 4),
+    ("bool", 1),
+    ("string", 8),
+    ("array", 12),
+    ("uint64", 8),
+    ("int64", 8),
+    ("float64", 8),
+];
+/// Each type of tensor: its number, its name, and the elements and bytes of a block.
+#[rustfmt::skip]
+const TYPES: &[(u64, &str, u64, u64)] = &[
+    (0, "float32", 1, 4), (1, "float16", 1, 2), (2, "Q4_0", 32, 18), (3, "Q4_1", 32, 20), (6, "Q5_0", 32, 22),
+    (7, "Q5_1", 32, 24), (8, "Q8_0", 32, 34), (9, "Q8_1", 32, 36), (10, "Q2_K", 256, 84), (11, "Q3_K", 256, 110),
+    (12, "Q4_K", 256, 144), (13, "Q5_K", 256, 176), (14, "Q6_K", 256, 210), (15, "Q8_K", 256, 292),
+    (16, "IQ2_XXS", 256, 66), (17, "IQ2_XS", 256, 74), (18, "IQ3_XXS", 256, 98), (19, "IQ1_S", 256, 50),
+    (20, "IQ4_NL", 32, 18), (21, "IQ3_S", 256, 110), (22, "IQ2_S", 256, 82), (23, "IQ4_XS", 256, 136),
+    (24, "int8", 1, 1), (25, "int16", 1, 2), (26, "int32", 1, 4), (27, "int64", 1, 8), (28, "float64", 1, 8),
+    (29, "IQ1_M", 256, 56), (30, "bfloat16", 1, 2), (34, "TQ1_0", 256, 54), (35, "TQ2_0", 256, 66),
+    (39, "MXFP4", 32, 17), (40, "NVFP4", 64, 36), (41, "Q1_0", 128, 18),
+];
+
+struct Reader<'r, 'i> {
+    input: &'r mut Input<'i>,
+    is_big_endian: bool,
+}
+
+pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
+    input.skip(4)?;
+    let (version, is_big_endian) = match input.take(4)? {
+        [version @ (2 | 3), 0, 0, 0] => (*version, false),
+        [0, 0, 0, version @ (2 | 3)] => (*version, true),
+        [version, 0, 0, 0] | [0, 0, 0, version] => {
+            return Err(Error::new(format_args!(
+                "this is version {version} of GGUF, and only 2 and 3 are read"
+            ))
+            .help("convert the model again with a current llama.cpp"));
+        }
+        _ => return Err(damaged("it starts as GGUF, but has no version")),
+    };
+    let order = if is_big_endian { ", big-endian" } else { "" };
+    let mut model = Model::of(Format::Gguf, format!("the magic `GGUF` and version {version}{order}"));
+    let mut reader = Reader { input, is_big_endian };
+    let (tensors, pairs) = (reader.number(8)?, reader.number(8)?);
+    reader.input.need(tensors.saturating_mul(24).saturating_add(pairs.saturating_mul(13)))?;
+    for _ in 0..pairs {
+        let (key, kind) = (reader.text()?, reader.kind()?);
+        model.metadata.insert(key, reader.value(kind, 0)?);
+    }
+    let mut data: u64 = 0;
+    for _ in 0..tensors {
+        let (name, rank) = (reader.text()?, reader.number(4)?);
+        check_rank(usize::try_from(rank).unwrap_or(usize::MAX))?;
+        let shape = (0..rank).map(|_| reader.number(8)).collect::<Result<_>>()?;
+        let (code, offset) = (reader.number(4)?, reader.number(8)?);
+        let known = TYPES.iter().find(|entry| entry.0 == code);
+        let dtype = known.map_or_else(|| format!("type {code}"), |entry| entry.1.into());
+        let tensor = Tensor::new(name, dtype, shape, reader.input.budget)?;
+        let bytes =
+            known.map_or(0, |&(.., elements, bytes)| (tensor.parameters / elements).saturating_mul(bytes));
+        if known.is_none() && model.warnings.is_empty() {
+            model
+                .warnings
+                .push(format!("the type {code} of `{}` is unknown, so its data isn't checked", tensor.name));
+        }
+        data = data.max(offset.saturating_add(bytes));
+        model.tensors.push(tensor);
+    }
+    let alignment = model.metadata.get("general.alignment").map_or(Some(ALIGNMENT), |text| text.parse().ok());
+    let start = alignment.and_then(|alignment| input.at.checked_next_multiple_of(alignment));
+    let start = start.ok_or_else(|| damaged("`general.alignment` is no positive number"))?;
+    // A vocabulary without tensors needn't be padded.
+    check_length(input.end, if tensors == 0 { 0 } else { start.saturating_add(data) })?;
+    Ok(model)
+}
+
+impl Reader<'_, '_> {
+    fn number(&mut self, width: u64) -> Result<u64> {
+        let number = self.input.number(width)?;
+        Ok(if self.is_big_endian { number.swap_bytes() >> (64 - 8 * width) } else { number })
+    }
+
+    fn text(&mut self) -> Result<String> {
+        let length = self.number(8)?;
+        self.input.text(length)
+    }
+
+    fn kind(&mut self) -> Result<usize> {
+        let kind = usize::try_from(self.number(4)?).ok().filter(|&kind| kind < VALUES.len());
+        kind.ok_or_else(|| self.input.damaged("a value has an unknown type"))
+    }
+
+    fn value(&mut self, kind: usize, depth: usize) -> Result<String> {
+        self.input.budget.spend(ITEM)?;
+        let (name, width) = VALUES[kind];
+        let number = match kind {
+            STRING => return self.text(),
+            ARRAY => return self.array(depth + 1),
+            _ => self.number(width)?,
+        };
+        Ok(match name {
+            "bool" => (number != 0).to_string(),
+            "float32" => f32::from_bits(u32::try_from(number).unwrap_or(0)).to_string(),
+            "float64" => f64::from_bits(number).to_string(),
+            _ if name.starts_with('i') => {
+                ((number << (64 - 8 * width)).cast_signed() >> (64 - 8 * width)).to_string()
+            }
+            _ => number.to_string(),
+        })
+    }
+
+    fn array(&mut self, depth: usize) -> Result<String> {
+        check_depth(depth, "arrays")?;
+        let (kind, length) = (self.kind()?, self.number(8)?);
+        let (name, width) = VALUES[kind];
+        self.input.need(length.saturating_mul(width))?;
+        if length <= SHOWN_ITEMS {
+            let items = (0..length).map(|_| self.value(kind, depth)).collect::<Result<Vec<_>>>()?;
+            return Ok(format!("[{}]", items.join(", ")));
+        }
+        match kind {
+            STRING => {
+                self.input.budget.spend(length * width)?;
+                for _ in 0..length {
+                    let bytes = self.number(8)?;
+                    self.input.skip(bytes)?;
+                }
+            }
+            ARRAY => (0..length).try_for_each(|_| self.value(kind, depth).map(drop))?,
+            _ => self.input.skip(length * width)?,
+        }
+        Ok(format!("[{length} × {name}]"))
+    }
+}

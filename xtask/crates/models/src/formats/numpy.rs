@@ -1,0 +1,101 @@
+//! npy: a header that is a Python dictionary, and the data or, for objects, a pickle. npz: a zip of such files.
+
+use std::collections::BTreeSet;
+
+use opsheet_base::Result;
+
+use super::archive::Archive;
+use super::pickle;
+use crate::input::{Input, MAX_TEXT, check_length, damaged};
+use crate::model::{Format, Model, Tensor};
+
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+
+pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
+    let mut model = Model::of(Format::Npy, "the magic `\\x93NUMPY` and an array's header");
+    let (tensor, size) = header(input, String::new())?;
+    check_length(input.end, size)?;
+    model.globals = (tensor.dtype == "object").then(|| globals(input)).transpose()?;
+    model.tensors.push(tensor);
+    Ok(model)
+}
+
+pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
+    let mut model = Model::of(Format::Npz, "a zip of nothing but .npy files");
+    for entry in &archive.entries {
+        let name = entry.name.strip_suffix(".npy").unwrap_or(&entry.name);
+        // Most headers are of 128 bytes.
+        let start = |most| archive.with(entry, most, |input| header(input, name.to_owned()));
+        let (tensor, size) = start(256).or_else(|_| start(MAX_TEXT + 12))?;
+        if entry.size < size {
+            return Err(damaged(format_args!(
+                "`{}` lacks {} of its {size} bytes",
+                entry.name,
+                size - entry.size
+            )));
+        }
+        if tensor.dtype == "object" {
+            let found = archive
+                .with(entry, u64::MAX, |input| header(input, String::new()).and_then(|_| globals(input)))?;
+            model.globals.get_or_insert_default().extend(found);
+        }
+        model.tensors.push(tensor);
+    }
+    Ok(model)
+}
+
+fn globals(input: &mut Input<'_>) -> Result<BTreeSet<String>> {
+    let mut globals = BTreeSet::new();
+    pickle::read(input, &mut globals).map_err(|error| super::torch::with_globals(error, &globals))?;
+    Ok(globals)
+}
+
+/// The array, and the bytes that its file has at least.
+fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64)> {
+    let start = input.at;
+    let width = match input.take(8)?.strip_prefix(MAGIC) {
+        Some([1, _]) => 2,
+        Some([2 | 3, _]) => 4,
+        _ => return Err(damaged("an array has no header of versions 1 to 3")),
+    };
+    let length = input.number(width)?;
+    let text = input.text(length)?.replace('"', "'");
+    let value = |key: &str| Some(text.rsplit_once(&format!("'{key}':"))?.1.trim_start());
+    let extents = value("shape").and_then(|rest| rest.strip_prefix('(')?.split_once(')'));
+    let extents =
+        extents.map(|(extents, _)| extents.split(',').map(str::trim).filter(|extent| !extent.is_empty()));
+    let shape =
+        extents.and_then(|extents| extents.map(|extent| extent.trim_end_matches('L').parse().ok()).collect());
+    let (Some(shape), Some((dtype, bytes))) = (shape, value("descr").and_then(dtype)) else {
+        return Err(damaged("an array's header has no valid `descr` and `shape`"));
+    };
+    let tensor = Tensor::new(name, dtype, shape, input.budget)?;
+    let size = (input.at - start).saturating_add(tensor.parameters.saturating_mul(bytes));
+    Ok((tensor, size))
+}
+
+/// A type's name, and an element's bytes if they are known, from a text that starts as `'<f4'` does.
+fn dtype(text: &str) -> Option<(String, u64)> {
+    if text.starts_with('[') {
+        return Some((if text.contains("'|O'") { "object" } else { "structured" }.into(), 0));
+    }
+    let code = text.strip_prefix('\'')?.split('\'').next()?.trim_start_matches(['<', '>', '|', '=']);
+    let (kind, rest) = code.split_at_checked(1)?;
+    let bytes: u32 = if kind == "O" { 0 } else { rest.split('[').next()?.parse().ok()? };
+    let (bytes, sized) = (u64::from(bytes), |name: &str| format!("{name}{}", u64::from(bytes) * 8));
+    let name = match kind {
+        "b" => "bool".into(),
+        "c" => sized("complex"),
+        "f" => sized("float"),
+        "i" => sized("int"),
+        "u" => sized("uint"),
+        "M" => sized("datetime"),
+        "m" => sized("timedelta"),
+        "O" => "object".into(),
+        "S" => "bytes".into(),
+        "U" => return Some(("string".into(), bytes * 4)),
+        "V" => sized("void"),
+        _ => return None,
+    };
+    Some((name, bytes))
+}

@@ -1,0 +1,326 @@
+//! Pickles of protocols 0 to 5. The opcodes build a graph of inert values: nothing is imported or called.
+
+use std::collections::BTreeSet;
+
+use opsheet_base::Result;
+use rustc_hash::FxHashMap;
+
+use crate::input::{ITEM, Input};
+
+/// A position in [`Pickle::nodes`].
+pub(super) type Id = usize;
+
+/// Values may be shared, and may hold themselves.
+pub(super) struct Pickle {
+    pub(super) nodes: Vec<Node>,
+    pub(super) root: Id,
+}
+
+pub(super) struct Node {
+    pub(super) kind: Kind,
+    /// A sequence's items, or what was appended to an object.
+    pub(super) items: Vec<Id>,
+    /// The keys and values of a dictionary, or of an object that acts as one.
+    pub(super) pairs: Vec<(Id, Id)>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Kind {
+    /// `None`, bytes, and numbers that are too long.
+    Opaque,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(String),
+    Container,
+    Global(String),
+    /// What the loader is asked for, such as a tensor's storage.
+    Persistent(Id),
+    /// The result of a call.
+    Object {
+        callee: Id,
+        arguments: Id,
+        state: Option<Id>,
+    },
+}
+
+struct Machine<'m, 'i> {
+    input: &'m mut Input<'i>,
+    globals: &'m mut BTreeSet<String>,
+    nodes: Vec<Node>,
+    stack: Vec<Id>,
+    marks: Vec<usize>,
+    memo: FxHashMap<u64, Id>,
+}
+
+/// Reads up to the opcode that stops. A damaged pickle would import the globals before its fault all the same.
+pub(super) fn read(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Pickle> {
+    let mut machine = Machine {
+        input,
+        globals,
+        nodes: Vec::new(),
+        stack: Vec::new(),
+        marks: Vec::new(),
+        memo: FxHashMap::default(),
+    };
+    loop {
+        machine.input.budget.spend(16)?;
+        match machine.input.byte()? {
+            b'.' => return Ok(Pickle { root: machine.pop()?, nodes: machine.nodes }),
+            opcode => match machine.scalar(opcode)? {
+                Some(kind) => machine.push(kind, Vec::new())?,
+                None => machine.step(opcode)?,
+            },
+        }
+    }
+}
+
+impl Pickle {
+    pub(super) fn kind(&self, id: Id) -> &Kind {
+        &self.nodes[id].kind
+    }
+
+    pub(super) fn item(&self, id: Id, at: usize) -> Option<Id> {
+        self.nodes[id].items.get(at).copied()
+    }
+
+    /// A text, or a global's name.
+    pub(super) fn name(&self, id: Id) -> Option<&str> {
+        if let Kind::Text(name) | Kind::Global(name) = self.kind(id) { Some(name) } else { None }
+    }
+
+    pub(super) fn count(&self, id: Id) -> Option<u64> {
+        if let Kind::Int(number) = self.kind(id) { u64::try_from(*number).ok() } else { None }
+    }
+
+    /// A text, a number or a truth value, as text.
+    pub(super) fn shown(&self, id: Id) -> Option<String> {
+        match self.kind(id) {
+            Kind::Bool(value) => Some(value.to_string()),
+            Kind::Int(value) => Some(value.to_string()),
+            Kind::Float(value) => Some(format!("{value:?}")),
+            Kind::Text(text) => Some(text.clone()),
+            _ => None,
+        }
+    }
+}
+
+impl Machine<'_, '_> {
+    /// The value, if the opcode only pushes one that the file spells out.
+    fn scalar(&mut self, opcode: u8) -> Result<Option<Kind>> {
+        Ok(Some(match opcode {
+            // NONE and NEXT_BUFFER
+            b'N' | 0x97 => Kind::Opaque,
+            0x88 | 0x89 => Kind::Bool(opcode == 0x88),
+            b'K' => Kind::Int(self.input.number(1)?.into()),
+            b'M' => Kind::Int(self.input.number(2)?.into()),
+            b'J' => self.long(4)?,
+            0x8a | 0x8b => {
+                let length = self.input.number(if opcode == 0x8a { 1 } else { 4 })?;
+                self.long(length)?
+            }
+            b'I' | b'L' => self.line()?.trim_end_matches('L').parse().map_or(Kind::Opaque, Kind::Int),
+            b'F' => self.line()?.parse().map_or(Kind::Opaque, Kind::Float),
+            b'G' => Kind::Float(f64::from_bits(self.input.number(8)?.swap_bytes())),
+            b'S' => Kind::Text(self.line()?.trim_matches(['\'', '"']).into()),
+            b'V' => Kind::Text(self.line()?),
+            // Texts, also those of Python 2, and then bytes.
+            b'U' | 0x8c | b'T' | b'X' | 0x8d => {
+                let length = self.length(opcode)?;
+                Kind::Text(self.input.text(length)?)
+            }
+            b'C' | b'B' | 0x8e | 0x96 => {
+                let length = self.length(opcode)?;
+                self.input.skip(length).map(|()| Kind::Opaque)?
+            }
+            // The empty tuple, list, dictionary and set.
+            b')' | b']' | b'}' | 0x8f => Kind::Container,
+            _ => return Ok(None),
+        }))
+    }
+
+    fn step(&mut self, opcode: u8) -> Result<()> {
+        match opcode {
+            // PROTO, FRAME and READONLY_BUFFER
+            0x80 => self.input.skip(1)?,
+            0x95 => self.input.skip(8)?,
+            0x98 => {}
+            b'(' => self.marks.push(self.stack.len()),
+            // POP, which also takes a mark, POP_MARK and DUP
+            b'0' if self.marks.last() != Some(&self.stack.len()) => _ = self.pop()?,
+            b'0' | b'1' => _ = self.marked()?,
+            b'2' => self.stack.push(self.top()?),
+            b'p' | b'q' | b'r' | 0x94 => {
+                let key = self.key(opcode)?;
+                self.memo.insert(key, self.top()?);
+            }
+            b'g' | b'h' | b'j' => {
+                let key = self.key(opcode)?;
+                self.stack.push(
+                    *self
+                        .memo
+                        .get(&key)
+                        .ok_or_else(|| self.input.damaged("its pickle recalls what it never stored"))?,
+                );
+            }
+            // TUPLE, LIST and FROZENSET, then TUPLE1 to TUPLE3
+            b't' | b'l' | 0x91 => self.marked().and_then(|items| self.push(Kind::Container, items))?,
+            0x85..=0x87 => {
+                self.last(usize::from(opcode - 0x84)).and_then(|items| self.push(Kind::Container, items))?;
+            }
+            // APPEND, APPENDS and ADDITEMS
+            b'a' | b'e' | 0x90 => {
+                let (items, top) = (if opcode == b'a' { self.last(1) } else { self.marked() }?, self.top()?);
+                self.nodes[top].items.extend(items);
+            }
+            // DICT, SETITEM and SETITEMS
+            b'd' | b's' | b'u' => {
+                let items = if opcode == b's' { self.last(2) } else { self.marked() }?;
+                if opcode == b'd' {
+                    self.push(Kind::Container, Vec::new())?;
+                }
+                let top = self.top()?;
+                self.nodes[top].pairs.extend(items.chunks_exact(2).map(|pair| (pair[0], pair[1])));
+            }
+            _ => return self.call(opcode),
+        }
+        Ok(())
+    }
+
+    /// The opcodes with which Python would import or run something.
+    fn call(&mut self, opcode: u8) -> Result<()> {
+        let kind = match opcode {
+            // GLOBAL, and INST, which also calls it
+            b'c' | b'i' => {
+                let name = format!("{}.{}", self.line()?, self.line()?);
+                self.global(name)?;
+                if opcode == b'c' {
+                    return Ok(());
+                }
+                let (callee, arguments) = (self.pop()?, self.marked()?);
+                self.push(Kind::Container, arguments)?;
+                Kind::Object { callee, arguments: self.pop()?, state: None }
+            }
+            // STACK_GLOBAL, whose names may be the results of calls
+            0x93 => {
+                let text = |&id: &Id| {
+                    if let Kind::Text(text) = &self.nodes[id].kind { text.as_str() } else { "<computed>" }
+                };
+                let name = self.stack.last_chunk::<2>().map(|parts| parts.each_ref().map(text).join("."));
+                return self.last(2).and_then(|_| self.global(name.unwrap_or_default()));
+            }
+            0x82..=0x84 => {
+                let code = self.input.number(1 << (opcode - 0x82))?;
+                return self.global(format!("<extension {code}>"));
+            }
+            // REDUCE, NEWOBJ and NEWOBJ_EX
+            b'R' | 0x81 | 0x92 => {
+                let parts = self.last(if opcode == 0x92 { 3 } else { 2 })?;
+                Kind::Object { callee: parts[0], arguments: parts[1], state: None }
+            }
+            // OBJ
+            b'o' => {
+                let parts = self.marked()?;
+                let (&callee, arguments) = parts.split_first().ok_or_else(|| self.underflow())?;
+                self.push(Kind::Container, arguments.to_vec())?;
+                Kind::Object { callee, arguments: self.pop()?, state: None }
+            }
+            // BUILD
+            b'b' => {
+                let (given, top) = (self.pop()?, self.top()?);
+                if let Kind::Object { state, .. } = &mut self.nodes[top].kind {
+                    *state = Some(given);
+                }
+                return Ok(());
+            }
+            b'P' => self.line().map(|_| Kind::Opaque)?,
+            b'Q' => Kind::Persistent(self.pop()?),
+            _ => {
+                return Err(self
+                    .input
+                    .damaged(format_args!("its pickle has the unknown opcode {opcode:#04x}")));
+            }
+        };
+        self.push(kind, Vec::new())
+    }
+
+    fn global(&mut self, name: String) -> Result<()> {
+        self.input.budget.spend(2 * name.len() as u64)?;
+        self.globals.insert(name.clone());
+        self.push(Kind::Global(name), Vec::new())
+    }
+
+    fn push(&mut self, kind: Kind, items: Vec<Id>) -> Result<()> {
+        self.input.budget.spend(2 * ITEM)?;
+        self.stack.push(self.nodes.len());
+        self.nodes.push(Node { kind, items, pairs: Vec::new() });
+        Ok(())
+    }
+
+    fn top(&self) -> Result<Id> {
+        self.stack.last().copied().ok_or_else(|| self.underflow())
+    }
+
+    fn pop(&mut self) -> Result<Id> {
+        Ok(self.last(1)?[0])
+    }
+
+    /// Takes some values, none of which may be below a mark.
+    fn last(&mut self, count: usize) -> Result<Vec<Id>> {
+        let from = self
+            .stack
+            .len()
+            .checked_sub(count)
+            .filter(|from| self.marks.last().is_none_or(|mark| mark <= from));
+        Ok(self.stack.split_off(from.ok_or_else(|| self.underflow())?))
+    }
+
+    fn marked(&mut self) -> Result<Vec<Id>> {
+        let from = self.marks.pop().ok_or_else(|| self.underflow())?;
+        Ok(self.stack.split_off(from))
+    }
+
+    fn underflow(&self) -> opsheet_base::Error {
+        self.input.damaged("its pickle takes a value that isn't there")
+    }
+
+    /// The place in the memo that an opcode names.
+    fn key(&mut self, opcode: u8) -> Result<u64> {
+        match opcode {
+            b'p' | b'g' => {
+                self.line()?.parse().map_err(|_| self.input.damaged("its pickle has a bad number"))
+            }
+            b'q' | b'h' => self.input.number(1),
+            b'r' | b'j' => self.input.number(4),
+            _ => Ok(self.memo.len() as u64),
+        }
+    }
+
+    fn length(&mut self, opcode: u8) -> Result<u64> {
+        self.input.number(match opcode {
+            b'U' | b'C' | 0x8c => 1,
+            b'T' | b'X' | b'B' => 4,
+            _ => 8,
+        })
+    }
+
+    /// A little-endian number in two's complement.
+    fn long(&mut self, length: u64) -> Result<Kind> {
+        if length > 16 {
+            return self.input.skip(length).map(|()| Kind::Opaque);
+        }
+        let bytes = self.input.take(length)?;
+        let sign = if bytes.last().is_some_and(|&byte| byte >= 0x80) { -1 } else { 0 };
+        Ok(Kind::Int(bytes.iter().rev().fold(sign, |number, &byte| number << 8 | i128::from(byte))))
+    }
+
+    fn line(&mut self) -> Result<String> {
+        let start = self.input.at;
+        while self.input.byte()? != b'\n' {
+            self.input.budget.spend(4)?;
+        }
+        let length = std::mem::replace(&mut self.input.at, start) - start - 1;
+        let line = self.input.text(length)?;
+        self.input.skip(1).map(|()| line)
+    }
+}

@@ -1,0 +1,142 @@
+//! What `torch.save` writes: a zip with a pickle and an entry for each storage, or five pickles and then the storages.
+
+pub(super) mod tensors;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_base::{Error, Result};
+
+use super::archive::Archive;
+use super::pickle::{self, Kind, Pickle};
+use super::torchscript;
+use crate::input::{Input, check_length, damaged, is_truncation};
+use crate::model::{Format, Model};
+
+/// What the first pickle of the legacy format holds.
+const MAGIC: i128 = 0x1950_a86a_20f9_469c_fc6c;
+/// Those that only make tensors and containers, besides storages and data types.
+const PLAIN: &[&str] = &[
+    "_codecs.encode",
+    "collections.Counter",
+    "collections.OrderedDict",
+    "torch.Size",
+    "torch.Tensor",
+    "torch._tensor._rebuild_from_type_v2",
+    "torch._utils._rebuild_device_tensor_from_cpu_tensor",
+    "torch._utils._rebuild_meta_tensor_no_storage",
+    "torch._utils._rebuild_nested_tensor",
+    "torch._utils._rebuild_parameter",
+    "torch._utils._rebuild_parameter_with_state",
+    "torch._utils._rebuild_qtensor",
+    "torch._utils._rebuild_sparse_tensor",
+    "torch._utils._rebuild_tensor",
+    "torch._utils._rebuild_tensor_v2",
+    "torch._utils._rebuild_tensor_v3",
+    "torch.device",
+    "torch.nn.parameter.Parameter",
+    "torch.per_channel_affine",
+    "torch.per_channel_affine_float_qparams",
+    "torch.per_channel_symmetric",
+    "torch.per_tensor_affine",
+    "torch.per_tensor_symmetric",
+    "torch.serialization._get_layout",
+];
+
+/// Whether a file of nothing but weights may need a global.
+pub(crate) fn is_plain_global(name: &str) -> bool {
+    let built_in = name.strip_prefix("builtins.").or(name.strip_prefix("__builtin__."));
+    PLAIN.contains(&name)
+        || matches!(built_in, Some("bytearray" | "complex" | "set"))
+        || tensors::dtype(name).is_some()
+}
+
+/// Nothing if the zip is of another kind.
+pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Option<Model>> {
+    // torch finds an entry whatever its case, and of two with one name it may take either.
+    let named = |wanted: &'static str| {
+        archive.entries.iter().filter(move |entry| {
+            entry.name.split_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(wanted))
+        })
+    };
+    let (mut globals, mut pickles) = (BTreeSet::new(), Vec::new());
+    let Some(main) = named("data.pkl").next() else { return Ok(None) };
+    for entry in named("data.pkl").chain(named("constants.pkl")) {
+        let read = archive.with(entry, u64::MAX, |input| pickle::read(input, &mut globals));
+        pickles.push(read.map_err(|error| with_globals(error, &globals))?);
+    }
+    let folder = main.name.split('/').next().unwrap_or_default();
+    let prefix = format!("{folder}/data/");
+    let sizes: BTreeMap<_, _> = archive
+        .entries
+        .iter()
+        .filter_map(|entry| Some((entry.name.strip_prefix(&prefix)?, entry.size)))
+        .collect();
+    for (key, wanted) in tensors::storages(&pickles[0]) {
+        if sizes.get(key).is_none_or(|&size| size < wanted) {
+            return Err(with_globals(
+                damaged(format_args!("the storage `{prefix}{key}` is missing or too short")),
+                &globals,
+            ));
+        }
+    }
+    let model = if named("constants.pkl").next().is_some() {
+        torchscript::read(archive, folder, &pickles[0], &pickles[pickles.len() - 1])
+    } else {
+        tensors::collect(
+            &pickles[0],
+            Model::of(Format::Torch, format!("a zip with `{}`", main.name)),
+            archive.budget,
+        )
+    };
+    let model = model.map_err(|error| with_globals(error, &globals))?;
+    Ok(Some(Model { globals: Some(globals), ..model }))
+}
+
+/// The legacy format, or a plain pickle. Nothing if the file only starts as one might.
+pub(super) fn read_pickles(input: &mut Input<'_>) -> Result<Option<Model>> {
+    let has_protocol = matches!(input.peek(2)?[..], [0x80, 2..=5]);
+    let mut globals = BTreeSet::new();
+    let first = pickle::read(input, &mut globals);
+    // The first two protocols have no header, and much text starts as they do.
+    let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
+    let model = match first {
+        Ok(first) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
+        Ok(first) if has_protocol || !globals.is_empty() && globals.iter().all(is_name) => {
+            tensors::collect(&first, Model::unknown("a Python pickle"), input.budget)
+        }
+        Err(error) if has_protocol && (is_truncation(&error) || input.at > 16 || !globals.is_empty()) => {
+            Err(error)
+        }
+        _ => return Ok(None),
+    };
+    let model = model.map_err(|error| with_globals(error, &globals))?;
+    Ok(Some(Model { globals: Some(globals), ..model }))
+}
+
+/// After the magic come the format's version, facts of the machine, the object, and its storages' keys.
+fn legacy(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Model> {
+    let pickles: Vec<Pickle> = (0..4).map(|_| pickle::read(input, globals)).collect::<Result<_>>()?;
+    // Each storage follows the number of its elements.
+    let storages = tensors::storages(&pickles[2]).into_values();
+    check_length(
+        input.end,
+        storages.fold(input.at, |end, bytes| end.saturating_add(bytes).saturating_add(8)),
+    )?;
+    tensors::collect(
+        &pickles[2],
+        Model::of(Format::Torch, "pickles that start with torch's magic number"),
+        input.budget,
+    )
+}
+
+/// Python runs a damaged pickle up to its fault, so what it names by then mustn't go unsaid.
+pub(super) fn with_globals(error: Error, globals: &BTreeSet<String>) -> Error {
+    let unusual: Vec<_> = globals.iter().filter(|name| !is_plain_global(name)).map(String::as_str).collect();
+    match unusual.len() {
+        0 => error,
+        count => error.map_cause(|cause| {
+            let more = if count > 10 { " and more" } else { "" };
+            format!("{cause}; loading it could still import {}{more}", unusual[..count.min(10)].join(", "))
+        }),
+    }
+}

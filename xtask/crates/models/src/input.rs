@@ -1,0 +1,168 @@
+//! Reading a stranger's file: no read or skip passes its end, and all that is kept of it is paid for from one budget.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io;
+use std::ops::Range;
+
+use opsheet_base::text::count;
+use opsheet_base::{Error, Result};
+use rawzip::ReaderAt;
+
+/// Roughly the memory that one file's description may take.
+const BUDGET: u64 = 256 << 20;
+/// What an item of a list or a map is taken to cost.
+pub(crate) const ITEM: u64 = 64;
+/// A longer text is cut.
+pub(crate) const MAX_TEXT: u64 = 64 << 10;
+pub(crate) const MAX_RANK: usize = 64;
+/// Of graphs within graphs, calls within calls and values within values.
+pub(crate) const MAX_DEPTH: usize = 100;
+const BUFFER: u64 = 8 << 10;
+const AGAIN: &str = "download or copy it again";
+
+pub(crate) struct Budget(Cell<u64>);
+
+/// A position in a part of a file.
+pub(crate) struct Input<'i> {
+    pub(crate) data: &'i dyn ReaderAt,
+    pub(crate) budget: &'i Budget,
+    pub(crate) at: u64,
+    pub(crate) end: u64,
+    buffer: Vec<u8>,
+    buffered_from: u64,
+}
+
+impl Budget {
+    pub(crate) fn new() -> Self {
+        Self(Cell::new(BUDGET))
+    }
+
+    /// Pays for memory, or for work that a few bytes can ask for many times.
+    pub(crate) fn spend(&self, bytes: u64) -> Result<()> {
+        let left = self.0.get().checked_sub(bytes).ok_or_else(|| {
+            Error::new(format_args!("its description alone is past the limit of {} MiB", BUDGET >> 20))
+        })?;
+        self.0.set(left);
+        Ok(())
+    }
+
+    pub(crate) fn keep(&self, text: &str) -> Result<String> {
+        self.spend(ITEM + text.len() as u64).map(|()| text.to_owned())
+    }
+}
+
+impl<'i> Input<'i> {
+    pub(crate) fn new(data: &'i dyn ReaderAt, part: Range<u64>, budget: &'i Budget) -> Self {
+        Self { data, budget, at: part.start, end: part.end, buffer: Vec::new(), buffered_from: 0 }
+    }
+
+    pub(crate) fn left(&self) -> u64 {
+        self.end.saturating_sub(self.at)
+    }
+
+    /// Checks that the file has some more bytes.
+    pub(crate) fn need(&self, length: u64) -> Result<()> {
+        match self.at.checked_add(length) {
+            Some(end) if end <= self.end => Ok(()),
+            // No file is a petabyte long.
+            Some(end) if end >> 50 == 0 => {
+                Err(truncated(format_args!("at least {}", count(end - self.end, "byte"))))
+            }
+            _ => Err(self.damaged("a length is absurd")),
+        }
+    }
+
+    pub(crate) fn skip(&mut self, length: u64) -> Result<()> {
+        self.need(length).map(|()| self.at += length)
+    }
+
+    /// The next bytes, of which there must be few or which are paid for.
+    pub(crate) fn take(&mut self, length: u64) -> Result<&[u8]> {
+        self.need(length)?;
+        let index = |offset: u64| usize::try_from(offset).unwrap_or(usize::MAX);
+        if self.at < self.buffered_from || self.at + length > self.buffered_from + self.buffer.len() as u64 {
+            self.buffer.resize(index(length.max(BUFFER).min(self.left())), 0);
+            self.buffered_from = self.at;
+            self.data.read_exact_at(&mut self.buffer, self.at).map_err(|error| unreadable(&error))?;
+        }
+        let from = index(self.at - self.buffered_from);
+        self.at += length;
+        Ok(&self.buffer[from..from + index(length)])
+    }
+
+    /// Up to some bytes, without moving on.
+    pub(crate) fn peek(&mut self, length: u64) -> Result<Vec<u8>> {
+        let at = self.at;
+        let bytes = self.take(length.min(self.left()))?.to_vec();
+        self.at = at;
+        Ok(bytes)
+    }
+
+    pub(crate) fn byte(&mut self) -> Result<u8> {
+        Ok(self.take(1)?[0])
+    }
+
+    /// A little-endian number of up to eight bytes.
+    pub(crate) fn number(&mut self, width: u64) -> Result<u64> {
+        Ok(self.take(width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+    }
+
+    /// A text that is kept. One that is cut ends in `…`.
+    pub(crate) fn text(&mut self, length: u64) -> Result<String> {
+        self.need(length)?;
+        let kept = length.min(MAX_TEXT);
+        self.budget.spend(ITEM + kept)?;
+        let text = String::from_utf8_lossy(self.take(kept)?).into_owned();
+        self.at += length - kept;
+        Ok(if kept < length { text + "…" } else { text })
+    }
+
+    pub(crate) fn damaged(&self, cause: impl Display) -> Error {
+        damaged(format_args!("{cause}, near byte {}", self.at))
+    }
+}
+
+pub(crate) fn damaged(cause: impl Display) -> Error {
+    Error::new(format_args!("the file is damaged: {cause}")).help(AGAIN)
+}
+
+pub(crate) fn truncated(missing: impl Display) -> Error {
+    Error::new(format_args!("the file is truncated: it lacks {missing}")).help(AGAIN)
+}
+
+/// Whether an error is about a file that starts as a model does, and not about one that is empty or of another kind.
+pub fn is_damage(error: &Error) -> bool {
+    let is_stand_in = ["this is ", "the file is empty"].iter().any(|start| error.cause().starts_with(start));
+    !is_stand_in && !error.cause().contains("that ends a zip")
+}
+
+pub(crate) fn is_truncation(error: &Error) -> bool {
+    error.cause().starts_with("the file is truncated")
+}
+
+/// Checks that a file is as long as its header says.
+pub(crate) fn check_length(size: u64, wanted: u64) -> Result<()> {
+    if size < wanted {
+        return Err(truncated(format_args!("{} of its {wanted} bytes", wanted - size)));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_depth(depth: usize, what: &str) -> Result<()> {
+    if depth > MAX_DEPTH {
+        return Err(Error::new(format_args!("its {what} are nested past the limit of {MAX_DEPTH}")));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_rank(rank: usize) -> Result<()> {
+    if rank > MAX_RANK {
+        return Err(Error::new(format_args!("a tensor is past the limit of {MAX_RANK} dimensions")));
+    }
+    Ok(())
+}
+
+pub(crate) fn unreadable(error: &io::Error) -> Error {
+    Error::new(format_args!("can't read the file: {error}"))
+}

@@ -1,0 +1,56 @@
+//! What a model file or folder is, told by its content. Nothing in it is run, and no weight is read.
+//!
+//! This crate is internal to opsheet.
+
+mod beside;
+mod checks;
+mod folder;
+mod formats;
+mod inline;
+mod input;
+mod model;
+mod report;
+
+use std::fs::File;
+use std::path::Path;
+
+use opsheet_base::{Error, Result};
+use rawzip::FileReader;
+
+pub use checks::{Inversion, Lora};
+pub use folder::{Found, search};
+pub use input::is_damage;
+use input::{Budget, Input};
+use model::Model;
+pub use model::{Format, Graph, Port, Tensor, Use};
+pub use report::{Report, Share};
+
+/// Reads a file, with the shards and the data that it names, or a model's folder.
+///
+/// # Errors
+/// When it is damaged, past a limit, or can't be read.
+pub fn inspect(path: &Path) -> Result<Report> {
+    let model = if path.is_dir() { folder::read(path) } else { read_file(path, true) };
+    model.and_then(|model| Report::new(model, path)).map_err(|error| error.in_file(path))
+}
+
+/// Reads what a file holds, without looking for the files that it names.
+///
+/// # Errors
+/// When it is damaged or past a limit.
+pub fn inspect_bytes(bytes: &[u8]) -> Result<Report> {
+    let model = formats::read(&mut Input::new(&bytes, 0..bytes.len() as u64, &Budget::new()), "")?;
+    Report::new(model, Path::new(""))
+}
+
+/// A shard isn't read as an index, which could name itself.
+fn read_file(path: &Path, may_be_index: bool) -> Result<Model> {
+    let size = beside::size(path)?;
+    let file = FileReader::from(File::open(path).map_err(|error| input::unreadable(&error))?);
+    let mut model = formats::read(&mut Input::new(&file, 0..size, &Budget::new()), &model::extension(path))?;
+    if model.is_index && !may_be_index {
+        return Err(Error::new("it is an index of shards, where a shard should be"));
+    }
+    beside::complete(&mut model, path)?;
+    Ok(model)
+}

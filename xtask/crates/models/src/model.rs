@@ -1,0 +1,213 @@
+//! What a reader finds in a file, as plain data.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::Path;
+
+use opsheet_base::Result;
+use serde::Serialize;
+
+use crate::input::{Budget, ITEM, check_rank, damaged};
+
+/// The domain of ONNX's own operators, which files also write as nothing.
+pub(crate) const ONNX_DOMAIN: &str = "ai.onnx";
+
+/// A kind of file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Format {
+    Safetensors,
+    Torch,
+    TorchScript,
+    Onnx,
+    Gguf,
+    Tflite,
+    Npy,
+    Npz,
+}
+
+/// Each format, its tag, and the extensions that claim it.
+const FORMATS: [(Format, &str, &[&str]); 8] = [
+    (Format::Safetensors, "format:safetensor", &["safetensors", "sft"]),
+    (Format::Torch, "format:torch", &["ckpt", "pt", "pth"]),
+    (Format::TorchScript, "format:torchscript", &["ckpt", "pt", "pth", "ptl", "torchscript"]),
+    (Format::Onnx, "format:onnx", &["onnx"]),
+    (Format::Gguf, "format:gguf", &["gguf"]),
+    (Format::Tflite, "format:tflite", &["tflite"]),
+    (Format::Npy, "format:npy", &["npy"]),
+    (Format::Npz, "format:npz", &["npz"]),
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Model {
+    pub(crate) format: Option<Format>,
+    /// What proves the format, or what a file of none seems to be.
+    pub(crate) evidence: String,
+    pub(crate) size: u64,
+    pub(crate) tensors: Vec<Tensor>,
+    pub(crate) metadata: BTreeMap<String, String>,
+    pub(crate) graph: Option<Graph>,
+    /// What loading its pickles would import, if it has any.
+    pub(crate) globals: Option<BTreeSet<String>>,
+    /// The files of its weights that it names, and how long each must be.
+    pub(crate) external: BTreeMap<String, u64>,
+    pub(crate) is_index: bool,
+    /// The other files that were counted in.
+    pub(crate) files: Vec<String>,
+    /// A folder's configurations, by their files' names.
+    pub(crate) configs: BTreeMap<&'static str, serde_json::Value>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// A stored tensor.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Tensor {
+    /// Its name, or the way to it through a pickle's containers.
+    pub name: String,
+    /// As `NumPy` and torch spell it, or GGUF a quantised one.
+    pub dtype: String,
+    /// In the file's order.
+    pub shape: Vec<u64>,
+    /// The product of its shape.
+    pub parameters: u64,
+}
+
+/// What a model computes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Graph {
+    /// How often each operator occurs, with subgraphs included and functions inlined.
+    pub uses: BTreeMap<Use, u64>,
+    /// Whether the counts come from reading source text.
+    pub is_approximate: bool,
+    /// The local functions that were inlined.
+    pub functions: BTreeSet<String>,
+    /// By domain.
+    pub opsets: BTreeMap<String, u64>,
+    /// Without those that have a stored value.
+    pub inputs: Vec<Port>,
+    /// In the file's order.
+    pub outputs: Vec<Port>,
+}
+
+/// An operator, as a model asks for it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Use {
+    /// Such as `ai.onnx` or `aten`. It is empty for the built-in operators of TFLite.
+    pub domain: String,
+    /// Within the domain.
+    pub name: String,
+    /// The version of the domain.
+    pub opset: Option<u64>,
+}
+
+/// An input or an output.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Port {
+    /// Its name.
+    pub name: String,
+    /// Such as `float32` or `sequence<int64>`.
+    pub dtype: String,
+    /// Each extent is a number, a name, or `null` if it is unknown.
+    pub shape: Option<Vec<serde_json::Value>>,
+}
+
+impl Format {
+    pub(crate) fn tag(self) -> &'static str {
+        FORMATS[self as usize].1
+    }
+
+    pub(crate) fn has_extension(self, extension: &str) -> bool {
+        FORMATS[self as usize].2.contains(&extension)
+    }
+
+    /// The first format that an extension stands for.
+    pub(crate) fn claimed_by(extension: &str) -> Option<Self> {
+        FORMATS.iter().map(|entry| entry.0).find(|format| format.has_extension(extension))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(
+            ["safetensors", "torch", "TorchScript", "ONNX", "GGUF", "TFLite", "npy", "npz"][*self as usize],
+        )
+    }
+}
+
+impl Model {
+    pub(crate) fn of(format: Format, evidence: impl Into<String>) -> Self {
+        Self { format: Some(format), ..Self::unknown(evidence) }
+    }
+
+    pub(crate) fn unknown(seems: impl Into<String>) -> Self {
+        Self { evidence: seems.into(), ..Self::default() }
+    }
+
+    /// Counts a shard, or a file of a folder, in.
+    pub(crate) fn absorb(&mut self, name: &str, part: Self) {
+        self.size = self.size.saturating_add(part.size);
+        self.tensors.extend(part.tensors);
+        self.files.push(name.to_owned());
+        let folder = name.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}/"));
+        self.files.extend(part.files.iter().map(|file| format!("{folder}{file}")));
+        self.warnings.extend(part.warnings.iter().map(|warning| format!("{name}: {warning}")));
+        for (key, value) in part.metadata {
+            self.metadata.entry(key).or_insert(value);
+        }
+        if let Some(globals) = part.globals {
+            self.globals.get_or_insert_default().extend(globals);
+        }
+        match (&mut self.graph, part.graph) {
+            (None, graph) => self.graph = graph,
+            (Some(all), Some(graph)) => {
+                for (used, times) in graph.uses {
+                    let sum = all.uses.entry(used).or_default();
+                    *sum = sum.saturating_add(times);
+                }
+                all.is_approximate |= graph.is_approximate;
+                all.functions.extend(graph.functions);
+                all.opsets.extend(graph.opsets);
+                // Several graphs have no one signature.
+                (all.inputs, all.outputs) = (Vec::new(), Vec::new());
+            }
+            (Some(_), None) => {}
+        }
+    }
+}
+
+impl Tensor {
+    pub(crate) fn new(
+        name: String,
+        dtype: impl Into<String>,
+        shape: Vec<u64>,
+        budget: &Budget,
+    ) -> Result<Self> {
+        let dtype = dtype.into();
+        check_rank(shape.len())?;
+        budget.spend(2 * ITEM + (dtype.len() + 8 * shape.len()) as u64)?;
+        let product = shape.iter().try_fold(1, |product: u64, &extent| product.checked_mul(extent));
+        let parameters = if shape.contains(&0) { Some(0) } else { product };
+        let parameters =
+            parameters.ok_or_else(|| damaged(format_args!("the shape of `{name}` is absurd")))?;
+        Ok(Self { name, dtype, shape, parameters })
+    }
+}
+
+impl Use {
+    /// Whether its domain is its format's own, which isn't written.
+    pub fn is_standard(&self) -> bool {
+        self.domain.is_empty() || self.domain == ONNX_DOMAIN
+    }
+}
+
+/// As in `Gemm` and `com.microsoft::Gelu`.
+impl fmt::Display for Use {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_standard() { f.write_str(&self.name) } else { write!(f, "{}::{}", self.domain, self.name) }
+    }
+}
+
+/// In lower case, and empty if there is none.
+pub(crate) fn extension(path: &Path) -> String {
+    path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).unwrap_or_default()
+}

@@ -1,0 +1,124 @@
+//! Models of several files.
+
+use std::fs;
+use std::path::PathBuf;
+
+use opsheet_models::inspect;
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::build::{external, gguf, safetensors};
+use crate::{bytes, json, refused};
+
+const CONFIG: &[u8] = br#"{"model_type": "bert"}"#;
+
+/// The folder `model`, with some files, in one that is removed when dropped.
+fn folder(files: &[(&str, &[u8])]) -> (TempDir, PathBuf) {
+    let around = tempfile::tempdir().unwrap();
+    let model = around.path().join("model");
+    for (name, content) in files {
+        fs::create_dir_all(model.join(name).parent().unwrap()).unwrap();
+        fs::write(model.join(name), content).unwrap();
+    }
+    (around, model)
+}
+
+fn index(shard: &str) -> Vec<u8> {
+    json!({ "weight_map": { "w": shard } }).to_string().into_bytes()
+}
+
+#[test]
+fn a_missing_or_damaged_part_is_named() {
+    let (shard, pointer) = (safetensors(&[("w", &[4])]), bytes("damaged/lfs_pointer.safetensors"));
+    let split = gguf(0, 1, &[&11_u64.to_le_bytes(), b"split.count\x02\0\0\0\x02\0"]);
+    let check =
+        |files: &[(&str, &[u8])], name: &str, part: &str| refused(inspect(&folder(files).1.join(name)), part);
+    check(&[("i.json", &index("a"))], "i.json", "the shard `a` is missing");
+    check(
+        &[("m.safetensors.index.json", &index("a")), ("config.json", CONFIG)],
+        "",
+        "the shard `a` is missing",
+    );
+    check(
+        &[("i.json", &index("a")), ("a", &shard[..shard.len() - 1])],
+        "i.json",
+        "in `a`: the file is truncated",
+    );
+    check(&[("i.json", &index("a")), ("a", &safetensors(&[]))], "i.json", "the shards lack 1 tensor");
+    check(&[("i.json", &index("i.json"))], "i.json", "where a shard should be");
+    check(&[("m-00001-of-00002.safetensors", &shard)], "", "`m-00002-of-00002.safetensors` is missing");
+    check(
+        &[("m-00002-of-00002.gguf", &split)],
+        "m-00002-of-00002.gguf",
+        "`m-00001-of-00002.gguf` is missing",
+    );
+    check(
+        &[("config.json", CONFIG), ("model.safetensors", &pointer)],
+        "",
+        "in `model.safetensors`: this is a Git LFS pointer",
+    );
+    check(&[("config.json", b"{")], "", "in `config.json`: the file is damaged: it is no JSON");
+    check(&[("m", &external("w.bin"))], "m", "the external data file `w.bin` is missing");
+    check(&[("m", &external("w.bin")), ("w.bin", b"123")], "m", "it lacks 5 of its 8 bytes");
+    check(&[("m.pt", &[0; 64])], "m.pt", "nothing but zeros");
+}
+
+#[test]
+fn a_folder_counts_its_weights_in_one_format() {
+    let (weights, torch, onnx) =
+        (safetensors(&[("w", &[4])]), bytes("torch/state_dict.pt"), external("w.bin"));
+    let counted = |files: &[(&str, &[u8])]| {
+        json(inspect(&folder(&[files, &[("config.json", CONFIG)]].concat()).1))["files"].clone()
+    };
+    let others: [(&str, &[u8]); 3] =
+        [("pytorch_model.bin", &torch), ("training_args.bin", &torch), ("onnx/model.onnx", &onnx)];
+    assert_eq!(counted(&others), json!(["pytorch_model.bin"]));
+    assert_eq!(
+        counted(&[&others[..], &[("model.safetensors", &weights)]].concat()),
+        json!(["model.safetensors"])
+    );
+    assert_eq!(counted(&[("model.onnx", &onnx), ("w.bin", b"12345678")]), json!(["model.onnx", "w.bin"]));
+}
+
+#[test]
+fn a_path_in_a_file_never_leads_outside_its_folder() {
+    let weights = safetensors(&[("w", &[4])]);
+    let (around, model) = folder(&[("../secret", &weights), ("sub/x", b"")]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../secret", model.join("link")).unwrap();
+    let absolute = around.path().join("secret");
+    for name in ["../secret", "sub/../../secret", "..\\secret", absolute.to_str().unwrap()]
+        .into_iter()
+        .chain(cfg!(unix).then_some("link"))
+    {
+        for content in [index(name), external(name)] {
+            fs::write(model.join("m"), content).unwrap();
+            refused(inspect(&model.join("m")), "outside its folder");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_links_of_hugging_faces_cache_are_followed_and_pipes_are_not_opened() {
+    let (_around, model) = folder(&[
+        ("../blobs/1", &index("a.safetensors")),
+        ("../blobs/2", &safetensors(&[("w", &[4])])),
+        ("m", &external("pipe")),
+    ]);
+    for (blob, name) in [("1", "model.safetensors.index.json"), ("2", "a.safetensors")] {
+        std::os::unix::fs::symlink(format!("../blobs/{blob}"), model.join(name)).unwrap();
+    }
+    assert_eq!(json(inspect(&model))["parameters"], 4);
+    assert!(
+        std::process::Command::new("mkfifo")
+            .args(["pipe", "config.json"])
+            .current_dir(&model)
+            .status()
+            .unwrap()
+            .success()
+    );
+    for name in ["pipe", "m", "", "/dev/zero"] {
+        refused(inspect(&model.join(name)), "no regular file");
+    }
+}

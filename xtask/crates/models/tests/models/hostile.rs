@@ -1,0 +1,98 @@
+//! Files that are made to take memory, time or the stack, or to hide what they import.
+
+use opsheet_models::inspect_bytes;
+use serde_json::json;
+
+use crate::build::{field, gguf, number, onnx, zip};
+use crate::{json, refused};
+
+#[test]
+fn every_way_to_import_is_seen() {
+    for (pickle, global) in [
+        (&b"cos\nsystem\n(S'x'\ntR."[..], "os.system"),
+        (b"\x80\x02(S'x'\nios\nsystem\n.", "os.system"),
+        (b"\x80\x04\x8c\x02os\x94\x8c\x01x0\x8c\x06system\x940h\x00h\x01\x93.", "os.system"),
+        (b"\x80\x04\x8c\x05torch\x8c\x19serialization.os.xStorage\x93.", "torch.serialization.os.xStorage"),
+        (b"\x80\x04)\x8c\x01x\x93.", "<computed>.x"),
+        (b"\x80\x02\x82\x07.", "<extension 7>"),
+        (b"\x80\x02ctorch.storage\n_load_from_bytes\n.", "torch.storage._load_from_bytes"),
+    ] {
+        let twice = zip(&[("a/data.pkl", b"\x80\x02}."), ("a/DATA.pkl", pickle)]);
+        for report in [pickle, &twice].map(|file| json(inspect_bytes(file))) {
+            assert_eq!(report["unusual_globals"], json!([global]));
+            assert!(report["warnings"][0].as_str().unwrap().contains("can run code"));
+        }
+    }
+    refused(inspect_bytes(b"\x80\x02cos\nsystem\n\xff"), "could still import os.system");
+    let scripted =
+        zip(&[("a/data.pkl", b"\x80\x02ctorch.jit._pickle\nwarnings.warn\n."), ("a/constants.pkl", b").")]);
+    assert_eq!(json(inspect_bytes(&scripted))["unusual_globals"], json!(["torch.jit._pickle.warnings.warn"]));
+}
+
+#[test]
+fn a_pickle_may_share_its_values_without_end() {
+    let doubling = [b"\x80\x02]".as_slice(), &b"2\x86".repeat(200), b"."].concat();
+    assert_eq!(json(inspect_bytes(&doubling))["tensors"], 0);
+    assert_eq!(json(inspect_bytes(b"\x80\x02]2a."))["tensors"], 0);
+    refused(
+        inspect_bytes(&[b"\x80\x02]".as_slice(), &b"\x85".repeat(100_000), b"."].concat()),
+        "nested past the limit",
+    );
+    refused(
+        inspect_bytes(&[b"\x80\x02".as_slice(), &b"]".repeat(2_000_000)].concat()),
+        "past the limit of 256 MiB",
+    );
+}
+
+#[test]
+fn a_zip_is_not_unpacked_past_the_limit() {
+    let mut bomb = zip(&[("a/data.pkl", b"\x80\x02}.")]);
+    let record = bomb.windows(4).position(|magic| magic == b"PK\x01\x02").unwrap();
+    bomb[record + 24..record + 28].copy_from_slice(&(1_u32 << 30).to_le_bytes());
+    refused(inspect_bytes(&bomb), "past the limit of 256 MiB");
+    let tensor = b"\x80\x02(X\x07\0\0\0storagectorch\nFloatStorage\nX\x01\0\0\x000NK\x02tQ.";
+    refused(
+        inspect_bytes(&zip(&[("a/data.pkl", tensor), ("a/data/0", b"1234567")])),
+        "`a/data/0` is missing or too short",
+    );
+}
+
+#[test]
+fn onnx_bounds_its_depth_and_its_functions() {
+    let deep =
+        (0..150).fold(Vec::new(), |graph, _| field(1, [field(4, "If"), field(5, field(6, graph))].concat()));
+    refused(inspect_bytes(&onnx(&deep, &[])), "graphs are nested past the limit");
+    let function = |at: u32, called: u32| {
+        field(25, [field(1, format!("F{at}")), field(7, field(4, format!("F{called}"))).repeat(2)].concat())
+    };
+    let chain = |length: u32| {
+        onnx(&field(1, field(4, "F0")), &(0..length).flat_map(|at| function(at, at + 1)).collect::<Vec<_>>())
+    };
+    assert_eq!(json(inspect_bytes(&chain(40)))["operators"], json!({ "F40": 1_u64 << 40 }));
+    refused(inspect_bytes(&chain(80)), "expand past the limit");
+    refused(inspect_bytes(&onnx(&field(1, field(4, "F0")), &function(0, 0))), "calls itself");
+    let tensor = |fields: &[Vec<u8>]| inspect_bytes(&onnx(&field(5, fields.concat()), &[]));
+    refused(tensor(&[number(1, 1 << 40), number(1, 1 << 40)]), "is absurd");
+    refused(tensor(&[number(1, u64::MAX)]), "negative extent");
+    refused(tensor(&[field(1, [1; 65])]), "limit of 64 dimensions");
+    refused(tensor(&[number(1, 3), number(2, 1), field(9, "1234")]), "its shape needs 12");
+    refused(tensor(&[b"\x4a\x05a".to_vec()]), "longer than its message");
+}
+
+#[test]
+fn counts_and_lengths_are_held_to_the_files_size() {
+    refused(inspect_bytes(&gguf(1 << 40, 0, &[])), "truncated");
+    refused(inspect_bytes(&gguf(0, 1, &[&[0xFF; 16]])), "a length is absurd");
+    let nested = [&[0; 8][..], b"\x09\0\0\0", &b"\x09\0\0\0\x01\0\0\0\0\0\0\0".repeat(200)];
+    refused(inspect_bytes(&gguf(0, 1, &nested)), "arrays are nested past the limit");
+    refused(
+        inspect_bytes(&gguf(0, 1, &[&17_u64.to_le_bytes(), b"general.alignment\x04\0\0\0\0\0\0\0"])),
+        "no positive number",
+    );
+    refused(inspect_bytes(b"\xff\xff\xff\xff\xff\xff\xff\x7f{\"a\""), "past the format's limit");
+    let header = br#"{"a":{"dtype":"U8","shape":[2],"data_offsets":[1,3]}}"#;
+    refused(
+        inspect_bytes(&[&(header.len() as u64).to_le_bytes()[..], header, b"123"].concat()),
+        "invalid offset for tensor `a`",
+    );
+}

@@ -1,0 +1,168 @@
+//! Holding a model's operators against a runtime's matrix.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use opsheet_base::text::count;
+use opsheet_models::{Graph, Use};
+use opsheet_ops::{Matrix, Operator, Status};
+use serde::Serialize;
+
+use crate::ops;
+
+const ONNX: &str = "ai.onnx";
+
+pub(super) struct Runtime {
+    name: String,
+    matrix: Matrix,
+    /// The operators' positions, by their standard names as [`loose`] spells them.
+    positions: BTreeMap<String, Vec<usize>>,
+}
+
+/// What a runtime's source says of one model. Operators are named as in the model's counts.
+#[derive(Default, Serialize)]
+pub(super) struct Verdict<'v> {
+    pub(super) runtime: &'v str,
+    /// Those that it lacks or only stubs.
+    pub(super) missing: BTreeSet<String>,
+    pub(super) stubs: BTreeSet<String>,
+    pub(super) outside_opsets: BTreeMap<String, Outside>,
+    pub(super) features: BTreeMap<String, BTreeSet<&'v str>>,
+    pub(super) limitations: BTreeMap<String, BTreeSet<String>>,
+    /// Those that many of its operators have.
+    pub(super) shared_limitations: BTreeSet<String>,
+    pub(super) notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Outside {
+    pub(super) opset: u64,
+    /// As in `7-12` or `13+`.
+    pub(super) supported: String,
+}
+
+impl Runtime {
+    pub(super) fn read(spec: &str) -> Result<Self> {
+        let (registry, options) = ops::named(spec)?;
+        let (matrix, mut positions) = (registry.matrix(&options)?, BTreeMap::<_, Vec<_>>::new());
+        for (at, operator) in matrix.operators.iter().enumerate() {
+            positions.entry(loose(standard(operator))).or_default().push(at);
+        }
+        Ok(Self { name: if spec.is_empty() { "this project" } else { spec }.into(), matrix, positions })
+    }
+
+    pub(super) fn judge(&self, graph: &Graph) -> Verdict<'_> {
+        let (mut verdict, mut by_name) =
+            (Verdict { runtime: &self.name, ..Verdict::default() }, BTreeSet::new());
+        for used in graph.uses.keys() {
+            let (name, rows) = (used.to_string(), self.rows(used));
+            let working: Vec<_> = rows.iter().copied().filter(|row| row.status != Status::Stub).collect();
+            let holds = |opsets: Option<opsheet_ops::Opsets>| {
+                opsets
+                    .zip(used.opset)
+                    .is_none_or(|(opsets, opset)| opsets.contains(u32::try_from(opset).unwrap_or(u32::MAX)))
+            };
+            let fitting: Vec<_> = working.iter().copied().filter(|row| holds(row.opsets)).collect();
+            if working.is_empty() {
+                verdict.stubs.extend((!rows.is_empty()).then(|| name.clone()));
+                verdict.missing.insert(name);
+                continue;
+            }
+            if let (true, Some(opset)) = (fitting.is_empty(), used.opset) {
+                let all: BTreeSet<_> =
+                    working.iter().filter_map(|row| row.opsets).map(|opsets| opsets.to_string()).collect();
+                verdict
+                    .outside_opsets
+                    .insert(name.clone(), Outside { opset, supported: Vec::from_iter(all).join(", ") });
+            }
+            if working.iter().all(|row| !row.features.is_empty()) {
+                verdict
+                    .features
+                    .entry(name.clone())
+                    .or_default()
+                    .extend(working[0].features.iter().map(String::as_str));
+            }
+            // One operator of the standard may be several of the runtime's, of which the model needs only some.
+            for row in &rows {
+                let own = if rows.len() > 1 { format!("as {}: ", row.name) } else { String::new() };
+                let stub = (row.status == Status::Stub).then(|| "it always fails".to_owned());
+                let messages =
+                    row.limitations.iter().filter(|message| holds(message.opsets)).map(ToString::to_string);
+                for message in messages.chain(stub) {
+                    verdict.limitations.entry(name.clone()).or_default().insert(format!("{own}{message}"));
+                }
+                verdict.shared_limitations.extend(self.matrix.shared_by(row).map(ToString::to_string));
+            }
+            let is_onnx_extension = used.opset.is_some() && !used.domain.starts_with(ONNX);
+            by_name.extend(
+                (is_onnx_extension && working.iter().all(|row| row.domain.is_none())).then_some(name),
+            );
+        }
+        verdict.notes = self.notes(graph, &verdict, by_name);
+        verdict
+    }
+
+    /// The runtime's operators that stand for one of a model's.
+    fn rows(&self, used: &Use) -> Vec<&Operator> {
+        let named = |name: &str| {
+            self.positions.get(&loose(name)).into_iter().flatten().map(|&at| &self.matrix.operators[at])
+        };
+        let is_onnx = used.domain == ONNX || used.opset.is_some();
+        let in_domain = |row: &&Operator| match row.domain.as_deref() {
+            None => true,
+            Some("") => used.is_standard(),
+            Some(domain) => domain == used.domain || used.domain.is_empty() && domain == "tflite",
+        };
+        // ONNX has no two names that differ only in case, but its `Add` isn't the `ADD` of TFLite.
+        let rows: Vec<_> =
+            named(&used.name).filter(in_domain).filter(|row| is_onnx || standard(row) == used.name).collect();
+        let whole = used.to_string();
+        let qualified = named(&whole).filter(|row| !used.is_standard() && standard(row) == whole);
+        let has_exact = rows.iter().any(|row| standard(row) == used.name);
+        rows.into_iter().filter(|row| !has_exact || standard(row) == used.name).chain(qualified).collect()
+    }
+
+    fn notes(&self, graph: &Graph, verdict: &Verdict<'_>, by_name: BTreeSet<String>) -> Vec<String> {
+        let mut notes = Vec::new();
+        if graph.uses.len() > 2 && verdict.missing.len() == graph.operators().len() {
+            notes.push("it has none of the model's operators, so it may be for another format".into());
+        }
+        if !by_name.is_empty() {
+            notes.push(format!(
+                "its registry names no domains, so only the name matched for {}",
+                Vec::from_iter(by_name).join(", ")
+            ));
+        }
+        if !graph.functions.is_empty() {
+            notes.push(format!(
+                "the model has {}, judged by what they hold; inline them if the runtime doesn't",
+                count(graph.functions.len(), "local function")
+            ));
+        }
+        if graph.is_approximate {
+            notes.push("the model's operators were read from its source text, and may be incomplete".into());
+        }
+        if !self.matrix.features.is_empty() {
+            notes.push(format!(
+                "all its operators need the Cargo feature {}",
+                self.matrix.features.join(", ")
+            ));
+        }
+        notes
+    }
+}
+
+impl Verdict<'_> {
+    pub(super) fn is_finding(&self, is_strict: bool) -> bool {
+        !self.missing.is_empty() || is_strict && self.outside_opsets.len() + self.features.len() > 0
+    }
+}
+
+fn standard(operator: &Operator) -> &str {
+    operator.standard_name.as_deref().unwrap_or(&operator.name)
+}
+
+/// The same for `ReduceSum` and `reduce_sum`.
+fn loose(name: &str) -> String {
+    name.to_lowercase().replace('_', "")
+}
