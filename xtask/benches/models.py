@@ -89,7 +89,7 @@ def rten(opsheet: Path, folder: Path) -> None:
 
 
 def lines(command: Command) -> list[str]:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    return subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True).stdout.splitlines()
 
 
 if __name__ == "__main__":
