@@ -43,9 +43,8 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Some(tflite::read(input)?),
         [b'P', b'K', 3, 4, ..] => Some(archive::read(input)?),
         _ if head.starts_with(numpy::MAGIC) => Some(numpy::read(input)?),
-        [0x80 | b'(' | b']' | b'c' | b'}' | b'L', ..] if let Some(model) = torch::read_pickles(input)? => {
-            Some(model)
-        }
+        // ONNX starts with a byte that is no opcode.
+        _ if let Some(model) = torch::read_pickles(input)? => Some(model),
         _ => onnx::read(input, extension == "onnx")?,
     };
     Ok(Model { size: input.end, ..known.map_or_else(|| other(&head, input.end, extension), Ok)? })

@@ -116,11 +116,19 @@ impl Report {
 }
 
 fn unusual(model: &Model) -> Option<Vec<String>> {
+    const HELPERS: &[&str] = &[
+        "build_boollist",
+        "build_doublelist",
+        "build_intlist",
+        "build_tensor_from_id",
+        "build_tensorlist",
+        "restore_type_tag",
+    ];
     // TorchScript's loader finds these in the file's own source, and in its own helpers for lists.
     let is_scripted = |name: &str| {
         model.format == Some(Format::TorchScript)
             && (name.starts_with("__torch__.")
-                || name.strip_prefix("torch.jit._pickle.").is_some_and(|helper| !helper.contains('.')))
+                || name.strip_prefix("torch.jit._pickle.").is_some_and(|helper| HELPERS.contains(&helper)))
     };
     Some(
         model

@@ -13,9 +13,11 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 
 pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     let mut model = Model::of(Format::Npy, "the magic `\\x93NUMPY` and an array's header");
-    let (tensor, size) = header(input, String::new())?;
+    let (tensor, size, is_simple) = header(input, String::new())?;
     check_length(input.end, size)?;
-    model.globals = (tensor.dtype == "object").then(|| globals(input)).transpose()?;
+    if !is_simple {
+        model.globals = globals(input, &tensor)?;
+    }
     model.tensors.push(tensor);
     Ok(model)
 }
@@ -26,7 +28,7 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
         let name = entry.name.strip_suffix(".npy").unwrap_or(&entry.name);
         // Most headers are of 128 bytes.
         let start = |most| archive.with(entry, most, |input| header(input, name.to_owned()));
-        let (tensor, size) = start(256).or_else(|_| start(MAX_TEXT + 12))?;
+        let (tensor, size, is_simple) = start(256).or_else(|_| start(MAX_TEXT + 12))?;
         if entry.size < size {
             return Err(damaged(format_args!(
                 "`{}` lacks {} of its {size} bytes",
@@ -34,9 +36,9 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
                 size - entry.size
             )));
         }
-        if tensor.dtype == "object" {
-            let found = archive
-                .with(entry, u64::MAX, |input| header(input, String::new()).and_then(|_| globals(input)))?;
+        let most = if tensor.dtype == "object" { u64::MAX } else { 2 * MAX_TEXT };
+        let read = |input: &mut Input<'_>| header(input, String::new()).and_then(|_| globals(input, &tensor));
+        if !is_simple && let Some(found) = archive.with(entry, most, read)? {
             model.globals.get_or_insert_default().extend(found);
         }
         model.tensors.push(tensor);
@@ -44,14 +46,19 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
     Ok(model)
 }
 
-fn globals(input: &mut Input<'_>) -> Result<BTreeSet<String>> {
+/// Python has too many ways to write a type with objects, so the data of any but a simple one is tried as a pickle.
+fn globals(input: &mut Input<'_>, tensor: &Tensor) -> Result<Option<BTreeSet<String>>> {
     let mut globals = BTreeSet::new();
+    if tensor.dtype != "object" {
+        pickle::read_rest(input, &mut globals);
+        return Ok(Some(globals).filter(|globals| !globals.is_empty()));
+    }
     pickle::read(input, &mut globals).map_err(|error| super::torch::with_globals(error, &globals))?;
-    Ok(globals)
+    Ok(Some(globals))
 }
 
-/// The array, and the bytes that its file has at least.
-fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64)> {
+/// The array, the bytes that its file has at least, and whether its type is surely one without objects.
+fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
     let start = input.at;
     let width = match input.take(8)?.strip_prefix(MAGIC) {
         Some([1, _]) => 2,
@@ -71,7 +78,9 @@ fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64)> {
     };
     let tensor = Tensor::new(name, dtype, shape, input.budget)?;
     let size = (input.at - start).saturating_add(tensor.parameters.saturating_mul(bytes));
-    Ok((tensor, size))
+    // Three keys and one type leave no room for a second `descr`.
+    let is_simple = bytes > 0 && length <= MAX_TEXT && text.matches('\'').count() == 8;
+    Ok((tensor, size, is_simple))
 }
 
 /// A type's name, and an element's bytes if they are known, from a text that starts as `'<f4'` does.

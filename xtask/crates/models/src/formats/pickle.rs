@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use opsheet_base::Result;
 use rustc_hash::FxHashMap;
 
-use crate::input::{ITEM, Input};
+use crate::input::{ITEM, Input, is_truncation};
 
 /// A position in [`Pickle::nodes`].
 pub(super) type Id = usize;
@@ -51,28 +51,50 @@ struct Machine<'m, 'i> {
     stack: Vec<Id>,
     marks: Vec<usize>,
     memo: FxHashMap<u64, Id>,
+    has_called: bool,
 }
 
 /// Reads up to the opcode that stops. A damaged pickle would import the globals before its fault all the same.
 pub(super) fn read(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Pickle> {
-    let mut machine = Machine {
-        input,
-        globals,
-        nodes: Vec::new(),
-        stack: Vec::new(),
-        marks: Vec::new(),
-        memo: FxHashMap::default(),
-    };
-    loop {
-        machine.input.budget.spend(16)?;
-        match machine.input.byte()? {
-            b'.' => return Ok(Pickle { root: machine.pop()?, nodes: machine.nodes }),
-            opcode => match machine.scalar(opcode)? {
-                Some(kind) => machine.push(kind, Vec::new())?,
-                None => machine.step(opcode)?,
-            },
+    Machine::new(input, globals).run()
+}
+
+/// Reads what may as well be text or numbers, since the first two protocols have no header. Without one it is a
+/// pickle only if it, or one after it, imports something and then calls or ends.
+pub(super) fn read_first(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Option<Pickle>> {
+    let (start, has_header) = (input.at, matches!(input.peek(2)?[..], [0x80, 2..=5]));
+    let (read, imports) = attempt(input, globals);
+    let is_pickle = match &read {
+        _ if imports => true,
+        Ok(_) if has_header => true,
+        Ok(_) => {
+            let end = input.at;
+            read_rest(input, globals);
+            input.at = end;
+            !globals.is_empty()
         }
-    }
+        Err(error) => has_header && (is_truncation(error) || input.at - start > 16),
+    };
+    if is_pickle { read.map(Some) } else { Ok(None) }
+}
+
+/// Adds the globals of the pickles that follow. A loader may go on to them, as torch does after anything that equals
+/// its magic number, but they may also be data.
+pub(super) fn read_rest(input: &mut Input<'_>, globals: &mut BTreeSet<String>) {
+    while attempt(input, globals).0.is_ok() {}
+}
+
+/// Also whether it imports anything. What only looks so by chance isn't added to `globals`.
+fn attempt(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> (Result<Pickle>, bool) {
+    let has_header = matches!(input.peek(2).as_deref(), Ok([0x80, 2..=5]));
+    let mut own = BTreeSet::new();
+    let mut machine = Machine::new(input, &mut own);
+    let read = machine.run();
+    let is_sure = has_header || machine.has_called;
+    let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
+    let imports = own.iter().any(|name| is_sure || read.is_ok() && is_name(name));
+    globals.extend(own.into_iter().filter(|_| imports));
+    (read, imports)
 }
 
 impl Pickle {
@@ -105,7 +127,25 @@ impl Pickle {
     }
 }
 
-impl Machine<'_, '_> {
+impl<'m, 'i> Machine<'m, 'i> {
+    fn new(input: &'m mut Input<'i>, globals: &'m mut BTreeSet<String>) -> Self {
+        let (nodes, stack, marks, memo) = Default::default();
+        Self { input, globals, nodes, stack, marks, memo, has_called: false }
+    }
+
+    fn run(&mut self) -> Result<Pickle> {
+        loop {
+            self.input.budget.spend(16)?;
+            match self.input.byte()? {
+                b'.' => return Ok(Pickle { root: self.pop()?, nodes: std::mem::take(&mut self.nodes) }),
+                opcode => match self.scalar(opcode)? {
+                    Some(kind) => self.push(kind, Vec::new())?,
+                    None => self.step(opcode)?,
+                },
+            }
+        }
+    }
+
     /// The value, if the opcode only pushes one that the file spells out.
     fn scalar(&mut self, opcode: u8) -> Result<Option<Kind>> {
         Ok(Some(match opcode {
@@ -241,6 +281,7 @@ impl Machine<'_, '_> {
                     .damaged(format_args!("its pickle has the unknown opcode {opcode:#04x}")));
             }
         };
+        self.has_called |= matches!(kind, Kind::Object { .. });
         self.push(kind, Vec::new())
     }
 

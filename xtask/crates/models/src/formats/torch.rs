@@ -9,7 +9,7 @@ use opsheet_base::{Error, Result};
 use super::archive::Archive;
 use super::pickle::{self, Kind, Pickle};
 use super::torchscript;
-use crate::input::{Input, check_length, damaged, is_truncation};
+use crate::input::{Input, check_length, damaged};
 use crate::model::{Format, Model};
 
 /// What the first pickle of the legacy format holds.
@@ -94,20 +94,16 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Option<Model>> {
 
 /// The legacy format, or a plain pickle. Nothing if the file only starts as one might.
 pub(super) fn read_pickles(input: &mut Input<'_>) -> Result<Option<Model>> {
-    let has_protocol = matches!(input.peek(2)?[..], [0x80, 2..=5]);
+    input.at = 0;
     let mut globals = BTreeSet::new();
-    let first = pickle::read(input, &mut globals);
-    // The first two protocols have no header, and much text starts as they do.
-    let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
-    let model = match first {
-        Ok(first) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
-        Ok(first) if has_protocol || !globals.is_empty() && globals.iter().all(is_name) => {
-            tensors::collect(&first, Model::unknown("a Python pickle"), input.budget)
-        }
-        Err(error) if has_protocol && (is_truncation(&error) || input.at > 16 || !globals.is_empty()) => {
-            Err(error)
-        }
-        _ => return Ok(None),
+    let model = match pickle::read_first(input, &mut globals).transpose() {
+        None => return Ok(None),
+        Some(Ok(first)) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
+        Some(first) => first.and_then(|first| {
+            let model = tensors::collect(&first, Model::unknown("a Python pickle"), input.budget)?;
+            pickle::read_rest(input, &mut globals);
+            Ok(model)
+        }),
     };
     let model = model.map_err(|error| with_globals(error, &globals))?;
     Ok(Some(Model { globals: Some(globals), ..model }))

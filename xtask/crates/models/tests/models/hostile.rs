@@ -30,6 +30,34 @@ fn every_way_to_import_is_seen() {
 }
 
 #[test]
+fn a_pickle_is_seen_however_it_starts_and_ends() {
+    let call = b"cos\ngetcwd\n(tR".as_slice();
+    let check = |parts: &[&[u8]]| {
+        let report = json(inspect_bytes(&parts.concat()));
+        assert!(report["unusual_globals"].as_array().unwrap().contains(&json!("os.getcwd")), "{report}");
+    };
+    check(&[b"N0", call, b"."]);
+    check(&[call, b"ca b\nc\n."]);
+    // torch's magic number, with more bytes than it needs.
+    check(&[b"\x80\x02\x8a\x11\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19\0\0\0\0\0\0\0.", call, b"."]);
+    check(&[b"I1\n.I2\n.", call]);
+    refused(inspect_bytes(call), "could still import os.getcwd");
+    for text in ["cat\ndog\n", "I. Introduction\n", "N.B.\n", "(c) someone\nelse\n"] {
+        assert_eq!(json(inspect_bytes(text.as_bytes()))["seems"], "text", "{text}");
+    }
+    for (descr, end) in [("'|O'", ""), ("[('a', 'O')]", ""), ("'|O'", "# 'descr': '<f4'"), ("'i1' ',O'", "")]
+    {
+        let header = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': (1,)}}{end:20}");
+        let length = u16::try_from(header.len()).unwrap().to_le_bytes();
+        let array = [b"\x93NUMPY\x01\0", &length[..], header.as_bytes(), call, b"."].concat();
+        check(&[&array]);
+        check(&[&zip(&[("a.npy", &array)])]);
+    }
+    let scripted = zip(&[("a/data.pkl", b"ctorch.jit._pickle\n__builtins__\n."), ("a/constants.pkl", b").")]);
+    assert_eq!(json(inspect_bytes(&scripted))["unusual_globals"], json!(["torch.jit._pickle.__builtins__"]));
+}
+
+#[test]
 fn a_pickle_may_share_its_values_without_end() {
     let doubling = [b"\x80\x02]".as_slice(), &b"2\x86".repeat(200), b"."].concat();
     assert_eq!(json(inspect_bytes(&doubling))["tensors"], 0);
