@@ -1,6 +1,7 @@
 //! The files that a model names: shards and external data. None may lie outside its folder.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
@@ -8,11 +9,11 @@ use opsheet_base::text::count;
 use opsheet_base::{Error, Result, paths, text};
 use serde::Deserialize;
 
-use crate::input::{damaged, unreadable};
+use crate::input::{Budget, damaged, unreadable};
 use crate::model::{Format, Model};
 
-/// Of all the files of one model.
-const MAX_TENSORS: usize = 1_000_000;
+/// What asking the file system about a name is taken to cost.
+const LOOKUP: u64 = 4096;
 
 /// The length of a regular file. A pipe or a device is never opened, since that could wait for ever.
 pub(crate) fn size(path: &Path) -> Result<u64> {
@@ -29,11 +30,10 @@ pub(crate) fn size(path: &Path) -> Result<u64> {
 }
 
 /// Checks a model's external data, and counts the shards of an index in.
-pub(crate) fn complete(model: &mut Model, path: &Path) -> Result<()> {
-    let external = std::mem::take(&mut model.external);
-    check_present(path, "external data file", external.keys())?;
-    for (name, wanted) in external {
-        let size = size(&locate(path, &name)?).map_err(within(&name))?;
+pub(crate) fn complete(model: &mut Model, path: &Path, budget: &Budget) -> Result<()> {
+    let (external, mut seen) = (std::mem::take(&mut model.external), BTreeSet::new());
+    for (name, file) in locate_all(path, "external data file", external.keys(), budget)? {
+        let (size, wanted) = (size(&file).map_err(within(name))?, external[name]);
         if size < wanted {
             return Err(Error::new(format_args!(
                 "the external data file `{name}` is truncated: it lacks {} of its {wanted} bytes",
@@ -41,24 +41,22 @@ pub(crate) fn complete(model: &mut Model, path: &Path) -> Result<()> {
             ))
             .help("download or copy it again; in a git checkout, run `git lfs pull`"));
         }
-        model.size = model.size.saturating_add(size);
-        model.files.push(name);
+        if seen.insert(paths::real(&file)) {
+            model.size = model.size.saturating_add(size);
+            model.files.push(name.clone());
+        }
     }
-    if model.format == Some(Format::Gguf) && model.metadata.contains_key("split.count") {
-        let others = check_numbered(path)?;
-        model.warnings.extend(
-            (others > 1).then(|| format!("it is one of {others} shards; their folder gives the totals")),
-        );
-    }
-    if model.is_index { index(model, path) } else { Ok(()) }
+    if model.is_index { index(model, path, budget) } else { Ok(()) }
 }
 
-fn index(model: &mut Model, path: &Path) -> Result<()> {
+fn index(model: &mut Model, path: &Path, budget: &Budget) -> Result<()> {
     #[derive(Deserialize)]
     struct Index {
         weight_map: BTreeMap<String, String>,
     }
-    let map = match serde_json::from_str(&text::read(path)?) {
+    let json = text::read(path)?;
+    budget.spend_on_json(json.as_bytes())?;
+    let map = match serde_json::from_str(&json) {
         Ok(Index { weight_map }) if !weight_map.is_empty() => weight_map,
         Err(error) if !error.is_data() => {
             return Err(damaged(format_args!("the index of shards is no JSON: {error}")));
@@ -67,17 +65,15 @@ fn index(model: &mut Model, path: &Path) -> Result<()> {
         _ => return Ok(()),
     };
     let (shards, mut seen): (BTreeSet<_>, _) = (map.values().collect(), BTreeSet::new());
-    check_present(path, "shard", shards.iter().copied())?;
-    for name in shards {
-        let file = locate(path, name)?;
+    for (name, file) in locate_all(path, "shard", shards.into_iter(), budget)? {
         // One file may be named in many ways.
         if seen.insert(paths::real(&file)) {
-            let shard = crate::read_file(&file, false).map_err(within(name))?;
+            let shard = crate::read_file(&file, false, budget).map_err(within(name))?;
             let format = shard
                 .format
                 .ok_or_else(|| Error::new(format_args!("the shard `{name}` is of no known format")))?;
             model.format.get_or_insert(format);
-            add(model, name, shard)?;
+            model.absorb(name, shard);
         }
     }
     model.evidence = format!("an index of {}", count(seen.len(), "shard"));
@@ -94,38 +90,65 @@ fn index(model: &mut Model, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Counts one more file in.
-pub(crate) fn add(model: &mut Model, name: &str, part: Model) -> Result<()> {
-    model.absorb(name, part);
-    if model.tensors.len() > MAX_TENSORS {
-        return Err(Error::new(format_args!("its files are past the limit of {MAX_TENSORS} tensors")));
+/// Checks that one part of a split GGUF model has the others beside it.
+pub(crate) fn note_split(mut model: Model, path: &Path) -> Result<Model> {
+    if model.format == Some(Format::Gguf)
+        && model.metadata.contains_key("split.count")
+        && let Some(set @ Numbered { total: 2.., .. }) = Numbered::of(path)
+    {
+        set.check()?;
+        model.warnings.push(format!("it is one of {} shards; their folder gives the totals", set.total));
     }
-    Ok(())
+    Ok(model)
 }
 
-/// Checks that a file named like `model-00001-of-00003.gguf` has the others beside it. Returns how many there are.
-pub(crate) fn check_numbered(path: &Path) -> Result<u32> {
-    let numbered = || {
-        let (before, after) = path.file_name()?.to_str()?.rsplit_once("-of-")?;
-        let (stem, own) = before.rsplit_once('-')?;
-        let total: u32 = after.split('.').next().filter(|total| total.len() <= 6)?.parse().ok()?;
-        let name = |number: u32| format!("{stem}-{number:0width$}-of-{after}", width = own.len());
+/// The files that are named like `model-00001-of-00003.gguf`, and differ only in their own number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Numbered<'n> {
+    folder: &'n Path,
+    stem: &'n str,
+    width: usize,
+    end: &'n str,
+    total: u32,
+}
+
+impl<'n> Numbered<'n> {
+    pub(crate) fn of(path: &'n Path) -> Option<Self> {
+        let (before, end) = path.file_name()?.to_str()?.rsplit_once("-of-")?;
+        let (stem, own) = before.rsplit_once('-').filter(|(_, own)| own.parse::<u32>().is_ok())?;
+        let total = end.split('.').next()?.parse().ok().filter(|&total| total < 100_000)?;
+        Some(Self { folder: paths::folder(path), stem, width: own.len(), end, total })
+    }
+
+    /// Checks that all are there.
+    pub(crate) fn check(self) -> Result<()> {
+        let Self { folder, stem, width, end, total } = self;
+        let name = |number: u32| format!("{stem}-{number:0width$}-of-{end}");
         // Some count from 0.
-        let is_from_zero = path.with_file_name(name(0)).exists();
-        own.parse::<u32>()
-            .ok()
-            .map(|_| (total, (1..total + u32::from(!is_from_zero)).map(name).collect::<Vec<_>>()))
-    };
-    numbered().map_or(Ok(1), |(total, names)| check_present(path, "shard", names.iter()).map(|()| total))
+        let names = (1..total + u32::from(!folder.join(name(0)).exists())).map(name);
+        check_none_missing("shard", names.filter(|name| !folder.join(name).exists()))
+    }
 }
 
-fn check_present<'n>(path: &Path, noun: &str, names: impl Iterator<Item = &'n String>) -> Result<()> {
-    let mut missing = Vec::new();
+/// The files that `from` names, which must all be there.
+fn locate_all<'n>(
+    from: &Path,
+    noun: &str,
+    names: impl Iterator<Item = &'n String>,
+    budget: &Budget,
+) -> Result<Vec<(&'n String, PathBuf)>> {
+    let mut files = Vec::new();
     for name in names {
-        if !locate(path, name)?.exists() {
-            missing.push(format!("`{name}`"));
-        }
+        // Each folder on the way is looked up.
+        budget.spend(LOOKUP * name.split(['/', '\\']).count() as u64 + name.len() as u64)?;
+        files.push((name, locate(from, name)?));
     }
+    check_none_missing(noun, files.iter().filter(|(_, file)| !file.exists()).map(|&(name, _)| name))?;
+    Ok(files)
+}
+
+fn check_none_missing(noun: &str, missing: impl Iterator<Item = impl Display>) -> Result<()> {
+    let missing: Vec<_> = missing.map(|name| format!("`{name}`")).collect();
     let listed = match missing.len() {
         0 => return Ok(()),
         1 => format!("the {noun} {} is", missing[0]),

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Error, Result, paths, text};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::beside::{add, check_numbered, size, within};
-use crate::input::damaged;
+use crate::beside::{Numbered, size, within};
+use crate::input::{Budget, damaged};
 use crate::model::{Format, Model, extension};
 
 pub(crate) const PIPELINE: &str = "model_index.json";
@@ -66,10 +66,10 @@ pub fn search(folder: &Path) -> impl Iterator<Item = Found> + use<> {
     })
 }
 
-pub(crate) fn read(folder: &Path) -> Result<Model> {
+pub(crate) fn read(folder: &Path, budget: &Budget) -> Result<Model> {
     let mut model = Model::unknown("a folder");
     for name in [PIPELINE, ADAPTER, CONFIG].into_iter().filter(|name| folder.join(name).exists()) {
-        let config = config(&folder.join(name)).map_err(within(name))?;
+        let config = config(&folder.join(name), budget).map_err(within(name))?;
         for (key, value) in
             SHOWN.iter().filter_map(|&key| Some((key, config.get(key).filter(|value| !value.is_null())?)))
         {
@@ -80,40 +80,47 @@ pub(crate) fn read(folder: &Path) -> Result<Model> {
         }
         model.configs.insert(name, config);
     }
-    let mut counted = BTreeSet::new();
-    for file in weights(folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH })? {
-        let name = paths::relative(&file, folder);
-        if counted.contains(&file) {
+    let (mut counted, mut checked) = (BTreeSet::new(), BTreeSet::new());
+    let files = weights(folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH }, budget)?;
+    for file in &files {
+        let name = paths::relative(file, folder);
+        if counted.contains(file) {
             continue;
         }
-        check_numbered(&file).map_err(within(&name))?;
-        let mut part = crate::read_file(&file, true).map_err(within(&name))?;
-        counted.extend(part.files.iter().map(|shard| paths::folder(&file).join(shard)));
-        part.warnings.retain(|warning| !warning.starts_with("it is one of"));
+        if let Some(set) = Numbered::of(file).filter(|&set| checked.insert(set)) {
+            set.check().map_err(within(&name))?;
+        }
+        let mut part = crate::read_file(file, true, budget).map_err(within(&name))?;
+        counted.extend(part.files.iter().map(|shard| paths::folder(file).join(shard)));
         if let Some((within, _)) = name.rsplit_once('/') {
+            budget.spend_on_model(within.len() as u64 * part.tensors.len() as u64)?;
             part.tensors.iter_mut().for_each(|tensor| tensor.name = format!("{within}/{}", tensor.name));
         }
-        match part.format {
-            Some(_) => add(&mut model, &name, part)?,
-            None if part.globals.is_some() => add(&mut model, &name, part)?,
-            None => model.warnings.push(format!("`{name}` is of no known format, and isn't counted")),
+        if part.format.is_some() || part.globals.is_some() {
+            model.absorb(&name, part);
+        } else {
+            model.warnings.push(format!("`{name}` is of no known format, and isn't counted"));
         }
     }
     model.warnings.extend(doubts(folder, &model));
     Ok(model)
 }
 
-fn config(path: &Path) -> Result<serde_json::Value> {
+fn config(path: &Path, budget: &Budget) -> Result<serde_json::Value> {
     size(path)?;
-    serde_json::from_str(&text::read(path)?).map_err(|error| {
+    let json = text::read(path)?;
+    budget.spend_on_json(json.as_bytes())?;
+    serde_json::from_str(&json).map_err(|error| {
         // It may be a pointer or a page, which have remedies of their own.
-        crate::read_file(path, false).err().unwrap_or_else(|| damaged(format_args!("it is no JSON: {error}")))
+        crate::read_file(path, false, budget)
+            .err()
+            .unwrap_or_else(|| damaged(format_args!("it is no JSON: {error}")))
     })
 }
 
 /// The files that hold the weights, with indexes before their shards. A folder often has them in several formats, of
 /// which only the first counts, and other exports below them.
-fn weights(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
+fn weights(folder: &Path, depth: usize, budget: &Budget) -> Result<Vec<PathBuf>> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for (number, entry) in walk(folder, depth).enumerate() {
         if number == MAX_ENTRIES {
@@ -134,7 +141,7 @@ fn weights(folder: &Path, depth: usize) -> Result<Vec<PathBuf>> {
         // ONNX's external data is often named `.bin` too.
         if found.iter().any(|file| extension(&file.2) == "onnx") {
             let is_data =
-                |path: &Path| crate::read_file(path, false).is_ok_and(|model| model.format.is_none());
+                |path: &Path| crate::read_file(path, false, budget).is_ok_and(|model| model.format.is_none());
             found.retain(|file| extension(&file.2) != "bin" || !is_data(&file.2));
         }
         found.sort();
@@ -172,11 +179,12 @@ fn doubts(folder: &Path, model: &Model) -> Vec<String> {
     for (name, _) in
         components.filter(|(name, class)| class[1].is_string() && !name.contains(['/', '\\', '.']))
     {
-        let has_weights =
-            model.files.iter().any(|file| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')));
+        let has_weights = || {
+            model.files.iter().any(|file| file.strip_prefix(name).is_some_and(|rest| rest.starts_with('/')))
+        };
         if !folder.join(name).is_dir() {
             doubts.push(format!("the pipeline's `{name}` has no folder"));
-        } else if folder.join(name).join(CONFIG).exists() && !has_weights {
+        } else if folder.join(name).join(CONFIG).exists() && !has_weights() {
             doubts.push(format!("the pipeline's `{name}` has no weights"));
         }
     }

@@ -11,6 +11,8 @@ use rawzip::ReaderAt;
 
 /// Roughly the memory that one file's description may take.
 const BUDGET: u64 = 256 << 20;
+/// The same for all the files of a folder or an index.
+const TOTAL: u64 = 1 << 30;
 /// What an item of a list or a map is taken to cost.
 pub(crate) const ITEM: u64 = 64;
 /// A longer text is cut.
@@ -21,7 +23,11 @@ pub(crate) const MAX_DEPTH: usize = 100;
 const BUFFER: u64 = 8 << 10;
 const AGAIN: &str = "download or copy it again";
 
-pub(crate) struct Budget(Cell<u64>);
+/// What is left for the file that is being read, and for the whole model.
+pub(crate) struct Budget {
+    file: Cell<u64>,
+    total: Cell<u64>,
+}
 
 /// A position in a part of a file.
 pub(crate) struct Input<'i> {
@@ -35,16 +41,37 @@ pub(crate) struct Input<'i> {
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self(Cell::new(BUDGET))
+        Self { file: Cell::new(BUDGET), total: Cell::new(TOTAL) }
+    }
+
+    pub(crate) fn start_file(&self) {
+        self.file.set(BUDGET);
     }
 
     /// Pays for memory, or for work that a few bytes can ask for many times.
     pub(crate) fn spend(&self, bytes: u64) -> Result<()> {
-        let left = self.0.get().checked_sub(bytes).ok_or_else(|| {
+        let left = self.file.get().checked_sub(bytes).ok_or_else(|| {
             Error::new(format_args!("its description alone is past the limit of {} MiB", BUDGET >> 20))
         })?;
-        self.0.set(left);
+        self.file.set(left);
+        self.spend_on_model(bytes)
+    }
+
+    /// Pays for what belongs to no one file.
+    pub(crate) fn spend_on_model(&self, bytes: u64) -> Result<()> {
+        let left = self.total.get().checked_sub(bytes).ok_or_else(|| {
+            Error::new(format_args!(
+                "the descriptions of its files are past the limit of {} GiB",
+                TOTAL >> 30
+            ))
+        })?;
+        self.total.set(left);
         Ok(())
+    }
+
+    /// Pays for holding every value of some JSON at once.
+    pub(crate) fn spend_on_json(&self, json: &[u8]) -> Result<()> {
+        self.spend(json.len() as u64 + json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 * ITEM)
     }
 
     pub(crate) fn keep(&self, text: &str) -> Result<String> {
@@ -112,8 +139,9 @@ impl<'i> Input<'i> {
     pub(crate) fn text(&mut self, length: u64) -> Result<String> {
         self.need(length)?;
         let kept = length.min(MAX_TEXT);
-        self.budget.spend(ITEM + kept)?;
         let text = String::from_utf8_lossy(self.take(kept)?).into_owned();
+        // An invalid byte becomes three.
+        self.budget.spend(ITEM + text.capacity() as u64)?;
         self.at += length - kept;
         Ok(if kept < length { text + "…" } else { text })
     }

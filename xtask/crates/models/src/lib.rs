@@ -30,7 +30,12 @@ pub use report::{Report, Share};
 /// # Errors
 /// When it is damaged, past a limit, or can't be read.
 pub fn inspect(path: &Path) -> Result<Report> {
-    let model = if path.is_dir() { folder::read(path) } else { read_file(path, true) };
+    let budget = &Budget::new();
+    let model = if path.is_dir() {
+        folder::read(path, budget)
+    } else {
+        read_file(path, true, budget).and_then(|model| beside::note_split(model, path))
+    };
     model.and_then(|model| Report::new(model, path)).map_err(|error| error.in_file(path))
 }
 
@@ -44,13 +49,14 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Report> {
 }
 
 /// A shard isn't read as an index, which could name itself.
-fn read_file(path: &Path, may_be_index: bool) -> Result<Model> {
+fn read_file(path: &Path, may_be_index: bool, budget: &Budget) -> Result<Model> {
+    budget.start_file();
     let size = beside::size(path)?;
     let file = FileReader::from(File::open(path).map_err(|error| input::unreadable(&error))?);
-    let mut model = formats::read(&mut Input::new(&file, 0..size, &Budget::new()), &model::extension(path))?;
+    let mut model = formats::read(&mut Input::new(&file, 0..size, budget), &model::extension(path))?;
     if model.is_index && !may_be_index {
         return Err(Error::new("it is an index of shards, where a shard should be"));
     }
-    beside::complete(&mut model, path)?;
+    beside::complete(&mut model, path, budget)?;
     Ok(model)
 }

@@ -135,6 +135,8 @@ impl Reader<'_, '_> {
         self.input.need(length.saturating_mul(width))?;
         if length <= SHOWN_ITEMS {
             let items = (0..length).map(|_| self.value(kind, depth)).collect::<Result<Vec<_>>>()?;
+            // Each array around it copies it again.
+            self.input.budget.spend(items.iter().map(|item| item.len() as u64).sum())?;
             return Ok(format!("[{}]", items.join(", ")));
         }
         match kind {

@@ -1,9 +1,8 @@
 //! Pickles of protocols 0 to 5. The opcodes build a graph of inert values: nothing is imported or called.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use opsheet_base::Result;
-use rustc_hash::FxHashMap;
 
 use crate::input::{ITEM, Input, is_truncation};
 
@@ -50,7 +49,8 @@ struct Machine<'m, 'i> {
     nodes: Vec<Node>,
     stack: Vec<Id>,
     marks: Vec<usize>,
-    memo: FxHashMap<u64, Id>,
+    /// The file picks the keys, so their hash must be one that it can't foresee.
+    memo: HashMap<u64, Id>,
     has_called: bool,
 }
 
@@ -192,6 +192,7 @@ impl<'m, 'i> Machine<'m, 'i> {
             b'2' => self.stack.push(self.top()?),
             b'p' | b'q' | b'r' | 0x94 => {
                 let key = self.key(opcode)?;
+                self.input.budget.spend(ITEM)?;
                 self.memo.insert(key, self.top()?);
             }
             b'g' | b'h' | b'j' => {

@@ -4,7 +4,7 @@ use opsheet_base::text::count;
 use opsheet_base::{Error, Result};
 use safetensors::tensor::Metadata;
 
-use crate::input::{ITEM, Input, check_length, damaged};
+use crate::input::{Input, check_length, damaged};
 use crate::model::{Format, Model, Tensor};
 
 /// As in the format's own reader.
@@ -28,7 +28,7 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     }
     let json = input.take(length)?;
     // The crate holds every JSON value in memory before it looks at any.
-    budget.spend(length + json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 * ITEM)?;
+    budget.spend_on_json(json)?;
     let header: Metadata = serde_json::from_slice(json).map_err(|error| {
         let cause: String = error.to_string().chars().take(200).collect();
         match cause.strip_prefix("unknown variant ").and_then(|rest| rest.split_once(',')) {

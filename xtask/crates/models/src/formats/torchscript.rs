@@ -16,6 +16,8 @@ pub(super) fn read(archive: &Archive<'_>, folder: &str, data: &Pickle, constants
     for entry in &archive.entries {
         if let Some(module) = entry.name.strip_prefix(&prefix).and_then(|name| name.strip_suffix(".py")) {
             let text = archive.with(entry, u64::MAX, |input| {
+                // It is copied, and an invalid byte becomes three.
+                budget.spend(4 * input.left())?;
                 Ok(String::from_utf8_lossy(input.take(input.left())?).into_owned())
             })?;
             sources.push((module.replace('/', "."), text));

@@ -122,3 +122,24 @@ fn the_links_of_hugging_faces_cache_are_followed_and_pipes_are_not_opened() {
         refused(inspect(&model.join(name)), "no regular file");
     }
 }
+
+#[test]
+fn the_files_of_a_model_share_one_budget() {
+    // Its metadata is one text of 64 KiB, recalled under one key until nearly all of a file's budget is gone.
+    let text = [b"X\0\0\x01\0".as_slice(), &vec![b'x'; 1 << 16], b"q\0"].concat();
+    let pickle = [b"\x80\x02".as_slice(), &text, b"}(", &b"K\0h\0".repeat(3500), b"u."].concat();
+    let names = ["1.pt", "2.pt", "3.pt", "4.pt", "5.pt"].map(|name| (name, &pickle[..]));
+    assert_eq!(json(inspect(&folder(&names[..4]).1))["files"], json!(["1.pt", "2.pt", "3.pt", "4.pt"]));
+    refused(inspect(&folder(&names).1), "past the limit of 1 GiB");
+    let config = format!("[{}0]", "[0],".repeat(2_100_000));
+    refused(inspect(&folder(&[("config.json", config.as_bytes())]).1), "past the limit of 256 MiB");
+    let far = index(&"a/".repeat(70_000));
+    refused(inspect(&folder(&[("i.json", &far)]).1.join("i.json")), "past the limit of 256 MiB");
+}
+
+#[test]
+fn external_data_counts_once_however_it_is_named() {
+    let twice = [external("w"), external("./w")].concat();
+    let report = json(inspect(&folder(&[("m", &twice), ("w", b"12345678")]).1.join("m")));
+    assert_eq!((&report["size"], &report["files"]), (&json!(twice.len() + 8), &json!(["./w"])));
+}

@@ -124,3 +124,12 @@ fn counts_and_lengths_are_held_to_the_files_size() {
         "invalid offset for tensor `a`",
     );
 }
+
+#[test]
+fn what_grows_when_it_is_read_is_paid_for() {
+    let memo = [b"\x80\x04N".as_slice(), &vec![0x94; 3_400_000], b"."].concat();
+    refused(inspect_bytes(&memo), "past the limit of 256 MiB");
+    let source =
+        zip(&[("a/data.pkl", b"N."), ("a/constants.pkl", b"N."), ("a/code/a.py", &vec![0xFF; 52 << 20])]);
+    refused(inspect_bytes(&source), "past the limit of 256 MiB");
+}
