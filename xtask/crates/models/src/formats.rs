@@ -10,6 +10,8 @@ mod tflite;
 mod torch;
 mod torchscript;
 
+use std::collections::BTreeSet;
+
 use opsheet_base::{Error, Result};
 
 use crate::input::{Input, truncated};
@@ -30,7 +32,7 @@ const REFUSALS: &[&str] = &[
     "repository not found",
 ];
 
-/// The extension only decides whether a file of no format is a damaged one.
+/// The extension never decides the format, only what else is suspected of a file.
 pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
     let head = input.peek(HEAD)?;
     let known = match &head[..] {
@@ -47,7 +49,19 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
         _ if let Some(model) = torch::read_pickles(input)? => Some(model),
         _ => onnx::read(input, extension == "onnx")?,
     };
-    Ok(Model { size: input.end, ..known.map_or_else(|| other(&head, input.end, extension), Ok)? })
+    let mut model = known.map_or_else(|| other(&head, input.end, extension), Ok)?;
+    // These can be valid pickles as well, which is all that `torch.load` would see in them.
+    if let Some(format @ (Format::Safetensors | Format::Gguf | Format::Tflite)) = model.format
+        && !format.has_extension(extension)
+    {
+        let mut globals = BTreeSet::new();
+        input.at = 0;
+        if pickle::read_rest(input, &mut globals).is_err() {
+            model.warnings.push("it also starts as a pickle does, and is too long to check as one".into());
+        }
+        model.globals = Some(globals).filter(|globals| !globals.is_empty());
+    }
+    Ok(Model { size: input.end, ..model })
 }
 
 fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {

@@ -48,9 +48,9 @@ impl Budget {
         self.file.set(BUDGET);
     }
 
-    /// Pays for memory, or for work that a few bytes can ask for many times.
+    /// Pays for memory, or for work that a few bytes can ask for many times. After one refusal nothing is left.
     pub(crate) fn spend(&self, bytes: u64) -> Result<()> {
-        let left = self.file.get().checked_sub(bytes).ok_or_else(|| {
+        let left = self.file.replace(0).checked_sub(bytes).ok_or_else(|| {
             Error::new(format_args!("its description alone is past the limit of {} MiB", BUDGET >> 20))
         })?;
         self.file.set(left);
@@ -59,7 +59,7 @@ impl Budget {
 
     /// Pays for what belongs to no one file.
     pub(crate) fn spend_on_model(&self, bytes: u64) -> Result<()> {
-        let left = self.total.get().checked_sub(bytes).ok_or_else(|| {
+        let left = self.total.replace(0).checked_sub(bytes).ok_or_else(|| {
             Error::new(format_args!(
                 "the descriptions of its files are past the limit of {} GiB",
                 TOTAL >> 30

@@ -50,7 +50,7 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
 fn globals(input: &mut Input<'_>, tensor: &Tensor) -> Result<Option<BTreeSet<String>>> {
     let mut globals = BTreeSet::new();
     if tensor.dtype != "object" {
-        pickle::read_rest(input, &mut globals);
+        pickle::read_rest(input, &mut globals)?;
         return Ok(Some(globals).filter(|globals| !globals.is_empty()));
     }
     pickle::read(input, &mut globals).map_err(|error| super::torch::with_globals(error, &globals))?;

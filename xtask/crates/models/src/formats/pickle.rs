@@ -69,7 +69,7 @@ pub(super) fn read_first(input: &mut Input<'_>, globals: &mut BTreeSet<String>) 
         Ok(_) if has_header => true,
         Ok(_) => {
             let end = input.at;
-            read_rest(input, globals);
+            read_rest(input, globals)?;
             input.at = end;
             !globals.is_empty()
         }
@@ -80,8 +80,10 @@ pub(super) fn read_first(input: &mut Input<'_>, globals: &mut BTreeSet<String>) 
 
 /// Adds the globals of the pickles that follow. A loader may go on to them, as torch does after anything that equals
 /// its magic number, but they may also be data.
-pub(super) fn read_rest(input: &mut Input<'_>, globals: &mut BTreeSet<String>) {
+pub(super) fn read_rest(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<()> {
     while attempt(input, globals).0.is_ok() {}
+    // What lies past the budget hasn't been seen.
+    input.budget.spend(1)
 }
 
 /// Also whether it imports anything. What only looks so by chance isn't added to `globals`.

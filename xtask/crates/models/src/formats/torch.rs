@@ -101,7 +101,7 @@ pub(super) fn read_pickles(input: &mut Input<'_>) -> Result<Option<Model>> {
         Some(Ok(first)) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
         Some(first) => first.and_then(|first| {
             let model = tensors::collect(&first, Model::unknown("a Python pickle"), input.budget)?;
-            pickle::read_rest(input, &mut globals);
+            pickle::read_rest(input, &mut globals)?;
             Ok(model)
         }),
     };

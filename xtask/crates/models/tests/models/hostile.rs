@@ -133,3 +133,21 @@ fn what_grows_when_it_is_read_is_paid_for() {
         zip(&[("a/data.pkl", b"N."), ("a/constants.pkl", b"N."), ("a/code/a.py", &vec![0xFF; 52 << 20])]);
     refused(inspect_bytes(&source), "past the limit of 256 MiB");
 }
+
+#[test]
+fn a_file_of_another_format_may_be_a_pickle_too() {
+    // To Python, the length starts a text of 0x10 bytes, which ends within the tensor's name.
+    let header = br#"{"aaaaaaaaVaaaaa":{"dtype":"U8","shape":[32],"data_offsets":[0,32]}}"#;
+    let mut file = [b"U\x10\0\0\0\0\0\0", &header[..]].concat();
+    file.resize(8 + 0x1055, b' ');
+    file.extend(format!("{:32}", "\ncos\ngetcwd\n(tR.").bytes());
+    let report = json(inspect_bytes(&file));
+    assert_eq!(report["tags"], json!(["format:safetensor"]));
+    assert_eq!(report["unusual_globals"], json!(["os.getcwd"]));
+}
+
+#[test]
+fn padding_does_not_hide_a_later_pickle() {
+    let file = [b"\x80\x02N.".as_slice(), &b"]".repeat(2_000_000), b"cos\ngetcwd\n(tR."].concat();
+    refused(inspect_bytes(&file), "past the limit of 256 MiB");
+}
