@@ -51,7 +51,11 @@ pub fn search(folder: &Path) -> impl Iterator<Item = Found> + use<> {
         Ok(entry) if entry.path().is_dir() => {
             let is_configured =
                 [PIPELINE, ADAPTER, CONFIG].iter().any(|name| entry.path().join(name).exists());
-            is_configured.then(|| Found { is_named_so: true, path: entry.into_path(), error: None })
+            (is_configured && (entry.depth() == 0 || !entry.path_is_symlink())).then(|| Found {
+                is_named_so: true,
+                path: entry.into_path(),
+                error: None,
+            })
         }
         Ok(entry) => {
             let is_named_so = rank(entry.path()).is_some()

@@ -21,6 +21,7 @@ pub(crate) const MAX_RANK: usize = 64;
 /// Of graphs within graphs, calls within calls and values within values.
 pub(crate) const MAX_DEPTH: usize = 100;
 const BUFFER: u64 = 8 << 10;
+pub(crate) const ZIP_END: &str = "the directory that ends a zip, so how much is gone is unknown";
 const AGAIN: &str = "download or copy it again";
 
 /// What is left for the file that is being read, and for the whole model.
@@ -162,7 +163,7 @@ pub(crate) fn truncated(missing: impl Display) -> Error {
 /// Whether an error is about a file that starts as a model does, and not about one that is empty or of another kind.
 pub fn is_damage(error: &Error) -> bool {
     let is_stand_in = ["this is ", "the file is empty"].iter().any(|start| error.cause().starts_with(start));
-    !is_stand_in && !error.cause().contains("that ends a zip")
+    !is_stand_in && error.cause() != truncated(ZIP_END).cause()
 }
 
 pub(crate) fn is_truncation(error: &Error) -> bool {

@@ -7,7 +7,7 @@ use opsheet_base::{Error, Result};
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 
 use super::{numpy, torch};
-use crate::input::{Budget, ITEM, Input, damaged, truncated};
+use crate::input::{Budget, ITEM, Input, ZIP_END, damaged, truncated};
 use crate::model::Model;
 
 /// The directory's last record is before a comment of at most 64 KiB.
@@ -49,8 +49,7 @@ impl<'a> Archive<'a> {
         let (mut buffer, mut entries) = (vec![0; RECORD], Vec::new());
         let located =
             ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
-        let zip = located
-            .map_err(|_| truncated("the directory that ends a zip, so how much is gone is unknown"))?;
+        let zip = located.map_err(|_| truncated(ZIP_END))?;
         let mut records = zip.entries(&mut buffer);
         while let Some(record) = records.next_entry().map_err(broken)? {
             let name = input.budget.keep(&String::from_utf8_lossy(record.file_path().as_ref()))?;

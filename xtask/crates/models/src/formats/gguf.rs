@@ -51,7 +51,7 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
         [0, 0, 0, version @ (2 | 3)] => (*version, true),
         [version, 0, 0, 0] | [0, 0, 0, version] => {
             return Err(Error::new(format_args!(
-                "this is version {version} of GGUF, and only 2 and 3 are read"
+                "it is version {version} of GGUF, and only 2 and 3 are read"
             ))
             .help("convert the model again with a current llama.cpp"));
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use opsheet_models::inspect;
+use opsheet_models::{inspect, inspect_bytes, is_damage, search};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -142,4 +142,22 @@ fn external_data_counts_once_however_it_is_named() {
     let twice = [external("w"), external("./w")].concat();
     let report = json(inspect(&folder(&[("m", &twice), ("w", b"12345678")]).1.join("m")));
     assert_eq!((&report["size"], &report["files"]), (&json!(twice.len() + 8), &json!(["./w"])));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_search_follows_no_link_to_a_folder_but_the_one_that_it_is_given() {
+    let (_around, model) = folder(&[("../other/config.json", CONFIG), ("a.gguf", b"")]);
+    let link = model.join("link");
+    std::os::unix::fs::symlink("../other", &link).unwrap();
+    assert_eq!(search(&model).map(|found| found.path).collect::<Vec<_>>(), [model.join("a.gguf")]);
+    assert_eq!(search(&link).next().unwrap().path, link);
+}
+
+#[test]
+fn a_search_tells_a_damaged_model_from_other_files() {
+    let is_damaged = |file: &[u8]| is_damage(&inspect_bytes(file).unwrap_err());
+    assert!(is_damaged(b"GGUF\x01\0\0\0"));
+    assert!(is_damaged(b"\x80\x02cthat ends a zip\nx\n"));
+    assert!(!is_damaged(b"PK\x03\x04") && !is_damaged(b"") && !is_damaged(b"<html>"));
 }
