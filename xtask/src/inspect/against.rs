@@ -83,12 +83,13 @@ impl Runtime {
                     .extend(working[0].features.iter().map(String::as_str));
             }
             // One operator of the standard may be several of the runtime's, of which the model needs only some.
-            for row in &rows {
+            for row in rows.iter().filter(|row| fitting.is_empty() || holds(row.opsets)) {
                 let own = if rows.len() > 1 { format!("as {}: ", row.name) } else { String::new() };
                 let stub = (row.status == Status::Stub).then(|| "it always fails".to_owned());
                 let messages =
                     row.limitations.iter().filter(|message| holds(message.opsets)).map(ToString::to_string);
                 for message in messages.chain(stub) {
+                    let message = message.strip_prefix(&format!("{}: ", row.name)).unwrap_or(&message);
                     verdict.limitations.entry(name.clone()).or_default().insert(format!("{own}{message}"));
                 }
                 verdict.shared_limitations.extend(self.matrix.shared_by(row).map(ToString::to_string));
@@ -107,7 +108,9 @@ impl Runtime {
         let named = |name: &str| {
             self.positions.get(&loose(name)).into_iter().flatten().map(|&at| &self.matrix.operators[at])
         };
-        let is_onnx = used.domain == ONNX || used.opset.is_some();
+        // The runtime may spell a name in its own way, but the model may not.
+        let is_onnx =
+            used.opset.is_some() && used.name.starts_with(char::is_uppercase) && !used.name.contains('_');
         let in_domain = |row: &&Operator| match row.domain.as_deref() {
             None => true,
             Some("") => used.is_standard(),
@@ -124,8 +127,12 @@ impl Runtime {
 
     fn notes(&self, graph: &Graph, verdict: &Verdict<'_>, by_name: BTreeSet<String>) -> Vec<String> {
         let mut notes = Vec::new();
-        if graph.uses.len() > 2 && verdict.missing.len() == graph.operators().len() {
+        if graph.opsets.is_empty() && graph.uses.len() > 2 && verdict.missing.len() == graph.operators().len()
+        {
             notes.push("it has none of the model's operators, so it may be for another format".into());
+        }
+        if !graph.opsets.is_empty() && self.matrix.operators.iter().all(|row| row.opsets.is_none()) {
+            notes.push("its registry states no opsets, so the model's aren't checked".into());
         }
         if !by_name.is_empty() {
             notes.push(format!(

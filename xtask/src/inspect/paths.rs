@@ -16,7 +16,7 @@ use super::{Args, text};
 use crate::{Outcome, console};
 
 /// How many reports are held at once.
-const BATCH: usize = 64;
+const BATCH: usize = 16;
 
 #[derive(Serialize)]
 struct Sound<'s> {
@@ -125,7 +125,14 @@ impl Printer<'_> {
         let path = &found.path.to_string_lossy();
         let is_model = |report: &Report| !report.tags.is_empty() || report.globals.is_some();
         match report {
-            Ok(report) if found.is_named_so || is_model(&report) => self.print_sound(path, report),
+            // A `.bin` of no format is mostly some model's external data.
+            Ok(report)
+                if is_model(&report)
+                    || found.is_named_so
+                        && !(self.args.recursive && report.extension.as_deref() == Some("bin")) =>
+            {
+                self.print_sound(path, report)
+            }
             Err(error) if found.is_named_so || opsheet_models::is_damage(&error) => {
                 (self.damaged, self.outcome) = (self.damaged + 1, Outcome::Failure);
                 console::tell(format_args!("error: {error}"));

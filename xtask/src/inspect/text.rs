@@ -100,9 +100,10 @@ impl Page {
             self.row(
                 "tensors",
                 [format!(
-                    "{}, with {} parameters",
+                    "{}, with {} parameter{}",
                     HumanCount(report.tensors as u64),
-                    HumanCount(report.parameters)
+                    HumanCount(report.parameters),
+                    if report.parameters == 1 { "" } else { "s" }
                 )],
             );
         }
@@ -162,8 +163,8 @@ impl Page {
         if !verdict.outside_opsets.is_empty() {
             let _ = write!(
                 summary,
-                ", and the model's opset isn't supported for {}",
-                verdict.outside_opsets.len()
+                "; it has {} only for other opsets",
+                count(verdict.outside_opsets.len(), "operator")
             );
         }
         let _ = writeln!(self.text, "\n  Against {}: {summary}", printable(verdict.runtime));

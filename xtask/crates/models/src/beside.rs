@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use opsheet_base::text::count;
@@ -34,12 +35,13 @@ pub(crate) fn complete(model: &mut Model, path: &Path, budget: &Budget) -> Resul
     let (external, mut seen) = (std::mem::take(&mut model.external), BTreeSet::new());
     for (name, file) in locate_all(path, "external data file", external.keys(), budget)? {
         let (size, wanted) = (size(&file).map_err(within(name))?, external[name]);
+        check_stand_in(&file, size).map_err(within(name))?;
         if size < wanted {
             return Err(Error::new(format_args!(
                 "the external data file `{name}` is truncated: it lacks {} of its {wanted} bytes",
                 wanted - size
             ))
-            .help("download or copy it again; in a git checkout, run `git lfs pull`"));
+            .help("download or copy it again"));
         }
         if seen.insert(paths::real(&file)) {
             model.size = model.size.saturating_add(size);
@@ -47,6 +49,15 @@ pub(crate) fn complete(model: &mut Model, path: &Path, budget: &Budget) -> Resul
         }
     }
     if model.is_index { index(model, path, budget) } else { Ok(()) }
+}
+
+/// Data may start with any bytes, but not as a pointer or a page does.
+fn check_stand_in(file: &Path, size: u64) -> Result<()> {
+    let mut head = Vec::new();
+    File::open(file)
+        .and_then(|file| file.take(512).read_to_end(&mut head))
+        .map_err(|error| unreadable(&error))?;
+    if head.is_ascii() { crate::formats::other(&head, size, "").map(drop) } else { Ok(()) }
 }
 
 fn index(model: &mut Model, path: &Path, budget: &Budget) -> Result<()> {

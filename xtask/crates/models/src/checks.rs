@@ -49,6 +49,8 @@ fn transformers(model: &Model, findings: &mut Findings) {
     };
     let named =
         [&config["model_type"], &config["architectures"][0]].into_iter().find_map(serde_json::Value::as_str);
+    // A package has `architectures` too, such as `amd64`.
+    let named = named.filter(|name| config["model_type"].is_string() || name.starts_with(char::is_uppercase));
     if let Some(name) = named.filter(|_| !model.configs.contains_key(PIPELINE)) {
         findings.tags.insert("model:transformers", format!("`{CONFIG}` names the architecture `{name}`"));
     }

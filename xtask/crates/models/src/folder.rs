@@ -51,11 +51,10 @@ pub fn search(folder: &Path) -> impl Iterator<Item = Found> + use<> {
         Ok(entry) if entry.path().is_dir() => {
             let is_configured =
                 [PIPELINE, ADAPTER, CONFIG].iter().any(|name| entry.path().join(name).exists());
-            (is_configured && (entry.depth() == 0 || !entry.path_is_symlink())).then(|| Found {
-                is_named_so: true,
-                path: entry.into_path(),
-                error: None,
-            })
+            // Much besides models has a `config.json`.
+            let has_weights = || walk(entry.path(), 2).flatten().any(|inner| rank(inner.path()).is_some());
+            (is_configured && (entry.depth() == 0 || !entry.path_is_symlink()) && has_weights())
+                .then(|| Found { is_named_so: true, path: entry.into_path(), error: None })
         }
         Ok(entry) => {
             let is_named_so = rank(entry.path()).is_some()
@@ -85,7 +84,7 @@ pub(crate) fn read(folder: &Path, budget: &Budget) -> Result<Model> {
         model.configs.insert(name, config);
     }
     let (mut counted, mut checked) = (BTreeSet::new(), BTreeSet::new());
-    let files = weights(folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH }, budget)?;
+    let (files, others) = weights(folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH }, budget)?;
     for file in &files {
         let name = paths::relative(file, folder);
         if counted.contains(file) {
@@ -102,19 +101,65 @@ pub(crate) fn read(folder: &Path, budget: &Budget) -> Result<Model> {
         }
         if part.format.is_some() || part.globals.is_some() {
             model.absorb(&name, part);
+        } else if let Some(format) = Format::claimed_by(&extension(file)) {
+            return Err(within(&name)(damaged(format_args!("it is no {format} file"))));
         } else {
             model.warnings.push(format!("`{name}` is of no known format, and isn't counted"));
         }
     }
+    let others: Vec<_> = others.into_iter().filter(|file| !counted.contains(file)).collect();
+    look_at_others(&mut model, folder, &others);
+    if let Some(kind) = model.metadata.get("peft_type") {
+        model.evidence = format!("a PEFT adapter of the type {kind}");
+    }
     model.warnings.extend(doubts(folder, &model));
     Ok(model)
+}
+
+/// A loader may take a file that isn't counted, so its imports and its damage are told, and its graph if the others have none.
+fn look_at_others(model: &mut Model, folder: &Path, others: &[PathBuf]) {
+    let names: Vec<_> = others.iter().map(|file| paths::relative(file, folder)).collect();
+    let budget = Budget::new();
+    for (file, name) in others.iter().zip(&names) {
+        match crate::read_file(file, true, &budget) {
+            Ok(other) => {
+                model.globals = model.globals.take().into_iter().chain(other.globals).reduce(|a, b| &a | &b);
+                if model.graph.is_none() && other.graph.is_some() {
+                    model.graph = other.graph;
+                    model.warnings.push(format!("the graph is that of `{name}`"));
+                }
+            }
+            Err(error) => model.warnings.push(format!("`{name}`: {}", error.cause())),
+        }
+    }
+    if !names.is_empty() {
+        let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
+        model.warnings.push(format!(
+            "the totals leave out other forms of the model: {}{more}",
+            names[..names.len().min(5)].join(", ")
+        ));
+    }
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks.
+fn without_infinities(json: &str) -> String {
+    let (mut is_quoted, mut text) = (false, String::new());
+    for piece in json.split_inclusive('"') {
+        text += &if is_quoted {
+            piece.to_owned()
+        } else {
+            piece.replace("-Infinity", "null").replace("Infinity", "null").replace("NaN", "null")
+        };
+        is_quoted ^= piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\').count() % 2 == 0;
+    }
+    text
 }
 
 fn config(path: &Path, budget: &Budget) -> Result<serde_json::Value> {
     size(path)?;
     let json = text::read(path)?;
     budget.spend_on_json(json.as_bytes())?;
-    serde_json::from_str(&json).map_err(|error| {
+    serde_json::from_str(&without_infinities(&json)).map_err(|error| {
         // It may be a pointer or a page, which have remedies of their own.
         crate::read_file(path, false, budget)
             .err()
@@ -122,9 +167,9 @@ fn config(path: &Path, budget: &Budget) -> Result<serde_json::Value> {
     })
 }
 
-/// The files that hold the weights, with indexes before their shards. A folder often has them in several formats, of
-/// which only the first counts, and other exports below them.
-fn weights(folder: &Path, depth: usize, budget: &Budget) -> Result<Vec<PathBuf>> {
+/// The files that hold the weights, with indexes before their shards, and the others: further formats, quantised copies, and
+/// a trainer's checkpoints and adapters.
+fn weights(folder: &Path, depth: usize, budget: &Budget) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let mut folders = BTreeMap::<_, Vec<_>>::new();
     for (number, entry) in walk(folder, depth).enumerate() {
         if number == MAX_ENTRIES {
@@ -140,7 +185,7 @@ fn weights(folder: &Path, depth: usize, budget: &Budget) -> Result<Vec<PathBuf>>
             ));
         }
     }
-    let (mut files, mut best) = (Vec::new(), BTreeMap::new());
+    let (mut files, mut others, mut best) = (Vec::new(), Vec::new(), BTreeMap::new());
     for (inner, mut found) in folders {
         // ONNX's external data is often named `.bin` too.
         if found.iter().any(|file| extension(&file.2) == "onnx") {
@@ -150,10 +195,36 @@ fn weights(folder: &Path, depth: usize, budget: &Budget) -> Result<Vec<PathBuf>>
         }
         found.sort();
         let above = inner.ancestors().find_map(|above| best.get(above).copied());
+        let is_own_model = above.is_some()
+            && (inner.join(ADAPTER).exists()
+                || inner.iter().any(|name| {
+                    name.to_string_lossy().starts_with("checkpoint-") && !folder.iter().any(|own| own == name)
+                }));
         let rank = *best.entry(inner).or_insert(above.map_or(found[0].0, |above: u8| above.min(found[0].0)));
-        files.extend(found.into_iter().filter(|file| file.0 == rank).map(|file| file.2));
+        let alike: Vec<_> =
+            found.iter().filter(|file| file.0 == rank).map(|file| file.2.clone()).take(1000).collect();
+        for (own, _, file) in found {
+            if own == rank && !is_own_model && !is_copy(&file, &alike) { &mut files } else { &mut others }
+                .push(file);
+        }
     }
-    Ok(files)
+    Ok((files, others))
+}
+
+/// Whether a file holds again what some others of its format do.
+fn is_copy(file: &Path, alike: &[PathBuf]) -> bool {
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let own = stem(file);
+    match &*extension(file) {
+        // As `model_quantized` is beside `model`.
+        "onnx" | "tflite" => alike.iter().any(|other| {
+            own.strip_prefix(&stem(other)).is_some_and(|rest| rest.starts_with(['_', '-', '.']))
+        }),
+        "gguf" => alike.first().is_some_and(|first| {
+            first != file && Numbered::of(file).is_none_or(|set| Numbered::of(first) != Some(set))
+        }),
+        _ => own.starts_with("consolidated") && alike.iter().any(|other| stem(other).starts_with("model")),
+    }
 }
 
 /// The place of a file's format among those that a folder may hold, if its name is that of weights or their index.
@@ -210,8 +281,12 @@ fn doubts(folder: &Path, model: &Model) -> Vec<String> {
 }
 
 fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
-    let is_shown =
-        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    // In Hugging Face's cache, a snapshot has a link with the real name for each blob.
+    let is_blobs =
+        |entry: &DirEntry| entry.file_name() == "blobs" && entry.path().with_file_name("snapshots").is_dir();
+    let is_shown = move |entry: &DirEntry| {
+        entry.depth() == 0 || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_blobs(entry))
+    };
     WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().filter_entry(is_shown)
 }
 

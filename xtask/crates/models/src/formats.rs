@@ -25,6 +25,7 @@ const REFUSALS: &[&str] = &[
     "{\"error\"",
     "access to model ",
     "entry not found",
+    "found. redirecting to",
     "invalid credentials",
     "invalid username or password",
     "not found",
@@ -41,7 +42,12 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
                 .help("download or export it again, and check for a full disk"));
         }
         _ if safetensors::is_header(&head) => Some(safetensors::read(input)?),
-        [b'G', b'G', b'U', b'F', ..] => Some(gguf::read(input)?),
+        // A text may start with the word.
+        [b'G', b'G', b'U', b'F', rest @ ..]
+            if rest.len() < 4 || rest[..4].iter().any(u8::is_ascii_control) && rest.contains(&0) =>
+        {
+            Some(gguf::read(input)?)
+        }
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Some(tflite::read(input)?),
         [b'P', b'K', 3, 4, ..] => Some(archive::read(input)?),
         _ if head.starts_with(numpy::MAGIC) => Some(numpy::read(input)?),
@@ -64,7 +70,8 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
     Ok(Model { size: input.end, ..model })
 }
 
-fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
+/// A file of no format. What people get instead of a model is an error.
+pub(crate) fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
     // Without the zeros, UTF-16 reads as ASCII.
     let is_utf16 = matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
     let bytes: Vec<u8> = head.iter().copied().filter(|&byte| byte != 0 || !is_utf16).collect();
@@ -116,6 +123,7 @@ fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
         [0x28, 0xB5, 0x2F, 0xFD, ..] => "zstd data; unpack it first",
         [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
         _ if head.get(257..262) == Some(b"ustar") => "a tar archive",
+        [b'l', b'm', b'g', b'g', ..] | [b't', b'j', b'g', b'g', ..] => "GGML, which GGUF has replaced",
         _ if is_text => "text",
         _ => "",
     });

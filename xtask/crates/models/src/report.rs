@@ -126,7 +126,7 @@ fn unusual(model: &Model) -> Option<Vec<String>> {
     ];
     // TorchScript's loader finds these in the file's own source, and in its own helpers for lists.
     let is_scripted = |name: &str| {
-        model.format == Some(Format::TorchScript)
+        model.graph.as_ref().is_some_and(|graph| graph.is_approximate)
             && (name.starts_with("__torch__.")
                 || name.strip_prefix("torch.jit._pickle.").is_some_and(|helper| HELPERS.contains(&helper)))
     };

@@ -13,6 +13,10 @@ use crate::model::{Model, Tensor};
 const UNET: &[&str] =
     &["down_blocks", "input_blocks", "mid_block", "middle_block", "output_blocks", "up_blocks"];
 
+/// How trainers' metadata names the models that are told by their shapes.
+const SHAPED: &[&str] =
+    &["flux", "sd_v", "sdxl", "stable-diffusion-v1", "stable-diffusion-v2", "stable-diffusion-xl"];
+
 /// An adapter.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Lora {
@@ -52,7 +56,14 @@ pub(super) fn check(model: &Model, findings: &mut Findings) {
             // A training checkpoint's optimiser has two matrices for each of the model's.
             _ if ["diff", "dora_scale", "exp_avg", "exp_avg_sq", "hada_t1", "hada_t2", "lokr_t2"]
                 .contains(&tensor.name.rsplit('.').next().unwrap_or_default()) => {}
-            _ => matrices += usize::from(tensor.shape.len() >= 2 && !tensor.name.contains(".lora_m")),
+            _ => {
+                matrices += usize::from(
+                    tensor.shape.len() >= 2
+                        && ![".lora_magnitude_vector", ".lora_mid"]
+                            .iter()
+                            .any(|part| tensor.name.contains(part)),
+                );
+            }
         }
     }
     let adapted: Vec<_> = layers.values().filter_map(adapted).collect();
@@ -90,9 +101,12 @@ pub(super) fn check(model: &Model, findings: &mut Findings) {
     let stated = |keys: &[&str]| {
         keys.iter().find_map(|&key| Some((model.metadata.get(key)?.clone(), format!("`{key}`"))))
     };
+    let trained_on = || stated(&["ss_base_model_version", "modelspec.architecture"]);
     let base = stated(&["base_model_name_or_path"])
+        // Other models have the blocks of Flux and the text encoders of SDXL.
+        .or_else(|| trained_on().filter(|(name, _)| !SHAPED.iter().any(|start| name.starts_with(start))))
         .or_else(|| base(&adapted))
-        .or_else(|| stated(&["ss_base_model_version", "modelspec.architecture"]));
+        .or_else(trained_on);
     evidence.extend(base.as_ref().map(|(_, why)| format!("; the base model by {why}")));
     findings.tags.insert("network:lora", evidence);
     findings.lora = Some(Lora {
@@ -127,7 +141,7 @@ fn factor(name: &str) -> Option<(String, &'static str)> {
         "lora_embedding_B",
         "lora_up",
     ];
-    if !["lora", "hada_", "lokr_"].iter().any(|word| name.contains(word)) {
+    if name.len() > 4096 || !["lora", "hada_", "lokr_"].iter().any(|word| name.contains(word)) {
         return None;
     }
     let mut parts: Vec<_> = name.split('.').collect();

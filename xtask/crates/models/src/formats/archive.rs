@@ -32,12 +32,10 @@ pub(super) struct Entry {
 
 pub(super) fn read(input: &Input<'_>) -> Result<Model> {
     let archive = Archive::open(input)?;
-    let names = || archive.entries.iter().map(|entry| entry.name.as_str());
+    let arrays = archive.entries.iter().filter(|entry| numpy::array_name(&entry.name).is_some()).count();
     if let Some(model) = torch::read_archive(&archive)? {
         Ok(model)
-    } else if names().count() > 0
-        && names().all(|name| name.rsplit_once('.').is_some_and(|(_, end)| end == "npy"))
-    {
+    } else if arrays > 0 && arrays * 2 >= archive.entries.len() {
         numpy::read_archive(&archive)
     } else {
         Ok(Model::unknown("a zip archive"))

@@ -89,7 +89,14 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     let start = alignment.and_then(|alignment| input.at.checked_next_multiple_of(alignment));
     let start = start.ok_or_else(|| damaged("`general.alignment` is no positive number"))?;
     // A vocabulary without tensors needn't be padded.
-    check_length(input.end, if tensors == 0 { 0 } else { start.saturating_add(data) })?;
+    let wanted = start.saturating_add(data);
+    check_length(input.end, if tensors == 0 { 0 } else { wanted })?;
+    let surplus = input.end.saturating_sub(wanted);
+    if model.warnings.is_empty() && alignment.is_some_and(|alignment| surplus >= alignment) {
+        model.warnings.push(format!(
+            "it has {surplus} bytes after its last tensor, as a download that was started twice does"
+        ));
+    }
     Ok(model)
 }
 

@@ -22,10 +22,14 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     Ok(model)
 }
 
+pub(super) fn array_name(entry: &str) -> Option<&str> {
+    entry.strip_suffix(".npy")
+}
+
 pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
-    let mut model = Model::of(Format::Npz, "a zip of nothing but .npy files");
+    let mut model = Model::of(Format::Npz, "a zip of .npy files");
     for entry in &archive.entries {
-        let name = entry.name.strip_suffix(".npy").unwrap_or(&entry.name);
+        let Some(name) = array_name(&entry.name) else { continue };
         // Most headers are of 128 bytes.
         let start = |most| archive.with(entry, most, |input| header(input, name.to_owned()));
         let (tensor, size, is_simple) = start(256).or_else(|_| start(MAX_TEXT + 12))?;

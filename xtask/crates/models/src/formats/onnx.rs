@@ -121,13 +121,16 @@ impl Reading {
         };
         let bodies: Vec<_> = self.functions.iter().chain([&self.main]).map(body).collect();
         let (uses, runs) = inline(&bodies, self.functions.len(), input.budget)?;
-        let (Scope { opsets, mut tensors, mut external, mut inputs, outputs, .. }, mut functions) =
+        let (Scope { mut opsets, mut tensors, mut external, mut inputs, outputs, .. }, mut functions) =
             (self.main, BTreeSet::new());
         let stored: BTreeSet<_> = tensors.iter().map(|tensor| &tensor.name).collect();
         inputs.retain(|port| !stored.contains(&port.name));
         for (scope, _) in self.functions.into_iter().zip(runs).filter(|&(_, runs)| runs > 0) {
             functions.insert(format!("{}::{}", scope.name.0, scope.name.1));
             tensors.extend(scope.tensors);
+            for (domain, version) in scope.opsets {
+                opsets.entry(domain).or_insert(version);
+            }
             for (file, length) in scope.external {
                 values::require(&mut external, file, length);
             }

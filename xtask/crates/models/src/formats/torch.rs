@@ -9,7 +9,7 @@ use opsheet_base::{Error, Result};
 use super::archive::Archive;
 use super::pickle::{self, Kind, Pickle};
 use super::torchscript;
-use crate::input::{Input, check_length, damaged};
+use crate::input::{Input, check_length, damaged, is_truncation};
 use crate::model::{Format, Model};
 
 /// What the first pickle of the legacy format holds.
@@ -99,6 +99,15 @@ pub(super) fn read_pickles(input: &mut Input<'_>) -> Result<Option<Model>> {
     let model = match pickle::read_first(input, &mut globals).transpose() {
         None => return Ok(None),
         Some(Ok(first)) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
+        // Its arrays stand between the opcodes.
+        Some(Err(error))
+            if !is_truncation(&error) && globals.contains("joblib.numpy_pickle.NumpyArrayWrapper") =>
+        {
+            Ok(Model {
+                warnings: vec!["only the imports before its first array are listed".into()],
+                ..Model::unknown("a pickle of joblib")
+            })
+        }
         Some(first) => first.and_then(|first| {
             let model = tensors::collect(&first, Model::unknown("a Python pickle"), input.budget)?;
             pickle::read_rest(input, &mut globals)?;

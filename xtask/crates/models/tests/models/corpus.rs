@@ -95,6 +95,7 @@ fn a_sound_file_of_another_kind_has_no_tags() {
         b"x",
         b"cargo\nbuild\n.",
         b"(1, 2)",
+        b"GGUF is a format\n",
         b": note",
         b"12345678{\"a\": 1}",
         b"{\"a\": 1}",

@@ -60,6 +60,8 @@ fn a_missing_or_damaged_part_is_named() {
     check(&[("config.json", b"{")], "", "in `config.json`: the file is damaged: it is no JSON");
     check(&[("m", &external("w.bin"))], "m", "the external data file `w.bin` is missing");
     check(&[("m", &external("w.bin")), ("w.bin", b"123")], "m", "it lacks 5 of its 8 bytes");
+    check(&[("m", &external("w.bin")), ("w.bin", &pointer)], "m", "in `w.bin`: this is a Git LFS pointer");
+    check(&[("config.json", CONFIG), ("m.safetensors", &[0xA7; 64])], "", "it is no safetensors file");
     check(&[("m.pt", &[0; 64])], "m.pt", "nothing but zeros");
 }
 
@@ -147,7 +149,8 @@ fn external_data_counts_once_however_it_is_named() {
 #[cfg(unix)]
 #[test]
 fn a_search_follows_no_link_to_a_folder_but_the_one_that_it_is_given() {
-    let (_around, model) = folder(&[("../other/config.json", CONFIG), ("a.gguf", b"")]);
+    let (_around, model) =
+        folder(&[("../other/config.json", CONFIG), ("../other/w.safetensors", b""), ("a.gguf", b"")]);
     let link = model.join("link");
     std::os::unix::fs::symlink("../other", &link).unwrap();
     assert_eq!(search(&model).map(|found| found.path).collect::<Vec<_>>(), [model.join("a.gguf")]);
@@ -160,4 +163,39 @@ fn a_search_tells_a_damaged_model_from_other_files() {
     assert!(is_damaged(b"GGUF\x01\0\0\0"));
     assert!(is_damaged(b"\x80\x02cthat ends a zip\nx\n"));
     assert!(!is_damaged(b"PK\x03\x04") && !is_damaged(b"") && !is_damaged(b"<html>"));
+}
+
+#[test]
+fn other_forms_of_a_model_are_not_counted_but_are_looked_at() {
+    let (weights, onnx) = (safetensors(&[("w", &[4])]), bytes("onnx/plain.onnx"));
+    let (_around, model) = folder(&[
+        ("config.json", br#"{"model_type": "NaN \" Infinity", "limit": [NaN, -Infinity]}"#),
+        ("model.safetensors", &weights),
+        ("consolidated.safetensors", &weights),
+        ("checkpoint-5/model.safetensors", &weights),
+        ("pytorch_model.bin", b"\x80\x02cos\nsystem\n."),
+        ("onnx/model.onnx", &onnx),
+        ("onnx/model_int8.onnx", &onnx),
+        ("tiny.tflite", b""),
+    ]);
+    let report = json(inspect(&model));
+    assert_eq!(
+        [&report["parameters"], &report["operators"]["Gemm"], &report["unusual_globals"][0]],
+        [&json!(4), &json!(2), &json!("os.system")]
+    );
+    assert_eq!(report["metadata"]["model_type"], "NaN \" Infinity");
+    assert!(report["warnings"].to_string().contains("`tiny.tflite`: the file is empty"));
+    assert_eq!(json(inspect(&model.join("onnx")))["files"], json!(["model.onnx"]));
+}
+
+#[test]
+fn a_search_leaves_out_blobs_and_other_programs_configurations() {
+    let weights = safetensors(&[]);
+    let (_around, model) =
+        folder(&[("app/config.json", b"//"), ("blobs/1", &weights), ("snapshots/a/m.safetensors", &weights)]);
+    let found: Vec<_> = opsheet_models::search(&model)
+        .filter(|found| found.is_named_so || found.path.ends_with("1"))
+        .map(|found| found.path)
+        .collect();
+    assert_eq!(found, [model.join("snapshots/a/m.safetensors")]);
 }
