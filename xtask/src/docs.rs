@@ -29,7 +29,8 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let (mut outputs, mut counts) = (Vec::new(), Vec::new());
     for config in &project.matrices {
         let (registry, options) = project.registry(config)?;
-        let matrix = registry.matrix(&options)?;
+        let matrix = ops::readable(registry)?.matrix(&options)?;
+        ops::warn_of_unknown_names(&matrix);
         counts.push(count(matrix.operators.len(), "operator"));
         for output in config.outputs() {
             outputs.push(matrix_output(&matrix, output, &project.command)?);

@@ -1,14 +1,20 @@
 //! `ops`: printing an operator matrix, explaining one operator, and showing the recipes.
 
+mod audit;
+mod compare;
 pub(crate) mod csv;
+mod diff;
 mod explain;
+mod revision;
+mod standard;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::{Subcommand, ValueEnum};
-use opsheet_ops::{Options, Registry, Source, recipe_names, recipe_text};
+use opsheet_base::text::printable;
+use opsheet_ops::{Matrix, Options, Registry, Source, Standard, recipe_names, recipe_text};
 
 use crate::project::Project;
 use crate::{Outcome, console};
@@ -49,6 +55,41 @@ enum Command {
         /// The operator's name, or its name in the standard.
         name: String,
     },
+    /// Puts runtimes side by side, a row an operator.
+    #[command(after_help = "Example:\n  opsheet ops compare rten tract-onnx wonnx@0.5.1 ops/ops.toml")]
+    Compare {
+        /// Recipes or registry files.
+        #[arg(required = true, value_name = "RECIPE[@VERSION]|FILE")]
+        runtimes: Vec<String>,
+    },
+    /// Lists the operators and limitations that were added, removed or reworded.
+    #[command(
+        after_help = "Examples:\n  opsheet ops diff v1.2\n  opsheet ops diff 0.27.0 0.28.0 --recipe rten"
+    )]
+    Diff {
+        /// A git revision, a published version, or a folder.
+        #[arg(value_name = "REV")]
+        old: String,
+        /// The same [default: the source as it stands].
+        #[arg(value_name = "REV")]
+        new: Option<String>,
+    },
+    /// Holds a table or list that is kept by hand against the source, and exits with 1 if they differ.
+    #[command(after_help = "Example:\n  opsheet ops audit README.md --recipe wonnx --source .")]
+    Audit {
+        /// A Markdown page.
+        file: PathBuf,
+        /// The title of the column that says whether an operator is supported.
+        #[arg(long, value_name = "TITLE")]
+        column: Option<String>,
+    },
+    /// Prints the built-in list of ONNX's operators, or makes it again from an installed onnx.
+    #[command(after_help = "Example:\n  opsheet ops standard --python .venv/bin/python > onnx.tsv")]
+    Standard {
+        /// Ask the onnx package of this interpreter.
+        #[arg(long, value_name = "PROGRAM")]
+        python: Option<OsString>,
+    },
     /// Lists the built-in registries, or prints one to copy.
     #[command(after_help = "Example:\n  opsheet ops recipes rten > ops.toml")]
     Recipes {
@@ -66,7 +107,46 @@ enum Format {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
+    let mut outcome = Outcome::Success;
     let text = match &args.command {
+        Some(Command::Standard { python }) => {
+            python.as_deref().map_or(Ok(Standard::onnx_text().into()), standard::regenerate)?
+        }
+        Some(Command::Compare { .. })
+            if args.registry.is_some() || args.recipe.is_some() || args.source.is_some() =>
+        {
+            bail!(
+                "`ops compare` takes each runtime as RECIPE, RECIPE@VERSION or FILE, and no `--registry`, `--recipe` or `--source`"
+            )
+        }
+        Some(Command::Compare { runtimes }) => {
+            let read =
+                |spec: &'_ String| named(spec).and_then(|(registry, options)| Ok(registry.matrix(&options)?));
+            let matrices =
+                runtimes.iter().map(|spec| Ok((spec.as_str(), read(spec)?))).collect::<Result<Vec<_>>>()?;
+            let comparison = compare::Comparison::new(&matrices);
+            match args.format {
+                Format::Md => comparison.markdown(),
+                Format::Json => console::json(&comparison)?,
+                Format::Csv => comparison.csv()?,
+            }
+        }
+        Some(Command::Diff { .. } | Command::Audit { .. }) if matches!(args.format, Format::Csv) => {
+            bail!("this has no CSV form; use `--format json`")
+        }
+        Some(Command::Diff { old, new }) => {
+            let found = diff::Difference::new(
+                &revision::matrix(args, Some(old))?,
+                &revision::matrix(args, new.as_deref())?,
+            );
+            if let Format::Json = args.format { console::json(&found)? } else { found.markdown() }
+        }
+        Some(Command::Audit { file, column }) => {
+            let (registry, options) = args.registry()?;
+            let found = audit::Audit::new(file, column.as_deref(), &registry.matrix(&options)?)?;
+            outcome = if found.is_finding() { Outcome::Finding } else { outcome };
+            if let Format::Json = args.format { console::json(&found)? } else { found.text(file) }
+        }
         Some(Command::Recipes { name }) => match name.as_ref().or(args.recipe.as_ref()) {
             Some(name) => recipe_text(name)?.to_owned(),
             None => recipe_names().flat_map(|name| [name, "\n"]).collect(),
@@ -82,6 +162,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         None => {
             let (registry, options) = args.registry()?;
             let matrix = registry.matrix(&options)?;
+            warn_of_unknown_names(&matrix);
             match args.format {
                 Format::Md => matrix.to_markdown(&args.command_line()),
                 Format::Json => console::json(&matrix)?,
@@ -90,11 +171,31 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         }
     };
     console::print(&text)?;
-    Ok(Outcome::Success)
+    Ok(outcome)
+}
+
+pub(crate) fn warn_of_unknown_names(matrix: &Matrix) {
+    for unknown in matrix.coverage.iter().flat_map(|coverage| &coverage.unknown) {
+        console::tell(format_args!("warning: {}", printable(&unknown.to_string())));
+    }
+}
+
+/// The same for `ReduceSum` and `reduce_sum`.
+pub(crate) fn loose(name: &str) -> String {
+    name.to_lowercase().replace('_', "")
+}
+
+/// The light build has no parser for Python, and hands over.
+#[cfg_attr(feature = "full", expect(clippy::unnecessary_wraps))]
+pub(crate) fn readable(registry: Registry) -> Result<Registry> {
+    #[cfg(not(feature = "full"))]
+    if registry.is_python() {
+        crate::heavy::delegate("Reading Python")?;
+    }
+    Ok(registry)
 }
 
 /// The registry that `RECIPE`, `RECIPE@VERSION` or `FILE` names, or the project's own for no name.
-#[cfg(feature = "full")]
 pub(crate) fn named(spec: &str) -> Result<(Registry, Options)> {
     let (name, version) = spec.split_once('@').map_or((spec, None), |(name, version)| (name, Some(version)));
     if spec.is_empty() {
@@ -105,29 +206,33 @@ pub(crate) fn named(spec: &str) -> Result<(Registry, Options)> {
     {
         return in_file(Path::new(spec));
     }
-    let mut options = Options::default();
-    options.source = version.map(|_| Source::Published(spec.to_owned()));
-    Ok((Registry::recipe(name)?, options))
+    let (registry, mut options) = (readable(Registry::recipe(name)?)?, Options::default());
+    options.source = version.map(|version| registry.release(version)).transpose()?;
+    Ok((registry, options))
 }
 
 fn in_file(path: &Path) -> Result<(Registry, Options)> {
     let mut options = Options::default();
     options.root = Some(Project::find()?.map_or_else(|| ".".into(), |project| project.root));
-    Ok((Registry::read(path)?, options))
+    Ok((readable(Registry::read(path)?)?, options))
 }
 
 fn own() -> Result<(Registry, Options)> {
-    let project = Project::find()?.ok_or_else(Project::missing)?;
+    first_of(&Project::find()?.ok_or_else(Project::missing)?)
+}
+
+fn first_of(project: &Project) -> Result<(Registry, Options)> {
     let matrix =
         project.matrices.first().context("the project has no ops/ops.toml; name a registry or a recipe")?;
-    Ok(project.registry(matrix)?)
+    let (registry, options) = project.registry(matrix)?;
+    Ok((readable(registry)?, options))
 }
 
 impl Args {
     fn registry(&self) -> Result<(Registry, Options)> {
         let (registry, mut options) = match (&self.registry, &self.recipe) {
             (Some(_), Some(_)) => bail!("`--registry` and `--recipe` can't be used together"),
-            (None, Some(name)) => (Registry::recipe(name)?, Options::default()),
+            (None, Some(name)) => (readable(Registry::recipe(name)?)?, Options::default()),
             (Some(path), None) => in_file(path)?,
             (None, None) => own()?,
         };

@@ -87,7 +87,7 @@ impl Project {
             .help("write one, or read a runtime with `opsheet ops --recipe NAME`; `opsheet ops recipes` lists the recipes")
     }
 
-    fn open(root: PathBuf) -> Result<Self> {
+    pub(crate) fn open(root: PathBuf) -> Result<Self> {
         let path = paths::clean(&root.join(CONFIG));
         let config = Config::read(&path)?;
         let mut matrices = config.ops.0;
@@ -122,6 +122,12 @@ impl Project {
     /// A path from the root, as one from the current folder.
     pub(crate) fn path(&self, path: &Path) -> PathBuf {
         paths::clean(&self.root.join(path))
+    }
+
+    /// The files that say what its first matrix is.
+    pub(crate) fn matrix_files(&self) -> [PathBuf; 2] {
+        let registry = self.matrices.first().and_then(|matrix| matrix.registry.as_deref());
+        [Path::new(CONFIG), registry.unwrap_or(Path::new(DEFAULT_REGISTRY))].map(|file| self.path(file))
     }
 
     /// An entry's registry, and how to read it.

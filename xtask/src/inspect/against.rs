@@ -8,7 +8,7 @@ use opsheet_models::{Graph, Use};
 use opsheet_ops::{Matrix, Operator, Status};
 use serde::Serialize;
 
-use crate::ops;
+use crate::ops::{self, loose};
 
 const ONNX: &str = "ai.onnx";
 
@@ -167,9 +167,4 @@ impl Verdict<'_> {
 
 fn standard(operator: &Operator) -> &str {
     operator.standard_name.as_deref().unwrap_or(&operator.name)
-}
-
-/// The same for `ReduceSum` and `reduce_sum`.
-fn loose(name: &str) -> String {
-    name.to_lowercase().replace('_', "")
 }

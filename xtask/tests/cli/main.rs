@@ -6,6 +6,7 @@ mod build_script;
 #[cfg(feature = "full")]
 mod datasets;
 mod docs;
+mod drift;
 #[cfg(feature = "full")]
 mod inspect;
 mod ops;

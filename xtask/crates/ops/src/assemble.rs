@@ -32,6 +32,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
         domain: registry.schema.domain.clone(),
         features: reading.features.clone(),
         sections,
+        coverage: reading.standard.as_ref().map(|standard| standard.coverage(registry, &operators)),
         operators,
         shared: shared.into_values().filter(|entry| all || entry.message.kind == Kind::Limitation).collect(),
     }
@@ -118,7 +119,7 @@ fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, a
         name: draft.name.clone(),
         standard_name: draft.standard_name.clone().filter(|standard| *standard != draft.name),
         domain: draft.domain.clone(),
-        section: section_of(registry, draft).to_owned(),
+        section: listed_section(registry, draft).unwrap_or(registry.default_section()).to_owned(),
         status: match limitations.len() {
             _ if is_stub => Status::Stub,
             0 => Status::Supported,
@@ -134,7 +135,8 @@ fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, a
     }
 }
 
-fn section_of<'r>(registry: &'r Registry, draft: &'r Draft) -> &'r str {
+/// Nothing if only the default one takes it.
+pub(crate) fn listed_section<'r>(registry: &'r Registry, draft: &'r Draft) -> Option<&'r str> {
     let takes = |section: &&SectionRule| {
         Glob::any(&section.operators, &draft.name)
             || draft.domain.iter().any(|domain| Glob::any(&section.domain, domain))
@@ -149,7 +151,7 @@ fn section_of<'r>(registry: &'r Registry, draft: &'r Draft) -> &'r str {
             .find(takes)
             .map(|section| section.title.as_str())
     };
-    draft.section.as_deref().or_else(listed).unwrap_or(registry.default_section())
+    draft.section.as_deref().or_else(listed)
 }
 
 /// The sections that aren't empty: by `order`, then as they are listed or first named, with the default one last.

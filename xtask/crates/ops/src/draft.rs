@@ -136,11 +136,41 @@ impl Registry {
         domain.filter(|domain| !domain.is_empty()).or(self.schema.domain.as_ref()).cloned()
     }
 
+    /// Applies what the overrides say about each operator, and drops the excluded ones. `shown` is the registry's file as
+    /// results name it.
+    pub(crate) fn apply_overrides<T>(
+        &self,
+        shown: &str,
+        mut candidates: Vec<T>,
+        draft: fn(&mut T) -> &mut Draft,
+    ) -> Result<Vec<T>> {
+        let (overrides, mut kept) = (&self.schema.r#override, Vec::new());
+        let matched = self.match_overrides(
+            &candidates.iter_mut().map(|candidate| &*draft(candidate)).collect::<Vec<_>>(),
+        )?;
+        for (mut candidate, own) in candidates.into_iter().zip(matched) {
+            if own.iter().all(|&index| !overrides[index].get_ref().exclude) {
+                for &index in &own {
+                    draft(&mut candidate).apply(&overrides[index], self, shown);
+                }
+                draft(&mut candidate).overrides = own;
+                kept.push(candidate);
+            }
+        }
+        if kept.is_empty() {
+            let error = Error::new("no operator was found").in_file(self.file.path());
+            return Err(
+                error.help("every rule is optional and matches nothing here, or every operator is excluded")
+            );
+        }
+        Ok(kept)
+    }
+
     /// For each operator, the positions of the overrides that name it.
     ///
     /// # Errors
     /// When an override that isn't optional names an operator that doesn't exist.
-    pub(crate) fn match_overrides(&self, drafts: &[&Draft]) -> Result<Vec<Vec<usize>>> {
+    fn match_overrides(&self, drafts: &[&Draft]) -> Result<Vec<Vec<usize>>> {
         let mut by_name = HashMap::<&str, Vec<usize>>::new();
         for (position, draft) in drafts.iter().enumerate() {
             by_name.entry(&draft.name).or_default().push(position);
@@ -173,6 +203,17 @@ impl Registry {
 
     /// A mistyped name would quietly leave its operator in another section.
     pub(crate) fn check_sections_against(&self, drafts: &[Draft]) -> Result<()> {
+        let is_placed = |draft: &&Draft| {
+            !self.schema.require_section || crate::assemble::listed_section(self, draft).is_some()
+        };
+        if let Some(draft) = drafts.iter().find(|draft| !is_placed(draft)) {
+            let error = Error::new(format_args!("the operator {} fits no section", draft.label()))
+                .help("add a `[[section]]` that takes it");
+            return Err(draft
+                .place
+                .iter()
+                .fold(error.in_file(self.file.path()), |error, (file, line)| error.at(file, *line)));
+        }
         let names: HashSet<_> = drafts.iter().map(|draft| draft.name.as_str()).collect();
         for entry in self.schema.section.iter().filter(|entry| !entry.get_ref().optional) {
             let mut listed = entry.get_ref().operators.iter();

@@ -17,14 +17,18 @@
 
 mod assemble;
 mod build_script;
+mod comments;
 mod draft;
 mod markdown;
 mod matrix;
 mod opsets;
+#[cfg(feature = "python")]
+mod python;
 mod read;
 mod recipes;
 mod registry;
 mod rust;
+mod standard;
 mod wording;
 
 pub use build_script::build;
@@ -36,3 +40,4 @@ pub use opsheet_base::Error;
 pub use read::{Options, Source};
 pub use recipes::{recipe_names, recipe_text};
 pub use registry::Registry;
+pub use standard::{Coverage, DomainCoverage, Standard, StandardOperator, Unknown};

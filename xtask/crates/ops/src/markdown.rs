@@ -54,6 +54,30 @@ impl Matrix {
             blocks
                 .push(self.shared.iter().map(|entry| self.shared_item(entry)).collect::<Vec<_>>().join("\n"));
         }
+        if let Some(coverage) = &self.coverage {
+            blocks.push(heading(&format!("Missing from {}", coverage.standard)));
+            blocks.extend(coverage.domains.iter().map(|domain| {
+                let name =
+                    domain.domain.as_deref().map(|name| format!("{}: ", code(name))).unwrap_or_default();
+                format!(
+                    "{name}{}.",
+                    if domain.missing.is_empty() { "None".into() } else { codes(&domain.missing) }
+                )
+            }));
+            let unknown = coverage.unknown.iter().map(|one| {
+                code(&one.name)
+                    + &one
+                        .nearest
+                        .as_ref()
+                        .map(|name| format!(" (perhaps {})", code(name)))
+                        .unwrap_or_default()
+            });
+            let unknown = unknown.collect::<Vec<_>>().join(", ");
+            blocks.extend(
+                (!unknown.is_empty())
+                    .then(|| format!("Neither in the standard nor declared as extensions: {unknown}.")),
+            );
+        }
         blocks.join("\n\n") + "\n"
     }
 
@@ -71,6 +95,21 @@ impl Matrix {
             .collect();
         let mut sentences =
             vec![format!("{}: {}.", count(self.operators.len(), "operator"), parts.join(", "))];
+        if let Some(coverage) = &self.coverage {
+            let shares = coverage.domains.iter().map(|domain| {
+                let name = domain
+                    .domain
+                    .as_deref()
+                    .filter(|_| coverage.domains.len() > 1)
+                    .map(|name| format!(" in {}", code(name)));
+                format!("{} of {}{}", domain.covered, domain.total, name.unwrap_or_default())
+            });
+            sentences.push(format!(
+                "Of the operators of {} it has {}.",
+                text(&coverage.standard),
+                shares.collect::<Vec<_>>().join(" and ")
+            ));
+        }
         if self.shared.iter().any(|entry| entry.message.kind == Kind::Limitation) {
             sentences.push("Limitations that many of them share stand once, below.".to_owned());
         }

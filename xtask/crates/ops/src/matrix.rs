@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Opsets;
+use crate::{Coverage, Opsets};
 
 /// A runtime's operators, with what each can't do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -27,6 +27,9 @@ pub struct Matrix {
     pub operators: Vec<Operator>,
     /// The messages that reach over a quarter of the operators. They stand here and not on the operators.
     pub shared: Vec<Shared>,
+    /// How much of its standard it has, if the registry names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
 }
 
 /// A heading over some operators.

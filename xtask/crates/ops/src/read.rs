@@ -8,6 +8,7 @@ use opsheet_base::{Error, Result, paths};
 use opsheet_source::cargo::{Package, Published};
 use opsheet_source::rust::Input;
 
+use crate::Standard;
 use crate::draft::{Draft, Verdict};
 use crate::{Explanation, Matrix, Registry, assemble, rust, wording};
 
@@ -32,7 +33,7 @@ pub struct Options {
 pub enum Source {
     /// A package's folder, or a workspace that holds the package that the registry names.
     Folder(PathBuf),
-    /// A published crate, as `NAME@VERSION`, which Cargo downloads.
+    /// `NAME@VERSION`: a crate that Cargo downloads, or for a Python registry a wheel that pip does.
     Published(String),
 }
 
@@ -48,8 +49,11 @@ impl Source {
         }
     }
 
-    fn folder(&self) -> Result<PathBuf> {
+    #[cfg_attr(not(feature = "python"), expect(unused_variables))]
+    fn folder(&self, is_python: bool) -> Result<PathBuf> {
         match self {
+            #[cfg(feature = "python")]
+            Self::Published(spec) if is_python => opsheet_source::python::fetch(spec),
             Self::Folder(folder) => Ok(folder.clone()),
             Self::Published(spec) => Published::parse(spec)
                 .ok_or_else(|| Error::new(format_args!("`{spec}` isn't CRATE@VERSION")))?
@@ -66,6 +70,7 @@ pub(crate) struct Reading {
     pub(crate) features: Vec<String>,
     /// Every file that the result depends on.
     pub(crate) files: Vec<PathBuf>,
+    pub(crate) standard: Option<Standard>,
 }
 
 /// What one reading is for.
@@ -120,14 +125,17 @@ impl Registry {
     }
 
     pub(crate) fn reading(&self, options: &Options, explain: &[String]) -> Result<Reading> {
+        #[cfg(not(feature = "python"))]
+        if self.is_python() {
+            return Err(Error::new("reading Python needs the feature `python` of opsheet-ops")
+                .in_file(self.file.path()));
+        }
         wording::prepare();
         let own = paths::folder(self.file.path());
         let keys = &self.schema.source;
-        let published = keys.package.as_ref().zip(keys.version.as_ref());
-        let published =
-            published.map(|(name, version)| Source::Published(format!("{name}@{}", version.get_ref())));
+        let published = keys.version.as_ref().map(|version| self.release(version.get_ref())).transpose()?;
         let (folder, base) = if let Some(source) = options.source.as_ref().or(published.as_ref()) {
-            source.folder().map(|folder| (folder.clone(), folder))?
+            source.folder(self.is_python()).map(|folder| (folder.clone(), folder))?
         } else {
             let folder = paths::clean(&own.join(keys.path.as_deref().unwrap_or(Path::new("."))));
             (folder, options.root.clone().unwrap_or_else(|| own.to_owned()))
@@ -146,7 +154,14 @@ fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
         let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
         Ok(Input { root, package: package.folder.clone(), exclude })
     };
-    let mut reading = rust::read(request, input)?;
+    let (standard, list) = Standard::of(registry)?.unzip();
+    let mut reading = match () {
+        #[cfg(feature = "python")]
+        () if registry.is_python() => crate::python::read(request, folder, standard.as_ref())?,
+        () => rust::read(request, input)?,
+    };
+    reading.standard = standard;
+    reading.files.extend(list.flatten());
     reading.files.extend((!registry.is_recipe).then(|| registry.file.path().to_owned()));
     for entry in &registry.schema.dependency {
         if depth == MAX_DEPENDENCY_DEPTH {

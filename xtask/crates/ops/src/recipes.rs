@@ -6,8 +6,17 @@ macro_rules! recipes {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../recipes/", $name, ".toml")))),*] };
 }
 
-const RECIPES: &[(&str, &str)] =
-    recipes!["burn-onnx", "candle-onnx", "onnx-ir", "rten", "tract-onnx", "wonnx"];
+const RECIPES: &[(&str, &str)] = recipes![
+    "burn-onnx",
+    "candle-onnx",
+    "coremltools",
+    "onnx-ir",
+    "onnx2torch",
+    "rten",
+    "tinynn",
+    "tract-onnx",
+    "wonnx"
+];
 
 /// The names of the built-in registries, sorted.
 pub fn recipe_names() -> impl Iterator<Item = &'static str> {

@@ -7,8 +7,10 @@ mod template;
 
 use std::path::Path;
 
-use opsheet_base::Result;
 use opsheet_base::toml_file::TomlFile;
+use opsheet_base::{Error, Result};
+
+use crate::Source;
 
 pub(crate) use patterns::{CallPattern, Glob, PathPattern, Regex};
 pub(crate) use schema::{
@@ -43,6 +45,28 @@ impl Registry {
     /// When there is none of that name.
     pub fn recipe(name: &str) -> Result<Self> {
         Self::of(TomlFile::new(format!("recipe {name}"), crate::recipe_text(name)?.to_owned()), true)
+    }
+
+    /// Whether its source is Python, which needs this crate's feature `python`.
+    pub fn is_python(&self) -> bool {
+        let is_pythons =
+            |rule: &toml::Spanned<Rule>| rule.get_ref().dict.is_some() || rule.get_ref().decorator.is_some();
+        self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
+    }
+
+    /// Another published version of the crate or the distribution that it names.
+    ///
+    /// # Errors
+    /// When it names none.
+    pub fn release(&self, version: &str) -> Result<Source> {
+        let keys = &self.schema.source;
+        let top = keys.module.as_deref().and_then(|module| module.split('.').next());
+        let name = keys.package.as_deref().or(keys.distribution.as_deref()).or(top).ok_or_else(|| {
+            Error::new("the registry names no published `crate` or `package`")
+                .in_file(self.file.path())
+                .help("write NAME@VERSION")
+        })?;
+        Ok(Source::Published(format!("{name}@{version}")))
     }
 
     fn of(file: TomlFile, is_recipe: bool) -> Result<Self> {

@@ -106,7 +106,7 @@ fn read_tree(request: Request<'_>, tree: &mut Tree<'_>) -> Result<Reading> {
     }
     walker.check_all_used()?;
     let files = walker.tree.files().map(|file| walker.tree[file].path.clone()).collect();
-    Ok(Reading { drafts, features, files })
+    Ok(Reading { drafts, features, files, standard: None })
 }
 
 /// Moves the features that every registration's module needs from the operators to the whole matrix. An operator
@@ -121,29 +121,8 @@ fn take_common_features(candidates: &mut [Candidate], mut common: Vec<String>) -
     common
 }
 
-/// Applies what the overrides say about each operator, and drops the excluded ones.
 fn apply_overrides(request: Request<'_>, candidates: Vec<Candidate>) -> Result<Vec<Candidate>> {
-    let (registry, shown) = (request.registry, request.registry_name());
-    let overrides = &registry.schema.r#override;
-    let matched =
-        registry.match_overrides(&candidates.iter().map(|candidate| &candidate.draft).collect::<Vec<_>>())?;
-    let mut kept = Vec::new();
-    for (mut candidate, own) in candidates.into_iter().zip(matched) {
-        if own.iter().all(|&index| !overrides[index].get_ref().exclude) {
-            for &index in &own {
-                candidate.draft.apply(&overrides[index], registry, &shown);
-            }
-            candidate.draft.overrides = own;
-            kept.push(candidate);
-        }
-    }
-    if kept.is_empty() {
-        let error = Error::new("no operator was found").in_file(registry.file.path());
-        return Err(
-            error.help("every rule is optional and matches nothing here, or every operator is excluded")
-        );
-    }
-    Ok(kept)
+    request.registry.apply_overrides(&request.registry_name(), candidates, |candidate| &mut candidate.draft)
 }
 
 fn check_unique(request: Request<'_>, tree: Option<&Tree<'_>>, candidates: &[Candidate]) -> Result<()> {

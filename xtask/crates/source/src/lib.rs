@@ -3,4 +3,6 @@
 //! This crate is internal to opsheet. Only what `opsheet` and `opsheet-ops` re-export is stable.
 
 pub mod cargo;
+#[cfg(feature = "python")]
+pub mod python;
 pub mod rust;

@@ -38,13 +38,48 @@ impl Registry {
             "a `[[dependency]]` needs either `recipe` or `registry`",
         )?;
         if let Some(version) = &schema.source.version
-            && (schema.source.package.is_none() || schema.source.path.is_some())
+            && (schema.source.package.is_none() && schema.source.module.is_none()
+                || schema.source.path.is_some())
         {
             return Err(self
                 .file
-                .error(version, "`version` names a published crate, so it needs `crate` and no `path`"));
+                .error(version, "`version` names a published crate, so it needs `crate`, or `package` for Python, and no `path`"));
         }
+        self.check_language()?;
         self.check_sections()
+    }
+
+    /// A key of the other language would do nothing, and the table would lack what it was meant to add.
+    fn check_language(&self) -> Result<()> {
+        let schema = &self.schema;
+        if !self.is_python() {
+            let help = "for Python; name its `package` in `[source]`";
+            self.demand(
+                &schema.rule,
+                |rule| rule.arguments == super::schema::Arguments::default(),
+                &format!("`arguments` is {help}"),
+            )?;
+            return self.demand(
+                &schema.section,
+                |section| section.base.len() + section.module.len() == 0,
+                &format!("`base` and `module` are {help}"),
+            );
+        }
+        let is_pythons = |rule: &Rule| {
+            rule.r#match.is_none()
+                && rule.r#macro.is_none()
+                && rule.list.is_none()
+                && rule.name_method.is_none()
+                && rule.pattern.len() + rule.code.len() == 0
+        };
+        self.demand(&schema.rule, is_pythons, "`match`, `macro`, `list`, `pattern`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator` or `call`, and `arguments`")?;
+        self.demand(&schema.message, |entry| entry.r#macro.is_empty(), "Python has no macros")?;
+        self.demand(
+            &schema.opset,
+            |_| false,
+            "`[[opset]]` is for Rust; give a rule's `arguments` a `version`",
+        )?;
+        self.demand(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
     }
 
     fn demand<T>(&self, entries: &[Spanned<T>], holds: impl Fn(&T) -> bool, cause: &str) -> Result<()> {
@@ -58,7 +93,9 @@ impl Registry {
         let rule = entry.get_ref();
         let fail = |cause: &str| Err(self.file.error(entry, cause));
         if rule.kinds().count() != 1 {
-            return fail("a rule needs exactly one of `match`, `call`, `macro` and `list`");
+            return fail(
+                "a rule needs exactly one of `match`, `call`, `macro` and `list`, or for Python `dict` and `decorator`",
+            );
         }
         if rule.r#match.is_some() && !rule.pattern.is_empty() {
             return fail("`pattern` is for `call`, `macro` and `list` rules");

@@ -32,7 +32,7 @@ impl Glob {
     }
 }
 
-/// Part of a Rust path, such as `Error::unsupported` or `Attrs::get_*|require`.
+/// Part of a path, such as `Error::unsupported`, `utils.check` or `Attrs::get_*|require`.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct PathPattern(Vec<Vec<Glob>>);
@@ -42,7 +42,8 @@ impl TryFrom<String> for PathPattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         let path = text.trim().trim_end_matches('!').trim_end_matches("()");
-        let segments = path.strip_prefix("crate::").unwrap_or(path).split("::");
+        let path = path.strip_prefix("crate::").unwrap_or(path).trim_start_matches('@').replace('.', "::");
+        let segments = path.split("::");
         let is_name =
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_*?".contains(c));
         if !segments.clone().flat_map(|choices| choices.split('|')).all(is_name) {
@@ -100,6 +101,15 @@ impl TryFrom<String> for CallPattern {
 }
 
 impl CallPattern {
+    /// Whether a dotted name of Python ends with the pattern.
+    #[cfg(feature = "python")]
+    pub(crate) fn ends(&self, path: &[String]) -> bool {
+        let receiver = if let Self::Method { receiver, .. } = self { receiver.as_ref() } else { None };
+        self.path().ends(path)
+            && receiver
+                .is_none_or(|receiver| path.iter().rev().nth(1).is_some_and(|name| receiver.matches(name)))
+    }
+
     pub(crate) fn path(&self) -> &PathPattern {
         let (Self::Path(path) | Self::Method { name: path, .. }) = self;
         path

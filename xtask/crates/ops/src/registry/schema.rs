@@ -19,6 +19,9 @@ pub(crate) struct Schema {
     pub(crate) description: Option<String>,
     pub(crate) domain: Option<String>,
     pub(crate) default_section: Option<String>,
+    pub(crate) require_section: bool,
+    pub(crate) standard: Option<Spanned<String>>,
+    pub(crate) extensions: OneOrMany<Glob>,
     pub(crate) source: SourceKeys,
     pub(crate) operator: Vec<Spanned<Declared>>,
     pub(crate) rule: Vec<Spanned<Rule>>,
@@ -38,6 +41,10 @@ pub(crate) struct SourceKeys {
     pub(crate) path: Option<PathBuf>,
     #[serde(rename = "crate")]
     pub(crate) package: Option<String>,
+    /// A Python package.
+    #[serde(rename = "package")]
+    pub(crate) module: Option<String>,
+    pub(crate) distribution: Option<String>,
     pub(crate) version: Option<Spanned<String>>,
     pub(crate) root: Option<PathBuf>,
     pub(crate) exclude: OneOrMany<Glob>,
@@ -71,6 +78,9 @@ pub(crate) struct Rule {
     pub(crate) call: Option<CallPattern>,
     pub(crate) r#macro: Option<PathPattern>,
     pub(crate) list: Option<PathPattern>,
+    pub(crate) dict: Option<PathPattern>,
+    pub(crate) decorator: Option<PathPattern>,
+    pub(crate) arguments: Arguments,
     pub(crate) file: OneOrMany<Glob>,
     pub(crate) function: OneOrMany<PathPattern>,
     pub(crate) pattern: OneOrMany<String>,
@@ -83,6 +93,18 @@ pub(crate) struct Rule {
     pub(crate) extend: bool,
     pub(crate) partial: bool,
     pub(crate) optional: bool,
+}
+
+/// Where a Python registration has each of its parts: a parameter's name, a position, or `.attribute` of the code.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Arguments {
+    pub(crate) name: Option<String>,
+    pub(crate) aliases: OneOrMany<String>,
+    pub(crate) code: Option<String>,
+    pub(crate) domain: Option<String>,
+    pub(crate) version: Option<String>,
+    pub(crate) since: Option<String>,
 }
 
 /// What one place of a matched tuple holds.
@@ -102,6 +124,10 @@ pub(crate) enum RuleKind<'r> {
     Call(&'r CallPattern),
     Macro(&'r PathPattern),
     List(&'r PathPattern),
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Dict(&'r PathPattern),
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Decorator(&'r PathPattern),
 }
 
 impl Rule {
@@ -112,6 +138,8 @@ impl Rule {
             self.call.as_ref().map(RuleKind::Call),
             self.r#macro.as_ref().map(RuleKind::Macro),
             self.list.as_ref().map(RuleKind::List),
+            self.dict.as_ref().map(RuleKind::Dict),
+            self.decorator.as_ref().map(RuleKind::Decorator),
         ];
         kinds.into_iter().flatten()
     }
@@ -197,6 +225,10 @@ pub(crate) struct SectionRule {
     pub(crate) domain: OneOrMany<Glob>,
     #[serde(default)]
     pub(crate) file: OneOrMany<Glob>,
+    #[serde(default)]
+    pub(crate) base: OneOrMany<PathPattern>,
+    #[serde(default)]
+    pub(crate) module: OneOrMany<PathPattern>,
     #[serde(default)]
     pub(crate) optional: bool,
 }

@@ -8,13 +8,6 @@ use opsheet_source::rust::{Comment, FileId, Place, Tree};
 
 use crate::Kind;
 
-const WORDS: [(&str, Option<Kind>); 4] = [
-    ("hide", None),
-    ("limitation", Some(Kind::Limitation)),
-    ("validation", Some(Kind::Validation)),
-    ("invariant", Some(Kind::Invariant)),
-];
-
 /// Some lines of one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Lines {
@@ -62,15 +55,10 @@ impl Directives {
         for file in tree.files() {
             for Comment { text, line, covers } in &tree[file].comments {
                 let (place, covers) = (Place { file, line: *line }, covers.clone());
-                let (word, rest) = text.split_at(text.find([':', ' ']).unwrap_or(text.len()));
-                let Some(&(_, kind)) = WORDS.iter().find(|&&(known, _)| known == word) else {
-                    return Err(tree
-                        .error(place, format_args!("unknown comment `opsheet: {word}`"))
-                        .help("write `hide`, `limitation`, `validation` or `invariant`, and to add a message `limitation: TEXT`")
-                        .suggest(word, WORDS.map(|(known, _)| known)));
-                };
-                match (kind, rest.trim_start().trim_start_matches(':').trim()) {
-                    (None, _) | (_, "") => all.marks.entry(file).or_default().push(Mark { covers, kind }),
+                match crate::comments::parse(text).map_err(|error| error.at(&tree[file].path, *line))? {
+                    (kind @ None, _) | (kind, "") => {
+                        all.marks.entry(file).or_default().push(Mark { covers, kind });
+                    }
                     (Some(kind), text) => {
                         let addition = Addition {
                             text: text.to_owned(),

@@ -3,6 +3,7 @@
 mod branches;
 mod calls;
 mod comments;
+mod coverage;
 mod errors;
 mod input;
 mod instances;
@@ -10,6 +11,8 @@ mod layout;
 mod messages;
 mod opsets;
 mod properties;
+#[cfg(feature = "python")]
+mod python;
 mod registry;
 mod rules;
 

@@ -221,7 +221,7 @@ impl<'a> Walker<'_, 'a> {
             Some(RuleKind::Call(pattern)) => format!("no call of `{pattern}`"),
             Some(RuleKind::Macro(name)) => format!("no call of `{name}!`"),
             Some(RuleKind::List(name)) => format!("no macro call, constant or call `{name}` with a list"),
-            None => "nothing".to_owned(),
+            _ => "nothing".to_owned(),
         };
         let error = |found: &str| {
             let error = self

@@ -1,0 +1,23 @@
+//! What follows `opsheet:` in a comment of any language.
+
+use opsheet_base::{Error, Result};
+
+use crate::Kind;
+
+const WORDS: [(&str, Option<Kind>); 4] = [
+    ("hide", None),
+    ("limitation", Some(Kind::Limitation)),
+    ("validation", Some(Kind::Validation)),
+    ("invariant", Some(Kind::Invariant)),
+];
+
+/// Its kind, or nothing for `hide`, and the text after that.
+pub(crate) fn parse(text: &str) -> Result<(Option<Kind>, &str)> {
+    let (word, rest) = text.split_at(text.find([':', ' ']).unwrap_or(text.len()));
+    let Some(&(_, kind)) = WORDS.iter().find(|&&(known, _)| known == word) else {
+        return Err(Error::new(format_args!("unknown comment `opsheet: {word}`"))
+            .help("write `hide`, `limitation`, `validation` or `invariant`, and to add a message `limitation: TEXT`")
+            .suggest(word, WORDS.map(|(known, _)| known)));
+    };
+    Ok((kind, rest.trim_start().trim_start_matches(':').trim()))
+}

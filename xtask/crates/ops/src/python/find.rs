@@ -1,0 +1,408 @@
+//! Applying a registry's rules: dictionaries, decorators and calls. A loop over a known list is gone through.
+
+use std::rc::Rc;
+
+use opsheet_base::{Error, Result};
+use opsheet_source::python::Module;
+use opsheet_source::python::ast::visitor::{self, Visitor};
+use opsheet_source::python::ast::{self, Expr, Stmt};
+
+use super::classes::Class;
+use super::evaluate::Evaluator;
+use super::value::{Arguments, Entry, Function, Scope, Value};
+use crate::registry::{Glob, Rule, RuleKind};
+
+/// One name that some code is registered under.
+pub(super) struct Registration<'a> {
+    pub(super) rule: Rc<Rule>,
+    pub(super) name: String,
+    pub(super) domain: Option<String>,
+    pub(super) version: Option<u32>,
+    pub(super) code: Vec<Value<'a>>,
+    pub(super) module: &'a Module<'a>,
+    pub(super) line: usize,
+}
+
+struct Finder<'a, 'f> {
+    evaluator: &'f Evaluator<'a, 'f>,
+    rule: Rc<Rule>,
+    scope: Scope<'a>,
+    /// The functions and classes around.
+    within: Vec<String>,
+    owner: Option<Class<'a>>,
+    found: Vec<Registration<'a>>,
+    error: Option<Error>,
+}
+
+pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration<'a>>> {
+    let (registry, mut all) = (evaluator.registry, Vec::new());
+    for entry in &registry.schema.rule {
+        let (rule, before) = (Rc::new(entry.get_ref().clone()), all.len());
+        let (key, last) = match rule.kinds().next() {
+            Some(RuleKind::Dict(pattern)) => ("dict", pattern.last()),
+            Some(RuleKind::Decorator(pattern)) => ("decorator", pattern.last()),
+            Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
+            _ => continue,
+        };
+        let holds = |text: &str| last.iter().any(|name| !name.is_plain || text.contains(&name.text));
+        for module in
+            evaluator.tree.search(|file| rule.file.is_empty() || Glob::any(&rule.file, file), holds)?
+        {
+            let mut finder = Finder {
+                evaluator,
+                rule: Rc::clone(&rule),
+                scope: Scope::of(module),
+                within: Vec::new(),
+                owner: None,
+                found: all,
+                error: None,
+            };
+            finder.visit_body(module.body);
+            all = finder.error.map_or(Ok(finder.found), Err)?;
+        }
+        evaluator.finish()?;
+        if all.len() <= before && !rule.optional {
+            return Err(registry
+                .file
+                .error(entry, format_args!("this `{key}` rule finds no operator"))
+                .help("check its name and `file`, or set `optional = true`"));
+        }
+    }
+    Ok(all)
+}
+
+impl<'a> Visitor<'a> for Finder<'a, '_> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        if !self.evaluator.spend(1) {
+            return;
+        }
+        let module = self.scope.module;
+        match statement {
+            Stmt::FunctionDef(definition) => {
+                let mut function = Function::new(module, definition, self.owner);
+                function.arguments.positional.extend(
+                    self.owner.map(Value::Instance).filter(|_| definition.parameters.includes("self")),
+                );
+                self.decorated(&definition.decorator_list, &Value::Function(function.into()));
+                let outer = (self.scope.clone(), self.owner.take());
+                self.scope.parent = Some(Value::Unknown);
+                self.scope.locals.extend(
+                    definition.parameters.iter().map(|parameter| (parameter.name().as_str(), Value::Unknown)),
+                );
+                self.scope.locals.extend(
+                    outer
+                        .1
+                        .into_iter()
+                        .flat_map(|class| [("self", Value::Instance(class)), ("cls", Value::Class(class))]),
+                );
+                self.inside(&definition.name, &definition.body);
+                (self.scope, self.owner) = outer;
+                if self.scope.parent.is_some() && self.owner.is_none() {
+                    self.scope.locals.insert(
+                        definition.name.as_str(),
+                        Value::Function(Function::new(module, definition, None).into()),
+                    );
+                }
+            }
+            Stmt::ClassDef(definition) => {
+                let class = Class { module, definition };
+                self.decorated(&definition.decorator_list, &Value::Class(class));
+                let outer = (self.scope.clone(), self.owner.replace(class));
+                // A class's body names its methods as they are.
+                for method in definition.body.iter().filter_map(Stmt::as_function_def_stmt) {
+                    self.scope.locals.insert(
+                        method.name.as_str(),
+                        self.evaluator.attribute(&Value::Instance(class), &method.name),
+                    );
+                }
+                self.inside(&definition.name, &definition.body);
+                (self.scope, self.owner) = outer;
+            }
+            Stmt::For(each) => {
+                for item in self.value(&each.iter).items().unwrap_or_else(|| vec![Value::Unknown]) {
+                    self.scope.assign(&each.target, item);
+                    self.visit_body(&each.body);
+                }
+            }
+            Stmt::If(branch)
+                if branch.elif_else_clauses.is_empty() && self.value(&branch.test).truth() == Some(false) => {
+            }
+            Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
+                for target in targets {
+                    self.assigned(target, value);
+                }
+            }
+            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
+                self.assigned(target, value);
+            }
+            Stmt::AugAssign(more) if self.is_dict(&more.target) => {
+                self.entries(&self.value(&more.value), &more.value);
+            }
+            Stmt::Delete(deleted) => {
+                for item in deleted
+                    .targets
+                    .iter()
+                    .filter_map(Expr::as_subscript_expr)
+                    .filter(|item| self.is_dict(&item.value))
+                    .collect::<Vec<_>>()
+                {
+                    let name = self.evaluator.exact(&self.value(&item.slice));
+                    self.found.retain(|found| Some(found.name.as_str()) != name.as_deref());
+                }
+            }
+            // A function that returns the dictionary may be named for it.
+            Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if matches!(self.kind(), Some(RuleKind::Dict(pattern)) if pattern.ends(&self.within)) =>
+            {
+                self.entries(&self.value(value), value);
+            }
+            _ => visitor::walk_stmt(self, statement),
+        }
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        if let Expr::Call(call) = expression
+            && self.called(call)
+        {
+            return;
+        }
+        visitor::walk_expr(self, expression);
+    }
+}
+
+impl<'a> Finder<'a, '_> {
+    fn kind(&self) -> Option<RuleKind<'_>> {
+        self.rule.kinds().next().filter(|_| {
+            self.rule.function.is_empty()
+                || self.rule.function.iter().any(|pattern| pattern.holds(&self.within))
+        })
+    }
+
+    fn value(&self, expression: &'a Expr) -> Value<'a> {
+        self.evaluator.value(&self.scope, expression)
+    }
+
+    fn inside(&mut self, name: &str, body: &'a [Stmt]) {
+        self.within.push(name.to_owned());
+        self.visit_body(body);
+        self.within.pop();
+    }
+
+    fn is_dict(&self, target: &'a Expr) -> bool {
+        matches!(self.kind(), Some(RuleKind::Dict(pattern)) if self.evaluator.is_named(&self.scope, target, &[], |path| pattern.ends(path)))
+    }
+
+    fn is_registrar(&self, callee: &'a Expr) -> bool {
+        match self.kind() {
+            Some(RuleKind::Decorator(pattern)) => {
+                self.evaluator.is_named(&self.scope, callee, pattern.last(), |path| pattern.ends(path))
+            }
+            Some(RuleKind::Call(pattern)) => {
+                self.evaluator.is_named(&self.scope, callee, pattern.path().last(), |path| pattern.ends(path))
+            }
+            _ => false,
+        }
+    }
+
+    fn assigned(&mut self, target: &'a Expr, written: &'a Expr) {
+        match target {
+            _ if self.is_dict(target) => self.entries(&self.value(written), written),
+            Expr::Subscript(item) if self.is_dict(&item.value) => {
+                let entry = Entry {
+                    key: self.value(&item.slice),
+                    value: self.value(written),
+                    module: self.scope.module,
+                    at: &item.slice,
+                };
+                self.entries(&Value::Dict([entry].into()), written);
+            }
+            _ => self.visit_expr(written),
+        }
+        if self.scope.parent.is_some() || !self.scope.locals.is_empty() {
+            self.scope.assign(target, self.value(written));
+        }
+    }
+
+    /// Returns whether it is a registration.
+    fn called(&mut self, call: &'a ast::ExprCall) -> bool {
+        let given = || self.evaluator.arguments(&self.scope, &call.arguments);
+        match &*call.func {
+            Expr::Attribute(method) if method.attr.as_str() == "update" && self.is_dict(&method.value) => {
+                self.entries(
+                    &self.evaluator.dict_call(&self.scope, call, "", &given()).unwrap_or_default(),
+                    &call.func,
+                );
+            }
+            // A decorator, applied by hand.
+            Expr::Call(inner) if self.is_registrar(&inner.func) => {
+                let arguments = self.evaluator.arguments(&self.scope, &inner.arguments);
+                self.register(&inner.func, &arguments, given().positional.first());
+            }
+            callee if self.is_registrar(callee) => self.register(callee, &given(), None),
+            _ => return false,
+        }
+        true
+    }
+
+    fn decorated(&mut self, decorators: &'a [ast::Decorator], target: &Value<'a>) {
+        for ast::Decorator { expression, .. } in decorators {
+            let call = expression.as_call_expr();
+            let callee = call.map_or(expression, |call| &call.func);
+            if self.is_registrar(callee) {
+                let given = call
+                    .map(|call| self.evaluator.arguments(&self.scope, &call.arguments))
+                    .unwrap_or_default();
+                self.register(callee, &given, Some(target));
+            }
+        }
+    }
+
+    fn entries(&mut self, dict: &Value<'a>, at: &'a Expr) {
+        match dict {
+            Value::Dict(entries) => entries.iter().for_each(|entry| {
+                self.add(
+                    &entry.key,
+                    std::slice::from_ref(&entry.value),
+                    None,
+                    &[None],
+                    entry.module,
+                    entry.at,
+                );
+            }),
+            Value::None => {}
+            _ if at
+                .as_call_expr()
+                .is_some_and(|call| self.scope.module.source(&*call.func).ends_with("defaultdict")) => {}
+            _ => self.fail(self.scope.module, at, "dictionary"),
+        }
+    }
+
+    fn register(&mut self, callee: &'a Expr, given: &Arguments<'a>, target: Option<&Value<'a>>) {
+        let (keys, module, registrar) = (self.rule.arguments.clone(), self.scope.module, self.value(callee));
+        let is_code = |value: &&Value<'a>| {
+            matches!(
+                value,
+                Value::Function(_)
+                    | Value::Result(_)
+                    | Value::Lambda(..)
+                    | Value::Class(_)
+                    | Value::Instance(_)
+            )
+        };
+        let all = || given.positional.iter().chain(given.named.iter().map(|(_, value)| value));
+        let mut code: Vec<_> =
+            target.map_or_else(|| all().filter(is_code).cloned().collect(), |target| vec![target.clone()]);
+        let evaluator = self.evaluator;
+        let argument = |key: &str, code: &[Value<'a>]| match key.strip_prefix('.') {
+            Some(attribute) => code.first().map(|code| evaluator.attribute(code, attribute)),
+            None => argument(&registrar, given, key),
+        };
+        if let Some(key) = &keys.code {
+            code = Vec::from_iter(argument(key, &code));
+        }
+        let name = match &keys.name {
+            Some(key) => argument(key, &code),
+            None => argument("0", &code)
+                .filter(|first| !is_code(&first) && !matches!(first, Value::None))
+                .or_else(|| argument(".__name__", &code).filter(|_| !given.is_open)),
+        };
+        let versions = match keys.version.iter().chain(&keys.since).find_map(|key| argument(key, &code)) {
+            None | Some(Value::None) => Some(vec![None]),
+            Some(value) => {
+                let number = |item: &Value<'_>| {
+                    if let Value::Int(number @ 1..) = item {
+                        u32::try_from(*number).ok().map(Some)
+                    } else {
+                        None
+                    }
+                };
+                value.items().unwrap_or_else(|| vec![value]).iter().map(number).collect()
+            }
+        };
+        let domain = keys.domain.as_ref().and_then(|key| argument(key, &code));
+        let domain = match domain {
+            Some(Value::Text(domain)) => Some(domain.to_string()),
+            None | Some(Value::None) => None,
+            Some(_) => return self.fail(module, callee, "domain"),
+        };
+        let Some(versions) = versions else { return self.fail(module, callee, "version") };
+        let aliases = keys
+            .aliases
+            .iter()
+            .filter_map(|key| argument(key, &code))
+            .filter(|aliases| !matches!(aliases, Value::None));
+        for names in std::iter::once(name.unwrap_or_default()).chain(aliases) {
+            self.add(&names, &code, domain.as_ref(), &versions, module, callee);
+        }
+    }
+
+    /// `names` is one or a list.
+    fn add(
+        &mut self,
+        names: &Value<'a>,
+        code: &[Value<'a>],
+        domain: Option<&String>,
+        versions: &[Option<u32>],
+        module: &'a Module<'a>,
+        at: &'a Expr,
+    ) {
+        for name in names.items().unwrap_or_else(|| vec![names.clone()]) {
+            let name = match &name {
+                Value::Text(name) if !name.trim().is_empty() => name.to_string(),
+                // As in `torch.ops.aten.add.Tensor`, whose key is an object of another package.
+                Value::External(path) if path.contains('.') => path.to_string(),
+                Value::Class(_) | Value::Function(_) => name.path().pop().unwrap_or_default(),
+                _ => return self.fail(module, at, "name"),
+            };
+            let name = self
+                .rule
+                .name
+                .as_ref()
+                .and_then(|template| template.fill(|_| Some(name.clone())).ok())
+                .unwrap_or(name);
+            let (domain, line) = (domain.or(self.rule.domain.as_ref()), module.line(at));
+            for &version in versions {
+                self.found.push(Registration {
+                    rule: Rc::clone(&self.rule),
+                    name: name.clone(),
+                    domain: domain.cloned(),
+                    version,
+                    code: code.to_vec(),
+                    module,
+                    line,
+                });
+            }
+            self.evaluator.spend(50 * versions.len());
+        }
+    }
+
+    fn fail(&mut self, module: &Module<'_>, at: &Expr, what: &str) {
+        if !self.rule.partial {
+            let help = "narrow the rule with `file` or `function`, say where it is with `arguments`, or skip such places with `partial = true`";
+            self.error.get_or_insert_with(|| {
+                module
+                    .error(
+                        at,
+                        format_args!("this registration's {what} can't be read without running the code"),
+                    )
+                    .help(help)
+            });
+        }
+    }
+}
+
+/// An argument by its position or its parameter's name, however the call gives it.
+fn argument<'a>(callee: &Value<'a>, given: &Arguments<'a>, key: &str) -> Option<Value<'a>> {
+    let mut names = Vec::new();
+    if let Value::Function(function) = callee {
+        let parameters = &function.definition.parameters;
+        let listed =
+            parameters.posonlyargs.iter().chain(&parameters.args).map(|parameter| parameter.name().as_str());
+        names.extend(listed.skip(function.arguments.positional.len()));
+    }
+    let (position, name) = match key.parse::<usize>() {
+        Ok(position) => (Some(position), names.get(position).copied()),
+        Err(_) => (names.iter().position(|name| *name == key), Some(key)),
+    };
+    let by_keyword = || given.named.iter().find(|(own, _)| Some(*own) == name).map(|(_, value)| value);
+    position.and_then(|position| given.positional.get(position)).or_else(by_keyword).cloned()
+}

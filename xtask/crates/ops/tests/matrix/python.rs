@@ -1,0 +1,200 @@
+//! Registries of Python packages.
+
+use crate::{check, project, read};
+
+const DICT: &str = "[source]\npackage = 'p'\n[[rule]]\ndict = 'OPS'\n";
+const DECORATOR: &str = "[source]\npackage = 'p'\n[[rule]]\ndecorator = 'register'\n";
+
+fn package(source: &str) -> String {
+    format!("//- p/__init__.py\n{source}")
+}
+
+/// Checks the messages of a lone operator whose code is `op`.
+#[track_caller]
+fn check_op(source: &str, expected: &str) {
+    check(DICT, &package(&format!("OPS = {{'Op': lambda *a: op(*a)}}\n{source}")), &[expected]);
+}
+
+#[track_caller]
+fn refused(registry: &str, source: &str, parts: &[&str]) {
+    let error = read(&project(registry, &package(source))).unwrap_err().to_string();
+    assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+}
+
+#[test]
+fn a_dictionary_is_filled_in_every_way() {
+    let source = r#"
+from .names import *
+def f(): pass
+MORE = {"B": f}
+OPS: dict = {NAME: f, **MORE, **{f"R{kind}": f for kind in ("1", "2") if kind != "2"}} | dict(C=f)
+OPS["D"] = OPS["Gone"] = f
+OPS.update({"E": f}, F=f)
+for name, g in {"G": f}.items():
+    OPS[name.lower()] = g
+del OPS["Gone"]
+//- p/names.py
+NAME = "A"
+//- p/plugin.py
+from . import OPS as table
+table["H"] = print
+//- p/tests/test_a.py
+OPS = {"Test": None}
+"#;
+    check(DICT, &package(source), &["A", "B", "C", "D", "E", "F", "g", "H", "R1"]);
+}
+
+#[test]
+fn decorators_and_calls_give_names_aliases_domains_and_versions() {
+    let source = r#"
+def register(name=None, aliases=None, since=None, domain=None): pass
+@register
+def own(): pass
+@register("A", ["B"], domain="x")
+class Both: pass
+@register(name="V", since=7)
+def _(): raise NotImplementedError("only new")
+@register("V", since=[11, 13])
+def _(): pass
+register("Hand")(own)
+"#;
+    let arguments = "arguments = { aliases = 'aliases', since = 'since', domain = 'domain' }";
+    check(
+        &format!("{DECORATOR}{arguments}"),
+        &package(source),
+        &["A [x]", "B [x]", "Hand", "own", "V [7+]: only new (opsets 7-10)"],
+    );
+    let exact = format!("standard = 'onnx'\n{DECORATOR}arguments.version = '1'");
+    check(&exact, &package("@register('Add', 7)\n@register('Add', 14)\ndef _(): pass"), &["Add [7-12, 14+]"]);
+    let calls = "[source]\npackage = 'p'\n[[rule]]\ncall = 'table.add'\nname = 'aten::{name}'";
+    let source = "def f(x): assert x, 'only 2-D'\ndef fill(table, other):\n  for n in 'a b'.split(): table.add(n, f)\n  other.add('c', f)";
+    check(calls, &package(source), &["aten::a", "aten::b", "shared: only 2-D"]);
+}
+
+#[test]
+fn texts_are_put_together() {
+    for (statement, text) in [
+        ("assert x, ('only ' f'{LIMIT} of {x.shape!r}')", "only 4 of {x.shape}"),
+        ("assert x, 'only %d%% of %s' % (LIMIT, x)", "only 4% of {x}"),
+        ("assert x, 'only {} {{a}} {y:>3}'.format(LIMIT, y=x)", "only 4 {a} {x}"),
+        ("assert x, 'only ' + str(x) + ', '.join(['a', 'b'])", "only {x}a, b"),
+        ("m = 'one way'\n  m = 'only this'\n  assert x, m", "only this"),
+        ("assert x.rank == 2", "(invariant) requires x.rank == 2"),
+        ("if x.a: pass\n  else: raise NotImplementedError", "not implemented unless x.a"),
+        ("if x: raise ValueError('bad axis')", "(validation) bad axis"),
+        ("if x: raise Refusal('bad axis')", "bad axis"),
+        ("assert x, 'only a'  # opsheet: invariant", "(invariant) only a"),
+        ("# opsheet: hide\n  assert x, 'only a'\n  # opsheet: limitation: ignored\n  pass", "ignored"),
+    ] {
+        let source =
+            format!("LIMIT = 4\nclass Refusal(NotImplementedError): pass\ndef op(x):\n  {statement}");
+        check_op(&source, &format!("Op: {text}"));
+    }
+}
+
+#[test]
+fn calls_are_followed_through_classes_and_imports() {
+    let source = r#"
+from .base import *
+from . import util as u
+class Left(Base):
+    def parse(self): super().parse()
+class Right(Base):
+    def parse(self):
+        assert self.x, "only right"
+        super().parse()
+class Other:
+    def shared(self): self.hook()
+class Op(Left, Right):
+    def parse(self):
+        super().parse(); Other.shared(self); u.check(self.size); _hidden()
+    def hook(self): assert self.x, "only hook"
+OPS = {"Op": Op}
+//- p/base.py
+__all__ = ["Base"]
+def _hidden(): assert x, "only hidden"
+class Base:
+    @property
+    def size(self): assert self.x, "only size"
+    def parse(self):
+        def inner(): assert self.x, "only base"
+    def hook(self): assert self.x, "only replaced"
+    def unused(self): assert self.x, "only unused"
+//- p/util.py
+def check(x):
+    for y in x:
+        with y: assert y, "only util"; check(y)
+"#;
+    let expected = "Op: only base | only hook | only right | only size | only util";
+    check(&format!("{DICT}[code]\nrun_methods = 'parse'"), &package(source), &[expected]);
+}
+
+#[test]
+fn a_branch_that_can_not_be_taken_is_left_out() {
+    let source = r#"
+def helper(node, mode="a"):
+    if mode == "b": assert node, "only b"
+    elif node.op_type in ("X",): assert node, f"only {node.op_type}"
+def y(node): helper(node, mode="b")
+def z(node): raise NotImplementedError("never")
+OPS = {"W": helper, "X": lambda node: helper(node), "Y": y, "Z": z, **dict.fromkeys("a b c d e".split(), len)}
+"#;
+    let rows = ["a", "b", "c", "d", "e", "W: only b", "X: only X", "Y: only b", "Z [stub]: never"];
+    check(DICT, &package(source), &rows);
+    check_op("def op(x):\n  try: assert x, 'only caught'\n  except (KeyError, AssertionError): pass", "Op");
+    check_op("def op(x):\n  seen = []\n  seen.append(x)\n  if 'a' in seen: assert x, 'only a'", "Op: only a");
+    check_op("def op(x):\n  n = 0\n  for y in x:\n    if n: assert y, 'only a'\n    n += 1", "Op: only a");
+    check_op("def op(x):\n  if x: return\n  raise NotImplementedError('only a')", "Op: only a");
+}
+
+#[test]
+fn a_section_comes_from_the_first_ancestor_or_else_the_module() {
+    let sections = "[[section]]\ntitle = 'Module'\nmodule = 'p.m'\n[[section]]\ntitle = 'Far'\nbase = 'Far'\n[[section]]\ntitle = 'Near'\nbase = 'Near'";
+    let source = "from .m import *\nOPS = {'A': A, 'B': Far, 'C': f}\n//- p/m.py\nclass Far: pass\nclass Near(Far): pass\nclass A(Near): pass\ndef f(): pass";
+    let registry = format!("require_section = true\n{DICT}{sections}");
+    let rows = crate::matrix(&registry, &package(source)).operators;
+    assert_eq!(
+        rows.iter().map(|row| format!("{} {}", row.name, row.section)).collect::<Vec<_>>(),
+        ["C Module", "B Far", "A Near"]
+    );
+    refused(
+        &registry,
+        "class D: pass\nOPS = {'D': D}",
+        &["p/__init__.py:2: the operator `D` fits no section"],
+    );
+}
+
+#[test]
+fn what_can_not_be_read_is_an_error_with_its_place() {
+    refused(
+        DICT,
+        "from .m import f\nOPS = {'A': f}\n//- p/m.py\ndef f():\n    x = 1\n  y = 2",
+        &["m.py:3: this doesn't parse as Python"],
+    );
+    refused(
+        DICT,
+        "OPS = {'A': len,\n  name(): len}",
+        &["__init__.py:2: this registration's name can't be read", "partial = true"],
+    );
+    refused(DICT, "OPS = load()", &["dictionary can't be read"]);
+    refused(DICT, "OTHER = {}", &["ops.toml:3: this `dict` rule finds no operator"]);
+    refused(DICT, &format!("OPS = {}1", "1 + ".repeat(100_000)), &["nested past the limit"]);
+    refused(&DICT.replace("'p'", "'q'"), "", &["no Python package `q`"]);
+    refused(&format!("{DICT}pattern = '$name:expr'"), "", &["are for Rust"]);
+    check(&format!("{DICT}partial = true"), &package("OPS = {'A': len, name(): len}"), &["A"]);
+}
+
+#[test]
+fn cycles_and_doubling_end() {
+    let doubling: String = (1..80)
+        .map(|at| {
+            ["a", &at.to_string(), " = a", &(at - 1).to_string(), " * 1 + a", &(at - 1).to_string(), "\n"]
+                .concat()
+                .replace(" * 1", "")
+        })
+        .collect();
+    let source = format!(
+        "from .m import *\nclass A(B): pass\na0 = 'x'\n{doubling}def op(x): A(); loop(); assert x, a79\n//- p/m.py\nfrom . import *\nclass B(A): pass"
+    );
+    check_op(&source, "Op: (invariant) requires x");
+}

@@ -1,0 +1,243 @@
+//! A Python package as modules, with imports resolved. Nothing is imported: a file is parsed when a name leads to it.
+
+mod module;
+mod published;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use opsheet_base::{Error, Result, paths};
+pub use ruff_python_ast as ast;
+pub use ruff_text_size::Ranged;
+use rustc_hash::{FxHashMap, FxHashSet};
+use typed_arena::Arena;
+use walkdir::WalkDir;
+use wildmatch::WildMatch;
+
+pub use module::Module;
+use module::{Binding, Parsed};
+pub use published::fetch;
+
+/// Each level of syntax and of calls takes a few frames.
+const STACK_BYTES: usize = 512 << 20;
+/// The modules that one name is looked for in.
+const MAX_HOPS: usize = 10_000;
+
+/// Where a package is.
+#[derive(Debug, Clone)]
+pub struct Input {
+    /// The folder from which modules are named.
+    root: PathBuf,
+    /// The folder whose files are searched.
+    top: PathBuf,
+    exclude: Vec<WildMatch>,
+}
+
+/// What a name stands for.
+#[derive(Clone)]
+pub enum Item<'a> {
+    /// One of the package's.
+    Module(&'a Module<'a>),
+    /// Something of another package, or a built-in, by its dotted name.
+    External(Rc<str>),
+    /// A function.
+    Function(&'a Module<'a>, &'a ast::StmtFunctionDef),
+    /// A class.
+    Class(&'a Module<'a>, &'a ast::StmtClassDef),
+    /// A variable's last value, and whether it never has another.
+    Value(&'a Module<'a>, &'a ast::Expr, bool),
+}
+
+/// The modules that have been asked for.
+pub struct Tree<'a> {
+    input: Input,
+    parsed: &'a Arena<Parsed>,
+    arena: &'a Arena<Module<'a>>,
+    modules: RefCell<FxHashMap<String, Option<&'a Module<'a>>>>,
+    error: RefCell<Option<Error>>,
+}
+
+impl Input {
+    /// Finds a package in a folder or its `src`, or takes the folder for it. Without a name, all of the folder is read.
+    ///
+    /// # Errors
+    /// When it isn't there.
+    pub fn find(folder: &Path, package: Option<&str>, exclude: Vec<WildMatch>) -> Result<Self> {
+        if !folder.is_dir() {
+            return Err(Error::new("there is no such folder").in_file(folder));
+        }
+        let mut above = folder.to_owned();
+        while above.join("__init__.py").exists() && paths::real(&above).parent().is_some() {
+            above = paths::clean(&above.join(".."));
+        }
+        let Some(package) = package else {
+            let has_src =
+                above == folder && folder.join("src").is_dir() && !folder.join("src/__init__.py").exists();
+            let (root, top) =
+                if has_src { (folder.join("src"), folder.join("src")) } else { (above, folder.to_owned()) };
+            return Ok(Self { root, top, exclude });
+        };
+        let inside = package.replace('.', "/");
+        let roots = [above, folder.join("src"), folder.join("python")];
+        let root = roots.into_iter().find(|root| root.join(&inside).is_dir()).ok_or_else(|| {
+            Error::new(format_args!("there is no Python package `{package}` here")).in_file(folder).help(
+                "give the folder of its checkout with `--source`, or as `path` in the registry's `[source]`",
+            )
+        })?;
+        Ok(Self { top: paths::clean(&root.join(inside)), root, exclude })
+    }
+}
+
+/// Runs `work` on a thread with a deep stack. If a module that it asked for doesn't parse, that is the result.
+///
+/// # Errors
+/// That, or the error of `work`.
+pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Result<T> + Send) -> Result<T> {
+    let run = || {
+        let (parsed, arena) = (Arena::new(), Arena::new());
+        let tree = Tree {
+            input,
+            parsed: &parsed,
+            arena: &arena,
+            modules: RefCell::default(),
+            error: RefCell::default(),
+        };
+        let result = work(&tree);
+        tree.error.take().map_or(result, Err)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
+        let thread = thread.map_err(|error| Error::new(format_args!("can't start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl<'a> Tree<'a> {
+    /// The package's modules whose files pass a test and hold a word, in the order of their names. Tests are left out.
+    ///
+    /// # Errors
+    /// When a folder or a file can't be read.
+    pub fn search(
+        &self,
+        wanted: impl Fn(&str) -> bool,
+        holds: impl Fn(&str) -> bool,
+    ) -> Result<Vec<&'a Module<'a>>> {
+        let is_source = |entry: &walkdir::DirEntry| {
+            let name = entry.file_name().to_string_lossy();
+            let is_test = ["test", "tests", "conftest.py"].contains(&&*name)
+                || name.starts_with("test_")
+                || name.ends_with("_test.py");
+            entry.depth() == 0
+                || !(is_test || name.starts_with('.') || entry.path().join("pyvenv.cfg").exists())
+        };
+        let mut found = Vec::new();
+        for entry in WalkDir::new(&self.input.top).sort_by_file_name().into_iter().filter_entry(is_source) {
+            let entry = entry.map_err(|error| {
+                Error::new(format_args!("can't list the package: {error}")).in_file(&self.input.top)
+            })?;
+            let file = paths::relative(entry.path(), &self.input.root);
+            let Some(name) = file
+                .strip_suffix(".py")
+                .filter(|name| !name.contains('.') && wanted(&file) && !self.is_excluded(&file))
+            else {
+                continue;
+            };
+            if holds(
+                &String::from_utf8_lossy(&opsheet_base::text::read_bytes(entry.path())?).replace('\0', ""),
+            ) {
+                found.extend(self.module(&name.trim_end_matches("/__init__").replace('/', ".")));
+            }
+        }
+        Ok(found)
+    }
+
+    /// A module by its absolute name, if it is the package's.
+    pub fn module(&self, name: &str) -> Option<&'a Module<'a>> {
+        if let Some(known) = self.modules.borrow().get(name) {
+            return *known;
+        }
+        let (stem, root) = (name.replace('.', "/"), &self.input.root);
+        let file = [format!("{stem}/__init__.py"), format!("{stem}.py")]
+            .into_iter()
+            .find(|file| root.join(file).is_file());
+        let parsed = match file {
+            _ if name.is_empty() || name.split('.').any(str::is_empty) => None,
+            Some(file) if self.is_excluded(&file) => None,
+            Some(file) => Parsed::read(paths::clean(&root.join(&file)), file)
+                .map_err(|error| _ = self.error.borrow_mut().get_or_insert(error))
+                .ok(),
+            // A namespace package.
+            None => root.join(&stem).is_dir().then(Parsed::default),
+        };
+        let module = parsed.map(|parsed| &*self.arena.alloc(Module::new(name, self.parsed.alloc(parsed))));
+        self.modules.borrow_mut().insert(name.to_owned(), module);
+        module
+    }
+
+    /// What a name at a module's top stands for, before some offset in it.
+    pub fn lookup(&self, module: &'a Module<'a>, name: &str, before: usize) -> Option<Item<'a>> {
+        self.find(module, name, before, &mut FxHashSet::default())
+    }
+
+    /// `module.name`, which may be a submodule.
+    pub fn member(&self, module: &'a Module<'a>, name: &str) -> Option<Item<'a>> {
+        self.lookup(module, name, usize::MAX)
+            .or_else(|| self.module(&format!("{}.{name}", module.name)).map(Item::Module))
+    }
+
+    /// Every file that was parsed.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        let modules = self.modules.borrow();
+        modules
+            .values()
+            .flatten()
+            .map(|module| module.path.to_owned())
+            .filter(|path| path.is_file())
+            .collect()
+    }
+
+    fn is_excluded(&self, file: &str) -> bool {
+        self.input.exclude.iter().any(|glob| glob.matches(file))
+    }
+
+    /// `seen` ends cycles of imports.
+    fn find(
+        &self,
+        module: &'a Module<'a>,
+        name: &str,
+        before: usize,
+        seen: &mut FxHashSet<(&'a str, String)>,
+    ) -> Option<Item<'a>> {
+        if seen.len() > MAX_HOPS || before == usize::MAX && !seen.insert((&module.name, name.to_owned())) {
+            return None;
+        }
+        let all = module.bindings.get(name).map_or(&[][..], Vec::as_slice);
+        let earlier = || all.iter().rev().filter(|(at, _)| *at <= before);
+        // `x = None` beside an import only stands in for it when it fails.
+        let own = earlier()
+            .find(|(_, binding)| !matches!(binding, Binding::Value(ast::Expr::NoneLiteral(_))))
+            .or(earlier().next());
+        for (_, from) in
+            module.stars.iter().rev().filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own))
+        {
+            let from = self.module(from).filter(|from| from.exports(name));
+            if let Some(item) = from.and_then(|from| self.find(from, name, usize::MAX, seen)) {
+                return Some(item);
+            }
+        }
+        let module_or_external =
+            |name: &str| self.module(name).map_or_else(|| Item::External(name.into()), Item::Module);
+        Some(match &own?.1 {
+            Binding::Function(function) => Item::Function(module, function),
+            Binding::Class(class) => Item::Class(module, class),
+            Binding::Value(value) => Item::Value(module, value, all.len() == 1),
+            Binding::Module(name) => module_or_external(name),
+            Binding::From(from, name) => {
+                let found = self.module(from).and_then(|from| self.find(from, name, usize::MAX, seen));
+                found.unwrap_or_else(|| module_or_external(&format!("{from}.{name}")))
+            }
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! `ops compare`, `ops diff` and `ops audit`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::{Project, REGISTRY, Run, SOURCE, files};
+
+fn git(project: &Project, arguments: &str) {
+    let mut git = Command::new("git");
+    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
+    Run::of(git.current_dir(&project.root).env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0);
+}
+
+#[test]
+fn runtimes_stand_side_by_side_with_totals() {
+    let project = Project::runtime();
+    let other = "standard = 'onnx'\n[[operator]]\nname = 'Padding'\nstandard_name = 'Pad'\n[[operator]]\nname = 'Relu'\nstub = true\n[[operator]]\nname = '=x'";
+    project.write("b.toml", other);
+    let compare =
+        |format| project.run(&format!("ops compare ops/ops.toml b.toml --format {format}")).exits(0);
+    compare("md").prints(&[
+        "| Missing | 224 | 225 |",
+        "| `Pad` | limited | supported |",
+        "| `Relu` | supported | **missing** |",
+    ]);
+    compare("csv").prints(&[
+        "\nPad,ai.onnx,yes,limited,supported\n",
+        "\n'=x,,no,missing,supported\n",
+        "\ntotal limited,,,1,0\n",
+    ]);
+    assert_eq!(
+        compare("json").json()["runtimes"][1],
+        json!({ "name": "b.toml", "supported": 1, "limited": 0, "missing": 225, "extensions": 1 })
+    );
+    project.run("ops --registry b.toml").exits(0).says(&["warning: `=x` is neither in the standard"]);
+    project.refuses("ops compare rtem", &["`rten`"]);
+}
+
+#[test]
+fn a_difference_between_revisions_leaves_the_work_tree_alone() {
+    let project = Project::empty();
+    project.write("src/lib.rs", SOURCE);
+    for arguments in ["init -q", "add .", "commit -qm one", "tag v1.0"] {
+        git(&project, arguments);
+    }
+    let changed = SOURCE
+        .replace("only zeros", "only zeros now")
+        .replace("\"Relu\" => assert!(x, \"axis out of range\")", "\"Abs\" => ()");
+    project.write("ops/ops.toml", REGISTRY).write("src/lib.rs", format!("\n{changed}"));
+    let before = files(&project.root);
+    let found = project.run("ops diff v1.0 --format json").json();
+    assert_eq!(
+        [&found["added"], &found["removed"], &found["limitations_added"]],
+        [&json!(["Abs"]), &json!(["Relu"]), &json!([])]
+    );
+    assert_eq!(
+        found["limitations_reworded"],
+        json!([{ "text": "only zeros now", "old_text": "only zeros", "operators": ["Pad"] }])
+    );
+    assert_eq!(files(&project.root), before);
+    for arguments in ["add .", "commit -qm two"] {
+        git(&project, arguments);
+    }
+    project.write("src/lib.rs", changed.replace("only zeros now", "reflection is unsupported"));
+    let run = project.run("ops diff HEAD --registry ops/ops.toml").exits(0);
+    run.prints(&["## Limitations added (1)\n\n- `Pad`: reflection", "## Limitations removed (1)"]);
+    project.run("ops diff HEAD v1.0").exits(0).prints(&["## Operators added (1)\n\n- `Relu`"]);
+    project.run("ops diff HEAD HEAD").exits(0).prints(&["No operator or limitation differs."]);
+    project.refuses("ops diff nowhere", &["`nowhere` is no commit"]);
+}
+
+#[test]
+fn an_audit_reads_tables_lists_and_paragraphs() {
+    let project = Project::runtime();
+    let names = |list: &Value| {
+        list.as_array().unwrap().iter().map(|one| one["name"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    for (page, absent, undocumented) in [
+        (
+            "| Op | Since | Implemented |\n|-|-|-|\n| <a href=x>Pad</a> | 1 | ✅ (zeros) |\n| Relu | 1 |\n| Min | 1 | yes |\n| Max | 1 | ❌ |\n\n- Relu\n- Max",
+            "Min",
+            "Relu",
+        ),
+        ("| Notes | Operator |\n|-|-|\n| | `pad`, `relu` |\n| slow | Typo |", "Typo", ""),
+        (
+            "- [x] Pad\n- [ ] Relu\n- [x] [Min](u): two inputs\n\nText.\n\n- Install it\n- Run it",
+            "Min",
+            "Relu",
+        ),
+        (
+            "We have:\n\nAbs, Add, Pad,\nMin and Max.\n\n## Unsupported\n\n- Relu\n- Sub",
+            "Abs Add Max Min",
+            "Relu",
+        ),
+    ] {
+        let found: Value = serde_json::from_str(
+            &project.write("p.md", page).run("ops audit p.md --format json").exits(1).stdout,
+        )
+        .unwrap();
+        assert_eq!(
+            [names(&found["absent"]), names(&found["undocumented"])],
+            [absent, undocumented],
+            "{page}"
+        );
+    }
+    project.write("p.md", "| Op | CPU | GPU |\n|-|-|-|\n| Pad | ✓ | ✓ |\n| Relu | ✓ | |");
+    project.run("ops audit p.md").exits(0).prints(&["documents 2 operators, just those"]);
+    project.run("ops audit p.md --column gpu").exits(1).prints(&["Relu", "p.md:4"]);
+    project.refuses("ops audit p.md --column TPU", &["no table has the column `TPU`"]);
+    project.write("p.md", "Nothing.").refuses("ops audit p.md", &["p.md: no table or list"]);
+}
+
+#[test]
+#[ignore = "downloads crates"]
+fn wonnxs_readme_has_rotted_and_rten_has_grown() {
+    let folder = opsheet_source::cargo::Published::parse("wonnx@0.5.1").unwrap().fetch().unwrap();
+    let run =
+        Run::of(Project::empty().command("ops audit --recipe wonnx").arg(folder.join("README.md"))).exits(1);
+    let listed: Vec<_> =
+        run.stdout.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    assert_eq!(listed, ["ConstantOfShape", "Min", "Not", "Round", "Split"]);
+    Project::empty()
+        .run("ops diff 0.24.0 rten@0.28.0 --recipe rten")
+        .exits(0)
+        .prints(&["## Operators added (32)"]);
+}
+
+#[cfg(feature = "full")]
+#[test]
+#[ignore = "downloads wheels"]
+fn the_recipes_read_published_converters() {
+    for (recipe, operators, name, limitation) in
+        [("onnx2torch", 108, "Reshape", "allowzero=1"), ("coremltools", 447, "max_pool1d", "dilation > 1")]
+    {
+        let matrix = Project::empty().run(&format!("ops --recipe {recipe} --format json")).json();
+        let rows = matrix["operators"].as_array().unwrap();
+        assert_eq!(rows.len(), operators);
+        assert!(
+            rows.iter().any(|row| row["name"] == name && row["limitations"].to_string().contains(limitation))
+        );
+    }
+}
