@@ -82,6 +82,9 @@ enum Command {
         /// The title of the column that says whether an operator is supported.
         #[arg(long, value_name = "TITLE")]
         column: Option<String>,
+        /// Read only what stands under the headings that have this text.
+        #[arg(long, value_name = "HEADING")]
+        section: Option<String>,
     },
     /// Prints the built-in list of ONNX's operators, or makes it again from an installed onnx.
     #[command(after_help = "Example:\n  opsheet ops standard --python .venv/bin/python > onnx.tsv")]
@@ -141,9 +144,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             );
             if let Format::Json = args.format { console::json(&found)? } else { found.markdown() }
         }
-        Some(Command::Audit { file, column }) => {
+        Some(Command::Audit { file, column, section }) => {
             let (registry, options) = args.registry()?;
-            let found = audit::Audit::new(file, column.as_deref(), &registry.matrix(&options)?)?;
+            let found =
+                audit::Audit::new(file, column.as_deref(), section.as_deref(), &registry.matrix(&options)?)?;
             outcome = if found.is_finding() { Outcome::Finding } else { outcome };
             if let Format::Json = args.format { console::json(&found)? } else { found.text(file) }
         }

@@ -33,7 +33,12 @@ struct Entry {
 }
 
 impl Audit {
-    pub(super) fn new(file: &Path, column: Option<&str>, matrix: &Matrix) -> Result<Self> {
+    pub(super) fn new(
+        file: &Path,
+        column: Option<&str>,
+        section: Option<&str>,
+        matrix: &Matrix,
+    ) -> Result<Self> {
         // A page may use the runtime's names or the standard's, and leave out `aten::`.
         let mut rows = BTreeMap::<_, Vec<usize>>::new();
         for (at, row) in matrix.operators.iter().enumerate() {
@@ -44,8 +49,8 @@ impl Audit {
         }
         let standard: BTreeSet<_> = Standard::onnx().operators().map(|own| loose(&own.name)).collect();
         let is_known = |name: &str| rows.contains_key(&loose(name)) || standard.contains(&loose(name));
-        let claims =
-            claims::read(&text::read(file)?, column, &is_known).map_err(|error| error.in_file(file))?;
+        let claims = claims::read(&text::read(file)?, column, section, &is_known)
+            .map_err(|error| error.in_file(file))?;
         if claims.is_empty() {
             bail!(
                 Error::new("no table or list here names the runtime's operators")

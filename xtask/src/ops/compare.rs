@@ -61,6 +61,14 @@ impl<'c> Comparison<'c> {
         let current = standard.iter().flat_map(|standard| standard.operators()).filter(|own| !own.deprecated);
         let mut found: BTreeMap<_, Vec<_>> =
             current.map(|own| (key(&own.name, own.domain.as_deref()), Vec::new())).collect();
+        // Another standard's operators show where a runtime lacks them.
+        let others = runtimes
+            .iter()
+            .filter(|runtime| !is_onnx(runtime))
+            .filter_map(|(_, matrix)| matrix.coverage.as_ref());
+        for domain in others.flat_map(|coverage| &coverage.domains) {
+            found.extend(domain.missing.iter().map(|name| (key(name, domain.domain.as_deref()), Vec::new())));
+        }
         let mut all: Vec<_> = runtimes
             .iter()
             .enumerate()

@@ -96,7 +96,7 @@ impl Standard {
             return Err(error.help("write `onnx`, or the path of a list with a name on each line"));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(Some((Self::parse(&name, &path, &text::read(&path)?)?, Some(path))))
+        Ok(Some((Self::parse(&name, &path, &text::read(&path)?.replace('\r', "\n"))?, Some(path))))
     }
 
     /// A name on each line, or columns under a header that has `operator`.

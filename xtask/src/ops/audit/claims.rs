@@ -4,14 +4,40 @@ use opsheet_base::{Error, Result};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 /// How a cell starts that says no, in lower case. An empty one does too.
-const NO: &[&str] =
-    &["❌", "✗", "✘", "✖", "💔", "🚫", "⛔", "🔴", "⬜", "☐", "[ ]", ":x:", ":broken_heart:", "-", "–", "—"];
+const NO: &[&str] = &[
+    "❌",
+    "✗",
+    "✘",
+    "✖",
+    "💔",
+    "🚫",
+    "🚧",
+    "⛔",
+    "🔴",
+    "⬜",
+    "☐",
+    "[ ]",
+    ":x:",
+    ":broken_heart:",
+    "-",
+    "–",
+    "—",
+];
 const NO_WORDS: &[&str] =
     &["n", "no", "none", "not", "false", "missing", "planned", "todo", "unsupported", "wip", "0"];
 const YES: &[&str] = &["✅", "✔", "✓", "☑", "💚", "🟢", "[x]", ":white_check_mark:", ":heavy_check_mark:"];
 /// In a heading, these make what stands below it the operators that there aren't.
-const LACKING: &[&str] =
-    &["missing", "not impl", "not supp", "not yet", "planned", "todo", "unimplemented", "unsupported"];
+const LACKING: &[&str] = &[
+    "missing",
+    "not impl",
+    "not supp",
+    "not yet",
+    "planned",
+    "roadmap",
+    "todo",
+    "unimplemented",
+    "unsupported",
+];
 
 pub(super) struct Claim {
     pub(super) name: String,
@@ -28,10 +54,17 @@ struct Row {
 }
 
 /// Rows are claims only together, where many of them name a known operator.
-pub(super) fn read(page: &str, column: Option<&str>, is_known: &dyn Fn(&str) -> bool) -> Result<Vec<Claim>> {
+pub(super) fn read(
+    page: &str,
+    column: Option<&str>,
+    section: Option<&str>,
+    is_known: &dyn Fn(&str) -> bool,
+) -> Result<Vec<Claim>> {
     let starts: Vec<_> = page.match_indices('\n').map(|(at, _)| at).collect();
     let (mut claims, mut rows, mut row, mut is_lacking, mut lists, mut headers) =
         ([Vec::new(), Vec::new()], Vec::new(), Row::default(), false, 0, Vec::new());
+    // The level of the chosen section's heading, while within it.
+    let mut chosen = None;
     for (event, range) in
         Parser::new_ext(page, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).into_offset_iter()
     {
@@ -60,8 +93,11 @@ pub(super) fn read(page: &str, column: Option<&str>, is_known: &dyn Fn(&str) -> 
             }
             Event::TaskListMarker(is_ticked) => row.is_ticked = Some(is_ticked),
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => rows.push(std::mem::take(&mut row)),
-            Event::End(TagEnd::Heading(_)) => {
-                is_lacking = LACKING.iter().any(|word| row.cells.concat().to_lowercase().contains(word));
+            Event::End(TagEnd::Heading(level)) => {
+                let title = std::mem::take(&mut row).cells.concat().to_lowercase();
+                is_lacking = LACKING.iter().any(|word| title.contains(word));
+                let is_wanted = section.is_some_and(|wanted| title.contains(&wanted.to_lowercase()));
+                chosen = chosen.filter(|&outer| outer < level).or(is_wanted.then_some(level));
             }
             Event::End(TagEnd::Table) => {
                 headers.extend(rows.first().into_iter().flat_map(|header: &Row| header.cells.clone()));
@@ -73,10 +109,15 @@ pub(super) fn read(page: &str, column: Option<&str>, is_known: &dyn Fn(&str) -> 
                 (lists, found) = (0, listed(&std::mem::take(&mut rows), 2, is_known));
             }
             Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) if lists == 0 => {
+                // As in `Not supported yet:`.
+                let text = row.cells.concat().to_lowercase();
+                is_lacking |=
+                    text.len() < 60 && text.ends_with(':') && LACKING.iter().any(|word| text.contains(word));
                 found = listed(&[std::mem::take(&mut row)], 5, is_known);
             }
             _ => {}
         }
+        found.retain(|_| section.is_none() || chosen.is_some());
         claims[usize::from(is_table)].extend(
             found.into_iter().map(|claim| Claim { is_supported: claim.is_supported && !is_lacking, ..claim }),
         );
@@ -85,7 +126,10 @@ pub(super) fn read(page: &str, column: Option<&str>, is_known: &dyn Fn(&str) -> 
         Some(wanted) => Err(Error::new(format_args!("no table has the column `{wanted}`"))
             .suggest(wanted, headers.iter().map(String::as_str))),
         // Beside a table of the operators, a list says something else about some of them, and the reverse.
-        None => Ok(claims.into_iter().max_by_key(Vec::len).unwrap_or_default()),
+        None => Ok(claims
+            .into_iter()
+            .max_by_key(|all| all.iter().filter(|claim| claim.is_supported).count())
+            .unwrap_or_default()),
     }
 }
 
@@ -142,7 +186,12 @@ fn table(rows: &[Row], wanted: Option<&str>, is_known: &dyn Fn(&str) -> bool) ->
 fn listed(rows: &[Row], at_least: usize, is_known: &dyn Fn(&str) -> bool) -> Vec<Claim> {
     let claims = rows.iter().flat_map(|row| {
         let text = row.cells.concat();
-        let is_supported = row.is_ticked.unwrap_or_else(|| !NO[..9].iter().any(|mark| text.contains(mark)));
+        let is_supported = row.is_ticked.unwrap_or_else(|| {
+            !NO.iter()
+                .filter(|mark| !mark.is_ascii() && !["–", "—"].contains(mark))
+                .chain(&["~~"])
+                .any(|mark| text.contains(mark))
+        });
         // After a label, as in `Activations: Relu, Tanh`.
         let after = text
             .split_once(": ")

@@ -13,7 +13,7 @@ use crate::registry::{Carrier, Placeholder, Style};
 /// Parts of the names of exceptions that mean a limitation, in lower case.
 const LIMITS: &[&str] = &["notimplemented", "notsupported", "unimplemented", "unsupported"];
 /// Exceptions that only steer the program.
-const SIGNALS: &[&str] = &["AttributeError", "GeneratorExit", "StopAsyncIteration", "StopIteration"];
+const SIGNALS: &[&str] = &["GeneratorExit", "StopAsyncIteration", "StopIteration"];
 
 impl<'a> Tracer<'a, '_> {
     pub(super) fn assert(&mut self, assert: &'a ast::StmtAssert) -> End {
