@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use opsheet_base::git::Repository;
 use opsheet_base::paths;
 use opsheet_ops::{Matrix, Options, Registry, Source};
@@ -41,7 +41,7 @@ pub(super) fn matrix(args: &Args, word: Option<&str>) -> Result<Matrix> {
                     .strip_prefix(&repository.top)
                     .map_or_else(|_| path.to_owned(), |inside| top.join(inside))
             };
-            let read = at(args, registry, options, &then)
+            let read = at(args, registry, options, &top, &then)
                 .and_then(|(registry, options)| Ok(registry.matrix(&options)?));
             read.map_err(|error| {
                 anyhow::anyhow!(format!("{error:#}").replace(&format!("{}/", top.display()), ""))
@@ -71,11 +71,18 @@ fn at(
     args: &Args,
     registry: Registry,
     mut options: Options,
+    top: &Path,
     then: &dyn Fn(&Path) -> PathBuf,
 ) -> Result<(Registry, Options)> {
+    let is_inside = |path: &Path| paths::real(path).starts_with(top);
     let supply = |file: &Path| -> Result<()> {
         let old = then(file);
         if file.is_file() && old.symlink_metadata().is_err() {
+            ensure!(
+                is_inside(&old),
+                "the way to {} is a link that leads out of the revision",
+                file.display()
+            );
             fs::create_dir_all(paths::folder(&old))
                 .and_then(|()| fs::copy(file, &old))
                 .context("can't copy the registry to a work tree")?;
@@ -95,5 +102,11 @@ fn at(
         }
     };
     options.source = source.or(options.source);
+    // An absolute path or a link may lead back to the source as it stands.
+    if let Some(folder) = registry.source_folder(&options).filter(|folder| !is_inside(folder)) {
+        let old = then(&folder);
+        ensure!(is_inside(&old), "the source is outside the repository; give its checkout with `--source`");
+        options.source = Some(Source::Folder(old));
+    }
     Ok((registry, options))
 }

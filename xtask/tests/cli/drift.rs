@@ -71,6 +71,36 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
 }
 
 #[test]
+fn a_revision_is_never_read_from_the_present_source() {
+    let (project, outside) = (Project::empty(), Project::empty());
+    let registry =
+        |root: &std::path::Path| format!("[source]\npath = '{}'\n[[rule]]\ndict = 'OPS'", root.display());
+    project.write("a.py", "OPS = {'A': len}");
+    for arguments in ["init -q", "add .", "commit -qm one"] {
+        git(&project, arguments);
+    }
+    project.write("a.py", "OPS = {'A': len, 'B': len}").write("ops/ops.toml", registry(&project.root));
+    assert_eq!(project.run("ops diff HEAD --format json").json()["added"], json!(["B"]));
+    outside.write("a.py", "OPS = {'A': len}");
+    project.write("ops/ops.toml", registry(&outside.root));
+    project.refuses("ops diff HEAD", &["outside the repository"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_registry_is_not_copied_through_a_link_of_the_revision() {
+    let (project, outside) = (Project::empty(), Project::empty());
+    project.write("src/lib.rs", SOURCE);
+    std::os::unix::fs::symlink(&outside.root, project.root.join("ops")).unwrap();
+    for arguments in ["init -q", "add .", "commit -qm one", "rm -q ops"] {
+        git(&project, arguments);
+    }
+    project.write("ops/ops.toml", REGISTRY);
+    project.refuses("ops diff HEAD", &["leads out of the revision"]);
+    assert!(!outside.root.join("ops.toml").exists());
+}
+
+#[test]
 fn an_audit_reads_tables_lists_and_paragraphs() {
     let project = Project::runtime();
     let names = |list: &Value| {

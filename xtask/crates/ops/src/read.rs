@@ -124,6 +124,21 @@ impl Registry {
         Ok(found)
     }
 
+    /// The folder that [`matrix`](Self::matrix) reads, unless it reads a published version.
+    #[must_use]
+    pub fn source_folder(&self, options: &Options) -> Option<PathBuf> {
+        match &options.source {
+            Some(Source::Folder(folder)) => Some(folder.clone()),
+            None if self.schema.source.version.is_none() => Some(self.own_folder()),
+            _ => None,
+        }
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        let path = self.schema.source.path.as_deref().unwrap_or(Path::new("."));
+        paths::clean(&paths::folder(self.file.path()).join(path))
+    }
+
     pub(crate) fn reading(&self, options: &Options, explain: &[String]) -> Result<Reading> {
         #[cfg(not(feature = "python"))]
         if self.is_python() {
@@ -137,8 +152,7 @@ impl Registry {
         let (folder, base) = if let Some(source) = options.source.as_ref().or(published.as_ref()) {
             source.folder(self.is_python()).map(|folder| (folder.clone(), folder))?
         } else {
-            let folder = paths::clean(&own.join(keys.path.as_deref().unwrap_or(Path::new("."))));
-            (folder, options.root.clone().unwrap_or_else(|| own.to_owned()))
+            (self.own_folder(), options.root.clone().unwrap_or_else(|| own.to_owned()))
         };
         read(Request { registry: self, base: &base, explain }, &folder, 0)
     }
