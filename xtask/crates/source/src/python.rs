@@ -46,8 +46,8 @@ pub enum Item<'a> {
     Function(&'a Module<'a>, &'a ast::StmtFunctionDef),
     /// A class.
     Class(&'a Module<'a>, &'a ast::StmtClassDef),
-    /// A variable's last value, and whether it never has another.
-    Value(&'a Module<'a>, &'a ast::Expr, bool),
+    /// A variable's name, its last value, and whether the module's top gives it no other.
+    Value(&'a Module<'a>, Rc<str>, &'a ast::Expr, bool),
 }
 
 /// The modules that have been asked for.
@@ -232,7 +232,7 @@ impl<'a> Tree<'a> {
         Some(match &own?.1 {
             Binding::Function(function) => Item::Function(module, function),
             Binding::Class(class) => Item::Class(module, class),
-            Binding::Value(value) => Item::Value(module, value, all.len() == 1),
+            Binding::Value(value) => Item::Value(module, name.into(), value, all.len() == 1),
             Binding::Module(name) => module_or_external(name),
             Binding::From(from, name) => {
                 let found = self.module(from).and_then(|from| self.find(from, name, usize::MAX, seen));

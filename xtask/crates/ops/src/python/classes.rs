@@ -94,26 +94,25 @@ impl<'a> Evaluator<'a, '_> {
 
     /// A class's variable, unless an instance may have its own.
     fn constant(&self, lineage: &[Class<'a>], owner: Class<'a>, name: &str, value: &'a Expr) -> Value<'a> {
-        let assigned = format!(".{name} =");
-        let is_assigned = |class: &Class<'_>| {
-            class.module.text[class.definition.range].match_indices(&assigned).any(|(at, _)| {
-                !class.module.text[class.definition.range][at + assigned.len()..].starts_with('=')
-            })
-        };
+        let is_assigned = |class: &Class<'a>| self.stores(&class.definition.body).attributes.contains(name);
         if lineage.iter().any(is_assigned) { Value::Unknown } else { self.variable(owner.module, value) }
     }
 
     /// The methods by which a class is used: the registry's `run_methods`, or else all that it doesn't call itself.
     pub(super) fn entries(&self, class: Class<'a>) -> Vec<Rc<Function<'a>>> {
         let lineage = self.lineage(class);
-        let methods =
-            lineage.iter().flat_map(|class| &class.definition.body).filter_map(Stmt::as_function_def_stmt);
-        let mut names: Vec<_> = methods.map(|method| method.name.as_str()).collect();
+        let methods = || {
+            lineage.iter().flat_map(|class| {
+                let own = class.definition.body.iter().filter_map(Stmt::as_function_def_stmt);
+                own.map(|method| (method.name.as_str(), &class.module.text[method.range]))
+            })
+        };
+        let mut names: Vec<_> = methods().map(|(name, _)| name).collect();
         names.sort_unstable();
         names.dedup();
         let is_helper = |name: &str| {
             let calls = [format!("self.{name}("), format!("cls.{name}(")];
-            lineage.iter().any(|class| calls.iter().any(|call| class.module.text.contains(call)))
+            methods().any(|(caller, text)| caller != name && calls.iter().any(|call| text.contains(call)))
         };
         names.retain(|&name| match &self.registry.schema.code.run_methods {
             _ if name == "__init__" => true,

@@ -10,6 +10,7 @@ use opsheet_source::python::{Item, Module, Ranged, Tree};
 use rustc_hash::FxHashMap;
 
 use super::classes::Class;
+use super::frame::Stores;
 use super::value::{Arguments, Entry, Function, Scope, Value};
 use crate::Registry;
 use crate::registry::Glob;
@@ -28,6 +29,7 @@ pub(super) struct Evaluator<'a, 't> {
     pub(super) name: RefCell<Option<Rc<str>>>,
     variables: RefCell<FxHashMap<*const Expr, Value<'a>>>,
     pub(super) ancestry: RefCell<FxHashMap<*const ast::StmtClassDef, Rc<[Value<'a>]>>>,
+    stores: RefCell<FxHashMap<*const [ast::Stmt], Rc<Stores<'a>>>>,
     fuel: Cell<u64>,
     depth: Cell<usize>,
 }
@@ -40,6 +42,7 @@ impl<'a, 't> Evaluator<'a, 't> {
             name: RefCell::default(),
             variables: RefCell::default(),
             ancestry: RefCell::default(),
+            stores: RefCell::default(),
             fuel: Cell::new(FUEL),
             depth: Cell::new(0),
         }
@@ -177,14 +180,22 @@ impl<'a, 't> Evaluator<'a, 't> {
                 Value::Function(Function::new(module, definition, None).into())
             }
             Item::Class(module, definition) => Value::Class(Class { module, definition }),
-            Item::Value(module, expression, is_only) => match self.variable(module, expression) {
+            Item::Value(module, name, expression, is_only) => match self.variable(module, expression) {
                 // A flag is set elsewhere, and an empty container is filled.
                 Value::None | Value::Bool(_) => Value::Unknown,
                 Value::Int(_) | Value::Text(_) | Value::List(_) if !is_only => Value::Unknown,
                 value if value.items().is_some_and(|items| items.is_empty()) => Value::Unknown,
+                value if self.stores(module.body).changed.contains(&*name) => {
+                    value.changed(module, expression)
+                }
                 value => value,
             },
         }
+    }
+
+    /// What a block assigns and changes.
+    pub(super) fn stores(&self, body: &'a [ast::Stmt]) -> Rc<Stores<'a>> {
+        Rc::clone(self.stores.borrow_mut().entry(body).or_insert_with(|| Stores::of(body).into()))
     }
 
     /// The value of an expression at a module's or a class's top.
@@ -216,7 +227,13 @@ impl<'a, 't> Evaluator<'a, 't> {
             {
                 member
             }
-            _ if is_name_field && self.name.borrow().is_some() => Value::Name,
+            // Any other object may be another node, such as the one that gives an input.
+            Value::Given | Value::Instance(_) | Value::Class(_)
+                if is_name_field && self.name.borrow().is_some() =>
+            {
+                Value::Name
+            }
+            Value::Given | Value::Instance(_) if name == "node" => Value::Given,
             _ => Value::Unknown,
         }
     }

@@ -9,7 +9,7 @@ use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::classes::Class;
 use super::evaluate::Evaluator;
-use super::value::{Arguments, Entry, Function, Scope, Value};
+use super::value::{Arguments, Function, Scope, Value};
 use crate::registry::{Glob, Rule, RuleKind};
 
 /// One name that some code is registered under.
@@ -30,6 +30,8 @@ struct Finder<'a, 'f> {
     /// The functions and classes around.
     within: Vec<String>,
     owner: Option<Class<'a>>,
+    /// The body of the innermost of them, or of the module.
+    body: &'a [Stmt],
     found: Vec<Registration<'a>>,
     error: Option<Error>,
 }
@@ -54,6 +56,7 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
                 scope: Scope::of(module),
                 within: Vec::new(),
                 owner: None,
+                body: module.body,
                 found: all,
                 error: None,
             };
@@ -121,12 +124,11 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
             Stmt::For(each) => {
                 for item in self.value(&each.iter).items().unwrap_or_else(|| vec![Value::Unknown]) {
                     self.scope.assign(&each.target, item);
-                    self.visit_body(&each.body);
+                    self.block(&each.body);
                 }
+                self.visit_body(&each.orelse);
             }
-            Stmt::If(branch)
-                if branch.elif_else_clauses.is_empty() && self.value(&branch.test).truth() == Some(false) => {
-            }
+            Stmt::If(branch) => _ = self.branches(branch),
             Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
                 for target in targets {
                     self.assigned(target, value);
@@ -146,8 +148,7 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
                     .filter(|item| self.is_dict(&item.value))
                     .collect::<Vec<_>>()
                 {
-                    let name = self.evaluator.exact(&self.value(&item.slice));
-                    self.found.retain(|found| Some(found.name.as_str()) != name.as_deref());
+                    self.remove(&self.value(&item.slice));
                 }
             }
             // A function that returns the dictionary may be named for it.
@@ -183,8 +184,47 @@ impl<'a> Finder<'a, '_> {
 
     fn inside(&mut self, name: &str, body: &'a [Stmt]) {
         self.within.push(name.to_owned());
+        let outer = std::mem::replace(&mut self.body, body);
         self.visit_body(body);
+        self.body = outer;
         self.within.pop();
+    }
+
+    /// Returns whether it surely comes to a `continue`.
+    fn block(&mut self, body: &'a [Stmt]) -> bool {
+        body.iter().any(|statement| {
+            if let Stmt::If(branch) = statement {
+                return self.evaluator.spend(1) && self.branches(branch);
+            }
+            self.visit_stmt(statement);
+            statement.is_continue_stmt()
+        })
+    }
+
+    /// Goes through each branch that may be taken, and returns as [`block`](Self::block) does.
+    fn branches(&mut self, branch: &'a ast::StmtIf) -> bool {
+        let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
+        let mut doubtful = Vec::new();
+        for (test, body) in std::iter::once((Some(&*branch.test), &branch.body)).chain(others) {
+            test.inspect(|test| self.visit_expr(test));
+            let holds = test.map_or(Some(true), |test| self.value(test).truth());
+            match holds {
+                Some(false) => continue,
+                Some(true) if doubtful.is_empty() => return self.block(body),
+                _ => self.visit_body(body),
+            }
+            doubtful.push(self.evaluator.stores(body));
+            if holds.is_some() {
+                break;
+            }
+        }
+        // Which value a variable has now depends on the branch. Code is still better guessed than lost.
+        for name in doubtful.iter().flat_map(|stores| stores.assigned.keys()) {
+            if let Some(value) = self.scope.locals.get_mut(name) {
+                *value = std::mem::take(value).changed(self.scope.module, &branch.test);
+            }
+        }
+        false
     }
 
     fn is_dict(&self, target: &'a Expr) -> bool {
@@ -206,20 +246,31 @@ impl<'a> Finder<'a, '_> {
     fn assigned(&mut self, target: &'a Expr, written: &'a Expr) {
         match target {
             _ if self.is_dict(target) => self.entries(&self.value(written), written),
-            Expr::Subscript(item) if self.is_dict(&item.value) => {
-                let entry = Entry {
-                    key: self.value(&item.slice),
-                    value: self.value(written),
-                    module: self.scope.module,
-                    at: &item.slice,
-                };
-                self.entries(&Value::Dict([entry].into()), written);
-            }
+            Expr::Subscript(item) if self.is_dict(&item.value) => self.set(&item.slice, written),
             _ => self.visit_expr(written),
         }
         if self.scope.parent.is_some() || !self.scope.locals.is_empty() {
-            self.scope.assign(target, self.value(written));
+            let (value, stores) = (self.value(written), self.evaluator.stores(self.body));
+            let is_changed =
+                target.as_name_expr().is_some_and(|name| stores.changed.contains(name.id.as_str()));
+            self.scope
+                .assign(target, if is_changed { value.changed(self.scope.module, written) } else { value });
         }
+    }
+
+    fn set(&mut self, key: &'a Expr, code: &'a Expr) {
+        self.add(&self.value(key), &[self.value(code)], None, &[None], self.scope.module, key);
+    }
+
+    /// Takes a key out of this rule's dictionary, and leaves those of other rules alone.
+    fn remove(&mut self, key: &Value<'a>) {
+        let Some(name) = self.evaluator.exact(key).map(|key| self.named(key.to_string())) else { return };
+        self.found.retain(|found| !(Rc::ptr_eq(&found.rule, &self.rule) && found.name == name));
+    }
+
+    /// An operator's name, by the rule's template.
+    fn named(&self, key: String) -> String {
+        self.rule.name.as_ref().and_then(|template| template.fill(|_| Some(key.clone())).ok()).unwrap_or(key)
     }
 
     /// Returns whether it is a registration.
@@ -231,6 +282,17 @@ impl<'a> Finder<'a, '_> {
                     &self.evaluator.dict_call(&self.scope, call, "", &given()).unwrap_or_default(),
                     &call.func,
                 );
+            }
+            Expr::Attribute(method)
+                if method.attr.as_str() == "setdefault"
+                    && self.is_dict(&method.value)
+                    && let [key, code] = &*call.arguments.args =>
+            {
+                // It replaces nothing, so it counts as the earliest.
+                let before = self.found.len();
+                self.set(key, code);
+                let added = self.found.len() - before;
+                self.found.rotate_right(added);
             }
             // A decorator, applied by hand.
             Expr::Call(inner) if self.is_registrar(&inner.func) => {
@@ -353,12 +415,7 @@ impl<'a> Finder<'a, '_> {
                 Value::Class(_) | Value::Function(_) => name.path().pop().unwrap_or_default(),
                 _ => return self.fail(module, at, "name"),
             };
-            let name = self
-                .rule
-                .name
-                .as_ref()
-                .and_then(|template| template.fill(|_| Some(name.clone())).ok())
-                .unwrap_or(name);
+            let name = self.named(name);
             let (domain, line) = (domain.or(self.rule.domain.as_ref()), module.line(at));
             for &version in versions {
                 self.found.push(Registration {

@@ -7,6 +7,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::evaluate::Evaluator;
 use super::value::{Function, Scope, Value};
 
+/// The methods by which a list, a set or a dictionary gains or loses items.
+const MUTATORS: &[&str] = &[
+    "add",
+    "append",
+    "clear",
+    "discard",
+    "extend",
+    "insert",
+    "pop",
+    "popitem",
+    "remove",
+    "setdefault",
+    "update",
+];
+
 /// A function that is being read.
 pub(super) struct Frame<'a> {
     pub(super) scope: Scope<'a>,
@@ -49,7 +64,9 @@ impl<'a> Frame<'a> {
                 .unwrap_or_default()
             {
                 // As in `Other.parse(self)`, where the object may be of any class.
-                Value::Unknown if name == "self" => function.owner.map(Value::Instance).unwrap_or_default(),
+                Value::Unknown | Value::Given if name == "self" => {
+                    function.owner.map(Value::Instance).unwrap_or_default()
+                }
                 value if constants || at == 0 && function.owner.is_some() => value,
                 _ => Value::Unknown,
             };
@@ -60,9 +77,10 @@ impl<'a> Frame<'a> {
 
     /// A function's frame, in which its own variables hide those around it.
     pub(super) fn around(outer: &Self, parameters: &'a ast::Parameters, body: &'a [Stmt]) -> Self {
-        let mut stores = Stores::default();
-        stores.assigned.extend(parameters.iter().map(|parameter| (parameter.name().as_str(), 1)));
-        stores.visit_body(body);
+        let mut stores = Stores::of(body);
+        for parameter in parameters {
+            *stores.assigned.entry(parameter.name().as_str()).or_default() += 1;
+        }
         let mut scope = outer.scope.clone();
         scope.locals.extend(stores.assigned.keys().map(|&name| (name, Value::Unknown)));
         Self { scope, stores, may_return: false }
@@ -82,19 +100,38 @@ impl<'a> Frame<'a> {
 
 /// How often each name is given a value, and which may have their items changed.
 #[derive(Default)]
-struct Stores<'a> {
-    assigned: FxHashMap<&'a str, usize>,
-    changed: FxHashSet<&'a str>,
+pub(super) struct Stores<'a> {
+    pub(super) assigned: FxHashMap<&'a str, usize>,
+    /// Also those that are declared `global`, or changed as by `+=`.
+    pub(super) changed: FxHashSet<&'a str>,
+    /// The attributes, of any object, that are given a value or have their items changed.
+    pub(super) attributes: FxHashSet<&'a str>,
+}
+
+impl<'a> Stores<'a> {
+    pub(super) fn of(body: &'a [Stmt]) -> Self {
+        let mut stores = Self::default();
+        stores.visit_body(body);
+        stores
+    }
+
+    fn change(&mut self, target: &'a Expr) {
+        self.changed.extend(target.as_name_expr().map(|name| name.id.as_str()));
+        self.attributes.extend(target.as_attribute_expr().map(|last| last.attr.as_str()));
+    }
 }
 
 impl<'a> Visitor<'a> for Stores<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
-        let named = match statement {
-            Stmt::FunctionDef(inner) => Some(&inner.name),
-            Stmt::ClassDef(inner) => Some(&inner.name),
-            _ => None,
-        };
-        named.inspect(|name| *self.assigned.entry(name.as_str()).or_default() += 2);
+        match statement {
+            Stmt::FunctionDef(ast::StmtFunctionDef { name, .. })
+            | Stmt::ClassDef(ast::StmtClassDef { name, .. }) => {
+                *self.assigned.entry(name.as_str()).or_default() += 2;
+            }
+            Stmt::AugAssign(more) => self.change(&more.target),
+            Stmt::Global(global) => self.changed.extend(global.names.iter().map(ast::Identifier::as_str)),
+            _ => {}
+        }
         visitor::walk_stmt(self, statement);
     }
 
@@ -110,15 +147,12 @@ impl<'a> Visitor<'a> for Stores<'a> {
         {
             *self.assigned.entry(name.id.as_str()).or_default() += 1;
         }
-        let container = match expression {
-            Expr::Attribute(method) if !["get", "items", "keys"].contains(&method.attr.as_str()) => {
-                Some(&method.value)
-            }
-            Expr::Subscript(item) if !item.ctx.is_load() => Some(&item.value),
-            _ => None,
-        };
-        self.changed
-            .extend(container.and_then(|container| container.as_name_expr()).map(|name| name.id.as_str()));
+        match expression {
+            Expr::Attribute(field) if !field.ctx.is_load() => self.change(expression),
+            Expr::Attribute(method) if MUTATORS.contains(&method.attr.as_str()) => self.change(&method.value),
+            Expr::Subscript(item) if !item.ctx.is_load() => self.change(&item.value),
+            _ => {}
+        }
         visitor::walk_expr(self, expression);
     }
 }

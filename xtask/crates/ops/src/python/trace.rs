@@ -41,6 +41,8 @@ struct Tracer<'a, 't> {
     read: FxHashMap<*const ast::StmtFunctionDef, Vec<(String, bool)>>,
     /// The exceptions that a `try` around the code takes. An empty name takes all.
     caught: Vec<String>,
+    /// Whether the registered code is what the first function returns.
+    is_factory: bool,
     when: Option<String>,
     /// The kind that a comment gives.
     stated: Option<Kind>,
@@ -67,6 +69,7 @@ pub(super) fn trace<'a>(
                 frame,
                 read: FxHashMap::default(),
                 caught: Vec::new(),
+                is_factory: false,
                 when: None,
                 stated: None,
                 path: Vec::new(),
@@ -100,17 +103,17 @@ impl<'a> Tracer<'a, '_> {
     /// Returns whether it always fails.
     fn root(&mut self, root: &Value<'a>) -> bool {
         let keys = &self.evaluator.registry.schema.code;
-        let open = Arguments { is_open: true, ..Arguments::default() };
         let fails = match root {
-            Value::Function(function) => self.enter(&function.given(open)),
+            Value::Function(function) => self.enter(&function.dispatched()),
             Value::Result(function) => {
                 // As in `Conv.for_opset(13)`, where the class is the operator.
                 root.class().inspect(|&class| _ = self.root(&Value::Class(class)));
+                self.is_factory = true;
                 self.enter(function)
             }
             Value::Lambda(_, lambda) => {
                 self.frame.scope.parent = Some(Value::Unknown);
-                self.lambda(lambda);
+                self.lambda(lambda, &Value::Given);
                 false
             }
             _ => {
@@ -118,10 +121,7 @@ impl<'a> Tracer<'a, '_> {
                 let failing: Vec<_> = entries
                     .iter()
                     .map(|method| {
-                        (
-                            self.enter(&method.given(open.clone())),
-                            method.definition.name.as_str() == "__init__",
-                        )
+                        (self.enter(&method.dispatched()), method.definition.name.as_str() == "__init__")
                     })
                     .collect();
                 let mut running = failing.iter().filter(|(_, is_init)| !is_init).peekable();
@@ -149,10 +149,8 @@ impl<'a> Tracer<'a, '_> {
             .parameters
             .iter()
             .filter_map(|parameter| frame.scope.locals.get(parameter.name().as_str()));
-        let key: String = known
-            .map(|value| format!("{:?}{:?}{:?}", shown(value), value.truth(), value.path()))
-            .chain(self.caught.iter().cloned())
-            .collect();
+        let key: String =
+            known.map(|value| fingerprint(value, 2)).chain(self.caught.iter().cloned()).collect();
         if let Some(&(_, raises)) =
             readings.iter().find(|(known, _)| *known == key).or(readings.get(2 * MAX_READINGS))
         {
@@ -166,7 +164,8 @@ impl<'a> Tracer<'a, '_> {
         let outer = std::mem::replace(&mut self.frame, frame);
         let first =
             definition.decorator_list.first().map_or(line, |decorator| function.module.line(decorator));
-        let raises = self.commented(first, line, |tracer| tracer.block(&definition.body)) == End::Raises
+        let raises = self.commented(first, line, |tracer| tracer.block(&definition.body))
+            == Some(End::Raises)
             && !self.frame.may_return;
         self.frame = outer;
         self.path.pop();
@@ -181,23 +180,29 @@ impl<'a> Tracer<'a, '_> {
     fn block(&mut self, body: &'a [Stmt]) -> End {
         let mut ends = body.iter().map(|statement| {
             let line = self.frame.scope.module.line(statement);
-            if self.evaluator.spend(1) {
-                self.commented(line, line, |tracer| tracer.statement(statement))
-            } else {
-                End::Leaves
+            if !self.evaluator.spend(1) {
+                return End::Leaves;
             }
+            self.commented(line, line, |tracer| tracer.statement(statement)).unwrap_or_else(|| {
+                // A hidden `return` still keeps the function from being a stub.
+                self.frame.may_return |= self.frame.scope.module.text[statement.range()].contains("return");
+                End::Continues
+            })
         });
         ends.find(|&end| end != End::Continues).unwrap_or(End::Continues)
     }
 
-    /// Reads code under the comments above its `first` line and at the end of its `own`.
-    fn commented(&mut self, first: usize, own: usize, read: impl FnOnce(&mut Self) -> End) -> End {
+    /// Reads code under the comments above its `first` line and at the end of its `own`, unless they hide it.
+    fn commented(&mut self, first: usize, own: usize, read: impl FnOnce(&mut Self) -> End) -> Option<End> {
         let (module, outer) = (self.frame.scope.module, self.stated);
         let above = (1..first).rev().take_while(|&line| module.line_text(line).trim_start().starts_with('#'));
         for line in above.chain([own]) {
             let Some((_, comment)) = module.line_text(line).split_once("# opsheet:") else { continue };
             match comments::parse(comment.trim()) {
-                Ok((None, _)) => return End::Continues,
+                Ok((None, _)) => {
+                    self.stated = outer;
+                    return None;
+                }
                 Ok((kind, "")) => self.stated = kind,
                 Ok((Some(kind), text)) => self.add(text, line, Verdict::Stated(kind)),
                 Err(error) => _ = self.error.get_or_insert(error.at(module.path, line)),
@@ -205,7 +210,7 @@ impl<'a> Tracer<'a, '_> {
         }
         let end = read(self);
         self.stated = outer;
-        end
+        Some(end)
     }
 
     fn statement(&mut self, statement: &'a Stmt) -> End {
@@ -245,7 +250,10 @@ impl<'a> Tracer<'a, '_> {
             Stmt::Match(choice) => self.cases(choice),
             // It may be called from anywhere, so it is read where it stands.
             Stmt::FunctionDef(inner) => {
-                let frame = Frame::around(&self.frame, &inner.parameters, &inner.body);
+                let mut frame = Frame::around(&self.frame, &inner.parameters, &inner.body);
+                for name in inner.parameters.iter().map(|parameter| parameter.name().as_str()) {
+                    frame.scope.locals.insert(name, frame.kept(name, self.inner_argument()));
+                }
                 let outer = std::mem::replace(&mut self.frame, frame);
                 self.block(&inner.body);
                 self.frame = outer;
@@ -299,6 +307,7 @@ impl<'a> Tracer<'a, '_> {
     }
 
     fn cases(&mut self, choice: &'a ast::StmtMatch) {
+        self.visit_expr(&choice.subject);
         let subject = self.value(&choice.subject);
         for case in &choice.cases {
             let patterns =
@@ -372,25 +381,44 @@ impl<'a> Tracer<'a, '_> {
         matches!(self.evaluator.member(&object, method), Some(Value::Function(function)) if self.enter(&function.given(given)))
     }
 
-    fn lambda(&mut self, lambda: &'a ast::ExprLambda) {
+    /// What a function is given that the present one defines.
+    fn inner_argument(&self) -> Value<'a> {
+        if self.is_factory && self.path.len() == 1 { Value::Given } else { Value::Unknown }
+    }
+
+    fn lambda(&mut self, lambda: &'a ast::ExprLambda, argument: &Value<'a>) {
         let outer = self.frame.scope.locals.clone();
         self.frame.scope.locals.extend(
             lambda
                 .parameters
                 .iter()
                 .flat_map(|all| all.iter())
-                .map(|parameter| (parameter.name().as_str(), Value::Unknown)),
+                .map(|parameter| (parameter.name().as_str(), argument.clone())),
         );
         self.visit_expr(&lambda.body);
         self.frame.scope.locals = outer;
     }
 }
 
+/// Tells apart the arguments that may lead a function down different branches, some levels deep.
+fn fingerprint(value: &Value<'_>, depth: usize) -> String {
+    let inner: Vec<_> = match value {
+        _ if depth == 0 => Vec::new(),
+        Value::List(items) => items.iter().take(100).collect(),
+        Value::Dict(entries) => {
+            entries.iter().take(50).flat_map(|entry| [&entry.key, &entry.value]).collect()
+        }
+        _ => Vec::new(),
+    };
+    let inner: Vec<_> = inner.into_iter().map(|item| fingerprint(item, depth - 1)).collect();
+    format!("{:?}", (std::mem::discriminant(value), shown(value), value.truth(), value.path(), inner))
+}
+
 impl<'a> Visitor<'a> for Tracer<'a, '_> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
             Expr::Call(_) => _ = self.evaluate(expression),
-            Expr::Lambda(lambda) => self.lambda(lambda),
+            Expr::Lambda(lambda) => self.lambda(lambda, &self.inner_argument()),
             Expr::If(choice) if let Some(holds) = self.value(&choice.test).truth() => {
                 self.visit_expr(if holds { &choice.body } else { &choice.orelse });
             }

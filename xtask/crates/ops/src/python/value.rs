@@ -20,6 +20,8 @@ pub(super) enum Value<'a> {
     Vague(Rc<str>),
     /// The name of the operator that is being traced.
     Name,
+    /// An argument of the registered code, which may be the operator's node.
+    Given,
     List(Rc<[Value<'a>]>),
     Dict(Rc<[Entry<'a>]>),
     Module(&'a Module<'a>),
@@ -100,6 +102,17 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// What is still known if code changes it: a container may have more items.
+    pub(super) fn changed(self, module: &'a Module<'a>, at: &'a Expr) -> Self {
+        let more = Entry { key: Self::Unknown, value: Self::Unknown, module, at };
+        match self {
+            Self::List(items) => Self::List(items.iter().cloned().chain([Self::Unknown]).collect()),
+            Self::Dict(entries) => Self::Dict(entries.iter().cloned().chain([more]).collect()),
+            Self::None | Self::Bool(_) | Self::Int(_) | Self::Text(_) => Self::Unknown,
+            other => other,
+        }
+    }
+
     /// The class that it is, is of, or has as a method's receiver.
     pub(super) fn class(&self) -> Option<Class<'a>> {
         match self {
@@ -158,6 +171,14 @@ impl<'a> Function<'a> {
         owner: Option<Class<'a>>,
     ) -> Self {
         Self { module, definition, owner, arguments: Arguments::default() }
+    }
+
+    /// As the converter calls it, with arguments that aren't known.
+    pub(super) fn dispatched(&self) -> Self {
+        let mut called = self.clone();
+        let parameters = self.definition.parameters.iter();
+        called.arguments.named.splice(..0, parameters.map(|one| (one.name().as_str(), Value::Given)));
+        called
     }
 
     pub(super) fn given(&self, more: Arguments<'a>) -> Self {

@@ -148,6 +148,71 @@ OPS = {"W": helper, "X": lambda node: helper(node), "Y": y, "Z": z, **dict.fromk
 }
 
 #[test]
+fn only_the_node_that_the_code_is_given_has_the_operator_s_name() {
+    let source = r#"
+def f(node, graph):
+    if graph.producer(node).op_type != "Constant": raise NotImplementedError("only constants")
+    assert node.op_type == "A", "only A"
+def make():
+    def inner(context): assert context.node.op_type == "B", "only B"
+    return inner
+OPS = {"A": f, "B": make()}
+"#;
+    check(DICT, &package(source), &["A: only constants", "B"]);
+}
+
+#[test]
+fn what_may_change_rules_no_branch_out() {
+    for source in [
+        "KINDS = ['a']\nKINDS.append('b')\ndef op(x): assert 'b' not in KINDS, 'only a'",
+        "N = 0\ndef up():\n  global N\n  N = 1\ndef op(x): assert not N, 'only a'",
+        "class op:\n  n = 0\n  def __init__(self, x):\n    self.n += x\n    assert not self.n, 'only a'",
+        "def f(x, a): assert a is None, 'only a'\ndef op(x):\n  f(x, None)\n  f(x, False)",
+        "def op(x):\n  if x: return  # opsheet: hide\n  raise NotImplementedError('only a')",
+        "def f(x): assert x, 'only a'\ndef op(x):\n  match f(x):\n    case _: pass",
+    ] {
+        check_op(source, "Op: only a");
+    }
+    let source = "class A:\n  def run(self, x): assert x, 'only a'; self.run(x)\nclass B:\n  def go(self): self.run()\nOPS = {'A': A}";
+    check(DICT, &package(source), &["A: only a"]);
+}
+
+#[test]
+fn names_that_may_change_are_not_taken_for_complete() {
+    for source in [
+        "NAMES = ['A']\nNAMES += ['B']\nOPS = {name: len for name in NAMES}",
+        "MORE = {'A': len}\nMORE['B'] = len\nOPS = {**MORE}",
+        "def OPS():\n  all = {'A': len}\n  all.update(B=len)\n  return all",
+        "def fill(x):\n  name = 'A'\n  if x: name = 'B'\n  OPS[name] = len",
+    ] {
+        refused(DICT, source, &["name can't be read"]);
+    }
+}
+
+#[test]
+fn a_loop_registers_by_the_branch_that_it_takes() {
+    let source = r#"
+def f(x): assert x, "only f"
+OPS = {}
+for name in ("A", "B", "Never"):
+    if name == "Never": continue
+    if name == "A": OPS[name] = f
+    else: OPS[name] = len
+else: OPS["C"] = len
+OPS.setdefault("A", len)
+OPS.setdefault("D", len)
+OPS["E"] = OPS["Gone"] = len
+OTHER = {"E": len, "F": len}
+del OTHER["E"], OPS["Gone"]
+"#;
+    check(
+        &format!("{DICT}[[rule]]\ndict = 'OTHER'"),
+        &package(source),
+        &["A: only f", "B", "C", "D", "E", "F"],
+    );
+}
+
+#[test]
 fn a_section_comes_from_the_first_ancestor_or_else_the_module() {
     let sections = "[[section]]\ntitle = 'Module'\nmodule = 'p.m'\n[[section]]\ntitle = 'Far'\nbase = 'Far'\n[[section]]\ntitle = 'Near'\nbase = 'Near'";
     let source = "from .m import *\nOPS = {'A': A, 'B': Far, 'C': f}\n//- p/m.py\nclass Far: pass\nclass Near(Far): pass\nclass A(Near): pass\ndef f(): pass";
