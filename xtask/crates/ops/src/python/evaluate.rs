@@ -13,7 +13,7 @@ use super::classes::Class;
 use super::frame::Stores;
 use super::value::{Arguments, Entry, Function, Scope, Value};
 use crate::Registry;
-use crate::registry::Glob;
+use crate::registry::{Glob, RuleKind};
 
 /// The expressions that one reading may evaluate.
 const FUEL: u64 = 50_000_000;
@@ -185,12 +185,21 @@ impl<'a, 't> Evaluator<'a, 't> {
                 Value::None | Value::Bool(_) => Value::Unknown,
                 Value::Int(_) | Value::Text(_) | Value::List(_) if !is_only => Value::Unknown,
                 value if value.items().is_some_and(|items| items.is_empty()) => Value::Unknown,
+                // Its rule reads each change to it.
+                Value::Dict(entries) if self.name.borrow().is_none() && self.has_rule(&name) => {
+                    Value::Dict(entries)
+                }
                 value if self.stores(module.body).changed.contains(&*name) => {
                     value.changed(module, expression)
                 }
                 value => value,
             },
         }
+    }
+
+    fn has_rule(&self, dict: &str) -> bool {
+        let mut kinds = self.registry.schema.rule.iter().flat_map(|rule| rule.get_ref().kinds());
+        kinds.any(|kind| matches!(kind, RuleKind::Dict(pattern) if Glob::any(pattern.last(), dict)))
     }
 
     /// What a block assigns and changes.

@@ -1,5 +1,6 @@
 //! Applying a registry's rules: dictionaries, decorators and calls. A loop over a known list is gone through.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use opsheet_base::{Error, Result};
@@ -46,10 +47,7 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
             Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
             _ => continue,
         };
-        let holds = |text: &str| last.iter().any(|name| !name.is_plain || text.contains(&name.text));
-        for module in
-            evaluator.tree.search(|file| rule.file.is_empty() || Glob::any(&rule.file, file), holds)?
-        {
+        for module in modules(evaluator, &rule, last)? {
             let mut finder = Finder {
                 evaluator,
                 rule: Rc::clone(&rule),
@@ -72,6 +70,49 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
         }
     }
     Ok(all)
+}
+
+/// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
+fn modules<'a>(evaluator: &Evaluator<'a, '_>, rule: &Rule, last: &[Glob]) -> Result<Vec<&'a Module<'a>>> {
+    let mut aliases = BTreeSet::new();
+    loop {
+        let holds = |text: &str| {
+            last.iter().any(|name| !name.is_plain || text.contains(&name.text))
+                || aliases.iter().any(|alias| text.contains(alias))
+        };
+        let found =
+            evaluator.tree.search(|file| rule.file.is_empty() || Glob::any(&rule.file, file), holds)?;
+        let before = aliases.len();
+        for statement in found.iter().flat_map(|module| module.body) {
+            let pairs: Vec<_> = match statement {
+                Stmt::ImportFrom(import) => import
+                    .names
+                    .iter()
+                    .filter_map(|one| Some((one.asname.as_ref()?.as_str(), one.name.as_str())))
+                    .collect(),
+                Stmt::Assign(assign) => {
+                    let original = match &*assign.value {
+                        Expr::Name(name) => name.id.as_str(),
+                        Expr::Attribute(attribute) => attribute.attr.as_str(),
+                        _ => continue,
+                    };
+                    assign
+                        .targets
+                        .iter()
+                        .filter_map(Expr::as_name_expr)
+                        .map(|name| (name.id.as_str(), original))
+                        .collect()
+                }
+                _ => continue,
+            };
+            for (alias, original) in pairs {
+                aliases.extend((Glob::any(last, original) || aliases.contains(original)).then_some(alias));
+            }
+        }
+        if aliases.len() == before {
+            return Ok(found);
+        }
+    }
 }
 
 impl<'a> Visitor<'a> for Finder<'a, '_> {

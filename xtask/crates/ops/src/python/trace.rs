@@ -268,6 +268,19 @@ impl<'a> Tracer<'a, '_> {
                     );
                 }
             }
+            Stmt::Import(import) => {
+                for alias in &import.names {
+                    let first = alias.name.as_str().split('.').next().unwrap_or_default();
+                    let (name, path) = alias
+                        .asname
+                        .as_ref()
+                        .map_or((first, first), |name| (name.as_str(), alias.name.as_str()));
+                    self.frame
+                        .scope
+                        .locals
+                        .extend(self.evaluator.tree.module(path).map(|found| (name, Value::Module(found))));
+                }
+            }
             Stmt::AugAssign(more) => self.visit_expr(&more.value),
             _ => {}
         }

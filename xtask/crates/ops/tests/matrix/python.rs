@@ -213,6 +213,28 @@ del OTHER["E"], OPS["Gone"]
 }
 
 #[test]
+fn aliases_and_local_imports_lead_to_other_files() {
+    let source = r#"
+def register(name): pass
+op = register
+@register("A")
+def a(x):
+    import p.util as u
+    u.check(x)
+//- p/util.py
+from . import op as converter
+def check(x): assert x, "only a"
+//- p/more.py
+from .util import converter
+@converter("B")
+def b(x): pass
+"#;
+    check(DECORATOR, &package(source), &["A: only a", "B"]);
+    let source = "from . import base\nOPS = {**base.OPS}\n//- p/base.py\nOPS = {'A': len}\nOPS['B'] = len";
+    check(DICT, &package(source), &["A", "B"]);
+}
+
+#[test]
 fn a_section_comes_from_the_first_ancestor_or_else_the_module() {
     let sections = "[[section]]\ntitle = 'Module'\nmodule = 'p.m'\n[[section]]\ntitle = 'Far'\nbase = 'Far'\n[[section]]\ntitle = 'Near'\nbase = 'Near'";
     let source = "from .m import *\nOPS = {'A': A, 'B': Far, 'C': f}\n//- p/m.py\nclass Far: pass\nclass Near(Far): pass\nclass A(Near): pass\ndef f(): pass";
