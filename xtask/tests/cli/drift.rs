@@ -171,3 +171,26 @@ fn the_recipes_read_published_converters() {
         );
     }
 }
+
+#[test]
+fn an_audit_passes_a_generated_page_and_may_keep_to_a_section() {
+    let project = Project::runtime();
+    project.write(
+        "ops/ops.toml",
+        format!("standard = 'onnx'\n{REGISTRY}[[operator]]\nname = 'Abs'\nstub = true"),
+    );
+    project.run("docs").exits(0);
+    project.run("ops audit docs/op_matrix.md").exits(0).prints(&["documents 2 operators"]);
+    project.write("p.md", "## ONNX\n\n- Pad\n- ~~Min~~\n\n### More\n\n- Relu\n- 🚧 Max\n\nNot supported yet:\n\n- Sub\n- Sum\n\n## Other\n\n- Add\n- Mul");
+    project.run("ops audit p.md --section onnx").exits(0);
+    project.run("ops audit p.md").exits(1).prints(&["absent (2)"]);
+}
+
+#[test]
+fn a_comparison_has_what_is_missing_from_a_standard_of_ones_own() {
+    let project = Project::runtime();
+    project
+        .write("ops/ops.toml", format!("standard = 'all.txt'\n{REGISTRY}"))
+        .write("ops/all.txt", "Pad\rRelu\rMul");
+    project.run("ops compare ops/ops.toml").exits(0).prints(&["| Missing | 1 |", "| `Mul` | **missing** |"]);
+}

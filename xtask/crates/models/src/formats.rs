@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use opsheet_base::{Error, Result};
 
-use crate::input::{Input, truncated};
+use crate::input::{Budget, Input, truncated};
 use crate::model::{Format, Model};
 pub(crate) use torch::is_plain_global;
 
@@ -61,8 +61,9 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
         && !format.has_extension(extension)
     {
         let mut globals = BTreeSet::new();
-        input.at = 0;
-        if pickle::read_rest(input, &mut globals).is_err() {
+        if pickle::read_rest(&mut Input::new(input.data, 0..input.end, &Budget::small()), &mut globals)
+            .is_err()
+        {
             model.warnings.push("it also starts as a pickle does, and is too long to check as one".into());
         }
         model.globals = Some(globals).filter(|globals| !globals.is_empty());

@@ -45,6 +45,11 @@ impl Budget {
         Self { file: Cell::new(BUDGET), total: Cell::new(TOTAL) }
     }
 
+    /// For a glance that mustn't take longer in a large file.
+    pub(crate) fn small() -> Self {
+        Self { file: Cell::new(64 << 10), total: Cell::new(TOTAL) }
+    }
+
     pub(crate) fn start_file(&self) {
         self.file.set(BUDGET);
     }

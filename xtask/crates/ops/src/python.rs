@@ -19,7 +19,7 @@ use opsheet_source::python::{self as source, Input, Module, Tree};
 
 use crate::draft::Draft;
 use crate::read::{Reading, Request};
-use crate::registry::Glob;
+use crate::registry::{Carrier, Glob};
 use crate::{Opsets, Standard};
 use evaluate::Evaluator;
 use find::Registration;
@@ -93,6 +93,15 @@ fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>)
         drafts.push(draft);
     }
     evaluator.finish()?;
+    let is_idle = |(at, entry): &(usize, &toml::Spanned<Carrier>)| {
+        !entry.get_ref().optional && !evaluator.carriers.borrow().contains(at)
+    };
+    if let Some((_, entry)) = registry.schema.message.iter().enumerate().find(is_idle) {
+        return Err(registry
+            .file
+            .error(entry, "no operator's code has this call")
+            .help("correct it, or set `optional = true`"));
+    }
     Ok(Reading { drafts, files: tree.files().into_iter().collect(), ..Reading::default() })
 }
 
@@ -109,6 +118,7 @@ fn joined<'a>(
     let last: BTreeMap<_, _> = found.iter().map(|one| (one.version, one)).collect();
     let first = last.values().next().copied().unwrap_or(&found[0]);
     let mut draft = Draft::named(&first.name, first.domain.as_ref(), request.registry);
+    draft.source_name.clone_from(&first.written);
     draft.section = first.rule.section.as_ref().map(|title| title.get_ref().clone());
     draft.place = Some((shown(first.module, request), first.line));
     draft.files = last

@@ -193,9 +193,9 @@ impl<'m, 'i> Machine<'m, 'i> {
             b'0' | b'1' => _ = self.marked()?,
             b'2' => self.stack.push(self.top()?),
             b'p' | b'q' | b'r' | 0x94 => {
-                let key = self.key(opcode)?;
+                let (top, key) = (self.top()?, self.key(opcode)?);
                 self.input.budget.spend(ITEM)?;
-                self.memo.insert(key, self.top()?);
+                self.memo.insert(key, top);
             }
             b'g' | b'h' | b'j' => {
                 let key = self.key(opcode)?;
@@ -275,6 +275,10 @@ impl<'m, 'i> Machine<'m, 'i> {
                     *state = Some(given);
                 }
                 return Ok(());
+            }
+            // Loaders take no such id before anything else, and many a safetensors file starts with this byte.
+            b'P' if self.nodes.is_empty() && self.marks.is_empty() => {
+                return Err(self.input.damaged("its pickle starts with an id"));
             }
             b'P' => self.line().map(|_| Kind::Opaque)?,
             b'Q' => Kind::Persistent(self.pop()?),

@@ -151,3 +151,12 @@ fn padding_does_not_hide_a_later_pickle() {
     let file = [b"\x80\x02N.".as_slice(), &b"]".repeat(2_000_000), b"cos\ngetcwd\n(tR."].concat();
     refused(inspect_bytes(&file), "past the limit of 256 MiB");
 }
+
+#[test]
+fn no_length_of_a_header_makes_safetensors_look_like_a_pickle() {
+    for length in 1..=256 {
+        let file = crate::build::safetensors(&[(&"w".repeat(length), &[100_000])]);
+        // Writers pad the header to a multiple of eight.
+        assert!(file[0] % 8 != 0 || inspect_bytes(&file).unwrap().warnings.is_empty(), "{length}");
+    }
+}

@@ -1,6 +1,7 @@
 //! What an expression is, as far as that is known without running anything.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::ptr;
 use std::rc::Rc;
 
@@ -30,6 +31,8 @@ pub(super) struct Evaluator<'a, 't> {
     variables: RefCell<FxHashMap<*const Expr, Value<'a>>>,
     pub(super) ancestry: RefCell<FxHashMap<*const ast::StmtClassDef, Rc<[Value<'a>]>>>,
     stores: RefCell<FxHashMap<*const [ast::Stmt], Rc<Stores<'a>>>>,
+    /// The positions of the `[[message]]` entries that some code has met.
+    pub(super) carriers: RefCell<BTreeSet<usize>>,
     fuel: Cell<u64>,
     depth: Cell<usize>,
 }
@@ -43,6 +46,7 @@ impl<'a, 't> Evaluator<'a, 't> {
             variables: RefCell::default(),
             ancestry: RefCell::default(),
             stores: RefCell::default(),
+            carriers: RefCell::default(),
             fuel: Cell::new(FUEL),
             depth: Cell::new(0),
         }

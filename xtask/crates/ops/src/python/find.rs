@@ -17,6 +17,8 @@ use crate::registry::{Glob, Rule, RuleKind};
 pub(super) struct Registration<'a> {
     pub(super) rule: Rc<Rule>,
     pub(super) name: String,
+    /// The name before the rule's template.
+    pub(super) written: String,
     pub(super) domain: Option<String>,
     pub(super) version: Option<u32>,
     pub(super) code: Vec<Value<'a>>,
@@ -372,9 +374,13 @@ impl<'a> Finder<'a, '_> {
                 );
             }),
             Value::None => {}
-            _ if at
-                .as_call_expr()
-                .is_some_and(|call| self.scope.module.source(&*call.func).ends_with("defaultdict")) => {}
+            _ if let Some(call) = at.as_call_expr()
+                && self.scope.module.source(&*call.func).ends_with("defaultdict") =>
+            {
+                for first in call.arguments.args.iter().skip(1) {
+                    self.entries(&self.value(first), first);
+                }
+            }
             _ => self.fail(self.scope.module, at, "dictionary"),
         }
     }
@@ -456,12 +462,13 @@ impl<'a> Finder<'a, '_> {
                 Value::Class(_) | Value::Function(_) => name.path().pop().unwrap_or_default(),
                 _ => return self.fail(module, at, "name"),
             };
-            let name = self.named(name);
+            let (written, name) = (name.clone(), self.named(name));
             let (domain, line) = (domain.or(self.rule.domain.as_ref()), module.line(at));
             for &version in versions {
                 self.found.push(Registration {
                     rule: Rc::clone(&self.rule),
                     name: name.clone(),
+                    written: written.clone(),
                     domain: domain.cloned(),
                     version,
                     code: code.to_vec(),

@@ -117,6 +117,7 @@ impl<'a> Tracer<'a, '_> {
                 false
             }
             _ => {
+                self.decorators(root.class().map_or(&[], |class| &class.definition.decorator_list));
                 let entries = root.class().map(|class| self.evaluator.entries(class)).unwrap_or_default();
                 let failing: Vec<_> = entries
                     .iter()
@@ -162,6 +163,7 @@ impl<'a> Tracer<'a, '_> {
             (super::shown(function.module, self.request), function.module.line(&definition.name));
         self.path.push(Call { function: value.path().join("."), file, line });
         let outer = std::mem::replace(&mut self.frame, frame);
+        self.decorators(&definition.decorator_list);
         let first =
             definition.decorator_list.first().map_or(line, |decorator| function.module.line(decorator));
         let raises = self.commented(first, line, |tracer| tracer.block(&definition.body))

@@ -285,3 +285,14 @@ fn cycles_and_doubling_end() {
     );
     check_op(&source, "Op: (invariant) requires x");
 }
+
+#[test]
+fn a_named_call_or_decorator_carries_a_message_and_must_occur() {
+    let registry = format!(
+        "{DECORATOR}name = 'x::{{name}}'\n[[message]]\ncall = ['describe', 'log.error']\nkind = 'limitation'"
+    );
+    let source = "@register\n@describe('no dilations')\nclass A: pass\n@register\ndef B(node):\n  if node.op_type == 'B': log.error('no groups')\n  if node.x: raise AttributeError('only 2-D is supported')";
+    check(&registry, &package(source), &["x::A: no dilations", "x::B: no groups | only 2-D is supported"]);
+    refused(&registry, "@register\ndef A(): pass", &["ops.toml:6: no operator's code has this call"]);
+    check(DICT, &package("OPS = defaultdict(list, {'A': len})"), &["A"]);
+}

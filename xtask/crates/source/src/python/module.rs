@@ -36,6 +36,8 @@ pub struct Module<'a> {
     /// The modules from which it imports `*`.
     pub(super) stars: Vec<(usize, String)>,
     line_starts: Vec<usize>,
+    /// Whether it mentions `__all__` again after setting it, and so may add to it.
+    extends_all: bool,
 }
 
 pub(super) enum Binding<'a> {
@@ -81,6 +83,7 @@ impl<'a> Module<'a> {
             bindings: FxHashMap::default(),
             stars: Vec::new(),
             line_starts,
+            extends_all: text.matches("__all__").nth(1).is_some(),
         };
         module.bind(body, false);
         module
@@ -134,7 +137,7 @@ impl<'a> Module<'a> {
     /// Whether `import *` takes a name. An `__all__` that is computed is taken to have all public ones.
     pub(super) fn exports(&self, name: &str) -> bool {
         let listed = match self.bindings.get("__all__").map(Vec::as_slice) {
-            _ if self.text.matches("__all__").nth(1).is_some() => None,
+            _ if self.extends_all => None,
             Some(
                 [
                     (

@@ -104,16 +104,24 @@ impl<'a> Tracer<'a, '_> {
         self.findings.push(finding);
     }
 
+    /// A decorator may carry a message too.
+    pub(super) fn decorators(&mut self, decorators: &'a [ast::Decorator]) {
+        for call in decorators.iter().filter_map(|decorator| decorator.expression.as_call_expr()) {
+            self.carried(call);
+        }
+    }
+
     /// Takes the message of a call that the registry names in `[[message]]`, and returns whether it does.
     pub(super) fn carried(&mut self, call: &'a ast::ExprCall) -> bool {
         let (evaluator, scope) = (self.evaluator, &self.frame.scope);
-        let mut carriers = evaluator.registry.schema.message.iter().map(toml::Spanned::get_ref);
-        let names = |carrier: &&Carrier| {
+        let mut carriers = evaluator.registry.schema.message.iter().map(toml::Spanned::get_ref).enumerate();
+        let names = |(_, carrier): &(usize, &Carrier)| {
             carrier.call.iter().any(|pattern| {
                 evaluator.is_named(scope, &call.func, pattern.path().last(), |path| pattern.ends(path))
             })
         };
-        let Some(carrier) = carriers.find(names) else { return false };
+        let Some((position, carrier)) = carriers.find(names) else { return false };
+        evaluator.carriers.borrow_mut().insert(position);
         let own = call.arguments.args.iter().find_map(|argument| self.text(argument));
         let hole = |hole: &Placeholder| match (hole.name.as_str(), hole.name.parse::<usize>()) {
             ("message", _) => own.clone(),
