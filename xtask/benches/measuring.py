@@ -74,7 +74,7 @@ def race(commands: dict[str, Command], rounds: int) -> None:
     times = [[seconds(command) for command in commands.values()] for _ in range(rounds)]
     for at, name in enumerate(commands):
         ratio = statistics.median(row[at] / row[0] for row in times)
-        print(f"  {name}: {statistics.median(row[at] for row in times):.4f} s, {ratio:.2f} of the peer's")
+        print(f"  {name}: {statistics.median(row[at] for row in times):.4f} s, {ratio:.3g} of the peer's")
 
 
 def seconds(command: Command) -> float:
