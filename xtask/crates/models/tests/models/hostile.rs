@@ -157,6 +157,6 @@ fn no_length_of_a_header_makes_safetensors_look_like_a_pickle() {
     for length in 1..=256 {
         let file = crate::build::safetensors(&[(&"w".repeat(length), &[100_000])]);
         // Writers pad the header to a multiple of eight.
-        assert!(file[0] % 8 != 0 || inspect_bytes(&file).unwrap().warnings.is_empty(), "{length}");
+        assert!(!file[0].is_multiple_of(8) || inspect_bytes(&file).unwrap().warnings.is_empty(), "{length}");
     }
 }
