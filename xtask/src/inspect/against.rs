@@ -46,7 +46,7 @@ impl Runtime {
         let (registry, options) = ops::named(spec)?;
         let (matrix, mut positions) = (registry.matrix(&options)?, BTreeMap::<_, Vec<_>>::new());
         for (at, operator) in matrix.operators.iter().enumerate() {
-            positions.entry(loose(standard(operator))).or_default().push(at);
+            positions.entry(loose(operator.name_in_standard())).or_default().push(at);
         }
         Ok(Self { name: if spec.is_empty() { "this project" } else { spec }.into(), matrix, positions })
     }
@@ -117,12 +117,17 @@ impl Runtime {
             Some(domain) => domain == used.domain || used.domain.is_empty() && domain == "tflite",
         };
         // ONNX has no two names that differ only in case, but its `Add` isn't the `ADD` of TFLite.
-        let rows: Vec<_> =
-            named(&used.name).filter(in_domain).filter(|row| is_onnx || standard(row) == used.name).collect();
+        let rows: Vec<_> = named(&used.name)
+            .filter(in_domain)
+            .filter(|row| is_onnx || row.name_in_standard() == used.name)
+            .collect();
         let whole = used.to_string();
-        let qualified = named(&whole).filter(|row| !used.is_standard() && standard(row) == whole);
-        let has_exact = rows.iter().any(|row| standard(row) == used.name);
-        rows.into_iter().filter(|row| !has_exact || standard(row) == used.name).chain(qualified).collect()
+        let qualified = named(&whole).filter(|row| !used.is_standard() && row.name_in_standard() == whole);
+        let has_exact = rows.iter().any(|row| row.name_in_standard() == used.name);
+        rows.into_iter()
+            .filter(|row| !has_exact || row.name_in_standard() == used.name)
+            .chain(qualified)
+            .collect()
     }
 
     fn notes(&self, graph: &Graph, verdict: &Verdict<'_>, by_name: BTreeSet<String>) -> Vec<String> {
@@ -163,8 +168,4 @@ impl Verdict<'_> {
     pub(super) fn is_finding(&self, is_strict: bool) -> bool {
         !self.missing.is_empty() || is_strict && self.outside_opsets.len() + self.features.len() > 0
     }
-}
-
-fn standard(operator: &Operator) -> &str {
-    operator.standard_name.as_deref().unwrap_or(&operator.name)
 }

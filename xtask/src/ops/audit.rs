@@ -87,11 +87,12 @@ impl Audit {
             .iter()
             .enumerate()
             .filter(|(at, row)| row.status != Status::Stub && !covered.contains(at));
-        let names: BTreeMap<_, _> = left
-            .map(|(at, row)| (row.standard_name.as_ref().unwrap_or(&row.name), lines.get(&at).copied()))
+        let names: BTreeMap<_, _> =
+            left.map(|(at, row)| (row.name_in_standard(), lines.get(&at).copied())).collect();
+        audit.undocumented = names
+            .into_iter()
+            .map(|(name, line)| Entry { name: name.to_owned(), line, stub: false })
             .collect();
-        audit.undocumented =
-            names.into_iter().map(|(name, line)| Entry { name: name.clone(), line, stub: false }).collect();
         audit.absent.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(audit)
     }

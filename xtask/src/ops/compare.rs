@@ -78,7 +78,7 @@ impl<'c> Comparison<'c> {
         all.sort_by_key(|(_, own)| own.domain.is_none());
         let mut named = BTreeMap::new();
         for (at, own) in all {
-            let name = own.standard_name.as_deref().unwrap_or(&own.name);
+            let name = own.name_in_standard();
             let mut place = key(name, own.domain.as_deref());
             if place.0 {
                 let first = named.entry(name).or_insert_with(|| place.clone());

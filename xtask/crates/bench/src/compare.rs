@@ -12,7 +12,7 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::line::{WALL_CLOCK, phase_owner, setting, split, whole_if_possible};
+use crate::line::{WALL_CLOCK, is_part, phase_owner, setting, split, whole_if_possible};
 use crate::samples::{Samples, Series};
 use stats::{Noise, Test};
 
@@ -232,10 +232,12 @@ impl Change {
     /// Whole commands come before their parts, and those before phases. Within each, times come first, by seconds,
     /// since a tiny one easily doubles.
     fn rank(&self) -> (u8, bool, f64, &str) {
-        let is_part = ["/crate/", "/link/", "/module/", "/profile/"]
-            .iter()
-            .any(|part| split(&self.metric).0.contains(part));
-        let level = if phase_owner(&self.metric).is_some() { 2 } else { u8::from(is_part) };
+        let topic = split(&self.metric).0;
+        let level = if phase_owner(&self.metric).is_some() {
+            2
+        } else {
+            u8::from(is_part(topic) || topic.contains("/profile/"))
+        };
         let is_time = self.unit.as_deref() == Some("s");
         let size = if is_time { self.new - self.old } else { self.percent.unwrap_or(f64::INFINITY) };
         (level, !is_time, -size.abs(), &self.metric)

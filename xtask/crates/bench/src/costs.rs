@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, split};
+use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, is_part, split};
 use crate::samples::Samples;
 use crate::table::{self, amount};
 
@@ -71,9 +71,7 @@ impl Costs {
         }
         let (timed, sized): (Vec<_>, Vec<_>) =
             ranked(topics).into_iter().partition(|cost| cost.effort().is_some());
-        let is_part =
-            |cost: &Cost| ["/crate/", "/link/", "/module/"].iter().any(|part| cost.name.contains(part));
-        let (modules, benchmarks) = timed.into_iter().partition(is_part);
+        let (modules, benchmarks) = timed.into_iter().partition(|cost| is_part(&cost.name));
         let ir =
             sized.into_iter().filter(|cost| cost.name.contains("/crate/") && cost.name.contains("/module/"));
         Self { benchmarks, modules, phases: ranked(phases), ir: ir.collect() }

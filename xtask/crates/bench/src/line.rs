@@ -45,6 +45,11 @@ pub(crate) fn split(metric: &str) -> (&str, &str) {
     metric.split_once("//").unwrap_or((metric, ""))
 }
 
+/// Whether a topic is that of a crate, a module or a link step, and not of a whole command.
+pub(crate) fn is_part(topic: &str) -> bool {
+    ["/crate/", "/link/", "/module/"].iter().any(|part| topic.contains(part))
+}
+
 /// The topic of the command or module that a metric is a phase of, if it is one.
 pub(crate) fn phase_owner(metric: &str) -> Option<&str> {
     let (topic, measure) = split(metric);

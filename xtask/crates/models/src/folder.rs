@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::beside::{Numbered, size, within};
 use crate::input::{Budget, damaged};
-use crate::model::{Format, Model, extension};
+use crate::model::{Format, Model, extension, some_of};
 
 pub(crate) const PIPELINE: &str = "model_index.json";
 pub(crate) const ADAPTER: &str = "adapter_config.json";
@@ -133,11 +133,7 @@ fn look_at_others(model: &mut Model, folder: &Path, others: &[PathBuf]) {
         }
     }
     if !names.is_empty() {
-        let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
-        model.warnings.push(format!(
-            "the totals leave out other forms of the model: {}{more}",
-            names[..names.len().min(5)].join(", ")
-        ));
+        model.warnings.push(format!("the totals leave out other forms of the model: {}", some_of(&names)));
     }
 }
 

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::checks::{self, Inversion, Lora};
 use crate::formats::is_plain_global;
 use crate::input::damaged;
-use crate::model::{Format, Graph, Model, Port, Tensor, extension};
+use crate::model::{Format, Graph, Model, Port, Tensor, extension, some_of};
 
 /// What a file or a folder is.
 #[derive(Debug, Serialize)]
@@ -85,11 +85,9 @@ impl Report {
         let mut warnings: Vec<_> =
             extension.iter().filter_map(|extension| lie(extension, model.format)).collect();
         if let Some(names @ [_, ..]) = unusual_globals.as_deref() {
-            let more = if names.len() > 5 { format!(" and {} more", names.len() - 5) } else { String::new() };
-            let names = names[..names.len().min(5)].join(", ");
-            warnings.push(format!(
-                "loading it imports more than plain weights need, and can run code: {names}{more}"
-            ));
+            let names = some_of(names);
+            warnings
+                .push(format!("loading it imports more than plain weights need, and can run code: {names}"));
         }
         Ok(Self {
             tags: findings.tags.keys().copied().collect(),

@@ -198,6 +198,13 @@ impl Matrix {
     }
 }
 
+impl Operator {
+    /// Its [`standard_name`](Self::standard_name), or its own where the two are the same.
+    pub fn name_in_standard(&self) -> &str {
+        self.standard_name.as_deref().unwrap_or(&self.name)
+    }
+}
+
 impl Shared {
     pub(crate) fn reaches(&self, operator: &Operator) -> bool {
         let wanted = OperatorName { name: operator.name.clone(), domain: operator.domain.clone() };

@@ -174,7 +174,7 @@ impl Standard {
         let domains: BTreeSet<_> = self.operators().map(|own| own.domain.as_deref()).collect();
         let (mut covered, mut unknown, mut used) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
         for row in rows {
-            let (name, domain) = (row.standard_name.as_deref().unwrap_or(&row.name), row.domain.as_deref());
+            let (name, domain) = (row.name_in_standard(), row.domain.as_deref());
             let is_extension = || {
                 Glob::any(&registry.schema.extensions, &row.name)
                     || domain != registry.schema.domain.as_deref() && !domains.contains(&domain)

@@ -93,7 +93,7 @@ fn types() -> TokenStream {
 
 fn row(matrix: &Matrix, operator: &Operator) -> TokenStream {
     let Operator { name, section, notes, .. } = operator;
-    let standard_name = operator.standard_name.as_ref().unwrap_or(name);
+    let standard_name = operator.name_in_standard();
     let domain = operator.domain.as_deref().unwrap_or_default();
     let features = matrix.features.iter().chain(&operator.features);
     let status = match operator.status {
