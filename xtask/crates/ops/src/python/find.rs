@@ -1,6 +1,8 @@
 //! Applying a registry's rules: dictionaries, decorators and calls. A loop over a known list is gone through.
 
-use std::collections::BTreeSet;
+mod registration;
+mod search;
+
 use std::rc::Rc;
 
 use opsheet_base::{Error, Result};
@@ -10,8 +12,8 @@ use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::classes::Class;
 use super::evaluate::Evaluator;
-use super::value::{Arguments, Function, Scope, Value};
-use crate::registry::{Glob, Rule, RuleKind};
+use super::value::{Function, Scope, Value};
+use crate::registry::{Rule, RuleKind};
 
 /// One name that some code is registered under.
 pub(super) struct Registration<'a> {
@@ -49,7 +51,7 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
             Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
             _ => continue,
         };
-        for module in modules(evaluator, &rule, last)? {
+        for module in search::modules(evaluator, &rule, last)? {
             let mut finder = Finder {
                 evaluator,
                 rule: Rc::clone(&rule),
@@ -72,49 +74,6 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
         }
     }
     Ok(all)
-}
-
-/// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
-fn modules<'a>(evaluator: &Evaluator<'a, '_>, rule: &Rule, last: &[Glob]) -> Result<Vec<&'a Module<'a>>> {
-    let mut aliases = BTreeSet::new();
-    loop {
-        let holds = |text: &str| {
-            last.iter().any(|name| !name.is_plain || text.contains(&name.text))
-                || aliases.iter().any(|alias| text.contains(alias))
-        };
-        let found =
-            evaluator.tree.search(|file| rule.file.is_empty() || Glob::any(&rule.file, file), holds)?;
-        let before = aliases.len();
-        for statement in found.iter().flat_map(|module| module.body) {
-            let pairs: Vec<_> = match statement {
-                Stmt::ImportFrom(import) => import
-                    .names
-                    .iter()
-                    .filter_map(|one| Some((one.asname.as_ref()?.as_str(), one.name.as_str())))
-                    .collect(),
-                Stmt::Assign(assign) => {
-                    let original = match &*assign.value {
-                        Expr::Name(name) => name.id.as_str(),
-                        Expr::Attribute(attribute) => attribute.attr.as_str(),
-                        _ => continue,
-                    };
-                    assign
-                        .targets
-                        .iter()
-                        .filter_map(Expr::as_name_expr)
-                        .map(|name| (name.id.as_str(), original))
-                        .collect()
-                }
-                _ => continue,
-            };
-            for (alias, original) in pairs {
-                aliases.extend((Glob::any(last, original) || aliases.contains(original)).then_some(alias));
-            }
-        }
-        if aliases.len() == before {
-            return Ok(found);
-        }
-    }
 }
 
 impl<'a> Visitor<'a> for Finder<'a, '_> {
@@ -384,130 +343,4 @@ impl<'a> Finder<'a, '_> {
             _ => self.fail(self.scope.module, at, "dictionary"),
         }
     }
-
-    fn register(&mut self, callee: &'a Expr, given: &Arguments<'a>, target: Option<&Value<'a>>) {
-        let (keys, module, registrar) = (self.rule.arguments.clone(), self.scope.module, self.value(callee));
-        let is_code = |value: &&Value<'a>| {
-            matches!(
-                value,
-                Value::Function(_)
-                    | Value::Result(_)
-                    | Value::Lambda(..)
-                    | Value::Class(_)
-                    | Value::Instance(_)
-            )
-        };
-        let all = || given.positional.iter().chain(given.named.iter().map(|(_, value)| value));
-        let mut code: Vec<_> =
-            target.map_or_else(|| all().filter(is_code).cloned().collect(), |target| vec![target.clone()]);
-        let evaluator = self.evaluator;
-        let argument = |key: &str, code: &[Value<'a>]| match key.strip_prefix('.') {
-            Some(attribute) => code.first().map(|code| evaluator.attribute(code, attribute)),
-            None => argument(&registrar, given, key),
-        };
-        if let Some(key) = &keys.code {
-            code = Vec::from_iter(argument(key, &code));
-        }
-        let name = match &keys.name {
-            Some(key) => argument(key, &code),
-            None => argument("0", &code)
-                .filter(|first| !is_code(&first) && !matches!(first, Value::None))
-                .or_else(|| argument(".__name__", &code).filter(|_| !given.is_open)),
-        };
-        let versions = match keys.version.iter().chain(&keys.since).find_map(|key| argument(key, &code)) {
-            None | Some(Value::None) => Some(vec![None]),
-            Some(value) => {
-                let number = |item: &Value<'_>| {
-                    if let Value::Int(number @ 1..) = item {
-                        u32::try_from(*number).ok().map(Some)
-                    } else {
-                        None
-                    }
-                };
-                value.items().unwrap_or_else(|| vec![value]).iter().map(number).collect()
-            }
-        };
-        let domain = keys.domain.as_ref().and_then(|key| argument(key, &code));
-        let domain = match domain {
-            Some(Value::Text(domain)) => Some(domain.to_string()),
-            None | Some(Value::None) => None,
-            Some(_) => return self.fail(module, callee, "domain"),
-        };
-        let Some(versions) = versions else { return self.fail(module, callee, "version") };
-        let aliases = keys
-            .aliases
-            .iter()
-            .filter_map(|key| argument(key, &code))
-            .filter(|aliases| !matches!(aliases, Value::None));
-        for names in std::iter::once(name.unwrap_or_default()).chain(aliases) {
-            self.add(&names, &code, domain.as_ref(), &versions, module, callee);
-        }
-    }
-
-    /// `names` is one or a list.
-    fn add(
-        &mut self,
-        names: &Value<'a>,
-        code: &[Value<'a>],
-        domain: Option<&String>,
-        versions: &[Option<u32>],
-        module: &'a Module<'a>,
-        at: &'a Expr,
-    ) {
-        for name in names.items().unwrap_or_else(|| vec![names.clone()]) {
-            let name = match &name {
-                Value::Text(name) if !name.trim().is_empty() => name.to_string(),
-                // As in `torch.ops.aten.add.Tensor`, whose key is an object of another package.
-                Value::External(path) if path.contains('.') => path.to_string(),
-                Value::Class(_) | Value::Function(_) => name.path().pop().unwrap_or_default(),
-                _ => return self.fail(module, at, "name"),
-            };
-            let (written, name) = (name.clone(), self.named(name));
-            let (domain, line) = (domain.or(self.rule.domain.as_ref()), module.line(at));
-            for &version in versions {
-                self.found.push(Registration {
-                    rule: Rc::clone(&self.rule),
-                    name: name.clone(),
-                    written: written.clone(),
-                    domain: domain.cloned(),
-                    version,
-                    code: code.to_vec(),
-                    module,
-                    line,
-                });
-            }
-            self.evaluator.spend(50 * versions.len());
-        }
-    }
-
-    fn fail(&mut self, module: &Module<'_>, at: &Expr, what: &str) {
-        if !self.rule.partial {
-            let help = "narrow the rule with `file` or `function`, say where it is with `arguments`, or skip such places with `partial = true`";
-            self.error.get_or_insert_with(|| {
-                module
-                    .error(
-                        at,
-                        format_args!("this registration's {what} can't be read without running the code"),
-                    )
-                    .help(help)
-            });
-        }
-    }
-}
-
-/// An argument by its position or its parameter's name, however the call gives it.
-fn argument<'a>(callee: &Value<'a>, given: &Arguments<'a>, key: &str) -> Option<Value<'a>> {
-    let mut names = Vec::new();
-    if let Value::Function(function) = callee {
-        let parameters = &function.definition.parameters;
-        let listed =
-            parameters.posonlyargs.iter().chain(&parameters.args).map(|parameter| parameter.name().as_str());
-        names.extend(listed.skip(function.arguments.positional.len()));
-    }
-    let (position, name) = match key.parse::<usize>() {
-        Ok(position) => (Some(position), names.get(position).copied()),
-        Err(_) => (names.iter().position(|name| *name == key), Some(key)),
-    };
-    let by_keyword = || given.named.iter().find(|(own, _)| Some(*own) == name).map(|(_, value)| value);
-    position.and_then(|position| given.positional.get(position)).or_else(by_keyword).cloned()
 }
