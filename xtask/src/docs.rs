@@ -12,7 +12,7 @@ use similar::TextDiff;
 
 use crate::datasets::sheet::Sheet;
 use crate::project::{OutputConfig, Project};
-use crate::{Outcome, console, ops};
+use crate::{Outcome, api, console, ops};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet docs\n  opsheet docs --check")]
@@ -35,6 +35,11 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         for output in config.outputs() {
             outputs.push(matrix_output(&matrix, output, &project.command)?);
         }
+    }
+    for config in &project.apis {
+        let (output, items) = api::kept(&project, config)?;
+        outputs.push(output);
+        counts.push(count(items, "public item"));
     }
     let mut checks = Vec::new();
     for sheet in &sheets {

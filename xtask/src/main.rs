@@ -2,7 +2,9 @@
 
 #[cfg(feature = "full")]
 mod allocator;
+mod api;
 mod bench;
+mod changes;
 mod console;
 mod datasets;
 mod docs;
@@ -11,6 +13,7 @@ mod heavy;
 mod inspect;
 mod ops;
 mod project;
+mod revision;
 
 use std::process::ExitCode;
 
@@ -42,6 +45,10 @@ enum Command {
     Bench(Box<bench::Args>),
     /// Says what a model file is and whether it is whole, and what a runtime lacks for it.
     Inspect(inspect::Args),
+    /// Lists and compares the public API of a Rust crate or a Python package.
+    Api(Box<api::Args>),
+    /// Writes release notes: what changed in the operators, the API and the datasets.
+    Changes(changes::Args),
 }
 
 /// How a command ended, from best to worst.
@@ -86,5 +93,7 @@ fn run() -> anyhow::Result<Outcome> {
         Command::Datasets(args) => datasets::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Inspect(args) => inspect::run(&args),
+        Command::Api(args) => api::run(&args),
+        Command::Changes(args) => changes::run(&args),
     }
 }

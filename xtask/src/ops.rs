@@ -3,7 +3,7 @@
 mod audit;
 mod compare;
 pub(crate) mod csv;
-mod diff;
+pub(crate) mod diff;
 mod explain;
 mod revision;
 mod standard;

@@ -1,7 +1,9 @@
 //! The project around the current folder: its root, and what its optional `opsheet.toml` says.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use opsheet_api::Settings;
 use opsheet_base::generated::Part;
 use opsheet_base::markdown::NOTICE;
 use opsheet_base::toml_file::{OneOrMany, TextOrTable, TomlFile};
@@ -10,12 +12,16 @@ use opsheet_ops::{Options, Registry, Source};
 use serde::Deserialize;
 
 const CONFIG: &str = "opsheet.toml";
+/// The same file, for a project that keeps its top level short.
+const HIDDEN_CONFIG: &str = ".opsheet.toml";
 /// The newest format of `opsheet.toml`.
 const VERSION: u32 = 1;
 const DEFAULT_REGISTRY: &str = "ops/ops.toml";
 const DEFAULT_PAGE: &str = "docs/op_matrix.md";
 pub(crate) const DEFAULT_DATASETS: &str = "datasets/datasets.toml";
 const DEFAULT_DATASETS_PAGE: &str = "docs/datasets.md";
+/// A kept snapshot is the same on every machine, so it isn't for the host.
+const DEFAULT_TARGET: &str = "x86_64-unknown-linux-gnu";
 #[cfg(feature = "full")]
 pub(crate) const DEFAULT_BENCH: &str = "bench/bench.toml";
 
@@ -26,6 +32,7 @@ pub(crate) struct Project {
     pub(crate) command: String,
     pub(crate) matrices: Vec<MatrixConfig>,
     pub(crate) datasets: Vec<DatasetsConfig>,
+    pub(crate) apis: Vec<ApiConfig>,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +44,35 @@ struct Config {
     bench: Option<PathBuf>,
     ops: OneOrMany<MatrixConfig>,
     datasets: OneOrMany<DatasetsConfig>,
+    api: OneOrMany<ApiConfig>,
+    /// By the package's name.
+    python: BTreeMap<String, PythonConfig>,
+}
+
+/// An `[[api]]` entry: one kept snapshot. Its other keys are those of [`Settings`].
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "they are Cargo's flags")]
+pub(crate) struct ApiConfig {
+    pub(crate) path: PathBuf,
+    pub(crate) output: PathBuf,
+    packages: OneOrMany<String>,
+    workspace: bool,
+    features: OneOrMany<String>,
+    all_features: bool,
+    no_default_features: bool,
+    target: Option<String>,
+    cfg: OneOrMany<String>,
+    modules: OneOrMany<String>,
+    show_all: bool,
+    expand: bool,
+}
+
+/// A `[python.PACKAGE]` table.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PythonConfig {
+    submodules: OneOrMany<String>,
 }
 
 /// An `[[ops]]` entry: one matrix and the files that show it.
@@ -70,16 +106,24 @@ pub(crate) struct OutputConfig {
 impl Project {
     /// The nearest that has `opsheet.toml` or a registry in its usual place.
     pub(crate) fn find() -> Result<Option<Self>> {
-        nearest_with(&[CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]).map(Self::open).transpose()
+        nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]).map(Self::open).transpose()
     }
 
     /// The root and the file of the nearest project's benchmarks. Such a project needs no registry.
     #[cfg(feature = "full")]
     pub(crate) fn find_bench() -> Result<Option<(PathBuf, PathBuf)>> {
-        let Some(root) = nearest_with(&[CONFIG, DEFAULT_BENCH]) else { return Ok(None) };
-        let named = Config::read(&paths::clean(&root.join(CONFIG)))?.bench;
+        let Some(root) = nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_BENCH]) else { return Ok(None) };
+        let named = Config::read(&config_file(&root))?.bench;
         let file = named.or_else(|| root.join(DEFAULT_BENCH).exists().then(|| DEFAULT_BENCH.into()));
         Ok(file.map(|file| paths::clean(&root.join(file))).map(|file| (root, file)))
+    }
+
+    /// The submodules that the nearest project lists for a Python package.
+    pub(crate) fn python_submodules(package: &str) -> Result<Option<Vec<String>>> {
+        let config = nearest_with(&[CONFIG, HIDDEN_CONFIG])
+            .map(|root| Config::read(&config_file(&root)))
+            .transpose()?;
+        Ok(config.and_then(|mut config| config.python.remove(package)).map(|listed| listed.submodules.0))
     }
 
     pub(crate) fn missing() -> Error {
@@ -88,7 +132,24 @@ impl Project {
     }
 
     pub(crate) fn open(root: PathBuf) -> Result<Self> {
-        let path = paths::clean(&root.join(CONFIG));
+        let project = Self::at(root)?;
+        if project.matrices.is_empty() && project.datasets.is_empty() && project.apis.is_empty() {
+            let cause =
+                format!("this names no registry, and there is no {DEFAULT_REGISTRY} or {DEFAULT_DATASETS}");
+            return Err(Error::new(cause).in_file(project.config_file()));
+        }
+        Ok(project)
+    }
+
+    /// The nearest project, or else the nearest Cargo package as one that has no registry.
+    pub(crate) fn find_any() -> Result<Self> {
+        let root = nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]);
+        Self::at(root.or_else(|| nearest_with(&["Cargo.toml"])).unwrap_or_else(|| ".".into()))
+    }
+
+    /// The project in a folder, which may have nothing to generate.
+    pub(crate) fn at(root: PathBuf) -> Result<Self> {
+        let path = config_file(&root);
         let config = Config::read(&path)?;
         let mut matrices = config.ops.0;
         if let Some(mistake) = matrices.iter().find_map(MatrixConfig::mistake) {
@@ -104,19 +165,13 @@ impl Project {
         datasets.extend(
             (datasets.is_empty() && root.join(DEFAULT_DATASETS).exists()).then(DatasetsConfig::default),
         );
-        if matrices.is_empty() && datasets.is_empty() {
-            return Err(Error::new(format_args!(
-                "this names no registry, and there is no {DEFAULT_REGISTRY} or {DEFAULT_DATASETS}"
-            ))
-            .in_file(path));
-        }
         // The notice in a generated file can't depend on how this run was started.
         let has_xtask =
             text::read(&root.join("xtask/Cargo.toml")).is_ok_and(|manifest| manifest.contains("opsheet"));
         let command = config
             .command
             .unwrap_or_else(|| if has_xtask { "cargo xtask docs" } else { "opsheet docs" }.into());
-        Ok(Self { root, command, matrices, datasets })
+        Ok(Self { root, command, matrices, datasets, apis: config.api.0 })
     }
 
     /// A path from the root, as one from the current folder.
@@ -124,10 +179,14 @@ impl Project {
         paths::clean(&self.root.join(path))
     }
 
+    pub(crate) fn config_file(&self) -> PathBuf {
+        config_file(&self.root)
+    }
+
     /// The files that say what its first matrix is.
     pub(crate) fn matrix_files(&self) -> [PathBuf; 2] {
         let registry = self.matrices.first().and_then(|matrix| matrix.registry.as_deref());
-        [Path::new(CONFIG), registry.unwrap_or(Path::new(DEFAULT_REGISTRY))].map(|file| self.path(file))
+        [self.config_file(), self.path(registry.unwrap_or(Path::new(DEFAULT_REGISTRY)))]
     }
 
     /// An entry's registry, and how to read it.
@@ -163,8 +222,13 @@ impl Config {
     }
 }
 
+fn config_file(root: &Path) -> PathBuf {
+    let is_hidden = root.join(HIDDEN_CONFIG).exists() && !root.join(CONFIG).exists();
+    paths::clean(&root.join(if is_hidden { HIDDEN_CONFIG } else { CONFIG }))
+}
+
 /// The nearest folder at or above the current one that has one of some files, within its repository.
-fn nearest_with(names: &[&str]) -> Option<PathBuf> {
+pub(crate) fn nearest_with(names: &[&str]) -> Option<PathBuf> {
     let current = paths::real(Path::new("."));
     let has_any = |folder: &Path| names.iter().any(|name| folder.join(name).exists());
     let last = current.ancestors().find(|folder| has_any(folder) || folder.join(".git").exists());
@@ -172,7 +236,66 @@ fn nearest_with(names: &[&str]) -> Option<PathBuf> {
         .map(|folder| paths::clean(Path::new(&paths::relative(folder, &current))))
 }
 
+impl Default for ApiConfig {
+    fn default() -> Self {
+        let [packages, features, cfg, modules] = Default::default();
+        let [workspace, all_features, no_default_features, show_all, expand] = [false; 5];
+        let (path, output, target) = (".".into(), "docs/api.txt".into(), None);
+        Self {
+            path,
+            output,
+            packages,
+            workspace,
+            features,
+            all_features,
+            no_default_features,
+            target,
+            cfg,
+            modules,
+            show_all,
+            expand,
+        }
+    }
+}
+
+impl ApiConfig {
+    /// Every library at the root, for a project that keeps no snapshot.
+    pub(crate) fn whole_workspace() -> Self {
+        Self { workspace: true, ..Self::default() }
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            packages: self.packages.to_vec(),
+            workspace: self.workspace,
+            features: self.features.to_vec(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            target: Some(self.target.as_deref().unwrap_or(DEFAULT_TARGET).to_owned()),
+            cfg: self.cfg.to_vec(),
+            modules: self.modules.to_vec(),
+            show_all: self.show_all,
+            expand: self.expand,
+        }
+    }
+}
+
 impl MatrixConfig {
+    /// The registry's file from the root, unless it is a recipe.
+    pub(crate) fn registry_file(&self) -> Option<&Path> {
+        self.recipe.is_none().then(|| self.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY)))
+    }
+
+    /// What tells it from a project's other matrices.
+    pub(crate) fn name(&self) -> String {
+        let file = self.registry_file().map(|file| paths::relative(file, Path::new(".")));
+        file.into_iter()
+            .chain(self.recipe.clone())
+            .chain(self.source.clone())
+            .collect::<Vec<_>>()
+            .join(" on ")
+    }
+
     fn mistake(&self) -> Option<&'static str> {
         let outputs = self.outputs();
         if self.registry.is_some() && self.recipe.is_some() {

@@ -8,6 +8,8 @@ use opsheet_ops::{Matrix, Operator, Status};
 use serde::Serialize;
 use similar::TextDiff;
 
+use crate::changes::Lists;
+
 /// The share of their words that two messages have in common if one is the other reworded.
 const ALIKE: f32 = 0.5;
 
@@ -94,7 +96,51 @@ impl Difference {
         found
     }
 
+    /// The same where a side may have no matrix.
+    pub(crate) fn between(old: Option<&Matrix>, new: Option<&Matrix>) -> Self {
+        let names = |matrix: Option<&Matrix>| {
+            let labels =
+                matrix.into_iter().flat_map(|matrix| matrix.operators.iter().map(|row| label(matrix, row)));
+            labels.collect::<BTreeSet<_>>().into_iter().collect()
+        };
+        match old.zip(new) {
+            Some((old, new)) => Self::new(old, new),
+            None => Self { added: names(new), removed: names(old), ..Self::default() },
+        }
+    }
+
+    /// For release notes, in which a message's wording is no news.
+    pub(crate) fn release_lists(&self) -> Lists {
+        let [added, removed, changed, imposed, lifted, _] = self.items();
+        let inline = |names: Vec<String>| Vec::from_iter((!names.is_empty()).then(|| names.join(", ")));
+        vec![
+            ("Added", inline(added)),
+            ("Removed", inline(removed)),
+            ("Changed", changed),
+            ("Limitations lifted", lifted),
+            ("New limitations", imposed),
+        ]
+    }
+
     pub(crate) fn markdown(&self) -> String {
+        let titles = [
+            "Operators added",
+            "Operators removed",
+            "Operators changed",
+            "Limitations added",
+            "Limitations removed",
+            "Limitations reworded",
+        ];
+        let mut page = String::new();
+        for (title, items) in titles.into_iter().zip(self.items()).filter(|(_, items)| !items.is_empty()) {
+            let gap = if page.is_empty() { "" } else { "\n" };
+            let _ = writeln!(page, "{gap}## {title} ({})\n\n- {}", items.len(), items.join("\n- "));
+        }
+        if page.is_empty() { "No operator or limitation differs.\n".into() } else { page }
+    }
+
+    /// Each list's items as Markdown, in the order of the fields.
+    fn items(&self) -> [Vec<String>; 6] {
         let codes = |names: &[String]| names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ");
         let limitations = |list: &[Limitation]| {
             let item = |one: &Limitation| {
@@ -109,25 +155,14 @@ impl Difference {
             ("stub", _) => format!("{}: no longer a stub", code(&one.operator)),
             _ => format!("{}: {} {}, was {}", code(&one.operator), one.what, text(&one.new), text(&one.old)),
         };
-        let lists = [
-            ("Operators added", self.added.iter().map(|name| code(name)).collect()),
-            ("Operators removed", self.removed.iter().map(|name| code(name)).collect()),
-            ("Operators changed", self.changed.iter().map(changed).collect()),
-            ("Limitations added", limitations(&self.limitations_added)),
-            ("Limitations removed", limitations(&self.limitations_removed)),
-            ("Limitations reworded", limitations(&self.limitations_reworded)),
-        ];
-        let mut page = String::new();
-        for (title, items) in lists.iter().filter(|(_, items): &&(_, Vec<_>)| !items.is_empty()) {
-            let _ = writeln!(
-                page,
-                "{}## {title} ({})\n\n- {}",
-                if page.is_empty() { "" } else { "\n" },
-                items.len(),
-                items.join("\n- ")
-            );
-        }
-        if page.is_empty() { "No operator or limitation differs.\n".into() } else { page }
+        [
+            self.added.iter().map(|name| code(name)).collect(),
+            self.removed.iter().map(|name| code(name)).collect(),
+            self.changed.iter().map(changed).collect(),
+            limitations(&self.limitations_added),
+            limitations(&self.limitations_removed),
+            limitations(&self.limitations_reworded),
+        ]
     }
 }
 

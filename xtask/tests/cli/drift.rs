@@ -1,16 +1,8 @@
 //! `ops compare`, `ops diff` and `ops audit`.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::{Project, REGISTRY, Run, SOURCE, files};
-
-fn git(project: &Project, arguments: &str) {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
-    Run::of(git.current_dir(&project.root).env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0);
-}
 
 #[test]
 fn runtimes_stand_side_by_side_with_totals() {
@@ -42,7 +34,7 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
     let project = Project::empty();
     project.write("src/lib.rs", SOURCE);
     for arguments in ["init -q", "add .", "commit -qm one", "tag v1.0"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     let changed = SOURCE
         .replace("only zeros", "only zeros now")
@@ -60,7 +52,7 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
     );
     assert_eq!(files(&project.root), before);
     for arguments in ["add .", "commit -qm two"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     project.write("src/lib.rs", changed.replace("only zeros now", "reflection is unsupported"));
     let run = project.run("ops diff HEAD --registry ops/ops.toml").exits(0);
@@ -77,7 +69,7 @@ fn a_revision_is_never_read_from_the_present_source() {
         |root: &std::path::Path| format!("[source]\npath = '{}'\n[[rule]]\ndict = 'OPS'", root.display());
     project.write("a.py", "OPS = {'A': len}");
     for arguments in ["init -q", "add .", "commit -qm one"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     project.write("a.py", "OPS = {'A': len, 'B': len}").write("ops/ops.toml", registry(&project.root));
     assert_eq!(project.run("ops diff HEAD --format json").json()["added"], json!(["B"]));
@@ -93,7 +85,7 @@ fn a_registry_is_not_copied_through_a_link_of_the_revision() {
     project.write("src/lib.rs", SOURCE);
     std::os::unix::fs::symlink(&outside.root, project.root.join("ops")).unwrap();
     for arguments in ["init -q", "add .", "commit -qm one", "rm -q ops"] {
-        git(&project, arguments);
+        project.git(arguments);
     }
     project.write("ops/ops.toml", REGISTRY);
     project.refuses("ops diff HEAD", &["leads out of the revision"]);

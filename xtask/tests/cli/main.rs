@@ -1,8 +1,10 @@
 //! The command line and the build script, end to end.
 
+mod api;
 #[cfg(all(feature = "full", unix))]
 mod bench;
 mod build_script;
+mod changes;
 #[cfg(feature = "full")]
 mod datasets;
 mod docs;
@@ -89,6 +91,27 @@ impl Project {
 
     fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.command(arguments))
+    }
+
+    /// Runs git without the user's settings.
+    #[track_caller]
+    fn git(&self, arguments: &str) -> Run {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
+        Run::of(git.current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0)
+    }
+
+    /// Commits all files under a tag.
+    fn release(&self, tag: &str) -> &Self {
+        for arguments in [
+            "init --quiet",
+            "add --all",
+            "commit --quiet --allow-empty --message release",
+            &format!("tag {tag}"),
+        ] {
+            self.git(arguments);
+        }
+        self
     }
 
     /// Checks that a command exits with 2, says each of the parts, and changes no file.

@@ -34,9 +34,31 @@ fn benchmarks_and_runs_of_version_1_are_read_whole() {
     );
 }
 
+#[test]
+fn api_snapshots_of_version_1_are_read_whole() {
+    let project = stored("v1-api");
+    project.run("docs --check").exits(0);
+    for snapshot in ["api.txt", "api.json"] {
+        project
+            .run(&format!("api diff {snapshot} --deny added,removed,changed"))
+            .exits(0)
+            .prints(&["the same"]);
+    }
+    let report = project.run("api python subject --compare --all-submod").exits(1);
+    report.prints(&[
+        "  - gone\n  - old\n  + new\n",
+        "subject.broken fails to import: ImportError: no",
+        "subject.gone has vanished",
+    ]);
+}
+
 fn version_1() -> Project {
+    stored("v1")
+}
+
+fn stored(folder: &str) -> Project {
     let project = Project::empty();
-    for (name, content) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/v1")) {
+    for (name, content) in files(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(folder)) {
         project.write(name.to_str().unwrap(), content);
     }
     project

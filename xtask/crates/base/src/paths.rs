@@ -75,6 +75,16 @@ pub fn is_data(path: &str) -> bool {
             .is_some_and(|(stem, extension)| EXTENSIONS.contains(&extension) && !OTHERS.contains(&stem))
 }
 
+/// A new temporary folder, which is removed when it is dropped.
+///
+/// # Errors
+/// When it can't be made.
+#[cfg(feature = "generated")]
+pub fn scratch() -> crate::Result<tempfile::TempDir> {
+    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir();
+    folder.map_err(|error| crate::Error::new(format_args!("can't make a temporary folder: {error}")))
+}
+
 /// The folder for the user's caches.
 pub fn user_cache() -> PathBuf {
     let given = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());

@@ -12,7 +12,7 @@ use std::{env, fs, io};
 use opsheet_base::{Error, Result, paths};
 use serde::{Deserialize, Serialize};
 
-use crate::job::{emptied, scratch, this_program};
+use crate::job::{emptied, this_program};
 use crate::line::{MAXRSS, SETTINGS, split};
 use crate::{Invocation, Job, Line, Measured};
 pub use rustc::{is_called_by_cargo, measure_rustc};
@@ -54,7 +54,7 @@ struct Note {
 /// When its target folder can't be prepared, or the figures can't be read back.
 pub fn measure(job: Job, options: Options) -> Result<Measured> {
     let (arguments, topic) = (&job.command, job.topic.clone());
-    let (scratch, words) = (scratch()?, &arguments.words);
+    let (scratch, words) = (paths::scratch()?, &arguments.words);
     let order = Order { notes: scratch.path().join("notes.jsonl"), options };
     // Only rustup's proxy takes a `+toolchain`.
     let toolchain = words.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"));

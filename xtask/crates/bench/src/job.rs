@@ -6,7 +6,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
-use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, float};
@@ -154,11 +153,6 @@ pub(crate) fn label(path: &Path) -> String {
         Some(extension) => format!(".{}", extension.display()),
         None => path.file_name().unwrap_or(path.as_os_str()).display().to_string(),
     }
-}
-
-pub(crate) fn scratch() -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir();
-    folder.map_err(|error| Error::new(format_args!("can't make a temporary folder: {error}")))
 }
 
 /// Makes a folder empty, and returns the lock that keeps another run out.

@@ -11,7 +11,6 @@ use opsheet_base::{Error, Result, paths};
 
 use crate::config::{Benchmark, Config};
 use crate::history::{Recording, Run};
-use crate::job::scratch;
 use crate::process::{catch, caught};
 use crate::trees::Trees;
 use crate::{Exit, Line};
@@ -65,7 +64,7 @@ pub fn run(
     against: Option<&str>,
     tell: &mut dyn FnMut(Event<'_>),
 ) -> Result<Recorded> {
-    let (root, results, scratch) = (paths::real(root), paths::real(&config.results), scratch()?);
+    let (root, results, scratch) = (paths::real(root), paths::real(&config.results), paths::scratch()?);
     let repository = Repository::around(&root);
     let head = repository.as_ref().ok().and_then(|repository| repository.commit("HEAD").ok());
     let is_dirty = |repository: &Repository| -> Result<bool> {

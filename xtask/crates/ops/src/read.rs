@@ -166,7 +166,7 @@ fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
         let root =
             keys.root.as_ref().map_or_else(|| package.root_file(), |root| Ok(package.folder.join(root)))?;
         let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
-        Ok(Input { root, package: package.folder.clone(), exclude })
+        Ok(Input { root, package: package.folder.clone(), exclude, build: None })
     };
     let (standard, list) = Standard::of(registry)?.unzip();
     let mut reading = match () {

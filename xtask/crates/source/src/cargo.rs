@@ -1,6 +1,8 @@
 //! Cargo packages: what a manifest says about the source, and where a published crate's source is.
 
+mod library;
 mod published;
+mod workspace;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use opsheet_base::toml_file::TomlFile;
 use opsheet_base::{Error, Result, paths};
 use toml::{Table, Value};
 
+pub use library::Library;
 pub use published::Published;
 
 /// A folder with a `Cargo.toml`, or with only the source that one would describe.
@@ -76,14 +79,9 @@ impl Package {
         let mut folder = paths::real(&self.folder);
         let mut entry = dependency_entry(&self.manifest, name).ok_or_else(missing)?.clone();
         if entry.get("workspace").is_some() {
-            let inherited = |above: &Path| {
-                let manifest = table(&above.join("Cargo.toml")).ok()?;
-                Some((
-                    above.to_owned(),
-                    dependency_entry(manifest.get("workspace")?.as_table()?, name)?.clone(),
-                ))
-            };
-            (folder, entry) = folder.ancestors().find_map(inherited).ok_or_else(missing)?;
+            let (top, workspace) = self.workspace().ok_or_else(missing)?;
+            let inherited = workspace.as_table().and_then(|workspace| dependency_entry(workspace, name));
+            (folder, entry) = (top, inherited.ok_or_else(missing)?.clone());
         }
         if let Some(path) = entry.get("path").and_then(Value::as_str) {
             return Ok(paths::clean(&folder.join(path)));

@@ -1,10 +1,12 @@
 //! A Rust crate read with syn: its modules, items and names, with its own `macro_rules!` expanded.
 
+mod build;
 mod cfg;
 mod changes;
 mod collect;
 mod comments;
 mod deferred;
+mod exports;
 mod macros;
 mod nesting;
 mod parse;
@@ -23,11 +25,14 @@ use std::thread::{self, JoinHandle};
 use opsheet_base::{Error, Result, paths};
 use wildmatch::WildMatch;
 
+pub use build::Build;
 pub use cfg::Condition;
+pub use collect::attributes;
 pub use comments::Comment;
+pub use exports::{Definition, Export, Exports, is_hidden};
 pub use macros::{Captures, Pattern};
 pub use print::source_text;
-pub use resolve::{Namespace, segments};
+pub use resolve::{Namespace, plain, segments};
 pub use tree::{
     ByAddress, Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall,
     MacroId, ModuleId, Owner, Place, Tree, Type, TypeId, TypeKind,
@@ -45,6 +50,8 @@ pub struct Input {
     pub package: PathBuf,
     /// Patterns of the files to leave out.
     pub exclude: Vec<WildMatch>,
+    /// The one build to read. Without it, the tree holds whatever any build that users run has.
+    pub build: Option<Build>,
 }
 
 impl Input {

@@ -29,6 +29,7 @@ fn repetitions() {
     check("$($a:ident),* $(,)?", "x, y,", Some("a=x/y"));
     check("$($a:ident),*", "", Some("a="));
     check("$($a:ident),+", "", None);
+    check("$($a:ident)* + $b:ident", "x y + z", Some("a=x/y b=z"));
     check("$($a:ident => [$($b:literal)*]);*", "x => [1 2]; y => [3]", Some("a=x/y b=1/2/3"));
 }
 

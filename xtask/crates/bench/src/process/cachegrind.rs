@@ -17,7 +17,7 @@ impl Cachegrind {
         if command.with_words(["valgrind", "--version"]).ask().is_none() {
             return Err(Error::new("counting with cachegrind needs valgrind, which isn't on the PATH"));
         }
-        let folder = crate::job::scratch()?;
+        let folder = opsheet_base::paths::scratch()?;
         // valgrind puts a process's id for `%p`, and its own messages mustn't mix with the command's.
         let inside = folder.path().to_string_lossy().replace('%', "%%");
         let files = [format!("--cachegrind-out-file={inside}/%p.out"), format!("--log-file={inside}/%p.log")];

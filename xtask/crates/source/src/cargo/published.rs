@@ -26,6 +26,11 @@ impl Published {
         valid.then(|| Self { name: name.to_owned(), version: version.to_owned() })
     }
 
+    /// The crate's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// The folder of its source, which Cargo downloads unless it has it already. Nothing is compiled or run.
     ///
     /// # Errors

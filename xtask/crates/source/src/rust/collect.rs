@@ -1,5 +1,6 @@
 //! Filling the tree from syntax: following `mod` declarations to files, and recording each item under its name.
 
+mod externs;
 mod files;
 mod macros;
 
@@ -77,25 +78,31 @@ impl<'a> Tree<'a> {
     /// # Errors
     /// When a module that the block declares can't be read.
     pub fn enter(&mut self, outer: ModuleId, block: &'a syn::Block) -> Result<ModuleId> {
-        let items = || {
-            block
-                .stmts
-                .iter()
-                .filter_map(|stmt| if let syn::Stmt::Item(item) = stmt { Some(item) } else { None })
-        };
-        if items().next().is_none() {
+        if !block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
             return Ok(outer);
         }
         if let Some(&known) = self.blocks.get(&ByAddress(block)) {
             return Ok(known);
         }
-        let module = self.add_module(outer, String::new(), &[]);
-        self.modules[module.0].is_block = true;
+        let module = self.block_module(outer);
         self.blocks.insert(ByAddress(block), module);
         let scope = Scope::new(module, &self[self.place(block.brace_token.span.open()).file].path);
-        items().try_for_each(|item| self.add_item(&scope, item))?;
+        self.add_block(&scope, block)?;
         self.settle()?;
         Ok(module)
+    }
+
+    fn block_module(&mut self, outer: ModuleId) -> ModuleId {
+        let module = self.add_module(outer, String::new(), &[]);
+        self.modules[module.0].is_block = true;
+        module
+    }
+
+    fn add_block(&mut self, scope: &Scope<'a>, block: &'a syn::Block) -> Result<()> {
+        block.stmts.iter().try_for_each(|stmt| match stmt {
+            syn::Stmt::Item(item) => self.add_item(scope, item),
+            _ => Ok(()),
+        })
     }
 
     /// Expands the macro calls that reach their macro through a `use`, and then ties each `impl` to its type.
@@ -107,7 +114,12 @@ impl<'a> Tree<'a> {
                 .map(|(scope, call)| (self.find_macro(scope.module, &call.path), scope, call))
                 .collect();
             if found.iter().all(|(id, ..)| id.is_none()) {
-                break;
+                if self.input.build.is_none() || found.is_empty() {
+                    break;
+                }
+                // No `use` leads to one of the crate's own, so these are other crates'.
+                found.into_iter().try_for_each(|(_, scope, call)| self.add_foreign_call(&scope, call))?;
+                continue;
             }
             for (id, scope, call) in found {
                 match id {
@@ -143,61 +155,65 @@ impl<'a> Tree<'a> {
         items.iter().try_for_each(|item| self.add_item(scope, item))
     }
 
-    fn add_item(&mut self, scope: &Scope<'a>, item: &'a Item) -> Result<()> {
-        let Some(scope) = scope.under(attributes(item)) else { return Ok(()) };
-        let module = scope.module;
-        let (name, vis, def) = match item {
-            Item::Fn(item) => {
-                let (name, def) = self.add_function(&scope, None, &item.attrs, &item.sig, &item.block);
-                self.bind(module, name, Binding::new(Target::Def(def), &item.vis));
-                return Ok(());
+    fn add_item(&mut self, scope: &Scope<'a>, whole: &'a Item) -> Result<()> {
+        let Some(scope) = scope.under(attributes(whole)) else { return Ok(()) };
+        let (module, is_build) = (scope.module, self.input.build.is_some());
+        let mut add_type = |name, kind| (plain(name), Def::Type(self.add_type(module, plain(name), kind)));
+        let (name, def) = match whole {
+            Item::Struct(item) => add_type(&item.ident, TypeKind::Struct(item)),
+            Item::Enum(item) => add_type(&item.ident, TypeKind::Enum(item)),
+            Item::Union(item) => add_type(&item.ident, TypeKind::Union),
+            Item::Type(item) => add_type(&item.ident, TypeKind::Alias(&item.ty)),
+            Item::TraitAlias(item) => add_type(&item.ident, TypeKind::Trait),
+            Item::Trait(item) => (plain(&item.ident), self.add_trait(&scope, item)),
+            Item::Fn(item) => self.add_function(&scope, None, &item.attrs, &item.sig, &item.block),
+            // Macros hide their `impl` blocks in these.
+            Item::Const(item)
+                if is_build
+                    && item.ident == "_"
+                    && let syn::Expr::Block(body) = &*item.expr =>
+            {
+                let module = self.block_module(module);
+                return self.add_block(&Scope { module, ..scope }, &body.block);
             }
             Item::Const(item) => {
-                (&item.ident, &item.vis, self.add_constant(module, None, &item.ident, &item.expr))
+                (plain(&item.ident), self.add_constant(module, None, &item.ident, &item.expr))
             }
-            Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => {
-                (&item.ident, &item.vis, self.add_constant(module, None, &item.ident, &item.expr))
+            Item::Static(item) if is_build || matches!(item.mutability, syn::StaticMutability::None) => {
+                (plain(&item.ident), self.add_constant(module, None, &item.ident, &item.expr))
             }
-            Item::Struct(item) => (
-                &item.ident,
-                &item.vis,
-                Def::Type(self.add_type(module, plain(&item.ident), TypeKind::Struct(item))),
-            ),
-            Item::Enum(item) => (
-                &item.ident,
-                &item.vis,
-                Def::Type(self.add_type(module, plain(&item.ident), TypeKind::Enum(item))),
-            ),
-            Item::Type(item) => (
-                &item.ident,
-                &item.vis,
-                Def::Type(self.add_type(module, plain(&item.ident), TypeKind::Alias(&item.ty))),
-            ),
-            Item::Trait(item) => (&item.ident, &item.vis, self.add_trait(&scope, item)),
             Item::ExternCrate(item) => {
+                let name = plain(item.rename.as_ref().map_or(&item.ident, |(_, name)| name));
                 let def = if item.ident == "self" {
                     Def::Module(ModuleId::ROOT)
                 } else {
                     Def::Foreign(vec![plain(&item.ident)])
                 };
-                (item.rename.as_ref().map_or(&item.ident, |(_, name)| name), &item.vis, def)
+                self.extern_crates.extend((module == ModuleId::ROOT).then(|| (name.clone(), def.clone())));
+                (name, def)
             }
-            Item::Mod(item) => return self.add_submodule(&scope, item),
+            Item::ForeignMod(block) if is_build => return self.add_extern_block(&scope, block),
+            Item::Mod(item) => return self.add_submodule(&scope, whole, item),
             Item::Impl(item) => {
                 let id = ImplId(self.impls.len());
                 self.impls.push(Impl { module, item, self_type: None, of_trait: None, members: Vec::new() });
-                return self.add_members(&Scope { owner: Some(id), ..scope }, &item.items);
+                // Only code that is followed needs them by name.
+                return self.add_members(
+                    &Scope { owner: Some(id), ..scope },
+                    if is_build { &[] } else { &item.items },
+                );
             }
             Item::Use(item) => {
-                let start = if item.leading_colon.is_some() { vec![String::new()] } else { Vec::new() };
+                let is_2015 = self.input.build.as_ref().is_some_and(|build| build.is_2015);
+                let start = Vec::from_iter((item.leading_colon.is_some() || is_2015).then(String::new));
                 self.modules[module.0].has_conditional_use |= Condition::of(&item.attrs) != Condition::Always;
-                self.add_use(module, start, &item.tree, &item.vis);
+                self.add_use(module, start, &item.tree, whole);
                 return Ok(());
             }
-            Item::Macro(item) => return self.add_macro(&scope, item),
+            Item::Macro(item) => return self.add_macro(&scope, whole, item),
             _ => return Ok(()),
         };
-        self.bind(module, plain(name), Binding::new(Target::Def(def), vis));
+        self.bind(module, name, Binding::new(Target::Def(def), whole));
         Ok(())
     }
 
@@ -308,23 +324,21 @@ impl<'a> Tree<'a> {
         Ok(())
     }
 
-    fn add_use(
-        &mut self,
-        module: ModuleId,
-        mut path: Vec<String>,
-        tree: &syn::UseTree,
-        vis: &syn::Visibility,
-    ) {
+    fn add_use(&mut self, module: ModuleId, mut path: Vec<String>, tree: &syn::UseTree, item: &'a Item) {
         let (name, rename) = match tree {
             syn::UseTree::Path(step) => {
+                // In the edition of 2015 these alone don't start at the root.
+                if path == [""] && (step.ident == "self" || step.ident == "super") {
+                    path.clear();
+                }
                 path.push(plain(&step.ident));
-                return self.add_use(module, path, &step.tree, vis);
+                return self.add_use(module, path, &step.tree, item);
             }
             syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.add_use(module, path.clone(), tree, vis));
+                return group.items.iter().for_each(|tree| self.add_use(module, path.clone(), tree, item));
             }
             syn::UseTree::Glob(_) => {
-                return self.modules[module.0].globs.push(Binding::new(Target::Import(path), vis));
+                return self.modules[module.0].globs.push(Binding::new(Target::Import(path), item));
             }
             syn::UseTree::Name(leaf) => (&leaf.ident, None),
             syn::UseTree::Rename(leaf) => (&leaf.ident, Some(plain(&leaf.rename))),
@@ -333,7 +347,7 @@ impl<'a> Tree<'a> {
             path.push(plain(name));
         }
         let name = rename.or_else(|| path.last().cloned()).unwrap_or_default();
-        self.bind(module, name, Binding::new(Target::Import(path), vis));
+        self.bind(module, name, Binding::new(Target::Import(path), item));
     }
 
     fn deeper(&self, scope: &Scope<'a>, at: Span) -> Result<Scope<'a>> {
@@ -345,13 +359,17 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn attributes(item: &Item) -> &[syn::Attribute] {
+/// An item's attributes.
+pub fn attributes(item: &Item) -> &[syn::Attribute] {
     match item {
         Item::Const(syn::ItemConst { attrs, .. })
         | Item::Enum(syn::ItemEnum { attrs, .. })
         | Item::ExternCrate(syn::ItemExternCrate { attrs, .. })
         | Item::Fn(syn::ItemFn { attrs, .. })
+        | Item::ForeignMod(syn::ItemForeignMod { attrs, .. })
         | Item::Impl(syn::ItemImpl { attrs, .. })
+        | Item::TraitAlias(syn::ItemTraitAlias { attrs, .. })
+        | Item::Union(syn::ItemUnion { attrs, .. })
         | Item::Macro(syn::ItemMacro { attrs, .. })
         | Item::Mod(syn::ItemMod { attrs, .. })
         | Item::Static(syn::ItemStatic { attrs, .. })

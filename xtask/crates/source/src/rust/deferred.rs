@@ -9,12 +9,14 @@ use std::sync::Arc;
 use opsheet_base::Result;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
-use super::parse::{Excerpt, is_punct};
+use super::parse::{Excerpt, ends_argument, is_punct};
 use super::resolve::plain;
 use super::scan::{self, Kind, Stops};
-use super::{FileId, FunctionId, Place, Tree};
+use super::{Build, FileId, FunctionId, Place, Tree};
 
 const STOPS: Stops = Stops::at(b"([{};");
+/// A longer value of a constant is a table, which a build's tree has no use for.
+const MAX_VALUE_BYTES: usize = 2000;
 /// Stands between a stand-in's name and its position.
 const MARK: &str = "__opsheet_deferred_";
 
@@ -48,19 +50,22 @@ enum Header {
     Function(usize),
     /// An `impl`, trait or module.
     Container,
-    /// Something with a value, or a macro.
+    /// A constant or static, with the offset of its keyword.
+    Value(usize),
+    /// Something else with a value, or a macro.
     Other,
 }
 
 /// The text with each function moved to a list, and in its place an empty stand-in whose name gives its
-/// position there. Every line keeps its number. What isn't recognised stays, and is parsed at once.
-pub(super) fn set_aside(text: &str) -> (String, Vec<Deferred>) {
+/// position there. For a build, functions keep their signatures instead, and large constants lose their values. Every
+/// line keeps its number. What isn't recognised stays, and is parsed at once.
+pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Deferred>) {
     let mut functions = Vec::new();
     let (mut kept, mut copied, mut line) = (String::new(), 0, 1);
     let (mut at, mut header) = (0, Header::Unknown);
     while let Some(found) = scan::next(text, at, &STOPS) {
         if header == Header::Unknown {
-            header = classify(&text[at..found.start], at);
+            header = classify(&text[at..found.start], at, build.is_some());
         }
         at = found.end;
         let Kind::Byte(byte) = found.kind else { continue };
@@ -72,6 +77,15 @@ pub(super) fn set_aside(text: &str) -> (String, Vec<Deferred>) {
         }
         let Some(end) = scan::group_end(text, found.start) else { break };
         at = end;
+        if let (Header::Value(start), Some(build)) = (header, build)
+            && (end - found.start > MAX_VALUE_BYTES || build.is_expansion)
+            && text[end..].starts_with(';')
+            && text[start..found.start].contains('=')
+        {
+            let lines = scan::newlines(&text[found.start..end]);
+            kept.extend([&text[copied..found.end], &"\n".repeat(lines)]);
+            (copied, line) = (end - 1, line + scan::newlines(&text[copied..end]));
+        }
         if !is_body || text[end..].trim_start().starts_with(['>', ',']) {
             continue;
         }
@@ -83,13 +97,18 @@ pub(super) fn set_aside(text: &str) -> (String, Vec<Deferred>) {
                 .split(|c| !scan::is_name_character(c))
                 .next();
             let lines = scan::newlines(function);
-            let _ = write!(
-                kept,
-                "{before}fn {}{MARK}{}(){{{}}}",
-                name.unwrap_or_default(),
-                functions.len(),
-                "\n".repeat(lines)
-            );
+            let _ = if build.is_some() {
+                let body = "\n".repeat(scan::newlines(&text[found.start..end]));
+                write!(kept, "{}{{{body}}}", &text[copied..found.start])
+            } else {
+                write!(
+                    kept,
+                    "{before}fn {}{MARK}{}(){{{}}}",
+                    name.unwrap_or_default(),
+                    functions.len(),
+                    "\n".repeat(lines)
+                )
+            };
             line += scan::newlines(before);
             functions.push(Deferred { text: function.into(), line });
             (copied, line) = (end, line + lines);
@@ -99,7 +118,16 @@ pub(super) fn set_aside(text: &str) -> (String, Vec<Deferred>) {
 }
 
 /// What the first telling word of some text outside brackets says. The text starts at `offset`.
-fn classify(text: &str, offset: usize) -> Header {
+fn classify(text: &str, offset: usize, is_build: bool) -> Header {
+    let item = text.trim_start().trim_start_matches("pub ");
+    let mut words = item.split_whitespace();
+    match (words.next(), words.next()) {
+        (Some("const"), Some("_:")) if is_build => return Header::Container,
+        (Some("const" | "static"), Some(name)) if is_build && name.ends_with(':') => {
+            return Header::Value(offset + text.len() - item.len());
+        }
+        _ => {}
+    }
     let mut at = 0;
     for word in text.split_inclusive(|c| !scan::is_name_character(c)) {
         match word.trim_end_matches(|c| !scan::is_name_character(c)) {
@@ -149,7 +177,7 @@ fn set_aside_members(members: TokenStream, functions: &mut Vec<Stored>) -> Token
             ));
         }
         let is_body = matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-            && !tokens.peek().is_some_and(|next| is_punct(next, '>') || is_punct(next, ','));
+            && !ends_argument(tokens.peek());
         start.take_if(|_| is_punct(&token, ';'));
         kept.push(token);
         if let Some((start, name)) = start.take_if(|_| is_body) {

@@ -2,19 +2,18 @@
 //!
 //! Expansion has no hygiene. That can confuse two local variables of one name, but never two items.
 
+mod known;
 mod matcher;
 mod syntax;
 mod transcriber;
-
-use std::rc::Rc;
 
 use opsheet_base::Result;
 use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
-use super::parse::is_punct;
-use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting};
+use super::parse::{is_punct, many};
+use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting, segments};
 pub use matcher::{Captures, Pattern};
 
 /// The most tokens that a crate's macros may expand to, in all.
@@ -25,7 +24,7 @@ pub(super) struct MacroRules(Vec<(Pattern, Vec<syntax::Node>)>);
 
 /// One `macro_rules!` item.
 pub(super) struct Definition<'a> {
-    pub(super) rules: Rc<MacroRules>,
+    pub(super) rules: MacroRules,
     pub(super) item: &'a syn::ItemMacro,
     /// The one of the same name before it in its module.
     pub(super) previous: Option<MacroId>,
@@ -41,6 +40,14 @@ impl MacroRules {
             _ => None,
         });
         Self(rules.collect())
+    }
+
+    /// What the first rule that fits writes. It stops soon after `budget` tokens.
+    fn apply(&self, input: &TokenStream, budget: usize) -> Option<TokenStream> {
+        let input: Vec<_> = input.clone().into_iter().collect();
+        let (captures, output) =
+            self.0.iter().find_map(|(pattern, output)| Some((pattern.matches(&input)?, output)))?;
+        Some(transcriber::transcribe(output, &captures, budget))
     }
 }
 
@@ -102,19 +109,41 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn expand_tokens(&mut self, id: MacroId, call: &syn::Macro) -> Result<Option<TokenStream>> {
-        let rules = self.macros[id.0].rules.clone();
-        let input: Vec<_> = call.tokens.clone().into_iter().collect();
-        let Some((captures, output)) =
-            rules.0.iter().find_map(|(pattern, output)| Some((pattern.matches(&input)?, output)))
-        else {
-            return Ok(None);
+        let tokens = self.macros[id.0].rules.apply(&call.tokens, MAX_TOKENS - self.expanded_tokens);
+        self.charge(call, tokens)
+    }
+
+    /// What a call of a common macro of another crate comes to in a build.
+    pub(super) fn expand_known(&mut self, call: &syn::Macro) -> Result<Option<TokenStream>> {
+        let name = segments(&call.path).pop().unwrap_or_default();
+        let tokens =
+            self.configurer().and_then(|mut configurer| known::expand(&name, &call.tokens, &mut configurer));
+        self.charge(call, tokens)
+    }
+
+    fn charge(&mut self, call: &syn::Macro, tokens: Option<TokenStream>) -> Result<Option<TokenStream>> {
+        if let Some(tokens) = &tokens {
+            let counted = nesting::check(tokens, MAX_TOKENS - self.expanded_tokens);
+            self.expanded_tokens +=
+                counted.map_err(|excess| self.error(self.place(call.bang_token.span), excess))?;
+        }
+        Ok(tokens)
+    }
+
+    /// The members, or the type, that a call in a build makes, unless they aren't known.
+    ///
+    /// # Errors
+    /// When the expansion is past a limit.
+    pub fn expand_members<T: syn::parse::Parse>(
+        &mut self,
+        module: ModuleId,
+        call: &syn::Macro,
+    ) -> Result<Option<Vec<T>>> {
+        let tokens = match self.find_macro(module, &call.path).and_then(|id| self.in_force(id, call).pop()) {
+            Some(id) => self.expand_tokens(id, call)?,
+            None => self.expand_known(call)?,
         };
-        let budget = MAX_TOKENS - self.expanded_tokens;
-        let tokens = transcriber::transcribe(output, &captures, budget);
-        let at = call.bang_token.span;
-        self.expanded_tokens +=
-            nesting::check(&tokens, budget).map_err(|excess| self.error(self.place(at), excess))?;
-        Ok(Some(tokens))
+        Ok(tokens.and_then(|tokens| many.parse2(self.configure(tokens)).ok()))
     }
 
     /// The expressions in a macro call: its arguments if it has a list of them, else whatever parses as one.

@@ -51,6 +51,11 @@ pub(super) fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
 }
 
+/// Whether the block before this token is a generic argument, and not a body.
+pub(super) fn ends_argument(next: Option<&TokenTree>) -> bool {
+    next.is_some_and(|next| is_punct(next, '>') || is_punct(next, ','))
+}
+
 /// Parses as many of `T` as there are.
 pub(super) fn many<T: syn::parse::Parse>(input: syn::parse::ParseStream<'_>) -> syn::Result<Vec<T>> {
     std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()

@@ -25,9 +25,9 @@ pub(super) struct Ahead(Mutex<HashMap<PathBuf, Option<Prepared>>>);
 
 impl Ahead {
     /// The file, which is prepared now unless it is ready.
-    pub(super) fn take(&self, path: &Path) -> Result<Prepared> {
+    pub(super) fn take(&self, path: &Path, input: &Input) -> Result<Prepared> {
         let ready = self.files().insert(path.to_owned(), None).flatten();
-        ready.map_or_else(|| prepare(path), Ok)
+        ready.map_or_else(|| prepare(path, input), Ok)
     }
 
     /// Prepares the files that `mod name;` seems to lead to. A wrong guess only costs this thread's time.
@@ -36,7 +36,9 @@ impl Ahead {
         let mut seen = HashSet::new();
         let mut stack = vec![(input.root.clone(), paths::folder(&input.root).to_owned())];
         while let Some((path, children)) = stack.pop() {
-            let Some(Ok(file)) = seen.insert(paths::real(&path)).then(|| prepare(&path)) else { continue };
+            let Some(Ok(file)) = seen.insert(paths::real(&path)).then(|| prepare(&path, input)) else {
+                continue;
+            };
             let names: Vec<_> = declared_modules(&file.outline).collect();
             for name in names.into_iter().rev() {
                 let folder = children.join(name);
@@ -54,9 +56,13 @@ impl Ahead {
     }
 }
 
-fn prepare(path: &Path) -> Result<Prepared> {
-    let text = trim::trim(&text::read(path)?);
-    let (outline, functions) = deferred::set_aside(&text);
+fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
+    let text = trim::trim(&text::read(path)?, input.build.is_some());
+    let (outline, mut functions) = deferred::set_aside(&text, input.build.as_ref());
+    if let Some(build) = &input.build {
+        functions.retain(|_| !build.is_expansion);
+        return Ok(Prepared { outline, functions, comments: Vec::new(), changed_fields: Vec::new() });
+    }
     let changed_fields = changes::fields(&text).map(str::to_owned).collect();
     Ok(Prepared { outline, functions, comments: comments::find(&text), changed_fields })
 }

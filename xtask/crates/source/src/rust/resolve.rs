@@ -10,7 +10,7 @@ use super::{Def, ModuleId, Tree, TypeId, TypeKind};
 const MAX_STEPS: usize = 256;
 
 /// Rust keeps these apart, so a module and a function may share a name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Namespace {
     /// Modules, types and traits.
     Type,
@@ -21,8 +21,10 @@ pub enum Namespace {
 }
 
 #[derive(Clone)]
-pub(super) struct Binding {
+pub(super) struct Binding<'a> {
     pub(super) target: Target,
+    /// The item that makes it.
+    pub(super) item: &'a syn::Item,
     /// Visible only in its module and below. Restricted visibility counts as public.
     pub(super) private: bool,
 }
@@ -33,9 +35,34 @@ pub(super) enum Target {
     Import(Vec<String>),
 }
 
-impl Binding {
-    pub(super) fn new(target: Target, vis: &syn::Visibility) -> Self {
-        Self { target, private: matches!(vis, syn::Visibility::Inherited) }
+impl<'a> Binding<'a> {
+    pub(super) fn new(target: Target, item: &'a syn::Item) -> Self {
+        Self { target, item, private: matches!(visibility(item), Some(syn::Visibility::Inherited)) }
+    }
+
+    /// Whether other crates may see it.
+    pub(super) fn is_public(&self) -> bool {
+        matches!(visibility(self.item), None | Some(syn::Visibility::Public(_)))
+    }
+}
+
+/// A macro has none, and is bound only if it is exported.
+fn visibility(item: &syn::Item) -> Option<&syn::Visibility> {
+    use syn::Item;
+    match item {
+        Item::Const(syn::ItemConst { vis, .. })
+        | Item::Enum(syn::ItemEnum { vis, .. })
+        | Item::ExternCrate(syn::ItemExternCrate { vis, .. })
+        | Item::Fn(syn::ItemFn { vis, .. })
+        | Item::Mod(syn::ItemMod { vis, .. })
+        | Item::Static(syn::ItemStatic { vis, .. })
+        | Item::Struct(syn::ItemStruct { vis, .. })
+        | Item::Trait(syn::ItemTrait { vis, .. })
+        | Item::TraitAlias(syn::ItemTraitAlias { vis, .. })
+        | Item::Type(syn::ItemType { vis, .. })
+        | Item::Union(syn::ItemUnion { vis, .. })
+        | Item::Use(syn::ItemUse { vis, .. }) => Some(vis),
+        _ => None,
     }
 }
 
@@ -77,7 +104,7 @@ struct Globs {
 }
 
 /// An identifier without `r#`.
-pub(super) fn plain(ident: &syn::Ident) -> String {
+pub fn plain(ident: &syn::Ident) -> String {
     let name = ident.to_string();
     name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
 }
@@ -95,12 +122,22 @@ impl<'a> Tree<'a> {
         let Some((first, rest)) = path.split_first() else { return Vec::new() };
         let own = self.own_module(module);
         let start = match first.as_str() {
+            "" if self.input.build.as_ref().is_some_and(|build| build.is_2015) => {
+                return self.resolve(ModuleId::ROOT, rest, namespace);
+            }
+            "" if let Some((name, rest)) = rest.split_first()
+                && let Some(def) = self.extern_crates.get(name) =>
+            {
+                return self.descend(vec![def.clone()], rest, namespace);
+            }
             "" => return vec![Def::Foreign(rest.to_vec())],
             "crate" => vec![Def::Module(ModuleId::ROOT)],
             "self" | "super" => return self.descend(vec![Def::Module(own)], path, namespace),
             _ => self.in_scope(module, first, if rest.is_empty() { namespace } else { Namespace::Type }),
         };
-        let start = if start.is_empty() { vec![Def::Foreign(vec![first.clone()])] } else { start };
+        let outside =
+            || self.extern_crates.get(first).cloned().unwrap_or_else(|| Def::Foreign(vec![first.clone()]));
+        let start = if start.is_empty() { vec![outside()] } else { start };
         self.descend(start, rest, namespace)
     }
 
@@ -188,7 +225,7 @@ impl<'a> Tree<'a> {
         if let TypeKind::Enum(item) = self[id].kind { item.variants.get(index) } else { None }
     }
 
-    pub(super) fn bind(&mut self, module: ModuleId, name: String, binding: Binding) {
+    pub(super) fn bind(&mut self, module: ModuleId, name: String, binding: Binding<'a>) {
         if let Target::Def(Def::Type(id)) = binding.target {
             self.lookups.variant_names.extend(self.types[id.0].variants.iter().cloned());
         }
@@ -324,7 +361,7 @@ impl<'a> Tree<'a> {
         found
     }
 
-    fn lives_in(&self, def: &Def, namespace: Namespace) -> bool {
+    pub(super) fn lives_in(&self, def: &Def, namespace: Namespace) -> bool {
         match (def, namespace) {
             (Def::Type(id), Namespace::Value) => {
                 matches!(self[*id].kind, TypeKind::Struct(item) if !matches!(item.fields, syn::Fields::Named(_)))

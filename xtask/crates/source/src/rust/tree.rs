@@ -1,5 +1,6 @@
 //! The tables that hold a crate: files, modules and items, each with a typed index.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Index;
@@ -11,6 +12,7 @@ use opsheet_base::Error;
 use proc_macro2::{Span, TokenStream};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::build::Configurer;
 use super::collect::Pending;
 use super::deferred::{Deferred, Stored, Syntax};
 use super::macros::Definition;
@@ -27,7 +29,7 @@ pub struct Tree<'a> {
     pub(super) to_check: Sender<(PathBuf, Vec<Deferred>)>,
     pub(super) deferred: Vec<Stored>,
     pub(super) files: Vec<File>,
-    pub(super) modules: Vec<Module>,
+    pub(super) modules: Vec<Module<'a>>,
     pub(super) functions: Vec<Function<'a>>,
     pub(super) types: Vec<Type<'a>>,
     pub(super) constants: Vec<Constant<'a>>,
@@ -43,6 +45,10 @@ pub struct Tree<'a> {
     pub(super) expansions: FxHashMap<ByAddress<'a, syn::Macro>, Option<&'a syn::Block>>,
     pub(super) arguments: FxHashMap<ByAddress<'a, syn::Macro>, &'a [syn::Expr]>,
     pub(super) expanded_tokens: usize,
+    pub(super) unexpanded: Vec<&'a syn::Macro>,
+    pub(super) unset_options: BTreeSet<String>,
+    /// What `extern crate` at the root makes visible in every module.
+    pub(super) extern_crates: FxHashMap<String, Def>,
     pub(super) changed_fields: FxHashSet<String>,
     pub(super) pending: Pending<'a>,
     pub(super) lookups: Lookups,
@@ -116,20 +122,22 @@ pub struct Place {
 }
 
 #[derive(Default)]
-pub(super) struct Module {
+pub(super) struct Module<'a> {
     /// Empty for the root and for a block.
     pub(super) name: String,
     pub(super) parent: Option<ModuleId>,
     pub(super) is_block: bool,
     pub(super) features: Vec<String>,
-    pub(super) names: FxHashMap<String, Vec<Binding>>,
-    pub(super) globs: Vec<Binding>,
+    pub(super) names: FxHashMap<String, Vec<Binding<'a>>>,
+    pub(super) globs: Vec<Binding<'a>>,
+    /// The attributes at the top of its file.
+    pub(super) attrs: Vec<syn::Attribute>,
     pub(super) has_conditional_use: bool,
     pub(super) macros: FxHashMap<String, MacroId>,
 }
 
 /// What a name stands for.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Def {
     /// A module.
     Module(ModuleId),
@@ -206,6 +214,8 @@ pub enum TypeKind<'a> {
     Struct(&'a syn::ItemStruct),
     /// An enum.
     Enum(&'a syn::ItemEnum),
+    /// A union.
+    Union,
     /// A trait.
     Trait,
     /// Another name for a type.
@@ -308,6 +318,9 @@ impl<'a> Tree<'a> {
             expansions: FxHashMap::default(),
             arguments: FxHashMap::default(),
             expanded_tokens: 0,
+            unexpanded: Vec::new(),
+            unset_options: BTreeSet::new(),
+            extern_crates: FxHashMap::default(),
             changed_fields: FxHashSet::default(),
             pending: Pending::default(),
             lookups: Lookups::default(),
@@ -332,6 +345,38 @@ impl<'a> Tree<'a> {
     /// The macro calls in item position.
     pub fn macro_calls(&self) -> &[MacroCall<'a>] {
         &self.macro_calls
+    }
+
+    /// The macro calls in a build whose items aren't known.
+    pub fn unexpanded(&self) -> impl Iterator<Item = &'a syn::Macro> {
+        self.unexpanded.iter().copied()
+    }
+
+    /// The names of the `cfg` options that a build's source asks for, and that aren't set.
+    pub fn unset_options(&self) -> &BTreeSet<String> {
+        &self.unset_options
+    }
+
+    /// Whether a module is a block, whose items have no path.
+    pub fn is_block(&self, module: ModuleId) -> bool {
+        self.modules[module.0].is_block
+    }
+
+    /// The attributes at the top of a module's file.
+    pub fn file_attributes(&self, module: ModuleId) -> &[syn::Attribute] {
+        &self.modules[module.0].attrs
+    }
+
+    /// The tokens as the build sees them, if one build is read.
+    pub(super) fn configure(&mut self, tokens: TokenStream) -> TokenStream {
+        match self.configurer() {
+            Some(mut configurer) => configurer.apply(tokens),
+            None => tokens,
+        }
+    }
+
+    pub(super) fn configurer(&mut self) -> Option<Configurer<'_>> {
+        Some(Configurer { build: self.input.build.as_ref()?, unset: &mut self.unset_options })
     }
 
     /// The types and traits known so far.

@@ -7,11 +7,13 @@ use super::comments::PREFIX;
 use super::scan::{self, Kind, Stops};
 
 const STOPS: Stops = Stops::at(b"\n#");
+const EMPTY_DOC: &str = "#[doc=\"\"]";
 const TEST_ATTRIBUTE: &str = "#[cfg(test)]";
 
 /// The text without the bodies of `#[cfg(test)] mod name { ... }`, and with only the comments that are for opsheet.
-/// Whatever isn't closed is left for the lexer to report.
-pub(super) fn trim(text: &str) -> String {
+/// With `mark_docs`, an empty attribute stands for each doc comment, since a macro may insist on one. Whatever isn't
+/// closed is left for the lexer to report.
+pub(super) fn trim(text: &str, mark_docs: bool) -> String {
     let text = match text.strip_prefix("#!") {
         Some(shebang) if !shebang.trim_start().starts_with('[') => {
             shebang.find('\n').map_or("", |end| &shebang[end..])
@@ -32,6 +34,13 @@ pub(super) fn trim(text: &str) -> String {
             Kind::Byte(_) | Kind::Literal => continue,
         };
         kept.push_str(&text[copied..cut.start]);
+        let is_doc = match text[cut.clone()].as_bytes() {
+            [b'/', b'/', b'/', b'/', ..] | [b'/', b'*', b'*', b'*' | b'/', ..] => false,
+            other => other.starts_with(b"///") || other.starts_with(b"/**"),
+        };
+        if mark_docs && is_doc && !kept.trim_end().ends_with(EMPTY_DOC) {
+            kept.push_str(EMPTY_DOC);
+        }
         // A block comment keeps the tokens around it apart.
         kept.extend(text[cut.start..].starts_with("/*").then_some(' '));
         kept.extend(std::iter::repeat_n('\n', scan::newlines(&text[cut.clone()])));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use opsheet_base::{Result, paths};
+use opsheet_base::{Error, Result, paths};
 use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 
@@ -12,7 +12,7 @@ use crate::rust::deferred::Stored;
 use crate::rust::parse::Excerpt;
 use crate::rust::prepare::Prepared;
 use crate::rust::resolve::{Binding, Target, plain};
-use crate::rust::{Condition, Def, File, FileId, Place, Tree};
+use crate::rust::{Condition, Def, File, FileId, ModuleId, Place, Tree};
 
 /// The most files of one crate. A file that is several modules counts once for each.
 const MAX_FILES: usize = 50_000;
@@ -35,10 +35,31 @@ impl Folders {
 }
 
 impl<'a> Tree<'a> {
-    pub(super) fn add_submodule(&mut self, scope: &Scope<'a>, item: &'a syn::ItemMod) -> Result<()> {
+    pub(super) fn add_submodule(
+        &mut self,
+        scope: &Scope<'a>,
+        whole: &'a syn::Item,
+        item: &'a syn::ItemMod,
+    ) -> Result<()> {
+        let module = self.add_module(scope.module, plain(&item.ident), &scope.features);
+        self.fill_module(scope, module, item)?;
+        let attrs = || item.attrs.iter().chain(&self.modules[module.0].attrs);
+        if attrs().any(|attr| attr.path().is_ident("macro_use")) {
+            let macros = self.modules[module.0].macros.clone();
+            self.modules[scope.module.0].macros.extend(macros);
+        }
+        if Condition::of(&self.modules[module.0].attrs) != Condition::Never {
+            self.bind(
+                scope.module,
+                plain(&item.ident),
+                Binding::new(Target::Def(Def::Module(module)), whole),
+            );
+        }
+        Ok(())
+    }
+
+    fn fill_module(&mut self, scope: &Scope<'a>, module: ModuleId, item: &'a syn::ItemMod) -> Result<()> {
         let (name, at) = (plain(&item.ident), item.ident.span());
-        let module = self.add_module(scope.module, name.clone(), &scope.features);
-        self.bind(scope.module, name.clone(), Binding::new(Target::Def(Def::Module(module)), &item.vis));
         let scope = Scope { module, features: Vec::new(), ..self.deeper(scope, at)? };
         let Folders { children, path_attribute, open } = &*scope.folders;
         let named = path_attributes(&item.attrs).into_iter().map(|path| path_attribute.join(path));
@@ -66,21 +87,29 @@ impl<'a> Tree<'a> {
         let tried: Vec<_> =
             candidates.iter().map(|(_, path)| paths::relative(path, &self.input.package)).collect();
         let cause = format!("the file of module `{name}` is missing: there is no {}", tried.join(" or "));
-        Err(self
-            .error(self.place(at), cause)
-            .help("if a build generates it, list it under `exclude` in `[source]`"))
+        Err(self.missing(at, &cause))
+    }
+
+    fn missing(&self, at: Span, cause: &str) -> Error {
+        let remedy = if self.input.build.is_some() {
+            "or its script chooses the path, use `--cfg` or `--expand`"
+        } else {
+            "list it under `exclude` in `[source]`"
+        };
+        self.error(self.place(at), cause).help(format_args!("if a build generates it, {remedy}"))
     }
 
     /// Reads `include!("file.rs")`. A computed path is into a build's output, which may not exist yet.
     pub(super) fn add_include(&mut self, scope: &Scope<'a>, call: &'a syn::Macro) -> Result<()> {
-        let Ok(name) = call.parse_body::<syn::LitStr>() else { return Ok(()) };
+        let Ok(name) = call.parse_body::<syn::LitStr>() else {
+            self.unexpanded.push(call);
+            return Ok(());
+        };
         let path = paths::folder(&self[self.place(name.span()).file].path).join(name.value());
         if !path.exists() && !self.input.excludes(&path) {
-            let error = self.error(
-                self.place(name.span()),
-                format_args!("the included file `{}` is missing", name.value()),
+            return Err(
+                self.missing(name.span(), &format!("the included file `{}` is missing", name.value()))
             );
-            return Err(error.help("if a build generates it, list it under `exclude` in `[source]`"));
         }
         self.add_nested_file(
             &self.deeper(scope, name.span())?,
@@ -114,7 +143,7 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn add_file(&mut self, scope: &Scope<'a>, path: &Path) -> Result<()> {
-        let Prepared { outline, functions, comments, changed_fields } = self.ahead.take(path)?;
+        let Prepared { outline, functions, comments, changed_fields } = self.ahead.take(path, &self.input)?;
         let (file, scope) =
             (FileId(self.files.len()), &Scope { first_deferred: self.deferred.len(), ..scope.clone() });
         self.changed_fields.extend(changed_fields);
@@ -124,10 +153,12 @@ impl<'a> Tree<'a> {
         let outline = Excerpt { path, text: &outline, line: 1 };
         let tokens = self.register(outline.lex()?, Place { file, line: 1 });
         outline.check_nesting(&tokens)?;
-        let parsed: syn::File = outline.parse(tokens)?;
+        let parsed: syn::File = outline.parse(self.configure(tokens))?;
         let name = paths::relative(path, &self.input.package);
         self.files.push(File { path: path.to_owned(), name, comments });
-        let Some(features) = Condition::of(&parsed.attrs).features() else { return Ok(()) };
+        let features = Condition::of(&parsed.attrs).features();
+        self.modules[scope.module.0].attrs.extend(parsed.attrs);
+        let Some(features) = features else { return Ok(()) };
         self.modules[scope.module.0].features.extend(features);
         self.add_items(scope, self.arena.items.alloc(parsed.items))
     }

@@ -1,9 +1,7 @@
 //! Recording `macro_rules!` definitions, and adding the items that macro calls make.
 
-use std::rc::Rc;
-
 use opsheet_base::Result;
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 
 use super::Scope;
@@ -13,16 +11,21 @@ use crate::rust::resolve::{Binding, Namespace, Target, plain, segments};
 use crate::rust::{Def, MacroCall, MacroId, ModuleId, Tree, deferred};
 
 impl<'a> Tree<'a> {
-    pub(super) fn add_macro(&mut self, scope: &Scope<'a>, item: &'a syn::ItemMacro) -> Result<()> {
+    pub(super) fn add_macro(
+        &mut self,
+        scope: &Scope<'a>,
+        whole: &'a syn::Item,
+        item: &'a syn::ItemMacro,
+    ) -> Result<()> {
         let Some(name) = item.ident.as_ref().map(plain) else { return self.add_macro_call(scope, &item.mac) };
         let id = MacroId(self.macros.len());
         let previous = self.modules[scope.module.0].macros.insert(name.clone(), id);
-        self.macros.push(Definition { rules: Rc::new(MacroRules::parse(&item.mac.tokens)), item, previous });
+        self.macros.push(Definition { rules: MacroRules::parse(&item.mac.tokens), item, previous });
         if !self.modules[scope.module.0].is_block {
             self.macros_by_name.entry(name.clone()).or_default().push(id);
         }
         if item.attrs.iter().any(|attr| attr.path().is_ident("macro_export")) {
-            self.bind(ModuleId::ROOT, name, Binding { target: Target::Def(Def::Macro(id)), private: false });
+            self.bind(ModuleId::ROOT, name, Binding::new(Target::Def(Def::Macro(id)), whole));
         }
         Ok(())
     }
@@ -39,6 +42,7 @@ impl<'a> Tree<'a> {
         match self.macro_in_text(scope.module, name).filter(|_| path.len() == 1) {
             Some(id) => self.add_expansion(scope, id, call),
             None if name == "include" => self.add_include(scope, call),
+            None if name == "cfg_if" && self.input.build.is_some() => self.add_foreign_call(scope, call),
             None if name == "cfg_if" => self.add_branches(scope, call),
             None => {
                 self.pending.macro_calls.push((scope.clone(), call));
@@ -57,11 +61,17 @@ impl<'a> Tree<'a> {
         let definitions = self.in_force(id, call);
         for &id in &definitions {
             let attrs = if definitions.len() > 1 { &self.macros[id.0].item.attrs[..] } else { &[] };
-            if let (Some(scope), Some(tokens)) = (scope.under(attrs), self.expand_tokens(id, call)?) {
-                self.add_tokens(&scope, tokens)?;
+            if let (Some(scope), tokens) = (scope.under(attrs), self.expand_tokens(id, call)?) {
+                self.add_tokens(&scope, call, tokens)?;
             }
         }
         Ok(())
+    }
+
+    /// Adds what a macro of another crate declares in a build, if that is known.
+    pub(super) fn add_foreign_call(&mut self, scope: &Scope<'a>, call: &'a syn::Macro) -> Result<()> {
+        let tokens = self.expand_known(call)?;
+        self.add_tokens(&self.deeper(scope, call.bang_token.span)?, call, tokens)
     }
 
     /// Adds the items of every branch of `cfg_if! { if #[cfg(...)] { ... } else { ... } }`.
@@ -73,22 +83,35 @@ impl<'a> Tree<'a> {
             if group.delimiter() == Delimiter::Bracket {
                 attrs = syn::Attribute::parse_outer.parse2(quote::quote!(# #group)).unwrap_or_default();
             } else if let Some(scope) = scope.under(&std::mem::take(&mut attrs)) {
-                self.add_tokens(&scope, group.stream())?;
+                self.add_tokens(&scope, call, Some(group.stream()))?;
             }
         }
         Ok(())
     }
 
-    fn add_tokens(&mut self, scope: &Scope<'a>, tokens: proc_macro2::TokenStream) -> Result<()> {
+    /// Adds what a call expands to, if that is known.
+    fn add_tokens(
+        &mut self,
+        scope: &Scope<'a>,
+        call: &'a syn::Macro,
+        tokens: Option<TokenStream>,
+    ) -> Result<()> {
         if scope.owner.is_some() {
-            self.add_members(scope, self.arena.members.alloc(many.parse2(tokens).unwrap_or_default()))
-        } else {
-            let tokens = deferred::set_aside_generated(tokens, &mut self.deferred);
-            self.add_items(
-                &Scope { first_deferred: 0, ..scope.clone() },
-                self.arena.items.alloc(many.parse2(tokens).unwrap_or_default()),
-            )
+            let members = tokens.and_then(|tokens| many.parse2(tokens).ok());
+            return self.add_members(scope, self.arena.members.alloc(members.unwrap_or_default()));
         }
+        let items = tokens.and_then(|tokens| {
+            let tokens = match self.configurer() {
+                Some(mut configurer) => configurer.apply(tokens),
+                None => deferred::set_aside_generated(tokens, &mut self.deferred),
+            };
+            many.parse2(tokens).ok()
+        });
+        self.unexpanded.extend(items.is_none().then_some(call));
+        self.add_items(
+            &Scope { first_deferred: 0, ..scope.clone() },
+            self.arena.items.alloc(items.unwrap_or_default()),
+        )
     }
 
     /// The macro that a call names.

@@ -68,21 +68,12 @@ pub(super) fn parse(stream: TokenStream, matching: bool) -> Result<Vec<Node>, St
 }
 
 /// The separator and the operator after `$(...)`.
-fn repetition(
-    tokens: &mut std::iter::Peekable<impl Iterator<Item = TokenTree>>,
-) -> Option<(Vec<TokenTree>, char)> {
+fn repetition(tokens: &mut impl Iterator<Item = TokenTree>) -> Option<(Vec<TokenTree>, char)> {
     let operator = |token: &TokenTree| "*+?".chars().find(|&character| is_punct(token, character));
     let mut separator = Vec::new();
     while separator.len() <= 3 {
         let token = tokens.next()?;
         match operator(&token) {
-            // In `$(...)+*` the first is the separator.
-            Some('+' | '*')
-                if separator.is_empty()
-                    && tokens.peek().is_some_and(|next| is_punct(next, '*') || is_punct(next, '+')) =>
-            {
-                separator.push(token);
-            }
             Some(found) => return Some((separator, found)),
             None => separator.push(token),
         }

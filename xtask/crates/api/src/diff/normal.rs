@@ -1,0 +1,256 @@
+//! A signature without what no caller can tell: the names of its parameters, lifetimes that could be left out, and
+//! aliases.
+
+use std::collections::HashMap;
+
+use super::names::Same;
+use crate::index::Index;
+use crate::signature::{Node, Signature, declared, list};
+use crate::{Item, Kind};
+
+/// The most aliases that are spelled out in one signature, and the most words that they may add.
+const MAX_ALIASES: usize = 200;
+const MAX_WORDS: usize = 20_000;
+
+pub(super) struct Normal {
+    pub(super) attributes: Vec<Vec<Node>>,
+    /// The type of the `impl` around a member, with its `where`.
+    pub(super) context: Vec<Node>,
+    /// The declaration, without its name and its generic parameters.
+    pub(super) nodes: Vec<Node>,
+    /// Its generic parameters, in their order.
+    pub(super) own: Vec<Vec<Node>>,
+    /// Those whose order doesn't matter: an `impl`'s, and a function's lifetimes.
+    pub(super) unordered: Vec<Vec<Node>>,
+    /// Whether others implement it too.
+    pub(super) is_in_trait: bool,
+}
+
+impl Normal {
+    pub(super) fn new(item: &Item, owner: Option<&Item>, index: &Index<'_>) -> Self {
+        let signature = Signature::parse(&item.signature);
+        let (keyword, generics) = (signature.keyword(), signature.generics());
+        let mut own: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
+        let Signature { attributes, mut context, mut nodes } = signature;
+        generics.map(|at| nodes.remove(at));
+        let is_named = !matches!(item.kind, Kind::Impl | Kind::Reexport | Kind::VariantReexport | Kind::Glob);
+        if let Some(at) = keyword.filter(|at| is_named && at + 1 < nodes.len()) {
+            nodes.remove(at + 1);
+            if let Some(Node::Group('(', inputs)) =
+                nodes.get_mut(at + 1).filter(|_| matches!(item.kind, Kind::Function | Kind::Method))
+            {
+                let unnamed = list(inputs).map(|input| match input {
+                    [name, colon, ty @ ..] if colon.is(":") && !name.is("self") => ty.to_vec(),
+                    _ => input.to_vec(),
+                });
+                *inputs = joined(unnamed.collect());
+            }
+        }
+        let mut unordered = if item.kind == Kind::Impl { std::mem::take(&mut own) } else { Vec::new() };
+        if let Some(parameters) = context.get(1).and_then(|node| node.inside('<')) {
+            unordered.extend(list(parameters).map(<[Node]>::to_vec));
+            context.remove(1);
+        }
+        if matches!(item.kind, Kind::Function | Kind::Method) {
+            unordered.extend(own.extract_if(.., |parameter| declared(parameter).starts_with('\'')));
+        }
+        let is_in_trait = owner.is_some_and(|owner| owner.kind == Kind::Trait);
+        let mut normal = Self { attributes, context, nodes, own, unordered, is_in_trait };
+        let mut budget = (MAX_ALIASES, MAX_WORDS);
+        if is_named || item.kind == Kind::Impl {
+            normal.parts().for_each(|part| spell_out(part, index, &mut budget));
+        } else {
+            // Unmarked, any two targets would be the same, since this very path leads to both.
+            words(&mut normal.nodes, &mut |word| word.insert(0, '='));
+        }
+        normal.elide();
+        let inherits = item.kind != Kind::Impl && normal.context.is_empty();
+        normal.rename(owner.filter(|_| inherits).map(|owner| Signature::parse(&owner.signature)).as_ref());
+        normal
+    }
+
+    pub(super) fn is_same(&self, new: &Self, same: &Same<'_, '_>) -> bool {
+        let lists = |old: &[Vec<Node>], new: &[Vec<Node>]| {
+            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| same.nodes(a, b))
+        };
+        self.attributes == new.attributes
+            && same.nodes(&self.context, &new.context)
+            && same.nodes(&self.nodes, &new.nodes)
+            && lists(&self.own, &new.own)
+            && lists(&self.unordered, &new.unordered)
+    }
+
+    /// Whether both are for one type, or as `impl`s for one trait and type, whatever their bounds.
+    pub(super) fn has_same_subject(&self, new: &Self, same: &Same<'_, '_>) -> bool {
+        let [old, new] = [self, new].map(|normal| {
+            let is_impl = normal.nodes.first().is_some_and(|first| first.is("impl") || first.is("derive"));
+            let header = if is_impl { &normal.nodes } else { &normal.context };
+            header.split(|node| node.is("where") || node.inside('{').is_some()).next().unwrap_or_default()
+        });
+        same.nodes(old, new)
+    }
+
+    fn parts(&mut self) -> impl Iterator<Item = &mut Vec<Node>> {
+        [&mut self.context, &mut self.nodes].into_iter().chain(&mut self.own).chain(&mut self.unordered)
+    }
+
+    /// Leaves out each lifetime that Rust's rules would fill in.
+    fn elide(&mut self) {
+        for position in (0..self.unordered.len()).rev() {
+            let [Node::Word(name)] = &self.unordered[position].clone()[..] else { continue };
+            let uses = |nodes: &[Node]| count(nodes, &|word| word == name);
+            let is_function = self.nodes.iter().find_map(Node::word).is_some_and(|first| first != "impl");
+            let inputs = self
+                .nodes
+                .iter()
+                .find_map(|node| node.inside('('))
+                .filter(|_| is_function)
+                .unwrap_or_default();
+            let output = self
+                .nodes
+                .split(|node| node.is("where"))
+                .next()
+                .and_then(|nodes| nodes.splitn(2, |node| node.is("->")).nth(1));
+            let (in_inputs, in_output) = (uses(inputs), uses(output.unwrap_or_default()));
+            let is_receivers = list(inputs)
+                .next()
+                .is_some_and(|first| first.last().is_some_and(|last| last.is("self")) && uses(first) == 1);
+            let is_only = count(inputs, &|word| word.starts_with('\'')) == 1
+                && count(inputs, &|word| word == "&") <= usize::from(is_referenced(inputs, name));
+            let in_all = self.parts().map(|part| uses(part)).sum::<usize>() - 1;
+            let can_go = in_all == 1 && in_output == 0
+                || in_inputs == 1 && in_all == 1 + in_output && (is_receivers || is_only);
+            if name.starts_with('\'') && can_go {
+                self.unordered.remove(position);
+                self.parts().for_each(|part| {
+                    words(part, &mut |word| {
+                        if word == name {
+                            "'_".clone_into(word)
+                        }
+                    })
+                });
+            }
+        }
+        self.parts().for_each(drop_elided);
+    }
+
+    /// Numbers the generic parameters: by their positions where callers give them, and else by their first use.
+    fn rename(&mut self, owner: Option<&Signature>) {
+        let inherited = owner
+            .into_iter()
+            .flat_map(Signature::parameters)
+            .zip(0..)
+            .map(|(one, at)| (declared(one), format!("#outer{at}")));
+        let own = self.own.iter().zip(0..).map(|(one, at)| (declared(one), format!("#own{at}")));
+        let mut names: HashMap<_, _> =
+            inherited.chain(own).map(|(name, number)| (name.to_owned(), number)).collect();
+        let unordered: Vec<_> = self.unordered.iter().map(|one| declared(one).to_owned()).collect();
+        let mut next = 0;
+        let mut rename = |word: &mut String| {
+            let (first, rest) = word.split_at(word.find("::").unwrap_or(word.len()));
+            let is_lifetime = first.starts_with('\'') && !["'static", "'_"].contains(&first);
+            if !names.contains_key(first) && (is_lifetime || unordered.iter().any(|name| name == first)) {
+                next += 1;
+                names.insert(first.to_owned(), format!("#{next}"));
+            }
+            if let Some(number) = names.get(first) {
+                *word = format!("{number}{rest}");
+            }
+        };
+        self.parts().for_each(|part| words(part, &mut rename));
+        self.unordered.sort_by(|a, b| declared(a).cmp(declared(b)));
+    }
+}
+
+/// Replaces each listed alias with what it stands for.
+fn spell_out(nodes: &mut Vec<Node>, index: &Index<'_>, budget: &mut (usize, usize)) {
+    let mut at = 0;
+    while at < nodes.len() {
+        let alias = match &mut nodes[at] {
+            Node::Group(_, inside) => {
+                spell_out(inside, index, budget);
+                None
+            }
+            Node::Word(path) => index.at(path).iter().find(|item| item.kind == Kind::TypeAlias),
+        };
+        let Some(alias) =
+            alias.filter(|_| budget.0 > 0 && budget.1 > 0).map(|alias| Signature::parse(&alias.signature))
+        else {
+            at += 1;
+            continue;
+        };
+        let given = nodes.get(at + 1).and_then(|node| node.inside('<'));
+        let is_lifetime = |nodes: &&[Node]| declared(nodes).starts_with('\'');
+        let (lifetimes, others): (Vec<_>, Vec<_>) = list(given.unwrap_or_default()).partition(is_lifetime);
+        let (mut lifetimes, mut others, elided) =
+            (lifetimes.into_iter(), others.into_iter(), [Node::Word("'_".into())]);
+        let arguments = alias.parameters().map(|parameter| {
+            let default = parameter.splitn(2, |node| node.is("=")).nth(1).unwrap_or(&elided);
+            (
+                declared(parameter),
+                if is_lifetime(&parameter) { lifetimes.next() } else { others.next() }.unwrap_or(default),
+            )
+        });
+        budget.0 -= 1;
+        let spelled = substituted(alias.aliased(), &arguments.collect(), &mut budget.1);
+        nodes.splice(at..=at + usize::from(given.is_some()), spelled);
+    }
+}
+
+fn substituted(nodes: &[Node], arguments: &HashMap<&str, &[Node]>, budget: &mut usize) -> Vec<Node> {
+    let each = nodes.iter().flat_map(|node| match node {
+        Node::Group(bracket, inside) => vec![Node::Group(*bracket, substituted(inside, arguments, budget))],
+        Node::Word(word) => {
+            let given = arguments
+                .get(word.as_str())
+                .filter(|_| *budget > 0)
+                .copied()
+                .unwrap_or(std::slice::from_ref(node));
+            *budget = budget.saturating_sub(count(given, &|_| true));
+            given.to_vec()
+        }
+    });
+    each.collect()
+}
+
+/// Takes `'_` out of `&'_ T` and `Name<'_>`.
+fn drop_elided(nodes: &mut Vec<Node>) {
+    nodes.dedup_by(|node, before| node.is("'_") && before.is("&"));
+    nodes.retain_mut(|node| {
+        let Node::Group(bracket, inside) = node else { return true };
+        drop_elided(inside);
+        if *bracket == '<'
+            && list(inside).all(|part| !declared(part).starts_with('\'') || declared(part) == "'_")
+        {
+            *inside =
+                joined(list(inside).filter(|part| declared(part) != "'_").map(<[Node]>::to_vec).collect());
+        }
+        *bracket != '<' || !inside.is_empty()
+    });
+}
+
+fn is_referenced(nodes: &[Node], lifetime: &str) -> bool {
+    nodes.windows(2).any(|pair| pair[0].is("&") && pair[1].is(lifetime))
+        || nodes.iter().any(|node| matches!(node, Node::Group(_, inside) if is_referenced(inside, lifetime)))
+}
+
+fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
+    parts.into_iter().flat_map(|part| [Node::Word(",".into())].into_iter().chain(part)).skip(1).collect()
+}
+
+fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
+    let each = nodes.iter().map(|node| match node {
+        Node::Word(word) => usize::from(is_wanted(word)),
+        Node::Group(_, inside) => count(inside, is_wanted),
+    });
+    each.sum()
+}
+
+fn words(nodes: &mut [Node], change: &mut dyn FnMut(&mut String)) {
+    for node in nodes {
+        match node {
+            Node::Word(word) => change(word),
+            Node::Group(_, inside) => words(inside, change),
+        }
+    }
+}

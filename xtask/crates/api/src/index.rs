@@ -1,0 +1,110 @@
+//! Looking paths up in an API, through its re-exports and aliases.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::item::split;
+use crate::signature::{Node, Signature};
+use crate::{Api, Item, Kind};
+
+/// The most paths that are tried for one.
+const MAX_STEPS: usize = 256;
+
+pub(crate) struct Index<'a> {
+    /// The module-level items, by path.
+    named: FxHashMap<&'a str, Vec<&'a Item>>,
+    /// The others, by the path of their type or trait.
+    members: FxHashMap<&'a str, Vec<&'a Item>>,
+    /// The paths that re-export each path.
+    reexports: FxHashMap<&'a str, Vec<&'a str>>,
+    globs: FxHashMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Index<'a> {
+    pub(crate) fn new(api: &'a Api) -> Self {
+        let [named, members] = Default::default();
+        let [reexports, globs] = Default::default();
+        let mut index = Self { named, members, reexports, globs };
+        for item in &api.items {
+            if item.kind.is_member() {
+                index.members.entry(split(&item.path).0).or_default().push(item);
+                continue;
+            }
+            index.named.entry(&item.path).or_default().push(item);
+            match item.kind {
+                Kind::Reexport => index.reexports.entry(target(item)).or_default().push(&item.path),
+                Kind::Glob => index.globs.entry(split(&item.path).0).or_default().push(split(target(item)).0),
+                _ => {}
+            }
+        }
+        index
+    }
+
+    /// The module-level items that are listed under a path.
+    pub(crate) fn at(&self, path: &str) -> &[&'a Item] {
+        self.named.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn members(&self, path: &str) -> impl Iterator<Item = &'a Item> {
+        self.members.get(path).into_iter().flatten().copied()
+    }
+
+    /// What a path stands for. A re-export is followed as far as its target is listed, in whichever crate.
+    pub(crate) fn meanings(&self, path: &str) -> Vec<&'a Item> {
+        let each = |item: &&'a Item| {
+            let found = if item.kind == Kind::Reexport { self.search(target(item)) } else { Vec::new() };
+            if found.is_empty() { vec![*item] } else { found }
+        };
+        match self.at(path) {
+            [] => self.search(path),
+            listed => listed.iter().flat_map(each).collect(),
+        }
+    }
+
+    /// The definitions that a path leads to, or else the last re-export on the way.
+    fn search(&self, path: &str) -> Vec<&'a Item> {
+        let (mut open, mut seen, mut last) = (vec![path.to_owned()], FxHashSet::default(), None);
+        while let Some(path) = open.pop().filter(|_| seen.len() < MAX_STEPS) {
+            if !seen.insert(path.clone()) {
+                continue;
+            }
+            match self.at(&path) {
+                [item] if item.kind == Kind::Reexport => open.push(target(last.insert(*item)).to_owned()),
+                [] => {
+                    for (at, _) in path.match_indices("::") {
+                        let (module, rest) = path.split_at(at);
+                        let renamed = self.at(module).iter().filter(|item| item.kind == Kind::Reexport);
+                        let globs = self.globs.get(module).into_iter().flatten().copied();
+                        open.extend(
+                            renamed
+                                .map(|item| target(item))
+                                .chain(globs)
+                                .map(|source| format!("{source}{rest}")),
+                        );
+                    }
+                }
+                items => return items.to_vec(),
+            }
+        }
+        last.into_iter().collect()
+    }
+
+    /// The type or trait that holds the members of the one at a path: itself, or what it is an alias of.
+    pub(crate) fn home(&self, path: &str) -> Option<&'a Item> {
+        let of = |path: &str| self.meanings(path).into_iter().find(|item| item.kind.has_members());
+        let aliased = |item: &&'a Item| {
+            let signature = (item.kind == Kind::TypeAlias).then(|| Signature::parse(&item.signature))?;
+            of(signature.aliased().first().and_then(Node::word)?)
+        };
+        std::iter::successors(of(path), aliased).take(MAX_STEPS).last()
+    }
+
+    /// Every path of the item that is listed under this one.
+    pub(crate) fn paths_of<'p>(&'p self, path: &'p str) -> impl Iterator<Item = &'p str> {
+        self.reexports.get(path).into_iter().flatten().copied().chain([path])
+    }
+}
+
+/// The path that a re-export names.
+pub(crate) fn target(item: &Item) -> &str {
+    item.signature.rsplit(' ').next().unwrap_or_default()
+}

@@ -1,0 +1,60 @@
+//! A Python package's names: imported, kept in the files of PyTorch's release script, and compared.
+
+mod compare;
+mod files;
+mod import;
+
+use std::collections::BTreeMap;
+
+use opsheet_base::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+pub use compare::{Name, Report, compare};
+pub use files::Side;
+pub use import::import;
+
+/// Which submodules to look at. The package itself is the empty name.
+#[derive(Debug, Clone)]
+pub enum Choice {
+    /// These, by their dotted names inside the package.
+    Listed(Vec<String>),
+    /// The public ones, to this depth.
+    Discovered(usize),
+}
+
+/// What importing a package gave.
+#[derive(Debug, Default)]
+pub struct Imported {
+    /// Its version and file, as far as it has them.
+    pub origin: String,
+    /// Each submodule's sorted names, or why it has none.
+    pub submodules: BTreeMap<String, Result<Vec<String>, Fault>>,
+}
+
+/// Why a submodule has no names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// The package doesn't have it.
+    Missing,
+    /// Importing it fails with this.
+    Error(String),
+}
+
+/// `package.submodule`.
+pub fn dotted(package: &str, submodule: &str) -> String {
+    if submodule.is_empty() { package.to_owned() } else { format!("{package}.{submodule}") }
+}
+
+/// Checks a module's name, which becomes part of a file's.
+///
+/// # Errors
+/// When it isn't identifiers joined by dots.
+pub fn check_name(name: &str) -> Result<()> {
+    let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if name.split('.').all(is_part) {
+        return Ok(());
+    }
+    Err(Error::new(format_args!("`{name}` isn't the name of a Python module"))
+        .help("give the name that `import` takes, such as `sklearn` or `nn.functional`"))
+}

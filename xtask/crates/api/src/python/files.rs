@@ -1,0 +1,152 @@
+//! One side's snapshot files: `prev_data_SUBMODULE.json` for each submodule, and `prev_data.json` for what those can't say.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use opsheet_base::generated::{self, Output, Part};
+use opsheet_base::{Error, Result, paths, text};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Fault, Imported};
+
+/// The newest format of `prev_data.json` and `new_data.json`.
+const VERSION: u32 = 1;
+
+/// The snapshots of the previous or the new version, in a folder.
+pub struct Side {
+    folder: PathBuf,
+    /// `prev` or `new`.
+    word: &'static str,
+    record: Record,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    version: u32,
+    package: String,
+    /// To this depth, a public submodule that has neither a file nor a fault wasn't there.
+    depth: usize,
+    faults: BTreeMap<String, Fault>,
+}
+
+impl Side {
+    /// The previous and the new side.
+    ///
+    /// # Errors
+    /// When a record is damaged or of a later format, or is another package's.
+    pub fn both(folder: &Path, package: &str) -> Result<[Self; 2]> {
+        let open = |word| {
+            let mut side = Self {
+                folder: folder.to_owned(),
+                word,
+                record: Record { version: VERSION, package: package.to_owned(), ..Record::default() },
+            };
+            let path = side.folder.join(side.record_name());
+            if path.exists() {
+                side.record = json(&path, "opsheet's record of the submodules")?;
+            }
+            if side.record.version > VERSION {
+                let cause =
+                    format!("format version {} is unknown; the newest is {VERSION}", side.record.version);
+                return Err(Error::new(cause).in_file(path).help("upgrade opsheet"));
+            }
+            if side.record.package != package {
+                let cause =
+                    format!("the snapshots here are of `{}`, and not of `{package}`", side.record.package);
+                return Err(Error::new(cause).in_file(path).help("use a folder for each package"));
+            }
+            Ok(side)
+        };
+        Ok([open("prev")?, open("new")?])
+    }
+
+    /// The submodules that have a file or a fault.
+    pub fn submodules(&self) -> BTreeSet<String> {
+        let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
+            let name = entry.file_name().into_string().ok()?;
+            let inner = name.strip_prefix(self.word)?.strip_prefix("_data_")?.strip_suffix(".json")?;
+            (inner.is_empty() || super::check_name(inner).is_ok()).then(|| inner.to_owned())
+        });
+        names.chain(self.record.faults.keys().cloned()).collect()
+    }
+
+    /// Writes the files, and removes the older ones of submodules that now have no names. `depth` is how far the
+    /// public ones were discovered.
+    ///
+    /// # Errors
+    /// When a file can't be written or removed.
+    pub fn save(&mut self, imported: &Imported, depth: usize) -> Result<()> {
+        self.record.depth = depth;
+        let mut outputs = Vec::new();
+        let mut add = |name: String, json: serde_json::Result<String>| {
+            outputs.push(Output {
+                path: name.into(),
+                part: Part::Whole,
+                text: json.map_err(Error::new)? + "\n",
+            });
+            Ok::<_, Error>(())
+        };
+        for (submodule, result) in &imported.submodules {
+            self.record.faults.remove(submodule);
+            match result {
+                Ok(names) => add(self.file_name(submodule), serde_json::to_string(names))?,
+                Err(fault) => drop(self.record.faults.insert(submodule.clone(), fault.clone())),
+            }
+        }
+        add(self.record_name(), serde_json::to_string_pretty(&self.record))?;
+        generated::write(&generated::plan(&self.folder, outputs)?)?;
+        let faulty = imported.submodules.iter().filter(|(_, result)| result.is_err());
+        for path in faulty.map(|(submodule, _)| self.path(submodule)).filter(|path| path.exists()) {
+            fs::remove_file(&path).map_err(|error| {
+                Error::new(format_args!("can't remove the outdated snapshot: {error}")).in_file(path)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// A submodule's names or its fault, if either was saved.
+    pub(super) fn load(&self, submodule: &str) -> Result<Option<Result<BTreeSet<String>, Fault>>> {
+        let path = self.path(submodule);
+        if path.exists() {
+            return Ok(Some(Ok(json(&path, "a JSON array of names")?)));
+        }
+        // What is inside a submodule shares its fate.
+        let mut outward = std::iter::successors(Some(submodule), |name| Some(name.rsplit_once('.')?.0));
+        let fault = outward.find_map(|name| self.record.faults.get(name)).cloned();
+        let was_sought = !submodule.is_empty()
+            && submodule.split('.').count() <= self.record.depth
+            && !submodule.split('.').any(|part| part.starts_with('_'));
+        Ok(fault.or(was_sought.then_some(Fault::Missing)).map(Err))
+    }
+
+    /// The error for a submodule of which nothing was saved.
+    pub(super) fn lacks(&self, submodule: &str) -> Error {
+        let flag = if submodule.is_empty() { String::new() } else { format!(" --submod {submodule}") };
+        Error::new("the snapshot is missing").in_file(self.path(submodule)).help(format_args!(
+            "with that version installed, run `opsheet api python {} --{}-version{flag}`",
+            self.record.package, self.word
+        ))
+    }
+
+    fn path(&self, submodule: &str) -> PathBuf {
+        paths::clean(&self.folder.join(self.file_name(submodule)))
+    }
+
+    fn file_name(&self, submodule: &str) -> String {
+        format!("{}_data_{submodule}.json", self.word)
+    }
+
+    fn record_name(&self) -> String {
+        format!("{}_data.json", self.word)
+    }
+}
+
+fn json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
+    serde_json::from_str(&text::read(path)?).map_err(|error| {
+        crate::snapshot::json_error(path, &error)
+            .map_cause(|cause| format!("this isn't {what}: {cause}"))
+            .help("remove it, and save that version again")
+    })
+}

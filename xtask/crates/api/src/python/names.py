@@ -1,0 +1,112 @@
+"""Import a package, and write what `dir` gives for it and its submodules.
+
+Usage: python -c THIS REQUEST ANSWERS
+
+The request is a JSON file. The answers are JSON lines in a file of their own, since an import may print anything.
+Each submodule is announced before it is imported, so that the one that ends the process is known.
+"""
+
+from __future__ import annotations
+
+import sys
+
+# What is installed goes before a folder of the same name here, such as the package's unbuilt source.
+if sys.path and sys.path[0] == "":
+    sys.path.append(sys.path.pop(0))
+
+import importlib
+import json
+import os
+import pkgutil
+from types import ModuleType
+from typing import TextIO
+
+NOT_API = {"conftest", "setup", "test", "tests"}
+
+
+def main() -> None:
+    with open(sys.argv[1], encoding="utf-8") as file:
+        request = json.load(file)
+    with open(sys.argv[2], "w", encoding="utf-8") as answers:
+        # A module that reads the arguments when it is imported should find none.
+        del sys.argv[1:]
+        explore(request["package"], request["wanted"], request["depth"], set(request["fatal"]), answers)
+    # A thread or an exit handler of the package could hold the process up.
+    os._exit(0)
+
+
+def explore(package: str, wanted: list[str], depth: int, fatal: set[str], answers: TextIO) -> None:
+    def answer(submodule: str, **facts: object) -> None:
+        answers.write(json.dumps({"submodule": submodule, **facts}) + "\n")
+        answers.flush()
+
+    pending = list(dict.fromkeys(["", *wanted]))
+    seen = set(pending) | fatal
+    loaded: list[str] = []
+    while pending:
+        # Importing one submodule adds names to others, so those that came with the package are read first.
+        name = next((name for name in pending if f"{package}.{name}" in loaded), pending[0])
+        pending.remove(name)
+        if name in fatal:
+            continue
+        answer(name)
+        try:
+            module = find(package, name)
+            names = sorted({entry for entry in dir(module) if isinstance(entry, str)})
+            inner = submodules(module, package, name) if len(name.split(".") if name else []) < depth else []
+        # An import may end in SystemExit.
+        except BaseException as error:
+            cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
+            answer(name, **({"missing": True} if is_missing(error, package, name) else {"error": cause}))
+            if not name:
+                return
+            continue
+        if not name:
+            loaded = list(sys.modules)
+            facts = vars(module) if hasattr(module, "__dict__") else {}
+            answer(name, origin=" in ".join(str(facts[key]) for key in ("__version__", "__file__") if facts.get(key)))
+        answer(name, names=names)
+        pending += [other for other in inner if other not in seen]
+        seen.update(inner)
+    answer("", done=True)
+
+
+def find(package: str, name: str) -> object:
+    """A submodule, or else whatever else has its name, such as a class."""
+    found: object = importlib.import_module(package)
+    path = package
+    for part in filter(None, name.split(".")):
+        path += f".{part}"
+        if isinstance(getattr(found, "__dict__", {}).get(part), ModuleType):
+            found = vars(found)[part]
+            continue
+        try:
+            found = importlib.import_module(path)
+        except ModuleNotFoundError as error:
+            if not is_missing(error, package, name) or not hasattr(found, part):
+                raise
+            found = getattr(found, part)
+    return found
+
+
+def is_missing(error: BaseException, package: str, name: str) -> bool:
+    """Whether it is the module that isn't there, and not something that it imports."""
+    lacking = error.name if isinstance(error, ModuleNotFoundError) else None
+    return lacking is not None and f"{package}.{name}.".startswith(f"{lacking}.")
+
+
+def submodules(module: object, package: str, name: str) -> list[str]:
+    """The public ones, in files or built into an extension."""
+    path = f"{package}.{name}".rstrip(".")
+    facts = getattr(module, "__dict__", {})
+    # Another name of a module isn't entered, since it may lead round in a circle.
+    if not isinstance(module, ModuleType) or facts.get("__name__") != path:
+        return []
+    found = {info.name for info in pkgutil.iter_modules(list(facts.get("__path__", [])))}
+    found |= {key for key, value in facts.items() if sys.modules.get(f"{path}.{key}", module) is value is not module}
+    public = (part for part in found if part.isidentifier() and part[0] != "_" and part not in NOT_API)
+    return sorted(f"{name}.{part}".lstrip(".") for part in public)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+//! Listing one crate's items from its tree.
+
+mod attributes;
+mod declarations;
+mod generics;
+mod impls;
+mod routes;
+mod types;
+
+use opsheet_base::{Error, Result};
+use opsheet_source::cargo::Library;
+use opsheet_source::rust::{Def, Exports, Tree, TypeId};
+use proc_macro2::Span;
+use rustc_hash::FxHashMap;
+
+use crate::{Access, Deprecation, Gap, Item, Kind};
+use attributes::{Gaps, deprecation, hiding};
+use routes::{Homes, Route};
+use types::{MAX_SIGNATURE_BYTES, Printer};
+
+/// What to list of a crate.
+pub(crate) struct Request {
+    pub(crate) library: Library,
+    pub(crate) show_all: bool,
+    /// Whether the tree is of the compiler's expansion, whose places aren't the source's.
+    pub(crate) is_expansion: bool,
+}
+
+/// What a member takes from the item around it.
+#[derive(Clone)]
+struct Standing {
+    path: String,
+    access: Access,
+    deprecated: Option<Deprecation>,
+}
+
+struct Lister<'l, 'a> {
+    tree: &'l mut Tree<'a>,
+    request: &'l Request,
+    exports: &'l Exports<'a>,
+    homes: &'l Homes,
+    /// The listed item that has each type's members.
+    owners: FxHashMap<TypeId, Standing>,
+    items: Vec<Item>,
+    gaps: Gaps,
+}
+
+/// The crate's items in no order, and what may hide others.
+pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>, Vec<Gap>)> {
+    let exports = tree.exports();
+    let routes = routes::all(tree, &exports, request)?;
+    let homes = routes::homes(tree, &routes);
+    let mut lister = Lister {
+        tree,
+        request,
+        exports: &exports,
+        homes: &homes,
+        owners: FxHashMap::default(),
+        items: Vec::new(),
+        gaps: Gaps::default(),
+    };
+    routes.iter().try_for_each(|route| lister.route(route))?;
+    lister.impls()?;
+    for call in lister.tree.unexpanded().collect::<Vec<_>>() {
+        lister.gaps.call(call);
+    }
+    let gaps = if request.is_expansion { Vec::new() } else { lister.gaps.finish(lister.tree) };
+    Ok((lister.items, gaps))
+}
+
+impl<'l, 'a> Lister<'l, 'a> {
+    fn route(&mut self, route: &Route<'a>) -> Result<()> {
+        let (kind, target) = match &route.def {
+            Def::Foreign(path) => {
+                let target = self.printer(opsheet_source::rust::ModuleId::ROOT).outside(path);
+                if route.standing.path.ends_with('*') {
+                    (Kind::Glob, target + "::*")
+                } else {
+                    (Kind::Reexport, target)
+                }
+            }
+            Def::Variant(id, index) => {
+                let owner = self.printer(self.tree[*id].module).own(*id);
+                (Kind::VariantReexport, format!("variant {owner}::{}", self.tree[*id].variants[*index]))
+            }
+            Def::Type(id) if self.homes[id].path != route.standing.path => {
+                (Kind::Reexport, self.homes[id].path.clone())
+            }
+            def => return self.declare(def, &route.standing),
+        };
+        let span = route.import.map(|item| match item {
+            syn::Item::Use(item) => item.use_token.span,
+            other => syn::spanned::Spanned::span(other),
+        });
+        self.push(route.standing.clone(), kind, format!("pub use {target}"), span)
+    }
+
+    fn printer(&mut self, module: opsheet_source::rust::ModuleId) -> Printer<'_, 'a> {
+        Printer::new(self.tree, self.exports, self.homes, &self.request.library, module)
+    }
+
+    /// Lists an item, if its access is among those that are wanted.
+    fn push(&mut self, standing: Standing, kind: Kind, signature: String, span: Option<Span>) -> Result<()> {
+        let Standing { path, access, deprecated } = standing;
+        if !self.request.wants(access) {
+            return Ok(());
+        }
+        let place = span.map(|span| self.tree.place(span));
+        if signature.len() > MAX_SIGNATURE_BYTES {
+            let cause = format!(
+                "the signature of `{path}` is longer than the limit of {} KiB",
+                MAX_SIGNATURE_BYTES >> 10
+            );
+            return Err(place.map_or_else(|| Error::new(&cause), |place| self.tree.error(place, &cause)));
+        }
+        let place = place.filter(|_| !self.request.is_expansion);
+        let (file, line) = place.map(|place| (self.tree[place.file].name.clone(), place.line)).unzip();
+        self.items.push(Item { path, kind, signature, access, deprecated, file, line });
+        Ok(())
+    }
+}
+
+impl Request {
+    fn wants(&self, access: Access) -> bool {
+        self.show_all || access == Access::Public
+    }
+}
+
+impl Standing {
+    /// That of something inside it. Only what has a visibility of its own gives one.
+    fn inner(&self, name: &str, attrs: &[syn::Attribute], vis: Option<&syn::Visibility>) -> Self {
+        let is_public = matches!(vis, None | Some(syn::Visibility::Public(_)));
+        Self {
+            path: format!("{}::{name}", self.path),
+            access: self.access.max(if is_public { hiding(attrs) } else { Access::Private }),
+            deprecated: deprecation(attrs),
+        }
+    }
+}

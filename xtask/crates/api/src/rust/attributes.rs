@@ -1,0 +1,123 @@
+//! What attributes say of an item, and which macros may hide names.
+
+use std::collections::BTreeMap;
+
+use opsheet_source::rust::{Condition, Tree, is_hidden, segments, source_text};
+use proc_macro2::{Span, TokenTree};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, Meta};
+
+use crate::{Access, Deprecation, Gap};
+
+/// The compiler's own attributes, and those of other crates that are known to leave an item's names alone.
+const HARMLESS: &str = "allow async_trait automatically_derived cfg clippy cold collapse_debuginfo coverage default deny \
+    deprecated derive diagnostic doc expect export_name forbid global_allocator inline instruction_set instrument link \
+    link_name link_section macro_export macro_use must_use no_implicit_prelude no_mangle non_exhaustive panic_handler path \
+    proc_macro proc_macro_attribute proc_macro_derive project project_ref project_replace \
+    repr rustfmt serde target_feature tracing track_caller unsafe used warn";
+
+/// The macros whose output isn't known: how often each is called, and where.
+#[derive(Default)]
+pub(super) struct Gaps(BTreeMap<String, Vec<Span>>);
+
+impl Gaps {
+    pub(super) fn call(&mut self, call: &syn::Macro) {
+        self.add(format!("{}!", segments(&call.path).pop().unwrap_or_default()), call.bang_token.span);
+    }
+
+    pub(super) fn add(&mut self, cause: String, at: Span) {
+        self.0.entry(cause).or_default().push(at);
+    }
+
+    /// Notes an item's attribute macros. After a derive macro of another crate, attributes are taken for its helpers.
+    pub(super) fn attributes(&mut self, attrs: &[Attribute]) {
+        let is_standard = |path: &syn::Path| {
+            segments(path).last().is_some_and(|name| super::impls::standard_derive(name).is_some())
+        };
+        for (position, attr) in attrs.iter().enumerate() {
+            let path = segments(attr.path());
+            let is_harmless = [path.first(), path.last()]
+                .into_iter()
+                .flatten()
+                .any(|word| HARMLESS.split_whitespace().any(|name| name == word));
+            if !is_harmless && derives(&attrs[..position]).iter().all(is_standard) {
+                self.add(format!("#[{}]", path.join("::")), attr.pound_token.span);
+            }
+        }
+    }
+
+    pub(super) fn finish(&self, tree: &Tree<'_>) -> Vec<Gap> {
+        let each = self.0.iter().filter_map(|(cause, spans)| {
+            let mut places: Vec<_> = spans.iter().map(|&span| tree.place(span)).collect();
+            places.sort_unstable();
+            places.dedup();
+            let first = places.first()?;
+            Some(Gap {
+                cause: cause.clone(),
+                file: tree[first.file].name.clone(),
+                line: Some(first.line),
+                count: places.len(),
+            })
+        });
+        each.collect()
+    }
+}
+
+/// Whether the build has what these stand on.
+pub(super) fn is_built(attrs: &[Attribute]) -> bool {
+    Condition::of(attrs) != Condition::Never
+}
+
+pub(super) fn hiding(attrs: &[Attribute]) -> Access {
+    if is_hidden(attrs) { Access::Hidden } else { Access::Public }
+}
+
+pub(super) fn deprecation(attrs: &[Attribute]) -> Option<Deprecation> {
+    let text = |value: &syn::Expr| match value {
+        syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => {
+            Some(text.value().split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+        _ => None,
+    };
+    Some(match &named(attrs, "deprecated").next()?.meta {
+        Meta::Path(_) => Deprecation::default(),
+        Meta::NameValue(pair) => Deprecation { since: None, note: text(&pair.value) },
+        Meta::List(list) => {
+            let pairs = list
+                .parse_args_with(Punctuated::<syn::MetaNameValue, syn::Token![,]>::parse_terminated)
+                .unwrap_or_default();
+            let value = |key| text(&pairs.iter().find(|pair| pair.path.is_ident(key))?.value);
+            Deprecation { since: value("since"), note: value("note") }
+        }
+    })
+}
+
+pub(super) fn derives(attrs: &[Attribute]) -> Vec<syn::Path> {
+    let lists = named(attrs, "derive")
+        .map(|attr| attr.parse_args_with(Punctuated::<syn::Path, syn::Token![,]>::parse_terminated));
+    lists.flatten().flatten().collect()
+}
+
+/// The attributes that are part of a type's or variant's API, each with a space after it.
+pub(super) fn shown(attrs: &[Attribute]) -> String {
+    let lists = named(attrs, "repr").filter_map(|attr| attr.meta.require_list().ok());
+    let mut hints: Vec<_> = lists
+        .flat_map(|list| source_text(&list.tokens).split(", ").map(str::to_owned).collect::<Vec<_>>())
+        .collect();
+    hints.sort();
+    let repr = if hints.is_empty() { String::new() } else { format!("#[repr({})] ", hints.join(", ")) };
+    named(attrs, "non_exhaustive").take(1).map(|_| "#[non_exhaustive] ").chain([&*repr]).collect()
+}
+
+/// For a procedural macro's function, its attribute and the name that it derives.
+pub(super) fn procedural(attrs: &[Attribute]) -> Option<(&Attribute, Option<String>)> {
+    let attr = ["proc_macro", "proc_macro_attribute", "proc_macro_derive"]
+        .into_iter()
+        .find_map(|name| named(attrs, name).next())?;
+    let first = attr.meta.require_list().ok().and_then(|list| list.tokens.clone().into_iter().next());
+    Some((attr, first.as_ref().map(TokenTree::to_string)))
+}
+
+pub(super) fn named<'a>(attrs: &'a [Attribute], name: &'static str) -> impl Iterator<Item = &'a Attribute> {
+    attrs.iter().filter(move |attr| attr.path().segments.last().is_some_and(|last| last.ident == name))
+}

@@ -1,0 +1,135 @@
+//! Every path by which a crate's items are reached, and the one that each type is listed under.
+
+use opsheet_base::{Error, Result};
+use opsheet_source::rust::{Def, Export, Exports, ModuleId, Tree, TypeId, attributes};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::attributes::{deprecation, hiding, procedural};
+use super::{Request, Standing};
+use crate::item::split;
+use crate::{Access, Deprecation};
+
+/// The most paths of one crate. Modules that re-export each other multiply them.
+const MAX_PATHS: usize = 500_000;
+
+/// One path of one thing.
+pub(super) struct Route<'a> {
+    pub(super) standing: Standing,
+    pub(super) def: Def,
+    /// The `use` that gives it this name.
+    pub(super) import: Option<&'a syn::Item>,
+}
+
+/// Where each type that has a path is listed.
+pub(super) type Homes = FxHashMap<TypeId, Standing>;
+
+pub(super) fn all<'a>(tree: &Tree<'a>, exports: &Exports<'a>, request: &Request) -> Result<Vec<Route<'a>>> {
+    let name = &request.library.name;
+    let root = Standing {
+        path: name.clone(),
+        access: Access::Public,
+        deprecated: deprecation(tree.file_attributes(ModuleId::ROOT)),
+    };
+    let mut routes = vec![Route { standing: root.clone(), def: Def::Module(ModuleId::ROOT), import: None }];
+    let mut open = vec![(root, vec![ModuleId::ROOT])];
+    while let Some((outer, modules)) = open.pop() {
+        let Some(&module) = modules.last() else { continue };
+        for (name, export) in
+            exports.of(module).chain(exports.opaque_globs(module).iter().map(|glob| ("*", glob)))
+        {
+            let standing = standing(tree, exports, &outer, name, export);
+            if !request.wants(standing.access) {
+                continue;
+            }
+            if let Def::Module(inner) = export.def
+                && !modules.contains(&inner)
+            {
+                open.push((standing.clone(), [&modules[..], &[inner]].concat()));
+            }
+            routes.push(Route { standing, def: export.def.clone(), import: export.import });
+        }
+        if routes.len() > MAX_PATHS {
+            let cause = format!("the crate's re-exports make more than the limit of {MAX_PATHS} paths");
+            return Err(Error::new(cause).in_file(&request.library.root));
+        }
+    }
+    if request.show_all {
+        let reached: FxHashSet<_> = routes.iter().map(|route| route.def.clone()).collect();
+        for definition in
+            exports.definitions.iter().filter(|one| !reached.contains(&one.def) && !tree.is_block(one.module))
+        {
+            let path =
+                [vec![name.clone()], tree.module_path(definition.module), vec![definition.name.clone()]]
+                    .concat();
+            let standing = Standing {
+                path: path.join("::"),
+                access: Access::Private,
+                deprecated: deprecation(attributes(definition.item)),
+            };
+            routes.push(Route { standing, def: definition.def.clone(), import: None });
+        }
+    }
+    Ok(routes)
+}
+
+fn standing<'a>(
+    tree: &Tree<'a>,
+    exports: &Exports<'a>,
+    outer: &Standing,
+    name: &str,
+    export: &Export<'a>,
+) -> Standing {
+    let own = exports.definition(&export.def).map_or(&[][..], |definition| attributes(definition.item));
+    let in_file = match export.def {
+        Def::Module(module) if module != ModuleId::ROOT => tree.file_attributes(module),
+        _ => &[],
+    };
+    let through = if export.is_hidden { Access::Hidden } else { Access::Public };
+    let on_import = export.import.and_then(|item| deprecation(attributes(item)));
+    let derived = procedural(own).and_then(|(_, derived)| derived);
+    Standing {
+        path: format!("{}::{}", outer.path, derived.as_deref().unwrap_or(name)),
+        access: outer.access.max(through).max(hiding(own)).max(hiding(in_file)),
+        deprecated: on_import
+            .or_else(|| deprecation(own))
+            .or_else(|| deprecation(in_file))
+            .or_else(|| inherited(tree, exports, &export.def)),
+    }
+}
+
+/// The deprecation of the nearest module around a definition that has one.
+fn inherited(tree: &Tree<'_>, exports: &Exports<'_>, def: &Def) -> Option<Deprecation> {
+    let start = exports.definition(def)?.module;
+    let mut modules =
+        std::iter::successors(Some(start), |&module| Some(exports.definition(&Def::Module(module))?.module));
+    modules.find_map(|module| {
+        let outer = exports
+            .definition(&Def::Module(module))
+            .and_then(|definition| deprecation(attributes(definition.item)));
+        outer.or_else(|| deprecation(tree.file_attributes(module)))
+    })
+}
+
+/// The choice doesn't depend on where a type is defined, so that moving it changes no snapshot.
+pub(super) fn homes(tree: &Tree<'_>, routes: &[Route<'_>]) -> Homes {
+    let mut homes = Homes::default();
+    for Route { standing, def, .. } in routes {
+        let Def::Type(id) = *def else { continue };
+        let rank = |Standing { path, access, deprecated }: &Standing| {
+            let is_renamed = split(path).1 != tree[id].name;
+            (
+                *access,
+                deprecated.is_some(),
+                is_renamed,
+                path.contains("::prelude::"),
+                path.matches("::").count(),
+                path.clone(),
+            )
+        };
+        let home = homes.entry(id).or_insert_with(|| standing.clone());
+        if rank(standing) < rank(home) {
+            *home = standing.clone();
+        }
+    }
+    homes
+}

@@ -1,0 +1,320 @@
+//! Types as text that is the same however they were formatted or imported.
+
+use opsheet_source::cargo::Library;
+use opsheet_source::rust::{Def, Exports, ModuleId, Namespace, Tree, TypeId, plain, segments, source_text};
+use syn::{GenericArgument, PathArguments, ReturnType, Type};
+
+use super::routes::Homes;
+use crate::diff::{PRIMITIVES, is_in_prelude};
+
+/// The longest signature. Aliases that nest can double it at each step.
+pub(super) const MAX_SIGNATURE_BYTES: usize = 64 << 10;
+const MAX_ALIAS_DEPTH: usize = 64;
+
+/// Prints the types of one item.
+pub(super) struct Printer<'p, 'a> {
+    tree: &'p mut Tree<'a>,
+    exports: &'p Exports<'a>,
+    homes: &'p Homes,
+    library: &'p Library,
+    pub(super) scope: Scope,
+    /// The crate's own types that were printed, in order.
+    pub(super) mentioned: Vec<TypeId>,
+    /// The aliases and macros being spelled out, and how much text that has taken.
+    aliases: (usize, usize),
+}
+
+/// What names mean where a type is written.
+#[derive(Clone)]
+pub(super) struct Scope {
+    module: ModuleId,
+    /// The generic parameters, each with what to print for it.
+    pub(super) parameters: Vec<(String, String)>,
+    /// The text of the type that is printed as `Self`.
+    pub(super) own_type: Option<String>,
+}
+
+impl<'p, 'a> Printer<'p, 'a> {
+    pub(super) fn new(
+        tree: &'p mut Tree<'a>,
+        exports: &'p Exports<'a>,
+        homes: &'p Homes,
+        library: &'p Library,
+        module: ModuleId,
+    ) -> Self {
+        let scope = Scope { module, parameters: Vec::new(), own_type: None };
+        Self { tree, exports, homes, library, scope, mentioned: Vec::new(), aliases: (0, 0) }
+    }
+
+    pub(super) fn ty(&mut self, ty: &Type) -> String {
+        let text = match ty {
+            Type::Array(array) => format!("[{}; {}]", self.ty(&array.elem), self.value(&array.len)),
+            Type::Slice(slice) => format!("[{}]", self.ty(&slice.elem)),
+            Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
+                self.ty(elem)
+            }
+            Type::ImplTrait(opaque) => format!("impl {}", self.bounds(&opaque.bounds, None)),
+            Type::TraitObject(object) => format!("dyn {}", self.bounds(&object.bounds, None)),
+            Type::Tuple(tuple) => {
+                format!("({}{})", self.types(&tuple.elems), if tuple.elems.len() == 1 { "," } else { "" })
+            }
+            Type::Ptr(pointer) => {
+                format!("*{} {}", source_text(&pointer.mutability), self.pointee(&pointer.elem))
+            }
+            Type::Reference(reference) => {
+                self.reference(reference.lifetime.as_ref(), reference.mutability.is_some())
+                    + &self.pointee(&reference.elem)
+            }
+            Type::FnPtr(function) => {
+                let mut inputs: Vec<_> = function.inputs.iter().map(|input| self.ty(&input.ty)).collect();
+                inputs.extend(function.variadic.iter().map(|_| "...".to_owned()));
+                let (binder, safety) =
+                    (binder(function.lifetimes.as_ref()), function.unsafety.map_or("", |_| "unsafe "));
+                format!(
+                    "{binder}{safety}{}fn({}){}",
+                    abi(function.abi.as_ref()),
+                    inputs.join(", "),
+                    self.output(&function.output)
+                )
+            }
+            Type::Path(syn::TypePath { qself: Some(qself), path, .. }) => {
+                let mut rest = path.segments.iter().cloned();
+                let of_trait = syn::Path {
+                    leading_colon: path.leading_colon,
+                    segments: rest.by_ref().take(qself.position).collect(),
+                };
+                let (ty, rest) = (self.ty(&qself.ty), self.as_written(&rest.collect::<Vec<_>>()));
+                if qself.position == 0 {
+                    format!("<{ty}>::{rest}")
+                } else {
+                    format!("<{ty} as {}>::{rest}", self.path(&of_trait))
+                }
+            }
+            Type::Path(path) => self.path(&path.path),
+            Type::Macro(call) if let Some(text) = self.expanded(&call.mac) => text,
+            other => source_text(other),
+        };
+        // Each `'_` is a lifetime of its own.
+        if self.scope.own_type.as_ref() == Some(&text) && !text.contains("'_") {
+            "Self".to_owned()
+        } else {
+            text
+        }
+    }
+
+    pub(super) fn types<'t>(&mut self, types: impl IntoIterator<Item = &'t Type>) -> String {
+        types.into_iter().map(|ty| self.ty(ty)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// ` -> T`, or nothing for `()`.
+    pub(super) fn output(&mut self, output: &ReturnType) -> String {
+        match output {
+            ReturnType::Type(_, ty)
+                if let ty = self.ty(ty)
+                    && ty != "()" =>
+            {
+                format!(" -> {ty}")
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// `&'a mut `, as far as it is there.
+    pub(super) fn reference(&self, lifetime: Option<&syn::Lifetime>, is_mutable: bool) -> String {
+        let lifetime = lifetime.map(|lifetime| self.lifetime(lifetime) + " ").filter(|name| name != "'_ ");
+        format!("&{}{}", lifetime.unwrap_or_default(), if is_mutable { "mut " } else { "" })
+    }
+
+    fn pointee(&mut self, ty: &Type) -> String {
+        let text = self.ty(ty);
+        let is_sum = (text.starts_with("dyn ") || text.starts_with("impl ")) && text.contains(" + ");
+        if is_sum { format!("({text})") } else { text }
+    }
+
+    pub(super) fn lifetime(&self, lifetime: &syn::Lifetime) -> String {
+        let name = lifetime.to_string();
+        self.parameter(&name).map_or(name.clone(), str::to_owned)
+    }
+
+    /// A constant in a type.
+    pub(super) fn value(&self, value: &syn::Expr) -> String {
+        let text = source_text(value);
+        self.parameter(&text).map_or(text.clone(), str::to_owned)
+    }
+
+    fn parameter(&self, name: &str) -> Option<&str> {
+        self.scope.parameters.iter().rev().find(|(known, _)| known == name).map(|(_, text)| text.as_str())
+    }
+
+    /// A type or trait by the path that it is listed under, or that leads to it in another crate.
+    pub(super) fn path(&mut self, path: &syn::Path) -> String {
+        let (names, written) = (segments(path), path.segments.iter().cloned().collect::<Vec<_>>());
+        let Some(last) = written.last() else { return String::new() };
+        if let Some(text) = self.parameter(&names[0]).or((names[0] == "Self").then_some("Self")) {
+            return match (text.to_owned(), &written[1..]) {
+                (text, []) => text,
+                (text, rest) => format!("{text}::{}", self.as_written(rest)),
+            };
+        }
+        let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
+            Some(Def::Type(id)) if let Some(text) = self.spelled_out(id, &last.arguments) => return text,
+            Some(Def::Type(id)) => self.own(id),
+            Some(Def::Foreign(path)) => self.foreign(&path),
+            // It is a primitive that has a module's name, or a macro has made it.
+            _ if names.len() == 1 => names.concat(),
+            _ => format!("{}::_::{}", self.library.name, plain(&last.ident)),
+        };
+        name + &self.arguments(&last.arguments)
+    }
+
+    /// One of the crate's types. That which has no path stands in the module `_`, wherever it is defined.
+    pub(super) fn own(&mut self, id: TypeId) -> String {
+        self.mentioned.push(id);
+        self.homes.get(&id).map_or_else(
+            || format!("{}::_::{}", self.library.name, self.tree[id].name),
+            |home| home.path.clone(),
+        )
+    }
+
+    /// A type of another crate, without a path if the prelude has it.
+    pub(super) fn foreign(&self, path: &[String]) -> String {
+        let text = self.outside(path);
+        let name = path.last().map_or("", String::as_str);
+        // The expansion of thiserror reaches the trait through a module of its own.
+        if text.starts_with("thiserror::__private") && name == "Error" {
+            return "std::error::Error".to_owned();
+        }
+        let is_primitive = text.starts_with("std::") && PRIMITIVES.contains(&name);
+        if is_primitive || is_in_prelude(&text) { name.to_owned() } else { text }
+    }
+
+    /// A path into another crate, by that crate's own name.
+    pub(super) fn outside(&self, path: &[String]) -> String {
+        let mut names = path.iter().map(String::as_str).filter(|name| !name.is_empty());
+        let first = match names.next().unwrap_or_default() {
+            "core" | "alloc" => "std",
+            // It leads into a macro's output.
+            "crate" | "self" | "super" => {
+                return format!("{}::_::{}", self.library.name, names.next_back().unwrap_or_default());
+            }
+            name => self.library.renames.get(name).map_or(name, String::as_str),
+        };
+        [first].into_iter().chain(names).collect::<Vec<_>>().join("::")
+    }
+
+    /// The type that one of the crate's macros makes.
+    fn expanded(&mut self, call: &syn::Macro) -> Option<String> {
+        if self.aliases.0 == MAX_ALIAS_DEPTH {
+            return None;
+        }
+        let made: Type = self.tree.expand_members(self.scope.module, call).ok()??.pop()?;
+        self.aliases.0 += 1;
+        let text = self.ty(&made);
+        self.aliases.0 -= 1;
+        Some(text)
+    }
+
+    /// What an alias stands for, if other crates can't name it.
+    fn spelled_out(&mut self, id: TypeId, arguments: &PathArguments) -> Option<String> {
+        let definition = self.exports.definition(&Def::Type(id)).filter(|_| !self.homes.contains_key(&id))?;
+        let (syn::Item::Type(alias), module) = (definition.item, definition.module) else { return None };
+        if self.aliases.0 == MAX_ALIAS_DEPTH {
+            return None;
+        }
+        if self.aliases.1 > MAX_SIGNATURE_BYTES * MAX_ALIAS_DEPTH {
+            return Some(String::new());
+        }
+        let given = if let PathArguments::AngleBracketed(list) = arguments {
+            list.args.iter().collect()
+        } else {
+            Vec::new()
+        };
+        let given: Vec<_> = given.into_iter().map(|argument| self.argument(argument)).collect();
+        let (lifetimes, others): (Vec<_>, Vec<_>) =
+            given.into_iter().partition(|text| text.starts_with('\''));
+        let (mut lifetimes, mut others) = (lifetimes.into_iter(), others.into_iter());
+        let inner = Scope { module, parameters: Vec::new(), own_type: self.scope.own_type.clone() };
+        let outer = std::mem::replace(&mut self.scope, inner);
+        self.aliases.0 += 1;
+        for parameter in &alias.generics.params {
+            let text = match parameter {
+                syn::GenericParam::Lifetime(_) => lifetimes.next().or_else(|| Some("'_".to_owned())),
+                syn::GenericParam::Type(ty) => {
+                    others.next().or_else(|| Some(self.ty(&ty.default.as_ref()?.1)))
+                }
+                syn::GenericParam::Const(value) => {
+                    others.next().or_else(|| Some(self.value(&value.default.as_ref()?.1)))
+                }
+            };
+            self.scope.parameters.push((super::generics::name(parameter), text.unwrap_or_default()));
+        }
+        let mut text = self.ty(&alias.ty);
+        text.truncate(text.ceil_char_boundary(MAX_SIGNATURE_BYTES + 1));
+        (self.scope, self.aliases) = (outer, (self.aliases.0 - 1, self.aliases.1 + text.len()));
+        Some(text)
+    }
+
+    fn as_written(&mut self, segments: &[syn::PathSegment]) -> String {
+        segments
+            .iter()
+            .map(|segment| plain(&segment.ident) + &self.arguments(&segment.arguments))
+            .collect::<Vec<_>>()
+            .join("::")
+    }
+
+    fn arguments(&mut self, arguments: &PathArguments) -> String {
+        match arguments {
+            PathArguments::None => String::new(),
+            PathArguments::AngleBracketed(list) => self.angled(Some(list)),
+            PathArguments::Parenthesized(call) => format!(
+                "({}){}",
+                self.types(call.inputs.iter().map(|input| &input.ty)),
+                self.output(&call.output)
+            ),
+        }
+    }
+
+    fn angled(&mut self, list: Option<&syn::AngleBracketedGenericArguments>) -> String {
+        super::generics::angled(
+            &list
+                .iter()
+                .flat_map(|list| &list.args)
+                .map(|argument| self.argument(argument))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    fn argument(&mut self, argument: &GenericArgument) -> String {
+        match argument {
+            GenericArgument::Lifetime(lifetime) => self.lifetime(lifetime),
+            GenericArgument::Type(ty) => self.ty(ty),
+            GenericArgument::Const(value) => self.value(value),
+            GenericArgument::AssocType(is) => {
+                format!("{}{} = {}", is.ident, self.angled(is.generics.as_ref()), self.ty(&is.ty))
+            }
+            GenericArgument::Constraint(is) => format!(
+                "{}{}: {}",
+                is.ident,
+                self.angled(is.generics.as_ref()),
+                self.bounds(&is.bounds, None)
+            ),
+            other => source_text(other),
+        }
+    }
+}
+
+/// `for<'a> `, if there is one.
+pub(super) fn binder(lifetimes: Option<&syn::BoundLifetimes>) -> String {
+    let names = |binder: &syn::BoundLifetimes| {
+        binder.lifetimes.iter().map(super::generics::name).collect::<Vec<_>>().join(", ")
+    };
+    lifetimes.map(|binder| format!("for<{}> ", names(binder))).unwrap_or_default()
+}
+
+/// `extern "C" `, if there is one.
+pub(super) fn abi(abi: Option<&syn::Abi>) -> String {
+    abi.map(|abi| {
+        format!("extern {:?} ", abi.name.as_ref().map_or_else(|| "C".to_owned(), syn::LitStr::value))
+    })
+    .unwrap_or_default()
+}

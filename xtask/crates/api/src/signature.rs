@@ -1,0 +1,188 @@
+//! A signature's text as a tree of words and brackets, so that a snapshot needs no source to be compared.
+
+use crate::Kind;
+
+/// Brackets that nest deeper are read as words.
+const MAX_DEPTH: usize = 200;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Node {
+    /// A path, a lifetime, a literal or an operator.
+    Word(String),
+    /// What stands in `()`, `[]`, `{}` or `<>`, with the opening bracket.
+    Group(char, Vec<Node>),
+}
+
+/// A signature in its parts.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Signature {
+    /// What stands in each `#[...]`.
+    pub(crate) attributes: Vec<Vec<Node>>,
+    /// The header of the `impl` around a member, if it is generic.
+    pub(crate) context: Vec<Node>,
+    /// The rest.
+    pub(crate) nodes: Vec<Node>,
+}
+
+impl Node {
+    pub(crate) fn word(&self) -> Option<&str> {
+        if let Self::Word(word) = self { Some(word) } else { None }
+    }
+
+    pub(crate) fn is(&self, word: &str) -> bool {
+        self.word() == Some(word)
+    }
+
+    pub(crate) fn inside(&self, bracket: char) -> Option<&[Node]> {
+        match self {
+            Self::Group(open, nodes) if *open == bracket => Some(nodes),
+            _ => None,
+        }
+    }
+}
+
+/// The parts between commas.
+pub(crate) fn list(nodes: &[Node]) -> impl Iterator<Item = &[Node]> {
+    nodes.split(|node| node.is(",")).filter(|part| !part.is_empty())
+}
+
+impl Signature {
+    pub(crate) fn parse(text: &str) -> Self {
+        let (all, mut signature) = (parse(text), Self::default());
+        let mut rest = &all[..];
+        while let [hash, Node::Group('[', attribute), after @ ..] = rest
+            && hash.is("#")
+        {
+            signature.attributes.push(attribute.clone());
+            rest = after;
+        }
+        if let [header @ .., Node::Group('{', member)] = rest
+            && header.first().is_some_and(|first| first.is("impl"))
+            && !header.iter().take_while(|node| !node.is("where")).any(|node| node.is("for"))
+        {
+            (signature.context, rest) = (header.to_vec(), member);
+        }
+        Self { nodes: rest.to_vec(), ..signature }
+    }
+
+    /// The position of the word that says what it declares. A field and a variant have none.
+    pub(crate) fn keyword(&self) -> Option<usize> {
+        const KEYWORDS: [&str; 13] = [
+            "const", "derive", "enum", "fn", "impl", "macro", "mod", "static", "struct", "trait", "type",
+            "union", "use",
+        ];
+        let head = &self.nodes
+            [..self.nodes.iter().position(|node| node.is(":") || node.is("=")).unwrap_or(self.nodes.len())];
+        // A field may have a keyword's name, but then nothing follows that.
+        let head = &head[..head.len().saturating_sub(1)];
+        let first = head.iter().position(|node| node.word().is_some_and(|word| KEYWORDS.contains(&word)))?;
+        Some(head.iter().position(|node| node.is("fn")).filter(|_| head[first].is("const")).unwrap_or(first))
+    }
+
+    /// The position of the parameters in `<>` that it declares.
+    pub(crate) fn generics(&self) -> Option<usize> {
+        let keyword = self.keyword()?;
+        let at = keyword + if self.nodes[keyword].is("impl") { 1 } else { 2 };
+        self.nodes.get(at)?.inside('<').map(|_| at)
+    }
+
+    /// The declarations of its generic parameters.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &[Node]> {
+        list(self.generics().and_then(|at| self.nodes[at].inside('<')).unwrap_or_default())
+    }
+
+    /// What follows an alias's `=`.
+    pub(crate) fn aliased(&self) -> &[Node] {
+        self.nodes.iter().position(|node| node.is("=")).map_or(&[], |at| &self.nodes[at + 1..])
+    }
+
+    /// What it declares, as a member of a type or trait or else in a module.
+    pub(crate) fn kind(&self, is_member: bool) -> Option<Kind> {
+        let Some(keyword) = self.keyword() else {
+            let is_field = self.nodes.iter().any(|node| node.is(":"));
+            return is_member.then_some(if is_field { Kind::Field } else { Kind::Variant });
+        };
+        Some(match (self.nodes[keyword].word()?, is_member) {
+            ("impl" | "derive", true) => Kind::Impl,
+            ("fn", true) => Kind::Method,
+            ("const", true) => Kind::AssociatedConstant,
+            ("type", true) => Kind::AssociatedType,
+            ("mod", _) => Kind::Module,
+            ("struct", _) => Kind::Struct,
+            ("enum", _) => Kind::Enum,
+            ("union", _) => Kind::Union,
+            ("trait", _) => Kind::Trait,
+            ("type", _) => Kind::TypeAlias,
+            ("fn", _) => Kind::Function,
+            ("const", _) => Kind::Constant,
+            ("static", _) => Kind::Static,
+            ("macro", _) => Kind::Macro,
+            ("use", _) if self.nodes.last()?.is("*") => Kind::Glob,
+            ("use", _) if self.nodes[keyword + 1].is("variant") && keyword + 2 < self.nodes.len() => {
+                Kind::VariantReexport
+            }
+            ("use", _) => Kind::Reexport,
+            _ => return None,
+        })
+    }
+}
+
+/// The name that a generic parameter's declaration gives.
+pub(crate) fn declared(parameter: &[Node]) -> &str {
+    parameter.iter().filter_map(Node::word).find(|word| *word != "const").unwrap_or_default()
+}
+
+fn parse(text: &str) -> Vec<Node> {
+    let (mut open, mut nodes) = (Vec::<(char, Vec<Node>)>::new(), Vec::new());
+    let close = |open: &mut Vec<(char, Vec<Node>)>, nodes: &mut Vec<Node>| {
+        if let Some((bracket, outer)) = open.pop() {
+            let inside = std::mem::replace(nodes, outer);
+            nodes.push(Node::Group(bracket, inside));
+        }
+    };
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let (word, after) = rest.split_at(word_length(rest));
+        let innermost = open.last().map(|(bracket, _)| *bracket);
+        match word {
+            // The operator of a constant has a space after it.
+            "(" | "[" | "{" | "<"
+                if open.len() < MAX_DEPTH && !(word == "<" && after.starts_with([' ', '='])) =>
+            {
+                open.push((first, std::mem::take(&mut nodes)));
+            }
+            ")" | "]" | "}" if innermost.is_some() => close(&mut open, &mut nodes),
+            ">" if innermost == Some('<') => close(&mut open, &mut nodes),
+            _ => nodes.push(Node::Word(word.to_owned())),
+        }
+        rest = after.trim_start();
+    }
+    while !open.is_empty() {
+        close(&mut open, &mut nodes);
+    }
+    nodes
+}
+
+/// The length of the word or bracket at the start of a text.
+pub(crate) fn word_length(text: &str) -> usize {
+    if let Some(inside) = text.strip_prefix('"') {
+        let mut is_escaped = false;
+        let end = inside.find(|c| {
+            let is_end = c == '"' && !is_escaped;
+            is_escaped = c == '\\' && !is_escaped;
+            is_end
+        });
+        return end.map_or(text.len(), |end| end + 2);
+    }
+    if text.starts_with("->") || text.starts_with("<<") && text[2..].starts_with(' ') {
+        return 2;
+    }
+    let mut rest = text.strip_prefix('\'').unwrap_or(text);
+    loop {
+        rest = rest.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        match rest.strip_prefix("::") {
+            Some(after) => rest = after,
+            None => return (text.len() - rest.len()).max(text.chars().next().map_or(0, char::len_utf8)),
+        }
+    }
+}

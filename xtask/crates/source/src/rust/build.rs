@@ -1,0 +1,133 @@
+//! Reading a crate as one build sees it, where every `cfg` is either on or off.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use quote::quote_spanned;
+
+use super::parse::{ends_argument, is_punct};
+use super::resolve::plain;
+
+/// One build of a crate. Its tree has the items' signatures, and not the bodies of functions.
+#[derive(Debug, Clone, Default)]
+pub struct Build {
+    /// The options that are set, as `unix` or `feature="std"`.
+    pub cfg: BTreeSet<String>,
+    /// Whether the edition is 2015, in which a `use` starts at the crate's root.
+    pub is_2015: bool,
+    /// Whether the root file is the compiler's expansion. Its bodies aren't always Rust, so they aren't checked.
+    pub is_expansion: bool,
+}
+
+/// Decides the `cfg` predicates of one build.
+pub(super) struct Configurer<'b> {
+    pub(super) build: &'b Build,
+    /// The names of the options that were asked for and aren't set.
+    pub(super) unset: &'b mut BTreeSet<String>,
+}
+
+impl Configurer<'_> {
+    /// The tokens with each `cfg_attr` applied, and each `cfg` removed if it holds and `cfg(false)` if it doesn't.
+    /// Functions lose their bodies, and what a macro is given stays as it is.
+    pub(super) fn apply(&mut self, stream: TokenStream) -> TokenStream {
+        let mut kept: Vec<TokenTree> = Vec::new();
+        let (mut tokens, mut in_function) = (stream.into_iter().peekable(), false);
+        while let Some(token) = tokens.next() {
+            let TokenTree::Group(group) = token else {
+                let starts_function = matches!((&token, tokens.peek()), (TokenTree::Ident(word), Some(TokenTree::Ident(_))) if word == "fn");
+                in_function = starts_function || in_function && !is_punct(&token, ';');
+                kept.push(token);
+                continue;
+            };
+            let (delimiter, span, inside) = (group.delimiter(), group.span(), group.stream());
+            // With the group gone, its tokens are moved and not copied.
+            drop(group);
+            let enclose = |inside| {
+                let mut group = Group::new(delimiter, inside);
+                group.set_span(span);
+                TokenTree::Group(group)
+            };
+            let opening = match &kept[..] {
+                [.., hash, bang] if is_punct(hash, '#') && is_punct(bang, '!') => 2,
+                [.., hash] if is_punct(hash, '#') => 1,
+                _ => 0,
+            };
+            if opening > 0 && delimiter == Delimiter::Bracket {
+                let opening = kept.split_off(kept.len() - opening);
+                for attribute in self.attributes(inside) {
+                    kept.extend(opening.iter().cloned().chain([enclose(attribute)]));
+                }
+            } else if in_function && delimiter == Delimiter::Brace && !ends_argument(tokens.peek()) {
+                in_function = false;
+                kept.push(enclose(TokenStream::new()));
+            } else {
+                kept.push(enclose(if ends_in_macro(&kept) { inside } else { self.apply(inside) }));
+            }
+        }
+        kept.into_iter().collect()
+    }
+
+    /// The attributes that one comes to.
+    fn attributes(&mut self, attribute: TokenStream) -> Vec<TokenStream> {
+        let tokens: Vec<_> = attribute.into_iter().collect();
+        match &tokens[..] {
+            [TokenTree::Ident(name), TokenTree::Group(list)] if name == "cfg" => {
+                let never = quote_spanned!(name.span()=> cfg(false));
+                Vec::from_iter((!self.holds(list.stream())).then_some(never))
+            }
+            [TokenTree::Ident(name), TokenTree::Group(list)] if name == "cfg_attr" => {
+                let mut parts = list_of(list).into_iter();
+                let holds = parts.next().is_some_and(|predicate| self.holds(predicate));
+                parts.filter(|_| holds).flat_map(|inner| self.attributes(inner)).collect()
+            }
+            _ => vec![tokens.into_iter().collect()],
+        }
+    }
+
+    /// Whether what stands inside `cfg(...)` is true.
+    pub(super) fn holds(&mut self, predicate: TokenStream) -> bool {
+        match &predicate.into_iter().collect::<Vec<_>>()[..] {
+            [TokenTree::Ident(name), TokenTree::Group(list), ..] => {
+                let mut each = list_of(list).into_iter().map(|part| self.holds(part));
+                match name.to_string().as_str() {
+                    "all" => each.all(|holds| holds),
+                    "any" => each.any(|holds| holds),
+                    "not" => each.next() == Some(false),
+                    _ => false,
+                }
+            }
+            [TokenTree::Ident(name), equals, value, ..] if is_punct(equals, '=') => {
+                let value = syn::parse2::<syn::LitStr>(value.clone().into()).map(|text| text.value());
+                self.is_set(name, &format!("=\"{}\"", value.unwrap_or_default()))
+            }
+            [TokenTree::Ident(name), ..] if name == "true" || name == "false" => name == "true",
+            [TokenTree::Ident(name), ..] => self.is_set(name, ""),
+            [TokenTree::Group(inner), ..] => self.holds(inner.stream()),
+            _ => false,
+        }
+    }
+
+    fn is_set(&mut self, name: &Ident, value: &str) -> bool {
+        let name = plain(name);
+        let is_set = self.build.cfg.contains(&format!("{name}{value}"));
+        self.unset.extend((!is_set).then_some(name));
+        is_set
+    }
+}
+
+fn list_of(group: &Group) -> Vec<TokenStream> {
+    let tokens: Vec<_> = group.stream().into_iter().collect();
+    let parts = tokens.split(|token| is_punct(token, ',')).filter(|part| !part.is_empty());
+    parts.map(|part| part.iter().cloned().collect()).collect()
+}
+
+/// Whether the next group is a macro's input or its rules.
+fn ends_in_macro(tokens: &[TokenTree]) -> bool {
+    match tokens {
+        [.., TokenTree::Ident(_), bang] => is_punct(bang, '!'),
+        [.., TokenTree::Ident(word), bang, TokenTree::Ident(_)] => {
+            word == "macro_rules" && is_punct(bang, '!')
+        }
+        _ => false,
+    }
+}

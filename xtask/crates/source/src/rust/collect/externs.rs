@@ -1,0 +1,45 @@
+//! The items of `extern` blocks, recorded as the plain items that they are to a caller.
+
+use opsheet_base::Result;
+use quote::quote;
+use syn::{ForeignItem, Safety};
+
+use super::Scope;
+use crate::rust::{Condition, Tree};
+
+impl<'a> Tree<'a> {
+    pub(super) fn add_extern_block(&mut self, scope: &Scope<'a>, block: &syn::ItemForeignMod) -> Result<()> {
+        block.items.iter().try_for_each(|item| self.add_extern(scope, &block.abi, item))
+    }
+
+    fn add_extern(&mut self, scope: &Scope<'a>, abi: &syn::Abi, item: &ForeignItem) -> Result<()> {
+        let tokens = match item {
+            ForeignItem::Fn(syn::ForeignItemFn { attrs, vis, sig, .. }) => {
+                let is_safe = matches!(sig.safety, Safety::Safe(_));
+                let safety = if is_safe {
+                    Safety::Default
+                } else {
+                    Safety::Unsafe(syn::Token![unsafe](sig.fn_token.span))
+                };
+                let sig = syn::Signature { safety, abi: Some(abi.clone()), ..sig.clone() };
+                quote!(#(#attrs)* #vis #sig {})
+            }
+            ForeignItem::Static(syn::ForeignItemStatic { attrs, vis, mutability, ident, ty, .. }) => {
+                quote!(#(#attrs)* #vis static #mutability #ident: #ty = 0;)
+            }
+            ForeignItem::Type(syn::ForeignItemType { attrs, vis, ident, .. }) => {
+                quote!(#(#attrs)* #vis struct #ident(());)
+            }
+            ForeignItem::Macro(call) if Condition::of(&call.attrs) != Condition::Never => {
+                let scope = self.deeper(scope, call.mac.bang_token.span)?;
+                match self.expand_members(scope.module, &call.mac)? {
+                    Some(made) => return made.iter().try_for_each(|item| self.add_extern(&scope, abi, item)),
+                    // As an item's call, it is reported with the others.
+                    None => quote!(#call),
+                }
+            }
+            _ => return Ok(()),
+        };
+        self.add_items(scope, self.arena.items.alloc(syn::parse2(tokens).into_iter().collect()))
+    }
+}

@@ -1,0 +1,183 @@
+//! `api list`, `api diff`, and the snapshots that `docs` keeps.
+
+mod python;
+
+use serde_json::json;
+
+use crate::{Project, files};
+
+const MANIFEST: &str = "[package]\nname = 'demo'\nedition = '2021'\n[features]\ncuda = []\n";
+const OLD: &str = "pub fn run(a: u8) {}\npub fn gone() {}\npub mod gpu {\n#[cfg(feature = \"cuda\")] pub fn cuda() {} }\n#[cfg(windows)] pub fn win() {}";
+
+fn library() -> Project {
+    let project = Project::empty();
+    project.write("Cargo.toml", MANIFEST).write("src/lib.rs", OLD);
+    project
+}
+
+/// One whose tag `v1` has `OLD`, and whose work tree has one change of each kind.
+fn changed() -> Project {
+    let project = library();
+    project.release("v1").write("src/lib.rs", OLD.replace("a: u8", "a: u16").replace("gone", "fresh"));
+    project
+}
+
+#[test]
+fn the_package_around_is_listed() {
+    let project = library();
+    let paths = crate::Run::of(
+        project.command("api list --format paths -F cuda --module gpu").current_dir(project.root.join("src")),
+    );
+    assert_eq!(paths.exits(0).stdout, "demo::gpu\ndemo::gpu::cuda\n");
+    let listed = project.run("api list --json --module demo::run").json();
+    let run = json!({"path": "demo::run", "kind": "function", "signature": "pub fn run(a: u8)", "file": "src/lib.rs", "line": 1});
+    assert_eq!(listed["items"], json!([run]));
+    project
+        .write("src/lib.rs", "\nmake!();")
+        .run("api list")
+        .exits(0)
+        .says(&["may hide names", "make! at src/lib.rs:2"]);
+}
+
+#[test]
+fn a_revision_is_compared_without_touching_the_work_tree() {
+    let project = changed();
+    let before = files(&project.root);
+    let text = project.run("api diff v1").exits(0).stdout;
+    let expected =
+        "demo\n  + demo::fresh: pub fn fresh()\n  - demo::gone: pub fn gone()\n  ~ demo::run  (breaking)
+      was pub fn run(a: u8)\n      now pub fn run(a: u16)\n\n1 added, 1 removed, 1 changed; 2 breaking.\n";
+    assert_eq!(text, expected);
+    assert_eq!(files(&project.root), before);
+    project
+        .run("api diff v1 --format md")
+        .exits(0)
+        .prints(&["### `demo`\n\n- Added `demo::fresh`: `pub fn fresh()`\n"]);
+    let found = project.run("api diff v1 --json").json();
+    assert_eq!(
+        ["added", "removed", "changed"].map(|key| &found[key][0]["path"]),
+        ["demo::fresh", "demo::gone", "demo::run"]
+    );
+    project.release("v2").run("api diff v2 v1").exits(0).prints(&["+ demo::gone"]);
+}
+
+#[test]
+fn deny_makes_it_a_gate() {
+    let project = changed();
+    for (kind, said) in [
+        ("removed", "1 removed item"),
+        ("changed", "1 changed item"),
+        ("added,breaking", "1 added item, 2 breaking changes"),
+    ] {
+        project.run(&format!("api diff v1 --deny {kind}")).exits(1).says(&[said]);
+    }
+    project.run("api diff v1 --deny removed,added --module gpu").exits(0);
+    project
+        .write("src/lib.rs", format!("{OLD} pub fn more() {{}}"))
+        .run("api diff v1 --deny removed --deny breaking")
+        .exits(0);
+}
+
+#[test]
+fn a_snapshot_pins_its_build() {
+    let project = library();
+    for format in ["text", "json"] {
+        let saved = project
+            .run(&format!("api list -F cuda --target x86_64-pc-windows-msvc --format {format}"))
+            .exits(0);
+        project.write("saved", saved.prints(&["demo::win", "demo::gpu::cuda"]).stdout);
+        assert_eq!(project.run("api diff saved --deny added,removed").exits(0).stderr, "");
+        project
+            .run("api diff saved --target wasm32-wasip1")
+            .exits(0)
+            .prints(&["- demo::win"])
+            .says(&["saved was listed with other"]);
+    }
+}
+
+#[test]
+fn a_feature_may_be_on_one_side_only() {
+    let project = library();
+    project.release("v1").write("Cargo.toml", format!("{MANIFEST}new = []"));
+    project
+        .write("src/lib.rs", "#[cfg(feature = \"new\")] pub fn new() {}")
+        .run("api diff v1 -F new")
+        .exits(0)
+        .prints(&["+ demo::new"]);
+}
+
+#[test]
+fn bad_input_is_named() {
+    let project = changed();
+    project.refuses("api diff v9", &["`v9` is no folder, snapshot or CRATE@VERSION, and no commit"]);
+    project.refuses("api diff old.txt", &["old.txt: there is no such snapshot"]);
+    project.refuses("api diff src/lib.rs", &["src/lib.rs:1: this is no snapshot"]);
+    project.refuses("api list -F cudo", &["no feature `cudo`", "did you mean `cuda`?"]);
+    project.refuses("api list --module gpo", &["no public module `gpo`", "did you mean `gpu`?"]);
+    project.refuses("api list -p other", &["no library package `other`"]);
+    project.refuses("api list src", &["src: there is no Rust library here"]);
+    project.write("src/lib.rs", "\npub fn {").release("v2").write("src/lib.rs", OLD);
+    project.refuses("api diff v2", &["at `v2`: src/lib.rs:2: this isn't valid Rust"]);
+}
+
+#[test]
+fn docs_keeps_a_snapshot() {
+    let project = library();
+    project.write(
+        "opsheet.toml",
+        "[[api]]\n[[api]]\noutput = 'win.txt'\ntarget = 'x86_64-pc-windows-msvc'\nfeatures = 'cuda'",
+    );
+    project.run("docs").exits(0).says(&["wrote docs/api.txt", "wrote win.txt"]);
+    crate::has_all(
+        &project.read("docs/api.txt"),
+        &["run `opsheet docs`", "#: target = \"x86_64-unknown-linux-gnu\""],
+    );
+    crate::has_all(&project.read("win.txt"), &["demo::win", "demo::gpu::cuda"]);
+    project.write("src/lib.rs", format!("\n\n{OLD} fn private() {{}}")).run("docs --check").exits(0);
+    project
+        .write("src/lib.rs", OLD.replace("u8", "i8"))
+        .run("docs --check")
+        .exits(1)
+        .prints(&["+demo::run: pub fn run(a: i8)"]);
+    project
+        .write("opsheet.toml", "[[api]]\noutput = 'Cargo.toml'")
+        .refuses("docs", &["opsheet didn't write this file"]);
+    project
+        .write("opsheet.toml", "[[api]]\nfeatures = 'no'")
+        .refuses("docs", &["opsheet.toml: there is no feature `no`"]);
+}
+
+#[test]
+#[ignore = "compiles a procedural macro"]
+fn the_expansion_has_what_macros_and_build_scripts_make() {
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", format!("{MANIFEST}[dependencies]\nmaker.path = 'maker'\n[workspace]"))
+        .write("build.rs", "fn main() { println!(\"cargo:rustc-cfg=probed\"); }")
+        .write("src/lib.rs", "maker::make!(); #[cfg(all(probed, feature = \"cuda\"))] #[derive(Clone, Copy, PartialEq)] pub struct S;")
+        .write("maker/Cargo.toml", "[package]\nname = 'maker'\nedition = '2021'\n[lib]\nproc-macro = true")
+        .write("maker/src/lib.rs", "use proc_macro::TokenStream as T; #[proc_macro] pub fn make(_: T) -> T { \"pub fn made() {}\".parse().unwrap() }");
+    let before = files(&project.root);
+    let listed = project
+        .run("api list --expand -F cuda")
+        .exits(0)
+        .prints(&["demo::made: pub fn made()", "impl Copy for demo::S"]);
+    assert_eq!(listed.stdout.matches("<impl").count(), 3);
+    assert_eq!(files(&project.root), before);
+    project
+        .write("maker/src/lib.rs", "?")
+        .run("api list --expand")
+        .exits(2)
+        .says(&["can't expand the crate"]);
+}
+
+#[test]
+#[ignore = "downloads two releases"]
+fn published_releases_are_compared() {
+    let found = Project::empty().run("api diff safetensors@0.4.5 safetensors@0.8.0").exits(0);
+    found.prints(&[
+        "+ safetensors::slice::slice_byte_ranges",
+        "- safetensors::SafeTensorError::InvalidHeaderStart",
+        "19 added, 1 removed",
+    ]);
+}

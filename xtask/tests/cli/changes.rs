@@ -1,0 +1,72 @@
+//! `changes`: release notes.
+
+use crate::{Project, REGISTRY, SOURCE, files};
+
+const MANIFEST: &str = "[package]\nname = 'demo'\nedition = '2021'";
+
+/// A registry of datasets with a lock file that gives the first its rows.
+fn with_datasets(project: &Project, names: &[&str], rows: u32) {
+    let entries: Vec<_> =
+        names.iter().map(|name| format!("[[dataset]]\nname = '{name}'\npath = '{name}.jsonl'\n")).collect();
+    project.write("datasets/datasets.toml", format!("tokenizer = 'a/b'\n{}", entries.concat())).write(
+        "datasets/datasets.lock",
+        format!(
+            "[dataset.'{}']\nsource = ''\ndata = ''\nmapping = ''\ntokenizer = ''\ntemplate = ''\nbytes = 1\nrows = {rows}\nskipped = 0
+            tokens = {{ total = 9, mean = 1.0, std = 0.0, min = 1, max = 1, p50 = 1, p90 = 1, p99 = 1 }}\nhistogram = []",
+            names[0]
+        ),
+    );
+}
+
+#[test]
+fn every_part_stands_in_one_section() {
+    let project = Project::runtime();
+    with_datasets(&project, &["chat", "old"], 2);
+    project
+        .write("Cargo.toml", MANIFEST)
+        .write("src/lib.rs", format!("{SOURCE} pub fn gone() {{}} pub fn aged() {{}}"))
+        .release("v1");
+    let source =
+        SOURCE.replace("\"Relu\"", "\"Gelu\"").replace("only zeros", "<b>reflect</b> is not supported");
+    project.write("src/lib.rs", format!("{source} pub fn a() {{}} #[deprecated] pub fn aged() {{}}"));
+    with_datasets(&project, &["chat", "new"], 3);
+    let before = files(&project.root);
+    let expected = "## Changes since v1\n\n### Operators\n\n#### Added\n\n- `Gelu`\n\n#### Removed\n\n- `Relu`\n
+#### Limitations lifted\n\n- `Pad`: only zeros\n\n#### New limitations\n\n- `Pad`: &lt;b>reflect&lt;/b> is not supported\n
+### API\n\n#### Breaking changes\n\n- Removed `demo::gone`: `pub fn gone()`\n
+#### Deprecated\n\n- Deprecated `demo::aged`: `#[deprecated] pub fn aged()`\n\n#### Added\n\n- Added `demo::a`: `pub fn a()`\n
+### Datasets\n\n#### Added\n\n- `new`\n\n#### Removed\n\n- `old`\n\n#### Changed\n\n- `chat`: rows 3, was 2\n";
+    assert_eq!(project.run("changes v1").exits(0).stdout, expected);
+    assert_eq!(files(&project.root), before);
+    project.release("v2").write("src/lib.rs", "{");
+    assert_eq!(project.run("changes v1 v2").exits(0).stdout, expected.replace("since v1", "from v1 to v2"));
+}
+
+#[test]
+fn a_part_that_the_project_lacks_is_left_out() {
+    let project = Project::empty();
+    project.release("v0").refuses("changes v0", &["nothing can be compared"]);
+    project.write("Cargo.toml", MANIFEST).write("src/lib.rs", "").release("v1");
+    assert_eq!(
+        project.run("changes v1 --title 1.0").exits(0).stdout,
+        "## 1\\.0\n\nNothing that opsheet follows has changed.\n"
+    );
+    assert_eq!(
+        project.run("changes v0").exits(0).stdout,
+        "## Changes since v0\n\n### API\n\n#### Added\n\n- Added module `demo`\n"
+    );
+    project.refuses("changes v1 v9", &["`v9` is no commit"]);
+}
+
+#[test]
+fn a_revision_may_be_older_than_the_registry() {
+    let project = Project::empty();
+    project.release("v0").write("src/lib.rs", SOURCE.replace("Relu", "Elu")).release("v1");
+    project.write("src/lib.rs", SOURCE).write("ops/ops.toml", REGISTRY);
+    with_datasets(&project, &["chat"], 2);
+    project
+        .run("changes v1")
+        .exits(0)
+        .prints(&["Added\n\n- `Relu`\n\n#### Removed\n\n- `Elu`", "- `chat`: 2 rows, 9 tokens"]);
+    project.run("changes v0").exits(0).prints(&["- `Pad`, `Relu`"]).says(&["all operators count as new"]);
+}
