@@ -99,7 +99,9 @@ impl Lister<'_, '_> {
             Item::Struct(is) => self.fields(&owner, &is.fields)?,
             Item::Union(is) => self.fields(&owner, &Fields::Named(is.fields.clone()))?,
             Item::Enum(is) => self.variants(&owner, is)?,
-            Item::Trait(is) => self.trait_members(&owner, &is.items, 0).map(|()| String::new())?,
+            Item::Trait(is) => {
+                if self.trait_members(&owner, &is.items, 0)? { "" } else { " { .. }" }.to_owned()
+            }
             _ => String::new(),
         };
         if let Def::Type(id) = *def {
@@ -159,8 +161,9 @@ impl Lister<'_, '_> {
         Ok(if is_open { "" } else { " { .. }" }.to_owned())
     }
 
-    /// A member that has a default ends in `{ .. }`.
-    fn trait_members(&mut self, owner: &Owner<'_>, members: &[TraitItem], depth: usize) -> Result<()> {
+    /// A member that has a default ends in `{ .. }`. Returns whether others can see all that they must implement.
+    fn trait_members(&mut self, owner: &Owner<'_>, members: &[TraitItem], depth: usize) -> Result<bool> {
+        let mut is_open = true;
         for member in members {
             let mut printer = self.within(owner);
             let (kind, attrs, ident, text, has_default) = match member {
@@ -184,22 +187,19 @@ impl Lister<'_, '_> {
                 }
                 TraitItem::Macro(call) if is_built(&call.attrs) => {
                     let made = self.expand(owner.module, &call.mac, depth)?;
-                    self.trait_members(owner, &made, depth + 1)?;
+                    is_open &= self.trait_members(owner, &made, depth + 1)?;
                     continue;
                 }
                 _ => continue,
             };
             if is_built(attrs) {
                 let signature = text + if has_default { " { .. }" } else { "" };
-                self.push(
-                    owner.standing.inner(&plain(ident), attrs, None),
-                    kind,
-                    signature,
-                    Some(ident.span()),
-                )?;
+                let standing = owner.standing.inner(&plain(ident), attrs, None);
+                is_open &= has_default || standing.access == owner.standing.access;
+                self.push(standing, kind, signature, Some(ident.span()))?;
             }
         }
-        Ok(())
+        Ok(is_open)
     }
 
     /// The members that a macro call makes. If they aren't known, that is noted.

@@ -1,10 +1,10 @@
 //! Every path by which a crate's items are reached, and the one that each type is listed under.
 
 use opsheet_base::{Error, Result};
-use opsheet_source::rust::{Def, Export, Exports, ModuleId, Tree, TypeId, attributes};
+use opsheet_source::rust::{Def, Export, Exports, ModuleId, Tree, TypeId, attributes, plain};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::attributes::{deprecation, hiding, procedural};
+use super::attributes::{deprecation, hiding, is_built, procedural};
 use super::{Request, Standing};
 use crate::item::split;
 use crate::{Access, Deprecation};
@@ -38,9 +38,7 @@ pub(super) fn all<'a>(tree: &Tree<'a>, exports: &Exports<'a>, request: &Request)
             exports.of(module).chain(exports.opaque_globs(module).iter().map(|glob| ("*", glob)))
         {
             let standing = standing(tree, exports, &outer, name, export);
-            if !request.wants(standing.access) {
-                continue;
-            }
+            let Some(standing) = standing.filter(|standing| request.wants(standing.access)) else { continue };
             if let Def::Module(inner) = export.def
                 && !modules.contains(&inner)
             {
@@ -72,14 +70,23 @@ pub(super) fn all<'a>(tree: &Tree<'a>, exports: &Exports<'a>, request: &Request)
     Ok(routes)
 }
 
+/// That of an export, unless it is a variant that the build lacks.
 fn standing<'a>(
     tree: &Tree<'a>,
     exports: &Exports<'a>,
     outer: &Standing,
     name: &str,
     export: &Export<'a>,
-) -> Standing {
-    let own = exports.definition(&export.def).map_or(&[][..], |definition| attributes(definition.item));
+) -> Option<Standing> {
+    let own = match export.def {
+        Def::Variant(id, index)
+            if let Some(syn::Item::Enum(item)) = exports.definition(&Def::Type(id)).map(|one| one.item) =>
+        {
+            let mut built = item.variants.iter().filter(|variant| is_built(&variant.attrs));
+            &built.find(|variant| plain(&variant.ident) == tree[id].variants[index])?.attrs
+        }
+        _ => exports.definition(&export.def).map_or(&[][..], |definition| attributes(definition.item)),
+    };
     let in_file = match export.def {
         Def::Module(module) if module != ModuleId::ROOT => tree.file_attributes(module),
         _ => &[],
@@ -87,14 +94,14 @@ fn standing<'a>(
     let through = if export.is_hidden { Access::Hidden } else { Access::Public };
     let on_import = export.import.and_then(|item| deprecation(attributes(item)));
     let derived = procedural(own).and_then(|(_, derived)| derived);
-    Standing {
+    Some(Standing {
         path: format!("{}::{}", outer.path, derived.as_deref().unwrap_or(name)),
         access: outer.access.max(through).max(hiding(own)).max(hiding(in_file)),
         deprecated: on_import
             .or_else(|| deprecation(own))
             .or_else(|| deprecation(in_file))
             .or_else(|| inherited(tree, exports, &export.def)),
-    }
+    })
 }
 
 /// The deprecation of the nearest module around a definition that has one.

@@ -162,3 +162,11 @@ fn what_comes_from_other_crates() {
         &["Show: pub use std::fmt::Debug", "m: pub mod m", "m::*: pub use rayon::prelude::*"],
     );
 }
+
+#[test]
+fn an_exported_variant_keeps_its_attributes() {
+    check(
+        "pub enum E { #[deprecated] A, #[cfg(windows)] W, #[doc(hidden)] H } pub use E::*;",
+        &["A: #[deprecated] pub use variant E::A", "E: pub enum E { .. }", "E::A: #[deprecated] A"],
+    );
+}
