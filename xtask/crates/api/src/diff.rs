@@ -94,7 +94,7 @@ impl Difference {
                 let first = comparison.found.added.len();
                 comparison.compare(&format!("{path}::{name}"), old, new);
                 for change in &mut comparison.found.added[first..] {
-                    change.breaking = breaking::is_breaking_addition(change, was, is);
+                    change.breaking = breaking::is_breaking_addition(change, was, is, &comparison.old);
                 }
             }
         }
@@ -170,8 +170,13 @@ impl Comparison<'_> {
             was.1.kind != Kind::Impl && is_rival(was.1.kind, is.1.kind)
         }));
         for ((old_form, was), (new_form, is)) in pairs {
-            let breaking = is.access > was.access
-                || !breaking::is_compatible((&was, &old_form), (&is, &new_form), &same);
+            let (before, after) = ((&was, &old_form), (&is, &new_form));
+            let breaking = is.access > was.access || !breaking::is_compatible(before, after, &same);
+            // Where each can replace the other, only the order or the place of bounds differs.
+            let back = names::Same { old: &self.new, new: &self.old };
+            if !breaking && is_level(&was, &is) && breaking::is_compatible(after, before, &back) {
+                continue;
+            }
             self.found.changed.push(change(path, Some(&was), Some(&is), breaking));
         }
         self.found

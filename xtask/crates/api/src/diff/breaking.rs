@@ -2,30 +2,92 @@
 
 use super::Change;
 use super::names::Same;
-use super::normal::Normal;
-use crate::signature::{Node, declared, list};
+use super::normal::{Normal, count};
+use crate::index::Index;
+use crate::signature::{Node, Signature, declared, list};
 use crate::{Access, Item, Kind};
 
 /// How the signature ends of a type that others can't see all of, and of a trait's member that has a default.
 const MORE: &str = " { .. }";
 const NON_EXHAUSTIVE: &str = "#[non_exhaustive]";
+/// The standard traits that no `dyn` type can have.
+const NEVER_DYN: [&str; 9] =
+    ["Clone", "Copy", "Default", "Eq", "From", "Ord", "Sized", "std::hash::Hash", "std::str::FromStr"];
 
-/// Whether a new member stops others from building, matching or implementing what was `old` and is `new`.
-pub(super) fn is_breaking_addition(member: &Change, old: &Item, new: &Item) -> bool {
-    let is_whole =
-        |item: &Item| !item.signature.ends_with(MORE) && !item.signature.starts_with(NON_EXHAUSTIVE);
-    let is_sealed = old.signature.contains("::_::");
+/// Whether a new member stops others from building, matching or implementing what was `old` and is `new`, or from
+/// using it as `dyn`.
+pub(super) fn is_breaking_addition(member: &Change, old: &Item, new: &Item, before: &Index<'_>) -> bool {
+    let text = member.new.as_deref().unwrap_or_default();
     old.access == Access::Public
         && match member.kind {
-            Kind::Field => old.kind == Kind::Struct && is_whole(old) && is_whole(new),
-            Kind::Variant => is_whole(old),
+            Kind::Field => old.kind == Kind::Struct && !is_closed(old) && !is_closed(new),
+            Kind::Variant => !is_closed(old),
             Kind::Impl => false,
+            _ if new.kind != Kind::Trait => false,
             _ => {
-                new.kind == Kind::Trait
-                    && !is_sealed
-                    && member.new.as_ref().is_some_and(|text| !text.ends_with(MORE))
+                let (signature, header) = (Signature::parse(text), Signature::parse(&old.signature));
+                let supertraits = || {
+                    let bounds = header.nodes.windows(2).filter(|pair| pair[0].is(":") || pair[0].is("+"));
+                    bounds.filter_map(|pair| pair[1].word())
+                };
+                let is_sealed = is_closed(old) || supertraits().any(|path| path.contains("::_::"));
+                let was_dyn = || {
+                    let mut members = before.members(&old.path).filter(|item| item.kind != Kind::Impl);
+                    !supertraits().any(|path| NEVER_DYN.contains(&path))
+                        && members.all(|item| allows_dyn(&Signature::parse(&item.signature)))
+                };
+                let is_required = signature.context.is_empty() && !text.ends_with(MORE);
+                is_required && !is_sealed || !allows_dyn(&signature) && was_dyn()
             }
         }
+}
+
+/// Whether a trait with this member can be a `dyn` type.
+fn allows_dyn(member: &Signature) -> bool {
+    let (declaration, clause) = split_where(&member.nodes);
+    let is_exempt = demands(clause)
+        .iter()
+        .any(|demand| matches!(&demand[..], [bounded, _, bound] if bounded.is("Self") && bound.is("Sized")));
+    if is_exempt || !member.context.is_empty() {
+        return true;
+    }
+    if member.kind(true) != Some(Kind::Method) {
+        return member.kind(true) == Some(Kind::AssociatedType) && member.generics().is_none();
+    }
+    let inputs = declaration.iter().find_map(|node| node.inside('(')).unwrap_or_default();
+    let receiver = list(inputs).next().filter(|first| first.iter().any(|node| node.is("self")));
+    let is_static = |word: &str| ["Self", "async", "impl"].contains(&word);
+    receiver.is_some_and(|receiver| count(declaration, &is_static) == count(receiver, &is_static))
+        && member.parameters().all(|parameter| declared(parameter).starts_with('\''))
+}
+
+/// Whether others can't build, match or implement all of it. For a trait's member, whether it has a default.
+fn is_closed(item: &Item) -> bool {
+    item.signature.starts_with(NON_EXHAUSTIVE) || item.signature.ends_with(MORE)
+}
+
+/// Whether an alias can be used as the type that it replaces was.
+fn stands_in((was, old): (&Item, &Normal), (alias, new): (&Item, &Normal), index: &Index<'_>) -> bool {
+    // An alias can't stand for a constructor.
+    let has_constructor = was.kind == Kind::Struct && was.signature.ends_with([')', ';']);
+    let behind = index.home(&alias.path).filter(|home| home.kind != Kind::TypeAlias);
+    (Kind::Struct..=Kind::Union).contains(&was.kind)
+        && !has_constructor
+        && (is_closed(was) || behind.is_some_and(|home| home.kind == was.kind && !is_closed(home)))
+        && takes_same_arguments(old, new)
+        && old.own.iter().zip(&new.own).all(|(was, is)| default(was).is_none() || default(is).is_some())
+}
+
+fn takes_same_arguments(old: &Normal, new: &Normal) -> bool {
+    new.own.get(old.own.len()..).is_some_and(|more| more.iter().all(|parameter| default(parameter).is_some()))
+}
+
+fn default(parameter: &[Node]) -> Option<&[Node]> {
+    parameter.splitn(2, |node| node.is("=")).nth(1)
+}
+
+fn split_where(nodes: &[Node]) -> (&[Node], &[Node]) {
+    nodes.split_at(nodes.iter().position(|node| node.is("where")).unwrap_or(nodes.len()))
 }
 
 pub(super) fn is_compatible(
@@ -33,16 +95,9 @@ pub(super) fn is_compatible(
     (is, new): (&Item, &Normal),
     same: &Same<'_, '_>,
 ) -> bool {
-    let is_non_exhaustive = |item: &Item| item.signature.starts_with(NON_EXHAUSTIVE);
-    let is_closed = |item: &Item| is_non_exhaustive(item) || item.signature.ends_with(MORE);
     if was.kind != is.kind {
-        // An alias can't stand for a constructor.
-        let has_constructor = was.kind == Kind::Struct && was.signature.ends_with([')', ';']);
-        let is_alias = is.kind == Kind::TypeAlias
-            && was.kind < Kind::Trait
-            && was.kind != Kind::Module
-            && !has_constructor;
-        return is_alias || is.kind == Kind::Reexport;
+        return is.kind == Kind::Reexport
+            || is.kind == Kind::TypeAlias && stands_in((was, old), (is, new), same.new);
     }
     let has = |normal: &Normal, word: &str| {
         normal.nodes.iter().take_while(|node| !node.is("fn")).any(|node| node.is(word))
@@ -59,7 +114,11 @@ pub(super) fn is_compatible(
         .attributes
         .iter()
         .all(|one| new.attributes.contains(one) || one[..] == [Node::Word("non_exhaustive".into())]);
-    let [(old_core, old_clause), (new_core, new_clause)] = [old, new].map(|normal| {
+    // A packed field can't be borrowed, and an aligned type can't be in a packed one.
+    let moves_fields = new.attributes.iter().any(|one| {
+        !old.attributes.contains(one) && count(one, &|word| word == "packed" || word == "align") > 0
+    });
+    let [(old_core, old_demands), (new_core, new_demands)] = [old, new].map(|normal| {
         let mut nodes = normal.nodes.clone();
         nodes.retain(|node| !(is_function && (node.is("const") || node.is("unsafe"))));
         let is_shape = |last: &mut Node| last.is(";") || last.inside('{').or(last.inside('(')).is_some();
@@ -70,41 +129,30 @@ pub(super) fn is_compatible(
             nodes.pop_if(is_default);
         }
         let body = nodes.pop_if(|last| was.kind == Kind::Impl && is_default(last));
-        let clause = nodes.split_off(nodes.iter().position(|node| node.is("where")).unwrap_or(nodes.len()));
-        nodes.extend(body);
-        (nodes, clause)
+        let ((core, clause), (_, outer)) = (split_where(&nodes), split_where(&normal.context));
+        // A bound asks the same of callers wherever it is written.
+        let bounded = normal.own.iter().take(old.own.len()).chain(&normal.unordered).map(Vec::as_slice);
+        let all: Vec<_> = bounded.chain([clause, outer]).flat_map(demands).collect();
+        (core.iter().cloned().chain(body).collect::<Vec<_>>(), all)
     });
     // Whoever implements a trait repeats its bounds.
     let is_exact = old.is_in_trait || was.kind == Kind::Trait;
-    let asks_no_more = |old: &[Node], new: &[Node]| {
-        let (old, new) = (demands(old), demands(new));
-        (!is_exact || old.len() == new.len())
-            && new.iter().all(|is| old.iter().any(|was| same.nodes(was, is)))
+    let asks_no_more = (!is_exact || old_demands.len() == new_demands.len())
+        && new_demands.iter().all(|is| old_demands.iter().any(|was| same.nodes(was, is)));
+    let fits = |(was, is): (&Vec<Node>, &Vec<Node>)| {
+        let [was_sized, is_sized] = [was, is].map(|parameter| !parameter.iter().any(|node| node.is("?")));
+        declared(was) == declared(is)
+            && default(was).is_none_or(|was| default(is).is_some_and(|is| same.nodes(was, is)))
+            && (was_sized == is_sized || was_sized && !old.is_in_trait)
     };
-    let unsized_bound = |parameter: &[Node]| parameter.iter().any(|node| node.is("?"));
-    let default = |parameter: &[Node]| parameter.splitn(2, |node| node.is("=")).nth(1).map(<[Node]>::to_vec);
-    let fits = |(old, new): (&Vec<Node>, &Vec<Node>)| {
-        let keeps_default =
-            default(old).is_none_or(|was| default(new).is_some_and(|is| same.nodes(&was, &is)));
-        declared(old) == declared(new)
-            && asks_no_more(old, new)
-            && keeps_default
-            && (!unsized_bound(old) || unsized_bound(new))
-    };
-    let [(old_type, old_bounds), (new_type, new_bounds)] = [old, new].map(|normal| {
-        normal
-            .context
-            .split_at(normal.context.iter().position(|node| node.is("where")).unwrap_or(normal.context.len()))
-    });
     !is_stricter
         && keeps_attributes
+        && !moves_fields
         && same.nodes(&old_core, &new_core)
-        && same.nodes(old_type, new_type)
-        && asks_no_more(&old_clause, &new_clause)
-        && asks_no_more(old_bounds, new_bounds)
-        && new.own.len() >= old.own.len()
+        && same.nodes(split_where(&old.context).0, split_where(&new.context).0)
+        && asks_no_more
+        && takes_same_arguments(old, new)
         && old.own.iter().zip(&new.own).all(fits)
-        && new.own[old.own.len()..].iter().all(|parameter| default(parameter).is_some())
         && old.unordered.len() == new.unordered.len()
         && old.unordered.iter().zip(&new.unordered).all(fits)
 }
@@ -112,6 +160,11 @@ pub(super) fn is_compatible(
 /// Each bound of a parameter or a `where` clause, with what it bounds in front. `?Sized` asks for nothing.
 fn demands(nodes: &[Node]) -> Vec<Vec<Node>> {
     let nodes = if nodes.first().is_some_and(|first| first.is("where")) { &nodes[1..] } else { nodes };
+    let nodes = if nodes.last().is_some_and(|last| last.inside('{').is_some()) {
+        &nodes[..nodes.len() - 1]
+    } else {
+        nodes
+    };
     let each = list(nodes).flat_map(|predicate| {
         let predicate = predicate.split(|node| node.is("=")).next().unwrap_or_default();
         let (bounded, bounds) = predicate

@@ -54,7 +54,10 @@ impl Normal {
         if matches!(item.kind, Kind::Function | Kind::Method) {
             unordered.extend(own.extract_if(.., |parameter| declared(parameter).starts_with('\'')));
         }
-        let is_in_trait = owner.is_some_and(|owner| owner.kind == Kind::Trait);
+        // A trait's `impl`s, and the methods of its `dyn` type, only stand under it.
+        let is_in_trait = item.kind != Kind::Impl
+            && context.is_empty()
+            && owner.is_some_and(|owner| owner.kind == Kind::Trait);
         let mut normal = Self { attributes, context, nodes, own, unordered, is_in_trait };
         let mut budget = (MAX_ALIASES, MAX_WORDS);
         if is_named || item.kind == Kind::Impl {
@@ -63,6 +66,11 @@ impl Normal {
             // Unmarked, any two targets would be the same, since this very path leads to both.
             words(&mut normal.nodes, &mut |word| word.insert(0, '='));
         }
+        // A block that names its type through an alias is as plain as one that doesn't.
+        if matches!(&normal.context[..], [_, ty] if owner.is_some_and(|owner| ty.is(&owner.path))) {
+            normal.context.clear();
+        }
+        normal.parts().for_each(drop_implied);
         normal.elide();
         let inherits = item.kind != Kind::Impl && normal.context.is_empty();
         normal.rename(owner.filter(|_| inherits).map(|owner| Signature::parse(&owner.signature)).as_ref());
@@ -115,20 +123,19 @@ impl Normal {
             let is_receivers = list(inputs)
                 .next()
                 .is_some_and(|first| first.last().is_some_and(|last| last.is("self")) && uses(first) == 1);
-            let is_only = count(inputs, &|word| word.starts_with('\'')) == 1
-                && count(inputs, &|word| word == "&") <= usize::from(is_referenced(inputs, name));
+            let is_only = is_only_lifetime(inputs, name);
+            let keyword = self.nodes.iter().position(|node| node.is("fn")).filter(|_| is_function);
+            let others = [&self.context].into_iter().chain(&self.own).chain(&self.unordered);
+            let is_in_callback = others
+                .map(Vec::as_slice)
+                .chain([&self.nodes[keyword.map_or(0, |at| at + 1)..]])
+                .any(|part| is_in_callback(part, name));
             let in_all = self.parts().map(|part| uses(part)).sum::<usize>() - 1;
             let can_go = in_all == 1 && in_output == 0
                 || in_inputs == 1 && in_all == 1 + in_output && (is_receivers || is_only);
-            if name.starts_with('\'') && can_go {
+            if name.starts_with('\'') && can_go && !is_in_callback {
                 self.unordered.remove(position);
-                self.parts().for_each(|part| {
-                    words(part, &mut |word| {
-                        if word == name {
-                            "'_".clone_into(word)
-                        }
-                    })
-                });
+                self.parts().for_each(|part| unname(part, name));
             }
         }
         self.parts().for_each(drop_elided);
@@ -229,6 +236,69 @@ fn drop_elided(nodes: &mut Vec<Node>) {
     });
 }
 
+/// Takes out the `'static` of `Box<dyn T + 'static>`, and the binder of `for<'a> Fn(&'a T)`.
+fn drop_implied(nodes: &mut Vec<Node>) {
+    const OWNERS: [&str; 3] = ["Box", "std::rc::Rc", "std::sync::Arc"];
+    for at in (0..nodes.len()).rev() {
+        match &mut nodes[at..] {
+            [Node::Group(_, inside), ..] => drop_implied(inside),
+            [Node::Word(owner), Node::Group('<', inside), ..] if OWNERS.contains(&owner.as_str()) => {
+                if matches!(&inside[..], [first, .., plus, last] if first.is("dyn") && plus.is("+") && last.is("'static"))
+                {
+                    inside.truncate(inside.len() - 2);
+                }
+            }
+            [binder, Node::Group('<', names), callback, Node::Group('(', inputs), rest @ ..]
+                if binder.is("for") && is_callback(callback) =>
+            {
+                let end = rest.iter().position(|node| node.is("+") || node.is(",")).unwrap_or(rest.len());
+                let names: Vec<_> = list(names).map(|name| declared(name).to_owned()).collect();
+                let can_go = |name: &String| {
+                    count(inputs, &|word| word == name) == 1
+                        && (count(&rest[..end], &|word| word == name) == 0 || is_only_lifetime(inputs, name))
+                };
+                if names.iter().all(can_go) {
+                    for name in &names {
+                        unname(&mut nodes[at..at + 4 + end], name);
+                    }
+                    nodes.drain(at..at + 2);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn unname(nodes: &mut [Node], lifetime: &str) {
+    words(nodes, &mut |word| {
+        if word == lifetime {
+            "'_".clone_into(word);
+        }
+    });
+}
+
+fn is_callback(node: &Node) -> bool {
+    node.word()
+        .is_some_and(|word| ["fn", "Fn", "FnMut", "FnOnce"].contains(&word.trim_start_matches("Async")))
+}
+
+/// Whether a lifetime is used in an `Fn(..)` or `fn(..)`, where leaving it out would mean every lifetime.
+fn is_in_callback(nodes: &[Node], lifetime: &str) -> bool {
+    nodes.split(|node| node.is(",") || node.is("+")).any(|part| {
+        let (before, callback) = part.split_at(part.iter().position(is_callback).unwrap_or(part.len()));
+        count(callback, &|word| word == lifetime) > 0
+            || before
+                .iter()
+                .any(|node| matches!(node, Node::Group(_, inside) if is_in_callback(inside, lifetime)))
+    })
+}
+
+/// Whether inputs have no other lifetime, named or not.
+fn is_only_lifetime(inputs: &[Node], lifetime: &str) -> bool {
+    count(inputs, &|word| word.starts_with('\'')) == 1
+        && count(inputs, &|word| word == "&") <= usize::from(is_referenced(inputs, lifetime))
+}
+
 fn is_referenced(nodes: &[Node], lifetime: &str) -> bool {
     nodes.windows(2).any(|pair| pair[0].is("&") && pair[1].is(lifetime))
         || nodes.iter().any(|node| matches!(node, Node::Group(_, inside) if is_referenced(inside, lifetime)))
@@ -238,7 +308,7 @@ fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
     parts.into_iter().flat_map(|part| [Node::Word(",".into())].into_iter().chain(part)).skip(1).collect()
 }
 
-fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
+pub(super) fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
     let each = nodes.iter().map(|node| match node {
         Node::Word(word) => usize::from(is_wanted(word)),
         Node::Group(_, inside) => count(inside, is_wanted),

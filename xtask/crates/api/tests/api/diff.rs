@@ -181,9 +181,74 @@ fn additions_that_break() {
     check("pub struct S { pub a: u8 }", "pub struct S { pub a: u8, pub b: u8 }", "+S::b!");
     check("pub struct S { a: u8 }", "pub struct S { a: u8, pub b: u8 }", "+S::b");
     check("pub struct S { pub a: u8 }", "pub struct S { pub a: u8, b: u8 }", "~S!");
-    check("pub trait T {}", "pub trait T { fn a(); fn b() {} }", "+T::a! +T::b");
+    check("pub trait T {}", "pub trait T { fn a(); fn b(&self) {} }", "+T::a! +T::b");
+    check("pub trait T {}", "pub trait T { #[doc(hidden)] fn a(&self); }", "~T!");
+    check("pub trait T {}", "pub trait T {} impl dyn T { pub fn a() {} }", "+T::a");
+    let open = "mod m { pub struct H; } pub trait T: AsRef<m::H>";
+    check(&format!("{open} {{}}"), &format!("{open} {{ fn a(&self); }}"), "+T::a!");
     let sealed = "mod m { pub trait Sealed {} } pub trait T: m::Sealed";
-    check(&format!("{sealed} {{}}"), &format!("{sealed} {{ fn a(); }}"), "+T::a");
+    check(&format!("{sealed} {{}}"), &format!("{sealed} {{ fn a(&self); }}"), "+T::a");
+}
+
+#[test]
+fn a_default_member_breaks_where_it_rules_out_dyn() {
+    let with = |bound: &str, member: &str| format!("pub trait T{bound} {{ fn f(&self); {member} }}");
+    for member in [
+        "fn a() {}",
+        "const a: u8 = 0;",
+        "fn a<A>(&self) {}",
+        "fn a(&self) -> Self {}",
+        "fn a(&self, b: impl Copy) {}",
+        "async fn a(&self) {}",
+    ] {
+        check(&with("", ""), &with("", member), "+T::a!");
+        check(&with(": Clone", ""), &with(": Clone", member), "+T::a");
+        check(&with("", "fn g();"), &with("", &format!("fn g(); {member}")), "+T::a");
+    }
+    for member in ["fn a() where Self: Sized {}", "fn a<'a>(self: Box<Self>, b: &'a u8) {}"] {
+        check(&with("", ""), &with("", member), "+T::a");
+    }
+}
+
+#[test]
+fn an_impl_under_its_trait_is_judged_as_any_other() {
+    let with = |block: &str| format!("pub trait T {{ type A; }} {block}");
+    let (narrow, wide) = ("impl T for u8 { type A = u8; }", "impl T for u8 { type A = u16; }");
+    check(&with(narrow), &with(wide), "~T::<impl T>!");
+    check(&with("impl<B: Copy> T for Vec<B> {}"), &with("impl<B> T for Vec<B> {}"), "~T::<impl T>");
+}
+
+#[test]
+fn an_alias_must_be_usable_as_the_type_was() {
+    for (new, expected) in [
+        ("pub struct N { pub a: u8 } pub type S = N;", "+N ~S"),
+        ("#[non_exhaustive] pub struct N { pub a: u8 } pub type S = N;", "+N ~S!"),
+        ("pub union N { pub a: u8 } pub type S = N;", "+N ~S!"),
+        ("pub struct N<T> { pub a: u8 } pub type S<T> = N<T>;", "+N ~S!"),
+    ] {
+        check("pub struct S { pub a: u8 }", new, expected);
+    }
+    let with = |ty: &str| format!("pub struct S; pub type A = S; impl {ty} {{ pub fn f(a: {ty}) {{}} }}");
+    same(&with("A"), &with("S"));
+}
+
+#[test]
+fn the_order_and_place_of_bounds_are_no_change() {
+    same("pub fn f<A, B, T: From<A> + From<B>>() {}", "pub fn f<Z, B, T: From<Z> + From<B>>() {}");
+    same(
+        "pub struct S<T>(T); impl<T> S<T> { pub fn f() where T: Copy {} }",
+        "pub struct S<T>(T); impl<T: Copy> S<T> { pub fn f() {} }",
+    );
+}
+
+#[test]
+fn lifetimes_in_callbacks_and_objects() {
+    check("pub fn f<'a>(a: impl Fn(&'a u8)) {}", "pub fn f(a: impl Fn(&u8)) {}", "~f!");
+    check("pub fn f<'a, F: Fn(&'a u8)>(a: F) {}", "pub fn f<F: Fn(&u8)>(a: F) {}", "~f!");
+    same("pub fn f<F: for<'a> Fn(&'a u8) -> &'a u8>(a: F) {}", "pub fn f<F: Fn(&u8) -> &u8>(a: F) {}");
+    check("pub fn f(a: for<'a> fn(&'a u8, &'a u8)) {}", "pub fn f(a: fn(&u8, &u8)) {}", "~f!");
+    same("pub fn f(a: Box<dyn Send + 'static>) {}", "pub fn f(a: Box<dyn Send>) {}");
+    check("pub fn f(a: &(dyn Send + 'static)) {}", "pub fn f(a: &dyn Send) {}", "~f!");
 }
 
 #[test]
@@ -213,6 +278,8 @@ fn changes_that_break_both_ways() {
         ("pub const A: [u8; 1 << 2] = 0;", "pub const A: [u8; 1 << 3] = 0;", "A"),
         ("pub enum E { A(u8) }", "pub enum E { A(u8, u8) }", "E::A"),
         ("pub struct S {}", "pub enum S {}", "S"),
+        ("pub struct S(u8);", "#[repr(packed)] pub struct S(u8);", "S"),
+        ("pub trait T { fn f<A>(); }", "pub trait T { fn f<A: ?Sized>(); }", "T::f"),
         ("pub trait T: Send {}", "pub trait T {}", "T"),
         ("pub trait T { fn f<A: Copy>(); }", "pub trait T { fn f<A>(); }", "T::f"),
         (
