@@ -13,6 +13,9 @@ pub use compare::{Name, Report, compare};
 pub use files::Side;
 pub use import::import;
 
+/// The submodules that discovery leaves out, besides those that begin with `_`.
+const NOT_API: [&str; 4] = ["conftest", "setup", "test", "tests"];
+
 /// Which submodules to look at. The package itself is the empty name.
 #[derive(Debug, Clone)]
 pub enum Choice {

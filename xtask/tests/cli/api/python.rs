@@ -143,3 +143,21 @@ fn bad_input_is_named() {
     project.run("api python json --new-version").exits(0);
     project.refuses("api python pkg --compare", &["the snapshots here are of `json`"]);
 }
+
+#[test]
+fn text_that_isnt_unicode_loses_no_submodule() {
+    package(&[("odd", "globals()['\\ud800'] = 1"), ("fails", "raise OSError('a\\udcff')")])
+        .python("--prev-version --all-submod")
+        .exits(1)
+        .prints(&["pkg.fails fails to import: OSError: a?"])
+        .says(&["saved 2 modules"]);
+}
+
+#[test]
+fn what_discovery_leaves_out_hasnt_vanished() {
+    let project = package(&[("tests", "")]);
+    project.python("--prev-version --submod tests").exits(0);
+    project.python("--new-version --all-submod").exits(0);
+    std::fs::remove_file(project.root.join("new_data_tests.json")).unwrap();
+    project.refuses("api python pkg --compare --submod tests", &["the snapshot is missing"]);
+}

@@ -9,7 +9,7 @@ use opsheet_base::{Error, Result, paths, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, Imported};
+use super::{Fault, Imported, NOT_API};
 
 /// The newest format of `prev_data.json` and `new_data.json`.
 const VERSION: u32 = 1;
@@ -117,7 +117,7 @@ impl Side {
         let fault = outward.find_map(|name| self.record.faults.get(name)).cloned();
         let was_sought = !submodule.is_empty()
             && submodule.split('.').count() <= self.record.depth
-            && !submodule.split('.').any(|part| part.starts_with('_'));
+            && !submodule.split('.').any(|part| part.starts_with('_') || NOT_API.contains(&part));
         Ok(fault.or(was_sought.then_some(Fault::Missing)).map(Err))
     }
 

@@ -9,7 +9,7 @@ use std::{env, fs, io};
 use opsheet_base::{Error, Result, paths};
 use serde::Deserialize;
 
-use super::{Fault, Imported};
+use super::{Fault, Imported, NOT_API};
 
 const PROGRAM: &str = include_str!("names.py");
 /// The most submodules that may end the interpreter. It is started again after each.
@@ -41,7 +41,7 @@ pub fn import(python: Option<&OsStr>, package: &str, wanted: &[String], depth: u
         ["request.json", "answers.jsonl", "stderr"].map(|name| scratch.path().join(name));
     let mut fatal = BTreeMap::new();
     loop {
-        let asked = serde_json::json!({ "package": package, "wanted": wanted, "depth": depth, "fatal": Vec::from_iter(fatal.keys()) });
+        let asked = serde_json::json!({ "package": package, "wanted": wanted, "depth": depth, "not_api": NOT_API, "fatal": Vec::from_iter(fatal.keys()) });
         let run = || -> io::Result<_> {
             fs::write(&request, asked.to_string())?;
             fs::write(&answers, "")?;

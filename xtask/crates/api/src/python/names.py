@@ -19,25 +19,26 @@ import json
 import os
 import pkgutil
 from types import ModuleType
-from typing import TextIO
-
-NOT_API = {"conftest", "setup", "test", "tests"}
+from typing import Any, TextIO
 
 
 def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         request = json.load(file)
-    with open(sys.argv[2], "w", encoding="utf-8") as answers:
+    # A lone surrogate, as in a path that isn't UTF-8, becomes `?`. JSON's escape for it would spoil the line.
+    with open(sys.argv[2], "w", encoding="utf-8", errors="replace") as answers:
         # A module that reads the arguments when it is imported should find none.
         del sys.argv[1:]
-        explore(request["package"], request["wanted"], request["depth"], set(request["fatal"]), answers)
+        explore(request, answers)
     # A thread or an exit handler of the package could hold the process up.
     os._exit(0)
 
 
-def explore(package: str, wanted: list[str], depth: int, fatal: set[str], answers: TextIO) -> None:
+def explore(request: dict[str, Any], answers: TextIO) -> None:
+    package, wanted, depth, fatal = request["package"], request["wanted"], request["depth"], set(request["fatal"])
+
     def answer(submodule: str, **facts: object) -> None:
-        answers.write(json.dumps({"submodule": submodule, **facts}) + "\n")
+        answers.write(json.dumps({"submodule": submodule, **facts}, ensure_ascii=False) + "\n")
         answers.flush()
 
     pending = list(dict.fromkeys(["", *wanted]))
@@ -66,6 +67,7 @@ def explore(package: str, wanted: list[str], depth: int, fatal: set[str], answer
             facts = vars(module) if hasattr(module, "__dict__") else {}
             answer(name, origin=" in ".join(str(facts[key]) for key in ("__version__", "__file__") if facts.get(key)))
         answer(name, names=names)
+        inner = [other for other in inner if other.rpartition(".")[2] not in request["not_api"]]
         pending += [other for other in inner if other not in seen]
         seen.update(inner)
     answer("", done=True)
@@ -104,7 +106,7 @@ def submodules(module: object, package: str, name: str) -> list[str]:
         return []
     found = {info.name for info in pkgutil.iter_modules(list(facts.get("__path__", [])))}
     found |= {key for key, value in facts.items() if sys.modules.get(f"{path}.{key}", module) is value is not module}
-    public = (part for part in found if part.isidentifier() and part[0] != "_" and part not in NOT_API)
+    public = (part for part in found if part.isidentifier() and part[0] != "_")
     return sorted(f"{name}.{part}".lstrip(".") for part in public)
 
 
