@@ -50,9 +50,9 @@ impl Side {
             }
             Self::Snapshot(path, mut api) => {
                 let asked = Settings { modules: api.settings.modules.clone(), ..settings.clone() };
-                if asked != api.settings {
+                if asked != api.settings || !api.covers(&settings.modules) {
                     console::tell(format_args!(
-                        "warning: {} was listed with other packages, features or flags than are asked for, and may differ for that alone",
+                        "warning: {} was listed with other packages, modules, features or flags than are asked for, and may differ for that alone",
                         printable(&path.to_string_lossy())
                     ));
                 }
@@ -62,7 +62,8 @@ impl Side {
             Self::Revision(word) => {
                 let past =
                     Revision::find(folder, &word).map_err(|error| unknown(&word, error))?.check_out()?;
-                past.explain(opsheet_api::read(&past.place(folder), settings).map_err(Into::into))?
+                let folder = paths::clean(&past.place(folder));
+                past.explain(opsheet_api::read(&folder, settings).map_err(Into::into))?
             }
         })
     }

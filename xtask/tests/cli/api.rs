@@ -181,3 +181,17 @@ fn published_releases_are_compared() {
         "19 added, 1 removed",
     ]);
 }
+
+#[test]
+fn a_snapshot_of_other_modules_is_warned_of() {
+    let project = Project::empty();
+    project.release("v0").write("Cargo.toml", "[package]\nname = 'demo'");
+    project.write("src/lib.rs", "pub mod a {} pub mod b {}");
+    project.write("a.txt", &project.run("api list --module demo::a").exits(0).stdout);
+    project
+        .run("api diff a.txt --module b")
+        .exits(0)
+        .says(&["a.txt was listed with other packages, modules"]);
+    assert_eq!(project.run("api diff a.txt --module a").exits(0).stderr, "");
+    project.refuses("api diff v0", &["at `v0`: .: there is no Rust library"]);
+}

@@ -1,6 +1,7 @@
 //! An API as plain data: a sorted list of paths with their signatures.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use opsheet_base::{Error, Result};
@@ -154,6 +155,16 @@ impl Api {
         let paths =
             items.flat_map(|item| [&*item.path, item.path.split_once("::").map_or("", |(_, inside)| inside)]);
         check("public module", &settings.modules, paths.collect(), is_within)
+    }
+
+    /// Whether its settings keep all that is in these modules.
+    pub fn covers(&self, modules: &[String]) -> bool {
+        // A module may be named with or without its crate, here and in the settings.
+        let crates: BTreeSet<_> = self.items.iter().filter_map(|item| item.path.split("::").next()).collect();
+        modules.iter().map(|module| module.trim_start_matches("crate::")).all(|module| {
+            self.settings.keeps(module)
+                || crates.iter().any(|name| self.settings.keeps(&format!("{name}::{module}")))
+        })
     }
 
     /// Keeps only the modules that its settings name. A type whose members stand elsewhere gets them here.
