@@ -209,15 +209,21 @@ pub(crate) fn tell_gaps(api: &Api, with_places: bool) {
 
 /// A snapshot that a project keeps, and how many items it has.
 pub(crate) fn kept(project: &Project, config: &ApiConfig) -> Result<(Output, usize)> {
-    let settings = config.settings();
-    let mut api = opsheet_api::read(&project.path(&config.path), &settings)?;
-    Api::check_names(&settings, &[&api]).map_err(|error| error.in_file(project.config_file()))?;
+    let mut api = configured(project, config)?;
     api.narrow();
     let text = api.to_text(Some(&project.command));
     Ok((
         Output { path: config.output.clone(), part: Part::WholeStartingWith(SNAPSHOT_START), text },
         api.items.len(),
     ))
+}
+
+/// The API that an entry of the project describes, once all that the entry names has been found.
+pub(crate) fn configured(project: &Project, config: &ApiConfig) -> Result<Api> {
+    let settings = config.settings();
+    let api = opsheet_api::read(&project.path(&config.path), &settings)?;
+    Api::check_names(&settings, &[&api]).map_err(|error| error.in_file(project.config_file()))?;
+    Ok(api)
 }
 
 impl Build {

@@ -84,6 +84,11 @@ impl State {
         let place = |path: &Path| past.map_or_else(|| path.to_owned(), |past| past.place(path));
         let mut state = Self::default();
         for config in apis {
+            // A revision may lack what an entry names. In the work tree that is a mistake, which would hide changes.
+            if past.is_none() && !present.apis.is_empty() {
+                state.apis.push(api::configured(present, config)?);
+                continue;
+            }
             let folder = place(&present.path(&config.path));
             let read =
                 opsheet_api::has_library(&folder)?.then(|| opsheet_api::read(&folder, &config.settings()));

@@ -70,3 +70,11 @@ fn a_revision_may_be_older_than_the_registry() {
         .prints(&["Added\n\n- `Relu`\n\n#### Removed\n\n- `Elu`", "- `chat`: 2 rows, 9 tokens"]);
     project.run("changes v0").exits(0).prints(&["- `Pad`, `Relu`"]).says(&["all operators count as new"]);
 }
+
+#[test]
+fn a_mistake_in_an_entry_hides_no_change() {
+    let project = Project::empty();
+    project.write("Cargo.toml", MANIFEST).write("src/lib.rs", "pub mod m {}").release("v1");
+    project.write("opsheet.toml", "[[api]]\nmodules = ['n']");
+    project.refuses("changes v1", &["there is no public module `n`"]);
+}
