@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use opsheet_api::python::{self, Choice, Fault, Side, dotted};
 use opsheet_base::text::{count, printable};
 use serde_json::json;
@@ -52,8 +53,14 @@ pub(super) struct Args {
     #[arg(long)]
     json: bool,
     /// Exit with 1 if there is a change of this kind.
-    #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',', conflicts_with_all = ["prev_version", "new_version"])]
+    #[arg(long, value_parser = deniable(), value_name = "KIND", value_delimiter = ',', conflicts_with_all = ["prev_version", "new_version"])]
     deny: Vec<Deny>,
+}
+
+/// Only names are compared, so nothing is ever `changed`, and what is breaking is what is removed.
+fn deniable() -> impl TypedValueParser<Value = Deny> {
+    PossibleValuesParser::new(["removed", "added", "breaking"])
+        .try_map(|word| <Deny as clap::ValueEnum>::from_str(&word, false))
 }
 
 pub(super) fn run(args: &Args) -> Result<Outcome> {
@@ -71,6 +78,9 @@ pub(super) fn run(args: &Args) -> Result<Outcome> {
     if !args.compare {
         return save(args, sides, &choice);
     }
+    for submodule in args.submod.iter().filter(|name| !sides.iter().any(|side| side.has(name))) {
+        tell_of_prefix(&args.package, submodule);
+    }
     let report = python::compare(&args.package, &sides, &choice, args.show_all)?;
     console::print(&if args.json { console::json(&report)? } else { report.to_text() })?;
     let denied = gate(&args.deny, [report.removed.len(), 0, report.added.len(), report.removed.len()]);
@@ -87,7 +97,8 @@ fn save(args: &Args, [prev, new]: [Side; 2], choice: &Choice) -> Result<Outcome>
             (expected.union(&side.submodules()).cloned().chain([String::new()]).collect(), *depth)
         }
     };
-    let mut imported = python::import(args.python.as_deref(), &args.package, &wanted, depth)?;
+    let mut imported = python::import(args.python.as_deref(), &args.package, &wanted, depth)
+        .or_else(|error| side.mark_stale(&wanted).and(Err(error)))?;
     imported.submodules.retain(|name, _| depth > 0 || wanted.contains(name));
     side.save(&imported, depth)?;
     let (mut saved, mut findings) = (Vec::new(), Vec::new());
@@ -96,7 +107,10 @@ fn save(args: &Args, [prev, new]: [Side; 2], choice: &Choice) -> Result<Outcome>
         match result {
             Ok(_) => saved.push(path),
             Err(Fault::Missing) if depth > 0 && !expected.contains(submodule) => {}
-            Err(Fault::Missing) => findings.push((path, "isn't there".to_owned())),
+            Err(Fault::Missing) => {
+                tell_of_prefix(&args.package, submodule);
+                findings.push((path, "isn't there".to_owned()));
+            }
             Err(Fault::Error(cause)) => findings.push((path, format!("fails to import: {cause}"))),
         }
     }
@@ -115,4 +129,13 @@ fn save(args: &Args, [prev, new]: [Side; 2], choice: &Choice) -> Result<Outcome>
     })?;
     console::tell(format_args!("saved {} of {}", count(saved.len(), "module"), printable(origin.trim_end())));
     Ok(if findings.is_empty() { Outcome::Success } else { Outcome::Finding })
+}
+
+/// Says how to name a submodule that wasn't found, if it was given with its package.
+fn tell_of_prefix(package: &str, submodule: &str) {
+    if let Some(inner) = submodule.strip_prefix(package).and_then(|rest| rest.strip_prefix('.')) {
+        console::tell(format_args!(
+            "help: name a submodule without its package: `{inner}`, not `{submodule}`"
+        ));
+    }
 }

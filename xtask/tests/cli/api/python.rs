@@ -40,7 +40,7 @@ fn names_are_saved_and_compared_whatever_the_import_prints() {
         json!([{"module": "pkg", "name": "gone", "path": "pkg.gone"}])
     );
     project.python("--compare --deny removed").exits(1).says(&["denied: 1 removed item"]);
-    project.python("--compare --deny changed").exits(0);
+    project.python("--compare --deny changed").exits(2).says(&["invalid value 'changed'"]);
     assert!(!project.root.join("pkg/__pycache__").exists());
 }
 
@@ -160,4 +160,38 @@ fn what_discovery_leaves_out_hasnt_vanished() {
     project.python("--new-version --all-submod").exits(0);
     std::fs::remove_file(project.root.join("new_data_tests.json")).unwrap();
     project.refuses("api python pkg --compare --submod tests", &["the snapshot is missing"]);
+}
+
+#[test]
+fn a_failed_save_leaves_nothing_to_compare() {
+    let project = package(&[("a", "")]);
+    project.python("--prev-version --all-submod").exits(0);
+    project.python("--new-version --all-submod").exits(0);
+    project.write("pkg/__init__.py", "1 / 0").python("--new-version --all-submod").exits(2);
+    project.refuses("api python pkg --compare", &["new_data_.json: the snapshot is stale"]);
+    project.write("pkg/__init__.py", "").python("--new-version").exits(0);
+    project.refuses("api python pkg --compare --all-submod", &["new_data_a.json: the snapshot is stale"]);
+    project.python("--new-version --all-submod").exits(0);
+    project.python("--compare --all-submod").exits(0);
+}
+
+#[test]
+fn a_folder_of_modules_needs_no_init() {
+    let project = package(&[("a/b/c", "")]);
+    project.write("pkg/data/table.csv", "");
+    assert_eq!(
+        project.python("--prev-version --all-submod --json").json()["saved"],
+        json!(["pkg", "pkg.a", "pkg.a.b", "pkg.a.b.c"])
+    );
+}
+
+#[test]
+fn saving_one_submodule_keeps_what_discovery_found() {
+    let project = package(&[("a", "")]);
+    project.python("--prev-version --all-submod").exits(0);
+    project.python("--prev-version --submod a").exits(0);
+    project.write("pkg/b.py", "").python("--new-version --all-submod").exits(0);
+    project.python("--compare --all-submod").exits(0).prints(&["+ b"]);
+    project.python("--prev-version --submod pkg.a").exits(1).says(&["`a`, not `pkg.a`"]);
+    project.python("--compare --submod pkg.a").says(&["`a`, not `pkg.a`"]);
 }

@@ -22,13 +22,16 @@ pub struct Side {
     record: Record,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Record {
     version: u32,
     package: String,
     /// To this depth, a public submodule that has neither a file nor a fault wasn't there.
     depth: usize,
     faults: BTreeMap<String, Fault>,
+    /// The submodules that a failed save was to replace, so that what is kept of them may be another version's.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    stale: BTreeSet<String>,
 }
 
 impl Side {
@@ -52,6 +55,9 @@ impl Side {
                     format!("format version {} is unknown; the newest is {VERSION}", side.record.version);
                 return Err(Error::new(cause).in_file(path).help("upgrade opsheet"));
             }
+            if side.record.package.is_empty() {
+                package.clone_into(&mut side.record.package);
+            }
             if side.record.package != package {
                 let cause =
                     format!("the snapshots here are of `{}`, and not of `{package}`", side.record.package);
@@ -73,12 +79,14 @@ impl Side {
     }
 
     /// Writes the files, and removes the older ones of submodules that now have no names. `depth` is how far the
-    /// public ones were discovered.
+    /// public ones were discovered, or 0 to leave that as it was.
     ///
     /// # Errors
     /// When a file can't be written or removed.
     pub fn save(&mut self, imported: &Imported, depth: usize) -> Result<()> {
-        self.record.depth = depth;
+        if depth > 0 {
+            self.record.depth = depth;
+        }
         let mut outputs = Vec::new();
         let mut add = |name: String, json: serde_json::Result<String>| {
             outputs.push(Output {
@@ -90,6 +98,7 @@ impl Side {
         };
         for (submodule, result) in &imported.submodules {
             self.record.faults.remove(submodule);
+            self.record.stale.remove(submodule);
             match result {
                 Ok(names) => add(self.file_name(submodule), serde_json::to_string(names))?,
                 Err(fault) => drop(self.record.faults.insert(submodule.clone(), fault.clone())),
@@ -106,8 +115,36 @@ impl Side {
         Ok(())
     }
 
+    /// Records that saving these submodules failed. Their files stay, but aren't compared until they are saved again.
+    ///
+    /// # Errors
+    /// When the record can't be written.
+    pub fn mark_stale(&self, wanted: &[String]) -> Result<()> {
+        let mut record = self.record.clone();
+        record.stale.extend(self.submodules().into_iter().filter(|name| wanted.contains(name)));
+        if record.stale == self.record.stale {
+            return Ok(());
+        }
+        // A name that doesn't import may be mistyped, so it doesn't claim the folder.
+        if !self.folder.join(self.record_name()).exists() {
+            record.package.clear();
+        }
+        let text = serde_json::to_string_pretty(&record).map_err(Error::new)? + "\n";
+        let output = Output { path: self.record_name().into(), part: Part::Whole, text };
+        generated::write(&generated::plan(&self.folder, vec![output])?)?;
+        Ok(())
+    }
+
+    /// Whether a submodule has a file of names.
+    pub fn has(&self, submodule: &str) -> bool {
+        self.path(submodule).exists()
+    }
+
     /// A submodule's names or its fault, if either was saved.
     pub(super) fn load(&self, submodule: &str) -> Result<Option<Result<BTreeSet<String>, Fault>>> {
+        if self.record.stale.contains(submodule) {
+            return Err(self.unusable(submodule, "the snapshot is stale, since the last save failed"));
+        }
         let path = self.path(submodule);
         if path.exists() {
             return Ok(Some(Ok(json(&path, "a JSON array of names")?)));
@@ -123,8 +160,12 @@ impl Side {
 
     /// The error for a submodule of which nothing was saved.
     pub(super) fn lacks(&self, submodule: &str) -> Error {
+        self.unusable(submodule, "the snapshot is missing")
+    }
+
+    fn unusable(&self, submodule: &str, cause: &str) -> Error {
         let flag = if submodule.is_empty() { String::new() } else { format!(" --submod {submodule}") };
-        Error::new("the snapshot is missing").in_file(self.path(submodule)).help(format_args!(
+        Error::new(cause).in_file(self.path(submodule)).help(format_args!(
             "with that version installed, run `opsheet api python {} --{}-version{flag}`",
             self.record.package, self.word
         ))

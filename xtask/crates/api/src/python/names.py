@@ -104,10 +104,24 @@ def submodules(module: object, package: str, name: str) -> list[str]:
     # Another name of a module isn't entered, since it may lead round in a circle.
     if not isinstance(module, ModuleType) or facts.get("__name__") != path:
         return []
-    found = {info.name for info in pkgutil.iter_modules(list(facts.get("__path__", [])))}
+    folders = list(facts.get("__path__", []))
+    found = {info.name for info in pkgutil.iter_modules(folders)}
+    # pkgutil passes over a folder without `__init__.py`, which imports all the same.
+    for folder in folders:
+        _, inner, _ = next(os.walk(folder), (folder, [], []))
+        found |= {part for part in inner if part not in found and holds_source(os.path.join(folder, part))}
     found |= {key for key, value in facts.items() if sys.modules.get(f"{path}.{key}", module) is value is not module}
     public = (part for part in found if part.isidentifier() and part[0] != "_")
     return sorted(f"{name}.{part}".lstrip(".") for part in public)
+
+
+def holds_source(folder: str) -> bool:
+    """Whether a module can be imported from a folder, or from one below it."""
+    for _, inner, files in os.walk(folder):
+        if any(file.endswith(".py") and file[:-3].isidentifier() for file in files):
+            return True
+        inner[:] = filter(str.isidentifier, inner)
+    return False
 
 
 if __name__ == "__main__":
