@@ -144,7 +144,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
                 }
                 ListFormat::Json => console::json(&api.to_json())?,
             })?;
-            tell_gaps(&api, true);
+            tell_gaps(&api, true, "`--expand`");
             Ok(Outcome::Success)
         }
         Command::Diff { old, new, format, json, deny, build } => {
@@ -156,7 +156,11 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
                 DiffFormat::Md => found.to_markdown(),
                 DiffFormat::Json => console::json(&found)?,
             })?;
-            tell_gaps(if new.gaps.is_empty() && !old.gaps.is_empty() { &old } else { &new }, false);
+            tell_gaps(
+                if new.gaps.is_empty() && !old.gaps.is_empty() { &old } else { &new },
+                false,
+                "`--expand`",
+            );
             let breaking = found.all().iter().filter(|change| change.breaking).count();
             Ok(gate(deny, [found.removed.len(), found.changed.len(), found.added.len(), breaking]))
         }
@@ -179,8 +183,8 @@ fn gate(deny: &[Deny], counts: [usize; 4]) -> Outcome {
     Outcome::Finding
 }
 
-/// Says what may be missing from a listing, with or without the places.
-pub(crate) fn tell_gaps(api: &Api, with_places: bool) {
+/// Says what may be missing from a listing, with or without the places. `switch` is what asks for the expansion.
+pub(crate) fn tell_gaps(api: &Api, with_places: bool, switch: &str) {
     if !api.unpublished.is_empty() {
         console::tell(format_args!(
             "note: left out since they aren't published, unless named with `--package`: {}",
@@ -190,7 +194,7 @@ pub(crate) fn tell_gaps(api: &Api, with_places: bool) {
     if api.gaps.is_empty() {
         return;
     }
-    let remedy = "`--expand` reads the compiler's expansion";
+    let remedy = format!("{switch} reads the compiler's expansion");
     if !with_places {
         let causes: std::collections::BTreeSet<_> =
             api.gaps.iter().map(|gap| printable(&gap.cause)).collect();

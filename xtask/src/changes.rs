@@ -1,18 +1,17 @@
 //! `changes`: one section of release notes, from what differs between two revisions of a project.
 
+mod apis;
 mod datasets;
 
 use std::fmt::Write;
-use std::path::Path;
 
 use anyhow::{Result, bail};
-use opsheet_api::{Api, Change, Difference};
 use opsheet_base::markdown;
 use opsheet_base::text::printable;
 use opsheet_ops::Matrix;
 
 use crate::datasets::sheet::Sheet;
-use crate::project::{ApiConfig, MatrixConfig, Project};
+use crate::project::{MatrixConfig, Project};
 use crate::revision::{Past, Revision};
 use crate::{Outcome, api, console, ops};
 
@@ -35,13 +34,16 @@ pub(crate) struct Args {
 /// Lists under their headings. The items are Markdown.
 pub(crate) type Lists = Vec<(&'static str, Vec<String>)>;
 
-/// What a project had at one revision.
-#[derive(Default)]
+/// The project at a revision, or as it stands.
+struct Moment {
+    project: Project,
+    past: Option<Past>,
+}
+
+/// The operators and datasets that it had then.
 struct State {
     /// Each with what tells it from the project's others.
     matrices: Vec<(String, Matrix)>,
-    /// One for each of the present project's entries.
-    apis: Vec<Api>,
     sheets: Vec<Sheet>,
 }
 
@@ -49,19 +51,20 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let project = Project::find_any()?;
     let revision = |word: &String| Revision::find(&project.root, word);
     let (old, new) = (revision(&args.old)?, args.new.as_ref().map(revision).transpose()?);
-    let default = [ApiConfig::whole_workspace()];
-    let apis = if project.apis.is_empty() { &default } else { &project.apis[..] };
-    let then = |revision: Revision| {
-        let past = revision.check_out()?;
-        past.explain(State::read(&project, apis, Some(&past)))
-    };
-    let (old, new) = (then(old)?, new.map_or_else(|| State::read(&project, apis, None), then)?);
-    if old.is_empty() && new.is_empty() {
+    let (then, now) = (Moment::new(&project, Some(old))?, Moment::new(&project, new)?);
+    let apis = apis::read(&project, &then, &now)?;
+    let (old, new) = (then.explain(State::read(&project, &then))?, now.explain(State::read(&project, &now))?);
+    if old.is_empty() && new.is_empty() && apis.iter().flatten().all(|api| api.packages.is_empty()) {
         bail!("there is no registry and no Rust library here, so nothing can be compared");
     }
-    new.apis.iter().for_each(|api| api::tell_gaps(api, false));
+    for [_, api] in &apis {
+        api::tell_gaps(api, false, "`expand = true` in an `[[api]]` entry");
+    }
+    if now.past.is_none() {
+        datasets::tell_stale(&new.sheets, &project);
+    }
     let mut parts = operators(&old, &new);
-    parts.push(("API".to_owned(), api_lists(&old, &new)));
+    parts.push(("API".to_owned(), apis::lists(&apis)));
     parts.push(("Datasets".to_owned(), datasets::lists(&old.sheets, &new.sheets)));
     let title = args.title.clone().unwrap_or_else(|| match &args.new {
         Some(new) => format!("Changes from {} to {new}", args.old),
@@ -79,31 +82,38 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-impl State {
-    fn read(present: &Project, apis: &[ApiConfig], past: Option<&Past>) -> Result<Self> {
-        let place = |path: &Path| past.map_or_else(|| path.to_owned(), |past| past.place(path));
-        let mut state = Self::default();
-        for config in apis {
-            // A revision may lack what an entry names. In the work tree that is a mistake, which would hide changes.
-            if past.is_none() && !present.apis.is_empty() {
-                state.apis.push(api::configured(present, config)?);
-                continue;
-            }
-            let folder = place(&present.path(&config.path));
-            let read =
-                opsheet_api::has_library(&folder)?.then(|| opsheet_api::read(&folder, &config.settings()));
-            state.apis.push(read.transpose()?.unwrap_or_default());
+impl Moment {
+    fn new(present: &Project, revision: Option<Revision>) -> Result<Self> {
+        let Some(revision) = revision else {
+            return Ok(Self { project: Project::at(present.root.clone())?, past: None });
+        };
+        let past = revision.check_out()?;
+        Ok(Self {
+            project: past.explain(Project::at(past.place(&present.root)).map_err(Into::into))?,
+            past: Some(past),
+        })
+    }
+
+    /// Makes an error name the revision, if it is one.
+    fn explain<T>(&self, result: Result<T>) -> Result<T> {
+        match &self.past {
+            Some(past) => past.explain(result),
+            None => result,
         }
-        let project = Project::at(place(&present.root))?;
-        state.sheets = Sheet::all(&project)?;
+    }
+}
+
+impl State {
+    fn read(present: &Project, Moment { project, past }: &Moment) -> Result<Self> {
+        let mut state = Self { sheets: Sheet::all(project)?, matrices: Vec::new() };
         for config in &project.matrices {
-            state.matrices.push((config.name(), matrix(&project, config)?));
+            state.matrices.push((config.name(), matrix(project, config)?));
         }
         // The operators may be older than their registry, which then reads the source of that time.
-        let Some(past) = past.filter(|_| project.matrices.is_empty()) else { return Ok(state) };
+        let Some(past) = past.as_ref().filter(|_| project.matrices.is_empty()) else { return Ok(state) };
         for config in &present.matrices {
             let supplied = config.registry_file().map(|file| past.supply(&present.path(file))).transpose();
-            match supplied.and_then(|_| matrix(&project, config)) {
+            match supplied.and_then(|_| matrix(project, config)) {
                 Ok(matrix) => state.matrices.push((config.name(), matrix)),
                 Err(error) => {
                     let said = past
@@ -122,9 +132,7 @@ impl State {
     }
 
     fn is_empty(&self) -> bool {
-        self.matrices.is_empty()
-            && self.sheets.is_empty()
-            && self.apis.iter().all(|api| api.packages.is_empty())
+        self.matrices.is_empty() && self.sheets.is_empty()
     }
 }
 
@@ -150,20 +158,4 @@ fn operators(old: &State, new: &State) -> Vec<(String, Lists)> {
         .into_iter()
         .map(|(name, was, is)| (title(name), ops::diff::Difference::between(was, is).release_lists()))
         .collect()
-}
-
-fn api_lists(old: &State, new: &State) -> Lists {
-    let found: Vec<_> = old.apis.iter().zip(&new.apis).map(|(was, is)| Difference::new(was, is)).collect();
-    let list = |is_wanted: fn(&Change) -> bool| {
-        // Entries for two targets or feature sets share most of their changes.
-        let mut seen = std::collections::HashSet::new();
-        let changes = found.iter().flat_map(Difference::all).filter(|change| is_wanted(change));
-        changes.map(|change| change.to_markdown(false)).filter(|item| seen.insert(item.clone())).collect()
-    };
-    vec![
-        ("Breaking changes", list(|change| change.breaking)),
-        ("Deprecated", list(|change| !change.breaking && change.deprecated)),
-        ("Added", list(|change| !change.breaking && change.old.is_none())),
-        ("Other changes", list(|change| !change.breaking && !change.deprecated && change.old.is_some())),
-    ]
 }

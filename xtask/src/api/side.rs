@@ -9,7 +9,7 @@ use opsheet_base::{Error, paths};
 use opsheet_source::cargo::{Package, Published};
 
 use crate::console;
-use crate::revision::Revision;
+use crate::revision::{Past, Revision};
 
 pub(super) enum Side {
     Folder(PathBuf),
@@ -38,10 +38,15 @@ impl Side {
         })
     }
 
-    /// `folder` is what a revision is of.
-    fn read(self, settings: &Settings, folder: &Path) -> Result<Api> {
+    /// `folder` is what a revision is of. Of a workspace, the crates of `model` are read.
+    fn read(self, settings: &Settings, folder: &Path, model: Option<&Api>) -> Result<Api> {
+        let read = |folder: &Path| -> Result<Api> {
+            let Some(model) = model else { return Ok(opsheet_api::read(folder, settings)?) };
+            let packages = model.packages_in(folder)?;
+            Ok(opsheet_api::read(folder, &Settings { packages, ..settings.clone() })?)
+        };
         Ok(match self {
-            Self::Folder(folder) => opsheet_api::read(&folder, settings)?,
+            Self::Folder(folder) => read(&folder)?,
             Self::Published(published) => {
                 let folder = published
                     .fetch()
@@ -62,11 +67,21 @@ impl Side {
             Self::Revision(word) => {
                 let past =
                     Revision::find(folder, &word).map_err(|error| unknown(&word, error))?.check_out()?;
-                let folder = paths::clean(&past.place(folder));
-                past.explain(opsheet_api::read(&folder, settings).map_err(Into::into))?
+                past.explain(read(&former_place(folder, &past)))?
             }
         })
     }
+}
+
+/// Where a revision has the package in a folder, which may have moved since.
+fn former_place(folder: &Path, past: &Past) -> PathBuf {
+    let place = paths::clean(&past.place(folder));
+    let found = Package::find(folder, None).ok().and_then(|package| {
+        let name = package.name()?;
+        let mut tops = place.ancestors().take_while(|top| past.holds(top));
+        tops.find_map(|top| opsheet_api::find_library(top, name))
+    });
+    found.unwrap_or(place)
 }
 
 /// Reads the sides alike. What the flags leave open is as a snapshot among them has it.
@@ -91,9 +106,14 @@ pub(super) fn read<const N: usize>(sides: [Side; N], flags: Settings) -> Result<
         settings.packages.push(published.name().to_owned());
     }
     let folder = folders.into_iter().next().unwrap_or_else(package_around);
+    let is_open = settings.packages.is_empty() && !settings.workspace;
+    let model = sides.iter().find_map(|side| match side {
+        Side::Snapshot(_, api) if is_open => Some(api.clone()),
+        _ => None,
+    });
     let mut apis = [(); N].map(|()| Api::default());
     for (api, side) in apis.iter_mut().zip(sides) {
-        *api = side.read(&settings, &folder)?;
+        *api = side.read(&settings, &folder, model.as_deref())?;
     }
     Api::check_names(&settings, &apis.each_ref())?;
     Ok(apis)

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use opsheet_base::markdown::{code, text};
-use opsheet_base::text::count;
+use opsheet_base::text::{count, printable};
 use opsheet_datasets::lock::Entry;
 use opsheet_datasets::registry::Dataset;
 
 use super::Lists;
 use crate::datasets::sheet::Sheet;
+use crate::project::Project;
+use crate::{Outcome, console};
 
 /// A dataset with its figures, and the tokenizer that they are in.
 type Listed<'s> = (&'s Dataset, Option<&'s Entry>, &'s str);
@@ -33,6 +35,20 @@ pub(super) fn lists(old: &[Sheet], new: &[Sheet]) -> Lists {
         (!changes.is_empty()).then(|| format!("{}: {}", code(name), changes.join("; ")))
     });
     vec![("Added", only(&new, &old)), ("Removed", only(&old, &new)), ("Changed", changed.collect())]
+}
+
+/// Warns if the lock files, which the notes are read from, are behind the data.
+pub(super) fn tell_stale(sheets: &[Sheet], project: &Project) {
+    for sheet in sheets {
+        match sheet.check(project).map(|check| check.tell()) {
+            Ok(Outcome::Success) => {}
+            Ok(_) => console::tell("warning: the notes have the lock file's figures, which may be stale"),
+            Err(error) => console::tell(format_args!(
+                "warning: the figures of the datasets can't be checked: {}",
+                printable(&error.to_string())
+            )),
+        }
+    }
 }
 
 fn by_name(sheets: &[Sheet]) -> BTreeMap<&str, Listed<'_>> {

@@ -195,3 +195,18 @@ fn a_snapshot_of_other_modules_is_warned_of() {
     assert_eq!(project.run("api diff a.txt --module a").exits(0).stderr, "");
     project.refuses("api diff v0", &["at `v0`: .: there is no Rust library"]);
 }
+
+#[test]
+fn a_snapshot_says_which_crates_are_read() {
+    let project = Project::empty();
+    project.write("Cargo.toml", "workspace.members = ['a', 'b']");
+    for name in ["a", "b"] {
+        project.write(&format!("{name}/Cargo.toml"), format!("package.name = '{name}-x'"));
+        project.write(&format!("{name}/src/lib.rs"), "");
+    }
+    project.write("a.txt", project.run("api list a").stdout).write("all.txt", project.run("api list").stdout);
+    for sides in ["a.txt", "all.txt a"] {
+        assert_eq!(project.run(&format!("api diff {sides} --deny added,removed")).exits(0).stderr, "");
+    }
+    project.run("api diff a.txt --workspace").exits(0).prints(&["+ b_x"]);
+}

@@ -78,3 +78,43 @@ fn a_mistake_in_an_entry_hides_no_change() {
     project.write("opsheet.toml", "[[api]]\nmodules = ['n']");
     project.refuses("changes v1", &["there is no public module `n`"]);
 }
+
+#[test]
+fn crates_are_paired_by_name() {
+    let project = Project::empty();
+    let lay_out = |members: &[(&str, &str)]| {
+        let _ = std::fs::remove_dir_all(project.root.join("crates"));
+        let mut entries = Vec::new();
+        for (name, folder) in members {
+            project.write(&format!("crates/{folder}/Cargo.toml"), MANIFEST.replace("demo", name));
+            project.write(&format!("crates/{folder}/src/lib.rs"), "pub fn f() {}");
+            entries.push(format!("[[api]]\npath = 'crates/{folder}'\noutput = '{name}.txt'\n"));
+        }
+        project
+            .write("Cargo.toml", "workspace.members = ['crates/*']")
+            .write("opsheet.toml", entries.concat());
+    };
+    lay_out(&[("a", "a"), ("b", "b")]);
+    project.release("v1");
+    lay_out(&[("a", "moved"), ("b", "b")]);
+    project.run("changes v1").exits(0).prints(&["Nothing that opsheet follows"]);
+    project.write("opsheet.toml", "[[api]]\npath = 'crates/b'");
+    project.run("changes v1").exits(0).prints(&["Nothing that opsheet follows"]);
+    project.write("crates/moved/src/lib.rs", "");
+    crate::Run::of(project.command("api diff v1").current_dir(project.root.join("crates/moved")))
+        .exits(0)
+        .prints(&["0 added, 1 removed"]);
+    lay_out(&[("a", "moved")]);
+    let removed = "Breaking changes\n\n- Removed module `b`\n- Removed `b::f`";
+    project.run("changes v1").exits(0).prints(&[removed]);
+    project.release("v2").run("changes v1 v2").exits(0).prints(&[removed]);
+}
+
+#[test]
+fn what_the_notes_may_lack_is_said() {
+    let project = Project::empty();
+    with_datasets(&project, &["chat"], 2);
+    project.write("Cargo.toml", MANIFEST).write("src/lib.rs", "make!();").release("v1");
+    project.write("datasets/chat.jsonl", "{\"text\": \"a\"}\n");
+    project.run("changes v1").exits(0).says(&["`expand = true` in an `[[api]]` entry", "may be stale"]);
+}

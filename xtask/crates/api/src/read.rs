@@ -65,19 +65,20 @@ pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     Ok(api)
 }
 
-/// The libraries to read. `api` learns of the others.
-fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Result<Vec<(Package, Library)>> {
+/// The packages that a folder gives. As in Cargo, a member's folder gives access to the others, if they are asked for.
+pub(crate) fn members(folder: &Path, with_others: bool) -> Result<Vec<Package>> {
     let own = Package::find(folder, None)?;
-    let is_alone = own.library().is_some() && !settings.workspace && settings.packages.is_empty();
-    // As in Cargo, a member's folder gives access to the others.
-    let top = own.workspace().filter(|(top, _)| !is_alone && *top != paths::real(folder));
-    let top = top
-        .filter(|_| settings.workspace || !settings.packages.is_empty())
-        .map(|(top, _)| Package::find(&top, None));
-    let mut members = top.transpose()?.map(|top| top.members()).transpose()?.unwrap_or_default();
-    if !members.iter().any(|member| member.name() == own.name()) {
-        members = if is_alone { vec![own] } else { own.members()? };
+    if own.library().is_some() && !with_others {
+        return Ok(vec![own]);
     }
+    let top = own.workspace().filter(|(top, _)| with_others && *top != paths::real(folder));
+    let members = top.map(|(top, _)| Package::find(&top, None)?.members()).transpose()?.unwrap_or_default();
+    if members.iter().any(|member| member.name() == own.name()) { Ok(members) } else { own.members() }
+}
+
+/// The libraries to read. `api` learns of the others.
+pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Result<Vec<(Package, Library)>> {
+    let members = members(folder, settings.workspace || !settings.packages.is_empty())?;
     let mut found: Vec<_> =
         members.into_iter().filter_map(|member| member.library().map(|library| (member, library))).collect();
     if found.is_empty() {
