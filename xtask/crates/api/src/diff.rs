@@ -1,9 +1,14 @@
 //! What was added, removed and changed between two APIs.
 
+mod additions;
+mod aliases;
 mod breaking;
+mod implied;
+mod looser;
 mod names;
 mod normal;
 mod render;
+mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +17,7 @@ use serde::Serialize;
 use crate::index::Index;
 use crate::item::{by_path, split};
 use crate::signature::{Signature, declared};
+use crate::unnamed::{is_nameless, is_unnamed, reached};
 use crate::{Access, Api, Item, Kind};
 pub(crate) use names::{PRIMITIVES, is_in_prelude};
 use normal::Normal;
@@ -54,6 +60,8 @@ struct Entry<'a> {
     item: Item,
     /// The type or trait that it is a member of.
     owner: Option<&'a Item>,
+    /// How many generic parameters that had in the old API, if this is of the new one.
+    known: Option<usize>,
 }
 
 struct Comparison<'a> {
@@ -67,36 +75,30 @@ impl Difference {
     pub fn new(old: &Api, new: &Api) -> Self {
         let mut comparison =
             Comparison { old: Index::new(old), new: Index::new(new), found: Self::default() };
+        let keeps = |path: &str| old.settings.keeps(path) && new.settings.keeps(path);
         let named = old.items.iter().chain(&new.items).filter(|item| !item.kind.is_member());
-        let paths: BTreeSet<_> = named.map(|item| &*item.path).collect();
+        let mut paths: BTreeSet<_> =
+            named.map(|item| &*item.path).filter(|path| keeps(path) && !is_unnamed(path)).collect();
+        let index = &comparison.old;
+        let kept = paths.iter().flat_map(|path| index.meanings(path));
+        paths.extend(reached(index, kept.flat_map(|item| index.members(&item.path).chain([item]))));
         // Each pair of types is compared once, under the best path that leads to both.
         let mut owners = BTreeMap::new();
-        for path in paths.into_iter().filter(|path| old.settings.keeps(path) && new.settings.keeps(path)) {
-            let [was, is] = [&comparison.old, &comparison.new].map(|index| entries(index, path));
-            comparison.compare(path, was, is);
-            if let (Some(was), Some(is)) = (comparison.old.home(path), comparison.new.home(path)) {
-                let rank = (path != is.path, path != was.path, path.matches("::").count(), path);
+        for &path in &paths {
+            let Some(now) = comparison.successor(path) else { continue };
+            comparison.compare(path, entries(&comparison.old, path), entries(&comparison.new, now));
+            if let (Some(was), Some(is)) = (comparison.old.home(path), comparison.new.home(now)) {
+                let rank =
+                    (is_unnamed(path), path != is.path, path != was.path, path.matches("::").count(), path);
                 let best = owners.entry((&was.path, &is.path)).or_insert((rank, was, is));
                 best.0 = best.0.min(rank);
             }
         }
+        for path in paths {
+            comparison.compare_identity(path);
+        }
         for ((.., path), was, is) in owners.into_values() {
-            let mut members = BTreeMap::<_, [Vec<_>; 2]>::new();
-            for (side, (index, owner)) in
-                [(&comparison.old, was), (&comparison.new, is)].into_iter().enumerate()
-            {
-                for item in index.members(&owner.path) {
-                    members.entry(split(&item.path).1).or_default()[side]
-                        .push(Entry { item: item.clone(), owner: Some(owner) });
-                }
-            }
-            for (name, [old, new]) in members {
-                let first = comparison.found.added.len();
-                comparison.compare(&format!("{path}::{name}"), old, new);
-                for change in &mut comparison.found.added[first..] {
-                    change.breaking = breaking::is_breaking_addition(change, was, is, &comparison.old);
-                }
-            }
+            comparison.compare_members(path, was, is);
         }
         let mut found = comparison.found;
         for list in [&mut found.added, &mut found.removed, &mut found.changed] {
@@ -114,6 +116,15 @@ impl Difference {
 }
 
 impl Entry<'_> {
+    fn normal(&self, indexes: [&Index<'_>; 2]) -> Normal {
+        let narrowed = self
+            .owner
+            .zip(self.known)
+            .and_then(|(owner, known)| implied::with_defaults(&self.item, owner, known));
+        let signature = narrowed.unwrap_or_else(|| Signature::parse(&self.item.signature));
+        Normal::new(signature, &self.item, self.owner, indexes)
+    }
+
     /// The names of the generic parameters that it has from its owner.
     fn inherited(&self) -> Vec<String> {
         let owner = self.owner.map(|owner| Signature::parse(&owner.signature)).unwrap_or_default();
@@ -136,7 +147,7 @@ fn entries<'a>(index: &Index<'a>, path: &str) -> Vec<Entry<'a>> {
             item.access = reexport.access;
             item.deprecated = reexport.deprecated.clone().or(item.deprecated);
         }
-        Entry { item, owner: None }
+        Entry { item, owner: None, known: None }
     });
     each.collect()
 }
@@ -146,7 +157,8 @@ impl Comparison<'_> {
     fn compare<'e>(&mut self, path: &str, mut old: Vec<Entry<'e>>, mut new: Vec<Entry<'e>>) {
         // Another crate's name may be a trait and a macro at once.
         let is_foreign = |side: &[Entry<'_>]| side.iter().any(|entry| entry.item.kind == Kind::Reexport);
-        let (was_foreign, now_foreign) = (is_foreign(&old), is_foreign(&new));
+        let is_one_name = !is_nameless(path);
+        let (was_foreign, now_foreign) = (is_one_name && is_foreign(&old), is_one_name && is_foreign(&new));
         let is_level = |was: &Item, is: &Item| {
             was.access == is.access && was.deprecated.is_some() == is.deprecated.is_some()
         };
@@ -156,10 +168,10 @@ impl Comparison<'_> {
                 && was.inherited() == is.inherited()
         };
         pair(&mut old, &mut new, is_plainly_same);
-        let normal = |index, side: Vec<Entry<'_>>| -> Vec<_> {
-            side.into_iter().map(|entry| (Normal::new(&entry.item, entry.owner, index), entry.item)).collect()
+        let normal = |indexes, side: Vec<Entry<'_>>| -> Vec<_> {
+            side.into_iter().map(|entry| (entry.normal(indexes), entry.item)).collect()
         };
-        let (mut old, mut new) = (normal(&self.old, old), normal(&self.new, new));
+        let (mut old, mut new) = (normal([&self.old, &self.new], old), normal([&self.new, &self.old], new));
         let same = names::Same { old: &self.old, new: &self.new };
         let mut pairs = pair(&mut old, &mut new, |was, is| was.0.is_same(&is.0, &same));
         pairs.retain(|(was, is)| !is_level(&was.1, &is.1));
@@ -179,6 +191,8 @@ impl Comparison<'_> {
             }
             self.found.changed.push(change(path, Some(&was), Some(&is), breaking));
         }
+        old.retain(|(form, was)| !self.is_no_loss(was, form));
+        new.retain(|(form, is)| !self.is_no_gain(is, form));
         self.found
             .removed
             .extend(old.iter().filter(|_| !now_foreign).map(|(_, was)| change(path, Some(was), None, true)));

@@ -48,6 +48,17 @@ impl<'a> Index<'a> {
         self.members.get(path).into_iter().flatten().copied()
     }
 
+    /// Every member of this name, in no order.
+    pub(crate) fn members_named(&self, name: &str) -> impl Iterator<Item = &'a Item> {
+        self.members.values().flatten().copied().filter(move |item| split(&item.path).1 == name)
+    }
+
+    /// Every type and trait of this name, in no order.
+    pub(crate) fn types_named(&self, name: &str) -> impl Iterator<Item = &'a Item> {
+        let all = self.named.values().flatten().copied();
+        all.filter(move |item| item.kind.has_members() && split(&item.path).1 == name)
+    }
+
     /// What a path stands for. A re-export is followed as far as its target is listed, in whichever crate.
     pub(crate) fn meanings(&self, path: &str) -> Vec<&'a Item> {
         let each = |item: &&'a Item| {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Settings;
 use crate::index::Index;
 use crate::settings::is_within;
+use crate::unnamed::{is_nameless, is_unnamed, reached};
 
 /// The public names of one or more crates.
 #[derive(Debug, Clone, Default)]
@@ -122,7 +123,10 @@ impl Api {
     /// The importable paths of module-level items, sorted. The crates themselves and variants are left out.
     pub fn paths(&self) -> Vec<&str> {
         let items = self.items.iter().filter(|item| item.kind < Kind::VariantReexport);
-        let mut paths: Vec<_> = items.map(|item| &*item.path).filter(|path| path.contains("::")).collect();
+        let mut paths: Vec<_> = items
+            .map(|item| &*item.path)
+            .filter(|path| path.contains("::") && !is_unnamed(path) && !is_nameless(path))
+            .collect();
         paths.sort_unstable();
         paths.dedup();
         paths
@@ -167,7 +171,8 @@ impl Api {
         })
     }
 
-    /// Keeps only the modules that its settings name. A type whose members stand elsewhere gets them here.
+    /// Keeps only the modules that its settings name. A type whose members stand elsewhere gets them here, and
+    /// the types without a path stay as far as those modules lead to them.
     pub fn narrow(&mut self) {
         if self.settings.modules.is_empty() {
             return;
@@ -182,6 +187,10 @@ impl Api {
                 None => kept.push(item.clone()),
             }
         }
+        let unnamed = reached(&index, kept.iter()).into_iter();
+        let unnamed = unnamed.flat_map(|path| index.at(path).iter().copied().chain(index.members(path)));
+        let unnamed: Vec<_> = unnamed.cloned().collect();
+        kept.extend(unnamed);
         self.items = kept;
         self.sort();
     }

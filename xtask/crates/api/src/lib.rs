@@ -12,6 +12,7 @@ mod rust;
 mod settings;
 mod signature;
 mod snapshot;
+mod unnamed;
 mod workspace;
 
 pub use diff::{Change, Difference};

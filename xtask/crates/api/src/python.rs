@@ -1,4 +1,4 @@
-//! A Python package's names: imported, kept in the files of PyTorch's release script, and compared.
+//! A Python package's names: imported, kept in the files of `namespace_check.py`, and compared.
 
 mod compare;
 mod files;

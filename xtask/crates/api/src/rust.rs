@@ -6,6 +6,7 @@ mod generics;
 mod impls;
 mod routes;
 mod types;
+mod values;
 
 use opsheet_base::{Error, Result};
 use opsheet_source::cargo::Library;
@@ -13,6 +14,8 @@ use opsheet_source::rust::{Def, Exports, Tree, TypeId};
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 
+use crate::item::split;
+use crate::unnamed::mentions;
 use crate::{Access, Deprecation, Gap, Item, Kind};
 use attributes::{Gaps, deprecation, hiding};
 use routes::{Homes, Route};
@@ -41,6 +44,10 @@ struct Lister<'l, 'a> {
     homes: &'l Homes,
     /// The listed item that has each type's members.
     owners: FxHashMap<TypeId, Standing>,
+    /// The types without a path that were printed for the current item.
+    printed: Vec<TypeId>,
+    /// Those of them that a listed signature has, until they are listed themselves.
+    reached: Vec<TypeId>,
     items: Vec<Item>,
     gaps: Gaps,
 }
@@ -56,6 +63,8 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         exports: &exports,
         homes: &homes,
         owners: FxHashMap::default(),
+        printed: Vec::new(),
+        reached: Vec::new(),
         items: Vec::new(),
         gaps: Gaps::default(),
     };
@@ -68,8 +77,9 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
     Ok((lister.items, gaps))
 }
 
-impl<'l, 'a> Lister<'l, 'a> {
+impl<'a> Lister<'_, 'a> {
     fn route(&mut self, route: &Route<'a>) -> Result<()> {
+        self.printed.clear();
         let (kind, target) = match &route.def {
             Def::Foreign(path) => {
                 let target = self.printer(opsheet_source::rust::ModuleId::ROOT).outside(path);
@@ -83,8 +93,8 @@ impl<'l, 'a> Lister<'l, 'a> {
                 let owner = self.printer(self.tree[*id].module).own(*id);
                 (Kind::VariantReexport, format!("variant {owner}::{}", self.tree[*id].variants[*index]))
             }
-            Def::Type(id) if self.homes[id].path != route.standing.path => {
-                (Kind::Reexport, self.homes[id].path.clone())
+            Def::Type(id) if self.homes.get(id).is_none_or(|home| home.path != route.standing.path) => {
+                (Kind::Reexport, self.printer(self.tree[*id].module).own(*id))
             }
             def => return self.declare(def, &route.standing),
         };
@@ -95,8 +105,28 @@ impl<'l, 'a> Lister<'l, 'a> {
         self.push(route.standing.clone(), kind, format!("pub use {target}"), span)
     }
 
+    /// Lists the public types without a path that signatures have led to, and returns them.
+    fn unnamed(&mut self) -> Result<Vec<TypeId>> {
+        let mut listed = Vec::new();
+        while let Some(id) = self.reached.pop() {
+            let def = Def::Type(id);
+            let Some(definition) = self.exports.definition(&def) else { continue };
+            let attrs = opsheet_source::rust::attributes(definition.item);
+            if definition.is_public && hiding(attrs) == Access::Public && !self.owners.contains_key(&id) {
+                self.printed.clear();
+                let path = self.printer(definition.module).own(id);
+                self.declare(
+                    &def,
+                    &Standing { path, access: Access::Public, deprecated: deprecation(attrs) },
+                )?;
+                listed.push(id);
+            }
+        }
+        Ok(listed)
+    }
+
     fn printer(&mut self, module: opsheet_source::rust::ModuleId) -> Printer<'_, 'a> {
-        Printer::new(self.tree, self.exports, self.homes, &self.request.library, module)
+        Printer::new(self.tree, self.exports, self.homes, &self.request.library, &mut self.printed, module)
     }
 
     /// Lists an item, if its access is among those that are wanted.
@@ -112,6 +142,10 @@ impl<'l, 'a> Lister<'l, 'a> {
                 MAX_SIGNATURE_BYTES >> 10
             );
             return Err(place.map_or_else(|| Error::new(&cause), |place| self.tree.error(place, &cause)));
+        }
+        if !self.printed.is_empty() {
+            let names: Vec<_> = mentions(&signature).map(|path| split(path).1).collect();
+            self.reached.extend(self.printed.iter().filter(|&&id| names.contains(&&*self.tree[id].name)));
         }
         let place = place.filter(|_| !self.request.is_expansion);
         let (file, line) = place.map(|place| (self.tree[place.file].name.clone(), place.line)).unzip();

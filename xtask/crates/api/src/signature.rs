@@ -132,6 +132,16 @@ pub(crate) fn declared(parameter: &[Node]) -> &str {
     parameter.iter().filter_map(Node::word).find(|word| *word != "const").unwrap_or_default()
 }
 
+/// The default in a generic parameter's declaration.
+pub(crate) fn default(parameter: &[Node]) -> Option<&[Node]> {
+    parameter.splitn(2, |node| node.is("=")).nth(1)
+}
+
+/// What stands before `where`, and the rest.
+pub(crate) fn split_where(nodes: &[Node]) -> (&[Node], &[Node]) {
+    nodes.split_at(nodes.iter().position(|node| node.is("where")).unwrap_or(nodes.len()))
+}
+
 fn parse(text: &str) -> Vec<Node> {
     let (mut open, mut nodes) = (Vec::<(char, Vec<Node>)>::new(), Vec::new());
     let close = |open: &mut Vec<(char, Vec<Node>)>, nodes: &mut Vec<Node>| {

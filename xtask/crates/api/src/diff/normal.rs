@@ -3,14 +3,11 @@
 
 use std::collections::HashMap;
 
+use super::aliases::{BUDGET, drop_defaults, spell_out};
 use super::names::Same;
 use crate::index::Index;
 use crate::signature::{Node, Signature, declared, list};
 use crate::{Item, Kind};
-
-/// The most aliases that are spelled out in one signature, and the most words that they may add.
-const MAX_ALIASES: usize = 200;
-const MAX_WORDS: usize = 20_000;
 
 pub(super) struct Normal {
     pub(super) attributes: Vec<Vec<Node>>,
@@ -27,8 +24,13 @@ pub(super) struct Normal {
 }
 
 impl Normal {
-    pub(super) fn new(item: &Item, owner: Option<&Item>, index: &Index<'_>) -> Self {
-        let signature = Signature::parse(&item.signature);
+    /// `signature` is the item's, or one that it implies. `index` has the item, and is compared with `other`.
+    pub(super) fn new(
+        signature: Signature,
+        item: &Item,
+        owner: Option<&Item>,
+        [index, other]: [&Index<'_>; 2],
+    ) -> Self {
         let (keyword, generics) = (signature.keyword(), signature.generics());
         let mut own: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
         let Signature { attributes, mut context, mut nodes } = signature;
@@ -59,9 +61,10 @@ impl Normal {
             && context.is_empty()
             && owner.is_some_and(|owner| owner.kind == Kind::Trait);
         let mut normal = Self { attributes, context, nodes, own, unordered, is_in_trait };
-        let mut budget = (MAX_ALIASES, MAX_WORDS);
+        let mut budget = BUDGET;
         if is_named || item.kind == Kind::Impl {
             normal.parts().for_each(|part| spell_out(part, index, &mut budget));
+            normal.parts().for_each(|part| drop_defaults(part, [index, other], &mut budget));
         } else {
             // Unmarked, any two targets would be the same, since this very path leads to both.
             words(&mut normal.nodes, &mut |word| word.insert(0, '='));
@@ -169,57 +172,6 @@ impl Normal {
     }
 }
 
-/// Replaces each listed alias with what it stands for.
-fn spell_out(nodes: &mut Vec<Node>, index: &Index<'_>, budget: &mut (usize, usize)) {
-    let mut at = 0;
-    while at < nodes.len() {
-        let alias = match &mut nodes[at] {
-            Node::Group(_, inside) => {
-                spell_out(inside, index, budget);
-                None
-            }
-            Node::Word(path) => index.at(path).iter().find(|item| item.kind == Kind::TypeAlias),
-        };
-        let Some(alias) =
-            alias.filter(|_| budget.0 > 0 && budget.1 > 0).map(|alias| Signature::parse(&alias.signature))
-        else {
-            at += 1;
-            continue;
-        };
-        let given = nodes.get(at + 1).and_then(|node| node.inside('<'));
-        let is_lifetime = |nodes: &&[Node]| declared(nodes).starts_with('\'');
-        let (lifetimes, others): (Vec<_>, Vec<_>) = list(given.unwrap_or_default()).partition(is_lifetime);
-        let (mut lifetimes, mut others, elided) =
-            (lifetimes.into_iter(), others.into_iter(), [Node::Word("'_".into())]);
-        let arguments = alias.parameters().map(|parameter| {
-            let default = parameter.splitn(2, |node| node.is("=")).nth(1).unwrap_or(&elided);
-            (
-                declared(parameter),
-                if is_lifetime(&parameter) { lifetimes.next() } else { others.next() }.unwrap_or(default),
-            )
-        });
-        budget.0 -= 1;
-        let spelled = substituted(alias.aliased(), &arguments.collect(), &mut budget.1);
-        nodes.splice(at..=at + usize::from(given.is_some()), spelled);
-    }
-}
-
-fn substituted(nodes: &[Node], arguments: &HashMap<&str, &[Node]>, budget: &mut usize) -> Vec<Node> {
-    let each = nodes.iter().flat_map(|node| match node {
-        Node::Group(bracket, inside) => vec![Node::Group(*bracket, substituted(inside, arguments, budget))],
-        Node::Word(word) => {
-            let given = arguments
-                .get(word.as_str())
-                .filter(|_| *budget > 0)
-                .copied()
-                .unwrap_or(std::slice::from_ref(node));
-            *budget = budget.saturating_sub(count(given, &|_| true));
-            given.to_vec()
-        }
-    });
-    each.collect()
-}
-
 /// Takes `'_` out of `&'_ T` and `Name<'_>`.
 fn drop_elided(nodes: &mut Vec<Node>) {
     nodes.dedup_by(|node, before| node.is("'_") && before.is("&"));
@@ -304,7 +256,7 @@ fn is_referenced(nodes: &[Node], lifetime: &str) -> bool {
         || nodes.iter().any(|node| matches!(node, Node::Group(_, inside) if is_referenced(inside, lifetime)))
 }
 
-fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
+pub(super) fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
     parts.into_iter().flat_map(|part| [Node::Word(",".into())].into_iter().chain(part)).skip(1).collect()
 }
 

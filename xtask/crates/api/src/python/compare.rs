@@ -89,13 +89,13 @@ pub fn compare(package: &str, [prev, new]: &[Side; 2], choice: &Choice, show_all
             (Some(Err(Fault::Missing)), Some(Ok(_))) => report.added.extend(itself),
             (_, Some(Err(Fault::Missing))) if is_listed => report.findings.push(fate("isn't there")),
             (Some(Err(Fault::Error(_))), Some(Err(Fault::Error(cause)))) => {
-                report.skipped.push(fate(&format!("fails to import in both versions: {cause}")))
+                report.skipped.push(fate(&format!("fails to import in both versions: {cause}")));
             }
             (_, Some(Err(Fault::Error(cause)))) => {
-                report.findings.push(fate(&format!("fails to import: {cause}")))
+                report.findings.push(fate(&format!("fails to import: {cause}")));
             }
             (Some(Err(Fault::Error(cause))), _) => {
-                report.skipped.push(fate(&format!("failed to import in the previous version: {cause}")))
+                report.skipped.push(fate(&format!("failed to import in the previous version: {cause}")));
             }
             (None, Some(Ok(_))) => report.skipped.push(fate("has no snapshot of the previous version")),
             (_, None | Some(Err(Fault::Missing))) => {}

@@ -41,7 +41,7 @@ pub fn import(python: Option<&OsStr>, package: &str, wanted: &[String], depth: u
         ["request.json", "answers.jsonl", "stderr"].map(|name| scratch.path().join(name));
     let mut fatal = BTreeMap::new();
     loop {
-        let asked = serde_json::json!({ "package": package, "wanted": wanted, "depth": depth, "not_api": NOT_API, "fatal": Vec::from_iter(fatal.keys()) });
+        let asked = serde_json::json!({ "package": package, "wanted": wanted, "depth": depth, "not_api": NOT_API, "fatal": fatal.keys().collect::<Vec<_>>() });
         let run = || -> io::Result<_> {
             fs::write(&request, asked.to_string())?;
             fs::write(&answers, "")?;

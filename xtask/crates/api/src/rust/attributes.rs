@@ -1,8 +1,8 @@
 //! What attributes say of an item, and which macros may hide names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use opsheet_source::rust::{Condition, Tree, is_hidden, segments, source_text};
+use opsheet_source::rust::{Condition, Tree, is_hidden, plain, segments, source_text};
 use proc_macro2::{Span, TokenTree};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta};
@@ -107,6 +107,32 @@ pub(super) fn shown(attrs: &[Attribute]) -> String {
     hints.sort();
     let repr = if hints.is_empty() { String::new() } else { format!("#[repr({})] ", hints.join(", ")) };
     named(attrs, "non_exhaustive").take(1).map(|_| "#[non_exhaustive] ").chain([&*repr]).collect()
+}
+
+/// The order of a `#[repr(C)]` struct's named fields, with a space after it. One that others can't see is `_`.
+pub(super) fn field_order(item: &syn::Item) -> String {
+    let syn::Item::Struct(item) = item else { return String::new() };
+    if !shown(&item.attrs).split(['(', ',', ' ', ')']).any(|hint| hint == "C") {
+        return String::new();
+    }
+    let each = item.fields.iter().filter(|field| is_built(&field.attrs)).map(|field| {
+        match (&field.vis, &field.ident) {
+            (syn::Visibility::Public(_), Some(name)) if !is_hidden(&field.attrs) => plain(name),
+            _ => "_".to_owned(),
+        }
+    });
+    let mut names: Vec<_> = each.collect();
+    while names.pop_if(|last| last == "_").is_some() {}
+    if names.is_empty() { String::new() } else { format!("#[order({})] ", names.join(", ")) }
+}
+
+/// An attribute for each feature that a function needs of the processor, with a space after it.
+pub(super) fn target_features(attrs: &[Attribute]) -> String {
+    let lists = named(attrs, "target_feature").filter_map(|attr| attr.meta.require_list().ok());
+    let text: String = lists.map(|list| list.tokens.to_string()).collect();
+    let features: BTreeSet<_> =
+        text.split('"').skip(1).step_by(2).flat_map(|list| list.split(',')).map(str::trim).collect();
+    features.into_iter().flat_map(|feature| ["#[target_feature(enable = \"", feature, "\")] "]).collect()
 }
 
 /// For a procedural macro's function, its attribute and the name that it derives.

@@ -5,8 +5,8 @@ use opsheet_source::rust::{Def, ModuleId, attributes, plain, source_text};
 use syn::spanned::Spanned;
 use syn::{Fields, Item, TraitItem};
 
-use super::attributes::{is_built, procedural, shown};
-use super::generics::{Generics, after, angled, name};
+use super::attributes::{field_order, is_built, procedural, shown, target_features};
+use super::generics::{Generics, after, angled, name, split_self_bounds};
 use super::types::Scope;
 use super::{Lister, Standing};
 use crate::Kind;
@@ -64,7 +64,8 @@ impl Lister<'_, '_> {
             }
             item => return self.declare_type(def, item, definition.module, standing),
         };
-        self.push(standing.clone(), kind, visibility(vis) + &text, Some(ident.span()))
+        let start = target_features(attributes(definition.item)) + &visibility(vis);
+        self.push(standing.clone(), kind, start + &text, Some(ident.span()))
     }
 
     fn declare_type(&mut self, def: &Def, item: &Item, module: ModuleId, standing: &Standing) -> Result<()> {
@@ -85,12 +86,16 @@ impl Lister<'_, '_> {
         };
         let mut printer = self.printer(module);
         printer.enter(generics);
-        let Generics { parameters, clause } = printer.generics(generics, None);
+        let (others, on_self) =
+            if kind == Kind::Trait { split_self_bounds(generics) } else { (generics.clone(), Vec::new()) };
+        let Generics { parameters, clause } = printer.generics(&others, None);
         let whole = standing.path.clone() + &angled(&generics.params.iter().map(name).collect::<Vec<_>>());
         let mut rest = match item {
             Item::Type(is) => format!(" = {}", printer.ty(&is.ty)),
-            Item::TraitAlias(is) => format!(" = {}", printer.bounds(&is.bounds, None)),
-            Item::Trait(is) => after(": ", &printer.bounds(&is.supertraits, None)) + &clause,
+            Item::TraitAlias(is) => format!(" = {}", printer.bounds(is.bounds.iter().chain(&on_self), None)),
+            Item::Trait(is) => {
+                after(": ", &printer.bounds(is.supertraits.iter().chain(&on_self), None)) + &clause
+            }
             _ => clause,
         };
         printer.scope.own_type = (kind != Kind::Trait).then(|| whole.clone());
@@ -108,7 +113,7 @@ impl Lister<'_, '_> {
             self.owners.insert(id, standing.clone());
             self.derived(&owner, item, generics, &whole)?;
         }
-        let start = shown(attributes(item)) + &visibility(vis);
+        let start = shown(attributes(item)) + &field_order(item) + &visibility(vis);
         let signature = format!("{start}{keyword} {}{}{rest}", split(&standing.path).1, angled(&parameters));
         self.push(standing.clone(), kind, signature, Some(ident.span()))
     }
@@ -152,7 +157,8 @@ impl Lister<'_, '_> {
                 Fields::Unnamed(_) => format!("({})", fields.join(", ")),
                 Fields::Unit => String::new(),
             };
-            let value = variant.discriminant.as_ref().map(|(_, value)| format!(" = {}", source_text(value)));
+            let value =
+                variant.discriminant.as_ref().map(|(_, value)| format!(" = {}", printer.value(value)));
             let signature = format!("{}{name}{fields}{}", shown(&variant.attrs), value.unwrap_or_default());
             let standing = owner.standing.inner(&name, &variant.attrs, None);
             is_open &= standing.access == owner.standing.access;

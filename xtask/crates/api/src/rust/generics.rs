@@ -30,7 +30,10 @@ impl Printer<'_, '_> {
         for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
             match predicate {
                 WherePredicate::Lifetime(is) => {
-                    bounds.entry(is.lifetime.to_string()).or_default().extend(is.bounds.iter().map(outliving))
+                    bounds
+                        .entry(is.lifetime.to_string())
+                        .or_default()
+                        .extend(is.bounds.iter().map(outliving));
                 }
                 WherePredicate::Type(is) => {
                     let bounded = binder(is.lifetimes.as_ref()) + &self.ty(&is.bounded_ty);
@@ -138,6 +141,24 @@ impl Printer<'_, '_> {
             FnArg::Typed(_) => return None,
         })
     }
+}
+
+/// A trait's generics without `where Self: Bound`, and those bounds, which are its supertraits.
+pub(super) fn split_self_bounds(generics: &syn::Generics) -> (syn::Generics, Vec<TypeParamBound>) {
+    let (mut others, mut bounds) = (generics.clone(), Vec::new());
+    if let Some(clause) = &mut others.where_clause {
+        for predicate in std::mem::take(&mut clause.predicates) {
+            match predicate {
+                WherePredicate::Type(is)
+                    if is.lifetimes.is_none() && source_text(&is.bounded_ty) == "Self" =>
+                {
+                    bounds.extend(is.bounds);
+                }
+                other => clause.predicates.push(other),
+            }
+        }
+    }
+    (others, bounds)
 }
 
 pub(super) fn name(parameter: &GenericParam) -> String {

@@ -2,10 +2,11 @@
 
 use opsheet_base::Result;
 use opsheet_source::rust::{Def, ModuleId, Namespace, TypeId, TypeKind, attributes, plain, segments};
+use rustc_hash::FxHashMap;
 use syn::ImplItem;
 use syn::spanned::Spanned;
 
-use super::attributes::{deprecation, derives, hiding, is_built, named};
+use super::attributes::{deprecation, derives, hiding, is_built, named, target_features};
 use super::declarations::{Owner, lasting, visibility};
 use super::generics::{Generics, after, angled, last_name};
 use super::types::Printer;
@@ -30,7 +31,8 @@ impl<'a> Lister<'_, 'a> {
     }
 
     pub(super) fn impls(&mut self) -> Result<()> {
-        // A type that has no path of its own is used through its aliases.
+        self.unnamed()?;
+        // A hidden type is used through its aliases.
         let mut listed: Vec<_> = self.owners.iter().map(|(id, standing)| (*id, standing.clone())).collect();
         listed.sort_by(|a, b| a.1.path.cmp(&b.1.path));
         for (id, standing) in listed {
@@ -40,12 +42,28 @@ impl<'a> Lister<'_, 'a> {
                 self.owners.entry(behind).or_insert(standing);
             }
         }
-        let blocks: Vec<_> =
+        let mut open: Vec<_> =
             self.tree.impls().iter().map(|block| (block.module, block.item, block.self_type)).collect();
-        blocks.into_iter().try_for_each(|(module, item, self_type)| self.block(module, item, self_type))
+        open.reverse();
+        // A block may lead to a type that has no path, and so to the blocks that waited for that.
+        let mut waiting = FxHashMap::<_, Vec<_>>::default();
+        while let Some(block @ (module, item, self_type)) = open.pop() {
+            if let Some(unlisted) = self.block(module, item, self_type)? {
+                waiting.entry(unlisted).or_default().push(block);
+            }
+            open.extend(self.unnamed()?.iter().filter_map(|id| waiting.remove(id)).flatten());
+        }
+        Ok(())
     }
 
-    fn block(&mut self, module: ModuleId, item: &syn::ItemImpl, self_type: Option<TypeId>) -> Result<()> {
+    /// Lists a block, or returns a type in its header that isn't listed.
+    fn block(
+        &mut self,
+        module: ModuleId,
+        item: &syn::ItemImpl,
+        self_type: Option<TypeId>,
+    ) -> Result<Option<TypeId>> {
+        self.printed.clear();
         let mut printer = self.printer(module);
         printer.enter(&item.generics);
         let own_type = printer.ty(&item.self_ty);
@@ -55,14 +73,14 @@ impl<'a> Lister<'_, 'a> {
         let mut mentioned = std::mem::take(&mut printer.mentioned);
         let (Generics { parameters, clause }, scope) =
             (printer.generics(&item.generics, None), printer.scope);
+        if let Some(&unlisted) = mentioned.iter().find(|id| !self.owners.contains_key(id)) {
+            return Ok(Some(unlisted));
+        }
+        let access = mentioned.iter().map(|id| self.owners[id].access).fold(hiding(&item.attrs), Ord::max);
         // An `impl` for another crate's type stands under the trait, or under a type in its arguments.
-        let Some(owners) = mentioned.iter().map(|id| self.owners.get(id)).collect::<Option<Vec<_>>>() else {
-            return Ok(());
-        };
-        let access = owners.iter().map(|owner| owner.access).fold(hiding(&item.attrs), Ord::max);
         mentioned.rotate_left(in_type);
         let Some(home) = self_type.iter().chain(&mentioned).find_map(|id| self.owners.get(id)) else {
-            return Ok(());
+            return Ok(None);
         };
         let standing = Standing { path: home.path.clone(), access, deprecated: deprecation(&item.attrs) };
         let (owner, start) =
@@ -74,11 +92,12 @@ impl<'a> Lister<'_, 'a> {
             let is_plain = header == format!("impl {}", standing.path);
             return members
                 .iter()
-                .try_for_each(|member| self.inherent(&owner, member, (!is_plain).then_some(&header)));
+                .try_for_each(|member| self.inherent(&owner, member, (!is_plain).then_some(&header)))
+                .map(|()| None);
         };
         // The compiler's expansion shows what only it may use.
         if ["std::marker::StructuralPartialEq", "std::clone::TrivialClone"].contains(&of_trait.as_str()) {
-            return Ok(());
+            return Ok(None);
         }
         let is_operator = of_trait.starts_with("std::ops::") || of_trait.starts_with("Partial");
         let of_trait = of_trait
@@ -104,7 +123,7 @@ impl<'a> Lister<'_, 'a> {
         let body = if types.is_empty() { String::new() } else { format!(" {{ {} }}", types.join(" ")) };
         let negative = item.modifiers.polarity.map_or("", |_| "!");
         let signature = format!("{start} {negative}{of_trait} for {own_type}{clause}{body}");
-        self.push_impl(&standing, of_trait, signature, item.impl_token.span)
+        self.push_impl(&standing, of_trait, signature, item.impl_token.span).map(|()| None)
     }
 
     /// A block's members, with those that its macro calls make.
@@ -147,7 +166,7 @@ impl<'a> Lister<'_, 'a> {
         self.push(
             standing,
             kind,
-            header.map_or(text.clone(), |header| format!("{header} {{ {text} }}")),
+            target_features(attrs) + &header.map_or(text.clone(), |header| format!("{header} {{ {text} }}")),
             Some(ident.span()),
         )
     }

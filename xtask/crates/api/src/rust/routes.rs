@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::attributes::{deprecation, hiding, is_built, procedural};
 use super::{Request, Standing};
 use crate::item::split;
+use crate::unnamed::is_nameless;
 use crate::{Access, Deprecation};
 
 /// The most paths of one crate. Modules that re-export each other multiply them.
@@ -93,9 +94,13 @@ fn standing<'a>(
     };
     let through = if export.is_hidden { Access::Hidden } else { Access::Public };
     let on_import = export.import.and_then(|item| deprecation(attributes(item)));
-    let derived = procedural(own).and_then(|(_, derived)| derived);
+    let special = match &export.def {
+        Def::Type(id) if name == "_" => Some(format!("<use {}>", tree[*id].name)),
+        Def::Foreign(path) if name == "_" => Some(format!("<use {}>", path.last()?)),
+        _ => procedural(own).and_then(|(_, derived)| derived),
+    };
     Some(Standing {
-        path: format!("{}::{}", outer.path, derived.as_deref().unwrap_or(name)),
+        path: format!("{}::{}", outer.path, special.as_deref().unwrap_or(name)),
         access: outer.access.max(through).max(hiding(own)).max(hiding(in_file)),
         deprecated: on_import
             .or_else(|| deprecation(own))
@@ -122,6 +127,9 @@ pub(super) fn homes(tree: &Tree<'_>, routes: &[Route<'_>]) -> Homes {
     let mut homes = Homes::default();
     for Route { standing, def, .. } in routes {
         let Def::Type(id) = *def else { continue };
+        if is_nameless(&standing.path) {
+            continue;
+        }
         let rank = |Standing { path, access, deprecated }: &Standing| {
             let is_renamed = split(path).1 != tree[id].name;
             (

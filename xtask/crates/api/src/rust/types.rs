@@ -13,13 +13,15 @@ const MAX_ALIAS_DEPTH: usize = 64;
 
 /// Prints the types of one item.
 pub(super) struct Printer<'p, 'a> {
-    tree: &'p mut Tree<'a>,
+    pub(super) tree: &'p mut Tree<'a>,
     exports: &'p Exports<'a>,
     homes: &'p Homes,
     library: &'p Library,
     pub(super) scope: Scope,
     /// The crate's own types that were printed, in order.
     pub(super) mentioned: Vec<TypeId>,
+    /// Gets those of them that have no path.
+    unnamed: &'p mut Vec<TypeId>,
     /// The aliases and macros being spelled out, and how much text that has taken.
     aliases: (usize, usize),
 }
@@ -27,7 +29,7 @@ pub(super) struct Printer<'p, 'a> {
 /// What names mean where a type is written.
 #[derive(Clone)]
 pub(super) struct Scope {
-    module: ModuleId,
+    pub(super) module: ModuleId,
     /// The generic parameters, each with what to print for it.
     pub(super) parameters: Vec<(String, String)>,
     /// The text of the type that is printed as `Self`.
@@ -40,10 +42,11 @@ impl<'p, 'a> Printer<'p, 'a> {
         exports: &'p Exports<'a>,
         homes: &'p Homes,
         library: &'p Library,
+        unnamed: &'p mut Vec<TypeId>,
         module: ModuleId,
     ) -> Self {
         let scope = Scope { module, parameters: Vec::new(), own_type: None };
-        Self { tree, exports, homes, library, scope, mentioned: Vec::new(), aliases: (0, 0) }
+        Self { tree, exports, homes, library, scope, mentioned: Vec::new(), unnamed, aliases: (0, 0) }
     }
 
     pub(super) fn ty(&mut self, ty: &Type) -> String {
@@ -136,13 +139,7 @@ impl<'p, 'a> Printer<'p, 'a> {
         self.parameter(&name).map_or(name.clone(), str::to_owned)
     }
 
-    /// A constant in a type.
-    pub(super) fn value(&self, value: &syn::Expr) -> String {
-        let text = source_text(value);
-        self.parameter(&text).map_or(text.clone(), str::to_owned)
-    }
-
-    fn parameter(&self, name: &str) -> Option<&str> {
+    pub(super) fn parameter(&self, name: &str) -> Option<&str> {
         self.scope.parameters.iter().rev().find(|(known, _)| known == name).map(|(_, text)| text.as_str())
     }
 
@@ -170,10 +167,13 @@ impl<'p, 'a> Printer<'p, 'a> {
     /// One of the crate's types. That which has no path stands in the module `_`, wherever it is defined.
     pub(super) fn own(&mut self, id: TypeId) -> String {
         self.mentioned.push(id);
-        self.homes.get(&id).map_or_else(
-            || format!("{}::_::{}", self.library.name, self.tree[id].name),
-            |home| home.path.clone(),
-        )
+        if let Some(home) = self.homes.get(&id) {
+            return home.path.clone();
+        }
+        if !self.unnamed.contains(&id) {
+            self.unnamed.push(id);
+        }
+        format!("{}::_::{}", self.library.name, self.tree[id].name)
     }
 
     /// A type of another crate, without a path if the prelude has it.
@@ -287,6 +287,7 @@ impl<'p, 'a> Printer<'p, 'a> {
     fn argument(&mut self, argument: &GenericArgument) -> String {
         match argument {
             GenericArgument::Lifetime(lifetime) => self.lifetime(lifetime),
+            GenericArgument::Type(ty) if let Some(value) = self.constant_argument(ty) => value,
             GenericArgument::Type(ty) => self.ty(ty),
             GenericArgument::Const(value) => self.value(value),
             GenericArgument::AssocType(is) => {

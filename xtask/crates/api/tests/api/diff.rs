@@ -7,7 +7,7 @@ use opsheet_api::{Api, Difference, Settings};
 use crate::{read, read_with};
 
 /// Each change is its sign and path, and `!` if it is breaking. Saved snapshots must give the same.
-fn changes(old: &Api, new: &Api) -> String {
+pub(crate) fn changes(old: &Api, new: &Api) -> String {
     let of = |old: &Api, new: &Api| {
         let found = Difference::new(old, new);
         let each = found.all().into_iter().map(|change| {
@@ -26,12 +26,12 @@ fn changes(old: &Api, new: &Api) -> String {
 }
 
 #[track_caller]
-fn check(old: &str, new: &str, expected: &str) {
+pub(crate) fn check(old: &str, new: &str, expected: &str) {
     assert_eq!(changes(&read(old), &read(new)), expected);
 }
 
 #[track_caller]
-fn same(old: &str, new: &str) {
+pub(crate) fn same(old: &str, new: &str) {
     check(old, new, "");
     check(new, old, "");
 }

@@ -5,6 +5,8 @@ mod diff;
 mod names;
 mod signatures;
 mod snapshots;
+mod unnamed;
+mod verdicts;
 
 use std::fs;
 

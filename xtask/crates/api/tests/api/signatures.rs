@@ -33,7 +33,7 @@ fn types_have_whole_paths() {
     );
     check(
         "mod m { pub struct S; pub trait Sealed {} } pub use m::S as T; pub fn f<S: m::Sealed>(a: S, b: m::S) {}",
-        &["T: pub struct T;", "f: pub fn f<S: _::Sealed>(a: S, b: T)"],
+        &["T: pub struct T;", "_::Sealed: pub trait Sealed", "f: pub fn f<S: _::Sealed>(a: S, b: T)"],
     );
     check(
         "pub fn f<I: Iterator>(a: I::Item, b: <I as core::iter::Iterator>::Item) {}",
@@ -57,7 +57,7 @@ fn private_aliases_and_type_macros_are_spelled_out() {
 fn fields_and_variants() {
     check(
         "#[repr(C)] pub struct S<T = u8> { pub a: T, b: u8, #[cfg(windows)] pub w: u8 }",
-        &["S: #[repr(C)] pub struct S<T = u8> { .. }", "S::a: pub a: T"],
+        &["S: #[repr(C)] #[order(a)] pub struct S<T = u8> { .. }", "S::a: pub a: T"],
     );
     check("pub struct S(#[cfg(windows)] u8, pub u16);", &["S: pub struct S(_)", "S::0: pub 0: u16"]);
     check(
@@ -101,7 +101,7 @@ fn methods_stand_under_one_path_of_their_type() {
     );
     check(
         "mod m { pub struct S; impl S { pub fn f() {} } } pub type A = m::S;",
-        &["A: pub type A = _::S", "A::f: impl _::S { pub fn f() }"],
+        &["A: pub type A = _::S", "_::S: pub struct S;", "_::S::f: pub fn f()"],
     );
 }
 

@@ -8,6 +8,9 @@ use syn::Item;
 use super::resolve::{Binding, Target};
 use super::{Def, ModuleId, Namespace, Tree};
 
+/// What stands before the path of a `pub use path as _`, to give it a name that nothing shadows.
+const NAMELESS: &str = "_ ";
+
 /// What a crate's modules export, and where each thing is defined.
 pub struct Exports<'a> {
     modules: Vec<BTreeMap<(String, Namespace), Export<'a>>>,
@@ -45,8 +48,10 @@ pub struct Definition<'a> {
 
 impl<'a> Exports<'a> {
     /// A module's public names, sorted. A name stands once for each namespace that has it.
+    /// That of a `pub use Trait as _` is `_`.
     pub fn of(&self, module: ModuleId) -> impl Iterator<Item = (&str, &Export<'a>)> {
-        self.modules[module.0].iter().map(|((name, _), export)| (name.as_str(), export))
+        let all = self.modules[module.0].iter();
+        all.map(|((name, _), export)| (if name.starts_with(NAMELESS) { "_" } else { name.as_str() }, export))
     }
 
     /// The modules and enums of other crates all of whose names a module passes on.
@@ -166,6 +171,18 @@ impl<'a> Tree<'a> {
                     Some(export).filter(|export| binding.is_public() && exports.is_public(&export.def));
                 let entry = table.entry((name.clone(), namespace)).or_default();
                 *entry = entry.take().or(export);
+            }
+        }
+        let nameless = self.modules[module.0].names.get("_").cloned().unwrap_or_default();
+        for binding in nameless.iter().filter(|binding| binding.is_public()) {
+            let Target::Import(path) = &binding.target else { continue };
+            for export in self.imported(module, binding, Namespace::Type) {
+                if matches!(export.def, Def::Type(_) | Def::Foreign(_))
+                    && matches!(binding.item, Item::Use(_))
+                    && exports.is_public(&export.def)
+                {
+                    table.insert((format!("{NAMELESS}{}", path.join("::")), Namespace::Type), Some(export));
+                }
             }
         }
         table

@@ -1,0 +1,134 @@
+//! Which new members break others' code.
+
+use std::collections::BTreeMap;
+
+use super::Change;
+use super::breaking::{MORE, demands, is_closed};
+use super::normal::count;
+use crate::index::Index;
+use crate::signature::{Node, Signature, declared, list, split_where};
+use crate::unnamed::is_unnamed;
+use crate::{Access, Item, Kind};
+
+/// The standard traits that no `dyn` type can have.
+const NEVER_DYN: [&str; 9] =
+    ["Clone", "Copy", "Default", "Eq", "From", "Ord", "Sized", "std::hash::Hash", "std::str::FromStr"];
+
+/// The most traits that are asked whether they seal one.
+const MAX_TRAITS: usize = 256;
+
+/// Whether a new member stops others from building, matching or implementing what was `old` and is `new`, or from
+/// using it as `dyn`.
+pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, after]: [&Index<'_>; 2]) -> bool {
+    let text = member.new.as_deref().unwrap_or_default();
+    let is_named = !is_unnamed(&member.path);
+    old.access == Access::Public
+        && match member.kind {
+            Kind::Field => is_named && old.kind == Kind::Struct && !is_closed(old) && !is_closed(new),
+            Kind::Variant => is_named && !is_closed(old),
+            Kind::Impl => is_named && may_overlap(&Signature::parse(text), before, after),
+            _ if new.kind != Kind::Trait => false,
+            _ => {
+                let signature = Signature::parse(text);
+                let was_dyn = || {
+                    let mut members = before.members(&old.path).filter(|item| item.kind != Kind::Impl);
+                    !supertraits(old).iter().any(|path| NEVER_DYN.contains(&path.as_str()))
+                        && members.all(|item| allows_dyn(&Signature::parse(&item.signature)))
+                };
+                let is_required = signature.context.is_empty() && !text.ends_with(MORE);
+                is_required && !is_sealed(old, before) || !allows_dyn(&signature) && was_dyn()
+            }
+        }
+}
+
+/// Whether a new `impl` is a blanket one of a trait that others may have implemented.
+fn may_overlap(block: &Signature, before: &Index<'_>, after: &Index<'_>) -> bool {
+    let Some((of_trait, arguments, ty)) = header(block) else { return false };
+    let could_implement = after.at(of_trait).is_empty()
+        || after.paths_of(of_trait).filter_map(|path| before.home(path)).any(|was| !is_sealed(was, before));
+    could_implement && list(arguments).chain([ty]).any(|ty| uncovered(block, ty).is_some())
+}
+
+/// The trait of an `impl`, its arguments, and the type.
+fn header(block: &Signature) -> Option<(&str, &[Node], &[Node])> {
+    let nodes = split_where(&block.nodes[block.generics()? + 1..]).0;
+    let (of_trait, ty) = nodes.split_at(nodes.iter().position(|node| node.is("for"))?);
+    let arguments = of_trait.get(1).and_then(|node| node.inside('<')).unwrap_or_default();
+    Some((of_trait.first()?.word()?, arguments, ty[1..].split(|node| node.inside('{').is_some()).next()?))
+}
+
+/// The parameter of an `impl` that a type is, behind the wrappers that count as their content's crate's own.
+fn uncovered<'s>(block: &'s Signature, ty: &[Node]) -> Option<&'s [Node]> {
+    match ty {
+        [Node::Word(name)] => block
+            .parameters()
+            .find(|one| declared(one) == name && !one[0].is("const") && !name.starts_with('\'')),
+        [wrapper, Node::Group('<', inside)] if wrapper.is("Box") || wrapper.is("std::pin::Pin") => {
+            uncovered(block, inside)
+        }
+        [Node::Word(first), rest @ ..] if first == "&" || first == "mut" || first.starts_with('\'') => {
+            uncovered(block, rest)
+        }
+        _ => None,
+    }
+}
+
+/// Whether no other crate can implement a trait.
+fn is_sealed(item: &Item, index: &Index<'_>) -> bool {
+    is_closed(item) || is_unnamed(&item.path) || {
+        let seen = &mut BTreeMap::from([(item.path.clone(), false)]);
+        supertraits(item).iter().any(|path| is_barrier(path, index, seen))
+    }
+}
+
+/// Whether no type of another crate can have a trait: neither by an `impl` of its own, nor by a blanket one.
+fn is_barrier(path: &str, index: &Index<'_>, seen: &mut BTreeMap<String, bool>) -> bool {
+    if let Some(known) = seen.get(path).copied().or((seen.len() > MAX_TRAITS).then_some(false)) {
+        return known;
+    }
+    // A cycle shuts nobody out.
+    seen.insert(path.to_owned(), false);
+    let item = index.at(path).iter().find(|item| item.kind == Kind::Trait);
+    let is_shut = is_unnamed(path) || item.is_some_and(|item| is_closed(item));
+    let mut blocks = index.members(path).filter(|member| member.kind == Kind::Impl);
+    let is_barrier = is_shut
+        && blocks.all(|block| !admits_others(&Signature::parse(&block.signature), index, seen))
+        || item.is_some_and(|item| supertraits(item).iter().any(|path| is_barrier(path, index, seen)));
+    seen.insert(path.to_owned(), is_barrier);
+    is_barrier
+}
+
+/// Whether an `impl` is for every type that meets bounds which others can meet.
+fn admits_others(block: &Signature, index: &Index<'_>, seen: &mut BTreeMap<String, bool>) -> bool {
+    let parameter = header(block).and_then(|(.., ty)| uncovered(block, ty));
+    // `impl<T: Sealed> Sealed for &T` lets in nothing that isn't in already.
+    let own = header(block).filter(|(.., ty)| ty.len() > 1).map(|(of_trait, ..)| of_trait);
+    parameter.is_some_and(|one| !bounds(one).any(|path| Some(path) == own || is_barrier(path, index, seen)))
+}
+
+fn supertraits(item: &Item) -> Vec<String> {
+    bounds(split_where(&Signature::parse(&item.signature).nodes).0).map(str::to_owned).collect()
+}
+
+fn bounds(nodes: &[Node]) -> impl Iterator<Item = &str> {
+    nodes.windows(2).filter(|pair| pair[0].is(":") || pair[0].is("+")).filter_map(|pair| pair[1].word())
+}
+
+/// Whether a trait with this member can be a `dyn` type.
+fn allows_dyn(member: &Signature) -> bool {
+    let (declaration, clause) = split_where(&member.nodes);
+    let is_exempt = demands(clause)
+        .iter()
+        .any(|demand| matches!(&demand[..], [bounded, _, bound] if bounded.is("Self") && bound.is("Sized")));
+    if is_exempt || !member.context.is_empty() {
+        return true;
+    }
+    if member.kind(true) != Some(Kind::Method) {
+        return member.kind(true) == Some(Kind::AssociatedType) && member.generics().is_none();
+    }
+    let inputs = declaration.iter().find_map(|node| node.inside('(')).unwrap_or_default();
+    let receiver = list(inputs).next().filter(|first| first.iter().any(|node| node.is("self")));
+    let is_static = |word: &str| ["Self", "async", "impl"].contains(&word);
+    receiver.is_some_and(|receiver| count(declaration, &is_static) == count(receiver, &is_static))
+        && member.parameters().all(|parameter| declared(parameter).starts_with('\''))
+}

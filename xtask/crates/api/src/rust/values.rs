@@ -1,0 +1,78 @@
+//! Constants in types, by their values where those are plain literals.
+
+use opsheet_source::rust::{Def, ModuleId, Namespace, segments, source_text};
+use syn::{Expr, Lit, Stmt, Type};
+
+use super::types::Printer;
+
+/// The longest chain of constants that name each other.
+const MAX_STEPS: usize = 64;
+
+impl Printer<'_, '_> {
+    /// A constant in a type, or a discriminant.
+    pub(super) fn value(&mut self, value: &Expr) -> String {
+        match bare(value) {
+            Expr::Path(path) if let Some(text) = self.parameter(&source_text(path)) => text.to_owned(),
+            inner if let Some(text) = self.literal(self.scope.module, inner, MAX_STEPS) => text,
+            _ => self.computed(value),
+        }
+    }
+
+    /// The value of `N` in `A<N>`, where it reads like a type.
+    pub(super) fn constant_argument(&mut self, ty: &Type) -> Option<String> {
+        let path = match ty {
+            Type::Group(group) => return self.constant_argument(&group.elem),
+            Type::Path(path) if path.qself.is_none() && path.path.get_ident().is_some() => {
+                segments(&path.path)
+            }
+            _ => return None,
+        };
+        let module = self.scope.module;
+        let value = self.constant(module, &path, MAX_STEPS).filter(|_| self.parameter(&path[0]).is_none())?;
+        let types = self.tree.resolve(module, &path, Namespace::Type);
+        (!types.iter().any(|def| matches!(def, Def::Type(_)))).then_some(value)
+    }
+
+    /// Arithmetic isn't carried out, but its operands are values too.
+    fn computed(&mut self, value: &Expr) -> String {
+        match value {
+            Expr::Binary(is) => {
+                format!("{} {} {}", self.value(&is.left), source_text(&is.op).trim(), self.value(&is.right))
+            }
+            Expr::Paren(is) => format!("({})", self.value(&is.expr)),
+            Expr::Cast(is) => format!("{} as {}", self.value(&is.expr), source_text(&is.ty)),
+            Expr::Block(is) if let [Stmt::Expr(inner, None)] = &is.block.stmts[..] => {
+                format!("{{ {} }}", self.value(inner))
+            }
+            _ => source_text(value),
+        }
+    }
+
+    fn literal(&mut self, module: ModuleId, value: &Expr, steps: usize) -> Option<String> {
+        match bare(value) {
+            Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => Some(number.base10_digits().to_owned()),
+            Expr::Lit(syn::ExprLit { lit: Lit::Bool(truth), .. }) => Some(truth.value.to_string()),
+            Expr::Lit(syn::ExprLit { lit: Lit::Char(letter), .. }) => Some(format!("{:?}", letter.value())),
+            Expr::Unary(is) if matches!(is.op, syn::UnOp::Neg(_)) => {
+                Some(format!("-{}", self.literal(module, &is.expr, steps)?))
+            }
+            Expr::Path(is) if is.qself.is_none() => self.constant(module, &segments(&is.path), steps),
+            _ => None,
+        }
+    }
+
+    fn constant(&mut self, module: ModuleId, path: &[String], steps: usize) -> Option<String> {
+        let [Def::Constant(id)] = self.tree.resolve(module, path, Namespace::Value)[..] else { return None };
+        let constant = self.tree[id];
+        self.literal(constant.module, constant.expr, steps.checked_sub(1)?)
+    }
+}
+
+/// An expression without the brackets around it.
+fn bare(value: &Expr) -> &Expr {
+    match value {
+        Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => bare(expr),
+        Expr::Block(is) if let [Stmt::Expr(inner, None)] = &is.block.stmts[..] => bare(inner),
+        _ => value,
+    }
+}
