@@ -15,6 +15,14 @@ use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
 
 use crate::Outcome;
+#[cfg(feature = "full")]
+pub(crate) use results::history;
+
+/// The history, for a page of the site.
+pub(crate) struct Drawn {
+    pub(crate) summary: String,
+    pub(crate) content: opsheet_base::html::Content,
+}
 
 #[derive(clap::Args)]
 #[command(
@@ -261,5 +269,12 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
 
 #[cfg(not(feature = "full"))]
 pub(crate) fn run(_: &Args) -> Result<Outcome> {
-    crate::heavy::delegate("`bench`")
+    crate::heavy::needed("`bench`")
+}
+
+/// Where a project's runs are is for the whole tool to say.
+#[cfg(not(feature = "full"))]
+pub(crate) fn history() -> Result<Option<Drawn>> {
+    crate::project::Project::find_bench()?
+        .map_or(Ok(None), |_| crate::heavy::needed("The page of benchmarks"))
 }

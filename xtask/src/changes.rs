@@ -11,7 +11,7 @@ use opsheet_base::text::printable;
 use opsheet_ops::Matrix;
 
 use crate::datasets::sheet::Sheet;
-use crate::project::{MatrixConfig, Project};
+use crate::project::Project;
 use crate::revision::{Past, Revision};
 use crate::{Outcome, api, console, ops};
 
@@ -107,14 +107,15 @@ impl State {
     fn read(present: &Project, Moment { project, past }: &Moment) -> Result<Self> {
         let mut state = Self { sheets: Sheet::all(project)?, matrices: Vec::new() };
         for config in &project.matrices {
-            state.matrices.push((config.name(), matrix(project, config)?));
+            state.matrices.push((config.name(), ops::matrix(project, config)?));
         }
         // The operators may be older than their registry, which then reads the source of that time.
         let Some(past) = past.as_ref().filter(|_| project.matrices.is_empty()) else { return Ok(state) };
         for config in &present.matrices {
             let supplied = config.registry_file().map(|file| past.supply(&present.path(file))).transpose();
-            match supplied.and_then(|_| matrix(project, config)) {
+            match supplied.and_then(|_| ops::matrix(project, config)) {
                 Ok(matrix) => state.matrices.push((config.name(), matrix)),
+                Err(error) if error.is::<crate::heavy::Needed>() => return Err(error),
                 Err(error) => {
                     let said = past
                         .explain::<()>(Err(error))
@@ -134,11 +135,6 @@ impl State {
     fn is_empty(&self) -> bool {
         self.matrices.is_empty() && self.sheets.is_empty()
     }
-}
-
-fn matrix(project: &Project, config: &MatrixConfig) -> Result<Matrix> {
-    let (registry, options) = project.registry(config)?;
-    Ok(ops::readable(registry)?.matrix(&options)?)
 }
 
 /// A part for each matrix. A project's only one is the same matrix wherever its registry has moved.

@@ -8,7 +8,7 @@ mod progress;
 mod report;
 pub(crate) mod sheet;
 #[cfg(feature = "full")]
-pub(crate) mod update;
+mod update;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -168,8 +168,19 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         #[cfg(feature = "full")]
         Some(Command::Update(args)) => update::run(args),
         #[cfg(not(feature = "full"))]
-        Some(_) => crate::heavy::delegate("Measuring datasets"),
+        Some(_) => crate::heavy::needed("Measuring datasets"),
     }
+}
+
+/// Measures a registry's stale datasets that are on this machine.
+#[cfg(feature = "full")]
+pub(crate) fn measure_local(sheet: &mut sheet::Sheet) -> Result<Outcome> {
+    update::refresh(sheet, &update::Scope::default(), |_| Ok(()))
+}
+
+#[cfg(not(feature = "full"))]
+pub(crate) fn measure_local(_: &mut sheet::Sheet) -> Result<Outcome> {
+    crate::heavy::needed("Measuring the datasets that changed")
 }
 
 fn print_table() -> Result<Outcome> {

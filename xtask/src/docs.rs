@@ -1,18 +1,19 @@
 //! `docs`: writing or checking every generated file of the project.
 
-use std::fmt::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use opsheet_base::Error;
 use opsheet_base::generated::{self, Output, Part, Planned};
+use opsheet_base::markdown::NOTICE;
 use opsheet_base::text::{count, normalize, printable};
 use opsheet_ops::Matrix;
-use similar::TextDiff;
+use similar::{DiffTag, TextDiff};
 
-use crate::datasets::sheet::Sheet;
+use crate::datasets::sheet::{Check, Sheet};
 use crate::project::{OutputConfig, Project};
-use crate::{Outcome, api, console, ops};
+use crate::{Outcome, annotations, api, console, manual, ops};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet docs\n  opsheet docs --check")]
@@ -22,80 +23,131 @@ pub(crate) struct Args {
     check: bool,
 }
 
-#[cfg_attr(not(feature = "full"), expect(unused_mut, reason = "only measuring changes the figures"))]
+/// What a project's generated files should hold, and how its figures stand.
+pub(crate) struct Plan {
+    files: Vec<Planned>,
+    /// All but those of the datasets, which measuring changes.
+    outputs: Vec<Output>,
+    sheets: Vec<Sheet>,
+    checks: Vec<Check>,
+    /// How much each registry has, in words.
+    counts: Vec<String>,
+}
+
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    let project = Project::find()?.ok_or_else(Project::missing)?;
-    let mut sheets = Sheet::all(&project)?;
-    let (mut outputs, mut counts) = (Vec::new(), Vec::new());
-    for config in &project.matrices {
-        let (registry, options) = project.registry(config)?;
-        let matrix = ops::readable(registry)?.matrix(&options)?;
-        ops::warn_of_unknown_names(&matrix);
-        counts.push(count(matrix.operators.len(), "operator"));
-        for output in config.outputs() {
-            outputs.push(matrix_output(&matrix, output, &project.command)?);
-        }
-    }
-    for config in &project.apis {
-        let (output, items) = api::kept(&project, config)?;
-        outputs.push(output);
-        counts.push(count(items, "public item"));
-    }
-    let mut checks = Vec::new();
-    for sheet in &sheets {
-        counts.push(count(sheet.registry.datasets.len(), "dataset"));
-        checks.push(sheet.check(&project)?);
-    }
-    let plan = |sheets: &[Sheet]| -> Result<_> {
-        let mut all = outputs.clone();
-        for sheet in sheets {
-            all.extend(sheet.outputs(&project)?);
-        }
-        Ok(generated::plan(&project.root, all)?)
+    let result = || {
+        let project = Project::find()?.ok_or_else(Project::missing)?;
+        // A missing marker should show before hours of measuring.
+        let plan = Plan::new(&project)?;
+        if args.check { plan.check(&project, &project.root) } else { plan.write(&project) }
     };
-    // A missing marker should show before hours of measuring.
-    let (mut files, mut outcome) = (plan(&sheets)?, Outcome::Success);
-    if !args.check && checks.iter().any(|check| check.has_local_work) {
-        #[cfg(not(feature = "full"))]
-        return crate::heavy::delegate("Measuring the datasets that changed");
-        #[cfg(feature = "full")]
+    result().inspect_err(|error| {
+        if let Some((error, file)) =
+            error.downcast_ref::<Error>().and_then(|error| Some((error, error.file()?)))
         {
-            use crate::datasets::update::{Scope, refresh};
-            for (sheet, check) in sheets.iter_mut().zip(&mut checks).filter(|(_, check)| check.has_local_work)
-            {
-                outcome = outcome.max(refresh(sheet, &Scope::default(), |_| Ok(()))?);
-                *check = sheet.check(&project)?;
-            }
-            files = plan(&sheets)?;
+            let _ = annotations::error(file, error.line(), "opsheet", &error.to_string());
         }
+    })
+}
+
+impl Plan {
+    pub(crate) fn new(project: &Project) -> Result<Self> {
+        let sheets = Sheet::all(project)?;
+        let (mut outputs, mut counts) = (Vec::new(), Vec::new());
+        for config in &project.matrices {
+            let matrix = ops::matrix(project, config)?;
+            ops::warn_of_unknown_names(&matrix);
+            counts.push(count(matrix.operators.len(), "operator"));
+            for output in config.outputs() {
+                outputs.push(matrix_output(&matrix, output, &project.command)?);
+            }
+        }
+        for config in &project.apis {
+            let (output, items) = api::kept(project, config)?;
+            outputs.push(output);
+            counts.push(count(items, "public item"));
+        }
+        if let Some(path) = project.reference.clone() {
+            let text = manual::reference(&project.command);
+            outputs.push(Output { path, part: Part::WholeStartingWith(NOTICE), text });
+        }
+        counts.extend(sheets.iter().map(|sheet| count(sheet.registry.datasets.len(), "dataset")));
+        let mut plan = Self { files: Vec::new(), outputs, sheets, checks: Vec::new(), counts };
+        plan.add_datasets(project)?;
+        Ok(plan)
     }
-    for check in &checks {
-        outcome = outcome.max(check.tell());
+
+    fn add_datasets(&mut self, project: &Project) -> Result<()> {
+        self.checks = self.sheets.iter().map(|sheet| sheet.check(project)).collect::<Result<_>>()?;
+        let mut all = self.outputs.clone();
+        for sheet in &self.sheets {
+            all.extend(sheet.outputs(project)?);
+        }
+        self.files = generated::plan(&project.root, all)?;
+        Ok(())
     }
-    let stale: Vec<_> = files.iter().filter(|file| file.is_stale()).collect();
-    if args.check && !stale.is_empty() {
-        console::print(&stale.iter().map(|file| diff(file)).collect::<String>())?;
+
+    /// Shows what is stale. Annotations name the files from `root`, since the project may be a temporary copy.
+    pub(crate) fn check(&self, project: &Project, root: &Path) -> Result<Outcome> {
+        let mut outcome = Outcome::Success;
+        for (check, config) in self.checks.iter().zip(&project.datasets) {
+            outcome = outcome.max(check.tell());
+            for fault in check.faults() {
+                annotations::error(&root.join(config.registry()), None, "Stale figure", fault)?;
+            }
+        }
+        let stale: Vec<_> = self.files.iter().filter(|file| file.is_stale()).collect();
+        if stale.is_empty() {
+            return Ok(self.sum_up(outcome));
+        }
+        let command = printable(&project.command);
+        for file in &stale {
+            let (diff, line) = diff(file);
+            console::print(&annotations::inert(diff))?;
+            let message =
+                format!("This file differs from what the source gives. Run `{command}`, and commit it.");
+            annotations::error(&root.join(&file.name), line, "Stale generated file", &message)?;
+        }
         for file in &stale {
             console::tell(format_args!("stale: {}", printable(&file.name)));
         }
-        console::tell(format_args!(
-            "Run `{}` to update {}.",
-            printable(&project.command),
-            count(stale.len(), "file")
-        ));
-        return Ok(outcome.max(Outcome::Finding));
+        console::tell(format_args!("Run `{command}` to update {}.", count(stale.len(), "file")));
+        Ok(outcome.max(Outcome::Finding))
     }
-    generated::write(&files)?;
-    for file in &stale {
-        console::tell(format_args!("wrote {}", printable(&file.name)));
+
+    fn write(mut self, project: &Project) -> Result<Outcome> {
+        let measured = self.measure(project)?;
+        let outcome = self.checks.iter().map(Check::tell).fold(measured, Outcome::max);
+        generated::write(&self.files)?;
+        for file in self.files.iter().filter(|file| file.is_stale()) {
+            console::tell(format_args!("wrote {}", printable(&file.name)));
+        }
+        Ok(self.sum_up(outcome))
     }
-    let result = if outcome == Outcome::Success {
-        format!("{} up to date", count(files.len(), "file"))
-    } else {
-        "some figures are stale".to_owned()
-    };
-    console::tell(format_args!("{}; {result}", counts.join(", ")));
-    Ok(outcome)
+
+    /// Measures the local datasets that are stale.
+    fn measure(&mut self, project: &Project) -> Result<Outcome> {
+        let mut outcome = Outcome::Success;
+        if self.checks.iter().any(|check| check.has_local_work) {
+            for (sheet, _) in
+                self.sheets.iter_mut().zip(&self.checks).filter(|(_, check)| check.has_local_work)
+            {
+                outcome = outcome.max(crate::datasets::measure_local(sheet)?);
+            }
+            self.add_datasets(project)?;
+        }
+        Ok(outcome)
+    }
+
+    fn sum_up(&self, outcome: Outcome) -> Outcome {
+        let result = if outcome == Outcome::Success {
+            format!("{} up to date", count(self.files.len(), "file"))
+        } else {
+            "some figures are stale".to_owned()
+        };
+        console::tell(format_args!("{}; {result}", self.counts.join(", ")));
+        outcome
+    }
 }
 
 fn matrix_output(matrix: &Matrix, config: OutputConfig, command: &str) -> Result<Output> {
@@ -116,16 +168,15 @@ fn matrix_output(matrix: &Matrix, config: OutputConfig, command: &str) -> Result
     Ok(Output { path: config.path, part, text })
 }
 
-/// A unified diff from what the file holds to what it should.
-fn diff(file: &Planned) -> String {
+/// A unified diff from what the file holds to what it should, and the first line that differs.
+fn diff(file: &Planned) -> (String, Option<usize>) {
     let (old, new) = (normalize(file.old.as_deref().unwrap_or_default()), normalize(&file.new));
     // Past the time limit the diff is still right, only longer.
     let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*old, &*new);
     let before = if file.old.is_some() { format!("a/{}", file.name) } else { "/dev/null".into() };
     let unified =
         lines.unified_diff().context_radius(2).header(&before, &format!("b/{}", file.name)).to_string();
-    unified.lines().fold(String::new(), |mut shown, line| {
-        let _ = writeln!(shown, "{}", printable(line));
-        shown
-    })
+    let first = lines.ops().iter().find(|step| step.tag() != DiffTag::Equal);
+    let line = first.map(|step| (step.old_range().start + 1).min(old.lines().count().max(1)));
+    (unified.lines().map(console::diff_line).collect(), line)
 }

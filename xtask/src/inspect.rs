@@ -41,5 +41,5 @@ pub(crate) struct Args {
 
 #[cfg(not(feature = "full"))]
 pub(crate) fn run(_: &Args) -> anyhow::Result<crate::Outcome> {
-    crate::heavy::delegate("`inspect`")
+    crate::heavy::needed("`inspect`")
 }

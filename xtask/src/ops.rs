@@ -1,7 +1,7 @@
 //! `ops`: printing an operator matrix, explaining one operator, and showing the recipes.
 
 mod audit;
-mod compare;
+pub(crate) mod compare;
 pub(crate) mod csv;
 pub(crate) mod diff;
 mod explain;
@@ -16,7 +16,7 @@ use clap::{Subcommand, ValueEnum};
 use opsheet_base::text::printable;
 use opsheet_ops::{Matrix, Options, Registry, Source, Standard, recipe_names, recipe_text};
 
-use crate::project::Project;
+use crate::project::{MatrixConfig, Project};
 use crate::{Outcome, console};
 
 const EXAMPLES: &str = "Examples:
@@ -178,6 +178,12 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     Ok(outcome)
 }
 
+/// One of a project's matrices.
+pub(crate) fn matrix(project: &Project, config: &MatrixConfig) -> Result<Matrix> {
+    let (registry, options) = project.registry(config)?;
+    Ok(readable(registry)?.matrix(&options)?)
+}
+
 pub(crate) fn warn_of_unknown_names(matrix: &Matrix) {
     for unknown in matrix.coverage.iter().flat_map(|coverage| &coverage.unknown) {
         console::tell(format_args!("warning: {}", printable(&unknown.to_string())));
@@ -194,7 +200,7 @@ pub(crate) fn loose(name: &str) -> String {
 pub(crate) fn readable(registry: Registry) -> Result<Registry> {
     #[cfg(not(feature = "full"))]
     if registry.is_python() {
-        crate::heavy::delegate("Reading Python")?;
+        return crate::heavy::needed("Reading Python");
     }
     Ok(registry)
 }

@@ -16,14 +16,15 @@ const CONFIG: &str = "opsheet.toml";
 const HIDDEN_CONFIG: &str = ".opsheet.toml";
 /// The newest format of `opsheet.toml`.
 const VERSION: u32 = 1;
-const DEFAULT_REGISTRY: &str = "ops/ops.toml";
-const DEFAULT_PAGE: &str = "docs/op_matrix.md";
+pub(crate) const DEFAULT_REGISTRY: &str = "ops/ops.toml";
+pub(crate) const DEFAULT_PAGE: &str = "docs/op_matrix.md";
 pub(crate) const DEFAULT_DATASETS: &str = "datasets/datasets.toml";
 const DEFAULT_DATASETS_PAGE: &str = "docs/datasets.md";
 /// A kept snapshot is the same on every machine, so it isn't for the host.
 const DEFAULT_TARGET: &str = "x86_64-unknown-linux-gnu";
-#[cfg(feature = "full")]
 pub(crate) const DEFAULT_BENCH: &str = "bench/bench.toml";
+/// The files of which one makes a folder a project's root.
+pub(crate) const MARKS: [&str; 4] = [CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS];
 
 pub(crate) struct Project {
     /// Relative to the current folder, so that errors show short paths.
@@ -33,6 +34,9 @@ pub(crate) struct Project {
     pub(crate) matrices: Vec<MatrixConfig>,
     pub(crate) datasets: Vec<DatasetsConfig>,
     pub(crate) apis: Vec<ApiConfig>,
+    /// The page for opsheet's own commands, from the root.
+    pub(crate) reference: Option<PathBuf>,
+    pub(crate) site: SiteConfig,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,11 +46,23 @@ struct Config {
     _version: Option<u32>,
     command: Option<String>,
     bench: Option<PathBuf>,
+    reference: Option<PathBuf>,
     ops: OneOrMany<MatrixConfig>,
     datasets: OneOrMany<DatasetsConfig>,
     api: OneOrMany<ApiConfig>,
     /// By the package's name.
     python: BTreeMap<String, PythonConfig>,
+    site: SiteConfig,
+}
+
+/// The `[site]` table.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SiteConfig {
+    pub(crate) title: Option<String>,
+    pub(crate) output: Option<PathBuf>,
+    pub(crate) compare: OneOrMany<String>,
+    pub(crate) source_url: Option<String>,
 }
 
 /// An `[[api]]` entry: one kept snapshot. Its other keys are those of [`Settings`].
@@ -106,11 +122,15 @@ pub(crate) struct OutputConfig {
 impl Project {
     /// The nearest that has `opsheet.toml` or a registry in its usual place.
     pub(crate) fn find() -> Result<Option<Self>> {
-        nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]).map(Self::open).transpose()
+        Self::root().map(Self::open).transpose()
+    }
+
+    /// Its root alone, for which no file is read.
+    pub(crate) fn root() -> Option<PathBuf> {
+        nearest_with(&MARKS)
     }
 
     /// The root and the file of the nearest project's benchmarks. Such a project needs no registry.
-    #[cfg(feature = "full")]
     pub(crate) fn find_bench() -> Result<Option<(PathBuf, PathBuf)>> {
         let Some(root) = nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_BENCH]) else { return Ok(None) };
         let named = Config::read(&config_file(&root))?.bench;
@@ -128,12 +148,12 @@ impl Project {
 
     pub(crate) fn missing() -> Error {
         Error::new(format_args!("there is no {DEFAULT_REGISTRY}, {DEFAULT_DATASETS} or {CONFIG} here or in a folder above"))
-            .help("write one, or read a runtime with `opsheet ops --recipe NAME`; `opsheet ops recipes` lists the recipes")
+            .help("`opsheet init` writes one. Or read a runtime with `opsheet ops --recipe NAME`; `opsheet ops recipes` lists the recipes")
     }
 
     pub(crate) fn open(root: PathBuf) -> Result<Self> {
         let project = Self::at(root)?;
-        if project.matrices.is_empty() && project.datasets.is_empty() && project.apis.is_empty() {
+        if project.is_empty() {
             let cause =
                 format!("this names no registry, and there is no {DEFAULT_REGISTRY} or {DEFAULT_DATASETS}");
             return Err(Error::new(cause).in_file(project.config_file()));
@@ -143,8 +163,7 @@ impl Project {
 
     /// The nearest project, or else the nearest Cargo package as one that has no registry.
     pub(crate) fn find_any() -> Result<Self> {
-        let root = nearest_with(&[CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS]);
-        Self::at(root.or_else(|| nearest_with(&["Cargo.toml"])).unwrap_or_else(|| ".".into()))
+        Self::at(Self::root().or_else(|| nearest_with(&["Cargo.toml"])).unwrap_or_else(|| ".".into()))
     }
 
     /// The project in a folder, which may have nothing to generate.
@@ -171,7 +190,19 @@ impl Project {
         let command = config
             .command
             .unwrap_or_else(|| if has_xtask { "cargo xtask docs" } else { "opsheet docs" }.into());
-        Ok(Self { root, command, matrices, datasets, apis: config.api.0 })
+        let (apis, reference, site) = (config.api.0, config.reference, config.site);
+        Ok(Self { root, command, matrices, datasets, apis, reference, site })
+    }
+
+    /// Whether it has nothing to generate.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.matrices.is_empty() && self.datasets.is_empty() && self.apis.is_empty()
+    }
+
+    /// The words that start any of opsheet's commands here. Its `command` may be another program's, as `make docs` is.
+    pub(crate) fn program(&self) -> &str {
+        let start = self.command.trim().strip_suffix(" docs");
+        start.filter(|start| start.contains("xtask") || start.contains("opsheet")).unwrap_or("opsheet")
     }
 
     /// A path from the root, as one from the current folder.

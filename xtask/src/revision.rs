@@ -70,9 +70,17 @@ impl Past {
 
     /// Makes an error name the revision, and files by their paths in the repository.
     pub(crate) fn explain<T>(&self, result: Result<T>) -> Result<T> {
-        let top = self.top.display().to_string();
         result
-            .map_err(|error| anyhow!(format!("{error:#}").replace(&format!("{top}/"), "").replace(&top, ".")))
+            .map_err(|error| without_folder(error, &self.top))
             .with_context(|| format!("at `{}`", printable(&self.revision.word)))
     }
+}
+
+/// Makes an error name files from the top of a temporary folder.
+pub(crate) fn without_folder(error: anyhow::Error, top: &Path) -> anyhow::Error {
+    if error.is::<crate::heavy::Needed>() {
+        return error;
+    }
+    let top = top.display().to_string();
+    anyhow!(format!("{error:#}").replace(&format!("{top}/"), "").replace(&top, "."))
 }

@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use opsheet_base::text::printable;
+use opsheet_base::text::{count, printable};
 use opsheet_base::toml_file::TomlFile;
-use opsheet_base::{Error, generated, paths};
+use opsheet_base::{Error, generated, html, paths};
 use opsheet_bench::compare::Threshold;
 use opsheet_bench::config::Config;
 use opsheet_bench::export;
 use opsheet_bench::history::{History, points_at};
 use opsheet_bench::samples::Samples;
 
-use super::{CompareArgs, ExportArgs, Format, ReportArgs, ResultsArgs, VerdictArgs};
+use super::{CompareArgs, Drawn, ExportArgs, Format, ReportArgs, ResultsArgs, VerdictArgs};
 use crate::project::Project;
 use crate::{Outcome, console};
 
@@ -72,9 +72,21 @@ pub(super) fn report(args: &ReportArgs) -> Result<Outcome> {
     };
     let page = opsheet_bench::report::render(&setting.points(&sources)?, setting.thresholds())?;
     let output = args.output.clone().unwrap_or_else(|| folder.join("report.html"));
-    write(&output, &page)?;
+    write(&output, &html::page(&page, ""))?;
     console::tell(format_args!("wrote {}", printable(&output.to_string_lossy())));
     Ok(Outcome::Success)
+}
+
+/// The project's recorded runs, if it has any.
+pub(crate) fn history() -> Result<Option<Drawn>> {
+    let setting = Setting::find(&ResultsArgs { folder: None })?;
+    if !History::exists(&setting.results) {
+        return Ok(None);
+    }
+    let points = setting.points(&[])?;
+    let summary =
+        format!("The measurements of {}, and what changed between them.", count(points.len(), "commit"));
+    Ok(Some(Drawn { summary, content: opsheet_bench::report::render(&points, setting.thresholds())? }))
 }
 
 pub(super) fn export(args: &ExportArgs) -> Result<Outcome> {

@@ -12,7 +12,7 @@ use opsheet_bench::phases::Tap;
 use opsheet_bench::{Invocation, Job, Log, Measured, OUTPUT_VARIABLE, check_topic};
 
 use super::{CargoArgs, CcArgs, WrapArgs};
-use crate::{Command, Outcome, console};
+use crate::{Chosen, Outcome, console};
 
 /// Runs as a wrapper if this program was started in a compiler's place: by a link named `leanir` or like `opsheet-gcc`,
 /// or by the Cargo of `bench cargo`.
@@ -29,7 +29,7 @@ pub(crate) fn stand_in() -> Option<Result<Outcome>> {
         return Some(cc(&CcArgs { output: None, root: None, no_phases: false, command }));
     }
     // A build script or a test may use opsheet itself.
-    let is_own = |word: &str| word.starts_with('-') || word == "help" || Command::has_subcommand(word);
+    let is_own = |word: &str| word.starts_with('-') || word == "help" || Chosen::has_subcommand(word);
     (opsheet_bench::cargo::is_called_by_cargo() && !arguments.first()?.to_str().is_some_and(is_own))
         .then(|| end(&opsheet_bench::cargo::measure_rustc(arguments)?, None))
 }

@@ -33,6 +33,11 @@ impl Check {
         self.remarks.iter().for_each(console::tell);
         self.outcome
     }
+
+    /// The remarks that make it fail.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = &str> {
+        self.remarks.iter().map(String::as_str).filter(|remark| !remark.starts_with("note:"))
+    }
 }
 
 impl Sheet {
@@ -72,7 +77,7 @@ impl Sheet {
         let mut check = Check { has_local_work: false, remarks: Vec::new(), outcome: Success };
         let (tokenizer, mut unmeasured) = (self.registry.known_tokenizer(&self.lock)?, 0);
         let docs = printable(&project.command);
-        let update = format!("{}datasets update", docs.strip_suffix("docs").unwrap_or("opsheet "));
+        let update = format!("{} datasets update", printable(project.program()));
         for dataset in &self.registry.datasets {
             let state =
                 self.registry.state(dataset, self.lock.datasets.get(dataset.name()), tokenizer.as_ref());

@@ -9,37 +9,37 @@ use opsheet_ops::{Matrix, Standard, Status};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct Comparison<'c> {
+pub(crate) struct Comparison<'c> {
     /// Whose operators all have a row, if a runtime names ONNX as its standard.
-    standard: Option<String>,
-    runtimes: Vec<Totals<'c>>,
+    pub(crate) standard: Option<String>,
+    pub(crate) runtimes: Vec<Totals<'c>>,
     operators: Vec<Row>,
 }
 
 /// Over the standard's rows, or all if there is none.
 #[derive(Serialize)]
-struct Totals<'t> {
+pub(crate) struct Totals<'t> {
     name: &'t str,
-    supported: usize,
-    limited: usize,
-    missing: usize,
+    pub(crate) supported: usize,
+    pub(crate) limited: usize,
+    pub(crate) missing: usize,
     /// The other rows that it has.
     extensions: usize,
 }
 
 #[derive(Serialize)]
-struct Row {
-    name: String,
-    domain: Option<String>,
+pub(crate) struct Row {
+    pub(crate) name: String,
+    pub(crate) domain: Option<String>,
     /// Whether the standard has it, and hasn't withdrawn it.
     standard: bool,
     /// In the order of the runtimes.
-    support: Vec<Support>,
+    pub(crate) support: Vec<Support>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Support {
+pub(crate) enum Support {
     Supported,
     Limited,
     /// Or only a stub.
@@ -47,7 +47,7 @@ enum Support {
 }
 
 impl<'c> Comparison<'c> {
-    pub(super) fn new(runtimes: &'c [(&'c str, Matrix)]) -> Self {
+    pub(crate) fn new(runtimes: &'c [(&'c str, Matrix)]) -> Self {
         let onnx = Standard::onnx();
         let is_onnx = |(_, matrix): &(&str, Matrix)| {
             matrix.coverage.as_ref().is_some_and(|coverage| coverage.standard == onnx.name())
@@ -119,6 +119,11 @@ impl<'c> Comparison<'c> {
         }
     }
 
+    /// The rows that the totals count, and the others.
+    pub(crate) fn groups(&self) -> (Vec<&Row>, Vec<&Row>) {
+        self.operators.iter().partition(|row| row.standard || self.standard.is_none())
+    }
+
     pub(super) fn markdown(&self) -> String {
         let names: Vec<_> = self.runtimes.iter().map(|runtime| text(runtime.name)).collect();
         let header =
@@ -128,8 +133,7 @@ impl<'c> Comparison<'c> {
                 .chain(self.runtimes.iter().map(|runtime| count(runtime).to_string()))
                 .collect()
         };
-        let (standard, others): (Vec<_>, Vec<_>) =
-            self.operators.iter().partition(|row| row.standard || self.standard.is_none());
+        let (standard, others) = self.groups();
         let mut totals = vec![
             total("Supported", |all| all.supported),
             total("Limited", |all| all.limited),
@@ -147,11 +151,7 @@ impl<'c> Comparison<'c> {
             .filter(|(_, rows)| !rows.is_empty())
         {
             let cells = |row: &Row| {
-                let domain = row
-                    .domain
-                    .as_deref()
-                    .filter(|&domain| domain != "ai.onnx")
-                    .map(|domain| format!(" ({})", code(domain)));
+                let domain = row.other_domain().map(|domain| format!(" ({})", code(domain)));
                 let support = row.support.iter().map(|support| {
                     if *support == Support::Missing { "**missing**" } else { support.word() }.to_owned()
                 });
@@ -195,8 +195,15 @@ impl<'c> Comparison<'c> {
     }
 }
 
+impl Row {
+    /// Its domain, unless that goes without saying.
+    pub(crate) fn other_domain(&self) -> Option<&str> {
+        self.domain.as_deref().filter(|&domain| domain != "ai.onnx")
+    }
+}
+
 impl Support {
-    fn word(self) -> &'static str {
+    pub(crate) fn word(self) -> &'static str {
         ["supported", "limited", "missing"][self as usize]
     }
 }

@@ -9,10 +9,16 @@ mod changes;
 mod datasets;
 mod docs;
 mod drift;
+#[cfg(unix)]
+mod hook;
+#[cfg(feature = "full")]
+mod init;
 #[cfg(feature = "full")]
 mod inspect;
+mod manual;
 mod ops;
 mod runtimes;
+mod site;
 mod stored;
 
 use std::collections::BTreeMap;
@@ -83,6 +89,8 @@ impl Project {
             }
         }
         command
+            .env_remove("GITHUB_ACTIONS")
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("XDG_CACHE_HOME", self.around.path().join("cache"))
             .env("HF_ENDPOINT", "none")
             .env("MODELSCOPE_ENDPOINT", "none");

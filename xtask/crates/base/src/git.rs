@@ -1,5 +1,7 @@
 //! A git repository's revisions, and temporary checkouts of them that leave the user's alone.
 
+mod staged;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -8,9 +10,12 @@ use std::{fs, io};
 use xshell::Shell;
 
 use crate::{Error, Result, paths};
+pub use staged::{Staged, literal};
 
 /// What a hook's git sets, and would lead a command for another work tree to the user's.
 const LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_WORK_TREE"];
+/// What an editor's git may set, and would change the meaning of a pathspec.
+const PATHSPECS: [&str; 3] = ["GIT_GLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"];
 
 /// A work tree.
 #[derive(Debug, Clone)]
@@ -136,10 +141,21 @@ impl Repository {
     }
 
     fn git(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        self.git_with(arguments, &[], b"")
+    }
+
+    fn git_with(
+        &self,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        variables: &[(&str, &OsStr)],
+        input: &[u8],
+    ) -> Result<Vec<u8>> {
         let shell = Shell::new().map_err(Error::new)?;
         // Otherwise `status` would rewrite the user's index.
         let git = shell.cmd("git").arg("--no-optional-locks").arg("-C").arg(&self.top).args(arguments);
-        let output = LOCATIONS.iter().fold(git, xshell::Cmd::env_remove).quiet().ignore_status().output();
+        let git = LOCATIONS.iter().chain(&PATHSPECS).fold(git, xshell::Cmd::env_remove);
+        let git = git.envs(variables.iter().copied()).quiet().ignore_status();
+        let output = if input.is_empty() { git } else { git.stdin(input) }.output();
         let output = output.map_err(|error| Error::new(format_args!("can't run git: {error}")))?;
         if !output.status.success() {
             let said = String::from_utf8_lossy(&output.stderr);

@@ -113,6 +113,11 @@ impl Run {
 }
 
 impl History {
+    /// Whether runs have been recorded in a folder.
+    pub fn exists(folder: &Path) -> bool {
+        folder.join(INDEX).exists()
+    }
+
     /// Reads a folder's index. It is empty if there is none.
     ///
     /// # Errors
@@ -241,7 +246,7 @@ impl History {
 /// A file, a folder with a file a repeat, or the latest run of a folder of results.
 fn side_at(path: &Path) -> Result<Samples> {
     let mut samples = Samples::new(path.to_string_lossy());
-    if path.join(INDEX).exists() {
+    if History::exists(path) {
         let mut history = History::open(path)?;
         samples =
             Samples { label: samples.label, ..history.read(&[history.runs.last().ok_or(history.empty())?])? };
@@ -262,7 +267,7 @@ fn side_at(path: &Path) -> Result<Samples> {
 /// # Errors
 /// When they can't be read.
 pub fn points_at(path: &Path) -> Result<Vec<Samples>> {
-    if path.join(INDEX).exists() {
+    if History::exists(path) {
         let mut history = History::open(path)?;
         let mut points = history.points()?;
         points[0].problems.append(&mut history.problems);

@@ -41,11 +41,11 @@ struct Point<'d> {
     warnings: Vec<String>,
 }
 
-/// The page for some points, oldest first. Each is compared with the last one before it that has a benchmark of its.
+/// The content of the page for some points, oldest first. Each is compared with the last one before it that has a benchmark of its.
 ///
 /// # Errors
 /// Only if the data can't be JSON.
-pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
+pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<html::Content> {
     let (mut metrics, mut shown) = (BTreeMap::<_, Vec<Value>>::new(), Vec::new());
     for (number, samples) in points.iter().enumerate() {
         for (metric, series) in samples.metrics.iter().filter(|(metric, _)| setting(metric).is_none()) {
@@ -81,7 +81,8 @@ pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
         .unwrap_or_default();
     let data = Data { points: shown, overall, metrics, costs: points.last().map(Costs::of) };
     let json = serde_json::to_string(&data).map_err(Error::new)?;
-    Ok(html::page("Benchmarks", include_str!("report/body.html"), &json, include_str!("report/script.js")))
+    let (title, body) = ("Benchmarks".to_owned(), include_str!("report/body.html").to_owned());
+    Ok(html::Content { title, body, json, script: include_str!("report/script.js") })
 }
 
 impl<'d> Point<'d> {

@@ -34,9 +34,10 @@ struct Candidate<'a> {
 pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standard>) -> Result<Reading> {
     let keys = &request.registry.schema.source;
     let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
-    source::read(Input::find(folder, keys.module.as_deref(), exclude)?, |tree| {
-        read_tree(request, tree, standard)
-    })
+    source::read(
+        Input::find(folder, keys.module.as_deref().filter(|name| !name.is_empty()), exclude)?,
+        |tree| read_tree(request, tree, standard),
+    )
 }
 
 fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>) -> Result<Reading> {

@@ -134,6 +134,25 @@ impl Registry {
         }
     }
 
+    /// The folder from which a matrix's files are named. A published version is downloaded if need be.
+    ///
+    /// # Errors
+    /// When the source can't be had.
+    pub fn base_folder(&self, options: &Options) -> Result<PathBuf> {
+        Ok(self.folders(options)?.1)
+    }
+
+    /// The folder to read, and the one from which files are named.
+    fn folders(&self, options: &Options) -> Result<(PathBuf, PathBuf)> {
+        let version = self.schema.source.version.as_ref();
+        let published = version.map(|version| self.release(version.get_ref())).transpose()?;
+        if let Some(source) = options.source.as_ref().or(published.as_ref()) {
+            return source.folder(self.is_python()).map(|folder| (folder.clone(), folder));
+        }
+        let base = options.root.clone().unwrap_or_else(|| paths::folder(self.file.path()).to_owned());
+        Ok((self.own_folder(), base))
+    }
+
     fn own_folder(&self) -> PathBuf {
         let path = self.schema.source.path.as_deref().unwrap_or(Path::new("."));
         paths::clean(&paths::folder(self.file.path()).join(path))
@@ -146,14 +165,7 @@ impl Registry {
                 .in_file(self.file.path()));
         }
         wording::prepare();
-        let own = paths::folder(self.file.path());
-        let keys = &self.schema.source;
-        let published = keys.version.as_ref().map(|version| self.release(version.get_ref())).transpose()?;
-        let (folder, base) = if let Some(source) = options.source.as_ref().or(published.as_ref()) {
-            source.folder(self.is_python()).map(|folder| (folder.clone(), folder))?
-        } else {
-            (self.own_folder(), options.root.clone().unwrap_or_else(|| own.to_owned()))
-        };
+        let (folder, base) = self.folders(options)?;
         read(Request { registry: self, base: &base, explain }, &folder, 0)
     }
 }
@@ -168,15 +180,14 @@ fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
         let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
         Ok(Input { root, package: package.folder.clone(), exclude, build: None })
     };
-    let (standard, list) = Standard::of(registry)?.unzip();
+    let standard = Standard::of(registry)?;
     let mut reading = match () {
         #[cfg(feature = "python")]
         () if registry.is_python() => crate::python::read(request, folder, standard.as_ref())?,
         () => rust::read(request, input)?,
     };
     reading.standard = standard;
-    reading.files.extend(list.flatten());
-    reading.files.extend((!registry.is_recipe).then(|| registry.file.path().to_owned()));
+    reading.files.extend(registry.files());
     for entry in &registry.schema.dependency {
         if depth == MAX_DEPENDENCY_DEPTH {
             let cause = format!(

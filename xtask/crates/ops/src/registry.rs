@@ -5,10 +5,10 @@ mod patterns;
 mod schema;
 mod template;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use opsheet_base::toml_file::TomlFile;
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, paths};
 
 use crate::Source;
 
@@ -39,12 +39,34 @@ impl Registry {
         Self::of(TomlFile::read(path.as_ref())?, false)
     }
 
+    /// Takes the text of a registry, as if it were in a file. Its paths start from that file's folder.
+    ///
+    /// # Errors
+    /// When it has a mistake.
+    pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self> {
+        Self::of(TomlFile::new(file.as_ref(), opsheet_base::text::normalize(text).into_owned()), false)
+    }
+
     /// A built-in registry, by one of the [`recipe_names`](crate::recipe_names).
     ///
     /// # Errors
     /// When there is none of that name.
     pub fn recipe(name: &str) -> Result<Self> {
         Self::of(TomlFile::new(format!("recipe {name}"), crate::recipe_text(name)?.to_owned()), true)
+    }
+
+    /// Its own file and that of its standard, unless they are built in.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let own = (!self.is_recipe).then(|| self.file.path().to_owned());
+        let list = self
+            .schema
+            .standard
+            .as_ref()
+            .map(toml::Spanned::get_ref)
+            .filter(|name| !name.eq_ignore_ascii_case("onnx"));
+        own.into_iter()
+            .chain(list.map(|name| paths::clean(&paths::folder(self.file.path()).join(name))))
+            .collect()
     }
 
     /// Whether its source is Python, which needs this crate's feature `python`.

@@ -82,11 +82,11 @@ impl Standard {
         ONNX
     }
 
-    /// The one that a registry names, and its file if it has one.
-    pub(crate) fn of(registry: &Registry) -> Result<Option<(Self, Option<std::path::PathBuf>)>> {
+    /// The one that a registry names.
+    pub(crate) fn of(registry: &Registry) -> Result<Option<Self>> {
         let Some(named) = &registry.schema.standard else { return Ok(None) };
         if named.get_ref().eq_ignore_ascii_case("onnx") {
-            return Ok(Some((Self::onnx(), None)));
+            return Ok(Some(Self::onnx()));
         }
         let path = paths::clean(&paths::folder(registry.file.path()).join(named.get_ref()));
         if !path.exists() {
@@ -96,7 +96,7 @@ impl Standard {
             return Err(error.help("write `onnx`, or the path of a list with a name on each line"));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(Some((Self::parse(&name, &path, &text::read(&path)?.replace('\r', "\n"))?, Some(path))))
+        Self::parse(&name, &path, &text::read(&path)?.replace('\r', "\n")).map(Some)
     }
 
     /// A name on each line, or columns under a header that has `operator`.

@@ -187,6 +187,11 @@ impl<'a> Tree<'a> {
             .or_else(|| self.module(&format!("{}.{name}", module.name)).map(Item::Module))
     }
 
+    /// The error of the first module that didn't parse, which is then no longer the result of [`read`].
+    pub fn take_error(&self) -> Option<Error> {
+        self.error.take()
+    }
+
     /// Every file that was parsed.
     pub fn files(&self) -> BTreeSet<PathBuf> {
         let modules = self.modules.borrow();

@@ -88,6 +88,11 @@ impl<'a, 't> Evaluator<'a, 't> {
 
     fn known(&self, scope: &Scope<'a>, expression: &'a Expr) -> Option<Value<'a>> {
         let value = |expression| self.value(scope, expression);
+        let mut subjects =
+            self.registry.schema.rule.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
+        if subjects.any(|on| scope.module.is_written(expression, on)) {
+            return self.name.borrow().clone().map(Value::Text);
+        }
         Some(match expression {
             Expr::NoneLiteral(_) => Value::None,
             Expr::BooleanLiteral(truth) => Value::Bool(truth.value),

@@ -1,5 +1,6 @@
-//! Applying a registry's rules: dictionaries, decorators and calls. A loop over a known list is gone through.
+//! Applying a registry's rules: dictionaries, decorators, calls and dispatchers. A loop over a known list is gone through.
 
+mod dispatch;
 mod registration;
 mod search;
 
@@ -35,6 +36,8 @@ struct Finder<'a, 'f> {
     /// The functions and classes around.
     within: Vec<String>,
     owner: Option<Class<'a>>,
+    /// The outermost function around.
+    function: Option<Value<'a>>,
     /// The body of the innermost of them, or of the module.
     body: &'a [Stmt],
     found: Vec<Registration<'a>>,
@@ -45,7 +48,10 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
     let (registry, mut all) = (evaluator.registry, Vec::new());
     for entry in &registry.schema.rule {
         let (rule, before) = (Rc::new(entry.get_ref().clone()), all.len());
+        let words = rule.r#match.iter().flat_map(|on| on.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let longest = Vec::from_iter(words.max_by_key(|word| word.len()).map(|word| word.to_owned().into()));
         let (key, last) = match rule.kinds().next() {
+            Some(RuleKind::Match(_)) => ("match", &longest[..]),
             Some(RuleKind::Dict(pattern)) => ("dict", pattern.last()),
             Some(RuleKind::Decorator(pattern)) => ("decorator", pattern.last()),
             Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
@@ -58,6 +64,7 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
                 scope: Scope::of(module),
                 within: Vec::new(),
                 owner: None,
+                function: None,
                 body: module.body,
                 found: all,
                 error: None,
@@ -88,7 +95,9 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
                 function.arguments.positional.extend(
                     self.owner.map(Value::Instance).filter(|_| definition.parameters.includes("self")),
                 );
-                self.decorated(&definition.decorator_list, &Value::Function(function.into()));
+                let (function, around) = (Value::Function(function.into()), self.function.clone());
+                self.decorated(&definition.decorator_list, &function);
+                self.function.get_or_insert(function);
                 let outer = (self.scope.clone(), self.owner.take());
                 self.scope.parent = Some(Value::Unknown);
                 self.scope.locals.extend(
@@ -101,7 +110,7 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
                         .flat_map(|class| [("self", Value::Instance(class)), ("cls", Value::Class(class))]),
                 );
                 self.inside(&definition.name, &definition.body);
-                (self.scope, self.owner) = outer;
+                ((self.scope, self.owner), self.function) = (outer, around);
                 if self.scope.parent.is_some() && self.owner.is_none() {
                     self.scope.locals.insert(
                         definition.name.as_str(),
@@ -131,6 +140,10 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
                 self.visit_body(&each.orelse);
             }
             Stmt::If(branch) => _ = self.branches(branch),
+            Stmt::Match(choice) => {
+                self.matched(choice);
+                visitor::walk_stmt(self, statement);
+            }
             Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
                 for target in targets {
                     self.assigned(target, value);
@@ -208,7 +221,7 @@ impl<'a> Finder<'a, '_> {
         let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
         let mut doubtful = Vec::new();
         for (test, body) in std::iter::once((Some(&*branch.test), &branch.body)).chain(others) {
-            test.inspect(|test| self.visit_expr(test));
+            test.inspect(|test| self.visit_expr(test)).inspect(|test| self.tested(test));
             let holds = test.map_or(Some(true), |test| self.value(test).truth());
             match holds {
                 Some(false) => continue,

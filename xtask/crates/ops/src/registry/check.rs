@@ -66,13 +66,13 @@ impl Registry {
             );
         }
         let is_pythons = |rule: &Rule| {
-            rule.r#match.is_none()
+            rule.tuple.is_empty()
                 && rule.r#macro.is_none()
                 && rule.list.is_none()
                 && rule.name_method.is_none()
                 && rule.pattern.len() + rule.code.len() == 0
         };
-        self.demand(&schema.rule, is_pythons, "`match`, `macro`, `list`, `pattern`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator` or `call`, and `arguments`")?;
+        self.demand(&schema.rule, is_pythons, "`macro`, `list`, `pattern`, `tuple`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator`, `match` or `call`, and `arguments`")?;
         self.demand(&schema.message, |entry| entry.r#macro.is_empty(), "Python has no macros")?;
         self.demand(
             &schema.opset,

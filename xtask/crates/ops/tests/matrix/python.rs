@@ -296,3 +296,31 @@ fn a_named_call_or_decorator_carries_a_message_and_must_occur() {
     refused(&registry, "@register\ndef A(): pass", &["ops.toml:6: no operator's code has this call"]);
     check(DICT, &package("OPS = defaultdict(list, {'A': len})"), &["A"]);
 }
+
+#[test]
+fn a_chain_of_ifs_or_a_match_statement_is_a_dispatcher() {
+    let source = r#"
+POOLS = ["MaxPool", "LpPool"]
+def convert(graph):
+    for node in graph.nodes:
+        if node.kind == "Add" or "Sub" == node.kind:
+            pass
+        elif node.kind in POOLS:
+            if node.kind == "LpPool":
+                raise NotImplementedError("only p = 2")
+        elif node.name == "Other":
+            pass
+        else:
+            rare(node)
+def rare(node):
+    match node.kind:
+        case "Tile" | "Add":
+            pass
+        case "Pad":
+            assert node.static, "must be a constant"
+        case _:
+            raise NotImplementedError("unknown")
+"#;
+    let expected = ["Add", "LpPool: only p = 2", "MaxPool", "Pad: must be a constant", "Sub", "Tile"];
+    check("[source]\npackage = 'p'\n[[rule]]\nmatch = 'node.kind'\n", &package(source), &expected);
+}

@@ -110,6 +110,13 @@ impl<'a> Module<'a> {
             .replace(" )", ")")
     }
 
+    /// Whether something's source is this, but for white space.
+    pub fn is_written(&self, node: &impl Ranged, text: &str) -> bool {
+        let own = self.text.get(std::ops::Range::from(node.range())).unwrap_or_default();
+        let is_seen = |character: &char| !character.is_whitespace();
+        own.chars().filter(is_seen).eq(text.chars().filter(is_seen))
+    }
+
     /// An error where something starts.
     pub fn error(&self, node: &impl Ranged, cause: impl std::fmt::Display) -> Error {
         Error::new(cause).at(self.path, self.line(node))

@@ -1,0 +1,227 @@
+//! The arguments of a call, or an item of a list: which is the name, which is code, and the pattern that says so.
+
+use opsheet_source::rust::{segments, source_text};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::Expr;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+
+use super::bare;
+use crate::{Lead, MIN_NAMES, is_name};
+
+/// The value of a lead's `code` or `name_method` until it is known what the crate has.
+pub(super) const UNKNOWN: &str = "";
+
+#[derive(Default)]
+pub(super) struct Shape {
+    pattern: String,
+    name: Option<String>,
+    has_code: bool,
+    keys: Vec<(&'static str, Vec<String>)>,
+}
+
+impl Shape {
+    /// `register("Add", add)`, `register(Kind::Add, Box::new(Adder))`, `register::<Add>("Add")` or `register(Add::new())`.
+    pub(super) fn of(
+        generics: Option<&syn::AngleBracketedGenericArguments>,
+        arguments: &Punctuated<Expr, syn::Token![,]>,
+    ) -> Self {
+        let all: Vec<_> = arguments.iter().collect();
+        let only_type =
+            generics.filter(|generics| generics.args.len() == 1).map(|generics| &generics.args[0]);
+        let mut shape = Self::keyed(&all).unwrap_or_else(|| Self::listed(&all, false));
+        match (&all[..], only_type) {
+            (_, Some(_)) if shape.name.is_some() => {
+                (shape.pattern, shape.has_code) =
+                    (format!("<$code:ty> {}", shape.pattern.replace("$code", "$_")), true);
+            }
+            ([], Some(ty)) => shape = Self::named_by_type("<$code:ty>", source_text(ty).rsplit("::").next()),
+            ([only], _) if shape.name.is_none() => {
+                shape = Self::named_by_type("$code:expr", built(only).as_deref())
+            }
+            _ => {}
+        }
+        if shape.has_code { shape } else { Self::default() }
+    }
+
+    /// `register(Key::new("Add", "", 13), add)` or `insert(("", "Add"), add)`.
+    fn keyed(all: &[&Expr]) -> Option<Self> {
+        let [key, code] = all else { return None };
+        let (maker, parts) = match key {
+            Expr::Call(call) if text(key).is_none() => (source_text(&call.func), &call.args),
+            Expr::Tuple(tuple) => (String::new(), &tuple.elems),
+            _ => return None,
+        };
+        let inner = Self::listed(&parts.iter().collect::<Vec<_>>(), false);
+        let pattern = format!("{maker}({} $(,)?), $code:expr", inner.pattern.replace("$code", "$_"));
+        (parts.iter().any(|part| text(part).is_some()) && is_code(code)).then_some(Self {
+            pattern,
+            has_code: true,
+            ..inner
+        })
+    }
+
+    fn named_by_type(pattern: &str, name: Option<&str>) -> Self {
+        let keys = vec![("name_method", vec![UNKNOWN.into()])];
+        Self { pattern: pattern.into(), name: name.map(str::to_owned), has_code: true, keys }
+    }
+
+    /// `op!("Add", add)`, or `op!(Add)` with the name of a type. What follows the name needn't be Rust.
+    pub(super) fn of_macro(tokens: &TokenStream) -> Self {
+        if let Ok(all) = Punctuated::<Expr, syn::Token![,]>::parse_terminated.parse2(tokens.clone()) {
+            return Self::listed(&all.iter().collect::<Vec<_>>(), true);
+        }
+        let (pattern, name) = match tokens.clone().into_iter().next() {
+            Some(TokenTree::Ident(name)) => ("$name:ident $($_:tt)*", Some(name.to_string())),
+            Some(other) => {
+                ("$name:literal $($_:tt)*", syn::parse2(other.into()).ok().as_ref().and_then(text))
+            }
+            None => return Self::default(),
+        };
+        Self { pattern: pattern.into(), name, ..Self::default() }
+    }
+
+    fn listed(all: &[&Expr], takes_types: bool) -> Self {
+        let texts: Vec<_> = all.iter().map(|argument| text(argument)).collect();
+        let is_domain = |text: &str| {
+            text.is_empty() || text.starts_with("ai.") || text.starts_with("com.") || text.starts_with("org.")
+        };
+        let is_constant = |at: usize| capital(all[at], true).is_some_and(|name| name.contains("DOMAIN"));
+        let domain =
+            (0..all.len()).find(|&at| texts[at].as_deref().is_some_and(is_domain) || is_constant(at));
+        let written =
+            (0..all.len()).find(|&at| Some(at) != domain && texts[at].as_deref().is_some_and(is_name));
+        let typed = || all.iter().position(|argument| capital(argument, takes_types).is_some());
+        let Some(name) = written.or_else(typed).filter(|&at| at <= 2) else { return Self::default() };
+        let mut shape =
+            Self { name: texts[name].clone().or_else(|| capital(all[name], true)), ..Self::default() };
+        // After a name in quotes, a macro's bare name is that of a type, which needn't be imported there.
+        let ty = Some(name + 1)
+            .filter(|&at| at < all.len())
+            .filter(|&at| takes_types && written.is_some() && is_bare_type(all[at]));
+        let code = (name + 1..all.len()).rfind(|&at| ty.is_none() && is_code(all[at]));
+        // Beside a domain, a number is the version from which the registration holds.
+        let is_number =
+            |argument: &&Expr| matches!(argument, Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(_), .. }));
+        let opset = all.iter().position(is_number).filter(|_| domain.is_some());
+        let parts = all.iter().enumerate().map(|(at, argument)| match argument {
+            _ if Some(at) == domain && takes_types && texts[at].is_some() => "$domain:literal".to_owned(),
+            _ if Some(at) == domain => "$domain:expr".to_owned(),
+            _ if Some(at) == opset => "$min_opset:expr".to_owned(),
+            _ if at == name && written.is_some() && takes_types => "$name:literal".to_owned(),
+            _ if at == name && takes_types && is_bare_type(argument) => "$name:ident".to_owned(),
+            _ if at == name => "$name:expr".to_owned(),
+            _ if Some(at) == ty => "$type:ident".to_owned(),
+            _ if Some(at) == code => "$code:expr".to_owned(),
+            Expr::Assign(given) if source_text(&given.left) == "feature" => {
+                "feature = $feature:literal".to_owned()
+            }
+            _ => format!("$_{at}:expr"),
+        });
+        shape.pattern = parts.collect::<Vec<_>>().join(", ");
+        shape.has_code = code.is_some() || ty.is_some();
+        shape
+    }
+
+    pub(super) fn lead(mut self) -> Option<Lead> {
+        let name = self.name.filter(|name| is_name(name))?;
+        if !self.pattern.contains("$code") {
+            self.keys.push(("code", vec![UNKNOWN.into()]));
+        }
+        self.keys.insert(0, ("pattern", vec![self.pattern]));
+        let without_code = Vec::from_iter((!self.has_code).then(|| name.clone()));
+        Some(Lead {
+            names: [name].into(),
+            with_code: self.has_code.into(),
+            without_code,
+            keys: self.keys,
+            ..Lead::default()
+        })
+    }
+}
+
+/// `Op { name: "Add", run: add }`.
+pub(super) fn fields(literal: &syn::ExprStruct) -> Option<Lead> {
+    let named = literal
+        .fields
+        .iter()
+        .find_map(|field| Some((field, text(&field.expr).filter(|text| is_name(text))?)));
+    let ((name, text), code) = (named?, literal.fields.iter().rfind(|field| is_code(&field.expr))?);
+    let pattern =
+        format!("{}: $name:expr, {}: $code:expr", source_text(&name.member), source_text(&code.member));
+    Shape { pattern, name: Some(text), has_code: true, keys: Vec::new() }.lead()
+}
+
+/// `Add, Sub`, `"Add" => add, ...` or `("Add", add), ...`.
+pub(super) fn list(items: &impl ToTokens) -> Option<Lead> {
+    let tokens: Vec<_> = items.to_token_stream().into_iter().collect();
+    let is_separator =
+        |token: &TokenTree| matches!(token, TokenTree::Punct(mark) if ",;".contains(mark.as_char()));
+    let mut lead: Option<Lead> = None;
+    for mut item in tokens.split(is_separator).filter(|item| !item.is_empty()) {
+        while let [TokenTree::Punct(_), TokenTree::Group(attribute), rest @ ..] = item
+            && attribute.delimiter() == Delimiter::Bracket
+        {
+            item = rest;
+        }
+        let is_arrow = |pair: &[TokenTree]| pair.iter().map(ToString::to_string).eq(["=", ">"]);
+        let arrow = item.windows(2).position(is_arrow);
+        let first: Expr = syn::parse2(item[..arrow.unwrap_or(item.len())].iter().cloned().collect()).ok()?;
+        let shape = match &first {
+            Expr::Tuple(tuple) => {
+                let inner = Shape::listed(&tuple.elems.iter().collect::<Vec<_>>(), false);
+                Shape { pattern: format!("({} $(,)?)", inner.pattern), ..inner }
+            }
+            _ => {
+                let pattern = if arrow.is_some() { "$name:expr => $code:expr" } else { "$name:expr" };
+                let name = text(&first).or_else(|| capital(&first, true));
+                Shape { pattern: pattern.into(), name, has_code: arrow.is_some(), keys: Vec::new() }
+            }
+        };
+        let one = shape.lead()?;
+        match &mut lead {
+            Some(lead) => lead.join(one),
+            None => lead = Some(one),
+        }
+    }
+    lead.filter(|lead| lead.names.len() >= MIN_NAMES)
+}
+
+fn text(expr: &Expr) -> Option<String> {
+    match bare(expr) {
+        Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+        Expr::Call(call) if source_text(&call.func) == "String::from" => text(call.args.first()?),
+        _ => None,
+    }
+}
+
+/// The last name of `Kind::Add`, or of `Add` if that may stand alone.
+fn capital(expr: &Expr, alone: bool) -> Option<String> {
+    let Expr::Path(value) = bare(expr) else { return None };
+    let mut path = segments(&value.path);
+    path.pop().filter(|last| last.starts_with(char::is_uppercase) && (alone || !path.is_empty()))
+}
+
+fn is_bare_type(expr: &Expr) -> bool {
+    matches!(expr, Expr::Path(value) if value.path.get_ident().is_some()) && capital(expr, true).is_some()
+}
+
+/// The type of which an expression makes a value: `Add`, `Add::new()` or `Box::new(Add { .. })`.
+fn built(expr: &Expr) -> Option<String> {
+    let path = match bare(expr) {
+        Expr::Call(call) if let Expr::Path(called) = &*call.func => match &segments(&called.path)[..] {
+            [.., holder, _] if ["Arc", "Box", "Rc"].contains(&&**holder) => return built(call.args.first()?),
+            _ => &called.path,
+        },
+        Expr::Struct(literal) => &literal.path,
+        Expr::Path(value) => &value.path,
+        _ => return None,
+    };
+    segments(path).into_iter().find(|name| name.starts_with(char::is_uppercase))
+}
+
+fn is_code(expr: &Expr) -> bool {
+    matches!(bare(expr), Expr::Path(_) | Expr::Closure(_) | Expr::Call(_) | Expr::Struct(_))
+        && text(expr).is_none()
+}

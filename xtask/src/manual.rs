@@ -1,0 +1,139 @@
+//! What describes the program itself: shell completions, the schemas of its files, and the reference of its commands.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use clap::{Arg, Command, CommandFactory, ValueEnum};
+use clap_complete::Shell;
+use opsheet_base::markdown::{code, notice, table};
+
+use crate::{Cli, Outcome, console};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsheet completions bash > ~/.local/share/bash-completion/completions/opsheet
+  opsheet completions zsh > ~/.zfunc/_opsheet
+  opsheet completions fish > ~/.config/fish/completions/opsheet.fish")]
+pub(crate) struct CompletionsArgs {
+    /// The shell.
+    shell: Shell,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  opsheet schema ops > ops/ops.schema.json")]
+pub(crate) struct SchemaArgs {
+    /// The file, without `.toml`.
+    file: Described,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Described {
+    Opsheet,
+    Ops,
+    Datasets,
+    Bench,
+}
+
+pub(crate) fn completions(args: &CompletionsArgs) -> Result<Outcome> {
+    // The generator panics if its writer fails, as a closed pipe does.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "opsheet", &mut script);
+    console::print(&String::from_utf8(script)?)?;
+    Ok(Outcome::Success)
+}
+
+pub(crate) fn schema(args: &SchemaArgs) -> Result<Outcome> {
+    console::print(args.file.schema())?;
+    Ok(Outcome::Success)
+}
+
+impl Described {
+    pub(crate) fn schema(self) -> &'static str {
+        match self {
+            Self::Opsheet => include_str!("../schemas/opsheet.json"),
+            Self::Ops => include_str!("../schemas/ops.json"),
+            Self::Datasets => include_str!("../schemas/datasets.json"),
+            Self::Bench => include_str!("../schemas/bench.json"),
+        }
+    }
+}
+
+/// Every command's help as one Markdown page, under a comment that names the `command` that regenerates it.
+pub(crate) fn reference(command: &str) -> String {
+    let mut top = Cli::command();
+    top.build();
+    let mut page = format!("{}\n\n# Command-line reference\n", notice(command, "the help in the source"));
+    describe(&mut top, 0, &mut page);
+    page
+}
+
+/// The help is the program's own text, and already Markdown.
+fn describe(command: &mut Command, depth: usize, page: &mut String) {
+    let usage = command.render_usage().to_string();
+    let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
+    let (name, about) = (command.get_bin_name().unwrap_or("opsheet"), command.get_about().cloned());
+    let heading = "#".repeat(depth.max(1) + 1);
+    let _ = writeln!(page, "\n{heading} `{name}`\n\n{}.\n", about.unwrap_or_default());
+    let _ = writeln!(page, "```text\n{}\n```", usage.join("\n"));
+    let is_own = |argument: &&Arg| {
+        !["help", "version"].contains(&argument.get_id().as_str()) && !(argument.is_global_set() && depth > 1)
+    };
+    let rows: Vec<_> = command.get_arguments().filter(is_own).map(row).collect();
+    if !rows.is_empty() {
+        let _ = write!(page, "\n{}", table(&["Argument", "Meaning"], rows));
+    }
+    for paragraph in command.get_after_help().map(ToString::to_string).unwrap_or_default().split("\n\n") {
+        let _ = match paragraph.split_once(":\n  ") {
+            Some((_, examples)) => writeln!(page, "\n```sh\n{}\n```", examples.replace("\n  ", "\n")),
+            None => writeln!(page, "\n{paragraph}"),
+        };
+    }
+    for inner in command.get_subcommands_mut().filter(|inner| inner.get_name() != "help") {
+        describe(inner, depth + 1, page);
+    }
+}
+
+fn row(argument: &Arg) -> Vec<String> {
+    let short = argument.get_short().map(|letter| format!("-{letter}, ")).unwrap_or_default();
+    let mut meaning = format!("{}.", argument.get_help().cloned().unwrap_or_default());
+    if argument.get_action().takes_values() {
+        let values: Vec<_> =
+            argument.get_possible_values().iter().map(|value| code(value.get_name())).collect();
+        if !values.is_empty() {
+            let _ = write!(meaning, " One of {}.", values.join(", "));
+        }
+        if let [default] = argument.get_default_values() {
+            let _ = write!(meaning, " By default {}.", code(&default.to_string_lossy()));
+        }
+    }
+    [format!("`{short}{argument}`"), meaning].map(|cell| cell.replace('|', "\\|")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    fn check(command: &Command) {
+        let name = command.get_bin_name().unwrap_or("opsheet");
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        assert!(help.starts_with("Example") && help.contains(name), "`{name}` has no example");
+        for line in help.lines().filter_map(|line| line.strip_prefix("  opsheet ")) {
+            let words = shlex::split(line).unwrap().into_iter().take_while(|word| !word.starts_with('>'));
+            let parsed = Cli::try_parse_from(std::iter::once("opsheet".to_owned()).chain(words));
+            assert!(parsed.is_ok(), "`{line}` is bad usage");
+        }
+        for argument in command.get_arguments() {
+            assert!(argument.get_help().is_some(), "`{argument}` of `{name}` has no help");
+        }
+        command.get_subcommands().filter(|inner| inner.get_name() != "help").for_each(check);
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let mut top = Cli::command();
+        top.build();
+        check(&top);
+    }
+}

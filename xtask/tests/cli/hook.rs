@@ -1,0 +1,190 @@
+//! `hook`, through real commits.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+use std::process::Command;
+
+use crate::{Project, REGISTRY, Run, SOURCE, files};
+
+const HOOK: &str = ".git/hooks/pre-commit";
+
+/// A runtime whose page is committed.
+fn committed() -> Project {
+    let project = Project::runtime();
+    project.run("docs").exits(0);
+    project.release("v1");
+    project
+}
+
+fn hooked() -> Project {
+    let project = committed();
+    project.run("hook install").exits(0);
+    project
+}
+
+fn changed() -> String {
+    SOURCE.replace("only zeros", "only ones")
+}
+
+/// Runs a script in which `commit` is git's, and `opsheet` is on the `PATH`.
+fn sh(project: &Project, script: &str) -> Run {
+    let folder = Path::new(env!("CARGO_BIN_EXE_opsheet")).parent().unwrap();
+    let start = "git() { command git -c user.name=t -c user.email=t@example.com \"$@\"; }; commit() { git commit -qm m \"$@\"; }";
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-ec", &format!("{start}\n{script}")])
+        .current_dir(&project.root)
+        .env_remove("GITHUB_ACTIONS");
+    shell.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+    Run::of(shell.env("GIT_CONFIG_GLOBAL", "/dev/null"))
+}
+
+fn script(project: &Project, name: &str, text: &str, mode: u32) {
+    project.write(name, text);
+    fs::set_permissions(project.root.join(name), fs::Permissions::from_mode(mode)).unwrap();
+}
+
+#[test]
+fn what_is_staged_counts_and_the_work_tree_does_not() {
+    let project = hooked();
+    project.write("src/lib.rs", changed()).run("docs").exits(0);
+    let stale = ["stale: docs/op_matrix.md", "only ones", "`git add`"];
+    sh(&project, "git add src; commit").exits(1).says(&stale);
+    sh(&project, "git add docs").exits(0);
+    project.write("src/lib.rs", "{").write("ops/ops.toml", "[").write("docs/op_matrix.md", "");
+    sh(&project, "commit").exits(0).says(&["up to date"]);
+    assert_eq!(project.read("src/lib.rs"), "{");
+    sh(&project, "git add src; commit").exits(1).says(&["in what is staged: src/lib.rs:1:"]);
+}
+
+#[test]
+fn every_way_to_commit_is_checked() {
+    let project = hooked();
+    project.write("src/lib.rs", changed());
+    for how in ["commit --all", "commit src/lib.rs", "cd src; export GIT_LITERAL_PATHSPECS=1; commit lib.rs"]
+    {
+        sh(&project, how).exits(1).says(&["stale:"]);
+    }
+    sh(&project, "git checkout -q src; git rm -q docs/op_matrix.md; commit").exits(1).says(&["stale:"]);
+}
+
+#[test]
+fn a_commit_without_inputs_or_outputs_starts_no_program() {
+    let project = Project::runtime();
+    script(&project, "xtask.sh", "#!/bin/sh\necho started >&2; exec opsheet \"$@\"", 0o755);
+    project.write("opsheet.toml", "command = './xtask.sh docs'").run("docs").exits(0);
+    project.release("v1").run("hook install").exits(0);
+    let add = |name: &str| sh(&project, &format!("echo >> {name}; git add {name}; commit")).exits(0).stderr;
+    assert_eq!(add("README.md"), "");
+    assert!(add("src/lib.rs").contains("started"));
+    // A pull may bring a new output.
+    project
+        .write("opsheet.toml", "command = './xtask.sh docs'\n[[ops]]\noutputs = 'ops.csv'")
+        .run("docs")
+        .exits(0);
+    sh(&project, "git add .; commit --no-verify").exits(0);
+    sh(&project, "echo x >> ops.csv; commit --all").exits(1).says(&["stale: ops.csv"]);
+}
+
+#[test]
+fn an_existing_hook_keeps_running_and_comes_back_as_it_was() {
+    let cases = [
+        ("#!/bin/sh\nexec echo theirs $(basename $0)", 0o750, "theirs pre-commit\n"),
+        ("#!/usr/bin/awk -f\nBEGIN { print \"theirs\" }", 0o755, "theirs\n"),
+        ("#!/bin/sh\necho turned off", 0o644, ""),
+    ];
+    for (text, mode, said) in cases {
+        let project = committed();
+        script(&project, HOOK, text, mode);
+        let before = files(&project.root.join(".git/hooks"));
+        sh(&project, "opsheet hook install; opsheet hook install").exits(0);
+        assert_eq!(sh(&project, "commit --allow-empty").exits(0).stderr, said);
+        project.write("src/lib.rs", changed());
+        sh(&project, "commit --all").exits(1).says(&["stale:"]);
+        project.run("hook uninstall").exits(0);
+        assert_eq!(files(&project.root.join(".git/hooks")), before);
+        assert_eq!(project.root.join(HOOK).metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
+#[test]
+fn a_linked_hook_is_not_edited_and_its_failure_counts() {
+    let project = committed();
+    script(&project, "lint", "#!/bin/sh\nexit 1\n", 0o755);
+    symlink("../../lint", project.root.join(HOOK)).unwrap();
+    project.run("hook install").exits(0);
+    assert_eq!(project.read("lint"), "#!/bin/sh\nexit 1\n");
+    sh(&project, "commit --allow-empty").exits(1);
+    project.run("hook uninstall").exits(0);
+    assert!(project.root.join(HOOK).is_symlink());
+}
+
+#[test]
+fn a_hook_of_our_own_is_removed_whole() {
+    let project = hooked();
+    project.run("hook uninstall").exits(0).says(&["is removed"]);
+    assert!(!project.root.join(HOOK).exists());
+    project.run("hook remove").exits(0).says(&["isn't in"]);
+}
+
+#[test]
+fn hooks_path_and_linked_work_trees_are_respected() {
+    let project = committed();
+    sh(&project, "git config core.hooksPath 'my hooks'; opsheet hook install").exits(0);
+    assert!(!project.read("my hooks/pre-commit").contains(env!("CARGO_BIN_EXE_opsheet")));
+    sh(&project, "echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
+    sh(&project, "git config --unset core.hooksPath; git worktree add -q ../linked; cd ../linked; opsheet hook install").exits(0);
+    sh(&project, "cd ../linked; echo >> src/lib.rs; commit --all").exits(0);
+    sh(&project, "cd ../linked; echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
+    sh(&project, "cd ../linked; git rm -rqf ops; commit").exits(0);
+    sh(&project, "git config core.hooksPath /dev/null; opsheet hook install")
+        .exits(2)
+        .says(&["core.hooksPath"]);
+}
+
+#[test]
+fn projects_in_folders_have_a_check_each() {
+    let project = Project::empty();
+    for folder in ["a b'", "c"] {
+        project
+            .write(&format!("{folder}/ops/ops.toml"), REGISTRY)
+            .write(&format!("{folder}/src/lib.rs"), SOURCE);
+    }
+    sh(&project, "git init -q; for p in */; do (cd \"$p\"; opsheet docs; opsheet hook install); done; git add .; commit").exits(0);
+    project.write("a b'/src/lib.rs", changed());
+    sh(&project, "cd c; opsheet hook uninstall; commit --all").exits(1).says(&["stale:"]);
+}
+
+#[test]
+fn source_may_be_in_a_submodule_beside_the_repository_or_of_any_name() {
+    let project = Project::empty();
+    let root =
+        "#[path = \"../inner/a.rs\"] mod a; #[path = \"../../outside.rs\"] mod b; include!(\"../odd.in\");";
+    project.write("ops/ops.toml", REGISTRY).write("src/lib.rs", root).write("odd.in", "");
+    project.write("../outside.rs", "").write("inner/a.rs", SOURCE);
+    sh(
+        &project,
+        "git init -q; (cd inner; git init -q; git add .; commit); opsheet docs; opsheet hook install",
+    )
+    .exits(0);
+    sh(&project, "git add .; commit").exits(0).says(&["2 operators"]);
+    project.write("inner/a.rs", changed());
+    sh(&project, "(cd inner; commit --all); commit --all").exits(1).says(&["only ones"]);
+}
+
+#[cfg(feature = "full")]
+#[test]
+fn staged_data_makes_its_figure_stale() {
+    let project = Project::empty();
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("../datasets");
+    sh(
+        &project,
+        &format!(
+            "cp -r '{}' .; git init -q; opsheet docs; git add .; opsheet hook install; commit",
+            own.display()
+        ),
+    )
+    .exits(0);
+    sh(&project, "echo more >> datasets/data/notes.txt; commit --all").exits(1).says(&["whose data changed"]);
+}

@@ -1,0 +1,188 @@
+//! `init`: one small project of each shape, and published ones.
+
+use std::path::Path;
+
+use crate::{Project, files};
+
+const PAD: &str = "fn pad() { if mode != 0 { return Err(Error::Unsupported(\"only zeros\")); } }";
+const TYPES: &str = "struct AddOp; struct ReluOp; struct PadOp;
+    impl Op for AddOp { fn name(&self) -> &str { \"Add\" } } impl Op for ReluOp { fn name(&self) -> &str { \"Relu\" } }
+    impl Op for PadOp { fn name(&self) -> &str { \"Pad\" } fn run(&self) { pad() } }";
+
+fn rust(source: &str) -> Project {
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", "workspace.members = ['crates/*']")
+        .write("crates/rt/Cargo.toml", "package.name = 'rt'");
+    project.write("crates/rt/src/lib.rs", format!("{source}\n{PAD}\nfn add() {{}} fn relu() {{}}\n{TYPES}"));
+    project
+}
+
+#[track_caller]
+fn finds_the_three(project: &Project) {
+    project.run("init").says(&["3 operators (Add, Pad, Relu), 1 with limitations", "opsheet docs"]);
+    project.run("docs").exits(0);
+    assert!(project.read("docs/op_matrix.md").contains("| `Pad` | only zeros |"));
+}
+
+#[test]
+fn every_shape_of_rust_is_found() {
+    let shapes = [
+        r#"fn run(n: &Node) { match n.kind.as_str() { "Add" => add(), "Relu" => relu(), "Pad" => pad(), _ => no() } }"#,
+        "fn run(n: Kind) { match n { Kind::Add => add(), Kind::Relu(a) => relu(), Kind::Pad { .. } => pad() } }",
+        r#"fn run(n: &Node) { match (n.rank, n.kind) { (_, "Add") => add(), (_, "Relu") => relu(), (_, "Pad") => pad() } }"#,
+        r#"fn all(m: &mut Map) { m.insert("Add", add); m.insert("Relu", relu); m.insert("Pad", pad); }"#,
+        r#"fn all() { Table::new().with("Add", add).with("Relu", relu).with("Pad", pad); }"#,
+        r#"fn all(r: R) { r.put(Key::new("Add"), add); r.put(Key::new("Relu"), relu); r.put(Key::new("Pad"), pad); }"#,
+        r#"fn all(r: R) { r.add::<AddOp>("Add"); r.add::<ReluOp>("Relu"); r.add::<PadOp>("Pad"); }"#,
+        "fn all(r: R) { r.register(Box::new(AddOp)); r.register(Box::new(ReluOp)); r.register(Box::new(PadOp)); }",
+        r#"const A: [Def; 3] = [Def { id: "Add", f: add }, Def { id: "Relu", f: relu }, Def { id: "Pad", f: pad }];"#,
+        r#"static TABLE: &[(&str, F)] = &[("Add", add), ("Relu", relu), ("Pad", pad)];"#,
+        r#"fn all() { phf_map! { "Add" => add, "Relu" => relu, "Pad" => pad }; }"#,
+        "dispatch! { Add, Relu, Pad }",
+        r#"op!(Add); op!("Relu", ReluOp); op!(Pad);"#,
+    ];
+    for shape in shapes {
+        finds_the_three(&rust(shape));
+    }
+}
+
+#[test]
+fn every_shape_of_python_is_found() {
+    let shapes = [
+        "TABLE = {'Add': add, 'Relu': add, 'Pad': pad}",
+        "T = {}\nT['Add'] = add\nT['Relu'] = add\nT['Pad'] = pad",
+        "table.put('Add', add)\ntable.put('Relu', add)\ntable.put('Pad', pad)",
+        "@handles(op_type='Add')\n@handles(op_type='Relu')\ndef a(): pass\n@handles(op_type='Pad')\ndef b(): pad()",
+        "def run(n):\n    if n.kind in ('Add', 'Relu'):\n        add()\n    elif n.kind == 'Pad':\n        pad()",
+    ];
+    for (shape, file) in
+        shapes.into_iter().zip(["src/p/__init__.py", "p/__init__.py", "convert.py"].iter().cycle())
+    {
+        let project = Project::empty();
+        project.write(
+            file,
+            format!(
+                "def add(): pass\ndef pad():\n    if x: raise NotImplementedError('only zeros')\n{shape}\n"
+            ),
+        );
+        project.write("tests/__init__.py", "OPS = dict(Abs=f, Cos=f, Sin=f, Tan=f)");
+        finds_the_three(&project);
+    }
+}
+
+#[test]
+fn names_of_no_framework_are_found_where_the_code_calls_them_operators() {
+    let project = rust(
+        r#"fn run(n: &Node) { match n.op_type { "Blur" => add(), "Warp" => relu(), "Frame" => pad() } }"#,
+    );
+    project.run("init").exits(0).says(&["(Blur, Frame, Warp)"]);
+}
+
+#[test]
+fn a_project_without_a_registry_gets_no_file() {
+    let project = rust(
+        r#"fn a(c: &str) { match c { "start" => add(), "stop" => relu(), "list" => pad() } }
+           fn b(k: Kind) -> &str { match k { Kind::Add => "+", Kind::Sub => "-", Kind::Mul => "*" } }"#,
+    );
+    project.write("broken/Cargo.toml", "package.name = 'b'").write("broken/src/lib.rs", "{");
+    let before = files(&project.root);
+    project.run("init").exits(1).says(&["not searched: broken/src/lib.rs:1:", "no file is written"]);
+    assert_eq!(files(&project.root), before);
+}
+
+#[test]
+fn another_place_can_be_picked_and_nothing_is_overwritten() {
+    let project = rust(
+        r#"fn a(n: N) { match n.kind { "Add" => add(), "Relu" => relu(), "Pad" => pad(), "Abs" => pad() } }
+           fn b(n: N) { match n.kind { "Sin" => add(), "Cos" => relu(), "Tan" => pad() } }"#,
+    );
+    project.write("docs/op_matrix.md", "by hand").write("ops/ops.schema.json", "mine");
+    project.refuses("init --pick 3", &["there is no place 3"]);
+    project.run("init --print").exits(0).prints(&["function = \"a\""]).says(&["`--pick N`"]);
+    project.run("init --pick 2").exits(0).says(&["`docs` will replace docs/op_matrix.md"]);
+    assert!(project.read("ops/ops.toml").contains("function = \"b\""));
+    assert_eq!(project.read("ops/ops.schema.json") + &project.read("docs/op_matrix.md"), "mineby hand");
+    let before = files(&project.root);
+    project.run("init").exits(0).says(&["stays as it is"]);
+    assert_eq!(files(&project.root), before);
+}
+
+#[test]
+fn the_alias_joins_cargos_configuration_and_an_xtask_is_left_alone() {
+    let alias = "xtask = \"run --quiet --manifest-path xtask/Cargo.toml --\"";
+    for old in
+        ["", "[build]\njobs = 1", "[alias] # mine\nb = 'build'\n[env]\nA = 'b'\n", "alias.b = 'build'\n"]
+    {
+        let project = Project::runtime();
+        project
+            .write(".cargo/config.toml", old)
+            .run("init --xtask --from https://example.com/o#abc")
+            .exits(0)
+            .says(&["cargo xtask docs"]);
+        let new = project.read(".cargo/config.toml");
+        assert!(new.contains(alias) && old.lines().all(|line| new.contains(line)), "{new}");
+        assert!(new.parse::<toml::Table>().unwrap()["alias"].get("xtask").is_some());
+        assert!(
+            project
+                .read("xtask/Cargo.toml")
+                .contains(r#"{ git = "https://example.com/o", rev = "abc", default-features = false }"#)
+        );
+    }
+    let project = Project::runtime();
+    let before = files(&project.write("xtask/Cargo.toml", "").root);
+    project
+        .run("init --xtask --from 0.1")
+        .exits(0)
+        .says(&["opsheet = { version = \"0.1\"", "opsheet::Command"]);
+    assert_eq!(files(&project.root), before);
+}
+
+/// Without their names, so that no recipe can play a part.
+#[test]
+#[ignore = "downloads crates and wheels"]
+fn published_runtimes_are_found_by_their_shape() {
+    let crates = [
+        ("burn-onnx@0.22.0", "impl_node_codegen_dispatch", 177),
+        ("candle-onnx@0.11.1", "node.op_type", 82),
+        ("onnx-ir@0.22.0", ".register", 179),
+        ("oxionnx-ops@0.1.7", ".register", 189),
+        ("rten@0.28.0", "register_op", 161),
+        ("stonnx@0.1.3", "m.insert", 36),
+        ("tract-onnx@0.23.12", "reg.insert", 183),
+        ("tract-tensorflow@0.23.9", "reg.insert", 71),
+        ("wonnx@0.5.1", "node.get_op_type()", 80),
+    ];
+    let wheels = [("coremltools@9.0", "register_torch_op", 447), ("onnx2torch@1.5.15", "add_converter", 108)];
+    let check = |source: &Path, subject: &str, operators: usize| {
+        let project = Project::empty();
+        for (name, content) in files(source) {
+            project.write(name.to_str().unwrap(), content);
+        }
+        if source.join("Cargo.toml").exists() {
+            project.write("Cargo.toml", "package.name = 'unnamed'");
+        }
+        project.run("init").exits(0);
+        assert!(
+            project.read("ops/ops.toml").contains(&format!(" = \"{subject}\"\n")),
+            "{}",
+            project.read("ops/ops.toml")
+        );
+        project.run("docs").exits(0).says(&[&format!("{operators} operators;")]);
+    };
+    for (spec, subject, operators) in crates {
+        check(&opsheet_source::cargo::Published::parse(spec).unwrap().fetch().unwrap(), subject, operators);
+    }
+    for (spec, subject, operators) in wheels {
+        check(&opsheet_source::python::fetch(spec).unwrap(), subject, operators);
+    }
+}
+
+#[test]
+fn a_recipe_is_made_to_read_the_project() {
+    let project = Project::empty();
+    project.write("src/lib.rs", "mod eval;").write("src/eval.rs", crate::SOURCE);
+    project.refuses("init --recipe wonnx", &["matches nothing"]);
+    project.run("init --recipe candle-onnx").exits(0).says(&["2 operators"]);
+    project.run("ops").exits(0).prints(&["only zeros"]);
+}
