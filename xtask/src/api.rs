@@ -140,7 +140,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             console::print(&match if *json { ListFormat::Json } else { *format } {
                 ListFormat::Text => api.to_text(None),
                 ListFormat::Paths => {
-                    api.paths().iter().map(|path| format!("{}\n", printable(path))).collect()
+                    api.paths().iter().flat_map(|path| [printable(path), "\n".into()]).collect()
                 }
                 ListFormat::Json => console::json(&api.to_json())?,
             })?;

@@ -39,7 +39,7 @@ use commands::{Chosen, Cli, Outcome};
 /// One of opsheet's commands with its arguments, as a subcommand of clap 4.
 pub struct Command {
     name: String,
-    chosen: Chosen,
+    chosen: Box<Chosen>,
 }
 
 /// Runs this program as `opsheet`.
@@ -90,7 +90,7 @@ fn status(result: anyhow::Result<Outcome>) -> ExitCode {
 impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let name = matches.subcommand_name().unwrap_or_default().to_owned();
-        Ok(Self { name, chosen: Chosen::from_arg_matches(matches)? })
+        Ok(Self { name, chosen: Chosen::from_arg_matches(matches)?.into() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -76,7 +76,7 @@ fn describe(command: &mut Command, depth: usize, page: &mut String) {
     let _ = writeln!(page, "\n{heading} `{name}`\n\n{}.\n", about.unwrap_or_default());
     let _ = writeln!(page, "```text\n{}\n```", usage.join("\n"));
     let is_own = |argument: &&Arg| {
-        !["help", "version"].contains(&argument.get_id().as_str()) && !(argument.is_global_set() && depth > 1)
+        !(["help", "version"].contains(&argument.get_id().as_str()) || argument.is_global_set() && depth > 1)
     };
     let rows: Vec<_> = command.get_arguments().filter(is_own).map(row).collect();
     if !rows.is_empty() {

@@ -97,8 +97,9 @@ fn runtimes(project: &Project, args: &Args) -> Result<Vec<Runtime>> {
         } else {
             format!("operators-{}.html", all.len() + 1)
         };
-        let name =
-            name.unwrap_or(matrix.title.strip_suffix(" operators").unwrap_or(&matrix.title)).to_owned();
+        let name = name
+            .unwrap_or(matrix.title.trim_start_matches("Operators of ").trim_end_matches(" operators"))
+            .to_owned();
         all.push(Runtime { name, page, matrix, base: registry.base_folder(&options)? });
         Ok(())
     };

@@ -70,7 +70,7 @@ pub(super) fn uninstall(place: &Place) -> Result<()> {
     }
     match &*rest {
         CHAIN if kept.symlink_metadata().is_ok() => {
-            fs::rename(kept, &file).map_err(|error| failed(&file, &error))?
+            fs::rename(kept, &file).map_err(|error| failed(&file, &error))?;
         }
         NEW | CHAIN => fs::remove_file(&file).map_err(|error| failed(&file, &error))?,
         _ => generated::replace(&file, &rest)?,

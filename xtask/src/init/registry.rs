@@ -15,6 +15,7 @@ use crate::ops::loose;
 /// The schema beside the registry, and the line by which editors find it.
 pub(super) const SCHEMA: &str = "ops/ops.schema.json";
 const HEADER: &str = "#:schema ./ops.schema.json
+
 # Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes it to docs/op_matrix.md.
 ";
 const ADVICE: &str = r#"

@@ -76,7 +76,7 @@ fn about(dataset: &Dataset) -> String {
     format!(
         "<h3 class=\"name\">{}</h3><p>{}</p>",
         text(dataset.name()),
-        Vec::from_iter(tags.chain(links).chain(subsets)).join(" ")
+        tags.chain(links).chain(subsets).collect::<Vec<_>>().join(" ")
     )
 }
 

@@ -159,7 +159,8 @@ fn summary(matrix: &Matrix) -> String {
     let covered =
         matrix.coverage.as_ref().and_then(|coverage| Some((&coverage.standard, coverage.domains.first()?)));
     let covered = covered.map(|(standard, own)| {
-        format!("It has {} of the {} operators of {standard}.", own.covered, own.total)
+        let domain = own.domain.as_ref().map(|domain| format!(" in {domain}")).unwrap_or_default();
+        format!("It has {} of the {} operators of {standard}{domain}.", own.covered, own.total)
     });
     shares(&words.map(|(status, word)| (class(status), word, with(status)))) + &paragraph(covered.as_deref())
 }

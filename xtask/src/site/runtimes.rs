@@ -18,7 +18,8 @@ pub(super) fn page(runtimes: &[Runtime]) -> Option<Page> {
     let named: Vec<_> = runtimes.iter().map(|runtime| (&*runtime.name, runtime.matrix.clone())).collect();
     let (comparison, mut filters) = (Comparison::new(&named), Filters::default());
     let (standard, others) = comparison.groups();
-    let of = comparison.standard.as_ref().map(|name| format!(" of {name}")).unwrap_or_default();
+    let of =
+        comparison.standard.as_ref().map(|name| format!(", in all domains of {name}")).unwrap_or_default();
     let summary =
         text(&format!("{} and {}{of}.", count(runtimes.len(), "runtime"), count(standard.len(), "operator")));
     let mut header = format!("<p>{summary} Missing includes stubs.</p>\n<div class=\"cards\">\n");

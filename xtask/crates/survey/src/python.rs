@@ -97,10 +97,10 @@ impl<'a> Visitor<'a> for Finder<'_, 'a> {
             }
             Stmt::ClassDef(definition) => self.decorated(&definition.decorator_list, &definition.name),
             Stmt::Assign(assign) => {
-                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value))
+                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
-                self.assigned(target, value)
+                self.assigned(target, value);
             }
             Stmt::Return(ast::StmtReturn { value: Some(value), .. }) => self.entries(outer, value),
             Stmt::If(branch) => {
@@ -108,7 +108,7 @@ impl<'a> Visitor<'a> for Finder<'_, 'a> {
                 std::iter::once(&*branch.test).chain(others).for_each(|test| self.tested(test));
             }
             Stmt::Match(choice) => {
-                choice.cases.iter().for_each(|case| self.case(&choice.subject, &case.pattern))
+                choice.cases.iter().for_each(|case| self.case(&choice.subject, &case.pattern));
             }
             Stmt::Expr(only) if let Expr::Call(call) = &*only.value => self.called(call),
             _ => {}
@@ -120,7 +120,7 @@ impl<'a> Visitor<'a> for Finder<'_, 'a> {
     fn visit_expr(&mut self, _: &'a Expr) {}
 }
 
-impl<'a> Finder<'_, 'a> {
+impl Finder<'_, '_> {
     fn add(&mut self, kind: &'static str, subject: Option<&str>, at: &Expr, found: Lead) {
         let is_plain = |subject: &&str| subject.rsplit('.').next().is_some_and(|last| PLAIN.contains(&last));
         if let Some(subject) = subject.filter(|subject| !is_plain(subject) && !found.names.is_empty()) {

@@ -84,7 +84,7 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
     }))
 }
 
-impl<'a> Finder<'_, 'a> {
+impl Finder<'_, '_> {
     fn look(&mut self) -> Result<()> {
         for id in self.tree.functions(0) {
             let path = self.tree.function_path(id);

@@ -98,7 +98,9 @@ fn matching(top: &Path, pattern: &str) -> Vec<PathBuf> {
             };
             found = found.iter().flat_map(|folder| subfolders(folder)).filter(fits).collect();
         } else {
-            found.iter_mut().for_each(|folder| folder.push(part));
+            for folder in &mut found {
+                folder.push(part);
+            }
         }
     }
     found.iter().map(|folder| paths::clean(folder)).collect()

@@ -38,7 +38,7 @@ impl Shape {
             }
             ([], Some(ty)) => shape = Self::named_by_type("<$code:ty>", source_text(ty).rsplit("::").next()),
             ([only], _) if shape.name.is_none() => {
-                shape = Self::named_by_type("$code:expr", built(only).as_deref())
+                shape = Self::named_by_type("$code:expr", built(only).as_deref());
             }
             _ => {}
         }
@@ -168,16 +168,13 @@ pub(super) fn list(items: &impl ToTokens) -> Option<Lead> {
         let is_arrow = |pair: &[TokenTree]| pair.iter().map(ToString::to_string).eq(["=", ">"]);
         let arrow = item.windows(2).position(is_arrow);
         let first: Expr = syn::parse2(item[..arrow.unwrap_or(item.len())].iter().cloned().collect()).ok()?;
-        let shape = match &first {
-            Expr::Tuple(tuple) => {
-                let inner = Shape::listed(&tuple.elems.iter().collect::<Vec<_>>(), false);
-                Shape { pattern: format!("({} $(,)?)", inner.pattern), ..inner }
-            }
-            _ => {
-                let pattern = if arrow.is_some() { "$name:expr => $code:expr" } else { "$name:expr" };
-                let name = text(&first).or_else(|| capital(&first, true));
-                Shape { pattern: pattern.into(), name, has_code: arrow.is_some(), keys: Vec::new() }
-            }
+        let shape = if let Expr::Tuple(tuple) = &first {
+            let inner = Shape::listed(&tuple.elems.iter().collect::<Vec<_>>(), false);
+            Shape { pattern: format!("({} $(,)?)", inner.pattern), ..inner }
+        } else {
+            let pattern = if arrow.is_some() { "$name:expr => $code:expr" } else { "$name:expr" };
+            let name = text(&first).or_else(|| capital(&first, true));
+            Shape { pattern: pattern.into(), name, has_code: arrow.is_some(), keys: Vec::new() }
         };
         let one = shape.lead()?;
         match &mut lead {

@@ -50,11 +50,15 @@ fn names(pattern: &Pat, place: Option<usize>, found: &mut BTreeSet<String>) {
     };
     match (pattern, place) {
         (Pat::Or(either), _) => either.cases.iter().for_each(|case| names(case, place, found)),
-        (Pat::Guard(syn::PatGuard { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }), _)
-        | (Pat::Reference(syn::PatReference { pat, .. }), _)
-        | (Pat::Ident(syn::PatIdent { subpat: Some((_, pat)), .. }), _) => names(pat, place, found),
+        (
+            Pat::Guard(syn::PatGuard { pat, .. })
+            | Pat::Paren(syn::PatParen { pat, .. })
+            | Pat::Reference(syn::PatReference { pat, .. })
+            | Pat::Ident(syn::PatIdent { subpat: Some((_, pat)), .. }),
+            _,
+        ) => names(pat, place, found),
         (Pat::Tuple(tuple), Some(place)) => {
-            tuple.elems.get(place).into_iter().for_each(|part| names(part, None, found))
+            tuple.elems.get(place).into_iter().for_each(|part| names(part, None, found));
         }
         (_, Some(_)) => {}
         (Pat::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }), _) => {
@@ -63,8 +67,12 @@ fn names(pattern: &Pat, place: Option<usize>, found: &mut BTreeSet<String>) {
         (Pat::TupleStruct(wrapped), _) if wrapped.path.is_ident("Some") || wrapped.path.is_ident("Ok") => {
             wrapped.elems.iter().for_each(|inner| names(inner, None, found));
         }
-        (Pat::Path(syn::ExprPath { path, .. }) | Pat::Struct(syn::PatStruct { path, .. }), _)
-        | (Pat::TupleStruct(syn::PatTupleStruct { path, .. }), _) => variant(path),
+        (
+            Pat::Path(syn::ExprPath { path, .. })
+            | Pat::Struct(syn::PatStruct { path, .. })
+            | Pat::TupleStruct(syn::PatTupleStruct { path, .. }),
+            _,
+        ) => variant(path),
         // An imported variant, or a constant.
         (Pat::Ident(name), _) if name.ident.to_string().starts_with(char::is_uppercase) => {
             variant(&name.ident.clone().into());

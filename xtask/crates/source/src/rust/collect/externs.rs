@@ -32,11 +32,10 @@ impl<'a> Tree<'a> {
             }
             ForeignItem::Macro(call) if Condition::of(&call.attrs) != Condition::Never => {
                 let scope = self.deeper(scope, call.mac.bang_token.span)?;
-                match self.expand_members(scope.module, &call.mac)? {
-                    Some(made) => return made.iter().try_for_each(|item| self.add_extern(&scope, abi, item)),
-                    // As an item's call, it is reported with the others.
-                    None => quote!(#call),
+                if let Some(made) = self.expand_members(scope.module, &call.mac)? {
+                    return made.iter().try_for_each(|item| self.add_extern(&scope, abi, item));
                 }
+                quote!(#call)
             }
             _ => return Ok(()),
         };
