@@ -50,12 +50,17 @@ def compare(opsheet: Path, folder: Path, flags: list[str]) -> None:
         items = json.loads(output)["items"]
         # A type's members are listed under one of its paths.
         homes = {item["path"] for item in items if item["kind"] != "reexport"}
-        theirs = {f"{path}::{name}" for path, route in routes if path in homes for name in members(crate, route[-1])}
+        theirs = {
+            f"{path}::{name}" for path, route in routes if path in homes for name in members(crate, route[-1])
+        }
         aliases = {item["path"] for item in items if item["kind"] == "type_alias"}
-        found = {item["path"] for item in items if item["kind"] in MEMBERS}
+        # rustdoc has no path for a type that can't be named.
+        found = {item["path"] for item in items if item["kind"] in MEMBERS and "::_::" not in item["path"]}
         listed = subprocess.run([*ours, *mode, "--format=paths"], check=True, capture_output=True, text=True)
         print(f"  {' '.join(mode) or 'source'}: paths {tally(set(listed.stdout.split()), paths)}")
-        print(f"    members {tally({path for path in found if path.rsplit('::', 1)[0] not in aliases}, theirs)}")
+        print(
+            f"    members {tally({path for path in found if path.rsplit('::', 1)[0] not in aliases}, theirs)}"
+        )
     peer: Command = [sys.executable, Path(__file__).with_name("rustdoc_paths.py"), folder, *flags]
     race({"rustdoc": peer, "opsheet": ours}, 3)
 

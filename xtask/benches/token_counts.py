@@ -2,7 +2,8 @@
 
     token_counts.py TOKENIZER_DIR CHATS.jsonl...
 
-Each file has rows of `messages`, and is also measured as Parquet. Build opsheet in release first. This needs
+Each file has rows of `messages`, as chats.py writes them, and is also measured as Parquet.
+Build opsheet in release first. This needs
 tokenizers 1.x, jinja2 and pyarrow; `--usual PYTHON` names an interpreter with datasets and transformers.
 """
 

@@ -52,6 +52,16 @@ fn api_snapshots_of_version_1_are_read_whole() {
     ]);
 }
 
+#[cfg(feature = "full")]
+#[test]
+fn a_python_project_of_version_1_is_fresh_and_keeps_its_site() {
+    let project = stored("v1-python");
+    project.run("docs --check").exits(0).says(&["4 operators"]);
+    project.run("bench --list").exits(0).prints(&["nothing"]);
+    project.run("site").exits(0);
+    crate::has_all(&project.read("public/operators-2.html"), &[">Stored<", "example.com/p/__init__.py#L15"]);
+}
+
 fn version_1() -> Project {
     stored("v1")
 }

@@ -35,6 +35,8 @@ def test_real_files_are_valid(name):
                 validator(name).validate(start | tomllib.loads(part))
 
 
-@pytest.mark.parametrize("text", ["[[rule]]\nmatsh = 'a'", "[wording]\ndefault = 'x'", "[[operator]]\nstub = true"])
+@pytest.mark.parametrize(
+    "text", ["[[rule]]\nmatsh = 'a'", "[wording]\ndefault = 'x'", "[[operator]]\nstub = true"]
+)
 def test_mistakes_are_not(text):
     assert not validator("ops").is_valid(tomllib.loads(text))

@@ -35,7 +35,9 @@ def site(tmp_path_factory):
     (root / "opsheet.toml").write_text(f"site = {{ title = {text}, compare = 'other.toml' }}")
     (root / "other.toml").write_text(
         f"title = {text}\ndescription = {text}\n[[operator]]\nname = 'Conv'\n[[operator]]\n"
-        + "".join(f"{key} = {text}\n" for key in ("name", "domain", "section", "notes", "limitations", "features"))
+        + "".join(
+            f"{key} = {text}\n" for key in ("name", "domain", "section", "notes", "limitations", "features")
+        )
     )
     with open(root / "datasets/datasets.toml", "a") as registry:
         registry.write(f"\n[[dataset]]\nname = {text}\nhf = 'a/b'\ntags = {text}\nsubsets = {text}\n")

@@ -35,7 +35,12 @@ def main() -> None:
 
 
 def explore(request: dict[str, Any], answers: TextIO) -> None:
-    package, wanted, depth, fatal = request["package"], request["wanted"], request["depth"], set(request["fatal"])
+    package, wanted, depth, fatal = (
+        request["package"],
+        request["wanted"],
+        request["depth"],
+        set(request["fatal"]),
+    )
 
     def answer(submodule: str, **facts: object) -> None:
         answers.write(json.dumps({"submodule": submodule, **facts}, ensure_ascii=False) + "\n")
@@ -65,7 +70,10 @@ def explore(request: dict[str, Any], answers: TextIO) -> None:
         if not name:
             loaded = list(sys.modules)
             facts = vars(module) if hasattr(module, "__dict__") else {}
-            answer(name, origin=" in ".join(str(facts[key]) for key in ("__version__", "__file__") if facts.get(key)))
+            answer(
+                name,
+                origin=" in ".join(str(facts[key]) for key in ("__version__", "__file__") if facts.get(key)),
+            )
         answer(name, names=names)
         inner = [other for other in inner if other.rpartition(".")[2] not in request["not_api"]]
         pending += [other for other in inner if other not in seen]
@@ -110,7 +118,9 @@ def submodules(module: object, package: str, name: str) -> list[str]:
     for folder in folders:
         _, inner, _ = next(os.walk(folder), (folder, [], []))
         found |= {part for part in inner if part not in found and holds_source(os.path.join(folder, part))}
-    found |= {key for key, value in facts.items() if sys.modules.get(f"{path}.{key}", module) is value is not module}
+    found |= {
+        key for key, value in facts.items() if sys.modules.get(f"{path}.{key}", module) is value is not module
+    }
     public = (part for part in found if part.isidentifier() and part[0] != "_")
     return sorted(f"{name}.{part}".lstrip(".") for part in public)
 
