@@ -16,11 +16,21 @@ from tempfile import TemporaryDirectory
 from measuring import Command, race
 from rustdoc_paths import Crate, Item, is_hidden, kind_of, rustdoc_json
 
-CRATES = """
-burn-tensor@0.23.0-pre.1 candle-core@0.11.1 futures-util@0.3.34 half@2.7.1:--all-features image@0.25.10
-nalgebra@0.35.0 ndarray@0.17.2 rayon@1.12.0 regex-syntax@0.8.12 rten@0.28.0 tokenizers@0.23.2
-tokio@1.48.0:--features=full tract-core@0.23.12
-""".split()
+CRATES = [
+    "burn-tensor@0.23.0-pre.1",
+    "candle-core@0.11.1",
+    "futures-util@0.3.34",
+    "half@2.7.1:--all-features",
+    "image@0.25.10",
+    "nalgebra@0.35.0",
+    "ndarray@0.17.2",
+    "rayon@1.12.0",
+    "regex-syntax@0.8.12",
+    "rten@0.28.0",
+    "tokenizers@0.23.2",
+    "tokio@1.48.0:--features=full",
+    "tract-core@0.23.12",
+]
 MEMBERS = {"field", "variant", "method", "associated_constant", "associated_type"}
 
 

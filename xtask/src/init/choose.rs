@@ -106,7 +106,7 @@ pub(super) fn read(text: &str, root: &Path) -> Result<Matrix, Error> {
 }
 
 impl Candidate<'_> {
-    fn has_messages(&self) -> bool {
+    pub(super) fn has_messages(&self) -> bool {
         let all =
             self.matrix.operators.iter().flat_map(|own| own.limitations.iter().chain(&own.other_messages));
         all.chain(self.matrix.shared.iter().map(|shared| &shared.message))

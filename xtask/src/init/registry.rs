@@ -25,9 +25,6 @@ const ADVICE: &str = r#"
 # validation = 'must be a vector'    # regular expressions for messages that a valid model never gets
 # limitation = 'needs static shapes'    # and for real limits that were missed
 #
-# [code]
-# skip = "get_attr*"    # helpers that say the same of every operator
-#
 # [[operator]]
 # name = "Constant"    # one that is handled elsewhere
 # notes = "Folded by the loader."
@@ -116,9 +113,7 @@ impl<'s> Draft<'s> {
             text += if onnx.has_domains { "domain = \"ai.onnx\"\n" } else { "" };
             text += &key("extensions", &onnx.extensions);
         }
-        let folder = paths::relative(&package.folder, root);
-        let path = if folder.is_empty() || folder == "." { "..".to_owned() } else { format!("../{folder}") };
-        let _ = writeln!(text, "\n[source]\npath = {}    # from this file", quoted(&path));
+        text += &source(&package.folder, root);
         text += &key(
             if package.is_python { "package" } else { "crate" },
             [package.name.as_deref().unwrap_or_default()],
@@ -141,6 +136,15 @@ impl<'s> Draft<'s> {
         if self.partial {
             text += "partial = true    # Some names can't be read, and are left out. Without this line, an error says where.\n";
         }
+        text += "\n[code]\nskip = [\"get_attr*\"]    # helpers that say the same of every operator, and aren't read\n";
+        if let Some(method) = &lead.run_method {
+            let _ = writeln!(
+                text,
+                "run_methods = {}    # where the code of an operator's class starts",
+                quoted(method)
+            );
+        }
+        text += "optional = true\n";
         text += &messages(&package.carriers);
         if !lead.without_code.is_empty() {
             text += "\n# The rule finds no code of these, so they show no limitations. Name it with `code`.\n[[override]]\n";
@@ -159,12 +163,16 @@ impl<'s> Draft<'s> {
     }
 }
 
-/// A built-in registry, made to read the project instead of a published release.
-pub(super) fn of_recipe(recipe: &str) -> String {
-    let lines = recipe.lines().filter(|line| !line.starts_with("version = "));
-    lines.fold(HEADER.to_owned() + "\n", |text, line| {
-        text + line + if line == "[source]" { "\npath = \"..\"\n" } else { "\n" }
-    })
+/// A built-in registry, made to read a folder of the project instead of a published release.
+pub(super) fn of_recipe(recipe: &str, folder: &Path, root: &Path) -> String {
+    let lines: Vec<_> = recipe.lines().filter(|line| !line.starts_with("version = ")).collect();
+    format!("{HEADER}\n{}\n", lines.join("\n").replace("\n[source]\n", &source(folder, root)))
+}
+
+fn source(folder: &Path, root: &Path) -> String {
+    let folder = paths::relative(folder, root);
+    let path = if folder.is_empty() || folder == "." { "..".to_owned() } else { format!("../{folder}") };
+    format!("\n[source]\npath = {}    # from this file\n", quoted(&path))
 }
 
 /// One file, or else all in the folder that the files share.

@@ -8,7 +8,7 @@ use opsheet_base::Error;
 use opsheet_base::generated::{self, Output, Part};
 use opsheet_base::markdown::NOTICE;
 use opsheet_base::text::{self, count, printable};
-use opsheet_ops::{Matrix, recipe_names, recipe_text};
+use opsheet_ops::{Kind, Matrix, recipe_names, recipe_text};
 
 use super::choose::{self, Candidate};
 use super::{Args, registry, xtask};
@@ -26,6 +26,13 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let program = if outputs.is_empty() { project.program() } else { "cargo xtask" };
     let is_set_up = !project.matrices.is_empty() || root.join(DEFAULT_REGISTRY).symlink_metadata().is_ok();
     if is_set_up && !args.print {
+        if args.pick.is_some() || args.recipe.is_some() {
+            let error =
+                Error::new("the project has a registry of operators already, and `init` overwrites nothing");
+            bail!(
+                error.help(format_args!("remove {DEFAULT_REGISTRY} first, or see the other with `--print`"))
+            );
+        }
         console::tell("The project has a registry of operators already, which stays as it is.");
     } else if let Some(text) = registry_text(args)? {
         if args.print {
@@ -67,7 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
 fn registry_text(args: &Args) -> Result<Option<String>> {
     let root = &args.root;
     if let Some(name) = &args.recipe {
-        let text = registry::of_recipe(recipe_text(name)?);
+        let text = registry::of_recipe(recipe_text(name)?, root, root);
         let matrix = choose::read(&text, root)
             .map_err(|error| error.help("without `--recipe`, the source is searched"))?;
         console::tell(format_args!("The recipe {name} reads {}.", summary(&matrix)));
@@ -82,10 +89,20 @@ fn registry_text(args: &Args) -> Result<Option<String>> {
         console::tell(format_args!("warning: a rule can't read {place}: {error}"));
     }
     if found.is_empty() {
+        let python = survey
+            .packages
+            .iter()
+            .all(|package| package.is_python)
+            .then(|| survey.packages.first())
+            .flatten();
+        let (package, handler) = match python.and_then(|package| package.name.as_deref()).map(printable) {
+            Some(name) => (format!("\n  package = \"{name}\""), format!("{name}.conv.convert")),
+            None => (String::new(), "conv::run".to_owned()),
+        };
         console::tell(format_args!(
             "Nothing in {} looks like a registry of operators, so no file is written.\n\
-             You can list them yourself in {DEFAULT_REGISTRY}:\n\n  [source]\n  path = \"..\"\n\n  \
-             [[operator]]\n  name = \"Conv\"\n  handler = \"conv::run\"",
+             You can list them yourself in {DEFAULT_REGISTRY}:\n\n  [source]\n  path = \"..\"{package}\n\n  \
+             [[operator]]\n  name = \"Conv\"\n  handler = \"{handler}\"",
             count(survey.packages.len(), "package")
         ));
         return Ok(None);
@@ -104,7 +121,9 @@ fn registry_text(args: &Args) -> Result<Option<String>> {
             ask(found.len())?
         }
         None if found.len() > 1 => {
-            console::tell("The first is taken; `--pick N` takes another.");
+            console::tell(
+                "The first is taken. For another, remove the registry and run `opsheet init --pick N`.",
+            );
             1
         }
         None => 1,
@@ -112,8 +131,26 @@ fn registry_text(args: &Args) -> Result<Option<String>> {
     let Some(chosen) = found.get(number - 1) else {
         bail!("there is no place {number}; the last is {}", found.len())
     };
+    if let Some((name, text, matrix)) = tuned(chosen, root).filter(|_| args.pick.is_none()) {
+        console::tell(format_args!(
+            "The recipe {name} is tuned for this package, and is used: {}.",
+            summary(&matrix)
+        ));
+        return Ok(Some(text));
+    }
     remark_on(chosen);
     Ok(Some(chosen.draft.text(root)))
+}
+
+/// The recipe of the package's name, if it reads this source and has much the same operators.
+fn tuned(chosen: &Candidate<'_>, root: &Path) -> Option<(&'static str, String, Matrix)> {
+    let package = chosen.draft.package;
+    let name = recipe_names().find(|&name| Some(name) == package.name.as_deref())?;
+    let text = registry::of_recipe(recipe_text(name).ok()?, &package.folder, root);
+    let (matrix, found) = (choose::read(&text, root).ok()?, &chosen.matrix.operators);
+    let shared =
+        found.iter().filter(|one| matrix.operators.iter().any(|other| other.name == one.name)).count();
+    (shared * 10 >= found.len() * 9).then_some((name, text, matrix))
 }
 
 fn ask(last: usize) -> Result<usize> {
@@ -136,11 +173,15 @@ fn summary(matrix: &Matrix) -> String {
     let more = if matrix.operators.len() > names.len() { ", ..." } else { "" };
     let limited = matrix.operators.iter().filter(|operator| !operator.limitations.is_empty()).count();
     let operators = count(matrix.operators.len(), "operator");
-    format!("{operators} ({}{more}), {limited} with limitations", printable(&names.join(", ")))
+    let shared = matrix.shared.iter().filter(|shared| shared.message.kind == Kind::Limitation).count();
+    let shared =
+        if shared > 0 { format!(", and {}", count(shared, "shared limitation")) } else { String::new() };
+    format!("{operators} ({}{more}), {limited} with limitations{shared}", printable(&names.join(", ")))
 }
 
 /// Says where the registry is known to fall short.
-fn remark_on(Candidate { draft, .. }: &Candidate<'_>) {
+fn remark_on(chosen: &Candidate<'_>) {
+    let draft = &chosen.draft;
     if draft.partial {
         console::tell(
             "warning: some names there aren't known before the program runs, and are left out; see `partial`",
@@ -152,9 +193,9 @@ fn remark_on(Candidate { draft, .. }: &Candidate<'_>) {
             count(draft.lead.without_code.len(), "operator")
         ));
     }
-    if let Some(name) = recipe_names().find(|&name| Some(name) == draft.package.name.as_deref()) {
-        console::tell(format_args!(
-            "note: a recipe is tuned for this package. To use it instead, remove {DEFAULT_REGISTRY} and run `opsheet init --recipe {name}`."
-        ));
+    if !chosen.has_messages() {
+        console::tell(
+            "warning: its code has hardly an assert or error, so check that this table is the registry",
+        );
     }
 }

@@ -32,6 +32,11 @@ pub(super) fn outputs(root: &Path, from: Option<&str>) -> Result<Vec<Output>> {
     let old = if file.exists() { text::read(&file)? } else { String::new() };
     let has_alias = has_alias(&TomlFile::new(&file, old.clone()).parse()?);
     if text::read(&root.join("xtask/Cargo.toml")).is_ok_and(|manifest| manifest.contains("opsheet")) {
+        if from.is_some() {
+            let error = Error::new("this has opsheet already, and `init` overwrites nothing")
+                .in_file(root.join("xtask/Cargo.toml"));
+            bail!(error.help("change the dependency there"));
+        }
         console::tell("The project's xtask has opsheet already.");
         return Ok(Vec::new());
     }
@@ -118,7 +123,7 @@ fn source(root: &Path, from: Option<&str>) -> Result<String> {
     let (folder, root) = (paths::real(&package.folder), paths::real(root));
     if !folder.starts_with(&root) {
         console::tell(
-            "note: the xtask gets opsheet from a folder of this machine. For others, give it a git URL, as `--from` does.",
+            "note: the xtask gets opsheet from a folder of this machine. Before others use it, give it a `git` URL in xtask/Cargo.toml.",
         );
     }
     Ok(format!("path = {}", quoted(&paths::relative(&folder, &root.join("xtask")))))

@@ -99,12 +99,13 @@ fn another_place_can_be_picked_and_nothing_is_overwritten() {
     );
     project.write("docs/op_matrix.md", "by hand").write("ops/ops.schema.json", "mine");
     project.refuses("init --pick 3", &["there is no place 3"]);
-    project.run("init --print").exits(0).prints(&["function = \"a\""]).says(&["`--pick N`"]);
+    project.run("init --print").exits(0).prints(&["function = \"a\""]).says(&["--pick N"]);
     project.run("init --pick 2").exits(0).says(&["`docs` will replace docs/op_matrix.md"]);
     assert!(project.read("ops/ops.toml").contains("function = \"b\""));
     assert_eq!(project.read("ops/ops.schema.json") + &project.read("docs/op_matrix.md"), "mineby hand");
     let before = files(&project.root);
     project.run("init").exits(0).says(&["stays as it is"]);
+    project.refuses("init --pick 1", &["remove ops/ops.toml first"]);
     assert_eq!(files(&project.root), before);
 }
 
@@ -185,4 +186,25 @@ fn a_recipe_is_made_to_read_the_project() {
     project.refuses("init --recipe wonnx", &["matches nothing"]);
     project.run("init --recipe candle-onnx").exits(0).says(&["2 operators"]);
     project.run("ops").exits(0).prints(&["only zeros"]);
+}
+
+#[test]
+fn a_package_gets_its_recipe_unless_a_place_is_picked() {
+    let project = Project::empty();
+    project.write("onnx/Cargo.toml", "package.name = 'candle-onnx'").write("onnx/src/lib.rs", "mod eval;");
+    project.write("onnx/src/eval.rs", crate::SOURCE.replace("\"Pad\"", "\"Pad\" | \"Tile\""));
+    project.run("init --print").exits(0).prints(&["path = \"../onnx\"", "Error::Msg"]).says(&["is tuned"]);
+    assert!(!project.run("init --print --pick 1").exits(0).stdout.contains("Error::Msg"));
+}
+
+#[test]
+fn what_classes_only_inherit_is_not_their_code() {
+    let project = Project::empty();
+    let source = "class Base:\n    def pool(self): raise NotImplementedError('no ceil_mode')
+class A(Base):\n    def parse(self): pass
+class B(Base):\n    def parse(self): pass
+class C(Base):\n    def parse(self):\n        if x: raise NotImplementedError('only zeros')
+OPS = {'Add': A, 'Relu': B, 'Pad': C}";
+    finds_the_three(project.write("p/__init__.py", source));
+    assert!(!project.read("docs/op_matrix.md").contains("ceil_mode"));
 }

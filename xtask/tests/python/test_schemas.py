@@ -30,7 +30,7 @@ def test_real_files_are_valid(name):
         assert paths, pattern
         for path in paths:
             text = path.read_text()
-            for part in re.findall(r"```toml\n(.*?)```", text, re.S) if path.suffix == ".md" else [text]:
+            for part in re.findall(r"```toml\n(.*?)```", text, re.DOTALL) if path.suffix == ".md" else [text]:
                 start = {"tokenizer": "t"} if name == "datasets" else {}
                 validator(name).validate(start | tomllib.loads(part))
 

@@ -74,6 +74,10 @@ pub struct Lead {
     pub with_code: usize,
     /// The names whose code the rule's templates don't find.
     pub without_code: Vec<String>,
+    /// The one method by which its Python classes are run, if they agree in that.
+    pub run_method: Option<String>,
+    /// The last names of the code that it registers.
+    handlers: BTreeSet<String>,
     /// The files that it stands in, as a rule's `file` names them.
     pub files: BTreeSet<String>,
     /// The function that holds all of it, if one does.
@@ -131,6 +135,7 @@ impl Lead {
         }
         self.is_generated |= other.is_generated;
         self.names.extend(other.names);
+        self.handlers.extend(other.handlers);
         self.files.extend(other.files);
         self.without_code.extend(other.without_code);
         self.function.take_if(|own| Some(&*own) != other.function.as_ref());

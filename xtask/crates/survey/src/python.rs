@@ -1,6 +1,6 @@
 //! The shapes in Python: decorators, dictionaries, calls, and tests of one value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use opsheet_base::{Error, Result, paths};
@@ -38,11 +38,15 @@ const KEYWORDS: [(&str, &[&str]); 5] = [
     ("arguments.since", &["opset", "since", "since_version"]),
 ];
 
+/// Each class's own, but for the special ones.
+type Methods = BTreeMap<String, Vec<String>>;
+
 struct Finder<'m, 'a> {
     module: &'m Module<'a>,
     /// The function around.
     function: Option<&'a str>,
     places: &'m mut Vec<Lead>,
+    methods: &'m mut Methods,
 }
 
 pub(crate) fn read_package(folder: &Path) -> Result<(Package, Vec<Error>)> {
@@ -72,15 +76,19 @@ fn read(
     wanted: impl Fn(&str) -> bool + Send,
 ) -> Result<(Package, Vec<Error>)> {
     let input = Input::find(folder, name.as_deref(), Vec::new())?;
-    let (places, problem) = source::read(input, move |tree| {
-        let mut places = Vec::new();
+    let (places, methods, problem) = source::read(input, move |tree| {
+        let (mut places, mut methods) = (Vec::new(), Methods::new());
         for module in tree.search(wanted, |_| true)? {
-            Finder { module, function: None, places: &mut places }.visit_body(module.body);
+            Finder { module, function: None, places: &mut places, methods: &mut methods }
+                .visit_body(module.body);
         }
         // One file that doesn't parse shouldn't hide the others.
-        Ok((places, tree.take_error()))
+        Ok((places, methods, tree.take_error()))
     })?;
-    let (leads, carriers) = (gather(places), BTreeSet::new());
+    let (mut leads, carriers) = (gather(places), BTreeSet::new());
+    for lead in &mut leads {
+        lead.run_method = run_method(lead, &methods);
+    }
     Ok((
         Package { folder: folder.to_owned(), name, is_python: true, leads, carriers },
         Vec::from_iter(problem),
@@ -95,7 +103,18 @@ impl<'a> Visitor<'a> for Finder<'_, 'a> {
                 self.decorated(&definition.decorator_list, &definition.name);
                 self.function = Some(&definition.name);
             }
-            Stmt::ClassDef(definition) => self.decorated(&definition.decorator_list, &definition.name),
+            Stmt::ClassDef(definition) => {
+                self.decorated(&definition.decorator_list, &definition.name);
+                let own = definition
+                    .body
+                    .iter()
+                    .filter_map(Stmt::as_function_def_stmt)
+                    .map(|method| method.name.to_string());
+                self.methods
+                    .entry(definition.name.to_string())
+                    .or_default()
+                    .extend(own.filter(|name| !name.starts_with("__")));
+            }
             Stmt::Assign(assign) => {
                 assign.targets.iter().for_each(|target| self.assigned(target, &assign.value));
             }
@@ -167,6 +186,7 @@ impl Finder<'_, '_> {
                 found.names.insert(own.to_owned());
             }
             found.with_code = found.names.len();
+            found.handlers.insert(own.to_owned());
             self.add("decorator", last(call.map_or(expression, |call| &call.func)), expression, found);
         }
     }
@@ -243,6 +263,7 @@ impl Finder<'_, '_> {
         for (names, code) in pairs {
             found.with_code += if is_code(code) { names.len() } else { 0 };
             found.names.extend(names);
+            found.handlers.extend(last(code).map(str::to_owned));
         }
         self.add("dict", subject, value, found);
     }
@@ -261,6 +282,16 @@ impl Finder<'_, '_> {
         };
         Some(name).filter(|name| is_name(name)).into_iter().collect()
     }
+}
+
+/// Without it, every method that a class inherits would count as its operator's code.
+fn run_method(lead: &Lead, methods: &Methods) -> Option<String> {
+    let classes: Vec<_> = lead.handlers.iter().filter_map(|name| methods.get(name)).collect();
+    let having = |name: &String| classes.iter().filter(|own| own.contains(name)).count();
+    let names: BTreeSet<_> = classes.iter().copied().flatten().collect();
+    let mut common = names.into_iter().filter(|name| having(name) * 4 > classes.len());
+    let only = common.next().filter(|_| common.next().is_none())?;
+    (having(only) * 10 >= classes.len() * 9).then(|| only.clone())
 }
 
 /// The last name of `a` or `a.b`.

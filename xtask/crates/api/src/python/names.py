@@ -61,7 +61,7 @@ def explore(request: dict[str, Any], answers: TextIO) -> None:
             names = sorted({entry for entry in dir(module) if isinstance(entry, str)})
             inner = submodules(module, package, name) if len(name.split(".") if name else []) < depth else []
         # An import may end in SystemExit.
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001
             cause = f"{type(error).__name__}: {error}".strip().splitlines()[0]
             answer(name, **({"missing": True} if is_missing(error, package, name) else {"error": cause}))
             if not name:

@@ -117,9 +117,10 @@ impl<'a> Value<'a> {
     pub(super) fn class(&self) -> Option<Class<'a>> {
         match self {
             Self::Class(class) | Self::Instance(class) => Some(*class),
-            Self::Function(function) | Self::Result(function) => {
-                function.owner.and(function.arguments.positional.first()?.class()).or(function.owner)
-            }
+            Self::Function(function) | Self::Result(function) => function
+                .owner
+                .and(function.arguments.positional.first().and_then(Self::class))
+                .or(function.owner),
             _ => None,
         }
     }
@@ -176,6 +177,10 @@ impl<'a> Function<'a> {
     /// As the converter calls it, with arguments that aren't known.
     pub(super) fn dispatched(&self) -> Self {
         let mut called = self.clone();
+        // As in `{"Conv": Converter.conv}`, the dispatcher gives the receiver too.
+        let lacks_receiver =
+            self.arguments.positional.is_empty() && self.definition.parameters.includes("self");
+        called.arguments.positional.extend(self.owner.filter(|_| lacks_receiver).map(Value::Instance));
         let parameters = self.definition.parameters.iter();
         called.arguments.named.splice(..0, parameters.map(|one| (one.name().as_str(), Value::Given)));
         called

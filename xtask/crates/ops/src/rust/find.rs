@@ -76,6 +76,7 @@ pub(super) fn extend(candidates: &mut [Candidate], extensions: Vec<Candidate>) {
             .remove(&(candidate.draft.name.clone(), candidate.draft.domain.clone()))
             .unwrap_or_default();
         candidate.lacks_code.take_if(|_| !more.is_empty());
+        candidate.draft.stub.take_if(|_| !more.is_empty() && matches!(candidate.origin, Origin::Found(_)));
         // The operator's own code decides whether it is a stub, if it has any.
         let decided = candidate.roots.iter().any(|root| root.certain);
         candidate
@@ -98,6 +99,7 @@ fn add_alternative(first: &mut Candidate, second: Candidate) {
             ours.features = either.features().unwrap_or_default();
         }
     }
+    ours.stub = ours.stub.and(theirs.stub);
     ours.opsets = ours.opsets.zip(theirs.opsets).map(|(a, b)| a.or(b));
     if first.guards.is_empty() || second.guards.is_empty() {
         first.guards.clear();
@@ -119,6 +121,7 @@ fn candidate(
         Draft::named(&entry.name, entry.domain.as_ref().or(rule.get_ref().domain.as_ref()), registry);
     draft.section = rule.get_ref().section.as_ref().map(|title| title.get_ref().clone());
     draft.opsets = entry.opsets;
+    draft.stub = entry.is_declined.then_some(true);
     draft.files = vec![walker.tree[entry.place.file].name.clone()];
     for feature in
         walker.tree.features(site.context.module).iter().chain(&site.features).chain(&entry.features)

@@ -92,6 +92,16 @@ fn an_operator_that_always_fails_is_a_stub() {
 }
 
 #[test]
+fn an_arm_that_gives_what_an_unknown_name_gets_is_a_stub() {
+    let source = r#"fn find(node: &Node) { match node.op_type {
+        "Add" => Some(add), "GRU" | "LSTM" => return None, "Pad" if node.odd => None, "Pad" => Some(pad), _ => { None }
+    } }"#;
+    let registry = "[[rule]]\nmatch = 'node.op_type'";
+    check(registry, source, &["Add", "GRU [stub]", "LSTM [stub]", "Pad"]);
+    check(registry, &source.replace("{ None }", "fail()"), &["Add", "GRU", "LSTM", "Pad"]);
+}
+
+#[test]
 fn the_registry_names_stubs_and_the_methods_that_decide() {
     let registry = "code = { stubs = 'Placeholder', run_methods = 'run' }\n[[rule]]\ncall = 'reg.add'";
     let source = r#"

@@ -45,6 +45,19 @@ OPS = {"Test": None}
 }
 
 #[test]
+fn a_method_may_be_registered_without_its_receiver() {
+    let source = r#"
+class C:
+    def conv(self, n): self.check(n)
+    def check(self, n): assert n.groups == 1, "groups are not supported"
+    @staticmethod
+    def pad(n): assert n.mode == 0, "only zeros"
+OPS = {"Conv": C.conv, "Pad": C.pad}
+"#;
+    check(DICT, &package(source), &["Conv: groups are not supported", "Pad: only zeros"]);
+}
+
+#[test]
 fn decorators_and_calls_give_names_aliases_domains_and_versions() {
     let source = r#"
 def register(name=None, aliases=None, since=None, domain=None): pass

@@ -26,6 +26,8 @@ pub(super) struct Entry {
     pub(super) roots: Vec<Root>,
     /// What the arm asks of a node besides its name.
     pub(super) guard: Option<String>,
+    /// Whether its arm gives the `None` that an unknown name gets.
+    pub(super) is_declined: bool,
     /// The values for the rule's `code` templates.
     pub(super) captures: HashMap<String, String>,
 }
@@ -67,6 +69,9 @@ fn arms<'a>(
 ) -> Result<Vec<Entry>> {
     let rule = entry.get_ref();
     let context = walker.enter_dispatcher(site.context, &syntax.expr, &rule.tuple);
+    let declines_others = syntax.arms.last().is_some_and(|last| {
+        matches!(last.pat, syn::Pat::Wild(_) | syn::Pat::Ident(_)) && is_none(&last.body)
+    });
     let mut entries = Vec::new();
     for arm in &syntax.arms {
         let condition = Condition::of(&arm.attrs);
@@ -101,11 +106,23 @@ fn arms<'a>(
                 conditional: conditional || named.partial,
                 roots: roots.clone(),
                 guard: named.guard,
+                is_declined: declines_others && is_none(&arm.body),
                 captures,
             });
         }
     }
     Ok(entries)
+}
+
+fn is_none(body: &syn::Expr) -> bool {
+    match body {
+        syn::Expr::Path(value) => value.path.is_ident("None"),
+        syn::Expr::Return(leaving) => leaving.expr.as_deref().is_some_and(is_none),
+        syn::Expr::Block(block) => {
+            matches!(&block.block.stmts[..], [syn::Stmt::Expr(only, _)] if is_none(only))
+        }
+        _ => false,
+    }
 }
 
 fn list<'a>(
@@ -223,6 +240,7 @@ fn captured<'a>(
             conditional,
             roots: vec![root],
             guard: None,
+            is_declined: false,
             captures,
         })
     });
