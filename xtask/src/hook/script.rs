@@ -117,7 +117,8 @@ fn lines(place: &Place, project: &Project, file: &Path) -> Result<String> {
     # While the configuration stays the same, a note says which files count.
     IFS='
 '
-    set -f -- $(cat "$(git rev-parse --git-path {note})" 2>/dev/null)
+    set -f
+    set -- $(cat "$(git rev-parse --git-path {note})" 2>/dev/null)
     [ "${{1-}}" = "$(git ls-files --stage -- {defining} | git hash-object --stdin)" ] && shift &&
         git diff --cached --quiet --ignore-submodules=none -- "$@" && exit 0
     cd {root} || exit

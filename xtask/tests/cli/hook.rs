@@ -188,3 +188,13 @@ fn staged_data_makes_its_figure_stale() {
     .exits(0);
     sh(&project, "echo more >> datasets/data/notes.txt; commit --all").exits(1).says(&["whose data changed"]);
 }
+
+#[test]
+fn a_source_file_at_the_top_hides_no_other() {
+    let project = Project::empty();
+    project.write("ops/ops.toml", REGISTRY).write("build.rs", "").write("more/a.rs", SOURCE);
+    project.write("src/lib.rs", "#[path = \"../more/a.rs\"] mod a;").run("docs").exits(0);
+    project.release("v1").run("hook install").exits(0);
+    project.write("more/a.rs", changed());
+    sh(&project, "commit --all").exits(1).says(&["stale:"]);
+}
