@@ -52,7 +52,9 @@ pub(super) fn install(place: &Place, project: &Project) -> Result<()> {
             .map_err(|error| failed(&file, &error))?;
     }
     let beside = match () {
-        () if is_renamed => format!(" The hook that was there is now {KEPT}, and runs after it."),
+        () if is_renamed => format!(
+            " The hook that was there is now {KEPT}, and runs after it. If it acts by its own name, teach it that one."
+        ),
         () if rest != NEW => " What the hook did before runs after it.".to_owned(),
         () => String::new(),
     };
@@ -97,7 +99,7 @@ fn lines(place: &Place, project: &Project, file: &Path) -> Result<String> {
     // A folder of hooks may serve all of a user's repositories, or be committed for everyone.
     let is_own = folder.starts_with(&private) || folder.starts_with(&place.repository.top);
     let program =
-        shlex::split(project.program()).filter(|_| is_own).unwrap_or_else(|| vec!["opsheet".into()]);
+        plain_command(project.program()).filter(|_| is_own).unwrap_or_else(|| vec!["opsheet".into()]);
     // An editor's git may lack the `PATH` of a shell or a virtual environment.
     let here = env::current_exe().ok().filter(|exe| exe.file_stem().is_some_and(|name| name == "opsheet"));
     let here = here.filter(|_| program == ["opsheet"] && folder.starts_with(&private));
@@ -121,6 +123,8 @@ fn lines(place: &Place, project: &Project, file: &Path) -> Result<String> {
     set -- $(cat "$(git rev-parse --git-path {note})" 2>/dev/null)
     [ "${{1-}}" = "$(git ls-files --stage -- {defining} | git hash-object --stdin)" ] && shift &&
         git diff --cached --quiet --ignore-submodules=none -- "$@" && exit 0
+    # A sparse checkout may leave the project out.
+    [ -d {root} ] || [ "$(git config --bool core.sparseCheckout)" != true ] || exit 0
     cd {root} || exit
 {here}    command -v {first} >/dev/null && exec {program} hook run
     echo error: the pre-commit hook needs {first} on the PATH, or git commit --no-verify >&2
@@ -128,6 +132,13 @@ fn lines(place: &Place, project: &Project, file: &Path) -> Result<String> {
 ) || exit
 {end}"#
     ))
+}
+
+/// The words of a program and its arguments. Quoted, as the hook has them, other shell syntax would fail every commit.
+fn plain_command(command: &str) -> Option<Vec<String>> {
+    let words = shlex::split(command)
+        .filter(|_| !command.contains(['&', '|', ';', '<', '>', '$', '`', '#', '\n']))?;
+    (!words.first()?.contains(['=', '~'])).then_some(words)
 }
 
 /// Each project of a repository has its own.
@@ -148,7 +159,8 @@ fn without_ours(script: &str, place: &Place, file: &Path) -> Result<String> {
 
 fn is_shell(script: &str) -> bool {
     let first = script.split('\n').next().and_then(|line| line.strip_prefix("#!")).unwrap_or_default();
-    first.split([' ', '/']).any(|word| ["sh", "bash", "dash", "ash"].contains(&word))
+    let mut programs = first.split([' ', '\t']).filter_map(|word| word.rsplit('/').next());
+    programs.any(|name| ["sh", "bash", "dash", "ash"].contains(&name))
 }
 
 /// git passes over a hook that isn't, and that must stay so.

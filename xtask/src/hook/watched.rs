@@ -33,8 +33,10 @@ pub(super) fn note(place: &Place) -> Result<Watched> {
         .and_then(|project| inputs(&project))
         .unwrap_or_else(|_| (Vec::new(), vec![top.clone()]));
     let mut read: Vec<_> = DEFINING.iter().chain(&endings).map(|&spec| spec.to_owned()).collect();
-    // A path may lead through a link.
-    for name in named.iter().flat_map(|path| [from_top(path), from_top(&paths::real(path))]) {
+    // A path may lead through a link, and then that counts, and what it leads to.
+    let links =
+        named.iter().flat_map(|path| path.ancestors()).filter(|above| above.is_symlink()).map(from_top);
+    for name in named.iter().flat_map(|path| [from_top(path), from_top(&paths::real(path))]).chain(links) {
         let name = if name.contains(char::is_control) { "" } else { &name };
         read.extend((!Path::new(name).starts_with("..")).then(|| literal(name)));
     }

@@ -198,3 +198,47 @@ fn a_source_file_at_the_top_hides_no_other() {
     project.write("more/a.rs", changed());
     sh(&project, "commit --all").exits(1).says(&["stale:"]);
 }
+
+#[test]
+fn a_command_with_shell_syntax_is_not_put_into_the_hook() {
+    for command in ["# opsheet docs", "cd tools && opsheet docs", "A=1 opsheet docs", "$HOME/opsheet docs"] {
+        let project = Project::runtime();
+        project.write("opsheet.toml", format!("command = '{command}'")).run("docs").exits(0);
+        sh(&project, "git init -q; opsheet hook install; git add .; commit").exits(0).says(&["up to date"]);
+    }
+}
+
+#[test]
+fn a_folder_named_like_a_shell_makes_no_shell_script() {
+    let (project, theirs) = (committed(), "#!/home/ash/bin/python\nprint()\n");
+    script(&project, HOOK, theirs, 0o755);
+    project.run("hook install").exits(0);
+    assert_eq!(project.read(&format!("{HOOK}.before-opsheet")), theirs);
+}
+
+#[test]
+fn a_submodule_that_lacks_its_commit_is_passed_over() {
+    let project = hooked();
+    let pulled = format!("git update-index --add --cacheinfo 160000,{},theme", "1".repeat(40));
+    sh(&project, &format!("git init -q theme; {pulled}; echo >> src/lib.rs; git add src; commit"))
+        .exits(0)
+        .says(&["up to date"]);
+}
+
+#[test]
+fn a_project_outside_a_sparse_checkout_is_passed_over() {
+    let project = Project::empty();
+    project.write("a/ops/ops.toml", REGISTRY).write("a/src/lib.rs", SOURCE).write("b/lib.rs", "");
+    sh(&project, "git init -q; (cd a; opsheet docs; opsheet hook install); git add .; commit").exits(0);
+    sh(&project, "git sparse-checkout set b; echo >> b/lib.rs; commit --all").exits(0);
+}
+
+#[test]
+fn a_link_on_the_way_to_the_source_counts() {
+    let project = Project::empty();
+    project.write("ops/ops.toml", REGISTRY.replace("'..'", "'../current'"));
+    project.write("one/src/lib.rs", SOURCE).write("two/src/lib.rs", changed());
+    sh(&project, "git init -q; ln -s one current; opsheet docs; git add .; opsheet hook install; commit")
+        .exits(0);
+    sh(&project, "ln -sfn two current; commit --all").exits(1).says(&["only ones"]);
+}

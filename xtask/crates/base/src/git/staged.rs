@@ -45,7 +45,11 @@ impl Repository {
             let submodule = Self { top: self.top.join(&name) };
             if mode == "120000" {
                 names.insert(name);
-            } else if mode == "160000" && submodule.top.join(".git").exists() {
+            } else if mode == "160000"
+                && submodule.top.join(".git").exists()
+                // One that wasn't updated after a pull may lack the commit.
+                && submodule.git(["cat-file", "-e", &id]).is_ok()
+            {
                 submodule.copy_tree(&id, &within(&name, chosen), &BTreeSet::new(), &to.join(&name))?;
             }
         }
