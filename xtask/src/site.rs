@@ -122,12 +122,24 @@ fn remove_outdated(folder: &Path, is_current: impl Fn(&str) -> bool) -> Result<(
         .flat_map(fs::read_dir);
     for path in entries.flatten().flatten().map(|entry| entry.path()) {
         let name = paths::relative(&path, folder);
-        let is_page = path.extension().is_some_and(|extension| extension == "html");
-        if is_page && !is_current(&name) && text::read(&path).is_ok_and(|page| frame::is_own(&page)) {
+        if is_page_name(&name)
+            && !is_current(&name)
+            && text::read(&path).is_ok_and(|page| frame::is_own(&page))
+        {
             fs::remove_file(&path).map_err(|error| {
                 Error::new(format_args!("can't remove the outdated page: {error}")).in_file(&path)
             })?;
         }
     }
     Ok(())
+}
+
+/// Whether a run could have given a page this name. A copy that someone keeps under another is theirs.
+fn is_page_name(name: &str) -> bool {
+    let is_number = |text: &str| text.parse::<usize>().is_ok();
+    name.strip_suffix(".html").is_some_and(|stem| match (stem.split_once('/'), stem.split_once('-')) {
+        (Some((_, copy)), _) => copy.split_once('-').is_some_and(|(number, _)| is_number(number)),
+        (None, Some((first, number))) => first == "operators" && is_number(number),
+        (None, None) => ["operators", "runtimes", "datasets", "benchmarks"].contains(&stem),
+    })
 }

@@ -1,14 +1,19 @@
 //! Runtimes side by side. A cell leads to the operator's row on its runtime's page.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use opsheet_base::html::text;
 use opsheet_base::text::count;
+use opsheet_ops::{Operator, Status};
 
 use super::Runtime;
 use super::frame::{Filters, Page, shares};
 use super::operators::anchor;
 use crate::ops::compare::{Comparison, Row, Support};
+
+/// The operators by their runtime's position and their name in the standard.
+type Named<'r> = BTreeMap<(usize, &'r str), Vec<&'r Operator>>;
 
 /// One runtime alone has such a page if it is held against a standard.
 pub(super) fn page(runtimes: &[Runtime]) -> Option<Page> {
@@ -38,10 +43,16 @@ pub(super) fn page(runtimes: &[Runtime]) -> Option<Page> {
         );
         let _ = write!(columns, "<th scope=\"col\">{name}</th>");
     }
-    let mut main = String::new();
+    let (mut main, mut operators) = (String::new(), Named::new());
+    for (at, runtime) in runtimes.iter().enumerate() {
+        for own in &runtime.matrix.operators {
+            operators.entry((at, own.name_in_standard())).or_default().push(own);
+        }
+    }
     for (title, rows) in [("Operators", standard), ("Extensions and deprecated operators", others)] {
         if !rows.is_empty() {
-            let rows: String = rows.into_iter().map(|own| row(own, runtimes, &mut filters)).collect();
+            let rows: String =
+                rows.into_iter().map(|own| row(own, runtimes, &operators, &mut filters)).collect();
             let _ = writeln!(
                 main,
                 "<section data-group><h2>{title}</h2>\n<table class=\"stacks\"><thead><tr><th scope=\"col\" class=\"first\">Operator</th>\
@@ -53,16 +64,15 @@ pub(super) fn page(runtimes: &[Runtime]) -> Option<Page> {
     Some(Page { file: "runtimes.html".into(), name: "Side by side".into(), summary, content })
 }
 
-fn row(row: &Row, runtimes: &[Runtime], filters: &mut Filters) -> String {
+fn row(row: &Row, runtimes: &[Runtime], operators: &Named<'_>, filters: &mut Filters) -> String {
     let (mut cells, mut values) = (String::new(), Vec::new());
-    for (runtime, &support) in runtimes.iter().zip(&row.support) {
+    for (at, (runtime, &support)) in runtimes.iter().zip(&row.support).enumerate() {
         let (class, word) = (["good", "warn", "bad"][support as usize], support.word());
-        let mut own = runtime.matrix.operators.iter().filter(|own| own.name_in_standard() == row.name);
-        let found = own
-            .clone()
-            .find(|own| own.domain == row.domain)
-            .or_else(|| own.next())
-            .filter(|_| support != Support::Missing);
+        let alike = operators.get(&(at, &*row.name)).filter(|_| support != Support::Missing);
+        // One without a domain may stand in any row. Of several, one that isn't whole says why the cell is limited.
+        let found = alike.into_iter().flatten().min_by_key(|own| {
+            (own.domain != row.domain, own.domain.is_some(), own.status == Status::Supported)
+        });
         let badge = match found {
             Some(found) => {
                 format!("<a class=\"badge {class}\" href=\"{}#{}\">{word}</a>", runtime.page, anchor(found))

@@ -41,7 +41,11 @@ impl Sources {
     /// The address of a line, ready for an attribute. A built-in recipe has none.
     pub(super) fn link(&mut self, base: &Path, file: &str, line: usize) -> Option<String> {
         let path = Some(paths::real(&base.join(file))).filter(|path| path.is_file())?;
-        if let Some((url, top)) = self.host.as_ref().filter(|(_, top)| path.starts_with(top)) {
+        // A submodule's files aren't at the repository's address.
+        let is_within = |top: &Path| {
+            path.ancestors().find(|&above| above == top || above.join(".git").exists()) == Some(top)
+        };
+        if let Some((url, top)) = self.host.as_ref().filter(|(_, top)| is_within(top)) {
             let file = encoded(&paths::relative(&path, top));
             return Some(text(&url.replace("{line}", &line.to_string()).replace("{file}", &file)));
         }

@@ -46,3 +46,40 @@ fn lines_link_to_a_code_host_if_one_is_named() {
         .write("opsheet.toml", "site.source_url = 'javascript:{file}'")
         .refuses("site", &["must start with"]);
 }
+
+#[test]
+fn a_copy_of_a_page_under_another_name_stays() {
+    let project = Project::runtime();
+    project.run("site").exits(0);
+    project.write("target/site/operators-v1.html", project.read("target/site/operators.html"));
+    project.run("site").exits(0);
+    assert!(pages(&project).contains(&"operators-v1.html".to_owned()));
+}
+
+#[test]
+fn a_file_of_a_submodule_is_not_looked_for_on_the_code_host() {
+    let project = Project::runtime();
+    project.write("opsheet.toml", "site.source_url = 'https://example.com/{file}'").release("v1");
+    project.write("src/.git", "gitdir: ../.git/modules/src").run("site").exits(0);
+    assert!(project.read("target/site/operators.html").contains("\"source/1-lib.rs.html#L8\""));
+}
+
+#[test]
+fn a_cell_leads_to_the_operator_that_limits_it() {
+    let project = Project::runtime();
+    let alike = "[[override]]\nname = ['Relu', 'ZeroPad']\nstandard_name = 'Pad'\n";
+    let source = crate::SOURCE.replace("\"Pad\"", "\"ZeroPad\"");
+    let registry = format!("standard = 'onnx'\n{}{alike}", crate::REGISTRY);
+    project.write("src/lib.rs", source).write("ops/ops.toml", registry).run("site").exits(0);
+    assert!(project.read("target/site/runtimes.html").contains("operators.html#ZeroPad\">limited"));
+}
+
+#[test]
+fn the_old_figure_of_a_huge_dataset_is_not_counted() {
+    let project = Project::empty();
+    let registry =
+        include_str!("../../../datasets/datasets.toml").replace("\npath = ", "\nhuge = true\npath = ");
+    project.write("datasets/datasets.lock", include_str!("../../../datasets/datasets.lock"));
+    project.write("datasets/datasets.toml", registry).run("site").exits(0);
+    assert!(project.read("target/site/index.html").contains("with 0 measured rows"));
+}
