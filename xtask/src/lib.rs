@@ -71,8 +71,15 @@ impl Command {
     /// It must have been parsed from this program's arguments, since the whole tool may be handed those from its name
     /// on. As for [`run`], call it last.
     pub fn run(self) -> ExitCode {
-        finish(self.chosen.run_embedded(), env::args_os().skip(1).skip_while(|word| *word != *self.name))
+        finish(self.chosen.run_embedded(), own_words(&self.name, &env::args_os().skip(1).collect::<Vec<_>>()))
     }
+}
+
+/// The words from a command's name on. The xtask's own may be spelled alike, as in `bench bench` or `--profile bench bench`.
+fn own_words(name: &str, words: &[OsString]) -> Vec<OsString> {
+    let mut tails = (0..words.len()).filter(|&at| words[at] == name).map(|at| &words[at..]);
+    let parses = |tail: &&[OsString]| Cli::try_parse_from([&["opsheet".into()], *tail].concat()).is_ok();
+    tails.clone().find(parses).or_else(|| tails.next()).unwrap_or_default().to_vec()
 }
 
 fn finish(result: anyhow::Result<Outcome>, words: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -109,5 +116,17 @@ impl Subcommand for Command {
 
     fn has_subcommand(name: &str) -> bool {
         Chosen::has_subcommand(name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_whole_tool_gets_none_of_the_xtasks_own_words() {
+        let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
+        assert_eq!(own_words("docs", &words("docs docs --check")), words("docs --check"));
+        assert_eq!(own_words("inspect", &words("opsheet inspect inspect")), words("inspect inspect"));
     }
 }
