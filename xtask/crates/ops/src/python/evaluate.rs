@@ -33,6 +33,8 @@ pub(super) struct Evaluator<'a, 't> {
     stores: RefCell<FxHashMap<*const [ast::Stmt], Rc<Stores<'a>>>>,
     /// The positions of the `[[message]]` entries that some code has met.
     pub(super) carriers: RefCell<BTreeSet<usize>>,
+    /// The names that a `match` rule has found. An object such as `aten.add` that gave one is equal to it.
+    pub(super) dispatched: RefCell<BTreeSet<String>>,
     fuel: Cell<u64>,
     depth: Cell<usize>,
 }
@@ -47,6 +49,7 @@ impl<'a, 't> Evaluator<'a, 't> {
             ancestry: RefCell::default(),
             stores: RefCell::default(),
             carriers: RefCell::default(),
+            dispatched: RefCell::default(),
             fuel: Cell::new(FUEL),
             depth: Cell::new(0),
         }
@@ -88,9 +91,7 @@ impl<'a, 't> Evaluator<'a, 't> {
 
     fn known(&self, scope: &Scope<'a>, expression: &'a Expr) -> Option<Value<'a>> {
         let value = |expression| self.value(scope, expression);
-        let mut subjects =
-            self.registry.schema.rule.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
-        if subjects.any(|on| scope.module.is_written(expression, on)) {
+        if self.is_subject(scope, expression) {
             return self.name.borrow().clone().map(Value::Text);
         }
         Some(match expression {
@@ -179,6 +180,17 @@ impl<'a, 't> Evaluator<'a, 't> {
             Expr::Call(call) => self.call(scope, call)?,
             _ => return None,
         })
+    }
+
+    /// Whether a `match` rule says that this is the name of the operator that is being traced.
+    fn is_subject(&self, scope: &Scope<'a>, expression: &Expr) -> bool {
+        let mut subjects =
+            self.registry.schema.rule.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
+        // A helper's parameter may be spelled alike, and be given another name.
+        let local = || scope.locals.get(expression.as_name_expr()?.id.as_str());
+        self.name.borrow().is_some()
+            && subjects.any(|on| scope.module.is_written(expression, on))
+            && !matches!(local(), Some(Value::Text(_)))
     }
 
     pub(super) fn item(&self, item: Item<'a>) -> Value<'a> {
@@ -418,7 +430,11 @@ impl<'a, 't> Evaluator<'a, 't> {
             (Value::Bool(a), Value::Bool(b)) => Some(a == b),
             (Value::None, Value::None) => Some(true),
             (Value::None, other) | (other, Value::None) => other.truth().map(|_| false),
-            _ => Some(self.exact(a)? == self.exact(b)?),
+            _ => {
+                let known = |name: &String| self.dispatched.borrow().contains(name);
+                let text = |value| self.exact(value).or_else(|| value.key().filter(known).map(Rc::from));
+                Some(text(a)? == text(b)?)
+            }
         }
     }
 

@@ -36,7 +36,7 @@ struct Finder<'a, 'f> {
     /// The functions and classes around.
     within: Vec<String>,
     owner: Option<Class<'a>>,
-    /// The outermost function around.
+    /// The outermost function around, within the innermost class.
     function: Option<Value<'a>>,
     /// The body of the innermost of them, or of the module.
     body: &'a [Stmt],
@@ -71,6 +71,11 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
             };
             finder.visit_body(module.body);
             all = finder.error.map_or(Ok(finder.found), Err)?;
+        }
+        if rule.r#match.is_some() {
+            let found = all.split_off(before);
+            evaluator.dispatched.borrow_mut().extend(found.iter().map(|one| one.written.clone()));
+            all.extend(dispatch::joined(found));
         }
         evaluator.finish()?;
         if all.len() <= before && !rule.optional {
@@ -129,8 +134,9 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
                         self.evaluator.attribute(&Value::Instance(class), &method.name),
                     );
                 }
+                let around = self.function.take();
                 self.inside(&definition.name, &definition.body);
-                (self.scope, self.owner) = outer;
+                ((self.scope, self.owner), self.function) = (outer, around);
             }
             Stmt::For(each) => {
                 for item in self.value(&each.iter).items().unwrap_or_else(|| vec![Value::Unknown]) {
@@ -181,6 +187,9 @@ impl<'a> Visitor<'a> for Finder<'a, '_> {
         {
             return;
         }
+        if let Expr::If(choice) = expression {
+            self.tested(&choice.test);
+        }
         visitor::walk_expr(self, expression);
     }
 }
@@ -221,8 +230,10 @@ impl<'a> Finder<'a, '_> {
         let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
         let mut doubtful = Vec::new();
         for (test, body) in std::iter::once((Some(&*branch.test), &branch.body)).chain(others) {
-            test.inspect(|test| self.visit_expr(test)).inspect(|test| self.tested(test));
-            let holds = test.map_or(Some(true), |test| self.value(test).truth());
+            test.inspect(|test| self.visit_expr(test));
+            // Whatever a dispatcher's subject was last given, it may be any name.
+            let holds = test
+                .map_or(Some(true), |test| if self.tested(test) { None } else { self.value(test).truth() });
             match holds {
                 Some(false) => continue,
                 Some(true) if doubtful.is_empty() => return self.block(body),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use opsheet_base::{Error, Result};
 use opsheet_source::python::Ranged;
 use opsheet_source::python::ast::visitor::{self, Visitor};
-use opsheet_source::python::ast::{self, Expr, Stmt};
+use opsheet_source::python::ast::{self, Expr, Pattern, Stmt};
 use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
@@ -249,7 +249,7 @@ impl<'a> Tracer<'a, '_> {
                 with.items.iter().for_each(|item| self.visit_expr(&item.context_expr));
                 return self.block(&with.body);
             }
-            Stmt::Match(choice) => self.cases(choice),
+            Stmt::Match(choice) => return self.cases(choice),
             // It may be called from anywhere, so it is read where it stands.
             Stmt::FunctionDef(inner) => {
                 let mut frame = Frame::around(&self.frame, &inner.parameters, &inner.body);
@@ -321,22 +321,37 @@ impl<'a> Tracer<'a, '_> {
         End::Continues
     }
 
-    fn cases(&mut self, choice: &'a ast::StmtMatch) {
+    fn cases(&mut self, choice: &'a ast::StmtMatch) -> End {
         self.visit_expr(&choice.subject);
-        let subject = self.value(&choice.subject);
+        let (subject, mut end) = (self.value(&choice.subject), End::Raises);
         for case in &choice.cases {
-            let patterns =
-                case.pattern.as_match_or().map_or(std::slice::from_ref(&case.pattern), |any| &any.patterns);
-            let fits: Vec<_> = patterns
-                .iter()
-                .map(|one| self.evaluator.equal(&subject, &self.value(&one.as_match_value()?.value)))
-                .collect();
-            if fits.iter().any(|&fits| fits != Some(false)) {
-                self.block(&case.body);
+            let fits = self.fits(&subject, &case.pattern);
+            if fits == Some(false) {
+                continue;
             }
-            if fits.contains(&Some(true)) && case.guard.is_none() {
-                break;
+            let holds = case.guard.as_ref().map_or(Some(true), |guard| self.value(guard).truth());
+            if holds != Some(false) {
+                end = end.min(self.block(&case.body));
             }
+            if fits.and(holds) == Some(true) {
+                return end;
+            }
+        }
+        End::Continues
+    }
+
+    fn fits(&self, subject: &Value<'a>, pattern: &'a Pattern) -> Option<bool> {
+        match pattern {
+            Pattern::MatchValue(one) => self.evaluator.equal(subject, &self.value(&one.value)),
+            Pattern::MatchSingleton(_) => self.evaluator.exact(subject).map(|_| false),
+            Pattern::MatchAs(named) => {
+                named.pattern.as_ref().map_or(Some(true), |inner| self.fits(subject, inner))
+            }
+            Pattern::MatchOr(either) => {
+                let each: Vec<_> = either.patterns.iter().map(|one| self.fits(subject, one)).collect();
+                if each.contains(&Some(true)) { Some(true) } else { (!each.contains(&None)).then_some(false) }
+            }
+            _ => None,
         }
     }
 

@@ -154,6 +154,17 @@ impl<'a> Value<'a> {
         dotted.split('.').map(str::to_owned).collect()
     }
 
+    /// The operator's name that it gives as the key of a registration.
+    pub(super) fn key(&self) -> Option<String> {
+        match self {
+            Self::Text(name) if !name.trim().is_empty() => Some(name.to_string()),
+            // As in `torch.ops.aten.add.Tensor`, whose key is an object of another package.
+            Self::External(path) if path.contains('.') => Some(path.to_string()),
+            Self::Class(_) | Self::Function(_) => self.path().pop(),
+            _ => None,
+        }
+    }
+
     pub(super) fn truth(&self) -> Option<bool> {
         match self {
             Self::None => Some(false),

@@ -4,6 +4,7 @@ use crate::{check, project, read};
 
 const DICT: &str = "[source]\npackage = 'p'\n[[rule]]\ndict = 'OPS'\n";
 const DECORATOR: &str = "[source]\npackage = 'p'\n[[rule]]\ndecorator = 'register'\n";
+const MATCH: &str = "[source]\npackage = 'p'\n[[rule]]\nmatch = 'kind'\n";
 
 fn package(source: &str) -> String {
     format!("//- p/__init__.py\n{source}")
@@ -336,4 +337,51 @@ def rare(node):
 "#;
     let expected = ["Add", "LpPool: only p = 2", "MaxPool", "Pad: must be a constant", "Sub", "Tile"];
     check("[source]\npackage = 'p'\n[[rule]]\nmatch = 'node.kind'\n", &package(source), &expected);
+}
+
+#[test]
+fn a_case_that_ends_the_function_hides_what_follows() {
+    let source = r#"
+def convert(kind):
+    match kind:
+        case None: raise NotImplementedError("no name")
+        case "Add" | "Sub": return 1
+        case "Pad" as own:
+            assert own.static, "must be a constant"
+            return 2
+    raise NotImplementedError("unknown")
+"#;
+    check(MATCH, &package(source), &["Add", "Pad: must be a constant", "Sub"]);
+}
+
+#[test]
+fn an_object_that_is_tested_for_has_a_branch_of_its_own() {
+    let source = r#"
+import aten
+class Conv: pass
+def convert(kind):
+    if kind is None or kind == "":
+        raise NotImplementedError("no name")
+    elif kind == aten.mul:
+        assert x, "must be a constant"
+    elif kind is Conv:
+        assert x, "only 2D"
+    return 1 if kind in (aten.div, None) else 2
+"#;
+    check(MATCH, &package(source), &["aten.div", "aten.mul: must be a constant", "Conv: only 2D"]);
+}
+
+#[test]
+fn a_variable_that_is_spelled_like_the_subject_keeps_its_value() {
+    let source = r#"
+def make():
+    class Converter:
+        def convert(self, kind):
+            if kind == "Add": helper("wide")
+def helper(kind):
+    if kind != "wide": raise NotImplementedError("only wide")
+    assert x, "must be a constant"
+OPS = {kind: len for kind in ["Sub"]}
+"#;
+    check(&format!("{MATCH}[[rule]]\ndict = 'OPS'"), &package(source), &["Add: must be a constant", "Sub"]);
 }

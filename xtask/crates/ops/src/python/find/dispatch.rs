@@ -1,26 +1,29 @@
 //! A `match` rule in Python: the names that a chain of `if`, or a `match` statement, holds its subject against.
 
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern};
 
-use super::Finder;
+use super::{Finder, Registration};
+use crate::python::value::Value;
 use crate::registry::RuleKind;
 
 impl<'a> Finder<'a, '_> {
-    /// `x == "Add"`, `x in ("Add", "Sub")`, and either with other conditions.
-    pub(super) fn tested(&mut self, test: &'a Expr) {
-        match test {
-            Expr::BoolOp(all) => all.values.iter().for_each(|part| self.tested(part)),
+    /// `x == "Add"`, `x is Add`, `x in ("Add", "Sub")`, and each with other conditions. Returns whether it is one of them.
+    pub(super) fn tested(&mut self, test: &'a Expr) -> bool {
+        let names = match test {
+            Expr::BoolOp(all) => return all.values.iter().filter(|part| self.tested(part)).count() > 0,
             Expr::Compare(ast::ExprCompare { left, ops, comparators, .. }) => {
                 match (&**ops, &**comparators) {
-                    ([CmpOp::Eq | CmpOp::In], [right]) if self.is_subject(left) => self.dispatched(right),
-                    ([CmpOp::Eq], [right]) if self.is_subject(right) => self.dispatched(left),
-                    _ => {}
+                    ([CmpOp::Eq | CmpOp::Is | CmpOp::In], [right]) if self.is_subject(left) => right,
+                    ([CmpOp::Eq | CmpOp::Is], [right]) if self.is_subject(right) => left,
+                    _ => return false,
                 }
             }
-            _ => {}
-        }
+            _ => return false,
+        };
+        self.dispatched(names);
+        true
     }
 
     pub(super) fn matched(&mut self, choice: &'a ast::StmtMatch) {
@@ -40,20 +43,22 @@ impl<'a> Finder<'a, '_> {
     }
 
     /// The function around is the operator's code, of which only its own branches are read.
-    fn dispatched(&mut self, names: &'a Expr) {
-        let (before, code) = (self.found.len(), Vec::from_iter(self.function.clone()));
-        self.add(&self.value(names), &code, None, &[None], self.scope.module, names);
-        for mut found in self.found.split_off(before) {
-            let is_same = |earlier: &&mut super::Registration<'a>| {
-                Rc::ptr_eq(&earlier.rule, &found.rule) && earlier.name == found.name
-            };
-            match self.found.iter_mut().find(is_same) {
-                Some(earlier) => {
-                    found.code.retain(|code| earlier.code.iter().all(|known| known.path() != code.path()));
-                    earlier.code.append(&mut found.code);
-                }
-                None => self.found.push(found),
-            }
-        }
+    fn dispatched(&mut self, written: &'a Expr) {
+        let (value, code) = (self.value(written), Vec::from_iter(self.function.clone()));
+        let mut names = value.items().unwrap_or_else(|| vec![value]);
+        // A test for `None` or `""` asks whether there is a name at all.
+        names.retain(|name| name.truth() != Some(false) || matches!(name, Value::Int(_)));
+        self.add(&Value::List(names.into()), &code, None, &[None], self.scope.module, written);
     }
+}
+
+/// One registration for each name, at its first test, with every function that tests for it.
+pub(super) fn joined(found: Vec<Registration<'_>>) -> impl Iterator<Item = Registration<'_>> {
+    let (mut first, mut seen) = (BTreeMap::new(), BTreeSet::new());
+    for mut one in found {
+        let mut code = std::mem::take(&mut one.code);
+        code.retain(|function| seen.insert((one.name.clone(), function.path())));
+        first.entry(one.name.clone()).or_insert(one).code.append(&mut code);
+    }
+    first.into_values()
 }

@@ -79,13 +79,7 @@ impl<'a> Finder<'a, '_> {
         at: &'a Expr,
     ) {
         for name in names.items().unwrap_or_else(|| vec![names.clone()]) {
-            let name = match &name {
-                Value::Text(name) if !name.trim().is_empty() => name.to_string(),
-                // As in `torch.ops.aten.add.Tensor`, whose key is an object of another package.
-                Value::External(path) if path.contains('.') => path.to_string(),
-                Value::Class(_) | Value::Function(_) => name.path().pop().unwrap_or_default(),
-                _ => return self.fail(module, at, "name"),
-            };
+            let Some(name) = name.key() else { return self.fail(module, at, "name") };
             let (written, name) = (name.clone(), self.named(name));
             let (domain, line) = (domain.or(self.rule.domain.as_ref()), module.line(at));
             for &version in versions {
