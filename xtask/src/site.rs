@@ -78,6 +78,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let planned = generated::plan(&folder, outputs.collect()).map_err(inside)?;
     generated::write(&planned).map_err(inside)?;
     remove_outdated(&folder, |name| planned.iter().any(|file| file.name == name))?;
+    let ignored = folder.join(".gitignore");
+    if args.output.is_none() && config.output.is_none() && !ignored.exists() {
+        generated::replace(&ignored, "*\n")?;
+    }
     let first = paths::clean(&folder.join("index.html"));
     console::tell(format_args!(
         "wrote {}; open {}",
@@ -109,7 +113,9 @@ fn runtimes(project: &Project, args: &Args) -> Result<Vec<Runtime>> {
     for word in if args.runtimes.is_empty() { &project.site.compare[..] } else { &args.runtimes } {
         let file =
             Some(project.path(Path::new(word))).filter(|file| args.runtimes.is_empty() && file.is_file());
-        add(Some(word), ops::named(&file.map_or_else(|| word.into(), |file| file.display().to_string()))?)?;
+        let spec = file.map_or_else(|| word.into(), |file| file.display().to_string());
+        // A registry is known by its title, and not by its path.
+        add((!Path::new(&spec).is_file()).then_some(word), ops::named(&spec)?)?;
     }
     Ok(all)
 }

@@ -18,7 +18,7 @@ use crate::project::{MARKS, Project};
 
 const NEW: &str = "#!/bin/sh\n";
 const KEPT: &str = "pre-commit.before-opsheet";
-const CHAIN: &str = "#!/bin/sh\nkept=\"$(dirname \"$0\")/pre-commit.before-opsheet\"\n[ ! -x \"$kept\" ] || exec \"$kept\" \"$@\"\n";
+const CHAIN: &str = include_str!("chain.sh");
 
 pub(super) fn install(place: &Place, project: &Project) -> Result<()> {
     let (file, is_husky) = hook_file(place)?;
@@ -52,20 +52,30 @@ pub(super) fn install(place: &Place, project: &Project) -> Result<()> {
             .map_err(|error| failed(&file, &error))?;
     }
     let beside = match () {
-        () if is_renamed => format!(
-            " The hook that was there is now {KEPT}, and runs after it. If it acts by its own name, teach it that one."
-        ),
+        () if is_renamed => format!(" The hook that was there is now {KEPT}, and runs after it."),
         () if rest != NEW => " What the hook did before runs after it.".to_owned(),
         () => String::new(),
     };
     console::tell(format_args!("The check is in {}.{beside}", shown(&file)));
+    if !place.repository.staged()?.has(&MARKS.map(|name| literal(&place.name(name))))? {
+        console::tell(
+            "note: git doesn't track the registry yet, and nothing is checked until you `git add` it",
+        );
+    }
     Ok(())
 }
 
 pub(super) fn uninstall(place: &Place) -> Result<()> {
     let (file, _) = hook_file(place)?;
     let old = fs::read_to_string(&file).unwrap_or_default();
-    let (rest, kept) = (without_ours(&old, place, &file)?, file.with_file_name(KEPT));
+    let (mut rest, kept) = (without_ours(&old, place, &file)?, file.with_file_name(KEPT));
+    // A project that has moved since can't be asked from its old folder.
+    for folder in old.lines().filter_map(|line| line.strip_prefix("# opsheet:begin ./")) {
+        if !MARKS.iter().any(|name| place.repository.top.join(folder).join(name).exists()) {
+            let gone = Place { repository: place.repository.clone(), folder: folder.to_owned() };
+            rest = without_ours(&rest, &gone, &file)?;
+        }
+    }
     if rest == old {
         console::tell(format_args!("The check isn't in {}.", shown(&file)));
         return Ok(());

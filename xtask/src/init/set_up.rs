@@ -4,10 +4,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use opsheet_base::Error;
 use opsheet_base::generated::{self, Output, Part};
 use opsheet_base::markdown::NOTICE;
 use opsheet_base::text::{self, count, printable};
+use opsheet_base::{Error, paths};
 use opsheet_ops::{Kind, Matrix, recipe_names, recipe_text};
 
 use super::choose::{self, Candidate};
@@ -22,6 +22,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         bail!(Error::new("there is no such folder").in_file(root));
     }
     let project = Project::at(root.clone())?;
+    if let Some(above) = Project::root().filter(|above| root == Path::new(".") && above != root) {
+        let error = Error::new("this folder is inside a project that is set up").in_file(paths::real(&above));
+        bail!(error.help("run `init` there, or name this folder from there to make it a project of its own"));
+    }
     let mut outputs = if args.xtask { xtask::outputs(root, args.from.as_deref())? } else { Vec::new() };
     let program = if outputs.is_empty() { project.program() } else { "cargo xtask" };
     let is_set_up = !project.matrices.is_empty() || root.join(DEFAULT_REGISTRY).symlink_metadata().is_ok();

@@ -107,6 +107,8 @@ fn source(root: &Path, from: Option<&str>) -> Result<String> {
                 .help("give its git URL or its folder with `--from`")
         );
     };
+    // Cargo doesn't take git's short form.
+    let from = if from.starts_with("git@") { format!("ssh://{}", from.replacen(':', "/", 1)) } else { from };
     if from.contains("://") {
         let (url, revision) = from.split_once('#').unwrap_or((&from, ""));
         let revision =

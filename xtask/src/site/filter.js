@@ -28,6 +28,9 @@ function apply() {
   for (const group of document.querySelectorAll("[data-group]")) {
     group.hidden = !group.querySelector("[data-item]:not([hidden])");
   }
+  for (const aside of document.querySelectorAll("[data-aside]")) {
+    aside.hidden = wanted.length > 0 || !words.every((word) => aside.textContent.toLowerCase().includes(word));
+  }
   const output = form.querySelector("output");
   const shown = items.filter(({ element }) => !element.hidden).length;
   const all = `${items.length} ${output.dataset.noun}${items.length === 1 ? "" : "s"}`;

@@ -148,7 +148,7 @@ fn missing(coverage: &Coverage) -> String {
         let name = domain.domain.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
         let (title, names) =
             (text(&format!("Missing from {}{name}", coverage.standard)), text(&domain.missing.join(", ")));
-        format!("{sections}<section><h2>{title}</h2>\n<p class=\"name\">{names}</p></section>\n")
+        format!("{sections}<section data-aside><h2>{title}</h2>\n<p class=\"name\">{names}</p></section>\n")
     })
 }
 

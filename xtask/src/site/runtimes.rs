@@ -60,7 +60,7 @@ pub(super) fn page(runtimes: &[Runtime]) -> Option<Page> {
             );
         }
     }
-    let content = filters.content("Runtimes side by side", &(header + "</div>\n"), "operator", &main);
+    let content = filters.content("Runtimes side by side", &(header + "</div>\n"), "row", &main);
     Some(Page { file: "runtimes.html".into(), name: "Side by side".into(), summary, content })
 }
 

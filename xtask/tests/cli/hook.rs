@@ -121,6 +121,33 @@ fn a_linked_hook_is_not_edited_and_its_failure_counts() {
 }
 
 #[test]
+fn a_kept_hook_sees_its_own_name_and_its_neighbours() {
+    let project = committed();
+    script(
+        &project,
+        ".git/hooks/all",
+        "#!/bin/sh\n. \"$0.d/a\"; cat \"$(dirname \"$0\")/../../note\"",
+        0o755,
+    );
+    project.write(".git/hooks/pre-commit.d/a", "echo ran").write("note", "above\n");
+    symlink("all", project.root.join(HOOK)).unwrap();
+    project.run("hook install").exits(0);
+    assert_eq!(
+        sh(&project, "commit --allow-empty; ls -d .git/hooks*").exits(0).prints(&[".git/hooks\n"]).stderr,
+        "ran\nabove\n"
+    );
+}
+
+#[test]
+fn an_untracked_or_moved_project_is_no_silent_matter() {
+    let project = Project::empty();
+    project.write("a/ops/ops.toml", REGISTRY);
+    sh(&project, "git init -q; cd a; opsheet hook install").exits(0).says(&["until you `git add` it"]);
+    sh(&project, "mv a b; cd b; opsheet hook uninstall").exits(0).says(&["is removed"]);
+    assert!(!project.root.join(HOOK).exists());
+}
+
+#[test]
 fn a_hook_of_our_own_is_removed_whole() {
     let project = hooked();
     project.run("hook uninstall").exits(0).says(&["is removed"]);

@@ -105,6 +105,9 @@ fn another_place_can_be_picked_and_nothing_is_overwritten() {
     assert_eq!(project.read("ops/ops.schema.json") + &project.read("docs/op_matrix.md"), "mineby hand");
     let before = files(&project.root);
     project.run("init").exits(0).says(&["stays as it is"]);
+    crate::Run::of(project.command("init").current_dir(project.root.join("crates")))
+        .exits(2)
+        .says(&["inside a project"]);
     project.refuses("init --pick 1", &["remove ops/ops.toml first"]);
     assert_eq!(files(&project.root), before);
 }

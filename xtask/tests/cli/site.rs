@@ -3,7 +3,11 @@
 use crate::{Project, files};
 
 fn pages(project: &Project) -> Vec<String> {
-    files(&project.root.join("target/site")).into_keys().map(|name| name.display().to_string()).collect()
+    files(&project.root.join("target/site"))
+        .into_keys()
+        .filter(|name| !name.ends_with(".gitignore"))
+        .map(|name| name.display().to_string())
+        .collect()
 }
 
 #[test]

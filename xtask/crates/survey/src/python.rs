@@ -152,9 +152,11 @@ impl Finder<'_, '_> {
         match test {
             Expr::BoolOp(all) => all.values.iter().for_each(|part| self.tested(part)),
             Expr::Compare(test)
-                if let ([CmpOp::Eq | CmpOp::In], [names]) = (&*test.ops, &*test.comparators) =>
+                if let ([CmpOp::Eq | CmpOp::In], [right]) = (&*test.ops, &*test.comparators) =>
             {
-                self.branch(&test.left, names);
+                let is_reversed = test.left.is_string_literal_expr() && test.ops[0] == CmpOp::Eq;
+                let (subject, names) = if is_reversed { (right, &*test.left) } else { (&*test.left, right) };
+                self.branch(subject, names);
             }
             _ => {}
         }

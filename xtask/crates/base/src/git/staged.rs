@@ -84,6 +84,14 @@ impl Staged {
         )
     }
 
+    /// Whether it has any of the chosen files.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn has(&self, chosen: &[String]) -> Result<bool> {
+        Ok(!self.list(&["ls-files", "-z"], chosen)?.is_empty())
+    }
+
     /// What `git ls-files --stage -- CHOSEN | git hash-object --stdin` prints.
     ///
     /// # Errors
