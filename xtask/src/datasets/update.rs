@@ -19,7 +19,7 @@ use crate::{Outcome, console};
 
 /// Which datasets to measure.
 #[derive(Default)]
-pub(crate) struct Scope<'s> {
+pub(super) struct Scope<'s> {
     /// None for all.
     names: &'s [String],
     force: bool,
@@ -57,7 +57,7 @@ pub(super) fn run(args: &UpdateArgs) -> Result<Outcome> {
 }
 
 /// Measures what is stale, and calls `save` after each dataset. One that fails is reported, and keeps its figure.
-pub(crate) fn refresh(
+pub(super) fn refresh(
     sheet: &mut Sheet,
     scope: &Scope<'_>,
     save: impl Fn(&Sheet) -> Result<()>,

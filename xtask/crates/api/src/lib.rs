@@ -17,7 +17,7 @@ mod workspace;
 
 pub use diff::{Change, Difference};
 pub use item::{Access, Api, Deprecation, Gap, Item, Kind};
-pub use read::{has_library, read};
+pub use read::read;
 pub use settings::Settings;
 pub use snapshot::SNAPSHOT_START;
 pub use workspace::{find_library, libraries};

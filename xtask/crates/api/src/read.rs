@@ -12,15 +12,6 @@ use xshell::{Shell, cmd};
 use crate::rust::{Request, list};
 use crate::{Api, Gap, Settings, expand};
 
-/// Whether a folder is a package or a workspace with a library.
-///
-/// # Errors
-/// When a manifest doesn't parse.
-pub fn has_library(folder: &Path) -> Result<bool> {
-    let is_package = folder.join("Cargo.toml").exists();
-    Ok(is_package && Package::find(folder, None)?.members()?.iter().any(|member| member.library().is_some()))
-}
-
 /// Reads the API of the package or workspace in a folder. A package or feature that it lacks is passed over, for
 /// [`Api::check_names`] to report, and all modules are kept until [`Api::narrow`].
 ///

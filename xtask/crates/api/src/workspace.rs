@@ -7,7 +7,7 @@ use opsheet_base::Result;
 use opsheet_source::cargo::Package;
 
 use crate::read::{choose, members};
-use crate::{Api, Settings, has_library, read};
+use crate::{Api, Settings, read};
 
 /// The folder of each package that [`read`] would read, by its name.
 ///
@@ -55,4 +55,10 @@ impl Api {
         self.sort();
         Ok(())
     }
+}
+
+/// Whether a folder is a package or a workspace with a library.
+fn has_library(folder: &Path) -> Result<bool> {
+    let is_package = folder.join("Cargo.toml").exists();
+    Ok(is_package && Package::find(folder, None)?.members()?.iter().any(|member| member.library().is_some()))
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::{Error, Result};
 
 /// The largest source, TOML or Markdown file that is read.
-pub const MAX_FILE_BYTES: u64 = 32 << 20;
+const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// Reads a UTF-8 or UTF-16 file as text with LF line ends and no byte order mark.
 ///
@@ -27,7 +27,7 @@ pub fn read(path: &Path) -> Result<String> {
     })
 }
 
-/// Reads a regular file of at most [`MAX_FILE_BYTES`].
+/// Reads a regular file whose size is within the limit.
 ///
 /// # Errors
 /// When the path is missing, unreadable or too large, or is a folder, a pipe or a device.

@@ -19,7 +19,7 @@ pub(crate) const ITEM: u64 = 64;
 pub(crate) const MAX_TEXT: u64 = 64 << 10;
 pub(crate) const MAX_RANK: usize = 64;
 /// Of graphs within graphs, calls within calls and values within values.
-pub(crate) const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 100;
 const BUFFER: u64 = 8 << 10;
 pub(crate) const ZIP_END: &str = "the directory that ends a zip, so how much is gone is unknown";
 const AGAIN: &str = "download or copy it again";

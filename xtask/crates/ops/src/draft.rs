@@ -98,7 +98,7 @@ impl Draft {
     }
 
     /// Takes what an override says, but for its code and wording. `shown` is the registry's file as results name it.
-    pub(crate) fn apply(&mut self, entry: &Spanned<Override>, registry: &Registry, shown: &str) {
+    fn apply(&mut self, entry: &Spanned<Override>, registry: &Registry, shown: &str) {
         let changes = entry.get_ref();
         if let Some(name) = &changes.rename {
             (self.name, self.is_renamed) = (name.clone(), true);

@@ -19,7 +19,7 @@ pub struct Opsets {
 
 impl Opsets {
     /// A gap is kept only below this version.
-    pub(crate) const GAPS_BELOW: u32 = u128::BITS;
+    const GAPS_BELOW: u32 = u128::BITS;
 
     /// Whether a version is among them.
     pub fn contains(self, version: u32) -> bool {

@@ -13,7 +13,7 @@ use crate::Kind;
 use crate::item::split;
 
 /// The deepest nesting of macro calls among a trait's or an `impl`'s members.
-pub(super) const MAX_MEMBER_DEPTH: usize = 256;
+const MAX_MEMBER_DEPTH: usize = 256;
 
 /// A type or trait whose members are being listed.
 pub(super) struct Owner<'o> {

@@ -177,7 +177,7 @@ impl<'p, 'a> Printer<'p, 'a> {
     }
 
     /// A type of another crate, without a path if the prelude has it.
-    pub(super) fn foreign(&self, path: &[String]) -> String {
+    fn foreign(&self, path: &[String]) -> String {
         let text = self.outside(path);
         let name = path.last().map_or("", String::as_str);
         // The expansion of thiserror reaches the trait through a module of its own.

@@ -46,7 +46,7 @@ pub struct Tree<'a> {
     pub(super) arguments: FxHashMap<ByAddress<'a, syn::Macro>, &'a [syn::Expr]>,
     pub(super) expanded_tokens: usize,
     pub(super) unexpanded: Vec<&'a syn::Macro>,
-    pub(super) unset_options: BTreeSet<String>,
+    unset_options: BTreeSet<String>,
     /// What `extern crate` at the root makes visible in every module.
     pub(super) extern_crates: FxHashMap<String, Def>,
     pub(super) changed_fields: FxHashSet<String>,
