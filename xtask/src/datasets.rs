@@ -184,7 +184,7 @@ pub(crate) fn measure_local(_: &mut sheet::Sheet) -> Result<Outcome> {
 }
 
 fn print_table() -> Result<Outcome> {
-    let project = Project::find()?.ok_or_else(Project::missing)?;
+    let project = Project::require()?;
     for sheet in sheet::Sheet::all_or_error(&project)? {
         console::print(&table::page(&sheet.registry, &sheet.lock, &project.command))?;
         sheet.check(&project)?.tell();

@@ -209,7 +209,7 @@ pub(crate) fn readable(registry: Registry) -> Result<Registry> {
 pub(crate) fn named(spec: &str) -> Result<(Registry, Options)> {
     let (name, version) = spec.split_once('@').map_or((spec, None), |(name, version)| (name, Some(version)));
     if spec.is_empty() {
-        return own();
+        return first_of(&Project::require()?);
     }
     if !recipe_names().any(|recipe| recipe == name)
         && (Path::new(spec).exists() || name.contains(['.', '/', '\\']))
@@ -227,10 +227,6 @@ fn in_file(path: &Path) -> Result<(Registry, Options)> {
     Ok((readable(Registry::read(path)?)?, options))
 }
 
-fn own() -> Result<(Registry, Options)> {
-    first_of(&Project::find()?.ok_or_else(Project::missing)?)
-}
-
 fn first_of(project: &Project) -> Result<(Registry, Options)> {
     let matrix =
         project.matrices.first().context("the project has no ops/ops.toml; name a registry or a recipe")?;
@@ -244,7 +240,7 @@ impl Args {
             (Some(_), Some(_)) => bail!("`--registry` and `--recipe` can't be used together"),
             (None, Some(name)) => (readable(Registry::recipe(name)?)?, Options::default()),
             (Some(path), None) => in_file(path)?,
-            (None, None) => own()?,
+            (None, None) => first_of(&Project::require()?)?,
         };
         options.source = self.source.as_ref().map(Source::new).or(options.source);
         options.all |= self.all;

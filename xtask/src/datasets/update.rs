@@ -28,7 +28,7 @@ pub(super) struct Scope<'s> {
 }
 
 pub(super) fn run(args: &UpdateArgs) -> Result<Outcome> {
-    let project = Project::find()?.ok_or_else(Project::missing)?;
+    let project = Project::require()?;
     let mut sheets = Sheet::all_or_error(&project)?;
     let all = || sheets.iter().flat_map(|sheet| &sheet.registry.datasets);
     if let Some(name) = args.names.iter().find(|name| !all().any(|dataset| is_called(dataset, name))) {

@@ -51,13 +51,13 @@ fn at(args: &Args, registry: Registry, mut options: Options, past: &Past) -> Res
     let source = options.source.take().map(|source| {
         if let Source::Folder(folder) = source { Source::Folder(past.place(&folder)) } else { source }
     });
-    let (registry, mut options) = match (&args.registry, &args.recipe, Project::find()) {
-        (_, Some(_), _) => (registry, options),
-        (Some(file), ..) => {
+    let (registry, mut options) = match (&args.registry, &args.recipe) {
+        (_, Some(_)) => (registry, options),
+        (Some(file), None) => {
             past.supply(file).and_then(|()| Ok((Registry::read(past.place(file))?, options)))?
         }
-        (.., project) => {
-            let project = project?.ok_or_else(Project::missing)?;
+        (None, None) => {
+            let project = Project::require()?;
             project.matrix_files().iter().try_for_each(|file| past.supply(file))?;
             first_of(&Project::open(past.place(&project.root))?)?
         }
