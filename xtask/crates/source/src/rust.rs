@@ -9,6 +9,7 @@ mod deferred;
 mod exports;
 mod macros;
 mod nesting;
+mod nodes;
 mod parse;
 mod prepare;
 mod print;
@@ -27,15 +28,15 @@ use wildmatch::WildMatch;
 
 pub use build::Build;
 pub use cfg::Condition;
-pub use collect::attributes;
 pub use comments::Comment;
-pub use exports::{Definition, Export, Exports, is_hidden};
+pub use exports::{Definition, Export, Exports};
 pub use macros::{Captures, Pattern};
+pub use nodes::{ByAddress, attributes, is_hidden, is_punct, last_segment, plain, segments};
 pub use print::source_text;
-pub use resolve::{Namespace, plain, segments};
+pub use resolve::Namespace;
 pub use tree::{
-    ByAddress, Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall,
-    MacroId, ModuleId, Owner, Place, Tree, Type, TypeId, TypeKind,
+    Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall, MacroId,
+    ModuleId, Owner, Place, Tree, Type, TypeId, TypeKind,
 };
 
 /// Enough for syn, unoptimised, on the deepest nesting that is accepted. Only the part in use is backed by memory.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opsheet_source::rust::{Condition, Tree, is_hidden, plain, segments, source_text};
+use opsheet_source::rust::{Condition, Tree, is_hidden, last_segment, plain, segments, source_text};
 use proc_macro2::{Span, TokenTree};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta};
@@ -22,7 +22,7 @@ pub(super) struct Gaps(BTreeMap<String, Vec<Span>>);
 
 impl Gaps {
     pub(super) fn call(&mut self, call: &syn::Macro) {
-        self.add(format!("{}!", segments(&call.path).pop().unwrap_or_default()), call.bang_token.span);
+        self.add(format!("{}!", last_segment(&call.path)), call.bang_token.span);
     }
 
     pub(super) fn add(&mut self, cause: String, at: Span) {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use opsheet_base::toml_file::{TomlFile, explain};
 use opsheet_base::{Error, Result, paths};
 use opsheet_source::rust::{
-    self as source, ConstantId, Def, FunctionId, Input, ModuleId, Namespace, Owner, Tree, TypeId, segments,
-    source_text,
+    self as source, ConstantId, Def, FunctionId, Input, ModuleId, Namespace, Owner, Tree, TypeId, is_punct,
+    last_segment, segments, source_text,
 };
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -99,7 +99,7 @@ impl<'a> Reader<'_, 'a> {
                 path.iter().any(|token| is_punct(token, '!') || self.is_struct(scope, &token.to_string()));
             let parsed = is_wanted.then(|| syn::parse2(quote::quote!(#(#path)* #group)).ok()).flatten();
             match parsed.map(|expr| self.tree.keep(expr)) {
-                Some(expr @ Expr::Struct(literal)) if self.is_struct(scope, &last(&literal.path)) => {
+                Some(expr @ Expr::Struct(literal)) if self.is_struct(scope, &last_segment(&literal.path)) => {
                     let is_pattern = (literal.dot2_token.is_some() && literal.rest.is_none())
                         || after.first().is_some_and(|next| ["|", ":", "if"].contains(&&*next.to_string()));
                     if !is_pattern {
@@ -146,7 +146,7 @@ impl<'a> Reader<'_, 'a> {
         let syn::ReturnType::Type(_, returned) = &signature.output else { return Ok(false) };
         let scope = self.scope(self.tree[id].module, self.tree[id].owner);
         Ok(!signature.inputs.is_empty()
-            && matches!(&**returned, syn::Type::Path(named) if self.is_struct(scope, &last(&named.path))))
+            && matches!(&**returned, syn::Type::Path(named) if self.is_struct(scope, &last_segment(&named.path))))
     }
 
     fn is_struct(&mut self, scope: Scope, name: &str) -> bool {
@@ -204,18 +204,19 @@ impl<'a> Reader<'_, 'a> {
             Expr::Call(call)
                 if let Expr::Path(called) = &*call.func
                     && call.args.len() < 2
-                    && (CONVERSIONS.contains(&&*last(&called.path)) || last(&called.path) == "default") =>
+                    && (CONVERSIONS.contains(&&*last_segment(&called.path))
+                        || last_segment(&called.path) == "default") =>
             {
                 call.args.first().map_or(Ok(None), |only| self.value(scope, only))
             }
             Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
                 self.list(scope, elems)
             }
-            Expr::Macro(call) if last(&call.mac.path) == "vec" => {
+            Expr::Macro(call) if last_segment(&call.mac.path) == "vec" => {
                 let items = self.tree.arguments(&call.mac);
                 self.list(scope, items)
             }
-            Expr::Macro(call) if last(&call.mac.path) == "concat" => {
+            Expr::Macro(call) if last_segment(&call.mac.path) == "concat" => {
                 let mut text = String::new();
                 for part in self.tree.arguments(&call.mac) {
                     match self.value(scope, part)? {
@@ -227,7 +228,7 @@ impl<'a> Reader<'_, 'a> {
                 Ok(Some(text.into()))
             }
             Expr::Struct(literal) => self.table(scope, literal).map(|table| Some(table.into())),
-            Expr::Path(path) if last(&path.path) == "None" => Ok(None),
+            Expr::Path(path) if last_segment(&path.path) == "None" => Ok(None),
             Expr::Path(path) if let [Def::Constant(id)] = self.resolve(scope, &segments(&path.path))[..] => {
                 self.value(self.constant_scope(id), self.tree[id].expr)
             }
@@ -293,7 +294,7 @@ impl<'a> Reader<'_, 'a> {
         let Expr::Path(called) = &*call.func else { return None };
         let mut path = segments(&called.path);
         if path.iter().any(|name| name == "Default") {
-            path = [segments(&literal.path), vec![last(&called.path)]].concat();
+            path = [segments(&literal.path), vec![last_segment(&called.path)]].concat();
         }
         self.resolve(scope, &path).first()?.function().filter(|_| call.args.is_empty())
     }
@@ -355,14 +356,6 @@ fn ends_pattern(after: &[TokenTree]) -> bool {
         [first, second, ..] => is_punct(first, '=') && !is_punct(second, '='),
         _ => false,
     }
-}
-
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == wanted)
-}
-
-fn last(path: &syn::Path) -> String {
-    segments(path).pop().unwrap_or_default()
 }
 
 fn pair(item: &Value) -> Option<(&str, &Value)> {

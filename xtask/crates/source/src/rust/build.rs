@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::quote_spanned;
 
-use super::parse::{ends_argument, is_punct};
-use super::resolve::plain;
+use super::nodes::{enclosed, is_punct, plain};
+use super::parse::ends_argument;
 
 /// One build of a crate. Its tree has the items' signatures, and not the bodies of functions.
 #[derive(Debug, Clone, Default)]
@@ -42,11 +42,7 @@ impl Configurer<'_> {
             let (delimiter, span, inside) = (group.delimiter(), group.span(), group.stream());
             // With the group gone, its tokens are moved and not copied.
             drop(group);
-            let enclose = |inside| {
-                let mut group = Group::new(delimiter, inside);
-                group.set_span(span);
-                TokenTree::Group(group)
-            };
+            let enclose = |inside| enclosed(delimiter, inside, span);
             let opening = match &kept[..] {
                 [.., hash, bang] if is_punct(hash, '#') && is_punct(bang, '!') => 2,
                 [.., hash] if is_punct(hash, '#') => 1,

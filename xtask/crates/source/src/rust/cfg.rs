@@ -61,7 +61,7 @@ impl Condition {
             }
             [TokenTree::Ident(name), TokenTree::Group(list), ..] => {
                 let list: Vec<_> = list.stream().into_iter().collect();
-                let parts = list.split(|token| super::parse::is_punct(token, ','));
+                let parts = list.split(|token| super::nodes::is_punct(token, ','));
                 let parts = parts.filter(|part| !part.is_empty()).map(Self::of_tokens);
                 match name.to_string().as_str() {
                     "all" => parts.fold(Self::Always, Self::and),

@@ -12,7 +12,8 @@ use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use syn::Item;
 
-use super::resolve::{Binding, Target, plain, segments};
+use super::nodes::{attributes, plain, segments};
+use super::resolve::{Binding, Target};
 use super::tree::Module;
 use super::{
     ByAddress, Condition, Constant, ConstantId, Def, Function, FunctionId, Impl, ImplId, ModuleId, Owner,
@@ -356,27 +357,5 @@ impl<'a> Tree<'a> {
             return Err(self.error(self.place(at), cause));
         }
         Ok(Scope { depth: scope.depth + 1, ..scope.clone() })
-    }
-}
-
-/// An item's attributes.
-pub fn attributes(item: &Item) -> &[syn::Attribute] {
-    match item {
-        Item::Const(syn::ItemConst { attrs, .. })
-        | Item::Enum(syn::ItemEnum { attrs, .. })
-        | Item::ExternCrate(syn::ItemExternCrate { attrs, .. })
-        | Item::Fn(syn::ItemFn { attrs, .. })
-        | Item::ForeignMod(syn::ItemForeignMod { attrs, .. })
-        | Item::Impl(syn::ItemImpl { attrs, .. })
-        | Item::TraitAlias(syn::ItemTraitAlias { attrs, .. })
-        | Item::Union(syn::ItemUnion { attrs, .. })
-        | Item::Macro(syn::ItemMacro { attrs, .. })
-        | Item::Mod(syn::ItemMod { attrs, .. })
-        | Item::Static(syn::ItemStatic { attrs, .. })
-        | Item::Struct(syn::ItemStruct { attrs, .. })
-        | Item::Trait(syn::ItemTrait { attrs, .. })
-        | Item::Type(syn::ItemType { attrs, .. })
-        | Item::Use(syn::ItemUse { attrs, .. }) => attrs,
-        _ => &[],
     }
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use proc_macro2::{Delimiter, LineColumn, TokenStream, TokenTree};
 
-use super::parse::is_punct;
+use super::nodes::is_punct;
 
 pub(super) const PREFIX: &str = "opsheet:";
 

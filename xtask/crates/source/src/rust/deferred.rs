@@ -7,10 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use opsheet_base::Result;
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 
-use super::parse::{Excerpt, ends_argument, is_punct};
-use super::resolve::plain;
+use super::nodes::{enclosed, is_punct, plain};
+use super::parse::{Excerpt, ends_argument};
 use super::scan::{self, Kind, Stops};
 use super::{Build, FileId, FunctionId, Place, Tree};
 
@@ -153,9 +153,7 @@ pub(super) fn set_aside_generated(items: TokenStream, functions: &mut Vec<Stored
             let (span, stream) = (members.span(), members.stream());
             // With the group gone, its tokens are moved and not copied.
             drop(members);
-            let mut members = Group::new(Delimiter::Brace, set_aside_members(stream, functions));
-            members.set_span(span);
-            members.into()
+            enclosed(Delimiter::Brace, set_aside_members(stream, functions), span)
         }
         other => {
             in_impl |= matches!(&other, TokenTree::Ident(word) if word == "impl");

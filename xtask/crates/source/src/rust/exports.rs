@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use syn::Item;
 
+use super::nodes::{attributes, is_hidden};
 use super::resolve::{Binding, Target};
 use super::{Def, ModuleId, Namespace, Tree};
 
@@ -70,15 +71,6 @@ impl<'a> Exports<'a> {
             _ => self.definition(def).is_some_and(|definition| definition.is_public),
         }
     }
-}
-
-/// Whether attributes hold `#[doc(hidden)]`.
-pub fn is_hidden(attrs: &[syn::Attribute]) -> bool {
-    let mut lists = attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident("doc"))
-        .filter_map(|attr| attr.meta.require_list().ok());
-    lists.any(|list| list.tokens.clone().into_iter().any(|token| token.to_string() == "hidden"))
 }
 
 impl<'a> Tree<'a> {
@@ -202,7 +194,7 @@ impl<'a> Tree<'a> {
             }
         };
         let import = matches!(binding.item, Item::Use(_) | Item::ExternCrate(_)).then_some(binding.item);
-        let is_hidden = import.is_some_and(|item| is_hidden(super::attributes(item)));
+        let is_hidden = import.is_some_and(|item| is_hidden(attributes(item)));
         let defs = defs.into_iter().filter(|def| self.lives_in(def, namespace));
         defs.map(|def| Export { def, import, is_hidden }).collect()
     }

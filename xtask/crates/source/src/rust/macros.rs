@@ -12,8 +12,9 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
-use super::parse::{is_punct, many};
-use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting, segments};
+use super::nodes::{is_punct, last_segment};
+use super::parse::many;
+use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting};
 pub use matcher::{Captures, Pattern};
 
 /// The most tokens that a crate's macros may expand to, in all.
@@ -115,7 +116,7 @@ impl<'a> Tree<'a> {
 
     /// What a call of a common macro of another crate comes to in a build.
     pub(super) fn expand_known(&mut self, call: &syn::Macro) -> Result<Option<TokenStream>> {
-        let name = segments(&call.path).pop().unwrap_or_default();
+        let name = last_segment(&call.path);
         let tokens =
             self.configurer().and_then(|mut configurer| known::expand(&name, &call.tokens, &mut configurer));
         self.charge(call, tokens)

@@ -7,6 +7,7 @@ use opsheet_base::{Error, Result};
 use proc_macro2::{Span, TokenStream, TokenTree};
 
 use super::nesting;
+use super::nodes::is_punct;
 
 /// A text, and the line of its file at which it starts.
 #[derive(Clone, Copy)]
@@ -45,10 +46,6 @@ impl Excerpt<'_> {
 /// An error at the end of the input has no token to point to.
 pub(super) fn is_at_end(span: Span) -> bool {
     span.file() == Span::call_site().file()
-}
-
-pub(super) fn is_punct(token: &TokenTree, character: char) -> bool {
-    matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
 }
 
 /// Whether the block before this token is a generic argument, and not a body.

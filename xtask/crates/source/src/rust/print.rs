@@ -3,7 +3,7 @@
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::parse::is_punct;
+use super::nodes::is_punct;
 
 /// The syntax on one line, spaced about as rustfmt would.
 pub fn source_text(syntax: &impl ToTokens) -> String {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::nodes::{segments, visibility};
 use super::{Def, ModuleId, Tree, TypeId, TypeKind};
 
 /// The longest chain of imports or aliases that is followed.
@@ -46,26 +47,6 @@ impl<'a> Binding<'a> {
     }
 }
 
-/// A macro has none, and is bound only if it is exported.
-fn visibility(item: &syn::Item) -> Option<&syn::Visibility> {
-    use syn::Item;
-    match item {
-        Item::Const(syn::ItemConst { vis, .. })
-        | Item::Enum(syn::ItemEnum { vis, .. })
-        | Item::ExternCrate(syn::ItemExternCrate { vis, .. })
-        | Item::Fn(syn::ItemFn { vis, .. })
-        | Item::Mod(syn::ItemMod { vis, .. })
-        | Item::Static(syn::ItemStatic { vis, .. })
-        | Item::Struct(syn::ItemStruct { vis, .. })
-        | Item::Trait(syn::ItemTrait { vis, .. })
-        | Item::TraitAlias(syn::ItemTraitAlias { vis, .. })
-        | Item::Type(syn::ItemType { vis, .. })
-        | Item::Union(syn::ItemUnion { vis, .. })
-        | Item::Use(syn::ItemUse { vis, .. }) => Some(vis),
-        _ => None,
-    }
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Query {
     module: ModuleId,
@@ -101,18 +82,6 @@ struct Globs {
     others: Vec<Def>,
     /// Whether any of them is under a `cfg`.
     conditional: bool,
-}
-
-/// An identifier without `r#`.
-pub fn plain(ident: &syn::Ident) -> String {
-    let name = ident.to_string();
-    name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
-}
-
-/// A path's names. A leading `::` is an empty one.
-pub fn segments(path: &syn::Path) -> Vec<String> {
-    let start = path.leading_colon.map(|_| String::new());
-    start.into_iter().chain(path.segments.iter().map(|segment| plain(&segment.ident))).collect()
 }
 
 impl<'a> Tree<'a> {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::ops::Index;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,7 +17,7 @@ use super::deferred::{Deferred, Stored, Syntax};
 use super::macros::Definition;
 use super::prepare::Ahead;
 use super::resolve::{Binding, Lookups};
-use super::{Comment, Input};
+use super::{ByAddress, Comment, Input};
 
 /// A crate. It grows as the blocks and macro calls inside functions are looked into.
 pub struct Tree<'a> {
@@ -262,31 +261,6 @@ pub struct MacroCall<'a> {
     pub made_by: Option<&'a syn::Macro>,
     /// The Cargo features that it needs beyond its module's.
     pub features: Vec<String>,
-}
-
-/// A piece of syntax compared by where it is, not by what it says.
-pub struct ByAddress<'a, T>(pub &'a T);
-
-impl<T> Clone for ByAddress<'_, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ByAddress<'_, T> {}
-
-impl<T> PartialEq for ByAddress<'_, T> {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl<T> Eq for ByAddress<'_, T> {}
-
-impl<T> Hash for ByAddress<'_, T> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self.0, state);
-    }
 }
 
 impl<'a> Tree<'a> {

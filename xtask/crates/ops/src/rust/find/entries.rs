@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use opsheet_base::{Error, Result};
-use opsheet_source::rust::{Captures, Condition, Pattern, Place, source_text};
+use opsheet_source::rust::{Captures, Condition, Pattern, Place, is_punct, source_text};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::spanned::Spanned as _;
@@ -140,10 +140,7 @@ fn list<'a>(
     };
     let (mut rest, mut entries) = (&unwrapped[..], Vec::new());
     while let Some(first) = rest.first() {
-        let attributes = rest
-            .chunks_exact(2)
-            .take_while(|pair| matches!(&pair[0], TokenTree::Punct(p) if p.as_char() == '#'))
-            .count();
+        let attributes = rest.chunks_exact(2).take_while(|pair| is_punct(&pair[0], '#')).count();
         let (attributes, item) = rest.split_at(attributes * 2);
         let condition = Condition::of(
             &syn::Attribute::parse_outer.parse2(attributes.iter().cloned().collect()).unwrap_or_default(),
@@ -267,7 +264,7 @@ fn plain_text(tokens: &TokenStream) -> String {
 }
 
 fn is_separator(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Punct(punct) if matches!(punct.as_char(), ',' | ';'))
+    is_punct(token, ',') || is_punct(token, ';')
 }
 
 fn unfit(walker: &Walker<'_, '_>, rule: &Spanned<Rule>, place: Place, tokens: &[TokenTree]) -> Error {

@@ -6,8 +6,9 @@ use syn::parse::Parser;
 
 use super::Scope;
 use crate::rust::macros::{Definition, MacroRules};
+use crate::rust::nodes::{plain, segments};
 use crate::rust::parse::many;
-use crate::rust::resolve::{Binding, Namespace, Target, plain, segments};
+use crate::rust::resolve::{Binding, Namespace, Target};
 use crate::rust::{Def, MacroCall, MacroId, ModuleId, Tree, deferred};
 
 impl<'a> Tree<'a> {

@@ -1,10 +1,10 @@
 //! What the common macros of other crates declare, for a build's tree. Their source isn't read.
 
-use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 
 use super::MacroRules;
 use crate::rust::build::Configurer;
-use crate::rust::parse::is_punct;
+use crate::rust::nodes::{enclosed, is_punct};
 
 const BITFLAGS: &str = "
     ($($(#[$outer:meta])* $vis:vis struct $name:ident: $bits:ty {
@@ -81,11 +81,7 @@ fn paste(input: TokenStream) -> Option<TokenStream> {
                     && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
                 is_name.then(|| Ident::new(&name, group.span()))?.into()
             }
-            _ => {
-                let mut pasted = Group::new(group.delimiter(), paste(group.stream())?);
-                pasted.set_span(group.span());
-                pasted.into()
-            }
+            _ => enclosed(group.delimiter(), paste(group.stream())?, group.span()),
         })
     });
     each.collect()

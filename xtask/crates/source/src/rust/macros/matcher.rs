@@ -1,12 +1,13 @@
 //! Matching tokens against a pattern in the syntax of `macro_rules!`.
 
-use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use rustc_hash::FxHashMap;
 use syn::parse::{ParseStream, Parser};
 
 use super::syntax::{self, Fragment, Node};
 use crate::rust::nesting;
-use crate::rust::parse::{is_at_end, is_punct};
+use crate::rust::nodes::{enclosed, is_punct};
+use crate::rust::parse::is_at_end;
 use crate::rust::print::joins;
 
 /// The left side of a macro rule, such as `$name:literal $(, $code:expr)?`.
@@ -138,9 +139,7 @@ fn literally<'t>(wanted: &[TokenTree], tokens: &'t [TokenTree]) -> Option<&'t [T
 fn as_unit(fragment: Fragment, tokens: &[TokenTree]) -> Vec<TokenTree> {
     match tokens {
         [first, _, ..] if matches!(fragment, Fragment::Expr | Fragment::Type) => {
-            let mut group = Group::new(Delimiter::None, tokens.iter().cloned().collect());
-            group.set_span(first.span());
-            vec![group.into()]
+            vec![enclosed(Delimiter::None, tokens.iter().cloned().collect(), first.span())]
         }
         _ => tokens.to_vec(),
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
-use crate::rust::parse::is_punct;
+use crate::rust::nodes::is_punct;
 
 pub(super) enum Node {
     Token(TokenTree),

@@ -1,9 +1,10 @@
 //! Writing the right side of a macro rule with what the left side captured.
 
-use proc_macro2::{Group, Punct, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Punct, Spacing, TokenStream, TokenTree};
 
 use super::matcher::{Capture, Captures};
 use super::syntax::{self, Node};
+use crate::rust::nodes::enclosed;
 
 /// Stops soon after it has written more than `budget` tokens, for the caller to refuse.
 pub(super) fn transcribe(nodes: &[Node], captures: &Captures, budget: usize) -> TokenStream {
@@ -28,9 +29,10 @@ impl<'c> Transcriber<'c> {
                 Node::Group(written, inner) => {
                     let mut inside = Vec::new();
                     self.write(inner, &mut inside);
-                    let mut group = Group::new(written.delimiter(), inside.into_iter().collect());
-                    group.set_span(written.span());
-                    self.push(&[group.into()], output);
+                    self.push(
+                        &[enclosed(written.delimiter(), inside.into_iter().collect(), written.span())],
+                        output,
+                    );
                 }
                 Node::Variable(name, _) => match self.capture(&name.to_string()) {
                     Some(Capture::One(tokens)) => self.push(tokens, output),
