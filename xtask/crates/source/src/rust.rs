@@ -7,6 +7,8 @@ mod collect;
 mod comments;
 mod deferred;
 mod exports;
+mod items;
+mod lookup;
 mod macros;
 mod nesting;
 mod nodes;
@@ -30,14 +32,15 @@ pub use build::Build;
 pub use cfg::Condition;
 pub use comments::Comment;
 pub use exports::{Definition, Export, Exports};
+pub use items::{
+    Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall, MacroId,
+    ModuleId, Owner, Place, Type, TypeId, TypeKind,
+};
 pub use macros::{Captures, Pattern};
 pub use nodes::{ByAddress, attributes, is_hidden, is_punct, last_segment, plain, segments};
 pub use print::source_text;
 pub use resolve::Namespace;
-pub use tree::{
-    Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall, MacroId,
-    ModuleId, Owner, Place, Tree, Type, TypeId, TypeKind,
-};
+pub use tree::Tree;
 
 /// Enough for syn, unoptimised, on the deepest nesting that is accepted. Only the part in use is backed by memory.
 const STACK_BYTES: usize = 512 << 20;

@@ -12,9 +12,9 @@ use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use syn::Item;
 
+use super::items::Module;
+use super::lookup::{Binding, Target};
 use super::nodes::{attributes, plain, segments};
-use super::resolve::{Binding, Target};
-use super::tree::Module;
 use super::{
     ByAddress, Condition, Constant, ConstantId, Def, Function, FunctionId, Impl, ImplId, ModuleId, Owner,
     Tree, Type, TypeId, TypeKind,

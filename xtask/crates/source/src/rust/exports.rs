@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 use syn::Item;
 
+use super::lookup::{Binding, Target};
 use super::nodes::{attributes, is_hidden};
-use super::resolve::{Binding, Target};
 use super::{Def, ModuleId, Namespace, Tree};
 
 /// What stands before the path of a `pub use path as _`, to give it a name that nothing shadows.

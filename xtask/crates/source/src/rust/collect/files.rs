@@ -9,10 +9,10 @@ use syn::punctuated::Punctuated;
 
 use super::Scope;
 use crate::rust::deferred::Stored;
+use crate::rust::lookup::{Binding, Target};
 use crate::rust::nodes::plain;
 use crate::rust::parse::Excerpt;
 use crate::rust::prepare::Prepared;
-use crate::rust::resolve::{Binding, Target};
 use crate::rust::{Condition, Def, File, FileId, ModuleId, Place, Tree};
 
 /// The most files of one crate. A file that is several modules counts once for each.

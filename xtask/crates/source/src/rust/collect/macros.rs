@@ -5,11 +5,11 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 
 use super::Scope;
+use crate::rust::lookup::{Binding, Target};
 use crate::rust::macros::{Definition, MacroRules};
 use crate::rust::nodes::{plain, segments};
 use crate::rust::parse::many;
-use crate::rust::resolve::{Binding, Namespace, Target};
-use crate::rust::{Def, MacroCall, MacroId, ModuleId, Tree, deferred};
+use crate::rust::{Def, MacroCall, MacroId, ModuleId, Namespace, Tree, deferred};
 
 impl<'a> Tree<'a> {
     pub(super) fn add_macro(
