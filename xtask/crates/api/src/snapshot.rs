@@ -6,7 +6,7 @@ use std::path::Path;
 
 use opsheet_base::text::{self, printable};
 use opsheet_base::toml_file::{TomlFile, quoted};
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -104,14 +104,13 @@ fn from_json(path: &Path, text: &str) -> Result<Stored> {
     let damaged = |error| json_error(path, &error).help(REMEDY);
     let Header { version } = serde_json::from_str(text).map_err(damaged)?;
     if !(1..=VERSION).contains(&version) {
-        let cause = format!("format version {version} is unknown; the newest is {VERSION}");
-        return Err(Error::new(cause).in_file(path).help("upgrade opsheet"));
+        return Err(causes::unknown_version(version, VERSION).in_file(path));
     }
     serde_json::from_str(text).map_err(damaged)
 }
 
 pub(crate) fn json_error(path: &Path, error: &serde_json::Error) -> Error {
-    Error::new(error.to_string().split(" at line ").next().unwrap_or_default()).at(path, error.line().max(1))
+    Error::new(causes::json(error)).at(path, error.line().max(1))
 }
 
 fn from_text(path: &Path, text: &str) -> Result<Stored> {

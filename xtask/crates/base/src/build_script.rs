@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use crate::text::printable;
-use crate::{Error, Result};
+use crate::{Error, Result, causes};
 
 /// Tells Cargo the files that `generate` read, or its error.
 #[expect(clippy::print_stdout, reason = "standard output is how a build script talks to Cargo")]
@@ -32,6 +32,5 @@ pub fn write(name: &str, text: &str) -> Result<()> {
     if fs::read_to_string(&path).is_ok_and(|old| old == text) {
         return Ok(());
     }
-    fs::write(&path, text)
-        .map_err(|error| Error::new(format_args!("can't write the file: {error}")).in_file(&path))
+    fs::write(&path, text).map_err(|error| causes::unwritable(&error).in_file(&path))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use crate::splice::{markers, splice};
-use crate::{Error, Result, paths, text};
+use crate::{Error, Result, causes, paths, text};
 
 /// What a file, or a marked part of it, should hold.
 #[derive(Debug, Clone)]
@@ -138,9 +138,7 @@ fn apply(mut file: Planned, output: Output) -> Result<Planned> {
 /// # Errors
 /// When a file can't be written.
 pub fn write(files: &[Planned]) -> Result<()> {
-    let failed = |file: &Planned, error: io::Error| {
-        Error::new(format_args!("can't write the file: {error}")).in_file(&file.name)
-    };
+    let failed = |file: &Planned, error: io::Error| causes::unwritable(&error).in_file(&file.name);
     let stale = files.iter().filter(|file| file.is_stale());
     let staged: Vec<_> = stale
         .map(|file| Ok((file, stage(&file.path, &file.new).map_err(|error| failed(file, error))?)))
@@ -164,7 +162,7 @@ pub fn replace(path: &Path, text: &str) -> Result<()> {
         stage(&path, text)
             .and_then(|temporary| temporary.persist(&path).map(drop).map_err(|error| error.error))
     };
-    written.map_err(|error| Error::new(format_args!("can't write the file: {error}")).in_file(path))
+    written.map_err(|error| causes::unwritable(&error).in_file(path))
 }
 
 fn stage(path: &Path, text: &str) -> io::Result<NamedTempFile> {

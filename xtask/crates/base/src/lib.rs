@@ -3,6 +3,7 @@
 //! This crate is internal to opsheet. Only what `opsheet` and `opsheet-ops` re-export is stable.
 
 pub mod build_script;
+pub mod causes;
 mod error;
 #[cfg(feature = "generated")]
 pub mod generated;

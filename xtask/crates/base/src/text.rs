@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
-use crate::{Error, Result};
+use crate::{Error, Result, causes};
 
 /// The largest source, TOML or Markdown file that is read.
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -32,7 +32,7 @@ pub fn read(path: &Path) -> Result<String> {
 /// # Errors
 /// When the path is missing, unreadable or too large, or is a folder, a pipe or a device.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |error| Error::new(format_args!("can't read the file: {error}")).in_file(path);
+    let unreadable = |error| causes::unreadable(&error).in_file(path);
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {
         return Err(Error::new("this isn't a regular file").in_file(path));

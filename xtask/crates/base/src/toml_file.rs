@@ -9,7 +9,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer};
 use toml::Spanned;
 
-use crate::{Error, Result, text};
+use crate::{Error, Result, causes, text};
 
 /// A TOML text and its name, kept so that later checks can point into it.
 #[derive(Debug, Clone)]
@@ -72,9 +72,8 @@ impl TomlFile {
         }
         match self.parse::<Header>()?.version {
             Some(version) if !(1..=newest).contains(version.get_ref()) => {
-                let cause =
-                    format!("format version {} is unknown; the newest is {newest}", version.get_ref());
-                Err(self.error(&version, cause).help("upgrade opsheet, or correct `version`"))
+                let error = causes::unknown_version(*version.get_ref(), newest);
+                Err(error.at(&self.path, self.line(&version)).help("upgrade opsheet, or correct `version`"))
             }
             _ => Ok(()),
         }

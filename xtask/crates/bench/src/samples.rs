@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use opsheet_base::toml_file::explain;
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
@@ -211,11 +211,10 @@ pub(crate) fn parse<'l, T: Deserialize<'l>>(line: &'l [u8]) -> Result<T, String>
         return Err("it is no JSON object".into());
     }
     serde_json::from_slice(line).map_err(|error| {
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let message = causes::json(&error);
         match error.classify() {
             serde_json::error::Category::Eof => "it is cut short".into(),
-            serde_json::error::Category::Data => explain(message, "").cause().chars().take(200).collect(),
+            serde_json::error::Category::Data => explain(&message, "").cause().chars().take(200).collect(),
             _ => format!("{message} at column {}", error.column()),
         }
     })

@@ -6,11 +6,12 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
+use opsheet_base::causes::unreadable;
 use opsheet_base::text::count;
 use opsheet_base::{Error, Result, paths, text};
 use serde::Deserialize;
 
-use crate::input::{Budget, damaged, unreadable};
+use crate::input::{Budget, damaged, within};
 use crate::model::{Format, Model};
 
 /// What asking the file system about a name is taken to cost.
@@ -188,9 +189,4 @@ fn locate(from: &Path, name: &str) -> Result<PathBuf> {
         name.chars().take(200).collect::<String>()
     ))
     .help("don't load it unless you trust its source"))
-}
-
-/// Names the part of a model that an error is about.
-pub(crate) fn within(name: &str) -> impl Fn(Error) -> Error {
-    move |error| error.map_cause(|cause| format!("in `{name}`: {cause}"))
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Error, Result, paths, text};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::beside::{Numbered, size, within};
-use crate::input::{Budget, damaged};
+use crate::beside::{Numbered, size};
+use crate::input::{Budget, damaged, within};
 use crate::model::{Format, Model, extension, some_of};
 
 pub(crate) const PIPELINE: &str = "model_index.json";

@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::io;
 use std::ops::Range;
 
+use opsheet_base::causes::unreadable;
 use opsheet_base::text::count;
 use opsheet_base::{Error, Result};
 use rawzip::ReaderAt;
@@ -197,6 +197,7 @@ pub(crate) fn check_rank(rank: usize) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn unreadable(error: &io::Error) -> Error {
-    Error::new(format_args!("can't read the file: {error}"))
+/// Names the part of a model that an error is about.
+pub(crate) fn within(name: &str) -> impl Fn(Error) -> Error {
+    move |error| error.map_cause(|cause| format!("in `{name}`: {cause}"))
 }

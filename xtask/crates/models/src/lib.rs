@@ -14,7 +14,7 @@ mod report;
 use std::fs::File;
 use std::path::Path;
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 use rawzip::FileReader;
 
 pub use checks::{Inversion, Lora};
@@ -52,7 +52,7 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Report> {
 fn read_file(path: &Path, may_be_index: bool, budget: &Budget) -> Result<Model> {
     budget.start_file();
     let size = beside::size(path)?;
-    let file = FileReader::from(File::open(path).map_err(|error| input::unreadable(&error))?);
+    let file = FileReader::from(File::open(path).map_err(|error| causes::unreadable(&error))?);
     let mut model = formats::read(&mut Input::new(&file, 0..size, budget), &model::extension(path))?;
     if model.is_index && !may_be_index {
         return Err(Error::new("it is an index of shards, where a shard should be"));

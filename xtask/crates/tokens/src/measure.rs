@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashMap;
 
 use crate::json::Json;
@@ -281,8 +281,7 @@ impl<'w> Worker<'w> {
 
 /// serde counts lines from the start of the row, so its place is left out.
 fn not_json(error: &serde_json::Error) -> Skip {
-    let text = error.to_string();
-    Skip::new(Skip::NOT_JSON).with(text.split(" at line ").next().unwrap_or(&text))
+    Skip::new(Skip::NOT_JSON).with(causes::json(error))
 }
 
 /// The output of the generator SplitMix64 at the row's position. No two rows get the same.

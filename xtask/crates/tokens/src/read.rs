@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 
 use crate::json::Json;
 use crate::layout::Columns;
@@ -154,7 +154,7 @@ impl Settings {
         if error.kind() == io::ErrorKind::UnexpectedEof {
             Error::new("the archive is cut short").in_file(&self.name).help("download or copy it again")
         } else {
-            Error::new(format_args!("can't read the file: {error}")).in_file(&self.name)
+            causes::unreadable(error).in_file(&self.name)
         }
     }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::generated::{self, Output, Part};
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, causes, paths, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -51,9 +51,7 @@ impl Side {
                 side.record = json(&path, "opsheet's record of the submodules")?;
             }
             if side.record.version > VERSION {
-                let cause =
-                    format!("format version {} is unknown; the newest is {VERSION}", side.record.version);
-                return Err(Error::new(cause).in_file(path).help("upgrade opsheet"));
+                return Err(causes::unknown_version(side.record.version, VERSION).in_file(path));
             }
             if side.record.package.is_empty() {
                 package.clone_into(&mut side.record.package);

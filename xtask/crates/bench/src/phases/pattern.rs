@@ -1,6 +1,6 @@
 //! Phases by a user's regular expression.
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, causes};
 use regex::Regex;
 
 use super::{Found, Verdict, seconds};
@@ -14,11 +14,7 @@ pub(super) struct Pattern {
 
 impl Pattern {
     pub(super) fn new(text: &str) -> Result<Self> {
-        let regex = Regex::new(text).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::new(format_args!("`{text}` is no regular expression: {cause}"))
-        })?;
+        let regex = Regex::new(text).map_err(|error| Error::new(causes::regex(text, &error)))?;
         let groups = if regex.capture_names().flatten().next().is_some() {
             ["phase", "time", "unit"].map(|name| regex.capture_names().position(|own| own == Some(name)))
         } else {

@@ -7,7 +7,7 @@ use opsheet_base::{Error, Result};
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 
 use super::{numpy, torch};
-use crate::input::{Budget, ITEM, Input, ZIP_END, damaged, truncated};
+use crate::input::{Budget, ITEM, Input, ZIP_END, damaged, truncated, within};
 use crate::model::Model;
 
 /// The directory's last record is before a comment of at most 64 KiB.
@@ -94,7 +94,7 @@ impl<'a> Archive<'a> {
         let result = unpacked
             .map_err(Error::new)
             .and_then(|_| read(&mut Input::new(&bytes, 0..bytes.len() as u64, self.budget)));
-        result.map_err(|error| error.map_cause(|cause| format!("in `{}`: {cause}", entry.name)))
+        result.map_err(within(&entry.name))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use opsheet_base::causes;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
@@ -136,11 +137,8 @@ impl TryFrom<String> for Regex {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        regex::RegexBuilder::new(&text).case_insensitive(true).build().map(Self).map_err(|error| {
-            let error = error.to_string();
-            let reason = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("`{text}` is no regular expression: {reason}")
-        })
+        let built = regex::RegexBuilder::new(&text).case_insensitive(true).build();
+        built.map(Self).map_err(|error| causes::regex(&text, &error))
     }
 }
 

@@ -1,0 +1,34 @@
+//! The causes of errors that several crates report, so that all use the same words.
+
+use std::fmt::Display;
+use std::io;
+
+use crate::Error;
+
+/// A file can't be read.
+pub fn unreadable(error: &io::Error) -> Error {
+    Error::new(format_args!("can't read the file: {error}"))
+}
+
+pub(crate) fn unwritable(error: &io::Error) -> Error {
+    Error::new(format_args!("can't write the file: {error}"))
+}
+
+/// A file is of a format that this release doesn't know.
+pub fn unknown_version(version: u32, newest: u32) -> Error {
+    Error::new(format_args!("format version {version} is unknown; the newest is {newest}"))
+        .help("upgrade opsheet")
+}
+
+/// What an error of `serde_json` says, without the line and column at its end.
+pub fn json(error: &impl Display) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
+}
+
+/// What an error of `regex` says of a `pattern`, without the drawing above it.
+pub fn regex(pattern: &str, error: &impl Display) -> String {
+    let text = error.to_string();
+    let reason = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("`{pattern}` is no regular expression: {reason}")
+}
