@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use opsheet_base::markdown::{code, text};
+use opsheet_base::markdown::{code, codes, text};
 use opsheet_ops::{Matrix, Operator, Status};
 use serde::Serialize;
 use similar::TextDiff;
@@ -141,7 +141,6 @@ impl Difference {
 
     /// Each list's items as Markdown, in the order of the fields.
     fn items(&self) -> [Vec<String>; 6] {
-        let codes = |names: &[String]| names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ");
         let limitations = |list: &[Limitation]| {
             let item = |one: &Limitation| {
                 let before =

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use opsheet_base::toml_file::quoted;
+use opsheet_base::toml_file::{quoted, quoted_list};
 use opsheet_base::{Error, Result, paths};
 use opsheet_source::cargo::Package;
 use tempfile::TempDir;
@@ -80,14 +80,13 @@ pub(crate) fn expand(
 
 fn wrapper(package: &Package, name: &str, features: &BTreeSet<String>, settings: &Settings) -> String {
     let path = |path: &Path| quoted(&paths::real(path).to_string_lossy());
-    let features: Vec<_> = features.iter().map(|feature| quoted(feature)).collect();
     let mut text = format!(
         "[workspace]\nresolver = \"3\"\n[package]\nname = \"opsheet-expansion\"\nedition = \"2021\"\n\
-         [lib]\npath = \"expanded.rs\"\n[dependencies.{}]\npath = {}\ndefault-features = {}\nfeatures = [{}]\n",
+         [lib]\npath = \"expanded.rs\"\n[dependencies.{}]\npath = {}\ndefault-features = {}\nfeatures = {}\n",
         quoted(name),
         path(&package.folder),
         !settings.no_default_features,
-        features.join(", ")
+        quoted_list(features)
     );
     let Some((top, Value::Table(sources))) = package.patches() else { return text };
     for (source, patches) in &sources {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use opsheet_base::text::{self, printable};
-use opsheet_base::toml_file::{TomlFile, quoted};
+use opsheet_base::toml_file::{TomlFile, quoted, quoted_list};
 use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -54,8 +54,7 @@ impl Api {
                 Value::Bool(true) => writeln!(text, "#: {key} = true"),
                 Value::String(value) => writeln!(text, "#: {key} = {}", quoted(&value)),
                 Value::Array(all) if !all.is_empty() => {
-                    let all: Vec<_> = all.iter().filter_map(Value::as_str).map(quoted).collect();
-                    writeln!(text, "#: {key} = [{}]", all.join(", "))
+                    writeln!(text, "#: {key} = {}", quoted_list(all.iter().filter_map(Value::as_str)))
                 }
                 _ => Ok(()),
             };

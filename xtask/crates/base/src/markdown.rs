@@ -53,6 +53,11 @@ pub fn code(name: &str) -> String {
     }
 }
 
+/// Code spans with commas between them.
+pub fn codes(names: &[String]) -> String {
+    names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ")
+}
+
 fn one_line(text: &str) -> String {
     printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }

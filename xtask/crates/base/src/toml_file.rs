@@ -9,7 +9,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer};
 use toml::Spanned;
 
-use crate::{Error, Result, causes, text};
+use crate::{Error, Result, causes, paths, text};
 
 /// A TOML text and its name, kept so that later checks can point into it.
 #[derive(Debug, Clone)]
@@ -37,6 +37,11 @@ impl TomlFile {
     /// The file's name.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// A path that the file gives, which starts from its folder.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        paths::clean(&paths::folder(&self.path).join(path))
     }
 
     /// Deserializes the whole file.
@@ -84,6 +89,11 @@ impl TomlFile {
         self.line_at(value.span().start)
     }
 
+    /// `file:line` of a value, for a remedy to point to.
+    pub fn place<T>(&self, value: &Spanned<T>) -> String {
+        format!("{}:{}", self.path.display(), self.line(value))
+    }
+
     /// An error at a value's line.
     pub fn error<T>(&self, value: &Spanned<T>, cause: impl fmt::Display) -> Error {
         Error::new(cause).at(&self.path, self.line(value))
@@ -102,6 +112,12 @@ pub fn quoted(text: &str) -> String {
         _ => character.to_string(),
     });
     format!("\"{}\"", escaped.collect::<String>())
+}
+
+/// A TOML list of strings, on one line.
+pub fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let items: Vec<_> = texts.into_iter().map(|text| quoted(text.as_ref())).collect();
+    format!("[{}]", items.join(", "))
 }
 
 /// Serde's `message` about what is `written`, in a user's words. It reports an unknown name as "unknown field `a`,

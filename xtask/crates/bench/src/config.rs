@@ -5,7 +5,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::toml_file::{OneOrMany, TomlFile};
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result};
 use serde::Deserialize;
 use toml::Spanned;
 use wildmatch::WildMatch;
@@ -125,7 +125,7 @@ impl Config {
         }
         let results = parsed.results.unwrap_or_else(|| "results".into());
         Ok(Self {
-            results: paths::clean(&paths::folder(file.path()).join(results)),
+            results: file.resolve(results),
             thresholds: parsed.threshold.into_iter().map(Spanned::into_inner).collect(),
             benchmarks,
             file: file.path().to_owned(),

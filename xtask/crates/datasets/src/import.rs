@@ -6,7 +6,7 @@ mod ms_swift;
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use opsheet_base::toml_file::{TomlFile, quoted};
+use opsheet_base::toml_file::{TomlFile, quoted, quoted_list};
 use opsheet_base::{Error, Result, paths, text};
 use serde_json::{Map, Value};
 
@@ -133,13 +133,11 @@ impl Entry {
                 .as_array()
                 .map_or(std::slice::from_ref(value), Vec::as_slice)
                 .iter()
-                .map(|item| item.as_str().map(quoted))
+                .map(|item| item.as_str().map(str::to_owned))
                 .collect()
         };
         let found: Option<Vec<_>> = self.take(from, texts);
-        self.keys.extend(
-            found.filter(|items| !items.is_empty()).map(|items| (to, format!("[{}]", items.join(", ")))),
-        );
+        self.keys.extend(found.filter(|items| !items.is_empty()).map(|items| (to, quoted_list(items))));
     }
 
     /// Takes an object whose values are texts.
@@ -163,11 +161,7 @@ impl Entry {
     fn finish(mut self) -> (Vec<String>, Vec<String>) {
         let columns = self.columns.iter().map(|(role, names)| match &names[..] {
             [only] => format!("{} = {}", role.key(), quoted(only)),
-            _ => format!(
-                "{} = [{}]",
-                role.key(),
-                names.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(", ")
-            ),
+            _ => format!("{} = {}", role.key(), quoted_list(names)),
         });
         self.keys.extend(
             (!self.columns.is_empty())

@@ -1,6 +1,6 @@
 //! The matrix as a Markdown page.
 
-use opsheet_base::markdown::{code, notice, table, text};
+use opsheet_base::markdown::{code, codes, notice, table, text};
 use opsheet_base::text::count;
 
 use crate::{Kind, Matrix, Message, Operator, Shared, Status};
@@ -161,10 +161,6 @@ impl Matrix {
         };
         format!("- {}{kind}<br>{whom}.", text(&entry.message.to_string()))
     }
-}
-
-fn codes(names: &[String]) -> String {
-    names.iter().map(|name| code(name)).collect::<Vec<_>>().join(", ")
 }
 
 fn lines<'m>(messages: impl IntoIterator<Item = &'m Message>) -> String {

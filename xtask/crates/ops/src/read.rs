@@ -154,8 +154,7 @@ impl Registry {
     }
 
     fn own_folder(&self) -> PathBuf {
-        let path = self.schema.source.path.as_deref().unwrap_or(Path::new("."));
-        paths::clean(&paths::folder(self.file.path()).join(path))
+        self.file.resolve(self.schema.source.path.as_deref().unwrap_or(Path::new(".")))
     }
 
     pub(crate) fn reading(&self, options: &Options, explain: &[String]) -> Result<Reading> {

@@ -8,7 +8,7 @@ mod template;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::toml_file::TomlFile;
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result};
 
 use crate::Source;
 
@@ -64,9 +64,7 @@ impl Registry {
             .as_ref()
             .map(toml::Spanned::get_ref)
             .filter(|name| !name.eq_ignore_ascii_case("onnx"));
-        own.into_iter()
-            .chain(list.map(|name| paths::clean(&paths::folder(self.file.path()).join(name))))
-            .collect()
+        own.into_iter().chain(list.map(|name| self.file.resolve(name))).collect()
     }
 
     /// Whether its source is Python, which needs this crate's feature `python`.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, text};
 use serde::Serialize;
 
 use crate::registry::{Glob, Registry};
@@ -88,7 +88,7 @@ impl Standard {
         if named.get_ref().eq_ignore_ascii_case("onnx") {
             return Ok(Some(Self::onnx()));
         }
-        let path = paths::clean(&paths::folder(registry.file.path()).join(named.get_ref()));
+        let path = registry.file.resolve(named.get_ref());
         if !path.exists() {
             let error = registry
                 .file

@@ -31,8 +31,7 @@ pub(super) fn read(
     sources: &mut Vec<PathBuf>,
 ) -> Result<Vec<Declared>> {
     let (package, keys) = (paths::folder(registry.path()).to_owned(), entry.get_ref().clone());
-    let input =
-        Input { root: paths::clean(&package.join(&keys.root)), package, exclude: Vec::new(), build: None };
+    let input = Input { root: registry.resolve(&keys.root), package, exclude: Vec::new(), build: None };
     let (found, files) = source::read(input, move |tree| {
         let found = Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()?;
         Ok((found, tree.files().map(|id| tree[id].path.clone()).collect::<Vec<_>>()))

@@ -143,9 +143,8 @@ fn candidate(
         let cause =
             format!("the code of {} wasn't found: there is no `{}`", draft.label(), paths.join("` or `"));
         walker.tree.error(entry.place, cause).help(format_args!(
-            "correct `code` at {}:{}, or give this operator an `[[override]]` with `code`",
-            registry.file.path().display(),
-            registry.file.line(rule)
+            "correct `code` at {}, or give this operator an `[[override]]` with `code`",
+            registry.file.place(rule)
         ))
     });
     entry.roots.extend(walker.roots(&defs));

@@ -85,9 +85,8 @@ fn arms<'a>(
                 let cause =
                     format!("the operators of the arm `{shown}` aren't known before the program runs");
                 return Err(walker.tree.error(walker.tree.place(arm.pat.span()), cause).help(format_args!(
-                    "declare them with `[[operator]]`, and set `partial = true` in the rule at {}:{}",
-                    file.path().display(),
-                    file.line(entry)
+                    "declare them with `[[operator]]`, and set `partial = true` in the rule at {}",
+                    file.place(entry)
                 )));
             }
         };
@@ -186,9 +185,8 @@ fn captured<'a>(
             walker.constant_text(site.context, &tokens)?.ok_or_else(|| {
                 let cause = format!("the {key} `{}` isn't known before the program runs", source_text(&tokens));
                 walker.tree.error(place, cause).help(format_args!(
-                    "leave this place out of the rule at {}:{} with `file`, `function` or `pattern`, and declare its operators",
-                    walker.registry.file.path().display(),
-                    walker.registry.file.line(rule)
+                    "leave this place out of the rule at {} with `file`, `function` or `pattern`, and declare its operators",
+                    walker.registry.file.place(rule)
                 ))
             })
         });
@@ -270,7 +268,6 @@ fn is_separator(token: &TokenTree) -> bool {
 fn unfit(walker: &Walker<'_, '_>, rule: &Spanned<Rule>, place: Place, tokens: &[TokenTree]) -> Error {
     let shown = shortened(source_text(&tokens.iter().cloned().collect::<TokenStream>()));
     let (file, patterns) = (&walker.registry.file, rule.get_ref().patterns().join("` or `"));
-    let remedy =
-        format!("add a `pattern` that fits to the rule at {}:{}", file.path().display(), file.line(rule));
+    let remedy = format!("add a `pattern` that fits to the rule at {}", file.place(rule));
     walker.tree.error(place, format_args!("`{shown}` doesn't fit the pattern `{patterns}`")).help(remedy)
 }
