@@ -1,5 +1,7 @@
 //! Text with placeholders, such as `{0} must be {1}` or `ops::{name:snake}`.
 
+use std::collections::HashMap;
+
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use serde::Deserialize;
 
@@ -84,6 +86,11 @@ impl Template {
             Piece::Text(_) => &[][..],
             Piece::Hole(choices) => choices,
         })
+    }
+
+    /// The text, if a rule's pattern has captured a value for each placeholder.
+    pub(crate) fn fill_from(&self, captures: &HashMap<String, String>) -> Option<String> {
+        self.fill(|hole| captures.get(&hole.name).cloned()).ok()
     }
 
     /// The text, or the name of a placeholder that has no value.

@@ -22,6 +22,10 @@ impl Lines {
         Self { file: first.file, range: first.line..=end }
     }
 
+    pub(super) fn start(&self) -> Place {
+        Place { file: self.file, line: *self.range.start() }
+    }
+
     pub(super) fn holds(&self, place: Place) -> bool {
         self.file == place.file && self.range.contains(&place.line)
     }

@@ -131,11 +131,7 @@ fn candidate(
         }
     }
     draft.source_name.clone_from(entry.captures.entry("name".into()).or_insert(entry.name));
-    let filled = rule
-        .get_ref()
-        .code
-        .iter()
-        .filter_map(|template| template.fill(|hole| entry.captures.get(&hole.name).cloned()).ok());
+    let filled = rule.get_ref().code.iter().filter_map(|template| template.fill_from(&entry.captures));
     let paths: Vec<_> = filled.collect();
     let defs: Vec<_> =
         paths.iter().flat_map(|path| code::templated(walker, site.context.module, path)).collect();

@@ -93,11 +93,9 @@ fn arms<'a>(
         let roots = if names.is_empty() { Vec::new() } else { vec![walker.arm_root(context, syntax, arm)] };
         for named in names {
             let captures = HashMap::from([("name".to_owned(), named.name)]);
-            let fill = |template: &crate::registry::Template| {
-                template.fill(|hole| captures.get(&hole.name).cloned()).ok()
-            };
+            let templated = rule.name.as_ref().and_then(|template| template.fill_from(&captures));
             entries.push(Entry {
-                name: rule.name.as_ref().and_then(fill).unwrap_or_else(|| captures["name"].clone()),
+                name: templated.unwrap_or_else(|| captures["name"].clone()),
                 domain: named.domain,
                 opsets: named.opsets,
                 place: walker.tree.place(named.span),
@@ -178,7 +176,7 @@ fn captured<'a>(
     captures: &Captures,
     lines: Lines,
 ) -> Result<Vec<Entry>> {
-    let place = Place { file: lines.file, line: *lines.range.start() };
+    let place = lines.start();
     let root = walker.call_root(site.context, captures.get("code"), lines);
     let mut constants = |key: &str| -> Result<Vec<String>> {
         let each = captures.get(key).into_iter().map(|tokens| {
@@ -216,11 +214,7 @@ fn captured<'a>(
     let each = names.into_iter().map(|name| {
         let mut captures = others.clone();
         captures.extend(name.clone().map(|name| ("name".to_owned(), name)));
-        let templated = rule
-            .get_ref()
-            .name
-            .as_ref()
-            .map(|template| template.fill(|hole| captures.get(&hole.name).cloned()).ok());
+        let templated = rule.get_ref().name.as_ref().map(|template| template.fill_from(&captures));
         let name = templated.unwrap_or(name).filter(|name| !name.is_empty());
         let name =
             name.ok_or_else(|| walker.tree.error(place, "the rule's pattern gives this operator no name"))?;

@@ -95,7 +95,7 @@ impl<'a> Walker<'_, 'a> {
     ) -> Value<'a> {
         let parameters = self.syntax(function).map_or(0, |(sig, _)| sig.inputs.len());
         self.subject = subject;
-        let value = self.function(function, vec![Value::subject(None); parameters].into());
+        let value = self.function(function, Value::subjects(parameters).into());
         self.subject = None;
         value
     }

@@ -6,7 +6,7 @@ use syn::Expr;
 
 use super::expr::bare;
 use super::messages::{Argument, Use};
-use super::paths::is_type_name;
+use super::paths::{is_type_name, name_span};
 use super::types::is_wrapper;
 use super::value::{Known, Value};
 use super::{Given, Root, Walker};
@@ -81,7 +81,7 @@ impl<'a> Walker<'_, 'a> {
             let own = self.methods(receiver, name, values.len() - 1);
             functions = if own.is_empty() || receiver.ty.is_none() { functions } else { own };
         }
-        let at = path.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+        let at = name_span(&path.path);
         if let [Def::Constant(_)] = defs
             && let Known::Function(id) = self.value_of(written, defs).known
         {
@@ -212,7 +212,7 @@ impl<'a> Walker<'_, 'a> {
     pub(super) fn struct_literal(&mut self, literal: &'a syn::ExprStruct) -> Value<'a> {
         let is_raised = std::mem::take(&mut self.frame.is_raised);
         let (written, defs) = self.resolve_path(literal.qself.as_ref(), &literal.path, Namespace::Type);
-        let at = literal.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+        let at = name_span(&literal.path);
         let built = Use::path(&written, &defs, at, literal.brace_token.span.close()).raised(is_raised);
         if self.search_struct(&built, literal) {
             return Value::default();
@@ -299,13 +299,13 @@ impl<'a> Walker<'_, 'a> {
             .then(|| self.syntax(id))
             .flatten()
             .map_or(0, |(sig, _)| sig.inputs.len());
-        self.add_call(id, Given { generics, ..vec![Value::subject(None); parameters].into() }, false);
+        self.add_call(id, Given { generics, ..Value::subjects(parameters).into() }, false);
     }
 
     /// Calls a function as the runtime would, with the operator's own node among its arguments.
     pub(super) fn call_as_root(&mut self, id: FunctionId) {
         let Some((sig, _)) = self.syntax(id) else { return };
-        self.add_call(id, vec![Value::subject(None); sig.inputs.len()].into(), true);
+        self.add_call(id, Value::subjects(sig.inputs.len()).into(), true);
     }
 
     pub(super) fn add_call(&mut self, id: FunctionId, given: Given<'a>, certain: bool) {

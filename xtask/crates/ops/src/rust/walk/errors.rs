@@ -27,11 +27,9 @@ impl<'a> Walker<'_, 'a> {
         if let (None, Some((id, Some(index)))) = (&text, built) {
             text = self.displayed(id, index, arguments).filter(|text| has_words(text)).or_else(|| {
                 // An unnamed field is most often another error, which has its own text.
-                let when =
-                    self.frame.guard.map(|guard| format!(" when {}", guard.text())).unwrap_or_default();
                 let variant = self.tree.variant(id, index)?;
                 (!matches!(variant.fields, syn::Fields::Unnamed(_)))
-                    .then(|| format!("{}{when}", variant.ident))
+                    .then(|| format!("{}{}", variant.ident, self.when()))
             });
         }
         Text::new(text.unwrap_or_default(), false, longest_origin(arguments))

@@ -1,9 +1,9 @@
 //! Generic arguments and constant fields, which tell two uses of one type or function apart.
 
 use opsheet_source::rust::{Def, FunctionId, Namespace, Owner, TypeId, TypeKind, segments};
-use proc_macro2::Span;
 use syn::{GenericArgument, GenericParam, PathArguments};
 
+use super::paths::name_span;
 use super::value::{Known, Record, Value};
 use super::{Context, Given, LocalName, Walker};
 
@@ -26,8 +26,7 @@ impl<'a> Walker<'_, 'a> {
         let mut generics = self.type_arguments(ty, path.segments.last());
         generics = self.through_alias(id, generics);
         let value = record(ty, fields, generics);
-        let at = path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
-        self.construct_at(id, value.known.clone(), at);
+        self.construct_at(id, value.known.clone(), name_span(path));
         value
     }
 

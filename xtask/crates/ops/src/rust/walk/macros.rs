@@ -94,11 +94,8 @@ impl<'a> Walker<'_, 'a> {
         let text = self.macro_text(&arguments);
         if !self.carry_with(called, &arguments, text.clone()) {
             let unfinished = matches!(name, "todo" | "unimplemented");
-            let bare = || {
-                let when =
-                    self.frame.guard.map(|guard| format!(" when {}", guard.text())).unwrap_or_default();
-                unfinished.then(|| Text::new(format!("not implemented{when}"), true, None))
-            };
+            let bare =
+                || unfinished.then(|| Text::new(format!("not implemented{}", self.when()), true, None));
             if let Some(text) = text.filter(|text| super::messages::has_words(&text.text)).or_else(bare) {
                 self.note(
                     called,

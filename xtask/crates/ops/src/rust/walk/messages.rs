@@ -265,6 +265,11 @@ impl<'a> Walker<'_, 'a> {
         });
     }
 
+    /// ` when CONDITION`, for a message that has no words of its own. Nothing outside a branch.
+    pub(super) fn when(&self) -> String {
+        self.frame.guard.map(|guard| format!(" when {}", guard.text())).unwrap_or_default()
+    }
+
     /// Whether a comment hides what stands between two tokens.
     pub(super) fn is_hidden(&self, first: Span, last: Span) -> bool {
         self.directives.has_marks() && self.directives.hides(&self.lines(first, last))
@@ -274,8 +279,7 @@ impl<'a> Walker<'_, 'a> {
     pub(super) fn add_commented_messages(&mut self) {
         let mut seen = FxHashSet::default();
         for addition in self.frame.read.iter().flat_map(|lines| self.directives.additions(lines)) {
-            let anchor =
-                opsheet_source::rust::Place { line: *addition.covers.range.start(), ..addition.place };
+            let anchor = addition.covers.start();
             let mut ruled_out = self.frame.ruled_out.iter();
             if !ruled_out.any(|(lines, kept)| {
                 lines.holds(addition.place) && !kept.iter().any(|lines| lines.holds(anchor))

@@ -1,6 +1,7 @@
 //! What a path stands for: a variable, a constant, a function, a type or a variant.
 
 use opsheet_source::rust::{ConstantId, Def, Namespace, TypeKind, segments};
+use proc_macro2::Span;
 
 use super::messages::Use;
 use super::value::{Known, Value};
@@ -17,8 +18,7 @@ impl<'a> Walker<'_, 'a> {
             return closure.map_or(value, |(closure, context)| self.closure_in(context, closure, &[]));
         }
         let (written, defs) = self.resolve_path(path.qself.as_ref(), &path.path, Namespace::Value);
-        let span =
-            path.path.segments.last().map_or_else(proc_macro2::Span::call_site, |last| last.ident.span());
+        let span = name_span(&path.path);
         if self.carry(&Use::path(&written, &defs, span, span).raised(is_raised), &[]) {
             return Value::default();
         }
@@ -138,4 +138,9 @@ impl<'a> Walker<'_, 'a> {
 
 pub(super) fn is_type_name(name: &str) -> bool {
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase) && name != "Self"
+}
+
+/// Where a path's last name is written.
+pub(super) fn name_span(path: &syn::Path) -> Span {
+    path.segments.last().map_or_else(Span::call_site, |last| last.ident.span())
 }

@@ -46,16 +46,8 @@ impl<'a> Walker<'_, 'a> {
         let handlers: Vec<_> =
             code.into_iter().filter_map(as_expr).map(|expr| self.tree.keep(expr)).collect();
         let certain = !handlers.is_empty();
-        Root {
-            unit: self.add_unit(Unit::Registration(Registration {
-                context,
-                lines,
-                code: Code::Handlers(handlers),
-            })),
-            certain,
-            in_branch: false,
-            errors: super::Errors::Passed,
-        }
+        let registration = Registration { context, lines, code: Code::Handlers(handlers) };
+        Root { certain, ..Root::always(self.add_unit(Unit::Registration(registration))) }
     }
 
     /// A name, domain, feature or version at a registration: a constant's value, or else a path's last name.
@@ -134,7 +126,7 @@ impl<'a> Walker<'_, 'a> {
             expr = only;
         }
         if let Expr::Closure(closure) = essence(expr) {
-            return self.closure(closure, &vec![Value::subject(None); closure.inputs.len()], true);
+            return self.closure(closure, &Value::subjects(closure.inputs.len()), true);
         }
         let mut value = self.expr(expr);
         if let Known::Function(id) = value.known {

@@ -60,7 +60,7 @@ impl<'a> Walker<'_, 'a> {
                 if self.start_search(self.tree[id].span, Some(id), self.tree[id].features.clone())
                     && let Some((sig, _)) = self.syntax(id)
                 {
-                    self.function(id, vec![Value::subject(None); sig.inputs.len()].into());
+                    self.function(id, Value::subjects(sig.inputs.len()).into());
                 }
             } else if let Some(id) = self.tree.constants(constants).next() {
                 constants += 1;

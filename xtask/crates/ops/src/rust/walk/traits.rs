@@ -70,7 +70,7 @@ impl<'a> Walker<'_, 'a> {
         let first = self.frame.summary.calls.len();
         for &method in &methods {
             let Some((sig, _)) = self.syntax(method) else { continue };
-            let mut arguments = vec![Value::subject(None); sig.inputs.len()];
+            let mut arguments = Value::subjects(sig.inputs.len());
             let owner = match sig.receiver() {
                 Some(_) => {
                     arguments[0] = this.clone();

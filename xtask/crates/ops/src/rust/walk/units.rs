@@ -149,7 +149,7 @@ impl<'a> Walker<'_, 'a> {
                 (self.tree[*constant].name.to_string(), self.tree.place(self.tree[*constant].name.span()))
             }
             Unit::Registration(registration) => {
-                let place = Place { file: registration.lines.file, line: *registration.lines.range.start() };
+                let place = registration.lines.start();
                 (registration.context.function.map_or_else(|| "the registration".into(), name), place)
             }
         }

@@ -94,8 +94,9 @@ impl From<Option<bool>> for Value<'_> {
 }
 
 impl<'a> Value<'a> {
-    pub(super) fn subject(ty: Option<TypeId>) -> Self {
-        Self { known: Known::Subject, ty, wraps: 0 }
+    /// The arguments with which the runtime calls an operator's own code.
+    pub(super) fn subjects(count: usize) -> Vec<Self> {
+        vec![Known::Subject.into(); count]
     }
 
     /// Some value of the same type.
