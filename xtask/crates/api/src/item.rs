@@ -225,6 +225,15 @@ impl Kind {
 }
 
 impl Access {
+    /// What stands before a signature in a snapshot.
+    pub(crate) fn mark(self) -> &'static str {
+        match self {
+            Self::Public => "",
+            Self::Hidden => "#[doc(hidden)] ",
+            Self::Private => "#[private] ",
+        }
+    }
+
     #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
     fn is_public(&self) -> bool {
         *self == Self::Public
@@ -234,11 +243,7 @@ impl Access {
 /// The signature behind the item's access and deprecation.
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.access {
-            Access::Public => "",
-            Access::Hidden => "#[doc(hidden)] ",
-            Access::Private => "#[private] ",
-        })?;
+        f.write_str(self.access.mark())?;
         if let Some(Deprecation { since, note }) = &self.deprecated {
             let keys = [("since", since), ("note", note)].into_iter();
             let keys: Vec<_> =

@@ -46,6 +46,20 @@ pub(crate) fn list(nodes: &[Node]) -> impl Iterator<Item = &[Node]> {
     nodes.split(|node| node.is(",")).filter(|part| !part.is_empty())
 }
 
+/// The parts with commas between them.
+pub(crate) fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
+    parts.into_iter().flat_map(|part| [Node::Word(",".into())].into_iter().chain(part)).skip(1).collect()
+}
+
+/// How many words pass a test, at any depth.
+pub(crate) fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
+    let each = nodes.iter().map(|node| match node {
+        Node::Word(word) => usize::from(is_wanted(word)),
+        Node::Group(_, inside) => count(inside, is_wanted),
+    });
+    each.sum()
+}
+
 impl Signature {
     pub(crate) fn parse(text: &str) -> Self {
         let (all, mut signature) = (parse(text), Self::default());

@@ -164,8 +164,9 @@ fn from_text(path: &Path, text: &str) -> Result<Stored> {
 
 /// Takes apart what an item displays as.
 fn attributes(text: &str) -> (Access, Option<Deprecation>, &str) {
-    let marks = [(Access::Hidden, "#[doc(hidden)] "), (Access::Private, "#[private] ")];
-    let marked = marks.into_iter().find_map(|(access, mark)| Some((access, text.strip_prefix(mark)?)));
+    let marked = [Access::Hidden, Access::Private]
+        .into_iter()
+        .find_map(|access| Some((access, text.strip_prefix(access.mark())?)));
     let (access, text) = marked.unwrap_or((Access::Public, text));
     let Some(mut rest) = text.strip_prefix("#[deprecated") else { return (access, None, text) };
     let mut value = |key: &str| {

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Change;
 use super::breaking::{MORE, demands, is_closed};
-use super::normal::count;
 use crate::index::Index;
-use crate::signature::{Node, Signature, declared, list, split_where};
+use crate::signature::{Node, Signature, count, declared, list, split_where};
 use crate::unnamed::is_unnamed;
 use crate::{Access, Item, Kind};
 

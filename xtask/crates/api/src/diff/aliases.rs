@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::normal::{count, joined};
 use crate::Kind;
 use crate::index::Index;
-use crate::signature::{Node, Signature, declared, default, list};
+use crate::signature::{Node, Signature, count, declared, default, joined, list};
 
 /// The most aliases that are spelled out in one signature, and the most words that they may add.
 pub(super) const BUDGET: (usize, usize) = (200, 20_000);

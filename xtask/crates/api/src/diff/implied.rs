@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use super::aliases::{BUDGET, substituted};
-use super::normal::{count, joined};
-use crate::signature::{Node, Signature, declared, default, list};
+use crate::signature::{Node, Signature, count, declared, default, joined, list};
 use crate::{Item, Kind};
 
 /// A member as it is where its owner's parameters, from the position `known` on, have their defaults.

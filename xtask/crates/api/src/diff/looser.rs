@@ -1,8 +1,8 @@
 //! The parts of a signature that may change one way: attributes, an open variant's fields, and `impl Trait`.
 
 use super::names::Same;
-use super::normal::{Normal, count, joined};
-use crate::signature::{Node, list};
+use super::normal::Normal;
+use crate::signature::{Node, count, joined, list};
 
 /// Whether the new attributes promise what the old did, and ask no more. The caller of what `was_unsafe` vouches for
 /// the processor already.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::aliases::{BUDGET, drop_defaults, spell_out};
 use super::names::Same;
 use crate::index::Index;
-use crate::signature::{Node, Signature, declared, list};
+use crate::signature::{Node, Signature, count, declared, joined, list};
 use crate::{Item, Kind};
 
 pub(super) struct Normal {
@@ -254,18 +254,6 @@ fn is_only_lifetime(inputs: &[Node], lifetime: &str) -> bool {
 fn is_referenced(nodes: &[Node], lifetime: &str) -> bool {
     nodes.windows(2).any(|pair| pair[0].is("&") && pair[1].is(lifetime))
         || nodes.iter().any(|node| matches!(node, Node::Group(_, inside) if is_referenced(inside, lifetime)))
-}
-
-pub(super) fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
-    parts.into_iter().flat_map(|part| [Node::Word(",".into())].into_iter().chain(part)).skip(1).collect()
-}
-
-pub(super) fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
-    let each = nodes.iter().map(|node| match node {
-        Node::Word(word) => usize::from(is_wanted(word)),
-        Node::Group(_, inside) => count(inside, is_wanted),
-    });
-    each.sum()
 }
 
 fn words(nodes: &mut [Node], change: &mut dyn FnMut(&mut String)) {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::names::Same;
-use super::normal::{Normal, count};
+use super::normal::Normal;
 use super::{Comparison, Entry, additions, breaking, change, implied};
 use crate::index::Index;
 use crate::item::split;
-use crate::signature::{Signature, split_where};
+use crate::signature::{Signature, count, split_where};
 use crate::unnamed::{is_nameless, is_unnamed};
 use crate::{Item, Kind};
 
