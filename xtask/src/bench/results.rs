@@ -65,12 +65,8 @@ pub(super) fn judge(
 
 pub(super) fn report(args: &ReportArgs) -> Result<Outcome> {
     let setting = Setting::find(&args.results)?;
-    let (sources, folder) = if args.paths.is_empty() {
-        (Vec::new(), &*setting.results)
-    } else {
-        (args.paths.clone(), Path::new(""))
-    };
-    let page = opsheet_bench::report::render(&setting.points(&sources)?, setting.thresholds())?;
+    let folder = if args.paths.is_empty() { &setting.results } else { Path::new("") };
+    let page = opsheet_bench::report::render(&setting.points(&args.paths)?, setting.thresholds())?;
     let output = args.output.clone().unwrap_or_else(|| folder.join("report.html"));
     write(&output, &html::page(&page, ""))?;
     console::tell(format_args!("wrote {}", printable(&output.to_string_lossy())));

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use opsheet_base::text::count;
-use opsheet_models::{Graph, Use};
+use opsheet_models::{Graph, ONNX_DOMAIN, Use};
 use opsheet_ops::{Matrix, Operator, Status};
 use serde::Serialize;
 
 use crate::ops::{self, loose};
-
-const ONNX: &str = "ai.onnx";
 
 pub(super) struct Runtime {
     name: String,
@@ -94,7 +92,7 @@ impl Runtime {
                 }
                 verdict.shared_limitations.extend(self.matrix.shared_by(row).map(ToString::to_string));
             }
-            let is_onnx_extension = used.opset.is_some() && !used.domain.starts_with(ONNX);
+            let is_onnx_extension = used.opset.is_some() && !used.domain.starts_with(ONNX_DOMAIN);
             by_name.extend(
                 (is_onnx_extension && working.iter().all(|row| row.domain.is_none())).then_some(name),
             );

@@ -7,7 +7,6 @@ use std::{env, fs};
 
 use opsheet_base::{Result, paths};
 
-use crate::job::label;
 use crate::line::part;
 use crate::phases::Tap;
 use crate::{Invocation, Job, Measured};
@@ -57,8 +56,7 @@ pub fn measure(words: &[OsString], options: Options<'_>) -> Result<Measured> {
     let mut measured = Job { command, topic: topic.clone(), tap, ..Job::default() }.measure()?;
     for file in call.outputs() {
         if measured.is_success() && file.is_file() {
-            let label = if file.extension().is_some() { label(&file) } else { "executable".into() };
-            let _ = measured.add_bytes(&topic, &label, &file);
+            measured.add_output(&topic, &file);
         }
     }
     Ok(measured)

@@ -126,6 +126,12 @@ impl Measured {
         command.pass_through().map_or_else(|error| Self::not_started(command, &error), Self::empty)
     }
 
+    /// Adds the size of a file that a compiler wrote, if it is there.
+    pub(crate) fn add_output(&mut self, topic: &str, file: &Path) {
+        let label = if file.extension().is_some() { label(file) } else { "executable".into() };
+        let _ = self.add_bytes(topic, &label, file);
+    }
+
     /// Adds the size of a file, or of all the files in a folder, to `TOPIC//bytes LABEL`.
     pub(crate) fn add_bytes(&mut self, topic: &str, label: &str, path: &Path) -> io::Result<()> {
         let mut size = path.metadata()?.len();
@@ -145,7 +151,7 @@ impl Measured {
 }
 
 /// An artifact's extension with its dot, or else its name. The version in `libz.so.1.3` is no extension.
-pub(crate) fn label(path: &Path) -> String {
+fn label(path: &Path) -> String {
     match path.extension() {
         Some(number) if number.as_encoded_bytes().iter().all(u8::is_ascii_digit) && !number.is_empty() => {
             label(&path.with_extension(""))

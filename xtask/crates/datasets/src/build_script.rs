@@ -30,10 +30,7 @@ fn generate(path: &Path) -> Result<Vec<PathBuf>> {
     let registry = Registry::read(path)?;
     let (lock, tokenizer, types) =
         (Lock::read(&registry.lock_path())?, &registry.settings.tokenizer, types());
-    let rows = registry
-        .datasets
-        .iter()
-        .map(|dataset| row(dataset, lock.datasets.get(dataset.name()).filter(|_| !dataset.huge)));
+    let rows = registry.datasets.iter().map(|dataset| row(dataset, lock.figures(dataset)));
     let code = quote! {
         #types
 

@@ -35,8 +35,7 @@ pub enum State {
 impl Registry {
     /// The tokenizer's folder or file, if the registry names one that is on this machine.
     pub fn local_tokenizer(&self) -> Option<PathBuf> {
-        Some(self.resolve(&self.settings.tokenizer))
-            .filter(|path| path.is_file() || path.join("tokenizer.json").exists())
+        Some(self.resolve(&self.settings.tokenizer)).filter(|path| is_tokenizer(path))
     }
 
     /// The key of the registry's tokenizer, whose files are at `path`.
@@ -175,4 +174,9 @@ pub fn with_template(tokenizer: &TokenizerKey, file: Option<&Path>) -> Result<St
         || Ok(tokenizer.template.clone()),
         |file| Ok(digest(file_digest(file)? + &tokenizer.template)),
     )
+}
+
+/// Whether a path is a tokenizer's file or folder on this machine.
+pub(crate) fn is_tokenizer(path: &Path) -> bool {
+    path.is_file() || path.join("tokenizer.json").exists()
 }

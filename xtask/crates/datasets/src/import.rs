@@ -10,6 +10,7 @@ use opsheet_base::toml_file::{TomlFile, quoted, quoted_list};
 use opsheet_base::{Error, Result, paths, text};
 use serde_json::{Map, Value};
 
+use crate::fingerprint::is_tokenizer;
 use crate::registry::{Registry, Role};
 
 /// A registry's text, and what couldn't be carried over.
@@ -97,7 +98,6 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
 /// A tokenizer that is found only from the current folder, as a path from `base`. Any other as it is.
 fn tokenizer_from(base: &Path, tokenizer: &str) -> String {
     let path = Path::new(tokenizer);
-    let is_tokenizer = |path: &Path| path.is_file() || path.join("tokenizer.json").exists();
     if is_tokenizer(path) && !is_tokenizer(&paths::clean(&base.join(path))) {
         paths::relative(path, base)
     } else {

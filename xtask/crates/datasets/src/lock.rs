@@ -8,6 +8,8 @@ use opsheet_base::Result;
 use opsheet_base::toml_file::{TomlFile, quoted};
 use serde::Deserialize;
 
+use crate::registry::Dataset;
+
 /// The newest format of lock files.
 const VERSION: u32 = 1;
 
@@ -91,6 +93,11 @@ impl Lock {
         file.parse::<toml::Table>().map_err(|error| error.help(remedy))?;
         file.check_version(VERSION)?;
         file.parse().map_err(|error| error.help(remedy))
+    }
+
+    /// The figures to show for a dataset. One that has become `huge` may still have an entry.
+    pub fn figures(&self, dataset: &Dataset) -> Option<&Entry> {
+        self.datasets.get(dataset.name()).filter(|_| !dataset.huge)
     }
 
     /// The file's text.

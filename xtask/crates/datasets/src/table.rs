@@ -33,13 +33,12 @@ pub fn part(registry: &Registry, lock: &Lock, command: &str) -> String {
 
 fn rows(registry: &Registry, lock: &Lock) -> String {
     let options = &registry.settings.table;
-    let entry = |dataset: &Dataset| lock.datasets.get(dataset.name()).filter(|_| !dataset.huge);
     let mut header = vec!["Dataset ID", "Subset Name", "Dataset Size", "Statistic (token)"];
     header.extend(options.percentiles.then_some("Percentiles (token)"));
     header.extend(options.histogram.then_some("Lengths (token)"));
     header.extend(["Tags", "HF Dataset ID"]);
     let cells = |dataset: &Dataset| {
-        let (entry, list) = (entry(dataset), |items: Vec<String>, separator| {
+        let (entry, list) = (lock.figures(dataset), |items: Vec<String>, separator| {
             Some(items.join(separator)).filter(|_| !items.is_empty())
         });
         let link = |hub: &str, id: &Option<String>| {

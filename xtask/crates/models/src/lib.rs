@@ -22,7 +22,7 @@ pub use folder::{Found, search};
 pub use input::is_damage;
 use input::{Budget, Input};
 use model::Model;
-pub use model::{Format, Graph, Port, Tensor, Use};
+pub use model::{Format, Graph, ONNX_DOMAIN, Port, Tensor, Use};
 pub use report::{Report, Share};
 
 /// Reads a file, with the shards and the data that it names, or a model's folder.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::input::{Budget, ITEM, check_rank, damaged};
 
 /// The domain of ONNX's own operators, which files also write as nothing.
-pub(crate) const ONNX_DOMAIN: &str = "ai.onnx";
+pub const ONNX_DOMAIN: &str = "ai.onnx";
 
 /// A kind of file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

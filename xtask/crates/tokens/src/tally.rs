@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
@@ -175,6 +176,19 @@ impl Skipped {
             None => self.cause.clone(),
         }
     }
+
+    pub(crate) fn error(&self, lead: &str) -> Error {
+        let mut error = Error::new(format_args!("{lead}{}", self.described()));
+        if let Some(place) = self.first.first() {
+            error = error.at(&place.file, usize::try_from(place.line).unwrap_or(usize::MAX));
+        }
+        if self.cause == Skip::NO_COLUMN {
+            error = error.help("name the columns with `--column query=NAME --column response=NAME` or `--column text=NAME`, or with `columns` in the registry");
+        } else if self.cause == Skip::NOT_JSON {
+            error = error.help("if the file is plain text, give `--input-format text`");
+        }
+        error
+    }
 }
 
 impl Tally {
@@ -213,7 +227,7 @@ impl Tally {
     /// # Errors
     /// When no row was counted.
     #[expect(clippy::cast_precision_loss, reason = "the sums are exact, and rounded once")]
-    pub fn report(&self, max_length: Option<u64>) -> opsheet_base::Result<Report> {
+    pub fn report(&self, max_length: Option<u64>) -> Result<Report> {
         let (Some(&min), Some(&max)) = (self.lengths.keys().next(), self.lengths.keys().next_back()) else {
             return Err(self.no_rows());
         };
@@ -269,26 +283,11 @@ impl Tally {
         })
     }
 
-    fn no_rows(&self) -> opsheet_base::Error {
+    fn no_rows(&self) -> Error {
         let most = self.skipped.iter().max_by_key(|skipped| skipped.rows);
         most.map_or_else(
-            || opsheet_base::Error::new("there are no rows"),
+            || Error::new("there are no rows"),
             |skipped| skipped.error("no row can be measured; "),
         )
-    }
-}
-
-impl Skipped {
-    pub(crate) fn error(&self, lead: &str) -> opsheet_base::Error {
-        let mut error = opsheet_base::Error::new(format_args!("{lead}{}", self.described()));
-        if let Some(place) = self.first.first() {
-            error = error.at(&place.file, usize::try_from(place.line).unwrap_or(usize::MAX));
-        }
-        if self.cause == Skip::NO_COLUMN {
-            error = error.help("name the columns with `--column query=NAME --column response=NAME` or `--column text=NAME`, or with `columns` in the registry");
-        } else if self.cause == Skip::NOT_JSON {
-            error = error.help("if the file is plain text, give `--input-format text`");
-        }
-        error
     }
 }

@@ -7,7 +7,6 @@ use std::{env, fs};
 use opsheet_base::{Error, Result};
 
 use super::{Note, ORDER, Order, ir};
-use crate::job::label;
 use crate::line::part;
 use crate::phases::Tap;
 use crate::{Invocation, Job, Log, Measured};
@@ -53,9 +52,8 @@ pub fn measure_rustc(words: &[OsString]) -> Result<Measured> {
     written.sort();
     written.dedup();
     for file in &written {
-        let label = if file.extension().is_some() { label(file) } else { "executable".into() };
         // rustc also names the temporary files that it has removed since.
-        let _ = measured.add_bytes(&topic, &label, file);
+        measured.add_output(&topic, file);
     }
     measured.lines.extend(ir::by_module(&written, &topic));
     if measured.is_success() {
