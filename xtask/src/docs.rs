@@ -36,7 +36,7 @@ pub(crate) struct Plan {
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let result = || {
-        let project = Project::find()?.ok_or_else(Project::missing)?;
+        let project = Project::require()?;
         // A missing marker should show before hours of measuring.
         let plan = Plan::new(&project)?;
         if args.check { plan.check(&project, &project.root) } else { plan.write(&project) }

@@ -47,7 +47,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let place = Place { folder: paths::relative(&paths::real(&root), &repository.top), repository };
     match args.command {
         Command::Install => {
-            script::install(&place, &Project::find()?.ok_or_else(Project::missing)?)?;
+            script::install(&place, &Project::require()?)?;
             // Without the note, the first commit is only slower.
             let _ = watched::note(&place);
         }

@@ -65,7 +65,7 @@ impl Project {
         Ok(config.and_then(|mut config| config.python.remove(package)).map(|listed| listed.submodules.0))
     }
 
-    pub(crate) fn missing() -> Error {
+    fn missing() -> Error {
         Error::new(format_args!("there is no {DEFAULT_REGISTRY}, {DEFAULT_DATASETS} or {CONFIG} here or in a folder above"))
             .help("`opsheet init` writes one. Or read a runtime with `opsheet ops --recipe NAME`; `opsheet ops recipes` lists the recipes")
     }

@@ -54,9 +54,8 @@ pub(super) fn tell_stale(sheets: &[Sheet], project: &Project) {
 fn by_name(sheets: &[Sheet]) -> BTreeMap<&str, Listed<'_>> {
     let each = sheets.iter().flat_map(|Sheet { registry, lock, .. }| {
         let datasets = registry.datasets.iter();
-        datasets.map(|dataset| {
-            (dataset.name(), (dataset, lock.datasets.get(dataset.name()), &*registry.settings.tokenizer))
-        })
+        datasets
+            .map(|dataset| (dataset.name(), (dataset, lock.figures(dataset), &*registry.settings.tokenizer)))
     });
     each.collect()
 }

@@ -26,7 +26,7 @@ pub(super) fn page(sheets: &[Sheet]) -> Result<Option<Page>> {
             text(&settings.tokenizer)
         );
         for dataset in &registry.datasets {
-            let entry = measured(sheet, dataset);
+            let entry = sheet.lock.figures(dataset);
             let remark = match registry.state(dataset, entry, tokenizer.as_ref())? {
                 State::Huge => "<p class=\"dim\">A huge dataset, which isn't measured.</p>".to_owned(),
                 State::Unmeasured => "<p class=\"dim\">Not measured yet.</p>".to_owned(),
@@ -48,7 +48,7 @@ pub(super) fn page(sheets: &[Sheet]) -> Result<Option<Page>> {
     let all = sheets.iter().map(|sheet| sheet.registry.datasets.len()).sum::<usize>();
     let rows = sheets
         .iter()
-        .flat_map(|sheet| sheet.registry.datasets.iter().filter_map(|dataset| measured(sheet, dataset)))
+        .flat_map(|sheet| sheet.registry.datasets.iter().filter_map(|dataset| sheet.lock.figures(dataset)))
         .map(|entry| u128::from(entry.rows))
         .sum::<u128>();
     let summary = format!("{}, with {} measured rows.", count(all, "dataset"), grouped(rows));
@@ -59,11 +59,6 @@ pub(super) fn page(sheets: &[Sheet]) -> Result<Option<Page>> {
         summary,
         content,
     }))
-}
-
-/// The lock file may still have a figure from before a dataset was called huge.
-fn measured<'s>(sheet: &'s Sheet, dataset: &Dataset) -> Option<&'s Entry> {
-    sheet.lock.datasets.get(dataset.name()).filter(|_| !dataset.huge)
 }
 
 fn about(dataset: &Dataset) -> String {

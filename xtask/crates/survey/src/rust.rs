@@ -9,7 +9,9 @@ use std::path::Path;
 
 use opsheet_base::Result;
 use opsheet_source::cargo;
-use opsheet_source::rust::{self as source, Condition, Input, Place, Tree, segments, source_text};
+use opsheet_source::rust::{
+    self as source, Condition, Input, Place, Tree, last_segment, segments, source_text,
+};
 use proc_macro2::Span;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprArray};
@@ -195,7 +197,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
             _ => {
                 // In a chain such as `Registry::new().with("Add", add)`, the method alone tells.
                 let receiver = match bare(&call.receiver) {
-                    Expr::Path(variable) => segments(&variable.path).pop().unwrap_or_default(),
+                    Expr::Path(variable) => last_segment(&variable.path),
                     Expr::Field(field) => source_text(&field.member),
                     _ => String::new(),
                 };
@@ -217,7 +219,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
     }
 
     fn visit_macro(&mut self, call: &'a syn::Macro) {
-        let (subject, at) = (segments(&call.path).pop().unwrap_or_default(), call.bang_token.span);
+        let (subject, at) = (last_segment(&call.path), call.bang_token.span);
         if subject.starts_with("quote") {
             return;
         }
