@@ -91,19 +91,23 @@ pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Resul
 
 /// A target's triple and its `cfg` options. rustc knows them without having the target installed.
 fn target(triple: Option<&str>) -> Result<(String, BTreeSet<String>)> {
+    let lines = |printed: &str| printed.lines().map(str::to_owned).collect();
+    let Some(triple) = triple.filter(|&triple| triple != env!("HOST_TRIPLE")) else {
+        return Ok((
+            env!("HOST_TRIPLE").to_owned(),
+            lines(include_str!(concat!(env!("OUT_DIR"), "/host.cfg"))),
+        ));
+    };
     let failed =
         |cause: &dyn std::fmt::Display| Error::new(format_args!("can't ask rustc about the target: {cause}"));
     let shell = Shell::new().map_err(|error| failed(&error))?;
     // In a project's folder, rustup would install the toolchain that it pins.
     shell.change_dir(env::temp_dir());
     let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
-    let flag = triple.map(|triple| match Path::new(triple).extension() {
-        Some(extension) if extension == "json" => {
-            format!("--target={}", paths::real(Path::new(triple)).display())
-        }
-        _ => format!("--target={triple}"),
-    });
-    let ask = cmd!(shell, "{rustc} --print cfg --print host-tuple {flag...}").quiet().ignore_status();
+    let is_file = Path::new(triple).extension().is_some_and(|extension| extension == "json");
+    let named =
+        if is_file { paths::real(Path::new(triple)).display().to_string() } else { triple.to_owned() };
+    let ask = cmd!(shell, "{rustc} --print cfg --target={named}").quiet().ignore_status();
     let output =
         ask.output().map_err(|error| failed(&error).help("install Rust, or name rustc in `RUSTC`"))?;
     if !output.status.success() {
@@ -111,9 +115,7 @@ fn target(triple: Option<&str>) -> Result<(String, BTreeSet<String>)> {
         let cause = said.lines().find_map(|line| line.strip_prefix("error: ")).unwrap_or(said.trim());
         return Err(failed(&cause).help("`rustc --print target-list` lists the targets"));
     }
-    let mut lines: Vec<_> = String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();
-    let host = lines.pop().unwrap_or_default();
-    Ok((triple.map_or(host, str::to_owned), lines.into_iter().collect()))
+    Ok((triple.to_owned(), lines(&String::from_utf8_lossy(&output.stdout))))
 }
 
 /// `name=value` as rustc takes it.
