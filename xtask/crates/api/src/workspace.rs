@@ -9,7 +9,7 @@ use opsheet_source::cargo::Package;
 use crate::read::{choose, members};
 use crate::{Api, Settings, read};
 
-/// The folder of each package that [`read`] would read, by its name.
+/// The folder of each package that [`read()`] would read, by its name.
 ///
 /// # Errors
 /// When a manifest doesn't parse.
@@ -45,7 +45,7 @@ impl Api {
     /// Reads one more package, with its own settings.
     ///
     /// # Errors
-    /// As for [`read`].
+    /// As for [`read()`].
     pub fn add(&mut self, folder: &Path) -> Result<()> {
         let more =
             read(folder, &Settings { packages: Vec::new(), workspace: false, ..self.settings.clone() })?;
