@@ -96,16 +96,24 @@ impl Api {
 }
 
 fn from_json(path: &Path, text: &str) -> Result<Stored> {
-    #[derive(Deserialize)]
-    struct Header {
-        version: u32,
-    }
     let damaged = |error| json_error(path, &error).help(REMEDY);
-    let Header { version } = serde_json::from_str(text).map_err(damaged)?;
-    if !(1..=VERSION).contains(&version) {
-        return Err(causes::unknown_version(version, VERSION).in_file(path));
-    }
+    serde_json::from_str::<Header>(text).map_err(damaged)?.check(path, VERSION)?;
     serde_json::from_str(text).map_err(damaged)
+}
+
+/// What is read first of a JSON file, since a later format may have other keys.
+#[derive(Deserialize)]
+pub(crate) struct Header {
+    version: u32,
+}
+
+impl Header {
+    pub(crate) fn check(&self, path: &Path, newest: u32) -> Result<()> {
+        if !(1..=newest).contains(&self.version) {
+            return Err(causes::unknown_version(self.version, newest).in_file(path));
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn json_error(path: &Path, error: &serde_json::Error) -> Error {

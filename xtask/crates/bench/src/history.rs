@@ -130,8 +130,8 @@ impl History {
         let (index, mut runs, mut problems) = (folder.join(INDEX), Vec::new(), Vec::new());
         let take = |line: &[u8]| {
             let Versioned { version } = parse(line)?;
-            if version > VERSION {
-                return Err(format!("it is of version {version}, which needs a newer opsheet"));
+            if !(1..=VERSION).contains(&version) {
+                return Err(format!("it is of version {version}, and this opsheet's newest is {VERSION}"));
             }
             let run: Run = parse(line)?;
             if !matches!(Path::new(&run.id).components().collect::<Vec<_>>()[..], [Component::Normal(_)]) {

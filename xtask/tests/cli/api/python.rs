@@ -195,3 +195,13 @@ fn saving_one_submodule_keeps_what_discovery_found() {
     project.python("--prev-version --submod pkg.a").exits(1).says(&["`a`, not `pkg.a`"]);
     project.python("--compare --submod pkg.a").says(&["`a`, not `pkg.a`"]);
 }
+
+#[test]
+fn a_record_of_an_unknown_format_is_not_taken_for_a_damaged_one() {
+    for version in [0, 2] {
+        package(&[]).write("prev_data.json", json!({ "version": version }).to_string()).refuses(
+            "api python pkg --prev-version",
+            &[&format!("prev_data.json: format version {version} is unknown"), "upgrade opsheet"],
+        );
+    }
+}

@@ -82,12 +82,14 @@ fn the_indexs_bad_lines_are_named_and_skipped() {
         first.replace(":1", ":2"),
         first.replace(r#""id":"a""#, r#""id":"../results/a""#),
         first.replace(r#""id":"a""#, r#""id":"c""#),
+        first.replace(":1", ":0"),
     ];
     project.write("bench/results/index.jsonl", good.clone() + &bad.join("\n"));
     let run = project.run("bench export --all").exits(0).says(&[
         ":3: the line is skipped: it is of version 2",
         ":4: ",
         "`c` is missing",
+        ":6: the line is skipped: it is of version 0",
     ]);
     assert!(
         run.stdout.lines().count() == 5

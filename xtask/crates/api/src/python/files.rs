@@ -5,11 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::generated::{self, Output, Part};
-use opsheet_base::{Error, Result, causes, paths, text};
+use opsheet_base::{Error, Result, paths, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Imported, NOT_API};
+use crate::snapshot::{Header, json_error};
 
 /// The newest format of `prev_data.json` and `new_data.json`.
 const VERSION: u32 = 1;
@@ -48,10 +49,9 @@ impl Side {
             };
             let path = side.folder.join(side.record_name());
             if path.exists() {
-                side.record = json(&path, "opsheet's record of the submodules")?;
-            }
-            if side.record.version > VERSION {
-                return Err(causes::unknown_version(side.record.version, VERSION).in_file(path));
+                let what = "opsheet's record of the submodules";
+                json::<Header>(&path, what)?.check(&path, VERSION)?;
+                side.record = json(&path, what)?;
             }
             if side.record.package.is_empty() {
                 package.clone_into(&mut side.record.package);
@@ -184,7 +184,7 @@ impl Side {
 
 fn json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
     serde_json::from_str(&text::read(path)?).map_err(|error| {
-        crate::snapshot::json_error(path, &error)
+        json_error(path, &error)
             .map_cause(|cause| format!("this isn't {what}: {cause}"))
             .help("remove it, and save that version again")
     })
