@@ -76,6 +76,12 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         None => error,
     };
     let planned = generated::plan(&folder, outputs.collect()).map_err(inside)?;
+    let is_report = |old: &String| !old.trim().is_empty() && !frame::is_own(old);
+    if let Some(report) = planned.iter().find(|file| file.old.as_ref().is_some_and(is_report)) {
+        bail!(inside(
+            Error::new("`site` didn't write this page, and would replace it").in_file(&report.name)
+        ));
+    }
     generated::write(&planned).map_err(inside)?;
     remove_outdated(&folder, |name| planned.iter().any(|file| file.name == name))?;
     let ignored = folder.join(".gitignore");

@@ -58,7 +58,7 @@ impl Site<'_> {
 
 /// Whether `site` wrote a page. That of `bench report` has no navigation.
 pub(super) fn is_own(page: &str) -> bool {
-    page.starts_with(html::START) && page.contains(NAVIGATION)
+    opsheet_base::text::normalize(page).starts_with(html::START) && page.contains(NAVIGATION)
 }
 
 impl Filters {

@@ -1,5 +1,7 @@
 //! `site`'s files. The Python tests open its pages in a browser.
 
+use opsheet_base::html;
+
 use crate::{Project, files};
 
 fn pages(project: &Project) -> Vec<String> {
@@ -86,4 +88,24 @@ fn the_old_figure_of_a_huge_dataset_is_not_counted() {
     project.write("datasets/datasets.lock", include_str!("../../../datasets/datasets.lock"));
     project.write("datasets/datasets.toml", registry).run("site").exits(0);
     assert!(project.read("target/site/index.html").contains("with 0 measured rows"));
+}
+
+#[test]
+fn a_report_under_the_name_of_a_page_stays() {
+    let (project, report) = (Project::runtime(), html::page(&html::Content::default(), ""));
+    project
+        .write("public/index.html", &report)
+        .refuses("site --output public", &["public/index.html: `site` didn't write"]);
+    assert_eq!(project.read("public/index.html"), report);
+}
+
+#[test]
+fn pages_that_git_checked_out_with_crlf_are_still_its_own() {
+    let project = Project::runtime();
+    project.run("site ops/ops.toml").exits(0);
+    for page in pages(&project).iter().map(|name| format!("target/site/{name}")) {
+        project.write(&page, project.read(&page).replace('\n', "\r\n"));
+    }
+    project.run("site").exits(0);
+    assert_eq!(pages(&project), ["index.html", "operators.html", "source/1-lib.rs.html"]);
 }
