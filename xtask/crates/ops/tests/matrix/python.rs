@@ -385,3 +385,9 @@ OPS = {kind: len for kind in ["Sub"]}
 "#;
     check(&format!("{MATCH}[[rule]]\ndict = 'OPS'"), &package(source), &["Add: must be a constant", "Sub"]);
 }
+
+#[test]
+fn a_name_without_code_is_a_stub_only_if_the_registry_says_so() {
+    let registry = format!("{DICT}[[override]]\nname = 'Loop'\nstub = true\n");
+    check(&registry, &package("OPS = {'Dropout': None, 'Loop': None}"), &["Dropout", "Loop [stub]"]);
+}
