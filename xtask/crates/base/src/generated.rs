@@ -117,9 +117,11 @@ fn apply(mut file: Planned, output: Output) -> Result<Planned> {
                 let error = Error::new("the file has markers, but its output would replace all of it");
                 return Err(error.at(name, marker.line).help("give the output a `marker`"));
             }
-            let old = text::normalize(&file.new);
-            let old = old.trim_start();
-            if matches!(whole, Part::WholeStartingWith(start) if !old.is_empty() && !old.starts_with(start)) {
+            if let Part::WholeStartingWith(start) = whole
+                && let old = text::normalize(&file.new).trim_start()
+                && !old.is_empty()
+                && !old.starts_with(start)
+            {
                 let error =
                     Error::new("opsheet didn't write this file, and its output would replace all of it");
                 return Err(error
