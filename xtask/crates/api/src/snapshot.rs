@@ -6,6 +6,7 @@ use std::path::Path;
 
 use opsheet_base::text::{self, printable};
 use opsheet_base::toml_file::{TomlFile, quoted, quoted_list};
+use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -99,21 +100,6 @@ fn from_json(path: &Path, text: &str) -> Result<Stored> {
     let damaged = |error| json_error(path, &error).help(REMEDY);
     serde_json::from_str::<Header>(text).map_err(damaged)?.check(path, VERSION)?;
     serde_json::from_str(text).map_err(damaged)
-}
-
-/// What is read first of a JSON file, since a later format may have other keys.
-#[derive(Deserialize)]
-pub(crate) struct Header {
-    version: u32,
-}
-
-impl Header {
-    pub(crate) fn check(&self, path: &Path, newest: u32) -> Result<()> {
-        if !(1..=newest).contains(&self.version) {
-            return Err(causes::unknown_version(self.version, newest).in_file(path));
-        }
-        Ok(())
-    }
 }
 
 pub(crate) fn json_error(path: &Path, error: &serde_json::Error) -> Error {

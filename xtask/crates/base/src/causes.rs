@@ -15,7 +15,7 @@ pub(crate) fn unwritable(error: &io::Error) -> Error {
 }
 
 /// A file is of a format that this release doesn't know.
-pub fn unknown_version(version: u32, newest: u32) -> Error {
+pub(crate) fn unknown_version(version: u32, newest: u32) -> Error {
     Error::new(format_args!("format version {version} is unknown; the newest is {newest}"))
         .help("upgrade opsheet")
 }

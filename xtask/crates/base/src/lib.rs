@@ -16,5 +16,6 @@ pub mod paths;
 mod splice;
 pub mod text;
 pub mod toml_file;
+pub mod version;
 
 pub use error::{Error, Result};

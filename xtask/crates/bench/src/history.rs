@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use jiff::Timestamp;
 use opsheet_base::git::{Commit, Repository};
+use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, paths};
 use serde::{Deserialize, Serialize};
 
@@ -123,16 +124,12 @@ impl History {
     /// # Errors
     /// When the index can't be read.
     pub fn open(folder: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
         let (index, mut runs, mut problems) = (folder.join(INDEX), Vec::new(), Vec::new());
         let take = |line: &[u8]| {
-            let Versioned { version } = parse(line)?;
-            if !(1..=VERSION).contains(&version) {
-                return Err(format!("it is of version {version}, and this opsheet's newest is {VERSION}"));
-            }
+            let header @ Header { version } = parse(line)?;
+            header
+                .check(&index, VERSION)
+                .map_err(|_| format!("it is of version {version}, and this opsheet's newest is {VERSION}"))?;
             let run: Run = parse(line)?;
             if !matches!(Path::new(&run.id).components().collect::<Vec<_>>()[..], [Component::Normal(_)]) {
                 return Err("its `id` is no name of a folder".into());

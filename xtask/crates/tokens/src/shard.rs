@@ -6,6 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, text};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -139,22 +140,13 @@ impl Partial {
     }
 
     fn read(file: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
         let text = text::read(file)?;
         let invalid = |cause: &dyn std::fmt::Display| {
             Error::new(format_args!("this is no whole result of a shard: {cause}"))
                 .in_file(file)
                 .help("write it with `datasets measure --shard I/N`")
         };
-        let Header { version } = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
-        if !(1..=VERSION).contains(&version) {
-            return Err(Error::new(format_args!("format version {version} is unknown"))
-                .in_file(file)
-                .help("upgrade opsheet"));
-        }
+        serde_json::from_str::<Header>(&text).map_err(|error| invalid(&error))?.check(file, VERSION)?;
         let partial: Self = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if partial.shard.is_valid() && partial.tally.is_plausible() {
             Ok(partial)

@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::generated::{self, Output, Part};
+use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, paths, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Imported, NOT_API};
-use crate::snapshot::{Header, json_error};
+use crate::snapshot::json_error;
 
 /// The newest format of `prev_data.json` and `new_data.json`.
 const VERSION: u32 = 1;
@@ -49,9 +50,9 @@ impl Side {
             };
             let path = side.folder.join(side.record_name());
             if path.exists() {
-                let what = "opsheet's record of the submodules";
-                json::<Header>(&path, what)?.check(&path, VERSION)?;
-                side.record = json(&path, what)?;
+                let (text, what) = (text::read(&path)?, "opsheet's record of the submodules");
+                json::<Header>(&path, &text, what)?.check(&path, VERSION)?;
+                side.record = json(&path, &text, what)?;
             }
             if side.record.package.is_empty() {
                 package.clone_into(&mut side.record.package);
@@ -145,7 +146,7 @@ impl Side {
         }
         let path = self.path(submodule);
         if path.exists() {
-            return Ok(Some(Ok(json(&path, "a JSON array of names")?)));
+            return Ok(Some(Ok(json(&path, &text::read(&path)?, "a JSON array of names")?)));
         }
         // What is inside a submodule shares its fate.
         let mut outward = std::iter::successors(Some(submodule), |name| Some(name.rsplit_once('.')?.0));
@@ -182,8 +183,8 @@ impl Side {
     }
 }
 
-fn json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T> {
-    serde_json::from_str(&text::read(path)?).map_err(|error| {
+fn json<T: DeserializeOwned>(path: &Path, text: &str, what: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
         json_error(path, &error)
             .map_cause(|cause| format!("this isn't {what}: {cause}"))
             .help("remove it, and save that version again")
