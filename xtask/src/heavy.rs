@@ -1,7 +1,8 @@
 //! Handing heavy work from the light build of `cargo xtask` to the whole tool.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{env, fmt, io};
 
@@ -29,7 +30,7 @@ impl Needed {
         let mut run = cmd!(shell, "{cargo} run --release --package opsheet --manifest-path {manifest}");
         // As a dependency, this source is Cargo's to keep, and nothing may be written beside it.
         if env::current_exe()?.file_stem().is_none_or(|name| name != "opsheet") {
-            run = run.args(["--locked", "--target-dir"]).arg(paths::user_cache().join("opsheet/build"));
+            run = run.args(["--locked", "--target-dir"]).arg(build_folder(&manifest));
         }
         // As a plain command it inherits standard input.
         let mut run = Command::from(run.arg("--").args(words));
@@ -42,6 +43,13 @@ impl Needed {
     }
 }
 
+/// One for each checkout. Cargo takes its checkouts for unchanging, and in a shared folder would reuse the crates of
+/// another revision.
+fn build_folder(manifest: &Path) -> PathBuf {
+    let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(manifest);
+    paths::user_cache().join(format!("opsheet/build/{digest:016x}"))
+}
+
 impl fmt::Display for Needed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} needs the whole tool", self.0)
@@ -49,3 +57,16 @@ impl fmt::Display for Needed {
 }
 
 impl std::error::Error for Needed {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_revision_keeps_a_build_of_its_own() {
+        let [old, again, new] = ["731dada", "731dada", "9bdd6fb"]
+            .map(|revision| build_folder(&Path::new(revision).join("xtask/Cargo.toml")));
+        assert_eq!(old, again);
+        assert_ne!(old, new);
+    }
+}
