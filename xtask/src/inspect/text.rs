@@ -143,8 +143,8 @@ impl Page {
             let cell = |verdict: &Verdict<'_>| match () {
                 () if verdict.stubs.contains(&name) => "STUB".into(),
                 () if verdict.missing.contains(&name) => "MISSING".into(),
-                () if let Some(outside) = verdict.outside_opsets.get(&name) => {
-                    format!("opsets {}", outside.supported)
+                () if verdict.outside_opsets.contains_key(&name) => {
+                    format!("opsets {}", verdict.outside_opsets[&name].supported)
                 }
                 () if verdict.features.contains_key(&name) => "feature".into(),
                 () if verdict.limitations.contains_key(&name) => "limited".into(),

@@ -118,7 +118,7 @@ fn value(words: &[OsString], option: &str) -> Option<OsString> {
     while let Some(word) = words.next() {
         match word.to_str().and_then(|word| word.strip_prefix(option)) {
             Some("") => return words.next().cloned(),
-            Some(rest) if let Some(value) = rest.strip_prefix('=') => return Some(value.into()),
+            Some(rest) if rest.starts_with('=') => return Some(rest[1..].into()),
             _ => {}
         }
     }

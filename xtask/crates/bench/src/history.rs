@@ -174,7 +174,9 @@ impl History {
                     })?;
                 vec![previous]
             }
-            _ if let Some(run) = self.runs.iter().find(|run| run.id == word) => vec![run],
+            _ if self.runs.iter().any(|run| run.id == word) => {
+                self.runs.iter().filter(|run| run.id == word).take(1).collect()
+            }
             _ => {
                 let commit = Repository::around(root).and_then(|repository| repository.commit(&word));
                 let id = commit

@@ -64,13 +64,14 @@ pub(super) fn substituted(
 
 /// The declaration of an alias, if it is listed or the standard library's.
 fn alias_at(path: &str, index: &Index<'_>) -> Option<Signature> {
+    if let Some(name) = path.strip_prefix("std::os::raw::") {
+        return Some(Signature::parse(&format!("type A = std::ffi::{name}")));
+    }
     Some(Signature::parse(match path {
         "std::fmt::Result" => "type A = Result<(), std::fmt::Error>",
         "std::io::Result" => "type A<T> = Result<T, std::io::Error>",
         "std::thread::Result" => "type A<T> = Result<T, Box<dyn std::any::Any + Send>>",
-        _ if let Some(name) = path.strip_prefix("std::os::raw::") => {
-            return Some(Signature::parse(&format!("type A = std::ffi::{name}")));
-        }
+
         _ => &index.at(path).iter().find(|item| item.kind == Kind::TypeAlias)?.signature,
     }))
 }

@@ -69,8 +69,10 @@ impl Same<'_, '_> {
         // Crates export a type from the modules above its own, and a name that came through a glob has no path.
         let is_above = |outer: &str, inner: &str| match outer {
             "" => !is_listed && !is_everywhere,
-            _ if let Some(own) = outer.strip_suffix("::_") => inner.split("::").next() == Some(own),
-            _ => !is_listed && inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with("::")),
+            _ => match outer.strip_suffix("::_") {
+                Some(own) => inner.split("::").next() == Some(own),
+                None => !is_listed && inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with("::")),
+            },
         };
         name == new_name && (is_above(old_module, new_module) || is_above(new_module, old_module))
     }

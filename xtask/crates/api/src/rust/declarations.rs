@@ -30,13 +30,17 @@ impl Lister<'_, '_> {
             return self.push(standing.clone(), Kind::Module, format!("pub mod {name}"), None);
         };
         self.gaps.attributes(attributes(definition.item));
+        if let Item::Fn(item) = definition.item
+            && let Some((attr, _)) = procedural(&item.attrs)
+        {
+            let signature = format!("#[{}] pub macro {name}", source_text(&attr.meta));
+            return self.push(standing.clone(), Kind::Macro, signature, Some(item.sig.ident.span()));
+        }
+
         let mut printer = self.printer(definition.module);
         let (kind, ident, vis, text) = match definition.item {
             Item::Mod(item) => (Kind::Module, &item.ident, &item.vis, format!("mod {name}")),
-            Item::Fn(item) if let Some((attr, _)) = procedural(&item.attrs) => {
-                let signature = format!("#[{}] pub macro {name}", source_text(&attr.meta));
-                return self.push(standing.clone(), Kind::Macro, signature, Some(item.sig.ident.span()));
-            }
+
             Item::Macro(item) => {
                 return self.push(
                     standing.clone(),

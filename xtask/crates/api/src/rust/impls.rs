@@ -189,12 +189,14 @@ impl<'a> Lister<'_, 'a> {
             let name = source.last().map_or("", String::as_str);
             // Each trait, and the bound that it puts on the type's parameters.
             let bounded = |name: &str| vec![(name.to_owned(), name.to_owned())];
-            let traits = match name {
-                "Default" if matches!(item, syn::Item::Enum(_)) => vec![(name.to_owned(), String::new())],
-                _ if let Some(standard) = standard_derive(name) => bounded(standard),
-                "Serialize" => bounded("serde::Serialize"),
-                "Deserialize" => bounded("serde::Deserialize<'de>"),
-                "Error" if source[0] == "thiserror" => self.of_error(owner, item),
+            let traits = match (name, standard_derive(name)) {
+                ("Default", _) if matches!(item, syn::Item::Enum(_)) => {
+                    vec![(name.to_owned(), String::new())]
+                }
+                (_, Some(standard)) => bounded(standard),
+                ("Serialize", _) => bounded("serde::Serialize"),
+                ("Deserialize", _) => bounded("serde::Deserialize<'de>"),
+                ("Error", _) if source[0] == "thiserror" => self.of_error(owner, item),
                 _ => {
                     let source = self.within(owner).outside(&source);
                     self.gaps.add(format!("#[derive({name})]"), path.span());

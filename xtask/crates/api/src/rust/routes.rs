@@ -79,10 +79,12 @@ fn standing<'a>(
     name: &str,
     export: &Export<'a>,
 ) -> Option<Standing> {
-    let own = match export.def {
-        Def::Variant(id, index)
-            if let Some(syn::Item::Enum(item)) = exports.definition(&Def::Type(id)).map(|one| one.item) =>
-        {
+    let owner = match export.def {
+        Def::Variant(id, _) => exports.definition(&Def::Type(id)).map(|definition| definition.item),
+        _ => None,
+    };
+    let own = match (&export.def, owner) {
+        (&Def::Variant(id, index), Some(syn::Item::Enum(item))) => {
             let mut built = item.variants.iter().filter(|variant| is_built(&variant.attrs));
             &built.find(|variant| plain(&variant.ident) == tree[id].variants[index])?.attrs
         }

@@ -94,7 +94,7 @@ impl<'p, 'a> Printer<'p, 'a> {
                 }
             }
             Type::Path(path) => self.path(&path.path),
-            Type::Macro(call) if let Some(text) = self.expanded(&call.mac) => text,
+            Type::Macro(call) => self.expanded(&call.mac).unwrap_or_else(|| source_text(call)),
             other => source_text(other),
         };
         // Each `'_` is a lifetime of its own.
@@ -154,8 +154,10 @@ impl<'p, 'a> Printer<'p, 'a> {
             };
         }
         let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
-            Some(Def::Type(id)) if let Some(text) = self.spelled_out(id, &last.arguments) => return text,
-            Some(Def::Type(id)) => self.own(id),
+            Some(Def::Type(id)) => match self.spelled_out(id, &last.arguments) {
+                Some(text) => return text,
+                None => self.own(id),
+            },
             Some(Def::Foreign(path)) => self.foreign(&path),
             // It is a primitive that has a module's name, or a macro has made it.
             _ if names.len() == 1 => names.concat(),
@@ -287,8 +289,7 @@ impl<'p, 'a> Printer<'p, 'a> {
     fn argument(&mut self, argument: &GenericArgument) -> String {
         match argument {
             GenericArgument::Lifetime(lifetime) => self.lifetime(lifetime),
-            GenericArgument::Type(ty) if let Some(value) = self.constant_argument(ty) => value,
-            GenericArgument::Type(ty) => self.ty(ty),
+            GenericArgument::Type(ty) => self.constant_argument(ty).unwrap_or_else(|| self.ty(ty)),
             GenericArgument::Const(value) => self.value(value),
             GenericArgument::AssocType(is) => {
                 format!("{}{} = {}", is.ident, self.angled(is.generics.as_ref()), self.ty(&is.ty))

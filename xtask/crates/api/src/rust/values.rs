@@ -11,11 +11,13 @@ const MAX_STEPS: usize = 64;
 impl Printer<'_, '_> {
     /// A constant in a type, or a discriminant.
     pub(super) fn value(&mut self, value: &Expr) -> String {
-        match bare(value) {
-            Expr::Path(path) if let Some(text) = self.parameter(&source_text(path)) => text.to_owned(),
-            inner if let Some(text) = self.literal(self.scope.module, inner, MAX_STEPS) => text,
-            _ => self.computed(value),
+        let inner = bare(value);
+        if let Expr::Path(path) = inner
+            && let Some(text) = self.parameter(&source_text(path))
+        {
+            return text.to_owned();
         }
+        self.literal(self.scope.module, inner, MAX_STEPS).unwrap_or_else(|| self.computed(value))
     }
 
     /// The value of `N` in `A<N>`, where it reads like a type.
@@ -41,9 +43,10 @@ impl Printer<'_, '_> {
             }
             Expr::Paren(is) => format!("({})", self.value(&is.expr)),
             Expr::Cast(is) => format!("{} as {}", self.value(&is.expr), source_text(&is.ty)),
-            Expr::Block(is) if let [Stmt::Expr(inner, None)] = &is.block.stmts[..] => {
-                format!("{{ {} }}", self.value(inner))
-            }
+            Expr::Block(is) => match &is.block.stmts[..] {
+                [Stmt::Expr(inner, None)] => format!("{{ {} }}", self.value(inner)),
+                _ => source_text(value),
+            },
             _ => source_text(value),
         }
     }
@@ -72,7 +75,10 @@ impl Printer<'_, '_> {
 fn bare(value: &Expr) -> &Expr {
     match value {
         Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => bare(expr),
-        Expr::Block(is) if let [Stmt::Expr(inner, None)] = &is.block.stmts[..] => bare(inner),
+        Expr::Block(is) => match &is.block.stmts[..] {
+            [Stmt::Expr(inner, None)] => bare(inner),
+            _ => value,
+        },
         _ => value,
     }
 }

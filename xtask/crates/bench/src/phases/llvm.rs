@@ -37,7 +37,8 @@ impl Table {
             State::Head if text.is_empty() || text.starts_with("Total Execution Time:") => {
                 (State::Head, Verdict::Undecided)
             }
-            State::Head if let Some(header) = text.strip_suffix("--- Name ---") => {
+            State::Head if text.ends_with("--- Name ---") => {
+                let header = text.trim_end_matches("--- Name ---");
                 let names = header.split("  ").map(|column| column.replace(['-', ' '], ""));
                 self.columns = names.filter(|name| !name.is_empty()).collect();
                 (State::Rows, Verdict::Yes)

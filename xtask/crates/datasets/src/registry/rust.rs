@@ -200,12 +200,7 @@ impl<'a> Reader<'_, 'a> {
             {
                 self.value(scope, &call.receiver)
             }
-            Expr::Call(call)
-                if let Expr::Path(called) = &*call.func
-                    && call.args.len() < 2
-                    && (CONVERSIONS.contains(&&*last_segment(&called.path))
-                        || last_segment(&called.path) == "default") =>
-            {
+            Expr::Call(call) if is_conversion(call) => {
                 call.args.first().map_or(Ok(None), |only| self.value(scope, only))
             }
             Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
@@ -228,9 +223,10 @@ impl<'a> Reader<'_, 'a> {
             }
             Expr::Struct(literal) => self.table(scope, literal).map(|table| Some(table.into())),
             Expr::Path(path) if last_segment(&path.path) == "None" => Ok(None),
-            Expr::Path(path) if let [Def::Constant(id)] = self.resolve(scope, &segments(&path.path))[..] => {
-                self.value(self.constant_scope(id), self.tree[id].expr)
-            }
+            Expr::Path(path) => match self.resolve(scope, &segments(&path.path))[..] {
+                [Def::Constant(id)] => self.value(self.constant_scope(id), self.tree[id].expr),
+                _ => Err(self.unknown(expr)),
+            },
             _ => Err(self.unknown(expr)),
         }
     }
@@ -363,4 +359,11 @@ fn pair(item: &Value) -> Option<(&str, &Value)> {
 
 fn as_list(value: &Value) -> &[Value] {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// Whether a call only converts its argument, or gives a default.
+fn is_conversion(call: &syn::ExprCall) -> bool {
+    let Expr::Path(called) = &*call.func else { return false };
+    let name = last_segment(&called.path);
+    call.args.len() < 2 && (name == "default" || CONVERSIONS.contains(&name.as_str()))
 }

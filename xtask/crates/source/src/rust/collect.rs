@@ -168,16 +168,15 @@ impl<'a> Tree<'a> {
             Item::TraitAlias(item) => add_type(&item.ident, TypeKind::Trait),
             Item::Trait(item) => (plain(&item.ident), self.add_trait(&scope, item)),
             Item::Fn(item) => self.add_function(&scope, None, &item.attrs, &item.sig, &item.block),
-            // Macros hide their `impl` blocks in these.
-            Item::Const(item)
+            Item::Const(item) => {
+                // Macros hide their `impl` blocks in these.
                 if is_build
                     && item.ident == "_"
-                    && let syn::Expr::Block(body) = &*item.expr =>
-            {
-                let module = self.block_module(module);
-                return self.add_block(&Scope { module, ..scope }, &body.block);
-            }
-            Item::Const(item) => {
+                    && let syn::Expr::Block(body) = &*item.expr
+                {
+                    let module = self.block_module(module);
+                    return self.add_block(&Scope { module, ..scope }, &body.block);
+                }
                 (plain(&item.ident), self.add_constant(module, None, &item.ident, &item.expr))
             }
             Item::Static(item) if is_build || matches!(item.mutability, syn::StaticMutability::None) => {

@@ -154,13 +154,16 @@ impl<'a> Tree<'a> {
             let defs = match binding.target {
                 Target::Def(def) => vec![def],
                 // `pub(crate) use name;` gives a `macro_rules!` a path.
-                Target::Import(path)
-                    if path.len() == 1
-                        && let Some(id) = self.macro_in_text(query.module, &path[0]) =>
-                {
-                    vec![Def::Macro(id)]
+                Target::Import(path) => {
+                    let in_text = match &path[..] {
+                        [name] => self.macro_in_text(query.module, name),
+                        _ => None,
+                    };
+                    match in_text {
+                        Some(id) => vec![Def::Macro(id)],
+                        None => self.resolve(query.module, &path, query.namespace),
+                    }
                 }
-                Target::Import(path) => self.resolve(query.module, &path, query.namespace),
             };
             extend_unique(&mut found, defs.into_iter().filter(|def| self.lives_in(def, query.namespace)));
         }

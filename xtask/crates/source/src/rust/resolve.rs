@@ -25,12 +25,12 @@ impl<'a> Tree<'a> {
             "" if self.input.build.as_ref().is_some_and(|build| build.is_2015) => {
                 return self.resolve(ModuleId::ROOT, rest, namespace);
             }
-            "" if let Some((name, rest)) = rest.split_first()
-                && let Some(def) = self.extern_crates.get(name) =>
-            {
-                return self.descend(vec![def.clone()], rest, namespace);
+            "" => {
+                return match rest.first().and_then(|name| self.extern_crates.get(name)) {
+                    Some(def) => self.descend(vec![def.clone()], &rest[1..], namespace),
+                    None => vec![Def::Foreign(rest.to_vec())],
+                };
             }
-            "" => return vec![Def::Foreign(rest.to_vec())],
             "crate" => vec![Def::Module(ModuleId::ROOT)],
             "self" | "super" => return self.descend(vec![Def::Module(own)], path, namespace),
             _ => self.in_scope(module, first, if rest.is_empty() { namespace } else { Namespace::Type }),

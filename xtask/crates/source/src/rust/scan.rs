@@ -63,7 +63,7 @@ pub(super) fn next(text: &str, mut start: usize, stops: &Stops) -> Option<Found>
             [b'/', b'/', ..] => (Kind::Comment, rest.find('\n').unwrap_or(rest.len())),
             [b'/', b'*', ..] => (Kind::Comment, block_comment(rest.as_bytes())?),
             [b'"', ..] => (Kind::Literal, string(&text[..start], rest)?),
-            [b'\'', ..] if let Some(length) = character(rest) => (Kind::Literal, length),
+            [b'\'', ..] if character(rest).is_some() => (Kind::Literal, character(rest)?),
             [b'/' | b'\'', ..] => {
                 start += 1;
                 continue;

@@ -30,8 +30,11 @@ pub(super) fn trim(text: &str, mark_docs: bool) -> String {
             Kind::Comment if is_for_opsheet(&text[found.start + 1..at]) => found.start..found.start + 1,
             Kind::Comment => found.start..at,
             Kind::Byte(b'\n') => at..at + text[at..].bytes().take_while(|&byte| byte == b' ').count(),
-            Kind::Byte(_) if let Some(body) = test_module(text, found.start) => body,
-            Kind::Byte(_) | Kind::Literal => continue,
+            Kind::Byte(_) => match test_module(text, found.start) {
+                Some(body) => body,
+                None => continue,
+            },
+            Kind::Literal => continue,
         };
         kept.push_str(&text[copied..cut.start]);
         let is_doc = match text[cut.clone()].as_bytes() {

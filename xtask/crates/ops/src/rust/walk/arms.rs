@@ -210,10 +210,14 @@ impl<'a> Walker<'_, 'a> {
                     true,
                 );
             }
-            (other, None) if let Known::Integer(only) = self.pattern_value(other).known => {
-                return (Some(Opsets::range(version(Some(only)), version(Some(only)))), true);
+            (other, None) => {
+                if let Known::Integer(only) = self.pattern_value(other).known {
+                    return (Some(Opsets::range(version(Some(only)), version(Some(only)))), true);
+                }
+                if catch_all(other).is_some() {
+                    return (None, true);
+                }
             }
-            (other, None) if catch_all(other).is_some() => return (None, true),
             _ => {}
         }
         let (outer, mut is_decided) = (self.frame.context, true);
@@ -235,10 +239,8 @@ impl<'a> Walker<'_, 'a> {
             Expr::Binary(both) if matches!(both.op, BinOp::Or(_) | BinOp::And(_)) => {
                 return [self.guard_names(&both.left), self.guard_names(&both.right)].concat();
             }
-            Expr::Macro(call)
-                if let Some(test) =
-                    self.matches_as_match(&call.mac).filter(|_| call.mac.path.is_ident("matches")) =>
-            {
+            Expr::Macro(call) if call.mac.path.is_ident("matches") => {
+                let Some(test) = self.matches_as_match(&call.mac) else { return Vec::new() };
                 let arms = test.arms.first().filter(|_| self.expr(&test.expr).known == Known::Name);
                 return arms
                     .map(|arm| self.pattern_names(&arm.pat).0)

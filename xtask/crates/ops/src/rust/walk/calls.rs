@@ -122,9 +122,11 @@ impl<'a> Walker<'_, 'a> {
                 values.pop().unwrap_or_default()
             }
             // A constructor that a derive writes.
-            (_, [.., "new" | "default"]) if let Some(id) = owner => {
+            (_, [.., "new" | "default"]) if owner.is_some() => {
                 let value = self.owner_value(path, owner);
-                self.construct_at(id, value.known.clone(), at);
+                if let Some(id) = owner {
+                    self.construct_at(id, value.known.clone(), at);
+                }
                 value
             }
             // The methods of what another crate's type makes aren't this crate's, whatever their names.
@@ -193,11 +195,10 @@ impl<'a> Walker<'_, 'a> {
             return Known::Name.into();
         }
         match &functions[..] {
-            [] if let Some(converted) = self.convert_to_named(call) => converted,
-            [] => {
+            [] => self.convert_to_named(call).unwrap_or_else(|| {
                 self.pass_result(call, &name, returned, values.first());
                 self.standard_method(receiver, &name, values)
-            }
+            }),
             _ if is_carrier => self.result_of_carrier(&defs),
             _ => {
                 let ty = receiver.ty;

@@ -17,8 +17,11 @@ impl<'a> Walker<'_, 'a> {
         let built = self.built(called);
         let attrs = match built {
             Some((id, Some(index))) => self.tree.variant(id, index).map_or(&[][..], |variant| &variant.attrs),
-            Some((id, None)) if let TypeKind::Struct(item) = self.tree[id].kind => &item.attrs,
-            _ => &[],
+            Some((id, None)) => match self.tree[id].kind {
+                TypeKind::Struct(item) => &item.attrs[..],
+                _ => &[],
+            },
+            None => &[],
         };
         let stated = built.zip(attrs.iter().find_map(display_attribute));
         let mut text =
@@ -73,7 +76,10 @@ impl<'a> Walker<'_, 'a> {
         let name = &self.tree[id].variants[index];
         let (arm, bound) = cases.arms.iter().find_map(|arm| Some((arm, bindings(&arm.pat, name)?)))?;
         let body = match bare(&arm.body) {
-            Expr::Block(block) if let [syn::Stmt::Expr(only, _)] = &block.block.stmts[..] => only,
+            whole @ Expr::Block(block) => match &block.block.stmts[..] {
+                [syn::Stmt::Expr(only, _)] => only,
+                _ => whole,
+            },
             other => other,
         };
         let format = match body {

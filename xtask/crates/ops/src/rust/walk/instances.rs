@@ -106,15 +106,13 @@ impl<'a> Walker<'_, 'a> {
     }
 
     pub(super) fn type_or_parameter(&mut self, written: &'a syn::Type) -> Value<'a> {
-        match written {
-            syn::Type::Path(path)
-                if self.frame.context.is_generic
-                    && let Some(local) = self.local_at(&path.path) =>
-            {
-                local.value.clone()
-            }
-            _ => self.type_of(written),
+        if let syn::Type::Path(path) = written
+            && self.frame.context.is_generic
+            && let Some(local) = self.local_at(&path.path)
+        {
+            return local.value.clone();
         }
+        self.type_of(written)
     }
 
     /// What is known of the type parameter with which a longer path starts.

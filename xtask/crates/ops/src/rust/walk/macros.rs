@@ -230,7 +230,10 @@ impl<'a> Walker<'_, 'a> {
 fn is_error_value(arguments: &[Expr]) -> bool {
     let path = match arguments {
         [Expr::Struct(syn::ExprStruct { path, .. }) | Expr::Path(syn::ExprPath { path, .. })] => path,
-        [Expr::Call(call)] if let Expr::Path(called) = &*call.func => &called.path,
+        [Expr::Call(call)] => match &*call.func {
+            Expr::Path(called) => &called.path,
+            _ => return false,
+        },
         _ => return false,
     };
     path.segments.last().is_some_and(|last| super::branches::is_capitalised(&last.ident))

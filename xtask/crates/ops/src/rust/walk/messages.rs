@@ -328,7 +328,10 @@ pub(super) fn longest_origin<'a>(arguments: &[Argument<'a>]) -> Option<&'a syn::
 
 fn without_braces(expr: &Expr) -> &Expr {
     match expr {
-        Expr::Block(block) if let [syn::Stmt::Expr(only, None)] = &block.block.stmts[..] => only,
+        Expr::Block(block) => match &block.block.stmts[..] {
+            [syn::Stmt::Expr(only, None)] => only,
+            _ => expr,
+        },
         _ => expr,
     }
 }
@@ -337,9 +340,10 @@ fn without_braces(expr: &Expr) -> &Expr {
 fn strings(tokens: TokenStream) -> Vec<String> {
     let each = tokens.into_iter().flat_map(|token| match token {
         TokenTree::Group(group) => strings(group.stream()),
-        TokenTree::Literal(literal) if let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) => {
-            vec![text.value()]
-        }
+        TokenTree::Literal(literal) => match syn::Lit::new(literal) {
+            syn::Lit::Str(text) => vec![text.value()],
+            _ => Vec::new(),
+        },
         _ => Vec::new(),
     });
     each.collect()

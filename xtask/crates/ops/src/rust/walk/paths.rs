@@ -121,13 +121,13 @@ impl<'a> Walker<'_, 'a> {
                 written.remove(0);
                 self.frame.context.self_type
             }
-            (None, Some(_)) if let Some(parameter) = self.type_parameter(path) => {
+            (None, first) => {
+                let Some(parameter) = first.and_then(|_| self.type_parameter(path)) else {
+                    let defs = self.tree.resolve(self.frame.context.module, &written, namespace);
+                    return (written, defs);
+                };
                 written.remove(0);
                 parameter.ty
-            }
-            _ => {
-                let defs = self.tree.resolve(self.frame.context.module, &written, namespace);
-                return (written, defs);
             }
         };
         let defs = self.tree.descend(owner.map(Def::Type).into_iter().collect(), &written, namespace);

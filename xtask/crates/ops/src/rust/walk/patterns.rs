@@ -48,13 +48,14 @@ impl<'a> Walker<'_, 'a> {
         match inner(pattern) {
             Pat::Wild(_) | Pat::Rest(_) => Some(true),
             Pat::Ident(name) if name.subpat.is_none() && !is_capitalised(&name.ident) => Some(true),
-            Pat::Or(cases)
+            Pat::Or(cases) => {
                 if value.known == Known::Name
-                    && let Some(listed) = self.lists_name(cases) =>
-            {
-                Some(listed)
+                    && let Some(listed) = self.lists_name(cases)
+                {
+                    return Some(listed);
+                }
+                any(cases.cases.iter().map(|case| self.test(case, value)))
             }
-            Pat::Or(cases) => any(cases.cases.iter().map(|case| self.test(case, value))),
             Pat::Tuple(tuple) => {
                 let items = items(value, &tuple.elems);
                 all(tuple.elems.iter().zip(&items).map(|(pattern, item)| self.test(pattern, item)))
@@ -65,18 +66,18 @@ impl<'a> Walker<'_, 'a> {
                 let (start, end) = self.bounds(range)?;
                 Some(start.is_none_or(|start| start <= number) && end.is_none_or(|end| number <= end))
             }
-            other if let Some(content) = content(other) => match &value.known {
-                _ if value.is_none() || value.known == Known::Failure => Some(false),
+            other => match content(other) {
+                Some(_) if value.is_none() || value.known == Known::Failure => Some(false),
                 // A `Result` is taken for its `Ok` value, so the `Err` arm stays possible.
-                _ => self
+                Some(content) => self
                     .test(content, &value.clone().unwrapped())
                     .filter(|&truth| !truth || value.wraps > 0 && is_some(other)),
+                None => {
+                    let expected = self.pattern_value(other);
+                    let equal = self.equals(&expected, value);
+                    all([equal, (!has_refutable_fields(other)).then_some(true)])
+                }
             },
-            other => {
-                let expected = self.pattern_value(other);
-                let equal = self.equals(&expected, value);
-                all([equal, (!has_refutable_fields(other)).then_some(true)])
-            }
         }
     }
 
@@ -183,10 +184,10 @@ impl<'a> Walker<'_, 'a> {
                 .zip(items(value, &tuple.elems))
                 .for_each(|(pattern, item)| self.bind(pattern, &item)),
             Pat::Slice(slice) => slice.elems.iter().for_each(|pattern| self.bind(pattern, &value.element())),
-            Pat::TupleStruct(_) if let Some(content) = content(pattern) => {
-                self.bind(content, &value.clone().unwrapped());
-            }
             Pat::TupleStruct(tuple) => {
+                if let Some(content) = content(pattern) {
+                    return self.bind(content, &value.clone().unwrapped());
+                }
                 let members =
                     tuple.elems.iter().enumerate().map(|(position, pattern)| (position.into(), pattern));
                 self.bind_fields(&tuple.path, members.collect(), value);

@@ -164,9 +164,10 @@ impl<'a> Walker<'_, 'a> {
             }
             _ => {}
         }
-        let ty = match self.resolve_path(None, path, Namespace::Type) {
-            (_, defs) if let [Def::Type(id), ..] = defs[..] => self.tree.unalias(id),
-            (written, _) if path.segments[0].ident != "Self" => {
+        let (written, defs) = self.resolve_path(None, path, Namespace::Type);
+        let ty = match defs[..] {
+            [Def::Type(id), ..] => self.tree.unalias(id),
+            _ if path.segments[0].ident != "Self" => {
                 self.tree.resolve_type_path(self.frame.context.module, &written)
             }
             _ => None,

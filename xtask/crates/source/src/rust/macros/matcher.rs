@@ -155,8 +155,7 @@ fn length(fragment: Fragment, tokens: &[TokenTree]) -> Option<usize> {
             (group.delimiter() == Delimiter::Brace).then_some(1)
         }
         (Fragment::Block | Fragment::Ident | Fragment::Lifetime | Fragment::Tree, _) => None,
-        (Fragment::Expr, _) if let Some(length) = closure_length(tokens) => Some(length),
-        (Fragment::Expr, _) => parsed(tokens, parse::<syn::Expr>),
+        (Fragment::Expr, _) => closure_length(tokens).or_else(|| parsed(tokens, parse::<syn::Expr>)),
         (Fragment::Item, _) => parsed(tokens, parse::<syn::Item>),
         (Fragment::Literal, _) => parsed(tokens, parse::<syn::Lit>),
         (Fragment::Meta, _) => parsed(tokens, parse::<syn::Meta>),
