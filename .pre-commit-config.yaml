@@ -6,5 +6,6 @@ repos:
         name: cargo xtask docs --check
         entry: cargo xtask docs --check
         language: system
+        stages: [pre-commit]
         always_run: true
         pass_filenames: false

@@ -4,6 +4,8 @@
   description: Fails if a generated file differs from what the source gives.
   entry: opsheet docs --check
   language: python
+  minimum_pre_commit_version: 3.2.0
+  stages: [pre-commit]
   always_run: true
   pass_filenames: false
 - id: opsheet-fix
@@ -11,5 +13,7 @@
   description: Writes the generated files again.
   entry: opsheet docs
   language: python
+  minimum_pre_commit_version: 3.2.0
+  stages: [pre-commit]
   always_run: true
   pass_filenames: false

@@ -1,11 +1,12 @@
-# Copy this to .github/workflows/opsheet.yml. The variables OPSHEET_URL and OPSHEET_REV name opsheet's repository and commit.
+# Copy this to .github/workflows/opsheet.yml.
 name: opsheet
 on: [push, pull_request]
 permissions:
   contents: read
 env:
-  OPSHEET_URL: ${{ vars.OPSHEET_URL }}
-  OPSHEET_REV: ${{ vars.OPSHEET_REV }}
+  # Fill in opsheet's repository and commit. They are written here, since a pull request from a fork gets no variables.
+  OPSHEET_URL: URL
+  OPSHEET_REV: COMMIT
 defaults:
   run:
     shell: bash
@@ -15,10 +16,14 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The history tells a dataset that was removed from one that git never had.
+          fetch-depth: 0
+          filter: blob:none
       - uses: actions/cache@v4
         with:
           path: ~/.opsheet
-          key: opsheet-${{ runner.os }}-${{ vars.OPSHEET_REV }}
+          key: opsheet-${{ runner.os }}-${{ env.OPSHEET_REV }}
       - name: Install opsheet
         run: |
           [ -d ~/.opsheet ] || cargo +stable install --locked --git "$OPSHEET_URL" --rev "$OPSHEET_REV" --root ~/.opsheet opsheet
@@ -38,7 +43,9 @@ jobs:
       - uses: actions/cache/restore@v4
         with:
           path: ~/.opsheet
-          key: opsheet-${{ runner.os }}-${{ vars.OPSHEET_REV }}
-          fail-on-cache-miss: true
-      - run: echo ~/.opsheet/bin >> "$GITHUB_PATH"
+          key: opsheet-${{ runner.os }}-${{ env.OPSHEET_REV }}
+      - name: Install opsheet, if the other job couldn't save it
+        run: |
+          [ -d ~/.opsheet ] || cargo +stable install --locked --git "$OPSHEET_URL" --rev "$OPSHEET_REV" --root ~/.opsheet opsheet
+          echo ~/.opsheet/bin >> "$GITHUB_PATH"
       - run: opsheet bench --against HEAD^ --markdown | tee -a "$GITHUB_STEP_SUMMARY"

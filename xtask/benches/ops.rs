@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     )?;
 
     let rten = opsheet_source::cargo::Published::parse("rten@0.28.0").context("a valid name")?.fetch()?;
-    let recipe = opsheet_ops::recipe_text("rten")?;
+    let recipe = opsheet_ops::internal::recipe_text("rten")?;
     race("rten 0.28.0", recipe, &rten, scratch.path())?;
     let (before, after) = recipe
         .split_once("exclude = [")

@@ -1,19 +1,19 @@
 //! `api`: listing a crate's public names, comparing two of its states, and the same for a Python package.
 
 mod python;
-mod side;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
-use opsheet_api::{Api, Difference, Gap, SNAPSHOT_START, Settings};
-use opsheet_base::generated::{Output, Part};
-use opsheet_base::text::{count, printable};
+use opsheet_api::{Difference, Settings};
+use opsheet_base::Diagnostic;
+use opsheet_base::diagnostic::Kind;
+use opsheet_base::text::count;
+use opsheet_project::api::{self, Apis, Detail};
 
-use crate::project::{ApiConfig, Project};
+use crate::flags::{self, FormatFlags, TextMarkdownOrJson};
 use crate::{Outcome, console};
-use side::Side;
 
 #[derive(clap::Args)]
 #[command(
@@ -35,12 +35,8 @@ enum Command {
         /// A folder, a published crate, a git revision or a snapshot [default: the package around the current folder].
         #[arg(value_name = "DIR|CRATE@VERSION")]
         source: Option<PathBuf>,
-        /// How to print the result.
-        #[arg(long, value_enum, default_value = "text")]
-        format: ListFormat,
-        /// The same as `--format json`.
-        #[arg(long, conflicts_with = "format")]
-        json: bool,
+        #[command(flatten)]
+        format: FormatFlags<ListFormat>,
         #[command(flatten)]
         build: Build,
     },
@@ -54,12 +50,8 @@ enum Command {
         old: PathBuf,
         /// The same [default: the package around the current folder].
         new: Option<PathBuf>,
-        /// How to print the result.
-        #[arg(long, value_enum, default_value = "text")]
-        format: DiffFormat,
-        /// The same as `--format json`.
-        #[arg(long, conflicts_with = "format")]
-        json: bool,
+        #[command(flatten)]
+        format: FormatFlags<TextMarkdownOrJson>,
         /// Exit with 1 if there is a change of this kind.
         #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',')]
         deny: Vec<Deny>,
@@ -106,21 +98,18 @@ struct Build {
     expand: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum ListFormat {
     /// A line for each item, with its signature.
+    #[default]
     Text,
     /// The paths of module-level items alone.
     Paths,
     Json,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum DiffFormat {
-    Text,
-    #[value(alias = "markdown")]
-    Md,
-    Json,
+impl flags::Format for ListFormat {
+    const JSON: Self = Self::Json;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -132,102 +121,85 @@ enum Deny {
     Breaking,
 }
 
+/// How many changes there are of each kind that can be denied.
+struct Counts {
+    removed: usize,
+    changed: usize,
+    added: usize,
+    breaking: usize,
+}
+
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
-        Command::List { source, format, json, build } => {
-            let [mut api] = side::read([Side::new(source.as_deref())?], build.settings())?;
-            api.narrow();
-            console::print(&match if *json { ListFormat::Json } else { *format } {
-                ListFormat::Text => api.to_text(None),
-                ListFormat::Paths => {
-                    api.paths().iter().flat_map(|path| [printable(path), "\n".into()]).collect()
-                }
-                ListFormat::Json => console::json(&api.to_json())?,
-            })?;
-            tell_gaps(&api, true, "`--expand`");
-            Ok(Outcome::Success)
-        }
-        Command::Diff { old, new, format, json, deny, build } => {
-            let [old, new] =
-                side::read([Side::new(Some(old))?, Side::new(new.as_deref())?], build.settings())?;
-            let found = Difference::new(&old, &new);
-            console::print(&match if *json { DiffFormat::Json } else { *format } {
-                DiffFormat::Text => found.to_text(),
-                DiffFormat::Md => found.to_markdown(),
-                DiffFormat::Json => console::json(&found)?,
-            })?;
-            tell_gaps(
-                if new.gaps.is_empty() && !old.gaps.is_empty() { &old } else { &new },
-                false,
-                "`--expand`",
-            );
-            let breaking = found.all().iter().filter(|change| change.breaking).count();
-            Ok(gate(deny, [found.removed.len(), found.changed.len(), found.added.len(), breaking]))
+        Command::List { source, format, build } => list(source.as_deref(), format.get(), build),
+        Command::Diff { old, new, format, deny, build } => {
+            diff([Some(old), new.as_deref()], format.get(), deny, build)
         }
         Command::Python(args) => python::run(args),
     }
 }
 
-/// Says what is denied, given how many changes there are of each kind in the order of [`Deny`].
-fn gate(deny: &[Deny], counts: [usize; 4]) -> Outcome {
-    let words = ["removed item", "changed item", "added item", "breaking change"];
-    let kinds = Deny::value_variants().iter().zip(words).zip(counts);
-    let denied: Vec<_> = kinds
-        .filter(|((kind, _), found)| *found > 0 && deny.contains(kind))
-        .map(|((_, word), found)| count(found, word))
-        .collect();
+fn list(source: Option<&Path>, format: ListFormat, build: &Build) -> Result<Outcome> {
+    let Apis { apis: [mut api], warnings } = api::read([source], build.settings())?;
+    warnings.iter().for_each(console::report);
+    api.narrow();
+
+    console::print(&match format {
+        ListFormat::Text => api.to_text(None),
+        ListFormat::Paths => console::lines_of(api.paths()),
+        ListFormat::Json => console::json(&api.to_json())?,
+    })?;
+    api::gaps(&api, Detail::Places, "`--expand`").iter().for_each(console::report);
+    Ok(Outcome::Success)
+}
+
+fn diff(
+    words: [Option<&Path>; 2],
+    format: TextMarkdownOrJson,
+    deny: &[Deny],
+    build: &Build,
+) -> Result<Outcome> {
+    let Apis { apis: [old, new], warnings } = api::read(words, build.settings())?;
+    warnings.iter().for_each(console::report);
+    let difference = Difference::new(&old, &new);
+
+    console::print(&match format {
+        TextMarkdownOrJson::Text => difference.to_text(),
+        TextMarkdownOrJson::Md => difference.to_markdown(),
+        TextMarkdownOrJson::Json => console::json(&difference)?,
+    })?;
+    let with_gaps = if new.gaps.is_empty() && !old.gaps.is_empty() { &old } else { &new };
+    api::gaps(with_gaps, Detail::Causes, "`--expand`").iter().for_each(console::report);
+
+    let counts = Counts {
+        removed: difference.removed.len(),
+        changed: difference.changed.len(),
+        added: difference.added.len(),
+        breaking: difference.all().iter().filter(|change| change.breaking).count(),
+    };
+    Ok(gate(deny, &counts))
+}
+
+/// Says what is denied.
+fn gate(deny: &[Deny], counts: &Counts) -> Outcome {
+    let kinds = [
+        (Deny::Removed, counts.removed, "removed item"),
+        (Deny::Changed, counts.changed, "changed item"),
+        (Deny::Added, counts.added, "added item"),
+        (Deny::Breaking, counts.breaking, "breaking change"),
+    ];
+    let mut denied = Vec::new();
+    for (kind, number, noun) in kinds {
+        if number > 0 && deny.contains(&kind) {
+            denied.push(count(number, noun));
+        }
+    }
+
     if denied.is_empty() {
         return Outcome::Success;
     }
-    console::tell(format_args!("denied: {}", denied.join(", ")));
+    console::report(&Diagnostic::new(denied.join(", ")).with_kind(Kind::Denied));
     Outcome::Finding
-}
-
-/// Says what may be missing from a listing, with or without the places. `switch` is what asks for the expansion.
-pub(crate) fn tell_gaps(api: &Api, with_places: bool, switch: &str) {
-    if !api.unpublished.is_empty() {
-        console::tell(format_args!(
-            "note: left out since they aren't published, unless named with `--package`: {}",
-            printable(&api.unpublished.join(", "))
-        ));
-    }
-    if api.gaps.is_empty() {
-        return;
-    }
-    let remedy = format!("{switch} reads the compiler's expansion");
-    if !with_places {
-        let causes: std::collections::BTreeSet<_> =
-            api.gaps.iter().map(|gap| printable(&gap.cause)).collect();
-        return console::tell(format_args!(
-            "note: {} may hide names; {remedy}",
-            Vec::from_iter(causes).join(", ")
-        ));
-    }
-    console::tell(format_args!("note: these may hide names; {remedy}"));
-    for Gap { cause, file, line, count } in &api.gaps {
-        let place = line.map_or_else(|| format!("which {file} may set"), |line| format!("at {file}:{line}"));
-        let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
-        console::tell(printable(&format!("  {cause} {place}{more}")));
-    }
-}
-
-/// A snapshot that a project keeps, and how many items it has.
-pub(crate) fn kept(project: &Project, config: &ApiConfig) -> Result<(Output, usize)> {
-    let mut api = configured(project, config)?;
-    api.narrow();
-    let text = api.to_text(Some(&project.command));
-    Ok((
-        Output { path: config.output.clone(), part: Part::WholeStartingWith(SNAPSHOT_START), text },
-        api.items.len(),
-    ))
-}
-
-/// The API that an entry of the project describes, once all that the entry names has been found.
-pub(crate) fn configured(project: &Project, config: &ApiConfig) -> Result<Api> {
-    let settings = config.settings();
-    let api = opsheet_api::read(&project.path(&config.path), &settings)?;
-    Api::check_names(&settings, &[&api]).map_err(|error| error.in_file(project.config_file()))?;
-    Ok(api)
 }
 
 impl Build {

@@ -1,28 +1,19 @@
 //! `bench`: its arguments, which the light build knows too.
 
-#[cfg(feature = "full")]
+#[cfg(feature = "bench")]
 mod results;
-#[cfg(feature = "full")]
+#[cfg(feature = "bench")]
 mod suite;
-#[cfg(feature = "full")]
+#[cfg(feature = "bench")]
 pub(crate) mod wrappers;
 
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
 
-use crate::Outcome;
-#[cfg(feature = "full")]
-pub(crate) use results::history;
-
-/// The history, for a page of the site.
-pub(crate) struct Drawn {
-    pub(crate) summary: String,
-    pub(crate) content: opsheet_base::html::Content,
-}
+use crate::flags::{Force, FormatFlags, TextMarkdownOrJson};
 
 #[derive(clap::Args)]
 #[command(
@@ -43,7 +34,7 @@ enum Command {
     Wrap(WrapArgs),
     /// Measures each crate of a Cargo build.
     Cargo(CargoArgs),
-    /// Stands before gcc, clang or llc, and measures each source file and its phases.
+    /// Wraps gcc, clang or llc, and records each compilation and its phases.
     Cc(CcArgs),
     /// Stands in for Lean's leanir, and appends to the file that `WRAPPER_OUT` names.
     Leanir(LeanirArgs),
@@ -60,7 +51,7 @@ struct SuiteArgs {
     /// Only these benchmarks: a name, a part of one, or a glob.
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Measure this revision too, by turns and in a temporary work tree, and compare.
+    /// Measure this revision too, interleaved and in a temporary work tree, and compare.
     #[arg(long, value_name = "REV")]
     against: Option<String>,
     /// Measure each benchmark this many times.
@@ -70,7 +61,7 @@ struct SuiteArgs {
     #[arg(long, value_name = "N")]
     warmup: Option<u16>,
     /// Print the benchmarks' names, and run nothing.
-    #[arg(long, conflicts_with_all = ["against", "json"])]
+    #[arg(long, conflicts_with_all = ["against", "json", "format"])]
     list: bool,
     #[command(flatten)]
     results: ResultsArgs,
@@ -106,12 +97,11 @@ struct VerdictArgs {
     /// Print every row of long lists.
     #[arg(long)]
     all: bool,
-    /// Print Markdown for a pull request.
-    #[arg(long, conflicts_with = "json")]
+    #[command(flatten)]
+    format: FormatFlags<TextMarkdownOrJson>,
+    /// The same as `--format md`, which suits a pull request.
+    #[arg(long, conflicts_with_all = ["json", "format"])]
     markdown: bool,
-    /// Print JSON.
-    #[arg(long)]
-    json: bool,
 }
 
 #[derive(clap::Args)]
@@ -221,6 +211,8 @@ struct ReportArgs {
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    force: Force,
+    #[command(flatten)]
     results: ResultsArgs,
 }
 
@@ -229,32 +221,39 @@ struct ReportArgs {
     after_help = "Examples:\n  opsheet bench export --all\n  opsheet bench export run.jsonl --format bencher"
 )]
 struct ExportArgs {
-    /// As a side of `bench compare`.
+    /// The measurements, named as for `bench compare`.
     #[arg(default_value = "latest")]
-    side: PathBuf,
+    run: PathBuf,
     /// What to print.
     #[arg(long, value_enum, default_value = "csv")]
-    format: Format,
+    format: ExportFormat,
     /// Print every recorded commit, as CSV.
-    #[arg(long, conflicts_with = "side")]
+    #[arg(long, conflicts_with = "run")]
     all: bool,
     /// Write this file, whole or not at all, instead of printing.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    force: Force,
+    #[command(flatten)]
     results: ResultsArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum ExportFormat {
     Csv,
     Bencher,
-    #[value(alias = "github")]
     GithubActionBenchmark,
 }
 
-#[cfg(feature = "full")]
-pub(crate) fn run(args: &Args) -> Result<Outcome> {
+impl Args {
+    pub(crate) fn writes_a_page(&self) -> bool {
+        matches!(self.command, Some(Command::Report(_)))
+    }
+}
+
+#[cfg(feature = "bench")]
+pub(crate) fn run(args: &Args) -> anyhow::Result<crate::Outcome> {
     match &args.command {
         None => suite::run(&args.suite),
         Some(Command::Wrap(args)) => wrappers::wrap(args),
@@ -262,19 +261,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         Some(Command::Cc(args)) => wrappers::cc(args),
         Some(Command::Leanir(args)) => wrappers::leanir(&args.arguments),
         Some(Command::Compare(args)) => results::compare(args),
+        #[cfg(feature = "site")]
         Some(Command::Report(args)) => results::report(args),
+        #[cfg(not(feature = "site"))]
+        Some(Command::Report(_)) => Err(crate::handover::not_in_this_build()),
         Some(Command::Export(args)) => results::export(args),
     }
-}
-
-#[cfg(not(feature = "full"))]
-pub(crate) fn run(_: &Args) -> Result<Outcome> {
-    crate::heavy::needed("`bench`")
-}
-
-/// Where a project's runs are is for the whole tool to say.
-#[cfg(not(feature = "full"))]
-pub(crate) fn history() -> Result<Option<Drawn>> {
-    crate::project::Project::find_bench()?
-        .map_or(Ok(None), |_| crate::heavy::needed("The page of benchmarks"))
 }

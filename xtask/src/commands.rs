@@ -1,9 +1,11 @@
 //! The list of commands, and running the chosen one.
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
+use opsheet_base::{files, paths};
 
-use crate::{api, bench, changes, datasets, docs, heavy, hook, init, inspect, manual, ops, site};
+use crate::console::{self, Stream, Verbosity};
+use crate::{api, bench, changes, datasets, docs, hook, init, inspect, manual, ops, site};
 
 /// Keeps an ML project's published facts true to its code.
 #[derive(Parser)]
@@ -19,41 +21,53 @@ Exit status: 0 for success, 1 for a finding, 2 for bad usage or input."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Chosen,
+    pub(crate) action: Action,
+    // The command reads it, since the flags are global.
+    #[command(flatten)]
+    _verbosity: Verbosity,
 }
 
 // Only the chosen command's arguments are built, since a wrapper starts for every file of a build.
 #[derive(Subcommand)]
 #[command(defer = true)]
-pub(crate) enum Chosen {
+pub(crate) enum Action {
     /// Finds the project's operators, and writes a registry for them. It overwrites nothing.
-    Init(init::Args),
+    Init(Common<init::Args>),
     /// Writes, or checks, every generated file of the project.
-    Docs(docs::Args),
+    Docs(Common<docs::Args>),
     /// Checks the generated files at every commit.
-    Hook(hook::Args),
+    Hook(Common<hook::Args>),
     /// Writes the operators, datasets and benchmarks as HTML pages that need no server.
-    Site(site::Args),
-    /// Prints an operator matrix: the project's own, unless a registry or recipe is named.
-    Ops(ops::Args),
+    Site(Common<site::Args>),
+    /// Prints an operator matrix: each of the project's own, unless a registry or recipe is named.
+    Ops(Common<ops::Args>),
     /// Prints the project's table of datasets, or measures token lengths.
-    Datasets(datasets::Args),
+    Datasets(Common<datasets::Args>),
     /// Runs bench/bench.toml and records the measurements; wraps compilers, and compares runs.
-    Bench(Box<bench::Args>),
+    Bench(Common<Box<bench::Args>>),
     /// Says what a model file is and whether it is whole, and what a runtime lacks for it.
-    Inspect(inspect::Args),
+    Inspect(Common<inspect::Args>),
     /// Lists and compares the public API of a Rust crate or a Python package.
-    Api(Box<api::Args>),
+    Api(Common<Box<api::Args>>),
     /// Writes release notes: what changed in the operators, the API and the datasets.
-    Changes(changes::Args),
+    Changes(Common<changes::Args>),
     /// Prints the script that completes opsheet's arguments in a shell.
-    Completions(manual::CompletionsArgs),
+    Completions(Common<manual::CompletionsArgs>),
     /// Prints the JSON Schema of a TOML file, with which editors complete and check it.
-    Schema(manual::SchemaArgs),
+    Schema(Common<manual::SchemaArgs>),
+}
+
+// A command's arguments with the flags that all have. In another program's xtask, there is no `Cli` above to give them.
+#[derive(Args)]
+pub(crate) struct Common<A: Args> {
+    #[command(flatten)]
+    pub(crate) args: A,
+    #[command(flatten)]
+    verbosity: Verbosity,
 }
 
 /// How a command ended, from best to worst. The number is the exit status.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Outcome {
     Success = 0,
     /// It found what it looks for, such as a stale file.
@@ -62,29 +76,67 @@ pub(crate) enum Outcome {
     Failure = 2,
 }
 
-impl Chosen {
+impl Action {
+    /// Runs it in this build, which must have it.
     pub(crate) fn run(&self) -> Result<Outcome> {
         #[cfg(feature = "full")]
         quieten_guarded_panics();
+        if self.verbosity() != Verbosity::Verbose {
+            return self.dispatch();
+        }
+
+        let (result, inputs) = files::record(|| self.dispatch());
+        for (verb, paths) in [("listed", &inputs.listed), ("read", &inputs.read)] {
+            for path in paths {
+                console::detail(format_args!("{verb} {}", paths::shown(path).display()));
+            }
+        }
+        result
+    }
+
+    fn dispatch(&self) -> Result<Outcome> {
         match self {
-            Self::Init(args) => init::run(args),
-            Self::Docs(args) => docs::run(args),
-            Self::Hook(args) => hook::run(args),
-            Self::Site(args) => site::run(args),
-            Self::Ops(args) => ops::run(args),
-            Self::Datasets(args) => datasets::run(args),
-            Self::Bench(args) => bench::run(args),
-            Self::Inspect(args) => inspect::run(args),
-            Self::Api(args) => api::run(args),
-            Self::Changes(args) => changes::run(args),
-            Self::Completions(args) => manual::completions(args),
-            Self::Schema(args) => manual::schema(args),
+            Self::Docs(command) => docs::run(&command.args),
+            Self::Hook(command) => hook::run(&command.args),
+            Self::Ops(command) => ops::run(&command.args),
+            Self::Datasets(command) => datasets::run(&command.args),
+            Self::Api(command) => api::run(&command.args),
+            Self::Changes(command) => changes::run(&command.args),
+            Self::Completions(command) => manual::completions(&command.args),
+            Self::Schema(command) => manual::schema(&command.args),
+            #[cfg(feature = "bench")]
+            Self::Bench(command) => bench::run(&command.args),
+            #[cfg(feature = "site")]
+            Self::Site(command) => site::run(&command.args),
+            #[cfg(feature = "full")]
+            Self::Init(command) => init::run(&command.args),
+            #[cfg(feature = "full")]
+            Self::Inspect(command) => inspect::run(&command.args),
+            #[cfg(not(feature = "full"))]
+            _ => Err(crate::handover::not_in_this_build()),
         }
     }
 
-    /// `bench` starts its own program as a compiler's wrapper, and a project's xtask would take that for bad usage.
-    pub(crate) fn run_embedded(&self) -> Result<Outcome> {
-        if let Self::Bench(_) = self { heavy::needed("`bench`") } else { self.run() }
+    pub(crate) fn verbosity(&self) -> Verbosity {
+        match self {
+            Self::Init(Common { verbosity, .. })
+            | Self::Docs(Common { verbosity, .. })
+            | Self::Hook(Common { verbosity, .. })
+            | Self::Site(Common { verbosity, .. })
+            | Self::Ops(Common { verbosity, .. })
+            | Self::Datasets(Common { verbosity, .. })
+            | Self::Bench(Common { verbosity, .. })
+            | Self::Inspect(Common { verbosity, .. })
+            | Self::Api(Common { verbosity, .. })
+            | Self::Changes(Common { verbosity, .. })
+            | Self::Completions(Common { verbosity, .. })
+            | Self::Schema(Common { verbosity, .. }) => *verbosity,
+        }
+    }
+
+    /// GitHub reads annotations from both streams. They stay out of a result that another program may parse.
+    pub(crate) fn annotation_stream(&self) -> Stream {
+        if matches!(self, Self::Docs(_) | Self::Hook(_)) { Stream::Output } else { Stream::Error }
     }
 }
 

@@ -6,21 +6,23 @@ mod measure;
 mod progress;
 #[cfg(feature = "full")]
 mod report;
-pub(crate) mod sheet;
-#[cfg(feature = "full")]
-mod update;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
-use opsheet_base::text::{count, printable};
-use opsheet_base::{Error, generated, paths};
+use opsheet_base::generated::Destination;
+use opsheet_base::text::count;
+use opsheet_base::{Diagnostic, paths};
 use opsheet_datasets::{import, table};
+use opsheet_project::Project;
+use opsheet_project::datasets::Sheet;
 
-use crate::project::Project;
+use crate::flags::{Force, FormatFlags, TextOrJson};
 use crate::{Outcome, console};
+#[cfg(feature = "full")]
+pub(crate) use progress::OBSERVER;
 
 #[derive(clap::Args)]
 #[command(
@@ -87,12 +89,13 @@ struct ReportArgs {
     /// Also report the rows and tokens that this length would cut.
     #[arg(long, value_name = "N")]
     max_length: Option<u64>,
-    /// Print JSON.
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: FormatFlags<TextOrJson>,
     /// Write the result to this file, whole or not at all, instead of printing it.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -101,7 +104,6 @@ enum InputFormat {
     /// An array, or objects one after another.
     Json,
     /// With any of the separators comma, tab, semicolon and bar.
-    #[value(alias = "tsv")]
     Csv,
     /// A row a line.
     Text,
@@ -112,7 +114,7 @@ enum InputFormat {
 #[command(
     after_help = "Examples:\n  opsheet datasets update\n  opsheet datasets update openai/gsm8k --force"
 )]
-pub(crate) struct UpdateArgs {
+struct UpdateArgs {
     /// Only the datasets of these names or ids.
     #[arg(value_name = "NAME")]
     names: Vec<String>,
@@ -144,6 +146,8 @@ struct ImportArgs {
     /// Write the registry to this new file, instead of printing it.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    force: Force,
 }
 
 /// Joins the results of all shards into the figures of a single run.
@@ -157,6 +161,12 @@ struct MergeArgs {
     report: ReportArgs,
 }
 
+impl Args {
+    pub(crate) fn needs_whole_tool(&self) -> bool {
+        matches!(self.command, Some(Command::Measure(_) | Command::Merge(_) | Command::Update(_)))
+    }
+}
+
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
         None => print_table(),
@@ -166,67 +176,45 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         #[cfg(feature = "full")]
         Some(Command::Merge(args)) => measure::merge(args),
         #[cfg(feature = "full")]
-        Some(Command::Update(args)) => update::run(args),
+        Some(Command::Update(args)) => measure::update(args),
         #[cfg(not(feature = "full"))]
-        Some(_) => crate::heavy::needed("Measuring datasets"),
+        Some(_) => Err(crate::handover::not_in_this_build()),
     }
-}
-
-/// Measures a registry's stale datasets that are on this machine.
-#[cfg(feature = "full")]
-pub(crate) fn measure_local(sheet: &mut sheet::Sheet) -> Result<Outcome> {
-    update::refresh(sheet, &update::Scope::default(), |_| Ok(()))
-}
-
-#[cfg(not(feature = "full"))]
-pub(crate) fn measure_local(_: &mut sheet::Sheet) -> Result<Outcome> {
-    crate::heavy::needed("Measuring the datasets that changed")
 }
 
 fn print_table() -> Result<Outcome> {
     let project = Project::require()?;
-    for sheet in sheet::Sheet::all_or_error(&project)? {
+    for sheet in Sheet::require(&project)? {
         console::print(&table::page(&sheet.registry, &sheet.lock, &project.command))?;
-        sheet.check(&project)?.tell();
+        for diagnostic in sheet.check(&project)? {
+            console::report(&diagnostic.at_most_warning());
+        }
     }
     Ok(Outcome::Success)
 }
 
 fn import(args: &ImportArgs) -> Result<Outcome> {
-    if let Some(taken) = args.output.as_ref().filter(|path| path.exists()) {
-        return Err(Error::new("this file exists already")
-            .in_file(taken)
-            .help("name another, or print the registry and merge it")
-            .into());
-    }
-    let imported = import::import(
-        &args.file,
-        &args.tokenizer,
-        args.output.as_deref().map_or(Path::new("."), paths::folder),
-    )?;
-    deliver(args.output.as_deref(), &imported.toml)?;
-    if args.output.is_none() && imported.toml.contains("\npath = ") {
-        console::tell(
-            "note: the paths are from the current folder; `--output` writes them from the registry's",
-        );
+    // A registry is the user's from the moment that it is written, so none is ever recognized.
+    let claim = |output: &PathBuf| Destination::claim(output, |_| false, args.force.overwrite());
+    let destination = args.output.as_ref().map(claim).transpose()?;
+    let base = args.output.as_deref().map_or(Path::new("."), paths::folder);
+    let imported = import::import(&args.file, &args.tokenizer, base)?;
+    console::deliver(destination.as_ref(), &imported.toml)?;
+
+    if destination.is_none() && imported.has_paths {
+        console::report(&Diagnostic::note(
+            "the paths are from the current folder; `--output` writes them from the registry's",
+        ));
     }
     for (name, loss) in &imported.losses {
-        console::tell(printable(&format!("{name}: {loss}")));
+        console::report(&Diagnostic::warning(loss).context(name));
     }
-    console::tell(format_args!(
-        "{} imported; {} not carried over",
-        count(imported.datasets, "dataset"),
-        count(imported.losses.len(), "thing")
+    let losses = count(imported.losses.len(), "thing");
+    console::status(format_args!(
+        "{} imported; {losses} not carried over",
+        count(imported.datasets, "dataset")
     ));
     Ok(Outcome::Success)
-}
-
-/// Writes a result to a file, or prints it.
-fn deliver(output: Option<&Path>, text: &str) -> Result<()> {
-    match output {
-        Some(path) => Ok(generated::replace(path, text)?),
-        None => console::print(text),
-    }
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {

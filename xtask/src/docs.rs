@@ -1,182 +1,93 @@
 //! `docs`: writing or checking every generated file of the project.
 
-use std::path::Path;
-use std::time::Duration;
-
 use anyhow::Result;
-use opsheet_base::Error;
-use opsheet_base::generated::{self, Output, Part, Planned};
-use opsheet_base::markdown::NOTICE;
-use opsheet_base::text::{count, normalize, printable};
-use opsheet_ops::Matrix;
-use similar::{DiffTag, TextDiff};
+use opsheet_base::Diagnostic;
+use opsheet_base::diagnostic::{Kind, Severity};
+use opsheet_base::text::count;
+use opsheet_project::Project;
+use opsheet_project::datasets::Sheet;
+use opsheet_project::docs::Plan;
 
-use crate::datasets::sheet::{Check, Sheet};
-use crate::project::{OutputConfig, Project};
-use crate::{Outcome, annotations, api, console, manual, ops};
+use crate::flags::Force;
+use crate::{Outcome, console, manual};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet docs\n  opsheet docs --check")]
 pub(crate) struct Args {
     /// Write nothing; show each stale file's diff, and exit with 1 if there is any.
-    #[arg(long)]
+    #[arg(long, conflicts_with = "force")]
     check: bool,
+    #[command(flatten)]
+    force: Force,
 }
 
-/// What a project's generated files should hold, and how its figures stand.
-pub(crate) struct Plan {
-    files: Vec<Planned>,
-    /// All but those of the datasets, which measuring changes.
-    outputs: Vec<Output>,
-    sheets: Vec<Sheet>,
-    checks: Vec<Check>,
-    /// How much each registry has, in words.
-    counts: Vec<String>,
+impl Args {
+    pub(crate) fn needs_whole_tool(&self) -> bool {
+        let Ok(project) = Project::find() else { return false };
+        let has_stale_data =
+            || Sheet::all(&project).is_ok_and(|sheets| sheets.iter().any(Sheet::needs_measuring));
+        project.needs_python() || !self.check && has_stale_data()
+    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    let result = || {
-        let project = Project::require()?;
-        // A missing marker should show before hours of measuring.
-        let plan = Plan::new(&project)?;
-        if args.check { plan.check(&project, &project.root) } else { plan.write(&project) }
-    };
-    result().inspect_err(|error| {
-        if let Some((error, file)) =
-            error.downcast_ref::<Error>().and_then(|error| Some((error, error.file()?)))
-        {
-            let _ = annotations::error(file, error.line(), "opsheet", &error.to_string());
-        }
-    })
+    // A missing marker should show before hours of measuring.
+    let mut plan = Plan::new(Project::require()?, manual::reference, args.force.overwrite())?;
+    if args.check {
+        return check(&plan);
+    }
+
+    #[cfg(feature = "full")]
+    let is_complete = plan.measure(&crate::datasets::OBSERVER)?;
+    #[cfg(not(feature = "full"))]
+    let is_complete = true;
+    let written = plan.write()?;
+
+    let outcome = report(&plan.diagnostics);
+    for name in written {
+        console::status(format_args!("wrote {name}"));
+    }
+    Ok(sum_up(&plan, if is_complete { outcome } else { Outcome::Failure }))
 }
 
-impl Plan {
-    pub(crate) fn new(project: &Project) -> Result<Self> {
-        let sheets = Sheet::all(project)?;
-        let (mut outputs, mut counts) = (Vec::new(), Vec::new());
-        for config in &project.matrices {
-            let matrix = ops::matrix(project, config)?;
-            ops::warn_of_unknown_names(&matrix);
-            counts.push(count(matrix.operators.len(), "operator"));
-            for output in config.outputs() {
-                outputs.push(matrix_output(&matrix, output, &project.command)?);
-            }
-        }
-        for config in &project.apis {
-            let (output, items) = api::kept(project, config)?;
-            outputs.push(output);
-            counts.push(count(items, "public item"));
-        }
-        if let Some(path) = project.reference.clone() {
-            let text = manual::reference(&project.command);
-            outputs.push(Output { path, part: Part::WholeStartingWith(NOTICE), text });
-        }
-        counts.extend(sheets.iter().map(|sheet| count(sheet.registry.datasets.len(), "dataset")));
-        let mut plan = Self { files: Vec::new(), outputs, sheets, checks: Vec::new(), counts };
-        plan.add_datasets(project)?;
-        Ok(plan)
-    }
+/// Shows what is stale.
+pub(crate) fn check(plan: &Plan) -> Result<Outcome> {
+    let outcome = report(&plan.diagnostics);
+    let stale = plan.stale();
+    let Some((last, others)) = stale.split_last() else { return Ok(sum_up(plan, outcome)) };
 
-    fn add_datasets(&mut self, project: &Project) -> Result<()> {
-        self.checks = self.sheets.iter().map(|sheet| sheet.check(project)).collect::<Result<_>>()?;
-        let mut all = self.outputs.clone();
-        for sheet in &self.sheets {
-            all.extend(sheet.outputs(project)?);
-        }
-        self.files = generated::plan(&project.root, all)?;
-        Ok(())
+    for file in &stale {
+        console::print_diff(&file.diff)?;
     }
-
-    /// Shows what is stale. Annotations name the files from `root`, since the project may be a temporary copy.
-    pub(crate) fn check(&self, project: &Project, root: &Path) -> Result<Outcome> {
-        let mut outcome = Outcome::Success;
-        for (check, config) in self.checks.iter().zip(&project.datasets) {
-            outcome = outcome.max(check.tell());
-            for fault in check.faults() {
-                annotations::error(&root.join(config.registry()), None, "Stale figure", fault)?;
-            }
-        }
-        let stale: Vec<_> = self.files.iter().filter(|file| file.is_stale()).collect();
-        if stale.is_empty() {
-            return Ok(self.sum_up(outcome));
-        }
-        let command = printable(&project.command);
-        for file in &stale {
-            let (diff, line) = diff(file);
-            console::print(&annotations::inert(diff))?;
-            let message =
-                format!("This file differs from what the source gives. Run `{command}`, and commit it.");
-            annotations::error(&root.join(&file.name), line, "Stale generated file", &message)?;
-        }
-        for file in &stale {
-            console::tell(format_args!("stale: {}", printable(&file.name)));
-        }
-        console::tell(format_args!("Run `{command}` to update {}.", count(stale.len(), "file")));
-        Ok(outcome.max(Outcome::Finding))
+    for file in others {
+        console::report(&file.diagnostic);
     }
-
-    fn write(mut self, project: &Project) -> Result<Outcome> {
-        let measured = self.measure(project)?;
-        let outcome = self.checks.iter().map(Check::tell).fold(measured, Outcome::max);
-        generated::write(&self.files)?;
-        for file in self.files.iter().filter(|file| file.is_stale()) {
-            console::tell(format_args!("wrote {}", printable(&file.name)));
-        }
-        Ok(self.sum_up(outcome))
-    }
-
-    /// Measures the local datasets that are stale.
-    fn measure(&mut self, project: &Project) -> Result<Outcome> {
-        let mut outcome = Outcome::Success;
-        if self.checks.iter().any(|check| check.has_local_work) {
-            for (sheet, _) in
-                self.sheets.iter_mut().zip(&self.checks).filter(|(_, check)| check.has_local_work)
-            {
-                outcome = outcome.max(crate::datasets::measure_local(sheet)?);
-            }
-            self.add_datasets(project)?;
-        }
-        Ok(outcome)
-    }
-
-    fn sum_up(&self, outcome: Outcome) -> Outcome {
-        let result = if outcome == Outcome::Success {
-            format!("{} up to date", count(self.files.len(), "file"))
-        } else {
-            "some figures are stale".to_owned()
-        };
-        console::tell(format_args!("{}; {result}", self.counts.join(", ")));
-        outcome
-    }
+    let remedy = format!("Run `{}` to update {}.", plan.project.command, count(stale.len(), "file"));
+    console::report(&last.diagnostic.clone().help(remedy));
+    Ok(outcome.max(Outcome::Finding))
 }
 
-fn matrix_output(matrix: &Matrix, config: OutputConfig, command: &str) -> Result<Output> {
-    let (part, text) = match config.markdown_part() {
-        Some(part @ Part::Marked(_)) => {
-            (part, matrix.to_markdown_part(command, config.heading_level.unwrap_or(3).into()))
+/// Prints some diagnostics, and returns how the worst of them ends a command.
+fn report(diagnostics: &[Diagnostic]) -> Outcome {
+    let mut outcome = Outcome::Success;
+    for diagnostic in diagnostics {
+        console::report(diagnostic);
+        if diagnostic.severity() == Severity::Error {
+            outcome = outcome.max(if diagnostic.kind() == Kind::Stale {
+                Outcome::Finding
+            } else {
+                Outcome::Failure
+            });
         }
-        Some(whole) => (whole, matrix.to_markdown(command)),
-        None if config.has_extension("csv") && config.marker.is_none() => {
-            (Part::WholeStartingWith(ops::csv::START), ops::csv::render(matrix)?)
-        }
-        None => {
-            return Err(Error::new("an output is a `.md` file, or a `.csv` file without a marker")
-                .in_file(config.path)
-                .into());
-        }
-    };
-    Ok(Output { path: config.path, part, text })
+    }
+    outcome
 }
 
-/// A unified diff from what the file holds to what it should, and the first line that differs.
-fn diff(file: &Planned) -> (String, Option<usize>) {
-    let (old, new) = (normalize(file.old.as_deref().unwrap_or_default()), normalize(&file.new));
-    // Past the time limit the diff is still right, only longer.
-    let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*old, &*new);
-    let before = if file.old.is_some() { format!("a/{}", file.name) } else { "/dev/null".into() };
-    let unified =
-        lines.unified_diff().context_radius(2).header(&before, &format!("b/{}", file.name)).to_string();
-    let first = lines.ops().iter().find(|step| step.tag() != DiffTag::Equal);
-    let line = first.map(|step| (step.old_range().start + 1).min(old.lines().count().max(1)));
-    (unified.lines().map(console::diff_line).collect(), line)
+fn sum_up(plan: &Plan, outcome: Outcome) -> Outcome {
+    if outcome == Outcome::Success {
+        console::status(format_args!("{}; {} up to date", plan.summary(), count(plan.files.len(), "file")));
+    } else {
+        console::status(format_args!("{}; some figures are stale", plan.summary()));
+    }
+    outcome
 }

@@ -1,16 +1,12 @@
 //! `hook`: the check of what is staged, and the git hook that runs it.
 
-mod check;
-mod script;
-mod watched;
-
 use anyhow::Result;
 use clap::Subcommand;
-use opsheet_base::git::Repository;
-use opsheet_base::paths;
+use opsheet_base::Diagnostic;
+use opsheet_project::Project;
+use opsheet_project::hook::Hook;
 
-use crate::Outcome;
-use crate::project::Project;
+use crate::{Outcome, console, docs, manual};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet hook install\n  opsheet hook uninstall")]
@@ -25,41 +21,40 @@ enum Command {
     #[command(after_help = "Example:\n  opsheet hook install")]
     Install,
     /// Takes the check out of the hook again.
-    #[command(alias = "remove", after_help = "Example:\n  opsheet hook uninstall")]
+    #[command(after_help = "Example:\n  opsheet hook uninstall")]
     Uninstall,
-    /// Runs `docs --check` on what is staged, if an input or an output is.
+    /// Runs `docs --check` on what is staged.
     #[command(after_help = "Example:\n  opsheet hook run")]
     Run,
 }
 
-/// Where a project is in its repository.
-struct Place {
-    repository: Repository,
-    /// Its root from the top, with `/`. That of the top itself is empty.
-    folder: String,
+impl Args {
+    pub(crate) fn needs_whole_tool(&self) -> bool {
+        matches!(self.command, Command::Run) && Hook::find().is_ok_and(|hook| hook.needs_python())
+    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    // The project's files may be in the middle of an edit, so none is read to find it.
-    let root = Project::root().unwrap_or_else(|| ".".into());
-    let repository =
-        Repository::around(&root).map_err(|error| error.help("a hook needs a git repository"))?;
-    let place = Place { folder: paths::relative(&paths::real(&root), &repository.top), repository };
+    let hook = Hook::find()?;
     match args.command {
         Command::Install => {
-            script::install(&place, &Project::require()?)?;
-            // Without the note, the first commit is only slower.
-            let _ = watched::note(&place);
+            hook.install(&Project::require()?)?.iter().for_each(console::report);
+            // If this passes, a commit that changes no input needn't start the program.
+            let _ = hook.check(manual::reference);
         }
-        Command::Uninstall => script::uninstall(&place)?,
-        Command::Run => return check::run(&place, &root),
+        Command::Uninstall => console::report(&hook.uninstall()?),
+        Command::Run => return check(&hook),
     }
     Ok(Outcome::Success)
 }
 
-impl Place {
-    /// A name in the project, as one from the top.
-    fn name(&self, name: &str) -> String {
-        if self.folder.is_empty() { name.to_owned() } else { format!("{}/{name}", self.folder) }
+fn check(hook: &Hook) -> Result<Outcome> {
+    let Some(plan) = hook.check(manual::reference)? else { return Ok(Outcome::Success) };
+    let outcome = docs::check(&plan)?;
+    if outcome != Outcome::Success {
+        console::report(&Diagnostic::note(
+            "this is about what is staged, so `git add` the result. `git commit --no-verify` skips the check",
+        ));
     }
+    Ok(outcome)
 }

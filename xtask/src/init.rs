@@ -1,21 +1,13 @@
 //! `init`: its arguments, which the light build knows too.
 
 #[cfg(feature = "full")]
-mod choose;
-#[cfg(feature = "full")]
-mod rank;
-#[cfg(feature = "full")]
-mod registry;
-#[cfg(feature = "full")]
-mod set_up;
-#[cfg(feature = "full")]
-mod xtask;
+mod run;
 
 use std::num::NonZero;
 use std::path::PathBuf;
 
 #[cfg(feature = "full")]
-pub(crate) use set_up::run;
+pub(crate) use run::run;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -41,9 +33,4 @@ pub(crate) struct Args {
     /// Where the xtask gets opsheet [default: where this program was installed from].
     #[arg(long, value_name = "GIT_URL|DIR|VERSION", requires = "xtask")]
     from: Option<String>,
-}
-
-#[cfg(not(feature = "full"))]
-pub(crate) fn run(_: &Args) -> anyhow::Result<crate::Outcome> {
-    crate::heavy::needed("`init`")
 }

@@ -1,23 +1,22 @@
 //! `inspect`: its arguments, which the light build knows too.
 
 #[cfg(feature = "full")]
-mod against;
-#[cfg(feature = "full")]
-mod paths;
+mod run;
 #[cfg(feature = "full")]
 mod text;
 
 use std::path::PathBuf;
 
 #[cfg(feature = "full")]
-pub(crate) use paths::run;
+pub(crate) use run::run;
+
+use crate::flags::{FormatFlags, TextOrJson};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   opsheet inspect model.bin --tensors
   opsheet inspect --recursive models/ --json
   opsheet inspect model.onnx --against rten,tract-onnx,wonnx@0.5.1")]
-#[expect(clippy::struct_excessive_bools, reason = "they are flags")]
 pub(crate) struct Args {
     /// Model files, indexes of shards, or models' folders.
     #[arg(value_name = "PATH", required_unless_present = "against")]
@@ -34,12 +33,6 @@ pub(crate) struct Args {
     /// Also exit with 1 for an operator outside its opsets or behind a Cargo feature.
     #[arg(long, requires = "against")]
     strict: bool,
-    /// Print a line of JSON for each path.
-    #[arg(long)]
-    json: bool,
-}
-
-#[cfg(not(feature = "full"))]
-pub(crate) fn run(_: &Args) -> anyhow::Result<crate::Outcome> {
-    crate::heavy::needed("`inspect`")
+    #[command(flatten)]
+    format: FormatFlags<TextOrJson>,
 }

@@ -8,9 +8,8 @@
 //! ```
 //!
 //! Depend on it with `default-features = false`, which compiles quickly and needs no C compiler. A command that needs
-//! the whole tool builds it in the user's cache folder, once, and hands over.
+//! more of the tool builds that in the user's cache folder, once, and hands over.
 
-mod annotations;
 mod api;
 mod bench;
 mod changes;
@@ -18,14 +17,13 @@ mod commands;
 mod console;
 mod datasets;
 mod docs;
-mod heavy;
+mod flags;
+mod handover;
 mod hook;
 mod init;
 mod inspect;
 mod manual;
 mod ops;
-mod project;
-mod revision;
 mod site;
 
 use std::env;
@@ -34,30 +32,31 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, FromArgMatches, Parser, Subcommand};
 
-use commands::{Chosen, Cli, Outcome};
+use commands::{Action, Cli, Outcome};
+use handover::Host;
 
 /// One of opsheet's commands with its arguments, as a subcommand of clap 4.
 pub struct Command {
     name: String,
-    chosen: Box<Chosen>,
+    action: Box<Action>,
 }
 
 /// Runs this program as `opsheet`.
 pub fn main() -> ExitCode {
-    #[cfg(feature = "full")]
-    if let Some(ended) = bench::wrappers::stand_in() {
-        return status(ended);
+    #[cfg(feature = "bench")]
+    if let Some(result) = bench::wrappers::stand_in() {
+        return exit_code(result);
     }
-    finish(Cli::parse().command.run(), env::args_os().skip(1))
+    start(&Cli::parse().action, Host::Opsheet, env::args_os().skip(1))
 }
 
 /// Runs one command, given as the words that would follow `opsheet`, and returns its exit status.
 ///
-/// Call it last: the process may be replaced by the whole tool.
+/// Call it last: the process may be replaced by a larger build of the tool.
 pub fn run(words: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let words: Vec<OsString> = words.into_iter().map(Into::into).collect();
-    match Cli::try_parse_from(std::iter::once("opsheet".into()).chain(words.iter().cloned())) {
-        Ok(cli) => finish(cli.command.run_embedded(), words),
+    match parse(&words) {
+        Ok(cli) => start(&cli.action, Host::Xtask, words),
         Err(usage) => {
             let _ = usage.print();
             ExitCode::from(if usage.use_stderr() { 2 } else { 0 })
@@ -68,27 +67,38 @@ pub fn run(words: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
 impl Command {
     /// Runs it, and returns its exit status.
     ///
-    /// It must have been parsed from this program's arguments, since the whole tool may be handed those from its name
-    /// on. As for [`run`], call it last.
+    /// It must have been parsed from this program's arguments, since a larger build of the tool may be handed those from
+    /// its name on. As for [`run`], call it last.
     pub fn run(self) -> ExitCode {
-        finish(self.chosen.run_embedded(), own_words(&self.name, &env::args_os().skip(1).collect::<Vec<_>>()))
+        let words: Vec<_> = env::args_os().skip(1).collect();
+        start(&self.action, Host::Xtask, own_words(&self.name, &words).to_vec())
     }
 }
 
+/// Runs a command here, or hands its `words` to the build that has it.
+fn start(action: &Action, host: Host, words: impl IntoIterator<Item = OsString>) -> ExitCode {
+    console::configure(action.verbosity(), action.annotation_stream());
+    exit_code(match handover::other_build(action, handover::THIS_BUILD, host) {
+        Some(build) => handover::run(build, words),
+        None => action.run(),
+    })
+}
+
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(std::iter::once(&"opsheet".into()).chain(words))
+}
+
 /// The words from a command's name on. The xtask's own may be spelled alike, as in `bench bench` or `--profile bench bench`.
-fn own_words(name: &str, words: &[OsString]) -> Vec<OsString> {
-    let mut tails = (0..words.len()).filter(|&at| words[at] == name).map(|at| &words[at..]);
-    let parses = |tail: &&[OsString]| Cli::try_parse_from([&["opsheet".into()], *tail].concat()).is_ok();
-    tails.clone().find(parses).or_else(|| tails.next()).unwrap_or_default().to_vec()
+fn own_words<'w>(name: &str, words: &'w [OsString]) -> &'w [OsString] {
+    let mut tails = (0..words.len()).filter(|&start| words[start] == name).map(|start| &words[start..]);
+    tails.clone().find(|tail| parse(tail).is_ok()).or_else(|| tails.next()).unwrap_or_default()
 }
 
-fn finish(result: anyhow::Result<Outcome>, words: impl IntoIterator<Item = OsString>) -> ExitCode {
-    status(result.or_else(|error| error.downcast::<heavy::Needed>()?.hand_over(words)))
-}
-
-fn status(result: anyhow::Result<Outcome>) -> ExitCode {
+fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
     let outcome = result.unwrap_or_else(|error| {
-        console::tell(format_args!("error: {error:#}"));
+        console::report(
+            &error.downcast().unwrap_or_else(|other| opsheet_base::Error::new(format_args!("{other:#}"))),
+        );
         Outcome::Failure
     });
     ExitCode::from(outcome as u8)
@@ -97,7 +107,7 @@ fn status(result: anyhow::Result<Outcome>) -> ExitCode {
 impl FromArgMatches for Command {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let name = matches.subcommand_name().unwrap_or_default().to_owned();
-        Ok(Self { name, chosen: Chosen::from_arg_matches(matches)?.into() })
+        Ok(Self { name, action: Action::from_arg_matches(matches)?.into() })
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -107,26 +117,42 @@ impl FromArgMatches for Command {
 
 impl Subcommand for Command {
     fn augment_subcommands(command: clap::Command) -> clap::Command {
-        Chosen::augment_subcommands(command)
+        Action::augment_subcommands(command)
     }
 
     fn augment_subcommands_for_update(command: clap::Command) -> clap::Command {
-        Chosen::augment_subcommands_for_update(command)
+        Action::augment_subcommands_for_update(command)
     }
 
     fn has_subcommand(name: &str) -> bool {
-        Chosen::has_subcommand(name)
+        Action::has_subcommand(name)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::console::Verbosity;
 
     #[test]
-    fn the_whole_tool_gets_none_of_the_xtasks_own_words() {
+    fn a_larger_build_gets_none_of_the_xtasks_own_words() {
         let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
         assert_eq!(own_words("docs", &words("docs docs --check")), words("docs --check"));
         assert_eq!(own_words("inspect", &words("opsheet inspect inspect")), words("inspect inspect"));
+    }
+
+    #[test]
+    fn an_xtask_keeps_its_own_global_flags() {
+        #[derive(Parser)]
+        struct Xtask {
+            #[command(subcommand)]
+            command: Command,
+            #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+            verbose: u8,
+        }
+
+        let xtask = Xtask::parse_from(["xtask", "docs", "-vv", "-q"]);
+        assert_eq!(xtask.verbose, 2);
+        assert_eq!(xtask.command.action.verbosity(), Verbosity::Quiet);
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use clap::{Arg, Command, CommandFactory, ValueEnum};
+use clap::{Arg, Command, CommandFactory, Id, ValueEnum};
 use clap_complete::Shell;
 use opsheet_base::markdown::{code, notice, table};
 
@@ -63,20 +63,22 @@ pub(crate) fn reference(command: &str) -> String {
     let mut top = Cli::command();
     top.build();
     let mut page = format!("{}\n\n# Command-line reference\n", notice(command, "the help in the source"));
-    describe(&mut top, 0, &mut page);
+    describe(&mut top, 0, &[], &mut page);
     page
 }
 
 /// The help is the program's own text, and already Markdown.
-fn describe(command: &mut Command, depth: usize, page: &mut String) {
+fn describe(command: &mut Command, depth: usize, inherited: &[Id], page: &mut String) {
     let usage = command.render_usage().to_string();
     let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
-    let (name, about) = (command.get_bin_name().unwrap_or("opsheet"), command.get_about().cloned());
+    let name = command.get_bin_name().unwrap_or("opsheet");
+    let about = command.get_about().cloned();
     let heading = "#".repeat(depth.max(1) + 1);
     let _ = writeln!(page, "\n{heading} `{name}`\n\n{}.\n", about.unwrap_or_default());
     let _ = writeln!(page, "```text\n{}\n```", usage.join("\n"));
+    // A global flag is described once, where it is declared.
     let is_own = |argument: &&Arg| {
-        !(["help", "version"].contains(&argument.get_id().as_str()) || argument.is_global_set() && depth > 1)
+        !["help", "version"].contains(&argument.get_id().as_str()) && !inherited.contains(argument.get_id())
     };
     let rows: Vec<_> = command.get_arguments().filter(is_own).map(row).collect();
     if !rows.is_empty() {
@@ -88,8 +90,14 @@ fn describe(command: &mut Command, depth: usize, page: &mut String) {
             None => writeln!(page, "\n{paragraph}"),
         };
     }
+
+    let globals: Vec<_> = command
+        .get_arguments()
+        .filter(|argument| argument.is_global_set())
+        .map(|argument| argument.get_id().clone())
+        .collect();
     for inner in command.get_subcommands_mut().filter(|inner| inner.get_name() != "help") {
-        describe(inner, depth + 1, page);
+        describe(inner, depth + 1, &globals, page);
     }
 }
 

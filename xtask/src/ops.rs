@@ -1,32 +1,29 @@
-//! `ops`: printing an operator matrix, explaining one operator, and showing the recipes.
+//! `ops`: printing operator matrices, and the commands that explain, compare and audit them.
 
-mod audit;
-pub(crate) mod compare;
-pub(crate) mod csv;
-pub(crate) mod diff;
 mod explain;
-mod revision;
-mod standard;
 
 use std::ffi::OsString;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
-use opsheet_base::text::printable;
-use opsheet_ops::{Matrix, Options, Registry, Source, Standard, recipe_names, recipe_text};
+use opsheet_base::markdown::code;
+use opsheet_ops::internal::{Audit, Comparison, Standard, recipe_names, recipe_text, to_csv};
+use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
+use opsheet_project::standard;
+use serde::Serialize;
 
-use crate::project::{MatrixConfig, Project};
+use crate::flags::{self, FormatFlags};
 use crate::{Outcome, console};
 
-const EXAMPLES: &str = "Examples:
+#[derive(clap::Args)]
+#[command(mut_arg("format", |flag| flag.global(true)), mut_arg("json", |flag| flag.global(true)))]
+#[command(after_help = "Examples:
   opsheet ops
   opsheet ops --recipe rten
   opsheet ops --recipe candle-onnx --source ../candle --format csv
-  opsheet ops explain MaxPool --recipe wonnx";
-
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+  opsheet ops explain MaxPool --recipe wonnx")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -38,10 +35,9 @@ pub(crate) struct Args {
     recipe: Option<String>,
     /// Read this folder or published crate instead of the source that the registry names.
     #[arg(long, global = true, value_name = "DIR|CRATE@VERSION")]
-    source: Option<OsString>,
-    /// How to print the result.
-    #[arg(long, global = true, value_enum, default_value = "md")]
-    format: Format,
+    source: Option<PathBuf>,
+    #[command(flatten)]
+    format: FormatFlags<Format>,
     /// Show input validation and internal invariants too.
     #[arg(long, global = true)]
     all: bool,
@@ -69,12 +65,12 @@ enum Command {
     Diff {
         /// A git revision, a published version, or a folder.
         #[arg(value_name = "REV")]
-        old: String,
-        /// The same [default: the source as it stands].
+        old: PathBuf,
+        /// The same [default: the work tree].
         #[arg(value_name = "REV")]
-        new: Option<String>,
+        new: Option<PathBuf>,
     },
-    /// Holds a table or list that is kept by hand against the source, and exits with 1 if they differ.
+    /// Compares a table or list that is kept by hand with the source, and exits with 1 if they differ.
     #[command(after_help = "Example:\n  opsheet ops audit README.md --recipe wonnx --source .")]
     Audit {
         /// A Markdown page.
@@ -82,7 +78,7 @@ enum Command {
         /// The title of the column that says whether an operator is supported.
         #[arg(long, value_name = "TITLE")]
         column: Option<String>,
-        /// Read only what stands under the headings that have this text.
+        /// Read only what is under the headings that have this text.
         #[arg(long, value_name = "HEADING")]
         section: Option<String>,
     },
@@ -101,160 +97,144 @@ enum Command {
     },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 enum Format {
-    /// Markdown, or plain text for `explain`.
+    /// Markdown, or plain text for `explain` and `audit`.
+    #[default]
     Md,
     Json,
     Csv,
 }
 
-pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    let mut outcome = Outcome::Success;
-    let text = match &args.command {
-        Some(Command::Standard { python }) => {
-            python.as_deref().map_or(Ok(Standard::onnx_text().into()), standard::regenerate)?
-        }
-        Some(Command::Compare { .. })
-            if args.registry.is_some() || args.recipe.is_some() || args.source.is_some() =>
-        {
-            bail!(
-                "`ops compare` takes each runtime as RECIPE, RECIPE@VERSION or FILE, and no `--registry`, `--recipe` or `--source`"
-            )
-        }
-        Some(Command::Compare { runtimes }) => {
-            let read =
-                |spec: &'_ String| named(spec).and_then(|(registry, options)| Ok(registry.matrix(&options)?));
-            let matrices =
-                runtimes.iter().map(|spec| Ok((spec.as_str(), read(spec)?))).collect::<Result<Vec<_>>>()?;
-            let comparison = compare::Comparison::new(&matrices);
-            match args.format {
-                Format::Md => comparison.markdown(),
-                Format::Json => console::json(&comparison)?,
-                Format::Csv => comparison.csv()?,
+impl flags::Format for Format {
+    const JSON: Self = Self::Json;
+}
+
+impl Args {
+    pub(crate) fn needs_whole_tool(&self) -> bool {
+        let selection = self.selection();
+        match &self.command {
+            Some(Command::Standard { .. } | Command::Recipes { .. }) => false,
+            Some(Command::Compare { runtimes }) => runtimes
+                .iter()
+                .flat_map(|word| Runtime::named(word, Path::new(".")))
+                .any(|runtime| runtime.needs_python()),
+            Some(Command::Diff { old, new }) => {
+                selection.needs_python(Some(old)) || selection.needs_python(new.as_deref())
             }
+            Some(Command::Explain { .. } | Command::Audit { .. }) | None => selection.needs_python(None),
         }
-        Some(Command::Diff { .. } | Command::Audit { .. }) if matches!(args.format, Format::Csv) => {
-            bail!("this has no CSV form; use `--format json`")
+    }
+
+    fn selection(&self) -> Selection {
+        Selection {
+            registry: self.registry.clone(),
+            recipe: self.recipe.clone(),
+            source: self.source.clone(),
+            all: self.all,
         }
-        Some(Command::Diff { old, new }) => {
-            let found = diff::Difference::new(
-                &revision::matrix(args, Some(old))?,
-                &revision::matrix(args, new.as_deref())?,
-            );
-            if let Format::Json = args.format { console::json(&found)? } else { found.markdown() }
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<Outcome> {
+    let selection = args.selection();
+    let format = args.format.get();
+    let mut outcome = Outcome::Success;
+
+    let text = match &args.command {
+        None => print_matrices(&selection, format)?,
+        Some(Command::Compare { runtimes }) => compare(runtimes, args)?,
+        Some(Command::Standard { .. } | Command::Recipes { .. }) if format != Format::Md => {
+            bail!("this has only one form")
         }
-        Some(Command::Audit { file, column, section }) => {
-            let (registry, options) = args.registry()?;
-            let found =
-                audit::Audit::new(file, column.as_deref(), section.as_deref(), &registry.matrix(&options)?)?;
-            outcome = if found.is_finding() { Outcome::Finding } else { outcome };
-            if let Format::Json = args.format { console::json(&found)? } else { found.text(file) }
-        }
+        Some(Command::Standard { python: Some(python) }) => standard::from_python(python)?,
+        Some(Command::Standard { python: None }) => Standard::onnx_text().to_owned(),
         Some(Command::Recipes { name }) => match name.as_ref().or(args.recipe.as_ref()) {
             Some(name) => recipe_text(name)?.to_owned(),
-            None => recipe_names().flat_map(|name| [name, "\n"]).collect(),
+            None => console::lines_of(recipe_names()),
         },
-        Some(Command::Explain { name }) => {
-            let (registry, options) = args.registry()?;
-            match args.format {
-                Format::Md => explain::render(&registry.explain(name, &options)?),
-                Format::Json => console::json(&registry.explain(name, &options)?)?,
-                Format::Csv => bail!("`ops explain` has no CSV form; use `--format json`"),
-            }
+        Some(_) if format == Format::Csv => bail!("this has no CSV form; use `--format json`"),
+        Some(Command::Explain { name }) if format == Format::Json => {
+            explain::json(&selection.explain(name)?)?
         }
-        None => {
-            let (registry, options) = args.registry()?;
-            let matrix = registry.matrix(&options)?;
-            warn_of_unknown_names(&matrix);
-            match args.format {
-                Format::Md => matrix.to_markdown(&args.command_line()),
-                Format::Json => console::json(&matrix)?,
-                Format::Csv => csv::render(&matrix)?,
+        Some(Command::Explain { name }) => explain::text(&selection.explain(name)?),
+        Some(Command::Diff { old, new }) => diff(&selection, old, new.as_deref(), format)?,
+        Some(Command::Audit { file, column, section }) => {
+            let audit = Audit::new(file, column.as_deref(), section.as_deref(), &pairs(&selection.read()?))?;
+            if audit.is_finding() {
+                outcome = Outcome::Finding;
             }
+            if format == Format::Json { console::json(&audit)? } else { audit.to_text(file) }
         }
     };
     console::print(&text)?;
     Ok(outcome)
 }
 
-/// One of a project's matrices.
-pub(crate) fn matrix(project: &Project, config: &MatrixConfig) -> Result<Matrix> {
-    let (registry, options) = project.registry(config)?;
-    Ok(readable(registry)?.matrix(&options)?)
-}
+fn print_matrices(selection: &Selection, format: Format) -> Result<String> {
+    let all = selection.read()?;
+    all.iter()
+        .flat_map(|matrix| matrices::unknown_names(&matrix.value))
+        .for_each(|warning| console::report(&warning));
 
-pub(crate) fn warn_of_unknown_names(matrix: &Matrix) {
-    for unknown in matrix.coverage.iter().flat_map(|coverage| &coverage.unknown) {
-        console::tell(format_args!("warning: {}", printable(&unknown.to_string())));
+    match format {
+        Format::Md => Ok(markdown(
+            &all,
+            |matrix| matrix.to_markdown(&selection.command_line()),
+            |name| format!("The matrix of {}:", code(name)),
+        )),
+        Format::Json => json(&all),
+        Format::Csv => Ok(to_csv(&pairs(&all))?),
     }
 }
 
-/// The same for `ReduceSum` and `reduce_sum`.
-pub(crate) fn loose(name: &str) -> String {
-    name.to_lowercase().replace('_', "")
-}
-
-/// The light build has no parser for Python, and hands over.
-#[cfg_attr(feature = "full", expect(clippy::unnecessary_wraps))]
-pub(crate) fn readable(registry: Registry) -> Result<Registry> {
-    #[cfg(not(feature = "full"))]
-    if registry.is_python() {
-        return crate::heavy::needed("Reading Python");
+fn compare(words: &[String], args: &Args) -> Result<String> {
+    if args.registry.is_some() || args.recipe.is_some() || args.source.is_some() {
+        bail!(
+            "`ops compare` takes each runtime as RECIPE, RECIPE@VERSION or FILE, and no `--registry`, `--recipe` or `--source`"
+        );
     }
-    Ok(registry)
-}
+    let read = |word: &String| Runtime::named(word, Path::new("."))?.read();
+    let comparison = Comparison::new(&pairs(&words.iter().map(read).collect::<Result<Vec<_>, _>>()?));
 
-/// The registry that `RECIPE`, `RECIPE@VERSION` or `FILE` names, or the project's own for no name.
-pub(crate) fn named(spec: &str) -> Result<(Registry, Options)> {
-    let (name, version) = spec.split_once('@').map_or((spec, None), |(name, version)| (name, Some(version)));
-    if spec.is_empty() {
-        return first_of(&Project::require()?);
+    match args.format.get() {
+        Format::Md => Ok(comparison.to_markdown()),
+        Format::Json => console::json(&comparison),
+        Format::Csv => Ok(comparison.to_csv()?),
     }
-    if !recipe_names().any(|recipe| recipe == name)
-        && (Path::new(spec).exists() || name.contains(['.', '/', '\\']))
-    {
-        return in_file(Path::new(spec));
+}
+
+fn diff(selection: &Selection, old: &Path, new: Option<&Path>, format: Format) -> Result<String> {
+    let differences = selection.differences(old, new)?;
+    differences.warnings.iter().for_each(console::report);
+    if format == Format::Json {
+        return json(&differences.matrices);
     }
-    let (registry, mut options) = (readable(Registry::recipe(name)?)?, Options::default());
-    options.source = version.map(|version| registry.release(version)).transpose()?;
-    Ok((registry, options))
+    Ok(markdown(&differences.matrices, opsheet_ops::internal::Difference::to_markdown, |name| {
+        format!("# {}", code(name))
+    }))
 }
 
-fn in_file(path: &Path) -> Result<(Registry, Options)> {
-    let mut options = Options::default();
-    options.root = Some(Project::find()?.map_or_else(|| ".".into(), |project| project.root));
-    Ok((readable(Registry::read(path)?)?, options))
-}
-
-fn first_of(project: &Project) -> Result<(Registry, Options)> {
-    let matrix =
-        project.matrices.first().context("the project has no ops/ops.toml; name a registry or a recipe")?;
-    let (registry, options) = project.registry(matrix)?;
-    Ok((readable(registry)?, options))
-}
-
-impl Args {
-    fn registry(&self) -> Result<(Registry, Options)> {
-        let (registry, mut options) = match (&self.registry, &self.recipe) {
-            (Some(_), Some(_)) => bail!("`--registry` and `--recipe` can't be used together"),
-            (None, Some(name)) => (readable(Registry::recipe(name)?)?, Options::default()),
-            (Some(path), None) => in_file(path)?,
-            (None, None) => first_of(&Project::require()?)?,
-        };
-        options.source = self.source.as_ref().map(Source::new).or(options.source);
-        options.all |= self.all;
-        Ok((registry, options))
+/// One result as it is, or several, each under a line that names its matrix.
+fn markdown<T>(
+    results: &[Named<T>],
+    render: impl Fn(&T) -> String,
+    heading: impl Fn(&str) -> String,
+) -> String {
+    if let [only] = results {
+        return render(&only.value);
     }
+    let mut page = String::new();
+    for Named { name, value } in results {
+        let gap = if page.is_empty() { "" } else { "\n" };
+        let _ = write!(page, "{gap}{}\n\n{}", heading(name), render(value));
+    }
+    page
+}
 
-    /// The command for the page's notice, without the paths of this machine.
-    fn command_line(&self) -> String {
-        let mut words = vec!["opsheet ops".to_owned()];
-        words.extend(self.recipe.iter().map(|name| format!("--recipe {name}")));
-        if let Some(Source::Published(spec)) = self.source.as_ref().map(Source::new) {
-            words.push(format!("--source {spec}"));
-        }
-        words.extend(self.all.then(|| "--all".to_owned()));
-        words.join(" ")
+fn json<T: Serialize>(results: &[Named<T>]) -> Result<String> {
+    match results {
+        [only] => console::json(&only.value),
+        _ => console::json(&matrices::joined_json(results)?),
     }
 }

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use opsheet_api::python::{self, Choice, Fault, Side, dotted};
-use opsheet_base::text::{count, printable};
-use serde_json::json;
+use opsheet_api::python::{self, Choice, Side};
+use opsheet_base::Diagnostic;
+use opsheet_base::text::count;
+use opsheet_project::Project;
 
-use super::{Deny, gate};
-use crate::project::Project;
+use super::{Counts, Deny, gate};
+use crate::flags::{Force, FormatFlags, TextOrJson};
 use crate::{Outcome, console};
 
 #[derive(clap::Args)]
@@ -49,12 +50,13 @@ pub(super) struct Args {
     /// The interpreter [default: the active environment's].
     #[arg(long, value_name = "PROGRAM")]
     python: Option<OsString>,
-    /// Print the result as JSON.
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: FormatFlags<TextOrJson>,
     /// Exit with 1 if there is a change of this kind.
     #[arg(long, value_parser = deniable(), value_name = "KIND", value_delimiter = ',', conflicts_with_all = ["prev_version", "new_version"])]
     deny: Vec<Deny>,
+    #[command(flatten)]
+    force: Force,
 }
 
 /// Only names are compared, so nothing is ever `changed`, and what is breaking is what is removed.
@@ -65,77 +67,69 @@ fn deniable() -> impl TypedValueParser<Value = Deny> {
 
 pub(super) fn run(args: &Args) -> Result<Outcome> {
     python::check_name(&args.package)?;
-    let choice = match args.all_submod.then(|| Project::python_submodules(&args.package)).transpose()? {
-        Some(Some(listed)) => Choice::Listed([vec![String::new()], listed].concat()),
-        Some(None) => Choice::Discovered(args.depth.into()),
-        None if args.submod.is_empty() => Choice::Listed(vec![String::new()]),
-        None => Choice::Listed(args.submod.clone()),
-    };
-    if let Choice::Listed(listed) = &choice {
-        listed.iter().filter(|name| !name.is_empty()).try_for_each(|name| python::check_name(name))?;
-    }
+    let choice = args.choice()?;
     let sides = Side::both(Path::new("."), &args.package)?;
-    if !args.compare {
-        return save(args, sides, &choice);
-    }
-    for submodule in args.submod.iter().filter(|name| !sides.iter().any(|side| side.has(name))) {
-        tell_of_prefix(&args.package, submodule);
-    }
-    let report = python::compare(&args.package, &sides, &choice, args.show_all)?;
-    console::print(&if args.json { console::json(&report)? } else { report.to_text() })?;
-    let denied = gate(&args.deny, [report.removed.len(), 0, report.added.len(), report.removed.len()]);
-    Ok(if report.findings.is_empty() { denied } else { Outcome::Finding })
+    if args.compare { compare(args, &sides, &choice) } else { save(args, sides, &choice) }
 }
 
-fn save(args: &Args, [prev, new]: [Side; 2], choice: &Choice) -> Result<Outcome> {
-    let expected = if args.new_version { prev.submodules() } else { [].into() };
-    let mut side = if args.new_version { new } else { prev };
-    let (wanted, depth) = match choice {
-        Choice::Listed(listed) => (listed.clone(), 0),
-        // Those that were saved before are asked for too, so that one that has vanished is noticed.
-        Choice::Discovered(depth) => {
-            (expected.union(&side.submodules()).cloned().chain([String::new()]).collect(), *depth)
-        }
-    };
-    let mut imported = python::import(args.python.as_deref(), &args.package, &wanted, depth)
-        .or_else(|error| side.mark_stale(&wanted).and(Err(error)))?;
-    imported.submodules.retain(|name, _| depth > 0 || wanted.contains(name));
-    side.save(&imported, depth)?;
-    let (mut saved, mut findings) = (Vec::new(), Vec::new());
-    for (submodule, result) in &imported.submodules {
-        let path = dotted(&args.package, submodule);
-        match result {
-            Ok(_) => saved.push(path),
-            Err(Fault::Missing) if depth > 0 && !expected.contains(submodule) => {}
-            Err(Fault::Missing) => {
-                tell_of_prefix(&args.package, submodule);
-                findings.push((path, "isn't there".to_owned()));
+impl Args {
+    fn choice(&self) -> Result<Choice> {
+        // The package itself is the submodule without a name.
+        let mut listed = if self.submod.is_empty() { vec![String::new()] } else { self.submod.clone() };
+        if self.all_submod {
+            match Project::find()?.python_submodules(&self.package) {
+                Some(submodules) => listed.extend_from_slice(submodules),
+                None => return Ok(Choice::Discovered(self.depth.into())),
             }
-            Err(Fault::Error(cause)) => findings.push((path, format!("fails to import: {cause}"))),
+        }
+        for name in listed.iter().filter(|name| !name.is_empty()) {
+            python::check_name(name)?;
+        }
+        Ok(Choice::Listed(listed))
+    }
+
+    /// Says how to name a submodule that wasn't found, if it was given with its package.
+    fn note_prefix(&self, submodule: &str) {
+        if let Some(inner) = submodule.strip_prefix(&format!("{}.", self.package)) {
+            console::report(&Diagnostic::note(format_args!(
+                "name a submodule without its package: `{inner}`, not `{submodule}`"
+            )));
         }
     }
-    let origin = format!("{} {}", args.package, imported.origin);
-    console::print(&if args.json {
-        let findings: Vec<_> =
-            findings.iter().map(|(path, cause)| json!({ "path": path, "cause": cause })).collect();
-        console::json(&json!({ "saved": saved, "findings": findings }))?
-    } else {
-        findings
-            .iter()
-            .flat_map(|(path, cause)| {
-                [printable(&format!("finding: {path} {cause}")).into_owned(), "\n".into()]
-            })
-            .collect()
-    })?;
-    console::tell(format_args!("saved {} of {}", count(saved.len(), "module"), printable(origin.trim_end())));
-    Ok(if findings.is_empty() { Outcome::Success } else { Outcome::Finding })
 }
 
-/// Says how to name a submodule that wasn't found, if it was given with its package.
-fn tell_of_prefix(package: &str, submodule: &str) {
-    if let Some(inner) = submodule.strip_prefix(package).and_then(|rest| rest.strip_prefix('.')) {
-        console::tell(format_args!(
-            "help: name a submodule without its package: `{inner}`, not `{submodule}`"
-        ));
+fn compare(args: &Args, sides: &[Side; 2], choice: &Choice) -> Result<Outcome> {
+    for submodule in args.submod.iter().filter(|name| !sides.iter().any(|side| side.has(name))) {
+        args.note_prefix(submodule);
     }
+    let report = python::compare(&args.package, sides, choice, args.show_all)?;
+    console::print(&match args.format.get() {
+        TextOrJson::Text => report.to_text(),
+        TextOrJson::Json => console::json(&report)?,
+    })?;
+
+    let removed = report.removed.len();
+    let outcome =
+        gate(&args.deny, &Counts { removed, changed: 0, added: report.added.len(), breaking: removed });
+    Ok(if report.findings.is_empty() { outcome } else { Outcome::Finding })
+}
+
+fn save(args: &Args, [previous, new]: [Side; 2], choice: &Choice) -> Result<Outcome> {
+    let expected = if args.new_version { previous.submodules() } else { [].into() };
+    let mut side = if args.new_version { new } else { previous };
+    let saved = side.import_and_save(args.python.as_deref(), choice, &expected, args.force.overwrite())?;
+
+    for submodule in &saved.missing {
+        args.note_prefix(submodule);
+    }
+    match args.format.get() {
+        TextOrJson::Text => {
+            console::print_lines(
+                saved.findings.iter().map(|finding| format!("finding: {} {}", finding.path, finding.cause)),
+            )?;
+        }
+        TextOrJson::Json => console::print(&console::json(&saved)?)?,
+    }
+    console::status(format_args!("saved {} of {}", count(saved.saved.len(), "module"), saved.origin));
+    Ok(if saved.findings.is_empty() { Outcome::Success } else { Outcome::Finding })
 }

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Subcommand;
 use opsheet_base::Error;
-use opsheet_base::text::printable;
 use opsheet_bench::phases::Tap;
 use opsheet_bench::{Invocation, Job, Log, Measured, OUTPUT_VARIABLE, check_topic};
 
 use super::{CargoArgs, CcArgs, WrapArgs};
-use crate::{Chosen, Outcome, console};
+use crate::{Action, Outcome, console};
 
 /// Runs as a wrapper if this program was started in a compiler's place: by a link named `leanir` or like `opsheet-gcc`,
 /// or by the Cargo of `bench cargo`.
@@ -29,7 +28,7 @@ pub(crate) fn stand_in() -> Option<Result<Outcome>> {
         return Some(cc(&CcArgs { output: None, root: None, no_phases: false, command }));
     }
     // A build script or a test may use opsheet itself.
-    let is_own = |word: &str| word.starts_with('-') || word == "help" || Chosen::has_subcommand(word);
+    let is_own = |word: &str| word.starts_with('-') || word == "help" || Action::has_subcommand(word);
     (opsheet_bench::cargo::is_called_by_cargo() && !arguments.first()?.to_str().is_some_and(is_own))
         .then(|| end(&opsheet_bench::cargo::measure_rustc(arguments)?, None))
 }
@@ -91,10 +90,15 @@ fn required(given: Option<&Path>) -> opsheet_base::Result<Log> {
 
 /// Returns only with an error.
 fn end(measured: &Measured, log: Option<&Log>) -> Result<Outcome> {
-    let is_first =
-        log.filter(|_| !measured.lines.is_empty()).map(|log| log.append(&measured.lines)).transpose()?;
-    for remark in measured.remarks.iter().chain(measured.limit.iter().filter(|_| is_first == Some(true))) {
-        console::tell(printable(remark));
+    measured.remarks.iter().for_each(console::report);
+    if let Some(log) = log
+        && !measured.lines.is_empty()
+    {
+        // What is true of every command on this machine is said only with the first.
+        let is_first = log.append(&measured.lines)?;
+        if is_first {
+            measured.limit.iter().for_each(console::report);
+        }
     }
     std::process::exit(measured.exit.imitate())
 }

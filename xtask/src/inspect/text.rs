@@ -3,15 +3,15 @@
 use std::fmt::Write;
 
 use indicatif::{HumanBytes, HumanCount};
-use opsheet_base::text::{count, printable};
+use opsheet_base::text::{columns, count, printable};
 use opsheet_models::{Graph, Port, Report};
-
-use super::against::Verdict;
+use opsheet_project::verdict::Verdict;
 
 /// What is shown of a long list or text, unless all is asked for.
 const ITEMS: usize = 12;
 const CHARACTERS: usize = 100;
 const WIDTH: usize = 96;
+const WIDEST_COLUMN: usize = 48;
 
 struct Page {
     text: String,
@@ -32,7 +32,7 @@ pub(super) fn render(report: &Report, verdicts: &[Verdict<'_>], is_whole: bool) 
             .tensor_list
             .iter()
             .map(|tensor| vec![tensor.dtype.clone(), format!("{:?}", tensor.shape), tensor.name.clone()]);
-        page.columns(rows.collect());
+        page.columns(&rows.collect::<Vec<_>>());
     }
     if let (Some(graph), [_, _, ..]) = (&report.graph, verdicts) {
         page.side_by_side(graph, verdicts);
@@ -152,7 +152,7 @@ impl Page {
             };
             rows.push(std::iter::once(name.clone()).chain(verdicts.iter().map(cell)).collect());
         }
-        self.columns(rows);
+        self.columns(&rows);
     }
 
     fn verdict(&mut self, verdict: &Verdict<'_>) {
@@ -223,16 +223,12 @@ impl Page {
         self.row(label, lines.take(ITEMS).map(cut).chain(more));
     }
 
-    fn columns(&mut self, mut rows: Vec<Vec<String>>) {
-        rows.iter_mut().flatten().for_each(|cell| *cell = printable(cell).into_owned());
-        let width =
-            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(48);
-        let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-        self.text += if rows.is_empty() { "" } else { "\n" };
-        for row in &rows {
-            let cells: Vec<_> =
-                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:<width$}")).collect();
-            let _ = writeln!(self.text, "  {}", cells.join("  ").trim_end());
+    fn columns(&mut self, rows: &[Vec<String>]) {
+        if !rows.is_empty() {
+            self.text.push('\n');
+        }
+        for line in columns(rows, WIDEST_COLUMN) {
+            let _ = writeln!(self.text, "  {line}");
         }
     }
 }

@@ -1,45 +1,66 @@
-//! `ops explain` as text for a terminal.
+//! Printing `ops explain`. With several matrices, each operator says which it is in.
 
-use opsheet_base::text::printable;
-use opsheet_ops::{Explanation, Operator, Traced};
+use anyhow::Result;
+use opsheet_ops::Operator;
+use opsheet_ops::internal::{Explanation, Traced};
+use opsheet_project::matrices::{Named, with_matrix};
 
-pub(super) fn render(explanations: &[Explanation]) -> String {
-    let mut lines = Vec::new();
-    for Explanation { operator, messages, .. } in explanations {
-        lines.extend((!lines.is_empty()).then(String::new));
-        lines.extend(header(operator));
-        lines.extend(messages.iter().flat_map(message));
-        lines.extend(messages.is_empty().then(|| "  Its code reaches no message.".to_owned()));
+use crate::console;
+
+pub(super) fn json(results: &[Named<Vec<Explanation>>]) -> Result<String> {
+    if let [only] = results {
+        return console::json(&only.value);
     }
-    lines.iter().map(|line| printable(line) + "\n").collect()
+    let mut all = Vec::new();
+    for Named { name, value } in results {
+        for explanation in value {
+            all.push(with_matrix(serde_json::to_value(explanation)?, name));
+        }
+    }
+    console::json(&all)
+}
+
+pub(super) fn text(results: &[Named<Vec<Explanation>>]) -> String {
+    let mut blocks = Vec::new();
+    for Named { name, value } in results {
+        for Explanation { operator, messages, .. } in value {
+            let mut lines = header(operator);
+            if results.len() > 1 {
+                lines.insert(1, format!("  matrix: {name}"));
+            }
+            if messages.is_empty() {
+                lines.push("  Its code reaches no message.".to_owned());
+            }
+            blocks.push(console::lines_of(lines));
+            blocks.extend(messages.iter().map(|traced| console::lines_of(message(traced))));
+        }
+    }
+    blocks.join("\n")
 }
 
 fn header(operator: &Operator) -> Vec<String> {
     let domain = operator.domain.as_ref().map(|domain| format!(" ({domain})")).unwrap_or_default();
     let mut lines = vec![format!("{}{domain}: {}", operator.name, operator.status)];
-    lines.extend(
-        operator
-            .file
-            .as_ref()
-            .zip(operator.line)
-            .map(|(file, line)| format!("  registered at {file}:{line}")),
-    );
+    if let (Some(file), Some(line)) = (&operator.file, operator.line) {
+        lines.push(format!("  registered at {file}:{line}"));
+    }
     lines.extend(operator.standard_name.iter().map(|name| format!("  standard name: {name}")));
-    lines.extend(operator.opsets.map(|range| format!("  opsets: {range}")));
+    lines.extend(operator.opsets.iter().map(|range| format!("  opsets: {range}")));
     lines.extend(operator.features.iter().map(|feature| format!("  feature: {feature}")));
     lines.extend(operator.notes.iter().map(|note| format!("  note: {note}")));
     lines
 }
 
-fn message(traced: &Traced) -> Vec<String> {
-    let Traced { message, shared, when, path, .. } = traced;
+fn message(Traced { message, shared, when, path, .. }: &Traced) -> Vec<String> {
     let shared = if *shared { ", shared" } else { "" };
-    let mut lines = vec![String::new(), format!("{}{shared}: {message}", message.kind)];
-    lines.push(format!("    at {}:{}", message.file, message.line));
+    let mut lines = vec![
+        format!("{}{shared}: {message}", message.kind),
+        format!("    at {}:{}", message.file, message.line),
+    ];
     lines.extend(when.iter().map(|condition| format!("  when {condition}")));
-    let words = std::iter::once("  from").chain(std::iter::repeat("    to"));
-    lines.extend(
-        words.zip(path).map(|(word, call)| format!("{word} {} ({}:{})", call.function, call.file, call.line)),
-    );
+    for (position, call) in path.iter().enumerate() {
+        let word = if position == 0 { "from" } else { "to" };
+        lines.push(format!("{word:>6} {} ({}:{})", call.function, call.file, call.line));
+    }
     lines
 }

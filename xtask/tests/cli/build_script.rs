@@ -60,3 +60,29 @@ fn a_build_follows_the_source_and_fails_at_a_missing_handler() {
         .exits(101)
         .says(&["ops.toml:5: the handler `duble` of `Double` doesn't exist", "`double`?"]);
 }
+
+#[test]
+#[ignore = "compiles a crate"]
+fn a_crate_with_a_committed_table_is_packaged_without_opsheet() {
+    let project = Project::empty();
+    let manifest =
+        "package = { name = 'user', version = '1.0.0', edition = '2021' }\nfeatures.fft = []\n[workspace]";
+    let main = MAIN.replace(
+        r#"include!(concat!(env!("OUT_DIR"), "/ops.rs"));"#,
+        "mod table;\nuse table::{dispatch, operator};",
+    );
+    project.write("Cargo.toml", manifest).write("ops.toml", REGISTRY).write("src/main.rs", main);
+    project
+        .write("opsheet.toml", "ops = { registry = 'ops.toml', outputs = 'src/table.rs' }")
+        .write(".gitignore", "target");
+    project.run("docs").exits(0);
+
+    let cargo = |arguments: &str| {
+        let mut command = Command::new(env!("CARGO"));
+        Run::of(command.args(arguments.split(' ')).current_dir(&project.root).env_remove("CARGO_TARGET_DIR"))
+    };
+    cargo("run --offline").exits(0).prints(&["42 false only \"small\" numbers"]);
+    cargo("fmt").exits(0);
+    project.release("v1").run("docs --check").exits(0);
+    cargo("package --offline").exits(0).says(&["Verifying user"]);
+}

@@ -59,7 +59,7 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
     run.prints(&["## Limitations added (1)\n\n- `Pad`: reflection", "## Limitations removed (1)"]);
     project.run("ops diff HEAD v1.0").exits(0).prints(&["## Operators added (1)\n\n- `Relu`"]);
     project.run("ops diff HEAD HEAD").exits(0).prints(&["No operator or limitation differs."]);
-    project.refuses("ops diff nowhere", &["`nowhere` is no commit"]);
+    project.refuses("ops diff nowhere", &["no commit of this repository"]);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_registry_is_not_copied_through_a_link_of_the_revision() {
         project.git(arguments);
     }
     project.write("ops/ops.toml", REGISTRY);
-    project.refuses("ops diff HEAD", &["leads out of the revision"]);
+    project.run("ops diff HEAD").exits(0).says(&["all operators count as new"]);
     assert!(!outside.root.join("ops.toml").exists());
 }
 

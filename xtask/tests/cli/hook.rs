@@ -1,11 +1,14 @@
 //! `hook`, through real commits.
 
+#[cfg(feature = "full")]
+mod agreement;
+#[cfg(feature = "full")]
+mod data;
+
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
-use std::process::Command;
 
-use crate::{Project, REGISTRY, Run, SOURCE, files};
+use crate::{Project, REGISTRY, SOURCE, files};
 
 const HOOK: &str = ".git/hooks/pre-commit";
 
@@ -27,19 +30,6 @@ fn changed() -> String {
     SOURCE.replace("only zeros", "only ones")
 }
 
-/// Runs a script in which `commit` is git's, and `opsheet` is on the `PATH`.
-fn sh(project: &Project, script: &str) -> Run {
-    let folder = Path::new(env!("CARGO_BIN_EXE_opsheet")).parent().unwrap();
-    let start = "git() { command git -c user.name=t -c user.email=t@example.com \"$@\"; }; commit() { git commit -qm m \"$@\"; }";
-    let mut shell = Command::new("sh");
-    shell
-        .args(["-ec", &format!("{start}\n{script}")])
-        .current_dir(&project.root)
-        .env_remove("GITHUB_ACTIONS");
-    shell.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
-    Run::of(shell.env("GIT_CONFIG_GLOBAL", "/dev/null"))
-}
-
 fn script(project: &Project, name: &str, text: &str, mode: u32) {
     project.write(name, text);
     fs::set_permissions(project.root.join(name), fs::Permissions::from_mode(mode)).unwrap();
@@ -50,12 +40,12 @@ fn what_is_staged_counts_and_the_work_tree_does_not() {
     let project = hooked();
     project.write("src/lib.rs", changed()).run("docs").exits(0);
     let stale = ["stale: docs/op_matrix.md", "only ones", "`git add`"];
-    sh(&project, "git add src; commit").exits(1).says(&stale);
-    sh(&project, "git add docs").exits(0);
+    project.sh("git add src; commit").exits(1).says(&stale);
+    project.sh("git add docs").exits(0);
     project.write("src/lib.rs", "{").write("ops/ops.toml", "[").write("docs/op_matrix.md", "");
-    sh(&project, "commit").exits(0).says(&["up to date"]);
+    project.sh("commit").exits(0).says(&["up to date"]);
     assert_eq!(project.read("src/lib.rs"), "{");
-    sh(&project, "git add src; commit").exits(1).says(&["in what is staged: src/lib.rs:1:"]);
+    project.sh("git add src; commit").exits(1).says(&["in what is staged: src/lib.rs:1:"]);
 }
 
 #[test]
@@ -64,9 +54,9 @@ fn every_way_to_commit_is_checked() {
     project.write("src/lib.rs", changed());
     for how in ["commit --all", "commit src/lib.rs", "cd src; export GIT_LITERAL_PATHSPECS=1; commit lib.rs"]
     {
-        sh(&project, how).exits(1).says(&["stale:"]);
+        project.sh(how).exits(1).says(&["stale:"]);
     }
-    sh(&project, "git checkout -q src; git rm -q docs/op_matrix.md; commit").exits(1).says(&["stale:"]);
+    project.sh("git checkout -q src; git rm -q docs/op_matrix.md; commit").exits(1).says(&["stale:"]);
 }
 
 #[test]
@@ -75,7 +65,7 @@ fn a_commit_without_inputs_or_outputs_starts_no_program() {
     script(&project, "xtask.sh", "#!/bin/sh\necho started >&2; exec opsheet \"$@\"", 0o755);
     project.write("opsheet.toml", "command = './xtask.sh docs'").run("docs").exits(0);
     project.release("v1").run("hook install").exits(0);
-    let add = |name: &str| sh(&project, &format!("echo >> {name}; git add {name}; commit")).exits(0).stderr;
+    let add = |name: &str| project.sh(&format!("echo >> {name}; git add {name}; commit")).exits(0).stderr;
     assert_eq!(add("README.md"), "");
     assert!(add("src/lib.rs").contains("started"));
     // A pull may bring a new output.
@@ -83,8 +73,8 @@ fn a_commit_without_inputs_or_outputs_starts_no_program() {
         .write("opsheet.toml", "command = './xtask.sh docs'\n[[ops]]\noutputs = 'ops.csv'")
         .run("docs")
         .exits(0);
-    sh(&project, "git add .; commit --no-verify").exits(0);
-    sh(&project, "echo x >> ops.csv; commit --all").exits(1).says(&["stale: ops.csv"]);
+    project.sh("git add .; commit --no-verify").exits(0);
+    project.sh("echo x >> ops.csv; commit --all").exits(1).says(&["stale: ops.csv"]);
 }
 
 #[test]
@@ -98,10 +88,10 @@ fn an_existing_hook_keeps_running_and_comes_back_as_it_was() {
         let project = committed();
         script(&project, HOOK, text, mode);
         let before = files(&project.root.join(".git/hooks"));
-        sh(&project, "opsheet hook install; opsheet hook install").exits(0);
-        assert_eq!(sh(&project, "commit --allow-empty").exits(0).stderr, said);
+        project.sh("opsheet hook install; opsheet hook install").exits(0);
+        assert_eq!(project.sh("commit --allow-empty").exits(0).stderr, said);
         project.write("src/lib.rs", changed());
-        sh(&project, "commit --all").exits(1).says(&["stale:"]);
+        project.sh("commit --all").exits(1).says(&["stale:"]);
         project.run("hook uninstall").exits(0);
         assert_eq!(files(&project.root.join(".git/hooks")), before);
         assert_eq!(project.root.join(HOOK).metadata().unwrap().permissions().mode() & 0o777, mode);
@@ -115,7 +105,7 @@ fn a_linked_hook_is_not_edited_and_its_failure_counts() {
     symlink("../../lint", project.root.join(HOOK)).unwrap();
     project.run("hook install").exits(0);
     assert_eq!(project.read("lint"), "#!/bin/sh\nexit 1\n");
-    sh(&project, "commit --allow-empty").exits(1);
+    project.sh("commit --allow-empty").exits(1);
     project.run("hook uninstall").exits(0);
     assert!(project.root.join(HOOK).is_symlink());
 }
@@ -133,7 +123,7 @@ fn a_kept_hook_sees_its_own_name_and_its_neighbours() {
     symlink("all", project.root.join(HOOK)).unwrap();
     project.run("hook install").exits(0);
     assert_eq!(
-        sh(&project, "commit --allow-empty; ls -d .git/hooks*").exits(0).prints(&[".git/hooks\n"]).stderr,
+        project.sh("commit --allow-empty; ls -d .git/hooks*").exits(0).prints(&[".git/hooks\n"]).stderr,
         "ran\nabove\n"
     );
 }
@@ -142,8 +132,8 @@ fn a_kept_hook_sees_its_own_name_and_its_neighbours() {
 fn an_untracked_or_moved_project_is_no_silent_matter() {
     let project = Project::empty();
     project.write("a/ops/ops.toml", REGISTRY);
-    sh(&project, "git init -q; cd a; opsheet hook install").exits(0).says(&["until you `git add` it"]);
-    sh(&project, "mv a b; cd b; opsheet hook uninstall").exits(0).says(&["is removed"]);
+    project.sh("git init -q; cd a; opsheet hook install").exits(0).says(&["until you `git add` it"]);
+    project.sh("mv a b; cd b; opsheet hook uninstall").exits(0).says(&["is removed"]);
     assert!(!project.root.join(HOOK).exists());
 }
 
@@ -152,20 +142,21 @@ fn a_hook_of_our_own_is_removed_whole() {
     let project = hooked();
     project.run("hook uninstall").exits(0).says(&["is removed"]);
     assert!(!project.root.join(HOOK).exists());
-    project.run("hook remove").exits(0).says(&["isn't in"]);
+    project.run("hook uninstall").exits(0).says(&["isn't in"]);
 }
 
 #[test]
 fn hooks_path_and_linked_work_trees_are_respected() {
     let project = committed();
-    sh(&project, "git config core.hooksPath 'my hooks'; opsheet hook install").exits(0);
+    project.sh("git config core.hooksPath 'my hooks'; opsheet hook install").exits(0);
     assert!(!project.read("my hooks/pre-commit").contains(env!("CARGO_BIN_EXE_opsheet")));
-    sh(&project, "echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
-    sh(&project, "git config --unset core.hooksPath; git worktree add -q ../linked; cd ../linked; opsheet hook install").exits(0);
-    sh(&project, "cd ../linked; echo >> src/lib.rs; commit --all").exits(0);
-    sh(&project, "cd ../linked; echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
-    sh(&project, "cd ../linked; git rm -rqf ops; commit").exits(0);
-    sh(&project, "git config core.hooksPath /dev/null; opsheet hook install")
+    project.sh("echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
+    project.sh("git config --unset core.hooksPath; git worktree add -q ../linked; cd ../linked; opsheet hook install").exits(0);
+    project.sh("cd ../linked; echo >> src/lib.rs; commit --all").exits(0);
+    project.sh("cd ../linked; echo x >> docs/op_matrix.md; commit --all").exits(1).says(&["stale:"]);
+    project.sh("cd ../linked; git rm -rqf ops; commit").exits(0);
+    project
+        .sh("git config core.hooksPath /dev/null; opsheet hook install")
         .exits(2)
         .says(&["core.hooksPath"]);
 }
@@ -178,9 +169,9 @@ fn projects_in_folders_have_a_check_each() {
             .write(&format!("{folder}/ops/ops.toml"), REGISTRY)
             .write(&format!("{folder}/src/lib.rs"), SOURCE);
     }
-    sh(&project, "git init -q; for p in */; do (cd \"$p\"; opsheet docs; opsheet hook install); done; git add .; commit").exits(0);
+    project.sh("git init -q; for p in */; do (cd \"$p\"; opsheet docs; opsheet hook install); done; git add .; commit").exits(0);
     project.write("a b'/src/lib.rs", changed());
-    sh(&project, "cd c; opsheet hook uninstall; commit --all").exits(1).says(&["stale:"]);
+    project.sh("cd c; opsheet hook uninstall; commit --all").exits(1).says(&["stale:"]);
 }
 
 #[test]
@@ -190,30 +181,12 @@ fn source_may_be_in_a_submodule_beside_the_repository_or_of_any_name() {
         "#[path = \"../inner/a.rs\"] mod a; #[path = \"../../outside.rs\"] mod b; include!(\"../odd.in\");";
     project.write("ops/ops.toml", REGISTRY).write("src/lib.rs", root).write("odd.in", "");
     project.write("../outside.rs", "").write("inner/a.rs", SOURCE);
-    sh(
-        &project,
-        "git init -q; (cd inner; git init -q; git add .; commit); opsheet docs; opsheet hook install",
-    )
-    .exits(0);
-    sh(&project, "git add .; commit").exits(0).says(&["2 operators"]);
+    project
+        .sh("git init -q; (cd inner; git init -q; git add .; commit); opsheet docs; opsheet hook install")
+        .exits(0);
+    project.sh("git add .; commit").exits(0).says(&["2 operators"]);
     project.write("inner/a.rs", changed());
-    sh(&project, "(cd inner; commit --all); commit --all").exits(1).says(&["only ones"]);
-}
-
-#[cfg(feature = "full")]
-#[test]
-fn staged_data_makes_its_figure_stale() {
-    let project = Project::empty();
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("../datasets");
-    sh(
-        &project,
-        &format!(
-            "cp -r '{}' .; git init -q; opsheet docs; git add .; opsheet hook install; commit",
-            own.display()
-        ),
-    )
-    .exits(0);
-    sh(&project, "echo more >> datasets/data/notes.txt; commit --all").exits(1).says(&["whose data changed"]);
+    project.sh("(cd inner; commit --all); commit --all").exits(1).says(&["only ones"]);
 }
 
 #[test]
@@ -223,7 +196,7 @@ fn a_source_file_at_the_top_hides_no_other() {
     project.write("src/lib.rs", "#[path = \"../more/a.rs\"] mod a;").run("docs").exits(0);
     project.release("v1").run("hook install").exits(0);
     project.write("more/a.rs", changed());
-    sh(&project, "commit --all").exits(1).says(&["stale:"]);
+    project.sh("commit --all").exits(1).says(&["stale:"]);
 }
 
 #[test]
@@ -231,7 +204,7 @@ fn a_command_with_shell_syntax_is_not_put_into_the_hook() {
     for command in ["# opsheet docs", "cd tools && opsheet docs", "A=1 opsheet docs", "$HOME/opsheet docs"] {
         let project = Project::runtime();
         project.write("opsheet.toml", format!("command = '{command}'")).run("docs").exits(0);
-        sh(&project, "git init -q; opsheet hook install; git add .; commit").exits(0).says(&["up to date"]);
+        project.sh("git init -q; opsheet hook install; git add .; commit").exits(0).says(&["up to date"]);
     }
 }
 
@@ -247,7 +220,8 @@ fn a_folder_named_like_a_shell_makes_no_shell_script() {
 fn a_submodule_that_lacks_its_commit_is_passed_over() {
     let project = hooked();
     let pulled = format!("git update-index --add --cacheinfo 160000,{},theme", "1".repeat(40));
-    sh(&project, &format!("git init -q theme; {pulled}; echo >> src/lib.rs; git add src; commit"))
+    project
+        .sh(&format!("git init -q theme; {pulled}; echo >> src/lib.rs; git add src; commit"))
         .exits(0)
         .says(&["up to date"]);
 }
@@ -256,8 +230,8 @@ fn a_submodule_that_lacks_its_commit_is_passed_over() {
 fn a_project_outside_a_sparse_checkout_is_passed_over() {
     let project = Project::empty();
     project.write("a/ops/ops.toml", REGISTRY).write("a/src/lib.rs", SOURCE).write("b/lib.rs", "");
-    sh(&project, "git init -q; (cd a; opsheet docs; opsheet hook install); git add .; commit").exits(0);
-    sh(&project, "git sparse-checkout set b; echo >> b/lib.rs; commit --all").exits(0);
+    project.sh("git init -q; (cd a; opsheet docs; opsheet hook install); git add .; commit").exits(0);
+    project.sh("git sparse-checkout set b; echo >> b/lib.rs; commit --all").exits(0);
 }
 
 #[test]
@@ -265,7 +239,58 @@ fn a_link_on_the_way_to_the_source_counts() {
     let project = Project::empty();
     project.write("ops/ops.toml", REGISTRY.replace("'..'", "'../current'"));
     project.write("one/src/lib.rs", SOURCE).write("two/src/lib.rs", changed());
-    sh(&project, "git init -q; ln -s one current; opsheet docs; git add .; opsheet hook install; commit")
+    project
+        .sh("git init -q; ln -s one current; opsheet docs; git add .; opsheet hook install; commit")
         .exits(0);
-    sh(&project, "ln -sfn two current; commit --all").exits(1).says(&["only ones"]);
+    project.sh("ln -sfn two current; commit --all").exits(1).says(&["only ones"]);
+}
+
+#[test]
+fn a_file_counts_once_the_source_reads_it_and_no_longer() {
+    let project = hooked();
+    project.write("gen/pad.inc", SOURCE).write("src/unused.rs", "");
+    assert_eq!(project.sh("git add .; commit").exits(0).stderr, "");
+
+    // A pull runs no hook.
+    project.write("src/lib.rs", "include!(\"../gen/pad.inc\");").sh("commit --all --no-verify").exits(0);
+    project.write("gen/pad.inc", changed()).sh("commit --all").exits(1).says(&["only ones"]);
+}
+
+#[test]
+fn a_file_that_takes_another_ones_place_counts() {
+    let project = Project::runtime();
+    project.write("src/lib.rs", "mod ops;").write("src/ops/mod.rs", SOURCE).run("docs").exits(0);
+    project.release("v1").run("hook install").exits(0);
+    project.write("src/ops.rs", changed()).sh("git add .; commit").exits(1).says(&["only ones"]);
+}
+
+#[test]
+fn a_stale_commit_that_skipped_the_check_fails_the_next() {
+    let project = hooked();
+    project.write("src/lib.rs", changed()).sh("commit --all --no-verify").exits(0);
+    project.write("README.md", "").sh("git add .; commit").exits(1).says(&["stale: docs/op_matrix.md"]);
+}
+
+#[test]
+fn an_untracked_module_is_missing_as_it_is_in_a_clone() {
+    let project = hooked();
+    project.write("src/lib.rs", "mod ops;").write("src/ops.rs", SOURCE);
+    project
+        .sh("commit --all")
+        .exits(1)
+        .says(&["in what is staged: src/lib.rs:1: the file of module `ops` is missing"]);
+}
+
+#[test]
+fn a_crate_of_very_many_files_is_watched_by_its_folders() {
+    let project = Project::runtime();
+    let modules: Vec<_> = (0..1100).map(|number| format!("mod m{number};")).collect();
+    for number in 0..modules.len() {
+        project.write(&format!("src/m{number}.rs"), if number == 700 { SOURCE } else { "" });
+    }
+    project.write("src/lib.rs", modules.concat()).run("docs").exits(0);
+    project.release("v1").run("hook install").exits(0);
+
+    assert_eq!(project.write("README.md", "").sh("git add .; commit").exits(0).stderr, "");
+    project.write("src/m700.rs", changed()).sh("commit --all").exits(1).says(&["only ones"]);
 }

@@ -100,7 +100,7 @@ fn another_place_can_be_picked_and_nothing_is_overwritten() {
     project.write("docs/op_matrix.md", "by hand").write("ops/ops.schema.json", "mine");
     project.refuses("init --pick 3", &["there is no place 3"]);
     project.run("init --print").exits(0).prints(&["function = \"a\""]).says(&["--pick N"]);
-    project.run("init --pick 2").exits(0).says(&["`docs` will replace docs/op_matrix.md"]);
+    project.run("init --pick 2").exits(0).says(&["`docs` won't replace it"]);
     assert!(project.read("ops/ops.toml").contains("function = \"b\""));
     assert_eq!(project.read("ops/ops.schema.json") + &project.read("docs/op_matrix.md"), "mineby hand");
     let before = files(&project.root);

@@ -7,6 +7,8 @@ mod build_script;
 mod changes;
 #[cfg(feature = "full")]
 mod datasets;
+#[cfg(unix)]
+mod dependencies;
 mod docs;
 mod drift;
 #[cfg(unix)]
@@ -16,8 +18,13 @@ mod init;
 #[cfg(feature = "full")]
 mod inspect;
 mod manual;
+mod matrices;
 mod ops;
+mod reference;
+#[cfg(unix)]
+mod revisions;
 mod runtimes;
+#[cfg(feature = "site")]
 mod site;
 mod stored;
 
@@ -75,26 +82,41 @@ impl Project {
         self
     }
 
+    /// Adds a tokenizer that gives a token for each word.
+    #[cfg(feature = "full")]
+    fn with_tokenizer(&self, folder: &str) -> &Self {
+        let tokenizer = r#"{"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "WhitespaceSplit"},
+            "model": {"type": "WordLevel", "vocab": {"?": 0}, "unk_token": "?"}}"#;
+        let config = r#"{"chat_template": "{% for m in messages %}{{ m.content }} {% endfor %}"}"#;
+        self.write(&format!("{folder}/tokenizer.json"), tokenizer)
+            .write(&format!("{folder}/tokenizer_config.json"), config)
+    }
+
     fn read(&self, name: &str) -> String {
         fs::read_to_string(self.root.join(name)).unwrap()
     }
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_opsheet"));
-        command.args(arguments.split_whitespace()).current_dir(&self.root);
-        // Nothing of the user's is read, and no hub is asked unless a test starts one.
+        self.isolated(command.args(arguments.split_whitespace()));
+        command
+    }
+
+    /// Nothing of the user's is read, and no hub is asked unless a test starts one.
+    fn isolated<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         for (name, _) in std::env::vars_os() {
             if ["HF_", "MODELSCOPE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }
         }
         command
+            .current_dir(&self.root)
             .env_remove("GITHUB_ACTIONS")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("XDG_CACHE_HOME", self.around.path().join("cache"))
             .env("HF_ENDPOINT", "none")
-            .env("MODELSCOPE_ENDPOINT", "none");
-        command
+            .env("MODELSCOPE_ENDPOINT", "none")
     }
 
     fn run(&self, arguments: &str) -> Run {
@@ -107,6 +129,16 @@ impl Project {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
         Run::of(git.current_dir(&self.root).env("GIT_CONFIG_GLOBAL", "/dev/null")).exits(0)
+    }
+
+    /// Runs a script in which `commit` is git's, and `opsheet` is on the `PATH`.
+    fn sh(&self, script: &str) -> Run {
+        let folder = Path::new(env!("CARGO_BIN_EXE_opsheet")).parent().unwrap();
+        let start = "git() { command git -c user.name=t -c user.email=t@example.com \"$@\"; }; commit() { git commit -qm m \"$@\"; }";
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", &format!("{start}\n{script}")]);
+        shell.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+        Run::of(self.isolated(&mut shell))
     }
 
     /// Commits all files under a tag.

@@ -1,11 +1,8 @@
-//! What surrounds every command: completions, schemas, colour, annotations and closed pipes.
+//! What surrounds every command: completions, diagnostics, verbosity, formats, colour, annotations and closed pipes.
 
-use std::collections::BTreeSet;
 use std::process::Stdio;
 
-use serde_json::Value;
-
-use crate::{Project, Run, SOURCE};
+use crate::{Project, REGISTRY, Run, SOURCE};
 
 fn stale() -> Project {
     let project = Project::runtime();
@@ -74,48 +71,68 @@ fn under_github_actions_faults_are_annotations() {
     assert!(!project.run("docs --check").stdout.contains("::error"));
 }
 
-/// An unknown key's error lists the keys that its table takes.
+#[test]
+fn an_annotation_stays_out_of_a_result() {
+    let project = Project::runtime();
+    project.write("ops/ops.toml", "rule = 1 # ##[error]");
+    let run = Run::of(project.command("ops --json").env("GITHUB_ACTIONS", "true")).exits(2);
+    assert_eq!(run.says(&["::stop-commands::", "\n::error file=ops/ops.toml,line=1,"]).stdout, "");
+}
+
+#[test]
+fn an_error_shows_its_line_as_text() {
+    let project = Project::runtime();
+    project.write("ops/ops.toml", format!("{REGISTRY}optional = \"y\u{202E}es\"\n"));
+    project.refuses(
+        "ops",
+        &["error: ops/ops.toml:4: ", "4 | optional = \"y\\u{202e}es\"\n  |            ^^^^^^^^^^^^^\n"],
+    );
+    project.write("ops/ops.toml", REGISTRY).write("src/lib.rs", "\nmod gone;\x1b[2J // x");
+    assert!(!project.run("ops").exits(2).says(&["2 | mod gone;\\u{1b}[2J"]).stderr.contains('\x1b'));
+}
+
+#[test]
+fn settings_are_utf8_or_marked_and_source_may_have_other_bytes_in_comments() {
+    let project = Project::runtime();
+    project.write("src/lib.rs", [b"// caf\xE9\n", SOURCE.as_bytes()].concat());
+    let marked = format!("\u{FEFF}title = 'Café'\n{REGISTRY}");
+    project.write("ops/ops.toml", marked.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>());
+    project.run("ops").exits(0).prints(&["# Café", "only zeros"]);
+
+    project.write("ops/ops.toml", [REGISTRY.as_bytes(), b"# caf\xE9"].concat());
+    project.refuses("ops", &["ops/ops.toml:4: the encoding isn't UTF-8"]);
+}
+
+#[test]
+fn quiet_keeps_errors_and_verbose_lists_what_was_read() {
+    let project = Project::runtime();
+    assert_eq!(project.run("-q docs").exits(0).stderr, "");
+    project.run("docs -v").exits(0).says(&["read ops/ops.toml\n", "read src/lib.rs\n", "up to date"]);
+    stale().run("docs --check --quiet").exits(1).says(&["stale: docs/op_matrix.md", "Run `opsheet docs`"]);
+}
+
 #[cfg(feature = "full")]
 #[test]
-fn a_schema_has_just_the_keys_that_are_read() {
-    fn tables(top: &Value, schema: &Value, around: &str, found: &mut Vec<(String, BTreeSet<String>)>) {
-        if let Some(name) = schema["$ref"].as_str() {
-            return tables(top, top.pointer(&name[1..]).unwrap(), around, found);
-        }
-        let inner = [
-            (&schema["allOf"][0], "@"),
-            (&schema["anyOf"][0], "@"),
-            (&schema["items"], "[@]"),
-            (&schema["additionalProperties"], "{ a = @ }"),
-        ];
-        for (inner, form) in inner.into_iter().filter(|(inner, _)| inner.is_object()) {
-            tables(top, inner, &around.replace('@', form), found);
-        }
-        if let Some(keys) = schema["properties"].as_object() {
-            found.push((around.replace('@', "{ zzzzzzzz = 1 }"), keys.keys().cloned().collect()));
-            for (key, inner) in keys {
-                tables(top, inner, &around.replace('@', &format!("{{ {key} = @ }}")), found);
-            }
-        }
-    }
-    let files = [
-        ("opsheet", "", "docs"),
-        ("ops", "ops/", "docs"),
-        ("datasets", "datasets/", "docs"),
-        ("bench", "bench/", "bench --list"),
+fn json_has_two_spellings_everywhere() {
+    let project = Project::runtime();
+    project.with_tokenizer("tokenizer").write("rows.txt", "a b").write("README.md", "- Pad\n- Relu\n");
+    project.write("run.jsonl", r#"{"metric": "a//bytes", "value": 1, "unit": "B"}"#).release("v1");
+    let commands = [
+        "ops",
+        "ops explain Pad",
+        "ops diff v1",
+        "ops compare ops/ops.toml",
+        "ops audit README.md",
+        "api list",
+        "api diff v1",
+        "bench compare run.jsonl run.jsonl",
+        "inspect rows.txt",
+        "datasets measure rows.txt --tokenizer tokenizer",
     ];
-    for (name, folder, command) in files {
-        let (project, mut found) = (Project::empty(), Vec::new());
-        let schema = project.run(&format!("schema {name}")).json();
-        tables(&schema, &schema, "@", &mut found);
-        assert!(found.len() > 2);
-        for (text, keys) in found {
-            project.write(&format!("{folder}{name}.toml"), &text[2..text.len() - 2]);
-            let said = project.run(command).exits(2).stderr;
-            let listed = said.split_once(" here are ").and_then(|(_, rest)| rest.split([';', '\n']).next());
-            let listed: BTreeSet<_> =
-                listed.unwrap_or_else(|| panic!("{text}: {said}")).split(", ").map(str::to_owned).collect();
-            assert_eq!(listed, keys, "{text}");
-        }
+    for command in commands {
+        assert_eq!(
+            project.run(&format!("{command} --json")).json(),
+            project.run(&format!("{command} --format json")).json()
+        );
     }
 }

@@ -1,7 +1,5 @@
 //! `site`'s files. The Python tests open its pages in a browser.
 
-use opsheet_base::html;
-
 use crate::{Project, files};
 
 fn pages(project: &Project) -> Vec<String> {
@@ -20,17 +18,10 @@ fn only_the_pages_of_an_earlier_run_are_replaced_or_removed() {
         .run("site ops/ops.toml")
         .exits(0)
         .says(&["open target/site/index.html"]);
-    let all = [
-        "index.html",
-        "mine.html",
-        "operators-2.html",
-        "operators.html",
-        "runtimes.html",
-        "source/1-lib.rs.html",
-    ];
+    let all = ["index.html", "mine.html", "operators-2.html", "operators.html", "runtimes.html"];
     assert_eq!(pages(&project), all);
     project.run("site").exits(0);
-    assert_eq!(pages(&project), [all[0], all[1], all[3], all[5]]);
+    assert_eq!(pages(&project), [all[0], all[1], all[3]]);
     project
         .write("public/index.html", "<p>")
         .refuses("site --output public", &["public/index.html: opsheet didn't write"]);
@@ -67,7 +58,7 @@ fn a_file_of_a_submodule_is_not_looked_for_on_the_code_host() {
     let project = Project::runtime();
     project.write("opsheet.toml", "site.source_url = 'https://example.com/{file}'").release("v1");
     project.write("src/.git", "gitdir: ../.git/modules/src").run("site").exits(0);
-    assert!(project.read("target/site/operators.html").contains("\"source/1-lib.rs.html#L8\""));
+    assert!(!project.read("target/site/operators.html").contains("example.com"));
 }
 
 #[test]
@@ -92,10 +83,11 @@ fn the_old_figure_of_a_huge_dataset_is_not_counted() {
 
 #[test]
 fn a_report_under_the_name_of_a_page_stays() {
-    let (project, report) = (Project::runtime(), html::page(&html::Content::default(), ""));
+    let project = Project::runtime();
+    let report = opsheet_site::report(&opsheet_site::History { commits: 0, json: "{}".into() });
     project
         .write("public/index.html", &report)
-        .refuses("site --output public", &["public/index.html: `site` didn't write"]);
+        .refuses("site --output public", &["public/index.html: opsheet didn't write"]);
     assert_eq!(project.read("public/index.html"), report);
 }
 
@@ -107,5 +99,43 @@ fn pages_that_git_checked_out_with_crlf_are_still_its_own() {
         project.write(&page, project.read(&page).replace('\n', "\r\n"));
     }
     project.run("site").exits(0);
-    assert_eq!(pages(&project), ["index.html", "operators.html", "source/1-lib.rs.html"]);
+    assert_eq!(pages(&project), ["index.html", "operators.html"]);
+}
+
+#[test]
+fn source_is_copied_only_on_request() {
+    let project = Project::runtime();
+    project.write("src/lib.rs", format!("// a secret{}", crate::SOURCE));
+    let has_secret = || {
+        files(&project.root.join("target/site"))
+            .values()
+            .any(|page| String::from_utf8_lossy(page).contains("a secret"))
+    };
+
+    project.write("opsheet.toml", "site.copy_source = true").run("site").exits(0);
+    assert!(
+        has_secret() && project.read("target/site/operators.html").contains("\"source/1-lib.rs.html#L8\"")
+    );
+
+    project.write("opsheet.toml", "").run("site").exits(0);
+    assert!(!has_secret() && project.read("target/site/operators.html").contains(">src/lib.rs:8</span>"));
+}
+
+#[test]
+fn committed_lines_link_to_a_known_remote_without_its_credentials() {
+    let project = Project::runtime();
+    project.release("v1").git("remote add origin https://me:token@github.com/me/rt.git");
+    let page = || project.read("target/site/operators.html");
+
+    project.run("site").exits(0);
+    let commit = project.git("rev-parse HEAD").stdout;
+    assert!(page().contains(&format!("\"https://github.com/me/rt/blob/{}/src/lib.rs#L8\"", commit.trim())));
+    assert!(!page().contains("token"));
+
+    project
+        .write("src/lib.rs", format!("\n{}", crate::SOURCE))
+        .run("site")
+        .exits(0)
+        .says(&["uncommitted changes"]);
+    assert!(!page().contains("github.com"));
 }

@@ -4,16 +4,15 @@
 //! nor a `target` beside it.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
-use opsheet_base::toml_file::{quoted, quoted_list};
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::files::Scope;
+use opsheet_base::{Error, Result, files, paths, program};
 use opsheet_source::cargo::Package;
+use serde_json::json;
 use tempfile::TempDir;
-use toml::Value;
 
 use crate::Settings;
 use crate::read::spelled;
@@ -37,16 +36,27 @@ pub(crate) fn expand(
         Error::new(format_args!("can't expand the crate: {cause}")).in_file(&package.folder)
     };
     let name = package.name().ok_or_else(|| failed(&"it has no Cargo.toml"))?;
-    let (expansion, folder) = (Expansion(paths::scratch()?), paths::real(&package.folder));
-    let manifest = expansion.0.path().join("Cargo.toml");
-    fs::write(&manifest, wrapper(package, name, features, settings)).map_err(|error| failed(&error))?;
-    // The versions that the project has locked.
-    if let Some(lock) = folder.ancestors().map(|above| above.join("Cargo.lock")).find(|lock| lock.exists()) {
-        fs::read(lock)
-            .and_then(|bytes| fs::write(manifest.with_extension("lock"), bytes))
-            .map_err(|error| failed(&error))?;
+    let expansion = Expansion(paths::scratch()?);
+
+    // Cargo and the build scripts read the disk, and may read any of the workspace.
+    let root = package.workspace().map_or_else(|| package.folder.clone(), |root| root.folder);
+    let root_on_disk = files::locate(&root).map_err(|error| failed(&error))?;
+    let folder_on_disk = files::locate(&package.folder).map_err(|error| failed(&error))?;
+    let (folder, manifest) = Scope::default().enter(|| {
+        let folder = files::real(&folder_on_disk);
+        let manifest = wrapper(&Package::find(&root_on_disk, None)?, &folder, name, features, settings)?;
+        Ok::<_, Error>((folder, manifest))
+    })?;
+
+    let manifest_path = expansion.0.path().join("Cargo.toml");
+    fs::write(&manifest_path, manifest).map_err(|error| failed(&error))?;
+    let lock = root_on_disk.join("Cargo.lock");
+    if lock.exists() {
+        let copied = fs::read(lock).and_then(|bytes| fs::write(manifest_path.with_extension("lock"), bytes));
+        copied.map_err(|error| failed(&error))?;
     }
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+
+    let mut cargo = Command::new(program::cargo());
     let spec = format!(
         "path+file://{}#{name}",
         folder.to_string_lossy().replace('%', "%25").replace('#', "%23").replace('?', "%3F")
@@ -61,7 +71,7 @@ pub(crate) fn expand(
     ]);
     cargo
         .arg("--manifest-path")
-        .arg(&manifest)
+        .arg(&manifest_path)
         .arg("--target-dir")
         .arg(paths::user_cache().join("opsheet/expand"));
     cargo.args(settings.target.iter().map(|triple| format!("--target={triple}")));
@@ -78,31 +88,22 @@ pub(crate) fn expand(
     Ok(expansion)
 }
 
-fn wrapper(package: &Package, name: &str, features: &BTreeSet<String>, settings: &Settings) -> String {
-    let path = |path: &Path| quoted(&paths::real(path).to_string_lossy());
-    let mut text = format!(
-        "[workspace]\nresolver = \"3\"\n[package]\nname = \"opsheet-expansion\"\nedition = \"2021\"\n\
-         [lib]\npath = \"expanded.rs\"\n[dependencies.{}]\npath = {}\ndefault-features = {}\nfeatures = {}\n",
-        quoted(name),
-        path(&package.folder),
-        !settings.no_default_features,
-        quoted_list(features)
-    );
-    let Some((top, Value::Table(sources))) = package.patches() else { return text };
-    for (source, patches) in &sources {
-        for (patched, keys) in patches.as_table().into_iter().flatten() {
-            let _ = writeln!(text, "[patch.{}.{}]", quoted(source), quoted(patched));
-            for (key, value) in
-                keys.as_table().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?)))
-            {
-                let _ = writeln!(
-                    text,
-                    "{} = {}",
-                    quoted(key),
-                    if key == "path" { path(&top.join(value)) } else { quoted(value) }
-                );
-            }
-        }
-    }
-    text
+/// The manifest of a package that depends on the one in `folder`, with the patches of its workspace's `root`.
+fn wrapper(
+    root: &Package,
+    folder: &Path,
+    name: &str,
+    features: &BTreeSet<String>,
+    settings: &Settings,
+) -> Result<String> {
+    let manifest = json!({
+        "workspace": { "resolver": "3" },
+        "package": { "name": "opsheet-expansion", "edition": "2021" },
+        "lib": { "path": "expanded.rs" },
+        "dependencies": {
+            name: { "path": folder.to_string_lossy(), "default-features": !settings.no_default_features, "features": features },
+        },
+        "patch": root.patches(),
+    });
+    toml::to_string(&manifest).map_err(Error::new)
 }

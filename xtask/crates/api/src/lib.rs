@@ -19,5 +19,5 @@ pub use diff::{Change, Difference};
 pub use item::{Access, Api, Deprecation, Gap, Item, Kind};
 pub use read::read;
 pub use settings::Settings;
-pub use snapshot::SNAPSHOT_START;
+pub use snapshot::is_snapshot;
 pub use workspace::{find_library, libraries};

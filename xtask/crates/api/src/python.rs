@@ -3,6 +3,7 @@
 mod compare;
 mod files;
 mod import;
+mod save;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 pub use compare::{Name, Report, compare};
 pub use files::Side;
-pub use import::import;
+use import::import;
+pub use save::{Saved, Unsaved};
 
 /// The submodules that discovery leaves out, besides those that begin with `_`.
 const NOT_API: [&str; 4] = ["conftest", "setup", "test", "tests"];

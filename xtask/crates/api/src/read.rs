@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, files, paths, program, text};
 use opsheet_source::cargo::{Library, Package};
 use opsheet_source::rust::{self, Build, Input};
-use xshell::{Shell, cmd};
+use xshell::cmd;
 
 use crate::rust::{Request, list};
 use crate::{Api, Gap, Settings, expand};
@@ -23,6 +23,7 @@ pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     options.extend(settings.cfg.iter().map(|option| spelled(option)).chain(["doc".to_owned()]));
     let mut api = Api { settings: Settings { target: Some(target), ..settings.clone() }, ..Api::default() };
     for (package, library) in choose(folder, settings, &mut api)? {
+        package.check_inheritance()?;
         let name = package.name().unwrap_or_default();
         let known: Vec<_> = package.features().into_keys().collect();
         api.features
@@ -62,8 +63,12 @@ pub(crate) fn members(folder: &Path, with_others: bool) -> Result<Vec<Package>> 
     if own.library().is_some() && !with_others {
         return Ok(vec![own]);
     }
-    let top = own.workspace().filter(|(top, _)| with_others && *top != paths::real(folder));
-    let members = top.map(|(top, _)| Package::find(&top, None)?.members()).transpose()?.unwrap_or_default();
+    let members = match own.workspace() {
+        Some(root) if with_others && files::real(&root.folder) != files::real(folder) => {
+            Package::find(&root.folder, None)?.members()?
+        }
+        _ => Vec::new(),
+    };
     if members.iter().any(|member| member.name() == own.name()) { Ok(members) } else { own.members() }
 }
 
@@ -98,24 +103,19 @@ fn target(triple: Option<&str>) -> Result<(String, BTreeSet<String>)> {
             lines(include_str!(concat!(env!("OUT_DIR"), "/host.cfg"))),
         ));
     };
-    let failed =
-        |cause: &dyn std::fmt::Display| Error::new(format_args!("can't ask rustc about the target: {cause}"));
-    let shell = Shell::new().map_err(|error| failed(&error))?;
+    let shell = program::shell()?;
     // In a project's folder, rustup would install the toolchain that it pins.
     shell.change_dir(env::temp_dir());
     let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     let is_file = Path::new(triple).extension().is_some_and(|extension| extension == "json");
     let named =
-        if is_file { paths::real(Path::new(triple)).display().to_string() } else { triple.to_owned() };
-    let ask = cmd!(shell, "{rustc} --print cfg --target={named}").quiet().ignore_status();
-    let output =
-        ask.output().map_err(|error| failed(&error).help("install Rust, or name rustc in `RUSTC`"))?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        let cause = said.lines().find_map(|line| line.strip_prefix("error: ")).unwrap_or(said.trim());
-        return Err(failed(&cause).help("`rustc --print target-list` lists the targets"));
-    }
-    Ok((triple.to_owned(), lines(&String::from_utf8_lossy(&output.stdout))))
+        if is_file { files::real(Path::new(triple)).display().to_string() } else { triple.to_owned() };
+    let printed = program::text(cmd!(shell, "{rustc} --print cfg --target={named}")).map_err(|error| {
+        error
+            .map_cause(|cause| format!("can't ask rustc about the target: {cause}"))
+            .help("`rustc --print target-list` lists the targets, and `RUSTC` names the compiler")
+    })?;
+    Ok((triple.to_owned(), lines(&printed)))
 }
 
 /// `name=value` as rustc takes it.
@@ -135,7 +135,7 @@ fn set_by_script(
 ) -> Vec<Gap> {
     const NEVER_ITS: [&str; 8] = ["docsrs", "doctest", "feature", "loom", "miri", "test", "unix", "windows"];
     let Some(script) = &library.build_script else { return Vec::new() };
-    let text = text::read(script).unwrap_or_default();
+    let text = text::read_source(script).unwrap_or_default();
     let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_given = |name: &str| {
         name.starts_with("target_") || set.iter().any(|option| option.split('=').next() == Some(name))

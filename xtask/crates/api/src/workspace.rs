@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use opsheet_base::Result;
+use opsheet_base::{Result, files};
 use opsheet_source::cargo::Package;
 
 use crate::read::{choose, members};
@@ -59,6 +59,6 @@ impl Api {
 
 /// Whether a folder is a package or a workspace with a library.
 fn has_library(folder: &Path) -> Result<bool> {
-    let is_package = folder.join("Cargo.toml").exists();
+    let is_package = files::exists(&folder.join("Cargo.toml"));
     Ok(is_package && Package::find(folder, None)?.members()?.iter().any(|member| member.library().is_some()))
 }

@@ -4,13 +4,29 @@ use std::fmt::Display;
 use std::io;
 
 use crate::Error;
+use crate::diagnostic::Kind;
 
 /// A file can't be read.
 pub fn unreadable(error: &io::Error) -> Error {
     Error::new(format_args!("can't read the file: {error}"))
 }
 
-pub(crate) fn unwritable(error: &io::Error) -> Error {
+/// A file of data or settings is in an encoding that isn't read.
+pub fn not_utf8() -> Error {
+    Error::new("the encoding isn't UTF-8, and no byte order mark names another")
+        .with_kind(Kind::Encoding)
+        .help("save the file as UTF-8")
+}
+
+/// A file is only a pointer of Git LFS.
+pub fn lfs_pointer() -> Error {
+    Error::new("this is a Git LFS pointer, and not the file")
+        .with_kind(Kind::WrongFormat)
+        .help("run `git lfs pull`")
+}
+
+/// A file can't be written.
+pub fn unwritable(error: &io::Error) -> Error {
     Error::new(format_args!("can't write the file: {error}"))
 }
 

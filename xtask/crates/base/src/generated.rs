@@ -1,14 +1,20 @@
-//! Comparing a project's generated files with what they should hold, and writing them.
+//! Comparing generated files with what they should hold, and writing them. No other code replaces a user's file.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
+use crate::atomic::{self, Pending};
+use crate::diagnostic::Kind;
 use crate::splice::{markers, splice};
-use crate::{Error, Result, causes, paths, text};
+use crate::{Error, Result, causes, files, paths, text};
+
+/// How much of a file a [`Recognizer`] may need.
+const HEAD_BYTES: u64 = 64 << 10;
+
+/// Tells from the start of a file, with LF line ends, whether opsheet wrote it.
+pub type Recognizer = fn(&str) -> bool;
 
 /// What a file, or a marked part of it, should hold.
 #[derive(Debug, Clone)]
@@ -22,14 +28,21 @@ pub struct Output {
 }
 
 /// The part of a file that a generator owns.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub enum Part {
-    /// All of it, whatever it holds now.
-    Whole,
-    /// All of it, provided that it is new, empty, or starts with this and so was generated.
-    WholeStartingWith(&'static str),
-    /// What stands between the markers of this name.
+    /// All of it, provided that it is new, empty or recognized.
+    Whole(Recognizer),
+    /// The lines between the markers of this name.
     Marked(String),
+}
+
+/// Which files may be replaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Overwrite {
+    /// Those that opsheet wrote.
+    Own,
+    /// Any, as `--force` asks.
+    Any,
 }
 
 /// A file as it is and as it should be.
@@ -42,7 +55,8 @@ pub struct Planned {
     /// What it should hold.
     pub new: String,
     path: PathBuf,
-    parts: Vec<Part>,
+    /// Whether writing it would replace something that opsheet didn't write.
+    is_foreign: bool,
 }
 
 impl Planned {
@@ -55,85 +69,111 @@ impl Planned {
 /// Works out every file's new text, and writes nothing.
 ///
 /// # Errors
-/// When a path leaves the project, a marker is missing, two outputs claim the same text, or an output would
-/// replace what a person wrote.
-pub fn plan(root: &Path, outputs: Vec<Output>) -> Result<Vec<Planned>> {
-    let root = paths::real(root);
-    let mut files = BTreeMap::<PathBuf, Planned>::new();
+/// When a path leaves `root`, a marker is missing, or two outputs claim the same text. An output that would replace
+/// someone else's work is an error of [`Kind::Foreign`].
+pub fn plan(root: &Path, outputs: Vec<Output>, overwrite: Overwrite) -> Result<Vec<Planned>> {
+    let real_root = files::real(root);
+    let mut by_file = BTreeMap::<PathBuf, Vec<Output>>::new();
     for output in outputs {
-        let path = confine(&root, &output.path)?;
-        let file = match files.remove(&path) {
-            Some(file) => file,
-            None => open(&root, &path)?,
-        };
-        files.insert(path, apply(file, output)?);
+        let path =
+            confine(&real_root, &output.path).map_err(|error| error.in_file(root.join(&output.path)))?;
+        by_file.entry(path).or_default().push(output);
     }
-    if let Some(inner) =
-        files.values().find(|file| file.path.ancestors().skip(1).any(|above| files.contains_key(above)))
-    {
-        return Err(Error::new("the folder of this output is another output").in_file(&inner.name));
+
+    let mut planned = Vec::new();
+    for (path, outputs) in &by_file {
+        let name = paths::relative(path, &real_root);
+        let shown = paths::clean(&root.join(&name));
+        if path.ancestors().skip(1).any(|above| by_file.contains_key(above)) {
+            return Err(Error::new("the folder of this output is another output").in_file(shown));
+        }
+        let file = Planned { name, old: None, new: String::new(), path: path.clone(), is_foreign: false };
+        planned.push(match &outputs[..] {
+            [Output { part: Part::Whole(is_own), text, .. }] => plan_whole(file, &shown, text, *is_own)?,
+            parts => plan_parts(file, &shown, parts)?,
+        });
     }
-    Ok(files.into_values().collect())
+
+    // All are named, since `--force` would replace them all.
+    let foreign_names: Vec<_> =
+        planned.iter().filter(|file| file.is_foreign).map(|file| &*file.name).collect();
+    match foreign_names.split_first() {
+        Some((first, others)) if overwrite == Overwrite::Own => Err(foreign(&root.join(first), others)),
+        _ => Ok(planned),
+    }
 }
 
 fn confine(root: &Path, output: &Path) -> Result<PathBuf> {
     // The second pass resolves a link that a `..` after a missing folder hid from the first.
-    let path = paths::real(&paths::real(&root.join(output)));
-    let refuse = |cause: &str| Err(Error::new(cause).in_file(output));
-    match path.strip_prefix(root) {
-        Err(_) => refuse("this output is outside the project").map_err(|error: Error| {
-            error.help("give a path below the project's root that no link leads out of")
-        }),
-        Ok(inside) if inside.iter().any(|part| part.eq_ignore_ascii_case(".git")) => {
-            refuse("this output is inside `.git`")
-        }
-        Ok(_) if path.ancestors().any(Path::is_symlink) => {
-            refuse("this output is behind a link that leads nowhere")
-        }
-        Ok(_) => Ok(path),
-    }
-}
-
-fn open(root: &Path, path: &Path) -> Result<Planned> {
-    let name = paths::relative(path, root);
-    let read = || text::utf8(path, text::read_bytes(path)?);
-    let old = path.exists().then(read).transpose()?;
-    Ok(Planned { name, new: old.clone().unwrap_or_default(), old, path: path.to_owned(), parts: Vec::new() })
-}
-
-fn apply(mut file: Planned, output: Output) -> Result<Planned> {
-    let name = Path::new(&file.name);
-    let apart = |other: &Part| matches!((other, &output.part), (Part::Marked(a), Part::Marked(b)) if a != b);
-    if !file.parts.iter().all(apart) {
-        return Err(Error::new("two outputs write the same part of this file").in_file(name));
-    }
-    file.new = match &output.part {
-        Part::Marked(_) if file.old.is_none() => {
-            return Err(Error::new("the file that should hold the markers doesn't exist").in_file(name));
-        }
-        Part::Marked(marker) => splice(name, &file.new, marker, &output.text)?,
-        whole => {
-            if let Some(marker) = markers(&file.new).first() {
-                let error = Error::new("the file has markers, but its output would replace all of it");
-                return Err(error.at(name, marker.line).help("give the output a `marker`"));
-            }
-            if let Part::WholeStartingWith(start) = whole
-                && let old = text::normalize(&file.new).trim_start()
-                && !old.is_empty()
-                && !old.starts_with(start)
-            {
-                let error =
-                    Error::new("opsheet didn't write this file, and its output would replace all of it");
-                return Err(error
-                    .in_file(name)
-                    .help("name another file, give the output a `marker`, or delete the file"));
-            }
-            let crlf = file.new.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
-            if crlf { output.text.replace('\n', "\r\n") } else { output.text }
-        }
+    let path = files::real(&files::real(&root.join(output)));
+    let Ok(inside) = path.strip_prefix(root) else {
+        return Err(Error::new("this output is outside the project")
+            .help("give a path below the project's root that no link leads out of"));
     };
-    file.parts.push(output.part);
+    if inside.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
+        return Err(Error::new("this output is inside `.git`"));
+    }
+    if path.ancestors().any(files::is_link) {
+        return Err(Error::new("this output is behind a link that leads nowhere"));
+    }
+    Ok(path)
+}
+
+fn plan_whole(mut file: Planned, shown: &Path, text: &str, is_own: Recognizer) -> Result<Planned> {
+    text.clone_into(&mut file.new);
+    if !files::exists(&file.path) {
+        return Ok(file);
+    }
+
+    let bytes = text::read_bytes(&file.path).map_err(|error| error.in_file(shown))?;
+    let old = text::decode_lossy(&bytes).into_owned();
+    if let Some(marker) = markers(&old).first() {
+        let error = Error::new("the file has markers, but its output would replace all of it");
+        return Err(error.at(shown, marker.line).help("give the output a `marker`"));
+    }
+    if old.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) {
+        file.new = text.replace('\n', "\r\n");
+    }
+    file.is_foreign = !is_replaceable(&old, is_own);
+    file.old = Some(old);
     Ok(file)
+}
+
+fn plan_parts(mut file: Planned, shown: &Path, outputs: &[Output]) -> Result<Planned> {
+    let mut parts = BTreeMap::new();
+    for output in outputs {
+        match &output.part {
+            Part::Marked(marker) if !parts.contains_key(marker) => parts.insert(marker, &output.text),
+            _ => return Err(Error::new("two outputs write the same part of this file").in_file(shown)),
+        };
+    }
+    if !files::exists(&file.path) {
+        return Err(Error::new("the file that should hold the markers doesn't exist").in_file(shown));
+    }
+
+    // Every byte outside the markers must stay, so the file isn't decoded.
+    let bytes = text::read_bytes(&file.path).map_err(|error| error.in_file(shown))?;
+    let old = String::from_utf8(bytes).map_err(|_| causes::not_utf8().in_file(shown))?;
+    file.new.clone_from(&old);
+    for (marker, text) in parts {
+        file.new = splice(shown, &file.new, marker, text)?;
+    }
+    file.old = Some(old);
+    Ok(file)
+}
+
+fn is_replaceable(old: &str, is_own: Recognizer) -> bool {
+    let old = text::normalize(old);
+    let start = old.trim_start();
+    start.is_empty() || is_own(start)
+}
+
+fn foreign(file: &Path, others: &[&str]) -> Error {
+    let others = if others.is_empty() { String::new() } else { format!(" (nor {})", others.join(", ")) };
+    Error::new(format_args!("opsheet didn't write this file{others}, and would replace all of it"))
+        .with_kind(Kind::Foreign)
+        .in_file(paths::clean(file))
+        .help("name another file, or replace it with `--force`")
 }
 
 /// Writes the stale files. All are written beside their places first, so a full disk changes none of them.
@@ -141,43 +181,49 @@ fn apply(mut file: Planned, output: Output) -> Result<Planned> {
 /// # Errors
 /// When a file can't be written.
 pub fn write(files: &[Planned]) -> Result<()> {
-    let failed = |file: &Planned, error: io::Error| causes::unwritable(&error).in_file(&file.name);
-    let stale = files.iter().filter(|file| file.is_stale());
-    let staged: Vec<_> = stale
-        .map(|file| Ok((file, stage(&file.path, &file.new).map_err(|error| failed(file, error))?)))
-        .collect::<Result<_>>()?;
-    for (file, temporary) in staged {
-        temporary.persist(&file.path).map_err(|error| failed(file, error.error))?;
+    let failed =
+        |file: &Planned, error: io::Error| causes::unwritable(&error).in_file(paths::shown(&file.path));
+    let mut pending = Vec::new();
+    for file in files.iter().filter(|file| file.is_stale()) {
+        let written = Pending::new(&file.path, |temporary| temporary.write_all(file.new.as_bytes()));
+        pending.push((file, written.map_err(|error| failed(file, error))?));
+    }
+
+    for (file, written) in pending {
+        written.commit().map_err(|error| failed(file, error))?;
     }
     Ok(())
 }
 
-/// Writes one file that a user named, whole or not at all.
-///
-/// # Errors
-/// When it can't be written.
-pub fn replace(path: &Path, text: &str) -> Result<()> {
-    let written = if path.exists() && !path.is_file() {
-        // A device or a pipe, such as /dev/stdout.
-        fs::write(path, text)
-    } else {
-        let path = paths::real(path);
-        stage(&path, text)
-            .and_then(|temporary| temporary.persist(&path).map(drop).map_err(|error| error.error))
-    };
-    written.map_err(|error| causes::unwritable(&error).in_file(path))
-}
+/// One file that a user named for a result. It may be anywhere, or be a device such as `/dev/stdout`.
+#[derive(Debug)]
+pub struct Destination(PathBuf);
 
-fn stage(path: &Path, text: &str) -> io::Result<NamedTempFile> {
-    let folder = paths::folder(path);
-    fs::create_dir_all(folder)?;
-    // Opened as any new file is, because the default for a temporary one is private to its owner.
-    let mut temporary =
-        tempfile::Builder::new().prefix(".opsheet-").make_in(folder, |path| fs::File::create_new(path))?;
-    temporary.write_all(text.as_bytes())?;
-    temporary.as_file().sync_all()?;
-    if let Ok(old) = fs::metadata(path) {
-        temporary.as_file().set_permissions(old.permissions())?;
+impl Destination {
+    /// Checks that the file may be replaced, which is best done before the work.
+    ///
+    /// # Errors
+    /// When it can't be read, or is someone else's.
+    pub fn claim(path: &Path, is_own: Recognizer, overwrite: Overwrite) -> Result<Self> {
+        if overwrite == Overwrite::Own && path.is_file() {
+            let mut head = Vec::new();
+            let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
+            read.map_err(|error| causes::unreadable(&error).in_file(path))?;
+            if !is_replaceable(&text::decode_lossy(&head), is_own) {
+                return Err(foreign(path, &[]));
+            }
+        }
+        Ok(Self(path.to_owned()))
     }
-    Ok(temporary)
+
+    /// Writes it whole or not at all.
+    ///
+    /// # Errors
+    /// When it can't be written.
+    pub fn write(&self, text: &str) -> Result<()> {
+        let path = &self.0;
+        let is_device = path.exists() && !path.is_file();
+        let written = if is_device { fs::write(path, text) } else { atomic::write(&files::real(path), text) };
+        written.map_err(|error| causes::unwritable(&error).in_file(path))
+    }
 }

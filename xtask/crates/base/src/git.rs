@@ -1,21 +1,51 @@
-//! A git repository's revisions, and temporary checkouts of them that leave the user's alone.
+//! A git repository: its commits, its trees as [snapshots](Snapshot), and temporary checkouts. Nothing is ever fetched,
+//! no hook runs, and the user's work tree and index stay as they are.
 
-mod staged;
+mod checkout;
+mod coprocess;
+mod history;
+mod snapshot;
+mod store;
 
-use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use xshell::Shell;
+use xshell::{Cmd, Shell};
 
-use crate::{Error, Result, paths};
-pub use staged::{Staged, literal};
+use crate::{Error, Result, files, paths, program};
+pub use checkout::Checkout;
+pub use snapshot::Snapshot;
 
-/// What a hook's git sets, and would lead a command for another work tree to the user's.
-const LOCATIONS: [&str; 4] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_WORK_TREE"];
-/// What an editor's git may set, and would change the meaning of a pathspec.
-const PATHSPECS: [&str; 3] = ["GIT_GLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS", "GIT_NOGLOB_PATHSPECS"];
+/// What a hook or an editor may have set, and would lead git to another work tree or change a pathspec's meaning.
+const INHERITED: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+];
+
+const SETTINGS: [&str; 3] = [
+    "core.hooksPath=/dev/null",
+    // Git LFS then gives the content that is on this machine, and otherwise leaves the pointer.
+    "lfs.url=file:///dev/null",
+    "filter.lfs.required=false",
+];
+
+const VARIABLES: [(&str, &str); 4] = [
+    // A partial clone would fetch what it lacks. Before git 2.45, only the lack of a protocol stops that.
+    ("GIT_NO_LAZY_FETCH", "1"),
+    ("GIT_ALLOW_PROTOCOL", "none"),
+    ("GIT_LFS_SKIP_DOWNLOAD_ERRORS", "1"),
+    // Otherwise `status` would rewrite the user's index.
+    ("GIT_OPTIONAL_LOCKS", "0"),
+];
+
+/// The arguments with which git reads or writes all of a tree, even in a sparse checkout.
+const NOT_SPARSE: [&str; 4] = ["-c", "core.sparseCheckout=false", "-c", "index.sparse=false"];
 
 /// A work tree.
 #[derive(Debug, Clone)]
@@ -37,12 +67,9 @@ pub struct Commit {
     pub subject: String,
 }
 
-/// A linked work tree, which is removed from its repository when this is dropped.
-#[derive(Debug)]
-pub struct Checkout {
-    repository: Repository,
-    folder: PathBuf,
-    submodules: Vec<Checkout>,
+/// The pathspec of exactly one file or folder, given from the top.
+pub fn literal(name: &str) -> String {
+    if name.is_empty() { ".".to_owned() } else { format!(":(literal){name}") }
 }
 
 impl Repository {
@@ -51,8 +78,11 @@ impl Repository {
     /// # Errors
     /// When there is none, or no git.
     pub fn around(folder: &Path) -> Result<Self> {
-        let top = Self { top: paths::real(folder) }.git(["rev-parse", "--show-toplevel"])?;
-        Ok(Self { top: paths::real(&path(top.strip_suffix(b"\n").unwrap_or(&top))) })
+        let real = files::real(folder);
+        // An overlay may have folders that the disk lacks.
+        let existing = real.ancestors().find(|above| above.is_dir()).unwrap_or(&real);
+        let printed = Self { top: existing.to_owned() }.output(["rev-parse", "--show-toplevel"])?;
+        Ok(Self { top: files::real(&path_of_line(&printed)) })
     }
 
     /// The commit that a revision such as `main` or `HEAD~2` names.
@@ -60,22 +90,25 @@ impl Repository {
     /// # Errors
     /// When it names none.
     pub fn commit(&self, revision: &str) -> Result<Commit> {
-        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).trim_end().to_owned();
-        let find = || {
-            let named = format!("{revision}^{{commit}}");
-            let id = text(self.git(["rev-parse", "--verify", "--end-of-options", &named]).ok()?);
-            let shown =
-                text(self.git(["log", "-1", "--no-show-signature", "--format=%ct %s", &id, "--"]).ok()?);
-            let (time, subject) = shown.split_once(' ').unwrap_or((&shown, ""));
-            let alike =
-                text(self.git(["rev-list", "--count", &format!("--max-age={time}"), &id, "--"]).ok()?);
-            let rank = alike.parse::<u32>().ok()?.saturating_sub(1);
-            Some(Commit { time: time.parse().ok()?, rank, subject: subject.to_owned(), id })
-        };
-        find().filter(|commit| !commit.id.starts_with('^')).ok_or_else(|| {
+        self.find_commit(revision).ok_or_else(|| {
             Error::new(format_args!("`{revision}` is no commit of this repository"))
                 .help("check its spelling, or fetch it; a shallow clone lacks older commits")
         })
+    }
+
+    fn find_commit(&self, revision: &str) -> Option<Commit> {
+        let id = self
+            .text(["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .ok()?;
+        if id.starts_with('^') {
+            return None;
+        }
+
+        let shown = self.text(["log", "-1", "--no-show-signature", "--format=%ct %s", &id, "--"]).ok()?;
+        let (time, subject) = shown.split_once(' ').unwrap_or((&shown, ""));
+        let no_older = self.text(["rev-list", "--count", &format!("--max-age={time}"), &id, "--"]).ok()?;
+        let rank = no_older.parse::<u32>().ok()?.saturating_sub(1);
+        Some(Commit { time: time.parse().ok()?, rank, subject: subject.to_owned(), id })
     }
 
     /// The files that differ from `HEAD`, new ones too unless they are ignored, by their paths from the top.
@@ -83,128 +116,104 @@ impl Repository {
     /// # Errors
     /// When git fails.
     pub fn changes(&self) -> Result<Vec<PathBuf>> {
-        let status = self.git(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
-        Ok(status.split(|&byte| byte == 0).filter_map(|entry| entry.get(3..)).map(path).collect())
+        let status = self.output(["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames"])?;
+        Ok(records(&status).filter_map(|entry| entry.get(3..)).map(path_of).collect())
     }
 
-    /// Checks a commit out into a new folder, with the submodules that the user has. Without one, it is `HEAD` and
-    /// the uncommitted changes. No hook runs.
+    /// The files in the index, by their paths from the top.
     ///
     /// # Errors
-    /// When git fails, or a file can't be copied.
-    pub fn check_out(&self, commit: Option<&str>, folder: &Path) -> Result<Checkout> {
-        let revision = commit.unwrap_or("HEAD");
-        // It is forced, since git may still know the folder from a run that was killed.
-        let add = ["-c", "core.hooksPath=/dev/null", "worktree", "add", "--quiet", "--detach", "--force"]
-            .map(OsStr::new);
-        self.git(add.into_iter().chain([folder.as_os_str(), revision.as_ref()]))?;
-        let mut checkout =
-            Checkout { repository: self.clone(), folder: folder.to_owned(), submodules: Vec::new() };
-        // Only the index has a submodule that was just added or moved.
-        let (listed, mode) = match commit {
-            Some(commit) => (self.git(["ls-tree", "-r", "-z", commit])?, "160000 commit "),
-            None => (self.git(["ls-files", "--stage", "-z"])?, "160000 "),
-        };
-        // One with a conflict is listed several times.
-        let mut submodules = BTreeMap::new();
-        for entry in listed.split(|&byte| byte == 0) {
-            let Some(entry) = entry.strip_prefix(mode.as_bytes()) else { continue };
-            let mut parts = entry.splitn(2, |&byte| byte == b'\t');
-            let (Some(id), Some(name)) = (parts.next().map(String::from_utf8_lossy), parts.next().map(path))
-            else {
-                continue;
-            };
-            let submodule = Self { top: self.top.join(&name) };
-            // A link in its place is a change like any other.
-            let is_there = commit.is_some() || is_folder(&self.top, &name);
-            if is_there && submodule.top.join(".git").exists() {
-                submodules.insert(name, (submodule, id));
+    /// When git fails.
+    pub fn tracked(&self) -> Result<Vec<PathBuf>> {
+        Ok(records(&self.output(["ls-files", "-z"])?).map(path_of).collect())
+    }
+
+    /// The address of `origin`, or of the only remote.
+    pub fn remote_url(&self) -> Option<String> {
+        let remotes = self.text(["remote"]).ok()?;
+        let name = if remotes.lines().count() == 1 { &remotes } else { "origin" };
+        self.text(["config", "--get", &format!("remote.{name}.url")]).ok()
+    }
+
+    /// Where git keeps something of this work tree. For `hooks` that is as `core.hooksPath` says.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn own_path(&self, name: &str) -> Result<PathBuf> {
+        let shell = program::shell()?;
+        let printed = self.run(self.plain_command(&shell).args(["rev-parse", "--git-path", name]))?;
+        Ok(paths::clean(&self.top.join(path_of_line(&printed))))
+    }
+
+    /// The index that the next commit is made from. In a hook it may be a temporary one, as for `commit --all`.
+    fn index(&self) -> Result<PathBuf> {
+        match env::var_os("GIT_INDEX_FILE") {
+            Some(file) => Ok(self.top.join(file)),
+            None => self.own_path("index"),
+        }
+    }
+
+    /// git with the user's own settings.
+    fn plain_command<'s>(&self, shell: &'s Shell) -> Cmd<'s> {
+        INHERITED.iter().fold(shell.cmd("git"), Cmd::env_remove).arg("-C").arg(&self.top)
+    }
+
+    fn command<'s>(&self, shell: &'s Shell) -> Cmd<'s> {
+        let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
+        self.plain_command(shell).envs(VARIABLES).args(settings)
+    }
+
+    fn run(&self, command: Cmd<'_>) -> Result<Vec<u8>> {
+        program::output(command)
+            .map_err(|error| error.map_cause(|cause| format!("git failed: {cause}")).in_file(&self.top))
+    }
+
+    fn output(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        self.run(self.command(&program::shell()?).args(arguments))
+    }
+
+    fn text(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output(arguments)?).trim_end().to_owned())
+    }
+
+    /// The submodules in the output of `ls-files --stage -z` or `ls-tree -z`, each with its commit.
+    fn submodules_in(&self, listing: &[u8]) -> Vec<(PathBuf, String, Self)> {
+        let mut found: Vec<(PathBuf, String, Self)> = Vec::new();
+        for record in records(listing) {
+            let Some(rest) = record.strip_prefix(b"160000 ") else { continue };
+            let rest = rest.strip_prefix(b"commit ").unwrap_or(rest);
+            let Some(tab) = rest.iter().position(|&byte| byte == b'\t') else { continue };
+            let id = rest.iter().take_while(|byte| byte.is_ascii_hexdigit()).map(|&byte| char::from(byte));
+            let name = path_of(&rest[tab + 1..]);
+
+            // One with a conflict is listed several times.
+            let is_repeated = found.last().is_some_and(|(last, ..)| *last == name);
+            if let Some(submodule) = self.submodule(&name)
+                && !is_repeated
+            {
+                found.push((name, id.collect(), submodule));
             }
         }
-        let mut changes = if commit.is_none() { self.changes()? } else { Vec::new() };
-        // A file may have taken a removed folder's place, or the reverse.
-        changes.sort_by_cached_key(|name| entry(&self.top, name).is_some_and(|file| !file.is_dir()));
-        for name in changes {
-            copy(&self.top, folder, &name).map_err(|error| {
-                Error::new(format_args!("can't copy the file to a work tree: {error}")).in_file(name)
-            })?;
-        }
-        for (name, (submodule, id)) in submodules {
-            let place = folder.join(&name);
-            // It may replace a plain folder. If that stays, git says so.
-            if is_folder(folder, &name) {
-                let _ = fs::remove_dir_all(&place);
-            }
-            checkout.submodules.push(submodule.check_out(commit.map(|_| &*id), &place)?);
-        }
-        Ok(checkout)
+        found
     }
 
-    fn git(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
-        self.git_with(arguments, &[], b"")
-    }
-
-    fn git_with(
-        &self,
-        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
-        variables: &[(&str, &OsStr)],
-        input: &[u8],
-    ) -> Result<Vec<u8>> {
-        let shell = Shell::new().map_err(Error::new)?;
-        // Otherwise `status` would rewrite the user's index.
-        let git = shell.cmd("git").arg("--no-optional-locks").arg("-C").arg(&self.top).args(arguments);
-        let git = LOCATIONS.iter().chain(&PATHSPECS).fold(git, xshell::Cmd::env_remove);
-        let git = git.envs(variables.iter().copied()).quiet().ignore_status();
-        let output = if input.is_empty() { git } else { git.stdin(input) }.output();
-        let output = output.map_err(|error| Error::new(format_args!("can't run git: {error}")))?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ")).unwrap_or(said.trim());
-            return Err(Error::new(format_args!("git failed: {cause}")).in_file(&self.top));
-        }
-        Ok(output.stdout)
+    /// The submodule in a folder, if the user has checked it out.
+    fn submodule(&self, name: &Path) -> Option<Self> {
+        let top = self.top.join(name);
+        top.join(".git").exists().then_some(Self { top })
     }
 }
 
-impl Drop for Checkout {
-    fn drop(&mut self) {
-        self.submodules.clear();
-        // git forgets by itself a work tree whose folder has gone.
-        let remove = ["worktree", "remove", "--force", "--force"].map(OsStr::new);
-        let _ = self.repository.git(remove.into_iter().chain([self.folder.as_os_str()]));
-    }
+/// The items of what git prints with `-z`.
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
 }
 
-/// What a work tree has under a name. As for git, what lies beyond a link is no part of it.
-fn entry(top: &Path, name: &Path) -> Option<fs::Metadata> {
-    let mut folders = name.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
-    top.join(name).symlink_metadata().ok().filter(|_| !folders.any(|folder| top.join(folder).is_symlink()))
+fn path_of_line(line: &[u8]) -> PathBuf {
+    path_of(line.strip_suffix(b"\n").unwrap_or(line))
 }
 
-fn is_folder(top: &Path, name: &Path) -> bool {
-    entry(top, name).is_some_and(|file| file.is_dir())
-}
-
-/// Makes a name in one work tree what it is in another: a file, a link or nothing. A folder is a repository of its own,
-/// or is listed by its files.
-fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
-    let (source, old) = (entry(from, name).filter(|file| !file.is_dir()), entry(to, name));
-    let (from, to) = (&from.join(name), &to.join(name));
-    match old {
-        Some(old) if !old.is_dir() => fs::remove_file(to)?,
-        Some(_) if source.is_some() => fs::remove_dir_all(to)?,
-        _ => {}
-    }
-    let Some(source) = source else { return Ok(()) };
-    fs::create_dir_all(paths::folder(to))?;
-    #[cfg(unix)]
-    if source.is_symlink() {
-        return std::os::unix::fs::symlink(fs::read_link(from)?, to);
-    }
-    if source.is_file() || from.is_file() { fs::copy(from, to).map(drop) } else { Ok(()) }
-}
-
-fn path(bytes: &[u8]) -> PathBuf {
+fn path_of(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]

@@ -1,21 +1,27 @@
-//! What every part of opsheet needs: diagnostics, text and TOML input, Markdown, HTML, generated files and git.
+//! What every part of opsheet needs: diagnostics, files and their text, TOML, Markdown, generated files and git.
 //!
-//! This crate is internal to opsheet. Only what `opsheet` and `opsheet-ops` re-export is stable.
+//! This crate is internal to opsheet, and knows nothing of operators, datasets or models.
 
+#[cfg(feature = "tool")]
+pub mod atomic;
 pub mod build_script;
 pub mod causes;
-mod error;
-#[cfg(feature = "generated")]
+pub mod diagnostic;
+pub mod files;
+#[cfg(feature = "tool")]
 pub mod generated;
-#[cfg(feature = "git")]
+#[cfg(feature = "tool")]
 pub mod git;
-pub mod html;
+pub mod lfs;
 pub mod markdown;
 pub mod paths;
-#[cfg(feature = "generated")]
+pub mod program;
+#[cfg(feature = "tool")]
 mod splice;
 pub mod text;
 pub mod toml_file;
 pub mod version;
+mod wildcard;
 
-pub use error::{Error, Result};
+pub use diagnostic::{Diagnostic, Error, Result};
+pub use wildcard::Wildcard;

@@ -2,6 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::files::{self, real};
+use crate::{Error, Result};
+
 /// Removes `.` and `..` without asking the file system.
 pub fn clean(path: &Path) -> PathBuf {
     let mut cleaned = PathBuf::new();
@@ -15,28 +18,28 @@ pub fn clean(path: &Path) -> PathBuf {
     if cleaned.as_os_str().is_empty() { ".".into() } else { cleaned }
 }
 
-/// The absolute path with links resolved, as far as the path exists.
-pub fn real(path: &Path) -> PathBuf {
-    let path = std::path::absolute(clean_if_empty(path)).unwrap_or_else(|_| path.to_owned());
-    let resolved = path
-        .ancestors()
-        .find_map(|known| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?)));
-    clean(&resolved.unwrap_or(path))
-}
-
-fn clean_if_empty(path: &Path) -> &Path {
-    if path.as_os_str().is_empty() { Path::new(".") } else { path }
-}
-
 /// The folder that holds a file; `.` for a bare name.
 pub fn folder(file: &Path) -> &Path {
-    clean_if_empty(file.parent().unwrap_or(file))
+    let parent = file.parent().unwrap_or(file);
+    if parent.as_os_str().is_empty() { Path::new(".") } else { parent }
+}
+
+/// Whether a file's name ends in a dot and `wanted`, in any case.
+pub fn has_extension(file: &Path, wanted: &str) -> bool {
+    file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// A glob's leading folders, with their last slash, and the rest of it from the first name that has a wildcard.
+pub fn split_glob(glob: &str) -> (&str, &str) {
+    let Some(wildcard) = glob.find(['*', '?', '[']) else { return (glob, "") };
+    glob.split_at(glob[..wildcard].rfind(std::path::is_separator).map_or(0, |slash| slash + 1))
 }
 
 /// The way from the folder `base` to `path`, with `/` on every system.
 pub fn relative(path: &Path, base: &Path) -> String {
     // A link inside `base` keeps its name, which is the one that the user knows.
-    let (cleaned, top) = (clean(path), clean(base));
+    let cleaned = clean(path);
+    let top = clean(base);
     let (path, base) = if cleaned.starts_with(&top) {
         (cleaned, top)
     } else if top == Path::new(".") && matches!(cleaned.components().next(), Some(Component::Normal(_))) {
@@ -44,50 +47,44 @@ pub fn relative(path: &Path, base: &Path) -> String {
     } else {
         (real(path), real(base))
     };
+
     let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
     let up = base.components().skip(shared).map(|_| "..".into());
     let down = path.components().skip(shared).map(|part| part.as_os_str().to_string_lossy());
     up.chain(down).collect::<Vec<_>>().join("/")
 }
 
-/// Whether a path inside a dataset's folder, written with `/`, is one of its data files by its name. Some that
-/// can't be read count too, so that they are reported.
-pub fn is_data(path: &str) -> bool {
-    const EXTENSIONS: &[&str] = &["arrow", "csv", "json", "jsonl", "ndjson", "parquet", "tsv", "txt"];
-    const OTHERS: &[&str] = &[
-        "config",
-        "dataset_dict",
-        "dataset_info",
-        "dataset_infos",
-        "license",
-        "readme",
-        "requirements",
-        "state",
-    ];
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let name = [".bz2", ".gz", ".xz", ".zst", ".zstd"]
-        .iter()
-        .find_map(|packed| name.strip_suffix(packed))
-        .unwrap_or(&name);
-    !path.split('/').any(|part| part.starts_with('.') || part.starts_with("__"))
-        && name
-            .rsplit_once('.')
-            .is_some_and(|(stem, extension)| EXTENSIONS.contains(&extension) && !OTHERS.contains(&stem))
+/// The same, but a downloaded file is named from its download, as in `onnx-ir-0.20.0/src/lib.rs`. So the result is the
+/// same on every machine.
+pub fn portable(path: &Path, base: &Path) -> String {
+    let real_path = real(path);
+    match files::external_folder(&real_path) {
+        Some(download) if !real(base).starts_with(download) => relative(&real_path, folder(download)),
+        _ => relative(path, base),
+    }
+}
+
+/// The shortest path to a file from the current folder.
+pub fn shown(path: &Path) -> PathBuf {
+    clean(Path::new(&relative(path, Path::new("."))))
 }
 
 /// A new temporary folder, which is removed when it is dropped.
 ///
 /// # Errors
 /// When it can't be made.
-#[cfg(feature = "generated")]
-pub fn scratch() -> crate::Result<tempfile::TempDir> {
-    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir();
-    folder.map_err(|error| crate::Error::new(format_args!("can't make a temporary folder: {error}")))
+pub fn scratch() -> Result<tempfile::TempDir> {
+    let failed = |error| Error::new(format_args!("can't make a temporary folder: {error}"));
+    let parent = files::Scope::default().enter(|| real(&std::env::temp_dir()));
+    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir_in(parent).map_err(failed)?;
+    files::mark_external(folder.path());
+    Ok(folder)
 }
 
 /// The folder for the user's caches.
 pub fn user_cache() -> PathBuf {
-    let given = std::env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
-    given
-        .map_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache"), PathBuf::from)
+    match std::env::var_os("XDG_CACHE_HOME") {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ => std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(".cache"),
+    }
 }

@@ -18,17 +18,17 @@ pub(crate) fn splice(path: &Path, page: &str, name: &str, part: &str) -> Result<
                 Err(Error::new(format_args!("the marker `{wanted}` is missing")).in_file(path).help(remedy))
             }
             (_, Some((_, again))) => {
-                Err(Error::new(format_args!("the marker `{wanted}` stands twice")).at(path, again.line))
+                Err(Error::new(format_args!("the marker `{wanted}` appears twice")).at(path, again.line))
             }
         }
     };
     let (first, last) = (find(&begin)?, find(&end)?);
     if last < first {
-        return Err(Error::new(format_args!("`{end}` stands before `{begin}`")).at(path, all[last].line));
+        return Err(Error::new(format_args!("`{end}` comes before `{begin}`")).at(path, all[last].line));
     }
     if last > first + 1 {
         let inner = &all[first + 1];
-        return Err(Error::new(format_args!("`{}` stands between the markers of `{name}`", inner.text))
+        return Err(Error::new(format_args!("`{}` is between the markers of `{name}`", inner.text))
             .at(path, inner.line));
     }
     let (above, below) = (&page[..all[first].bytes.end], &page[all[last].bytes.start..]);

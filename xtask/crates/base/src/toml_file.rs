@@ -1,13 +1,18 @@
 //! TOML input whose errors name the line and suggest the key that was meant.
 
+#[cfg(feature = "schema")]
+mod schema;
+mod values;
+
 use std::fmt;
-use std::marker::PhantomData;
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer};
-use toml::Spanned;
+use serde::de::DeserializeOwned;
+use toml_writer::{ToTomlValue, TomlStringBuilder};
+
+#[cfg(feature = "schema")]
+pub use schema::schema_of;
+pub use values::{OneOrMany, Spanned, TextOrTable};
 
 use crate::{Error, Result, causes, paths, text};
 
@@ -50,19 +55,17 @@ impl TomlFile {
     /// When the text isn't TOML, or doesn't have the keys and types of `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            let written = error.span().and_then(|span| self.text.get(span)).unwrap_or_default();
-            let explained = explain(error.message(), written.lines().next().unwrap_or_default());
-            if let Some(at) = error.span().map(|span| self.line_at(span.start))
-                && self.text.lines().nth(at - 1).is_some_and(|line| line.starts_with("<<<<<<< "))
-            {
-                return Error::new("a merge conflict starts here")
-                    .at(&self.path, at)
-                    .help("keep one side of it");
-            }
-            match error.span() {
-                Some(span) => explained.at(&self.path, self.line_at(span.start)),
-                None => explained.in_file(&self.path),
-            }
+            let Some(span) = error.span() else { return explain(error.message(), "").in_file(&self.path) };
+            let line = self.text.lines().nth(self.line_at(span.start) - 1).unwrap_or_default();
+            let written =
+                self.text.get(span.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
+
+            let explained = if line.starts_with("<<<<<<< ") {
+                Error::new("a merge conflict starts here").help("keep one side of it")
+            } else {
+                explain(error.message(), written)
+            };
+            explained.at_span(&self.path, &self.text, span)
         })
     }
 
@@ -96,7 +99,7 @@ impl TomlFile {
 
     /// An error at a value's line.
     pub fn error<T>(&self, value: &Spanned<T>, cause: impl fmt::Display) -> Error {
-        Error::new(cause).at(&self.path, self.line(value))
+        Error::new(cause).at_span(&self.path, &self.text, value.span())
     }
 
     fn line_at(&self, offset: usize) -> usize {
@@ -106,12 +109,7 @@ impl TomlFile {
 
 /// A TOML string.
 pub fn quoted(text: &str) -> String {
-    let escaped = text.chars().map(|character| match character {
-        '"' | '\\' => format!("\\{character}"),
-        _ if text::is_control(character) => format!("\\u{:04X}", u32::from(character)),
-        _ => character.to_string(),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
+    text::escape_controls(&TomlStringBuilder::new(text).as_basic().to_toml_value()).into_owned()
 }
 
 /// A TOML list of strings, on one line.
@@ -148,80 +146,5 @@ pub fn explain(message: &str, written: &str) -> Error {
         error.help(format_args!("a table that can repeat is written in double brackets, as `[{written}]`"))
     } else {
         error
-    }
-}
-
-/// A list that may be written as its only item: `"a"` for `["a"]`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct OneOrMany<T>(pub Vec<T>);
-
-impl<T> Default for OneOrMany<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Deref for OneOrMany<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // An untagged enum would replace the item's own error, and its line, with "no variant matched".
-        struct Visitor<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
-            type Value = Vec<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a list, or one of its items")
-            }
-
-            fn visit_str<E: de::Error>(self, one: &str) -> Result<Vec<T>, E> {
-                Ok(vec![T::deserialize(one.into_deserializer())?])
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, one: A) -> Result<Vec<T>, A::Error> {
-                Ok(vec![T::deserialize(MapAccessDeserializer::new(one))?])
-            }
-
-            fn visit_seq<A: de::SeqAccess<'de>>(self, many: A) -> Result<Vec<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(many))
-            }
-        }
-
-        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
-    }
-}
-
-/// A table that may be written as its main value alone: `"a"` for `{ name = "a" }`.
-#[derive(Debug, Clone)]
-pub struct TextOrTable<T>(pub T);
-
-impl<'de, T: Deserialize<'de> + for<'t> From<&'t str>> Deserialize<'de> for TextOrTable<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Visitor<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de> + for<'t> From<&'t str>> de::Visitor<'de> for Visitor<T> {
-            type Value = T;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a string or a table")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-                Ok(text.into())
-            }
-
-            fn visit_map<A: de::MapAccess<'de>>(self, table: A) -> Result<T, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(table))
-            }
-        }
-
-        deserializer.deserialize_any(Visitor(PhantomData)).map(Self)
     }
 }

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{emptied, this_program};
@@ -81,7 +81,7 @@ pub fn measure(job: Job, options: Options) -> Result<Measured> {
             }
             for artifact in &mut artifacts {
                 if let Ok(inside) =
-                    paths::real(&command.resolve(&*artifact)).strip_prefix(paths::real(&usual))
+                    files::real(&command.resolve(&*artifact)).strip_prefix(files::real(&usual))
                 {
                     *artifact = own.join(inside);
                 }
@@ -98,12 +98,12 @@ pub fn measure(job: Job, options: Options) -> Result<Measured> {
     }
     let notes = read(&order.notes)?;
     if notes.is_empty() {
-        measured
-            .remarks
-            .push("note: Cargo compiled nothing, so there are figures only for the whole command".into());
+        measured.remarks.push(Diagnostic::note(
+            "Cargo compiled nothing, so there are figures only for the whole command",
+        ));
     }
     if options.ir && words.iter().take(2).any(|word| word == "check" || word == "clippy") {
-        measured.remarks.push("note: a check generates no code, so there is no IR".into());
+        measured.remarks.push(Diagnostic::note("a check generates no code, so there is no IR"));
     }
     measured.remarks.extend(hidden_work());
     let settings = [("phases", options.phases), ("ir", options.ir)].into_iter().filter(|&(_, is_on)| is_on);
@@ -142,16 +142,17 @@ fn folders(cargo: &Invocation, words: &[OsString]) -> Option<Folders> {
 }
 
 /// What there is to say of other wrappers.
-fn hidden_work() -> Option<String> {
+fn hidden_work() -> Option<Diagnostic> {
     let named = |variable: &str| env::var(variable).ok().filter(|program| !program.is_empty());
     if named("RUSTC_WORKSPACE_WRAPPER").is_some_and(|program| program.contains("sccache")) {
-        return Some(
-            "note: sccache compiles in its server, so the figures of the workspace's crates are too low"
-                .into(),
-        );
+        return Some(Diagnostic::note(
+            "sccache compiles in its server, so the figures of the workspace's crates are too low",
+        ));
     }
     let replaced = named("RUSTC_WRAPPER").or_else(|| named("CARGO_BUILD_RUSTC_WRAPPER"))?;
-    Some(format!("note: the wrapper `{replaced}` wasn't used, since it could hide rustc's work"))
+    Some(Diagnostic::note(format_args!(
+        "the wrapper `{replaced}` wasn't used, since it could hide rustc's work"
+    )))
 }
 
 fn read(file: &Path) -> Result<Vec<Note>> {

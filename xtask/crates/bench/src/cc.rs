@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use opsheet_base::{Result, paths};
+use opsheet_base::{Result, files, paths};
 
 use crate::line::part;
 use crate::phases::Tap;
@@ -135,7 +135,7 @@ impl Call {
             (sources, _) => ("module", sources),
         };
         let is_probe = |file: &PathBuf| {
-            let path = paths::real(file).to_string_lossy().replace('\\', "/");
+            let path = files::real(file).to_string_lossy().replace('\\', "/");
             PROBES.iter().any(|probe| path.contains(probe)) || path.ends_with("/conftest")
         };
         if self.has(|word| QUERIES.contains(&word)) || files.iter().chain(&self.output).any(is_probe) {
@@ -200,7 +200,7 @@ fn timing_flag(program: &str) -> Option<&'static str> {
 
 /// A file's name, which is the same from whichever folder the compiler is called.
 fn name(file: &Path, root: Option<&Path>) -> String {
-    let real = paths::real(file);
+    let real = files::real(file);
     let repository = || real.ancestors().skip(1).find(|folder| folder.join(".git").exists());
-    paths::relative(&real, &paths::real(root.or_else(repository).unwrap_or(Path::new("."))))
+    paths::relative(&real, &files::real(root.or_else(repository).unwrap_or(Path::new("."))))
 }

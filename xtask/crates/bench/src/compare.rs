@@ -9,8 +9,8 @@ mod warnings;
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use opsheet_base::Wildcard;
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
 use crate::line::{WALL_CLOCK, is_part, phase_owner, setting, split, whole_if_possible};
 use crate::samples::{Samples, Series};
@@ -26,19 +26,20 @@ const DEFAULT_PERCENT: f64 = 1.0;
 
 /// How to judge the metrics that match a pattern. What it leaves out is as earlier thresholds have it.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Threshold {
-    /// `*` stands for any text, and `?` for one character.
+    /// The pattern, in which `*` is any text and `?` one character.
     pub metric: String,
-    /// A change is reported only above this.
+    /// Only larger changes are reported. It is 1 by default, and 0 for exact metrics.
     pub percent: Option<f64>,
-    /// And only above this, in the metric's unit.
+    /// Only changes larger than this, in the metric's unit, are reported.
     pub absolute: Option<f64>,
-    /// Whether any difference is real.
+    /// Whether any difference is real. With `percent`, this judges single runs of instruction counts.
     pub exact: Option<bool>,
-    /// Whether a rise is an improvement.
+    /// Whether a rise is an improvement, as for a throughput.
     pub higher_is_better: Option<bool>,
-    /// Whether to leave the metrics out.
+    /// Whether to leave the metrics out. Among fewer, smaller changes show.
     pub ignore: Option<bool>,
 }
 
@@ -92,7 +93,7 @@ pub struct Change {
 /// Compares each metric that both sides have.
 pub fn compare(old: &Samples, new: &Samples, thresholds: &[Threshold]) -> Comparison {
     let patterns: Vec<_> =
-        thresholds.iter().map(|threshold| (WildMatch::new(&threshold.metric), threshold)).collect();
+        thresholds.iter().map(|threshold| (Wildcard::new(&threshold.metric), threshold)).collect();
     let side = |samples: &Samples| Side { label: samples.label.clone(), runs: samples.files };
     let mut found = Comparison { old: side(old), new: side(new), ..Comparison::default() };
     let are_interleaved = warnings::are_interleaved(old, new);
@@ -163,7 +164,7 @@ fn values<'s>(side: &'s Samples, metric: &str, has_phases: bool) -> Option<Cow<'
 }
 
 /// What all thresholds together say of a metric. Nothing if it is left out.
-fn rule(metric: &str, rules: &[(WildMatch, &Threshold)]) -> Option<Threshold> {
+fn rule(metric: &str, rules: &[(Wildcard, &Threshold)]) -> Option<Threshold> {
     let matching = rules.iter().filter(|(pattern, _)| pattern.matches(metric));
     let rule = matching.fold(Threshold::default(), |earlier, (_, later)| Threshold {
         percent: later.percent.or(earlier.percent),
@@ -189,7 +190,7 @@ impl Threshold {
 
     /// Whether it applies to any metric of a side.
     pub fn matches_any(&self, samples: &Samples) -> bool {
-        let pattern = WildMatch::new(&self.metric);
+        let pattern = Wildcard::new(&self.metric);
         samples.metrics.keys().any(|metric| pattern.matches(metric))
     }
 }

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::toml_file::{OneOrMany, TomlFile};
-use opsheet_base::{Error, Result};
+use opsheet_base::toml_file::{OneOrMany, Spanned, TomlFile};
+use opsheet_base::{Error, Result, Wildcard};
 use serde::Deserialize;
-use toml::Spanned;
-use wildmatch::WildMatch;
 
 use crate::compare::Threshold;
 use crate::phases::Tap;
@@ -50,55 +48,92 @@ pub(crate) enum Work {
     Cargo { arguments: Vec<String>, options: crate::cargo::Options },
 }
 
+/// The benchmarks of a project.
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    /// The format of this file. It is 1 unless given.
     #[serde(rename = "version")]
     _version: Option<u32>,
+    /// The folder of runs, from this file. It is `results` unless given, and `--results` replaces it.
     results: Option<PathBuf>,
+    /// The unrecorded runs of each benchmark, 1 by default. A benchmark's own key wins, and then the flag.
     warmup: Option<u16>,
+    /// The same for the recorded runs, 10 by default.
     repeats: Option<NonZero<u16>>,
+    /// One benchmark.
     bench: Vec<Entry>,
+    /// How to judge some metrics.
     threshold: Vec<Spanned<Threshold>>,
 }
 
+/// One benchmark.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 struct Entry {
+    /// Starts the name of each of its metrics. It has no `/`.
     name: Spanned<String>,
+    /// What is measured, as by `bench wrap`.
     command: Option<Spanned<Words>>,
+    /// Cargo's arguments instead, measured as by `bench cargo`.
     cargo: Option<Spanned<Words>>,
+    /// An unmeasured command that runs once.
     setup: Option<Spanned<Words>>,
+    /// An unmeasured command that runs before each repeat and warm-up.
     prepare: Option<Spanned<Words>>,
+    /// A command that prints the compiler's version. By default opsheet asks the first compiler that the benchmark
+    /// names, or `cc` for make, CMake, Meson and Ninja.
     compiler: Option<Spanned<Words>>,
+    /// Variables for all its commands.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// The folder of all its commands, from the project's root.
     #[serde(default)]
     dir: PathBuf,
+    /// Files or folders whose bytes are recorded, from `dir`.
     #[serde(default)]
     artifacts: OneOrMany<PathBuf>,
+    /// With `cargo`, `true` records rustc's passes. With `command`, it is a regular expression for the phases in the
+    /// output.
     phases: Option<Spanned<Phases>>,
+    /// With `command`, the compiler whose report of phases is read, as by `bench wrap --reader`.
     reader: Option<Spanned<String>>,
+    /// With `cargo`, records the sizes of LLVM IR and MIR.
     #[serde(default)]
     ir: bool,
+    /// With `command`, counts instructions under valgrind, and takes no times.
     #[serde(default)]
     cachegrind: bool,
+    /// Its unrecorded runs.
     warmup: Option<u16>,
+    /// Its recorded runs.
     repeats: Option<NonZero<u16>>,
 }
 
+/// A command, as a line or as its words.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "a command is a string, or a list of strings")]
 enum Words {
     Line(String),
     List(Vec<String>),
 }
 
+/// Whether or how phases are read.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(untagged, expecting = "`phases` is `true`, `false` or a regular expression")]
 enum Phases {
     Wanted(bool),
     Pattern(String),
+}
+
+/// The JSON Schema of `bench.toml`.
+#[cfg(feature = "schema")]
+pub fn json_schema() -> schemars::Schema {
+    opsheet_base::toml_file::schema_of::<File>()
 }
 
 impl Config {
@@ -146,7 +181,7 @@ impl Config {
             if names.contains(filter) {
                 filter == name
             } else {
-                name.contains(filter) || WildMatch::new(filter).matches(name)
+                name.contains(filter) || Wildcard::new(filter).matches(name)
             }
         };
         if let Some(filter) = filters.iter().find(|filter| !names.iter().any(|name| selects(filter, name))) {

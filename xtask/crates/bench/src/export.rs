@@ -2,15 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use opsheet_base::text::{inert, printable};
+use opsheet_base::text::csv_cell;
 use opsheet_base::{Error, Result};
 use serde::Serialize;
 
 use crate::line::{split, whole_if_possible};
 use crate::samples::Samples;
 
+const CSV_HEADER: [&str; 10] =
+    ["run", "commit", "dirty", "time", "metric", "unit", "median", "min", "max", "repeats"];
+
 #[derive(Serialize)]
 struct Number(#[serde(serialize_with = "whole_if_possible")] f64);
+
+/// Whether a text starts as an export in one of these formats does, when it is indented.
+pub fn is_export(text: &str) -> bool {
+    let starts_with = |lines: &[&str]| {
+        text.lines().count() >= lines.len()
+            && text.lines().zip(lines).all(|(line, start)| line.starts_with(start))
+    };
+    starts_with(&[&CSV_HEADER.join(",")])
+        || starts_with(&["{", "  \"", "    \"", "      \"value\": "])
+        || starts_with(&["[", "  {", "    \"name\": ", "    \"unit\": ", "    \"value\": "])
+}
 
 /// A row for each metric of each point.
 ///
@@ -18,9 +32,8 @@ struct Number(#[serde(serialize_with = "whole_if_possible")] f64);
 /// Only if the writer has a fault.
 pub fn csv(points: &[Samples]) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = ["run", "commit", "dirty", "time", "metric", "unit", "median", "min", "max", "repeats"];
-    writer.write_record(header).map_err(Error::new)?;
-    let cell = |text: &str| inert(printable(text).into());
+    writer.write_record(CSV_HEADER).map_err(Error::new)?;
+    let cell = |text: &str| csv_cell([text]);
     for samples in points {
         let about = match samples.runs.last() {
             Some(run) => {

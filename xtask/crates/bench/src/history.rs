@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use jiff::Timestamp;
 use opsheet_base::git::{Commit, Repository};
 use opsheet_base::version::Header;
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result, files, paths};
 use serde::{Deserialize, Serialize};
 
 use crate::machine::Machine;
@@ -253,7 +253,7 @@ fn side_at(path: &Path) -> Result<Samples> {
         return Ok(samples);
     }
     samples.read(path)?;
-    let real = paths::real(path);
+    let real = files::real(path);
     let folder = if real.is_dir() { &real } else { paths::folder(&real) };
     if let Ok(history) = History::open(paths::folder(folder)) {
         samples.runs.extend(history.runs.into_iter().find(|run| folder.ends_with(&run.id)));

@@ -5,7 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Diagnostic, Error, Result, files};
 use walkdir::WalkDir;
 
 use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, float};
@@ -36,9 +36,9 @@ pub struct Measured {
     /// Nothing if it failed.
     pub lines: Vec<Line>,
     /// Why it didn't start, or what couldn't be measured.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Diagnostic>,
     /// What is true of every command on this machine, and so is said once.
-    pub limit: Option<String>,
+    pub limit: Option<Diagnostic>,
     /// The files that it says it wrote.
     pub(crate) written: Vec<PathBuf>,
 }
@@ -57,16 +57,16 @@ impl Job {
         };
         let mut measured = Measured::empty(finished.exit);
         if let Some(cause) = &finished.found.lost {
-            measured.remarks.push(format!("error: can't pass the command's output on: {cause}"));
+            measured.remarks.push(Error::new(format_args!("can't pass the command's output on: {cause}")));
             measured.exit = if measured.is_success() { Exit::Code(2) } else { measured.exit };
         }
         if !measured.is_success() {
             return Ok(measured);
         }
         measured.remarks.extend(finished.found.unread.iter().map(|time| {
-            format!(
-                "note: a phase of `{topic}` is left out, since `{time}` is no time such as `1.5` or `20ms`"
-            )
+            Diagnostic::note(format_args!(
+                "a phase of `{topic}` is left out, since `{time}` is no time such as `1.5` or `20ms`"
+            ))
         }));
         let lines = &mut measured.lines;
         if let Some(cachegrind) = cachegrind {
@@ -80,7 +80,8 @@ impl Job {
                     lines.extend(counts.iter().map(|&(measure, count)| Line::count(topic, measure, count)));
                 }
                 Err(cause) => {
-                    measured.limit = Some(format!("note: instructions and cycles are left out: {cause}"));
+                    measured.limit =
+                        Some(Diagnostic::note(format_args!("instructions and cycles are left out: {cause}")));
                 }
             }
             let phases = finished.found.phases.iter();
@@ -88,17 +89,18 @@ impl Job {
                 phases.map(|(name, &time)| Line::seconds(&format!("{topic}{PHASE}{name}"), WALL_CLOCK, time)),
             );
             if finished.found.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_the_users) {
-                measured
-                    .remarks
-                    .push(format!("note: the output of `{topic}` has no line with a phase and its time"));
+                measured.remarks.push(Diagnostic::note(format_args!(
+                    "the output of `{topic}` has no line with a phase and its time"
+                )));
             }
         }
         let mut seen = BTreeSet::new();
-        for path in self.artifacts.iter().filter(|path| seen.insert(paths::real(&command.resolve(path)))) {
+        for path in self.artifacts.iter().filter(|path| seen.insert(files::real(&command.resolve(path)))) {
             if let Err(error) = measured.add_bytes(topic, &label(path), &command.resolve(path)) {
-                measured
-                    .remarks
-                    .push(format!("note: the artifact `{}` is left out: {error}", path.display()));
+                measured.remarks.push(Diagnostic::note(format_args!(
+                    "the artifact `{}` is left out: {error}",
+                    path.display()
+                )));
             }
         }
         measured.written = finished.found.artifacts;
@@ -117,7 +119,7 @@ impl Measured {
     }
 
     fn not_started(command: &Invocation, error: &io::Error) -> Self {
-        let remarks = vec![format!("error: {}", command.cannot_start(error))];
+        let remarks = vec![Error::new(command.cannot_start(error))];
         Self { remarks, ..Self::empty(Exit::of_failed_start(error)) }
     }
 
@@ -176,6 +178,6 @@ pub(crate) fn emptied(folder: &Path) -> Result<File> {
 
 pub(crate) fn this_program() -> Result<PathBuf> {
     // On macOS the name is that of the link by which it was started, which may choose a wrapper.
-    let file = std::env::current_exe().map(|file| if file.is_symlink() { paths::real(&file) } else { file });
+    let file = std::env::current_exe().map(|file| if file.is_symlink() { files::real(&file) } else { file });
     file.map_err(|error| Error::new(format_args!("can't find opsheet's own file: {error}")))
 }

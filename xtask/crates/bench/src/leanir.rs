@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, files, paths, text};
 use serde::Deserialize;
 
 use crate::job::this_program;
@@ -27,7 +27,7 @@ pub fn measure(arguments: &[OsString]) -> Result<Measured> {
     let real = real(&tried)?;
     let mut command =
         Invocation::new(std::iter::once(real.as_os_str()).chain(arguments.iter().map(|word| &**word)));
-    tried.push(paths::real(&real));
+    tried.push(files::real(&real));
     command.set(TRIED, env::join_paths(tried).map_err(|error| Error::new(error).in_file(&real))?);
     let ([setup, ir, c, flags @ ..], false) = (arguments, is_nested) else {
         return Ok(Measured::pass_through(&command));
@@ -71,9 +71,9 @@ fn real(tried: &[PathBuf]) -> Result<PathBuf> {
     let on_path = folders.iter().map(|folder| named(&Path::new(".").join(folder), "leanir"));
     let beside_lean = folders.iter().filter_map(|folder| named(folder, "lean").canonicalize().ok());
     let beside_lean = beside_lean.map(|lean| named(paths::folder(&lean), "leanir"));
-    let own = paths::real(&this_program()?);
+    let own = files::real(&this_program()?);
     let is_other = |path: &PathBuf| {
-        let real = paths::real(path);
+        let real = files::real(path);
         real != own && !tried.contains(&real)
     };
     let given = env::var_os(REAL).filter(|path| !path.is_empty()).map(PathBuf::from);

@@ -1,8 +1,8 @@
-//! The history as one HTML page. Rust finds the figures and the changes, and the page's script filters and draws them.
+//! The history as the data of a page, whose script filters and draws it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opsheet_base::{Error, Result, html};
+use opsheet_base::{Error, Result};
 use serde::Serialize;
 
 use crate::compare::{Change, Threshold, compare};
@@ -41,11 +41,11 @@ struct Point<'d> {
     warnings: Vec<String>,
 }
 
-/// The content of the page for some points, oldest first. Each is compared with the last one before it that has a benchmark of its.
+/// The JSON of the page for some points, oldest first. Each is compared with the last one before it that has a benchmark of its.
 ///
 /// # Errors
 /// Only if the data can't be JSON.
-pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<html::Content> {
+pub fn to_json(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
     let (mut metrics, mut shown) = (BTreeMap::<_, Vec<Value>>::new(), Vec::new());
     for (number, samples) in points.iter().enumerate() {
         for (metric, series) in samples.metrics.iter().filter(|(metric, _)| setting(metric).is_none()) {
@@ -80,9 +80,7 @@ pub fn render(points: &[Samples], thresholds: &[Threshold]) -> Result<html::Cont
         .map(|last| Point::new(last, Some(&first), thresholds))
         .unwrap_or_default();
     let data = Data { points: shown, overall, metrics, costs: points.last().map(Costs::of) };
-    let json = serde_json::to_string(&data).map_err(Error::new)?;
-    let (title, body) = ("Benchmarks".to_owned(), include_str!("report/body.html").to_owned());
-    Ok(html::Content { title, body, json, script: include_str!("report/script.js") })
+    serde_json::to_string(&data).map_err(Error::new)
 }
 
 impl<'d> Point<'d> {

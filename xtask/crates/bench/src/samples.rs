@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use opsheet_base::toml_file::explain;
-use opsheet_base::{Error, Result, causes};
+use opsheet_base::{Diagnostic, Error, Result, causes};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
@@ -194,13 +194,16 @@ pub(crate) fn each_line(
         if let Err(cause) = taken {
             skipped += 1;
             if skipped <= NAMED_LINES {
-                problems.push(Error::new(format_args!("the line is skipped: {cause}")).at(name, number));
+                problems
+                    .push(Diagnostic::warning(format_args!("the line is skipped: {cause}")).at(name, number));
             }
         }
     }
     if skipped > NAMED_LINES {
-        problems
-            .push(Error::new(format_args!("{} more lines are skipped", skipped - NAMED_LINES)).in_file(name));
+        problems.push(
+            Diagnostic::warning(format_args!("{} more lines are skipped", skipped - NAMED_LINES))
+                .in_file(name),
+        );
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::git::Repository;
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Diagnostic, Error, Result, files, paths};
 
 use crate::config::{Benchmark, Config};
 use crate::history::{Recording, Run};
@@ -31,7 +31,7 @@ pub enum Event<'e> {
         total: usize,
     },
     /// Something couldn't be measured. Each is told once.
-    Remark(&'e str),
+    Remark(&'e Diagnostic),
     /// A benchmark is given up.
     Failed {
         /// Why.
@@ -64,7 +64,7 @@ pub fn run(
     against: Option<&str>,
     tell: &mut dyn FnMut(Event<'_>),
 ) -> Result<Recorded> {
-    let (root, results, scratch) = (paths::real(root), paths::real(&config.results), paths::scratch()?);
+    let (root, results, scratch) = (files::real(root), files::real(&config.results), paths::scratch()?);
     let repository = Repository::around(&root);
     let head = repository.as_ref().ok().and_then(|repository| repository.commit("HEAD").ok());
     let is_dirty = |repository: &Repository| -> Result<bool> {
@@ -79,7 +79,11 @@ pub fn run(
         let repository = repository.map_err(|error| error.help("`--against` needs a git repository"))?;
         let commit = repository.commit(revision)?;
         runs.insert(0, Run::new(Some(&commit), false));
-        let top = trees.insert(Trees::new(&repository, &commit)?).top();
+        let both = trees.insert(Trees::new(&repository, &commit)?);
+        for warning in both.missing_content()? {
+            tell(Event::Remark(&warning));
+        }
+        let top = both.top();
         place.root = paths::clean(&top.join(paths::relative(&place.root, &repository.top)));
         place.variables = own_target_folders(&place.root);
     }
@@ -117,7 +121,7 @@ struct Suite<'s> {
     trees: Option<Trees>,
     place: Place,
     tell: &'s mut dyn FnMut(Event<'_>),
-    remarks: Vec<String>,
+    remarks: Vec<Diagnostic>,
     done: usize,
     total: usize,
 }

@@ -6,14 +6,14 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use opsheet_base::git::{Checkout, Commit, Repository};
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Diagnostic, Error, Result, files, paths, text};
 
 use crate::job::emptied;
 
 pub(crate) struct Trees {
     /// Which of them is at the common path.
     present: Option<usize>,
-    _checkouts: [Checkout; 2],
+    checkouts: [Checkout; 2],
     folder: Folder,
 }
 
@@ -32,10 +32,27 @@ impl Trees {
             .as_encoded_bytes()
             .iter()
             .fold(0_u64, |sum, &byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
-        let path = paths::real(&paths::user_cache().join(format!("opsheet/trees/{digest:016x}")));
+        let path = files::real(&paths::user_cache().join(format!("opsheet/trees/{digest:016x}")));
         let folder = Folder { _lock: emptied(&path)?, path };
         let check_out = |commit, side| repository.check_out(commit, &home(&folder, side));
-        Ok(Self { present: None, _checkouts: [check_out(Some(&old.id), 0)?, check_out(None, 1)?], folder })
+        Ok(Self { present: None, checkouts: [check_out(Some(&old.id), 0)?, check_out(None, 1)?], folder })
+    }
+
+    /// A warning for each side that has pointers of Git LFS, since nothing is fetched.
+    pub(crate) fn missing_content(&self) -> Result<Vec<Diagnostic>> {
+        let mut warnings = Vec::new();
+        for (checkout, side) in self.checkouts.iter().zip(["the other revision", "your work"]) {
+            let pointers = checkout.pointers()?;
+            if let Some(first) = pointers.first() {
+                let files = text::count(pointers.len(), "file");
+                let cause =
+                    format!("{side} has only Git LFS pointers for {files}, such as `{}`", first.display());
+                warnings.push(
+                    Diagnostic::warning(cause).help("if a benchmark needs them, run `git lfs fetch` for it"),
+                );
+            }
+        }
+        Ok(warnings)
     }
 
     /// Where commands find the side that is present.

@@ -25,13 +25,19 @@ pub fn build(registry: impl AsRef<Path>) {
     run(|| generate(registry.as_ref()));
 }
 
-/// Returns the files that were read.
+/// Returns the lock file, which may not exist yet.
 fn generate(path: &Path) -> Result<Vec<PathBuf>> {
     let registry = Registry::read(path)?;
-    let (lock, tokenizer, types) =
-        (Lock::read(&registry.lock_path())?, &registry.settings.tokenizer, types());
+    let lock = Lock::read(&registry.lock_path())?;
+    write("datasets.rs", &code(&registry, &lock).to_string())?;
+    Ok(vec![registry.lock_path()])
+}
+
+pub(crate) fn code(registry: &Registry, lock: &Lock) -> TokenStream {
+    let tokenizer = &registry.settings.tokenizer;
+    let types = types();
     let rows = registry.datasets.iter().map(|dataset| row(dataset, lock.figures(dataset)));
-    let code = quote! {
+    quote! {
         #types
 
         /// The hub id or the folder of the tokenizer.
@@ -49,9 +55,7 @@ fn generate(path: &Path) -> Result<Vec<PathBuf>> {
             let has_id = |dataset: &&Dataset| dataset.hf.into_iter().chain(dataset.modelscope).any(|id| id == name);
             DATASETS.iter().find(|dataset| dataset.name == name).or_else(|| DATASETS.iter().find(has_id))
         }
-    };
-    write("datasets.rs", &code.to_string())?;
-    Ok([path.to_owned(), registry.lock_path()].into_iter().chain(registry.sources).collect())
+    }
 }
 
 fn types() -> TokenStream {

@@ -1,36 +1,64 @@
 //! The inputs of a figure, and whether they are still the ones in the lock file. Nothing here needs the network.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Result, paths};
+use opsheet_base::{Result, causes, files, paths};
 
-use crate::local::{Files, digest, file_digest};
+use crate::digest::{self, Content};
+use crate::local::Data;
 use crate::lock::{Entry, Lock, TokenizerKey};
+use crate::names::{TEMPLATE_FILES, TOKENIZER};
 use crate::registry::{Dataset, Hub, Registry};
 
-/// The files beside `tokenizer.json` that decide how a chat is rendered.
-const TEMPLATE_FILES: [&str; 5] = [
-    "additional_chat_templates/tool_use.jinja",
-    "chat_template.jinja",
-    "chat_template.json",
-    "special_tokens_map.json",
-    "tokenizer_config.json",
-];
-
-/// How a dataset's figure stands.
+/// How a dataset's figure compares with its inputs.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum State {
     /// Nothing that is known here has changed.
     Fresh,
     /// This one of its paths isn't on this machine, so its data can't be compared. Nothing else has changed.
     Absent(String),
+    /// The files of this path were removed from the repository.
+    Removed(String),
     /// It is never measured.
     Huge,
     /// It has no figure.
     Unmeasured,
     /// This input has changed.
-    Stale(&'static str),
+    Stale(Input),
 }
+
+/// What a figure depends on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    /// The vocabulary and its rules.
+    Tokenizer,
+    /// The paths, or the id and revision.
+    Source,
+    /// The choice of subsets, splits and columns.
+    Mapping,
+    /// The chat template and special tokens.
+    Template,
+    /// The rows.
+    Data,
+}
+
+/// What is known of a registry's tokenizer without the network.
+#[derive(Debug, Clone, Default)]
+pub struct KnownTokenizer {
+    /// Its key, unless it has never been seen.
+    pub key: Option<TokenizerKey>,
+
+    /// The digest of the template in force.
+    template: Option<String>,
+    /// The digests that release 0.1 gave the vocabulary and that template.
+    former: Option<(String, String)>,
+}
+
+/// Which of a file's digests is wanted.
+type Pick = fn(&Content) -> u128;
+const CURRENT: Pick = |content| content.digest;
+const FORMER: Pick = |content| content.former_digest;
 
 impl Registry {
     /// The tokenizer's folder or file, if the registry names one that is on this machine.
@@ -38,85 +66,143 @@ impl Registry {
         Some(self.resolve(&self.settings.tokenizer)).filter(|path| is_tokenizer(path))
     }
 
-    /// The key of the registry's tokenizer, whose files are at `path`.
+    /// The tokenizer by its files, or else by the lock file if that is about the same one.
+    ///
+    /// # Errors
+    /// When a local tokenizer or the registry's template can't be read.
+    pub fn known_tokenizer(&self, lock: &Lock) -> Result<KnownTokenizer> {
+        if let Some(path) = self.local_tokenizer()
+            && let Some(key) = tokenizer_key(self.tokenizer_name(), &path, CURRENT)?
+        {
+            return self.with_template(Some(key), tokenizer_key(self.tokenizer_name(), &path, FORMER)?);
+        }
+        let locked = lock.tokenizer.clone().filter(|key| key.name == self.tokenizer_name());
+        self.with_template(locked.clone(), locked)
+    }
+
+    /// Whether its tokenizer is local, but only a pointer of Git LFS. The lock file's is then the known one.
+    ///
+    /// # Errors
+    /// When one of its files can't be read.
+    pub fn has_pointer_as_tokenizer(&self) -> Result<bool> {
+        let Some(path) = self.local_tokenizer() else { return Ok(false) };
+        Ok(tokenizer_key(String::new(), &path, CURRENT)?.is_none())
+    }
+
+    /// The registry's tokenizer, whose files are at `path`.
     ///
     /// # Errors
     /// When one of them can't be read.
-    pub fn tokenizer_key(&self, path: &Path) -> Result<TokenizerKey> {
-        tokenizer_key(self.tokenizer_name(), path)
+    pub fn tokenizer_at(&self, path: &Path) -> Result<KnownTokenizer> {
+        let key = |pick| tokenizer_key(self.tokenizer_name(), path, pick);
+        self.with_template(key(CURRENT)?, key(FORMER)?)
     }
 
-    /// The tokenizer's key from its files, or else from the lock file if that is about the same one.
-    ///
-    /// # Errors
-    /// When a local tokenizer can't be read.
-    pub fn known_tokenizer(&self, lock: &Lock) -> Result<Option<TokenizerKey>> {
-        if let Some(path) = self.local_tokenizer() {
-            return self.tokenizer_key(&path).map(Some);
-        }
-        Ok(lock.tokenizer.clone().filter(|key| key.name == self.tokenizer_name()))
+    fn with_template(
+        &self,
+        key: Option<TokenizerKey>,
+        former: Option<TokenizerKey>,
+    ) -> Result<KnownTokenizer> {
+        let file = self.settings.chat_template.as_ref().map(|file| self.resolve(file));
+        let template = key.as_ref().map(|key| template_digest(key, file.as_deref(), CURRENT)).transpose()?;
+        let former = match former {
+            Some(former) => {
+                Some((former.vocabulary.clone(), template_digest(&former, file.as_deref(), FORMER)?))
+            }
+            None => None,
+        };
+        Ok(KnownTokenizer { key, template, former })
     }
 
     fn tokenizer_name(&self) -> String {
-        let revision = self
-            .settings
-            .tokenizer_revision
-            .as_ref()
-            .map(|revision| format!("@{revision}"))
-            .unwrap_or_default();
-        format!("{}{revision}", self.settings.tokenizer)
+        match &self.settings.tokenizer_revision {
+            Some(revision) => format!("{}@{revision}", self.settings.tokenizer),
+            None => self.settings.tokenizer.clone(),
+        }
     }
 
-    /// The digest of the template in force.
-    ///
-    /// # Errors
-    /// When the registry's own template can't be read.
-    pub fn template_digest(&self, tokenizer: &TokenizerKey) -> Result<String> {
-        with_template(
-            tokenizer,
-            self.settings.chat_template.as_ref().map(|file| self.resolve(file)).as_deref(),
-        )
-    }
-
-    /// A local dataset's files, or the first of its paths that isn't on this machine.
+    /// A local dataset's files.
     ///
     /// # Errors
     /// When they can't be read.
-    pub fn files<'d>(&self, dataset: &'d Dataset) -> Result<Result<Files, &'d str>> {
-        Files::find(paths::folder(&self.path), &dataset.path)
+    pub fn data(&self, dataset: &Dataset) -> Result<Data> {
+        Data::find(paths::folder(&self.path), &dataset.path)
     }
 
-    /// How a dataset's figure stands. Whether a hub's branch has moved can't be told here.
+    /// Compares a dataset's figure with its inputs. Whether a hub's branch has moved can't be told here.
     ///
     /// # Errors
-    /// When local data or the template can't be read.
+    /// When local data can't be read.
     pub fn state(
         &self,
         dataset: &Dataset,
         entry: Option<&Entry>,
-        tokenizer: Option<&TokenizerKey>,
+        tokenizer: &KnownTokenizer,
     ) -> Result<State> {
-        let Some(entry) = entry.filter(|_| !dataset.huge) else {
-            return Ok(if dataset.huge { State::Huge } else { State::Unmeasured });
-        };
-        let Some(tokenizer) = tokenizer.filter(|key| key.vocabulary == entry.tokenizer) else {
-            return Ok(State::Stale("tokenizer"));
-        };
-        let changes = [
-            ("source", !dataset.has_source(&entry.source)),
-            ("subsets, splits or columns", dataset.mapping() != entry.mapping),
-            ("chat template", self.template_digest(tokenizer)? != entry.template),
-        ];
-        if let Some((input, _)) = changes.into_iter().find(|&(_, is_changed)| is_changed) {
-            return Ok(State::Stale(input));
+        self.compare(dataset, entry, tokenizer).map(|(state, _)| state)
+    }
+
+    /// A fresh figure with today's digests, which differ from those of release 0.1 for some files with CRLF.
+    ///
+    /// # Errors
+    /// As for [`state`](Self::state).
+    pub fn migrated(
+        &self,
+        dataset: &Dataset,
+        entry: &Entry,
+        tokenizer: &KnownTokenizer,
+    ) -> Result<Option<Entry>> {
+        self.compare(dataset, Some(entry), tokenizer).map(|(_, fresh)| fresh)
+    }
+
+    fn compare(
+        &self,
+        dataset: &Dataset,
+        entry: Option<&Entry>,
+        tokenizer: &KnownTokenizer,
+    ) -> Result<(State, Option<Entry>)> {
+        let stale = |input| Ok((State::Stale(input), None));
+        if dataset.huge {
+            return Ok((State::Huge, None));
         }
-        Ok(match dataset.is_local().then(|| self.files(dataset)).transpose()? {
-            Some(Err(path)) => State::Absent(path.to_owned()),
-            Some(Ok(files)) if files.bytes != entry.bytes || files.digest()? != entry.data => {
-                State::Stale("data")
+        let Some(entry) = entry else { return Ok((State::Unmeasured, None)) };
+        let (Some((vocabulary, template)), Some(former)) = (tokenizer.digests(), &tokenizer.former) else {
+            return stale(Input::Tokenizer);
+        };
+
+        if entry.tokenizer != vocabulary && entry.tokenizer != former.0 {
+            return stale(Input::Tokenizer);
+        }
+        if !dataset.has_source(&entry.source) {
+            return stale(Input::Source);
+        }
+        if entry.mapping != dataset.mapping() {
+            return stale(Input::Mapping);
+        }
+        if entry.template != template && entry.template != former.1 {
+            return stale(Input::Template);
+        }
+
+        let fresh =
+            Entry { tokenizer: vocabulary.to_owned(), template: template.to_owned(), ..entry.clone() };
+        if !dataset.is_local() {
+            return Ok((State::Fresh, Some(fresh)));
+        }
+        match self.data(dataset)? {
+            Data::Absent(path) => Ok((State::Absent(path), Some(fresh))),
+            Data::Removed(path) => Ok((State::Removed(path), None)),
+            Data::Present(files) if entry.data == files.digest() || entry.data == files.former_digest() => {
+                Ok((State::Fresh, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
             }
-            _ => State::Fresh,
-        })
+            Data::Present(_) => stale(Input::Data),
+        }
+    }
+}
+
+impl KnownTokenizer {
+    /// The digests of the vocabulary and of the template in force, as a figure records them.
+    pub fn digests(&self) -> Option<(&str, &str)> {
+        Some((&self.key.as_ref()?.vocabulary, self.template.as_ref()?))
     }
 }
 
@@ -139,44 +225,69 @@ impl Dataset {
     /// The digest of what chooses its files and columns.
     pub fn mapping(&self) -> String {
         let is_labelled = self.is_local() || !self.files.is_empty();
-        let parts = self.parts().into_iter().map(|part| {
-            serde_json::json!([part.subset.filter(|_| !is_labelled), part.splits, part.columns]).to_string()
-        });
-        let mut parts: Vec<_> = parts.collect();
+        let mut parts = Vec::new();
+        for part in self.parts() {
+            let subset = if is_labelled { None } else { part.subset };
+            parts.push(serde_json::json!([subset, part.splits, part.columns]).to_string());
+        }
         parts.sort();
         parts.dedup();
-        digest(serde_json::json!([parts, *self.files]).to_string())
+        digest::of_bytes(serde_json::json!([parts, *self.files]).to_string())
     }
 }
 
-/// The key of a tokenizer whose folder or file is at `path`.
+/// The digests of a tokenizer's vocabulary and of the template in force, by which shards show that they agree.
 ///
 /// # Errors
-/// When one of its files can't be read.
-pub fn tokenizer_key(name: String, path: &Path) -> Result<TokenizerKey> {
-    let file = if path.is_dir() { path.join("tokenizer.json") } else { path.to_owned() };
-    let beside = TEMPLATE_FILES.map(|name| paths::folder(&file).join(name));
-    let digests =
-        beside.iter().map(|path| if path.exists() { file_digest(path) } else { Ok("-".to_owned()) });
-    Ok(TokenizerKey {
-        name,
-        template: digest(digests.collect::<Result<String>>()?),
-        vocabulary: file_digest(&file)?,
-    })
+/// When one of the files can't be read.
+pub fn tokenizer_digests(path: &Path, template: Option<&Path>) -> Result<(String, String)> {
+    let key =
+        tokenizer_key(String::new(), path, CURRENT)?.ok_or_else(|| causes::lfs_pointer().in_file(path))?;
+    let template = template_digest(&key, template, CURRENT)?;
+    Ok((key.vocabulary, template))
+}
+
+/// The key of a tokenizer whose folder or file is at `path`, unless one of its files is a pointer.
+fn tokenizer_key(name: String, path: &Path, pick: Pick) -> Result<Option<TokenizerKey>> {
+    let file = if files::is_folder(path) { path.join(TOKENIZER) } else { path.to_owned() };
+    let Some(vocabulary) = file_digest(&file, pick)? else { return Ok(None) };
+
+    let mut templates = String::new();
+    for beside in TEMPLATE_FILES.map(|name| paths::folder(&file).join(name)) {
+        if files::exists(&beside) {
+            let Some(digest) = file_digest(&beside, pick)? else { return Ok(None) };
+            templates += &digest;
+        } else {
+            templates.push('-');
+        }
+    }
+    Ok(Some(TokenizerKey { name, vocabulary, template: digest::of_bytes(templates) }))
 }
 
 /// The digest of a tokenizer's template, with the file that replaces it if there is one.
-///
-/// # Errors
-/// When that can't be read.
-pub fn with_template(tokenizer: &TokenizerKey, file: Option<&Path>) -> Result<String> {
-    file.map_or_else(
-        || Ok(tokenizer.template.clone()),
-        |file| Ok(digest(file_digest(file)? + &tokenizer.template)),
-    )
+fn template_digest(tokenizer: &TokenizerKey, file: Option<&Path>, pick: Pick) -> Result<String> {
+    let Some(file) = file else { return Ok(tokenizer.template.clone()) };
+    let own = file_digest(file, pick)?.ok_or_else(|| causes::lfs_pointer().in_file(file))?;
+    Ok(digest::of_bytes(own + &tokenizer.template))
+}
+
+fn file_digest(path: &Path, pick: Pick) -> Result<Option<String>> {
+    Ok(digest::of_file(path)?.map(|content| format!("{:032x}", pick(&content))))
 }
 
 /// Whether a path is a tokenizer's file or folder on this machine.
 pub(crate) fn is_tokenizer(path: &Path) -> bool {
-    path.is_file() || path.join("tokenizer.json").exists()
+    files::is_file(path) || files::exists(&path.join(TOKENIZER))
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Tokenizer => "tokenizer",
+            Self::Source => "source",
+            Self::Mapping => "subsets, splits or columns",
+            Self::Template => "chat template",
+            Self::Data => "data",
+        })
+    }
 }

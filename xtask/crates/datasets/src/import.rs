@@ -20,6 +20,8 @@ pub struct Imported {
     pub toml: String,
     /// How many datasets it has.
     pub datasets: usize,
+    /// Whether any of them has a local path.
+    pub has_paths: bool,
     /// Each loss, with the name of its dataset.
     pub losses: Vec<(String, String)>,
 }
@@ -54,8 +56,10 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
         }
     };
     let header = format!("tokenizer = {}\n", quoted(&tokenizer_from(base, tokenizer)));
-    let (mut imported, mut names) =
-        (Imported { toml: header.clone(), datasets: 0, losses: Vec::new() }, HashSet::new());
+    let (mut imported, mut names) = (
+        Imported { toml: header.clone(), datasets: 0, has_paths: false, losses: Vec::new() },
+        HashSet::new(),
+    );
     for (position, (key, value)) in entries.into_iter().enumerate() {
         let mut entry = Entry::new(value);
         match &key {
@@ -79,6 +83,7 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
                 }
                 imported.toml += &table;
                 imported.datasets += 1;
+                imported.has_paths |= registry.datasets[0].is_local();
             }
             Err(error) => losses.push(format!("it is left out: {}", error.cause())),
         }

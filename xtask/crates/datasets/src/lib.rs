@@ -5,6 +5,8 @@
 
 mod build_script;
 #[cfg(feature = "tool")]
+mod digest;
+#[cfg(feature = "tool")]
 #[doc(hidden)]
 pub mod fingerprint;
 #[cfg(feature = "tool")]
@@ -15,6 +17,8 @@ pub mod import;
 pub mod local;
 #[doc(hidden)]
 pub mod lock;
+#[doc(hidden)]
+pub mod names;
 #[doc(hidden)]
 pub mod registry;
 #[cfg(feature = "tool")]

@@ -1,17 +1,33 @@
-//! Local data: the files that paths and globs name, and their digests.
+//! Local data: the files that paths and globs name, and whether they are on this machine.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-use opsheet_base::{Error, Result, paths};
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use glob::{MatchOptions, Pattern};
+use opsheet_base::git::Repository;
+use opsheet_base::{Error, Result, files, paths};
 
-/// A smaller file is always read. A larger one's digest is kept for as long as its size and times stay the same.
-const SMALL_BYTES: u64 = 1 << 20;
-const MAX_DEPTH: usize = 64;
+use crate::digest::{self, Content};
+use crate::names::is_data;
+
+/// A local dataset's data.
+#[derive(Debug)]
+pub enum Data {
+    /// All of it is here.
+    Present(Files),
+    /// This one of its paths isn't on this machine, as with data that git doesn't track or a pointer of Git LFS.
+    Absent(String),
+    /// The files of this path were in the repository, and are gone.
+    Removed(String),
+}
+
+/// A local dataset's files.
+#[derive(Debug)]
+pub struct Files {
+    /// Sorted.
+    pub paths: Vec<PathBuf>,
+    contents: Vec<Content>,
+}
 
 /// A file or pipe itself, the data files in and below a folder, or what a glob matches, sorted.
 ///
@@ -19,224 +35,150 @@ const MAX_DEPTH: usize = 64;
 /// When a folder can't be read, or the glob is invalid.
 pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
     let path = base.join(written);
-    let mut found = Vec::new();
-    if path.is_dir() {
-        walk(
-            &paths::clean(&path),
-            |inside| Step { takes_file: paths::is_data(inside), enters_folder: true },
-            &mut found,
-        )?;
-    } else if path.exists() {
-        found.push(paths::clean(&path));
-    } else if let Some(text) = written.to_str()
-        && let Some(first) = text.find(['*', '?', '['])
-    {
-        let (folder, rest) =
-            text.split_at(text[..first].rfind(std::path::is_separator).map_or(0, |at| at + 1));
-        let top = paths::clean(&base.join(folder));
-        let pattern = glob::Pattern::new(rest.trim_end_matches('/'))
-            .map_err(|error| Error::new(format_args!("this is no glob: {}", error.msg)).in_file(written))?;
-        if top.is_dir() {
-            walk(&top, |inside| Step::by(&pattern, inside), &mut found)?;
-        }
+    if files::exists(&path) && !files::is_folder(&path) {
+        return Ok(vec![paths::clean(&path)]);
     }
-    found.sort();
-    found.dedup();
+    let choice = Choice::new(base, written)?;
+    if !files::is_folder(&choice.top) {
+        return Ok(Vec::new());
+    }
+
+    let inside = |path: &Path| paths::relative(path, &choice.top);
+    let mut found = files::walk(&choice.top, |folder| choice.enters(&inside(folder)))?;
+    found.retain(|path| choice.takes(&inside(path)) && !files::is_folder(path));
+
+    // A link may lead to a folder that is also reached by its own name.
+    let mut seen = HashSet::new();
+    found.retain(|path| {
+        seen.insert((files::real(paths::folder(path)), path.file_name().map(ToOwned::to_owned)))
+    });
     Ok(found)
 }
 
-/// What to do with a path, whether it turns out to be a file or a folder.
-struct Step {
-    takes_file: bool,
-    enters_folder: bool,
+/// Which files below a folder are meant.
+struct Choice {
+    top: PathBuf,
+    /// Without one, all data files are.
+    pattern: Option<Pattern>,
 }
 
-impl Step {
+impl Choice {
+    fn new(base: &Path, written: &Path) -> Result<Self> {
+        let path = paths::clean(&base.join(written));
+        let (folder, glob) = written.to_str().map(paths::split_glob).unwrap_or_default();
+        if glob.is_empty() || files::exists(&path) {
+            return Ok(Self { top: path, pattern: None });
+        }
+        let pattern = Pattern::new(glob.trim_end_matches('/')).map_err(|error| {
+            Error::new(format_args!("this isn't a valid glob: {}", error.msg)).in_file(written)
+        })?;
+        Ok(Self { top: paths::clean(&base.join(folder)), pattern: Some(pattern) })
+    }
+
     /// A folder that matches stands for its data files. So does a `*` at the end, and for files without an extension.
-    fn by(pattern: &glob::Pattern, inside: &str) -> Self {
-        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-        let (text, matches) = (pattern.as_str(), |path: &str| pattern.matches_with(path, options));
-        let is_match = matches(inside);
-        let is_within = is_match || inside.match_indices('/').any(|(at, _)| matches(&inside[..at]));
-        let is_named = is_match && (!text.ends_with('*') || Path::new(inside).extension().is_none());
-        Self {
-            takes_file: is_named || (is_within && paths::is_data(inside)),
-            enters_folder: is_within
-                || text.contains("**")
-                || inside.matches('/').count() < text.matches('/').count(),
-        }
+    fn takes(&self, inside: &str) -> bool {
+        let Some(pattern) = &self.pattern else { return is_data(inside) };
+        let is_named = matches(pattern, inside)
+            && (!pattern.as_str().ends_with('*') || Path::new(inside).extension().is_none());
+        !is_hidden(inside) && (is_named || is_within(pattern, inside) && is_data(inside))
+    }
+
+    fn enters(&self, inside: &str) -> bool {
+        let may_hold_a_match = |pattern: &Pattern| {
+            let glob = pattern.as_str();
+            is_within(pattern, inside)
+                || glob.contains("**")
+                || inside.matches('/').count() < glob.matches('/').count()
+        };
+        !is_hidden(inside) && self.pattern.as_ref().is_none_or(may_hold_a_match)
     }
 }
 
-/// Adds the files below a folder that `step` wants, given their paths from it. Hidden ones are left out.
-fn walk(top: &Path, step: impl Fn(&str) -> Step, found: &mut Vec<PathBuf>) -> Result<()> {
-    // Links can lead round in a circle, or to one folder twice. A glob may match only one of its names, so it is
-    // entered by each, but no link is followed twice and no file is taken twice.
-    let (mut folders, mut seen, real_top) = (vec![(top.to_owned(), 0)], HashSet::new(), paths::real(top));
-    while let Some((folder, depth)) = folders.pop() {
-        if depth > MAX_DEPTH {
-            return Err(
-                Error::new(format_args!("folders nest deeper than the limit of {MAX_DEPTH}")).in_file(folder)
-            );
-        }
-        let entries = fs::read_dir(&folder)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>());
-        let mut entries = entries.map_err(|error| unreadable(&folder, &error))?;
-        entries.sort();
-        let real_folder = paths::real(&folder);
-        for path in entries {
-            let Some(name) = path.file_name().filter(|name| !name.as_encoded_bytes().starts_with(b"."))
-            else {
-                continue;
-            };
-            let Step { takes_file, enters_folder } = step(&paths::relative(&path, top));
-            let mut is_new = || seen.insert(real_folder.join(name));
-            let leads_up = |real: PathBuf| real_top.starts_with(&real) || real_folder.starts_with(&real);
-            if !path.is_dir() {
-                found.extend((takes_file && is_new()).then(|| paths::clean(&path)));
-            } else if enters_folder && (!path.is_symlink() || (!leads_up(paths::real(&path)) && is_new())) {
-                folders.push((path, depth + 1));
-            }
-        }
-    }
-    Ok(())
+fn matches(pattern: &Pattern, path: &str) -> bool {
+    pattern.matches_with(path, MatchOptions { require_literal_separator: true, ..MatchOptions::new() })
 }
 
-/// A local dataset's files, with what is cheap to know of them.
-#[derive(Debug)]
-pub struct Files {
-    /// Sorted.
-    pub paths: Vec<PathBuf>,
-    /// Their total size. A small text counts as if its line ends were LF, since git may convert them.
-    pub bytes: u64,
-    /// For each, its digest if it is small.
-    digests: Vec<Option<u128>>,
+/// Whether a path matches, or a folder above it does.
+fn is_within(pattern: &Pattern, path: &str) -> bool {
+    matches(pattern, path) || path.match_indices('/').any(|(slash, _)| matches(pattern, &path[..slash]))
 }
 
-impl Files {
-    /// The files of some paths, or the first path that isn't on this machine.
+fn is_hidden(path: &str) -> bool {
+    path.split('/').any(|name| name.starts_with('.'))
+}
+
+impl Data {
+    /// Looks for the files of some paths and globs, which start from `base`.
     ///
     /// # Errors
     /// When a file or folder can't be read.
-    pub fn find<'p>(base: &Path, written: &'p [String]) -> Result<Result<Self, &'p str>> {
+    pub fn find(base: &Path, written: &[String]) -> Result<Self> {
+        let mut absent = None;
         let mut all = Vec::new();
         for text in written {
             let found = expand(base, Path::new(text))?;
             // A link that leads nowhere is how git-annex and DVC leave out a file.
-            if found.is_empty() || found.iter().any(|path| !path.exists()) {
-                return Ok(Err(text));
+            let dangling: Vec<_> = found.iter().filter(|path| !files::exists(path)).collect();
+            if found.is_empty() || !dangling.is_empty() {
+                if was_removed(base, text, &dangling)? {
+                    return Ok(Self::Removed(text.clone()));
+                }
+                absent = absent.or(Some(text));
             }
             all.extend(found.into_iter().map(|path| (path, text)));
         }
+        if let Some(text) = absent {
+            return Ok(Self::Absent(text.clone()));
+        }
+
         all.sort();
         all.dedup_by(|a, b| a.0 == b.0);
-        let mut files = Self { paths: Vec::new(), bytes: 0, digests: Vec::new() };
+        let mut files = Files { paths: Vec::new(), contents: Vec::new() };
         for (path, text) in all {
-            let metadata = regular(&path)?;
-            let content = (metadata.len() <= SMALL_BYTES).then(|| small(&path)).transpose()?;
-            if content.as_ref().is_some_and(|content| content.starts_with(b"version https://git-lfs")) {
-                return Ok(Err(text));
-            }
-            files.bytes += content.as_ref().map_or(metadata.len(), |content| content.len() as u64);
-            files.digests.push(content.map(|content| xxh3_128(&content)));
+            let Some(content) = digest::of_file(&path)? else { return Ok(Self::Absent(text.clone())) };
+            files.contents.push(content);
             files.paths.push(path);
         }
-        Ok(Ok(files))
-    }
-
-    /// The digest of their contents, whatever their names.
-    ///
-    /// # Errors
-    /// When one can't be read.
-    pub fn digest(&self) -> Result<String> {
-        let each =
-            self.paths.iter().zip(&self.digests).map(|(path, known)| known.map_or_else(|| large(path), Ok));
-        let mut digests = each.collect::<Result<Vec<_>>>()?;
-        digests.sort_unstable();
-        Ok(digest(digests.iter().flat_map(|digest| digest.to_le_bytes()).collect::<Vec<_>>()))
+        Ok(Self::Present(files))
     }
 }
 
-/// A digest as the lock file has it.
-pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    format!("{:032x}", xxh3_128(bytes.as_ref()))
-}
-
-/// The digest of one file of any size.
-pub(crate) fn file_digest(path: &Path) -> Result<String> {
-    regular(path)?;
-    // In JSON and Jinja, a CR means nothing.
-    small(path).map(digest)
-}
-
-fn regular(path: &Path) -> Result<Metadata> {
-    let metadata = fs::metadata(path).map_err(|error| unreadable(path, &error))?;
-    if metadata.is_file() { Ok(metadata) } else { Err(Error::new("this isn't a regular file").in_file(path)) }
-}
-
-fn small(path: &Path) -> Result<Vec<u8>> {
-    fs::read(path).map(with_lf).map_err(|error| unreadable(path, &error))
-}
-
-/// A text whose every line ends in CRLF, with LF. Anything else as it is.
-fn with_lf(content: Vec<u8>) -> Vec<u8> {
-    let converted = |text: &str| {
-        Some(text.replace("\r\n", "\n")).filter(|lf| lf.matches('\n').count() == text.len() - lf.len())
+/// Whether git once had the targets of some dangling links or, without any, files that `written` means.
+fn was_removed(base: &Path, written: &str, dangling: &[&PathBuf]) -> Result<bool> {
+    let Ok(repository) = Repository::around(base) else { return Ok(false) };
+    let was_tracked = |path: &Path| {
+        let target = files::real(path);
+        Ok::<_, Error>(repository.former_files(&target)?.iter().any(|former| !files::exists(former)))
     };
-    content
-        .contains(&b'\r')
-        .then(|| converted(str::from_utf8(&content).ok()?))
-        .flatten()
-        .map_or(content, String::into_bytes)
-}
-
-/// The digest from the user's cache, or else from reading the file.
-fn large(path: &Path) -> Result<u128> {
-    // A file that is written again within one tick of its clock keeps its time.
-    const SETTLED: Duration = Duration::from_secs(2);
-    let (metadata, start) = (regular(path)?, SystemTime::now());
-    let (before, note) = (
-        stamp(&metadata),
-        paths::user_cache()
-            .join("opsheet/digests")
-            .join(digest(paths::real(path).as_os_str().as_encoded_bytes())),
-    );
-    let kept = fs::read_to_string(&note)
-        .ok()
-        .and_then(|text| u128::from_str_radix(text.strip_prefix(&before)?.strip_suffix('\n')?, 16).ok());
-    if let Some(kept) = kept {
-        return Ok(kept);
+    if !dangling.is_empty() {
+        return dangling.iter().try_fold(false, |is_known, link| Ok(is_known || was_tracked(link)?));
     }
-    let read = || -> io::Result<u128> {
-        let (mut file, mut hasher, mut buffer) = (File::open(path)?, Xxh3::new(), vec![0; 1 << 20]);
-        while let length @ 1.. = file.read(&mut buffer)? {
-            hasher.update(&buffer[..length]);
-        }
-        Ok(hasher.digest128())
-    };
-    let found = read().map_err(|error| unreadable(path, &error))?;
-    let is_settled =
-        metadata.modified().is_ok_and(|time| start.duration_since(time).is_ok_and(|age| age > SETTLED));
-    if is_settled && stamp(&regular(path)?) == before {
-        // Without the note the next check is only slower.
-        let _ = fs::create_dir_all(paths::folder(&note))
-            .and_then(|()| fs::write(&note, format!("{before}{found:032x}\n")));
+
+    let choice = Choice::new(base, Path::new(written))?;
+    let top = files::real(&choice.top);
+    let is_meant = |former: &PathBuf| *former == top || choice.takes(&paths::relative(former, &top));
+    Ok(repository.former_files(&top)?.iter().any(is_meant))
+}
+
+impl Files {
+    /// Their total size, as if their line ends were LF.
+    pub fn bytes(&self) -> u64 {
+        self.contents.iter().map(|content| content.bytes).sum()
     }
-    Ok(found)
+
+    /// The digest of their contents, whatever their names and line ends.
+    pub fn digest(&self) -> String {
+        joined(self.contents.iter().map(|content| content.digest))
+    }
+
+    /// The digest that release 0.1 gave them.
+    pub fn former_digest(&self) -> String {
+        joined(self.contents.iter().map(|content| content.former_digest))
+    }
 }
 
-/// What changes when a file does. No program can set the time of the last change on Unix.
-fn stamp(metadata: &Metadata) -> String {
-    #[cfg(unix)]
-    let identity = {
-        use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let identity = metadata.created().ok();
-    format!("{} {:?} {identity:?}\n", metadata.len(), metadata.modified().ok())
-}
-
-fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::new(format_args!("can't read this: {error}")).in_file(path)
+fn joined(digests: impl Iterator<Item = u128>) -> String {
+    let mut digests: Vec<_> = digests.collect();
+    digests.sort_unstable();
+    digest::of_bytes(digests.iter().flat_map(|digest| digest.to_le_bytes()).collect::<Vec<_>>())
 }

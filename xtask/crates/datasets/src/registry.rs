@@ -23,8 +23,6 @@ pub struct Registry {
     pub settings: Settings,
     /// The datasets, in the order of the table.
     pub datasets: Vec<Dataset>,
-    /// The Rust files that were read.
-    pub sources: Vec<PathBuf>,
 }
 
 /// One subset, with what it takes from its dataset filled in.
@@ -40,6 +38,12 @@ pub struct Part<'d> {
 
 /// A dataset, and the file and line that declare it.
 type Declared = (Dataset, PathBuf, usize);
+
+/// The JSON Schema of a registry file.
+#[cfg(feature = "schema")]
+pub fn json_schema() -> schemars::Schema {
+    opsheet_base::toml_file::schema_of::<Settings>()
+}
 
 impl Registry {
     /// Reads a registry file.
@@ -58,9 +62,9 @@ impl Registry {
             .map(|entry| (file.line(&entry), entry))
             .map(|(line, entry)| (entry.into_inner(), file.path().to_owned(), line))
             .collect();
-        let mut sources = Vec::new();
+
         for entry in &settings.rust {
-            declared.extend(rust::read(file, entry, &mut sources)?);
+            declared.extend(rust::read(file, entry)?);
         }
         check(&declared)?;
         let mut datasets: Vec<_> = declared.into_iter().map(|(dataset, ..)| dataset).collect();
@@ -68,7 +72,7 @@ impl Registry {
             let id = dataset.modelscope.as_deref().or(dataset.hf.as_deref()).unwrap_or(dataset.name());
             (id.to_owned(), dataset.name().to_owned())
         });
-        Ok(Self { path: file.path().to_owned(), settings, datasets, sources })
+        Ok(Self { path: file.path().to_owned(), settings, datasets })
     }
 
     /// A path that the registry gives, from the current folder.
@@ -90,7 +94,7 @@ fn check(declared: &[Declared]) -> Result<()> {
         }
         if let Some((first_file, first_line)) = seen.insert(dataset.name(), (file, line)) {
             let cause = format!(
-                "the dataset `{}` stands twice: here and at {}:{first_line}",
+                "the dataset `{}` appears twice: here and at {}:{first_line}",
                 dataset.name(),
                 first_file.display()
             );
@@ -148,14 +152,14 @@ impl Dataset {
         if ids.peek().is_none() && !self.is_local() {
             return Some("a dataset needs `hf`, `modelscope` or `path`".into());
         }
-        if let Some(id) = ids.find(|id| !opsheet_base::text::is_hub_id(id)) {
+        if let Some(id) = ids.find(|id| !crate::names::is_hub_id(id)) {
             return Some(format!("`{id}` is no hub id, such as `owner/name`"));
         }
         let mut names: Vec<_> = self.subsets.iter().map(|subset| &subset.0.name).collect();
         names.sort();
         let has_own_keys = self.subsets.iter().any(|subset| !subset.0.columns.is_empty());
         Some(match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => format!("the subset `{}` stands twice", pair[0]),
+            Some(pair) => format!("the subset `{}` appears twice", pair[0]),
             None if self.name().trim().is_empty() || self.path.iter().any(|path| path.trim().is_empty()) => {
                 "a dataset's `name` or `path` can't be empty".into()
             }

@@ -31,6 +31,14 @@ pub fn part(registry: &Registry, lock: &Lock, command: &str) -> String {
     format!("{}\n\n{}", notice(command, INPUTS), rows(registry, lock))
 }
 
+/// The code that a build script would write, as a file to commit.
+///
+/// # Errors
+/// Only if the generator has a fault.
+pub fn rust(registry: &Registry, lock: &Lock, command: &str) -> opsheet_base::Result<String> {
+    opsheet_source::rust::generated_file(crate::build_script::code(registry, lock), command)
+}
+
 fn rows(registry: &Registry, lock: &Lock) -> String {
     let options = &registry.settings.table;
     let mut header = vec!["Dataset ID", "Subset Name", "Dataset Size", "Statistic (token)"];

@@ -8,10 +8,10 @@ use std::path::{Component, Path, PathBuf};
 
 use opsheet_base::causes::unreadable;
 use opsheet_base::text::count;
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, files, paths, text};
 use serde::Deserialize;
 
-use crate::input::{Budget, damaged, within};
+use crate::input::{Budget, damaged, not_a_model, within};
 use crate::model::{Format, Model};
 
 /// What asking the file system about a name is taken to cost.
@@ -21,10 +21,10 @@ const LOOKUP: u64 = 4096;
 pub(crate) fn size(path: &Path) -> Result<u64> {
     match path.metadata() {
         Ok(file) if file.is_file() => Ok(file.len()),
-        Ok(_) => Err(Error::new("this is no regular file, but a pipe, a device or a folder")
+        Ok(_) => Err(not_a_model("this is no regular file, but a pipe, a device or a folder")
             .help("save the model to a file")),
         Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
-            Err(Error::new("this is a link to a file that isn't there")
+            Err(not_a_model("this is a link to a file that isn't there")
                 .help("download the model again, or copy it with its links' targets"))
         }
         Err(error) => Err(unreadable(&error)),
@@ -44,7 +44,7 @@ pub(crate) fn complete(model: &mut Model, path: &Path, budget: &Budget) -> Resul
             ))
             .help("download or copy it again"));
         }
-        if seen.insert(paths::real(&file)) {
+        if seen.insert(files::real(&file)) {
             model.size = model.size.saturating_add(size);
             model.files.push(name.clone());
         }
@@ -79,7 +79,7 @@ fn index(model: &mut Model, path: &Path, budget: &Budget) -> Result<()> {
     let (shards, mut seen): (BTreeSet<_>, _) = (map.values().collect(), BTreeSet::new());
     for (name, file) in locate_all(path, "shard", shards.into_iter(), budget)? {
         // One file may be named in many ways.
-        if seen.insert(paths::real(&file)) {
+        if seen.insert(files::real(&file)) {
             let shard = crate::read_file(&file, false, budget).map_err(within(name))?;
             let format = shard
                 .format
@@ -177,9 +177,9 @@ fn locate(from: &Path, name: &str) -> Result<PathBuf> {
         Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     let file = paths::folder(from).join(name);
     let stays_inside = || {
-        let real = paths::real(&file);
-        real.starts_with(paths::real(paths::folder(from)))
-            || real.starts_with(paths::folder(&paths::real(from)))
+        let real = files::real(&file);
+        real.starts_with(files::real(paths::folder(from)))
+            || real.starts_with(paths::folder(&files::real(from)))
     };
     if name.len() <= 4096 && is_plain && !name.split('\\').any(|part| part == "..") && stays_inside() {
         return Ok(file);

@@ -12,9 +12,9 @@ mod torchscript;
 
 use std::collections::BTreeSet;
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, lfs, text};
 
-use crate::input::{Budget, Input, truncated};
+use crate::input::{Budget, Input, not_a_model, truncated};
 use crate::model::{Format, Model};
 pub(crate) use torch::is_plain_global;
 
@@ -38,7 +38,7 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
     let head = input.peek(HEAD)?;
     let known = match &head[..] {
         [] => {
-            return Err(Error::new("the file is empty")
+            return Err(not_a_model("the file is empty")
                 .help("download or export it again, and check for a full disk"));
         }
         _ if safetensors::is_header(&head) => Some(safetensors::read(input)?),
@@ -73,22 +73,16 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
 
 /// A file of no format. What people get instead of a model is an error.
 pub(crate) fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
-    // Without the zeros, UTF-16 reads as ASCII.
-    let is_utf16 = matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]);
-    let bytes: Vec<u8> = head.iter().copied().filter(|&byte| byte != 0 || !is_utf16).collect();
-    let text = String::from_utf8_lossy(&bytes).to_lowercase();
-    let text = text.trim_start_matches(['\u{feff}', '\u{fffd}']).trim_start();
+    let text = text::decode_lossy(head).to_lowercase();
+    let text = text.trim_start();
     let is_claimed = Format::claimed_by(extension).is_some();
     let is_markup = |tags: &[&str]| text.starts_with('<') && tags.iter().any(|tag| text.contains(tag));
     let sign_in =
         "download it again by the file's own address (`resolve`, not `blob`), with a token if it needs one";
-    if ["version https://git-lfs.github.com/spec/", "version https://hawser.github.com/spec/"]
-        .iter()
-        .any(|start| text.starts_with(start))
-    {
+    if lfs::is_pointer(text.as_bytes()) {
         let real = text.lines().find_map(|line| line.strip_prefix("size ")?.trim().parse::<u64>().ok());
         let real = real.map(|size| format!(" of {size} bytes")).unwrap_or_default();
-        return Err(Error::new(format_args!(
+        return Err(not_a_model(format_args!(
             "this is a Git LFS pointer, and not the file{real} that it stands for"
         ))
         .help("run `git lfs install` and `git lfs pull` in its repository"));
@@ -96,13 +90,13 @@ pub(crate) fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
     if is_markup(&["<!doctype html", "<html", "<head>", "<body"]) && !["htm", "html"].contains(&extension) {
         let title = text.split_once("<title>").and_then(|(_, rest)| rest.split_once("</title>"));
         let title = title.map(|(title, _)| format!(", titled `{}`", title.trim())).unwrap_or_default();
-        return Err(Error::new(format_args!("this is an HTML page{title}, and not a model")).help(sign_in));
+        return Err(not_a_model(format_args!("this is an HTML page{title}, and not a model")).help(sign_in));
     }
     let is_refusal = is_markup(&["<error>"]) || REFUSALS.iter().any(|start| text.starts_with(start));
     if is_refusal && size <= HEAD && !["json", "txt", "xml"].contains(&extension) {
         let said: String = text.trim().chars().take(200).collect();
         return Err(
-            Error::new(format_args!("this is a server's message, and not a model: `{said}`")).help(sign_in)
+            not_a_model(format_args!("this is a server's message, and not a model: `{said}`")).help(sign_in)
         );
     }
     if is_claimed && size > 8 && head.iter().all(|&byte| byte == 0) {

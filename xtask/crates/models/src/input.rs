@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use opsheet_base::causes::unreadable;
+use opsheet_base::diagnostic::Kind;
 use opsheet_base::text::count;
 use opsheet_base::{Error, Result};
 use rawzip::ReaderAt;
@@ -21,7 +22,7 @@ pub(crate) const MAX_RANK: usize = 64;
 /// Of graphs within graphs, calls within calls and values within values.
 const MAX_DEPTH: usize = 100;
 const BUFFER: u64 = 8 << 10;
-pub(crate) const ZIP_END: &str = "the directory that ends a zip, so how much is gone is unknown";
+
 const AGAIN: &str = "download or copy it again";
 
 /// What is left for the file that is being read, and for the whole model.
@@ -162,17 +163,23 @@ pub(crate) fn damaged(cause: impl Display) -> Error {
 }
 
 pub(crate) fn truncated(missing: impl Display) -> Error {
-    Error::new(format_args!("the file is truncated: it lacks {missing}")).help(AGAIN)
+    Error::new(format_args!("the file is truncated: it lacks {missing}"))
+        .with_kind(Kind::Truncated)
+        .help(AGAIN)
+}
+
+/// A file that is empty, or is something else in a model's place.
+pub(crate) fn not_a_model(cause: impl Display) -> Error {
+    Error::new(cause).with_kind(Kind::WrongFormat)
 }
 
 /// Whether an error is about a file that starts as a model does, and not about one that is empty or of another kind.
 pub fn is_damage(error: &Error) -> bool {
-    let is_stand_in = ["this is ", "the file is empty"].iter().any(|start| error.cause().starts_with(start));
-    !is_stand_in && error.cause() != truncated(ZIP_END).cause()
+    error.kind() != Kind::WrongFormat
 }
 
 pub(crate) fn is_truncation(error: &Error) -> bool {
-    error.cause().starts_with("the file is truncated")
+    error.kind() == Kind::Truncated
 }
 
 /// Checks that a file is as long as its header says.

@@ -1,10 +1,11 @@
 //! Laying operators out: sections, order, status, and the messages that many of them share.
 
+use opsheet_base::toml_file::Spanned;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::draft::{Draft, NAME_MARK};
 use crate::read::Reading;
-use crate::registry::{Glob, Registry, SectionRule};
+use crate::registry::{Registry, SectionRule, Wildcard};
 use crate::{Explanation, Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Traced};
 
 /// A message's identity across operators.
@@ -138,25 +139,19 @@ fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, a
 /// Nothing if only the default one takes it.
 pub(crate) fn listed_section<'r>(registry: &'r Registry, draft: &'r Draft) -> Option<&'r str> {
     let takes = |section: &&SectionRule| {
-        Glob::any(&section.operators, &draft.name)
-            || draft.domain.iter().any(|domain| Glob::any(&section.domain, domain))
-            || draft.files.iter().any(|file| Glob::any(&section.file, file))
+        Wildcard::any(&section.operators, &draft.name)
+            || draft.domain.iter().any(|domain| Wildcard::any(&section.domain, domain))
+            || draft.files.iter().any(|file| Wildcard::any(&section.file, file))
     };
     let listed = || {
-        registry
-            .schema
-            .section
-            .iter()
-            .map(toml::Spanned::get_ref)
-            .find(takes)
-            .map(|section| section.title.as_str())
+        registry.schema.section.iter().map(Spanned::get_ref).find(takes).map(|section| section.title.as_str())
     };
     draft.section.as_deref().or_else(listed)
 }
 
 /// The sections that aren't empty: by `order`, then as they are listed or first named, with the default one last.
 fn sections(registry: &Registry, operators: &[Operator]) -> Vec<Section> {
-    let listed = registry.schema.section.iter().map(toml::Spanned::get_ref);
+    let listed = registry.schema.section.iter().map(Spanned::get_ref);
     let listed = listed.map(|section| (section.order, section.title.as_str(), section.description.as_ref()));
     let mut named: Vec<_> = registry.named_sections().collect();
     named.sort_by_key(|title| title.span().start);

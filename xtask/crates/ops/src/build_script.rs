@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use opsheet_base::Result;
 use opsheet_base::build_script::{run, write};
 
-use crate::{Options, Registry, assemble};
+use crate::read::Analysis;
+use crate::{Options, Registry};
+use code::Lines;
 
 /// Reads a registry in a build script, and writes two files to `OUT_DIR`.
 ///
@@ -22,16 +24,25 @@ use crate::{Options, Registry, assemble};
 /// opsheet_ops::build("ops.toml");
 /// ```
 pub fn build(registry: impl AsRef<Path>) {
-    run(|| generate(registry.as_ref()));
+    run(|| generate(registry.as_ref()).map(|()| Vec::<PathBuf>::new()));
 }
 
-/// Returns the files that were read.
-fn generate(registry: &Path) -> Result<Vec<PathBuf>> {
+fn generate(registry: &Path) -> Result<()> {
     let registry = Registry::read(registry)?;
-    let reading = registry.reading(&Options { root: Some(".".into()), ..Options::default() }, &[])?;
-    let matrix = assemble::matrix(&registry, &reading, false);
-    let code = code::generate(&registry, &matrix, &reading.drafts)?;
+    let analysis = registry.analyse(&Options { root: Some(".".into()), ..Options::default() })?;
+    let code = code::generate(&registry, &analysis, Path::new("."), Lines::Kept)?;
     write("ops.rs", &code.to_string())?;
-    write("op_matrix.md", &matrix.to_markdown("cargo build"))?;
-    Ok(reading.files)
+    write("op_matrix.md", &analysis.matrix.to_markdown("cargo build"))
+}
+
+impl Analysis {
+    /// The code of `ops.rs` as a file to commit, under a comment that names the `command` that regenerates it.
+    ///
+    /// # Errors
+    /// When the registry's `[dispatch]` has a mistake.
+    #[cfg(feature = "tool")]
+    pub fn to_rust(&self, registry: &Registry, command: &str) -> Result<String> {
+        let code = code::generate(registry, self, &self.package, Lines::Omitted)?;
+        opsheet_source::rust::generated_file(code, command)
+    }
 }

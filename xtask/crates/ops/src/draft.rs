@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
-use toml::Spanned;
 
 use crate::registry::{Declared, Override, Registry};
 use crate::{Kind, Message, Opsets, Traced};
@@ -180,8 +180,8 @@ impl Registry {
             let changes = entry.get_ref();
             let domain = changes.domain.as_ref().map(|domain| self.domain_or_default(Some(domain)));
             for glob in &*changes.name {
-                let mut named: Vec<_> = if glob.is_plain {
-                    by_name.get(glob.text.as_str()).cloned().unwrap_or_default()
+                let mut named: Vec<_> = if glob.is_plain() {
+                    by_name.get(glob.text()).cloned().unwrap_or_default()
                 } else {
                     (0..drafts.len()).filter(|&position| glob.matches(&drafts[position].name)).collect()
                 };
@@ -189,7 +189,7 @@ impl Registry {
                     domain.as_ref().is_none_or(|domain| *domain == drafts[position].domain)
                 });
                 if named.is_empty() && !changes.optional {
-                    return Err(self.unknown_operator(entry, &glob.text, by_name.keys().copied()));
+                    return Err(self.unknown_operator(entry, glob.text(), by_name.keys().copied()));
                 }
                 for position in named {
                     if matched[position].last() != Some(&index) {
@@ -217,10 +217,10 @@ impl Registry {
         let names: HashSet<_> = drafts.iter().map(|draft| draft.name.as_str()).collect();
         for entry in self.schema.section.iter().filter(|entry| !entry.get_ref().optional) {
             let mut listed = entry.get_ref().operators.iter();
-            if let Some(glob) = listed.find(|glob| glob.is_plain && !names.contains(glob.text.as_str())) {
-                let cause = format!("this section takes `{}`, but there is no such operator", glob.text);
+            if let Some(glob) = listed.find(|glob| glob.is_plain() && !names.contains(glob.text())) {
+                let cause = format!("this section takes `{}`, but there is no such operator", glob.text());
                 let error = self.file.error(entry, cause).help("remove it, or set `optional = true`");
-                return Err(error.suggest(&glob.text, names));
+                return Err(error.suggest(glob.text(), names));
             }
         }
         Ok(())

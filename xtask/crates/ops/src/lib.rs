@@ -16,8 +16,16 @@
 //! In a build script, [`build`] turns the same registry into code.
 
 mod assemble;
+#[cfg(feature = "tool")]
+mod audit;
 mod build_script;
 mod comments;
+#[cfg(feature = "tool")]
+mod compare;
+#[cfg(feature = "tool")]
+mod csv;
+#[cfg(feature = "tool")]
+mod diff;
 mod draft;
 mod markdown;
 mod matrix;
@@ -32,12 +40,30 @@ mod standard;
 mod wording;
 
 pub use build_script::build;
-pub use matrix::{
-    Call, Explanation, Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Traced,
-};
+pub use matrix::{Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status};
 pub use opsets::Opsets;
 pub use opsheet_base::Error;
 pub use read::{Options, Source};
-pub use recipes::{recipe_names, recipe_text};
 pub use registry::Registry;
-pub use standard::{Coverage, DomainCoverage, Standard, StandardOperator, Unknown};
+pub use standard::{Coverage, DomainCoverage, Unknown};
+
+use matrix::{Call, Explanation, Traced};
+use standard::Standard;
+
+/// What opsheet's other crates need. Like the hidden methods of the types above, it may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::matrix::{Call, Explanation, Traced, comparable_name};
+    pub use crate::read::Analysis;
+    pub use crate::recipes::{recipe_names, recipe_text};
+    #[cfg(feature = "schema")]
+    pub use crate::registry::json_schema;
+    pub use crate::standard::{Standard, StandardOperator};
+    #[cfg(feature = "tool")]
+    pub use crate::{
+        audit::Audit,
+        compare::{Comparison, Row, Support, Totals},
+        csv::{is_matrix_csv, to_csv},
+        diff::Difference,
+    };
+}

@@ -35,6 +35,7 @@ impl Matrix {
     }
 
     /// The page without its title, to stand inside another. Its headings are of `level`, from 1 to 6.
+    #[doc(hidden)]
     pub fn to_markdown_part(&self, command: &str, level: usize) -> String {
         format!("{}\n\n{}", notice(command, INPUTS), self.body(level.clamp(1, 6)))
     }

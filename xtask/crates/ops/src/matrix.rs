@@ -120,6 +120,7 @@ pub struct Message {
 
 /// What a message tells the reader.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Kind {
@@ -189,6 +190,11 @@ pub struct Call {
     pub file: String,
     /// The line of its name, or of the registration for the first step.
     pub line: usize,
+}
+
+/// A name in the form that is the same for `ReduceSum` and `reduce_sum`.
+pub fn comparable_name(name: &str) -> String {
+    name.to_lowercase().replace('_', "")
 }
 
 impl Matrix {

@@ -14,12 +14,13 @@ mod value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result, paths};
 use opsheet_source::python::{self as source, Input, Module, Tree};
 
 use crate::draft::Draft;
 use crate::read::{Reading, Request};
-use crate::registry::{Carrier, Glob};
+use crate::registry::{Carrier, Wildcard};
 use crate::{Opsets, Standard};
 use evaluate::Evaluator;
 use find::Registration;
@@ -33,7 +34,7 @@ struct Candidate<'a> {
 
 pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standard>) -> Result<Reading> {
     let keys = &request.registry.schema.source;
-    let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
+    let exclude = keys.exclude.to_vec();
     source::read(
         Input::find(folder, keys.module.as_deref().filter(|name| !name.is_empty()), exclude)?,
         |tree| read_tree(request, tree, standard),
@@ -94,7 +95,7 @@ fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>)
         drafts.push(draft);
     }
     evaluator.finish()?;
-    let is_idle = |(at, entry): &(usize, &toml::Spanned<Carrier>)| {
+    let is_idle = |(at, entry): &(usize, &Spanned<Carrier>)| {
         !entry.get_ref().optional && !evaluator.carriers.borrow().contains(at)
     };
     if let Some((_, entry)) = registry.schema.message.iter().enumerate().find(is_idle) {
@@ -103,7 +104,7 @@ fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>)
             .error(entry, "no operator's code has this call")
             .help("correct it, or set `optional = true`"));
     }
-    Ok(Reading { drafts, files: tree.files().into_iter().collect(), ..Reading::default() })
+    Ok(Reading { drafts, ..Reading::default() })
 }
 
 fn no_code(path: &str) -> String {
@@ -149,9 +150,9 @@ fn place_in_section<'a>(
     code: &[(Option<Opsets>, Vec<Value<'a>>)],
     evaluator: &Evaluator<'a, '_>,
 ) {
-    let sections = || evaluator.registry.schema.section.iter().map(toml::Spanned::get_ref);
+    let sections = || evaluator.registry.schema.section.iter().map(Spanned::get_ref);
     let Some(handler) = code.iter().flat_map(|(_, code)| code).next() else { return };
-    if draft.section.is_some() || sections().any(|section| Glob::any(&section.operators, &draft.name)) {
+    if draft.section.is_some() || sections().any(|section| Wildcard::any(&section.operators, &draft.name)) {
         return;
     }
     let ancestors = handler.class().map(|class| evaluator.ancestors(class)).unwrap_or_default();

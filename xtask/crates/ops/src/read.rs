@@ -1,11 +1,11 @@
 //! From a registry to its operators: finding the source, reading it, and adding what dependencies say.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
+
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
-use opsheet_source::cargo::{Package, Published};
+use opsheet_source::cargo::{Package, Published, Resolver};
 use opsheet_source::rust::Input;
 
 use crate::Standard;
@@ -38,17 +38,6 @@ pub enum Source {
 }
 
 impl Source {
-    /// Reads `NAME@VERSION` as a published crate, unless a folder has that name, and anything else as a folder.
-    pub fn new(given: impl AsRef<OsStr>) -> Self {
-        let path = Path::new(&given);
-        match path.to_str() {
-            Some(spec) if Published::parse(spec).is_some() && !path.exists() => {
-                Self::Published(spec.to_owned())
-            }
-            _ => Self::Folder(path.to_owned()),
-        }
-    }
-
     #[cfg_attr(not(feature = "python"), expect(unused_variables))]
     fn folder(&self, is_python: bool) -> Result<PathBuf> {
         match self {
@@ -68,9 +57,21 @@ pub(crate) struct Reading {
     pub(crate) drafts: Vec<Draft>,
     /// The Cargo features that all of them need.
     pub(crate) features: Vec<String>,
-    /// Every file that the result depends on.
-    pub(crate) files: Vec<PathBuf>,
+    /// The folder of the package that was read.
+    pub(crate) package: PathBuf,
     pub(crate) standard: Option<Standard>,
+}
+
+/// A matrix, with what is needed to link to its source and to generate code.
+#[derive(Debug)]
+pub struct Analysis {
+    /// The operators.
+    pub matrix: Matrix,
+    /// The folder from which it names files.
+    pub base: PathBuf,
+    #[cfg_attr(not(feature = "tool"), expect(dead_code))]
+    pub(crate) package: PathBuf,
+    pub(crate) drafts: Vec<Draft>,
 }
 
 /// What one reading is for.
@@ -102,44 +103,35 @@ impl Registry {
     /// # Errors
     /// When the source can't be had or doesn't parse, or the registry doesn't fit it.
     pub fn matrix(&self, options: &Options) -> Result<Matrix> {
-        Ok(assemble::matrix(self, &self.reading(options, &[])?, options.all))
+        self.analyse(options).map(|analysis| analysis.matrix)
+    }
+
+    /// The same, with more than the matrix.
+    ///
+    /// # Errors
+    /// As for [`matrix`](Self::matrix).
+    #[doc(hidden)]
+    pub fn analyse(&self, options: &Options) -> Result<Analysis> {
+        let (reading, base) = self.reading(options, &[])?;
+        let matrix = assemble::matrix(self, &reading, options.all);
+        Ok(Analysis { matrix, base, package: reading.package, drafts: reading.drafts })
     }
 
     /// Every message of the operators of one name, with the calls that reach it. The name may be the standard one,
-    /// and its case doesn't matter.
+    /// and its case doesn't matter. If there is no such operator, the inner error has the names that there are.
     ///
     /// # Errors
-    /// As for [`matrix`](Self::matrix), and when there is no such operator.
-    pub fn explain(&self, name: &str, options: &Options) -> Result<Vec<Explanation>> {
+    /// As for [`matrix`](Self::matrix).
+    #[doc(hidden)]
+    pub fn explain(&self, name: &str, options: &Options) -> Result<Result<Vec<Explanation>, Vec<String>>> {
         let explain = [name.to_owned()];
-        let reading = self.reading(options, &explain)?;
-        let request = Request { registry: self, base: Path::new(""), explain: &explain };
+        let (reading, base) = self.reading(options, &explain)?;
+        let request = Request { registry: self, base: &base, explain: &explain };
         let found = assemble::explanations(self, &reading, |draft| request.explains(draft));
         if found.is_empty() {
-            let names = reading.drafts.iter().map(|draft| draft.name.as_str());
-            return Err(Error::new(format_args!("there is no operator `{name}`"))
-                .in_file(self.file.path())
-                .suggest(name, names));
+            return Ok(Err(reading.drafts.into_iter().map(|draft| draft.name).collect()));
         }
-        Ok(found)
-    }
-
-    /// The folder that [`matrix`](Self::matrix) reads, unless it reads a published version.
-    #[must_use]
-    pub fn source_folder(&self, options: &Options) -> Option<PathBuf> {
-        match &options.source {
-            Some(Source::Folder(folder)) => Some(folder.clone()),
-            None if self.schema.source.version.is_none() => Some(self.own_folder()),
-            _ => None,
-        }
-    }
-
-    /// The folder from which a matrix's files are named. A published version is downloaded if need be.
-    ///
-    /// # Errors
-    /// When the source can't be had.
-    pub fn base_folder(&self, options: &Options) -> Result<PathBuf> {
-        Ok(self.folders(options)?.1)
+        Ok(Ok(found))
     }
 
     /// The folder to read, and the one from which files are named.
@@ -157,7 +149,8 @@ impl Registry {
         self.file.resolve(self.schema.source.path.as_deref().unwrap_or(Path::new(".")))
     }
 
-    pub(crate) fn reading(&self, options: &Options, explain: &[String]) -> Result<Reading> {
+    /// The operators, and the folder from which their files are named.
+    fn reading(&self, options: &Options, explain: &[String]) -> Result<(Reading, PathBuf)> {
         #[cfg(not(feature = "python"))]
         if self.is_python() {
             return Err(Error::new("reading Python needs the feature `python` of opsheet-ops")
@@ -165,19 +158,20 @@ impl Registry {
         }
         wording::prepare();
         let (folder, base) = self.folders(options)?;
-        read(Request { registry: self, base: &base, explain }, &folder, 0)
+        let reading = read(Request { registry: self, base: &base, explain }, &folder, None, 0)?;
+        Ok((reading, base))
     }
 }
 
-fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
+/// `resolver` is that of the outermost package, whose lock file and patches hold for its dependencies too.
+fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth: usize) -> Result<Reading> {
     let registry = request.registry;
     let keys = &registry.schema.source;
     let package = Package::find(folder, keys.package.as_deref())?;
     let input = || {
         let root =
             keys.root.as_ref().map_or_else(|| package.root_file(), |root| Ok(package.folder.join(root)))?;
-        let exclude = keys.exclude.iter().map(|glob| glob.matcher.clone()).collect();
-        Ok(Input { root, package: package.folder.clone(), exclude, build: None })
+        Ok(Input { root, package: package.folder.clone(), exclude: keys.exclude.to_vec(), build: None })
     };
     let standard = Standard::of(registry)?;
     let mut reading = match () {
@@ -186,7 +180,27 @@ fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
         () => rust::read(request, input)?,
     };
     reading.standard = standard;
-    reading.files.extend(registry.files());
+    reading.package.clone_from(&package.folder);
+
+    let is_outermost = resolver.is_none() && !registry.schema.dependency.is_empty();
+    let own_resolver = if is_outermost { Some(Resolver::new(&package)?) } else { None };
+    if let Some(resolver) = resolver.or(own_resolver.as_ref()) {
+        add_dependencies(&mut reading, request, &package, resolver, depth)?;
+    }
+
+    registry.check_sections_against(&reading.drafts)?;
+    wording::classify(&mut reading.drafts, registry);
+    Ok(reading)
+}
+
+fn add_dependencies(
+    reading: &mut Reading,
+    request: Request<'_>,
+    package: &Package,
+    resolver: &Resolver,
+    depth: usize,
+) -> Result<()> {
+    let registry = request.registry;
     for entry in &registry.schema.dependency {
         if depth == MAX_DEPENDENCY_DEPTH {
             let cause = format!(
@@ -194,34 +208,28 @@ fn read(request: Request<'_>, folder: &Path, depth: usize) -> Result<Reading> {
             );
             return Err(registry.file.error(entry, cause));
         }
+
         let dependency = entry.get_ref();
-        let other = match (&dependency.recipe, &dependency.registry) {
-            (Some(name), _) => Registry::recipe(name)
-                .map_err(|error| error.at(registry.file.path(), registry.file.line(entry)))?,
-            (None, path) => {
-                Registry::read(paths::folder(registry.file.path()).join(path.clone().unwrap_or_default()))?
-            }
-        };
+        let other = registry.dependency(entry)?;
         let explained = reading.drafts.iter().filter(|draft| request.explains(draft));
         let explain: Vec<_> =
             explained.flat_map(|draft| [draft.source_name.clone(), draft.name.clone()]).collect();
         let request = Request { registry: &other, base: request.base, explain: &explain };
-        let theirs = read(request, &package.dependency(&dependency.package)?, depth + 1)?;
-        if !merge(&mut reading, theirs, &dependency.package) {
+        let theirs = read(request, &resolver.find(package, &dependency.package)?, Some(resolver), depth + 1)?;
+
+        if !merge(reading, &theirs, &dependency.package) {
             let cause =
                 format!("no operator of `{}` has the name and domain of one here", dependency.package);
             return Err(registry.file.error(entry, cause));
         }
     }
-    registry.check_sections_against(&reading.drafts)?;
-    wording::classify(&mut reading.drafts, registry);
-    Ok(reading)
+    Ok(())
 }
 
 /// Gives each operator what the dependency says about the one of the same name, and returns whether there was any.
-fn merge(reading: &mut Reading, theirs: Reading, dependency: &str) -> bool {
+fn merge(reading: &mut Reading, theirs: &Reading, dependency: &str) -> bool {
     let mut merged = false;
-    reading.files.extend(theirs.files);
+
     let by_name: HashMap<_, _> =
         theirs.drafts.iter().map(|draft| ((&draft.name, &draft.domain), draft)).collect();
     for draft in &mut reading.drafts {

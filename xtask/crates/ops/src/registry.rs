@@ -7,12 +7,13 @@ mod template;
 
 use std::path::{Path, PathBuf};
 
-use opsheet_base::toml_file::TomlFile;
+use opsheet_base::toml_file::{Spanned, TomlFile};
 use opsheet_base::{Error, Result};
 
 use crate::Source;
 
-pub(crate) use patterns::{CallPattern, Glob, PathPattern, Regex};
+pub(crate) use opsheet_base::Wildcard;
+pub(crate) use patterns::{CallPattern, PathPattern, Regex};
 pub(crate) use schema::{
     Carrier, Declared, Override, Position, Rule, RuleKind, Schema, SectionRule, Wording, lists,
 };
@@ -30,6 +31,12 @@ pub struct Registry {
     pub(crate) is_recipe: bool,
 }
 
+/// The JSON Schema of a registry file.
+#[cfg(feature = "schema")]
+pub fn json_schema() -> schemars::Schema {
+    opsheet_base::toml_file::schema_of::<Schema>()
+}
+
 impl Registry {
     /// Reads a registry file.
     ///
@@ -43,41 +50,80 @@ impl Registry {
     ///
     /// # Errors
     /// When it has a mistake.
+    #[doc(hidden)]
     pub fn parse(text: &str, file: impl AsRef<Path>) -> Result<Self> {
         Self::of(TomlFile::new(file.as_ref(), opsheet_base::text::normalize(text).into_owned()), false)
     }
 
-    /// A built-in registry, by one of the [`recipe_names`](crate::recipe_names).
+    /// A built-in registry, by one of the names that `opsheet ops recipes` lists.
     ///
     /// # Errors
     /// When there is none of that name.
+    #[doc(hidden)]
     pub fn recipe(name: &str) -> Result<Self> {
-        Self::of(TomlFile::new(format!("recipe {name}"), crate::recipe_text(name)?.to_owned()), true)
+        Self::of(TomlFile::new(format!("recipe {name}"), crate::recipes::recipe_text(name)?.to_owned()), true)
     }
 
     /// Its own file and that of its standard, unless they are built in.
+    #[doc(hidden)]
     pub fn files(&self) -> Vec<PathBuf> {
         let own = (!self.is_recipe).then(|| self.file.path().to_owned());
         let list = self
             .schema
             .standard
             .as_ref()
-            .map(toml::Spanned::get_ref)
+            .map(Spanned::get_ref)
             .filter(|name| !name.eq_ignore_ascii_case("onnx"));
         own.into_iter().chain(list.map(|name| self.file.resolve(name))).collect()
     }
 
     /// Whether its source is Python, which needs this crate's feature `python`.
+    #[doc(hidden)]
     pub fn is_python(&self) -> bool {
         let is_pythons =
-            |rule: &toml::Spanned<Rule>| rule.get_ref().dict.is_some() || rule.get_ref().decorator.is_some();
+            |rule: &Spanned<Rule>| rule.get_ref().dict.is_some() || rule.get_ref().decorator.is_some();
         self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
+    }
+
+    /// Whether it or a registry that it depends on is for Python. One that can't be read is reported when it is used.
+    #[doc(hidden)]
+    pub fn needs_python(&self) -> bool {
+        self.with_dependencies().iter().any(Self::is_python)
+    }
+
+    /// Itself, and the registries that `[[dependency]]` leads to.
+    #[doc(hidden)]
+    pub fn with_dependencies(&self) -> Vec<Self> {
+        let mut all = vec![self.clone()];
+        let mut next = 0;
+        while let Some(registry) = all.get(next).cloned() {
+            for other in registry.schema.dependency.iter().filter_map(|entry| registry.dependency(entry).ok())
+            {
+                if all.iter().all(|known| known.file.path() != other.file.path()) {
+                    all.push(other);
+                }
+            }
+            next += 1;
+        }
+        all
+    }
+
+    /// The registry of a `[[dependency]]`.
+    pub(crate) fn dependency(&self, entry: &Spanned<schema::Dependency>) -> Result<Self> {
+        let dependency = entry.get_ref();
+        match &dependency.recipe {
+            Some(name) => {
+                Self::recipe(name).map_err(|error| error.at(self.file.path(), self.file.line(entry)))
+            }
+            None => Self::read(self.file.resolve(dependency.registry.clone().unwrap_or_default())),
+        }
     }
 
     /// Another published version of the crate or the distribution that it names.
     ///
     /// # Errors
     /// When it names none.
+    #[doc(hidden)]
     pub fn release(&self, version: &str) -> Result<Source> {
         let keys = &self.schema.source;
         let top = keys.module.as_deref().and_then(|module| module.split('.').next());

@@ -105,8 +105,7 @@ fn read_tree(request: Request<'_>, tree: &mut Tree<'_>) -> Result<Reading> {
         drafts.push(tracer.trace(&mut walker, candidate)?);
     }
     walker.check_all_used()?;
-    let files = walker.tree.files().map(|file| walker.tree[file].path.clone()).collect();
-    Ok(Reading { drafts, features, files, standard: None })
+    Ok(Reading { drafts, features, ..Reading::default() })
 }
 
 /// Moves the features that every registration's module needs from the operators to the whole matrix. An operator

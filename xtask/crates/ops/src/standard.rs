@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use opsheet_base::{Error, Result, text};
+use opsheet_base::{Error, Result, files, text};
 use serde::Serialize;
 
-use crate::registry::{Glob, Registry};
+use crate::registry::{Registry, Wildcard};
 use crate::{Operator, Status};
 
 const ONNX: &str = include_str!("../standards/onnx.tsv");
@@ -89,7 +89,7 @@ impl Standard {
             return Ok(Some(Self::onnx()));
         }
         let path = registry.file.resolve(named.get_ref());
-        if !path.exists() {
+        if !files::exists(&path) {
             let error = registry
                 .file
                 .error(named, format_args!("there is no standard or file `{}`", named.get_ref()));
@@ -176,7 +176,7 @@ impl Standard {
         for row in rows {
             let (name, domain) = (row.name_in_standard(), row.domain.as_deref());
             let is_extension = || {
-                Glob::any(&registry.schema.extensions, &row.name)
+                Wildcard::any(&registry.schema.extensions, &row.name)
                     || domain != registry.schema.domain.as_deref() && !domains.contains(&domain)
             };
             match self.find(name, domain) {

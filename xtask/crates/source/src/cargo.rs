@@ -1,25 +1,42 @@
-//! Cargo packages: what a manifest says about the source, and where a published crate's source is.
+//! Cargo packages: what a manifest says about the source, and where a dependency's source is.
 
+mod dependency;
+mod download;
 mod library;
-mod published;
+mod lock;
 mod workspace;
 
-use std::fs;
+use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
+use cargo_toml::AbstractFilesystem;
 use opsheet_base::toml_file::TomlFile;
-use opsheet_base::{Error, Result, paths};
-use toml::{Table, Value};
+use opsheet_base::{Error, Result, files, paths};
+use serde::de::IgnoredAny;
 
+pub use dependency::Resolver;
+pub use download::Published;
 pub use library::Library;
-pub use published::Published;
+
+/// Tables of `metadata` are other tools' business.
+type Manifest = cargo_toml::Manifest<IgnoredAny>;
+
+const MANIFEST: &str = "Cargo.toml";
+
+/// How many folders down a package is looked for by its name.
+const SEARCH_DEPTH: usize = 3;
 
 /// A folder with a `Cargo.toml`, or with only the source that one would describe.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Package {
     /// The folder.
     pub folder: PathBuf,
-    manifest: Table,
+    /// With what it inherits from its workspace, and the targets that Cargo finds by itself.
+    manifest: Manifest,
+    has_manifest: bool,
+    /// Why it couldn't inherit. Its source can be read all the same, as when it was copied out of its workspace.
+    inheritance_error: Option<Error>,
 }
 
 impl Package {
@@ -29,21 +46,57 @@ impl Package {
     /// # Errors
     /// When the folder is missing, or its manifest doesn't parse.
     pub fn find(folder: &Path, wanted: Option<&str>) -> Result<Self> {
-        if !folder.is_dir() {
+        if !files::is_folder(folder) {
             return Err(Error::new("there is no such folder").in_file(folder));
         }
-        let top = Self::open(folder)?;
-        let member = wanted.filter(|&name| top.name() != Some(name)).and_then(|name| below(folder, name));
-        Ok(member.unwrap_or(top))
+        let top = Self::read(folder)?;
+        let member = match wanted {
+            Some(name) if top.name() != Some(name) => below(folder, name),
+            _ => None,
+        };
+        Ok(member.unwrap_or(top).completed())
     }
 
-    fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { folder: folder.to_owned(), manifest: table(&folder.join("Cargo.toml"))? })
+    /// The manifest as it is written.
+    fn read(folder: &Path) -> Result<Self> {
+        let file = folder.join(MANIFEST);
+        let has_manifest = files::exists(&file);
+        let manifest = if has_manifest { TomlFile::read(&file)?.parse()? } else { Manifest::default() };
+        Ok(Self { folder: folder.to_owned(), manifest, has_manifest, inheritance_error: None })
+    }
+
+    fn completed(self) -> Self {
+        let is_inheriting = self.manifest.workspace.is_none() && self.manifest.needs_workspace_inheritance();
+        let root = if is_inheriting { self.workspace() } else { None };
+        self.completed_in(root.as_ref())
+    }
+
+    fn completed_in(mut self, root: Option<&Self>) -> Self {
+        let root_folder = root.map(|root| files::real(&root.folder));
+        let workspace = root.map(|root| &root.manifest).zip(root_folder.as_deref());
+
+        let mut manifest = self.manifest.clone();
+        match manifest.complete_from_abstract_filesystem(UsualFiles(&self.folder), workspace) {
+            Ok(()) => self.manifest = manifest,
+            Err(error) => {
+                let error = Error::new(format_args!("the package can't inherit from a workspace: {error}"));
+                self.inheritance_error = Some(error.in_file(self.manifest_path()));
+            }
+        }
+        self
+    }
+
+    /// Fails unless all that its manifest inherits is known.
+    ///
+    /// # Errors
+    /// When its workspace is missing, or lacks a key.
+    pub fn check_inheritance(&self) -> Result<()> {
+        self.inheritance_error.clone().map_or(Ok(()), Err)
     }
 
     /// The package's name.
     pub fn name(&self) -> Option<&str> {
-        text(&self.manifest, &["package", "name"])
+        self.manifest.package.as_ref().map(|package| package.name.as_str())
     }
 
     /// The root file of its library, or else of its main binary.
@@ -51,89 +104,53 @@ impl Package {
     /// # Errors
     /// When it has neither.
     pub fn root_file(&self) -> Result<PathBuf> {
-        let binary = self.manifest.get("bin").and_then(|bins| bins.get(0)?.get("path")?.as_str());
-        let candidates =
-            [text(&self.manifest, &["lib", "path"]), Some("src/lib.rs"), Some("src/main.rs"), binary];
-        candidates
-            .into_iter()
-            .flatten()
-            .map(|name| self.folder.join(name))
-            .find(|path| path.exists())
-            .ok_or_else(|| {
-                Error::new("there is no Rust crate here: it has neither src/lib.rs nor src/main.rs")
+        let library = self.manifest.lib.as_ref().and_then(|library| library.path.as_deref());
+        let binaries = self.manifest.bin.iter().filter_map(|binary| binary.path.as_deref());
+        let names = library.into_iter().chain(["src/lib.rs", "src/main.rs"]).chain(binaries);
+
+        names.map(|name| self.folder.join(name)).find(|path| files::exists(path)).ok_or_else(|| {
+            Error::new("there is no Rust crate here: it has neither src/lib.rs nor src/main.rs")
                 .in_file(&self.folder)
                 .help("in the registry's `[source]`, give the crate's `path`, or its name as `crate` if this is a workspace")
-            })
+        })
     }
 
-    /// The folder that holds the source of a direct dependency: its `path`, or else the published version that
-    /// the lock file, or without one the manifest, names.
-    ///
-    /// # Errors
-    /// When there is no such dependency, or its source can't be had.
-    pub fn dependency(&self, name: &str) -> Result<PathBuf> {
-        let manifest = self.folder.join("Cargo.toml");
-        let missing = || {
-            Error::new(format_args!("`{name}` is no dependency with a path or a version")).in_file(&manifest)
+    fn manifest_path(&self) -> PathBuf {
+        paths::clean(&self.folder.join(MANIFEST))
+    }
+}
+
+/// Shows `cargo_toml` only the files that decide a package's library and build script. If it listed folders, any new
+/// file in them would count as an input.
+struct UsualFiles<'f>(&'f Path);
+
+impl AbstractFilesystem for UsualFiles<'_> {
+    fn file_names_in(&self, folder: &str) -> io::Result<HashSet<Box<str>>> {
+        let names: &[&str] = match folder {
+            "" => &["build.rs"],
+            "src" => &["lib.rs"],
+            _ => &[],
         };
-        let mut folder = paths::real(&self.folder);
-        let mut entry = dependency_entry(&self.manifest, name).ok_or_else(missing)?.clone();
-        if entry.get("workspace").is_some() {
-            let (top, workspace) = self.workspace().ok_or_else(missing)?;
-            let inherited = workspace.as_table().and_then(|workspace| dependency_entry(workspace, name));
-            (folder, entry) = (top, inherited.ok_or_else(missing)?.clone());
-        }
-        if let Some(path) = entry.get("path").and_then(Value::as_str) {
-            return Ok(paths::clean(&folder.join(path)));
-        }
-        let required = entry.as_str().or_else(|| entry.get("version")?.as_str()).ok_or_else(missing)?;
-        let lowest =
-            required.split(',').next().unwrap_or_default().trim_start_matches(['=', '^', '~', '>', ' ']);
-        let version = locked_version(&folder, name).unwrap_or_else(|| lowest.to_owned());
-        Published::parse(&format!("{name}@{version}")).ok_or_else(missing)?.fetch()
+        let present = names.iter().filter(|name| files::exists(&self.0.join(folder).join(name)));
+        Ok(present.map(|&name| name.into()).collect())
     }
 }
 
-/// An empty table if the file doesn't exist.
-fn table(path: &Path) -> Result<Table> {
-    if path.exists() { TomlFile::read(path)?.parse() } else { Ok(Table::new()) }
-}
-
-fn text<'t>(table: &'t Table, [section, key]: &[&str; 2]) -> Option<&'t str> {
-    table.get(*section)?.get(key)?.as_str()
-}
-
-fn dependency_entry<'t>(manifest: &'t Table, name: &str) -> Option<&'t Value> {
-    let mut all = manifest.get("dependencies")?.as_table()?.iter();
-    all.find(|(key, entry)| entry.get("package").and_then(Value::as_str).unwrap_or(key) == name)
-        .map(|(_, entry)| entry)
-}
-
-/// The version in the nearest lock file, if it has exactly one.
-fn locked_version(folder: &Path, name: &str) -> Option<String> {
-    let lock =
-        table(&folder.ancestors().map(|above| above.join("Cargo.lock")).find(|lock| lock.exists())?).ok()?;
-    let mut locked = lock
-        .get("package")?
-        .as_array()?
-        .iter()
-        .filter(|entry| entry.get("name").and_then(Value::as_str) == Some(name));
-    let only = locked.next().filter(|_| locked.next().is_none())?;
-    Some(only.get("version")?.as_str()?.to_owned())
-}
-
-/// The nearest package of this name, up to three folders down.
+/// The nearest package of this name below a folder.
 fn below(top: &Path, name: &str) -> Option<Package> {
+    let is_searched = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        !name.starts_with('.') && name != "target" && files::is_folder(path) && !files::is_link(path)
+    };
+
     let mut level = vec![top.to_owned()];
-    for _ in 0..3 {
-        let entries = level.iter().filter_map(|folder| fs::read_dir(folder).ok()).flatten().flatten();
-        let wanted = |entry: &fs::DirEntry| {
-            let hidden = entry.file_name().to_string_lossy().starts_with('.');
-            !hidden && entry.file_name() != "target" && entry.file_type().is_ok_and(|kind| kind.is_dir())
-        };
-        level = entries.filter(wanted).map(|entry| entry.path()).collect();
-        level.sort();
-        let mut packages = level.iter().filter_map(|folder| Package::open(folder).ok());
+    for _ in 0..SEARCH_DEPTH {
+        level = level
+            .iter()
+            .flat_map(|folder| files::list(folder).unwrap_or_default())
+            .filter(is_searched)
+            .collect();
+        let mut packages = level.iter().filter_map(|folder| Package::read(folder).ok());
         if let Some(found) = packages.find(|package| package.name() == Some(name)) {
             return Some(found);
         }

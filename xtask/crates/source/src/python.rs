@@ -4,17 +4,15 @@ mod module;
 mod published;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result, Wildcard, files, paths, text};
 pub use ruff_python_ast as ast;
 pub use ruff_text_size::Ranged;
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
-use walkdir::WalkDir;
-use wildmatch::WildMatch;
 
 pub use module::Module;
 use module::{Binding, Parsed};
@@ -32,7 +30,7 @@ pub struct Input {
     root: PathBuf,
     /// The folder whose files are searched.
     top: PathBuf,
-    exclude: Vec<WildMatch>,
+    exclude: Vec<Wildcard>,
 }
 
 /// What a name stands for.
@@ -64,24 +62,25 @@ impl Input {
     ///
     /// # Errors
     /// When it isn't there.
-    pub fn find(folder: &Path, package: Option<&str>, exclude: Vec<WildMatch>) -> Result<Self> {
-        if !folder.is_dir() {
+    pub fn find(folder: &Path, package: Option<&str>, exclude: Vec<Wildcard>) -> Result<Self> {
+        if !files::is_folder(folder) {
             return Err(Error::new("there is no such folder").in_file(folder));
         }
         let mut above = folder.to_owned();
-        while above.join("__init__.py").exists() && paths::real(&above).parent().is_some() {
+        while files::exists(&above.join("__init__.py")) && files::real(&above).parent().is_some() {
             above = paths::clean(&above.join(".."));
         }
         let Some(package) = package else {
-            let has_src =
-                above == folder && folder.join("src").is_dir() && !folder.join("src/__init__.py").exists();
+            let has_src = above == folder
+                && files::is_folder(&folder.join("src"))
+                && !files::exists(&folder.join("src/__init__.py"));
             let (root, top) =
                 if has_src { (folder.join("src"), folder.join("src")) } else { (above, folder.to_owned()) };
             return Ok(Self { root, top, exclude });
         };
         let inside = package.replace('.', "/");
         let roots = [above, folder.join("src"), folder.join("python")];
-        let root = roots.into_iter().find(|root| root.join(&inside).is_dir()).ok_or_else(|| {
+        let root = roots.into_iter().find(|root| files::is_folder(&root.join(&inside))).ok_or_else(|| {
             Error::new(format_args!("there is no Python package `{package}` here")).in_file(folder).help(
                 "give the folder of its checkout with `--source`, or as `path` in the registry's `[source]`",
             )
@@ -95,8 +94,10 @@ impl Input {
 /// # Errors
 /// That, or the error of `work`.
 pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Result<T> + Send) -> Result<T> {
+    let files = files::Scope::current();
     let run = || {
-        let (parsed, arena) = (Arena::new(), Arena::new());
+        let parsed = Arena::new();
+        let arena = Arena::new();
         let tree = Tree {
             input,
             parsed: &parsed,
@@ -108,7 +109,8 @@ pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Resul
         tree.error.take().map_or(result, Err)
     };
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
+        let thread =
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || files.enter(run));
         let thread = thread.map_err(|error| Error::new(format_args!("can't start a thread: {error}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
@@ -124,29 +126,27 @@ impl<'a> Tree<'a> {
         wanted: impl Fn(&str) -> bool,
         holds: impl Fn(&str) -> bool,
     ) -> Result<Vec<&'a Module<'a>>> {
-        let is_source = |entry: &walkdir::DirEntry| {
-            let name = entry.file_name().to_string_lossy();
+        let is_source = |path: &Path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_test = ["test", "tests", "conftest.py"].contains(&&*name)
                 || name.starts_with("test_")
                 || name.ends_with("_test.py");
-            entry.depth() == 0
-                || !(is_test || name.starts_with('.') || entry.path().join("pyvenv.cfg").exists())
+            !is_test && !name.starts_with('.')
         };
+        let is_searched = |folder: &Path| {
+            is_source(folder) && !files::is_link(folder) && !files::exists(&folder.join("pyvenv.cfg"))
+        };
+
         let mut found = Vec::new();
-        for entry in WalkDir::new(&self.input.top).sort_by_file_name().into_iter().filter_entry(is_source) {
-            let entry = entry.map_err(|error| {
-                Error::new(format_args!("can't list the package: {error}")).in_file(&self.input.top)
-            })?;
-            let file = paths::relative(entry.path(), &self.input.root);
+        for path in files::walk(&self.input.top, is_searched)?.iter().filter(|path| is_source(path)) {
+            let file = paths::relative(path, &self.input.root);
             let Some(name) = file
                 .strip_suffix(".py")
                 .filter(|name| !name.contains('.') && wanted(&file) && !self.is_excluded(&file))
             else {
                 continue;
             };
-            if holds(
-                &String::from_utf8_lossy(&opsheet_base::text::read_bytes(entry.path())?).replace('\0', ""),
-            ) {
+            if holds(&text::read_source(path)?) {
                 found.extend(self.module(&name.trim_end_matches("/__init__").replace('/', ".")));
             }
         }
@@ -161,7 +161,7 @@ impl<'a> Tree<'a> {
         let (stem, root) = (name.replace('.', "/"), &self.input.root);
         let file = [format!("{stem}/__init__.py"), format!("{stem}.py")]
             .into_iter()
-            .find(|file| root.join(file).is_file());
+            .find(|file| files::is_file(&root.join(file)));
         let parsed = match file {
             _ if name.is_empty() || name.split('.').any(str::is_empty) => None,
             Some(file) if self.is_excluded(&file) => None,
@@ -169,7 +169,7 @@ impl<'a> Tree<'a> {
                 .map_err(|error| _ = self.error.borrow_mut().get_or_insert(error))
                 .ok(),
             // A namespace package.
-            None => root.join(&stem).is_dir().then(Parsed::default),
+            None => files::is_folder(&root.join(&stem)).then(Parsed::default),
         };
         let module = parsed.map(|parsed| &*self.arena.alloc(Module::new(name, self.parsed.alloc(parsed))));
         self.modules.borrow_mut().insert(name.to_owned(), module);
@@ -192,19 +192,8 @@ impl<'a> Tree<'a> {
         self.error.take()
     }
 
-    /// Every file that was parsed.
-    pub fn files(&self) -> BTreeSet<PathBuf> {
-        let modules = self.modules.borrow();
-        modules
-            .values()
-            .flatten()
-            .map(|module| module.path.to_owned())
-            .filter(|path| path.is_file())
-            .collect()
-    }
-
     fn is_excluded(&self, file: &str) -> bool {
-        self.input.exclude.iter().any(|glob| glob.matches(file))
+        Wildcard::any(&self.input.exclude, file)
     }
 
     /// `seen` ends cycles of imports.

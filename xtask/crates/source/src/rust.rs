@@ -7,6 +7,8 @@ mod collect;
 mod comments;
 mod deferred;
 mod exports;
+#[cfg(feature = "tool")]
+mod generated;
 mod items;
 mod lookup;
 mod macros;
@@ -25,13 +27,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
-use opsheet_base::{Error, Result, paths};
-use wildmatch::WildMatch;
+use opsheet_base::files::Scope;
+use opsheet_base::{Error, Result, Wildcard, paths};
 
 pub use build::Build;
 pub use cfg::Condition;
 pub use comments::Comment;
 pub use exports::{Definition, Export, Exports};
+#[cfg(feature = "tool")]
+pub use generated::{generated_file, is_generated_file};
 pub use items::{
     Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, ImplId, MacroCall, MacroId,
     ModuleId, Owner, Place, Type, TypeId, TypeKind,
@@ -53,17 +57,14 @@ pub struct Input {
     /// The package's folder, to which file patterns are relative.
     pub package: PathBuf,
     /// Patterns of the files to leave out.
-    pub exclude: Vec<WildMatch>,
+    pub exclude: Vec<Wildcard>,
     /// The one build to read. Without it, the tree holds whatever any build that users run has.
     pub build: Option<Build>,
 }
 
 impl Input {
     fn excludes(&self, path: &Path) -> bool {
-        !self.exclude.is_empty() && {
-            let name = paths::relative(path, &self.package);
-            self.exclude.iter().any(|pattern| pattern.matches(&name))
-        }
+        !self.exclude.is_empty() && Wildcard::any(&self.exclude, &paths::relative(path, &self.package))
     }
 }
 
@@ -83,12 +84,16 @@ pub fn read<T: Send + 'static>(
     let (to_check, files) = mpsc::channel();
     let (finish, finished) = mpsc::channel();
     let ahead = Arc::new(prepare::Ahead::default());
-    let (shared, guessed) = (ahead.clone(), input.clone());
-    let checker = spawn(&root, move || {
+    let shared = ahead.clone();
+    let guessed = input.clone();
+    let scope = Scope::current();
+
+    // The result doesn't depend on a file that was only guessed at.
+    let checker = spawn(&root, scope.unrecorded(), move || {
         shared.guess(&guessed);
         deferred::check(files)
     })?;
-    let worker = spawn(&root, move || {
+    let worker = spawn(&root, scope, move || {
         let arena = tree::Arena::default();
         let mut tree = Tree::new(&arena, input, ahead, to_check);
         // The caller needn't wait while the syntax is freed.
@@ -101,8 +106,12 @@ pub fn read<T: Send + 'static>(
     checker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(result)
 }
 
-fn spawn<T: Send + 'static>(root: &Path, work: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(work).map_err(|error| {
+fn spawn<T: Send + 'static>(
+    root: &Path,
+    scope: Scope,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<JoinHandle<T>> {
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(|| scope.enter(work)).map_err(|error| {
         Error::new(format_args!("can't start a thread to read this crate: {error}"))
             .in_file(root)
             .help(format_args!("allow {} MiB of address space for each of two stacks", STACK_BYTES >> 20))

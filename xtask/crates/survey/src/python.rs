@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result, files, paths};
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern, Stmt};
 use opsheet_source::python::{self as source, Input, Module};
@@ -50,7 +50,7 @@ struct Finder<'m, 'a> {
 }
 
 pub(crate) fn read_package(folder: &Path) -> Result<(Package, Vec<Error>)> {
-    let name = paths::real(folder).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let name = files::real(folder).file_name().unwrap_or_default().to_string_lossy().into_owned();
     read(&paths::clean(&folder.join("..")), Some(name), |_| true)
 }
 

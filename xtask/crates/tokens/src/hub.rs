@@ -63,7 +63,7 @@ pub trait Hub {
 }
 
 fn check_id(id: &str) -> Result<()> {
-    if opsheet_base::text::is_hub_id(id) {
+    if opsheet_datasets::names::is_hub_id(id) {
         Ok(())
     } else {
         Err(Error::new(format_args!("`{id}` is no hub id, such as `owner/name`")))

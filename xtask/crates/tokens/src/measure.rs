@@ -205,7 +205,7 @@ impl<'w> Worker<'w> {
         {
             return Ok(());
         }
-        match (self.count(input, record, bytes)?, lot) {
+        match (self.count(input, line, record, bytes)?, lot) {
             (Err(skip), _) if self.options.strict => return Err(self.skipped(input, line, skip).error("")),
             (outcome, None) => self.add(input, line, outcome),
             (outcome, Some((lot, size))) => {
@@ -218,20 +218,23 @@ impl<'w> Worker<'w> {
         Ok(())
     }
 
-    fn count(&mut self, input: usize, record: &Record, bytes: &[u8]) -> Result<Outcome> {
+    fn count(&mut self, input: usize, line: u64, record: &Record, bytes: &[u8]) -> Result<Outcome> {
+        // Skipping such rows would leave only those in ASCII.
+        let not_utf8 =
+            || causes::not_utf8().at(self.inputs[input].name(), line.try_into().unwrap_or(usize::MAX));
         let text = |range: &std::ops::Range<usize>| {
-            simdutf8::basic::from_utf8(&bytes[range.clone()]).map_err(|_| Skip::not_utf8())
+            simdutf8::basic::from_utf8(&bytes[range.clone()]).map_err(|_| not_utf8())
         };
         let parsed;
         let example = match record {
             Record::Bad(skip) => Err(skip.clone()),
             Record::Text(range) => {
                 let is_misnamed = self.options.format.is_none() && self.inputs[input].is_named_json();
-                text(range).map(|text| (Example::Text(text), Choice::line_of_text(is_misnamed)))
+                Ok((Example::Text(text(range)?), Choice::line_of_text(is_misnamed)))
             }
             Record::Row(row) => self.options.columns.example(row),
             Record::Json(range) => {
-                parsed = text(range).and_then(|text| Json::parse(text).map_err(|error| not_json(&error)));
+                parsed = Json::parse(text(range)?).map_err(|error| not_json(&error));
                 parsed.as_ref().map_err(Clone::clone).and_then(|row| self.options.columns.example(row))
             }
         };

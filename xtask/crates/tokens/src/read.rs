@@ -118,7 +118,7 @@ impl Input {
             io::copy(&mut content, &mut file).map_err(failed)?;
             return parquet::open(file, columns, settings, None);
         }
-        let (head, text) = bytes::text(&start, content).map_err(failed)?;
+        let (head, text) = bytes::text(content).map_err(failed)?;
         Ok(match sniff::sniff(&head, format, columns, &settings)? {
             sniff::Shape::Lines { is_json } => Box::new(lines::Lines::new(text, is_json, settings)),
             sniff::Shape::Values { skip } => Box::new(json::Values::open(text, skip, settings)?),

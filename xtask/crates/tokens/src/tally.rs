@@ -159,10 +159,6 @@ impl Skip {
         self.with(format_args!("{before}in the column `{name}`"))
     }
 
-    pub(crate) fn not_utf8() -> Self {
-        Self::new("the text isn't UTF-8")
-    }
-
     pub(crate) fn with(self, detail: impl Display) -> Self {
         Self { detail: Some(detail.to_string().chars().take(MAX_DETAIL_CHARS).collect()), ..self }
     }

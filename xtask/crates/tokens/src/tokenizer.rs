@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, causes, lfs, paths, text};
+use opsheet_datasets::names::TOKENIZER;
 use serde_json::Value;
 
 use crate::fast::{Fast, Scratch};
@@ -36,7 +37,7 @@ impl Tokenizer {
     /// # Errors
     /// When the tokenizer or the given template can't be read.
     pub fn load(path: &Path, template: Option<&Path>) -> Result<Self> {
-        let file = if path.is_dir() { path.join("tokenizer.json") } else { path.to_owned() };
+        let file = if path.is_dir() { path.join(TOKENIZER) } else { path.to_owned() };
         let read = || match fs::metadata(&file)? {
             metadata if metadata.is_file() && metadata.len() <= MAX_TOKENIZER_BYTES => fs::read(&file),
             _ => {
@@ -48,7 +49,10 @@ impl Tokenizer {
                 .in_file(&file)
                 .help("transformers' `save_pretrained` writes a tokenizer.json")
         })?;
-        let engine = Engine::of(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes));
+        if lfs::is_pointer(&bytes) {
+            return Err(causes::lfs_pointer().in_file(&file));
+        }
+        let engine = Engine::of(text::decode(&file, &bytes)?.as_bytes());
         let engine = engine
             .map_err(|cause| Error::new(format_args!("this is no tokenizer: {cause}")).in_file(&file))?;
         match chat_template(paths::folder(&file), template) {

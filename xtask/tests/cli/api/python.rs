@@ -140,7 +140,8 @@ fn bad_input_is_named() {
     project
         .write("new_data_.json", "[\n1]")
         .refuses("api python pkg --compare", &["new_data_.json:2: this isn't a JSON array of names"]);
-    project.run("api python json --new-version").exits(0);
+    project.refuses("api python json --new-version", &["new_data_.json: opsheet didn't write this file"]);
+    project.run("api python json --new-version --force").exits(0);
     project.refuses("api python pkg --compare", &["the snapshots here are of `json`"]);
 }
 

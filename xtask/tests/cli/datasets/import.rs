@@ -40,7 +40,7 @@ fn ms_swift_entries_are_converted_and_losses_reported() {
         &project.read("docs/datasets.md"),
         &["| ../data/rows.jsonl | - | 1 | 3.0±0.0", "| a<br>b | - | huge dataset | \"🔥\" |"],
     );
-    project.refuses(command, &["exists already"]);
+    project.refuses(command, &["opsheet didn't write this file"]);
 }
 
 #[test]

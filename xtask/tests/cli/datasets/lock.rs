@@ -146,7 +146,7 @@ fn mistakes_name_their_place() {
         ("[[dataset]]\npth = 'a'", "datasets.toml:10: unknown key `pth`"),
         ("[[dataset]]\ntags = 'a'", "datasets.toml:9: a dataset needs"),
         ("[[dataset]]\nhf = '../up'", "is no hub id"),
-        ("[[dataset]]\nname = 'other'\nhf = 'a/b'", "`other` stands twice"),
+        ("[[dataset]]\nname = 'other'\nhf = 'a/b'", "`other` appears twice"),
         ("columns.respons = 'a'", "did you mean `response`"),
     ];
     for (more, error) in cases {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::generated::{self, Output, Part};
+use opsheet_base::generated::{self, Destination, Output, Overwrite, Part};
 use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, paths, text};
 use serde::de::DeserializeOwned;
@@ -67,6 +67,10 @@ impl Side {
         Ok([open("prev")?, open("new")?])
     }
 
+    pub(super) fn package(&self) -> &str {
+        &self.record.package
+    }
+
     /// The submodules that have a file or a fault.
     pub fn submodules(&self) -> BTreeSet<String> {
         let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
@@ -82,7 +86,7 @@ impl Side {
     ///
     /// # Errors
     /// When a file can't be written or removed.
-    pub fn save(&mut self, imported: &Imported, depth: usize) -> Result<()> {
+    pub(super) fn save(&mut self, imported: &Imported, depth: usize, overwrite: Overwrite) -> Result<()> {
         if depth > 0 {
             self.record.depth = depth;
         }
@@ -90,7 +94,7 @@ impl Side {
         let mut add = |name: String, json: serde_json::Result<String>| {
             outputs.push(Output {
                 path: name.into(),
-                part: Part::Whole,
+                part: Part::Whole(is_snapshot),
                 text: json.map_err(Error::new)? + "\n",
             });
             Ok::<_, Error>(())
@@ -104,9 +108,10 @@ impl Side {
             }
         }
         add(self.record_name(), serde_json::to_string_pretty(&self.record))?;
-        generated::write(&generated::plan(&self.folder, outputs)?)?;
+        generated::write(&generated::plan(&self.folder, outputs, overwrite)?)?;
         let faulty = imported.submodules.iter().filter(|(_, result)| result.is_err());
         for path in faulty.map(|(submodule, _)| self.path(submodule)).filter(|path| path.exists()) {
+            Destination::claim(&path, is_snapshot, overwrite)?;
             fs::remove_file(&path).map_err(|error| {
                 Error::new(format_args!("can't remove the outdated snapshot: {error}")).in_file(path)
             })?;
@@ -118,7 +123,7 @@ impl Side {
     ///
     /// # Errors
     /// When the record can't be written.
-    pub fn mark_stale(&self, wanted: &[String]) -> Result<()> {
+    pub(super) fn mark_stale(&self, wanted: &[String]) -> Result<()> {
         let mut record = self.record.clone();
         record.stale.extend(self.submodules().into_iter().filter(|name| wanted.contains(name)));
         if record.stale == self.record.stale {
@@ -129,8 +134,8 @@ impl Side {
             record.package.clear();
         }
         let text = serde_json::to_string_pretty(&record).map_err(Error::new)? + "\n";
-        let output = Output { path: self.record_name().into(), part: Part::Whole, text };
-        generated::write(&generated::plan(&self.folder, vec![output])?)?;
+        let output = Output { path: self.record_name().into(), part: Part::Whole(is_snapshot), text };
+        generated::write(&generated::plan(&self.folder, vec![output], Overwrite::Own)?)?;
         Ok(())
     }
 
@@ -181,6 +186,11 @@ impl Side {
     fn record_name(&self) -> String {
         format!("{}_data.json", self.word)
     }
+}
+
+/// Whether a text is a list of names, or the record beside such lists.
+fn is_snapshot(text: &str) -> bool {
+    serde_json::from_str::<Vec<String>>(text).is_ok() || serde_json::from_str::<Record>(text).is_ok()
 }
 
 fn json<T: DeserializeOwned>(path: &Path, text: &str, what: &str) -> Result<T> {

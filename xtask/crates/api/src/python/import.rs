@@ -33,7 +33,12 @@ struct Answer {
 ///
 /// # Errors
 /// When the interpreter doesn't run, or the package itself can't be imported.
-pub fn import(python: Option<&OsStr>, package: &str, wanted: &[String], depth: usize) -> Result<Imported> {
+pub(super) fn import(
+    python: Option<&OsStr>,
+    package: &str,
+    wanted: &[String],
+    depth: usize,
+) -> Result<Imported> {
     let python = python.map_or_else(active, OsStr::to_owned);
     let shown = python.to_string_lossy();
     let scratch = paths::scratch()?;

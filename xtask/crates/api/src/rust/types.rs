@@ -111,15 +111,9 @@ impl<'p, 'a> Printer<'p, 'a> {
 
     /// ` -> T`, or nothing for `()`.
     pub(super) fn output(&mut self, output: &ReturnType) -> String {
-        match output {
-            ReturnType::Type(_, ty)
-                if let ty = self.ty(ty)
-                    && ty != "()" =>
-            {
-                format!(" -> {ty}")
-            }
-            _ => String::new(),
-        }
+        let ReturnType::Type(_, ty) = output else { return String::new() };
+        let ty = self.ty(ty);
+        if ty == "()" { String::new() } else { format!(" -> {ty}") }
     }
 
     /// `&'a mut `, as far as it is there.

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use opsheet_base::diagnostic::Severity;
 use opsheet_base::{Error, paths};
 
 use crate::config::{Benchmark, Work};
@@ -62,7 +63,7 @@ impl Place {
         let mut measured = self.succeeded(measured, "the command")?;
         let (inner, mut problems) = (self.inner(), Vec::new());
         if let Ok(file) = File::open(&inner) {
-            each_line(Path::new(OUTPUT_VARIABLE), file, &mut problems, |line| {
+            each_line(Path::new(&format!("${OUTPUT_VARIABLE}")), file, &mut problems, |line| {
                 let line: Line = parse(line)?;
                 // Every wrapper's topics start with `build`, and those of two benchmarks mustn't be added up.
                 let rest = line.metric.strip_prefix("build/").filter(|rest| !rest.starts_with('/'));
@@ -73,9 +74,7 @@ impl Place {
                 Ok(())
             })?;
         }
-        measured
-            .remarks
-            .extend(problems.iter().map(|problem| format!("warning: {}: ${problem}", benchmark.name)));
+        measured.remarks.extend(problems.into_iter().map(|problem| problem.context(&benchmark.name)));
         Ok(measured)
     }
 
@@ -136,8 +135,10 @@ impl Place {
         if measured.is_success() {
             return Ok(measured);
         }
-        let not_started = measured.remarks.first().and_then(|remark| remark.strip_prefix("error: "));
-        let cause = not_started.map_or_else(|| format!("{what} ended with {}", measured.exit), str::to_owned);
+        let cause = match measured.remarks.iter().find(|remark| remark.severity() == Severity::Error) {
+            Some(error) => error.cause().to_owned(),
+            None => format!("{what} ended with {}", measured.exit),
+        };
         Err(Failure { cause, output: tail(&self.transcript()).unwrap_or_default() })
     }
 

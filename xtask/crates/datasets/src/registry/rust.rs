@@ -1,8 +1,7 @@
 //! Datasets that are declared in Rust, as struct literals.
 
-use std::path::PathBuf;
-
-use opsheet_base::toml_file::{TomlFile, explain};
+use opsheet_base::diagnostic::Kind;
+use opsheet_base::toml_file::{Spanned, TomlFile, explain};
 use opsheet_base::{Error, Result, paths};
 use opsheet_source::rust::{
     self as source, ConstantId, Def, FunctionId, Input, ModuleId, Namespace, Owner, Tree, TypeId, is_punct,
@@ -12,7 +11,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Expr;
 use syn::spanned::Spanned as _;
-use toml::{Spanned, Table, Value};
+use toml::{Table, Value};
 
 use super::schema::Rust;
 use super::{Dataset, Declared};
@@ -24,19 +23,14 @@ const MAX_EXPANSIONS: usize = 128;
 /// Methods and functions that leave a constant as it is.
 const CONVERSIONS: &[&str] = &["Borrowed", "Some", "from", "into", "new", "to_owned", "to_string", "to_vec"];
 
-/// The declarations in a crate. Its files are added to `sources`.
-pub(super) fn read(
-    registry: &TomlFile,
-    entry: &Spanned<Rust>,
-    sources: &mut Vec<PathBuf>,
-) -> Result<Vec<Declared>> {
-    let (package, keys) = (paths::folder(registry.path()).to_owned(), entry.get_ref().clone());
+/// The declarations in a crate.
+pub(super) fn read(registry: &TomlFile, entry: &Spanned<Rust>) -> Result<Vec<Declared>> {
+    let package = paths::folder(registry.path()).to_owned();
+    let keys = entry.get_ref().clone();
     let input = Input { root: registry.resolve(&keys.root), package, exclude: Vec::new(), build: None };
-    let (found, files) = source::read(input, move |tree| {
-        let found = Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()?;
-        Ok((found, tree.files().map(|id| tree[id].path.clone()).collect::<Vec<_>>()))
+    let found = source::read(input, move |tree| {
+        Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()
     })?;
-    sources.extend(files);
     if found.is_empty() {
         return Err(registry.error(
             entry,
@@ -170,7 +164,7 @@ impl<'a> Reader<'_, 'a> {
         // Defaults are checked too, since an unknown field may be the id of what looks like them.
         let dataset: Dataset = table.try_into().map_err(|error: toml::de::Error| {
             let error = explain(error.message(), "").at(&file, place.line);
-            if error.to_string().contains("did you mean") {
+            if error.kind() == Kind::Misspelled {
                 error
             } else {
                 error.help("`fields` in `[[rust]]` gives a field's key, or \"\" to ignore it")

@@ -1,74 +1,115 @@
-//! The keys of a registry file. `docs/dataset-registry.md` describes each.
-#![expect(missing_docs, reason = "the manual has the keys")]
+//! The keys of a registry file. Their comments become the JSON Schema and the tables of the manual.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use opsheet_base::toml_file::{OneOrMany, TextOrTable};
+use opsheet_base::toml_file::{OneOrMany, Spanned, TextOrTable};
 use serde::Deserialize;
-use toml::Spanned;
 
+/// A registry of datasets.
 #[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
+    /// The format of this file. It is 1 unless given.
     #[serde(rename = "version")]
     _version: Option<u32>,
+    /// The page's heading.
     pub title: Option<String>,
+    /// A paragraph below the heading.
     pub description: Option<String>,
+    /// A tokenizer's folder, from this file, or else a model on Hugging Face.
     pub tokenizer: String,
+    /// The branch, tag or commit of that model.
     pub tokenizer_revision: Option<String>,
+    /// A Jinja file to use instead of the model's template.
     pub chat_template: Option<PathBuf>,
+    /// The hub for a dataset that is on both. It is `huggingface` unless given.
     #[serde(default)]
     pub hub: Hub,
+    /// Another limit on the size of a row.
     pub max_row_mib: Option<NonZero<u16>>,
+    /// More columns for the table.
     #[serde(default)]
     pub table: Table,
+    /// Declares one dataset.
     #[serde(default)]
     pub(super) dataset: Vec<Spanned<Dataset>>,
+    /// Reads datasets from struct literals in Rust.
     #[serde(default)]
     pub(super) rust: Vec<Spanned<Rust>>,
 }
 
+/// A site that hosts datasets.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Hub {
+    /// huggingface.co.
     #[default]
     HuggingFace,
+    /// modelscope.cn.
     ModelScope,
 }
 
+/// More columns for the table.
 #[derive(Debug, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
+    /// Adds a column of p50, p90 and p99.
     pub percentiles: bool,
+    /// Adds a column with a bar for each doubling of the length.
     pub histogram: bool,
 }
 
+/// One dataset.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Dataset {
+    /// Its key in the lock file. By default it is an id or the first path. The table shows it where there is no
+    /// ModelScope id.
     pub(super) name: Option<String>,
+    /// Its id on Hugging Face.
     pub hf: Option<String>,
+    /// Its id on ModelScope.
     pub modelscope: Option<String>,
+    /// Local files, folders and globs, from this file. These are measured even if it has ids, and its subsets are
+    /// then only labels.
     pub path: OneOrMany<String>,
+    /// A branch, tag or commit. It is for Hugging Face if the dataset is on both hubs.
     pub revision: Option<String>,
+    /// The same for ModelScope.
     pub modelscope_revision: Option<String>,
+    /// Its subsets, as names or tables. All are measured together.
     pub subsets: OneOrMany<TextOrTable<Subset>>,
+    /// Its splits. By default there is only `train`.
     pub splits: OneOrMany<String>,
+    /// Globs of the repository's files, instead of finding them by subset and split, which are then only labels.
     pub files: OneOrMany<String>,
+    /// Labels for the table.
     pub tags: OneOrMany<String>,
+    /// The column mapping, from role to column.
     pub columns: Columns,
+    /// Shows `huge dataset`, and measures nothing.
     pub huge: bool,
 }
 
+/// A part of a dataset.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Subset {
+    /// Its name in the table.
     pub name: String,
+    /// Its name on the hub, if that differs.
     pub subset: Option<String>,
+    /// Its splits, instead of the dataset's.
     #[serde(default)]
     pub splits: OneOrMany<String>,
+    /// Additions to the dataset's column mapping.
     #[serde(default)]
     pub columns: Columns,
 }
@@ -79,18 +120,24 @@ impl From<&str> for Subset {
     }
 }
 
+/// The columns for each role.
 pub type Columns = BTreeMap<Role, OneOrMany<String>>;
 
 macro_rules! roles {
     ($($role:ident = $key:literal),* $(,)?) => {
+        /// What a column, or a key or value in it, is for.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[expect(missing_docs, reason = "the manual has the roles")]
         pub enum Role {
             $(#[serde(rename = $key)] $role,)*
         }
 
         impl Role {
+            /// Every role.
             pub const ALL: &[Self] = &[$(Self::$role),*];
 
+            /// Its name in a registry.
             pub fn key(self) -> &'static str {
                 match self {
                     $(Self::$role => $key,)*
@@ -107,13 +154,16 @@ roles! {
     UserSpeaker = "user_role", AssistantSpeaker = "assistant_role", ToolSpeaker = "tool_role", CallSpeaker = "call_role",
 }
 
-/// A `[[rust]]` entry.
+/// Datasets that are struct literals in Rust.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rust {
+    /// The root file of the code, from this file. Its modules are read too.
     pub(super) root: PathBuf,
+    /// The struct's name.
     pub(super) r#struct: String,
-    /// The key for each field that isn't called as one. An empty key ignores the field.
+    /// The key for each field that has another name. `""` ignores the field.
     #[serde(default)]
     pub(super) fields: BTreeMap<String, String>,
 }

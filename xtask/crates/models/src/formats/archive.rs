@@ -3,11 +3,12 @@
 use std::io::Read;
 
 use flate2::read::DeflateDecoder;
+use opsheet_base::diagnostic::Kind;
 use opsheet_base::{Error, Result};
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 
 use super::{numpy, torch};
-use crate::input::{Budget, ITEM, Input, ZIP_END, damaged, truncated, within};
+use crate::input::{Budget, ITEM, Input, damaged, truncated, within};
 use crate::model::Model;
 
 /// The directory's last record is before a comment of at most 64 KiB.
@@ -47,7 +48,9 @@ impl<'a> Archive<'a> {
         let (mut buffer, mut entries) = (vec![0; RECORD], Vec::new());
         let located =
             ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
-        let zip = located.map_err(|_| truncated(ZIP_END))?;
+        // Without its directory, nothing says that the zip held a model.
+        let no_directory = || truncated("the directory that ends a zip, so how much is gone is unknown");
+        let zip = located.map_err(|_| no_directory().with_kind(Kind::WrongFormat))?;
         let mut records = zip.entries(&mut buffer);
         while let Some(record) = records.next_entry().map_err(broken)? {
             let name = input.budget.keep(&String::from_utf8_lossy(record.file_path().as_ref()))?;

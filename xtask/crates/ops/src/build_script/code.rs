@@ -1,16 +1,34 @@
 //! The Rust that a build script writes: the table of operators, and the dispatch function.
 
-use opsheet_base::Result;
+use std::path::Path;
+
+use opsheet_base::{Result, paths};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
 use crate::draft::Draft;
-use crate::{Matrix, Message, Operator, Registry, Status};
+use crate::read::Analysis;
+use crate::{Message, Operator, Registry, Status};
 
-pub(super) fn generate(registry: &Registry, matrix: &Matrix, drafts: &[Draft]) -> Result<TokenStream> {
+/// Whether limitations have their line numbers. A file that is committed has none, or every edit would make it stale.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lines {
+    Kept,
+    #[cfg_attr(not(feature = "tool"), expect(dead_code))]
+    Omitted,
+}
+
+/// Files are named from the folder `package`.
+pub(super) fn generate(
+    registry: &Registry,
+    analysis: &Analysis,
+    package: &Path,
+    lines: Lines,
+) -> Result<TokenStream> {
+    let Analysis { matrix, drafts, .. } = analysis;
     let types = types();
     let default_domain = matrix.domain.as_deref().unwrap_or_default();
-    let rows = matrix.operators.iter().map(|operator| row(matrix, operator));
+    let rows = matrix.operators.iter().map(|operator| row(analysis, operator, package, lines));
     let dispatch = dispatch(registry, drafts)?;
     Ok(quote! {
         #types
@@ -83,7 +101,7 @@ fn types() -> TokenStream {
             pub text: &'static str,
             /// The file, relative to the package.
             pub file: &'static str,
-            /// The line, counted from 1.
+            /// The line, counted from 1. It is 0 in a file that `opsheet docs` wrote.
             pub line: usize,
             /// Whether it reaches over a quarter of the operators.
             pub shared: bool,
@@ -91,7 +109,8 @@ fn types() -> TokenStream {
     }
 }
 
-fn row(matrix: &Matrix, operator: &Operator) -> TokenStream {
+fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -> TokenStream {
+    let matrix = &analysis.matrix;
     let Operator { name, section, notes, .. } = operator;
     let standard_name = operator.name_in_standard();
     let domain = operator.domain.as_deref().unwrap_or_default();
@@ -102,12 +121,15 @@ fn row(matrix: &Matrix, operator: &Operator) -> TokenStream {
         Status::Stub => quote!(Stub),
     };
     let opsets = operator.opsets.unwrap_or_default();
-    let (min, max) = (optional(opsets.min), optional(opsets.max));
+    let min = optional(opsets.min);
+    let max = optional(opsets.max);
     let gaps = opsets.gaps();
     let shared = matrix.shared_by(operator).map(|message| (message, true));
     let limitations = operator.limitations.iter().map(|message| (message, false)).chain(shared);
     let limitations = limitations.map(|(message @ Message { file, line, .. }, shared)| {
         let text = message.to_string();
+        let file = paths::portable(&analysis.base.join(file), package);
+        let line = if lines == Lines::Kept { *line } else { 0 };
         quote!(Limitation { text: #text, file: #file, line: #line, shared: #shared })
     });
     quote! {

@@ -14,7 +14,7 @@ use super::classes::Class;
 use super::frame::Stores;
 use super::value::{Arguments, Entry, Function, Scope, Value};
 use crate::Registry;
-use crate::registry::{Glob, RuleKind};
+use crate::registry::{RuleKind, Wildcard};
 
 /// The expressions that one reading may evaluate.
 const FUEL: u64 = 50_000_000;
@@ -220,7 +220,7 @@ impl<'a, 't> Evaluator<'a, 't> {
 
     fn has_rule(&self, dict: &str) -> bool {
         let mut kinds = self.registry.schema.rule.iter().flat_map(|rule| rule.get_ref().kinds());
-        kinds.any(|kind| matches!(kind, RuleKind::Dict(pattern) if Glob::any(pattern.last(), dict)))
+        kinds.any(|kind| matches!(kind, RuleKind::Dict(pattern) if Wildcard::any(pattern.last(), dict)))
     }
 
     /// What a block assigns and changes.
@@ -452,7 +452,7 @@ impl<'a, 't> Evaluator<'a, 't> {
         &self,
         scope: &Scope<'a>,
         callee: &'a Expr,
-        last: &[Glob],
+        last: &[Wildcard],
         ends: impl Fn(&[String]) -> bool,
     ) -> bool {
         let (mut written, mut rest) = (Vec::new(), callee);
@@ -469,7 +469,8 @@ impl<'a, 't> Evaluator<'a, 't> {
         }
         written.splice(..0, first.map(str::to_owned));
         // Only a plain name can be an alias.
-        let may_resolve = callee.is_name_expr() || written.last().is_some_and(|name| Glob::any(last, name));
+        let may_resolve =
+            callee.is_name_expr() || written.last().is_some_and(|name| Wildcard::any(last, name));
         ends(&written) || may_resolve && ends(&self.value(scope, callee).path())
     }
 }

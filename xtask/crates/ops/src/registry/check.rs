@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use opsheet_base::Result;
+use opsheet_base::toml_file::Spanned;
 use opsheet_source::rust::Pattern;
-use toml::Spanned;
 
 use super::{Override, Position, Registry, Rule};
 

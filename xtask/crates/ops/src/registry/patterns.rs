@@ -2,41 +2,16 @@
 
 use std::fmt;
 
-use opsheet_base::causes;
+use opsheet_base::{Wildcard, causes};
 use serde::Deserialize;
-use wildmatch::WildMatch;
 
 use crate::Opsets;
 
-/// A name in which `*` stands for any text and `?` for one character.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(from = "String")]
-pub(crate) struct Glob {
-    pub(crate) text: String,
-    pub(crate) matcher: WildMatch,
-    pub(crate) is_plain: bool,
-}
-
-impl From<String> for Glob {
-    fn from(text: String) -> Self {
-        Self { matcher: WildMatch::new(&text), is_plain: !text.contains(['*', '?']), text }
-    }
-}
-
-impl Glob {
-    pub(crate) fn matches(&self, name: &str) -> bool {
-        if self.is_plain { self.text == name } else { self.matcher.matches(name) }
-    }
-
-    pub(crate) fn any(globs: &[Self], name: &str) -> bool {
-        globs.iter().any(|glob| glob.matches(name))
-    }
-}
-
 /// Part of a path, such as `Error::unsupported`, `utils.check` or `Attrs::get_*|require`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[serde(try_from = "String")]
-pub(crate) struct PathPattern(Vec<Vec<Glob>>);
+pub(crate) struct PathPattern(Vec<Vec<Wildcard>>);
 
 impl TryFrom<String> for PathPattern {
     type Error = String;
@@ -60,11 +35,11 @@ impl PathPattern {
     /// Whether `path` ends with the pattern.
     pub(crate) fn ends(&self, path: &[String]) -> bool {
         path.len() >= self.0.len()
-            && self.0.iter().rev().zip(path.iter().rev()).all(|(choices, name)| Glob::any(choices, name))
+            && self.0.iter().rev().zip(path.iter().rev()).all(|(choices, name)| Wildcard::any(choices, name))
     }
 
     /// The choices for its last segment.
-    pub(crate) fn last(&self) -> &[Glob] {
+    pub(crate) fn last(&self) -> &[Wildcard] {
         self.0.last().map_or(&[], Vec::as_slice)
     }
 
@@ -77,17 +52,18 @@ impl PathPattern {
 impl fmt::Display for PathPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let segment =
-            |choices: &Vec<Glob>| choices.iter().map(|glob| glob.text.as_str()).collect::<Vec<_>>().join("|");
+            |choices: &Vec<Wildcard>| choices.iter().map(Wildcard::text).collect::<Vec<_>>().join("|");
         f.write_str(&self.0.iter().map(segment).collect::<Vec<_>>().join("::"))
     }
 }
 
 /// What is called: `path::function`, `Enum::Variant`, `Struct`, `.method` or `receiver.method`.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[serde(try_from = "String")]
 pub(crate) enum CallPattern {
     Path(PathPattern),
-    Method { receiver: Option<Glob>, name: PathPattern },
+    Method { receiver: Option<Wildcard>, name: PathPattern },
 }
 
 impl TryFrom<String> for CallPattern {
@@ -122,7 +98,7 @@ impl fmt::Display for CallPattern {
         match self {
             Self::Path(path) => path.fmt(f),
             Self::Method { receiver, name } => {
-                write!(f, "{}.{name}", receiver.as_ref().map_or("", |glob| &glob.text))
+                write!(f, "{}.{name}", receiver.as_ref().map_or("", Wildcard::text))
             }
         }
     }
@@ -130,6 +106,7 @@ impl fmt::Display for CallPattern {
 
 /// A regular expression that is searched for in a message, whatever the case.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[serde(try_from = "String")]
 pub(crate) struct Regex(pub(crate) regex::Regex);
 
@@ -144,6 +121,7 @@ impl TryFrom<String> for Regex {
 
 /// `13+`, `7-12`, `9`, or several of these.
 #[derive(Debug, Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[serde(try_from = "toml::Value")]
 pub(crate) struct OpsetRange(pub(crate) Opsets);
 

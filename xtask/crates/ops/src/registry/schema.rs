@@ -1,114 +1,187 @@
-//! The keys of a registry file. `docs/registry.md` describes each.
+//! The keys of a registry file. Their comments become the JSON Schema and the tables of `docs/registry.md`.
 
 use std::path::PathBuf;
 
-use opsheet_base::toml_file::OneOrMany;
+use opsheet_base::toml_file::{OneOrMany, Spanned};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::patterns::OpsetRange;
-use super::{CallPattern, Glob, PathPattern, Regex, Template};
+use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
 use crate::Kind;
 
+/// A registry of operators.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Schema {
+    /// The format of this file. It is 1 unless given.
     #[serde(rename = "version")]
     _version: Option<u32>,
+    /// The page's heading.
     pub(crate) title: Option<String>,
+    /// A paragraph below the heading.
     pub(crate) description: Option<String>,
+    /// The domain of operators that name none.
     pub(crate) domain: Option<String>,
+    /// The section of operators that no other section takes. It is `Operators` unless given.
     pub(crate) default_section: Option<String>,
+    /// Makes an operator that no section takes an error.
     pub(crate) require_section: bool,
+    /// The list to measure coverage against: `onnx`, or a file with a name on each line.
     pub(crate) standard: Option<Spanned<String>>,
-    pub(crate) extensions: OneOrMany<Glob>,
+    /// Globs of the operators that are known to be outside the standard.
+    pub(crate) extensions: OneOrMany<Wildcard>,
+    /// Where the code is.
     pub(crate) source: SourceKeys,
+    /// Declares one operator.
     pub(crate) operator: Vec<Spanned<Declared>>,
+    /// Finds operators in the source.
     pub(crate) rule: Vec<Spanned<Rule>>,
+    /// Says which code is followed.
     pub(crate) code: Code,
+    /// Names something that carries a message.
     pub(crate) message: Vec<Spanned<Carrier>>,
+    /// Decides the kind of a message from its text.
     pub(crate) wording: Wording,
+    /// Names a call that gives an operator's opsets.
     pub(crate) opset: Vec<Spanned<OpsetRule>>,
+    /// A heading over some operators.
     pub(crate) section: Vec<Spanned<SectionRule>>,
+    /// Corrects what was found.
     pub(crate) r#override: Vec<Spanned<Override>>,
+    /// Adds the limits of a crate that a model must get through first.
     pub(crate) dependency: Vec<Spanned<Dependency>>,
+    /// Asks for a generated dispatcher.
     pub(crate) dispatch: Option<Dispatch>,
 }
 
+/// Where the code is.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SourceKeys {
+    /// The package's folder, from this file. By default it is this file's folder.
     pub(crate) path: Option<PathBuf>,
+    /// The crate's name. If the folder is a workspace, the crate is looked for up to three levels down.
     #[serde(rename = "crate")]
     pub(crate) package: Option<String>,
-    /// A Python package.
+    /// The dotted name of a Python package, which is looked for in `path`, and in `src` and `python` there. With
+    /// `""`, all of `path` is searched.
     #[serde(rename = "package")]
     pub(crate) module: Option<String>,
+    /// The name under which a Python package is published. By default it is the package's first name.
     pub(crate) distribution: Option<String>,
+    /// A published version to read instead of a `path`. It needs `crate` or `package`.
     pub(crate) version: Option<Spanned<String>>,
+    /// The crate's root file, from the package. By default it is the library's, or else `src/main.rs`.
     pub(crate) root: Option<PathBuf>,
-    pub(crate) exclude: OneOrMany<Glob>,
+    /// Globs of files not to read, with the modules inside them. They may be missing, as generated files are.
+    pub(crate) exclude: OneOrMany<Wildcard>,
 }
 
-/// An `[[operator]]`.
+/// An operator that is declared here.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Declared {
+    /// Its name.
     pub(crate) name: String,
+    /// Its domain.
     pub(crate) domain: Option<String>,
+    /// Its name in the standard, if that differs.
     pub(crate) standard_name: Option<String>,
+    /// The title of its section.
     pub(crate) section: Option<Spanned<String>>,
+    /// The function, method, type or constant whose code to follow, from the crate's root. It must exist.
     pub(crate) handler: Option<Spanned<String>>,
+    /// Opsets, written as `"13+"`, `"7-12"`, `"9"` or `"1-5, 13+"`.
     pub(crate) opsets: Option<OpsetRange>,
+    /// The Cargo features that it needs. The handler's own `cfg` is added.
     #[serde(default)]
     pub(crate) features: OneOrMany<String>,
+    /// Text for the Notes column.
     #[serde(default)]
     pub(crate) notes: OneOrMany<String>,
+    /// Limitations that no message states.
     #[serde(default)]
     pub(crate) limitations: OneOrMany<String>,
+    /// Whether it is a stub, instead of what the code shows.
     pub(crate) stub: Option<bool>,
+    /// Leaves the operator out if its handler doesn't exist.
     #[serde(default)]
     pub(crate) optional: bool,
 }
 
+/// A way to find operators. It has one of `match`, `call`, `macro`, `list`, `dict` and `decorator`.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Rule {
+    /// The value whose `match` has an arm for each operator. In Python, the value that is tested.
     pub(crate) r#match: Option<String>,
+    /// The call that registers an operator.
     pub(crate) call: Option<CallPattern>,
+    /// The path of a macro that is called once for each operator.
     pub(crate) r#macro: Option<PathPattern>,
+    /// The path of a macro call, constant or call that lists the operators.
     pub(crate) list: Option<PathPattern>,
+    /// The Python dictionary whose keys are the operators.
     pub(crate) dict: Option<PathPattern>,
+    /// The Python decorator that registers an operator.
     pub(crate) decorator: Option<PathPattern>,
+    /// Where a Python registration has each of its parts.
     pub(crate) arguments: Arguments,
-    pub(crate) file: OneOrMany<Glob>,
+    /// Globs of the only files to look in.
+    pub(crate) file: OneOrMany<Wildcard>,
+    /// Paths of the only functions to look in.
     pub(crate) function: OneOrMany<PathPattern>,
+    /// How to read a call or a list's item. With several, the first that fits is used.
     pub(crate) pattern: OneOrMany<String>,
+    /// What each place of a matched tuple holds.
     pub(crate) tuple: Vec<Position>,
+    /// A template for the name, if that isn't `$name`.
     pub(crate) name: Option<Template>,
+    /// A method of the registered value that returns its name as a constant, as `op_type` may for
+    /// `reg.add(Box::new(MatMulOp))`. The default pattern is then `$code:expr`.
     pub(crate) name_method: Option<String>,
+    /// Templates for the paths of functions or types that are the operator's code. One must exist.
     pub(crate) code: OneOrMany<Template>,
+    /// The domain of every operator that the rule finds.
     pub(crate) domain: Option<String>,
+    /// The section of every operator that the rule finds.
     pub(crate) section: Option<Spanned<String>>,
+    /// Adds the code to the operators of the same names, and finds no new ones.
     pub(crate) extend: bool,
+    /// Skips the arms whose names can't be read, such as `name if name.starts_with("Reduce")`. Without it they are
+    /// errors.
     pub(crate) partial: bool,
+    /// Allows the rule to match nothing.
     pub(crate) optional: bool,
 }
 
 /// Where a Python registration has each of its parts: a parameter's name, a position, or `.attribute` of the code.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Arguments {
+    /// A name, or a list of them. `".__name__"` is the function's own. By default it is the first argument, or else
+    /// the function's name.
     pub(crate) name: Option<String>,
+    /// More names.
     pub(crate) aliases: OneOrMany<String>,
+    /// The function or class. By default it is what is decorated, or else each argument that is one.
     pub(crate) code: Option<String>,
+    /// The domain. By default it is the rule's.
     pub(crate) domain: Option<String>,
+    /// The opset from which it holds, until the registry's standard changes the operator.
     pub(crate) version: Option<String>,
+    /// The opset from which it holds, until the next registration.
     pub(crate) since: Option<String>,
 }
 
 /// What one place of a matched tuple holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Position {
     Name,
@@ -158,14 +231,24 @@ impl Rule {
     }
 }
 
+/// Which code is followed.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Code {
+    /// Paths of the traits, or `Trait::method`, to follow from a type to its `impl` blocks. By default these are all
+    /// but the standard library's conversions, comparisons and formatting.
     pub(crate) traits: Option<Spanned<OneOrMany<PathPattern>>>,
+    /// Names of the trait methods that run an operator. If one always fails, the operator is a stub.
     pub(crate) run_methods: Option<Spanned<OneOrMany<PathPattern>>>,
+    /// Fields or methods of a node that give its operator's name. `op_type`, and what a `match` rule is on, always
+    /// do.
     pub(crate) name_fields: OneOrMany<String>,
+    /// Paths of functions, types or modules that calls aren't followed into, such as generic attribute getters.
     pub(crate) skip: Option<Spanned<OneOrMany<PathPattern>>>,
+    /// Paths of handlers that make an operator a stub.
     pub(crate) stubs: Option<Spanned<OneOrMany<PathPattern>>>,
+    /// Allows these paths to match nothing.
     pub(crate) optional: bool,
 }
 
@@ -180,91 +263,148 @@ pub(crate) fn lists(
     })
 }
 
-/// A `[[message]]`: something that carries one.
+/// Something that carries a message.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Carrier {
+    /// The calls that carry one.
     pub(crate) call: OneOrMany<CallPattern>,
+    /// Paths of the macros that carry one. Naming a built-in macro such as `panic` sets its text or kind.
     pub(crate) r#macro: OneOrMany<PathPattern>,
+    /// A template. Without one, the text is a macro's format string, or the text of the error.
     pub(crate) text: Option<Template>,
+    /// The message's kind.
     pub(crate) kind: Option<Kind>,
+    /// The kind when the wording doesn't tell, instead of `kind`.
     pub(crate) default: Option<Kind>,
+    /// Allows no operator to use it.
     pub(crate) optional: bool,
 }
 
+/// Regular expressions that decide a message's kind.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Wording {
+    /// Drops the messages that match.
     pub(crate) hide: OneOrMany<Regex>,
+    /// Makes them limitations.
     pub(crate) limitation: OneOrMany<Regex>,
+    /// Makes them validation.
     pub(crate) validation: OneOrMany<Regex>,
+    /// Makes them invariants.
     pub(crate) invariant: OneOrMany<Regex>,
+    /// The kind when nothing else tells. It is `limitation` unless given.
     pub(crate) default: Option<Kind>,
 }
 
+/// A call that gives an operator's opsets.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OpsetRule {
+    /// The call.
     pub(crate) call: CallPattern,
+    /// A template that names the argument or field with the first opset.
     pub(crate) min: Option<Template>,
+    /// The same for the last opset.
     pub(crate) max: Option<Template>,
+    /// Allows no operator to use it.
     #[serde(default)]
     pub(crate) optional: bool,
 }
 
+/// A heading over some operators.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SectionRule {
+    /// The heading.
     pub(crate) title: String,
+    /// A paragraph below it.
     pub(crate) description: Option<String>,
+    /// Sections are sorted by this number, 0 by default, and then appear as listed.
     #[serde(default)]
     pub(crate) order: i64,
+    /// Globs of the names that it takes.
     #[serde(default)]
-    pub(crate) operators: OneOrMany<Glob>,
+    pub(crate) operators: OneOrMany<Wildcard>,
+    /// Globs of the domains that it takes.
     #[serde(default)]
-    pub(crate) domain: OneOrMany<Glob>,
+    pub(crate) domain: OneOrMany<Wildcard>,
+    /// Globs of files. It takes the operators whose registration or handler is there.
     #[serde(default)]
-    pub(crate) file: OneOrMany<Glob>,
+    pub(crate) file: OneOrMany<Wildcard>,
+    /// Names of Python classes. It takes the operators whose class inherits from one.
     #[serde(default)]
     pub(crate) base: OneOrMany<PathPattern>,
+    /// Ends of dotted Python names. It takes the operators whose code is in such a module.
     #[serde(default)]
     pub(crate) module: OneOrMany<PathPattern>,
+    /// Allows a name in `operators` to be missing.
     #[serde(default)]
     pub(crate) optional: bool,
 }
 
+/// A correction of what was found.
 #[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Override {
-    pub(crate) name: OneOrMany<Glob>,
+    /// Globs of names as the source spells them. It is required.
+    pub(crate) name: OneOrMany<Wildcard>,
+    /// Applies it only to the operators of this domain.
     pub(crate) domain: Option<String>,
+    /// Leaves the operators out. To add one, use `[[operator]]`.
     pub(crate) exclude: bool,
+    /// Replaces the name.
     pub(crate) rename: Option<String>,
+    /// Replaces the domain.
     pub(crate) new_domain: Option<String>,
+    /// Replaces the name in the standard.
     pub(crate) standard_name: Option<String>,
+    /// Replaces the section.
     pub(crate) section: Option<Spanned<String>>,
+    /// Replaces the opsets.
     pub(crate) opsets: Option<OpsetRange>,
+    /// Replaces the Cargo features.
     pub(crate) features: Option<OneOrMany<String>>,
+    /// Adds notes.
     pub(crate) notes: OneOrMany<String>,
+    /// Adds limitations.
     pub(crate) limitations: OneOrMany<String>,
+    /// Says whether the operators are stubs.
     pub(crate) stub: Option<bool>,
+    /// Paths of more code to follow.
     pub(crate) code: OneOrMany<String>,
+    /// Follows `code` instead of the operator's own.
     pub(crate) replace_code: bool,
+    /// The keys of `[wording]`, for these operators.
     pub(crate) wording: Wording,
+    /// Allows the operators, or their `code`, to be missing.
     pub(crate) optional: bool,
 }
 
+/// A crate that a model must get through first.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Dependency {
+    /// The dependency's key in `Cargo.toml`, or else its package's name.
     #[serde(rename = "crate")]
     pub(crate) package: String,
+    /// The built-in registry that reads it.
     pub(crate) recipe: Option<String>,
+    /// The registry file that reads it instead, from this file.
     pub(crate) registry: Option<PathBuf>,
 }
 
+/// The generated dispatcher.
 #[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Dispatch {
+    /// The Rust type of a handler.
     pub(crate) r#type: Spanned<String>,
 }

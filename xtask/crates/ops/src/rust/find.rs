@@ -5,8 +5,8 @@ mod entries;
 use std::collections::HashMap;
 
 use opsheet_base::Result;
+use opsheet_base::toml_file::Spanned;
 use opsheet_source::rust::{Condition, Pattern};
-use toml::Spanned;
 
 use super::walk::{Root, Site, Walker};
 use super::{Candidate, Origin, code};

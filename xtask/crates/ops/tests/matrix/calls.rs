@@ -153,13 +153,14 @@ fn explain_gives_the_place_the_condition_and_the_shortest_path() {
         }"#;
     let folder = project(MATCH, source);
     let registry = Registry::read(folder.path().join("ops.toml")).unwrap();
-    let traced = registry.explain("maxpool", &Options::default()).unwrap().remove(0).messages.remove(0);
+    let traced =
+        registry.explain("maxpool", &Options::default()).unwrap().unwrap().remove(0).messages.remove(0);
     let path: Vec<_> = traced.path.iter().map(|call| (&*call.function, &*call.file, call.line)).collect();
     assert_eq!(path, [("run", "src/lib.rs", 3), ("pool::window", "src/pool.rs", 2)]);
     assert_eq!((&*traced.message.file, traced.message.line), ("src/pool.rs", 3));
     assert_eq!(traced.when.as_deref(), Some("rank > 4"));
-    let error = registry.explain("MaxPol", &Options::default()).unwrap_err();
-    assert!(error.to_string().contains("did you mean `MaxPool`"), "{error}");
+    let near_names = registry.explain("MaxPol", &Options::default()).unwrap().unwrap_err();
+    assert_eq!(near_names, ["MaxPool"]);
 }
 
 #[test]

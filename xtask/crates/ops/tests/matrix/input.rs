@@ -42,10 +42,10 @@ fn a_file_that_does_not_parse_gives_its_line() {
 }
 
 #[test]
-fn bytes_that_are_no_text_give_their_line() {
+fn a_comment_in_another_encoding_does_no_harm() {
     let folder = project(OP, "");
     fs::write(folder.path().join("src/lib.rs"), b"fn op() {}\n// f\xFCr").unwrap();
-    assert_eq!(read(&folder).unwrap_err().line(), Some(2));
+    assert_eq!(read(&folder).unwrap().operators[0].name, "Op");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Mistakes in a registry file.
 
-use opsheet_ops::{Registry, recipe_names};
+use opsheet_ops::Registry;
+use opsheet_ops::internal::recipe_names;
 
 use crate::check_error;
 

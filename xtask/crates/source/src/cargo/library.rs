@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use toml::{Table, Value};
+use cargo_toml::{Dependency, DepsSet, Edition, OptionalFile, Publish};
+use opsheet_base::files;
 
-use super::{Package, text};
+use super::Package;
 
 /// What a manifest says of its library.
 #[derive(Debug, Clone)]
@@ -24,54 +25,67 @@ pub struct Library {
     pub renames: BTreeMap<String, String>,
 }
 
+/// Which table a dependency is in, for any target.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Role {
+    Normal,
+    Build,
+    Development,
+}
+
 impl Package {
     /// Its library, if it has one. Without a manifest, that is `src/lib.rs` under the name `crate`.
     pub fn library(&self) -> Option<Library> {
-        let named = text(&self.manifest, &["lib", "path"]);
-        let root = self.folder.join(named.unwrap_or("src/lib.rs"));
-        let is_package = self.name().is_some();
-        let is_found = root.exists() && self.key("autolib") != Some(Value::Boolean(false));
-        if !(is_found || self.manifest.contains_key("lib")) || !(is_package || self.manifest.is_empty()) {
+        let declared = self.manifest.lib.as_ref();
+        let root =
+            self.folder.join(declared.and_then(|library| library.path.as_deref()).unwrap_or("src/lib.rs"));
+        let package = self.manifest.package.as_ref();
+        let is_found = package.map_or(!self.has_manifest, |package| package.autolib) && files::exists(&root);
+        if !is_found && (declared.is_none() || package.is_none()) {
             return None;
         }
-        let name = text(&self.manifest, &["lib", "name"]).or(self.name()).unwrap_or("crate");
-        let flag = |key| self.manifest.get("lib").and_then(|lib| lib.get(key)?.as_bool()) == Some(true);
-        let script = self.key("build").and_then(|path| path.as_str().map(str::to_owned));
-        let renames = self.dependencies().filter_map(|(key, entry)| {
-            let inherited = || self.workspace()?.1.get("dependencies")?.get(key).cloned();
-            let entry = if entry.get("workspace").is_some() { inherited()? } else { entry.clone() };
-            Some((key.replace('-', "_"), entry.get("package")?.as_str()?.replace('-', "_")))
-        });
+
+        let name = declared.and_then(|library| library.name.as_deref()).or(self.name()).unwrap_or("crate");
+        let build_script = match package.and_then(|package| package.build.as_ref()) {
+            Some(OptionalFile::Path(path)) => Some(self.folder.join(path)),
+            _ => None,
+        };
+        let mut renames = BTreeMap::new();
+        for (key, dependency) in self.dependencies(&[Role::Normal]) {
+            if let Some(own_name) = dependency.package() {
+                renames.insert(key.replace('-', "_"), own_name.replace('-', "_"));
+            }
+        }
+
         Some(Library {
             name: name.replace('-', "_"),
             root,
-            is_2015: is_package && self.key("edition").is_none_or(|edition| edition.as_str() == Some("2015")),
-            is_proc_macro: flag("proc-macro") || flag("proc_macro"),
-            build_script: Some(self.folder.join(script.as_deref().unwrap_or("build.rs")))
-                .filter(|path| path.exists()),
-            renames: renames.collect(),
+            is_2015: package.is_some_and(|package| matches!(package.edition.get(), Ok(Edition::E2015))),
+            is_proc_macro: declared.is_some_and(|library| library.proc_macro),
+            build_script,
+            renames,
         })
     }
 
     /// Whether its manifest lets it be published.
     pub fn is_published(&self) -> bool {
-        self.key("publish")
-            .is_none_or(|to| to.as_bool() != Some(false) && to.as_array().is_none_or(|all| !all.is_empty()))
+        match self.manifest.package.as_ref().and_then(|package| package.publish.get().ok()) {
+            Some(Publish::Flag(is_allowed)) => *is_allowed,
+            Some(Publish::Registry(registries)) => !registries.is_empty(),
+            None => true,
+        }
     }
 
     /// Its features with what each turns on. An optional dependency is one, unless a feature names it with `dep:`.
-    pub fn features(&self) -> BTreeMap<&str, Vec<&str>> {
-        let written = self.manifest.get("features").and_then(Value::as_table).into_iter().flatten();
-        let mut features: BTreeMap<_, Vec<_>> = written
-            .map(|(name, on)| {
-                (name.as_str(), on.as_array().into_iter().flatten().filter_map(Value::as_str).collect())
-            })
-            .collect();
+    pub fn features(&self) -> BTreeMap<&str, &[String]> {
+        let written = &self.manifest.features;
+        let mut features: BTreeMap<_, _> =
+            written.iter().map(|(name, on)| (name.as_str(), &on[..])).collect();
+
         let named: BTreeSet<_> =
-            features.values().flatten().filter_map(|on| on.strip_prefix("dep:")).collect();
-        for (name, entry) in self.dependencies() {
-            if entry.get("optional").and_then(Value::as_bool) == Some(true) && !named.contains(name.as_str())
-            {
+            written.values().flatten().filter_map(|on| on.strip_prefix("dep:")).collect();
+        for name in self.optional_dependencies() {
+            if !named.contains(name) {
                 features.entry(name).or_default();
             }
         }
@@ -80,35 +94,53 @@ impl Package {
 
     /// The features that are on when some are asked for. A name that isn't one is passed over.
     pub fn enabled<'w>(&self, wanted: impl IntoIterator<Item = &'w str>) -> BTreeSet<String> {
-        let (features, mut enabled) = (self.features(), BTreeSet::new());
-        let mut open: Vec<_> = wanted.into_iter().collect();
-        while let Some(entry) = open.pop() {
+        let features = self.features();
+        let mut enabled = BTreeSet::new();
+        let mut pending: Vec<_> = wanted.into_iter().collect();
+        while let Some(entry) = pending.pop() {
             // `name/feature` turns an optional dependency on, and `name?/feature` doesn't.
             let name = entry.split('/').next().unwrap_or(entry);
-            let is_optional =
-                || self.dependencies().any(|(key, entry)| key == name && entry.get("optional").is_some());
-            if let Some(more) = features.get(name).filter(|_| name == entry || is_optional())
+            if name != entry && !self.optional_dependencies().any(|optional| optional == name) {
+                continue;
+            }
+            if let Some(more) = features.get(name)
                 && enabled.insert(name.to_owned())
             {
-                open.extend(more);
+                pending.extend(more.iter().map(String::as_str));
             }
         }
         enabled
     }
 
-    /// Its dependencies for every target, by the names that it gives them.
-    pub(super) fn dependencies(&self) -> impl Iterator<Item = (&String, &Value)> {
-        let targets =
-            self.manifest.get("target").and_then(Value::as_table).into_iter().flat_map(Table::values);
-        let tables = targets.filter_map(Value::as_table).chain([&self.manifest]);
-        let lists = tables.flat_map(|table| ["dependencies", "build-dependencies"].map(|key| table.get(key)));
-        lists.filter_map(|list| list?.as_table()).flatten()
+    fn optional_dependencies(&self) -> impl Iterator<Item = &str> {
+        let all = self.dependencies(&[Role::Normal, Role::Build]);
+        all.filter(|(_, dependency)| dependency.optional()).map(|(key, _)| key.as_str())
     }
 
-    /// A key of `[package]`, which may be the workspace's.
-    fn key(&self, name: &str) -> Option<Value> {
-        let own = self.manifest.get("package")?.get(name)?;
-        let inherited = || self.workspace()?.1.get("package")?.get(name).cloned();
-        Some(own.get("workspace").and_then(|_| inherited()).unwrap_or_else(|| own.clone()))
+    /// Its dependencies for every target, by the names that it gives them.
+    pub(super) fn dependencies(
+        &self,
+        roles: &[Role],
+    ) -> impl Iterator<Item = (&String, &Dependency)> + use<'_> {
+        let manifest = &self.manifest;
+        let targets = manifest.target.values();
+        let mut tables: Vec<&DepsSet> = Vec::new();
+        for role in roles {
+            match role {
+                Role::Normal => {
+                    tables.push(&manifest.dependencies);
+                    tables.extend(targets.clone().map(|target| &target.dependencies));
+                }
+                Role::Build => {
+                    tables.push(&manifest.build_dependencies);
+                    tables.extend(targets.clone().map(|target| &target.build_dependencies));
+                }
+                Role::Development => {
+                    tables.push(&manifest.dev_dependencies);
+                    tables.extend(targets.clone().map(|target| &target.dev_dependencies));
+                }
+            }
+        }
+        tables.into_iter().flatten()
     }
 }

@@ -1,30 +1,56 @@
 //! The workspace around a package, and its members.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result, paths};
-use toml::Value;
-use wildmatch::WildMatch;
+use cargo_toml::{PatchSet, Workspace};
+use glob::{MatchOptions, Pattern};
+use opsheet_base::{Error, Result, files, paths};
 
-use super::{Package, table};
+use super::library::Role;
+use super::{MANIFEST, Package};
 
 impl Package {
-    /// The folder and the `[workspace]` table of the nearest manifest, at or above this one, that has such a table.
-    pub fn workspace(&self) -> Option<(PathBuf, Value)> {
-        let of = |above: &Path| {
-            Some((above.to_owned(), table(&above.join("Cargo.toml")).ok()?.remove("workspace")?))
-        };
-        paths::real(&self.folder).ancestors().find_map(of)
+    /// The root of its workspace, which may be itself: the one that it names, or else the nearest that doesn't
+    /// exclude it.
+    pub fn workspace(&self) -> Option<Self> {
+        if self.manifest.workspace.is_some() {
+            return Some(self.clone());
+        }
+        let folder = files::real(&self.folder);
+        if let Some(named) = self.manifest.package.as_ref().and_then(|package| package.workspace.as_ref()) {
+            return Self::read(&files::real(&folder.join(named))).ok();
+        }
+
+        // A download belongs to no workspace around Cargo's own folder.
+        let boundary = files::external_folder(&folder);
+        let above =
+            folder.ancestors().skip(1).take_while(|above| boundary.is_none_or(|top| above.starts_with(top)));
+        let mut roots = above.filter_map(|above| Self::read(above).ok());
+        roots.find(|root| root.manifest.workspace.is_some() && !root.excludes(&folder))
     }
 
-    /// The `[patch]` table of its workspace, or its own, with the folder that the paths in it start from.
-    pub fn patches(&self) -> Option<(PathBuf, Value)> {
-        let top = self.workspace().map_or_else(|| paths::real(&self.folder), |(top, _)| top);
-        let patch = table(&top.join("Cargo.toml")).ok()?.remove("patch")?;
-        Some((top, patch))
+    /// Its own `[patch]` table, with absolute paths.
+    pub fn patches(&self) -> PatchSet {
+        let mut patches = self.manifest.patch.clone();
+        for patch in patches.values_mut().flat_map(BTreeMap::values_mut) {
+            if let Ok(detail) = patch.try_detail_mut()
+                && let Some(path) = &mut detail.path
+            {
+                *path = files::real(&self.folder.join(&path)).display().to_string();
+            }
+        }
+        patches
+    }
+
+    /// Whether its list of members would take in a folder of this name beside it.
+    pub fn lists_member(&self, name: &str) -> bool {
+        let mut patterns = self.manifest.workspace.iter().flat_map(|workspace| &workspace.members);
+        let matches = |text: &String| {
+            Pattern::new(&paths::relative(Path::new(text), Path::new(".")))
+                .is_ok_and(|pattern| pattern.matches(name))
+        };
+        patterns.any(matches) && !self.excludes(&files::real(&self.folder.join(name)))
     }
 
     /// The packages of the workspace whose manifest this is: itself, the listed members, and what those depend on by
@@ -33,75 +59,84 @@ impl Package {
     /// # Errors
     /// When a member is missing, or its manifest doesn't parse.
     pub fn members(&self) -> Result<Vec<Self>> {
-        let workspace = self.manifest.get("workspace");
-        let list = |key| {
-            workspace
-                .and_then(|table| table.get(key)?.as_array())
-                .into_iter()
-                .flatten()
-                .filter_map(Value::as_str)
+        let Some(workspace) = &self.manifest.workspace else {
+            return Ok(self.name().map(|_| self.clone()).into_iter().collect());
         };
-        let inside = |path: &str| paths::clean(&self.folder.join(path));
-        let is_excluded = |folder: &PathBuf| list("exclude").any(|path| folder.starts_with(inside(path)));
-        let mut open = vec![paths::clean(&self.folder)];
-        for pattern in list("members") {
-            if pattern.contains(['*', '?']) {
-                let found = matching(&self.folder, pattern).into_iter();
-                open.extend(
-                    found.filter(|folder| folder.join("Cargo.toml").exists() && !is_excluded(folder)),
-                );
-            } else if inside(pattern).join("Cargo.toml").exists() {
-                open.push(inside(pattern));
-            } else {
-                let cause = format!("the member `{pattern}` has no Cargo.toml");
-                return Err(Error::new(cause)
-                    .in_file(self.folder.join("Cargo.toml"))
-                    .help("if it is a submodule, check it out"));
+        let top = files::real(&self.folder);
+        let mut pending = self.listed_members(workspace)?;
+        pending.push(paths::clean(&self.folder));
+
+        let mut members = BTreeMap::new();
+        while let Some(folder) = pending.pop() {
+            let real = files::real(&folder);
+            if members.contains_key(&real) || real != top && self.excludes(&real) {
+                continue;
             }
-        }
-        let (top, mut members) = (paths::real(&self.folder), BTreeMap::new());
-        while let Some(folder) = open.pop() {
-            let Entry::Vacant(place) = members.entry(paths::real(&folder)) else { continue };
-            let member = place.insert(Self::open(&folder)?);
-            let used = member.dependencies().filter_map(|(name, entry)| match entry.get("workspace") {
-                Some(_) => Some(inside(workspace?.get("dependencies")?.get(name)?.get("path")?.as_str()?)),
-                None => Some(paths::clean(&folder.join(entry.get("path")?.as_str()?))),
-            });
-            let is_member = |folder: &PathBuf| paths::real(folder).starts_with(&top) && !is_excluded(folder);
-            open.extend(used.filter(|folder| workspace.is_some() && is_member(folder)));
+            let member = Self::read(&folder)?.completed_in(Some(self));
+            for (_, dependency) in member.dependencies(&[Role::Normal, Role::Build, Role::Development]) {
+                let Some(path) = dependency.detail().and_then(|detail| detail.path.as_ref()) else {
+                    continue;
+                };
+                if let Ok(inside) = files::real(&folder.join(path)).strip_prefix(&top) {
+                    pending.push(paths::clean(&self.folder.join(inside)));
+                }
+            }
+            members.insert(real, member);
         }
         Ok(members.into_values().filter(|member| member.name().is_some()).collect())
     }
+
+    fn listed_members(&self, workspace: &Workspace<serde::de::IgnoredAny>) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for pattern in &workspace.members {
+            if pattern.contains(['*', '?', '[']) {
+                let matches =
+                    matching(&self.folder, pattern).map_err(|error| error.in_file(self.manifest_path()))?;
+                folders.extend(matches.into_iter().filter(|folder| files::exists(&folder.join(MANIFEST))));
+                continue;
+            }
+
+            let folder = paths::clean(&self.folder.join(pattern));
+            if !files::exists(&folder.join(MANIFEST)) {
+                return Err(Error::new(format_args!("the member `{pattern}` has no Cargo.toml"))
+                    .in_file(self.manifest_path())
+                    .help("if it is a submodule, check it out"));
+            }
+            folders.push(folder);
+        }
+        Ok(folders)
+    }
+
+    /// Whether its workspace leaves out the package in a real folder. A member that is named outright is never left out.
+    fn excludes(&self, folder: &Path) -> bool {
+        let Some(workspace) = &self.manifest.workspace else { return false };
+        let top = files::real(&self.folder);
+        let holds = |path: &String| folder.starts_with(paths::clean(&top.join(path)));
+        workspace.exclude.iter().any(holds) && !workspace.members.iter().any(holds)
+    }
 }
 
-/// The folders that a pattern such as `crates/*` names.
-fn matching(top: &Path, pattern: &str) -> Vec<PathBuf> {
-    let subfolders = |folder: &Path| -> Vec<PathBuf> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect()
-    };
-    let mut found = vec![top.to_owned()];
-    for part in pattern.split('/') {
-        if part == "**" {
-            let mut next = 0;
-            while let Some(folder) = found.get(next) {
-                let below = subfolders(folder)
-                    .into_iter()
-                    .filter(|path| !path.is_symlink() && !path.ends_with("target"));
-                found.extend(below);
-                next += 1;
-            }
-        } else if part.contains(['*', '?']) {
-            let matcher = WildMatch::new(part);
-            let fits = |path: &PathBuf| {
-                path.file_name().is_some_and(|name| matcher.matches(&name.to_string_lossy()))
-            };
-            found = found.iter().flat_map(|folder| subfolders(folder)).filter(fits).collect();
-        } else {
-            for folder in &mut found {
-                folder.push(part);
-            }
-        }
+/// The paths that a pattern such as `crates/[a-z]*` names. Cargo reads it with the same crate.
+fn matching(top: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
+    let (fixed, rest) = paths::split_glob(pattern);
+    let start = paths::clean(&top.join(fixed));
+    let rest = rest.trim_end_matches('/');
+    let glob = Pattern::new(rest).map_err(|error| {
+        Error::new(format_args!("the member `{pattern}` isn't a valid glob: {}", error.msg))
+    })?;
+    if !files::is_folder(&start) {
+        return Ok(Vec::new());
     }
-    found.iter().map(|folder| paths::clean(folder)).collect()
+
+    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+    let may_hold_a_match = |folder: &Path| {
+        if rest.contains("**") {
+            !folder.ends_with("target") && !folder.ends_with(".git")
+        } else {
+            paths::relative(folder, &start).matches('/').count() < rest.matches('/').count()
+        }
+    };
+    let mut found = files::walk(&start, may_hold_a_match)?;
+    found.retain(|path| glob.matches_with(&paths::relative(path, &start), options));
+    Ok(found)
 }

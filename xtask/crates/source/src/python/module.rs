@@ -50,7 +50,7 @@ pub(super) enum Binding<'a> {
 
 impl Parsed {
     pub(super) fn read(path: PathBuf, file: String) -> Result<Self> {
-        let text = text::read(&path)?;
+        let text = text::read_source(&path)?;
         let parsed = ruff_python_parser::parse_unchecked_source(&text, ast::PySourceType::Python);
         let mut depth = Depth { now: 0, too_deep: None };
         depth.visit_body(parsed.suite());

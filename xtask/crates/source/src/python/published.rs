@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use opsheet_base::{Error, Result, paths};
-use xshell::{Shell, cmd};
+use opsheet_base::{Error, Result, files, paths, program};
+use xshell::cmd;
 
 use crate::cargo::Published;
 
@@ -13,37 +13,37 @@ use crate::cargo::Published;
 /// # Errors
 /// When pip can't get it.
 pub fn fetch(spec: &str) -> Result<PathBuf> {
-    Published::parse(spec).ok_or_else(|| Error::new(format_args!("`{spec}` isn't NAME@VERSION")))?;
+    if Published::parse(spec).is_none() {
+        return Err(Error::new(format_args!("`{spec}` isn't NAME@VERSION")));
+    }
     let cache = paths::user_cache().join("opsheet/wheels");
-    let (folder, partial) = (cache.join(spec), cache.join(format!("{spec}.{}.part", std::process::id())));
+    let folder = cache.join(spec);
     if folder.is_dir() {
-        return Ok(folder);
+        return Ok(files::mark_external(&folder));
     }
-    let failed = |cause: &dyn std::fmt::Display| {
-        Error::new(format_args!("can't get the wheel of {spec}: {cause}"))
-            .help("check the name, the version, the network and that Python has pip, or give a folder with `--source`")
-    };
-    let shell = Shell::new().map_err(|error| failed(&error))?;
+
     // In the current folder, Python would take a project's own `pip.py` for pip.
-    shell.change_dir(shell.create_dir(&cache).map_err(|error| failed(&error))?);
-    let (python, wanted) = (if cfg!(windows) { "python" } else { "python3" }, spec.replace('@', "=="));
-    let install = cmd!(
-        shell,
-        "{python} -m pip install --quiet --no-deps --no-compile --only-binary=:all: --ignore-requires-python --target {partial} {wanted}"
-    );
-    let output = install.quiet().ignore_status().output().map_err(|error| failed(&error))?;
-    // Another process may have been first.
-    if !(output.status.success() && (fs::rename(&partial, &folder).is_ok() || folder.is_dir())) {
-        let _ = fs::remove_dir_all(&partial);
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(failed(
-            &said
-                .lines()
-                .rfind(|line| line.starts_with("ERROR"))
-                .unwrap_or(said.trim())
-                .trim_start_matches("ERROR: "),
-        ));
+    let shell = program::shell()?;
+    shell.change_dir(shell.create_dir(&cache).map_err(Error::new)?);
+    let partial = tempfile::tempdir_in(shell.current_dir()).map_err(Error::new)?;
+    let target = partial.path();
+    let python = if cfg!(windows) { "python" } else { "python3" };
+    let requirement = spec.replace('@', "==");
+    let install = cmd!(shell, "{python} -m pip install --quiet --no-deps --no-compile --only-binary=:all:")
+        .args(["--ignore-requires-python", "--target"])
+        .arg(target)
+        .arg(requirement)
+        // The user's settings for where packages go are about environments, and this is none. Those for indexes hold.
+        .envs([("PIP_USER", "0"), ("PIP_REQUIRE_VIRTUALENV", "0"), ("PIP_REQUIRE_VENV", "0")])
+        .env_remove("PIP_PREFIX")
+        .env_remove("PIP_ROOT");
+
+    let installed = program::output(install).and_then(|_| fs::rename(target, &folder).map_err(Error::new));
+    match installed {
+        // Another process may have been first.
+        Err(error) if !folder.is_dir() => Err(error
+            .map_cause(|cause| format!("can't get the wheel of {spec}: {cause}"))
+            .help("check the name, the version, the network and that Python has pip, or give a folder with `--source`")),
+        _ => Ok(files::mark_external(&folder)),
     }
-    let _ = fs::remove_dir_all(&partial);
-    Ok(folder)
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use opsheet_base::{Result, paths, text};
+use opsheet_base::{Result, files, paths, text};
 
 use super::deferred::{self, Deferred};
 use super::scan::is_name_character;
@@ -26,6 +26,7 @@ pub(super) struct Ahead(Mutex<HashMap<PathBuf, Option<Prepared>>>);
 impl Ahead {
     /// The file, which is prepared now unless it is ready.
     pub(super) fn take(&self, path: &Path, input: &Input) -> Result<Prepared> {
+        files::depend_on(path);
         let ready = self.files().insert(path.to_owned(), None).flatten();
         ready.map_or_else(|| prepare(path, input), Ok)
     }
@@ -36,15 +37,17 @@ impl Ahead {
         let mut seen = HashSet::new();
         let mut stack = vec![(input.root.clone(), paths::folder(&input.root).to_owned())];
         while let Some((path, children)) = stack.pop() {
-            let Some(Ok(file)) = seen.insert(paths::real(&path)).then(|| prepare(&path, input)) else {
+            let Some(Ok(file)) = seen.insert(files::real(&path)).then(|| prepare(&path, input)) else {
                 continue;
             };
             let names: Vec<_> = declared_modules(&file.outline).collect();
             for name in names.into_iter().rev() {
                 let folder = children.join(name);
                 let candidates = [folder.with_extension("rs"), folder.join("mod.rs")];
-                let found =
-                    candidates.into_iter().find(|path| path.exists()).filter(|path| !input.excludes(path));
+                let found = candidates
+                    .into_iter()
+                    .find(|path| files::exists(path))
+                    .filter(|path| !input.excludes(path));
                 stack.extend(found.map(|path| (path, folder)));
             }
             self.files().entry(path).or_insert(Some(file));
@@ -57,7 +60,7 @@ impl Ahead {
 }
 
 fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
-    let text = trim::trim(&text::read(path)?, input.build.is_some());
+    let text = trim::trim(&text::read_source(path)?, input.build.is_some());
     let (outline, mut functions) = deferred::set_aside(&text, input.build.as_ref());
     if let Some(build) = &input.build {
         functions.retain(|_| !build.is_expansion);

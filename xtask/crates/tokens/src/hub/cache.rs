@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result, paths, text};
+use opsheet_base::{Error, Result, atomic, text};
 use url::Url;
 
 use super::http::{ATTEMPTS, Client, backoff, failed};
@@ -25,22 +25,18 @@ pub(super) fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
 
 /// Writes a file atomically. With another size than the expected one, nothing is written.
 fn store(path: &Path, content: impl Read, expected: Option<u64>) -> io::Result<()> {
-    fs::create_dir_all(paths::folder(path))?;
-    let mut temporary = tempfile::Builder::new()
-        .prefix(".opsheet-")
-        .make_in(paths::folder(path), |path| File::create_new(path))?;
-    let size = io::copy(
-        &mut content.take(expected.map_or(u64::MAX, |size| size.saturating_add(1))),
-        &mut temporary,
-    )?;
-    if let Some(expected) = expected.filter(|&expected| expected != size) {
-        return Err(io::Error::new(
-            io::ErrorKind::UnexpectedEof,
-            format!("it doesn't have the {expected} bytes that the hub lists"),
-        ));
-    }
-    temporary.as_file().sync_all()?;
-    temporary.persist(path).map(drop).map_err(|error| error.error)
+    let copy = |file: &mut File| {
+        let size =
+            io::copy(&mut content.take(expected.map_or(u64::MAX, |size| size.saturating_add(1))), file)?;
+        match expected {
+            Some(expected) if expected != size => {
+                let cause = format!("it doesn't have the {expected} bytes that the hub lists");
+                Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause))
+            }
+            _ => Ok(()),
+        }
+    };
+    atomic::Pending::new(path, copy)?.commit()
 }
 
 pub(super) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::Result;
+use opsheet_datasets::names::{TEMPLATE_FILES, TOKENIZER};
 use serde::Deserialize;
 use url::Url;
 
@@ -13,15 +14,6 @@ use super::http::{ATTEMPTS, failed};
 use super::{Client, Hub, Listing, Remote, Tell, check_id, is_on, user_cache, variable};
 use crate::tokenizer::MAX_TOKENIZER_BYTES;
 
-const TOKENIZER: &str = "tokenizer.json";
-/// What a model may have beside it.
-const COMPANIONS: [&str; 5] = [
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "chat_template.jinja",
-    "chat_template.json",
-    "additional_chat_templates/tool_use.jinja",
-];
 /// Stands for the commit where a mirror names none. Such files are never taken for current.
 const NO_COMMIT: &str = "opsheet-no-commit";
 
@@ -95,7 +87,7 @@ impl HuggingFace {
         let folder = commit.as_deref().map_or_else(|| unversioned.clone(), snapshot);
         let pinned = |name: &str| url(commit.as_deref().unwrap_or(revision), name);
         let is_current = |path: &Path| commit.is_some() && path.exists();
-        for name in COMPANIONS {
+        for name in TEMPLATE_FILES {
             let absent = repository.join(".no_exist").join(commit.as_deref().unwrap_or(NO_COMMIT)).join(name);
             if !is_current(&folder.join(name)) && !is_current(&absent) {
                 self.companion(&pinned(name), &folder.join(name), &absent)?;

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use glob::{MatchOptions, Pattern};
 use opsheet_base::toml_file::OneOrMany;
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result};
+use opsheet_datasets::names::is_data;
 use serde::Deserialize;
 
 use super::Remote;
@@ -76,7 +77,7 @@ pub fn select<'f>(
     };
     let candidates: Vec<_> = files
         .iter()
-        .filter(|file| paths::is_data(&file.path))
+        .filter(|file| is_data(&file.path))
         .filter_map(|file| Some((inside(file)?, file)))
         .collect();
     let mut chosen = Vec::new();
@@ -185,7 +186,7 @@ pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f 
     let compiled = patterns.iter().map(|text| pattern(text)).collect::<Result<Vec<_>>>()?;
     // A pattern for a whole folder means its data files.
     let is_meant = |pattern: &Pattern, path: &str| {
-        matches(pattern, path) && (!pattern.as_str().ends_with('*') || paths::is_data(path))
+        matches(pattern, path) && (!pattern.as_str().ends_with('*') || is_data(path))
     };
     if let Some(unused) =
         compiled.iter().find(|pattern| !files.iter().any(|file| is_meant(pattern, &file.path)))
@@ -234,7 +235,7 @@ fn without_copies(mut files: Vec<&Remote>) -> Result<Vec<&Remote>> {
     for file in &files {
         let mut stem = Path::new(&file.path).with_extension("");
         // A packed file has two extensions.
-        if stem.to_str().is_some_and(paths::is_data) {
+        if stem.to_str().is_some_and(is_data) {
             stem.set_extension("");
         }
         if let Some(other) = stems.insert(stem, &file.path) {

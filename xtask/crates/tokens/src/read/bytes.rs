@@ -42,19 +42,10 @@ pub(super) fn decompressed(raw: Stream, progress: Arc<AtomicU64>) -> io::Result<
 }
 
 /// The head of a text, and all of it, as UTF-8 without a byte order mark and with LF in its line ends.
-pub(super) fn text(start: &[u8], mut content: Stream) -> io::Result<(Vec<u8>, Text)> {
-    let encoding = match start {
-        [0xFF, 0xFE, 0, 0] => None,
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, 1..=0x7F, 0] => Some(encoding_rs::UTF_16LE),
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, 1..=0x7F] => Some(encoding_rs::UTF_16BE),
-        _ => None,
-    };
-    if encoding.is_some() {
-        content = Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).strip_bom(true).build(content));
-    } else if start.starts_with("\u{FEFF}".as_bytes()) {
-        head(&mut content, 3)?;
-    }
-    let (mut head, mut content) = peek(content, HEAD_BYTES)?;
+pub(super) fn text(content: Stream) -> io::Result<(Vec<u8>, Text)> {
+    // Bytes that aren't UTF-8 pass through, so that the row that has them can be named.
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content);
+    let (mut head, mut content) = peek(Box::new(decoded), HEAD_BYTES)?;
     if memchr::memchr2(b'\r', b'\n', &head)
         .is_some_and(|at| head[at] == b'\r' && head.get(at + 1) != Some(&b'\n'))
     {

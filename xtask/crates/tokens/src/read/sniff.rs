@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use opsheet_base::{Error, Result};
+use opsheet_base::{Error, Result, lfs};
 use regex::bytes::Regex;
 use serde::de::IgnoredAny;
 
@@ -56,9 +56,7 @@ fn foreign(head: &[u8]) -> Option<(&'static str, &'static str)> {
     const CONVERT: &str = "save its rows as JSONL, CSV or Parquet, plain or with gzip or zstd";
     let start = head.trim_ascii_start().iter().take(16).map(u8::to_ascii_lowercase).collect::<Vec<_>>();
     Some(match head {
-        _ if head.starts_with(b"version https://git-lfs") => {
-            ("this is a Git LFS pointer, not the data", "run `git lfs pull`")
-        }
+        _ if lfs::is_pointer(head) => ("this is a Git LFS pointer, not the data", "run `git lfs pull`"),
         _ if start.starts_with(b"<!doctype html") || start.starts_with(b"<html") => {
             ("this is an HTML page, not a dataset", "download the raw file, or give `--input-format text`")
         }
@@ -69,9 +67,10 @@ fn foreign(head: &[u8]) -> Option<(&'static str, &'static str)> {
         [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] | [0xFD, b'7', b'z', b'X', b'Z', ..] => {
             ("this is packed with bzip2 or xz", CONVERT)
         }
-        _ if head.iter().take(1024).filter(|&&byte| byte == 0).nth(1).is_some() => {
-            ("this is a binary file of an unknown kind", CONVERT)
-        }
+        _ if head.iter().take(1024).filter(|&&byte| byte == 0).nth(1).is_some() => (
+            "this is a binary file, or text in an encoding that no byte order mark names",
+            "save its rows as JSONL or CSV in UTF-8, or as Parquet",
+        ),
         _ => return None,
     })
 }

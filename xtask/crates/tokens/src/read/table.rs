@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 
 use csv::ByteRecord;
-use opsheet_base::Result;
+use opsheet_base::{Result, causes};
 
 use super::bytes::Text;
 use super::json::newlines;
@@ -101,6 +101,11 @@ impl Table {
                 .error(line, "a quote in this row is never closed")
                 .help("close it, or download the file again if it is cut short"));
         }
+        if self.record.iter().any(|cell| simdutf8::basic::from_utf8(cell).is_err())
+            && !bytes.ends_with(&END[2..END.len() - 1])
+        {
+            return Err(causes::not_utf8().at(&self.settings.name, line.try_into().unwrap_or(usize::MAX)));
+        }
         // In a single column the first byte of the end is the separator.
         Ok((is_read && !bytes.ends_with(&END[2..END.len() - 1])).then_some(line))
     }
@@ -115,17 +120,13 @@ impl Table {
             return Err(Skip::new("the row has more cells than the header"));
         }
         let each = self.kept.iter().map(|(position, name)| {
-            let text = cells
-                .get(*position)
-                .map(|cell| simdutf8::basic::from_utf8(cell))
-                .transpose()
-                .map_err(|_| Skip::not_utf8())?;
+            let text = cells.get(*position).map(|cell| String::from_utf8_lossy(cell));
             let text = text.map(|text| {
-                if self.dialect.has_only_crlf { text.replace("\r\n", "\n") } else { text.to_owned() }
+                if self.dialect.has_only_crlf { text.replace("\r\n", "\n") } else { text.into_owned() }
             });
-            Ok((Cow::Owned(name.clone()), text.map_or(Json::Null, |text| Json::Text(text.into()))))
+            (Cow::Owned(name.clone()), text.map_or(Json::Null, |text| Json::Text(text.into())))
         });
-        each.collect::<Result<_, _>>().map(Json::Object)
+        Ok(Json::Object(each.collect()))
     }
 }
 

@@ -103,16 +103,11 @@ fn plain_text_is_a_row_a_line() {
 #[test]
 fn bad_rows_are_counted_by_cause_with_their_lines() {
     let good = ROWS[1];
-    let jsonl = [
-        format!("{{\"question\": \"cut\n{good}\n\n3\n{{\"x\": 1}}\n{{,\n{good}\n").as_bytes(),
-        b"{\"text\": \"\xE9\"}",
-    ]
-    .concat();
+    let jsonl = format!("{{\"question\": \"cut\n{good}\n\n3\n{{\"x\": 1}}\n{{,\n{good}\n");
     let expected = [
         ("the row has no known column", vec![5]),
         ("the row isn't an object", vec![4]),
         ("the row isn't valid JSON", vec![1, 6]),
-        ("the text isn't UTF-8", vec![8]),
     ];
     assert_eq!(skipped(&report(jsonl).unwrap()), expected);
     assert_eq!(
@@ -131,6 +126,12 @@ fn bad_rows_are_counted_by_cause_with_their_lines() {
         let table = format!("title\n{CSV}\n\n\"x\ny\",b,c\n").replace('\n', end);
         assert_eq!(skipped(&report(table).unwrap()), [("the row has more cells than the header", vec![8])]);
     }
+}
+
+#[test]
+fn text_in_another_encoding_is_an_error_at_its_row() {
+    check_error(report(b"{\"text\": \"a\"}\n{\"text\": \"caf\xE9\"}"), ":2: the encoding isn't UTF-8");
+    check_error(report(b"id,text\n1,a\n2,caf\xE9\n"), ":3: the encoding isn't UTF-8");
 }
 
 #[test]

@@ -7,22 +7,22 @@ use opsheet_source::python::Module;
 use opsheet_source::python::ast::{Expr, Stmt};
 
 use crate::python::evaluate::Evaluator;
-use crate::registry::{Glob, Rule};
+use crate::registry::{Rule, Wildcard};
 
 /// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
 pub(super) fn modules<'a>(
     evaluator: &Evaluator<'a, '_>,
     rule: &Rule,
-    last: &[Glob],
+    last: &[Wildcard],
 ) -> Result<Vec<&'a Module<'a>>> {
     let mut aliases = BTreeSet::new();
     loop {
         let holds = |text: &str| {
-            last.iter().any(|name| !name.is_plain || text.contains(&name.text))
+            last.iter().any(|name| !name.is_plain() || text.contains(name.text()))
                 || aliases.iter().any(|alias| text.contains(alias))
         };
         let found =
-            evaluator.tree.search(|file| rule.file.is_empty() || Glob::any(&rule.file, file), holds)?;
+            evaluator.tree.search(|file| rule.file.is_empty() || Wildcard::any(&rule.file, file), holds)?;
         let before = aliases.len();
         for statement in found.iter().flat_map(|module| module.body) {
             let pairs: Vec<_> = match statement {
@@ -47,7 +47,8 @@ pub(super) fn modules<'a>(
                 _ => continue,
             };
             for (alias, original) in pairs {
-                aliases.extend((Glob::any(last, original) || aliases.contains(original)).then_some(alias));
+                aliases
+                    .extend((Wildcard::any(last, original) || aliases.contains(original)).then_some(alias));
             }
         }
         if aliases.len() == before {

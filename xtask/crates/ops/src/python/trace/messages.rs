@@ -1,5 +1,6 @@
 //! The message of an assert, a raise, or a call that the registry names.
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_source::python::ast::visitor::Visitor;
 use opsheet_source::python::ast::{self, Expr};
 
@@ -114,7 +115,7 @@ impl<'a> Tracer<'a, '_> {
     /// Takes the message of a call that the registry names in `[[message]]`, and returns whether it does.
     pub(super) fn carried(&mut self, call: &'a ast::ExprCall) -> bool {
         let (evaluator, scope) = (self.evaluator, &self.frame.scope);
-        let mut carriers = evaluator.registry.schema.message.iter().map(toml::Spanned::get_ref).enumerate();
+        let mut carriers = evaluator.registry.schema.message.iter().map(Spanned::get_ref).enumerate();
         let names = |(_, carrier): &(usize, &Carrier)| {
             carrier.call.iter().any(|pattern| {
                 evaluator.is_named(scope, &call.func, pattern.path().last(), |path| pattern.ends(path))

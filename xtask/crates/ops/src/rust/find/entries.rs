@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 use opsheet_source::rust::{Captures, Condition, Pattern, Place, is_punct, source_text};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::spanned::Spanned as _;
-use toml::Spanned;
 
 use crate::Opsets;
 use crate::registry::{Rule, RuleKind};

@@ -1,5 +1,6 @@
 //! Turning the calls that the registry names into messages and opset ranges.
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_source::rust::{Def, Tree, source_text};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -195,7 +196,7 @@ impl<'a> Walker<'_, 'a> {
         own: Option<Text<'a>>,
     ) -> bool {
         let mut first = None;
-        for (index, carrier) in self.registry.schema.message.iter().map(toml::Spanned::get_ref).enumerate() {
+        for (index, carrier) in self.registry.schema.message.iter().map(Spanned::get_ref).enumerate() {
             for position in called.patterns_in(carrier, self.tree) {
                 self.used.carriers.insert((index, position));
                 first = first.or(Some(carrier));
@@ -300,7 +301,7 @@ impl<'a> Walker<'_, 'a> {
     }
 
     fn note_opsets(&mut self, called: &Use<'_>, arguments: &[Argument<'a>]) {
-        for (index, rule) in self.registry.schema.opset.iter().map(toml::Spanned::get_ref).enumerate() {
+        for (index, rule) in self.registry.schema.opset.iter().map(Spanned::get_ref).enumerate() {
             if !called.is(&rule.call, self.tree) {
                 continue;
             }

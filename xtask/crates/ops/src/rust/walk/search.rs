@@ -11,7 +11,7 @@ use super::patterns::{catch_all, split_guard};
 use super::standard::SAME_VALUE;
 use super::value::Value;
 use super::{Context, Frame, Lines, Walker};
-use crate::registry::{Glob, Rule, RuleKind};
+use crate::registry::{Rule, RuleKind, Wildcard};
 
 #[derive(Default)]
 pub(super) struct Search<'a> {
@@ -107,7 +107,7 @@ impl<'a> Walker<'_, 'a> {
 
     fn allows(&self, rule: &Rule, file: FileId, function: Option<FunctionId>) -> bool {
         let is_named = |id| rule.function.iter().any(|pattern| pattern.ends(&self.tree.function_path(id)));
-        (rule.file.is_empty() || Glob::any(&rule.file, &self.tree[file].name))
+        (rule.file.is_empty() || Wildcard::any(&rule.file, &self.tree[file].name))
             && (rule.function.is_empty() || function.is_some_and(is_named))
     }
 
@@ -232,12 +232,12 @@ impl<'a> Walker<'_, 'a> {
         };
         let files: Vec<_> = self.tree.files().map(|id| self.tree[id].name.as_str()).collect();
         if let Some(wanted) =
-            rule.file.first().filter(|_| !files.iter().any(|name| Glob::any(&rule.file, name)))
+            rule.file.first().filter(|_| !files.iter().any(|name| Wildcard::any(&rule.file, name)))
         {
-            let error = error(&format!("no module in `{}`", wanted.text));
-            return match files.iter().find(|name| name.ends_with(&wanted.text)) {
+            let error = error(&format!("no module in `{}`", wanted.text()));
+            return match files.iter().find(|name| name.ends_with(wanted.text())) {
                 Some(name) => error.help(format_args!("did you mean `{name}`?")),
-                None => error.suggest(&wanted.text, files),
+                None => error.suggest(wanted.text(), files),
             };
         }
         let functions: Vec<_> = self.tree.functions(0).map(|id| self.tree.function_path(id)).collect();

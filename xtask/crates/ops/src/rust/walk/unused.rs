@@ -1,6 +1,7 @@
 //! Entries of the registry that match nothing. A mistyped one would give a quietly emptier table.
 
 use opsheet_base::Result;
+use opsheet_base::toml_file::Spanned;
 use rustc_hash::FxHashSet;
 
 use super::Walker;
@@ -19,13 +20,15 @@ pub(super) struct Used {
 
 impl Used {
     pub(super) fn new(schema: &Schema) -> Self {
-        let carriers = || schema.message.iter().map(toml::Spanned::get_ref);
+        let carriers = || schema.message.iter().map(Spanned::get_ref);
         let calls = carriers()
             .flat_map(|carrier| &*carrier.call)
             .chain(schema.opset.iter().map(|rule| &rule.get_ref().call));
         let paths = calls.map(CallPattern::path).chain(carriers().flat_map(|carrier| &*carrier.r#macro));
-        let last_names =
-            paths.flat_map(PathPattern::last).map(|last| last.is_plain.then(|| last.text.clone())).collect();
+        let last_names = paths
+            .flat_map(PathPattern::last)
+            .map(|last| last.is_plain().then(|| last.text().to_owned()))
+            .collect();
         Self { last_names, carriers: FxHashSet::default(), opset_rules: FxHashSet::default() }
     }
 }

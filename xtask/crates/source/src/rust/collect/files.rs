@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::{Error, Result, files, paths};
 use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 
@@ -31,7 +31,7 @@ pub(super) struct Folders {
 impl Folders {
     pub(super) fn of_root(file: &Path) -> Self {
         let folder = paths::folder(file).to_owned();
-        Self { children: folder.clone(), path_attribute: folder, open: vec![paths::real(file)] }
+        Self { children: folder.clone(), path_attribute: folder, open: vec![files::real(file)] }
     }
 }
 
@@ -79,7 +79,7 @@ impl<'a> Tree<'a> {
                     .map(|path| (folder.clone(), path)),
             );
         }
-        if let Some((children, path)) = candidates.iter().find(|(_, path)| path.exists()) {
+        if let Some((children, path)) = candidates.iter().find(|(_, path)| files::exists(path)) {
             return self.add_nested_file(&scope, path, children.clone(), at);
         }
         if candidates.iter().any(|(_, path)| self.input.excludes(path)) {
@@ -107,7 +107,7 @@ impl<'a> Tree<'a> {
             return Ok(());
         };
         let path = paths::folder(&self[self.place(name.span()).file].path).join(name.value());
-        if !path.exists() && !self.input.excludes(&path) {
+        if !files::exists(&path) && !self.input.excludes(&path) {
             return Err(
                 self.missing(name.span(), &format!("the included file `{}` is missing", name.value()))
             );
@@ -124,7 +124,7 @@ impl<'a> Tree<'a> {
         if self.input.excludes(path) {
             return Ok(());
         }
-        let real = paths::real(path);
+        let real = files::real(path);
         if scope.folders.open.contains(&real) {
             let name = paths::relative(path, &self.input.package);
             return Err(self.error(

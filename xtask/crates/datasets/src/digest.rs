@@ -1,0 +1,164 @@
+//! Digests of files, which are the same whichever line ends git has given a text.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use opsheet_base::{Error, Result, atomic, causes, files, lfs, paths};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+/// A smaller file is always read. A larger one's digests are kept for as long as its size and times stay the same.
+const SMALL_BYTES: u64 = 1 << 20;
+
+/// A file that is written again within one tick of its clock keeps its time, so a younger one's digests aren't kept.
+const SETTLED: Duration = Duration::from_secs(2);
+
+/// What identifies a file's content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Content {
+    /// The size, with each CRLF counted as LF.
+    pub(crate) bytes: u64,
+    /// The digest, with each CRLF read as LF.
+    pub(crate) digest: u128,
+    /// The digest that release 0.1 put in lock files. It read CRLF as LF only in a small text that had no other line end.
+    pub(crate) former_digest: u128,
+}
+
+/// A digest as the lock file has it.
+pub(crate) fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:032x}", xxh3_128(bytes.as_ref()))
+}
+
+/// A file's content, or nothing if the file is only a pointer of Git LFS.
+pub(crate) fn of_file(path: &Path) -> Result<Option<Content>> {
+    let unreadable = |error| causes::unreadable(&error).in_file(path);
+    if files::exists(path) && !files::is_file(path) {
+        return Err(Error::new("this isn't a regular file").in_file(path));
+    }
+    let located = files::locate(path).map_err(unreadable)?;
+    let metadata = fs::metadata(&located).map_err(unreadable)?;
+    if metadata.len() > SMALL_BYTES {
+        return of_large_file(&located, &metadata).map(Some).map_err(unreadable);
+    }
+
+    let bytes = fs::read(&located).map_err(unreadable)?;
+    if lfs::is_pointer(&bytes) {
+        return Ok(None);
+    }
+    let mut content = of_stream(&bytes[..]).map_err(unreadable)?;
+    let line_ends = memchr::memchr_iter(b'\n', &bytes).count() as u64;
+    if line_ends == metadata.len() - content.bytes && str::from_utf8(&bytes).is_ok() {
+        content.former_digest = content.digest;
+    }
+    Ok(Some(content))
+}
+
+fn of_stream(mut stream: impl Read) -> io::Result<Content> {
+    let mut raw = Xxh3::new();
+    // Until the first CR, it would be the same as `raw`.
+    let mut with_lf: Option<Xxh3> = None;
+    let mut bytes = 0;
+    let mut buffer = vec![0; 256 << 10];
+    let mut has_pending_return = false;
+
+    loop {
+        let length = stream.read(&mut buffer)?;
+        let chunk = &buffer[..length];
+        if with_lf.is_none() && memchr::memchr(b'\r', chunk).is_some() {
+            with_lf = Some(raw.clone());
+        }
+        raw.update(chunk);
+
+        let mut keep = |piece: &[u8]| {
+            bytes += piece.len() as u64;
+            if let Some(hasher) = &mut with_lf {
+                hasher.update(piece);
+            }
+        };
+        if has_pending_return && !chunk.starts_with(b"\n") {
+            keep(b"\r");
+        }
+        if length == 0 {
+            break;
+        }
+        // What a CR at the end is for shows only in the next chunk.
+        has_pending_return = chunk.ends_with(b"\r");
+        let chunk = chunk.strip_suffix(b"\r").unwrap_or(chunk);
+        let mut start = 0;
+        for carriage_return in
+            memchr::memchr_iter(b'\r', chunk).filter(|&at| chunk.get(at + 1) == Some(&b'\n'))
+        {
+            keep(&chunk[start..carriage_return]);
+            start = carriage_return + 1;
+        }
+        keep(&chunk[start..]);
+    }
+
+    let former_digest = raw.digest128();
+    Ok(Content { bytes, digest: with_lf.map_or(former_digest, |hasher| hasher.digest128()), former_digest })
+}
+
+/// The content from the user's cache, or else from reading the file.
+fn of_large_file(path: &Path, metadata: &Metadata) -> io::Result<Content> {
+    let start = SystemTime::now();
+    let stamp_before = stamp(metadata);
+    let note = cache_file(path);
+    if let Some(kept) =
+        fs::read_to_string(&note).ok().and_then(|text| parse_note(text.strip_prefix(&stamp_before)?))
+    {
+        return Ok(kept);
+    }
+
+    let content = of_stream(File::open(path)?)?;
+    let age = metadata.modified().ok().and_then(|time| start.duration_since(time).ok());
+    if age.is_some_and(|age| age > SETTLED) && stamp(&fs::metadata(path)?) == stamp_before {
+        // Without the note the next check is only slower.
+        let Content { bytes, digest, former_digest } = content;
+        let _ = atomic::write(&note, format!("{stamp_before}{bytes} {digest} {former_digest}\n"));
+    }
+    Ok(content)
+}
+
+fn cache_file(path: &Path) -> PathBuf {
+    let absolute = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    paths::user_cache().join("opsheet/digests").join(of_bytes(absolute.as_os_str().as_encoded_bytes()))
+}
+
+fn parse_note(line: &str) -> Option<Content> {
+    let mut numbers = line.split_whitespace();
+    Some(Content {
+        bytes: numbers.next()?.parse().ok()?,
+        digest: numbers.next()?.parse().ok()?,
+        former_digest: numbers.next()?.parse().ok()?,
+    })
+}
+
+/// What changes when a file does. No program can set the time of the last change on Unix.
+fn stamp(metadata: &Metadata) -> String {
+    #[cfg(unix)]
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let identity = metadata.created().ok();
+    format!("{} {:?} {identity:?}\n", metadata.len(), metadata.modified().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn crlf_counts_as_lf_wherever_a_read_ends() {
+        let text = b"a,b\r\n\"one\ntwo\"\r\r\nlone\rend\r";
+        let with_lf = b"a,b\n\"one\ntwo\"\r\nlone\rend\r";
+        let expected =
+            Content { bytes: with_lf.len() as u64, digest: xxh3_128(with_lf), former_digest: xxh3_128(text) };
+        for cut in 0..=text.len() {
+            let (first, second) = text.split_at(cut);
+            assert_eq!(of_stream(first.chain(second)).unwrap(), expected, "cut at {cut}");
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Reading the Rust APIs that words name, and those that a project keeps.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use opsheet_api::{Api, Gap, Settings};
+use opsheet_base::{Diagnostic, Error, Result, files, paths};
+use opsheet_source::cargo::{Package, Published};
+
+use crate::config::ApiConfig;
+use crate::project::package_around;
+use crate::word::{self, Meaning, meanings};
+use crate::{Project, Revision};
+
+/// The APIs of some words, read with the same settings.
+pub struct Apis<const N: usize> {
+    /// In the order of the words.
+    pub apis: [Api; N],
+    /// The snapshots that were listed with other settings.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Where one API comes from.
+enum Origin {
+    Folder(PathBuf),
+    Snapshot(PathBuf, Box<Api>),
+    Published(Published),
+    Revision(Revision),
+}
+
+/// Reads what each word names: a folder, a snapshot, `CRATE@VERSION` or a revision. No word is the package around the
+/// current folder. If one is a snapshot, its settings are the defaults for all.
+///
+/// # Errors
+/// When a word names nothing, an API can't be read, or the settings name what none of them has.
+pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Result<Apis<N>> {
+    // A revision is of the folder on the other side.
+    let named_folder =
+        words.iter().flatten().find(|word| word.join("Cargo.toml").exists() || word.ends_with("Cargo.toml"));
+    let folder = match named_folder {
+        Some(manifest) if manifest.is_file() => paths::folder(manifest).to_owned(),
+        Some(folder) => paths::clean(folder),
+        None => package_around(),
+    };
+    let origins = words.iter().map(|word| Origin::of(*word, &folder)).collect::<Result<Vec<_>>>()?;
+
+    let snapshots = origins.iter().filter_map(|origin| match origin {
+        Origin::Snapshot(_, api) => Some(&**api),
+        _ => None,
+    });
+    let mut settings = snapshots.clone().map(|api| &api.settings).fold(flags, Settings::or);
+    if settings.packages.is_empty() {
+        settings.packages.extend(published_member(&origins)?);
+    }
+    let names_packages = !settings.packages.is_empty() || settings.workspace;
+    let model = if names_packages { None } else { snapshots.clone().next() };
+
+    let mut result = Apis { apis: [(); N].map(|()| Api::default()), warnings: Vec::new() };
+    for (api, origin) in result.apis.iter_mut().zip(&origins) {
+        *api = origin.read(&settings, &folder, model, &mut result.warnings)?;
+    }
+    Api::check_names(&settings, &result.apis.each_ref())?;
+    Ok(result)
+}
+
+/// A published crate is compared with its own package, and not with the whole workspace.
+fn published_member(origins: &[Origin]) -> Result<Option<String>> {
+    let ([Origin::Published(published), Origin::Folder(folder)]
+    | [Origin::Folder(folder), Origin::Published(published)]) = origins
+    else {
+        return Ok(None);
+    };
+    let members = Package::find(folder, None)?.members()?;
+    let is_member = members.iter().any(|member| member.name() == Some(published.name()));
+    Ok(is_member.then(|| published.name().to_owned()))
+}
+
+impl Origin {
+    fn of(word: Option<&Path>, repository: &Path) -> Result<Self> {
+        let Some(word) = word else { return Ok(Self::Folder(package_around())) };
+        for meaning in meanings(word, Path::new("."), Some(repository)) {
+            return Ok(match meaning {
+                Meaning::File(file) if file.ends_with("Cargo.toml") => {
+                    Self::Folder(paths::folder(&file).to_owned())
+                }
+                Meaning::File(file) => Self::Snapshot(file.clone(), Box::new(Api::open(&file)?)),
+                Meaning::Folder(folder) => Self::Folder(folder),
+                Meaning::Published(published) => Self::Published(published),
+                Meaning::Revision(revision) => Self::Revision(revision),
+                Meaning::Recipe { .. } | Meaning::Version(_) => continue,
+            });
+        }
+
+        if paths::has_extension(word, "txt") || paths::has_extension(word, "json") {
+            return Err(Error::new("there is no such snapshot")
+                .in_file(word)
+                .help("`opsheet api list > FILE` saves one"));
+        }
+        Err(word::unknown(word, "folder, snapshot or CRATE@VERSION", repository))
+    }
+
+    /// `folder` is what a revision is of. Of a workspace, the crates that `model` has are read.
+    fn read(
+        &self,
+        settings: &Settings,
+        folder: &Path,
+        model: Option<&Api>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Api> {
+        let read = |folder: &Path| match model {
+            Some(model) => opsheet_api::read(
+                folder,
+                &Settings { packages: model.packages_in(folder)?, ..settings.clone() },
+            ),
+            None => opsheet_api::read(folder, settings),
+        };
+        match self {
+            Self::Folder(folder) => read(folder),
+            Self::Published(published) => {
+                let source = published
+                    .fetch()
+                    .map_err(|error| error.help("check the name, the version and the network"))?;
+                opsheet_api::read(&source, settings)
+            }
+            Self::Snapshot(path, api) => {
+                let asked = Settings { modules: api.settings.modules.clone(), ..settings.clone() };
+                if asked != api.settings || !api.covers(&settings.modules) {
+                    warnings.push(Diagnostic::warning(format_args!(
+                        "{} was listed with other packages, modules, features or flags than are asked for, and may differ \
+                         for that alone",
+                        path.display()
+                    )));
+                }
+                let mut api = (**api).clone();
+                api.settings.modules.clone_from(&settings.modules);
+                Ok(api)
+            }
+            Self::Revision(revision) => {
+                let package = Package::find(folder, None).ok();
+                let name = package.as_ref().and_then(Package::name);
+                let present = files::real(folder);
+                revision.read(|| read(&former_place(&present, name, revision)))
+            }
+        }
+    }
+}
+
+/// Where a revision has a package, which may have moved since.
+fn former_place(present: &Path, name: Option<&str>, revision: &Revision) -> PathBuf {
+    let mut tops = present.ancestors().take_while(|top| revision.holds(top));
+    let found = name.and_then(|name| tops.find_map(|top| opsheet_api::find_library(top, name)));
+    paths::shown(found.as_deref().unwrap_or(present))
+}
+
+/// The API that an entry of the project describes, once all that the entry names has been found.
+pub(crate) fn configured(project: &Project, config: &ApiConfig) -> Result<Api> {
+    let settings = config.settings();
+    let api = opsheet_api::read(&project.path(&config.path), &settings)?;
+    Api::check_names(&settings, &[&api]).map_err(|error| error.in_file(project.config_file()))?;
+    Ok(api)
+}
+
+/// How much to say of what a listing may lack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// One note with all causes.
+    Causes,
+    /// A note for each cause, with its first place.
+    Places,
+}
+
+/// Notes on what may be missing from a listing. `switch` is what asks for the compiler's expansion.
+pub fn gaps(api: &Api, detail: Detail, switch: &str) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    if !api.unpublished.is_empty() {
+        let names = api.unpublished.join(", ");
+        notes.push(Diagnostic::note(format_args!(
+            "left out since they aren't published, unless named with `--package`: {names}"
+        )));
+    }
+    if api.gaps.is_empty() {
+        return notes;
+    }
+
+    let remedy = format!("{switch} reads the compiler's expansion");
+    if detail == Detail::Causes {
+        let causes: BTreeSet<_> = api.gaps.iter().map(|gap| gap.cause.as_str()).collect();
+        notes.push(Diagnostic::note(format_args!(
+            "{} may hide names; {remedy}",
+            Vec::from_iter(causes).join(", ")
+        )));
+        return notes;
+    }
+    notes.push(Diagnostic::note(format_args!("these may hide names; {remedy}")));
+    for Gap { cause, file, line, count } in &api.gaps {
+        let place = line.map_or_else(|| format!("which {file} may set"), |line| format!("at {file}:{line}"));
+        let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
+        notes.push(Diagnostic::progress(format_args!("  {cause} {place}{more}")));
+    }
+    notes
+}

@@ -1,0 +1,126 @@
+//! The APIs of two states of a project, paired by crate wherever each has it.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use opsheet_api::{Api, Change, Difference, Settings, find_library, libraries};
+use opsheet_base::{Result, paths};
+
+use super::{Lists, State};
+use crate::config::ApiConfig;
+use crate::{Project, api};
+
+/// The folders of packages, by their names.
+type Folders = BTreeMap<String, PathBuf>;
+
+/// Crates that are read together, with the same settings in both states.
+struct Group<'c> {
+    config: &'c ApiConfig,
+    /// Where the old state's entries have them.
+    old: Folders,
+    /// Where the new state's entries have them.
+    new: Folders,
+    /// Whether the entry is the new state's.
+    is_current: bool,
+}
+
+/// The old and the new API for each entry of either state.
+pub(super) fn read(present: &Project, old: &State, new: &State) -> Result<Vec<[Api; 2]>> {
+    let whole = [ApiConfig::whole_workspace()];
+    let current =
+        [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty());
+
+    let mut groups = Vec::new();
+    for config in current.unwrap_or(&whole) {
+        groups.push(Group { config, old: Folders::new(), new: new.libraries(config)?, is_current: true });
+    }
+
+    let had_entries = !old.project.config.api.is_empty();
+    for config in if had_entries { &*old.project.config.api } else { &whole } {
+        let mut folders = old.libraries(config)?;
+        // Today's entries say which crates matter, but they can't speak for one that is gone.
+        if !had_entries && current.is_some() {
+            folders.retain(|name, _| !groups.iter().any(|group| group.new.contains_key(name)));
+            new.read(|| {
+                folders.retain(|name, _| new.find(config, name).is_none());
+                Ok(())
+            })?;
+        }
+        match groups.iter_mut().find(|group| group.continues(config, &folders)) {
+            Some(group) => group.old.extend(folders),
+            None => groups.push(Group { config, old: folders, new: Folders::new(), is_current: false }),
+        }
+    }
+
+    let mut pairs = Vec::new();
+    for group in &groups {
+        let before = old.read(|| group.read(old, &group.old, None))?;
+        let after = new.read(|| {
+            // A revision may lack what an entry names. In the work tree that is a mistake, which would hide changes.
+            let start = if group.is_current && new.revision.is_none() && current.is_some() {
+                Some(api::configured(present, group.config)?)
+            } else if group.new.is_empty() {
+                None
+            } else {
+                Some(opsheet_api::read(&new.project.path(&group.config.path), &group.config.settings())?)
+            };
+            group.read(new, &group.new, start)
+        })?;
+        pairs.push([before, after]);
+    }
+    Ok(pairs)
+}
+
+impl Group<'_> {
+    /// Whether an old entry is this one, though its crates may have moved, come or gone.
+    fn continues(&self, old: &ApiConfig, folders: &Folders) -> bool {
+        let build =
+            |config: &ApiConfig| Settings { packages: Vec::new(), workspace: false, ..config.settings() };
+        let is_same_place = paths::clean(&self.config.path) == paths::clean(&old.path);
+        let shares_a_crate = folders.keys().any(|name| self.new.contains_key(name));
+        self.is_current && build(self.config) == build(old) && (is_same_place || shares_a_crate)
+    }
+
+    /// Its crates, as far as a state has them. `start` has those that are `known`, if they have been read.
+    fn read(&self, state: &State, known: &Folders, start: Option<Api>) -> Result<Api> {
+        let mut names: BTreeSet<_> = self.old.keys().chain(self.new.keys()).collect();
+        names.retain(|name| start.is_none() || !known.contains_key(*name));
+
+        let mut api = start.unwrap_or_else(|| Api { settings: self.config.settings(), ..Api::default() });
+        for name in names {
+            if let Some(folder) = known.get(name).cloned().or_else(|| state.find(self.config, name)) {
+                api.add(&folder)?;
+            }
+        }
+        Ok(api)
+    }
+}
+
+impl State {
+    fn libraries(&self, config: &ApiConfig) -> Result<Folders> {
+        self.read(|| libraries(&self.project.path(&config.path), &config.settings()))
+    }
+
+    /// A package that an entry of the other state has. It must be called within [`State::read`].
+    fn find(&self, config: &ApiConfig, name: &str) -> Option<PathBuf> {
+        let entries = std::iter::once(config).chain(&*self.project.config.api);
+        let mut tops = entries.map(|entry| self.project.path(&entry.path)).chain([self.project.root.clone()]);
+        tops.find_map(|top| find_library(&top, name))
+    }
+}
+
+pub(super) fn lists(apis: &[[Api; 2]]) -> Lists {
+    let differences: Vec<_> = apis.iter().map(|[old, new]| Difference::new(old, new)).collect();
+    let list = |is_wanted: fn(&Change) -> bool| {
+        // Entries for two targets or feature sets share most of their changes.
+        let mut seen = HashSet::new();
+        let changes = differences.iter().flat_map(Difference::all).filter(|change| is_wanted(change));
+        changes.map(|change| change.to_markdown(false)).filter(|item| seen.insert(item.clone())).collect()
+    };
+    vec![
+        ("Breaking changes", list(|change| change.breaking)),
+        ("Deprecated", list(|change| !change.breaking && change.deprecated)),
+        ("Added", list(|change| !change.breaking && change.old.is_none())),
+        ("Other changes", list(|change| !change.breaking && !change.deprecated && change.old.is_some())),
+    ]
+}

@@ -1,0 +1,279 @@
+//! The keys of `opsheet.toml`. Their comments become the JSON Schema and the tables of the manual.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use opsheet_api::Settings;
+use opsheet_base::toml_file::{OneOrMany, TextOrTable, TomlFile};
+use opsheet_base::{Error, Result, files, paths};
+use serde::Deserialize;
+
+use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
+
+/// The newest format of `opsheet.toml`.
+const VERSION: u32 = 1;
+
+const DEFAULT_DATASETS_PAGE: &str = "docs/datasets.md";
+const DEFAULT_SNAPSHOT: &str = "docs/api.txt";
+
+/// A kept snapshot is the same on every machine, so it isn't for the host.
+const DEFAULT_TARGET: &str = "x86_64-unknown-linux-gnu";
+
+/// Where a project's registries and generated files are.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    /// The format of this file. It is 1 unless given.
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    /// The command that notices and `--check` name, and that the hook starts. By default it is `cargo xtask docs` if
+    /// `xtask/Cargo.toml` mentions opsheet, and otherwise `opsheet docs`.
+    pub(crate) command: Option<String>,
+    /// The file of benchmarks, from the root, instead of `bench/bench.toml`.
+    pub(crate) bench: Option<PathBuf>,
+    /// A page for the reference of opsheet's own commands.
+    pub(crate) reference: Option<PathBuf>,
+    /// The operator matrices.
+    pub(crate) ops: OneOrMany<MatrixConfig>,
+    /// The dataset registries.
+    pub(crate) datasets: OneOrMany<DatasetsConfig>,
+    /// The kept snapshots of Rust APIs.
+    pub(crate) api: OneOrMany<ApiConfig>,
+    /// A table for each Python package that `api python` looks at, under the package's name.
+    pub(crate) python: BTreeMap<String, PythonConfig>,
+    /// The HTML pages.
+    pub(crate) site: SiteConfig,
+}
+
+/// One matrix and the files that show it.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MatrixConfig {
+    /// The registry, from the root. By default it is `ops/ops.toml`.
+    registry: Option<PathBuf>,
+    /// A built-in registry instead. It reads the project itself unless `source` is given.
+    pub(crate) recipe: Option<String>,
+    /// A folder from the root, or `CRATE@VERSION`, instead of the source that the registry names.
+    pub(crate) source: Option<String>,
+    /// Adds validation and invariants to the pages.
+    pub(crate) all: bool,
+    /// The `.md`, `.csv` and `.rs` files to write. By default there is only `docs/op_matrix.md`.
+    outputs: Option<OneOrMany<TextOrTable<OutputConfig>>>,
+}
+
+/// One dataset registry and the files that show it.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct DatasetsConfig {
+    /// The registry, from the root. By default it is `datasets/datasets.toml`.
+    registry: Option<PathBuf>,
+    /// The `.md` and `.rs` files to write. By default there is only `docs/datasets.md`.
+    outputs: Option<OneOrMany<TextOrTable<OutputConfig>>>,
+}
+
+/// A generated file, or a part of one.
+#[derive(Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OutputConfig {
+    /// The file, from the root.
+    pub(crate) path: PathBuf,
+    /// Replaces only the lines between the markers of this name, in a Markdown file.
+    pub(crate) marker: Option<String>,
+    /// The level of the section headings there, from 1 to 6. It is 3 unless given.
+    #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 6)))]
+    pub(crate) heading_level: Option<u8>,
+}
+
+/// One kept snapshot of a Rust API.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "they are Cargo's flags")]
+pub(crate) struct ApiConfig {
+    /// The package or workspace, from the root. By default it is the root.
+    pub(crate) path: PathBuf,
+    /// The snapshot, from the root. By default it is `docs/api.txt`.
+    output: Option<PathBuf>,
+    /// The packages to read.
+    packages: OneOrMany<String>,
+    /// Reads every library of the workspace that may be published.
+    workspace: bool,
+    /// Features to turn on.
+    features: OneOrMany<String>,
+    /// Turns every feature on.
+    all_features: bool,
+    /// Leaves the default features off.
+    no_default_features: bool,
+    /// The target's triple. It is `x86_64-unknown-linux-gnu` unless given, so the file is the same on every machine.
+    target: Option<String>,
+    /// Options to set, as a build script would.
+    cfg: OneOrMany<String>,
+    /// The only modules to keep, with what is in them.
+    modules: OneOrMany<String>,
+    /// Adds the hidden and private names.
+    show_all: bool,
+    /// Reads the compiler's expansion.
+    expand: bool,
+}
+
+/// One Python package.
+#[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct PythonConfig {
+    /// The submodules for `api python --all-submod`.
+    pub(crate) submodules: OneOrMany<String>,
+}
+
+/// The HTML pages.
+#[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SiteConfig {
+    /// The first page's heading.
+    pub(crate) title: Option<String>,
+    /// Their folder, from the root. By default it is `target/site`.
+    pub(crate) output: Option<PathBuf>,
+    /// Runtimes to show beside the project's own: `RECIPE`, `RECIPE@VERSION` or a registry file.
+    pub(crate) compare: OneOrMany<String>,
+    /// The address of a line of source, with `{file}` and optionally `{commit}` and `{line}` in it.
+    pub(crate) source_url: Option<String>,
+    /// Copies each source file that has no address into the site, whole. Whoever sees the site can then read it.
+    pub(crate) copy_source: bool,
+}
+
+/// The kinds of file that an output can be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Markdown,
+    Csv,
+    Rust,
+}
+
+impl Config {
+    /// A missing file is an empty one.
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        if !files::exists(path) {
+            return Ok(Self::default());
+        }
+        let file = TomlFile::read(path)?;
+        file.check_version(VERSION)?;
+        let config: Self = file.parse()?;
+
+        if let Some(mistake) = config.ops.iter().find_map(MatrixConfig::mistake) {
+            return Err(Error::new(format_args!("an `[[ops]]` entry has {mistake}")).in_file(path));
+        }
+        if config.datasets.iter().any(|entry| entry.outputs().is_empty()) {
+            return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`").in_file(path));
+        }
+        Ok(config)
+    }
+}
+
+impl MatrixConfig {
+    pub(crate) fn registry(&self) -> &Path {
+        self.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY))
+    }
+
+    /// What tells it from a project's other matrices.
+    pub(crate) fn name(&self) -> String {
+        let registry =
+            self.recipe.clone().unwrap_or_else(|| paths::clean(self.registry()).display().to_string());
+        match &self.source {
+            Some(source) => format!("{registry} on {source}"),
+            None => registry,
+        }
+    }
+
+    pub(crate) fn outputs(&self) -> Vec<OutputConfig> {
+        listed_or(self.outputs.as_deref(), DEFAULT_PAGE)
+    }
+
+    fn mistake(&self) -> Option<&'static str> {
+        let outputs = self.outputs();
+        if self.registry.is_some() && self.recipe.is_some() {
+            Some("both `registry` and `recipe`; keep one of them")
+        } else if outputs.is_empty() {
+            Some("an empty list of `outputs`")
+        } else if outputs
+            .iter()
+            .filter_map(|output| output.heading_level)
+            .any(|level| !(1..=6).contains(&level))
+        {
+            Some("a `heading_level` outside 1 to 6")
+        } else {
+            None
+        }
+    }
+}
+
+impl DatasetsConfig {
+    pub(crate) fn registry(&self) -> &Path {
+        self.registry.as_deref().unwrap_or(Path::new(DEFAULT_DATASETS))
+    }
+
+    pub(crate) fn outputs(&self) -> Vec<OutputConfig> {
+        listed_or(self.outputs.as_deref(), DEFAULT_DATASETS_PAGE)
+    }
+}
+
+fn listed_or(listed: Option<&[TextOrTable<OutputConfig>]>, default: &str) -> Vec<OutputConfig> {
+    match listed {
+        Some(listed) => listed.iter().map(|output| output.0.clone()).collect(),
+        None => vec![default.into()],
+    }
+}
+
+impl OutputConfig {
+    /// Its kind by its extension. Only Markdown can have a marker.
+    pub(crate) fn format(&self) -> Option<Format> {
+        let is = |extension| paths::has_extension(&self.path, extension);
+        if is("md") || is("markdown") {
+            Some(Format::Markdown)
+        } else if self.marker.is_some() {
+            None
+        } else if is("csv") {
+            Some(Format::Csv)
+        } else if is("rs") {
+            Some(Format::Rust)
+        } else {
+            None
+        }
+    }
+}
+
+impl From<&str> for OutputConfig {
+    fn from(path: &str) -> Self {
+        Self { path: path.into(), marker: None, heading_level: None }
+    }
+}
+
+impl ApiConfig {
+    /// Every library at the root, for a project that keeps no snapshot.
+    pub(crate) fn whole_workspace() -> Self {
+        Self { workspace: true, ..Self::default() }
+    }
+
+    pub(crate) fn output(&self) -> &Path {
+        self.output.as_deref().unwrap_or(Path::new(DEFAULT_SNAPSHOT))
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            packages: self.packages.to_vec(),
+            workspace: self.workspace,
+            features: self.features.to_vec(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            target: Some(self.target.as_deref().unwrap_or(DEFAULT_TARGET).to_owned()),
+            cfg: self.cfg.to_vec(),
+            modules: self.modules.to_vec(),
+            show_all: self.show_all,
+            expand: self.expand,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! A project's dataset registries with their figures, and measuring.
+
+#[cfg(feature = "full")]
+mod measure;
+#[cfg(feature = "full")]
+mod remarks;
+mod sheet;
+#[cfg(feature = "full")]
+mod update;
+
+#[cfg(feature = "full")]
+pub use measure::{Measurement, Observer, expand, row_limit};
+#[cfg(feature = "full")]
+pub use remarks::{remarks, summary};
+pub use sheet::Sheet;
+#[cfg(feature = "full")]
+pub use update::{Update, update};

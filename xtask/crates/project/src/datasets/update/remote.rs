@@ -1,0 +1,107 @@
+//! A dataset on a hub: which of its files hold the rows, and getting them.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use opsheet_base::{Error, Result, text};
+use opsheet_datasets::lock::Entry;
+use opsheet_datasets::registry::{Dataset, Hub};
+use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Tell};
+
+use super::{Group, Rows};
+
+/// A client for each hub, made when it is first needed and kept for its connections.
+pub(super) struct Clients {
+    tell: Tell,
+    hugging_face: OnceCell<Result<HuggingFace>>,
+    modelscope: OnceCell<Result<ModelScope>>,
+}
+
+/// A dataset's repository at one revision.
+pub(super) struct Remote<'r> {
+    dataset: &'r Dataset,
+    client: &'r dyn hub::Hub,
+    source: String,
+    id: &'r str,
+    revision: Option<&'r str>,
+    listing: Listing,
+}
+
+impl Clients {
+    pub(super) fn new(tell: Tell) -> Self {
+        Self { tell, hugging_face: OnceCell::new(), modelscope: OnceCell::new() }
+    }
+
+    fn of(&self, hub: Hub) -> Result<&dyn hub::Hub> {
+        Ok(match hub {
+            Hub::HuggingFace => self
+                .hugging_face
+                .get_or_init(|| HuggingFace::new(self.tell))
+                .as_ref()
+                .map_err(Clone::clone)?,
+            Hub::ModelScope => {
+                self.modelscope.get_or_init(|| ModelScope::new(self.tell)).as_ref().map_err(Clone::clone)?
+            }
+        })
+    }
+}
+
+impl<'r> Remote<'r> {
+    /// Lists a dataset's files on the preferred hub, or else on the one that has it.
+    pub(super) fn find(dataset: &'r Dataset, preferred: Hub, clients: &'r Clients) -> Result<Self> {
+        let mut hubs = [preferred, Hub::HuggingFace, Hub::ModelScope].into_iter();
+        let (hub, (id, mut revision)) = hubs
+            .find_map(|hub| Some((hub, dataset.on(hub)?)))
+            .ok_or_else(|| Error::new("it is on no hub"))?;
+        let client = clients.of(hub)?;
+        let mut listing = client.list(id, revision)?;
+
+        // A repository with a loading script has its rows only in the hub's own copy.
+        let script = format!("{}.py", id.rsplit('/').next().unwrap_or(id));
+        let has_script = listing.files.iter().any(|file| file.path == script);
+        if has_script && dataset.files.is_empty() && revision.is_none() && client.parquet_revision().is_some()
+        {
+            revision = client.parquet_revision();
+            listing = client.list(id, revision)?;
+        }
+        Ok(Self { dataset, client, source: dataset.source(hub).unwrap_or_default(), id, revision, listing })
+    }
+
+    /// Whether a figure was measured from this commit.
+    pub(super) fn is_source_of(&self, entry: &Entry) -> bool {
+        entry.source == self.source && entry.data == self.listing.commit
+    }
+
+    /// Gets the files of each subset. A file of several subsets is taken once.
+    pub(super) fn download(self) -> Result<Rows> {
+        let fetch = |file| self.client.download(self.id, self.revision, &self.listing, file);
+        let readme = match self.listing.files.iter().find(|file| file.path == "README.md") {
+            Some(file) if self.dataset.files.is_empty() => text::read(&fetch(file)?)?,
+            _ => String::new(),
+        };
+        let is_hubs_copy = self.revision.is_some() && self.revision == self.client.parquet_revision();
+
+        // All is chosen before anything is downloaded, so that a mistake shows at once.
+        let mut chosen = Vec::new();
+        let mut seen = BTreeSet::new();
+        for part in self.dataset.parts() {
+            let mut files = match &*self.dataset.files {
+                [] => hub::select(&self.listing.files, &readme, part.subset, &part.splits)?,
+                patterns => hub::matching(&self.listing.files, patterns)?,
+            };
+            if is_hubs_copy && files.iter().any(|file| file.path.contains("/partial-")) {
+                return Err(Error::new("the hub's Parquet copy has only a part of the rows")
+                    .help("set `huge = true`"));
+            }
+            files.retain(|&file| seen.insert(file));
+            chosen.push((files, part.columns));
+        }
+
+        let mut groups = Vec::new();
+        for (files, columns) in chosen.into_iter().filter(|(files, _)| !files.is_empty()) {
+            groups.push(Group { files: files.into_iter().map(fetch).collect::<Result<_>>()?, columns });
+        }
+        let bytes = seen.iter().fold(0, |total, file| file.size.saturating_add(total));
+        Ok(Rows { source: self.source.clone(), data: self.listing.commit.clone(), bytes, groups })
+    }
+}

@@ -1,0 +1,264 @@
+//! Choosing the matrices that a command is about, and reading them.
+
+mod history;
+
+use std::path::{Path, PathBuf};
+
+use opsheet_base::{Diagnostic, Error, Result};
+use opsheet_ops::internal::Explanation;
+use opsheet_ops::{Matrix, Options, Registry, Source};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::Project;
+use crate::config::MatrixConfig;
+use crate::project::DEFAULT_REGISTRY;
+use crate::word::{Meaning, meanings};
+pub use history::Differences;
+pub(crate) use history::{differences, project_matrices};
+
+/// A registry, and how to read it.
+pub struct Runtime {
+    /// What tells it from the others of a command.
+    pub name: String,
+    pub(crate) registry: Registry,
+    pub(crate) options: Options,
+}
+
+/// A result for one matrix.
+pub struct Named<T> {
+    /// What tells the matrix from the others.
+    pub name: String,
+    /// The result.
+    pub value: T,
+}
+
+/// What the flags of `ops` choose. Without a registry or a recipe, that is all of the project's matrices.
+#[derive(Default)]
+pub struct Selection {
+    /// A registry file.
+    pub registry: Option<PathBuf>,
+    /// A built-in registry.
+    pub recipe: Option<String>,
+    /// A folder or `NAME@VERSION`, instead of the source that the registry names.
+    pub source: Option<PathBuf>,
+    /// Whether to keep validation and invariants.
+    pub all: bool,
+}
+
+impl Runtime {
+    /// The one that `RECIPE`, `RECIPE@VERSION` or `FILE` names. A file's path starts from `base`.
+    ///
+    /// # Errors
+    /// When the word names neither, or the registry has a mistake.
+    pub fn named(word: &str, base: &Path) -> Result<Self> {
+        for meaning in meanings(Path::new(word), base, None) {
+            match meaning {
+                Meaning::Recipe { name, version } => {
+                    let mut runtime = Self { name: word.to_owned(), ..Self::of_recipe(name)? };
+                    runtime.options.source =
+                        version.map(|version| runtime.registry.release(&version)).transpose()?;
+                    return Ok(runtime);
+                }
+                Meaning::File(file) => return Ok(Self { name: word.to_owned(), ..Self::of_file(&file)? }),
+                _ => {}
+            }
+        }
+
+        // Either fails, in the words that suit what was meant.
+        let name = word.split('@').next().unwrap_or(word);
+        if name.contains(['.', '/', '\\']) { Self::of_file(&base.join(word)) } else { Self::of_recipe(name) }
+    }
+
+    fn of_recipe(name: &str) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), registry: Registry::recipe(name)?, options: Options::default() })
+    }
+
+    fn of_file(file: &Path) -> Result<Self> {
+        let mut options = Options::default();
+        options.root = Some(Project::root().unwrap_or_else(|| ".".into()));
+        Ok(Self { name: file.display().to_string(), registry: Registry::read(file)?, options })
+    }
+
+    /// Whether reading it needs Python's parser.
+    pub fn needs_python(&self) -> bool {
+        self.registry.needs_python()
+    }
+
+    /// Reads the source.
+    ///
+    /// # Errors
+    /// When it can't be had or doesn't parse, or the registry doesn't fit it.
+    pub fn read(&self) -> Result<Named<Matrix>> {
+        Ok(Named { name: self.name.clone(), value: self.registry.matrix(&self.options)? })
+    }
+}
+
+impl Project {
+    /// All of its matrices.
+    ///
+    /// # Errors
+    /// When a registry can't be read.
+    pub fn runtimes(&self) -> Result<Vec<Runtime>> {
+        self.config.ops.iter().map(|config| self.runtime(config)).collect()
+    }
+
+    /// Whether any of its registries is for Python. One that can't be read is reported when it is used.
+    pub fn needs_python(&self) -> bool {
+        self.config.ops.iter().any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_python()))
+    }
+
+    /// The words for the runtimes that a site shows beside its own, and the folder that their paths start from.
+    pub fn compared_runtimes<'p>(&'p self, given: &'p [String]) -> (&'p [String], &'p Path) {
+        if given.is_empty() { (&self.config.site.compare, &self.root) } else { (given, Path::new(".")) }
+    }
+
+    pub(crate) fn runtime(&self, config: &MatrixConfig) -> Result<Runtime> {
+        let registry = match &config.recipe {
+            Some(name) => Registry::recipe(name)?,
+            None => Registry::read(self.path(config.registry()))?,
+        };
+        let mut options = Options::default();
+        options.root = Some(self.root.clone());
+        options.all = config.all;
+        options.source = match (&config.source, &config.recipe) {
+            (Some(word), _) => Some(source(Path::new(word), &self.root)),
+            // A project that names a recipe is that runtime.
+            (None, Some(_)) => Some(Source::Folder(self.root.clone())),
+            (None, None) => None,
+        };
+        Ok(Runtime { name: config.name(), registry, options })
+    }
+}
+
+impl Selection {
+    /// The chosen registries. There is at least one.
+    ///
+    /// # Errors
+    /// When there is none, or one can't be read.
+    pub fn runtimes(&self) -> Result<Vec<Runtime>> {
+        let mut runtimes = match (&self.registry, &self.recipe) {
+            (Some(_), Some(_)) => {
+                return Err(Error::new("`--registry` and `--recipe` can't be used together"));
+            }
+            (Some(file), None) => vec![Runtime::of_file(file)?],
+            (None, Some(name)) => vec![Runtime::of_recipe(name)?],
+            (None, None) => Project::require()?.runtimes()?,
+        };
+        if runtimes.is_empty() {
+            return Err(Error::new(format_args!("the project has no {DEFAULT_REGISTRY}"))
+                .help("name a registry or a recipe"));
+        }
+        for runtime in &mut runtimes {
+            self.apply(runtime);
+        }
+        Ok(runtimes)
+    }
+
+    fn apply(&self, runtime: &mut Runtime) {
+        runtime.options.all |= self.all;
+        if let Some(word) = &self.source {
+            runtime.options.source = Some(source(word, Path::new(".")));
+        }
+    }
+
+    /// The chosen matrices.
+    ///
+    /// # Errors
+    /// As for [`runtimes`](Self::runtimes) and [`Runtime::read`].
+    pub fn read(&self) -> Result<Vec<Named<Matrix>>> {
+        self.runtimes()?.iter().map(Runtime::read).collect()
+    }
+
+    /// The operators of one name in each of the chosen matrices, with their messages and the calls that reach them.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read), and when no matrix has such an operator.
+    pub fn explain(&self, operator: &str) -> Result<Vec<Named<Vec<Explanation>>>> {
+        let mut results = Vec::new();
+        let mut other_names = Vec::new();
+        for runtime in self.runtimes()? {
+            let explanations =
+                runtime.registry.explain(operator, &runtime.options)?.unwrap_or_else(|names| {
+                    other_names.extend(names);
+                    Vec::new()
+                });
+            results.push(Named { name: runtime.name, value: explanations });
+        }
+
+        if results.iter().all(|result| result.value.is_empty()) {
+            let names: Vec<_> = results.iter().map(|result| result.name.as_str()).collect();
+            let error =
+                Error::new(format_args!("there is no operator `{operator}` in {}", names.join(" or ")));
+            return Err(error.suggest(operator, other_names.iter().map(String::as_str)));
+        }
+        Ok(results)
+    }
+
+    /// The command for a page's notice, without the paths of this machine.
+    pub fn command_line(&self) -> String {
+        let mut words = vec!["opsheet ops".to_owned()];
+        if let Some(name) = &self.recipe {
+            words.push(format!("--recipe {name}"));
+        }
+        if let Some(Source::Published(spec)) = self.source.as_ref().map(|word| source(word, Path::new("."))) {
+            words.push(format!("--source {spec}"));
+        }
+        if self.all {
+            words.push("--all".to_owned());
+        }
+        words.join(" ")
+    }
+}
+
+/// What `DIR` or `NAME@VERSION` names. A folder that is missing is reported when it is read.
+fn source(word: &Path, base: &Path) -> Source {
+    let published = meanings(word, base, None).find_map(|meaning| match meaning {
+        Meaning::Published(published) => Some(Source::Published(published.to_string())),
+        _ => None,
+    });
+    published.unwrap_or_else(|| Source::Folder(opsheet_base::paths::clean(&base.join(word))))
+}
+
+/// A warning for each operator that is neither in a matrix's standard nor declared as an extension.
+pub fn unknown_names(matrix: &Matrix) -> Vec<Diagnostic> {
+    matrix.coverage.iter().flat_map(|coverage| &coverage.unknown).map(Diagnostic::warning).collect()
+}
+
+/// The names and values of some results, as the renderers take them.
+pub fn pairs<T>(results: &[Named<T>]) -> Vec<(&str, &T)> {
+    results.iter().map(|result| (result.name.as_str(), &result.value)).collect()
+}
+
+/// The JSON of several results that are objects.
+///
+/// Their lists are joined under the same keys, so a reader that expects one matrix misses nothing, and each object in
+/// them gains the key `matrix`. The list `matrices` has each result whole, with its `name`.
+///
+/// # Errors
+/// Only if a result can't be serialized.
+pub fn joined_json<T: Serialize>(results: &[Named<T>]) -> Result<Value> {
+    let mut joined = Map::new();
+    let mut matrices = Vec::new();
+    for Named { name, value } in results {
+        let mut whole = serde_json::to_value(value).map_err(Error::new)?;
+        for (key, list) in whole.as_object().into_iter().flatten() {
+            let Value::Array(items) = list else { continue };
+            if let Value::Array(all) = joined.entry(key).or_insert_with(|| Value::Array(Vec::new())) {
+                all.extend(items.iter().map(|item| with_matrix(item.clone(), name)));
+            }
+        }
+        whole["name"] = name.as_str().into();
+        matrices.push(whole);
+    }
+    joined.insert("matrices".to_owned(), matrices.into());
+    Ok(joined.into())
+}
+
+/// Names the matrix of a JSON value, if that is an object.
+pub fn with_matrix(mut value: Value, name: &str) -> Value {
+    if let Value::Object(keys) = &mut value {
+        keys.insert("matrix".to_owned(), name.into());
+    }
+    value
+}

@@ -1,0 +1,32 @@
+//! The list of ONNX's operators, from an installed onnx.
+
+use std::ffi::OsStr;
+
+use opsheet_base::{Result, program, text};
+use xshell::cmd;
+
+const PROGRAM: &str = r#"
+import collections, onnx.defs
+schemas = collections.defaultdict(list)
+for schema in onnx.defs.get_all_schemas_with_history():
+    schemas[schema.domain or "ai.onnx", schema.name].append(schema)
+print("domain", "operator", "versions", "deprecated", sep="\t")
+for (domain, name), history in sorted(schemas.items()):
+    history.sort(key=lambda schema: schema.since_version)
+    if domain in ("ai.onnx", "ai.onnx.ml"):
+        versions = ",".join(str(schema.since_version) for schema in history)
+        print(domain, name, versions, "yes" if history[-1].deprecated else "no", sep="\t")
+"#;
+
+/// The list as the onnx package of an interpreter has it.
+///
+/// # Errors
+/// When the interpreter doesn't run, or has no onnx.
+pub fn from_python(python: &OsStr) -> Result<String> {
+    // It runs isolated, so that a folder named `onnx` here isn't taken for the package.
+    let shell = program::shell()?;
+    let list = program::text(cmd!(shell, "{python} -I -c {PROGRAM}")).map_err(|error| {
+        error.map_cause(|cause| format!("can't list onnx's operators with `{}`: {cause}", python.display()))
+    })?;
+    Ok(format!("{}\n", text::normalize(&list)))
+}

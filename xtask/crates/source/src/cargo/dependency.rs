@@ -1,0 +1,257 @@
+//! Finding the source that Cargo builds for a dependency, from manifests, patches and the lock file.
+//!
+//! `cargo metadata` would answer too, but it downloads the whole graph, may rewrite the lock file, and can't read a git
+//! revision.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use cargo_toml::{Dependency, DependencyDetail, PatchSet, SemVer};
+use opsheet_base::toml_file::TomlFile;
+use opsheet_base::{Error, Result, files, paths};
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use super::library::Role;
+use super::lock::{Lock, Locked, Origin};
+use super::{Package, download};
+
+/// What the root of a build decides for all packages in it.
+#[derive(Debug)]
+pub struct Resolver {
+    lock: Lock,
+    /// The ones that win come first.
+    patches: Vec<Patch>,
+}
+
+/// A dependency as a manifest asks for it.
+#[derive(Debug, Clone)]
+pub(super) struct Wanted {
+    /// The package's own name.
+    pub(super) name: String,
+    /// Its path is absolute.
+    pub(super) detail: DependencyDetail,
+}
+
+#[derive(Debug)]
+struct Patch {
+    /// A registry's name or an address. An entry of `[replace]` has none.
+    source: Option<String>,
+    replacement: Wanted,
+}
+
+impl Resolver {
+    /// For a build of a package.
+    ///
+    /// # Errors
+    /// When the lock file or Cargo's configuration doesn't parse.
+    pub fn new(package: &Package) -> Result<Self> {
+        let root = package.workspace().unwrap_or_else(|| package.clone());
+        let mut patches = configured_patches(&files::real(&package.folder))?;
+        patches.extend(patches_in(&root.manifest.patch, &root.folder));
+
+        #[expect(deprecated, reason = "Cargo still follows it")]
+        for (id, replacement) in &root.manifest.replace {
+            let name = id.rsplit('#').next().and_then(|spec| spec.split([':', '@']).next()).unwrap_or(id);
+            patches.push(Patch { source: None, replacement: Wanted::new(name, replacement, &root.folder) });
+        }
+        Ok(Self { lock: Lock::read(&root.folder)?, patches })
+    }
+
+    /// The folder of a direct dependency of a package, named by its key in the manifest or else by its own name. It is
+    /// downloaded if need be.
+    ///
+    /// # Errors
+    /// When there is no such dependency, the name fits several, or the source can't be had.
+    pub fn find(&self, package: &Package, name: &str) -> Result<PathBuf> {
+        package.check_inheritance()?;
+        let in_manifest = |error: Error| {
+            if error.file().is_some() { error } else { error.in_file(package.manifest_path()) }
+        };
+
+        let mut folders = BTreeSet::new();
+        for wanted in declarations(package, name).map_err(in_manifest)? {
+            folders.insert(self.resolve(package, &wanted).map_err(in_manifest)?);
+        }
+        match folders.pop_first() {
+            Some(only) if folders.is_empty() => Ok(only),
+            _ => Err(in_manifest(
+                Error::new(format_args!(
+                    "several dependencies are called `{name}`, and their sources differ"
+                ))
+                .help("rename the one that is meant with `package`, and give its key as `crate`"),
+            )),
+        }
+    }
+
+    fn resolve(&self, package: &Package, wanted: &Wanted) -> Result<PathBuf> {
+        if let Some(path) = &wanted.detail.path {
+            return Ok(path.into());
+        }
+        let patch = self.patch_for(wanted)?;
+        let locked = self.locked(package, wanted, patch.as_ref().map(|(patch, _)| *patch));
+
+        let Some((patch, patch_version)) = patch else {
+            return match locked {
+                Some(locked) => download::locked(locked),
+                None => download::newest(wanted),
+            };
+        };
+        // Cargo keeps a locked version, and only warns of a patch with another.
+        if let Some(locked) = locked.filter(|locked| !patch.is_origin_of(locked)) {
+            let is_other_version = patch_version.is_some_and(|version| version != locked.version);
+            if is_other_version || self.lock.has_unused_patch(&wanted.name) {
+                return download::locked(locked);
+            }
+        }
+        match (&patch.detail.path, locked) {
+            (Some(folder), _) => Ok(folder.into()),
+            (None, Some(locked)) if patch.is_origin_of(locked) => download::locked(locked),
+            (None, _) => download::newest(patch),
+        }
+    }
+
+    /// The patch that can replace a dependency, with its version if it is in a folder.
+    fn patch_for(&self, wanted: &Wanted) -> Result<Option<(&Wanted, Option<SemVer>)>> {
+        for Patch { source, replacement } in &self.patches {
+            if replacement.name != wanted.name
+                || source.as_ref().is_some_and(|source| !wanted.is_from(source))
+            {
+                continue;
+            }
+            let version = match &replacement.detail.path {
+                Some(path) => Package::find(Path::new(path), None)?.version().cloned(),
+                None => None,
+            };
+            if version.as_ref().is_none_or(|version| wanted.accepts(version)) {
+                return Ok(Some((replacement, version)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The lock file's package for a dependency, unless the manifest has changed since.
+    fn locked(&self, package: &Package, wanted: &Wanted, patch: Option<&Wanted>) -> Option<&Locked> {
+        let all = self.lock.dependencies(package.name()?, package.version(), &wanted.name);
+        let is_patched = |locked: &Locked| patch.is_some_and(|patch| patch.is_origin_of(locked));
+        // A package in a folder may come from a patch in the user's own configuration, which `download` reports.
+        let fitting = all.into_iter().filter(|locked| {
+            let has_origin =
+                wanted.is_origin_of(locked) || is_patched(locked) || locked.origin() == Origin::Path;
+            has_origin && wanted.accepts(&locked.version)
+        });
+        fitting.max_by_key(|locked| (is_patched(locked), wanted.is_origin_of(locked), &locked.version))
+    }
+}
+
+/// The entries of a manifest that a name means. Each target may have one.
+fn declarations(package: &Package, name: &str) -> Result<Vec<Wanted>> {
+    let is_named = |other: &str| other.replace('-', "_") == name.replace('-', "_");
+    for role in [Role::Normal, Role::Build] {
+        let all = || package.dependencies(&[role]);
+        let mut found: Vec<_> = all().filter(|(key, _)| is_named(key)).collect();
+        if found.is_empty() {
+            found = all().filter(|(_, dependency)| dependency.package().is_some_and(is_named)).collect();
+        }
+        if !found.is_empty() {
+            return Ok(found
+                .into_iter()
+                .map(|(key, entry)| Wanted::new(key, entry, &package.folder))
+                .collect());
+        }
+    }
+
+    let keys = package.dependencies(&[Role::Normal]).map(|(key, _)| key.as_str());
+    Err(Error::new(format_args!("the package has no dependency `{name}`")).suggest(name, keys))
+}
+
+/// The patches of the `.cargo/config.toml` files at and above a folder. The user's own is left out, since generated
+/// files are the same on every machine.
+fn configured_patches(folder: &Path) -> Result<Vec<Patch>> {
+    #[derive(Deserialize)]
+    struct Configuration {
+        #[serde(default)]
+        patch: PatchSet,
+    }
+
+    let home = download::cargo_home();
+    let mut patches = Vec::new();
+    for above in folder.ancestors().filter(|above| Some(above.join(".cargo")) != home) {
+        let candidates = ["config", "config.toml"].map(|name| above.join(".cargo").join(name));
+        if let Some(file) = candidates.iter().find(|file| files::is_file(file)) {
+            patches.extend(patches_in(&TomlFile::read(file)?.parse::<Configuration>()?.patch, above));
+        }
+    }
+    Ok(patches)
+}
+
+fn patches_in(table: &PatchSet, folder: &Path) -> Vec<Patch> {
+    let mut patches = Vec::new();
+    for (source, entries) in table {
+        for (key, entry) in entries {
+            patches
+                .push(Patch { source: Some(source.clone()), replacement: Wanted::new(key, entry, folder) });
+        }
+    }
+    patches
+}
+
+impl Wanted {
+    fn new(key: &str, dependency: &Dependency, folder: &Path) -> Self {
+        let mut detail = dependency.clone().try_detail_mut().map(|detail| detail.clone()).unwrap_or_default();
+        if let Some(path) = &mut detail.path {
+            *path = paths::clean(&files::real(folder).join(&path)).display().to_string();
+        }
+        Self { name: detail.package.clone().unwrap_or_else(|| key.to_owned()), detail }
+    }
+
+    pub(super) fn accepts(&self, version: &SemVer) -> bool {
+        self.detail.version.as_ref().is_none_or(|required| required.matches(version))
+    }
+
+    pub(super) fn is_from_crates_io(&self) -> bool {
+        let DependencyDetail { path, git, registry, registry_index, .. } = &self.detail;
+        let is_default_registry = registry.as_deref().is_none_or(|name| name == "crates-io");
+        path.is_none() && git.is_none() && registry_index.is_none() && is_default_registry
+    }
+
+    /// Whether the table `[patch.SOURCE]` is for its source. With `git`, a `version` only serves publishing.
+    fn is_from(&self, source: &str) -> bool {
+        match (&self.detail.git, &self.detail.registry) {
+            (Some(url), _) => is_same_url(url, source),
+            _ if self.is_from_crates_io() => source == "crates-io" || source.ends_with("/crates.io-index"),
+            (None, registry) => registry.as_deref() == Some(source),
+        }
+    }
+
+    fn is_origin_of(&self, locked: &Locked) -> bool {
+        let DependencyDetail { path, git, branch, tag, rev, .. } = &self.detail;
+        match locked.origin() {
+            Origin::Path => path.is_some(),
+            Origin::CratesIo => self.is_from_crates_io(),
+            Origin::Registry { .. } => path.is_none() && git.is_none() && !self.is_from_crates_io(),
+            Origin::Git { url, reference, .. } => {
+                let references = [("branch", branch), ("tag", tag), ("rev", rev)];
+                let own =
+                    references.iter().find_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?)));
+                git.as_ref().is_some_and(|own| is_same_url(own, url))
+                    && percent_decode_str(reference).decode_utf8_lossy() == own.unwrap_or_default()
+            }
+        }
+    }
+}
+
+/// Cargo takes an address for the same with `.git` or a slash at its end, and on GitHub in any case.
+fn is_same_url(first: &str, second: &str) -> bool {
+    let plain = |url: &str| {
+        let decoded = percent_decode_str(url).decode_utf8_lossy();
+        decoded.trim_end_matches('/').trim_end_matches(".git").to_lowercase()
+    };
+    plain(first) == plain(second)
+}
+
+impl Package {
+    fn version(&self) -> Option<&SemVer> {
+        self.manifest.package.as_ref()?.version.get().ok()
+    }
+}

@@ -1,0 +1,173 @@
+//! Inspecting each path, several at once, and printing them in order. One that fails doesn't stop the rest.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use opsheet_base::Error;
+use opsheet_base::text::{count, printable};
+use opsheet_models::{Found, Report, Tensor};
+use opsheet_project::verdict::{Judges, Verdict};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Args, text};
+use crate::flags::TextOrJson;
+use crate::{Outcome, console};
+
+/// How many reports are held at once.
+const BATCH: usize = 16;
+
+/// The line of JSON for a model.
+#[derive(Serialize)]
+struct Sound<'s> {
+    path: &'s str,
+    #[serde(flatten)]
+    report: &'s Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tensor_list: Option<&'s [Tensor]>,
+    /// What any of the runtimes lacks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing: Option<BTreeSet<&'s String>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    against: &'s [Verdict<'s>],
+}
+
+/// The line of JSON for a damaged file.
+#[derive(Serialize)]
+struct Damaged<'d> {
+    path: &'d str,
+    error: &'d str,
+    help: Option<&'d str>,
+}
+
+struct Printer<'p> {
+    args: &'p Args,
+    judges: &'p Judges,
+    outcome: Outcome,
+    counts: Counts,
+}
+
+#[derive(Default)]
+struct Counts {
+    sound: usize,
+    damaged: usize,
+    /// The files that a search found, and that are no models.
+    others: usize,
+    graphs: usize,
+}
+
+pub(crate) fn run(args: &Args) -> Result<Outcome> {
+    let (words, mut paths) = Judges::split_words(&args.against);
+    paths.extend(args.paths.iter().cloned());
+    if paths.is_empty() {
+        bail!(Error::new("there is no model to inspect").help("give its path before `--against`"));
+    }
+    let judges = Judges::read(&words)?;
+
+    let mut printer = Printer { args, judges: &judges, outcome: Outcome::Success, counts: Counts::default() };
+    let mut files = paths.into_iter().flat_map(|path| find(path, args.recursive));
+    loop {
+        let batch: Vec<_> = files.by_ref().take(BATCH).collect();
+        let reports = match &batch[..] {
+            [] => break,
+            [only] => vec![inspect(only)],
+            _ => batch.par_iter().map(inspect).collect(),
+        };
+        for (found, report) in batch.iter().zip(reports) {
+            printer.print(found, report)?;
+        }
+    }
+
+    let Counts { sound, damaged, others, graphs } = printer.counts;
+    if args.recursive {
+        console::status(format_args!(
+            "{sound} sound, {damaged} damaged; {} of other kinds left out",
+            count(others, "file")
+        ));
+    }
+    if !words.is_empty() && graphs + damaged == 0 {
+        bail!(
+            Error::new("there is no graph to compare with a runtime")
+                .help("ONNX, TFLite and TorchScript files have one")
+        );
+    }
+    Ok(printer.outcome)
+}
+
+fn find(path: PathBuf, is_recursive: bool) -> Box<dyn Iterator<Item = Found>> {
+    if is_recursive && path.is_dir() {
+        Box::new(opsheet_models::search(&path))
+    } else {
+        Box::new(std::iter::once(Found { path, is_named_so: true, error: None }))
+    }
+}
+
+fn inspect(found: &Found) -> Result<Report, Error> {
+    match &found.error {
+        Some(error) => Err(error.clone()),
+        None => opsheet_models::inspect(&found.path),
+    }
+}
+
+impl Printer<'_> {
+    fn print(&mut self, found: &Found, report: Result<Report, Error>) -> Result<()> {
+        let path = found.path.to_string_lossy();
+        match report {
+            Ok(report) if self.is_shown(found, &report) => self.print_sound(&path, report),
+            Err(error) if found.is_named_so || opsheet_models::is_damage(&error) => {
+                self.print_damaged(&path, &error)
+            }
+            _ => {
+                self.counts.others += 1;
+                Ok(())
+            }
+        }
+    }
+
+    fn is_shown(&self, found: &Found, report: &Report) -> bool {
+        // A `.bin` of no format is mostly some model's external data.
+        let is_external_data = self.args.recursive && report.extension.as_deref() == Some("bin");
+        !report.tags.is_empty() || report.globals.is_some() || found.is_named_so && !is_external_data
+    }
+
+    fn print_damaged(&mut self, path: &str, error: &Error) -> Result<()> {
+        self.counts.damaged += 1;
+        self.outcome = Outcome::Failure;
+        console::report(error);
+        if self.args.format.get() == TextOrJson::Json {
+            console::print(&console::json_line(&Damaged {
+                path,
+                error: error.cause(),
+                help: error.remedy(),
+            })?)?;
+        }
+        Ok(())
+    }
+
+    fn print_sound(&mut self, path: &str, mut report: Report) -> Result<()> {
+        let verdicts = self.judges.judge(&mut report);
+        if verdicts.iter().any(|verdict| verdict.is_finding(self.args.strict)) {
+            self.outcome = self.outcome.max(Outcome::Finding);
+        }
+        let gap = if self.counts.sound > 0 { "\n" } else { "" };
+        self.counts.sound += 1;
+        self.counts.graphs += usize::from(report.graph.is_some());
+
+        if self.args.format.get() == TextOrJson::Text {
+            return console::print(&format!(
+                "{gap}{}\n{}",
+                printable(path),
+                text::render(&report, &verdicts, self.args.tensors)
+            ));
+        }
+        let missing = verdicts.iter().flat_map(|verdict| &verdict.missing).collect();
+        console::print(&console::json_line(&Sound {
+            path,
+            report: &report,
+            tensor_list: self.args.tensors.then_some(&report.tensor_list),
+            missing: if verdicts.is_empty() { None } else { Some(missing) },
+            against: &verdicts,
+        })?)
+    }
+}
