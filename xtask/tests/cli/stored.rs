@@ -9,6 +9,18 @@ fn a_project_of_version_1_is_fresh() {
     version_1().run("docs --check").exits(0).says(&["5 files up to date"]);
 }
 
+#[test]
+fn a_lock_file_of_version_1_with_mixed_line_ends_is_fresh_and_is_migrated() {
+    let project = stored("v1-line-ends");
+    let table = project.read("docs/datasets.md");
+    project.run("docs --check").exits(0);
+
+    project.run("docs").exits(0).says(&["wrote datasets/datasets.lock"]);
+    project.write("datasets/rows.jsonl", project.read("datasets/rows.jsonl").replace("\r\n", "\n"));
+    project.run("docs --check").exits(0);
+    assert_eq!(project.read("docs/datasets.md"), table);
+}
+
 #[cfg(feature = "full")]
 #[test]
 fn shards_of_version_1_are_merged() {

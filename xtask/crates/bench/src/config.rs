@@ -60,7 +60,7 @@ struct File {
     results: Option<PathBuf>,
     /// The unrecorded runs of each benchmark, 1 by default. A benchmark's own key wins, and then the flag.
     warmup: Option<u16>,
-    /// The same for the recorded runs, 10 by default.
+    /// The recorded runs of each benchmark, 10 by default. A benchmark's own key wins, and then the flag.
     repeats: Option<NonZero<u16>>,
     /// One benchmark.
     bench: Vec<Entry>,
@@ -77,7 +77,7 @@ struct Entry {
     name: Spanned<String>,
     /// What is measured, as by `bench wrap`.
     command: Option<Spanned<Words>>,
-    /// Cargo's arguments instead, measured as by `bench cargo`.
+    /// Cargo's arguments, instead of a `command`. They are measured as by `bench cargo`.
     cargo: Option<Spanned<Words>>,
     /// An unmeasured command that runs once.
     setup: Option<Spanned<Words>>,

@@ -21,7 +21,7 @@ pub(crate) struct Content {
     pub(crate) bytes: u64,
     /// The digest, with each CRLF read as LF.
     pub(crate) digest: u128,
-    /// The digest that release 0.1 put in lock files. It read CRLF as LF only in a small text that had no other line end.
+    /// The digest that an older lock file may have. It reads CRLF as LF only in a small text with no other line end.
     pub(crate) former_digest: u128,
 }
 

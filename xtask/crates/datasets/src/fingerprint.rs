@@ -51,7 +51,7 @@ pub struct KnownTokenizer {
 
     /// The digest of the template in force.
     template: Option<String>,
-    /// The digests that release 0.1 gave the vocabulary and that template.
+    /// The digests that an older lock file may have for the vocabulary and that template.
     former: Option<(String, String)>,
 }
 
@@ -142,7 +142,7 @@ impl Registry {
         self.compare(dataset, entry, tokenizer).map(|(state, _)| state)
     }
 
-    /// A fresh figure with today's digests, which differ from those of release 0.1 for some files with CRLF.
+    /// A fresh figure with today's digests, which differ from an older lock file's for some files with CRLF.
     ///
     /// # Errors
     /// As for [`state`](Self::state).

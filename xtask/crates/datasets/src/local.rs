@@ -171,7 +171,7 @@ impl Files {
         joined(self.contents.iter().map(|content| content.digest))
     }
 
-    /// The digest that release 0.1 gave them.
+    /// The digest that an older lock file may have for them.
     pub fn former_digest(&self) -> String {
         joined(self.contents.iter().map(|content| content.former_digest))
     }

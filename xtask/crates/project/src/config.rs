@@ -53,7 +53,7 @@ pub(crate) struct Config {
 pub(crate) struct MatrixConfig {
     /// The registry, from the root. By default it is `ops/ops.toml`.
     registry: Option<PathBuf>,
-    /// A built-in registry instead. It reads the project itself unless `source` is given.
+    /// A built-in registry, instead of `registry`. It reads the project itself unless `source` is given.
     pub(crate) recipe: Option<String>,
     /// A folder from the root, or `CRATE@VERSION`, instead of the source that the registry names.
     pub(crate) source: Option<String>,

@@ -81,7 +81,7 @@ pub struct Dataset {
     pub path: OneOrMany<String>,
     /// A branch, tag or commit. It is for Hugging Face if the dataset is on both hubs.
     pub revision: Option<String>,
-    /// The same for ModelScope.
+    /// A branch, tag or commit on ModelScope.
     pub modelscope_revision: Option<String>,
     /// Its subsets, as names or tables. All are measured together.
     pub subsets: OneOrMany<TextOrTable<Subset>>,

@@ -167,7 +167,7 @@ pub(crate) struct Arguments {
     /// A name, or a list of them. `".__name__"` is the function's own. By default it is the first argument, or else
     /// the function's name.
     pub(crate) name: Option<String>,
-    /// More names.
+    /// More names for the operator.
     pub(crate) aliases: OneOrMany<String>,
     /// The function or class. By default it is what is decorated, or else each argument that is one.
     pub(crate) code: Option<String>,
@@ -308,7 +308,7 @@ pub(crate) struct OpsetRule {
     pub(crate) call: CallPattern,
     /// A template that names the argument or field with the first opset.
     pub(crate) min: Option<Template>,
-    /// The same for the last opset.
+    /// A template that names the argument or field with the last opset.
     pub(crate) max: Option<Template>,
     /// Allows no operator to use it.
     #[serde(default)]
@@ -396,7 +396,7 @@ pub(crate) struct Dependency {
     pub(crate) package: String,
     /// The built-in registry that reads it.
     pub(crate) recipe: Option<String>,
-    /// The registry file that reads it instead, from this file.
+    /// The registry file that reads it, from this file, instead of a `recipe`.
     pub(crate) registry: Option<PathBuf>,
 }
 
