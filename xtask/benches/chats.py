@@ -3,7 +3,7 @@
 english: the Rust books of rustup's `rust-docs`, if they are installed, and Python's standard library.
 chinese: the Chinese lines of Debian's `manpages-zh`, `fortunes-zh` and `debian-reference-zh-cn`.
 
-No line stands twice, since that would flatter a cache of words.
+No line appears twice, since that would flatter a cache of words.
 """
 
 import gzip

@@ -46,7 +46,7 @@ pub(crate) fn verbosity() -> Verbosity {
     settings().0
 }
 
-/// Prints a result, which its renderer has escaped. A reader that has seen enough, such as `head`, is no error.
+/// Prints a result, which its renderer has escaped. A reader that has seen enough, such as `head`, isn't an error.
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

@@ -162,6 +162,10 @@ struct MergeArgs {
 }
 
 impl Args {
+    pub(crate) fn reads_registry(&self) -> bool {
+        matches!(self.command, None | Some(Command::Update(_)))
+    }
+
     pub(crate) fn needs_whole_tool(&self) -> bool {
         matches!(self.command, Some(Command::Measure(_) | Command::Merge(_) | Command::Update(_)))
     }

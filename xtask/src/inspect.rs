@@ -29,7 +29,7 @@ pub(crate) struct Args {
     tensors: bool,
     /// Say what these runtimes lack for the model, or with no value the project's own, and exit with 1 if an operator is missing.
     #[arg(long, value_name = "RECIPE[@VERSION]|FILE", num_args = 0..=1, default_missing_value = "")]
-    against: Vec<String>,
+    pub(crate) against: Vec<String>,
     /// Also exit with 1 for an operator outside its opsets or behind a Cargo feature.
     #[arg(long, requires = "against")]
     strict: bool,

@@ -78,10 +78,14 @@ impl Command {
 /// Runs a command here, or hands its `words` to the build that has it.
 fn start(action: &Action, host: Host, words: impl IntoIterator<Item = OsString>) -> ExitCode {
     console::configure(action.verbosity(), action.annotation_stream());
-    exit_code(match handover::other_build(action, handover::THIS_BUILD, host) {
+    let decide_and_run = || match handover::other_build(action, handover::THIS_BUILD, host) {
         Some(build) => handover::run(build, words),
         None => action.run(),
-    })
+    };
+    if !action.reads_source() {
+        return exit_code(decide_and_run());
+    }
+    exit_code(opsheet_base::git::with_all_files(decide_and_run).unwrap_or_else(|error| Err(error.into())))
 }
 
 fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {

@@ -145,7 +145,9 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         None => print_matrices(&selection, format)?,
         Some(Command::Compare { runtimes }) => compare(runtimes, args)?,
         Some(Command::Standard { .. } | Command::Recipes { .. }) if format != Format::Md => {
-            bail!("this has only one form")
+            bail!(
+                "`ops standard` and `ops recipes` print a file as it is, so they take no `--format` or `--json`"
+            )
         }
         Some(Command::Standard { python: Some(python) }) => standard::from_python(python)?,
         Some(Command::Standard { python: None }) => Standard::onnx_text().to_owned(),

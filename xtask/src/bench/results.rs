@@ -121,7 +121,7 @@ impl VerdictArgs {
                 Threshold { percent: percent.trim().trim_end_matches('%').parse().ok(), ..of(pattern) };
             if threshold.percent.is_none() || threshold.check().is_err() {
                 bail!(
-                    Error::new(format_args!("`{text}` is no threshold"))
+                    Error::new(format_args!("`{text}` isn't a threshold"))
                         .help("write it as `5%` or `'*//maxrss=5%'`")
                 );
             }

@@ -11,9 +11,11 @@ fn is_active() -> bool {
     env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-/// The command that marks the place of an error or a warning.
+/// The command that shows an error or a warning, at its place if it has one.
 pub(super) fn annotation(diagnostic: &Diagnostic) -> Option<String> {
-    let file = diagnostic.file().filter(|_| is_active())?;
+    if !is_active() {
+        return None;
+    }
     let level = match diagnostic.severity() {
         Severity::Error => "error",
         Severity::Warning => "warning",
@@ -21,12 +23,17 @@ pub(super) fn annotation(diagnostic: &Diagnostic) -> Option<String> {
     };
     let title = if diagnostic.kind() == Kind::Stale { "Stale generated file" } else { "opsheet" };
 
-    // The repository needn't be checked out at the top of `GITHUB_WORKSPACE`.
+    let place = diagnostic
+        .file()
+        .map(|file| format!("file={},line={},", from_top(file), diagnostic.line().unwrap_or(1)));
+    Some(format!("::{level} {}title={title}::{}\n", place.unwrap_or_default(), data(&diagnostic.to_string())))
+}
+
+/// The repository needn't be checked out at the top of `GITHUB_WORKSPACE`.
+fn from_top(file: &Path) -> String {
     let current = files::real(Path::new("."));
     let top = current.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&current);
-    let file = data(&paths::relative(file, top)).replace(':', "%3A").replace(',', "%2C");
-    let line = diagnostic.line().unwrap_or(1);
-    Some(format!("::{level} file={file},line={line},title={title}::{}\n", data(&diagnostic.to_string())))
+    data(&paths::relative(file, top)).replace(':', "%3A").replace(',', "%2C")
 }
 
 fn data(text: &str) -> String {

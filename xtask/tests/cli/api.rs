@@ -109,9 +109,9 @@ fn a_feature_may_be_on_one_side_only() {
 #[test]
 fn bad_input_is_named() {
     let project = changed();
-    project.refuses("api diff v9", &["`v9` is no folder, snapshot or CRATE@VERSION, and no commit"]);
+    project.refuses("api diff v9", &["`v9` isn't a folder, snapshot or CRATE@VERSION, nor a commit"]);
     project.refuses("api diff old.txt", &["old.txt: there is no such snapshot"]);
-    project.refuses("api diff src/lib.rs", &["src/lib.rs:1: this is no snapshot"]);
+    project.refuses("api diff src/lib.rs", &["src/lib.rs:1: this isn't a snapshot"]);
     project.refuses("api list -F cudo", &["no feature `cudo`", "did you mean `cuda`?"]);
     project.refuses("api list --module gpo", &["no public module `gpo`", "did you mean `gpu`?"]);
     project.refuses("api list -p other", &["no library package `other`"]);

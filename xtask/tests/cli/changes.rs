@@ -55,7 +55,7 @@ fn a_part_that_the_project_lacks_is_left_out() {
         project.run("changes v0").exits(0).stdout,
         "## Changes since v0\n\n### API\n\n#### Added\n\n- Added module `demo`\n"
     );
-    project.refuses("changes v1 v9", &["`v9` is no commit"]);
+    project.refuses("changes v1 v9", &["`v9` isn't a commit"]);
 }
 
 #[test]

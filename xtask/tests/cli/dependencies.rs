@@ -122,12 +122,56 @@ fn a_git_dependency_is_read_at_its_locked_commit() {
 }
 
 #[test]
+fn vendored_source_and_path_overrides_are_read() {
+    let project = workspace("", "[dependencies]\nparser = '1'");
+    for (folder, version) in [("vendor/parser", "2.0.0"), ("vendor/parser-1.0.0", "1.0.0")] {
+        add_crate(&project, folder, "parser", version, &format!("vendored {version}"));
+        project.write(&format!("{folder}/.cargo-checksum.json"), r#"{"files": {}}"#);
+    }
+    project.write(
+        ".cargo/config.toml",
+        "source.crates-io.replace-with = 'own'\nsource.own.directory = 'vendor'",
+    );
+    matrix(&project).exits(0).prints(&["only vendored 1.0.0"]);
+    matrix(lock(&project)).exits(0).prints(&["only vendored 1.0.0"]);
+
+    project.write(".cargo/config.toml", "paths = ['fork']");
+    matrix(&project).exits(0).prints(&["only the fork"]);
+}
+
+#[test]
+fn a_git_patch_leaves_another_version_alone() {
+    let upstream = Project::empty();
+    add_crate(&upstream, ".", "parser", "2.0.0", "the fork");
+    upstream.release("v2");
+    let project = workspace(
+        &format!("[patch.crates-io]\nparser.git = 'file://{}'", upstream.root.display()),
+        "[dependencies]\nparser = '1'\nnewer = { package = 'parser', version = '2' }",
+    );
+    matrix(&project).exits(0).prints(&["only published 1.0.0"]);
+    matrix(lock(&project)).exits(0).prints(&["only published 1.0.0"]);
+}
+
+#[test]
+fn manifests_for_a_later_cargo_are_read_and_a_broken_workspace_is_named() {
+    let project = workspace("[patch.crates-io]\nparser.path = 'fork'", "[dependencies]\nparser = '1'");
+    project.write("Cargo.toml", project.read("Cargo.toml").replace("resolver = '2'", "resolver = '9'"));
+    project.write("app/Cargo.toml", project.read("app/Cargo.toml").replace("2021", "2039"));
+    matrix(&project).exits(0).prints(&["only the fork"]);
+
+    project.write("Cargo.toml", project.read("Cargo.toml") + "\n[oops");
+    matrix(&project).exits(2).says(&["Cargo.toml:7"]);
+}
+
+#[test]
 fn a_name_that_fits_two_versions_is_refused() {
     let project = workspace(
         "",
         "[dependencies]\na = { package = 'parser', version = '1' }\nb = { package = 'parser', version = '2' }",
     );
-    matrix(lock(&project)).exits(2).says(&["several dependencies are called `parser`"]);
+    matrix(lock(&project))
+        .exits(2)
+        .says(&["ops.toml:3: several dependencies are called `parser`", "`crate`: a, b"]);
     project.write("app/ops.toml", REGISTRY.replace("crate = 'parser'", "crate = 'b'"));
     matrix(&project).exits(0).prints(&["only published 2.0.0"]);
 }

@@ -229,3 +229,39 @@ fn a_rust_output_is_stale_with_its_limitations_but_not_with_their_lines() {
         .exits(1)
         .says(&["stale: src/table.rs"]);
 }
+
+#[test]
+fn a_table_that_is_a_module_of_its_own_crate_is_written_in_one_run() {
+    let project = Project::runtime();
+    project.write("opsheet.toml", "ops.outputs = 'src/table.rs'\n[[api]]");
+    project.write("Cargo.toml", "package.name = 'runtime'");
+    project.write("src/lib.rs", project.read("src/lib.rs") + "\npub mod table;");
+    project.run("docs").exits(0);
+    project.run("docs --check").exits(0);
+    assert!(project.read("docs/api.txt").contains("runtime::table::operator"));
+
+    let table = project.read("src/table.rs");
+    project.write("src/table.rs", format!("{table}<<<<<<< HEAD\n")).run("docs").exits(0);
+    assert_eq!(project.read("src/table.rs"), table);
+}
+
+#[test]
+fn a_mistake_in_an_entry_names_its_line() {
+    let project = Project::runtime();
+    for (entry, cause) in
+        [("recipe = 'rtn'", "there is no recipe `rtn`"), ("outputs = 'm.txt'", "`m.txt` can't be written")]
+    {
+        project
+            .write("opsheet.toml", format!("\n[[ops]]\n{entry}"))
+            .refuses("docs", &["opsheet.toml:2: ", cause]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn standard_output_as_the_output_is_appended_to() {
+    let project = Project::empty();
+    project.write("info.json", r#"[{"ms_dataset_id": "a/b"}]"#);
+    project.sh("echo first >log; opsheet datasets import info.json --output /dev/stdout >>log").exits(0);
+    crate::has_all(&project.read("log"), &["first\n", "a/b"]);
+}

@@ -59,7 +59,7 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
     run.prints(&["## Limitations added (1)\n\n- `Pad`: reflection", "## Limitations removed (1)"]);
     project.run("ops diff HEAD v1.0").exits(0).prints(&["## Operators added (1)\n\n- `Relu`"]);
     project.run("ops diff HEAD HEAD").exits(0).prints(&["No operator or limitation differs."]);
-    project.refuses("ops diff nowhere", &["no commit of this repository"]);
+    project.refuses("ops diff nowhere", &["nor a commit of this repository"]);
 }
 
 #[test]

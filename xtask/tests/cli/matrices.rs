@@ -100,3 +100,12 @@ fn a_model_is_judged_by_those_for_its_format() {
     let report = judged();
     assert_eq!([&report["against"][0]["runtime"], &report["against"][1]["runtime"]], ["a.toml", "b.toml"]);
 }
+
+#[test]
+fn one_source_serves_several_only_as_another_checkout() {
+    let project = with_two();
+    project.refuses("ops --source .", &["one source is given for several matrices: a.toml, b.toml"]);
+    project.sh("cp -r . ../old; sed -i.old s/f32/f64/ src/lib.rs").exits(0);
+    project.run("ops diff ../old").exits(0).prints(&["b.toml", "only f64"]);
+    project.refuses("ops diff ../old/src", &["one source is given for several"]);
+}

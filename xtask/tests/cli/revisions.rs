@@ -22,6 +22,22 @@ fn a_sparse_checkout_hides_nothing_of_a_revision() {
 }
 
 #[test]
+fn what_a_sparse_checkout_leaves_out_is_not_taken_for_deleted() {
+    let project = Project::runtime();
+    project.write("opsheet.toml", "[[api]]\nworkspace = true");
+    project.write("Cargo.toml", "package.name = 'top'\nworkspace.members = ['crates/*']");
+    project.write("crates/a/Cargo.toml", "package.name = 'a'").write("crates/a/src/lib.rs", "pub fn f() {}");
+    project.run("docs").exits(0);
+    project.release("v1");
+
+    project.sh("git sparse-checkout set elsewhere; test ! -e src").exits(0);
+    project.run("docs --check").exits(0);
+    project.run("changes v1").exits(0).prints(&["Nothing that opsheet follows"]);
+    project.write("crates/b/Cargo.toml", "package.name = 'b'").write("crates/b/src/lib.rs", "pub fn g() {}");
+    project.run("api diff v1 --workspace --deny removed").exits(0).prints(&["b::g"]);
+}
+
+#[test]
 fn no_filter_runs_for_a_file_that_is_not_read() {
     let project = with_a_removal();
     project.write(".git/info/attributes", "*.bin filter=lfs\n*.rs filter=rename");

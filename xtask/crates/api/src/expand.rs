@@ -39,7 +39,7 @@ pub(crate) fn expand(
     let expansion = Expansion(paths::scratch()?);
 
     // Cargo and the build scripts read the disk, and may read any of the workspace.
-    let root = package.workspace().map_or_else(|| package.folder.clone(), |root| root.folder);
+    let root = package.workspace()?.map_or_else(|| package.folder.clone(), |root| root.folder);
     let root_on_disk = files::locate(&root).map_err(|error| failed(&error))?;
     let folder_on_disk = files::locate(&package.folder).map_err(|error| failed(&error))?;
     let (folder, manifest) = Scope::default().enter(|| {

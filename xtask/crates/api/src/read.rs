@@ -63,7 +63,7 @@ pub(crate) fn members(folder: &Path, with_others: bool) -> Result<Vec<Package>> 
     if own.library().is_some() && !with_others {
         return Ok(vec![own]);
     }
-    let members = match own.workspace() {
+    let members = match own.workspace()? {
         Some(root) if with_others && files::real(&root.folder) != files::real(folder) => {
             Package::find(&root.folder, None)?.members()?
         }

@@ -115,7 +115,7 @@ fn from_text(path: &Path, text: &str) -> Result<Stored> {
     let damaged = |cause: &str, line| Error::new(cause).at(path, line).help(REMEDY);
     let lines = || text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
     if !text.trim_start().starts_with(SNAPSHOT_START) {
-        return Err(damaged("this is no snapshot of an API", 1));
+        return Err(damaged("this isn't a snapshot of an API", 1));
     }
     if let Some((_, number)) = lines().find(|(line, _)| line.starts_with("<<<<<<< ")) {
         return Err(damaged("a merge conflict starts here", number));
@@ -147,7 +147,7 @@ fn from_text(path: &Path, text: &str) -> Result<Stored> {
     let owners: FxHashSet<_> = written.iter().filter(|line| is_owner(&line.5)).map(|line| line.1).collect();
     let items = written.into_iter().map(|(number, path, access, deprecated, signature, parsed)| {
         let kind = parsed.kind(owners.contains(split(path).0));
-        let kind = kind.ok_or_else(|| damaged("this is no item, or its type isn't listed", number))?;
+        let kind = kind.ok_or_else(|| damaged("this isn't an item, or its type isn't listed", number))?;
         Ok(Item {
             path: path.to_owned(),
             kind,

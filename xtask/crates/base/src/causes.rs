@@ -46,5 +46,5 @@ pub fn json(error: &impl Display) -> String {
 pub fn regex(pattern: &str, error: &impl Display) -> String {
     let text = error.to_string();
     let reason = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
-    format!("`{pattern}` is no regular expression: {reason}")
+    format!("`{pattern}` isn't a regular expression: {reason}")
 }

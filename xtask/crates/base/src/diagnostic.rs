@@ -163,7 +163,7 @@ impl Diagnostic {
     fn read_excerpt(&self) -> Option<Excerpt> {
         let index = self.line()?.checked_sub(1)?;
         let source = text::read_source(self.file()?).ok()?;
-        // A row of a compressed or binary file has a number, but is no line of it.
+        // A row of a compressed or binary file has a number, but isn't a line of it.
         if source.contains('\0') {
             return None;
         }

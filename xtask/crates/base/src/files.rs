@@ -6,6 +6,8 @@
 
 mod resolve;
 mod scope;
+#[cfg(feature = "tool")]
+mod substitute;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -14,6 +16,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use scope::{Scope, external_folder, mark_external, overlay, record};
+#[cfg(feature = "tool")]
+pub use substitute::substitute;
 pub use walk::walk;
 
 /// What some work looked at. The paths are absolute, and lead through no link.
@@ -50,6 +54,9 @@ pub trait Overlay: Send + Sync {
 
     /// The names in one of its folders.
     fn names(&self, folder: &Path) -> Vec<OsString>;
+
+    /// Whether it knows only the name of one of its files, as in a partial clone or a sparse checkout.
+    fn lacks_content(&self, path: &Path) -> bool;
 
     /// A place on the disk with the content of one of its files or folders.
     ///
@@ -111,7 +118,7 @@ pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// When an overlay doesn't have it.
 pub fn locate(path: &Path) -> io::Result<PathBuf> {
     let scope = Scope::current();
-    if scope.is_plain() {
+    if scope.is_plain() || is_system_link(path) {
         return Ok(path.to_owned());
     }
     let resolved = resolve::resolve(&scope, path);
@@ -125,6 +132,17 @@ pub fn locate(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+/// Whether a file is in an overlay that doesn't have its content. It counts as read.
+pub fn lacks_content(path: &Path) -> bool {
+    let scope = Scope::current();
+    if scope.is_plain() {
+        return false;
+    }
+    let resolved = resolve::resolve(&scope, path).path;
+    scope.note(&resolved, |inputs| &mut inputs.read);
+    scope.overlay_of(&resolved).is_some_and(|overlay| overlay.lacks_content(&resolved))
+}
+
 /// Records a file or folder as read, where something else does the reading.
 pub fn depend_on(path: &Path) {
     let scope = Scope::current();
@@ -135,11 +153,15 @@ pub fn depend_on(path: &Path) {
 
 fn target(path: &Path) -> Option<Entry> {
     let scope = Scope::current();
-    if scope.is_plain() {
-        // Only the system can follow links such as `/dev/stdin`.
+    if scope.is_plain() || is_system_link(path) {
         return fs::metadata(path).ok().map(|metadata| Entry::of(&metadata));
     }
     resolve::resolve(&scope, path).entry
+}
+
+/// Only the system can follow links such as `/dev/stdin`.
+fn is_system_link(path: &Path) -> bool {
+    ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
 }
 
 impl Entry {

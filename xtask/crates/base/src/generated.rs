@@ -1,7 +1,7 @@
 //! Comparing generated files with what they should hold, and writing them. No other code replaces a user's file.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -153,7 +153,11 @@ fn plan_parts(mut file: Planned, shown: &Path, outputs: &[Output]) -> Result<Pla
 
     // Every byte outside the markers must stay, so the file isn't decoded.
     let bytes = text::read_bytes(&file.path).map_err(|error| error.in_file(shown))?;
-    let old = String::from_utf8(bytes).map_err(|_| causes::not_utf8().in_file(shown))?;
+    let old = String::from_utf8(bytes).map_err(|_| {
+        Error::new("the encoding isn't UTF-8, which a page with markers must be")
+            .in_file(shown)
+            .help("save the file as UTF-8")
+    })?;
     file.new.clone_from(&old);
     for (marker, text) in parts {
         file.new = splice(shown, &file.new, marker, text)?;
@@ -205,7 +209,7 @@ impl Destination {
     /// # Errors
     /// When it can't be read, or is someone else's.
     pub fn claim(path: &Path, is_own: Recognizer, overwrite: Overwrite) -> Result<Self> {
-        if overwrite == Overwrite::Own && path.is_file() {
+        if overwrite == Overwrite::Own && path.is_file() && !is_stream(path) {
             let mut head = Vec::new();
             let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
             read.map_err(|error| causes::unreadable(&error).in_file(path))?;
@@ -222,8 +226,17 @@ impl Destination {
     /// When it can't be written.
     pub fn write(&self, text: &str) -> Result<()> {
         let path = &self.0;
-        let is_device = path.exists() && !path.is_file();
-        let written = if is_device { fs::write(path, text) } else { atomic::write(&files::real(path), text) };
+        let written = if is_stream(path) {
+            File::options().append(true).open(path).and_then(|mut stream| stream.write_all(text.as_bytes()))
+        } else {
+            atomic::write(&files::real(path), text)
+        };
         written.map_err(|error| causes::unwritable(&error).in_file(path))
     }
+}
+
+/// Whether a path is a pipe, a device, or one of the program's own streams, which the shell may have led into a file.
+fn is_stream(path: &Path) -> bool {
+    let is_own = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    is_own || path.exists() && !path.is_file()
 }

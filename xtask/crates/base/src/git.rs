@@ -5,6 +5,7 @@ mod checkout;
 mod coprocess;
 mod history;
 mod snapshot;
+mod sparse;
 mod store;
 
 use std::env;
@@ -16,6 +17,7 @@ use xshell::{Cmd, Shell};
 use crate::{Error, Result, files, paths, program};
 pub use checkout::Checkout;
 pub use snapshot::Snapshot;
+pub use sparse::with_all_files;
 
 /// What a hook or an editor may have set, and would lead git to another work tree or change a pathspec's meaning.
 const INHERITED: [&str; 7] = [
@@ -91,7 +93,7 @@ impl Repository {
     /// When it names none.
     pub fn commit(&self, revision: &str) -> Result<Commit> {
         self.find_commit(revision).ok_or_else(|| {
-            Error::new(format_args!("`{revision}` is no commit of this repository"))
+            Error::new(format_args!("`{revision}` isn't a commit of this repository"))
                 .help("check its spelling, or fetch it; a shallow clone lacks older commits")
         })
     }

@@ -87,7 +87,7 @@ impl TomlFile {
         }
     }
 
-    /// The line on which a value stands.
+    /// A value's line.
     pub fn line<T>(&self, value: &Spanned<T>) -> usize {
         self.line_at(value.span().start)
     }
@@ -99,7 +99,12 @@ impl TomlFile {
 
     /// An error at a value's line.
     pub fn error<T>(&self, value: &Spanned<T>, cause: impl fmt::Display) -> Error {
-        Error::new(cause).at_span(&self.path, &self.text, value.span())
+        self.locate(value, Error::new(cause))
+    }
+
+    /// Puts an error at a value's line, unless it has a place.
+    pub fn locate<T>(&self, value: &Spanned<T>, error: Error) -> Error {
+        if error.file().is_some() { error } else { error.at_span(&self.path, &self.text, value.span()) }
     }
 
     fn line_at(&self, offset: usize) -> usize {
@@ -118,7 +123,7 @@ pub fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{}]", items.join(", "))
 }
 
-/// Serde's `message` about what is `written`, in a user's words. It reports an unknown name as "unknown field `a`,
+/// Serde's `message` about what is `written`, in a user's words. Its errors have no kinds, but the traits of serde fix their texts: an unknown name is "unknown field `a`,
 /// expected one of `b`, `c`".
 pub fn explain(message: &str, written: &str) -> Error {
     for (prefix, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
@@ -130,7 +135,7 @@ pub fn explain(message: &str, written: &str) -> Error {
                 .help(format_args!(
                     "the {noun}s here are {}{}",
                     known.join(", "),
-                    if noun == "key" { "; a top-level key stands above the first table" } else { "" }
+                    if noun == "key" { "; a top-level key belongs above the first table" } else { "" }
                 ))
                 .suggest(typed, known);
         }

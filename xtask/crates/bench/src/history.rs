@@ -132,7 +132,7 @@ impl History {
                 .map_err(|_| format!("it is of version {version}, and this opsheet's newest is {VERSION}"))?;
             let run: Run = parse(line)?;
             if !matches!(Path::new(&run.id).components().collect::<Vec<_>>()[..], [Component::Normal(_)]) {
-                return Err("its `id` is no name of a folder".into());
+                return Err("its `id` isn't a folder's name".into());
             }
             if !folder.join(&run.id).is_dir() {
                 return Err(format!("the folder of the run `{}` is missing", run.id));
@@ -180,7 +180,7 @@ impl History {
             _ => {
                 let commit = Repository::around(root).and_then(|repository| repository.commit(&word));
                 let id = commit
-                    .map_err(|_| Error::new(format_args!("`{word}` is no file, folder, run or commit")))?
+                    .map_err(|_| Error::new(format_args!("`{word}` isn't a file, folder, run or commit")))?
                     .id;
                 let clean = self.runs.iter().filter(|run| !run.dirty && run.commit.as_ref() == Some(&id));
                 let newest =

@@ -65,7 +65,7 @@ impl Job {
         }
         measured.remarks.extend(finished.found.unread.iter().map(|time| {
             Diagnostic::note(format_args!(
-                "a phase of `{topic}` is left out, since `{time}` is no time such as `1.5` or `20ms`"
+                "a phase of `{topic}` is left out, since `{time}` isn't a time such as `1.5` or `20ms`"
             ))
         }));
         let lines = &mut measured.lines;
@@ -152,7 +152,7 @@ impl Measured {
     }
 }
 
-/// An artifact's extension with its dot, or else its name. The version in `libz.so.1.3` is no extension.
+/// An artifact's extension with its dot, or else its name. The version in `libz.so.1.3` isn't an extension.
 fn label(path: &Path) -> String {
     match path.extension() {
         Some(number) if number.as_encoded_bytes().iter().all(u8::is_ascii_digit) && !number.is_empty() => {

@@ -60,7 +60,7 @@ fn module(setup: &Path) -> Result<String> {
     }
     let parsed = serde_json::from_str(&text::read(setup)?);
     parsed.map(|Setup { name }| name).map_err(|error| {
-        Error::new(format_args!("this is no set-up file of a module: {error}")).in_file(setup)
+        Error::new(format_args!("this isn't a set-up file of a module: {error}")).in_file(setup)
     })
 }
 

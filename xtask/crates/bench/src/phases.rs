@@ -14,7 +14,7 @@ use opsheet_base::{Error, Result};
 use crate::process::Stream;
 use pattern::Pattern;
 
-/// A longer line is no part of a report, and is passed on unread.
+/// A longer line isn't part of a report, and is passed on unread.
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// What to read from a command's output.

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::history::Run;
 
-/// A longer line is no measurement, and isn't kept in memory.
+/// A longer line isn't a measurement, and isn't kept in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;
 /// The skipped lines of one file that are named. The rest are counted.
 const NAMED_LINES: usize = 20;
@@ -183,7 +183,9 @@ pub(crate) fn each_line(
             let rest =
                 if line.ends_with(b"\n") { Ok(0) } else { (&mut reader).take(1 << 28).skip_until(b'\n') };
             if rest.map_err(|error| unreadable(name, &error))? == 1 << 28 {
-                return Err(Error::new("this is no JSONL file: a line is over 256 MiB long").at(name, number));
+                return Err(
+                    Error::new("this isn't a JSONL file: a line is over 256 MiB long").at(name, number)
+                );
             }
             Err("it is over 1 MiB long".to_owned())
         } else {
@@ -211,7 +213,7 @@ pub(crate) fn each_line(
 /// One line's object, or what is wrong with it.
 pub(crate) fn parse<'l, T: Deserialize<'l>>(line: &'l [u8]) -> Result<T, String> {
     if !line.starts_with(b"{") {
-        return Err("it is no JSON object".into());
+        return Err("it isn't a JSON object".into());
     }
     serde_json::from_slice(line).map_err(|error| {
         let message = causes::json(&error);

@@ -57,7 +57,7 @@ pub struct Recorded {
 /// Runs the benchmarks from the project's `root`. One that fails doesn't stop the others.
 ///
 /// # Errors
-/// When `against` is no commit or can't be checked out, or the results can't be written.
+/// When `against` isn't a commit or can't be checked out, or the results can't be written.
 pub fn run(
     config: &Config,
     root: &Path,

@@ -30,12 +30,13 @@ pub(crate) fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
     format!("{:032x}", xxh3_128(bytes.as_ref()))
 }
 
-/// A file's content, or nothing if the file is only a pointer of Git LFS.
+/// A file's content, or nothing if the file is only a pointer of Git LFS .
 pub(crate) fn of_file(path: &Path) -> Result<Option<Content>> {
     let unreadable = |error| causes::unreadable(&error).in_file(path);
     if files::exists(path) && !files::is_file(path) {
         return Err(Error::new("this isn't a regular file").in_file(path));
     }
+
     let located = files::locate(path).map_err(unreadable)?;
     let metadata = fs::metadata(&located).map_err(unreadable)?;
     if metadata.len() > SMALL_BYTES {

@@ -66,7 +66,7 @@ impl Registry {
         Some(self.resolve(&self.settings.tokenizer)).filter(|path| is_tokenizer(path))
     }
 
-    /// The tokenizer by its files, or else by the lock file if that is about the same one.
+    /// The tokenizer by its files, or else by the lock file if that is about the same one and it wasn't removed.
     ///
     /// # Errors
     /// When a local tokenizer or the registry's template can't be read.
@@ -76,11 +76,18 @@ impl Registry {
         {
             return self.with_template(Some(key), tokenizer_key(self.tokenizer_name(), &path, FORMER)?);
         }
-        let locked = lock.tokenizer.clone().filter(|key| key.name == self.tokenizer_name());
+
+        let mut locked = lock.tokenizer.clone().filter(|key| key.name == self.tokenizer_name());
+        if let Some(key) = &locked
+            && self.local_tokenizer().is_none()
+            && self.is_tokenizer_removed(&key.vocabulary)?
+        {
+            locked = None;
+        }
         self.with_template(locked.clone(), locked)
     }
 
-    /// Whether its tokenizer is local, but only a pointer of Git LFS. The lock file's is then the known one.
+    /// Whether its tokenizer is local, but only a pointer of Git LFS or not checked out. The lock file's is then the known one.
     ///
     /// # Errors
     /// When one of its files can't be read.
@@ -189,8 +196,10 @@ impl Registry {
             return Ok((State::Fresh, Some(fresh)));
         }
         match self.data(dataset)? {
-            Data::Absent(path) => Ok((State::Absent(path), Some(fresh))),
-            Data::Removed(path) => Ok((State::Removed(path), None)),
+            Data::Absent(path) => Ok(match self.removed_path(dataset, &entry.data)? {
+                Some(removed) => (State::Removed(removed), None),
+                None => (State::Absent(path), Some(fresh)),
+            }),
             Data::Present(files) if entry.data == files.digest() || entry.data == files.former_digest() => {
                 Ok((State::Fresh, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
             }
@@ -247,9 +256,12 @@ pub fn tokenizer_digests(path: &Path, template: Option<&Path>) -> Result<(String
     Ok((key.vocabulary, template))
 }
 
-/// The key of a tokenizer whose folder or file is at `path`, unless one of its files is a pointer.
+/// The key of a tokenizer whose folder or file is at `path`, unless the content of one of its files isn't here.
 fn tokenizer_key(name: String, path: &Path, pick: Pick) -> Result<Option<TokenizerKey>> {
     let file = if files::is_folder(path) { path.join(TOKENIZER) } else { path.to_owned() };
+    if files::lacks_content(&file) {
+        return Ok(None);
+    }
     let Some(vocabulary) = file_digest(&file, pick)? else { return Ok(None) };
 
     let mut templates = String::new();

@@ -22,6 +22,8 @@ pub mod names;
 #[doc(hidden)]
 pub mod registry;
 #[cfg(feature = "tool")]
+mod removal;
+#[cfg(feature = "tool")]
 #[doc(hidden)]
 pub mod table;
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use opsheet_base::git::Repository;
+
 use opsheet_base::{Error, Result, files, paths};
 
 use crate::digest::{self, Content};
@@ -17,8 +17,6 @@ pub enum Data {
     Present(Files),
     /// This one of its paths isn't on this machine, as with data that git doesn't track or a pointer of Git LFS.
     Absent(String),
-    /// The files of this path were in the repository, and are gone.
-    Removed(String),
 }
 
 /// A local dataset's files.
@@ -56,14 +54,14 @@ pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Which files below a folder are meant.
-struct Choice {
-    top: PathBuf,
+pub(crate) struct Choice {
+    pub(crate) top: PathBuf,
     /// Without one, all data files are.
     pattern: Option<Pattern>,
 }
 
 impl Choice {
-    fn new(base: &Path, written: &Path) -> Result<Self> {
+    pub(crate) fn new(base: &Path, written: &Path) -> Result<Self> {
         let path = paths::clean(&base.join(written));
         let (folder, glob) = written.to_str().map(paths::split_glob).unwrap_or_default();
         if glob.is_empty() || files::exists(&path) {
@@ -76,7 +74,7 @@ impl Choice {
     }
 
     /// A folder that matches stands for its data files. So does a `*` at the end, and for files without an extension.
-    fn takes(&self, inside: &str) -> bool {
+    pub(crate) fn takes(&self, inside: &str) -> bool {
         let Some(pattern) = &self.pattern else { return is_data(inside) };
         let is_named = matches(pattern, inside)
             && (!pattern.as_str().ends_with('*') || Path::new(inside).extension().is_none());
@@ -113,22 +111,15 @@ impl Data {
     /// # Errors
     /// When a file or folder can't be read.
     pub fn find(base: &Path, written: &[String]) -> Result<Self> {
-        let mut absent = None;
         let mut all = Vec::new();
         for text in written {
             let found = expand(base, Path::new(text))?;
             // A link that leads nowhere is how git-annex and DVC leave out a file.
-            let dangling: Vec<_> = found.iter().filter(|path| !files::exists(path)).collect();
-            if found.is_empty() || !dangling.is_empty() {
-                if was_removed(base, text, &dangling)? {
-                    return Ok(Self::Removed(text.clone()));
-                }
-                absent = absent.or(Some(text));
+            if found.is_empty() || found.iter().any(|path| !files::exists(path) || files::lacks_content(path))
+            {
+                return Ok(Self::Absent(text.clone()));
             }
             all.extend(found.into_iter().map(|path| (path, text)));
-        }
-        if let Some(text) = absent {
-            return Ok(Self::Absent(text.clone()));
         }
 
         all.sort();
@@ -141,23 +132,6 @@ impl Data {
         }
         Ok(Self::Present(files))
     }
-}
-
-/// Whether git once had the targets of some dangling links or, without any, files that `written` means.
-fn was_removed(base: &Path, written: &str, dangling: &[&PathBuf]) -> Result<bool> {
-    let Ok(repository) = Repository::around(base) else { return Ok(false) };
-    let was_tracked = |path: &Path| {
-        let target = files::real(path);
-        Ok::<_, Error>(repository.former_files(&target)?.iter().any(|former| !files::exists(former)))
-    };
-    if !dangling.is_empty() {
-        return dangling.iter().try_fold(false, |is_known, link| Ok(is_known || was_tracked(link)?));
-    }
-
-    let choice = Choice::new(base, Path::new(written))?;
-    let top = files::real(&choice.top);
-    let is_meant = |former: &PathBuf| *former == top || choice.takes(&paths::relative(former, &top));
-    Ok(repository.former_files(&top)?.iter().any(is_meant))
 }
 
 impl Files {

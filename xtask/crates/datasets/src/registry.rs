@@ -23,6 +23,9 @@ pub struct Registry {
     pub settings: Settings,
     /// The datasets, in the order of the table.
     pub datasets: Vec<Dataset>,
+
+    #[cfg(feature = "tool")]
+    pub(crate) history: std::sync::OnceLock<Result<crate::removal::History>>,
 }
 
 /// One subset, with what it takes from its dataset filled in.
@@ -72,7 +75,13 @@ impl Registry {
             let id = dataset.modelscope.as_deref().or(dataset.hf.as_deref()).unwrap_or(dataset.name());
             (id.to_owned(), dataset.name().to_owned())
         });
-        Ok(Self { path: file.path().to_owned(), settings, datasets })
+        Ok(Self {
+            path: file.path().to_owned(),
+            settings,
+            datasets,
+            #[cfg(feature = "tool")]
+            history: std::sync::OnceLock::new(),
+        })
     }
 
     /// A path that the registry gives, from the current folder.
@@ -153,7 +162,7 @@ impl Dataset {
             return Some("a dataset needs `hf`, `modelscope` or `path`".into());
         }
         if let Some(id) = ids.find(|id| !crate::names::is_hub_id(id)) {
-            return Some(format!("`{id}` is no hub id, such as `owner/name`"));
+            return Some(format!("`{id}` isn't a hub id, such as `owner/name`"));
         }
         let mut names: Vec<_> = self.subsets.iter().map(|subset| &subset.0.name).collect();
         names.sort();

@@ -21,7 +21,7 @@ const LOOKUP: u64 = 4096;
 pub(crate) fn size(path: &Path) -> Result<u64> {
     match path.metadata() {
         Ok(file) if file.is_file() => Ok(file.len()),
-        Ok(_) => Err(not_a_model("this is no regular file, but a pipe, a device or a folder")
+        Ok(_) => Err(not_a_model("this isn't a regular file, but a pipe, a device or a folder")
             .help("save the model to a file")),
         Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
             Err(not_a_model("this is a link to a file that isn't there")
@@ -71,7 +71,7 @@ fn index(model: &mut Model, path: &Path, budget: &Budget) -> Result<()> {
     let map = match serde_json::from_str(&json) {
         Ok(Index { weight_map }) if !weight_map.is_empty() => weight_map,
         Err(error) if !error.is_data() => {
-            return Err(damaged(format_args!("the index of shards is no JSON: {error}")));
+            return Err(damaged(format_args!("the index of shards isn't valid JSON: {error}")));
         }
         // Some other JSON with such a key.
         _ => return Ok(()),

@@ -102,7 +102,7 @@ pub(crate) fn read(folder: &Path, budget: &Budget) -> Result<Model> {
         if part.format.is_some() || part.globals.is_some() {
             model.absorb(&name, part);
         } else if let Some(format) = Format::claimed_by(&extension(file)) {
-            return Err(within(&name)(damaged(format_args!("it is no {format} file"))));
+            return Err(within(&name)(damaged(format_args!("it isn't in the {format} format"))));
         } else {
             model.warnings.push(format!("`{name}` is of no known format, and isn't counted"));
         }
@@ -159,7 +159,7 @@ fn config(path: &Path, budget: &Budget) -> Result<serde_json::Value> {
         // It may be a pointer or a page, which have remedies of their own.
         crate::read_file(path, false, budget)
             .err()
-            .unwrap_or_else(|| damaged(format_args!("it is no JSON: {error}")))
+            .unwrap_or_else(|| damaged(format_args!("it isn't valid JSON: {error}")))
     })
 }
 

@@ -51,7 +51,7 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Some(tflite::read(input)?),
         [b'P', b'K', 3, 4, ..] => Some(archive::read(input)?),
         _ if head.starts_with(numpy::MAGIC) => Some(numpy::read(input)?),
-        // ONNX starts with a byte that is no opcode.
+        // ONNX starts with a byte that isn't an opcode.
         _ if let Some(model) = torch::read_pickles(input)? => Some(model),
         _ => onnx::read(input, extension == "onnx")?,
     };

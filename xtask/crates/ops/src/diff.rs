@@ -98,7 +98,7 @@ impl Difference {
         difference
     }
 
-    /// Lists of Markdown items under their headings, for release notes. A message's wording is no news there.
+    /// Lists of Markdown items under their headings, for release notes.
     pub fn release_lists(&self) -> Vec<(&'static str, Vec<String>)> {
         let on_one_line = |names: &[String]| if names.is_empty() { Vec::new() } else { vec![codes(names)] };
         vec![
@@ -107,6 +107,7 @@ impl Difference {
             ("Changed", self.changed.iter().map(Changed::to_markdown).collect()),
             ("Limitations lifted", self.limitations_removed.iter().map(Limitation::to_markdown).collect()),
             ("New limitations", self.limitations_added.iter().map(Limitation::to_markdown).collect()),
+            ("Limitations reworded", self.limitations_reworded.iter().map(Limitation::to_markdown).collect()),
         ]
     }
 
@@ -172,7 +173,7 @@ fn by_label(matrix: &Matrix) -> BTreeMap<String, &Operator> {
     matrix.operators.iter().map(|operator| (label(operator), operator)).collect()
 }
 
-/// An operator's messages with the shared ones, since becoming shared is no change.
+/// An operator's messages with the shared ones, since becoming shared isn't a change.
 fn messages(matrix: &Matrix, operator: &Operator) -> BTreeSet<String> {
     operator.limitations.iter().chain(matrix.shared_by(operator)).map(ToString::to_string).collect()
 }

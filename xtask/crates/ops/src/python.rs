@@ -75,7 +75,7 @@ fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>)
         registry.apply_overrides(&shown, candidates, |candidate| &mut candidate.draft)?
     {
         if !names.insert((draft.name.clone(), draft.domain.clone())) {
-            let error = Error::new(format_args!("the operator {} stands twice", draft.label()))
+            let error = Error::new(format_args!("the operator {} appears twice", draft.label()))
                 .in_file(registry.file.path());
             return Err(error.help("to say more about an operator that a rule finds, use `[[override]]`"));
         }
@@ -108,7 +108,7 @@ fn read_tree(request: Request<'_>, tree: &Tree<'_>, standard: Option<&Standard>)
 }
 
 fn no_code(path: &str) -> String {
-    format!("`{path}` is no function or class; write its whole path, as in `package.module.name`")
+    format!("`{path}` isn't a function or class; write its whole path, as in `package.module.name`")
 }
 
 /// One operator from all its registrations. As in a dictionary, a later one for the same version replaces an earlier one.

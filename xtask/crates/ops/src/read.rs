@@ -215,7 +215,10 @@ fn add_dependencies(
         let explain: Vec<_> =
             explained.flat_map(|draft| [draft.source_name.clone(), draft.name.clone()]).collect();
         let request = Request { registry: &other, base: request.base, explain: &explain };
-        let theirs = read(request, &resolver.find(package, &dependency.package)?, Some(resolver), depth + 1)?;
+        let folder = resolver
+            .find(package, &dependency.package)
+            .map_err(|error| registry.file.locate(entry, error))?;
+        let theirs = read(request, &folder, Some(resolver), depth + 1)?;
 
         if !merge(reading, &theirs, &dependency.package) {
             let cause =

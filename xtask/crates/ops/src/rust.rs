@@ -136,7 +136,7 @@ fn check_unique(request: Request<'_>, tree: Option<&Tree<'_>>, candidates: &[Can
         if let Some(first) = seen.insert((&draft.name, &draft.domain), *origin) {
             let ((first_file, first_line), (file, line)) = (place(first), place(*origin));
             let cause = format!(
-                "the operator {} stands twice: here and at {}:{first_line}",
+                "the operator {} appears twice: here and at {}:{first_line}",
                 draft.label(),
                 first_file.display()
             );

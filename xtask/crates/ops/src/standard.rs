@@ -128,7 +128,7 @@ impl Standard {
                 !name.contains([',', ';', ' ']) && cells.iter().skip(header.len()).all(|cell| cell.is_empty())
             });
             let (Some(name), Some(versions)) = (name, versions.collect()) else {
-                return Err(Error::new("this line is no operator of the list").at(path, number).help("write a name on each line, or the columns of `opsheet ops standard` with tabs between them"));
+                return Err(Error::new("this line isn't an operator of the list").at(path, number).help("write a name on each line, or the columns of `opsheet ops standard` with tabs between them"));
             };
             let deprecated =
                 cell("deprecated").is_some_and(|cell| ["yes", "true"].contains(&&*cell.to_lowercase()));

@@ -51,7 +51,8 @@ impl Builder {
         // `cargo run` names the package that it runs. As a dependency, nothing may be written beside this source.
         let is_own_workspace =
             env::var_os("CARGO_MANIFEST_DIR").is_some_and(|folder| Path::new(&folder) == package);
-        let cache = if is_own_workspace { None } else { Some(cache_folder(&manifest)) };
+        // Windows can't replace a running program, so there the build needs a folder of its own.
+        let cache = if is_own_workspace && !cfg!(windows) { None } else { Some(cache_folder(&manifest)) };
         let folder = cache.as_deref().unwrap_or(paths::folder(&running)).join("tools").join(feature(build));
         let program = folder.join(format!("opsheet{}", env::consts::EXE_SUFFIX));
         Ok(Self { build, manifest, cache, program })

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use opsheet_api::Settings;
-use opsheet_base::toml_file::{OneOrMany, TextOrTable, TomlFile};
+use opsheet_base::toml_file::{OneOrMany, Spanned, TextOrTable, TomlFile};
 use opsheet_base::{Error, Result, files, paths};
+use opsheet_ops::internal::recipe_text;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
 
@@ -18,6 +20,11 @@ const DEFAULT_SNAPSHOT: &str = "docs/api.txt";
 
 /// A kept snapshot is the same on every machine, so it isn't for the host.
 const DEFAULT_TARGET: &str = "x86_64-unknown-linux-gnu";
+
+pub(crate) const MATRIX_OUTPUTS: &str =
+    "an output is a `.md` file, or a `.csv` or `.rs` file without a marker";
+pub(crate) const DATASETS_OUTPUTS: &str =
+    "a table of datasets is written to a `.md` file, or to a `.rs` file without a marker";
 
 /// Where a project's registries and generated files are.
 #[derive(Default, Deserialize)]
@@ -146,6 +153,14 @@ pub(crate) struct SiteConfig {
     pub(crate) copy_source: bool,
 }
 
+/// Where the entries are in the file.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Places {
+    ops: Vec<Spanned<IgnoredAny>>,
+    datasets: Vec<Spanned<IgnoredAny>>,
+}
+
 /// The kinds of file that an output can be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -164,13 +179,29 @@ impl Config {
         file.check_version(VERSION)?;
         let config: Self = file.parse()?;
 
-        if let Some(mistake) = config.ops.iter().find_map(MatrixConfig::mistake) {
-            return Err(Error::new(format_args!("an `[[ops]]` entry has {mistake}")).in_file(path));
+        // An entry that is written without a list has no line of its own.
+        let places: Places = file.parse().unwrap_or_default();
+        let locate = |error: Error, place: Option<&Spanned<IgnoredAny>>| match place {
+            Some(place) => file.locate(place, error),
+            None => error.in_file(path),
+        };
+        for (index, entry) in config.ops.iter().enumerate() {
+            entry.check().map_err(|error| locate(error, places.ops.get(index)))?;
         }
-        if config.datasets.iter().any(|entry| entry.outputs().is_empty()) {
-            return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`").in_file(path));
+        for (index, entry) in config.datasets.iter().enumerate() {
+            entry.check().map_err(|error| locate(error, places.datasets.get(index)))?;
         }
         Ok(config)
+    }
+
+    /// The outputs that are Rust source, from the root.
+    pub(crate) fn rust_outputs(&self) -> impl Iterator<Item = PathBuf> {
+        let outputs = self
+            .ops
+            .iter()
+            .flat_map(MatrixConfig::outputs)
+            .chain(self.datasets.iter().flat_map(DatasetsConfig::outputs));
+        outputs.filter(|output| output.format() == Some(Format::Rust)).map(|output| output.path)
     }
 }
 
@@ -193,21 +224,29 @@ impl MatrixConfig {
         listed_or(self.outputs.as_deref(), DEFAULT_PAGE)
     }
 
-    fn mistake(&self) -> Option<&'static str> {
-        let outputs = self.outputs();
-        if self.registry.is_some() && self.recipe.is_some() {
-            Some("both `registry` and `recipe`; keep one of them")
-        } else if outputs.is_empty() {
-            Some("an empty list of `outputs`")
-        } else if outputs
-            .iter()
-            .filter_map(|output| output.heading_level)
-            .any(|level| !(1..=6).contains(&level))
-        {
-            Some("a `heading_level` outside 1 to 6")
-        } else {
-            None
+    fn check(&self) -> Result<()> {
+        if let Some(name) = &self.recipe {
+            if self.registry.is_some() {
+                return Err(Error::new(
+                    "an `[[ops]]` entry has both `registry` and `recipe`; keep one of them",
+                ));
+            }
+            recipe_text(name)?;
         }
+
+        let outputs = self.outputs();
+        if outputs.is_empty() {
+            return Err(Error::new("an `[[ops]]` entry has an empty list of `outputs`"));
+        }
+        for output in outputs {
+            if output.format().is_none() {
+                return Err(output.refused(MATRIX_OUTPUTS));
+            }
+            if output.heading_level.is_some_and(|level| !(1..=6).contains(&level)) {
+                return Err(Error::new("an `[[ops]]` entry has a `heading_level` outside 1 to 6"));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -219,6 +258,17 @@ impl DatasetsConfig {
     pub(crate) fn outputs(&self) -> Vec<OutputConfig> {
         listed_or(self.outputs.as_deref(), DEFAULT_DATASETS_PAGE)
     }
+
+    fn check(&self) -> Result<()> {
+        let outputs = self.outputs();
+        if outputs.is_empty() {
+            return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`"));
+        }
+        match outputs.iter().find(|output| matches!(output.format(), None | Some(Format::Csv))) {
+            Some(output) => Err(output.refused(DATASETS_OUTPUTS)),
+            None => Ok(()),
+        }
+    }
 }
 
 fn listed_or(listed: Option<&[TextOrTable<OutputConfig>]>, default: &str) -> Vec<OutputConfig> {
@@ -229,6 +279,11 @@ fn listed_or(listed: Option<&[TextOrTable<OutputConfig>]>, default: &str) -> Vec
 }
 
 impl OutputConfig {
+    /// The error for an output of a kind that its generator doesn't write.
+    pub(crate) fn refused(&self, rule: &str) -> Error {
+        Error::new(format_args!("`{}` can't be written: {rule}", self.path.display()))
+    }
+
     /// Its kind by its extension. Only Markdown can have a marker.
     pub(crate) fn format(&self) -> Option<Format> {
         let is = |extension| paths::has_extension(&self.path, extension);

@@ -13,7 +13,7 @@ use opsheet_ops::internal::{Analysis, is_matrix_csv, to_csv};
 use opsheet_source::rust::is_generated_file;
 use similar::{DiffTag, TextDiff};
 
-use crate::config::{Format, OutputConfig};
+use crate::config::{Format, MATRIX_OUTPUTS, OutputConfig};
 use crate::datasets::Sheet;
 use crate::matrices::{Runtime, unknown_names};
 use crate::{Project, api};
@@ -60,8 +60,7 @@ impl Plan {
     /// When an input can't be read, or an output can't be placed.
     pub fn new(project: Project, reference: Reference, overwrite: Overwrite) -> Result<Self> {
         let (plan, inputs) = files::record(|| {
-            let sheets = Sheet::all(&project)?;
-            let settled = Settled::generate(&project, reference)?;
+            let (sheets, settled) = generate(&project, reference)?;
             let mut plan = Self {
                 project,
                 files: Vec::new(),
@@ -135,36 +134,59 @@ impl Plan {
     }
 }
 
+/// A generated table may be a module of the crate that it is read from. The registries are read without it, so that a
+/// missing or damaged one can be written again, and the APIs with its new text.
+fn generate(project: &Project, reference: Reference) -> Result<(Vec<Sheet>, Settled)> {
+    let mut settled = Settled::default();
+    let empty_tables: Vec<_> = project.config.rust_outputs().map(|path| (project.path(path), "")).collect();
+    let sheets = files::substitute(&empty_tables, || {
+        let sheets = Sheet::all(project)?;
+        settled.add_matrices(project)?;
+        Ok(sheets)
+    })?;
+
+    let mut outputs = settled.outputs.clone();
+    for sheet in &sheets {
+        outputs.extend(sheet.outputs(project)?);
+    }
+    let tables = outputs.iter().filter(|output| paths::has_extension(&output.path, "rs"));
+    let new_tables: Vec<_> = tables.map(|table| (project.path(&table.path), &*table.text)).collect();
+    files::substitute(&new_tables, || settled.add_apis(project))?;
+
+    if let Some(path) = project.config.reference.clone() {
+        let text = reference(&project.command);
+        settled.outputs.push(Output { path, part: Part::Whole(is_generated_page), text });
+    }
+    Ok((sheets, settled))
+}
+
 impl Settled {
-    fn generate(project: &Project, reference: Reference) -> Result<Self> {
-        let mut settled = Self::default();
+    fn add_matrices(&mut self, project: &Project) -> Result<()> {
         for config in &*project.config.ops {
             let runtime = project.runtime(config)?;
             let analysis = runtime.registry.analyse(&runtime.options)?;
-            settled.diagnostics.extend(unknown_names(&analysis.matrix));
+            self.diagnostics.extend(unknown_names(&analysis.matrix));
 
             let name =
                 if project.config.ops.len() > 1 { format!(" in {}", runtime.name) } else { String::new() };
-            settled.counts.push(count(analysis.matrix.operators.len(), "operator") + &name);
+            self.counts.push(count(analysis.matrix.operators.len(), "operator") + &name);
             for output in config.outputs() {
-                settled.outputs.push(matrix_output(&runtime, &analysis, output, &project.command)?);
+                self.outputs.push(matrix_output(&runtime, &analysis, output, &project.command)?);
             }
         }
+        Ok(())
+    }
 
+    fn add_apis(&mut self, project: &Project) -> Result<()> {
         for config in &*project.config.api {
             let mut api = api::configured(project, config)?;
             api.narrow();
-            settled.counts.push(count(api.items.len(), "public item"));
+            self.counts.push(count(api.items.len(), "public item"));
             let text = api.to_text(Some(&project.command));
             let part = Part::Whole(opsheet_api::is_snapshot);
-            settled.outputs.push(Output { path: config.output().to_owned(), part, text });
+            self.outputs.push(Output { path: config.output().to_owned(), part, text });
         }
-
-        if let Some(path) = project.config.reference.clone() {
-            let text = reference(&project.command);
-            settled.outputs.push(Output { path, part: Part::Whole(is_generated_page), text });
-        }
-        Ok(settled)
+        Ok(())
     }
 }
 
@@ -175,7 +197,7 @@ fn matrix_output(
     command: &str,
 ) -> Result<Output> {
     let matrix = &analysis.matrix;
-    let (part, text) = match (config.format(), config.marker) {
+    let (part, text) = match (config.format(), config.marker.clone()) {
         (Some(Format::Markdown), Some(marker)) => {
             (Part::Marked(marker), matrix.to_markdown_part(command, config.heading_level.unwrap_or(3).into()))
         }
@@ -184,10 +206,7 @@ fn matrix_output(
         (Some(Format::Rust), _) => {
             (Part::Whole(is_generated_file), analysis.to_rust(&runtime.registry, command)?)
         }
-        (None, _) => {
-            let cause = "an output is a `.md` file, or a `.csv` or `.rs` file without a marker";
-            return Err(Error::new(cause).in_file(config.path));
-        }
+        (None, _) => return Err(config.refused(MATRIX_OUTPUTS)),
     };
     Ok(Output { path: config.path, part, text })
 }
@@ -227,6 +246,7 @@ pub(crate) fn how_to_keep(project: &Project, file: &Path) -> String {
             paths::relative(file, &project.root),
             settings.display(),
         ),
+        None if paths::has_extension(file, "lock") => format!("move the file away. Or {force}"),
         None => format!("name another output in {}. Or {force}", settings.display()),
     }
 }

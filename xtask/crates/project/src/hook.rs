@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use opsheet_base::generated::Overwrite;
 use opsheet_base::git::{Repository, Snapshot};
-use opsheet_base::{Result, files, paths};
+use opsheet_base::{Error, Result, files, paths};
 
 use crate::Project;
 use crate::docs::{Plan, Reference};
@@ -35,7 +35,7 @@ impl Hook {
     }
 
     /// Runs every generator on what is staged, as `docs --check` would in a fresh clone of the commit. There is no plan
-    /// if the commit has no project here.
+    /// if neither the commit nor the work tree has a project here.
     ///
     /// # Errors
     /// When that check would fail with an error.
@@ -56,6 +56,12 @@ impl Hook {
             })
         });
         let plan = plan.map_err(|error| error.context("in what is staged"))?;
+        if plan.is_none() && Project::at(self.root.clone()).is_ok_and(|project| !project.is_empty()) {
+            return Err(Error::new("the work tree has a project for opsheet, but what is staged has none")
+                .help(
+                    "`git add` its registries and settings, or skip the check with `git commit --no-verify`",
+                ));
+        }
 
         if plan.as_ref().is_none_or(Plan::is_fresh) {
             // Without the note, the next commit is only slower.

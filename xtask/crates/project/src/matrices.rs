@@ -149,6 +149,10 @@ impl Selection {
             return Err(Error::new(format_args!("the project has no {DEFAULT_REGISTRY}"))
                 .help("name a registry or a recipe"));
         }
+        if self.source.is_some() && runtimes.len() > 1 {
+            return Err(one_source_for_several(&runtimes));
+        }
+
         for runtime in &mut runtimes {
             self.apply(runtime);
         }
@@ -261,4 +265,10 @@ pub fn with_matrix(mut value: Value, name: &str) -> Value {
         keys.insert("matrix".to_owned(), name.into());
     }
     value
+}
+
+fn one_source_for_several(runtimes: &[Runtime]) -> Error {
+    let names: Vec<_> = runtimes.iter().map(|runtime| &*runtime.name).collect();
+    Error::new(format_args!("one source is given for several matrices: {}", names.join(", ")))
+        .help("choose one with `--registry` or `--recipe`")
 }

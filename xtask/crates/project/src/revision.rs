@@ -41,7 +41,7 @@ impl Revision {
                 Err(Error::new("the source is outside the repository, so the revision doesn't have it")
                     .with_kind(Kind::Unavailable)
                     .in_file(paths::shown(file))
-                    .help("give its checkout with `--source`"))
+                    .help("compare two checkouts as folders, each with that source beside it"))
             }
             (result, _) => result,
         };

@@ -71,10 +71,10 @@ pub fn meanings<'w>(
 pub(crate) fn unknown(word: &Path, wanted: &str, repository: &Path) -> Error {
     let text = word.to_string_lossy();
     match opsheet_base::git::Repository::around(repository) {
-        Ok(_) => Error::new(format_args!("`{text}` is no {wanted}, and no commit of this repository"))
+        Ok(_) => Error::new(format_args!("`{text}` isn't a {wanted}, nor a commit of this repository"))
             .help("check its spelling, or fetch it; a shallow clone lacks older commits"),
         Err(error) => {
-            error.map_cause(|cause| format!("`{text}` is no {wanted}, and can't be a revision: {cause}"))
+            error.map_cause(|cause| format!("`{text}` isn't a {wanted}, and can't be a revision: {cause}"))
         }
     }
 }

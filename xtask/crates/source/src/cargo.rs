@@ -1,9 +1,11 @@
 //! Cargo packages: what a manifest says about the source, and where a dependency's source is.
 
+mod configuration;
 mod dependency;
 mod download;
 mod library;
 mod lock;
+mod manifest;
 mod workspace;
 
 use std::collections::HashSet;
@@ -11,16 +13,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use cargo_toml::AbstractFilesystem;
-use opsheet_base::toml_file::TomlFile;
+
 use opsheet_base::{Error, Result, files, paths};
-use serde::de::IgnoredAny;
 
 pub use dependency::Resolver;
 pub use download::Published;
 pub use library::Library;
 
-/// Tables of `metadata` are other tools' business.
-type Manifest = cargo_toml::Manifest<IgnoredAny>;
+use manifest::Manifest;
 
 const MANIFEST: &str = "Cargo.toml";
 
@@ -41,7 +41,7 @@ pub struct Package {
 
 impl Package {
     /// Opens the package in `folder`. If that isn't the one `wanted`, as at the top of a workspace, looks for it
-    /// in the folders below.
+    /// in the folders below and among its members.
     ///
     /// # Errors
     /// When the folder is missing, or its manifest doesn't parse.
@@ -51,7 +51,10 @@ impl Package {
         }
         let top = Self::read(folder)?;
         let member = match wanted {
-            Some(name) if top.name() != Some(name) => below(folder, name),
+            Some(name) if top.name() != Some(name) => below(folder, name).or_else(|| {
+                let members = top.clone().completed().members().ok()?;
+                Self::read(&members.iter().find(|member| member.name() == Some(name))?.folder).ok()
+            }),
             _ => None,
         };
         Ok(member.unwrap_or(top).completed())
@@ -61,14 +64,16 @@ impl Package {
     fn read(folder: &Path) -> Result<Self> {
         let file = folder.join(MANIFEST);
         let has_manifest = files::exists(&file);
-        let manifest = if has_manifest { TomlFile::read(&file)?.parse()? } else { Manifest::default() };
+        let manifest = if has_manifest { manifest::read(&file)? } else { Manifest::default() };
         Ok(Self { folder: folder.to_owned(), manifest, has_manifest, inheritance_error: None })
     }
 
     fn completed(self) -> Self {
         let is_inheriting = self.manifest.workspace.is_none() && self.manifest.needs_workspace_inheritance();
-        let root = if is_inheriting { self.workspace() } else { None };
-        self.completed_in(root.as_ref())
+        match if is_inheriting { self.workspace() } else { Ok(None) } {
+            Ok(root) => self.completed_in(root.as_ref()),
+            Err(error) => Self { inheritance_error: Some(error), ..self },
+        }
     }
 
     fn completed_in(mut self, root: Option<&Self>) -> Self {
@@ -105,13 +110,20 @@ impl Package {
     /// When it has neither.
     pub fn root_file(&self) -> Result<PathBuf> {
         let library = self.manifest.lib.as_ref().and_then(|library| library.path.as_deref());
+        if let Some(name) = library {
+            let file = self.folder.join(name);
+            let error = Error::new(format_args!("the library's root file {name} is missing"))
+                .in_file(self.manifest_path());
+            return if files::exists(&file) { Ok(file) } else { Err(error) };
+        }
+
         let binaries = self.manifest.bin.iter().filter_map(|binary| binary.path.as_deref());
-        let names = library.into_iter().chain(["src/lib.rs", "src/main.rs"]).chain(binaries);
+        let names = ["src/lib.rs", "src/main.rs"].into_iter().chain(binaries);
 
         names.map(|name| self.folder.join(name)).find(|path| files::exists(path)).ok_or_else(|| {
             Error::new("there is no Rust crate here: it has neither src/lib.rs nor src/main.rs")
                 .in_file(&self.folder)
-                .help("in the registry's `[source]`, give the crate's `path`, or its name as `crate` if this is a workspace")
+                .help("in the registry's `[source]`, give the crate's `path`, or its name as `crate` if this is a workspace. If it is a submodule, run `git submodule update --init`")
         })
     }
 

@@ -12,7 +12,7 @@ use opsheet_base::Error;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-/// With fewer names a place is no registry.
+/// With fewer names a place isn't a registry.
 const MIN_NAMES: usize = 3;
 /// How many folders down packages are looked for.
 const MAX_DEPTH: usize = 6;

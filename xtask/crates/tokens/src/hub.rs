@@ -66,7 +66,7 @@ fn check_id(id: &str) -> Result<()> {
     if opsheet_datasets::names::is_hub_id(id) {
         Ok(())
     } else {
-        Err(Error::new(format_args!("`{id}` is no hub id, such as `owner/name`")))
+        Err(Error::new(format_args!("`{id}` isn't a hub id, such as `owner/name`")))
     }
 }
 

@@ -114,7 +114,7 @@ impl Partial {
             }
             if let Some(other) = seen.insert(shard.index, file) {
                 return Err(Error::new(format_args!(
-                    "shard {}/{count} stands twice: here and in {}",
+                    "shard {}/{count} appears twice: here and in {}",
                     shard.index,
                     other.display()
                 ))
@@ -142,7 +142,7 @@ impl Partial {
     fn read(file: &Path) -> Result<Self> {
         let text = text::read(file)?;
         let invalid = |cause: &dyn std::fmt::Display| {
-            Error::new(format_args!("this is no whole result of a shard: {cause}"))
+            Error::new(format_args!("this isn't a whole result of a shard: {cause}"))
                 .in_file(file)
                 .help("write it with `datasets measure --shard I/N`")
         };

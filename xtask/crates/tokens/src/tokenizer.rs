@@ -54,7 +54,7 @@ impl Tokenizer {
         }
         let engine = Engine::of(text::decode(&file, &bytes)?.as_bytes());
         let engine = engine
-            .map_err(|cause| Error::new(format_args!("this is no tokenizer: {cause}")).in_file(&file))?;
+            .map_err(|cause| Error::new(format_args!("this isn't a tokenizer: {cause}")).in_file(&file))?;
         match chat_template(paths::folder(&file), template) {
             Err(error) if template.is_some() => Err(error),
             template => Ok(Self { engine, template }),

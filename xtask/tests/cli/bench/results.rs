@@ -63,8 +63,8 @@ fn a_side_without_measurements_is_an_error() {
         &["bad.jsonl:2: the line is skipped: it is cut short", "no measurement"],
     );
     project.refuses("bench compare good.jsonl empty", &["empty: there is no measurement"]);
-    project.refuses("bench compare good.jsonl none", &["`none` is no file, folder, run or commit"]);
-    project.refuses("bench compare good.jsonl good.jsonl --threshold a=b", &["`a=b` is no threshold"]);
+    project.refuses("bench compare good.jsonl none", &["`none` isn't a file, folder, run or commit"]);
+    project.refuses("bench compare good.jsonl good.jsonl --threshold a=b", &["`a=b` isn't a threshold"]);
     project.refuses("bench export good.jsonl --output bad.jsonl", &["this name is for measurements"]);
     project.refuses("bench compare good.jsonl good.jsonl --only b", &["`--only` leaves no metric"]);
     for command in ["compare", "report", "export"] {

@@ -95,7 +95,7 @@ fn a_failing_benchmark_is_shown_and_stops_no_other() {
     );
     project.run("bench goo").exits(0).prints(&["Costliest modules"]);
     project.refuses("bench comprae", &["no benchmark is named like `comprae`", "`compare`"]);
-    project.refuses("bench --against nowhere", &["`nowhere` is no commit"]);
+    project.refuses("bench --against nowhere", &["`nowhere` isn't a commit"]);
     project.refuses("bench --results input/x", &["input/x: can't write the results"]);
 }
 

@@ -148,7 +148,7 @@ fn mistakes_are_reported_before_the_command_starts() {
     project.refuses("bench wrap --output no/m.jsonl --topic t -- touch ran", &["no/m.jsonl: can't append"]);
     project.refuses("bench wrap --output . --topic t -- touch ran", &["can't append"]);
     project.refuses("bench wrap --output m.jsonl --topic a//b -- touch ran", &["can't be a topic"]);
-    project.refuses(&format!("{WRAP} --phases ( -- touch ran"), &["no regular expression"]);
+    project.refuses(&format!("{WRAP} --phases ( -- touch ran"), &["isn't a regular expression"]);
     project.run(&format!("{WRAP} -- no-such-program")).exits(127).says(&["can't run `no-such-program`"]);
     project.run(&format!("{WRAP} -- ./m.jsonl")).exits(126);
 }
@@ -192,7 +192,7 @@ fn reading_phases_keeps_the_order_of_joined_outputs_and_says_what_it_loses() {
     project
         .shell(&format!(r"{wrap} printf '\033[1mb\033[0m took 2s\nc took 1,5ms\n'"))
         .exits(0)
-        .says(&["`1,5ms` is no time"]);
+        .says(&["`1,5ms` isn't a time"]);
     let found = project.measurements("m.jsonl");
     assert_eq!(["t/phase/b//wall-clock", "t//bytes .so"].map(|metric| found[metric].to_string()), ["2", "6"]);
     if cfg!(target_os = "linux") {

@@ -189,7 +189,7 @@ fn a_name_from_the_hub_stays_in_the_cache() {
         assert_eq!(setup.downloads(), 0);
     }
     setup.hub.serve("/api/datasets/o/a/revision/main", r#"{"sha": "../up"}"#);
-    setup.run("datasets update").exits(2).says(&["`../up` is no commit"]);
+    setup.run("datasets update").exits(2).says(&["`../up` isn't a commit"]);
     assert!(files(setup.project.around.path()).keys().all(|path| !path.ends_with("out.jsonl")));
 }
 

@@ -78,7 +78,7 @@ fn llama_factory_entries_are_converted() {
     );
     project
         .write("info.json", r#"{"a": {"hf_hub_url": "o/a/b"}}"#)
-        .refuses("datasets import info.json", &["`o/a/b` is no hub id"]);
+        .refuses("datasets import info.json", &["`o/a/b` isn't a hub id"]);
     project.write("info.json", "3").refuses("datasets import info.json", &["has no dataset"]);
 }
 

@@ -145,7 +145,7 @@ fn mistakes_name_their_place() {
     let cases = [
         ("[[dataset]]\npth = 'a'", "datasets.toml:10: unknown key `pth`"),
         ("[[dataset]]\ntags = 'a'", "datasets.toml:9: a dataset needs"),
-        ("[[dataset]]\nhf = '../up'", "is no hub id"),
+        ("[[dataset]]\nhf = '../up'", "isn't a hub id"),
         ("[[dataset]]\nname = 'other'\nhf = 'a/b'", "`other` appears twice"),
         ("columns.respons = 'a'", "did you mean `response`"),
     ];

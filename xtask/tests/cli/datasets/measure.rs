@@ -76,7 +76,7 @@ layout   query and response, from problem, answer (2 rows)
     project.refuses("datasets measure d --tokenizer model --strict", &["d:4: "]);
     project.refuses("datasets measure none --tokenizer model", &["none: there is no such file"]);
     project.refuses("datasets measure d --tokenizer ./none", &["no tokenizer here"]);
-    project.refuses("datasets measure d --tokenizer d", &["d: this is no tokenizer"]);
+    project.refuses("datasets measure d --tokenizer d", &["d: this isn't a tokenizer"]);
     project.refuses("datasets measure d --tokenizer model --output d", &["one of the files to measure"]);
 }
 
@@ -95,7 +95,7 @@ fn merge_gives_the_single_run_and_refuses_any_other_set_of_shards() {
         project.run("datasets measure d --tokenizer model --json").json()
     );
     project.refuses("datasets merge s/0.json s/2.json s/4.json", &["2 shards missing: 1/5, 3/5"]);
-    project.refuses("datasets merge s s/1.json", &["shard 1/5 stands twice"]);
+    project.refuses("datasets merge s s/1.json", &["shard 1/5 appears twice"]);
     for (arguments, difference) in [
         ("other --shard 1/5", "data"),
         ("d --shard 1/2", "number of shards"),
@@ -109,7 +109,7 @@ fn merge_gives_the_single_run_and_refuses_any_other_set_of_shards() {
     }
     project
         .write("odd.json", &project.read("s/1.json")[..50])
-        .refuses("datasets merge odd.json", &["no whole result"]);
+        .refuses("datasets merge odd.json", &["isn't a whole result"]);
     shard("d --shard 0/1 --column messages=mistyped", "unused");
     project.refuses("datasets merge unused.json", &["no row's messages comes from the column `mistyped`"]);
     project.refuses("datasets measure d --tokenizer model --shard 5/5", &["from 0 to N - 1"]);

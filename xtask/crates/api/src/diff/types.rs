@@ -13,7 +13,7 @@ use crate::{Item, Kind};
 
 impl<'a> Comparison<'a> {
     /// The path in the new API to compare one with. A type that can't be named comes and goes with the signatures that
-    /// mention it, which is no change of its own; but it may have been given a path.
+    /// mention it, which isn't a change of its own; but it may have been given a path.
     pub(super) fn successor<'p>(&self, path: &'p str) -> Option<&'p str>
     where
         'a: 'p,

@@ -48,7 +48,7 @@ fn both_forms_are_read_whole() {
 fn damage_is_refused_at_its_line() {
     let text = api().to_text(None);
     for (damaged, said) in [
-        ("[1]".to_owned(), "api.txt:1: this is no snapshot"),
+        ("[1]".to_owned(), "api.txt:1: this isn't a snapshot"),
         (text.replace("# end\n", ""), "cut short"),
         (text.repeat(2), "more follows"),
         (text.replace("version = 1", "version = 2"), "api.txt:2: format version 2 is unknown"),

@@ -35,7 +35,7 @@ pub fn overlay<T>(overlay: Arc<dyn Overlay>, work: impl FnOnce() -> T) -> T {
     Scope { overlay: Some(overlay), ..Scope::current() }.enter(work)
 }
 
-/// Says that a folder holds a download or temporary files. It is no project's input even if it lies in a work tree, so
+/// Says that a folder holds a download or temporary files. It isn't a project's input even if it lies in a work tree, so
 /// it is always read from the disk and never recorded. Returns the path by which to read it.
 pub fn mark_external(folder: &Path) -> PathBuf {
     let real = Scope::default().enter(|| super::real(folder));

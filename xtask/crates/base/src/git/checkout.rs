@@ -92,7 +92,7 @@ impl Drop for Checkout {
     }
 }
 
-/// What a work tree has under a name. As for git, what lies beyond a link is no part of it.
+/// What a work tree has under a name. As for git, what lies beyond a link isn't part of it.
 fn metadata(top: &Path, name: &Path) -> Option<fs::Metadata> {
     let mut folders = name.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
     if folders.any(|folder| top.join(folder).is_symlink()) {

@@ -6,32 +6,57 @@ use std::path::{Path, PathBuf};
 use super::{Repository, literal, path_of, records};
 use crate::{Error, Result, atomic, causes, files, paths, program, text};
 
+/// `git log`, without what a user's settings may add to it.
+const LOG: [&str; 4] = ["log", "--no-show-signature", "--no-follow", "--no-renames"];
+
+/// More could exceed the system's limit on the length of a command.
+const PATHSPECS_PER_COMMAND: usize = 200;
+
 impl Repository {
-    /// The files at or below an absolute path that some ancestor of `HEAD` had. Those that the project now ignores, and
-    /// those that a sparse checkout leaves out, are absent on purpose and don't count.
+    /// The latest ancestor of `HEAD` that added a text to the file at an absolute path.
+    pub fn commit_that_added(&self, text: &str, file: &Path) -> Option<String> {
+        let pathspec = self.pathspec(file)?;
+        let search = ["-1", "-m", "--no-patch", "--format=%H", "-S", text, "HEAD", "--", &pathspec];
+        let log = self.output(LOG.into_iter().chain(search)).ok()?;
+        String::from_utf8_lossy(&log).lines().next().map(str::to_owned)
+    }
+
+    /// The files at or below some absolute paths that the ancestors of `HEAD` had, from one commit on or else ever. Those
+    /// that the project now ignores are absent on purpose and don't count.
     ///
     /// # Errors
     /// When git fails.
-    pub fn former_files(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        let Ok(name) = path.strip_prefix(&self.top) else { return Ok(Vec::new()) };
-        let pathspec = literal(&name.to_string_lossy());
-        // A repository may have no commit yet, and a partial clone may lack old trees.
-        let arguments =
-            ["log", "--no-show-signature", "--no-follow", "--no-renames", "--format=", "--name-only", "-z"];
-        let log = self.output(arguments.into_iter().chain(["HEAD", "--", &pathspec])).unwrap_or_default();
-        let mut names: BTreeSet<_> = records(&log).map(path_of).collect();
-        if names.is_empty() {
-            return Ok(Vec::new());
+    pub fn former_files(&self, places: &[PathBuf], since: Option<&str>) -> Result<Vec<PathBuf>> {
+        let pathspecs: Vec<_> = places.iter().filter_map(|place| self.pathspec(place)).collect();
+        let mut names = BTreeSet::new();
+        for some in pathspecs.chunks(PATHSPECS_PER_COMMAND) {
+            names.extend(self.former_names(some, since));
         }
-
-        let tagged = self.output(["ls-files", "-t", "-z", "--", &pathspec])?;
-        for left_out in records(&tagged).filter_map(|record| record.strip_prefix(b"S ")) {
-            names.remove(&path_of(left_out));
-        }
-        for ignored in self.ignored(&names)? {
-            names.remove(&ignored);
+        if !names.is_empty() {
+            for ignored in self.ignored(&names)? {
+                names.remove(&ignored);
+            }
         }
         Ok(names.into_iter().map(|name| self.top.join(name)).collect())
+    }
+
+    fn former_names(&self, pathspecs: &[String], since: Option<&str>) -> BTreeSet<PathBuf> {
+        let ask = |arguments: &[&str]| {
+            self.output(arguments.iter().copied().chain(["--"]).chain(pathspecs.iter().map(String::as_str)))
+        };
+        let range = since.map_or_else(|| "HEAD".to_owned(), |commit| format!("{commit}..HEAD"));
+
+        // A repository may have no commit yet, and a partial clone may lack old trees.
+        let mut listing =
+            ask(&[&LOG[..], &["--format=", "--name-only", "-z", &range]].concat()).unwrap_or_default();
+        if let Some(commit) = since {
+            listing.extend(ask(&["ls-tree", "-r", "--name-only", "-z", commit]).unwrap_or_default());
+        }
+        records(&listing).map(path_of).collect()
+    }
+
+    fn pathspec(&self, path: &Path) -> Option<String> {
+        Some(literal(&path.strip_prefix(&self.top).ok()?.to_string_lossy()))
     }
 
     /// Those of some files that the project's `.gitignore` files match. git is asked in an empty repository with copies

@@ -142,6 +142,13 @@ impl Overlay for View {
         self.state().folder(folder).map(|folder| folder.items.keys().cloned().collect()).unwrap_or_default()
     }
 
+    fn lacks_content(&self, path: &Path) -> bool {
+        let mut state = self.state();
+        let Some((store, item)) = state.item(path) else { return false };
+        let is_present = state.stores[store].has_object(&item.id);
+        state.keep_failure(path, is_present) == Some(false)
+    }
+
     fn locate(&self, path: &Path) -> io::Result<PathBuf> {
         let mut state = self.state();
         if state.supplied.iter().any(|file| file == path) {

@@ -29,6 +29,7 @@ pub(super) struct Store {
     staged_index: Option<PathBuf>,
     scratch: TempDir,
     objects: Option<Coprocess>,
+    sizes: Option<Coprocess>,
     attributes: Option<Coprocess>,
     /// The files that are in the work tree as they are in that index.
     unmodified: Option<HashSet<PathBuf>>,
@@ -49,6 +50,17 @@ pub(super) enum Mode {
     Submodule,
 }
 
+impl Mode {
+    pub(super) fn parse(octal: &[u8]) -> Self {
+        match octal {
+            b"40000" | b"040000" => Self::Folder,
+            b"120000" => Self::Link,
+            b"160000" => Self::Submodule,
+            _ => Self::File,
+        }
+    }
+}
+
 impl Store {
     pub(super) fn new(repository: Repository, tree: String, staged_index: Option<PathBuf>) -> Result<Self> {
         let scratch = paths::scratch()?;
@@ -58,6 +70,7 @@ impl Store {
             staged_index,
             scratch,
             objects: None,
+            sizes: None,
             attributes: None,
             unmodified: None,
         })
@@ -113,16 +126,24 @@ impl Store {
         self.scratch.path()
     }
 
+    pub(super) fn has_object(&mut self, id: &str) -> Result<bool> {
+        let mut sizes = match self.sizes.take() {
+            Some(running) => running,
+            None => start(self.repository.command(&program::shell()?).args(["cat-file", "--batch-check"]))?,
+        };
+        if size_of_object(&mut sizes, id)?.is_none() {
+            return Ok(false);
+        }
+        self.sizes = Some(sizes);
+        Ok(true)
+    }
+
     fn copy_object(&mut self, id: &str, to: &mut impl Write) -> Result<()> {
         let mut objects = match self.objects.take() {
             Some(running) => running,
             None => start(self.repository.command(&program::shell()?).args(["cat-file", "--batch"]))?,
         };
-        objects.ask(id.as_bytes(), b'\n').map_err(failed)?;
-
-        // For an object that it may not fetch, git answers `missing` or ends, depending on its version.
-        let header = objects.field(b'\n').unwrap_or_default();
-        let Some(size) = header.rsplit(' ').next().and_then(|size| size.parse().ok()) else {
+        let Some(size) = size_of_object(&mut objects, id)? else {
             return Err(Error::new("this clone doesn't have the content, and opsheet fetches nothing")
                 .help("update the submodule, or in a partial clone run `git fetch --refetch --no-filter`"));
         };
@@ -188,6 +209,13 @@ impl Store {
     }
 }
 
+/// Asks `cat-file` for an object. For one that it may not fetch, git answers `missing` or ends, depending on its version.
+fn size_of_object(git: &mut Coprocess, id: &str) -> Result<Option<u64>> {
+    git.ask(id.as_bytes(), b'\n').map_err(failed)?;
+    let header = git.field(b'\n').unwrap_or_default();
+    Ok(header.rsplit(' ').next().and_then(|size| size.parse().ok()))
+}
+
 fn start(command: Cmd<'_>) -> Result<Coprocess> {
     Coprocess::start(command).map_err(failed)
 }
@@ -203,12 +231,7 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<BTreeMap<OsString, I
     while !bytes.is_empty() {
         let space = bytes.iter().position(|&byte| byte == b' ')?;
         let end = bytes.iter().position(|&byte| byte == 0)?;
-        let mode = match &bytes[..space] {
-            b"40000" | b"040000" => Mode::Folder,
-            b"120000" => Mode::Link,
-            b"160000" => Mode::Submodule,
-            _ => Mode::File,
-        };
+        let mode = Mode::parse(&bytes[..space]);
         let name = path_of(bytes.get(space + 1..end)?);
 
         let (binary_id, rest) = bytes[end + 1..].split_at_checked(id_length)?;

@@ -164,7 +164,7 @@ fn version_command(benchmark: &Benchmark) -> Option<Vec<String>> {
             words.iter().chain(benchmark.env.values()).cloned().collect::<Vec<_>>().join(" ")
         }
     };
-    // The `cc` of `bench cc` is no compiler.
+    // The `cc` of `bench cc` isn't a compiler.
     let words = words.replace("bench cc", "").replace("bench;cc", "");
     let words: Vec<_> = words.split(|c: char| c.is_whitespace() || "\"&'();=|".contains(c)).collect();
     let named = words.iter().find_map(|&word| {

@@ -42,8 +42,8 @@ fn a_torn_or_foreign_line_is_named_and_skipped() {
     let long = "x".repeat(2 << 20);
     for (line, cause) in [
         (r#"{"metric":"b//n","val"#, "it is cut short"),
-        ("Compiling demo", "it is no JSON object"),
-        (r#"["b//n", 1, null]"#, "it is no JSON object"),
+        ("Compiling demo", "it isn't a JSON object"),
+        (r#"["b//n", 1, null]"#, "it isn't a JSON object"),
         (r#"{"reason":"build-finished"}"#, "missing key `metric`"),
         (r#"{"metric":"b//n","value":"1"}"#, "invalid type: string"),
         (r#"{"metric":"b//n","value":NaN}"#, "expected value at column 26"),

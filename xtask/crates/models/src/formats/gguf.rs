@@ -87,7 +87,7 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     }
     let alignment = model.metadata.get("general.alignment").map_or(Some(ALIGNMENT), |text| text.parse().ok());
     let start = alignment.and_then(|alignment| input.at.checked_next_multiple_of(alignment));
-    let start = start.ok_or_else(|| damaged("`general.alignment` is no positive number"))?;
+    let start = start.ok_or_else(|| damaged("`general.alignment` isn't a positive number"))?;
     // A vocabulary without tensors needn't be padded.
     let wanted = start.saturating_add(data);
     check_length(input.end, if tensors == 0 { 0 } else { wanted })?;

@@ -200,7 +200,7 @@ impl Scope {
                 (7, Until(end)) => name.0 = text(input, end)?,
                 (8, Until(end)) => name.2 = text(input, end)?,
                 (5, Until(end)) => fields(input, end, |input, number, value| match (number, value) {
-                    // A constant is no initializer, but its data may be external too.
+                    // A constant isn't an initializer, but its data may be external too.
                     (5 | 10, Until(end)) => values::tensor(input, end, &mut self.external).map(drop),
                     (6 | 11, Until(end)) => self.graph(input, end, depth + 1),
                     _ => Ok(()),

@@ -57,11 +57,15 @@ fn a_missing_or_damaged_part_is_named() {
         "",
         "in `model.safetensors`: this is a Git LFS pointer",
     );
-    check(&[("config.json", b"{")], "", "in `config.json`: the file is damaged: it is no JSON");
+    check(&[("config.json", b"{")], "", "in `config.json`: the file is damaged: it isn't valid JSON");
     check(&[("m", &external("w.bin"))], "m", "the external data file `w.bin` is missing");
     check(&[("m", &external("w.bin")), ("w.bin", b"123")], "m", "it lacks 5 of its 8 bytes");
     check(&[("m", &external("w.bin")), ("w.bin", &pointer)], "m", "in `w.bin`: this is a Git LFS pointer");
-    check(&[("config.json", CONFIG), ("m.safetensors", &[0xA7; 64])], "", "it is no safetensors file");
+    check(
+        &[("config.json", CONFIG), ("m.safetensors", &[0xA7; 64])],
+        "",
+        "it isn't in the safetensors format",
+    );
     check(&[("m.pt", &[0; 64])], "m.pt", "nothing but zeros");
 }
 
@@ -121,7 +125,7 @@ fn the_links_of_hugging_faces_cache_are_followed_and_pipes_are_not_opened() {
             .success()
     );
     for name in ["pipe", "m", "", "/dev/zero"] {
-        refused(inspect(&model.join(name)), "no regular file");
+        refused(inspect(&model.join(name)), "isn't a regular file");
     }
 }
 

@@ -115,7 +115,7 @@ fn counts_and_lengths_are_held_to_the_files_size() {
     refused(inspect_bytes(&gguf(0, 1, &nested)), "arrays are nested past the limit");
     refused(
         inspect_bytes(&gguf(0, 1, &[&17_u64.to_le_bytes(), b"general.alignment\x04\0\0\0\0\0\0\0"])),
-        "no positive number",
+        "isn't a positive number",
     );
     refused(inspect_bytes(b"\xff\xff\xff\xff\xff\xff\xff\x7f{\"a\""), "past the format's limit");
     let header = br#"{"a":{"dtype":"U8","shape":[2],"data_offsets":[1,3]}}"#;

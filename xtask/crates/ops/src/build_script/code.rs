@@ -151,7 +151,7 @@ fn optional(value: Option<impl ToTokens>) -> TokenStream {
 fn dispatch(registry: &Registry, drafts: &[Draft]) -> Result<TokenStream> {
     let Some(dispatch) = &registry.schema.dispatch else { return Ok(TokenStream::new()) };
     let handler_type: syn::Type = syn::parse_str(dispatch.r#type.get_ref()).map_err(|error| {
-        registry.file.error(&dispatch.r#type, format_args!("`type` is no Rust type: {error}"))
+        registry.file.error(&dispatch.r#type, format_args!("`type` isn't a Rust type: {error}"))
     })?;
     let arms = drafts.iter().filter_map(|draft| {
         let (path, features) = draft.handler.as_ref()?;

@@ -6,7 +6,7 @@ use super::evaluate::Evaluator;
 use super::value::{Arguments, Scope, Value};
 use crate::draft::NAME_MARK;
 
-/// A longer text is no name and no message.
+/// A longer text is neither a name nor a message.
 const MAX_TEXT: usize = 16 << 10;
 /// A longer expression is shown as `{…}`.
 const MAX_PLACEHOLDER: usize = 48;

@@ -355,7 +355,7 @@ impl<'a> Tracer<'a, '_> {
         }
     }
 
-    /// What a handler takes and doesn't raise again is no message of the operator's.
+    /// What a handler takes and doesn't raise again isn't a message of the operator's.
     fn attempt(&mut self, attempt: &'a ast::StmtTry) -> End {
         let (module, outer) = (self.frame.scope.module, self.caught.len());
         let handlers = || attempt.handlers.iter().map(|ast::ExceptHandler::ExceptHandler(handler)| handler);

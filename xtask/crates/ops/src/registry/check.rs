@@ -111,7 +111,7 @@ impl Registry {
         for text in rule.patterns() {
             let pattern = Pattern::parse(text);
             let variables = pattern
-                .map_err(|reason| self.file.error(entry, format_args!("`{text}` is no pattern: {reason}")))?
+                .map_err(|reason| self.file.error(entry, format_args!("`{text}` isn't a pattern: {reason}")))?
                 .variables();
             let needed = if rule.name_method.is_some() { "code" } else { "name" };
             if rule.name.is_none() && !variables.iter().any(|variable| variable == needed) {

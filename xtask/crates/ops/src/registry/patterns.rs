@@ -23,7 +23,7 @@ impl TryFrom<String> for PathPattern {
         let is_name =
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_*?".contains(c));
         if !segments.clone().flat_map(|choices| choices.split('|')).all(is_name) {
-            return Err(format!("`{text}` is no name or path, such as `module::Type::name`"));
+            return Err(format!("`{text}` isn't a name or path, such as `module::Type::name`"));
         }
         Ok(Self(
             segments.map(|choices| choices.split('|').map(|name| name.to_owned().into()).collect()).collect(),

@@ -62,7 +62,7 @@ pub(crate) struct Schema {
 pub(crate) struct SourceKeys {
     /// The package's folder, from this file. By default it is this file's folder.
     pub(crate) path: Option<PathBuf>,
-    /// The crate's name. If the folder is a workspace, the crate is looked for up to three levels down.
+    /// The crate's name. If the folder is a workspace, the crate is looked for among its members, and up to three levels down.
     #[serde(rename = "crate")]
     pub(crate) package: Option<String>,
     /// The dotted name of a Python package, which is looked for in `path`, and in `src` and `python` there. With

@@ -82,7 +82,7 @@ impl<'r> Tracer<'r> {
         let is_named_stub = note_handlers(walker, &visits, &mut draft);
         draft.stub = draft.stub.or((is_named_stub || always_fails(walker, &roots)?).then_some(true));
         if draft.opsets.is_none() && !self.request.registry.schema.opset.is_empty() {
-            // A demand made only for some attribute is no bound on the operator.
+            // A demand made only for some attribute isn't a bound on the operator.
             let unconditional =
                 reached(walker, &roots, |call| !call.in_branch && call.errors != Errors::Caught)?;
             draft.opsets = unconditional.iter().filter_map(|summary| summary.opsets).reduce(Opsets::and);

@@ -29,7 +29,7 @@ fn an_override_for_no_operator_is_an_error() {
     let registry = format!("{MATCH}[[override]]\nname = 'Reshpe'\nstub = false");
     check_error(&registry, THREE, &["ops.toml:4:", "no such operator", "did you mean `Reshape`"]);
     let registry = format!("{MATCH}[[override]]\nname = 'abs'\nrename = 'Reshape'");
-    check_error(&registry, THREE, &["`Reshape` stands twice", "renames"]);
+    check_error(&registry, THREE, &["`Reshape` appears twice", "renames"]);
     let registry = format!("{MATCH}[[section]]\ntitle = 'A'\noperators = 'Reshpe'");
     check_error(&registry, THREE, &["ops.toml:4:", "did you mean `Reshape`"]);
 }

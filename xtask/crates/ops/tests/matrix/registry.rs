@@ -22,7 +22,7 @@ fn each_mistake_names_its_line() {
         ("\nwording.hide = '('\n[[operator]]\nname = 'A'", &[":2:"]),
         ("[[rule]]\nmatch = 'a'\ncall = 'b'", &[":1:", "exactly one of"]),
         ("[[rule]]\ncall = 'a'\npattern = '$x:ident'", &[":1:", "needs `$name`"]),
-        ("[[rule]]\ncall = 'a'\npattern = '$name:nothing'", &[":1:", "is no pattern"]),
+        ("[[rule]]\ncall = 'a'\npattern = '$name:nothing'", &[":1:", "isn't a pattern"]),
         ("[[rule]]\nlist = 'a'\ncode = '{nam}Node'", &[":1:", "did you mean `name`"]),
         (
             "section = [{ title = 'Layout' }]\n[[operator]]\nname = 'A'\nsection = 'Layot'",

@@ -177,8 +177,8 @@ fn a_rule_that_matches_nothing_is_an_error() {
 #[test]
 fn one_name_twice_in_one_domain_is_an_error() {
     let source = "fn all() {\nreg.add(\"A\", a);\nreg.add(\"A\", b);\n}";
-    check_error("[[rule]]\ncall = 'reg.add'", source, &["lib.rs:3:", "`A` stands twice", "lib.rs:2"]);
-    check_error("[[operator]]\nname = 'A'\n[[operator]]\nname = 'A'", "", &["ops.toml:3:", "stands twice"]);
+    check_error("[[rule]]\ncall = 'reg.add'", source, &["lib.rs:3:", "`A` appears twice", "lib.rs:2"]);
+    check_error("[[operator]]\nname = 'A'\n[[operator]]\nname = 'A'", "", &["ops.toml:3:", "appears twice"]);
     check("[[operator]]\nname = 'A'\n[[operator]]\nname = 'A'\ndomain = 'x'", "", &["A", "A [x]"]);
 }
 

@@ -78,9 +78,8 @@ impl Measurement<'_> {
 /// The cached folder of a tokenizer that isn't local.
 pub(super) fn hub_tokenizer(id: &str, revision: Option<&str>, observer: &Observer) -> Result<PathBuf> {
     if !is_hub_id(id) {
-        return Err(
-            Error::new("there is no tokenizer here, and this is no hub id such as `owner/name`").in_file(id)
-        );
+        return Err(Error::new("there is no tokenizer here, and this isn't a hub id such as `owner/name`")
+            .in_file(id));
     }
     HuggingFace::new(observer.download)?.tokenizer(id, revision)
 }

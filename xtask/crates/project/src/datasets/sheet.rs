@@ -11,7 +11,7 @@ use opsheet_datasets::table;
 use opsheet_source::rust::is_generated_file;
 
 use crate::Project;
-use crate::config::{DatasetsConfig, Format, OutputConfig};
+use crate::config::{DATASETS_OUTPUTS, DatasetsConfig, Format, OutputConfig};
 use crate::project::DEFAULT_DATASETS;
 
 /// A dataset registry and its lock file.
@@ -118,7 +118,7 @@ impl Sheet {
         }
         if self.registry.has_pointer_as_tokenizer()? {
             diagnostics.push(Diagnostic::note(
-                "the tokenizer is only a Git LFS pointer, so it is taken to be unchanged",
+                "the tokenizer is only a Git LFS pointer or isn't checked out, so it is taken to be unchanged",
             ));
         }
         Ok(diagnostics)
@@ -156,9 +156,7 @@ impl Sheet {
                     (Part::Whole(is_generated_file), table::rust(registry, lock, command)?)
                 }
                 (Some(Format::Csv) | None, _) => {
-                    let cause =
-                        "a table of datasets is written to a `.md` file, or to a `.rs` file without a marker";
-                    return Err(Error::new(cause).in_file(&config.path));
+                    return Err(config.refused(DATASETS_OUTPUTS));
                 }
             };
             outputs.push(Output { path: config.path.clone(), part, text });

@@ -178,7 +178,7 @@ impl<'j> Job<'j> {
     fn local_rows(&self, dataset: &Dataset) -> Result<Rows> {
         let files = match self.registry.data(dataset)? {
             Data::Present(files) => files,
-            Data::Absent(path) | Data::Removed(path) => {
+            Data::Absent(path) => {
                 return Err(Error::new(format_args!("no data file is at `{path}`"))
                     .in_file(&self.registry.path)
                     .help("correct the path, or get the data; a Git LFS pointer isn't it"));

@@ -76,7 +76,7 @@ impl Hook {
         let tracked = self.repository.tracked()?;
         if !MARKS.iter().any(|mark| tracked.contains(&self.name(mark).into())) {
             told.push(Diagnostic::note(
-                "git doesn't track the registry yet, and nothing is checked until you `git add` it",
+                "git doesn't track the registry yet, so `git add` it for the next commit",
             ));
         }
         Ok(told)
@@ -116,7 +116,7 @@ impl Hook {
     fn file(&self) -> Result<PathBuf> {
         let folder = self.repository.own_path("hooks")?;
         if folder.exists() && !folder.is_dir() {
-            let error = Error::new("git's hooks are turned off, since this is no folder").in_file(folder);
+            let error = Error::new("git's hooks are turned off, since this isn't a folder").in_file(folder);
             return Err(error.help("correct or unset `core.hooksPath`"));
         }
         let is_huskys = folder.ends_with(".husky/_");

@@ -1,7 +1,7 @@
 {begin}# Checks the generated files in what is staged. `opsheet hook uninstall` removes these lines.
 (
     unset GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS
-    [ -n "$(git ls-files -- {marks})" ] || exit 0
+    [ -n "$(git ls-files --cached --others --exclude-standard -- {marks})" ] || exit 0
     note=$(git rev-parse --git-path {note})
     program=$(cd {root} 2>/dev/null && {{ {lookup}; }}) || program=
 

@@ -7,7 +7,7 @@ use opsheet_base::{Diagnostic, Result, paths};
 use opsheet_ops::internal::Difference;
 use opsheet_ops::{Matrix, Registry, Source};
 
-use super::{Named, Runtime, Selection};
+use super::{Named, Runtime, Selection, one_source_for_several};
 use crate::word::{self, Meaning, meanings};
 use crate::{Project, Revision};
 
@@ -83,10 +83,15 @@ impl Selection {
     }
 
     fn read_state(&self, state: &State, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Named<Matrix>>> {
+        let runtimes = self.runtimes()?;
+        if let State::Source(source) = state
+            && runtimes.len() > 1
+        {
+            return self.read_checkout(source)?.ok_or_else(|| one_source_for_several(&runtimes));
+        }
+
         let read = || self.runtimes()?.into_iter().map(|runtime| self.read_in(runtime, state)).collect();
         let State::Revision(revision) = state else { return read() };
-
-        let runtimes = self.runtimes()?;
         if self.registry.is_none() && self.recipe.is_none() {
             return project_matrices(&Project::require()?, revision, self, warnings);
         }
@@ -94,6 +99,17 @@ impl Selection {
             supply(revision, &runtime.registry);
         }
         revision.read(read)
+    }
+
+    /// The matrices of a source that is another checkout of the project, if it is one.
+    fn read_checkout(&self, source: &Source) -> Result<Option<Vec<Named<Matrix>>>> {
+        let Source::Folder(folder) = source else { return Ok(None) };
+        let mut matrices = Vec::new();
+        for mut runtime in Project::at(folder.clone())?.runtimes()? {
+            self.apply(&mut runtime);
+            matrices.push(runtime.read()?);
+        }
+        Ok((!matrices.is_empty()).then_some(matrices))
     }
 
     fn read_in(&self, mut runtime: Runtime, state: &State) -> Result<Named<Matrix>> {

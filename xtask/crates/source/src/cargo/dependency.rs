@@ -3,23 +3,25 @@
 //! `cargo metadata` would answer too, but it downloads the whole graph, may rewrite the lock file, and can't read a git
 //! revision.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cargo_toml::{Dependency, DependencyDetail, PatchSet, SemVer};
-use opsheet_base::toml_file::TomlFile;
+
 use opsheet_base::{Error, Result, files, paths};
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
 
+use super::Package;
+use super::configuration::Configuration;
 use super::library::Role;
 use super::lock::{Lock, Locked, Origin};
-use super::{Package, download};
 
 /// What the root of a build decides for all packages in it.
 #[derive(Debug)]
 pub struct Resolver {
     lock: Lock,
+    configuration: Configuration,
+
     /// The ones that win come first.
     patches: Vec<Patch>,
 }
@@ -46,8 +48,10 @@ impl Resolver {
     /// # Errors
     /// When the lock file or Cargo's configuration doesn't parse.
     pub fn new(package: &Package) -> Result<Self> {
-        let root = package.workspace().unwrap_or_else(|| package.clone());
-        let mut patches = configured_patches(&files::real(&package.folder))?;
+        let root = package.workspace()?.unwrap_or_else(|| package.clone());
+        let configuration = Configuration::read(&files::real(&package.folder))?;
+        let mut patches: Vec<_> =
+            configuration.patches.iter().flat_map(|(table, folder)| patches_in(table, folder)).collect();
         patches.extend(patches_in(&root.manifest.patch, &root.folder));
 
         #[expect(deprecated, reason = "Cargo still follows it")]
@@ -55,7 +59,7 @@ impl Resolver {
             let name = id.rsplit('#').next().and_then(|spec| spec.split([':', '@']).next()).unwrap_or(id);
             patches.push(Patch { source: None, replacement: Wanted::new(name, replacement, &root.folder) });
         }
-        Ok(Self { lock: Lock::read(&root.folder)?, patches })
+        Ok(Self { lock: Lock::read(&root.folder)?, configuration, patches })
     }
 
     /// The folder of a direct dependency of a package, named by its key in the manifest or else by its own name. It is
@@ -65,53 +69,63 @@ impl Resolver {
     /// When there is no such dependency, the name fits several, or the source can't be had.
     pub fn find(&self, package: &Package, name: &str) -> Result<PathBuf> {
         package.check_inheritance()?;
-        let in_manifest = |error: Error| {
-            if error.file().is_some() { error } else { error.in_file(package.manifest_path()) }
-        };
+        let mut keys_by_folder = BTreeMap::new();
+        for (key, wanted) in declarations(package, name)? {
+            keys_by_folder.insert(self.resolve(package, &wanted)?, key);
+        }
 
-        let mut folders = BTreeSet::new();
-        for wanted in declarations(package, name).map_err(in_manifest)? {
-            folders.insert(self.resolve(package, &wanted).map_err(in_manifest)?);
+        let keys: BTreeSet<_> = keys_by_folder.values().copied().collect();
+        if keys_by_folder.len() == 1
+            && let Some((folder, _)) = keys_by_folder.pop_first()
+        {
+            return Ok(folder);
         }
-        match folders.pop_first() {
-            Some(only) if folders.is_empty() => Ok(only),
-            _ => Err(in_manifest(
-                Error::new(format_args!(
-                    "several dependencies are called `{name}`, and their sources differ"
-                ))
-                .help("rename the one that is meant with `package`, and give its key as `crate`"),
-            )),
-        }
+        let error =
+            Error::new(format_args!("several dependencies are called `{name}`, and their sources differ"));
+        Err(if keys.len() > 1 {
+            error.help(format_args!("give the key of one as `crate`: {}", Vec::from_iter(keys).join(", ")))
+        } else {
+            error.help("rename the one that is meant with `package`, and give its key as `crate`")
+        })
     }
 
     fn resolve(&self, package: &Package, wanted: &Wanted) -> Result<PathBuf> {
         if let Some(path) = &wanted.detail.path {
             return Ok(path.into());
         }
+        if let Some(folder) = self.configuration.path_override(&wanted.name)? {
+            return Ok(folder);
+        }
+
         let patch = self.patch_for(wanted)?;
         let locked = self.locked(package, wanted, patch.as_ref().map(|(patch, _)| *patch));
 
-        let Some((patch, patch_version)) = patch else {
-            return match locked {
-                Some(locked) => download::locked(locked),
-                None => download::newest(wanted),
-            };
+        let unpatched = || match locked {
+            Some(locked) => self.configuration.locked(locked),
+            None => self.configuration.newest(wanted),
         };
+        let Some((patch, patch_version)) = patch else { return unpatched() };
+
         // Cargo keeps a locked version, and only warns of a patch with another.
         if let Some(locked) = locked.filter(|locked| !patch.is_origin_of(locked)) {
             let is_other_version = patch_version.is_some_and(|version| version != locked.version);
             if is_other_version || self.lock.has_unused_patch(&wanted.name) {
-                return download::locked(locked);
+                return unpatched();
             }
         }
         match (&patch.detail.path, locked) {
             (Some(folder), _) => Ok(folder.into()),
-            (None, Some(locked)) if patch.is_origin_of(locked) => download::locked(locked),
-            (None, _) => download::newest(patch),
+            (None, Some(locked)) if patch.is_origin_of(locked) => self.configuration.locked(locked),
+            (None, _) => {
+                let folder = self.configuration.newest(patch)?;
+                let fits =
+                    Package::find(&folder, None)?.version().is_none_or(|version| wanted.accepts(version));
+                if fits { Ok(folder) } else { unpatched() }
+            }
         }
     }
 
-    /// The patch that can replace a dependency, with its version if it is in a folder.
+    /// The patch that can replace a dependency, with its version if it is in a folder or locked.
     fn patch_for(&self, wanted: &Wanted) -> Result<Option<(&Wanted, Option<SemVer>)>> {
         for Patch { source, replacement } in &self.patches {
             if replacement.name != wanted.name
@@ -119,9 +133,11 @@ impl Resolver {
             {
                 continue;
             }
-            let version = match &replacement.detail.path {
-                Some(path) => Package::find(Path::new(path), None)?.version().cloned(),
-                None => None,
+            let version = if let Some(path) = &replacement.detail.path {
+                Package::find(Path::new(path), None)?.version().cloned()
+            } else {
+                let locked = self.lock.named(&wanted.name).find(|locked| replacement.is_origin_of(locked));
+                locked.map(|locked| locked.version.clone())
             };
             if version.as_ref().is_none_or(|version| wanted.accepts(version)) {
                 return Ok(Some((replacement, version)));
@@ -144,8 +160,8 @@ impl Resolver {
     }
 }
 
-/// The entries of a manifest that a name means. Each target may have one.
-fn declarations(package: &Package, name: &str) -> Result<Vec<Wanted>> {
+/// The entries of a manifest that a name means, with their keys. Each target may have one.
+fn declarations<'p>(package: &'p Package, name: &str) -> Result<Vec<(&'p str, Wanted)>> {
     let is_named = |other: &str| other.replace('-', "_") == name.replace('-', "_");
     for role in [Role::Normal, Role::Build] {
         let all = || package.dependencies(&[role]);
@@ -156,33 +172,17 @@ fn declarations(package: &Package, name: &str) -> Result<Vec<Wanted>> {
         if !found.is_empty() {
             return Ok(found
                 .into_iter()
-                .map(|(key, entry)| Wanted::new(key, entry, &package.folder))
+                .map(|(key, entry)| (key.as_str(), Wanted::new(key, entry, &package.folder)))
                 .collect());
         }
     }
 
     let keys = package.dependencies(&[Role::Normal]).map(|(key, _)| key.as_str());
-    Err(Error::new(format_args!("the package has no dependency `{name}`")).suggest(name, keys))
-}
-
-/// The patches of the `.cargo/config.toml` files at and above a folder. The user's own is left out, since generated
-/// files are the same on every machine.
-fn configured_patches(folder: &Path) -> Result<Vec<Patch>> {
-    #[derive(Deserialize)]
-    struct Configuration {
-        #[serde(default)]
-        patch: PatchSet,
-    }
-
-    let home = download::cargo_home();
-    let mut patches = Vec::new();
-    for above in folder.ancestors().filter(|above| Some(above.join(".cargo")) != home) {
-        let candidates = ["config", "config.toml"].map(|name| above.join(".cargo").join(name));
-        if let Some(file) = candidates.iter().find(|file| files::is_file(file)) {
-            patches.extend(patches_in(&TomlFile::read(file)?.parse::<Configuration>()?.patch, above));
-        }
-    }
-    Ok(patches)
+    Err(Error::new(format_args!(
+        "{} has no dependency `{name}`",
+        paths::shown(&package.manifest_path()).display()
+    ))
+    .suggest(name, keys))
 }
 
 fn patches_in(table: &PatchSet, folder: &Path) -> Vec<Patch> {
@@ -242,7 +242,7 @@ impl Wanted {
 }
 
 /// Cargo takes an address for the same with `.git` or a slash at its end, and on GitHub in any case.
-fn is_same_url(first: &str, second: &str) -> bool {
+pub(super) fn is_same_url(first: &str, second: &str) -> bool {
     let plain = |url: &str| {
         let decoded = percent_decode_str(url).decode_utf8_lossy();
         decoded.trim_end_matches('/').trim_end_matches(".git").to_lowercase()
@@ -251,7 +251,7 @@ fn is_same_url(first: &str, second: &str) -> bool {
 }
 
 impl Package {
-    fn version(&self) -> Option<&SemVer> {
+    pub(super) fn version(&self) -> Option<&SemVer> {
         self.manifest.package.as_ref()?.version.get().ok()
     }
 }

@@ -152,13 +152,10 @@ fn from_git(name: &str, url: &str, commit: &str) -> Result<PathBuf> {
     };
 
     let package = Package::find(&files::mark_external(&top), Some(name))?;
-    if package.name() == Some(name) {
-        return Ok(package.folder);
+    if package.name() != Some(name) {
+        return Err(Error::new(format_args!("its repository has no package `{name}`")));
     }
-    let member = package.members()?.into_iter().find(|member| member.name() == Some(name));
-    member
-        .map(|member| member.folder)
-        .ok_or_else(|| Error::new(format_args!("its repository has no package `{name}`")))
+    Ok(package.folder)
 }
 
 /// Lets Cargo lock one dependency, in a temporary package.

@@ -60,9 +60,13 @@ impl Lock {
         if files::exists(&file) { TomlFile::read(&file)?.parse() } else { Ok(Self::default()) }
     }
 
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Locked> {
+        self.package.iter().filter(move |locked| locked.name == name)
+    }
+
     /// The packages of one name that a package depends on.
     pub(super) fn dependencies(&self, owner: &str, version: Option<&SemVer>, name: &str) -> Vec<&Locked> {
-        let owners = self.package.iter().filter(|locked| locked.name == owner);
+        let owners = self.named(owner);
         let Some(owner) =
             owners.max_by_key(|locked| (Some(&locked.version) == version, locked.source.is_none()))
         else {

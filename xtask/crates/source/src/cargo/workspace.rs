@@ -13,21 +13,29 @@ use super::{MANIFEST, Package};
 impl Package {
     /// The root of its workspace, which may be itself: the one that it names, or else the nearest that doesn't
     /// exclude it.
-    pub fn workspace(&self) -> Option<Self> {
+    ///
+    /// # Errors
+    /// When a manifest above it doesn't parse.
+    pub fn workspace(&self) -> Result<Option<Self>> {
         if self.manifest.workspace.is_some() {
-            return Some(self.clone());
+            return Ok(Some(self.clone()));
         }
         let folder = files::real(&self.folder);
         if let Some(named) = self.manifest.package.as_ref().and_then(|package| package.workspace.as_ref()) {
-            return Self::read(&files::real(&folder.join(named))).ok();
+            return Self::read(&files::real(&folder.join(named))).map(Some);
         }
 
         // A download belongs to no workspace around Cargo's own folder.
         let boundary = files::external_folder(&folder);
         let above =
             folder.ancestors().skip(1).take_while(|above| boundary.is_none_or(|top| above.starts_with(top)));
-        let mut roots = above.filter_map(|above| Self::read(above).ok());
-        roots.find(|root| root.manifest.workspace.is_some() && !root.excludes(&folder))
+        for folder_above in above {
+            let root = Self::read(folder_above)?;
+            if root.manifest.workspace.is_some() && !root.excludes(&folder) {
+                return Ok(Some(root));
+            }
+        }
+        Ok(None)
     }
 
     /// Its own `[patch]` table, with absolute paths.

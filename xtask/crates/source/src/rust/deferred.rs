@@ -1,6 +1,6 @@
 //! Functions stay text until something reads them.
 //!
-//! Parsing takes most of the time and nearly all the memory, and much of a crate is no operator's code.
+//! Parsing takes most of the time and nearly all the memory, and much of a crate isn't an operator's code.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -231,7 +231,7 @@ impl<'a> Tree<'a> {
                     let (text, start) = (text.clone(), Place { file: *file, line: *line });
                     self.parse_written(&text, start)?
                 }
-                // Without hygiene or `paste!`, not every expansion is Rust, so this is no error.
+                // Without hygiene or `paste!`, not every expansion is Rust, so this isn't an error.
                 Stored::Generated(tokens) => syn::parse2(std::mem::take(tokens)).unwrap_or_else(|_| {
                     syn::parse_quote!(
                         fn unreadable() {}

@@ -131,7 +131,7 @@ impl<'a> Tree<'a> {
         known.unwrap_or_else(|| self.add_type(ModuleId::ROOT, name.to_owned(), TypeKind::Foreign))
     }
 
-    /// The module that `self` means: the nearest that is no block.
+    /// The module that `self` means: the nearest that isn't a block.
     fn own_module(&self, module: ModuleId) -> ModuleId {
         self.ancestors(module).find(|id| !self.modules[id.0].is_block).unwrap_or(ModuleId::ROOT)
     }

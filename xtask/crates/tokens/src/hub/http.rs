@@ -40,7 +40,7 @@ impl Client {
     ) -> Result<Self> {
         let parsed = Url::parse(endpoint).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let endpoint = parsed.ok_or_else(|| {
-            Error::new(format_args!("the hub's endpoint `{endpoint}` is no http or https address"))
+            Error::new(format_args!("the hub's endpoint `{endpoint}` isn't an http or https address"))
         })?;
         Ok(Self { endpoint, token, token_variable, agent: OnceLock::new(), tell })
     }

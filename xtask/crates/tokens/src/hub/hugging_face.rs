@@ -28,7 +28,7 @@ impl HuggingFace {
     /// Reads the environment.
     ///
     /// # Errors
-    /// When the endpoint is no address.
+    /// When the endpoint isn't an address.
     pub fn new(tell: Tell) -> Result<Self> {
         let home = variable("HF_HOME").map_or_else(|| user_cache().join("huggingface"), PathBuf::from);
         let saved = || {
@@ -153,7 +153,7 @@ impl Hub for HuggingFace {
             let url = self.api(id, ["revision", revision], &[]);
             let (Revision { sha: commit }, _) = self.client.json(&url)?;
             if !is_commit(&commit) {
-                return Err(failed(&url, format_args!("`{commit}` is no commit")));
+                return Err(failed(&url, format_args!("`{commit}` isn't a commit")));
             }
             let (mut files, mut seen) = (Vec::new(), HashSet::new());
             let mut next = Some(self.api(id, ["tree", &commit], &[("recursive", "true")]));

@@ -50,7 +50,7 @@ impl ModelScope {
     /// Reads the environment.
     ///
     /// # Errors
-    /// When the endpoint is no address.
+    /// When the endpoint isn't an address.
     pub fn new(tell: Tell) -> Result<Self> {
         const TOKEN: &str = "MODELSCOPE_API_TOKEN";
         let endpoint = variable("MODELSCOPE_ENDPOINT").unwrap_or_else(|| "https://modelscope.cn".into());

@@ -164,7 +164,7 @@ fn pattern(text: &str) -> Result<Pattern> {
     // Cards write `**.parquet` for any depth.
     let glob = text.trim_start_matches("./").replace("**.", "**/*.");
     Pattern::new(&glob)
-        .map_err(|error| Error::new(format_args!("`{text}` is no file pattern: {}", error.msg)))
+        .map_err(|error| Error::new(format_args!("`{text}` isn't a file pattern: {}", error.msg)))
 }
 
 fn matches(pattern: &Pattern, path: &str) -> bool {
@@ -198,7 +198,7 @@ pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f 
 
 /// The files whose folder names the split, or else whose name does. If no path names any split, all are for training.
 fn by_name<'f>(files: &[(&str, &'f Remote)], split: &str) -> Vec<&'f Remote> {
-    // What `push_to_hub` writes spells each split out, so that `train_sft` is no part of `train`.
+    // What `push_to_hub` writes spells each split out, so that `train_sft` isn't part of `train`.
     let pushed = || files.iter().filter_map(|&(path, file)| Some((pushed_split(path)?, file)));
     if pushed().any(|(name, _)| name == split) {
         return pushed().filter(|&(name, _)| name == split).map(|(_, file)| file).collect();

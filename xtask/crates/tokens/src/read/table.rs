@@ -14,7 +14,7 @@ use crate::json::Json;
 use crate::layout::Columns;
 use crate::tally::Skip;
 
-/// Read after the text, where it is a record of its own unless a quote was left open. It is no UTF-8, so no text has it.
+/// Read after the text, where it is a record of its own unless a quote was left open. It isn't UTF-8, so no text has it.
 const END: &[u8] = b"\n\xFF\xFE\xFD\n";
 
 #[derive(Clone, Copy)]

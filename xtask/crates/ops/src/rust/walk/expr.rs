@@ -194,7 +194,7 @@ impl<'a> Walker<'_, 'a> {
             if left.truth() == Some(decisive) {
                 return left;
             }
-            // Variables that a `let` on the right binds stay in scope, so this is no branch of its own.
+            // Variables that a `let` on the right binds stay in scope, so this isn't a branch of its own.
             let flow = self.frame.flow;
             self.frame.flow.branches += usize::from(left.truth().is_none());
             let right = self.expr(&binary.right).truth();

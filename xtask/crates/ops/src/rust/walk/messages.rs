@@ -312,7 +312,7 @@ impl<'a> Walker<'_, 'a> {
             };
             let bound = |template: &Option<Template>| template.as_ref()?.fill(number).ok()?.parse().ok();
             let range = Opsets::range(bound(&rule.min), bound(&rule.max));
-            // A demand made only for some attribute is no bound on the operator, but the test of the version is.
+            // A demand made only for some attribute isn't a bound on the operator, but the test of the version is.
             let tests_version = self.frame.guard.is_some_and(|guard| guard.compares_with(arguments));
             if range != Opsets::default() && self.frame.flow.branches <= usize::from(tests_version) {
                 self.frame.summary.opsets =

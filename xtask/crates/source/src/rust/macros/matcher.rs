@@ -26,7 +26,7 @@ impl Pattern {
     /// Reads a pattern from text.
     ///
     /// # Errors
-    /// With the reason, when the text is no pattern.
+    /// With the reason, when the text isn't a pattern.
     pub fn parse(text: &str) -> Result<Self, String> {
         let stream = text.parse().map_err(|_| "its brackets or quotes don't pair up")?;
         nesting::check(&stream, usize::MAX).map_err(|excess| excess.to_string())?;
