@@ -8,7 +8,7 @@ use opsheet_base::files::{self, Inputs};
 use opsheet_base::generated::{self, Output, Overwrite, Part, Planned};
 use opsheet_base::markdown::is_generated_page;
 use opsheet_base::text::{count, normalize};
-use opsheet_base::{Diagnostic, Error, Result, paths};
+use opsheet_base::{Diagnostic, Result, paths};
 use opsheet_ops::internal::{Analysis, is_matrix_csv, to_csv};
 use opsheet_source::rust::is_generated_file;
 use similar::{DiffTag, TextDiff};
