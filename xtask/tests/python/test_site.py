@@ -32,7 +32,7 @@ def site(tmp_path_factory):
     for folder in ("ops", "datasets"):
         shutil.copytree(ROOT / folder, root / folder)
     text = json.dumps(HOSTILE)
-    (root / "opsheet.toml").write_text(f"site = {{ title = {text}, compare = 'other.toml' }}")
+    (root / "opsheet.toml").write_text(f"[site]\ntitle = {text}\ncompare = 'other.toml'\ncopy_source = true")
     (root / "other.toml").write_text(
         f"title = {text}\ndescription = {text}\n[[operator]]\nname = 'Conv'\n[[operator]]\n"
         + "".join(
