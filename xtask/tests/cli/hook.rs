@@ -132,7 +132,10 @@ fn a_kept_hook_sees_its_own_name_and_its_neighbours() {
 fn an_untracked_or_moved_project_is_no_silent_matter() {
     let project = Project::empty();
     project.write("a/ops/ops.toml", REGISTRY);
-    project.sh("git init -q; cd a; opsheet hook install").exits(0).says(&["until you `git add` it"]);
+    project
+        .sh("git init -q; cd a; opsheet hook install")
+        .exits(0)
+        .says(&["`git add` it for the next commit"]);
     project.sh("mv a b; cd b; opsheet hook uninstall").exits(0).says(&["is removed"]);
     assert!(!project.root.join(HOOK).exists());
 }
