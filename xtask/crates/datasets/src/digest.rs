@@ -17,9 +17,9 @@ const SETTLED: Duration = Duration::from_secs(2);
 /// What identifies a file's content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Content {
-    /// The size, with each CRLF counted as LF.
+    /// The size of the bytes that `digest` is of.
     pub(crate) bytes: u64,
-    /// The digest, with each CRLF read as LF.
+    /// The digest, with each CRLF read as LF unless some are a part of the data.
     pub(crate) digest: u128,
     /// The digest that an older lock file may have. It reads CRLF as LF only in a small text with no other line end.
     pub(crate) former_digest: u128,
@@ -30,7 +30,7 @@ pub(crate) fn of_bytes(bytes: impl AsRef<[u8]>) -> String {
     format!("{:032x}", xxh3_128(bytes.as_ref()))
 }
 
-/// A file's content, or nothing if the file is only a pointer of Git LFS .
+/// A file's content, or nothing if the file is only a pointer of Git LFS.
 pub(crate) fn of_file(path: &Path) -> Result<Option<Content>> {
     let unreadable = |error| causes::unreadable(&error).in_file(path);
     if files::exists(path) && !files::is_file(path) {
@@ -60,6 +60,7 @@ fn of_stream(mut stream: impl Read) -> io::Result<Content> {
     // Until the first CR, it would be the same as `raw`.
     let mut with_lf: Option<Xxh3> = None;
     let mut bytes = 0;
+    let mut line_ends = LineEnds::default();
     let mut buffer = vec![0; 256 << 10];
     let mut has_pending_return = false;
 
@@ -70,6 +71,7 @@ fn of_stream(mut stream: impl Read) -> io::Result<Content> {
             with_lf = Some(raw.clone());
         }
         raw.update(chunk);
+        line_ends.scan(chunk);
 
         let mut keep = |piece: &[u8]| {
             bytes += piece.len() as u64;
@@ -97,7 +99,51 @@ fn of_stream(mut stream: impl Read) -> io::Result<Content> {
     }
 
     let former_digest = raw.digest128();
-    Ok(Content { bytes, digest: with_lf.map_or(former_digest, |hasher| hasher.digest128()), former_digest })
+    match with_lf {
+        Some(hasher) if !line_ends.are_data() => {
+            Ok(Content { bytes, digest: hasher.digest128(), former_digest })
+        }
+        _ => Ok(Content { bytes: line_ends.scanned, digest: former_digest, former_digest }),
+    }
+}
+
+/// Finds whether a table's cells hold a CRLF that no conversion put there. Such a cell has other tokens with LF.
+#[derive(Default)]
+struct LineEnds {
+    scanned: u64,
+    last: u8,
+    is_json: bool,
+    is_in_quotes: bool,
+    has_lone_lf: bool,
+    has_quoted_crlf: bool,
+}
+
+impl LineEnds {
+    fn scan(&mut self, chunk: &[u8]) {
+        if self.scanned == 0 {
+            let text = chunk.strip_prefix("\u{feff}".as_bytes()).unwrap_or(chunk);
+            self.is_json = matches!(text.trim_ascii_start().first(), Some(b'{' | b'['));
+        }
+        self.scanned += chunk.len() as u64;
+        // JSON escapes the line ends in its strings.
+        if self.is_json || self.are_data() {
+            return;
+        }
+
+        for at in memchr::memchr2_iter(b'"', b'\n', chunk) {
+            let before = if at == 0 { self.last } else { chunk[at - 1] };
+            match (chunk[at], before) {
+                (b'"', _) => self.is_in_quotes = !self.is_in_quotes,
+                (_, b'\r') => self.has_quoted_crlf |= self.is_in_quotes,
+                _ => self.has_lone_lf = true,
+            }
+        }
+        self.last = chunk.last().copied().unwrap_or(self.last);
+    }
+
+    fn are_data(&self) -> bool {
+        self.has_quoted_crlf && self.has_lone_lf
+    }
 }
 
 /// The content from the user's cache, or else from reading the file.
@@ -161,5 +207,16 @@ mod tests {
             let (first, second) = text.split_at(cut);
             assert_eq!(of_stream(first.chain(second)).unwrap(), expected, "cut at {cut}");
         }
+    }
+
+    #[test]
+    fn crlf_in_a_cell_is_data_unless_every_line_ends_so() {
+        let digest = |text: &str| of_stream(text.as_bytes()).unwrap().digest;
+        let with_lf = digest("a\n\"one\ntwo\"\n");
+
+        assert_eq!(digest("a\r\n\"one\r\ntwo\"\r\n"), with_lf);
+        assert_eq!(digest("a\r\n\"one\ntwo\"\r\n"), with_lf);
+        assert_ne!(digest("a\n\"one\r\ntwo\"\n"), with_lf);
+        assert_eq!(digest("{\"a\":\"\\\"\"}\r\n{}\n"), digest("{\"a\":\"\\\"\"}\n{}\n"));
     }
 }
