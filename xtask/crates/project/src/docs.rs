@@ -145,9 +145,12 @@ fn generate(project: &Project, reference: Reference) -> Result<(Vec<Sheet>, Sett
         Ok(sheets)
     })?;
 
-    let mut outputs = settled.outputs.clone();
-    for sheet in &sheets {
-        outputs.extend(sheet.outputs(project)?);
+    let mut outputs = Vec::new();
+    if !empty_tables.is_empty() {
+        outputs.clone_from(&settled.outputs);
+        for sheet in &sheets {
+            outputs.extend(sheet.outputs(project)?);
+        }
     }
     let tables = outputs.iter().filter(|output| paths::has_extension(&output.path, "rs"));
     let new_tables: Vec<_> = tables.map(|table| (project.path(&table.path), &*table.text)).collect();

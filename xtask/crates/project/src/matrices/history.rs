@@ -90,15 +90,17 @@ impl Selection {
             return self.read_checkout(source)?.ok_or_else(|| one_source_for_several(&runtimes));
         }
 
-        let read = || self.runtimes()?.into_iter().map(|runtime| self.read_in(runtime, state)).collect();
-        let State::Revision(revision) = state else { return read() };
+        let read = |runtimes: Vec<Runtime>| {
+            runtimes.into_iter().map(|runtime| self.read_in(runtime, state)).collect()
+        };
+        let State::Revision(revision) = state else { return read(runtimes) };
         if self.registry.is_none() && self.recipe.is_none() {
             return project_matrices(&Project::require()?, revision, self, warnings);
         }
         for runtime in &runtimes {
             supply(revision, &runtime.registry);
         }
-        revision.read(read)
+        revision.read(|| read(self.runtimes()?))
     }
 
     /// The matrices of a source that is another checkout of the project, if it is one.
