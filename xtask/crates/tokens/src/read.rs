@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use opsheet_base::diagnostic::Kind;
 use opsheet_base::{Error, Result, causes};
 
 use crate::json::Json;
@@ -118,7 +119,7 @@ impl Input {
             io::copy(&mut content, &mut file).map_err(failed)?;
             return parquet::open(file, columns, settings, None);
         }
-        let (head, text) = bytes::text(content).map_err(failed)?;
+        let (head, text) = bytes::text(&start, content).map_err(failed)?;
         Ok(match sniff::sniff(&head, format, columns, &settings)? {
             sniff::Shape::Lines { is_json } => Box::new(lines::Lines::new(text, is_json, settings)),
             sniff::Shape::Values { skip } => Box::new(json::Values::open(text, skip, settings)?),
@@ -153,6 +154,10 @@ impl Settings {
     fn unreadable(&self, error: &io::Error) -> Error {
         if error.kind() == io::ErrorKind::UnexpectedEof {
             Error::new("the archive is cut short").in_file(&self.name).help("download or copy it again")
+        } else if let Some(malformed) =
+            error.get_ref().and_then(|inner| inner.downcast_ref::<bytes::Malformed>())
+        {
+            self.error(malformed.line, malformed).with_kind(Kind::Encoding).help("save the file as UTF-8")
         } else {
             causes::unreadable(error).in_file(&self.name)
         }

@@ -1,10 +1,14 @@
 //! Undoing compression and text encodings, as the bytes stream by.
 
+use std::fmt;
 use std::io::{self, BufReader, Cursor, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use encoding_rs::Encoding;
+use encoding_rs_rw::{DecodingReader, MalformedError};
+
+use super::json::newlines;
 
 /// How much of a text its format is told from.
 pub(super) const HEAD_BYTES: usize = 256 << 10;
@@ -42,16 +46,55 @@ pub(super) fn decompressed(raw: Stream, progress: Arc<AtomicU64>) -> io::Result<
 }
 
 /// The head of a text, and all of it, as UTF-8 without a byte order mark and with LF in its line ends.
-pub(super) fn text(content: Stream) -> io::Result<(Vec<u8>, Text)> {
-    // Bytes that aren't UTF-8 pass through, so that the row that has them can be named.
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(content);
-    let (mut head, mut content) = peek(Box::new(decoded), HEAD_BYTES)?;
+pub(super) fn text(start: &[u8], mut content: Stream) -> io::Result<(Vec<u8>, Text)> {
+    // Without a mark the text is UTF-8 already, which the threads check row by row.
+    if let Some((encoding, _)) = Encoding::for_bom(start) {
+        let reader = DecodingReader::new(BufReader::new(content), encoding.new_decoder());
+        content = Box::new(Decoded { reader, line: 1 });
+    }
+
+    let (mut head, mut content) = peek(content, HEAD_BYTES)?;
     if memchr::memchr2(b'\r', b'\n', &head)
         .is_some_and(|at| head[at] == b'\r' && head.get(at + 1) != Some(&b'\n'))
     {
         (head, content) = peek(Box::new(ReturnsAsNewlines(content)), HEAD_BYTES)?;
     }
     Ok((head, BufReader::with_capacity(BUFFER_BYTES, content)))
+}
+
+/// A text in the encoding that its byte order mark names.
+struct Decoded {
+    reader: DecodingReader<BufReader<Stream>>,
+    line: u64,
+}
+
+/// Bytes that the encoding doesn't have.
+#[derive(Debug)]
+pub(super) struct Malformed {
+    pub(super) line: u64,
+}
+
+impl fmt::Display for Malformed {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("this line isn't in the encoding that the byte order mark names")
+    }
+}
+
+impl std::error::Error for Malformed {}
+
+impl Read for Decoded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.reader.read(buffer) {
+            Ok(length) => {
+                self.line += newlines(&buffer[..length]);
+                Ok(length)
+            }
+            Err(error) if MalformedError::wrapped_in(&error).is_some() => {
+                Err(io::Error::other(Malformed { line: self.line }))
+            }
+            Err(error) => Err(error),
+        }
+    }
 }
 
 struct Counted(Stream, Arc<AtomicU64>);

@@ -132,6 +132,10 @@ fn bad_rows_are_counted_by_cause_with_their_lines() {
 fn text_in_another_encoding_is_an_error_at_its_row() {
     check_error(report(b"{\"text\": \"a\"}\n{\"text\": \"caf\xE9\"}"), ":2: the encoding isn't UTF-8");
     check_error(report(b"id,text\n1,a\n2,caf\xE9\n"), ":3: the encoding isn't UTF-8");
+
+    let with_lone_surrogate = "\u{FEFF}text\na\n".encode_utf16().chain([0xD800, 0x61]);
+    let bytes: Vec<u8> = with_lone_surrogate.flat_map(u16::to_le_bytes).collect();
+    check_error(report(bytes), ":3: this line isn't in the encoding that the byte order mark names");
 }
 
 #[test]
