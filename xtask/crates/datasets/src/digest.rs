@@ -113,7 +113,7 @@ struct LineEnds {
     scanned: u64,
     last: u8,
     is_json: bool,
-    is_in_quotes: bool,
+    quotes: u64,
     has_lone_lf: bool,
     has_quoted_crlf: bool,
 }
@@ -133,8 +133,8 @@ impl LineEnds {
         for at in memchr::memchr2_iter(b'"', b'\n', chunk) {
             let before = if at == 0 { self.last } else { chunk[at - 1] };
             match (chunk[at], before) {
-                (b'"', _) => self.is_in_quotes = !self.is_in_quotes,
-                (_, b'\r') => self.has_quoted_crlf |= self.is_in_quotes,
+                (b'"', _) => self.quotes += 1,
+                (_, b'\r') => self.has_quoted_crlf |= self.quotes % 2 == 1,
                 _ => self.has_lone_lf = true,
             }
         }
