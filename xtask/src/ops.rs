@@ -41,6 +41,9 @@ pub(crate) struct Args {
     /// Show input validation and internal invariants too.
     #[arg(long, global = true)]
     all: bool,
+    /// Lay the page out in this way, instead of the registry's.
+    #[arg(long, value_enum)]
+    layout: Option<Layout>,
 }
 
 #[derive(Subcommand)]
@@ -106,6 +109,29 @@ enum Format {
     Csv,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Layout {
+    /// A row for each operator.
+    Table,
+    /// The plain names in a paragraph, and a table of the others.
+    Compact,
+    /// One line of totals.
+    Summary,
+    /// A box for each operator of the standard.
+    Checklist,
+}
+
+impl From<Layout> for opsheet_ops::Layout {
+    fn from(layout: Layout) -> Self {
+        match layout {
+            Layout::Table => Self::Table,
+            Layout::Compact => Self::Compact,
+            Layout::Summary => Self::Summary,
+            Layout::Checklist => Self::Checklist,
+        }
+    }
+}
+
 impl flags::Format for Format {
     const JSON: Self = Self::Json;
 }
@@ -142,7 +168,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let mut outcome = Outcome::Success;
 
     let text = match &args.command {
-        None => print_matrices(&selection, format)?,
+        None => print_matrices(&selection, format, args.layout)?,
         Some(Command::Compare { runtimes }) => compare(runtimes, args)?,
         Some(Command::Standard { .. } | Command::Recipes { .. }) if format != Format::Md => {
             bail!(
@@ -173,8 +199,13 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     Ok(outcome)
 }
 
-fn print_matrices(selection: &Selection, format: Format) -> Result<String> {
-    let all = selection.read()?;
+fn print_matrices(selection: &Selection, format: Format, layout: Option<Layout>) -> Result<String> {
+    let mut all = selection.read()?;
+    let mut command = selection.command_line();
+    if let Some((layout, name)) = layout.and_then(|layout| Some((layout, layout.to_possible_value()?))) {
+        all.iter_mut().for_each(|matrix| matrix.value.layout = layout.into());
+        command = format!("{command} --layout {}", name.get_name());
+    }
     all.iter()
         .flat_map(|matrix| matrices::unknown_names(&matrix.value))
         .for_each(|warning| console::report(&warning));
@@ -182,7 +213,7 @@ fn print_matrices(selection: &Selection, format: Format) -> Result<String> {
     match format {
         Format::Md => Ok(markdown(
             &all,
-            |matrix| matrix.to_markdown(&selection.command_line()),
+            |matrix| matrix.to_markdown(&command),
             |name| format!("The matrix of {}:", code(name)),
         )),
         Format::Json => json(&all),

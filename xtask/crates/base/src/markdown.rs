@@ -48,6 +48,28 @@ pub fn text(text: &str) -> String {
     escaped
 }
 
+/// Escapes text like [`text`], but keeps what is between pairs of backticks as code.
+pub fn sentence(sentence: &str) -> String {
+    let sentence = one_line(sentence);
+    let parts: Vec<_> = sentence.split('`').collect();
+    if parts.len() % 2 == 0 || sentence.contains("``") {
+        return text(&sentence);
+    }
+
+    let mut escaped = String::new();
+    for (position, part) in parts.into_iter().enumerate() {
+        if position % 2 == 1 {
+            escaped += &code(part);
+            continue;
+        }
+        // A comma on each side keeps the spaces, and says that a later part doesn't start a line.
+        let start = if position == 0 { "" } else { "," };
+        let padded = text(&format!("{start}{part},"));
+        escaped += &padded[start.len()..padded.len() - 1];
+    }
+    escaped
+}
+
 /// A code span for a table cell or a paragraph.
 pub fn code(name: &str) -> String {
     // Inside a span, whether `\|` is an escape depends on there being a table around it.
@@ -56,6 +78,19 @@ pub fn code(name: &str) -> String {
     } else {
         format!("`{name}`")
     }
+}
+
+/// A link around something that is already Markdown.
+pub fn link(label: &str, address: &str) -> String {
+    let mut encoded = String::new();
+    for byte in address.bytes() {
+        if byte.is_ascii_graphic() && !b"()<>|\\`\"".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            let _ = write!(encoded, "%{byte:02X}");
+        }
+    }
+    format!("[{label}]({encoded})")
 }
 
 /// Code spans with commas between them.

@@ -1,20 +1,27 @@
 //! Laying operators out: sections, order, status, and the messages that many of them share.
 
-use opsheet_base::toml_file::Spanned;
 use std::collections::{BTreeMap, HashSet};
 
-use crate::draft::{Draft, NAME_MARK};
+use opsheet_base::toml_file::Spanned;
+use opsheet_engine::NAME_MARK;
+use opsheet_source::rust::Condition as Build;
+
+use crate::annotations;
+use crate::draft::Draft;
 use crate::read::Reading;
 use crate::registry::{Registry, SectionRule, Wildcard};
 use crate::{Explanation, Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Traced};
 
-/// A message's identity across operators.
-type Key<'d> = (Kind, &'d str);
+/// A message's identity across operators: its kind, its sentence and its text.
+type Key<'d> = (Kind, &'d str, &'d str);
+
+/// The fewest operators among which a message is shared, unless it reaches all.
+const MIN_SHARING: usize = 10;
 
 pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matrix {
     let shared = shared(&reading.drafts);
     let mut operators: Vec<_> =
-        reading.drafts.iter().map(|draft| row(registry, draft, &shared, all)).collect();
+        reading.drafts.iter().map(|draft| row(registry, reading, draft, &shared, all)).collect();
     let sections = sections(registry, &operators);
     let positions: BTreeMap<_, _> =
         sections.iter().enumerate().map(|(position, section)| (&section.title, position)).collect();
@@ -31,7 +38,23 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
         title: registry.schema.title.clone().unwrap_or_else(|| "Operator matrix".into()),
         description: registry.schema.description.clone(),
         domain: registry.schema.domain.clone(),
-        features: reading.features.clone(),
+        release: reading.release.clone(),
+        types: reading.types.as_deref().map(owned),
+        converted_types: registry
+            .schema
+            .types
+            .converted
+            .iter()
+            .map(|(from, to)| (from.0.to_owned(), to.0.to_owned()))
+            .collect(),
+        layout: registry.schema.layout,
+        columns: registry.schema.column.iter().map(|column| column.get_ref().title.clone()).collect(),
+        features: reading
+            .features
+            .iter()
+            .filter(|demand| Build::platform(demand).is_none())
+            .cloned()
+            .collect(),
         sections,
         coverage: reading.standard.as_ref().map(|standard| standard.coverage(registry, &operators)),
         operators,
@@ -53,20 +76,25 @@ pub(crate) fn explanations(
         });
         let mut messages: Vec<_> = traced.collect();
         messages.sort_by(|a, b| key(&a.message).cmp(&key(&b.message)));
-        Explanation { operator: row(registry, draft, &shared, false), messages }
+        Explanation { operator: row(registry, reading, draft, &shared, false), messages }
     };
     reading.drafts.iter().filter(|draft| wanted(draft)).map(explain).collect()
 }
 
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.to_owned()).collect()
+}
+
 fn key(message: &Message) -> Key<'_> {
-    (message.kind, &message.text)
+    (message.kind, &message.sentence, &message.text)
 }
 
 fn named(message: &Message, name: &str) -> Message {
-    Message { text: message.text.replace(NAME_MARK, name), ..message.clone() }
+    let text = message.text.replace(NAME_MARK, name);
+    Message { text, sentence: message.sentence.replace(NAME_MARK, name), ..message.clone() }
 }
 
-/// One message for each text, at the first of its places.
+/// One message for each text and sentence, at the first of its places.
 fn distinct<'m>(messages: impl IntoIterator<Item = &'m Message>) -> BTreeMap<Key<'m>, Message> {
     let mut found = BTreeMap::new();
     for message in messages {
@@ -74,12 +102,18 @@ fn distinct<'m>(messages: impl IntoIterator<Item = &'m Message>) -> BTreeMap<Key
         if first.accepted != message.accepted {
             first.accepted.clear();
         }
+        if first.platform != message.platform {
+            first.platform = None;
+        }
+        if let Some((ours, theirs)) = first.condition.as_mut().zip(message.condition.as_ref()) {
+            ours.add(theirs);
+        }
         first.opsets = first.opsets.zip(message.opsets).map(|(a, b)| a.or(b));
     }
     found
 }
 
-/// The messages that reach over a quarter of the operators that work, and more than one.
+/// The messages that reach all of the operators that work, or over a quarter of them and enough to be worth moving.
 fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
     let working: Vec<_> = drafts.iter().filter(|draft| draft.stub != Some(true)).collect();
     let mut reached = BTreeMap::<Key<'_>, Vec<(usize, &Message)>>::new();
@@ -91,7 +125,8 @@ fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
     let spread = reached.into_iter().filter_map(|(key, places)| {
         let mut operators: Vec<_> = places.iter().map(|&(position, _)| position).collect();
         operators.dedup();
-        if operators.len() < 2 || operators.len() * 4 <= working.len() {
+        let reaches_all = operators.len() == working.len() && operators.len() > 1;
+        if !reaches_all && (operators.len() < MIN_SHARING || operators.len() * 4 <= working.len()) {
             return None;
         }
         let mut operators: Vec<_> = operators
@@ -106,7 +141,13 @@ fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
     spread.collect()
 }
 
-fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, all: bool) -> Operator {
+fn row(
+    registry: &Registry,
+    reading: &Reading,
+    draft: &Draft,
+    shared: &BTreeMap<Key<'_>, Shared>,
+    all: bool,
+) -> Operator {
     let is_stub = draft.stub == Some(true);
     let messages = draft.findings.iter().map(|finding| &finding.traced.message);
     let own = messages.filter(|message| {
@@ -116,6 +157,8 @@ fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, a
     let (limitations, other_messages): (Vec<_>, _) =
         distinct(&own).into_values().partition(|message| message.kind == Kind::Limitation);
     let (file, line) = draft.place.clone().unzip();
+    let platforms: Vec<_> =
+        reading.features.iter().chain(&draft.features).filter_map(|demand| Build::platform(demand)).collect();
     Operator {
         name: draft.name.clone(),
         standard_name: draft.standard_name.clone().filter(|standard| *standard != draft.name),
@@ -127,7 +170,12 @@ fn row(registry: &Registry, draft: &Draft, shared: &BTreeMap<Key<'_>, Shared>, a
             _ => Status::Limited,
         },
         opsets: draft.opsets,
-        features: draft.features.clone(),
+        incomplete: draft.is_incomplete,
+        types: draft.types.as_deref().map(owned),
+        platform: (!platforms.is_empty()).then(|| platforms.join(" and ")),
+        link: annotations::link(registry, reading.standard.as_ref(), draft),
+        columns: annotations::cells(registry, draft),
+        features: draft.features.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect(),
         notes: draft.notes.clone(),
         file,
         line,

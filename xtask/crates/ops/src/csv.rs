@@ -3,6 +3,7 @@
 use opsheet_base::text::csv_cell;
 use opsheet_base::{Error, Result};
 
+use crate::matrix::sentences;
 use crate::{Kind, Matrix, Operator};
 
 const HEADER: [&str; 11] = [
@@ -61,8 +62,8 @@ fn cells(matrix: &Matrix, operator: &Operator) -> Vec<String> {
         csv_cell([operator.status]),
         csv_cell(operator.opsets),
         csv_cell(matrix.features.iter().chain(&operator.features)),
-        csv_cell(&operator.limitations),
-        csv_cell(shared_limitations),
+        csv_cell(sentences(&operator.limitations)),
+        csv_cell(sentences(shared_limitations)),
         csv_cell(&operator.notes),
         csv_cell(others.map(|message| format!("{}: {message}", message.kind))),
     ]

@@ -5,12 +5,8 @@ use std::collections::{HashMap, HashSet};
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 
-use crate::registry::{Declared, Override, Registry};
+use crate::registry::{Declared, Override, Registry, Wildcard};
 use crate::{Kind, Message, Opsets, Traced};
-
-/// Stands for the operator's name in a message's text, so that one message stays one across operators until it
-/// is known whether it is shared. It is a noncharacter, which no real text holds.
-pub(crate) const NAME_MARK: &str = "\u{FDD0}";
 
 #[derive(Debug, Default)]
 pub(crate) struct Draft {
@@ -33,7 +29,14 @@ pub(crate) struct Draft {
     pub(crate) handler: Option<(String, Vec<String>)>,
     /// The positions of the overrides that name it.
     pub(crate) overrides: Vec<usize>,
+    /// The line of the registry that declares it.
+    pub(crate) declared_at: Option<usize>,
     pub(crate) findings: Vec<Finding>,
+    /// The attributes and inputs that other code takes care of.
+    pub(crate) handled: Vec<Wildcard>,
+    pub(crate) types: Option<Vec<&'static str>>,
+    /// Whether some of its code wasn't read.
+    pub(crate) is_incomplete: bool,
 }
 
 /// A message whose kind may still be open.
@@ -41,6 +44,13 @@ pub(crate) struct Draft {
 pub(crate) struct Finding {
     pub(crate) traced: Traced,
     pub(crate) verdict: Verdict,
+
+    /// Whether its text is the author's.
+    pub(crate) has_words: bool,
+    /// Its text after the name of its error, where the text is a single word.
+    pub(crate) expanded: Option<String>,
+    /// The source of a test in its condition that isn't modelled.
+    pub(crate) opaque: Option<String>,
 }
 
 /// What is known of a message's kind from how it was found.
@@ -59,7 +69,11 @@ pub(crate) enum Verdict {
 impl Finding {
     pub(crate) fn new(text: String, file: String, line: usize, verdict: Verdict) -> Self {
         let message = Message {
+            sentence: text.clone(),
             text,
+            condition: None,
+            ignored: None,
+            platform: None,
             kind: Kind::Limitation,
             file,
             line,
@@ -67,7 +81,18 @@ impl Finding {
             opsets: None,
             dependency: None,
         };
-        Self { traced: Traced { message, shared: false, when: None, path: Vec::new() }, verdict }
+        Self {
+            traced: Traced { message, shared: false, when: None, path: Vec::new() },
+            verdict,
+            has_words: true,
+            expanded: None,
+            opaque: None,
+        }
+    }
+
+    /// The words from which its kind and its sentence are worked out.
+    pub(crate) fn words(&self) -> &str {
+        self.expanded.as_ref().unwrap_or(&self.traced.message.text)
     }
 }
 
@@ -83,7 +108,8 @@ impl Draft {
 
     /// `shown` is the registry's file as results name it.
     pub(crate) fn declared(entry: &Spanned<Declared>, registry: &Registry, shown: &str) -> Self {
-        let (declared, line) = (entry.get_ref(), registry.file.line(entry));
+        let declared = entry.get_ref();
+        let line = registry.file.line(entry);
         Self {
             standard_name: declared.standard_name.clone(),
             section: declared.section.as_ref().map(|title| title.get_ref().clone()),
@@ -101,7 +127,8 @@ impl Draft {
     fn apply(&mut self, entry: &Spanned<Override>, registry: &Registry, shown: &str) {
         let changes = entry.get_ref();
         if let Some(name) = &changes.rename {
-            (self.name, self.is_renamed) = (name.clone(), true);
+            self.name.clone_from(name);
+            self.is_renamed = true;
         }
         if let Some(features) = &changes.features {
             self.features = features.to_vec();
@@ -111,8 +138,17 @@ impl Draft {
         self.section = changes.section.as_ref().map(|title| title.get_ref().clone()).or(self.section.take());
         self.opsets = changes.opsets.map(|range| range.0).or(self.opsets);
         self.stub = changes.stub.or(self.stub);
+        self.handled.extend(changes.handled.iter().cloned());
         self.notes.extend(changes.notes.iter().cloned());
         self.findings.extend(stated(&changes.limitations, shown, registry.file.line(entry)));
+    }
+
+    pub(crate) fn add_features(&mut self, features: &[String]) {
+        for feature in features {
+            if !self.features.contains(feature) {
+                self.features.push(feature.clone());
+            }
+        }
     }
 
     /// The operator as an error names it.
@@ -144,7 +180,8 @@ impl Registry {
         mut candidates: Vec<T>,
         draft: fn(&mut T) -> &mut Draft,
     ) -> Result<Vec<T>> {
-        let (overrides, mut kept) = (&self.schema.r#override, Vec::new());
+        let overrides = &self.schema.r#override;
+        let mut kept = Vec::new();
         let matched = self.match_overrides(
             &candidates.iter_mut().map(|candidate| &*draft(candidate)).collect::<Vec<_>>(),
         )?;

@@ -15,6 +15,7 @@
 //!
 //! In a build script, [`build`] turns the same registry into code.
 
+mod annotations;
 mod assemble;
 #[cfg(feature = "tool")]
 mod audit;
@@ -22,13 +23,18 @@ mod build_script;
 mod comments;
 #[cfg(feature = "tool")]
 mod compare;
+mod condition;
 #[cfg(feature = "tool")]
 mod csv;
 #[cfg(feature = "tool")]
 mod diff;
 mod draft;
+mod judge;
+mod language;
 mod markdown;
 mod matrix;
+mod named;
+mod operators;
 mod opsets;
 #[cfg(feature = "python")]
 mod python;
@@ -36,11 +42,14 @@ mod read;
 mod recipes;
 mod registry;
 mod rust;
+mod sentence;
 mod standard;
+mod trace;
 mod wording;
 
 pub use build_script::build;
-pub use matrix::{Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status};
+pub use condition::Condition;
+pub use matrix::{Kind, Layout, Matrix, Message, Operator, OperatorName, Section, Shared, Status};
 pub use opsets::Opsets;
 pub use opsheet_base::Error;
 pub use read::{Options, Source};
@@ -53,7 +62,7 @@ use standard::Standard;
 /// What opsheet's other crates need. Like the hidden methods of the types above, it may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::matrix::{Call, Explanation, Traced, comparable_name};
+    pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
     pub use crate::read::Analysis;
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]

@@ -1,10 +1,11 @@
 //! The result of reading a runtime, as plain data. Its serialized form is the JSON that `opsheet ops` prints.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Coverage, Opsets};
+use crate::{Condition, Coverage, Opsets};
 
 /// A runtime's operators, with what each can't do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -15,6 +16,21 @@ pub struct Matrix {
     /// A paragraph to stand below the title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
+    /// The name and version of the package that was read, where its manifest or its folder states them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    /// The element types that the runtime loads, if the registry says where it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<Vec<String>>,
+    /// The types that it loads as others.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub converted_types: BTreeMap<String, String>,
+    /// How [`to_markdown`](Self::to_markdown) lays it out.
+    #[serde(skip)]
+    pub layout: Layout,
+    /// The titles of the registry's own columns.
+    #[serde(skip)]
+    pub(crate) columns: Vec<String>,
     /// The domain of the operators that name none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
@@ -25,11 +41,28 @@ pub struct Matrix {
     pub sections: Vec<Section>,
     /// The operators, by section and then by name.
     pub operators: Vec<Operator>,
-    /// The messages that reach over a quarter of the operators. They stand here and not on the operators.
+    /// The messages that reach all operators, or over a quarter and at least ten. They aren't repeated on the operators.
     pub shared: Vec<Shared>,
     /// How much of its standard it has, if the registry names one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+}
+
+/// The form of a matrix's page.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Layout {
+    /// A row for each operator.
+    #[default]
+    Table,
+    /// The plain names in a paragraph, and a table of the others.
+    Compact,
+    /// One line of totals.
+    Summary,
+    /// A box for each operator of the standard.
+    Checklist,
 }
 
 /// A heading over some operators.
@@ -59,6 +92,21 @@ pub struct Operator {
     pub section: String,
     /// How far it works.
     pub status: Status,
+    /// Whether some of its code couldn't be read, so that it may have more limitations.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
+    /// The element types that it takes, if its code chooses by them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub types: Option<Vec<String>>,
+    /// The platforms for which it is compiled, unless it is for all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
+    /// The address of its specification, if the registry asks for links.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+    /// Its cells in the registry's own columns, by their titles.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub columns: BTreeMap<String, String>,
     /// The opsets that it accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opsets: Option<Opsets>,
@@ -74,7 +122,7 @@ pub struct Operator {
     /// The line in that file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
-    /// What a valid model can't do with it, sorted by text.
+    /// What a valid model can't do with it, sorted by sentence.
     pub limitations: Vec<Message>,
     /// Its input validation and internal invariants, if [`Options::all`](crate::Options::all) asked for them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -98,8 +146,19 @@ pub enum Status {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Message {
-    /// The text, with constants filled in and other values as `{name}`.
+    /// The source's words, with constants filled in and other values as `{name}`.
     pub text: String,
+    /// What the page says for it.
+    pub sentence: String,
+    /// The nodes that meet it, unless it was stated and not found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<Condition>,
+    /// The attribute or input that the code ignores. Such a node gets no error, and may get a wrong result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ignored: Option<String>,
+    /// The platforms on which it holds, unless it does on all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<String>,
     /// What it tells the reader.
     pub kind: Kind,
     /// The file, with `/`, relative to [`Options::source`](crate::Options::source), or else to
@@ -130,9 +189,28 @@ pub enum Kind {
     Validation,
     /// The runtime is at fault if this ever fails.
     Invariant,
+    /// It refuses the types that aren't among the operator's [`types`](Operator::types).
+    #[serde(skip_deserializing)]
+    Type,
+    /// It refuses the opsets that aren't among the operator's [`opsets`](Operator::opsets).
+    #[serde(skip_deserializing)]
+    Opset,
 }
 
-/// A message that reaches over a quarter of the operators.
+impl Kind {
+    /// The kinds that a comment can state, by the numbers that the engine keeps for them.
+    const STATED: [(u8, Self); 3] = [(0, Self::Limitation), (1, Self::Validation), (2, Self::Invariant)];
+
+    pub(crate) fn number(self) -> u8 {
+        Self::STATED.iter().find(|&&(_, kind)| kind == self).map_or(0, |&(number, _)| number)
+    }
+
+    pub(crate) fn numbered(number: u8) -> Option<Self> {
+        Self::STATED.get(usize::from(number)).map(|&(_, kind)| kind)
+    }
+}
+
+/// A message that reaches all operators, or over a quarter and at least ten.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Shared {
@@ -211,6 +289,13 @@ impl Operator {
     }
 }
 
+/// What a page says for some messages. Several checks may come to one sentence.
+pub fn sentences<'m>(messages: impl IntoIterator<Item = &'m Message>) -> Vec<String> {
+    let mut sentences: Vec<_> = messages.into_iter().map(ToString::to_string).collect();
+    sentences.dedup();
+    sentences
+}
+
 impl Shared {
     pub(crate) fn reaches(&self, operator: &Operator) -> bool {
         let wanted = OperatorName { name: operator.name.clone(), domain: operator.domain.clone() };
@@ -240,16 +325,18 @@ impl fmt::Display for Kind {
             Self::Limitation => "limitation",
             Self::Validation => "validation",
             Self::Invariant => "invariant",
+            Self::Type => "type",
+            Self::Opset => "opset",
         })
     }
 }
 
-/// The text, followed by the accepted values and the opsets if it has any.
+/// The sentence, followed by its platform and its opsets if it has any.
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)?;
-        if !self.accepted.is_empty() {
-            write!(f, " (accepted: {})", self.accepted.join(", "))?;
+        f.write_str(&self.sentence)?;
+        if let Some(platform) = &self.platform {
+            write!(f, " (on {platform})")?;
         }
         if let Some(opsets) = self.opsets {
             write!(f, " (opsets {opsets})")?;

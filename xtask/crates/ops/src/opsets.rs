@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use opsheet_engine::{Set, Word};
 use serde::{Serialize, Serializer};
 
 /// Some opset versions: a range with both ends included, which may have gaps.
@@ -34,7 +35,21 @@ impl Opsets {
     pub(crate) fn passing(test: impl FnMut(&u32) -> bool) -> Option<Self> {
         let versions: Vec<_> = (1..Self::GAPS_BELOW).filter(test).collect();
         let max = Some(*versions.last()?).filter(|last| last + 1 < Self::GAPS_BELOW);
-        Some(Self::range(versions.first().copied(), max).keeping(|version| versions.contains(&version)))
+        Some(
+            Self::range(versions.first().copied(), max)
+                .keeping(|version| versions.binary_search(&version).is_ok()),
+        )
+    }
+
+    /// The versions in a set of the engine's, unless it has all or none.
+    pub(crate) fn of_set(set: &Set) -> Option<Self> {
+        let is_among = |version: &u32| set.contains(&Word::Integer((*version).into()));
+        Self::passing(is_among).filter(|opsets| *opsets != Self::range(Some(1), None))
+    }
+
+    pub(crate) fn to_set(self) -> Set {
+        let gaps = Set::of(self.gaps().map(|gap| Word::Integer(gap.into())));
+        Set::range(self.min.map(i64::from), self.max.map(i64::from)).without(&gaps)
     }
 
     /// Reads `13+`, `7-12`, `9`, or several of these with commas between them.
@@ -92,7 +107,7 @@ impl fmt::Display for Opsets {
 }
 
 fn bits(set: u128) -> impl Iterator<Item = u32> {
-    (0..u128::BITS).filter(move |bit| set >> bit & 1 == 1)
+    (0..u128::BITS - set.leading_zeros()).filter(move |bit| set >> bit & 1 == 1)
 }
 
 fn is_zero(gaps: &u128) -> bool {

@@ -1,7 +1,6 @@
 //! From a registry to its operators: finding the source, reading it, and adding what dependencies say.
 
 use std::collections::HashMap;
-
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
@@ -10,7 +9,8 @@ use opsheet_source::rust::Input;
 
 use crate::Standard;
 use crate::draft::{Draft, Verdict};
-use crate::{Explanation, Matrix, Registry, assemble, rust, wording};
+use crate::wording::{Classifier, Evidence};
+use crate::{Explanation, Matrix, Registry, annotations, assemble, rust, wording};
 
 /// The longest chain of registries through `[[dependency]]`.
 const MAX_DEPENDENCY_DEPTH: usize = 8;
@@ -60,6 +60,10 @@ pub(crate) struct Reading {
     /// The folder of the package that was read.
     pub(crate) package: PathBuf,
     pub(crate) standard: Option<Standard>,
+    /// The element types that the runtime loads.
+    pub(crate) types: Option<Vec<&'static str>>,
+    /// The name and version of what was read.
+    pub(crate) release: Option<String>,
 }
 
 /// A matrix, with what is needed to link to its source and to generate code.
@@ -82,6 +86,8 @@ pub(crate) struct Request<'r> {
     pub(crate) base: &'r Path,
     /// The operators whose call paths are wanted, by a name of theirs in any case.
     pub(crate) explain: &'r [String],
+    /// Whether sentences and conditions are wanted for validation and invariants too.
+    pub(crate) describes_all: bool,
 }
 
 impl Request<'_> {
@@ -126,7 +132,7 @@ impl Registry {
     pub fn explain(&self, name: &str, options: &Options) -> Result<Result<Vec<Explanation>, Vec<String>>> {
         let explain = [name.to_owned()];
         let (reading, base) = self.reading(options, &explain)?;
-        let request = Request { registry: self, base: &base, explain: &explain };
+        let request = Request { registry: self, base: &base, explain: &explain, describes_all: true };
         let found = assemble::explanations(self, &reading, |draft| request.explains(draft));
         if found.is_empty() {
             return Ok(Err(reading.drafts.into_iter().map(|draft| draft.name).collect()));
@@ -158,7 +164,17 @@ impl Registry {
         }
         wording::prepare();
         let (folder, base) = self.folders(options)?;
-        let reading = read(Request { registry: self, base: &base, explain }, &folder, None, 0)?;
+        let reading = read(
+            Request {
+                registry: self,
+                base: &base,
+                explain,
+                describes_all: options.all || !explain.is_empty(),
+            },
+            &folder,
+            None,
+            0,
+        )?;
         Ok((reading, base))
     }
 }
@@ -169,18 +185,29 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     let keys = &registry.schema.source;
     let package = Package::find(folder, keys.package.as_deref())?;
     let input = || {
+        let siblings = rust::siblings(registry, &package, resolver)?;
         let root =
             keys.root.as_ref().map_or_else(|| package.root_file(), |root| Ok(package.folder.join(root)))?;
-        Ok(Input { root, package: package.folder.clone(), exclude: keys.exclude.to_vec(), build: None })
+        Ok(Input {
+            root,
+            package: package.folder.clone(),
+            exclude: keys.exclude.to_vec(),
+            build: None,
+            siblings,
+        })
     };
     let standard = Standard::of(registry)?;
     let mut reading = match () {
         #[cfg(feature = "python")]
         () if registry.is_python() => crate::python::read(request, folder, standard.as_ref())?,
-        () => rust::read(request, input)?,
+        () => rust::read(request, standard.as_ref(), input)?,
     };
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
+    if !registry.is_python() {
+        reading.release =
+            package.name().zip(package.stated_version()).map(|(name, version)| format!("{name} {version}"));
+    }
 
     let is_outermost = resolver.is_none() && !registry.schema.dependency.is_empty();
     let own_resolver = if is_outermost { Some(Resolver::new(&package)?) } else { None };
@@ -189,7 +216,9 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     }
 
     registry.check_sections_against(&reading.drafts)?;
-    wording::classify(&mut reading.drafts, registry);
+
+    annotations::reword(&mut reading.drafts, registry)?;
+    annotations::add_notes(&mut reading.drafts, registry, &package.folder)?;
     Ok(reading)
 }
 
@@ -214,13 +243,14 @@ fn add_dependencies(
         let explained = reading.drafts.iter().filter(|draft| request.explains(draft));
         let explain: Vec<_> =
             explained.flat_map(|draft| [draft.source_name.clone(), draft.name.clone()]).collect();
-        let request = Request { registry: &other, base: request.base, explain: &explain };
+        let request =
+            Request { registry: &other, base: request.base, explain: &explain, describes_all: true };
         let folder = resolver
             .find(package, &dependency.package)
             .map_err(|error| registry.file.locate(entry, error))?;
         let theirs = read(request, &folder, Some(resolver), depth + 1)?;
 
-        if !merge(reading, &theirs, &dependency.package) {
+        if !merge(reading, &theirs, &dependency.package, registry) {
             let cause =
                 format!("no operator of `{}` has the name and domain of one here", dependency.package);
             return Err(registry.file.error(entry, cause));
@@ -230,8 +260,10 @@ fn add_dependencies(
 }
 
 /// Gives each operator what the dependency says about the one of the same name, and returns whether there was any.
-fn merge(reading: &mut Reading, theirs: &Reading, dependency: &str) -> bool {
+fn merge(reading: &mut Reading, theirs: &Reading, dependency: &str, registry: &Registry) -> bool {
+    let mut classifier = Classifier::new(registry);
     let mut merged = false;
+    reading.types = reading.types.take().or_else(|| theirs.types.clone());
 
     let by_name: HashMap<_, _> =
         theirs.drafts.iter().map(|draft| ((&draft.name, &draft.domain), draft)).collect();
@@ -245,12 +277,19 @@ fn merge(reading: &mut Reading, theirs: &Reading, dependency: &str) -> bool {
         draft.standard_name = draft.standard_name.take().or_else(|| other.standard_name.clone());
         draft.opsets = draft.opsets.into_iter().chain(other.opsets).reduce(crate::Opsets::and);
         draft.stub = draft.stub.or(other.stub);
+        draft.is_incomplete |= other.is_incomplete;
+        if let Some(theirs) = &other.types {
+            draft.types.get_or_insert_with(|| theirs.clone()).retain(|name| theirs.contains(name));
+        }
         draft.notes.extend(other.notes.iter().cloned());
-        draft.findings.extend(other.findings.iter().cloned().map(|mut finding| {
+        for mut finding in other.findings.iter().cloned() {
             finding.verdict = Verdict::Dependency(finding.traced.message.kind);
             finding.traced.message.dependency.get_or_insert_with(|| dependency.to_owned());
-            finding
-        }));
+            if let Some(kind) = classifier.kind(&finding, Evidence::None, draft) {
+                finding.traced.message.kind = kind;
+                draft.findings.push(finding);
+            }
+        }
     }
     merged
 }

@@ -1,6 +1,8 @@
 //! A registry: the TOML file that declares a runtime's operators, or says how to find them.
 
 mod check;
+mod node;
+mod page;
 mod patterns;
 mod schema;
 mod template;

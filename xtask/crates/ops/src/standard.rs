@@ -1,11 +1,15 @@
 //! A standard's list of operators, and how much of it a runtime covers.
 
+pub(crate) mod signature;
+pub(crate) mod values;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use opsheet_base::{Error, Result, files, text};
 use serde::Serialize;
 
+use crate::draft::Draft;
 use crate::registry::{Registry, Wildcard};
 use crate::{Operator, Status};
 
@@ -32,6 +36,8 @@ pub struct StandardOperator {
     pub versions: Vec<u32>,
     /// Whether the standard has withdrawn it. It then counts neither as covered nor as missing.
     pub deprecated: bool,
+    /// Its cells of attributes, inputs, outputs and types, which are parsed when they are needed.
+    cells: Option<[String; 4]>,
 }
 
 /// How a matrix stands to its registry's standard.
@@ -105,9 +111,7 @@ impl Standard {
             .zip(text.lines())
             .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
         let mut rows = lines
-            .map(|(number, line)| {
-                (number, line.split('\t').map(|cell| cell.trim().trim_matches('"')).collect::<Vec<_>>())
-            })
+            .map(|(number, line)| (number, line.split('\t').map(unquoted).collect::<Vec<_>>()))
             .peekable();
         let header = rows
             .next_if(|(_, cells)| cells.iter().any(|cell| cell.eq_ignore_ascii_case("operator")))
@@ -132,15 +136,18 @@ impl Standard {
             };
             let deprecated =
                 cell("deprecated").is_some_and(|cell| ["yes", "true"].contains(&&*cell.to_lowercase()));
-            let (operator, alike) = (
-                StandardOperator {
-                    name: name.into(),
-                    domain: cell("domain").map(str::to_owned),
-                    versions,
-                    deprecated,
-                },
-                operators.entry(name.to_owned()).or_default(),
-            );
+            let described = signature::COLUMNS.map(cell);
+            let operator = StandardOperator {
+                name: name.into(),
+                domain: cell("domain").map(str::to_owned),
+                versions,
+                deprecated,
+                cells: described
+                    .iter()
+                    .all(Option::is_some)
+                    .then(|| described.map(|cell| cell.unwrap_or_default().to_owned())),
+            };
+            let alike = operators.entry(name.to_owned()).or_default();
             if alike.iter().any(|other| other.domain == operator.domain) {
                 return Err(Error::new(format_args!("`{name}` is listed twice")).at(path, number));
             }
@@ -168,6 +175,10 @@ impl Standard {
             .get(name)?
             .iter()
             .find(|own| own.domain.as_deref().zip(domain).is_none_or(|(a, b)| a == b))
+    }
+
+    pub(crate) fn entry_of(&self, draft: &Draft) -> Option<&StandardOperator> {
+        self.find(draft.standard_name.as_ref().unwrap_or(&draft.name), draft.domain.as_deref())
     }
 
     pub(crate) fn coverage(&self, registry: &Registry, rows: &[Operator]) -> Coverage {
@@ -227,4 +238,9 @@ impl std::fmt::Display for Unknown {
         write!(f, "`{}` is neither in the standard nor among the registry's `extensions`", self.name)?;
         self.nearest.as_ref().map_or(Ok(()), |nearest| write!(f, "; did you mean `{nearest}`?"))
     }
+}
+
+/// A cell without the quotes that a spreadsheet may put around it.
+fn unquoted(cell: &str) -> &str {
+    cell.trim().strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(cell.trim())
 }

@@ -1,12 +1,14 @@
 //! Telling a limitation from input validation and from an internal invariant.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use opsheet_engine::{NAME_MARK, outside_placeholders};
 use regex::{Regex, RegexBuilder};
 
+use rustc_hash::FxHashMap;
+
 use crate::Kind;
-use crate::draft::{Draft, NAME_MARK, Verdict};
+use crate::draft::{Draft, Finding, Verdict};
 use crate::registry::{Registry, Wording};
 
 /// The phrases that runtimes use for each kind. The first entry that has a match decides.
@@ -27,7 +29,7 @@ const PHRASES: &[(Kind, &[&str])] = &[
         Kind::Limitation,
         &[
             r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\bno support\b|\b(un)?implement(ed)?\b",
-            r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)",
+            r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|static|concrete|known)\b",
             r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic shape",
@@ -58,49 +60,60 @@ pub(crate) fn prepare() {
     // Without a thread, they are compiled when they are first needed.
     let _ = std::thread::Builder::new().spawn(|| {
         LazyLock::force(&BUILT_IN);
+        crate::sentence::prepare();
     });
 }
 
-/// Sets the kind of each operator's messages, and drops the hidden ones.
-pub(crate) fn classify(drafts: &mut [Draft], registry: &Registry) {
-    let (mut by_patterns, mut by_phrases) = (HashMap::new(), HashMap::new());
-    for draft in drafts {
-        let overrides: Vec<_> = draft
-            .overrides
-            .iter()
-            .rev()
-            .map(|&index| &registry.schema.r#override[index].get_ref().wording)
-            .collect();
-        let default =
-            overrides.iter().copied().chain([&registry.schema.wording]).find_map(|wording| wording.default);
-        draft.findings.retain_mut(|finding| {
-            let text = finding.traced.message.text.replace(NAME_MARK, &draft.source_name);
-            let own = overrides.iter().find_map(|wording| wording.judge(&text));
-            let patterns =
-                *by_patterns.entry(text).or_insert_with_key(|text| registry.schema.wording.judge(text));
-            // The name stays masked, since `NonZero` would read as a demand on a value.
-            let phrases = *by_phrases
-                .entry(finding.traced.message.text.clone())
-                .or_insert_with_key(|text| built_in(text));
-            let kind = match (finding.verdict, own.or(patterns)) {
-                (Verdict::Stated(kind), _) => kind,
-                (Verdict::Dependency(kind), _) if own.is_none() => kind,
-                (_, Some(Judgement::Hide)) => return false,
-                (_, Some(Judgement::Is(kind)))
-                | (Verdict::Carrier(kind) | Verdict::Dependency(kind), None) => kind,
+/// Decides the kinds of messages, and remembers what their words showed.
+pub(crate) struct Classifier<'r> {
+    registry: &'r Registry,
+    by_patterns: FxHashMap<String, Option<Judgement>>,
+    by_phrases: FxHashMap<String, Option<Kind>>,
+}
+
+impl<'r> Classifier<'r> {
+    pub(crate) fn new(registry: &'r Registry) -> Self {
+        Self { registry, by_patterns: FxHashMap::default(), by_phrases: FxHashMap::default() }
+    }
+
+    /// Nothing if the registry hides it.
+    pub(crate) fn kind(&mut self, finding: &Finding, evidence: Evidence, draft: &Draft) -> Option<Kind> {
+        let schema = &self.registry.schema;
+        let overrides =
+            || draft.overrides.iter().rev().map(|&position| &schema.r#override[position].get_ref().wording);
+        let text = finding.traced.message.text.replace(NAME_MARK, &draft.source_name);
+        let own = overrides().find_map(|wording| wording.judge(&text));
+        let patterns = *self.by_patterns.entry(text).or_insert_with_key(|text| schema.wording.judge(text));
+
+        Some(match (finding.verdict, own.or(patterns), evidence) {
+            (Verdict::Stated(kind), ..) => kind,
+            (Verdict::Dependency(kind), ..) if own.is_none() => kind,
+            (_, Some(Judgement::Hide), _) => return None,
+            (_, Some(Judgement::Is(kind)), _) | (_, _, Evidence::Shows(kind)) => kind,
+            (_, _, Evidence::SeemsValid) if !finding.has_words => Kind::Limitation,
+            (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
+            (_, _, Evidence::SeemsValid) => self.phrases(finding).unwrap_or(Kind::Limitation),
+            (Verdict::Open(likely), ..) => {
+                let default = overrides().chain([&schema.wording]).find_map(|wording| wording.default);
                 // Hiding a real limit misleads more than showing a check that isn't one.
-                (Verdict::Open(likely), _) => phrases.or(likely).or(default).unwrap_or(Kind::Limitation),
-            };
-            finding.traced.message.kind = kind;
-            true
-        });
+                self.phrases(finding).or(likely).or(default).unwrap_or(Kind::Limitation)
+            }
+        })
+    }
+
+    /// The operator's name stays masked, since `NonZero` would read as a demand on a value.
+    fn phrases(&mut self, finding: &Finding) -> Option<Kind> {
+        *self.by_phrases.entry(finding.words().to_owned()).or_insert_with_key(|words| built_in(words))
     }
 }
 
-/// The parts of a message that aren't `{name}`.
-pub(crate) fn outside_placeholders(text: &str) -> impl Iterator<Item = &str> {
-    let mut parts = text.split('{');
-    parts.next().into_iter().chain(parts.map(|part| part.split_once('}').map_or(part, |(_, after)| after)))
+/// What a message's condition says of its kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Evidence {
+    Shows(Kind),
+    /// A valid node seems to meet it, which counts unless its words say otherwise.
+    SeemsValid,
+    None,
 }
 
 fn built_in(text: &str) -> Option<Kind> {

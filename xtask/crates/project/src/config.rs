@@ -66,6 +66,7 @@ pub(crate) struct MatrixConfig {
     pub(crate) source: Option<String>,
     /// Adds validation and invariants to the pages.
     pub(crate) all: bool,
+
     /// The `.md`, `.csv` and `.rs` files to write. By default there is only `docs/op_matrix.md`.
     outputs: Option<OneOrMany<TextOrTable<OutputConfig>>>,
 }
@@ -93,6 +94,8 @@ pub(crate) struct OutputConfig {
     /// The level of the section headings there, from 1 to 6. It is 3 unless given.
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 6)))]
     pub(crate) heading_level: Option<u8>,
+    /// How a matrix is laid out there, instead of the registry's `layout`.
+    pub(crate) layout: Option<opsheet_ops::Layout>,
 }
 
 /// One kept snapshot of a Rust API.
@@ -264,6 +267,9 @@ impl DatasetsConfig {
         if outputs.is_empty() {
             return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`"));
         }
+        if outputs.iter().any(|output| output.layout.is_some()) {
+            return Err(Error::new("`layout` is for the outputs of `[[ops]]`"));
+        }
         match outputs.iter().find(|output| matches!(output.format(), None | Some(Format::Csv))) {
             Some(output) => Err(output.refused(DATASETS_OUTPUTS)),
             None => Ok(()),
@@ -303,7 +309,7 @@ impl OutputConfig {
 
 impl From<&str> for OutputConfig {
     fn from(path: &str) -> Self {
-        Self { path: path.into(), marker: None, heading_level: None }
+        Self { path: path.into(), marker: None, heading_level: None, layout: None }
     }
 }
 

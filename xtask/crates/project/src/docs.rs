@@ -199,13 +199,14 @@ fn matrix_output(
     config: OutputConfig,
     command: &str,
 ) -> Result<Output> {
-    let matrix = &analysis.matrix;
+    let mut matrix = analysis.matrix.clone();
+    matrix.layout = config.layout.unwrap_or(matrix.layout);
     let (part, text) = match (config.format(), config.marker.clone()) {
         (Some(Format::Markdown), Some(marker)) => {
             (Part::Marked(marker), matrix.to_markdown_part(command, config.heading_level.unwrap_or(3).into()))
         }
         (Some(Format::Markdown), None) => (Part::Whole(is_generated_page), matrix.to_markdown(command)),
-        (Some(Format::Csv), _) => (Part::Whole(is_matrix_csv), to_csv(&[(&runtime.name, matrix)])?),
+        (Some(Format::Csv), _) => (Part::Whole(is_matrix_csv), to_csv(&[(&runtime.name, &matrix)])?),
         (Some(Format::Rust), _) => {
             (Part::Whole(is_generated_file), analysis.to_rust(&runtime.registry, command)?)
         }

@@ -5,18 +5,7 @@ use std::ffi::OsStr;
 use opsheet_base::{Result, program, text};
 use xshell::cmd;
 
-const PROGRAM: &str = r#"
-import collections, onnx.defs
-schemas = collections.defaultdict(list)
-for schema in onnx.defs.get_all_schemas_with_history():
-    schemas[schema.domain or "ai.onnx", schema.name].append(schema)
-print("domain", "operator", "versions", "deprecated", sep="\t")
-for (domain, name), history in sorted(schemas.items()):
-    history.sort(key=lambda schema: schema.since_version)
-    if domain in ("ai.onnx", "ai.onnx.ml"):
-        versions = ",".join(str(schema.since_version) for schema in history)
-        print(domain, name, versions, "yes" if history[-1].deprecated else "no", sep="\t")
-"#;
+const PROGRAM: &str = include_str!("standard/list.py");
 
 /// The list as the onnx package of an interpreter has it.
 ///

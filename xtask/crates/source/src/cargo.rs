@@ -104,6 +104,11 @@ impl Package {
         self.manifest.package.as_ref().map(|package| package.name.as_str())
     }
 
+    /// Its version, if its manifest or its workspace's states one.
+    pub fn stated_version(&self) -> Option<String> {
+        Some(self.version()?.to_string()).filter(|version| version != "0.0.0")
+    }
+
     /// The root file of its library, or else of its main binary.
     ///
     /// # Errors

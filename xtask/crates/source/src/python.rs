@@ -1,6 +1,7 @@
 //! A Python package as modules, with imports resolved. Nothing is imported: a file is parsed when a name leads to it.
 
 mod module;
+mod order;
 mod published;
 
 use std::cell::RefCell;
@@ -10,18 +11,22 @@ use std::rc::Rc;
 
 use opsheet_base::{Error, Result, Wildcard, files, paths, text};
 pub use ruff_python_ast as ast;
-pub use ruff_text_size::Ranged;
+pub use ruff_text_size::{Ranged, TextRange};
 use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 pub use module::Module;
 use module::{Binding, Parsed};
-pub use published::fetch;
+pub use order::ImportOrder;
+pub use published::{fetch, release};
 
 /// Each level of syntax and of calls takes a few frames.
 const STACK_BYTES: usize = 512 << 20;
 /// The modules that one name is looked for in.
 const MAX_HOPS: usize = 10_000;
+
+/// A module with as many star imports gets an index of them.
+const MANY_STARS: usize = 16;
 
 /// Where a package is.
 #[derive(Debug, Clone)]
@@ -54,7 +59,17 @@ pub struct Tree<'a> {
     parsed: &'a Arena<Parsed>,
     arena: &'a Arena<Module<'a>>,
     modules: RefCell<FxHashMap<String, Option<&'a Module<'a>>>>,
+    /// For each module with star imports, the positions of those that may give each name.
+    starred: RefCell<FxHashMap<&'a str, Rc<Starred<'a>>>>,
     error: RefCell<Option<Error>>,
+}
+
+/// What a module's star imports offer.
+#[derive(Default)]
+struct Starred<'a> {
+    by_name: FxHashMap<&'a str, Vec<usize>>,
+    /// Those from modules that have star imports themselves, and so may give any name.
+    open: Vec<usize>,
 }
 
 impl Input {
@@ -103,6 +118,7 @@ pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Resul
             parsed: &parsed,
             arena: &arena,
             modules: RefCell::default(),
+            starred: RefCell::default(),
             error: RefCell::default(),
         };
         let result = work(&tree);
@@ -133,9 +149,7 @@ impl<'a> Tree<'a> {
                 || name.ends_with("_test.py");
             !is_test && !name.starts_with('.')
         };
-        let is_searched = |folder: &Path| {
-            is_source(folder) && !files::is_link(folder) && !files::exists(&folder.join("pyvenv.cfg"))
-        };
+        let is_searched = |folder: &Path| is_source(folder) && !files::exists(&folder.join("pyvenv.cfg"));
 
         let mut found = Vec::new();
         for path in files::walk(&self.input.top, is_searched)?.iter().filter(|path| is_source(path)) {
@@ -196,6 +210,34 @@ impl<'a> Tree<'a> {
         Wildcard::any(&self.input.exclude, file)
     }
 
+    /// The positions of the star imports that may give a module a name, in order. A few are simply all tried, which
+    /// parses no module that isn't needed.
+    fn stars_for(&self, module: &'a Module<'a>, name: &str) -> Vec<usize> {
+        if module.stars.len() < MANY_STARS {
+            return (0..module.stars.len()).collect();
+        }
+
+        let known = self.starred.borrow().get(&*module.name).cloned();
+        let starred = known.unwrap_or_else(|| {
+            let mut starred = Starred::default();
+            for (position, (_, from)) in module.stars.iter().enumerate() {
+                let Some(from) = self.module(from) else { continue };
+                if from.stars.is_empty() {
+                    from.bindings
+                        .keys()
+                        .for_each(|name| starred.by_name.entry(name).or_default().push(position));
+                } else {
+                    starred.open.push(position);
+                }
+            }
+            Rc::clone(self.starred.borrow_mut().entry(&module.name).or_insert(starred.into()))
+        });
+        let mut positions =
+            [starred.by_name.get(name).map_or(&[][..], Vec::as_slice), &starred.open].concat();
+        positions.sort_unstable();
+        positions
+    }
+
     /// `seen` ends cycles of imports.
     fn find(
         &self,
@@ -213,9 +255,8 @@ impl<'a> Tree<'a> {
         let own = earlier()
             .find(|(_, binding)| !matches!(binding, Binding::Value(ast::Expr::NoneLiteral(_))))
             .or(earlier().next());
-        for (_, from) in
-            module.stars.iter().rev().filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own))
-        {
+        let stars = self.stars_for(module, name).into_iter().map(|position| &module.stars[position]);
+        for (_, from) in stars.rev().filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own)) {
             let from = self.module(from).filter(|from| from.exports(name));
             if let Some(item) = from.and_then(|from| self.find(from, name, usize::MAX, seen)) {
                 return Some(item);

@@ -60,6 +60,17 @@ pub struct Input {
     pub exclude: Vec<Wildcard>,
     /// The one build to read. Without it, the tree holds whatever any build that users run has.
     pub build: Option<Build>,
+    /// Other crates that are read with it, so that paths into them resolve.
+    pub siblings: Vec<Sibling>,
+}
+
+/// A crate that another one calls.
+#[derive(Debug, Clone)]
+pub struct Sibling {
+    /// The name by which paths lead into it.
+    pub name: String,
+    /// Its root file.
+    pub root: PathBuf,
 }
 
 impl Input {
@@ -72,7 +83,7 @@ impl Input {
 ///
 /// Both run on a thread of their own. Syntax trees are recursive and need its large stack, and the positions of
 /// tokens are kept by thread, so they are freed with it. That thread parses only the functions that are asked
-/// for. A second one prepares the files' texts ahead of it, and then checks that all functions parse.
+/// for. A second one prepares the files' texts ahead of it. For a build, it then checks that all functions parse.
 ///
 /// # Errors
 /// When a file is missing, doesn't parse or is past a limit, and when `inspect` fails.
@@ -91,7 +102,7 @@ pub fn read<T: Send + 'static>(
     // The result doesn't depend on a file that was only guessed at.
     let checker = spawn(&root, scope.unrecorded(), move || {
         shared.guess(&guessed);
-        deferred::check(files)
+        if guessed.build.is_some() { deferred::check(files) } else { Ok(()) }
     })?;
     let worker = spawn(&root, scope, move || {
         let arena = tree::Arena::default();

@@ -61,7 +61,8 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
         Err(error) => return Some(Err(error)),
     };
     let (name, root) = (manifest.name()?.to_owned(), manifest.root_file().ok()?);
-    let input = Input { root, package: folder.to_owned(), exclude: Vec::new(), build: None };
+    let input =
+        Input { root, package: folder.to_owned(), exclude: Vec::new(), build: None, siblings: Vec::new() };
     let found = source::read(input, |tree| {
         let mut finder = Finder {
             tree,

@@ -27,7 +27,13 @@ const CONVERSIONS: &[&str] = &["Borrowed", "Some", "from", "into", "new", "to_ow
 pub(super) fn read(registry: &TomlFile, entry: &Spanned<Rust>) -> Result<Vec<Declared>> {
     let package = paths::folder(registry.path()).to_owned();
     let keys = entry.get_ref().clone();
-    let input = Input { root: registry.resolve(&keys.root), package, exclude: Vec::new(), build: None };
+    let input = Input {
+        root: registry.resolve(&keys.root),
+        package,
+        exclude: Vec::new(),
+        build: None,
+        siblings: Vec::new(),
+    };
     let found = source::read(input, move |tree| {
         Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()
     })?;

@@ -1,13 +1,17 @@
-//! Inheritance: a class's ancestors, and which of them has an attribute.
+//! Inheritance: a class's ancestors, which of them has an attribute, and the methods through which it is used.
 
 use std::ptr;
 use std::rc::Rc;
 
-use opsheet_source::python::Module;
+use opsheet_engine::{Function, Kind, Member, Record, Value};
+use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, Expr, Stmt};
+use opsheet_source::python::{Item, Module};
+use rustc_hash::FxHashSet;
 
-use super::evaluate::Evaluator;
-use super::value::{Function, Value};
+use super::frontend::{Definition, Entity, Python, Variable};
+use super::names::{dotted, last_name};
+use crate::language::RunMethod;
 
 /// Of one class. More would only come from a class that inherits from itself.
 const MAX_ANCESTORS: usize = 200;
@@ -18,126 +22,213 @@ pub(super) struct Class<'a> {
     pub(super) definition: &'a ast::StmtClassDef,
 }
 
-impl<'a> Evaluator<'a, '_> {
+#[derive(Clone, PartialEq)]
+pub(super) enum Ancestor<'a> {
+    Own(Class<'a>),
+    External(Rc<str>),
+}
+
+impl PartialEq for Class<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self.definition, other.definition)
+    }
+}
+
+impl<'a> Class<'a> {
+    fn methods(self) -> impl Iterator<Item = &'a ast::StmtFunctionDef> {
+        self.definition.body.iter().filter_map(Stmt::as_function_def_stmt)
+    }
+}
+
+impl Ancestor<'_> {
+    pub(super) fn path(&self) -> Vec<String> {
+        match self {
+            Self::Own(class) => dotted(&format!("{}.{}", class.module.name, class.definition.name)),
+            Self::External(name) => dotted(name),
+        }
+    }
+}
+
+impl<'a> Python<'_, 'a> {
     /// The class and those that it inherits from, in the order in which Python looks for an attribute: depth first, with
     /// a shared base after all that have it.
-    pub(super) fn ancestors(&self, class: Class<'a>) -> Rc<[Value<'a>]> {
-        if let Some(known) = self.ancestry.borrow().get(&ptr::from_ref(class.definition)) {
+    pub(super) fn ancestors(&mut self, class: Class<'a>) -> Rc<[Ancestor<'a>]> {
+        if let Some(known) = self.ancestry.get(&ptr::from_ref(class.definition)) {
             return Rc::clone(known);
         }
-        self.ancestry.borrow_mut().insert(class.definition, Rc::default());
-        let mut all = vec![Value::Class(class)];
+
+        self.ancestry.insert(class.definition, Rc::default());
+        let mut all = vec![Ancestor::Own(class)];
         for base in class.definition.bases() {
-            let inherited = match self.variable(class.module, base) {
-                Value::Class(base) => self.ancestors(base),
-                other => [other].into(),
+            let inherited = match self.resolve_aliases(class.module, base) {
+                Some(Item::Class(module, definition)) => self.ancestors(Class { module, definition }),
+                Some(Item::External(name)) => [Ancestor::External(name)].into(),
+                _ => continue,
             };
-            all.retain(|known| inherited.iter().all(|again| !is_same(known, again)));
+            all.retain(|known| !inherited.contains(known));
             all.extend(inherited.iter().take(MAX_ANCESTORS).cloned());
         }
         let all: Rc<[_]> = all.into();
-        self.ancestry.borrow_mut().insert(class.definition, Rc::clone(&all));
+        self.ancestry.insert(class.definition, Rc::clone(&all));
         all
     }
 
     /// Those of the ancestors that are the package's own.
-    pub(super) fn lineage(&self, class: Class<'a>) -> Vec<Class<'a>> {
-        self.ancestors(class).iter().filter_map(Value::class).collect()
+    fn lineage(&mut self, class: Class<'a>) -> Vec<Class<'a>> {
+        let own =
+            |ancestor: &Ancestor<'a>| if let Ancestor::Own(class) = ancestor { Some(*class) } else { None };
+        self.ancestors(class).iter().filter_map(own).collect()
     }
 
-    /// An attribute of a class, an instance or `super()`. A method comes with its receiver.
-    pub(super) fn member(&self, object: &Value<'a>, name: &str) -> Option<Value<'a>> {
-        let (class, after) = if let Value::Super(class, after) = object {
-            (*class, Some(after))
+    /// Whether an object's attribute may be changed after it is made.
+    pub(super) fn is_volatile(&mut self, class: Class<'a>, attribute: &str) -> bool {
+        self.lineage(class)
+            .into_iter()
+            .any(|class| self.stores(class.module.body).volatile.contains(attribute))
+    }
+
+    /// An attribute of a class or its object. With `after`, only the ancestors after that one are looked at.
+    pub(super) fn class_member(
+        &mut self,
+        object: &Value,
+        class: Class<'a>,
+        name: &str,
+        after: Option<Class<'a>>,
+    ) -> Member {
+        let lineage = self.lineage(class);
+        let from =
+            after.and_then(|after| lineage.iter().position(|own| *own == after)).map_or(0, |at| at + 1);
+        for &owner in &lineage[from..] {
+            for statement in owner.definition.body.iter().rev() {
+                let value = match statement {
+                    Stmt::FunctionDef(method)
+                        if method.name.as_str() == name && !is_decorated(method, "setter") =>
+                    {
+                        return self.bound(method, owner, object);
+                    }
+                    Stmt::ClassDef(definition) if definition.name.as_str() == name => {
+                        return Member::Value(
+                            self.entity_value(Entity::Class(Class { module: owner.module, definition })),
+                        );
+                    }
+                    Stmt::Assign(assign) if assign.targets.iter().any(|target| is_name(target, name)) => {
+                        &assign.value
+                    }
+                    Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. })
+                        if is_name(target, name) =>
+                    {
+                        value
+                    }
+                    _ => continue,
+                };
+
+                // An object may have its own.
+                if lineage.iter().any(|class| self.stores(&class.definition.body).attributes.contains(name)) {
+                    return Member::Missing;
+                }
+                let variable = Variable { module: owner.module, value, is_changed: false };
+                return Member::Constant(self.function(Definition::Variable(variable)).id);
+            }
+        }
+        Member::Missing
+    }
+
+    fn bound(&mut self, method: &'a ast::StmtFunctionDef, owner: Class<'a>, object: &Value) -> Member {
+        let mut function = self.function(Definition::Function(owner.module, method, Some(owner)));
+        if is_decorated(method, "classmethod") {
+            function.positional.push(Value { kind: Kind::Type, ty: object.ty.clone() });
+        } else if object.kind != Kind::Type && !is_decorated(method, "staticmethod") {
+            function.positional.push(object.clone());
+        }
+
+        let is_property = is_decorated(method, "property") || is_decorated(method, "cached_property");
+        if is_property { Member::Property(function) } else { Member::Functions(vec![function]) }
+    }
+
+    pub(super) fn method(&mut self, object: &Value, class: Class<'a>, name: &str) -> Option<Function> {
+        if let Member::Functions(mut functions) = self.class_member(object, class, name, None) {
+            functions.pop()
         } else {
-            (object.class()?, None)
-        };
-        let lineage = self.lineage(class);
-        let from = after
-            .and_then(|after| lineage.iter().position(|own| ptr::eq(own.definition, after.definition)))
-            .map_or(0, |at| at + 1);
-        self.spend(lineage.len());
-        lineage[from..].iter().find_map(|&owner| {
-            owner.definition.body.iter().rev().find_map(|statement| match statement {
-                Stmt::FunctionDef(method)
-                    if method.name.as_str() == name && !is_decorated(method, "setter") =>
-                {
-                    let mut function = Function::new(owner.module, method, Some(owner));
-                    function.arguments.positional.extend(match object {
-                        _ if is_decorated(method, "staticmethod") => None,
-                        _ if is_decorated(method, "classmethod") => Some(Value::Class(class)),
-                        Value::Class(_) => None,
-                        _ => Some(Value::Instance(class)),
-                    });
-                    let is_property =
-                        is_decorated(method, "property") || is_decorated(method, "cached_property");
-                    Some(if is_property {
-                        Value::Result(function.into())
-                    } else {
-                        Value::Function(function.into())
-                    })
-                }
-                Stmt::Assign(ast::StmtAssign { targets, value, .. })
-                    if targets.iter().any(|target| is_name(target, name)) =>
-                {
-                    Some(self.constant(&lineage, owner, name, value))
-                }
-                Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. })
-                    if is_name(target, name) =>
-                {
-                    Some(self.constant(&lineage, owner, name, value))
-                }
-                _ => None,
-            })
-        })
+            None
+        }
     }
 
-    /// A class's variable, unless an instance may have its own.
-    fn constant(&self, lineage: &[Class<'a>], owner: Class<'a>, name: &str, value: &'a Expr) -> Value<'a> {
-        let is_assigned = |class: &Class<'a>| self.stores(&class.definition.body).attributes.contains(name);
-        if lineage.iter().any(is_assigned) { Value::Unknown } else { self.variable(owner.module, value) }
-    }
-
-    /// The methods by which a class is used: the registry's `run_methods`, or else all that it doesn't call itself.
-    pub(super) fn entries(&self, class: Class<'a>) -> Vec<Rc<Function<'a>>> {
+    /// The methods by which a class is used: the registry's `run_methods`, or else for a registered class all that it
+    /// doesn't call itself.
+    pub(super) fn entry_names(&mut self, class: Class<'a>, is_registered: bool) -> Vec<&'a str> {
         let lineage = self.lineage(class);
-        let methods = || {
-            lineage.iter().flat_map(|class| {
-                let own = class.definition.body.iter().filter_map(Stmt::as_function_def_stmt);
-                own.map(|method| (method.name.as_str(), &class.module.text[method.range]))
-            })
-        };
-        let mut names: Vec<_> = methods().map(|(name, _)| name).collect();
+        let mut names: Vec<_> =
+            lineage.iter().flat_map(|class| class.methods()).map(|method| method.name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
-        let is_helper = |name: &str| {
-            let calls = [format!("self.{name}("), format!("cls.{name}(")];
-            methods().any(|(caller, text)| caller != name && calls.iter().any(|call| text.contains(call)))
-        };
-        names.retain(|&name| match &self.registry.schema.code.run_methods {
-            _ if name == "__init__" => true,
-            Some(listed) => listed.get_ref().iter().any(|pattern| pattern.ends(&[name.to_owned()])),
-            None => name == "__call__" || !name.starts_with("__") && !is_helper(name),
+
+        match &self.request.registry.schema.code.run_methods {
+            Some(listed) => {
+                names.retain(|&name| listed.get_ref().iter().any(|pattern| pattern.ends(&[name.to_owned()])))
+            }
+            None if is_registered => {
+                let mut helpers = Helpers::default();
+                for method in lineage.iter().flat_map(|class| class.methods()) {
+                    helpers.caller = method.name.as_str();
+                    helpers.visit_body(&method.body);
+                }
+                names.retain(|name| {
+                    *name == "__call__" || !name.starts_with("__") && !helpers.called.contains(name)
+                });
+            }
+            None => names.retain(|name| ["__call__", "forward"].contains(name)),
+        }
+        names
+    }
+
+    pub(super) fn methods_run_on(&mut self, object: &Value, is_registered: bool) -> Vec<RunMethod> {
+        let Some(Entity::Class(class)) = self.entity(object) else { return Vec::new() };
+        let record =
+            if let Kind::Record(record) = &object.kind { Record::clone(record) } else { Record::default() };
+        let receiver = Value { ty: object.ty.clone(), ..Record { is_node: is_registered, ..record }.into() };
+
+        let mut names = self.entry_names(class, is_registered);
+        if object.kind == Kind::Type {
+            names.insert(0, "__init__");
+        }
+        let each = names.into_iter().filter_map(|name| {
+            let function = self.method(&receiver, class, name)?;
+            Some(RunMethod { function, name: name.to_owned(), has_receiver: name != "__init__" })
         });
-        let found = names.into_iter().filter_map(|name| self.member(&Value::Instance(class), name));
-        found
-            .filter_map(|member| if let Value::Function(function) = member { Some(function) } else { None })
-            .collect()
+        let mut methods: Vec<_> = each.collect();
+
+        if is_registered && object.kind == Kind::Type && !class.definition.decorator_list.is_empty() {
+            let function = self.function(Definition::Decorators(class));
+            methods.push(RunMethod { function, name: String::new(), has_receiver: false });
+        }
+        methods
     }
 }
 
-fn is_same(a: &Value<'_>, b: &Value<'_>) -> bool {
-    a.class().zip(b.class()).is_some_and(|(a, b)| ptr::eq(a.definition, b.definition))
+/// The methods that other methods call on their own object.
+#[derive(Default)]
+struct Helpers<'a> {
+    caller: &'a str,
+    called: FxHashSet<&'a str>,
+}
+
+impl<'a> Visitor<'a> for Helpers<'a> {
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        if let Expr::Call(call) = expression
+            && let Expr::Attribute(method) = &*call.func
+            && (is_name(&method.value, "self") || is_name(&method.value, "cls"))
+            && method.attr.as_str() != self.caller
+        {
+            self.called.insert(method.attr.as_str());
+        }
+        visitor::walk_expr(self, expression);
+    }
 }
 
 fn is_name(target: &Expr, name: &str) -> bool {
     target.as_name_expr().is_some_and(|own| own.id == name)
 }
 
-fn is_decorated(method: &ast::StmtFunctionDef, name: &str) -> bool {
-    let is_it = |expression: &Expr| {
-        is_name(expression, name)
-            || expression.as_attribute_expr().is_some_and(|last| last.attr.as_str() == name)
-    };
-    method.decorator_list.iter().any(|decorator| is_it(&decorator.expression))
+pub(super) fn is_decorated(method: &ast::StmtFunctionDef, name: &str) -> bool {
+    method.decorator_list.iter().any(|decorator| last_name(&decorator.expression) == Some(name))
 }

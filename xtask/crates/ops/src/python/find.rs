@@ -3,52 +3,72 @@
 mod dispatch;
 mod registration;
 mod search;
-
-use std::rc::Rc;
+mod walk;
 
 use opsheet_base::{Error, Result};
-use opsheet_source::python::Module;
-use opsheet_source::python::ast::visitor::{self, Visitor};
+use opsheet_engine::{Engine, Function, Kind, Value};
+use opsheet_source::python::ast::visitor::Visitor;
 use opsheet_source::python::ast::{self, Expr, Stmt};
+use opsheet_source::python::{ImportOrder, Module, Ranged};
 
 use super::classes::Class;
-use super::evaluate::Evaluator;
-use super::value::{Function, Scope, Value};
-use crate::registry::{Rule, RuleKind};
+use super::frontend::{Definition, Python, Variable};
+use super::lower::{self, Known};
+use super::names::last_name;
+use crate::language::{Language, value_of};
+use crate::registry::{Rule, RuleKind, Wildcard};
+
+/// The most work that the search for one rule may take.
+const MAX_STEPS: usize = 20_000_000;
+/// What lowering one expression counts as.
+const LOWERING_STEPS: usize = 40;
 
 /// One name that some code is registered under.
-pub(super) struct Registration<'a> {
-    pub(super) rule: Rc<Rule>,
+pub(super) struct Entry<'t, 'a> {
+    pub(super) rule: &'t Rule,
     pub(super) name: String,
     /// The name before the rule's template.
     pub(super) written: String,
     pub(super) domain: Option<String>,
     pub(super) version: Option<u32>,
-    pub(super) code: Vec<Value<'a>>,
+    pub(super) code: Vec<Value>,
     pub(super) module: &'a Module<'a>,
     pub(super) line: usize,
+    /// The statement at a module's top that registers it. Without one, it gives way to all others.
+    runs_at: Option<(&'a Module<'a>, usize)>,
 }
 
-struct Finder<'a, 'f> {
-    evaluator: &'f Evaluator<'a, 'f>,
-    rule: Rc<Rule>,
-    scope: Scope<'a>,
+struct Finder<'f, 't, 'a> {
+    python: &'f mut Python<'t, 'a>,
+    engine: &'f mut Engine,
+    rule: &'t Rule,
+    words: search::Words<'a>,
+    module: &'a Module<'a>,
+    known: Known<'a>,
     /// The functions and classes around.
     within: Vec<String>,
     owner: Option<Class<'a>>,
     /// The outermost function around, within the innermost class.
-    function: Option<Value<'a>>,
+    function: Option<Value>,
     /// The body of the innermost of them, or of the module.
     body: &'a [Stmt],
-    found: Vec<Registration<'a>>,
-    error: Option<Error>,
+    runs_at: Option<(&'a Module<'a>, usize)>,
+    /// How many branches around the present code list their operators.
+    named_branches: usize,
+    entries: Vec<Entry<'t, 'a>>,
+    unlisted: Vec<dispatch::Unlisted>,
+    steps: usize,
 }
 
-pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration<'a>>> {
-    let (registry, mut all) = (evaluator.registry, Vec::new());
+pub(super) fn find<'t, 'a>(python: &mut Python<'t, 'a>, engine: &mut Engine) -> Result<Vec<Entry<'t, 'a>>> {
+    let registry = python.request.registry;
+    let mut all = Vec::new();
     for entry in &registry.schema.rule {
-        let (rule, before) = (Rc::new(entry.get_ref().clone()), all.len());
-        let words = rule.r#match.iter().flat_map(|on| on.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let rule = entry.get_ref();
+        let words = rule
+            .r#match
+            .iter()
+            .flat_map(|on| on.split(|character: char| !character.is_alphanumeric() && character != '_'));
         let longest = Vec::from_iter(words.max_by_key(|word| word.len()).map(|word| word.to_owned().into()));
         let (key, last) = match rule.kinds().next() {
             Some(RuleKind::Match(_)) => ("match", &longest[..]),
@@ -57,314 +77,228 @@ pub(super) fn find<'a>(evaluator: &Evaluator<'a, '_>) -> Result<Vec<Registration
             Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
             _ => continue,
         };
-        for module in search::modules(evaluator, &rule, last)? {
-            let mut finder = Finder {
-                evaluator,
-                rule: Rc::clone(&rule),
-                scope: Scope::of(module),
-                within: Vec::new(),
-                owner: None,
-                function: None,
-                body: module.body,
-                found: all,
-                error: None,
-            };
-            finder.visit_body(module.body);
-            all = finder.error.map_or(Ok(finder.found), Err)?;
+
+        let found = apply(python, engine, rule, last)?;
+        if found.is_empty() && !rule.optional {
+            let error = registry.file.error(entry, format_args!("this `{key}` rule finds no operator"));
+            return Err(error.help("check its name and `file`, or set `optional = true`"));
         }
-        if rule.r#match.is_some() {
-            let found = all.split_off(before);
-            evaluator.dispatched.borrow_mut().extend(found.iter().map(|one| one.written.clone()));
-            all.extend(dispatch::joined(found));
-        }
-        evaluator.finish()?;
-        if all.len() <= before && !rule.optional {
-            return Err(registry
-                .file
-                .error(entry, format_args!("this `{key}` rule finds no operator"))
-                .help("check its name and `file`, or set `optional = true`"));
-        }
+        all.extend(found);
     }
+    put_in_running_order(python, &mut all);
     Ok(all)
 }
 
-impl<'a> Visitor<'a> for Finder<'a, '_> {
-    fn visit_stmt(&mut self, statement: &'a Stmt) {
-        if !self.evaluator.spend(1) {
-            return;
+fn apply<'t, 'a>(
+    python: &mut Python<'t, 'a>,
+    engine: &mut Engine,
+    rule: &'t Rule,
+    last: &[Wildcard],
+) -> Result<Vec<Entry<'t, 'a>>> {
+    let (modules, words) = search::modules(python.tree, rule, last)?;
+    let Some(&first) = modules.first() else { return Ok(Vec::new()) };
+    let mut finder = Finder {
+        python,
+        engine,
+        rule,
+        words,
+        module: first,
+        known: Known::default(),
+        within: Vec::new(),
+        owner: None,
+        function: None,
+        body: first.body,
+        runs_at: None,
+        named_branches: 0,
+        entries: Vec::new(),
+        unlisted: Vec::new(),
+        steps: 0,
+    };
+
+    for module in modules {
+        finder.module = module;
+        finder.body = module.body;
+        finder.known.clear();
+        for statement in module.body {
+            finder.runs_at = Some((module, module.line(statement)));
+            finder.visit_stmt(statement);
         }
-        let module = self.scope.module;
-        match statement {
-            Stmt::FunctionDef(definition) => {
-                let mut function = Function::new(module, definition, self.owner);
-                function.arguments.positional.extend(
-                    self.owner.map(Value::Instance).filter(|_| definition.parameters.includes("self")),
-                );
-                let (function, around) = (Value::Function(function.into()), self.function.clone());
-                self.decorated(&definition.decorator_list, &function);
-                self.function.get_or_insert(function);
-                let outer = (self.scope.clone(), self.owner.take());
-                self.scope.parent = Some(Value::Unknown);
-                self.scope.locals.extend(
-                    definition.parameters.iter().map(|parameter| (parameter.name().as_str(), Value::Unknown)),
-                );
-                self.scope.locals.extend(
-                    outer
-                        .1
-                        .into_iter()
-                        .flat_map(|class| [("self", Value::Instance(class)), ("cls", Value::Class(class))]),
-                );
-                self.inside(&definition.name, &definition.body);
-                ((self.scope, self.owner), self.function) = (outer, around);
-                if self.scope.parent.is_some() && self.owner.is_none() {
-                    self.scope.locals.insert(
-                        definition.name.as_str(),
-                        Value::Function(Function::new(module, definition, None).into()),
-                    );
-                }
-            }
-            Stmt::ClassDef(definition) => {
-                let class = Class { module, definition };
-                self.decorated(&definition.decorator_list, &Value::Class(class));
-                let outer = (self.scope.clone(), self.owner.replace(class));
-                // A class's body names its methods as they are.
-                for method in definition.body.iter().filter_map(Stmt::as_function_def_stmt) {
-                    self.scope.locals.insert(
-                        method.name.as_str(),
-                        self.evaluator.attribute(&Value::Instance(class), &method.name),
-                    );
-                }
-                let around = self.function.take();
-                self.inside(&definition.name, &definition.body);
-                ((self.scope, self.owner), self.function) = (outer, around);
-            }
-            Stmt::For(each) => {
-                for item in self.value(&each.iter).items().unwrap_or_else(|| vec![Value::Unknown]) {
-                    self.scope.assign(&each.target, item);
-                    self.block(&each.body);
-                }
-                self.visit_body(&each.orelse);
-            }
-            Stmt::If(branch) => _ = self.branches(branch),
-            Stmt::Match(choice) => {
-                self.matched(choice);
-                visitor::walk_stmt(self, statement);
-            }
-            Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
-                for target in targets {
-                    self.assigned(target, value);
-                }
-            }
-            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
-                self.assigned(target, value);
-            }
-            Stmt::AugAssign(more) if self.is_dict(&more.target) => {
-                self.entries(&self.value(&more.value), &more.value);
-            }
-            Stmt::Delete(deleted) => {
-                for item in deleted
-                    .targets
-                    .iter()
-                    .filter_map(Expr::as_subscript_expr)
-                    .filter(|item| self.is_dict(&item.value))
-                    .collect::<Vec<_>>()
-                {
-                    self.remove(&self.value(&item.slice));
-                }
-            }
-            // A function that returns the dictionary may be named for it.
-            Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if matches!(self.kind(), Some(RuleKind::Dict(pattern)) if pattern.ends(&self.within)) =>
-            {
-                self.entries(&self.value(value), value);
-            }
-            _ => visitor::walk_stmt(self, statement),
+        if !finder.spend(0) {
+            let error = Error::new(format_args!(
+                "finding the operators takes more than the limit of {MAX_STEPS} steps"
+            ));
+            return Err(error.in_file(module.path).help("narrow the rule with `file` or `function`"));
         }
+        finder.python.check()?;
     }
 
-    fn visit_expr(&mut self, expression: &'a Expr) {
-        if let Expr::Call(call) = expression
-            && self.called(call)
-        {
-            return;
-        }
-        if let Expr::If(choice) = expression {
-            self.tested(&choice.test);
-        }
-        visitor::walk_expr(self, expression);
+    if let Some(error) = dispatch::first_unlisted(finder.unlisted, &finder.entries) {
+        return Err(error);
+    }
+    Ok(if rule.r#match.is_some() { dispatch::joined(finder.entries) } else { finder.entries })
+}
+
+/// The registration that Python runs last wins. Finding that out parses all that the package imports, so it is done only
+/// where two modules register one name.
+fn put_in_running_order<'a>(python: &Python<'_, 'a>, entries: &mut [Entry<'_, 'a>]) {
+    entries.sort_by_key(|entry| entry.runs_at.is_some());
+    let mut first_modules = std::collections::HashMap::new();
+    let mut running = entries.iter().filter_map(|entry| Some((entry, entry.runs_at?.0)));
+    let is_contested = running.any(|(entry, module)| {
+        *first_modules.entry((&entry.name, &entry.domain, entry.version)).or_insert(module.file)
+            != module.file
+    });
+    if is_contested {
+        let modules: Vec<_> =
+            entries.iter().filter_map(|entry| entry.runs_at).map(|(module, _)| module).collect();
+        let order = ImportOrder::new(python.tree, &modules);
+        entries.sort_by_key(|entry| entry.runs_at.map(|(module, line)| order.time(module, line)));
     }
 }
 
-impl<'a> Finder<'a, '_> {
-    fn kind(&self) -> Option<RuleKind<'_>> {
-        self.rule.kinds().next().filter(|_| {
-            self.rule.function.is_empty()
-                || self.rule.function.iter().any(|pattern| pattern.holds(&self.within))
-        })
+impl<'t, 'a> Finder<'_, 't, 'a> {
+    /// The rule's kind, if it looks at the present code.
+    fn kind(&self) -> Option<RuleKind<'t>> {
+        let is_looked_at = self.rule.function.is_empty()
+            || self.rule.function.iter().any(|pattern| pattern.holds(&self.within));
+        self.rule.kinds().next().filter(|_| is_looked_at)
     }
 
-    fn value(&self, expression: &'a Expr) -> Value<'a> {
-        self.evaluator.value(&self.scope, expression)
+    /// Pays for some work, and says whether it may be done.
+    fn spend(&mut self, steps: usize) -> bool {
+        self.steps += steps;
+        self.steps < MAX_STEPS
     }
 
-    fn inside(&mut self, name: &str, body: &'a [Stmt]) {
-        self.within.push(name.to_owned());
-        let outer = std::mem::replace(&mut self.body, body);
-        self.visit_body(body);
-        self.body = outer;
-        self.within.pop();
+    fn place(&self, syntax: &impl Ranged) -> (&'a Module<'a>, usize) {
+        (self.module, self.module.line(syntax))
     }
 
-    /// Returns whether it surely comes to a `continue`.
-    fn block(&mut self, body: &'a [Stmt]) -> bool {
-        body.iter().any(|statement| {
-            if let Stmt::If(branch) = statement {
-                return self.evaluator.spend(1) && self.branches(branch);
-            }
-            self.visit_stmt(statement);
-            statement.is_continue_stmt()
-        })
+    fn value(&mut self, written: &'a Expr) -> Value {
+        let definition =
+            Definition::Variable(Variable { module: self.module, value: written, is_changed: false });
+        let function = self.lowered(definition);
+        self.evaluate(function)
     }
 
-    /// Goes through each branch that may be taken, and returns as [`block`](Self::block) does.
-    fn branches(&mut self, branch: &'a ast::StmtIf) -> bool {
-        let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
-        let mut doubtful = Vec::new();
-        for (test, body) in std::iter::once((Some(&*branch.test), &branch.body)).chain(others) {
-            test.inspect(|test| self.visit_expr(test));
-            // Whatever a dispatcher's subject was last given, it may be any name.
-            let holds = test
-                .map_or(Some(true), |test| if self.tested(test) { None } else { self.value(test).truth() });
-            match holds {
-                Some(false) => continue,
-                Some(true) if doubtful.is_empty() => return self.block(body),
-                _ => self.visit_body(body),
-            }
-            doubtful.push(self.evaluator.stores(body));
-            if holds.is_some() {
-                break;
-            }
+    fn lowered(&mut self, definition: Definition<'a>) -> Function {
+        let body = lower::definition(self.python, definition, Some(&self.known));
+        self.python.add_lowered(definition, body)
+    }
+
+    fn evaluate(&mut self, function: Function) -> Value {
+        if !self.spend(LOWERING_STEPS) {
+            return Value::default();
         }
-        // Which value a variable has now depends on the branch. Code is still better guessed than lost.
-        for name in doubtful.iter().flat_map(|stores| stores.assigned.keys()) {
-            if let Some(value) = self.scope.locals.get_mut(name) {
-                *value = std::mem::take(value).changed(self.scope.module, &branch.test);
-            }
-        }
-        false
+        let value = value_of(self.engine, self.python, function);
+        self.spend(if self.engine.is_exhausted() { MAX_STEPS } else { self.engine.steps() });
+        value
     }
 
-    fn is_dict(&self, target: &'a Expr) -> bool {
-        matches!(self.kind(), Some(RuleKind::Dict(pattern)) if self.evaluator.is_named(&self.scope, target, &[], |path| pattern.ends(path)))
+    fn is_dict(&mut self, target: &'a Expr) -> bool {
+        let Some(RuleKind::Dict(pattern)) = self.kind() else { return false };
+        last_name(target).is_some()
+            && self.python.paths(self.module, target).iter().any(|path| pattern.ends(path))
     }
 
-    fn is_registrar(&self, callee: &'a Expr) -> bool {
-        match self.kind() {
-            Some(RuleKind::Decorator(pattern)) => {
-                self.evaluator.is_named(&self.scope, callee, pattern.last(), |path| pattern.ends(path))
-            }
-            Some(RuleKind::Call(pattern)) => {
-                self.evaluator.is_named(&self.scope, callee, pattern.path().last(), |path| pattern.ends(path))
-            }
-            _ => false,
+    fn is_registrar(&mut self, callee: &'a Expr) -> bool {
+        let (ends, last): (&dyn Fn(&[String]) -> bool, _) = match self.kind() {
+            Some(RuleKind::Decorator(pattern)) => (&|path| pattern.ends(path), pattern.last()),
+            Some(RuleKind::Call(pattern)) => (&|path| pattern.ends(path), pattern.path().last()),
+            _ => return false,
+        };
+        if self.python.paths(self.module, callee).iter().any(|path| ends(path)) {
+            return true;
         }
-    }
 
-    fn assigned(&mut self, target: &'a Expr, written: &'a Expr) {
-        match target {
-            _ if self.is_dict(target) => self.entries(&self.value(written), written),
-            Expr::Subscript(item) if self.is_dict(&item.value) => self.set(&item.slice, written),
-            _ => self.visit_expr(written),
-        }
-        if self.scope.parent.is_some() || !self.scope.locals.is_empty() {
-            let (value, stores) = (self.value(written), self.evaluator.stores(self.body));
-            let is_changed =
-                target.as_name_expr().is_some_and(|name| stores.changed.contains(name.id.as_str()));
-            self.scope
-                .assign(target, if is_changed { value.changed(self.scope.module, written) } else { value });
-        }
+        let may_be = last_name(callee).is_some_and(|name| {
+            Wildcard::any(last, name) || self.words.holds(name) || self.known.contains_key(name)
+        });
+        may_be
+            && matches!(&self.value(callee).kind, Kind::Function(function) if ends(&self.python.path(function.id)))
     }
 
     fn set(&mut self, key: &'a Expr, code: &'a Expr) {
-        self.add(&self.value(key), &[self.value(code)], None, &[None], self.scope.module, key);
+        let names = self.value(key);
+        let code = self.value(code);
+        self.add(&names, &[code], None, &[None], self.place(key));
     }
 
-    /// Takes a key out of this rule's dictionary, and leaves those of other rules alone.
-    fn remove(&mut self, key: &Value<'a>) {
-        let Some(name) = self.evaluator.exact(key).map(|key| self.named(key.to_string())) else { return };
-        self.found.retain(|found| !(Rc::ptr_eq(&found.rule, &self.rule) && found.name == name));
-    }
-
-    /// An operator's name, by the rule's template.
-    fn named(&self, key: String) -> String {
-        self.rule.name.as_ref().and_then(|template| template.fill(|_| Some(key.clone())).ok()).unwrap_or(key)
+    /// Takes a key out of this rule's dictionary.
+    fn remove(&mut self, key: &'a Expr) {
+        let key = self.value(key);
+        if let Some(name) = self.key(&key).map(|key| self.templated(&key)) {
+            self.entries.retain(|entry| entry.name != name);
+        }
     }
 
     /// Returns whether it is a registration.
     fn called(&mut self, call: &'a ast::ExprCall) -> bool {
-        let given = || self.evaluator.arguments(&self.scope, &call.arguments);
         match &*call.func {
             Expr::Attribute(method) if method.attr.as_str() == "update" && self.is_dict(&method.value) => {
-                self.entries(
-                    &self.evaluator.dict_call(&self.scope, call, "", &given()).unwrap_or_default(),
-                    &call.func,
-                );
+                let body = lower::dictionary_call(self.python, self.module, call, &self.known);
+                let definition = Definition::Variable(Variable {
+                    module: self.module,
+                    value: &call.func,
+                    is_changed: false,
+                });
+                let function = self.python.add_lowered(definition, body);
+                let added = self.evaluate(function);
+                self.add_all(&added, call);
             }
             Expr::Attribute(method)
-                if method.attr.as_str() == "setdefault"
-                    && self.is_dict(&method.value)
-                    && let [key, code] = &*call.arguments.args =>
+                if method.attr.as_str() == "setdefault" && self.is_dict(&method.value) =>
             {
-                // It replaces nothing, so it counts as the earliest.
-                let before = self.found.len();
+                let [key, code] = &*call.arguments.args else { return false };
+                let runs_at = self.runs_at.take();
                 self.set(key, code);
-                let added = self.found.len() - before;
-                self.found.rotate_right(added);
+                self.runs_at = runs_at;
             }
             // A decorator, applied by hand.
             Expr::Call(inner) if self.is_registrar(&inner.func) => {
-                let arguments = self.evaluator.arguments(&self.scope, &inner.arguments);
-                self.register(&inner.func, &arguments, given().positional.first());
+                let target = call.arguments.args.first().map(|target| self.value(target));
+                self.register(&inner.func, Some(&inner.arguments), target);
             }
-            callee if self.is_registrar(callee) => self.register(callee, &given(), None),
+            callee if self.is_registrar(callee) => self.register(callee, Some(&call.arguments), None),
             _ => return false,
         }
         true
     }
 
-    fn decorated(&mut self, decorators: &'a [ast::Decorator], target: &Value<'a>) {
+    fn decorated(&mut self, decorators: &'a [ast::Decorator], target: &Value) {
         for ast::Decorator { expression, .. } in decorators {
             let call = expression.as_call_expr();
             let callee = call.map_or(expression, |call| &call.func);
             if self.is_registrar(callee) {
-                let given = call
-                    .map(|call| self.evaluator.arguments(&self.scope, &call.arguments))
-                    .unwrap_or_default();
-                self.register(callee, &given, Some(target));
+                self.register(callee, call.map(|call| &call.arguments), Some(target.clone()));
             }
         }
     }
 
-    fn entries(&mut self, dict: &Value<'a>, at: &'a Expr) {
-        match dict {
-            Value::Dict(entries) => entries.iter().for_each(|entry| {
-                self.add(
-                    &entry.key,
-                    std::slice::from_ref(&entry.value),
-                    None,
-                    &[None],
-                    entry.module,
-                    entry.at,
-                );
-            }),
-            Value::None => {}
-            _ if let Some(call) = at.as_call_expr()
-                && self.scope.module.source(&*call.func).ends_with("defaultdict") =>
-            {
-                for first in call.arguments.args.iter().skip(1) {
-                    self.entries(&self.value(first), first);
+    /// Registers the items of the dictionary that an expression gives.
+    fn add_items(&mut self, written: &'a Expr) {
+        let is_empty = written
+            .as_call_expr()
+            .is_some_and(|call| last_name(&call.func) == Some("defaultdict") && call.arguments.len() < 2);
+        if !is_empty {
+            let dictionary = self.value(written);
+            self.add_all(&dictionary, written);
+        }
+    }
+
+    fn add_all(&mut self, dictionary: &Value, written: &impl Ranged) {
+        match &dictionary.kind {
+            Kind::Map(entries) => {
+                for entry in entries.iter() {
+                    let source = self.python.source_at(entry.site);
+                    let place = source
+                        .map_or(self.place(written), |source| (source.module, source.module.line(&source)));
+                    self.add(&entry.key, std::slice::from_ref(&entry.value), None, &[None], place);
                 }
             }
-            _ => self.fail(self.scope.module, at, "dictionary"),
+            Kind::None(0) => {}
+            Kind::List(items) if items.is_empty() => {}
+            _ => self.fail(self.place(written), "dictionary"),
         }
     }
 }

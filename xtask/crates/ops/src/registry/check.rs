@@ -45,6 +45,20 @@ impl Registry {
                 .file
                 .error(version, "`version` names a published crate, so it needs `crate`, or `package` for Python, and no `path`"));
         }
+        self.demand(
+            &schema.reword,
+            |entry| !entry.text.is_empty() && !entry.sentence.trim().is_empty(),
+            "`text` and `sentence` can't be empty",
+        )?;
+        self.demand(&schema.note, |entry| !entry.source.trim().is_empty(), "`source` can't be empty")?;
+        let is_address = |link: &String| {
+            link == "onnx" || link.contains("{name}") && (link.starts_with("http") || !link.contains(':'))
+        };
+        self.demand(
+            schema.link.as_slice(),
+            is_address,
+            r#"`link` is "onnx", or a web address with `{name}` in it"#,
+        )?;
         self.check_language()?;
         self.check_sections()
     }
@@ -102,6 +116,9 @@ impl Registry {
         }
         if rule.name_method.is_some() && (rule.r#match.is_some() || rule.name.is_some()) {
             return fail("`name_method` is for `call`, `macro` and `list` rules that have no `name`");
+        }
+        if rule.gives_domain && (!rule.extend || self.is_python()) {
+            return fail("`gives_domain` is for Rust rules with `extend = true`");
         }
         let names = rule.tuple.iter().filter(|&&position| position == Position::Name).count();
         if !rule.tuple.is_empty() && (rule.r#match.is_none() || names != 1) {

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use opsheet_base::toml_file::{OneOrMany, Spanned};
 use serde::Deserialize;
 
+use super::node::{Accessors, Types};
+use super::page::{ColumnRule, Note, Reword};
 use super::patterns::OpsetRange;
 use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
-use crate::Kind;
+use crate::{Kind, Layout};
 
 /// A registry of operators.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -31,6 +33,10 @@ pub(crate) struct Schema {
     pub(crate) standard: Option<Spanned<String>>,
     /// Globs of the operators that are known to be outside the standard.
     pub(crate) extensions: OneOrMany<Wildcard>,
+    /// How the page is laid out, unless a command or `opsheet.toml` says otherwise.
+    pub(crate) layout: Layout,
+    /// Makes each name in the standard a link: `"onnx"` for ONNX's specification, or an address with `{name}` in it.
+    pub(crate) link: Option<Spanned<String>>,
     /// Where the code is.
     pub(crate) source: SourceKeys,
     /// Declares one operator.
@@ -39,6 +45,16 @@ pub(crate) struct Schema {
     pub(crate) rule: Vec<Spanned<Rule>>,
     /// Says which code is followed.
     pub(crate) code: Code,
+    /// Says which calls and fields read the node.
+    pub(crate) accessors: Option<Spanned<Accessors>>,
+    /// Says how the runtime holds a model's types.
+    pub(crate) types: Types,
+    /// Replaces the sentence of a message.
+    pub(crate) reword: Vec<Spanned<Reword>>,
+    /// Adds a note that holds as long as some source is there.
+    pub(crate) note: Vec<Spanned<Note>>,
+    /// Adds a column to the page.
+    pub(crate) column: Vec<Spanned<ColumnRule>>,
     /// Names something that carries a message.
     pub(crate) message: Vec<Spanned<Carrier>>,
     /// Decides the kind of a message from its text.
@@ -77,6 +93,8 @@ pub(crate) struct SourceKeys {
     pub(crate) root: Option<PathBuf>,
     /// Globs of files not to read, with the modules inside them. They may be missing, as generated files are.
     pub(crate) exclude: OneOrMany<Wildcard>,
+    /// Globs of the dependencies into which calls are followed. By default these are the ones with a `path`.
+    pub(crate) siblings: Option<Spanned<OneOrMany<Wildcard>>>,
 }
 
 /// An operator that is declared here.
@@ -152,6 +170,8 @@ pub(crate) struct Rule {
     pub(crate) section: Option<Spanned<String>>,
     /// Adds the code to the operators of the same names, and finds no new ones.
     pub(crate) extend: bool,
+    /// With `extend`, moves an operator into the domain that is captured here, unless that domain has one of its name.
+    pub(crate) gives_domain: bool,
     /// Skips the arms whose names can't be read, such as `name if name.starts_with("Reduce")`. Without it they are
     /// errors.
     pub(crate) partial: bool,
@@ -241,6 +261,8 @@ pub(crate) struct Code {
     pub(crate) traits: Option<Spanned<OneOrMany<PathPattern>>>,
     /// Names of the trait methods that run an operator. If one always fails, the operator is a stub.
     pub(crate) run_methods: Option<Spanned<OneOrMany<PathPattern>>>,
+    /// The name of a followed trait method that returns the most inputs that the runtime lets a node have.
+    pub(crate) max_inputs: Option<String>,
     /// Fields or methods of a node that give its operator's name. `op_type`, and what a `match` rule is on, always
     /// do.
     pub(crate) name_fields: OneOrMany<String>,
@@ -248,7 +270,9 @@ pub(crate) struct Code {
     pub(crate) skip: Option<Spanned<OneOrMany<PathPattern>>>,
     /// Paths of handlers that make an operator a stub.
     pub(crate) stubs: Option<Spanned<OneOrMany<PathPattern>>>,
-    /// Allows these paths to match nothing.
+    /// Says that the runtime refuses a node with an attribute that its operator doesn't read.
+    pub(crate) refuses_unread_attributes: bool,
+    /// Allows these paths, and `siblings`, to match nothing.
     pub(crate) optional: bool,
 }
 
@@ -374,6 +398,8 @@ pub(crate) struct Override {
     pub(crate) notes: OneOrMany<String>,
     /// Adds limitations.
     pub(crate) limitations: OneOrMany<String>,
+    /// Globs of the attributes and inputs that other code takes care of, so that they don't appear as ignored.
+    pub(crate) handled: OneOrMany<Wildcard>,
     /// Says whether the operators are stubs.
     pub(crate) stub: Option<bool>,
     /// Paths of more code to follow.

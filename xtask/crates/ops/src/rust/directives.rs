@@ -39,6 +39,7 @@ struct Mark {
 }
 
 /// `// opsheet: limitation: text`.
+#[derive(Clone)]
 pub(super) struct Addition {
     pub(super) text: String,
     pub(super) kind: Kind,
@@ -86,28 +87,17 @@ impl Directives {
         !self.additions.is_empty()
     }
 
-    pub(super) fn hides(&self, lines: &Lines) -> bool {
-        self.marks_on(lines).any(|mark| mark.kind.is_none())
-    }
-
-    /// The kind that the innermost comment gives to a message on these lines.
-    pub(super) fn kind(&self, lines: &Lines) -> Option<Kind> {
-        self.marks_on(lines).filter_map(|mark| mark.kind).last()
-    }
-
-    fn marks_on(&self, lines: &Lines) -> impl Iterator<Item = &Mark> {
+    /// What the comments on some lines say of a message: nothing to hide it, or else the innermost one's kind.
+    #[expect(clippy::option_option, reason = "a comment may be missing, or hide")]
+    pub(super) fn mark(&self, lines: &Lines) -> Option<Option<Kind>> {
         let overlaps = |mark: &&Mark| {
             mark.covers.start() <= lines.range.end() && lines.range.start() <= mark.covers.end()
         };
-        self.marks.get(&lines.file).into_iter().flatten().filter(overlaps)
+        let kinds = self.marks.get(&lines.file)?.iter().filter(overlaps).map(|mark| mark.kind);
+        kinds.reduce(Option::and)
     }
 
-    /// The messages added inside these lines, or above an item that holds them.
-    pub(super) fn additions(&self, lines: &Lines) -> impl Iterator<Item = &Addition> {
-        let applies = |addition: &&Addition| {
-            lines.range.contains(addition.covers.range.start())
-                || addition.covers.range.contains(lines.range.start())
-        };
-        self.additions.get(&lines.file).into_iter().flatten().filter(applies)
+    pub(super) fn additions(&self, file: FileId) -> &[Addition] {
+        self.additions.get(&file).map_or(&[], Vec::as_slice)
     }
 }

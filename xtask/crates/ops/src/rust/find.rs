@@ -1,93 +1,211 @@
 //! Applying the registry's rules: from the places that they match to operators.
 
+pub(super) mod captures;
 mod entries;
 
 use std::collections::HashMap;
 
-use opsheet_base::Result;
-use opsheet_base::toml_file::Spanned;
-use opsheet_source::rust::{Condition, Pattern};
+use opsheet_base::{Error, Result};
+use opsheet_engine::{Engine, Function, MAX_STEPS, Part};
+use opsheet_source::rust::{Condition, Place, segments};
+use rustc_hash::FxHashSet;
 
-use super::walk::{Root, Site, Walker};
-use super::{Candidate, Origin, code};
+use super::frontend::{Item, Rust};
+use super::lower::watches::{Search, Watched, What};
+use super::{code, lower};
 use crate::draft::Draft;
-use crate::read::Request;
-use crate::registry::Rule;
-use entries::{Entry, entries};
+use crate::language::{Dispatcher, Language};
+use crate::operators::{Candidate, Found};
+use crate::registry::{Rule, RuleKind, Wildcard};
+use entries::{Entry, Reader};
 
+/// The longest piece of source that an error quotes.
+const MAX_QUOTED_CHARS: usize = 100;
+
+/// What has been found so far.
 #[derive(Default)]
-pub(super) struct Found {
-    pub(super) candidates: Vec<Candidate>,
-    /// What the rules with `extend` found: more code for operators that exist.
-    pub(super) extensions: Vec<Candidate>,
+struct Finds {
+    /// With the position of each one's rule, and whether another of its name may be the one in force.
+    candidates: Vec<(usize, bool, Candidate)>,
     /// The features of the modules around every registration.
-    pub(super) features: Vec<String>,
+    features: Option<Vec<String>>,
+    largest_match: Option<(usize, String, Place)>,
 }
 
-pub(super) fn find(walker: &mut Walker<'_, '_>, request: Request<'_>) -> Result<Found> {
-    let sites = walker.search()?;
-    let registering = sites.iter().filter(|site| !request.registry.schema.rule[site.rule].get_ref().extend);
-    let modules = registering.map(|site| walker.tree.features(site.context.module).to_vec());
-    let features =
-        modules.reduce(|all, own| all.into_iter().filter(|feature| own.contains(feature)).collect());
-    let mut found = Found { features: features.unwrap_or_default(), ..Found::default() };
-    let mut alternatives = HashMap::new();
-    for (index, rule) in request.registry.schema.rule.iter().enumerate() {
-        let patterns: Vec<_> =
-            rule.get_ref().patterns().into_iter().filter_map(|text| Pattern::parse(text).ok()).collect();
-        let mut matched = false;
-        for site in sites.iter().filter(|site| site.rule == index) {
-            let around = walker.around(site, rule.get_ref());
-            for entry in entries(walker, rule, &patterns, site)? {
-                matched = true;
-                let conditional = entry.conditional || site.conditional;
-                let candidate = Candidate {
-                    around: around.iter().copied().collect(),
-                    ..candidate(walker, rule, site, entry)
-                };
-                let key = (candidate.draft.name.clone(), candidate.draft.domain.clone());
-                match alternatives.get(&key) {
-                    _ if rule.get_ref().extend => found.extensions.push(candidate),
-                    Some(&(position, was_conditional)) if conditional || was_conditional => {
-                        add_alternative(&mut found.candidates[position], candidate);
-                    }
-                    _ => {
-                        alternatives.insert(key, (found.candidates.len(), conditional));
-                        found.candidates.push(candidate);
-                    }
-                }
-            }
+pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found> {
+    let mut finds = Finds::default();
+    let mut done = [0; 3];
+    while let Some(item) = next_item(rust, &mut done) {
+        search(rust, engine, item, &mut finds)?;
+    }
+
+    let rules = &rust.request.registry.schema.rule;
+    for (position, rule) in rules.iter().enumerate() {
+        if !rule.get_ref().optional && finds.candidates.iter().all(|&(own, ..)| own != position) {
+            return Err(matches_nothing(rust, position, finds.largest_match));
         }
-        if !matched && !rule.get_ref().optional {
-            return Err(walker.matches_nothing(index));
+    }
+
+    let mut found = Found { features: finds.features.unwrap_or_default(), ..Found::default() };
+    let mut alternatives = HashMap::new();
+    finds.candidates.sort_by_key(|&(rule, ..)| rule);
+    for (rule, is_conditional, candidate) in finds.candidates {
+        let key = (candidate.draft.name.clone(), candidate.draft.domain.clone());
+        if rules[rule].get_ref().gives_domain && key.1 != rust.request.registry.schema.domain {
+            found.domains.push(key.clone());
+        }
+        match alternatives.get(&key) {
+            _ if rules[rule].get_ref().extend => found.extensions.push(candidate),
+            Some(&(position, was_conditional)) if is_conditional || was_conditional => {
+                add_alternative(&mut found.candidates[position], candidate);
+            }
+            _ => {
+                alternatives.insert(key, (found.candidates.len(), is_conditional));
+                found.candidates.push(candidate);
+            }
         }
     }
     Ok(found)
 }
 
-/// Gives operators the code that `extend` rules found for them. Other names in those places are no operators.
-pub(super) fn extend(candidates: &mut [Candidate], extensions: Vec<Candidate>) {
-    let mut by_name = HashMap::<_, Vec<Root>>::new();
-    for Candidate { draft, roots, .. } in extensions {
-        by_name.entry((draft.name, draft.domain)).or_default().extend(roots);
-    }
-    for candidate in candidates {
-        let more = by_name
-            .remove(&(candidate.draft.name.clone(), candidate.draft.domain.clone()))
-            .unwrap_or_default();
-        candidate.lacks_code.take_if(|_| !more.is_empty());
-        candidate.draft.stub.take_if(|_| !more.is_empty() && matches!(candidate.origin, Origin::Found(_)));
-        // The operator's own code decides whether it is a stub, if it has any.
-        let decided = candidate.roots.iter().any(|root| root.certain);
-        candidate
-            .roots
-            .extend(more.into_iter().map(|root| Root { certain: root.certain && !decided, ..root }));
-    }
+/// Reading a function can bring to light the items inside it, so the items are counted as they are taken.
+fn next_item(rust: &Rust<'_, '_>, [functions, constants, macro_calls]: &mut [usize; 3]) -> Option<Item> {
+    let (item, count) = if let Some(id) = rust.tree.functions(*functions).next() {
+        (Item::Function(id), functions)
+    } else if let Some(id) = rust.tree.constants(*constants).next() {
+        (Item::Constant(id), constants)
+    } else {
+        rust.tree.macro_calls().get(*macro_calls)?;
+        (Item::MacroCall(*macro_calls), macro_calls)
+    };
+    *count += 1;
+    Some(item)
 }
 
-/// Joins two registrations of which `cfg` or a guard picks one.
+fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut Finds) -> Result<()> {
+    let Some(mut search) = start(rust, item) else { return Ok(()) };
+    let body = loop {
+        let subjects = search.subjects.len();
+        search.watched.clear();
+        let body = lower::item(rust, item, Some(&mut search));
+        if search.subjects.len() == subjects {
+            break body;
+        }
+    };
+    rust.check()?;
+    finds.largest_match =
+        finds.largest_match.take().into_iter().chain(search.largest_match).max_by_key(|&(arms, ..)| arms);
+    let Some(body) = body.filter(|_| !search.watched.is_empty()) else { return Ok(()) };
+
+    let parameters = body.routines[0]
+        .parameters
+        .iter()
+        .filter(|parameter| parameter.passing == opsheet_engine::form::Passing::Position);
+    let positional = vec![Part::Node.into(); parameters.count()];
+    let function = Function::new(rust.add_searched(item, body));
+    let mut sightings = Vec::new();
+    let mut seen = FxHashSet::default();
+    engine.start(None);
+    engine.search(rust, Function { positional, ..function.clone() }, &mut |sighting| {
+        if seen.insert((sighting.watch, sighting.values.clone())) {
+            sightings.push(sighting);
+        }
+    });
+    rust.check()?;
+    if engine.is_exhausted() {
+        let cause = format!("finding the operators here takes more than the limit of {MAX_STEPS} steps");
+        return Err(rust
+            .tree
+            .error(rust.item_place(item), cause)
+            .help("narrow the rule with `file` or `function`"));
+    }
+
+    let has_node = search.subjects.iter().any(|(_, subject)| *subject == Part::Node.into());
+    let dispatcher = Dispatcher { function, has_node };
+    for sighting in sightings {
+        let Some(watched) = search.watched.get(sighting.watch) else { continue };
+        let rule = rust.request.registry.schema.rule[watched.rule].get_ref();
+        for entry in (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting)? {
+            let is_conditional = entry.is_conditional || watched.is_conditional || sighting.is_conditional;
+            finds.candidates.push((watched.rule, is_conditional, candidate(rust, watched, entry)));
+        }
+        if !rule.extend {
+            let own = rust.tree.features(watched.module);
+            finds.features.get_or_insert_with(|| own.to_vec()).retain(|feature| own.contains(feature));
+        }
+        // An operator that calls a helper with a `match` gets its own arm there, as in any other function.
+        if !rule.extend || !matches!(watched.what, What::Arm { .. }) {
+            engine.dispatchers.insert(rust.number(item));
+        }
+    }
+    Ok(())
+}
+
+/// The search of an item, if the `file` and `function` of some rule allow it.
+fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
+    let file = &rust.tree[rust.item_place(item).file];
+    let (function, features) = match item {
+        Item::Function(id) => (Some(id), &rust.tree[id].features[..]),
+        Item::Constant(_) => (None, &[][..]),
+        Item::MacroCall(position) => {
+            let call = &rust.tree.macro_calls()[position];
+            if call
+                .made_by
+                .is_some_and(|outer| segments(&outer.path).last() == segments(&call.call.path).last())
+            {
+                return None;
+            }
+            (None, &call.features[..])
+        }
+    };
+
+    let allows = |rule: &Rule| {
+        let is_named = |id| rule.function.iter().any(|pattern| pattern.ends(&rust.tree.function_path(id)));
+        file.sibling.is_none()
+            && (rule.file.is_empty() || Wildcard::any(&rule.file, &file.name))
+            && (rule.function.is_empty() || function.is_some_and(is_named))
+    };
+    let rules = rust.request.registry.schema.rule.iter().enumerate();
+    let rules: Vec<_> =
+        rules.filter(|(_, rule)| allows(rule.get_ref())).map(|(position, _)| position).collect();
+    let conditions = if features.is_empty() { Vec::new() } else { vec![features.to_vec()] };
+    (!rules.is_empty()).then(|| Search { rules, conditions, ..Search::default() })
+}
+
+fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -> Candidate {
+    let registry = rust.request.registry;
+    let rule = &registry.schema.rule[watched.rule];
+    let mut draft =
+        Draft::named(&entry.name, entry.domain.as_ref().or(rule.get_ref().domain.as_ref()), registry);
+    draft.section = rule.get_ref().section.as_ref().map(|title| title.get_ref().clone());
+    draft.opsets = entry.registration.opsets;
+    draft.stub = entry.is_declined.then_some(true);
+    draft.files = vec![rust.tree[watched.place.file].name.clone()];
+    draft.place = Some((rust.shown(watched.place).file, watched.place.line));
+    draft.add_features(&[rust.tree.features(watched.module), &watched.features, &entry.features].concat());
+    draft.source_name.clone_from(entry.captures.entry("name".into()).or_insert(entry.name));
+
+    let paths: Vec<_> =
+        rule.get_ref().code.iter().filter_map(|template| template.fill_from(&entry.captures)).collect();
+    let defs: Vec<_> = paths.iter().flat_map(|path| code::templated(rust, watched.module, path)).collect();
+    let lacks_code = (defs.is_empty() && !paths.is_empty()).then(|| {
+        let cause =
+            format!("the code of {} wasn't found: there is no `{}`", draft.label(), paths.join("` or `"));
+        rust.tree.error(watched.place, cause).help(format_args!(
+            "correct `code` at {}, or give this operator an `[[override]]` with `code`",
+            registry.file.place(rule)
+        ))
+    });
+    entry.registration.code.extend(code::code_of(rust, &defs));
+
+    let origin = Some((rust.tree[watched.place.file].path.clone(), watched.place.line));
+    Candidate { draft, registrations: vec![entry.registration], origin, lacks_code }
+}
+
+/// Joins two registrations of which `cfg`, a guard or the opset picks one.
 fn add_alternative(first: &mut Candidate, second: Candidate) {
-    let (ours, theirs) = (&mut first.draft, second.draft);
+    let ours = &mut first.draft;
+    let theirs = second.draft;
     let is_fallback = |features: &[String]| features.iter().any(|feature| feature.starts_with("not "));
     match (is_fallback(&ours.features), is_fallback(&theirs.features)) {
         (true, false) => ours.features = theirs.features,
@@ -100,55 +218,65 @@ fn add_alternative(first: &mut Candidate, second: Candidate) {
         }
     }
     ours.stub = ours.stub.and(theirs.stub);
-    ours.opsets = ours.opsets.zip(theirs.opsets).map(|(a, b)| a.or(b));
-    if first.guards.is_empty() || second.guards.is_empty() {
-        first.guards.clear();
-    } else {
-        first.guards.extend(second.guards);
-    }
-    first.versions.extend(second.versions);
-    first.roots.extend(second.roots);
+    ours.opsets = ours.opsets.zip(theirs.opsets).map(|(ours, theirs)| ours.or(theirs));
+    first.registrations.extend(second.registrations);
 }
 
-fn candidate(
-    walker: &mut Walker<'_, '_>,
-    rule: &Spanned<Rule>,
-    site: &Site<'_>,
-    mut entry: Entry,
-) -> Candidate {
-    let registry = walker.registry;
-    let mut draft =
-        Draft::named(&entry.name, entry.domain.as_ref().or(rule.get_ref().domain.as_ref()), registry);
-    draft.section = rule.get_ref().section.as_ref().map(|title| title.get_ref().clone());
-    draft.opsets = entry.opsets;
-    draft.stub = entry.is_declined.then_some(true);
-    draft.files = vec![walker.tree[entry.place.file].name.clone()];
-    for feature in
-        walker.tree.features(site.context.module).iter().chain(&site.features).chain(&entry.features)
+/// The error for a rule that found no operator, with the likeliest reason.
+fn matches_nothing(
+    rust: &Rust<'_, '_>,
+    position: usize,
+    largest_match: Option<(usize, String, Place)>,
+) -> Error {
+    let registry = rust.request.registry;
+    let entry = &registry.schema.rule[position];
+    let rule = entry.get_ref();
+    let error = |found: &str| {
+        let error =
+            registry.file.error(entry, format_args!("this rule matches nothing: the crate has {found}"));
+        error.help("correct the rule, or set `optional = true` if some releases lack this")
+    };
+
+    let files: Vec<_> = rust.tree.files().map(|id| rust.tree[id].name.as_str()).collect();
+    if let Some(wanted) =
+        rule.file.first().filter(|_| !files.iter().any(|name| Wildcard::any(&rule.file, name)))
     {
-        if !draft.features.contains(feature) {
-            draft.features.push(feature.clone());
-        }
+        let error = error(&format!("no module in `{}`", wanted.text()));
+        return match files.iter().find(|name| name.ends_with(wanted.text())) {
+            Some(name) => error.help(format_args!("did you mean `{name}`?")),
+            None => error.suggest(wanted.text(), files),
+        };
     }
-    draft.source_name.clone_from(entry.captures.entry("name".into()).or_insert(entry.name));
-    let filled = rule.get_ref().code.iter().filter_map(|template| template.fill_from(&entry.captures));
-    let paths: Vec<_> = filled.collect();
-    let defs: Vec<_> =
-        paths.iter().flat_map(|path| code::templated(walker, site.context.module, path)).collect();
-    let lacks_code = (defs.is_empty() && !paths.is_empty()).then(|| {
-        let cause =
-            format!("the code of {} wasn't found: there is no `{}`", draft.label(), paths.join("` or `"));
-        walker.tree.error(entry.place, cause).help(format_args!(
-            "correct `code` at {}, or give this operator an `[[override]]` with `code`",
-            registry.file.place(rule)
-        ))
-    });
-    entry.roots.extend(walker.roots(&defs));
-    let (versions, guards) = (vec![(entry.opsets, entry.roots.clone())], entry.guard.into_iter().collect());
-    Candidate {
-        versions,
-        guards,
-        lacks_code,
-        ..Candidate::new(draft, entry.roots, Origin::Found(entry.place))
+
+    let functions: Vec<_> = rust.tree.functions(0).map(|id| rust.tree.function_path(id)).collect();
+    let has_function = functions.iter().any(|path| rule.function.iter().any(|pattern| pattern.ends(path)));
+    if let Some(wanted) = rule.function.first().filter(|_| !has_function) {
+        let names = functions.iter().filter_map(|path| path.last().map(String::as_str));
+        return error(&format!("no function `{wanted}`")).suggest(&wanted.to_string(), names);
     }
+
+    let sought = match rule.kinds().next() {
+        Some(RuleKind::Match(on)) => format!("no `match` on `{on}` with named arms"),
+        Some(RuleKind::Call(pattern)) => format!("no call of `{pattern}`"),
+        Some(RuleKind::Macro(name)) => format!("no call of `{name}!`"),
+        Some(RuleKind::List(name)) => format!("no macro call, constant or call `{name}` with a list"),
+        _ => "nothing".to_owned(),
+    };
+    let scope = if rule.file.is_empty() && rule.function.is_empty() { "" } else { " where the rule looks" };
+    let error = error(&format!("{sought}{scope}"));
+    match largest_match {
+        Some((arms, on, place)) if rule.r#match.is_some() => error.help(format_args!(
+            "the largest `match`, of {arms} arms at {}:{}, is on `{on}`",
+            rust.tree[place.file].name, place.line
+        )),
+        _ => error,
+    }
+}
+
+fn shortened(mut code: String) -> String {
+    if let Some((end, _)) = code.char_indices().nth(MAX_QUOTED_CHARS) {
+        code.truncate(end);
+        code.push('…');
+    }
+    code
 }

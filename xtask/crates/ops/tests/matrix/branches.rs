@@ -84,7 +84,7 @@ fn an_operator_that_always_fails_is_a_stub() {
         "Bare [stub]: not implemented",
         "Deep [stub]: later",
         "Early: hard cases",
-        "Err [stub]",
+        "Err [stub]: (validation) No",
         "Split [stub]: a | b",
         "Works: c",
     ];

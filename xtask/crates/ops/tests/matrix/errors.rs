@@ -56,7 +56,7 @@ fn an_error_gets_its_text_from_wherever_its_type_keeps_it() {
     check_op(
         "",
         &format!("{types} fn op() {{ ensure!(d == 1, DilationSnafu {{ d }}); }}"),
-        &["dilation {d} is over 4"],
+        &["dilation {d} is over 4 (accepted: 1)"],
     );
 }
 
@@ -67,7 +67,9 @@ fn check_caller(body: &str, expected: &str) {
         fn refuse() -> Result<()> {{ Err(Other) }}
         fn fast() -> Result<()> {{ assert!(x, "a panic"); bail!("no GPU") }}"#
     );
-    check(MATCH, &source, &[expected]);
+    let row = crate::matrix(MATCH, &source).operators.remove(0);
+    let texts: Vec<_> = row.limitations.iter().map(|message| &*message.text).collect();
+    assert_eq!(texts.join(" | "), expected, "{body}");
 }
 
 #[test]
@@ -82,15 +84,16 @@ fn an_error_with_a_fallback_is_no_limitation() {
         "fast().inspect_err(|error| log(error)).or_else(|_| slow())",
     ];
     for body in bodies {
-        check_caller(body, "A: a panic");
+        check_caller(body, "a panic");
     }
 }
 
 #[test]
 fn an_error_that_is_passed_on_is_a_limitation() {
     for body in ["fast()", "fast().context(c)?; slow()", "slow(fast()?).or_else(|_| slow())"] {
-        check_caller(body, "A [stub]: a panic | no GPU");
+        check_caller(body, "a panic | no GPU");
     }
+
     let bodies = [
         "fast().or_else(|error| handle(error))",
         "fast().or_else(|_| Err(Other))",
@@ -103,7 +106,7 @@ fn an_error_that_is_passed_on_is_a_limitation() {
         "let Ok(v) = fast() else { return Err(Other) }; Ok(v)",
     ];
     for body in bodies {
-        check_caller(body, "A: a panic | no GPU");
+        check_caller(body, "a panic | no GPU");
     }
 }
 

@@ -29,16 +29,20 @@ fn encodings_and_line_ends_change_nothing() {
 fn a_file_that_does_not_parse_gives_its_line() {
     let cases = [
         ("\nstruct;", ":2:"),
-        ("fn unused() {\n\n  let = 3;\n}", ":3:"),
-        ("impl A {\n fn unused(&self) {\n 1 + } }", ":3:"),
+        ("pub fn used() {\n\n  let = 3;\n}", ":3:"),
         ("\nfn f() { \"open }", ":2:"),
-        ("\n\nfn f() { (] }", ":3:"),
+        ("\n\npub fn used() { (] }", ":3:"),
         ("\nfn f(", ":2:"),
     ];
     for (text, line) in cases {
-        let source = format!("mod bad; fn op() {{}}\n//- src/bad.rs\n{text}");
+        let source = format!("mod bad; fn op() {{ bad::used() }}\n//- src/bad.rs\n{text}");
         check_error(OP, &source, &[&format!("src/bad.rs{line}"), "isn't valid Rust"]);
     }
+}
+
+#[test]
+fn newer_syntax_in_a_function_that_no_operator_reaches_breaks_nothing() {
+    check_op("", "fn op() { assert!(x, \"only 2-D\") } fn unrelated() { let = 3; }", &["only 2-D"]);
 }
 
 #[test]
@@ -74,7 +78,7 @@ const NESTINGS: &[(&str, &str)] =
 
 fn nested((before, after): (&str, &str), depth: usize) -> String {
     format!(
-        "fn op() {{\nlet _ = {}{{ assert!(x, \"deep\") }}{}; }}",
+        "fn op() {{\napply({}{{ assert!(x, \"deep\") }}{}); }}",
         before.repeat(depth),
         after.repeat(depth)
     )
@@ -82,9 +86,17 @@ fn nested((before, after): (&str, &str), depth: usize) -> String {
 
 #[test]
 fn nesting_just_within_the_limits_is_read() {
-    for (&nesting, depth) in NESTINGS.iter().zip([250, 250, 9_900, 4_900, 4_900, 9_900, 4_900]) {
+    for (&nesting, depth) in NESTINGS.iter().zip([250, 250, 9_900, 450, 4_900, 9_900, 4_900]) {
         check_op("", &nested(nesting, depth), &["deep"]);
     }
+}
+
+#[test]
+fn an_operator_whose_calls_go_too_deep_is_marked() {
+    let chain: Vec<_> = (0..600).map(|level| format!("fn f{level}() {{ f{}() }}", level + 1)).collect();
+    let matrix = crate::matrix(OP, &format!("fn op() {{ f0() }} {}", chain.concat()));
+    assert!(matrix.operators[0].incomplete);
+    assert!(matrix.to_markdown("").contains("| `Op` | **incomplete** |"));
 }
 
 #[test]

@@ -50,7 +50,8 @@ fn the_page_has_its_sections_in_order_and_only_the_columns_with_content() {
 
 # Ops
 
-3 operators: 1 with no limitation of their own, 1 limited, 1 registered but not implemented (stub).
+3 operators: 1 with no limitation of their own, 1 limited, 1 registered but not implemented (stub). \
+This page lists what the source states, so an operator may have limits that no check in it names.
 
 ## Networks
 
@@ -76,9 +77,9 @@ With weights.
 }
 
 /// Twelve operators, of which the first few call one helper.
-fn reaching(callers: usize) -> String {
+fn reaching(callers: usize, operators: usize) -> String {
     let mut arms = String::new();
-    for index in 0..12 {
+    for index in 0..operators {
         write!(arms, "\"Op{index:02}\" => {},", if index < callers { "common(node)" } else { "()" }).unwrap();
     }
     let helper = r#"fn common(node: &Node) { assert!(x, "{} is dense only", node.op_type) }"#;
@@ -86,14 +87,17 @@ fn reaching(callers: usize) -> String {
 }
 
 #[test]
-fn a_message_on_over_a_quarter_of_the_operators_stands_once() {
-    let quarter = matrix(MATCH, &reaching(3));
-    assert_eq!((quarter.shared.len(), &*quarter.operators[2].limitations[0].text), (0, "Op02 is dense only"));
-    let more = matrix(MATCH, &reaching(4));
-    assert!(more.operators.iter().all(|row| row.limitations.is_empty()));
-    let page = more.to_markdown("");
-    assert!(page.ends_with("- {operator} is dense only<br>`Op00`, `Op01`, `Op02`, `Op03`.\n"), "{page}");
-    assert!(matrix(MATCH, &reaching(11)).to_markdown("").ends_with("<br>All but `Op11`.\n"));
+fn a_message_is_shared_by_all_operators_or_by_over_a_quarter_and_ten() {
+    for (callers, operators) in [(9, 12), (10, 40)] {
+        let few = matrix(MATCH, &reaching(callers, operators));
+        assert_eq!((few.shared.len(), &*few.operators[2].limitations[0].text), (0, "Op02 is dense only"));
+    }
+
+    let many = matrix(MATCH, &reaching(10, 39));
+    assert!(many.operators.iter().all(|row| row.limitations.is_empty()));
+    assert!(many.to_markdown("").contains("- {operator} is dense only<br>`Op00`, `Op01`, "));
+    assert!(matrix(MATCH, &reaching(11, 12)).to_markdown("").ends_with("<br>All but `Op11`.\n"));
+    assert!(matrix(MATCH, &reaching(2, 2)).to_markdown("").ends_with("<br>All operators.\n"));
 }
 
 #[test]
@@ -133,13 +137,12 @@ fn a_package_is_found_in_a_workspace() {
 
 #[test]
 fn a_shared_message_keeps_domains_apart() {
-    let registry = "operator = [
-        { name = 'Abs', handler = 'common' }, { name = 'Gelu', handler = 'common' }, { name = 'Gelu', domain = 'ms' },
-    ]";
-    let matrix = matrix(registry, r#"fn common() { assert!(x, "dense only") }"#);
-    assert_eq!(
-        matrix.operators.iter().map(|row| matrix.shared_by(row).count()).collect::<Vec<_>>(),
-        [1, 1, 0]
-    );
+    let mut registry = "[[operator]]\nname = 'Gelu'\ndomain = 'ms'\n".to_owned();
+    for name in ["Gelu", "A", "B", "C", "D", "E", "F", "H", "I", "J"] {
+        writeln!(registry, "[[operator]]\nname = '{name}'\nhandler = 'common'").unwrap();
+    }
+    let matrix = matrix(&registry, r#"fn common() { assert!(x, "dense only") }"#);
+    let gelus = matrix.operators.iter().filter(|row| row.name == "Gelu");
+    assert_eq!(gelus.map(|row| matrix.shared_by(row).count()).collect::<Vec<_>>(), [1, 0]);
     assert!(matrix.to_markdown("").ends_with("All but `Gelu` (`ms`).\n"));
 }

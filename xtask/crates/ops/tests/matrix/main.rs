@@ -19,7 +19,7 @@ mod rules;
 use std::fmt::Write;
 use std::fs;
 
-use opsheet_ops::{Error, Matrix, Options, Registry, Status};
+use opsheet_ops::{Error, Matrix, Message, Operator, Options, Registry, Status};
 use tempfile::TempDir;
 
 /// A registry for a `match` on `node.op_type` in `run`.
@@ -64,11 +64,10 @@ fn check(registry: &str, source: &str, expected: &[&str]) {
         for fact in facts.into_iter().flatten() {
             write!(line, " [{fact}]").unwrap();
         }
-        let others = row.other_messages.iter().map(|message| format!("({}) {message}", message.kind));
-        let messages: Vec<_> = row.limitations.iter().map(ToString::to_string).chain(others).collect();
+        let messages = messages(row);
         if messages.is_empty() { line } else { format!("{line}: {}", messages.join(" | ")) }
     });
-    let shared = matrix.shared.iter().map(|entry| format!("shared: {}", entry.message));
+    let shared = matrix.shared.iter().map(|entry| format!("shared: {}", words(&entry.message)));
     assert_eq!(rows.chain(shared).collect::<Vec<_>>(), expected);
 }
 
@@ -77,8 +76,29 @@ fn check(registry: &str, source: &str, expected: &[&str]) {
 fn check_op(registry: &str, source: &str, expected: &[&str]) {
     let registry = format!("{registry}\n[[operator]]\nname = 'Op'\nhandler = 'op'");
     let row = matrix(&registry, source).operators.remove(0);
-    let others = row.other_messages.iter().map(|message| format!("({}) {message}", message.kind));
-    assert_eq!(row.limitations.iter().map(ToString::to_string).chain(others).collect::<Vec<_>>(), expected);
+    assert_eq!(messages(&row), expected);
+}
+
+fn messages(row: &Operator) -> Vec<String> {
+    let sorted = |messages: &[Message]| {
+        let mut all: Vec<_> = messages.iter().map(|message| (message.kind, words(message))).collect();
+        all.sort();
+        all.into_iter()
+    };
+    let others = sorted(&row.other_messages).map(|(kind, words)| format!("({kind}) {words}"));
+    sorted(&row.limitations).map(|(_, words)| words).chain(others).collect()
+}
+
+/// The source's words, with the accepted values and the opsets.
+fn words(message: &Message) -> String {
+    let mut words = message.text.clone();
+    if !message.accepted.is_empty() {
+        write!(words, " (accepted: {})", message.accepted.join(", ")).unwrap();
+    }
+    if let Some(opsets) = message.opsets {
+        write!(words, " (opsets {opsets})").unwrap();
+    }
+    words
 }
 
 /// Checks that reading fails with an error that has each of the parts.

@@ -27,7 +27,7 @@ fn a_tuple_gives_domains_and_opsets() {
         "Gap [1-5, 13+]",
         "Gelu [20+]",
         "Gelu [com.microsoft]",
-        "Old [11+]: not implemented (opsets 1-10)",
+        "Old [11+]: (opset) not implemented (opsets 1-10)",
         "Pad [11+]",
         "Two [7, 9]",
     ];
@@ -58,5 +58,7 @@ fn opsets_come_from_checks_that_always_run() {
                 "Sometimes" => if node.ceil { need(node.opset, 19) },
             }
         }"#;
-    check(&registry, source, &["Field [7-12]", "Helper [11+]", "InClosure [6+]", "Sometimes"]);
+    let opsets =
+        matrix(&registry, source).operators.into_iter().map(|row| row.opsets.map(|own| own.to_string()));
+    assert_eq!(opsets.map(Option::unwrap_or_default).collect::<Vec<_>>(), ["7-12", "11+", "6+", ""]);
 }

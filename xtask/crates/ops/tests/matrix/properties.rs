@@ -45,10 +45,12 @@ proptest! {
     fn damaged_source_is_refused_at_a_line(at in 0..SAMPLE.len(), cut in 0..4_usize, put in "[{}()\"'/*#r!<;é\\\\ \n]{0,2}") {
         let (start, end) = (SAMPLE.floor_char_boundary(at), SAMPLE.floor_char_boundary(at + cut));
         let source = format!("{}{put}{}", &SAMPLE[..start], &SAMPLE[end..]);
-        let in_tests = start > SAMPLE.find("mod tests").unwrap();
+        // The functions that no operator reaches aren't parsed.
+        let is_unread = start > SAMPLE.find("mod tests").unwrap()
+            || (SAMPLE.find("impl<T>").unwrap()..SAMPLE.find("fn f(node").unwrap()).contains(&start);
         let parses = syn::parse_file(&source).is_ok();
         match read(&project(MATCH, &source)) {
-            Ok(_) => prop_assert!(parses || in_tests, "accepted: {source}"),
+            Ok(_) => prop_assert!(parses || is_unread, "accepted: {source}"),
             Err(error) => {
                 prop_assert!(error.line().is_some(), "{error}");
                 prop_assert!(!parses || !error.to_string().contains("isn't valid Rust"), "{error}: {source}");

@@ -76,7 +76,7 @@ register("Hand")(own)
     check(
         &format!("{DECORATOR}{arguments}"),
         &package(source),
-        &["A [x]", "B [x]", "Hand", "own", "V [7+]: only new (opsets 7-10)"],
+        &["A [x]", "B [x]", "Hand", "own", "V [11+]: (opset) only new (opsets 7-10)"],
     );
     let exact = format!("standard = 'onnx'\n{DECORATOR}arguments.version = '1'");
     check(&exact, &package("@register('Add', 7)\n@register('Add', 14)\ndef _(): pass"), &["Add [7-12, 14+]"]);
@@ -94,7 +94,7 @@ fn texts_are_put_together() {
         ("assert x, 'only ' + str(x) + ', '.join(['a', 'b'])", "only {x}a, b"),
         ("m = 'one way'\n  m = 'only this'\n  assert x, m", "only this"),
         ("assert x.rank == 2", "(invariant) requires x.rank == 2"),
-        ("if x.a: pass\n  else: raise NotImplementedError", "not implemented unless x.a"),
+        ("if x.a: pass\n  else: raise NotImplementedError", "not implemented when not (x.a)"),
         ("if x: raise ValueError('bad axis')", "(validation) bad axis"),
         ("if x: raise Refusal('bad axis')", "bad axis"),
         ("assert x, 'only a'  # opsheet: invariant", "(invariant) only a"),
@@ -132,6 +132,8 @@ class Base:
     def size(self): assert self.x, "only size"
     def parse(self):
         def inner(): assert self.x, "only base"
+        def unused(): assert self.x, "only inside"
+        apply(inner)
     def hook(self): assert self.x, "only replaced"
     def unused(self): assert self.x, "only unused"
 //- p/util.py
@@ -181,7 +183,7 @@ fn what_may_change_rules_no_branch_out() {
         "KINDS = ['a']\nKINDS.append('b')\ndef op(x): assert 'b' not in KINDS, 'only a'",
         "N = 0\ndef up():\n  global N\n  N = 1\ndef op(x): assert not N, 'only a'",
         "class op:\n  n = 0\n  def __init__(self, x):\n    self.n += x\n    assert not self.n, 'only a'",
-        "def f(x, a): assert a is None, 'only a'\ndef op(x):\n  f(x, None)\n  f(x, False)",
+        "def f(x, a): assert a is None, 'only a'\ndef op(x):\n  f(x, None)\n  if x.b: f(x, False)",
         "def op(x):\n  if x: return  # opsheet: hide\n  raise NotImplementedError('only a')",
         "def f(x): assert x, 'only a'\ndef op(x):\n  match f(x):\n    case _: pass",
     ] {
@@ -199,7 +201,7 @@ fn names_that_may_change_are_not_taken_for_complete() {
         "def OPS():\n  all = {'A': len}\n  all.update(B=len)\n  return all",
         "def fill(x):\n  name = 'A'\n  if x: name = 'B'\n  OPS[name] = len",
     ] {
-        refused(DICT, source, &["name can't be read"]);
+        refused(DICT, source, &["can't be read"]);
     }
 }
 
@@ -307,7 +309,7 @@ fn a_named_call_or_decorator_carries_a_message_and_must_occur() {
     );
     let source = "@register\n@describe('no dilations')\nclass A: pass\n@register\ndef B(node):\n  if node.op_type == 'B': log.error('no groups')\n  if node.x: raise AttributeError('only 2-D is supported')";
     check(&registry, &package(source), &["x::A: no dilations", "x::B: no groups | only 2-D is supported"]);
-    refused(&registry, "@register\ndef A(): pass", &["ops.toml:6: no operator's code has this call"]);
+    refused(&registry, "@register\ndef A(): pass", &["ops.toml:6: no operator's code uses `describe`"]);
     check(DICT, &package("OPS = defaultdict(list, {'A': len})"), &["A"]);
 }
 

@@ -117,6 +117,14 @@ impl Package {
         all.filter(|(_, dependency)| dependency.optional()).map(|(key, _)| key.as_str())
     }
 
+    /// The keys of the crates that its own code calls, each with whether it is given by a path.
+    pub fn called_crates(&self) -> Vec<(&str, bool)> {
+        let each = self.dependencies(&[Role::Normal]).map(|(key, dependency)| {
+            (key.as_str(), dependency.detail().is_some_and(|detail| detail.path.is_some()))
+        });
+        each.collect()
+    }
+
     /// Its dependencies for every target, by the names that it gives them.
     pub(super) fn dependencies(
         &self,

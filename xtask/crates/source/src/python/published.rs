@@ -1,9 +1,9 @@
 //! The source of a published distribution, from its wheel.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use opsheet_base::{Error, Result, files, paths, program};
+use opsheet_base::{Error, Result, files, paths, program, text};
 use xshell::cmd;
 
 use crate::cargo::Published;
@@ -46,4 +46,19 @@ pub fn fetch(spec: &str) -> Result<PathBuf> {
             .help("check the name, the version, the network and that Python has pip, or give a folder with `--source`")),
         _ => Ok(files::mark_external(&folder)),
     }
+}
+
+/// The name and version of the distribution that is installed in a folder, or that its `pyproject.toml` states.
+pub fn release(folder: &Path) -> Option<String> {
+    let entries = files::list(folder).ok()?;
+    let mut installed =
+        entries.iter().filter_map(|entry| entry.file_name()?.to_str()?.strip_suffix(".dist-info"));
+    if let (Some(only), None) = (installed.next(), installed.next()) {
+        return Some(only.replacen('-', " ", 1));
+    }
+
+    let path = folder.join("pyproject.toml");
+    let manifest: toml::Table = files::is_file(&path).then(|| text::read(&path))?.ok()?.parse().ok()?;
+    let key = |name: &str| manifest.get("project")?.get(name)?.as_str();
+    Some(format!("{} {}", key("name")?, key("version")?))
 }

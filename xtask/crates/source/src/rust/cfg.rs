@@ -3,6 +3,9 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
+/// Starts a word of a demand that is about the platform. No feature's name has a colon.
+const PLATFORM: &str = "cfg:";
+
 /// When a piece of code is compiled. Tests, documentation and debug assertions count as off.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Condition {
@@ -10,8 +13,8 @@ pub enum Condition {
     Always,
     /// In none that users run.
     Never,
-    /// In some. Each entry is a demand on Cargo features, such as `fft`, `cuda or metal` or `not minimal`;
-    /// demands on the target aren't listed.
+    /// In some. Each entry is a demand on Cargo features, such as `fft`, `cuda or metal` or `not minimal`, or on the
+    /// platform, such as `cfg:unix` or `cfg:target_os=macos`.
     Sometimes(Vec<String>),
 }
 
@@ -53,11 +56,27 @@ impl Condition {
         predicate(&mut spaced.split_whitespace())
     }
 
+    /// A demand in plain words, such as `macos or ios`, if it is about the platform.
+    pub fn platform(demand: &str) -> Option<String> {
+        let word = |word: &str| match word.split_once(PLATFORM) {
+            Some((before, option)) => {
+                let value = option.strip_prefix("target_os=").or(option.strip_prefix("target_arch="));
+                format!("{before}{}", value.or(option.strip_prefix("target_family=")).unwrap_or(option))
+            }
+            None => word.to_owned(),
+        };
+        demand.contains(PLATFORM).then(|| demand.split(' ').map(word).collect::<Vec<_>>().join(" "))
+    }
+
     fn of_tokens(tokens: &[TokenTree]) -> Self {
         match tokens {
             [TokenTree::Ident(key), _, value, ..] if key == "feature" => {
                 let name = syn::parse2::<syn::LitStr>(value.clone().into());
                 Self::Sometimes(name.iter().map(syn::LitStr::value).collect())
+            }
+            [TokenTree::Ident(key), _, value, ..] if key.to_string().starts_with("target_") => {
+                let name = syn::parse2::<syn::LitStr>(value.clone().into());
+                Self::Sometimes(name.iter().map(|name| format!("{PLATFORM}{key}={}", name.value())).collect())
             }
             [TokenTree::Ident(name), TokenTree::Group(list), ..] => {
                 let list: Vec<_> = list.stream().into_iter().collect();
@@ -73,6 +92,7 @@ impl Condition {
             [TokenTree::Group(inner), ..] => Self::of_predicate(inner.stream()),
             [TokenTree::Ident(flag), ..] => match flag.to_string().as_str() {
                 "true" => Self::Always,
+                family @ ("unix" | "windows") => Self::Sometimes(vec![format!("{PLATFORM}{family}")]),
                 "false" | "test" | "doc" | "doctest" | "debug_assertions" | "fuzzing" | "miri" => Self::Never,
                 _ => Self::Sometimes(Vec::new()),
             },
@@ -135,7 +155,16 @@ fn predicate<'w>(words: &mut impl Iterator<Item = &'w str>) -> TokenStream {
             "or" => join = quote!(any),
             "not" => negate = !negate,
             _ => {
-                let operand = if word == "(" { predicate(words) } else { quote!(feature = #word) };
+                let operand =
+                    match word.strip_prefix(PLATFORM).map(|option| option.split_once('=').ok_or(option)) {
+                        Some(Ok((key, value))) => {
+                            let key = quote::format_ident!("{key}");
+                            quote!(#key = #value)
+                        }
+                        Some(Err(flag)) => flag.parse().unwrap_or_default(),
+                        None if word == "(" => predicate(words),
+                        None => quote!(feature = #word),
+                    };
                 operands.push(if std::mem::take(&mut negate) { quote!(not(#operand)) } else { operand });
             }
         }

@@ -17,7 +17,7 @@ use super::lookup::{Binding, Target};
 use super::nodes::{attributes, plain, segments};
 use super::{
     ByAddress, Condition, Constant, ConstantId, Def, Function, FunctionId, Impl, ImplId, ModuleId, Owner,
-    Tree, Type, TypeId, TypeKind,
+    Sibling, Tree, Type, TypeId, TypeKind,
 };
 use files::Folders;
 
@@ -69,8 +69,17 @@ impl Scope<'_> {
 
 impl<'a> Tree<'a> {
     pub(super) fn collect_crate(&mut self) -> Result<()> {
-        let root = self.input.root.clone();
-        self.add_file(&Scope::new(ModuleId::ROOT, &root), &root)?;
+        let mut roots = vec![(ModuleId::ROOT, self.input.root.clone())];
+        for Sibling { name, root } in self.input.siblings.clone() {
+            let module = ModuleId(self.modules.len());
+            self.modules.push(Module { name: name.clone(), ..Module::default() });
+            self.extern_crates.insert(name, Def::Module(module));
+            roots.push((module, root));
+        }
+
+        for (module, root) in roots {
+            self.add_file(&Scope::new(module, &root), &root)?;
+        }
         self.settle()
     }
 
@@ -185,9 +194,10 @@ impl<'a> Tree<'a> {
             Item::ExternCrate(item) => {
                 let name = plain(item.rename.as_ref().map_or(&item.ident, |(_, name)| name));
                 let def = if item.ident == "self" {
-                    Def::Module(ModuleId::ROOT)
+                    Def::Module(self.crate_root(module))
                 } else {
-                    Def::Foreign(vec![plain(&item.ident)])
+                    let known = self.extern_crates.get(&plain(&item.ident)).cloned();
+                    known.unwrap_or_else(|| Def::Foreign(vec![plain(&item.ident)]))
                 };
                 self.extern_crates.extend((module == ModuleId::ROOT).then(|| (name.clone(), def.clone())));
                 (name, def)
@@ -213,6 +223,15 @@ impl<'a> Tree<'a> {
             Item::Macro(item) => return self.add_macro(&scope, whole, item),
             _ => return Ok(()),
         };
+        if let (
+            Def::Type(id),
+            Item::Struct(syn::ItemStruct { generics, .. })
+            | Item::Enum(syn::ItemEnum { generics, .. })
+            | Item::Type(syn::ItemType { generics, .. }),
+        ) = (&def, whole)
+        {
+            self.types[id.0].generics = Some(generics);
+        }
         self.bind(module, name, Binding::new(Target::Def(def), whole));
         Ok(())
     }
@@ -235,6 +254,7 @@ impl<'a> Tree<'a> {
             name,
             module,
             kind,
+            generics: None,
             variants,
             impls: Vec::new(),
             members: Vec::new(),

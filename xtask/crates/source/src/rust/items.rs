@@ -16,6 +16,13 @@ macro_rules! ids {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $id(pub(super) usize);
 
+        impl $id {
+            /// Its position in the table.
+            pub fn index(self) -> usize {
+                self.0
+            }
+        }
+
         impl<'a> Index<$id> for Tree<'a> {
             type Output = $item;
 
@@ -56,6 +63,8 @@ pub struct File {
     pub name: String,
     /// Its comments that are addressed to opsheet.
     pub comments: Vec<Comment>,
+    /// The sibling crate that it belongs to, unless it is the crate's own.
+    pub sibling: Option<String>,
 }
 
 /// A line of a source file.
@@ -143,6 +152,8 @@ pub struct Type<'a> {
     pub module: ModuleId,
     /// Its definition.
     pub kind: TypeKind<'a>,
+    /// The generic parameters of a struct, an enum or an alias.
+    pub generics: Option<&'a syn::Generics>,
     /// The names of an enum's variants.
     pub variants: Vec<String>,
     /// The crate's `impl` blocks for it.

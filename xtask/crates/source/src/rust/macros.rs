@@ -20,6 +20,9 @@ pub use matcher::{Captures, Pattern};
 /// The most tokens that a crate's macros may expand to, in all.
 pub(super) const MAX_TOKENS: usize = 5_000_000;
 
+/// What an expansion inside a function counts for besides, since its block takes more memory than a few tokens.
+const TOKENS_FOR_A_BLOCK: usize = 32;
+
 /// The rules of one `macro_rules!`: what each matches, and what it writes.
 pub(super) struct MacroRules(Vec<(Pattern, Vec<syntax::Node>)>);
 
@@ -76,6 +79,9 @@ impl<'a> Tree<'a> {
         } else {
             alternatives.pop().map(|(_, tokens)| tokens)
         };
+        if tokens.is_some() {
+            self.expanded_tokens = MAX_TOKENS.min(self.expanded_tokens + TOKENS_FOR_A_BLOCK);
+        }
         let stmts = tokens.and_then(|tokens| syn::Block::parse_within.parse2(tokens).ok());
         let brace_token = syn::token::Brace { span: *call.delimiter.span() };
         let block = stmts.map(|stmts| &*self.arena.blocks.alloc(syn::Block { brace_token, stmts }));

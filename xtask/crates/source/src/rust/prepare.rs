@@ -35,7 +35,8 @@ impl Ahead {
     pub(super) fn guess(&self, input: &Input) {
         // Links can lead round in a circle.
         let mut seen = HashSet::new();
-        let mut stack = vec![(input.root.clone(), paths::folder(&input.root).to_owned())];
+        let roots = input.siblings.iter().map(|sibling| &sibling.root).rev().chain([&input.root]);
+        let mut stack: Vec<_> = roots.map(|root| (root.clone(), paths::folder(root).to_owned())).collect();
         while let Some((path, children)) = stack.pop() {
             let Some(Ok(file)) = seen.insert(files::real(&path)).then(|| prepare(&path, input)) else {
                 continue;

@@ -31,7 +31,7 @@ impl<'a> Tree<'a> {
                     None => vec![Def::Foreign(rest.to_vec())],
                 };
             }
-            "crate" => vec![Def::Module(ModuleId::ROOT)],
+            "crate" => vec![Def::Module(self.crate_root(module))],
             "self" | "super" => return self.descend(vec![Def::Module(own)], path, namespace),
             _ => self.in_scope(module, first, if rest.is_empty() { namespace } else { Namespace::Type }),
         };

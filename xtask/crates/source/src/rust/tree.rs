@@ -161,6 +161,11 @@ impl<'a> Tree<'a> {
         (0..self.types.len()).map(TypeId)
     }
 
+    /// The type at a position in the table.
+    pub fn type_at(&self, index: usize) -> TypeId {
+        TypeId(index.min(self.types.len().saturating_sub(1)))
+    }
+
     /// The `impl` blocks known so far.
     pub fn impls(&self) -> &[Impl<'a>] {
         &self.impls
@@ -209,6 +214,20 @@ impl<'a> Tree<'a> {
         path.extend(self.self_type(function.owner).map(|owner| self[owner].name.clone()));
         path.push(function.name.clone());
         path
+    }
+
+    /// Whether a module is the crate's own, and not a sibling's.
+    pub fn is_own(&self, module: ModuleId) -> bool {
+        self.crate_root(module) == ModuleId::ROOT
+    }
+
+    pub(super) fn crate_root(&self, module: ModuleId) -> ModuleId {
+        self.ancestors(module).last().unwrap_or(module)
+    }
+
+    pub(super) fn sibling_name(&self, module: ModuleId) -> Option<&str> {
+        let root = self.crate_root(module);
+        (root != ModuleId::ROOT).then(|| self.modules[root.0].name.as_str())
     }
 
     /// The module itself, then its parents up to the root.

@@ -1,14 +1,23 @@
-//! A `match` rule in Python: the names that a chain of `if`, or a `match` statement, holds its subject against.
+//! A `match` rule in Python: the names that a chain of `if`, or a `match` statement, compares its subject with.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
-use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern};
+use opsheet_base::Error;
+use opsheet_engine::{Kind, Value};
+use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern, Stmt};
 
-use super::{Finder, Registration};
-use crate::python::value::Value;
+use super::{Entry, Finder};
 use crate::registry::RuleKind;
 
-impl<'a> Finder<'a, '_> {
+/// A branch that is taken for names that can't be listed.
+pub(super) struct Unlisted {
+    function: Option<Value>,
+    /// The start or end that it asks of a name.
+    affix: Option<String>,
+    error: Error,
+}
+
+impl<'a> Finder<'_, '_, 'a> {
     /// `x == "Add"`, `x is Add`, `x in ("Add", "Sub")`, and each with other conditions. Returns whether it is one of them.
     pub(super) fn tested(&mut self, test: &'a Expr) -> bool {
         let names = match test {
@@ -26,9 +35,56 @@ impl<'a> Finder<'a, '_> {
         true
     }
 
+    /// Notes a branch such as `x.startswith("Reduce")` or `x != "Add"`. One that only leaves is a guard, and has no operators.
+    pub(super) fn note_unlisted(&mut self, test: &'a Expr, body: &[Stmt]) {
+        let affix = match test {
+            Expr::BoolOp(all) => return all.values.iter().for_each(|part| self.note_unlisted(part, body)),
+            Expr::Call(call)
+                if call.func.as_attribute_expr().is_some_and(|method| self.is_subject(&method.value)) =>
+            {
+                call.arguments
+                    .args
+                    .first()
+                    .and_then(Expr::as_string_literal_expr)
+                    .map(|text| text.value.to_string())
+            }
+            Expr::Compare(comparison)
+                if self.is_subject(&comparison.left)
+                    && matches!(&*comparison.ops, [CmpOp::NotEq | CmpOp::NotIn]) =>
+            {
+                None
+            }
+            _ => return,
+        };
+        let only_leaves = |statement: &Stmt| match statement {
+            Stmt::Return(leaving) => leaving.value.as_deref().is_none_or(Expr::is_literal_expr),
+            other => matches!(other, Stmt::Raise(_) | Stmt::Continue(_) | Stmt::Pass(_)),
+        };
+        if self.named_branches > 0
+            || self.rule.partial
+            || self.rule.extend
+            || body.first().is_some_and(only_leaves)
+        {
+            return;
+        }
+
+        let cause = format!(
+            "the operators of the branch `{}` aren't known before the program runs",
+            self.module.source(test)
+        );
+        let error = self
+            .module
+            .error(test, cause)
+            .help("declare them with `[[operator]]`, and set `partial = true` in the rule");
+        self.unlisted.push(Unlisted { function: self.function.clone(), affix, error });
+    }
+
     pub(super) fn matched(&mut self, choice: &'a ast::StmtMatch) {
+        if !self.is_subject(&choice.subject) {
+            return;
+        }
         let mut patterns: Vec<_> = choice.cases.iter().rev().map(|case| &case.pattern).collect();
-        while let Some(pattern) = patterns.pop().filter(|_| self.is_subject(&choice.subject)) {
+        while let Some(pattern) = patterns.pop() {
             match pattern {
                 Pattern::MatchValue(one) => self.dispatched(&one.value),
                 Pattern::MatchOr(either) => patterns.extend(&either.patterns),
@@ -39,26 +95,41 @@ impl<'a> Finder<'a, '_> {
     }
 
     fn is_subject(&self, written: &Expr) -> bool {
-        matches!(self.kind(), Some(RuleKind::Match(wanted)) if self.scope.module.is_written(written, wanted))
+        matches!(self.kind(), Some(RuleKind::Match(wanted)) if self.module.is_written(written, wanted))
     }
 
     /// The function around is the operator's code, of which only its own branches are read.
     fn dispatched(&mut self, written: &'a Expr) {
-        let (value, code) = (self.value(written), Vec::from_iter(self.function.clone()));
-        let mut names = value.items().unwrap_or_else(|| vec![value]);
+        let value = self.value(written);
+        let mut names = value.elements().unwrap_or_else(|| vec![value]);
         // A test for `None` or `""` asks whether there is a name at all.
-        names.retain(|name| name.truth() != Some(false) || matches!(name, Value::Int(_)));
-        self.add(&Value::List(names.into()), &code, None, &[None], self.scope.module, written);
+        names.retain(|name| name.truth() != Some(false) || matches!(name.kind, Kind::Integer(_)));
+        let code = Vec::from_iter(self.function.clone());
+        self.add(&Value::list(names), &code, None, &[None], self.place(written));
     }
 }
 
-/// One registration for each name, at its first test, with every function that tests for it.
-pub(super) fn joined(found: Vec<Registration<'_>>) -> impl Iterator<Item = Registration<'_>> {
-    let (mut first, mut seen) = (BTreeMap::new(), BTreeSet::new());
-    for mut one in found {
-        let mut code = std::mem::take(&mut one.code);
-        code.retain(|function| seen.insert((one.name.clone(), function.path())));
-        first.entry(one.name.clone()).or_insert(one).code.append(&mut code);
+/// The first branch whose operators would be missing. A helper may tell apart names that are listed elsewhere.
+pub(super) fn first_unlisted(unlisted: Vec<Unlisted>, entries: &[Entry<'_, '_>]) -> Option<Error> {
+    let is_missed = |branch: &Unlisted| {
+        let is_dispatcher = entries.iter().any(|entry| entry.code.first() == branch.function.as_ref());
+        is_dispatcher
+            || branch
+                .affix
+                .as_ref()
+                .is_some_and(|affix| entries.iter().all(|entry| !entry.written.contains(affix)))
+    };
+    unlisted.into_iter().find(is_missed).map(|branch| branch.error)
+}
+
+/// One entry for each name, at its first test, with every function that tests for it.
+pub(super) fn joined<'t, 'a>(entries: Vec<Entry<'t, 'a>>) -> Vec<Entry<'t, 'a>> {
+    let mut first = BTreeMap::new();
+    let mut seen = HashSet::new();
+    for mut entry in entries {
+        let mut code = std::mem::take(&mut entry.code);
+        code.retain(|function| seen.insert((entry.name.clone(), function.clone())));
+        first.entry(entry.name.clone()).or_insert(entry).code.append(&mut code);
     }
-    first.into_values()
+    first.into_values().collect()
 }

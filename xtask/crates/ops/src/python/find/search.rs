@@ -3,56 +3,61 @@
 use std::collections::BTreeSet;
 
 use opsheet_base::Result;
-use opsheet_source::python::Module;
 use opsheet_source::python::ast::{Expr, Stmt};
+use opsheet_source::python::{Module, Tree};
 
-use crate::python::evaluate::Evaluator;
+use crate::python::names::last_name;
 use crate::registry::{Rule, Wildcard};
+
+/// The names by which code can use a rule's registrar.
+pub(super) struct Words<'a> {
+    last: Vec<Wildcard>,
+    aliases: BTreeSet<&'a str>,
+}
+
+impl Words<'_> {
+    pub(super) fn holds(&self, text: &str) -> bool {
+        self.last.iter().any(|name| !name.is_plain() || text.contains(name.text()))
+            || self.aliases.iter().any(|alias| text.contains(alias))
+    }
+}
 
 /// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
 pub(super) fn modules<'a>(
-    evaluator: &Evaluator<'a, '_>,
+    tree: &Tree<'a>,
     rule: &Rule,
     last: &[Wildcard],
-) -> Result<Vec<&'a Module<'a>>> {
-    let mut aliases = BTreeSet::new();
+) -> Result<(Vec<&'a Module<'a>>, Words<'a>)> {
+    let mut words = Words { last: last.to_vec(), aliases: BTreeSet::new() };
     loop {
-        let holds = |text: &str| {
-            last.iter().any(|name| !name.is_plain() || text.contains(name.text()))
-                || aliases.iter().any(|alias| text.contains(alias))
-        };
-        let found =
-            evaluator.tree.search(|file| rule.file.is_empty() || Wildcard::any(&rule.file, file), holds)?;
-        let before = aliases.len();
-        for statement in found.iter().flat_map(|module| module.body) {
-            let pairs: Vec<_> = match statement {
-                Stmt::ImportFrom(import) => import
-                    .names
-                    .iter()
-                    .filter_map(|one| Some((one.asname.as_ref()?.as_str(), one.name.as_str())))
-                    .collect(),
-                Stmt::Assign(assign) => {
-                    let original = match &*assign.value {
-                        Expr::Name(name) => name.id.as_str(),
-                        Expr::Attribute(attribute) => attribute.attr.as_str(),
-                        _ => continue,
-                    };
-                    assign
-                        .targets
-                        .iter()
-                        .filter_map(Expr::as_name_expr)
-                        .map(|name| (name.id.as_str(), original))
-                        .collect()
-                }
-                _ => continue,
-            };
-            for (alias, original) in pairs {
-                aliases
-                    .extend((Wildcard::any(last, original) || aliases.contains(original)).then_some(alias));
+        let found = tree.search(
+            |file| rule.file.is_empty() || Wildcard::any(&rule.file, file),
+            |text| words.holds(text),
+        )?;
+        let before = words.aliases.len();
+        for (alias, original) in found.iter().flat_map(|module| module.body).flat_map(aliases) {
+            if Wildcard::any(last, original) || words.aliases.contains(original) {
+                words.aliases.insert(alias);
             }
         }
-        if aliases.len() == before {
-            return Ok(found);
+        if words.aliases.len() == before {
+            return Ok((found, words));
         }
+    }
+}
+
+/// The names that a statement gives to other names, each with the other.
+fn aliases(statement: &Stmt) -> Vec<(&str, &str)> {
+    match statement {
+        Stmt::ImportFrom(import) => import
+            .names
+            .iter()
+            .filter_map(|own| Some((own.asname.as_ref()?.as_str(), own.name.as_str())))
+            .collect(),
+        Stmt::Assign(assign) => {
+            let names = assign.targets.iter().filter_map(Expr::as_name_expr);
+            names.filter_map(|name| Some((name.id.as_str(), last_name(&assign.value)?))).collect()
+        }
+        _ => Vec::new(),
     }
 }

@@ -82,7 +82,8 @@ impl<'a> Tree<'a> {
         if let Some((children, path)) = candidates.iter().find(|(_, path)| files::exists(path)) {
             return self.add_nested_file(&scope, path, children.clone(), at);
         }
-        if candidates.iter().any(|(_, path)| self.input.excludes(path)) {
+        // A sibling's generated files hold nothing that the registry could name.
+        if !self.is_own(module) || candidates.iter().any(|(_, path)| self.input.excludes(path)) {
             return Ok(());
         }
         let tried: Vec<_> =
@@ -107,6 +108,9 @@ impl<'a> Tree<'a> {
             return Ok(());
         };
         let path = paths::folder(&self[self.place(name.span()).file].path).join(name.value());
+        if !files::exists(&path) && !self.is_own(scope.module) {
+            return Ok(());
+        }
         if !files::exists(&path) && !self.input.excludes(&path) {
             return Err(
                 self.missing(name.span(), &format!("the included file `{}` is missing", name.value()))
@@ -148,15 +152,18 @@ impl<'a> Tree<'a> {
         let (file, scope) =
             (FileId(self.files.len()), &Scope { first_deferred: self.deferred.len(), ..scope.clone() });
         self.changed_fields.extend(changed_fields);
+        let sibling = self.sibling_name(scope.module).map(str::to_owned);
         self.deferred.extend(functions.iter().map(|function| Stored::Written(file, function.clone())));
-        // The checker hangs up once it has an error to report.
-        let _ = self.to_check.send((path.to_owned(), functions));
+        if self.input.build.is_some() {
+            // The checker hangs up once it has an error to report.
+            let _ = self.to_check.send((path.to_owned(), functions));
+        }
         let outline = Excerpt { path, text: &outline, line: 1 };
         let tokens = self.register(outline.lex()?, Place { file, line: 1 });
         outline.check_nesting(&tokens)?;
         let parsed: syn::File = outline.parse(self.configure(tokens))?;
         let name = paths::relative(path, &self.input.package);
-        self.files.push(File { path: path.to_owned(), name, comments });
+        self.files.push(File { sibling, path: path.to_owned(), name, comments });
         let features = Condition::of(&parsed.attrs).features();
         self.modules[scope.module.0].attrs.extend(parsed.attrs);
         let Some(features) = features else { return Ok(()) };

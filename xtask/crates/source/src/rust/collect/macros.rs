@@ -7,7 +7,7 @@ use syn::parse::Parser;
 use super::Scope;
 use crate::rust::lookup::{Binding, Target};
 use crate::rust::macros::{Definition, MacroRules};
-use crate::rust::nodes::{plain, segments};
+use crate::rust::nodes::{enclosed, is_punct, plain, segments};
 use crate::rust::parse::many;
 use crate::rust::{Def, MacroCall, MacroId, ModuleId, Namespace, Tree, deferred};
 
@@ -21,12 +21,16 @@ impl<'a> Tree<'a> {
         let Some(name) = item.ident.as_ref().map(plain) else { return self.add_macro_call(scope, &item.mac) };
         let id = MacroId(self.macros.len());
         let previous = self.modules[scope.module.0].macros.insert(name.clone(), id);
-        self.macros.push(Definition { rules: MacroRules::parse(&item.mac.tokens), item, previous });
+        let rules = match self.sibling_name(scope.module) {
+            Some(sibling) => MacroRules::parse(&naming_crate(item.mac.tokens.clone(), sibling)),
+            None => MacroRules::parse(&item.mac.tokens),
+        };
+        self.macros.push(Definition { rules, item, previous });
         if !self.modules[scope.module.0].is_block {
             self.macros_by_name.entry(name.clone()).or_default().push(id);
         }
         if item.attrs.iter().any(|attr| attr.path().is_ident("macro_export")) {
-            self.bind(ModuleId::ROOT, name, Binding::new(Target::Def(Def::Macro(id)), whole));
+            self.bind(self.crate_root(scope.module), name, Binding::new(Target::Def(Def::Macro(id)), whole));
         }
         Ok(())
     }
@@ -134,4 +138,24 @@ impl<'a> Tree<'a> {
     pub(in crate::rust) fn macro_in_text(&self, module: ModuleId, name: &str) -> Option<MacroId> {
         self.ancestors(module).find_map(|id| self.modules[id.0].macros.get(name).copied())
     }
+}
+
+/// A macro's rules with its crate's name for `$crate`, which would otherwise mean the crate that calls it.
+fn naming_crate(tokens: TokenStream, name: &str) -> TokenStream {
+    let mut renamed = Vec::new();
+    for token in tokens {
+        let token = match token {
+            TokenTree::Group(group) => {
+                enclosed(group.delimiter(), naming_crate(group.stream(), name), group.span())
+            }
+            TokenTree::Ident(word)
+                if word == "crate" && renamed.pop_if(|last| is_punct(last, '$')).is_some() =>
+            {
+                syn::parse_str::<syn::Ident>(name).unwrap_or(word).into()
+            }
+            other => other,
+        };
+        renamed.push(token);
+    }
+    renamed.into_iter().collect()
 }

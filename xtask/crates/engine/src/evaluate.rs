@@ -1,0 +1,375 @@
+//! Evaluating the small form.
+//!
+//! Both sides of a test that isn't decided are evaluated, and their values are joined with their conditions. A failure
+//! doesn't narrow the condition of the code after it: a node that meets two failures is refused either way.
+
+mod branches;
+mod calls;
+mod collections;
+mod compare;
+mod failures;
+mod loops;
+mod node;
+mod operations;
+mod texts;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::form::{Body, Expr, ExprId, Local};
+use crate::{
+    Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, Logic, Name, Record, Site, Summary, Types,
+    Value,
+};
+
+pub use texts::{has_words, outside_placeholders};
+
+/// The deepest nesting of calls that is followed.
+pub const MAX_CALL_DEPTH: usize = 500;
+/// The most expressions that are evaluated for one operator, or for one search.
+pub const MAX_STEPS: usize = 3_000_000;
+/// The deepest nesting of expressions, through all calls.
+const MAX_DEPTH: usize = 40_000;
+
+/// What is kept from one evaluation to the next.
+#[derive(Default)]
+pub struct Engine {
+    /// The formulas of all conditions.
+    pub logic: Logic,
+    /// How the runtime holds a model's types.
+    pub types: Types,
+    /// The names of all operators. A constant from elsewhere that is called like one is no other.
+    pub names: FxHashSet<Name>,
+    /// The functions that register operators. A call into one would reach every operator's messages.
+    pub dispatchers: FxHashSet<FunctionId>,
+    /// The number of the dispatcher's arm that is evaluated.
+    pub focus: Option<usize>,
+
+    operator: Option<Operator>,
+    summaries: FxHashMap<Function, Rc<Summary>>,
+    /// The summaries that hold for the present operator alone.
+    own_summaries: FxHashMap<Function, Rc<Summary>>,
+    /// How often each routine has been evaluated for the present operator.
+    readings: FxHashMap<(FunctionId, usize), usize>,
+    constants: FxHashMap<FunctionId, Value>,
+    steps: usize,
+}
+
+/// The operator whose code is evaluated.
+#[derive(Clone)]
+pub struct Operator {
+    /// Its name, as the source spells it.
+    pub name: Name,
+    /// The attributes that its standard gives it.
+    pub attributes: Vec<Name>,
+}
+
+/// The values that a [`Watch`](Expr::Watch) reported.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Sighting {
+    /// Its number.
+    pub watch: usize,
+    /// Its values.
+    pub values: Vec<Value>,
+    /// Whether it is in a branch that may not be taken.
+    pub is_conditional: bool,
+    /// Whether its values did more with the operator's name than compare it with others.
+    pub reads_name: bool,
+}
+
+/// Is told of each sighting.
+type Observer<'e> = &'e mut dyn FnMut(Sighting);
+
+struct Evaluator<'e> {
+    engine: &'e mut Engine,
+    frontend: &'e mut dyn Frontend,
+    /// With the function whose watches it is told of.
+    observer: Option<(FunctionId, Observer<'e>)>,
+    frame: Frame,
+    /// The routines that are being evaluated, outermost first.
+    stack: Vec<(FunctionId, usize)>,
+    /// Whether only a value is wanted, and not what may fail on the way.
+    wants_value: bool,
+    depth: usize,
+}
+
+/// The state of one call.
+struct Frame {
+    locals: Vec<Value>,
+    /// The earlier values of the variables that were changed, so that a branch can be undone.
+    trail: Vec<(Local, Value)>,
+    /// For which nodes the present point is reached.
+    path: Condition,
+    guard: Option<Guard>,
+    /// Whether the present point is never reached.
+    has_ended: bool,
+    /// Whether some path has ended without failing, and without a value.
+    has_escaped: bool,
+    /// Whether the failure of code that isn't read may have left the function.
+    has_left_unseen: bool,
+    exits: Vec<(Condition, Exit)>,
+    /// The failures with words that it has caught.
+    caught: Vec<crate::Failure>,
+    /// The failures of calls of this same function.
+    recursive_failures: Vec<crate::Failure>,
+    summary: Summary,
+}
+
+/// A jump that has been taken and hasn't arrived.
+enum Exit {
+    Return(Value),
+    Break,
+    Continue,
+}
+
+impl Engine {
+    /// Starts on an operator, with a new budget. Without one, only values are wanted.
+    pub fn start(&mut self, operator: Option<Operator>) {
+        if self.operator.is_some() != operator.is_some() {
+            self.summaries.clear();
+            self.constants.clear();
+        }
+        self.operator = operator;
+        self.own_summaries = FxHashMap::default();
+        self.readings = FxHashMap::default();
+        self.steps = 0;
+    }
+
+    /// The work that has been done since the [start](Self::start).
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Whether the budget has run out since the [start](Self::start).
+    pub fn is_exhausted(&self) -> bool {
+        self.steps >= MAX_STEPS
+    }
+
+    /// Calls a function. Unless its result is a function too, the runtime may do anything with that.
+    pub fn run(&mut self, frontend: &mut dyn Frontend, function: Function) -> Summary {
+        let mut evaluator = Evaluator::new(self, frontend, None);
+        let value = evaluator.call_function(function, None);
+        if !matches!(value.kind, Kind::Function(_)) {
+            evaluator.escape(&value);
+        }
+        evaluator.frame.finish(&mut evaluator.engine.logic, value)
+    }
+
+    /// Calls a function, and tells an observer of the watches in it.
+    pub fn search(
+        &mut self,
+        frontend: &mut dyn Frontend,
+        function: Function,
+        observer: &mut dyn FnMut(Sighting),
+    ) {
+        let mut evaluator = Evaluator::new(self, frontend, Some((function.id, observer)));
+        let value = evaluator.call_function(function, None);
+        evaluator.escape(&value);
+    }
+
+    /// What `object.name` is.
+    pub fn field(&mut self, frontend: &mut dyn Frontend, object: &Value, name: &str) -> Value {
+        Evaluator::new(self, frontend, None).field(object, &name.into())
+    }
+}
+
+impl Frame {
+    fn new(locals: usize) -> Self {
+        Self {
+            locals: vec![Value::default(); locals],
+            trail: Vec::new(),
+            path: Condition::ALWAYS,
+            guard: None,
+            has_ended: false,
+            has_escaped: false,
+            has_left_unseen: false,
+            exits: Vec::new(),
+            caught: Vec::new(),
+            recursive_failures: Vec::new(),
+            summary: Summary::default(),
+        }
+    }
+
+    fn finish(self, logic: &mut Logic, value: Value) -> Summary {
+        let mut summary = self.summary;
+        summary.value = value;
+        summary.may_fail_unseen |= self.has_left_unseen;
+        summary.always_fails =
+            self.has_ended && !self.has_escaped && self.exits.is_empty() && !summary.is_cut;
+        summary.failures = failures::merged(logic, summary.failures, self.recursive_failures);
+        summary
+    }
+
+    fn set(&mut self, local: Local, value: Value) {
+        let old = std::mem::replace(&mut self.locals[local.0], value);
+        self.trail.push((local, old));
+    }
+}
+
+impl<'e> Evaluator<'e> {
+    fn new(
+        engine: &'e mut Engine,
+        frontend: &'e mut dyn Frontend,
+        observer: Option<(FunctionId, Observer<'e>)>,
+    ) -> Self {
+        let wants_value = engine.operator.is_none();
+        Self { engine, frontend, observer, frame: Frame::new(0), stack: Vec::new(), wants_value, depth: 0 }
+    }
+
+    fn logic(&mut self) -> &mut Logic {
+        &mut self.engine.logic
+    }
+
+    /// Pays for some work, and says whether it may be done.
+    fn spend(&mut self, steps: usize) -> bool {
+        self.engine.steps += steps;
+        let is_allowed = self.engine.steps < MAX_STEPS && self.depth < MAX_DEPTH;
+        self.frame.summary.is_cut |= !is_allowed;
+        is_allowed
+    }
+
+    fn expr(&mut self, body: &Body, id: ExprId) -> Value {
+        if self.frame.has_ended || !self.spend(1) {
+            return Value::default();
+        }
+
+        self.depth += 1;
+        let value = match &body[id] {
+            Expr::Const(value) => value.clone(),
+            Expr::Local(local) => self.narrowed(self.frame.locals[local.0].clone()),
+            Expr::Block(statements) => {
+                statements.iter().fold(Value::default(), |_, &statement| self.expr(body, statement))
+            }
+            Expr::Field(object, name) => {
+                let object = self.expr(body, *object);
+                self.field(&object, name)
+            }
+            Expr::Op(op, operands, site) => {
+                let operands = self.exprs(body, operands);
+                self.operation(op, operands, *site)
+            }
+            Expr::All(tests) => self.all(body, tests, true),
+            Expr::Any(tests) => self.all(body, tests, false),
+            Expr::Choose(choose) => self.choose(body, choose),
+            Expr::Call(call) => self.call(body, call),
+            other => self.rarer_expr(body, other),
+        };
+        self.depth -= 1;
+        value
+    }
+
+    fn rarer_expr(&mut self, body: &Body, expr: &Expr) -> Value {
+        match expr {
+            Expr::Global(id) => return self.constant(*id),
+            Expr::List(items) => return Value::list(self.exprs(body, items)),
+            Expr::Entry(key, value, site) => return self.entry(body, *key, *value, *site),
+            Expr::Record(record) => return self.record(body, record),
+            Expr::Format(pieces, site) => return self.format(body, pieces, *site),
+            Expr::Loop(repeated) => return self.repeat(body, repeated),
+            Expr::Closure(routine) => return self.closure(body, *routine),
+            Expr::Try(inner, classes) => return self.attempt(body, *inner, classes),
+            Expr::Marked(mark, inner) => return self.marked(body, mark, *inner),
+
+            Expr::Unknown(parts) => {
+                self.frame.summary.runs_unseen |= !parts.is_empty();
+                for &part in parts {
+                    let value = self.expr(body, part);
+                    self.escape(&value);
+                }
+            }
+            Expr::Let(local, value) => self.frame.locals[local.0] = self.expr(body, *value),
+            Expr::Set(local, value) => {
+                let value = self.expr(body, *value);
+                self.frame.set(*local, value);
+            }
+            Expr::SetField(local, name, value) => {
+                let value = self.expr(body, *value);
+                self.set_field(*local, name, value);
+            }
+            Expr::Forget(local) => self.forget(*local),
+            Expr::Return(value) => {
+                let value = self.expr(body, *value);
+                self.leave(Exit::Return(value));
+            }
+            Expr::Break => self.leave(Exit::Break),
+            Expr::Continue => self.leave(Exit::Continue),
+            Expr::Unreachable => {
+                self.frame.has_ended = true;
+                self.frame.has_escaped = true;
+            }
+            Expr::Fail(fail) => self.fail(body, fail),
+            Expr::Watch(watch, values) => self.watch(body, *watch, values),
+            _ => {}
+        }
+        Value::default()
+    }
+
+    fn exprs(&mut self, body: &Body, ids: &[ExprId]) -> Vec<Value> {
+        ids.iter().map(|&id| self.expr(body, id)).collect()
+    }
+
+    fn leave(&mut self, exit: Exit) {
+        if !self.frame.has_ended {
+            self.frame.exits.push((self.frame.path, exit));
+            self.frame.has_ended = true;
+        }
+    }
+
+    fn entry(&mut self, body: &Body, key: ExprId, value: ExprId, site: Site) -> Value {
+        let key = self.expr(body, key);
+        let value = self.expr(body, value);
+        Value::map(vec![Entry { key, value, site }])
+    }
+
+    fn closure(&mut self, body: &Body, routine: usize) -> Value {
+        let Some(&(id, _)) = self.stack.last() else { return Value::default() };
+        let captures = body.routines[routine].captures.iter();
+        let captured = captures.map(|local| self.frame.locals[local.0].clone()).collect();
+        Function { routine, captured, ..Function::new(id) }.into()
+    }
+
+    fn set_field(&mut self, local: Local, name: &Name, value: Value) {
+        let object = self.frame.locals[local.0].clone();
+        let changed = self.for_each_case(&object, &mut |this, object| {
+            let Kind::Record(record) = &object.kind else {
+                this.escape(&value);
+                return object.clone();
+            };
+            let mut record = Record::clone(record);
+            record.fields.retain(|(own, _)| own != name);
+            record.fields.push((name.clone(), value.clone()));
+            Value { ty: object.ty.clone(), ..record.into() }
+        });
+        self.frame.set(local, changed);
+    }
+
+    /// Keeps only what stays true of a variable when other code may have changed it.
+    fn forget(&mut self, local: Local) {
+        let value = self.frame.locals[local.0].clone();
+        let kept = match &value.kind {
+            Kind::Unknown | Kind::Type | Kind::Function(_) => return,
+            Kind::Part(part) if !matches!(part, crate::Part::Port(_) | crate::Part::Shape(_)) => return,
+            Kind::Record(record) if record.is_node => {
+                Value { ty: value.ty.clone(), ..Record { is_node: true, ..Record::default() }.into() }
+            }
+            _ => value.only_type(),
+        };
+        self.escape(&value);
+        self.frame.set(local, kept);
+    }
+
+    fn watch(&mut self, body: &Body, watch: usize, values: &[ExprId]) {
+        let function = self.stack.last().map(|&(id, _)| id);
+        if self.observer.as_ref().map(|&(searched, _)| searched) != function {
+            return;
+        }
+
+        self.frame.summary.name_tests.is_particular = false;
+        let values = self.exprs(body, values);
+        let reads_name = self.frame.summary.name_tests.is_particular;
+        if let Some((_, observer)) = &mut self.observer {
+            observer(Sighting { watch, values, is_conditional: self.frame.guard.is_some(), reads_name });
+        }
+    }
+}

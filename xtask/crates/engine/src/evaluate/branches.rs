@@ -1,0 +1,400 @@
+//! Taking several branches, and joining their values and variables.
+
+use std::rc::Rc;
+
+use super::Evaluator;
+use crate::form::{Body, Choose, Clause, Expr, ExprId, Index, Local, Op};
+use crate::{Condition, Formula, Guard, Kind, Name, Value};
+
+/// A value with more cases than this is unknown.
+const MAX_CASES: usize = 40;
+/// The same for cases of which nothing says when they hold.
+const MAX_OPAQUE_CASES: usize = 4;
+/// The most values that are listed as accepted.
+const MAX_ACCEPTED: usize = 16;
+
+/// The branches that have been taken from one point.
+pub(super) struct Fork {
+    path: Condition,
+    guard: Option<Guard>,
+    first_exit: usize,
+    /// Those that came to their end.
+    outcomes: Vec<Outcome>,
+}
+
+struct Outcome {
+    condition: Condition,
+    value: Value,
+    changes: Vec<(Local, Value)>,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn fork(&self) -> Fork {
+        let frame = &self.frame;
+        Fork { path: frame.path, guard: frame.guard, first_exit: frame.exits.len(), outcomes: Vec::new() }
+    }
+
+    /// Evaluates one branch, and returns whether it can be taken and always fails.
+    pub(super) fn take(
+        &mut self,
+        fork: &mut Fork,
+        condition: Condition,
+        guard: Option<Guard>,
+        branch: &mut dyn FnMut(&mut Self) -> Value,
+    ) -> bool {
+        let path = self.logic().both(fork.path, condition);
+        if path.is_never() {
+            return false;
+        }
+
+        let first_change = self.frame.trail.len();
+        let exits = self.frame.exits.len();
+        self.frame.path = path;
+        self.frame.guard = guard.or(fork.guard);
+        let value = branch(self);
+
+        let mut changes: Vec<(Local, Value)> = Vec::new();
+        for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
+            let new = std::mem::replace(&mut self.frame.locals[local.0], old);
+            if changes.iter().all(|(known, _)| *known != local) {
+                changes.push((local, new));
+            }
+        }
+        let has_ended = std::mem::take(&mut self.frame.has_ended);
+        if !has_ended {
+            fork.outcomes.push(Outcome { condition, value, changes });
+        } else if self.frame.exits.len() > exits {
+            // The code after a loop may still use what was set before a jump.
+            changes.iter().for_each(|(_, value)| self.note_use(value));
+        }
+        has_ended && self.frame.exits.len() == exits
+    }
+
+    /// Goes on after the branches, with the value that they give together.
+    pub(super) fn merge(&mut self, fork: Fork) -> Value {
+        self.frame.guard = fork.guard;
+        self.frame.path = self.without_exits(fork.path, fork.first_exit);
+        self.frame.has_ended = fork.outcomes.is_empty() || self.frame.path.is_never();
+
+        let mut changed: Vec<_> =
+            fork.outcomes.iter().flat_map(|outcome| &outcome.changes).map(|(local, _)| *local).collect();
+        changed.sort_unstable();
+        changed.dedup();
+        for local in changed {
+            let cases = fork.outcomes.iter().map(|outcome| {
+                let change = outcome.changes.iter().find(|(own, _)| *own == local);
+                (outcome.condition, change.map_or(&self.frame.locals[local.0], |(_, value)| value).clone())
+            });
+            let value = self.join(cases.collect());
+            self.frame.set(local, value);
+        }
+        self.join(fork.outcomes.into_iter().map(|outcome| (outcome.condition, outcome.value)).collect())
+    }
+
+    /// A path without the nodes that have taken one of the latest exits.
+    pub(super) fn without_exits(&mut self, path: Condition, first_exit: usize) -> Condition {
+        let exits = self.frame.exits[first_exit..].iter();
+        exits.fold(path, |path, (exit, _)| self.engine.logic.unless(path, *exit))
+    }
+
+    /// One value from several, each for some nodes.
+    pub(super) fn join(&mut self, mut cases: Vec<(Condition, Value)>) -> Value {
+        if cases.windows(2).all(|pair| pair[0].1 == pair[1].1) {
+            return cases.pop().map(|(_, value)| value).unwrap_or_default();
+        }
+
+        let mut distinct = Vec::new();
+        for (condition, value) in cases {
+            if let Kind::Choice(inner) = &value.kind {
+                for (inner_condition, value) in inner.iter() {
+                    let both = self.logic().both(condition, *inner_condition);
+                    self.add_case(&mut distinct, both, value.clone());
+                }
+            } else {
+                self.add_case(&mut distinct, condition, value);
+            }
+        }
+
+        let ty = distinct.iter().find_map(|(_, value)| value.ty.clone());
+        let opaque_cases = distinct.iter().filter(|(condition, _)| condition.may == Formula::TRUE).count();
+        if distinct.len() < 2 {
+            distinct.pop().map(|(_, value)| value).unwrap_or_default()
+        } else if distinct.iter().all(|(_, value)| matches!(value.kind, Kind::Test(_))) {
+            self.truth_of_cases(&distinct).into()
+        } else if distinct.len() > MAX_CASES || opaque_cases > MAX_OPAQUE_CASES {
+            for (_, value) in &distinct {
+                self.escape(value);
+            }
+            Value { kind: Kind::Unknown, ty }
+        } else {
+            Value { ty, ..Value::choice(distinct) }
+        }
+    }
+
+    fn add_case(&mut self, cases: &mut Vec<(Condition, Value)>, condition: Condition, value: Value) {
+        if condition.is_never() {
+            return;
+        }
+        let is_searched = cases.len() <= MAX_CASES;
+        match cases.iter_mut().take_while(|_| is_searched).find(|(_, known)| known.kind == value.kind) {
+            Some((earlier, known))
+                if known.ty == value.ty || !matches!(value.kind, Kind::Record(_) | Kind::Type) =>
+            {
+                *earlier = self.logic().either(*earlier, condition);
+                known.ty = known.ty.take().or(value.ty);
+            }
+            _ => cases.push((condition, value)),
+        }
+    }
+
+    /// For which nodes a value with these cases is true.
+    pub(super) fn truth_of_cases(&mut self, cases: &[(Condition, Value)]) -> Condition {
+        let mut true_somewhere = Condition::NEVER;
+        let mut false_somewhere = Condition::NEVER;
+        for (condition, value) in cases {
+            let truth = self.truth(value);
+            let holds = self.logic().both(*condition, truth);
+            let fails = self.logic().unless(*condition, truth);
+            true_somewhere = self.logic().either(true_somewhere, holds);
+            false_somewhere = self.logic().either(false_somewhere, fails);
+        }
+
+        // Where no case holds, an earlier failure or exit was met, so any answer will do.
+        if false_somewhere.is_never() {
+            return Condition::ALWAYS;
+        }
+        let must = self.logic().without(true_somewhere.may, false_somewhere.may);
+        let opaque = true_somewhere.opaque.filter(|_| must != true_somewhere.may);
+        Condition { must, may: true_somewhere.may, opaque }
+    }
+
+    /// A value without the cases that the present path rules out.
+    pub(super) fn narrowed(&mut self, value: Value) -> Value {
+        let path = self.frame.path.may;
+        let Kind::Choice(cases) = &value.kind else { return value };
+        if path == Formula::TRUE {
+            return value;
+        }
+
+        let mut possible = cases.to_vec();
+        possible.retain(|(condition, _)| self.logic().and(path, condition.may) != Formula::FALSE);
+        if possible.len() == cases.len() { value } else { self.join(possible) }
+    }
+
+    /// Does something with a value, in a branch for each of its cases.
+    pub(super) fn for_each_case(
+        &mut self,
+        value: &Value,
+        work: &mut dyn FnMut(&mut Self, &Value) -> Value,
+    ) -> Value {
+        let Kind::Choice(cases) = &value.kind else { return work(self, value) };
+        if self.frame.has_ended || !self.spend(cases.len()) {
+            return value.only_type();
+        }
+
+        let mut fork = self.fork();
+        let mut is_reached = false;
+        for (condition, case) in cases.iter() {
+            self.take(&mut fork, *condition, None, &mut |this| {
+                is_reached = true;
+                work(this, case)
+            });
+        }
+        self.frame.has_escaped |= !is_reached;
+        self.merge(fork)
+    }
+
+    /// Evaluates code that may not run.
+    pub(super) fn perhaps(&mut self, work: &mut dyn FnMut(&mut Self) -> Value) -> Value {
+        if self.frame.has_ended {
+            return Value::default();
+        }
+        let mut result = Value::default();
+        let mut fork = self.fork();
+        self.take(&mut fork, Condition::OPAQUE, None, &mut |this| {
+            result = work(this);
+            Value::default()
+        });
+        self.take(&mut fork, Condition::OPAQUE, None, &mut |_| Value::default());
+        self.merge(fork);
+        result
+    }
+
+    /// Whether all tests hold, or with `wanted` false, whether one does.
+    pub(super) fn all(&mut self, body: &Body, tests: &[ExprId], wanted: bool) -> Value {
+        let path = self.frame.path;
+        let first_exit = self.frame.exits.len();
+        let mut so_far = Condition::ALWAYS;
+        for &test in tests {
+            self.frame.path = self.logic().both(path, so_far);
+            if self.frame.path.is_never() {
+                so_far = Condition::NEVER;
+                break;
+            }
+
+            let value = self.expr(body, test);
+            if self.frame.has_ended {
+                self.frame.has_ended = so_far.is_always();
+                so_far = Condition::NEVER;
+                break;
+            }
+            let truth = self.truth(&value);
+            so_far =
+                if wanted { self.logic().both(so_far, truth) } else { self.logic().unless(so_far, truth) };
+        }
+
+        self.frame.path = self.without_exits(path, first_exit);
+        if wanted { so_far.into() } else { self.logic().opposite(so_far).into() }
+    }
+
+    pub(super) fn choose(&mut self, body: &Body, choose: &Choose) -> Value {
+        let positions = match &choose.index {
+            Some(index) => self.possible_clauses(body, index),
+            None => None,
+        };
+        let positions = positions.unwrap_or_else(|| (0..choose.clauses.len()).collect());
+        if let Some(arm) = positions.iter().map(|&at| &choose.clauses[at]).find(|clause| clause.arm.is_some())
+        {
+            return self.arm_in_focus(body, arm);
+        }
+
+        let mut fork = self.fork();
+        let mut untaken = Condition::ALWAYS;
+        let mut last_test = None;
+        let mut passed = Vec::new();
+        let mut is_taken = false;
+        for clause in positions.into_iter().map(|position| &choose.clauses[position]) {
+            self.frame.path = self.logic().both(fork.path, untaken);
+            if self.frame.path.is_never() {
+                return self.merge(fork);
+            }
+            let mut holds = self.test(body, clause);
+            // What isn't known of the last test is known from the earlier ones.
+            if clause.is_last && !holds.is_exact() {
+                holds = Condition::exact(holds.may);
+            }
+            if std::mem::take(&mut self.frame.has_ended) {
+                return self.merge(fork);
+            }
+
+            let is_decided = holds.is_always() || holds.is_never();
+            let guard = if is_decided { last_test } else { Some(Guard { site: clause.site, holds: true }) };
+            let condition = self.logic().both(untaken, holds);
+            is_taken |= !condition.is_never();
+            let first_failure = self.frame.summary.failures.len();
+            let always_fails =
+                self.take(&mut fork, condition, guard, &mut |this| this.expr(body, clause.body));
+            if always_fails {
+                self.list_accepted(first_failure, guard, &accepted(body, clause, &passed));
+            } else if !condition.is_never() {
+                passed.push(clause.test);
+            }
+
+            if !is_decided {
+                last_test = Some(Guard { site: clause.site, holds: false });
+            }
+            untaken = self.logic().unless(untaken, holds);
+        }
+        if !choose.clauses.last().is_some_and(|last| last.is_last) || !is_taken {
+            self.take(&mut fork, untaken, last_test, &mut |_| Value::default());
+        }
+        self.merge(fork)
+    }
+
+    fn test(&mut self, body: &Body, clause: &Clause) -> Condition {
+        let Some(test) = clause.test else { return Condition::ALWAYS };
+        let value = self.expr(body, test);
+        let mut holds = self.truth(&value);
+        if !holds.is_exact() {
+            holds.opaque = Some(Guard { site: clause.site, holds: true });
+        }
+        holds
+    }
+
+    /// The positions of the only clauses that can apply, if the index tells.
+    fn possible_clauses(&mut self, body: &Body, index: &Index) -> Option<Vec<usize>> {
+        if !index.by_arm.is_empty() {
+            self.frame.summary.name_tests.is_particular = true;
+            return Some(Vec::from_iter(self.engine.focus.and_then(|arm| index.by_arm.get(&arm).copied())));
+        }
+
+        let subject = self.expr(body, index.subject?);
+        let name = match &subject.kind {
+            Kind::Name => self.name_among(&index.names)?,
+            _ => subject.exact_text()?.clone(),
+        };
+        let mut positions = [index.by_name.get(&name).map_or(&[][..], Vec::as_slice), &index.others].concat();
+        positions.sort_unstable();
+        positions.dedup();
+        Some(positions)
+    }
+
+    /// Evaluates an operator's own arm. How the dispatcher got there is no condition on the node.
+    fn arm_in_focus(&mut self, body: &Body, arm: &Clause) -> Value {
+        self.frame.path = Condition::ALWAYS;
+        self.frame.guard = None;
+        let holds = self.test(body, arm);
+        self.frame.summary.declined = Some(self.logic().opposite(holds));
+
+        let summary = &mut self.frame.summary;
+        summary.built.clear();
+        summary.callees.clear();
+        summary.opset_uses.clear();
+        let first_failure = summary.failures.len();
+        let first_exit = self.frame.exits.len();
+
+        let mut fork = self.fork();
+        let mut value = Value::default();
+        let always_fails = self.take(&mut fork, holds, None, &mut |this| {
+            value = this.expr(body, arm.body);
+            Value::default()
+        });
+        for failure in &mut self.frame.summary.failures[first_failure..] {
+            failure.is_in_arm = true;
+        }
+
+        let mut results = vec![(Condition::ALWAYS, value)];
+        results.truncate(fork.outcomes.len());
+        for (condition, exit) in self.frame.exits.split_off(first_exit) {
+            if let super::Exit::Return(value) = exit {
+                results.push((condition, value));
+            }
+        }
+        let value = self.join(results);
+        self.frame.summary.arm = Some(crate::summary::Arm { value, always_fails });
+        self.frame.path = fork.path;
+        Value::default()
+    }
+
+    /// "unsupported mode {mode}" says little, until it lists the values that pass.
+    fn list_accepted(&mut self, first_failure: usize, guard: Option<Guard>, values: &[Name]) {
+        if values.is_empty() {
+            return;
+        }
+        for failure in &mut self.frame.summary.failures[first_failure..] {
+            if failure.guard == guard && failure.path.is_none() {
+                Rc::make_mut(&mut failure.message).accepted = values.to_vec();
+            }
+        }
+    }
+}
+
+/// The constants that get past a failing clause: those that it excludes, or those that the clauses before it took.
+fn accepted(body: &Body, clause: &Clause, passed: &[Option<ExprId>]) -> Vec<Name> {
+    let values = match clause.test {
+        Some(test) => body.excluded(test),
+        None if passed.len() > MAX_ACCEPTED => None,
+        None => {
+            let has_fields = |test: &ExprId| matches!(body[*test], Expr::Op(Op::Holds(_), ..));
+            let each = passed.iter().map(|test| {
+                let (subject, values) = body.compared(test.filter(|test| !has_fields(test))?)?;
+                (!matches!(body[subject], Expr::Op(Op::Length, ..))).then_some(values)
+            });
+            each.collect::<Option<Vec<_>>>().map(|lists| lists.concat())
+        }
+    };
+    let printed = values.unwrap_or_default().iter().map(Value::printed).collect::<Option<Vec<_>>>();
+    let mut printed = printed.unwrap_or_default();
+    printed.retain(|text| !text.is_empty() && text != "None");
+    if printed.len() > MAX_ACCEPTED { Vec::new() } else { printed.into_iter().map(Name::from).collect() }
+}

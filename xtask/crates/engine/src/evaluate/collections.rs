@@ -1,0 +1,330 @@
+//! The operations on lists, dictionaries and iterators, and on the node's own collections.
+
+use std::rc::Rc;
+
+use super::Evaluator;
+use super::operations::wrapped;
+use crate::form::Op;
+use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Type, Value};
+
+/// The most items of a list that is computed.
+const MAX_ITEMS: usize = 100_000;
+/// The most numbers of a range that is written out.
+const MAX_RANGE: i64 = 1000;
+/// The most items for which a function is called one by one, or among which a fact about the node chooses.
+const MAX_TOLD_APART: usize = 32;
+
+impl Evaluator<'_> {
+    pub(super) fn on_collections(&mut self, op: &Op, operands: &[Value], site: Site) -> Option<Value> {
+        let first = operands.first()?;
+        let inner = if let Kind::Items(collection) = &first.kind { collection } else { first };
+        let second = operands.get(1);
+        Some(match op {
+            Op::Items if matches!(inner.kind, Kind::Unknown) => first.clone(),
+            Op::Items => Value::items(inner.clone()),
+            Op::Collect => inner.clone(),
+            Op::Length => self.length(inner)?,
+            Op::IsEmpty if matches!(inner.kind, Kind::Part(Part::NameOf(_))) => {
+                self.operation(&Op::Not, vec![inner.clone()], site)
+            }
+            Op::IsEmpty => {
+                let length = self.length(inner)?;
+                self.equal(&length, &Kind::Integer(0).into()).into()
+            }
+            Op::Index => self.index(inner, second?, site).unwrap_or_else(|| self.unknown_item(operands)),
+            Op::Get => self
+                .get(inner, second?, operands.get(2))
+                .unwrap_or_else(|| self.unknown_item(operands).only_type()),
+            Op::Skip => {
+                let Kind::Integer(skipped) = second?.kind else { return None };
+                Value::list(inner.elements()?.get(usize::try_from(skipped).ok()?..)?.to_vec())
+            }
+            Op::Range => match (&first.kind, &second?.kind) {
+                (&Kind::Integer(from), &Kind::Integer(to)) if to.checked_sub(from)? < MAX_RANGE => {
+                    Value::list((from..to).map(|number| Kind::Integer(number).into()).collect())
+                }
+                _ => return None,
+            },
+            Op::Pairs => match &inner.kind {
+                Kind::Map(entries) => Value::list(
+                    entries
+                        .iter()
+                        .map(|entry| Value::list(vec![entry.key.clone(), entry.value.clone()]))
+                        .collect(),
+                ),
+                Kind::Part(Part::Attributes) => inner.clone(),
+                _ => return None,
+            },
+            Op::Dictionary => dictionary(inner, second, site)?,
+            Op::Add if operands.iter().all(|value| matches!(value.kind, Kind::List(_))) => {
+                self.union(operands, site)?
+            }
+            Op::Union if operands.len() == 1 => self.union(&inner.elements()?, site)?,
+            Op::Union => self.union(operands, site)?,
+            Op::Map | Op::FlatMap | Op::Filter if first.kind != inner.kind => {
+                self.over_items(op, inner, second?, site)?
+            }
+            Op::Map | Op::FlatMap | Op::Filter => self.over_optional(op, first, second?, site),
+            Op::AnyItem | Op::EachItem => self.some_item(inner, second?, *op == Op::AnyItem, site).into(),
+            _ => return None,
+        })
+    }
+
+    fn length(&mut self, collection: &Value) -> Option<Value> {
+        Some(match &collection.kind {
+            Kind::Part(Part::Shape(port)) => Term::Rank(*port).into(),
+            Kind::Part(Part::Ports(side) | Part::Names(side)) => Term::Count(*side).into(),
+            Kind::Term(term, 0) if matches!(**term, Term::Attribute(_)) => {
+                Term::Length(term.attribute()?.clone()).into()
+            }
+            // A list that other code adds to ends in an unknown item.
+            Kind::List(items) if items.last() != Some(&Value::default()) => {
+                Kind::Integer(items.len().try_into().ok()?).into()
+            }
+            _ => return None,
+        })
+    }
+
+    fn index(&mut self, collection: &Value, key: &Value, site: Site) -> Option<Value> {
+        let ty = element_type(collection);
+        let kind = match (&collection.kind, &key.kind) {
+            (Kind::Map(entries), _) => {
+                let (value, is_missing) = self.look_up(entries, key)?;
+                self.fail_implicitly(is_missing, site, true);
+                return Some(value);
+            }
+            (Kind::List(items), &Kind::Integer(at)) => {
+                let from_start = if at < 0 { at + i64::try_from(items.len()).ok()? } else { at };
+                return items.get(usize::try_from(from_start).ok()?).cloned();
+            }
+            (Kind::Part(Part::Attributes), _) => {
+                return Some(Value { ty, ..self.attribute(&key_name(key)?) });
+            }
+            (Kind::Part(Part::Entry(_)), &Kind::Integer(at)) => {
+                return Some(self.field(collection, &at.to_string().into()));
+            }
+            (Kind::Part(Part::Shape(port)), &Kind::Integer(axis)) => {
+                Kind::Term(Term::Extent(*port, axis).into(), 0)
+            }
+            (Kind::Part(Part::Ports(side)), &Kind::Integer(at)) => {
+                Kind::Part(Part::Port(Port { side: *side, index: Some(at.try_into().ok()?) }))
+            }
+            (Kind::Part(Part::Names(side)), &Kind::Integer(at)) => {
+                let port = Port { side: *side, index: Some(at.try_into().ok()?) };
+                let is_past_end = self.logic().test(&Term::Count(*side), Set::range(None, Some(at)));
+                self.fail_implicitly(is_past_end, site, false);
+                Kind::Part(Part::NameOf(port))
+            }
+            (Kind::Term(term, 0), &Kind::Integer(at)) if matches!(**term, Term::Attribute(_)) => {
+                Kind::Term(Term::Item(term.attribute()?.clone(), at).into(), 0)
+            }
+            // What is looked up by the name of an input is that input.
+            (_, Kind::Part(Part::NameOf(port))) => Kind::Part(Part::Port(*port)),
+            // As in `Generic[T]`.
+            (Kind::Type | Kind::Foreign(_), _) => return Some(collection.clone()),
+            _ => return None,
+        };
+        Some(Value { kind, ty })
+    }
+
+    fn get(&mut self, collection: &Value, key: &Value, default: Option<&Value>) -> Option<Value> {
+        let instead = default.cloned().unwrap_or_else(|| Kind::None(0).into());
+        let (kind, is_missing) = match (&collection.kind, &key.kind) {
+            (Kind::Map(entries), _) => {
+                let (value, is_missing) = self.look_up(entries, key)?;
+                return Some(self.or_absent(value, is_missing, instead));
+            }
+            (Kind::Part(Part::Ports(side)), &Kind::Integer(at)) => {
+                let port = Port { side: *side, index: Some(at.try_into().ok()?) };
+                (Part::Port(port), self.is_none(&Part::Port(port).into()))
+            }
+            (Kind::Part(Part::Names(side)), &Kind::Integer(at)) => {
+                let port = Port { side: *side, index: Some(at.try_into().ok()?) };
+                (Part::NameOf(port), self.logic().test(&Term::Count(*side), Set::range(None, Some(at))))
+            }
+            (Kind::List(items), &Kind::Integer(at)) => {
+                return items.get(usize::try_from(at).ok()?).cloned().map(wrapped);
+            }
+            (Kind::Unknown | Kind::Part(Part::Node), Kind::Part(Part::NameOf(port))) => {
+                // The table may lack it for reasons of its own.
+                (Part::Port(*port), Condition::OPAQUE)
+            }
+            _ => return None,
+        };
+        let value = Value { kind: Kind::Part(kind), ty: collection.ty.clone() };
+        Some(self.or_absent(value, is_missing, instead))
+    }
+
+    fn unknown_item(&mut self, operands: &[Value]) -> Value {
+        self.frame.summary.runs_unseen = true;
+        for operand in operands {
+            self.escape(operand);
+        }
+        Value { kind: Kind::Unknown, ty: element_type(&operands[0]) }
+    }
+
+    /// The value for a key, and for which nodes there is none.
+    fn look_up(&mut self, entries: &[Entry], key: &Value) -> Option<(Value, Condition)> {
+        let is_constant = !matches!(key.kind, Kind::Term(..));
+        if key.kind == Kind::Unknown || !is_constant && entries.len() > MAX_TOLD_APART {
+            return None;
+        }
+        self.spend(entries.len() / 8);
+        let key = self.exact(key).map_or_else(|| key.clone(), |text| Value::text(text, None));
+
+        let mut cases = Vec::new();
+        let mut is_missing = Condition::ALWAYS;
+        for entry in entries.iter().rev() {
+            let is_key = self.equal(&key, &entry.key);
+            if !is_key.is_never() {
+                cases.push((self.logic().both(is_missing, is_key), entry.value.clone()));
+                is_missing = self.logic().unless(is_missing, is_key);
+            }
+            if is_missing.is_never() {
+                break;
+            }
+        }
+        let is_vague = cases.len() > 2 && cases.iter().all(|(condition, _)| !condition.is_exact());
+        (!is_vague).then(|| (self.join(cases), is_missing))
+    }
+
+    fn union(&mut self, parts: &[Value], site: Site) -> Option<Value> {
+        let size: usize = parts.iter().map(Value::weight).sum();
+        if size > MAX_ITEMS * 3 || !self.spend(size / 16) {
+            return None;
+        }
+        if !parts.iter().any(|part| matches!(part.kind, Kind::Map(_))) {
+            let lists: Option<Vec<_>> = parts.iter().map(Value::elements).collect();
+            return Some(Value::list(lists?.concat()));
+        }
+
+        let mut all = Vec::new();
+        for part in parts {
+            if let Kind::Map(entries) = &part.kind {
+                all.extend_from_slice(entries);
+            } else {
+                self.escape(part);
+                all.push(Entry { key: Value::default(), value: Value::default(), site });
+            }
+        }
+        Some(Value::map(all))
+    }
+
+    /// Applies a function to an optional value.
+    fn over_optional(&mut self, op: &Op, value: &Value, function: &Value, site: Site) -> Value {
+        if matches!(value.kind, Kind::None(0) | Kind::Failed(_)) {
+            return value.clone();
+        }
+
+        let content = self.operation(&Op::Content, vec![value.clone()], site);
+        if value.kind == Kind::Unknown {
+            // It may as well be an iterator.
+            let result = self.perhaps(&mut |this| this.call_with(function, vec![content.clone()], site));
+            self.escape(&result);
+            return match op {
+                Op::Filter => value.only_type(),
+                Op::FlatMap => result.only_type(),
+                _ => Value { kind: Kind::Unknown, ty: container_type(&result) },
+            };
+        }
+
+        let result = self.call_with(function, vec![content], site);
+        match op {
+            Op::Map => self.operation(&Op::Wrap, vec![result], site),
+            Op::Filter => {
+                let is_dropped = self.operation(&Op::Not, vec![result], site);
+                let is_dropped = self.truth(&is_dropped);
+                self.or_absent(value.clone(), is_dropped, Kind::None(0).into())
+            }
+            _ => result,
+        }
+    }
+
+    /// Applies a function to the items of an iterator.
+    fn over_items(&mut self, op: &Op, collection: &Value, function: &Value, site: Site) -> Option<Value> {
+        if *op == Op::Map
+            && let Some(items) = self.few_items(collection)
+        {
+            let results = items.into_iter().map(|item| self.call_with(function, vec![item], site)).collect();
+            return Some(Value::items(Value::list(results)));
+        }
+
+        let (item, result) = self.call_for_any_item(collection, function, site);
+        if *op != Op::Map {
+            self.escape(&result);
+            self.note_use(collection);
+            return Some(if *op == Op::Filter { collection.only_type() } else { Value::default() });
+        }
+        let mapped = self.mapped(collection, &item, &result);
+        Some(self.operation(&Op::Items, vec![mapped], site))
+    }
+
+    /// Whether a test holds for some item, or with `wanted` false, whether it fails for none.
+    fn some_item(&mut self, collection: &Value, test: &Value, wanted: bool, site: Site) -> Condition {
+        let is_found = |this: &mut Self, result: &Value| {
+            let truth = this.truth(result);
+            if wanted { truth } else { this.logic().opposite(truth) }
+        };
+
+        let mut found = Condition::NEVER;
+        if let Some(items) = self.few_items(collection) {
+            for item in items {
+                let result = self.call_with(test, vec![item], site);
+                let here = is_found(self, &result);
+                found = self.logic().either(found, here);
+            }
+        } else {
+            let (item, result) = self.call_for_any_item(collection, test, site);
+            found = is_found(self, &result);
+            found = match (&item.kind, collection.kind.clone()) {
+                (Kind::Term(..), Kind::Term(term, _)) => {
+                    term.attribute().map_or(Condition::OPAQUE, |name| self.logic().for_some_item(found, name))
+                }
+                _ => Condition::OPAQUE,
+            };
+        }
+        if wanted { found } else { self.logic().opposite(found) }
+    }
+
+    fn few_items(&self, collection: &Value) -> Option<Vec<Value>> {
+        collection.elements().filter(|items| self.wants_value || items.len() <= MAX_TOLD_APART)
+    }
+
+    /// The item that stands for all, and what a function gives for it.
+    fn call_for_any_item(&mut self, collection: &Value, function: &Value, site: Site) -> (Value, Value) {
+        let item = self.any_item(collection);
+        let first_failure = self.frame.summary.failures.len();
+        let mut call = |this: &mut Self| this.call_with(function, vec![item.clone()], site);
+        let result = if matches!(item.kind, Kind::Term(..)) { call(self) } else { self.perhaps(&mut call) };
+        self.close_item(&item, first_failure, self.frame.exits.len());
+        (item, result)
+    }
+}
+
+fn key_name(key: &Value) -> Option<crate::Name> {
+    if let Kind::Part(Part::Entry(name)) = &key.kind { Some(name.clone()) } else { key.exact_text().cloned() }
+}
+
+fn dictionary(items: &Value, value: Option<&Value>, site: Site) -> Option<Value> {
+    if matches!(items.kind, Kind::Map(_)) && value.is_none() {
+        return Some(items.clone());
+    }
+    let entry = |item: Value| match (value, item.elements().as_deref()) {
+        (Some(value), _) => Entry { key: item, value: value.clone(), site },
+        (None, Some([key, value])) => Entry { key: key.clone(), value: value.clone(), site },
+        _ => Entry { key: Value::default(), value: Value::default(), site },
+    };
+    Some(Value::map(items.elements()?.into_iter().map(entry).collect()))
+}
+
+/// The type of what a container holds.
+pub(super) fn element_type(container: &Value) -> Option<Rc<Type>> {
+    let ty = container.ty.as_deref()?;
+    Some(Type { wraps: ty.wraps.checked_sub(1)?, ..ty.clone() }.into())
+}
+
+/// The type of a container of such values.
+pub(super) fn container_type(item: &Value) -> Option<Rc<Type>> {
+    let ty = item.ty.as_deref()?;
+    Some(Type { wraps: ty.wraps.saturating_add(1), ..ty.clone() }.into())
+}

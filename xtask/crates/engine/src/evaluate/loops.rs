@@ -1,0 +1,199 @@
+//! Loops. A short one over known items is gone through, and any other is evaluated once for all of its rounds.
+
+use super::{Evaluator, Exit};
+use crate::form::{Body, Local, Loop};
+use crate::{Condition, Kind, Name, Part, Port, Set, Term, Value, Word};
+
+/// The most rounds that are told apart in an operator's code.
+const MAX_ROUNDS: usize = 32;
+
+impl Evaluator<'_> {
+    pub(super) fn repeat(&mut self, body: &Body, repeated: &Loop) -> Value {
+        let Some((collection, item)) = repeated.over else {
+            self.any_round(body, repeated, None);
+            return Value::default();
+        };
+
+        let collection = self.expr(body, collection);
+        self.for_each_case(&collection, &mut |this, collection| {
+            let collection = if let Kind::Items(inner) = &collection.kind { inner } else { collection };
+            match this.rounds(collection, repeated) {
+                Some(rounds) => this.each_round(body, repeated, item, rounds),
+                None => this.any_round(body, repeated, Some((item, collection))),
+            }
+        })
+    }
+
+    /// The item of each round, and for which nodes there is that round.
+    fn rounds(&mut self, collection: &Value, repeated: &Loop) -> Option<Vec<(Condition, Value)>> {
+        if collection.kind != Kind::Part(Part::Attributes) {
+            let items =
+                collection.elements().filter(|items| self.wants_value || items.len() <= MAX_ROUNDS)?;
+            return Some(items.into_iter().map(|item| (Condition::ALWAYS, item)).collect());
+        }
+
+        self.frame.summary.name_tests.is_particular = true;
+        let mut names = self.engine.operator.as_ref()?.attributes.clone();
+        if names.is_empty() {
+            names.clone_from(&repeated.keys);
+            names.sort();
+            names.dedup();
+        }
+        let round = |name: Name| {
+            let is_set =
+                self.logic().test(&Term::Attribute(name.clone()), Set::of([Word::Absent]).complement());
+            (is_set, Part::Entry(name).into())
+        };
+        Some(names.into_iter().map(round).collect::<Vec<_>>()).filter(|rounds| !rounds.is_empty())
+    }
+
+    fn each_round(
+        &mut self,
+        body: &Body,
+        repeated: &Loop,
+        item: Local,
+        rounds: Vec<(Condition, Value)>,
+    ) -> Value {
+        let path = self.frame.path;
+        let first_exit = self.frame.exits.len();
+        let mut results = Some(Vec::new());
+        for (condition, value) in rounds {
+            let round_path = self.frame.path;
+            let round_exit = self.frame.exits.len();
+            self.frame.locals[item.0] = value;
+            let result = if condition.is_always() {
+                self.expr(body, repeated.body)
+            } else {
+                let mut fork = self.fork();
+                self.take(&mut fork, condition, None, &mut |this| this.expr(body, repeated.body));
+                self.take_opposite(&mut fork, condition);
+                self.merge(fork);
+                results = None;
+                Value::default()
+            };
+
+            let is_skipped = self.frame.has_ended;
+            if self.arrive(round_exit, |exit| matches!(exit, Exit::Continue)) {
+                self.frame.path = self.without_exits(round_path, round_exit);
+                if !is_skipped {
+                    results = None;
+                    self.forget_all(&repeated.changes);
+                }
+            }
+            if self.frame.has_ended || self.frame.summary.is_cut && !self.spend(0) {
+                break;
+            }
+            if let Some(results) = results.as_mut().filter(|_| repeated.collects && !is_skipped) {
+                results.push(result);
+            }
+        }
+
+        let is_certain = self.frame.has_ended && self.frame.exits.len() == first_exit + 1;
+        if self.arrive(first_exit, |exit| matches!(exit, Exit::Break)) && !is_certain {
+            self.forget_all(&repeated.changes);
+        }
+        self.frame.path = self.without_exits(path, first_exit);
+        results.filter(|_| repeated.collects).map(Value::list).unwrap_or_default()
+    }
+
+    /// Evaluates the body once, with nothing known of the variables that it changes.
+    fn any_round(&mut self, body: &Body, repeated: &Loop, over: Option<(Local, &Value)>) -> Value {
+        self.forget_all(&repeated.changes);
+        let mut item = Value::default();
+        if let Some((local, collection)) = over {
+            item = self.any_item(collection);
+            self.frame.locals[local.0] = item.clone();
+        }
+
+        let path = self.frame.path;
+        let first_exit = self.frame.exits.len();
+        let first_failure = self.frame.summary.failures.len();
+        let runs = if matches!(item.kind, Kind::Term(..) | Kind::Part(_)) {
+            Condition::ALWAYS
+        } else {
+            Condition::OPAQUE
+        };
+        let mut result = Value::default();
+        let mut fork = self.fork();
+        self.take(&mut fork, runs, None, &mut |this| {
+            result = this.expr(body, repeated.body);
+            // What the body set doesn't outlive the loop.
+            this.forget_all(&repeated.changes);
+            Value::default()
+        });
+        self.take(&mut fork, Condition::OPAQUE, None, &mut |_| Value::default());
+        self.merge(fork);
+
+        let has_jumped = self.arrive(first_exit, |exit| !matches!(exit, Exit::Return(_)));
+        self.close_item(&item, first_failure, first_exit);
+        self.frame.path = self.without_exits(path, first_exit);
+        self.frame.has_ended = self.frame.path.is_never();
+        match over {
+            Some((_, collection)) if repeated.collects && !has_jumped => {
+                self.mapped(collection, &item, &result)
+            }
+            _ => Value::default(),
+        }
+    }
+
+    /// The item that a loop over a collection is at.
+    pub(super) fn any_item(&mut self, collection: &Value) -> Value {
+        let kind = match &collection.kind {
+            Kind::Items(inner) => return self.any_item(inner),
+            Kind::Term(term, 0) if matches!(**term, Term::Attribute(_)) => {
+                term.attribute().map_or(Kind::Unknown, |name| Kind::Term(Term::Each(name.clone()).into(), 0))
+            }
+            Kind::Part(Part::Ports(side)) => Kind::Part(Part::Port(Port { side: *side, index: None })),
+            Kind::Part(Part::Names(side)) => Kind::Part(Part::NameOf(Port { side: *side, index: None })),
+            _ => {
+                self.escape(collection);
+                Kind::Unknown
+            }
+        };
+        Value { kind, ty: super::collections::element_type(collection) }
+    }
+
+    /// The collection of what was made of each item. It is the same one if each item stayed the same.
+    pub(super) fn mapped(&mut self, collection: &Value, item: &Value, result: &Value) -> Value {
+        if item.kind != Kind::Unknown && item.kind == result.kind {
+            return collection.clone();
+        }
+        self.escape(result);
+        Value { kind: Kind::Unknown, ty: super::collections::container_type(result) }
+    }
+
+    /// Rewrites the latest conditions on the item that a loop was at as conditions on some item.
+    pub(super) fn close_item(&mut self, item: &Value, first_failure: usize, first_exit: usize) {
+        let Kind::Term(term, _) = &item.kind else { return };
+        let Term::Each(attribute) = &**term else { return };
+        let logic = &mut self.engine.logic;
+        for failure in &mut self.frame.summary.failures[first_failure..] {
+            failure.condition = logic.for_some_item(failure.condition, attribute);
+        }
+        for (condition, _) in &mut self.frame.exits[first_exit..] {
+            *condition = logic.for_some_item(*condition, attribute);
+        }
+    }
+
+    pub(super) fn take_opposite(&mut self, fork: &mut super::branches::Fork, condition: Condition) {
+        let opposite = self.logic().opposite(condition);
+        self.take(fork, opposite, None, &mut |_| Value::default());
+    }
+
+    /// Lets some of the latest jumps arrive here, and returns whether there were any.
+    fn arrive(&mut self, first_exit: usize, arrives: fn(&Exit) -> bool) -> bool {
+        let mut latest = self.frame.exits.split_off(first_exit);
+        let before = latest.len();
+        latest.retain(|(_, exit)| !arrives(exit));
+        let has_arrived = latest.len() < before;
+        self.frame.exits.append(&mut latest);
+        self.frame.has_ended &= !has_arrived;
+        has_arrived
+    }
+
+    fn forget_all(&mut self, locals: &[Local]) {
+        for &local in locals {
+            self.forget(local);
+        }
+    }
+}

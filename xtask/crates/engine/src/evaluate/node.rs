@@ -1,0 +1,408 @@
+//! Reading the node: fields and accessors, and what becomes of the values that they give.
+
+use super::Evaluator;
+use super::calls::Given;
+use crate::{
+    Absence, Condition, Function, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term,
+    Type, Usage, Value, data_type_named,
+};
+
+/// Of a larger value, only the outside is looked at when it goes to code that isn't read.
+const MAX_SEARCHED_WEIGHT: usize = 500;
+
+impl Evaluator<'_> {
+    pub(super) fn field(&mut self, object: &Value, name: &Name) -> Value {
+        match &object.kind {
+            Kind::Choice(_) => return self.for_each_case(object, &mut |this, case| this.field(case, name)),
+            Kind::Foreign(path) => return Kind::Foreign(format!("{path}.{name}").into()).into(),
+            Kind::List(items) => {
+                return name.parse().ok().and_then(|at: usize| items.get(at)).cloned().unwrap_or_default();
+            }
+            Kind::Record(record) => {
+                if let Some(value) = record.field(name).filter(|value| **value != Value::default()) {
+                    return value.clone();
+                }
+            }
+            _ => {}
+        }
+
+        let member = self.frontend.member(object, name, None);
+        let stated = self.frontend.field_meaning(object, name);
+        let accessed = stated.and_then(|meaning| self.access(meaning, Some(object), None, None));
+        let is_open = !matches!(member, Member::Constant(_) | Member::Functions(_));
+        if let Some(value) =
+            accessed.or_else(|| self.usual_accessor(object, name, None, None).filter(|_| is_open))
+        {
+            let ty = if let Member::Value(declared) = member { declared.ty } else { None };
+            return Value { ty, ..value };
+        }
+
+        if is_node(object) {
+            self.frame.summary.usage.insert(Usage::UsesAttribute(name.clone()));
+        } else if !matches!(object.kind, Kind::Record(_)) {
+            self.note_use(object);
+        }
+        self.frame.summary.runs_unseen |= matches!(member, Member::Missing);
+        self.member_value(member)
+    }
+
+    /// What a field or method gives that is spelled as most runtimes spell it.
+    pub(super) fn usual_accessor(
+        &mut self,
+        receiver: &Value,
+        name: &str,
+        function: Option<FunctionId>,
+        given: Option<&Given>,
+    ) -> Option<Value> {
+        let arguments =
+            given.map_or(0, |given| given.arguments.iter().filter(|(name, ..)| name.is_none()).count());
+        let first = given.and_then(|given| given.values().next());
+        let has_text =
+            first.is_some_and(|value| matches!(value.kind, Kind::Text(_) | Kind::Part(Part::Entry(_))));
+
+        let meaning = match &receiver.kind {
+            _ if is_node(receiver) && has_text && name.contains("attr") && name.starts_with("has") => {
+                return Some(self.is_in(first?, &Part::Attributes.into()).into());
+            }
+            _ if is_node(receiver) && has_text => {
+                let is_getter = name.starts_with("attr") || name.starts_with("get_attr") || name == "getattr";
+                is_getter.then_some(Meaning::Attribute)?
+            }
+            _ if is_node(receiver) => {
+                let stated = self.frontend.field_meaning(receiver, name).filter(|_| arguments == 0);
+                stated.or_else(|| on_node(name, arguments))?
+            }
+            Kind::Part(Part::Attributes) if has_text => {
+                let is_getter = name.starts_with("get") || ["pop", "remove", "require"].contains(&name);
+                is_getter.then_some(Meaning::Attribute)?
+            }
+            Kind::Part(Part::Port(_)) => on_tensor(name, arguments)?,
+            Kind::Part(Part::Entry(key)) => {
+                if matches!(name, "0" | "name" | "key") {
+                    return Some(Value::text(key.clone(), None));
+                }
+                self.frame.summary.usage.insert(Usage::ReadsAttribute(key.clone()));
+                return (name == "1" || holds_attribute(name)).then(|| Term::Attribute(key.clone()).into());
+            }
+            Kind::Term(term, 0) if arguments <= usize::from(name == "decode") => {
+                let key = term.attribute()?;
+                if name == "name" {
+                    return Some(Value::text(key.clone(), None));
+                }
+                let is_followed = function.is_some_and(|id| self.frontend.body(id).is_some());
+                (holds_attribute(name) && !is_followed).then_some(Meaning::Same)?
+            }
+            _ => return None,
+        };
+
+        let mut value = self.access(meaning, Some(receiver), function, given)?;
+        let is_optional = name == "get" || name == "pop" || name.contains("opt");
+        if is_optional && function.is_none() && matches!(&value.kind, Kind::Term(..)) {
+            let is_absent = self.is_none(&value);
+            value = self.or_absent(value, is_absent, Kind::None(0).into());
+        }
+        Some(value)
+    }
+
+    /// What an accessor gives, if what it is given allows it to mean that.
+    pub(super) fn access(
+        &mut self,
+        meaning: Meaning,
+        receiver: Option<&Value>,
+        function: Option<FunctionId>,
+        given: Option<&Given>,
+    ) -> Option<Value> {
+        let arguments = given.iter().flat_map(|given| &given.arguments);
+        let arguments: Vec<_> =
+            arguments.map(|(_, value, _)| value).filter(|value| value.kind != Kind::Type).collect();
+        let values: Vec<_> = receiver.into_iter().chain(arguments.iter().copied()).collect();
+        let signature = function.map(|id| self.frontend.signature(id)).unwrap_or_default();
+        let site = given.map(|given| given.call.site);
+        let number = arguments
+            .iter()
+            .find_map(|value| if let Kind::Integer(at) = value.kind { Some(at) } else { None });
+        let position = number.and_then(|number| usize::try_from(number).ok());
+        let typed = |value: Value| Value { ty: signature.result.clone(), ..value };
+
+        Some(typed(match meaning {
+            Meaning::Unknown => Value::default(),
+            Meaning::Node => Part::Node.into(),
+            Meaning::Name => Kind::Name.into(),
+            Meaning::Opset => Term::Opset.into(),
+            Meaning::Attributes => Part::Attributes.into(),
+            Meaning::Inputs => Part::Ports(Side::Input).into(),
+            Meaning::Outputs => Part::Ports(Side::Output).into(),
+            Meaning::InputNames => Part::Names(Side::Input).into(),
+            Meaning::OutputNames => Part::Names(Side::Output).into(),
+            Meaning::HasOutput => {
+                let port = Port { side: Side::Output, index: Some(position?) };
+                self.logic().test(&Term::Present(port), Set::truth()).into()
+            }
+            Meaning::Attribute => {
+                let is_key = |value: &&Value| match &value.kind {
+                    Kind::Choice(cases) => cases.iter().all(|(_, case)| key_of(case).is_some()),
+                    _ => key_of(value).is_some(),
+                };
+                let Some(at) = arguments.iter().position(is_key) else {
+                    self.frame.summary.usage.insert(Usage::UsesAttributes);
+                    return None;
+                };
+                let default = arguments.get(at + 1).filter(|default| default.kind != Kind::None(0));
+                return Some(self.for_each_case(arguments[at], &mut |this, key| {
+                    let value = key_of(key).map(|name| typed(this.attribute(name))).unwrap_or_default();
+                    this.perhaps_absent(value, default.copied(), signature.absence, site)
+                }));
+            }
+            Meaning::Input | Meaning::Output => {
+                let side = if meaning == Meaning::Input { Side::Input } else { Side::Output };
+                let Some(index) = position else {
+                    self.frame.summary.usage.insert(Usage::UsesInputs);
+                    return None;
+                };
+                let mut value = typed(Part::Port(Port { side, index: Some(index) }).into());
+                value = self.perhaps_absent(value, None, signature.absence, site);
+                if let Some((written, site)) =
+                    given.and_then(|given| given.values().find(|v| v.kind == Kind::Type)).zip(site)
+                {
+                    value =
+                        self.for_each_case(&value, &mut |this, case| this.typed(case.clone(), written, site));
+                }
+                return Some(value);
+            }
+            Meaning::Same => {
+                let is_part =
+                    |value: &&&Value| !is_node(value) && matches!(value.kind, Kind::Part(_) | Kind::Term(..));
+                match values.iter().find(is_part)?.kind.clone() {
+                    Kind::Part(Part::NameOf(port)) => Part::Port(port).into(),
+                    kind => kind.into(),
+                }
+            }
+            Meaning::DemandsEqual => {
+                let [first, second] = arguments[..] else { return None };
+                let equal = self.equal(first, second);
+                if equal.is_exact() {
+                    let differs = self.logic().opposite(equal);
+                    self.fail_implicitly(differs, site?, true);
+                }
+                Value::default()
+            }
+            _ => self.tensor_fact(meaning, &values, number, site)?,
+        }))
+    }
+
+    fn tensor_fact(
+        &mut self,
+        meaning: Meaning,
+        values: &[&Value],
+        number: Option<i64>,
+        site: Option<Site>,
+    ) -> Option<Value> {
+        let given = values.iter().find_map(|value| match value.kind {
+            Kind::Part(Part::Port(port) | Part::NameOf(port) | Part::Shape(port)) => Some(port),
+            _ => None,
+        });
+        let on_node = || number.filter(|_| is_node(values[0]) && meaning != Meaning::Extent)?.try_into().ok();
+        let port = given.or_else(|| on_node().map(Port::input))?;
+        if meaning == Meaning::IsAbsent {
+            return Some(self.is_none(&Part::Port(port).into()).into());
+        }
+        self.note_use(&Part::Port(port).into());
+
+        Some(match meaning {
+            Meaning::RequiredConstant => {
+                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                self.fail_implicitly(varies, site?, true);
+                Kind::Present(1).into()
+            }
+            Meaning::Rank => Term::Rank(port).into(),
+            Meaning::Shape => Part::Shape(port).into(),
+            Meaning::Extent => number.map(|axis| Term::Extent(port, axis).into()).unwrap_or_default(),
+            Meaning::Type => Term::DataType(port).into(),
+            Meaning::IsConstant => self.logic().test(&Term::Constant(port), Set::truth()).into(),
+            _ => {
+                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                self.or_absent(Kind::Present(1).into(), varies, Kind::None(0).into())
+            }
+        })
+    }
+
+    pub(super) fn attribute(&mut self, name: &Name) -> Value {
+        self.frame.summary.usage.insert(Usage::ReadsAttribute(name.clone()));
+        Term::Attribute(name.clone()).into()
+    }
+
+    /// An attribute or port as its accessor gives it, where the node may lack it.
+    fn perhaps_absent(
+        &mut self,
+        value: Value,
+        default: Option<&Value>,
+        absence: Absence,
+        site: Option<Site>,
+    ) -> Value {
+        let is_absent = self.is_none(&value);
+        match (default, absence, site) {
+            (Some(default), ..) => self.or_absent(value, is_absent, default.clone()),
+            (None, Absence::None(layers), _) => self.or_absent(value, is_absent, Kind::None(layers).into()),
+            (None, Absence::Fails, Some(site)) => {
+                self.fail_implicitly(is_absent, site, true);
+                value
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn or_absent(&mut self, value: Value, is_absent: Condition, instead: Value) -> Value {
+        let is_there = self.logic().opposite(is_absent);
+        self.join(vec![(is_there, value), (is_absent, instead)])
+    }
+
+    /// A value with the type that is written for it. An input must be a tensor of that type.
+    pub(super) fn typed(&mut self, value: Value, written: &Value, site: Site) -> Value {
+        let Some(ty) = written.ty.as_ref().filter(|ty| ty.symbol.is_some()) else { return value };
+        if let Kind::Part(Part::Port(port)) = value.kind
+            && value.ty.as_ref() != Some(ty)
+        {
+            self.demand_tensor(port, ty, site);
+        }
+
+        let knows_more = match value.kind {
+            Kind::Record(_) | Kind::Type => value.symbol().is_some(),
+            _ => value.symbol().is_some() && ty.is_abstract,
+        };
+        if knows_more { value } else { Value { ty: Some(ty.clone()), ..value } }
+    }
+
+    /// Fails unless a port has the element type and rank that a type such as `Tensor<f32, 4>` states.
+    fn demand_tensor(&mut self, port: Port, ty: &Type, site: Site) {
+        let mut name_of = |symbol| self.frontend.type_names(symbol).into_iter().next();
+        let name = ty.symbol.and_then(&mut name_of).unwrap_or_default();
+        if !name.contains("Tensor") && !name.contains("Array") {
+            return;
+        }
+
+        let element = match ty.arguments.first() {
+            Some(first) => first.symbol().and_then(name_of).and_then(|name| data_type_named(&name)),
+            None => self.engine.types.default_element,
+        };
+        let rank = ty.arguments.iter().find_map(Value::word);
+        let demands = [
+            element.map(|element| ("type", Term::DataType(port), self.engine.types.held_as(element))),
+            rank.map(|rank| ("rank", Term::Rank(port), Set::of([rank]))),
+        ];
+        for (what, term, accepted) in demands.into_iter().flatten() {
+            let is_refused = self.logic().test(&term, accepted.complement());
+            self.fail_for_wrong(what, is_refused, site);
+        }
+    }
+
+    /// Hands a value to code that isn't read, which may use it and call the functions in it.
+    pub(super) fn escape(&mut self, value: &Value) {
+        let mut functions = Vec::new();
+        self.search_value(value, &mut Some(&mut functions));
+        for function in functions {
+            self.perhaps_call(function);
+        }
+    }
+
+    /// Notes that the parts of the node in a value may have an effect.
+    pub(super) fn note_use(&mut self, value: &Value) {
+        self.search_value(value, &mut None);
+    }
+
+    fn search_value(&mut self, value: &Value, functions: &mut Option<&mut Vec<Function>>) {
+        if value.weight() > MAX_SEARCHED_WEIGHT {
+            return;
+        }
+        let usage = &mut self.frame.summary.usage;
+        let of_port = |port: Port| {
+            (port.side == Side::Input).then(|| port.index.map_or(Usage::UsesInputs, Usage::UsesInput))
+        };
+        let inner: Vec<&Value> = match &value.kind {
+            Kind::Term(term, _) => return usage.extend(term.attribute().cloned().map(Usage::UsesAttribute)),
+            Kind::Text(text) if text.is_exact && text.text.len() < 40 && !text.text.contains(' ') => {
+                return usage.extend([Usage::UsesAttribute(text.text.clone())]);
+            }
+            Kind::Part(part) => {
+                return match part {
+                    Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
+                    Part::Attributes => usage.extend([Usage::UsesAttributes]),
+                    Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
+                    Part::Ports(side) | Part::Names(side) => {
+                        usage.extend(of_port(Port { side: *side, index: None }))
+                    }
+                    Part::Port(port) | Part::NameOf(port) | Part::Shape(port) => usage.extend(of_port(*port)),
+                };
+            }
+            Kind::Function(function) => match functions {
+                Some(functions) => return functions.push(Function::clone(function)),
+                None => function.values().collect(),
+            },
+            // A table of functions is most often that of all operators.
+            Kind::Map(entries) => return entries.iter().for_each(|entry| self.note_use(&entry.value)),
+            Kind::List(items) => items.iter().collect(),
+            Kind::Record(record) => record.fields.iter().map(|(_, field)| field).collect(),
+            Kind::Items(collection) => vec![collection],
+            Kind::Choice(cases) => cases.iter().map(|(_, case)| case).collect(),
+            Kind::Failed(failures) if functions.is_some() => {
+                return drop(self.perhaps(&mut |this| {
+                    this.fail_again(failures, true);
+                    Value::default()
+                }));
+            }
+            _ => return,
+        };
+        for value in inner {
+            self.search_value(value, functions);
+        }
+    }
+}
+
+fn is_node(value: &Value) -> bool {
+    match &value.kind {
+        Kind::Part(part) => *part == Part::Node,
+        Kind::Record(record) => record.is_node,
+        _ => false,
+    }
+}
+
+fn key_of(value: &Value) -> Option<&Name> {
+    if let Kind::Part(Part::Entry(name)) = &value.kind { Some(name) } else { value.exact_text() }
+}
+
+/// The meaning that a member of the node usually has.
+fn on_node(name: &str, arguments: usize) -> Option<Meaning> {
+    Some(match (name.strip_prefix("get_").unwrap_or(name), arguments) {
+        ("0" | "def" | "inner" | "node" | "op" | "proto", 0) => Meaning::Node,
+        ("opset" | "opset_version", 0) => Meaning::Opset,
+        ("attr" | "attrs" | "attribute" | "attributes", 0) => Meaning::Attributes,
+        ("inputs", 0) => Meaning::Inputs,
+        ("outputs", 0) => Meaning::Outputs,
+        ("input", 0) => Meaning::InputNames,
+        ("output", 0) => Meaning::OutputNames,
+        ("input", 1) => Meaning::Input,
+        ("output", 1) => Meaning::Output,
+        ("rank" | "input_rank", 1) => Meaning::Rank,
+        ("shape" | "input_shape", 1) => Meaning::Shape,
+        ("dtype" | "input_dtype" | "input_type", 1) => Meaning::Type,
+        _ => return None,
+    })
+}
+
+/// The meaning that a member of a tensor usually has.
+fn on_tensor(name: &str, arguments: usize) -> Option<Meaning> {
+    Some(match (name, arguments) {
+        ("rank" | "ndim" | "ndims" | "dim", 0) => Meaning::Rank,
+        ("shape" | "dims" | "sizes", 0) => Meaning::Shape,
+        ("dim" | "size", 1) => Meaning::Extent,
+        ("dtype" | "data_type" | "datum_type" | "elem_type" | "element_type", 0) => Meaning::Type,
+        ("is_const" | "is_constant", 0) => Meaning::IsConstant,
+        ("view" | "as_dyn" | "contiguous", 0) => Meaning::Same,
+        _ => return None,
+    })
+}
+
+/// Whether a member of an attribute usually gives its value.
+fn holds_attribute(name: &str) -> bool {
+    ["attr", "decode", "f", "floats", "i", "ints", "s", "strings", "tolist", "value"].contains(&name)
+        || ["as_", "into_"].iter().any(|start| name.starts_with(start))
+}

@@ -1,0 +1,470 @@
+//! The small form that every language is lowered to.
+//!
+//! Names are resolved, macros are expanded, and patterns have become tests and fields. What has no form here is
+//! [`Expr::Unknown`], whose parts are still evaluated.
+
+mod builder;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Cause, FunctionId, Name, Site, Value};
+pub use builder::{Builder, Start};
+
+/// An expression of one body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ExprId(usize);
+
+/// A variable of one body.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Local(pub usize);
+
+/// A function and its closures.
+pub struct Body {
+    exprs: Vec<Expr>,
+    /// The function itself, and then its closures.
+    pub routines: Vec<Routine>,
+    pub(crate) locals: usize,
+}
+
+/// Code that can be called.
+#[derive(Clone)]
+pub struct Routine {
+    /// Its parameters, with those that a position can give first.
+    pub parameters: Vec<Parameter>,
+    /// The variables around a closure that it uses.
+    pub captures: Vec<Local>,
+    /// What it evaluates.
+    pub root: ExprId,
+}
+
+/// A parameter of a routine.
+#[derive(Clone)]
+pub struct Parameter {
+    /// The name by which an argument can give it.
+    pub name: Name,
+    /// Its variable.
+    pub local: Local,
+    /// How it is given.
+    pub passing: Passing,
+    /// Its value if it isn't.
+    pub default: Option<ExprId>,
+}
+
+/// How a parameter is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    /// By its position or its name.
+    Position,
+    /// By its name alone.
+    Name,
+    /// As a list of the positional arguments that are left.
+    Rest,
+}
+
+/// An expression. Statements are expressions too.
+pub enum Expr {
+    /// Something that isn't modelled, and that may do anything with these values.
+    Unknown(Vec<ExprId>),
+    /// A literal, function or type.
+    Const(Value),
+    /// A variable's value.
+    Local(Local),
+    /// A constant's value.
+    Global(FunctionId),
+    /// Gives a new variable its value.
+    Let(Local, ExprId),
+    /// Changes a variable.
+    Set(Local, ExprId),
+    /// Changes a field of a variable.
+    SetField(Local, Name, ExprId),
+    /// Says that a variable may have been changed.
+    Forget(Local),
+    /// Each in turn, with the value of the last.
+    Block(Vec<ExprId>),
+    /// A list.
+    List(Vec<ExprId>),
+    /// A dictionary of one item, with its key and value.
+    Entry(ExprId, ExprId, Site),
+    /// An object.
+    Record(Box<Record>),
+    /// A field or other member.
+    Field(ExprId, Name),
+    /// An operation that the engine knows.
+    Op(Op, Vec<ExprId>, Site),
+    /// Whether all hold. Each is evaluated only where the earlier ones do.
+    All(Vec<ExprId>),
+    /// Whether one holds. Each is evaluated only where the earlier ones don't.
+    Any(Vec<ExprId>),
+    /// A text from pieces.
+    Format(Vec<Piece>, Site),
+    /// The first clause whose test holds.
+    Choose(Box<Choose>),
+    /// Code that is repeated.
+    Loop(Box<Loop>),
+    /// Leaves the routine with a value.
+    Return(ExprId),
+    /// Leaves the innermost loop.
+    Break,
+    /// Leaves its present round.
+    Continue,
+    /// Code that its author says is never reached.
+    Unreachable,
+    /// One of the body's routines, with what it captures.
+    Closure(usize),
+    /// A call.
+    Call(Box<Call>),
+    /// A failure.
+    Fail(Box<Fail>),
+    /// The value, or else the failures that can be caught, as a value. With names, only errors of those classes are.
+    Try(ExprId, Vec<Name>),
+    /// Code whose failures something is said about.
+    Marked(Mark, ExprId),
+    /// Reports the values to the one who is searching, under a number. They aren't evaluated otherwise.
+    Watch(usize, Vec<ExprId>),
+}
+
+/// The making of an object.
+pub struct Record {
+    /// Its type.
+    pub ty: ExprId,
+    /// Its variant.
+    pub variant: Option<Name>,
+    /// Its fields.
+    pub fields: Vec<Argument>,
+    /// What it says as an error, in terms of the variables that its fields were put in.
+    pub text: Option<ExprId>,
+    /// What it says if that isn't given, and its fields have no words.
+    pub fallback_text: Option<ExprId>,
+    /// Where it is made.
+    pub call: CallSite,
+}
+
+/// A call.
+pub struct Call {
+    /// What is called.
+    pub callee: Callee,
+    /// Its arguments.
+    pub arguments: Vec<Argument>,
+    /// Whether it has more arguments, which aren't known one by one.
+    pub is_open: bool,
+    /// Where it is.
+    pub call: CallSite,
+}
+
+/// Where a call is, and whether the registry may name it.
+#[derive(Clone, Copy)]
+pub struct CallSite {
+    /// The call.
+    pub site: Site,
+    /// Whether the front end is to be asked for its [roles](crate::Frontend::roles).
+    pub is_named: bool,
+}
+
+/// What is called.
+pub enum Callee {
+    /// A value.
+    Value(ExprId),
+    /// A method.
+    Method {
+        /// What it is called on.
+        receiver: ExprId,
+        /// Its name.
+        name: Name,
+        /// What it means if the program doesn't define it. The receiver is the first operand.
+        standard: Option<Op>,
+        /// The variable that it may change.
+        changes: Option<Local>,
+    },
+}
+
+/// An argument or a field.
+#[derive(Clone)]
+pub struct Argument {
+    /// Its name, unless it goes by position.
+    pub name: Option<Name>,
+    /// Its value.
+    pub value: ExprId,
+    /// Its source.
+    pub site: Site,
+}
+
+/// A failure.
+pub struct Fail {
+    /// Its text or error. Failures that were caught happen again.
+    pub error: Option<ExprId>,
+    /// What sort of code fails.
+    pub cause: Cause,
+    /// Whether a caller can catch it.
+    pub is_catchable: bool,
+    /// The class of its error, where the error doesn't say.
+    pub class: Option<Name>,
+    /// The arguments that a template in the registry may name. They are evaluated only for that.
+    pub arguments: Vec<Argument>,
+    /// Where it is.
+    pub call: CallSite,
+}
+
+/// A piece of a text.
+pub enum Piece {
+    /// These characters.
+    Literal(String),
+    /// A value.
+    Hole {
+        /// The value.
+        value: ExprId,
+        /// What stands in braces for it if it isn't known.
+        placeholder: String,
+        /// Whether a string is put in quotes.
+        is_quoted: bool,
+    },
+}
+
+/// Clauses, of which the first whose test holds is taken.
+pub struct Choose {
+    pub(crate) clauses: Vec<Clause>,
+    /// What most of the tests compare with constants.
+    pub(crate) index: Option<Index>,
+}
+
+/// One branch.
+#[derive(Clone)]
+pub struct Clause {
+    /// Without one, it is taken whenever it is reached.
+    pub test: Option<ExprId>,
+    /// What it evaluates.
+    pub body: ExprId,
+    /// The test's source.
+    pub site: Site,
+    /// The number by which a dispatcher's arm is put in focus. Such an arm is passed over unless it is.
+    pub arm: Option<usize>,
+    /// Whether no value is left after it, so that it is taken whatever its test gives.
+    pub is_last: bool,
+}
+
+/// The clauses that can apply to each name or arm, so that the time for all operators stays linear.
+pub(crate) struct Index {
+    pub(crate) subject: Option<ExprId>,
+    pub(crate) by_name: FxHashMap<Name, Vec<usize>>,
+    pub(crate) names: Rc<FxHashSet<Name>>,
+    pub(crate) by_arm: FxHashMap<usize, usize>,
+    pub(crate) others: Vec<usize>,
+}
+
+/// Code that is repeated.
+pub struct Loop {
+    /// The collection, and the variable for each of its items. Without one, the number of rounds isn't known.
+    pub(crate) over: Option<(ExprId, Local)>,
+    pub(crate) body: ExprId,
+    /// The variables that the body changes.
+    pub(crate) changes: Vec<Local>,
+    /// The strings that the body tests for, which may be names of attributes.
+    pub(crate) keys: Vec<Name>,
+    /// Whether its value is the list of its rounds' values.
+    pub(crate) collects: bool,
+}
+
+/// What is said about some code's failures.
+#[derive(Clone)]
+pub enum Mark {
+    /// They don't count.
+    Hidden,
+    /// They are of a kind, by the front end's number.
+    Stated(u8),
+    /// They happen only on some platforms.
+    Platform(Name),
+    /// Any code in it that isn't read may fail too, as it may where errors are thrown.
+    Throwing,
+    /// No caller can catch them.
+    Fatal,
+    /// They leave the present function, so only a caller can catch them.
+    Leaving,
+    /// The code runs instead of what failed into this variable. If it always fails too, those failures count.
+    Fallback(Local),
+}
+
+/// An operation that the engine knows. The first operand is `a`, and the second `b`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Op {
+    /// `a` itself.
+    Same,
+    /// `a` as another type.
+    Convert,
+    /// The same, by a conversion that may fail.
+    TryConvert,
+    /// `a` as a variant of an enum, by a conversion that isn't read. Only a fact about the node stays what it was.
+    Renumber,
+    /// `a`, which has the type `b`.
+    Typed,
+    /// The same, where that follows from other types and demands nothing of `a`.
+    Annotated,
+    /// `a`, or `b` if nothing is known of `a`.
+    OrElse,
+    /// The operator's name, unless `a` is another string.
+    Subject,
+    /// The type of `a`.
+    TypeOf,
+    /// The type `a` with the other operands as its arguments.
+    Instantiate,
+    /// An argument of the type `a`.
+    TypeArgument(usize),
+    /// A container of the type `a`.
+    Container,
+
+    /// The opposite of `a`.
+    Not,
+    /// Whether `a` equals `b`. A third operand is the name of the constant `b`, by which an operator goes if `b` isn't a
+    /// string.
+    Equal,
+    /// Whether `a` is less than `b`.
+    Less,
+    /// Whether `a` is at most `b`.
+    AtMost,
+    /// Whether `a` is in the list, dictionary or string `b`.
+    In,
+    /// Whether `b` is in `a`.
+    Contains,
+    /// Whether `a` is the lack of a value.
+    IsNone,
+    /// Whether `a` is a failure that was caught.
+    IsFailed,
+    /// Whether `a` is this variant.
+    IsVariant(Name),
+    /// The same for a variant with fields, which says how an attribute is held and not what its value is.
+    Holds(Name),
+
+    /// `a` as an optional value that is there, or as a result that succeeded.
+    Wrap,
+    /// What such a value holds.
+    Content,
+    /// The same, where a failure goes on to the caller.
+    Propagate,
+    /// The same, where a failure or the lack of a value is fatal.
+    Unwrap,
+    /// Lets the failures that were caught in `a` count, and goes on.
+    Report,
+    /// An optional result as a result that is optional, or the other way round.
+    Transpose,
+    /// A field of `a`, where `a` is this variant.
+    Payload(Name, Name),
+
+    /// `a` plus `b`, or the two joined.
+    Add,
+    /// `a` minus `b`.
+    Subtract,
+    /// `a` times `b`.
+    Multiply,
+    /// `a` divided by `b`, if nothing is left.
+    Divide,
+    /// What is left then.
+    Remainder,
+    /// `a` shifted left by `b` bits.
+    Shift,
+    /// The bits, or the items, of all operands.
+    Union,
+
+    /// The item of `a` at `b`.
+    Index,
+    /// The same, or else the third operand, or else nothing.
+    Get,
+    /// The number of items in `a`.
+    Length,
+    /// Whether it has none.
+    IsEmpty,
+    /// The items of `a` from the position `b` on.
+    Skip,
+    /// An iterator over `a`.
+    Items,
+    /// The list of what that gives.
+    Collect,
+    /// The keys and values of the dictionary `a`.
+    Pairs,
+    /// The dictionary of the pairs `a`, or of the keys `a` with the value `b`.
+    Dictionary,
+    /// The integers from `a` up to `b`, without it.
+    Range,
+    /// What the function `b` gives for each item of an iterator, or for an optional value that is there.
+    Map,
+    /// The same, where the function's result is optional itself.
+    FlatMap,
+    /// The items, or the optional value, for which the function `b` holds.
+    Filter,
+    /// Whether the function `b` holds for some item of `a`.
+    AnyItem,
+    /// Whether it holds for each.
+    EachItem,
+
+    /// Whether the string `a` starts with `b`, or with an item of `b`.
+    StartsWith,
+    /// Whether it ends so.
+    EndsWith,
+    /// The string in lower case.
+    Lower,
+    /// The string in upper case.
+    Upper,
+    /// Its words.
+    Words,
+    /// The list `a` with `b` between its strings.
+    Join,
+    /// The string `a` with the other operands in its placeholders, whose names for unknown values are given.
+    Fill(Template, Vec<(Option<Name>, String)>),
+
+    /// The function `a` with the other operands as its first arguments, of which the last have these names.
+    Partial(Vec<Name>),
+    /// The member of `a` that the string `b` names.
+    Member,
+}
+
+/// How a template marks its placeholders.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Template {
+    /// As `{}`, `{0}` or `{name}`.
+    Braces,
+    /// As `%s` or `%d`.
+    Percent,
+    /// It has none: the operands are joined, if one of them is a string.
+    Sum,
+}
+
+/// The pieces of a template with braces: characters, or a placeholder's name or position with what follows that.
+pub fn braced(template: &str) -> Vec<Result<&str, (String, &str)>> {
+    let mut pieces = Vec::new();
+    let mut positions = 0..;
+    let mut rest = template;
+    while let Some(at) = rest.find(['{', '}']) {
+        pieces.push(Ok(&rest[..at]));
+        let (brace, after) = rest[at..].split_at(1);
+        let Some((hole, next)) = after.split_once('}').filter(|_| brace == "{" && !after.starts_with('{'))
+        else {
+            pieces.push(Ok(brace));
+            rest = after.strip_prefix(brace).unwrap_or(after);
+            continue;
+        };
+
+        let (key, style) = hole.split_at(hole.find([':', '!']).unwrap_or(hole.len()));
+        if style.contains(".*") {
+            positions.next();
+        }
+        let position = if key.trim().is_empty() { positions.next() } else { None };
+        pieces.push(Err((position.map_or_else(|| key.trim().to_owned(), |at: usize| at.to_string()), style)));
+        rest = next;
+    }
+    pieces.push(Ok(rest));
+    pieces
+}
+
+impl std::ops::Index<ExprId> for Body {
+    type Output = Expr;
+
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.exprs[id.0]
+    }
+}
+
+impl Body {
+    /// Whether it is as short as a helper that does nothing but check.
+    pub(crate) fn is_short(&self) -> bool {
+        self.exprs.len() < 120
+    }
+}

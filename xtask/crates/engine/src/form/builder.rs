@@ -1,0 +1,336 @@
+//! Making a body, and indexing its long chains of tests.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Body, Callee, Choose, Clause, Expr, ExprId, Index, Local, Loop, Op, Routine};
+use crate::{Kind, Name, Site, Value};
+
+/// A choice among more clauses is indexed.
+const MANY_CLAUSES: usize = 8;
+
+/// A body that is being made.
+pub struct Builder {
+    body: Body,
+}
+
+/// How much of a body had been made at some time.
+#[derive(Clone, Copy)]
+pub struct Start(usize);
+
+impl Default for Builder {
+    fn default() -> Self {
+        let placeholder = Routine { parameters: Vec::new(), captures: Vec::new(), root: ExprId(0) };
+        Self { body: Body { exprs: vec![Expr::Unknown(Vec::new())], routines: vec![placeholder], locals: 0 } }
+    }
+}
+
+impl Builder {
+    /// A value of which nothing is known.
+    pub const UNKNOWN: ExprId = ExprId(0);
+
+    /// Adds an expression.
+    pub fn add(&mut self, expr: Expr) -> ExprId {
+        if let Expr::Let(local, _) | Expr::Set(local, _) | Expr::Local(local) | Expr::Forget(local) = expr {
+            self.reserve(local);
+        }
+        self.body.exprs.push(expr);
+        ExprId(self.body.exprs.len() - 1)
+    }
+
+    /// An expression that was added.
+    pub fn get(&self, id: ExprId) -> &Expr {
+        &self.body[id]
+    }
+
+    /// Adds a constant.
+    pub fn constant(&mut self, value: impl Into<Value>) -> ExprId {
+        self.add(Expr::Const(value.into()))
+    }
+
+    /// Adds an operation.
+    pub fn op(&mut self, op: Op, operands: impl Into<Vec<ExprId>>, site: Site) -> ExprId {
+        self.add(Expr::Op(op, operands.into(), site))
+    }
+
+    /// Adds a choice between two branches.
+    pub fn branch(&mut self, test: ExprId, site: Site, then: ExprId, otherwise: ExprId) -> ExprId {
+        let clause = |test, body| Clause { test, body, site, arm: None, is_last: false };
+        self.choose(vec![clause(Some(test), then), clause(None, otherwise)])
+    }
+
+    /// Adds a failure that happens unless a test holds.
+    pub fn assert(&mut self, test: ExprId, site: Site, failure: ExprId) -> ExprId {
+        self.branch(test, site, Self::UNKNOWN, failure)
+    }
+
+    /// Adds a choice.
+    pub fn choose(&mut self, clauses: Vec<Clause>) -> ExprId {
+        let is_indexed = clauses.len() > MANY_CLAUSES || clauses.iter().any(|clause| clause.arm.is_some());
+        let index = is_indexed.then(|| self.index(&clauses));
+        self.add(Expr::Choose(Choose { clauses, index }.into()))
+    }
+
+    /// Adds a sequence. A long run of branches that compare one thing with different constants becomes one choice.
+    pub fn block(&mut self, statements: Vec<ExprId>) -> ExprId {
+        if let [only] = statements[..] {
+            return only;
+        }
+        if statements.len() <= MANY_CLAUSES {
+            return self.add(Expr::Block(statements));
+        }
+
+        let mut joined = Vec::new();
+        let mut rest = &statements[..];
+        while let Some(&first) = rest.first() {
+            let clauses = self.exclusive_run(rest);
+            if clauses.len() > MANY_CLAUSES {
+                rest = &rest[clauses.len()..];
+                joined.push(self.choose(clauses));
+            } else {
+                rest = &rest[1..];
+                joined.push(first);
+            }
+        }
+        self.add(Expr::Block(joined))
+    }
+
+    /// Marks the start of a loop's or a closure's body.
+    pub fn start(&self) -> Start {
+        Start(self.body.exprs.len())
+    }
+
+    /// Adds a loop whose body was made since `start`. One that collects gives the list of its rounds' values.
+    pub fn repeat(
+        &mut self,
+        start: Start,
+        over: Option<(ExprId, Local)>,
+        body: ExprId,
+        collects: bool,
+    ) -> ExprId {
+        if let Some((_, item)) = over {
+            self.reserve(item);
+        }
+        let mut keys = Vec::new();
+        for expr in &self.body.exprs[start.0..] {
+            if let Expr::Choose(choose) = expr {
+                let tests = choose.clauses.iter().filter_map(|clause| self.body.compared(clause.test?));
+                keys.extend(
+                    tests.flat_map(|(_, values)| values).filter_map(|value| value.exact_text().cloned()),
+                );
+            }
+        }
+        let changes = self.changed_since(start);
+        self.add(Expr::Loop(Loop { over, body, changes, keys, collects }.into()))
+    }
+
+    /// The variables that the code since `start` changes.
+    pub fn changed_since(&self, start: Start) -> Vec<Local> {
+        let each = self.body.exprs[start.0..].iter().filter_map(|expr| match expr {
+            Expr::Set(local, _) | Expr::SetField(local, ..) | Expr::Forget(local) => Some(*local),
+            Expr::Call(call) => match call.callee {
+                Callee::Method { changes, .. } => changes,
+                Callee::Value(_) => None,
+            },
+            _ => None,
+        });
+        sorted(each.collect())
+    }
+
+    /// The variables that the code since `start` reads.
+    pub fn read_since(&self, start: Start) -> Vec<Local> {
+        let mut found = Vec::new();
+        for expr in &self.body.exprs[start.0..] {
+            if let Expr::Local(local) | Expr::SetField(local, ..) = expr {
+                found.push(*local);
+            }
+        }
+        sorted(found)
+    }
+
+    /// Adds a closure.
+    pub fn closure(&mut self, routine: Routine) -> ExprId {
+        self.reserve_all(&routine);
+        self.body.routines.push(routine);
+        self.add(Expr::Closure(self.body.routines.len() - 1))
+    }
+
+    /// The body of this function.
+    pub fn finish(mut self, routine: Routine) -> Body {
+        self.reserve_all(&routine);
+        self.body.routines[0] = routine;
+        self.body
+    }
+
+    fn reserve(&mut self, local: Local) {
+        self.body.locals = self.body.locals.max(local.0 + 1);
+    }
+
+    fn reserve_all(&mut self, routine: &Routine) {
+        for parameter in &routine.parameters {
+            self.reserve(parameter.local);
+        }
+    }
+
+    /// The first statements, as long as each is a lone branch on other values of one thing, which none changes.
+    fn exclusive_run(&self, statements: &[ExprId]) -> Vec<Clause> {
+        let mut clauses = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut first_subject = None;
+        for &statement in statements {
+            let Expr::Choose(choose) = &self.body[statement] else { break };
+            let [clause] = &choose.clauses[..] else { break };
+            let Some((subject, values)) = clause.test.and_then(|test| self.body.compared(test)) else {
+                break;
+            };
+
+            let is_changed = self.body.root_variable(subject).is_some_and(|local| {
+                let made = &self.body.exprs[subject.0..statement.0];
+                made.iter().any(|expr| matches!(expr, Expr::Set(changed, _) if *changed == local))
+            });
+            let is_new =
+                values.iter().all(|value| value.exact_text().is_some_and(|text| seen.insert(text.clone())));
+            if is_changed || !is_new || !self.body.is_same(*first_subject.get_or_insert(subject), subject) {
+                break;
+            }
+            clauses.push(clause.clone());
+        }
+        clauses
+    }
+
+    fn index(&self, clauses: &[Clause]) -> Index {
+        let mut index = Index {
+            subject: None,
+            by_name: FxHashMap::default(),
+            names: Rc::default(),
+            by_arm: FxHashMap::default(),
+            others: Vec::new(),
+        };
+        for (position, clause) in clauses.iter().enumerate() {
+            if let Some(arm) = clause.arm {
+                index.by_arm.insert(arm, position);
+                continue;
+            }
+            let names =
+                clause.test.and_then(|test| self.body.demanded(test)).and_then(|(subject, values)| {
+                    let names: Option<Vec<Name>> = values.iter().map(name_of).collect();
+                    names.filter(|_| self.body.is_same(*index.subject.get_or_insert(subject), subject))
+                });
+            match names {
+                Some(names) => {
+                    for name in names {
+                        index.by_name.entry(name).or_default().push(position);
+                    }
+                }
+                None => index.others.push(position),
+            }
+        }
+        index.names = Rc::new(index.by_name.keys().cloned().collect());
+        index
+    }
+}
+
+impl Body {
+    /// What a test compares with constants, and those for which it holds.
+    pub(crate) fn compared(&self, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
+        match &self[test] {
+            Expr::Op(Op::Equal, operands, _) if operands.len() == 2 => {
+                match (&self[operands[0]], &self[operands[1]]) {
+                    (_, Expr::Const(value)) => Some((operands[0], vec![value.clone()])),
+                    (Expr::Const(value), _) => Some((operands[1], vec![value.clone()])),
+                    _ => None,
+                }
+            }
+            Expr::Op(Op::In, operands, _) => {
+                let Expr::List(items) = &self[operands[1]] else { return None };
+                let constant = |&item: &ExprId| {
+                    if let Expr::Const(value) = &self[item] { Some(value.clone()) } else { None }
+                };
+                Some((operands[0], items.iter().map(constant).collect::<Option<_>>()?))
+            }
+            Expr::Op(Op::IsVariant(name) | Op::Holds(name), operands, _) => {
+                Some((operands[0], vec![Kind::Foreign(name.clone()).into()]))
+            }
+            Expr::Any(tests) => {
+                let (subject, mut values) = self.compared(*tests.first()?)?;
+                for &test in &tests[1..] {
+                    let (_, more) = self.compared(test).filter(|(other, _)| self.is_same(subject, *other))?;
+                    values.extend(more);
+                }
+                Some((subject, values))
+            }
+            _ => None,
+        }
+    }
+
+    /// The same for a test that holds where its subject is none of the constants.
+    pub(crate) fn excluded(&self, test: ExprId) -> Option<Vec<Value>> {
+        match &self[test] {
+            Expr::Op(Op::Not, operands, _) => Some(self.compared(operands[0])?.1),
+            Expr::All(tests) => {
+                let subject = |&test: &ExprId| match &self[test] {
+                    Expr::Op(Op::Not, operands, _) => self.compared(operands[0]),
+                    _ => None,
+                };
+                let parts: Vec<_> = tests.iter().map(subject).collect::<Option<_>>()?;
+                let is_one = parts.windows(2).all(|pair| self.is_same(pair[0].0, pair[1].0));
+                is_one.then(|| parts.into_iter().flat_map(|(_, values)| values).collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// The comparison with which a test starts, and which it needs to hold.
+    fn demanded(&self, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
+        match &self[test] {
+            Expr::All(tests) => self.demanded(*tests.first()?),
+            _ => self.compared(test),
+        }
+    }
+
+    /// Whether two expressions read the same thing in the same way.
+    fn is_same(&self, first: ExprId, second: ExprId) -> bool {
+        match (&self[first], &self[second]) {
+            (Expr::Local(first), Expr::Local(second)) => first == second,
+            (Expr::Field(first, name), Expr::Field(second, other)) => {
+                name == other && self.is_same(*first, *second)
+            }
+            (Expr::Op(op, first, _), Expr::Op(other, second, _)) => {
+                op == other && first.len() == 1 && second.len() == 1 && self.is_same(first[0], second[0])
+            }
+            (Expr::Call(first), Expr::Call(second)) => match (&first.callee, &second.callee) {
+                (
+                    Callee::Method { receiver, name, .. },
+                    Callee::Method { receiver: other, name: other_name, .. },
+                ) => {
+                    let has_no_arguments = first.arguments.is_empty() && second.arguments.is_empty();
+                    has_no_arguments && name == other_name && self.is_same(*receiver, *other)
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
+    fn root_variable(&self, expr: ExprId) -> Option<Local> {
+        match &self[expr] {
+            Expr::Local(local) => Some(*local),
+            Expr::Field(inner, _) => self.root_variable(*inner),
+            Expr::Op(_, operands, _) => self.root_variable(*operands.first()?),
+            _ => None,
+        }
+    }
+}
+
+/// The operator's name that a constant is equal to. One in capitals from elsewhere may be equal to any.
+fn name_of(value: &Value) -> Option<Name> {
+    let variant = value.variant().filter(|name| name.contains(char::is_lowercase) && !name.contains('.'));
+    value.exact_text().or(variant).cloned()
+}
+
+fn sorted(mut locals: Vec<Local>) -> Vec<Local> {
+    locals.sort_unstable();
+    locals.dedup();
+    locals
+}

@@ -1,0 +1,112 @@
+//! What a registry adds to the rows: reworded messages, notes, its own columns and links.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use opsheet_base::toml_file::Spanned;
+use opsheet_base::{Result, Wildcard, files, text};
+use opsheet_engine::NAME_MARK;
+
+use crate::draft::Draft;
+use crate::{Registry, Standard};
+
+const GONE_REMEDY: &str = "remove this entry if it no longer holds, or else correct it";
+
+pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
+    for entry in &registry.schema.reword {
+        let reword = entry.get_ref();
+        let mut is_used = false;
+        for draft in drafts
+            .iter_mut()
+            .filter(|draft| reword.operators.is_empty() || Wildcard::any(&reword.operators, &draft.name))
+        {
+            for message in draft.findings.iter_mut().map(|finding| &mut finding.traced.message) {
+                if message.text.replace(NAME_MARK, &draft.source_name).contains(&reword.text) {
+                    message.sentence.clone_from(&reword.sentence);
+                    is_used = true;
+                }
+            }
+        }
+        if !is_used && !reword.optional {
+            return Err(registry
+                .file
+                .error(entry, format_args!("no message has the text `{}`", reword.text))
+                .help(GONE_REMEDY));
+        }
+    }
+    Ok(())
+}
+
+/// Adds the notes whose source is there, and checks the operators that notes and columns name.
+pub(crate) fn add_notes(drafts: &mut [Draft], registry: &Registry, package: &Path) -> Result<()> {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    for entry in &registry.schema.note {
+        let note = entry.get_ref();
+        let path = package.join(&note.file);
+        if !files::is_file(&path) || !squeezed(&text::read_source(&path)?).contains(&squeezed(&note.source)) {
+            if note.optional {
+                continue;
+            }
+            let cause = format!("{} doesn't have the code `{}`", note.file.display(), note.source);
+            return Err(registry.file.error(entry, cause).help(GONE_REMEDY));
+        }
+
+        if !note.optional {
+            check_named(&note.operators, entry, drafts, registry)?;
+        }
+        for draft in drafts.iter_mut().filter(|draft| Wildcard::any(&note.operators, &draft.name)) {
+            draft.notes.push(note.text.clone());
+        }
+    }
+
+    for entry in &registry.schema.column {
+        entry.get_ref().cells.values().try_for_each(|globs| check_named(globs, entry, drafts, registry))?;
+    }
+    Ok(())
+}
+
+fn check_named<T>(
+    globs: &[Wildcard],
+    entry: &Spanned<T>,
+    drafts: &[Draft],
+    registry: &Registry,
+) -> Result<()> {
+    let names = || drafts.iter().map(|draft| draft.name.as_str());
+    match globs.iter().find(|glob| !names().any(|name| glob.matches(name))) {
+        Some(glob) => Err(registry
+            .file
+            .error(entry, format_args!("there is no operator `{}`", glob.text()))
+            .suggest(glob.text(), names())),
+        None => Ok(()),
+    }
+}
+
+/// An operator's cells in the registry's own columns.
+pub(crate) fn cells(registry: &Registry, draft: &Draft) -> BTreeMap<String, String> {
+    let mut cells = BTreeMap::new();
+    for column in registry.schema.column.iter().map(Spanned::get_ref) {
+        let taking = column.cells.iter().filter(|(_, globs)| Wildcard::any(globs, &draft.name));
+        let texts: Vec<_> = taking.map(|(text, _)| text.as_str()).collect();
+        let cell = if texts.is_empty() { column.default.clone() } else { Some(texts.join(", ")) };
+        if let Some(cell) = cell {
+            cells.insert(column.title.clone(), cell);
+        }
+    }
+    cells
+}
+
+/// The address of an operator's specification. One that the registry's standard lacks has none.
+pub(crate) fn link(registry: &Registry, standard: Option<&Standard>, draft: &Draft) -> Option<String> {
+    let template = registry.schema.link.as_ref()?.get_ref();
+    let domain = match standard {
+        Some(standard) => standard.entry_of(draft)?.domain.as_deref(),
+        None => draft.domain.as_deref(),
+    };
+
+    let name = draft.standard_name.as_ref().unwrap_or(&draft.name);
+    if template != "onnx" {
+        return Some(template.replace("{name}", name));
+    }
+    let domain = domain.filter(|&domain| domain != "ai.onnx").unwrap_or_default().replace('.', "");
+    Some(format!("https://onnx.ai/onnx/operators/onnx_{domain}_{name}.html"))
+}

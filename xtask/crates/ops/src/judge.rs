@@ -1,0 +1,296 @@
+//! What the conditions of an operator's failures show: which of them a valid node can meet, which types and opsets are
+//! left, and what the page should say.
+
+mod ignored;
+pub(crate) mod valid;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Port, Set, Term, Word};
+
+use crate::condition::Case;
+use crate::draft::{Draft, Finding};
+use crate::read::Request;
+use crate::sentence::{self, Facts};
+use crate::trace::Trace;
+use crate::wording::{Classifier, Evidence};
+use crate::{Kind, Opsets, Standard};
+use valid::Specification;
+
+pub(crate) fn drafts(
+    engine: &mut Engine,
+    traces: Vec<Trace>,
+    request: Request<'_>,
+    standard: Option<&Standard>,
+    runtime_types: Option<&[&'static str]>,
+) -> Vec<Draft> {
+    let habits = ignored::Habits::of(&traces, request.registry);
+    let mut classifier = Classifier::new(request.registry);
+    let runtime_types = runtime_types.map(|names| Set::of(names.iter().map(|&name| Word::Text(name.into()))));
+    let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
+        let entry = standard.and_then(|standard| standard.entry_of(&draft));
+        let specification = Specification::new(entry, draft.opsets);
+        let mut judge = Judge {
+            logic: &mut engine.logic,
+            specification: &specification,
+            runtime_types: runtime_types.as_ref(),
+            earlier: Vec::new(),
+            refused: BTreeMap::new(),
+        };
+
+        if draft.stub != Some(true) {
+            if let Some(usage) = usage {
+                failures.extend(ignored::findings(
+                    judge.logic,
+                    &specification,
+                    &draft,
+                    &usage,
+                    &failures,
+                    habits,
+                ));
+            }
+            judge.note_refused(&failures);
+            draft.types = judge.types(&failures);
+            draft.opsets = judge.working_opsets(&failures, &draft);
+        }
+        for (mut finding, condition) in failures {
+            let (evidence, matters) = judge.evidence(&finding, condition, &draft);
+            let Some(kind) = classifier.kind(&finding, evidence, &draft) else { continue };
+            finding.traced.message.kind = kind;
+            if request.describes_all || !matches!(kind, Kind::Validation | Kind::Invariant) {
+                judge.describe(&mut finding, condition, matters, &draft);
+            }
+            draft.findings.push(finding);
+        }
+        draft
+    });
+    each.collect()
+}
+
+struct Judge<'j> {
+    logic: &'j mut Logic,
+    specification: &'j Specification<'j>,
+    runtime_types: Option<&'j Set>,
+    /// The nodes that each earlier failure surely takes, with the terms that say so.
+    earlier: Vec<(Formula, BTreeSet<Term>)>,
+    /// The values of each term that some failure always takes.
+    refused: BTreeMap<Term, Set>,
+}
+
+impl Judge<'_> {
+    fn note_refused(&mut self, failures: &[(Finding, Condition)]) {
+        for (_, condition) in failures.iter().filter(|(finding, _)| finding.traced.message.ignored.is_none())
+        {
+            let terms = self.logic.terms(condition.must);
+            let valid = self.specification.valid(self.logic, &terms);
+            let passing = self.logic.without(valid, condition.must);
+            for term in terms {
+                let always = self.logic.values(passing, &term).complement();
+                let known = self.refused.entry(term).or_default();
+                *known = known.or(&always);
+            }
+        }
+    }
+
+    /// What a failure's condition shows, and the nodes for which it is to be described.
+    fn evidence(&mut self, finding: &Finding, condition: Condition, draft: &Draft) -> (Evidence, Formula) {
+        let sure_terms = self.logic.terms(condition.must);
+        let mut terms = self.logic.terms(condition.may);
+        terms.extend(sure_terms.iter().cloned());
+        let valid = self.specification.valid(self.logic, &terms);
+        let loaded = self.loaded(valid, &terms);
+        let arriving = self.past_earlier_failures(loaded, &terms);
+
+        let message = &finding.traced.message;
+        if !sure_terms.is_empty() && message.ignored.is_none() && message.platform.is_none() {
+            self.earlier.push((condition.must, sure_terms));
+        }
+        if self.logic.and(condition.may, valid) == Formula::FALSE {
+            return (Evidence::Shows(Kind::Validation), valid::possible(self.logic, &terms));
+        }
+        let meeting = self.logic.and(condition.may, arriving);
+        if meeting == Formula::FALSE {
+            return (Evidence::Shows(Kind::Invariant), valid);
+        }
+
+        let opsets = self.logic.values(meeting, &Term::Opset);
+        if draft.opsets.is_some_and(|own| own.to_set().and(&opsets).is_empty()) {
+            return (Evidence::Shows(Kind::Opset), loaded);
+        }
+        if message.ignored.is_none()
+            && self.is_about_types(finding, condition, arriving, draft)
+            && sentence::is_vague(finding, &draft.name)
+        {
+            return (Evidence::Shows(Kind::Type), loaded);
+        }
+
+        // The specification's prose may forbid a combination of what it allows singly.
+        let mut cases = self.logic.cubes(condition.must, arriving);
+        cases.retain(|case| self.specification.surely_allows(case));
+        let is_single = |case: &Cube| case.iter().filter(|(term, _)| *term != Term::Opset).count() <= 1;
+        if cases.iter().any(is_single) && self.logic.implies(meeting, condition.must) {
+            return (Evidence::Shows(Kind::Limitation), loaded);
+        }
+        (if cases.is_empty() { Evidence::None } else { Evidence::SeemsValid }, loaded)
+    }
+
+    /// Gives a finding its condition, its opsets and its sentence, for the nodes that matter.
+    fn describe(&mut self, finding: &mut Finding, condition: Condition, matters: Formula, draft: &Draft) {
+        let sure = self.logic.cubes(condition.must, matters);
+        let unsure_nodes = self.logic.without(matters, condition.must);
+        let unsure = self.logic.cubes(condition.may, unsure_nodes);
+
+        let meeting = self.logic.and(condition.may, matters);
+        let opsets = self.logic.values(meeting, &Term::Opset);
+        // That an attribute is new in some opset goes without saying.
+        let all_opsets = self.specification.opsets().and(&draft.opsets.map_or_else(Set::all, Opsets::to_set));
+        let is_for_some = !all_opsets.without(&opsets).is_empty();
+        let is_tested = self.logic.terms(condition.may).contains(&Term::Opset);
+        finding.traced.message.opsets =
+            Opsets::of_set(&opsets).filter(|own| is_for_some && (is_tested || own.max.is_some()));
+
+        if finding.traced.message.ignored.is_none() {
+            let cases =
+                if unsure.is_empty() { sure.clone() } else { self.logic.cubes(condition.may, matters) };
+            let is_exact = unsure.is_empty();
+            let mut facts = Facts {
+                logic: self.logic,
+                specification: self.specification,
+                name: &draft.name,
+                matters,
+                refused: &self.refused,
+                cases: &cases,
+                is_exact,
+            };
+            finding.traced.message.sentence = sentence::of(finding, &mut facts);
+        }
+        let opaque_test = finding.opaque.take().filter(|source| !source.is_empty() && !unsure.is_empty());
+        let cases = sure
+            .into_iter()
+            .map(|cube| Case::new(cube, false))
+            .chain(unsure.into_iter().map(|cube| Case::new(cube, true)));
+        finding.traced.message.condition = Some(crate::Condition { any_of: cases.collect(), opaque_test });
+    }
+
+    /// Those of some nodes whose types the runtime has.
+    fn loaded(&mut self, mut nodes: Formula, terms: &BTreeSet<Term>) -> Formula {
+        for (types, term) in
+            self.runtime_types.iter().flat_map(|&types| terms.iter().map(move |term| (types, term)))
+        {
+            if let Term::DataType(_) = term {
+                let is_loaded = self.logic.atom(term, types.clone());
+                nodes = self.logic.and(nodes, is_loaded);
+            }
+        }
+        nodes
+    }
+
+    fn past_earlier_failures(&mut self, nodes: Formula, terms: &BTreeSet<Term>) -> Formula {
+        let related = self.earlier.iter().filter(|(_, own)| own.is_subset(terms));
+        related.fold(nodes, |left, (taken, _)| self.logic.without(left, *taken))
+    }
+
+    /// Whether a message, if it is vague, tells a reader nothing that the lists of types don't.
+    fn is_about_types(
+        &mut self,
+        finding: &Finding,
+        condition: Condition,
+        matters: Formula,
+        draft: &Draft,
+    ) -> bool {
+        let port = self.specification.typed_port();
+        let is_own = |(term, _): &(Term, Set)| matches!(term, Term::DataType(other) if self.specification.have_same_type(port, *other));
+        let has_type = draft.types.is_some()
+            && self.logic.terms(condition.may).iter().any(|term| matches!(term, Term::DataType(_)));
+        if has_type && self.logic.cubes(condition.may, matters).iter().all(|case| case.iter().any(is_own)) {
+            return true;
+        }
+
+        let words = finding.words().to_lowercase();
+        let is_unknown = self.logic.and(condition.must, matters) == Formula::FALSE;
+        is_unknown
+            && self.specification.newest().is_some()
+            && (words.contains("type") || words.contains("combination"))
+    }
+
+    /// The types with which some valid node gets past the failures, if one of those depends on a type.
+    fn types(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<&'static str>> {
+        let own = Term::DataType(self.specification.typed_port());
+        let is_own = |term: &Term| matches!(term, Term::DataType(port) if self.specification.have_same_type(self.specification.typed_port(), *port));
+
+        let mut terms = BTreeSet::from([own.clone()]);
+        let mut refused = Formula::FALSE;
+        for (_, condition) in failures {
+            let tested = self.logic.terms(condition.may);
+            if tested.iter().any(is_own) {
+                // A choice by type alone is taken to be reached, even after a test that isn't modelled.
+                let is_choice =
+                    tested.iter().all(|term| matches!(term, Term::DataType(_) | Term::Present(_)))
+                        && self.logic.values(condition.may, &own).has_unlisted()
+                        && condition.opaque.is_none();
+                let taken = if is_choice { condition.may } else { condition.must };
+                terms.extend(self.logic.terms(taken));
+                refused = self.logic.or(refused, taken);
+            }
+        }
+        if !self.logic.terms(refused).iter().any(is_own) {
+            return None;
+        }
+
+        let valid = self.specification.valid(self.logic, &terms);
+        let loaded = self.loaded(valid, &terms);
+        let mut working = self.logic.without(loaded, refused);
+        // They are the types for attributes that are left at their defaults.
+        for term in terms.iter().filter(|term| matches!(term, Term::Attribute(_))) {
+            let is_absent = self.logic.atom(term, Set::of([Word::Absent]));
+            working = Some(self.logic.and(working, is_absent))
+                .filter(|&nodes| nodes != Formula::FALSE)
+                .unwrap_or(working);
+        }
+        let types = self.logic.values(working, &own);
+        let names = DATA_TYPES
+            .iter()
+            .map(|&(name, ..)| name)
+            .filter(|&name| types.contains(&Word::Text(name.into())));
+        // Code that only refuses some types says nothing of the others.
+        let refuses_rest = self.logic.values(refused, &own).has_unlisted();
+        Some(names.collect::<Vec<_>>())
+            .filter(|names| refuses_rest && !names.is_empty() && !types.has_unlisted())
+    }
+
+    /// The operator's opsets without those for which it always fails.
+    fn working_opsets(&mut self, failures: &[(Finding, Condition)], draft: &Draft) -> Option<Opsets> {
+        let mut working = draft.opsets.map_or_else(Set::all, Opsets::to_set);
+        let before = working.clone();
+        for (_, condition) in failures {
+            let terms = self.logic.terms(condition.must);
+            if terms.iter().any(|term| {
+                matches!(term, Term::Opset | Term::Present(_) | Term::Count(_) | Term::Attribute(_))
+            }) {
+                let valid = self.specification.valid(self.logic, &terms);
+                let passing = self.logic.without(valid, condition.must);
+                let refused =
+                    self.logic.values(valid, &Term::Opset).without(&self.logic.values(passing, &Term::Opset));
+                working = working.without(&refused);
+            }
+        }
+        if working == before {
+            draft.opsets
+        } else {
+            Opsets::of_set(&working.and(&self.specification.opsets())).or(draft.opsets)
+        }
+    }
+}
+
+impl Specification<'_> {
+    fn opsets(&self) -> Set {
+        let each = self.versions.iter().map(|version| version.opsets.to_set());
+        each.reduce(|earlier, own| earlier.or(&own)).unwrap_or_else(|| Set::range(Some(1), None))
+    }
+
+    /// The input whose types are shown as the operator's.
+    fn typed_port(&self) -> Port {
+        let inputs = self.newest().map_or(&[][..], |signature| &signature.inputs);
+        Port::input(inputs.iter().position(|input| input.types().count() > 1).unwrap_or(0))
+    }
+}

@@ -1,0 +1,236 @@
+//! The nodes that a standard allows for one operator, as a formula over some terms.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use opsheet_engine::{Cube, DATA_TYPES, Formula, Logic, Port, Set, Side, Term, Word};
+
+use rustc_hash::FxHashMap;
+
+use crate::Opsets;
+use crate::standard::StandardOperator;
+use crate::standard::signature::{Arity, Parameter, Signature};
+use crate::standard::values::{self, Fact};
+
+/// What the standard says of one operator. Without versions it says nothing.
+pub(crate) struct Specification<'s> {
+    name: &'s str,
+    /// Whether the table of ONNX's values is about it.
+    is_onnx: bool,
+    /// Those that the runtime takes, oldest first.
+    pub(super) versions: Vec<Signature<'s>>,
+    /// What each version demands for a term.
+    demands: RefCell<FxHashMap<Term, Vec<Formula>>>,
+}
+
+impl<'s> Specification<'s> {
+    pub(crate) fn new(entry: Option<&'s StandardOperator>, opsets: Option<Opsets>) -> Self {
+        let mut versions = entry.map(StandardOperator::signatures).unwrap_or_default();
+        if let Some(opsets) = opsets {
+            versions.iter_mut().for_each(|version| version.opsets = version.opsets.and(opsets));
+            versions.retain(|version| !version.opsets.to_set().is_empty());
+        }
+        let is_onnx =
+            entry.and_then(|entry| entry.domain.as_ref()).is_some_and(|domain| domain.starts_with("ai.onnx"));
+        Self { name: entry.map_or("", |entry| &entry.name), is_onnx, versions, demands: RefCell::default() }
+    }
+
+    pub(crate) fn newest(&self) -> Option<&Signature<'s>> {
+        self.versions.last()
+    }
+
+    pub(crate) fn parameter(&self, port: Port) -> Option<&Parameter<'s>> {
+        self.versions.iter().rev().find_map(|version| version.parameter(port))
+    }
+
+    pub(crate) fn table(&self, fact: Fact, name: &str) -> Option<&'static Set> {
+        values::of(fact, self.name, &[name]).filter(|_| self.is_onnx)
+    }
+
+    pub(super) fn have_same_type(&self, first: Port, second: Port) -> bool {
+        let type_name = |port| self.parameter(port).map(|parameter| parameter.type_name);
+        first == second || type_name(first).is_some_and(|name| Some(name) == type_name(second))
+    }
+
+    /// The valid nodes, as far as these terms and the opset tell.
+    pub(crate) fn valid(&self, logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
+        let possible = possible(logic, terms);
+        if self.versions.is_empty() {
+            return possible;
+        }
+
+        let mut demands = self.demands.borrow_mut();
+        for term in terms.iter().chain([&Term::Opset]) {
+            if !demands.contains_key(term) {
+                let each = self.versions.iter().map(|version| {
+                    self.allowed(version, term).map_or(Formula::TRUE, |set| logic.atom(term, set))
+                });
+                demands.insert(term.clone(), each.collect());
+            }
+        }
+
+        let mut valid = Formula::FALSE;
+        for (position, version) in self.versions.iter().enumerate() {
+            let related = same_types(logic, version, terms);
+            let own = terms
+                .iter()
+                .chain([&Term::Opset])
+                .fold(related, |others, term| logic.and(others, demands[term][position]));
+            valid = logic.or(valid, own);
+        }
+        logic.and(valid, possible)
+    }
+
+    /// The values of a term that one version allows, where it says.
+    fn allowed(&self, version: &Signature<'_>, term: &Term) -> Option<Set> {
+        let absent = Set::of([Word::Absent]);
+        let is_true = |truth: bool| if truth { Set::truth() } else { Set::truth().complement() };
+        Some(match term {
+            Term::Opset => version.opsets.to_set(),
+            Term::Attribute(name) => {
+                let Some(attribute) = version.attribute(name) else { return Some(absent) };
+                let values = self.attribute_values(version, name).unwrap_or_else(Set::all);
+                if attribute.is_required { values.without(&absent) } else { values.or(&absent) }
+            }
+            Term::Any(name, _) if version.attribute(name).is_none() => is_true(false),
+            Term::Any(name, items) => self
+                .table(Fact::Item, name)
+                .filter(|valid| valid.and(items).is_empty())
+                .map(|_| is_true(false))?,
+            Term::Item(name, _) => self.table(Fact::Item, name)?.clone(),
+            Term::Count(side) => count(version.side(*side)),
+            Term::Present(port @ Port { index: Some(index), .. }) => {
+                match version.parameter(*port).map(|own| own.arity) {
+                    None => is_true(false),
+                    Some(Arity::Single) => is_true(true),
+                    Some(Arity::Variadic) if *index == 0 => is_true(true),
+                    Some(_) => return None,
+                }
+            }
+            // Only a port that is there is asked about.
+            _ if term
+                .port()
+                .is_some_and(|port| port.index.is_some() && version.parameter(port).is_none()) =>
+            {
+                Set::default()
+            }
+            Term::DataType(port) => types(version.parameter(*port)?),
+            Term::Rank(port) => self.ranks(version, *port)?.clone(),
+            _ => return None,
+        })
+    }
+
+    fn attribute_values(&self, version: &Signature<'_>, name: &str) -> Option<Set> {
+        if self.table(Fact::Type, name).is_none() {
+            return self.table(Fact::Value, name).cloned();
+        }
+        let allowed = types(version.outputs.first()?);
+        let is_allowed = |name: &str| {
+            allowed.contains(&Word::Text(name.into())) || allowed.contains(&Word::Text("sequence".into()))
+        };
+        let numbers =
+            DATA_TYPES.iter().filter(|(name, ..)| is_allowed(name)).filter_map(|&(_, number, _)| number);
+        Some(Set::of(numbers.map(Word::Integer)))
+    }
+
+    fn ranks(&self, version: &Signature<'_>, port: Port) -> Option<&'static Set> {
+        let position = port.index.filter(|_| port.side == Side::Input && self.is_onnx)?.to_string();
+        values::of(Fact::Rank, self.name, &[&position, version.parameter(port)?.name])
+    }
+
+    /// Whether a valid node is in a case that [`valid`](Self::valid) allows. That leaves out what only prose forbids, such as
+    /// an axis past the rank, or two inputs of which one must be given.
+    pub(super) fn surely_allows(&self, case: &Cube) -> bool {
+        let Some(newest) = self.newest() else { return false };
+        let absent = Set::of([Word::Absent]);
+        let is_about_presence = |(term, set): &&(Term, Set)| match term {
+            Term::Attribute(_) => *set == absent || *set == absent.complement(),
+            other => matches!(other, Term::Present(_) | Term::Count(_)),
+        };
+        let is_known = |atom @ (term, set): &(Term, Set)| match term {
+            _ if is_about_presence(&atom) => true,
+            Term::Attribute(name) => self.attribute_values(newest, name).is_some() || is_most(set),
+            Term::Any(name, items) => {
+                set.contains(&Word::Integer(1)) && (self.table(Fact::Item, name).is_some() || is_most(items))
+            }
+            Term::Rank(port) => self.ranks(newest, *port).is_some(),
+            Term::DataType(port) => port.side == Side::Input,
+            other => matches!(other, Term::Opset | Term::Constant(_)),
+        };
+
+        let count = |is_one: fn(&Term) -> bool| case.iter().filter(|(term, _)| is_one(term)).count();
+        let relates_ranks = count(|term| matches!(term, Term::Rank(_))) > 1;
+        let relates_presence = case.iter().filter(is_about_presence).count() > 1;
+        !case.is_empty() && case.iter().all(is_known) && !relates_ranks && !relates_presence
+    }
+}
+
+/// What holds of any node.
+pub(super) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
+    let mut possible = Formula::TRUE;
+    for term in terms {
+        let mut own = match term {
+            Term::Length(_) | Term::Count(_) | Term::Rank(_) | Term::Extent(..) => {
+                logic.atom(term, Set::range(Some(0), None))
+            }
+            Term::Opset => logic.atom(term, Set::range(Some(1), None)),
+            _ => Formula::TRUE,
+        };
+        if let Term::Present(Port { side, index: Some(index) }) = *term
+            && terms.contains(&Term::Count(side))
+        {
+            let too_few = Set::range(None, index.try_into().ok());
+            let impossible = logic.all(&[(term.clone(), Set::truth()), (Term::Count(side), too_few)]);
+            own = logic.not(impossible);
+        }
+        possible = logic.and(possible, own);
+    }
+    possible
+}
+
+/// That the ports of one type constraint have one type.
+fn same_types(logic: &mut Logic, version: &Signature<'_>, terms: &BTreeSet<Term>) -> Formula {
+    let typed = terms.iter().filter_map(|term| match term {
+        Term::DataType(port) => Some((term, version.parameter(*port)?)),
+        _ => None,
+    });
+    let mut typed: Vec<_> = typed.collect();
+    typed.sort_by_key(|(_, parameter)| parameter.type_name);
+
+    let mut all = Formula::TRUE;
+    for group in typed
+        .chunk_by(|first, second| first.1.type_name == second.1.type_name)
+        .filter(|group| group.len() > 1)
+    {
+        let mut alike = Formula::FALSE;
+        for name in group[0].1.types() {
+            let cube: Cube =
+                group.iter().map(|&(term, _)| (term.clone(), Set::of([Word::Text(name.into())]))).collect();
+            let of_this_type = logic.all(&cube);
+            alike = logic.or(alike, of_this_type);
+        }
+        all = logic.and(all, alike);
+    }
+    all
+}
+
+fn types(parameter: &Parameter<'_>) -> Set {
+    Set::of(parameter.types().map(|name| Word::Text(name.into())))
+}
+
+fn count(parameters: &[Parameter<'_>]) -> Set {
+    let fewest = parameters
+        .iter()
+        .rposition(|parameter| parameter.arity != Arity::Optional)
+        .map_or(0, |last| last + 1);
+    let is_open = parameters.last().is_some_and(|last| last.arity == Arity::Variadic);
+    Set::range(fewest.try_into().ok(), parameters.len().try_into().ok().filter(|_| !is_open))
+}
+
+/// Whether a set has all numbers but a few, so that some valid one is in it.
+fn is_most(set: &Set) -> bool {
+    let is_number = |word: &Word| !matches!(word, Word::Text(_));
+    set.has_unlisted()
+        && set.listed().iter().all(is_number)
+        && set.complement().ranges().iter().all(|(first, last)| first.is_some() && last.is_some())
+}

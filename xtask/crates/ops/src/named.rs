@@ -1,0 +1,212 @@
+//! The calls and fields that the registry names: accessors, carriers of messages, and statements of opsets.
+
+use opsheet_base::toml_file::Spanned;
+use opsheet_base::{Result, Wildcard};
+use opsheet_engine::{FunctionId, Kind, Meaning, Part, Roles, Site, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Registry;
+use crate::registry::{CallPattern, Carrier, PathPattern};
+
+pub(crate) const UNUSED_REMEDY: &str = "check the spelling, or set `optional = true`";
+
+pub(crate) struct Named<'r> {
+    registry: &'r Registry,
+    accessors: Vec<(Meaning, &'r CallPattern)>,
+    /// The names in which patterns end, which rule most calls out.
+    last_names: FxHashSet<&'r str>,
+    last_globs: Vec<&'r Wildcard>,
+    /// Each with the position of the accessor that names it, if one does.
+    fields: FxHashMap<String, (Meaning, Option<usize>)>,
+    roles: FxHashMap<(Site, Option<FunctionId>), Roles>,
+    used: FxHashSet<Entry>,
+}
+
+/// A call as patterns see it.
+#[derive(Default)]
+pub(crate) struct Called {
+    /// Its path as it is written, and those of what that means.
+    pub(crate) paths: Vec<Vec<String>>,
+    /// The last name in a method's receiver, and the method's name.
+    pub(crate) method: Option<(String, String)>,
+    pub(crate) macro_path: Option<Vec<String>>,
+}
+
+/// A pattern of the registry, by its positions.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Entry {
+    Carrier(usize, usize),
+    Opsets(usize),
+    Accessor(usize),
+}
+
+impl Called {
+    pub(crate) fn is(&self, pattern: &CallPattern) -> bool {
+        match pattern {
+            CallPattern::Path(path) => self.is_path(path),
+            CallPattern::Method { receiver, name } => {
+                self.method.as_ref().is_some_and(|(own_receiver, own_name)| {
+                    name.ends(std::slice::from_ref(own_name))
+                        && receiver.as_ref().is_none_or(|wanted| wanted.matches(own_receiver))
+                })
+            }
+        }
+    }
+
+    pub(crate) fn is_path(&self, pattern: &PathPattern) -> bool {
+        self.paths.iter().any(|path| pattern.ends(path))
+    }
+
+    /// The positions of the patterns that name it, among a carrier's calls and then its macros.
+    fn patterns_in(&self, carrier: &Carrier) -> impl Iterator<Item = usize> {
+        let calls = carrier.call.iter().map(|pattern| self.is(pattern));
+        let macros =
+            carrier.r#macro.iter().map(|pattern| self.macro_path.iter().any(|path| pattern.ends(path)));
+        calls.chain(macros).enumerate().filter(|&(_, matches)| matches).map(|(position, _)| position)
+    }
+}
+
+impl<'r> Named<'r> {
+    pub(crate) fn new(registry: &'r Registry) -> Self {
+        let schema = &registry.schema;
+        let accessors = schema.accessors.iter().flat_map(|table| table.get_ref().all()).collect::<Vec<_>>();
+        let carriers = || schema.message.iter().map(Spanned::get_ref);
+        let calls = carriers()
+            .flat_map(|carrier| &*carrier.call)
+            .chain(schema.opset.iter().map(|rule| &rule.get_ref().call))
+            .chain(accessors.iter().map(|&(_, pattern)| pattern));
+        let paths = calls.map(CallPattern::path).chain(carriers().flat_map(|carrier| &*carrier.r#macro));
+        let (plain, last_globs): (Vec<_>, _) =
+            paths.flat_map(PathPattern::last).partition(|last| last.is_plain());
+
+        let mut fields = FxHashMap::default();
+        for name in schema.code.name_fields.iter().map(String::as_str).chain(["op_type"]) {
+            fields.insert(name.to_owned(), (Meaning::Name, None));
+        }
+        for (position, &(meaning, pattern)) in accessors.iter().enumerate() {
+            if let CallPattern::Method { receiver: None, name } = pattern {
+                fields.extend(
+                    name.last().iter().map(|name| (name.text().to_owned(), (meaning, Some(position)))),
+                );
+            }
+        }
+
+        let last_names = plain.into_iter().map(Wildcard::text).collect();
+        Self {
+            registry,
+            accessors,
+            last_names,
+            last_globs,
+            fields,
+            roles: FxHashMap::default(),
+            used: FxHashSet::default(),
+        }
+    }
+
+    #[cfg(feature = "python")]
+    pub(crate) fn has_patterns(&self) -> bool {
+        !self.last_names.is_empty() || !self.last_globs.is_empty()
+    }
+
+    /// Whether a pattern may end in this name.
+    pub(crate) fn may_name(&self, name: &str) -> bool {
+        self.last_names.contains(name) || self.last_globs.iter().any(|glob| glob.matches(name))
+    }
+
+    pub(crate) fn is_carrier(&self, called: &Called) -> bool {
+        self.registry
+            .schema
+            .message
+            .iter()
+            .any(|carrier| called.patterns_in(carrier.get_ref()).next().is_some())
+    }
+
+    /// Notes a field that a dispatcher reads on its way to the name.
+    pub(crate) fn add_field(&mut self, name: String, meaning: Meaning) {
+        self.fields.entry(name).or_insert((meaning, None));
+    }
+
+    /// What the registry says that a parameter of this name is.
+    pub(crate) fn parameter_meaning(&self, name: &str) -> Option<Meaning> {
+        self.fields.get(name).map(|&(meaning, _)| meaning)
+    }
+
+    pub(crate) fn field_meaning(&mut self, object: &Value, name: &str) -> Option<Meaning> {
+        use Meaning::{Constant, IsAbsent, IsConstant, Rank, Same, Shape, Type};
+
+        let is_node = match &object.kind {
+            Kind::Record(record) if record.is_node => true,
+            Kind::Part(part) => matches!(part, Part::Node | Part::Attributes),
+            Kind::Term(..) => false,
+            _ => return None,
+        };
+        let &(meaning, accessor) = self.fields.get(name)?;
+        if is_node == matches!(meaning, Rank | Shape | Type | Constant | IsConstant | IsAbsent | Same) {
+            return None;
+        }
+        self.used.extend(accessor.map(Entry::Accessor));
+        Some(meaning)
+    }
+
+    pub(crate) fn roles(
+        &mut self,
+        call: Site,
+        function: Option<FunctionId>,
+        called: impl FnOnce() -> Called,
+    ) -> Roles {
+        if let Some(&known) = self.roles.get(&(call, function)) {
+            return known;
+        }
+
+        let called = called();
+        let schema = &self.registry.schema;
+        let mut roles = Roles::default();
+        for (position, carrier) in schema.message.iter().enumerate() {
+            for pattern in called.patterns_in(carrier.get_ref()) {
+                self.used.insert(Entry::Carrier(position, pattern));
+                roles.carrier.get_or_insert(position);
+            }
+        }
+        if let Some(position) = schema.opset.iter().position(|rule| called.is(&rule.get_ref().call)) {
+            self.used.insert(Entry::Opsets(position));
+            roles.opsets = Some(position);
+        }
+        if let Some(position) = self.accessors.iter().position(|(_, pattern)| called.is(pattern)) {
+            self.used.insert(Entry::Accessor(position));
+            roles.meaning = Some(self.accessors[position].0);
+        }
+        self.roles.insert((call, function), roles);
+        roles
+    }
+
+    /// A mistyped entry would give a quietly emptier table.
+    pub(crate) fn check_all_used(&self) -> Result<()> {
+        let Registry { schema, file, .. } = self.registry;
+        let cause = |name: &dyn std::fmt::Display| format!("no operator's code uses `{name}`");
+
+        for (position, entry) in
+            schema.message.iter().enumerate().filter(|(_, entry)| !entry.get_ref().optional)
+        {
+            let calls = entry.get_ref().call.iter().map(ToString::to_string);
+            let names = calls.chain(entry.get_ref().r#macro.iter().map(|name| format!("{name}!")));
+            for (pattern, name) in names.enumerate() {
+                if !self.used.contains(&Entry::Carrier(position, pattern)) {
+                    return Err(file.error(entry, cause(&name)).help(UNUSED_REMEDY));
+                }
+            }
+        }
+        for (position, entry) in schema.opset.iter().enumerate() {
+            if !entry.get_ref().optional && !self.used.contains(&Entry::Opsets(position)) {
+                return Err(file.error(entry, cause(&entry.get_ref().call)).help(UNUSED_REMEDY));
+            }
+        }
+        if let Some(table) = schema.accessors.as_ref().filter(|table| !table.get_ref().optional) {
+            for (position, (_, pattern)) in self.accessors.iter().enumerate() {
+                if !self.used.contains(&Entry::Accessor(position)) {
+                    return Err(file.error(table, cause(pattern)).help(UNUSED_REMEDY));
+                }
+            }
+        }
+        Ok(())
+    }
+}

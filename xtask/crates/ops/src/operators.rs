@@ -1,0 +1,236 @@
+//! From the registrations that a language found to operators: the steps that are the same in every language.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use opsheet_base::toml_file::Spanned;
+use opsheet_base::{Error, Result};
+use opsheet_engine::Engine;
+
+use crate::draft::Draft;
+use crate::language::{Code, Handler, Language};
+use crate::read::{Reading, Request};
+use crate::registry::Declared;
+use crate::trace::Tracer;
+use crate::{Opsets, Registry, Standard, judge};
+
+/// What a registry's rules found.
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) candidates: Vec<Candidate>,
+    /// What the rules with `extend` found: more code for operators that exist.
+    pub(crate) extensions: Vec<Candidate>,
+    /// The names for which a rule with `gives_domain` found a domain.
+    pub(crate) domains: Vec<(String, Option<String>)>,
+    /// The features of the modules around every registration.
+    pub(crate) features: Vec<String>,
+}
+
+/// An operator with the code that is its own.
+pub(crate) struct Candidate {
+    pub(crate) draft: Draft,
+    pub(crate) registrations: Vec<Registration>,
+    /// The file and line that register it. Nothing if the registry declares it.
+    pub(crate) origin: Option<(PathBuf, usize)>,
+    /// Why it has no code although its rule should give it some.
+    pub(crate) lacks_code: Option<Error>,
+}
+
+/// Some of an operator's code.
+#[derive(Clone, Default)]
+pub(crate) struct Registration {
+    pub(crate) code: Vec<Code>,
+    pub(crate) opsets: Option<Opsets>,
+    /// The source of what its arm asks of a node.
+    pub(crate) guard: Option<String>,
+    /// Whether an `extend` rule found it.
+    pub(crate) is_extension: bool,
+}
+
+impl Registration {
+    pub(crate) fn of(code: Vec<Code>) -> Self {
+        Self { code, ..Self::default() }
+    }
+}
+
+/// An engine that knows how the runtime holds a model's types.
+pub(crate) fn engine(registry: &Registry) -> Engine {
+    let mut engine = Engine::default();
+    let types = &registry.schema.types;
+    engine.types.converted = types.converted.iter().map(|(from, to)| (from.0, to.0)).collect();
+    engine.types.default_element = types.default.map(|name| name.0);
+    engine
+}
+
+/// A registry that names no code is a table by itself.
+pub(crate) fn read_declared(request: Request<'_>) -> Result<Reading> {
+    let declared = request.registry.schema.operator.iter().map(|entry| declared(entry, request, None));
+    let candidates = settled(declared.collect(), request)?;
+    let drafts = candidates.into_iter().map(|candidate| candidate.draft).collect();
+    Ok(Reading { drafts, ..Reading::default() })
+}
+
+pub(crate) fn read(
+    language: &mut dyn Language,
+    mut engine: Engine,
+    found: Found,
+    request: Request<'_>,
+    standard: Option<&Standard>,
+) -> Result<Reading> {
+    let mut candidates = with_handlers(language, request)?;
+    candidates.extend(found.candidates);
+    let features = take_common_features(&mut candidates, found.features);
+    give_domains(&mut candidates, found.domains, request.registry);
+    extend(&mut candidates, found.extensions);
+    let mut candidates = settled(candidates, request)?;
+    for candidate in &mut candidates {
+        add_overridden(language, candidate, request.registry)?;
+    }
+
+    engine.names = candidates.iter().map(|candidate| candidate.draft.source_name.as_str().into()).collect();
+    let mut tracer = Tracer::new(language, engine, request, standard);
+    let types = tracer.runtime_types()?;
+    let traces = tracer.trace(candidates)?;
+    let mut engine = tracer.finish()?;
+
+    let drafts = judge::drafts(&mut engine, traces, request, standard, types.as_deref());
+    Ok(Reading { drafts, features, types, ..Reading::default() })
+}
+
+/// The operators that the registry declares.
+fn with_handlers(language: &mut dyn Language, request: Request<'_>) -> Result<Vec<Candidate>> {
+    let mut candidates = Vec::new();
+    for entry in &request.registry.schema.operator {
+        let Some(path) = &entry.get_ref().handler else {
+            candidates.push(declared(entry, request, None));
+            continue;
+        };
+        match language.handler(path.get_ref(), true) {
+            Ok(handler) => candidates.push(declared(entry, request, Some(handler))),
+            Err(_) if entry.get_ref().optional => {}
+            Err(error) => {
+                let label = declared(entry, request, None).draft.label();
+                let error =
+                    error.map_cause(|cause| format!("the handler `{}` of {label} {cause}", path.get_ref()));
+                return Err(request.registry.file.locate(path, error));
+            }
+        }
+    }
+    Ok(candidates)
+}
+
+fn declared(entry: &Spanned<Declared>, request: Request<'_>, handler: Option<Handler>) -> Candidate {
+    let mut draft = Draft::declared(entry, request.registry, &request.registry_name());
+    let mut registrations = Vec::new();
+    if let Some(handler) = handler {
+        draft.add_features(&handler.features);
+        draft.handler = handler.path.map(|path| (path, draft.features.clone()));
+        registrations.push(Registration::of(handler.code));
+    }
+    draft.declared_at = Some(request.registry.file.line(entry));
+    Candidate { draft, registrations, origin: None, lacks_code: None }
+}
+
+/// Moves the features that every registration's module needs from the operators to the whole matrix. An operator that is
+/// declared without code has no say.
+fn take_common_features(candidates: &mut [Candidate], mut common: Vec<String>) -> Vec<String> {
+    for Candidate { draft, .. } in candidates.iter().filter(|candidate| candidate.draft.handler.is_some()) {
+        common.retain(|feature| draft.features.contains(feature));
+    }
+    for Candidate { draft, .. } in candidates {
+        draft.features.retain(|feature| !common.contains(feature));
+    }
+    common
+}
+
+fn give_domains(candidates: &mut [Candidate], domains: Vec<(String, Option<String>)>, registry: &Registry) {
+    for (name, domain) in domains {
+        let mut drafts: Vec<_> =
+            candidates.iter_mut().map(|own| &mut own.draft).filter(|draft| draft.name == name).collect();
+        if let [only] = &mut drafts[..]
+            && only.domain == registry.schema.domain
+        {
+            only.domain = domain;
+        }
+    }
+}
+
+/// Gives operators the code that `extend` rules found for them. Other names in those places are no operators.
+fn extend(candidates: &mut [Candidate], extensions: Vec<Candidate>) {
+    let mut by_name = HashMap::<_, Vec<Registration>>::new();
+    for Candidate { draft, registrations, .. } in extensions {
+        let extensions =
+            registrations.into_iter().map(|own| Registration { is_extension: true, guard: None, ..own });
+        by_name.entry((draft.name, draft.domain)).or_default().extend(extensions);
+    }
+
+    for candidate in candidates {
+        let Some(more) = by_name.remove(&(candidate.draft.name.clone(), candidate.draft.domain.clone()))
+        else {
+            continue;
+        };
+        candidate.lacks_code = None;
+        if candidate.origin.is_some() {
+            candidate.draft.stub = None;
+        }
+        candidate.registrations.extend(more);
+    }
+}
+
+/// The operators after the overrides, each of which must then have a name of its own.
+fn settled(candidates: Vec<Candidate>, request: Request<'_>) -> Result<Vec<Candidate>> {
+    let registry = request.registry;
+    let candidates =
+        registry.apply_overrides(&request.registry_name(), candidates, |candidate| &mut candidate.draft)?;
+    let place = |candidate: &Candidate| {
+        let declared = || (registry.file.path().to_owned(), candidate.draft.declared_at.unwrap_or(1));
+        candidate.origin.clone().unwrap_or_else(declared)
+    };
+
+    let mut seen = HashMap::new();
+    for candidate in &candidates {
+        let draft = &candidate.draft;
+        let Some(first) = seen.insert((&draft.name, &draft.domain), candidate) else { continue };
+        let remedy = if draft.is_renamed || first.draft.is_renamed {
+            "an `[[override]]` renames one of them; choose another name, or exclude one"
+        } else if first.origin.is_none() {
+            "declare it once; to say more about an operator that a rule finds, use `[[override]]`"
+        } else {
+            "narrow the rule with `file` or `function`, or give one place a rule with `extend = true`"
+        };
+
+        let (first_file, first_line) = place(first);
+        let (file, line) = place(candidate);
+        let cause = format!(
+            "the operator {} appears twice: here and at {}:{first_line}",
+            draft.label(),
+            first_file.display()
+        );
+        return Err(Error::new(cause).at(file, line).help(remedy));
+    }
+    Ok(candidates)
+}
+
+/// Adds the code that the operator's overrides name.
+fn add_overridden(language: &mut dyn Language, candidate: &mut Candidate, registry: &Registry) -> Result<()> {
+    for entry in candidate.draft.overrides.iter().map(|&position| &registry.schema.r#override[position]) {
+        if entry.get_ref().replace_code {
+            candidate.registrations.clear();
+            candidate.lacks_code = None;
+        }
+        for path in &*entry.get_ref().code {
+            match language.handler(path, false) {
+                Ok(handler) => {
+                    candidate.registrations.push(Registration::of(handler.code));
+                    candidate.lacks_code = None;
+                }
+                Err(_) if entry.get_ref().optional => {}
+                Err(error) => {
+                    let error = error.map_cause(|cause| format!("the code `{path}` {cause}"));
+                    return Err(registry.file.locate(entry, error));
+                }
+            }
+        }
+    }
+    candidate.lacks_code.take().map_or(Ok(()), Err)
+}

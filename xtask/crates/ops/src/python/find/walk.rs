@@ -1,0 +1,227 @@
+//! Going through a module's statements, with what is known of its variables.
+
+use opsheet_engine::{Entry, Kind, Site, Value};
+use opsheet_source::python::ast::visitor::{self, Visitor};
+use opsheet_source::python::ast::{self, Expr, Stmt};
+
+use super::Finder;
+use crate::python::classes::Class;
+use crate::python::frontend::{Definition, Entity};
+use crate::python::lower::IN_FUNCTION;
+use crate::registry::RuleKind;
+
+impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        if !self.spend(1) {
+            return;
+        }
+        match statement {
+            Stmt::FunctionDef(definition) => self.function(definition),
+            Stmt::ClassDef(definition) => self.class(definition),
+            Stmt::For(each) => {
+                for item in self.value(&each.iter).elements().unwrap_or_else(|| vec![Value::default()]) {
+                    self.bind(&each.target, item);
+                    self.block(&each.body);
+                }
+                self.visit_body(&each.orelse);
+            }
+            Stmt::If(branch) => _ = self.branches(branch),
+            Stmt::Match(choice) => {
+                self.matched(choice);
+                self.named_branches += 1;
+                visitor::walk_stmt(self, statement);
+                self.named_branches -= 1;
+            }
+            Stmt::Assign(assign) => {
+                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value))
+            }
+            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
+                self.assigned(target, value)
+            }
+            Stmt::AugAssign(more) if self.is_dict(&more.target) => self.add_items(&more.value),
+            Stmt::Delete(deleted) => {
+                for item in deleted.targets.iter().filter_map(Expr::as_subscript_expr) {
+                    if self.is_dict(&item.value) {
+                        self.remove(&item.slice);
+                    }
+                }
+            }
+            // A function that returns the dictionary may be named for it.
+            Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if self.is_named_for_dict() => {
+                self.add_items(value)
+            }
+            _ => visitor::walk_stmt(self, statement),
+        }
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        match expression {
+            Expr::Call(call) if self.called(call) => return,
+            Expr::If(choice) => _ = self.tested(&choice.test),
+            _ => {}
+        }
+        visitor::walk_expr(self, expression);
+    }
+}
+
+impl<'a> Finder<'_, '_, 'a> {
+    fn is_named_for_dict(&self) -> bool {
+        matches!(self.kind(), Some(RuleKind::Dict(pattern)) if pattern.ends(&self.within))
+    }
+
+    fn function(&mut self, written: &'a ast::StmtFunctionDef) {
+        let definition = Definition::Function(self.module, written, self.owner);
+        let is_nested = self.owner.is_none() && !self.known.is_empty();
+        let mut function =
+            if is_nested { self.lowered(definition) } else { self.python.function(definition) };
+        let object = self.owner.map(|class| self.python.instance(class));
+        if written.parameters.includes("self") {
+            function.positional.extend(object.clone());
+        }
+        let function = Value::from(function);
+        self.decorated(&written.decorator_list, &function);
+        if is_nested {
+            self.known.insert(written.name.as_str(), function.clone());
+        }
+        if !self.may_register(written) {
+            return;
+        }
+
+        let outer = (self.known.clone(), self.owner.take(), self.function.clone());
+        self.function.get_or_insert(function);
+        let parameters = written.parameters.iter().map(|parameter| parameter.name().as_str());
+        self.known.extend(parameters.chain([IN_FUNCTION]).map(|name| (name, Value::default())));
+        if let Some(object) = object {
+            self.known.extend([("cls", Value { kind: Kind::Type, ty: object.ty.clone() }), ("self", object)]);
+        }
+        self.inside(&written.name, &written.body);
+        (self.known, self.owner, self.function) = outer;
+    }
+
+    /// Whether a function has one of the rule's words. Most are the operators' own code, whose variables needn't be known.
+    fn may_register(&self, function: &ast::StmtFunctionDef) -> bool {
+        let Some(first) = function.body.first() else { return false };
+        let body = &self.module.text
+            [opsheet_source::python::Ranged::start(first).to_usize()..function.range.end().to_usize()];
+        self.words.holds(body) || self.words.holds(&function.name)
+    }
+
+    fn class(&mut self, definition: &'a ast::StmtClassDef) {
+        let class = Class { module: self.module, definition };
+        let value = self.python.entity_value(Entity::Class(class));
+        self.decorated(&definition.decorator_list, &value);
+
+        let outer = (self.known.clone(), self.owner.replace(class), self.function.take());
+        // A class's body names its methods as they are.
+        let object = self.python.instance(class);
+        for method in definition.body.iter().filter_map(Stmt::as_function_def_stmt) {
+            let bound = self.python.method(&object, class, &method.name);
+            self.known.extend(bound.map(|function| (method.name.as_str(), function.into())));
+        }
+        self.inside(&definition.name, &definition.body);
+        (self.known, self.owner, self.function) = outer;
+    }
+
+    fn inside(&mut self, name: &str, body: &'a [Stmt]) {
+        self.within.push(name.to_owned());
+        let outer = std::mem::replace(&mut self.body, body);
+        self.visit_body(body);
+        self.body = outer;
+        self.within.pop();
+    }
+
+    /// Returns whether it surely comes to a `continue`.
+    fn block(&mut self, body: &'a [Stmt]) -> bool {
+        body.iter().any(|statement| {
+            if let Stmt::If(branch) = statement {
+                return self.spend(1) && self.branches(branch);
+            }
+            self.visit_stmt(statement);
+            statement.is_continue_stmt()
+        })
+    }
+
+    /// Goes through each branch that may be taken, and returns as [`block`](Self::block) does.
+    fn branches(&mut self, branch: &'a ast::StmtIf) -> bool {
+        let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
+        let mut doubtful = Vec::new();
+        for (test, body) in [(Some(&*branch.test), &branch.body)].into_iter().chain(others) {
+            let mut is_named = false;
+            let mut holds = Some(true);
+            if let Some(test) = test {
+                self.visit_expr(test);
+                is_named = self.tested(test);
+                // Whatever a dispatcher's subject was last given, it may be any name.
+                holds = if is_named || self.rule.r#match.is_some() { None } else { self.value(test).truth() };
+                if !is_named {
+                    self.note_unlisted(test, body);
+                }
+            }
+            match holds {
+                Some(false) => continue,
+                Some(true) if doubtful.is_empty() => return self.block(body),
+                _ => {}
+            }
+
+            self.named_branches += usize::from(is_named);
+            self.visit_body(body);
+            self.named_branches -= usize::from(is_named);
+            doubtful.push(self.python.stores(body));
+            if holds.is_some() {
+                break;
+            }
+        }
+
+        // Which value a variable has now depends on the branch.
+        for name in doubtful.iter().flat_map(|stores| &stores.assigned) {
+            if let Some(value) = self.known.get_mut(name) {
+                *value = changed(std::mem::take(value));
+            }
+        }
+        false
+    }
+
+    fn assigned(&mut self, target: &'a Expr, written: &'a Expr) {
+        match target {
+            _ if self.is_dict(target) => self.add_items(written),
+            Expr::Subscript(item) if self.is_dict(&item.value) => self.set(&item.slice, written),
+            _ => self.visit_expr(written),
+        }
+        // The module's own variables are looked up when they are used.
+        if self.known.is_empty() || self.named_branches > 0 {
+            return;
+        }
+
+        let value = self.value(written);
+        let is_changed = target
+            .as_name_expr()
+            .is_some_and(|name| self.python.stores(self.body).changed.contains(name.id.as_str()));
+        self.bind(target, if is_changed { changed(value) } else { value });
+    }
+
+    /// Gives the names of a target their parts of a value.
+    fn bind(&mut self, target: &'a Expr, value: Value) {
+        match target {
+            Expr::Name(name) => _ = self.known.insert(name.id.as_str(), value),
+            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
+                let items = value.elements().filter(|items| items.len() == elts.len()).unwrap_or_default();
+                for (position, target) in elts.iter().enumerate() {
+                    self.bind(target, items.get(position).cloned().unwrap_or_default());
+                }
+            }
+            Expr::Starred(rest) => self.bind(&rest.value, Value::default()),
+            _ => {}
+        }
+    }
+}
+
+/// What is still known of a value that code may change: a container may have more items, and code is better guessed than lost.
+fn changed(value: Value) -> Value {
+    let more = Entry { key: Value::default(), value: Value::default(), site: Site(0) };
+    match &value.kind {
+        Kind::List(items) => Value::list(items.iter().cloned().chain([Value::default()]).collect()),
+        Kind::Map(entries) => Value::map(entries.iter().cloned().chain([more]).collect()),
+        Kind::Function(_) | Kind::Type | Kind::Record(_) | Kind::Foreign(_) => value,
+        _ => Value::default(),
+    }
+}

@@ -1,0 +1,325 @@
+//! Lowering one function to the engine's form: its parameters, variables and blocks, and the comments on them.
+
+mod calls;
+mod exprs;
+mod failures;
+mod statements;
+
+use opsheet_engine::form::{
+    Body, Builder, CallSite, Expr, ExprId, Fail, Local, Mark, Op, Parameter, Passing, Routine,
+};
+use opsheet_engine::{Cause, Kind, Member, Site, Symbol, Value};
+use opsheet_source::python::{Module, Ranged, ast};
+use rustc_hash::FxHashMap;
+
+use super::classes::{Class, is_decorated};
+use super::frontend::{Definition, Entity, Python, Source, Variable};
+use crate::comments;
+
+/// How a comment for opsheet starts.
+const COMMENT: &str = "# opsheet:";
+/// A name that no variable can have, and that is [known](Known) inside a function.
+pub(super) const IN_FUNCTION: &str = "def";
+
+/// The values of the variables around some code, as far as a search knows them.
+pub(super) type Known<'a> = FxHashMap<&'a str, Value>;
+
+struct Lowering<'l, 't, 'a> {
+    python: &'l mut Python<'t, 'a>,
+    builder: Builder,
+    module: &'a Module<'a>,
+    known: Option<&'l Known<'a>>,
+    /// The variables of each function around the present code, innermost last.
+    scopes: Vec<FxHashMap<&'a str, Local>>,
+    next_local: usize,
+    /// The class of the method, and the variable of its receiver.
+    receiver: Option<(Class<'a>, Local)>,
+    /// Whether the function is `__init__`, which gives its object.
+    is_constructor: bool,
+    /// The variable of the failures that the present `except` took, and the name that it gives them.
+    handled: Option<(Local, Option<&'a str>)>,
+    has_comments: bool,
+}
+
+pub(super) fn definition<'a>(
+    python: &mut Python<'_, 'a>,
+    definition: Definition<'a>,
+    known: Option<&Known<'a>>,
+) -> Body {
+    let (Definition::Function(module, ..)
+    | Definition::Variable(Variable { module, .. })
+    | Definition::Decorators(Class { module, .. })) = definition;
+    let mut lowering = Lowering::new(python, module, known);
+
+    let mut parameters = Vec::new();
+    let root = match definition {
+        Definition::Function(_, function, owner) => lowering.function(function, owner, &mut parameters),
+        Definition::Variable(variable) => lowering.variable(variable),
+        Definition::Decorators(class) => {
+            let carriers = lowering.decorators(&class.definition.decorator_list);
+            lowering.builder.add(Expr::Block(carriers))
+        }
+    };
+    lowering.builder.finish(Routine { parameters, captures: Vec::new(), root })
+}
+
+/// The dictionary that the arguments of a call such as `update` make.
+pub(super) fn dictionary_call<'a>(
+    python: &mut Python<'_, 'a>,
+    module: &'a Module<'a>,
+    call: &'a ast::ExprCall,
+    known: &Known<'a>,
+) -> Body {
+    let mut lowering = Lowering::new(python, module, Some(known));
+    let site = lowering.site(call);
+    let root = lowering.dict_call(&call.arguments, site);
+    lowering.builder.finish(Routine { parameters: Vec::new(), captures: Vec::new(), root })
+}
+
+/// The name by which the engine asks for a member of `super()` in a method of a class.
+fn super_name(owner: Symbol, name: &str) -> String {
+    format!("{} {name}", owner.0)
+}
+
+/// The parts of such a name. Any other has no class.
+pub(super) fn split_super(name: &str) -> (Option<Symbol>, &str) {
+    let parts =
+        name.split_once(' ').and_then(|(owner, name)| Some((Some(Symbol(owner.parse().ok()?)), name)));
+    parts.unwrap_or((None, name))
+}
+
+impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
+    fn new(python: &'l mut Python<'t, 'a>, module: &'a Module<'a>, known: Option<&'l Known<'a>>) -> Self {
+        Self {
+            has_comments: *python
+                .commented
+                .entry(module.file)
+                .or_insert_with(|| module.text.contains(COMMENT)),
+            python,
+            builder: Builder::default(),
+            module,
+            known,
+            scopes: Vec::new(),
+            next_local: 0,
+            receiver: None,
+            is_constructor: false,
+            handled: None,
+        }
+    }
+    fn function(
+        &mut self,
+        function: &'a ast::StmtFunctionDef,
+        owner: Option<Class<'a>>,
+        parameters: &mut Vec<Parameter>,
+    ) -> ExprId {
+        *parameters = self.enter(Some(&function.parameters));
+        let stores = self.python.stores(&function.body);
+        for name in &stores.assigned {
+            self.declare(name);
+        }
+
+        let mut statements = self.decorators(&function.decorator_list);
+        let owner = owner.filter(|_| !is_decorated(function, "staticmethod"));
+        if let Some((class, first)) = owner.zip(parameters.first()) {
+            self.receiver = Some((class, first.local));
+            self.is_constructor = function.name.as_str() == "__init__";
+            let given = self.builder.add(Expr::Local(first.local));
+            let class = self.python.entity_value(Entity::Class(class));
+            let class = self.builder.constant(class);
+            let typed = self.builder.op(Op::Typed, [given, class], Site(0));
+            statements.push(self.builder.add(Expr::Let(first.local, typed)));
+        }
+
+        let line = self.module.line(&function.name);
+        let first_line =
+            function.decorator_list.first().map_or(line, |decorator| self.module.line(decorator));
+        let mut body = self.commented(first_line, line, |this| this.block(&function.body));
+        if stores.yields {
+            // A generator runs only as far as it is asked to.
+            body = self.builder.branch(Builder::UNKNOWN, Site(0), body, Builder::UNKNOWN);
+        }
+        statements.extend([body, self.result(None)]);
+        self.scopes.pop();
+        self.builder.add(Expr::Block(statements))
+    }
+
+    /// What the function gives where it returns.
+    fn result(&mut self, value: Option<&'a ast::Expr>) -> ExprId {
+        match (value, self.receiver) {
+            (_, Some((_, object))) if self.is_constructor => self.builder.add(Expr::Local(object)),
+            (Some(value), _) => self.expr(value),
+            (None, _) => self.builder.constant(Kind::None(0)),
+        }
+    }
+
+    fn variable(&mut self, variable: Variable<'a>) -> ExprId {
+        let value = self.expr(variable.value);
+        if variable.is_changed {
+            self.builder.op(Op::Union, [value, Builder::UNKNOWN], Site(0))
+        } else {
+            value
+        }
+    }
+
+    /// Starts a function's scope with its parameters.
+    fn enter(&mut self, written: Option<&'a ast::Parameters>) -> Vec<Parameter> {
+        let mut listed = Vec::new();
+        if let Some(written) = written {
+            let by_position = written.posonlyargs.iter().chain(&written.args);
+            listed.extend(by_position.map(|own| (own.name(), Passing::Position, own.default())));
+            listed.extend(written.vararg.iter().map(|own| (&own.name, Passing::Rest, None)));
+            listed.extend(written.kwonlyargs.iter().map(|own| (own.name(), Passing::Name, own.default())));
+        }
+        let defaults: Vec<_> =
+            listed.iter().map(|(.., default)| default.map(|default| self.expr(default))).collect();
+
+        self.scopes.push(FxHashMap::default());
+        if let Some(rest) = written.and_then(|written| written.kwarg.as_ref()) {
+            self.declare(rest.name.as_str());
+        }
+        let each = listed.into_iter().zip(defaults).map(|((name, passing, _), default)| Parameter {
+            name: name.as_str().into(),
+            local: self.declare(name.as_str()),
+            passing,
+            default,
+        });
+        each.collect()
+    }
+
+    /// A closure of some code. The variables that it may change aren't known from here on.
+    fn routine(&mut self, lower: impl FnOnce(&mut Self, &mut Vec<Parameter>) -> ExprId) -> ExprId {
+        let start = self.builder.start();
+        let first_own = Local(self.next_local);
+        let outer = (self.receiver, std::mem::take(&mut self.is_constructor), self.handled.take());
+        let mut parameters = Vec::new();
+        let root = lower(self, &mut parameters);
+        (self.receiver, self.is_constructor, self.handled) = outer;
+
+        let mut captures = self.builder.read_since(start);
+        captures.retain(|&local| local < first_own);
+        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_own);
+        let mut statements: Vec<_> = changed.map(|local| self.builder.add(Expr::Forget(local))).collect();
+        statements.push(self.builder.closure(Routine { parameters, captures, root }));
+        self.builder.block(statements)
+    }
+
+    fn block(&mut self, body: &'a [ast::Stmt]) -> ExprId {
+        let each = body.iter().map(|statement| {
+            if !self.has_comments || statement.is_function_def_stmt() {
+                return self.statement(statement);
+            }
+            let line = self.module.line(statement);
+            self.commented(line, line, |this| this.statement(statement))
+        });
+        let statements = each.collect();
+        self.builder.block(statements)
+    }
+
+    /// Lowers code under the comments above its first line and at the end of its own.
+    fn commented(&mut self, first: usize, own: usize, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+        let mut code = lower(self);
+        if !self.has_comments {
+            return code;
+        }
+
+        let module = self.module;
+        let above = (1..first).rev().take_while(|&line| module.line_text(line).trim_start().starts_with('#'));
+        for line in [own].into_iter().chain(above) {
+            let Some((_, comment)) = module.line_text(line).split_once(COMMENT) else { continue };
+            code = match comments::parse(comment.trim()) {
+                Ok((None, _)) => self.builder.add(Expr::Marked(Mark::Hidden, code)),
+                Ok((Some(kind), "")) => self.builder.add(Expr::Marked(Mark::Stated(kind.number()), code)),
+                Ok((Some(kind), text)) => {
+                    let note = self.note(text, line);
+                    let note = self.builder.add(Expr::Marked(Mark::Stated(kind.number()), note));
+                    self.builder.block(vec![note, code])
+                }
+                Err(error) => {
+                    self.python.error.get_or_insert(error.at(module.path, line));
+                    code
+                }
+            };
+        }
+        code
+    }
+
+    fn note(&mut self, text: &str, line: usize) -> ExprId {
+        let site = self.python.site(Source {
+            module: self.module,
+            range: Default::default(),
+            line: Some(line),
+            callee: None,
+        });
+        let error = Some(self.builder.constant(Value::text(text, None)));
+        let call = CallSite { site, is_named: false };
+        let note = Fail {
+            error,
+            cause: Cause::Comment,
+            is_catchable: false,
+            class: None,
+            arguments: Vec::new(),
+            call,
+        };
+        self.builder.add(Expr::Fail(note.into()))
+    }
+
+    /// The decorators that carry a message.
+    fn decorators(&mut self, decorators: &'a [ast::Decorator]) -> Vec<ExprId> {
+        let mut carriers = Vec::new();
+        for call in decorators.iter().filter_map(|decorator| decorator.expression.as_call_expr()) {
+            if self.call_site(call).is_named {
+                carriers.push(self.call(call));
+            }
+        }
+        carriers
+    }
+
+    fn site(&mut self, syntax: &impl Ranged) -> Site {
+        self.python.site(Source { module: self.module, range: syntax.range(), line: None, callee: None })
+    }
+
+    fn local(&mut self) -> Local {
+        self.next_local += 1;
+        Local(self.next_local - 1)
+    }
+
+    /// A name's variable in the innermost scope.
+    fn declare(&mut self, name: &'a str) -> Local {
+        if let Some(&known) = self.scopes.last().and_then(|scope| scope.get(name)) {
+            return known;
+        }
+        let local = self.local();
+        // Reading it gives it room even if it is never assigned.
+        self.builder.add(Expr::Local(local));
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.insert(name, local);
+        }
+        local
+    }
+
+    fn variable_named(&self, name: &str) -> Option<Local> {
+        self.scopes.iter().rev().find_map(|scope| scope.get(name)).copied()
+    }
+
+    /// Puts a value in a variable without a name. Returns that statement, the variable, and its reading.
+    fn temporary(&mut self, value: ExprId) -> (ExprId, Local, ExprId) {
+        let local = self.local();
+        (self.builder.add(Expr::Let(local, value)), local, self.builder.add(Expr::Local(local)))
+    }
+
+    fn unknown(&mut self, parts: impl Into<Vec<ExprId>>) -> ExprId {
+        self.builder.add(Expr::Unknown(parts.into()))
+    }
+
+    fn not(&mut self, test: ExprId) -> ExprId {
+        self.builder.op(Op::Not, [test], Site(0))
+    }
+
+    fn member(&mut self, member: Member) -> ExprId {
+        match member {
+            Member::Value(value) => self.builder.constant(value),
+            Member::Constant(variable) => self.builder.add(Expr::Global(variable)),
+            _ => Builder::UNKNOWN,
+        }
+    }
+}

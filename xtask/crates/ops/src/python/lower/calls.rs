@@ -1,0 +1,265 @@
+//! Calls. Those of built-in functions and methods become the engine's operations.
+
+use opsheet_engine::form::{
+    Argument, Builder, Call, CallSite, Callee, Expr, ExprId, Op, Parameter, Passing, Record, Template,
+};
+use opsheet_engine::{Kind, Site, Value};
+use opsheet_source::python::{Item, Ranged, ast};
+
+use super::{Lowering, super_name};
+use crate::python::classes::Ancestor;
+use crate::python::frontend::{Entity, Source};
+use crate::python::names::last_name;
+use crate::python::stores::MUTATORS;
+
+impl<'a> Lowering<'_, '_, 'a> {
+    pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> ExprId {
+        let site = self.call_site(call);
+        let callee = match (self.resolve(&call.func), &*call.func) {
+            (Some(Item::External(path)), _) if !site.is_named => {
+                match self.built_in(&path, call, site.site) {
+                    Some(lowered) => return lowered,
+                    None => Callee::Value(self.expr(&call.func)),
+                }
+            }
+            (None, ast::Expr::Attribute(method)) => return self.method_call(call, method, site),
+            _ => Callee::Value(self.expr(&call.func)),
+        };
+        self.add_call(callee, call, site)
+    }
+
+    pub(super) fn call_site(&mut self, call: &'a ast::ExprCall) -> CallSite {
+        let named = &self.python.named;
+        let is_named = named.has_patterns() && {
+            let paths = self.python.paths(self.module, &call.func);
+            paths.iter().filter_map(|path| path.last()).any(|name| named.may_name(name))
+        };
+        let source =
+            Source { module: self.module, range: call.range(), line: None, callee: Some(&call.func) };
+        CallSite { site: self.python.site(source), is_named }
+    }
+
+    fn add_call(&mut self, callee: Callee, call: &'a ast::ExprCall, site: CallSite) -> ExprId {
+        let (arguments, is_open) = self.arguments(&call.arguments);
+        self.builder.add(Expr::Call(Call { callee, arguments, is_open, call: site }.into()))
+    }
+
+    /// The arguments, and whether `*` or `**` may give more. Those that follow a `*` have no known position.
+    fn arguments(&mut self, written: &'a ast::Arguments) -> (Vec<Argument>, bool) {
+        let spread = written.args.iter().position(ast::Expr::is_starred_expr).unwrap_or(written.args.len());
+        let positional = written
+            .args
+            .iter()
+            .enumerate()
+            .map(|(position, value)| ((position >= spread).then_some("*"), value));
+        let named = written
+            .keywords
+            .iter()
+            .map(|own| (Some(own.arg.as_ref().map_or("*", ast::Identifier::as_str)), &own.value));
+
+        let each = positional.chain(named).map(|(name, value)| Argument {
+            name: name.map(Into::into),
+            value: self.expr(value),
+            site: self.site(value),
+        });
+        let arguments: Vec<_> = each.collect();
+        let is_open = arguments.iter().any(|argument| argument.name.as_deref() == Some("*"));
+        (arguments, is_open)
+    }
+
+    fn method_call(
+        &mut self,
+        call: &'a ast::ExprCall,
+        method: &'a ast::ExprAttribute,
+        site: CallSite,
+    ) -> ExprId {
+        let name = method.attr.as_str();
+        let is_super =
+            method.value.as_call_expr().is_some_and(|inner| last_name(&inner.func) == Some("super"));
+        if is_super || name == "__init__" {
+            return self.inherited_call(call, method, is_super, site);
+        }
+
+        let receiver = self.expr(&method.value);
+        if let ("join", [items]) = (name, &*call.arguments.args) {
+            let items = self.expr(items);
+            return self.builder.op(Op::Join, [items, receiver], site.site);
+        }
+        let standard = match (name, call.arguments.len()) {
+            ("format", _) => {
+                let positional = call.arguments.args.iter().map(|value| (None, self.placeholder(value)));
+                let named = call
+                    .arguments
+                    .keywords
+                    .iter()
+                    .map(|own| (own.arg.as_deref().map(Into::into), self.placeholder(&own.value)));
+                Some(Op::Fill(Template::Braces, positional.chain(named).collect()))
+            }
+            ("copy" | "keys" | "strip" | "item", 0) | ("decode", 0 | 1) => Some(Op::Same),
+            ("items", 0) => Some(Op::Pairs),
+            ("lower", 0) => Some(Op::Lower),
+            ("upper", 0) => Some(Op::Upper),
+            ("split", 0) => Some(Op::Words),
+            ("get", 1 | 2) => Some(Op::Get),
+            ("startswith", 1) => Some(Op::StartsWith),
+            ("endswith", 1) => Some(Op::EndsWith),
+            _ => None,
+        };
+        let changed = method.value.as_name_expr().filter(|_| MUTATORS.contains(&name));
+        let changes = changed.and_then(|variable| self.variable_named(&variable.id));
+        self.add_call(Callee::Method { receiver, name: name.into(), standard, changes }, call, site)
+    }
+
+    /// `super().method(...)`, or `Base.__init__(self, ...)`. A constructor gives the object that it has filled in.
+    fn inherited_call(
+        &mut self,
+        call: &'a ast::ExprCall,
+        method: &'a ast::ExprAttribute,
+        is_super: bool,
+        site: CallSite,
+    ) -> ExprId {
+        let Some((class, object)) = self.receiver else {
+            let callee = Callee::Value(Builder::UNKNOWN);
+            return self.add_call(callee, call, site);
+        };
+        let read = self.builder.add(Expr::Local(object));
+        let is_constructor = method.attr.as_str() == "__init__";
+
+        let parent = self.python.ancestors(class).get(1).cloned();
+        let made = if is_constructor
+            && matches!(parent, Some(Ancestor::External(name)) if name.ends_with("Error") || name.ends_with("Exception"))
+        {
+            // What a built-in exception is given is its text.
+            let (fields, _) = self.arguments(&call.arguments);
+            let ty = self.builder.op(Op::TypeOf, [read], Site(0));
+            self.builder.add(Expr::Record(
+                Record { ty, variant: None, fields, text: None, fallback_text: None, call: site }.into(),
+            ))
+        } else {
+            let (receiver, name) = if is_super {
+                (read, super_name(self.python.symbol(Entity::Class(class)), &method.attr))
+            } else {
+                (self.expr(&method.value), method.attr.to_string())
+            };
+            self.add_call(
+                Callee::Method { receiver, name: name.into(), standard: None, changes: None },
+                call,
+                site,
+            )
+        };
+        if !is_constructor {
+            return made;
+        }
+        let filled = self.builder.op(Op::OrElse, [made, read], Site(0));
+        self.builder.add(Expr::Set(object, filled))
+    }
+
+    fn built_in(&mut self, path: &str, call: &'a ast::ExprCall, site: Site) -> Option<ExprId> {
+        let arguments = &*call.arguments.args;
+        if arguments.iter().any(ast::Expr::is_starred_expr) {
+            return None;
+        }
+
+        let in_library = ["collections.", "copy.", "functools.", "types."]
+            .iter()
+            .find_map(|module| path.strip_prefix(module));
+        let op = match (in_library.unwrap_or(path), arguments) {
+            (
+                "any" | "all",
+                [
+                    ast::Expr::Generator(ast::ExprGenerator { elt, generators, .. })
+                    | ast::Expr::ListComp(ast::ExprListComp { elt, generators, .. }),
+                ],
+            ) => {
+                return self.some_item(
+                    if path == "any" { Op::AnyItem } else { Op::EachItem },
+                    elt,
+                    generators,
+                    site,
+                );
+            }
+            ("dict" | "OrderedDict" | "MappingProxyType", [] | [_]) => {
+                return Some(self.dict_call(&call.arguments, site));
+            }
+            ("defaultdict", [_, first]) => return Some(self.expr(first)),
+            ("partial" | "partialmethod", [_, ..]) => {
+                let names =
+                    call.arguments.keywords.iter().map(|own| own.arg.as_deref().unwrap_or("*").into());
+                Op::Partial(names.collect())
+            }
+            _ if !call.arguments.keywords.is_empty() => return None,
+            ("bool", [only]) => {
+                let (test, _) = self.test(only);
+                let opposite = self.not(test);
+                return Some(self.not(opposite));
+            }
+            ("range", [end]) => {
+                let operands = [self.builder.constant(Kind::Integer(0)), self.expr(end)];
+                return Some(self.builder.op(Op::Range, operands, site));
+            }
+            // A test of a type is no use of the value.
+            ("isinstance", [value, _]) => {
+                let statements = vec![self.expr(value), Builder::UNKNOWN];
+                return Some(self.builder.block(statements));
+            }
+            ("len", [_]) => Op::Length,
+            ("int" | "float" | "str" | "staticmethod" | "copy" | "deepcopy", [_]) => Op::Same,
+            ("list" | "tuple" | "set" | "frozenset" | "sorted", [_]) => Op::Collect,
+            ("range", [_, _]) => Op::Range,
+            ("type", [_]) => Op::TypeOf,
+            ("getattr", [_, _]) => Op::Member,
+            ("dict.fromkeys", [_, _]) => Op::Dictionary,
+            _ => return None,
+        };
+        let operands: Vec<_> =
+            self.arguments(&call.arguments).0.into_iter().map(|argument| argument.value).collect();
+        Some(self.builder.op(op, operands, site))
+    }
+
+    /// `dict(...)`, whose arguments `update` takes too.
+    pub(super) fn dict_call(&mut self, arguments: &'a ast::Arguments, site: Site) -> ExprId {
+        let mut parts = Vec::new();
+        for pairs in &arguments.args {
+            let pairs = self.expr(pairs);
+            parts.push(self.builder.op(Op::Dictionary, [pairs], site));
+        }
+        for keyword in &arguments.keywords {
+            let value = self.expr(&keyword.value);
+            parts.push(keyword.arg.as_ref().map_or(value, |key| {
+                let entry = Expr::Entry(
+                    self.builder.constant(Value::text(key.as_str(), None)),
+                    value,
+                    self.site(keyword),
+                );
+                self.builder.add(entry)
+            }));
+        }
+        self.dictionary(parts)
+    }
+
+    fn some_item(
+        &mut self,
+        op: Op,
+        test: &'a ast::Expr,
+        generators: &'a [ast::Comprehension],
+        site: Site,
+    ) -> Option<ExprId> {
+        let [only] = generators else { return None };
+        if !only.ifs.is_empty() {
+            return None;
+        }
+
+        let collection = self.expr(&only.iter);
+        let closure = self.routine(|this, parameters| {
+            let local = this.local();
+            parameters.push(Parameter { name: "_".into(), local, passing: Passing::Position, default: None });
+            this.scopes.push(Default::default());
+            this.declare_all(&only.target);
+            let item = this.builder.add(Expr::Local(local));
+            let statements = vec![this.assign(&only.target, item), this.test(test).0];
+            this.scopes.pop();
+            this.builder.block(statements)
+        });
+        Some(self.builder.op(op, [collection, closure], site))
+    }
+}

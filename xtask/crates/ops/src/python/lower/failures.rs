@@ -1,0 +1,110 @@
+//! `assert`, `raise` and `try`.
+
+use opsheet_engine::form::{CallSite, Clause, Expr, ExprId, Fail, Mark, Op};
+use opsheet_engine::{Cause, Name, Site};
+use opsheet_source::python::{Item, Ranged, ast};
+
+use super::Lowering;
+use crate::python::names::last_name;
+
+/// Exceptions that only steer the program.
+const SIGNALS: &[&str] = &["GeneratorExit", "StopAsyncIteration", "StopIteration"];
+/// Built-in exceptions, with those that inherit from them.
+const SUBCLASSES: &[(&str, &[&str])] = &[
+    ("LookupError", &["IndexError", "KeyError"]),
+    ("RuntimeError", &["NotImplementedError", "RecursionError"]),
+    ("ArithmeticError", &["OverflowError", "ZeroDivisionError"]),
+];
+
+impl<'a> Lowering<'_, '_, 'a> {
+    pub(super) fn assert(&mut self, assert: &'a ast::StmtAssert) -> ExprId {
+        let (test, site) = self.test(&assert.test);
+        let error = assert.msg.as_ref().map(|message| self.expr(message));
+        let cause = if assert.test.is_literal_expr() { Cause::Refusal } else { Cause::Assertion };
+        let failure = self.fail(error, cause, Some("AssertionError".into()), assert);
+        self.builder.assert(test, site, failure)
+    }
+
+    pub(super) fn raise(&mut self, raise: &'a ast::StmtRaise) -> ExprId {
+        let exception = raise.exc.as_deref();
+        let name = exception
+            .map(|exception| exception.as_call_expr().map_or(exception, |call| &call.func))
+            .and_then(last_name);
+        let error = match (exception, self.handled) {
+            _ if name.is_some_and(|name| SIGNALS.contains(&name)) => {
+                return self.builder.add(Expr::Unreachable);
+            }
+            (None, None) => return self.builder.add(Expr::Unreachable),
+            (None, Some((caught, _))) => self.builder.add(Expr::Local(caught)),
+            (Some(ast::Expr::Name(_)), Some((caught, bound))) if name == bound => {
+                self.builder.add(Expr::Local(caught))
+            }
+            (Some(exception), _) => self.expr(exception),
+        };
+        self.fail(Some(error), Cause::Error, None, raise)
+    }
+
+    fn fail(
+        &mut self,
+        error: Option<ExprId>,
+        cause: Cause,
+        class: Option<Name>,
+        syntax: &impl Ranged,
+    ) -> ExprId {
+        let call = CallSite { site: self.site(syntax), is_named: false };
+        self.builder.add(Expr::Fail(
+            Fail { error, cause, is_catchable: true, class, arguments: Vec::new(), call }.into(),
+        ))
+    }
+
+    /// Each `except` takes its classes from what the ones before it left.
+    pub(super) fn attempt(&mut self, attempt: &'a ast::StmtTry) -> ExprId {
+        let works = self.builder.constant(true);
+        let mut guarded = self.block(&attempt.body);
+        let mut clauses = Vec::new();
+        for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
+            let body = self.builder.add(Expr::Block(vec![guarded, works]));
+            let body = self.builder.add(Expr::Marked(Mark::Throwing, body));
+            let classes = handler.type_.as_deref().map(|written| self.classes(written)).unwrap_or_default();
+            let caught = self.builder.add(Expr::Try(body, classes));
+            let (store, held, read) = self.temporary(caught);
+            guarded = store;
+
+            let outer = self.handled.replace((held, handler.name.as_ref().map(ast::Identifier::as_str)));
+            let body = self.block(&handler.body);
+            self.handled = outer;
+            let body = self.builder.add(Expr::Marked(Mark::Fallback(held), body));
+            let test = Some(self.builder.op(Op::IsFailed, [read], Site(0)));
+            clauses.insert(0, Clause { test, body, site: Site(0), arm: None, is_last: false });
+        }
+
+        clauses.push(Clause {
+            test: None,
+            body: self.block(&attempt.orelse),
+            site: Site(0),
+            arm: None,
+            is_last: true,
+        });
+        let statements = vec![guarded, self.builder.choose(clauses), self.block(&attempt.finalbody)];
+        self.builder.block(statements)
+    }
+
+    /// The names of the classes that an `except` takes. With none, it takes all.
+    fn classes(&mut self, written: &'a ast::Expr) -> Vec<Name> {
+        let listed = written.as_tuple_expr().map_or(std::slice::from_ref(written), |all| &all.elts);
+        let mut names: Vec<Name> = Vec::new();
+        for class in listed {
+            let name = match self.python.resolve_aliases(self.module, class) {
+                Some(Item::Class(_, definition)) => definition.name.as_str(),
+                _ => last_name(class).unwrap_or("?"),
+            };
+            if matches!(name, "Exception" | "BaseException") {
+                return Vec::new();
+            }
+            let subclasses =
+                SUBCLASSES.iter().filter(|(base, _)| *base == name).flat_map(|(_, subclasses)| *subclasses);
+            names.extend(subclasses.chain([&name]).map(|&name| name.into()));
+        }
+        names
+    }
+}

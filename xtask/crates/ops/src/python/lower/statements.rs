@@ -1,0 +1,267 @@
+//! Statements, but for those that raise and catch.
+
+use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
+use opsheet_engine::{Kind, Site};
+use opsheet_source::python::ast::{self, Pattern, Stmt};
+use opsheet_source::python::{Item, Ranged};
+
+use super::Lowering;
+use crate::python::stores::bound_name;
+
+impl<'a> Lowering<'_, '_, 'a> {
+    pub(super) fn statement(&mut self, statement: &'a Stmt) -> ExprId {
+        match statement {
+            Stmt::Expr(only) => self.expr(&only.value),
+            Stmt::Assign(assign) => self.assignment(&assign.targets, &assign.value),
+            Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
+                self.assignment(std::slice::from_ref(target), value)
+            }
+            Stmt::AugAssign(more) => {
+                let value = self.binary(&more.target, more.op, &more.value);
+                self.assign(&more.target, value)
+            }
+            Stmt::Return(leaving) => {
+                let value = self.result(leaving.value.as_deref());
+                self.builder.add(Expr::Return(value))
+            }
+            Stmt::If(branch) => self.if_chain(branch),
+            Stmt::Match(choice) => self.cases(choice),
+            Stmt::Assert(assert) => self.assert(assert),
+            Stmt::Raise(raise) => self.raise(raise),
+            Stmt::Try(attempt) => self.attempt(attempt),
+            Stmt::Break(_) => self.builder.add(Expr::Break),
+            Stmt::Continue(_) => self.builder.add(Expr::Continue),
+            Stmt::For(each) => {
+                let repeated = self.for_loop(&each.target, &each.iter, false, |this| this.block(&each.body));
+                self.with_else(repeated, &each.orelse)
+            }
+            Stmt::While(repeat) => {
+                let start = self.builder.start();
+                let (test, site) = self.test(&repeat.test);
+                let body = self.block(&repeat.body);
+                let round = self.builder.branch(test, site, body, Builder::UNKNOWN);
+                let repeated = self.builder.repeat(start, None, round, false);
+                self.with_else(repeated, &repeat.orelse)
+            }
+            Stmt::With(with) => self.with(with),
+            Stmt::FunctionDef(inner) => {
+                let closure = self.routine(|this, parameters| this.function(inner, None, parameters));
+                self.set(inner.name.as_str(), closure)
+            }
+            Stmt::Import(_) | Stmt::ImportFrom(_) => self.import(statement),
+            Stmt::Delete(deleted) => {
+                let each =
+                    deleted.targets.iter().map(|target| self.assign(target, Builder::UNKNOWN)).collect();
+                self.builder.block(each)
+            }
+            _ => Builder::UNKNOWN,
+        }
+    }
+
+    fn assignment(&mut self, targets: &'a [ast::Expr], value: &'a ast::Expr) -> ExprId {
+        let value = self.expr(value);
+        if let [only] = targets {
+            return self.assign(only, value);
+        }
+        let (store, _, read) = self.temporary(value);
+        let statements =
+            [store].into_iter().chain(targets.iter().map(|target| self.assign(target, read))).collect();
+        self.builder.block(statements)
+    }
+
+    pub(super) fn assign(&mut self, target: &'a ast::Expr, value: ExprId) -> ExprId {
+        match target {
+            ast::Expr::Name(name) => self.set(&name.id, value),
+            ast::Expr::Tuple(ast::ExprTuple { elts, .. }) | ast::Expr::List(ast::ExprList { elts, .. }) => {
+                self.unpack(elts, value)
+            }
+            ast::Expr::Starred(rest) => self.assign(&rest.value, value),
+            ast::Expr::Attribute(field) => {
+                let object = field.value.as_name_expr().and_then(|name| self.variable_named(&name.id));
+                let owner = self.receiver.filter(|_| self.is_constructor).map(|(class, _)| class);
+                let is_volatile = owner.is_some_and(|class| self.python.is_volatile(class, &field.attr));
+                match object {
+                    Some(local) if !is_volatile => {
+                        self.builder.add(Expr::SetField(local, field.attr.as_str().into(), value))
+                    }
+                    _ => self.unknown([value]),
+                }
+            }
+            ast::Expr::Subscript(item) => {
+                let key = self.expr(&item.slice);
+                let mut statements = vec![self.unknown([value, key])];
+                let changed = item.value.as_name_expr().and_then(|name| self.variable_named(&name.id));
+                statements.extend(changed.map(|local| self.builder.add(Expr::Forget(local))));
+                self.builder.block(statements)
+            }
+            _ => self.unknown([value]),
+        }
+    }
+
+    fn unpack(&mut self, targets: &'a [ast::Expr], value: ExprId) -> ExprId {
+        let (store, _, read) = self.temporary(value);
+        let mut statements = vec![store];
+        let rest = targets.iter().position(ast::Expr::is_starred_expr).unwrap_or(targets.len());
+        for ((position, target), index) in targets.iter().enumerate().zip(0..) {
+            let part = if position < rest {
+                let index = self.builder.constant(Kind::Integer(index));
+                self.builder.op(Op::Index, [read, index], Site(0))
+            } else {
+                self.unknown([read])
+            };
+            statements.push(self.assign(target, part));
+        }
+        self.builder.block(statements)
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: ExprId) -> ExprId {
+        match self.variable_named(name) {
+            Some(local) => self.builder.add(Expr::Set(local, value)),
+            None => self.unknown([value]),
+        }
+    }
+
+    fn if_chain(&mut self, branch: &'a ast::StmtIf) -> ExprId {
+        let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
+        let each = [(Some(&*branch.test), &branch.body)].into_iter().chain(others).map(|(test, body)| {
+            let (test, site) = test.map(|test| self.test(test)).unzip();
+            Clause {
+                test,
+                body: self.block(body),
+                site: site.unwrap_or(Site(0)),
+                arm: None,
+                is_last: test.is_none(),
+            }
+        });
+        let clauses = each.collect();
+        self.builder.choose(clauses)
+    }
+
+    fn cases(&mut self, choice: &'a ast::StmtMatch) -> ExprId {
+        let subject = self.expr(&choice.subject);
+        let (store, _, read) = self.temporary(subject);
+        let each = choice.cases.iter().map(|case| {
+            let mut statements = Vec::new();
+            let mut test = self.pattern_test(&case.pattern, read, &mut statements);
+            if let Some(guard) = &case.guard {
+                statements.push(self.test(guard).0);
+                let guard = self.builder.block(std::mem::take(&mut statements));
+                test = Some(self.builder.add(Expr::All(test.into_iter().chain([guard]).collect())));
+            }
+            statements.push(self.block(&case.body));
+            let body = self.builder.block(statements);
+            Clause { test, body, site: self.site(&case.pattern.range()), arm: None, is_last: test.is_none() }
+        });
+        let clauses = each.collect();
+        let choice = self.builder.choose(clauses);
+        self.builder.block(vec![store, choice])
+    }
+
+    /// Whether a value matches a pattern, or nothing if every value does. `bindings` gets what gives its variables values.
+    fn pattern_test(
+        &mut self,
+        pattern: &'a Pattern,
+        value: ExprId,
+        bindings: &mut Vec<ExprId>,
+    ) -> Option<ExprId> {
+        let constant = match pattern {
+            Pattern::MatchValue(one) => self.expr(&one.value),
+            Pattern::MatchSingleton(one) if one.value == ast::Singleton::None => {
+                self.builder.constant(Kind::None(0))
+            }
+            Pattern::MatchSingleton(one) => self.builder.constant(one.value == ast::Singleton::True),
+            Pattern::MatchAs(named) => {
+                bindings.extend(named.name.as_ref().map(|name| self.set(name, value)));
+                return self.pattern_test(named.pattern.as_ref()?, value, bindings);
+            }
+            Pattern::MatchOr(either) => {
+                let each: Option<_> =
+                    either.patterns.iter().map(|one| self.pattern_test(one, value, bindings)).collect();
+                return Some(self.builder.add(Expr::Any(each?)));
+            }
+            _ => return Some(self.unknown([value])),
+        };
+        Some(self.builder.op(Op::Equal, [value, constant], Site(0)))
+    }
+
+    pub(super) fn for_loop(
+        &mut self,
+        target: &'a ast::Expr,
+        collection: &'a ast::Expr,
+        collects: bool,
+        lower: impl FnOnce(&mut Self) -> ExprId,
+    ) -> ExprId {
+        let collection = self.expr(collection);
+        let item = self.local();
+        let read = self.builder.add(Expr::Local(item));
+        if collects {
+            self.scopes.push(Default::default());
+            self.declare_all(target);
+        }
+
+        // The loop's own variables are given anew in each round, so they don't count as changed by it.
+        let binding = self.assign(target, read);
+        let start = self.builder.start();
+        let statements = vec![binding, lower(self)];
+        let body = self.builder.block(statements);
+        if collects {
+            self.scopes.pop();
+        }
+        self.builder.repeat(start, Some((collection, item)), body, collects)
+    }
+
+    pub(super) fn declare_all(&mut self, target: &'a ast::Expr) {
+        match target {
+            ast::Expr::Name(name) => _ = self.declare(&name.id),
+            ast::Expr::Starred(rest) => self.declare_all(&rest.value),
+            ast::Expr::Tuple(ast::ExprTuple { elts, .. }) | ast::Expr::List(ast::ExprList { elts, .. }) => {
+                elts.iter().for_each(|part| self.declare_all(part));
+            }
+            _ => {}
+        }
+    }
+
+    fn with_else(&mut self, repeated: ExprId, otherwise: &'a [Stmt]) -> ExprId {
+        if otherwise.is_empty() {
+            return repeated;
+        }
+        let otherwise = self.block(otherwise);
+        let perhaps = self.builder.branch(Builder::UNKNOWN, Site(0), otherwise, Builder::UNKNOWN);
+        self.builder.block(vec![repeated, perhaps])
+    }
+
+    fn with(&mut self, with: &'a ast::StmtWith) -> ExprId {
+        let mut statements = Vec::new();
+        for item in &with.items {
+            let context = self.expr(&item.context_expr);
+            statements.push(self.unknown([context]));
+            statements
+                .extend(item.optional_vars.as_ref().map(|target| self.assign(target, Builder::UNKNOWN)));
+        }
+        statements.push(self.block(&with.body));
+        self.builder.block(statements)
+    }
+
+    fn import(&mut self, statement: &'a Stmt) -> ExprId {
+        let (aliases, origin) = match statement {
+            Stmt::ImportFrom(import) => (&import.names, Some(self.module.origin(import))),
+            Stmt::Import(import) => (&import.names, None),
+            _ => return Builder::UNKNOWN,
+        };
+
+        let tree = self.python.tree;
+        let each = aliases.iter().map(|alias| {
+            let name = if alias.asname.is_some() { alias.name.as_str() } else { bound_name(alias) };
+            let item = match &origin {
+                Some(origin) => tree.module(origin).and_then(|module| tree.member(module, name)),
+                None => tree.module(name).map(Item::Module),
+            };
+            let path = origin.as_ref().map_or_else(|| name.to_owned(), |origin| format!("{origin}.{name}"));
+            let member = self.python.item(item.unwrap_or_else(|| Item::External(path.into())));
+            let value = self.member(member);
+            self.set(bound_name(alias), value)
+        });
+        let statements = each.collect();
+        self.builder.block(statements)
+    }
+}

@@ -1,0 +1,137 @@
+//! What the names at a module's top stand for.
+
+use opsheet_engine::{Kind, Member, Value};
+use opsheet_source::python::ast::{self, Expr};
+use opsheet_source::python::{Item, Module};
+
+use super::classes::Class;
+use super::frontend::{Definition, Entity, Python, Variable};
+use crate::registry::{RuleKind, Wildcard};
+
+/// The longest chain of names that stand for each other.
+const MAX_ALIASES: usize = 32;
+
+impl<'a> Python<'_, 'a> {
+    /// What a name, or a dotted path through modules, stands for before some offset.
+    pub(super) fn resolve(&self, module: &'a Module<'a>, written: &Expr, before: usize) -> Option<Item<'a>> {
+        match written {
+            Expr::Name(name) => Some(
+                self.tree
+                    .lookup(module, &name.id, before)
+                    .unwrap_or_else(|| Item::External(name.id.as_str().into())),
+            ),
+            Expr::Attribute(attribute) => match self.resolve(module, &attribute.value, before)? {
+                Item::Module(inner) => self.tree.member(inner, &attribute.attr),
+                Item::External(path) => Some(Item::External(format!("{path}.{}", attribute.attr).into())),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// The same through variables that only stand for another name, and without type arguments.
+    pub(super) fn resolve_aliases(
+        &self,
+        mut module: &'a Module<'a>,
+        mut written: &'a Expr,
+    ) -> Option<Item<'a>> {
+        for _ in 0..MAX_ALIASES {
+            if let Expr::Subscript(generic) = written {
+                written = &generic.value;
+                continue;
+            }
+            let start = usize::from(opsheet_source::python::Ranged::start(written));
+            let found = match self.resolve(module, written, start) {
+                Some(Item::External(_)) | None => self.resolve(module, written, usize::MAX),
+                found => found,
+            };
+            let Some(Item::Value(owner, _, value, _)) = found else { return found };
+            module = owner;
+            written = value;
+        }
+        None
+    }
+
+    pub(super) fn item(&mut self, item: Item<'a>) -> Member {
+        Member::Value(match item {
+            Item::Module(module) => self.entity_value(Entity::Module(module)),
+            Item::External(name) => Kind::Foreign((*name).into()).into(),
+            Item::Function(module, function) => {
+                self.function(Definition::Function(module, function, None)).into()
+            }
+            Item::Class(module, definition) => self.entity_value(Entity::Class(Class { module, definition })),
+            Item::Value(module, name, value, is_only) => return self.variable(module, &name, value, is_only),
+        })
+    }
+
+    fn variable(&mut self, module: &'a Module<'a>, name: &str, value: &'a Expr, is_only: bool) -> Member {
+        let is_container = matches!(value, Expr::List(_) | Expr::Tuple(_) | Expr::Set(_));
+        // A flag is set elsewhere, and an empty container is filled.
+        let is_flag = matches!(value, Expr::NoneLiteral(_) | Expr::BooleanLiteral(_));
+        if is_flag || is_empty_container(value) || !is_only && (is_container || value.is_literal_expr()) {
+            return Member::Value(Value::default());
+        }
+
+        // A rule reads each change to its dictionary.
+        let is_changed =
+            !(self.is_searching && self.has_rule(name)) && self.stores(module.body).changed.contains(name);
+        Member::Constant(self.function(Definition::Variable(Variable { module, value, is_changed })).id)
+    }
+
+    fn has_rule(&self, dict: &str) -> bool {
+        let mut kinds = self.request.registry.schema.rule.iter().flat_map(|rule| rule.get_ref().kinds());
+        kinds.any(|kind| matches!(kind, RuleKind::Dict(pattern) if Wildcard::any(pattern.last(), dict)))
+    }
+
+    /// The paths by which a pattern may name what is called: as it is written, and as it is imported or defined.
+    pub(super) fn paths(&self, module: &'a Module<'a>, callee: &'a Expr) -> Vec<Vec<String>> {
+        let mut written = Vec::new();
+        let mut rest = callee;
+        while let Expr::Attribute(attribute) = rest {
+            written.insert(0, attribute.attr.to_string());
+            rest = &attribute.value;
+        }
+        let Expr::Name(first) = rest else { return vec![written] };
+
+        let mut paths =
+            Vec::from_iter(module.imported(&first.id).map(|path| [dotted(&path), written.clone()].concat()));
+        if written.is_empty() {
+            let (module, definition) = match self.resolve_aliases(module, callee) {
+                Some(
+                    Item::Function(module, ast::StmtFunctionDef { name, .. })
+                    | Item::Class(module, ast::StmtClassDef { name, .. }),
+                ) => (&*module.name, name.as_str()),
+                _ => ("", ""),
+            };
+            paths.push(dotted(&format!("{module}.{definition}")));
+        }
+        written.insert(0, first.id.to_string());
+        paths.push(written);
+        paths
+    }
+}
+
+pub(super) fn dotted(name: &str) -> Vec<String> {
+    name.split('.').map(str::to_owned).collect()
+}
+
+/// The last name of a variable or attribute.
+pub(super) fn last_name(written: &Expr) -> Option<&str> {
+    match written {
+        Expr::Name(name) => Some(name.id.as_str()),
+        Expr::Attribute(attribute) => Some(attribute.attr.as_str()),
+        _ => None,
+    }
+}
+
+fn is_empty_container(value: &Expr) -> bool {
+    match value {
+        Expr::List(ast::ExprList { elts, .. }) | Expr::Tuple(ast::ExprTuple { elts, .. }) => elts.is_empty(),
+        Expr::Dict(dict) => dict.is_empty(),
+        Expr::Call(call) => {
+            call.arguments.is_empty()
+                && matches!(last_name(&call.func), Some("dict" | "list" | "set" | "OrderedDict"))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! The keys that say how a runtime reads a node: its accessors and its types.
+
+use std::collections::BTreeMap;
+
+use opsheet_base::toml_file::{OneOrMany, Spanned};
+use opsheet_engine::{DATA_TYPES, Meaning, data_type_named};
+use serde::Deserialize;
+
+use super::CallPattern;
+
+type Calls = OneOrMany<CallPattern>;
+
+/// The calls and fields that read the node, by what they give. `.name` is both a method and a field.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Accessors {
+    /// The node itself, from a context.
+    node: Calls,
+    /// The model's opset.
+    opset: Calls,
+    /// All of the node's attributes.
+    attributes: Calls,
+    /// The attribute that the first string argument names. The argument after that is its default.
+    attribute: Calls,
+    /// All inputs.
+    inputs: Calls,
+    /// All outputs.
+    outputs: Calls,
+    /// The names of the inputs. What is looked up by one of them is that input.
+    input_names: Calls,
+    /// The names of the outputs.
+    output_names: Calls,
+    /// The input at the position that the first number gives.
+    input: Calls,
+    /// The output at that position.
+    output: Calls,
+    /// Whether the node has the output at that position.
+    has_output: Calls,
+    /// A tensor's number of dimensions.
+    rank: Calls,
+    /// Its sizes.
+    shape: Calls,
+    /// Its size along the axis that is given.
+    extent: Calls,
+    /// The type of its elements.
+    r#type: Calls,
+    /// Its value if it is a constant, and otherwise nothing.
+    constant: Calls,
+    /// Its value. The call fails unless it is a constant.
+    required_constant: Calls,
+    /// Whether it is a constant.
+    is_constant: Calls,
+    /// Whether it is left out.
+    is_absent: Calls,
+    /// Nothing. The call fails unless its two arguments are equal.
+    demands_equal: Calls,
+    /// The tensor or attribute that it is given, in another form.
+    same: Calls,
+    /// Something else, although it is spelled like one of the usual accessors.
+    unknown: Calls,
+    /// Allows no operator to use one of these.
+    pub(crate) optional: bool,
+}
+
+impl Accessors {
+    pub(crate) fn all(&self) -> impl Iterator<Item = (Meaning, &CallPattern)> {
+        let lists = [
+            (Meaning::Node, &self.node),
+            (Meaning::Opset, &self.opset),
+            (Meaning::Attributes, &self.attributes),
+            (Meaning::Attribute, &self.attribute),
+            (Meaning::Inputs, &self.inputs),
+            (Meaning::Outputs, &self.outputs),
+            (Meaning::Input, &self.input),
+            (Meaning::Output, &self.output),
+            (Meaning::HasOutput, &self.has_output),
+            (Meaning::Rank, &self.rank),
+            (Meaning::Shape, &self.shape),
+            (Meaning::Extent, &self.extent),
+            (Meaning::Type, &self.r#type),
+            (Meaning::Constant, &self.constant),
+            (Meaning::RequiredConstant, &self.required_constant),
+            (Meaning::IsConstant, &self.is_constant),
+            (Meaning::IsAbsent, &self.is_absent),
+            (Meaning::DemandsEqual, &self.demands_equal),
+            (Meaning::InputNames, &self.input_names),
+            (Meaning::OutputNames, &self.output_names),
+            (Meaning::Same, &self.same),
+            (Meaning::Unknown, &self.unknown),
+        ];
+        lists.into_iter().flat_map(|(meaning, calls)| calls.iter().map(move |call| (meaning, call)))
+    }
+}
+
+/// How the runtime holds a model's types.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Types {
+    /// The path of the function that takes a model's tensor, or its type, and refuses the types that the runtime lacks.
+    pub(crate) reader: Option<Spanned<String>>,
+    /// The types that it loads as others, as in `{ int64 = "int32" }`.
+    pub(crate) converted: BTreeMap<TypeName, TypeName>,
+    /// The element type of a tensor type that is written without one.
+    pub(crate) default: Option<TypeName>,
+    /// Allows the `reader` to be missing.
+    pub(crate) optional: bool,
+}
+
+/// The name of an element type, such as `float32`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
+pub(crate) struct TypeName(pub(crate) &'static str);
+
+impl<'de> Deserialize<'de> for TypeName {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        data_type_named(&name).map(Self).ok_or_else(|| {
+            let known: Vec<_> = DATA_TYPES.iter().map(|&(name, ..)| name).collect();
+            serde::de::Error::custom(format_args!(
+                "`{name}` isn't a type; the types are {}",
+                known.join(", ")
+            ))
+        })
+    }
+}

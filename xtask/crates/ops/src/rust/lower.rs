@@ -1,0 +1,456 @@
+//! Lowering one function to the engine's form: its parameters, blocks, variables and the comments on them.
+
+mod calls;
+mod errors;
+mod exprs;
+mod macros;
+mod methods;
+mod patterns;
+pub(super) mod syntax;
+pub(super) mod watches;
+
+use opsheet_engine::form::{
+    Body, Builder, CallSite, Expr, ExprId, Fail, Local, Mark, Op, Parameter, Passing, Routine,
+};
+use opsheet_engine::{Cause, Kind, Name, Site, Value};
+use opsheet_source::rust::{Condition, Function, FunctionId, ModuleId, Owner, Place, TypeId, plain};
+use proc_macro2::Span;
+use rustc_hash::FxHashSet;
+use syn::spanned::Spanned;
+
+use super::directives::{Addition, Lines};
+use super::frontend::{Item, Rust};
+use super::members::{SELF_TYPE, is_mutable_reference};
+use super::sites::{Syntax, is_argument};
+use super::types::{self, TypeReader, Written, is_just, is_parameter, parameter_name, self_arguments};
+use watches::Search;
+
+struct Lowering<'l, 't, 'a> {
+    rust: &'l mut Rust<'t, 'a>,
+    builder: Builder,
+    module: ModuleId,
+    /// The type whose `impl` or trait the code is in.
+    owner: Option<TypeId>,
+    generics: Vec<(String, Written)>,
+    /// The variables in scope, innermost last.
+    variables: Vec<Variable>,
+    next_local: usize,
+    /// The variables that hold generic parameters.
+    generic_locals: Vec<Local>,
+    /// A conversion whose target a `let` states, and what it is lowered to.
+    replaced: Option<(&'a syn::ExprMethodCall, ExprId)>,
+    /// Whether `?` returns `None`.
+    returns_option: bool,
+    /// The position of the macro call that is being expanded.
+    expansion: Option<usize>,
+    macros: macros::Budget,
+    /// The places of the comments whose messages have been added.
+    added: FxHashSet<Place>,
+    search: Option<&'l mut Search<'a>>,
+}
+
+struct Variable {
+    name: syn::Ident,
+    local: Local,
+    is_mutable: bool,
+    /// The macro call in whose expansion it was declared.
+    expansion: Option<usize>,
+}
+
+/// An item's body. In a search it has a watch at each place that a rule matches.
+pub(super) fn item<'a>(rust: &mut Rust<'_, 'a>, item: Item, search: Option<&mut Search<'a>>) -> Option<Body> {
+    let (module, owner) = match item {
+        Item::Function(id) => (rust.tree[id].module, rust.tree[id].owner),
+        Item::Constant(id) => (rust.tree[id].module, rust.tree[id].owner),
+        Item::MacroCall(position) => (rust.tree.macro_calls()[position].module, None),
+    };
+    let owner = rust.tree.self_type(owner);
+    let own_type = owner.map(|id| types::named(rust.tree, id, Vec::new())).unwrap_or_default();
+    let mut lowering = Lowering {
+        rust,
+        builder: Builder::default(),
+        module,
+        owner,
+        generics: vec![(SELF_TYPE.to_owned(), Written::Known(own_type))],
+        variables: Vec::new(),
+        next_local: 0,
+        generic_locals: Vec::new(),
+        replaced: None,
+        returns_option: false,
+        expansion: None,
+        macros: macros::Budget::default(),
+        added: FxHashSet::default(),
+        search,
+    };
+
+    let (parameters, root) = match item {
+        Item::Function(id) => lowering.function(id)?,
+        Item::Constant(id) => (Vec::new(), lowering.constant_item(id)),
+        Item::MacroCall(position) => (Vec::new(), lowering.item_macro(position)),
+    };
+    Some(lowering.builder.finish(Routine { parameters, captures: Vec::new(), root }))
+}
+
+impl<'a> Lowering<'_, '_, 'a> {
+    fn function(&mut self, id: FunctionId) -> Option<(Vec<Parameter>, ExprId)> {
+        let (sig, body) = self.rust.syntax(id)?;
+        let mut parameters: Vec<_> = sig.inputs.iter().map(|input| self.parameter(input)).collect();
+        let mut statements = self.declare_generics(id, sig, &mut parameters);
+
+        for (input, parameter) in sig.inputs.iter().zip(&parameters) {
+            let given = self.builder.add(Expr::Local(parameter.local));
+            match input {
+                syn::FnArg::Receiver(receiver) => {
+                    let own_type = self.generics[0].1.clone().expr(&mut self.builder);
+                    let typed = self.builder.op(Op::Typed, [given, own_type], Site(0));
+                    let is_mutable = receiver.mutability.is_some() || is_mutable_reference(receiver);
+                    statements.push(self.declare(
+                        &syn::Ident::new("self", receiver.self_token.span),
+                        typed,
+                        is_mutable,
+                    ));
+                }
+                syn::FnArg::Typed(typed) => self.bind_typed(&typed.pat, &typed.ty, given, &mut statements),
+            }
+        }
+
+        let result =
+            if let syn::ReturnType::Type(_, written) = &sig.output { Some(&**written) } else { None };
+        self.returns_option =
+            result.and_then(|written| types::layers(written).next()).is_some_and(|name| name == "Option");
+        let Function { attrs, ref features, .. } = self.rust.tree[id];
+        let demands = [self.rust.tree.features(self.module), features].concat();
+        let first = attrs.first().map_or(sig.fn_token.span, |attr| attr.pound_token.span);
+        statements
+            .extend(self.notes(|addition, lines| addition.covers.holds(lines.start()), || (first, first)));
+
+        let mut value = self.block(body);
+        if let Some(written) = result {
+            value = self.typed(value, written);
+        }
+        statements.push(value);
+        let root = self.builder.block(statements);
+        Some((parameters, self.on_platforms(&demands, root)))
+    }
+
+    fn parameter(&mut self, input: &syn::FnArg) -> Parameter {
+        let name = match input {
+            syn::FnArg::Receiver(_) => "self".into(),
+            syn::FnArg::Typed(typed) => syntax::bound_name(&typed.pat),
+        };
+        Parameter { name, local: self.local(), passing: Passing::Position, default: None }
+    }
+
+    /// Makes `Self` and the generic parameters variables, whose values are given or else shown by an argument.
+    fn declare_generics(
+        &mut self,
+        id: FunctionId,
+        sig: &syn::Signature,
+        parameters: &mut Vec<Parameter>,
+    ) -> Vec<ExprId> {
+        let mut statements = Vec::new();
+        let block = if let Some(Owner::Impl(block)) = self.rust.tree[id].owner {
+            Some(self.rust.tree[block].item)
+        } else {
+            None
+        };
+        let outer: Vec<_> =
+            block.iter().flat_map(|item| &item.generics.params).filter_map(parameter_name).collect();
+
+        let is_in_trait = matches!(self.rust.tree[id].owner, Some(Owner::Trait(_)));
+        if is_in_trait || !outer.is_empty() {
+            let shown = sig.receiver().map(|_| parameters[0].local);
+            let written = self.generics[0].1.clone().expr(&mut self.builder);
+            self.generics[0].1 = self.generic(SELF_TYPE.into(), shown, written, parameters, &mut statements);
+        }
+        for name in outer {
+            let own_type = self.generics[0].1.clone();
+            let position =
+                block.and_then(|item| self_arguments(item).position(|argument| is_parameter(argument, name)));
+            let value = match position {
+                Some(position) => {
+                    let own_type = own_type.expr(&mut self.builder);
+                    Written::Computed(self.builder.op(Op::TypeArgument(position), [own_type], Site(0)))
+                }
+                None if block.is_some_and(|item| is_just(&item.self_ty, name)) => own_type,
+                None => Written::unknown(),
+            };
+            self.generics.push((name.to_string(), value));
+        }
+
+        for (position, name) in sig.generics.params.iter().filter_map(parameter_name).enumerate() {
+            let is_its_type =
+                |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(typed) if is_just(&typed.ty, name));
+            let shown = sig.inputs.iter().position(is_its_type).map(|at| parameters[at].local);
+            let value =
+                self.generic(generic_name(position), shown, Builder::UNKNOWN, parameters, &mut statements);
+            self.generics.push((name.to_string(), value));
+        }
+        statements
+    }
+
+    /// A generic parameter. If it isn't given, it is the type of the argument that shows it, or else the fallback.
+    fn generic(
+        &mut self,
+        name: Name,
+        shown: Option<Local>,
+        fallback: ExprId,
+        parameters: &mut Vec<Parameter>,
+        statements: &mut Vec<ExprId>,
+    ) -> Written {
+        let local = self.local();
+        parameters.push(Parameter { name, local, passing: Passing::Name, default: None });
+        self.generic_locals.push(local);
+        let read = self.builder.add(Expr::Local(local));
+
+        let mut value = read;
+        if let Some(argument) = shown {
+            let argument = self.builder.add(Expr::Local(argument));
+            let its_type = self.builder.op(Op::TypeOf, [argument], Site(0));
+            value = self.builder.op(Op::OrElse, [value, its_type], Site(0));
+        }
+        value = self.builder.op(Op::OrElse, [value, fallback], Site(0));
+        statements.push(self.builder.add(Expr::Let(local, value)));
+        Written::Computed(read)
+    }
+
+    fn block(&mut self, block: &'a syn::Block) -> ExprId {
+        self.scoped(|this| this.statements(block))
+    }
+
+    /// A block whose variables stay in scope.
+    fn statements(&mut self, block: &'a syn::Block) -> ExprId {
+        let outer = self.module;
+        let module = self.rust.tree.enter(outer, block);
+        self.module = self.rust.attempt(module).unwrap_or(outer);
+
+        let open = block.brace_token.span.open();
+        let is_beside = |addition: &Addition, lines: &Lines| {
+            addition.place == lines.start() && addition.covers.range.end() > lines.range.start()
+        };
+        let mut statements = self.notes(is_beside, || (open, open));
+        for statement in &block.stmts {
+            statements.extend(self.commented(statement, |this| this.statement(statement)));
+        }
+        let has_value = matches!(
+            block.stmts.last(),
+            Some(syn::Stmt::Expr(_, None) | syn::Stmt::Macro(syn::StmtMacro { semi_token: None, .. }))
+        );
+        if !has_value {
+            statements.push(Builder::UNKNOWN);
+        }
+
+        self.module = outer;
+        self.builder.block(statements)
+    }
+
+    fn statement(&mut self, statement: &'a syn::Stmt) -> Option<ExprId> {
+        match statement {
+            syn::Stmt::Item(_) => None,
+            syn::Stmt::Local(local) => {
+                let first_variable = self.variables.len();
+                let declaration = self.under(&local.attrs, |this| this.let_statement(local))?;
+                if local.attrs.is_empty() || Condition::of(&local.attrs) == Condition::Always {
+                    return Some(declaration);
+                }
+                // Another build may give the same variable another value.
+                let locals: Vec<_> =
+                    self.variables[first_variable..].iter().map(|variable| variable.local).collect();
+                let forgotten = locals.into_iter().map(|local| self.builder.add(Expr::Forget(local)));
+                let statements = [declaration].into_iter().chain(forgotten).collect();
+                Some(self.builder.block(statements))
+            }
+            syn::Stmt::Expr(expr, _) => self.under(syntax::attributes(expr), |this| this.expr(expr)),
+            syn::Stmt::Macro(call) => self.under(&call.attrs, |this| this.macro_call(&call.mac)),
+        }
+    }
+
+    /// Lowers code as its `cfg` attributes allow. What only some builds have is a branch that may be taken.
+    fn under(&mut self, attrs: &[syn::Attribute], lower: impl FnOnce(&mut Self) -> ExprId) -> Option<ExprId> {
+        let demands = match Condition::of(attrs) {
+            Condition::Always => return Some(lower(self)),
+            Condition::Never => return None,
+            Condition::Sometimes(demands) => demands,
+        };
+        let code = self.in_builds(&demands, lower);
+        let site = self.site(attrs[0].pound_token.span, Syntax::Other);
+        Some(self.builder.branch(Builder::UNKNOWN, site, code, Builder::UNKNOWN))
+    }
+
+    /// Lowers code that only the builds that meet some demands have.
+    fn in_builds(&mut self, demands: &[String], lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+        if let Some(search) = &mut self.search {
+            search.conditions.push(demands.to_vec());
+        }
+        let code = lower(self);
+        if let Some(search) = &mut self.search {
+            search.conditions.pop();
+        }
+        self.on_platforms(demands, code)
+    }
+
+    fn on_platforms(&mut self, demands: &[String], code: ExprId) -> ExprId {
+        let platforms: Vec<_> = demands.iter().filter_map(|demand| Condition::platform(demand)).collect();
+        if platforms.is_empty() {
+            return code;
+        }
+        self.builder.add(Expr::Marked(Mark::Platform(platforms.join(" and ").into()), code))
+    }
+
+    /// Lowers a statement or an arm, after the messages that comments add to it.
+    fn commented(
+        &mut self,
+        syntax: &impl Spanned,
+        lower: impl FnOnce(&mut Self) -> Option<ExprId>,
+    ) -> Option<ExprId> {
+        if !self.rust.directives.has_additions() {
+            return lower(self);
+        }
+
+        let span = syntax.span();
+        let is_above = |addition: &Addition, lines: &Lines| {
+            addition.covers.start() == lines.start() && addition.place.line < lines.start().line
+        };
+        let mut statements = self.notes(is_above, || (span, span));
+        let code = lower(self)?;
+        statements
+            .extend(self.notes(|addition, lines| lines.holds(addition.covers.start()), || (span, span)));
+        statements.push(code);
+        Some(self.builder.block(statements))
+    }
+
+    /// The messages of the comments that apply to the code between two tokens, and that nothing else has taken.
+    fn notes(
+        &mut self,
+        applies: fn(&Addition, &Lines) -> bool,
+        ends: impl FnOnce() -> (Span, Span),
+    ) -> Vec<ExprId> {
+        if !self.rust.directives.has_additions() {
+            return Vec::new();
+        }
+        let (first, last) = ends();
+        let lines = self.lines(first, last);
+        self.notes_on(&lines, applies)
+    }
+
+    fn notes_on(&mut self, lines: &Lines, applies: fn(&Addition, &Lines) -> bool) -> Vec<ExprId> {
+        let additions = self.rust.directives.additions(lines.file).iter();
+        let taken: Vec<_> = additions
+            .filter(|addition| applies(addition, lines) && self.added.insert(addition.place))
+            .cloned()
+            .collect();
+
+        let each = taken.into_iter().map(|addition| {
+            let site = self.rust.sites.add_comment(addition.place);
+            let error = Some(self.builder.constant(Value::text(addition.text, None)));
+            let call = CallSite { site, is_named: false };
+            let note = Fail {
+                error,
+                cause: Cause::Comment,
+                is_catchable: false,
+                class: None,
+                arguments: Vec::new(),
+                call,
+            };
+            let note = self.builder.add(Expr::Fail(note.into()));
+            self.builder.add(Expr::Marked(Mark::Stated(addition.kind.number()), note))
+        });
+        each.collect()
+    }
+
+    /// Code with what a comment on its lines says of its messages.
+    fn marked(&mut self, first: Span, last: Span, code: ExprId) -> ExprId {
+        if !self.rust.directives.has_marks() {
+            return code;
+        }
+        match self.rust.directives.mark(&self.lines(first, last)) {
+            Some(kind) => self
+                .builder
+                .add(Expr::Marked(kind.map_or(Mark::Hidden, |kind| Mark::Stated(kind.number())), code)),
+            None => code,
+        }
+    }
+
+    fn lines(&self, first: Span, last: Span) -> Lines {
+        Lines::between(self.rust.tree.place(first), self.rust.tree.end(last))
+    }
+
+    fn site(&mut self, span: Span, syntax: Syntax<'a>) -> Site {
+        self.rust.sites.add(span, self.expansion, syntax)
+    }
+
+    /// Lowers code whose variables end with it.
+    fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let variables = self.variables.len();
+        let next_local = self.next_local;
+        let result = lower(self);
+        self.variables.truncate(variables);
+        self.next_local = next_local;
+        result
+    }
+
+    fn local(&mut self) -> Local {
+        self.next_local += 1;
+        Local(self.next_local - 1)
+    }
+
+    /// Puts a value in a variable without a name. Returns that statement, the variable, and its reading.
+    fn temporary(&mut self, value: ExprId) -> (ExprId, Local, ExprId) {
+        let local = self.local();
+        (self.builder.add(Expr::Let(local, value)), local, self.builder.add(Expr::Local(local)))
+    }
+
+    fn declare(&mut self, name: &syn::Ident, mut value: ExprId, is_mutable: bool) -> ExprId {
+        if let Some(subject) = self.search.as_ref().and_then(|search| search.subject(name)) {
+            let its_type = self.builder.op(Op::TypeOf, [value], Site(0));
+            let subject = self.builder.constant(subject);
+            value = self.builder.op(Op::Typed, [subject, its_type], Site(0));
+        }
+        let local = self.local();
+        self.variables.push(Variable { name: name.clone(), local, is_mutable, expansion: self.expansion });
+        self.builder.add(Expr::Let(local, value))
+    }
+
+    /// The variable that a name means. A macro's own variables and those of its caller are different ones.
+    fn variable(&self, name: &syn::Ident) -> Option<&Variable> {
+        self.variables.iter().rev().find(|variable| {
+            let is_written_alike =
+                |(_, call)| is_argument(variable.name.span(), call) == is_argument(name.span(), call);
+            variable.name == *name
+                && (name == "self" || self.rust.sites.calls(variable.expansion).take(1).all(is_written_alike))
+        })
+    }
+
+    /// The variable that a format string names.
+    fn variable_named(&self, name: &str) -> Option<Local> {
+        self.variables.iter().rfind(|variable| plain(&variable.name) == name).map(|variable| variable.local)
+    }
+
+    fn types(&mut self) -> TypeReader<'_, 'a> {
+        TypeReader {
+            tree: self.rust.tree,
+            builder: &mut self.builder,
+            module: self.module,
+            parameters: &self.generics,
+            aliases: 0,
+        }
+    }
+
+    /// A value with the type that is written for it.
+    fn typed(&mut self, value: ExprId, written: &syn::Type) -> ExprId {
+        let Some(span) = syntax::name_of_type(written) else { return value };
+        match self.types().read(written) {
+            Written::Known(Value { kind: Kind::Unknown, .. }) => value,
+            ty => {
+                let ty = ty.expr(&mut self.builder);
+                let site = self.site(span, Syntax::Other);
+                self.builder.op(Op::Typed, [value, ty], site)
+            }
+        }
+    }
+}
+
+/// The name by which a call gives a function's generic argument.
+fn generic_name(position: usize) -> Name {
+    format!("<{position}>").into()
+}

@@ -1,0 +1,487 @@
+//! Paths, calls by path, and struct literals.
+
+use opsheet_engine::form::{
+    Argument, Builder, Call, CallSite, Callee, Clause, Expr, ExprId, Fail, Mark, Op, Record,
+};
+use opsheet_engine::{Cause, Kind, Name, Site, Value};
+use opsheet_source::rust::{Def, FunctionId, Namespace, TypeId, TypeKind, plain, segments};
+use proc_macro2::Span;
+
+use super::syntax::{bare, is_type_name, member_name, name_span, some_span};
+use super::{Lowering, generic_name};
+use crate::rust::frontend::Item;
+use crate::rust::members::SELF_TYPE;
+use crate::rust::sites::{Syntax, name_of};
+use crate::rust::types::{self, Written, is_wrapper};
+
+/// A field as it is written: its name unless it goes by position, and its expression.
+pub(super) type Field<'a> = (Option<Name>, &'a syn::Expr);
+
+impl<'a> Lowering<'_, '_, 'a> {
+    /// What a path means, with `Self` spelled out.
+    pub(super) fn resolve(&mut self, path: &syn::Path, namespace: Namespace) -> Vec<Def> {
+        let names = segments(path);
+        if names.first().is_some_and(|first| first == SELF_TYPE) {
+            return self.rust.tree.descend(
+                self.owner.map(Def::Type).into_iter().collect(),
+                &names[1..],
+                namespace,
+            );
+        }
+        if self.generic_at_start(path).is_some() {
+            return Vec::new();
+        }
+        self.rust.tree.resolve(self.module, &names, namespace)
+    }
+
+    /// The generic parameter, or the `Self`, with which a path starts.
+    pub(super) fn generic_at_start(&self, path: &syn::Path) -> Option<&Written> {
+        let first = &path.segments.first()?.ident;
+        self.generics.iter().rfind(|(name, _)| first == name).map(|(_, value)| value)
+    }
+
+    /// The type whose member a path names.
+    fn owner_of(&mut self, path: &syn::ExprPath) -> Written {
+        match &path.qself {
+            Some(qself) => self.types().read(&qself.ty),
+            None => self.types().read_path(&path.path, path.path.segments.len() - 1),
+        }
+    }
+
+    pub(super) fn path(&mut self, path: &'a syn::ExprPath) -> ExprId {
+        if let Some(variable) = path.path.get_ident().and_then(|name| self.variable(name)) {
+            return self.builder.add(Expr::Local(variable.local));
+        }
+
+        let defs = if path.qself.is_some() { Vec::new() } else { self.resolve(&path.path, Namespace::Value) };
+        let has_fields = match defs[..] {
+            [Def::Type(id)] => {
+                matches!(self.rust.tree[id].kind, TypeKind::Struct(item) if !item.fields.is_empty())
+            }
+            [Def::Variant(id, index)] => {
+                self.rust.tree.variant(id, index).is_some_and(|variant| !variant.fields.is_empty())
+            }
+            _ => true,
+        };
+        let call = self.call_site(&path.path, &defs);
+        let is_selector = path.path.segments.last().is_some_and(|last| {
+            matches!(defs[..], [] | [Def::Foreign(_)]) && last.ident.to_string().ends_with("Snafu")
+        });
+        if !has_fields || is_selector || call.is_named && self.is_foreign_object(&path.path, &defs) {
+            let object = self.object(&path.path, &defs, Vec::new(), call);
+            return self.marked(name_span(&path.path), name_span(&path.path), object);
+        }
+
+        let value = self.named_value(path, &defs);
+        let generics = self.generic_arguments(path.path.segments.last().map(|last| &last.arguments));
+        if generics.is_empty() || !matches!(defs.first(), None | Some(Def::Function(_))) {
+            return value;
+        }
+        let names = generics.iter().filter_map(|argument| argument.name.clone()).collect();
+        let operands: Vec<_> =
+            [value].into_iter().chain(generics.iter().map(|argument| argument.value)).collect();
+        self.builder.op(Op::Partial(names), operands, Site(0))
+    }
+
+    /// The function, constant or type that a path names.
+    fn named_value(&mut self, path: &'a syn::ExprPath, defs: &[Def]) -> ExprId {
+        let Some(last) = path.path.segments.last() else { return Builder::UNKNOWN };
+        let is_member = path.qself.is_some() || path.path.segments.len() > 1;
+        let is_generic = path.qself.is_some() || self.generic_at_start(&path.path).is_some();
+        let has_owner = match defs.first() {
+            Some(&Def::Function(id)) => self.rust.tree[id].owner.is_some(),
+            Some(&Def::Constant(_)) | None => is_generic,
+            _ => false,
+        };
+        if is_member && has_owner {
+            let owner = self.owner_of(path).expr(&mut self.builder);
+            return self.builder.add(Expr::Field(owner, plain(&last.ident).into()));
+        }
+
+        match defs {
+            [Def::Function(_), ..] => {
+                let functions: Vec<_> = defs.iter().filter_map(Def::function).collect();
+                self.one_of(&functions)
+            }
+            [Def::Constant(id)] => {
+                let constant = Expr::Global(self.rust.number(Item::Constant(*id)));
+                self.builder.add(constant)
+            }
+            [] | [Def::Foreign(_)] if last.ident == "None" => self.builder.constant(Kind::None(0)),
+            [Def::Variant(..)] => self.builder.constant(Kind::Foreign(plain(&last.ident).into())),
+            [] | [Def::Foreign(_)] if is_member && self.is_foreign_object(&path.path, defs) => {
+                self.builder.constant(Kind::Foreign(plain(&last.ident).into()))
+            }
+            _ if is_generic || matches!(self.resolve(&path.path, Namespace::Type)[..], [Def::Type(_)]) => {
+                self.types().read_path(&path.path, path.path.segments.len()).expr(&mut self.builder)
+            }
+            _ => Builder::UNKNOWN,
+        }
+    }
+
+    /// Whether a path looks like a variant or struct of another crate, unlike `usize::MAX` and `T::MAX`.
+    fn is_foreign_object(&self, path: &syn::Path, defs: &[Def]) -> bool {
+        let names = segments(path);
+        let is_foreign = matches!(defs, [] | [Def::Foreign(_)]) && self.generic_at_start(path).is_none();
+        is_foreign
+            && match &names[..] {
+                [.., owner, name] if is_type_name(owner) => name.starts_with(char::is_uppercase),
+                [.., name] => is_type_name(name) && !["Ok", "Some", "None", "Err"].contains(&&**name),
+                [] => false,
+            }
+    }
+
+    /// Several functions of one name are alternatives, between which `cfg` chooses.
+    fn one_of(&mut self, functions: &[FunctionId]) -> ExprId {
+        let mut clauses = Vec::new();
+        for &id in functions {
+            let function = self.rust.function(id);
+            let body = self.builder.constant(function);
+            if functions.len() == 1 {
+                return body;
+            }
+            let is_last = clauses.len() + 1 == functions.len();
+            let site = self.site(self.rust.tree[id].span, Syntax::Other);
+            clauses.push(Clause { test: Some(Builder::UNKNOWN), body, site, arm: None, is_last });
+        }
+        self.builder.choose(clauses)
+    }
+
+    pub(super) fn call(&mut self, call: &'a syn::ExprCall) -> ExprId {
+        let closing = call.paren_token.span.close();
+        let syn::Expr::Path(path) = bare(&call.func) else {
+            let callee = self.expr(&call.func);
+            let site = CallSite { site: self.site(closing, Syntax::Other), is_named: false };
+            let arguments = self.arguments(&call.args);
+            return self.add_call(Callee::Value(callee), arguments, site);
+        };
+
+        let variable =
+            path.path.get_ident().and_then(|name| self.variable(name)).map(|variable| variable.local);
+        let is_resolved = variable.is_none() && path.qself.is_none();
+        let defs = if is_resolved { self.resolve(&path.path, Namespace::Value) } else { Vec::new() };
+        if let Some(registration) = self.watch_call(path, &defs, call) {
+            return registration;
+        }
+
+        let site = self.call_site(&path.path, &defs);
+        let lowered = match variable {
+            Some(local) => {
+                let callee = self.builder.add(Expr::Local(local));
+                let arguments = self.arguments(&call.args);
+                self.add_call(Callee::Value(callee), arguments, site)
+            }
+            None => self
+                .standard_call(path, &defs, call, site)
+                .unwrap_or_else(|| self.call_path(path, &defs, call, site)),
+        };
+        self.marked(name_span(&path.path), closing, lowered)
+    }
+
+    /// A call of something that the language or its library defines.
+    fn standard_call(
+        &mut self,
+        path: &'a syn::ExprPath,
+        defs: &[Def],
+        call: &'a syn::ExprCall,
+        site: CallSite,
+    ) -> Option<ExprId> {
+        let names = segments(&path.path);
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let only = call.args.first().filter(|_| call.args.len() == 1)?;
+        if let [.., _, name @ ("from" | "try_from")] = names[..] {
+            let into = self.owner_of(path).known();
+            let value = self.expr(only);
+            return Some(self.conversion(&into, name, value, site));
+        }
+        if matches!(defs, [Def::Function(_) | Def::Variant(..) | Def::Type(_), ..]) {
+            return None;
+        }
+
+        let op = match names[..] {
+            [.., "Err"] => {
+                let error = self.expr(only);
+                let arguments = vec![self.argument(None, only, error)];
+                let fail = Fail {
+                    error: Some(error),
+                    cause: Cause::Error,
+                    is_catchable: true,
+                    class: None,
+                    arguments,
+                    call: site,
+                };
+                return Some(self.builder.add(Expr::Fail(fail.into())));
+            }
+            [.., "process", "exit"] => {
+                let fail = Fail {
+                    error: None,
+                    cause: Cause::Implicit,
+                    is_catchable: false,
+                    class: None,
+                    arguments: Vec::new(),
+                    call: site,
+                };
+                return Some(self.builder.add(Expr::Fail(fail.into())));
+            }
+            [.., "Ok" | "Some"] => Op::Wrap,
+            // As protobuf's generated enums have it.
+            [.., _, "from_i32"] => Op::Renumber,
+            [.., "Box" | "Rc" | "Arc", "new"] | [.., "Cow", _] | ["drop"] => Op::Same,
+            _ => return None,
+        };
+        let mut value = self.expr(only);
+        // What looks at the option doesn't catch an error inside it.
+        if names.last() == Some(&"Some") && self.gives_result(only) {
+            value = self.builder.add(Expr::Marked(Mark::Fatal, value));
+        }
+        Some(self.builder.op(op, [value], site.site))
+    }
+
+    /// A value as another type. The crate's conversions into that type are picked by their argument's.
+    pub(super) fn conversion(&mut self, into: &Value, name: &str, value: ExprId, site: CallSite) -> ExprId {
+        let op = if name == "from" { Op::Convert } else { Op::TryConvert };
+        let id = into.symbol().map(|symbol| self.rust.type_id(symbol));
+        let defs = id.map(|id| self.rust.tree.associated(id, name)).unwrap_or_default();
+        let is_own_type = id.is_some_and(|id| !matches!(self.rust.tree[id].kind, TypeKind::Foreign));
+        if !is_own_type
+            && (defs.is_empty() || matches!(self.builder.get(value), Expr::Const(_) | Expr::Format(..)))
+        {
+            return self.builder.op(op, [value], site.site);
+        }
+
+        let (store, _, read) = self.temporary(value);
+        let target = self.builder.constant(into.clone());
+        let its_type = self.builder.op(Op::TypeOf, [read], site.site);
+        let mut clauses = Vec::new();
+        for function in defs.iter().filter_map(Def::function) {
+            let Some(syn::FnArg::Typed(first)) =
+                self.rust.syntax(function).and_then(|(sig, _)| sig.inputs.first())
+            else {
+                continue;
+            };
+            let taken = Value { kind: Kind::Type, ty: self.rust.type_in(function, &first.ty).ty };
+            let is_for_any = taken.ty.is_none();
+            let taken = self.builder.constant(taken);
+            // A value of unknown type is taken for one that the only conversion takes, and else for none that any does.
+            let given = self.builder.op(
+                Op::OrElse,
+                [its_type, if defs.len() == 1 && is_own_type { taken } else { target }],
+                site.site,
+            );
+            let test = (!is_for_any).then(|| self.builder.op(Op::Equal, [given, taken], site.site));
+            let callee = self.one_of(&[function]);
+            let body = self.add_call(
+                Callee::Value(callee),
+                vec![Argument { name: None, value: read, site: site.site }],
+                site,
+            );
+            clauses.push(Clause { test, body, site: site.site, arm: None, is_last: false });
+        }
+
+        let other = self.builder.op(if is_own_type { Op::Renumber } else { op }, [read], site.site);
+        let body = self.builder.op(Op::Annotated, [other, target], site.site);
+        clauses.push(Clause { test: None, body, site: site.site, arm: None, is_last: true });
+        let choice = self.builder.choose(clauses);
+        self.builder.block(vec![store, choice])
+    }
+
+    fn call_path(
+        &mut self,
+        path: &'a syn::ExprPath,
+        defs: &[Def],
+        call: &'a syn::ExprCall,
+        site: CallSite,
+    ) -> ExprId {
+        if matches!(defs, [Def::Type(_) | Def::Variant(..)])
+            || path.qself.is_none() && self.is_foreign_object(&path.path, defs)
+        {
+            return self.object(
+                &path.path,
+                defs,
+                call.args.iter().map(|value| (None, value)).collect(),
+                site,
+            );
+        }
+
+        let names = segments(&path.path);
+        let name = names.last().map_or("", String::as_str);
+        let mut arguments = self.arguments(&call.args);
+        let owner =
+            if names.len() > 1 && path.qself.is_none() { self.owner_of(path) } else { Written::unknown() };
+        let owner_id = owner.clone().known().symbol().map(|symbol| self.rust.type_id(symbol));
+        let is_defined = matches!(defs, [Def::Function(_) | Def::Constant(_), ..]);
+        match owner_id.map(|id| (id, self.rust.tree[id].kind)) {
+            // `Trait::method(receiver)` is a method call by another spelling.
+            Some((_, TypeKind::Trait)) if !arguments.is_empty() && names[0] != SELF_TYPE => {
+                let receiver = arguments.remove(0).value;
+                let method = Callee::Method { receiver, name: name.into(), standard: None, changes: None };
+                return self.add_call(method, arguments, site);
+            }
+            Some((id, TypeKind::Struct(_))) if !is_defined && matches!(name, "new" | "default") => {
+                return self.derived_constructor(id, owner, arguments, site);
+            }
+            // An error of another crate holds its text.
+            Some((id, TypeKind::Foreign))
+                if !is_defined && self.rust.tree[id].name.contains("Err") && !site.is_named =>
+            {
+                let record = Record {
+                    ty: Builder::UNKNOWN,
+                    variant: None,
+                    fields: arguments,
+                    text: None,
+                    fallback_text: None,
+                    call: site,
+                };
+                return self.builder.add(Expr::Record(record.into()));
+            }
+            _ => {}
+        }
+
+        let callee = self.named_value(path, defs);
+        arguments.extend(self.generic_arguments(path.path.segments.last().map(|last| &last.arguments)));
+        let result = self.add_call(Callee::Value(callee), arguments, site);
+        // The methods of what another crate's type makes aren't this crate's, whatever their names.
+        let is_made_elsewhere = owner_id.is_some_and(|id| {
+            is_type_name(&self.rust.tree[id].name) && !is_wrapper(&self.rust.tree[id].name)
+        });
+        if is_defined || !is_made_elsewhere {
+            return result;
+        }
+        let owner = owner.expr(&mut self.builder);
+        self.builder.op(Op::Annotated, [result, owner], site.site)
+    }
+
+    /// A constructor that a derive writes. One that takes a value for each field takes them in their order.
+    fn derived_constructor(
+        &mut self,
+        id: TypeId,
+        ty: Written,
+        mut fields: Vec<Argument>,
+        call: CallSite,
+    ) -> ExprId {
+        let TypeKind::Struct(item) = self.rust.tree[id].kind else { return Builder::UNKNOWN };
+        let is_whole = item.fields.len() == fields.len();
+        for (argument, field) in fields.iter_mut().zip(&item.fields) {
+            argument.name =
+                if is_whole { field.ident.as_ref().map(|name| plain(name).into()) } else { Some("_".into()) };
+        }
+        let ty = ty.expr(&mut self.builder);
+        self.builder.add(Expr::Record(
+            Record { ty, variant: None, fields, text: None, fallback_text: None, call }.into(),
+        ))
+    }
+
+    pub(super) fn struct_literal(&mut self, literal: &'a syn::ExprStruct) -> ExprId {
+        let defs = self.resolve(&literal.path, Namespace::Type);
+        if let Some(registration) = self.watch_struct(literal, &defs) {
+            return registration;
+        }
+
+        let mut statements = Vec::new();
+        let mut fields = Vec::new();
+        for field in &literal.fields {
+            if field.attrs.is_empty() {
+                fields.push((Some(member_name(&field.member)), &field.expr));
+            } else {
+                statements.extend(self.under(&field.attrs, |this| this.expr(&field.expr)));
+            }
+        }
+        if let Some(rest) = &literal.rest {
+            // The value that gives the other fields is never run itself.
+            let rest = self.routine(|this, _| this.expr(rest));
+            statements.push(self.unknown([rest]));
+        }
+
+        let call = self.call_site(&literal.path, &defs);
+        let object = self.object(&literal.path, &defs, fields, call);
+        statements.push(self.marked(name_span(&literal.path), literal.brace_token.span.close(), object));
+        self.builder.block(statements)
+    }
+
+    /// A struct or variant that is made of some fields.
+    fn object(
+        &mut self,
+        path: &'a syn::Path,
+        defs: &[Def],
+        written: Vec<Field<'a>>,
+        call: CallSite,
+    ) -> ExprId {
+        let (ty, variant) = match defs.first() {
+            Some(Def::Type(_)) => (self.types().read_path(path, path.segments.len()), None),
+            Some(&Def::Variant(id, index)) => {
+                let name = self.rust.tree[id].variants[index].as_str().into();
+                (Written::Known(types::named(self.rust.tree, id, Vec::new())), Some(name))
+            }
+            Some(def) => (Written::unknown(), name_of(def, self.rust.tree).map(Name::from)),
+            None => (Written::unknown(), path.segments.last().map(|last| plain(&last.ident).into())),
+        };
+        let ty = ty.expr(&mut self.builder);
+
+        let sentences = self.sentences(path, defs);
+        let mut statements = Vec::new();
+        let mut fields = Vec::new();
+        for (name, expr) in &written {
+            let mut value = self.expr(expr);
+            if sentences.is_some() {
+                let (store, _, read) = self.temporary(value);
+                statements.push(store);
+                value = read;
+            }
+            fields.push(self.argument(name.clone(), expr, value));
+        }
+
+        let (text, fallback_text) = match sentences {
+            Some(sentences) => self.error_texts(&sentences, &written, &fields, call.site),
+            None => (None, None),
+        };
+        statements.push(
+            self.builder.add(Expr::Record(Record { ty, variant, fields, text, fallback_text, call }.into())),
+        );
+        self.builder.block(statements)
+    }
+
+    fn call_site(&mut self, path: &'a syn::Path, defs: &[Def]) -> CallSite {
+        let written = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let names = defs.iter().filter_map(|def| name_of(def, self.rust.tree));
+        let is_named = names.chain([written.as_str()]).any(|name| self.rust.named.may_name(name));
+        let syntax = Syntax::Path(path, if is_named { defs.to_vec() } else { Vec::new() });
+        CallSite { site: self.site(name_span(path), syntax), is_named }
+    }
+
+    pub(super) fn arguments(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Argument> {
+        let each = exprs.into_iter().map(|expr| {
+            let value = self.expr(expr);
+            self.argument(None, expr, value)
+        });
+        each.collect()
+    }
+
+    pub(super) fn argument(&mut self, name: Option<Name>, expr: &'a syn::Expr, value: ExprId) -> Argument {
+        Argument { name, value, site: self.site(some_span(expr), Syntax::Expr(expr)) }
+    }
+
+    fn generic_arguments(&mut self, written: Option<&syn::PathArguments>) -> Vec<Argument> {
+        let values = written.map(|written| self.types().arguments(written)).unwrap_or_default();
+        self.as_generic_arguments(values)
+    }
+
+    pub(super) fn as_generic_arguments(&mut self, values: Vec<Written>) -> Vec<Argument> {
+        let each = values.into_iter().enumerate().map(|(position, value)| Argument {
+            name: Some(generic_name(position)),
+            value: value.expr(&mut self.builder),
+            site: Site(0),
+        });
+        each.collect()
+    }
+
+    pub(super) fn add_call(&mut self, callee: Callee, arguments: Vec<Argument>, call: CallSite) -> ExprId {
+        self.builder.add(Expr::Call(Call { callee, arguments, is_open: false, call }.into()))
+    }
+
+    /// A call of a value that no pattern can name.
+    pub(super) fn apply(&mut self, callee: ExprId, values: &[ExprId], span: Span) -> ExprId {
+        let site = self.site(span, Syntax::Other);
+        let arguments = values.iter().map(|&value| Argument { name: None, value, site }).collect();
+        self.add_call(Callee::Value(callee), arguments, CallSite { site, is_named: false })
+    }
+}

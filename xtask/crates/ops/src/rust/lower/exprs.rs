@@ -1,0 +1,354 @@
+//! Operators, assignments, branches, loops and closures.
+
+use opsheet_engine::form::{
+    Builder, Clause, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine, Template,
+};
+use opsheet_engine::{Kind, Site, Value};
+use opsheet_source::rust::Condition;
+use syn::BinOp;
+
+use super::Lowering;
+use super::syntax::{self, attributes, bare, member_name, placeholder, some_span};
+use crate::rust::sites::Syntax;
+
+impl<'a> Lowering<'_, '_, 'a> {
+    pub(super) fn expr(&mut self, expr: &'a syn::Expr) -> ExprId {
+        match expr {
+            syn::Expr::Lit(constant) => self.literal(&constant.lit),
+            syn::Expr::Path(path) => self.path(path),
+            syn::Expr::Call(call) => self.call(call),
+            syn::Expr::MethodCall(call) => self.method_call(call),
+            syn::Expr::Struct(literal) => self.struct_literal(literal),
+            syn::Expr::Macro(call) => self.macro_call(&call.mac),
+            syn::Expr::Closure(closure) => self.closure(closure),
+            syn::Expr::If(branch) => self.if_chain(branch),
+            syn::Expr::Match(branch) => self.match_arms(branch),
+            syn::Expr::Let(test) => self.let_test(test),
+            syn::Expr::Binary(binary) => self.binary(binary),
+            syn::Expr::Unary(unary) => self.unary(unary),
+            syn::Expr::Field(field) => {
+                let object = self.expr(&field.base);
+                self.builder.add(Expr::Field(object, member_name(&field.member)))
+            }
+            syn::Expr::Block(syn::ExprBlock { block, label: None, .. })
+            | syn::Expr::Unsafe(syn::ExprUnsafe { block, .. })
+            | syn::Expr::Const(syn::ExprConst { block, .. }) => self.block(block),
+            syn::Expr::Paren(syn::ExprParen { expr, .. })
+            | syn::Expr::Group(syn::ExprGroup { expr, .. })
+            | syn::Expr::Reference(syn::ExprReference { expr, mutability: None, .. })
+            | syn::Expr::Await(syn::ExprAwait { base: expr, .. }) => self.expr(expr),
+            syn::Expr::Array(syn::ExprArray { elems, .. })
+            | syn::Expr::Tuple(syn::ExprTuple { elems, .. }) => self.list(elems),
+            _ => self.rarer_expr(expr),
+        }
+    }
+
+    fn rarer_expr(&mut self, expr: &'a syn::Expr) -> ExprId {
+        match expr {
+            syn::Expr::Reference(borrow) => {
+                let value = self.expr(&borrow.expr);
+                let Some(local) = self.mutable_root(&borrow.expr) else { return value };
+                let (store, _, read) = self.temporary(value);
+                let forget = self.builder.add(Expr::Forget(local));
+                self.builder.block(vec![store, forget, read])
+            }
+            syn::Expr::Cast(cast) => {
+                let value = self.expr(&cast.expr);
+                let is_narrow = ["i8", "u8", "i16", "u16"]
+                    .iter()
+                    .any(|name| matches!(&*cast.ty, syn::Type::Path(to) if to.path.is_ident(name)));
+                if is_narrow { self.unknown([value]) } else { self.builder.op(Op::Convert, [value], Site(0)) }
+            }
+            syn::Expr::Index(index) => self.index(expr, index),
+            syn::Expr::Assign(assign) => {
+                let value = self.expr(&assign.right);
+                self.assign(&assign.left, value)
+            }
+            syn::Expr::Range(range) => {
+                let ends: Vec<_> = range.start.iter().chain(&range.end).map(|end| self.expr(end)).collect();
+                self.unknown(ends)
+            }
+            syn::Expr::Repeat(repeat) => {
+                let parts = [self.expr(&repeat.expr), self.expr(&repeat.len)];
+                self.unknown(parts)
+            }
+            syn::Expr::Try(attempt) => self.question_mark(attempt),
+            _ => self.jump_or_loop(expr),
+        }
+    }
+
+    fn jump_or_loop(&mut self, expr: &'a syn::Expr) -> ExprId {
+        let start = self.builder.start();
+        let body = match expr {
+            syn::Expr::Return(leaving) => {
+                let value = leaving.expr.as_ref().map_or(Builder::UNKNOWN, |value| self.expr(value));
+                let value = self.builder.add(Expr::Marked(Mark::Leaving, value));
+                return self.builder.add(Expr::Return(value));
+            }
+            syn::Expr::Break(leaving) => {
+                let value: Vec<_> = leaving.expr.iter().map(|value| self.expr(value)).collect();
+                let statements = vec![self.unknown(value), self.builder.add(Expr::Break)];
+                return self.builder.block(statements);
+            }
+            syn::Expr::Continue(_) => return self.builder.add(Expr::Continue),
+            syn::Expr::ForLoop(each) => return self.scoped(|this| this.for_loop(each)),
+            syn::Expr::While(repeat) => self.scoped(|this| {
+                let (test, site) = this.test(&repeat.cond);
+                let body = this.block(&repeat.body);
+                this.builder.branch(test, site, body, Builder::UNKNOWN)
+            }),
+            syn::Expr::Loop(syn::ExprLoop { body: block, .. })
+            | syn::Expr::Block(syn::ExprBlock { block, .. })
+            | syn::Expr::Async(syn::ExprAsync { block, .. })
+            | syn::Expr::TryBlock(syn::ExprTryBlock { block, .. }) => self.block(block),
+            _ => return Builder::UNKNOWN,
+        };
+        self.builder.repeat(start, None, body, false)
+    }
+
+    fn for_loop(&mut self, each: &'a syn::ExprForLoop) -> ExprId {
+        let collection = self.expr(&each.expr);
+        let item = self.local();
+        let start = self.builder.start();
+        let read = self.builder.add(Expr::Local(item));
+        let mut statements = Vec::new();
+        self.bind(&each.pat, read, &mut statements);
+        statements.push(self.block(&each.body));
+        let body = self.builder.block(statements);
+        self.builder.repeat(start, Some((collection, item)), body, false)
+    }
+
+    pub(super) fn literal(&mut self, literal: &syn::Lit) -> ExprId {
+        let origin = matches!(literal, syn::Lit::Str(_)).then(|| self.site(literal.span(), Syntax::Other));
+        self.builder.constant(syntax::literal(literal, origin))
+    }
+
+    pub(super) fn unknown(&mut self, parts: impl Into<Vec<ExprId>>) -> ExprId {
+        self.builder.add(Expr::Unknown(parts.into()))
+    }
+
+    pub(super) fn list(&mut self, items: impl IntoIterator<Item = &'a syn::Expr>) -> ExprId {
+        let items = items.into_iter().filter_map(|item| self.under(attributes(item), |this| this.expr(item)));
+        let items = items.collect();
+        self.builder.add(Expr::List(items))
+    }
+
+    fn index(&mut self, whole: &'a syn::Expr, index: &'a syn::ExprIndex) -> ExprId {
+        let collection = self.expr(&index.expr);
+        if matches!(&*index.index, syn::Expr::Range(range) if range.start.is_none() && range.end.is_none()) {
+            return collection;
+        }
+
+        let key = self.expr(&index.index);
+        let site = self.site(index.bracket_token.span.open(), Syntax::Expr(whole));
+        let item = self.builder.op(Op::Index, [collection, key], site);
+        if matches!(*index.index, syn::Expr::Range(_)) {
+            self.builder.op(Op::Wrap, [item], site)
+        } else {
+            item
+        }
+    }
+
+    fn assign(&mut self, target: &'a syn::Expr, value: ExprId) -> ExprId {
+        let variable = |this: &Self, expr: &syn::Expr| match bare(expr) {
+            syn::Expr::Path(path) => Some(this.variable(path.path.get_ident()?)?.local),
+            _ => None,
+        };
+        if let Some(local) = variable(self, target) {
+            return self.builder.add(Expr::Set(local, value));
+        }
+
+        let mut statements = Vec::new();
+        match bare(target) {
+            syn::Expr::Field(field) if variable(self, &field.base).is_some() => {
+                let name = member_name(&field.member);
+                statements.extend(
+                    variable(self, &field.base)
+                        .map(|local| self.builder.add(Expr::SetField(local, name, value))),
+                );
+            }
+            syn::Expr::Tuple(syn::ExprTuple { elems, .. })
+            | syn::Expr::Array(syn::ExprArray { elems, .. }) => {
+                statements.push(self.unknown([value]));
+                statements.extend(elems.iter().map(|part| self.assign(part, Builder::UNKNOWN)));
+            }
+            _ => {
+                let place = self.expr(target);
+                statements.push(self.unknown([value, place]));
+                statements.extend(self.root(target).map(|(local, _)| self.builder.add(Expr::Forget(local))));
+            }
+        }
+        self.builder.block(statements)
+    }
+
+    /// The variable that holds a place, and whether it can be changed.
+    fn root(&self, mut place: &syn::Expr) -> Option<(Local, bool)> {
+        loop {
+            place = match bare(place) {
+                syn::Expr::Path(path) => {
+                    return self
+                        .variable(path.path.get_ident()?)
+                        .map(|variable| (variable.local, variable.is_mutable));
+                }
+                syn::Expr::Field(syn::ExprField { base: inner, .. })
+                | syn::Expr::Index(syn::ExprIndex { expr: inner, .. })
+                | syn::Expr::Unary(syn::ExprUnary { expr: inner, .. }) => inner,
+                _ => return None,
+            };
+        }
+    }
+
+    pub(super) fn mutable_root(&self, place: &syn::Expr) -> Option<Local> {
+        self.root(place).filter(|(_, is_mutable)| *is_mutable).map(|(local, _)| local)
+    }
+
+    fn unary(&mut self, unary: &'a syn::ExprUnary) -> ExprId {
+        let value = self.expr(&unary.expr);
+        match (unary.op, self.builder.get(value)) {
+            (syn::UnOp::Not(_), _) => self.not(value),
+            (syn::UnOp::Neg(_), Expr::Const(Value { kind: Kind::Float(number), .. })) => {
+                self.builder.constant(Kind::Float(format!("-{number}").into()))
+            }
+            (syn::UnOp::Neg(_), &Expr::Const(Value { kind: Kind::Integer(number), .. })) => {
+                self.builder.constant(Kind::Integer(-number))
+            }
+            (syn::UnOp::Neg(_), _) => {
+                let zero = self.builder.constant(Kind::Integer(0));
+                self.builder.op(Op::Subtract, [zero, value], Site(0))
+            }
+            _ => value,
+        }
+    }
+
+    pub(super) fn not(&mut self, test: ExprId) -> ExprId {
+        self.builder.op(Op::Not, [test], Site(0))
+    }
+
+    fn binary(&mut self, binary: &'a syn::ExprBinary) -> ExprId {
+        let left = self.expr(&binary.left);
+        let right = self.expr(&binary.right);
+        let (op, operands) = match binary.op {
+            BinOp::And(_) => return self.builder.add(Expr::All(vec![left, right])),
+            BinOp::Or(_) => return self.builder.add(Expr::Any(vec![left, right])),
+            BinOp::Ne(_) => {
+                let equal = self.builder.op(Op::Equal, [left, right], Site(0));
+                return self.not(equal);
+            }
+            BinOp::Eq(_) => (Op::Equal, [left, right]),
+            BinOp::Lt(_) => (Op::Less, [left, right]),
+            BinOp::Le(_) => (Op::AtMost, [left, right]),
+            BinOp::Gt(_) => (Op::Less, [right, left]),
+            BinOp::Ge(_) => (Op::AtMost, [right, left]),
+            // A string is added as a borrow, or as a literal.
+            BinOp::Add(_)
+                if matches!(
+                    *binary.right,
+                    syn::Expr::Reference(_) | syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. })
+                ) =>
+            {
+                let names = vec![(None, "value".to_owned()), (None, placeholder(&binary.right))];
+                (Op::Fill(Template::Sum, names), [left, right])
+            }
+            BinOp::Add(_) => (Op::Add, [left, right]),
+            BinOp::Sub(_) => (Op::Subtract, [left, right]),
+            BinOp::Mul(_) => (Op::Multiply, [left, right]),
+            BinOp::Div(_) => (Op::Divide, [left, right]),
+            BinOp::Rem(_) => (Op::Remainder, [left, right]),
+            BinOp::Shl(_) => (Op::Shift, [left, right]),
+            BinOp::BitOr(_) => (Op::Union, [left, right]),
+            BinOp::BitAnd(_) | BinOp::BitXor(_) | BinOp::Shr(_) => return self.unknown([left, right]),
+            _ => {
+                let mut statements = vec![self.unknown([left, right])];
+                statements
+                    .extend(self.root(&binary.left).map(|(local, _)| self.builder.add(Expr::Forget(local))));
+                return self.builder.block(statements);
+            }
+        };
+        self.builder.op(op, operands, Site(0))
+    }
+
+    pub(super) fn test(&mut self, condition: &'a syn::Expr) -> (ExprId, Site) {
+        (self.expr(condition), self.site(some_span(condition), Syntax::Expr(condition)))
+    }
+
+    fn if_chain(&mut self, mut branch: &'a syn::ExprIf) -> ExprId {
+        let mut clauses = Vec::new();
+        loop {
+            clauses.push(self.scoped(|this| {
+                let (test, site) = this.test(&branch.cond);
+                let body = match demands_tested(&branch.cond) {
+                    Some(demands) => this.in_builds(&demands, |this| this.block(&branch.then_branch)),
+                    None => this.block(&branch.then_branch),
+                };
+                Clause { test: Some(test), body, site, arm: None, is_last: false }
+            }));
+
+            match branch.else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+                Some(syn::Expr::If(next)) => branch = next,
+                Some(otherwise) => {
+                    let body = self.expr(otherwise);
+                    clauses.push(Clause { test: None, body, site: Site(0), arm: None, is_last: true });
+                    return self.builder.choose(clauses);
+                }
+                None => return self.builder.choose(clauses),
+            }
+        }
+    }
+
+    fn question_mark(&mut self, attempt: &'a syn::ExprTry) -> ExprId {
+        let value = self.expr(&attempt.expr);
+        let site = self.site(attempt.question_token.span, Syntax::Expr(&attempt.expr));
+        if !self.returns_option {
+            let content = self.builder.op(Op::Propagate, [value], site);
+            return self.builder.add(Expr::Marked(Mark::Leaving, content));
+        }
+
+        let (store, _, read) = self.temporary(value);
+        let is_none = self.builder.op(Op::IsNone, [read], site);
+        let none = self.builder.constant(Kind::None(0));
+        let leave = self.builder.add(Expr::Return(none));
+        let content = self.builder.op(Op::Content, [read], site);
+        let result = self.builder.branch(is_none, site, leave, content);
+        self.builder.block(vec![store, result])
+    }
+
+    fn closure(&mut self, closure: &'a syn::ExprClosure) -> ExprId {
+        self.routine(|this, parameters| {
+            let mut statements = Vec::new();
+            for input in &closure.inputs {
+                let local = this.local();
+                let name = syntax::bound_name(input);
+                parameters.push(Parameter { name, local, passing: Passing::Position, default: None });
+                let given = this.builder.add(Expr::Local(local));
+                this.bind(input, given, &mut statements);
+            }
+            statements.push(this.expr(&closure.body));
+            this.builder.block(statements)
+        })
+    }
+
+    /// A closure of some code. The variables that it may change aren't known from here on.
+    pub(super) fn routine(&mut self, lower: impl FnOnce(&mut Self, &mut Vec<Parameter>) -> ExprId) -> ExprId {
+        let start = self.builder.start();
+        let first_own = Local(self.next_local);
+        let returns_option = std::mem::take(&mut self.returns_option);
+        let mut parameters = Vec::new();
+        let root = self.scoped(|this| lower(this, &mut parameters));
+        self.returns_option = returns_option;
+
+        let mut captures = self.builder.read_since(start);
+        captures.retain(|&local| local < first_own);
+        // A generic parameter is read by one expression, which was made before.
+        captures.extend(&self.generic_locals);
+        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_own);
+        let mut statements: Vec<_> = changed.map(|local| self.builder.add(Expr::Forget(local))).collect();
+        statements.push(self.builder.closure(Routine { parameters, captures, root }));
+        self.builder.block(statements)
+    }
+}
+
+/// What `if cfg!(...)` asks of the build.
+fn demands_tested(condition: &syn::Expr) -> Option<Vec<String>> {
+    let syn::Expr::Macro(test) = bare(condition) else { return None };
+    test.mac.path.is_ident("cfg").then(|| Condition::of_predicate(test.mac.tokens.clone()).features())?
+}

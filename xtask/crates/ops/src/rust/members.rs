@@ -1,0 +1,272 @@
+//! The fields and methods of values, and the trait methods through which the runtime calls an object.
+
+use std::rc::Rc;
+
+use opsheet_engine::{Absence, Function, Kind, Member, Record, Signature, Value};
+use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, TypeId, TypeKind, segments};
+use syn::{Expr, GenericArgument};
+
+use super::frontend::{Item, Rust};
+use super::lower::syntax::literal;
+use super::types::{self, is_parameter, parameter_name, self_arguments};
+use crate::language::RunMethod;
+use crate::registry::lists;
+
+/// The name of the argument that says what `Self` is.
+pub(super) const SELF_TYPE: &str = "Self";
+
+/// Methods of the standard library. One of these on a value of unknown type is probably not the crate's own.
+const STANDARD_METHODS: &str = "abs add all and and_then any append as_bytes as_deref as_mut as_ref as_slice as_str \
+    borrow build chain chunks clear clone cloned cmp collect contains copied count deref div drain entry eq exp expect \
+    extend fill filter find first flatten flush fmt fold for_each get get_mut hash index insert into into_iter is_empty \
+    iter iter_mut join keys last len lock map max min mul neg next not ok or parse pop position pow product push read \
+    remove replace reserve resize retain rev reverse set skip sort split split_at sqrt sub sum swap take to_owned \
+    to_string to_vec transpose truncate try_into unwrap values write zip";
+
+/// Traits that say nothing about what an operator can do. Their methods are followed only where they are called.
+const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Debug Default Deref DerefMut Deserialize Display Drop Eq Error \
+    Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator Ord PartialEq PartialOrd Serialize TryFrom \
+    TryInto";
+
+impl Rust<'_, '_> {
+    pub(super) fn field(&mut self, object: &Value, name: &str) -> Member {
+        let Some(id) = object.symbol().map(|symbol| self.type_id(symbol)) else { return Member::Missing };
+        let TypeKind::Struct(item) = self.tree[id].kind else { return Member::Missing };
+        let key = (id, name.to_owned());
+        if !self.field_types.contains_key(&key) {
+            let value = self.field_type(id, &item.fields, name);
+            self.field_types.insert(key.clone(), value);
+        }
+        Member::Value(self.field_types[&key].clone())
+    }
+
+    pub(super) fn field_type(&mut self, owner: TypeId, fields: &syn::Fields, name: &str) -> Value {
+        let field = match name.parse() {
+            Ok(position) => fields.iter().nth(position),
+            Err(_) => fields.iter().find(|field| field.ident.as_ref().is_some_and(|own| own == name)),
+        };
+        let generics = Vec::from_iter(self.tree[owner].generics);
+        let module = self.tree[owner].module;
+        field
+            .map(|field| types::value_of(self.tree, module, &generics, Some(owner), &field.ty))
+            .unwrap_or_default()
+    }
+
+    /// What `Type::name` is.
+    pub(super) fn associated(&mut self, ty: &Value, name: &str) -> Member {
+        let Some(id) = ty.symbol().map(|symbol| self.type_id(symbol)) else { return Member::Missing };
+        let defs = self.tree.descend(vec![Def::Type(id)], &[name.to_owned()], Namespace::Value);
+        match defs[..] {
+            // The type that implements the trait may have a value of its own.
+            [Def::Constant(_)] if matches!(self.tree[id].kind, TypeKind::Trait) => Member::Missing,
+            [Def::Constant(constant)] => Member::Constant(self.number(Item::Constant(constant))),
+            _ => self.bound(defs.iter().filter_map(Def::function).collect(), ty, None),
+        }
+    }
+
+    pub(super) fn method(&mut self, receiver: &Value, name: &str, arguments: usize) -> Member {
+        let functions = self.methods(receiver, name, arguments);
+        self.bound(functions, receiver, Some(receiver))
+    }
+
+    /// The crate's functions that a method call may run.
+    ///
+    /// Where the receiver's type isn't known, a name that only one method of the crate has is taken for that one. A call
+    /// through a trait object is never taken for a call of every implementation.
+    pub(super) fn methods(&mut self, receiver: &Value, name: &str, arguments: usize) -> Vec<FunctionId> {
+        if self.tree.methods_named(name).is_empty() {
+            return Vec::new();
+        }
+        let is_standard = STANDARD_METHODS.split(' ').any(|known| known == name);
+        let is_wrapped = receiver.ty.as_ref().is_some_and(|ty| ty.wraps > 0);
+        let ty = receiver.symbol().map(|symbol| self.type_id(symbol));
+        let owner = ty.filter(|_| !is_wrapped || !is_standard);
+        let mut found: Vec<_> = owner
+            .iter()
+            .flat_map(|&id| self.tree.associated(id, name))
+            .filter_map(|def| def.function())
+            .collect();
+        found.retain(|&id| self.takes(id, arguments));
+        if !found.is_empty() || is_standard {
+            return found;
+        }
+
+        let mut named = self.tree.methods_named(name).to_vec();
+        if named.len() > 1 {
+            named.retain(|&id| self.tree.is_own(self.tree[id].module));
+        }
+        let [only] = named[..] else { return found };
+        let is_trait = |id: TypeId| matches!(self.tree[id].kind, TypeKind::Trait);
+        let is_concrete = !is_wrapped && ty.is_some_and(|id| !is_trait(id));
+        let is_for_any_type = self.tree.self_type(self.tree[only].owner).is_none_or(is_trait);
+        if (!is_concrete || is_for_any_type) && self.takes(only, arguments) { named } else { found }
+    }
+
+    /// Whether a function takes `self` and this many arguments.
+    fn takes(&mut self, id: FunctionId, arguments: usize) -> bool {
+        self.syntax(id).is_some_and(|(sig, _)| sig.receiver().is_some() && sig.inputs.len() == arguments + 1)
+    }
+
+    /// Those of some functions that are for the type of a value, each told of that type.
+    fn bound(&mut self, mut functions: Vec<FunctionId>, owner: &Value, receiver: Option<&Value>) -> Member {
+        let arguments = owner.ty.as_ref().map_or(&[][..], |ty| &ty.arguments);
+        functions.retain(|&id| self.is_for(id, arguments));
+        if functions.is_empty() {
+            return Member::Missing;
+        }
+
+        let each = functions.into_iter().map(|id| {
+            let mut function = self.function(id);
+            match receiver {
+                Some(receiver) => function.positional.push(receiver.clone()),
+                None => {
+                    function.named.push((SELF_TYPE.into(), Value { kind: Kind::Type, ty: owner.ty.clone() }))
+                }
+            }
+            function
+        });
+        Member::Functions(each.collect())
+    }
+
+    /// Whether a method's `impl` may be for a type with these generic arguments.
+    fn is_for(&mut self, method: FunctionId, arguments: &[Value]) -> bool {
+        let Some(Owner::Impl(block)) = self.tree[method].owner else { return true };
+        let Impl { module, item, .. } = self.tree[block];
+        self_arguments(item).zip(arguments).all(|(written, given)| {
+            let mut parameters = item.generics.params.iter().filter_map(parameter_name);
+            match (written, given.ty.as_deref()) {
+                _ if parameters.any(|name| is_parameter(written, name)) => true,
+                (GenericArgument::Type(written), Some(ty)) if ty.wraps == 0 => {
+                    let own = self.tree.resolve_type(module, written).map(TypeId::index);
+                    own.zip(ty.symbol).is_none_or(|(own, symbol)| own == symbol.0)
+                }
+                (GenericArgument::Const(Expr::Lit(own)), None) if given.kind != Kind::Unknown => {
+                    literal(&own.lit, None) == *given
+                }
+                _ => true,
+            }
+        })
+    }
+
+    pub(super) fn read_signature(&mut self, id: FunctionId) -> Option<Signature> {
+        let (sig, _) = self.syntax(id)?;
+        let changes_receiver = sig.receiver().is_some_and(is_mutable_reference);
+        let syn::ReturnType::Type(_, written) = &sig.output else {
+            return Some(Signature { changes_receiver, ..Signature::default() });
+        };
+
+        let layers: Vec<_> = types::layers(written).take(2).collect();
+        let absence = match &layers.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["Option", ..] => Absence::None(0),
+            [outer, "Option"] if outer.ends_with("Result") => Absence::None(1),
+            [outer, ..] if outer.ends_with("Result") => Absence::Fails,
+            _ => Absence::Unstated,
+        };
+        Some(Signature { result: self.type_in(id, written).ty, absence, changes_receiver })
+    }
+
+    /// Some value of a type that is written in a function's signature.
+    pub(super) fn type_in(&mut self, id: FunctionId, written: &syn::Type) -> Value {
+        let own = self.syntax(id).map(|(sig, _)| &sig.generics);
+        let function = &self.tree[id];
+        let outer = if let Some(Owner::Impl(block)) = function.owner {
+            Some(&self.tree[block].item.generics)
+        } else {
+            None
+        };
+        let generics: Vec<_> = own.into_iter().chain(outer).collect();
+        let owner = self.tree.self_type(function.owner);
+        types::value_of(self.tree, self.tree[id].module, &generics, owner, written)
+    }
+
+    /// The runtime calls an object through its traits. What makes a value of the type runs only for a registered one.
+    pub(super) fn methods_run_on(&mut self, object: &Value, is_registered: bool) -> Vec<RunMethod> {
+        let Some(id) = object.symbol().map(|symbol| self.type_id(symbol)) else { return Vec::new() };
+        let mut record =
+            if let Kind::Record(record) = &object.kind { Record::clone(record) } else { Record::default() };
+        record.fields.retain(|(name, value)| value.printed().is_none() || !self.tree.may_change(name));
+        record.is_node = true;
+        let receiver = Value { ty: object.ty.clone(), ..record.into() };
+
+        let mut found = Vec::new();
+        for &method in &*self.trait_methods(id) {
+            let has_receiver = self.syntax(method).is_some_and(|(sig, _)| sig.receiver().is_some());
+            if !has_receiver && !is_registered {
+                continue;
+            }
+            let Member::Functions(bound) =
+                self.bound(vec![method], &receiver, has_receiver.then_some(&receiver))
+            else {
+                continue;
+            };
+            let name = self.tree[method].name.clone();
+            let run = |function: Function| RunMethod { function, name: name.clone(), has_receiver };
+            found.extend(bound.into_iter().map(run));
+        }
+        found
+    }
+
+    pub(super) fn trait_methods(&mut self, id: TypeId) -> Rc<[FunctionId]> {
+        if let Some(known) = self.followed_methods.get(&id) {
+            return Rc::clone(known);
+        }
+
+        let listed = self.request.registry.schema.code.traits.as_ref();
+        let mut methods = Vec::new();
+        let mut inherited = Vec::new();
+        for block in self.tree[id].impls.iter().map(|&block| &self.tree[block]) {
+            let Some(provider) = block.of_trait.map(|id| &self.tree[id]) else { continue };
+            let followed = |(name, def): &(String, Def)| {
+                let is_followed = match listed {
+                    Some(_) => lists(listed, || self.trait_method_path(block, name)),
+                    None => !STANDARD_TRAITS.split(' ').any(|known| known == provider.name),
+                };
+                def.function().filter(|_| is_followed)
+            };
+            methods.extend(block.members.iter().filter_map(followed));
+            let provided =
+                provider.members.iter().filter(|(name, _)| block.members.iter().all(|(own, _)| own != name));
+            inherited.extend(provided.filter_map(followed));
+        }
+        inherited.retain(|&method| self.syntax(method).is_some_and(|(_, body)| !only_fails(body)));
+        methods.extend(inherited);
+        Rc::clone(self.followed_methods.entry(id).or_insert(methods.into()))
+    }
+
+    /// The path of a block's trait, and then a method's name. Another crate's trait has the path that is written.
+    pub(super) fn trait_method_path(&self, block: &Impl<'_>, method: &str) -> Vec<String> {
+        let Some((provider, (written, _))) =
+            block.of_trait.map(|id| &self.tree[id]).zip(block.item.trait_.as_ref())
+        else {
+            return Vec::new();
+        };
+        let mut path = segments(written);
+        path.pop();
+        if !matches!(provider.kind, TypeKind::Foreign) {
+            path = self.tree.module_path(provider.module);
+        }
+        path.extend([provider.name.clone(), method.to_owned()]);
+        path
+    }
+}
+
+pub(super) fn is_mutable_reference(receiver: &syn::Receiver) -> bool {
+    !matches!(receiver.kind, syn::ReceiverKind::Value | syn::ReceiverKind::Reference(_, _, None))
+}
+
+/// A provided method that does nothing but fail stands for an ability that the type doesn't claim.
+fn only_fails(body: &syn::Block) -> bool {
+    match &body.stmts[..] {
+        [
+            syn::Stmt::Macro(syn::StmtMacro { mac, .. })
+            | syn::Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _),
+        ] => {
+            let name = opsheet_source::rust::last_segment(&mac.path);
+            ["bail", "panic", "todo", "unimplemented"].contains(&&*name)
+        }
+        [syn::Stmt::Expr(Expr::Call(call), None)] => {
+            matches!(&*call.func, Expr::Path(path) if path.path.is_ident("Err"))
+        }
+        _ => false,
+    }
+}

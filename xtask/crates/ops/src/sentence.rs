@@ -1,0 +1,169 @@
+//! What the page says for a message: the author's words where they are plain, and else what the condition accepts.
+
+mod demands;
+mod placeholders;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use heck::ToSnakeCase;
+use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, Set, Term, has_words};
+
+use rustc_hash::FxHashSet;
+
+use crate::draft::Finding;
+use crate::judge::valid::Specification;
+
+/// What is known of when a message is met.
+pub(crate) struct Facts<'f> {
+    pub(crate) logic: &'f mut Logic,
+    pub(crate) specification: &'f Specification<'f>,
+    /// The operator's name.
+    pub(crate) name: &'f str,
+    /// The nodes that the sentence is for.
+    pub(crate) matters: Formula,
+    /// The values that some check of the operator always refuses.
+    pub(crate) refused: &'f BTreeMap<Term, Set>,
+    /// The cases in which it may be met.
+    pub(crate) cases: &'f [Cube],
+    /// Whether it always is in those.
+    pub(crate) is_exact: bool,
+}
+
+/// Words that say that something is wrong, and not what.
+const EMPTY_WORDS: &str = "a an and are some argument attribute be combination config convert d data dtype error failed for \
+    implemented in input inputs invalid is lhs native node not of onnx op operation operator output received rhs scalar \
+    supported tensor tensors the this to type types unexpected unimplemented unknown unsupported value values with yet";
+
+/// Parts of the words by which a sentence states a limit, and doesn't just describe what was found.
+const LIMIT_WORDS: &str =
+    "must only support implement requir expect need cannot can't limit should allow other";
+
+/// Starts on what takes time, so that it is ready when the source has been read.
+pub(crate) fn prepare() {
+    LazyLock::force(&placeholders::COMPILED);
+}
+
+pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
+    let text = &finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
+    let is_plain =
+        finding.has_words && !has_code(text) && !says_little(text, facts.name) && !overstates(text, facts);
+    let lower = text.to_lowercase();
+    if is_plain && LIMIT_WORDS.split(' ').any(|word| lower.contains(word)) {
+        return with_context(text, facts);
+    }
+
+    let from_condition = demands::sentence(facts, facts.cases);
+    if let Some(sentence) = from_condition.clone().filter(|_| facts.is_exact) {
+        return sentence;
+    }
+
+    let words = placeholders::without(text);
+    let is_reminder = lower.starts_with("implement ");
+    let is_telling =
+        finding.has_words && !is_reminder && !has_code(&words) && !says_little(&words, facts.name);
+    let accepted = &finding.traced.message.accepted;
+    match from_condition {
+        _ if is_telling && accepted.is_empty() => words,
+        _ if is_telling => format!("{words} (accepted: {})", accepted.join(", ")),
+        _ if named_attribute(finding, &words, facts).is_some() => last_resort(finding, &words, facts),
+        Some(sentence) if facts.cases.len() == 1 && demands::is_demand(facts.cases) => {
+            format!("in some cases, {sentence}")
+        }
+        _ => last_resort(finding, &words, facts),
+    }
+}
+
+/// Whether a message says no more than that something is refused.
+pub(crate) fn is_vague(finding: &Finding, operator: &str) -> bool {
+    !finding.has_words || says_little(&placeholders::without(finding.words()), operator)
+}
+
+/// What is refused, where neither the words nor the condition say when.
+fn last_resort(finding: &Finding, words: &str, facts: &Facts<'_>) -> String {
+    if let Some(name) = named_attribute(finding, words, facts) {
+        return format!("some values of `{name}` are not supported");
+    }
+    let terms: BTreeSet<_> = facts.cases.iter().flatten().map(|(term, _)| term).collect();
+    let typed =
+        terms.iter().rfind(|term| matches!(term, Term::DataType(_))).filter(|_| words.contains("type"));
+    if let Some(term) = typed {
+        return format!("some types of {} are not supported", demands::subject(facts, term));
+    }
+
+    let names: BTreeSet<_> =
+        terms.iter().filter_map(|term| term.attribute()).map(|name| format!("`{name}`")).collect();
+    if words.starts_with("not implemented when") || words.to_lowercase().starts_with("implement ") {
+        "some cases are not implemented".to_owned()
+    } else if finding.has_words && !has_code(words) && has_words(words) {
+        words.to_owned()
+    } else if !finding.has_words && facts.is_exact && !names.is_empty() {
+        format!("some combinations of {} are not supported", Vec::from_iter(names).join(", "))
+    } else {
+        finding.words().to_owned()
+    }
+}
+
+/// The attribute that both the words and the condition are about.
+fn named_attribute<'f>(finding: &Finding, words: &str, facts: &Facts<'f>) -> Option<&'f Name> {
+    let mut attributes = facts.cases.iter().flatten().filter_map(|(term, _)| term.attribute());
+    attributes
+        .find(|name| finding.has_words && words.split([' ', ':', '\'', '`']).any(|word| word == &***name))
+}
+
+/// Whether a text has a placeholder, a call, a closure or an operator.
+fn has_code(text: &str) -> bool {
+    let calls_method = |(before, _): (&str, &str)| {
+        let name = before.trim_end_matches(|character: char| character.is_alphanumeric() || character == '_');
+        name.ends_with('!') || name.len() < before.len() && name.ends_with('.')
+    };
+    let has_placeholder = text.split_once('{').is_some_and(|(_, after)| after.contains('}'));
+    let has_call = text.match_indices('(').any(|(at, _)| calls_method(text.split_at(at)));
+    has_placeholder || has_call || text.contains("&&") || text.matches('|').count() > 1
+}
+
+/// Whether a text has no more than the name of what is refused, as "mode: unsupported value" has.
+fn says_little(text: &str, operator: &str) -> bool {
+    static EMPTY: LazyLock<FxHashSet<&str>> = LazyLock::new(|| EMPTY_WORDS.split(' ').collect());
+
+    let name = operator.to_snake_case();
+    let is_empty = |part: &str| EMPTY.contains(part) || name.split('_').any(|own| own == part);
+    let text = text.replace(NAME_MARK, "");
+    let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let telling =
+        words.filter(|word| !word.is_empty() && !word.to_snake_case().split('_').all(is_empty)).count();
+    telling == 0 || telling == 1 && text.ends_with(" value")
+}
+
+/// Whether a text names one number of dimensions or items, and the condition lets more pass.
+fn overstates(text: &str, facts: &mut Facts<'_>) -> bool {
+    let [case] = facts.cases else { return false };
+    let numbers =
+        text.split(|character: char| !character.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    if numbers.count() != 1 || text.contains(['<', '>']) || text.contains("at ") {
+        return false;
+    }
+
+    let mut counted = case.iter().filter(|(term, _)| matches!(term, Term::Rank(_) | Term::Length(_)));
+    counted.any(|(term, refused)| {
+        demands::few_integers(&facts.accepted(term, refused)).is_some_and(|own| own.len() > 1)
+    })
+}
+
+/// The author's words, and the values of other attributes without which they don't hold.
+fn with_context(text: &str, facts: &mut Facts<'_>) -> String {
+    let [case] = facts.cases else { return text.to_owned() };
+    match demands::unmentioned(facts, case, text) {
+        Some(context) => format!("{}, when {context}", text.trim_end_matches('.')),
+        None => text.to_owned(),
+    }
+}
+
+impl Facts<'_> {
+    /// The values of a term that matter, without those of a set and those that other checks refuse.
+    fn accepted(&mut self, term: &Term, refused: &Set) -> Set {
+        let left = self.logic.values(self.matters, term).without(refused);
+        let working = self.refused.get(term).map(|always| left.without(always));
+        working.filter(|working| !working.is_empty()).unwrap_or(left)
+    }
+}

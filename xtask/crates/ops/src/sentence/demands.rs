@@ -1,0 +1,309 @@
+//! A condition in words, as what the runtime accepts.
+
+use opsheet_engine::{Cube, DATA_TYPES, Port, Set, Side, Term, Word};
+
+use super::Facts;
+use crate::standard::signature::Arity;
+use crate::standard::values::Fact;
+
+/// A longer condition is no plain sentence.
+const MAX_CASES: usize = 4;
+const MAX_TESTS: usize = 3;
+/// The most numbers that are listed, and not given as a range.
+const MAX_LISTED: i64 = 4;
+
+/// What a node must be like to be in none of some cases.
+pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> {
+    let mut sentences = Vec::new();
+    for case in cases {
+        let sentence = of_case(facts, case)?;
+        if !sentences.contains(&sentence) {
+            sentences.push(sentence);
+        }
+    }
+    (1..=MAX_CASES).contains(&sentences.len()).then(|| sentences.join("; "))
+}
+
+/// Whether each case refuses all but a few values of something, and so isn't just the way to a test that isn't modelled.
+pub(super) fn is_demand(cases: &[Cube]) -> bool {
+    let demands = |(term, set): &(Term, Set)| match term {
+        Term::Constant(_) => !is_true(set),
+        Term::Any(..) => is_true(set),
+        _ => !term.is_flag() && *term != Term::Opset && set.has_unlisted() && !is_presence(set),
+    };
+    cases.iter().all(|case| case.iter().any(demands))
+}
+
+/// The tests of a case on attributes that a text doesn't name, if it names what is refused.
+pub(super) fn unmentioned(facts: &mut Facts<'_>, case: &Cube, text: &str) -> Option<String> {
+    let text = text.to_lowercase().replace(['_', ' ', '-'], "");
+    let mentions = |word: &str| text.contains(word.to_lowercase().replace('_', "").trim_end_matches('s'));
+    let is_unmentioned = |(term, set): &&(Term, Set)| {
+        let names_value =
+            set.listed().iter().any(|word| matches!(word, Word::Text(value) if mentions(value)));
+        matches!(term, Term::Attribute(name) if !mentions(name)) && !names_value && !is_presence(set)
+    };
+    let main = main_test(case)?;
+    let others = case.iter().enumerate().filter(|&(position, _)| position != main).map(|(_, test)| test);
+    let clauses: Option<Vec<_>> =
+        others.filter(is_unmentioned).map(|(term, set)| clause(facts, term, set)).collect();
+    clauses.filter(|clauses| (1..MAX_TESTS).contains(&clauses.len())).map(|clauses| clauses.join(" and "))
+}
+
+fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
+    // The opsets follow the sentence, and a test of an attribute's items says that it is given.
+    let is_implied = |(term, set): &(Term, Set)| match term {
+        Term::Attribute(name) => {
+            is_presence(set)
+                && !set.contains(&Word::Absent)
+                && case.iter().any(|(other, _)| other != term && other.attribute() == Some(name))
+        }
+        Term::Present(port) => {
+            is_true(set) && case.iter().any(|(other, _)| other != term && other.port() == Some(*port))
+        }
+        other => *other == Term::Opset,
+    };
+    let mut tests: Cube = case.iter().filter(|test| !is_implied(test)).cloned().collect();
+    if tests.is_empty() && !case.is_empty() {
+        return Some("not supported".to_owned());
+    }
+
+    let (term, refused) = tests.remove(main_test(&tests).filter(|_| tests.len() <= MAX_TESTS)?);
+    let demand = demand(facts, &term, &refused)?;
+    let clauses: Vec<_> = tests.iter().map(|(term, set)| clause(facts, term, set)).collect::<Option<_>>()?;
+    Some(if clauses.is_empty() { demand } else { format!("{demand} when {}", clauses.join(" and ")) })
+}
+
+/// The position of the test that a case is most likely about. The others are the way to it.
+fn main_test(case: &Cube) -> Option<usize> {
+    let weight = |(term, set): &(Term, Set)| match term {
+        Term::Constant(_) => 6,
+        Term::Opset => 0,
+        Term::Present(_) | Term::Count(_) => 1,
+        Term::Attribute(_) if is_presence(set) => 1,
+        Term::Any(..) => 5,
+        _ if set.has_unlisted() => 4 + usize::from(term.attribute().is_none()),
+        _ => 2 + usize::from(term.attribute().is_some()),
+    };
+    (0..case.len()).max_by_key(|&position| weight(&case[position]))
+}
+
+fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {
+    let subject = subject(facts, term);
+    let accepted = facts.accepted(term, refused);
+    Some(match term {
+        Term::Present(_) if is_true(refused) => format!("{subject} is not supported"),
+        Term::Present(_) => format!("{subject} must be given"),
+        Term::Constant(_) => {
+            format!("{subject} must {}be a constant", if is_true(refused) { "not " } else { "" })
+        }
+        Term::Attribute(_) if accepted == Set::of([Word::Absent]) => {
+            format!("the attribute {subject} is not supported")
+        }
+        Term::Attribute(_) if *refused == Set::of([Word::Absent]) => {
+            format!("the attribute {subject} must be given")
+        }
+        Term::Any(name, items) if is_true(refused) => {
+            let valid = facts.specification.table(Fact::Item, name).cloned().unwrap_or_else(Set::all);
+            format!("{subject} must {}", being(facts, term, &valid.without(items), items, "be", "not be")?)
+        }
+        Term::Any(_, items) => format!("{subject} must have a value that is {}", values(facts, term, items)?),
+        Term::Count(side) => count_demand(facts, *side, refused, &accepted)?,
+        Term::Length(_) if few_integers(&accepted).is_some_and(|lengths| lengths == [0]) => {
+            format!("the attribute {subject} is not supported")
+        }
+        Term::Rank(_) | Term::Length(_) => {
+            let unit = if matches!(term, Term::Rank(_)) { "dimension" } else { "value" };
+            let number = being(facts, term, &accepted, refused, "have", "not have")?;
+            format!(
+                "{subject} must {number} {unit}{}",
+                if number.ends_with(" 1") && !number.contains(" or ") { "" } else { "s" }
+            )
+        }
+        _ => format!("{subject} must {}", being(facts, term, &accepted, refused, "be", "not be")?),
+    })
+}
+
+/// Names the first port that is too many, or the last that is needed.
+fn count_demand(facts: &mut Facts<'_>, side: Side, refused: &Set, accepted: &Set) -> Option<String> {
+    let term = Term::Count(side);
+    let refused = facts.logic.values(facts.matters, &term).and(refused);
+    let name = |index: i64| {
+        let own = Port { side, index: Some(index.try_into().ok()?) };
+        facts
+            .specification
+            .parameter(own)
+            .filter(|parameter| parameter.arity != Arity::Variadic)
+            .map(|_| port(facts, own))
+    };
+    let named = match (&accepted.ranges()[..], &refused.ranges()[..]) {
+        (&[(Some(fewest), _)], &[(_, Some(last))]) if last < fewest => {
+            name(fewest - 1).map(|port| format!("{port} must be given"))
+        }
+        (&[(_, Some(most))], &[(Some(first), last)]) if first > most && last == Some(first) => {
+            name(most).map(|port| format!("{port} is not supported"))
+        }
+        (&[(_, Some(most))], &[(Some(first), _)]) if first > most => {
+            name(most).map(|port| format!("{port} and later ones are not supported"))
+        }
+        _ => None,
+    };
+    named.or_else(|| {
+        Some(format!("there must be {} {}", values(facts, &term, accepted)?, noun(side, accepted)))
+    })
+}
+
+/// That a term has one of some values, as it follows "when".
+fn clause(facts: &mut Facts<'_>, term: &Term, set: &Set) -> Option<String> {
+    let subject = subject(facts, term);
+    let own = facts.logic.values(facts.matters, term).and(set);
+    let others = facts.logic.values(facts.matters, term).without(set);
+    let not = |truth: bool| if truth { "" } else { "not " };
+    Some(match term {
+        Term::Present(_) => format!("{subject} is {}given", not(is_true(set))),
+        Term::Constant(_) => format!("{subject} is {}a constant", not(is_true(set))),
+        Term::Attribute(_) if is_presence(set) || own == Set::of([Word::Absent]) => {
+            format!("{subject} is {}given", not(!set.contains(&Word::Absent)))
+        }
+        Term::Any(_, items) => {
+            let value = being(facts, term, items, &items.complement(), "is", "is not")?;
+            format!("{} value of {subject} {value}", if is_true(set) { "a" } else { "no" })
+        }
+        Term::Count(side) => format!("there are {} {}", values(facts, term, &own)?, noun(*side, &own)),
+        Term::Rank(_) => {
+            format!("{subject} {} dimensions", being(facts, term, &own, &others, "has", "does not have")?)
+        }
+        Term::Length(_) => {
+            format!("{subject} {} values", being(facts, term, &own, &others, "has", "does not have")?)
+        }
+        _ => format!("{subject} {}", being(facts, term, &own, &others, "is", "is not")?),
+    })
+}
+
+/// A verb with the values that it takes, or its opposite with the others if those are easier to say.
+fn being(
+    facts: &Facts<'_>,
+    term: &Term,
+    own: &Set,
+    others: &Set,
+    verb: &str,
+    opposite: &str,
+) -> Option<String> {
+    let stated = values(facts, term, own).map(|values| format!("{verb} {values}"));
+    let denied = values(facts, term, others).map(|values| format!("{opposite} {values}"));
+    match (stated, denied) {
+        (Some(stated), Some(denied)) if denied.len() * 3 < stated.len() => Some(denied),
+        (stated, denied) => stated.or(denied),
+    }
+}
+
+pub(super) fn subject(facts: &Facts<'_>, term: &Term) -> String {
+    match term {
+        Term::Item(name, position) => format!("the {} value of `{name}`", ordinal(*position)),
+        Term::Extent(own, axis) => format!("the {} dimension of {}", ordinal(*axis), port(facts, *own)),
+        _ => match (term.attribute(), term.port()) {
+            (Some(name), _) => format!("`{name}`"),
+            (_, Some(own)) => port(facts, own),
+            _ => "the opset".to_owned(),
+        },
+    }
+}
+
+fn port(facts: &Facts<'_>, port: Port) -> String {
+    let side = if port.side == Side::Input { "input" } else { "output" };
+    let parameter =
+        facts.specification.parameter(port).filter(|parameter| parameter.arity != Arity::Variadic);
+    match (parameter, port.index) {
+        (Some(parameter), _) if parameter.name == side => format!("the {side}"),
+        (Some(parameter), _) => format!("the {side} `{}`", parameter.name),
+        (None, Some(index)) => format!("the {} {side}", ordinal(index.try_into().unwrap_or(i64::MAX))),
+        (None, None) => format!("each {side}"),
+    }
+}
+
+fn ordinal(position: i64) -> String {
+    const WORDS: [&str; 10] =
+        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
+    let from_its_end = if position < 0 { -1 - position } else { position };
+    let word = usize::try_from(from_its_end).ok().and_then(|at| WORDS.get(at));
+    let word = word.map_or_else(|| format!("{}th", from_its_end.saturating_add(1)), |&word| word.to_owned());
+    match position {
+        -1 => "last".to_owned(),
+        ..0 => format!("{word}-to-last"),
+        _ => word,
+    }
+}
+
+fn noun(side: Side, counts: &Set) -> String {
+    let is_one = counts.ranges().last().is_some_and(|&(_, last)| last == Some(1));
+    format!("{}{}", if side == Side::Input { "input" } else { "output" }, if is_one { "" } else { "s" })
+}
+
+/// Some values with "or" between them. Nothing if they can't be listed.
+fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
+    let is_only_about_numbers =
+        set.is_about_integers() && set.listed().iter().all(|word| *word == Word::Absent);
+    let is_range = set.ranges().len() == 1;
+    if set.has_unlisted() && !(is_only_about_numbers && is_range) {
+        return None;
+    }
+
+    let names_types =
+        term.attribute().is_some_and(|name| facts.specification.table(Fact::Type, name).is_some());
+    let mut words = Vec::new();
+    if names_types || matches!(term, Term::DataType(_)) {
+        let is_in = |&&(name, number, _): &&(&str, Option<i64>, _)| {
+            set.contains(&Word::Text(name.into()))
+                || number.is_some_and(|number| set.contains(&Word::Integer(number)))
+        };
+        words.extend(DATA_TYPES.iter().filter(is_in).map(|(name, ..)| (*name).to_owned()));
+    } else {
+        for range in set.ranges() {
+            words.extend(numbers(range)?);
+        }
+        words.extend(set.listed().iter().filter(|word| **word != Word::Absent).map(written));
+    }
+
+    let last = words.pop()?;
+    Some(if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) })
+}
+
+fn numbers(range: (Option<i64>, Option<i64>)) -> Option<Vec<String>> {
+    Some(vec![match range {
+        (Some(first), Some(last)) if last.saturating_sub(first) < MAX_LISTED => {
+            return Some((first..=last).map(|number| number.to_string()).collect());
+        }
+        (Some(0) | None, Some(last)) => format!("at most {last}"),
+        (Some(first), Some(last)) => format!("{first} to {last}"),
+        (Some(first), None) => format!("at least {first}"),
+        (None, None) => return None,
+    }])
+}
+
+fn written(word: &Word) -> String {
+    match word {
+        Word::Absent => "absent".to_owned(),
+        Word::Integer(number) => number.to_string(),
+        Word::Float(number) => number.to_string(),
+        Word::Text(text) if text.is_empty() => "empty".to_owned(),
+        Word::Text(text) => format!("`{text}`"),
+        Word::List(items) => format!("[{}]", items.iter().map(written).collect::<Vec<_>>().join(", ")),
+    }
+}
+
+/// Its integers, if it has only a few.
+pub(super) fn few_integers(set: &Set) -> Option<Vec<i64>> {
+    let bounded = |(first, last): (Option<i64>, Option<i64>)| {
+        (last?.saturating_sub(first?) < MAX_LISTED).then_some(first?..=last?)
+    };
+    Some(set.ranges().into_iter().map(bounded).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+/// Whether a set only tells whether an attribute is given.
+pub(super) fn is_presence(set: &Set) -> bool {
+    !set.is_about_integers() && set.listed() == [Word::Absent]
+}
+
+fn is_true(set: &Set) -> bool {
+    set.contains(&Word::Integer(1))
+}

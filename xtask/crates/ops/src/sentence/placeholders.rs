@@ -1,0 +1,57 @@
+//! A message without the values that are known only at run time.
+
+use std::sync::LazyLock;
+
+use opsheet_engine::outside_placeholders;
+use regex::bytes::{Regex, RegexBuilder};
+
+/// Stands for each placeholder while a text is edited. The patterns write it as `@`.
+const HOLE: &str = "\u{1}";
+
+/// What is replaced, in order.
+const EDITS: &[(&str, &str)] = &[
+    (r#"[`'"\[]@[`'"\]]"#, "@"),
+    // Where it happened, and what was found.
+    (r" ?\([^()]*@[^()]*\)", ""),
+    (r"^((node|op|operator|layer) )?@: ", ""),
+    (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer) @", ""),
+    (r" (node|op|operator|layer) @", ""),
+    (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
+    (r"^(\S+ \S+ [^@]+?)[,;.] [^;.]*@[^;.]*$", "$1"),
+    (r": (\w+ ?=)?@[^.;]*$", ""),
+    (r"(supported|implemented) for @[^.;]*", "$1 for some inputs"),
+    (r" (for|in|on|at|from) @", ""),
+    // A value that is refused or demanded.
+    (r"with ([\w ]+?) ?=* ?@", "with some values of $1"),
+    (r" to @ (is|not)", " to some types $1"),
+    (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
+    (r"@D\b", "N-D"),
+    (r"(^|: )([\w ]+?) ?[=:]? ?@ (is|are) (not|un)", "${1}some values of $2 are $4"),
+    (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
+    (r"^@ (takes|has|needs|requires)", "the node $1"),
+    (r"([-#])@", "${1}N"),
+    (r"@-", "N-"),
+    (r" ?[=:]* ?@", ""),
+    (r"^expected ([^,]*, got )?(only)", "$2"),
+];
+
+pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
+    let compile = |&(pattern, replacement): &(&str, &str)| {
+        let pattern =
+            RegexBuilder::new(&pattern.replace('@', HOLE)).unicode(false).case_insensitive(true).build();
+        (pattern.expect("the patterns are valid"), replacement.replace('@', HOLE))
+    };
+    EDITS.iter().map(compile).collect()
+});
+
+pub(super) fn without(text: &str) -> String {
+    if !text.contains('{') {
+        return text.to_owned();
+    }
+
+    let mut edited = outside_placeholders(text).collect::<Vec<_>>().join(HOLE).into_bytes();
+    for (pattern, replacement) in &*COMPILED {
+        edited = pattern.replace_all(&edited, replacement.as_bytes()).into_owned();
+    }
+    String::from_utf8_lossy(&edited).trim_matches([' ', ',', ':', ';']).to_owned()
+}

@@ -1,0 +1,133 @@
+//! One version of a standard's operator: its attributes, inputs, outputs and types.
+
+use opsheet_engine::{Kind, Name, Port, Side, Value, Word};
+
+use super::StandardOperator;
+use crate::Opsets;
+
+/// The columns of a list that describe the versions.
+pub(super) const COLUMNS: [&str; 4] = ["attributes", "inputs", "outputs", "types"];
+
+pub(crate) struct Signature<'s> {
+    pub(crate) opsets: Opsets,
+    pub(crate) attributes: Vec<Attribute<'s>>,
+    pub(crate) inputs: Vec<Parameter<'s>>,
+    pub(crate) outputs: Vec<Parameter<'s>>,
+}
+
+pub(crate) struct Attribute<'s> {
+    pub(crate) name: &'s str,
+    pub(crate) is_required: bool,
+    pub(crate) default: Option<Word>,
+}
+
+/// An input or output.
+pub(crate) struct Parameter<'s> {
+    pub(crate) name: &'s str,
+    pub(crate) arity: Arity,
+    /// Ports with the same one have the same type.
+    pub(crate) type_name: &'s str,
+    /// The types that it allows, with commas between them.
+    types: &'s str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Arity {
+    Single,
+    Optional,
+    Variadic,
+}
+
+impl StandardOperator {
+    /// Its versions, oldest first. There are none if its list doesn't describe them.
+    pub(crate) fn signatures(&self) -> Vec<Signature<'_>> {
+        let Some(cells) = &self.cells else { return Vec::new() };
+        let mut columns = cells.each_ref().map(|cell| cell.split('|'));
+        let mut texts = [""; 4];
+
+        let mut signatures = Vec::new();
+        for (position, &since) in self.versions.iter().enumerate() {
+            for (text, column) in texts.iter_mut().zip(&mut columns) {
+                match column.next() {
+                    None | Some("=") => {}
+                    Some("-") => *text = "",
+                    Some(own) => *text = own,
+                }
+            }
+
+            let [attributes, inputs, outputs, types] = texts;
+            let last = self.versions.get(position + 1).map(|next| next.saturating_sub(1));
+            signatures.push(Signature {
+                opsets: Opsets::range(Some(since), last),
+                attributes: attributes.split_whitespace().map(attribute).collect(),
+                inputs: inputs.split_whitespace().map(|word| parameter(word, types)).collect(),
+                outputs: outputs.split_whitespace().map(|word| parameter(word, types)).collect(),
+            });
+        }
+        signatures
+    }
+
+    /// The names of the attributes of all its versions.
+    pub(crate) fn attribute_names(&self) -> Vec<Name> {
+        let signatures = self.signatures();
+        let mut names: Vec<Name> =
+            signatures.iter().flat_map(|own| &own.attributes).map(|own| own.name.into()).collect();
+        names.sort();
+        names.dedup();
+        names
+    }
+}
+
+impl<'s> Signature<'s> {
+    pub(crate) fn attribute(&self, name: &str) -> Option<&Attribute<'s>> {
+        self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    pub(crate) fn side(&self, side: Side) -> &[Parameter<'s>] {
+        if side == Side::Input { &self.inputs } else { &self.outputs }
+    }
+
+    /// The parameter that takes a port. Without a position, that is the only one.
+    pub(crate) fn parameter(&self, port: Port) -> Option<&Parameter<'s>> {
+        let all = self.side(port.side);
+        let Some(index) = port.index else { return all.first().filter(|_| all.len() == 1) };
+        all.get(index).or_else(|| all.last().filter(|last| last.arity == Arity::Variadic))
+    }
+}
+
+impl<'s> Parameter<'s> {
+    pub(crate) fn types(&self) -> impl Iterator<Item = &'s str> + use<'s> {
+        self.types.split(',')
+    }
+}
+
+/// Reads `axis=1`, `to!` or `pads`.
+fn attribute(word: &str) -> Attribute<'_> {
+    let (name, default) =
+        word.split_once('=').map_or((word, None), |(name, default)| (name, Some(value(default))));
+    Attribute { name: name.trim_end_matches('!'), is_required: name.ends_with('!'), default }
+}
+
+fn value(text: &str) -> Word {
+    if let Some(items) = text.strip_prefix('[') {
+        return Word::List(items.trim_end_matches(']').split_terminator(',').map(value).collect());
+    }
+    match text.parse().map(|number| Value::number(number).kind) {
+        Ok(Kind::Integer(number)) => Word::Integer(number),
+        Ok(Kind::Float(number)) => Word::Float(number),
+        _ => Word::Text(text.trim_matches('"').into()),
+    }
+}
+
+/// Reads `X:T`, `B?:T` or `inputs*:int64`, where `constraints` has words such as `T=float16,float32`.
+fn parameter<'s>(word: &'s str, constraints: &'s str) -> Parameter<'s> {
+    let (name, type_name) = word.split_once(':').unwrap_or((word, ""));
+    let arity = match name.chars().last() {
+        Some('?') => Arity::Optional,
+        Some('*') => Arity::Variadic,
+        _ => Arity::Single,
+    };
+    let mut constraints = constraints.split_whitespace().filter_map(|constraint| constraint.split_once('='));
+    let types = constraints.find(|(own, _)| *own == type_name).map_or(type_name, |(_, types)| types);
+    Parameter { name: name.trim_end_matches(['?', '*']), arity, type_name, types }
+}

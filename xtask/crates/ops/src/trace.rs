@@ -1,0 +1,496 @@
+//! Running one operator's code as its runtime would: its functions, and then the methods of the objects that they build.
+
+mod messages;
+mod parameters;
+
+use std::collections::VecDeque;
+
+use opsheet_base::Result;
+use opsheet_engine::{
+    Condition, DATA_TYPES, Engine, Failure, Formula, Function, FunctionId, Kind, Name, Operator, Part, Port,
+    Set, Side, Summary, Term, Usage, Value, Word,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::draft::{Draft, Finding, Verdict};
+use crate::language::{Code, Dispatcher, Language, RunMethod};
+use crate::operators::{Candidate, Registration};
+use crate::read::Request;
+use crate::registry::lists;
+use crate::{Opsets, Standard};
+use parameters::Caller;
+
+/// How often a function may give another that is run in its place.
+const MAX_FACTORIES: usize = 8;
+/// The most objects whose methods are run for one operator.
+const MAX_OBJECTS: usize = 2000;
+
+/// An operator, with what its code does.
+pub(crate) struct Trace {
+    pub(crate) draft: Draft,
+    /// Each with the nodes that meet it, in the order in which they are met.
+    pub(crate) failures: Vec<(Finding, Condition)>,
+    /// What it does with the node. Nothing if not all of its code was seen.
+    pub(crate) usage: Option<FxHashSet<Usage>>,
+}
+
+pub(crate) struct Tracer<'t> {
+    language: &'t mut dyn Language,
+    engine: Engine,
+    request: Request<'t>,
+    standard: Option<&'t Standard>,
+    /// What each dispatcher does outside its arms whatever the operator.
+    general: FxHashMap<FunctionId, FxHashSet<Failure>>,
+    reached: Reached,
+}
+
+/// What has been found for the present operator.
+#[derive(Default)]
+struct Reached {
+    failures: Vec<Failure>,
+    /// Those of each dispatcher that are outside its arms.
+    outside_arms: Vec<(FunctionId, Failure)>,
+    /// What the runtime checks for it, from what its methods return.
+    stated: Vec<(Finding, Condition)>,
+    usage: FxHashSet<Usage>,
+    opsets: Option<Opsets>,
+    is_cut: bool,
+    /// The functions that its registrations lead to.
+    handlers: Vec<FunctionId>,
+    /// The objects whose methods are still to be run.
+    waiting: VecDeque<(Condition, Value, Caller)>,
+    objects: FxHashSet<Value>,
+    /// The nodes that the arms of each dispatcher haven't taken so far.
+    declined: FxHashMap<FunctionId, Condition>,
+}
+
+impl<'t> Tracer<'t> {
+    pub(crate) fn new(
+        language: &'t mut dyn Language,
+        engine: Engine,
+        request: Request<'t>,
+        standard: Option<&'t Standard>,
+    ) -> Self {
+        Self {
+            language,
+            engine,
+            request,
+            standard,
+            general: FxHashMap::default(),
+            reached: Reached::default(),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Result<Engine> {
+        self.language.named().check_all_used()?;
+        Ok(self.engine)
+    }
+
+    /// The types that get through the registry's `[types] reader`.
+    pub(crate) fn runtime_types(&mut self) -> Result<Option<Vec<&'static str>>> {
+        let registry = self.request.registry;
+        let keys = &registry.schema.types;
+        let Some(path) = &keys.reader else { return Ok(None) };
+        let fail =
+            |cause: &str| registry.file.error(path, format_args!("the reader `{}` {cause}", path.get_ref()));
+        let code =
+            self.language.handler(path.get_ref(), false).map(|handler| handler.code).unwrap_or_default();
+        let Some(Code::Value(Value { kind: Kind::Function(reader), .. })) = code.first() else {
+            return if keys.optional {
+                Ok(None)
+            } else {
+                Err(fail("isn't a function").help(crate::named::UNUSED_REMEDY))
+            };
+        };
+
+        self.engine.start(Some(Operator { name: "".into(), attributes: Vec::new() }));
+        let tensor = Value::from(Part::Port(Port::input(0)));
+        let count = self.language.body(reader.id).map_or(0, |body| body.routines[0].parameters.len());
+        let summary = self.engine.run(
+            self.language,
+            Function { positional: vec![tensor; count], is_open: true, ..Function::clone(reader) },
+        );
+        self.language.check()?;
+
+        // What fails for every type, such as a wrong length, has no say.
+        let term = Term::DataType(Port::input(0));
+        let mut refusals: Vec<_> = summary.failures.iter().map(|failure| failure.condition).collect();
+        if let Kind::Choice(cases) = &summary.value.kind {
+            refusals.extend(
+                cases.iter().filter(|(_, case)| matches!(case.kind, Kind::None(_))).map(|(when, _)| *when),
+            );
+        }
+        let sets = refusals.into_iter().map(|refusal| self.engine.logic.values(refusal.may, &term));
+        let Some(refused) =
+            sets.filter(|set| set.has_unlisted() && !set.listed().is_empty()).reduce(|a, b| a.and(&b))
+        else {
+            return if keys.optional {
+                Ok(None)
+            } else {
+                Err(fail("doesn't choose by the type of its argument"))
+            };
+        };
+        let names = DATA_TYPES.iter().map(|&(name, ..)| name);
+        Ok(Some(names.filter(|&name| !refused.contains(&Word::Text(name.into()))).collect()))
+    }
+
+    /// What a dispatcher does for every operator is known only when all have been run.
+    pub(crate) fn trace(&mut self, candidates: Vec<Candidate>) -> Result<Vec<Trace>> {
+        let mut all = Vec::new();
+        for Candidate { mut draft, registrations, .. } in candidates {
+            let reached = self.reach(&mut draft, &registrations)?;
+            all.push((draft, registrations, reached));
+        }
+
+        let each = all.into_iter().map(|(draft, registrations, mut reached)| {
+            let is_general = |(dispatcher, failure): &(FunctionId, Failure)| {
+                self.general[dispatcher].contains(&identity(failure.clone()))
+            };
+            reached.outside_arms.retain(|outside| !is_general(outside));
+            reached.failures.splice(..0, reached.outside_arms.into_iter().map(|(_, failure)| failure));
+
+            let mut failures = reached.stated;
+            failures.extend(self.findings(reached.failures, &draft));
+            failures.extend(self.guards(&registrations, &reached.declined, &draft));
+
+            let usage = Some(reached.usage).filter(|_| !reached.handlers.is_empty() && !draft.is_incomplete);
+            Trace { draft, failures, usage }
+        });
+        Ok(each.collect())
+    }
+
+    fn reach(&mut self, draft: &mut Draft, registrations: &[Registration]) -> Result<Reached> {
+        for code in registrations.iter().flat_map(|registration| &registration.code) {
+            if let Code::Arm(dispatcher, _) = code {
+                self.read_general(dispatcher);
+            }
+        }
+
+        let standard = self.standard.and_then(|standard| standard.entry_of(draft));
+        let attributes = standard.map(|entry| entry.attribute_names()).unwrap_or_default();
+        self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes }));
+        self.language.start(&draft.source_name);
+
+        let has_own_code = registrations.iter().any(|own| !own.is_extension && !own.code.is_empty());
+        let mut outcomes = Vec::new();
+        for registration in registrations {
+            let always_fails = self.registration(registration);
+            if !registration.code.is_empty() && registration.is_extension != has_own_code {
+                outcomes.push(always_fails);
+            }
+        }
+        self.language.check()?;
+
+        let reached = std::mem::take(&mut self.reached);
+        let is_named_stub = self.note_handlers(&reached.handlers, draft);
+        if is_named_stub || !outcomes.is_empty() && outcomes.iter().all(|&always_fails| always_fails) {
+            draft.stub.get_or_insert(true);
+        }
+        draft.opsets = draft.opsets.or(reached.opsets);
+        draft.is_incomplete |= reached.is_cut;
+        Ok(reached)
+    }
+
+    /// Returns whether it always fails.
+    fn registration(&mut self, registration: &Registration) -> bool {
+        let mut context = Condition::ALWAYS;
+        if let Some(opsets) = registration.opsets {
+            context = self.engine.logic.test(&Term::Opset, opsets.to_set());
+        }
+
+        let mut always_fails = false;
+        for code in &registration.code {
+            always_fails |= match code {
+                Code::Value(value) => self.value(value, context, 0),
+                Code::Computed(function) => {
+                    let summary = self.engine.run(self.language, function.clone());
+                    self.reached.handlers.extend(&summary.callees);
+                    self.result_of(summary, context, 0)
+                }
+                Code::Arm(dispatcher, arm) => self.arm(dispatcher, *arm, context),
+            };
+        }
+
+        self.reached.objects.clear();
+        while let Some((condition, object, caller)) = self.reached.waiting.pop_front() {
+            if self.reached.objects.len() == MAX_OBJECTS {
+                self.reached.is_cut = true;
+            } else if self.reached.objects.insert(object.clone()) {
+                let methods = self.language.run_methods(&object, false);
+                let fails = self.methods(methods, condition, caller);
+                always_fails |=
+                    fails && condition == context && self.request.registry.schema.code.run_methods.is_some();
+            }
+        }
+        always_fails
+    }
+
+    /// Runs what is registered, and returns whether it always fails.
+    fn value(&mut self, value: &Value, context: Condition, depth: usize) -> bool {
+        match &value.kind {
+            _ if depth == MAX_FACTORIES => {
+                self.reached.is_cut = true;
+                false
+            }
+            Kind::Function(function) => {
+                let called = self.called(Function::clone(function), Caller::Dispatcher);
+                let summary = self.engine.run(self.language, called);
+                let own = if function.routine == 0 { &[function.id][..] } else { &summary.callees };
+                self.reached.handlers.extend(own);
+                let gives_code = matches!(summary.value.kind, Kind::Function(_));
+                if gives_code {
+                    self.result_of(summary, context, depth)
+                } else {
+                    self.add(summary, context, Caller::Runtime)
+                }
+            }
+            Kind::Choice(cases) => {
+                let mut always_fails = true;
+                for (condition, case) in cases.iter() {
+                    let context = self.engine.logic.both(context, *condition);
+                    always_fails &= self.value(case, context, depth + 1);
+                }
+                always_fails
+            }
+            Kind::List(items) => {
+                items.iter().fold(false, |fails, item| self.value(item, context, depth + 1) || fails)
+            }
+            Kind::Record(record) if value.symbol().is_none() => {
+                record.fields.iter().for_each(|(_, field)| _ = self.value(field, context, depth + 1));
+                false
+            }
+            _ => self.object(value, context),
+        }
+    }
+
+    /// Takes a call whose result is the registered code.
+    fn result_of(&mut self, mut summary: Summary, context: Condition, depth: usize) -> bool {
+        let value = std::mem::take(&mut summary.value);
+        summary.built.retain(|(_, object)| object.kind != value.kind || object.symbol() != value.symbol());
+        self.add(summary, context, Caller::Runtime) || self.value(&value, context, depth + 1)
+    }
+
+    /// Runs the methods of a registered type: first those that may make its objects, and then those of the objects.
+    fn object(&mut self, object: &Value, context: Condition) -> bool {
+        let methods = self.language.run_methods(object, true);
+        self.reached.handlers.extend(methods.iter().map(|method| method.function.id));
+        let (mut on_objects, makers): (Vec<_>, Vec<_>) =
+            methods.into_iter().partition(|method| method.has_receiver);
+
+        let mut made = Vec::new();
+        let mut outcomes = Vec::new();
+        for method in makers {
+            let called = self.called(method.function, Caller::Dispatcher);
+            let mut summary = self.engine.run(self.language, called);
+            let is_own =
+                |value: &Value| value.symbol() == object.symbol() && matches!(value.kind, Kind::Record(_));
+            let before = made.len();
+            made.extend(summary.built.extract_if(.., |(_, built)| is_own(built)));
+            if made.len() == before && is_own(&summary.value) {
+                made.push((Condition::ALWAYS, summary.value.clone()));
+            }
+            if made.len() == before {
+                outcomes.push((method.name, self.add(summary, context, Caller::Runtime)));
+            } else {
+                self.add(summary, context, Caller::Runtime);
+            }
+        }
+
+        let mut groups = Vec::new();
+        for (condition, made) in made {
+            let mut methods = self.language.run_methods(&made, true);
+            methods.retain(|method| method.has_receiver);
+            groups.push((self.engine.logic.both(context, condition), methods));
+        }
+        if groups.is_empty() {
+            groups.push((context, std::mem::take(&mut on_objects)));
+        }
+        let is_only_group = groups.len() == 1;
+        for (condition, methods) in groups {
+            for method in methods {
+                let always_fails = self.method(&method, condition, Caller::Dispatcher);
+                outcomes.push((method.name, always_fails && is_only_group));
+            }
+        }
+        self.is_stub(&outcomes)
+    }
+
+    fn methods(&mut self, methods: Vec<RunMethod>, context: Condition, caller: Caller) -> bool {
+        let each =
+            methods.into_iter().map(|method| (method.name.clone(), self.method(&method, context, caller)));
+        let outcomes: Vec<_> = each.collect();
+        self.is_stub(&outcomes)
+    }
+
+    fn method(&mut self, method: &RunMethod, context: Condition, caller: Caller) -> bool {
+        let called = self.called(method.function.clone(), caller);
+        let summary = self.engine.run(self.language, called);
+        if let Kind::Integer(most) = summary.value.kind
+            && caller == Caller::Dispatcher
+            && self.request.registry.schema.code.max_inputs.as_ref() == Some(&method.name)
+        {
+            let (place, _) = self.language.definition(method.function.id);
+            let finding = Finding::new(
+                format!("takes at most {most} inputs"),
+                place.file,
+                place.line,
+                Verdict::Carrier(crate::Kind::Invariant),
+            );
+            let has_more =
+                self.engine.logic.test(&Term::Count(Side::Input), Set::range(most.checked_add(1), None));
+            self.reached
+                .stated
+                .push((Finding { has_words: false, ..finding }, self.engine.logic.both(context, has_more)));
+        }
+        self.add(
+            summary,
+            context,
+            if caller == Caller::Dispatcher { Caller::Runtime } else { Caller::Operator },
+        )
+    }
+
+    /// Whether a method that the registry says runs the operator always fails, or without such a list, every one.
+    fn is_stub(&self, outcomes: &[(String, bool)]) -> bool {
+        match &self.request.registry.schema.code.run_methods {
+            Some(listed) => outcomes.iter().any(|(name, always_fails)| {
+                *always_fails
+                    && listed
+                        .get_ref()
+                        .iter()
+                        .any(|pattern| crate::registry::Wildcard::any(pattern.last(), name))
+            }),
+            None => !outcomes.is_empty() && outcomes.iter().all(|&(_, always_fails)| always_fails),
+        }
+    }
+
+    fn read_general(&mut self, Dispatcher { function: dispatcher, .. }: &Dispatcher) {
+        if !self.general.contains_key(&dispatcher.id) {
+            self.engine.start(Some(Operator { name: "no operator".into(), attributes: Vec::new() }));
+            let called = self.called(dispatcher.clone(), Caller::Dispatcher);
+            let failures = self.engine.run(self.language, called).failures;
+            self.general.insert(dispatcher.id, failures.into_iter().map(identity).collect());
+        }
+    }
+
+    fn arm(
+        &mut self,
+        Dispatcher { function: dispatcher, has_node }: &Dispatcher,
+        arm: usize,
+        mut context: Condition,
+    ) -> bool {
+        self.engine.focus = Some(arm);
+        let called =
+            self.called(dispatcher.clone(), if *has_node { Caller::Runtime } else { Caller::Dispatcher });
+        let mut summary = self.engine.run(self.language, called);
+        self.engine.focus = None;
+
+        // An earlier arm takes the nodes that pass its guard.
+        let earlier = self.reached.declined.get(&dispatcher.id).copied().unwrap_or(Condition::ALWAYS);
+        if !earlier.is_never() {
+            context = self.engine.logic.both(context, earlier);
+        }
+        let declined = self.engine.logic.both(earlier, summary.declined.unwrap_or(Condition::NEVER));
+        self.reached.declined.insert(dispatcher.id, declined);
+
+        let outside: Vec<_> = summary.failures.extract_if(.., |failure| !failure.is_in_arm).collect();
+        let own: FxHashSet<_> = outside.iter().cloned().map(identity).collect();
+        self.general.entry(dispatcher.id).or_default().retain(|failure| own.contains(failure));
+        self.reached.outside_arms.extend(outside.into_iter().map(|failure| (dispatcher.id, failure)));
+        // The dispatcher may turn an operator away before its arm.
+        let arm = summary.arm.take();
+        summary.always_fails = arm.as_ref().map_or(summary.always_fails, |arm| arm.always_fails);
+        summary.value = arm
+            .map(|arm| arm.value)
+            .filter(|value| matches!(value.kind, Kind::Function(_)))
+            .unwrap_or_default();
+        self.reached.handlers.extend(&summary.callees);
+        self.result_of(summary, context, 0)
+    }
+
+    /// Takes what a call does for some nodes, and returns whether it always fails. `caller` will use what it builds.
+    fn add(&mut self, summary: Summary, context: Condition, caller: Caller) -> bool {
+        let logic = &mut self.engine.logic;
+        for mut failure in summary.failures {
+            failure.condition = logic.both(context, failure.condition);
+            if !failure.condition.is_never() {
+                self.reached.failures.push(failure);
+            }
+        }
+        for (condition, object) in summary.built {
+            let condition = logic.both(context, condition);
+            let condition = if caller == Caller::Operator { condition.perhaps() } else { condition };
+            self.reached.waiting.push_back((condition, object, caller));
+        }
+        for (condition, call) in &summary.opset_uses {
+            // A demand that is made only for some attribute isn't a bound on the operator.
+            let is_about_opset = logic.terms(condition.may).iter().all(|term| *term == Term::Opset);
+            if condition.must != Formula::FALSE && is_about_opset && caller != Caller::Operator {
+                let stated = messages::opsets(self.request.registry, call);
+                self.reached.opsets = stated.into_iter().chain(self.reached.opsets).reduce(Opsets::and);
+            }
+        }
+        self.reached.usage.extend(summary.usage);
+        self.reached.is_cut |= summary.is_cut;
+        summary.always_fails
+    }
+
+    /// Notes the files of the operator's own functions, and returns whether the registry names one of them as a stub.
+    fn note_handlers(&mut self, handlers: &[FunctionId], draft: &mut Draft) -> bool {
+        let stubs = self.request.registry.schema.code.stubs.as_ref();
+        let mut is_stub = false;
+        for &handler in handlers {
+            is_stub |= lists(stubs, || self.language.path(handler));
+            let (_, file) = self.language.definition(handler);
+            if !draft.files.contains(&file) {
+                draft.files.push(file);
+            }
+        }
+        is_stub
+    }
+
+    /// The limit of an operator all of whose arms have a guard.
+    fn guards(
+        &mut self,
+        registrations: &[Registration],
+        declined: &FxHashMap<FunctionId, Condition>,
+        draft: &Draft,
+    ) -> Option<(Finding, Condition)> {
+        let own = registrations.iter().filter(|registration| !registration.is_extension);
+        let guards: Vec<_> = own.map(|registration| registration.guard.as_deref()).collect::<Option<_>>()?;
+        let Some(Code::Arm(dispatcher, _)) = registrations.first()?.code.first() else { return None };
+        let (file, line) = draft.place.clone()?;
+
+        let text = format!("only when {}", guards.join(", or "));
+        let finding = Finding::new(text, file, line, Verdict::Carrier(crate::Kind::Limitation));
+        let condition = self.without_domain(*declined.get(&dispatcher.function.id)?, draft);
+        Some((Finding { has_words: false, ..finding }, condition)).filter(|_| !condition.is_never())
+    }
+
+    /// A condition for the nodes of the operator's own domain.
+    fn without_domain(&mut self, condition: Condition, draft: &Draft) -> Condition {
+        let logic = &mut self.engine.logic;
+        if !logic.terms(condition.may).contains(&Term::Domain) {
+            return condition;
+        }
+
+        let mut spellings: Vec<Name> = draft.domain.iter().map(|domain| domain.as_str().into()).collect();
+        if draft.domain == self.request.registry.schema.domain {
+            spellings.push("".into());
+        }
+        let own = logic.atom(&Term::Domain, Set::of(spellings.into_iter().map(Word::Text)));
+        let [must, may] = [condition.must, condition.may].map(|formula| {
+            let here = logic.and(formula, own);
+            logic.for_some(here, &|term| *term == Term::Domain)
+        });
+        Condition { must, may, ..condition }
+    }
+}
+
+/// What tells a failure outside a dispatcher's arms from the others. The way to it may depend on the arm.
+fn identity(failure: Failure) -> Failure {
+    let mut identity = failure;
+    identity.condition = Condition::ALWAYS;
+    identity.guard = None;
+    identity.path = None;
+    identity
+}
