@@ -25,7 +25,7 @@ mod simple;
 mod window;
 
 pub use error::Error;
-pub use node::{Attribute, Input, Node};
+pub use node::{Attribute, DataType, Input, Node};
 
 /// The length of each axis of a tensor, outermost first. A scalar has no axes.
 pub type Shape = Vec<usize>;

@@ -1,10 +1,11 @@
 //! Matrix products.
 
 use crate::broadcast::broadcast;
-use crate::{Error, Node, Shape};
+use crate::{DataType, Error, Node, Shape};
 
 pub(crate) fn gemm(node: &Node) -> Result<Shape, Error> {
     node.check_max_inputs(3)?;
+    check_type(node)?;
     let (rows, left_inner) = gemm_operand(node, 0, "transA")?;
     let (right_inner, columns) = gemm_operand(node, 1, "transB")?;
     check_inner(left_inner, right_inner)?;
@@ -19,6 +20,7 @@ pub(crate) fn gemm(node: &Node) -> Result<Shape, Error> {
 
 pub(crate) fn mat_mul(node: &Node) -> Result<Shape, Error> {
     node.check_max_inputs(2)?;
+    check_type(node)?;
     // A vector acts as one row on the left and one column on the right, and that axis is dropped.
     let (left_batch, rows, left_inner) = match node.required(0)?.shape.as_slice() {
         [] => return Err(Error::invalid("the left operand is a scalar")),
@@ -32,6 +34,13 @@ pub(crate) fn mat_mul(node: &Node) -> Result<Shape, Error> {
     };
     check_inner(left_inner, right_inner)?;
     Ok(broadcast(left_batch, right_batch)?.into_iter().chain(rows).chain(columns).collect())
+}
+
+fn check_type(node: &Node) -> Result<(), Error> {
+    match node.required(0)?.data_type {
+        DataType::Float16 | DataType::Float32 | DataType::Float64 => Ok(()),
+        _ => Err(Error::unsupported("unsupported type")),
+    }
 }
 
 /// Gives an operand's rows and columns after the transposition that its attribute asks for.

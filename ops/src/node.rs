@@ -27,11 +27,28 @@ pub enum Attribute {
     String(String),
 }
 
+/// The type of a tensor's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DataType {
+    /// Floats of 16 bits.
+    Float16,
+    /// Floats of 32 bits.
+    Float32,
+    /// Floats of 64 bits.
+    Float64,
+    /// Integers of 32 bits.
+    Int32,
+    /// Integers of 64 bits.
+    Int64,
+}
+
 /// A tensor that a node reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Input {
     /// The tensor's static shape.
     pub shape: Shape,
+    /// The type of its elements.
+    pub data_type: DataType,
     /// The elements in row-major order, if the tensor is an integer constant.
     pub values: Option<Vec<i64>>,
 }
@@ -43,17 +60,24 @@ impl Node {
         Self { op_type: op_type.into(), attributes: BTreeMap::new(), inputs: Vec::new() }
     }
 
-    /// Appends an input of which only the shape is known.
+    /// Appends a `float32` input of which only the shape is known.
     #[must_use]
-    pub fn input(mut self, shape: &[usize]) -> Self {
-        self.inputs.push(Some(Input { shape: shape.to_vec(), values: None }));
+    pub fn input(self, shape: &[usize]) -> Self {
+        self.typed_input(DataType::Float32, shape)
+    }
+
+    /// Appends an input of which only the type and the shape are known.
+    #[must_use]
+    pub fn typed_input(mut self, data_type: DataType, shape: &[usize]) -> Self {
+        self.inputs.push(Some(Input { shape: shape.to_vec(), data_type, values: None }));
         self
     }
 
     /// Appends a one-dimensional constant input.
     #[must_use]
     pub fn constant(mut self, values: &[i64]) -> Self {
-        self.inputs.push(Some(Input { shape: vec![values.len()], values: Some(values.to_vec()) }));
+        let shape = vec![values.len()];
+        self.inputs.push(Some(Input { shape, data_type: DataType::Int64, values: Some(values.to_vec()) }));
         self
     }
 
@@ -86,7 +110,7 @@ impl Node {
     }
 
     pub(crate) fn check_values(&self) -> Result<(), Error> {
-        for Input { shape, values } in self.inputs.iter().flatten() {
+        for Input { shape, values, .. } in self.inputs.iter().flatten() {
             if values.as_ref().is_some_and(|values| element_count(shape) != Ok(values.len())) {
                 return Err(Error::invalid(format!("a constant's values do not fit its shape {shape:?}")));
             }

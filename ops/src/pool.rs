@@ -6,11 +6,16 @@ use crate::{Error, Node, Shape};
 pub(crate) fn max_pool(node: &Node) -> Result<Shape, Error> {
     let output = pooled_shape(node)?;
     let column_major = node.bool_attr("storage_order")?.unwrap_or(false);
-    assert!(!column_major, "only row-major storage order is supported");
+    assert!(!column_major);
     Ok(output)
 }
 
 pub(crate) fn average_pool(node: &Node) -> Result<Shape, Error> {
+    if let Some(dilations) = node.ints_attr("dilations")?
+        && dilations.iter().any(|&dilation| dilation != 1)
+    {
+        return Err(Error::unsupported(format!("dilations = {dilations:?}")));
+    }
     pooled_shape(node)
 }
 

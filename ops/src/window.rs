@@ -27,7 +27,7 @@ pub(crate) fn window_counts(
         return Err(Error::unsupported(format!("at most {MAX_SPATIAL_DIMS} spatial axes are supported")));
     }
     let strides = sizes_attr(node, "strides", rank, 1)?;
-    let dilations = dilations(node, rank)?;
+    let dilations = sizes_attr(node, "dilations", rank, 1)?;
     let pads = sizes_attr(node, "pads", 2 * rank, 0)?;
     let auto_pad = auto_pad(node, &pads)?;
 
@@ -68,17 +68,6 @@ pub(crate) fn sizes_attr(node: &Node, name: &str, count: usize, min: usize) -> R
     sizes
         .filter(|sizes| sizes.len() == count && sizes.iter().all(|&size| size >= min))
         .ok_or_else(|| Error::invalid(format!("`{name}` must hold {count} values of at least {min}")))
-}
-
-fn dilations(node: &Node, rank: usize) -> Result<Vec<usize>, Error> {
-    let dilations = sizes_attr(node, "dilations", rank, 1)?;
-    if node.op_type == "AveragePool" {
-        let dilation = dilations.iter().copied().max().unwrap_or(1);
-        if dilation > 1 {
-            return Err(Error::unsupported(format!("only a dilation of 1 is supported, got {dilation}")));
-        }
-    }
-    Ok(dilations)
 }
 
 /// `SAME_UPPER` and `SAME_LOWER` differ in where the padding goes, which leaves the shape alone.

@@ -1,6 +1,6 @@
 //! The shapes of valid nodes, and the errors for malformed ones.
 
-use onnx_shapes::{Error, Input, Node, infer};
+use onnx_shapes::{DataType, Error, Input, Node, infer};
 
 #[test]
 fn windows() {
@@ -157,7 +157,11 @@ fn elementwise_and_reductions() {
 #[test]
 fn malformed_nodes() {
     let mut short_constant = Node::new("Relu");
-    short_constant.inputs.push(Some(Input { shape: vec![2], values: Some(vec![1]) }));
+    short_constant.inputs.push(Some(Input {
+        shape: vec![2],
+        data_type: DataType::Int64,
+        values: Some(vec![1]),
+    }));
     check_invalid(&[
         (short_constant, "do not fit"),
         (op("Add", &[2]).absent(), "input 1 is missing"),

@@ -203,7 +203,9 @@ fn print_matrices(selection: &Selection, format: Format, layout: Option<Layout>)
     let mut all = selection.read()?;
     let mut command = selection.command_line();
     if let Some((layout, name)) = layout.and_then(|layout| Some((layout, layout.to_possible_value()?))) {
-        all.iter_mut().for_each(|matrix| matrix.value.layout = layout.into());
+        for matrix in &mut all {
+            matrix.value.layout = layout.into();
+        }
         command = format!("{command} --layout {}", name.get_name());
     }
     all.iter()

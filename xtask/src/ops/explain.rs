@@ -46,8 +46,13 @@ fn header(operator: &Operator) -> Vec<String> {
     }
     lines.extend(operator.standard_name.iter().map(|name| format!("  standard name: {name}")));
     lines.extend(operator.opsets.iter().map(|range| format!("  opsets: {range}")));
+    lines.extend(operator.types.iter().map(|types| format!("  types: {}", types.join(", "))));
+    lines.extend(operator.platform.iter().map(|platform| format!("  platform: {platform}")));
     lines.extend(operator.features.iter().map(|feature| format!("  feature: {feature}")));
     lines.extend(operator.notes.iter().map(|note| format!("  note: {note}")));
+    if operator.incomplete {
+        lines.push("  incomplete: not all of its code could be read".to_owned());
+    }
     lines
 }
 
@@ -57,6 +62,9 @@ fn message(Traced { message, shared, when, path, .. }: &Traced) -> Vec<String> {
         format!("{}{shared}: {message}", message.kind),
         format!("    at {}:{}", message.file, message.line),
     ];
+    if message.text != message.sentence {
+        lines.push(format!("  says {}", message.text));
+    }
     lines.extend(when.iter().map(|condition| format!("  when {condition}")));
     for (position, call) in path.iter().enumerate() {
         let word = if position == 0 { "from" } else { "to" };

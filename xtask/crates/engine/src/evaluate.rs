@@ -285,7 +285,7 @@ impl<'e> Evaluator<'e> {
             }
             Expr::SetField(local, name, value) => {
                 let value = self.expr(body, *value);
-                self.set_field(*local, name, value);
+                self.set_field(*local, name, &value);
             }
             Expr::Forget(local) => self.forget(*local),
             Expr::Return(value) => {
@@ -329,11 +329,11 @@ impl<'e> Evaluator<'e> {
         Function { routine, captured, ..Function::new(id) }.into()
     }
 
-    fn set_field(&mut self, local: Local, name: &Name, value: Value) {
+    fn set_field(&mut self, local: Local, name: &Name, value: &Value) {
         let object = self.frame.locals[local.0].clone();
         let changed = self.for_each_case(&object, &mut |this, object| {
             let Kind::Record(record) = &object.kind else {
-                this.escape(&value);
+                this.escape(value);
                 return object.clone();
             };
             let mut record = Record::clone(record);
@@ -349,7 +349,7 @@ impl<'e> Evaluator<'e> {
         let value = self.frame.locals[local.0].clone();
         let kept = match &value.kind {
             Kind::Unknown | Kind::Type | Kind::Function(_) => return,
-            Kind::Part(part) if !matches!(part, crate::Part::Port(_) | crate::Part::Shape(_)) => return,
+            Kind::Part(part) if !matches!(part, crate::Part::Port(_) | crate::Part::Shape(..)) => return,
             Kind::Record(record) if record.is_node => {
                 Value { ty: value.ty.clone(), ..Record { is_node: true, ..Record::default() }.into() }
             }

@@ -45,6 +45,7 @@ pub struct Logic {
     conjunctions: FxHashMap<(Formula, Formula), Formula>,
     negations: FxHashMap<Formula, Formula>,
     values: FxHashMap<(Formula, usize), SetId>,
+    tested: FxHashMap<Formula, Rc<BTreeSet<Term>>>,
 }
 
 impl Default for Logic {
@@ -56,6 +57,7 @@ impl Default for Logic {
             terms: vec![Term::Opset],
             term_numbers: FxHashMap::from_iter([(Term::Opset, 0)]),
             values: FxHashMap::default(),
+            tested: FxHashMap::default(),
             decisions: vec![constant.clone(), constant],
             formulas: FxHashMap::default(),
             conjunctions: FxHashMap::default(),
@@ -159,7 +161,16 @@ impl Logic {
     }
 
     /// The terms on which it depends.
-    pub fn terms(&self, formula: Formula) -> BTreeSet<Term> {
+    pub fn terms(&mut self, formula: Formula) -> Rc<BTreeSet<Term>> {
+        if let Some(known) = self.tested.get(&formula) {
+            return Rc::clone(known);
+        }
+        let terms = Rc::new(self.search_terms(formula));
+        self.tested.insert(formula, Rc::clone(&terms));
+        terms
+    }
+
+    fn search_terms(&self, formula: Formula) -> BTreeSet<Term> {
         let mut found = Vec::new();
         let mut seen = FxHashSet::from_iter([Formula::FALSE, Formula::TRUE]);
         let mut waiting = vec![formula];
@@ -232,7 +243,9 @@ impl Logic {
         let spelled = |(term, set): (usize, SetId)| (self.terms[term].clone(), self.sets[set].clone());
         let mut cubes: Vec<Cube> =
             found.into_iter().map(|(tests, _)| tests.into_iter().map(spelled).collect()).collect();
-        cubes.iter_mut().for_each(|cube| cube.sort());
+        for cube in &mut cubes {
+            cube.sort();
+        }
         cubes.sort();
         cubes
     }

@@ -151,10 +151,16 @@ impl Set {
         });
 
         let has_unlisted = keeps(self.has_unlisted, other.has_unlisted);
-        let mut listed = [&self.listed[..], &other.listed].concat();
-        listed.sort();
-        listed.dedup();
-        listed.retain(|word| keeps(self.contains(word), other.contains(word)) != has_unlisted);
+        let mut listed = Vec::new();
+        let mut ours = self.listed.iter().peekable();
+        let mut theirs = other.listed.iter().peekable();
+        while let Some(&word) = ours.peek().into_iter().chain(theirs.peek()).min() {
+            let in_ours = self.has_unlisted != ours.next_if_eq(&word).is_some();
+            let in_theirs = other.has_unlisted != theirs.next_if_eq(&word).is_some();
+            if keeps(in_ours, in_theirs) != has_unlisted {
+                listed.push(word.clone());
+            }
+        }
         Self { has_lowest, cuts, has_unlisted, listed }
     }
 }
@@ -174,15 +180,18 @@ impl SetId {
 
 /// Sets by number, so that each operation on them is worked out once. A set and its complement differ in the last bit.
 pub(crate) struct Sets {
-    sets: Vec<Set>,
+    by_number: Vec<Set>,
     numbers: FxHashMap<Set, SetId>,
     intersections: FxHashMap<(SetId, SetId), SetId>,
 }
 
 impl Default for Sets {
     fn default() -> Self {
-        let mut sets =
-            Self { sets: Vec::new(), numbers: FxHashMap::default(), intersections: FxHashMap::default() };
+        let mut sets = Self {
+            by_number: Vec::new(),
+            numbers: FxHashMap::default(),
+            intersections: FxHashMap::default(),
+        };
         sets.number(Set::default());
         sets
     }
@@ -193,11 +202,11 @@ impl Sets {
         if let Some(&known) = self.numbers.get(&set) {
             return known;
         }
-        let number = SetId(self.sets.len());
+        let number = SetId(self.by_number.len());
         let complement = set.complement();
         for own in [set, complement] {
-            self.numbers.insert(own.clone(), SetId(self.sets.len()));
-            self.sets.push(own);
+            self.numbers.insert(own.clone(), SetId(self.by_number.len()));
+            self.by_number.push(own);
         }
         number
     }
@@ -226,6 +235,6 @@ impl std::ops::Index<SetId> for Sets {
     type Output = Set;
 
     fn index(&self, id: SetId) -> &Set {
-        &self.sets[id.0]
+        &self.by_number[id.0]
     }
 }

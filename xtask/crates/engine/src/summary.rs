@@ -11,6 +11,7 @@ const MAX_NAME_SETS: usize = 64;
 
 /// What a function does with what is known of its arguments.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Summary {
     /// What it returns.
     pub value: Value,

@@ -101,8 +101,8 @@ pub enum Part {
     Names(Side),
     /// One of those.
     NameOf(Port),
-    /// The sizes of an input's or output's dimensions.
-    Shape(Port),
+    /// The sizes of an input's or output's dimensions, without this many at the start.
+    Shape(Port, i64),
 }
 
 /// A type with its arguments.

@@ -6,6 +6,7 @@ use std::path::Path;
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Result, Wildcard, files, text};
 use opsheet_engine::NAME_MARK;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::draft::Draft;
 use crate::{Registry, Standard};
@@ -95,6 +96,9 @@ pub(crate) fn cells(registry: &Registry, draft: &Draft) -> BTreeMap<String, Stri
     cells
 }
 
+/// What can't appear as it is when a name becomes part of an address.
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+
 /// The address of an operator's specification. One that the registry's standard lacks has none.
 pub(crate) fn link(registry: &Registry, standard: Option<&Standard>, draft: &Draft) -> Option<String> {
     let template = registry.schema.link.as_ref()?.get_ref();
@@ -104,8 +108,9 @@ pub(crate) fn link(registry: &Registry, standard: Option<&Standard>, draft: &Dra
     };
 
     let name = draft.standard_name.as_ref().unwrap_or(&draft.name);
+    let name = utf8_percent_encode(name, ENCODED).to_string();
     if template != "onnx" {
-        return Some(template.replace("{name}", name));
+        return Some(template.replace("{name}", &name));
     }
     let domain = domain.filter(|&domain| domain != "ai.onnx").unwrap_or_default().replace('.', "");
     Some(format!("https://onnx.ai/onnx/operators/onnx_{domain}_{name}.html"))

@@ -6,7 +6,7 @@ use opsheet_base::{Error, Result};
 use crate::matrix::sentences;
 use crate::{Kind, Matrix, Operator};
 
-const HEADER: [&str; 11] = [
+const HEADER: [&str; 14] = [
     "name",
     "standard_name",
     "domain",
@@ -18,11 +18,17 @@ const HEADER: [&str; 11] = [
     "shared_limitations",
     "notes",
     "other_messages",
+    "types",
+    "platform",
+    "incomplete",
 ];
+
+/// How many of the columns every release has written.
+const FIRST_COLUMNS: usize = 11;
 
 /// Whether a text starts as [`to_csv`]'s does.
 pub fn is_matrix_csv(text: &str) -> bool {
-    text.starts_with(&HEADER.join(","))
+    text.starts_with(&HEADER[..FIRST_COLUMNS].join(","))
 }
 
 /// One table for some named matrices. With several, a last column `matrix` tells their rows apart.
@@ -66,6 +72,9 @@ fn cells(matrix: &Matrix, operator: &Operator) -> Vec<String> {
         csv_cell(sentences(shared_limitations)),
         csv_cell(&operator.notes),
         csv_cell(others.map(|message| format!("{}: {message}", message.kind))),
+        csv_cell(operator.types.iter().flatten()),
+        csv_cell(&operator.platform),
+        csv_cell([if operator.incomplete { "yes" } else { "" }]),
     ]
 }
 

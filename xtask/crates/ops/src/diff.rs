@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use opsheet_base::markdown::{code, codes, text};
+use opsheet_base::markdown::{code, codes, sentence, text};
 use serde::Serialize;
 use similar::TextDiff;
 
@@ -39,7 +39,9 @@ struct Changed {
 enum Fact {
     Stub,
     Opsets,
+    Types,
     Features,
+    Platform,
 }
 
 /// A limitation of operators that both matrices have.
@@ -73,7 +75,7 @@ impl Difference {
         let mut edits = BTreeMap::<Edit, Vec<String>>::new();
         for (name, old_row) in &before {
             let Some(new_row) = after.get(name) else { continue };
-            for what in [Fact::Stub, Fact::Opsets, Fact::Features] {
+            for what in [Fact::Stub, Fact::Opsets, Fact::Types, Fact::Features, Fact::Platform] {
                 let change =
                     Changed { operator: name.clone(), what, old: what.of(old_row), new: what.of(new_row) };
                 if change.old != change.new {
@@ -141,6 +143,10 @@ impl Fact {
             Self::Opsets => operator.opsets.map_or_else(|| "any".into(), |opsets| opsets.to_string()),
             Self::Features if operator.features.is_empty() => "none".into(),
             Self::Features => operator.features.join(", "),
+            Self::Types => {
+                operator.types.as_ref().map_or_else(|| "not stated".into(), |types| types.join(", "))
+            }
+            Self::Platform => operator.platform.clone().unwrap_or_else(|| "any".into()),
         }
     }
 }
@@ -153,6 +159,8 @@ impl Changed {
             Fact::Stub => "no longer a stub".to_owned(),
             Fact::Opsets => format!("opsets {values}"),
             Fact::Features => format!("features {values}"),
+            Fact::Types => format!("types {values}"),
+            Fact::Platform => format!("platform {values}"),
         };
         format!("{}: {change}", code(&self.operator))
     }
@@ -161,7 +169,7 @@ impl Changed {
 impl Limitation {
     fn to_markdown(&self) -> String {
         let before = self.old_text.as_ref().map(|old| format!("<br>was: {}", text(old))).unwrap_or_default();
-        format!("{}: {}{before}", codes(&self.operators), text(&self.text))
+        format!("{}: {}{before}", codes(&self.operators), sentence(&self.text))
     }
 }
 

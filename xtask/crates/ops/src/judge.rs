@@ -5,6 +5,7 @@ mod ignored;
 pub(crate) mod valid;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Port, Set, Term, Word};
 
@@ -72,7 +73,7 @@ struct Judge<'j> {
     specification: &'j Specification<'j>,
     runtime_types: Option<&'j Set>,
     /// The nodes that each earlier failure surely takes, with the terms that say so.
-    earlier: Vec<(Formula, BTreeSet<Term>)>,
+    earlier: Vec<(Formula, Rc<BTreeSet<Term>>)>,
     /// The values of each term that some failure always takes.
     refused: BTreeMap<Term, Set>,
 }
@@ -84,9 +85,9 @@ impl Judge<'_> {
             let terms = self.logic.terms(condition.must);
             let valid = self.specification.valid(self.logic, &terms);
             let passing = self.logic.without(valid, condition.must);
-            for term in terms {
-                let always = self.logic.values(passing, &term).complement();
-                let known = self.refused.entry(term).or_default();
+            for term in &*terms {
+                let always = self.logic.values(passing, term).complement();
+                let known = self.refused.entry(term.clone()).or_default();
                 *known = known.or(&always);
             }
         }
@@ -96,7 +97,9 @@ impl Judge<'_> {
     fn evidence(&mut self, finding: &Finding, condition: Condition, draft: &Draft) -> (Evidence, Formula) {
         let sure_terms = self.logic.terms(condition.must);
         let mut terms = self.logic.terms(condition.may);
-        terms.extend(sure_terms.iter().cloned());
+        if !sure_terms.is_subset(&terms) {
+            Rc::make_mut(&mut terms).extend(sure_terms.iter().cloned());
+        }
         let valid = self.specification.valid(self.logic, &terms);
         let loaded = self.loaded(valid, &terms);
         let arriving = self.past_earlier_failures(loaded, &terms);
@@ -229,7 +232,7 @@ impl Judge<'_> {
                         && self.logic.values(condition.may, &own).has_unlisted()
                         && condition.opaque.is_none();
                 let taken = if is_choice { condition.may } else { condition.must };
-                terms.extend(self.logic.terms(taken));
+                terms.extend(self.logic.terms(taken).iter().cloned());
                 refused = self.logic.or(refused, taken);
             }
         }

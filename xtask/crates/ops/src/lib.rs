@@ -43,6 +43,7 @@ mod recipes;
 mod registry;
 mod rust;
 mod sentence;
+mod shares;
 mod standard;
 mod trace;
 mod wording;

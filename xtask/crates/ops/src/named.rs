@@ -1,7 +1,9 @@
 //! The calls and fields that the registry names: accessors, carriers of messages, and statements of opsets.
 
+use std::fmt::Display;
+
 use opsheet_base::toml_file::Spanned;
-use opsheet_base::{Result, Wildcard};
+use opsheet_base::{Error, Wildcard};
 use opsheet_engine::{FunctionId, Kind, Meaning, Part, Roles, Site, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -179,34 +181,35 @@ impl<'r> Named<'r> {
         roles
     }
 
-    /// A mistyped entry would give a quietly emptier table.
-    pub(crate) fn check_all_used(&self) -> Result<()> {
+    /// For each pattern that must be used, the error if it wasn't. A mistyped one would give a quietly emptier table.
+    pub(crate) fn unused(&self) -> Vec<Option<Error>> {
         let Registry { schema, file, .. } = self.registry;
-        let cause = |name: &dyn std::fmt::Display| format!("no operator's code uses `{name}`");
+        let cause = |name: &dyn Display| format!("no operator's code uses `{name}`");
 
+        let mut demanded = Vec::new();
         for (position, entry) in
             schema.message.iter().enumerate().filter(|(_, entry)| !entry.get_ref().optional)
         {
             let calls = entry.get_ref().call.iter().map(ToString::to_string);
             let names = calls.chain(entry.get_ref().r#macro.iter().map(|name| format!("{name}!")));
             for (pattern, name) in names.enumerate() {
-                if !self.used.contains(&Entry::Carrier(position, pattern)) {
-                    return Err(file.error(entry, cause(&name)).help(UNUSED_REMEDY));
-                }
+                demanded.push((Entry::Carrier(position, pattern), file.error(entry, cause(&name))));
             }
         }
-        for (position, entry) in schema.opset.iter().enumerate() {
-            if !entry.get_ref().optional && !self.used.contains(&Entry::Opsets(position)) {
-                return Err(file.error(entry, cause(&entry.get_ref().call)).help(UNUSED_REMEDY));
-            }
+        for (position, entry) in
+            schema.opset.iter().enumerate().filter(|(_, entry)| !entry.get_ref().optional)
+        {
+            demanded.push((Entry::Opsets(position), file.error(entry, cause(&entry.get_ref().call))));
         }
         if let Some(table) = schema.accessors.as_ref().filter(|table| !table.get_ref().optional) {
             for (position, (_, pattern)) in self.accessors.iter().enumerate() {
-                if !self.used.contains(&Entry::Accessor(position)) {
-                    return Err(file.error(table, cause(pattern)).help(UNUSED_REMEDY));
-                }
+                demanded.push((Entry::Accessor(position), file.error(table, cause(pattern))));
             }
         }
-        Ok(())
+
+        let check = |(entry, error): (Entry, Error)| {
+            if self.used.contains(&entry) { None } else { Some(error.help(UNUSED_REMEDY)) }
+        };
+        demanded.into_iter().map(check).collect()
     }
 }

@@ -11,6 +11,7 @@ use crate::draft::Draft;
 use crate::language::{Code, Handler, Language};
 use crate::read::{Reading, Request};
 use crate::registry::Declared;
+use crate::shares::{Part, Share};
 use crate::trace::Tracer;
 use crate::{Opsets, Registry, Standard, judge};
 
@@ -76,7 +77,9 @@ pub(crate) fn read(
     found: Found,
     request: Request<'_>,
     standard: Option<&Standard>,
-) -> Result<Reading> {
+    share: Share,
+) -> Result<Part> {
+    crate::wording::prepare();
     let mut candidates = with_handlers(language, request)?;
     candidates.extend(found.candidates);
     let features = take_common_features(&mut candidates, found.features);
@@ -90,11 +93,12 @@ pub(crate) fn read(
     engine.names = candidates.iter().map(|candidate| candidate.draft.source_name.as_str().into()).collect();
     let mut tracer = Tracer::new(language, engine, request, standard);
     let types = tracer.runtime_types()?;
-    let traces = tracer.trace(candidates)?;
-    let mut engine = tracer.finish()?;
+    let traces = tracer.trace(share.of(candidates))?;
+    let mut engine = tracer.finish();
 
     let drafts = judge::drafts(&mut engine, traces, request, standard, types.as_deref());
-    Ok(Reading { drafts, features, types, ..Reading::default() })
+    let reading = Reading { drafts, features, types, ..Reading::default() };
+    Ok(Part { reading, unused: language.named().unused() })
 }
 
 /// The operators that the registry declares.

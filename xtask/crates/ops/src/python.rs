@@ -23,6 +23,7 @@ use crate::language::Code;
 use crate::operators::{self, Candidate, Found, Registration};
 use crate::read::{Reading, Request};
 use crate::registry::Wildcard;
+use crate::shares::{self, Share};
 use crate::{Opsets, Standard};
 use find::Entry;
 use frontend::Python;
@@ -36,7 +37,7 @@ pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standa
         let mut engine = operators::engine(request.registry);
         let entries = find::find(&mut python, &mut engine)?;
         let found = by_operator(&mut python, entries, standard);
-        operators::read(&mut python, engine, found, request, standard)
+        shares::join(vec![operators::read(&mut python, engine, found, request, standard, Share::All)?])
     })?;
     Ok(Reading { release: source::release(folder), ..reading })
 }

@@ -10,7 +10,7 @@ use opsheet_source::rust::Input;
 use crate::Standard;
 use crate::draft::{Draft, Verdict};
 use crate::wording::{Classifier, Evidence};
-use crate::{Explanation, Matrix, Registry, annotations, assemble, rust, wording};
+use crate::{Explanation, Matrix, Registry, annotations, assemble, rust};
 
 /// The longest chain of registries through `[[dependency]]`.
 const MAX_DEPENDENCY_DEPTH: usize = 8;
@@ -162,7 +162,7 @@ impl Registry {
             return Err(Error::new("reading Python needs the feature `python` of opsheet-ops")
                 .in_file(self.file.path()));
         }
-        wording::prepare();
+
         let (folder, base) = self.folders(options)?;
         let reading = read(
             Request {

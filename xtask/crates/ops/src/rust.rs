@@ -15,11 +15,12 @@ mod types;
 
 use opsheet_base::Result;
 
-use opsheet_source::rust::{self as source, Input};
+use opsheet_source::rust::{self as source, Input, Tree};
 
 use crate::Standard;
 use crate::operators;
 use crate::read::{Reading, Request};
+use crate::shares::{self, Share};
 use frontend::Rust;
 pub(crate) use siblings::siblings;
 
@@ -36,19 +37,25 @@ pub(crate) fn read(
         return operators::read_declared(request);
     }
 
-    // The crate is read on a thread of its own, which outlives this call.
-    let registry = request.registry.clone();
-    let base = request.base.to_owned();
-    let explain = request.explain.to_vec();
-    let describes_all = request.describes_all;
-    let standard = standard.cloned();
-    source::read(input()?, move |tree| {
-        let request = Request { registry: &registry, base: &base, explain: &explain, describes_all };
-        let mut rust = Rust::new(tree, request)?;
-        let mut engine = operators::engine(&registry);
-        let found = find::find(&mut rust, &mut engine)?;
-        let reading = operators::read(&mut rust, engine, found, request, standard.as_ref())?;
-        code::check_lists(&rust)?;
-        Ok(reading)
-    })
+    // What a dispatcher does for every operator is known only to a thread that reads them all.
+    let has_dispatcher = schema.rule.iter().any(|rule| rule.get_ref().r#match.is_some());
+    let shares = if has_dispatcher { &[Share::All][..] } else { &[Share::FirstHalf, Share::SecondHalf] };
+    let job = |&share: &Share| {
+        // Its thread outlives this call.
+        let registry = request.registry.clone();
+        let base = request.base.to_owned();
+        let explain = request.explain.to_vec();
+        let describes_all = request.describes_all;
+        let standard = standard.cloned();
+        move |tree: &mut Tree<'_>| {
+            let request = Request { registry: &registry, base: &base, explain: &explain, describes_all };
+            let mut rust = Rust::new(tree, request)?;
+            let mut engine = operators::engine(&registry);
+            let found = find::find(&mut rust, &mut engine)?;
+            let part = operators::read(&mut rust, engine, found, request, standard.as_ref(), share)?;
+            code::check_lists(&rust)?;
+            Ok(part)
+        }
+    };
+    shares::join(source::read_side_by_side(input()?, shares.iter().map(job).collect())?)
 }

@@ -81,9 +81,8 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    pub(crate) fn finish(self) -> Result<Engine> {
-        self.language.named().check_all_used()?;
-        Ok(self.engine)
+    pub(crate) fn finish(self) -> Engine {
+        self.engine
     }
 
     /// The types that get through the registry's `[types] reader`.
@@ -167,7 +166,7 @@ impl<'t> Tracer<'t> {
         }
 
         let standard = self.standard.and_then(|standard| standard.entry_of(draft));
-        let attributes = standard.map(|entry| entry.attribute_names()).unwrap_or_default();
+        let attributes = standard.map(super::standard::StandardOperator::attribute_names).unwrap_or_default();
         self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes }));
         self.language.start(&draft.source_name);
 
@@ -253,10 +252,16 @@ impl<'t> Tracer<'t> {
                 always_fails
             }
             Kind::List(items) => {
-                items.iter().fold(false, |fails, item| self.value(item, context, depth + 1) || fails)
+                let mut always_fails = false;
+                for item in items.iter() {
+                    always_fails |= self.value(item, context, depth + 1);
+                }
+                always_fails
             }
             Kind::Record(record) if value.symbol().is_none() => {
-                record.fields.iter().for_each(|(_, field)| _ = self.value(field, context, depth + 1));
+                for (_, field) in &record.fields {
+                    self.value(field, context, depth + 1);
+                }
                 false
             }
             _ => self.object(value, context),

@@ -55,7 +55,7 @@ static BUILT_IN: LazyLock<Vec<(Kind, Regex)>> = LazyLock::new(|| {
     PHRASES.iter().map(|&(kind, phrases)| (kind, compile(phrases).expect("the phrases are valid"))).collect()
 });
 
-/// Starts compiling the phrases, so that they are ready when the source has been read.
+/// Starts compiling the phrases, so that they are ready when the operators have been traced.
 pub(crate) fn prepare() {
     // Without a thread, they are compiled when they are first needed.
     let _ = std::thread::Builder::new().spawn(|| {

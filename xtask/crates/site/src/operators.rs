@@ -13,6 +13,7 @@ use crate::{Page, Runtime};
 struct Rows<'r, 'c> {
     runtime: &'c Runtime,
     has_opsets: bool,
+    has_types: bool,
     filters: Filters,
     copies: &'r mut Copies<'c>,
 }
@@ -22,7 +23,8 @@ pub(crate) fn page<'c>(runtimes: &'c [Runtime], position: usize, copies: &mut Co
     let runtime = &runtimes[position];
     let matrix = &runtime.matrix;
     let has_opsets = matrix.operators.iter().any(|operator| operator.opsets.is_some());
-    let mut rows = Rows { runtime, has_opsets, filters: Filters::default(), copies };
+    let has_types = matrix.operators.iter().any(|operator| operator.types.is_some());
+    let mut rows = Rows { runtime, has_opsets, has_types, filters: Filters::default(), copies };
 
     let main = html! {
         @for section in &matrix.sections { (rows.section(section)) }
@@ -36,7 +38,16 @@ pub(crate) fn page<'c>(runtimes: &'c [Runtime], position: usize, copies: &mut Co
             p { "All need the feature " (printable(&matrix.features.join(" and "))) "." }
         }
         (summary)
-        p.dim { "Limitations are read from the source's asserts and errors. An empty cell is no promise that every model runs." }
+        @if let Some(types) = &matrix.types { p { "It loads tensors of " (types.join(", ")) "." } }
+        @if !matrix.converted_types.is_empty() {
+            @let pairs: Vec<_> = matrix.converted_types.iter().map(|(from, to)| format!("{from} as {to}")).collect();
+            p { "It computes " (pairs.join(", ")) "." }
+        }
+        p.dim {
+            "This page lists what the source"
+            @if let Some(release) = &matrix.release { " of " (printable(release)) }
+            " states. An empty cell is no promise that every model runs."
+        }
     };
 
     let name = if runtimes.len() == 1 { "Operators" } else { &runtime.name };
@@ -70,6 +81,7 @@ impl Rows<'_, '_> {
                         th.first scope="col" { "Operator" }
                         th.short scope="col" { "Status" }
                         @if self.has_opsets { th.short scope="col" { "Opsets" } }
+                        @if self.has_types { th scope="col" { "Types" } }
                         th scope="col" { "Limitations" }
                     } }
                     tbody { @for operator in operators { (self.row(operator)) "\n" } }
@@ -89,6 +101,8 @@ impl Rows<'_, '_> {
             remarks.extend(operator.domain.clone());
         }
         remarks.extend(operator.features.iter().map(|feature| format!("feature {feature}")));
+        remarks.extend(operator.platform.iter().map(|platform| format!("only on {platform}")));
+        remarks.extend(operator.columns.iter().map(|(title, cell)| format!("{title}: {cell}")));
 
         let file = operator.file.as_ref().and_then(|file| self.runtime.files.get(file));
         let address = file.zip(operator.line).and_then(|(file, line)| self.copies.address(file, line));
@@ -103,10 +117,14 @@ impl Rows<'_, '_> {
                         }
                     }
                     @for remark in remarks { " " small { (printable(&remark)) } }
+                    @if let Some(link) = &operator.link { " " small { a href=(link) { "specification" } } }
                 }
                 td.short { span class={ "badge " (tone(operator.status).class()) } { (operator.status) } }
                 @if self.has_opsets {
                     td.short data-label="Opsets" { @if let Some(opsets) = operator.opsets { (opsets) } }
+                }
+                @if self.has_types {
+                    @if let Some(types) = &operator.types { td data-label="Types" { (types.join(", ")) } } @else { td {} }
                 }
                 td.long { (self.limitations(operator)) }
             }
@@ -114,9 +132,15 @@ impl Rows<'_, '_> {
     }
 
     fn limitations(&mut self, operator: &Operator) -> Markup {
-        let messages = operator.limitations.iter().chain(&operator.other_messages);
-        let mut items: Vec<_> = messages.map(|message| self.message(message)).collect();
-        items.extend(operator.notes.iter().map(|note| html! { span.dim { "Note: " (printable(note)) } }));
+        let messages: Vec<_> = operator.limitations.iter().chain(&operator.other_messages).collect();
+        let is_same = |first: &&Message, second: &&Message| {
+            first.kind == second.kind && first.to_string() == second.to_string()
+        };
+        let mut items: Vec<_> = messages.chunk_by(is_same).map(|checks| self.message(checks)).collect();
+        if operator.incomplete {
+            items.push(html! { strong { "Incomplete: not all of its code could be read." } });
+        }
+        items.extend(operator.notes.iter().map(|note| html! { span.dim { "Note: " (sentence(note)) } }));
 
         let shared = self.runtime.matrix.shared_by(operator).count();
         if shared > 0 {
@@ -125,11 +149,19 @@ impl Rows<'_, '_> {
         html! { @if !items.is_empty() { ul { @for item in items { li { (item) } } } } }
     }
 
-    /// A message with its place. One from a built-in recipe has none.
-    fn message(&mut self, message: &Message) -> Markup {
+    /// The sentence that some checks come to, with the place of each.
+    fn message(&mut self, checks: &[&Message]) -> Markup {
+        let first = checks[0];
         html! {
-            @if message.kind != Kind::Limitation { span.dim { (message.kind) ":" } " " }
-            bdi { (printable(&message.to_string())) }
+            @if first.kind != Kind::Limitation { span.dim { (first.kind) ":" } " " }
+            bdi { (sentence(&first.to_string())) }
+            @for check in checks { (self.place(check)) }
+        }
+    }
+
+    /// A message from a built-in recipe has none.
+    fn place(&mut self, message: &Message) -> Markup {
+        html! {
             @if let Some(file) = self.runtime.files.get(&message.file) {
                 " "
                 @let name = printable(&file.name);
@@ -150,7 +182,7 @@ impl Rows<'_, '_> {
                     @for entry in &self.runtime.matrix.shared {
                         @let names: Vec<_> = entry.operators.iter().map(|operator| &*operator.name).collect();
                         li {
-                            (self.message(&entry.message))
+                            (self.message(&[&entry.message]))
                             details {
                                 summary.dim { (count(names.len(), "operator")) }
                                 p.name { (printable(&names.join(", "))) }
@@ -159,6 +191,20 @@ impl Rows<'_, '_> {
                     }
                 }
             }
+        }
+    }
+}
+
+/// Shows what is between pairs of backticks as code.
+fn sentence(text: &str) -> Markup {
+    let text = printable(text);
+    let parts: Vec<_> = text.split('`').collect();
+    if parts.len() % 2 == 0 {
+        return html! { (text) };
+    }
+    html! {
+        @for (position, part) in parts.into_iter().enumerate() {
+            @if position % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
 }

@@ -91,30 +91,53 @@ pub fn read<T: Send + 'static>(
     input: Input,
     inspect: impl FnOnce(&mut Tree<'_>) -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    Ok(read_side_by_side(input, vec![inspect])?.remove(0))
+}
+
+/// The same for several jobs at once. Each gets a tree of its own, since syntax can't leave its thread.
+///
+/// # Errors
+/// As for [`read`], with the error of the first job that has one.
+pub fn read_side_by_side<T: Send + 'static>(
+    input: Input,
+    jobs: Vec<impl FnOnce(&mut Tree<'_>) -> Result<T> + Send + 'static>,
+) -> Result<Vec<T>> {
     let root = input.root.clone();
     let (to_check, files) = mpsc::channel();
-    let (finish, finished) = mpsc::channel();
     let ahead = Arc::new(prepare::Ahead::default());
-    let shared = ahead.clone();
-    let guessed = input.clone();
     let scope = Scope::current();
+
+    let mut workers = Vec::new();
+    for inspect in jobs {
+        let (finish, finished) = mpsc::channel();
+        let input = input.clone();
+        let ahead = Arc::clone(&ahead);
+        let to_check = to_check.clone();
+        let worker = spawn(&root, scope.clone(), move || {
+            let arena = tree::Arena::default();
+            let mut tree = Tree::new(&arena, input, ahead, to_check);
+            // The caller needn't wait while the syntax is freed.
+            let _ = finish.send(tree.collect_crate().and_then(|()| inspect(&mut tree)));
+            // This tells the checker that no more files come.
+            tree.to_check = mpsc::channel().0;
+        })?;
+        workers.push((worker, finished));
+    }
+    drop(to_check);
 
     // The result doesn't depend on a file that was only guessed at.
     let checker = spawn(&root, scope.unrecorded(), move || {
-        shared.guess(&guessed);
-        if guessed.build.is_some() { deferred::check(files) } else { Ok(()) }
+        ahead.guess(&input);
+        if input.build.is_some() { deferred::check(files) } else { Ok(()) }
     })?;
-    let worker = spawn(&root, scope, move || {
-        let arena = tree::Arena::default();
-        let mut tree = Tree::new(&arena, input, ahead, to_check);
-        // The caller needn't wait while the syntax is freed.
-        let _ = finish.send(tree.collect_crate().and_then(|()| inspect(&mut tree)));
-        // This tells the checker that no more files come.
-        tree.to_check = mpsc::channel().0;
-    })?;
-    let result =
-        finished.recv().unwrap_or_else(|_| resume_unwind(worker.join().expect_err("it sent no result")));
-    checker.join().unwrap_or_else(|panic| resume_unwind(panic)).and(result)
+
+    let mut results = Vec::new();
+    for (worker, finished) in workers {
+        let result = finished.recv();
+        results.push(result.unwrap_or_else(|_| resume_unwind(worker.join().expect_err("it sent no result"))));
+    }
+    checker.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+    results.into_iter().collect()
 }
 
 fn spawn<T: Send + 'static>(
@@ -123,8 +146,8 @@ fn spawn<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<JoinHandle<T>> {
     thread::Builder::new().stack_size(STACK_BYTES).spawn(|| scope.enter(work)).map_err(|error| {
-        Error::new(format_args!("can't start a thread to read this crate: {error}"))
-            .in_file(root)
-            .help(format_args!("allow {} MiB of address space for each of two stacks", STACK_BYTES >> 20))
+        Error::new(format_args!("can't start a thread to read this crate: {error}")).in_file(root).help(
+            format_args!("allow {} MiB of address space for the stack of each thread", STACK_BYTES >> 20),
+        )
     })
 }

@@ -65,7 +65,9 @@ impl Evaluator<'_> {
             fork.outcomes.push(Outcome { condition, value, changes });
         } else if self.frame.exits.len() > exits {
             // The code after a loop may still use what was set before a jump.
-            changes.iter().for_each(|(_, value)| self.note_use(value));
+            for (_, value) in &changes {
+                self.note_use(value);
+            }
         }
         has_ended && self.frame.exits.len() == exits
     }

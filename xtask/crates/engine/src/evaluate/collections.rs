@@ -23,22 +23,23 @@ impl Evaluator<'_> {
             Op::Items if matches!(inner.kind, Kind::Unknown) => first.clone(),
             Op::Items => Value::items(inner.clone()),
             Op::Collect => inner.clone(),
-            Op::Length => self.length(inner)?,
+            Op::Length => length(inner)?,
             Op::IsEmpty if matches!(inner.kind, Kind::Part(Part::NameOf(_))) => {
                 self.operation(&Op::Not, vec![inner.clone()], site)
             }
             Op::IsEmpty => {
-                let length = self.length(inner)?;
+                let length = length(inner)?;
                 self.equal(&length, &Kind::Integer(0).into()).into()
             }
             Op::Index => self.index(inner, second?, site).unwrap_or_else(|| self.unknown_item(operands)),
             Op::Get => self
                 .get(inner, second?, operands.get(2))
                 .unwrap_or_else(|| self.unknown_item(operands).only_type()),
-            Op::Skip => {
-                let Kind::Integer(skipped) = second?.kind else { return None };
-                Value::list(inner.elements()?.get(usize::try_from(skipped).ok()?..)?.to_vec())
-            }
+            Op::Skip => match tail(inner, second?) {
+                Some(tail) if first.kind == inner.kind => tail,
+                Some(tail) => Value::items(tail),
+                None => Value { ty: first.ty.clone(), ..self.unknown_item(operands) },
+            },
             Op::Range => match (&first.kind, &second?.kind) {
                 (&Kind::Integer(from), &Kind::Integer(to)) if to.checked_sub(from)? < MAX_RANGE => {
                     Value::list((from..to).map(|number| Kind::Integer(number).into()).collect())
@@ -62,25 +63,10 @@ impl Evaluator<'_> {
             Op::Union if operands.len() == 1 => self.union(&inner.elements()?, site)?,
             Op::Union => self.union(operands, site)?,
             Op::Map | Op::FlatMap | Op::Filter if first.kind != inner.kind => {
-                self.over_items(op, inner, second?, site)?
+                self.over_items(op, inner, second?, site)
             }
             Op::Map | Op::FlatMap | Op::Filter => self.over_optional(op, first, second?, site),
             Op::AnyItem | Op::EachItem => self.some_item(inner, second?, *op == Op::AnyItem, site).into(),
-            _ => return None,
-        })
-    }
-
-    fn length(&mut self, collection: &Value) -> Option<Value> {
-        Some(match &collection.kind {
-            Kind::Part(Part::Shape(port)) => Term::Rank(*port).into(),
-            Kind::Part(Part::Ports(side) | Part::Names(side)) => Term::Count(*side).into(),
-            Kind::Term(term, 0) if matches!(**term, Term::Attribute(_)) => {
-                Term::Length(term.attribute()?.clone()).into()
-            }
-            // A list that other code adds to ends in an unknown item.
-            Kind::List(items) if items.last() != Some(&Value::default()) => {
-                Kind::Integer(items.len().try_into().ok()?).into()
-            }
             _ => return None,
         })
     }
@@ -103,8 +89,9 @@ impl Evaluator<'_> {
             (Kind::Part(Part::Entry(_)), &Kind::Integer(at)) => {
                 return Some(self.field(collection, &at.to_string().into()));
             }
-            (Kind::Part(Part::Shape(port)), &Kind::Integer(axis)) => {
-                Kind::Term(Term::Extent(*port, axis).into(), 0)
+            (&Kind::Part(Part::Shape(port, skipped)), &Kind::Integer(at)) => {
+                let axis = if at < 0 { at } else { at.checked_add(skipped)? };
+                Kind::Term(Term::Extent(port, axis).into(), 0)
             }
             (Kind::Part(Part::Ports(side)), &Kind::Integer(at)) => {
                 Kind::Part(Part::Port(Port { side: *side, index: Some(at.try_into().ok()?) }))
@@ -241,22 +228,22 @@ impl Evaluator<'_> {
     }
 
     /// Applies a function to the items of an iterator.
-    fn over_items(&mut self, op: &Op, collection: &Value, function: &Value, site: Site) -> Option<Value> {
+    fn over_items(&mut self, op: &Op, collection: &Value, function: &Value, site: Site) -> Value {
         if *op == Op::Map
             && let Some(items) = self.few_items(collection)
         {
             let results = items.into_iter().map(|item| self.call_with(function, vec![item], site)).collect();
-            return Some(Value::items(Value::list(results)));
+            return Value::items(Value::list(results));
         }
 
         let (item, result) = self.call_for_any_item(collection, function, site);
         if *op != Op::Map {
             self.escape(&result);
             self.note_use(collection);
-            return Some(if *op == Op::Filter { collection.only_type() } else { Value::default() });
+            return if *op == Op::Filter { collection.only_type() } else { Value::default() };
         }
         let mapped = self.mapped(collection, &item, &result);
-        Some(self.operation(&Op::Items, vec![mapped], site))
+        self.operation(&Op::Items, vec![mapped], site)
     }
 
     /// Whether a test holds for some item, or with `wanted` false, whether it fails for none.
@@ -299,6 +286,31 @@ impl Evaluator<'_> {
         self.close_item(&item, first_failure, self.frame.exits.len());
         (item, result)
     }
+}
+
+fn length(collection: &Value) -> Option<Value> {
+    Some(match &collection.kind {
+        Kind::Part(Part::Shape(port, skipped)) => Kind::Term(Term::Rank(*port).into(), -skipped).into(),
+        Kind::Part(Part::Ports(side) | Part::Names(side)) => Term::Count(*side).into(),
+        Kind::Term(term, 0) if matches!(**term, Term::Attribute(_)) => {
+            Term::Length(term.attribute()?.clone()).into()
+        }
+        // A list that other code adds to ends in an unknown item.
+        Kind::List(items) if items.last() != Some(&Value::default()) => {
+            Kind::Integer(items.len().try_into().ok()?).into()
+        }
+        _ => return None,
+    })
+}
+
+/// A collection without some items at its start.
+fn tail(collection: &Value, skipped: &Value) -> Option<Value> {
+    let Kind::Integer(skipped @ 0..) = skipped.kind else { return None };
+    let tail = match collection.kind {
+        Kind::Part(Part::Shape(port, before)) => Part::Shape(port, before.checked_add(skipped)?).into(),
+        _ => Value::list(collection.elements()?.get(usize::try_from(skipped).ok()?..)?.to_vec()),
+    };
+    Some(Value { ty: collection.ty.clone(), ..tail })
 }
 
 fn key_name(key: &Value) -> Option<crate::Name> {

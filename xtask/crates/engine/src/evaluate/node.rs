@@ -198,7 +198,7 @@ impl Evaluator<'_> {
         site: Option<Site>,
     ) -> Option<Value> {
         let given = values.iter().find_map(|value| match value.kind {
-            Kind::Part(Part::Port(port) | Part::NameOf(port) | Part::Shape(port)) => Some(port),
+            Kind::Part(Part::Port(port) | Part::NameOf(port) | Part::Shape(port, 0)) => Some(port),
             _ => None,
         });
         let on_node = || number.filter(|_| is_node(values[0]) && meaning != Meaning::Extent)?.try_into().ok();
@@ -215,7 +215,7 @@ impl Evaluator<'_> {
                 Kind::Present(1).into()
             }
             Meaning::Rank => Term::Rank(port).into(),
-            Meaning::Shape => Part::Shape(port).into(),
+            Meaning::Shape => Part::Shape(port, 0).into(),
             Meaning::Extent => number.map(|axis| Term::Extent(port, axis).into()).unwrap_or_default(),
             Meaning::Type => Term::DataType(port).into(),
             Meaning::IsConstant => self.logic().test(&Term::Constant(port), Set::truth()).into(),
@@ -328,9 +328,11 @@ impl Evaluator<'_> {
                     Part::Attributes => usage.extend([Usage::UsesAttributes]),
                     Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
                     Part::Ports(side) | Part::Names(side) => {
-                        usage.extend(of_port(Port { side: *side, index: None }))
+                        usage.extend(of_port(Port { side: *side, index: None }));
                     }
-                    Part::Port(port) | Part::NameOf(port) | Part::Shape(port) => usage.extend(of_port(*port)),
+                    Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) => {
+                        usage.extend(of_port(*port))
+                    }
                 };
             }
             Kind::Function(function) => match functions {

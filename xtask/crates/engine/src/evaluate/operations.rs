@@ -69,7 +69,6 @@ impl Evaluator<'_> {
         let first = operands.first()?;
         let ty = || first.ty.as_deref().cloned().unwrap_or_default();
         Some(match op {
-            Op::Same => first.clone(),
             Op::Convert | Op::TryConvert => {
                 self.frame.summary.may_fail_unseen |=
                     *op == Op::TryConvert && !matches!(first.kind, Kind::Term(..));
@@ -91,7 +90,7 @@ impl Evaluator<'_> {
             }
             Op::Annotated => Value { ty: operands.get(1)?.ty.clone().or(first.ty.clone()), ..first.clone() },
             Op::OrElse if *first == Value::default() => operands.get(1)?.clone(),
-            Op::OrElse => first.clone(),
+            Op::Same | Op::OrElse => first.clone(),
             Op::Subject if first.exact_text().is_some() => first.clone(),
             Op::Subject => Value { kind: Kind::Name, ty: first.ty.clone() },
             Op::TypeOf if first.ty.is_none() => Value::default(),
@@ -139,7 +138,7 @@ impl Evaluator<'_> {
         let kind = match (op, &first.kind) {
             (Op::Wrap, _) => return Some(wrapped(first.clone())),
             (Op::Transpose, Kind::None(layers @ (0 | 1))) => Kind::None(1 - layers),
-            (Op::Transpose, Kind::Present(_)) => Kind::Unknown,
+            (Op::Transpose, Kind::Present(_)) => return Some(first.only_type()),
             (Op::Transpose, _) => return Some(first.clone()),
 
             (Op::Report, Kind::Failed(failures)) => {

@@ -75,6 +75,8 @@ fn types() -> TokenStream {
             pub max_opset: ::core::option::Option<u32>,
             /// The opsets between those that it doesn't accept.
             pub missing_opsets: &'static [u32],
+            /// The element types that it takes, if its code chooses by them.
+            pub types: ::core::option::Option<&'static [&'static str]>,
             /// The Cargo features that it needs.
             pub features: &'static [&'static str],
             /// What the registry says about it.
@@ -97,13 +99,13 @@ fn types() -> TokenStream {
         /// Something that a valid model can't do.
         #common
         pub struct Limitation {
-            /// The message as the page has it, with `{name}` for what is known only at run time.
+            /// The sentence as the page has it.
             pub text: &'static str,
             /// The file, relative to the package.
             pub file: &'static str,
             /// The line, counted from 1. It is 0 in a file that `opsheet docs` wrote.
             pub line: usize,
-            /// Whether it reaches over a quarter of the operators.
+            /// Whether the page has it once for many operators.
             pub shared: bool,
         }
     }
@@ -124,9 +126,13 @@ fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -
     let min = optional(opsets.min);
     let max = optional(opsets.max);
     let gaps = opsets.gaps();
+    let types = optional(operator.types.as_ref().map(|types| quote!(&[#(#types),*])));
     let shared = matrix.shared_by(operator).map(|message| (message, true));
-    let limitations = operator.limitations.iter().map(|message| (message, false)).chain(shared);
-    let limitations = limitations.map(|(message @ Message { file, line, .. }, shared)| {
+    let own = operator.limitations.iter().map(|message| (message, false));
+    let mut limitations: Vec<_> = own.chain(shared).collect();
+    // Several checks may come to one sentence.
+    limitations.dedup_by_key(|(message, _)| message.to_string());
+    let limitations = limitations.into_iter().map(|(message @ Message { file, line, .. }, shared)| {
         let text = message.to_string();
         let file = paths::portable(&analysis.base.join(file), package);
         let line = if lines == Lines::Kept { *line } else { 0 };
@@ -136,7 +142,7 @@ fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -
         Operator {
             name: #name, standard_name: #standard_name, domain: #domain, section: #section, status: Status::#status,
             min_opset: #min, max_opset: #max, missing_opsets: &[#(#gaps),*], features: &[#(#features),*],
-            notes: &[#(#notes),*], limitations: &[#(#limitations),*],
+            types: #types, notes: &[#(#notes),*], limitations: &[#(#limitations),*],
         }
     }
 }

@@ -41,7 +41,7 @@ pub(super) fn findings(
     habits: Habits,
 ) -> Vec<(Finding, Condition)> {
     let tested: BTreeSet<_> =
-        failures.iter().flat_map(|(_, condition)| logic.terms(condition.must)).collect();
+        failures.iter().flat_map(|(_, condition)| BTreeSet::clone(&logic.terms(condition.must))).collect();
     let is_recent = |opsets: Opsets| {
         opsets.max.is_none_or(|last| last >= FIRST_OPSET) || draft.domain.as_deref() == Some("ai.onnx.ml")
     };

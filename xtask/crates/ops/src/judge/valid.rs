@@ -21,18 +21,27 @@ pub(crate) struct Specification<'s> {
     pub(super) versions: Vec<Signature<'s>>,
     /// What each version demands for a term.
     demands: RefCell<FxHashMap<Term, Vec<Formula>>>,
+    valid: RefCell<FxHashMap<BTreeSet<Term>, Formula>>,
 }
 
 impl<'s> Specification<'s> {
     pub(crate) fn new(entry: Option<&'s StandardOperator>, opsets: Option<Opsets>) -> Self {
         let mut versions = entry.map(StandardOperator::signatures).unwrap_or_default();
         if let Some(opsets) = opsets {
-            versions.iter_mut().for_each(|version| version.opsets = version.opsets.and(opsets));
+            for version in &mut versions {
+                version.opsets = version.opsets.and(opsets);
+            }
             versions.retain(|version| !version.opsets.to_set().is_empty());
         }
         let is_onnx =
             entry.and_then(|entry| entry.domain.as_ref()).is_some_and(|domain| domain.starts_with("ai.onnx"));
-        Self { name: entry.map_or("", |entry| &entry.name), is_onnx, versions, demands: RefCell::default() }
+        Self {
+            name: entry.map_or("", |entry| &entry.name),
+            is_onnx,
+            versions,
+            demands: RefCell::default(),
+            valid: RefCell::default(),
+        }
     }
 
     pub(crate) fn newest(&self) -> Option<&Signature<'s>> {
@@ -54,6 +63,15 @@ impl<'s> Specification<'s> {
 
     /// The valid nodes, as far as these terms and the opset tell.
     pub(crate) fn valid(&self, logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
+        if let Some(&known) = self.valid.borrow().get(terms) {
+            return known;
+        }
+        let valid = self.build_valid(logic, terms);
+        self.valid.borrow_mut().insert(terms.clone(), valid);
+        valid
+    }
+
+    fn build_valid(&self, logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
         let possible = possible(logic, terms);
         if self.versions.is_empty() {
             return possible;

@@ -164,7 +164,7 @@ impl<'a> Python<'_, 'a> {
 
         match &self.request.registry.schema.code.run_methods {
             Some(listed) => {
-                names.retain(|&name| listed.get_ref().iter().any(|pattern| pattern.ends(&[name.to_owned()])))
+                names.retain(|&name| listed.get_ref().iter().any(|pattern| pattern.ends(&[name.to_owned()])));
             }
             None if is_registered => {
                 let mut helpers = Helpers::default();

@@ -18,6 +18,8 @@ use super::names::last_name;
 use crate::language::{Language, value_of};
 use crate::registry::{Rule, RuleKind, Wildcard};
 
+type PathTest<'p> = &'p dyn Fn(&[String]) -> bool;
+
 /// The most work that the search for one rule may take.
 const MAX_STEPS: usize = 20_000_000;
 /// What lowering one expression counts as.
@@ -202,7 +204,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
     }
 
     fn is_registrar(&mut self, callee: &'a Expr) -> bool {
-        let (ends, last): (&dyn Fn(&[String]) -> bool, _) = match self.kind() {
+        let (ends, last): (PathTest<'_>, _) = match self.kind() {
             Some(RuleKind::Decorator(pattern)) => (&|path| pattern.ends(path), pattern.last()),
             Some(RuleKind::Call(pattern)) => (&|path| pattern.ends(path), pattern.path().last()),
             _ => return false,

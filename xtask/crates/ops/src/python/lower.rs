@@ -246,7 +246,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
     fn note(&mut self, text: &str, line: usize) -> ExprId {
         let site = self.python.site(Source {
             module: self.module,
-            range: Default::default(),
+            range: opsheet_source::python::TextRange::default(),
             line: Some(line),
             callee: None,
         });

@@ -78,7 +78,9 @@ impl<'a> Visitor<'a> for Stores<'a> {
             }
             Stmt::Import(ast::StmtImport { names, .. })
             | Stmt::ImportFrom(ast::StmtImportFrom { names, .. }) => {
-                names.iter().for_each(|alias| self.assign(bound_name(alias)));
+                for alias in names {
+                    self.assign(bound_name(alias));
+                }
             }
             Stmt::AugAssign(more) => self.change(&more.target),
             Stmt::Global(ast::StmtGlobal { names, .. }) | Stmt::Nonlocal(ast::StmtNonlocal { names, .. }) => {
@@ -112,7 +114,9 @@ impl<'a> Visitor<'a> for Stores<'a> {
     /// Its variables are its own.
     fn visit_comprehension(&mut self, comprehension: &'a ast::Comprehension) {
         self.visit_expr(&comprehension.iter);
-        comprehension.ifs.iter().for_each(|test| self.visit_expr(test));
+        for test in &comprehension.ifs {
+            self.visit_expr(test);
+        }
     }
 
     fn visit_expr(&mut self, expression: &'a Expr) {

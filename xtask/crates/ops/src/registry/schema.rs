@@ -134,6 +134,7 @@ pub(crate) struct Declared {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key of the file")]
 pub(crate) struct Rule {
     /// The value whose `match` has an arm for each operator. In Python, the value that is tested.
     pub(crate) r#match: Option<String>,

@@ -164,6 +164,7 @@ fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
         file.sibling.is_none()
             && (rule.file.is_empty() || Wildcard::any(&rule.file, &file.name))
             && (rule.function.is_empty() || function.is_some_and(is_named))
+            && (rule.r#macro.is_none() || function.is_none_or(|id| rust.tree.may_call_macro(id)))
     };
     let rules = rust.request.registry.schema.rule.iter().enumerate();
     let rules: Vec<_> =

@@ -1,9 +1,11 @@
 //! The fields and methods of values, and the trait methods through which the runtime calls an object.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use opsheet_engine::{Absence, Function, Kind, Member, Record, Signature, Value};
 use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, TypeId, TypeKind, segments};
+use rustc_hash::FxHashSet;
 use syn::{Expr, GenericArgument};
 
 use super::frontend::{Item, Rust};
@@ -16,12 +18,14 @@ use crate::registry::lists;
 pub(super) const SELF_TYPE: &str = "Self";
 
 /// Methods of the standard library. One of these on a value of unknown type is probably not the crate's own.
-const STANDARD_METHODS: &str = "abs add all and and_then any append as_bytes as_deref as_mut as_ref as_slice as_str \
+static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
+    "abs add all and and_then any append as_bytes as_deref as_mut as_ref as_slice as_str \
     borrow build chain chunks clear clone cloned cmp collect contains copied count deref div drain entry eq exp expect \
     extend fill filter find first flatten flush fmt fold for_each get get_mut hash index insert into into_iter is_empty \
     iter iter_mut join keys last len lock map max min mul neg next not ok or parse pop position pow product push read \
     remove replace reserve resize retain rev reverse set skip sort split split_at sqrt sub sum swap take to_owned \
-    to_string to_vec transpose truncate try_into unwrap values write zip";
+    to_string to_vec transpose truncate try_into unwrap values write zip".split(' ').collect()
+});
 
 /// Traits that say nothing about what an operator can do. Their methods are followed only where they are called.
 const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Debug Default Deref DerefMut Deserialize Display Drop Eq Error \
@@ -77,7 +81,7 @@ impl Rust<'_, '_> {
         if self.tree.methods_named(name).is_empty() {
             return Vec::new();
         }
-        let is_standard = STANDARD_METHODS.split(' ').any(|known| known == name);
+        let is_standard = STANDARD_METHODS.contains(name);
         let is_wrapped = receiver.ty.as_ref().is_some_and(|ty| ty.wraps > 0);
         let ty = receiver.symbol().map(|symbol| self.type_id(symbol));
         let owner = ty.filter(|_| !is_wrapped || !is_standard);
@@ -120,7 +124,7 @@ impl Rust<'_, '_> {
             match receiver {
                 Some(receiver) => function.positional.push(receiver.clone()),
                 None => {
-                    function.named.push((SELF_TYPE.into(), Value { kind: Kind::Type, ty: owner.ty.clone() }))
+                    function.named.push((SELF_TYPE.into(), Value { kind: Kind::Type, ty: owner.ty.clone() }));
                 }
             }
             function

@@ -203,11 +203,13 @@ pub(super) fn first_type_argument(segment: &syn::PathSegment) -> Option<&syn::Ty
 
 /// The names of a type and of its first argument, and so on, as in `Result`, `Option`, `i64`.
 pub(super) fn layers(written: &syn::Type) -> impl Iterator<Item = String> {
-    let last_segment =
-        |written| if let &syn::Type::Path(ref path) = written { path.path.segments.last() } else { None };
     let segments =
         std::iter::successors(last_segment(written), move |outer| last_segment(first_type_argument(outer)?));
     segments.map(|segment| segment.ident.to_string())
+}
+
+fn last_segment(written: &syn::Type) -> Option<&syn::PathSegment> {
+    if let syn::Type::Path(path) = written { path.path.segments.last() } else { None }
 }
 
 fn without_lifetimes(list: &syn::AngleBracketedGenericArguments) -> impl Iterator<Item = &GenericArgument> {
@@ -216,7 +218,7 @@ fn without_lifetimes(list: &syn::AngleBracketedGenericArguments) -> impl Iterato
 
 /// The arguments of the type that an `impl` is for.
 pub(super) fn self_arguments(item: &syn::ItemImpl) -> impl Iterator<Item = &GenericArgument> {
-    let last = if let syn::Type::Path(path) = &*item.self_ty { path.path.segments.last() } else { None };
+    let last = last_segment(&item.self_ty);
     let written = last.and_then(|last| {
         if let PathArguments::AngleBracketed(list) = &last.arguments { Some(list) } else { None }
     });

@@ -78,12 +78,13 @@ mod tests {
             for name in line.names.iter().filter(|name| name.text().parse::<usize>().is_err()) {
                 let operators =
                     standard.operators().filter(|operator| Wildcard::any(&line.operators, &operator.name));
-                let is_there = operators.flat_map(|operator| operator.signatures()).any(|signature| {
-                    let attributes = signature.attributes.iter().map(|attribute| attribute.name);
-                    attributes
-                        .chain(signature.inputs.iter().map(|input| input.name))
-                        .any(|own| name.matches(own))
-                });
+                let is_there =
+                    operators.flat_map(super::super::StandardOperator::signatures).any(|signature| {
+                        let attributes = signature.attributes.iter().map(|attribute| attribute.name);
+                        attributes
+                            .chain(signature.inputs.iter().map(|input| input.name))
+                            .any(|own| name.matches(own))
+                    });
                 assert!(is_there, "{}", name.text());
             }
         }

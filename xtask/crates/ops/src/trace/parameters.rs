@@ -45,7 +45,7 @@ impl Tracer<'_> {
             match value(meaning) {
                 // A pattern has no name to give it by.
                 value if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() => {
-                    function.positional.push(value)
+                    function.positional.push(value);
                 }
                 value => given.push((parameter.name.clone(), value)),
             }

@@ -3,6 +3,7 @@
 mod branches;
 mod calls;
 mod comments;
+mod conditions;
 mod coverage;
 mod errors;
 mod input;
@@ -10,11 +11,14 @@ mod instances;
 mod layout;
 mod messages;
 mod opsets;
+mod page;
 mod properties;
 #[cfg(feature = "python")]
 mod python;
 mod registry;
 mod rules;
+#[cfg(feature = "python")]
+mod twins;
 
 use std::fmt::Write;
 use std::fs;

@@ -393,3 +393,40 @@ fn a_name_without_code_is_a_stub_only_if_the_registry_says_so() {
     let registry = format!("{DICT}[[override]]\nname = 'Loop'\nstub = true\n");
     check(&registry, &package("OPS = {'Dropout': None, 'Loop': None}"), &["Dropout", "Loop [stub]"]);
 }
+
+#[test]
+fn the_registration_that_python_runs_last_wins() {
+    let source = |imports| {
+        let converter =
+            |body| format!("from .table import register\n@register('Conv')\ndef conv(node):\n    {body}\n");
+        let working = converter("return 1");
+        let failing = converter("raise NotImplementedError('no Conv')");
+        package(&format!(
+            "from . import {imports}\n//- p/table.py\ndef register(name): ...\n//- p/a.py\n{failing}//- p/z.py\n{working}"
+        ))
+    };
+    check(DECORATOR, &source("z, a"), &["Conv [stub]: no Conv"]);
+    check(DECORATOR, &source("a, z"), &["Conv"]);
+}
+
+#[test]
+fn a_branch_whose_names_can_not_be_listed_is_reported() {
+    let source = |test| {
+        format!("def run(kind):\n    if kind == 'A':\n        return 1\n    if {test}:\n        return 2\n")
+    };
+    refused(MATCH, &source("kind.startswith('Reduce')"), &["__init__.py:4", "partial"]);
+    refused(MATCH, &source("kind != 'B'"), &["__init__.py:4", "partial"]);
+    check(&format!("{MATCH}partial = true"), &package(&source("kind.startswith('Reduce')")), &["A"]);
+}
+
+#[test]
+fn a_partial_and_a_bound_method_keep_their_arguments() {
+    let source = "
+import functools
+class Checker:
+    def __init__(self, most): self.most = most
+    def check(self, what, node):
+        assert node.x, f'only {self.most} {what} are supported'
+op = functools.partial(Checker(3).check, 'axes')";
+    check_op(source, "Op: only 3 axes are supported");
+}

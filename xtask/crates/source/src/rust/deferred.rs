@@ -219,6 +219,15 @@ impl<'a> Tree<'a> {
         }
     }
 
+    /// Whether a function may call a macro. The answer needs no parsing.
+    pub fn may_call_macro(&self, id: FunctionId) -> bool {
+        let Syntax::Deferred(position) = self[id].syntax else { return true };
+        match &self.deferred[position] {
+            Stored::Written(_, function) => function.text.contains('!'),
+            Stored::Generated(tokens) => has_bang(tokens.clone()),
+        }
+    }
+
     /// A function's signature, from `fn` on, and its body.
     ///
     /// # Errors
@@ -251,4 +260,11 @@ impl<'a> Tree<'a> {
         function.check_nesting(&tokens)?;
         function.parse(tokens)
     }
+}
+
+fn has_bang(tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|token| match &token {
+        TokenTree::Group(group) => has_bang(group.stream()),
+        other => is_punct(other, '!'),
+    })
 }

@@ -1,5 +1,6 @@
 //! Small helpers for syn's nodes and for tokens, which need no tree.
 
+use std::fmt::Write;
 use std::hash::{Hash, Hasher};
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -7,7 +8,9 @@ use syn::Item;
 
 /// An identifier without `r#`.
 pub fn plain(ident: &syn::Ident) -> String {
-    let name = ident.to_string();
+    // Growing a text from nothing takes longer than writing it.
+    let mut name = String::with_capacity(24);
+    let _ = write!(name, "{ident}");
     name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
 }
 
@@ -19,7 +22,7 @@ pub fn segments(path: &syn::Path) -> Vec<String> {
 
 /// The name in which a path ends.
 pub fn last_segment(path: &syn::Path) -> String {
-    segments(path).pop().unwrap_or_default()
+    path.segments.last().map(|last| plain(&last.ident)).unwrap_or_default()
 }
 
 /// An item's attributes.

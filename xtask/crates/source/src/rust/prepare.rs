@@ -1,8 +1,8 @@
-//! All that is done to a file's text before it is parsed. The second thread does it ahead of the first.
+//! All that is done to a file's text before it is parsed. One thread does it ahead of those that parse.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use opsheet_base::{Result, files, paths, text};
 
@@ -19,16 +19,22 @@ pub(super) struct Prepared {
     pub(super) changed_fields: Vec<String>,
 }
 
-/// The files that were prepared ahead. An entry is empty once the file has been asked for.
+/// The files that some thread has prepared, or is preparing. One that can't be read has nothing.
 #[derive(Default)]
-pub(super) struct Ahead(Mutex<HashMap<PathBuf, Option<Prepared>>>);
+pub(super) struct Ahead(Mutex<HashMap<PathBuf, Arc<Slot>>>);
+
+type Slot = OnceLock<Option<Arc<Prepared>>>;
 
 impl Ahead {
-    /// The file, which is prepared now unless it is ready.
-    pub(super) fn take(&self, path: &Path, input: &Input) -> Result<Prepared> {
+    /// The file, which is prepared now unless another thread has done that.
+    pub(super) fn get(&self, path: &Path, input: &Input) -> Result<Arc<Prepared>> {
         files::depend_on(path);
-        let ready = self.files().insert(path.to_owned(), None).flatten();
-        ready.map_or_else(|| prepare(path, input), Ok)
+        let mut files = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = Arc::clone(files.entry(path.to_owned()).or_default());
+        drop(files);
+
+        let prepare = || prepare(path, input).map(Arc::new);
+        slot.get_or_init(|| prepare().ok()).clone().map_or_else(prepare, Ok)
     }
 
     /// Prepares the files that `mod name;` seems to lead to. A wrong guess only costs this thread's time.
@@ -38,9 +44,10 @@ impl Ahead {
         let roots = input.siblings.iter().map(|sibling| &sibling.root).rev().chain([&input.root]);
         let mut stack: Vec<_> = roots.map(|root| (root.clone(), paths::folder(root).to_owned())).collect();
         while let Some((path, children)) = stack.pop() {
-            let Some(Ok(file)) = seen.insert(files::real(&path)).then(|| prepare(&path, input)) else {
+            if !seen.insert(files::real(&path)) {
                 continue;
-            };
+            }
+            let Ok(file) = self.get(&path, input) else { continue };
             let names: Vec<_> = declared_modules(&file.outline).collect();
             for name in names.into_iter().rev() {
                 let folder = children.join(name);
@@ -51,12 +58,7 @@ impl Ahead {
                     .filter(|path| !input.excludes(path));
                 stack.extend(found.map(|path| (path, folder)));
             }
-            self.files().entry(path).or_insert(Some(file));
         }
-    }
-
-    fn files(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<Prepared>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -33,10 +33,10 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
                 self.named_branches -= 1;
             }
             Stmt::Assign(assign) => {
-                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value))
+                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
-                self.assigned(target, value)
+                self.assigned(target, value);
             }
             Stmt::AugAssign(more) if self.is_dict(&more.target) => self.add_items(&more.value),
             Stmt::Delete(deleted) => {
@@ -48,7 +48,7 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
             }
             // A function that returns the dictionary may be named for it.
             Stmt::Return(ast::StmtReturn { value: Some(value), .. }) if self.is_named_for_dict() => {
-                self.add_items(value)
+                self.add_items(value);
             }
             _ => visitor::walk_stmt(self, statement),
         }

@@ -5,6 +5,7 @@ use opsheet_engine::form::{
 };
 use opsheet_engine::{Kind, Site, Value};
 use opsheet_source::python::{Item, Ranged, ast};
+use rustc_hash::FxHashMap;
 
 use super::{Lowering, super_name};
 use crate::python::classes::Ancestor;
@@ -253,7 +254,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         let closure = self.routine(|this, parameters| {
             let local = this.local();
             parameters.push(Parameter { name: "_".into(), local, passing: Passing::Position, default: None });
-            this.scopes.push(Default::default());
+            this.scopes.push(FxHashMap::default());
             this.declare_all(&only.target);
             let item = this.builder.add(Expr::Local(local));
             let statements = vec![this.assign(&only.target, item), this.test(test).0];

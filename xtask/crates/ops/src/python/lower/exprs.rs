@@ -318,7 +318,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                             placeholder: self.placeholder(&hole.expression),
                             is_quoted: false,
                         },
-                    }))
+                    }));
                 }
             }
         }

@@ -4,6 +4,7 @@ use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Kind, Site};
 use opsheet_source::python::ast::{self, Pattern, Stmt};
 use opsheet_source::python::{Item, Ranged};
+use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::python::stores::bound_name;
@@ -195,7 +196,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         let item = self.local();
         let read = self.builder.add(Expr::Local(item));
         if collects {
-            self.scopes.push(Default::default());
+            self.scopes.push(FxHashMap::default());
             self.declare_all(target);
         }
 
@@ -215,7 +216,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             ast::Expr::Name(name) => _ = self.declare(&name.id),
             ast::Expr::Starred(rest) => self.declare_all(&rest.value),
             ast::Expr::Tuple(ast::ExprTuple { elts, .. }) | ast::Expr::List(ast::ExprList { elts, .. }) => {
-                elts.iter().for_each(|part| self.declare_all(part));
+                for part in elts {
+                    self.declare_all(part);
+                }
             }
             _ => {}
         }

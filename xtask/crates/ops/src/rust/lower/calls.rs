@@ -68,7 +68,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             matches!(defs[..], [] | [Def::Foreign(_)]) && last.ident.to_string().ends_with("Snafu")
         });
         if !has_fields || is_selector || call.is_named && self.is_foreign_object(&path.path, &defs) {
-            let object = self.object(&path.path, &defs, Vec::new(), call);
+            let object = self.object(&path.path, &defs, &[], call);
             return self.marked(name_span(&path.path), name_span(&path.path), object);
         }
 
@@ -298,7 +298,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             return self.object(
                 &path.path,
                 defs,
-                call.args.iter().map(|value| (None, value)).collect(),
+                &call.args.iter().map(|value| (None, value)).collect::<Vec<_>>(),
                 site,
             );
         }
@@ -393,19 +393,13 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
 
         let call = self.call_site(&literal.path, &defs);
-        let object = self.object(&literal.path, &defs, fields, call);
+        let object = self.object(&literal.path, &defs, &fields, call);
         statements.push(self.marked(name_span(&literal.path), literal.brace_token.span.close(), object));
         self.builder.block(statements)
     }
 
     /// A struct or variant that is made of some fields.
-    fn object(
-        &mut self,
-        path: &'a syn::Path,
-        defs: &[Def],
-        written: Vec<Field<'a>>,
-        call: CallSite,
-    ) -> ExprId {
+    fn object(&mut self, path: &'a syn::Path, defs: &[Def], written: &[Field<'a>], call: CallSite) -> ExprId {
         let (ty, variant) = match defs.first() {
             Some(Def::Type(_)) => (self.types().read_path(path, path.segments.len()), None),
             Some(&Def::Variant(id, index)) => {
@@ -420,7 +414,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         let sentences = self.sentences(path, defs);
         let mut statements = Vec::new();
         let mut fields = Vec::new();
-        for (name, expr) in &written {
+        for (name, expr) in written {
             let mut value = self.expr(expr);
             if sentences.is_some() {
                 let (store, _, read) = self.temporary(value);
@@ -431,7 +425,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
 
         let (text, fallback_text) = match sentences {
-            Some(sentences) => self.error_texts(&sentences, &written, &fields, call.site),
+            Some(sentences) => self.error_texts(&sentences, written, &fields, call.site),
             None => (None, None),
         };
         statements.push(

@@ -135,8 +135,10 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     fn index(&mut self, whole: &'a syn::Expr, index: &'a syn::ExprIndex) -> ExprId {
         let collection = self.expr(&index.expr);
-        if matches!(&*index.index, syn::Expr::Range(range) if range.start.is_none() && range.end.is_none()) {
-            return collection;
+        if let syn::Expr::Range(syn::ExprRange { start, end: None, .. }) = &*index.index {
+            let Some(start) = start else { return collection };
+            let skipped = self.expr(start);
+            return self.builder.op(Op::Skip, [collection, skipped], Site(0));
         }
 
         let key = self.expr(&index.index);

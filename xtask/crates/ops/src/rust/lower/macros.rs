@@ -65,7 +65,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 match token {
                     proc_macro2::TokenTree::Group(group) => streams.push(group.stream()),
                     proc_macro2::TokenTree::Ident(name) => {
-                        locals.extend(self.variable(&name).map(|found| found.local))
+                        locals.extend(self.variable(&name).map(|found| found.local));
                     }
                     _ => {}
                 }

@@ -279,9 +279,13 @@ impl<'a> Lowering<'_, '_, 'a> {
                 each.collect()
             }
             Pat::Slice(slice) => {
-                let each = by_position(&slice.elems).map(|(part, at)| {
+                let last = slice.elems.len().saturating_sub(1);
+                let each = by_position(&slice.elems).enumerate().map(|(position, (part, at))| {
+                    let is_tail = position == last && is_rest(part);
+                    let (op, at) =
+                        if is_tail { (Op::Skip, position.try_into().ok()) } else { (Op::Index, at) };
                     let at = at.map_or(Builder::UNKNOWN, |at| self.builder.constant(Kind::Integer(at)));
-                    (part, self.builder.op(Op::Index, [value, at], Site(0)))
+                    (part, self.builder.op(op, [value, at], Site(0)))
                 });
                 each.collect()
             }

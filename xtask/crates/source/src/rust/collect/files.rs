@@ -148,22 +148,23 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn add_file(&mut self, scope: &Scope<'a>, path: &Path) -> Result<()> {
-        let Prepared { outline, functions, comments, changed_fields } = self.ahead.take(path, &self.input)?;
-        let (file, scope) =
-            (FileId(self.files.len()), &Scope { first_deferred: self.deferred.len(), ..scope.clone() });
-        self.changed_fields.extend(changed_fields);
+        let prepared = self.ahead.get(path, &self.input)?;
+        let Prepared { outline, functions, comments, changed_fields } = &*prepared;
+        let file = FileId(self.files.len());
+        let scope = &Scope { first_deferred: self.deferred.len(), ..scope.clone() };
+        self.changed_fields.extend(changed_fields.iter().cloned());
         let sibling = self.sibling_name(scope.module).map(str::to_owned);
         self.deferred.extend(functions.iter().map(|function| Stored::Written(file, function.clone())));
         if self.input.build.is_some() {
             // The checker hangs up once it has an error to report.
-            let _ = self.to_check.send((path.to_owned(), functions));
+            let _ = self.to_check.send((path.to_owned(), functions.clone()));
         }
-        let outline = Excerpt { path, text: &outline, line: 1 };
+        let outline = Excerpt { path, text: outline, line: 1 };
         let tokens = self.register(outline.lex()?, Place { file, line: 1 });
         outline.check_nesting(&tokens)?;
         let parsed: syn::File = outline.parse(self.configure(tokens))?;
         let name = paths::relative(path, &self.input.package);
-        self.files.push(File { sibling, path: path.to_owned(), name, comments });
+        self.files.push(File { sibling, path: path.to_owned(), name, comments: comments.clone() });
         let features = Condition::of(&parsed.attrs).features();
         self.modules[scope.module.0].attrs.extend(parsed.attrs);
         let Some(features) = features else { return Ok(()) };

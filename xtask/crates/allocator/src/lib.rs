@@ -1,15 +1,22 @@
 //! The whole tool's allocator. Parsing makes and frees millions of small values, and with the system's allocator that
 //! took a third of the time. But mimalloc starts by clearing huge pages, which a wrapper would pay for at every call of
 //! a compiler, so the first bytes come from a plain buffer.
+//!
+//! It is a crate so that it can be optimised more than the command around it.
 #![expect(unsafe_code, reason = "an allocator can't be written without")]
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use mimalloc::MiMalloc;
+use libmimalloc_sys::{
+    mi_free, mi_malloc, mi_malloc_aligned, mi_realloc, mi_realloc_aligned, mi_zalloc_aligned,
+};
 
 /// More than a wrapper needs.
 const SIZE: usize = 256 << 10;
+
+/// mimalloc aligns every block to this, and takes three times as long when it is asked for an alignment.
+const PLAIN_ALIGNMENT: usize = size_of::<usize>();
 
 /// Each part of it is given out once.
 static mut BUFFER: [u8; SIZE] = [0; SIZE];
@@ -38,22 +45,30 @@ fn is_taken(block: *mut u8) -> bool {
 // SAFETY: `take` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        take(layout).unwrap_or_else(|| unsafe { MiMalloc.alloc(layout) })
+        match take(layout) {
+            Some(block) => block,
+            None if layout.align() <= PLAIN_ALIGNMENT => unsafe { mi_malloc(layout.size()).cast() },
+            None => unsafe { mi_malloc_aligned(layout.size(), layout.align()).cast() },
+        }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        take(layout).unwrap_or_else(|| unsafe { MiMalloc.alloc_zeroed(layout) })
+        take(layout).unwrap_or_else(|| unsafe { mi_zalloc_aligned(layout.size(), layout.align()).cast() })
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
         if !is_taken(block) {
-            unsafe { MiMalloc.dealloc(block, layout) };
+            unsafe { mi_free(block.cast()) };
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         if !is_taken(block) {
-            return unsafe { MiMalloc.realloc(block, layout, size) };
+            return if layout.align() <= PLAIN_ALIGNMENT {
+                unsafe { mi_realloc(block.cast(), size).cast() }
+            } else {
+                unsafe { mi_realloc_aligned(block.cast(), size, layout.align()).cast() }
+            };
         }
         // SAFETY: the caller promises that the size suits the alignment, and both blocks hold the bytes that are copied.
         unsafe {

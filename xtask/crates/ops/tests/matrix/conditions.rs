@@ -1,0 +1,163 @@
+//! What conditions give a row: its types, its opsets, its platform, and what it ignores.
+
+use std::fmt::Write;
+
+use opsheet_ops::Operator;
+
+use crate::{MATCH, check_error, matrix};
+
+/// The row of an ONNX operator whose code is `op`.
+#[track_caller]
+fn row(operator: &str, keys: &str, source: &str) -> Operator {
+    let registry = format!(
+        "standard = 'onnx'\ndomain = 'ai.onnx'\n{keys}\n[[operator]]\nname = '{operator}'\nhandler = 'op'"
+    );
+    matrix(&registry, source).operators.remove(0)
+}
+
+fn sentences(row: &Operator) -> Vec<String> {
+    row.limitations.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_choice_by_type_gives_the_types_and_no_limitation() {
+    let source = r#"
+enum DataType { F32, I32, I64 }
+fn op(node: &Node) {
+    match node.inputs[0].dtype() { DataType::F32 | DataType::I64 => {} _ => panic!("unsupported type") }
+}"#;
+    let row = row("Abs", "", source);
+    assert_eq!(sentences(&row), [""; 0]);
+    assert_eq!(row.types.unwrap(), ["float32", "int64"]);
+}
+
+#[test]
+fn opsets_for_which_the_code_always_fails_are_left_out() {
+    let row = row("Relu", "", r#"fn op(node: &Node) { assert!(node.opset >= 13, "too old"); }"#);
+    assert_eq!(sentences(&row), [""; 0]);
+    assert_eq!(row.opsets.unwrap().to_string(), "13+");
+}
+
+#[test]
+fn attributes_that_are_unread_or_dropped_are_ignored() {
+    let source = r#"
+fn op(node: &Node) {
+    let axis = node.get_attr("axis", 0);
+    let _ = node.get_attr("keepdims", 1);
+    kernels::arg_max(&node.inputs[0], axis);
+}"#;
+    let found = row("ArgMax", "", source);
+    let ignored: Vec<_> = found.limitations.iter().map(|message| message.ignored.as_deref()).collect();
+    assert_eq!(ignored, [Some("keepdims"), Some("select_last_index")]);
+
+    let found = row("ArgMax", "[[override]]\nname = 'ArgMax'\nhandled = 'keepdims'", source);
+    assert_eq!(sentences(&found), ["the attribute `select_last_index` is ignored"]);
+}
+
+#[test]
+fn an_optional_input_that_is_never_used_is_ignored() {
+    let source = "fn op(node: &Node) { kernels::clip(&node.inputs[0], node.inputs.get(1)); }";
+    assert_eq!(sentences(&row("Clip", "", source)), ["the input `max` is ignored"]);
+}
+
+#[test]
+fn nothing_is_ignored_once_the_node_goes_to_code_that_is_not_read() {
+    let source = r#"fn op(node: &Node) { kernels::arg_max(node.get_attr("axis", 0), node); }"#;
+    assert_eq!(sentences(&row("ArgMax", "", source)), [""; 0]);
+}
+
+#[test]
+fn a_registry_says_what_an_unusual_accessor_means() {
+    let source = r#"fn op(node: &Node) { assert!(settings::flag(node, "fmod", 0) == 1); }"#;
+    assert_eq!(sentences(&row("Mod", "", source)), [""; 0]);
+    assert_eq!(
+        sentences(&row("Mod", "[accessors]\nattribute = 'settings::flag'", source)),
+        ["`fmod` must be 1"]
+    );
+    check_error(
+        "[accessors]\nattribute = 'flog'\n[[operator]]\nname = 'Mod'\nhandler = 'op'",
+        source,
+        &["no operator's code uses `flog`"],
+    );
+}
+
+#[test]
+fn a_guard_helper_has_its_caller_s_words_and_place() {
+    let source = "fn require(holds: bool, why: &str) { if !holds { panic!(\"{why}\"); } }
+fn op(node: &Node) {
+    require(node.get_attr(\"fmod\", 0) == 0, \"only integer remainders are supported\");
+}";
+    let message = row("Mod", "", source).limitations.remove(0);
+    assert_eq!((message.sentence.as_str(), message.line), ("only integer remainders are supported", 3));
+    assert!(message.condition.unwrap().is_exact());
+}
+
+#[test]
+fn a_check_in_a_macro_has_the_place_of_the_call() {
+    let source =
+        "macro_rules! zero { ($node:expr, $name:expr) => { assert!($node.get_attr($name, 0) == 0) } }
+fn op(node: &Node) {
+    zero!(node, \"fmod\");
+}";
+    let message = row("Mod", "", source).limitations.remove(0);
+    assert_eq!((message.sentence.as_str(), message.line), ("`fmod` must be 0", 3));
+}
+
+#[test]
+fn an_operator_or_limit_of_one_platform_says_so() {
+    let source = r#"
+fn run(node: &Node) {
+    match node.op_type {
+        "A" => { #[cfg(windows)] assert!(small(), "only small tensors are supported"); }
+        #[cfg(target_os = "macos")]
+        "B" => {}
+        _ => panic!(),
+    }
+}"#;
+    let rows = matrix(MATCH, source).operators;
+    assert_eq!(sentences(&rows[0]), ["only small tensors are supported (on windows)"]);
+    assert_eq!([rows[0].platform.as_deref(), rows[1].platform.as_deref()], [None, Some("macos")]);
+}
+
+#[test]
+fn calls_are_followed_into_a_sibling_crate() {
+    let source = r#"
+fn op(node: &Node) { my_kernels::remainder(node.get_attr("fmod", 0)); }
+//- Cargo.toml
+[package]
+name = "runtime"
+version = "1.2.0"
+[dependencies]
+my-kernels = { path = "kernels" }
+//- kernels/Cargo.toml
+[package]
+name = "my-kernels"
+version = "0.1.0"
+//- kernels/src/lib.rs
+pub fn remainder(is_float: i64) { assert!(is_float == 0); }
+"#;
+    let followed = row("Mod", "", source);
+    assert_eq!(sentences(&followed), ["`fmod` must be 0"]);
+    assert!(followed.limitations[0].file.ends_with("kernels/src/lib.rs"));
+    assert_eq!(sentences(&row("Mod", "[source]\nsiblings = []", source)), [""; 0]);
+}
+
+/// A large runtime is read by two threads, of which only the second meets the last operator.
+#[test]
+fn every_operator_of_a_large_runtime_keeps_its_own_messages() {
+    let mut source = "fn last() { Error::lacks(\"the last\"); }\nfn all() {\n".to_owned();
+    for number in 0..100 {
+        writeln!(source, "reg.insert(\"Op{number:02}\", || assert!(x(), \"only {number} is supported\"));")
+            .unwrap();
+    }
+    source += "reg.insert(\"Op999\", last); }";
+    let registry =
+        |call| format!("[[rule]]\ncall = 'reg.insert'\n[[message]]\ncall = '{call}'\nkind = 'limitation'");
+
+    let found: Vec<_> =
+        matrix(&registry("Error::lacks"), &source).operators.iter().flat_map(sentences).collect();
+    let mut expected: Vec<_> = (0..100).map(|number| format!("only {number} is supported")).collect();
+    expected.push("the last".to_owned());
+    assert_eq!(found, expected);
+    check_error(&registry("Error::other"), &source, &["no operator's code uses `Error::other`"]);
+}
