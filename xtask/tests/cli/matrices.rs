@@ -29,7 +29,7 @@ fn all_are_printed_in_every_format() {
         "The matrix of `b.toml`:",
         "`Erf`",
     ]);
-    project.run("ops --format csv").exits(0).prints(&["other_messages,matrix\n", ",a.toml\n", ",b.toml\n"]);
+    project.run("ops --format csv").exits(0).prints(&["incomplete,matrix\n", ",a.toml\n", ",b.toml\n"]);
 
     let all = project.run("ops --json").json();
     let rows = all["operators"].as_array().unwrap().iter().map(|row| json!([row["matrix"], row["name"]]));

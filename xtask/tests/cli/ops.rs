@@ -11,7 +11,10 @@ fn json_has_limitations_with_their_places() {
     let matrix = Project::runtime().run("ops --format json").json();
     let pad = json!({
         "name": "Pad", "section": "Operators", "status": "limited", "file": "src/lib.rs", "line": 4,
-        "limitations": [{"text": "only zeros", "kind": "limitation", "file": "src/lib.rs", "line": 8}],
+        "limitations": [{
+            "text": "only zeros", "sentence": "only zeros", "kind": "limitation", "file": "src/lib.rs", "line": 8,
+            "condition": {"any_of": [{"all_of": [], "opaque": true}], "opaque_test": "mode != 0"},
+        }],
     });
     assert_eq!((&matrix["operators"][0], &matrix["shared"]), (&pad, &json!([])));
     assert_eq!(matrix["operators"][1]["status"], "supported");

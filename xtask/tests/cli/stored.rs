@@ -1,12 +1,26 @@
-//! What users stored with each format version still gives the same files. A fixture is never edited.
+//! What users stored with each format version still gives the same facts. A fixture is never edited.
 
 use std::path::Path;
 
 use crate::{Project, files};
 
 #[test]
-fn a_project_of_version_1_is_fresh() {
-    version_1().run("docs --check").exits(0).says(&["5 files up to date"]);
+fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_lock_file() {
+    let project = version_1();
+    let kept = || ["datasets/datasets.lock", "docs/datasets.md"].map(|file| project.read(file));
+    let rows = || {
+        let text = project.read("docs/ops.csv");
+        let records = csv::Reader::from_reader(text.as_bytes()).into_records();
+        // Later releases add columns after these.
+        let first_columns =
+            |record: csv::StringRecord| record.iter().take(11).map(str::to_owned).collect::<Vec<_>>();
+        records.map(Result::unwrap).map(first_columns).collect::<Vec<_>>()
+    };
+    let before = (kept(), rows());
+
+    project.run("docs").exits(0);
+    assert_eq!((kept(), rows()), before);
+    project.run("docs --check").exits(0).says(&["5 files up to date"]);
 }
 
 #[test]
@@ -66,9 +80,13 @@ fn api_snapshots_of_version_1_are_read_whole() {
 
 #[cfg(feature = "full")]
 #[test]
-fn a_python_project_of_version_1_is_fresh_and_keeps_its_site() {
+fn a_python_project_of_version_1_keeps_its_rows_and_its_site() {
     let project = stored("v1-python");
-    project.run("docs --check").exits(0).says(&["4 operators"]);
+    project.run("docs").exits(0).says(&["4 operators"]);
+    crate::has_all(
+        &project.read("docs/op_matrix.md"),
+        &["| `FusedPad` | 11+ | only zeros are supported |", "| `Relu` | | |", "it has 3 of 5"],
+    );
     project.run("bench --list").exits(0).prints(&["nothing"]);
     project.run("site").exits(0);
     crate::has_all(&project.read("public/operators-2.html"), &[">Stored<", "example.com/p/__init__.py#L15"]);

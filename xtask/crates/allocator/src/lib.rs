@@ -9,7 +9,8 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libmimalloc_sys::{
-    mi_free, mi_malloc, mi_malloc_aligned, mi_realloc, mi_realloc_aligned, mi_zalloc_aligned,
+    mi_free, mi_malloc, mi_malloc_aligned, mi_option_set, mi_option_t, mi_realloc, mi_realloc_aligned,
+    mi_zalloc_aligned,
 };
 
 /// More than a wrapper needs.
@@ -17,6 +18,14 @@ const SIZE: usize = 256 << 10;
 
 /// mimalloc aligns every block to this, and takes three times as long when it is asked for an alignment.
 const PLAIN_ALIGNMENT: usize = size_of::<usize>();
+
+/// A block of up to this size is moved when it grows.
+const SMALL: usize = 4 << 10;
+
+/// `mi_option_purge_delay` in mimalloc 2, for which the bindings have no name.
+const PURGE_DELAY: mi_option_t = 15;
+/// By default freed pages go back to the system after 10 ms, and most are soon wanted and cleared again.
+const PURGE_DELAY_MS: std::ffi::c_long = 500;
 
 /// Each part of it is given out once.
 static mut BUFFER: [u8; SIZE] = [0; SIZE];
@@ -34,6 +43,11 @@ fn take(layout: Layout) -> Option<*mut u8> {
     }
     let room = layout.size() + layout.align() - 1;
     let from = USED.fetch_add(room, Relaxed);
+    if from + room >= SIZE {
+        // SAFETY: this only stores a number, and the option exists.
+        unsafe { mi_option_set(PURGE_DELAY, PURGE_DELAY_MS) };
+    }
+
     let start = (&raw mut BUFFER).cast::<u8>().wrapping_add(from);
     (from + room <= SIZE).then(|| start.wrapping_add(start.addr().wrapping_neg() % layout.align()))
 }
@@ -63,7 +77,8 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        if !is_taken(block) {
+        // mimalloc's own way is slow for small blocks, which hardly ever grow in place.
+        if !is_taken(block) && size > SMALL {
             return if layout.align() <= PLAIN_ALIGNMENT {
                 unsafe { mi_realloc(block.cast(), size).cast() }
             } else {
@@ -75,6 +90,7 @@ unsafe impl GlobalAlloc for Allocator {
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {
                 moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
             }
             moved
         }

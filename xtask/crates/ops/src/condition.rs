@@ -66,8 +66,10 @@ impl Serialize for Test {
         if term.is_flag() {
             map.serialize_entry("is", &set.contains(&Word::Integer(1)))?;
         }
+        let counts = set.and(&Set::range(Some(0), None));
         let values = match term {
             Term::Any(_, items) => items,
+            Term::Opset | Term::Length(_) | Term::Count(_) | Term::Rank(_) | Term::Extent(..) => &counts,
             _ if term.is_flag() => return map.end(),
             _ => set,
         };

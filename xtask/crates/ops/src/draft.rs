@@ -49,8 +49,6 @@ pub(crate) struct Finding {
     pub(crate) has_words: bool,
     /// Its text after the name of its error, where the text is a single word.
     pub(crate) expanded: Option<String>,
-    /// The source of a test in its condition that isn't modelled.
-    pub(crate) opaque: Option<String>,
 }
 
 /// What is known of a message's kind from how it was found.
@@ -86,7 +84,6 @@ impl Finding {
             verdict,
             has_words: true,
             expanded: None,
-            opaque: None,
         }
     }
 

@@ -11,6 +11,7 @@ use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Port, 
 
 use crate::condition::Case;
 use crate::draft::{Draft, Finding};
+use crate::language::Language;
 use crate::read::Request;
 use crate::sentence::{self, Facts};
 use crate::trace::Trace;
@@ -20,6 +21,7 @@ use valid::Specification;
 
 pub(crate) fn drafts(
     engine: &mut Engine,
+    language: &mut dyn Language,
     traces: Vec<Trace>,
     request: Request<'_>,
     standard: Option<&Standard>,
@@ -30,9 +32,10 @@ pub(crate) fn drafts(
     let runtime_types = runtime_types.map(|names| Set::of(names.iter().map(|&name| Word::Text(name.into()))));
     let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
-        let specification = Specification::new(entry, draft.opsets);
+        let specification = Specification::new(entry, &draft);
         let mut judge = Judge {
             logic: &mut engine.logic,
+            language,
             specification: &specification,
             runtime_types: runtime_types.as_ref(),
             earlier: Vec::new(),
@@ -70,6 +73,7 @@ pub(crate) fn drafts(
 
 struct Judge<'j> {
     logic: &'j mut Logic,
+    language: &'j mut dyn Language,
     specification: &'j Specification<'j>,
     runtime_types: Option<&'j Set>,
     /// The nodes that each earlier failure surely takes, with the terms that say so.
@@ -167,7 +171,10 @@ impl Judge<'_> {
             };
             finding.traced.message.sentence = sentence::of(finding, &mut facts);
         }
-        let opaque_test = finding.opaque.take().filter(|source| !source.is_empty() && !unsure.is_empty());
+        let guard = condition.opaque.filter(|_| !unsure.is_empty());
+        let opaque_test = guard
+            .map(|guard| self.language.source(guard.site, guard.holds))
+            .filter(|source| !source.is_empty());
         let cases = sure
             .into_iter()
             .map(|cube| Case::new(cube, false))

@@ -65,8 +65,12 @@ impl Matrix {
 
         if !self.shared.is_empty() {
             blocks.push(heading("Shared by many operators"));
-            blocks
-                .push(self.shared.iter().map(|entry| self.shared_item(entry)).collect::<Vec<_>>().join("\n"));
+            let is_same = |first: &Shared, second: &Shared| {
+                first.message.kind == second.message.kind && first.message.sentence == second.message.sentence
+            };
+            let items: Vec<_> =
+                self.shared.chunk_by(is_same).map(|checks| self.shared_item(checks)).collect();
+            blocks.push(items.join("\n"));
         }
         if let Some(coverage) = self.coverage.as_ref().filter(|_| self.layout != Layout::Checklist) {
             blocks.push(heading(&format!("Missing from {}", coverage.standard)));
@@ -229,17 +233,18 @@ impl Matrix {
         }
     }
 
-    /// Names the operators that a message reaches, or the others if they are fewer.
-    fn shared_item(&self, entry: &Shared) -> String {
-        let reached: Vec<_> = entry
-            .operators
-            .iter()
-            .map(|one| self.with_domain(code(&one.name), one.domain.as_ref()))
-            .collect();
-        let others = self.operators.iter().filter(|row| row.status != Status::Stub && !entry.reaches(row));
-        let mut others: Vec<_> =
-            others.map(|row| self.with_domain(code(&row.name), row.domain.as_ref())).collect();
-        others.sort_by_cached_key(|name| name.to_lowercase());
+    /// Names the operators that the checks behind a sentence reach, or the others if they are fewer.
+    fn shared_item(&self, checks: &[Shared]) -> String {
+        let entry = &checks[0];
+        let mut rows: Vec<_> = self.operators.iter().filter(|row| row.status != Status::Stub).collect();
+        rows.sort_by_cached_key(|row| row.name.to_lowercase());
+
+        let mut reached = Vec::new();
+        let mut others = Vec::new();
+        for row in rows {
+            let list = if checks.iter().any(|check| check.reaches(row)) { &mut reached } else { &mut others };
+            list.push(self.with_domain(code(&row.name), row.domain.as_ref()));
+        }
 
         let whom = match others.len() {
             0 => "All operators".to_owned(),

@@ -96,7 +96,7 @@ pub(crate) fn read(
     let traces = tracer.trace(share.of(candidates))?;
     let mut engine = tracer.finish();
 
-    let drafts = judge::drafts(&mut engine, traces, request, standard, types.as_deref());
+    let drafts = judge::drafts(&mut engine, language, traces, request, standard, types.as_deref());
     let reading = Reading { drafts, features, types, ..Reading::default() };
     Ok(Part { reading, unused: language.named().unused() })
 }

@@ -1,6 +1,6 @@
 //! Telling a limitation from input validation and from an internal invariant.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use opsheet_engine::{NAME_MARK, outside_placeholders};
 use regex::{Regex, RegexBuilder};
@@ -57,10 +57,14 @@ static BUILT_IN: LazyLock<Vec<(Kind, Regex)>> = LazyLock::new(|| {
 
 /// Starts compiling the phrases, so that they are ready when the operators have been traced.
 pub(crate) fn prepare() {
+    static STARTED: Once = Once::new();
+
     // Without a thread, they are compiled when they are first needed.
-    let _ = std::thread::Builder::new().spawn(|| {
-        LazyLock::force(&BUILT_IN);
-        crate::sentence::prepare();
+    STARTED.call_once(|| {
+        let _ = std::thread::Builder::new().spawn(|| {
+            LazyLock::force(&BUILT_IN);
+            crate::sentence::prepare();
+        });
     });
 }
 

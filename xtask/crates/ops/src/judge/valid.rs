@@ -7,7 +7,7 @@ use opsheet_engine::{Cube, DATA_TYPES, Formula, Logic, Port, Set, Side, Term, Wo
 
 use rustc_hash::FxHashMap;
 
-use crate::Opsets;
+use crate::draft::Draft;
 use crate::standard::StandardOperator;
 use crate::standard::signature::{Arity, Parameter, Signature};
 use crate::standard::values::{self, Fact};
@@ -17,6 +17,8 @@ pub(crate) struct Specification<'s> {
     name: &'s str,
     /// Whether the table of ONNX's values is about it.
     is_onnx: bool,
+    /// The number of spatial axes, if the runtime has an operator for each, such as `Conv2d` for `Conv`.
+    spatial_axes: Option<i64>,
     /// Those that the runtime takes, oldest first.
     pub(super) versions: Vec<Signature<'s>>,
     /// What each version demands for a term.
@@ -25,9 +27,9 @@ pub(crate) struct Specification<'s> {
 }
 
 impl<'s> Specification<'s> {
-    pub(crate) fn new(entry: Option<&'s StandardOperator>, opsets: Option<Opsets>) -> Self {
+    pub(crate) fn new(entry: Option<&'s StandardOperator>, draft: &Draft) -> Self {
         let mut versions = entry.map(StandardOperator::signatures).unwrap_or_default();
-        if let Some(opsets) = opsets {
+        if let Some(opsets) = draft.opsets {
             for version in &mut versions {
                 version.opsets = version.opsets.and(opsets);
             }
@@ -35,9 +37,13 @@ impl<'s> Specification<'s> {
         }
         let is_onnx =
             entry.and_then(|entry| entry.domain.as_ref()).is_some_and(|domain| domain.starts_with("ai.onnx"));
+        let name = entry.map_or("", |entry| &entry.name);
+        let spatial_axes =
+            draft.name.strip_prefix(name).and_then(|rest| rest.strip_suffix(['d', 'D'])?.parse::<u8>().ok());
         Self {
-            name: entry.map_or("", |entry| &entry.name),
+            name,
             is_onnx,
+            spatial_axes: spatial_axes.map(i64::from),
             versions,
             demands: RefCell::default(),
             valid: RefCell::default(),
@@ -133,7 +139,13 @@ impl<'s> Specification<'s> {
                 Set::default()
             }
             Term::DataType(port) => types(version.parameter(*port)?),
-            Term::Rank(port) => self.ranks(version, *port)?.clone(),
+            Term::Rank(port) => {
+                let ranks = self.ranks(version, *port)?;
+                // The batch and the channels come before the spatial axes.
+                let only =
+                    self.spatial_axes.map(|axes| Word::Integer(axes + 2)).filter(|rank| ranks.contains(rank));
+                only.map_or_else(|| ranks.clone(), |rank| Set::of([rank]))
+            }
             _ => return None,
         })
     }

@@ -3,6 +3,7 @@
 pub(super) mod captures;
 mod entries;
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use opsheet_base::{Error, Result};
@@ -16,7 +17,7 @@ use super::{code, lower};
 use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
 use crate::operators::{Candidate, Found};
-use crate::registry::{Rule, RuleKind, Wildcard};
+use crate::registry::{PathPattern, Rule, RuleKind, Wildcard};
 use entries::{Entry, Reader};
 
 /// The longest piece of source that an error quotes.
@@ -143,7 +144,6 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
 
 /// The search of an item, if the `file` and `function` of some rule allow it.
 fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
-    let file = &rust.tree[rust.item_place(item).file];
     let (function, features) = match item {
         Item::Function(id) => (Some(id), &rust.tree[id].features[..]),
         Item::Constant(_) => (None, &[][..]),
@@ -159,12 +159,16 @@ fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
         }
     };
 
+    let file = LazyCell::new(|| &rust.tree[rust.item_place(item).file]);
     let allows = |rule: &Rule| {
         let is_named = |id| rule.function.iter().any(|pattern| pattern.ends(&rust.tree.function_path(id)));
-        file.sibling.is_none()
+        let may_call = |(id, name): (_, &PathPattern)| {
+            rust.tree.may_call_macro(id, &|called| Wildcard::any(name.last(), called))
+        };
+        (rule.function.is_empty() || function.is_some_and(is_named))
+            && file.sibling.is_none()
             && (rule.file.is_empty() || Wildcard::any(&rule.file, &file.name))
-            && (rule.function.is_empty() || function.is_some_and(is_named))
-            && (rule.r#macro.is_none() || function.is_none_or(|id| rust.tree.may_call_macro(id)))
+            && function.zip(rule.r#macro.as_ref()).is_none_or(may_call)
     };
     let rules = rust.request.registry.schema.rule.iter().enumerate();
     let rules: Vec<_> =

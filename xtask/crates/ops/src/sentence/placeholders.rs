@@ -10,7 +10,9 @@ const HOLE: &str = "\u{1}";
 
 /// What is replaced, in order.
 const EDITS: &[(&str, &str)] = &[
+    (r"@((,| to| x) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
+    (r": ([\w ]+: @,? ?)+$", ""),
     // Where it happened, and what was found.
     (r" ?\([^()]*@[^()]*\)", ""),
     (r"^((node|op|operator|layer) )?@: ", ""),

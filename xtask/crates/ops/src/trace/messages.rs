@@ -93,7 +93,7 @@ impl Tracer<'_> {
                 .filter(|_| class.to_snake_case().contains('_'))
                 .map(|word| format!("{} `{word}`", class.to_snake_case().replace('_', " ")));
         }
-        finding.opaque = failure.condition.opaque.map(|guard| self.language.source(guard.site, guard.holds));
+
         finding.traced.message.dependency = place.dependency;
         finding.traced.message.platform = message.platform.as_deref().map(str::to_owned);
         let text = &finding.traced.message.text;

@@ -161,3 +161,11 @@ fn every_operator_of_a_large_runtime_keeps_its_own_messages() {
     assert_eq!(found, expected);
     check_error(&registry("Error::other"), &source, &["no operator's code uses `Error::other`"]);
 }
+
+#[test]
+fn an_operator_for_one_number_of_axes_is_not_limited_by_that() {
+    let source = "fn op(node: &Node) { assert!(node.inputs[0].rank() == 4); }";
+    let variant = row("Conv2d", "[[override]]\nname = 'Conv2d'\nstandard_name = 'Conv'", source);
+    assert_eq!(sentences(&variant), [""; 0]);
+    assert_eq!(sentences(&row("Conv", "", source)), ["the input `X` must have 4 dimensions"]);
+}

@@ -412,7 +412,9 @@ fn the_registration_that_python_runs_last_wins() {
 #[test]
 fn a_branch_whose_names_can_not_be_listed_is_reported() {
     let source = |test| {
-        format!("def run(kind):\n    if kind == 'A':\n        return 1\n    if {test}:\n        return 2\n")
+        format!(
+            "def run(kind):\n    if kind == 'A':\n        return 1\n    if {test}:\n        return convert()\n"
+        )
     };
     refused(MATCH, &source("kind.startswith('Reduce')"), &["__init__.py:4", "partial"]);
     refused(MATCH, &source("kind != 'B'"), &["__init__.py:4", "partial"]);

@@ -1,5 +1,7 @@
 //! Which fields may change after their struct is built. The text is searched, since most of it is never parsed.
 
+use memchr::{memchr_iter, memmem};
+
 use super::scan::is_name_character;
 
 /// Stands for every field, since a macro assigns to one that it is given.
@@ -8,15 +10,15 @@ pub(super) const ANY: &str = "$";
 /// The names of the fields in `a.b = c`, `a.b += c`, `(a.b, c) = d`, `*b = c`, `&mut a.b` and `a.b.clone_from(c)`,
 /// and perhaps some others.
 pub(super) fn fields(text: &str) -> impl Iterator<Item = &str> {
-    let assignments = text.match_indices('=').filter(|(at, _)| !text[at + 1..].starts_with(['=', '>']));
-    let assigned = assignments.flat_map(|(at, _)| places(&text[..at]));
-    let borrows = text.match_indices('&').filter_map(|(at, _)| text[at..].strip_prefix("&mut "));
+    let assignments = memchr_iter(b'=', text.as_bytes()).filter(|at| !text[at + 1..].starts_with(['=', '>']));
+    let assigned = assignments.flat_map(|at| places(&text[..at]));
+    let borrows = memchr_iter(b'&', text.as_bytes()).filter_map(|at| text[at..].strip_prefix("&mut "));
     let borrowed =
         borrows.filter_map(|place| place.split(|c| !is_name_character(c) && !".$".contains(c)).next());
     let refilled = [".clone_from(", ".push_str("]
         .into_iter()
-        .flat_map(|call| text.match_indices(call))
-        .map(|(at, _)| &text[..at]);
+        .flat_map(|call| memmem::find_iter(text.as_bytes(), call))
+        .map(|at| &text[..at]);
     assigned.chain(borrowed).chain(refilled).filter_map(|place| {
         let base = place.trim_end_matches(is_name_character);
         if base.ends_with(".$") {

@@ -219,12 +219,18 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// Whether a function may call a macro. The answer needs no parsing.
-    pub fn may_call_macro(&self, id: FunctionId) -> bool {
+    /// Whether a function may call a wanted macro, itself or through one of the crate's own. The answer needs no parsing.
+    pub fn may_call_macro(&self, id: FunctionId, is_wanted: &dyn Fn(&str) -> bool) -> bool {
         let Syntax::Deferred(position) = self[id].syntax else { return true };
+        let may_lead_there =
+            |name: &str| is_wanted(name) || name == "macro_rules" || self.macros_by_name.contains_key(name);
         match &self.deferred[position] {
-            Stored::Written(_, function) => function.text.contains('!'),
-            Stored::Generated(tokens) => has_bang(tokens.clone()),
+            Stored::Written(_, function) => function.text.match_indices('!').any(|(at, _)| {
+                let mut words =
+                    function.text[..at].trim_end().rsplit(|character| !scan::is_name_character(character));
+                words.next().is_some_and(may_lead_there)
+            }),
+            Stored::Generated(tokens) => calls_macro(tokens.clone(), &may_lead_there),
         }
     }
 
@@ -262,9 +268,18 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn has_bang(tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|token| match &token {
-        TokenTree::Group(group) => has_bang(group.stream()),
-        other => is_punct(other, '!'),
-    })
+fn calls_macro(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+    let mut previous = None;
+    for token in tokens {
+        let is_call = match (&previous, &token) {
+            (_, TokenTree::Group(group)) => calls_macro(group.stream(), is_wanted),
+            (Some(TokenTree::Ident(name)), other) => is_punct(other, '!') && is_wanted(&plain(name)),
+            _ => false,
+        };
+        if is_call {
+            return true;
+        }
+        previous = Some(token);
+    }
+    false
 }

@@ -43,9 +43,26 @@ pub(super) fn is_plainly_shallow(text: &str) -> bool {
 
 /// Checks the nesting, and returns the number of tokens if it is at most `budget`.
 pub(super) fn check(stream: &TokenStream, budget: usize) -> Result<usize, Excess> {
+    // Most streams are so small that counting settles it.
+    let most = budget.min(MAX_CHAIN);
+    if let Some(left) = count_down(stream.clone(), most, MAX_BRACKETS) {
+        return Ok(most - left);
+    }
+
     let mut left = budget;
     check_group(stream.clone(), 0, 0, &mut left, &mut String::new())?;
     Ok(budget - left)
+}
+
+/// What is left of a number of tokens after a stream, unless it has more, or nests deeper than `brackets`.
+fn count_down(stream: TokenStream, mut left: usize, brackets: usize) -> Option<usize> {
+    for token in stream {
+        left = left.checked_sub(1)?;
+        if let TokenTree::Group(group) = token {
+            left = count_down(group.stream(), left, brackets.checked_sub(1)?)?;
+        }
+    }
+    Some(left)
 }
 
 fn check_group(
