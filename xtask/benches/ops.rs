@@ -26,13 +26,7 @@ fn main() -> Result<()> {
     let rten = opsheet_source::cargo::Published::parse("rten@0.28.0").context("a valid name")?.fetch()?;
     let recipe = opsheet_ops::internal::recipe_text("rten")?;
     race("rten 0.28.0", recipe, &rten, scratch.path())?;
-    let (before, after) = recipe
-        .split_once("exclude = [")
-        .and_then(|(before, list)| Some((before, list.split_once(']')?.1)))
-        .context("the recipe excludes files")?;
-    let whole = format!("{before}{after}")
-        .replace("skip = \"Attrs::check_unused\"", "skip = [\"Attrs::check_unused\", \"graph\"]");
-    race("rten 0.28.0, excluding no file", &whole, &rten, scratch.path())?;
+    
 
     for operators in [200, 2_000, 20_000] {
         let folder = scratch.path().join(operators.to_string());
