@@ -26,7 +26,6 @@ fn main() -> Result<()> {
     let rten = opsheet_source::cargo::Published::parse("rten@0.28.0").context("a valid name")?.fetch()?;
     let recipe = opsheet_ops::internal::recipe_text("rten")?;
     race("rten 0.28.0", recipe, &rten, scratch.path())?;
-    
 
     for operators in [200, 2_000, 20_000] {
         let folder = scratch.path().join(operators.to_string());

@@ -7,11 +7,13 @@ mod branches;
 mod calls;
 mod collections;
 mod compare;
+mod dictionaries;
 mod failures;
 mod loops;
 mod node;
 mod operations;
 mod texts;
+mod variables;
 
 use std::rc::Rc;
 
@@ -19,8 +21,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::form::{Body, Expr, ExprId, Local};
 use crate::{
-    Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, Logic, Name, Record, Site, Summary, Types,
-    Value,
+    Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, KnownAttributes, Logic, Name, Site,
+    Summary, Types, Value,
 };
 
 pub use texts::{has_words, outside_placeholders};
@@ -39,6 +41,8 @@ pub struct Engine {
     pub logic: Logic,
     /// How the runtime holds a model's types.
     pub types: Types,
+    /// The attributes of the standard.
+    pub attributes: KnownAttributes,
     /// The names of all operators. A constant from elsewhere that is called like one is no other.
     pub names: FxHashSet<Name>,
     /// The functions that register operators. A call into one would reach every operator's messages.
@@ -88,10 +92,17 @@ struct Evaluator<'e> {
     observer: Option<(FunctionId, Observer<'e>)>,
     frame: Frame,
     /// The routines that are being evaluated, outermost first.
-    stack: Vec<(FunctionId, usize)>,
+    stack: Vec<OpenCall>,
     /// Whether only a value is wanted, and not what may fail on the way.
     wants_value: bool,
     depth: usize,
+}
+
+/// A call that hasn't ended.
+struct OpenCall {
+    routine: (FunctionId, usize),
+    /// The functions and texts among its arguments, which tell one step of a recursion from another.
+    steering: Vec<Value>,
 }
 
 /// The state of one call.
@@ -109,6 +120,12 @@ struct Frame {
     /// Whether the failure of code that isn't read may have left the function.
     has_left_unseen: bool,
     exits: Vec<(Condition, Exit)>,
+    /// How many jumps have left a branch whose changes to variables were then undone.
+    undone_jumps: usize,
+    /// The items of the node that the loops around the present point are at.
+    open_items: Vec<Kind>,
+    /// Whether the failures of operations are caught here.
+    is_trying: bool,
     /// The failures with words that it has caught.
     caught: Vec<crate::Failure>,
     /// The failures of calls of this same function.
@@ -119,8 +136,9 @@ struct Frame {
 /// A jump that has been taken and hasn't arrived.
 enum Exit {
     Return(Value),
-    Break,
-    Continue,
+    /// With the number of loops that it still has to leave before its own.
+    Break(usize),
+    Continue(usize),
 }
 
 impl Engine {
@@ -185,6 +203,9 @@ impl Frame {
             has_escaped: false,
             has_left_unseen: false,
             exits: Vec::new(),
+            undone_jumps: 0,
+            open_items: Vec::new(),
+            is_trying: false,
             caught: Vec::new(),
             recursive_failures: Vec::new(),
             summary: Summary::default(),
@@ -288,12 +309,14 @@ impl<'e> Evaluator<'e> {
                 self.set_field(*local, name, &value);
             }
             Expr::Forget(local) => self.forget(*local),
+            Expr::Touch(local) => self.touch(&self.frame.locals[local.0].clone(), Some(*local)),
+            Expr::Recapture(local) => self.recapture(body, *local),
             Expr::Return(value) => {
                 let value = self.expr(body, *value);
                 self.leave(Exit::Return(value));
             }
-            Expr::Break => self.leave(Exit::Break),
-            Expr::Continue => self.leave(Exit::Continue),
+            Expr::Break(loops) => self.leave(Exit::Break(*loops)),
+            Expr::Continue(loops) => self.leave(Exit::Continue(*loops)),
             Expr::Unreachable => {
                 self.frame.has_ended = true;
                 self.frame.has_escaped = true;
@@ -322,45 +345,8 @@ impl<'e> Evaluator<'e> {
         Value::map(vec![Entry { key, value, site }])
     }
 
-    fn closure(&mut self, body: &Body, routine: usize) -> Value {
-        let Some(&(id, _)) = self.stack.last() else { return Value::default() };
-        let captures = body.routines[routine].captures.iter();
-        let captured = captures.map(|local| self.frame.locals[local.0].clone()).collect();
-        Function { routine, captured, ..Function::new(id) }.into()
-    }
-
-    fn set_field(&mut self, local: Local, name: &Name, value: &Value) {
-        let object = self.frame.locals[local.0].clone();
-        let changed = self.for_each_case(&object, &mut |this, object| {
-            let Kind::Record(record) = &object.kind else {
-                this.escape(value);
-                return object.clone();
-            };
-            let mut record = Record::clone(record);
-            record.fields.retain(|(own, _)| own != name);
-            record.fields.push((name.clone(), value.clone()));
-            Value { ty: object.ty.clone(), ..record.into() }
-        });
-        self.frame.set(local, changed);
-    }
-
-    /// Keeps only what stays true of a variable when other code may have changed it.
-    fn forget(&mut self, local: Local) {
-        let value = self.frame.locals[local.0].clone();
-        let kept = match &value.kind {
-            Kind::Unknown | Kind::Type | Kind::Function(_) => return,
-            Kind::Part(part) if !matches!(part, crate::Part::Port(_) | crate::Part::Shape(..)) => return,
-            Kind::Record(record) if record.is_node => {
-                Value { ty: value.ty.clone(), ..Record { is_node: true, ..Record::default() }.into() }
-            }
-            _ => value.only_type(),
-        };
-        self.escape(&value);
-        self.frame.set(local, kept);
-    }
-
     fn watch(&mut self, body: &Body, watch: usize, values: &[ExprId]) {
-        let function = self.stack.last().map(|&(id, _)| id);
+        let function = self.stack.last().map(|open| open.routine.0);
         if self.observer.as_ref().map(|&(searched, _)| searched) != function {
             return;
         }

@@ -26,6 +26,8 @@ pub struct Body {
     /// The function itself, and then its closures.
     pub routines: Vec<Routine>,
     pub(crate) locals: usize,
+    /// For each variable, whether some code reads it.
+    pub(crate) is_read: Vec<bool>,
 }
 
 /// Code that can be called.
@@ -81,6 +83,10 @@ pub enum Expr {
     SetField(Local, Name, ExprId),
     /// Says that a variable may have been changed.
     Forget(Local),
+    /// Says that the list or dictionary in a variable is changed in place, so that other variables may change with it.
+    Touch(Local),
+    /// Gives the closure in a variable the present values of what it captures.
+    Recapture(Local),
     /// Each in turn, with the value of the last.
     Block(Vec<ExprId>),
     /// A list.
@@ -105,10 +111,10 @@ pub enum Expr {
     Loop(Box<Loop>),
     /// Leaves the routine with a value.
     Return(ExprId),
-    /// Leaves the innermost loop.
-    Break,
-    /// Leaves its present round.
-    Continue,
+    /// Leaves a loop, which has this many others between it and here.
+    Break(usize),
+    /// Leaves the present round of such a loop.
+    Continue(usize),
     /// Code that its author says is never reached.
     Unreachable,
     /// One of the body's routines, with what it captures.
@@ -178,6 +184,9 @@ pub enum Callee {
         changes: Option<Local>,
     },
 }
+
+/// The name of an argument that is spread over several parameters, or whose position isn't known.
+pub const SPREAD: &str = "*";
 
 /// An argument or a field.
 #[derive(Clone)]
@@ -374,6 +383,12 @@ pub enum Op {
     IsEmpty,
     /// The items of `a` from the position `b` on.
     Skip,
+    /// The items of `a` in another order, or without repeats.
+    Reorder,
+    /// The dictionary `a` with the value `c` for the key `b`.
+    Store,
+    /// Whether the regular expression `b` matches somewhere in `a`.
+    Matches,
     /// An iterator over `a`.
     Items,
     /// The list of what that gives.

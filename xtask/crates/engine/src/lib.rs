@@ -4,6 +4,7 @@
 //! form on [`Value`]s, some of which stand for parts of the node. Each [`Failure`] comes out with a [`Condition`] over
 //! those parts. Nothing here knows a language or a runtime.
 
+mod attributes;
 mod condition;
 mod data_type;
 mod evaluate;
@@ -15,6 +16,7 @@ mod summary;
 mod term;
 mod value;
 
+pub use attributes::{AttributeForm, KnownAttributes};
 pub use condition::Condition;
 pub use data_type::{DATA_TYPES, Types, data_type_named};
 pub use evaluate::{Engine, MAX_CALL_DEPTH, MAX_STEPS, Operator, Sighting, has_words, outside_placeholders};

@@ -347,7 +347,7 @@ impl Logic {
         }
 
         let size = edges.iter().fold(1_usize, |size, (set, next)| {
-            size.saturating_add(self.size(*next)).saturating_add(self.sets[*set].listed().len() / 16)
+            size.saturating_add(self.size(*next)).saturating_add(self.sets[*set].size() / 16)
         });
         let decisions = &mut self.decisions;
         *self.formulas.entry(Decision { term, edges: edges.into() }).or_insert_with_key(|decision| {

@@ -136,6 +136,11 @@ impl Set {
         !self.cuts.is_empty()
     }
 
+    /// How many words and bounds it takes to write.
+    pub(crate) fn size(&self) -> usize {
+        self.cuts.len() + self.listed.len()
+    }
+
     fn has_integer(&self, number: i64) -> bool {
         self.has_lowest != (self.cuts.partition_point(|&cut| cut <= number) % 2 == 1)
     }

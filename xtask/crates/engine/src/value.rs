@@ -39,6 +39,8 @@ pub enum Kind {
     Present(u8),
     /// The lack of a value, inside this many layers that are there.
     None(u8),
+    /// What a dictionary has for a key that is in it only for some nodes.
+    Missing,
     /// A truth value, which may depend on the node.
     Test(Condition),
     /// A whole number.
@@ -89,6 +91,10 @@ pub struct Text {
 pub enum Part {
     /// The node, or a context that leads to it.
     Node,
+    /// The nodes of the graph. A loop over them is at this one.
+    Nodes,
+    /// The graph's constants, by their names.
+    Constants,
     /// Its attributes.
     Attributes,
     /// One of them with its name, as a loop over them gives it.
@@ -164,12 +170,20 @@ pub struct Shared<T>(Rc<Measured<T>>);
 
 struct Measured<T> {
     hash: u64,
-    weight: usize,
+    weight: Weight,
     inner: T,
 }
 
+#[derive(Clone, Copy)]
+struct Weight {
+    /// The values inside, counted as a tree.
+    count: usize,
+    /// Whether one of them is a part of the node, or a fact about it.
+    is_about_node: bool,
+}
+
 impl<T: Hash> Shared<T> {
-    fn new(inner: T, weight: usize) -> Self {
+    fn new(inner: T, weight: Weight) -> Self {
         let mut hasher = FxHasher::default();
         inner.hash(&mut hasher);
         Self(Rc::new(Measured { hash: hasher.finish(), weight, inner }))
@@ -318,7 +332,7 @@ impl Value {
     }
 
     pub(crate) fn failed(failures: Vec<Failure>) -> Self {
-        Self::holding(failures, 1, Kind::Failed)
+        Self::holding(failures, weigh([]), Kind::Failed)
     }
 
     /// Some value of the same type.
@@ -360,6 +374,7 @@ impl Value {
     pub fn elements(&self) -> Option<Vec<Self>> {
         match &self.kind {
             Kind::List(items) => Some(items.to_vec()),
+            Kind::Map(entries) if entries.iter().any(|entry| entry.value.may_be_missing()) => None,
             Kind::Map(entries) => Some(entries.iter().map(|entry| entry.key.clone()).collect()),
             Kind::Items(collection) => collection.elements(),
             _ => None,
@@ -413,6 +428,23 @@ impl Value {
 
     /// The values that it holds, counted as a tree.
     pub(crate) fn weight(&self) -> usize {
+        self.measure().count
+    }
+
+    /// Whether it holds a part of the node, or a fact about it.
+    pub(crate) fn is_about_node(&self) -> bool {
+        self.measure().is_about_node
+    }
+
+    /// Whether it is the value of a key that a dictionary lacks for some nodes.
+    pub(crate) fn may_be_missing(&self) -> bool {
+        match &self.kind {
+            Kind::Choice(cases) => cases.iter().any(|(_, case)| case.kind == Kind::Missing),
+            other => *other == Kind::Missing,
+        }
+    }
+
+    fn measure(&self) -> Weight {
         match &self.kind {
             Kind::List(items) => items.0.weight,
             Kind::Map(entries) => entries.0.weight,
@@ -420,15 +452,20 @@ impl Value {
             Kind::Function(function) => function.0.weight,
             Kind::Items(collection) => collection.0.weight,
             Kind::Choice(cases) => cases.0.weight,
-            _ => 1,
+            other => Weight { count: 1, is_about_node: matches!(other, Kind::Term(..) | Kind::Part(_)) },
         }
     }
 
-    fn holding<T: Hash>(inner: T, weight: usize, kind: fn(Shared<T>) -> Kind) -> Self {
-        if weight > MAX_WEIGHT { Self::default() } else { kind(Shared::new(inner, weight)).into() }
+    fn holding<T: Hash>(inner: T, weight: Weight, kind: fn(Shared<T>) -> Kind) -> Self {
+        if weight.count > MAX_WEIGHT { Self::default() } else { kind(Shared::new(inner, weight)).into() }
     }
 }
 
-fn weigh<'v>(values: impl IntoIterator<Item = &'v Value>) -> usize {
-    1 + values.into_iter().map(Value::weight).sum::<usize>()
+fn weigh<'v>(values: impl IntoIterator<Item = &'v Value>) -> Weight {
+    let mut all = Weight { count: 1, is_about_node: false };
+    for own in values.into_iter().map(Value::measure) {
+        all.count += own.count;
+        all.is_about_node |= own.is_about_node;
+    }
+    all
 }

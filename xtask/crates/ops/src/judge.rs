@@ -17,6 +17,7 @@ use crate::sentence::{self, Facts};
 use crate::trace::Trace;
 use crate::wording::{Classifier, Evidence};
 use crate::{Kind, Opsets, Standard};
+pub(crate) use ignored::reads_attributes;
 use valid::Specification;
 
 pub(crate) fn drafts(

@@ -12,6 +12,7 @@ use crate::language::{Code, Handler, Language};
 use crate::read::{Reading, Request};
 use crate::registry::Declared;
 use crate::shares::{Part, Share};
+use crate::standard::StandardOperator;
 use crate::trace::Tracer;
 use crate::{Opsets, Registry, Standard, judge};
 
@@ -90,15 +91,21 @@ pub(crate) fn read(
         add_overridden(language, candidate, request.registry)?;
     }
 
+    for (name, form) in
+        standard.iter().flat_map(|standard| standard.operators()).flat_map(StandardOperator::attribute_forms)
+    {
+        engine.attributes.add(name, form);
+    }
     engine.names = candidates.iter().map(|candidate| candidate.draft.source_name.as_str().into()).collect();
     let mut tracer = Tracer::new(language, engine, request, standard);
     let types = tracer.runtime_types()?;
     let traces = tracer.trace(share.of(candidates))?;
     let mut engine = tracer.finish();
 
+    let reads_attributes = judge::reads_attributes(&traces);
     let drafts = judge::drafts(&mut engine, language, traces, request, standard, types.as_deref());
     let reading = Reading { drafts, features, types, ..Reading::default() };
-    Ok(Part { reading, unused: language.named().unused() })
+    Ok(Part { reading, reads_attributes, unused: language.named().unused() })
 }
 
 /// The operators that the registry declares.

@@ -57,5 +57,10 @@ pub(crate) fn read(
             Ok(part)
         }
     };
-    shares::join(source::read_side_by_side(input()?, shares.iter().map(job).collect())?)
+    let input = input()?;
+    let mut parts = source::read_side_by_side(input.clone(), shares.iter().map(job).collect())?;
+    if !shares::agree(&parts) {
+        parts = vec![source::read(input, job(&Share::All))?];
+    }
+    shares::join(parts)
 }

@@ -6,7 +6,7 @@ use opsheet_base::{Error, Result};
 
 use crate::read::Reading;
 
-/// Fewer operators are read by one thread. Half of this number is enough to show how a runtime reads nodes.
+/// Fewer operators are read by one thread.
 const MIN_DIVIDED: usize = 64;
 
 /// Which operators one thread reads.
@@ -20,6 +20,8 @@ pub(crate) enum Share {
 /// What one thread has read.
 pub(crate) struct Part {
     pub(crate) reading: Reading,
+    /// Whether one of these operators is seen to read an attribute, without which none counts as ignored.
+    pub(crate) reads_attributes: bool,
     /// For each call that the registry names, the error if none of these operators makes it.
     pub(crate) unused: Vec<Option<Error>>,
 }
@@ -34,6 +36,12 @@ impl Share {
     }
 }
 
+/// Whether each part was judged as it would have been in the whole.
+pub(crate) fn agree(parts: &[Part]) -> bool {
+    let is_read = parts.iter().any(|part| part.reads_attributes);
+    parts.iter().all(|part| part.reads_attributes == is_read || part.reading.drafts.is_empty())
+}
+
 pub(crate) fn join(parts: Vec<Part>) -> Result<Reading> {
     let whole = parts.into_iter().reduce(|mut earlier, part| {
         earlier.reading.drafts.extend(part.reading.drafts);
@@ -42,6 +50,6 @@ pub(crate) fn join(parts: Vec<Part>) -> Result<Reading> {
         }
         earlier
     });
-    let Some(Part { reading, unused }) = whole else { return Ok(Reading::default()) };
+    let Some(Part { reading, unused, .. }) = whole else { return Ok(Reading::default()) };
     unused.into_iter().flatten().next().map_or(Ok(reading), Err)
 }

@@ -25,6 +25,7 @@ pub(super) struct Fork {
 struct Outcome {
     condition: Condition,
     value: Value,
+    /// The last value of each variable that it changed, in the order of the variables.
     changes: Vec<(Local, Value)>,
 }
 
@@ -53,23 +54,30 @@ impl Evaluator<'_> {
         self.frame.guard = guard.or(fork.guard);
         let value = branch(self);
 
-        let mut changes: Vec<(Local, Value)> = Vec::new();
-        for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
-            let new = std::mem::replace(&mut self.frame.locals[local.0], old);
-            if changes.iter().all(|(known, _)| *known != local) {
-                changes.push((local, new));
-            }
-        }
         let has_ended = std::mem::take(&mut self.frame.has_ended);
+        let has_jumped = has_ended && self.frame.exits.len() > exits;
+        if has_jumped && condition.is_always() {
+            // No other branch is taken, so the changes hold where the jump arrives.
+            return false;
+        }
+
+        let mut changes = Vec::new();
+        for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
+            changes.push((local, std::mem::replace(&mut self.frame.locals[local.0], old)));
+        }
+        changes.sort_by_key(|&(local, _)| local);
+        changes.dedup_by_key(|&mut (local, _)| local);
+
         if !has_ended {
             fork.outcomes.push(Outcome { condition, value, changes });
-        } else if self.frame.exits.len() > exits {
+        } else if has_jumped && !changes.is_empty() {
             // The code after a loop may still use what was set before a jump.
+            self.frame.undone_jumps += 1;
             for (_, value) in &changes {
                 self.note_use(value);
             }
         }
-        has_ended && self.frame.exits.len() == exits
+        has_ended && !has_jumped
     }
 
     /// Goes on after the branches, with the value that they give together.
@@ -84,8 +92,11 @@ impl Evaluator<'_> {
         changed.dedup();
         for local in changed {
             let cases = fork.outcomes.iter().map(|outcome| {
-                let change = outcome.changes.iter().find(|(own, _)| *own == local);
-                (outcome.condition, change.map_or(&self.frame.locals[local.0], |(_, value)| value).clone())
+                let change = outcome.changes.binary_search_by_key(&local, |&(own, _)| own);
+                (
+                    outcome.condition,
+                    change.map_or(&self.frame.locals[local.0], |at| &outcome.changes[at].1).clone(),
+                )
             });
             let value = self.join(cases.collect());
             self.frame.set(local, value);
@@ -103,6 +114,12 @@ impl Evaluator<'_> {
     pub(super) fn join(&mut self, mut cases: Vec<(Condition, Value)>) -> Value {
         if cases.windows(2).all(|pair| pair[0].1 == pair[1].1) {
             return cases.pop().map(|(_, value)| value).unwrap_or_default();
+        }
+
+        if !self.wants_value
+            && let Some(dictionary) = self.joined_dictionaries(&cases)
+        {
+            return dictionary;
         }
 
         let mut distinct = Vec::new();
@@ -234,7 +251,9 @@ impl Evaluator<'_> {
                 break;
             }
 
+            let first_change = self.frame.trail.len();
             let value = self.expr(body, test);
+            self.keep_changes_where(so_far, first_change);
             if self.frame.has_ended {
                 self.frame.has_ended = so_far.is_always();
                 so_far = Condition::NEVER;
@@ -247,6 +266,20 @@ impl Evaluator<'_> {
 
         self.frame.path = self.without_exits(path, first_exit);
         if wanted { so_far.into() } else { self.logic().opposite(so_far).into() }
+    }
+
+    /// Makes the latest changes to variables hold only for some nodes.
+    fn keep_changes_where(&mut self, condition: Condition, first_change: usize) {
+        if condition.is_always() {
+            return;
+        }
+        let mut earlier = self.frame.trail[first_change..].to_vec();
+        earlier.sort_by_key(|&(local, _)| local);
+        earlier.dedup_by_key(|&mut (local, _)| local);
+        for (local, old) in earlier {
+            let otherwise = self.logic().opposite(condition);
+            self.frame.locals[local.0] = self.or_absent(self.frame.locals[local.0].clone(), otherwise, old);
+        }
     }
 
     pub(super) fn choose(&mut self, body: &Body, choose: &Choose) -> Value {

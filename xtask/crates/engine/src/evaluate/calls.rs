@@ -2,14 +2,20 @@
 
 use std::rc::Rc;
 
-use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH};
-use crate::form::{self, Argument, Body, Call, CallSite, Callee, Expr, Op, Passing, Routine};
+use super::variables::may_be;
+use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
+use crate::form::{
+    self, Argument, Body, Call, CallSite, Callee, Expr, Op, Parameter, Passing, Routine, SPREAD,
+};
 use crate::{
     Condition, Function, FunctionId, Kind, Member, Name, Record, Roles, Site, Step, Summary, Text, Use, Value,
 };
 
 /// How many sets of arguments one function is read with for one operator. After that they count as unknown.
 const MAX_READINGS: usize = 256;
+
+/// How often a function may be inside itself with other functions or texts as its arguments.
+const MAX_REENTRIES: usize = 12;
 
 /// The arguments of one call.
 pub(super) struct Given {
@@ -359,13 +365,15 @@ impl Evaluator<'_> {
         }
         let routine = (function.id, function.routine);
         let is_dispatcher = function.routine == 0 && self.engine.dispatchers.contains(&function.id);
-        let entered = self.stack.iter().filter(|&&open| open == routine).count();
-        let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH;
+        let open_calls = || self.stack.iter().filter(|open| open.routine == routine);
+        let entered = open_calls().count();
+        let repeated = open_calls().filter(|open| open.steering.iter().eq(steering(&function))).count();
+        let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH || entered >= MAX_REENTRIES;
         self.frame.summary.is_cut |= is_too_deep;
         // What a call further up reports is missing here, so this holds for no other operator.
-        self.frame.summary.name_tests.is_particular |= entered > 1;
+        self.frame.summary.name_tests.is_particular |= repeated > 1;
 
-        let is_followed = entered < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
+        let is_followed = repeated < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
         let Some(body) = self.frontend.body(function.id).filter(|_| is_followed) else {
             self.frame.summary.runs_unseen = true;
             for value in function.values() {
@@ -385,12 +393,23 @@ impl Evaluator<'_> {
         if function.routine == 0 && !self.frame.summary.callees.contains(&function.id) {
             self.frame.summary.callees.push(function.id);
         }
+        // Calls that differ only in what is never read share a summary.
+        let parameters = body.routines[function.routine]
+            .parameters
+            .iter()
+            .take_while(|own| own.passing == Passing::Position);
+        for (parameter, value) in parameters.zip(&mut function.positional) {
+            if !body.is_read[parameter.local.0] {
+                *value = Value::default();
+            }
+        }
+
         let id = function.id;
         let summary = self.summary(&body, function);
         let first_failure = self.frame.summary.failures.len();
         self.include(&summary, id, routine.1 == 0);
 
-        if self.stack.last() == Some(&routine) {
+        if repeated > 0 && self.stack.last().is_some_and(|open| open.routine == routine) {
             let failures = self.frame.summary.failures.split_off(first_failure);
             self.frame.recursive_failures.extend(failures);
         } else if let Some(given) = given.filter(|_| body.is_short()) {
@@ -438,8 +457,8 @@ impl Evaluator<'_> {
         let named = function.named.iter_mut().map(|(_, value)| value);
         for value in function.captured.iter_mut().chain(&mut function.positional).chain(named) {
             if !matches!(value.kind, Kind::Part(_) | Kind::Type | Kind::Name) {
-                // A text may be the callee's message.
-                self.frame.summary.is_cut |= matches!(value.kind, Kind::Text(_));
+                // A text may be the callee's message, and a fact about the node what it checks.
+                self.frame.summary.is_cut |= matches!(value.kind, Kind::Text(_)) || value.is_about_node();
                 let general = value.only_type();
                 self.escape(&std::mem::replace(value, general));
             }
@@ -449,7 +468,10 @@ impl Evaluator<'_> {
     fn summarise(&mut self, body: &Body, function: &Function) -> Summary {
         let routine = &body.routines[function.routine];
         let caller = std::mem::replace(&mut self.frame, Frame::new(body.locals));
-        self.stack.push((function.id, function.routine));
+        self.stack.push(OpenCall {
+            routine: (function.id, function.routine),
+            steering: steering(function).cloned().collect(),
+        });
         self.bind(body, routine, function);
         let last = self.expr(body, routine.root);
 
@@ -468,6 +490,10 @@ impl Evaluator<'_> {
         self.frame.has_ended = has_ended;
 
         self.stack.pop();
+        self.frame
+            .summary
+            .touched
+            .retain(|container| function.values().any(|value| may_be(value, container)));
         std::mem::replace(&mut self.frame, caller).finish(&mut self.engine.logic, value)
     }
 
@@ -488,7 +514,7 @@ impl Evaluator<'_> {
             let value = match (given.or_else(|| named().map(|(_, value)| value.clone())), parameter.default) {
                 (Some(value), _) => value,
                 (None, Some(default)) if !function.is_open => self.expr(body, default),
-                (None, _) => Value::default(),
+                (None, _) => self.spread_argument(body, parameter, function).unwrap_or_default(),
             };
             self.frame.locals[parameter.local.0] = value;
         }
@@ -498,6 +524,16 @@ impl Evaluator<'_> {
         for unbound in positional.chain(named) {
             self.escape(unbound);
         }
+    }
+
+    /// What a parameter gets from the one dictionary that is spread in a call.
+    fn spread_argument(&mut self, body: &Body, parameter: &Parameter, function: &Function) -> Option<Value> {
+        let mut spread = function.named.iter().filter(|(name, _)| &**name == SPREAD);
+        let (Some((_, dictionary)), None) = (spread.next(), spread.next()) else { return None };
+        let (value, is_missing) = self.spread(dictionary, &parameter.name)?;
+        let Some(default) = parameter.default else { return Some(value) };
+        let default = self.expr(body, default);
+        Some(self.or_absent(value, is_missing, default))
     }
 
     /// Makes what a call does a part of what the present function does.
@@ -535,6 +571,10 @@ impl Evaluator<'_> {
             }
         }
 
+        for container in &summary.touched {
+            self.touch(container, None);
+        }
+
         let own = &mut self.frame.summary;
         own.usage.extend(summary.usage.iter().cloned());
         own.is_cut |= summary.is_cut;
@@ -561,6 +601,13 @@ impl Evaluator<'_> {
                 .join(functions.into_iter().map(|function| (Condition::OPAQUE, function.into())).collect()),
         }
     }
+}
+
+fn steering(function: &Function) -> impl Iterator<Item = &Value> {
+    function.values().filter(|value| {
+        value.exact_text().is_some()
+            || matches!(&value.kind, Kind::Function(own) if own.values().next().is_none())
+    })
 }
 
 /// Whether a name from elsewhere looks like that of a class, whose object holds what it is given.

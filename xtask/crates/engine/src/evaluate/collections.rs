@@ -3,16 +3,19 @@
 use std::rc::Rc;
 
 use super::Evaluator;
+use super::dictionaries::possible_keys;
 use super::operations::wrapped;
 use crate::form::Op;
 use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Type, Value};
 
 /// The most items of a list that is computed.
 const MAX_ITEMS: usize = 100_000;
+/// The most texts among which an unknown position chooses.
+const MAX_CHOSEN_TEXTS: usize = 4;
 /// The most numbers of a range that is written out.
 const MAX_RANGE: i64 = 1000;
 /// The most items for which a function is called one by one, or among which a fact about the node chooses.
-const MAX_TOLD_APART: usize = 32;
+pub(super) const MAX_TOLD_APART: usize = 32;
 
 impl Evaluator<'_> {
     pub(super) fn on_collections(&mut self, op: &Op, operands: &[Value], site: Site) -> Option<Value> {
@@ -23,6 +26,8 @@ impl Evaluator<'_> {
             Op::Items if matches!(inner.kind, Kind::Unknown) => first.clone(),
             Op::Items => Value::items(inner.clone()),
             Op::Collect => inner.clone(),
+            Op::Reorder => inner.elements().filter(|_| !inner.is_about_node()).map(|_| inner.clone())?,
+            Op::Store => self.store(operands, site)?,
             Op::Length => length(inner)?,
             Op::IsEmpty if matches!(inner.kind, Kind::Part(Part::NameOf(_))) => {
                 self.operation(&Op::Not, vec![inner.clone()], site)
@@ -47,7 +52,7 @@ impl Evaluator<'_> {
                 _ => return None,
             },
             Op::Pairs => match &inner.kind {
-                Kind::Map(entries) => Value::list(
+                Kind::Map(entries) if inner.elements().is_some() => Value::list(
                     entries
                         .iter()
                         .map(|entry| Value::list(vec![entry.key.clone(), entry.value.clone()]))
@@ -72,19 +77,44 @@ impl Evaluator<'_> {
     }
 
     fn index(&mut self, collection: &Value, key: &Value, site: Site) -> Option<Value> {
+        // The node may lack what is asked of it.
+        self.frame.summary.runs_unseen |= matches!(collection.kind, Kind::Part(_) | Kind::Term(..))
+            && !(self.frame.is_trying && collection.kind == Kind::Part(Part::Attributes)
+                || collection.kind == Kind::Part(Part::Constants));
+
         let ty = element_type(collection);
         let kind = match (&collection.kind, &key.kind) {
             (Kind::Map(entries), _) => {
-                let (value, is_missing) = self.look_up(entries, key)?;
-                self.fail_implicitly(is_missing, site, true);
-                return Some(value);
+                let found = self.look_up(entries, key);
+                let is_missing = found.as_ref().map_or(Condition::OPAQUE, |&(_, is_missing)| is_missing);
+                if found.is_some() || self.frame.is_trying {
+                    self.fail_for_key(is_missing, site, possible_keys(entries, key).unwrap_or_default());
+                }
+                return Some(found?.0);
+            }
+            (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
+                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                self.fail_implicitly(varies, site, true);
+                Kind::Part(Part::Port(port))
+            }
+            (Kind::List(items), Kind::Unknown)
+                if !self.wants_value
+                    && (1..=MAX_CHOSEN_TEXTS).contains(&items.len())
+                    && items.iter().all(|item| item.exact_text().is_some()) =>
+            {
+                return Some(self.join(items.iter().map(|item| (Condition::OPAQUE, item.clone())).collect()));
             }
             (Kind::List(items), &Kind::Integer(at)) => {
                 let from_start = if at < 0 { at + i64::try_from(items.len()).ok()? } else { at };
                 return items.get(usize::try_from(from_start).ok()?).cloned();
             }
             (Kind::Part(Part::Attributes), _) => {
-                return Some(Value { ty, ..self.attribute(&key_name(key)?) });
+                let value = self.attribute(&self.attribute_key(key)?);
+                if self.frame.is_trying {
+                    let is_absent = self.is_none(&value);
+                    self.fail_implicitly(is_absent, site, true);
+                }
+                return Some(Value { ty, ..value });
             }
             (Kind::Part(Part::Entry(_)), &Kind::Integer(at)) => {
                 return Some(self.field(collection, &at.to_string().into()));
@@ -106,7 +136,7 @@ impl Evaluator<'_> {
                 Kind::Term(Term::Item(term.attribute()?.clone(), at).into(), 0)
             }
             // What is looked up by the name of an input is that input.
-            (_, Kind::Part(Part::NameOf(port))) => Kind::Part(Part::Port(*port)),
+            (_, Kind::Part(Part::NameOf(port) | Part::Port(port))) => Kind::Part(Part::Port(*port)),
             // As in `Generic[T]`.
             (Kind::Type | Kind::Foreign(_), _) => return Some(collection.clone()),
             _ => return None,
@@ -132,7 +162,10 @@ impl Evaluator<'_> {
             (Kind::List(items), &Kind::Integer(at)) => {
                 return items.get(usize::try_from(at).ok()?).cloned().map(wrapped);
             }
-            (Kind::Unknown | Kind::Part(Part::Node), Kind::Part(Part::NameOf(port))) => {
+            (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
+                (Part::Port(port), self.logic().test(&Term::Constant(port), Set::truth().complement()))
+            }
+            (Kind::Unknown | Kind::Part(Part::Node), Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
                 // The table may lack it for reasons of its own.
                 (Part::Port(*port), Condition::OPAQUE)
             }
@@ -148,31 +181,6 @@ impl Evaluator<'_> {
             self.escape(operand);
         }
         Value { kind: Kind::Unknown, ty: element_type(&operands[0]) }
-    }
-
-    /// The value for a key, and for which nodes there is none.
-    fn look_up(&mut self, entries: &[Entry], key: &Value) -> Option<(Value, Condition)> {
-        let is_constant = !matches!(key.kind, Kind::Term(..));
-        if key.kind == Kind::Unknown || !is_constant && entries.len() > MAX_TOLD_APART {
-            return None;
-        }
-        self.spend(entries.len() / 8);
-        let key = self.exact(key).map_or_else(|| key.clone(), |text| Value::text(text, None));
-
-        let mut cases = Vec::new();
-        let mut is_missing = Condition::ALWAYS;
-        for entry in entries.iter().rev() {
-            let is_key = self.equal(&key, &entry.key);
-            if !is_key.is_never() {
-                cases.push((self.logic().both(is_missing, is_key), entry.value.clone()));
-                is_missing = self.logic().unless(is_missing, is_key);
-            }
-            if is_missing.is_never() {
-                break;
-            }
-        }
-        let is_vague = cases.len() > 2 && cases.iter().all(|(condition, _)| !condition.is_exact());
-        (!is_vague).then(|| (self.join(cases), is_missing))
     }
 
     fn union(&mut self, parts: &[Value], site: Site) -> Option<Value> {
@@ -282,7 +290,9 @@ impl Evaluator<'_> {
         let item = self.any_item(collection);
         let first_failure = self.frame.summary.failures.len();
         let mut call = |this: &mut Self| this.call_with(function, vec![item.clone()], site);
+        self.frame.open_items.push(item.kind.clone());
         let result = if matches!(item.kind, Kind::Term(..)) { call(self) } else { self.perhaps(&mut call) };
+        self.frame.open_items.pop();
         self.close_item(&item, first_failure, self.frame.exits.len());
         (item, result)
     }
@@ -311,10 +321,6 @@ fn tail(collection: &Value, skipped: &Value) -> Option<Value> {
         _ => Value::list(collection.elements()?.get(usize::try_from(skipped).ok()?..)?.to_vec()),
     };
     Some(Value { ty: collection.ty.clone(), ..tail })
-}
-
-fn key_name(key: &Value) -> Option<crate::Name> {
-    if let Kind::Part(Part::Entry(name)) = &key.kind { Some(name.clone()) } else { key.exact_text().cloned() }
 }
 
 fn dictionary(items: &Value, value: Option<&Value>, site: Site) -> Option<Value> {

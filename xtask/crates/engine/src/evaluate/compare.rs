@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::Evaluator;
 use crate::data_type::{number_of, numbered};
-use crate::{Condition, Kind, Name, Part, Set, Term, Type, Usage, Value, Word, data_type_named};
+use crate::{
+    AttributeForm, Condition, Kind, Name, Part, Set, Term, Type, Usage, Value, Word, data_type_named,
+};
 
 impl Evaluator<'_> {
     /// For which nodes a value counts as true.
@@ -14,6 +16,13 @@ impl Evaluator<'_> {
         match &value.kind {
             Kind::Test(condition) => *condition,
             Kind::Choice(cases) => self.truth_of_cases(cases),
+            Kind::Term(term, _) if self.form_of(term) == AttributeForm::List => {
+                let is_set = self.term_in(term, Set::of([Word::Absent]).complement());
+                let length = term.attribute().cloned().map(Term::Length);
+                let has_items =
+                    length.map_or(Condition::OPAQUE, |length| self.term_in(&length, Set::truth()));
+                self.logic().both(is_set, has_items)
+            }
             Kind::Term(term, offset) => {
                 let absent = matches!(**term, Term::Attribute(_)).then_some(Word::Absent);
                 self.term_in(
@@ -24,6 +33,25 @@ impl Evaluator<'_> {
             Kind::Part(Part::NameOf(port)) => self.term_in(&Term::Present(*port), Set::truth()),
             _ => value.truth().map_or(Condition::OPAQUE, Condition::from),
         }
+    }
+
+    fn form_of(&self, term: &Term) -> AttributeForm {
+        if let Term::Attribute(name) = term {
+            self.engine.attributes.form(name)
+        } else {
+            AttributeForm::Other
+        }
+    }
+
+    /// The condition that a term is in a range. Sets don't order fractions, so for those it is opaque.
+    fn term_in_range(&mut self, term: &Term, first: Option<i64>, last: Option<i64>) -> Condition {
+        let mut condition = self.term_in(term, Set::range(first, last));
+        if self.form_of(term) == AttributeForm::Float {
+            let whole_or_absent = Set::range(None, None).or(&Set::of([Word::Absent]));
+            let is_fraction = self.term_in(term, whole_or_absent.complement()).perhaps();
+            condition = self.logic().either(condition, is_fraction);
+        }
+        condition
     }
 
     /// The condition that a term has one of some values, which is a use of what it is about.
@@ -207,10 +235,10 @@ impl Evaluator<'_> {
         match (&lower.kind, &upper.kind) {
             (Kind::Integer(lower), Kind::Integer(upper)) => (lower.saturating_add(gap) <= *upper).into(),
             (Kind::Term(term, offset), Kind::Integer(upper)) => {
-                self.term_in(term, Set::range(None, Some(upper.saturating_sub(*offset).saturating_sub(gap))))
+                self.term_in_range(term, None, Some(upper.saturating_sub(*offset).saturating_sub(gap)))
             }
             (Kind::Integer(lower), Kind::Term(term, offset)) => {
-                self.term_in(term, Set::range(Some(lower.saturating_sub(*offset).saturating_add(gap)), None))
+                self.term_in_range(term, Some(lower.saturating_sub(*offset).saturating_add(gap)), None)
             }
             _ => {
                 self.note_use(lower);
@@ -222,11 +250,19 @@ impl Evaluator<'_> {
 
     pub(super) fn is_in(&mut self, item: &Value, container: &Value) -> Condition {
         match (&container.kind, &item.kind) {
-            (Kind::Part(Part::Attributes), Kind::Text(text)) if text.is_exact => {
-                self.frame.summary.usage.insert(Usage::ReadsAttribute(text.text.clone()));
-                return self
-                    .logic()
-                    .test(&Term::Attribute(text.text.clone()), Set::of([Word::Absent]).complement());
+            (Kind::Part(Part::Attributes), _) => {
+                if let Some(name) = self.attribute_key(item) {
+                    self.frame.summary.usage.insert(Usage::ReadsAttribute(name.clone()));
+                    return self.logic().test(&Term::Attribute(name), Set::of([Word::Absent]).complement());
+                }
+            }
+            (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
+                return self.term_in(&Term::Constant(port), Set::truth());
+            }
+            (Kind::Map(entries), _) if container.elements().is_none() => {
+                if let Some((_, is_missing)) = self.look_up(entries, item) {
+                    return self.logic().opposite(is_missing);
+                }
             }
             (Kind::Term(term, 0), Kind::Integer(number)) if matches!(**term, Term::Attribute(_)) => {
                 if let Some(name) = term.attribute() {

@@ -53,6 +53,12 @@ impl Evaluator<'_> {
         self.add_failure(Message::new(None, site, Cause::Implicit).into(), condition, is_catchable);
     }
 
+    /// The same for a key that a dictionary lacks.
+    pub(super) fn fail_for_key(&mut self, condition: Condition, site: Site, accepted: Vec<Name>) {
+        let message = Message { accepted, ..Message::new(None, site, Cause::Implicit) };
+        self.add_failure(message.into(), condition, true);
+    }
+
     /// The same for a tensor that lacks a property that its written type demands.
     pub(super) fn fail_for_wrong(&mut self, property: &str, condition: Condition, site: Site) {
         let message = Message { classes: vec![property.into()], ..Message::new(None, site, Cause::Implicit) };
@@ -210,23 +216,30 @@ impl Evaluator<'_> {
         let first_exit = self.frame.exits.len();
         let failed_unseen_before = self.frame.summary.may_fail_unseen;
         let ran_unseen_before = std::mem::take(&mut self.frame.summary.runs_unseen);
+        let was_trying = self.frame.is_trying;
+        self.frame.is_trying |= matches!(mark, Mark::Throwing);
         let value = self.expr(body, inner);
+        self.frame.is_trying = was_trying;
         let summary = &mut self.frame.summary;
         summary.may_fail_unseen |= summary.runs_unseen && matches!(mark, Mark::Throwing);
         summary.runs_unseen |= ran_unseen_before;
 
         let always_fails = self.frame.has_ended && self.frame.exits.len() == first_exit;
         if let (Mark::Fallback(caught), true) = (mark, always_fails) {
-            let own = self.frame.summary.failures.split_off(first_failure);
+            let mut own = self.frame.summary.failures.split_off(first_failure);
             self.frame.has_ended = false;
             self.operation(&Op::Report, vec![self.frame.locals[caught.0].clone()], Site(0));
             self.frame.has_ended = true;
 
             // The fallback's own failure stands for those that have no words.
             let failures = &mut self.frame.summary.failures;
-            failures
-                .extract_if(first_failure.., |failure| failure.message.text.is_none() && !own.is_empty())
-                .for_each(drop);
+            let is_replaced = |failure: &mut Failure| failure.message.text.is_none() && !own.is_empty();
+            let replaced: Vec<_> = failures.extract_if(first_failure.., is_replaced).collect();
+            if let ([lookup], [only]) = (&replaced[..], &mut own[..])
+                && only.message.accepted.is_empty()
+            {
+                Rc::make_mut(&mut only.message).accepted.clone_from(&lookup.message.accepted);
+            }
             failures.extend(own);
         }
 

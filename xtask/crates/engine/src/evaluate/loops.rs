@@ -56,10 +56,12 @@ impl Evaluator<'_> {
     ) -> Value {
         let path = self.frame.path;
         let first_exit = self.frame.exits.len();
+        let undone_before = self.frame.undone_jumps;
         let mut results = Some(Vec::new());
         for (condition, value) in rounds {
             let round_path = self.frame.path;
             let round_exit = self.frame.exits.len();
+            let undone_before = self.frame.undone_jumps;
             self.frame.locals[item.0] = value;
             let result = if condition.is_always() {
                 self.expr(body, repeated.body)
@@ -73,10 +75,12 @@ impl Evaluator<'_> {
             };
 
             let is_skipped = self.frame.has_ended;
-            if self.arrive(round_exit, |exit| matches!(exit, Exit::Continue)) {
+            if self.arrive(round_exit, |exit| matches!(exit, Exit::Continue(0))) {
                 self.frame.path = self.without_exits(round_path, round_exit);
                 if !is_skipped {
                     results = None;
+                }
+                if self.frame.undone_jumps > undone_before || !is_skipped {
                     self.forget_all(&repeated.changes);
                 }
             }
@@ -88,10 +92,13 @@ impl Evaluator<'_> {
             }
         }
 
-        let is_certain = self.frame.has_ended && self.frame.exits.len() == first_exit + 1;
-        if self.arrive(first_exit, |exit| matches!(exit, Exit::Break)) && !is_certain {
+        let is_certain = self.frame.has_ended
+            && self.frame.exits.len() == first_exit + 1
+            && self.frame.undone_jumps == undone_before;
+        if self.arrive(first_exit, |exit| matches!(exit, Exit::Break(0))) && !is_certain {
             self.forget_all(&repeated.changes);
         }
+        self.leave_loop(first_exit);
         self.frame.path = self.without_exits(path, first_exit);
         results.filter(|_| repeated.collects).map(Value::list).unwrap_or_default()
     }
@@ -114,6 +121,7 @@ impl Evaluator<'_> {
             Condition::OPAQUE
         };
         let mut result = Value::default();
+        self.frame.open_items.push(item.kind.clone());
         let mut fork = self.fork();
         self.take(&mut fork, runs, None, &mut |this| {
             result = this.expr(body, repeated.body);
@@ -124,7 +132,21 @@ impl Evaluator<'_> {
         self.take(&mut fork, Condition::OPAQUE, None, &mut |_| Value::default());
         self.merge(fork);
 
-        let has_jumped = self.arrive(first_exit, |exit| !matches!(exit, Exit::Return(_)));
+        self.frame.open_items.pop();
+
+        let may_stop =
+            self.frame.exits[first_exit..].iter().any(|(_, exit)| !matches!(exit, Exit::Continue(0)));
+        if may_stop && item.kind != Kind::Part(Part::Node) {
+            // An item that would fail may come after the one that ends the loop.
+            for failure in &mut self.frame.summary.failures[first_failure..] {
+                failure.condition = failure.condition.perhaps();
+            }
+        }
+        let has_jumped = self.arrive(first_exit, |exit| matches!(exit, Exit::Break(0) | Exit::Continue(0)));
+        if has_jumped {
+            self.forget_all(&repeated.changes);
+        }
+        self.leave_loop(first_exit);
         self.close_item(&item, first_failure, first_exit);
         self.frame.path = self.without_exits(path, first_exit);
         self.frame.has_ended = self.frame.path.is_never();
@@ -143,6 +165,7 @@ impl Evaluator<'_> {
             Kind::Term(term, 0) if matches!(**term, Term::Attribute(_)) => {
                 term.attribute().map_or(Kind::Unknown, |name| Kind::Term(Term::Each(name.clone()).into(), 0))
             }
+            Kind::Part(Part::Nodes) => Kind::Part(Part::Node),
             Kind::Part(Part::Ports(side)) => Kind::Part(Part::Port(Port { side: *side, index: None })),
             Kind::Part(Part::Names(side)) => Kind::Part(Part::NameOf(Port { side: *side, index: None })),
             _ => {
@@ -150,7 +173,15 @@ impl Evaluator<'_> {
                 Kind::Unknown
             }
         };
-        Value { kind, ty: super::collections::element_type(collection) }
+        // One term can't stand for the items of two loops.
+        let is_taken = kind != Kind::Unknown && self.frame.open_items.contains(&kind);
+        if is_taken {
+            self.note_use(collection);
+        }
+        Value {
+            kind: if is_taken { Kind::Unknown } else { kind },
+            ty: super::collections::element_type(collection),
+        }
     }
 
     /// The collection of what was made of each item. It is the same one if each item stayed the same.
@@ -164,6 +195,14 @@ impl Evaluator<'_> {
 
     /// Rewrites the latest conditions on the item that a loop was at as conditions on some item.
     pub(super) fn close_item(&mut self, item: &Value, first_failure: usize, first_exit: usize) {
+        if let Kind::Part(Part::Port(port) | Part::NameOf(port)) = item.kind {
+            // What follows is reached if no port leaves, which no test of one port can say.
+            for (condition, _) in &mut self.frame.exits[first_exit..] {
+                let may = self.engine.logic.for_some(condition.may, &|term| term.port() == Some(port));
+                *condition = Condition { may, ..condition.perhaps() };
+            }
+        }
+
         let Kind::Term(term, _) = &item.kind else { return };
         let Term::Each(attribute) = &**term else { return };
         let logic = &mut self.engine.logic;
@@ -189,6 +228,16 @@ impl Evaluator<'_> {
         self.frame.exits.append(&mut latest);
         self.frame.has_ended &= !has_arrived;
         has_arrived
+    }
+
+    /// Counts a loop as left by the latest jumps that go further.
+    fn leave_loop(&mut self, first_exit: usize) {
+        for (_, exit) in &mut self.frame.exits[first_exit..] {
+            if let Exit::Break(loops) | Exit::Continue(loops) = exit {
+                *loops = loops.saturating_sub(1);
+                self.frame.undone_jumps += 1;
+            }
+        }
     }
 
     fn forget_all(&mut self, locals: &[Local]) {

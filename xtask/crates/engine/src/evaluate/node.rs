@@ -26,6 +26,10 @@ impl Evaluator<'_> {
             _ => {}
         }
 
+        if &**name == "initializers" && (object.kind == Kind::Unknown || is_node(object)) {
+            return Part::Constants.into();
+        }
+
         let member = self.frontend.member(object, name, None);
         let stated = self.frontend.field_meaning(object, name);
         let accessed = stated.and_then(|meaning| self.access(meaning, Some(object), None, None));
@@ -57,8 +61,23 @@ impl Evaluator<'_> {
         let arguments =
             given.map_or(0, |given| given.arguments.iter().filter(|(name, ..)| name.is_none()).count());
         let first = given.and_then(|given| given.values().next());
-        let has_text =
-            first.is_some_and(|value| matches!(value.kind, Kind::Text(_) | Kind::Part(Part::Entry(_))));
+        let has_text = first
+            .is_some_and(|value| matches!(value.kind, Kind::Text(_)) || self.attribute_key(value).is_some());
+        if let Some(&Kind::Part(Part::Port(port) | Part::NameOf(port))) = first.map(|value| &value.kind)
+            && function.is_some()
+            && arguments == 1
+            && matches!(name, "get" | "get_tensor" | "tensor")
+        {
+            // The runtime's table of tensors may lack it for reasons of its own.
+            let tensor = Part::Port(port).into();
+            let is_optional =
+                function.is_some_and(|id| matches!(self.frontend.signature(id).absence, Absence::None(_)));
+            return Some(if is_optional {
+                self.or_absent(tensor, Condition::OPAQUE, Kind::None(0).into())
+            } else {
+                tensor
+            });
+        }
 
         let meaning = match &receiver.kind {
             _ if is_node(receiver) && has_text && name.contains("attr") && name.starts_with("has") => {
@@ -140,8 +159,8 @@ impl Evaluator<'_> {
             }
             Meaning::Attribute => {
                 let is_key = |value: &&Value| match &value.kind {
-                    Kind::Choice(cases) => cases.iter().all(|(_, case)| key_of(case).is_some()),
-                    _ => key_of(value).is_some(),
+                    Kind::Choice(cases) => cases.iter().all(|(_, case)| self.attribute_key(case).is_some()),
+                    _ => self.attribute_key(value).is_some(),
                 };
                 let Some(at) = arguments.iter().position(is_key) else {
                     self.frame.summary.usage.insert(Usage::UsesAttributes);
@@ -149,7 +168,8 @@ impl Evaluator<'_> {
                 };
                 let default = arguments.get(at + 1).filter(|default| default.kind != Kind::None(0));
                 return Some(self.for_each_case(arguments[at], &mut |this, key| {
-                    let value = key_of(key).map(|name| typed(this.attribute(name))).unwrap_or_default();
+                    let value =
+                        this.attribute_key(key).map(|name| typed(this.attribute(&name))).unwrap_or_default();
                     this.perhaps_absent(value, default.copied(), signature.absence, site)
                 }));
             }
@@ -224,6 +244,17 @@ impl Evaluator<'_> {
                 self.or_absent(Kind::Present(1).into(), varies, Kind::None(0).into())
             }
         })
+    }
+
+    /// The attribute that a value names: as a text, or as a variant such as `Attr::KernelShape`.
+    pub(super) fn attribute_key(&self, value: &Value) -> Option<Name> {
+        match &value.kind {
+            Kind::Part(Part::Entry(name)) => Some(name.clone()),
+            Kind::Record(record) if record.fields.is_empty() => {
+                self.engine.attributes.named_like(record.variant.as_ref()?).cloned()
+            }
+            _ => value.exact_text().cloned(),
+        }
     }
 
     pub(super) fn attribute(&mut self, name: &Name) -> Value {
@@ -311,6 +342,9 @@ impl Evaluator<'_> {
 
     fn search_value(&mut self, value: &Value, functions: &mut Option<&mut Vec<Function>>) {
         if value.weight() > MAX_SEARCHED_WEIGHT {
+            if value.is_about_node() {
+                self.note_use(&Part::Node.into());
+            }
             return;
         }
         let usage = &mut self.frame.summary.usage;
@@ -325,6 +359,7 @@ impl Evaluator<'_> {
             Kind::Part(part) => {
                 return match part {
                     Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
+                    Part::Nodes | Part::Constants => {}
                     Part::Attributes => usage.extend([Usage::UsesAttributes]),
                     Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
                     Part::Ports(side) | Part::Names(side) => {
@@ -339,8 +374,22 @@ impl Evaluator<'_> {
                 Some(functions) => return functions.push(Function::clone(function)),
                 None => function.values().collect(),
             },
-            // A table of functions is most often that of all operators.
-            Kind::Map(entries) => return entries.iter().for_each(|entry| self.note_use(&entry.value)),
+            // The table of all operators would bring all of their messages.
+            Kind::Map(entries)
+                if entries.iter().any(|entry| {
+                    entry
+                        .key
+                        .exact_text()
+                        .or(entry.key.variant())
+                        .is_some_and(|key| self.engine.names.contains(key))
+                }) || self.wants_value =>
+            {
+                return entries.iter().for_each(|entry| self.note_use(&entry.value));
+            }
+            Kind::Map(entries) => {
+                let keys = entries.iter().map(|entry| &entry.key).filter(|key| key.is_about_node());
+                keys.chain(entries.iter().map(|entry| &entry.value)).collect()
+            }
             Kind::List(items) => items.iter().collect(),
             Kind::Record(record) => record.fields.iter().map(|(_, field)| field).collect(),
             Kind::Items(collection) => vec![collection],
@@ -365,10 +414,6 @@ fn is_node(value: &Value) -> bool {
         Kind::Record(record) => record.is_node,
         _ => false,
     }
-}
-
-fn key_of(value: &Value) -> Option<&Name> {
-    if let Kind::Part(Part::Entry(name)) = &value.kind { Some(name) } else { value.exact_text() }
 }
 
 /// The meaning that a member of the node usually has.

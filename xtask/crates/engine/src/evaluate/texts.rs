@@ -7,6 +7,8 @@ use crate::{Kind, Name, Site, Text, Value};
 /// A longer text is neither a name nor a message. Formatting a text into itself could double it at each step.
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
+const MAX_ALTERNATIVES: usize = 4;
+
 /// A text so far.
 struct Draft {
     text: String,
@@ -38,6 +40,7 @@ impl Draft {
 
         let shown = if is_quoted { value.quoted() } else { value.printed() };
         self.is_exact &= shown.is_some() && value.kind != Kind::Name;
+        let shown = shown.or_else(|| alternatives(value));
         if self.text.len() <= MAX_TEXT_BYTES {
             self.text += &shown.unwrap_or_else(|| format!("{{{placeholder}}}"));
         }
@@ -82,6 +85,10 @@ impl Evaluator<'_> {
                     if *op == Op::StartsWith { whole.starts_with(&**part) } else { whole.ends_with(&**part) }
                 };
                 parts.iter().any(is_there).into()
+            }
+            Op::Matches => {
+                let pattern = regex::Regex::new(second?.exact_text()?).ok()?;
+                if pattern.is_match(&self.exact(first)?) { true.into() } else { Kind::None(0).into() }
             }
             Op::Lower => Value::text(self.exact(first)?.to_lowercase(), None),
             Op::Upper => Value::text(self.exact(first)?.to_uppercase(), None),
@@ -165,6 +172,17 @@ fn fill(
     }
     draft.text += rest;
     Some(draft.finish())
+}
+
+/// "min or max", for a value that is one of a few words.
+fn alternatives(value: &Value) -> Option<String> {
+    let Kind::Choice(cases) = &value.kind else { return None };
+    let words: Vec<_> = cases
+        .iter()
+        .map(|(_, case)| case.exact_text().map(|word| &**word).filter(|word| !word.is_empty()))
+        .collect::<Option<_>>()?;
+    let (last, others) = words.split_last().filter(|_| words.len() <= MAX_ALTERNATIVES)?;
+    Some(format!("{} or {last}", others.join(", ")))
 }
 
 pub(super) fn is_text(value: &Value) -> bool {

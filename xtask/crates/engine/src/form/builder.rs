@@ -22,7 +22,14 @@ pub struct Start(usize);
 impl Default for Builder {
     fn default() -> Self {
         let placeholder = Routine { parameters: Vec::new(), captures: Vec::new(), root: ExprId(0) };
-        Self { body: Body { exprs: vec![Expr::Unknown(Vec::new())], routines: vec![placeholder], locals: 0 } }
+        Self {
+            body: Body {
+                exprs: vec![Expr::Unknown(Vec::new())],
+                routines: vec![placeholder],
+                locals: 0,
+                is_read: Vec::new(),
+            },
+        }
     }
 }
 
@@ -142,7 +149,7 @@ impl Builder {
     pub fn read_since(&self, start: Start) -> Vec<Local> {
         let mut found = Vec::new();
         for expr in &self.body.exprs[start.0..] {
-            if let Expr::Local(local) | Expr::SetField(local, ..) = expr {
+            if let Expr::Local(local) | Expr::SetField(local, ..) | Expr::Touch(local) = expr {
                 found.push(*local);
             }
         }
@@ -160,10 +167,15 @@ impl Builder {
     pub fn finish(mut self, routine: Routine) -> Body {
         self.reserve_all(&routine);
         self.body.routines[0] = routine;
+        self.body.is_read = vec![false; self.body.locals];
+        for local in self.read_since(Start(0)) {
+            self.body.is_read[local.0] = true;
+        }
         self.body
     }
 
-    fn reserve(&mut self, local: Local) {
+    /// Gives a variable room, even if it is never assigned.
+    pub fn reserve(&mut self, local: Local) {
         self.body.locals = self.body.locals.max(local.0 + 1);
     }
 

@@ -26,10 +26,16 @@ pub(super) struct Habits {
 
 impl Habits {
     pub(super) fn of(traces: &[Trace], registry: &Registry) -> Self {
-        let mut usage = traces.iter().flat_map(|trace| trace.usage.iter().flatten());
-        let reads_attributes = usage.any(|usage| matches!(usage, Usage::ReadsAttribute(_)));
-        Self { reads_attributes, refuses_unread: registry.schema.code.refuses_unread_attributes }
+        Self {
+            reads_attributes: reads_attributes(traces),
+            refuses_unread: registry.schema.code.refuses_unread_attributes,
+        }
     }
+}
+
+pub(crate) fn reads_attributes(traces: &[Trace]) -> bool {
+    let mut usage = traces.iter().flat_map(|trace| trace.usage.iter().flatten());
+    usage.any(|usage| matches!(usage, Usage::ReadsAttribute(_)))
 }
 
 pub(super) fn findings(

@@ -38,6 +38,10 @@ struct Lowering<'l, 't, 'a> {
     is_constructor: bool,
     /// The variable of the failures that the present `except` took, and the name that it gives them.
     handled: Option<(Local, Option<&'a str>)>,
+    /// The `finally` blocks around the present code, innermost last.
+    finals: Vec<ExprId>,
+    /// For each variable, those that hold the inner functions that capture it.
+    captors: FxHashMap<Local, Vec<Local>>,
     has_comments: bool,
 }
 
@@ -104,6 +108,8 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             receiver: None,
             is_constructor: false,
             handled: None,
+            finals: Vec::new(),
+            captors: FxHashMap::default(),
         }
     }
     fn function(
@@ -191,8 +197,10 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         let start = self.builder.start();
         let first_own = Local(self.next_local);
         let outer = (self.receiver, std::mem::take(&mut self.is_constructor), self.handled.take());
+        let finals = std::mem::take(&mut self.finals);
         let mut parameters = Vec::new();
         let root = lower(self, &mut parameters);
+        self.finals = finals;
         (self.receiver, self.is_constructor, self.handled) = outer;
 
         let mut captures = self.builder.read_since(start);
@@ -289,8 +297,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             return known;
         }
         let local = self.local();
-        // Reading it gives it room even if it is never assigned.
-        self.builder.add(Expr::Local(local));
+        self.builder.reserve(local);
         if let Some(scope) = self.scopes.last_mut() {
             scope.insert(name, local);
         }

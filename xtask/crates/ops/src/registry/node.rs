@@ -33,25 +33,25 @@ pub(crate) struct Accessors {
     output_names: Calls,
     /// The input at the position that the first number gives.
     input: Calls,
-    /// The output at that position.
+    /// The output at the position that the first number gives.
     output: Calls,
-    /// Whether the node has the output at that position.
+    /// Whether the node has the output at the position that the first number gives.
     has_output: Calls,
     /// A tensor's number of dimensions.
     rank: Calls,
-    /// Its sizes.
+    /// A tensor's sizes.
     shape: Calls,
-    /// Its size along the axis that is given.
+    /// A tensor's size along the axis that is given.
     extent: Calls,
-    /// The type of its elements.
+    /// The type of a tensor's elements.
     r#type: Calls,
-    /// Its value if it is a constant, and otherwise nothing.
+    /// An input's value if it is a constant, and otherwise nothing.
     constant: Calls,
-    /// Its value. The call fails unless it is a constant.
+    /// An input's value. The call fails unless it is a constant.
     required_constant: Calls,
-    /// Whether it is a constant.
+    /// Whether an input is a constant.
     is_constant: Calls,
-    /// Whether it is left out.
+    /// Whether an input is left out.
     is_absent: Calls,
     /// Nothing. The call fails unless its two arguments are equal.
     demands_equal: Calls,

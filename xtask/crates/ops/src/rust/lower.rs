@@ -3,6 +3,7 @@
 mod calls;
 mod errors;
 mod exprs;
+mod loops;
 mod macros;
 mod methods;
 mod patterns;
@@ -43,6 +44,10 @@ struct Lowering<'l, 't, 'a> {
     returns_option: bool,
     /// The position of the macro call that is being expanded.
     expansion: Option<usize>,
+    /// The labels of the loops around the present code, innermost last.
+    loops: Vec<Option<&'a syn::Label>>,
+    /// The variables of those loops that count up, each with its first value.
+    counters: Vec<(Local, i64)>,
     macros: macros::Budget,
     /// The places of the comments whose messages have been added.
     added: FxHashSet<Place>,
@@ -78,6 +83,8 @@ pub(super) fn item<'a>(rust: &mut Rust<'_, 'a>, item: Item, search: Option<&mut 
         replaced: None,
         returns_option: false,
         expansion: None,
+        loops: Vec::new(),
+        counters: Vec::new(),
         macros: macros::Budget::default(),
         added: FxHashSet::default(),
         search,

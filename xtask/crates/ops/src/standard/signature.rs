@@ -1,6 +1,6 @@
 //! One version of a standard's operator: its attributes, inputs, outputs and types.
 
-use opsheet_engine::{Kind, Name, Port, Side, Value, Word};
+use opsheet_engine::{AttributeForm, Kind, Name, Port, Side, Value, Word};
 
 use super::StandardOperator;
 use crate::Opsets;
@@ -67,11 +67,15 @@ impl StandardOperator {
         signatures
     }
 
+    /// The attributes of all its versions, some of them several times.
+    pub(crate) fn attribute_forms(&self) -> impl Iterator<Item = (&str, AttributeForm)> {
+        let words = self.cells.iter().flat_map(|[attributes, ..]| attributes.split(['|', ' ']));
+        words.map(name_and_form).filter(|(name, _)| !matches!(*name, "" | "-"))
+    }
+
     /// The names of the attributes of all its versions.
     pub(crate) fn attribute_names(&self) -> Vec<Name> {
-        let signatures = self.signatures();
-        let mut names: Vec<Name> =
-            signatures.iter().flat_map(|own| &own.attributes).map(|own| own.name.into()).collect();
+        let mut names: Vec<Name> = self.attribute_forms().map(|(name, _)| name.into()).collect();
         names.sort();
         names.dedup();
         names
@@ -101,11 +105,21 @@ impl<'s> Parameter<'s> {
     }
 }
 
-/// Reads `axis=1`, `to!` or `pads`.
+/// Reads `axis=1`, `to!`, `pads:list` or `alpha:float=0.5`.
 fn attribute(word: &str) -> Attribute<'_> {
-    let (name, default) =
-        word.split_once('=').map_or((word, None), |(name, default)| (name, Some(value(default))));
-    Attribute { name: name.trim_end_matches('!'), is_required: name.ends_with('!'), default }
+    let (head, default) =
+        word.split_once('=').map_or((word, None), |(head, default)| (head, Some(value(default))));
+    let (name, _) = name_and_form(head);
+    Attribute { name, is_required: head.ends_with('!'), default }
+}
+
+fn name_and_form(word: &str) -> (&str, AttributeForm) {
+    let head = word.split(['=', '!']).next().unwrap_or_default();
+    match head.split_once(':') {
+        Some((name, "float")) => (name, AttributeForm::Float),
+        Some((name, "list")) => (name, AttributeForm::List),
+        _ => (head, AttributeForm::Other),
+    }
 }
 
 fn value(text: &str) -> Word {

@@ -41,7 +41,9 @@ def by_version(cells: Iterable[str]) -> str:
 
 def attributes(schema: OpSchema) -> str:
     words = []
-    for name, attribute in sorted(schema.attributes.items()):
+    for key, attribute in sorted(schema.attributes.items()):
+        kind = attribute.type.name
+        name = key + (":float" if kind == "FLOAT" else ":list" if kind.endswith("S") else "")
         if attribute.required:
             words.append(f"{name}!")
         elif attribute.default_value.type:

@@ -1,14 +1,14 @@
 //! Calls. Those of built-in functions and methods become the engine's operations.
 
 use opsheet_engine::form::{
-    Argument, Builder, Call, CallSite, Callee, Expr, ExprId, Op, Parameter, Passing, Record, Template,
+    Argument, Builder, Call, CallSite, Callee, Expr, ExprId, Op, Parameter, Passing, Record, SPREAD, Template,
 };
 use opsheet_engine::{Kind, Site, Value};
 use opsheet_source::python::{Item, Ranged, ast};
 use rustc_hash::FxHashMap;
 
 use super::{Lowering, super_name};
-use crate::python::classes::Ancestor;
+use crate::python::classes::{Ancestor, Class};
 use crate::python::frontend::{Entity, Source};
 use crate::python::names::last_name;
 use crate::python::stores::MUTATORS;
@@ -23,10 +23,24 @@ impl<'a> Lowering<'_, '_, 'a> {
                     None => Callee::Value(self.expr(&call.func)),
                 }
             }
+            // A member of an enum stands for its value.
+            (Some(Item::Class(module, definition)), _)
+                if call.arguments.len() == 1 && self.is_enum(Class { module, definition }) =>
+            {
+                let (arguments, _) = self.arguments(&call.arguments);
+                return self.builder.op(Op::Same, [arguments[0].value], site.site);
+            }
             (None, ast::Expr::Attribute(method)) => return self.method_call(call, method, site),
             _ => Callee::Value(self.expr(&call.func)),
         };
         self.add_call(callee, call, site)
+    }
+
+    fn is_enum(&mut self, class: Class<'a>) -> bool {
+        self.python
+            .ancestors(class)
+            .iter()
+            .any(|ancestor| matches!(ancestor, Ancestor::External(name) if name.starts_with("enum.")))
     }
 
     pub(super) fn call_site(&mut self, call: &'a ast::ExprCall) -> CallSite {
@@ -52,11 +66,11 @@ impl<'a> Lowering<'_, '_, 'a> {
             .args
             .iter()
             .enumerate()
-            .map(|(position, value)| ((position >= spread).then_some("*"), value));
+            .map(|(position, value)| ((position >= spread).then_some(SPREAD), value));
         let named = written
             .keywords
             .iter()
-            .map(|own| (Some(own.arg.as_ref().map_or("*", ast::Identifier::as_str)), &own.value));
+            .map(|own| (Some(own.arg.as_ref().map_or(SPREAD, ast::Identifier::as_str)), &own.value));
 
         let each = positional.chain(named).map(|(name, value)| Argument {
             name: name.map(Into::into),
@@ -64,7 +78,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             site: self.site(value),
         });
         let arguments: Vec<_> = each.collect();
-        let is_open = arguments.iter().any(|argument| argument.name.as_deref() == Some("*"));
+        let is_open = arguments.iter().any(|argument| argument.name.as_deref() == Some(SPREAD));
         (arguments, is_open)
     }
 
@@ -101,14 +115,41 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("lower", 0) => Some(Op::Lower),
             ("upper", 0) => Some(Op::Upper),
             ("split", 0) => Some(Op::Words),
-            ("get", 1 | 2) => Some(Op::Get),
+            ("get" | "pop", 1 | 2) => Some(Op::Get),
             ("startswith", 1) => Some(Op::StartsWith),
             ("endswith", 1) => Some(Op::EndsWith),
             _ => None,
         };
         let changed = method.value.as_name_expr().filter(|_| MUTATORS.contains(&name));
         let changes = changed.and_then(|variable| self.variable_named(&variable.id));
-        self.add_call(Callee::Method { receiver, name: name.into(), standard, changes }, call, site)
+        let Some(local) = changes else {
+            return self.add_call(
+                Callee::Method { receiver, name: name.into(), standard, changes },
+                call,
+                site,
+            );
+        };
+
+        let mut statements = Vec::new();
+        if let ("pop", [key, ..]) = (name, &*call.arguments.args) {
+            let found = self.add_call(
+                Callee::Method { receiver, name: name.into(), standard, changes: None },
+                call,
+                site,
+            );
+            let (keep, _, kept) = self.temporary(found);
+            let key = self.expr(key);
+            let missing = self.builder.constant(Kind::Missing);
+            statements.extend([keep, self.store(local, key, missing, site.site), kept]);
+        } else {
+            statements.push(self.builder.add(Expr::Touch(local)));
+            statements.push(self.add_call(
+                Callee::Method { receiver, name: name.into(), standard, changes },
+                call,
+                site,
+            ));
+        }
+        self.builder.block(statements)
     }
 
     /// `super().method(...)`, or `Base.__init__(self, ...)`. A constructor gives the object that it has filled in.
@@ -185,7 +226,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("defaultdict", [_, first]) => return Some(self.expr(first)),
             ("partial" | "partialmethod", [_, ..]) => {
                 let names =
-                    call.arguments.keywords.iter().map(|own| own.arg.as_deref().unwrap_or("*").into());
+                    call.arguments.keywords.iter().map(|own| own.arg.as_deref().unwrap_or(SPREAD).into());
                 Op::Partial(names.collect())
             }
             _ if !call.arguments.keywords.is_empty() => return None,
@@ -205,7 +246,17 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             ("len", [_]) => Op::Length,
             ("int" | "float" | "str" | "staticmethod" | "copy" | "deepcopy", [_]) => Op::Same,
-            ("list" | "tuple" | "set" | "frozenset" | "sorted", [_]) => Op::Collect,
+            ("list" | "tuple", [_]) => Op::Collect,
+            ("set" | "frozenset" | "sorted", [_]) => Op::Reorder,
+            ("re.match" | "re.fullmatch" | "re.search", [ast::Expr::StringLiteral(pattern), text]) => {
+                let start = if path == "re.search" { "" } else { "^" };
+                let end = if path == "re.fullmatch" { "$" } else { "" };
+                let operands = [
+                    self.expr(text),
+                    self.builder.constant(Value::text(format!("{start}(?:{}){end}", pattern.value), None)),
+                ];
+                return Some(self.builder.op(Op::Matches, operands, site));
+            }
             ("range", [_, _]) => Op::Range,
             ("type", [_]) => Op::TypeOf,
             ("getattr", [_, _]) => Op::Member,

@@ -294,7 +294,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             let mut statements = Vec::new();
             for filter in &first.ifs {
                 let (test, site) = this.test(filter);
-                let skip = this.builder.add(Expr::Continue);
+                let skip = this.builder.add(Expr::Continue(0));
                 statements.push(this.builder.assert(test, site, skip));
             }
             statements.push(this.comprehension(rest, element));

@@ -60,7 +60,18 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// Each `except` takes its classes from what the ones before it left.
     pub(super) fn attempt(&mut self, attempt: &'a ast::StmtTry) -> ExprId {
         let works = self.builder.constant(true);
+        let last = self.block(&attempt.finalbody);
+        let outer_finals = self.finals.len();
+        if !attempt.finalbody.is_empty() {
+            self.finals.push(last);
+        }
+
+        let start = self.builder.start();
         let mut guarded = self.block(&attempt.body);
+        // A handler doesn't know how far the body came.
+        let changed = self.builder.changed_since(start);
+        let forgetting: Vec<_> =
+            changed.into_iter().map(|local| self.builder.add(Expr::Forget(local))).collect();
         let mut clauses = Vec::new();
         for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
             let body = self.builder.add(Expr::Block(vec![guarded, works]));
@@ -73,6 +84,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             let outer = self.handled.replace((held, handler.name.as_ref().map(ast::Identifier::as_str)));
             let body = self.block(&handler.body);
             self.handled = outer;
+            let body = self.builder.add(Expr::Block([&forgetting[..], &[body]].concat()));
             let body = self.builder.add(Expr::Marked(Mark::Fallback(held), body));
             let test = Some(self.builder.op(Op::IsFailed, [read], Site(0)));
             clauses.insert(0, Clause { test, body, site: Site(0), arm: None, is_last: false });
@@ -85,7 +97,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             arm: None,
             is_last: true,
         });
-        let statements = vec![guarded, self.builder.choose(clauses), self.block(&attempt.finalbody)];
+        self.finals.truncate(outer_finals);
+        let statements = vec![guarded, self.builder.choose(clauses), last];
         self.builder.block(statements)
     }
 

@@ -1,13 +1,16 @@
 //! Statements, but for those that raise and catch.
 
-use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
-use opsheet_engine::{Kind, Site};
+use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Op};
+use opsheet_engine::{Kind, Part, Site};
 use opsheet_source::python::ast::{self, Pattern, Stmt};
 use opsheet_source::python::{Item, Ranged};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
 use crate::python::stores::bound_name;
+
+/// The most inner functions that are told of one assignment.
+const MAX_RECAPTURES: usize = 64;
 
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn statement(&mut self, statement: &'a Stmt) -> ExprId {
@@ -23,17 +26,27 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             Stmt::Return(leaving) => {
                 let value = self.result(leaving.value.as_deref());
-                self.builder.add(Expr::Return(value))
+                if self.finals.is_empty() {
+                    return self.builder.add(Expr::Return(value));
+                }
+                let (store, _, read) = self.temporary(value);
+                let mut statements = vec![store];
+                statements.extend(self.finals.iter().rev());
+                statements.push(self.builder.add(Expr::Return(read)));
+                self.builder.add(Expr::Block(statements))
             }
             Stmt::If(branch) => self.if_chain(branch),
             Stmt::Match(choice) => self.cases(choice),
             Stmt::Assert(assert) => self.assert(assert),
             Stmt::Raise(raise) => self.raise(raise),
             Stmt::Try(attempt) => self.attempt(attempt),
-            Stmt::Break(_) => self.builder.add(Expr::Break),
-            Stmt::Continue(_) => self.builder.add(Expr::Continue),
+            Stmt::Break(_) => self.builder.add(Expr::Break(0)),
+            Stmt::Continue(_) => self.builder.add(Expr::Continue(0)),
             Stmt::For(each) => {
-                let repeated = self.for_loop(&each.target, &each.iter, false, |this| this.block(&each.body));
+                let repeated = match self.dispatched_node(each) {
+                    Some(node) => self.loop_over_nodes(each, node),
+                    None => self.for_loop(&each.target, &each.iter, false, |this| this.block(&each.body)),
+                };
                 self.with_else(repeated, &each.orelse)
             }
             Stmt::While(repeat) => {
@@ -45,10 +58,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.with_else(repeated, &repeat.orelse)
             }
             Stmt::With(with) => self.with(with),
-            Stmt::FunctionDef(inner) => {
-                let closure = self.routine(|this, parameters| this.function(inner, None, parameters));
-                self.set(inner.name.as_str(), closure)
-            }
+            Stmt::FunctionDef(inner) => self.inner_function(inner),
             Stmt::Import(_) | Stmt::ImportFrom(_) => self.import(statement),
             Stmt::Delete(deleted) => {
                 let each =
@@ -57,6 +67,18 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             _ => Builder::UNKNOWN,
         }
+    }
+
+    fn inner_function(&mut self, inner: &'a ast::StmtFunctionDef) -> ExprId {
+        let start = self.builder.start();
+        let closure = self.routine(|this, parameters| this.function(inner, None, parameters));
+        let definition = self.set(inner.name.as_str(), closure);
+        if let Some(own) = self.variable_named(inner.name.as_str()) {
+            for captured in self.builder.read_since(start) {
+                self.captors.entry(captured).or_default().push(own);
+            }
+        }
+        definition
     }
 
     fn assignment(&mut self, targets: &'a [ast::Expr], value: &'a ast::Expr) -> ExprId {
@@ -90,10 +112,11 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             ast::Expr::Subscript(item) => {
                 let key = self.expr(&item.slice);
-                let mut statements = vec![self.unknown([value, key])];
-                let changed = item.value.as_name_expr().and_then(|name| self.variable_named(&name.id));
-                statements.extend(changed.map(|local| self.builder.add(Expr::Forget(local))));
-                self.builder.block(statements)
+                let site = self.site(item);
+                match item.value.as_name_expr().and_then(|name| self.variable_named(&name.id)) {
+                    Some(local) => self.store(local, key, value, site),
+                    None => self.unknown([value, key]),
+                }
             }
             _ => self.unknown([value]),
         }
@@ -117,9 +140,35 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     pub(super) fn set(&mut self, name: &str, value: ExprId) -> ExprId {
         match self.variable_named(name) {
-            Some(local) => self.builder.add(Expr::Set(local, value)),
+            Some(local) => self.set_variable(local, value),
             None => self.unknown([value]),
         }
+    }
+
+    /// An inner function sees a variable as it is when the function is called.
+    fn set_variable(&mut self, local: Local, value: ExprId) -> ExprId {
+        let mut statements = vec![self.builder.add(Expr::Set(local, value))];
+        let mut changed = vec![local];
+        for position in 0..MAX_RECAPTURES {
+            let Some(captured) = changed.get(position) else { break };
+            for &captor in self.captors.get(captured).into_iter().flatten().take(MAX_RECAPTURES) {
+                if !changed.contains(&captor) {
+                    changed.push(captor);
+                    statements.push(self.builder.add(Expr::Recapture(captor)));
+                }
+            }
+        }
+        self.builder.block(statements)
+    }
+
+    /// `variable[key] = value`.
+    pub(super) fn store(&mut self, local: Local, key: ExprId, value: ExprId, site: Site) -> ExprId {
+        let (keep, _, kept) = self.temporary(value);
+        let touch = self.builder.add(Expr::Touch(local));
+        let read = self.builder.add(Expr::Local(local));
+        let changed = self.builder.op(Op::Store, [read, key, kept], site);
+        let statements = vec![keep, touch, self.set_variable(local, changed)];
+        self.builder.block(statements)
     }
 
     fn if_chain(&mut self, branch: &'a ast::StmtIf) -> ExprId {
@@ -211,6 +260,33 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.repeat(start, Some((collection, item)), body, collects)
     }
 
+    /// The variable of a loop whose body is a dispatcher on it, as `node` is where a rule matches `node.op_type`.
+    fn dispatched_node(&self, each: &'a ast::StmtFor) -> Option<&'a str> {
+        let targets =
+            each.target.as_tuple_expr().map_or(std::slice::from_ref(&*each.target), |all| &all.elts);
+        let rules = self.python.request.registry.schema.rule.iter();
+        let mut subjects = rules.filter_map(|rule| rule.get_ref().r#match.as_ref());
+        subjects.find_map(|subject| {
+            let (base, _) = subject.split_once('.')?;
+            let name = targets.iter().filter_map(ast::Expr::as_name_expr).find(|name| name.id == base)?;
+            self.module.text[each.range].contains(subject).then_some(name.id.as_str())
+        })
+    }
+
+    fn loop_over_nodes(&mut self, each: &'a ast::StmtFor, name: &'a str) -> ExprId {
+        let written = self.expr(&each.iter);
+        let statements = vec![self.unknown([written]), self.builder.constant(Part::Nodes)];
+        let nodes = self.builder.block(statements);
+        let item = self.local();
+        let node = self.builder.add(Expr::Local(item));
+        let mut statements = vec![self.assign(&each.target, Builder::UNKNOWN), self.set(name, node)];
+
+        let start = self.builder.start();
+        statements.push(self.block(&each.body));
+        let body = self.builder.block(statements);
+        self.builder.repeat(start, Some((nodes, item)), body, false)
+    }
+
     pub(super) fn declare_all(&mut self, target: &'a ast::Expr) {
         match target {
             ast::Expr::Name(name) => _ = self.declare(&name.id),
@@ -264,7 +340,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             let value = self.member(member);
             self.set(bound_name(alias), value)
         });
-        let statements = each.collect();
+        let mut statements: Vec<_> = each.collect();
+        // An import may fail.
+        statements.push(self.unknown([Builder::UNKNOWN]));
         self.builder.block(statements)
     }
 }

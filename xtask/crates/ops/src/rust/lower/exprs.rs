@@ -77,47 +77,6 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
     }
 
-    fn jump_or_loop(&mut self, expr: &'a syn::Expr) -> ExprId {
-        let start = self.builder.start();
-        let body = match expr {
-            syn::Expr::Return(leaving) => {
-                let value = leaving.expr.as_ref().map_or(Builder::UNKNOWN, |value| self.expr(value));
-                let value = self.builder.add(Expr::Marked(Mark::Leaving, value));
-                return self.builder.add(Expr::Return(value));
-            }
-            syn::Expr::Break(leaving) => {
-                let value: Vec<_> = leaving.expr.iter().map(|value| self.expr(value)).collect();
-                let statements = vec![self.unknown(value), self.builder.add(Expr::Break)];
-                return self.builder.block(statements);
-            }
-            syn::Expr::Continue(_) => return self.builder.add(Expr::Continue),
-            syn::Expr::ForLoop(each) => return self.scoped(|this| this.for_loop(each)),
-            syn::Expr::While(repeat) => self.scoped(|this| {
-                let (test, site) = this.test(&repeat.cond);
-                let body = this.block(&repeat.body);
-                this.builder.branch(test, site, body, Builder::UNKNOWN)
-            }),
-            syn::Expr::Loop(syn::ExprLoop { body: block, .. })
-            | syn::Expr::Block(syn::ExprBlock { block, .. })
-            | syn::Expr::Async(syn::ExprAsync { block, .. })
-            | syn::Expr::TryBlock(syn::ExprTryBlock { block, .. }) => self.block(block),
-            _ => return Builder::UNKNOWN,
-        };
-        self.builder.repeat(start, None, body, false)
-    }
-
-    fn for_loop(&mut self, each: &'a syn::ExprForLoop) -> ExprId {
-        let collection = self.expr(&each.expr);
-        let item = self.local();
-        let start = self.builder.start();
-        let read = self.builder.add(Expr::Local(item));
-        let mut statements = Vec::new();
-        self.bind(&each.pat, read, &mut statements);
-        statements.push(self.block(&each.body));
-        let body = self.builder.block(statements);
-        self.builder.repeat(start, Some((collection, item)), body, false)
-    }
-
     pub(super) fn literal(&mut self, literal: &syn::Lit) -> ExprId {
         let origin = matches!(literal, syn::Lit::Str(_)).then(|| self.site(literal.span(), Syntax::Other));
         self.builder.constant(syntax::literal(literal, origin))
@@ -134,7 +93,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn index(&mut self, whole: &'a syn::Expr, index: &'a syn::ExprIndex) -> ExprId {
-        let collection = self.expr(&index.expr);
+        let mut collection = self.expr(&index.expr);
         if let syn::Expr::Range(syn::ExprRange { start, end: None, .. }) = &*index.index {
             let Some(start) = start else { return collection };
             let skipped = self.expr(start);
@@ -142,6 +101,13 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
 
         let key = self.expr(&index.index);
+        if let Expr::Local(local) = *self.builder.get(key)
+            && let Some(&(_, first)) = self.counters.iter().rfind(|&&(counter, _)| counter == local)
+        {
+            // The position isn't known, but it is past these items.
+            let skipped = self.builder.constant(Kind::Integer(first));
+            collection = self.builder.op(Op::Skip, [collection, skipped], Site(0));
+        }
         let site = self.site(index.bracket_token.span.open(), Syntax::Expr(whole));
         let item = self.builder.op(Op::Index, [collection, key], site);
         if matches!(*index.index, syn::Expr::Range(_)) {

@@ -29,7 +29,11 @@ impl<'a> Lowering<'_, '_, 'a> {
         let lowered = lowered.unwrap_or_else(|| {
             let receiver = self.expr(&call.receiver);
             let mut arguments = self.arguments(&call.args);
-            let standard = standard(&name, call.args.len());
+            let mut standard = standard(&name, call.args.len());
+            if standard == Some(Op::Collect) && call.turbofish.as_ref().is_some_and(super::syntax::names_set)
+            {
+                standard = Some(Op::Reorder);
+            }
             if let (Some(list), None) = (&call.turbofish, &standard) {
                 let generics = self.types().listed_arguments(list);
                 arguments.extend(self.as_generic_arguments(generics));

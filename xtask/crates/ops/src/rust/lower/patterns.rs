@@ -27,6 +27,12 @@ impl<'a> Lowering<'_, '_, 'a> {
             _ => None,
         };
         let mut value = converted.unwrap_or_else(|| self.expr(&init.expr));
+        if let (Pat::Type(typed), syn::Expr::MethodCall(call)) = (&local.pat, &*init.expr)
+            && call.method == "collect"
+            && syntax::names_set(&typed.ty)
+        {
+            value = self.builder.op(Op::Reorder, [value], Site(0));
+        }
         let is_kept_result = matches!(local.pat, Pat::Ident(_)) && self.gives_result(&init.expr);
         if is_kept_result || is_about_failure(&local.pat) || matches!(local.pat, Pat::Wild(_)) {
             value = self.builder.add(Expr::Try(value, Vec::new()));

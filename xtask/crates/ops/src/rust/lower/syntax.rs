@@ -239,3 +239,8 @@ pub(super) fn attributes(expr: &Expr) -> &[syn::Attribute] {
         _ => &[],
     }
 }
+
+/// Whether a type is, or holds, one such as `HashSet`.
+pub(super) fn names_set(written: &impl quote::ToTokens) -> bool {
+    opsheet_source::rust::source_text(written).contains("Set")
+}

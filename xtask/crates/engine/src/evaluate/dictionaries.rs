@@ -1,0 +1,140 @@
+//! Dictionaries, whose keys may be there for only some nodes.
+
+use super::Evaluator;
+use super::collections::MAX_TOLD_APART;
+use crate::{Condition, Entry, Kind, Name, Part, Site, Value};
+
+/// The most keys of dictionaries that are joined key by key.
+const MAX_JOINED_KEYS: usize = 64;
+
+impl Evaluator<'_> {
+    /// The value for a key, and for which nodes there is none.
+    pub(super) fn look_up(&mut self, entries: &[Entry], key: &Value) -> Option<(Value, Condition)> {
+        let is_constant = !matches!(key.kind, Kind::Term(..));
+        if key.kind == Kind::Unknown || !is_constant && entries.len() > MAX_TOLD_APART {
+            return None;
+        }
+        self.spend(entries.len() / 8);
+        let key = self.exact(key).map_or_else(|| key.clone(), |text| Value::text(text, None));
+
+        let mut cases = Vec::new();
+        let mut is_other = Condition::ALWAYS;
+        for entry in entries.iter().rev() {
+            let is_key = self.equal(&key, &entry.key);
+            if !is_key.is_never() {
+                cases.push((self.logic().both(is_other, is_key), entry.value.clone()));
+                is_other = self.logic().unless(is_other, is_key);
+            }
+            if is_other.is_never() {
+                break;
+            }
+        }
+        if cases.len() > 2 && cases.iter().all(|(condition, _)| !condition.is_exact()) {
+            return None;
+        }
+
+        let (value, is_missing) = self.without_missing(cases);
+        Some((value, self.logic().either(is_other, is_missing)))
+    }
+
+    /// One value from the cases that have one, and the nodes of the others.
+    fn without_missing(&mut self, cases: Vec<(Condition, Value)>) -> (Value, Condition) {
+        let mut present = Vec::new();
+        let mut is_missing = Condition::NEVER;
+        for (outer, value) in cases {
+            let inner = match &value.kind {
+                Kind::Choice(inner) if value.may_be_missing() => inner.to_vec(),
+                _ => vec![(Condition::ALWAYS, value)],
+            };
+            for (condition, value) in inner {
+                let condition = self.logic().both(outer, condition);
+                if value.kind == Kind::Missing {
+                    is_missing = self.logic().either(is_missing, condition);
+                } else {
+                    present.push((condition, value));
+                }
+            }
+        }
+        (self.join(present), is_missing)
+    }
+
+    pub(super) fn store(&mut self, operands: &[Value], site: Site) -> Option<Value> {
+        let [dictionary, key, value] = operands else { return None };
+        match &dictionary.kind {
+            Kind::Map(entries) if self.spend(entries.len() / 8) => {
+                let key = Value::text(self.exact(key)?, None);
+                let mut entries = entries.to_vec();
+                entries.retain(|entry| entry.key.exact_text() != key.exact_text());
+                entries.push(Entry { key, value: value.clone(), site });
+                Some(Value::map(entries))
+            }
+            Kind::Part(Part::Node | Part::Attributes) => {
+                self.escape(value);
+                Some(dictionary.clone())
+            }
+            _ => None,
+        }
+    }
+
+    /// One dictionary for several. Keeping each apart would double the cases at every `if` that adds a key.
+    pub(super) fn joined_dictionaries(&mut self, cases: &[(Condition, Value)]) -> Option<Value> {
+        let mut keys: Vec<(&Name, &Entry)> = Vec::new();
+        let mut dictionaries = Vec::new();
+        for (condition, value) in cases {
+            let Kind::Map(entries) = &value.kind else { return None };
+            dictionaries.push((*condition, entries));
+            for entry in entries.iter() {
+                let key = entry.key.exact_text().filter(|_| keys.len() < MAX_JOINED_KEYS)?;
+                if keys.iter().all(|&(known, _)| known != key) {
+                    keys.push((key, entry));
+                }
+            }
+        }
+
+        let mut joined = Vec::new();
+        for (key, first) in keys {
+            let values = dictionaries.iter().map(|(condition, entries)| {
+                let own = entries.iter().rfind(|entry| entry.key.exact_text() == Some(key));
+                (*condition, own.map_or_else(|| Kind::Missing.into(), |entry| entry.value.clone()))
+            });
+            joined.push(Entry { value: self.join(values.collect()), ..first.clone() });
+        }
+        Some(Value::map(joined))
+    }
+
+    /// What a dictionary that is spread over a call's parameters has for one, and for which nodes it has nothing.
+    pub(super) fn spread(&mut self, dictionary: &Value, name: &Name) -> Option<(Value, Condition)> {
+        match &dictionary.kind {
+            Kind::Map(entries) => self.look_up(entries, &Value::text(name.clone(), None)),
+            Kind::Part(Part::Attributes) => {
+                let value = self.attribute(name);
+                let is_absent = self.is_none(&value);
+                Some((value, is_absent))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The keys that a lookup with a partly known key can find, by their unknown part.
+pub(super) fn possible_keys(entries: &[Entry], key: &Value) -> Option<Vec<Name>> {
+    let parts = |value: &Value| value.elements().unwrap_or_else(|| vec![value.clone()]);
+    let wanted = parts(key);
+
+    let mut found: Vec<Name> = Vec::new();
+    for entry in Some(entries).filter(|all| all.len() <= MAX_TOLD_APART)? {
+        let own = parts(&entry.key);
+        let pairs = || wanted.iter().zip(&own);
+        if pairs().any(|(wanted, own)| wanted.word().is_some_and(|word| Some(word) != own.word())) {
+            continue;
+        }
+        let open = pairs().filter(|(wanted, _)| wanted.word().is_none() && wanted.kind != Kind::Name);
+        let [(_, part)] = open.collect::<Vec<_>>()[..] else { return None };
+        let printed = part.printed()?;
+        let name = printed.rsplit('.').next().filter(|_| part.variant().is_some()).unwrap_or(&printed).into();
+        if !found.contains(&name) {
+            found.push(name);
+        }
+    }
+    Some(found)
+}
