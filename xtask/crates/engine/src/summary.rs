@@ -37,6 +37,8 @@ pub struct Summary {
     pub(crate) may_fail_unseen: bool,
     /// Whether it runs code that isn't read.
     pub(crate) runs_unseen: bool,
+    /// Whether it asks what type an attribute is of, as a function that gives the value of any attribute does.
+    pub(crate) decodes_attribute: bool,
     /// The lists and dictionaries among its arguments that it changes in place.
     pub(crate) touched: Vec<Value>,
     pub(crate) name_tests: NameTests,

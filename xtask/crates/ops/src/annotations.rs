@@ -9,14 +9,14 @@ use opsheet_engine::NAME_MARK;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::draft::Draft;
-use crate::{Registry, Standard};
+use crate::{Kind, Registry, Standard};
 
 const GONE_REMEDY: &str = "remove this entry if it no longer holds, or else correct it";
 
 pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
     for entry in &registry.schema.reword {
         let reword = entry.get_ref();
-        let mut is_used = false;
+        let mut kinds = Vec::new();
         for draft in drafts
             .iter_mut()
             .filter(|draft| reword.operators.is_empty() || Wildcard::any(&reword.operators, &draft.name))
@@ -24,11 +24,19 @@ pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
             for message in draft.findings.iter_mut().map(|finding| &mut finding.traced.message) {
                 if message.text.replace(NAME_MARK, &draft.source_name).contains(&reword.text) {
                     message.sentence.clone_from(&reword.sentence);
-                    is_used = true;
+                    kinds.push(message.kind);
                 }
             }
         }
-        if !is_used && !reword.optional {
+        if let Some(kind) = kinds.first().filter(|_| !kinds.contains(&Kind::Limitation) && !reword.optional) {
+            let cause =
+                format!("the message with `{}` counts as {kind}, so the page doesn't show it", reword.text);
+            return Err(registry
+                .file
+                .error(entry, cause)
+                .help("to show it, add a pattern for it to `limitation` in `[wording]`"));
+        }
+        if kinds.is_empty() && !reword.optional {
             return Err(registry
                 .file
                 .error(entry, format_args!("no message has the text `{}`", reword.text))
@@ -86,8 +94,18 @@ fn check_named<T>(
 pub(crate) fn cells(registry: &Registry, draft: &Draft) -> BTreeMap<String, String> {
     let mut cells = BTreeMap::new();
     for column in registry.schema.column.iter().map(Spanned::get_ref) {
-        let taking = column.cells.iter().filter(|(_, globs)| Wildcard::any(globs, &draft.name));
-        let texts: Vec<_> = taking.map(|(text, _)| text.as_str()).collect();
+        let taking = |takes: &dyn Fn(&Wildcard) -> bool| -> Vec<_> {
+            column
+                .cells
+                .iter()
+                .filter(|(_, globs)| globs.iter().any(takes))
+                .map(|(text, _)| text.as_str())
+                .collect()
+        };
+        let mut texts = taking(&|glob| glob.text() == draft.name);
+        if texts.is_empty() {
+            texts = taking(&|glob| glob.matches(&draft.name));
+        }
         let cell = if texts.is_empty() { column.default.clone() } else { Some(texts.join(", ")) };
         if let Some(cell) = cell {
             cells.insert(column.title.clone(), cell);

@@ -3,6 +3,7 @@
 
 mod ignored;
 pub(crate) mod valid;
+mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -19,6 +20,7 @@ use crate::wording::{Classifier, Evidence};
 use crate::{Kind, Opsets, Standard};
 pub(crate) use ignored::reads_attributes;
 use valid::Specification;
+use variants::is_for_other_variants;
 
 pub(crate) fn drafts(
     engine: &mut Engine,
@@ -130,6 +132,10 @@ impl Judge<'_> {
             && sentence::is_vague(finding, &draft.name)
         {
             return (Evidence::Shows(Kind::Type), loaded);
+        }
+
+        if !condition.is_exact() && is_for_other_variants(finding.words(), &draft.name) {
+            return (Evidence::Shows(Kind::Invariant), loaded);
         }
 
         // The specification's prose may forbid a combination of what it allows singly.
@@ -273,7 +279,8 @@ impl Judge<'_> {
     fn working_opsets(&mut self, failures: &[(Finding, Condition)], draft: &Draft) -> Option<Opsets> {
         let mut working = draft.opsets.map_or_else(Set::all, Opsets::to_set);
         let before = working.clone();
-        for (_, condition) in failures {
+        for (_, condition) in failures.iter().filter(|(finding, _)| finding.traced.message.ignored.is_none())
+        {
             let terms = self.logic.terms(condition.must);
             if terms.iter().any(|term| {
                 matches!(term, Term::Opset | Term::Present(_) | Term::Count(_) | Term::Attribute(_))

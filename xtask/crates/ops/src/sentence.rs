@@ -11,7 +11,8 @@ use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, Set, Term, has_words
 
 use rustc_hash::FxHashSet;
 
-use crate::draft::Finding;
+use crate::Kind;
+use crate::draft::{Finding, Verdict};
 use crate::judge::valid::Specification;
 
 /// What is known of when a message is met.
@@ -39,17 +40,21 @@ const EMPTY_WORDS: &str = "a an and are some argument attribute be combination c
 const LIMIT_WORDS: &str =
     "must only support implement requir expect need cannot can't limit should allow other";
 
+/// A longer message is taken to be a sentence.
+const MAX_NAME_WORDS: usize = 3;
+
 /// Starts on what takes time, so that it is ready when the source has been read.
 pub(crate) fn prepare() {
     LazyLock::force(&placeholders::COMPILED);
 }
 
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
-    let text = &finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
+    let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = without_heading(&whole);
     let is_plain =
         finding.has_words && !has_code(text) && !says_little(text, facts.name) && !overstates(text, facts);
     let lower = text.to_lowercase();
-    if is_plain && LIMIT_WORDS.split(' ').any(|word| lower.contains(word)) {
+    if is_plain && states_limit(text) {
         return with_context(text, facts);
     }
 
@@ -64,14 +69,38 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         finding.has_words && !is_reminder && !has_code(&words) && !says_little(&words, facts.name);
     let accepted = &finding.traced.message.accepted;
     match from_condition {
-        _ if is_telling && accepted.is_empty() => words,
-        _ if is_telling => format!("{words} (accepted: {})", accepted.join(", ")),
+        _ if is_telling && accepted.is_empty() => completed(finding, words),
+        _ if is_telling => {
+            format!("{} (accepted: {})", completed(finding, words).trim_end_matches('.'), accepted.join(", "))
+        }
         _ if named_attribute(finding, &words, facts).is_some() => last_resort(finding, &words, facts),
         Some(sentence) if facts.cases.len() == 1 && demands::is_demand(facts.cases) => {
             format!("in some cases, {sentence}")
         }
         _ => last_resort(finding, &words, facts),
     }
+}
+
+fn states_limit(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    LIMIT_WORDS.split(' ').any(|word| lower.contains(word))
+}
+
+/// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
+fn without_heading(text: &str) -> &str {
+    let Some((heading, rest)) = text.split_once(": ") else { return text };
+    let is_general =
+        heading.starts_with("failed to ") || heading.ends_with(" error") || heading.ends_with(" mismatch");
+    if is_general && states_limit(rest) { rest } else { text }
+}
+
+/// An error such as `NotImplementedError` may only name what is missing.
+fn completed(finding: &Finding, words: String) -> String {
+    let is_name = matches!(finding.verdict, Verdict::Carrier(Kind::Limitation))
+        && words.split(' ').count() <= MAX_NAME_WORDS
+        && !states_limit(&words)
+        && !words.contains(" not ");
+    if is_name { format!("{}: not supported", words.trim_end_matches('.')) } else { words }
 }
 
 /// Whether a message says no more than that something is refused.

@@ -18,6 +18,7 @@ const PHRASES: &[(Kind, &[&str])] = &[
         &[
             r"\binternal error|\bunreachable|\binvariant|\bimpossible|\bbug\b|\bpoisoned|\bcalled (with|on) (an? )?(un\w+ed|invalid|wrong|non)",
             r"\bshould (never|not happen|have (been|had)|only be called|be handled)|\b(can't|cannot) happen",
+            r"\bmust be an? \w+ node\b",
         ],
     ),
     // What the standard itself forbids, or introduced later.

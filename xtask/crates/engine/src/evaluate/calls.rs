@@ -8,7 +8,8 @@ use crate::form::{
     self, Argument, Body, Call, CallSite, Callee, Expr, Op, Parameter, Passing, Routine, SPREAD,
 };
 use crate::{
-    Condition, Function, FunctionId, Kind, Member, Name, Record, Roles, Site, Step, Summary, Text, Use, Value,
+    Condition, Function, FunctionId, Kind, Member, Name, Part, Record, Roles, Site, Step, Summary, Text, Use,
+    Value,
 };
 
 /// How many sets of arguments one function is read with for one operator. After that they count as unknown.
@@ -201,7 +202,7 @@ impl Evaluator<'_> {
             }
         }
 
-        let is_node = receiver.kind == Kind::Part(crate::Part::Node);
+        let is_node = receiver.kind == Kind::Part(Part::Node);
         if !is_node || name.contains("attr") || name.contains("input") {
             self.escape(receiver);
         }
@@ -405,7 +406,17 @@ impl Evaluator<'_> {
         }
 
         let id = function.id;
+        let entry = match &function.positional[..] {
+            [Value { kind: Kind::Part(Part::Entry(name)), .. }] => Some(name.clone()),
+            _ => None,
+        };
         let summary = self.summary(&body, function);
+        if let Some(name) = entry.filter(|_| {
+            summary.decodes_attribute && matches!(summary.value.kind, Kind::Unknown | Kind::Choice(_))
+        }) {
+            // It fails only for a type of attribute that no operator's code goes on to use.
+            return self.attribute(&name);
+        }
         let first_failure = self.frame.summary.failures.len();
         self.include(&summary, id, routine.1 == 0);
 

@@ -68,10 +68,15 @@ impl Evaluator<'_> {
             } else {
                 let mut fork = self.fork();
                 self.take(&mut fork, condition, None, &mut |this| this.expr(body, repeated.body));
-                self.take_opposite(&mut fork, condition);
-                self.merge(fork);
-                results = None;
-                Value::default()
+                let absent = self.logic().opposite(condition);
+                self.take(&mut fork, absent, None, &mut |_| Value::map(Vec::new()));
+                // Only the item of a dictionary can be there for just some nodes.
+                let result = self.merge(fork);
+                if !matches!(result.kind, Kind::Map(_)) && repeated.collects {
+                    self.escape(&result);
+                    results = None;
+                }
+                result
             };
 
             let is_skipped = self.frame.has_ended;
@@ -212,11 +217,6 @@ impl Evaluator<'_> {
         for (condition, _) in &mut self.frame.exits[first_exit..] {
             *condition = logic.for_some_item(*condition, attribute);
         }
-    }
-
-    pub(super) fn take_opposite(&mut self, fork: &mut super::branches::Fork, condition: Condition) {
-        let opposite = self.logic().opposite(condition);
-        self.take(fork, opposite, None, &mut |_| Value::default());
     }
 
     /// Lets some of the latest jumps arrive here, and returns whether there were any.

@@ -97,6 +97,7 @@ impl Evaluator<'_> {
             }
             Kind::Part(Part::Port(_)) => on_tensor(name, arguments)?,
             Kind::Part(Part::Entry(key)) => {
+                self.frame.summary.decodes_attribute |= name == "type";
                 if matches!(name, "0" | "name" | "key") {
                     return Some(Value::text(key.clone(), None));
                 }

@@ -103,7 +103,9 @@ pub(super) fn findings(
             let given = logic.and(is_given.must, counted);
             is_about_presence && !terms.is_empty() && logic.implies(given, condition.may)
         });
-        if input.arity == Arity::Optional
+        // Code that looks at the first input alone may only be a check, and leave the required ones to its caller.
+        let uses_later = usage.iter().any(|usage| matches!(usage, Usage::UsesInput(later) if *later > index));
+        if (input.arity == Arity::Optional || input.arity == Arity::Single && uses_later)
             && !usage.contains(&Usage::UsesInput(index))
             && !is_refused
             && !is_harmless(input.name)

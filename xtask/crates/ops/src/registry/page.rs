@@ -15,7 +15,7 @@ use super::Wildcard;
 pub(crate) struct Reword {
     /// A part of the message's text, as the source has it.
     pub(crate) text: String,
-    /// What the page says instead.
+    /// What the page says instead. The message must count as a limitation.
     pub(crate) sentence: String,
     /// Globs of the only operators to reword it for.
     #[serde(default)]
@@ -50,7 +50,7 @@ pub(crate) struct Note {
 pub(crate) struct ColumnRule {
     /// Its heading.
     pub(crate) title: String,
-    /// For each text, globs of the operators whose cell has it, as in `{ yes = ["Add", "Conv*"] }`.
+    /// For each text, globs of the operators whose cell has it, as in `{ yes = ["Add", "Conv*"] }`. A whole name wins over a glob.
     pub(crate) cells: BTreeMap<String, OneOrMany<Wildcard>>,
     /// The text of the other cells.
     pub(crate) default: Option<String>,

@@ -12,6 +12,7 @@ const HOLE: &str = "\u{1}";
 const EDITS: &[(&str, &str)] = &[
     (r"@((,| to| x) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
+    (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
     // Where it happened, and what was found.
     (r" ?\([^()]*@[^()]*\)", ""),
@@ -21,14 +22,18 @@ const EDITS: &[(&str, &str)] = &[
     (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
     (r"^(\S+ \S+ [^@]+?)[,;.] [^;.]*@[^;.]*$", "$1"),
     (r": (\w+ ?=)?@[^.;]*$", ""),
+    (r" for @ ((spatial )?(axes|dims|dimensions|inputs|outputs))\b", " for some numbers of $1"),
+    (r"(supported|implemented) for @ (\w+)\.?$", "$1 for some ${2}s"),
     (r"(supported|implemented) for @[^.;]*", "$1 for some inputs"),
     (r" (for|in|on|at|from) @", ""),
     // A value that is refused or demanded.
-    (r"with ([\w ]+?) ?=* ?@", "with some values of $1"),
+    (r"with (\w+( \w+)?) ?=* ?@", "with some values of $1"),
+    (r"^@D input is", "input of some ranks is"),
+    (r"(\w+) #@([^@]*) \w+ #@", "one $1$2 another"),
     (r" to @ (is|not)", " to some types $1"),
     (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
     (r"@D\b", "N-D"),
-    (r"(^|: )([\w ]+?) ?[=:]? ?@ (is|are) (not|un)", "${1}some values of $2 are $4"),
+    (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
     (r"^@ (takes|has|needs|requires)", "the node $1"),
     (r"([-#])@", "${1}N"),
@@ -46,12 +51,18 @@ pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
     EDITS.iter().map(compile).collect()
 });
 
+static TYPE_AFTER_PREPOSITION: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u) (from|to) \{[^{}]*type[^{}]*\}").expect("the pattern is valid"));
+
 pub(super) fn without(text: &str) -> String {
     if !text.contains('{') {
         return text.to_owned();
     }
 
-    let mut edited = outside_placeholders(text).collect::<Vec<_>>().join(HOLE).into_bytes();
+    // Without its type, "cast from {dtype} to string" would be about every type.
+    let text = TYPE_AFTER_PREPOSITION.replace_all(text.as_bytes(), b" $1 some types");
+    let mut edited =
+        outside_placeholders(&String::from_utf8_lossy(&text)).collect::<Vec<_>>().join(HOLE).into_bytes();
     for (pattern, replacement) in &*COMPILED {
         edited = pattern.replace_all(&edited, replacement.as_bytes()).into_owned();
     }

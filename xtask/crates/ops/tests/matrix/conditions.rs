@@ -157,7 +157,7 @@ fn every_operator_of_a_large_runtime_keeps_its_own_messages() {
     let found: Vec<_> =
         matrix(&registry("Error::lacks"), &source).operators.iter().flat_map(sentences).collect();
     let mut expected: Vec<_> = (0..100).map(|number| format!("only {number} is supported")).collect();
-    expected.push("the last".to_owned());
+    expected.push("the last: not supported".to_owned());
     assert_eq!(found, expected);
     check_error(&registry("Error::other"), &source, &["no operator's code uses `Error::other`"]);
 }
@@ -165,7 +165,90 @@ fn every_operator_of_a_large_runtime_keeps_its_own_messages() {
 #[test]
 fn an_operator_for_one_number_of_axes_is_not_limited_by_that() {
     let source = "fn op(node: &Node) { assert!(node.inputs[0].rank() == 4); }";
-    let variant = row("Conv2d", "[[override]]\nname = 'Conv2d'\nstandard_name = 'Conv'", source);
+    let variant =
+        row("Conv2d", "[[override]]\nname = 'Conv2d'\nstandard_name = 'Conv'\nhandled = 'B'", source);
     assert_eq!(sentences(&variant), [""; 0]);
-    assert_eq!(sentences(&row("Conv", "", source)), ["the input `X` must have 4 dimensions"]);
+    assert_eq!(
+        sentences(&row("Conv", "[[override]]\nname = 'Conv'\nhandled = 'B'", source)),
+        ["the input `X` must have 4 dimensions"]
+    );
+}
+
+#[test]
+fn an_attribute_that_is_stored_in_a_caller_s_object_is_used() {
+    let source = r#"
+fn fill(layer: &mut Layer, node: &Node) { layer.slope = node.get_attr("alpha", 0.01); }
+fn op(node: &Node) -> Layer { let mut layer = Layer { slope: 0.0 }; fill(&mut layer, node); layer }"#;
+    assert_eq!(sentences(&row("LeakyRelu", "", source)), [""; 0]);
+}
+
+#[test]
+fn a_variant_may_name_an_attribute() {
+    let source = "enum Attr { TransA }\nfn op(node: &Node) { assert!(node.get_attr(Attr::TransA, 0) == 0); }";
+    assert_eq!(
+        sentences(&row("Gemm", "[[override]]\nname = '*'\nhandled = '*'", source)),
+        ["`transA` must be 0"]
+    );
+}
+
+#[test]
+fn a_labelled_jump_leaves_the_loop_that_it_names() {
+    let source = r#"
+fn op(node: &Node) {
+    'outer: for _ in [1] {
+        for _ in [1] { if node.get_attr("fmod", 0) == 1 { continue 'outer; } }
+        return;
+    }
+    todo!()
+}"#;
+    assert_eq!(sentences(&row("Mod", "", source)), ["`fmod` must be 0"]);
+}
+
+#[test]
+fn a_message_about_other_numbers_of_axes_is_not_the_operator_s() {
+    let registry = "[[operator]]\nname = 'pool2d'\nhandler = 'pool'\n[[operator]]\nname = 'pool3d'\nhandler = 'pool'\n\
+                    [[operator]]\nname = 'relu'";
+    let source = r#"fn pool() { assert!(a(), "pool3D with padding is not supported"); assert!(b(), "only 1d and 2d are supported"); }"#;
+    let found: Vec<_> = matrix(registry, source).operators.iter().map(|row| sentences(row).len()).collect();
+    assert_eq!(found, [0, 2, 0]);
+}
+
+#[test]
+fn what_is_ignored_does_not_depend_on_how_the_operators_are_divided() {
+    let mut source =
+        "fn leaky(node: &Node) { kernel(&node.inputs[0]) }\nfn all() {\nreg.insert(\"LeakyRelu\", leaky);\n"
+            .to_owned();
+    for number in 0..100 {
+        writeln!(source, "reg.insert(\"Op{number}\", |node| ());").unwrap();
+    }
+    source += "reg.insert(\"Selu\", selu); }\nfn selu(node: &Node) { kernel(node.attrs[\"alpha\"]) }";
+    let matrix = matrix("standard = 'onnx'\n[[rule]]\ncall = 'reg.insert'", &source);
+    assert_eq!(sentences(&matrix.operators[0]), ["the attribute `alpha` is ignored"]);
+}
+
+#[test]
+fn a_message_loses_its_placeholders_and_keeps_its_meaning() {
+    let cases = [
+        ("only 2-D is supported, got {rank}", "only 2-D is supported"),
+        ("cast from {dtype} to string is not supported", "cast from some types to string is not supported"),
+        ("rounding mode {mode} not implemented", "some values of rounding mode are not implemented"),
+        (
+            "cubic is not supported for {count} spatial axes",
+            "cubic is not supported for some numbers of spatial axes",
+        ),
+        ("shape mismatch: only square kernels are supported", "only square kernels are supported"),
+    ];
+    for (text, sentence) in cases {
+        let source = format!("fn op() {{ assert!(fits(), \"{text}\"); }}");
+        assert_eq!(sentences(&row("Abs", "", &source)), [sentence]);
+    }
+}
+
+#[test]
+fn an_input_that_is_passed_over_is_ignored_and_takes_no_opset_away() {
+    let source =
+        "fn op(node: &Node) { kernels::resize(&node.inputs[0], node.inputs.get(2), node.inputs.get(3)); }";
+    let row = row("Resize", "", source);
+    assert_eq!(sentences(&row), ["the input `roi` is ignored"]);
+    assert_eq!(row.opsets, None);
 }

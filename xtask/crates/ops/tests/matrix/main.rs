@@ -15,6 +15,8 @@ mod page;
 mod properties;
 #[cfg(feature = "python")]
 mod python;
+#[cfg(feature = "python")]
+mod python_values;
 mod registry;
 mod rules;
 #[cfg(feature = "python")]

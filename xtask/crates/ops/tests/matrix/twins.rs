@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::matrix;
 
+const ROUNDING: &str = "`ceil_mode` must be 0";
+
 /// Reads two programs as the code of an ONNX operator, and returns each limitation's sentence and condition.
 #[track_caller]
 fn both(operator: &str, rust: &str, python: &str) -> Vec<(String, Value)> {
@@ -131,4 +133,95 @@ fn a_test_that_is_not_modelled_is_opaque_and_the_rest_is_kept() {
     );
     let test = json!({"fact": "value", "attribute": "ceil_mode", "in": [1]});
     assert_eq!(found[0].1, json!([{"all_of": [test], "opaque": true}]));
+}
+
+#[test]
+fn what_is_set_before_a_break_holds_after_the_loop() {
+    let rust = r#"
+fn op(node: &Node) {
+    let mut mode = 0;
+    for round in [1, 2] { if round == 2 { mode = node.get_attr("ceil_mode", 0); break; } }
+    assert!(mode == 0);
+}"#;
+    let python = "
+def op(node):
+    mode = 0
+    for round in [1, 2]:
+        if round == 2:
+            mode = node.get_attr('ceil_mode', 0)
+            break
+    assert mode == 0";
+    check("MaxPool", rust, python, &[ROUNDING]);
+}
+
+#[test]
+fn a_function_is_followed_into_itself_with_other_arguments() {
+    let rust = r#"
+fn step(node: &Node, name: &str) {
+    match name { "a" => step(node, "b"), "b" => step(node, "c"), _ => assert!(node.get_attr("ceil_mode", 0) == 0) }
+}
+fn op(node: &Node) { step(node, "a") }"#;
+    let python = "
+def step(node, name):
+    if name == 'a': step(node, 'b')
+    elif name == 'b': step(node, 'c')
+    else: assert node.get_attr('ceil_mode', 0) == 0
+def op(node): step(node, 'a')";
+    check("MaxPool", rust, python, &[ROUNDING]);
+}
+
+#[test]
+fn an_assignment_in_a_test_holds_only_where_it_is_reached() {
+    let rust = r#"
+fn op(node: &Node) {
+    let mut is_up = false;
+    if node.get_attr("ceil_mode", 0) == 1 && { is_up = true; true } {}
+    assert!(!is_up);
+}"#;
+    let python = "
+def op(node):
+    is_up = False
+    if node.get_attr('ceil_mode', 0) == 1 and (is_up := True): pass
+    assert not is_up";
+    check("MaxPool", rust, python, &[ROUNDING]);
+}
+
+#[test]
+fn what_is_not_modelled_is_never_called_exact() {
+    let programs = [
+        (
+            r#"for stride in node.attrs["strides"] { assert!(stride == 1, "not supported here"); break; }"#,
+            "for stride in node.attrs['strides']:\n        assert stride == 1, 'not supported here'\n        break",
+        ),
+        (
+            r#"assert!(node.attrs["strides"].iter().collect::<HashSet<_>>().len() == 1, "not supported here");"#,
+            "assert len(set(node.attrs['strides'])) == 1, 'not supported here'",
+        ),
+        (
+            r#"for a in node.inputs { for b in node.inputs { assert!(a.rank() != 1 || b.rank() != 2, "not supported here"); } }"#,
+            "for a in node.inputs:\n        for b in node.inputs:\n            assert a.rank() != 1 or b.rank() != 2, 'not supported here'",
+        ),
+        (
+            r#"let alpha = node.attrs["alpha"]; assert!(!(alpha > 0.0 && alpha < 1.0), "not supported here");"#,
+            "assert not (node.attrs['alpha'] > 0 and node.attrs['alpha'] < 1), 'not supported here'",
+        ),
+    ];
+    for ((rust, python), operator) in programs.into_iter().zip(["Conv", "Conv", "MatMul", "Elu"]) {
+        let found = both(
+            operator,
+            &format!("fn op(node: &Node) {{ {rust} }}"),
+            &format!("def op(node):\n    {python}"),
+        );
+        assert_eq!(found[0].1[0]["opaque"], true, "{python}");
+    }
+}
+
+#[test]
+fn an_input_that_is_taken_from_the_initializers_must_be_constant() {
+    check(
+        "Conv",
+        "fn op(node: &Node, graph: &Graph) { let weights = graph.initializers[&node.input[1]]; }",
+        "def op(node, graph):\n    weights = graph.initializers[node.input[1]]",
+        &["the input `W` must be a constant"],
+    );
 }

@@ -244,6 +244,10 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let statements = vec![self.expr(value), Builder::UNKNOWN];
                 return Some(self.builder.block(statements));
             }
+            ("onnx.helper.get_attribute_value", [attribute]) => {
+                let attribute = self.expr(attribute);
+                return Some(self.builder.add(Expr::Field(attribute, "value".into())));
+            }
             ("len", [_]) => Op::Length,
             ("int" | "float" | "str" | "staticmethod" | "copy" | "deepcopy", [_]) => Op::Same,
             ("list" | "tuple", [_]) => Op::Collect,

@@ -1,0 +1,165 @@
+//! How values and failures travel in Python.
+
+use crate::matrix;
+
+const ROUNDING: &str = "`ceil_mode` must be 0";
+
+/// Checks the sentences of `MaxPool`, whose code is `op`.
+#[track_caller]
+fn check(source: &str, expected: &[&str]) {
+    check_found("[[operator]]\nname = 'MaxPool'\nhandler = 'p.op'", source, expected);
+}
+
+#[track_caller]
+fn check_found(operators: &str, source: &str, expected: &[&str]) {
+    let registry = format!(
+        "standard = 'onnx'\n[source]\npackage = 'p'\n{operators}\n[[override]]\nname = '*'\nhandled = '*'"
+    );
+    let row = matrix(&registry, &format!("//- p/__init__.py\n{source}")).operators.remove(0);
+    assert_eq!(row.limitations.iter().map(ToString::to_string).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_handler_is_reached_by_what_its_body_may_raise() {
+    let source = |body| {
+        format!(
+            "def op(node):\n    try:\n        {body}\n    except Exception:\n        raise NotImplementedError('only with more')"
+        )
+    };
+    for body in ["node.attrs['dilations']", "node.inputs[0].shape[7]", "import scipy"] {
+        check(&source(body), &["only with more"]);
+    }
+}
+
+#[test]
+fn a_handler_does_not_know_how_far_its_body_came() {
+    let source = "
+def op(node):
+    is_done = False
+    try:
+        assert node.get_attr('ceil_mode', 0) == 0
+        is_done = True
+    except AssertionError:
+        pass
+    if not is_done:
+        raise NotImplementedError('only rounding down')";
+    check(source, &["only rounding down"]);
+}
+
+#[test]
+fn a_finally_block_runs_after_a_return() {
+    check(
+        "def op(node):\n    try:\n        return 1\n    finally:\n        assert node.get_attr('ceil_mode', 0) == 0",
+        &[ROUNDING],
+    );
+}
+
+#[test]
+fn a_list_changes_under_each_of_its_names() {
+    let source = |change| {
+        format!(
+            "
+def note(errors, node):
+    if node.get_attr('ceil_mode', 0): errors.append(1)
+def op(node):
+    errors = []
+    alias = errors
+    {change}
+    if errors: raise NotImplementedError('only rounding down')"
+        )
+    };
+    check(&source("note(errors, node)"), &["only rounding down"]);
+    check(&source("if node.get_attr('ceil_mode', 0): alias.append(1)"), &["only rounding down"]);
+    check(&source("pass"), &[]);
+}
+
+#[test]
+fn an_inner_function_sees_what_is_assigned_after_it() {
+    let source = "
+def op(node):
+    def outer(): inner()
+    def inner(): assert mode == 0
+    mode = node.get_attr('ceil_mode', 0)
+    outer()";
+    check(source, &[ROUNDING]);
+}
+
+#[test]
+fn the_functions_of_a_table_are_followed_whatever_the_key() {
+    let source = "
+def wrap(node): raise NotImplementedError('only zeros')
+def op(node): {'wrap': wrap, 'zeros': print}[node.mode.title()](node)";
+    check(source, &["only zeros"]);
+}
+
+#[test]
+fn a_failed_lookup_lists_the_keys() {
+    let source = "
+TABLE = {('pool', 1): int, ('pool', 2): str, ('conv', 3): str}
+def op(node):
+    try: TABLE['pool', node.axes()]
+    except KeyError: raise NotImplementedError(f'pooling with rank {node.axes()} is not supported')";
+    check(source, &["pooling with some values of rank is not supported (accepted: 1, 2)"]);
+}
+
+#[test]
+fn attributes_reach_a_constructor_through_a_dictionary_that_a_loop_fills() {
+    let source = "
+def value(attribute):
+    if attribute.type == 2: return attribute.i
+    return other.decode(attribute)
+def settings(node):
+    found = {}
+    for attribute in node.attribute:
+        found[attribute.name] = value(attribute)
+    return found
+class Pool:
+    def __init__(self, ceil_mode=0, **rest):
+        assert ceil_mode == 0
+def convert(graph):
+    for position, node in enumerate(graph.node):
+        if node.op_type == 'MaxPool':
+            Pool(**settings(node))";
+    check_found("[[rule]]\nmatch = 'node.op_type'", source, &[ROUNDING]);
+}
+
+#[test]
+fn a_comprehension_over_the_attributes_keeps_them() {
+    let source = "
+from onnx import helper
+def op(node):
+    settings = {one.name: helper.get_attribute_value(one) for one in node.attribute}
+    assert settings.get('ceil_mode', 0) == 0";
+    check(source, &[ROUNDING]);
+}
+
+#[test]
+fn a_member_of_an_enum_stands_for_its_value() {
+    let source = "
+from enum import Enum
+class Rounding(Enum):
+    DOWN = 0
+    UP = 1
+def op(node):
+    assert Rounding(node.get_attr('ceil_mode', 0)) == Rounding.DOWN";
+    check(source, &[ROUNDING]);
+}
+
+#[test]
+fn a_regular_expression_on_the_name_rules_a_branch_out() {
+    let source = |pattern| {
+        format!(
+            "import re\ndef op(node):\n    if re.match('{pattern}', node.op_type):\n        assert node.get_attr('ceil_mode', 0) == 0"
+        )
+    };
+    check(&source("Max.*"), &[ROUNDING]);
+    check(&source("Pool"), &[]);
+}
+
+#[test]
+fn an_error_that_only_names_a_feature_is_completed() {
+    check(
+        "def op(node):\n    if node.odd(): raise NotImplementedError('ragged windows.')",
+        &["ragged windows: not supported"],
+    );
+}
