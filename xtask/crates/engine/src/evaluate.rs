@@ -12,6 +12,7 @@ mod failures;
 mod loops;
 mod node;
 mod operations;
+mod summaries;
 mod texts;
 mod variables;
 
@@ -124,8 +125,8 @@ struct Frame {
     undone_jumps: usize,
     /// The items of the node that the loops around the present point are at.
     open_items: Vec<Kind>,
-    /// Whether the failures of operations are caught here.
-    is_trying: bool,
+    /// How many blocks around the present point catch what operations throw.
+    tries: usize,
     /// The failures with words that it has caught.
     caught: Vec<crate::Failure>,
     /// The failures of calls of this same function.
@@ -205,7 +206,7 @@ impl Frame {
             exits: Vec::new(),
             undone_jumps: 0,
             open_items: Vec::new(),
-            is_trying: false,
+            tries: 0,
             caught: Vec::new(),
             recursive_failures: Vec::new(),
             summary: Summary::default(),

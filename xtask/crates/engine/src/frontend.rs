@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::form::Body;
-use crate::{Function, FunctionId, Name, Site, Symbol, Type, Value};
+use crate::{Function, FunctionId, Kind, Name, Part, Side, Site, Symbol, Term, Type, Value};
 
 /// A language's names, types and syntax, as one registry sees them.
 pub trait Frontend {
@@ -131,4 +131,22 @@ pub enum Meaning {
     Same,
     /// Something that isn't a part of the node, whatever its name suggests.
     Unknown,
+}
+
+impl Meaning {
+    /// What it gives whatever it is asked of, unless that matters.
+    pub fn whole(self) -> Option<Value> {
+        Some(match self {
+            Self::Unknown => Value::default(),
+            Self::Node => Part::Node.into(),
+            Self::Name => Kind::Name.into(),
+            Self::Opset => Term::Opset.into(),
+            Self::Attributes => Part::Attributes.into(),
+            Self::Inputs => Part::Ports(Side::Input).into(),
+            Self::Outputs => Part::Ports(Side::Output).into(),
+            Self::InputNames => Part::Names(Side::Input).into(),
+            Self::OutputNames => Part::Names(Side::Output).into(),
+            _ => return None,
+        })
+    }
 }

@@ -8,7 +8,8 @@ mod variants;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Port, Set, Term, Word};
+use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Name, Port, Set, Term, Word};
+use rustc_hash::FxHashSet;
 
 use crate::condition::Case;
 use crate::draft::{Draft, Finding};
@@ -38,6 +39,7 @@ pub(crate) fn drafts(
         let specification = Specification::new(entry, &draft);
         let mut judge = Judge {
             logic: &mut engine.logic,
+            names: &engine.names,
             language,
             specification: &specification,
             runtime_types: runtime_types.as_ref(),
@@ -76,6 +78,7 @@ pub(crate) fn drafts(
 
 struct Judge<'j> {
     logic: &'j mut Logic,
+    names: &'j FxHashSet<Name>,
     language: &'j mut dyn Language,
     specification: &'j Specification<'j>,
     runtime_types: Option<&'j Set>,
@@ -171,6 +174,7 @@ impl Judge<'_> {
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,
+                names: self.names,
                 matters,
                 refused: &self.refused,
                 cases: &cases,

@@ -21,6 +21,8 @@ pub(crate) struct Facts<'f> {
     pub(crate) specification: &'f Specification<'f>,
     /// The operator's name.
     pub(crate) name: &'f str,
+    /// The names of all operators.
+    pub(crate) names: &'f FxHashSet<Name>,
     /// The nodes that the sentence is for.
     pub(crate) matters: Formula,
     /// The values that some check of the operator always refuses.
@@ -51,10 +53,9 @@ pub(crate) fn prepare() {
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
     let text = without_heading(&whole);
-    let is_plain =
-        finding.has_words && !has_code(text) && !says_little(text, facts.name) && !overstates(text, facts);
+    let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
     let lower = text.to_lowercase();
-    if is_plain && states_limit(text) {
+    if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {
         return with_context(text, facts);
     }
 
@@ -63,7 +64,13 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         return sentence;
     }
 
-    let words = placeholders::without(text);
+    let mut words = placeholders::without(text);
+    if let Some((first, _)) = words
+        .split_once("; ")
+        .filter(|(first, _)| has_code(&words) && !has_code(first) && states_limit(first))
+    {
+        words.truncate(first.len());
+    }
     let is_reminder = lower.starts_with("implement ");
     let is_telling =
         finding.has_words && !is_reminder && !has_code(&words) && !says_little(&words, facts.name);
@@ -79,6 +86,13 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         }
         _ => last_resort(finding, &words, facts),
     }
+}
+
+/// Whether a text says that it is for another operator, and the condition can say it better.
+fn is_about_another(text: &str, facts: &Facts<'_>) -> bool {
+    let words: Vec<_> = text.split([' ', ',']).collect();
+    let is_other = |pair: &[&str]| matches!(pair[0], "for" | "in") && facts.names.contains(pair[1]);
+    facts.is_exact && !words.contains(&facts.name) && words.windows(2).any(is_other)
 }
 
 fn states_limit(text: &str) -> bool {

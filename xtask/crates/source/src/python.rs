@@ -64,13 +64,8 @@ pub struct Tree<'a> {
     error: RefCell<Option<Error>>,
 }
 
-/// What a module's star imports offer.
-#[derive(Default)]
-struct Starred<'a> {
-    by_name: FxHashMap<&'a str, Vec<usize>>,
-    /// Those from modules that have star imports themselves, and so may give any name.
-    open: Vec<usize>,
-}
+/// For each name, the positions of a module's star imports that lead to a binding of it, last first.
+type Starred<'a> = FxHashMap<&'a str, Vec<usize>>;
 
 impl Input {
     /// Finds a package in a folder or its `src`, or takes the folder for it. Without a name, all of the folder is read.
@@ -210,32 +205,40 @@ impl<'a> Tree<'a> {
         Wildcard::any(&self.input.exclude, file)
     }
 
-    /// The positions of the star imports that may give a module a name, in order. A few are simply all tried, which
-    /// parses no module that isn't needed.
-    fn stars_for(&self, module: &'a Module<'a>, name: &str) -> Vec<usize> {
-        if module.stars.len() < MANY_STARS {
-            return (0..module.stars.len()).collect();
+    /// The positions of the star imports to try for a name, in that order. A few are simply all tried, which parses no
+    /// module that isn't needed.
+    fn stars_for(&self, module: &'a Module<'a>, name: &str, before: usize) -> impl Iterator<Item = usize> {
+        let count = module.stars.len();
+        if count < MANY_STARS || module.stars[count - 1].0 > before {
+            return Vec::new().into_iter().chain((0..count).rev());
         }
 
         let known = self.starred.borrow().get(&*module.name).cloned();
         let starred = known.unwrap_or_else(|| {
-            let mut starred = Starred::default();
-            for (position, (_, from)) in module.stars.iter().enumerate() {
-                let Some(from) = self.module(from) else { continue };
-                if from.stars.is_empty() {
-                    from.bindings
-                        .keys()
-                        .for_each(|name| starred.by_name.entry(name).or_default().push(position));
-                } else {
-                    starred.open.push(position);
-                }
-            }
-            Rc::clone(self.starred.borrow_mut().entry(&module.name).or_insert(starred.into()))
+            let starred = Rc::new(self.index_stars(module));
+            Rc::clone(self.starred.borrow_mut().entry(&module.name).or_insert(starred))
         });
-        let mut positions =
-            [starred.by_name.get(name).map_or(&[][..], Vec::as_slice), &starred.open].concat();
-        positions.sort_unstable();
-        positions
+        // An `__all__` on the likely way may hold the name back, and another way not.
+        let likely = starred.get(name).cloned().unwrap_or_default();
+        let others = if likely.is_empty() { 0 } else { count };
+        likely.into_iter().chain((0..others).rev())
+    }
+
+    /// Each module is listed once, under the last import that leads to it.
+    fn index_stars(&self, module: &'a Module<'a>) -> Starred<'a> {
+        let mut starred = Starred::default();
+        let mut seen = FxHashSet::from_iter([&*module.name]);
+        for (position, (_, first)) in module.stars.iter().enumerate().rev() {
+            let mut waiting = vec![first];
+            while let Some(next) = waiting.pop() {
+                let Some(from) = self.module(next).filter(|from| seen.insert(&from.name)) else { continue };
+                for name in from.bindings.keys() {
+                    starred.entry(name).or_default().push(position);
+                }
+                waiting.extend(from.stars.iter().map(|(_, further)| further));
+            }
+        }
+        starred
     }
 
     /// `seen` ends cycles of imports.
@@ -255,8 +258,8 @@ impl<'a> Tree<'a> {
         let own = earlier()
             .find(|(_, binding)| !matches!(binding, Binding::Value(ast::Expr::NoneLiteral(_))))
             .or(earlier().next());
-        let stars = self.stars_for(module, name).into_iter().map(|position| &module.stars[position]);
-        for (_, from) in stars.rev().filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own)) {
+        let stars = self.stars_for(module, name, before).map(|position| &module.stars[position]);
+        for (_, from) in stars.filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own)) {
             let from = self.module(from).filter(|from| from.exports(name));
             if let Some(item) = from.and_then(|from| self.find(from, name, usize::MAX, seen)) {
                 return Some(item);

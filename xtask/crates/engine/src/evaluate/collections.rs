@@ -79,7 +79,7 @@ impl Evaluator<'_> {
     fn index(&mut self, collection: &Value, key: &Value, site: Site) -> Option<Value> {
         // The node may lack what is asked of it.
         self.frame.summary.runs_unseen |= matches!(collection.kind, Kind::Part(_) | Kind::Term(..))
-            && !(self.frame.is_trying && collection.kind == Kind::Part(Part::Attributes)
+            && !(self.frame.tries > 0 && collection.kind == Kind::Part(Part::Attributes)
                 || collection.kind == Kind::Part(Part::Constants));
 
         let ty = element_type(collection);
@@ -87,7 +87,7 @@ impl Evaluator<'_> {
             (Kind::Map(entries), _) => {
                 let found = self.look_up(entries, key);
                 let is_missing = found.as_ref().map_or(Condition::OPAQUE, |&(_, is_missing)| is_missing);
-                if found.is_some() || self.frame.is_trying {
+                if found.is_some() || self.frame.tries > 0 {
                     self.fail_for_key(is_missing, site, possible_keys(entries, key).unwrap_or_default());
                 }
                 return Some(found?.0);
@@ -110,7 +110,7 @@ impl Evaluator<'_> {
             }
             (Kind::Part(Part::Attributes), _) => {
                 let value = self.attribute(&self.attribute_key(key)?);
-                if self.frame.is_trying {
+                if self.frame.tries > 0 {
                     let is_absent = self.is_none(&value);
                     self.fail_implicitly(is_absent, site, true);
                 }

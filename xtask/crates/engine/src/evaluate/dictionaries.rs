@@ -19,7 +19,10 @@ impl Evaluator<'_> {
 
         let mut cases = Vec::new();
         let mut is_other = Condition::ALWAYS;
-        for entry in entries.iter().rev() {
+        // A constant from elsewhere that serves as a key is hardly `None`.
+        for entry in
+            entries.iter().rev().filter(|entry| key.kind != Kind::None(0) || entry.key.variant().is_none())
+        {
             let is_key = self.equal(&key, &entry.key);
             if !is_key.is_never() {
                 cases.push((self.logic().both(is_other, is_key), entry.value.clone()));

@@ -216,10 +216,10 @@ impl Evaluator<'_> {
         let first_exit = self.frame.exits.len();
         let failed_unseen_before = self.frame.summary.may_fail_unseen;
         let ran_unseen_before = std::mem::take(&mut self.frame.summary.runs_unseen);
-        let was_trying = self.frame.is_trying;
-        self.frame.is_trying |= matches!(mark, Mark::Throwing);
+        let tries = self.frame.tries;
+        self.frame.tries += usize::from(matches!(mark, Mark::Throwing));
         let value = self.expr(body, inner);
-        self.frame.is_trying = was_trying;
+        self.frame.tries = tries;
         let summary = &mut self.frame.summary;
         summary.may_fail_unseen |= summary.runs_unseen && matches!(mark, Mark::Throwing);
         summary.runs_unseen |= ran_unseen_before;

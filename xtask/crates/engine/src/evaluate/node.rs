@@ -144,16 +144,10 @@ impl Evaluator<'_> {
         let position = number.and_then(|number| usize::try_from(number).ok());
         let typed = |value: Value| Value { ty: signature.result.clone(), ..value };
 
+        if let Some(value) = meaning.whole() {
+            return Some(typed(value));
+        }
         Some(typed(match meaning {
-            Meaning::Unknown => Value::default(),
-            Meaning::Node => Part::Node.into(),
-            Meaning::Name => Kind::Name.into(),
-            Meaning::Opset => Term::Opset.into(),
-            Meaning::Attributes => Part::Attributes.into(),
-            Meaning::Inputs => Part::Ports(Side::Input).into(),
-            Meaning::Outputs => Part::Ports(Side::Output).into(),
-            Meaning::InputNames => Part::Names(Side::Input).into(),
-            Meaning::OutputNames => Part::Names(Side::Output).into(),
             Meaning::HasOutput => {
                 let port = Port { side: Side::Output, index: Some(position?) };
                 self.logic().test(&Term::Present(port), Set::truth()).into()
@@ -367,7 +361,7 @@ impl Evaluator<'_> {
                         usage.extend(of_port(Port { side: *side, index: None }));
                     }
                     Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) => {
-                        usage.extend(of_port(*port))
+                        usage.extend(of_port(*port));
                     }
                 };
             }

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Body, Callee, Choose, Clause, Expr, ExprId, Index, Local, Loop, Op, Routine};
-use crate::{Kind, Name, Site, Value};
+use super::{Body, CallSite, Callee, Choose, Clause, Expr, ExprId, Fail, Index, Local, Loop, Op, Routine};
+use crate::{Cause, Kind, Name, Site, Value};
 
 /// A choice among more clauses is indexed.
 const MANY_CLAUSES: usize = 8;
@@ -70,6 +70,21 @@ impl Builder {
     /// Adds a failure that happens unless a test holds.
     pub fn assert(&mut self, test: ExprId, site: Site, failure: ExprId) -> ExprId {
         self.branch(test, site, Self::UNKNOWN, failure)
+    }
+
+    /// Adds a message that a comment states, and that ends nothing.
+    pub fn comment(&mut self, text: Name, site: Site) -> ExprId {
+        let error = Some(self.constant(Value::text(text, None)));
+        let call = CallSite { site, is_named: false };
+        let note = Fail {
+            error,
+            cause: Cause::Comment,
+            is_catchable: false,
+            class: None,
+            arguments: Vec::new(),
+            call,
+        };
+        self.add(Expr::Fail(note.into()))
     }
 
     /// Adds a choice.

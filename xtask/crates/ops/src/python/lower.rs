@@ -5,10 +5,8 @@ mod exprs;
 mod failures;
 mod statements;
 
-use opsheet_engine::form::{
-    Body, Builder, CallSite, Expr, ExprId, Fail, Local, Mark, Op, Parameter, Passing, Routine,
-};
-use opsheet_engine::{Cause, Kind, Member, Site, Symbol, Value};
+use opsheet_engine::form::{Body, Builder, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine};
+use opsheet_engine::{Kind, Member, Site, Symbol, Value};
 use opsheet_source::python::{Module, Ranged, ast};
 use rustc_hash::FxHashMap;
 
@@ -258,17 +256,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             line: Some(line),
             callee: None,
         });
-        let error = Some(self.builder.constant(Value::text(text, None)));
-        let call = CallSite { site, is_named: false };
-        let note = Fail {
-            error,
-            cause: Cause::Comment,
-            is_catchable: false,
-            class: None,
-            arguments: Vec::new(),
-            call,
-        };
-        self.builder.add(Expr::Fail(note.into()))
+        self.builder.comment(text.into(), site)
     }
 
     /// The decorators that carry a message.

@@ -10,10 +10,8 @@ mod patterns;
 pub(super) mod syntax;
 pub(super) mod watches;
 
-use opsheet_engine::form::{
-    Body, Builder, CallSite, Expr, ExprId, Fail, Local, Mark, Op, Parameter, Passing, Routine,
-};
-use opsheet_engine::{Cause, Kind, Name, Site, Value};
+use opsheet_engine::form::{Body, Builder, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine};
+use opsheet_engine::{Kind, Name, Site, Value};
 use opsheet_source::rust::{Condition, Function, FunctionId, ModuleId, Owner, Place, TypeId, plain};
 use proc_macro2::Span;
 use rustc_hash::FxHashSet;
@@ -349,17 +347,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
         let each = taken.into_iter().map(|addition| {
             let site = self.rust.sites.add_comment(addition.place);
-            let error = Some(self.builder.constant(Value::text(addition.text, None)));
-            let call = CallSite { site, is_named: false };
-            let note = Fail {
-                error,
-                cause: Cause::Comment,
-                is_catchable: false,
-                class: None,
-                arguments: Vec::new(),
-                call,
-            };
-            let note = self.builder.add(Expr::Fail(note.into()));
+            let note = self.builder.comment(addition.text.into(), site);
             self.builder.add(Expr::Marked(Mark::Stated(addition.kind.number()), note))
         });
         each.collect()

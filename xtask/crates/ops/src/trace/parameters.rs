@@ -1,7 +1,7 @@
 //! What a runtime passes to an operator's code, going by the names of the parameters.
 
 use opsheet_engine::form::Passing;
-use opsheet_engine::{Function, Kind, Meaning, Part, Side, Term, Value};
+use opsheet_engine::{Function, Meaning};
 
 use super::Tracer;
 
@@ -42,7 +42,7 @@ impl Tracer<'_> {
                 .parameter_meaning(name)
                 .or_else(|| usual_meaning(name))
                 .unwrap_or(otherwise);
-            match value(meaning) {
+            match meaning.whole().unwrap_or_default() {
                 // A pattern has no name to give it by.
                 value if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() => {
                     function.positional.push(value);
@@ -65,16 +65,4 @@ fn usual_meaning(name: &str) -> Option<Meaning> {
         "graph" | "model" | "scope" | "target" => Meaning::Unknown,
         _ => return None,
     })
-}
-
-fn value(meaning: Meaning) -> Value {
-    match meaning {
-        Meaning::Node => Part::Node.into(),
-        Meaning::Name => Kind::Name.into(),
-        Meaning::Opset => Term::Opset.into(),
-        Meaning::Attributes => Part::Attributes.into(),
-        Meaning::Inputs => Part::Ports(Side::Input).into(),
-        Meaning::Outputs => Part::Ports(Side::Output).into(),
-        _ => Value::default(),
-    }
 }

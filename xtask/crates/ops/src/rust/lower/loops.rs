@@ -38,10 +38,10 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     /// How many loops a jump leaves before the one that it names.
     fn loops_inside(&self, wanted: Option<&syn::Lifetime>) -> usize {
-        let is_wanted = |label: &Option<&syn::Label>| {
+        let is_wanted = |label: Option<&syn::Label>| {
             wanted.is_none_or(|wanted| label.is_some_and(|own| own.name.ident == wanted.ident))
         };
-        self.loops.iter().rev().position(is_wanted).unwrap_or(0)
+        self.loops.iter().copied().rev().position(is_wanted).unwrap_or(0)
     }
 
     /// A block that a jump can leave counts as a loop.

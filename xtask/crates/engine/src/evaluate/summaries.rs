@@ -1,0 +1,298 @@
+//! Reading a function. Each is summarised once for what is known of its arguments, and operators share the summaries.
+
+use std::rc::Rc;
+
+use super::calls::Given;
+use super::variables::may_be;
+use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
+use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
+use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
+
+/// How many sets of arguments one function is read with for one operator. After that they count as unknown.
+const MAX_READINGS: usize = 256;
+
+/// How often a function may be inside itself with other functions or texts as its arguments.
+const MAX_REENTRIES: usize = 12;
+
+impl Evaluator<'_> {
+    pub(super) fn constant(&mut self, id: FunctionId) -> Value {
+        if let Some(known) = self.engine.constants.get(&id) {
+            return known.clone();
+        }
+
+        // A constant that is defined by itself is unknown.
+        self.engine.constants.insert(id, Value::default());
+        let Some(body) = self.frontend.body(id).filter(|_| self.stack.len() < MAX_CALL_DEPTH) else {
+            return Value::default();
+        };
+        let operator = self.engine.operator.take();
+        let observer = self.observer.take();
+        let wants_value = std::mem::replace(&mut self.wants_value, true);
+        let summary = self.summarise(&body, &Function::new(id));
+        self.wants_value = wants_value;
+        self.observer = observer;
+        self.engine.operator = operator;
+
+        let mut value = summary.value;
+        if let Kind::Text(text) = &mut value.kind {
+            text.origin = None;
+        }
+        if summary.is_cut {
+            self.frame.summary.is_cut = true;
+            self.engine.constants.remove(&id);
+        } else {
+            self.engine.constants.insert(id, value.clone());
+        }
+        value
+    }
+
+    pub(super) fn call_function(&mut self, mut function: Function, given: Option<&Given>) -> Value {
+        if self.frame.has_ended {
+            return Value::default();
+        }
+        let routine = (function.id, function.routine);
+        let is_dispatcher = function.routine == 0 && self.engine.dispatchers.contains(&function.id);
+        let open_calls = || self.stack.iter().filter(|open| open.routine == routine);
+        let entered = open_calls().count();
+        let repeated = open_calls().filter(|open| open.steering.iter().eq(steering(&function))).count();
+        let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH || entered >= MAX_REENTRIES;
+        self.frame.summary.is_cut |= is_too_deep;
+        // What a call further up reports is missing here, so this holds for no other operator.
+        self.frame.summary.name_tests.is_particular |= repeated > 1;
+
+        let is_followed = repeated < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
+        let Some(body) = self.frontend.body(function.id).filter(|_| is_followed) else {
+            self.frame.summary.runs_unseen = true;
+            for value in function.values() {
+                self.note_use(value);
+            }
+            let ty = if function.routine == 0 { self.frontend.signature(function.id).result } else { None };
+            return Value { kind: Kind::Unknown, ty };
+        };
+
+        if entered > 0 {
+            // A counter would make each level differ.
+            for value in function.positional.iter_mut().filter(|value| matches!(value.kind, Kind::Integer(_)))
+            {
+                *value = Value::default();
+            }
+        }
+        if function.routine == 0 && !self.frame.summary.callees.contains(&function.id) {
+            self.frame.summary.callees.push(function.id);
+        }
+        // Calls that differ only in what is never read share a summary.
+        let parameters = body.routines[function.routine]
+            .parameters
+            .iter()
+            .take_while(|own| own.passing == Passing::Position);
+        for (parameter, value) in parameters.zip(&mut function.positional) {
+            if !body.is_read[parameter.local.0] {
+                *value = Value::default();
+            }
+        }
+
+        let id = function.id;
+        let entry = match &function.positional[..] {
+            [Value { kind: Kind::Part(Part::Entry(name)), .. }] => Some(name.clone()),
+            _ => None,
+        };
+        let summary = self.summary(&body, function);
+        if let Some(name) = entry.filter(|_| {
+            summary.decodes_attribute && matches!(summary.value.kind, Kind::Unknown | Kind::Choice(_))
+        }) {
+            // It fails only for a type of attribute that no operator's code goes on to use.
+            return self.attribute(&name);
+        }
+        let first_failure = self.frame.summary.failures.len();
+        self.include(&summary, id, routine.1 == 0);
+
+        if repeated > 0 && self.stack.last().is_some_and(|open| open.routine == routine) {
+            let failures = self.frame.summary.failures.split_off(first_failure);
+            self.frame.recursive_failures.extend(failures);
+        } else if let Some(given) = given.filter(|_| body.is_short()) {
+            self.move_to_caller(first_failure, given);
+        }
+        summary.value.clone()
+    }
+
+    fn summary(&mut self, body: &Body, mut function: Function) -> Rc<Summary> {
+        // A summary that is made for its value leaves out the closures that aren't called.
+        let is_searched = self.observer.as_ref().is_some_and(|&(searched, _)| searched == function.id);
+        let is_kept = !is_searched && self.wants_value == self.engine.operator.is_none();
+        if let Some(known) = self.known_summary(&function).filter(|_| is_kept) {
+            return known;
+        }
+
+        let readings = self.engine.readings.entry((function.id, function.routine)).or_default();
+        *readings += 1;
+        if *readings > MAX_READINGS && !self.wants_value {
+            self.generalise(&mut function);
+            if let Some(known) = self.known_summary(&function) {
+                return known;
+            }
+        }
+
+        let summary = Rc::new(self.summarise(body, &function));
+        if is_kept {
+            let name = self.engine.operator.as_ref().map(|operator| &*operator.name);
+            let is_shared = !summary.name_tests.is_particular && !summary.is_cut && name.is_some();
+            let kept = if is_shared { &mut self.engine.summaries } else { &mut self.engine.own_summaries };
+            if summary.arm.is_none() {
+                kept.insert(function, Rc::clone(&summary));
+            }
+        }
+        summary
+    }
+
+    fn known_summary(&self, function: &Function) -> Option<Rc<Summary>> {
+        let name = self.engine.operator.as_ref().map_or("", |operator| &*operator.name);
+        let shared = self.engine.summaries.get(function).filter(|summary| summary.name_tests.allows(name));
+        shared.or_else(|| self.engine.own_summaries.get(function)).cloned()
+    }
+
+    fn generalise(&mut self, function: &mut Function) {
+        let named = function.named.iter_mut().map(|(_, value)| value);
+        for value in function.captured.iter_mut().chain(&mut function.positional).chain(named) {
+            if !matches!(value.kind, Kind::Part(_) | Kind::Type | Kind::Name) {
+                // A text may be the callee's message, and a fact about the node what it checks.
+                self.frame.summary.is_cut |= matches!(value.kind, Kind::Text(_)) || value.is_about_node();
+                let general = value.only_type();
+                self.escape(&std::mem::replace(value, general));
+            }
+        }
+    }
+
+    fn summarise(&mut self, body: &Body, function: &Function) -> Summary {
+        let routine = &body.routines[function.routine];
+        let caller = std::mem::replace(&mut self.frame, Frame::new(body.locals));
+        self.stack.push(OpenCall {
+            routine: (function.id, function.routine),
+            steering: steering(function).cloned().collect(),
+        });
+        self.bind(body, routine, function);
+        let last = self.expr(body, routine.root);
+
+        let mut results = Vec::new();
+        for (condition, exit) in &self.frame.exits {
+            if let Exit::Return(value) = exit {
+                results.push((*condition, value.clone()));
+            }
+        }
+        if !self.frame.has_ended {
+            results.push((self.frame.path, last));
+        }
+        let has_ended = std::mem::take(&mut self.frame.has_ended);
+        self.frame.path = Condition::ALWAYS;
+        let value = self.join(results);
+        self.frame.has_ended = has_ended;
+
+        self.stack.pop();
+        self.frame
+            .summary
+            .touched
+            .retain(|container| function.values().any(|value| may_be(value, container)));
+        std::mem::replace(&mut self.frame, caller).finish(&mut self.engine.logic, value)
+    }
+
+    fn bind(&mut self, body: &Body, routine: &Routine, function: &Function) {
+        for (local, value) in routine.captures.iter().zip(&function.captured) {
+            self.frame.locals[local.0] = value.clone();
+        }
+
+        let mut positional = function.positional.iter();
+        for parameter in &routine.parameters {
+            let given = match parameter.passing {
+                Passing::Position => positional.next().cloned(),
+                Passing::Rest if function.is_open => None,
+                Passing::Rest => Some(Value::list(positional.by_ref().cloned().collect())),
+                Passing::Name => None,
+            };
+            let named = || function.named.iter().rfind(|(name, _)| *name == parameter.name);
+            let value = match (given.or_else(|| named().map(|(_, value)| value.clone())), parameter.default) {
+                (Some(value), _) => value,
+                (None, Some(default)) if !function.is_open => self.expr(body, default),
+                (None, _) => self.spread_argument(body, parameter, function).unwrap_or_default(),
+            };
+            self.frame.locals[parameter.local.0] = value;
+        }
+
+        let is_bound = |name: &Name| routine.parameters.iter().any(|parameter| parameter.name == *name);
+        let named = function.named.iter().filter(|(name, _)| !is_bound(name)).map(|(_, value)| value);
+        for unbound in positional.chain(named) {
+            self.escape(unbound);
+        }
+    }
+
+    /// What a parameter gets from the one dictionary that is spread in a call.
+    fn spread_argument(&mut self, body: &Body, parameter: &Parameter, function: &Function) -> Option<Value> {
+        let mut spread = function.named.iter().filter(|(name, _)| &**name == SPREAD);
+        let (Some((_, dictionary)), None) = (spread.next(), spread.next()) else { return None };
+        let (value, is_missing) = self.spread(dictionary, &parameter.name)?;
+        let Some(default) = parameter.default else { return Some(value) };
+        let default = self.expr(body, default);
+        Some(self.or_absent(value, is_missing, default))
+    }
+
+    /// Makes what a call does a part of what the present function does.
+    fn include(&mut self, summary: &Summary, function: FunctionId, is_step: bool) {
+        let path = self.frame.path;
+        self.spend(summary.failures.len() / 4);
+        for failure in &summary.failures {
+            let condition = self.logic().both(path, failure.condition);
+            if condition.is_never() {
+                continue;
+            }
+            let mut failure = crate::Failure {
+                condition,
+                guard: failure.guard.or(self.frame.guard),
+                is_leaving: false,
+                ..failure.clone()
+            };
+            if is_step {
+                let depth = failure.depth() + 1;
+                failure.path = Some(Step { function, next: failure.path, depth }.into());
+            }
+            self.frame.summary.failures.push(failure);
+        }
+
+        for (condition, object) in &summary.built {
+            let condition = self.logic().both(path, *condition);
+            if !condition.is_never() {
+                self.add_built(condition, object);
+            }
+        }
+        for (condition, call) in &summary.opset_uses {
+            let stated = (self.logic().both(path, *condition), Rc::clone(call));
+            if !self.frame.summary.opset_uses.contains(&stated) {
+                self.frame.summary.opset_uses.push(stated);
+            }
+        }
+
+        for container in &summary.touched {
+            self.touch(container, None);
+        }
+
+        let own = &mut self.frame.summary;
+        own.usage.extend(summary.usage.iter().cloned());
+        own.is_cut |= summary.is_cut;
+        own.may_fail_unseen |= summary.may_fail_unseen;
+        own.runs_unseen |= summary.runs_unseen;
+        own.name_tests.include(&summary.name_tests);
+        if summary.arm.is_some() {
+            own.arm.clone_from(&summary.arm);
+            own.declined = summary.declined;
+        }
+        if self.stack.is_empty() {
+            own.callees.extend(&summary.callees);
+        }
+        self.frame.has_ended |= summary.always_fails;
+    }
+}
+
+/// The arguments that tell one step of a recursion from another.
+fn steering(function: &Function) -> impl Iterator<Item = &Value> {
+    function.values().filter(|value| {
+        value.exact_text().is_some()
+            || matches!(&value.kind, Kind::Function(own) if own.values().next().is_none())
+    })
+}
