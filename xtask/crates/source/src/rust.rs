@@ -108,8 +108,10 @@ pub fn read_side_by_side<T: Send + 'static>(
     let scope = Scope::current();
 
     let mut workers = Vec::new();
+    let mut releases = Vec::new();
     for inspect in jobs {
         let (finish, finished) = mpsc::channel();
+        let (release, released) = mpsc::channel::<()>();
         let input = input.clone();
         let ahead = Arc::clone(&ahead);
         let to_check = to_check.clone();
@@ -120,8 +122,11 @@ pub fn read_side_by_side<T: Send + 'static>(
             let _ = finish.send(tree.collect_crate().and_then(|()| inspect(&mut tree)));
             // This tells the checker that no more files come.
             tree.to_check = mpsc::channel().0;
+            // Freeing it now would slow the jobs that are still running.
+            let _ = released.recv();
         })?;
         workers.push((worker, finished));
+        releases.push(release);
     }
     drop(to_check);
 

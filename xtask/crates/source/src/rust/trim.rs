@@ -46,7 +46,11 @@ pub(super) fn trim(text: &str, mark_docs: bool) -> String {
         }
         // A block comment keeps the tokens around it apart.
         kept.extend(text[cut.start..].starts_with("/*").then_some(' '));
-        kept.extend(std::iter::repeat_n('\n', scan::newlines(&text[cut.clone()])));
+        // Most test modules end their file, and then no later line needs its number.
+        let ends_file = matches!(found.kind, Kind::Byte(b'#')) && matches!(&text[cut.end..], "}" | "}\n");
+        if !ends_file {
+            kept.extend(std::iter::repeat_n('\n', scan::newlines(&text[cut.clone()])));
+        }
         (copied, at) = (cut.end, cut.end);
     }
     kept + &text[copied..]
