@@ -40,6 +40,7 @@ pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
         cfg.extend(library.is_proc_macro.then(|| "proc_macro".to_owned()));
         let expansion = settings.expand.then(|| expand::expand(&package, &features, settings)).transpose()?;
         let input = Input {
+            postpones_impls: false,
             siblings: Vec::new(),
             root: expansion.as_ref().map_or_else(|| paths::clean(&library.root), expand::Expansion::file),
             package: folder.to_owned(),

@@ -189,6 +189,7 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
         let root =
             keys.root.as_ref().map_or_else(|| package.root_file(), |root| Ok(package.folder.join(root)))?;
         Ok(Input {
+            postpones_impls: true,
             root,
             package: package.folder.clone(),
             exclude: keys.exclude.to_vec(),

@@ -53,7 +53,7 @@ pub(crate) fn read(
             let mut engine = operators::engine(&registry);
             let found = find::find(&mut rust, &mut engine)?;
             let part = operators::read(&mut rust, engine, found, request, standard.as_ref(), share)?;
-            code::check_lists(&rust)?;
+            code::check_lists(&mut rust)?;
             Ok(part)
         }
     };

@@ -32,6 +32,7 @@ use opsheet_base::{Error, Result, Wildcard, paths};
 
 pub use build::Build;
 pub use cfg::Condition;
+pub use collect::Postponed;
 pub use comments::Comment;
 pub use exports::{Definition, Export, Exports};
 #[cfg(feature = "tool")]
@@ -62,6 +63,8 @@ pub struct Input {
     pub build: Option<Build>,
     /// Other crates that are read with it, so that paths into them resolve.
     pub siblings: Vec<Sibling>,
+    /// Whether macro calls that only implement a trait wait until they are [asked for](Tree::unfold).
+    pub postpones_impls: bool,
 }
 
 /// A crate that another one calls.
@@ -118,8 +121,9 @@ pub fn read_side_by_side<T: Send + 'static>(
         let worker = spawn(&root, scope.clone(), move || {
             let arena = tree::Arena::default();
             let mut tree = Tree::new(&arena, input, ahead, to_check);
+            let result = tree.collect_crate().and_then(|()| inspect(&mut tree));
             // The caller needn't wait while the syntax is freed.
-            let _ = finish.send(tree.collect_crate().and_then(|()| inspect(&mut tree)));
+            let _ = finish.send(tree.backlog.error.take().map_or(result, Err));
             // This tells the checker that no more files come.
             tree.to_check = mpsc::channel().0;
             // Freeing it now would slow the jobs that are still running.

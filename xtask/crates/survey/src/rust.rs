@@ -61,8 +61,14 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
         Err(error) => return Some(Err(error)),
     };
     let (name, root) = (manifest.name()?.to_owned(), manifest.root_file().ok()?);
-    let input =
-        Input { root, package: folder.to_owned(), exclude: Vec::new(), build: None, siblings: Vec::new() };
+    let input = Input {
+        root,
+        package: folder.to_owned(),
+        exclude: Vec::new(),
+        build: None,
+        siblings: Vec::new(),
+        postpones_impls: false,
+    };
     let found = source::read(input, |tree| {
         let mut finder = Finder {
             tree,

@@ -28,6 +28,7 @@ pub(super) fn read(registry: &TomlFile, entry: &Spanned<Rust>) -> Result<Vec<Dec
     let package = paths::folder(registry.path()).to_owned();
     let keys = entry.get_ref().clone();
     let input = Input {
+        postpones_impls: false,
         root: registry.resolve(&keys.root),
         package,
         exclude: Vec::new(),

@@ -50,7 +50,8 @@ pub(super) fn templated(rust: &mut Rust<'_, '_>, module: ModuleId, text: &str) -
     }
 
     if let [owner, name] = &path[..] {
-        let members = rust.tree.types_named(owner).iter().flat_map(|&id| rust.tree.associated(id, name));
+        let owners = rust.tree.types_named(owner).to_vec();
+        let members = owners.into_iter().flat_map(|id| rust.tree.associated(id, name));
         let functions: Vec<_> = members.filter(|def| def.function().is_some()).collect();
         if !functions.is_empty() {
             return functions;
@@ -59,17 +60,22 @@ pub(super) fn templated(rust: &mut Rust<'_, '_>, module: ModuleId, text: &str) -
 
     let named = rust.tree.types_named(path.last().map_or("", String::as_str)).iter();
     let implemented: Vec<_> =
-        named.filter(|&&id| !rust.tree[id].impls.is_empty()).map(|&id| Def::Type(id)).collect();
+        named.filter(|&&id| rust.tree.is_implemented(id)).map(|&id| Def::Type(id)).collect();
     if implemented.len() == 1 { implemented } else { Vec::new() }
 }
 
 /// A mistyped path in `[code]` would give a quietly different table.
-pub(super) fn check_lists(rust: &Rust<'_, '_>) -> Result<()> {
+pub(super) fn check_lists(rust: &mut Rust<'_, '_>) -> Result<()> {
     let registry = rust.request.registry;
     let code = &registry.schema.code;
+    if code.optional {
+        return Ok(());
+    }
+
+    rust.tree.unfold_all(|_, _| true);
     let tree = &*rust.tree;
     let lists = [(&code.traits, true), (&code.run_methods, true), (&code.skip, false), (&code.stubs, false)];
-    for (list, is_of_traits) in lists.into_iter().filter(|_| !code.optional) {
+    for (list, is_of_traits) in lists {
         let Some(list) = list else { continue };
         let mut paths = Vec::new();
         if is_of_traits {

@@ -6,6 +6,7 @@ mod entries;
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
+use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 use opsheet_engine::{Engine, Function, MAX_STEPS, Part};
 use opsheet_source::rust::{Condition, Place, segments};
@@ -34,6 +35,7 @@ struct Finds {
 }
 
 pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found> {
+    unfold_searched(rust);
     let mut finds = Finds::default();
     let mut done = [0; 3];
     while let Some(item) = next_item(rust, &mut done) {
@@ -67,6 +69,25 @@ pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found
         }
     }
     Ok(found)
+}
+
+/// Expands the postponed macro calls in whose functions some rule may find an operator.
+fn unfold_searched(rust: &mut Rust<'_, '_>) {
+    let rules = &rust.request.registry.schema.rule;
+    rust.tree.unfold_all(|tree, postponed| {
+        rules.iter().map(Spanned::get_ref).any(|rule| {
+            let is_named = |pattern: &PathPattern| {
+                postponed.members().iter().any(|name| Wildcard::any(pattern.last(), name))
+            };
+            let may_call = |name: &PathPattern| {
+                tree.postponed_may_call_macro(postponed, &|called| Wildcard::any(name.last(), called))
+            };
+            (rule.function.is_empty() || rule.function.iter().any(is_named))
+                && (rule.file.is_empty()
+                    || Wildcard::any(&rule.file, &tree[tree.postponed_file(postponed)].name))
+                && rule.r#macro.as_ref().is_none_or(may_call)
+        })
+    });
 }
 
 /// Reading a function can bring to light the items inside it, so the items are counted as they are taken.

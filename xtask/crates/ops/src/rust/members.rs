@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use opsheet_engine::{Absence, Function, Kind, Member, Record, Signature, Value};
-use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, TypeId, TypeKind, segments};
+use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, Tree, TypeId, TypeKind, segments};
 use rustc_hash::FxHashSet;
 use syn::{Expr, GenericArgument};
 
@@ -78,7 +78,7 @@ impl Rust<'_, '_> {
     /// Where the receiver's type isn't known, a name that only one method of the crate has is taken for that one. A call
     /// through a trait object is never taken for a call of every implementation.
     pub(super) fn methods(&mut self, receiver: &Value, name: &str, arguments: usize) -> Vec<FunctionId> {
-        if self.tree.methods_named(name).is_empty() {
+        if self.tree.methods_named(name).is_empty() && self.tree.postponed_members(name) == 0 {
             return Vec::new();
         }
         let is_standard = STANDARD_METHODS.contains(name);
@@ -95,6 +95,11 @@ impl Rust<'_, '_> {
             return found;
         }
 
+        match self.tree.postponed_members(name) {
+            0 => {}
+            1 => self.tree.unfold_all(|_, postponed| postponed.members().iter().any(|own| own == name)),
+            _ => return found,
+        }
         let mut named = self.tree.methods_named(name).to_vec();
         if named.len() > 1 {
             named.retain(|&id| self.tree.is_own(self.tree[id].module));
@@ -216,6 +221,15 @@ impl Rust<'_, '_> {
         }
 
         let listed = self.request.registry.schema.code.traits.as_ref();
+        self.tree.unfold(id, |tree, postponed| {
+            let Some(provider) = postponed.provider.filter(|_| listed.is_some()) else { return true };
+            let mut names =
+                postponed.members().iter().chain(tree[provider].members.iter().map(|(name, _)| name));
+            names.any(|name| {
+                lists(listed, || method_path(tree, provider, postponed.trait_path().to_vec(), name))
+            })
+        });
+
         let mut methods = Vec::new();
         let mut inherited = Vec::new();
         for block in self.tree[id].impls.iter().map(|&block| &self.tree[block]) {
@@ -237,21 +251,24 @@ impl Rust<'_, '_> {
         Rc::clone(self.followed_methods.entry(id).or_insert(methods.into()))
     }
 
-    /// The path of a block's trait, and then a method's name. Another crate's trait has the path that is written.
     pub(super) fn trait_method_path(&self, block: &Impl<'_>, method: &str) -> Vec<String> {
-        let Some((provider, (written, _))) =
-            block.of_trait.map(|id| &self.tree[id]).zip(block.item.trait_.as_ref())
-        else {
+        let Some((provider, (written, _))) = block.of_trait.zip(block.item.trait_.as_ref()) else {
             return Vec::new();
         };
-        let mut path = segments(written);
-        path.pop();
-        if !matches!(provider.kind, TypeKind::Foreign) {
-            path = self.tree.module_path(provider.module);
-        }
-        path.extend([provider.name.clone(), method.to_owned()]);
-        path
+        method_path(self.tree, provider, segments(written), method)
     }
+}
+
+/// The path of a trait, and then a method's name. Another crate's trait has the path that is written.
+fn method_path(tree: &Tree<'_>, provider: TypeId, written: Vec<String>, method: &str) -> Vec<String> {
+    let provider = &tree[provider];
+    let mut path = written;
+    path.pop();
+    if !matches!(provider.kind, TypeKind::Foreign) {
+        path = tree.module_path(provider.module);
+    }
+    path.extend([provider.name.clone(), method.to_owned()]);
+    path
 }
 
 pub(super) fn is_mutable_reference(receiver: &syn::Receiver) -> bool {

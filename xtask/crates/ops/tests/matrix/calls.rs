@@ -227,3 +227,30 @@ fn a_mistyped_name_in_the_code_table_is_an_error() {
         check_error(&registry, KERNEL, &["ops.toml:1:", &format!("did you mean `{meant}`")]);
     }
 }
+
+#[test]
+fn a_trait_that_a_macro_implements_is_found_however_it_is_reached() {
+    let source = |call| {
+        format!(
+            "trait Check {{ fn check(&self); fn twice(&self) {{ self.check() }} }}
+            macro_rules! checks {{ ($op:ident, $why:expr) => {{ impl Check for $op {{ fn check(&self) {{ assert!(x(), $why) }} }} }} }}
+            struct A; struct B; type Alias = B;
+            checks!(A, \"only a\");
+            checks!(Alias, \"only b\");
+            fn op(b: &B) {{ {call} }}"
+        )
+    };
+    for call in ["b.check()", "b.twice()", "B::check(b)", "run(B {})"] {
+        check_op("", &source(call), &["only b"]);
+    }
+    check_op("", &source("other().check()"), &[]);
+}
+
+#[test]
+fn a_registration_inside_an_impl_that_a_macro_writes_is_found() {
+    let source = "
+macro_rules! plugin { ($ty:ident, $name:expr) => { impl Plugin for $ty { fn add(reg: &mut Registry) { reg.insert($name, f) } } } }
+struct A;
+plugin!(A, \"Abs\");";
+    crate::check("[[rule]]\ncall = 'reg.insert'", source, &["Abs"]);
+}

@@ -17,7 +17,9 @@ def main() -> None:
     for schema in onnx.defs.get_all_schemas_with_history():
         schemas[schema.domain or "ai.onnx", schema.name].append(schema)
 
-    print("domain", "operator", "versions", "deprecated", "attributes", "inputs", "outputs", "types", sep="\t")
+    print(
+        "domain", "operator", "versions", "deprecated", "attributes", "inputs", "outputs", "types", sep="\t"
+    )
     for (domain, name), history in sorted(schemas.items()):
         if domain not in ("ai.onnx", "ai.onnx.ml"):
             continue
@@ -36,22 +38,31 @@ def main() -> None:
 def by_version(cells: Iterable[str]) -> str:
     """A version that is like the one before has `=`, and one that has nothing has `-`."""
     texts = [cell or "-" for cell in cells]
-    return "|".join("=" if text == before else text for before, text in zip(["", *texts], texts, strict=False))
+    return "|".join(
+        "=" if text == before else text for before, text in zip(["", *texts], texts, strict=False)
+    )
 
 
 def attributes(schema: OpSchema) -> str:
     words = []
     for key, attribute in sorted(schema.attributes.items()):
-        kind = attribute.type.name
+        kind = last_word(attribute.type)
         name = key + (":float" if kind == "FLOAT" else ":list" if kind.endswith("S") else "")
         if attribute.required:
             words.append(f"{name}!")
         elif attribute.default_value.type:
-            default = json.dumps(plain(onnx.helper.get_attribute_value(attribute.default_value)), separators=(",", ":"))
+            default = json.dumps(
+                plain(onnx.helper.get_attribute_value(attribute.default_value)), separators=(",", ":")
+            )
             words.append(f"{name}={default}")
         else:
             words.append(name)
     return " ".join(words)
+
+
+def last_word(member: object) -> str:
+    """The name of an enum's member, which onnx's type stubs don't declare."""
+    return str(member).rpartition(".")[2]
 
 
 def plain(value: object) -> object:
@@ -63,7 +74,9 @@ def plain(value: object) -> object:
 
 
 def ports(parameters: Iterable[OpSchema.FormalParameter]) -> str:
-    return " ".join(f"{port.name}{MARKS[port.option.name]}:{spelled(port.type_str)}" for port in parameters)
+    return " ".join(
+        f"{port.name}{MARKS[last_word(port.option)]}:{spelled(port.type_str)}" for port in parameters
+    )
 
 
 def types(schema: OpSchema) -> str:

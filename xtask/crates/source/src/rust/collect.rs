@@ -3,6 +3,7 @@
 mod externs;
 mod files;
 mod macros;
+mod postponed;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -20,6 +21,8 @@ use super::{
     Sibling, Tree, Type, TypeId, TypeKind,
 };
 use files::Folders;
+pub(super) use postponed::Backlog;
+pub use postponed::Postponed;
 
 /// The deepest nesting of modules, included files and macro calls that make items.
 const MAX_DEPTH: usize = 512;
@@ -138,11 +141,16 @@ impl<'a> Tree<'a> {
                 }
             }
         }
-        for index in self.pending.linked_impls..self.impls.len() {
+        self.link_new_impls();
+        self.sort_postponed();
+        Ok(())
+    }
+
+    fn link_new_impls(&mut self) {
+        let first = std::mem::replace(&mut self.pending.linked_impls, self.impls.len());
+        for index in first..self.pending.linked_impls {
             self.link(ImplId(index));
         }
-        self.pending.linked_impls = self.impls.len();
-        Ok(())
     }
 
     fn link(&mut self, id: ImplId) {

@@ -222,8 +222,7 @@ impl<'a> Tree<'a> {
     /// Whether a function may call a wanted macro, itself or through one of the crate's own. The answer needs no parsing.
     pub fn may_call_macro(&self, id: FunctionId, is_wanted: &dyn Fn(&str) -> bool) -> bool {
         let Syntax::Deferred(position) = self[id].syntax else { return true };
-        let may_lead_there =
-            |name: &str| is_wanted(name) || name == "macro_rules" || self.macros_by_name.contains_key(name);
+        let may_lead_there = |name: &str| self.may_lead_to_macro(name, is_wanted);
         match &self.deferred[position] {
             Stored::Written(_, function) => function.text.match_indices('!').any(|(at, _)| {
                 let mut words =
@@ -232,6 +231,10 @@ impl<'a> Tree<'a> {
             }),
             Stored::Generated(tokens) => calls_macro(tokens.clone(), &may_lead_there),
         }
+    }
+
+    pub(super) fn may_lead_to_macro(&self, name: &str, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+        is_wanted(name) || name == "macro_rules" || self.macros_by_name.contains_key(name)
     }
 
     /// A function's signature, from `fn` on, and its body.
@@ -268,7 +271,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-fn calls_macro(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> bool {
+pub(super) fn calls_macro(tokens: TokenStream, is_wanted: &dyn Fn(&str) -> bool) -> bool {
     let mut previous = None;
     for token in tokens {
         let is_call = match (&previous, &token) {

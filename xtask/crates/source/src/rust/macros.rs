@@ -2,10 +2,13 @@
 //!
 //! Expansion has no hygiene. That can confuse two local variables of one name, but never two items.
 
+mod implements;
 mod known;
 mod matcher;
 mod syntax;
 mod transcriber;
+
+use std::rc::Rc;
 
 use opsheet_base::Result;
 use proc_macro2::{TokenStream, TokenTree};
@@ -15,6 +18,7 @@ use syn::punctuated::Punctuated;
 use super::nodes::{is_punct, last_segment};
 use super::parse::many;
 use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting};
+pub(super) use implements::Implements;
 pub use matcher::{Captures, Pattern};
 
 /// The most tokens that a crate's macros may expand to, in all.
@@ -29,6 +33,8 @@ pub(super) struct MacroRules(Vec<(Pattern, Vec<syntax::Node>)>);
 /// One `macro_rules!` item.
 pub(super) struct Definition<'a> {
     pub(super) rules: MacroRules,
+    /// What it writes, if its calls can wait until that is asked for.
+    pub(super) implements: Option<Rc<Implements>>,
     pub(super) item: &'a syn::ItemMacro,
     /// The one of the same name before it in its module.
     pub(super) previous: Option<MacroId>,

@@ -96,7 +96,13 @@ impl<'a> Tree<'a> {
     }
 
     /// A type's methods or constants of one name: its own, else its traits', else those that its traits provide.
-    pub fn associated(&self, id: TypeId, name: &str) -> Vec<Def> {
+    pub fn associated(&mut self, id: TypeId, name: &str) -> Vec<Def> {
+        self.unfold_member(id, name);
+        self.known_associated(id, name)
+    }
+
+    /// The same, without the members of postponed macro calls.
+    pub fn known_associated(&self, id: TypeId, name: &str) -> Vec<Def> {
         let named = |members: &[(String, Def)]| -> Vec<Def> {
             members.iter().filter(|(member, _)| member == name).map(|(_, def)| def.clone()).collect()
         };
@@ -163,7 +169,8 @@ impl<'a> Tree<'a> {
             Def::Foreign(mut path) => {
                 let extended = self.types_named(path.last().map_or("", String::as_str)).iter();
                 let extended = extended.filter(|&&id| matches!(self[id].kind, TypeKind::Foreign));
-                let local: Vec<_> = extended.flat_map(|&id| self.associated(id, name)).collect();
+                let extended: Vec<_> = extended.copied().collect();
+                let local: Vec<_> = extended.into_iter().flat_map(|id| self.associated(id, name)).collect();
                 path.push(name.to_owned());
                 if local.is_empty() { vec![Def::Foreign(path)] } else { local }
             }

@@ -11,7 +11,7 @@ use proc_macro2::{Span, TokenStream};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::build::Configurer;
-use super::collect::Pending;
+use super::collect::{Backlog, Pending};
 use super::deferred::{Deferred, Stored};
 use super::items::{
     Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, MacroCall, MacroId, Module,
@@ -53,6 +53,7 @@ pub struct Tree<'a> {
     pub(super) extern_crates: FxHashMap<String, Def>,
     pub(super) changed_fields: FxHashSet<String>,
     pub(super) pending: Pending<'a>,
+    pub(super) backlog: Backlog<'a>,
     pub(super) lookups: Lookups,
 }
 
@@ -100,6 +101,7 @@ impl<'a> Tree<'a> {
             extern_crates: FxHashMap::default(),
             changed_fields: FxHashSet::default(),
             pending: Pending::default(),
+            backlog: Backlog::default(),
             lookups: Lookups::default(),
         }
     }

@@ -43,7 +43,7 @@ impl Index {
         let (needs_method, needs_code) = (is_open("name_method"), is_open("code"));
         if needs_method {
             let has = |name: &String, method: &str| {
-                tree.types_named(name).iter().any(|&id| !tree.associated(id, method).is_empty())
+                tree.types_named(name).iter().any(|&id| !tree.known_associated(id, method).is_empty())
             };
             match NAME_METHODS.iter().find(|method| lead.names.iter().all(|name| has(name, method))) {
                 Some(&method) => lead.keys.push(("name_method", vec![method.to_owned()])),

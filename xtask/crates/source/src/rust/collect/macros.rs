@@ -1,5 +1,7 @@
 //! Recording `macro_rules!` definitions, and adding the items that macro calls make.
 
+use std::rc::Rc;
+
 use opsheet_base::Result;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
@@ -25,7 +27,8 @@ impl<'a> Tree<'a> {
             Some(sibling) => MacroRules::parse(&naming_crate(item.mac.tokens.clone(), sibling)),
             None => MacroRules::parse(&item.mac.tokens),
         };
-        self.macros.push(Definition { rules, item, previous });
+        let implements = if self.input.postpones_impls { rules.implements().map(Rc::new) } else { None };
+        self.macros.push(Definition { rules, implements, item, previous });
         if !self.modules[scope.module.0].is_block {
             self.macros_by_name.entry(name.clone()).or_default().push(id);
         }
@@ -57,6 +60,15 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn add_expansion(
+        &mut self,
+        scope: &Scope<'a>,
+        id: MacroId,
+        call: &'a syn::Macro,
+    ) -> Result<()> {
+        if self.postpone(scope, id, call) { Ok(()) } else { self.expand_items(scope, id, call) }
+    }
+
+    pub(super) fn expand_items(
         &mut self,
         scope: &Scope<'a>,
         id: MacroId,

@@ -11,7 +11,7 @@ use crate::rust::parse::is_at_end;
 use crate::rust::print::joins;
 
 /// The left side of a macro rule, such as `$name:literal $(, $code:expr)?`.
-pub struct Pattern(Vec<Node>);
+pub struct Pattern(pub(super) Vec<Node>);
 
 /// What a pattern's variables matched.
 #[derive(Default)]
