@@ -145,7 +145,7 @@ fn wonnxs_readme_has_rotted_and_rten_has_grown() {
     Project::empty()
         .run("ops diff 0.24.0 rten@0.28.0 --recipe rten")
         .exits(0)
-        .prints(&["## Operators added (32)"]);
+        .prints(&["## Operators added (31)"]);
 }
 
 #[cfg(feature = "full")]

@@ -168,7 +168,8 @@ impl Changed {
 
 impl Limitation {
     fn to_markdown(&self) -> String {
-        let before = self.old_text.as_ref().map(|old| format!("<br>was: {}", text(old))).unwrap_or_default();
+        let before =
+            self.old_text.as_ref().map(|old| format!("<br>was: {}", sentence(old))).unwrap_or_default();
         format!("{}: {}{before}", codes(&self.operators), sentence(&self.text))
     }
 }

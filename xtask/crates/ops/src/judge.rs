@@ -219,8 +219,7 @@ impl Judge<'_> {
         matters: Formula,
         draft: &Draft,
     ) -> bool {
-        let port = self.specification.typed_port();
-        let is_own = |(term, _): &(Term, Set)| matches!(term, Term::DataType(other) if self.specification.have_same_type(port, *other));
+        let is_own = |(term, _): &(Term, Set)| self.specification.is_listed_type(term);
         let has_type = draft.types.is_some()
             && self.logic.terms(condition.may).iter().any(|term| matches!(term, Term::DataType(_)));
         if has_type && self.logic.cubes(condition.may, matters).iter().all(|case| case.iter().any(is_own)) {
@@ -237,7 +236,7 @@ impl Judge<'_> {
     /// The types with which some valid node gets past the failures, if one of those depends on a type.
     fn types(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<&'static str>> {
         let own = Term::DataType(self.specification.typed_port());
-        let is_own = |term: &Term| matches!(term, Term::DataType(port) if self.specification.have_same_type(self.specification.typed_port(), *port));
+        let is_own = |term: &Term| self.specification.is_listed_type(term);
 
         let mut terms = BTreeSet::from([own.clone()]);
         let mut refused = Formula::FALSE;
@@ -308,6 +307,12 @@ impl Specification<'_> {
     fn opsets(&self) -> Set {
         let each = self.versions.iter().map(|version| version.opsets.to_set());
         each.reduce(|earlier, own| earlier.or(&own)).unwrap_or_else(|| Set::range(Some(1), None))
+    }
+
+    /// Whether a term is the type of the [`typed_port`](Self::typed_port), or of one that must have the same.
+    fn is_listed_type(&self, term: &Term) -> bool {
+        let Term::DataType(port) = term else { return false };
+        self.have_same_type(self.typed_port(), *port)
     }
 
     /// The input whose types are shown as the operator's.

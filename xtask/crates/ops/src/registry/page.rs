@@ -50,7 +50,8 @@ pub(crate) struct Note {
 pub(crate) struct ColumnRule {
     /// Its heading.
     pub(crate) title: String,
-    /// For each text, globs of the operators whose cell has it, as in `{ yes = ["Add", "Conv*"] }`. A whole name wins over a glob.
+    /// For each text, globs of the operators whose cell has it, as in `{ yes = ["Add", "Conv*"] }`.
+    /// A whole name wins over a glob.
     pub(crate) cells: BTreeMap<String, OneOrMany<Wildcard>>,
     /// The text of the other cells.
     pub(crate) default: Option<String>,

@@ -247,12 +247,13 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn is_struct(&mut self, path: &syn::Path) -> bool {
-        let is_imported_variant = |def: &Def| matches!(def, Def::Foreign(whole) if whole.iter().rev().nth(1).is_some_and(|owner| syntax::is_type_name(owner)));
+        let is_imported_variant =
+            |whole: &[String]| whole.iter().rev().nth(1).is_some_and(|owner| syntax::is_type_name(owner));
         match self.resolve(path, Namespace::Type).first() {
             Some(Def::Type(_)) => true,
-            Some(def @ Def::Foreign(whole)) => {
+            Some(Def::Foreign(whole)) => {
                 whole.len() > 1
-                    && !is_imported_variant(def)
+                    && !is_imported_variant(whole)
                     && whole.last().is_some_and(|name| syntax::is_type_name(name))
             }
             _ => false,
