@@ -105,7 +105,7 @@ def test_the_keyboard_leads_from_a_search_to_a_line_of_source(visit):
     page.keyboard.press("Enter")
     expect(page.locator("li:target")).to_be_in_viewport()
     around = page.locator("li:target, li:target + li, li:target + li + li").all_inner_texts()
-    assert message.split(" (")[0] in "".join(around)
+    assert message.split(" (")[0] in "".join(around).replace("`", "")
 
 
 def test_filters_combine_and_the_address_keeps_them(visit):
