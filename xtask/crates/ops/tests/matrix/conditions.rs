@@ -252,3 +252,17 @@ fn an_input_that_is_passed_over_is_ignored_and_takes_no_opset_away() {
     assert_eq!(sentences(&row), ["the input `roi` is ignored"]);
     assert_eq!(row.opsets, None);
 }
+
+#[test]
+fn the_start_of_a_loop_says_nothing_of_a_later_variable() {
+    let source = r#"
+fn op(node: &Node) {
+    for round in 1..rounds() {}
+    let other = 0;
+    let axis = 0;
+    assert!(node.inputs[0].shape[axis] == 1 && node.inputs[0].shape[other] == 1, "only one batch is supported");
+}"#;
+    let condition = serde_json::json!(row("Abs", "", source).limitations[0].condition);
+    assert_eq!(condition["any_of"].as_array().unwrap().len(), 1);
+    assert_eq!(condition["any_of"][0]["all_of"][0]["position"], 0);
+}

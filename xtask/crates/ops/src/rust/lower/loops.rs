@@ -71,10 +71,13 @@ impl<'a> Lowering<'_, '_, 'a> {
         let mut statements = Vec::new();
         self.bind(&each.pat, read, &mut statements);
 
+        let outer_counters = self.counters.len();
         if let (syn::Pat::Ident(name), Some(first)) = (&*each.pat, first_number(&each.expr)) {
             self.counters.extend(self.variable(&name.ident).map(|variable| (variable.local, first)));
         }
         statements.push(self.block(&each.body));
+        // A later variable may get the counter's number.
+        self.counters.truncate(outer_counters);
         let body = self.builder.block(statements);
         self.builder.repeat(start, Some((collection, item)), body, false)
     }
