@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
 use crate::text::{is_control, printable};
 
 /// How every generated page begins.
@@ -82,15 +84,9 @@ pub fn code(name: &str) -> String {
 
 /// A link around something that is already Markdown.
 pub fn link(label: &str, address: &str) -> String {
-    let mut encoded = String::new();
-    for byte in address.bytes() {
-        if byte.is_ascii_graphic() && !b"()<>|\\`\"".contains(&byte) {
-            encoded.push(byte.into());
-        } else {
-            let _ = write!(encoded, "%{byte:02X}");
-        }
-    }
-    format!("[{label}]({encoded})")
+    const ENDS_LINK: &AsciiSet =
+        &CONTROLS.add(b' ').add(b'(').add(b')').add(b'<').add(b'>').add(b'|').add(b'\\').add(b'`').add(b'"');
+    format!("[{label}]({})", utf8_percent_encode(address, ENDS_LINK))
 }
 
 /// Code spans with commas between them.

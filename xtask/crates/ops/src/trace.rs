@@ -2,13 +2,14 @@
 
 mod messages;
 mod parameters;
+mod types;
 
 use std::collections::VecDeque;
 
 use opsheet_base::Result;
 use opsheet_engine::{
-    Condition, DATA_TYPES, Engine, Failure, Formula, Function, FunctionId, Kind, Name, Operator, Part, Port,
-    Set, Side, Summary, Term, Usage, Value, Word,
+    Condition, Engine, Failure, Formula, Function, FunctionId, Kind, Name, Operator, Set, Side, Summary,
+    Term, Usage, Value, Word,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -83,54 +84,6 @@ impl<'t> Tracer<'t> {
 
     pub(crate) fn finish(self) -> Engine {
         self.engine
-    }
-
-    /// The types that get through the registry's `[types] reader`.
-    pub(crate) fn runtime_types(&mut self) -> Result<Option<Vec<&'static str>>> {
-        let registry = self.request.registry;
-        let keys = &registry.schema.types;
-        let Some(path) = &keys.reader else { return Ok(None) };
-        let fail =
-            |cause: &str| registry.file.error(path, format_args!("the reader `{}` {cause}", path.get_ref()));
-        let code =
-            self.language.handler(path.get_ref(), false).map(|handler| handler.code).unwrap_or_default();
-        let Some(Code::Value(Value { kind: Kind::Function(reader), .. })) = code.first() else {
-            return if keys.optional {
-                Ok(None)
-            } else {
-                Err(fail("isn't a function").help(crate::named::UNUSED_REMEDY))
-            };
-        };
-
-        self.engine.start(Some(Operator { name: "".into(), attributes: Vec::new() }));
-        let tensor = Value::from(Part::Port(Port::input(0)));
-        let count = self.language.body(reader.id).map_or(0, |body| body.routines[0].parameters.len());
-        let summary = self.engine.run(
-            self.language,
-            Function { positional: vec![tensor; count], is_open: true, ..Function::clone(reader) },
-        );
-        self.language.check()?;
-
-        // What fails for every type, such as a wrong length, has no say.
-        let term = Term::DataType(Port::input(0));
-        let mut refusals: Vec<_> = summary.failures.iter().map(|failure| failure.condition).collect();
-        if let Kind::Choice(cases) = &summary.value.kind {
-            refusals.extend(
-                cases.iter().filter(|(_, case)| matches!(case.kind, Kind::None(_))).map(|(when, _)| *when),
-            );
-        }
-        let sets = refusals.into_iter().map(|refusal| self.engine.logic.values(refusal.may, &term));
-        let Some(refused) =
-            sets.filter(|set| set.has_unlisted() && !set.listed().is_empty()).reduce(|a, b| a.and(&b))
-        else {
-            return if keys.optional {
-                Ok(None)
-            } else {
-                Err(fail("doesn't choose by the type of its argument"))
-            };
-        };
-        let names = DATA_TYPES.iter().map(|&(name, ..)| name);
-        Ok(Some(names.filter(|&name| !refused.contains(&Word::Text(name.into()))).collect()))
     }
 
     /// What a dispatcher does for every operator is known only when all have been run.

@@ -87,13 +87,13 @@ impl Evaluator<'_> {
             (Kind::Map(entries), _) => {
                 let found = self.look_up(entries, key);
                 let is_missing = found.as_ref().map_or(Condition::OPAQUE, |&(_, is_missing)| is_missing);
-                if found.is_some() || self.frame.tries > 0 {
+                if !is_missing.is_never() && (found.is_some() || self.frame.tries > 0) {
                     self.fail_for_key(is_missing, site, possible_keys(entries, key).unwrap_or_default());
                 }
                 return Some(found?.0);
             }
             (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
-                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                let varies = self.varies(port);
                 self.fail_implicitly(varies, site, true);
                 Kind::Part(Part::Port(port))
             }
@@ -163,7 +163,7 @@ impl Evaluator<'_> {
                 return items.get(usize::try_from(at).ok()?).cloned().map(wrapped);
             }
             (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
-                (Part::Port(port), self.logic().test(&Term::Constant(port), Set::truth().complement()))
+                (Part::Port(port), self.varies(port))
             }
             (Kind::Unknown | Kind::Part(Part::Node), Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
                 // The table may lack it for reasons of its own.

@@ -225,7 +225,7 @@ impl Evaluator<'_> {
 
         Some(match meaning {
             Meaning::RequiredConstant => {
-                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                let varies = self.varies(port);
                 self.fail_implicitly(varies, site?, true);
                 Kind::Present(1).into()
             }
@@ -235,7 +235,7 @@ impl Evaluator<'_> {
             Meaning::Type => Term::DataType(port).into(),
             Meaning::IsConstant => self.logic().test(&Term::Constant(port), Set::truth()).into(),
             _ => {
-                let varies = self.logic().test(&Term::Constant(port), Set::truth().complement());
+                let varies = self.varies(port);
                 self.or_absent(Kind::Present(1).into(), varies, Kind::None(0).into())
             }
         })
@@ -250,6 +250,11 @@ impl Evaluator<'_> {
             }
             _ => value.exact_text().cloned(),
         }
+    }
+
+    /// The condition that an input isn't a constant.
+    pub(super) fn varies(&mut self, port: Port) -> Condition {
+        self.logic().test(&Term::Constant(port), Set::truth().complement())
     }
 
     pub(super) fn attribute(&mut self, name: &Name) -> Value {

@@ -1,15 +1,15 @@
-//! Paths, calls by path, and struct literals.
+//! Calls by path, and struct literals.
 
 use opsheet_engine::form::{
     Argument, Builder, Call, CallSite, Callee, Clause, Expr, ExprId, Fail, Mark, Op, Record,
 };
 use opsheet_engine::{Cause, Kind, Name, Site, Value};
-use opsheet_source::rust::{Def, FunctionId, Namespace, TypeId, TypeKind, plain, segments};
+use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, plain, segments};
 use proc_macro2::Span;
 
 use super::syntax::{bare, is_type_name, member_name, name_span, some_span};
 use super::{Lowering, generic_name};
-use crate::rust::frontend::Item;
+
 use crate::rust::members::SELF_TYPE;
 use crate::rust::sites::{Syntax, name_of};
 use crate::rust::types::{self, Written, is_wrapper};
@@ -18,135 +18,6 @@ use crate::rust::types::{self, Written, is_wrapper};
 pub(super) type Field<'a> = (Option<Name>, &'a syn::Expr);
 
 impl<'a> Lowering<'_, '_, 'a> {
-    /// What a path means, with `Self` spelled out.
-    pub(super) fn resolve(&mut self, path: &syn::Path, namespace: Namespace) -> Vec<Def> {
-        let names = segments(path);
-        if names.first().is_some_and(|first| first == SELF_TYPE) {
-            return self.rust.tree.descend(
-                self.owner.map(Def::Type).into_iter().collect(),
-                &names[1..],
-                namespace,
-            );
-        }
-        if self.generic_at_start(path).is_some() {
-            return Vec::new();
-        }
-        self.rust.tree.resolve(self.module, &names, namespace)
-    }
-
-    /// The generic parameter, or the `Self`, with which a path starts.
-    pub(super) fn generic_at_start(&self, path: &syn::Path) -> Option<&Written> {
-        let first = &path.segments.first()?.ident;
-        self.generics.iter().rfind(|(name, _)| first == name).map(|(_, value)| value)
-    }
-
-    /// The type whose member a path names.
-    fn owner_of(&mut self, path: &syn::ExprPath) -> Written {
-        match &path.qself {
-            Some(qself) => self.types().read(&qself.ty),
-            None => self.types().read_path(&path.path, path.path.segments.len() - 1),
-        }
-    }
-
-    pub(super) fn path(&mut self, path: &'a syn::ExprPath) -> ExprId {
-        if let Some(variable) = path.path.get_ident().and_then(|name| self.variable(name)) {
-            return self.builder.add(Expr::Local(variable.local));
-        }
-
-        let defs = if path.qself.is_some() { Vec::new() } else { self.resolve(&path.path, Namespace::Value) };
-        let has_fields = match defs[..] {
-            [Def::Type(id)] => {
-                matches!(self.rust.tree[id].kind, TypeKind::Struct(item) if !item.fields.is_empty())
-            }
-            [Def::Variant(id, index)] => {
-                self.rust.tree.variant(id, index).is_some_and(|variant| !variant.fields.is_empty())
-            }
-            _ => true,
-        };
-        let call = self.call_site(&path.path, &defs);
-        let is_selector = path.path.segments.last().is_some_and(|last| {
-            matches!(defs[..], [] | [Def::Foreign(_)]) && last.ident.to_string().ends_with("Snafu")
-        });
-        if !has_fields || is_selector || call.is_named && self.is_foreign_object(&path.path, &defs) {
-            let object = self.object(&path.path, &defs, &[], call);
-            return self.marked(name_span(&path.path), name_span(&path.path), object);
-        }
-
-        let value = self.named_value(path, &defs);
-        let generics = self.generic_arguments(path.path.segments.last().map(|last| &last.arguments));
-        if generics.is_empty() || !matches!(defs.first(), None | Some(Def::Function(_))) {
-            return value;
-        }
-        let names = generics.iter().filter_map(|argument| argument.name.clone()).collect();
-        let operands: Vec<_> =
-            [value].into_iter().chain(generics.iter().map(|argument| argument.value)).collect();
-        self.builder.op(Op::Partial(names), operands, Site(0))
-    }
-
-    /// The function, constant or type that a path names.
-    fn named_value(&mut self, path: &'a syn::ExprPath, defs: &[Def]) -> ExprId {
-        let Some(last) = path.path.segments.last() else { return Builder::UNKNOWN };
-        let is_member = path.qself.is_some() || path.path.segments.len() > 1;
-        let is_generic = path.qself.is_some() || self.generic_at_start(&path.path).is_some();
-        let has_owner = match defs.first() {
-            Some(&Def::Function(id)) => self.rust.tree[id].owner.is_some(),
-            Some(&Def::Constant(_)) | None => is_generic,
-            _ => false,
-        };
-        if is_member && has_owner {
-            let owner = self.owner_of(path).expr(&mut self.builder);
-            return self.builder.add(Expr::Field(owner, plain(&last.ident).into()));
-        }
-
-        match defs {
-            [Def::Function(_), ..] => {
-                let functions: Vec<_> = defs.iter().filter_map(Def::function).collect();
-                self.one_of(&functions)
-            }
-            [Def::Constant(id)] => {
-                let constant = Expr::Global(self.rust.number(Item::Constant(*id)));
-                self.builder.add(constant)
-            }
-            [] | [Def::Foreign(_)] if last.ident == "None" => self.builder.constant(Kind::None(0)),
-            [Def::Variant(..)] => self.builder.constant(Kind::Foreign(plain(&last.ident).into())),
-            [] | [Def::Foreign(_)] if is_member && self.is_foreign_object(&path.path, defs) => {
-                self.builder.constant(Kind::Foreign(plain(&last.ident).into()))
-            }
-            _ if is_generic || matches!(self.resolve(&path.path, Namespace::Type)[..], [Def::Type(_)]) => {
-                self.types().read_path(&path.path, path.path.segments.len()).expr(&mut self.builder)
-            }
-            _ => Builder::UNKNOWN,
-        }
-    }
-
-    /// Whether a path looks like a variant or struct of another crate, unlike `usize::MAX` and `T::MAX`.
-    fn is_foreign_object(&self, path: &syn::Path, defs: &[Def]) -> bool {
-        let names = segments(path);
-        let is_foreign = matches!(defs, [] | [Def::Foreign(_)]) && self.generic_at_start(path).is_none();
-        is_foreign
-            && match &names[..] {
-                [.., owner, name] if is_type_name(owner) => name.starts_with(char::is_uppercase),
-                [.., name] => is_type_name(name) && !["Ok", "Some", "None", "Err"].contains(&&**name),
-                [] => false,
-            }
-    }
-
-    /// Several functions of one name are alternatives, between which `cfg` chooses.
-    fn one_of(&mut self, functions: &[FunctionId]) -> ExprId {
-        let mut clauses = Vec::new();
-        for &id in functions {
-            let function = self.rust.function(id);
-            let body = self.builder.constant(function);
-            if functions.len() == 1 {
-                return body;
-            }
-            let is_last = clauses.len() + 1 == functions.len();
-            let site = self.site(self.rust.tree[id].span, Syntax::Other);
-            clauses.push(Clause { test: Some(Builder::UNKNOWN), body, site, arm: None, is_last });
-        }
-        self.builder.choose(clauses)
-    }
-
     pub(super) fn call(&mut self, call: &'a syn::ExprCall) -> ExprId {
         let closing = call.paren_token.span.close();
         let syn::Expr::Path(path) = bare(&call.func) else {
@@ -399,7 +270,13 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     /// A struct or variant that is made of some fields.
-    fn object(&mut self, path: &'a syn::Path, defs: &[Def], written: &[Field<'a>], call: CallSite) -> ExprId {
+    pub(super) fn object(
+        &mut self,
+        path: &'a syn::Path,
+        defs: &[Def],
+        written: &[Field<'a>],
+        call: CallSite,
+    ) -> ExprId {
         let (ty, variant) = match defs.first() {
             Some(Def::Type(_)) => (self.types().read_path(path, path.segments.len()), None),
             Some(&Def::Variant(id, index)) => {
@@ -434,7 +311,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.block(statements)
     }
 
-    fn call_site(&mut self, path: &'a syn::Path, defs: &[Def]) -> CallSite {
+    pub(super) fn call_site(&mut self, path: &'a syn::Path, defs: &[Def]) -> CallSite {
         let written = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         let names = defs.iter().filter_map(|def| name_of(def, self.rust.tree));
         let is_named = names.chain([written.as_str()]).any(|name| self.rust.named.may_name(name));
@@ -454,7 +331,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         Argument { name, value, site: self.site(some_span(expr), Syntax::Expr(expr)) }
     }
 
-    fn generic_arguments(&mut self, written: Option<&syn::PathArguments>) -> Vec<Argument> {
+    pub(super) fn generic_arguments(&mut self, written: Option<&syn::PathArguments>) -> Vec<Argument> {
         let values = written.map(|written| self.types().arguments(written)).unwrap_or_default();
         self.as_generic_arguments(values)
     }

@@ -1,0 +1,179 @@
+//! The operations that the engine knows, and the templates that they fill.
+
+use crate::Name;
+
+/// An operation that the engine knows. The first operand is `a`, and the second `b`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Op {
+    /// `a` itself.
+    Same,
+    /// `a` as another type.
+    Convert,
+    /// The same, by a conversion that may fail.
+    TryConvert,
+    /// `a` as a variant of an enum, by a conversion that isn't read. Only a fact about the node stays what it was.
+    Renumber,
+    /// `a`, which has the type `b`.
+    Typed,
+    /// The same, where that follows from other types and demands nothing of `a`.
+    Annotated,
+    /// `a`, or `b` if nothing is known of `a`.
+    OrElse,
+    /// The operator's name, unless `a` is another string.
+    Subject,
+    /// The type of `a`.
+    TypeOf,
+    /// The type `a` with the other operands as its arguments.
+    Instantiate,
+    /// An argument of the type `a`.
+    TypeArgument(usize),
+    /// A container of the type `a`.
+    Container,
+
+    /// The opposite of `a`.
+    Not,
+    /// Whether `a` equals `b`. A third operand is the name of the constant `b`, by which an operator goes if `b` isn't a
+    /// string.
+    Equal,
+    /// Whether `a` is less than `b`.
+    Less,
+    /// Whether `a` is at most `b`.
+    AtMost,
+    /// Whether `a` is in the list, dictionary or string `b`.
+    In,
+    /// Whether `b` is in `a`.
+    Contains,
+    /// Whether `a` is the lack of a value.
+    IsNone,
+    /// Whether `a` is a failure that was caught.
+    IsFailed,
+    /// Whether `a` is this variant.
+    IsVariant(Name),
+    /// The same for a variant with fields, which says how an attribute is held and not what its value is.
+    Holds(Name),
+
+    /// `a` as an optional value that is there, or as a result that succeeded.
+    Wrap,
+    /// What such a value holds.
+    Content,
+    /// The same, where a failure goes on to the caller.
+    Propagate,
+    /// The same, where a failure or the lack of a value is fatal.
+    Unwrap,
+    /// Lets the failures that were caught in `a` count, and goes on.
+    Report,
+    /// An optional result as a result that is optional, or the other way round.
+    Transpose,
+    /// A field of `a`, where `a` is this variant.
+    Payload(Name, Name),
+
+    /// `a` plus `b`, or the two joined.
+    Add,
+    /// `a` minus `b`.
+    Subtract,
+    /// `a` times `b`.
+    Multiply,
+    /// `a` divided by `b`, if nothing is left.
+    Divide,
+    /// What is left then.
+    Remainder,
+    /// `a` shifted left by `b` bits.
+    Shift,
+    /// The bits, or the items, of all operands.
+    Union,
+
+    /// The item of `a` at `b`.
+    Index,
+    /// The same, or else the third operand, or else nothing.
+    Get,
+    /// The number of items in `a`.
+    Length,
+    /// Whether it has none.
+    IsEmpty,
+    /// The items of `a` from the position `b` on.
+    Skip,
+    /// The items of `a` in another order, or without repeats.
+    Reorder,
+    /// The dictionary `a` with the value `c` for the key `b`.
+    Store,
+    /// Whether the regular expression `b` matches somewhere in `a`.
+    Matches,
+    /// An iterator over `a`.
+    Items,
+    /// The list of what that gives.
+    Collect,
+    /// The keys and values of the dictionary `a`.
+    Pairs,
+    /// The dictionary of the pairs `a`, or of the keys `a` with the value `b`.
+    Dictionary,
+    /// The integers from `a` up to `b`, without it.
+    Range,
+    /// What the function `b` gives for each item of an iterator, or for an optional value that is there.
+    Map,
+    /// The same, where the function's result is optional itself.
+    FlatMap,
+    /// The items, or the optional value, for which the function `b` holds.
+    Filter,
+    /// Whether the function `b` holds for some item of `a`.
+    AnyItem,
+    /// Whether it holds for each.
+    EachItem,
+
+    /// Whether the string `a` starts with `b`, or with an item of `b`.
+    StartsWith,
+    /// Whether it ends so.
+    EndsWith,
+    /// The string in lower case.
+    Lower,
+    /// The string in upper case.
+    Upper,
+    /// Its words.
+    Words,
+    /// The list `a` with `b` between its strings.
+    Join,
+    /// The string `a` with the other operands in its placeholders, whose names for unknown values are given.
+    Fill(Template, Vec<(Option<Name>, String)>),
+
+    /// The function `a` with the other operands as its first arguments, of which the last have these names.
+    Partial(Vec<Name>),
+    /// The member of `a` that the string `b` names.
+    Member,
+}
+
+/// How a template marks its placeholders.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Template {
+    /// As `{}`, `{0}` or `{name}`.
+    Braces,
+    /// As `%s` or `%d`.
+    Percent,
+    /// It has none: the operands are joined, if one of them is a string.
+    Sum,
+}
+
+/// The pieces of a template with braces: characters, or a placeholder's name or position with what follows that.
+pub fn braced(template: &str) -> Vec<Result<&str, (String, &str)>> {
+    let mut pieces = Vec::new();
+    let mut positions = 0..;
+    let mut rest = template;
+    while let Some(at) = rest.find(['{', '}']) {
+        pieces.push(Ok(&rest[..at]));
+        let (brace, after) = rest[at..].split_at(1);
+        let Some((hole, next)) = after.split_once('}').filter(|_| brace == "{" && !after.starts_with('{'))
+        else {
+            pieces.push(Ok(brace));
+            rest = after.strip_prefix(brace).unwrap_or(after);
+            continue;
+        };
+
+        let (key, style) = hole.split_at(hole.find([':', '!']).unwrap_or(hole.len()));
+        if style.contains(".*") {
+            positions.next();
+        }
+        let position = if key.trim().is_empty() { positions.next() } else { None };
+        pieces.push(Err((position.map_or_else(|| key.trim().to_owned(), |at: usize| at.to_string()), style)));
+        rest = next;
+    }
+    pieces.push(Ok(rest));
+    pieces
+}
