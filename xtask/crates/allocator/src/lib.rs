@@ -36,9 +36,21 @@ static ALLOCATOR: Allocator = Allocator;
 
 struct Allocator;
 
+/// Once the buffer is used up, threads only read its counter.
+fn has_buffer() -> bool {
+    USED.load(Relaxed) < SIZE
+}
+
+/// It is kept apart so that the usual case needs no registers saved.
+#[cold]
+#[inline(never)]
+fn allocate_rarely(layout: Layout) -> *mut u8 {
+    // SAFETY: mimalloc takes any size and alignment.
+    take(layout).unwrap_or_else(|| unsafe { mi_malloc_aligned(layout.size(), layout.align()).cast() })
+}
+
 fn take(layout: Layout) -> Option<*mut u8> {
-    // Once the buffer is used up, threads only read this.
-    if USED.load(Relaxed) >= SIZE || layout.size().max(layout.align()) > SIZE {
+    if !has_buffer() || layout.size().max(layout.align()) > SIZE {
         return None;
     }
     let room = layout.size() + layout.align() - 1;
@@ -59,11 +71,10 @@ fn is_taken(block: *mut u8) -> bool {
 // SAFETY: `take` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        match take(layout) {
-            Some(block) => block,
-            None if layout.align() <= PLAIN_ALIGNMENT => unsafe { mi_malloc(layout.size()).cast() },
-            None => unsafe { mi_malloc_aligned(layout.size(), layout.align()).cast() },
+        if has_buffer() || layout.align() > PLAIN_ALIGNMENT {
+            return allocate_rarely(layout);
         }
+        unsafe { mi_malloc(layout.size()).cast() }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {

@@ -74,7 +74,7 @@ pub(crate) fn read_declared(request: Request<'_>) -> Result<Reading> {
 
 pub(crate) fn read(
     language: &mut dyn Language,
-    mut engine: Engine,
+    engine: &mut Engine,
     found: Found,
     request: Request<'_>,
     standard: Option<&Standard>,
@@ -100,10 +100,9 @@ pub(crate) fn read(
     let mut tracer = Tracer::new(language, engine, request, standard);
     let types = tracer.runtime_types()?;
     let traces = tracer.trace(share.of(candidates))?;
-    let mut engine = tracer.finish();
 
     let reads_attributes = judge::reads_attributes(&traces);
-    let drafts = judge::drafts(&mut engine, language, traces, request, standard, types.as_deref());
+    let drafts = judge::drafts(engine, language, traces, request, standard, types.as_deref());
     let reading = Reading { drafts, features, types, ..Reading::default() };
     Ok(Part { reading, reads_attributes, unused: language.named().unused() })
 }

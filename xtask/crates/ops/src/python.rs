@@ -37,7 +37,7 @@ pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standa
         let mut engine = operators::engine(request.registry);
         let entries = find::find(&mut python, &mut engine)?;
         let found = by_operator(&mut python, entries, standard);
-        shares::join(vec![operators::read(&mut python, engine, found, request, standard, Share::All)?])
+        shares::join(vec![operators::read(&mut python, &mut engine, found, request, standard, Share::All)?])
     })?;
     Ok(Reading { release: source::release(folder), ..reading })
 }

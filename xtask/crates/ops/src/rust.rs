@@ -52,8 +52,9 @@ pub(crate) fn read(
             let mut rust = Rust::new(tree, request)?;
             let mut engine = operators::engine(&registry);
             let found = find::find(&mut rust, &mut engine)?;
-            let part = operators::read(&mut rust, engine, found, request, standard.as_ref(), share)?;
+            let part = operators::read(&mut rust, &mut engine, found, request, standard.as_ref(), share)?;
             code::check_lists(&mut rust)?;
+            rust.finish(engine);
             Ok(part)
         }
     };

@@ -37,7 +37,7 @@ pub(crate) struct Trace {
 
 pub(crate) struct Tracer<'t> {
     language: &'t mut dyn Language,
-    engine: Engine,
+    engine: &'t mut Engine,
     request: Request<'t>,
     standard: Option<&'t Standard>,
     /// What each dispatcher does outside its arms whatever the operator.
@@ -68,7 +68,7 @@ struct Reached {
 impl<'t> Tracer<'t> {
     pub(crate) fn new(
         language: &'t mut dyn Language,
-        engine: Engine,
+        engine: &'t mut Engine,
         request: Request<'t>,
         standard: Option<&'t Standard>,
     ) -> Self {
@@ -80,10 +80,6 @@ impl<'t> Tracer<'t> {
             general: FxHashMap::default(),
             reached: Reached::default(),
         }
-    }
-
-    pub(crate) fn finish(self) -> Engine {
-        self.engine
     }
 
     /// What a dispatcher does for every operator is known only when all have been run.

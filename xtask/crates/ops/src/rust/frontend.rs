@@ -77,6 +77,10 @@ impl<'t, 'a> Rust<'t, 'a> {
         })
     }
 
+    pub(super) fn finish(self, engine: engine::Engine) {
+        self.tree.free_later((self.units, engine));
+    }
+
     /// The engine's number for an item.
     pub(super) fn number(&mut self, item: Item) -> engine::FunctionId {
         *self.numbers.entry(item).or_insert_with(|| {
@@ -128,11 +132,13 @@ impl<'t, 'a> Rust<'t, 'a> {
     }
 
     pub(super) fn item_place(&self, item: Item) -> Place {
-        self.tree.place(match item {
-            Item::Function(id) => self.tree[id].span,
-            Item::Constant(id) => self.tree[id].name.span(),
-            Item::MacroCall(position) => self.tree.macro_calls()[position].call.bang_token.span,
-        })
+        match item {
+            Item::Function(id) => self.tree[id].place,
+            Item::Constant(id) => self.tree.place(self.tree[id].name.span()),
+            Item::MacroCall(position) => {
+                self.tree.place(self.tree.macro_calls()[position].call.bang_token.span)
+            }
+        }
     }
 }
 

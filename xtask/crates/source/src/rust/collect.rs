@@ -184,7 +184,12 @@ impl<'a> Tree<'a> {
             Item::Type(item) => add_type(&item.ident, TypeKind::Alias(&item.ty)),
             Item::TraitAlias(item) => add_type(&item.ident, TypeKind::Trait),
             Item::Trait(item) => (plain(&item.ident), self.add_trait(&scope, item)),
-            Item::Fn(item) => self.add_function(&scope, None, &item.attrs, &item.sig, &item.block),
+            Item::Fn(item) => {
+                for (name, def) in self.add_functions(&scope, None, &item.attrs, &item.sig, &item.block) {
+                    self.bind(module, name, Binding::new(Target::Def(def), whole));
+                }
+                return Ok(());
+            }
             Item::Const(item) => {
                 // Macros hide their `impl` blocks in these.
                 if is_build
@@ -282,47 +287,52 @@ impl<'a> Tree<'a> {
         Def::Constant(ConstantId(self.constants.len() - 1))
     }
 
-    fn add_function(
+    /// Adds a function, or those behind a stand-in.
+    fn add_functions(
         &mut self,
         scope: &Scope<'a>,
         owner: Option<Owner>,
         attrs: &'a [syn::Attribute],
         sig: &'a syn::Signature,
         body: &'a syn::Block,
-    ) -> (String, Def) {
-        let (id, (name, syntax)) =
-            (FunctionId(self.functions.len()), self.name_and_syntax(scope.first_deferred, sig, body));
-        if owner.is_some() {
-            self.methods_by_name.entry(name.clone()).or_default().push(id);
+    ) -> Vec<(String, Def)> {
+        let mut added = Vec::new();
+        for (name, place, syntax) in self.functions_at(scope.first_deferred, sig, body) {
+            let id = FunctionId(self.functions.len());
+            if owner.is_some() {
+                self.methods_by_name.entry(name.clone()).or_default().push(id);
+            }
+            added.push((name.clone(), Def::Function(id)));
+
+            let features = scope.features.clone();
+            self.functions.push(Function {
+                name,
+                module: scope.module,
+                owner,
+                attrs,
+                place,
+                syntax,
+                features,
+            });
         }
-        let (module, features) = (scope.module, scope.features.clone());
-        self.functions.push(Function {
-            name: name.clone(),
-            module,
-            owner,
-            attrs,
-            span: sig.ident.span(),
-            syntax,
-            features,
-        });
-        (name, Def::Function(id))
+        added
     }
 
     fn add_trait(&mut self, scope: &Scope<'a>, item: &'a syn::ItemTrait) -> Def {
         let id = self.add_type(scope.module, plain(&item.ident), TypeKind::Trait);
         let owner = Some(Owner::Trait(id));
         for member in &item.items {
-            let (name, def) = match member {
+            let added = match member {
                 syn::TraitItem::Fn(syn::TraitItemFn { attrs, sig, default: Some(body), .. }) => {
                     let Some(scope) = scope.under(attrs) else { continue };
-                    self.add_function(&scope, owner, attrs, sig, body)
+                    self.add_functions(&scope, owner, attrs, sig, body)
                 }
                 syn::TraitItem::Const(syn::TraitItemConst { ident, default: Some((_, expr)), .. }) => {
-                    (plain(ident), self.add_constant(scope.module, owner, ident, expr))
+                    vec![(plain(ident), self.add_constant(scope.module, owner, ident, expr))]
                 }
                 _ => continue,
             };
-            self.types[id.0].members.push((name, def));
+            self.types[id.0].members.extend(added);
         }
         Def::Type(id)
     }
@@ -331,13 +341,16 @@ impl<'a> Tree<'a> {
         let Some(id) = scope.owner else { return Ok(()) };
         let owner = Some(Owner::Impl(id));
         for member in members {
-            let (name, def) = match member {
+            let added = match member {
                 syn::ImplItem::Fn(item) => {
                     let Some(scope) = scope.under(&item.attrs) else { continue };
-                    self.add_function(&scope, owner, &item.attrs, &item.sig, &item.block)
+                    self.add_functions(&scope, owner, &item.attrs, &item.sig, &item.block)
                 }
                 syn::ImplItem::Const(item) if scope.under(&item.attrs).is_some() => {
-                    (plain(&item.ident), self.add_constant(scope.module, owner, &item.ident, &item.expr))
+                    vec![(
+                        plain(&item.ident),
+                        self.add_constant(scope.module, owner, &item.ident, &item.expr),
+                    )]
                 }
                 syn::ImplItem::Macro(item) => {
                     scope
@@ -347,7 +360,7 @@ impl<'a> Tree<'a> {
                 }
                 _ => continue,
             };
-            self.impls[id.0].members.push((name, def));
+            self.impls[id.0].members.extend(added);
         }
         Ok(())
     }

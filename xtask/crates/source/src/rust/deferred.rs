@@ -3,6 +3,7 @@
 //! Parsing takes most of the time and nearly all the memory, and much of a crate isn't an operator's code.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ use super::{Build, FileId, FunctionId, Place, Tree};
 const STOPS: Stops = Stops::at(b"([{};");
 /// A longer value of a constant is a table, which a build's tree has no use for.
 const MAX_VALUE_BYTES: usize = 2000;
-/// Stands between a stand-in's name and its position.
-const MARK: &str = "__opsheet_deferred_";
+/// How a stand-in's name starts. The position of its first function follows, and that after its last.
+const MARK: &str = "__deferred_";
 
 /// A function's text, from `fn` on.
 #[derive(Clone)]
@@ -30,8 +31,8 @@ pub(super) struct Deferred {
 /// A function that hasn't been parsed.
 pub(super) enum Stored {
     Written(FileId, Deferred),
-    /// Part of a macro's expansion, which has no text.
-    Generated(TokenStream),
+    /// Part of a macro's expansion, which has no text, after its name.
+    Generated(Ident, TokenStream),
 }
 
 /// A function's signature and body.
@@ -40,6 +41,50 @@ pub(super) enum Syntax<'a> {
     /// Its position among the stored ones.
     Deferred(usize),
     Parsed(&'a syn::Signature, &'a syn::Block),
+}
+
+impl Deferred {
+    /// Its name, and the number of lines before that.
+    fn name(&self) -> (&str, usize) {
+        let rest = self.text["fn".len()..].trim_start();
+        let name =
+            rest.trim_start_matches("r#").split(|character| !scan::is_name_character(character)).next();
+
+        (name.unwrap_or_default(), scan::newlines(&self.text[..self.text.len() - rest.len()]))
+    }
+}
+
+/// An outline that is being written.
+#[derive(Default)]
+struct Outline<'t> {
+    text: String,
+    /// What is written before each `fn` of the last stand-in's functions, and where the last number in its name is.
+    run: Option<(&'t str, Range<usize>)>,
+}
+
+impl<'t> Outline<'t> {
+    /// Adds the text that leads to a function, and a stand-in for it. Neighbours with the same visibility and no attributes
+    /// share one, which saves a third of the parsing.
+    fn add_function(&mut self, before: &'t str, prefix: &'t str, position: usize) {
+        if let Some((_, end)) = self.run.as_mut().filter(|(shared, _)| *shared == before.trim()) {
+            let number = (position + 1).to_string();
+            self.text.replace_range(end.clone(), &number);
+            end.end = end.start + number.len();
+            self.add_lines(before);
+            return;
+        }
+
+        let _ = write!(self.text, "{before}fn {MARK}{position}_");
+        let start = self.text.len();
+        let _ = write!(self.text, "{}", position + 1);
+        self.run =
+            if prefix.contains(['#', '/']) { None } else { Some((prefix.trim(), start..self.text.len())) };
+        self.text.push_str("(){}");
+    }
+
+    fn add_lines(&mut self, skipped: &str) {
+        self.text.extend(std::iter::repeat_n('\n', scan::newlines(skipped)));
+    }
 }
 
 /// What the item being scanned has turned out to be.
@@ -61,60 +106,65 @@ enum Header {
 /// line keeps its number. What isn't recognised stays, and is parsed at once.
 pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Deferred>) {
     let mut functions = Vec::new();
-    let (mut kept, mut copied, mut line) = (String::new(), 0, 1);
-    let (mut at, mut header) = (0, Header::Unknown);
+    let mut outline = Outline::default();
+    let mut copied = 0;
+    let mut line = 1;
+    let mut at = 0;
+    let mut item_start = 0;
+    let mut header = Header::Unknown;
+
     while let Some(found) = scan::next(text, at, &STOPS) {
         if header == Header::Unknown {
             header = classify(&text[at..found.start], at, build.is_some());
         }
         at = found.end;
         let Kind::Byte(byte) = found.kind else { continue };
+
         // A block after `<`, or before `>` or `,`, is a generic argument.
         let is_body = byte == b'{' && !text[..found.start].trim_end().ends_with('<');
         if matches!(byte, b';' | b'}') || (is_body && header == Header::Container) {
             header = Header::Unknown;
+            item_start = at;
             continue;
         }
         let Some(end) = scan::group_end(text, found.start) else { break };
         at = end;
+
         if let (Header::Value(start), Some(build)) = (header, build)
             && (end - found.start > MAX_VALUE_BYTES || build.is_expansion)
             && text[end..].starts_with(';')
             && text[start..found.start].contains('=')
         {
-            let lines = scan::newlines(&text[found.start..end]);
-            kept.extend([&text[copied..found.end], &"\n".repeat(lines)]);
-            (copied, line) = (end - 1, line + scan::newlines(&text[copied..end]));
+            outline.text.push_str(&text[copied..found.end]);
+            outline.add_lines(&text[found.start..end]);
+            line += scan::newlines(&text[copied..end]);
+            copied = end - 1;
         }
         if !is_body || text[end..].trim_start().starts_with(['>', ',']) {
             continue;
         }
+
         if let Header::Function(start) = std::mem::replace(&mut header, Header::Unknown) {
-            let (before, function) = (&text[copied..start], &text[start..end]);
-            let name = function["fn".len()..]
-                .trim_start()
-                .trim_start_matches("r#")
-                .split(|c| !scan::is_name_character(c))
-                .next();
-            let lines = scan::newlines(function);
-            let _ = if build.is_some() {
-                let body = "\n".repeat(scan::newlines(&text[found.start..end]));
-                write!(kept, "{}{{{body}}}", &text[copied..found.start])
+            let before = &text[copied..start];
+            let function = &text[start..end];
+            if build.is_some() {
+                outline.text.push_str(&text[copied..found.end]);
+                outline.add_lines(&text[found.start..end]);
+                outline.text.push('}');
             } else {
-                write!(
-                    kept,
-                    "{before}fn {}{MARK}{}(){{{}}}",
-                    name.unwrap_or_default(),
-                    functions.len(),
-                    "\n".repeat(lines)
-                )
-            };
+                outline.add_function(before, &text[item_start..start], functions.len());
+                outline.add_lines(function);
+            }
+
             line += scan::newlines(before);
             functions.push(Deferred { text: function.into(), line });
-            (copied, line) = (end, line + lines);
+            line += scan::newlines(function);
+            copied = end;
         }
+        item_start = end;
     }
-    (kept + &text[copied..], functions)
+
+    (outline.text + &text[copied..], functions)
 }
 
 /// What the first telling word of some text outside brackets says. The text starts at `offset`.
@@ -169,18 +219,17 @@ fn set_aside_members(members: TokenStream, functions: &mut Vec<Stored>) -> Token
         if let (TokenTree::Ident(word), Some(TokenTree::Ident(name)), None) = (&token, tokens.peek(), &start)
             && word == "fn"
         {
-            start = Some((
-                kept.len(),
-                Ident::new(&format!("{}{MARK}{}", plain(name), functions.len()), name.span()),
-            ));
+            start = Some((kept.len(), name.clone()));
         }
         let is_body = matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
             && !ends_argument(tokens.peek());
         start.take_if(|_| is_punct(&token, ';'));
         kept.push(token);
         if let Some((start, name)) = start.take_if(|_| is_body) {
-            functions.push(Stored::Generated(kept.drain(start..).collect()));
-            kept.extend(quote::quote!(fn #name() {}));
+            let stand_in =
+                Ident::new(&format!("{MARK}{}_{}", functions.len(), functions.len() + 1), name.span());
+            functions.push(Stored::Generated(name, kept.drain(start..).collect()));
+            kept.extend(quote::quote!(fn #stand_in() {}));
         }
     }
     kept.into_iter().collect()
@@ -200,23 +249,33 @@ pub(super) fn check(files: impl IntoIterator<Item = (PathBuf, Vec<Deferred>)>) -
 }
 
 impl<'a> Tree<'a> {
-    /// The name and syntax of a function, or of a stand-in whose position counts from `first`.
-    pub(super) fn name_and_syntax(
+    /// The name, place and syntax of a function, or of those behind a stand-in whose positions count from `first`.
+    pub(super) fn functions_at(
         &self,
         first: usize,
         sig: &'a syn::Signature,
         body: &'a syn::Block,
-    ) -> (String, Syntax<'a>) {
+    ) -> Vec<(String, Place, Syntax<'a>)> {
         let name = plain(&sig.ident);
-        match name
-            .rsplit_once(MARK)
-            .and_then(|(name, position)| Some((name, first.checked_add(position.parse().ok()?)?)))
-        {
-            Some((name, position)) if position < self.deferred.len() => {
-                (name.to_owned(), Syntax::Deferred(position))
+        let position = |number: &str| first.checked_add(number.parse().ok()?);
+        let numbers = name.strip_prefix(MARK).and_then(|numbers| numbers.split_once('_'));
+        let positions = numbers.and_then(|(start, end)| Some(position(start)?..position(end)?));
+        let Some(positions) = positions.filter(|positions| positions.end <= self.deferred.len()) else {
+            return vec![(name, self.place(sig.ident.span()), Syntax::Parsed(sig, body))];
+        };
+
+        let each = positions.map(|position| match &self.deferred[position] {
+            Stored::Written(file, function) => {
+                let (name, lines) = function.name();
+                (
+                    name.to_owned(),
+                    Place { file: *file, line: function.line + lines },
+                    Syntax::Deferred(position),
+                )
             }
-            _ => (name, Syntax::Parsed(sig, body)),
-        }
+            Stored::Generated(name, _) => (plain(name), self.place(name.span()), Syntax::Deferred(position)),
+        });
+        each.collect()
     }
 
     /// Whether a function may call a wanted macro, itself or through one of the crate's own. The answer needs no parsing.
@@ -229,7 +288,7 @@ impl<'a> Tree<'a> {
                     function.text[..at].trim_end().rsplit(|character| !scan::is_name_character(character));
                 words.next().is_some_and(may_lead_there)
             }),
-            Stored::Generated(tokens) => calls_macro(tokens.clone(), &may_lead_there),
+            Stored::Generated(_, tokens) => calls_macro(tokens.clone(), &may_lead_there),
         }
     }
 
@@ -250,7 +309,7 @@ impl<'a> Tree<'a> {
                     self.parse_written(&text, start)?
                 }
                 // Without hygiene or `paste!`, not every expansion is Rust, so this isn't an error.
-                Stored::Generated(tokens) => syn::parse2(std::mem::take(tokens)).unwrap_or_else(|_| {
+                Stored::Generated(_, tokens) => syn::parse2(std::mem::take(tokens)).unwrap_or_else(|_| {
                     syn::parse_quote!(
                         fn unreadable() {}
                     )

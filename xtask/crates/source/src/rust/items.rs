@@ -3,7 +3,6 @@
 use std::ops::Index;
 use std::path::PathBuf;
 
-use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 
 use super::deferred::Syntax;
@@ -138,7 +137,7 @@ pub struct Function<'a> {
     /// Its attributes.
     pub attrs: &'a [syn::Attribute],
     /// Where its name is written.
-    pub span: Span,
+    pub place: Place,
     pub(super) syntax: Syntax<'a>,
     /// The Cargo features that it needs beyond its module's.
     pub features: Vec<String>,

@@ -1,5 +1,6 @@
 //! The tables that hold a crate, and the questions that they answer without resolving a name.
 
+use std::any::Any;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
@@ -65,6 +66,7 @@ pub(super) struct Arena {
     pub(super) functions: typed_arena::Arena<syn::ItemFn>,
     pub(super) blocks: typed_arena::Arena<syn::Block>,
     pub(super) exprs: typed_arena::Arena<Vec<syn::Expr>>,
+    leftovers: typed_arena::Arena<Box<dyn Any>>,
 }
 
 impl<'a> Tree<'a> {
@@ -263,6 +265,11 @@ impl<'a> Tree<'a> {
     /// An error at a place in the source.
     pub fn error(&self, place: Place, cause: impl fmt::Display) -> Error {
         Error::new(cause).at(&self[place.file].path, place.line)
+    }
+
+    /// Frees a large value with the syntax, so that the result doesn't wait for that.
+    pub fn free_later(&self, value: impl Any) {
+        self.arena.leftovers.alloc(Box::new(value));
     }
 
     /// Keeps an expression for as long as the tree's own syntax.

@@ -8,7 +8,7 @@ use super::Lowering;
 use super::syntax::{is_type_name, name_span};
 use crate::rust::frontend::Item;
 use crate::rust::members::SELF_TYPE;
-use crate::rust::sites::Syntax;
+
 use crate::rust::types::Written;
 
 impl<'a> Lowering<'_, '_, 'a> {
@@ -135,8 +135,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 return body;
             }
             let is_last = clauses.len() + 1 == functions.len();
-            let site = self.site(self.rust.tree[id].span, Syntax::Other);
-            clauses.push(Clause { test: Some(Builder::UNKNOWN), body, site, arm: None, is_last });
+            clauses.push(Clause { test: Some(Builder::UNKNOWN), body, site: Site(0), arm: None, is_last });
         }
         self.builder.choose(clauses)
     }

@@ -27,7 +27,7 @@ impl<'a> Tree<'a> {
             Some(sibling) => MacroRules::parse(&naming_crate(item.mac.tokens.clone(), sibling)),
             None => MacroRules::parse(&item.mac.tokens),
         };
-        let implements = if self.input.postpones_impls { rules.implements().map(Rc::new) } else { None };
+        let implements = if self.input.postpones_impls { rules.implements(&name).map(Rc::new) } else { None };
         self.macros.push(Definition { rules, implements, item, previous });
         if !self.modules[scope.module.0].is_block {
             self.macros_by_name.entry(name.clone()).or_default().push(id);

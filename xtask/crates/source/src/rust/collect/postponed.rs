@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Scope;
 use crate::rust::macros::Implements;
-use crate::rust::nodes::{is_punct, plain};
+use crate::rust::nodes::{is_punct, last_segment, plain};
 use crate::rust::{FileId, MacroId, Tree, TypeId};
 
 /// One such call.
@@ -51,7 +51,11 @@ impl<'a> Tree<'a> {
     /// Puts a call aside, if it is such a one.
     pub(super) fn postpone(&mut self, scope: &Scope<'a>, id: MacroId, call: &'a syn::Macro) -> bool {
         let definition = &self.macros[id.0];
+        // A call that an expansion of its own macro makes is wanted already.
+        let is_handed_over =
+            scope.made_by.is_some_and(|outer| last_segment(&outer.path) == last_segment(&call.path));
         let is_plain = scope.owner.is_none()
+            && !is_handed_over
             && definition.previous.is_none()
             && !self.is_block(scope.module)
             && self.is_own(scope.module);

@@ -1,6 +1,6 @@
 //! Recognising a macro that only implements one trait for the type that it is given.
 
-use proc_macro2::{Delimiter, TokenTree};
+use proc_macro2::{Delimiter, Ident, TokenTree};
 
 use super::MacroRules;
 use super::syntax::{Fragment, Node};
@@ -17,8 +17,10 @@ pub(in crate::rust) struct Implements {
 }
 
 impl MacroRules {
-    pub(in crate::rust) fn implements(&self) -> Option<Implements> {
-        let mut rules = self.0.iter().map(|(pattern, output)| of_rule(&pattern.0, output));
+    /// What the macro of this name writes, if it is such a one.
+    pub(in crate::rust) fn implements(&self, name: &str) -> Option<Implements> {
+        let writing = self.0.iter().filter(|(pattern, output)| !hands_over(name, &pattern.0, output));
+        let mut rules = writing.map(|(pattern, output)| of_rule(&pattern.0, output));
         let mut all = rules.next()??;
         for rule in rules {
             let rule =
@@ -39,16 +41,9 @@ fn of_rule(pattern: &[Node], output: &[Node]) -> Option<Implements> {
     let (provider, prefix) = header.split_at(header.iter().position(|node| is_word(node, "for"))?);
     let provider = provider.split(|node| is_sign(node, '<')).next()?;
 
-    // The type is the first argument that isn't a literal.
-    let is_label = |node: &&Node| matches!(node, Node::Variable(_, Fragment::Literal)) || is_sign(node, ',');
-    let Node::Variable(first, Fragment::Ident | Fragment::Path | Fragment::Type) =
-        pattern.iter().find(|node| !is_label(node))?
-    else {
-        return None;
-    };
     if !is_word(keyword, "impl")
         || braces.delimiter() != Delimiter::Brace
-        || first != subject
+        || given_type(pattern)? != subject
         || provider.is_empty()
     {
         return None;
@@ -62,6 +57,27 @@ fn of_rule(pattern: &[Node], output: &[Node]) -> Option<Implements> {
         members: members(body)?,
         called,
     })
+}
+
+/// Whether a rule only calls its own macro again, for the same type.
+fn hands_over(name: &str, pattern: &[Node], output: &[Node]) -> bool {
+    let [called, bang, Node::Group(_, arguments), rest @ ..] = output else { return false };
+    let [Node::Variable(subject, _), after @ ..] = &arguments[..] else { return false };
+
+    is_word(called, name)
+        && is_sign(bang, '!')
+        && rest.iter().all(|node| is_sign(node, ';'))
+        && given_type(pattern) == Some(subject)
+        && after.first().is_none_or(|node| is_sign(node, ','))
+}
+
+/// The variable for the type, which is the first argument that isn't a literal.
+fn given_type(pattern: &[Node]) -> Option<&Ident> {
+    let is_label = |node: &&Node| matches!(node, Node::Variable(_, Fragment::Literal)) || is_sign(node, ',');
+    match pattern.iter().find(|node| !is_label(node))? {
+        Node::Variable(name, Fragment::Ident | Fragment::Path | Fragment::Type) => Some(name),
+        _ => None,
+    }
 }
 
 fn path(nodes: &[Node]) -> Option<Vec<String>> {

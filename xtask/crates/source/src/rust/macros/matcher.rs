@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 
 use super::syntax::{self, Fragment, Node};
 use crate::rust::nesting;
-use crate::rust::nodes::{enclosed, is_punct};
+use crate::rust::nodes::{enclosed, is_punct, plain};
 use crate::rust::parse::is_at_end;
 use crate::rust::print::joins;
 
@@ -155,6 +155,15 @@ fn length(fragment: Fragment, tokens: &[TokenTree]) -> Option<usize> {
             (group.delimiter() == Delimiter::Brace).then_some(1)
         }
         (Fragment::Block | Fragment::Ident | Fragment::Lifetime | Fragment::Tree, _) => None,
+        // These are the usual cases, and need no parser.
+        (Fragment::Literal, [TokenTree::Literal(_), ..]) => Some(1),
+        (Fragment::Literal, [TokenTree::Ident(word), ..]) => (word == "true" || word == "false").then_some(1),
+        (Fragment::Expr | Fragment::Path | Fragment::Type, [TokenTree::Ident(word), rest @ ..])
+            if rest.first().is_none_or(|next| is_punct(next, ','))
+                && plain(word).starts_with(char::is_uppercase) =>
+        {
+            Some(1)
+        }
         (Fragment::Expr, _) => closure_length(tokens).or_else(|| parsed(tokens, parse::<syn::Expr>)),
         (Fragment::Item, _) => parsed(tokens, parse::<syn::Item>),
         (Fragment::Literal, _) => parsed(tokens, parse::<syn::Lit>),
