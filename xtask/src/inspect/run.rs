@@ -7,11 +7,12 @@ use anyhow::{Result, bail};
 use opsheet_base::Error;
 use opsheet_base::text::{count, printable};
 use opsheet_models::{Found, Report, Tensor};
-use opsheet_project::verdict::{Judges, Verdict};
+use opsheet_project::verdict::Judges;
+use opsheet_verdict::{ListedNode, Step, Verdict};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Args, text};
+use super::{Args, text, verdicts};
 use crate::flags::TextOrJson;
 use crate::{Outcome, console};
 
@@ -26,11 +27,13 @@ struct Sound<'s> {
     report: &'s Report,
     #[serde(skip_serializing_if = "Option::is_none")]
     tensor_list: Option<&'s [Tensor]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<&'s [ListedNode<'s>]>,
     /// What any of the runtimes lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     missing: Option<BTreeSet<&'s String>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    against: &'s [Verdict<'s>],
+    against: &'s [Verdict],
 }
 
 /// The line of JSON for a damaged file.
@@ -43,7 +46,7 @@ struct Damaged<'d> {
 
 struct Printer<'p> {
     args: &'p Args,
-    judges: &'p Judges,
+    judges: Judges,
     outcome: Outcome,
     counts: Counts,
 }
@@ -63,9 +66,9 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     if paths.is_empty() {
         bail!(Error::new("there is no model to inspect").help("give its path before `--against`"));
     }
-    let judges = Judges::read(&words)?;
+    let judges = Judges::read(&words, args.source.as_deref())?;
 
-    let mut printer = Printer { args, judges: &judges, outcome: Outcome::Success, counts: Counts::default() };
+    let mut printer = Printer { args, judges, outcome: Outcome::Success, counts: Counts::default() };
     let mut files = paths.into_iter().flat_map(|path| find(path, args.recursive));
     loop {
         let batch: Vec<_> = files.by_ref().take(BATCH).collect();
@@ -114,7 +117,10 @@ impl Printer<'_> {
     fn print(&mut self, found: &Found, report: Result<Report, Error>) -> Result<()> {
         let path = found.path.to_string_lossy();
         match report {
-            Ok(report) if self.is_shown(found, &report) => self.print_sound(&path, report),
+            Ok(report) if self.is_shown(found, &report) => match self.describe(&path, report) {
+                Ok(text) => console::print(&text),
+                Err(error) => self.print_damaged(&path, &error.in_file(&found.path)),
+            },
             Err(error) if found.is_named_so || opsheet_models::is_damage(&error) => {
                 self.print_damaged(&path, &error)
             }
@@ -145,29 +151,49 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn print_sound(&mut self, path: &str, mut report: Report) -> Result<()> {
-        let verdicts = self.judges.judge(&mut report);
-        if verdicts.iter().any(|verdict| verdict.is_finding(self.args.strict)) {
+    /// What is printed for a sound model.
+    fn describe(&mut self, path: &str, mut report: Report) -> Result<String, Error> {
+        let wants_nodes = self.args.nodes || !self.judges.is_empty();
+        let networks = match &report.graph {
+            Some(graph) if wants_nodes => opsheet_verdict::networks(graph)?,
+            _ => Vec::new(),
+        };
+        let mut steps = Vec::new();
+        for network in &networks {
+            steps.extend(opsheet_verdict::infer(network)?);
+        }
+        let nodes: Vec<_> =
+            if self.args.nodes { steps.iter().map(Step::listed).collect() } else { Vec::new() };
+
+        let verdicts = self.judges.judge(&mut report, &steps)?;
+        let failing = if self.args.strict {
+            opsheet_verdict::Outcome::Unsure
+        } else {
+            opsheet_verdict::Outcome::Refused
+        };
+        if verdicts.outcome() >= Some(failing) {
             self.outcome = self.outcome.max(Outcome::Finding);
         }
+
         let gap = if self.counts.sound > 0 { "\n" } else { "" };
         self.counts.sound += 1;
         self.counts.graphs += usize::from(report.graph.is_some());
-
         if self.args.format.get() == TextOrJson::Text {
-            return console::print(&format!(
-                "{gap}{}\n{}",
-                printable(path),
-                text::render(&report, &verdicts, self.args.tensors)
-            ));
+            let facts = text::render(&report, &nodes, self.args.tensors);
+            let verdicts =
+                report.graph.as_ref().map(|graph| verdicts::render(graph, &verdicts.all)).unwrap_or_default();
+            return Ok(format!("{gap}{}\n{facts}{verdicts}", printable(path)));
         }
-        let missing = verdicts.iter().flat_map(|verdict| &verdict.missing).collect();
-        console::print(&console::json_line(&Sound {
+
+        let missing = verdicts.all.iter().flat_map(|verdict| &verdict.missing).collect();
+        let sound = Sound {
             path,
             report: &report,
-            tensor_list: self.args.tensors.then_some(&report.tensor_list),
-            missing: if verdicts.is_empty() { None } else { Some(missing) },
-            against: &verdicts,
-        })?)
+            tensor_list: if self.args.tensors { Some(&report.tensor_list) } else { None },
+            nodes: if self.args.nodes { Some(&nodes) } else { None },
+            missing: if verdicts.all.is_empty() { None } else { Some(missing) },
+            against: &verdicts.all,
+        };
+        console::json_line(&sound).map_err(Error::new)
     }
 }

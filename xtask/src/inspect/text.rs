@@ -1,11 +1,11 @@
-//! A report and its verdicts for a terminal. Every text passes through `row` or `columns`, which make it printable.
+//! A report for a terminal. Every text passes through `row` or `columns`, which make it printable.
 
 use std::fmt::Write;
 
 use indicatif::{HumanBytes, HumanCount};
 use opsheet_base::text::{columns, count, printable};
 use opsheet_models::{Graph, Port, Report};
-use opsheet_project::verdict::Verdict;
+use opsheet_verdict::{ListedNode, ListedValue};
 
 /// What is shown of a long list or text, unless all is asked for.
 const ITEMS: usize = 12;
@@ -13,12 +13,13 @@ const CHARACTERS: usize = 100;
 const WIDTH: usize = 96;
 const WIDEST_COLUMN: usize = 48;
 
-struct Page {
-    text: String,
+#[derive(Default)]
+pub(super) struct Page {
+    pub(super) text: String,
     is_whole: bool,
 }
 
-pub(super) fn render(report: &Report, verdicts: &[Verdict<'_>], is_whole: bool) -> String {
+pub(super) fn render(report: &Report, nodes: &[ListedNode<'_>], is_whole: bool) -> String {
     let mut page = Page { text: String::new(), is_whole };
     page.what(report);
     if let Some(graph) = &report.graph {
@@ -34,15 +35,14 @@ pub(super) fn render(report: &Report, verdicts: &[Verdict<'_>], is_whole: bool) 
             .map(|tensor| vec![tensor.dtype.clone(), format!("{:?}", tensor.shape), tensor.name.clone()]);
         page.columns(&rows.collect::<Vec<_>>());
     }
-    if let (Some(graph), [_, _, ..]) = (&report.graph, verdicts) {
-        page.side_by_side(graph, verdicts);
-    }
-    for verdict in verdicts {
-        page.verdict(verdict);
-    }
-    if verdicts.iter().any(|verdict| verdict.missing.is_empty()) {
-        page.text += "\n  No missing operator is no promise that the model runs: attributes, types and shapes can still be refused.\n";
-    }
+    let rows = nodes.iter().map(|node| {
+        vec![
+            node.name.to_owned(),
+            node.operator.clone(),
+            format!("{} → {}", values(&node.inputs), values(&node.outputs)),
+        ]
+    });
+    page.columns(&rows.collect::<Vec<_>>());
     page.text
 }
 
@@ -132,73 +132,8 @@ impl Page {
         self.some("functions", graph.functions.iter().cloned());
     }
 
-    fn side_by_side(&mut self, graph: &Graph, verdicts: &[Verdict<'_>]) {
-        let mut rows = vec![
-            std::iter::once("Operator")
-                .chain(verdicts.iter().map(|verdict| verdict.runtime))
-                .map(str::to_owned)
-                .collect(),
-        ];
-        for name in graph.operators().into_keys() {
-            let cell = |verdict: &Verdict<'_>| match () {
-                () if verdict.stubs.contains(&name) => "STUB".into(),
-                () if verdict.missing.contains(&name) => "MISSING".into(),
-                () if verdict.outside_opsets.contains_key(&name) => {
-                    format!("opsets {}", verdict.outside_opsets[&name].supported)
-                }
-                () if verdict.features.contains_key(&name) => "feature".into(),
-                () if verdict.limitations.contains_key(&name) => "limited".into(),
-                () => "yes".into(),
-            };
-            rows.push(std::iter::once(name.clone()).chain(verdicts.iter().map(cell)).collect());
-        }
-        self.columns(&rows);
-    }
-
-    fn verdict(&mut self, verdict: &Verdict<'_>) {
-        let mut summary = match verdict.missing.len() {
-            0 => "no operator is missing".into(),
-            missing => format!("it lacks {}", count(missing, "operator")),
-        };
-        if !verdict.outside_opsets.is_empty() {
-            let _ = write!(
-                summary,
-                "; it has {} only for other opsets",
-                count(verdict.outside_opsets.len(), "operator")
-            );
-        }
-        let _ = writeln!(self.text, "\n  Against {}: {summary}", printable(verdict.runtime));
-        let stub = |name: &String| {
-            if verdict.stubs.contains(name) { format!("{name} (only a stub)") } else { name.clone() }
-        };
-        self.row("missing", wrapped(verdict.missing.iter().map(stub)));
-        let outside = verdict.outside_opsets.iter();
-        self.row(
-            "opsets",
-            outside.map(|(name, outside)| {
-                format!("{name}: {} only, and the model has {}", outside.supported, outside.opset)
-            }),
-        );
-        let features = verdict.features.iter();
-        self.row(
-            "features",
-            features.map(|(name, features)| {
-                format!("{name}: {}", features.iter().copied().collect::<Vec<_>>().join(", "))
-            }),
-        );
-        let own = verdict
-            .limitations
-            .iter()
-            .flat_map(|(name, texts)| texts.iter().map(move |text| format!("{name}: {text}")));
-        self.row(
-            "limitations",
-            own.chain(verdict.shared_limitations.iter().map(|text| format!("many operators: {text}"))),
-        );
-        self.row("note", verdict.notes.iter().cloned());
-    }
-
     /// A label and its lines. Nothing without lines.
-    fn row(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
+    pub(super) fn row(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
         for (number, line) in lines.into_iter().enumerate() {
             let _ =
                 writeln!(self.text, "  {:<12} {}", if number == 0 { label } else { "" }, printable(&line));
@@ -223,7 +158,7 @@ impl Page {
         self.row(label, lines.take(ITEMS).map(cut).chain(more));
     }
 
-    fn columns(&mut self, rows: &[Vec<String>]) {
+    pub(super) fn columns(&mut self, rows: &[Vec<String>]) {
         if !rows.is_empty() {
             self.text.push('\n');
         }
@@ -231,6 +166,20 @@ impl Page {
             let _ = writeln!(self.text, "  {line}");
         }
     }
+}
+
+/// As in `float32[1, ?], const int64[2]`.
+fn values(values: &[ListedValue<'_>]) -> String {
+    let each = values.iter().map(|value| {
+        let extents = |shape: &[Option<i64>]| {
+            let each =
+                shape.iter().map(|extent| extent.map_or_else(|| "?".to_owned(), |extent| extent.to_string()));
+            format!("[{}]", each.collect::<Vec<_>>().join(", "))
+        };
+        let constant = if value.constant { "const " } else { "" };
+        format!("{constant}{}{}", value.dtype.unwrap_or("?"), value.shape.map(extents).unwrap_or_default())
+    });
+    each.collect::<Vec<_>>().join(", ")
 }
 
 fn port(port: &Port) -> String {
@@ -253,7 +202,7 @@ fn port(port: &Port) -> String {
 }
 
 /// Items with commas between them, in lines of a terminal's width.
-fn wrapped(items: impl Iterator<Item = String>) -> Vec<String> {
+pub(super) fn wrapped(items: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for item in items {
         match lines.last_mut() {

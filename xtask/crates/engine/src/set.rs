@@ -1,5 +1,6 @@
 //! Sets of the values that a fact about a node can have.
 
+use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -32,6 +33,34 @@ pub struct Set {
     has_unlisted: bool,
     /// The exceptions to that, in order.
     listed: Vec<Word>,
+}
+
+impl Word {
+    /// A number, which is an integer if it is whole.
+    #[expect(clippy::cast_possible_truncation, reason = "the number is whole and small")]
+    pub fn number(number: f64) -> Self {
+        if number.fract() == 0.0 && number.abs() < 1e15 {
+            Self::Integer(number as i64)
+        } else {
+            Self::Float(number.to_string().into())
+        }
+    }
+}
+
+/// As a sentence has it.
+impl fmt::Display for Word {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Absent => f.write_str("absent"),
+            Self::Integer(number) => write!(f, "{number}"),
+            Self::Float(number) => f.write_str(number),
+            Self::Text(text) if text.is_empty() => f.write_str("empty"),
+            Self::Text(text) => write!(f, "`{text}`"),
+            Self::List(items) => {
+                write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
 }
 
 impl Set {

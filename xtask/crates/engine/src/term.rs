@@ -85,6 +85,21 @@ impl Term {
         }
     }
 
+    /// The same about the port at a position, if it is about whichever a loop is at.
+    #[must_use]
+    pub fn at_port(&self, index: usize) -> Self {
+        let mut term = self.clone();
+        if let Self::Present(port)
+        | Self::Constant(port)
+        | Self::DataType(port)
+        | Self::Rank(port)
+        | Self::Extent(port, _) = &mut term
+        {
+            port.index.get_or_insert(index);
+        }
+        term
+    }
+
     /// Whether it is true or false.
     pub fn is_flag(&self) -> bool {
         matches!(self, Self::Any(..) | Self::Present(_) | Self::Constant(_))

@@ -294,12 +294,10 @@ impl Value {
     }
 
     /// A number, which is an integer if it is whole.
-    #[expect(clippy::cast_possible_truncation, reason = "the number is whole and small")]
     pub fn number(number: f64) -> Self {
-        if number.fract() == 0.0 && number.abs() < 1e15 {
-            Kind::Integer(number as i64).into()
-        } else {
-            Kind::Float(number.to_string().into()).into()
+        match Word::number(number) {
+            Word::Integer(whole) => Kind::Integer(whole).into(),
+            _ => Kind::Float(number.to_string().into()).into(),
         }
     }
 

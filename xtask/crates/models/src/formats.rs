@@ -16,6 +16,7 @@ use opsheet_base::{Error, Result, lfs, text};
 
 use crate::input::{Budget, Input, not_a_model, truncated};
 use crate::model::{Format, Model};
+pub(crate) use onnx::nodes::read as read_network;
 pub(crate) use torch::is_plain_global;
 
 /// The bytes by which a format is told.

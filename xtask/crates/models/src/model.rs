@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use opsheet_base::Result;
 use serde::Serialize;
@@ -68,8 +68,20 @@ pub struct Tensor {
     pub dtype: String,
     /// In the file's order.
     pub shape: Vec<u64>,
-    /// The product of its shape.
+    /// The weights that it holds. That is the product of its shape, unless it has a [`role`](Self::role).
     pub parameters: u64,
+    /// Its part in a quantised layer.
+    #[serde(skip)]
+    pub role: Option<Role>,
+}
+
+/// A tensor's part in a quantised layer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Role {
+    /// It holds the weights, by this scheme.
+    Packed(String),
+    /// It holds scales, zero points or indexes, which aren't parameters.
+    Scale,
 }
 
 /// What a model computes.
@@ -87,10 +99,12 @@ pub struct Graph {
     pub inputs: Vec<Port>,
     /// In the file's order.
     pub outputs: Vec<Port>,
+    /// The ONNX files that hold it, whose nodes can be [read](crate::read_network).
+    pub files: Vec<PathBuf>,
 }
 
 /// An operator, as a model asks for it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Use {
     /// Such as `ai.onnx` or `aten`. It is empty for the built-in operators of TFLite.
     pub domain: String,
@@ -166,6 +180,7 @@ impl Model {
                 }
                 all.is_approximate |= graph.is_approximate;
                 all.functions.extend(graph.functions);
+                all.files.extend(graph.files);
                 all.opsets.extend(graph.opsets);
                 // Several graphs have no one signature.
                 (all.inputs, all.outputs) = (Vec::new(), Vec::new());
@@ -189,7 +204,12 @@ impl Tensor {
         let parameters = if shape.contains(&0) { Some(0) } else { product };
         let parameters =
             parameters.ok_or_else(|| damaged(format_args!("the shape of `{name}` is absurd")))?;
-        Ok(Self { name, dtype, shape, parameters })
+        Ok(Self { name, dtype, shape, parameters, role: None })
+    }
+
+    pub(crate) fn count_as(&mut self, role: Role, parameters: u64) {
+        self.role = Some(role);
+        self.parameters = parameters;
     }
 }
 
@@ -205,6 +225,12 @@ impl fmt::Display for Use {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_standard() { f.write_str(&self.name) } else { write!(f, "{}::{}", self.domain, self.name) }
     }
+}
+
+/// Notes that a file of external data must have at least some bytes.
+pub(crate) fn require(external: &mut BTreeMap<String, u64>, file: String, length: u64) {
+    let known = external.entry(file).or_default();
+    *known = length.max(*known);
 }
 
 /// The first few names, and how many more there are.

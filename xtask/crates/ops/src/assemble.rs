@@ -7,7 +7,8 @@ use opsheet_engine::NAME_MARK;
 use opsheet_source::rust::Condition as Build;
 
 use crate::annotations;
-use crate::draft::Draft;
+use crate::draft::{Draft, Finding};
+use crate::limits::cargo_features;
 use crate::read::Reading;
 use crate::registry::{Registry, SectionRule, Wildcard};
 use crate::{Explanation, Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Traced};
@@ -39,7 +40,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
         description: registry.schema.description.clone(),
         domain: registry.schema.domain.clone(),
         release: reading.release.clone(),
-        types: reading.types.as_deref().map(owned),
+        types: reading.types.as_ref().map(|types| types.names.clone()),
         converted_types: registry
             .schema
             .types
@@ -49,12 +50,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
             .collect(),
         layout: registry.schema.layout,
         columns: registry.schema.column.iter().map(|column| column.get_ref().title.clone()).collect(),
-        features: reading
-            .features
-            .iter()
-            .filter(|demand| Build::platform(demand).is_none())
-            .cloned()
-            .collect(),
+        features: cargo_features(&reading.features),
         sections,
         coverage: reading.standard.as_ref().map(|standard| standard.coverage(registry, &operators)),
         operators,
@@ -79,6 +75,20 @@ pub(crate) fn explanations(
         Explanation { operator: row(registry, reading, draft, &shared, false), messages }
     };
     reading.drafts.iter().filter(|draft| wanted(draft)).map(explain).collect()
+}
+
+/// Tells whether a finding's message is among the shared ones.
+pub(crate) fn sharing(drafts: &[Draft]) -> impl Fn(&Finding) -> bool {
+    let shared = shared(drafts);
+    move |finding| shared.contains_key(&key(&finding.traced.message))
+}
+
+/// The platforms for which an operator is compiled, unless it is for all.
+pub(crate) fn platform(common_demands: &[String], draft: &Draft) -> Option<String> {
+    let demands = common_demands.iter().chain(&draft.features);
+    let platforms: Vec<_> = demands.filter_map(|demand| Build::platform(demand)).collect();
+
+    if platforms.is_empty() { None } else { Some(platforms.join(" and ")) }
 }
 
 fn owned(names: &[&str]) -> Vec<String> {
@@ -157,8 +167,7 @@ fn row(
     let (limitations, other_messages): (Vec<_>, _) =
         distinct(&own).into_values().partition(|message| message.kind == Kind::Limitation);
     let (file, line) = draft.place.clone().unzip();
-    let platforms: Vec<_> =
-        reading.features.iter().chain(&draft.features).filter_map(|demand| Build::platform(demand)).collect();
+
     Operator {
         name: draft.name.clone(),
         standard_name: draft.standard_name.clone().filter(|standard| *standard != draft.name),
@@ -172,10 +181,10 @@ fn row(
         opsets: draft.opsets,
         incomplete: draft.is_incomplete,
         types: draft.types.as_deref().map(owned),
-        platform: (!platforms.is_empty()).then(|| platforms.join(" and ")),
+        platform: platform(&reading.features, draft),
         link: annotations::link(registry, reading.standard.as_ref(), draft),
         columns: annotations::cells(registry, draft),
-        features: draft.features.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect(),
+        features: cargo_features(&draft.features),
         notes: draft.notes.clone(),
         file,
         line,

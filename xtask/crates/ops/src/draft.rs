@@ -148,6 +148,12 @@ impl Draft {
         }
     }
 
+    /// The number of spatial axes, if the runtime has an operator for each, such as `Conv2d` for `Conv`.
+    pub(crate) fn spatial_axes(&self, standard_name: &str) -> Option<i64> {
+        let digits = self.name.strip_prefix(standard_name)?.strip_suffix(['d', 'D'])?;
+        digits.parse::<u8>().ok().map(i64::from)
+    }
+
     /// The operator as an error names it.
     pub(crate) fn label(&self) -> String {
         match &self.domain {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use crate::condition::Case;
 use crate::draft::{Draft, Finding};
 use crate::language::Language;
-use crate::read::Request;
+use crate::read::{Detail, Request};
 use crate::sentence::{self, Facts};
 use crate::trace::Trace;
 use crate::wording::{Classifier, Evidence};
@@ -29,11 +29,12 @@ pub(crate) fn drafts(
     traces: Vec<Trace>,
     request: Request<'_>,
     standard: Option<&Standard>,
-    runtime_types: Option<&[&'static str]>,
+    runtime_types: Option<&[String]>,
 ) -> Vec<Draft> {
     let habits = ignored::Habits::of(&traces, request.registry);
     let mut classifier = Classifier::new(request.registry);
-    let runtime_types = runtime_types.map(|names| Set::of(names.iter().map(|&name| Word::Text(name.into()))));
+    let runtime_types =
+        runtime_types.map(|names| Set::of(names.iter().map(|name| Word::Text(name.as_str().into()))));
     let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
         let specification = Specification::new(entry, &draft);
@@ -45,6 +46,7 @@ pub(crate) fn drafts(
             runtime_types: runtime_types.as_ref(),
             earlier: Vec::new(),
             refused: BTreeMap::new(),
+            detail: request.detail,
         };
 
         if draft.stub != Some(true) {
@@ -66,7 +68,7 @@ pub(crate) fn drafts(
             let (evidence, matters) = judge.evidence(&finding, condition, &draft);
             let Some(kind) = classifier.kind(&finding, evidence, &draft) else { continue };
             finding.traced.message.kind = kind;
-            if request.describes_all || !matches!(kind, Kind::Validation | Kind::Invariant) {
+            if request.detail > Detail::Limitations || !matches!(kind, Kind::Validation | Kind::Invariant) {
                 judge.describe(&mut finding, condition, matters, &draft);
             }
             draft.findings.push(finding);
@@ -86,6 +88,7 @@ struct Judge<'j> {
     earlier: Vec<(Formula, Rc<BTreeSet<Term>>)>,
     /// The values of each term that some failure always takes.
     refused: BTreeMap<Term, Set>,
+    detail: Detail,
 }
 
 impl Judge<'_> {
@@ -166,6 +169,7 @@ impl Judge<'_> {
         finding.traced.message.opsets =
             Opsets::of_set(&opsets).filter(|own| is_for_some && (is_tested || own.max.is_some()));
 
+        let mut demands = Vec::new();
         if finding.traced.message.ignored.is_none() {
             let cases =
                 if unsure.is_empty() { sure.clone() } else { self.logic.cubes(condition.may, matters) };
@@ -181,16 +185,20 @@ impl Judge<'_> {
                 is_exact,
             };
             finding.traced.message.sentence = sentence::of(finding, &mut facts);
+            if self.detail == Detail::Verdicts {
+                demands.extend(sure.iter().map(|case| sentence::demand(&mut facts, case)));
+            }
         }
         let guard = condition.opaque.filter(|_| !unsure.is_empty());
         let opaque_test = guard
             .map(|guard| self.language.source(guard.site, guard.holds))
             .filter(|source| !source.is_empty());
-        let cases = sure
-            .into_iter()
-            .map(|cube| Case::new(cube, false))
-            .chain(unsure.into_iter().map(|cube| Case::new(cube, true)));
-        finding.traced.message.condition = Some(crate::Condition { any_of: cases.collect(), opaque_test });
+        let mut any_of: Vec<_> = sure.into_iter().map(|cube| Case::new(cube, false)).collect();
+        for (case, demand) in any_of.iter_mut().zip(demands) {
+            case.accepted = demand;
+        }
+        any_of.extend(unsure.into_iter().map(|cube| Case::new(cube, true)));
+        finding.traced.message.condition = Some(crate::Condition { any_of, opaque_test });
     }
 
     /// Those of some nodes whose types the runtime has.

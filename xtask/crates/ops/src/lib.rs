@@ -31,6 +31,7 @@ mod diff;
 mod draft;
 mod judge;
 mod language;
+mod limits;
 mod markdown;
 mod matrix;
 mod named;
@@ -63,11 +64,15 @@ use standard::Standard;
 /// What opsheet's other crates need. Like the hidden methods of the types above, it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::condition::{Case, Test};
+    pub use crate::limits::{Check, Limits, LoadedTypes, OperatorLimits, SourcePlace};
     pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
     pub use crate::read::Analysis;
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]
     pub use crate::registry::json_schema;
+    pub use crate::registry::{Folding, ModelFormat};
+    pub use crate::standard::signature::{Arity, Attribute, Parameter, Signature};
     pub use crate::standard::{Standard, StandardOperator};
     #[cfg(feature = "tool")]
     pub use crate::{

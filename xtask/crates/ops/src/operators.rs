@@ -102,7 +102,14 @@ pub(crate) fn read(
     let traces = tracer.trace(share.of(candidates))?;
 
     let reads_attributes = judge::reads_attributes(&traces);
-    let drafts = judge::drafts(engine, language, traces, request, standard, types.as_deref());
+    let drafts = judge::drafts(
+        engine,
+        language,
+        traces,
+        request,
+        standard,
+        types.as_ref().map(|types| &types.names[..]),
+    );
     let reading = Reading { drafts, features, types, ..Reading::default() };
     Ok(Part { reading, reads_attributes, unused: language.named().unused() })
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use opsheet_engine::{Set, Word};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Some opset versions: a range with both ends included, which may have gaps.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Opsets {
     /// The first, if there is a lower bound.
@@ -14,7 +14,8 @@ pub struct Opsets {
     /// The last, if there is an upper bound.
     pub max: Option<u32>,
     /// A bit for each missing version between them.
-    #[serde(rename = "except", serialize_with = "serialize_gaps", skip_serializing_if = "is_zero")]
+    #[serde(rename = "except", default, skip_serializing_if = "is_zero")]
+    #[serde(serialize_with = "serialize_gaps", deserialize_with = "deserialize_gaps")]
     gaps: u128,
 }
 
@@ -32,7 +33,8 @@ impl Opsets {
     }
 
     /// The versions that pass a test, if any does. The last one tested stands for all later ones.
-    pub(crate) fn passing(test: impl FnMut(&u32) -> bool) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn passing(test: impl FnMut(&u32) -> bool) -> Option<Self> {
         let versions: Vec<_> = (1..Self::GAPS_BELOW).filter(test).collect();
         let max = Some(*versions.last()?).filter(|last| last + 1 < Self::GAPS_BELOW);
         Some(
@@ -116,4 +118,9 @@ fn is_zero(gaps: &u128) -> bool {
 
 fn serialize_gaps<S: Serializer>(gaps: &u128, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(bits(*gaps))
+}
+
+fn deserialize_gaps<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u128, D::Error> {
+    let versions = Vec::<u32>::deserialize(deserializer)?;
+    Ok(versions.into_iter().fold(0, |gaps, version| gaps | 1_u128.unbounded_shl(version)))
 }

@@ -9,6 +9,7 @@ use opsheet_source::rust::Input;
 
 use crate::Standard;
 use crate::draft::{Draft, Verdict};
+use crate::limits::LoadedTypes;
 use crate::wording::{Classifier, Evidence};
 use crate::{Explanation, Matrix, Registry, annotations, assemble, rust};
 
@@ -61,7 +62,7 @@ pub(crate) struct Reading {
     pub(crate) package: PathBuf,
     pub(crate) standard: Option<Standard>,
     /// The element types that the runtime loads.
-    pub(crate) types: Option<Vec<&'static str>>,
+    pub(crate) types: Option<LoadedTypes>,
     /// The name and version of what was read.
     pub(crate) release: Option<String>,
 }
@@ -86,8 +87,17 @@ pub(crate) struct Request<'r> {
     pub(crate) base: &'r Path,
     /// The operators whose call paths are wanted, by a name of theirs in any case.
     pub(crate) explain: &'r [String],
-    /// Whether sentences and conditions are wanted for validation and invariants too.
-    pub(crate) describes_all: bool,
+    pub(crate) detail: Detail,
+}
+
+/// Which messages get a sentence and a condition.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Detail {
+    Limitations,
+    /// Validation and invariants too.
+    All,
+    /// All, and each case of a condition says what is accepted.
+    Verdicts,
 }
 
 impl Request<'_> {
@@ -118,7 +128,8 @@ impl Registry {
     /// As for [`matrix`](Self::matrix).
     #[doc(hidden)]
     pub fn analyse(&self, options: &Options) -> Result<Analysis> {
-        let (reading, base) = self.reading(options, &[])?;
+        let (reading, base) =
+            self.reading(options, &[], if options.all { Detail::All } else { Detail::Limitations })?;
         let matrix = assemble::matrix(self, &reading, options.all);
         Ok(Analysis { matrix, base, package: reading.package, drafts: reading.drafts })
     }
@@ -131,8 +142,8 @@ impl Registry {
     #[doc(hidden)]
     pub fn explain(&self, name: &str, options: &Options) -> Result<Result<Vec<Explanation>, Vec<String>>> {
         let explain = [name.to_owned()];
-        let (reading, base) = self.reading(options, &explain)?;
-        let request = Request { registry: self, base: &base, explain: &explain, describes_all: true };
+        let (reading, base) = self.reading(options, &explain, Detail::All)?;
+        let request = Request { registry: self, base: &base, explain: &explain, detail: Detail::All };
         let found = assemble::explanations(self, &reading, |draft| request.explains(draft));
         if found.is_empty() {
             return Ok(Err(reading.drafts.into_iter().map(|draft| draft.name).collect()));
@@ -156,7 +167,12 @@ impl Registry {
     }
 
     /// The operators, and the folder from which their files are named.
-    fn reading(&self, options: &Options, explain: &[String]) -> Result<(Reading, PathBuf)> {
+    pub(crate) fn reading(
+        &self,
+        options: &Options,
+        explain: &[String],
+        detail: Detail,
+    ) -> Result<(Reading, PathBuf)> {
         #[cfg(not(feature = "python"))]
         if self.is_python() {
             return Err(Error::new("reading Python needs the feature `python` of opsheet-ops")
@@ -164,17 +180,7 @@ impl Registry {
         }
 
         let (folder, base) = self.folders(options)?;
-        let reading = read(
-            Request {
-                registry: self,
-                base: &base,
-                explain,
-                describes_all: options.all || !explain.is_empty(),
-            },
-            &folder,
-            None,
-            0,
-        )?;
+        let reading = read(Request { registry: self, base: &base, explain, detail }, &folder, None, 0)?;
         Ok((reading, base))
     }
 }
@@ -244,8 +250,12 @@ fn add_dependencies(
         let explained = reading.drafts.iter().filter(|draft| request.explains(draft));
         let explain: Vec<_> =
             explained.flat_map(|draft| [draft.source_name.clone(), draft.name.clone()]).collect();
-        let request =
-            Request { registry: &other, base: request.base, explain: &explain, describes_all: true };
+        let request = Request {
+            registry: &other,
+            base: request.base,
+            explain: &explain,
+            detail: request.detail.max(Detail::All),
+        };
         let folder = resolver
             .find(package, &dependency.package)
             .map_err(|error| registry.file.locate(entry, error))?;

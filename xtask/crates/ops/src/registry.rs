@@ -14,6 +14,7 @@ use opsheet_base::{Error, Result};
 
 use crate::Source;
 
+pub use node::{Folding, ModelFormat};
 pub(crate) use opsheet_base::Wildcard;
 pub(crate) use patterns::{CallPattern, PathPattern, Regex};
 pub(crate) use schema::{
@@ -85,6 +86,20 @@ impl Registry {
         let is_pythons =
             |rule: &Spanned<Rule>| rule.get_ref().dict.is_some() || rule.get_ref().decorator.is_some();
         self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
+    }
+
+    /// The format of the models that the runtime takes, if it is known.
+    #[doc(hidden)]
+    pub fn model_format(&self) -> Option<ModelFormat> {
+        let follows_onnx =
+            self.schema.standard.as_ref().is_some_and(|name| name.get_ref().eq_ignore_ascii_case("onnx"));
+        self.schema.models.format.or(if follows_onnx { Some(ModelFormat::Onnx) } else { None })
+    }
+
+    /// Whether it names a published version to read.
+    #[doc(hidden)]
+    pub fn has_version(&self) -> bool {
+        self.schema.source.version.is_some()
     }
 
     /// Whether it or a registry that it depends on is for Python. One that can't be read is reported when it is used.

@@ -45,10 +45,10 @@ pub(crate) fn read(
         let registry = request.registry.clone();
         let base = request.base.to_owned();
         let explain = request.explain.to_vec();
-        let describes_all = request.describes_all;
+        let detail = request.detail;
         let standard = standard.cloned();
         move |tree: &mut Tree<'_>| {
-            let request = Request { registry: &registry, base: &base, explain: &explain, describes_all };
+            let request = Request { registry: &registry, base: &base, explain: &explain, detail };
             let mut rust = Rust::new(tree, request)?;
             let mut engine = operators::engine(&registry);
             let found = find::find(&mut rust, &mut engine)?;

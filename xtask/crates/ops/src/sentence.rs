@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 use crate::Kind;
 use crate::draft::{Finding, Verdict};
 use crate::judge::valid::Specification;
+pub(crate) use demands::of_case as demand;
 
 /// What is known of when a message is met.
 pub(crate) struct Facts<'f> {

@@ -15,6 +15,8 @@ pub mod hook;
 #[cfg(feature = "full")]
 pub mod init;
 pub mod matrices;
+#[cfg(feature = "full")]
+pub mod models;
 mod project;
 mod revision;
 #[cfg(feature = "schema")]

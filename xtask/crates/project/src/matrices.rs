@@ -216,7 +216,7 @@ impl Selection {
 }
 
 /// What `DIR` or `NAME@VERSION` names. A folder that is missing is reported when it is read.
-fn source(word: &Path, base: &Path) -> Source {
+pub(crate) fn source(word: &Path, base: &Path) -> Source {
     let published = meanings(word, base, None).find_map(|meaning| match meaning {
         Meaning::Published(published) => Some(Source::Published(published.to_string())),
         _ => None,

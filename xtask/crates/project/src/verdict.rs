@@ -1,201 +1,224 @@
-//! Comparing a model's operators with a runtime's matrix.
-
-mod judges;
+//! The runtimes that `--against` names.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use opsheet_base::text::count;
-use opsheet_models::{Graph, ONNX_DOMAIN, Use};
-use opsheet_ops::internal::{Standard, comparable_name};
-use opsheet_ops::{Matrix, Operator, Status};
-use serde::Serialize;
+use opsheet_base::{Error, Result, paths};
+use opsheet_models::{Format, Graph, Report};
+use opsheet_ops::internal::{ModelFormat, recipe_names};
+use opsheet_verdict::{Judge, Step, Verdict, cache};
 
-use crate::matrices::Named;
-pub use judges::Judges;
+use crate::matrices::{Runtime, Selection, source};
+use crate::word::{Meaning, meanings};
 
-/// A matrix that is ready to judge models.
-struct Judge {
-    name: String,
-    matrix: Matrix,
-    /// The operators' positions, by their standard names as [`comparable_name`] spells them.
-    positions: BTreeMap<String, Vec<usize>>,
+/// The word for every recipe of a model's format.
+const ALL: &str = "all";
+
+/// The runtimes that models are compared with.
+#[derive(Default)]
+pub struct Judges {
+    /// The project's own matrices.
+    own: Vec<Judge>,
+    named: Vec<Judge>,
+    /// With `all`, the recipes of each format that has been met.
+    recipes: Option<BTreeMap<ModelFormat, Recipes>>,
 }
 
-/// What a runtime's source says of one model. Operators are named as in the model's counts.
-#[derive(Default, Serialize)]
-pub struct Verdict<'v> {
-    /// Its name.
-    pub runtime: &'v str,
-    /// Those that it lacks or only stubs.
-    pub missing: BTreeSet<String>,
-    /// Those that it only stubs.
-    pub stubs: BTreeSet<String>,
-    /// Those that it has only for other opsets.
-    pub outside_opsets: BTreeMap<String, Outside>,
-    /// The Cargo features that each needs.
-    pub features: BTreeMap<String, BTreeSet<&'v str>>,
-    /// The limitations of each.
-    pub limitations: BTreeMap<String, BTreeSet<String>>,
-    /// Those that many of its operators have.
-    pub shared_limitations: BTreeSet<String>,
-    /// What limits the verdict itself.
-    pub notes: Vec<String>,
+/// The recipes of one format.
+#[derive(Default)]
+struct Recipes {
+    judges: Vec<Judge>,
+    /// Why each of the others is left out.
+    warnings: Vec<String>,
 }
 
-/// An operator's opsets, where they don't include the model's.
-#[derive(Serialize)]
-pub struct Outside {
-    /// The model's.
-    pub opset: u64,
-    /// As in `7-12` or `13+`.
-    pub supported: String,
+/// What the runtimes say of one model.
+#[derive(Default)]
+pub struct Verdicts {
+    /// Those of the runtimes that were named, and then those of `all`, the best first.
+    pub all: Vec<Verdict>,
+    /// How many were named.
+    named: usize,
 }
 
-impl Judge {
-    /// Indexes a matrix.
-    fn new(Named { name, value: matrix }: Named<Matrix>) -> Self {
-        let mut positions = BTreeMap::<_, Vec<_>>::new();
-        for (position, operator) in matrix.operators.iter().enumerate() {
-            positions.entry(comparable_name(operator.name_in_standard())).or_default().push(position);
-        }
-        Self { name, matrix, positions }
-    }
-
-    /// Whether the matrix is for models of this kind: it has one of the operators, or the standard that they are from.
-    fn applies_to(&self, graph: &Graph) -> bool {
-        let follows_onnx = self
-            .matrix
-            .coverage
-            .as_ref()
-            .is_some_and(|coverage| coverage.standard == Standard::onnx().name());
-        follows_onnx && !graph.opsets.is_empty() || graph.uses.keys().any(|used| !self.rows(used).is_empty())
-    }
-
-    /// What the runtime lacks for a model.
-    fn judge(&self, graph: &Graph) -> Verdict<'_> {
-        let mut verdict = Verdict { runtime: &self.name, ..Verdict::default() };
-        let mut by_name = BTreeSet::new();
-
-        for used in graph.uses.keys() {
-            let name = used.to_string();
-            let rows = self.rows(used);
-            let working: Vec<_> = rows.iter().copied().filter(|row| row.status != Status::Stub).collect();
-            let holds = |opsets: Option<opsheet_ops::Opsets>| {
-                opsets
-                    .zip(used.opset)
-                    .is_none_or(|(opsets, opset)| opsets.contains(u32::try_from(opset).unwrap_or(u32::MAX)))
-            };
-            let fitting: Vec<_> = working.iter().copied().filter(|row| holds(row.opsets)).collect();
-            if working.is_empty() {
-                if !rows.is_empty() {
-                    verdict.stubs.insert(name.clone());
+impl Judges {
+    /// Splits the values of `--against` into runtimes and models. In `--against model.onnx` the option has no value, and
+    /// took a path for one. An empty word stands for the project's own matrices.
+    pub fn split_words(values: &[String]) -> (Vec<&str>, Vec<PathBuf>) {
+        let mut words = Vec::new();
+        let mut models = Vec::new();
+        for value in values {
+            let is_model = match meanings(Path::new(value), Path::new("."), None).next() {
+                _ if value.is_empty() || value == ALL => false,
+                Some(Meaning::File(file)) if paths::has_extension(&file, "toml") => {
+                    words.push(value.as_str());
+                    continue;
                 }
-                verdict.missing.insert(name);
+                Some(Meaning::File(_) | Meaning::Folder(_)) => true,
+                _ => value.starts_with(crate::models::HUB_PREFIX),
+            };
+            if is_model {
+                models.push(value.into());
+                words.push("");
+            } else {
+                words.extend(value.split(',').map(str::trim));
+            }
+        }
+
+        let mut seen = BTreeSet::new();
+        words.retain(|word| seen.insert(*word));
+        (words, models)
+    }
+
+    /// Reads the runtimes that some words name. `checkout` replaces the source of the only one.
+    ///
+    /// # Errors
+    /// When one names nothing, or its source can't be read.
+    pub fn read(words: &[&str], checkout: Option<&Path>) -> Result<Self> {
+        if checkout.is_some() && (words.len() > 1 || words.contains(&ALL)) {
+            return Err(
+                Error::new("one source is given for several runtimes").help("name only one with `--against`")
+            );
+        }
+
+        let mut judges = Self::default();
+        for &word in words {
+            match word {
+                ALL => judges.recipes = Some(BTreeMap::new()),
+                "" => {
+                    let mut runtimes =
+                        Selection { source: checkout.map(Path::to_owned), ..Selection::default() }
+                            .runtimes()?;
+                    if let [only] = &mut runtimes[..] {
+                        "this project".clone_into(&mut only.name);
+                    }
+                    judges.own = runtimes.iter().map(read_anew).collect::<Result<_>>()?;
+                }
+                _ => judges.named.push(named(word, checkout)?),
+            }
+        }
+        Ok(judges)
+    }
+
+    /// Whether there is any.
+    pub fn is_empty(&self) -> bool {
+        self.own.is_empty() && self.named.is_empty() && self.recipes.is_none()
+    }
+
+    /// A verdict from each runtime. The report gets a warning for each that has none.
+    ///
+    /// # Errors
+    /// When `all` is the only word, and no recipe for the model's format can be read.
+    pub fn judge(&mut self, report: &mut Report, steps: &[Step<'_>]) -> Result<Verdicts> {
+        let Some(graph) = &report.graph else {
+            if !self.is_empty() {
+                report
+                    .warnings
+                    .push("it has no graph, so there are no operators to compare with a runtime".into());
+            }
+            return Ok(Verdicts::default());
+        };
+
+        // A project may have matrices for several formats. Those that don't apply are left out, as long as one does.
+        let does_any_apply = self.own.iter().any(|judge| judge.applies_to(graph));
+        let mut all = Vec::new();
+        for judge in &self.own {
+            if judge.applies_to(graph) || !does_any_apply {
+                all.push(judge.judge(graph, steps));
+            } else {
+                let name = judge.name();
+                report.warnings.push(format!(
+                    "{name} has none of the model's operators, so it is taken to be for another format"
+                ));
+            }
+        }
+        all.extend(self.named.iter().map(|judge| judge.judge(graph, steps)));
+        let named = all.len();
+
+        if let Some(by_format) = &mut self.recipes {
+            let format = format_of(report.format, graph);
+            let recipes = by_format.entry(format).or_insert_with(|| Recipes::read(format));
+            let others =
+                recipes.judges.iter().filter(|judge| self.named.iter().all(|own| own.name() != judge.name()));
+            all.extend(others.map(|judge| judge.judge(graph, steps)));
+            all[named..].sort_by_key(Verdict::rank);
+
+            if all.is_empty() {
+                let causes =
+                    recipes.warnings.iter().fold(String::new(), |text, warning| text + "; " + warning);
+                return Err(Error::new(format_args!(
+                    "there is no recipe to read for the model's format{causes}"
+                )));
+            }
+            report.warnings.extend(recipes.warnings.iter().cloned());
+        }
+        Ok(Verdicts { all, named })
+    }
+}
+
+impl Verdicts {
+    /// The worst answer of the runtimes that were named, and of the best one among `all`.
+    pub fn outcome(&self) -> Option<opsheet_verdict::Outcome> {
+        self.all.iter().take(self.named + 1).map(|verdict| verdict.outcome).max()
+    }
+}
+
+impl Recipes {
+    fn read(format: ModelFormat) -> Self {
+        let mut recipes = Self::default();
+        for name in recipe_names() {
+            let Ok(Runtime { registry, .. }) = Runtime::named(name, Path::new(".")) else { continue };
+            if registry.model_format() != Some(format) {
                 continue;
             }
-            if let (true, Some(opset)) = (fitting.is_empty(), used.opset) {
-                let all: BTreeSet<_> =
-                    working.iter().filter_map(|row| row.opsets).map(|opsets| opsets.to_string()).collect();
-                verdict
-                    .outside_opsets
-                    .insert(name.clone(), Outside { opset, supported: Vec::from_iter(all).join(", ") });
+            if !registry.has_version() {
+                recipes
+                    .warnings
+                    .push(format!("{name} is left out, since it needs a checkout with `--source`"));
+                continue;
             }
-            if working.iter().all(|row| !row.features.is_empty()) {
-                verdict
-                    .features
-                    .entry(name.clone())
-                    .or_default()
-                    .extend(working[0].features.iter().map(String::as_str));
-            }
-            // One operator of the standard may be several of the runtime's, of which the model needs only some.
-            for row in rows.iter().filter(|row| fitting.is_empty() || holds(row.opsets)) {
-                let own = if rows.len() > 1 { format!("as {}: ", row.name) } else { String::new() };
-                let stub = (row.status == Status::Stub).then(|| "it always fails".to_owned());
-                let messages =
-                    row.limitations.iter().filter(|message| holds(message.opsets)).map(ToString::to_string);
-                for message in messages.chain(stub) {
-                    let message = message.strip_prefix(&format!("{}: ", row.name)).unwrap_or(&message);
-                    verdict.limitations.entry(name.clone()).or_default().insert(format!("{own}{message}"));
-                }
-                verdict.shared_limitations.extend(self.matrix.shared_by(row).map(ToString::to_string));
-            }
-            let is_onnx_extension = used.opset.is_some() && !used.domain.starts_with(ONNX_DOMAIN);
-            if is_onnx_extension && working.iter().all(|row| row.domain.is_none()) {
-                by_name.insert(name);
+            match named(name, None) {
+                Ok(judge) => recipes.judges.push(judge),
+                Err(error) => recipes.warnings.push(format!("{name} is left out: {}", error.headline())),
             }
         }
-        verdict.notes = self.notes(graph, &verdict, by_name);
-        verdict
-    }
-
-    /// The runtime's operators that stand for one of a model's.
-    fn rows(&self, used: &Use) -> Vec<&Operator> {
-        let named = |name: &str| {
-            self.positions
-                .get(&comparable_name(name))
-                .into_iter()
-                .flatten()
-                .map(|&at| &self.matrix.operators[at])
-        };
-        // The runtime may spell a name in its own way, but the model may not.
-        let is_onnx =
-            used.opset.is_some() && used.name.starts_with(char::is_uppercase) && !used.name.contains('_');
-        let in_domain = |row: &&Operator| match row.domain.as_deref() {
-            None => true,
-            Some("") => used.is_standard(),
-            Some(domain) => domain == used.domain || used.domain.is_empty() && domain == "tflite",
-        };
-        // ONNX has no two names that differ only in case, but its `Add` isn't the `ADD` of TFLite.
-        let rows: Vec<_> = named(&used.name)
-            .filter(in_domain)
-            .filter(|row| is_onnx || row.name_in_standard() == used.name)
-            .collect();
-        let whole = used.to_string();
-        let qualified = named(&whole).filter(|row| !used.is_standard() && row.name_in_standard() == whole);
-        let has_exact = rows.iter().any(|row| row.name_in_standard() == used.name);
-        rows.into_iter()
-            .filter(|row| !has_exact || row.name_in_standard() == used.name)
-            .chain(qualified)
-            .collect()
-    }
-
-    fn notes(&self, graph: &Graph, verdict: &Verdict<'_>, by_name: BTreeSet<String>) -> Vec<String> {
-        let mut notes = Vec::new();
-        if graph.opsets.is_empty() && graph.uses.len() > 2 && verdict.missing.len() == graph.operators().len()
-        {
-            notes.push("it has none of the model's operators, so it may be for another format".into());
-        }
-        if !graph.opsets.is_empty() && self.matrix.operators.iter().all(|row| row.opsets.is_none()) {
-            notes.push("its registry states no opsets, so the model's aren't checked".into());
-        }
-        if !by_name.is_empty() {
-            notes.push(format!(
-                "its registry names no domains, so only the name matched for {}",
-                Vec::from_iter(by_name).join(", ")
-            ));
-        }
-        if !graph.functions.is_empty() {
-            notes.push(format!(
-                "the model has {}, judged by what they hold; inline them if the runtime doesn't",
-                count(graph.functions.len(), "local function")
-            ));
-        }
-        if graph.is_approximate {
-            notes.push("the model's operators were read from its source text, and may be incomplete".into());
-        }
-        if !self.matrix.features.is_empty() {
-            notes.push(format!(
-                "all its operators need the Cargo feature {}",
-                self.matrix.features.join(", ")
-            ));
-        }
-        notes
+        recipes
     }
 }
 
-impl Verdict<'_> {
-    /// Whether the model is refused.
-    pub fn is_finding(&self, is_strict: bool) -> bool {
-        !self.missing.is_empty() || is_strict && self.outside_opsets.len() + self.features.len() > 0
+fn named(word: &str, checkout: Option<&Path>) -> Result<Judge> {
+    let mut runtime = Runtime::named(word, Path::new("."))?;
+    let is_recipe =
+        matches!(meanings(Path::new(word), Path::new("."), None).next(), Some(Meaning::Recipe { .. }));
+
+    match checkout {
+        Some(_) if runtime.options.source.is_some() => {
+            Err(Error::new(format_args!("`{word}` names a release, and `--source` another source"))
+                .help("leave one out"))
+        }
+        Some(checkout) => {
+            runtime.options.source = Some(source(checkout, Path::new(".")));
+            read_anew(&runtime)
+        }
+        None if is_recipe && runtime.registry.has_version() => {
+            let limits = cache::limits(word, || runtime.registry.limits(&runtime.options))?;
+            Ok(Judge::new(runtime.name, limits))
+        }
+        None => read_anew(&runtime),
+    }
+}
+
+fn read_anew(runtime: &Runtime) -> Result<Judge> {
+    Ok(Judge::new(runtime.name.clone(), runtime.registry.limits(&runtime.options)?))
+}
+
+/// A folder has no format of its own, so its graph tells.
+fn format_of(format: Option<Format>, graph: &Graph) -> ModelFormat {
+    if !graph.files.is_empty() {
+        ModelFormat::Onnx
+    } else if format == Some(Format::Tflite) || graph.uses.keys().any(|used| used.domain.is_empty()) {
+        ModelFormat::Tflite
+    } else {
+        ModelFormat::Torch
     }
 }

@@ -1,5 +1,7 @@
 //! ONNX: a `ModelProto`, its graphs and its local functions. The numbers in the patterns are those of `onnx.proto`.
 
+pub(super) mod nodes;
+mod packed;
 mod values;
 mod wire;
 
@@ -10,20 +12,19 @@ use opsheet_base::text::count;
 
 use crate::inline::{Body, inline};
 use crate::input::{Input, check_depth, damaged, is_truncation, truncated};
-use crate::model::{Format, Graph, Model, ONNX_DOMAIN, Port, Tensor, Use};
+use crate::model::{Format, Graph, Model, ONNX_DOMAIN, Port, Tensor, Use, require};
+use crate::network::{Declared, OperatorId};
 use wire::Value::{Number, Until};
 use wire::{fields, text};
-
-/// A domain, a name and an overload.
-type Name = (String, String, String);
 
 /// The main graph or a function, with the graphs within it.
 #[derive(Default)]
 struct Scope {
-    name: Name,
-    nodes: BTreeMap<Name, u64>,
+    name: OperatorId,
+    nodes: BTreeMap<OperatorId, u64>,
     opsets: BTreeMap<String, u64>,
     tensors: Vec<Tensor>,
+    packing: packed::Packing,
     external: BTreeMap<String, u64>,
     inputs: Vec<Port>,
     outputs: Vec<Port>,
@@ -45,13 +46,14 @@ pub(super) fn read(input: &mut Input<'_>, is_named_so: bool) -> Result<Option<Mo
     input.at = 0;
     let mut reading = Reading::default();
     let read = reading.model(input);
+
     let Reading { version, has_graph, is_foreign, main, .. } = &reading;
     let has_version = matches!(version, Some(1..=99)) && !is_foreign;
-    let has_producer = reading
-        .metadata
-        .get("producer_name")
-        .is_some_and(|name| name.chars().all(|c| c.is_ascii_graphic() || c == ' '));
+    let is_plain_text =
+        |name: &String| name.chars().all(|character| character.is_ascii_graphic() || character == ' ');
+    let has_producer = reading.metadata.get("producer_name").is_some_and(is_plain_text);
     let is_begun = has_version && (is_named_so || has_producer);
+
     match read {
         Err(error) if has_version && *has_graph || is_begun && (is_named_so || is_truncation(&error)) => {
             Err(error)
@@ -79,20 +81,25 @@ impl Reading {
                 break;
             }
             self.has_graph |= is_known && number == 7;
+
             let end = if let Until(end) = value { end } else { input.at };
             input.need(end - input.at)?;
             match (number, value) {
                 (1, Number(version)) => self.version = Some(version),
                 (5, Number(version @ 1..)) => {
-                    _ = self.metadata.insert("model_version".into(), version.to_string());
+                    _ = self.metadata.insert("model_version".into(), version.to_string())
                 }
                 (2..=4 | 6, Until(end)) if end > input.at => {
-                    let keys = [(2, "producer_name"), (3, "producer_version"), (4, "domain")];
-                    let key = keys.iter().find(|key| key.0 == number).map_or("doc_string", |key| key.1);
+                    let key = match number {
+                        2 => "producer_name",
+                        3 => "producer_version",
+                        4 => "domain",
+                        _ => "doc_string",
+                    };
                     self.metadata.insert(key.into(), text(input, end)?);
                 }
                 (7, Until(end)) => self.main.graph(input, end, 0)?,
-                (8, Until(end)) => self.main.opset(input, end)?,
+                (8, Until(end)) => import(input, end, &mut self.main.opsets)?,
                 (14, Until(end)) => self.metadata.extend([wire::pair(input, end)?]),
                 (25, Until(end)) => self.functions.push(Scope::function(input, end)?),
                 _ => {}
@@ -102,60 +109,70 @@ impl Reading {
         Ok(())
     }
 
-    fn finish(mut self, input: &Input<'_>) -> Result<Model> {
-        let positions: BTreeMap<_, _> =
-            self.functions.iter().enumerate().map(|(at, scope)| (&scope.name, at)).collect();
-        let body = |scope: &Scope| {
-            let mut body = Body::default();
-            for (name, &times) in &scope.nodes {
-                let opset = scope.opsets.get(&name.0).or(self.main.opsets.get(&name.0)).copied();
-                *match positions.get(name) {
-                    Some(&position) => body.calls.entry(position).or_default(),
-                    None => body
-                        .uses
-                        .entry(Use { domain: name.0.clone(), name: name.1.clone(), opset })
-                        .or_default(),
-                } += times;
+    fn finish(self, input: &Input<'_>) -> Result<Model> {
+        let (uses, runs) = inline(&self.bodies(), self.functions.len(), input.budget)?;
+        let Self { version, mut main, functions, mut metadata, .. } = self;
+
+        let stored: BTreeSet<_> = main.tensors.iter().map(|tensor| &tensor.name).collect();
+        main.inputs.retain(|port| !stored.contains(&port.name));
+
+        let mut called = BTreeSet::new();
+        for (function, _) in functions.into_iter().zip(runs).filter(|&(_, runs)| runs > 0) {
+            called.insert(format!("{}::{}", function.name.domain, function.name.name));
+            main.tensors.extend(function.tensors);
+            for (domain, version) in function.opsets {
+                main.opsets.entry(domain).or_insert(version);
             }
-            body
-        };
-        let bodies: Vec<_> = self.functions.iter().chain([&self.main]).map(body).collect();
-        let (uses, runs) = inline(&bodies, self.functions.len(), input.budget)?;
-        let (Scope { mut opsets, mut tensors, mut external, mut inputs, outputs, .. }, mut functions) =
-            (self.main, BTreeSet::new());
-        let stored: BTreeSet<_> = tensors.iter().map(|tensor| &tensor.name).collect();
-        inputs.retain(|port| !stored.contains(&port.name));
-        for (scope, _) in self.functions.into_iter().zip(runs).filter(|&(_, runs)| runs > 0) {
-            functions.insert(format!("{}::{}", scope.name.0, scope.name.1));
-            tensors.extend(scope.tensors);
-            for (domain, version) in scope.opsets {
-                opsets.entry(domain).or_insert(version);
-            }
-            for (file, length) in scope.external {
-                values::require(&mut external, file, length);
+            for (file, length) in function.external {
+                require(&mut main.external, file, length);
             }
         }
-        self.metadata.extend(self.version.map(|version| ("ir_version".into(), version.to_string())));
-        let evidence = format!(
-            "a protobuf whose graph has {}",
-            count(uses.values().map(|&n| u128::from(n)).sum::<u128>(), "node")
-        );
-        let graph = Some(Graph { uses, is_approximate: false, functions, opsets, inputs, outputs });
-        Ok(Model { tensors, external, graph, metadata: self.metadata, ..Model::of(Format::Onnx, evidence) })
+        main.packing.apply(&mut main.tensors);
+
+        metadata.extend(version.map(|version| ("ir_version".into(), version.to_string())));
+        let nodes: u128 = uses.values().map(|&times| u128::from(times)).sum();
+        let evidence = format!("a protobuf whose graph has {}", count(nodes, "node"));
+        let Scope { opsets, tensors, external, inputs, outputs, .. } = main;
+        let graph = Some(Graph { uses, functions: called, opsets, inputs, outputs, ..Graph::default() });
+
+        Ok(Model { tensors, external, graph, metadata, ..Model::of(Format::Onnx, evidence) })
+    }
+
+    /// The functions, and then the main graph.
+    fn bodies(&self) -> Vec<Body> {
+        let positions: BTreeMap<_, _> =
+            self.functions.iter().enumerate().map(|(at, scope)| (&scope.name, at)).collect();
+
+        let mut bodies = Vec::new();
+        for scope in self.functions.iter().chain([&self.main]) {
+            let mut body = Body::default();
+            for (operator, &times) in &scope.nodes {
+                let OperatorId { domain, name, .. } = operator.clone();
+                let opset = scope.opsets.get(&domain).or(self.main.opsets.get(&domain)).copied();
+                match positions.get(operator) {
+                    Some(&position) => *body.calls.entry(position).or_default() += times,
+                    None => *body.uses.entry(Use { domain, name, opset }).or_default() += times,
+                }
+            }
+            bodies.push(body);
+        }
+        bodies
     }
 }
 
 impl Scope {
     fn function(input: &mut Input<'_>, end: u64) -> Result<Self> {
         input.budget.spend(size_of::<Self>() as u64 * 2)?;
-        let mut scope = Self { name: (ONNX_DOMAIN.into(), String::new(), String::new()), ..Self::default() };
+        let mut scope = Self::default();
+        scope.name.domain = ONNX_DOMAIN.into();
+
         fields(input, end, |input, number, value| {
             match (number, value) {
-                (1, Until(end)) => scope.name.1 = text(input, end)?,
+                (1, Until(end)) => scope.name.name = text(input, end)?,
                 (7, Until(end)) => scope.node(input, end, 0)?,
-                (9, Until(end)) => scope.opset(input, end)?,
-                (10, Until(end)) => scope.name.0 = domain(text(input, end)?),
-                (13, Until(end)) => scope.name.2 = text(input, end)?,
+                (9, Until(end)) => import(input, end, &mut scope.opsets)?,
+                (10, Until(end)) => scope.name.domain = domain(text(input, end)?),
+                (13, Until(end)) => scope.name.overload = text(input, end)?,
                 _ => {}
             }
             Ok(())
@@ -163,29 +180,17 @@ impl Scope {
         Ok(scope)
     }
 
-    fn opset(&mut self, input: &mut Input<'_>, end: u64) -> Result<()> {
-        let (mut name, mut version) = (String::new(), 0);
-        fields(input, end, |input, number, value| {
-            match (number, value) {
-                (1, Until(end)) => name = text(input, end)?,
-                (2, Number(number)) => version = number,
-                _ => {}
-            }
-            Ok(())
-        })?;
-        self.opsets.insert(domain(name), version);
-        Ok(())
-    }
-
     fn graph(&mut self, input: &mut Input<'_>, end: u64, depth: usize) -> Result<()> {
         check_depth(depth, "graphs")?;
         fields(input, end, |input, number, value| {
             match (number, value) {
                 (1, Until(end)) => self.node(input, end, depth)?,
-                (5, Until(end)) => self.tensors.push(values::tensor(input, end, &mut self.external)?),
-                (15, Until(end)) => self.tensors.push(values::sparse_tensor(input, end, &mut self.external)?),
-                (11, Until(end)) if depth == 0 => self.inputs.push(values::port(input, end)?),
-                (12, Until(end)) if depth == 0 => self.outputs.push(values::port(input, end)?),
+                (5, Until(end)) => self.tensors.push(values::tensor(input, end, &mut self.external)?.tensor),
+                (15, Until(end)) => {
+                    self.tensors.push(values::sparse_tensor(input, end, &mut self.external)?.tensor)
+                }
+                (11, Until(end)) if depth == 0 => self.inputs.push(port(values::declared(input, end)?)),
+                (12, Until(end)) if depth == 0 => self.outputs.push(port(values::declared(input, end)?)),
                 _ => {}
             }
             Ok(())
@@ -193,28 +198,62 @@ impl Scope {
     }
 
     fn node(&mut self, input: &mut Input<'_>, end: u64, depth: usize) -> Result<()> {
-        let mut name = Name::default();
+        let start = input.at;
+        let mut operator = OperatorId::default();
         fields(input, end, |input, number, value| {
             match (number, value) {
-                (4, Until(end)) => name.1 = text(input, end)?,
-                (7, Until(end)) => name.0 = text(input, end)?,
-                (8, Until(end)) => name.2 = text(input, end)?,
-                (5, Until(end)) => fields(input, end, |input, number, value| match (number, value) {
-                    // A constant isn't an initializer, but its data may be external too.
-                    (5 | 10, Until(end)) => values::tensor(input, end, &mut self.external).map(drop),
-                    (6 | 11, Until(end)) => self.graph(input, end, depth + 1),
-                    _ => Ok(()),
-                })?,
+                (4, Until(end)) => operator.name = text(input, end)?,
+                (7, Until(end)) => operator.domain = text(input, end)?,
+                (8, Until(end)) => operator.overload = text(input, end)?,
+                (5, Until(end)) => self.attribute(input, end, depth)?,
                 _ => {}
             }
             Ok(())
         })?;
-        if name.1.is_empty() {
+        if operator.name.is_empty() {
             return Err(damaged(format_args!("the node that ends at byte {end} has no operator")));
         }
-        *self.nodes.entry((domain(name.0), name.1, name.2)).or_default() += 1;
+
+        if packed::is_quantized(&operator.name) {
+            input.at = start;
+            self.packing.add(&nodes::node(input, end, depth)?);
+        }
+        operator.domain = domain(operator.domain);
+        *self.nodes.entry(operator).or_default() += 1;
         Ok(())
     }
+
+    /// A constant isn't an initializer, but its data may be external too.
+    fn attribute(&mut self, input: &mut Input<'_>, end: u64, depth: usize) -> Result<()> {
+        fields(input, end, |input, number, value| match (number, value) {
+            (5 | 10, Until(end)) => values::tensor(input, end, &mut self.external).map(drop),
+            (22 | 23, Until(end)) => values::sparse_tensor(input, end, &mut self.external).map(drop),
+            (6 | 11, Until(end)) => self.graph(input, end, depth + 1),
+            _ => Ok(()),
+        })
+    }
+}
+
+/// Adds an `OperatorSetIdProto`. Of two for one domain, the higher counts.
+fn import(input: &mut Input<'_>, end: u64, opsets: &mut BTreeMap<String, u64>) -> Result<()> {
+    let mut name = String::new();
+    let mut version = 0;
+    fields(input, end, |input, number, value| {
+        match (number, value) {
+            (1, Until(end)) => name = text(input, end)?,
+            (2, Number(number)) => version = number,
+            _ => {}
+        }
+        Ok(())
+    })?;
+
+    let known = opsets.entry(domain(name)).or_default();
+    *known = version.max(*known);
+    Ok(())
+}
+
+fn port(Declared { name, value_type }: Declared) -> Port {
+    Port { name, dtype: value_type.to_string(), shape: value_type.shape }
 }
 
 fn domain(written: String) -> String {

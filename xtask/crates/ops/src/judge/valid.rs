@@ -38,12 +38,11 @@ impl<'s> Specification<'s> {
         let is_onnx =
             entry.and_then(|entry| entry.domain.as_ref()).is_some_and(|domain| domain.starts_with("ai.onnx"));
         let name = entry.map_or("", |entry| &entry.name);
-        let spatial_axes =
-            draft.name.strip_prefix(name).and_then(|rest| rest.strip_suffix(['d', 'D'])?.parse::<u8>().ok());
+
         Self {
             name,
             is_onnx,
-            spatial_axes: spatial_axes.map(i64::from),
+            spatial_axes: draft.spatial_axes(name),
             versions,
             demands: RefCell::default(),
             valid: RefCell::default(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use opsheet_base::toml_file::{OneOrMany, Spanned};
 use opsheet_engine::{DATA_TYPES, Meaning, data_type_named};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::CallPattern;
 
@@ -106,6 +106,44 @@ pub(crate) struct Types {
     pub(crate) default: Option<TypeName>,
     /// Allows the `reader` to be missing.
     pub(crate) optional: bool,
+}
+
+/// What a verdict on a model needs to know, and the operators' code doesn't show.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Models {
+    /// The format of the runtime's models. It is `onnx` where that is the standard.
+    pub(crate) format: Option<ModelFormat>,
+    /// What the runtime computes before it asks whether an input is a constant. Without this key, a limit on an input that
+    /// is computed from constants or shapes is left undecided.
+    pub(crate) folds: Option<Folding>,
+}
+
+/// A format that has a graph.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum ModelFormat {
+    /// ONNX.
+    Onnx,
+    /// TorchScript, and the archives of `torch.export`.
+    Torch,
+    /// TFLite.
+    Tflite,
+}
+
+/// What a runtime computes when it loads a model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum Folding {
+    /// Only initializers and `Constant` nodes are constants.
+    Nothing,
+    /// So is what is computed from them.
+    Constants,
+    /// So is what is computed from them and from shapes.
+    Shapes,
 }
 
 /// The name of an element type, such as `float32`.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use opsheet_base::toml_file::{OneOrMany, Spanned};
 use serde::Deserialize;
 
-use super::node::{Accessors, Types};
+use super::node::{Accessors, Models, Types};
 use super::page::{ColumnRule, Note, Reword};
 use super::patterns::OpsetRange;
 use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
@@ -49,6 +49,8 @@ pub(crate) struct Schema {
     pub(crate) accessors: Option<Spanned<Accessors>>,
     /// Says how the runtime holds a model's types.
     pub(crate) types: Types,
+    /// Says how the runtime loads a model.
+    pub(crate) models: Models,
     /// Replaces the sentence of a message.
     pub(crate) reword: Vec<Spanned<Reword>>,
     /// Adds a note that holds as long as some source is there.

@@ -50,7 +50,8 @@ pub(super) fn unmentioned(facts: &mut Facts<'_>, case: &Cube, text: &str) -> Opt
     clauses.filter(|clauses| (1..MAX_TESTS).contains(&clauses.len())).map(|clauses| clauses.join(" and "))
 }
 
-fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
+/// The same for one case.
+pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
     // The opsets follow the sentence, and a test of an attribute's items says that it is given.
     let is_implied = |(term, set): &(Term, Set)| match term {
         Term::Attribute(name) => {
@@ -261,7 +262,7 @@ fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
         for range in set.ranges() {
             words.extend(numbers(range)?);
         }
-        words.extend(set.listed().iter().filter(|word| **word != Word::Absent).map(written));
+        words.extend(set.listed().iter().filter(|word| **word != Word::Absent).map(Word::to_string));
     }
 
     let last = words.pop()?;
@@ -278,17 +279,6 @@ fn numbers(range: (Option<i64>, Option<i64>)) -> Option<Vec<String>> {
         (Some(first), None) => format!("at least {first}"),
         (None, None) => return None,
     }])
-}
-
-fn written(word: &Word) -> String {
-    match word {
-        Word::Absent => "absent".to_owned(),
-        Word::Integer(number) => number.to_string(),
-        Word::Float(number) => number.to_string(),
-        Word::Text(text) if text.is_empty() => "empty".to_owned(),
-        Word::Text(text) => format!("`{text}`"),
-        Word::List(items) => format!("[{}]", items.iter().map(written).collect::<Vec<_>>().join(", ")),
-    }
 }
 
 /// Its integers, if it has only a few.

@@ -1,6 +1,6 @@
 //! One version of a standard's operator: its attributes, inputs, outputs and types.
 
-use opsheet_engine::{AttributeForm, Kind, Name, Port, Side, Value, Word};
+use opsheet_engine::{AttributeForm, Name, Port, Side, Word};
 
 use super::StandardOperator;
 use crate::Opsets;
@@ -8,39 +8,54 @@ use crate::Opsets;
 /// The columns of a list that describe the versions.
 pub(super) const COLUMNS: [&str; 4] = ["attributes", "inputs", "outputs", "types"];
 
-pub(crate) struct Signature<'s> {
-    pub(crate) opsets: Opsets,
-    pub(crate) attributes: Vec<Attribute<'s>>,
-    pub(crate) inputs: Vec<Parameter<'s>>,
-    pub(crate) outputs: Vec<Parameter<'s>>,
+/// One version of an operator.
+pub struct Signature<'s> {
+    /// The opsets in which it holds.
+    pub opsets: Opsets,
+    /// Its attributes.
+    pub attributes: Vec<Attribute<'s>>,
+    /// Its inputs.
+    pub inputs: Vec<Parameter<'s>>,
+    /// Its outputs.
+    pub outputs: Vec<Parameter<'s>>,
 }
 
-pub(crate) struct Attribute<'s> {
-    pub(crate) name: &'s str,
-    pub(crate) is_required: bool,
-    pub(crate) default: Option<Word>,
+/// An attribute of one version.
+pub struct Attribute<'s> {
+    /// Its name.
+    pub name: &'s str,
+    /// Whether a node must set it.
+    pub is_required: bool,
+    /// Its value if a node doesn't.
+    pub default: Option<Word>,
 }
 
 /// An input or output.
-pub(crate) struct Parameter<'s> {
-    pub(crate) name: &'s str,
-    pub(crate) arity: Arity,
+pub struct Parameter<'s> {
+    /// Its name.
+    pub name: &'s str,
+    /// How many of a node's it stands for.
+    pub arity: Arity,
     /// Ports with the same one have the same type.
-    pub(crate) type_name: &'s str,
+    pub type_name: &'s str,
     /// The types that it allows, with commas between them.
     types: &'s str,
 }
 
+/// How many of a node's inputs or outputs a parameter stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Arity {
+pub enum Arity {
+    /// One.
     Single,
+    /// One or none.
     Optional,
+    /// All the rest.
     Variadic,
 }
 
 impl StandardOperator {
     /// Its versions, oldest first. There are none if its list doesn't describe them.
-    pub(crate) fn signatures(&self) -> Vec<Signature<'_>> {
+    pub fn signatures(&self) -> Vec<Signature<'_>> {
         let Some(cells) = &self.cells else { return Vec::new() };
         let mut columns = cells.each_ref().map(|cell| cell.split('|'));
         let mut texts = [""; 4];
@@ -83,7 +98,8 @@ impl StandardOperator {
 }
 
 impl<'s> Signature<'s> {
-    pub(crate) fn attribute(&self, name: &str) -> Option<&Attribute<'s>> {
+    /// The attribute of a name.
+    pub fn attribute(&self, name: &str) -> Option<&Attribute<'s>> {
         self.attributes.iter().find(|attribute| attribute.name == name)
     }
 
@@ -92,7 +108,7 @@ impl<'s> Signature<'s> {
     }
 
     /// The parameter that takes a port. Without a position, that is the only one.
-    pub(crate) fn parameter(&self, port: Port) -> Option<&Parameter<'s>> {
+    pub fn parameter(&self, port: Port) -> Option<&Parameter<'s>> {
         let all = self.side(port.side);
         let Some(index) = port.index else { return all.first().filter(|_| all.len() == 1) };
         all.get(index).or_else(|| all.last().filter(|last| last.arity == Arity::Variadic))
@@ -100,7 +116,8 @@ impl<'s> Signature<'s> {
 }
 
 impl<'s> Parameter<'s> {
-    pub(crate) fn types(&self) -> impl Iterator<Item = &'s str> + use<'s> {
+    /// The names of the types that it allows.
+    pub fn types(&self) -> impl Iterator<Item = &'s str> + use<'s> {
         self.types.split(',')
     }
 }
@@ -126,11 +143,7 @@ fn value(text: &str) -> Word {
     if let Some(items) = text.strip_prefix('[') {
         return Word::List(items.trim_end_matches(']').split_terminator(',').map(value).collect());
     }
-    match text.parse().map(|number| Value::number(number).kind) {
-        Ok(Kind::Integer(number)) => Word::Integer(number),
-        Ok(Kind::Float(number)) => Word::Float(number),
-        _ => Word::Text(text.trim_matches('"').into()),
-    }
+    text.parse().map_or_else(|_| Word::Text(text.trim_matches('"').into()), Word::number)
 }
 
 /// Reads `X:T`, `B?:T` or `inputs*:int64`, where `constraints` has words such as `T=float16,float32`.

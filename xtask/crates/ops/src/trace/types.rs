@@ -4,11 +4,12 @@ use opsheet_base::Result;
 use opsheet_engine::{DATA_TYPES, Function, Kind, Operator, Part, Port, Term, Value, Word};
 
 use super::Tracer;
-use crate::language::Code;
+use crate::language::{Code, Place};
+use crate::limits::{LoadedTypes, SourcePlace};
 
 impl Tracer<'_> {
     /// The types that get through the registry's `[types] reader`.
-    pub(crate) fn runtime_types(&mut self) -> Result<Option<Vec<&'static str>>> {
+    pub(crate) fn runtime_types(&mut self) -> Result<Option<LoadedTypes>> {
         let registry = self.request.registry;
         let keys = &registry.schema.types;
         let Some(path) = &keys.reader else { return Ok(None) };
@@ -52,6 +53,10 @@ impl Tracer<'_> {
             };
         };
         let names = DATA_TYPES.iter().map(|&(name, ..)| name);
-        Ok(Some(names.filter(|&name| !refused.contains(&Word::Text(name.into()))).collect()))
+        let names =
+            names.filter(|&name| !refused.contains(&Word::Text(name.into()))).map(str::to_owned).collect();
+        let (Place { file, line, .. }, _) = self.language.definition(reader.id);
+
+        Ok(Some(LoadedTypes { names, place: SourcePlace { file, line } }))
     }
 }

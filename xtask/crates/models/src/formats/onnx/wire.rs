@@ -46,7 +46,7 @@ pub(super) fn field(input: &mut Input<'_>) -> Result<(u64, Value)> {
     Ok((key >> 3, value))
 }
 
-pub(super) fn varint(input: &mut Input<'_>) -> Result<u64> {
+fn varint(input: &mut Input<'_>) -> Result<u64> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {
         let byte = input.byte()?;
@@ -56,6 +56,24 @@ pub(super) fn varint(input: &mut Input<'_>) -> Result<u64> {
         }
     }
     Err(input.damaged("a number is too long"))
+}
+
+/// Gives `take` the number in a field, or each of those that it packs.
+pub(super) fn varints<'i>(
+    input: &mut Input<'i>,
+    value: Value,
+    mut take: impl FnMut(&mut Input<'i>, u64) -> Result<()>,
+) -> Result<()> {
+    match value {
+        Value::Number(number) => take(input, number),
+        Value::Until(end) => {
+            while input.at < end {
+                let number = varint(input)?;
+                take(input, number)?;
+            }
+            Ok(())
+        }
+    }
 }
 
 pub(super) fn text(input: &mut Input<'_>, end: u64) -> Result<String> {

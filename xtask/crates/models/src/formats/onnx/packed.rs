@@ -1,0 +1,77 @@
+//! Which initializers are quantised weights, and which are their scales, as the nodes that take them show.
+
+use std::collections::HashMap;
+
+use crate::model::{Role, Tensor};
+use crate::network::{AttributeValue, Node, Scalar};
+
+/// An operator, the positions of its weights, and those of their scales, zero points and indexes.
+const OPERATORS: &[(&str, &[usize], &[usize])] = &[
+    ("MatMulNBits", &[1], &[2, 3, 4]),
+    ("MatMulBnb4", &[1], &[2]),
+    ("GatherBlockQuantized", &[0], &[2, 3]),
+    ("DequantizeLinear", &[0], &[1, 2]),
+    ("QuantizeLinear", &[], &[1, 2]),
+    ("MatMulInteger", &[1], &[2, 3]),
+    ("ConvInteger", &[1], &[2, 3]),
+    ("QLinearMatMul", &[3], &[1, 2, 4, 5, 6, 7]),
+    ("QLinearConv", &[3], &[1, 2, 4, 5, 6, 7]),
+    ("DynamicQuantizeMatMul", &[1], &[2, 3]),
+    ("MatMulIntegerToFloat", &[1], &[2, 3, 4, 5]),
+];
+
+/// What is known of values by their names.
+#[derive(Default)]
+pub(super) struct Packing(HashMap<String, Usage>);
+
+enum Usage {
+    Scale,
+    Weight { operator: &'static str, bits: Option<u64>, elements: Option<u64> },
+}
+
+pub(super) fn is_quantized(operator: &str) -> bool {
+    OPERATORS.iter().any(|&(name, ..)| name == operator)
+}
+
+impl Packing {
+    pub(super) fn add(&mut self, node: &Node) {
+        let Some(&(operator, weights, scales)) =
+            OPERATORS.iter().find(|(name, ..)| *name == node.operator.name)
+        else {
+            return;
+        };
+        let number = |name: &str| match node.attributes.iter().find(|attribute| attribute.name == name)?.value
+        {
+            AttributeValue::Scalar(Scalar::Integer(number)) => u64::try_from(number).ok(),
+            _ => None,
+        };
+        let names =
+            |positions: &'static [usize]| positions.iter().filter_map(|&at| node.inputs.get(at).cloned());
+
+        // A matrix is padded to whole blocks, so its node states its size.
+        let elements = number("K").zip(number("N")).and_then(|(rows, columns)| rows.checked_mul(columns));
+        let is_packed = elements.is_some() || operator == "GatherBlockQuantized";
+        let bits = if is_packed { number("bits").or(Some(4)) } else { None };
+
+        self.0.extend(names(scales).map(|name| (name, Usage::Scale)));
+        self.0.extend(names(weights).map(|name| (name, Usage::Weight { operator, bits, elements })));
+    }
+
+    pub(super) fn apply(&self, tensors: &mut [Tensor]) {
+        for tensor in tensors {
+            match self.0.get(&tensor.name) {
+                Some(Usage::Scale) => tensor.count_as(Role::Scale, 0),
+                Some(&Usage::Weight { operator, bits: Some(bits @ 1..=8), elements })
+                    if tensor.dtype == "uint8" =>
+                {
+                    let elements = elements.unwrap_or(tensor.parameters.saturating_mul(8) / bits);
+                    tensor.count_as(Role::Packed(format!("{operator} {bits}-bit")), elements);
+                }
+                Some(Usage::Weight { operator, .. }) => {
+                    tensor.count_as(Role::Packed(format!("{operator} {}", tensor.dtype)), tensor.parameters);
+                }
+                None => {}
+            }
+        }
+    }
+}

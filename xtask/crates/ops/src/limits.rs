@@ -1,0 +1,178 @@
+//! All that a verdict needs to know of a runtime, as plain data that can be cached.
+//!
+//! Unlike a [`Matrix`](crate::Matrix), it keeps each operator's own condition for a shared message, and it has the checks
+//! of every kind. A node that surely meets one is refused, whatever its words say.
+
+use opsheet_base::Result;
+use opsheet_engine::NAME_MARK;
+use opsheet_source::rust::Condition as Build;
+use serde::{Deserialize, Serialize};
+
+use crate::condition::Case;
+use crate::draft::{Draft, Finding};
+use crate::read::Detail;
+use crate::registry::{Folding, ModelFormat};
+use crate::{Kind, Opsets, Options, Registry, assemble};
+
+/// What a runtime's source says that it refuses.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Limits {
+    /// The name and version of what was read.
+    pub release: Option<String>,
+    /// The format of its models, if the registry says.
+    pub format: Option<ModelFormat>,
+    /// What it computes before it asks whether an input is a constant, if the registry says.
+    pub folds: Option<Folding>,
+    /// The element types that it loads.
+    pub types: Option<LoadedTypes>,
+    /// The Cargo features that all of its operators need.
+    pub features: Vec<String>,
+    /// Its operators.
+    pub operators: Vec<OperatorLimits>,
+}
+
+/// The element types that a runtime loads.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LoadedTypes {
+    /// Their names.
+    pub names: Vec<String>,
+    /// The function that refuses the others.
+    pub place: SourcePlace,
+}
+
+/// A line of a runtime's source.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct SourcePlace {
+    /// As in [`Message::file`](crate::Message::file).
+    pub file: String,
+    /// Counted from 1.
+    pub line: usize,
+}
+
+/// One operator of a runtime.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OperatorLimits {
+    /// As the runtime spells it.
+    pub name: String,
+    /// As a model does.
+    pub standard_name: String,
+    /// Its domain.
+    pub domain: Option<String>,
+    /// The number of spatial axes, if the runtime has an operator for each.
+    pub spatial_axes: Option<i64>,
+    /// Whether it always fails.
+    pub is_stub: bool,
+    /// Whether some of its code wasn't read.
+    pub is_incomplete: bool,
+    /// The opsets that it accepts.
+    pub opsets: Option<Opsets>,
+    /// The Cargo features that it needs.
+    pub features: Vec<String>,
+    /// The platforms for which it is compiled, unless it is for all.
+    pub platform: Option<String>,
+    /// Where it is registered.
+    pub place: Option<SourcePlace>,
+    /// In the order in which a node meets them.
+    pub checks: Vec<Check>,
+}
+
+/// One way in which an operator refuses a node, or ignores a part of it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Check {
+    /// What the page says for it.
+    pub sentence: String,
+    /// Whether a valid node is known to meet it, so that one that may is in doubt.
+    pub is_limit: bool,
+    /// Whether many operators have it.
+    pub is_shared: bool,
+    /// It is met where one of these holds.
+    pub cases: Vec<Case>,
+    /// The source of a test that isn't modelled.
+    pub opaque_test: Option<String>,
+    /// The attribute or input that is ignored.
+    pub ignored: Option<String>,
+    /// The platforms on which it holds, unless it does on all.
+    pub platform: Option<String>,
+    /// Where it is.
+    pub place: SourcePlace,
+}
+
+impl Registry {
+    /// Reads the source for verdicts on models.
+    ///
+    /// # Errors
+    /// As for [`matrix`](Self::matrix).
+    #[doc(hidden)]
+    pub fn limits(&self, options: &Options) -> Result<Limits> {
+        let (reading, _) = self.reading(options, &[], Detail::Verdicts)?;
+        let is_shared = assemble::sharing(&reading.drafts);
+        let operators =
+            reading.drafts.iter().map(|draft| operator(draft, &reading.features, &is_shared)).collect();
+
+        Ok(Limits {
+            release: reading.release.clone(),
+            format: self.model_format(),
+            folds: self.schema.models.folds,
+            types: reading.types.clone(),
+            features: cargo_features(&reading.features),
+            operators,
+        })
+    }
+}
+
+fn operator(
+    draft: &Draft,
+    common_demands: &[String],
+    is_shared: &dyn Fn(&Finding) -> bool,
+) -> OperatorLimits {
+    let standard_name = draft.standard_name.clone().unwrap_or_else(|| draft.name.clone());
+    let checks = draft.findings.iter().filter_map(|finding| check(finding, draft, is_shared(finding)));
+
+    OperatorLimits {
+        name: draft.name.clone(),
+        spatial_axes: draft.spatial_axes(&standard_name),
+        standard_name,
+        domain: draft.domain.clone(),
+        is_stub: draft.stub == Some(true),
+        is_incomplete: draft.is_incomplete,
+        opsets: draft.opsets,
+        features: cargo_features(&draft.features),
+        platform: assemble::platform(common_demands, draft),
+        place: draft.place.clone().map(|(file, line)| SourcePlace { file, line }),
+        checks: checks.collect(),
+    }
+}
+
+fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
+    let message = &finding.traced.message;
+    let stated = || vec![Case { opaque: true, ..Case::default() }];
+    let mut cases = message.condition.as_ref().map_or_else(stated, |condition| condition.any_of.clone());
+
+    // The registry knows of something that keeps nodes from code that always fails.
+    if draft.stub == Some(false) {
+        for case in cases.iter_mut().filter(|case| case.all_of.is_empty()) {
+            case.opaque = true;
+        }
+    }
+    if message.kind != Kind::Limitation {
+        cases.retain(|case| !case.opaque);
+    }
+    if cases.is_empty() {
+        return None;
+    }
+
+    Some(Check {
+        sentence: message.sentence.replace(NAME_MARK, &draft.source_name),
+        is_limit: !matches!(message.kind, Kind::Validation | Kind::Invariant),
+        is_shared,
+        cases,
+        opaque_test: message.condition.as_ref().and_then(|condition| condition.opaque_test.clone()),
+        ignored: message.ignored.clone(),
+        platform: message.platform.clone(),
+        place: SourcePlace { file: message.file.clone(), line: message.line },
+    })
+}
+
+pub(crate) fn cargo_features(demands: &[String]) -> Vec<String> {
+    demands.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect()
+}

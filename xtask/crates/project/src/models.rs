@@ -1,0 +1,4 @@
+//! Models on a hub.
+
+/// How the name of such a model starts.
+pub const HUB_PREFIX: &str = "hf:";

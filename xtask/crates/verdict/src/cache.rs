@@ -1,0 +1,49 @@
+//! Keeping the limits of a published release, which never changes, for as long as opsheet itself doesn't.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use opsheet_base::{Result, atomic, paths};
+use opsheet_ops::internal::Limits;
+
+/// The limits of a recipe's release, from the user's cache or else from `read`. A cache that is damaged or can't be
+/// written only costs time.
+///
+/// # Errors
+/// Those of `read`.
+pub fn limits(name: &str, read: impl FnOnce() -> Result<Limits>) -> Result<Limits> {
+    let Some(build) = this_build() else { return read() };
+    let file = file(name);
+    let stored =
+        std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<(String, Limits)>(&bytes).ok());
+    if let Some((_, limits)) = stored.filter(|(writer, _)| *writer == build) {
+        return Ok(limits);
+    }
+
+    let limits = read()?;
+    if let Ok(bytes) = serde_json::to_vec(&(build, &limits)) {
+        let _ = atomic::write(&file, bytes);
+    }
+    Ok(limits)
+}
+
+/// What tells this program from every other build, with its engine and its recipes.
+fn this_build() -> Option<String> {
+    let program = std::env::current_exe().ok()?.metadata().ok()?;
+    let modified = program.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+
+    Some(format!("{} {} {}", env!("CARGO_PKG_VERSION"), program.len(), modified.as_nanos()))
+}
+
+fn file(name: &str) -> PathBuf {
+    let mut escaped = String::new();
+    for byte in name.bytes() {
+        if byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-.@".contains(&byte) {
+            escaped.push(byte.into());
+        } else {
+            let _ = write!(escaped, "%{byte:02x}");
+        }
+    }
+    paths::user_cache().join("opsheet").join("limits").join(escaped + ".json")
+}

@@ -1,0 +1,227 @@
+//! Evaluating a condition on one node, and saying what the node has.
+
+use opsheet_engine::{Port, Set, Side, Term, Word};
+use opsheet_models::network::{AttributeValue, Scalar};
+use opsheet_ops::internal::{Case, Folding, Test};
+
+use crate::step::Step;
+use crate::value::{Origin, Value, position};
+
+/// The longest list that is quoted whole.
+const MAX_QUOTED: usize = 12;
+
+/// A node as one runtime sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts<'f> {
+    pub(crate) step: &'f Step<'f>,
+    pub(crate) folds: Option<Folding>,
+}
+
+/// How a node stands to one case of a condition.
+pub(crate) enum Answer {
+    /// A test fails.
+    No,
+    /// Every test holds. These are what they ask about.
+    Yes(Vec<Term>),
+    /// None fails, and these can't be decided.
+    Unknown(Vec<Term>),
+}
+
+/// What a node has for a term.
+enum Fact {
+    Is(Word),
+    /// An attribute that is set, to a tensor, a graph or a very long list.
+    IsSet,
+    /// It is about an input or an item that isn't there, so no test of it holds.
+    Undefined,
+    Unknown,
+}
+
+impl Facts<'_> {
+    pub(crate) fn answer(self, case: &Case) -> Answer {
+        let mut ports = case.all_of.iter().filter_map(|Test(term, _)| term.port());
+        let Some(Port { side, .. }) = ports.find(|port| port.index.is_none()) else {
+            return self.answer_at(case, 0);
+        };
+
+        let mut answer = Answer::No;
+        for index in 0..self.step.side(side).len() {
+            match self.answer_at(case, index) {
+                yes @ Answer::Yes(_) => return yes,
+                unknown @ Answer::Unknown(_) => answer = unknown,
+                Answer::No => {}
+            }
+        }
+        answer
+    }
+
+    /// A test of any one input or output is taken to be of that at `index`.
+    fn answer_at(self, case: &Case, index: usize) -> Answer {
+        let mut tested = Vec::new();
+        let mut undecided = Vec::new();
+        for Test(term, set) in &case.all_of {
+            let term = term.at_port(index);
+            match self.holds(&term, set) {
+                Some(false) => return Answer::No,
+                Some(true) => tested.push(term),
+                None => undecided.push(term),
+            }
+        }
+        if undecided.is_empty() { Answer::Yes(tested) } else { Answer::Unknown(undecided) }
+    }
+
+    fn holds(self, term: &Term, set: &Set) -> Option<bool> {
+        let absent = || Set::of([Word::Absent]);
+        match self.fact(term) {
+            Fact::Is(word) => Some(set.contains(&word)),
+            Fact::IsSet if set.without(&absent()).is_empty() => Some(false),
+            Fact::IsSet if set.or(&absent()) == Set::all() => Some(true),
+            Fact::Undefined => Some(false),
+            Fact::IsSet | Fact::Unknown => None,
+        }
+    }
+
+    fn fact(self, term: &Term) -> Fact {
+        if let Some(name) = term.attribute() {
+            return of_attribute(term, self.step.attribute(name));
+        }
+        if let Some(port) = term.port() {
+            let value = self.step.side(port.side).get(port.index.unwrap_or(0)).and_then(Option::as_deref);
+            return match (term, value) {
+                (Term::Present(_), _) => truth(value.is_some()),
+                (_, Some(value)) => self.of_value(term, value).unwrap_or(Fact::Unknown),
+                (_, None) => Fact::Undefined,
+            };
+        }
+        match term {
+            Term::Opset => self.step.operator.used.opset.map_or(Fact::Unknown, number),
+            Term::Count(side) => number(self.step.side(*side).len()),
+            _ => Fact::Unknown,
+        }
+    }
+
+    fn of_value(self, term: &Term, value: &Value) -> Option<Fact> {
+        Some(match term {
+            Term::Constant(_) => truth(match value.origin {
+                Origin::Stored => true,
+                Origin::Constants => self.folds? >= Folding::Constants,
+                Origin::Shapes => self.folds? >= Folding::Shapes,
+                Origin::Unknown => return None,
+                Origin::Inputs => false,
+            }),
+            Term::DataType(_) => Fact::Is(Word::Text(value.type_name()?.into())),
+            Term::Extent(_, axis) => {
+                let shape = value.tensor_shape()?;
+                match position(*axis, shape.len()) {
+                    Some(axis) => number(shape[axis]?),
+                    None => Fact::Undefined,
+                }
+            }
+            _ => number(value.rank()?),
+        })
+    }
+
+    /// What the node has for some terms, as in "`group` is 2, and the input `X` has 5 dimensions".
+    pub(crate) fn found(self, terms: &[Term]) -> String {
+        let mut clauses = Vec::new();
+        for term in terms {
+            // What is said of an input says that it is there.
+            let is_about_it = |other: &Term| other != term && other.port() == term.port();
+            if matches!(term, Term::Present(_)) && terms.iter().any(is_about_it) {
+                continue;
+            }
+            let clause = self.clause(term);
+            if !clauses.contains(&clause) {
+                clauses.push(clause);
+            }
+        }
+        clauses.join(", and ")
+    }
+
+    fn clause(self, term: &Term) -> String {
+        if let Some(name) = term.attribute() {
+            return format!("`{name}` is {}", written(self.step.attribute(name)));
+        }
+        let subject = term.port().map(|port| self.step.port_name(port)).unwrap_or_default();
+        let plural = |word: &Word| if *word == Word::Integer(1) { "" } else { "s" };
+
+        match (term, self.fact(term)) {
+            (Term::Opset, Fact::Is(opset)) => format!("the opset is {opset}"),
+            (Term::Count(Side::Input), Fact::Is(count)) => format!("it has {count} input{}", plural(&count)),
+            (Term::Count(Side::Output), Fact::Is(count)) => {
+                format!("it has {count} output{}", plural(&count))
+            }
+            (Term::Present(_), Fact::Is(Word::Integer(1))) => format!("{subject} is given"),
+            (Term::Present(_), _) => format!("{subject} is left out"),
+            (Term::Constant(_), Fact::Is(Word::Integer(1))) => format!("{subject} is a constant"),
+            (Term::Constant(_), _) => format!("{subject} isn't a constant"),
+            (Term::DataType(_), Fact::Is(Word::Text(name))) => format!("{subject} is of type {name}"),
+            (Term::Rank(_), Fact::Is(rank)) => format!("{subject} has {rank} dimension{}", plural(&rank)),
+            (Term::Extent(_, axis), Fact::Is(extent)) => {
+                format!("axis {axis} of {subject} has the size {extent}")
+            }
+            _ => format!("{} is unknown", self.topic(term)),
+        }
+    }
+
+    /// A term as it follows "depends on".
+    pub(crate) fn topic(self, term: &Term) -> String {
+        let subject = term.port().map(|port| self.step.port_name(port)).unwrap_or_default();
+        match (term, term.attribute()) {
+            (_, Some(name)) => format!("the value of `{name}`"),
+            (Term::Constant(_), _) => format!("whether the runtime takes {subject} for a constant"),
+            (Term::DataType(_), _) => format!("the type of {subject}"),
+            (Term::Rank(_), _) => format!("the rank of {subject}"),
+            (Term::Extent(..), _) => format!("the shape of {subject}"),
+            _ => "the opset".to_owned(),
+        }
+    }
+}
+
+fn of_attribute(term: &Term, value: Option<&AttributeValue>) -> Fact {
+    match (term, value) {
+        (Term::Attribute(_), None) => Fact::Is(Word::Absent),
+        (Term::Any(..), None) => truth(false),
+        (_, None) => Fact::Undefined,
+        (Term::Attribute(_), Some(AttributeValue::Scalar(scalar))) => Fact::Is(word(scalar)),
+        (Term::Length(_), Some(AttributeValue::List { length, .. })) => number(*length),
+        (_, Some(AttributeValue::List { items, length })) if items.len() == *length => match term {
+            Term::Item(_, index) => {
+                position(*index, *length).map_or(Fact::Undefined, |at| Fact::Is(word(&items[at])))
+            }
+            Term::Any(_, wanted) => truth(items.iter().any(|item| wanted.contains(&word(item)))),
+            _ => Fact::Is(Word::List(items.iter().map(word).collect())),
+        },
+        (Term::Attribute(_), Some(_)) => Fact::IsSet,
+        _ => Fact::Unknown,
+    }
+}
+
+fn written(value: Option<&AttributeValue>) -> String {
+    match value {
+        None => "not set".to_owned(),
+        Some(AttributeValue::Scalar(scalar)) => word(scalar).to_string(),
+        Some(AttributeValue::List { items, length: ..=MAX_QUOTED }) => {
+            Word::List(items.iter().map(word).collect()).to_string()
+        }
+        Some(AttributeValue::List { length, .. }) => format!("a list of {length} values"),
+        Some(_) => "set".to_owned(),
+    }
+}
+
+fn word(scalar: &Scalar) -> Word {
+    match scalar {
+        Scalar::Integer(number) => Word::Integer(*number),
+        // By its shortest digits, it is the number that the source writes.
+        Scalar::Float(number) => Word::number(number.to_string().parse().unwrap_or(f64::NAN)),
+        Scalar::Text(text) => Word::Text(text.as_str().into()),
+    }
+}
+
+fn truth(holds: bool) -> Fact {
+    Fact::Is(Word::Integer(holds.into()))
+}
+
+fn number(number: impl TryInto<i64>) -> Fact {
+    number.try_into().map_or(Fact::Unknown, |number| Fact::Is(Word::Integer(number)))
+}

@@ -1,0 +1,269 @@
+//! Going through a model's graphs and local functions, and working out the type, shape and origin of each value.
+
+mod containers;
+mod control;
+mod integers;
+mod shapes;
+mod types;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use opsheet_base::{Error, Result};
+use opsheet_models::network::{
+    Attribute, AttributeValue, Function, Network, Node, OperatorId, Subgraph, ValueType,
+};
+use opsheet_models::{Graph, Use};
+use opsheet_ops::internal::Standard;
+
+use crate::step::{Operator, Step};
+use crate::value::{MAX_RANK, Origin, Value};
+
+/// The most nodes of a model, with each call of a local function written out.
+const MAX_NODES: u64 = 1_000_000;
+/// The most names and attributes that those may have together.
+const MAX_WORK: usize = 20_000_000;
+/// The deepest nesting of subgraphs and calls together.
+const MAX_DEPTH: usize = 128;
+/// Operators whose outputs change from run to run, whatever their inputs.
+const RANDOM: &[&str] =
+    &["Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"];
+
+static ONNX: LazyLock<Standard> = LazyLock::new(Standard::onnx);
+
+/// Nothing stands for an input or output that is left out.
+type Values = Vec<Option<Rc<Value>>>;
+
+/// Reads the nodes of a graph's ONNX files. Other formats have none.
+///
+/// # Errors
+/// When a file is damaged, or the model is past a limit.
+pub fn networks(graph: &Graph) -> Result<Vec<Network>> {
+    let nodes = graph.uses.values().fold(0, |sum: u64, &times| sum.saturating_add(times));
+    if nodes > MAX_NODES && !graph.files.is_empty() {
+        return Err(too_large());
+    }
+    graph.files.iter().map(|file| opsheet_models::read_network(file)).collect()
+}
+
+/// Every node that the model may run, in order.
+///
+/// # Errors
+/// When the model is past a limit.
+pub fn infer(network: &Network) -> Result<Vec<Step<'_>>> {
+    let functions = network.functions.iter().map(|function| (&function.operator, function)).collect();
+    let mut walk = Walk { network, functions, operators: HashMap::new(), steps: Vec::new(), work: 0 };
+
+    let call = Call { opsets: &network.opsets, attributes: HashMap::new() };
+    let context = Context { call: &call, outer: None, is_in_branch: false, depth: 0 };
+    let varying = Some(Rc::new(Value { origin: Origin::Inputs, ..Value::default() }));
+    walk.graph(&network.graph, vec![varying; network.graph.inputs.len()], context)?;
+
+    Ok(walk.steps)
+}
+
+struct Walk<'n> {
+    network: &'n Network,
+    functions: HashMap<&'n OperatorId, &'n Function>,
+    operators: HashMap<(&'n OperatorId, Option<u64>), Rc<Operator>>,
+    steps: Vec<Step<'n>>,
+    work: usize,
+}
+
+/// The model itself, or one call of a local function.
+struct Call<'n> {
+    opsets: &'n BTreeMap<String, u64>,
+    attributes: HashMap<&'n str, &'n AttributeValue>,
+}
+
+/// Where a graph is.
+#[derive(Clone, Copy)]
+struct Context<'c, 'n> {
+    call: &'c Call<'n>,
+    /// The graph around it, whose values it can use.
+    outer: Option<&'c Scope<'c, 'n>>,
+    is_in_branch: bool,
+    depth: usize,
+}
+
+/// The values of one graph so far.
+struct Scope<'c, 'n> {
+    context: Context<'c, 'n>,
+    values: HashMap<&'n str, Option<Rc<Value>>>,
+    declared: HashMap<&'n str, &'n ValueType>,
+}
+
+impl<'n> Walk<'n> {
+    /// Returns its outputs.
+    fn graph(&mut self, graph: &'n Subgraph, inputs: Values, context: Context<'_, 'n>) -> Result<Values> {
+        if context.depth > MAX_DEPTH {
+            return Err(Error::new(format_args!(
+                "its graphs and functions are nested past the limit of {MAX_DEPTH}"
+            )));
+        }
+        self.spend(
+            graph.inputs.len() + graph.outputs.len() + graph.declared.len() + graph.initializers.len(),
+        )?;
+
+        let declared = graph.declared.iter().chain(&graph.outputs).chain(&graph.inputs);
+        let declared = declared.map(|declared| (declared.name.as_str(), &declared.value_type)).collect();
+        let mut scope = Scope { context, values: HashMap::new(), declared };
+        let mut given = inputs.into_iter();
+        for input in &graph.inputs {
+            scope.define(&input.name, given.next().flatten());
+        }
+        for (name, constant) in &graph.initializers {
+            scope.values.insert(name, Some(Value::stored(constant).into()));
+        }
+
+        for node in &graph.nodes {
+            self.node(node, &mut scope)?;
+        }
+        Ok(graph.outputs.iter().map(|output| scope.value(&output.name)).collect())
+    }
+
+    fn node(&mut self, node: &'n Node, scope: &mut Scope<'_, 'n>) -> Result<()> {
+        self.spend(node.inputs.len() + node.outputs.len() + node.attributes.len())?;
+        let mut step = Step {
+            node,
+            operator: self.operator(node, scope.context.call),
+            attributes: scope.context.call.resolve(&node.attributes),
+            inputs: node.inputs.iter().map(|name| scope.value(name)).collect(),
+            outputs: Vec::new(),
+            is_in_branch: scope.context.is_in_branch,
+        };
+
+        let function = self.functions.get(&node.operator).copied();
+        let mut outputs = match function {
+            Some(function) => self.call(function, &step, scope.context)?,
+            None => self.outputs(&step, scope)?,
+        }
+        .into_iter();
+        for name in &node.outputs {
+            let value = outputs.next().flatten().unwrap_or_default();
+            step.outputs.push(if name.is_empty() { None } else { scope.define(name, Some(value)) });
+        }
+
+        if function.is_none() {
+            self.steps.push(step);
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, function: &'n Function, step: &Step<'n>, caller: Context<'_, 'n>) -> Result<Values> {
+        self.spend(function.defaults.len())?;
+        let defaults = function.defaults.iter().map(|attribute| (attribute.name.as_str(), &attribute.value));
+        let call =
+            Call { opsets: &function.opsets, attributes: defaults.chain(step.attributes.clone()).collect() };
+
+        let context =
+            Context { call: &call, outer: None, is_in_branch: caller.is_in_branch, depth: caller.depth + 1 };
+        self.graph(&function.body, step.inputs.clone(), context)
+    }
+
+    fn outputs(&mut self, step: &Step<'n>, scope: &Scope<'_, 'n>) -> Result<Values> {
+        let context = Context { outer: Some(scope), depth: scope.context.depth + 1, ..scope.context };
+        let has_graph = step.attributes.iter().any(|(_, value)| matches!(value, AttributeValue::Graph(_)));
+        let values = if has_graph { self.control_flow(step, context)? } else { plain_outputs(step) };
+
+        Ok(values.into_iter().map(|value| Some(value.into())).collect())
+    }
+
+    fn operator(&mut self, node: &'n Node, call: &Call<'n>) -> Rc<Operator> {
+        let OperatorId { domain, name, .. } = &node.operator;
+        let opset = call.opsets.get(domain).or(self.network.opsets.get(domain)).copied();
+
+        let known = self.operators.entry((&node.operator, opset)).or_insert_with(|| {
+            let version = u32::try_from(opset.unwrap_or(1)).unwrap_or(u32::MAX);
+            let signatures =
+                ONNX.find(name, Some(domain)).map(|operator| operator.signatures()).unwrap_or_default();
+            let signature = signatures.into_iter().find(|signature| signature.opsets.contains(version));
+            Operator { used: Use { domain: domain.clone(), name: name.clone(), opset }, signature }.into()
+        });
+        Rc::clone(known)
+    }
+
+    fn spend(&mut self, work: usize) -> Result<()> {
+        self.work += work + 1;
+        if self.work > MAX_WORK || self.steps.len() as u64 > MAX_NODES {
+            return Err(too_large());
+        }
+        Ok(())
+    }
+}
+
+impl<'n> Call<'n> {
+    /// The attributes with their values. One that refers to an attribute that the call lacks isn't set.
+    fn resolve(&self, attributes: &'n [Attribute]) -> Vec<(&'n str, &'n AttributeValue)> {
+        let each = attributes.iter().filter_map(|Attribute { name, value }| match value {
+            AttributeValue::Reference(outer) => Some((name.as_str(), *self.attributes.get(outer.as_str())?)),
+            _ => Some((name.as_str(), value)),
+        });
+        each.collect()
+    }
+}
+
+impl<'n> Scope<'_, 'n> {
+    fn value(&self, name: &str) -> Option<Rc<Value>> {
+        if name.is_empty() {
+            return None;
+        }
+        let mut scopes = std::iter::successors(Some(self), |scope| scope.context.outer);
+        scopes.find_map(|scope| scope.values.get(name).cloned()).unwrap_or_else(|| Some(Rc::default()))
+    }
+
+    /// Returns the value with what the file states of it.
+    fn define(&mut self, name: &'n str, mut value: Option<Rc<Value>>) -> Option<Rc<Value>> {
+        if let (Some(value), Some(declared)) = (&mut value, self.declared.get(name)) {
+            Rc::make_mut(value).complete_from(Value::declared(declared, Origin::Unknown));
+        }
+        self.values.insert(name, value.clone());
+        value
+    }
+}
+
+fn too_large() -> Error {
+    Error::new(format_args!(
+        "with its functions written out, it is past the limit of {MAX_NODES} nodes or {MAX_WORK} names"
+    ))
+}
+
+/// The outputs of a node that has no subgraph.
+fn plain_outputs(step: &Step<'_>) -> Vec<Value> {
+    let origin = origin(step);
+    let each = (0..step.node.outputs.len()).map(|index| {
+        let mut value = match &step.operator.signature {
+            Some(signature) => containers::output(step).unwrap_or_else(|| Value {
+                element: types::element(step, signature, index),
+                shape: shapes::shape(step, index),
+                integers: integers::elements(step),
+                ..Value::default()
+            }),
+            None => shapes::of_extension(step, index),
+        };
+
+        value.shape.take_if(|shape| shape.len() > MAX_RANK);
+        if !matches!((value.element, value.rank()), (Some("int32" | "int64"), Some(0 | 1))) {
+            value.integers = None;
+        }
+        Value { origin, ..value }
+    });
+    each.collect()
+}
+
+fn origin(step: &Step<'_>) -> Origin {
+    let of_inputs =
+        step.inputs.iter().flatten().map(|input| input.origin).fold(Origin::Constants, Origin::max);
+    match step.operator_name() {
+        _ if step.operator.signature.is_none() => of_inputs.max(Origin::Unknown),
+        "Constant" => Origin::Stored,
+        "Shape" | "Size" => of_inputs.min(Origin::Shapes),
+        // Only the type of its second input counts, but a runtime may wait for that input all the same.
+        "CastLike" if step.input(0).is_some_and(|input| input.origin < Origin::Unknown) => {
+            of_inputs.min(Origin::Unknown)
+        }
+        name if RANDOM.contains(&name) => Origin::Inputs,
+        _ => of_inputs,
+    }
+}

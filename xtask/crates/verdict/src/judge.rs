@@ -1,0 +1,264 @@
+//! From a runtime's limits and a model's nodes to a verdict.
+
+mod checks;
+mod findings;
+mod rows;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use opsheet_base::text::count;
+use opsheet_engine::{Port, Side, Term};
+use opsheet_models::{Graph, ONNX_DOMAIN, Use};
+use opsheet_ops::Opsets;
+use opsheet_ops::internal::{Limits, ModelFormat, OperatorLimits};
+
+use crate::facts::Facts;
+use crate::{Finding, Outside, Step, Verdict};
+use findings::{Findings, Kind, Met};
+use rows::Rows;
+
+/// A runtime that is ready to judge models.
+pub struct Judge {
+    name: String,
+    limits: Limits,
+    rows: Rows,
+}
+
+/// The nodes that ask for one operator at one opset.
+struct Nodes<'n> {
+    used: &'n Use,
+    times: u64,
+    /// They are read only from ONNX.
+    steps: Vec<&'n Step<'n>>,
+}
+
+impl Judge {
+    /// `name` is what its verdicts call it.
+    pub fn new(name: String, limits: Limits) -> Self {
+        Self { name, rows: Rows::new(&limits.operators), limits }
+    }
+
+    /// What its verdicts call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it is for models of this kind: it names their format, or has one of the operators.
+    pub fn applies_to(&self, graph: &Graph) -> bool {
+        self.limits.format == Some(ModelFormat::Onnx) && !graph.opsets.is_empty()
+            || graph.uses.keys().any(|used| !self.rows(used).is_empty())
+    }
+
+    /// `steps` are the graph's nodes, if its format is ONNX.
+    pub fn judge(&self, graph: &Graph, steps: &[Step<'_>]) -> Verdict {
+        let mut by_use = HashMap::<_, Vec<_>>::new();
+        for step in steps {
+            by_use.entry(&step.operator.used).or_default().push(step);
+        }
+
+        let mut verdict = Verdict {
+            runtime: self.name.clone(),
+            release: self.limits.release.clone(),
+            ..Verdict::default()
+        };
+        let mut findings = Findings::default();
+        let mut remedies = BTreeMap::new();
+        for (used, &times) in &graph.uses {
+            let nodes = Nodes { used, times, steps: by_use.remove(used).unwrap_or_default() };
+            let rows = self.rows(used);
+            let fitting: Vec<_> =
+                rows.iter().copied().filter(|row| !row.is_stub && takes(row, used.opset)).collect();
+
+            if fitting.is_empty() {
+                let mut refusal = lacking(used, &rows, &mut verdict);
+                if refusal.found.is_some() {
+                    refusal.remedy = remedies
+                        .entry(&used.domain)
+                        .or_insert_with(|| self.opset_remedy(graph, used))
+                        .clone();
+                }
+                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal));
+            } else {
+                for doubt in about_build(&fitting, used, &mut verdict) {
+                    nodes.add_for_all(&mut findings, Met::new(Kind::Unchecked, doubt));
+                }
+                self.judge_nodes(&nodes, &fitting, &mut findings);
+            }
+        }
+        add_functions(graph, &mut findings);
+
+        findings.finish(&mut verdict);
+        verdict.notes = self.notes(graph, &verdict);
+        verdict
+    }
+
+    fn rows(&self, used: &Use) -> Vec<&OperatorLimits> {
+        self.rows.find(&self.limits.operators, used)
+    }
+
+    fn judge_nodes(&self, nodes: &Nodes<'_>, rows: &[&OperatorLimits], findings: &mut Findings) {
+        if nodes.steps.is_empty() {
+            for met in rows.iter().flat_map(|row| checks::without_node(row)) {
+                nodes.add_for_all(findings, met);
+            }
+        }
+
+        let operator = nodes.used.to_string();
+        for &step in &nodes.steps {
+            let facts = Facts { step, folds: self.limits.folds };
+            let all = self
+                .lacking_type(facts)
+                .map_or_else(|| checks::of_alternatives(rows, facts), |refusal| vec![refusal]);
+            findings.add_node(&operator, step, all);
+        }
+    }
+
+    /// The refusal of a node that takes or gives a type that the runtime doesn't load.
+    fn lacking_type(&self, facts: Facts<'_>) -> Option<Met> {
+        let types = self.limits.types.as_ref()?;
+        let (port, name) = [Side::Input, Side::Output].into_iter().find_map(|side| {
+            facts.step.side(side).iter().enumerate().find_map(|(index, value)| {
+                let name = value
+                    .as_ref()?
+                    .element
+                    .filter(|name| !types.names.iter().any(|loaded| loaded == name))?;
+                Some((Port { side, index: Some(index) }, name))
+            })
+        })?;
+
+        let refusal = Finding {
+            reason: format!("the runtime lacks the type {name}"),
+            found: Some(facts.found(&[Term::DataType(port)])),
+            accepted: Some(types.names.join(", ")),
+            place: Some(types.place.clone()),
+            ..Finding::default()
+        };
+        Some(Met::new(Kind::Refused, refusal))
+    }
+
+    /// The opsets in which the runtime has all of the model's operators of one domain.
+    fn opset_remedy(&self, graph: &Graph, refused: &Use) -> Option<String> {
+        let mut all: Vec<_> = graph
+            .uses
+            .keys()
+            .filter(|used| used.domain == refused.domain)
+            .map(|used| self.rows(used))
+            .collect();
+        all.retain(|rows| rows.iter().any(|row| !row.is_stub));
+
+        let works = |&opset: &u32| {
+            all.iter().all(|rows| rows.iter().any(|row| !row.is_stub && takes(row, Some(opset.into()))))
+        };
+        Opsets::passing(works).map(|opsets| format!("export the model with opset {opsets}"))
+    }
+
+    fn notes(&self, graph: &Graph, verdict: &Verdict) -> Vec<String> {
+        let mut notes = Vec::new();
+        if graph.opsets.is_empty() && graph.uses.len() > 2 && verdict.missing.len() == graph.operators().len()
+        {
+            notes.push("it has none of the model's operators, so it may be for another format".into());
+        }
+
+        let is_matched_by_name = |used: &&Use| {
+            let rows = self.rows(used);
+            let is_extension = used.opset.is_some() && !used.domain.starts_with(ONNX_DOMAIN);
+            is_extension && !rows.is_empty() && rows.iter().all(|row| row.domain.is_none())
+        };
+        let by_name: BTreeSet<_> = graph.uses.keys().filter(is_matched_by_name).map(Use::to_string).collect();
+        if !by_name.is_empty() {
+            let names = Vec::from_iter(by_name).join(", ");
+            notes.push(format!("its registry names no domains, so only the name matched for {names}"));
+        }
+
+        if graph.is_approximate {
+            notes.push("the model's operators were read from its source text, and may be incomplete".into());
+        }
+        if !self.limits.features.is_empty() {
+            notes.push(format!(
+                "all its operators need the Cargo feature {}",
+                self.limits.features.join(", ")
+            ));
+        }
+        notes
+    }
+}
+
+impl Nodes<'_> {
+    fn add_for_all(&self, findings: &mut Findings, mut met: Met) {
+        met.finding.operator = self.used.to_string();
+        met.finding.node = self.steps.first().map(|step| step.name().to_owned());
+        met.finding.count = self.times;
+        findings.add(met);
+    }
+}
+
+fn takes(row: &OperatorLimits, opset: Option<u64>) -> bool {
+    row.opsets
+        .zip(opset)
+        .is_none_or(|(opsets, opset)| opsets.contains(u32::try_from(opset).unwrap_or(u32::MAX)))
+}
+
+/// The refusal of an operator that is missing, a stub, or there only for other opsets.
+fn lacking(used: &Use, rows: &[&OperatorLimits], verdict: &mut Verdict) -> Finding {
+    let name = used.to_string();
+    let place = rows.first().and_then(|row| row.place.clone());
+    let ranges = rows.iter().filter(|row| !row.is_stub).filter_map(|row| row.opsets);
+    let ranges: BTreeSet<_> = ranges.map(|opsets| opsets.to_string()).collect();
+
+    if let (Some(opset), false) = (used.opset, ranges.is_empty()) {
+        let supported = Vec::from_iter(ranges).join(", ");
+        let reason = format!("the runtime has this operator only for opsets {supported}");
+        verdict.outside_opsets.insert(name, Outside { opset, supported });
+        return Finding { reason, found: Some(format!("the opset is {opset}")), place, ..Finding::default() };
+    }
+
+    verdict.missing.insert(name.clone());
+    if rows.is_empty() {
+        return Finding { reason: "the runtime lacks this operator".into(), ..Finding::default() };
+    }
+    verdict.stubs.insert(name);
+    Finding { reason: "the runtime has only a stub for this operator".into(), place, ..Finding::default() }
+}
+
+/// The doubts about an operator that no node can settle.
+fn about_build(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> Vec<Finding> {
+    let first = rows[0];
+    let doubt = |reason: String, depends_on: &str| Finding {
+        reason,
+        depends_on: BTreeSet::from([depends_on.to_owned()]),
+        place: first.place.clone(),
+        ..Finding::default()
+    };
+
+    let mut doubts = Vec::new();
+    if rows.iter().all(|row| !row.features.is_empty()) {
+        verdict.features.entry(used.to_string()).or_default().extend(first.features.iter().cloned());
+        let features = first.features.join("` and `");
+        doubts.push(Finding {
+            remedy: Some(format!("build the runtime with `{features}`")),
+            ..doubt(format!("it needs the Cargo feature `{features}`"), "how the runtime was built")
+        });
+    }
+    if let Some(platform) = first.platform.as_ref().filter(|_| rows.iter().all(|row| row.platform.is_some()))
+    {
+        doubts.push(doubt(format!("it is there only on {platform}"), "the platform"));
+    }
+    if rows.iter().any(|row| row.is_incomplete) {
+        doubts.push(doubt("some of its code couldn't be read".into(), "that code"));
+    }
+    doubts
+}
+
+/// Their nodes are judged, but an operator's code doesn't show whether the loader gets to them.
+fn add_functions(graph: &Graph, findings: &mut Findings) {
+    let Some(first) = graph.functions.first() else { return };
+    let doubt = Finding {
+        operator: first.clone(),
+        count: 1,
+        reason: format!("the model calls {}", count(graph.functions.len(), "local function")),
+        depends_on: BTreeSet::from(["whether the runtime inlines them".to_owned()]),
+        remedy: Some("inline them with `onnx.inliner.inline_local_functions`".into()),
+        ..Finding::default()
+    };
+    findings.add(Met::new(Kind::Unchecked, doubt));
+}

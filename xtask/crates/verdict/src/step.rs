@@ -1,0 +1,145 @@
+//! One node with all that is known of it.
+
+use std::rc::Rc;
+
+use opsheet_engine::{Port, Side, Word};
+use opsheet_models::Use;
+use opsheet_models::network::{AttributeValue, Node, Scalar, Subgraph};
+use opsheet_ops::internal::{Arity, Signature};
+
+use crate::value::{MAX_INTEGERS, Numbers, Value};
+
+/// A node of the main graph, of a subgraph, or of one call of a local function.
+pub struct Step<'n> {
+    pub(crate) node: &'n Node,
+    pub(crate) operator: Rc<Operator>,
+    /// Those that it sets, with a call's values in the place of references.
+    pub(crate) attributes: Vec<(&'n str, &'n AttributeValue)>,
+    /// Nothing for one that is left out.
+    pub(crate) inputs: Vec<Option<Rc<Value>>>,
+    pub(crate) outputs: Vec<Option<Rc<Value>>>,
+    /// Whether it is in a branch of an `If`, and so may never run.
+    pub(crate) is_in_branch: bool,
+}
+
+/// An operator at one opset.
+pub(crate) struct Operator {
+    pub(crate) used: Use,
+    /// Nothing if ONNX doesn't define it.
+    pub(crate) signature: Option<Signature<'static>>,
+}
+
+/// A list that a node may have as an attribute or as an input.
+pub(crate) enum List {
+    Absent,
+    Given(Numbers),
+    /// Not even its length is known.
+    Unknown,
+}
+
+impl<'n> Step<'n> {
+    /// Its name, or else that of its first output.
+    pub(crate) fn name(&self) -> &'n str {
+        let mut names = [&self.node.name].into_iter().chain(&self.node.outputs);
+        names.find(|name| !name.is_empty()).map_or("", String::as_str)
+    }
+
+    pub(crate) fn operator_name(&self) -> &'n str {
+        &self.node.operator.name
+    }
+
+    pub(crate) fn is_before_opset(&self, version: u64) -> bool {
+        self.operator.used.opset.is_some_and(|opset| opset < version)
+    }
+
+    pub(crate) fn side(&self, side: Side) -> &[Option<Rc<Value>>] {
+        if side == Side::Input { &self.inputs } else { &self.outputs }
+    }
+
+    pub(crate) fn input(&self, index: usize) -> Option<&Value> {
+        self.inputs.get(index)?.as_deref()
+    }
+
+    pub(crate) fn element(&self, index: usize) -> Option<&'static str> {
+        self.input(index)?.element
+    }
+
+    pub(crate) fn shape(&self, index: usize) -> Option<&[Option<i64>]> {
+        self.input(index)?.tensor_shape()
+    }
+
+    pub(crate) fn rank(&self, index: usize) -> Option<usize> {
+        self.input(index)?.rank()
+    }
+
+    /// The elements of an input, of which only the number may be known.
+    pub(crate) fn integers(&self, index: usize) -> Option<Numbers> {
+        let input = self.input(index)?;
+        let length = match input.tensor_shape()? {
+            _ if input.integers.is_some() => return input.integers.clone(),
+            [] => 1,
+            [length] => usize::try_from((*length)?).ok()?,
+            _ => return None,
+        };
+        if length <= MAX_INTEGERS { Some(vec![None; length]) } else { None }
+    }
+
+    /// The only element of an input.
+    pub(crate) fn scalar(&self, index: usize) -> Option<i64> {
+        if let [only] = self.integers(index)?[..] { only } else { None }
+    }
+
+    pub(crate) fn attribute(&self, name: &str) -> Option<&'n AttributeValue> {
+        self.attributes.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+    }
+
+    /// An attribute's number, or else the standard's default.
+    pub(crate) fn number(&self, name: &str) -> Option<i64> {
+        match self.attribute(name) {
+            Some(AttributeValue::Scalar(Scalar::Integer(number))) => Some(*number),
+            Some(_) => None,
+            None => match self.operator.signature.as_ref()?.attribute(name)?.default {
+                Some(Word::Integer(number)) => Some(number),
+                _ => None,
+            },
+        }
+    }
+
+    pub(crate) fn text(&self, name: &str) -> Option<&'n str> {
+        if let AttributeValue::Scalar(Scalar::Text(text)) = self.attribute(name)? { Some(text) } else { None }
+    }
+
+    pub(crate) fn graph(&self, name: &str) -> Option<&'n Subgraph> {
+        if let AttributeValue::Graph(graph) = self.attribute(name)? { Some(graph) } else { None }
+    }
+
+    /// The integers of an attribute.
+    pub(crate) fn numbers(&self, name: &str) -> Option<Numbers> {
+        let AttributeValue::List { items, length: ..=MAX_INTEGERS } = self.attribute(name)? else {
+            return None;
+        };
+        let each =
+            items.iter().map(|item| if let Scalar::Integer(number) = item { Some(*number) } else { None });
+        Some(each.collect())
+    }
+
+    /// A list that earlier opsets have as an attribute, and later ones as an input.
+    pub(crate) fn list(&self, name: &str, index: usize) -> List {
+        if self.attribute(name).is_none() && self.input(index).is_none() {
+            return List::Absent;
+        }
+        self.numbers(name).or_else(|| self.integers(index)).map_or(List::Unknown, List::Given)
+    }
+
+    /// As in "the input `X`".
+    pub(crate) fn port_name(&self, port: Port) -> String {
+        let side = if port.side == Side::Input { "input" } else { "output" };
+        let parameter = self.operator.signature.as_ref().and_then(|signature| signature.parameter(port));
+
+        match parameter.filter(|parameter| parameter.arity != Arity::Variadic) {
+            Some(parameter) if parameter.name == side => format!("the {side}"),
+            Some(parameter) => format!("the {side} `{}`", parameter.name),
+            None => format!("{side} {}", port.index.unwrap_or(0)),
+        }
+    }
+}

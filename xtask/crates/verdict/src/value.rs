@@ -1,0 +1,127 @@
+//! What is known of a value in a graph before the model runs.
+
+use opsheet_models::network::{Constant, Container, ValueType, element_name};
+
+/// A longer shape counts as unknown. No runtime has that many dimensions.
+pub(crate) const MAX_RANK: usize = 64;
+/// The most elements of a tensor that are followed.
+pub(crate) const MAX_INTEGERS: usize = 128;
+
+/// Numbers of which some may be unknown: a shape, or the elements of a small tensor.
+pub(crate) type Numbers = Vec<Option<i64>>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Value {
+    /// What is around the tensor, outermost first.
+    pub(crate) containers: Vec<Container>,
+    pub(crate) element: Option<&'static str>,
+    /// That of the tensor, or of each one in a container.
+    pub(crate) shape: Option<Numbers>,
+    /// Its elements, if it is a scalar or a short list of integers, as shapes and axes are.
+    pub(crate) integers: Option<Numbers>,
+    pub(crate) origin: Origin,
+}
+
+/// What a value is made of. One that is made of several has the last of their origins.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    /// It is an initializer, or the output of a `Constant`.
+    Stored,
+    Constants,
+    Shapes,
+    #[default]
+    Unknown,
+    /// It changes from run to run.
+    Inputs,
+}
+
+impl Value {
+    pub(crate) fn declared(value_type: &ValueType, origin: Origin) -> Self {
+        let shape =
+            value_type.shape.as_ref().map(|shape| shape.iter().map(serde_json::Value::as_i64).collect());
+        let element = value_type.element.and_then(element_name);
+
+        Self { containers: value_type.containers.clone(), element, shape, integers: None, origin }
+    }
+
+    pub(crate) fn stored(constant: &Constant) -> Self {
+        let mut value = Self::declared(&constant.value_type, Origin::Stored);
+        if let (Some(integers), Some(0 | 1)) = (&constant.integers, value.rank()) {
+            value.integers = Some(integers.iter().copied().map(Some).collect());
+        }
+        value
+    }
+
+    /// Nothing for a container, whose tensors may differ.
+    pub(crate) fn rank(&self) -> Option<usize> {
+        self.tensor_shape().map(<[_]>::len)
+    }
+
+    pub(crate) fn tensor_shape(&self) -> Option<&[Option<i64>]> {
+        self.shape.as_deref().filter(|_| self.containers.is_empty())
+    }
+
+    /// As conditions name it.
+    pub(crate) fn type_name(&self) -> Option<&'static str> {
+        match self.containers.first() {
+            Some(Container::Sequence) => Some("sequence"),
+            Some(Container::Optional) => Some("optional"),
+            Some(Container::Map(_)) => Some("map"),
+            Some(Container::Sparse) | None => self.element,
+        }
+    }
+
+    /// Another value of the same type.
+    pub(crate) fn of_same_type(&self) -> Self {
+        Self { containers: self.containers.clone(), element: self.element, ..Self::default() }
+    }
+
+    /// Takes from another description what this one lacks. Stored shapes can be out of date, so they never win.
+    pub(crate) fn complete_from(&mut self, other: Self) {
+        if self.type_name().is_none() {
+            self.containers = other.containers;
+        }
+        self.element = self.element.or(other.element);
+
+        match (&mut self.shape, other.shape) {
+            (Some(own), Some(other)) if own.len() == other.len() => {
+                for (own, other) in own.iter_mut().zip(other) {
+                    *own = own.or(other);
+                }
+            }
+            (Some(_), _) => {}
+            (None, other) => self.shape = other,
+        }
+    }
+
+    /// What holds of a value that is one of two, which have the same type.
+    pub(crate) fn either(&self, other: &Self) -> Self {
+        let mut value = self.of_same_type();
+        value.complete_from(other.of_same_type());
+
+        if let (Some(first), Some(second)) = (&self.shape, &other.shape)
+            && first.len() == second.len()
+        {
+            let common =
+                first.iter().zip(second).map(|(first, second)| if first == second { *first } else { None });
+            value.shape = Some(common.collect());
+        }
+        value
+    }
+}
+
+/// A shape of which only the rank is known.
+pub(crate) fn of_rank(rank: usize) -> Option<Numbers> {
+    if rank <= MAX_RANK { Some(vec![None; rank]) } else { None }
+}
+
+/// The place that an axis or index names, which counts from the end if it is negative.
+pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
+    let from_start = if index < 0 { index.checked_add(length.try_into().ok()?)? } else { index };
+    usize::try_from(from_start).ok().filter(|&position| position < length)
+}
+
+/// The number of elements in a shape.
+pub(crate) fn product(extents: &[Option<i64>]) -> Option<i64> {
+    extents.iter().try_fold(1, |product: i64, &extent| product.checked_mul(extent?))
+}

@@ -1,0 +1,123 @@
+//! Verdicts for a terminal.
+
+use std::fmt::Write;
+
+use opsheet_base::text::printable;
+use opsheet_models::Graph;
+use opsheet_verdict::{Finding, Outcome, Verdict};
+
+use super::text::{Page, wrapped};
+
+pub(super) fn render(graph: &Graph, verdicts: &[Verdict]) -> String {
+    let mut page = Page::default();
+    if verdicts.len() > 1 {
+        page.columns(&side_by_side(graph, verdicts));
+    }
+    for verdict in verdicts {
+        add_verdict(&mut page, verdict, verdicts);
+    }
+    page.text
+}
+
+/// A column for each runtime, and a row for each operator that some runtime doesn't accept.
+fn side_by_side(graph: &Graph, verdicts: &[Verdict]) -> Vec<Vec<String>> {
+    let row = |label: &str, cell: &dyn Fn(&Verdict) -> String| {
+        [label.to_owned()].into_iter().chain(verdicts.iter().map(cell)).collect()
+    };
+
+    let mut rows = vec![
+        row("", &|verdict| verdict.runtime.clone()),
+        row("Verdict", &|verdict| verdict.outcome.to_string()),
+    ];
+    for name in graph.operators().into_keys() {
+        if verdicts.iter().any(|verdict| verdict.outcome_of(&name) != Outcome::Accepted) {
+            rows.push(row(&name, &|verdict| cell(verdict, &name)));
+        }
+    }
+    rows
+}
+
+fn cell(verdict: &Verdict, operator: &str) -> String {
+    if verdict.stubs.contains(operator) {
+        return "stub".into();
+    }
+    if verdict.missing.contains(operator) {
+        return "missing".into();
+    }
+    match (verdict.outside_opsets.get(operator), verdict.outcome_of(operator)) {
+        (Some(outside), _) => format!("opsets {}", outside.supported),
+        (None, Outcome::Accepted) => "yes".into(),
+        (None, outcome) => outcome.to_string(),
+    }
+}
+
+fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
+    let meaning = if verdict.outcome == Outcome::Accepted { " (no known limit applies)" } else { "" };
+    let name = verdict
+        .release
+        .as_ref()
+        .filter(|release| release.starts_with(&verdict.runtime))
+        .unwrap_or(&verdict.runtime);
+    let _ = writeln!(page.text, "\n  Against {}: {}{meaning}", printable(name), verdict.outcome);
+
+    let missing =
+        verdict.refused.iter().filter(|finding| verdict.missing.contains(&finding.operator)).map(|finding| {
+            let stub = if verdict.stubs.contains(&finding.operator) { " (only a stub)" } else { "" };
+            format!("{} ×{}{stub}", finding.operator, finding.count)
+        });
+    page.row("missing", wrapped(missing));
+
+    let refused = verdict.refused.iter().filter(|finding| !verdict.missing.contains(&finding.operator));
+    for finding in refused {
+        page.row("refused", lines(finding));
+    }
+    for (label, findings) in [("ignored", &verdict.ignored), ("unchecked", &verdict.unchecked)] {
+        for finding in findings {
+            page.row(label, lines(finding));
+        }
+    }
+    page.row("note", verdict.notes.iter().cloned());
+
+    if verdict.outcome == Outcome::Refused {
+        page.row("elsewhere", elsewhere(all));
+    }
+}
+
+fn lines(finding: &Finding) -> Vec<String> {
+    let mut lines = vec![format!("{}: {}", finding.operator, finding.reason)];
+    let mut nodes = match (&finding.node, finding.count) {
+        (Some(node), 1) => format!("node: {node}"),
+        (Some(node), count) => format!("nodes: {node} and {} more", count - 1),
+        (None, count) => format!("nodes: {count}"),
+    };
+    if let Some(found) = &finding.found {
+        let _ = write!(nodes, ", where {found}");
+    }
+
+    let details = [Some(nodes), finding.accepted.as_ref().map(|accepted| format!("accepted: {accepted}"))]
+        .into_iter()
+        .flatten();
+    let details = details
+        .chain(finding.depends_on.iter().map(|topic| format!("depends on: {topic}")))
+        .chain(finding.remedy.iter().map(|remedy| format!("remedy: {remedy}")))
+        .chain(finding.place.iter().map(|place| format!("source: {}:{}", place.file, place.line)));
+    lines.extend(details.map(|line| format!("  {line}")));
+    lines
+}
+
+/// Which runtimes take a model that one refuses.
+fn elsewhere(all: &[Verdict]) -> Vec<String> {
+    if all.len() == 1 {
+        return vec!["`--against all` shows which runtimes accept it".into()];
+    }
+
+    let mut lines = Vec::new();
+    for (outcome, words) in [(Outcome::Accepted, "accepted by"), (Outcome::Unsure, "may run on")] {
+        let names: Vec<_> =
+            all.iter().filter(|other| other.outcome == outcome).map(|other| other.runtime.as_str()).collect();
+        if !names.is_empty() {
+            lines.push(format!("{words} {}", names.join(", ")));
+        }
+    }
+    lines
+}
