@@ -71,16 +71,33 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
     for finding in refused {
         page.row("refused", lines(finding));
     }
-    for (label, findings) in [("ignored", &verdict.ignored), ("unchecked", &verdict.unchecked)] {
-        for finding in findings {
-            page.row(label, lines(finding));
-        }
+    for finding in &verdict.ignored {
+        page.row("ignored", lines(finding));
+    }
+    for finding in joined(&verdict.unchecked) {
+        page.row("unchecked", lines(&finding));
     }
     page.row("note", verdict.notes.iter().cloned());
 
     if verdict.outcome == Outcome::Refused {
         page.row("elsewhere", elsewhere(all));
     }
+}
+
+/// One finding for a doubt that several operators share.
+fn joined(findings: &[Finding]) -> Vec<Finding> {
+    let mut joined: Vec<Finding> = Vec::new();
+    for finding in findings {
+        match joined.iter_mut().find(|other| other.reason == finding.reason && other.place == finding.place) {
+            Some(first) => {
+                let _ = write!(first.operator, ", {}", finding.operator);
+                first.count = first.count.saturating_add(finding.count);
+                first.depends_on.extend(finding.depends_on.iter().cloned());
+            }
+            None => joined.push(finding.clone()),
+        }
+    }
+    joined
 }
 
 fn lines(finding: &Finding) -> Vec<String> {

@@ -107,6 +107,14 @@ pub enum Meaning {
     Input,
     /// The output there.
     Output,
+    /// An iterator with an optional item for each position: the input, or what a list of inputs has it at.
+    OptionalInputs,
+    /// The same for outputs.
+    OptionalOutputs,
+    /// Its receiver. The node gets inputs that the model's doesn't have.
+    AddsInputs,
+    /// The same for attributes, which may take the place of inputs.
+    AddsAttributes,
     /// Whether the node has the output there.
     HasOutput,
     /// A tensor's number of dimensions.
@@ -115,6 +123,14 @@ pub enum Meaning {
     Shape,
     /// The size of the one that the last argument gives.
     Extent,
+    /// Its number of elements.
+    Size,
+    /// Its element if it has just one, and otherwise nothing.
+    OnlyElement,
+    /// Its sizes if they are known before the model runs, and otherwise nothing.
+    StaticShape,
+    /// The tensor. The call fails unless its rank is the first number.
+    RequiredRank,
     /// The type of its elements.
     Type,
     /// Its value if it is a constant, and otherwise nothing.

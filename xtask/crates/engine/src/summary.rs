@@ -157,6 +157,10 @@ pub enum Usage {
     UsesInput(usize),
     /// So may that of any input.
     UsesInputs,
+    /// It gives the node inputs that the model's doesn't have.
+    AddsInputs,
+    /// The same for attributes.
+    AddsAttributes,
 }
 
 /// What was asked about the operator's name. A summary holds for every operator that gives the same answers.

@@ -1,5 +1,7 @@
 //! The facts about a node that a condition can test.
 
+use std::sync::Arc;
+
 use crate::{Name, Set};
 
 /// Inputs or outputs.
@@ -51,6 +53,12 @@ pub enum Term {
     Rank(Port),
     /// Its size along one axis. A negative axis counts from the end.
     Extent(Port, i64),
+    /// Its number of elements.
+    Size(Port),
+    /// Whether all of its extents are known before the model runs.
+    Static(Port),
+    /// One number minus another, of which at least one is about an attribute.
+    Difference(Arc<[Term; 2]>),
 }
 
 impl Port {
@@ -80,6 +88,8 @@ impl Term {
             | Self::Constant(port)
             | Self::DataType(port)
             | Self::Rank(port)
+            | Self::Size(port)
+            | Self::Static(port)
             | Self::Extent(port, _) => Some(*port),
             _ => None,
         }
@@ -93,6 +103,8 @@ impl Term {
         | Self::Constant(port)
         | Self::DataType(port)
         | Self::Rank(port)
+        | Self::Size(port)
+        | Self::Static(port)
         | Self::Extent(port, _) = &mut term
         {
             port.index.get_or_insert(index);
@@ -100,8 +112,13 @@ impl Term {
         term
     }
 
+    /// Whether it is a number that is never negative.
+    pub fn is_count(&self) -> bool {
+        matches!(self, Self::Length(_) | Self::Count(_) | Self::Rank(_) | Self::Extent(..) | Self::Size(_))
+    }
+
     /// Whether it is true or false.
     pub fn is_flag(&self) -> bool {
-        matches!(self, Self::Any(..) | Self::Present(_) | Self::Constant(_))
+        matches!(self, Self::Any(..) | Self::Present(_) | Self::Constant(_) | Self::Static(_))
     }
 }

@@ -5,10 +5,13 @@ use std::path::Path;
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Result, Wildcard, files, text};
-use opsheet_engine::NAME_MARK;
+use opsheet_engine::{NAME_MARK, Set, Term, Word};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::condition::Case;
 use crate::draft::Draft;
+use crate::limits::{Check, SourcePlace};
+use crate::registry::Note;
 use crate::{Kind, Registry, Standard};
 
 const GONE_REMEDY: &str = "remove this entry if it no longer holds, or else correct it";
@@ -48,23 +51,25 @@ pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
 
 /// Adds the notes whose source is there, and checks the operators that notes and columns name.
 pub(crate) fn add_notes(drafts: &mut [Draft], registry: &Registry, package: &Path) -> Result<()> {
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     for entry in &registry.schema.note {
         let note = entry.get_ref();
         let path = package.join(&note.file);
-        if !files::is_file(&path) || !squeezed(&text::read_source(&path)?).contains(&squeezed(&note.source)) {
+        let line =
+            if files::is_file(&path) { line_of(&note.source, &text::read_source(&path)?) } else { None };
+        let Some(line) = line else {
             if note.optional {
                 continue;
             }
             let cause = format!("{} doesn't have the code `{}`", note.file.display(), note.source);
             return Err(registry.file.error(entry, cause).help(GONE_REMEDY));
-        }
+        };
 
         if !note.optional {
             check_named(&note.operators, entry, drafts, registry)?;
         }
         for draft in drafts.iter_mut().filter(|draft| Wildcard::any(&note.operators, &draft.name)) {
             draft.notes.push(note.text.clone());
+            draft.noted.extend(checks_of(note, line));
         }
     }
 
@@ -72,6 +77,38 @@ pub(crate) fn add_notes(drafts: &mut [Draft], registry: &Registry, package: &Pat
         entry.get_ref().cells.values().try_for_each(|globs| check_named(globs, entry, drafts, registry))?;
     }
     Ok(())
+}
+
+/// The line on which some code starts, whatever its white space.
+fn line_of(code: &str, text: &str) -> Option<usize> {
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    let start = squeezed(text).find(&squeezed(code))?;
+
+    let mut end = 0;
+    let position = text.lines().position(|line| {
+        end += line.split_whitespace().map(str::len).sum::<usize>();
+        end > start
+    });
+    Some(position.unwrap_or(0) + 1)
+}
+
+fn checks_of(note: &Note, line: usize) -> impl Iterator<Item = Check> {
+    note.ignored.iter().map(move |(attribute, value)| {
+        let value = value.parse().map_or_else(|_| Word::Text(value.as_str().into()), Word::number);
+        Check {
+            sentence: note.text.clone(),
+            is_limit: true,
+            is_shared: false,
+            cases: vec![Case::new(
+                vec![(Term::Attribute(attribute.as_str().into()), Set::of([value]))],
+                false,
+            )],
+            opaque_test: None,
+            ignored: Some(attribute.clone()),
+            platform: None,
+            place: SourcePlace { file: note.file.to_string_lossy().into_owned(), line },
+        }
+    })
 }
 
 fn check_named<T>(

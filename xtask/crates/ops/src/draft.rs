@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 
+use crate::limits::Check;
 use crate::registry::{Declared, Override, Registry, Wildcard};
 use crate::{Kind, Message, Opsets, Traced};
 
@@ -20,6 +21,8 @@ pub(crate) struct Draft {
     pub(crate) opsets: Option<Opsets>,
     pub(crate) features: Vec<String>,
     pub(crate) notes: Vec<String>,
+    /// The notes that say for which nodes they matter.
+    pub(crate) noted: Vec<Check>,
     pub(crate) stub: Option<bool>,
     /// The file as it is shown, and the line.
     pub(crate) place: Option<(String, usize)>,

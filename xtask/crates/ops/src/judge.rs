@@ -1,6 +1,7 @@
 //! What the conditions of an operator's failures show: which of them a valid node can meet, which types and opsets are
 //! left, and what the page should say.
 
+mod added;
 mod ignored;
 pub(crate) mod valid;
 mod variants;
@@ -51,6 +52,9 @@ pub(crate) fn drafts(
 
         if draft.stub != Some(true) {
             if let Some(usage) = usage {
+                for (_, condition) in &mut failures {
+                    *condition = added::allowing_for(judge.logic, &specification, &usage, *condition);
+                }
                 failures.extend(ignored::findings(
                     judge.logic,
                     &specification,

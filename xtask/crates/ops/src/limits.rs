@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::condition::Case;
 use crate::draft::{Draft, Finding};
-use crate::read::Detail;
+use crate::read::{Detail, Reading};
 use crate::registry::{Folding, ModelFormat};
 use crate::{Kind, Opsets, Options, Registry, assemble};
 
@@ -25,7 +25,7 @@ pub struct Limits {
     pub folds: Option<Folding>,
     /// The element types that it loads.
     pub types: Option<LoadedTypes>,
-    /// The Cargo features that all of its operators need.
+    /// The Cargo features that all of its operators need, and that aren't on by default.
     pub features: Vec<String>,
     /// Its operators.
     pub operators: Vec<OperatorLimits>,
@@ -36,7 +36,9 @@ pub struct Limits {
 pub struct LoadedTypes {
     /// Their names.
     pub names: Vec<String>,
-    /// The function that refuses the others.
+    /// The others that it loads as constants.
+    pub constants: Vec<String>,
+    /// The function that refuses the rest.
     pub place: SourcePlace,
 }
 
@@ -68,6 +70,8 @@ pub struct OperatorLimits {
     pub opsets: Option<Opsets>,
     /// The Cargo features that it needs.
     pub features: Vec<String>,
+    /// Those of them that aren't on by default.
+    pub extra_features: Vec<String>,
     /// The platforms for which it is compiled, unless it is for all.
     pub platform: Option<String>,
     /// Where it is registered.
@@ -77,7 +81,7 @@ pub struct OperatorLimits {
 }
 
 /// One way in which an operator refuses a node, or ignores a part of it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Check {
     /// What the page says for it.
     pub sentence: String,
@@ -106,25 +110,20 @@ impl Registry {
     pub fn limits(&self, options: &Options) -> Result<Limits> {
         let (reading, _) = self.reading(options, &[], Detail::Verdicts)?;
         let is_shared = assemble::sharing(&reading.drafts);
-        let operators =
-            reading.drafts.iter().map(|draft| operator(draft, &reading.features, &is_shared)).collect();
+        let operators = reading.drafts.iter().map(|draft| operator(draft, &reading, &is_shared)).collect();
 
         Ok(Limits {
             release: reading.release.clone(),
             format: self.model_format(),
             folds: self.schema.models.folds,
             types: reading.types.clone(),
-            features: cargo_features(&reading.features),
+            features: extra_features(&reading.features, &reading),
             operators,
         })
     }
 }
 
-fn operator(
-    draft: &Draft,
-    common_demands: &[String],
-    is_shared: &dyn Fn(&Finding) -> bool,
-) -> OperatorLimits {
+fn operator(draft: &Draft, reading: &Reading, is_shared: &dyn Fn(&Finding) -> bool) -> OperatorLimits {
     let standard_name = draft.standard_name.clone().unwrap_or_else(|| draft.name.clone());
     let checks = draft.findings.iter().filter_map(|finding| check(finding, draft, is_shared(finding)));
 
@@ -137,9 +136,10 @@ fn operator(
         is_incomplete: draft.is_incomplete,
         opsets: draft.opsets,
         features: cargo_features(&draft.features),
-        platform: assemble::platform(common_demands, draft),
+        extra_features: extra_features(&draft.features, reading),
+        platform: assemble::platform(&reading.features, draft),
         place: draft.place.clone().map(|(file, line)| SourcePlace { file, line }),
-        checks: checks.collect(),
+        checks: checks.chain(draft.noted.iter().cloned()).collect(),
     }
 }
 
@@ -148,8 +148,8 @@ fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
     let stated = || vec![Case { opaque: true, ..Case::default() }];
     let mut cases = message.condition.as_ref().map_or_else(stated, |condition| condition.any_of.clone());
 
-    // The registry knows of something that keeps nodes from code that always fails.
-    if draft.stub == Some(false) {
+    // The operator works, so code that always fails is never run. Only a limitation may be the reason why it doesn't.
+    if draft.stub == Some(false) || message.kind != Kind::Limitation {
         for case in cases.iter_mut().filter(|case| case.all_of.is_empty()) {
             case.opaque = true;
         }
@@ -175,4 +175,10 @@ fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
 
 pub(crate) fn cargo_features(demands: &[String]) -> Vec<String> {
     demands.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect()
+}
+
+fn extra_features(demands: &[String], reading: &Reading) -> Vec<String> {
+    let mut features = cargo_features(demands);
+    features.retain(|demand| !demand.split(" or ").any(|feature| reading.default_features.contains(feature)));
+    features
 }

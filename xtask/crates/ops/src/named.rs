@@ -134,16 +134,23 @@ impl<'r> Named<'r> {
     }
 
     pub(crate) fn field_meaning(&mut self, object: &Value, name: &str) -> Option<Meaning> {
-        use Meaning::{Constant, IsAbsent, IsConstant, Rank, Same, Shape, Type};
+        use Meaning::{Constant, IsAbsent, IsConstant, Rank, Same, Shape, Size, StaticShape, Type};
 
+        let &(meaning, accessor) = self.fields.get(name)?;
         let is_node = match &object.kind {
+            // The opset is the same whatever holds it.
+            Kind::Unknown if meaning == Meaning::Opset => true,
             Kind::Record(record) if record.is_node => true,
             Kind::Part(part) => matches!(part, Part::Node | Part::Attributes),
             Kind::Term(..) => false,
             _ => return None,
         };
-        let &(meaning, accessor) = self.fields.get(name)?;
-        if is_node == matches!(meaning, Rank | Shape | Type | Constant | IsConstant | IsAbsent | Same) {
+        if is_node
+            == matches!(
+                meaning,
+                Rank | Shape | Size | StaticShape | Type | Constant | IsConstant | IsAbsent | Same
+            )
+        {
             return None;
         }
         self.used.extend(accessor.map(Entry::Accessor));

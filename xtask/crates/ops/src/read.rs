@@ -1,6 +1,6 @@
 //! From a registry to its operators: finding the source, reading it, and adding what dependencies say.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
@@ -58,6 +58,8 @@ pub(crate) struct Reading {
     pub(crate) drafts: Vec<Draft>,
     /// The Cargo features that all of them need.
     pub(crate) features: Vec<String>,
+    /// Those that are on by default.
+    pub(crate) default_features: BTreeSet<String>,
     /// The folder of the package that was read.
     pub(crate) package: PathBuf,
     pub(crate) standard: Option<Standard>,
@@ -212,6 +214,7 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
     if !registry.is_python() {
+        reading.default_features = package.enabled(["default"]);
         reading.release =
             package.name().zip(package.stated_version()).map(|(name, version)| format!("{name} {version}"));
     }

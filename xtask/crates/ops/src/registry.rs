@@ -16,6 +16,7 @@ use crate::Source;
 
 pub use node::{Folding, ModelFormat};
 pub(crate) use opsheet_base::Wildcard;
+pub(crate) use page::Note;
 pub(crate) use patterns::{CallPattern, PathPattern, Regex};
 pub(crate) use schema::{
     Carrier, Declared, Override, Position, Rule, RuleKind, Schema, SectionRule, Wording, lists,

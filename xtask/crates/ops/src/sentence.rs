@@ -41,7 +41,7 @@ const EMPTY_WORDS: &str = "a an and are some argument attribute be combination c
 
 /// Parts of the words by which a sentence states a limit, and doesn't just describe what was found.
 const LIMIT_WORDS: &str =
-    "must only support implement requir expect need cannot can't limit should allow other";
+    "must|only|support|implement|requir|expect|need|cannot|can't|limit|should|allow|other|have to|has to";
 
 /// A longer message is taken to be a sentence.
 const MAX_NAME_WORDS: usize = 3;
@@ -61,7 +61,9 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     }
 
     let from_condition = demands::sentence(facts, facts.cases);
-    if let Some(sentence) = from_condition.clone().filter(|_| facts.is_exact) {
+    // An author puts the comparison of two numbers better.
+let compares = facts.cases.iter().flatten().any(|(term, _)| matches!(term, Term::Difference(_)));
+if let Some(sentence) = from_condition.clone().filter(|_| facts.is_exact && !(compares && finding.has_words)) {
         return sentence;
     }
 
@@ -98,7 +100,7 @@ fn is_about_another(text: &str, facts: &Facts<'_>) -> bool {
 
 fn states_limit(text: &str) -> bool {
     let lower = text.to_lowercase();
-    LIMIT_WORDS.split(' ').any(|word| lower.contains(word))
+    LIMIT_WORDS.split('|').any(|word| lower.contains(word))
 }
 
 /// A message without the words that its type of error puts before every message, as in "shape mismatch: ".

@@ -1,11 +1,13 @@
 //! Evaluating a condition on one node, and saying what the node has.
 
+use std::slice;
+
 use opsheet_engine::{Port, Set, Side, Term, Word};
 use opsheet_models::network::{AttributeValue, Scalar};
 use opsheet_ops::internal::{Case, Folding, Test};
 
 use crate::step::Step;
-use crate::value::{Origin, Value, position};
+use crate::value::{Origin, Value, position, product};
 
 /// The longest list that is quoted whole.
 const MAX_QUOTED: usize = 12;
@@ -96,13 +98,20 @@ impl Facts<'_> {
         match term {
             Term::Opset => self.step.operator.used.opset.map_or(Fact::Unknown, number),
             Term::Count(side) => number(self.step.side(*side).len()),
+            Term::Difference(terms) => match terms.each_ref().map(|term| self.fact(term)) {
+                [Fact::Is(Word::Integer(first)), Fact::Is(Word::Integer(second))] => {
+                    first.checked_sub(second).map_or(Fact::Unknown, number)
+                }
+                [Fact::Undefined, _] | [_, Fact::Undefined] => Fact::Undefined,
+                _ => Fact::Unknown,
+            },
             _ => Fact::Unknown,
         }
     }
 
     fn of_value(self, term: &Term, value: &Value) -> Option<Fact> {
         Some(match term {
-            Term::Constant(_) => truth(match value.origin {
+            Term::Constant(_) => truth(match value.known_origin() {
                 Origin::Stored => true,
                 Origin::Constants => self.folds? >= Folding::Constants,
                 Origin::Shapes => self.folds? >= Folding::Shapes,
@@ -110,6 +119,9 @@ impl Facts<'_> {
                 Origin::Inputs => false,
             }),
             Term::DataType(_) => Fact::Is(Word::Text(value.type_name()?.into())),
+            Term::Size(_) => number(product(value.tensor_shape()?)?),
+            // A runtime may know more of a shape than is inferred here, and its user may fix a symbolic one.
+            Term::Static(_) => value.tensor_shape().and_then(product).map(|_| truth(true))?,
             Term::Extent(_, axis) => {
                 let shape = value.tensor_shape()?;
                 match position(*axis, shape.len()) {
@@ -123,8 +135,12 @@ impl Facts<'_> {
 
     /// What the node has for some terms, as in "`group` is 2, and the input `X` has 5 dimensions".
     pub(crate) fn found(self, terms: &[Term]) -> String {
+        let parts = terms.iter().flat_map(|term| {
+            if let Term::Difference(both) = term { &both[..] } else { slice::from_ref(term) }
+        });
+
         let mut clauses = Vec::new();
-        for term in terms {
+        for term in parts {
             // What is said of an input says that it is there.
             let is_about_it = |other: &Term| other != term && other.port() == term.port();
             if matches!(term, Term::Present(_)) && terms.iter().any(is_about_it) {
@@ -157,6 +173,8 @@ impl Facts<'_> {
             (Term::Constant(_), _) => format!("{subject} isn't a constant"),
             (Term::DataType(_), Fact::Is(Word::Text(name))) => format!("{subject} is of type {name}"),
             (Term::Rank(_), Fact::Is(rank)) => format!("{subject} has {rank} dimension{}", plural(&rank)),
+            (Term::Size(_), Fact::Is(size)) => format!("{subject} has {size} element{}", plural(&size)),
+            (Term::Static(_), Fact::Is(_)) => format!("the shape of {subject} is static"),
             (Term::Extent(_, axis), Fact::Is(extent)) => {
                 format!("axis {axis} of {subject} has the size {extent}")
             }
@@ -172,7 +190,11 @@ impl Facts<'_> {
             (Term::Constant(_), _) => format!("whether the runtime takes {subject} for a constant"),
             (Term::DataType(_), _) => format!("the type of {subject}"),
             (Term::Rank(_), _) => format!("the rank of {subject}"),
-            (Term::Extent(..), _) => format!("the shape of {subject}"),
+            (Term::Extent(..) | Term::Size(_) | Term::Static(_), _) => format!("the shape of {subject}"),
+            (Term::Difference(terms), _) => {
+                let is_known = matches!(self.fact(&terms[0]), Fact::Is(_));
+                self.topic(&terms[usize::from(is_known)])
+            }
             _ => "the opset".to_owned(),
         }
     }

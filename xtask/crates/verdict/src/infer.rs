@@ -57,7 +57,7 @@ pub fn infer(network: &Network) -> Result<Vec<Step<'_>>> {
 
     let call = Call { opsets: &network.opsets, attributes: HashMap::new() };
     let context = Context { call: &call, outer: None, is_in_branch: false, depth: 0 };
-    let varying = Some(Rc::new(Value { origin: Origin::Inputs, ..Value::default() }));
+    let varying = Some(Rc::new(Value { origin: Origin::Inputs, is_given: true, ..Value::default() }));
     walk.graph(&network.graph, vec![varying; network.graph.inputs.len()], context)?;
 
     Ok(walk.steps)
@@ -254,7 +254,7 @@ fn plain_outputs(step: &Step<'_>) -> Vec<Value> {
 
 fn origin(step: &Step<'_>) -> Origin {
     let of_inputs =
-        step.inputs.iter().flatten().map(|input| input.origin).fold(Origin::Constants, Origin::max);
+        step.inputs.iter().flatten().map(|input| input.known_origin()).fold(Origin::Constants, Origin::max);
     match step.operator_name() {
         _ if step.operator.signature.is_none() => of_inputs.max(Origin::Unknown),
         "Constant" => Origin::Stored,

@@ -118,10 +118,11 @@ impl Judge {
         let types = self.limits.types.as_ref()?;
         let (port, name) = [Side::Input, Side::Output].into_iter().find_map(|side| {
             facts.step.side(side).iter().enumerate().find_map(|(index, value)| {
+                let value = value.as_ref()?;
+                let constants = if value.is_given { &[][..] } else { &types.constants };
                 let name = value
-                    .as_ref()?
                     .element
-                    .filter(|name| !types.names.iter().any(|loaded| loaded == name))?;
+                    .filter(|name| !types.names.iter().chain(constants).any(|loaded| loaded == name))?;
                 Some((Port { side, index: Some(index) }, name))
             })
         })?;
@@ -233,7 +234,9 @@ fn about_build(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> V
     let mut doubts = Vec::new();
     if rows.iter().all(|row| !row.features.is_empty()) {
         verdict.features.entry(used.to_string()).or_default().extend(first.features.iter().cloned());
-        let features = first.features.join("` and `");
+    }
+    if rows.iter().all(|row| !row.extra_features.is_empty()) {
+        let features = first.extra_features.join("` and `");
         doubts.push(Finding {
             remedy: Some(format!("build the runtime with `{features}`")),
             ..doubt(format!("it needs the Cargo feature `{features}`"), "how the runtime was built")

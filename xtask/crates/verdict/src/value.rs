@@ -20,6 +20,8 @@ pub(crate) struct Value {
     /// Its elements, if it is a scalar or a short list of integers, as shapes and axes are.
     pub(crate) integers: Option<Numbers>,
     pub(crate) origin: Origin,
+    /// Whether it is one of the model's own inputs.
+    pub(crate) is_given: bool,
 }
 
 /// What a value is made of. One that is made of several has the last of their origins.
@@ -41,7 +43,7 @@ impl Value {
             value_type.shape.as_ref().map(|shape| shape.iter().map(serde_json::Value::as_i64).collect());
         let element = value_type.element.and_then(element_name);
 
-        Self { containers: value_type.containers.clone(), element, shape, integers: None, origin }
+        Self { containers: value_type.containers.clone(), element, shape, origin, ..Self::default() }
     }
 
     pub(crate) fn stored(constant: &Constant) -> Self {
@@ -69,6 +71,12 @@ impl Value {
             Some(Container::Map(_)) => Some("map"),
             Some(Container::Sparse) | None => self.element,
         }
+    }
+
+    /// An empty tensor follows from its shape, wherever it comes from.
+    pub(crate) fn known_origin(&self) -> Origin {
+        let is_empty = self.tensor_shape().and_then(product) == Some(0);
+        if is_empty { self.origin.min(Origin::Shapes) } else { self.origin }
     }
 
     /// Another value of the same type.

@@ -62,6 +62,13 @@ impl Evaluator<'_> {
         let Callee::Method { name, standard, changes, .. } = &call.callee else {
             return self.for_each_case(&first, &mut |this, callee| this.call_value(callee, &given));
         };
+        if let (Some(Op::Next), Some(local), Kind::Items(collection)) = (standard, changes, &first.kind)
+            && let Some([next, rest @ ..]) = collection.elements().as_deref()
+        {
+            self.frame.set(*local, Value::items(Value::list(rest.to_vec())));
+            return self.operation(&Op::Wrap, vec![next.clone()], given.call.site);
+        }
+
         let mut may_change = false;
         let result = self.for_each_case(&first, &mut |this, receiver| {
             let known = this.known_method(receiver, name, standard.as_ref(), &given, &mut may_change);

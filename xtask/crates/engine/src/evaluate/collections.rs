@@ -25,7 +25,11 @@ impl Evaluator<'_> {
         Some(match op {
             Op::Items if matches!(inner.kind, Kind::Unknown) => first.clone(),
             Op::Items => Value::items(inner.clone()),
-            Op::Collect => inner.clone(),
+            Op::CollectContents if matches!(inner.kind, Kind::List(_)) => {
+    let each = inner.elements()?.into_iter().map(|item| self.operation(&Op::Content, vec![item], site));
+    Value::list(each.collect())
+}
+Op::Collect | Op::CollectContents => inner.clone(),
             Op::Reorder => inner.elements().filter(|_| !inner.is_about_node()).map(|_| inner.clone())?,
             Op::Store => self.store(operands, site)?,
             Op::Length => length(inner)?,
@@ -155,12 +159,16 @@ impl Evaluator<'_> {
                 let port = Port { side: *side, index: Some(at.try_into().ok()?) };
                 (Part::Port(port), self.is_none(&Part::Port(port).into()))
             }
+            (Kind::Part(Part::Ports(_)), &Kind::Part(Part::Port(port))) => {
+                (Part::Port(port), self.is_none(key))
+            }
             (Kind::Part(Part::Names(side)), &Kind::Integer(at)) => {
                 let port = Port { side: *side, index: Some(at.try_into().ok()?) };
                 (Part::NameOf(port), self.logic().test(&Term::Count(*side), Set::range(None, Some(at))))
             }
             (Kind::List(items), &Kind::Integer(at)) => {
-                return items.get(usize::try_from(at).ok()?).cloned().map(wrapped);
+                let item = items.get(usize::try_from(at).ok()?)?.clone();
+                return Some(self.for_each_case(&item, &mut |_, case| wrapped(case.clone())));
             }
             (Kind::Part(Part::Constants), &Kind::Part(Part::NameOf(port) | Part::Port(port))) => {
                 (Part::Port(port), self.varies(port))

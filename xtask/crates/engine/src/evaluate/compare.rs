@@ -115,6 +115,10 @@ impl Evaluator<'_> {
             }
             (Kind::Name, Kind::Integer(number)) => self.name_is(&number.to_string().into()),
             (Kind::Name, _) => self.is_variant(first, second.variant()?),
+            (Kind::Term(..), Kind::Term(..)) => {
+                let (difference, balance) = self.difference(first, second)?;
+                self.term_in(&difference, Set::of([Word::Integer(balance)]))
+            }
             (Kind::Term(term, offset), _) => {
                 let set = self.values_equal_to(term, *offset, second)?;
                 self.term_in(term, set)
@@ -146,6 +150,27 @@ impl Evaluator<'_> {
             (Kind::Foreign(_), Kind::Foreign(name)) => self.is_variant(first, name),
             _ => (first.word()? == second.word()?).into(),
         })
+    }
+
+    /// The difference of two values' terms, and what it is where the values are equal. Most comparisons of two tensors'
+    /// shapes are validation, so only those with an attribute are modelled.
+    fn difference(&mut self, first: &Value, second: &Value) -> Option<(Term, i64)> {
+        let (Kind::Term(ours, our_offset), Kind::Term(theirs, their_offset)) = (&first.kind, &second.kind)
+        else {
+            return None;
+        };
+        let is_of_list = |term: &Term| matches!(term, Term::Item(..) | Term::Length(_));
+        let is_number = |term: &Term| {
+            is_of_list(term) || term.is_count() && term.port().is_none_or(|port| port.index.is_some())
+        };
+        if !is_number(ours) || !is_number(theirs) || !is_of_list(ours) && !is_of_list(theirs) {
+            return None;
+        }
+
+        self.note_use(first);
+        self.note_use(second);
+        let terms = [Term::clone(ours), Term::clone(theirs)];
+        Some((Term::Difference(terms.into()), their_offset.checked_sub(*our_offset)?))
     }
 
     fn same_type(&mut self, first: &Type, second: &Type) -> Option<Condition> {
@@ -184,7 +209,9 @@ impl Evaluator<'_> {
 
     pub(super) fn is_none(&mut self, value: &Value) -> Condition {
         match &value.kind {
-            Kind::Unknown | Kind::Foreign(_) => Condition::OPAQUE,
+            Kind::Unknown => Condition::OPAQUE,
+            // A variant is something, but another package's constant may be anything.
+            Kind::Foreign(name) if name.contains('.') => Condition::OPAQUE,
             Kind::None(layers) => (*layers == 0).into(),
             Kind::Term(term, _) if matches!(**term, Term::Attribute(_)) => {
                 self.logic().test(term, Set::of([Word::Absent]))

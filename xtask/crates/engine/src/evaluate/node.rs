@@ -4,11 +4,13 @@ use super::Evaluator;
 use super::calls::Given;
 use crate::{
     Absence, Condition, Function, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term,
-    Type, Usage, Value, data_type_named,
+    Type, Usage, Value, Word, data_type_named,
 };
 
 /// Of a larger value, only the outside is looked at when it goes to code that isn't read.
 const MAX_SEARCHED_WEIGHT: usize = 500;
+/// No operator has an optional input or output past this position.
+const MAX_OPTIONAL_PORTS: usize = 16;
 
 impl Evaluator<'_> {
     pub(super) fn field(&mut self, object: &Value, name: &Name) -> Value {
@@ -152,6 +154,17 @@ impl Evaluator<'_> {
                 let port = Port { side: Side::Output, index: Some(position?) };
                 self.logic().test(&Term::Present(port), Set::truth()).into()
             }
+            Meaning::OptionalInputs => self.optional_ports(Side::Input),
+            Meaning::OptionalOutputs => self.optional_ports(Side::Output),
+            Meaning::AddsInputs | Meaning::AddsAttributes => {
+                let usage =
+                    if meaning == Meaning::AddsInputs { Usage::AddsInputs } else { Usage::AddsAttributes };
+                self.frame.summary.usage.insert(usage);
+                for argument in arguments {
+                    self.escape(argument);
+                }
+                return Some(receiver.cloned().unwrap_or_default());
+            }
             Meaning::Attribute => {
                 let is_key = |value: &&Value| match &value.kind {
                     Kind::Choice(cases) => cases.iter().all(|(_, case)| self.attribute_key(case).is_some()),
@@ -205,6 +218,16 @@ impl Evaluator<'_> {
         }))
     }
 
+    fn optional_ports(&mut self, side: Side) -> Value {
+        self.note_use(&Part::Ports(side).into());
+        let each = (0..MAX_OPTIONAL_PORTS).map(|index| {
+            let port = Value::from(Part::Port(Port { side, index: Some(index) }));
+            let is_absent = self.is_none(&port);
+            self.or_absent(port, is_absent, Kind::None(0).into())
+        });
+        Value::items(Value::list(each.collect()))
+    }
+
     fn tensor_fact(
         &mut self,
         meaning: Meaning,
@@ -232,11 +255,27 @@ impl Evaluator<'_> {
             Meaning::Rank => Term::Rank(port).into(),
             Meaning::Shape => Part::Shape(port, 0).into(),
             Meaning::Extent => number.map(|axis| Term::Extent(port, axis).into()).unwrap_or_default(),
+            Meaning::Size => Term::Size(port).into(),
+            Meaning::OnlyElement => {
+                let has_other_size =
+                    self.logic().test(&Term::Size(port), Set::of([Word::Integer(1)]).complement());
+                self.or_absent(Kind::Present(1).into(), has_other_size, Kind::None(0).into())
+            }
+            Meaning::StaticShape => {
+                let varies = self.logic().test(&Term::Static(port), Set::truth().complement());
+                self.or_absent(Part::Shape(port, 0).into(), varies, Kind::None(0).into())
+            }
+            Meaning::RequiredRank => {
+                let has_other_rank =
+                    self.logic().test(&Term::Rank(port), Set::of([Word::Integer(number?)]).complement());
+                self.fail_implicitly(has_other_rank, site?, true);
+                Part::Port(port).into()
+            }
             Meaning::Type => Term::DataType(port).into(),
             Meaning::IsConstant => self.logic().test(&Term::Constant(port), Set::truth()).into(),
             _ => {
                 let varies = self.varies(port);
-                self.or_absent(Kind::Present(1).into(), varies, Kind::None(0).into())
+                self.or_absent(Part::Port(port).into(), varies, Kind::None(0).into())
             }
         })
     }
@@ -441,6 +480,7 @@ fn on_tensor(name: &str, arguments: usize) -> Option<Meaning> {
         ("rank" | "ndim" | "ndims" | "dim", 0) => Meaning::Rank,
         ("shape" | "dims" | "sizes", 0) => Meaning::Shape,
         ("dim" | "size", 1) => Meaning::Extent,
+        ("elem_count" | "numel" | "num_elements", 0) => Meaning::Size,
         ("dtype" | "data_type" | "datum_type" | "elem_type" | "element_type", 0) => Meaning::Type,
         ("is_const" | "is_constant", 0) => Meaning::IsConstant,
         ("view" | "as_dyn" | "contiguous", 0) => Meaning::Same,

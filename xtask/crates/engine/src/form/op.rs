@@ -92,6 +92,8 @@ pub enum Op {
     IsEmpty,
     /// The items of `a` from the position `b` on.
     Skip,
+    /// The next item of the iterator `a`, which as a method's receiver moves on.
+    Next,
     /// The items of `a` in another order, or without repeats.
     Reorder,
     /// The dictionary `a` with the value `c` for the key `b`.
@@ -102,6 +104,8 @@ pub enum Op {
     Items,
     /// The list of what that gives.
     Collect,
+    /// The same for an iterator of results, with what each holds.
+    CollectContents,
     /// The keys and values of the dictionary `a`.
     Pairs,
     /// The dictionary of the pairs `a`, or of the keys `a` with the value `b`.

@@ -3,8 +3,9 @@
 use opsheet_engine::{Port, Set, Side, Term, Word};
 use serde::{Deserialize, Serialize};
 
+/// What a test is about.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Test {
+struct Subject {
     fact: Fact,
     #[serde(skip_serializing_if = "Option::is_none")]
     attribute: Option<String>,
@@ -14,6 +15,14 @@ pub(super) struct Test {
     output: Option<Index>,
     #[serde(skip_serializing_if = "Option::is_none")]
     position: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    of: Option<Box<[Subject; 2]>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Test {
+    #[serde(flatten)]
+    subject: Subject,
     #[serde(skip_serializing_if = "Option::is_none")]
     is: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,6 +51,9 @@ enum Fact {
     Type,
     Rank,
     Extent,
+    Size,
+    Static,
+    Difference,
 }
 
 /// One value, or a range of integers.
@@ -63,26 +75,15 @@ enum Item {
 
 impl From<super::Test> for Test {
     fn from(super::Test(term, set): super::Test) -> Self {
-        let index = |side| term.port().filter(|port| port.side == side).map(|port| port.index);
         let values = match &term {
             Term::Any(_, items) => Some(items.clone()),
-            Term::Opset | Term::Length(_) | Term::Count(_) | Term::Rank(_) | Term::Extent(..) => {
-                Some(set.and(&Set::range(Some(0), None)))
-            }
-            Term::Present(_) | Term::Constant(_) => None,
+            _ if term.is_flag() => None,
+            _ if term.is_count() || term == Term::Opset => Some(set.and(&Set::range(Some(0), None))),
             _ => Some(set.clone()),
         };
 
         Self {
-            fact: fact(&term),
-            attribute: term.attribute().map(ToString::to_string),
-            input: index(Side::Input),
-            output: index(Side::Output),
-            position: if let Term::Item(_, position) | Term::Extent(_, position) = term {
-                Some(position)
-            } else {
-                None
-            },
+            subject: Subject::of(&term),
             is: if term.is_flag() { Some(set.contains(&Word::Integer(1))) } else { None },
             r#in: values.as_ref().filter(|values| !values.has_unlisted()).map(items),
             not_in: values.filter(Set::has_unlisted).map(|values| items(&values.complement())),
@@ -94,38 +95,68 @@ impl TryFrom<Test> for super::Test {
     type Error = &'static str;
 
     fn try_from(test: Test) -> Result<Self, Self::Error> {
-        let attribute = || test.attribute.as_deref().map(Into::into).ok_or("it lacks the attribute");
-        let position = || test.position.ok_or("it lacks the position");
-        let port = || match (test.input, test.output) {
-            (Some(index), _) => Ok(Port { side: Side::Input, index }),
-            (_, Some(index)) => Ok(Port { side: Side::Output, index }),
-            _ => Err("it lacks the input or output"),
-        };
         let values = match &test.not_in {
             Some(others) => set(others).complement(),
             None => set(test.r#in.as_deref().unwrap_or_default()),
         };
+        let term = test.subject.term(&values).ok_or("a test lacks what its fact is about")?;
 
-        let term = match test.fact {
-            Fact::Name => Term::Name,
-            Fact::Domain => Term::Domain,
-            Fact::Opset => Term::Opset,
-            Fact::Value => Term::Attribute(attribute()?),
-            Fact::Length => Term::Length(attribute()?),
-            Fact::Item => Term::Item(attribute()?, position()?),
-            Fact::SomeItem => Term::Any(attribute()?, values.clone()),
-            Fact::Inputs => Term::Count(Side::Input),
-            Fact::Outputs => Term::Count(Side::Output),
-            Fact::Present => Term::Present(port()?),
-            Fact::Constant => Term::Constant(port()?),
-            Fact::Type => Term::DataType(port()?),
-            Fact::Rank => Term::Rank(port()?),
-            Fact::Extent => Term::Extent(port()?, position()?),
-        };
         Ok(match test.is {
             Some(true) => Self(term, Set::truth()),
             Some(false) => Self(term, Set::truth().complement()),
             None => Self(term, values),
+        })
+    }
+}
+
+impl Subject {
+    fn of(term: &Term) -> Self {
+        let index = |side| term.port().filter(|port| port.side == side).map(|port| port.index);
+        Self {
+            fact: fact(term),
+            attribute: term.attribute().map(ToString::to_string),
+            input: index(Side::Input),
+            output: index(Side::Output),
+            position: if let Term::Item(_, position) | Term::Extent(_, position) = term {
+                Some(*position)
+            } else {
+                None
+            },
+            of: if let Term::Difference(terms) = term {
+                Some(terms.each_ref().map(Self::of).into())
+            } else {
+                None
+            },
+        }
+    }
+
+    /// `values` are those that its test lists.
+    fn term(&self, values: &Set) -> Option<Term> {
+        let attribute = self.attribute.as_deref().map(Into::into);
+        let input = self.input.map(|index| Port { side: Side::Input, index });
+        let port = input.or(self.output.map(|index| Port { side: Side::Output, index }));
+
+        Some(match self.fact {
+            Fact::Name => Term::Name,
+            Fact::Domain => Term::Domain,
+            Fact::Opset => Term::Opset,
+            Fact::Value => Term::Attribute(attribute?),
+            Fact::Length => Term::Length(attribute?),
+            Fact::Item => Term::Item(attribute?, self.position?),
+            Fact::SomeItem => Term::Any(attribute?, values.clone()),
+            Fact::Inputs => Term::Count(Side::Input),
+            Fact::Outputs => Term::Count(Side::Output),
+            Fact::Present => Term::Present(port?),
+            Fact::Constant => Term::Constant(port?),
+            Fact::Type => Term::DataType(port?),
+            Fact::Rank => Term::Rank(port?),
+            Fact::Extent => Term::Extent(port?, self.position?),
+            Fact::Size => Term::Size(port?),
+            Fact::Static => Term::Static(port?),
+            Fact::Difference => {
+                let [first, second] = &**self.of.as_ref()?;
+                Term::Difference([first.term(values)?, second.term(values)?].into())
+            }
         })
     }
 }
@@ -151,6 +182,9 @@ fn fact(term: &Term) -> Fact {
         Term::DataType(_) => Fact::Type,
         Term::Rank(_) => Fact::Rank,
         Term::Extent(..) => Fact::Extent,
+        Term::Size(_) => Fact::Size,
+        Term::Static(_) => Fact::Static,
+        Term::Difference(_) => Fact::Difference,
     }
 }
 

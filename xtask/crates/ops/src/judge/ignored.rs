@@ -79,10 +79,13 @@ pub(super) fn findings(
             let is_set = logic.test(&term, Set::of([Word::Absent]).complement());
             found.push((finding(format!("the attribute `{name}` is never read"), None), is_set));
         } else if !is_harmless(name) {
-            let differs = logic.test(
-                &term,
-                Set::of(attribute.default.clone().into_iter().chain([Word::Absent])).complement(),
-            );
+            let differs = match specification.table(Fact::Neutral, name) {
+                Some(neutral) => logic.test(&Term::Any(name.into(), neutral.complement()), Set::truth()),
+                None => logic.test(
+                    &term,
+                    Set::of(attribute.default.clone().into_iter().chain([Word::Absent])).complement(),
+                ),
+            };
             found.push((finding(format!("the attribute `{name}` is ignored"), Some(name)), differs));
         }
     }

@@ -184,7 +184,7 @@ impl<'s> Specification<'s> {
             }
             Term::Rank(port) => self.ranks(newest, *port).is_some(),
             Term::DataType(port) => port.side == Side::Input,
-            other => matches!(other, Term::Opset | Term::Constant(_)),
+            other => matches!(other, Term::Opset | Term::Constant(_) | Term::Static(_)),
         };
 
         let count = |is_one: fn(&Term) -> bool| case.iter().filter(|(term, _)| is_one(term)).count();
@@ -199,9 +199,7 @@ pub(super) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
     let mut possible = Formula::TRUE;
     for term in terms {
         let mut own = match term {
-            Term::Length(_) | Term::Count(_) | Term::Rank(_) | Term::Extent(..) => {
-                logic.atom(term, Set::range(Some(0), None))
-            }
+            _ if term.is_count() => logic.atom(term, Set::range(Some(0), None)),
             Term::Opset => logic.atom(term, Set::range(Some(1), None)),
             _ => Formula::TRUE,
         };

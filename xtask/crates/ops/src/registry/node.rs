@@ -35,6 +35,14 @@ pub(crate) struct Accessors {
     input: Calls,
     /// The output at the position that the first number gives.
     output: Calls,
+    /// An iterator with an optional item for each position: the input, or its place among those that are given.
+    optional_inputs: Calls,
+    /// The same for outputs.
+    optional_outputs: Calls,
+    /// Its receiver. The call gives the node more inputs, as a loader does that turns old attributes into them.
+    adds_inputs: Calls,
+    /// Its receiver. The call gives the node more attributes, which may take the place of inputs.
+    adds_attributes: Calls,
     /// Whether the node has the output at the position that the first number gives.
     has_output: Calls,
     /// A tensor's number of dimensions.
@@ -43,6 +51,14 @@ pub(crate) struct Accessors {
     shape: Calls,
     /// A tensor's size along the axis that is given.
     extent: Calls,
+    /// A tensor's number of elements.
+    size: Calls,
+    /// A tensor's element if it has just one, and otherwise nothing.
+    only_element: Calls,
+    /// A tensor's sizes if they are known before the model runs, and otherwise nothing.
+    static_shape: Calls,
+    /// The tensor. The call fails unless its rank is the first number, which may be a generic argument.
+    required_rank: Calls,
     /// The type of a tensor's elements.
     r#type: Calls,
     /// An input's value if it is a constant, and otherwise nothing.
@@ -74,7 +90,15 @@ impl Accessors {
             (Meaning::Outputs, &self.outputs),
             (Meaning::Input, &self.input),
             (Meaning::Output, &self.output),
+            (Meaning::OptionalInputs, &self.optional_inputs),
+            (Meaning::OptionalOutputs, &self.optional_outputs),
+            (Meaning::AddsInputs, &self.adds_inputs),
+            (Meaning::AddsAttributes, &self.adds_attributes),
             (Meaning::HasOutput, &self.has_output),
+            (Meaning::Size, &self.size),
+            (Meaning::OnlyElement, &self.only_element),
+            (Meaning::StaticShape, &self.static_shape),
+            (Meaning::RequiredRank, &self.required_rank),
             (Meaning::Rank, &self.rank),
             (Meaning::Shape, &self.shape),
             (Meaning::Extent, &self.extent),
@@ -102,6 +126,8 @@ pub(crate) struct Types {
     pub(crate) reader: Option<Spanned<String>>,
     /// The types that it loads as others, as in `{ int64 = "int32" }`.
     pub(crate) converted: BTreeMap<TypeName, TypeName>,
+    /// More types that it loads, but only as constants and not as a model's inputs.
+    pub(crate) constants: OneOrMany<TypeName>,
     /// The element type of a tensor type that is written without one.
     pub(crate) default: Option<TypeName>,
     /// Allows the `reader` to be missing.

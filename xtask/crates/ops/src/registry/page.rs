@@ -38,6 +38,9 @@ pub(crate) struct Note {
     pub(crate) file: PathBuf,
     /// The code there that makes it true. White space doesn't matter.
     pub(crate) source: String,
+    /// An attribute that is ignored if it has some value, as in `{ mode = "cubic" }`. A verdict then warns of such a node.
+    #[serde(default)]
+    pub(crate) ignored: BTreeMap<String, String>,
     /// Leaves the note out if the code is gone, which is otherwise an error.
     #[serde(default)]
     pub(crate) optional: bool,

@@ -21,13 +21,29 @@ pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> 
             sentences.push(sentence);
         }
     }
-    (1..=MAX_CASES).contains(&sentences.len()).then(|| sentences.join("; "))
+    if sentences.is_empty() || sentences.len() > MAX_CASES {
+    return None;
+}
+Some(with_one_demand(&sentences).unwrap_or_else(|| sentences.join("; ")))
+}
+
+/// Several sentences as one, if they demand the same of different things.
+fn with_one_demand(sentences: &[String]) -> Option<String> {
+    let parts: Vec<_> = sentences.iter().map(|sentence| sentence.split_once(" must ")).collect::<Option<_>>()?;
+    let ((last, demand), others) = parts.split_last()?;
+    if others.is_empty() || others.iter().any(|(_, other)| other != demand) {
+        return None;
+    }
+
+    let subjects: Vec<_> = others.iter().map(|&(subject, _)| subject).collect();
+    Some(format!("{} and {last} must each {demand}", subjects.join(", ")))
 }
 
 /// Whether each case refuses all but a few values of something, and so isn't just the way to a test that isn't modelled.
 pub(super) fn is_demand(cases: &[Cube]) -> bool {
     let demands = |(term, set): &(Term, Set)| match term {
-        Term::Constant(_) => !is_true(set),
+        Term::Constant(_) | Term::Static(_) => !is_true(set),
+        Term::Difference(_) => false,
         Term::Any(..) => is_true(set),
         _ => !term.is_flag() && *term != Term::Opset && set.has_unlisted() && !is_presence(set),
     };
@@ -78,7 +94,7 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
 /// The position of the test that a case is most likely about. The others are the way to it.
 fn main_test(case: &Cube) -> Option<usize> {
     let weight = |(term, set): &(Term, Set)| match term {
-        Term::Constant(_) => 6,
+        Term::Constant(_) | Term::Static(_) => 6,
         Term::Opset => 0,
         Term::Present(_) | Term::Count(_) => 1,
         Term::Attribute(_) if is_presence(set) => 1,
@@ -98,6 +114,12 @@ fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {
         Term::Constant(_) => {
             format!("{subject} must {}be a constant", if is_true(refused) { "not " } else { "" })
         }
+        Term::Static(_) if !is_true(refused) => format!("the shape of {subject} must be static"),
+        Term::Size(_) if *refused == Set::of([Word::Integer(0)]) => format!("{subject} must not be empty"),
+        Term::Difference(terms) if accepted == Set::of([Word::Integer(0)]) => {
+            format!("{} must equal {}", number(facts, &terms[0]), number(facts, &terms[1]))
+        }
+        Term::Static(_) | Term::Difference(_) => return None,
         Term::Attribute(_) if accepted == Set::of([Word::Absent]) => {
             format!("the attribute {subject} is not supported")
         }
@@ -113,7 +135,7 @@ fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {
         Term::Length(_) if few_integers(&accepted).is_some_and(|lengths| lengths == [0]) => {
             format!("the attribute {subject} is not supported")
         }
-        Term::Rank(_) | Term::Length(_) => {
+        Term::Rank(_) | Term::Length(_) | Term::Size(_) => {
             let unit = if matches!(term, Term::Rank(_)) { "dimension" } else { "value" };
             let number = being(facts, term, &accepted, refused, "have", "not have")?;
             format!(
@@ -174,7 +196,9 @@ fn clause(facts: &mut Facts<'_>, term: &Term, set: &Set) -> Option<String> {
         Term::Rank(_) => {
             format!("{subject} {} dimensions", being(facts, term, &own, &others, "has", "does not have")?)
         }
-        Term::Length(_) => {
+        Term::Static(_) => format!("the shape of {subject} is {}static", not(is_true(set))),
+        Term::Difference(_) => return None,
+        Term::Length(_) | Term::Size(_) => {
             format!("{subject} {} values", being(facts, term, &own, &others, "has", "does not have")?)
         }
         _ => format!("{subject} {}", being(facts, term, &own, &others, "is", "is not")?),
@@ -195,6 +219,16 @@ fn being(
     match (stated, denied) {
         (Some(stated), Some(denied)) if denied.len() * 3 < stated.len() => Some(denied),
         (stated, denied) => stated.or(denied),
+    }
+}
+
+/// A term as one of two numbers that are compared.
+fn number(facts: &Facts<'_>, term: &Term) -> String {
+    match term {
+        Term::Length(_) | Term::Size(_) => format!("the number of values of {}", subject(facts, term)),
+        Term::Rank(_) => format!("the number of dimensions of {}", subject(facts, term)),
+        Term::Count(side) => format!("the number of {}", noun(*side, &Set::all())),
+        _ => subject(facts, term),
     }
 }
 

@@ -14,6 +14,7 @@ pub(crate) enum Fact {
     Type,
     Item,
     Rank,
+    Neutral,
     Harmless,
 }
 
@@ -44,6 +45,7 @@ fn parse(line: &str) -> Option<Line> {
         "type" => Fact::Type,
         "item" => Fact::Item,
         "rank" => Fact::Rank,
+        "neutral" => Fact::Neutral,
         "harmless" => Fact::Harmless,
         _ => return None,
     };

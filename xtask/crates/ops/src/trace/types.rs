@@ -57,6 +57,8 @@ impl Tracer<'_> {
             names.filter(|&name| !refused.contains(&Word::Text(name.into()))).map(str::to_owned).collect();
         let (Place { file, line, .. }, _) = self.language.definition(reader.id);
 
-        Ok(Some(LoadedTypes { names, place: SourcePlace { file, line } }))
+        let constants = keys.constants.iter().map(|name| name.0.to_owned()).collect();
+
+        Ok(Some(LoadedTypes { names, constants, place: SourcePlace { file, line } }))
     }
 }

@@ -9,6 +9,9 @@ use super::findings::{Kind, Met};
 use crate::Finding;
 use crate::facts::{Answer, Facts};
 
+/// A longer test is better read in its place.
+const MAX_QUOTED_TEST: usize = 80;
+
 /// One operator of the standard may be several of the runtime's. A node is refused only if each that could run it does so.
 pub(super) fn of_alternatives(rows: &[&OperatorLimits], facts: Facts<'_>) -> Vec<Met> {
     // The batch and the channels come before the spatial axes.
@@ -69,7 +72,8 @@ fn of_check(check: &Check, facts: Facts<'_>) -> Option<Met> {
         }
         if case.opaque {
             depends_on.insert(match &check.opaque_test {
-                Some(source) => format!("the runtime's test `{source}`"),
+                Some(source) if source.len() <= MAX_QUOTED_TEST => format!("the runtime's test `{source}`"),
+                Some(_) => "a test in the runtime's code".to_owned(),
                 None => "something that the file doesn't show".to_owned(),
             });
         }

@@ -5,7 +5,8 @@ use opsheet_engine::{Cause, Kind, Site};
 use opsheet_source::rust::plain;
 
 use super::Lowering;
-use super::syntax::{SAME_VALUE, bare, is_unused};
+use super::syntax::{SAME_VALUE, bare, is_unused, names_set};
+use crate::rust::types::layers;
 use crate::rust::sites::Syntax;
 
 /// An optional value or a result in a variable.
@@ -30,10 +31,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             let receiver = self.expr(&call.receiver);
             let mut arguments = self.arguments(&call.args);
             let mut standard = standard(&name, call.args.len());
-            if standard == Some(Op::Collect) && call.turbofish.as_ref().is_some_and(super::syntax::names_set)
-            {
-                standard = Some(Op::Reorder);
-            }
+            if let (Some(Op::Collect), Some(target)) = (&standard, &call.turbofish) {
+    standard = Some(collecting_into(target));
+}
             if let (Some(list), None) = (&call.turbofish, &standard) {
                 let generics = self.types().listed_arguments(list);
                 arguments.extend(self.as_generic_arguments(generics));
@@ -56,6 +56,15 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let operands = [self.builder.op(Op::Items, [items], site.site), self.expr(function)];
                 let mapped = self.builder.op(Op::Map, operands, site.site);
                 self.builder.op(Op::Collect, [mapped], site.site)
+            }
+            ("map", syn::Expr::Range(range), Some(function))
+                if matches!(range.limits, syn::RangeLimits::HalfOpen(_)) =>
+            {
+                let (start, end) = range.start.as_ref().zip(range.end.as_ref())?;
+                let ends = [self.expr(start), self.expr(end)];
+                let numbers = self.builder.op(Op::Range, ends, site.site);
+                let operands = [self.builder.op(Op::Items, [numbers], site.site), self.expr(function)];
+                self.builder.op(Op::Map, operands, site.site)
             }
             ("then" | "then_some", _, Some(given)) if call.args.len() == 1 => {
                 let test = self.expr(&call.receiver);
@@ -274,6 +283,17 @@ fn uses_error(function: &syn::Expr) -> bool {
     !matches!(function, syn::Expr::Closure(closure) if closure.inputs.iter().all(is_unused))
 }
 
+/// What `collect::<Target>()` is.
+fn collecting_into(target: &syn::AngleBracketedGenericArguments) -> Op {
+    match target.args.first() {
+        _ if names_set(target) => Op::Reorder,
+        Some(syn::GenericArgument::Type(written)) if layers(written).next().is_some_and(|name| name.ends_with("Result")) => {
+            Op::CollectContents
+        }
+        _ => Op::Collect,
+    }
+}
+
 /// What a method means if the crate doesn't define it.
 fn standard(name: &str, arguments: usize) -> Option<Op> {
     Some(match (name, arguments) {
@@ -283,6 +303,7 @@ fn standard(name: &str, arguments: usize) -> Option<Op> {
         (_, 0) if SAME_VALUE.contains(&name) => Op::Same,
         ("collect" | "collect_vec", 0) => Op::Collect,
         ("transpose", 0) => Op::Transpose,
+        ("next", 0) => Op::Next,
         ("len", 0) => Op::Length,
         ("is_empty", 0) => Op::IsEmpty,
         ("to_lowercase" | "to_ascii_lowercase", 0) => Op::Lower,
