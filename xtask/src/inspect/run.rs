@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use opsheet_base::Error;
 use opsheet_base::text::{count, printable};
 use opsheet_models::{Found, Report, Tensor};
+use opsheet_project::models;
 use opsheet_project::verdict::Judges;
 use opsheet_verdict::{ListedNode, Step, Verdict};
 use rayon::prelude::*;
@@ -47,6 +48,7 @@ struct Damaged<'d> {
 struct Printer<'p> {
     args: &'p Args,
     judges: Judges,
+    wants_nodes: bool,
     outcome: Outcome,
     counts: Counts,
 }
@@ -68,14 +70,16 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     }
     let judges = Judges::read(&words, args.source.as_deref())?;
 
-    let mut printer = Printer { args, judges, outcome: Outcome::Success, counts: Counts::default() };
+    let wants_nodes = args.nodes || !judges.is_empty();
+    let mut printer =
+        Printer { args, judges, wants_nodes, outcome: Outcome::Success, counts: Counts::default() };
     let mut files = paths.into_iter().flat_map(|path| find(path, args.recursive));
     loop {
         let batch: Vec<_> = files.by_ref().take(BATCH).collect();
         let reports = match &batch[..] {
             [] => break,
-            [only] => vec![inspect(only)],
-            _ => batch.par_iter().map(inspect).collect(),
+            [only] => vec![inspect(only, wants_nodes)],
+            _ => batch.par_iter().map(|found| inspect(found, wants_nodes)).collect(),
         };
         for (found, report) in batch.iter().zip(reports) {
             printer.print(found, report)?;
@@ -92,7 +96,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     if !words.is_empty() && graphs + damaged == 0 {
         bail!(
             Error::new("there is no graph to compare with a runtime")
-                .help("ONNX, TFLite and TorchScript files have one")
+                .help("files of ONNX, TFLite, TorchScript and torch.export have one")
         );
     }
     Ok(printer.outcome)
@@ -106,10 +110,13 @@ fn find(path: PathBuf, is_recursive: bool) -> Box<dyn Iterator<Item = Found>> {
     }
 }
 
-fn inspect(found: &Found) -> Result<Report, Error> {
-    match &found.error {
-        Some(error) => Err(error.clone()),
-        None => opsheet_models::inspect(&found.path),
+fn inspect(found: &Found, wants_nodes: bool) -> Result<Report, Error> {
+    match (&found.error, found.path.to_str()) {
+        (Some(error), _) => Err(error.clone()),
+        (None, Some(name)) if name.starts_with(models::HUB_PREFIX) && !found.path.exists() => {
+            models::inspect(name, wants_nodes, |line| console::status(line))
+        }
+        _ => opsheet_models::inspect(&found.path),
     }
 }
 
@@ -153,9 +160,8 @@ impl Printer<'_> {
 
     /// What is printed for a sound model.
     fn describe(&mut self, path: &str, mut report: Report) -> Result<String, Error> {
-        let wants_nodes = self.args.nodes || !self.judges.is_empty();
         let networks = match &report.graph {
-            Some(graph) if wants_nodes => opsheet_verdict::networks(graph)?,
+            Some(graph) if self.wants_nodes => opsheet_verdict::networks(graph)?,
             _ => Vec::new(),
         };
         let mut steps = Vec::new();

@@ -97,16 +97,20 @@ impl Page {
         self.row("size", [HumanBytes(report.size).to_string()]);
         self.some("files", report.files.iter().cloned());
         if report.tensors > 0 || report.format.is_some() {
+            let is_stored =
+                report.quantization.as_ref().is_some_and(|quantization| !quantization.counts_weights);
+            let unit = if is_stored { "stored element" } else { "parameter" };
+            let plural = if report.parameters == 1 { "" } else { "s" };
+            let tensors = HumanCount(report.tensors as u64);
             self.row(
                 "tensors",
-                [format!(
-                    "{}, with {} parameter{}",
-                    HumanCount(report.tensors as u64),
-                    HumanCount(report.parameters),
-                    if report.parameters == 1 { "" } else { "s" }
-                )],
+                [format!("{tensors}, with {} {unit}{plural}", HumanCount(report.parameters))],
             );
         }
+        self.row(
+            "quantised",
+            wrapped(report.quantization.iter().flat_map(|quantization| quantization.schemes.clone())),
+        );
         let mut dtypes: Vec<_> = report.dtypes.iter().collect();
         dtypes.sort_by_key(|(_, share)| std::cmp::Reverse(share.parameters));
         self.row(

@@ -1,5 +1,6 @@
 //! What a model is, beyond its format. To add a tag, write a function and put it in [`CHECKS`].
 
+mod families;
 mod inversion;
 mod lora;
 

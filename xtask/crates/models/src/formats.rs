@@ -8,6 +8,7 @@ mod pickle;
 mod safetensors;
 mod tflite;
 mod torch;
+mod torch_export;
 mod torchscript;
 
 use std::collections::BTreeSet;
@@ -51,6 +52,11 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
         }
         [_, _, _, _, b'T', b'F', b'L', b'3', ..] => Some(tflite::read(input)?),
         [b'P', b'K', 3, 4, ..] => Some(archive::read(input)?),
+        _ if torch::legacy_tar::is_tar(&head)
+            && let Some(model) = torch::legacy_tar::read(input)? =>
+        {
+            Some(model)
+        }
         _ if head.starts_with(numpy::MAGIC) => Some(numpy::read(input)?),
         // ONNX starts with a byte that isn't an opcode.
         _ if let Some(model) = torch::read_pickles(input)? => Some(model),
@@ -118,7 +124,7 @@ pub(crate) fn other(head: &[u8], size: u64, extension: &str) -> Result<Model> {
         [0x1F, 0x8B, ..] => "gzip data; unpack it first",
         [0x28, 0xB5, 0x2F, 0xFD, ..] => "zstd data; unpack it first",
         [0x89, b'H', b'D', b'F', ..] => "an HDF5 file",
-        _ if head.get(257..262) == Some(b"ustar") => "a tar archive",
+        _ if torch::legacy_tar::is_tar(head) => "a tar archive",
         [b'l', b'm', b'g', b'g', ..] | [b't', b'j', b'g', b'g', ..] => "GGML, which GGUF has replaced",
         _ if is_text => "text",
         _ => "",

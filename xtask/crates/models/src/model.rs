@@ -19,6 +19,7 @@ pub enum Format {
     Safetensors,
     Torch,
     TorchScript,
+    TorchExport,
     Onnx,
     Gguf,
     Tflite,
@@ -27,10 +28,11 @@ pub enum Format {
 }
 
 /// Each format, its tag, and the extensions that claim it.
-const FORMATS: [(Format, &str, &[&str]); 8] = [
+const FORMATS: [(Format, &str, &[&str]); 9] = [
     (Format::Safetensors, "format:safetensor", &["safetensors", "sft"]),
     (Format::Torch, "format:torch", &["ckpt", "pt", "pth"]),
     (Format::TorchScript, "format:torchscript", &["ckpt", "pt", "pth", "ptl", "torchscript"]),
+    (Format::TorchExport, "format:torch-export", &["ckpt", "pt", "pt2", "pth"]),
     (Format::Onnx, "format:onnx", &["onnx"]),
     (Format::Gguf, "format:gguf", &["gguf"]),
     (Format::Tflite, "format:tflite", &["tflite"]),
@@ -143,7 +145,8 @@ impl Format {
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(
-            ["safetensors", "torch", "TorchScript", "ONNX", "GGUF", "TFLite", "npy", "npz"][*self as usize],
+            ["safetensors", "torch", "TorchScript", "torch.export", "ONNX", "GGUF", "TFLite", "npy", "npz"]
+                [*self as usize],
         )
     }
 }

@@ -1,7 +1,6 @@
 //! All that is known of a sound file or folder. Its serialized form is the JSON that `opsheet inspect` prints.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use opsheet_base::Result;
 use serde::Serialize;
@@ -9,7 +8,8 @@ use serde::Serialize;
 use crate::checks::{self, Inversion, Lora};
 use crate::formats::is_plain_global;
 use crate::input::damaged;
-use crate::model::{Format, Graph, Model, Port, Tensor, extension, some_of};
+use crate::model::{Format, Graph, Model, Port, Tensor, some_of};
+use crate::quantized::{self, Quantization};
 
 /// What a file or a folder is.
 #[derive(Debug, Serialize)]
@@ -27,8 +27,11 @@ pub struct Report {
     pub size: u64,
     /// How many it stores.
     pub tensors: usize,
-    /// Their elements.
+    /// Their elements, or for a quantised layer its weights.
     pub parameters: u64,
+    /// If its weights are packed or scaled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantization: Option<Quantization>,
     /// Each data type's part of both.
     pub dtypes: BTreeMap<String, Share>,
     /// What the file says of itself.
@@ -71,33 +74,45 @@ pub struct Share {
 }
 
 impl Report {
-    pub(crate) fn new(model: Model, path: &Path) -> Result<Self> {
-        let (findings, mut dtypes, mut parameters) =
-            (checks::run(&model), BTreeMap::<_, Share>::new(), 0_u64);
+    /// `extension` is empty for a folder.
+    pub(crate) fn new(mut model: Model, extension: &str) -> Result<Self> {
+        let findings = checks::run(&model);
+        let quantization = quantized::count_weights(&mut model);
+
+        let mut parameters = 0_u64;
+        let mut dtypes = BTreeMap::<_, Share>::new();
         for tensor in &model.tensors {
             parameters =
                 parameters.checked_add(tensor.parameters).ok_or_else(|| damaged("its shapes are absurd"))?;
             let share = dtypes.entry(tensor.dtype.clone()).or_default();
-            (share.tensors, share.parameters) = (share.tensors + 1, share.parameters + tensor.parameters);
+            share.tensors += 1;
+            share.parameters += tensor.parameters;
         }
-        let extension = Some(extension(path)).filter(|extension| !extension.is_empty() && !path.is_dir());
+
         let unusual_globals = unusual(&model);
-        let mut warnings: Vec<_> =
-            extension.iter().filter_map(|extension| lie(extension, model.format)).collect();
+        let mut warnings = Vec::from_iter(wrong_extension(extension, model.format));
         if let Some(names @ [_, ..]) = unusual_globals.as_deref() {
-            let names = some_of(names);
-            warnings
-                .push(format!("loading it imports more than plain weights need, and can run code: {names}"));
+            warnings.push(format!(
+                "loading it imports more than plain weights need, and can run code: {}",
+                some_of(names)
+            ));
         }
+        if quantization.as_ref().is_some_and(|quantization| !quantization.counts_weights) {
+            warnings.push(
+                "how some of its weights are packed is unknown, so they count as stored elements".into(),
+            );
+        }
+
         Ok(Self {
             tags: findings.tags.keys().copied().collect(),
             seems: Some(model.evidence)
                 .filter(|seems| model.format.is_none() && findings.tags.is_empty() && !seems.is_empty()),
             evidence: findings.tags,
-            extension,
+            extension: Some(extension.to_owned()).filter(|extension| !extension.is_empty()),
             size: model.size,
             tensors: model.tensors.len(),
             parameters,
+            quantization,
             dtypes,
             metadata: model.metadata,
             files: model.files,
@@ -139,7 +154,7 @@ fn unusual(model: &Model) -> Option<Vec<String>> {
     )
 }
 
-fn lie(extension: &str, format: Option<Format>) -> Option<String> {
+fn wrong_extension(extension: &str, format: Option<Format>) -> Option<String> {
     let claimed = Format::claimed_by(extension)
         .filter(|_| !format.is_some_and(|format| format.has_extension(extension)))?;
     let real = format.map_or_else(|| "isn't".into(), |format| format!("is {format}"));

@@ -62,8 +62,10 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
 
     let from_condition = demands::sentence(facts, facts.cases);
     // An author puts the comparison of two numbers better.
-let compares = facts.cases.iter().flatten().any(|(term, _)| matches!(term, Term::Difference(_)));
-if let Some(sentence) = from_condition.clone().filter(|_| facts.is_exact && !(compares && finding.has_words)) {
+    let compares = facts.cases.iter().flatten().any(|(term, _)| matches!(term, Term::Difference(_)));
+    if let Some(sentence) =
+        from_condition.clone().filter(|_| facts.is_exact && !(compares && finding.has_words))
+    {
         return sentence;
     }
 

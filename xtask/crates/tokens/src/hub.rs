@@ -1,8 +1,9 @@
-//! Getting tokenizers and datasets from Hugging Face and ModelScope.
+//! Getting tokenizers, datasets and models from Hugging Face and ModelScope.
 
 mod cache;
 mod http;
 mod hugging_face;
+mod model;
 mod modelscope;
 mod select;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use http::Client;
 pub use hugging_face::HuggingFace;
+pub use model::HubModel;
 pub use modelscope::ModelScope;
 pub use select::{matching, select};
 

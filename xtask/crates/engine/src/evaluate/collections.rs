@@ -26,10 +26,11 @@ impl Evaluator<'_> {
             Op::Items if matches!(inner.kind, Kind::Unknown) => first.clone(),
             Op::Items => Value::items(inner.clone()),
             Op::CollectContents if matches!(inner.kind, Kind::List(_)) => {
-    let each = inner.elements()?.into_iter().map(|item| self.operation(&Op::Content, vec![item], site));
-    Value::list(each.collect())
-}
-Op::Collect | Op::CollectContents => inner.clone(),
+                let each =
+                    inner.elements()?.into_iter().map(|item| self.operation(&Op::Content, vec![item], site));
+                Value::list(each.collect())
+            }
+            Op::Collect | Op::CollectContents => inner.clone(),
             Op::Reorder => inner.elements().filter(|_| !inner.is_about_node()).map(|_| inner.clone())?,
             Op::Store => self.store(operands, site)?,
             Op::Length => length(inner)?,

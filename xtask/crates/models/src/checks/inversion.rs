@@ -77,7 +77,7 @@ pub(super) fn check(model: &Model, findings: &mut Findings) {
 }
 
 /// The model whose text encoders have these widths, each or together.
-pub(super) fn base(widths: &[u64]) -> Option<&'static str> {
+fn base(widths: &[u64]) -> Option<&'static str> {
     match widths {
         [768] => Some("SD 1"),
         [1024] => Some("SD 2"),

@@ -5,13 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::text::count;
 use serde::Serialize;
 
-use super::Findings;
+use super::{Findings, families};
 use crate::folder::ADAPTER;
 use crate::model::{Model, Tensor};
-
-/// The names of a U-Net's blocks, in diffusers and in the original code.
-const UNET: &[&str] =
-    &["down_blocks", "input_blocks", "mid_block", "middle_block", "output_blocks", "up_blocks"];
 
 /// How trainers' metadata names the models that are told by their shapes.
 const SHAPED: &[&str] =
@@ -196,30 +192,6 @@ fn adapted<'m>(layer: &Layer<'m>) -> Option<Adapted<'m>> {
 
 /// The likely base model, and why.
 fn base(layers: &[Adapted<'_>]) -> Option<(String, String)> {
-    let names: Vec<_> = layers.iter().map(|layer| layer.example.replace('.', "_")).collect();
-    let has = |name: &String, words: &[&str]| words.iter().any(|word| name.contains(word));
-    let is_cross = |name: &String| has(name, UNET) && name.contains("attn2_") && has(name, &["to_k", "to_v"]);
-    let is_text = |name: &String| name.contains("text_model_encoder") && name.contains("self_attn");
-    let width = |test: &dyn Fn(&String) -> bool| {
-        names.iter().zip(layers).find(|(name, _)| test(name)).and_then(|(_, layer)| layer.width)
-    };
-    let first_of = |words: &[&'static str]| {
-        words.iter().copied().find(|word| names.iter().any(|name| name.contains(word)))
-    };
-    let (name, why) = match (width(&is_cross), width(&is_text)) {
-        (Some(width), _) => {
-            (super::inversion::base(&[width])?, format!("cross-attention's input width of {width}"))
-        }
-        _ if let Some(word) = first_of(&["double_blocks", "single_blocks", "single_transformer_blocks"]) => {
-            ("Flux", format!("its `{word}`"))
-        }
-        _ if let Some(word) = first_of(&["lora_te2_", "text_encoder_2_"]) => {
-            ("SDXL", format!("a second text encoder, `{word}`"))
-        }
-        (None, Some(width)) if first_of(&["lora_te1_"]).is_none() => {
-            (super::inversion::base(&[width])?, format!("the text encoder's width of {width}"))
-        }
-        _ => return None,
-    };
-    Some((name.into(), why))
+    let (model, layer) = families::base_model(layers.iter().map(|layer| (layer.example, layer.width)))?;
+    Some((model.to_owned(), format!("layers such as `{layer}`")))
 }

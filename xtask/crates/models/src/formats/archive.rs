@@ -7,7 +7,7 @@ use opsheet_base::diagnostic::Kind;
 use opsheet_base::{Error, Result};
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 
-use super::{numpy, torch};
+use super::{numpy, torch, torch_export};
 use crate::input::{Budget, ITEM, Input, damaged, truncated, within};
 use crate::model::Model;
 
@@ -36,6 +36,8 @@ pub(super) fn read(input: &Input<'_>) -> Result<Model> {
     let arrays = archive.entries.iter().filter(|entry| numpy::array_name(&entry.name).is_some()).count();
     if let Some(model) = torch::read_archive(&archive)? {
         Ok(model)
+    } else if let Some(model) = torch_export::read(&archive)? {
+        Ok(model)
     } else if arrays > 0 && arrays * 2 >= archive.entries.len() {
         numpy::read_archive(&archive)
     } else {
@@ -44,7 +46,7 @@ pub(super) fn read(input: &Input<'_>) -> Result<Model> {
 }
 
 impl<'a> Archive<'a> {
-    fn open(input: &Input<'a>) -> Result<Self> {
+    pub(super) fn open(input: &Input<'a>) -> Result<Self> {
         let (mut buffer, mut entries) = (vec![0; RECORD], Vec::new());
         let located =
             ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
@@ -67,6 +69,22 @@ impl<'a> Archive<'a> {
             }
         }
         Ok(Self { zip, budget: input.budget, entries })
+    }
+
+    /// Reads an entry that is a file of its own, which may be large unless it is compressed.
+    pub(super) fn with_file<T>(
+        &self,
+        entry: &Entry,
+        read: impl FnOnce(&mut Input<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if entry.method != CompressionMethod::STORE {
+            return self.with(entry, u64::MAX, read);
+        }
+        self.budget.spend(RECORD as u64)?;
+        let (start, _) = self.zip.get_entry(entry.place).map_err(broken)?.compressed_data_range();
+        let part = Part { whole: *self.zip.get_ref(), start };
+
+        read(&mut Input::new(&part, 0..entry.size, self.budget)).map_err(within(&entry.name))
     }
 
     /// Reads the first bytes of an entry. All are paid for, since entries can overlap and unpack to any size.
@@ -98,6 +116,18 @@ impl<'a> Archive<'a> {
             .map_err(Error::new)
             .and_then(|_| read(&mut Input::new(&bytes, 0..bytes.len() as u64, self.budget)));
         result.map_err(within(&entry.name))
+    }
+}
+
+/// A file from some offset on.
+struct Part<'p> {
+    whole: &'p dyn ReaderAt,
+    start: u64,
+}
+
+impl ReaderAt for Part<'_> {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> std::io::Result<usize> {
+        self.whole.read_at(buffer, self.start.saturating_add(offset))
     }
 }
 

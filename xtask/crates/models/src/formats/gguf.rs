@@ -36,8 +36,15 @@ const TYPES: &[(u64, &str, u64, u64)] = &[
     (20, "IQ4_NL", 32, 18), (21, "IQ3_S", 256, 110), (22, "IQ2_S", 256, 82), (23, "IQ4_XS", 256, 136),
     (24, "int8", 1, 1), (25, "int16", 1, 2), (26, "int32", 1, 4), (27, "int64", 1, 8), (28, "float64", 1, 8),
     (29, "IQ1_M", 256, 56), (30, "bfloat16", 1, 2), (34, "TQ1_0", 256, 54), (35, "TQ2_0", 256, 66),
-    (39, "MXFP4", 32, 17), (40, "NVFP4", 64, 36), (41, "Q1_0", 128, 18),
+    (39, "MXFP4", 32, 17), (40, "NVFP4", 64, 36), (41, "Q1_0", 128, 18), (42, "Q2_0", 64, 18),
 ];
+
+/// Where a tensor's data is.
+struct Place {
+    offset: u64,
+    code: u64,
+    elements: u64,
+}
 
 struct Reader<'r, 'i> {
     input: &'r mut Input<'i>,
@@ -66,28 +73,29 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
         let (key, kind) = (reader.text()?, reader.kind()?);
         model.metadata.insert(key, reader.value(kind, 0)?);
     }
-    let mut data: u64 = 0;
+    let mut places = Vec::new();
     for _ in 0..tensors {
         let (name, rank) = (reader.text()?, reader.number(4)?);
         check_rank(usize::try_from(rank).unwrap_or(usize::MAX))?;
         let shape = (0..rank).map(|_| reader.number(8)).collect::<Result<_>>()?;
-        let (code, offset) = (reader.number(4)?, reader.number(8)?);
-        let known = TYPES.iter().find(|entry| entry.0 == code);
-        let dtype = known.map_or_else(|| format!("type {code}"), |entry| entry.1.into());
+        let code = reader.number(4)?;
+        let offset = reader.number(8)?;
+        let dtype = block(code).map_or_else(|| format!("type {code}"), |(name, ..)| name.into());
         let tensor = Tensor::new(name, dtype, shape, reader.input.budget)?;
-        let bytes =
-            known.map_or(0, |&(.., elements, bytes)| (tensor.parameters / elements).saturating_mul(bytes));
-        if known.is_none() && model.warnings.is_empty() {
-            model
-                .warnings
-                .push(format!("the type {code} of `{}` is unknown, so its data isn't checked", tensor.name));
-        }
-        data = data.max(offset.saturating_add(bytes));
+
+        places.push(Place { offset, code, elements: tensor.parameters });
         model.tensors.push(tensor);
     }
     let alignment = model.metadata.get("general.alignment").map_or(Some(ALIGNMENT), |text| text.parse().ok());
     let start = alignment.and_then(|alignment| input.at.checked_next_multiple_of(alignment));
     let start = start.ok_or_else(|| damaged("`general.alignment` isn't a positive number"))?;
+    let (data, unknown_type) = data_length(places, alignment.unwrap_or(ALIGNMENT));
+    if let Some(code) = unknown_type {
+        model.warnings.push(format!(
+            "the layout of the type {code} is unknown, so the last bytes of the file could be missing"
+        ));
+    }
+
     // A vocabulary without tensors needn't be padded.
     let wanted = start.saturating_add(data);
     check_length(input.end, if tensors == 0 { 0 } else { wanted })?;
@@ -98,6 +106,38 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
         ));
     }
     Ok(model)
+}
+
+/// A type's name, and the elements and bytes of a block.
+fn block(code: u64) -> Option<(&'static str, u64, u64)> {
+    TYPES.iter().find(|&&(own, ..)| own == code).map(|&(_, name, elements, bytes)| (name, elements, bytes))
+}
+
+/// The least length of the tensors' data, and the type of the last tensor if that keeps it from being exact.
+///
+/// New types keep coming, and forks give old numbers other layouts. So the room that other tensors of the type take counts
+/// for more than the table does.
+fn data_length(mut places: Vec<Place>, alignment: u64) -> (u64, Option<u64>) {
+    places.sort_by_key(|place| place.offset);
+    let Some(last) = places.last() else { return (0, None) };
+    let bytes = |place: &Place| {
+        block(place.code).map(|(_, elements, bytes)| (place.elements / elements).saturating_mul(bytes))
+    };
+
+    let alike = places.windows(2).filter(|pair| pair[0].code == last.code && pair[0].offset < pair[1].offset);
+    let sample =
+        alike.map(|pair| (&pair[0], pair[1].offset - pair[0].offset)).max_by_key(|(place, _)| place.elements);
+    let (length, is_exact) = match (bytes(last), sample) {
+        (Some(length), None) => (length, true),
+        (Some(length), Some((other, room))) if bytes(other) <= Some(room) => (length, true),
+        (_, Some((other, room))) => {
+            let least = u128::from(room.saturating_sub(alignment - 1)) * u128::from(last.elements);
+            (u64::try_from(least / u128::from(other.elements.max(1))).unwrap_or(u64::MAX), false)
+        }
+        // No type has less than a bit for each element.
+        (None, None) => (last.elements / 8, false),
+    };
+    (last.offset.saturating_add(length), if is_exact { None } else { Some(last.code) })
 }
 
 impl Reader<'_, '_> {

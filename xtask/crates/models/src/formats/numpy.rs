@@ -1,5 +1,7 @@
 //! npy: a header that is a Python dictionary, and the data or, for objects, a pickle. npz: a zip of such files.
 
+mod record;
+
 use std::collections::BTreeSet;
 
 use opsheet_base::Result;
@@ -10,6 +12,8 @@ use crate::input::{Input, MAX_TEXT, check_length, damaged};
 use crate::model::{Format, Model, Tensor};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+
+const QUOTES: [char; 2] = ['\'', '"'];
 
 pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     let mut model = Model::of(Format::Npy, "the magic `\\x93NUMPY` and an array's header");
@@ -70,8 +74,12 @@ fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
         _ => return Err(damaged("an array has no header of versions 1 to 3")),
     };
     let length = input.number(width)?;
-    let text = input.text(length)?.replace('"', "'");
-    let value = |key: &str| Some(text.rsplit_once(&format!("'{key}':"))?.1.trim_start());
+    let written = input.text(length)?;
+    let text = written.replace('"', "'");
+    let value = |key: &str| {
+        let (_, rest) = text.rsplit_once(&format!("'{key}':"))?;
+        Some(written[text.len() - rest.len()..].trim_start())
+    };
     let extents = value("shape").and_then(|rest| rest.strip_prefix('(')?.split_once(')'));
     let extents =
         extents.map(|(extents, _)| extents.split(',').map(str::trim).filter(|extent| !extent.is_empty()));
@@ -83,16 +91,22 @@ fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
     let tensor = Tensor::new(name, dtype, shape, input.budget)?;
     let size = (input.at - start).saturating_add(tensor.parameters.saturating_mul(bytes));
     // Three keys and one type leave no room for a second `descr`.
-    let is_simple = bytes > 0 && length <= MAX_TEXT && text.matches('\'').count() == 8;
+    let is_simple =
+        bytes > 0 && tensor.dtype != "structured" && length <= MAX_TEXT && text.matches('\'').count() == 8;
     Ok((tensor, size, is_simple))
 }
 
 /// A type's name, and an element's bytes if they are known, from a text that starts as `'<f4'` does.
 fn dtype(text: &str) -> Option<(String, u64)> {
     if text.starts_with('[') {
-        return Some((if text.contains("'|O'") { "object" } else { "structured" }.into(), 0));
+        let is_object = text.replace('"', "'").contains("'|O'");
+        return Some(if is_object {
+            ("object".into(), 0)
+        } else {
+            ("structured".into(), record::size(text)?)
+        });
     }
-    let code = text.strip_prefix('\'')?.split('\'').next()?.trim_start_matches(['<', '>', '|', '=']);
+    let code = text.strip_prefix(QUOTES)?.split(QUOTES).next()?.trim_start_matches(['<', '>', '|', '=']);
     let (kind, rest) = code.split_at_checked(1)?;
     let bytes: u32 = if kind == "O" { 0 } else { rest.split('[').next()?.parse().ok()? };
     let (bytes, sized) = (u64::from(bytes), |name: &str| format!("{name}{}", u64::from(bytes) * 8));

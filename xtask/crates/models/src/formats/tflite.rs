@@ -3,7 +3,7 @@
 use opsheet_base::Result;
 
 use crate::input::{ITEM, Input, check_rank};
-use crate::model::{Format, Graph, Model, Port, Tensor, Use};
+use crate::model::{Format, Graph, Model, Port, Tensor, Use, require};
 
 /// The built-in operators, in the order of their codes.
 const OPERATORS: &str = include_str!("tflite/operators.txt");
@@ -28,6 +28,10 @@ const TYPES: &[&str] = &[
     "uint16",
     "int4",
     "bfloat16",
+    "int2",
+    "uint4",
+    "float8_e4m3fn",
+    "float8_e5m2",
 ];
 
 /// Tables and vectors are known by their positions. Many offsets may lead to one, so each visit is paid for.
@@ -50,7 +54,8 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
         for &tensor in &tensors {
             let (buffer, (name, dtype, shape)) = (flat.number(tensor, 2, 4)?, flat.tensor(tensor, 0)?);
             // The first buffer stands for none.
-            if buffer > 0 && flat.pick(&buffers, buffer)?.1 > 0 {
+            let is_external = flat.number(tensor, 10, 4)? > 0;
+            if is_external || buffer > 0 && flat.pick(&buffers, buffer)?.1 > 0 {
                 let shape = shape
                     .into_iter()
                     .collect::<Option<_>>()
@@ -71,6 +76,7 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
                 (flat.ports(subgraph, 1, &tensors)?, flat.ports(subgraph, 2, &tensors)?);
         }
     }
+    flat.add_external_data(root, &mut model)?;
     for entry in flat.tables(root, 6)? {
         let (name, index) = (flat.text(entry, 0)?, flat.number(entry, 1, 4)?);
         let &(start, length) = flat.pick(&buffers, index)?;
@@ -97,6 +103,22 @@ impl Flat<'_, '_> {
         }
         self.0.at = offset;
         self.0.need(size).map(|()| (offset, size))
+    }
+
+    /// An external buffer is a part of the file that its group names.
+    fn add_external_data(&mut self, root: u64, model: &mut Model) -> Result<()> {
+        let groups = self.tables(root, 8)?;
+        for buffer in self.tables(root, 9)? {
+            let index = self.number(buffer, 1, 4)?;
+            let file = self.text(*self.pick(&groups, index)?, 0)?;
+            let end = self.number(buffer, 2, 8)?.saturating_add(self.number(buffer, 3, 8)?);
+
+            // Without a name, the application hands the data to the runtime.
+            if !file.is_empty() {
+                require(&mut model.external, file, end);
+            }
+        }
+        Ok(())
     }
 
     fn operator(&mut self, table: u64) -> Result<Use> {

@@ -1,5 +1,6 @@
 //! What `torch.save` writes: a zip with a pickle and an entry for each storage, or five pickles and then the storages.
 
+pub(super) mod legacy_tar;
 pub(super) mod tensors;
 
 use std::collections::{BTreeMap, BTreeSet};

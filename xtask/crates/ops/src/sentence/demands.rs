@@ -22,14 +22,15 @@ pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> 
         }
     }
     if sentences.is_empty() || sentences.len() > MAX_CASES {
-    return None;
-}
-Some(with_one_demand(&sentences).unwrap_or_else(|| sentences.join("; ")))
+        return None;
+    }
+    Some(with_one_demand(&sentences).unwrap_or_else(|| sentences.join("; ")))
 }
 
 /// Several sentences as one, if they demand the same of different things.
 fn with_one_demand(sentences: &[String]) -> Option<String> {
-    let parts: Vec<_> = sentences.iter().map(|sentence| sentence.split_once(" must ")).collect::<Option<_>>()?;
+    let parts: Vec<_> =
+        sentences.iter().map(|sentence| sentence.split_once(" must ")).collect::<Option<_>>()?;
     let ((last, demand), others) = parts.split_last()?;
     if others.is_empty() || others.iter().any(|(_, other)| other != demand) {
         return None;

@@ -1,6 +1,7 @@
 //! Requests to one hub: redirects, retries, and a token that goes to no other host.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -59,9 +60,50 @@ impl Client {
 
     /// The answer after any redirects, whatever its status, and the commit that the first to name one gave.
     pub(super) fn get(&self, url: &Url, attempts: u32) -> Result<(Answer, Option<String>)> {
-        let (mut next, mut commit) = (url.clone(), None);
+        self.follow(url, None, attempts)
+    }
+
+    /// Some bytes of a file, by a range request.
+    pub(super) fn part(&self, url: &Url, part: &Range<u64>) -> Result<Vec<u8>> {
+        let mut attempt = 1;
+        loop {
+            let answer = self.expect(url, self.follow(url, Some(part), ATTEMPTS)?.0)?;
+            // A server that ignores the range sends the file from its start.
+            let range = header(&answer, "content-range").filter(|_| answer.status() == 206);
+            let start =
+                range.map_or(Some(0), |range| range.strip_prefix("bytes ")?.split('-').next()?.parse().ok());
+            let Some(skipped) = start
+                .and_then(|start| part.start.checked_sub(start))
+                .filter(|&bytes| bytes <= MAX_ANSWER_BYTES)
+            else {
+                return Err(failed(url, "it doesn't answer range requests")
+                    .help("download the model, and inspect that"));
+            };
+
+            let mut body = answer.into_body().into_reader();
+            let mut bytes = Vec::new();
+            let read = io::copy(&mut body.by_ref().take(skipped), &mut io::sink())
+                .and_then(|_| body.take(part.end - part.start).read_to_end(&mut bytes));
+            match read {
+                Ok(length) if length as u64 == part.end - part.start => return Ok(bytes),
+                Ok(_) => return Err(failed(url, "it is shorter than the hub lists it")),
+                Err(error) if attempt == ATTEMPTS => return Err(failed(url, error)),
+                Err(_) => std::thread::sleep(backoff(attempt)),
+            }
+            attempt += 1;
+        }
+    }
+
+    fn follow(
+        &self,
+        url: &Url,
+        part: Option<&Range<u64>>,
+        attempts: u32,
+    ) -> Result<(Answer, Option<String>)> {
+        let mut next = url.clone();
+        let mut commit = None;
         for _ in 0..=MAX_REDIRECTS {
-            let answer = self.patiently(&next, attempts)?;
+            let answer = self.with_retries(&next, part, attempts)?;
             commit = commit.or_else(|| header(&answer, "x-repo-commit").map(str::to_owned));
             let Some(location) = header(&answer, "location").filter(|_| answer.status().is_redirection())
             else {
@@ -139,12 +181,15 @@ impl Client {
         }
     }
 
-    fn patiently(&self, url: &Url, attempts: u32) -> Result<Answer> {
+    fn with_retries(&self, url: &Url, part: Option<&Range<u64>>, attempts: u32) -> Result<Answer> {
         let mut attempt = 1;
         loop {
             let mut request = self.agent().get(url.as_str());
             if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.endpoint.origin()) {
                 request = request.header("authorization", format!("Bearer {token}"));
+            }
+            if let Some(part) = part {
+                request = request.header("range", format!("bytes={}-{}", part.start, part.end - 1));
             }
             let result = request.call();
             let (cause, asked) = match &result {

@@ -19,9 +19,9 @@ const NO_COMMIT: &str = "opsheet-no-commit";
 
 /// The hub that `HF_ENDPOINT`, `HF_TOKEN`, `HF_HOME` and `HF_HUB_OFFLINE` describe.
 pub struct HuggingFace {
-    client: Client,
+    pub(super) client: Client,
     cache: PathBuf,
-    is_offline: bool,
+    pub(super) is_offline: bool,
 }
 
 impl HuggingFace {
@@ -123,8 +123,61 @@ impl HuggingFace {
         self.cache.join(format!("{kind}--{}", id.replace('/', "--")))
     }
 
-    fn api<'s>(&self, id: &'s str, rest: [&'s str; 2], query: &[(&str, &str)]) -> Url {
-        self.client.url(["api", "datasets"].into_iter().chain(id.split('/')).chain(rest), query)
+    fn api<'s>(&self, kind: &'s str, id: &'s str, rest: [&'s str; 2], query: &[(&str, &str)]) -> Url {
+        self.client.url(["api", kind].into_iter().chain(id.split('/')).chain(rest), query)
+    }
+
+    /// `kind` is `models` or `datasets`.
+    pub(super) fn list_repository(&self, kind: &str, id: &str, revision: Option<&str>) -> Result<Listing> {
+        check_id(id)?;
+        let revision = revision.unwrap_or("main");
+        let saved = inside(&self.repository(kind, id).join("opsheet-listings"), &format!("{revision}.json"))?;
+
+        cache::listing(&saved, id, self.is_offline, || {
+            let url = self.api(kind, id, ["revision", revision], &[]);
+            let (Revision { sha: commit }, _) = self.client.json(&url)?;
+            if !is_commit(&commit) {
+                return Err(failed(&url, format_args!("`{commit}` isn't a commit")));
+            }
+            let files = self.list_files(self.api(kind, id, ["tree", &commit], &[("recursive", "true")]))?;
+            Ok(Listing { commit, files })
+        })
+    }
+
+    fn list_files(&self, first_page: Url) -> Result<Vec<Remote>> {
+        let mut files = Vec::new();
+        let mut seen = HashSet::new();
+        let mut next = Some(first_page);
+        while let Some(url) = next {
+            let entries: Vec<Entry>;
+            (entries, next) = self.client.json(&url)?;
+            if !seen.insert(url.clone()) {
+                return Err(failed(&url, "its pages go round in a circle"));
+            }
+
+            let entries = entries.into_iter().filter(|entry| entry.r#type == "file");
+            files.extend(entries.map(|Entry { path, size, oid, .. }| Remote { path, size, hash: oid }));
+        }
+        Ok(files)
+    }
+
+    /// A listed file's address, and its place in the cache.
+    pub(super) fn locate(
+        &self,
+        kind: &str,
+        id: &str,
+        listing: &Listing,
+        file: &Remote,
+    ) -> Result<(Url, PathBuf)> {
+        let snapshot = inside(&self.repository(kind, id).join("snapshots"), &listing.commit)?;
+        let start = if kind == "models" { None } else { Some(kind) };
+        let segments = start
+            .into_iter()
+            .chain(id.split('/'))
+            .chain(["resolve", &listing.commit])
+            .chain(file.path.split('/'));
+
+        Ok((self.client.url(segments, &[]), inside(&snapshot, &file.path)?))
     }
 }
 
@@ -145,42 +198,12 @@ struct Entry {
 
 impl Hub for HuggingFace {
     fn list(&self, id: &str, revision: Option<&str>) -> Result<Listing> {
-        check_id(id)?;
-        let revision = revision.unwrap_or("main");
-        let saved =
-            inside(&self.repository("datasets", id).join("opsheet-listings"), &format!("{revision}.json"))?;
-        cache::listing(&saved, id, self.is_offline, || {
-            let url = self.api(id, ["revision", revision], &[]);
-            let (Revision { sha: commit }, _) = self.client.json(&url)?;
-            if !is_commit(&commit) {
-                return Err(failed(&url, format_args!("`{commit}` isn't a commit")));
-            }
-            let (mut files, mut seen) = (Vec::new(), HashSet::new());
-            let mut next = Some(self.api(id, ["tree", &commit], &[("recursive", "true")]));
-            while let Some(url) = next {
-                let entries: Vec<Entry>;
-                (entries, next) = self.client.json(&url)?;
-                if !seen.insert(url.clone()) {
-                    return Err(failed(&url, "its pages go round in a circle"));
-                }
-                let entries = entries.into_iter().filter(|entry| entry.r#type == "file");
-                files.extend(entries.map(|Entry { path, size, oid, .. }| Remote { path, size, hash: oid }));
-            }
-            Ok(Listing { commit, files })
-        })
+        self.list_repository("datasets", id, revision)
     }
 
     fn download(&self, id: &str, _: Option<&str>, listing: &Listing, file: &Remote) -> Result<PathBuf> {
-        let path = inside(
-            &inside(&self.repository("datasets", id).join("snapshots"), &listing.commit)?,
-            &file.path,
-        )?;
-        let segments = ["datasets"]
-            .into_iter()
-            .chain(id.split('/'))
-            .chain(["resolve", &listing.commit])
-            .chain(file.path.split('/'));
-        self.client.fetch(&self.client.url(segments, &[]), file, path, self.is_offline)
+        let (url, path) = self.locate("datasets", id, listing, file)?;
+        self.client.fetch(&url, file, path, self.is_offline)
     }
 
     fn parquet_revision(&self) -> Option<&'static str> {

@@ -53,6 +53,10 @@ impl Packing {
         let is_packed = elements.is_some() || operator == "GatherBlockQuantized";
         let bits = if is_packed { number("bits").or(Some(4)) } else { None };
 
+        // ONNX Runtime's dynamic quantisation leaves the scale to a `Mul`, and names it after the weights.
+        let unquantized =
+            names(weights).filter_map(|name| Some(format!("{}_scale", name.strip_suffix("_quantized")?)));
+        self.0.extend(unquantized.map(|name| (name, Usage::Scale)));
         self.0.extend(names(scales).map(|name| (name, Usage::Scale)));
         self.0.extend(names(weights).map(|name| (name, Usage::Weight { operator, bits, elements })));
     }

@@ -1,6 +1,6 @@
 //! The tensors among a pickle's values, named by the way to them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::Result;
 
@@ -37,10 +37,16 @@ const TRANSPARENT: &[&str] = &["_buffers", "_modules", "_parameters"];
 /// How many keys down a plain value is still metadata.
 const METADATA_DEPTH: usize = 2;
 
+/// The type and the shape of each tensor that a pickle only names by a key, as those of torch's tar do.
+pub(super) type Outside = BTreeMap<String, (&'static str, Vec<u64>)>;
+
 /// The name of the data type that a global is or stores, and the bytes of an element of a storage.
 pub(super) fn dtype(global: &str) -> Option<(&'static str, u64)> {
     let name = global.strip_prefix("torch.")?;
-    let class = name.strip_suffix("Storage").map(|class| class.strip_prefix("cuda.").unwrap_or(class));
+    let class = name
+        .strip_suffix("Storage")
+        .or(name.strip_suffix("Tensor"))
+        .map(|class| class.strip_prefix("cuda.").unwrap_or(class));
     let known = TYPES.iter().find(|&&(dtype, start, _)| dtype == name || Some(start) == class);
     known
         .map(|&(dtype, _, bytes)| (dtype, bytes))
@@ -60,7 +66,24 @@ pub(super) fn storages(pickle: &Pickle) -> BTreeMap<&str, u64> {
 
 /// Adds each distinct tensor at any depth, and the plain values near the top.
 pub(in crate::formats) fn collect(pickle: &Pickle, model: Model, budget: &Budget) -> Result<Model> {
-    let mut walk = Walk { pickle, budget, model, seen: vec![false; pickle.nodes.len()], path: Vec::new() };
+    collect_with(pickle, &Outside::new(), model, budget)
+}
+
+pub(super) fn collect_with(
+    pickle: &Pickle,
+    outside: &Outside,
+    model: Model,
+    budget: &Budget,
+) -> Result<Model> {
+    let mut walk = Walk {
+        pickle,
+        outside,
+        budget,
+        model,
+        seen: vec![false; pickle.nodes.len()],
+        taken: BTreeSet::new(),
+        path: Vec::new(),
+    };
     walk.visit(pickle.root, 0, true)?;
     Ok(walk.model)
 }
@@ -123,17 +146,37 @@ fn call(pickle: &Pickle, id: Id) -> Option<(Id, Id)> {
 
 struct Walk<'w> {
     pickle: &'w Pickle,
+    outside: &'w Outside,
     budget: &'w Budget,
     model: Model,
     seen: Vec<bool>,
+    /// The keys of those outside that have been met.
+    taken: BTreeSet<&'w String>,
     path: Vec<String>,
 }
 
 impl Walk<'_> {
+    /// A tensor that is named by its key, or a parameter that holds one. One that is named twice counts once.
+    fn described_outside(&mut self, id: Id) -> Option<(&'static str, Vec<u64>)> {
+        let pickle = self.pickle;
+        let held = match *pickle.kind(id) {
+            Kind::Object { callee, arguments, state }
+                if pickle.name(callee)? == "torch.nn.parameter.Parameter" =>
+            {
+                pickle.item(state.unwrap_or(arguments), 0)?
+            }
+            _ => id,
+        };
+        let Kind::Persistent(key) = *pickle.kind(held) else { return None };
+
+        let (key, described) = self.outside.get_key_value(&pickle.shown(key)?)?;
+        if self.taken.insert(key) { Some(described.clone()) } else { None }
+    }
+
     /// A value `is_keyed` if only dictionaries and attributes lead to it.
     fn visit(&mut self, id: Id, depth: usize, is_keyed: bool) -> Result<()> {
         let (pickle, node) = (self.pickle, &self.pickle.nodes[id]);
-        if !matches!(node.kind, Kind::Container | Kind::Object { .. }) {
+        if !matches!(node.kind, Kind::Container | Kind::Object { .. } | Kind::Persistent(_)) {
             let is_public = || self.path.iter().all(|key| !key.starts_with('_'));
             if is_keyed
                 && (1..=METADATA_DEPTH).contains(&self.path.len())
@@ -149,7 +192,7 @@ impl Walk<'_> {
         if std::mem::replace(&mut self.seen[id], true) {
             return Ok(());
         }
-        if let Some((dtype, shape)) = describe(pickle, id) {
+        if let Some((dtype, shape)) = describe(pickle, id).or_else(|| self.described_outside(id)) {
             let keys: Vec<_> =
                 self.path.iter().map(String::as_str).filter(|key| !TRANSPARENT.contains(key)).collect();
             self.model.tensors.push(Tensor::new(

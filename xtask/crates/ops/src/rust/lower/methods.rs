@@ -6,8 +6,8 @@ use opsheet_source::rust::plain;
 
 use super::Lowering;
 use super::syntax::{SAME_VALUE, bare, is_unused, names_set};
-use crate::rust::types::layers;
 use crate::rust::sites::Syntax;
+use crate::rust::types::layers;
 
 /// An optional value or a result in a variable.
 #[derive(Clone, Copy)]
@@ -32,8 +32,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             let mut arguments = self.arguments(&call.args);
             let mut standard = standard(&name, call.args.len());
             if let (Some(Op::Collect), Some(target)) = (&standard, &call.turbofish) {
-    standard = Some(collecting_into(target));
-}
+                standard = Some(collecting_into(target));
+            }
             if let (Some(list), None) = (&call.turbofish, &standard) {
                 let generics = self.types().listed_arguments(list);
                 arguments.extend(self.as_generic_arguments(generics));
@@ -287,7 +287,9 @@ fn uses_error(function: &syn::Expr) -> bool {
 fn collecting_into(target: &syn::AngleBracketedGenericArguments) -> Op {
     match target.args.first() {
         _ if names_set(target) => Op::Reorder,
-        Some(syn::GenericArgument::Type(written)) if layers(written).next().is_some_and(|name| name.ends_with("Result")) => {
+        Some(syn::GenericArgument::Type(written))
+            if layers(written).next().is_some_and(|name| name.ends_with("Result")) =>
+        {
             Op::CollectContents
         }
         _ => Op::Collect,

@@ -1,0 +1,224 @@
+//! Which of a folder's files may hold the model's weights, going by their names and places.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use opsheet_base::{Error, Result, paths};
+
+use super::{ADAPTER, PIPELINE, components};
+use crate::beside::Numbered;
+use crate::model::{Model, extension};
+use crate::reader::Reader;
+
+/// How deep a model's folder is read, and how many of its files.
+const MAX_DEPTH: usize = 4;
+const MAX_FILES: usize = 100_000;
+/// What a trainer saves beside the weights.
+const NOT_WEIGHTS: &[&str] = &["optimizer", "rng_state", "scaler", "scheduler", "training_args"];
+/// The words by which the name of a graph's file says how it was optimised or quantised.
+const VARIANTS: &str = "arm64 avx2 avx512 bf16 bnb4 dynamic float16 float32 fp16 fp32 int4 int8 merged o1 o2 o3 o4 opt optimized past \
+    q4 q4f16 q8 q8f16 qint8 quant quantized quint8 uint8 uint8f16 vnni with";
+
+/// A file that is counted, unless its tensors turn out to be counted already.
+pub(super) struct Candidate {
+    pub(super) path: PathBuf,
+    /// The subfolder of the part of the model that it belongs to. Two parts may have tensors of the same names.
+    pub(super) component: PathBuf,
+    /// Whether it has one device's slice of each tensor.
+    pub(super) may_repeat_names: bool,
+}
+
+/// The formats that a folder may hold, the preferred one first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Safetensors,
+    Torch,
+    Onnx,
+    Gguf,
+    Tflite,
+}
+
+/// Whether a file's name is that of weights or of their index.
+pub(crate) fn is_weights(path: &Path) -> bool {
+    kind(path).is_some()
+}
+
+/// The candidates, with an index before its shards and a file before its variants, and the other files of weights.
+pub(super) fn split(
+    reader: &Reader<'_>,
+    folder: &Path,
+    model: &Model,
+) -> Result<(Vec<Candidate>, Vec<PathBuf>)> {
+    let by_folder = list(reader, folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH })?;
+    let layout = Layout::new(model, &by_folder);
+
+    let mut candidates = Vec::new();
+    let mut others = Vec::new();
+    let mut taken = BTreeMap::<PathBuf, Taken>::new();
+    for (subfolder, files) in by_folder {
+        let is_adapter =
+            !subfolder.as_os_str().is_empty() && reader.store.exists(&folder.join(&subfolder).join(ADAPTER));
+        let Some(component) = layout.component(&subfolder).filter(|_| !is_adapter) else {
+            others.extend(files.into_iter().map(|(_, path)| path));
+            continue;
+        };
+
+        for (kind, path) in files {
+            let taken = taken.entry(component.clone()).or_insert_with(|| Taken {
+                kind,
+                stems: BTreeSet::new(),
+                first: path.clone(),
+            });
+            if taken.add(kind, &path) {
+                candidates.push(Candidate {
+                    may_repeat_names: is_slice(&path),
+                    path,
+                    component: component.clone(),
+                });
+            } else {
+                others.push(path);
+            }
+        }
+    }
+    Ok((candidates, others))
+}
+
+/// Each subfolder's files of weights, the likeliest first.
+type Listing = BTreeMap<PathBuf, Vec<(Kind, PathBuf)>>;
+
+fn list(reader: &Reader<'_>, folder: &Path, depth: usize) -> Result<Listing> {
+    let mut listing = Listing::new();
+    for (number, path) in reader.store.files(folder, depth).enumerate() {
+        if number == MAX_FILES {
+            return Err(Error::new(format_args!("the folder is past the limit of {MAX_FILES} files"))
+                .help("use `--recursive`"));
+        }
+        let path = path?;
+        if let (Some(kind), Ok(subfolder)) = (kind(&path), paths::folder(&path).strip_prefix(folder)) {
+            listing.entry(subfolder.to_owned()).or_default().push((kind, path));
+        }
+    }
+
+    for files in listing.values_mut() {
+        // ONNX's external data is often named `.bin` too.
+        if files.iter().any(|&(kind, _)| matches!(kind, Kind::Onnx | Kind::Tflite)) {
+            let is_data = |path: &Path| reader.shard(path).is_ok_and(|model| model.format.is_none());
+            files.retain(|(_, path)| extension(path) != "bin" || !is_data(path));
+        }
+        files.sort_by_cached_key(|(kind, path)| {
+            let stem = stem(path);
+            let is_second_choice = stem.contains("mmproj") || stem.starts_with("consolidated");
+            let length = if *kind == Kind::Gguf { 0 } else { stem.len() };
+            (*kind, is_second_choice, extension(path) != "json", length, path.clone())
+        });
+    }
+    Ok(listing)
+}
+
+/// How a model is spread over subfolders.
+enum Layout {
+    /// A pipeline has a part in each of these.
+    Pipeline(BTreeSet<PathBuf>),
+    /// The weights are at the top. The subfolders hold other forms, but for the modules of sentence-transformers.
+    Top,
+    /// All are in subfolders, such as one for each precision.
+    Below,
+}
+
+impl Layout {
+    fn new(model: &Model, listing: &Listing) -> Self {
+        let mut parts: BTreeSet<PathBuf> =
+            listing.keys().filter_map(|subfolder| subfolder.iter().next()).map(Into::into).collect();
+        let named: BTreeSet<PathBuf> = components(model).map(Into::into).collect();
+        if !named.is_empty() {
+            parts.retain(|part| named.contains(part));
+        }
+
+        if model.configs.contains_key(PIPELINE) && !parts.is_empty() {
+            Self::Pipeline(parts)
+        } else if listing.contains_key(Path::new("")) {
+            Self::Top
+        } else {
+            Self::Below
+        }
+    }
+
+    /// The part of the model that a subfolder holds. Nothing if it holds a copy or a trainer's checkpoint.
+    fn component(&self, subfolder: &Path) -> Option<PathBuf> {
+        let first = subfolder.iter().next().unwrap_or_default();
+        let name = first.to_string_lossy();
+        let is_module = name.split_once('_').is_some_and(|(number, _)| number.parse::<u32>().is_ok());
+
+        match self {
+            Self::Pipeline(parts) => parts.get(Path::new(first)).cloned(),
+            _ if is_module => Some(first.into()),
+            Self::Top if !name.is_empty() => None,
+            Self::Top | Self::Below => Some(PathBuf::new()),
+        }
+    }
+}
+
+/// The candidates of one part of the model.
+struct Taken {
+    kind: Kind,
+    first: PathBuf,
+    /// The names of its graphs, without the words for variants.
+    stems: BTreeSet<String>,
+}
+
+impl Taken {
+    /// Returns whether a file is a candidate too. Quantising renames tensors, so only the files' names show such a copy.
+    fn add(&mut self, kind: Kind, path: &Path) -> bool {
+        match kind {
+            _ if kind != self.kind => false,
+            Kind::Gguf => {
+                path == self.first
+                    || Numbered::of(path).is_some_and(|set| Numbered::of(&self.first) == Some(set))
+            }
+            Kind::Onnx | Kind::Tflite => {
+                let stem = stem(path);
+                let words: Vec<_> = stem
+                    .split(['_', '-', '.'])
+                    .filter(|word| VARIANTS.split(' ').all(|variant| variant != *word))
+                    .collect();
+                let extends_another =
+                    (1..words.len()).any(|length| self.stems.contains(&words[..length].join("_")));
+                !extends_another && self.stems.insert(words.join("_"))
+            }
+            // Mistral's own format has other names for the same tensors.
+            _ => !stem(path).starts_with("consolidated") || stem(&self.first).starts_with("consolidated"),
+        }
+    }
+}
+
+fn kind(path: &Path) -> Option<Kind> {
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
+    let name = match name.split_once(".index.") {
+        Some((indexed, _)) if extension(path) == "json" => indexed,
+        _ => &name,
+    };
+
+    match name.rsplit_once('.')?.1 {
+        "safetensors" | "sft" => Some(Kind::Safetensors),
+        _ if NOT_WEIGHTS.iter().any(|start| name.starts_with(start)) => None,
+        "bin" | "ckpt" | "pt" | "pt2" | "pth" => Some(Kind::Torch),
+        "onnx" => Some(Kind::Onnx),
+        "gguf" => Some(Kind::Gguf),
+        "tflite" => Some(Kind::Tflite),
+        _ => None,
+    }
+}
+
+/// As in `consolidated.01.pth`, `rank1.safetensors` and `mp_rank_01_model_states.pt`.
+fn is_slice(path: &Path) -> bool {
+    let stem = stem(path);
+    let before_number = stem.split(|character: char| character.is_ascii_digit()).next().unwrap_or_default();
+    let word = before_number.trim_end_matches(['.', '_', '-']);
+
+    before_number.len() < stem.len() && (word == "consolidated" || word.ends_with("rank"))
+}
+
+/// In lower case.
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
