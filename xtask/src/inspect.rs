@@ -20,6 +20,7 @@ use crate::flags::{FormatFlags, TextOrJson};
   opsheet inspect --recursive models/ --json
   opsheet inspect model.onnx --against rten,tract-onnx,wonnx@0.5.1
   opsheet inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --against all")]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
 pub(crate) struct Args {
     /// Model files, indexes of shards, models' folders, or `hf:OWNER/NAME[@REVISION][/FILE]` on Hugging Face.
     #[arg(value_name = "PATH", required_unless_present = "against")]

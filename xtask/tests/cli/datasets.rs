@@ -5,7 +5,6 @@ mod import;
 mod lock;
 mod measure;
 mod rust;
-mod server;
 
 use serde_json::json;
 

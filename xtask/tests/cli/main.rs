@@ -24,6 +24,8 @@ mod reference;
 #[cfg(unix)]
 mod revisions;
 mod runtimes;
+#[cfg(feature = "full")]
+mod server;
 #[cfg(feature = "site")]
 mod site;
 mod stored;

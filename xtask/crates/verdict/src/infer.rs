@@ -15,7 +15,7 @@ use opsheet_models::network::{
     Attribute, AttributeValue, Function, Network, Node, OperatorId, Subgraph, ValueType,
 };
 use opsheet_models::{Graph, Use};
-use opsheet_ops::internal::Standard;
+use opsheet_ops::internal::{Standard, StandardOperator};
 
 use crate::step::{Operator, Step};
 use crate::value::{MAX_RANK, Origin, Value};
@@ -177,7 +177,7 @@ impl<'n> Walk<'n> {
         let known = self.operators.entry((&node.operator, opset)).or_insert_with(|| {
             let version = u32::try_from(opset.unwrap_or(1)).unwrap_or(u32::MAX);
             let signatures =
-                ONNX.find(name, Some(domain)).map(|operator| operator.signatures()).unwrap_or_default();
+                ONNX.find(name, Some(domain)).map(StandardOperator::signatures).unwrap_or_default();
             let signature = signatures.into_iter().find(|signature| signature.opsets.contains(version));
             Operator { used: Use { domain: domain.clone(), name: name.clone(), opset }, signature }.into()
         });

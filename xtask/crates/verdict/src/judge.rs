@@ -72,10 +72,9 @@ impl Judge {
             if fitting.is_empty() {
                 let mut refusal = lacking(used, &rows, &mut verdict);
                 if refusal.found.is_some() {
-                    refusal.remedy = remedies
-                        .entry(&used.domain)
-                        .or_insert_with(|| self.opset_remedy(graph, used))
-                        .clone();
+                    let remedy =
+                        remedies.entry(&used.domain).or_insert_with(|| self.opset_remedy(graph, used));
+                    refusal.remedy.clone_from(remedy);
                 }
                 nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal));
             } else {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::server::{Server, answer};
 use super::{CONFIG, rows, tokenizer, with_model};
+use crate::server::{Server, answer};
 use crate::{Project, Run, files, has_all};
 
 const FILE: &str = "datasets/datasets.toml";

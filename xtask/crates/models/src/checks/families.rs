@@ -54,7 +54,7 @@ impl Table {
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match (line.trim_start().split_once(": "), table.rules.last_mut()) {
                 (Some((tied, meant)), _) if let Some(tied) = tied.strip_prefix("= ") => {
-                    table.ties.push((models(tied), meant))
+                    table.ties.push((models(tied), meant));
                 }
                 (Some((widths, list)), Some(rule)) => {
                     rule.by_width.push((

@@ -102,8 +102,9 @@ fn list(reader: &Reader<'_>, folder: &Path, depth: usize) -> Result<Listing> {
     for files in listing.values_mut() {
         // ONNX's external data is often named `.bin` too.
         if files.iter().any(|&(kind, _)| matches!(kind, Kind::Onnx | Kind::Tflite)) {
-            let is_data = |path: &Path| reader.shard(path).is_ok_and(|model| model.format.is_none());
-            files.retain(|(_, path)| extension(path) != "bin" || !is_data(path));
+            let is_data =
+                |model: Model| model.format.is_none() && model.globals.unwrap_or_default().is_empty();
+            files.retain(|(_, path)| extension(path) != "bin" || !reader.shard(path).is_ok_and(is_data));
         }
         files.sort_by_cached_key(|(kind, path)| {
             let stem = stem(path);

@@ -47,18 +47,26 @@ pub(super) fn read(input: &Input<'_>) -> Result<Model> {
 
 impl<'a> Archive<'a> {
     pub(super) fn open(input: &Input<'a>) -> Result<Self> {
-        let (mut buffer, mut entries) = (vec![0; RECORD], Vec::new());
+        let mut buffer = vec![0; RECORD];
         let located =
             ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
         // Without its directory, nothing says that the zip held a model.
-        let no_directory = || truncated("the directory that ends a zip, so how much is gone is unknown");
-        let zip = located.map_err(|_| no_directory().with_kind(Kind::WrongFormat))?;
+        let no_directory = || {
+            truncated("the directory that ends a zip, so how much is gone is unknown")
+                .with_kind(Kind::WrongFormat)
+        };
+        let zip = located.map_err(|_| no_directory())?;
+        // In a file that is cut, the end that was found may be that of a zip among its entries.
+        zip.entries(&mut buffer).next_entry().map_err(|_| no_directory())?;
+
+        let mut entries = Vec::new();
         let mut records = zip.entries(&mut buffer);
         while let Some(record) = records.next_entry().map_err(broken)? {
             let name = input.budget.keep(&String::from_utf8_lossy(record.file_path().as_ref()))?;
             input.budget.spend(ITEM)?;
-            let (size, stored, method) =
-                (record.uncompressed_size_hint(), record.compressed_size_hint(), record.compression_method());
+            let size = record.uncompressed_size_hint();
+            let stored = record.compressed_size_hint();
+            let method = record.compression_method();
             if record.local_header_offset().saturating_add(stored) > input.end
                 || method == CompressionMethod::STORE && size > stored
             {

@@ -87,7 +87,7 @@ impl Reading {
             match (number, value) {
                 (1, Number(version)) => self.version = Some(version),
                 (5, Number(version @ 1..)) => {
-                    _ = self.metadata.insert("model_version".into(), version.to_string())
+                    _ = self.metadata.insert("model_version".into(), version.to_string());
                 }
                 (2..=4 | 6, Until(end)) if end > input.at => {
                     let key = match number {
@@ -135,7 +135,7 @@ impl Reading {
         let Scope { opsets, tensors, external, inputs, outputs, .. } = main;
         let graph = Some(Graph { uses, functions: called, opsets, inputs, outputs, ..Graph::default() });
 
-        Ok(Model { tensors, external, graph, metadata, ..Model::of(Format::Onnx, evidence) })
+        Ok(Model { tensors, metadata, graph, external, ..Model::of(Format::Onnx, evidence) })
     }
 
     /// The functions, and then the main graph.
@@ -187,7 +187,7 @@ impl Scope {
                 (1, Until(end)) => self.node(input, end, depth)?,
                 (5, Until(end)) => self.tensors.push(values::tensor(input, end, &mut self.external)?.tensor),
                 (15, Until(end)) => {
-                    self.tensors.push(values::sparse_tensor(input, end, &mut self.external)?.tensor)
+                    self.tensors.push(values::sparse_tensor(input, end, &mut self.external)?.tensor);
                 }
                 (11, Until(end)) if depth == 0 => self.inputs.push(port(values::declared(input, end)?)),
                 (12, Until(end)) if depth == 0 => self.outputs.push(port(values::declared(input, end)?)),

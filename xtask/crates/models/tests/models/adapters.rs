@@ -56,7 +56,26 @@ fn less_common_names_are_known_too() {
             "text_encoder.text_model.encoder.layers.0.self_attn.q_proj.lora_linear_layer.*.weight",
             ["down", "up"],
             768,
-            "diffusers lora {8} SD 1",
+            // SDXL, SD 3 and Flux have this text encoder too.
+            "diffusers lora {8} ?",
+        ),
+        (
+            "transformer.transformer_blocks.0.attn.to_q.*.weight",
+            ["lora_A", "lora_B"],
+            1536,
+            "diffusers lora {8} SD 3",
+        ),
+        (
+            "diffusion_model.double_blocks.0.img_attn_qkv.*.weight",
+            ["lora_A", "lora_B"],
+            3072,
+            "peft lora {8} HunyuanVideo",
+        ),
+        (
+            "lora_unet_mid_block_attentions_0_transformer_blocks_3_attn1_to_q.*.weight",
+            ["lora_down", "lora_up"],
+            1280,
+            "kohya lora {8} SDXL",
         ),
         ("base_model.model.q_proj.*.default.weight", ["lora_A", "lora_B"], 768, "peft lora {8} ?"),
         // The width says nothing outside a U-Net.
@@ -74,6 +93,24 @@ fn less_common_names_are_known_too() {
         ])),
         "peft lora {4, 8} ?"
     );
+}
+
+#[test]
+fn a_text_encoder_narrows_the_base_and_never_overrules_the_rest() {
+    let base = |layers: &[(&str, u64)]| {
+        let mut factors = Vec::new();
+        for &(layer, width) in layers {
+            factors.push((format!("{layer}.lora_down.weight"), [4, width]));
+            factors.push((format!("{layer}.lora_up.weight"), [width, 4]));
+        }
+        let tensors: Vec<_> = factors.iter().map(|(name, shape)| (name.as_str(), &shape[..])).collect();
+        of(&tensors).lora.unwrap().base_model
+    };
+    let clip = ("lora_te1_text_model_encoder_layers_0_self_attn_q_proj", 768);
+    let t5 = ("lora_te3_encoder_block_0_layer_0_SelfAttention_q", 4096);
+
+    assert_eq!(base(&[clip, t5]), None);
+    assert_eq!(base(&[clip, t5, ("lora_unet_double_blocks_0_img_attn_qkv", 3072)]).as_deref(), Some("Flux"));
 }
 
 #[test]

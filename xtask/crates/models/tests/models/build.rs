@@ -8,15 +8,22 @@ use serde_json::json;
 
 /// Tensors of one byte an element.
 pub(crate) fn safetensors(tensors: &[(&str, &[u64])]) -> Vec<u8> {
-    let (mut header, mut end) = (serde_json::Map::new(), 0);
-    for (name, shape) in tensors {
+    let typed: Vec<_> = tensors.iter().map(|&(name, shape)| (name, "F8_E5M2", shape)).collect();
+    typed_safetensors(&typed)
+}
+
+pub(crate) fn typed_safetensors(tensors: &[(&str, &str, &[u64])]) -> Vec<u8> {
+    let mut header = serde_json::Map::new();
+    let mut end = 0;
+    for (name, dtype, shape) in tensors {
+        let bits: u64 =
+            dtype.trim_start_matches(char::is_alphabetic).split('_').next().unwrap().parse().unwrap();
         let start = end;
-        end += shape.iter().product::<u64>();
-        header.insert(
-            (*name).into(),
-            json!({ "dtype": "F8_E5M2", "shape": shape, "data_offsets": [start, end] }),
-        );
+        end += shape.iter().product::<u64>() * bits / 8;
+        header
+            .insert((*name).into(), json!({ "dtype": dtype, "shape": shape, "data_offsets": [start, end] }));
     }
+
     let header = serde_json::to_vec(&header).unwrap();
     let data = vec![0; usize::try_from(end).unwrap()];
     [&(header.len() as u64).to_le_bytes()[..], &header, &data].concat()

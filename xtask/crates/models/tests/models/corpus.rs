@@ -3,6 +3,7 @@
 use opsheet_models::{inspect, inspect_bytes};
 use serde_json::{Map, Value, json};
 
+use crate::build::{field, gguf, number, onnx};
 use crate::{bytes, json, refused, sample};
 
 #[test]
@@ -37,6 +38,12 @@ fn each_file_has_its_details() {
         ("torch/state_dict.pt", "/warnings", json!([])),
         ("torch/training.ckpt", "/unusual_globals", json!(["argparse.Namespace"])),
         ("torch/training.ckpt", "/metadata", json!({ "args.lr": "0.001", "args.name": "run", "epoch": "3" })),
+        (
+            "torch/first_format.pth",
+            "/globals",
+            json!(["collections.OrderedDict", "torch.FloatStorage", "torch.FloatTensor"]),
+        ),
+        ("torch_export/model.pt2", "/operators/aten::linear", json!(1)),
         ("torchscript/scripted.pt", "/inputs/1", json!({ "name": "steps", "dtype": "int", "shape": null })),
         ("torchscript/scripted.pt", "/operators_approximate", json!(true)),
         (
@@ -107,5 +114,25 @@ fn a_sound_file_of_another_kind_has_no_tags() {
     ];
     for content in others {
         assert_eq!(json(inspect_bytes(content))["tags"], json!([]), "{content:?}");
+    }
+}
+
+#[test]
+fn a_tensor_of_a_type_that_is_too_new_must_still_start_inside_its_file() {
+    let tensor = |kind: u32| {
+        [&1_u64.to_le_bytes()[..], b"w\x01\0\0\0", &64_u64.to_le_bytes(), &kind.to_le_bytes(), &[0; 8]]
+            .concat()
+    };
+    for kind in [42, 999] {
+        refused(inspect_bytes(&gguf(1, 0, &[&tensor(kind), &[0; 7]])), "is truncated");
+    }
+}
+
+#[test]
+fn of_two_imports_of_a_domain_the_highest_counts() {
+    let graph = field(1, field(4, "Relu"));
+    for (second, expected) in [(11, 17), (20, 20)] {
+        let import = field(8, [field(1, "ai.onnx"), number(2, second)].concat());
+        assert_eq!(json(inspect_bytes(&onnx(&graph, &import)))["opsets"], json!({ "ai.onnx": expected }));
     }
 }

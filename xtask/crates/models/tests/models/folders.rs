@@ -7,13 +7,13 @@ use opsheet_models::{inspect, inspect_bytes, is_damage, search};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::build::{external, gguf, safetensors};
+use crate::build::{external, field, gguf, number, onnx, safetensors};
 use crate::{bytes, json, refused};
 
 const CONFIG: &[u8] = br#"{"model_type": "bert"}"#;
 
 /// The folder `model`, with some files, in one that is removed when dropped.
-fn folder(files: &[(&str, &[u8])]) -> (TempDir, PathBuf) {
+pub(crate) fn folder(files: &[(&str, &[u8])]) -> (TempDir, PathBuf) {
     let around = tempfile::tempdir().unwrap();
     let model = around.path().join("model");
     for (name, content) in files {
@@ -202,4 +202,72 @@ fn a_search_leaves_out_blobs_and_other_programs_configurations() {
         .map(|found| found.path)
         .collect();
     assert_eq!(found, [model.join("snapshots/a/m.safetensors")]);
+}
+
+#[test]
+fn copies_and_variants_count_once() {
+    let first = safetensors(&[("a", &[4])]);
+    let second = safetensors(&[("b", &[6])]);
+    let whole = safetensors(&[("a", &[4]), ("b", &[6])]);
+    let shards: [(&str, &[u8]); 2] =
+        [("model-00001-of-00002.safetensors", &first), ("model-00002-of-00002.safetensors", &second)];
+    let pipeline: &[u8] = br#"{"unet": ["diffusers", "UNet"], "vae": ["diffusers", "Vae"]}"#;
+
+    let layouts: [&[(&str, &[u8])]; 5] = [
+        &[("model.safetensors", &whole), ("original/model.safetensors", &whole)],
+        &[
+            ("model.safetensors", &whole),
+            ("model.fp16.safetensors", &whole),
+            ("other name.safetensors", &whole),
+        ],
+        &[("model.safetensors", &whole), shards[0], shards[1]],
+        &[("checkpoint-1/model.safetensors", &whole), ("checkpoint-2/model.safetensors", &whole)],
+        &[
+            ("model_index.json", pipeline),
+            ("all-in-one.safetensors", &whole),
+            ("unet/model.safetensors", &first),
+            ("unet/model.non_ema.safetensors", &first),
+            ("vae/model.fp16.safetensors", &second),
+        ],
+    ];
+    for files in layouts {
+        let report = json(inspect(&folder(&[files, &[("config.json", CONFIG)]].concat()).1));
+        assert_eq!(report["parameters"], 10, "{report}");
+        assert!(report["warnings"].to_string().contains("leave out other forms"), "{report}");
+    }
+}
+
+#[test]
+fn a_projector_is_not_taken_for_its_model() {
+    let (_around, model) =
+        folder(&[("mmproj-f16.gguf", &gguf(0, 0, &[])), ("tiny-f16.gguf", &bytes("gguf/llama.gguf"))]);
+    assert_eq!(json(inspect(&model))["files"], json!(["tiny-f16.gguf"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn blobs_that_repositories_share_are_followed() {
+    use std::os::unix::fs::symlink;
+
+    let (_around, cache) =
+        folder(&[("blobs/aa/1", &index("a.safetensors")), ("blobs/bb/2", &safetensors(&[("w", &[4])]))]);
+    let repository = cache.join("models--a--b");
+    let snapshot = repository.join("snapshots/main");
+    fs::create_dir_all(&snapshot).unwrap();
+    fs::create_dir_all(repository.join("blobs")).unwrap();
+    for (shared, blob, name) in [("aa", "1", "model.safetensors.index.json"), ("bb", "2", "a.safetensors")] {
+        symlink(format!("../../blobs/{shared}/{blob}"), repository.join("blobs").join(blob)).unwrap();
+        symlink(format!("../../blobs/{blob}"), snapshot.join(name)).unwrap();
+    }
+    assert_eq!(json(inspect(&snapshot))["parameters"], 4);
+}
+
+#[test]
+fn the_external_data_of_a_sparse_constant_must_be_there() {
+    let place = field(13, [field(1, "location"), field(2, "w.bin")].concat());
+    let values = [number(1, 2), number(2, 1), place, number(14, 1)].concat();
+    let attribute = [field(1, "sparse_value"), field(22, [field(1, values), number(3, 8)].concat())].concat();
+    let model = onnx(&field(1, [field(4, "Constant"), field(5, attribute)].concat()), &[]);
+
+    refused(inspect(&folder(&[("m", &model)]).1.join("m")), "the external data file `w.bin` is missing");
 }

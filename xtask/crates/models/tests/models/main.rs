@@ -6,6 +6,7 @@ mod corpus;
 mod folders;
 mod hostile;
 mod mutations;
+mod quantized;
 
 use std::path::{Path, PathBuf};
 

@@ -93,7 +93,7 @@ fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Fact
     match accepted {
         Some(accepted) if !check.is_limit => accepted.clone_into(&mut met.finding.reason),
         Some(accepted) if !check.sentence.contains(accepted) => {
-            met.finding.accepted = Some(accepted.to_owned())
+            met.finding.accepted = Some(accepted.to_owned());
         }
         _ => {}
     }

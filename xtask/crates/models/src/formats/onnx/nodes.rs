@@ -113,7 +113,7 @@ fn attribute(input: &mut Input<'_>, end: u64, depth: usize) -> Result<Attribute>
             (21, Until(end)) => reference = text(input, end)?,
             (2, Number(bits)) => single = Some(AttributeValue::Scalar(float(bits))),
             (3, Number(number)) => {
-                single = Some(AttributeValue::Scalar(Scalar::Integer(number.cast_signed())))
+                single = Some(AttributeValue::Scalar(Scalar::Integer(number.cast_signed())));
             }
             (4, Until(end)) => single = Some(AttributeValue::Scalar(Scalar::Text(text(input, end)?))),
             (5, Until(end)) => single = Some(AttributeValue::Tensor(constant(input, end)?.1)),
