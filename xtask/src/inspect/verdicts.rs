@@ -1,5 +1,6 @@
 //! Verdicts for a terminal.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use opsheet_base::text::printable;
@@ -21,33 +22,34 @@ pub(super) fn render(graph: &Graph, verdicts: &[Verdict]) -> String {
 
 /// A column for each runtime, and a row for each operator that some runtime doesn't accept.
 fn side_by_side(graph: &Graph, verdicts: &[Verdict]) -> Vec<Vec<String>> {
-    let row = |label: &str, cell: &dyn Fn(&Verdict) -> String| {
-        [label.to_owned()].into_iter().chain(verdicts.iter().map(cell)).collect()
-    };
-
+    let row = |label: &str, cells: Vec<String>| [vec![label.to_owned()], cells].concat();
     let mut rows = vec![
-        row("", &|verdict| verdict.runtime.clone()),
-        row("Verdict", &|verdict| verdict.outcome.to_string()),
+        row("", verdicts.iter().map(|verdict| verdict.runtime.clone()).collect()),
+        row("Verdict", verdicts.iter().map(|verdict| verdict.outcome.to_string()).collect()),
     ];
+
+    let outcomes: Vec<_> = verdicts.iter().map(Verdict::outcomes).collect();
     for name in graph.operators().into_keys() {
-        if verdicts.iter().any(|verdict| verdict.outcome_of(&name) != Outcome::Accepted) {
-            rows.push(row(&name, &|verdict| cell(verdict, &name)));
+        let each: Vec<_> = outcomes.iter().map(|outcomes| outcomes.get(name.as_str())).collect();
+        if each.iter().any(Option::is_some) {
+            let cells = verdicts.iter().zip(each).map(|(verdict, outcome)| cell(verdict, &name, outcome));
+            rows.push(row(&name, cells.collect()));
         }
     }
     rows
 }
 
-fn cell(verdict: &Verdict, operator: &str) -> String {
+fn cell(verdict: &Verdict, operator: &str, outcome: Option<&Outcome>) -> String {
     if verdict.stubs.contains(operator) {
         return "stub".into();
     }
     if verdict.missing.contains(operator) {
         return "missing".into();
     }
-    match (verdict.outside_opsets.get(operator), verdict.outcome_of(operator)) {
+    match (verdict.outside_opsets.get(operator), outcome) {
         (Some(outside), _) => format!("opsets {}", outside.supported),
-        (None, Outcome::Accepted) => "yes".into(),
-        (None, outcome) => outcome.to_string(),
+        (None, None) => "yes".into(),
+        (None, Some(outcome)) => outcome.to_string(),
     }
 }
 
@@ -87,8 +89,10 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
 /// One finding for a doubt that several operators share.
 fn joined(findings: &[Finding]) -> Vec<Finding> {
     let mut joined: Vec<Finding> = Vec::new();
+    let mut positions = BTreeMap::new();
     for finding in findings {
-        match joined.iter_mut().find(|other| other.reason == finding.reason && other.place == finding.place) {
+        let position = *positions.entry((&finding.reason, &finding.place)).or_insert(joined.len());
+        match joined.get_mut(position) {
             Some(first) => {
                 let _ = write!(first.operator, ", {}", finding.operator);
                 first.count = first.count.saturating_add(finding.count);

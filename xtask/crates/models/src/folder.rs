@@ -1,9 +1,9 @@
 //! A model's folder as one model. Its copies and variants are named, and not counted.
 
 mod candidates;
+mod copies;
 
-use std::collections::{BTreeSet, HashSet};
-use std::hash::{BuildHasher, RandomState};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Result, paths};
@@ -11,9 +11,11 @@ use serde_json::Value;
 
 use crate::beside::Numbered;
 use crate::input::{damaged, within};
-use crate::model::{Format, Model, Tensor, extension, some_of};
+use crate::model::{Format, Model, extension, some_of};
 use crate::reader::Reader;
+use candidates::is_graph;
 pub(crate) use candidates::is_weights;
+use copies::{Contents, Names, Novelty};
 
 pub(crate) const PIPELINE: &str = "model_index.json";
 pub(crate) const ADAPTER: &str = "adapter_config.json";
@@ -36,13 +38,6 @@ const SHOWN: &[&str] = &[
     "transformers_version",
 ];
 
-/// The tensors that have been counted, each as a hash of its part of the model, its name and its shape.
-#[derive(Default)]
-struct Counted {
-    hasher: RandomState,
-    tensors: HashSet<u64>,
-}
-
 impl Reader<'_> {
     pub(crate) fn folder(&self, folder: &Path) -> Result<Model> {
         let mut model = Model::unknown("a folder");
@@ -52,7 +47,7 @@ impl Reader<'_> {
         let mut read = BTreeSet::new();
         let mut left_out = Vec::new();
         let mut checked = BTreeSet::new();
-        let mut counted = Counted::default();
+        let mut counted = Contents::default();
         for candidate in &candidates {
             let file = &candidate.path;
             let name = paths::relative(file, folder);
@@ -65,12 +60,21 @@ impl Reader<'_> {
 
             let part = self.file(file).map_err(within(&name))?;
             read.extend(part.files.iter().map(|shard| paths::folder(file).join(shard)));
-            if candidate.may_repeat_names || counted.add(&candidate.component, &part.tensors) {
-                self.count(&mut model, &name, part)?;
+            let novelty = if candidate.may_repeat_names {
+                Novelty::Part
             } else {
-                take_imports(&mut model, part.globals);
-                left_out.push(name);
+                counted.add(&candidate.component, &part)
+            };
+            if novelty == Novelty::Part {
+                self.count(&mut model, &name, part)?;
+                continue;
             }
+
+            take_imports(&mut model, part.globals);
+            if let (Novelty::Graph, Some(graph)) = (novelty, part.graph) {
+                model.add_graph(graph);
+            }
+            left_out.push(name);
         }
 
         let others: Vec<_> = others.into_iter().filter(|file| !read.contains(file)).collect();
@@ -126,26 +130,43 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A loader may take a file that isn't counted, so its imports and its damage are told, and its graph if the others
-    /// have none.
+    /// A loader may take a file that isn't counted, so its imports and its damage are told, and the graphs of such files
+    /// stand in if the weights have none.
     fn look_at_others(&self, model: &mut Model, folder: &Path, others: &[PathBuf]) {
         let reader = Self::new(self.store);
+        let lacks_graph = model.graph.is_none();
+        let mut names = Names::default();
+        let mut contents = Contents::default();
+        let mut format = None;
+        let mut graphs = Vec::new();
+
         for file in others {
-            if !self.store.is_worth_a_look(file, model.graph.is_none()) {
+            let name = paths::relative(file, folder);
+            let may_stand_in = lacks_graph && (!is_graph(file) || names.add(Path::new(&name)));
+            if !self.store.is_worth_a_look(file, may_stand_in) {
                 continue;
             }
-
-            let name = paths::relative(file, folder);
-            match reader.file(file) {
-                Ok(other) => {
-                    take_imports(model, other.globals);
-                    if model.graph.is_none() && other.graph.is_some() {
-                        model.graph = other.graph;
-                        model.warnings.push(format!("the graph is that of `{name}`"));
-                    }
+            let mut other = match reader.file(file) {
+                Ok(other) => other,
+                Err(error) => {
+                    model.warnings.push(format!("`{name}`: {}", error.cause()));
+                    continue;
                 }
-                Err(error) => model.warnings.push(format!("`{name}`: {}", error.cause())),
+            };
+
+            take_imports(model, other.globals.take());
+            let is_wanted =
+                may_stand_in && other.graph.is_some() && *format.get_or_insert(other.format) == other.format;
+            if is_wanted
+                && contents.add(Path::new(""), &other) != Novelty::Copy
+                && let Some(graph) = other.graph
+            {
+                model.add_graph(graph);
+                graphs.push(name);
             }
+        }
+        if !graphs.is_empty() {
+            model.warnings.push(format!("the operators are those of {}", some_of(&graphs)));
         }
     }
 
@@ -168,22 +189,6 @@ impl Reader<'_> {
             }
         }
         doubts
-    }
-}
-
-impl Counted {
-    /// Notes a file's tensors, unless most of them have been counted, as those of a copy or a variant have.
-    fn add(&mut self, component: &Path, tensors: &[Tensor]) -> bool {
-        let hashes: Vec<_> = tensors
-            .iter()
-            .map(|tensor| self.hasher.hash_one((component, &tensor.name, &tensor.shape)))
-            .collect();
-        let repeated = hashes.iter().filter(|hash| self.tensors.contains(hash)).count();
-        if repeated * 2 > hashes.len() {
-            return false;
-        }
-        self.tensors.extend(hashes);
-        true
     }
 }
 

@@ -11,11 +11,9 @@ mod torch;
 mod torch_export;
 mod torchscript;
 
-use std::collections::BTreeSet;
-
 use opsheet_base::{Error, Result, lfs, text};
 
-use crate::input::{Budget, Input, not_a_model, truncated};
+use crate::input::{Input, not_a_model, truncated};
 use crate::model::{Format, Model};
 pub(crate) use onnx::nodes::read as read_network;
 pub(crate) use torch::is_plain_global;
@@ -67,13 +65,7 @@ pub(crate) fn read(input: &mut Input<'_>, extension: &str) -> Result<Model> {
     if let Some(format @ (Format::Safetensors | Format::Gguf | Format::Tflite)) = model.format
         && !format.has_extension(extension)
     {
-        let mut globals = BTreeSet::new();
-        if pickle::read_rest(&mut Input::new(input.data, 0..input.end, &Budget::small()), &mut globals)
-            .is_err()
-        {
-            model.warnings.push("it also starts as a pickle does, and is too long to check as one".into());
-        }
-        model.globals = Some(globals).filter(|globals| !globals.is_empty());
+        torch::add_imports_as_pickle(&mut model, input);
     }
     Ok(Model { size: input.end, ..model })
 }

@@ -10,6 +10,8 @@ use opsheet_base::text::count;
 use opsheet_base::{Error, Result};
 use rawzip::ReaderAt;
 
+use crate::network::MAX_RANK;
+
 /// Roughly the memory that one file's description may take.
 const BUDGET: u64 = 256 << 20;
 /// The same for all the files of a folder or an index.
@@ -18,7 +20,6 @@ const TOTAL: u64 = 1 << 30;
 pub(crate) const ITEM: u64 = 64;
 /// A longer text is cut.
 pub(crate) const MAX_TEXT: u64 = 64 << 10;
-pub(crate) const MAX_RANK: usize = 64;
 /// Of graphs within graphs, calls within calls and values within values.
 const MAX_DEPTH: usize = 100;
 const BUFFER: u64 = 8 << 10;

@@ -174,22 +174,28 @@ impl Model {
         if let Some(globals) = part.globals {
             self.globals.get_or_insert_default().extend(globals);
         }
-        match (&mut self.graph, part.graph) {
-            (None, graph) => self.graph = graph,
-            (Some(all), Some(graph)) => {
-                for (used, times) in graph.uses {
-                    let sum = all.uses.entry(used).or_default();
-                    *sum = sum.saturating_add(times);
-                }
-                all.is_approximate |= graph.is_approximate;
-                all.functions.extend(graph.functions);
-                all.files.extend(graph.files);
-                all.opsets.extend(graph.opsets);
-                // Several graphs have no one signature.
-                (all.inputs, all.outputs) = (Vec::new(), Vec::new());
-            }
-            (Some(_), None) => {}
+        if let Some(graph) = part.graph {
+            self.add_graph(graph);
         }
+    }
+
+    pub(crate) fn add_graph(&mut self, graph: Graph) {
+        let Some(all) = &mut self.graph else {
+            self.graph = Some(graph);
+            return;
+        };
+
+        for (used, times) in graph.uses {
+            let sum = all.uses.entry(used).or_default();
+            *sum = sum.saturating_add(times);
+        }
+        all.is_approximate |= graph.is_approximate;
+        all.functions.extend(graph.functions);
+        all.files.extend(graph.files);
+        all.opsets.extend(graph.opsets);
+        // Several graphs have no one signature.
+        all.inputs.clear();
+        all.outputs.clear();
     }
 }
 

@@ -3,6 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+/// The most dimensions of a tensor. No runtime has more.
+pub const MAX_RANK: usize = 64;
+/// The most elements of a tensor that may be a shape or a list of axes.
+pub const MAX_INTEGERS: usize = 128;
+
 /// A model's graph and its local functions.
 #[derive(Debug, Default)]
 pub struct Network {

@@ -3,6 +3,8 @@
 //! A layer is told by the names of its tensors. Its bits come from their shapes where those tell, and else from the
 //! folder's configuration.
 
+mod schemes;
+
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
@@ -10,48 +12,7 @@ use serde_json::Value;
 
 use crate::folder::CONFIG;
 use crate::model::{Format, Model, Role, Tensor};
-
-/// Each scheme: its name, how its weights' names end, and how the names of its scales, zero points and indexes end
-/// instead. A layer needs the first of those. The first scheme that fits counts.
-const SCHEMES: &[Scheme] = &[
-    Scheme("GPTQ", "qweight", &["scales", "qzeros", "g_idx", "scaled_zeros", "zeros"]),
-    Scheme(
-        "bitsandbytes",
-        "weight",
-        &[
-            "weight.absmax",
-            "weight.quant_map",
-            "weight.nested_absmax",
-            "weight.nested_quant_map",
-            "weight.quant_state.bitsandbytes__nf4",
-            "weight.quant_state.bitsandbytes__fp4",
-        ],
-    ),
-    Scheme("bitsandbytes", "weight", &["SCB", "weight_format"]),
-    Scheme("compressed-tensors", "weight_packed", SCALED),
-    Scheme("MLX", "weight", &["scales", "biases"]),
-    Scheme("MXFP4", "blocks", &["scales"]),
-    Scheme("scaled", "weight", SCALED),
-    Scheme("scaled", "weight", &["weight_scale_inv", "activation_scale", "input_scale"]),
-    Scheme("scaled", "weight", &["scale_weight", "scale_input"]),
-];
-const SCALED: &[&str] = &[
-    "weight_scale",
-    "weight_scale_2",
-    "weight_global_scale",
-    "weight_zero_point",
-    "weight_shape",
-    "weight_g_idx",
-    "input_scale",
-    "input_global_scale",
-    "input_zero_point",
-    "comfy_quant",
-];
-/// How the names of packed weights end, whether or not their layer is understood.
-const PACKED: &[&str] =
-    &[".qweight", ".weight_packed", ".q_weight", ".W_q", ".trellis", ".codes", ".weight._data"];
-
-struct Scheme(&'static str, &'static str, &'static [&'static str]);
+use schemes::{NAMES, Names, PACKED, Scheme};
 
 /// How a model's weights are quantised.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -66,12 +27,22 @@ pub struct Quantization {
 
 /// One layer's tensors.
 struct Layer<'l> {
-    scheme: &'static str,
+    scheme: Scheme,
     /// The start that their names share.
     prefix: &'l str,
     weight: &'l Tensor,
     /// By the ends of their names.
     others: HashMap<&'static str, &'l Tensor>,
+}
+
+/// What a tensor turns out to be.
+#[derive(Clone)]
+enum Found {
+    Plain,
+    /// A part of a layer, with the weights that it holds.
+    Counted(Role, u64),
+    /// Packed weights whose bits aren't known.
+    Uncounted,
 }
 
 /// Gives the tensors of quantised layers their roles and their counts. Nothing if the model has no such layer.
@@ -91,11 +62,17 @@ pub(crate) fn count_weights(model: &mut Model) -> Option<Quantization> {
         let roles = roles(&model.tensors, config.unwrap_or(&Value::Null));
         for (tensor, role) in model.tensors.iter_mut().zip(roles) {
             match role {
-                Some((role, Some(parameters))) => tensor.count_as(role, parameters),
-                Some((_, None)) => counts_weights = false,
-                None => counts_weights &= !PACKED.iter().any(|end| tensor.name.ends_with(end)),
+                Found::Counted(role, parameters) => tensor.count_as(role, parameters),
+                Found::Uncounted => counts_weights = false,
+                Found::Plain => counts_weights &= !PACKED.iter().any(|end| tensor.name.ends_with(end)),
             }
         }
+    }
+    // In ONNX, a matrix of bytes that no known operator takes may be packed too.
+    if model.graph.as_ref().is_some_and(|graph| graph.opsets.contains_key("com.microsoft")) {
+        let may_be_packed =
+            |tensor: &Tensor| tensor.role.is_none() && tensor.dtype == "uint8" && tensor.shape.len() > 1;
+        counts_weights &= !model.tensors.iter().any(may_be_packed);
     }
 
     let schemes = model.tensors.iter().filter_map(|tensor| match &tensor.role {
@@ -120,9 +97,8 @@ pub(crate) fn count_weights(model: &mut Model) -> Option<Quantization> {
     Some(Quantization { schemes, stored_elements: each.fold(0, u64::saturating_add), counts_weights })
 }
 
-/// Each tensor's role, with its weights unless their number isn't known.
-fn roles(tensors: &[Tensor], config: &Value) -> Vec<Option<(Role, Option<u64>)>> {
-    let mut roles = vec![None; tensors.len()];
+fn roles(tensors: &[Tensor], config: &Value) -> Vec<Found> {
+    let mut roles = vec![Found::Plain; tensors.len()];
     if tensors.iter().all(|tensor| is_plain_float(&tensor.dtype) && !tensor.name.ends_with("absmax")) {
         return roles;
     }
@@ -130,7 +106,7 @@ fn roles(tensors: &[Tensor], config: &Value) -> Vec<Option<(Role, Option<u64>)>>
     let positions: HashMap<_, _> =
         tensors.iter().enumerate().map(|(at, tensor)| (tensor.name.as_str(), at)).collect();
     for (position, weight) in tensors.iter().enumerate() {
-        let layer = SCHEMES.iter().find_map(|&Scheme(scheme, end, others)| {
+        let layer = NAMES.iter().find_map(|&Names { scheme, weight: end, others }| {
             let prefix = weight.name.strip_suffix(end)?;
             let find =
                 |end: &'static str| Some((end, &tensors[*positions.get(format!("{prefix}{end}").as_str())?]));
@@ -138,18 +114,20 @@ fn roles(tensors: &[Tensor], config: &Value) -> Vec<Option<(Role, Option<u64>)>>
             Some(Layer { scheme, prefix, weight, others: others.iter().copied().filter_map(find).collect() })
         });
         // bitsandbytes may keep its bytes in any type.
-        let Some(layer) = layer
-            .filter(|layer| !is_plain_float(&weight.dtype) || layer.others.contains_key("weight.absmax"))
+        let Some(layer) =
+            layer.filter(|layer| !is_plain_float(&weight.dtype) || layer.scheme == Scheme::BitsAndBytes4)
         else {
             continue;
         };
 
-        let bits = layer.bits(config);
-        let parameters = bits
-            .and_then(|bits| weight.parameters.checked_mul(element_bits(&weight.dtype)?)?.checked_div(bits));
-        roles[position] = Some((Role::Packed(layer.label(bits.unwrap_or(0), config)), parameters));
-        for other in layer.others.values().filter(|_| parameters.is_some()) {
-            roles[positions[other.name.as_str()]] = Some((Role::Scale, Some(0)));
+        let stored_bits = element_bits(&weight.dtype).and_then(|bits| weight.parameters.checked_mul(bits));
+        let Some((bits, stored_bits)) = layer.bits(config).zip(stored_bits) else {
+            roles[position] = Found::Uncounted;
+            continue;
+        };
+        roles[position] = Found::Counted(Role::Packed(layer.label(bits, config)), stored_bits / bits);
+        for other in layer.others.values() {
+            roles[positions[other.name.as_str()]] = Found::Counted(Role::Scale, 0);
         }
     }
     roles
@@ -160,23 +138,25 @@ impl Layer<'_> {
     fn bits(&self, config: &Value) -> Option<u64> {
         let has = |end: &str| self.others.contains_key(end);
         let bits = match (self.scheme, &*self.weight.dtype) {
-            ("GPTQ", _) => {
+            (Scheme::Gptq, _) => {
                 self.bits_of_zero_points().or(config["bits"].as_u64()).or(config["w_bit"].as_u64())?
             }
-            ("bitsandbytes", _) if has("SCB") => 8,
-            ("bitsandbytes", _) | ("MXFP4" | "compressed-tensors", "uint8") => 4,
-            ("compressed-tensors", _) => {
+            (Scheme::BitsAndBytes8, _) => 8,
+            (Scheme::BitsAndBytes4, _) | (Scheme::Mxfp4 | Scheme::CompressedTensors, "uint8") => 4,
+            (Scheme::CompressedTensors, _) => {
                 let groups = config["config_groups"].as_object()?.values();
                 let mut bits: BTreeSet<_> =
                     groups.filter_map(|group| group["weights"]["num_bits"].as_u64()).collect();
                 bits.pop_first().filter(|_| bits.is_empty())?
             }
-            ("MLX", "uint32") => {
-                config[self.prefix.trim_end_matches('.')]["bits"].as_u64().or(config["bits"].as_u64())?
+            (Scheme::Mlx, "uint32") => {
+                // A tensor's name starts with its subfolder.
+                let layer = self.prefix.trim_end_matches('.').rsplit('/').next()?;
+                config[layer]["bits"].as_u64().or(config["bits"].as_u64())?
             }
-            ("scaled", "uint8") if has("weight_scale_2") => 4,
-            ("scaled", "uint8") if config["quant_method"] == "bitnet" => 2,
-            ("scaled", dtype) if dtype == "int8" || dtype.starts_with("float8") => 8,
+            (Scheme::Scaled, "uint8") if has("weight_scale_2") => 4,
+            (Scheme::Scaled, "uint8") if config["quant_method"] == "bitnet" => 2,
+            (Scheme::Scaled, dtype) if dtype == "int8" || dtype.starts_with("float8") => 8,
             _ => return None,
         };
         Some(bits).filter(|bits| (1..=8).contains(bits))
@@ -193,20 +173,20 @@ impl Layer<'_> {
 
     fn label(&self, bits: u64, config: &Value) -> String {
         let has = |end: &str| self.others.contains_key(end);
-        match self.scheme {
+        let name = match self.scheme {
             // GPTQ packs along the inputs, so its weights have a column for each scale's. AWQ packs along the outputs.
-            "GPTQ"
-                if config["quant_method"] == "awq"
-                    || self.weight.shape.last() != self.others["scales"].shape.last() =>
-            {
-                format!("AWQ {bits}-bit")
-            }
-            "MXFP4" => "MXFP4".to_owned(),
-            "scaled" if has("weight_scale_2") => "NVFP4".to_owned(),
-            "scaled" if bits == 2 => "BitNet 2-bit".to_owned(),
-            "scaled" => format!("scaled {}", self.weight.dtype),
-            scheme => format!("{scheme} {bits}-bit"),
-        }
+            Scheme::Gptq if self.weight.shape.last() != self.others["scales"].shape.last() => "AWQ",
+            Scheme::Gptq if config["quant_method"] == "awq" => "AWQ",
+            Scheme::Gptq => "GPTQ",
+            Scheme::BitsAndBytes4 | Scheme::BitsAndBytes8 => "bitsandbytes",
+            Scheme::CompressedTensors => "compressed-tensors",
+            Scheme::Mlx => "MLX",
+            Scheme::Mxfp4 => return "MXFP4".to_owned(),
+            Scheme::Scaled if has("weight_scale_2") => return "NVFP4".to_owned(),
+            Scheme::Scaled if bits == 2 => "BitNet",
+            Scheme::Scaled => return format!("scaled {}", self.weight.dtype),
+        };
+        format!("{name} {bits}-bit")
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Limits {
     pub format: Option<ModelFormat>,
     /// What it computes before it asks whether an input is a constant, if the registry says.
     pub folds: Option<Folding>,
+    /// Whether it never looks at a branch that it doesn't take.
+    pub skips_branches: bool,
     /// The element types that it loads.
     pub types: Option<LoadedTypes>,
     /// The Cargo features that all of its operators need, and that aren't on by default.
@@ -116,6 +118,7 @@ impl Registry {
             release: reading.release.clone(),
             format: self.model_format(),
             folds: self.schema.models.folds,
+            skips_branches: self.schema.models.skips_branches,
             types: reading.types.clone(),
             features: extra_features(&reading.features, &reading),
             operators,

@@ -22,7 +22,10 @@ pub fn limits(name: &str, read: impl FnOnce() -> Result<Limits>) -> Result<Limit
     }
 
     let limits = read()?;
-    if let Ok(bytes) = serde_json::to_vec(&(build, &limits)) {
+    // A version such as `0.28` may come to mean a later release.
+    let read_version = limits.release.as_ref().and_then(|release| release.rsplit(' ').next());
+    let is_fixed = name.split_once('@').is_none_or(|(_, version)| Some(version) == read_version);
+    if is_fixed && let Ok(bytes) = serde_json::to_vec(&(build, &limits)) {
         let _ = atomic::write(&file, bytes);
     }
     Ok(limits)

@@ -88,9 +88,8 @@ impl Facts<'_> {
             return of_attribute(term, self.step.attribute(name));
         }
         if let Some(port) = term.port() {
-            let value = self.step.side(port.side).get(port.index.unwrap_or(0)).and_then(Option::as_deref);
-            return match (term, value) {
-                (Term::Present(_), _) => truth(value.is_some()),
+            return match (term, self.value(port)) {
+                (Term::Present(_), value) => truth(value.is_some()),
                 (_, Some(value)) => self.of_value(term, value).unwrap_or(Fact::Unknown),
                 (_, None) => Fact::Undefined,
             };
@@ -107,6 +106,10 @@ impl Facts<'_> {
             },
             _ => Fact::Unknown,
         }
+    }
+
+    fn value(&self, port: Port) -> Option<&Value> {
+        self.step.side(port.side).get(port.index.unwrap_or(0))?.as_deref()
     }
 
     fn of_value(self, term: &Term, value: &Value) -> Option<Fact> {
@@ -131,6 +134,17 @@ impl Facts<'_> {
             }
             _ => number(value.rank()?),
         })
+    }
+
+    /// Whether a term is about a shape that the file only claims.
+    pub(crate) fn is_only_stated(self, term: &Term) -> bool {
+        match term {
+            Term::Difference(terms) => terms.iter().any(|term| self.is_only_stated(term)),
+            Term::Rank(port) | Term::Extent(port, _) | Term::Size(port) => {
+                self.value(*port).is_some_and(|value| value.is_rank_stated)
+            }
+            _ => false,
+        }
     }
 
     /// What the node has for some terms, as in "`group` is 2, and the input `X` has 5 dimensions".

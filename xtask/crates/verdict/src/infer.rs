@@ -3,6 +3,7 @@
 mod containers;
 mod control;
 mod integers;
+mod needed;
 mod shapes;
 mod types;
 
@@ -12,18 +13,22 @@ use std::sync::LazyLock;
 
 use opsheet_base::{Error, Result};
 use opsheet_models::network::{
-    Attribute, AttributeValue, Function, Network, Node, OperatorId, Subgraph, ValueType,
+    Attribute, AttributeValue, Function, MAX_RANK, Network, Node, OperatorId, Scalar, Subgraph, ValueType,
 };
 use opsheet_models::{Graph, Use};
 use opsheet_ops::internal::{Standard, StandardOperator};
 
-use crate::step::{Operator, Step};
-use crate::value::{MAX_RANK, Origin, Value};
+use crate::step::{Operator, Runs, Step};
+use crate::value::{Origin, Value};
 
 /// The most nodes of a model, with each call of a local function written out.
 const MAX_NODES: u64 = 1_000_000;
-/// The most names and attributes that those may have together.
-const MAX_WORK: usize = 20_000_000;
+/// The most memory and work that those may take, in bytes and by estimate.
+const MAX_BYTES: usize = 1 << 30;
+/// What a value, a node or an attribute costs, without its numbers and texts.
+const ITEM_BYTES: usize = 160;
+/// What it costs to look at a name or to hold a number.
+const NAME_BYTES: usize = 16;
 /// The deepest nesting of subgraphs and calls together.
 const MAX_DEPTH: usize = 128;
 /// Operators whose outputs change from run to run, whatever their inputs.
@@ -53,10 +58,10 @@ pub fn networks(graph: &Graph) -> Result<Vec<Network>> {
 /// When the model is past a limit.
 pub fn infer(network: &Network) -> Result<Vec<Step<'_>>> {
     let functions = network.functions.iter().map(|function| (&function.operator, function)).collect();
-    let mut walk = Walk { network, functions, operators: HashMap::new(), steps: Vec::new(), work: 0 };
+    let mut walk = Walk { network, functions, operators: HashMap::new(), steps: Vec::new(), bytes: 0 };
 
     let call = Call { opsets: &network.opsets, attributes: HashMap::new() };
-    let context = Context { call: &call, outer: None, is_in_branch: false, depth: 0 };
+    let context = Context { call: &call, outer: None, runs: Runs::Always, depth: 0 };
     let varying = Some(Rc::new(Value { origin: Origin::Inputs, is_given: true, ..Value::default() }));
     walk.graph(&network.graph, vec![varying; network.graph.inputs.len()], context)?;
 
@@ -68,7 +73,7 @@ struct Walk<'n> {
     functions: HashMap<&'n OperatorId, &'n Function>,
     operators: HashMap<(&'n OperatorId, Option<u64>), Rc<Operator>>,
     steps: Vec<Step<'n>>,
-    work: usize,
+    bytes: usize,
 }
 
 /// The model itself, or one call of a local function.
@@ -83,7 +88,7 @@ struct Context<'c, 'n> {
     call: &'c Call<'n>,
     /// The graph around it, whose values it can use.
     outer: Option<&'c Scope<'c, 'n>>,
-    is_in_branch: bool,
+    runs: Runs,
     depth: usize,
 }
 
@@ -102,37 +107,47 @@ impl<'n> Walk<'n> {
                 "its graphs and functions are nested past the limit of {MAX_DEPTH}"
             )));
         }
-        self.spend(
-            graph.inputs.len() + graph.outputs.len() + graph.declared.len() + graph.initializers.len(),
-        )?;
+        let names =
+            graph.inputs.len() + graph.outputs.len() + graph.declared.len() + graph.initializers.len();
+        self.spend(names * ITEM_BYTES)?;
 
         let declared = graph.declared.iter().chain(&graph.outputs).chain(&graph.inputs);
         let declared = declared.map(|declared| (declared.name.as_str(), &declared.value_type)).collect();
         let mut scope = Scope { context, values: HashMap::new(), declared };
         let mut given = inputs.into_iter();
         for input in &graph.inputs {
-            scope.define(&input.name, given.next().flatten());
+            let value = scope.define(&input.name, given.next().flatten());
+            self.spend(value.map_or(0, |value| value.numbers()) * NAME_BYTES)?;
         }
         for (name, constant) in &graph.initializers {
-            scope.values.insert(name, Some(Value::stored(constant).into()));
+            let value = Value::stored(constant);
+            self.spend(value.numbers() * NAME_BYTES)?;
+            scope.values.insert(name, Some(value.into()));
         }
 
-        for node in &graph.nodes {
+        let needed = needed::nodes(graph);
+        self.spend(needed.names * NAME_BYTES)?;
+        for (node, is_needed) in graph.nodes.iter().zip(needed.by_node) {
+            scope.context.runs = context.runs.max(if is_needed { Runs::Always } else { Runs::IfKept });
             self.node(node, &mut scope)?;
         }
         Ok(graph.outputs.iter().map(|output| scope.value(&output.name)).collect())
     }
 
     fn node(&mut self, node: &'n Node, scope: &mut Scope<'_, 'n>) -> Result<()> {
-        self.spend(node.inputs.len() + node.outputs.len() + node.attributes.len())?;
+        self.spend(
+            node.inputs.len() * NAME_BYTES + (node.outputs.len() + node.attributes.len()) * ITEM_BYTES,
+        )?;
         let mut step = Step {
             node,
             operator: self.operator(node, scope.context.call),
             attributes: scope.context.call.resolve(&node.attributes),
             inputs: node.inputs.iter().map(|name| scope.value(name)).collect(),
             outputs: Vec::new(),
-            is_in_branch: scope.context.is_in_branch,
+            runs: scope.context.runs,
         };
+
+        self.spend(step.attributes.iter().map(|(_, value)| attribute_bytes(value)).sum())?;
 
         let function = self.functions.get(&node.operator).copied();
         let mut outputs = match function {
@@ -145,6 +160,8 @@ impl<'n> Walk<'n> {
             step.outputs.push(if name.is_empty() { None } else { scope.define(name, Some(value)) });
         }
 
+        self.spend(step.outputs.iter().flatten().map(|value| value.numbers() * NAME_BYTES).sum())?;
+
         if function.is_none() {
             self.steps.push(step);
         }
@@ -152,20 +169,30 @@ impl<'n> Walk<'n> {
     }
 
     fn call(&mut self, function: &'n Function, step: &Step<'n>, caller: Context<'_, 'n>) -> Result<Values> {
-        self.spend(function.defaults.len())?;
+        self.spend(function.defaults.len() * ITEM_BYTES)?;
         let defaults = function.defaults.iter().map(|attribute| (attribute.name.as_str(), &attribute.value));
         let call =
             Call { opsets: &function.opsets, attributes: defaults.chain(step.attributes.clone()).collect() };
 
-        let context =
-            Context { call: &call, outer: None, is_in_branch: caller.is_in_branch, depth: caller.depth + 1 };
+        let context = Context { call: &call, outer: None, runs: caller.runs, depth: caller.depth + 1 };
         self.graph(&function.body, step.inputs.clone(), context)
     }
 
     fn outputs(&mut self, step: &Step<'n>, scope: &Scope<'_, 'n>) -> Result<Values> {
         let context = Context { outer: Some(scope), depth: scope.context.depth + 1, ..scope.context };
         let has_graph = step.attributes.iter().any(|(_, value)| matches!(value, AttributeValue::Graph(_)));
-        let values = if has_graph { self.control_flow(step, context)? } else { plain_outputs(step) };
+        let mut values = if has_graph {
+            self.control_flow(step, context)?
+        } else {
+            // The rule for each output may look at every input.
+            self.spend(step.inputs.len().saturating_mul(step.node.outputs.len()).saturating_mul(ITEM_BYTES))?;
+            plain_outputs(step)
+        };
+        if step.inputs.iter().flatten().any(|input| input.is_rank_stated) {
+            for value in &mut values {
+                value.is_rank_stated = true;
+            }
+        }
 
         Ok(values.into_iter().map(|value| Some(value.into())).collect())
     }
@@ -184,9 +211,9 @@ impl<'n> Walk<'n> {
         Rc::clone(known)
     }
 
-    fn spend(&mut self, work: usize) -> Result<()> {
-        self.work += work + 1;
-        if self.work > MAX_WORK || self.steps.len() as u64 > MAX_NODES {
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.bytes = self.bytes.saturating_add(bytes).saturating_add(NAME_BYTES);
+        if self.bytes > MAX_BYTES || self.steps.len() as u64 > MAX_NODES {
             return Err(too_large());
         }
         Ok(())
@@ -216,16 +243,29 @@ impl<'n> Scope<'_, 'n> {
     /// Returns the value with what the file states of it.
     fn define(&mut self, name: &'n str, mut value: Option<Rc<Value>>) -> Option<Rc<Value>> {
         if let (Some(value), Some(declared)) = (&mut value, self.declared.get(name)) {
-            Rc::make_mut(value).complete_from(Value::declared(declared, Origin::Unknown));
+            let value = Rc::make_mut(value);
+            let lacked_rank = value.shape.is_none();
+            value.complete_from(Value::declared(declared, Origin::Unknown));
+            if lacked_rank {
+                value.is_rank_stated = !value.is_given;
+            }
         }
         self.values.insert(name, value.clone());
         value
     }
 }
 
+fn attribute_bytes(value: &AttributeValue) -> usize {
+    match value {
+        AttributeValue::Scalar(Scalar::Text(text)) => text.len() * NAME_BYTES,
+        AttributeValue::List { items, .. } => items.len(),
+        _ => 0,
+    }
+}
+
 fn too_large() -> Error {
     Error::new(format_args!(
-        "with its functions written out, it is past the limit of {MAX_NODES} nodes or {MAX_WORK} names"
+        "with its functions written out, it is past the limit of {MAX_NODES} nodes or 1 GiB"
     ))
 }
 

@@ -13,6 +13,7 @@ use opsheet_ops::Opsets;
 use opsheet_ops::internal::{Limits, ModelFormat, OperatorLimits};
 
 use crate::facts::Facts;
+use crate::step::Runs;
 use crate::{Finding, Outside, Step, Verdict};
 use findings::{Findings, Kind, Met};
 use rows::Rows;
@@ -76,7 +77,10 @@ impl Judge {
                         remedies.entry(&used.domain).or_insert_with(|| self.opset_remedy(graph, used));
                     refusal.remedy.clone_from(remedy);
                 }
-                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal));
+                let runs = nodes.steps.iter().map(|step| step.runs).min();
+                let is_spared = self.limits.skips_branches && runs == Some(Runs::IfTaken);
+                let doubt = if is_spared { Runs::IfTaken.doubt() } else { None };
+                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal).doubted(doubt));
             } else {
                 for doubt in about_build(&fitting, used, &mut verdict) {
                     nodes.add_for_all(&mut findings, Met::new(Kind::Unchecked, doubt));
@@ -133,7 +137,7 @@ impl Judge {
             place: Some(types.place.clone()),
             ..Finding::default()
         };
-        Some(Met::new(Kind::Refused, refusal))
+        Some(Met::new(Kind::Refused, refusal).doubted(facts.step.runs.doubt()))
     }
 
     /// The opsets in which the runtime has all of the model's operators of one domain.

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use opsheet_engine::{Port, Side, Word};
 use opsheet_models::Use;
-use opsheet_models::network::{AttributeValue, Node, Scalar, Subgraph};
+use opsheet_models::network::{AttributeValue, MAX_INTEGERS, Node, Scalar, Subgraph};
 use opsheet_ops::internal::{Arity, Signature};
 
-use crate::value::{MAX_INTEGERS, Numbers, Value};
+use crate::value::{Numbers, Value};
 
 /// A node of the main graph, of a subgraph, or of one call of a local function.
 pub struct Step<'n> {
@@ -18,8 +18,28 @@ pub struct Step<'n> {
     /// Nothing for one that is left out.
     pub(crate) inputs: Vec<Option<Rc<Value>>>,
     pub(crate) outputs: Vec<Option<Rc<Value>>>,
-    /// Whether it is in a branch of an `If`, and so may never run.
-    pub(crate) is_in_branch: bool,
+    pub(crate) runs: Runs,
+}
+
+/// Whether a node is sure to run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Runs {
+    Always,
+    /// No output of its graph depends on it.
+    IfKept,
+    /// It is in a branch of an `If`.
+    IfTaken,
+}
+
+impl Runs {
+    /// As it follows "depends on".
+    pub(crate) fn doubt(self) -> Option<&'static str> {
+        match self {
+            Self::Always => None,
+            Self::IfKept => Some("whether the runtime runs a node that no output needs"),
+            Self::IfTaken => Some("whether its branch of an If is taken"),
+        }
+    }
 }
 
 /// An operator at one opset.

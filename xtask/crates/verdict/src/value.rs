@@ -1,11 +1,6 @@
 //! What is known of a value in a graph before the model runs.
 
-use opsheet_models::network::{Constant, Container, ValueType, element_name};
-
-/// A longer shape counts as unknown. No runtime has that many dimensions.
-pub(crate) const MAX_RANK: usize = 64;
-/// The most elements of a tensor that are followed.
-pub(crate) const MAX_INTEGERS: usize = 128;
+use opsheet_models::network::{Constant, Container, MAX_RANK, ValueType, element_name};
 
 /// Numbers of which some may be unknown: a shape, or the elements of a small tensor.
 pub(crate) type Numbers = Vec<Option<i64>>;
@@ -22,6 +17,9 @@ pub(crate) struct Value {
     pub(crate) origin: Origin,
     /// Whether it is one of the model's own inputs.
     pub(crate) is_given: bool,
+    /// Whether its rank may rest on what the file states of a value inside the graph. Exporters leave wrong ones there,
+    /// and runtimes don't check them.
+    pub(crate) is_rank_stated: bool,
 }
 
 /// What a value is made of. One that is made of several has the last of their origins.
@@ -52,6 +50,11 @@ impl Value {
             value.integers = Some(integers.iter().copied().map(Some).collect());
         }
         value
+    }
+
+    /// How many numbers it holds.
+    pub(crate) fn numbers(&self) -> usize {
+        self.shape.iter().chain(&self.integers).map(Vec::len).sum()
     }
 
     /// Nothing for a container, whose tensors may differ.
@@ -106,6 +109,7 @@ impl Value {
     pub(crate) fn either(&self, other: &Self) -> Self {
         let mut value = self.of_same_type();
         value.complete_from(other.of_same_type());
+        value.is_rank_stated = self.is_rank_stated || other.is_rank_stated;
 
         if let (Some(first), Some(second)) = (&self.shape, &other.shape)
             && first.len() == second.len()

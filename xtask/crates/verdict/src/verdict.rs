@@ -95,16 +95,13 @@ impl Verdict {
         (self.outcome, self.refused.len(), self.ignored.len(), self.unchecked.len())
     }
 
-    /// What holds for the nodes of one operator.
-    pub fn outcome_of(&self, operator: &str) -> Outcome {
-        let has_it = |findings: &[Finding]| findings.iter().any(|finding| finding.operator == operator);
-        if has_it(&self.refused) {
-            Outcome::Refused
-        } else if has_it(&self.unchecked) || has_it(&self.ignored) {
-            Outcome::Unsure
-        } else {
-            Outcome::Accepted
-        }
+    /// What holds for the nodes of each operator that isn't simply accepted.
+    pub fn outcomes(&self) -> BTreeMap<&str, Outcome> {
+        let unsure = self.unchecked.iter().chain(&self.ignored).map(|finding| (finding, Outcome::Unsure));
+        let refused = self.refused.iter().map(|finding| (finding, Outcome::Refused));
+
+        // Of two entries for one operator, the later counts.
+        unsure.chain(refused).map(|(finding, outcome)| (finding.operator.as_str(), outcome)).collect()
     }
 }
 

@@ -35,6 +35,14 @@ impl Evaluator<'_> {
         }
     }
 
+    pub(super) fn may_be_list_attribute(&self, value: &Value) -> bool {
+        match &value.kind {
+            Kind::Choice(cases) => cases.iter().any(|(_, case)| self.may_be_list_attribute(case)),
+            Kind::Term(term, _) => self.form_of(term) == AttributeForm::List,
+            _ => false,
+        }
+    }
+
     fn form_of(&self, term: &Term) -> AttributeForm {
         if let Term::Attribute(name) = term {
             self.engine.attributes.form(name)

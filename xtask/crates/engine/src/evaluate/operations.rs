@@ -27,7 +27,14 @@ impl Evaluator<'_> {
         }
 
         let inspected = match op {
-            Op::Same | Op::OrElse | Op::TypeOf | Op::Instantiate | Op::Not | Op::Equal | Op::Fill(..) => 0,
+            Op::Same
+            | Op::OrElse
+            | Op::DefaultOf
+            | Op::TypeOf
+            | Op::Instantiate
+            | Op::Not
+            | Op::Equal
+            | Op::Fill(..) => 0,
             Op::Less
             | Op::AtMost
             | Op::In
@@ -91,6 +98,8 @@ impl Evaluator<'_> {
             Op::Annotated => Value { ty: operands.get(1)?.ty.clone().or(first.ty.clone()), ..first.clone() },
             Op::OrElse if *first == Value::default() => operands.get(1)?.clone(),
             Op::Same | Op::OrElse => first.clone(),
+            Op::DefaultOf if self.may_be_list_attribute(first) => Value::list(Vec::new()),
+            Op::DefaultOf => Value::default(),
             Op::Subject if first.exact_text().is_some() => first.clone(),
             Op::Subject => Value { kind: Kind::Name, ty: first.ty.clone() },
             Op::TypeOf if first.ty.is_none() => Value::default(),

@@ -19,6 +19,8 @@ pub enum Op {
     Annotated,
     /// `a`, or `b` if nothing is known of `a`.
     OrElse,
+    /// The default of the type of the optional value `a`, where it has no content.
+    DefaultOf,
     /// The operator's name, unless `a` is another string.
     Subject,
     /// The type of `a`.

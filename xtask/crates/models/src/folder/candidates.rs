@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
 
+use super::copies::Names;
 use super::{ADAPTER, PIPELINE, components};
 use crate::beside::Numbered;
 use crate::model::{Model, extension};
@@ -15,9 +16,6 @@ const MAX_DEPTH: usize = 4;
 const MAX_FILES: usize = 100_000;
 /// What a trainer saves beside the weights.
 const NOT_WEIGHTS: &[&str] = &["optimizer", "rng_state", "scaler", "scheduler", "training_args"];
-/// The words by which the name of a graph's file says how it was optimised or quantised.
-const VARIANTS: &str = "arm64 avx2 avx512 bf16 bnb4 dynamic float16 float32 fp16 fp32 int4 int8 merged o1 o2 o3 o4 opt optimized past \
-    q4 q4f16 q8 q8f16 qint8 quant quantized quint8 uint8 uint8f16 vnni with";
 
 /// A file that is counted, unless its tensors turn out to be counted already.
 pub(super) struct Candidate {
@@ -43,6 +41,11 @@ pub(crate) fn is_weights(path: &Path) -> bool {
     kind(path).is_some()
 }
 
+/// Whether it is that of a format that always has a graph.
+pub(super) fn is_graph(path: &Path) -> bool {
+    matches!(kind(path), Some(Kind::Onnx | Kind::Tflite))
+}
+
 /// The candidates, with an index before its shards and a file before its variants, and the other files of weights.
 pub(super) fn split(
     reader: &Reader<'_>,
@@ -66,10 +69,10 @@ pub(super) fn split(
         for (kind, path) in files {
             let taken = taken.entry(component.clone()).or_insert_with(|| Taken {
                 kind,
-                stems: BTreeSet::new(),
+                names: Names::default(),
                 first: path.clone(),
             });
-            if taken.add(kind, &path) {
+            if taken.add(kind, &path, folder) {
                 candidates.push(Candidate {
                     may_repeat_names: is_slice(&path),
                     path,
@@ -163,31 +166,23 @@ impl Layout {
 struct Taken {
     kind: Kind,
     first: PathBuf,
-    /// The names of its graphs, without the words for variants.
-    stems: BTreeSet<String>,
+    names: Names,
 }
 
 impl Taken {
-    /// Returns whether a file is a candidate too. Quantising renames tensors, so only the files' names show such a copy.
-    fn add(&mut self, kind: Kind, path: &Path) -> bool {
+    /// Returns whether a file is a candidate too.
+    fn add(&mut self, kind: Kind, path: &Path, folder: &Path) -> bool {
         match kind {
             _ if kind != self.kind => false,
             Kind::Gguf => {
                 path == self.first
                     || Numbered::of(path).is_some_and(|set| Numbered::of(&self.first) == Some(set))
             }
-            Kind::Onnx | Kind::Tflite => {
-                let stem = stem(path);
-                let words: Vec<_> = stem
-                    .split(['_', '-', '.'])
-                    .filter(|word| VARIANTS.split(' ').all(|variant| variant != *word))
-                    .collect();
-                let extends_another =
-                    (1..words.len()).any(|length| self.stems.contains(&words[..length].join("_")));
-                !extends_another && self.stems.insert(words.join("_"))
-            }
             // Mistral's own format has other names for the same tensors.
-            _ => !stem(path).starts_with("consolidated") || stem(&self.first).starts_with("consolidated"),
+            _ if stem(path).starts_with("consolidated") && !stem(&self.first).starts_with("consolidated") => {
+                false
+            }
+            _ => self.names.add(path.strip_prefix(folder).unwrap_or(path)),
         }
     }
 }

@@ -34,14 +34,15 @@ pub(super) struct Entry {
 pub(super) fn read(input: &Input<'_>) -> Result<Model> {
     let archive = Archive::open(input)?;
     let arrays = archive.entries.iter().filter(|entry| numpy::array_name(&entry.name).is_some()).count();
-    if let Some(model) = torch::read_archive(&archive)? {
-        Ok(model)
-    } else if let Some(model) = torch_export::read(&archive)? {
-        Ok(model)
-    } else if arrays > 0 && arrays * 2 >= archive.entries.len() {
-        numpy::read_archive(&archive)
-    } else {
-        Ok(Model::unknown("a zip archive"))
+    match (torch::read_archive(&archive)?, torch_export::read(&archive)?) {
+        // Which of the two it is depends on the function that loads it.
+        (Some(mut saved), Some(exported)) => {
+            saved.globals.get_or_insert_default().extend(exported.globals.into_iter().flatten());
+            Ok(saved)
+        }
+        (Some(model), None) | (None, Some(model)) => Ok(model),
+        (None, None) if arrays > 0 && arrays * 2 >= archive.entries.len() => numpy::read_archive(&archive),
+        (None, None) => Ok(Model::unknown("a zip archive")),
     }
 }
 

@@ -10,7 +10,7 @@ use opsheet_base::{Error, Result};
 use super::archive::Archive;
 use super::pickle::{self, Kind, Pickle};
 use super::torchscript;
-use crate::input::{Input, check_length, damaged, is_truncation};
+use crate::input::{Budget, Input, check_length, damaged, is_truncation};
 use crate::model::{Format, Model};
 
 /// What the first pickle of the legacy format holds.
@@ -49,6 +49,17 @@ pub(crate) fn is_plain_global(name: &str) -> bool {
     PLAIN.contains(&name)
         || matches!(built_in, Some("bytearray" | "complex" | "set"))
         || tensors::dtype(name).is_some()
+}
+
+/// Notes what a file of another format would import if it were loaded as a pickle, which it may be as well.
+pub(super) fn add_imports_as_pickle(model: &mut Model, input: &Input<'_>) {
+    let mut globals = BTreeSet::new();
+    if pickle::read_rest(&mut Input::new(input.data, 0..input.end, &Budget::small()), &mut globals).is_err() {
+        model.warnings.push("it also starts as a pickle does, and is too long to check as one".into());
+    }
+    if !globals.is_empty() {
+        model.globals.get_or_insert_default().extend(globals);
+    }
 }
 
 /// Nothing if the zip is of another kind.

@@ -136,7 +136,10 @@ pub(super) fn read(archive: &Archive<'_>) -> Result<Option<Model>> {
 
     let pickled = check_payloads(archive)?;
     let mut globals = BTreeSet::new();
-    for entry in archive.entries.iter().filter(|entry| may_be_pickled(entry) || pickled.contains(&entry.name))
+    for entry in archive
+        .entries
+        .iter()
+        .filter(|entry| may_be_pickled(entry) || pickled.contains(&entry.name.to_lowercase()))
     {
         globals
             .extend(archive.with_file(entry, imports).map_err(|error| torch::with_globals(error, &globals))?);
@@ -192,16 +195,17 @@ fn add_operators(graph: &mut Graph, nodes: &Nodes) {
 /// Checks that the weights and constants are there, and returns the entries that hold one as a pickle.
 fn check_payloads(archive: &Archive<'_>) -> Result<BTreeSet<String>> {
     let sizes: BTreeMap<_, _> =
-        archive.entries.iter().map(|entry| (entry.name.as_str(), entry.size)).collect();
+        archive.entries.iter().map(|entry| (entry.name.to_lowercase(), entry.size)).collect();
     let lists = archive.entries.iter().filter(|entry| {
-        entry.name.ends_with("_weights_config.json") || entry.name.ends_with("_constants_config.json")
+        let name = inner_name(entry);
+        name.ends_with("_weights_config.json") || name.ends_with("_constants_config.json")
     });
 
     let mut pickled = BTreeSet::new();
     for list in lists {
         let folder = list.name.rsplit_once('/').map_or("", |(folder, _)| folder);
         for payload in json::<Payloads>(archive, list)?.config.into_values() {
-            let name = archive.budget.keep(&format!("{folder}/{}", payload.path_name))?;
+            let name = archive.budget.keep(&format!("{folder}/{}", payload.path_name))?.to_lowercase();
             let wanted =
                 payload.tensor_meta.filter(|_| !payload.use_pickle).and_then(|layout| layout.bytes());
             // A tensor on the device `meta` has an empty entry.
@@ -233,7 +237,7 @@ fn imports(input: &mut Input<'_>) -> Result<BTreeSet<String>> {
 
 /// Earlier releases saved whole dictionaries with `torch.save`, some of them under the extension `.json`.
 fn may_be_pickled(entry: &Entry) -> bool {
-    let file = entry.name.rsplit('/').next().unwrap_or_default();
+    let file = entry.name.rsplit('/').next().unwrap_or_default().to_lowercase();
     let extension = file.rsplit_once('.').map(|(_, extension)| extension);
 
     matches!(extension, Some("pt" | "pkl"))
@@ -243,12 +247,12 @@ fn may_be_pickled(entry: &Entry) -> bool {
 }
 
 fn is_json(entry: &Entry) -> bool {
-    entry.name.rsplit('.').next() == Some("json")
+    inner_name(entry).rsplit('.').next() == Some("json")
 }
 
-/// An entry's name without the folder that holds the whole archive.
-fn inner_name(entry: &Entry) -> &str {
-    entry.name.split_once('/').map_or("", |(_, inner)| inner)
+/// An entry's name without the folder that holds the whole archive. It is in lower case, since torch ignores case.
+fn inner_name(entry: &Entry) -> String {
+    entry.name.split_once('/').map_or("", |(_, inner)| inner).to_lowercase()
 }
 
 fn json<T: for<'de> Deserialize<'de>>(archive: &Archive<'_>, entry: &Entry) -> Result<T> {

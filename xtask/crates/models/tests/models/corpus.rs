@@ -3,7 +3,7 @@
 use opsheet_models::{inspect, inspect_bytes};
 use serde_json::{Map, Value, json};
 
-use crate::build::{field, gguf, number, onnx};
+use crate::build::{field, gguf, number, onnx, zip};
 use crate::{bytes, json, refused, sample};
 
 #[test]
@@ -134,5 +134,27 @@ fn of_two_imports_of_a_domain_the_highest_counts() {
     for (second, expected) in [(11, 17), (20, 20)] {
         let import = field(8, [field(1, "ai.onnx"), number(2, second)].concat());
         assert_eq!(json(inspect_bytes(&onnx(&graph, &import)))["opsets"], json!({ "ai.onnx": expected }));
+    }
+}
+
+#[test]
+fn no_container_hides_what_it_imports() {
+    let pickle: &[u8] = b"cos\ngetcwd\n(tR.";
+    let exported = |other: &str, inputs: &str| {
+        zip(&[("a/archive_format", b"pt2"), (other, b"\x80\x02}."), (inputs, pickle)])
+    };
+
+    // A tar starts with the name of its first member, and the oldest have no magic.
+    let mut header = tar::Header::new_old();
+    header.set_size(0);
+    header.as_mut_bytes()[..pickle.len()].copy_from_slice(pickle);
+    header.set_cksum();
+
+    for file in [
+        exported("a/data.pkl", "a/data/sample_inputs/model.pt"),
+        exported("a/other", "a/data/sample_inputs/model.PT"),
+        [header.as_bytes(), &bytes("torch/first_format.pth")[..]].concat(),
+    ] {
+        assert_eq!(json(inspect_bytes(&file))["unusual_globals"], json!(["os.getcwd"]));
     }
 }

@@ -271,3 +271,47 @@ fn the_external_data_of_a_sparse_constant_must_be_there() {
 
     refused(inspect(&folder(&[("m", &model)]).1.join("m")), "the external data file `w.bin` is missing");
 }
+
+#[test]
+fn each_part_of_a_model_has_its_graph_and_each_variant_none() {
+    let graph = |operator: &str, output: &str| {
+        let bias = [field(8, "bias"), number(2, 1), number(1, 0)].concat();
+        onnx(&[field(1, field(4, operator)), field(5, bias), field(12, field(1, output))].concat(), &[])
+    };
+    let encoder = graph("Relu", "hidden");
+    let decoder = graph("Erf", "logits");
+    let variant = graph("Abs", "hidden");
+    let weights = safetensors(&[("w", &[4])]);
+
+    let layouts: [&[(&str, &[u8])]; 3] = [
+        &[("encoder.onnx", &encoder), ("encoder_2.onnx", &decoder), ("encoder_tuned.onnx", &variant)],
+        &[("a/model.onnx", &encoder), ("b/model.onnx", &decoder), ("cuda/model.onnx", &variant)],
+        &[
+            ("model.safetensors", &weights),
+            ("onnx/decoder.onnx", &decoder),
+            ("onnx/encoder.onnx", &encoder),
+            ("onnx/encoder_int8.onnx", &graph("Abs", "other")),
+        ],
+    ];
+    for files in layouts {
+        let report = json(inspect(&folder(&[files, &[("config.json", CONFIG)]].concat()).1));
+        assert_eq!(report["operators"], json!({ "Erf": 1, "Relu": 1 }), "{report}");
+    }
+}
+
+#[test]
+fn a_quantised_copy_is_told_by_its_name_or_its_weights() {
+    let plain = safetensors(&[("a.weight", &[64])]);
+    let scaled = safetensors(&[("a.weight", &[64]), ("a.scale", &[1])]);
+    let renamed = safetensors(&[("a.packed", &[32])]);
+    let files = [
+        ("model.safetensors", &plain),
+        ("model-small.safetensors", &scaled),
+        ("model.int4.safetensors", &renamed),
+    ];
+
+    assert_eq!(
+        json(inspect(&folder(&files.map(|(name, content)| (name, &content[..]))).1))["parameters"],
+        64
+    );
+}

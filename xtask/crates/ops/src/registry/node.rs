@@ -144,6 +144,8 @@ pub(crate) struct Models {
     /// What the runtime computes before it asks whether an input is a constant. Without this key, a limit on an input that
     /// is computed from constants or shapes is left undecided.
     pub(crate) folds: Option<Folding>,
+    /// Says that the runtime looks at a branch of an `If` only when it takes it, so that an operator may be missing there.
+    pub(crate) skips_branches: bool,
 }
 
 /// A format that has a graph.

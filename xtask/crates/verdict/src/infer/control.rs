@@ -6,7 +6,7 @@ use opsheet_base::Result;
 use opsheet_models::network::{AttributeValue, Container, Subgraph};
 
 use super::{Context, Walk};
-use crate::step::Step;
+use crate::step::{Runs, Step};
 use crate::value::{Origin, Value, of_rank};
 
 impl<'n> Walk<'n> {
@@ -58,7 +58,7 @@ impl<'n> Walk<'n> {
         branches: (&'n Subgraph, &'n Subgraph),
         context: Context<'_, 'n>,
     ) -> Result<Vec<Value>> {
-        let context = Context { is_in_branch: true, ..context };
+        let context = Context { runs: Runs::IfTaken, ..context };
         let first = self.body(branches.0, Vec::new(), context)?;
         let second = self.body(branches.1, Vec::new(), context)?;
 
@@ -121,5 +121,6 @@ fn given(step: &Step<'_>) -> impl Iterator<Item = Value> {
 
 /// The values of all rounds along a new axis.
 fn stacked(item: &Value) -> Value {
-    Value { shape: item.rank().and_then(|rank| of_rank(rank + 1)), ..item.of_same_type() }
+    let shape = item.rank().and_then(|rank| of_rank(rank + 1));
+    Value { shape, is_rank_stated: item.is_rank_stated, ..item.of_same_type() }
 }

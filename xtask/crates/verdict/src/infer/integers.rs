@@ -1,9 +1,10 @@
 //! The elements of small tensors of integers. Exports compute shapes and axes in the graph, and ranks depend on those.
 
 use opsheet_models::network::AttributeValue;
+use opsheet_models::network::MAX_INTEGERS;
 
 use crate::step::{List, Step};
-use crate::value::{MAX_INTEGERS, Numbers, Value, position, product};
+use crate::value::{Numbers, Value, position, product};
 
 /// Those of a node's only output, if it turns out to be such a tensor.
 pub(super) fn elements(step: &Step<'_>) -> Option<Numbers> {

@@ -42,21 +42,24 @@ pub(super) fn without_node(row: &OperatorLimits) -> impl Iterator<Item = Met> {
 }
 
 fn of_row(row: &OperatorLimits, facts: Facts<'_>) -> Vec<Met> {
-    let mut all: Vec<_> = row.checks.iter().filter_map(|check| of_check(check, facts)).collect();
+    let all = row.checks.iter().filter_map(|check| of_check(check, facts));
+    let (mut refusals, mut others): (Vec<_>, Vec<_>) = all.partition(|met| met.kind == Kind::Refused);
+    if refusals.is_empty() {
+        return others;
+    }
 
     // One fault often fails several checks. The first says it best, and a known limit better than any other.
-    let is_refusal = |met: &Met| met.kind == Kind::Refused;
-    let has_limit = all.iter().any(|met| is_refusal(met) && met.is_limit);
-    let mut faults = BTreeSet::new();
-    all.retain(|met| {
-        let is_wanted = met.is_limit || !has_limit && faults.is_empty();
-        !is_refusal(met) || is_wanted && faults.insert(met.finding.found.clone())
-    });
-
-    if all.iter().any(is_refusal) {
-        all.retain(|met| met.kind != Kind::Unchecked);
+    if refusals.iter().any(|met| met.is_limit) {
+        let mut faults = BTreeSet::new();
+        refusals.retain(|met| met.is_limit);
+        refusals.retain(|met| faults.insert(met.finding.found.clone()));
+    } else {
+        refusals.truncate(1);
     }
-    all
+
+    others.retain(|met| met.kind == Kind::Ignored);
+    refusals.extend(others);
+    refusals
 }
 
 fn of_check(check: &Check, facts: Facts<'_>) -> Option<Met> {
@@ -98,9 +101,14 @@ fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Fact
         _ => {}
     }
 
-    match &check.platform {
-        Some(platform) => met.perhaps(&format!("whether the platform is {platform}")),
-        None if facts.step.is_in_branch => met.perhaps("whether its branch of an If is taken"),
+    if let Some(platform) = &check.platform {
+        return met.perhaps(&format!("whether the platform is {platform}"));
+    }
+    if terms.iter().any(|term| facts.is_only_stated(term)) {
+        return met.perhaps("whether the shape that the file states is right");
+    }
+    match facts.step.runs.doubt() {
+        Some(doubt) => met.perhaps(doubt),
         None => Some(met),
     }
 }

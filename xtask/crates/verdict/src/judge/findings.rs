@@ -33,12 +33,17 @@ impl Met {
     }
 
     /// The same where something else must hold too. Only a known limit is worth a doubt.
-    pub(super) fn perhaps(mut self, depends_on: &str) -> Option<Self> {
-        if self.kind == Kind::Refused {
+    pub(super) fn perhaps(self, depends_on: &str) -> Option<Self> {
+        if self.is_limit { Some(self.doubted(Some(depends_on))) } else { None }
+    }
+
+    /// A refusal that depends on something is unchecked.
+    pub(super) fn doubted(mut self, depends_on: Option<&str>) -> Self {
+        if let (Kind::Refused, Some(depends_on)) = (self.kind, depends_on) {
             self.kind = Kind::Unchecked;
             self.finding.depends_on.insert(depends_on.to_owned());
         }
-        if self.is_limit { Some(self) } else { None }
+        self
     }
 
     fn key(&self) -> Key {

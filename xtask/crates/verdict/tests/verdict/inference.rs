@@ -119,3 +119,10 @@ fn functions_that_multiply_or_call_themselves_are_refused() {
     let error = infer(&network_of_bytes(&endless).unwrap()).err().unwrap();
     assert!(error.cause().contains("nested past the limit of 128"));
 }
+
+#[test]
+fn a_node_that_is_too_wide_is_refused() {
+    let text = format!("input x float32[2]\n{} = Add {}", ["y"; 4000].join(","), ["x"; 4000].join(" "));
+    let error = infer(&network_of_bytes(&model(&text)).unwrap()).err().unwrap();
+    assert!(error.cause().contains("or 1 GiB"));
+}

@@ -219,3 +219,54 @@ fn a_note_names_a_value_that_is_ignored() {
         &cases,
     );
 }
+
+#[test]
+fn a_node_that_may_never_run_is_never_refused() {
+    let arms = r#""Mod" => assert!(node.get_attr("fmod", 0) == 0), "If" | "Abs" => kernels::run(node),"#;
+    let start = "input x int32[2]\ninput c bool[]\noutput y\nt = Mod x x fmod=1\ngraph uses\n output t\n end";
+    let cases = [
+        ("y = Abs x", "unchecked: whether the runtime runs a node that no output needs"),
+        ("y = If c then_branch=@uses else_branch=@uses", "refused: `fmod` is 1"),
+    ];
+    check(&runtime("", arms, ""), start, &cases);
+}
+
+#[test]
+fn an_operator_may_be_missing_in_a_branch_that_the_runtime_skips() {
+    let start = "input x float32[2]\ninput c bool[]\ngraph a\n t = Erf x\n output t\n end";
+    let branches = "y = If c then_branch=@a else_branch=@a";
+    let runtime = |keys| runtime(keys, r#""If" => kernels::run(node),"#, "");
+    let refused = "refused: the runtime lacks this operator";
+
+    check(&runtime(""), start, &[(branches, refused)]);
+    let cases = [
+        (branches, "unchecked: whether its branch of an If is taken"),
+        (&format!("{branches}\nz = Erf y"), refused),
+    ];
+    check(&runtime("models.skips_branches = true"), start, &cases);
+}
+
+#[test]
+fn a_rank_that_the_file_only_states_is_never_refused() {
+    let arms = r#""Relu" => assert!(node.inputs[0].rank() == 2), "Squeeze" | "Abs" => kernels::run(node),"#;
+    let cases = [
+        ("declare t float32[3,3]", ""),
+        ("declare t float32[3]", "unchecked: whether the shape that the file states is right"),
+    ];
+    check(&runtime("", arms, ""), "input x float32[N,3]\nt = Squeeze x\nu = Abs t\ny = Relu u", &cases);
+}
+
+#[test]
+fn the_default_of_a_list_is_empty() {
+    let arms = r#""MaxPool" => {
+        let strides = node.attrs.get("strides").unwrap_or_default();
+        assert!(strides.len() == node.inputs[0].rank() - 2);
+        kernels::run(node)
+    }"#;
+    let refused = "refused: `strides` is not set";
+    check(
+        &runtime("", arms, ""),
+        "input x float32[1,1,8]",
+        &[("y = MaxPool x strides=[1]", ""), ("y = MaxPool x", refused)],
+    );
+}

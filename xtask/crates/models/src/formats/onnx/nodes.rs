@@ -10,13 +10,13 @@ use super::{domain, import, values};
 use crate::input::{ITEM, Input, check_depth};
 use crate::model::ONNX_DOMAIN;
 use crate::network::{
-    Attribute, AttributeValue, Constant, Declared, Function, Network, Node, Scalar, Subgraph, ValueType,
+    Attribute, AttributeValue, Constant, Declared, Function, MAX_INTEGERS, Network, Node, Scalar, Subgraph,
+    ValueType,
 };
 
 /// The most items that are kept of an attribute. Those of tree ensembles are weights.
 const MAX_ITEMS: usize = 4096;
-/// The most elements of a tensor that may be a shape or a list of axes.
-const MAX_INTEGERS: u64 = 128;
+
 const INT32: u64 = 6;
 const INT64: u64 = 7;
 
@@ -192,7 +192,7 @@ fn constant(input: &mut Input<'_>, end: u64) -> Result<(String, Constant)> {
     let stored = values::tensor(input, end, &mut BTreeMap::new())?;
 
     let mut integers = None;
-    if matches!(stored.element, INT32 | INT64) && stored.tensor.parameters <= MAX_INTEGERS {
+    if matches!(stored.element, INT32 | INT64) && stored.tensor.parameters <= MAX_INTEGERS as u64 {
         input.at = start;
         let found = read_integers(input, end, if stored.element == INT32 { 4 } else { 8 })?;
         integers = Some(found).filter(|found| found.len() as u64 == stored.tensor.parameters);
@@ -215,7 +215,7 @@ fn named_constant(stored: values::Stored, integers: Option<Vec<i64>>) -> (String
 fn read_integers(input: &mut Input<'_>, end: u64, width: u64) -> Result<Vec<i64>> {
     let mut integers = Vec::new();
     let mut add = |input: &mut Input<'_>, number: i64| {
-        if integers.len() as u64 <= MAX_INTEGERS {
+        if integers.len() as u64 <= MAX_INTEGERS as u64 {
             integers.push(number);
         }
         input.budget.spend(8)
@@ -225,7 +225,7 @@ fn read_integers(input: &mut Input<'_>, end: u64, width: u64) -> Result<Vec<i64>
         (5 | 7, _) => wire::varints(input, value, |input, number| add(input, number.cast_signed())),
         (9, Until(end)) => {
             let unused_bits = 64 - 8 * width;
-            for _ in 0..((end - input.at) / width).min(MAX_INTEGERS + 1) {
+            for _ in 0..((end - input.at) / width).min(MAX_INTEGERS as u64 + 1) {
                 let number = (input.number(width)? << unused_bits).cast_signed() >> unused_bits;
                 add(input, number)?;
             }

@@ -10,6 +10,7 @@ const OPERATORS: &[(&str, &[usize], &[usize])] = &[
     ("MatMulNBits", &[1], &[2, 3, 4]),
     ("MatMulBnb4", &[1], &[2]),
     ("GatherBlockQuantized", &[0], &[2, 3]),
+    ("QMoE", &[2, 5, 8], &[3, 6, 9, 11, 12, 13]),
     ("DequantizeLinear", &[0], &[1, 2]),
     ("QuantizeLinear", &[], &[1, 2]),
     ("MatMulInteger", &[1], &[2, 3]),
@@ -50,8 +51,8 @@ impl Packing {
 
         // A matrix is padded to whole blocks, so its node states its size.
         let elements = number("K").zip(number("N")).and_then(|(rows, columns)| rows.checked_mul(columns));
-        let is_packed = elements.is_some() || operator == "GatherBlockQuantized";
-        let bits = if is_packed { number("bits").or(Some(4)) } else { None };
+        let is_packed = elements.is_some() || matches!(operator, "GatherBlockQuantized" | "QMoE");
+        let bits = if is_packed { number("bits").or(number("expert_weight_bits")).or(Some(4)) } else { None };
 
         // ONNX Runtime's dynamic quantisation leaves the scale to a `Mul`, and names it after the weights.
         let unquantized =

@@ -15,8 +15,15 @@ use crate::model::{Format, Model};
 /// In the order in which torch loads them.
 const MEMBERS: [&str; 3] = ["storages", "tensors", "pickle"];
 
+/// The oldest tars have no magic, but only a checksum of each header.
 pub(in crate::formats) fn is_tar(head: &[u8]) -> bool {
-    head.get(257..262) == Some(b"ustar")
+    let has_checksum = |bytes: &[u8]| {
+        let stored = tar::Header::from_byte_slice(bytes);
+        let mut header = stored.clone();
+        header.set_cksum();
+        stored.cksum().is_ok_and(|sum| header.cksum().is_ok_and(|right| right == sum))
+    };
+    head.get(257..262) == Some(b"ustar") || head.get(..512).is_some_and(has_checksum)
 }
 
 /// Nothing if the tar is of another kind.
@@ -29,7 +36,9 @@ pub(in crate::formats) fn read(input: &mut Input<'_>) -> Result<Option<Model>> {
     let mut globals = BTreeSet::new();
     let model = read_members(input, &members, is_whole, &mut globals)
         .map_err(|error| with_globals(error, &globals))?;
-    Ok(Some(Model { globals: Some(globals), ..model }))
+    let mut model = Model { globals: Some(globals), ..model };
+    super::add_imports_as_pickle(&mut model, input);
+    Ok(Some(model))
 }
 
 type Member = (String, Range<u64>);

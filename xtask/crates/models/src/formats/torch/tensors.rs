@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::Result;
 
 use crate::formats::pickle::{Id, Kind, Pickle};
-use crate::input::{Budget, MAX_RANK, check_depth};
+use crate::input::{Budget, check_depth};
 use crate::model::{Model, Tensor};
+use crate::network::MAX_RANK;
 
 /// Each data type, the start of the name of its storage's class, and the bytes of an element.
 #[rustfmt::skip]

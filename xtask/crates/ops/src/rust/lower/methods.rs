@@ -1,6 +1,6 @@
 //! Method calls. Those of `Option` and `Result` become branches, and other standard ones the engine's operations.
 
-use opsheet_engine::form::{Builder, CallSite, Callee, Expr, ExprId, Fail, Local, Mark, Op};
+use opsheet_engine::form::{CallSite, Callee, Expr, ExprId, Fail, Local, Mark, Op};
 use opsheet_engine::{Cause, Kind, Site};
 use opsheet_source::rust::plain;
 
@@ -242,7 +242,13 @@ impl<'a> Lowering<'_, '_, 'a> {
                 };
                 (self.builder.add(Expr::Marked(Mark::Fallback(held.local), instead)), otherwise)
             }
-            (_, None) => (Builder::UNKNOWN, content),
+            (_, None) => {
+                // Inside the branch, nothing is left of the content that shows its type.
+                let default = self.builder.op(Op::DefaultOf, [value], site);
+                let (store, _, default) = self.temporary(default);
+                let chosen = self.builder.branch(is_missing, site, default, content);
+                return self.builder.block(vec![store, chosen]);
+            }
         };
         self.builder.branch(is_missing, site, instead, otherwise)
     }
