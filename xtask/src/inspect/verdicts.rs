@@ -109,7 +109,7 @@ fn lines(finding: &Finding) -> Vec<String> {
     let mut nodes = match (&finding.node, finding.count) {
         (Some(node), 1) => format!("node: {node}"),
         (Some(node), count) => format!("nodes: {node} and {} more", count - 1),
-        (None, count) => format!("nodes: {count}"),
+        (None, count) => format!("count: {count}"),
     };
     if let Some(found) = &finding.found {
         let _ = write!(nodes, ", where {found}");

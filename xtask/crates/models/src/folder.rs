@@ -14,7 +14,7 @@ use crate::input::{damaged, within};
 use crate::model::{Format, Model, extension, some_of};
 use crate::reader::Reader;
 use candidates::is_graph;
-pub(crate) use candidates::is_weights;
+pub use candidates::is_weights;
 use copies::{Contents, Names, Novelty};
 
 pub(crate) const PIPELINE: &str = "model_index.json";
@@ -47,6 +47,8 @@ impl Reader<'_> {
         let mut read = BTreeSet::new();
         let mut left_out = Vec::new();
         let mut checked = BTreeSet::new();
+        let mut indexed = BTreeSet::new();
+        let mut unnamed = Vec::new();
         let mut counted = Contents::default();
         for candidate in &candidates {
             let file = &candidate.path;
@@ -54,11 +56,19 @@ impl Reader<'_> {
             if read.contains(file) {
                 continue;
             }
+            // An index comes first, so a shard that it doesn't name is left from an earlier save.
+            if Numbered::of(file).is_some() && indexed.contains(&candidate.component) {
+                unnamed.push(file.clone());
+                continue;
+            }
             if let Some(set) = Numbered::of(file).filter(|&set| checked.insert(set)) {
                 set.check(self.store).map_err(within(&name))?;
             }
 
             let part = self.file(file).map_err(within(&name))?;
+            if part.is_index && part.format.is_some() {
+                indexed.insert(&candidate.component);
+            }
             read.extend(part.files.iter().map(|shard| paths::folder(file).join(shard)));
             let novelty = if candidate.may_repeat_names {
                 Novelty::Part
@@ -77,7 +87,7 @@ impl Reader<'_> {
             left_out.push(name);
         }
 
-        let others: Vec<_> = others.into_iter().filter(|file| !read.contains(file)).collect();
+        let others: Vec<_> = others.into_iter().chain(unnamed).filter(|file| !read.contains(file)).collect();
         self.look_at_others(&mut model, folder, &others);
         left_out.extend(others.iter().map(|file| paths::relative(file, folder)));
         if !left_out.is_empty() {

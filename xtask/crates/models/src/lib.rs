@@ -22,6 +22,7 @@ use opsheet_base::Result;
 pub use rawzip::ReaderAt;
 
 pub use checks::{Inversion, Lora};
+pub use folder::is_weights;
 pub use input::is_damage;
 use input::{Budget, Input};
 pub use model::{Format, Graph, ONNX_DOMAIN, Port, Role, Tensor, Use};

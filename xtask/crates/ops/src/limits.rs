@@ -25,6 +25,10 @@ pub struct Limits {
     pub folds: Option<Folding>,
     /// Whether it never looks at a branch that it doesn't take.
     pub skips_branches: bool,
+    /// The same for a node that no output needs.
+    pub skips_unused_nodes: bool,
+    /// Whether it runs local functions, if the registry says.
+    pub local_functions: Option<bool>,
     /// The element types that it loads.
     pub types: Option<LoadedTypes>,
     /// The Cargo features that all of its operators need, and that aren't on by default.
@@ -119,6 +123,8 @@ impl Registry {
             format: self.model_format(),
             folds: self.schema.models.folds,
             skips_branches: self.schema.models.skips_branches,
+            skips_unused_nodes: self.schema.models.skips_unused_nodes,
+            local_functions: self.schema.models.local_functions,
             types: reading.types.clone(),
             features: extra_features(&reading.features, &reading),
             operators,

@@ -39,7 +39,15 @@ pub fn inspect(name: &str, wants_graph: bool, tell: Tell) -> Result<Report> {
         let root = PathBuf::from(format!("{HUB_PREFIX}{owner}/{repository}"));
         let files = model.files().iter().map(|file| (root.join(&file.path), file)).collect();
         let store = Hub { model: &model, files, wants_graph };
-        opsheet_models::inspect_in(&store, &paths::clean(&root.join(parts.next().unwrap_or_default())))
+        let path = paths::clean(&root.join(parts.next().unwrap_or_default()));
+        let report = opsheet_models::inspect_in(&store, &path)?;
+
+        // A repository may be a collection, whose models are too many to fetch.
+        match store.below(&path).find(|file| opsheet_models::is_weights(file)) {
+            Some(file) if report.files.is_empty() => Err(Error::new("its models are all in subfolders")
+                .help(format_args!("name one, such as `{}`", file.display()))),
+            _ => Ok(report),
+        }
     };
     read().map_err(|error| error.in_file(name))
 }

@@ -73,6 +73,10 @@ impl Facts<'_> {
     }
 
     fn holds(self, term: &Term, set: &Set) -> Option<bool> {
+        if self.is_ambiguous(term, set) {
+            return None;
+        }
+
         let absent = || Set::of([Word::Absent]);
         match self.fact(term) {
             Fact::Is(word) => Some(set.contains(&word)),
@@ -80,6 +84,21 @@ impl Facts<'_> {
             Fact::IsSet if set.or(&absent()) == Set::all() => Some(true),
             Fact::Undefined => Some(false),
             Fact::IsSet | Fact::Unknown => None,
+        }
+    }
+
+    /// Whether the answer depends on how a loader tidies the node. Some drop the inputs that are left out, and some the
+    /// outputs that nothing uses.
+    fn is_ambiguous(self, term: &Term, set: &Set) -> bool {
+        let has = |count: usize| count.try_into().is_ok_and(|count| set.contains(&Word::Integer(count)));
+        match term {
+            Term::Count(Side::Input) => {
+                has(self.step.inputs.len()) != has(self.step.inputs.iter().flatten().count())
+            }
+            Term::Present(port) => {
+                port.side == Side::Output && self.step.has_spare_output && self.value(*port).is_some()
+            }
+            _ => false,
         }
     }
 
@@ -202,6 +221,8 @@ impl Facts<'_> {
         match (term, term.attribute()) {
             (_, Some(name)) => format!("the value of `{name}`"),
             (Term::Constant(_), _) => format!("whether the runtime takes {subject} for a constant"),
+            (Term::Present(_), _) => format!("whether the runtime drops {subject} if nothing uses it"),
+            (Term::Count(_), _) => "whether the runtime counts an input that is left out".to_owned(),
             (Term::DataType(_), _) => format!("the type of {subject}"),
             (Term::Rank(_), _) => format!("the rank of {subject}"),
             (Term::Extent(..) | Term::Size(_) | Term::Static(_), _) => format!("the shape of {subject}"),

@@ -20,6 +20,7 @@ use opsheet_ops::internal::{Standard, StandardOperator};
 
 use crate::step::{Operator, Runs, Step};
 use crate::value::{Origin, Value};
+use needed::Outputs;
 
 /// The most nodes of a model, with each call of a local function written out.
 const MAX_NODES: u64 = 1_000_000;
@@ -127,14 +128,15 @@ impl<'n> Walk<'n> {
 
         let needed = needed::nodes(graph);
         self.spend(needed.names * NAME_BYTES)?;
-        for (node, is_needed) in graph.nodes.iter().zip(needed.by_node) {
-            scope.context.runs = context.runs.max(if is_needed { Runs::Always } else { Runs::IfKept });
-            self.node(node, &mut scope)?;
+        for (node, outputs) in graph.nodes.iter().zip(needed.by_node) {
+            scope.context.runs =
+                context.runs.max(if outputs == Outputs::None { Runs::IfKept } else { Runs::Always });
+            self.node(node, outputs, &mut scope)?;
         }
         Ok(graph.outputs.iter().map(|output| scope.value(&output.name)).collect())
     }
 
-    fn node(&mut self, node: &'n Node, scope: &mut Scope<'_, 'n>) -> Result<()> {
+    fn node(&mut self, node: &'n Node, needed: Outputs, scope: &mut Scope<'_, 'n>) -> Result<()> {
         self.spend(
             node.inputs.len() * NAME_BYTES + (node.outputs.len() + node.attributes.len()) * ITEM_BYTES,
         )?;
@@ -145,6 +147,7 @@ impl<'n> Walk<'n> {
             inputs: node.inputs.iter().map(|name| scope.value(name)).collect(),
             outputs: Vec::new(),
             runs: scope.context.runs,
+            has_spare_output: needed == Outputs::Some,
         };
 
         self.spend(step.attributes.iter().map(|(_, value)| attribute_bytes(value)).sum())?;

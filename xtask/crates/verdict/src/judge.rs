@@ -77,9 +77,7 @@ impl Judge {
                         remedies.entry(&used.domain).or_insert_with(|| self.opset_remedy(graph, used));
                     refusal.remedy.clone_from(remedy);
                 }
-                let runs = nodes.steps.iter().map(|step| step.runs).min();
-                let is_spared = self.limits.skips_branches && runs == Some(Runs::IfTaken);
-                let doubt = if is_spared { Runs::IfTaken.doubt() } else { None };
+                let doubt = self.may_be_skipped(&nodes.steps);
                 nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal).doubted(doubt));
             } else {
                 for doubt in about_build(&fitting, used, &mut verdict) {
@@ -88,7 +86,7 @@ impl Judge {
                 self.judge_nodes(&nodes, &fitting, &mut findings);
             }
         }
-        add_functions(graph, &mut findings);
+        self.add_functions(graph, &mut findings);
 
         findings.finish(&mut verdict);
         verdict.notes = self.notes(graph, &verdict);
@@ -97,6 +95,42 @@ impl Judge {
 
     fn rows(&self, used: &Use) -> Vec<&OperatorLimits> {
         self.rows.find(&self.limits.operators, used)
+    }
+
+    /// The doubt about some nodes, if the runtime may look at none of them.
+    fn may_be_skipped(&self, steps: &[&Step<'_>]) -> Option<&'static str> {
+        let is_skipped = |step: &&Step<'_>| match step.runs {
+            Runs::Always => false,
+            Runs::IfKept => self.limits.skips_unused_nodes,
+            Runs::IfTaken => self.limits.skips_branches,
+        };
+        if steps.iter().all(is_skipped) { steps.first()?.runs.doubt() } else { None }
+    }
+
+    /// The nodes in local functions are judged, but an operator's code doesn't show whether the loader gets to them.
+    fn add_functions(&self, graph: &Graph, findings: &mut Findings) {
+        let Some(first) = graph.functions.first() else { return };
+        let is_operator = |function: &String| {
+            let (domain, name) = function.rsplit_once("::").unwrap_or_default();
+            !self.rows(&Use { domain: domain.into(), name: name.into(), opset: None }).is_empty()
+        };
+        let doubt = match self.limits.local_functions {
+            Some(true) => return,
+            Some(false) if graph.functions.iter().any(is_operator) => {
+                Some("whether it has an operator for each")
+            }
+            Some(false) => None,
+            None => Some("whether the runtime inlines them"),
+        };
+
+        let finding = Finding {
+            operator: first.clone(),
+            count: graph.functions.len() as u64,
+            reason: format!("the model calls {}", count(graph.functions.len(), "local function")),
+            remedy: Some("inline them with `onnx.inliner.inline_local_functions`".into()),
+            ..Finding::default()
+        };
+        findings.add(Met::new(Kind::Refused, finding).doubted(doubt));
     }
 
     fn judge_nodes(&self, nodes: &Nodes<'_>, rows: &[&OperatorLimits], findings: &mut Findings) {
@@ -253,18 +287,4 @@ fn about_build(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> V
         doubts.push(doubt("some of its code couldn't be read".into(), "that code"));
     }
     doubts
-}
-
-/// Their nodes are judged, but an operator's code doesn't show whether the loader gets to them.
-fn add_functions(graph: &Graph, findings: &mut Findings) {
-    let Some(first) = graph.functions.first() else { return };
-    let doubt = Finding {
-        operator: first.clone(),
-        count: 1,
-        reason: format!("the model calls {}", count(graph.functions.len(), "local function")),
-        depends_on: BTreeSet::from(["whether the runtime inlines them".to_owned()]),
-        remedy: Some("inline them with `onnx.inliner.inline_local_functions`".into()),
-        ..Finding::default()
-    };
-    findings.add(Met::new(Kind::Unchecked, doubt));
 }

@@ -19,6 +19,8 @@ pub struct Step<'n> {
     pub(crate) inputs: Vec<Option<Rc<Value>>>,
     pub(crate) outputs: Vec<Option<Rc<Value>>>,
     pub(crate) runs: Runs,
+    /// Whether it names an output that nothing uses, which a runtime may drop.
+    pub(crate) has_spare_output: bool,
 }
 
 /// Whether a node is sure to run.

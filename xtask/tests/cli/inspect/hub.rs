@@ -25,7 +25,7 @@ impl Setup {
         let weights = [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &vec![0; WEIGHTS]].concat();
         let files = [
             ("config.json", br#"{"model_type": "bert"}"#.to_vec()),
-            ("cut/model.gguf", local("damaged/truncated.gguf")),
+            ("cut/short/model.gguf", local("damaged/truncated.gguf")),
             ("model.safetensors", weights),
             ("onnx/model.onnx", local("onnx/plain.onnx")),
         ];
@@ -79,7 +79,8 @@ fn what_is_wrong_with_a_name_or_a_file_is_said() {
         ("hf:a", "write hf:OWNER/NAME"),
         ("hf:a/c", "hf:a/c"),
         ("hf:a/b/model.safetensor", "`model.safetensors`"),
-        ("hf:a/b/cut/model.gguf", "it lacks 3162 of its 7904 bytes"),
+        ("hf:a/b/cut", "name one, such as `hf:a/b/cut/short/model.gguf`"),
+        ("hf:a/b/cut/short/model.gguf", "it lacks 3162 of its 7904 bytes"),
     ] {
         setup.run(&format!("inspect {name}")).exits(2).says(&[part]);
     }

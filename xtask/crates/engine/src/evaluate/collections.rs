@@ -76,6 +76,7 @@ impl Evaluator<'_> {
                 self.over_items(op, inner, second?, site)
             }
             Op::Map | Op::FlatMap | Op::Filter => self.over_optional(op, first, second?, site),
+            Op::Find if inner.kind == Kind::Part(Part::Attributes) => self.find_attribute(second?, site)?,
             Op::AnyItem | Op::EachItem => self.some_item(inner, second?, *op == Op::AnyItem, site).into(),
             _ => return None,
         })
@@ -242,6 +243,20 @@ impl Evaluator<'_> {
             }
             _ => result,
         }
+    }
+
+    /// The attribute that a test picks by its name.
+    fn find_attribute(&mut self, test: &Value, site: Site) -> Option<Value> {
+        self.frame.summary.name_tests.is_particular = true;
+        let names = self.engine.operator.as_ref()?.attributes.clone();
+        let name = names.into_iter().find(|name| {
+            let result = self.call_with(test, vec![Part::Entry(name.clone()).into()], site);
+            self.truth(&result).is_always()
+        })?;
+
+        let value = self.attribute(&name);
+        let is_absent = self.is_none(&value);
+        Some(self.or_absent(value, is_absent, Kind::None(0).into()))
     }
 
     /// Applies a function to the items of an iterator.

@@ -21,6 +21,8 @@ pub enum Op {
     OrElse,
     /// The default of the type of the optional value `a`, where it has no content.
     DefaultOf,
+    /// `a` if it is a fact about the node, and otherwise nothing that is known.
+    OnlyFact,
     /// The operator's name, unless `a` is another string.
     Subject,
     /// The type of `a`.
@@ -120,6 +122,8 @@ pub enum Op {
     FlatMap,
     /// The items, or the optional value, for which the function `b` holds.
     Filter,
+    /// The first item of `a` for which the function `b` is true, or nothing.
+    Find,
     /// Whether the function `b` holds for some item of `a`.
     AnyItem,
     /// Whether it holds for each.

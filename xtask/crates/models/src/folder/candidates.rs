@@ -37,7 +37,7 @@ enum Kind {
 }
 
 /// Whether a file's name is that of weights or of their index.
-pub(crate) fn is_weights(path: &Path) -> bool {
+pub fn is_weights(path: &Path) -> bool {
     kind(path).is_some()
 }
 
@@ -195,10 +195,10 @@ fn kind(path: &Path) -> Option<Kind> {
     };
 
     match name.rsplit_once('.')?.1 {
-        "safetensors" | "sft" => Some(Kind::Safetensors),
-        _ if NOT_WEIGHTS.iter().any(|start| name.starts_with(start)) => None,
-        "bin" | "ckpt" | "pt" | "pt2" | "pth" => Some(Kind::Torch),
         "onnx" => Some(Kind::Onnx),
+        _ if NOT_WEIGHTS.iter().any(|start| name.starts_with(start)) => None,
+        "safetensors" | "sft" => Some(Kind::Safetensors),
+        "bin" | "ckpt" | "pt" | "pt2" | "pth" => Some(Kind::Torch),
         "gguf" => Some(Kind::Gguf),
         "tflite" => Some(Kind::Tflite),
         _ => None,

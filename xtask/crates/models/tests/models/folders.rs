@@ -315,3 +315,16 @@ fn a_quantised_copy_is_told_by_its_name_or_its_weights() {
         64
     );
 }
+
+#[test]
+fn what_a_trainer_left_beside_the_weights_is_not_counted() {
+    let other = safetensors(&[("w", &[9])]);
+    let files: [(&str, &[u8]); 5] = [
+        ("config.json", CONFIG),
+        ("model.safetensors.index.json", &index("model-00001-of-00001.safetensors")),
+        ("model-00001-of-00001.safetensors", &safetensors(&[("w", &[4])])),
+        ("model-00002-of-00002.safetensors", &other),
+        ("optimizer.safetensors", &other),
+    ];
+    assert_eq!(json(inspect(&folder(&files).1))["parameters"], 4);
+}

@@ -94,9 +94,17 @@ impl<'s> Specification<'s> {
 
         let mut valid = Formula::FALSE;
         for (position, version) in self.versions.iter().enumerate() {
+            // Where the presence of a port is among the terms, that rules out a version's lack of it.
+            let is_covered = |term: &Term| {
+                term.port().is_some_and(|port| {
+                    let presence = Term::Present(port);
+                    version.parameter(port).is_none() && *term != presence && terms.contains(&presence)
+                })
+            };
             let related = same_types(logic, version, terms);
             let own = terms
                 .iter()
+                .filter(|term| !is_covered(term))
                 .chain([&Term::Opset])
                 .fold(related, |others, term| logic.and(others, demands[term][position]));
             valid = logic.or(valid, own);

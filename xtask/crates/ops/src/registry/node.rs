@@ -146,6 +146,10 @@ pub(crate) struct Models {
     pub(crate) folds: Option<Folding>,
     /// Says that the runtime looks at a branch of an `If` only when it takes it, so that an operator may be missing there.
     pub(crate) skips_branches: bool,
+    /// Says the same of the nodes that no output needs.
+    pub(crate) skips_unused_nodes: bool,
+    /// Whether the runtime runs a model's local functions. Without this key, a model that has some is left undecided.
+    pub(crate) local_functions: Option<bool>,
 }
 
 /// A format that has a graph.

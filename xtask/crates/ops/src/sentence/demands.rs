@@ -21,6 +21,12 @@ pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> 
             sentences.push(sentence);
         }
     }
+    // That something must be given goes without saying beside another demand on it.
+    let all = sentences.clone();
+    sentences.retain(|sentence| {
+        let start = sentence.strip_suffix(" be given");
+        start.is_none_or(|start| all.iter().all(|other| other == sentence || !other.starts_with(start)))
+    });
     if sentences.is_empty() || sentences.len() > MAX_CASES {
         return None;
     }
@@ -306,6 +312,7 @@ fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
 
 fn numbers(range: (Option<i64>, Option<i64>)) -> Option<Vec<String>> {
     Some(vec![match range {
+        (Some(0), Some(last @ 3..)) => format!("at most {last}"),
         (Some(first), Some(last)) if last.saturating_sub(first) < MAX_LISTED => {
             return Some((first..=last).map(|number| number.to_string()).collect());
         }

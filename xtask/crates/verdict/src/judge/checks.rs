@@ -94,7 +94,10 @@ fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Fact
     let mut met = met(if check.ignored.is_some() { Kind::Ignored } else { Kind::Refused }, check);
     met.finding.found = Some(facts.found(terms)).filter(|found| !found.is_empty());
     match accepted {
-        Some(accepted) if !check.is_limit => accepted.clone_into(&mut met.finding.reason),
+        // Of a sentence for several cases, only one part is about this node.
+        Some(accepted) if !check.is_limit || check.sentence.split("; ").any(|part| part == accepted) => {
+            accepted.clone_into(&mut met.finding.reason)
+        }
         Some(accepted) if !check.sentence.contains(accepted) => {
             met.finding.accepted = Some(accepted.to_owned());
         }

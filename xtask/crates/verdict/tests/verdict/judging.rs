@@ -270,3 +270,52 @@ fn the_default_of_a_list_is_empty() {
         &[("y = MaxPool x strides=[1]", ""), ("y = MaxPool x", refused)],
     );
 }
+
+#[test]
+fn what_a_loader_may_tidy_away_is_never_refused() {
+    let arms = r#"
+        "MaxPool" => { assert!(node.outputs.get(1).is_none()); kernels::run(node) }
+        "Squeeze" => { assert!(node.inputs.len() == 1); kernels::run(node) }"#;
+    let cases = [
+        ("y,i = MaxPool x\noutput i", "refused: the output `Indices` is given"),
+        ("y,i = MaxPool x", "unchecked: whether the runtime drops the output `Indices` if nothing uses it"),
+        ("y = Squeeze x _", "unchecked: whether the runtime counts an input that is left out"),
+    ];
+    check(&runtime("", arms, ""), "input x float32[1,1,8]\noutput y", &cases);
+}
+
+#[test]
+fn a_check_of_an_input_that_is_newer_than_the_opset_keeps_its_opsets() {
+    let arms = r#""Resize" => {
+        let scales = if node.opset == 10 { node.inputs.get(1) } else { node.inputs.get(2) };
+        assert!(scales.is_some_and(|scales| scales.is_const()));
+        kernels::run(node)
+    }"#;
+    let cases = [("opset 10\ny = Resize x scales", ""), ("opset 13\ny = Resize x _ scales", "")];
+    check(&runtime("", arms, ""), "input x float32[1,1,8]\nweight scales float32[3]", &cases);
+}
+
+#[test]
+fn a_registry_says_whether_local_functions_run() {
+    let start = "input x float32[2]\nfunction F\n input a\n b = Abs a\n output b\n end";
+    for (key, expected) in [("true", ""), ("false", "refused: the model calls 1 local function")] {
+        let runtime =
+            runtime(&format!("models.local_functions = {key}"), r#""Abs" => kernels::run(node),"#, "");
+        check(&runtime, start, &[("y = local::F x", expected)]);
+    }
+}
+
+#[test]
+fn an_attribute_is_followed_through_a_search_and_a_conversion() {
+    let arms = r#""Mod" => {
+        let Some(found) = node.attribute.iter().find(|attribute| attribute.name == "fmod") else { todo!() };
+        let kind: u8 = found.i.unwrap_or_default().try_into().map_err(|_| "too large")?;
+        assert!(kind == 1);
+    }"#;
+    let cases = [
+        ("y = Mod x x fmod=1", ""),
+        ("y = Mod x x fmod=0", "refused: `fmod` is 0"),
+        ("y = Mod x x", "refused: `fmod` is not set"),
+    ];
+    check(&runtime("", arms, ""), "input x int32[2]", &cases);
+}

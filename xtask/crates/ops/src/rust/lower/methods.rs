@@ -243,8 +243,11 @@ impl<'a> Lowering<'_, '_, 'a> {
                 (self.builder.add(Expr::Marked(Mark::Fallback(held.local), instead)), otherwise)
             }
             (_, None) => {
+                // A protobuf leaves out the number of an attribute where it is zero. That doesn't make the attribute absent.
+                let is_number = matches!(bare(&call.receiver), syn::Expr::Field(syn::ExprField { member: syn::Member::Named(field), .. }) if field == "i" || field == "f");
                 // Inside the branch, nothing is left of the content that shows its type.
-                let default = self.builder.op(Op::DefaultOf, [value], site);
+                let default =
+                    self.builder.op(if is_number { Op::OnlyFact } else { Op::DefaultOf }, [value], site);
                 let (store, _, default) = self.temporary(default);
                 let chosen = self.builder.branch(is_missing, site, default, content);
                 return self.builder.block(vec![store, chosen]);
@@ -324,6 +327,7 @@ fn standard(name: &str, arguments: usize) -> Option<Op> {
         ("map", 1) => Op::Map,
         ("and_then", 1) => Op::FlatMap,
         ("filter", 1) => Op::Filter,
+        ("find", 1) => Op::Find,
         ("any", 1) => Op::AnyItem,
         ("all", 1) => Op::EachItem,
         ("starts_with", 1) => Op::StartsWith,
