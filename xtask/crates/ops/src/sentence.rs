@@ -53,21 +53,26 @@ pub(crate) fn prepare() {
 
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
-    let text = without_heading(&whole);
+    let text = without_other_operator(without_heading(&whole), facts);
     let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
     let lower = text.to_lowercase();
     if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {
         return with_context(text, facts);
     }
 
-    let from_condition = demands::sentence(facts, facts.cases);
     // An author puts the comparison of two numbers better.
-    let compares = facts.cases.iter().flatten().any(|(term, _)| matches!(term, Term::Difference(_)));
-    if let Some(sentence) =
-        from_condition.clone().filter(|_| facts.is_exact && !(compares && finding.has_words))
+    let compares = |case: &Cube| case.iter().any(|(term, _)| matches!(term, Term::Difference(_)));
+    let mut cases = facts.cases.to_vec();
+    if finding.has_words && states_limit(text) && cases.iter().any(compares) {
+        cases.clear();
+    }
+    cases.retain(|case| !finding.has_words || !compares(case));
+    if facts.is_exact
+        && let Some(sentence) = demands::sentence(facts, &cases)
     {
         return sentence;
     }
+    let from_condition = demands::sentence(facts, facts.cases);
 
     let mut words = placeholders::without(text);
     if let Some((first, _)) = words
@@ -98,6 +103,15 @@ fn is_about_another(text: &str, facts: &Facts<'_>) -> bool {
     let words: Vec<_> = text.split([' ', ',']).collect();
     let is_other = |pair: &[&str]| matches!(pair[0], "for" | "in") && facts.names.contains(pair[1]);
     facts.is_exact && !words.contains(&facts.name) && words.windows(2).any(is_other)
+}
+
+/// A message that several operators share, without an ending such as "in Gemm" that names only one of the others.
+fn without_other_operator<'t>(text: &'t str, facts: &Facts<'_>) -> &'t str {
+    let Some((rest, name)) = text.trim_end_matches('.').rsplit_once(' ') else { return text };
+    let is_other = facts.names.contains(name) && name != facts.name && !facts.is_exact;
+    let shorter = rest.strip_suffix(" in").or(rest.strip_suffix(" for"));
+
+    shorter.filter(|_| is_other).unwrap_or(text)
 }
 
 fn states_limit(text: &str) -> bool {

@@ -96,7 +96,7 @@ fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Fact
     match accepted {
         // Of a sentence for several cases, only one part is about this node.
         Some(accepted) if !check.is_limit || check.sentence.split("; ").any(|part| part == accepted) => {
-            accepted.clone_into(&mut met.finding.reason)
+            accepted.clone_into(&mut met.finding.reason);
         }
         Some(accepted) if !check.sentence.contains(accepted) => {
             met.finding.accepted = Some(accepted.to_owned());

@@ -122,7 +122,7 @@ fn functions_that_multiply_or_call_themselves_are_refused() {
 
 #[test]
 fn a_node_that_is_too_wide_is_refused() {
-    let text = format!("input x float32[2]\n{} = Add {}", ["y"; 4000].join(","), ["x"; 4000].join(" "));
+    let text = format!("input x float32[2]\n{} = Add {}", "y,".repeat(4000), "x ".repeat(4000));
     let error = infer(&network_of_bytes(&model(&text)).unwrap()).err().unwrap();
     assert!(error.cause().contains("or 1 GiB"));
 }
