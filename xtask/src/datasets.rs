@@ -17,12 +17,12 @@ use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, paths};
 use opsheet_datasets::{import, table};
 use opsheet_project::Project;
-use opsheet_project::datasets::Sheet;
+use opsheet_project::datasets::{Sheet, carry_over};
 
 use crate::flags::{Force, FormatFlags, TextOrJson};
 use crate::{Outcome, console};
 #[cfg(feature = "full")]
-pub(crate) use progress::OBSERVER;
+pub(crate) use progress::{OBSERVER, show_download};
 
 #[derive(clap::Args)]
 #[command(
@@ -62,6 +62,9 @@ struct MeasureArgs {
     /// Take the files for this, whatever their content says.
     #[arg(long, value_enum, value_name = "FORMAT")]
     input_format: Option<InputFormat>,
+    /// The encoding of text files that aren't UTF-8, such as windows-1252 or gbk.
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// Stop at the first bad row.
     #[arg(long)]
     strict: bool,
@@ -132,14 +135,18 @@ enum HubName {
     Modelscope,
 }
 
-/// Converts ms-swift's or LLaMA-Factory's list of datasets to a registry.
+/// Converts ms-swift's or LLaMA-Factory's list of datasets to a registry, or carries a published table's figures over.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  opsheet datasets import data/dataset_info.json --output datasets/datasets.toml"
+    after_help = "Examples:\n  opsheet datasets import data/dataset_info.json --output datasets/datasets.toml\n  opsheet datasets import --figures docs/old.md"
 )]
 struct ImportArgs {
     /// The other tool's JSON file.
-    file: PathBuf,
+    #[arg(required_unless_present = "figures")]
+    file: Option<PathBuf>,
+    /// Carry the figures of this page's table into the lock file.
+    #[arg(long, value_name = "PAGE", conflicts_with_all = ["file", "tokenizer", "output"])]
+    figures: Option<PathBuf>,
     /// The tokenizer that the registry names.
     #[arg(long, value_name = "ID|DIR", default_value = "Qwen/Qwen2.5-7B-Instruct")]
     tokenizer: String,
@@ -167,7 +174,11 @@ impl Args {
     }
 
     pub(crate) fn needs_whole_tool(&self) -> bool {
-        matches!(self.command, Some(Command::Measure(_) | Command::Merge(_) | Command::Update(_)))
+        match &self.command {
+            Some(Command::Measure(_) | Command::Merge(_) | Command::Update(_)) => true,
+            Some(Command::Import(ImportArgs { figures: None, .. })) => false,
+            _ => Project::find().is_ok_and(|project| project.datasets_need_python()),
+        }
     }
 }
 
@@ -198,11 +209,16 @@ fn print_table() -> Result<Outcome> {
 }
 
 fn import(args: &ImportArgs) -> Result<Outcome> {
+    let Some(file) = &args.file else {
+        carry_over(&Project::require()?, args.figures.as_deref().unwrap_or(Path::new("")), console::report)?;
+        return Ok(Outcome::Success);
+    };
+
     // A registry is the user's from the moment that it is written, so none is ever recognized.
     let claim = |output: &PathBuf| Destination::claim(output, |_| false, args.force.overwrite());
     let destination = args.output.as_ref().map(claim).transpose()?;
     let base = args.output.as_deref().map_or(Path::new("."), paths::folder);
-    let imported = import::import(&args.file, &args.tokenizer, base)?;
+    let imported = import::import(file, &args.tokenizer, base)?;
     console::deliver(destination.as_ref(), &imported.toml)?;
 
     if destination.is_none() && imported.has_paths {

@@ -32,7 +32,9 @@ impl Args {
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     // A missing marker should show before hours of measuring.
-    let mut plan = Plan::new(Project::require()?, manual::reference, args.force.overwrite())?;
+    let project = Project::require()?;
+    let _turn = if args.check { Vec::new() } else { Sheet::take_turn(&project, console::report) };
+    let mut plan = Plan::new(project, manual::reference, args.force.overwrite())?;
     if args.check {
         return check(&plan);
     }

@@ -21,7 +21,7 @@ pub(crate) struct Args {
     /// Take this one of the places that are listed, and ask nothing.
     #[arg(long, value_name = "N")]
     pick: Option<NonZero<usize>>,
-    /// Write this built-in registry, for the project's own source, instead of looking for one.
+    /// Write this built-in registry, for the project's own source, instead of looking for one. `ms-swift` and `llama-factory` are for datasets.
     #[arg(long, value_name = "NAME", conflicts_with = "pick")]
     recipe: Option<String>,
     /// Print the registry, and write nothing.

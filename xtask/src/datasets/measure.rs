@@ -25,6 +25,7 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
     let options = Options {
         columns: Columns::new(&args.column)?,
         format: args.input_format.map(Format::from),
+        encoding: args.encoding.as_deref().map(opsheet_tokens::encoding).transpose()?,
         strict: args.strict,
         max_row_bytes: row_limit(args.max_row_mib),
         sample: args.sample.map(|rows| Sample { rows, seed: args.seed }),
@@ -44,7 +45,8 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
     let Some(shard) = shard else {
         return show(&measurement.run(&OBSERVER)?, &args.report, destination.as_ref());
     };
-    let shared_options = serde_json::json!([args.column, args.input_format.map(|format| format as u8)]);
+    let shared_options =
+        serde_json::json!([args.column, args.input_format.map(|format| format as u8), args.encoding]);
     let partial = measurement.run_shard(shard, shared_options.to_string(), &OBSERVER)?;
     console::deliver(destination.as_ref(), &console::json(&partial)?)?;
     Ok(Outcome::Success)

@@ -2,12 +2,14 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use opsheet_base::Result;
 use opsheet_project::datasets::Observer;
+use opsheet_tokens::hub::Event;
 use opsheet_tokens::{Input, Options, Tally, Tokenizer};
 
 use crate::console;
@@ -15,8 +17,23 @@ use crate::console;
 const TICK: Duration = Duration::from_millis(300);
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
 
-pub(crate) const OBSERVER: Observer =
-    Observer { report: console::report, download: |line| console::status(line), measure };
+pub(crate) const OBSERVER: Observer = Observer { report: console::report, download: show_download, measure };
+
+pub(crate) fn show_download(event: Event<'_>) {
+    static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+    let mut bar = BAR.lock().unwrap_or_else(PoisonError::into_inner);
+
+    match event {
+        Event::Progress { done, size } if console::is_interactive() => {
+            bar.get_or_insert_with(|| new_bar(Some(size))).set_position(done);
+        }
+        Event::Progress { .. } => {}
+        Event::Line(_) | Event::End => bar.take().iter().for_each(ProgressBar::finish_and_clear),
+    }
+    if let Event::Line(line) = event {
+        console::status(line);
+    }
+}
 
 fn measure(inputs: &[Input], tokenizer: &Tokenizer, options: &Options) -> Result<Tally> {
     let (running, finished) = mpsc::channel();

@@ -3,7 +3,7 @@
 use opsheet_base::text::count;
 use opsheet_datasets::table::bin;
 use opsheet_project::datasets::summary;
-use opsheet_tokens::{Layout, Report, Statistics};
+use opsheet_tokens::{Cut, Layout, Report, Statistics};
 
 use crate::console;
 
@@ -17,17 +17,21 @@ const RESULT_STARTS: [[&str; 3]; 3] = [
 ];
 
 pub(super) fn render(report: &Report) -> String {
-    let Statistics { total, mean, std, min, max, p50, p90, p99 } = report.tokens;
     let mut lines = vec![
         format!("rows     {}", summary(report)),
-        format!("tokens   {total}"),
-        format!("length   {mean:.1}±{std:.1}, min={min}, max={max}, p50={p50}, p90={p90}, p99={p99}"),
+        format!("tokens   {}", report.tokens.total),
+        format!("length   {}", lengths(report.tokens)),
     ];
-    if let Some(cut) = report.cut {
-        let rows = format!("{} ({:.2}%)", count(cut.rows, "row"), 100.0 * cut.rows_share);
-        let tokens = format!("{} tokens ({:.2}%)", cut.tokens, 100.0 * cut.tokens_share);
-        lines.push(format!("cut      at {}: {rows}, {tokens}", cut.max_length));
+    lines.extend(report.cut.map(|own| format!("cut      {}", cut(own))));
+    if !report.tokens_by_role.is_empty() {
+        lines.push(format!("roles    {}", roles(report)));
     }
+    if let Some(side) = report.rejected {
+        lines.push(format!("rejected {}, {} tokens", count(side.rows, "row"), side.tokens.total));
+        lines.push(format!("         {}", lengths(side.tokens)));
+        lines.extend(side.cut.map(|own| format!("         cut {}", cut(own))));
+    }
+
     lines.extend(report.layouts.iter().map(layout));
     lines.push(String::new());
     lines.extend(histogram(&report.histogram));
@@ -41,6 +45,21 @@ pub(super) fn is_result(text: &str) -> bool {
         && RESULT_STARTS
             .iter()
             .any(|starts| lines.iter().zip(starts).all(|(line, start)| line.starts_with(start)))
+}
+
+fn lengths(Statistics { mean, std, min, max, p50, p90, p99, .. }: Statistics) -> String {
+    format!("{mean:.1}±{std:.1}, min={min}, max={max}, p50={p50}, p90={p90}, p99={p99}")
+}
+
+fn cut(cut: Cut) -> String {
+    let rows = format!("{} ({:.2}%)", count(cut.rows, "row"), 100.0 * cut.rows_share);
+    format!("at {}: {rows}, {} tokens ({:.2}%)", cut.max_length, cut.tokens, 100.0 * cut.tokens_share)
+}
+
+fn roles(report: &Report) -> String {
+    let rest = report.tokens.total.saturating_sub(report.tokens_by_role.values().sum());
+    let each = report.tokens_by_role.iter().map(|(role, tokens)| format!("{role} {tokens}"));
+    Vec::from_iter(each.chain([format!("other {rest}")])).join(", ")
 }
 
 fn layout(layout: &Layout) -> String {

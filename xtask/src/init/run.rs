@@ -17,7 +17,15 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         setup.add_xtask(args.from.as_deref())?.iter().for_each(console::report);
     }
 
-    if setup.has_registry() && !args.print {
+    let framework = args.recipe.as_deref().and_then(|name| setup.framework(name)).transpose()?;
+    let written = if framework.is_some() { "table" } else { "matrix" };
+    if let Some(text) = framework {
+        if args.print {
+            console::print(&text)?;
+            return Ok(Outcome::Success);
+        }
+        setup.add_datasets(text);
+    } else if setup.has_registry() && !args.print {
         if args.pick.is_some() || args.recipe.is_some() {
             let error =
                 Error::new("the project has a registry of operators already, and `init` overwrites nothing");
@@ -40,7 +48,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let program = setup.project.program();
     console::status("");
     console::status(format_args!("Next{place}:"));
-    console::status(format_args!("  {program} docs            writes the matrix"));
+    console::status(format_args!("  {program} docs            writes the {written}"));
     console::status(format_args!("  {program} hook install    checks it at every commit"));
     Ok(Outcome::Success)
 }

@@ -114,7 +114,7 @@ fn inspect(found: &Found, wants_nodes: bool) -> Result<Report, Error> {
     match (&found.error, found.path.to_str()) {
         (Some(error), _) => Err(error.clone()),
         (None, Some(name)) if name.starts_with(models::HUB_PREFIX) && !found.path.exists() => {
-            models::inspect(name, wants_nodes, |line| console::status(line))
+            models::inspect(name, wants_nodes, crate::datasets::show_download)
         }
         _ => opsheet_models::inspect(&found.path),
     }

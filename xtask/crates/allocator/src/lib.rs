@@ -5,6 +5,8 @@
 //! It is a crate so that it can be optimised more than the command around it.
 #![expect(unsafe_code, reason = "an allocator can't be written without")]
 
+mod budget;
+
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -12,6 +14,8 @@ use libmimalloc_sys::{
     mi_free, mi_malloc, mi_malloc_aligned, mi_option_set, mi_option_t, mi_realloc, mi_realloc_aligned,
     mi_zalloc_aligned,
 };
+
+pub use budget::Budget;
 
 /// More than a wrapper needs.
 const SIZE: usize = 256 << 10;
@@ -71,6 +75,7 @@ fn is_taken(block: *mut u8) -> bool {
 // SAFETY: `take` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        budget::take(layout.size());
         if has_buffer() || layout.align() > PLAIN_ALIGNMENT {
             return allocate_rarely(layout);
         }
@@ -78,10 +83,12 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        budget::take(layout.size());
         take(layout).unwrap_or_else(|| unsafe { mi_zalloc_aligned(layout.size(), layout.align()).cast() })
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, _: Layout) {
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        budget::give_back(layout.size());
         if !is_taken(block) {
             unsafe { mi_free(block.cast()) };
         }
@@ -90,6 +97,8 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // mimalloc's own way is slow for small blocks, which hardly ever grow in place.
         if !is_taken(block) && size > SMALL {
+            budget::give_back(layout.size());
+            budget::take(size);
             return if layout.align() <= PLAIN_ALIGNMENT {
                 unsafe { mi_realloc(block.cast(), size).cast() }
             } else {

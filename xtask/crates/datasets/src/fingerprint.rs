@@ -22,6 +22,10 @@ pub enum State {
     Removed(String),
     /// It is never measured.
     Huge,
+    /// It can't be measured, since this code changes its rows.
+    Preprocessed(String),
+    /// Its figure is another tool's.
+    Carried,
     /// It has no figure.
     Unmeasured,
     /// This input has changed.
@@ -172,6 +176,9 @@ impl Registry {
         if dataset.huge {
             return Ok((State::Huge, None));
         }
+        if let Some(name) = dataset.preprocessor.as_ref().filter(|_| dataset.lacks_rows()) {
+            return Ok((State::Preprocessed(name.clone()), None));
+        }
         let Some(entry) = entry else { return Ok((State::Unmeasured, None)) };
         let (Some((vocabulary, template)), Some(former)) = (tokenizer.digests(), &tokenizer.former) else {
             return stale(Input::Tokenizer);
@@ -200,8 +207,17 @@ impl Registry {
                 Some(removed) => (State::Removed(removed), None),
                 None => (State::Absent(path), Some(fresh)),
             }),
+            Data::Present(files) if entry.formats.as_ref().is_some_and(|known| *known != files.formats()) => {
+                stale(Input::Data)
+            }
             Data::Present(files) if entry.data == files.digest() || entry.data == files.former_digest() => {
-                Ok((State::Fresh, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
+                let entry = Entry {
+                    data: files.digest(),
+                    bytes: files.bytes(),
+                    formats: Some(files.formats()),
+                    ..fresh
+                };
+                Ok((State::Fresh, Some(entry)))
             }
             Data::Present(_) => stale(Input::Data),
         }
@@ -218,6 +234,9 @@ impl KnownTokenizer {
 impl Dataset {
     /// Where its rows come from, with this hub, as the lock file has it.
     pub fn source(&self, hub: Hub) -> Option<String> {
+        if let Some(command) = &self.command {
+            return Some(format!("command:{command}"));
+        }
         if self.is_local() {
             return Some(format!("path:{}", self.path.join(", ")));
         }
@@ -241,7 +260,12 @@ impl Dataset {
         }
         parts.sort();
         parts.dedup();
-        digest::of_bytes(serde_json::json!([parts, *self.files]).to_string())
+        let mut all = vec![serde_json::json!(parts), serde_json::json!(*self.files)];
+        // Without these keys, the digest is that of a lock file of format 1.
+        if self.folder.is_some() || self.encoding.is_some() || self.sample.is_some() {
+            all.push(serde_json::json!([self.folder, self.encoding, self.sample]));
+        }
+        digest::of_bytes(serde_json::Value::from(all).to_string())
     }
 }
 

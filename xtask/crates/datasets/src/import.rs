@@ -1,5 +1,6 @@
 //! Converting another tool's `dataset_info.json` to a registry.
 
+mod figures;
 mod llama_factory;
 mod ms_swift;
 
@@ -11,7 +12,8 @@ use opsheet_base::{Error, Result, paths, text};
 use serde_json::{Map, Value};
 
 use crate::fingerprint::is_tokenizer;
-use crate::registry::{Registry, Role};
+use crate::registry::{Dataset, Registry, Role};
+pub use figures::{Published, published};
 
 /// A registry's text, and what couldn't be carried over.
 #[derive(Debug)]
@@ -24,6 +26,16 @@ pub struct Imported {
     pub has_paths: bool,
     /// Each loss, with the name of its dataset.
     pub losses: Vec<(String, String)>,
+}
+
+/// One of another tool's datasets.
+pub(crate) struct Converted {
+    pub(crate) name: String,
+    /// Or why it can't be one of a registry.
+    pub(crate) dataset: Result<Dataset, String>,
+    /// Its keys as TOML.
+    keys: Vec<String>,
+    losses: Vec<String>,
 }
 
 /// One dataset or subset as it is converted.
@@ -41,54 +53,30 @@ struct Entry {
 /// # Errors
 /// When the file is neither.
 pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
-    let json = serde_json::from_str(&text::read(file)?)
-        .map_err(|error| Error::new(format_args!("this isn't valid JSON: {error}")).at(file, error.line()))?;
-    let entries: Vec<(Option<String>, Value)> = match json {
-        Value::Array(list) => list.into_iter().map(|entry| (None, entry)).collect(),
-        Value::Object(named) => named.into_iter().map(|(name, entry)| (Some(name), entry)).collect(),
-        _ => Vec::new(),
-    };
-    let relocate = |path: &str| {
-        if Path::new(path).is_absolute() {
-            path.to_owned()
-        } else {
-            paths::relative(&paths::folder(file).join(path), base)
-        }
-    };
-    let header = format!("tokenizer = {}\n", quoted(&tokenizer_from(base, tokenizer)));
-    let (mut imported, mut names) = (
-        Imported { toml: header.clone(), datasets: 0, has_paths: false, losses: Vec::new() },
-        HashSet::new(),
-    );
-    for (position, (key, value)) in entries.into_iter().enumerate() {
-        let mut entry = Entry::new(value);
-        match &key {
-            Some(name) => llama_factory::convert(&mut entry, name, &relocate),
-            None => ms_swift::convert(&mut entry, &relocate),
-        }
-        let (keys, mut losses) = entry.finish();
-        let mut table = format!("\n[[dataset]]\n{}\n", keys.join("\n"));
-        let mut name = key.unwrap_or_else(|| format!("entry {}", position + 1));
-        match Registry::of(&TomlFile::new("", format!("{header}{table}"))) {
-            Ok(registry) => {
-                registry.datasets[0].name().clone_into(&mut name);
+    let toml = format!("tokenizer = {}\n", quoted(&tokenizer_from(base, tokenizer)));
+    let mut imported = Imported { toml, datasets: 0, has_paths: false, losses: Vec::new() };
+    let mut names = HashSet::new();
+
+    for (Converted { name, dataset, mut keys, mut losses }, number) in
+        of_json(file, base)?.into_iter().zip(1..)
+    {
+        match dataset {
+            Ok(dataset) => {
                 if !names.insert(name.clone()) {
-                    let other = format!("{name} ({})", position + 1);
+                    let other = format!("{name} ({number})");
                     losses.push(format!("its name is taken, so it is called `{other}`"));
-                    let others = keys.iter().filter(|key| !key.starts_with("name ="));
-                    table = others
-                        .fold(format!("\n[[dataset]]\nname = {}\n", quoted(&other)), |table, key| {
-                            table + key + "\n"
-                        });
+                    keys.retain(|key| !key.starts_with("name ="));
+                    keys.insert(0, format!("name = {}", quoted(&other)));
                 }
-                imported.toml += &table;
+                imported.toml += &table(&keys);
                 imported.datasets += 1;
-                imported.has_paths |= registry.datasets[0].is_local();
+                imported.has_paths |= dataset.is_local();
             }
-            Err(error) => losses.push(format!("it is left out: {}", error.cause())),
+            Err(cause) => losses.push(format!("it is left out: {cause}")),
         }
         imported.losses.extend(losses.into_iter().map(|loss| (name.clone(), loss)));
     }
+
     if imported.datasets == 0 {
         let error = Error::new("this has no dataset of ms-swift's or LLaMA-Factory's `dataset_info.json`")
             .in_file(file);
@@ -98,6 +86,48 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
         });
     }
     Ok(imported)
+}
+
+/// The entries of either tool's `dataset_info.json`.
+pub(crate) fn of_json(file: &Path, base: &Path) -> Result<Vec<Converted>> {
+    let json = serde_json::from_str(&text::read(file)?)
+        .map_err(|error| Error::new(format_args!("this isn't valid JSON: {error}")).at(file, error.line()))?;
+    let relocate = |path: &str| relocated(path, file, base);
+
+    let mut all = Vec::new();
+    match json {
+        Value::Array(list) => {
+            for (value, number) in list.into_iter().zip(1..) {
+                all.push(ms_swift::convert(value, &relocate).converted(format!("entry {number}")));
+            }
+        }
+        Value::Object(named) => {
+            for (name, value) in named {
+                all.push(llama_factory::convert(value, &name, &relocate).converted(name));
+            }
+        }
+        _ => {}
+    }
+    Ok(all)
+}
+
+/// The argument of one of ms-swift's calls of `register_dataset`.
+pub(crate) fn of_call(argument: Value, file: &Path, base: &Path) -> Result<Converted> {
+    let entry = ms_swift::convert(ms_swift::as_listed(argument)?, &|path| relocated(path, file, base));
+    Ok(entry.converted("a dataset".into()))
+}
+
+/// A path that a file gives, from `base`.
+fn relocated(path: &str, file: &Path, base: &Path) -> String {
+    if Path::new(path).is_absolute() {
+        path.to_owned()
+    } else {
+        paths::relative(&paths::folder(file).join(path), base)
+    }
+}
+
+fn table(keys: &[String]) -> String {
+    format!("\n[[dataset]]\n{}\n", keys.join("\n"))
 }
 
 /// A tokenizer that is found only from the current folder, as a path from `base`. Any other as it is.
@@ -160,6 +190,18 @@ impl Entry {
 
     fn map(&mut self, role: Role, column: String) {
         self.columns.entry(role).or_default().push(column);
+    }
+
+    /// `label` stands for its name, if it has none.
+    fn converted(self, label: String) -> Converted {
+        let (keys, losses) = self.finish();
+        let registry = Registry::of(&TomlFile::new("", format!("tokenizer = ''{}", table(&keys))));
+        let dataset = registry
+            .map(|mut registry| registry.datasets.remove(0))
+            .map_err(|error| error.cause().to_owned());
+        let name = dataset.as_ref().map_or(label, |dataset| dataset.name().to_owned());
+
+        Converted { name, dataset, keys, losses }
     }
 
     /// Its keys as TOML, and all that was lost.

@@ -8,7 +8,7 @@ use glob::{MatchOptions, Pattern};
 use opsheet_base::{Error, Result, files, paths};
 
 use crate::digest::{self, Content};
-use crate::names::is_data;
+use crate::names::{data_extension, is_data};
 
 /// A local dataset's data.
 #[derive(Debug)]
@@ -51,6 +51,20 @@ pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
         seen.insert((files::real(paths::folder(path)), path.file_name().map(ToOwned::to_owned)))
     });
     Ok(found)
+}
+
+/// The digest of some files' contents in their order.
+///
+/// # Errors
+/// When one can't be read.
+pub fn digest_in_order(paths: &[PathBuf]) -> Result<String> {
+    let mut bytes = Vec::new();
+    for path in paths {
+        let content =
+            digest::of_file(path)?.ok_or_else(|| opsheet_base::causes::lfs_pointer().in_file(path))?;
+        bytes.extend(content.digest.to_le_bytes());
+    }
+    Ok(digest::of_bytes(bytes))
 }
 
 /// Which files below a folder are meant.
@@ -143,6 +157,15 @@ impl Files {
     /// The digest of their contents, whatever their names and line ends.
     pub fn digest(&self) -> String {
         joined(self.contents.iter().map(|content| content.digest))
+    }
+
+    /// The digest of their contents, each with the extension that decides how it is read.
+    pub fn formats(&self) -> String {
+        let each = self.paths.iter().zip(&self.contents).map(|(path, content)| {
+            let extension = data_extension(&path.to_string_lossy()).unwrap_or_default();
+            content.digest ^ xxhash_rust::xxh3::xxh3_128(extension.as_bytes())
+        });
+        joined(each)
     }
 
     /// The digest that an older lock file may have for them.

@@ -12,18 +12,19 @@ pub const TEMPLATE_FILES: [&str; 5] = [
     "tokenizer_config.json",
 ];
 
-/// Some of these can't be read. They count as data so that they are reported.
-const DATA_EXTENSIONS: &[&str] = &["arrow", "csv", "json", "jsonl", "ndjson", "parquet", "tsv", "txt"];
+const DATA_EXTENSIONS: &[&str] =
+    &["arrow", "csv", "json", "jsonl", "ndjson", "parquet", "tar", "tgz", "tsv", "txt", "zip"];
 const COMPRESSIONS: &[&str] = &[".bz2", ".gz", ".xz", ".zst", ".zstd"];
 const NOT_DATA: &[&str] = &[
-    "config",
-    "dataset_dict",
-    "dataset_info",
-    "dataset_infos",
-    "license",
-    "readme",
-    "requirements",
-    "state",
+    "config.json",
+    "dataset_dict.json",
+    "dataset_info.json",
+    "dataset_infos.json",
+    "dummy_data.zip",
+    "license.txt",
+    "readme.txt",
+    "requirements.txt",
+    "state.json",
 ];
 
 /// Whether a path inside a dataset's folder, written with `/`, is one of its data files.
@@ -32,9 +33,16 @@ pub fn is_data(path: &str) -> bool {
         return false;
     }
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let name = COMPRESSIONS.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(&name);
-    name.rsplit_once('.')
-        .is_some_and(|(stem, extension)| DATA_EXTENSIONS.contains(&extension) && !NOT_DATA.contains(&stem))
+    data_extension(&name).is_some() && !NOT_DATA.contains(&name.as_str())
+}
+
+/// The extension of a data file, before that of any compression.
+pub fn data_extension(path: &str) -> Option<&'static str> {
+    let path = path.to_lowercase();
+    let plain = COMPRESSIONS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(&path);
+    let (_, extension) = plain.rsplit_once('.')?;
+
+    DATA_EXTENSIONS.iter().copied().find(|known| *known == extension)
 }
 
 /// Whether a text has the form `name` or `owner/name`.

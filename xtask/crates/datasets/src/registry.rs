@@ -1,15 +1,18 @@
 //! A registry: the TOML file that names a tokenizer and declares datasets, or says where Rust does.
 
+#[cfg(feature = "tool")]
+mod framework;
 mod rust;
 mod schema;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::toml_file::TomlFile;
+use opsheet_base::toml_file::{Spanned, TomlFile};
 use opsheet_base::{Error, Result, paths};
 
 pub use schema::{Columns, Dataset, Hub, Role, Settings, Subset};
+use schema::{Framework, Override};
 
 /// The newest format of registry files.
 const VERSION: u32 = 1;
@@ -23,6 +26,8 @@ pub struct Registry {
     pub settings: Settings,
     /// The datasets, in the order of the table.
     pub datasets: Vec<Dataset>,
+    /// What a framework declares, and the table leaves out.
+    pub left_out: Vec<Error>,
 
     #[cfg(feature = "tool")]
     pub(crate) history: std::sync::OnceLock<Result<crate::removal::History>>,
@@ -42,6 +47,10 @@ pub struct Part<'d> {
 /// A dataset, and the file and line that declare it.
 type Declared = (Dataset, PathBuf, usize);
 
+/// Gives the first argument of each call of a function in a folder's Python modules, with its file and line.
+#[cfg(feature = "tool")]
+pub type ReadPython = fn(&Path, &str) -> Result<Vec<(serde_json::Value, PathBuf, usize)>>;
+
 /// The JSON Schema of a registry file.
 #[cfg(feature = "schema")]
 pub fn json_schema() -> schemars::Schema {
@@ -57,7 +66,33 @@ impl Registry {
         Self::of(&TomlFile::read(path)?)
     }
 
+    /// Reads a registry file that may have a `[[framework]]`.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    #[cfg(feature = "tool")]
+    pub fn read_with(path: &Path, python: ReadPython) -> Result<Self> {
+        let file = TomlFile::read(path)?;
+        Self::with_frameworks(&file, |entry, left_out| framework::read(&file, entry, python, left_out))
+    }
+
+    /// Whether reading a registry file needs Python's parser. One that can't be read is reported when it is used.
+    pub fn needs_python(path: &Path) -> bool {
+        let settings = TomlFile::read(path).and_then(|file| file.parse::<Settings>());
+        settings.is_ok_and(|settings| settings.framework.iter().any(|entry| entry.get_ref().python.is_some()))
+    }
+
     pub(crate) fn of(file: &TomlFile) -> Result<Self> {
+        Self::with_frameworks(file, |entry, _| {
+            let error = file.error(entry, "a build script can't read a `[[framework]]`");
+            Err(error.help("let `docs` write a `.rs` output instead"))
+        })
+    }
+
+    fn with_frameworks(
+        file: &TomlFile,
+        read: impl Fn(&Spanned<Framework>, &mut Vec<Error>) -> Result<Vec<Declared>>,
+    ) -> Result<Self> {
         file.check_version(VERSION)?;
         let mut settings: Settings = file.parse()?;
         let written = std::mem::take(&mut settings.dataset).into_iter();
@@ -69,8 +104,19 @@ impl Registry {
         for entry in &settings.rust {
             declared.extend(rust::read(file, entry)?);
         }
+        let mut left_out = Vec::new();
+        for entry in &settings.framework {
+            declared.extend(read(entry, &mut left_out)?);
+        }
         check(&declared)?;
+
         let mut datasets: Vec<_> = declared.into_iter().map(|(dataset, ..)| dataset).collect();
+        for entry in &settings.r#override {
+            apply(entry.get_ref(), &mut datasets).map_err(|error| error.at(file.path(), file.line(entry)))?;
+        }
+        for dataset in &mut datasets {
+            dataset.sample = dataset.sample.or(settings.sample);
+        }
         datasets.sort_by_cached_key(|dataset| {
             let id = dataset.modelscope.as_deref().or(dataset.hf.as_deref()).unwrap_or(dataset.name());
             (id.to_owned(), dataset.name().to_owned())
@@ -79,6 +125,7 @@ impl Registry {
             path: file.path().to_owned(),
             settings,
             datasets,
+            left_out,
             #[cfg(feature = "tool")]
             history: std::sync::OnceLock::new(),
         })
@@ -93,6 +140,19 @@ impl Registry {
     pub fn lock_path(&self) -> PathBuf {
         self.path.with_extension("lock")
     }
+}
+
+fn apply(keys: &Override, datasets: &mut [Dataset]) -> Result<()> {
+    let Some(dataset) = datasets.iter_mut().find(|dataset| dataset.name() == keys.name) else {
+        let error = Error::new(format_args!("there is no dataset `{}`", keys.name));
+        return Err(error.suggest(&keys.name, datasets.iter().map(Dataset::name)));
+    };
+
+    dataset.command = keys.command.clone().or(dataset.command.take());
+    dataset.encoding = keys.encoding.clone().or(dataset.encoding.take());
+    dataset.sample = keys.sample.or(dataset.sample);
+    dataset.huge = keys.huge.unwrap_or(dataset.huge);
+    Ok(())
 }
 
 fn check(declared: &[Declared]) -> Result<()> {
@@ -122,7 +182,12 @@ impl Dataset {
 
     /// Whether it is measured from local files. Ids beside those only give the table its links.
     pub fn is_local(&self) -> bool {
-        !self.path.is_empty()
+        !self.path.is_empty() && self.command.is_none()
+    }
+
+    /// Whether its files aren't the rows that are trained on, and no command gives those.
+    pub fn lacks_rows(&self) -> bool {
+        self.preprocessor.is_some() && self.command.is_none()
     }
 
     /// Its id and revision on one hub.
@@ -134,6 +199,17 @@ impl Dataset {
                 Some((self.modelscope.as_deref()?, self.modelscope_revision.as_deref().or(shared)))
             }
         }
+    }
+
+    /// Its subsets as a table shows them. On a hub, one without a name is `default`.
+    pub fn subset_names(&self) -> Vec<&str> {
+        if self.subsets.is_empty()
+            && self.path.is_empty()
+            && self.hf.as_ref().or(self.modelscope.as_ref()).is_some()
+        {
+            return vec!["default"];
+        }
+        self.subsets.iter().map(|subset| subset.0.name.as_str()).collect()
     }
 
     /// Its subsets, which are measured together.
@@ -158,8 +234,8 @@ impl Dataset {
 
     fn mistake(&self) -> Option<String> {
         let mut ids = [&self.hf, &self.modelscope].into_iter().flatten().peekable();
-        if ids.peek().is_none() && !self.is_local() {
-            return Some("a dataset needs `hf`, `modelscope` or `path`".into());
+        if ids.peek().is_none() && self.path.is_empty() && self.command.is_none() {
+            return Some("a dataset needs `hf`, `modelscope`, `path` or `command`".into());
         }
         if let Some(id) = ids.find(|id| !crate::names::is_hub_id(id)) {
             return Some(format!("`{id}` isn't a hub id, such as `owner/name`"));
@@ -172,8 +248,8 @@ impl Dataset {
             None if self.name().trim().is_empty() || self.path.iter().any(|path| path.trim().is_empty()) => {
                 "a dataset's `name` or `path` can't be empty".into()
             }
-            None if self.is_local() && !(self.files.is_empty() && self.splits.is_empty()) => {
-                "`files` and `splits` choose among a hub's files; `path` names the local ones itself".into()
+            None if self.is_local() && !(self.files.is_empty() && self.splits.is_empty() && self.folder.is_none()) => {
+"`files`, `folder` and `splits` choose among a hub's files; `path` names the local ones itself".into()
             }
             None if has_own_keys && (self.is_local() || !self.files.is_empty()) => {
                 "with `path` or `files` a subset is only a label, and can't have `columns`".into()

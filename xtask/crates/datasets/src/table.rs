@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use opsheet_base::markdown::{code, notice, table, text};
 use opsheet_base::text::count;
 
-use crate::lock::{Entry, Lock, Tokens};
+use crate::lock::{Entry, Lock, Spread, Tokens};
 use crate::registry::{Dataset, Registry};
 
 const INPUTS: &str = "the registry or the data";
@@ -42,40 +42,81 @@ pub fn rust(registry: &Registry, lock: &Lock, command: &str) -> opsheet_base::Re
 fn rows(registry: &Registry, lock: &Lock) -> String {
     let options = &registry.settings.table;
     let mut header = vec!["Dataset ID", "Subset Name", "Dataset Size", "Statistic (token)"];
-    header.extend(options.percentiles.then_some("Percentiles (token)"));
-    header.extend(options.histogram.then_some("Lengths (token)"));
+    if options.percentiles {
+        header.push("Percentiles (token)");
+    }
+    if options.histogram {
+        header.push("Lengths (token)");
+    }
     header.extend(["Tags", "HF Dataset ID"]);
-    let cells = |dataset: &Dataset| {
-        let (entry, list) = (lock.figures(dataset), |items: Vec<String>, separator| {
-            Some(items.join(separator)).filter(|_| !items.is_empty())
-        });
-        let link = |hub: &str, id: &Option<String>| {
-            id.as_ref().map(|id| format!("[{}](https://{hub}/datasets/{id})", text(id)))
-        };
-        let mut cells = vec![
-            link("modelscope.cn", &dataset.modelscope)
-                .or_else(|| (dataset.hf.as_deref() != Some(dataset.name())).then(|| text(dataset.name()))),
-            list(dataset.subsets.iter().map(|subset| text(&subset.0.name)).collect(), "<br>"),
-            entry.map(|entry| entry.rows.to_string()),
-            entry
-                .map(|Entry { tokens: Tokens { mean, std, min, max, .. }, .. }| {
-                    format!("{mean:.1}±{std:.1}, min={min}, max={max}")
-                })
-                .or(dataset.huge.then(|| "huge dataset".into())),
-        ];
-        cells.extend(options.percentiles.then(|| {
-            entry.map(|Entry { tokens: Tokens { p50, p90, p99, .. }, .. }| {
-                format!("p50={p50}, p90={p90}, p99={p99}")
-            })
-        }));
-        cells.extend(options.histogram.then(|| entry.and_then(|entry| sparkline(&entry.histogram))));
-        cells.extend([
-            list(dataset.tags.iter().map(|tag| text(tag)).collect(), ", "),
-            link("huggingface.co", &dataset.hf),
-        ]);
-        cells.into_iter().map(|cell| cell.unwrap_or_else(|| "-".into())).collect()
+
+    table(&header, registry.datasets.iter().map(|dataset| cells(dataset, registry, lock)))
+}
+
+fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
+    let entry = lock.figures(dataset);
+    let list = |items: &[&str], separator| {
+        let items: Vec<_> = items.iter().map(|item| text(item)).collect();
+        if items.is_empty() { None } else { Some(items.join(separator)) }
     };
-    table(&header, registry.datasets.iter().map(cells))
+    let link = |hub: &str, id: &str| format!("[{}](https://{hub}/datasets/{id})", text(id));
+    let first = match &dataset.modelscope {
+        Some(id) => Some(link("modelscope.cn", id)),
+        None if dataset.hf.as_deref() == Some(dataset.name()) => None,
+        None => Some(text(dataset.name())),
+    };
+
+    let mut cells =
+        vec![first, list(&dataset.subset_names(), "<br>"), size(dataset, lock), statistic(dataset, lock)];
+    if registry.settings.table.percentiles {
+        cells.push(entry.map(|Entry { tokens: Tokens { p50, p90, p99, .. }, .. }| {
+            format!("p50={p50}, p90={p90}, p99={p99}")
+        }));
+    }
+    if registry.settings.table.histogram {
+        cells.push(entry.and_then(|entry| sparkline(&entry.histogram)));
+    }
+    cells.push(list(&Vec::from_iter(dataset.tags.iter().map(String::as_str)), ", "));
+    cells.push(dataset.hf.as_ref().map(|id| link("huggingface.co", id)));
+
+    cells.into_iter().map(|cell| cell.unwrap_or_else(|| "-".into())).collect()
+}
+
+fn size(dataset: &Dataset, lock: &Lock) -> Option<String> {
+    match (lock.figures(dataset), lock.carried(dataset).and_then(|carried| carried.rows)) {
+        (Some(entry), _) if entry.skipped > 0 => {
+            Some(format!("{} ({} skipped)", entry.size(), entry.skipped))
+        }
+        (Some(entry), _) => Some(entry.size().to_string()),
+        (None, Some(rows)) => Some(rows.to_string()),
+        (None, None) if dataset.huge => Some("huge dataset".into()),
+        (None, None) => None,
+    }
+}
+
+fn statistic(dataset: &Dataset, lock: &Lock) -> Option<String> {
+    let Some(entry) = lock.figures(dataset) else {
+        let spread =
+            lock.carried(dataset)?.tokens.map_or_else(|| "-".to_owned(), |spread| spread.to_string());
+        return Some(format!("{spread} (carried over)"));
+    };
+
+    let Tokens { mean, std, min, max, .. } = entry.tokens;
+    let spread = Spread { mean, std, min, max };
+    let marks = marks(entry);
+    Some(if marks.is_empty() { spread.to_string() } else { format!("{spread} ({})", marks.join(", ")) })
+}
+
+/// What a figure leaves out, but for skipped rows.
+pub fn marks(entry: &Entry) -> Vec<String> {
+    let mut marks = Vec::new();
+    if entry.sampled_from.is_some() {
+        marks.push(format!("sample of {}", entry.rows));
+    }
+    if entry.rows_with_media > 0 {
+        marks.push("without media".to_owned());
+    }
+    marks
 }
 
 /// The lengths in one bin of a histogram.

@@ -67,6 +67,8 @@ pub mod internal {
     pub use crate::condition::{Case, Test};
     pub use crate::limits::{Check, Limits, LoadedTypes, OperatorLimits, SourcePlace};
     pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
+    #[cfg(feature = "python")]
+    pub use crate::python::declarations;
     pub use crate::read::Analysis;
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]

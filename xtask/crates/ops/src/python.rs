@@ -4,6 +4,7 @@
 //! [`find`] applies the registry's rules.
 
 mod classes;
+mod declarations;
 mod find;
 mod frontend;
 mod lower;
@@ -25,6 +26,7 @@ use crate::read::{Reading, Request};
 use crate::registry::Wildcard;
 use crate::shares::{self, Share};
 use crate::{Opsets, Standard};
+pub use declarations::declarations;
 use find::Entry;
 use frontend::Python;
 

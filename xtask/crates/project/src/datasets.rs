@@ -1,5 +1,6 @@
 //! A project's dataset registries with their figures, and measuring.
 
+mod carry;
 #[cfg(feature = "full")]
 mod measure;
 #[cfg(feature = "full")]
@@ -8,6 +9,7 @@ mod sheet;
 #[cfg(feature = "full")]
 mod update;
 
+pub use carry::carry_over;
 #[cfg(feature = "full")]
 pub use measure::{Measurement, Observer, expand, row_limit};
 #[cfg(feature = "full")]

@@ -1,6 +1,7 @@
 //! Setting a project up: finding its registry of operators, and the files to write for it.
 
 mod choose;
+mod frameworks;
 mod rank;
 mod registry;
 mod xtask;
@@ -15,7 +16,7 @@ use opsheet_ops::internal::{recipe_names, recipe_text};
 use opsheet_ops::{Kind, Matrix};
 use opsheet_survey::Survey;
 
-use crate::project::{DEFAULT_PAGE, DEFAULT_REGISTRY};
+use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
 use crate::{Project, docs};
 use choose::Candidate;
 
@@ -101,6 +102,16 @@ impl Setup {
         if self.project.path(registry::SCHEMA).symlink_metadata().is_err() {
             self.outputs.push(new_file(registry::SCHEMA, schema.to_owned()));
         }
+    }
+
+    /// The dataset registry of a training framework's checkout. Nothing if the name is no framework's.
+    pub fn framework(&self, name: &str) -> Option<Result<String>> {
+        frameworks::registry(name, &self.project.root)
+    }
+
+    /// Adds a registry of datasets.
+    pub fn add_datasets(&mut self, text: String) {
+        self.outputs.push(new_file(DEFAULT_DATASETS, text));
     }
 
     /// Writes the files, and says which.

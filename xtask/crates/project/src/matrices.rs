@@ -105,7 +105,18 @@ impl Project {
 
     /// Whether any of its registries is for Python. One that can't be read is reported when it is used.
     pub fn needs_python(&self) -> bool {
-        self.config.ops.iter().any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_python()))
+        self.datasets_need_python()
+            || self
+                .config
+                .ops
+                .iter()
+                .any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_python()))
+    }
+
+    /// Whether any of its datasets are declared in Python.
+    pub fn datasets_need_python(&self) -> bool {
+        let mut paths = self.config.datasets.iter().map(|config| self.path(config.registry()));
+        paths.any(|path| opsheet_datasets::registry::Registry::needs_python(&path))
     }
 
     /// The words for the runtimes that a site shows beside its own, and the folder that their paths start from.

@@ -3,9 +3,9 @@
 use maud::{Markup, html};
 use opsheet_base::text::{count, printable};
 use opsheet_datasets::fingerprint::State;
-use opsheet_datasets::lock::{Entry, Tokens};
+use opsheet_datasets::lock::{Carried, Entry, Tokens};
 use opsheet_datasets::registry::Dataset;
-use opsheet_datasets::table::bin;
+use opsheet_datasets::table::{bin, marks};
 
 use crate::filters::Filters;
 use crate::frame::paragraph;
@@ -47,6 +47,7 @@ fn section(Datasets { registry, lock, states }: &Datasets<'_>, filters: &mut Fil
                         (about(dataset))
                         (remark(state))
                         @if let Some(entry) = lock.figures(dataset) { (figures(entry)) }
+                        @if let Some(figures) = lock.carried(dataset) { (carried(figures)) }
                     }
                 }
             }
@@ -75,6 +76,10 @@ fn about(dataset: &Dataset) -> Markup {
 fn remark(state: &State) -> Markup {
     match state {
         State::Huge => html! { p.dim { "A huge dataset, which isn't measured." } },
+        State::Preprocessed(name) => {
+            html! { p.dim { "Not measured, since " (printable(name)) " changes its rows." } }
+        }
+        State::Carried => html! { p.dim { "These figures were carried over from another tool's table." } },
         State::Unmeasured => html! { p.dim { "Not measured yet." } },
         State::Stale(input) => html! { p.warn { "These figures are stale: its " (input) " changed." } },
         State::Removed(_) => html! { p.warn { "These figures are stale: its data was removed." } },
@@ -85,7 +90,7 @@ fn remark(state: &State) -> Markup {
 fn figures(entry: &Entry) -> Markup {
     let Tokens { total, mean, std, min, max, p50, p90, p99 } = entry.tokens;
     let mut pairs = vec![
-        ("Rows", grouped(entry.rows)),
+        ("Rows", grouped(entry.size())),
         ("Tokens", grouped(total)),
         ("Mean", format!("{mean:.1} ± {std:.1}")),
         ("Median", grouped(p50)),
@@ -98,7 +103,18 @@ fn figures(entry: &Entry) -> Markup {
     }
     html! {
         dl { @for (name, value) in pairs { div { dt { (name) } dd { (value) } } } }
+        @let marks = marks(entry);
+        @if !marks.is_empty() { p.dim { "The figures are: " (marks.join(", ")) "." } }
         (histogram(&entry.histogram))
+    }
+}
+
+fn carried(Carried { rows, tokens }: &Carried) -> Markup {
+    html! {
+        dl {
+            @if let Some(rows) = *rows { div { dt { "Rows" } dd { (grouped(rows)) } } }
+            @if let Some(spread) = tokens { div { dt { "Tokens" } dd { (spread) } } }
+        }
     }
 }
 

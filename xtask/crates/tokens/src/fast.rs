@@ -17,6 +17,7 @@ use unicode_normalization_alignments::{IsNormalized, UnicodeNormalization, is_nf
 use added::Added;
 use bpe::Bpe;
 use cache::Cache;
+pub(crate) use load::steps;
 use split::Splitter;
 
 pub(crate) struct Fast {

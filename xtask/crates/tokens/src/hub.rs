@@ -1,27 +1,47 @@
 //! Getting tokenizers, datasets and models from Hugging Face and ModelScope.
 
 mod cache;
+mod download;
 mod http;
 mod hugging_face;
 mod model;
 mod modelscope;
+mod proxy;
 mod select;
 
 use std::env;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use opsheet_base::paths::user_cache;
 use opsheet_base::{Error, Result};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use http::Client;
 pub use hugging_face::HuggingFace;
 pub use model::HubModel;
 pub use modelscope::ModelScope;
-pub use select::{matching, select};
+pub use select::{Selection, Wanted, in_parquet_copy, matching, select};
 
 /// Told of waits and downloads as they happen.
-pub type Tell = fn(&str);
+pub type Tell = fn(Event<'_>);
+
+/// What a user who waits is told.
+#[derive(Clone, Copy)]
+pub enum Event<'e> {
+    /// A line of text.
+    Line(&'e str),
+    /// How far a download has got.
+    Progress {
+        /// The bytes that are there.
+        done: u64,
+        /// The file's size.
+        size: u64,
+    },
+    /// The download has ended or failed.
+    End,
+}
 
 /// A dataset's files at one revision.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -39,8 +59,11 @@ pub struct Remote {
     pub path: String,
     /// Its size in bytes.
     pub size: u64,
-    /// The hub's hash of its content, or nothing.
+    /// What changes whenever its content does, or nothing.
     pub hash: String,
+    /// Whether a download can be checked against that.
+    #[serde(default)]
+    pub is_hash_of_content: bool,
 }
 
 /// What both hubs do for datasets.
@@ -75,6 +98,26 @@ fn check_id(id: &str) -> Result<()> {
 /// A variable's value, unless it is empty.
 fn variable(name: &str) -> Option<String> {
     env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The path in the first of some variables that is set. As in the hubs' clients, `~` and `$NAME` in it are expanded.
+fn path_variable(names: &[&str]) -> Option<PathBuf> {
+    static REFERENCE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^~(/|$)|\$\{?((?-u:\w)+)\}?").expect("the pattern is valid"));
+    let expand = |found: &regex::Captures<'_>| {
+        let value = match found.get(2) {
+            Some(name) => env::var(name.as_str()).ok(),
+            None => env::home_dir().map(|home| format!("{}/", home.display())),
+        };
+        value.unwrap_or_else(|| found[0].to_owned())
+    };
+
+    let written = names.iter().copied().find_map(variable)?;
+    Some(REFERENCE.replace_all(&written, expand).as_ref().into())
+}
+
+fn is_offline() -> bool {
+    ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().any(is_on)
 }
 
 /// As `huggingface_hub` reads its switches.

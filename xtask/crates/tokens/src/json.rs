@@ -1,5 +1,7 @@
 //! A row as a JSON value that keeps its keys in order and borrows its strings.
 
+mod python;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::LazyLock;
@@ -20,22 +22,33 @@ pub(crate) enum Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// Parses as Python does, which also takes the `NaN` and `Infinity` that pandas writes.
+    /// Parses as Python does, which also takes the `NaN` and `Infinity` that pandas writes, and half a surrogate pair.
     pub(crate) fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
         static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).expect("the pattern is valid")
         });
+        static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+            let pair = r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..";
+            Regex::new(&format!(r"{pair}|(\\u[dD][89a-fA-F]..)|\\.")).expect("the pattern is valid")
+        });
+
         serde_json::from_str(text).or_else(|error| {
-            if !text.contains("NaN") && !text.contains("Infinity") {
+            if !["NaN", "Infinity", "\\ud", "\\uD"].iter().any(|part| text.contains(part)) {
                 return Err(error);
             }
-            let number =
-                |found: &regex::Captures<'_>| found.get(1).map_or("0.5", |string| string.as_str()).to_owned();
-            serde_json::from_str::<Json<'_>>(&STRING_OR_WORD.replace_all(text, number)).map(Json::into_owned)
+            let escape = |found: &regex::Captures<'_>| {
+                if found.get(1).is_some() { "\u{FFFD}" } else { &found[0] }.to_owned()
+            };
+            let repaired = |found: &regex::Captures<'_>| match found.get(1) {
+                Some(string) => ESCAPE.replace_all(string.as_str(), escape).into_owned(),
+                None => "0.5".to_owned(),
+            };
+            serde_json::from_str::<Json<'_>>(&STRING_OR_WORD.replace_all(text, repaired))
+                .map(Json::into_owned)
         })
     }
 
-    fn into_owned<'b>(self) -> Json<'b> {
+    pub(crate) fn into_owned<'b>(self) -> Json<'b> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
             Self::Null => Json::Null,
@@ -62,6 +75,21 @@ impl<'a> Json<'a> {
 
     pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// Stands for a value such as an image, which is never counted but mustn't look absent.
+    pub(crate) fn opaque() -> Self {
+        Self::List(vec![Self::Null])
+    }
+
+    /// Roughly its bytes as a text.
+    pub(crate) fn size(&self) -> usize {
+        1 + match self {
+            Self::Text(text) => text.len(),
+            Self::List(items) => items.iter().map(Self::size).sum(),
+            Self::Object(fields) => fields.iter().map(|(_, value)| value.size()).sum(),
+            _ => 0,
+        }
     }
 
     /// What it is, for an error.

@@ -1,21 +1,21 @@
 //! From a row of any layout to what is counted: a text, or a chat.
 
+mod chat;
 mod columns;
 mod turns;
 
 use std::borrow::Cow;
 
-use minijinja::Value;
-
 use crate::json::Json;
 use crate::tally::Skip;
+pub(crate) use chat::Chat;
 pub use columns::Columns;
 use columns::Role;
-use turns::Chat;
+pub(crate) use turns::{Form, Turn, function_name};
 
 pub(crate) enum Example<'r> {
     Text(&'r str),
-    Chat { messages: Vec<Value>, tools: Option<Value> },
+    Chat(Chat),
 }
 
 /// How a row was read.
@@ -27,32 +27,31 @@ pub(crate) struct Choice {
     passed_over: u128,
     /// A bit for each column of the mapping that the row lacks.
     absent: u128,
-    doubt: Option<Doubt>,
+    /// A bit for each [`Doubt`].
+    doubts: u8,
     pub(crate) has_media: bool,
 }
 
 /// Why a row's count, although it follows the rules, may not be the one that was meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Doubt {
+#[derive(Clone, Copy)]
+pub(crate) enum Doubt {
     MisnamedText,
-    ChatTwice,
-    PromptLeftOut,
+    ToolsDropped,
+    CallsDropped,
+    ReasoningDropped,
+    PartsPrinted,
+    RejectedUncounted,
 }
 
-impl Doubt {
-    fn described(self) -> &'static str {
-        match self {
-            Self::MisnamedText => "a file that is named as JSON holds none, so its lines count as plain text",
-            Self::ChatTwice => {
-                "`chosen` is a whole chat, and counts on top of the turns; `--column ignore=NAME` leaves one out"
-            }
-            Self::PromptLeftOut => {
-                "`chosen` has no user turn, and the prompt beside it isn't counted; give `--column query=NAME`, or \
-                 `--column messages=NAME` for a list of turns"
-            }
-        }
-    }
-}
+/// In the order of [`Doubt`].
+const DOUBTS: [&str; 6] = [
+    "a file that is named as JSON holds none, so its lines count as plain text",
+    "the chat template leaves out the tools, so they aren't counted",
+    "the chat template leaves out a tool call, so it isn't counted",
+    "the chat template leaves out some reasoning, so it isn't counted",
+    "the chat template prints a list of parts as Python does, and not their text",
+    "the rejected side can't be read or rendered, so it isn't counted",
+];
 
 const PLAIN_TEXT: &str = "plain text";
 
@@ -66,14 +65,28 @@ struct Row<'r> {
 }
 
 impl Choice {
-    pub(crate) fn line_of_text(is_misnamed: bool) -> Self {
-        Self { layout: PLAIN_TEXT, doubt: is_misnamed.then_some(Doubt::MisnamedText), ..Self::default() }
+    pub(crate) fn plain_text() -> Self {
+        Self { layout: PLAIN_TEXT, ..Self::default() }
+    }
+
+    pub(crate) fn doubt(&mut self, doubt: Doubt) {
+        self.doubts |= 1 << doubt as u8;
+    }
+
+    fn described_doubts(self) -> impl Iterator<Item = &'static str> {
+        (0..DOUBTS.len())
+            .filter(move |position| self.doubts >> position & 1 == 1)
+            .map(|position| DOUBTS[position])
     }
 }
 
 impl Columns {
     pub(crate) fn example<'r>(&'r self, row: &'r Json<'r>) -> Result<(Example<'r>, Choice), Skip> {
-        let Json::Object(fields) = row else { return Err(Skip::new("the row isn't an object")) };
+        let fields = match row {
+            Json::Object(fields) => fields,
+            Json::Text(text) => return Ok((Example::Text(text), Choice::plain_text())),
+            _ => return Err(Skip::new("the row isn't an object")),
+        };
         let mut row =
             Row { columns: self, values: self.values(fields), choice: Choice::default(), last: None };
         let has_media = row.all(Role::Media).any(|(_, value)| value.is_true());
@@ -85,7 +98,7 @@ impl Columns {
                 .iter()
                 .any(|&role| row.has(role)) =>
             {
-                row.chat().map_err(|skip| match row.last {
+                row.chat().map(Example::Chat).map_err(|skip| match row.last {
                     Some(position) => skip.in_column(self.name(position)),
                     None => skip,
                 })?
@@ -93,6 +106,23 @@ impl Columns {
             None => return Err(self.nothing_to_count(fields)),
         };
         Ok((example, row.choice))
+    }
+
+    /// The columns that play no role, and whose text is long beside what was counted.
+    pub(crate) fn long_and_unused<'r>(
+        &self,
+        row: &'r Json<'r>,
+        counted_bytes: usize,
+    ) -> impl Iterator<Item = &'r str> {
+        const LONG: usize = 32;
+        let fields = if let Json::Object(fields) = row { &fields[..] } else { &[] };
+        let is_long = move |text: &str| {
+            let is_prose = text.contains(' ') || !text.is_ascii();
+            text.len() >= LONG.max(counted_bytes / 4) && is_prose
+        };
+
+        let long = fields.iter().filter(move |(_, value)| value.text().is_some_and(is_long));
+        long.map(|(name, _)| &**name).filter(|name| self.position(name).is_none() && !self.is_ignored(name))
     }
 
     fn nothing_to_count(&self, fields: &[(Cow<'_, str>, Json<'_>)]) -> Skip {
@@ -154,112 +184,16 @@ impl<'r> Row<'r> {
         self.choice.layout = PLAIN_TEXT;
         Some(text)
     }
-
-    fn chat(&mut self) -> Result<Example<'r>, Skip> {
-        let mut chat = Chat::new(self.columns);
-        if let Some(turns) = self.take(Role::Messages) {
-            let turns = decoded(turns)?;
-            let turns = list(&turns, "the turns aren't a list")?;
-            turns.iter().try_for_each(|turn| chat.add_turn(turn))?;
-            self.choice.layout =
-                if turns.iter().any(|turn| turn.get("from").is_some()) { "ShareGPT" } else { "messages" };
-        } else if self.columns.is_mapped(Role::Query)
-            || !matches!(self.all(Role::Chosen).next(), Some((_, Json::List(_))))
-        {
-            self.add_exchange(&mut chat)?;
-        }
-        if let Some(chosen) = self.take(Role::Chosen) {
-            match chosen {
-                Json::Text(_) => chat.add("assistant", Some(chosen))?,
-                Json::Object(_) => chat.add_turn(chosen)?,
-                Json::List(turns) => {
-                    let before = chat.user_turns();
-                    turns.iter().try_for_each(|turn| chat.add_turn(turn))?;
-                    self.choice.doubt = match chat.user_turns() {
-                        0 => self.has(Role::Query).then_some(Doubt::PromptLeftOut),
-                        all => (before > 0 && all > before).then_some(Doubt::ChatTwice),
-                    };
-                }
-                _ => {}
-            }
-            self.choice.layout = "preference pairs";
-        }
-        if let Some(system) = self.take(Role::System).filter(|system| system.is_true()) {
-            chat.start_with_system(system)?;
-        }
-        let tools = self.take(Role::Tools).map(decoded).transpose()?.filter(|tools| tools.is_true());
-        if tools.as_deref().is_some_and(|tools| !matches!(tools, Json::List(all) if all.iter().all(|tool| matches!(tool, Json::Object(_))))) {
-            return Err(Skip::new("the tools aren't a list of objects"));
-        }
-        self.choice.has_media |= chat.has_media;
-        Ok(Example::Chat { messages: chat.finish()?, tools: tools.map(|tools| tools.to_value()) })
-    }
-
-    /// Adds the history, the query and the response.
-    fn add_exchange(&mut self, chat: &mut Chat<'_>) -> Result<(), Skip> {
-        const NO_PAIRS: &str = "the history isn't a list of pairs";
-        if let Some(history) = self.take(Role::History) {
-            for pair in list(&*decoded(history)?, NO_PAIRS)? {
-                let [asked, answered] = list(pair, NO_PAIRS)? else { return Err(Skip::new(NO_PAIRS)) };
-                chat.add("user", Some(asked))?;
-                chat.add("assistant", Some(answered))?;
-            }
-        }
-        let mut parts = Vec::new();
-        for role in [Role::Instruction, Role::Input] {
-            if self.all(role).next().is_some_and(|(_, part)| part.is_true()) {
-                let part = self.take(role);
-                parts.push(part.and_then(Json::text).ok_or_else(|| Skip::not_text("user", part))?);
-            }
-        }
-        self.choice.layout = if self.has(Role::Instruction) { "Alpaca" } else { "query and response" };
-        if parts.is_empty() {
-            let query = self.take(Role::Query).or_else(|| self.take(Role::Instruction));
-            chat.add("user", query)?;
-        } else {
-            self.pass_over(Role::Query);
-            if self.has(Role::Instruction) {
-                self.pass_over(Role::Context);
-            }
-            chat.add("user", Some(&Json::Text(parts.join("\n").into())))?;
-        }
-        let is_preference =
-            self.columns.of(Role::Chosen).iter().any(|&position| self.values[position].is_some());
-        if is_preference && !self.all(Role::Chosen).any(|(_, chosen)| chosen.is_true()) {
-            self.pass_over(Role::Response);
-        }
-        match (!is_preference).then(|| self.take(Role::Response)).flatten() {
-            Some(Json::List(answers)) => chat.add("assistant", answers.first()),
-            Some(answer) => chat.add("assistant", Some(answer)),
-            None => {
-                self.choice.layout = crate::Layout::QUERY_ALONE;
-                Ok(())
-            }
-        }
-    }
 }
 
-/// Nested values often come as JSON text, as in the cells of a table.
+/// Nested values often come as text, as in the cells of a table. pandas writes them as Python prints them.
 fn decoded<'j>(value: &'j Json<'j>) -> Result<Cow<'j, Json<'j>>, Skip> {
     match value.text() {
         None => Ok(Cow::Borrowed(value)),
         Some("") => Ok(Cow::Owned(Json::Null)),
-        Some(text) => Json::parse(text).map(Cow::Owned).map_err(|error| {
-            let skip = Skip::new("a nested value is text that isn't JSON");
-            if text.trim_start_matches(['[', '{', '(', ' ']).starts_with('\'') {
-                skip.with("it is spelled as Python prints it; write it with `json.dumps`")
-            } else {
-                skip.with(error)
-            }
-        }),
-    }
-}
-
-/// The items of a list, or none for any empty value.
-fn list<'j>(value: &'j Json<'j>, cause: &'static str) -> Result<&'j [Json<'j>], Skip> {
-    match value {
-        Json::List(items) => Ok(items),
-        other if other.is_true() => Err(Skip::new(cause)),
-        _ => Ok(&[]),
+        Some(text) => Json::parse(text)
+            .or_else(|error| Json::from_python(text).ok_or(error))
+            .map(Cow::Owned)
+            .map_err(|error| Skip::new("a nested value is text that isn't JSON").with(error)),
     }
 }

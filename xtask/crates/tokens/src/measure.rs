@@ -1,5 +1,7 @@
 //! Measuring on all cores. Threads take turns at the reader, and each parses, renders and counts its own batch.
 
+mod row;
+
 use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::atomic::AtomicU64;
@@ -10,10 +12,11 @@ use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashMap;
 
 use crate::json::Json;
-use crate::layout::{Choice, Example};
-use crate::read::{Batch, Record, Records};
+use crate::layout::{Choice, Doubt, Example};
+use crate::read::{Batch, Record, Records, not_utf8};
 use crate::tally::Skip;
-use crate::{Columns, Counter, Format, Input, Layout, Place, Shard, Skipped, Tally, Tokenizer};
+use crate::{Columns, Format, Input, Layout, Place, Shard, Skipped, Tally, Tokenizer};
+use row::{Counted, RowCounter};
 
 /// How to measure.
 #[derive(Debug, Clone)]
@@ -22,6 +25,8 @@ pub struct Options {
     pub columns: Columns,
     /// What the inputs are, instead of what their content says.
     pub format: Option<Format>,
+    /// The encoding of text that has no byte order mark, unless it is UTF-8.
+    pub encoding: Option<&'static encoding_rs::Encoding>,
     /// Whether a bad row is an error.
     pub strict: bool,
     /// A larger row is an error.
@@ -50,6 +55,7 @@ impl Default for Options {
         Self {
             columns: Columns::default(),
             format: None,
+            encoding: None,
             strict: false,
             max_row_bytes: 16 << 20,
             sample: None,
@@ -124,7 +130,7 @@ impl Queue {
         }
         let (input, first) = (self.input, self.rows);
         let source = inputs.get(input).filter(|_| self.failure.is_none())?;
-        let open = || source.open(options.format, &options.columns, options.max_row_bytes, &options.progress);
+        let open = || source.open(options);
         batch.records.clear();
         let filled = self
             .open
@@ -147,14 +153,12 @@ impl Queue {
     }
 }
 
-type Outcome = Result<(u64, Choice), Skip>;
+type Outcome = Result<Counted, Skip>;
 
 struct Worker<'w> {
     inputs: &'w [Input],
-    tokenizer: &'w Tokenizer,
     options: &'w Options,
-    counter: Counter<'w>,
-    rendered: Vec<u8>,
+    counter: RowCounter<'w>,
     lengths: FxHashMap<u64, u64>,
     choices: FxHashMap<Choice, u64>,
     tally: Tally,
@@ -164,17 +168,14 @@ struct Worker<'w> {
 
 impl<'w> Worker<'w> {
     fn new(inputs: &'w [Input], tokenizer: &'w Tokenizer, options: &'w Options) -> Self {
-        let (lengths, choices, tally, drawn) = Default::default();
         Self {
             inputs,
-            tokenizer,
             options,
-            counter: tokenizer.counter(),
-            rendered: Vec::new(),
-            lengths,
-            choices,
-            tally,
-            drawn,
+            counter: RowCounter::new(tokenizer, options.max_row_bytes),
+            lengths: FxHashMap::default(),
+            choices: FxHashMap::default(),
+            tally: Tally::default(),
+            drawn: BTreeMap::new(),
         }
     }
 
@@ -185,6 +186,7 @@ impl<'w> Worker<'w> {
             let Some((input, first)) = lock().next(self.inputs, self.options, &mut batch) else {
                 return self;
             };
+            self.tally.add_titles(batch.titles.drain(..));
             for ((line, record), row) in batch.records.iter().zip(first..) {
                 if let Err(error) = self.take(input, *line, row, record, &batch.bytes) {
                     lock().fail(row, error);
@@ -220,50 +222,56 @@ impl<'w> Worker<'w> {
 
     fn count(&mut self, input: usize, line: u64, record: &Record, bytes: &[u8]) -> Result<Outcome> {
         // Skipping such rows would leave only those in ASCII.
-        let not_utf8 =
-            || causes::not_utf8().at(self.inputs[input].name(), line.try_into().unwrap_or(usize::MAX));
         let text = |range: &std::ops::Range<usize>| {
-            simdutf8::basic::from_utf8(&bytes[range.clone()]).map_err(|_| not_utf8())
+            simdutf8::basic::from_utf8(&bytes[range.clone()])
+                .map_err(|_| not_utf8(self.inputs[input].name(), line))
         };
-        let parsed;
-        let example = match record {
-            Record::Bad(skip) => Err(skip.clone()),
+
+        match record {
+            Record::Bad(skip) => Ok(Err(skip.clone())),
             Record::Text(range) => {
-                let is_misnamed = self.options.format.is_none() && self.inputs[input].is_named_json();
-                Ok((Example::Text(text(range)?), Choice::line_of_text(is_misnamed)))
-            }
-            Record::Row(row) => self.options.columns.example(row),
-            Record::Json(range) => {
-                parsed = Json::parse(text(range)?).map_err(|error| not_json(&error));
-                parsed.as_ref().map_err(Clone::clone).and_then(|row| self.options.columns.example(row))
-            }
-        };
-        let (counted, choice) = match example {
-            Err(skip) => return Ok(Err(skip)),
-            Ok((Example::Text(text), choice)) => (self.counter.count(text, true), choice),
-            Ok((Example::Chat { messages, tools }, choice)) => {
-                let limit = self.options.max_row_bytes.saturating_mul(4);
-                if let Err(skip) =
-                    self.tokenizer.template()?.render(messages, tools, limit, &mut self.rendered)?
-                {
-                    return Ok(Err(skip));
+                let mut choice = Choice::plain_text();
+                if self.options.format.is_none() && self.inputs[input].is_named_json() {
+                    choice.doubt(Doubt::MisnamedText);
                 }
-                let text = simdutf8::basic::from_utf8(&self.rendered).map_err(|error| error.to_string());
-                (text.and_then(|text| self.counter.count(text, false)), choice)
+                self.counter.count(&Example::Text(text(range)?), choice)
             }
+            Record::Row(row) => self.count_row(row),
+            Record::Json(range) => match Json::parse(text(range)?) {
+                Ok(row) => self.count_row(&row),
+                Err(error) => Ok(Err(not_json(&error))),
+            },
+        }
+    }
+
+    fn count_row(&mut self, row: &Json<'_>) -> Result<Outcome> {
+        let columns = &self.options.columns;
+        let mut outcome = match columns.example(row) {
+            Ok((example, choice)) => self.counter.count(&example, choice)?,
+            Err(skip) => Err(skip),
         };
-        Ok(counted
-            .map(|length| (length, choice))
-            .map_err(|cause| Skip::new("the tokenizer refuses the text").with(cause)))
+        if let Ok(counted) = &mut outcome {
+            counted.unused_columns = columns.long_and_unused(row, counted.bytes).map(str::to_owned).collect();
+        }
+        Ok(outcome)
     }
 
     fn add(&mut self, input: usize, line: u64, outcome: Outcome) {
-        match outcome {
-            Ok((length, choice)) => {
-                *self.lengths.entry(length).or_default() += 1;
-                *self.choices.entry(choice).or_default() += 1;
-            }
-            Err(skip) => self.tally.add_skipped(self.skipped(input, line, skip)),
+        let counted = match outcome {
+            Ok(counted) => counted,
+            Err(skip) => return self.tally.add_skipped(self.skipped(input, line, skip)),
+        };
+
+        *self.lengths.entry(counted.length).or_default() += 1;
+        *self.choices.entry(counted.choice).or_default() += 1;
+        if let Some(length) = counted.rejected {
+            *self.tally.rejected.entry(length).or_default() += 1;
+        }
+        for (role, tokens) in &counted.by_role {
+            self.tally.by_role.add(role.as_str().unwrap_or_default(), *tokens);
+        }
+        for name in &counted.unused_columns {
+            self.tally.unused_columns.add(name, 1);
         }
     }
 

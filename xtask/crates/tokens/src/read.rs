@@ -1,6 +1,10 @@
 //! From a file of any format to batches of records. The format is told by content.
 
+mod archive;
+mod arrow;
 mod bytes;
+mod frame;
+mod header;
 mod json;
 mod lines;
 mod parquet;
@@ -9,7 +13,7 @@ mod sniff;
 mod table;
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,8 +22,8 @@ use std::sync::atomic::AtomicU64;
 use opsheet_base::diagnostic::Kind;
 use opsheet_base::{Error, Result, causes};
 
+use crate::Options;
 use crate::json::Json;
-use crate::layout::Columns;
 use crate::tally::Skip;
 
 /// Where rows come from.
@@ -42,6 +46,10 @@ pub enum Format {
     Csv,
     /// Each line that isn't blank is a row of plain text.
     Text,
+    /// So is each paragraph.
+    Paragraphs,
+    /// So is each file.
+    Documents,
 }
 
 /// Records that one thread measures together.
@@ -50,6 +58,8 @@ pub(crate) struct Batch {
     pub(crate) bytes: Vec<u8>,
     /// Each with its line, or its row in Parquet.
     pub(crate) records: Vec<(u64, Record)>,
+    /// The titles that were met above tables' headers.
+    pub(crate) titles: Vec<String>,
     /// The size of the records that aren't in `bytes`.
     decoded: usize,
 }
@@ -87,48 +97,103 @@ impl Input {
         self.name().extension().is_some_and(|end| ["json", "jsonl", "ndjson"].iter().any(|json| end == *json))
     }
 
-    /// Opens it. `progress` grows by the bytes that are taken from it.
-    pub(crate) fn open(
-        &self,
-        format: Option<Format>,
-        columns: &Columns,
-        max_row_bytes: usize,
-        progress: &Arc<AtomicU64>,
-    ) -> Result<Box<dyn Records>> {
-        let settings = Settings { name: self.name().to_owned(), max_row_bytes };
+    pub(crate) fn open(&self, options: &Options) -> Result<Box<dyn Records>> {
+        let settings = Settings { name: self.name().to_owned(), max_row_bytes: options.max_row_bytes };
         let failed = |error| settings.unreadable(&error);
-        let raw: Box<dyn Read + Send> = match self {
+        let progress = options.progress.clone();
+        let raw: bytes::Stream = match self {
             Self::Stdin => Box::new(io::stdin()),
             Self::File(path) => {
                 let mut file = File::open(path).map_err(failed)?;
                 if file.metadata().map_err(failed)?.is_file() {
-                    let is_parquet =
-                        bytes::head(&mut file, parquet::MAGIC.len()).map_err(failed)? == parquet::MAGIC;
+                    let start = bytes::head(&mut file, bytes::MAGIC_BYTES).map_err(failed)?;
                     file.rewind().map_err(failed)?;
-                    if is_parquet {
-                        return parquet::open(file, columns, settings, Some(progress.clone()));
+                    if let Some(open) = indexed(&start) {
+                        return open(file, options, settings, Some(progress));
                     }
                 }
                 Box::new(file)
             }
         };
-        let (start, mut content) = bytes::decompressed(raw, progress.clone()).map_err(failed)?;
-        if start.starts_with(parquet::MAGIC) {
-            // Its index is at its end, so a stream has to become a file.
-            let mut file = tempfile::tempfile().map_err(failed)?;
-            io::copy(&mut content, &mut file).map_err(failed)?;
-            return parquet::open(file, columns, settings, None);
-        }
-        let (head, text) = bytes::text(&start, content).map_err(failed)?;
-        Ok(match sniff::sniff(&head, format, columns, &settings)? {
-            sniff::Shape::Lines { is_json } => Box::new(lines::Lines::new(text, is_json, settings)),
-            sniff::Shape::Values { skip } => Box::new(json::Values::open(text, skip, settings)?),
-            sniff::Shape::Table(dialect) => Box::new(table::Table::open(text, dialect, columns, settings)?),
-        })
+        open_stream(Box::new(bytes::Counted(raw, progress)), options, settings, true)
     }
 }
 
+/// Opens a whole file. The counter, if there is one, grows by its size as it is read.
+type OpenFile = fn(File, &Options, Settings, Option<Arc<AtomicU64>>) -> Result<Box<dyn Records>>;
+
+/// The reader for a format that isn't read from start to end.
+fn indexed(start: &[u8]) -> Option<OpenFile> {
+    if start.starts_with(parquet::MAGIC) {
+        Some(parquet::open)
+    } else if start.starts_with(arrow::FILE_MAGIC) {
+        Some(arrow::open_file)
+    } else if archive::is_archive(start) {
+        Some(archive::open)
+    } else {
+        None
+    }
+}
+
+fn open_stream(
+    raw: bytes::Stream,
+    options: &Options,
+    settings: Settings,
+    may_be_archive: bool,
+) -> Result<Box<dyn Records>> {
+    let failed = |error| settings.unreadable(&error);
+    let (start, mut content) = bytes::decompressed(raw).map_err(failed)?;
+    if archive::is_archive(&start) && !may_be_archive {
+        return Err(Error::new("this is an archive inside an archive")
+            .in_file(&settings.name)
+            .help("unpack the outer one"));
+    }
+    if let Some(open) = indexed(&start) {
+        let mut file = tempfile::tempfile().map_err(failed)?;
+        io::copy(&mut content, &mut file).and_then(|_| file.rewind()).map_err(failed)?;
+        return open(file, options, settings, None);
+    }
+    if start.starts_with(arrow::STREAM_MAGIC) {
+        return arrow::open_stream(content, options, settings);
+    }
+
+    let (head, text) = bytes::text(&start, content, options.encoding).map_err(failed)?;
+    Ok(match sniff::sniff(&head, options.format, &options.columns, &settings)? {
+        sniff::Shape::Lines(unit) => Box::new(lines::Lines::new(text, unit, settings)),
+        sniff::Shape::Values { skip } => Box::new(json::Values::open(text, skip, settings)?),
+        sniff::Shape::Frame => Box::new(frame::Frame::read(text, settings)?),
+        sniff::Shape::Table(dialect) => Box::new(table::Table::open(text, dialect, settings)?),
+    })
+}
+
+/// The encoding that a label such as `gbk` or `windows-1252` names.
+///
+/// # Errors
+/// When there is none.
+pub fn encoding(label: &str) -> Result<&'static encoding_rs::Encoding> {
+    encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        Error::new(format_args!("there is no encoding `{label}`"))
+            .help("some are windows-1252, gbk, shift_jis and utf-16le")
+    })
+}
+
+pub(crate) fn not_utf8(file: &Path, line: u64) -> Error {
+    let remedy = "save it as UTF-8, or name its encoding with `--encoding` or the registry's `encoding`, such as windows-1252 or gbk";
+    causes::not_utf8().at(file, line.try_into().unwrap_or(usize::MAX)).help(remedy)
+}
+
 impl Batch {
+    /// Adds a row that is already decoded, unless its size is past the limit.
+    fn add_row(&mut self, line: u64, row: Json<'static>, settings: &Settings) -> Result<()> {
+        let size = row.size();
+        if size > settings.max_row_bytes {
+            return Err(settings.too_large(line));
+        }
+        self.decoded += size;
+        self.records.push((line, Record::Row(row)));
+        Ok(())
+    }
+
     /// Replaces its records with the next ones, and returns whether there may be more.
     pub(crate) fn fill(&mut self, reader: &mut dyn Records) -> Result<bool> {
         // Small enough for a core's cache, and large enough that threads seldom meet at the reader.
@@ -157,7 +222,9 @@ impl Settings {
         } else if let Some(malformed) =
             error.get_ref().and_then(|inner| inner.downcast_ref::<bytes::Malformed>())
         {
-            self.error(malformed.line, malformed).with_kind(Kind::Encoding).help("save the file as UTF-8")
+            self.error(malformed.line, malformed)
+                .with_kind(Kind::Encoding)
+                .help("save the file as UTF-8, or name its encoding")
         } else {
             causes::unreadable(error).in_file(&self.name)
         }

@@ -1,15 +1,13 @@
 //! One machine's part of a measurement, and joining the parts.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, text};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Columns, Tally};
 
@@ -71,24 +69,10 @@ impl Shard {
 }
 
 impl Partial {
-    /// `settings` are what else the shards must share, each with its name.
-    ///
-    /// # Errors
-    /// When a file can't be read.
-    pub fn new(shard: Shard, files: &[PathBuf], settings: &[(&str, String)], tally: Tally) -> Result<Self> {
-        let mut data = Xxh3::new();
-        for file in files {
-            add_file(file, shard.takes_files(files.len()), &mut data).map_err(|error| {
-                Error::new(format_args!("can't read the file again: {error}")).in_file(file)
-            })?;
-        }
-        let inputs = settings.iter().cloned().chain([("data", format!("{:032x}", data.digest128()))]);
-        Ok(Self {
-            version: VERSION,
-            shard,
-            inputs: inputs.map(|(name, digest)| (name.to_owned(), digest)).collect(),
-            tally,
-        })
+    /// `inputs` are the digests of what the shards must share, each with its name.
+    pub fn new(shard: Shard, inputs: &[(&str, String)], tally: Tally) -> Self {
+        let inputs = inputs.iter().map(|(name, digest)| ((*name).to_owned(), digest.clone())).collect();
+        Self { version: VERSION, shard, inputs, tally }
     }
 
     /// Reads the results of all shards, and joins them.
@@ -165,31 +149,14 @@ impl Tally {
             .iter()
             .map(|skipped| skipped.rows)
             .chain(self.layouts.iter().map(|layout| layout.rows));
-        let is_sound = |(&length, &rows): (&u64, &u64)| rows > 0 && length < 1 << 32;
-        self.lengths.iter().all(is_sound)
-            && self
-                .lengths
-                .iter()
-                .map(|(&length, &rows)| u128::from(length.max(1)) * u128::from(rows))
-                .sum::<u128>()
-                < MAX
-            && others.chain([self.rows_with_media]).map(u128::from).sum::<u128>() < MAX
-    }
-}
+        let are_sound = |lengths: &BTreeMap<u64, u64>| {
+            let tokens = lengths.iter().map(|(&length, &rows)| u128::from(length.max(1)) * u128::from(rows));
+            lengths.iter().all(|(&length, &rows)| rows > 0 && length < 1 << 32) && tokens.sum::<u128>() < MAX
+        };
+        let sums = self.by_role.0.values().chain(self.unused_columns.0.values()).copied();
 
-/// Adds a file's size and content, or only its two ends: where a shard reads only its own files, hashing the others
-/// whole would undo the sharding.
-fn add_file(path: &Path, only_ends: bool, digest: &mut Xxh3) -> io::Result<()> {
-    const PIECE_BYTES: u64 = 1 << 20;
-    let mut file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let mut piece = size.to_le_bytes().to_vec();
-    while (&mut file).take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
-        digest.update(&piece);
-        piece.clear();
-        if only_ends && file.stream_position()? + PIECE_BYTES < size {
-            file.seek(SeekFrom::Start(size - PIECE_BYTES))?;
-        }
+        are_sound(&self.lengths)
+            && are_sound(&self.rejected)
+            && others.chain(sums).chain([self.rows_with_media]).map(u128::from).sum::<u128>() < MAX
     }
-    Ok(())
 }

@@ -1,22 +1,37 @@
 //! What was counted, in a form that joins exactly, and the statistics of it.
 
-use std::collections::BTreeMap;
+mod statistics;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
+use statistics::Lengths;
+pub use statistics::{Cut, Side, Statistics};
 
 /// How many places are kept for each cause.
 const MAX_PLACES: usize = 5;
 const MAX_DETAIL_CHARS: usize = 300;
+/// The most roles, or unused columns, that are told apart.
+const MAX_NAMES: usize = 32;
 
 /// The lengths of some rows, and what became of the others.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     /// How many rows have each length.
-    pub(crate) lengths: BTreeMap<u64, u64>,
+    pub(crate) lengths: Lengths,
+    /// The same for the rejected sides of preference pairs.
+    #[serde(default, skip_serializing_if = "Lengths::is_empty")]
+    pub(crate) rejected: Lengths,
+    #[serde(default, skip_serializing_if = "Sums::is_empty")]
+    pub(crate) by_role: Sums,
+    #[serde(default, skip_serializing_if = "Sums::is_empty")]
+    pub(crate) unused_columns: Sums,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) titles: BTreeSet<String>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) layouts: Vec<Layout>,
     pub(crate) rows_with_media: u64,
@@ -26,6 +41,10 @@ pub struct Tally {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) unchecked: Vec<(String, String)>,
 }
+
+/// Numbers by name. Of too many names the first in order are kept, whichever row had them.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Sums(pub(crate) BTreeMap<String, u64>);
 
 /// Why one row isn't counted.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,6 +108,18 @@ pub struct Report {
     /// What a length limit would cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
+    /// The rejected sides of preference pairs. The other figures are of the chosen ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejected: Option<Side>,
+    /// The tokens of the turns' text and reasoning. The rest are plain text, tools, calls, and the template's own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tokens_by_role: BTreeMap<String, u64>,
+    /// The columns that play no role, with the rows in which their text is long.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub unused_columns: BTreeMap<String, u64>,
+    /// The files in which the lines above a table's header were taken for a title.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub titles: BTreeSet<String>,
     /// For a sample, how many rows it was drawn from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampled_from: Option<u64>,
@@ -100,40 +131,27 @@ pub struct Report {
     pub skipped_by_cause: Vec<Skipped>,
 }
 
-/// Statistics of the rows' lengths.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Statistics {
-    /// The sum.
-    pub total: u64,
-    /// The mean.
-    pub mean: f64,
-    /// The population's standard deviation.
-    pub std: f64,
-    /// The shortest.
-    pub min: u64,
-    /// The longest.
-    pub max: u64,
-    /// The least length that half of the rows are within.
-    pub p50: u64,
-    /// Likewise for 90%.
-    pub p90: u64,
-    /// Likewise for 99%.
-    pub p99: u64,
-}
+impl Sums {
+    pub(crate) fn add(&mut self, name: &str, more: u64) {
+        if let Some(sum) = self.0.get_mut(name) {
+            *sum += more;
+            return;
+        }
+        self.0.insert(name.chars().take(MAX_DETAIL_CHARS).collect(), more);
+        if self.0.len() > MAX_NAMES {
+            self.0.pop_last();
+        }
+    }
 
-/// What truncating to one length would lose.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Cut {
-    /// The length.
-    pub max_length: u64,
-    /// The rows that are longer.
-    pub rows: u64,
-    /// Their share of all rows, from 0 to 1.
-    pub rows_share: f64,
-    /// The tokens past the length.
-    pub tokens: u64,
-    /// Their share of all tokens.
-    pub tokens_share: f64,
+    fn join(&mut self, other: Self) {
+        for (name, more) in other.0 {
+            self.add(&name, more);
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 impl Layout {
@@ -190,12 +208,25 @@ impl Skipped {
 impl Tally {
     /// Adds another's rows. The order in which tallies are joined changes nothing.
     pub fn join(&mut self, other: Self) {
-        for (length, rows) in other.lengths {
-            *self.lengths.entry(length).or_default() += rows;
+        for (own, more) in [(&mut self.lengths, other.lengths), (&mut self.rejected, other.rejected)] {
+            for (length, rows) in more {
+                *own.entry(length).or_default() += rows;
+            }
         }
+        self.add_titles(other.titles);
+        self.by_role.join(other.by_role);
+        self.unused_columns.join(other.unused_columns);
         other.skipped.into_iter().for_each(|skipped| self.add_skipped(skipped));
         other.layouts.into_iter().for_each(|layout| self.add_layout(layout));
         self.rows_with_media += other.rows_with_media;
+        self.sampled_from = self.sampled_from.or(other.sampled_from);
+    }
+
+    pub(crate) fn add_titles(&mut self, titles: impl IntoIterator<Item = String>) {
+        self.titles.extend(titles);
+        while self.titles.len() > MAX_NAMES {
+            self.titles.pop_last();
+        }
     }
 
     pub(crate) fn add_skipped(&mut self, more: Skipped) {
@@ -222,56 +253,19 @@ impl Tally {
     ///
     /// # Errors
     /// When no row was counted.
-    #[expect(clippy::cast_precision_loss, reason = "the sums are exact, and rounded once")]
     pub fn report(&self, max_length: Option<u64>) -> Result<Report> {
-        let (Some(&min), Some(&max)) = (self.lengths.keys().next(), self.lengths.keys().next_back()) else {
-            return Err(self.no_rows());
-        };
-        let sum = |weight: &dyn Fn(u64) -> u64| {
-            self.lengths.iter().map(|(&length, &rows)| weight(length) * rows).sum::<u64>()
-        };
-        let (rows, total) = (sum(&|_| 1), sum(&|length| length));
-        let squares: u128 =
-            self.lengths.iter().map(|(&length, &rows)| u128::from(length).pow(2) * u128::from(rows)).sum();
-        let percentile = |percent: u64| {
-            let mut wanted = (rows * percent).div_ceil(100);
-            let is_reached = |&(_, &rows): &(&u64, &u64)| {
-                wanted = wanted.saturating_sub(rows);
-                wanted == 0
-            };
-            self.lengths.iter().find(is_reached).map_or(max, |(&length, _)| length)
-        };
-        let (mean, std) = (
-            total as f64 / rows as f64,
-            ((u128::from(rows) * squares - u128::from(total).pow(2)) as f64).sqrt() / rows as f64,
-        );
-        let bin = |length: u64| u64::BITS - length.leading_zeros();
-        let cut = max_length.map(|limit| {
-            let (long, past) =
-                (sum(&|length| u64::from(length > limit)), sum(&|length| length.saturating_sub(limit)));
-            Cut {
-                max_length: limit,
-                rows: long,
-                rows_share: long as f64 / rows as f64,
-                tokens: past,
-                tokens_share: past as f64 / total.max(1) as f64,
-            }
-        });
+        let Side { rows, tokens, cut } = Side::of(&self.lengths, max_length).ok_or_else(|| self.no_rows())?;
+
         Ok(Report {
             rows,
             skipped: self.skipped.iter().map(|skipped| skipped.rows).sum(),
-            tokens: Statistics {
-                total,
-                mean,
-                std,
-                min,
-                max,
-                p50: percentile(50),
-                p90: percentile(90),
-                p99: percentile(99),
-            },
-            histogram: (0..=bin(max)).map(|wanted| sum(&|length| u64::from(bin(length) == wanted))).collect(),
+            tokens,
+            histogram: statistics::histogram(&self.lengths),
             cut,
+            rejected: Side::of(&self.rejected, max_length),
+            tokens_by_role: self.by_role.0.clone(),
+            unused_columns: self.unused_columns.0.clone(),
+            titles: self.titles.clone(),
             sampled_from: self.sampled_from,
             layouts: self.layouts.clone(),
             rows_with_media: self.rows_with_media,

@@ -1,6 +1,7 @@
 //! A model's chat template, rendered as transformers renders it.
 
 mod clock;
+mod markup;
 mod python;
 
 use std::io::{self, Write};
@@ -12,10 +13,14 @@ use minijinja::{Environment, ErrorKind, Value, context};
 use opsheet_base::{Error, Result};
 use regex::Regex;
 
+use crate::layout::{Chat, Form, Turn};
 use crate::tally::Skip;
+pub(crate) use python::{as_json, printed};
 
 /// The most steps that a template takes for one row.
 const FUEL: u64 = 20_000_000;
+/// How many times the limit of its output a template may hold in memory.
+const MEMORY_FACTOR: usize = 8;
 
 pub(crate) struct ChatTemplate {
     environment: Environment<'static>,
@@ -47,20 +52,38 @@ impl ChatTemplate {
         }
         for (name, source) in sources {
             environment
-                .add_template_owned(name, without_generation(&source.replace("\r\n", "\n")))
+                .add_template_owned(name, markup::marked(&without_generation(&source.replace("\r\n", "\n"))))
                 .map_err(invalid)?;
         }
         Ok(Self { environment, file: file.to_owned() })
     }
 
-    /// Replaces `output` with the chat as text. The inner error is the row's, and the outer one the template's.
+    /// Replaces `output` with one side of a chat as text. The inner error is the row's, and the outer one the template's.
     pub(crate) fn render(
         &self,
-        messages: Vec<Value>,
-        tools: Option<Value>,
+        chat: &Chat,
+        turns: &[Turn],
         limit: usize,
         output: &mut Vec<u8>,
     ) -> Result<Result<(), Skip>> {
+        let mut render = |form: Form| {
+            let messages = turns.iter().map(|turn| turn.to_value(form)).collect();
+            self.render_messages(chat, messages, limit, output)
+        };
+        match render(Form::Given)? {
+            Err(skip) if !turns.iter().all(Turn::is_plain) => Ok(render(Form::Plain)?.map_err(|_| skip)),
+            result => Ok(result),
+        }
+    }
+
+    fn render_messages(
+        &self,
+        chat: &Chat,
+        messages: Vec<Value>,
+        limit: usize,
+        output: &mut Vec<u8>,
+    ) -> Result<Result<(), Skip>> {
+        let tools = chat.tools.clone();
         let failed = |cause: &str| Error::new(cause).in_file(&self.file);
         let special = tools.as_ref().and_then(|_| self.environment.get_template("tool_use").ok());
         let template = special.or_else(|| self.environment.get_template("default").ok());
@@ -68,7 +91,13 @@ impl ChatTemplate {
             failed("none of the chat templates is named `default`").help("give one with `--chat-template`")
         })?;
         output.clear();
-        let variables = context!(messages, tools => tools.unwrap_or_else(|| ().into()), documents => (), add_generation_prompt => false);
+        let tools = tools.unwrap_or_else(|| ().into());
+        let mut variables = context!(messages, tools, documents => (), add_generation_prompt => false);
+        if let Some(more) = &chat.variables {
+            variables = minijinja::value::merge_maps([variables, more.clone()]);
+        }
+
+        let _budget = opsheet_allocator::Budget::start(limit.saturating_mul(MEMORY_FACTOR), out_of_memory);
         match template.render_captured_to(variables, Limited(output, limit)) {
             Ok(_) => Ok(Ok(())),
             Err(error) => Err(match error.kind() {
@@ -93,6 +122,13 @@ impl ChatTemplate {
             }),
         }
     }
+}
+
+/// minijinja has no way to refuse an allocation, and an allocator can't return an error through it.
+fn out_of_memory() -> ! {
+    let _ =
+        io::stderr().write_all(b"error: the chat template takes more than the limit of memory for one row\n");
+    std::process::exit(2)
 }
 
 /// `{% generation %}` marks the assistant's tokens for transformers, and writes nothing itself.

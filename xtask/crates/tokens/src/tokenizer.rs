@@ -1,21 +1,29 @@
 //! A tokenizer's folder: `tokenizer.json` as it is written, and the chat template beside it.
 
-use std::path::{Path, PathBuf};
+mod config;
+mod cuts;
+
+use std::ops::Range;
+use std::path::Path;
 use std::{fs, io};
 
 use opsheet_base::{Error, Result, causes, lfs, paths, text};
 use opsheet_datasets::names::TOKENIZER;
+use serde::Deserialize;
 use serde_json::Value;
+use tokenizers::EncodeOptions;
 
 use crate::fast::{Fast, Scratch};
 use crate::guard::guarded;
 use crate::template::ChatTemplate;
+use cuts::Cuts;
 
 pub(crate) const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
 
 /// What counts tokens.
 pub struct Tokenizer {
     engine: Engine,
+    cuts: Cuts,
     /// Plain text needs none, so a missing or broken one is an error only when a chat is met.
     template: Result<ChatTemplate>,
 }
@@ -27,8 +35,18 @@ enum Engine {
 
 /// One thread's use of a tokenizer.
 pub struct Counter<'t> {
-    engine: &'t Engine,
+    tokenizer: &'t Tokenizer,
     scratch: Scratch,
+    tokens: Vec<tokenizers::Token>,
+}
+
+/// All of a `tokenizer.json` but its vocabulary.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Outline {
+    added_tokens: Vec<Value>,
+    normalizer: Value,
+    pre_tokenizer: Value,
 }
 
 impl Tokenizer {
@@ -52,12 +70,22 @@ impl Tokenizer {
         if lfs::is_pointer(&bytes) {
             return Err(causes::lfs_pointer().in_file(&file));
         }
-        let engine = Engine::of(text::decode(&file, &bytes)?.as_bytes());
-        let engine = engine
-            .map_err(|cause| Error::new(format_args!("this isn't a tokenizer: {cause}")).in_file(&file))?;
-        match chat_template(paths::folder(&file), template) {
+        let json = text::decode(&file, &bytes)?;
+        let folder = paths::folder(&file);
+        let invalid =
+            |cause: String| Error::new(format_args!("this isn't a tokenizer: {cause}")).in_file(&file);
+
+        let mut outline: Outline = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
+        let json = match outline.add_tokens(config::added_tokens(folder)?, &json) {
+            Ok(changed) => changed.map_or(json, Into::into),
+            Err(error) => return Err(invalid(error.to_string())),
+        };
+        let engine = Engine::of(&json).map_err(invalid)?;
+        let cuts = Cuts::of(&outline, matches!(engine, Engine::Fast(_)));
+
+        match config::chat_template(folder, template) {
             Err(error) if template.is_some() => Err(error),
-            template => Ok(Self { engine, template }),
+            template => Ok(Self { engine, cuts, template }),
         }
     }
 
@@ -68,7 +96,7 @@ impl Tokenizer {
 
     /// A counter, which keeps a cache of words.
     pub fn counter(&self) -> Counter<'_> {
-        Counter { engine: &self.engine, scratch: Scratch::default() }
+        Counter { tokenizer: self, scratch: Scratch::default(), tokens: Vec::new() }
     }
 
     pub(crate) fn template(&self) -> Result<&ChatTemplate> {
@@ -76,16 +104,36 @@ impl Tokenizer {
     }
 }
 
-impl Engine {
-    fn of(json: &[u8]) -> Result<Self, String> {
-        if let Some(fast) = Fast::load(json) {
-            return Ok(Self::Fast(Box::new(fast)));
+impl Outline {
+    /// Adds the tokens that it lacks, and returns the file's new text if there are any.
+    fn add_tokens(&mut self, mut tokens: Vec<Value>, json: &str) -> serde_json::Result<Option<String>> {
+        let mut known: std::collections::HashSet<_> =
+            self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
+        tokens.retain(|token| token["content"] != "" && known.insert(token["content"].to_string()));
+        if tokens.is_empty() {
+            return Ok(None);
         }
-        guarded(|| -> tokenizers::Result<_> {
-            let mut library = tokenizers::Tokenizer::from_bytes(json)?;
-            library.with_padding(None).with_truncation(None)?;
-            Ok(Self::Library(Box::new(library)))
-        })
+
+        let mut file: Value = serde_json::from_str(json)?;
+        let vocabulary = &file["model"]["vocab"];
+        let size = vocabulary.as_object().map(serde_json::Map::len).or(vocabulary.as_array().map(Vec::len));
+        for mut token in tokens {
+            token["id"] = (size.unwrap_or(0) + self.added_tokens.len()).into();
+            self.added_tokens.push(token);
+        }
+        if let Some(file) = file.as_object_mut() {
+            file.insert("added_tokens".into(), self.added_tokens.clone().into());
+        }
+        Ok(Some(file.to_string()))
+    }
+}
+
+impl Engine {
+    fn of(json: &str) -> Result<Self, String> {
+        match Fast::load(json) {
+            Some(fast) => Ok(Self::Fast(Box::new(fast))),
+            None => guarded(|| tokenizers::from_str(json)).map(|library| Self::Library(Box::new(library))),
+        }
     }
 }
 
@@ -95,67 +143,43 @@ impl Counter<'_> {
     /// # Errors
     /// With the library's reason, when it can't encode the text.
     pub fn count(&mut self, text: &str, is_framed: bool) -> Result<u64, String> {
-        match self.engine {
+        match &self.tokenizer.engine {
             Engine::Fast(fast) => Ok(fast.count(text, is_framed, &mut self.scratch)),
             Engine::Library(library) => {
-                guarded(|| library.encode_fast(text, is_framed)).map(|tokens| tokens.len() as u64)
+                let options = EncodeOptions::default()
+                    .with_add_special_tokens(is_framed)
+                    .without_padding()
+                    .without_truncation();
+                self.tokens.clear();
+                guarded(|| library.encode_into(text, &options, &mut self.tokens))?;
+                Ok(self.tokens.len() as u64)
             }
         }
     }
-}
 
-/// The template from the first place that has one, as transformers looks for it.
-fn chat_template(folder: &Path, given: Option<&Path>) -> Result<ChatTemplate> {
-    let (config_file, processor_file) =
-        (folder.join("tokenizer_config.json"), folder.join("chat_template.json"));
-    let (config, older) = (json(&config_file)?, json(&folder.join("special_tokens_map.json"))?);
-    let entries = [&older, &config].into_iter().filter_map(Value::as_object).flatten();
-    let tokens = entries.filter(|(name, _)| name.ends_with("_token"));
-    let tokens = tokens.filter_map(|(name, token)| {
-        Some((name.clone(), token.as_str().or(token["content"].as_str())?.to_owned()))
-    });
+    /// The tokens of a text without a frame, and those of some parts of it by themselves. The parts are in order.
+    pub(crate) fn count_with_parts(
+        &mut self,
+        text: &str,
+        parts: &[Range<usize>],
+    ) -> Result<(u64, Vec<u64>), String> {
+        let mut total = 0;
+        let mut done = 0;
+        let mut counts = Vec::with_capacity(parts.len());
+        for part in parts {
+            let Some(inner) = self.tokenizer.cuts.outermost(text, part.clone()) else {
+                counts.push(self.count(&text[part.clone()], false)?);
+                continue;
+            };
 
-    let own = folder.join("chat_template.jinja");
-    let files = match given {
-        Some(file) => vec![("default", file.to_owned())],
-        None => [("default", own), ("tool_use", folder.join("additional_chat_templates/tool_use.jinja"))]
-            .into_iter()
-            .filter(|(_, file)| file.exists())
-            .collect(),
-    };
-    let (file, sources): (PathBuf, _) = if let Some((_, first)) = files.first() {
-        let each = files.iter().map(|(name, file)| Ok(((*name).to_owned(), text::read(file)?)));
-        (first.clone(), each.collect::<Result<_>>()?)
-    } else if config["chat_template"].is_null() {
-        (processor_file.clone(), named(&json(&processor_file)?["chat_template"]))
-    } else {
-        (config_file, named(&config["chat_template"]))
-    };
-    if sources.is_empty() {
-        return Err(Error::new("the rows are chats, but the tokenizer has no chat template")
-            .help("use an instruction-tuned model's tokenizer, give `--chat-template FILE`, or count one column with `--column text=NAME`"));
+            // What lies between two cuts counts the same in the part and in the whole, so it is counted once.
+            let shared = self.count(&text[inner.clone()], false)?;
+            let ends = self.count(&text[part.start..inner.start], false)?
+                + self.count(&text[inner.end..part.end], false)?;
+            counts.push(shared + ends);
+            total += self.count(&text[done..inner.start], false)? + shared;
+            done = inner.end;
+        }
+        Ok((total + self.count(&text[done..], false)?, counts))
     }
-    ChatTemplate::new(&file, sources, tokens.collect())
-}
-
-/// One template, or those of a list that are ever used.
-fn named(templates: &Value) -> Vec<(String, String)> {
-    let listed = templates
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| Some((entry["name"].as_str()?, entry["template"].as_str()?)));
-    let all = templates.as_str().map(|only| ("default", only)).into_iter().chain(listed);
-    all.filter(|(name, _)| ["default", "tool_use"].contains(name))
-        .map(|(name, source)| (name.to_owned(), source.to_owned()))
-        .collect()
-}
-
-/// Null if the file doesn't exist.
-fn json(file: &Path) -> Result<Value> {
-    if !file.exists() {
-        return Ok(Value::Null);
-    }
-    serde_json::from_str(&text::read(file)?)
-        .map_err(|error| Error::new(format_args!("this isn't valid JSON: {error}")).in_file(file))
 }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::Entry;
 use crate::registry::Role;
 
-pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> String) {
+pub(super) fn convert(value: Value, name: &str, relocate: &dyn Fn(&str) -> String) -> Entry {
+    let mut entry = Entry::new(value);
     entry.keys.push(("name", quoted(name)));
     entry.copy_text("ms_hub_url", "modelscope");
     entry.copy_text("hf_hub_url", "hf");
@@ -16,18 +17,16 @@ pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> 
     // It prefers a hub to a file.
     if entry.keys.len() > 1 {
         entry.copy_list("subset", "subsets");
-        match entry.text("folder") {
-            // `files` knows no splits, so a `split` stays to be reported.
-            Some(folder) => entry.keys.push(("files", quoted(&format!("{}/**/*", folder.trim_matches('/'))))),
-            None => entry.copy_list("split", "splits"),
-        }
+        entry.copy_text("folder", "folder");
+        entry.copy_list("split", "splits");
     } else if let Some(file) = entry.text("file_name") {
         is_lines = Path::new(&file).extension().is_some_and(|extension| extension == "txt");
         entry.keys.push(("path", quoted(&relocate(&file))));
     }
     let is_chat = entry.text("formatting").is_some_and(|name| name != "alpaca");
     let is_ranking = entry.take("ranking", Value::as_bool) == Some(true);
-    let (columns, tags) = (entry.pairs("columns"), entry.pairs("tags"));
+    let columns = entry.pairs("columns");
+    let tags = entry.pairs("tags");
     // Only a corpus for pre-training names its prompt and nothing else.
     let is_corpus = !is_chat && !is_ranking && matches!(&columns[..], [(only, _)] if only == "prompt");
     // Older files keep a pair in `response`, with the chosen answer first.
@@ -45,6 +44,7 @@ pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> 
             "system" => Role::System,
             "tools" => Role::Tools,
             "chosen" => Role::Chosen,
+            "rejected" => Role::Rejected,
             "images" | "videos" | "audios" => Role::Media,
             "role_tag" => Role::RoleKey,
             "content_tag" => Role::ContentKey,
@@ -60,4 +60,12 @@ pub(super) fn convert(entry: &mut Entry, name: &str, relocate: &dyn Fn(&str) -> 
         };
         entry.map(role, name);
     }
+
+    // It reads these columns only where an entry names them.
+    for role in [Role::History, Role::System, Role::Tools] {
+        if !is_corpus && !is_lines && !entry.columns.contains_key(&role) {
+            entry.map(Role::Ignore, role.key().to_owned());
+        }
+    }
+    entry
 }

@@ -1,12 +1,22 @@
-//! ms-swift's entries, whose `columns` lead from a column to its role.
+//! ms-swift's entries, whose `columns` lead from a column to its new name.
 
 use opsheet_base::toml_file::quoted;
-use serde_json::Value;
+use opsheet_base::{Error, Result};
+use serde_json::{Map, Value, json};
 
 use super::Entry;
 use crate::registry::Role;
 
-pub(super) fn convert(entry: &mut Entry, relocate: &dyn Fn(&str) -> String) {
+/// The key under which a Python object has its class.
+const CLASS: &str = "()";
+/// The preprocessors that only rename columns and tell the layout.
+const PLAIN: [&str; 4] =
+    ["AlpacaPreprocessor", "AutoPreprocessor", "MessagesPreprocessor", "ResponsePreprocessor"];
+/// The keys of an entry that make its preprocessor.
+const PREPROCESSING: [&str; 3] = ["columns", "messages", "preprocessor"];
+
+pub(super) fn convert(value: Value, relocate: &dyn Fn(&str) -> String) -> Entry {
+    let mut entry = Entry::new(value);
     let texts = [
         ("dataset_name", "name"),
         ("ms_dataset_id", "modelscope"),
@@ -21,66 +31,189 @@ pub(super) fn convert(entry: &mut Entry, relocate: &dyn Fn(&str) -> String) {
         Some(path) => entry.keys.push(("path", quoted(&relocate(&path)))),
         None => entry.copy_list("split", "splits"),
     }
-    let subsets = entry.take("subsets", |value| value.as_array().cloned()).unwrap_or_default();
-    let subsets: Vec<_> = subsets.into_iter().filter_map(|value| subset(value, &mut entry.losses)).collect();
-    let list = if subsets.iter().any(|subset| subset.starts_with('{')) {
-        format!("[\n    {},\n]", subsets.join(",\n    "))
-    } else {
-        format!("[{}]", subsets.join(", "))
-    };
-    entry.keys.extend((!subsets.is_empty()).then_some(("subsets", list)));
+
+    let mut preprocessor = add_subsets(&mut entry);
     entry.copy_list("tags", "tags");
     if entry.take("huge_dataset", |value| value.as_bool().or_else(|| value.as_str()?.parse().ok()))
         == Some(true)
     {
         entry.keys.push(("huge", "true".into()));
     }
-    columns(entry);
+    entry.text("help");
+
+    preprocessor = add_preprocessing(&mut entry).or(preprocessor).or_else(|| entry.text("loader"));
+    entry.keys.extend(preprocessor.map(|name| ("preprocessor", quoted(&name))));
+    entry
 }
 
-fn subset(value: Value, losses: &mut Vec<String>) -> Option<String> {
+/// Returns the first preprocessor among them that has code of its own.
+fn add_subsets(entry: &mut Entry) -> Option<String> {
+    let mut subsets =
+        entry.take("subsets", |value| value.as_array().cloned()).filter(|list| !list.is_empty())?;
+
+    // A subset has either its own preprocessor or the dataset's, where a registry's subset adds to the dataset's columns.
+    let inherits = |subset: &Value| subset.is_string() || subset["inherits"] == true;
+    if !subsets.iter().all(inherits) {
+        let shared: Map<_, _> =
+            PREPROCESSING.iter().filter_map(|key| entry.rest.remove_entry(*key)).collect();
+        for subset in subsets.iter_mut().filter(|subset| !shared.is_empty() && inherits(subset)) {
+            let mut keys = subset
+                .as_object()
+                .cloned()
+                .unwrap_or_else(|| Map::from_iter([("subset".into(), subset.clone())]));
+            keys.extend(shared.clone());
+            *subset = keys.into();
+        }
+    }
+
+    let mut preprocessor = None;
+    let written: Vec<_> =
+        subsets.into_iter().map(|value| subset(value, &mut preprocessor, &mut entry.losses)).collect();
+    let list = if written.iter().any(|subset| subset.starts_with('{')) {
+        format!("[\n    {},\n]", written.join(",\n    "))
+    } else {
+        format!("[{}]", written.join(", "))
+    };
+    entry.keys.push(("subsets", list));
+    preprocessor
+}
+
+fn subset(value: Value, preprocessor: &mut Option<String>, losses: &mut Vec<String>) -> String {
     if let Some(name) = value.as_str() {
-        return Some(quoted(name));
+        return quoted(name);
     }
     let mut entry = Entry::new(value);
-    let (name, subset) = (entry.text("name"), entry.text("subset").unwrap_or_else(|| "default".into()));
-    let name = name.unwrap_or_else(|| subset.clone());
-    if entry.take("is_weak_subset", Value::as_bool) == Some(true) {
-        losses.push(format!("the weak subset `{name}` is left out, as it is from ms-swift's `all`"));
-        return None;
+    let subset = entry.text("subset").unwrap_or_else(|| "default".into());
+    let name = entry.text("name").unwrap_or_else(|| subset.clone());
+    // Its table lists and measures a weak subset like any other.
+    for key in ["is_weak_subset", "inherits"] {
+        entry.take(key, Value::as_bool);
     }
+
     entry.keys.push(("name", quoted(&name)));
-    entry.keys.extend((subset != name).then(|| ("subset", quoted(&subset))));
+    if subset != name {
+        entry.keys.push(("subset", quoted(&subset)));
+    }
     entry.copy_list("split", "splits");
-    columns(&mut entry);
-    let (keys, own) = entry.finish();
-    losses.extend(own.into_iter().map(|loss| format!("in the subset `{name}`, {loss}")));
-    Some(format!("{{ {} }}", keys.join(", ")))
+    let own = add_preprocessing(&mut entry);
+    *preprocessor = preprocessor.take().or(own);
+
+    let (keys, own_losses) = entry.finish();
+    losses.extend(own_losses.into_iter().map(|loss| format!("in the subset `{name}`, {loss}")));
+    format!("{{ {} }}", keys.join(", "))
 }
 
-fn columns(entry: &mut Entry) {
-    for (column, role) in entry.pairs("columns") {
-        let role = match role.as_str() {
-            "messages" => Role::Messages,
-            "system" => Role::System,
-            "query" => Role::Query,
-            "response" => Role::Response,
-            "history" => Role::History,
-            "tools" => Role::Tools,
-            "images" | "videos" | "audios" => Role::Media,
-            "_" | "-" => Role::Ignore,
-            other => {
-                entry.losses.push(format!("the column `{column}`, its `{other}`, isn't counted"));
-                Role::Ignore
-            }
-        };
+/// Returns the name of the preprocessor, if it does more than a column mapping can.
+fn add_preprocessing(entry: &mut Entry) -> Option<String> {
+    for (column, target) in entry.pairs("columns") {
+        let role = role_of(&target).unwrap_or_else(|| {
+            entry.losses.push(format!("the column `{column}`, its `{target}`, isn't counted"));
+            Role::Ignore
+        });
         entry.map(role, column);
     }
-    let mut keys = Entry::new(
-        entry.take("messages", |value| value.is_object().then(|| value.clone())).unwrap_or_default(),
-    );
+
+    let mut keys =
+        Entry::new(entry.take("messages", |value| value.as_object().cloned()).unwrap_or_default().into());
     for role in Role::ALL.iter().filter(|role| role.key().contains('_')) {
-        keys.text(role.key()).into_iter().for_each(|name| entry.map(*role, name));
+        if let Some(name) = keys.text(role.key()) {
+            entry.map(*role, name);
+        }
     }
-    entry.losses.extend(keys.finish().1.into_iter().map(|loss| format!("in `messages`, {loss}")));
+    let other = keys
+        .rest
+        .iter()
+        .find(|(_, value)| !value.is_null())
+        .map(|(key, _)| format!("MessagesPreprocessor({key})"));
+    entry.text("preprocessor").or(other)
+}
+
+/// Columns are renamed before the layout is told, so any name that tells it is a valid target.
+fn role_of(target: &str) -> Option<Role> {
+    Some(match target {
+        "messages" | "conversation" | "conversations" => Role::Messages,
+        "system" | "system_prompt" => Role::System,
+        "query" | "prompt" | "question" | "problem" => Role::Query,
+        "instruction" => Role::Instruction,
+        "input" => Role::Input,
+        "response" | "answer" | "output" | "targets" | "target" | "answer_key" | "answers" | "solution"
+        | "text" | "completion" | "content" => Role::Response,
+        "rejected_response" | "rejected_messages" => Role::Rejected,
+        "history" => Role::History,
+        "tools" => Role::Tools,
+        "images" | "videos" | "audios" | "image" | "video" | "audio" => Role::Media,
+        "_" | "-" => Role::Ignore,
+        _ => return None,
+    })
+}
+
+/// A `DatasetMeta` or `SubsetDataset` from Python, as `dataset_info.json` would list it.
+pub(super) fn as_listed(object: Value) -> Result<Value> {
+    let Value::Object(mut keys) = object else { return Ok(object) };
+    let is_subset = match keys.remove(CLASS).as_ref().and_then(Value::as_str) {
+        Some("DatasetMeta") => false,
+        Some("SubsetDataset") => true,
+        _ => return Err(unknown("this dataset, or one of its subsets")),
+    };
+    let positional: &[&str] =
+        if is_subset { &["name", "subset"] } else { &["ms_dataset_id", "hf_dataset_id"] };
+    for (position, name) in positional.iter().enumerate() {
+        if let Some(value) = keys.remove(&position.to_string()) {
+            keys.insert((*name).into(), value);
+        }
+    }
+
+    match keys.remove("preprocess_func").filter(|function| !function.is_null()) {
+        Some(function) => keys.extend(preprocessing(&function)),
+        None if is_subset => _ = keys.insert("inherits".into(), true.into()),
+        None => {}
+    }
+    if keys.remove("loader").is_some_and(|loader| !loader.is_null()) {
+        keys.insert("loader".into(), "a loader of its own".into());
+    }
+    keys.remove("help");
+    if let Some(Value::Array(subsets)) = keys.get_mut("subsets") {
+        for subset in subsets {
+            *subset = as_listed(subset.take())?;
+        }
+    }
+
+    match keys.iter().find(|(_, value)| has_object(value)) {
+        Some((key, _)) => Err(unknown(&format!("`{key}`"))),
+        None => Ok(keys.into()),
+    }
+}
+
+/// The keys that stand for a preprocessor.
+fn preprocessing(function: &Value) -> Map<String, Value> {
+    let mut arguments = function.as_object().cloned().unwrap_or_default();
+    let class = arguments.remove(CLASS).unwrap_or_default();
+    let class = class.as_str().filter(|class| *class != "?").unwrap_or("a function");
+    let columns = arguments.remove("columns").unwrap_or_default();
+
+    let takes_arguments = class == "MessagesPreprocessor" || arguments.is_empty();
+    let is_plain = PLAIN.contains(&class)
+        && takes_arguments
+        && !has_object(&columns)
+        && !arguments.values().any(has_object);
+    let keys = if is_plain {
+        json!({ "columns": columns, "messages": arguments })
+    } else {
+        json!({ "preprocessor": class })
+    };
+    keys.as_object().cloned().unwrap_or_default()
+}
+
+/// Whether a value holds a Python object, or something that isn't known.
+fn has_object(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_object),
+        Value::Object(keys) => keys.contains_key(CLASS) || keys.values().any(has_object),
+        _ => false,
+    }
+}
+
+fn unknown(what: &str) -> Error {
+    Error::new(format_args!("{what} is known only when the code runs"))
+        .help("write it with literals, constants and loops over lists")
 }

@@ -102,8 +102,14 @@ impl<'a> Reader<'_, 'a> {
                 Some(expr @ Expr::Struct(literal)) if self.is_struct(scope, &last_segment(&literal.path)) => {
                     let is_pattern = (literal.dot2_token.is_some() && literal.rest.is_none())
                         || after.first().is_some_and(|next| ["|", ":", "if"].contains(&&*next.to_string()));
+                    let known = self.declared.len();
                     if !is_pattern {
                         self.dataset(scope, expr)?;
+                    }
+                    if self.declared.len() > known && may_be_changed(&tokens[..position - path.len()], after)
+                    {
+                        let error = self.error(expr, "this dataset may be changed after its literal");
+                        return Err(error.help("write all of its fields in the literal"));
                     }
                 }
                 Some(expr @ Expr::Call(call)) if self.constructs(scope, call)? => {
@@ -367,4 +373,18 @@ fn is_conversion(call: &syn::ExprCall) -> bool {
     let Expr::Path(called) = &*call.func else { return false };
     let name = last_segment(&called.path);
     call.args.len() < 2 && (name == "default" || CONVERSIONS.contains(&name.as_str()))
+}
+
+/// Whether the tokens around a literal make it the receiver of a method, or the value of a mutable variable.
+fn may_be_changed(before: &[TokenTree], after: &[TokenTree]) -> bool {
+    let statement = before.rsplit(|token| is_punct(token, ';')).next().unwrap_or_default();
+    let is_mutable =
+        statement.windows(2).any(|pair| pair[0].to_string() == "let" && pair[1].to_string() == "mut");
+    let is_changing = |method: &TokenTree| {
+        let name = method.to_string();
+        name != "clone" && name != "register" && !CONVERSIONS.contains(&name.as_str())
+    };
+
+    is_mutable && statement.last().is_some_and(|last| is_punct(last, '='))
+        || matches!(after, [dot, method, TokenTree::Group(_), ..] if is_punct(dot, '.') && is_changing(method))
 }

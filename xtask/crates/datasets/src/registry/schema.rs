@@ -30,6 +30,10 @@ pub struct Settings {
     pub hub: Hub,
     /// Another limit on the size of a row.
     pub max_row_mib: Option<NonZero<u16>>,
+    /// A dataset fails if more than this share of its rows is skipped. It is 25 unless given.
+    pub max_skipped_percent: Option<u8>,
+    /// The `sample` of each dataset that has none of its own.
+    pub(super) sample: Option<NonZero<u32>>,
     /// More columns for the table.
     #[serde(default)]
     pub table: Table,
@@ -39,6 +43,12 @@ pub struct Settings {
     /// Reads datasets from struct literals in Rust.
     #[serde(default)]
     pub(super) rust: Vec<Spanned<Rust>>,
+    /// Reads datasets from where a training framework declares them.
+    #[serde(default)]
+    pub(super) framework: Vec<Spanned<Framework>>,
+    /// Changes a dataset that is declared elsewhere.
+    #[serde(default)]
+    pub(super) r#override: Vec<Spanned<Override>>,
 }
 
 /// A site that hosts datasets.
@@ -89,6 +99,16 @@ pub struct Dataset {
     pub splits: OneOrMany<String>,
     /// Globs of the repository's files, instead of finding them by subset and split, which are then only labels.
     pub files: OneOrMany<String>,
+    /// The folder of the repository that has its splits, as `data_dir` of `load_dataset` names it.
+    pub folder: Option<String>,
+    /// A command that prints its rows as JSONL, instead of any files. Only `datasets update` runs it, in this file's folder.
+    pub command: Option<String>,
+    /// The name of the code that changes its rows before training. It then gets a figure only from a `command`.
+    pub preprocessor: Option<String>,
+    /// The encoding of its text files, such as `gbk`, unless they are UTF-8 or have a byte order mark.
+    pub encoding: Option<String>,
+    /// Measures only this many rows, drawn at random. The table marks the figure.
+    pub sample: Option<NonZero<u32>>,
     /// Labels for the table.
     pub tags: OneOrMany<String>,
     /// The column mapping, from role to column.
@@ -149,7 +169,8 @@ macro_rules! roles {
 
 roles! {
     Messages = "messages", System = "system", Query = "query", Instruction = "instruction", Input = "input",
-    Response = "response", History = "history", Chosen = "chosen", Tools = "tools", Text = "text", Media = "media",
+    Response = "response", History = "history", Chosen = "chosen", Rejected = "rejected",
+    Tools = "tools", Text = "text", Media = "media",
     Ignore = "ignore", RoleKey = "role_key", ContentKey = "content_key", SystemSpeaker = "system_role",
     UserSpeaker = "user_role", AssistantSpeaker = "assistant_role", ToolSpeaker = "tool_role", CallSpeaker = "call_role",
 }
@@ -166,4 +187,32 @@ pub(super) struct Rust {
     /// The key for each field that has another name. `""` ignores the field.
     #[serde(default)]
     pub(super) fields: BTreeMap<String, String>,
+}
+
+/// Datasets that a training framework declares.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct Framework {
+    /// The `dataset_info.json` of ms-swift or LLaMA-Factory, from this file.
+    pub(super) json: Option<PathBuf>,
+    /// A folder of Python modules that call ms-swift's `register_dataset`, from this file.
+    pub(super) python: Option<PathBuf>,
+}
+
+/// Keys for a dataset that is declared elsewhere.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(super) struct Override {
+    /// Its name, or else its id.
+    pub(super) name: String,
+    /// Replaces its `command`.
+    pub(super) command: Option<String>,
+    /// Replaces its `encoding`.
+    pub(super) encoding: Option<String>,
+    /// Replaces its `sample`.
+    pub(super) sample: Option<NonZero<u32>>,
+    /// Replaces its `huge`.
+    pub(super) huge: Option<bool>,
 }

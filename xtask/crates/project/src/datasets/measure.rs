@@ -53,8 +53,10 @@ impl Measurement<'_> {
         let tally = self.run_with(&tokenizer, observer)?;
 
         let (vocabulary, template) = fingerprint::tokenizer_digests(&tokenizer, self.chat_template)?;
-        let settings = [("chat template", template), ("tokenizer", vocabulary), ("options", options)];
-        Partial::new(shard, &self.files, &settings, tally)
+        let data = local::digest_in_order(&self.files)?;
+        let inputs =
+            [("chat template", template), ("tokenizer", vocabulary), ("options", options), ("data", data)];
+        Ok(Partial::new(shard, &inputs, tally))
     }
 
     fn run_with(&self, tokenizer: &Path, observer: &Observer) -> Result<Tally> {
@@ -101,8 +103,10 @@ pub fn expand(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
         let is_stdin = argument == Path::new("-");
         let found = if is_stdin { vec![argument.clone()] } else { local::expand(Path::new(""), argument)? };
         if found.is_empty() && argument.is_dir() {
-            return Err(Error::new("this folder has no JSON, JSONL, CSV, TSV, Parquet or .txt file")
-                .in_file(argument));
+            return Err(Error::new(
+                "this folder has no JSON, JSONL, CSV, TSV, Parquet, Arrow or .txt file, and no archive",
+            )
+            .in_file(argument));
         }
         if found.is_empty() {
             return Err(Error::new("there is no such file").in_file(argument));

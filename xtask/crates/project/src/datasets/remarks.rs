@@ -51,6 +51,16 @@ pub fn remarks(report: &Report) -> Vec<Diagnostic> {
             "`{used}` were counted and `{column}` wasn't; to count it, give `--column {mapping}` or set the registry's `columns`"
         )));
     }
+    for (column, rows) in &report.unused_columns {
+        remarks.push(Diagnostic::note(format_args!(
+            "the column `{column}` has long text in {}, and isn't counted; give it a role with `--column ROLE={column}`, or \
+             `--column ignore={column}`",
+            count(*rows, "row")
+        )));
+    }
+    for title in &report.titles {
+        remarks.push(Diagnostic::note(format_args!("{title} taken for a title")));
+    }
     for (doubt, rows) in doubts {
         remarks.push(Diagnostic::note(format_args!("in {}, {doubt}", count(rows, "row"))));
     }

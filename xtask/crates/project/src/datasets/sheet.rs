@@ -1,13 +1,19 @@
 //! One registry with its figures, and the files that show them.
 
+use std::collections::HashSet;
+use std::fs::File;
+
 use opsheet_base::diagnostic::Kind;
 use opsheet_base::generated::{Output, Part};
 use opsheet_base::markdown::is_generated_page;
-use opsheet_base::{Diagnostic, Error, Result, paths};
+use opsheet_base::text::{self, count};
+use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_datasets::fingerprint::State;
 use opsheet_datasets::lock::{Entry, Lock};
 use opsheet_datasets::registry::{Dataset, Registry};
-use opsheet_datasets::table;
+use opsheet_datasets::{import, table};
+#[cfg(feature = "full")]
+use opsheet_ops::internal::declarations as read_python;
 use opsheet_source::rust::is_generated_file;
 
 use crate::Project;
@@ -32,7 +38,29 @@ impl Sheet {
         project.config.datasets.iter().map(|config| Self::read(project, config)).collect()
     }
 
-    /// The same, for a command that needs one.
+    /// Waits until no other process is changing the project's figures, and keeps others waiting until the result is dropped.
+    /// Where the file system has no locks, it doesn't wait.
+    pub fn take_turn(project: &Project, tell: fn(&Diagnostic)) -> Vec<File> {
+        let mut paths: Vec<_> = project
+            .config
+            .datasets
+            .iter()
+            .map(|config| files::real(&project.path(config.registry())))
+            .collect();
+        paths.sort();
+        paths.dedup();
+
+        let registries: Vec<_> = paths.iter().filter_map(|path| File::open(path).ok()).collect();
+        for registry in &registries {
+            if matches!(registry.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+                tell(&Diagnostic::progress("waiting for another run that measures these datasets"));
+                let _ = registry.lock();
+            }
+        }
+        registries
+    }
+
+    /// The same as [`all`](Self::all), for a command that needs one.
     ///
     /// # Errors
     /// Also when there is none.
@@ -46,7 +74,7 @@ impl Sheet {
 
     /// The figures of datasets that the registry no longer has are dropped, but a renamed one keeps its figure.
     fn read(project: &Project, config: &DatasetsConfig) -> Result<Self> {
-        let registry = Registry::read(&project.path(config.registry()))?;
+        let registry = Registry::read_with(&project.path(config.registry()), read_python)?;
         let mut lock = Lock::read(&registry.lock_path())?;
 
         let mut unclaimed = std::mem::take(&mut lock.datasets);
@@ -59,6 +87,9 @@ impl Sheet {
                 lock.datasets.entry(dataset.name().to_owned()).or_insert_with(|| entry.clone());
             }
         }
+        let names: HashSet<_> = registry.datasets.iter().map(Dataset::name).collect();
+        lock.carried.retain(|name, _| names.contains(name.as_str()));
+
         Ok(Self { registry, lock, outputs: config.outputs() })
     }
 
@@ -66,6 +97,9 @@ impl Sheet {
     pub(crate) fn states(&self) -> Result<Vec<Result<State>>> {
         let tokenizer = self.registry.known_tokenizer(&self.lock)?;
         let state = |dataset: &Dataset| {
+            if self.lock.carried(dataset).is_some() {
+                return Ok(State::Carried);
+            }
             self.registry.state(dataset, self.lock.datasets.get(dataset.name()), &tokenizer)
         };
         Ok(self.registry.datasets.iter().map(state).collect())
@@ -88,14 +122,20 @@ impl Sheet {
         let update = format!("{} datasets update", project.program());
         let stale =
             |cause: String| Diagnostic::new(cause).with_kind(Kind::Stale).in_file(&self.registry.path);
-        let mut diagnostics = Vec::new();
+        let mut diagnostics: Vec<_> =
+            self.registry.left_out.iter().cloned().map(Diagnostic::at_most_warning).collect();
         let mut unmeasured = 0;
+        let mut preprocessed = 0;
 
         for (dataset, state) in self.registry.datasets.iter().zip(self.states()?) {
             let name = dataset.name();
             let command = if dataset.is_local() { &project.command } else { &update };
             diagnostics.push(match state {
-                Ok(State::Fresh | State::Huge) => continue,
+                Ok(State::Fresh | State::Huge | State::Carried) => continue,
+                Ok(State::Preprocessed(_)) => {
+                    preprocessed += 1;
+                    continue;
+                }
                 Ok(State::Unmeasured) if !dataset.is_local() => {
                     unmeasured += 1;
                     continue;
@@ -114,6 +154,12 @@ impl Sheet {
         if unmeasured > 0 {
             let cause =
                 format!("no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them");
+            diagnostics.push(Diagnostic::note(cause));
+        }
+        if preprocessed > 0 {
+            let cause = format!(
+                "no figure for {preprocessed} of the datasets, whose rows are changed by code; give each a `command`"
+            );
             diagnostics.push(Diagnostic::note(cause));
         }
         if self.registry.has_pointer_as_tokenizer()? {
@@ -139,12 +185,52 @@ impl Sheet {
         Ok(())
     }
 
+    /// A page may have figures of hubs' datasets that took hours to measure, and that the lock file lacks.
+    fn check_nothing_is_lost(&self, project: &Project, output: &OutputConfig) -> Result<()> {
+        let path = project.path(&output.path);
+        let Some(page) =
+            Some(&path).filter(|path| files::is_file(path)).and_then(|path| text::read(path).ok())
+        else {
+            return Ok(());
+        };
+        let replaced = match &output.marker {
+            Some(marker) => page
+                .split(&format!("opsheet:begin {marker} "))
+                .nth(1)
+                .and_then(|rest| rest.split("opsheet:end").next()),
+            None => Some(page.as_str()),
+        };
+
+        let published = import::published(replaced.unwrap_or_default(), &self.registry).figures;
+        let is_lost = |dataset: &&Dataset| {
+            let name = dataset.name();
+            let is_kept = self.lock.datasets.contains_key(name) || self.lock.carried.contains_key(name);
+            published.contains_key(name) && !is_kept && !dataset.is_local()
+        };
+        match self.registry.datasets.iter().filter(is_lost).count() {
+            0 => Ok(()),
+            lost => Err(Error::new(format_args!(
+                "this page has the figures of {}, which the lock file lacks",
+                count(lost, "dataset")
+            ))
+            .in_file(&path)
+            .help(format_args!(
+                "`{} datasets import --figures {}` carries them over; to drop them, delete their rows",
+                project.program(),
+                path.display()
+            ))),
+        }
+    }
+
     /// The pages and the lock file.
     pub(crate) fn outputs(&self, project: &Project) -> Result<Vec<Output>> {
         let Self { registry, lock, .. } = self;
         let command = &project.command;
         let mut outputs = Vec::new();
         for config in &self.outputs {
+            if config.format() == Some(Format::Markdown) {
+                self.check_nothing_is_lost(project, config)?;
+            }
             let (part, text) = match (config.format(), config.marker.clone()) {
                 (Some(Format::Markdown), Some(marker)) => {
                     (Part::Marked(marker), table::part(registry, lock, command))
@@ -166,4 +252,9 @@ impl Sheet {
         outputs.push(Output { path, part: Part::Whole(Lock::is_lock), text: lock.to_toml() });
         Ok(outputs)
     }
+}
+
+#[cfg(not(feature = "full"))]
+fn read_python<T>(folder: &std::path::Path, _: &str) -> Result<T> {
+    Err(Error::new("reading Python isn't in this build of opsheet").in_file(folder))
 }

@@ -1,8 +1,11 @@
 //! Measuring a registry's stale datasets, for `datasets update` and for `docs`.
 
+mod command;
 mod remote;
 
+use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use opsheet_base::generated::{self, Overwrite};
 use opsheet_base::text::count;
@@ -11,12 +14,17 @@ use opsheet_datasets::fingerprint::{KnownTokenizer, State};
 use opsheet_datasets::local::Data;
 use opsheet_datasets::lock::{Entry, Tokens};
 use opsheet_datasets::registry::{Dataset, Hub, Registry};
-use opsheet_tokens::{Columns, Input, Options, Statistics, Tally, Tokenizer};
+use opsheet_tokens::{Columns, Format, Input, Options, Report, Sample, Statistics, Tally, Tokenizer};
 
 use super::measure::hub_tokenizer;
 use super::{Observer, Sheet, remarks, row_limit, summary};
 use crate::{Project, docs};
 use remote::{Clients, Remote};
+
+const MAX_SKIPPED_PERCENT: u8 = 25;
+const SEED: u64 = 42;
+/// Saving writes every figure, so between two saves this many times as long is left to measuring.
+const WORK_PER_SAVE: u32 = 20;
 
 /// What `datasets update` is asked for.
 #[derive(Default)]
@@ -36,13 +44,17 @@ struct Rows {
     /// Their digest, or the hub's commit.
     data: String,
     bytes: u64,
+    formats: Option<String>,
     groups: Vec<Group>,
+    /// What a command printed.
+    _printed: Option<tempfile::TempPath>,
 }
 
 /// Some files that have one column mapping.
 struct Group {
     files: Vec<PathBuf>,
     columns: Vec<(String, String)>,
+    format: Option<Format>,
 }
 
 /// Measures what is stale, on hubs too, and saves after each dataset. Returns whether all could be measured.
@@ -50,6 +62,7 @@ struct Group {
 /// # Errors
 /// When a name is unknown, the tokenizer can't be had, or a file can't be written.
 pub fn update(project: &Project, request: &Update<'_>, observer: &Observer) -> Result<bool> {
+    let _turn = Sheet::take_turn(project, observer.report);
     let mut sheets = Sheet::require(project)?;
     let datasets: Vec<_> = sheets.iter().flat_map(|sheet| &sheet.registry.datasets).collect();
     if let Some(name) =
@@ -96,8 +109,12 @@ impl Sheet {
         observer: &Observer,
         save: impl Fn(&Self) -> Result<()>,
     ) -> Result<bool> {
-        let wanted: Vec<_> =
+        // A figure that was carried over is measured again only on request.
+        let is_requested = request.force || !request.names.is_empty();
+        let mut wanted: Vec<_> =
             self.registry.datasets.iter().filter(|dataset| !dataset.huge && is_wanted(dataset)).collect();
+        wanted.retain(|dataset| is_requested || self.lock.carried(dataset).is_none());
+        wanted.retain(|dataset| !request.names.is_empty() || !dataset.lacks_rows());
         if wanted.is_empty() {
             return Ok(true);
         }
@@ -105,12 +122,19 @@ impl Sheet {
         self.lock.tokenizer.clone_from(&job.known.key);
 
         let mut failed = Vec::new();
+        let mut next_save = Instant::now();
         for dataset in wanted {
             match job.run(dataset, self.lock.datasets.get(dataset.name())) {
                 Ok(None) => {}
                 Ok(Some(entry)) => {
                     self.lock.datasets.insert(dataset.name().to_owned(), entry);
-                    save(self)?;
+                    self.lock.carried.remove(dataset.name());
+                    let start = Instant::now();
+                    // What a hub or a command gave is saved at once, since the next one may take hours.
+                    if start >= next_save || !dataset.is_local() {
+                        save(self)?;
+                        next_save = Instant::now() + start.elapsed() * WORK_PER_SAVE;
+                    }
                 }
                 Err(error) => {
                     (observer.report)(&error.context(format_args!("the dataset `{}`", dataset.name())));
@@ -159,10 +183,18 @@ impl<'j> Job<'j> {
         let state = self.registry.state(dataset, old, &self.known)?;
         let is_fresh = !self.request.force && matches!(state, State::Fresh | State::Absent(_));
 
-        let rows = if dataset.is_local() {
-            if is_fresh {
-                return Ok(None);
-            }
+        if let State::Preprocessed(name) = state {
+            return Err(Error::new(format_args!(
+                "its rows are changed by {name}, which opsheet can't follow"
+            ))
+            .help("give it a `command` that prints its rows as JSONL"));
+        }
+
+        let rows = if is_fresh && (dataset.is_local() || dataset.command.is_some()) {
+            return Ok(None);
+        } else if let Some(line) = &dataset.command {
+            command::rows(self.registry, dataset, line)?
+        } else if dataset.is_local() {
             self.local_rows(dataset)?
         } else {
             let remote =
@@ -188,7 +220,13 @@ impl<'j> Job<'j> {
             source: dataset.source(Hub::default()).unwrap_or_default(),
             data: files.digest(),
             bytes: files.bytes(),
-            groups: vec![Group { files: files.paths, columns: dataset.parts().swap_remove(0).columns }],
+            formats: Some(files.formats()),
+            groups: vec![Group {
+                files: files.paths,
+                columns: dataset.parts().swap_remove(0).columns,
+                format: None,
+            }],
+            _printed: None,
         })
     }
 
@@ -198,24 +236,14 @@ impl<'j> Job<'j> {
                 .in_file(self.registry.resolve(&self.registry.settings.tokenizer)));
         };
 
-        let mut total_tally = Tally::default();
-        for Group { files, columns } in rows.groups {
-            let max_row_bytes = row_limit(self.registry.settings.max_row_mib);
-            let options = Options { columns: Columns::new(&columns)?, max_row_bytes, ..Options::default() };
-            let inputs: Vec<_> = files.into_iter().map(Input::File).collect();
-            let tally = (self.observer.measure)(&inputs, &self.tokenizer, &options)?;
-            // A subset without one usable row would otherwise only make the dataset smaller.
-            tally.report(None)?;
-            total_tally.join(tally);
-        }
-
-        let report = total_tally.report(None)?;
+        let report = self.count(dataset, &rows.groups)?;
         (self.observer.report)(&Diagnostic::progress(format_args!(
             "measured {}: {}",
             dataset.name(),
             summary(&report)
         )));
         remarks(&report).iter().for_each(self.observer.report);
+        self.check_skipped(&report)?;
 
         let Statistics { total, mean, std, min, max, p50, p90, p99 } = report.tokens;
         Ok(Entry {
@@ -227,8 +255,52 @@ impl<'j> Job<'j> {
             template: template.to_owned(),
             rows: report.rows,
             skipped: report.skipped,
+            formats: rows.formats,
+            sampled_from: report.sampled_from,
+            rows_with_media: report.rows_with_media,
             tokens: Tokens { total, mean, std, min, max, p50, p90, p99 },
             histogram: report.histogram,
         })
+    }
+
+    fn count(&self, dataset: &Dataset, groups: &[Group]) -> Result<Report> {
+        let size = dataset.sample.and_then(|rows| NonZero::try_from(rows).ok());
+        if size.is_some() && groups.len() > 1 {
+            return Err(Error::new(
+                "a sample can't be drawn evenly from subsets that have different `columns`",
+            )
+            .help("leave `sample` out, or make each subset a dataset"));
+        }
+
+        let mut total = Tally::default();
+        for Group { files, columns, format } in groups {
+            let options = Options {
+                columns: Columns::new(columns)?,
+                format: *format,
+                encoding: dataset.encoding.as_deref().map(opsheet_tokens::encoding).transpose()?,
+                max_row_bytes: row_limit(self.registry.settings.max_row_mib),
+                sample: size.map(|rows| Sample { rows, seed: SEED }),
+                ..Options::default()
+            };
+            let inputs: Vec<_> = files.iter().cloned().map(Input::File).collect();
+            let tally = (self.observer.measure)(&inputs, &self.tokenizer, &options)?;
+            // A subset without one usable row would otherwise only make the dataset smaller.
+            tally.report(None)?;
+            total.join(tally);
+        }
+        total.report(None)
+    }
+
+    fn check_skipped(&self, report: &Report) -> Result<()> {
+        let limit = self.registry.settings.max_skipped_percent.unwrap_or(MAX_SKIPPED_PERCENT);
+        let all = report.rows + report.skipped;
+        if u128::from(report.skipped) * 100 <= u128::from(all) * u128::from(limit) {
+            return Ok(());
+        }
+        Err(Error::new(format_args!(
+            "{} of its {all} rows are skipped, which is more than {limit}%",
+            report.skipped
+        ))
+        .help("mend the rows or the column mapping, or raise `max_skipped_percent`"))
     }
 }

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
-use tokenizers::{PostProcessor, PostProcessorWrapper};
 
 use super::added::{Added, Token};
 use super::bpe::Bpe;
@@ -24,7 +23,8 @@ struct File<'a> {
     #[serde(default)]
     normalizer: Value,
     pre_tokenizer: Value,
-    post_processor: Option<PostProcessorWrapper>,
+    #[serde(default)]
+    post_processor: Value,
     #[serde(borrow)]
     model: Model<'a>,
 }
@@ -54,8 +54,8 @@ impl std::borrow::Borrow<str> for Piece<'_> {
 }
 
 impl Fast {
-    pub(crate) fn load(json: &[u8]) -> Option<Self> {
-        let file: File<'_> = serde_json::from_str(simdutf8::basic::from_utf8(json).ok()?).ok()?;
+    pub(crate) fn load(json: &str) -> Option<Self> {
+        let file: File<'_> = serde_json::from_str(json).ok()?;
         let is_nfc = match &steps(&file.normalizer, "normalizers")[..] {
             [] => false,
             [only] if only["type"] == "NFC" => true,
@@ -74,13 +74,27 @@ impl Fast {
             adds_prefix_space,
             splitter: Splitter::new(rule),
             bpe: bpe(&file.model)?,
-            frame: file.post_processor.map_or(0, |processor| processor.added_tokens(false) as u64),
+            frame: steps(&file.post_processor, "processors").into_iter().map(frame).sum::<Option<u64>>()?,
         })
     }
 }
 
+/// How many tokens a post-processor puts around one text.
+fn frame(processor: &Value) -> Option<u64> {
+    let tokens = |piece: &Value| match piece["SpecialToken"]["id"].as_str() {
+        Some(name) => Some(processor["special_tokens"][name]["ids"].as_array()?.len() as u64),
+        None => Some(0),
+    };
+    match processor["type"].as_str()? {
+        "ByteLevel" => Some(0),
+        "BertProcessing" | "RobertaProcessing" => Some(2),
+        "TemplateProcessing" => processor["single"].as_array()?.iter().map(tokens).sum(),
+        _ => None,
+    }
+}
+
 /// The steps of a sequence, or the only one.
-fn steps<'v>(step: &'v Value, key: &str) -> Vec<&'v Value> {
+pub(crate) fn steps<'v>(step: &'v Value, key: &str) -> Vec<&'v Value> {
     match step[key].as_array() {
         Some(all) => all.iter().collect(),
         None => Some(step).filter(|step| !step.is_null()).into_iter().collect(),

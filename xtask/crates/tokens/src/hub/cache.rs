@@ -1,14 +1,12 @@
 //! Putting what a hub sends into a cache folder, whole or not at all, and never outside it.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, atomic, text};
-use url::Url;
 
-use super::http::{ATTEMPTS, Client, backoff, failed};
-use super::{Listing, Remote};
+use super::Listing;
 
 /// The path of a name from a server inside a folder.
 pub(super) fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
@@ -23,56 +21,15 @@ pub(super) fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     }
 }
 
-/// Writes a file atomically. With another size than the expected one, nothing is written.
-fn store(path: &Path, content: impl Read, expected: Option<u64>) -> io::Result<()> {
-    let copy = |file: &mut File| {
-        let size =
-            io::copy(&mut content.take(expected.map_or(u64::MAX, |size| size.saturating_add(1))), file)?;
-        match expected {
-            Some(expected) if expected != size => {
-                let cause = format!("it doesn't have the {expected} bytes that the hub lists");
-                Err(io::Error::new(io::ErrorKind::UnexpectedEof, cause))
-            }
-            _ => Ok(()),
-        }
-    };
-    atomic::Pending::new(path, copy)?.commit()
-}
-
 pub(super) fn save(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    store(path, content.as_ref(), None)
-        .map_err(|error| Error::new(format_args!("can't write to the cache: {error}")).in_file(path))
+    let write = |file: &mut File| file.write_all(content.as_ref());
+    atomic::Pending::new(path, write)
+        .and_then(atomic::Pending::commit)
+        .map_err(|error| unwritable(path, &error))
 }
 
-impl Client {
-    /// Downloads a listed file, unless `path` has it.
-    pub(super) fn fetch(&self, url: &Url, file: &Remote, path: PathBuf, is_offline: bool) -> Result<PathBuf> {
-        if fs::metadata(&path).is_ok_and(|metadata| metadata.len() == file.size) {
-            return Ok(path);
-        }
-        if is_offline {
-            return Err(offline(&file.path));
-        }
-        (self.tell)(&format!("downloading {} ({} KiB)", file.path, file.size.div_ceil(1 << 10)));
-        let mut attempt = 1;
-        loop {
-            let answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;
-            match store(&path, answer.into_body().into_reader(), Some(file.size)) {
-                Ok(()) => return Ok(path),
-                Err(error)
-                    if attempt == ATTEMPTS
-                        || matches!(
-                            error.kind(),
-                            io::ErrorKind::StorageFull | io::ErrorKind::PermissionDenied
-                        ) =>
-                {
-                    return Err(failed(url, error).in_file(path));
-                }
-                Err(_) => std::thread::sleep(backoff(attempt)),
-            }
-            attempt += 1;
-        }
-    }
+pub(super) fn unwritable(path: &Path, error: &io::Error) -> Error {
+    Error::new(format_args!("can't write to the cache: {error}")).in_file(path)
 }
 
 /// A listing from the hub, which is saved, or offline the saved one. A cached folder alone might lack some files.
@@ -91,7 +48,8 @@ pub(super) fn listing(
     let mut listing = list()?;
     listing.files.sort();
     listing.files.dedup();
-    save(path, serde_json::to_string(&listing).map_err(Error::new)?)?;
+    // A cache may be read-only, and still have every file.
+    let _ = save(path, serde_json::to_string(&listing).map_err(Error::new)?);
     Ok(listing)
 }
 

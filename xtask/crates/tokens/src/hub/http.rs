@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -12,12 +13,14 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 use url::Url;
 
-use super::Tell;
+use super::{Event, Tell, proxy, variable};
 
 const MAX_REDIRECTS: usize = 10;
 pub(super) const ATTEMPTS: u32 = 5;
 /// The hub's rate limits are over windows of five minutes.
 const MAX_WAIT: Duration = Duration::from_secs(330);
+/// The seconds for which a download may be silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
+const SILENCE: u64 = 10;
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 
 pub(super) struct Client {
@@ -25,9 +28,20 @@ pub(super) struct Client {
     token: Option<String>,
     /// The variable that holds the token, for errors to name.
     token_variable: &'static str,
+    /// The cookie that carries the token too, if the hub wants one.
+    pub(super) cookie: Option<&'static str>,
     /// Made on first use, since loading the system's certificates takes time.
     agent: OnceLock<Agent>,
+    silence: Duration,
     pub(super) tell: Tell,
+}
+
+/// What another thread reads.
+struct Chunks {
+    chunks: Receiver<io::Result<Vec<u8>>>,
+    current: io::Cursor<Vec<u8>>,
+    has_ended: bool,
+    silence: Duration,
 }
 
 pub(super) type Answer = Response<Body>;
@@ -43,7 +57,10 @@ impl Client {
         let endpoint = parsed.ok_or_else(|| {
             Error::new(format_args!("the hub's endpoint `{endpoint}` isn't an http or https address"))
         })?;
-        Ok(Self { endpoint, token, token_variable, agent: OnceLock::new(), tell })
+        let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
+        let silence = Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(SILENCE));
+
+        Ok(Self { endpoint, token, token_variable, cookie: None, agent: OnceLock::new(), silence, tell })
     }
 
     /// An address at the hub. Each segment is escaped, so none can change the others.
@@ -68,11 +85,7 @@ impl Client {
         let mut attempt = 1;
         loop {
             let answer = self.expect(url, self.follow(url, Some(part), ATTEMPTS)?.0)?;
-            // A server that ignores the range sends the file from its start.
-            let range = header(&answer, "content-range").filter(|_| answer.status() == 206);
-            let start =
-                range.map_or(Some(0), |range| range.strip_prefix("bytes ")?.split('-').next()?.parse().ok());
-            let Some(skipped) = start
+            let Some(skipped) = range_start(&answer)
                 .and_then(|start| part.start.checked_sub(start))
                 .filter(|&bytes| bytes <= MAX_ANSWER_BYTES)
             else {
@@ -80,7 +93,7 @@ impl Client {
                     .help("download the model, and inspect that"));
             };
 
-            let mut body = answer.into_body().into_reader();
+            let mut body = self.reader(answer);
             let mut bytes = Vec::new();
             let read = io::copy(&mut body.by_ref().take(skipped), &mut io::sink())
                 .and_then(|_| body.take(part.end - part.start).read_to_end(&mut bytes));
@@ -94,7 +107,7 @@ impl Client {
         }
     }
 
-    fn follow(
+    pub(super) fn follow(
         &self,
         url: &Url,
         part: Option<&Range<u64>>,
@@ -165,7 +178,7 @@ impl Client {
         let mut attempt = 1;
         loop {
             let mut bytes = Vec::new();
-            match answer.into_body().into_reader().take(limit + 1).read_to_end(&mut bytes) {
+            match self.reader(answer).take(limit + 1).read_to_end(&mut bytes) {
                 Ok(size) if size as u64 > limit => {
                     return Err(failed(
                         url,
@@ -184,9 +197,12 @@ impl Client {
     fn with_retries(&self, url: &Url, part: Option<&Range<u64>>, attempts: u32) -> Result<Answer> {
         let mut attempt = 1;
         loop {
-            let mut request = self.agent().get(url.as_str());
+            let mut request = self.agent().get(url.as_str()).config().proxy(proxy::for_url(url)?).build();
             if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.endpoint.origin()) {
                 request = request.header("authorization", format!("Bearer {token}"));
+                if let Some(name) = self.cookie {
+                    request = request.header("cookie", format!("{name}={token}"));
+                }
             }
             if let Some(part) = part {
                 request = request.header("range", format!("bytes={}-{}", part.start, part.end - 1));
@@ -206,14 +222,32 @@ impl Client {
                 return result
                     .map_err(|error| failed(url, error).help("check the network and the hub's endpoint"));
             }
-            (self.tell)(&format!(
-                "{}: {cause}; trying again in {:.1} s",
-                url.host_str().unwrap_or_default(),
+            let host = url.host_str().unwrap_or_default();
+            (self.tell)(Event::Line(&format!(
+                "{host}: {cause}; trying again in {:.1} s",
                 wait.as_secs_f64()
-            ));
+            )));
             std::thread::sleep(wait);
             attempt += 1;
         }
+    }
+
+    /// An answer's body. ureq can only limit the time for all of it, so a thread reads it, and silence is an error.
+    pub(super) fn reader(&self, answer: Answer) -> impl Read + use<> {
+        let (sender, chunks) = mpsc::sync_channel(4);
+        let mut body = answer.into_body().into_reader();
+        // Without the thread the channel closes at once, which is an error.
+        let _ = std::thread::Builder::new().spawn(move || {
+            loop {
+                let mut chunk = vec![0; 128 << 10];
+                let read = body.read(&mut chunk).map(|length| chunk.truncate(length));
+                let is_last = read.is_err() || chunk.is_empty();
+                if sender.send(read.map(|()| chunk)).is_err() || is_last {
+                    return;
+                }
+            }
+        });
+        Chunks { chunks, current: io::Cursor::default(), has_ended: false, silence: self.silence }
     }
 
     fn agent(&self) -> &Agent {
@@ -229,11 +263,36 @@ impl Client {
                 .http_status_as_error(false)
                 .max_redirects(0)
                 .timeout_connect(Some(Duration::from_secs(15)))
-                .timeout_recv_response(Some(Duration::from_mins(2)))
-                .timeout_recv_body(Some(Duration::from_hours(6)))
+                .timeout_recv_response(Some(self.silence.max(Duration::from_mins(1))))
+                .timeout_recv_body(Some(Duration::from_hours(24)))
                 .build()
                 .into()
         })
+    }
+}
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.current.position() == self.current.get_ref().len() as u64 && !self.has_ended {
+            let chunk = match self.chunks.recv_timeout(self.silence) {
+                Ok(chunk) => chunk?,
+                Err(RecvTimeoutError::Timeout) => {
+                    return Err(io::Error::other(format!("it was silent for {} s", self.silence.as_secs())));
+                }
+                Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::BrokenPipe.into()),
+            };
+            self.has_ended = chunk.is_empty();
+            self.current = io::Cursor::new(chunk);
+        }
+        self.current.read(buffer)
+    }
+}
+
+/// Where an answer's bytes start in the file. A server that ignores a range sends all of it.
+pub(super) fn range_start(answer: &Answer) -> Option<u64> {
+    match header(answer, "content-range").filter(|_| answer.status() == 206) {
+        Some(range) => range.strip_prefix("bytes ")?.split('-').next()?.parse().ok(),
+        None => Some(0),
     }
 }
 
@@ -241,7 +300,7 @@ pub(super) fn backoff(attempt: u32) -> Duration {
     Duration::from_millis(125 << attempt)
 }
 
-/// What `Retry-After: 30` or `RateLimit: "api";r=0;t=30` asks for.
+/// What `Retry-After: 30` or `RateLimit: "api";r=0;t=30` asks for. Both are rounded down, so a second is added.
 fn asked_wait(answer: &Answer) -> Option<Duration> {
     let reset = || {
         header(answer, "ratelimit")
@@ -249,7 +308,12 @@ fn asked_wait(answer: &Answer) -> Option<Duration> {
             .split(';')
             .find_map(|part| part.trim().strip_prefix("t="))
     };
-    header(answer, "retry-after").or_else(reset)?.trim().parse().ok().map(Duration::from_secs)
+    header(answer, "retry-after")
+        .or_else(reset)?
+        .trim()
+        .parse()
+        .ok()
+        .map(|seconds: u64| Duration::from_secs(seconds.saturating_add(1)))
 }
 
 pub(super) fn header<'a>(answer: &'a Answer, name: &str) -> Option<&'a str> {

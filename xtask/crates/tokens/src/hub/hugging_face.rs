@@ -4,14 +4,17 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use opsheet_base::Result;
+use opsheet_base::{Result, paths};
 use opsheet_datasets::names::{TEMPLATE_FILES, TOKENIZER};
 use serde::Deserialize;
 use url::Url;
 
 use super::cache::{self, inside, save};
-use super::http::{ATTEMPTS, failed};
-use super::{Client, Hub, Listing, Remote, Tell, check_id, is_on, user_cache, variable};
+use super::http::{ATTEMPTS, Answer, failed, header};
+use super::{
+    Client, Event, Hub, Listing, Remote, Tell, check_id, is_offline, is_on, path_variable, user_cache,
+    variable,
+};
 use crate::tokenizer::MAX_TOKENIZER_BYTES;
 
 /// Stands for the commit where a mirror names none. Such files are never taken for current.
@@ -30,20 +33,24 @@ impl HuggingFace {
     /// # Errors
     /// When the endpoint isn't an address.
     pub fn new(tell: Tell) -> Result<Self> {
-        let home = variable("HF_HOME").map_or_else(|| user_cache().join("huggingface"), PathBuf::from);
+        let home = path_variable(&["HF_HOME"]).unwrap_or_else(|| user_cache().join("huggingface"));
         let saved = || {
-            fs::read_to_string(variable("HF_TOKEN_PATH").map_or_else(|| home.join("token"), PathBuf::from))
-                .ok()
+            fs::read_to_string(path_variable(&["HF_TOKEN_PATH"]).unwrap_or_else(|| home.join("token"))).ok()
         };
-        let token = variable("HF_TOKEN")
-            .or_else(saved)
-            .map(|token| token.trim().to_owned())
-            .filter(|token| !token.is_empty());
+        let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved);
+        let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+
         Ok(Self {
-            client: Client::new(&endpoint, token, "HF_TOKEN", tell)?,
-            cache: variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from),
-            is_offline: is_on("HF_HUB_OFFLINE"),
+            client: Client::new(
+                &endpoint,
+                token.filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
+                "HF_TOKEN",
+                tell,
+            )?,
+            cache: path_variable(&["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"])
+                .unwrap_or_else(|| home.join("hub")),
+            is_offline: is_offline(),
         })
     }
 
@@ -69,15 +76,27 @@ impl HuggingFace {
         if self.is_offline {
             return cached.ok_or_else(|| cache::offline(id));
         }
+        let no_exist = |commit: &str| repository.join(".no_exist").join(commit);
+        let is_settled = |name: &&str| {
+            [snapshot(revision), no_exist(revision)].iter().any(|folder| folder.join(name).exists())
+        };
+        if is_commit(revision)
+            && snapshot(revision).join(TOKENIZER).exists()
+            && TEMPLATE_FILES.iter().all(is_settled)
+        {
+            return Ok(snapshot(revision));
+        }
         let url = |revision: &str, name: &str| {
             self.client.url(id.split('/').chain(["resolve", revision]).chain(name.split('/')), &[])
         };
         let first = url(revision, TOKENIZER);
         let (answer, commit) =
             match (self.client.get(&first, if cached.is_some() { 1 } else { ATTEMPTS }), cached) {
-                (Ok(reply), cached) if cached.is_none() || reply.0.status().as_u16() < 429 => reply,
+                (Ok(reply), cached) if cached.is_none() || is_final(&reply.0) => reply,
                 (_, Some(cached)) => {
-                    (self.client.tell)(&format!("the hub can't be reached, so the cached {id} is used"));
+                    (self.client.tell)(Event::Line(&format!(
+                        "the hub can't be reached or refuses, so the cached {id} is used"
+                    )));
                     return Ok(cached);
                 }
                 (reply, None) => reply?,
@@ -88,7 +107,7 @@ impl HuggingFace {
         let pinned = |name: &str| url(commit.as_deref().unwrap_or(revision), name);
         let is_current = |path: &Path| commit.is_some() && path.exists();
         for name in TEMPLATE_FILES {
-            let absent = repository.join(".no_exist").join(commit.as_deref().unwrap_or(NO_COMMIT)).join(name);
+            let absent = no_exist(commit.as_deref().unwrap_or(NO_COMMIT)).join(name);
             if !is_current(&folder.join(name)) && !is_current(&absent) {
                 self.companion(&pinned(name), &folder.join(name), &absent)?;
             }
@@ -104,17 +123,21 @@ impl HuggingFace {
             // The copy without a commit is preferred offline, so it must not outlive a newer one.
             let _ = fs::remove_file(unversioned.join(TOKENIZER));
             if known.as_ref() != Some(&commit) {
-                save(&reference, commit)?;
+                let _ = save(&reference, commit);
             }
         }
         Ok(folder)
     }
 
     fn companion(&self, url: &Url, path: &Path, absent: &Path) -> Result<()> {
-        let (answer, _) = self.client.get(url, ATTEMPTS)?;
+        let (answer, commit) = self.client.get(url, ATTEMPTS)?;
         if answer.status() == 404 {
             let _ = fs::remove_file(path);
-            return save(absent, "");
+            // Other programs share the record, so only the hub's own word goes into it, and no mirror's passing fault.
+            if header(&answer, "x-error-code") == Some("EntryNotFound") && commit.is_some() {
+                let _ = save(absent, "");
+            }
+            return Ok(());
         }
         save(path, self.client.body(url, self.client.expect(url, answer)?, MAX_TOKENIZER_BYTES)?)
     }
@@ -140,6 +163,8 @@ impl HuggingFace {
                 return Err(failed(&url, format_args!("`{commit}` isn't a commit")));
             }
             let files = self.list_files(self.api(kind, id, ["tree", &commit], &[("recursive", "true")]))?;
+            // Without this folder, the hub's own client calls the cache corrupted.
+            let _ = fs::create_dir_all(self.repository(kind, id).join("snapshots"));
             Ok(Listing { commit, files })
         })
     }
@@ -156,9 +181,29 @@ impl HuggingFace {
             }
 
             let entries = entries.into_iter().filter(|entry| entry.r#type == "file");
-            files.extend(entries.map(|Entry { path, size, oid, .. }| Remote { path, size, hash: oid }));
+            files.extend(entries.map(|Entry { path, size, oid, lfs, .. }| Remote {
+                path,
+                size,
+                hash: lfs.map_or(oid, |lfs| lfs.oid),
+                is_hash_of_content: true,
+            }));
         }
         Ok(files)
+    }
+
+    /// Puts a listed file in the cache. As the hub's own client does, it keeps the content once, under its hash.
+    pub(super) fn fetch(&self, kind: &str, id: &str, listing: &Listing, file: &Remote) -> Result<PathBuf> {
+        let (url, path) = self.locate(kind, id, listing, file)?;
+        let is_there = fs::metadata(&path).is_ok_and(|metadata| metadata.len() == file.size);
+        let Some(hash) = file.content_hash().filter(|_| !is_there) else {
+            return self.client.fetch(&url, file, &path, self.is_offline).map(|()| path);
+        };
+
+        let blob = self.repository(kind, id).join("blobs").join(hash);
+        self.client.fetch(&url, file, &blob, self.is_offline)?;
+        let target = format!("{}../blobs/{hash}", "../".repeat(file.path.split('/').count()));
+        link(&blob, Path::new(&target), &path).map_err(|error| cache::unwritable(&path, &error))?;
+        Ok(path)
     }
 
     /// A listed file's address, and its place in the cache.
@@ -194,6 +239,13 @@ struct Entry {
     size: u64,
     #[serde(default)]
     oid: String,
+    lfs: Option<Lfs>,
+}
+
+#[derive(Deserialize)]
+struct Lfs {
+    #[serde(default)]
+    oid: String,
 }
 
 impl Hub for HuggingFace {
@@ -202,13 +254,31 @@ impl Hub for HuggingFace {
     }
 
     fn download(&self, id: &str, _: Option<&str>, listing: &Listing, file: &Remote) -> Result<PathBuf> {
-        let (url, path) = self.locate("datasets", id, listing, file)?;
-        self.client.fetch(&url, file, path, self.is_offline)
+        self.fetch("datasets", id, listing, file)
     }
 
     fn parquet_revision(&self) -> Option<&'static str> {
         Some("refs/convert/parquet")
     }
+}
+
+/// Whether an answer settles the matter, even if there is a cached copy.
+fn is_final(answer: &Answer) -> bool {
+    answer.status().is_success()
+        || matches!(header(answer, "x-error-code"), Some("RevisionNotFound" | "EntryNotFound"))
+}
+
+/// Makes `path` lead to a blob, by a relative link or else by a copy.
+fn link(blob: &Path, relative: &Path, path: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(paths::folder(path))?;
+    let _ = fs::remove_file(path);
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(relative, path);
+    #[cfg(windows)]
+    let linked = std::os::windows::fs::symlink_file(relative, path);
+
+    // Another process may have made it meanwhile.
+    if linked.is_ok() || path.exists() { Ok(()) } else { fs::copy(blob, path).map(drop) }
 }
 
 fn is_commit(text: &str) -> bool {

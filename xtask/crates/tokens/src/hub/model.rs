@@ -41,8 +41,7 @@ impl HubModel {
     /// # Errors
     /// When it can't be had or written.
     pub fn download(&self, file: &Remote) -> Result<PathBuf> {
-        let (url, path) = self.hub.locate(KIND, &self.id, &self.listing, file)?;
-        self.hub.client.fetch(&url, file, path, self.hub.is_offline)
+        self.hub.fetch(KIND, &self.id, &self.listing, file)
     }
 
     /// Some bytes of a file.

@@ -8,8 +8,8 @@ use url::Url;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::{self, inside};
-use super::http::failed;
-use super::{Client, Hub, Listing, Remote, Tell, check_id, is_on, user_cache, variable};
+use super::http::{ATTEMPTS, backoff, failed};
+use super::{Client, Hub, Listing, Remote, Tell, check_id, is_offline, path_variable, user_cache, variable};
 
 const PAGE_SIZE: usize = 200;
 
@@ -53,14 +53,17 @@ impl ModelScope {
     /// When the endpoint isn't an address.
     pub fn new(tell: Tell) -> Result<Self> {
         const TOKEN: &str = "MODELSCOPE_API_TOKEN";
-        let endpoint = variable("MODELSCOPE_ENDPOINT").unwrap_or_else(|| "https://modelscope.cn".into());
-        let home =
-            variable("MODELSCOPE_CACHE").map_or_else(|| user_cache().join("modelscope"), PathBuf::from);
-        Ok(Self {
-            client: Client::new(&endpoint, variable(TOKEN), TOKEN, tell)?,
-            cache: home.join("opsheet"),
-            is_offline: is_on("HF_HUB_OFFLINE"),
-        })
+        let domain = || {
+            variable("MODELSCOPE_DOMAIN")
+                .map(|name| if name.contains("://") { name } else { format!("https://{name}") })
+        };
+        let endpoint =
+            variable("MODELSCOPE_ENDPOINT").or_else(domain).unwrap_or_else(|| "https://modelscope.cn".into());
+        let home = path_variable(&["MODELSCOPE_CACHE"]).unwrap_or_else(|| user_cache().join("modelscope"));
+
+        let mut client = Client::new(&endpoint, variable(TOKEN), TOKEN, tell)?;
+        client.cookie = Some("m_session_id");
+        Ok(Self { client, cache: home.join("opsheet"), is_offline: is_offline() })
     }
 
     fn api(&self, id: &str, rest: &str, revision: Option<&str>, query: &[(&str, &str)]) -> Url {
@@ -73,6 +76,22 @@ impl ModelScope {
         self.cache.join(id.replace('/', "--"))
     }
 
+    /// The hub now and then refuses a later page of a listing that it has begun to give.
+    fn page(&self, url: &Url, attempts: u32) -> Result<Page> {
+        let mut attempt = 1;
+        loop {
+            let page = self.client.json(url).and_then(|(page, _): (Page, _)| match page.code {
+                None | Some(200) => Ok(page),
+                _ => Err(failed(url, page.message.unwrap_or_else(|| "the hub reports a failure".into()))),
+            });
+            if page.is_ok() || attempt == attempts {
+                return page;
+            }
+            std::thread::sleep(backoff(attempt));
+            attempt += 1;
+        }
+    }
+
     fn files(&self, id: &str, revision: Option<&str>) -> Result<Vec<Remote>> {
         let (mut files, mut first_paths) = (Vec::new(), std::collections::HashSet::new());
         let mut listed = 0;
@@ -83,10 +102,7 @@ impl ModelScope {
                 ("PageSize", &PAGE_SIZE.to_string()),
             ];
             let url = self.api(id, "repo/tree", revision, &query);
-            let (page, _): (Page, _) = self.client.json(&url)?;
-            if page.code.is_some_and(|code| code != 200) {
-                return Err(failed(&url, page.message.unwrap_or_else(|| "the hub reports a failure".into())));
-            }
+            let page = self.page(&url, if number == 1 { 1 } else { ATTEMPTS })?;
             let entries = page.data.and_then(|data| data.files).unwrap_or_default();
             if entries.first().is_some_and(|first| !first_paths.insert(first.path.clone())) {
                 return Err(failed(&url, "its pages go round in a circle"));
@@ -100,6 +116,7 @@ impl ModelScope {
             files.extend(entries.into_iter().filter(|entry| entry.r#type != "tree").map(|entry| Remote {
                 path: entry.path,
                 size: entry.size.unwrap_or(0),
+                is_hash_of_content: entry.sha256.as_ref().is_some_and(|hash| hash.len() == 64),
                 hash: entry.sha256.filter(|hash| !hash.is_empty()).or(entry.revision).unwrap_or_default(),
             }));
             if is_last {
@@ -124,17 +141,13 @@ impl Hub for ModelScope {
 
     fn download(&self, id: &str, revision: Option<&str>, _: &Listing, file: &Remote) -> Result<PathBuf> {
         let path = inside(&self.repository(id).join(digest(std::slice::from_ref(file))), &file.path)?;
-        self.client.fetch(
-            &self.api(id, "repo", revision, &[("FilePath", &file.path)]),
-            file,
-            path,
-            self.is_offline,
-        )
+        let url = self.api(id, "repo", revision, &[("FilePath", &file.path)]);
+        self.client.fetch(&url, file, &path, self.is_offline).map(|()| path)
     }
 }
 
 fn digest(files: &[Remote]) -> String {
     let lines: Vec<_> =
-        files.iter().map(|Remote { path, size, hash }| format!("{path}\0{size}\0{hash}")).collect();
+        files.iter().map(|Remote { path, size, hash, .. }| format!("{path}\0{size}\0{hash}")).collect();
     format!("{:032x}", xxh3_128(lines.join("\0").as_bytes()))
 }

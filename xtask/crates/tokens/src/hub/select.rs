@@ -1,15 +1,15 @@
-//! Which files of a repository hold a subset's splits: as its README says, or else by the usual names.
+//! Which files of a repository hold a subset's splits. They are those that `datasets.load_dataset` takes.
 
-use std::collections::HashMap;
-use std::path::Path;
+mod card;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use glob::{MatchOptions, Pattern};
-use opsheet_base::toml_file::OneOrMany;
 use opsheet_base::{Error, Result};
-use opsheet_datasets::names::is_data;
-use serde::Deserialize;
+use opsheet_datasets::names::{data_extension, is_data};
 
 use super::Remote;
+use crate::Format;
 
 /// The words that stand for each split in a path.
 const SPLITS: [&[&str]; 3] = [
@@ -17,147 +17,155 @@ const SPLITS: [&[&str]; 3] = [
     &["validation", "valid", "dev", "val"],
     &["test", "testing", "eval", "evaluation"],
 ];
+/// The names that the library never takes for data.
+const NOT_DATA: [&str; 5] =
+    ["config.json", "dataset_dict.json", "dataset_info.json", "dataset_infos.json", "dummy_data.zip"];
+/// The extensions that each of its readers takes. Of two with as many files, it prefers the later.
+const READERS: [&[&str]; 6] =
+    [&["tar", "tgz"], &["txt"], &["csv", "tsv"], &["json", "jsonl", "ndjson"], &["arrow"], &["parquet"]];
 
-#[derive(Default, Deserialize)]
-struct Card {
-    configs: Option<Vec<Config>>,
+/// A part of a dataset.
+#[derive(Clone, Copy)]
+pub struct Wanted<'w> {
+    /// Its subset, unless that is the default one.
+    pub subset: Option<&'w str>,
+    /// The folder that it is in, as `data_dir` names it.
+    pub folder: Option<&'w str>,
+    /// Its splits.
+    pub splits: &'w [String],
 }
 
-#[derive(Deserialize)]
-struct Config {
-    #[serde(rename = "config_name")]
-    name: String,
-    data_files: Option<OneOrMany<DataFiles>>,
-    data_dir: Option<String>,
-    #[serde(default)]
-    default: bool,
+/// The files of such a part.
+pub struct Selection<'f> {
+    /// Sorted.
+    pub files: Vec<&'f Remote>,
+    /// How to read them, where the card says.
+    pub format: Option<Format>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum DataFiles {
-    Train(String),
-    Split { split: String, path: OneOrMany<String> },
-}
+/// A file, with its path inside the subset's folder.
+type Candidate<'f> = (&'f str, &'f Remote);
 
-/// The files of some splits of a subset, or of the default one. `readme` is the dataset's card.
+/// `readme` is the dataset's card.
 ///
 /// # Errors
-/// When the subset or a split doesn't exist, or its files seem to be copies of each other.
-pub fn select<'f>(
-    files: &'f [Remote],
-    readme: &str,
-    subset: Option<&str>,
-    splits: &[String],
-) -> Result<Vec<&'f Remote>> {
-    let configs = configs(readme)?;
-    let config = (!configs.is_empty()).then(|| config(&configs, subset)).transpose()?;
-    let folder = match config {
-        Some(config) => config.data_dir.as_deref().map(|folder| format!("{}/", folder.trim_matches('/'))),
-        None => subset
-            .filter(|&name| name != "default" || files.iter().any(|file| file.path.starts_with("default/")))
-            .map(|name| format!("{name}/")),
+/// When the subset or a split doesn't exist.
+pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Result<Selection<'f>> {
+    // A folder that the user names takes the place of the card.
+    let config = if wanted.folder.is_some() && wanted.subset.is_none() {
+        None
+    } else {
+        card::config(readme, wanted.subset)?
     };
-    let inside = |file: &'f Remote| match (&folder, config) {
-        (None, _) => Some(file.path.as_str()),
-        (Some(folder), Some(_)) => file.path.strip_prefix(folder),
-        (Some(folder), None) => {
-            let is_named_so = file
-                .path
-                .rsplit('/')
-                .next()?
-                .strip_prefix(folder.trim_end_matches('/'))
-                .is_some_and(|rest| rest.starts_with('.'));
-            file.path
-                .strip_prefix("data/")
-                .unwrap_or(&file.path)
-                .strip_prefix(folder)
-                .or(is_named_so.then_some(""))
-        }
-    };
-    let candidates: Vec<_> = files
-        .iter()
-        .filter(|file| is_data(&file.path))
-        .filter_map(|file| Some((inside(file)?, file)))
-        .collect();
-    let mut chosen = Vec::new();
-    for split in splits {
-        let found = match config.and_then(|config| config.data_files.as_ref()) {
-            Some(listed) => {
-                declared(listed, split, files.iter().filter_map(|file| Some((inside(file)?, file))))?
-            }
-            None => without_copies(by_name(&candidates, split))?,
+    let folder = wanted.folder.or(config.as_ref().and_then(|config| config.data_dir.as_deref()));
+    let has_default_folder = files.iter().any(|file| file.path.starts_with("default/"));
+    let subset = wanted
+        .subset
+        .filter(|&name| config.is_none() && folder.is_none() && (name != "default" || has_default_folder));
+
+    let mut candidates = Vec::new();
+    for file in files.iter().filter(|file| may_be_data(&file.path)) {
+        let inside = match subset {
+            Some(name) => in_subset(&file.path, name),
+            None => in_folder(&file.path, folder.unwrap_or_default()),
+        };
+        candidates.extend(inside.map(|path| (path, file)));
+    }
+
+    let mut chosen = BTreeSet::new();
+    for split in wanted.splits {
+        let found = match config.as_ref().and_then(|config| config.patterns(split)) {
+            Some(patterns) => declared(&candidates, &patterns)?,
+            None => by_name(&candidates, split),
         };
         if found.is_empty() {
-            let subset = subset.map(|name| format!(" of the subset `{name}`")).unwrap_or_default();
-            let some: Vec<_> = files
-                .iter()
-                .map(|file| file.path.as_str())
-                .filter(|path| !path.starts_with('.'))
-                .take(8)
-                .collect();
-            return Err(Error::new(format_args!("no data file holds the split `{split}`{subset}")).help(
-                format_args!(
-                    "set `subsets` and `splits`, or name the files with `files`; the repository has {}",
-                    some.join(", ")
-                ),
-            ));
+            return Err(no_split(files, wanted.subset, split));
         }
-        chosen.extend(found);
+        chosen.extend(of_one_reader(found));
     }
-    chosen.sort();
-    chosen.dedup();
-    Ok(chosen)
-}
 
-/// The configurations in a README's front matter.
-fn configs(readme: &str) -> Result<Vec<Config>> {
-    let front = readme.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-    let Some((yaml, _)) = front.filter(|(yaml, _)| yaml.contains("\nconfigs:")) else {
-        return Ok(Vec::new());
+    let format = match config.and_then(|config| config.sample_by).as_deref() {
+        Some("document") => Some(Format::Documents),
+        Some("paragraph") => Some(Format::Paragraphs),
+        _ => None,
     };
-    let card: Card = serde_saphyr::from_str(yaml).map_err(|error| {
-        let cause = error.to_string();
-        Error::new(format_args!(
-            "the `configs` of its README can't be read: {}",
-            cause.lines().next().unwrap_or_default()
-        ))
-        .help("name the files with `files`")
-    })?;
-    Ok(card.configs.unwrap_or_default())
+    Ok(Selection { files: chosen.into_iter().collect(), format })
 }
 
-fn config<'c>(configs: &'c [Config], subset: Option<&str>) -> Result<&'c Config> {
-    let names = || configs.iter().map(|config| config.name.as_str());
-    let wanted = subset.unwrap_or("default");
-    let exact = configs.iter().find(|config| config.name == wanted);
-    let default =
-        || configs.iter().find(|config| wanted == "default" && (config.default || configs.len() == 1));
-    exact.or_else(default).ok_or_else(|| {
-        Error::new(format_args!("there is no subset `{wanted}`"))
-            .help(format_args!(
-                "set `subsets` to some of {}",
-                names().take(30).collect::<Vec<_>>().join(", ")
-            ))
-            .suggest(wanted, names())
-    })
+/// The same in the hub's own Parquet copy, which has a folder `SUBSET/SPLIT` for each.
+///
+/// # Errors
+/// Also when the copy has only a part of the rows.
+pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: Wanted<'_>) -> Result<Selection<'f>> {
+    let folders = |file: &'f Remote| file.path.rsplit_once('/')?.0.split_once('/');
+    let names: BTreeSet<_> = files.iter().filter_map(folders).map(|(subset, _)| subset).collect();
+    let subset = match (wanted.subset.unwrap_or("default"), names.first()) {
+        (name, _) if names.contains(name) => name,
+        ("default", Some(only)) if names.len() == 1 => only,
+        (name, _) => return Err(no_subset(name, names.into_iter().collect())),
+    };
+
+    let mut chosen = BTreeSet::new();
+    for split in wanted.splits {
+        let of =
+            |split: &str| Vec::from_iter(files.iter().filter(|file| folders(file) == Some((subset, split))));
+        if !of(&format!("partial-{split}")).is_empty() {
+            return Err(
+                Error::new("the hub's Parquet copy has only a part of the rows").help("set `huge = true`")
+            );
+        }
+        if of(split).is_empty() {
+            return Err(no_split(files, wanted.subset, split));
+        }
+        chosen.extend(of(split));
+    }
+    Ok(Selection { files: chosen.into_iter().collect(), format: None })
 }
 
-fn declared<'f>(
-    listed: &[DataFiles],
-    wanted: &str,
-    files: impl Iterator<Item = (&'f str, &'f Remote)>,
-) -> Result<Vec<&'f Remote>> {
-    let patterns = listed.iter().flat_map(|entry| match entry {
-        DataFiles::Train(path) if wanted == "train" => std::slice::from_ref(path),
-        DataFiles::Split { split, path } if split == wanted => path,
-        _ => &[],
-    });
-    let patterns = patterns.map(|text| pattern(text)).collect::<Result<Vec<_>>>()?;
-    Ok(files
-        .filter(|(path, _)| patterns.iter().any(|pattern| matches(pattern, path)))
-        .map(|(_, file)| file)
-        .collect())
+fn no_subset(wanted: &str, names: Vec<&str>) -> Error {
+    Error::new(format_args!("there is no subset `{wanted}`"))
+        .help(format_args!("set `subsets` to some of {}", names[..names.len().min(30)].join(", ")))
+        .suggest(wanted, names)
+}
+
+fn no_split(files: &[Remote], subset: Option<&str>, split: &str) -> Error {
+    let subset = subset.map(|name| format!(" of the subset `{name}`")).unwrap_or_default();
+    let some: Vec<_> =
+        files.iter().map(|file| file.path.as_str()).filter(|path| !path.starts_with('.')).take(8).collect();
+
+    Error::new(format_args!("no data file holds the split `{split}`{subset}")).help(format_args!(
+        "set `subsets` and `splits`, or name the files with `files`; the repository has {}",
+        some.join(", ")
+    ))
+}
+
+fn may_be_data(path: &str) -> bool {
+    let is_hidden = path.split('/').any(|part| part.starts_with('.') || part.starts_with("__"));
+    !is_hidden
+        && data_extension(path).is_some()
+        && !NOT_DATA.contains(&path.rsplit('/').next().unwrap_or(path))
+}
+
+fn in_folder<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    let mut parts = folder.split('/').filter(|part| !["", "."].contains(part));
+    parts.try_fold(path, |rest, part| rest.strip_prefix(part)?.strip_prefix('/'))
+}
+
+/// Without a card, as on ModelScope, a subset is a folder or a file of its name.
+fn in_subset<'p>(path: &'p str, subset: &str) -> Option<&'p str> {
+    let is_named_so = path.rsplit('/').next()?.strip_prefix(subset).is_some_and(|rest| rest.starts_with('.'));
+    let inside = in_folder(path.strip_prefix("data/").unwrap_or(path), subset);
+
+    inside.or(if is_named_so { Some("") } else { None })
+}
+
+fn declared<'f>(candidates: &[Candidate<'f>], patterns: &[&String]) -> Result<Vec<&'f Remote>> {
+    let patterns = patterns.iter().map(|text| pattern(text)).collect::<Result<Vec<_>>>()?;
+    Ok(having(candidates, |path| patterns.iter().any(|pattern| matches(pattern, path))))
+}
+
+fn having<'f>(candidates: &[Candidate<'f>], test: impl Fn(&str) -> bool) -> Vec<&'f Remote> {
+    candidates.iter().filter(|(path, _)| test(path)).map(|&(_, file)| file).collect()
 }
 
 fn pattern(text: &str) -> Result<Pattern> {
@@ -196,54 +204,51 @@ pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f 
     Ok(files.iter().filter(|file| compiled.iter().any(|pattern| is_meant(pattern, &file.path))).collect())
 }
 
-/// The files whose folder names the split, or else whose name does. If no path names any split, all are for training.
-fn by_name<'f>(files: &[(&str, &'f Remote)], split: &str) -> Vec<&'f Remote> {
-    // What `push_to_hub` writes spells each split out, so that `train_sft` isn't part of `train`.
-    let pushed = || files.iter().filter_map(|&(path, file)| Some((pushed_split(path)?, file)));
-    if pushed().any(|(name, _)| name == split) {
-        return pushed().filter(|&(name, _)| name == split).map(|(_, file)| file).collect();
+/// The files that `push_to_hub` wrote for the split, or else whose folder names it, or else whose name does. If no path
+/// names any split, all are for training.
+fn by_name<'f>(candidates: &[Candidate<'f>], split: &str) -> Vec<&'f Remote> {
+    if candidates.iter().any(|(path, _)| pushed_split(path).is_some()) {
+        return having(candidates, |path| pushed_split(path) == Some(split));
     }
+
     let own = [split];
     let words = SPLITS.into_iter().find(|words| words.contains(&split)).unwrap_or(&own);
     let all: Vec<_> = SPLITS.concat().into_iter().chain(own).collect();
-    for in_folder in [true, false] {
+    for is_folder in [true, false] {
         let has = |path: &str, words: &[&str]| {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-            words.iter().any(|word| has_word(if in_folder { folder } else { name }, word))
+            words.iter().any(|word| has_word(if is_folder { folder } else { name }, word))
         };
-        if files.iter().any(|(path, _)| has(path, &all)) {
-            return files.iter().filter(|(path, _)| has(path, words)).map(|&(_, file)| file).collect();
+        if candidates.iter().any(|(path, _)| has(path, &all)) {
+            return having(candidates, |path| has(path, words));
         }
     }
-    files.iter().filter(|_| split == "train").map(|&(_, file)| file).collect()
+    having(candidates, |_| split == "train")
 }
 
-/// The split in a name such as `train-00000-of-00002.parquet`.
+/// The split in a path such as `data/train-00000-of-00002.parquet`.
 fn pushed_split(path: &str) -> Option<&str> {
-    let (split, index) = path.rsplit('/').next()?.split_once("-of-")?.0.rsplit_once('-')?;
-    (index.len() == 5 && index.bytes().all(|byte| byte.is_ascii_digit())).then_some(split)
+    let name = path.strip_prefix("data/").filter(|name| !name.contains('/'))?;
+    let (split, index) = name.split_once("-of-")?.0.rsplit_once('-')?;
+
+    if index.len() == 5 && index.bytes().all(|byte| byte.is_ascii_digit()) { Some(split) } else { None }
 }
 
-/// Leaves out the notes and licences beside tables, and refuses `train.csv` beside `train.jsonl`, whose rows would
-/// probably be counted twice.
-fn without_copies(mut files: Vec<&Remote>) -> Result<Vec<&Remote>> {
-    let is_text = |file: &&Remote| Path::new(&file.path).extension().is_some_and(|end| end == "txt");
-    if !files.iter().all(is_text) {
-        files.retain(|file| !is_text(file));
+/// The files for the reader of the commonest extension, and any zips.
+fn of_one_reader(mut files: Vec<&Remote>) -> Vec<&Remote> {
+    let reader = |extension: &str| READERS.iter().position(|own| own.contains(&extension));
+    let mut counts = BTreeMap::<_, usize>::new();
+    for extension in files.iter().filter_map(|file| data_extension(&file.path)) {
+        *counts.entry(extension).or_default() += 1;
     }
-    let mut stems = HashMap::new();
-    for file in &files {
-        let mut stem = Path::new(&file.path).with_extension("");
-        // A packed file has two extensions.
-        if stem.to_str().is_some_and(is_data) {
-            stem.set_extension("");
-        }
-        if let Some(other) = stems.insert(stem, &file.path) {
-            let cause = format!("`{other}` and `{}` may be the same rows in two formats", file.path);
-            return Err(Error::new(cause).help("name the files to count with `files`"));
-        }
-    }
-    Ok(files)
+
+    let commonest =
+        counts.into_iter().filter_map(|(extension, count)| Some((count, reader(extension)?))).max();
+    files.retain(|file| {
+        let own = data_extension(&file.path).and_then(reader);
+        own.is_none() || own == commonest.map(|(_, reader)| reader)
+    });
+    files
 }
 
 fn has_word(text: &str, word: &str) -> bool {

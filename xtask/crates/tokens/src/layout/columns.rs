@@ -22,17 +22,20 @@ pub(super) enum Role {
     Response,
     History,
     Chosen,
+    Rejected,
     Tools,
     Text,
     Media,
     /// What Dolly has for an input. It is only pointed out.
     Context,
+    /// More variables for the template.
+    Variables,
 }
 
 /// In the order of [`Role`]: its key in a mapping, and its usual columns, best first.
-const ROLES: [(&str, &[&str]); 12] = [
-    ("messages", &["messages", "conversations", "conversation"]),
-    ("system", &["system", "system_prompt"]),
+const ROLES: [(&str, &[&str]); 14] = [
+    ("messages", &["messages", "conversations", "conversation", "contents"]),
+    ("system", &["system", "system_prompt", "systeminstruction"]),
     ("query", &["query", "prompt", "input", "instruction", "question", "problem"]),
     ("instruction", &["instruction"]),
     ("input", &["input"]),
@@ -54,16 +57,18 @@ const ROLES: [(&str, &[&str]); 12] = [
     ),
     ("history", &["history"]),
     ("chosen", &["chosen"]),
-    ("tools", &["tools"]),
+    ("rejected", &["rejected", "rejected_response", "rejected_messages"]),
+    ("tools", &["tools", "functions"]),
     ("text", &["text"]),
     ("media", &["images", "videos", "audios", "image", "video", "audio"]),
     ("input", &["context"]),
+    ("variables", &["chat_template_kwargs"]),
 ];
 
 /// The key in a mapping, and the usual names: of a turn's two keys, and then of each speaker.
 const TURNS: [(&str, &[&str]); 7] = [
     ("role_key", &["role", "from"]),
-    ("content_key", &["content", "value"]),
+    ("content_key", &["content", "value", "parts"]),
     ("system_role", &["system"]),
     ("user_role", &["user", "human"]),
     ("assistant_role", &["assistant", "gpt", "bot"]),
@@ -152,6 +157,10 @@ impl Columns {
         self.positions.get(&*normalized(name)).copied()
     }
 
+    pub(super) fn is_ignored(&self, name: &str) -> bool {
+        self.mapping.iter().any(|(role, ignored)| role == "ignore" && normalized(ignored) == normalized(name))
+    }
+
     /// A row's value for each known column. Of two spellings, the exact one wins.
     pub(super) fn values<'r>(&self, fields: &'r [(Cow<'r, str>, Json<'r>)]) -> Vec<Option<&'r Json<'r>>> {
         let mut values = vec![None; self.names.len()];
@@ -224,7 +233,7 @@ impl Columns {
                 .collect(),
             doubts: named(choice.absent)
                 .map(|position| format!("the mapping's column `{}` is missing", self.names[position]))
-                .chain(choice.doubt.map(|doubt| doubt.described().to_owned()))
+                .chain(choice.described_doubts().map(str::to_owned))
                 .collect(),
             rows: 0,
         }

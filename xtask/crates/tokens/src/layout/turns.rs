@@ -1,4 +1,4 @@
-//! Building the messages that a chat template is given.
+//! The turns of a chat. One in transformers' form goes to the template as it is, and any other is converted to that.
 
 use std::sync::Arc;
 
@@ -9,108 +9,228 @@ use super::{Columns, decoded};
 use crate::json::Json;
 use crate::tally::Skip;
 
-pub(super) struct Chat<'c> {
-    columns: &'c Columns,
-    messages: Vec<Message>,
+/// The keys under which templates look for a model's reasoning.
+const REASONING: [&str; 4] = ["reasoning_content", "thinking", "reasoning", "thought"];
+
+#[derive(Debug, Clone)]
+pub(crate) struct Turn {
+    pub(crate) role: Value,
+    /// Its content, with the text of any parts joined.
+    pub(crate) text: Value,
+    pub(crate) reasoning: Option<Value>,
+    /// The name of the first function that it calls.
+    pub(crate) call: Option<Value>,
+    /// All of its keys in their order, unless it has only a role and a text.
+    fields: Option<Vec<(Value, Value)>>,
     pub(super) has_media: bool,
 }
 
-#[derive(Debug)]
-struct Message {
-    role: &'static str,
-    content: Value,
-    tool_calls: Option<Value>,
+/// How a turn is shown to a template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Given,
+    /// With text as its content and without null values, for a template that takes nothing else.
+    Plain,
 }
 
-impl<'c> Chat<'c> {
-    pub(super) fn new(columns: &'c Columns) -> Self {
-        Self { columns, messages: Vec::new(), has_media: false }
+/// The usual turn, which is quicker to make than a map.
+#[derive(Debug)]
+struct Message {
+    role: Value,
+    content: Value,
+}
+
+impl Turn {
+    pub(super) fn new(role: &str, content: Option<&Json<'_>>) -> Result<Self, Skip> {
+        let mut has_media = false;
+        let text = match content {
+            Some(Json::Text(text)) => Some(Value::from(&**text)),
+            Some(number @ (Json::Integer(_) | Json::Float(_) | Json::Bool(_))) => {
+                Some(crate::template::printed(&number.to_value()).into())
+            }
+            Some(Json::List(parts)) => joined(parts, &mut has_media).map(Value::from),
+            _ => None,
+        };
+
+        let text = text.ok_or_else(|| Skip::not_text(role, content))?;
+        Ok(Self { role: role.into(), text, reasoning: None, call: None, fields: None, has_media })
     }
 
-    pub(super) fn add(&mut self, role: &'static str, content: Option<&Json<'_>>) -> Result<(), Skip> {
-        let content = match content {
-            Some(Json::Text(text)) => Value::from(&**text),
-            Some(Json::List(parts)) => {
-                self.joined(parts).ok_or_else(|| Skip::not_text(role, content))?.into()
-            }
-            _ => return Err(Skip::not_text(role, content)),
+    pub(super) fn is(&self, role: &str) -> bool {
+        self.role.as_str() == Some(role)
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        self.fields.is_none()
+    }
+
+    pub(crate) fn to_value(&self, form: Form) -> Value {
+        let Some(fields) = &self.fields else {
+            return Value::from_object(Message { role: self.role.clone(), content: self.text.clone() });
         };
-        self.messages.push(Message { role, content, tool_calls: None });
+        if form == Form::Given {
+            return Value::from_pairs(fields.iter().cloned());
+        }
+
+        let others = fields.iter().filter(|(key, value)| !value.is_none() && key.as_str() != Some("content"));
+        Value::from_pairs(others.cloned().chain([("content".into(), self.text.clone())]))
+    }
+
+    fn with_fields(mut self, fields: Vec<(Value, Value)>) -> Self {
+        let get =
+            |name: &str| fields.iter().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value);
+        self.reasoning =
+            REASONING.into_iter().filter_map(get).find(|value| value.as_str().is_some()).cloned();
+
+        let first_call = get("tool_calls").and_then(|calls| calls.get_item_by_index(0).ok());
+        self.call = first_call.as_ref().or(get("function_call")).and_then(function_name);
+        self.fields = Some(fields);
+        self
+    }
+}
+
+impl Columns {
+    /// Adds the turns of a list, whose items may be JSON text.
+    pub(super) fn add_turns(&self, turns: &mut Vec<Turn>, list: &[Json<'_>]) -> Result<(), Skip> {
+        for item in list {
+            let item = decoded(item).map_err(|_| Skip::new("a turn isn't an object"))?;
+            self.add_turn(turns, &item)?;
+        }
         Ok(())
     }
 
-    /// The text of typed parts. The others are media, and count for nothing.
-    fn joined(&mut self, parts: &[Json<'_>]) -> Option<String> {
-        let mut text = String::new();
-        for part in parts {
-            if part.get("type")?.text() == Some("text") {
-                text.push_str(part.get("text")?.text()?);
-            } else {
-                self.has_media = true;
-            }
-        }
-        Some(text)
-    }
+    pub(super) fn add_turn(&self, turns: &mut Vec<Turn>, turn: &Json<'_>) -> Result<(), Skip> {
+        let Json::Object(fields) = turn else { return Err(Skip::new("a turn isn't an object")) };
+        let [role_keys, content_keys, _, user, assistant, ..] = &self.turns;
+        let first = |keys: &'_ [String]| keys.iter().position(|key| turn.get(key).is_some());
+        let value = |keys: &[String]| turn.get(&keys[first(keys)?]);
 
-    pub(super) fn add_turn(&mut self, turn: &Json<'_>) -> Result<(), Skip> {
-        if !matches!(turn, Json::Object(_)) {
-            return Err(Skip::new("a turn isn't an object"));
-        }
-        let [role_keys, content_keys, system, user, assistant, tool, call] = &self.columns.turns;
-        let first = |keys: &[String]| keys.iter().find_map(|key| turn.get(key));
-        let Some(name) = first(role_keys) else {
+        let Some(role_key) = first(role_keys).map(|position| &role_keys[position]) else {
             // One object holds both sides.
-            return self.add("user", first(user)).and_then(|()| self.add("assistant", first(assistant)));
+            turns.extend([Turn::new("user", value(user))?, Turn::new("assistant", value(assistant))?]);
+            return Ok(());
         };
-        let (name, content) = (name.text().unwrap_or_default(), first(content_keys));
-        let speakers =
-            [("system", system), ("user", user), ("assistant", assistant), ("tool", tool), ("call", call)];
-        // A name that the mapping gives stands first in its list, and so wins over a usual one.
-        let ranked = speakers
-            .into_iter()
-            .filter_map(|(role, names)| Some((names.iter().position(|known| known == name)?, role)));
-        let (_, role) = ranked
-            .min()
-            .ok_or_else(|| Skip::new("a turn has an unknown role").with(format_args!("`{name}`")))?;
-        let empty = Json::Text("".into());
-        let (role, content, calls) = if role == "call" {
-            let function =
-                content.map(decoded).transpose()?.map_or_else(|| ().into(), |function| function.to_value());
-            (
-                "assistant",
-                Some(&empty),
-                Some(vec![Value::from_pairs([("type", "function".into()), ("function", function)])].into()),
-            )
-        } else if let Some(calls) = turn.get("tool_calls").filter(|calls| calls.is_true()) {
-            (role, content.filter(|content| content.is_true()).or(Some(&empty)), Some(calls.to_value()))
-        } else {
-            (role, content, None)
+        let content_key = first(content_keys).map_or("content", |position| &content_keys[position]);
+        let content = turn.get(content_key);
+        let is_standard = role_key == "role" && content_key == "content";
+
+        let name = turn.get(role_key).and_then(Json::text).unwrap_or_default();
+        let role = match self.speaker(name) {
+            Some("call") => {
+                turns.push(call(content)?);
+                return Ok(());
+            }
+            Some(role) => role,
+            None if is_standard && !name.is_empty() => name,
+            None if name == "model" => "assistant",
+            None => return Err(Skip::new("a turn has an unknown role").with(format_args!("`{name}`"))),
         };
-        self.add(role, content)?;
-        if let Some(added) = self.messages.last_mut() {
-            added.tool_calls = calls;
+        if fields.len() == 2 && matches!(content, Some(Json::Text(_))) {
+            turns.push(Turn::new(role, content)?);
+            return Ok(());
         }
+
+        let has_other_content = ["tool_calls", "function_call"]
+            .iter()
+            .chain(&REASONING)
+            .any(|key| turn.get(key).is_some_and(Json::is_true));
+        let plain = match content {
+            None if has_other_content => Turn::new(role, Some(&Json::Text("".into())))?,
+            Some(result @ (Json::Object(_) | Json::List(_)))
+                if role == "tool" && !has_typed_parts(result) =>
+            {
+                Turn::new(role, Some(&Json::Text(crate::template::as_json(&result.to_value()).into())))?
+            }
+            _ => Turn::new(role, content)?,
+        };
+
+        let is_kept = |content: &Json<'_>| {
+            is_standard && (role == "tool" || *content == Json::Null || has_typed_parts(content))
+        };
+        let mut converted = Vec::new();
+        for (key, value) in fields {
+            converted.push(match &**key {
+                _ if key == role_key => ("role".into(), plain.role.clone()),
+                _ if key == content_key && !is_kept(value) => ("content".into(), plain.text.clone()),
+                "tool_calls" => ("tool_calls".into(), objects(value)?),
+                other => (other.into(), value.to_value()),
+            });
+        }
+        turns.push(plain.with_fields(converted));
         Ok(())
     }
 
-    pub(super) fn start_with_system(&mut self, system: &Json<'_>) -> Result<(), Skip> {
-        if self.messages.first().is_some_and(|first| first.role != "system") {
-            self.add("system", Some(system))?;
-            self.messages.rotate_right(1);
-        }
-        Ok(())
+    /// The role for a speaker's name, in any case. A name that the mapping gives is first in its list, and so wins.
+    fn speaker(&self, name: &str) -> Option<&'static str> {
+        let speakers = ["system", "user", "assistant", "tool", "call"].into_iter().zip(&self.turns[2..]);
+        let ranked = speakers.filter_map(|(role, names)| {
+            Some((names.iter().position(|known| known.eq_ignore_ascii_case(name))?, role))
+        });
+        ranked.min().map(|(_, role)| role)
     }
+}
 
-    pub(super) fn user_turns(&self) -> usize {
-        self.messages.iter().filter(|message| message.role == "user").count()
-    }
+/// A turn whose content is one call, or a list of them.
+fn call(content: Option<&Json<'_>>) -> Result<Turn, Skip> {
+    let calls = match &*decoded(content.unwrap_or(&Json::Null))? {
+        Json::List(functions) => functions.iter().map(|function| wrapped(function.to_value())).collect(),
+        function => vec![wrapped(function.to_value())],
+    };
 
-    pub(super) fn finish(self) -> Result<Vec<Value>, Skip> {
-        if self.messages.is_empty() {
-            return Err(Skip::new("the row has no messages"));
+    let turn = Turn::new("assistant", Some(&Json::Text("".into())))?;
+    let fields = [("role", turn.role.clone()), ("content", turn.text.clone()), ("tool_calls", calls.into())];
+    Ok(turn.with_fields(fields.map(|(key, value)| (key.into(), value)).into()))
+}
+
+/// A function as OpenAI's interface lists it.
+pub(super) fn wrapped(function: Value) -> Value {
+    Value::from_pairs([("type", "function".into()), ("function", function)])
+}
+
+/// The name in a tool or a call.
+pub(crate) fn function_name(function: &Value) -> Option<Value> {
+    let inner = function.get_attr("function").ok().filter(Value::is_true);
+    inner.as_ref().unwrap_or(function).get_attr("name").ok().filter(|name| name.as_str().is_some())
+}
+
+/// A list whose items, or which itself, may be JSON text.
+fn objects(list: &Json<'_>) -> Result<Value, Skip> {
+    let list = decoded(list)?;
+    let Json::List(items) = &*list else { return Ok(list.to_value()) };
+    let each = items.iter().map(|item| Ok(decoded(item)?.to_value()));
+
+    each.collect::<Result<Vec<_>, _>>().map(Value::from)
+}
+
+/// Whether a content is a list of parts as transformers has them.
+fn has_typed_parts(content: &Json<'_>) -> bool {
+    let is_typed = |part: &Json<'_>| match part.get("type").and_then(Json::text) {
+        Some("text") => part.get("text").is_some(),
+        kind => kind.is_some() && part.get("value").is_none(),
+    };
+    matches!(content, Json::List(parts) if parts.iter().all(is_typed))
+}
+
+/// The text of some parts. The others are media, and count for nothing.
+fn joined(parts: &[Json<'_>], has_media: &mut bool) -> Option<String> {
+    let mut text = String::new();
+    for part in parts {
+        let Json::Object(_) = part else { return None };
+        if part.get("role").is_some() {
+            return None;
         }
-        Ok(self.messages.into_iter().map(Value::from_object).collect())
+
+        let own = part.get("text").or(part.get("value")).and_then(Json::text);
+        match (part.get("type").and_then(Json::text), own) {
+            (None | Some("text" | "input_text" | "output_text" | "reasoning" | "tool_call"), Some(own)) => {
+                text += own
+            }
+            (Some("text"), None) => return None,
+            (Some("thinking" | "reasoning" | "tool_use" | "tool_result"), _) => {}
+            _ => *has_media = true,
+        }
     }
+    Some(text)
 }
 
 impl Object for Message {
@@ -120,18 +240,13 @@ impl Object for Message {
 
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
         match key {
-            "role" => Some(self.role.into()),
+            "role" => Some(self.role.clone()),
             "content" => Some(self.content.clone()),
-            "tool_calls" => self.tool_calls.clone(),
             _ => None,
         }
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
-        Enumerator::Str(if self.tool_calls.is_some() {
-            &["role", "content", "tool_calls"]
-        } else {
-            &["role", "content"]
-        })
+        Enumerator::Str(&["role", "content"])
     }
 }

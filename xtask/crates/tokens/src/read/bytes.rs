@@ -12,9 +12,11 @@ use super::json::newlines;
 
 /// How much of a text its format is told from.
 pub(super) const HEAD_BYTES: usize = 256 << 10;
+/// How much of a file shows what holds its rows. A tar needs most.
+pub(super) const MAGIC_BYTES: usize = 512;
 const BUFFER_BYTES: usize = 64 << 10;
 
-type Stream = Box<dyn Read + Send>;
+pub(super) type Stream = Box<dyn Read + Send>;
 pub(super) type Text = BufReader<Stream>;
 
 pub(super) fn head(stream: &mut impl Read, length: usize) -> io::Result<Vec<u8>> {
@@ -30,25 +32,32 @@ fn peek(mut stream: Stream, length: usize) -> io::Result<(Vec<u8>, Stream)> {
 }
 
 /// The first bytes of what a stream holds, and all of that.
-pub(super) fn decompressed(raw: Stream, progress: Arc<AtomicU64>) -> io::Result<(Vec<u8>, Stream)> {
-    let (start, raw) = peek(Box::new(Counted(raw, progress)), 4)?;
-    match start[..] {
-        [0x1F, 0x8B, ..] => peek(Box::new(flate2::read::MultiGzDecoder::new(raw)), 4),
+pub(super) fn decompressed(raw: Stream) -> io::Result<(Vec<u8>, Stream)> {
+    let (start, raw) = peek(raw, MAGIC_BYTES)?;
+    let content: Stream = match start[..] {
+        [0x1F, 0x8B, ..] => Box::new(flate2::read::MultiGzDecoder::new(raw)),
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Box::new(bzip2::read::MultiBzDecoder::new(raw)),
+        [0xFD, b'7', b'z', b'X', b'Z', ..] => Box::new(lzma_rust2::XzReader::new(BufReader::new(raw), true)),
         // A frame, or the skippable one that pzstd starts with.
-        [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
+        [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             let mut decoder = zstd::Decoder::new(raw)?;
             // Large corpora are packed with `--long=31`.
             decoder.window_log_max(if cfg!(target_pointer_width = "64") { 31 } else { 30 })?;
-            peek(Box::new(decoder), 4)
+            Box::new(decoder)
         }
-        _ => Ok((start, raw)),
-    }
+        _ => return Ok((start, raw)),
+    };
+    peek(content, MAGIC_BYTES)
 }
 
 /// The head of a text, and all of it, as UTF-8 without a byte order mark and with LF in its line ends.
-pub(super) fn text(start: &[u8], mut content: Stream) -> io::Result<(Vec<u8>, Text)> {
-    // Without a mark the text is UTF-8 already, which the threads check row by row.
-    if let Some((encoding, _)) = Encoding::for_bom(start) {
+pub(super) fn text(
+    start: &[u8],
+    mut content: Stream,
+    named: Option<&'static Encoding>,
+) -> io::Result<(Vec<u8>, Text)> {
+    // Any other text is UTF-8 already, which the threads check row by row.
+    if let Some(encoding) = Encoding::for_bom(start).map(|(encoding, _)| encoding).or(named) {
         let reader = DecodingReader::new(BufReader::new(content), encoding.new_decoder());
         content = Box::new(Decoded { reader, line: 1 });
     }
@@ -62,7 +71,7 @@ pub(super) fn text(start: &[u8], mut content: Stream) -> io::Result<(Vec<u8>, Te
     Ok((head, BufReader::with_capacity(BUFFER_BYTES, content)))
 }
 
-/// A text in the encoding that its byte order mark names.
+/// A text in the encoding that its byte order mark or the user names.
 struct Decoded {
     reader: DecodingReader<BufReader<Stream>>,
     line: u64,
@@ -76,7 +85,7 @@ pub(super) struct Malformed {
 
 impl fmt::Display for Malformed {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("this line isn't in the encoding that the byte order mark names")
+        formatter.write_str("this line isn't in the encoding that the byte order mark or the option names")
     }
 }
 
@@ -97,7 +106,8 @@ impl Read for Decoded {
     }
 }
 
-struct Counted(Stream, Arc<AtomicU64>);
+/// A stream whose counter grows by the bytes that are read.
+pub(super) struct Counted(pub(super) Stream, pub(super) Arc<AtomicU64>);
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

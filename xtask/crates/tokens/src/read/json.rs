@@ -130,6 +130,7 @@ impl Scan {
             }
             match bytes[at] {
                 b'\\' => self.is_escaped = self.in_string,
+                b'"' if self.in_string && self.depth == 0 => return Some(at + 1),
                 b'"' => self.in_string = !self.in_string,
                 b'{' | b'[' => self.depth += 1,
                 b'}' | b']' | b',' | b'\n' if self.depth == 0 => return Some(at),

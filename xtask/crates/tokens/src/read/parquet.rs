@@ -1,4 +1,4 @@
-//! Parquet, of which only the columns that a layout can use are decoded.
+//! Parquet, of which only text and the columns that a layout can use are decoded.
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -6,16 +6,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use opsheet_base::{Error, Result};
+use parquet::basic::ConvertedType;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::reader::RowIter;
 use parquet::record::{Field, Row};
 use parquet::schema::types::Type;
 
-use super::{Batch, Record, Records, Settings};
+use super::{Batch, Records, Settings};
+use crate::Options;
 use crate::guard::guarded;
 use crate::json::Json;
-use crate::layout::Columns;
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 
@@ -31,7 +32,7 @@ struct Parquet {
 
 pub(super) fn open(
     file: File,
-    columns: &Columns,
+    options: &Options,
     settings: Settings,
     progress: Option<Arc<AtomicU64>>,
 ) -> Result<Box<dyn Records>> {
@@ -40,12 +41,15 @@ pub(super) fn open(
         let reader = SerializedFileReader::new(file)?;
         let metadata = reader.metadata().file_metadata();
         let (stated, schema) = (metadata.num_rows().unsigned_abs(), metadata.schema());
-        let known = schema.get_fields().iter().filter(|field| columns.position(field.name()).is_some());
-        let known: Vec<_> = known.cloned().collect();
+        let is_known = |field: &Type| options.columns.position(field.name()).is_some();
+        let is_text = |field: &Type| field.get_basic_info().converted_type() == ConvertedType::UTF8;
+        let mut fields = schema.get_fields().to_vec();
         // Without a known column, all are kept for the error to name.
-        let projection =
-            (!known.is_empty()).then(|| Type::group_type_builder(schema.name()).with_fields(known).build());
-        let rows = RowIter::from_file_into(Box::new(reader)).project(projection.transpose()?)?;
+        if fields.iter().any(|field| is_known(field)) {
+            fields.retain(|field| is_known(field) || is_text(field));
+        }
+        let projection = Type::group_type_builder(schema.name()).with_fields(fields).build()?;
+        let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?;
         Ok((rows.with_batch_size(64), stated))
     });
     let (rows, stated) = opened.map_err(|cause| damaged(&settings, &cause))?;
@@ -67,12 +71,7 @@ impl Records for Parquet {
             return if self.read == self.stated { Ok(false) } else { Err(damaged(&self.settings, &cause)) };
         };
         self.read += 1;
-        let mut size = 0;
-        batch.records.push((self.read, Record::Row(object(row, &mut size))));
-        if size > self.settings.max_row_bytes {
-            return Err(self.settings.too_large(self.read));
-        }
-        batch.decoded += size;
+        batch.add_row(self.read, object(row), &self.settings)?;
         if let Some((counter, size)) = &self.progress {
             let after =
                 |rows: u64| u128::from(*size) * u128::from(rows) / u128::from(self.stated.max(self.read));
@@ -91,37 +90,28 @@ fn damaged(settings: &Settings, cause: &str) -> Error {
         .help("download or copy it again")
 }
 
-fn object(row: Row, size: &mut usize) -> Json<'static> {
-    Json::Object(
-        row.into_columns().into_iter().map(|(name, field)| (name.into(), value(field, size))).collect(),
-    )
+fn object(row: Row) -> Json<'static> {
+    Json::Object(row.into_columns().into_iter().map(|(name, field)| (name.into(), value(field))).collect())
 }
 
-fn value(field: Field, size: &mut usize) -> Json<'static> {
-    *size += 1;
+fn value(field: Field) -> Json<'static> {
     match field {
         Field::Null => Json::Null,
         Field::Bool(truth) => Json::Bool(truth),
-        Field::Str(text) => {
-            *size += text.len();
-            Json::Text(text.into())
-        }
+        Field::Str(text) => Json::Text(text.into()),
         Field::Float(number) => Json::Float(number.into()),
         Field::Double(number) => Json::Float(number),
-        Field::Group(row) => object(row, size),
+        Field::Group(row) => object(row),
         Field::ListInternal(list) => {
-            Json::List(list.elements().iter().map(|item| value(item.clone(), size)).collect())
+            Json::List(list.elements().iter().map(|item| value(item.clone())).collect())
         }
         Field::MapInternal(map) => {
             let name = |key: &Field| {
                 Cow::Owned(if let Field::Str(text) = key { text.clone() } else { key.to_string() })
             };
-            Json::Object(
-                map.entries().iter().map(|(key, item)| (name(key), value(item.clone(), size))).collect(),
-            )
+            Json::Object(map.entries().iter().map(|(key, item)| (name(key), value(item.clone()))).collect())
         }
-        // Media, which is never counted but mustn't look absent.
-        Field::Bytes(_) => Json::Bool(true),
-        other => other.to_string().parse().map_or(Json::Bool(true), Json::Integer),
+        Field::Bytes(_) => Json::opaque(),
+        other => other.to_string().parse().map_or(Json::opaque(), Json::Integer),
     }
 }

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 
 use csv::ByteRecord;
-use opsheet_base::{Result, causes};
+use opsheet_base::Result;
 
 use super::bytes::Text;
 use super::json::newlines;
 use super::quotes::Watched;
-use super::{Batch, Record, Records, Settings};
+use super::{Batch, Record, Records, Settings, not_utf8};
 use crate::json::Json;
-use crate::layout::Columns;
+
 use crate::tally::Skip;
 
 /// Read after the text, where it is a record of its own unless a quote was left open. It isn't UTF-8, so no text has it.
@@ -23,6 +23,8 @@ pub(super) struct Dialect {
     pub(super) separator: Option<u8>,
     /// The lines above the header.
     pub(super) skipped_lines: usize,
+    /// Whether those have any text.
+    pub(super) has_title: bool,
     /// Whether every line end is CRLF, so that those inside cells were converted too.
     pub(super) has_only_crlf: bool,
     /// Whether a quote at the start of a cell quotes it.
@@ -33,19 +35,13 @@ pub(super) struct Table {
     reader: csv::Reader<io::Take<io::Chain<Watched<Text>, &'static [u8]>>>,
     record: ByteRecord,
     header: ByteRecord,
-    /// The position and name of each column that is kept.
-    kept: Vec<(usize, String)>,
+    names: Vec<String>,
     dialect: Dialect,
     settings: Settings,
 }
 
 impl Table {
-    pub(super) fn open(
-        mut text: Text,
-        dialect: Dialect,
-        columns: &Columns,
-        settings: Settings,
-    ) -> Result<Self> {
+    pub(super) fn open(mut text: Text, dialect: Dialect, settings: Settings) -> Result<Self> {
         for _ in 0..dialect.skipped_lines {
             text.skip_until(b'\n').map_err(|error| settings.unreadable(&error))?;
         }
@@ -61,18 +57,13 @@ impl Table {
             reader,
             record: ByteRecord::new(),
             header: ByteRecord::new(),
-            kept: Vec::new(),
+            names: Vec::new(),
             dialect,
             settings,
         };
         table.next()?;
         table.header = cells(&table.record).collect();
-        table.kept =
-            table.header.iter().map(|name| String::from_utf8_lossy(name).into_owned()).enumerate().collect();
-        // Without a known column, the others are kept for the error to name.
-        if table.kept.iter().any(|(_, name)| columns.position(name).is_some()) {
-            table.kept.retain(|(_, name)| columns.position(name).is_some());
-        }
+        table.names = table.header.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
         Ok(table)
     }
 
@@ -104,7 +95,7 @@ impl Table {
         if self.record.iter().any(|cell| simdutf8::basic::from_utf8(cell).is_err())
             && !bytes.ends_with(&END[2..END.len() - 1])
         {
-            return Err(causes::not_utf8().at(&self.settings.name, line.try_into().unwrap_or(usize::MAX)));
+            return Err(not_utf8(&self.settings.name, line));
         }
         // In a single column the first byte of the end is the separator.
         Ok((is_read && !bytes.ends_with(&END[2..END.len() - 1])).then_some(line))
@@ -119,8 +110,8 @@ impl Table {
         if cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
             return Err(Skip::new("the row has more cells than the header"));
         }
-        let each = self.kept.iter().map(|(position, name)| {
-            let text = cells.get(*position).map(|cell| String::from_utf8_lossy(cell));
+        let each = self.names.iter().enumerate().map(|(position, name)| {
+            let text = cells.get(position).map(|cell| String::from_utf8_lossy(cell));
             let text = text.map(|text| {
                 if self.dialect.has_only_crlf { text.replace("\r\n", "\n") } else { text.into_owned() }
             });
@@ -132,6 +123,10 @@ impl Table {
 
 impl Records for Table {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        if std::mem::take(&mut self.dialect.has_title) {
+            let lines = opsheet_base::text::count(self.dialect.skipped_lines, "line");
+            batch.titles.push(format!("{}: {lines} above the header", self.settings.name.display()));
+        }
         let Some(line) = self.next()? else { return Ok(false) };
         let end = self.reader.position().byte();
         let has_stray_quote = self.reader.get_mut().get_mut().get_mut().0.take_strays(end);

@@ -7,18 +7,21 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use regex::Regex;
 
+use super::markup;
+
 /// The deepest value that is printed, and the widest indent.
 const MAX_DEPTH: usize = 256;
 
 pub(super) fn imitate(environment: &mut Environment<'static>) {
     environment.set_formatter(|output, _, value| match value.as_str() {
-        Some(text) => Ok(output.write_str(text)?),
+        Some(text) => Ok(output.write_str(&markup::resolved(text))?),
         None => Ok(output.write_str(&repr(value, 0))?),
     });
     environment.add_filter("string", |value: &Value| {
         if value.kind() == ValueKind::String { value.clone() } else { repr(value, 0).into() }
     });
     environment.add_filter("tojson", tojson);
+    environment.add_filter(markup::FILTER, markup::filter);
     environment.add_filter("trim", |value: &Value, characters: Option<&str>| {
         let text = value.as_str().map_or_else(|| value.to_string().into(), std::borrow::Cow::Borrowed);
         Value::from(
@@ -49,6 +52,20 @@ pub(super) fn imitate(environment: &mut Environment<'static>) {
             _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments),
         }
     });
+}
+
+/// A value as Python's `str` gives it.
+pub(crate) fn printed(value: &Value) -> String {
+    value.as_str().map_or_else(|| repr(value, 0), str::to_owned)
+}
+
+/// A value as `json.dumps` gives it. That of a row always has such a form.
+pub(crate) fn as_json(value: &Value) -> String {
+    let dumps =
+        Dumps { ensure_ascii: false, indent: None, separators: (", ".into(), ": ".into()), sort_keys: false };
+    let mut text = String::new();
+    let _ = dumps.write(value, 0, &mut text);
+    text
 }
 
 fn is_space(character: char) -> bool {

@@ -21,16 +21,16 @@ const QWEN: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}
 fn model() -> Value {
     let runner = &mut TestRunner::new(seeded(1));
     let mut alphabet: Vec<_> =
-        tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
+        tokenizers_reference::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
     // The byte 0 is left out, as some vocabularies leave bytes out.
     let mut pieces: Vec<String> =
         alphabet.into_iter().filter(|&byte| byte != 'Ā').map(String::from).collect();
-    let (mut merges, spell) = (Vec::new(), tokenizers::normalizers::ByteLevel::new());
+    let (mut merges, spell) = (Vec::new(), tokenizers_reference::normalizers::ByteLevel::new());
     let (mut ranks, texts) = (HashMap::new(), string_regex(TEXT).unwrap());
     while merges.len() < 1200 {
         let mut text = texts.new_tree(runner).unwrap().current().replace('\0', "").into();
-        tokenizers::Normalizer::normalize(&spell, &mut text).unwrap();
+        tokenizers_reference::Normalizer::normalize(&spell, &mut text).unwrap();
         let mut symbols: Vec<_> = text.get().chars().map(String::from).collect();
         while let Some((_, at)) =
             (1..symbols.len()).filter_map(|at| Some((ranks.get(&symbols[at - 1..=at])?, at))).min()
@@ -78,7 +78,8 @@ fn file(steps: &[Value], is_nfc: bool) -> Value {
 fn check(steps: &[Value], is_nfc: bool) {
     let mut runner = TestRunner::new(seeded(250));
     let file = file(steps, is_nfc);
-    let (ours, theirs) = (load(&file), tokenizers::Tokenizer::from_bytes(file.to_string()).unwrap());
+    let (ours, theirs) =
+        (load(&file), tokenizers_reference::Tokenizer::from_bytes(file.to_string()).unwrap());
     assert!(ours.is_fast());
     let counter = std::cell::RefCell::new(ours.counter());
     let same = |(text, is_framed): (String, bool)| {

@@ -28,7 +28,7 @@ fn byte_level(use_regex: bool, add_prefix_space: bool) -> Value {
 /// A folder with a tokenizer that gives a token a byte.
 fn model(config: &Value) -> TempDir {
     let mut alphabet: Vec<_> =
-        tokenizers::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
+        tokenizers_reference::pre_tokenizers::byte_level::ByteLevel::alphabet().into_iter().collect();
     alphabet.sort_unstable();
     let vocab: serde_json::Map<_, _> =
         alphabet.into_iter().zip(0..).map(|(byte, id): (char, u32)| (byte.into(), id.into())).collect();

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use opsheet_base::{Error, Result, text};
 use opsheet_datasets::lock::Entry;
 use opsheet_datasets::registry::{Dataset, Hub};
-use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Tell};
+use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Selection, Tell, Wanted};
 
 use super::{Group, Rows};
 
@@ -85,23 +85,37 @@ impl<'r> Remote<'r> {
         let mut chosen = Vec::new();
         let mut seen = BTreeSet::new();
         for part in self.dataset.parts() {
-            let mut files = match &*self.dataset.files {
-                [] => hub::select(&self.listing.files, &readme, part.subset, &part.splits)?,
-                patterns => hub::matching(&self.listing.files, patterns)?,
+            let wanted =
+                Wanted { subset: part.subset, folder: self.dataset.folder.as_deref(), splits: &part.splits };
+            let Selection { mut files, format } = match &*self.dataset.files {
+                [] if is_hubs_copy => hub::in_parquet_copy(&self.listing.files, wanted)?,
+                [] => hub::select(&self.listing.files, &readme, wanted)?,
+                patterns => Selection { files: hub::matching(&self.listing.files, patterns)?, format: None },
             };
-            if is_hubs_copy && files.iter().any(|file| file.path.contains("/partial-")) {
-                return Err(Error::new("the hub's Parquet copy has only a part of the rows")
-                    .help("set `huge = true`"));
-            }
             files.retain(|&file| seen.insert(file));
-            chosen.push((files, part.columns));
+            chosen.push((files, part.columns, format));
         }
 
-        let mut groups = Vec::new();
-        for (files, columns) in chosen.into_iter().filter(|(files, _)| !files.is_empty()) {
-            groups.push(Group { files: files.into_iter().map(fetch).collect::<Result<_>>()?, columns });
+        let mut groups = Vec::<Group>::new();
+        for (files, columns, format) in chosen.into_iter().filter(|(files, ..)| !files.is_empty()) {
+            let files: Vec<_> = files.into_iter().map(fetch).collect::<Result<_>>()?;
+            // Subsets that are read alike are one group, so that a sample is drawn from all of their rows evenly.
+            match groups.iter_mut().find(|group| {
+                group.columns == columns && group.format == format && self.dataset.sample.is_some()
+            }) {
+                Some(group) => group.files.extend(files),
+                None => groups.push(Group { files, columns, format }),
+            }
         }
+
         let bytes = seen.iter().fold(0, |total, file| file.size.saturating_add(total));
-        Ok(Rows { source: self.source.clone(), data: self.listing.commit.clone(), bytes, groups })
+        Ok(Rows {
+            source: self.source.clone(),
+            data: self.listing.commit.clone(),
+            bytes,
+            formats: None,
+            groups,
+            _printed: None,
+        })
     }
 }

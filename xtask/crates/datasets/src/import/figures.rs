@@ -1,0 +1,106 @@
+//! The figures in a table that another tool published.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::lock::{Carried, Spread};
+use crate::registry::{Dataset, Registry};
+
+/// What a page says of a registry's datasets.
+#[derive(Default)]
+pub struct Published {
+    /// By the datasets' names.
+    pub figures: BTreeMap<String, Carried>,
+    /// The rows that have a figure and are of no one dataset, each with its line.
+    pub unmatched: Vec<(usize, String)>,
+}
+
+/// The cells that matter, by their places in ms-swift's table and in opsheet's.
+struct Row {
+    first: String,
+    subsets: Vec<String>,
+    hf: String,
+    figure: Carried,
+}
+
+/// Reads the rows of every table of datasets in a page of Markdown, whatever the language of its header.
+pub fn published(page: &str, registry: &Registry) -> Published {
+    let mut by_id = HashMap::<_, Vec<_>>::new();
+    for dataset in &registry.datasets {
+        let mut ids: Vec<_> = [Some(dataset.name()), dataset.modelscope.as_deref(), dataset.hf.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect();
+        ids.sort_unstable();
+        ids.dedup();
+        for id in ids {
+            by_id.entry(id).or_default().push(dataset);
+        }
+    }
+
+    let mut published = Published::default();
+    for (line, number) in page.lines().zip(1..) {
+        let Some(row) = Row::parse(line) else { continue };
+        let id = if row.first == "-" { &row.hf } else { &row.first };
+        let mut candidates = by_id.get(id.as_str()).cloned().unwrap_or_default();
+        candidates.retain(|dataset| !published.figures.contains_key(dataset.name()));
+
+        // Of rows that nothing tells apart, each goes to the next dataset.
+        match candidates.into_iter().min_by_key(|dataset| row.differences(dataset)) {
+            Some(dataset) => _ = published.figures.insert(dataset.name().to_owned(), row.figure),
+            None => published.unmatched.push((number, id.clone())),
+        }
+    }
+    published
+}
+
+impl Row {
+    /// Nothing for a line that has no figure.
+    fn parse(line: &str) -> Option<Self> {
+        let inner = line.trim().strip_prefix('|')?.trim_end_matches('|').replace("\\|", "\0");
+        let cells: Vec<_> = inner.split('|').map(label).collect();
+        let [first, subsets, size, statistic, .., hf] = &cells[..] else { return None };
+
+        let rows = size.split(' ').next()?.replace(',', "").parse().ok();
+        let figure = Carried { rows, tokens: spread(statistic) };
+        if figure.rows.is_none() && figure.tokens.is_none() {
+            return None;
+        }
+        Some(Self {
+            first: first.clone(),
+            subsets: subsets.split("<br>").map(str::to_owned).collect(),
+            hf: hf.clone(),
+            figure,
+        })
+    }
+
+    fn differences(&self, dataset: &Dataset) -> (bool, bool, bool) {
+        let shown_first = dataset.modelscope.as_deref().unwrap_or("-");
+        (
+            shown_first != self.first,
+            dataset.hf.as_deref().unwrap_or("-") != self.hf,
+            dataset.subset_names() != self.subsets,
+        )
+    }
+}
+
+/// A cell's text, without a link's address or escapes.
+fn label(cell: &str) -> String {
+    let cell = cell.trim();
+    let text = cell.strip_prefix('[').and_then(|link| link.split_once("](")).map_or(cell, |(text, _)| text);
+    text.replace('\\', "").replace('\0', "|")
+}
+
+/// As in `157.2±93.2, min=27, max=1009`.
+fn spread(text: &str) -> Option<Spread> {
+    let (mean, rest) = text.split_once('±')?;
+    let (std, rest) = rest.split_once(", min=")?;
+    let (min, rest) = rest.split_once(", max=")?;
+    let number = |text: &str| text.trim().parse().ok().filter(|number: &f64| number.is_finite());
+
+    Some(Spread {
+        mean: number(mean)?,
+        std: number(std)?,
+        min: min.parse().ok()?,
+        max: rest.split(' ').next()?.parse().ok()?,
+    })
+}

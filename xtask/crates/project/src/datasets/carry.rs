@@ -1,0 +1,60 @@
+//! Carrying the figures of another tool's table over into the lock files.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use opsheet_base::text::{self, count};
+use opsheet_base::{Diagnostic, Error, Result, atomic};
+use opsheet_datasets::import;
+
+use super::Sheet;
+use crate::Project;
+
+/// A dataset that has figures of its own keeps them.
+///
+/// # Errors
+/// When the page has no figure of any dataset, or a lock file can't be written.
+pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Result<()> {
+    let _turn = Sheet::take_turn(project, tell);
+    let text = text::read(page)?;
+    let mut sheets = Sheet::require(project)?;
+
+    let mut found = 0;
+    let mut carried = 0;
+    // For each row, how many registries lack it.
+    let mut unmatched = BTreeMap::<_, usize>::new();
+    for Sheet { registry, lock, .. } in &mut sheets {
+        let mut published = import::published(&text, registry);
+        found += published.figures.len();
+        published.figures.retain(|name, _| !lock.datasets.contains_key(name));
+        carried += published.figures.len();
+        lock.carried.extend(published.figures);
+        for row in published.unmatched {
+            *unmatched.entry(row).or_default() += 1;
+        }
+    }
+    if found == 0 {
+        let error = Error::new("this page has no figure of any of the registry's datasets").in_file(page);
+        return Err(error.help("it needs a table of ids, subsets, sizes and statistics, as ms-swift's"));
+    }
+
+    for Sheet { registry, lock, .. } in &sheets {
+        let path = registry.lock_path();
+        atomic::write(&path, lock.to_toml())
+            .map_err(|error| Error::new(format_args!("can't write the lock file: {error}")).in_file(&path))?;
+    }
+    for ((line, id), _) in unmatched.into_iter().filter(|&(_, lacking)| lacking == sheets.len()) {
+        tell(
+            &Diagnostic::warning(format_args!(
+                "no dataset of the registry is `{id}`, so its figure is left out"
+            ))
+            .at(page, line),
+        );
+    }
+    tell(&Diagnostic::progress(format_args!(
+        "{} carried over; `{}` writes the pages",
+        count(carried, "figure"),
+        project.command
+    )));
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! A dataset whose rows a command prints.
+
+use std::process::{Command, Stdio};
+
+use opsheet_base::{Error, Result, paths};
+use opsheet_datasets::local;
+use opsheet_datasets::registry::{Dataset, Hub, Registry};
+use opsheet_tokens::Format;
+
+use super::{Group, Rows};
+
+/// Its words are split as a shell would, but no shell runs it.
+pub(super) fn rows(registry: &Registry, dataset: &Dataset, line: &str) -> Result<Rows> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(format_args!("its command failed: {cause}")).in_file(&registry.path)
+    };
+    let words = shlex::split(line).unwrap_or_default();
+    let (program, arguments) =
+        words.split_first().ok_or_else(|| failed(&"it is empty, or a quote is left open"))?;
+
+    let folder = std::path::absolute(paths::folder(&registry.path)).map_err(|error| failed(&error))?;
+    let program = if program.contains('/') { folder.join(program) } else { program.into() };
+    let (output, printed) =
+        tempfile::Builder::new().suffix(".jsonl").tempfile().map_err(|error| failed(&error))?.into_parts();
+    let status = Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(output)
+        .status();
+    let status = status.map_err(|error| failed(&error))?;
+    if !status.success() {
+        return Err(failed(&status));
+    }
+
+    // The rows of a framework's dataset have been through its preprocessor, and so through its column mapping.
+    let columns =
+        if dataset.preprocessor.is_some() { Vec::new() } else { dataset.parts().swap_remove(0).columns };
+    let files = vec![printed.to_path_buf()];
+    Ok(Rows {
+        source: dataset.source(Hub::default()).unwrap_or_default(),
+        data: local::digest_in_order(&files)?,
+        bytes: printed.metadata().map_err(|error| failed(&error))?.len(),
+        formats: None,
+        groups: vec![Group { files, columns, format: Some(Format::Jsonl) }],
+        _printed: Some(printed),
+    })
+}

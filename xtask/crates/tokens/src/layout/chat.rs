@@ -1,0 +1,198 @@
+//! Putting a row's columns together as a chat.
+
+use minijinja::Value;
+
+use super::turns::{Turn, wrapped};
+use super::{Role, Row, decoded};
+use crate::json::Json;
+use crate::tally::Skip;
+
+/// What a template is given for one row.
+pub(crate) struct Chat {
+    pub(crate) turns: Vec<Turn>,
+    /// The other side of a preference pair, with the prompt.
+    pub(crate) rejected: Option<Result<Vec<Turn>, Skip>>,
+    pub(crate) tools: Option<Value>,
+    /// More variables for the template.
+    pub(crate) variables: Option<Value>,
+}
+
+impl Row<'_> {
+    pub(super) fn chat(&mut self) -> Result<Chat, Skip> {
+        let mut turns = Vec::new();
+        let chosen = self.all(Role::Chosen).next().map(|(_, chosen)| self.side(chosen));
+        let is_whole = matches!(&chosen, Some(Ok(turns)) if has_prompt(turns));
+        // Beside a whole chat, the other columns only repeat it or its prompt.
+        if !is_whole {
+            self.add_prompt(&mut turns)?;
+        }
+
+        let mut prompt_length = turns.len();
+        if let Some(chosen) = chosen {
+            self.take(Role::Chosen);
+            turns.extend(chosen?);
+            self.choice.layout = "preference pairs";
+        } else if turns.last().is_some_and(|last| last.is("assistant")) {
+            prompt_length -= 1;
+        }
+        if turns.is_empty() {
+            return Err(Skip::new("the row has no messages"));
+        }
+        let mut rejected =
+            self.rejected(if is_whole { &turns[..turns.len() - 1] } else { &turns[..prompt_length] });
+
+        if let Some(system) = self.take(Role::System).filter(|system| system.is_true()) {
+            let system = Turn::new("system", Some(system.get("parts").unwrap_or(system)))?;
+            for side in rejected.iter_mut().flatten().chain([&mut turns]) {
+                if side.first().is_some_and(|first| !first.is("system")) {
+                    side.insert(0, system.clone());
+                }
+            }
+        }
+        self.choice.has_media |= turns.iter().any(|turn| turn.has_media);
+        Ok(Chat { turns, rejected, tools: self.tools()?, variables: self.variables()? })
+    }
+
+    /// Adds all but the sides of a preference pair.
+    fn add_prompt(&mut self, turns: &mut Vec<Turn>) -> Result<(), Skip> {
+        let Some(list) = self.take(Role::Messages) else {
+            let has_query = [Role::Query, Role::Instruction, Role::Input].iter().any(|&role| self.has(role));
+            let is_list = matches!(self.all(Role::Chosen).next(), Some((_, Json::List(_))));
+            return if is_list && !has_query { Ok(()) } else { self.add_exchange(turns) };
+        };
+
+        let list = decoded(list)?;
+        let list = items(&list, "the turns aren't a list")?;
+        self.choice.layout =
+            if list.iter().any(|turn| turn.get("from").is_some()) { "ShareGPT" } else { "messages" };
+        self.columns.add_turns(turns, list)
+    }
+
+    /// Adds the history, the query and the response.
+    fn add_exchange(&mut self, turns: &mut Vec<Turn>) -> Result<(), Skip> {
+        const NO_PAIRS: &str = "the history isn't a list of pairs";
+        if let Some(history) = self.take(Role::History) {
+            for pair in items(&*decoded(history)?, NO_PAIRS)? {
+                let [asked, answered] = items(pair, NO_PAIRS)? else { return Err(Skip::new(NO_PAIRS)) };
+                turns.extend([Turn::new("user", Some(asked))?, Turn::new("assistant", Some(answered))?]);
+            }
+        }
+        self.add_query(turns)?;
+
+        if self.columns.of(Role::Chosen).iter().any(|&position| self.values[position].is_some()) {
+            if !self.all(Role::Chosen).any(|(_, chosen)| chosen.is_true()) {
+                self.pass_over(Role::Response);
+            }
+            self.choice.layout = crate::Layout::QUERY_ALONE;
+            return Ok(());
+        }
+        match self.take(Role::Response) {
+            Some(answer) if let Some(list) = as_turns(answer) => {
+                self.columns.add_turns(turns, items(&list, "")?)?
+            }
+            Some(Json::List(answers)) => turns.push(Turn::new("assistant", answers.first())?),
+            Some(answer) => turns.push(Turn::new("assistant", Some(answer))?),
+            None => self.choice.layout = crate::Layout::QUERY_ALONE,
+        }
+        Ok(())
+    }
+
+    fn add_query(&mut self, turns: &mut Vec<Turn>) -> Result<(), Skip> {
+        let query = self.all(Role::Query).next();
+        if let Some(list) = query.and_then(|(_, query)| as_turns(query)) {
+            self.take(Role::Query);
+            self.choice.layout = "prompt and completion";
+            return self.columns.add_turns(turns, items(&list, "")?);
+        }
+
+        let mut parts = Vec::new();
+        for role in [Role::Instruction, Role::Input] {
+            if self.all(role).next().is_some_and(|(_, part)| part.is_true()) {
+                parts.push(Turn::new("user", self.take(role))?.text.to_string());
+            }
+        }
+        self.choice.layout = if self.has(Role::Instruction) { "Alpaca" } else { "query and response" };
+
+        if parts.is_empty() {
+            let query = self.take(Role::Query).or_else(|| self.take(Role::Instruction));
+            turns.push(Turn::new("user", query)?);
+        } else {
+            self.pass_over(Role::Query);
+            if self.has(Role::Instruction) {
+                self.pass_over(Role::Context);
+            }
+            turns.push(Turn::new("user", Some(&Json::Text(parts.join("\n").into())))?);
+        }
+        Ok(())
+    }
+
+    /// The turns of `chosen` or `rejected`.
+    fn side(&self, value: &Json<'_>) -> Result<Vec<Turn>, Skip> {
+        let mut turns = Vec::new();
+        match value {
+            _ if let Some(list) = as_turns(value) => self.columns.add_turns(&mut turns, items(&list, "")?)?,
+            Json::List(list) => self.columns.add_turns(&mut turns, list)?,
+            Json::Object(_) => self.columns.add_turn(&mut turns, value)?,
+            _ => turns.push(Turn::new("assistant", Some(value))?),
+        }
+        Ok(turns)
+    }
+
+    fn rejected(&mut self, prompt: &[Turn]) -> Option<Result<Vec<Turn>, Skip>> {
+        let rejected = self.take(Role::Rejected).filter(|rejected| rejected.is_true())?;
+        let with_prompt = |own: Vec<Turn>| if has_prompt(&own) { own } else { [prompt, &own].concat() };
+
+        Some(self.side(rejected).map(with_prompt))
+    }
+
+    fn tools(&mut self) -> Result<Option<Value>, Skip> {
+        const NO_OBJECTS: &str = "the tools aren't a list of objects";
+        let Some(list) = self.take(Role::Tools).map(decoded).transpose()? else { return Ok(None) };
+
+        let mut tools = Vec::new();
+        for tool in items(&list, NO_OBJECTS)? {
+            let tool = decoded(tool).ok().filter(|tool| matches!(**tool, Json::Object(_)));
+            let tool = tool.ok_or(Skip::new(NO_OBJECTS))?;
+            // In a row that is in transformers' form, they stay as they are.
+            let is_bare =
+                self.choice.layout != "messages" && tool.get("name").is_some() && tool.get("type").is_none();
+            tools.push(if is_bare { wrapped(tool.to_value()) } else { tool.to_value() });
+        }
+        Ok(if tools.is_empty() { None } else { Some(tools.into()) })
+    }
+
+    fn variables(&mut self) -> Result<Option<Value>, Skip> {
+        let Some(variables) = self.take(Role::Variables).map(decoded).transpose()? else { return Ok(None) };
+        match &*variables {
+            Json::Object(_) => Ok(Some(variables.to_value())),
+            other if other.is_true() => Err(Skip::new("the template's variables aren't an object")),
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Whether one side of a preference pair is a whole chat.
+fn has_prompt(turns: &[Turn]) -> bool {
+    turns.first().is_some_and(|first| first.is("user") || first.is("system"))
+}
+
+/// A value that is a list of turns, or the text of one.
+fn as_turns<'j>(value: &'j Json<'j>) -> Option<std::borrow::Cow<'j, Json<'j>>> {
+    if value.text().is_some_and(|text| !text.starts_with("[{")) {
+        return None;
+    }
+    let is_turn =
+        |turn: &Json<'_>| decoded(turn).is_ok_and(|turn| turn.get("role").or(turn.get("from")).is_some());
+    decoded(value)
+        .ok()
+        .filter(|list| matches!(&**list, Json::List(turns) if turns.first().is_some_and(is_turn)))
+}
+
+/// The items of a list, or none for any empty value.
+fn items<'j>(value: &'j Json<'j>, cause: &'static str) -> Result<&'j [Json<'j>], Skip> {
+    match value {
+        Json::List(items) => Ok(items),
+        other if other.is_true() => Err(Skip::new(cause)),
+        _ => Ok(&[]),
+    }
+}

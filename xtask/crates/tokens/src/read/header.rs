@@ -1,0 +1,141 @@
+//! Finding a table's header and separator. A first row that is a header decides, and only otherwise is a title looked for.
+
+use std::cmp::Reverse;
+
+use super::bytes::HEAD_BYTES;
+use super::quotes;
+use super::table::Dialect;
+use crate::layout::Columns;
+
+const SEPARATORS: [u8; 4] = *b",\t;|";
+/// The most rows of a title, and the rows below a header that are compared with it.
+const MAX_TITLE_ROWS: usize = 10;
+const ROWS: usize = 50;
+
+/// One row that may be the header, by one separator.
+struct Candidate {
+    separator: u8,
+    /// The lines above it.
+    lines: usize,
+    is_first: bool,
+    names: Vec<String>,
+    /// How many of those are known columns.
+    known: usize,
+    /// Whether most of the rows below it have as many cells.
+    is_even: bool,
+    rows_below: usize,
+}
+
+/// The header of a file that is said to be a table.
+pub(super) fn of_table(head: &[u8], columns: &Columns) -> Option<Dialect> {
+    let head = whole_lines(head);
+    let all = candidates(head, columns);
+    let first = best(all.iter().filter(|row| row.is_first))?;
+
+    let below_title =
+        || best(all.iter().filter(|row| row.known > first.known && (row.is_even || first.known == 0)));
+    let header = if first.known > 0 && first.is_even && first.filled() > 1 {
+        first
+    } else {
+        below_title().unwrap_or(first)
+    };
+    Some(header.dialect(head))
+}
+
+/// The header of a file that may as well be plain text.
+pub(super) fn of_any_text(head: &[u8], columns: &Columns, may_have_title: bool) -> Option<Dialect> {
+    let head = whole_lines(head);
+    let all = candidates(head, columns);
+    let fitting =
+        all.iter().filter(|row| (row.is_first || may_have_title && row.known > 0) && row.is_likely());
+
+    best(fitting).map(|header| header.dialect(head))
+}
+
+fn whole_lines(head: &[u8]) -> &[u8] {
+    if head.len() < HEAD_BYTES { head } else { &head[..memchr::memrchr(b'\n', head).unwrap_or(head.len())] }
+}
+
+/// The first row, and those below a title. They are rows and not lines, so that nothing inside a quoted cell is one.
+fn candidates(head: &[u8], columns: &Columns) -> Vec<Candidate> {
+    let mut all = Vec::new();
+    for separator in SEPARATORS {
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(head);
+        let rows: Vec<_> = reader.byte_records().flatten().take(MAX_TITLE_ROWS + ROWS).collect();
+        let filled = |row: &csv::ByteRecord| row.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
+
+        for (position, row) in rows.iter().enumerate().take(MAX_TITLE_ROWS + 1) {
+            // A title has fewer cells than a header, though one line of it may have as many.
+            let as_wide = rows[..position].iter().filter(|above| filled(above) >= row.len()).count();
+            if as_wide > 1 || filled(row) == 0 {
+                continue;
+            }
+
+            // The reader's position is before any blank lines.
+            let start = row.position().and_then(|place| usize::try_from(place.byte()).ok()).unwrap_or(0);
+            let start = start + head[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+            let names: Vec<_> = row.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
+            let below = &rows[position + 1..];
+            all.push(Candidate {
+                separator,
+                lines: memchr::memchr_iter(b'\n', &head[..start]).count(),
+                is_first: rows[..position].iter().all(|above| filled(above) == 0),
+                known: names.iter().filter(|name| columns.position(name).is_some()).count(),
+                is_even: below.iter().filter(|other| other.len() == names.len()).count() * 2 >= below.len(),
+                rows_below: below.len(),
+                names,
+            });
+        }
+    }
+    all
+}
+
+fn best<'c>(candidates: impl Iterator<Item = &'c Candidate>) -> Option<&'c Candidate> {
+    let score = |row: &Candidate| {
+        (row.known, row.is_even, row.names.len().min(2), Reverse(row.lines), row.names.len())
+    };
+    candidates.min_by_key(|row| Reverse(score(row)))
+}
+
+impl Candidate {
+    fn filled(&self) -> usize {
+        self.names.iter().filter(|name| !name.trim().is_empty()).count()
+    }
+
+    /// Whether it looks more like a header than like a line of prose.
+    fn is_likely(&self) -> bool {
+        let is_name =
+            |name: &String| name.len() <= 64 && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let is_phrase = |name: &String| name.starts_with(' ') && name.trim().contains(' ');
+
+        match (self.known, &self.names[..]) {
+            (0, [_]) => false,
+            (0, names) => self.is_even && self.rows_below > 1 && names.iter().all(is_name),
+            (_, [only]) => self.is_first && !only.contains(char::is_uppercase),
+            // As in `Question, answer and more`.
+            (1, names) if names.iter().any(is_phrase) => false,
+            // A table in Markdown is text.
+            (_, [first, .., last])
+                if self.separator == b'|' && first.is_empty() && last.trim().is_empty() =>
+            {
+                false
+            }
+            _ => self.is_even,
+        }
+    }
+
+    fn dialect(&self, head: &[u8]) -> Dialect {
+        let separator = if self.names.len() > 1 { Some(self.separator) } else { None };
+        Dialect {
+            separator,
+            skipped_lines: self.lines,
+            has_title: !self.is_first,
+            has_only_crlf: memchr::memchr_iter(b'\n', head).all(|at| head[..at].ends_with(b"\r")),
+            has_quotes: separator.is_some_and(|separator| separator != b'\t') || quotes::are_sound(head),
+        }
+    }
+}
