@@ -1,5 +1,6 @@
 //! `datasets`, and the dataset pages of `docs`. The tokenizer gives a token for each ASCII character.
 
+mod frameworks;
 mod hubs;
 mod import;
 mod lock;

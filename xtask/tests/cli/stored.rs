@@ -5,9 +5,17 @@ use std::path::Path;
 use crate::{Project, files};
 
 #[test]
-fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_lock_file() {
+fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_figures() {
     let project = version_1();
-    let kept = || ["datasets/datasets.lock", "docs/datasets.md"].map(|file| project.read(file));
+    let kept = || {
+        let is_migrated = |line: &&str| line.starts_with("version =") || line.starts_with("formats =");
+        project
+            .read("datasets/datasets.lock")
+            .lines()
+            .filter(|line| !is_migrated(line))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     let rows = || {
         let text = project.read("docs/ops.csv");
         let records = csv::Reader::from_reader(text.as_bytes()).into_records();
@@ -33,6 +41,16 @@ fn a_lock_file_of_version_1_with_mixed_line_ends_is_fresh_and_is_migrated() {
     project.write("datasets/rows.jsonl", project.read("datasets/rows.jsonl").replace("\r\n", "\n"));
     project.run("docs --check").exits(0);
     assert_eq!(project.read("docs/datasets.md"), table);
+}
+
+#[test]
+fn a_lock_file_of_version_2_is_fresh() {
+    let project = stored("v2-lock");
+    project
+        .run("datasets")
+        .exits(0)
+        .prints(&["| 3 | 1.0±0.0, min=1, max=1 (sample of 2, without media) |", "(carried over)"]);
+    assert_eq!(project.run("datasets").stderr, "");
 }
 
 #[cfg(feature = "full")]

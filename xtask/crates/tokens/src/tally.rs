@@ -172,6 +172,10 @@ impl Skip {
         Self::new("a message is missing or isn't text").with(format_args!("the {role}'s is {kind}"))
     }
 
+    pub(crate) fn unknown_role(name: &str) -> Self {
+        Self::new("a turn has an unknown role").with(format_args!("`{name}`"))
+    }
+
     pub(crate) fn in_column(self, name: &str) -> Self {
         let before = self.detail.as_ref().map_or(String::new(), |detail| format!("{detail}, "));
         self.with(format_args!("{before}in the column `{name}`"))

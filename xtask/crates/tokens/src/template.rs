@@ -21,9 +21,12 @@ pub(crate) use python::{as_json, printed};
 const FUEL: u64 = 20_000_000;
 /// How many times the limit of its output a template may hold in memory.
 const MEMORY_FACTOR: usize = 8;
+/// The roles that are valid whether or not a template names them.
+const ROLES: [&str; 7] = ["user", "assistant", "system", "tool", "developer", "function", "ipython"];
 
 pub(crate) struct ChatTemplate {
     environment: Environment<'static>,
+    sources: Vec<String>,
     /// The file that errors name.
     file: PathBuf,
 }
@@ -50,12 +53,19 @@ impl ChatTemplate {
         for (name, token) in globals {
             environment.add_global(name, token);
         }
-        for (name, source) in sources {
+        for (name, source) in &sources {
             environment
-                .add_template_owned(name, markup::marked(&without_generation(&source.replace("\r\n", "\n"))))
+                .add_template_owned(
+                    name.clone(),
+                    markup::marked(&without_generation(&source.replace("\r\n", "\n"))),
+                )
                 .map_err(invalid)?;
         }
-        Ok(Self { environment, file: file.to_owned() })
+        Ok(Self {
+            environment,
+            sources: sources.into_iter().map(|(_, source)| source).collect(),
+            file: file.to_owned(),
+        })
     }
 
     /// Replaces `output` with one side of a chat as text. The inner error is the row's, and the outer one the template's.
@@ -66,6 +76,11 @@ impl ChatTemplate {
         limit: usize,
         output: &mut Vec<u8>,
     ) -> Result<Result<(), Skip>> {
+        if let Some(role) = turns.iter().filter_map(|turn| turn.role.as_str()).find(|role| !self.knows(role))
+        {
+            return Ok(Err(Skip::unknown_role(role)));
+        }
+
         let mut render = |form: Form| {
             let messages = turns.iter().map(|turn| turn.to_value(form)).collect();
             self.render_messages(chat, messages, limit, output)
@@ -74,6 +89,14 @@ impl ChatTemplate {
             Err(skip) if !turns.iter().all(Turn::is_plain) => Ok(render(Form::Plain)?.map_err(|_| skip)),
             result => Ok(result),
         }
+    }
+
+    /// Most templates print any role or drop its turn, so a mistyped one would go unnoticed.
+    fn knows(&self, role: &str) -> bool {
+        let is_named = |source: &String| {
+            ['\'', '"'].iter().any(|quote| source.contains(&format!("{quote}{role}{quote}")))
+        };
+        ROLES.contains(&role) || self.sources.iter().any(is_named)
     }
 
     fn render_messages(

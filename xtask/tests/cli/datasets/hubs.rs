@@ -96,7 +96,7 @@ fn subsets_and_splits_are_found_by_the_card_or_by_name() {
         &[("default/train/0.parquet", &rows(&["a", "a", "a"]))],
     );
     setup.run("datasets update").exits(0).says(&["4 datasets"]);
-    setup.shows(&["| 2 | 3.0±2.0", "| 2 | 3.0±0.0", "| 3 | 1.0±0.0", "chosen | - | 1 | 1.0"]);
+    setup.shows(&["| 2 | 3.0±2.0", "| 2 | 3.0±0.0", "| 3 | 1.0±0.0", "chosen | default | 1 | 1.0"]);
     setup.publish("o/script", "refs%2Fconvert%2Fparquet", '5', &[("default/train/0.parquet", &two)]);
     setup.run("datasets update").exits(0).says(&["measured o/script: 1 counted"]);
     setup.project.write(FILE, setup.project.read(FILE).replace("'more'", "'mor'"));
@@ -153,7 +153,7 @@ fn an_interrupted_update_has_saved_what_it_finished() {
     let mut child =
         command.env("HF_ENDPOINT", &setup.hub.url).stderr(std::process::Stdio::piped()).spawn().unwrap();
     let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
-    assert!(lines.any(|line| line.unwrap().contains("trying again in 200.0 s")));
+    assert!(lines.any(|line| line.unwrap().contains("trying again in 201.0 s")));
     child.kill().and_then(|()| child.wait()).unwrap();
     setup.publish("o/slow", "main", '1', &[("a.jsonl", &rows(&["a"]))]);
     assert!(
@@ -220,6 +220,10 @@ fn a_tokenizer_is_kept_in_the_standard_cache() {
     setup.project.write("d", r#"{"query": "abc"}"#);
     let versioned = answer(&format!("200 OK\nx-repo-commit: {commit}"), &tokenizer());
     setup.hub.answer("/o/m/resolve/main/tokenizer.json", std::slice::from_ref(&versioned));
+    let absent = answer(&format!("404 Not Found\nx-repo-commit: {commit}\nx-error-code: EntryNotFound"), "");
+    for name in opsheet_datasets::names::TEMPLATE_FILES {
+        setup.hub.answer(&format!("/o/m/resolve/{commit}/{name}"), std::slice::from_ref(&absent));
+    }
     setup.hub.serve(&format!("/o/m/resolve/{commit}/tokenizer_config.json"), CONFIG);
     let (command, offline) = ("datasets measure d --tokenizer o/m", [("HF_HUB_OFFLINE", "1")]);
     setup.run_with(command, &offline).exits(2).says(&["HF_HUB_OFFLINE"]);
@@ -261,21 +265,90 @@ fn a_listing_or_tokenizer_that_breaks_off_is_asked_for_again() {
 }
 
 #[test]
-fn files_that_would_give_too_many_or_too_few_rows_are_refused() {
-    let setup = Setup::new(
-        "dataset = [{ hf = 'o/twice' }, { hf = 'o/packed', files = ['a/*', 'b/*'] }, { modelscope = 'm/short' }]",
-    );
-    let text = rows(&["a"]);
-    setup.publish("o/twice", "main", '1', &[("train.csv", "text\na"), ("train.jsonl.gz", &text)]);
-    setup.publish("o/packed", "main", '1', &[("a/1.jsonl", &text), ("b/2.zip", "")]);
+fn files_that_would_give_too_few_rows_are_refused() {
+    let setup =
+        Setup::new("dataset = [{ hf = 'o/packed', files = ['a/*', 'b/*'] }, { modelscope = 'm/short' }]");
+    setup.publish("o/packed", "main", '1', &[("a/1.jsonl", &rows(&["a"])), ("b/2.rar", "")]);
     for (number, files) in [(1, json!([{"Type": "blob", "Path": "a.jsonl"}])), (2, json!([]))] {
         let query = format!("Revision=master&Recursive=True&PageNumber={number}&PageSize=200");
         let page = json!({"Data": {"Files": files}, "TotalCount": 2});
         setup.hub.serve(&format!("/api/v1/datasets/m/short/repo/tree?{query}"), &page.to_string());
     }
-    setup.run("datasets update").exits(2).says(&[
-        "`train.csv` and `train.jsonl.gz` may be the same rows",
-        "no data file of the repository matches `b/*`",
-        "its pages end after 1 of 2 entries",
-    ]);
+    setup
+        .run("datasets update")
+        .exits(2)
+        .says(&["no data file of the repository matches `b/*`", "its pages end after 1 of 2 entries"]);
+}
+
+#[test]
+fn a_split_has_the_files_that_the_datasets_library_takes() {
+    let one = rows(&["a"]);
+    let two = rows(&["a", "b"]);
+    let card = |keys: &str| {
+        format!("---\nlicense: a\nlicense: b\nconfigs:\n- config_name: default\n  {keys}\n---\n")
+    };
+    let cases: [(&str, &[(&str, &str)]); 6] = [
+        ("", &[("data/train-00000-of-00001.jsonl", &one), ("raw/train-00000-of-00001.jsonl", &two)]),
+        ("", &[("train.csv", "text\na\nb"), ("train.jsonl", &one)]),
+        ("", &[("README.md", &card("data_dir: ./x")), ("x/state.jsonl", &one), ("y.jsonl", &two)]),
+        ("", &[("README.md", &card("data_files: x/*")), ("x/a.jsonl", &one), ("x/build.py", "a\nb")]),
+        ("", &[("README.md", &card("sample_by: document")), ("a.txt", "a\nb\n")]),
+        (", folder = 'x'", &[("x/train.jsonl", &one), ("x/test.jsonl", &two), ("train.jsonl", &two)]),
+    ];
+    for (keys, files) in cases {
+        let setup = Setup::new(&format!("dataset = [{{ hf = 'o/a'{keys} }}]"));
+        setup.publish("o/a", "main", '1', files);
+        setup.run("datasets update").exits(0).says(&["o/a: 1 counted"]);
+    }
+}
+
+/// The hub lists `a.jsonl` with the row `{"text":"a"}`, by git's name for that content.
+fn with_hashed_file(setup: &Setup, digit: char) -> String {
+    let commit = commit(digit);
+    let listing = json!([{"type": "file", "path": "a.jsonl", "size": 13, "oid": "8a1b2a04c18cc085dbff41689bbdb160c5cdb44d"}]);
+    setup.hub.serve("/api/datasets/o/a/revision/main", &json!({"sha": commit}).to_string());
+    setup.hub.serve(&format!("/api/datasets/o/a/tree/{commit}?recursive=true"), &listing.to_string());
+    format!("/datasets/o/a/resolve/{commit}/a.jsonl")
+}
+
+#[test]
+fn a_download_resumes_is_checked_and_is_kept_once() {
+    let setup = Setup::new("dataset = [{ hf = 'o/a' }]");
+    let text = rows(&["a"]);
+    let whole = answer("200 OK", &text);
+    let rest = answer("206 Partial\ncontent-range: bytes 8-12/13", &text[8..]);
+    let answers = [answer("200 OK", &rows(&["b"])), whole[..whole.len() - 5].to_owned(), rest];
+    setup.hub.answer(&with_hashed_file(&setup, '1'), &answers);
+
+    setup.run("datasets update").exits(0).says(&["1 counted"]);
+    has_all(setup.hub.requests().last().unwrap(), &["range: bytes=8-12"]);
+
+    with_hashed_file(&setup, '2');
+    setup.run("datasets update").exits(0).says(&["1 counted"]);
+    assert_eq!(setup.downloads(), 0);
+}
+
+#[test]
+fn the_variables_of_the_hubs_clients_are_followed() {
+    let setup = Setup::new("dataset = [{ hf = 'o/a' }]");
+    setup.publish("o/a", "main", '1', &[("a.jsonl", &rows(&["a"]))]);
+    let home = setup.project.around.path().to_str().unwrap();
+    let proxy = Server::start();
+    let requests = |variables: &[(&str, &str)]| {
+        setup.run_with(
+            "datasets update --force",
+            &[&[("no_proxy", ""), ("NO_PROXY", "")], variables].concat(),
+        );
+        setup.hub.requests().join("\n")
+    };
+
+    assert!(!requests(&[("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]).contains("secret"));
+    setup.project.write("../hf/token", "saved");
+    has_all(&requests(&[("HF_TOKEN", ""), ("HOME", home), ("HF_HOME", "~/hf")]), &["Bearer saved"]);
+
+    assert_ne!(requests(&[("https_proxy", &proxy.url)]), "");
+    assert_ne!(requests(&[("http_proxy", &proxy.url), ("no_proxy", "127.0.0.1")]), "");
+    assert_eq!(proxy.requests(), [""; 0]);
+    assert_eq!(requests(&[("http_proxy", &proxy.url), ("all_proxy", "socks5://127.0.0.1:1")]), "");
+    assert_ne!(proxy.requests(), [""; 0]);
 }

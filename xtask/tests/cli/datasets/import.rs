@@ -12,7 +12,7 @@ fn ms_swift_entries_are_converted_and_losses_reported() {
     let subsets = json!(["a", {"name": "b", "subset": "c", "split": ["test"], "columns": {"q": "query"}}, {"subset": "w", "is_weak_subset": true}]);
     let entries = json!([
         {"ms_dataset_id": "m/a", "hf_dataset_id": "h/a", "subsets": subsets, "tags": ["\"🔥\""], "huge_dataset": "true", "help": "text"},
-        {"dataset_path": "rows.jsonl", "columns": {"q": "query", "good": "response", "bad": "rejected_response"}},
+        {"dataset_path": "rows.jsonl", "columns": {"q": "query", "good": "response", "bad": "rejected_response", "note": "label"}},
         {"ms_dataset_id": "m/a", "messages": {"user_role": "patient"}},
         {"tags": []},
     ]);
@@ -21,9 +21,7 @@ fn ms_swift_entries_are_converted_and_losses_reported() {
         .write("data/rows.jsonl", r#"{"q": "a", "good": "bb", "bad": "no"}"#);
     let command = "datasets import data/info.json --tokenizer ../model --output datasets/datasets.toml";
     project.run(command).exits(0).says(&[
-        "m/a: `help`",
-        "weak subset `w`",
-        "`bad`",
+        "`note`",
         "called `m/a (3)`",
         "entry 4: it is left out",
         "3 datasets",
@@ -38,7 +36,7 @@ fn ms_swift_entries_are_converted_and_losses_reported() {
     project.run("docs").exits(0);
     has_all(
         &project.read("docs/datasets.md"),
-        &["| ../data/rows.jsonl | - | 1 | 3.0±0.0", "| a<br>b | - | huge dataset | \"🔥\" |"],
+        &["| ../data/rows.jsonl | - | 1 | 3.0±0.0", "| a<br>b<br>w | huge dataset | - | \"🔥\" |"],
     );
     project.refuses(command, &["opsheet didn't write this file"]);
 }
@@ -63,7 +61,7 @@ fn llama_factory_entries_are_converted() {
     );
     project.write("lines.txt", "one\nthree\n");
     let run = project.run("datasets import info.json --tokenizer model --output datasets/datasets.toml");
-    run.exits(0).says(&["corpus: `num_samples`", "script: it is left out", "folder: `split`"]);
+    run.exits(0).says(&["corpus: `num_samples`", "script: it is left out"]);
     project.run("docs").exits(0);
     has_all(
         &project.read("docs/datasets.md"),

@@ -36,9 +36,9 @@ fn the_table_has_six_columns_and_is_sorted_by_id() {
     let table = r"
 | Dataset ID | Subset Name | Dataset Size | Statistic (token) | Tags | HF Dataset ID |
 | --- | --- | --- | --- | --- | --- |
-| [Z/z](https://modelscope.cn/datasets/Z/z) | p<br>q | - | huge dataset | - | [zz/z](https://huggingface.co/datasets/zz/z) |
+| [Z/z](https://modelscope.cn/datasets/Z/z) | p<br>q | huge dataset | - | - | [zz/z](https://huggingface.co/datasets/zz/z) |
 | a\|b | - | 2 | 3.0±1.0, min=2, max=4 | x, &lt;y> | - |
-| - | - | - | - | - | [m/m](https://huggingface.co/datasets/m/m) |
+| - | default | - | - | - | [m/m](https://huggingface.co/datasets/m/m) |
 | other | - | 1 | 1.0±0.0, min=1, max=1 | - | - |
 ";
     assert!(project.read(PAGE).ends_with(table), "{}", project.read(PAGE));
@@ -153,7 +153,7 @@ fn mistakes_name_their_place() {
         project.write(FILE, format!("{REGISTRY}{more}")).refuses("docs", &[error]);
     }
     project.write(FILE, REGISTRY).refuses("datasets update othr", &["did you mean `other`"]);
-    project.write("datasets/datasets.lock", "version = 2").refuses("docs", &["upgrade opsheet"]);
+    project.write("datasets/datasets.lock", "version = 3").refuses("docs", &["upgrade opsheet"]);
     project
         .write("datasets/datasets.lock", "<<<<<<< HEAD")
         .refuses("docs", &["datasets.lock:1: a merge conflict"]);
@@ -184,4 +184,81 @@ fn a_mistake_in_the_outputs_shows_before_any_measuring() {
     assert!(!project.run("docs").exits(2).says(&["a.md"]).stderr.contains("measured"));
     project.write("opsheet.toml", "datasets.outputs = []");
     project.refuses("docs", &["opsheet.toml: a `[[datasets]]` entry has an empty list of `outputs`"]);
+}
+
+/// A project with one dataset, `d`.
+fn with_dataset(keys: &str, file: &str, content: impl AsRef<[u8]>) -> Project {
+    let project = with_model();
+    project.write(FILE, format!("tokenizer = '../model'\n[[dataset]]\nname = 'd'\npath = 'data'\n{keys}"));
+    project.write(&format!("datasets/data/{file}"), content);
+    project
+}
+
+#[test]
+fn the_page_marks_what_a_figure_leaves_out() {
+    let good = rows(&["a", "b", "c"]);
+    for (keys, content, expected) in [
+        ("", format!("{good}{{\"text"), "| 3 (1 skipped) | 1.0±0.0, min=1, max=1 |"),
+        ("sample = 2", good.clone(), "| 3 | 1.0±0.0, min=1, max=1 (sample of 2) |"),
+        (
+            "",
+            r#"{"text": "a", "image": "a.png"}"#.to_owned(),
+            "| 1 | 1.0±0.0, min=1, max=1 (without media) |",
+        ),
+    ] {
+        let project = with_dataset(keys, "a.jsonl", content);
+        project.run("docs").exits(0);
+        has_all(&project.read(PAGE), &[expected]);
+        project.run("docs --check").exits(0);
+    }
+}
+
+#[test]
+fn a_dataset_fails_past_a_share_of_skipped_rows() {
+    let project = with_dataset("", "a.jsonl", rows(&["a"]) + "{\"text");
+    project.run("docs").exits(2).says(&["1 of its 2 rows are skipped, which is more than 25%"]);
+    project.write(FILE, format!("max_skipped_percent = 50\n{}", project.read(FILE))).run("docs").exits(0);
+}
+
+#[test]
+fn a_file_in_another_encoding_needs_its_name() {
+    with_dataset("", "a.csv", b"text\ncaf\xe9").run("docs").exits(2).says(&["a.csv:2", "`encoding`"]);
+    with_dataset("encoding = 'windows-1252'", "a.csv", b"text\ncaf\xe9")
+        .run("docs")
+        .exits(0)
+        .says(&["1 counted"]);
+}
+
+#[test]
+fn a_file_that_is_renamed_to_another_format_is_measured_again() {
+    let project = with_dataset("", "a.txt", "Text\na\n");
+    project.run("docs").exits(0).says(&["2 counted"]);
+    let rename = |from: &str, to: &str| {
+        fs::rename(
+            project.root.join("datasets/data").join(from),
+            project.root.join("datasets/data").join(to),
+        )
+        .unwrap();
+    };
+
+    rename("a.txt", "b.txt");
+    project.run("docs --check").exits(0);
+    rename("b.txt", "b.csv");
+    project.run("docs").exits(0).says(&["1 counted"]);
+}
+
+#[test]
+fn an_update_waits_for_another() {
+    use std::io::BufRead;
+
+    let project = with_dataset("", "a.txt", "a");
+    let other = fs::File::open(project.root.join(FILE)).unwrap();
+    other.lock().unwrap();
+    let mut child = project.command("datasets update").stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let mut lines = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
+
+    has_all(&lines.next().unwrap().unwrap(), &["waiting for another run"]);
+    assert!(!project.root.join(PAGE).exists());
+    drop(other);
+    assert!(child.wait().unwrap().success());
 }

@@ -38,7 +38,9 @@ fn a_glob_takes_each_data_file_once() {
             "{glob}"
         );
     }
-    project.write("g/b.jsonl.bz2", "BZh91AY&SY").refuses("datasets measure g --tokenizer model", &["bzip2"]);
+    project
+        .write("g/b.jsonl.bz2", "BZh91AY&SY")
+        .refuses("datasets measure g --tokenizer model", &["b.jsonl.bz2: the archive is cut short"]);
 }
 
 #[test]
@@ -56,6 +58,7 @@ rows     3 counted, and 1 skipped
 tokens   15
 length   5.0±2.8, min=3, max=9, p50=3, p90=9, p99=9
 cut      at 4: 1 row (33.33%), 5 tokens (33.33%)
+roles    assistant 2, user 13, other 0
 layout   query alone, from query (1 row)
 layout   query and response, from problem, answer (2 rows)
 
@@ -113,4 +116,16 @@ fn merge_gives_the_single_run_and_refuses_any_other_set_of_shards() {
     shard("d --shard 0/1 --column messages=mistyped", "unused");
     project.refuses("datasets merge unused.json", &["no row's messages comes from the column `mistyped`"]);
     project.refuses("datasets measure d --tokenizer model --shard 5/5", &["from 0 to N - 1"]);
+}
+
+#[test]
+fn a_template_cannot_take_all_memory() {
+    let project = with_model();
+    let doubling =
+        "{% set s = namespace(a='a' * 9999) %}{% for i in range(99) %}{% set s.a = s.a + s.a %}{% endfor %}";
+    project.write("d", r#"{"query": "a"}"#).write("t", doubling);
+    project.refuses(
+        "datasets measure d --tokenizer model --chat-template t --max-row-mib 1",
+        &["limit of memory"],
+    );
 }

@@ -18,7 +18,7 @@ fn datasets_may_be_declared_in_rust() {
         #[cfg(test)] const FAKE: Meta = Meta { hf_id: Some("no/no") };"#;
     let registry = "tokenizer = '../model'\n[[rust]]\nroot = '../lib.rs'\nstruct = 'Meta'\nfields = { hf_id = 'hf', loader = '' }";
     project.write(FILE, registry).write("lib.rs", source).run("docs").exits(0).says(&["2 datasets"]);
-    has_all(&project.read(PAGE), &["| huge dataset | base | [org/one]", "| other.jsonl | - | 1 |"]);
+    has_all(&project.read(PAGE), &["| huge dataset | - | base | [org/one]", "| other.jsonl | - | 1 |"]);
     project
         .write("lib.rs", source.replace("Some(ORG)", "lookup(1)"))
         .refuses("docs", &["lib.rs:4: `lookup(1)` isn't known"]);
@@ -89,5 +89,18 @@ fn a_dataset_in_rust_that_cannot_be_read_is_not_left_out() {
     ];
     for (source, error) in cases {
         declaring(&format!("{constructor} {source}")).refuses("docs", &[&format!("lib.rs:2: {error}")]);
+    }
+}
+
+#[test]
+fn a_literal_that_may_be_changed_afterwards_is_refused() {
+    for body in [
+        r#"let mut a = Meta { hf: "o/a" }; a.hf = "o/b"; add(a)"#,
+        r#"add(Meta { hf: "o/a" }.with_split("test"))"#,
+    ] {
+        let project = super::with_model();
+        project.write(FILE, "tokenizer = '../model'\n[[rust]]\nroot = '../lib.rs'\nstruct = 'Meta'");
+        project.write("lib.rs", format!("fn all() {{ {body} }}"));
+        project.refuses("docs", &["lib.rs:1: this dataset may be changed after its literal"]);
     }
 }

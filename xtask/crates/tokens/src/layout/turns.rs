@@ -121,9 +121,9 @@ impl Columns {
                 return Ok(());
             }
             Some(role) => role,
-            None if is_standard && !name.is_empty() => name,
             None if name == "model" => "assistant",
-            None => return Err(Skip::new("a turn has an unknown role").with(format_args!("`{name}`"))),
+            None if is_standard && (content.is_some() || fields.len() > 2) => name,
+            None => return Err(Skip::unknown_role(name)),
         };
         if fields.len() == 2 && matches!(content, Some(Json::Text(_))) {
             turns.push(Turn::new(role, content)?);

@@ -10,10 +10,11 @@ use crate::template::ChatTemplate;
 /// The tokens that a folder's configuration names, as `tokenizer.json` would list them. transformers adds those that it
 /// lacks.
 pub(super) fn added_tokens(folder: &Path) -> Result<Vec<Value>> {
-    let config = json(&folder.join("tokenizer_config.json"))?;
+    let config = read_json(&folder.join("tokenizer_config.json"))?;
     let listed = config["added_tokens_decoder"].as_object();
     // The older file is read only without that list.
-    let older = if listed.is_some() { Value::Null } else { json(&folder.join("special_tokens_map.json"))? };
+    let older =
+        if listed.is_some() { Value::Null } else { read_json(&folder.join("special_tokens_map.json"))? };
 
     let mut named: Vec<_> = listed.into_iter().flat_map(|tokens| tokens.values()).collect();
     for (key, value) in [&config, &older].into_iter().filter_map(Value::as_object).flatten() {
@@ -40,7 +41,7 @@ pub(super) fn added_tokens(folder: &Path) -> Result<Vec<Value>> {
 pub(super) fn chat_template(folder: &Path, given: Option<&Path>) -> Result<ChatTemplate> {
     let (config_file, processor_file) =
         (folder.join("tokenizer_config.json"), folder.join("chat_template.json"));
-    let (config, older) = (json(&config_file)?, json(&folder.join("special_tokens_map.json"))?);
+    let (config, older) = (read_json(&config_file)?, read_json(&folder.join("special_tokens_map.json"))?);
     let entries = [&older, &config].into_iter().filter_map(Value::as_object).flatten();
     let tokens = entries.filter(|(name, _)| name.ends_with("_token"));
     let tokens = tokens.filter_map(|(name, token)| {
@@ -59,7 +60,7 @@ pub(super) fn chat_template(folder: &Path, given: Option<&Path>) -> Result<ChatT
         let each = files.iter().map(|(name, file)| Ok(((*name).to_owned(), text::read(file)?)));
         (first.clone(), each.collect::<Result<_>>()?)
     } else if config["chat_template"].is_null() {
-        (processor_file.clone(), named(&json(&processor_file)?["chat_template"]))
+        (processor_file.clone(), named(&read_json(&processor_file)?["chat_template"]))
     } else {
         (config_file, named(&config["chat_template"]))
     };
@@ -84,7 +85,7 @@ fn named(templates: &Value) -> Vec<(String, String)> {
 }
 
 /// Null if the file doesn't exist.
-fn json(file: &Path) -> Result<Value> {
+fn read_json(file: &Path) -> Result<Value> {
     if !file.exists() {
         return Ok(Value::Null);
     }

@@ -88,6 +88,41 @@ fn check(steps: &[Value], is_nfc: bool) {
         Ok(())
     };
     runner.run(&(string_regex(TEXT).unwrap(), any::<bool>()), same).unwrap();
+    check_chats(&file);
+}
+
+/// A chat is counted in pieces, which must add up to the count of the whole, and to that of each turn by itself.
+fn check_chats(file: &Value) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("tokenizer.json"), file.to_string()).unwrap();
+    fs::write(folder.path().join("chat_template.jinja"), "<s>a {{ messages[0].content }} b").unwrap();
+    let ours = Tokenizer::load(folder.path(), None).unwrap();
+    let theirs = tokenizers_reference::Tokenizer::from_bytes(file.to_string()).unwrap();
+    let count = |text: &str| theirs.encode_fast(text, false).unwrap().len() as u64;
+    let options =
+        opsheet_tokens::Options { threads: Some(std::num::NonZero::<usize>::MIN), ..Default::default() };
+
+    let same = |parts: [String; 2]| {
+        let text = format!("x{}a b张，{}", parts[0], parts[1]);
+        let row = json!({"query": text}).to_string();
+        let report = crate::tally_with(&ours, &[row.as_bytes()], &options).unwrap().report(None).unwrap();
+        prop_assert_eq!(report.tokens.total, count(&format!("<s>a {text} b")));
+        prop_assert_eq!(report.tokens_by_role["user"], count(text.trim()));
+        Ok(())
+    };
+    TestRunner::new(seeded(40)).run(&[TEXT, TEXT], same).unwrap();
+}
+
+#[test]
+fn the_library_counts_a_chat_in_pieces_too() {
+    let metaspace =
+        json!({"type": "Metaspace", "replacement": "a", "prepend_scheme": "always", "split": true});
+    for step in [json!({"type": "BertPreTokenizer"}), json!({"type": "WhitespaceSplit"}), metaspace] {
+        let mut file = file(&[], false);
+        file["pre_tokenizer"] = step;
+        file["added_tokens"] = json!([]);
+        check_chats(&file);
+    }
 }
 
 fn split(pattern: &str) -> Value {

@@ -135,7 +135,10 @@ fn text_in_another_encoding_is_an_error_at_its_row() {
 
     let with_lone_surrogate = "\u{FEFF}text\na\n".encode_utf16().chain([0xD800, 0x61]);
     let bytes: Vec<u8> = with_lone_surrogate.flat_map(u16::to_le_bytes).collect();
-    check_error(report(bytes), ":3: this line isn't in the encoding that the byte order mark names");
+    check_error(
+        report(bytes),
+        ":3: this line isn't in the encoding that the byte order mark or the option names",
+    );
 }
 
 #[test]
@@ -197,4 +200,108 @@ fn no_row_is_taken_for_a_title_or_lost_in_a_quote() {
     }
     let wrapped = format!("{{\"data\": [{}]}}\n", vec![ROWS[1]; 9000].join(","));
     check_error(report(wrapped.repeat(2)), "more follows");
+}
+
+fn tar(members: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, content) in members {
+        let mut header = tar::Header::new_ustar();
+        header.set_size(content.len() as u64);
+        archive.append_data(&mut header, name, content.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+fn zip(members: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = rawzip::ZipArchiveWriter::new(Vec::new());
+    for (name, content) in members {
+        let (mut entry, config) = archive.new_file(*name).start().unwrap();
+        let mut writer = config.wrap(&mut entry);
+        writer.write_all(content.as_bytes()).unwrap();
+        let (_, descriptor) = writer.finish().unwrap();
+        entry.finish(descriptor).unwrap();
+    }
+    archive.finish().unwrap()
+}
+
+fn arrow() -> Vec<u8> {
+    let columns = [("question", ["a, \"b\"", "é"]), ("answer", ["c\n]}", "d"])];
+    let columns =
+        columns.map(|(name, texts)| (name, Arc::new(arrow_array::StringArray::from(texts.to_vec())) as _));
+    let rows = arrow_array::RecordBatch::try_from_iter(columns).unwrap();
+
+    let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &rows.schema()).unwrap();
+    writer.write(&rows).unwrap();
+    writer.into_inner().unwrap()
+}
+
+fn containers() -> Vec<Vec<u8>> {
+    let [first, second] = ROWS;
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    bzip2.write_all(CSV.as_bytes()).unwrap();
+
+    vec![
+        bzip2.finish().unwrap(),
+        arrow(),
+        zip(&[
+            ("a.jsonl", first),
+            ("README.md", "no rows"),
+            ("__MACOSX/._a.jsonl", "no"),
+            ("more/b.json", second),
+        ]),
+        gzip(&tar(&[("rows.csv", CSV)])),
+        tar(&[("0.json", first), ("0.png", "media"), ("1.json", second)]),
+        r#"{"question": {"0": "a, \"b\"", "7": "é"}, "answer": {"7": "d", "0": "c\n]}"}}"#.into(),
+    ]
+}
+
+#[test]
+fn archives_arrow_and_json_by_columns_give_the_same_rows() {
+    let expected = report(CSV).unwrap();
+    for (position, content) in containers().iter().enumerate() {
+        let found = report(content).unwrap();
+        assert_eq!((found.rows, found.skipped, found.tokens), (2, 0, expected.tokens), "{position}");
+    }
+}
+
+#[test]
+fn an_archive_that_is_cut_or_changed_never_gives_fewer_rows() {
+    let whole = zip(&[("a.jsonl", &ROWS.join("\n"))]);
+    let mut changed = whole.clone();
+    changed[55] ^= 1;
+    check_error(report(changed), "its checksum is wrong");
+    check_error(report(&whole[..whole.len() - 30]), "damaged or cut short");
+    check_error(report(&tar(&[("0.txt", "a"), ("1.txt", "b")])[..1024]), "damaged or cut short");
+    check_error(report(zip(&[("[Content_Types].xml", "")])), "this is a workbook");
+}
+
+#[test]
+fn a_table_inside_a_cell_is_no_header_and_a_title_is_named() {
+    let cell = "text\nfirst\n\"Examples:\n| Input | Output |\n| 1 | 2 |\n| 3 | 4 |\"\nlast\n";
+    assert_eq!(report(cell).unwrap().rows, 3);
+    assert_eq!(report("Some notes\n| input | output |\n| --- | --- |\n| 1 | 2 |\n").unwrap().rows, 4);
+
+    let titled = report(format!("Export of May\n\n{CSV}")).unwrap();
+    assert_eq!(titled.rows, 2);
+    assert!(titled.titles.first().unwrap().ends_with("2 lines above the header"));
+}
+
+#[test]
+fn strings_are_rows_and_half_a_surrogate_pair_spoils_none() {
+    assert_eq!(report(r#"["ab", "c\n", "d"]"#).unwrap().tokens.total, 5);
+    assert_eq!(report(r#"{"text": "a\ud83e\udd80", "title": "\ud83c"}"#).unwrap().tokens.total, 5);
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_changed_container_gives_rows_or_an_error(which: prop::sample::Index, place: prop::sample::Index, byte: u8) {
+        let mut content = which.get(&containers()).clone();
+        *place.get_mut(&mut content) = byte;
+        match report(content) {
+            Ok(report) => prop_assert!(report.rows > 0),
+            Err(error) => prop_assert!(!error.cause().is_empty()),
+        }
+    }
 }

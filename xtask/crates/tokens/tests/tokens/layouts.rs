@@ -55,7 +55,32 @@ fn each_layout_is_told_by_its_columns() {
         (
             json!({"messages": [{"role": "assistant", "content": null, "tool_calls": [1]}]}),
             "messages",
-            "a:[1];",
+            "a:None[1];",
+        ),
+        (json!({"question": "Q", "answer": 4.5}), "query and response", "u:Q;a:4.5;"),
+        (json!({"prompt": [user], "completion": [assistant]}), "prompt and completion", "u:Q;a:AA;"),
+        (json!({"prompt": [user], "chosen": [assistant]}), "preference pairs", "u:Q;a:AA;"),
+        (json!({"prompt": "QQQ", "chosen": [assistant]}), "preference pairs", "u:QQQ;a:AA;"),
+        (
+            json!({"messages": [user, assistant], "chosen": [user, assistant]}),
+            "preference pairs",
+            "u:Q;a:AA;",
+        ),
+        (json!({"messages": [user.to_string(), assistant.to_string()]}), "messages", "u:Q;a:AA;"),
+        (
+            json!({"messages": "[{'role': 'User', 'content': 'it\\'s'}\n {'role': 'developer', 'content': \"D\"}]"}),
+            "messages",
+            "u:it's;d:D;",
+        ),
+        (
+            json!({"contents": [{"role": "model", "parts": [{"text": "A"}, {"text": "A"}]}]}),
+            "messages",
+            "a:AA;",
+        ),
+        (
+            json!({"tools": [{"name": "n"}], "conversations": [{"from": "human", "value": "Q"}]}),
+            "ShareGPT",
+            r#"[{"type": "function", "function": {"name": "n"}}]u:Q;"#,
         ),
     ];
     for (row, layout, text) in cases {
@@ -67,7 +92,7 @@ fn each_layout_is_told_by_its_columns() {
 fn media_is_reported_and_not_counted() {
     let parts = json!([{"type": "text", "text": "Q"}, {"type": "image", "url": "no"}, {"type": "text", "text": "QQ"}]);
     for row in [
-        json!({"messages": [{"role": "user", "content": parts}]}),
+        json!({"messages": [{"from": "human", "value": parts}]}),
         json!({"query": "QQQ", "images": ["a.png"]}),
     ] {
         let report = mapped(&row, &[]).unwrap();
@@ -102,10 +127,10 @@ fn a_choice_between_columns_is_reported_and_a_mapping_settles_it() {
 #[test]
 fn a_value_of_the_wrong_kind_is_reported_with_its_column() {
     let cases = [
-        (json!({"question": "Q", "answer": 7}), "the assistant's is a number, in the column `answer`"),
+        (json!({"question": "Q", "answer": {}}), "the assistant's is an object, in the column `answer`"),
         (json!({"instruction": {"a": 1}}), "the user's is an object, in the column `instruction`"),
         (json!({"messages": [{"role": "user"}]}), "the user's is missing, in the column `messages`"),
-        (json!({"query": "Q", "history": "[['a', 'b']]"}), "`json.dumps`, in the column `history`"),
+        (json!({"query": "Q", "history": "[['a', 'b'"}), "in the column `history`"),
         (json!({"text": null}), "it has null, in the column `text`"),
         (json!([{"role": "user", "content": "Q"}]), "the row is a single turn"),
     ];
@@ -116,15 +141,12 @@ fn a_value_of_the_wrong_kind_is_reported_with_its_column() {
 
 #[test]
 fn a_doubtful_count_says_why() {
-    let (user, assistant) =
-        (json!({"role": "user", "content": "Q"}), json!({"role": "assistant", "content": "AA"}));
     let layout = |row: &Value, mapping: &[_]| mapped(row, mapping).unwrap().layouts.remove(0);
-    let twice = json!({"messages": [user, assistant], "chosen": [user, assistant]});
-    assert!(layout(&twice, &[]).doubts[0].contains("a whole chat"));
-    assert!(layout(&twice, &[("ignore", "messages")]).doubts.is_empty());
-    let apart = json!({"prompt": "QQQ", "chosen": [assistant]});
-    assert!(layout(&apart, &[]).doubts[0].contains("no user turn"));
-    check(&apart, &[("query", "prompt")], "preference pairs", "u:QQQ;a:AA;");
+    let thinking = json!({"messages": [{"role": "assistant", "content": "A", "reasoning_content": "Why"}]});
+    assert_eq!(
+        layout(&thinking, &[]).doubts,
+        ["the chat template leaves out some reasoning, so it isn't counted"]
+    );
     let dolly = json!({"instruction": "Q", "context": "CCC", "response": "AA"});
     assert_eq!(layout(&dolly, &[]).passed_over, ["input=context"]);
     assert_eq!(layout(&dolly, &[("input", "contxt")]).doubts, ["the mapping's column `contxt` is missing"]);
@@ -145,7 +167,7 @@ fn a_template_is_found_where_transformers_looks() {
     let named = json!({"bos_token": {"content": "<s>"}, "chat_template": [{"name": "default", "template": "{{ bos_token }}"}, {"name": "tool_use", "template": "tools"}]});
     assert_eq!(
         (with_config(&named, CHAT), with_config(&named, r#"{"query": "Q", "tools": [{}]}"#)),
-        (Ok(3), Ok(5))
+        (Ok(1), Ok(5))
     );
     let folder = model(&named);
     fs::write(folder.path().join("chat_template.jinja"), "{{ strftime_now('%-m %B') }}\n").unwrap();
@@ -168,4 +190,49 @@ fn a_template_that_fails_or_never_ends_is_an_error() {
     for (template, error) in cases {
         check_error(with_config(&json!({"chat_template": template}), CHAT), error);
     }
+}
+
+#[test]
+fn a_row_in_the_form_of_transformers_reaches_the_template_whole() {
+    let turns = json!([{"role": "critic", "content": [{"type": "text", "text": "T"}], "name": "NN"}]);
+    let row = json!({"messages": turns, "chat_template_kwargs": {"effort": "high"}}).to_string();
+    let count = |template: &str| with_config(&json!({"chat_template": template}), &row);
+
+    assert_eq!(
+        count("{# 'critic' #}{{ effort }}{{ messages[0].name }}{{ messages[0].content[0].text }}"),
+        Ok(7)
+    );
+    // A template that takes only text is given that.
+    assert_eq!(count("{# 'critic' #}{{ messages[0].name + messages[0].content }}"), Ok(3));
+    check_error(count("{{ messages[0].role }}"), "a turn has an unknown role: `critic`");
+}
+
+#[test]
+fn text_that_is_added_to_a_safe_string_is_escaped() {
+    let count = |template: &str| with_config(&json!({"chat_template": template}), CHAT);
+    assert_eq!(count("{{ '<' + ('>' | safe) }}"), Ok("&lt;>".len() as u64));
+    assert_eq!(count("{{ '<' }}{{ '>' | safe }}"), Ok(2));
+}
+
+#[test]
+fn both_sides_of_a_pair_and_each_role_are_reported() {
+    let row = json!({"system": "S", "prompt": "one two three", "chosen": "AA", "rejected": "longer"});
+    let report = mapped(&row, &[]).unwrap();
+    let start = "s:S;u:one two three;a:;".len() as u64;
+
+    assert_eq!((report.tokens.total, report.rejected.unwrap().tokens.total), (start + 2, start + 6));
+    assert_eq!(json!(report.tokens_by_role), json!({"assistant": 2, "system": 1, "user": 13}));
+}
+
+#[test]
+fn a_long_column_that_is_not_counted_is_named() {
+    let row = json!({"question": "Q", "answer": "A", "steps": "so ".repeat(20), "id": "f".repeat(40)});
+    assert_eq!(json!(mapped(&row, &[]).unwrap().unused_columns), json!({"steps": 1}));
+    assert!(mapped(&row, &[("ignore", "steps")]).unwrap().unused_columns.is_empty());
+}
+
+#[test]
+fn a_token_that_only_the_configuration_adds_is_one_token() {
+    let config = json!({"added_tokens_decoder": {"256": {"content": "<end>"}}, "additional_special_tokens": ["<more>"]});
+    assert_eq!(with_config(&config, "a<end><more>"), Ok(3));
 }
