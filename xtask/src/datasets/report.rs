@@ -59,7 +59,7 @@ fn cut(cut: Cut) -> String {
 fn roles(report: &Report) -> String {
     let rest = report.tokens.total.saturating_sub(report.tokens_by_role.values().sum());
     let each = report.tokens_by_role.iter().map(|(role, tokens)| format!("{role} {tokens}"));
-    Vec::from_iter(each.chain([format!("other {rest}")])).join(", ")
+    each.chain([format!("other {rest}")]).collect::<Vec<_>>().join(", ")
 }
 
 fn layout(layout: &Layout) -> String {

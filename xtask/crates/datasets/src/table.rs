@@ -76,7 +76,7 @@ fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
     if registry.settings.table.histogram {
         cells.push(entry.and_then(|entry| sparkline(&entry.histogram)));
     }
-    cells.push(list(&Vec::from_iter(dataset.tags.iter().map(String::as_str)), ", "));
+    cells.push(list(&dataset.tags.iter().map(String::as_str).collect::<Vec<_>>(), ", "));
     cells.push(dataset.hf.as_ref().map(|id| link("huggingface.co", id)));
 
     cells.into_iter().map(|cell| cell.unwrap_or_else(|| "-".into())).collect()

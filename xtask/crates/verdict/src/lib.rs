@@ -1,6 +1,6 @@
 //! Whether a runtime accepts a model.
 //!
-//! [`infer`] works out what each node takes and gives. A [`Judge`] then evaluates a runtime's limits on those nodes. A
+//! [`infer()`] works out what each node takes and gives. A [`Judge`] then evaluates a runtime's limits on those nodes. A
 //! fact that can't be worked out stays unknown, and never leads to a refusal.
 //!
 //! This crate is internal to opsheet.

@@ -46,7 +46,7 @@ pub(super) fn read(
                 declared.push((dataset, file, line));
             }
             Err(cause) => {
-                left_out.push(Error::new(format_args!("`{name}` is left out: {cause}")).in_file(file))
+                left_out.push(Error::new(format_args!("`{name}` is left out: {cause}")).in_file(file));
             }
         }
     }

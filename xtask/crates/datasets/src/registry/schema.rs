@@ -195,6 +195,7 @@ pub(super) struct Rust {
 #[serde(deny_unknown_fields)]
 pub(super) struct Framework {
     /// The `dataset_info.json` of ms-swift or LLaMA-Factory, from this file.
+    #[cfg_attr(not(feature = "tool"), expect(dead_code, reason = "a build script refuses the entry"))]
     pub(super) json: Option<PathBuf>,
     /// A folder of Python modules that call ms-swift's `register_dataset`, from this file.
     pub(super) python: Option<PathBuf>,

@@ -73,7 +73,7 @@ impl Classes {
 
 #[cfg(test)]
 mod tests {
-    use tokenizers::utils::SysRegex;
+    use tokenizers_reference::utils::SysRegex;
 
     use super::{Class, Classes};
 

@@ -118,14 +118,12 @@ impl Client {
 
 /// A listed hash is the SHA-256 of the content, or git's name for it.
 fn hasher(file: &Remote) -> Option<digest::Context> {
-    match file.content_hash()?.len() {
-        64 => Some(digest::Context::new(&digest::SHA256)),
-        _ => {
-            let mut hasher = digest::Context::new(&digest::SHA1_FOR_LEGACY_USE_ONLY);
-            hasher.update(format!("blob {}\0", file.size).as_bytes());
-            Some(hasher)
-        }
+    if file.content_hash()?.len() == 2 * digest::SHA256_OUTPUT_LEN {
+        return Some(digest::Context::new(&digest::SHA256));
     }
+    let mut hasher = digest::Context::new(&digest::SHA1_FOR_LEGACY_USE_ONLY);
+    hasher.update(format!("blob {}\0", file.size).as_bytes());
+    Some(hasher)
 }
 
 fn has_hash(content: &mut File, file: &Remote) -> io::Result<bool> {

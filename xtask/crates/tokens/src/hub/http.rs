@@ -38,7 +38,7 @@ pub(super) struct Client {
 
 /// What another thread reads.
 struct Chunks {
-    chunks: Receiver<io::Result<Vec<u8>>>,
+    received: Receiver<io::Result<Vec<u8>>>,
     current: io::Cursor<Vec<u8>>,
     has_ended: bool,
     silence: Duration,
@@ -234,7 +234,7 @@ impl Client {
 
     /// An answer's body. ureq can only limit the time for all of it, so a thread reads it, and silence is an error.
     pub(super) fn reader(&self, answer: Answer) -> impl Read + use<> {
-        let (sender, chunks) = mpsc::sync_channel(4);
+        let (sender, received) = mpsc::sync_channel(4);
         let mut body = answer.into_body().into_reader();
         // Without the thread the channel closes at once, which is an error.
         let _ = std::thread::Builder::new().spawn(move || {
@@ -247,7 +247,7 @@ impl Client {
                 }
             }
         });
-        Chunks { chunks, current: io::Cursor::default(), has_ended: false, silence: self.silence }
+        Chunks { received, current: io::Cursor::default(), has_ended: false, silence: self.silence }
     }
 
     fn agent(&self) -> &Agent {
@@ -274,7 +274,7 @@ impl Client {
 impl Read for Chunks {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64 && !self.has_ended {
-            let chunk = match self.chunks.recv_timeout(self.silence) {
+            let chunk = match self.received.recv_timeout(self.silence) {
                 Ok(chunk) => chunk?,
                 Err(RecvTimeoutError::Timeout) => {
                     return Err(io::Error::other(format!("it was silent for {} s", self.silence.as_secs())));

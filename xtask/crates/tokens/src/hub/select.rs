@@ -107,8 +107,9 @@ pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: Wanted<'_>) -> Result<Se
 
     let mut chosen = BTreeSet::new();
     for split in wanted.splits {
-        let of =
-            |split: &str| Vec::from_iter(files.iter().filter(|file| folders(file) == Some((subset, split))));
+        let of = |split: &str| {
+            files.iter().filter(|file| folders(file) == Some((subset, split))).collect::<Vec<_>>()
+        };
         if !of(&format!("partial-{split}")).is_empty() {
             return Err(
                 Error::new("the hub's Parquet copy has only a part of the rows").help("set `huge = true`")

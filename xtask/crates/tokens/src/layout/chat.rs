@@ -88,7 +88,7 @@ impl Row<'_> {
         }
         match self.take(Role::Response) {
             Some(answer) if let Some(list) = as_turns(answer) => {
-                self.columns.add_turns(turns, items(&list, "")?)?
+                self.columns.add_turns(turns, items(&list, "")?)?;
             }
             Some(Json::List(answers)) => turns.push(Turn::new("assistant", answers.first())?),
             Some(answer) => turns.push(Turn::new("assistant", Some(answer))?),

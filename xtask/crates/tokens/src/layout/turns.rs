@@ -223,7 +223,7 @@ fn joined(parts: &[Json<'_>], has_media: &mut bool) -> Option<String> {
         let own = part.get("text").or(part.get("value")).and_then(Json::text);
         match (part.get("type").and_then(Json::text), own) {
             (None | Some("text" | "input_text" | "output_text" | "reasoning" | "tool_call"), Some(own)) => {
-                text += own
+                text += own;
             }
             (Some("text"), None) => return None,
             (Some("thinking" | "reasoning" | "tool_use" | "tool_result"), _) => {}

@@ -31,9 +31,7 @@ impl Frame {
             return Err(invalid("JSON by columns is past the limit of 1 GiB"));
         }
         let text = str::from_utf8(&bytes).map_err(|_| not_utf8(&settings.name, 1))?;
-        let Json::Object(columns) =
-            Json::parse(text).map_err(|error| invalid(&causes::json(&error).to_string()))?
-        else {
+        let Json::Object(columns) = Json::parse(text).map_err(|error| invalid(&causes::json(&error)))? else {
             return Err(invalid("this isn't an object of columns"));
         };
 
