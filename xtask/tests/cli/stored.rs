@@ -7,15 +7,7 @@ use crate::{Project, files};
 #[test]
 fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_figures() {
     let project = version_1();
-    let kept = || {
-        let is_migrated = |line: &&str| line.starts_with("version =") || line.starts_with("formats =");
-        project
-            .read("datasets/datasets.lock")
-            .lines()
-            .filter(|line| !is_migrated(line))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
+    let kept = || project.read("datasets/datasets.lock");
     let rows = || {
         let text = project.read("docs/ops.csv");
         let records = csv::Reader::from_reader(text.as_bytes()).into_records();
@@ -32,15 +24,15 @@ fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_figures() {
 }
 
 #[test]
-fn a_lock_file_of_version_1_with_mixed_line_ends_is_fresh_and_is_migrated() {
+fn a_lock_file_of_version_1_with_mixed_line_ends_keeps_its_figures_as_stale_and_is_migrated() {
     let project = stored("v1-line-ends");
     let table = project.read("docs/datasets.md");
-    project.run("docs --check").exits(0);
-
-    project.run("docs").exits(0).says(&["wrote datasets/datasets.lock"]);
+    project.run("docs").exits(0).says(&["older rules counted 1", "wrote datasets/datasets.lock"]);
     project.write("datasets/rows.jsonl", project.read("datasets/rows.jsonl").replace("\r\n", "\n"));
     project.run("docs --check").exits(0);
-    assert_eq!(project.read("docs/datasets.md"), table);
+    let marked = project.read("docs/datasets.md");
+    assert_ne!(marked, table);
+    assert_eq!(marked.replace(" (stale)", ""), table);
 }
 
 #[test]

@@ -16,6 +16,8 @@ use crate::registry::{Dataset, Hub, Registry};
 pub enum State {
     /// Nothing that is known here has changed.
     Fresh,
+    /// Its inputs are the same, but it was counted by older rules. Only `datasets update` measures it again.
+    Outdated,
     /// This one of its paths isn't on this machine, so its data can't be compared. Nothing else has changed.
     Absent(String),
     /// The files of this path were removed from the repository.
@@ -199,8 +201,9 @@ impl Registry {
 
         let fresh =
             Entry { tokenizer: vocabulary.to_owned(), template: template.to_owned(), ..entry.clone() };
+        let unchanged = if entry.is_outdated() { State::Outdated } else { State::Fresh };
         if !dataset.is_local() {
-            return Ok((State::Fresh, Some(fresh)));
+            return Ok((unchanged, Some(fresh)));
         }
         match self.data(dataset)? {
             Data::Absent(path) => Ok(match self.removed_path(dataset, &entry.data)? {
@@ -211,13 +214,7 @@ impl Registry {
                 stale(Input::Data)
             }
             Data::Present(files) if entry.data == files.digest() || entry.data == files.former_digest() => {
-                let entry = Entry {
-                    data: files.digest(),
-                    bytes: files.bytes(),
-                    formats: Some(files.formats()),
-                    ..fresh
-                };
-                Ok((State::Fresh, Some(entry)))
+                Ok((unchanged, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
             }
             Data::Present(_) => stale(Input::Data),
         }
@@ -248,6 +245,17 @@ impl Dataset {
     /// Whether this is its source with either hub.
     pub fn has_source(&self, source: &str) -> bool {
         [Hub::HuggingFace, Hub::ModelScope].into_iter().any(|hub| self.source(hub).as_deref() == Some(source))
+    }
+
+    /// The digest of its subsets and splits, which are what a published table's figure is about.
+    pub fn selection(&self) -> String {
+        let mut parts: Vec<_> = self
+            .parts()
+            .iter()
+            .map(|part| serde_json::json!([part.subset, part.splits]).to_string())
+            .collect();
+        parts.sort();
+        digest::of_bytes(parts.concat())
     }
 
     /// The digest of what chooses its files and columns.

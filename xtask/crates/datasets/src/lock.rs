@@ -13,6 +13,9 @@ use crate::registry::Dataset;
 /// The newest format of lock files.
 const VERSION: u32 = 2;
 
+/// The rules by which rows are counted. Raise it when the same data gives other figures.
+pub const RULES: u32 = 2;
+
 /// The figures of a registry's datasets.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,9 +33,11 @@ pub struct Lock {
 }
 
 /// What a published table says of a dataset.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Carried {
+    /// The dataset's [selection](Dataset::selection) when the figures were carried over.
+    pub selection: String,
     /// Its size.
     pub rows: Option<u64>,
     /// Its rows' lengths.
@@ -82,6 +87,8 @@ pub struct Entry {
     pub rows: u64,
     /// The rows that weren't.
     pub skipped: u64,
+    /// The [`RULES`] under which they were. Format 1 has none.
+    pub rules: Option<u32>,
     /// The digest of the local files with the formats that their names give them.
     pub formats: Option<String>,
     /// For a sample, how many rows it was drawn from.
@@ -89,6 +96,9 @@ pub struct Entry {
     /// The rows with images, audio or video, which count for nothing.
     #[serde(default)]
     pub rows_with_media: u64,
+    /// The rows whose tools, calls or reasoning the template leaves out.
+    #[serde(default)]
+    pub rows_with_dropped: u64,
     /// Their lengths.
     pub tokens: Tokens,
     /// How many rows have 0 tokens, 1, 2 to 3, 4 to 7, and so on.
@@ -131,9 +141,11 @@ impl Lock {
         self.datasets.get(dataset.name()).filter(|_| !dataset.huge && !dataset.lacks_rows())
     }
 
-    /// The figures that were carried over for a dataset, unless it has its own.
+    /// The figures that were carried over for a dataset, unless it has its own or now stands for other rows.
+    #[cfg(feature = "tool")]
     pub fn carried(&self, dataset: &Dataset) -> Option<&Carried> {
-        self.carried.get(dataset.name()).filter(|_| self.figures(dataset).is_none())
+        let carried = self.carried.get(dataset.name())?;
+        (self.figures(dataset).is_none() && carried.selection == dataset.selection()).then_some(carried)
     }
 
     /// Whether a text is a lock file, though perhaps without its first comment.
@@ -157,8 +169,9 @@ impl Lock {
             let _ = writeln!(text, "\n[dataset.{}]", quoted(name));
             entry.add_to(&mut text);
         }
-        for (name, Carried { rows, tokens }) in &self.carried {
+        for (name, Carried { selection, rows, tokens }) in &self.carried {
             let _ = writeln!(text, "\n[carried.{}]", quoted(name));
+            add_texts(&mut text, &[("selection", selection)]);
             if let Some(rows) = rows {
                 let _ = writeln!(text, "rows = {rows}");
             }
@@ -175,6 +188,11 @@ impl Entry {
     /// All of its rows, also where only a sample was counted.
     pub fn size(&self) -> u64 {
         self.sampled_from.unwrap_or(self.rows)
+    }
+
+    /// Whether it was counted by older rules.
+    pub fn is_outdated(&self) -> bool {
+        self.rules != Some(RULES)
     }
 
     fn add_to(&self, text: &mut String) {
@@ -205,11 +223,17 @@ impl Entry {
         if let Some(formats) = &self.formats {
             add_texts(&mut text, &[("formats", formats)]);
         }
+        if let Some(rules) = self.rules {
+            let _ = writeln!(text, "rules = {rules}");
+        }
         if let Some(rows) = self.sampled_from {
             let _ = writeln!(text, "sampled_from = {rows}");
         }
         if self.rows_with_media > 0 {
             let _ = writeln!(text, "rows_with_media = {}", self.rows_with_media);
+        }
+        if self.rows_with_dropped > 0 {
+            let _ = writeln!(text, "rows_with_dropped = {}", self.rows_with_dropped);
         }
         text
     }

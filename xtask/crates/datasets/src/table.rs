@@ -21,6 +21,9 @@ pub fn page(registry: &Registry, lock: &Lock, command: &str) -> String {
         count(registry.datasets.len(), "dataset"),
         code(&settings.tokenizer)
     ));
+    if registry.datasets.iter().any(|dataset| lock.carried(dataset).is_some()) {
+        blocks.push("A figure that was carried over is another tool's, whose tokenizer and choice of rows may differ.".into());
+    }
     blocks.extend(settings.description.as_deref().map(text));
     blocks.push(rows(registry, lock));
     blocks.join("\n\n")
@@ -110,11 +113,17 @@ fn statistic(dataset: &Dataset, lock: &Lock) -> Option<String> {
 /// What a figure leaves out, but for skipped rows.
 pub fn marks(entry: &Entry) -> Vec<String> {
     let mut marks = Vec::new();
+    if entry.is_outdated() {
+        marks.push("stale".to_owned());
+    }
     if entry.sampled_from.is_some() {
         marks.push(format!("sample of {}", entry.rows));
     }
     if entry.rows_with_media > 0 {
         marks.push("without media".to_owned());
+    }
+    if entry.rows_with_dropped > 0 {
+        marks.push("without what the template drops".to_owned());
     }
     marks
 }

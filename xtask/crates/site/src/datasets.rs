@@ -81,6 +81,7 @@ fn remark(state: &State) -> Markup {
         }
         State::Carried => html! { p.dim { "These figures were carried over from another tool's table." } },
         State::Unmeasured => html! { p.dim { "Not measured yet." } },
+        State::Outdated => html! { p.warn { "These figures are stale: they were counted by older rules." } },
         State::Stale(input) => html! { p.warn { "These figures are stale: its " (input) " changed." } },
         State::Removed(_) => html! { p.warn { "These figures are stale: its data was removed." } },
         State::Fresh | State::Absent(_) => html! {},
@@ -109,7 +110,7 @@ fn figures(entry: &Entry) -> Markup {
     }
 }
 
-fn carried(Carried { rows, tokens }: &Carried) -> Markup {
+fn carried(Carried { rows, tokens, .. }: &Carried) -> Markup {
     html! {
         dl {
             @if let Some(rows) = *rows { div { dt { "Rows" } dd { (grouped(rows)) } } }

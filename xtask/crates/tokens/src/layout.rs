@@ -73,6 +73,12 @@ impl Choice {
         self.doubts |= 1 << doubt as u8;
     }
 
+    /// Whether the template leaves out a part of the row.
+    fn has_dropped(self) -> bool {
+        let kinds = [Doubt::ToolsDropped, Doubt::CallsDropped, Doubt::ReasoningDropped];
+        kinds.into_iter().any(|doubt| self.doubts >> doubt as u8 & 1 == 1)
+    }
+
     fn described_doubts(self) -> impl Iterator<Item = &'static str> {
         (0..DOUBTS.len())
             .filter(move |position| self.doubts >> position & 1 == 1)

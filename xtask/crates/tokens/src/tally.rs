@@ -90,6 +90,9 @@ pub struct Layout {
     /// Why the count of these rows may not be the one that was meant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    /// Whether one of those is that the template leaves out tools, calls or reasoning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_dropped: bool,
     /// How many rows.
     pub rows: u64,
 }

@@ -79,6 +79,22 @@ fn a_declaration_that_cannot_be_read_is_an_error_at_its_line() {
             "subsets.sort()\nregister_dataset(DatasetMeta('m/x', subsets=subsets))",
             "llm.py:16: `subsets` is known only",
         ),
+        (
+            "same = subsets\nsame.append('d')\nregister_dataset(DatasetMeta('m/x', subsets=subsets))",
+            "llm.py:17: `subsets` is known only",
+        ),
+        (
+            "def add(): subsets.append('d')\nadd()\nregister_dataset(DatasetMeta('m/x', subsets=subsets))",
+            "llm.py:17: `subsets` is known only",
+        ),
+        (
+            "meta = DatasetMeta('m/x')\nmeta.preprocess_func = Cleaner()\nregister_dataset(meta)",
+            "llm.py:17: ",
+        ),
+        (
+            "from swift import register_dataset as add",
+            "llm.py:15: calls of `register_dataset` under another name",
+        ),
     ] {
         project.write(MODULE, format!("{SOURCE}{more}")).refuses("docs", &[error]);
     }
@@ -101,6 +117,9 @@ fn published_figures_are_carried_over_and_measured_again_only_on_request() {
     project.run("docs").exits(0);
     project.run("docs --check").exits(0);
     has_all(&project.read("zh.md"), &["| 48818 | 157.2±93.2, min=27, max=1009 (carried over) |", "The end"]);
+    project.write(MODULE, SOURCE.replace("'m/coded',", "'m/coded', split=['test'],"));
+    project.refuses("docs", &["the figures of 1 dataset"]);
+    project.write(MODULE, SOURCE);
     project.run("datasets update m/coded").exits(2).says(&["its rows are changed by Cleaner", "`command`"]);
 
     project.write("datasets/rows.jsonl", r#"{"query": "abc"}"#);
@@ -110,6 +129,49 @@ fn published_figures_are_carried_over_and_measured_again_only_on_request() {
     project.run("datasets update m/coded").exits(0).says(&["measured m/coded: 1 counted"]);
     has_all(&project.read("zh.md"), &["| 1 | 3.0±0.0, min=3, max=3 |"]);
     project.run("docs --check").exits(0);
+}
+
+#[test]
+fn a_figure_that_cannot_be_measured_again_stays_on_the_page() {
+    let project = with_model();
+    let registry = "tokenizer = '../model'\n[[dataset]]\nmodelscope = 'a/b'\npath = 'rows.jsonl'\n";
+    project.write(FILE, registry).write("datasets/rows.jsonl", r#"{"text": "abc"}"#);
+    project.run("docs").exits(0);
+
+    project.write(FILE, format!("{registry}preprocessor = 'Cleaner'"));
+    project.refuses("docs", &["datasets import --figures"]);
+    project.run(&format!("datasets import --figures {PAGE}")).exits(0);
+    project.run("docs").exits(0);
+    has_all(&project.read(PAGE), &["| 1 | 3.0±0.0, min=3, max=3 (carried over) |"]);
+}
+
+#[test]
+fn a_figure_without_the_tools_of_its_rows_is_marked() {
+    let project = with_model();
+    let row = json!({"messages": [{"role": "user", "content": "a"}], "tools": [{"name": "look_up"}]});
+    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
+    project.write("datasets/rows.jsonl", row.to_string()).run("docs").exits(0);
+    has_all(&project.read(PAGE), &["(without what the template drops)"]);
+}
+
+#[test]
+fn a_first_row_of_names_is_the_header_though_a_cell_below_is_a_known_name() {
+    let project = with_model();
+    project.write("rows.csv", "id,body,kind\n1,aa bb,question\n2,cc,remark\n3,dd,remark\n");
+    project.refuses("datasets measure rows.csv --tokenizer model", &["body"]);
+}
+
+#[test]
+fn a_figure_of_older_rules_is_marked_until_an_update_measures_it() {
+    const LOCK: &str = "datasets/datasets.lock";
+    let project = with_model();
+    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
+    project.write("datasets/rows.jsonl", r#"{"text": "abc"}"#).run("docs").exits(0);
+
+    project.write(LOCK, project.read(LOCK).replace("rules = 2\n", "")).run("docs").exits(0);
+    has_all(&project.read(PAGE), &["max=3 (stale) |"]);
+    project.run("datasets update").exits(0).says(&["measured rows.jsonl"]);
+    has_all(&project.read(PAGE), &["max=3 |"]);
 }
 
 #[test]

@@ -19,7 +19,8 @@ struct Row {
     first: String,
     subsets: Vec<String>,
     hf: String,
-    figure: Carried,
+    rows: Option<u64>,
+    tokens: Option<Spread>,
 }
 
 /// Reads the rows of every table of datasets in a page of Markdown, whatever the language of its header.
@@ -46,7 +47,10 @@ pub fn published(page: &str, registry: &Registry) -> Published {
 
         // Of rows that nothing tells apart, each goes to the next dataset.
         match candidates.into_iter().min_by_key(|dataset| row.differences(dataset)) {
-            Some(dataset) => _ = published.figures.insert(dataset.name().to_owned(), row.figure),
+            Some(dataset) => {
+                let figure = Carried { selection: dataset.selection(), rows: row.rows, tokens: row.tokens };
+                published.figures.insert(dataset.name().to_owned(), figure);
+            }
             None => published.unmatched.push((number, id.clone())),
         }
     }
@@ -61,15 +65,16 @@ impl Row {
         let [first, subsets, size, statistic, .., hf] = &cells[..] else { return None };
 
         let rows = size.split(' ').next()?.replace(',', "").parse().ok();
-        let figure = Carried { rows, tokens: spread(statistic) };
-        if figure.rows.is_none() && figure.tokens.is_none() {
+        let tokens = spread(statistic);
+        if rows.is_none() && tokens.is_none() {
             return None;
         }
         Some(Self {
             first: first.clone(),
             subsets: subsets.split("<br>").map(str::to_owned).collect(),
             hf: hf.clone(),
-            figure,
+            rows,
+            tokens,
         })
     }
 

@@ -3,6 +3,8 @@
 //! Each module's statements are gone through in order. The engine evaluates their expressions, and a call of a class
 //! stays what it is written as, whatever its constructor does.
 
+mod sharing;
+
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result};
@@ -12,6 +14,7 @@ use opsheet_source::python::ast::{self, Expr, Stmt};
 use opsheet_source::python::{self as source, Input, Module, Ranged};
 use serde_json::json;
 
+use self::sharing::{Sharing, names_in};
 use super::frontend::{Definition, Python, Variable};
 use super::lower::{self, Known};
 use super::names::last_name;
@@ -44,6 +47,7 @@ pub fn declarations(folder: &Path, function: &str) -> Result<Vec<(serde_json::Va
                 module,
                 function,
                 known,
+                sharing: Sharing::default(),
                 found: &mut found,
                 steps: &mut steps,
             };
@@ -59,6 +63,7 @@ struct Walk<'w, 't, 'a> {
     module: &'a Module<'a>,
     function: &'w str,
     known: Known<'a>,
+    sharing: Sharing<'a>,
     found: &'w mut Vec<(serde_json::Value, PathBuf, usize)>,
     steps: &'w mut usize,
 }
@@ -84,14 +89,12 @@ impl<'a> Walk<'_, '_, 'a> {
     fn follow(&mut self, statement: &'a Stmt) -> Result<bool> {
         match statement {
             Stmt::Assign(ast::StmtAssign { targets, value, .. }) if !self.declares(statement) => {
-                let value = self.value(value);
-                return Ok(targets.iter().all(|target| self.bind(target, &value)));
+                return Ok(self.assign(targets, value));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. })
                 if !self.declares(statement) =>
             {
-                let value = self.value(value);
-                return Ok(self.bind(target, &value));
+                return Ok(self.assign(std::slice::from_ref(target), value));
             }
             Stmt::AugAssign(ast::StmtAugAssign { target, op: ast::Operator::Add, value, .. }) => {
                 let more = self.value(value).elements();
@@ -106,6 +109,7 @@ impl<'a> Walk<'_, '_, 'a> {
                     if !self.bind(&each.target, &item) {
                         return Ok(false);
                     }
+                    self.sharing.assign(&each.target, &each.iter);
                     self.block(&each.body)?;
                 }
             }
@@ -120,7 +124,17 @@ impl<'a> Walk<'_, '_, 'a> {
                     }
                 }
             }
-            Stmt::Import(_) | Stmt::ImportFrom(_) => {}
+            Stmt::ImportFrom(import) => {
+                let is_renamed = |alias: &ast::Alias| {
+                    alias.name.as_str() == self.function
+                        && alias.asname.as_ref().is_some_and(|name| name.as_str() != self.function)
+                };
+                if import.names.iter().any(is_renamed) {
+                    let cause = format!("calls of `{}` under another name aren't followed", self.function);
+                    return Err(self.error(statement, &cause).help("import it under its own name"));
+                }
+            }
+            Stmt::Import(_) => {}
             _ => return Ok(false),
         }
         Ok(true)
@@ -134,13 +148,37 @@ impl<'a> Walk<'_, '_, 'a> {
                 .error(statement, &cause)
                 .help("call it at the top of the module, or in a loop over a list"));
         }
-        if !statement.is_function_def_stmt() && !statement.is_class_def_stmt() {
-            let stores = self.python.stores(std::slice::from_ref(statement));
-            for &name in stores.assigned.iter().chain(&stores.changed) {
-                self.known.insert(name, Value::default());
+        match statement {
+            Stmt::FunctionDef(function) => self.sharing.define(function.name.as_str(), statement),
+            Stmt::ClassDef(_) => {}
+            _ => {
+                let stores = self.python.stores(std::slice::from_ref(statement));
+                for &name in stores.assigned.iter().chain(&stores.changed) {
+                    self.known.insert(name, Value::default());
+                }
+                self.forget(self.sharing.reached(names_in(statement)));
             }
         }
         Ok(())
+    }
+
+    /// Forgets the lists, dictionaries and objects that have these names, or are held under another.
+    fn forget(&mut self, changed: Vec<&'a str>) {
+        for name in self.sharing.with_holders(changed) {
+            let can_change =
+                |value: &&mut Value| matches!(value.kind, Kind::List(_) | Kind::Map(_) | Kind::Record(_));
+            if let Some(value) = self.known.get_mut(name).filter(can_change) {
+                *value = Value::default();
+            }
+        }
+    }
+
+    fn assign(&mut self, targets: &'a [Expr], written: &'a Expr) -> bool {
+        let value = self.value(written);
+        for target in targets {
+            self.sharing.assign(target, written);
+        }
+        targets.iter().all(|target| self.bind(target, &value))
     }
 
     fn call(&mut self, call: &'a ast::ExprCall) -> bool {
@@ -157,6 +195,7 @@ impl<'a> Walk<'_, '_, 'a> {
                 let value = self.value(argument);
                 let more =
                     if method.attr.as_str() == "append" { Some(vec![value]) } else { value.elements() };
+                self.sharing.add(&method.value, argument);
                 self.extend(&method.value, more)
             }
             _ => false,
@@ -165,6 +204,7 @@ impl<'a> Walk<'_, '_, 'a> {
 
     fn extend(&mut self, list: &'a Expr, more: Option<Vec<Value>>) -> bool {
         let Some((items, more)) = self.value(list).elements().zip(more) else { return false };
+        self.forget(last_name(list).into_iter().collect());
         self.bind(list, &Value::list([items, more].concat()))
     }
 

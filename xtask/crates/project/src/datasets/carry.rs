@@ -26,7 +26,9 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
     for Sheet { registry, lock, .. } in &mut sheets {
         let mut published = import::published(&text, registry);
         found += published.figures.len();
-        published.figures.retain(|name, _| !lock.datasets.contains_key(name));
+        for dataset in registry.datasets.iter().filter(|dataset| lock.figures(dataset).is_some()) {
+            published.figures.remove(dataset.name());
+        }
         carried += published.figures.len();
         lock.carried.extend(published.figures);
         for row in published.unmatched {

@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 use std::fs::File;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io;
+use std::path::Path;
 
 use opsheet_base::diagnostic::Kind;
 use opsheet_base::generated::{Output, Part};
@@ -9,6 +12,7 @@ use opsheet_base::markdown::is_generated_page;
 use opsheet_base::text::{self, count};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_datasets::fingerprint::State;
+use opsheet_datasets::local::Data;
 use opsheet_datasets::lock::{Entry, Lock};
 use opsheet_datasets::registry::{Dataset, Registry};
 use opsheet_datasets::{import, table};
@@ -50,7 +54,7 @@ impl Sheet {
         paths.sort();
         paths.dedup();
 
-        let registries: Vec<_> = paths.iter().filter_map(|path| File::open(path).ok()).collect();
+        let registries: Vec<_> = paths.iter().filter_map(|path| open_to_lock(path).ok()).collect();
         for registry in &registries {
             if matches!(registry.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
                 tell(&Diagnostic::progress("waiting for another run that measures these datasets"));
@@ -126,12 +130,17 @@ impl Sheet {
             self.registry.left_out.iter().cloned().map(Diagnostic::at_most_warning).collect();
         let mut unmeasured = 0;
         let mut preprocessed = 0;
+        let mut outdated = 0;
 
         for (dataset, state) in self.registry.datasets.iter().zip(self.states()?) {
             let name = dataset.name();
             let command = if dataset.is_local() { &project.command } else { &update };
             diagnostics.push(match state {
                 Ok(State::Fresh | State::Huge | State::Carried) => continue,
+                Ok(State::Outdated) => {
+                    outdated += 1;
+                    continue;
+                }
                 Ok(State::Preprocessed(_)) => {
                     preprocessed += 1;
                     continue;
@@ -151,6 +160,11 @@ impl Sheet {
             });
         }
 
+        if outdated > 0 {
+            diagnostics.push(Diagnostic::warning(format_args!(
+                "older rules counted {outdated} of the datasets, whose figures are marked as stale; run `{update}`"
+            )));
+        }
         if unmeasured > 0 {
             let cause =
                 format!("no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them");
@@ -185,7 +199,7 @@ impl Sheet {
         Ok(())
     }
 
-    /// A page may have figures of hubs' datasets that took hours to measure, and that the lock file lacks.
+    /// A page may have figures that took hours to measure, and that the lock file lacks.
     fn check_nothing_is_lost(&self, project: &Project, output: &OutputConfig) -> Result<()> {
         let path = project.path(&output.path);
         let Some(page) =
@@ -203,9 +217,13 @@ impl Sheet {
 
         let published = import::published(replaced.unwrap_or_default(), &self.registry).figures;
         let is_lost = |dataset: &&Dataset| {
-            let name = dataset.name();
-            let is_kept = self.lock.datasets.contains_key(name) || self.lock.carried.contains_key(name);
-            published.contains_key(name) && !is_kept && !dataset.is_local()
+            let is_kept = self.lock.figures(dataset).is_some() || self.lock.carried(dataset).is_some();
+            let will_be_measured = || {
+                dataset.is_local()
+                    && !dataset.lacks_rows()
+                    && matches!(self.registry.data(dataset), Ok(Data::Present(_)))
+            };
+            published.contains_key(dataset.name()) && !is_kept && !dataset.huge && !will_be_measured()
         };
         match self.registry.datasets.iter().filter(is_lost).count() {
             0 => Ok(()),
@@ -254,7 +272,16 @@ impl Sheet {
     }
 }
 
+/// On Windows a locked file can't be read, not even by the same process, so a temporary file stands for the registry.
+fn open_to_lock(registry: &Path) -> io::Result<File> {
+    if !cfg!(windows) {
+        return File::open(registry);
+    }
+    let name = format!("opsheet-{:x}.turn", BuildHasherDefault::<DefaultHasher>::new().hash_one(registry));
+    File::options().create(true).truncate(false).write(true).open(std::env::temp_dir().join(name))
+}
+
 #[cfg(not(feature = "full"))]
-fn read_python<T>(folder: &std::path::Path, _: &str) -> Result<T> {
+fn read_python<T>(folder: &Path, _: &str) -> Result<T> {
     Err(Error::new("reading Python isn't in this build of opsheet").in_file(folder))
 }

@@ -3,6 +3,7 @@
 mod command;
 mod remote;
 
+use std::collections::HashSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -12,7 +13,7 @@ use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Error, Result};
 use opsheet_datasets::fingerprint::{KnownTokenizer, State};
 use opsheet_datasets::local::Data;
-use opsheet_datasets::lock::{Entry, Tokens};
+use opsheet_datasets::lock::{Entry, RULES, Tokens};
 use opsheet_datasets::registry::{Dataset, Hub, Registry};
 use opsheet_tokens::{Columns, Format, Input, Options, Report, Sample, Statistics, Tally, Tokenizer};
 
@@ -98,7 +99,13 @@ fn is_called(dataset: &Dataset, name: &str) -> bool {
 impl Sheet {
     /// Measures the stale datasets that are on this machine, and returns whether all could be.
     pub(crate) fn measure_local(&mut self, observer: &Observer) -> Result<bool> {
-        self.refresh(Dataset::is_local, &Update::default(), observer, |_| Ok(()))
+        // Figures that only newer rules would change wait for `datasets update`.
+        let outdated: HashSet<_> = (self.registry.datasets.iter().zip(self.states()?))
+            .filter(|(_, state)| matches!(state, Ok(State::Outdated)))
+            .map(|(dataset, _)| dataset.name().to_owned())
+            .collect();
+        let is_wanted = |dataset: &Dataset| dataset.is_local() && !outdated.contains(dataset.name());
+        self.refresh(is_wanted, &Update::default(), observer, |_| Ok(()))
     }
 
     /// Calls `save` after each dataset. One that fails is reported, and keeps its figure.
@@ -255,9 +262,16 @@ impl<'j> Job<'j> {
             template: template.to_owned(),
             rows: report.rows,
             skipped: report.skipped,
+            rules: Some(RULES),
             formats: rows.formats,
             sampled_from: report.sampled_from,
             rows_with_media: report.rows_with_media,
+            rows_with_dropped: report
+                .layouts
+                .iter()
+                .filter(|layout| layout.has_dropped)
+                .map(|layout| layout.rows)
+                .sum(),
             tokens: Tokens { total, mean, std, min, max, p50, p90, p99 },
             histogram: report.histogram,
         })

@@ -29,7 +29,9 @@ impl Client {
         let partial = path.with_added_extension("opsheet.incomplete");
         let open = || {
             fs::create_dir_all(paths::folder(path))?;
-            let output = File::options().create(true).read(true).append(true).open(&partial)?;
+            // Windows can't shorten a file that is open for appending.
+            let output =
+                File::options().create(true).truncate(false).read(true).write(true).open(&partial)?;
             // Another process may be at it. Some network file systems have no locks, and there the hash guards.
             let _ = output.lock();
             Ok(output)
@@ -98,7 +100,7 @@ impl Client {
         done = range_start(&answer)
             .filter(|&start| start <= done)
             .ok_or_else(|| failed(url, "it sends another range"))?;
-        output.set_len(done).map_err(local)?;
+        output.set_len(done).and_then(|()| output.seek(io::SeekFrom::End(0))).map_err(local)?;
 
         let mut body = self.reader(answer).take((file.size - done).saturating_add(1));
         let mut buffer = vec![0; BUFFER_BYTES];

@@ -41,6 +41,12 @@ impl Row<'_> {
         let mut rejected =
             self.rejected(if is_whole { &turns[..turns.len() - 1] } else { &turns[..prompt_length] });
 
+        if is_whole {
+            let opening = self.opening(&turns)?;
+            for side in rejected.iter_mut().flatten().chain([&mut turns]) {
+                side.splice(..0, opening.iter().cloned());
+            }
+        }
         if let Some(system) = self.take(Role::System).filter(|system| system.is_true()) {
             let system = Turn::new("system", Some(system.get("parts").unwrap_or(system)))?;
             for side in rejected.iter_mut().flatten().chain([&mut turns]) {
@@ -53,6 +59,19 @@ impl Row<'_> {
         Ok(Chat { turns, rejected, tools: self.tools()?, variables: self.variables()? })
     }
 
+    /// The turns of a prompt that come before a whole chat, and that it doesn't repeat.
+    fn opening(&mut self, chat: &[Turn]) -> Result<Vec<Turn>, Skip> {
+        let mut turns = Vec::new();
+        let query = self.all(Role::Query).next();
+        if let Some(list) = query.and_then(|(_, query)| as_turns(query)) {
+            self.take(Role::Query);
+            self.columns.add_turns(&mut turns, items(&list, "")?)?;
+        }
+        let repeated = turns.iter().position(|turn| turn.text == chat[0].text);
+        turns.truncate(repeated.unwrap_or(turns.len()));
+        Ok(turns)
+    }
+
     /// Adds all but the sides of a preference pair.
     fn add_prompt(&mut self, turns: &mut Vec<Turn>) -> Result<(), Skip> {
         let Some(list) = self.take(Role::Messages) else {
@@ -61,6 +80,9 @@ impl Row<'_> {
             return if is_list && !has_query { Ok(()) } else { self.add_exchange(turns) };
         };
 
+        if self.all(Role::Response).any(|(_, answer)| as_turns(answer).is_some()) {
+            self.pass_over(Role::Response);
+        }
         let list = decoded(list)?;
         let list = items(&list, "the turns aren't a list")?;
         self.choice.layout =

@@ -231,6 +231,7 @@ impl Columns {
             passed_over: named(choice.passed_over & !choice.used)
                 .map(|position| format!("{}={}", role(position), self.names[position]))
                 .collect(),
+            has_dropped: choice.has_dropped(),
             doubts: named(choice.absent)
                 .map(|position| format!("the mapping's column `{}` is missing", self.names[position]))
                 .chain(choice.described_doubts().map(str::to_owned))

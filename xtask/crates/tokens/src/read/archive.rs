@@ -57,17 +57,17 @@ pub(super) fn open(
     let is_zip = head(&mut file, 4).map_err(damaged)? == b"PK\x03\x04";
     let mut members = if is_zip { list_zip(&file) } else { list_tar(&file) }.map_err(damaged)?;
     members.retain(|member| {
-        !member.name.split('/').any(|part| part.starts_with("__") || part.starts_with('.') && part != ".")
+        !member.relative_name().split('/').any(|part| part.starts_with("__") || part.starts_with('.'))
     });
 
-    let is_web_dataset = !is_zip && has_samples(&members);
+    let is_web_dataset = !is_zip && options.format.is_none() && has_samples(&members);
     if members.iter().any(|member| member.name == "[Content_Types].xml") {
         return Err(Error::new("this is a workbook or a document")
             .in_file(&settings.name)
             .help("save its rows as CSV"));
     }
     if !is_web_dataset {
-        members.retain(|member| is_data(member.name.trim_start_matches("./")));
+        members.retain(|member| is_data(member.relative_name()));
     }
     if members.is_empty() {
         return Err(Error::new("the archive has no data file").in_file(&settings.name));
@@ -120,7 +120,10 @@ fn list_tar(mut file: &File) -> io::Result<Vec<Member>> {
 
     let mut members = Vec::new();
     let mut end = 0;
-    for entry in tar::Archive::new(file).entries_with_seek()? {
+    let mut archive = tar::Archive::new(file);
+    // Tars that were joined with `cat` have zeros between them.
+    archive.set_ignore_zeros(true);
+    for entry in archive.entries_with_seek()? {
         let entry = entry?;
         let start = entry.raw_file_position();
         end = start.saturating_add(entry.size());
@@ -137,15 +140,21 @@ fn list_tar(mut file: &File) -> io::Result<Vec<Member>> {
 /// Whether a tar holds WebDataset's samples, and not files of many rows.
 fn has_samples(members: &[Member]) -> bool {
     let is_field = |member: &Member| FIELDS.contains(&member.extension());
-    let is_table = |member: &Member| !is_field(member) && is_data(member.name.trim_start_matches("./"));
+    let is_table = |member: &Member| !is_field(member) && is_data(member.relative_name());
     let has_several_names = members.windows(2).any(|pair| pair[0].key() != pair[1].key());
-    let is_numbered = |member: &Member| member.key().ends_with(|last: char| last.is_ascii_digit());
+    let is_numbered = |member: &Member| {
+        member.key().bytes().rev().take_while(|&byte| byte != b'/').all(|byte| byte.is_ascii_digit())
+    };
     let has_shared_name = members.windows(2).any(|pair| pair[0].key() == pair[1].key());
 
     !members.iter().any(is_table) && (has_shared_name || has_several_names && members.iter().all(is_numbered))
 }
 
 impl Member {
+    /// Its path after any `.` and `..`, which are no hidden folders.
+    fn relative_name(&self) -> &str {
+        self.name.rsplit_once("./").map_or(&self.name, |(_, rest)| rest)
+    }
     /// Its path up to the first dot of its name, and the rest.
     fn split(&self) -> (&str, &str) {
         let folder = self.name.rfind('/').map_or(0, |slash| slash + 1);

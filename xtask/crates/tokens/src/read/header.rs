@@ -34,7 +34,7 @@ pub(super) fn of_table(head: &[u8], columns: &Columns) -> Option<Dialect> {
 
     let below_title =
         || best(all.iter().filter(|row| row.known > first.known && (row.is_even || first.known == 0)));
-    let header = if first.known > 0 && first.is_even && first.filled() > 1 {
+    let header = if (first.known > 0 || first.is_likely()) && first.is_even && first.filled() > 1 {
         first
     } else {
         below_title().unwrap_or(first)

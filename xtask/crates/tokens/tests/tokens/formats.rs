@@ -250,6 +250,8 @@ fn containers() -> Vec<Vec<u8>> {
             ("more/b.json", second),
         ]),
         gzip(&tar(&[("rows.csv", CSV)])),
+        zip(&[("a.jsonl", first), ("../more/b.jsonl", second)]),
+        [tar(&[("a.jsonl", first)]), tar(&[("b.jsonl", second)])].concat(),
         tar(&[("0.json", first), ("0.png", "media"), ("1.json", second)]),
         r#"{"question": {"0": "a, \"b\"", "7": "é"}, "answer": {"7": "d", "0": "c\n]}"}}"#.into(),
     ]
@@ -262,6 +264,11 @@ fn archives_arrow_and_json_by_columns_give_the_same_rows() {
         let found = report(content).unwrap();
         assert_eq!((found.rows, found.skipped, found.tokens), (2, 0, expected.tokens), "{position}");
     }
+}
+
+#[test]
+fn numbered_parts_in_a_tar_are_no_samples() {
+    assert_eq!(report(tar(&[("part1.txt", "a\nb\n"), ("part2.txt", "c\nd\n")])).unwrap().rows, 4);
 }
 
 #[test]

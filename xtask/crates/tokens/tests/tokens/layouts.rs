@@ -225,6 +225,15 @@ fn both_sides_of_a_pair_and_each_role_are_reported() {
 }
 
 #[test]
+fn a_prompt_counts_once_before_a_whole_chat() {
+    let turn = |role, content| json!({"role": role, "content": content});
+    let chosen = [turn("user", "Q"), turn("assistant", "A")];
+    for prompt in [vec![turn("system", "S")], vec![turn("system", "S"), turn("user", "Q")]] {
+        check(&json!({"prompt": prompt, "chosen": chosen}), &[], "preference pairs", "s:S;u:Q;a:A;");
+    }
+}
+
+#[test]
 fn a_long_column_that_is_not_counted_is_named() {
     let row = json!({"question": "Q", "answer": "A", "steps": "so ".repeat(20), "id": "f".repeat(40)});
     assert_eq!(json!(mapped(&row, &[]).unwrap().unused_columns), json!({"steps": 1}));
