@@ -2,6 +2,7 @@
 
 mod config;
 mod cuts;
+mod library;
 
 use std::ops::Range;
 use std::path::Path;
@@ -11,12 +12,12 @@ use opsheet_base::{Error, Result, causes, lfs, paths, text};
 use opsheet_datasets::names::TOKENIZER;
 use serde::Deserialize;
 use serde_json::Value;
-use tokenizers::EncodeOptions;
 
 use crate::fast::{Fast, Scratch};
 use crate::guard::guarded;
 use crate::template::ChatTemplate;
 use cuts::Cuts;
+use library::Pieces;
 
 pub(crate) const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
 
@@ -37,7 +38,7 @@ enum Engine {
 pub struct Counter<'t> {
     tokenizer: &'t Tokenizer,
     scratch: Scratch,
-    tokens: Vec<tokenizers::Token>,
+    pieces: Pieces,
 }
 
 /// All of a `tokenizer.json` but its vocabulary.
@@ -96,7 +97,7 @@ impl Tokenizer {
 
     /// A counter, which keeps a cache of words.
     pub fn counter(&self) -> Counter<'_> {
-        Counter { tokenizer: self, scratch: Scratch::default(), tokens: Vec::new() }
+        Counter { tokenizer: self, scratch: Scratch::default(), pieces: Pieces::default() }
     }
 
     pub(crate) fn template(&self) -> Result<&ChatTemplate> {
@@ -145,15 +146,7 @@ impl Counter<'_> {
     pub fn count(&mut self, text: &str, is_framed: bool) -> Result<u64, String> {
         match &self.tokenizer.engine {
             Engine::Fast(fast) => Ok(fast.count(text, is_framed, &mut self.scratch)),
-            Engine::Library(library) => {
-                let options = EncodeOptions::default()
-                    .with_add_special_tokens(is_framed)
-                    .without_padding()
-                    .without_truncation();
-                self.tokens.clear();
-                guarded(|| library.encode_into(text, &options, &mut self.tokens))?;
-                Ok(self.tokens.len() as u64)
-            }
+            Engine::Library(library) => self.pieces.count(library, &self.tokenizer.cuts, text, is_framed),
         }
     }
 

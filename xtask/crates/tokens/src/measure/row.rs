@@ -1,6 +1,7 @@
 //! Counting one row.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use memchr::memmem;
 use minijinja::Value;
@@ -91,6 +92,7 @@ fn refused(cause: impl std::fmt::Display) -> Skip {
 fn spans<'c>(turns: &'c [Turn], rendered: &str) -> Vec<(&'c Value, Range<usize>)> {
     // Each text that the template has changed costs a search to the end.
     const MAX_MISSES: usize = 64;
+    static END_OF_THOUGHT: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("</think>"));
     let mut spans = Vec::new();
     let mut misses = 0;
     let mut done = 0;
@@ -98,7 +100,9 @@ fn spans<'c>(turns: &'c [Turn], rendered: &str) -> Vec<(&'c Value, Range<usize>)
     for turn in turns {
         let text = turn.text.as_str().unwrap_or_default();
         // Templates take such a text apart.
-        let (thought, answer) = text.split_once("</think>").unwrap_or(("", text));
+        let end = END_OF_THOUGHT.find(text.as_bytes());
+        let (thought, answer) =
+            end.map_or(("", text), |end| (&text[..end], &text[end + END_OF_THOUGHT.needle().len()..]));
         let reasoning = turn.reasoning.as_ref().and_then(Value::as_str).unwrap_or_default();
 
         for part in [reasoning, thought.trim_start().trim_start_matches("<think>"), answer].map(str::trim) {

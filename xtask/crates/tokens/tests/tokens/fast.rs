@@ -122,6 +122,11 @@ fn the_library_counts_a_chat_in_pieces_too() {
         file["pre_tokenizer"] = step;
         file["added_tokens"] = json!([]);
         check_chats(&file);
+
+        file["normalizer"] = json!({
+            "type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "strip_accents": null, "lowercase": true
+        });
+        check_chats(&file);
     }
 }
 
