@@ -28,8 +28,11 @@ def main() -> None:
         race(commands, 7)
         page = Path(folder, "docs/op_matrix.md").read_text()
         theirs = dict(re.findall(r"^\| `(.+?)` \|(.*)\|$", page, re.MULTILINE))
-        rows = json.loads(subprocess.check_output([*commands["opsheet"], "--format=json"]))["operators"]
-        ours = {row["name"]: [limit["text"] for limit in row["limitations"]] for row in rows}
+        rows = json.loads(subprocess.check_output([*commands["opsheet"], "--all", "--json"]))["operators"]
+        ours = {
+            row["name"]: [message["text"] for message in row["limitations"] + row.get("other_messages", [])]
+            for row in rows
+        }
         said = [
             (name, text.strip())
             for name, cell in theirs.items()

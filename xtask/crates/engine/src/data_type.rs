@@ -67,6 +67,40 @@ impl Types {
         let others = self.converted.iter().filter(|(_, held)| **held == own).map(|(name, _)| *name);
         Set::of(others.chain([own]).map(|name| Word::Text(name.into())))
     }
+
+    /// The types in a model for which a method such as `is_float` is true.
+    pub(crate) fn family(&self, method: &str) -> Option<Family> {
+        let (surely, possibly): (&[&str], &[&str]) = match method.strip_prefix("is_")? {
+            "float" | "floating_point" => (&["float", "bfloat"], &[]),
+            // In some runtimes this includes the unsigned types, and in others it doesn't.
+            "int" | "integer" => (&["int"], &["uint"]),
+            "uint" | "unsigned" => (&["uint"], &[]),
+            "bool" => (&["bool"], &[]),
+            _ => return None,
+        };
+        let surely = self.held_as_any(surely);
+        Some(Family { possibly: surely.or(&self.held_as_any(possibly)), surely })
+    }
+
+    /// The types in a model that the runtime holds as one whose name has one of these starts.
+    fn held_as_any(&self, starts: &[&str]) -> Set {
+        let mut types = Vec::new();
+        for &(name, ..) in DATA_TYPES {
+            let held = self.converted.get(name).unwrap_or(&name);
+            if starts.iter().any(|start| held.starts_with(start)) {
+                types.push(Word::Text(name.into()));
+            }
+        }
+        Set::of(types)
+    }
+}
+
+/// The types that runtimes group under one word.
+pub(crate) struct Family {
+    /// Those that all of them include.
+    pub(crate) surely: Set,
+    /// Those that some do.
+    pub(crate) possibly: Set,
 }
 
 /// The number by which an attribute names a type.

@@ -3,11 +3,13 @@
 //! Both sides of a test that isn't decided are evaluated, and their values are joined with their conditions. A failure
 //! doesn't narrow the condition of the code after it: a node that meets two failures is refused either way.
 
+mod accepted;
 mod branches;
 mod calls;
 mod collections;
 mod compare;
 mod dictionaries;
+mod escapes;
 mod failures;
 mod loops;
 mod node;

@@ -81,15 +81,15 @@ pub(crate) fn add_notes(drafts: &mut [Draft], registry: &Registry, package: &Pat
 
 /// The line on which some code starts, whatever its white space.
 fn line_of(code: &str, text: &str) -> Option<usize> {
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let start = squeezed(text).find(&squeezed(code))?;
+    let mut squeezed = String::with_capacity(text.len());
+    let mut line_ends = Vec::new();
+    for line in text.lines() {
+        squeezed.extend(line.split_ascii_whitespace());
+        line_ends.push(squeezed.len());
+    }
 
-    let mut end = 0;
-    let position = text.lines().position(|line| {
-        end += line.split_whitespace().map(str::len).sum::<usize>();
-        end > start
-    });
-    Some(position.unwrap_or(0) + 1)
+    let start = squeezed.find(&code.split_ascii_whitespace().collect::<String>())?;
+    Some(line_ends.partition_point(|&end| end <= start) + 1)
 }
 
 fn checks_of(note: &Note, line: usize) -> impl Iterator<Item = Check> {

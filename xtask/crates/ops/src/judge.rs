@@ -3,6 +3,7 @@
 
 mod added;
 mod ignored;
+mod restated;
 pub(crate) mod valid;
 mod variants;
 
@@ -16,7 +17,9 @@ use crate::condition::Case;
 use crate::draft::{Draft, Finding};
 use crate::language::Language;
 use crate::read::{Detail, Request};
+use crate::registry::ModelFormat;
 use crate::sentence::{self, Facts};
+use crate::standard::values::{self, Table};
 use crate::trace::Trace;
 use crate::wording::{Classifier, Evidence};
 use crate::{Kind, Opsets, Standard};
@@ -36,6 +39,11 @@ pub(crate) fn drafts(
     let mut classifier = Classifier::new(request.registry);
     let runtime_types =
         runtime_types.map(|names| Set::of(names.iter().map(|name| Word::Text(name.as_str().into()))));
+    let table = match request.registry.model_format() {
+        Some(ModelFormat::Onnx) => Some(&*values::ONNX),
+        Some(ModelFormat::Torch) => Some(&*values::TORCH),
+        Some(ModelFormat::Tflite) | None => None,
+    };
     let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
         let specification = Specification::new(entry, &draft);
@@ -44,8 +52,10 @@ pub(crate) fn drafts(
             names: &engine.names,
             language,
             specification: &specification,
+            table,
             runtime_types: runtime_types.as_ref(),
             earlier: Vec::new(),
+            all: Vec::new(),
             refused: BTreeMap::new(),
             detail: request.detail,
         };
@@ -87,9 +97,13 @@ struct Judge<'j> {
     names: &'j FxHashSet<Name>,
     language: &'j mut dyn Language,
     specification: &'j Specification<'j>,
+    /// The valid values in the format of the runtime's models.
+    table: Option<&'j Table>,
     runtime_types: Option<&'j Set>,
     /// The nodes that each earlier failure surely takes, with the terms that say so.
     earlier: Vec<(Formula, Rc<BTreeSet<Term>>)>,
+    /// The same for all failures.
+    all: Vec<(Formula, Rc<BTreeSet<Term>>)>,
     /// The values of each term that some failure always takes.
     refused: BTreeMap<Term, Set>,
     detail: Detail,
@@ -107,6 +121,7 @@ impl Judge<'_> {
                 let known = self.refused.entry(term.clone()).or_default();
                 *known = known.or(&always);
             }
+            self.all.push((condition.must, terms));
         }
     }
 
@@ -148,6 +163,11 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Invariant), loaded);
         }
 
+        let is_decided = self.specification.newest().is_some() && self.logic.implies(meeting, condition.must);
+        if !is_decided && self.restates_standard(finding, draft) {
+            return (Evidence::Shows(Kind::Validation), loaded);
+        }
+
         // The specification's prose may forbid a combination of what it allows singly.
         let mut cases = self.logic.cubes(condition.must, arriving);
         cases.retain(|case| self.specification.surely_allows(case));
@@ -156,6 +176,11 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Limitation), loaded);
         }
         (if cases.is_empty() { Evidence::None } else { Evidence::SeemsValid }, loaded)
+    }
+
+    fn restates_standard(&self, finding: &Finding, draft: &Draft) -> bool {
+        self.table.is_some_and(|table| restated::accepts_every_value(finding, draft, table))
+            || restated::demands_the_only_rank(finding, self.specification)
     }
 
     /// Gives a finding its condition, its opsets and its sentence, for the nodes that matter.
@@ -175,9 +200,12 @@ impl Judge<'_> {
 
         let mut demands = Vec::new();
         if finding.traced.message.ignored.is_none() {
-            let cases =
-                if unsure.is_empty() { sure.clone() } else { self.logic.cubes(condition.may, matters) };
             let is_exact = unsure.is_empty();
+            let cases = if is_exact {
+                self.simplest_cases(condition.must, matters, &sure)
+            } else {
+                self.logic.cubes(condition.may, matters)
+            };
             let mut facts = Facts {
                 logic: self.logic,
                 specification: self.specification,
@@ -203,6 +231,22 @@ impl Judge<'_> {
         }
         any_of.extend(unsure.into_iter().map(|cube| Case::new(cube, true)));
         finding.traced.message.condition = Some(crate::Condition { any_of, opaque_test });
+    }
+
+    /// The cases for a sentence. One case may do for several, if it takes in only nodes that other failures refuse anyway.
+    fn simplest_cases(&mut self, refused: Formula, matters: Formula, cases: &[Cube]) -> Vec<Cube> {
+        if cases.len() < 2 {
+            return cases.to_vec();
+        }
+
+        let terms = self.logic.terms(refused);
+        let mut left = matters;
+        for (taken, _) in self.all.iter().filter(|(_, own)| own.is_subset(&terms)) {
+            let elsewhere = self.logic.without(*taken, refused);
+            left = self.logic.without(left, elsewhere);
+        }
+        let simpler = self.logic.cubes(refused, left);
+        if simpler.len() == 1 { simpler } else { cases.to_vec() }
     }
 
     /// Those of some nodes whose types the runtime has.

@@ -57,7 +57,8 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
     let lower = text.to_lowercase();
     if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {
-        return with_context(text, facts);
+        let sentence = with_context(text, facts);
+        return if facts.is_exact { sentence } else { with_accepted(finding, sentence) };
     }
 
     // An author puts the comparison of two numbers better.
@@ -82,20 +83,29 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         words.truncate(first.len());
     }
     let is_reminder = lower.starts_with("implement ");
-    let is_telling =
-        finding.has_words && !is_reminder && !has_code(&words) && !says_little(&words, facts.name);
-    let accepted = &finding.traced.message.accepted;
+    // Without its placeholders, "axis: unsupported value: {axis}" is only a name.
+    let is_name = named_attribute(finding, &words, facts).is_some_and(|name| **name == words);
+    let is_telling = finding.has_words
+        && !is_reminder
+        && !is_name
+        && !has_code(&words)
+        && !says_little(&words, facts.name);
     match from_condition {
-        _ if is_telling && accepted.is_empty() => completed(finding, words),
-        _ if is_telling => {
-            format!("{} (accepted: {})", completed(finding, words).trim_end_matches('.'), accepted.join(", "))
-        }
+        _ if is_telling => with_accepted(finding, completed(finding, words)),
         _ if named_attribute(finding, &words, facts).is_some() => last_resort(finding, &words, facts),
         Some(sentence) if facts.cases.len() == 1 && demands::is_demand(facts.cases) => {
             format!("in some cases, {sentence}")
         }
         _ => last_resort(finding, &words, facts),
     }
+}
+
+fn with_accepted(finding: &Finding, sentence: String) -> String {
+    let accepted = &finding.traced.message.accepted;
+    if accepted.is_empty() {
+        return sentence;
+    }
+    format!("{} (accepted: {})", sentence.trim_end_matches('.'), accepted.join(", "))
 }
 
 /// Whether a text says that it is for another operator, and the condition can say it better.
@@ -121,6 +131,12 @@ fn states_limit(text: &str) -> bool {
 
 /// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
 fn without_heading(text: &str) -> &str {
+    if let Some((_, found)) = text.split_once(", got ")
+        && found.starts_with("only ")
+    {
+        return found;
+    }
+
     let Some((heading, rest)) = text.split_once(": ") else { return text };
     let is_general =
         heading.starts_with("failed to ") || heading.ends_with(" error") || heading.ends_with(" mismatch");

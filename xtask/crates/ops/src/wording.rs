@@ -12,9 +12,9 @@ use crate::draft::{Draft, Finding, Verdict};
 use crate::registry::{Registry, Wording};
 
 /// The phrases that runtimes use for each kind. The first entry that has a match decides.
-const PHRASES: &[(Kind, &[&str])] = &[
+const PHRASES: &[(Phrase, &[&str])] = &[
     (
-        Kind::Invariant,
+        Phrase::Of(Kind::Invariant),
         &[
             r"\binternal error|\bunreachable|\binvariant|\bimpossible|\bbug\b|\bpoisoned|\bcalled (with|on) (an? )?(un\w+ed|invalid|wrong|non)",
             r"\bshould (never|not happen|have (been|had)|only be called|be handled)|\b(can't|cannot) happen",
@@ -23,37 +23,53 @@ const PHRASES: &[(Kind, &[&str])] = &[
     ),
     // What the standard itself forbids, or introduced later.
     (
-        Kind::Validation,
+        Phrase::Of(Kind::Validation),
         &[r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b"],
     ),
     (
-        Kind::Limitation,
+        Phrase::Of(Kind::Limitation),
         &[
             r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\bno support\b|\b(un)?implement(ed)?\b",
             r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
+        ],
+    ),
+    (
+        Phrase::DemandsConstant,
+        &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|static|concrete|known)\b",
             r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic shape",
         ],
     ),
     (
-        Kind::Validation,
+        Phrase::Of(Kind::Validation),
         &[
             r"\binvalid|\bmalformed|\bunknown|\bunexpected|\bwrong|\bincorrect|\billegal|\bbad\b|\boverflow|\bduplicate",
             r"\bmissing|\brequired\b|\bnot found|\bcannot find|\bempty\b|\bneither\b|\beither\b|\bexclusive|\bboth be\b",
             r"\bout of (\w+ )?(range|bounds)|\bin (the )?range|\bmismatch|\bmatch(es)?\b|\b(in|not )compatible|\b(dis)?agree",
             r"\bfail(ed|s)?\b|\b(cannot|can't|could not|couldn't) (read|parse|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
-            r"\bmust be >|\bhave (the )?same\b|\bonly one of\b|\btoo (small|few)\b",
+            r"\bmust be >|\bhave (the )?same\b|\bonly one of\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
         ],
     ),
 ];
 
-static BUILT_IN: LazyLock<Vec<(Kind, Regex)>> = LazyLock::new(|| {
+/// What a phrase shows.
+#[derive(Clone, Copy)]
+enum Phrase {
+    Of(Kind),
+    /// A limitation, unless the code mostly restates what an earlier stage has made sure of.
+    DemandsConstant,
+}
+
+static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
     let compile = |phrases: &[&str]| {
         RegexBuilder::new(&phrases.join("|")).unicode(false).case_insensitive(true).build()
     };
-    PHRASES.iter().map(|&(kind, phrases)| (kind, compile(phrases).expect("the phrases are valid"))).collect()
+    PHRASES
+        .iter()
+        .map(|&(phrase, phrases)| (phrase, compile(phrases).expect("the phrases are valid")))
+        .collect()
 });
 
 /// Starts compiling the phrases, so that they are ready when the operators have been traced.
@@ -73,7 +89,7 @@ pub(crate) fn prepare() {
 pub(crate) struct Classifier<'r> {
     registry: &'r Registry,
     by_patterns: FxHashMap<String, Option<Judgement>>,
-    by_phrases: FxHashMap<String, Option<Kind>>,
+    by_phrases: FxHashMap<String, Option<Phrase>>,
 }
 
 impl<'r> Classifier<'r> {
@@ -97,18 +113,25 @@ impl<'r> Classifier<'r> {
             (_, Some(Judgement::Is(kind)), _) | (_, _, Evidence::Shows(kind)) => kind,
             (_, _, Evidence::SeemsValid) if !finding.has_words => Kind::Limitation,
             (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
-            (_, _, Evidence::SeemsValid) => self.phrases(finding).unwrap_or(Kind::Limitation),
+            (_, _, Evidence::SeemsValid) => self.phrases(finding, None).unwrap_or(Kind::Limitation),
             (Verdict::Open(likely), ..) => {
                 let default = overrides().chain([&schema.wording]).find_map(|wording| wording.default);
                 // Hiding a real limit misleads more than showing a check that isn't one.
-                self.phrases(finding).or(likely).or(default).unwrap_or(Kind::Limitation)
+                let default = likely.or(default);
+                self.phrases(finding, default).or(default).unwrap_or(Kind::Limitation)
             }
         })
     }
 
     /// The operator's name stays masked, since `NonZero` would read as a demand on a value.
-    fn phrases(&mut self, finding: &Finding) -> Option<Kind> {
-        *self.by_phrases.entry(finding.words().to_owned()).or_insert_with_key(|words| built_in(words))
+    fn phrases(&mut self, finding: &Finding, default: Option<Kind>) -> Option<Kind> {
+        let phrase =
+            self.by_phrases.entry(finding.words().to_owned()).or_insert_with_key(|words| built_in(words));
+        match (*phrase)? {
+            Phrase::Of(kind) => Some(kind),
+            Phrase::DemandsConstant if default == Some(Kind::Invariant) => None,
+            Phrase::DemandsConstant => Some(Kind::Limitation),
+        }
     }
 }
 
@@ -121,9 +144,9 @@ pub(crate) enum Evidence {
     None,
 }
 
-fn built_in(text: &str) -> Option<Kind> {
+fn built_in(text: &str) -> Option<Phrase> {
     let words = outside_placeholders(text).collect::<Vec<_>>().join("0");
-    BUILT_IN.iter().find(|(_, phrases)| phrases.is_match(&words)).map(|&(kind, _)| kind)
+    BUILT_IN.iter().find(|(_, phrases)| phrases.is_match(&words)).map(|&(phrase, _)| phrase)
 }
 
 #[derive(Clone, Copy)]

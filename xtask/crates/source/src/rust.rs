@@ -26,6 +26,7 @@ use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use opsheet_base::files::Scope;
 use opsheet_base::{Error, Result, Wildcard, paths};
@@ -49,6 +50,9 @@ pub use tree::Tree;
 
 /// Enough for syn, unoptimised, on the deepest nesting that is accepted. Only the part in use is backed by memory.
 const STACK_BYTES: usize = 512 << 20;
+
+/// Most commands print their result and exit within this time, and freeing the syntax meanwhile would only slow them.
+const DELAY_BEFORE_FREEING: Duration = Duration::from_millis(20);
 
 /// Which crate to read.
 #[derive(Debug, Clone)]
@@ -128,6 +132,7 @@ pub fn read_side_by_side<T: Send + 'static>(
             tree.to_check = mpsc::channel().0;
             // Freeing it now would slow the jobs that are still running.
             let _ = released.recv();
+            thread::sleep(DELAY_BEFORE_FREEING);
         })?;
         workers.push((worker, finished));
         releases.push(release);

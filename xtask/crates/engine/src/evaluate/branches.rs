@@ -1,17 +1,15 @@
 //! Taking several branches, and joining their values and variables.
 
-use std::rc::Rc;
-
 use super::Evaluator;
 use crate::form::{Body, Choose, Clause, Expr, ExprId, Index, Local, Op};
-use crate::{Condition, Formula, Guard, Kind, Name, Value};
+use crate::{Condition, Formula, Guard, Kind, Value};
 
 /// A value with more cases than this is unknown.
 const MAX_CASES: usize = 40;
 /// The same for cases of which nothing says when they hold.
 const MAX_OPAQUE_CASES: usize = 4;
-/// The most values that are listed as accepted.
-const MAX_ACCEPTED: usize = 16;
+/// The same where each case is a variant, so that a later `match` skips the arms of the other variants.
+const MAX_OPAQUE_VARIANTS: usize = 8;
 
 /// The branches that have been taken from one point.
 pub(super) struct Fork {
@@ -136,11 +134,13 @@ impl Evaluator<'_> {
 
         let ty = distinct.iter().find_map(|(_, value)| value.ty.clone());
         let opaque_cases = distinct.iter().filter(|(condition, _)| condition.may == Formula::TRUE).count();
+        let are_variants = distinct.iter().all(|(_, value)| value.variant().is_some());
+        let max_opaque_cases = if are_variants { MAX_OPAQUE_VARIANTS } else { MAX_OPAQUE_CASES };
         if distinct.len() < 2 {
             distinct.pop().map(|(_, value)| value).unwrap_or_default()
         } else if distinct.iter().all(|(_, value)| matches!(value.kind, Kind::Test(_))) {
             self.truth_of_cases(&distinct).into()
-        } else if distinct.len() > MAX_CASES || opaque_cases > MAX_OPAQUE_CASES {
+        } else if distinct.len() > MAX_CASES || opaque_cases > max_opaque_cases {
             for (_, value) in &distinct {
                 self.escape(value);
             }
@@ -300,7 +300,9 @@ impl Evaluator<'_> {
         let mut is_taken = false;
         for clause in positions.into_iter().map(|position| &choose.clauses[position]) {
             self.frame.path = self.logic().both(fork.path, untaken);
-            if self.frame.path.is_never() {
+            if self.frame.path.is_never()
+                || clause.test.is_none() && self.takes_every_case(body, &choose.clauses)
+            {
                 return self.merge(fork);
             }
             let mut holds = self.test(body, clause);
@@ -320,7 +322,8 @@ impl Evaluator<'_> {
             let always_fails =
                 self.take(&mut fork, condition, guard, &mut |this| this.expr(body, clause.body));
             if always_fails {
-                self.list_accepted(first_failure, guard, &accepted(body, clause, &passed));
+                let values = self.accepted(body, clause, &passed);
+                self.list_accepted(first_failure, guard, &values);
             } else if !condition.is_never() {
                 passed.push(clause.test);
             }
@@ -334,6 +337,25 @@ impl Evaluator<'_> {
             self.take(&mut fork, untaken, last_test, &mut |_| Value::default());
         }
         self.merge(fork)
+    }
+
+    /// Whether the clauses test a variable that is one of a few variants, and name them all. The conditions don't show that
+    /// where it is opaque which of them it is.
+    fn takes_every_case(&self, body: &Body, clauses: &[Clause]) -> bool {
+        let tested = |clause: &Clause| match &body[clause.test?] {
+            Expr::Op(Op::IsVariant(name) | Op::Holds(name), operands, _) => match body[operands[0]] {
+                Expr::Local(local) => Some((local, name)),
+                _ => None,
+            },
+            _ => None,
+        };
+        let Some((local, _)) = clauses.first().and_then(tested) else { return false };
+        let Kind::Choice(cases) = &self.frame.locals[local.0].kind else { return false };
+
+        cases.iter().all(|(_, case)| {
+            case.variant()
+                .is_some_and(|own| clauses.iter().any(|clause| tested(clause) == Some((local, own))))
+        })
     }
 
     fn test(&mut self, body: &Body, clause: &Clause) -> Condition {
@@ -400,36 +422,4 @@ impl Evaluator<'_> {
         self.frame.path = fork.path;
         Value::default()
     }
-
-    /// "unsupported mode {mode}" says little, until it lists the values that pass.
-    fn list_accepted(&mut self, first_failure: usize, guard: Option<Guard>, values: &[Name]) {
-        if values.is_empty() {
-            return;
-        }
-        for failure in &mut self.frame.summary.failures[first_failure..] {
-            if failure.guard == guard && failure.path.is_none() {
-                Rc::make_mut(&mut failure.message).accepted = values.to_vec();
-            }
-        }
-    }
-}
-
-/// The constants that get past a failing clause: those that it excludes, or those that the clauses before it took.
-fn accepted(body: &Body, clause: &Clause, passed: &[Option<ExprId>]) -> Vec<Name> {
-    let values = match clause.test {
-        Some(test) => body.excluded(test),
-        None if passed.len() > MAX_ACCEPTED => None,
-        None => {
-            let has_fields = |test: &ExprId| matches!(body[*test], Expr::Op(Op::Holds(_), ..));
-            let each = passed.iter().map(|test| {
-                let (subject, values) = body.compared(test.filter(|test| !has_fields(test))?)?;
-                (!matches!(body[subject], Expr::Op(Op::Length, ..))).then_some(values)
-            });
-            each.collect::<Option<Vec<_>>>().map(|lists| lists.concat())
-        }
-    };
-    let printed = values.unwrap_or_default().iter().map(Value::printed).collect::<Option<Vec<_>>>();
-    let mut printed = printed.unwrap_or_default();
-    printed.retain(|text| !text.is_empty() && text != "None");
-    if printed.len() > MAX_ACCEPTED { Vec::new() } else { printed.into_iter().map(Name::from).collect() }
 }

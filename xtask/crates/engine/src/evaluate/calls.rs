@@ -203,7 +203,7 @@ impl Evaluator<'_> {
         if !is_node || name.contains("attr") || name.contains("input") {
             self.escape(receiver);
         }
-        // Such as `first` or `rev`, which give the same type of the program's.
+        // Such as `last` or `rev`, which give the same type of the program's.
         let holds_items = receiver.ty.as_ref().is_some_and(|ty| ty.wraps > 0);
         let keeps_type = holds_items && !given.values().any(|value| matches!(value.kind, Kind::Function(_)));
         if keeps_type { receiver.only_type() } else { Value::default() }
@@ -256,6 +256,10 @@ impl Evaluator<'_> {
                     self.escape(value);
                 }
                 object(path.rsplit('.').next().map(Name::from)).into()
+            }
+            // A variant or tuple struct that is passed as a function, as in `.map(Mode)`.
+            (Kind::Record(record), None) if record.variant.is_some() && record.fields.is_empty() => {
+                object(record.variant.clone()).into()
             }
             _ => self.unknown_call(given),
         }

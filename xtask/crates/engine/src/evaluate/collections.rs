@@ -45,6 +45,10 @@ impl Evaluator<'_> {
             Op::Get => self
                 .get(inner, second?, operands.get(2))
                 .unwrap_or_else(|| self.unknown_item(operands).only_type()),
+            Op::First => match self.get(inner, &Kind::Integer(0).into(), None) {
+                Some(item) => item,
+                None => Value { ty: first.ty.clone(), ..self.unknown_item(operands) },
+            },
             Op::Skip => match tail(inner, second?) {
                 Some(tail) if first.kind == inner.kind => tail,
                 Some(tail) => Value::items(tail),

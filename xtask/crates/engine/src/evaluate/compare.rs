@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 use super::Evaluator;
 use crate::data_type::{number_of, numbered};
 use crate::{
-    AttributeForm, Condition, Kind, Name, Part, Set, Term, Type, Usage, Value, Word, data_type_named,
+    AttributeForm, Condition, DATA_TYPES, Kind, Name, Part, Set, Term, Type, Usage, Value, Word,
+    data_type_named,
 };
 
 impl Evaluator<'_> {
@@ -258,8 +259,12 @@ impl Evaluator<'_> {
                 self.is_variant(&record.fields[0].1, name)
             }
             (_, Some(own)) if own == name => Condition::ALWAYS,
+            (Kind::Foreign(own), _) if DATA_TYPES.iter().any(|(known, ..)| *known == &**own) => {
+                data_type_named(name).map_or(Condition::OPAQUE, |other| (other == &**own).into())
+            }
             (Kind::Record(_), Some(_)) if value.ty.is_some() => Condition::NEVER,
             (_, Some(own)) if is_distinct(own) && is_distinct(name) => Condition::NEVER,
+            (_, Some(own)) if are_different_types(own, name) => Condition::NEVER,
             (Kind::None(0) | Kind::Failed(_), _) => Condition::NEVER,
             _ => Condition::OPAQUE,
         }
@@ -336,5 +341,13 @@ impl Evaluator<'_> {
     /// A string that is fully known, which may be the operator's name.
     pub(super) fn exact(&mut self, value: &Value) -> Option<Name> {
         if value.kind == Kind::Name { self.name() } else { value.exact_text().cloned() }
+    }
+}
+
+/// Whether two names, such as `F32` and `U8`, mean different element types.
+fn are_different_types(first: &str, second: &str) -> bool {
+    match (data_type_named(first), data_type_named(second)) {
+        (Some(first), Some(second)) => first != second,
+        _ => false,
     }
 }

@@ -1,14 +1,12 @@
-//! Reading the node: fields and accessors, and what becomes of the values that they give.
+//! Reading the node: its fields and accessors.
 
 use super::Evaluator;
 use super::calls::Given;
 use crate::{
-    Absence, Condition, Function, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term,
-    Type, Usage, Value, Word, data_type_named,
+    Absence, Condition, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term, Type,
+    Usage, Value, Word, data_type_named,
 };
 
-/// Of a larger value, only the outside is looked at when it goes to code that isn't read.
-const MAX_SEARCHED_WEIGHT: usize = 500;
 /// No operator has an optional input or output past this position.
 const MAX_OPTIONAL_PORTS: usize = 16;
 
@@ -81,6 +79,12 @@ impl Evaluator<'_> {
             });
         }
 
+        if function.is_none_or(|id| self.frontend.body(id).is_none())
+            && let Some(test) = self.is_of_family(receiver, name)
+        {
+            return Some(test.into());
+        }
+
         let meaning = match &receiver.kind {
             _ if is_node(receiver) && has_text && name.contains("attr") && name.starts_with("has") => {
                 return Some(self.is_in(first?, &Part::Attributes.into()).into());
@@ -124,6 +128,21 @@ impl Evaluator<'_> {
             value = self.or_absent(value, is_absent, Kind::None(0).into());
         }
         Some(value)
+    }
+
+    /// The test that a method such as `is_float` makes on a tensor or its type.
+    fn is_of_family(&mut self, receiver: &Value, method: &str) -> Option<Condition> {
+        let term = match &receiver.kind {
+            Kind::Part(Part::Port(port)) => Term::DataType(*port),
+            Kind::Term(term, 0) if matches!(**term, Term::DataType(_)) => Term::clone(term),
+            _ => return None,
+        };
+        let family = self.engine.types.family(method)?;
+        self.note_use(receiver);
+
+        let must = self.logic().atom(&term, family.surely);
+        let may = self.logic().atom(&term, family.possibly);
+        Some(Condition { must, may, opaque: None })
     }
 
     /// What an accessor gives, if what it is given allows it to mean that.
@@ -362,87 +381,6 @@ impl Evaluator<'_> {
         for (what, term, accepted) in demands.into_iter().flatten() {
             let is_refused = self.logic().test(&term, accepted.complement());
             self.fail_for_wrong(what, is_refused, site);
-        }
-    }
-
-    /// Hands a value to code that isn't read, which may use it and call the functions in it.
-    pub(super) fn escape(&mut self, value: &Value) {
-        let mut functions = Vec::new();
-        self.search_value(value, &mut Some(&mut functions));
-        for function in functions {
-            self.perhaps_call(function);
-        }
-    }
-
-    /// Notes that the parts of the node in a value may have an effect.
-    pub(super) fn note_use(&mut self, value: &Value) {
-        self.search_value(value, &mut None);
-    }
-
-    fn search_value(&mut self, value: &Value, functions: &mut Option<&mut Vec<Function>>) {
-        if value.weight() > MAX_SEARCHED_WEIGHT {
-            if value.is_about_node() {
-                self.note_use(&Part::Node.into());
-            }
-            return;
-        }
-        let usage = &mut self.frame.summary.usage;
-        let of_port = |port: Port| {
-            (port.side == Side::Input).then(|| port.index.map_or(Usage::UsesInputs, Usage::UsesInput))
-        };
-        let inner: Vec<&Value> = match &value.kind {
-            Kind::Term(term, _) => return usage.extend(term.attribute().cloned().map(Usage::UsesAttribute)),
-            Kind::Text(text) if text.is_exact && text.text.len() < 40 && !text.text.contains(' ') => {
-                return usage.extend([Usage::UsesAttribute(text.text.clone())]);
-            }
-            Kind::Part(part) => {
-                return match part {
-                    Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
-                    Part::Nodes | Part::Constants => {}
-                    Part::Attributes => usage.extend([Usage::UsesAttributes]),
-                    Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
-                    Part::Ports(side) | Part::Names(side) => {
-                        usage.extend(of_port(Port { side: *side, index: None }));
-                    }
-                    Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) => {
-                        usage.extend(of_port(*port));
-                    }
-                };
-            }
-            Kind::Function(function) => match functions {
-                Some(functions) => return functions.push(Function::clone(function)),
-                None => function.values().collect(),
-            },
-            // The table of all operators would bring all of their messages.
-            Kind::Map(entries)
-                if entries.iter().any(|entry| {
-                    entry
-                        .key
-                        .exact_text()
-                        .or(entry.key.variant())
-                        .is_some_and(|key| self.engine.names.contains(key))
-                }) || self.wants_value =>
-            {
-                return entries.iter().for_each(|entry| self.note_use(&entry.value));
-            }
-            Kind::Map(entries) => {
-                let keys = entries.iter().map(|entry| &entry.key).filter(|key| key.is_about_node());
-                keys.chain(entries.iter().map(|entry| &entry.value)).collect()
-            }
-            Kind::List(items) => items.iter().collect(),
-            Kind::Record(record) => record.fields.iter().map(|(_, field)| field).collect(),
-            Kind::Items(collection) => vec![collection],
-            Kind::Choice(cases) => cases.iter().map(|(_, case)| case).collect(),
-            Kind::Failed(failures) if functions.is_some() => {
-                return drop(self.perhaps(&mut |this| {
-                    this.fail_again(failures, true);
-                    Value::default()
-                }));
-            }
-            _ => return,
-        };
-        for value in inner {
-            self.search_value(value, functions);
         }
     }
 }

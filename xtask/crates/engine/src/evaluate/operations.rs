@@ -2,8 +2,9 @@
 
 use super::Evaluator;
 use super::collections::{container_type, element_type};
+use crate::data_type::numbered;
 use crate::form::{Op, Template};
-use crate::{Condition, Function, Kind, Name, Part, Site, Type, Value};
+use crate::{Condition, Function, Kind, Name, Part, Site, Type, Value, data_type_named};
 
 impl Evaluator<'_> {
     pub(super) fn operation(&mut self, op: &Op, mut operands: Vec<Value>, site: Site) -> Value {
@@ -86,8 +87,13 @@ impl Evaluator<'_> {
                 }
                 Value { ty: first.ty.clone().filter(|_| is_object), kind: first.kind.clone() }
             }
+            Op::NumberedType => match first.kind {
+                Kind::Integer(number) => Kind::Foreign(numbered(number)?.into()).into(),
+                _ => first.clone(),
+            },
             Op::Renumber => {
-                let is_fact = matches!(first.kind, Kind::Term(..) | Kind::Part(Part::Port(_)));
+                let is_fact = matches!(first.kind, Kind::Term(..) | Kind::Part(Part::Port(_)))
+                    || first.variant().is_some_and(|name| data_type_named(name).is_some());
                 self.frame.summary.may_fail_unseen |= !is_fact;
                 is_fact.then(|| first.kind.clone())?.into()
             }

@@ -13,6 +13,8 @@ pub enum Op {
     TryConvert,
     /// `a` as a variant of an enum, by a conversion that isn't read. Only a fact about the node stays what it was.
     Renumber,
+    /// The element type that the number `a` stands for in ONNX, or else `a` itself.
+    NumberedType,
     /// `a`, which has the type `b`.
     Typed,
     /// The same, where that follows from other types and demands nothing of `a`.
@@ -90,6 +92,8 @@ pub enum Op {
     Index,
     /// The same, or else the third operand, or else nothing.
     Get,
+    /// The first item of `a`, or nothing.
+    First,
     /// The number of items in `a`.
     Length,
     /// Whether it has none.

@@ -58,7 +58,7 @@ impl<'s> Specification<'s> {
     }
 
     pub(crate) fn table(&self, fact: Fact, name: &str) -> Option<&'static Set> {
-        values::of(fact, self.name, &[name]).filter(|_| self.is_onnx)
+        values::ONNX.values(fact, self.name, &[name]).filter(|_| self.is_onnx)
     }
 
     pub(super) fn have_same_type(&self, first: Port, second: Port) -> bool {
@@ -109,6 +109,13 @@ impl<'s> Specification<'s> {
                 .fold(related, |others, term| logic.and(others, demands[term][position]));
             valid = logic.or(valid, own);
         }
+
+        for combination in values::ONNX.forbidden(self.name) {
+            if self.is_onnx && combination.iter().all(|(term, _)| terms.contains(term)) {
+                let forbidden = logic.all(combination);
+                valid = logic.without(valid, forbidden);
+            }
+        }
         logic.and(valid, possible)
     }
 
@@ -121,7 +128,8 @@ impl<'s> Specification<'s> {
             Term::Attribute(name) => {
                 let Some(attribute) = version.attribute(name) else { return Some(absent) };
                 let values = self.attribute_values(version, name).unwrap_or_else(Set::all);
-                if attribute.is_required { values.without(&absent) } else { values.or(&absent) }
+                let is_required = attribute.is_required || self.table(Fact::Required, name).is_some();
+                if is_required { values.without(&absent) } else { values.or(&absent) }
             }
             Term::Any(name, _) if version.attribute(name).is_none() => is_true(false),
             Term::Any(name, items) => self
@@ -159,7 +167,7 @@ impl<'s> Specification<'s> {
 
     fn attribute_values(&self, version: &Signature<'_>, name: &str) -> Option<Set> {
         if self.table(Fact::Type, name).is_none() {
-            return self.table(Fact::Value, name).cloned();
+            return self.in_version(version, Fact::Value, &[name]).cloned();
         }
         let allowed = types(version.outputs.first()?);
         let is_allowed = |name: &str| {
@@ -170,9 +178,14 @@ impl<'s> Specification<'s> {
         Some(Set::of(numbers.map(Word::Integer)))
     }
 
-    fn ranks(&self, version: &Signature<'_>, port: Port) -> Option<&'static Set> {
-        let position = port.index.filter(|_| port.side == Side::Input && self.is_onnx)?.to_string();
-        values::of(Fact::Rank, self.name, &[&position, version.parameter(port)?.name])
+    pub(super) fn ranks(&self, version: &Signature<'_>, port: Port) -> Option<&'static Set> {
+        let position = port.index.filter(|_| port.side == Side::Input)?.to_string();
+        self.in_version(version, Fact::Rank, &[&position, version.parameter(port)?.name])
+    }
+
+    fn in_version(&self, version: &Signature<'_>, fact: Fact, names: &[&str]) -> Option<&'static Set> {
+        let opset = version.opsets.min.unwrap_or(1);
+        values::ONNX.values_in(opset, fact, self.name, names).filter(|_| self.is_onnx)
     }
 
     /// Whether a valid node is in a case that [`valid`](Self::valid) allows. That leaves out what only prose forbids, such as

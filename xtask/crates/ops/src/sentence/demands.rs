@@ -92,10 +92,31 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
         return Some("not supported".to_owned());
     }
 
+    if let Some(sentence) = one_must_be_given(&tests) {
+        return Some(sentence);
+    }
+
     let (term, refused) = tests.remove(main_test(&tests).filter(|_| tests.len() <= MAX_TESTS)?);
     let demand = demand(facts, &term, &refused)?;
     let clauses: Vec<_> = tests.iter().map(|(term, set)| clause(facts, term, set)).collect::<Option<_>>()?;
     Some(if clauses.is_empty() { demand } else { format!("{demand} when {}", clauses.join(" and ")) })
+}
+
+/// The demand of a case in which each of several attributes is left out.
+fn one_must_be_given(tests: &Cube) -> Option<String> {
+    let mut names = Vec::new();
+    for (term, set) in tests {
+        match term {
+            Term::Attribute(name) if *set == Set::of([Word::Absent]) => names.push(format!("`{name}`")),
+            _ => return None,
+        }
+    }
+
+    let (last, others) = names.split_last()?;
+    if others.is_empty() {
+        return None;
+    }
+    Some(format!("one of the attributes {} and {last} must be given", others.join(", ")))
 }
 
 /// The position of the test that a case is most likely about. The others are the way to it.
@@ -208,8 +229,19 @@ fn clause(facts: &mut Facts<'_>, term: &Term, set: &Set) -> Option<String> {
         Term::Length(_) | Term::Size(_) => {
             format!("{subject} {} values", being(facts, term, &own, &others, "has", "does not have")?)
         }
-        _ => format!("{subject} {}", being(facts, term, &own, &others, "is", "is not")?),
+        _ => {
+            // "is not 1" would take in a node that leaves the attribute out, unless 1 is its default.
+            let opposite = if lacks_default(facts, term, &others) { "is given and is not" } else { "is not" };
+            format!("{subject} {}", being(facts, term, &own, &others, "is", opposite)?)
+        }
     })
+}
+
+/// Whether a set has the absence of a standard's attribute, and not the value that this stands for.
+fn lacks_default(facts: &Facts<'_>, term: &Term, set: &Set) -> bool {
+    let attribute = term.attribute().and_then(|name| facts.specification.newest()?.attribute(name));
+    let Some(attribute) = attribute else { return false };
+    set.contains(&Word::Absent) && !attribute.default.as_ref().is_some_and(|default| set.contains(default))
 }
 
 /// A verb with the values that it takes, or its opposite with the others if those are easier to say.

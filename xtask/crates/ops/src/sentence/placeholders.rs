@@ -32,6 +32,8 @@ const EDITS: &[(&str, &str)] = &[
     (r"(\w+) #@([^@]*) \w+ #@", "one $1$2 another"),
     (r" to @ (is|not)", " to some types $1"),
     (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
+    (r"(\w*type) @( [^@]*\b(not supported|not implemented|unsupported))\.?$", "$1$2 for some types"),
+    (r"^(unsupported\b[^@]*?)\w*type @( for [^@]*)$", "${1}some types$2"),
     (r"@D\b", "N-D"),
     (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
@@ -39,7 +41,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"([-#])@", "${1}N"),
     (r"@-", "N-"),
     (r" ?[=:]* ?@", ""),
-    (r"^expected ([^,]*, got )?(only)", "$2"),
+    (r"^expected (only)", "$1"),
 ];
 
 pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {

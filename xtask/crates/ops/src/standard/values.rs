@@ -1,16 +1,21 @@
-//! The values that ONNX allows where its schemas don't say, from a table that is kept by hand.
+//! The values that a standard allows where its schemas don't say, from tables that are kept by hand.
 
 use std::sync::LazyLock;
 
 use opsheet_base::Wildcard;
-use opsheet_engine::{Set, Word};
+use opsheet_engine::{Cube, Port, Set, Term, Word};
 
-const TABLE: &str = include_str!("../../standards/onnx-values.txt");
+const ONNX_TEXT: &str = include_str!("../../standards/onnx-values.txt");
+const TORCH_TEXT: &str = include_str!("../../standards/torch-values.txt");
 
-/// What a line of the table is about.
+pub(crate) static ONNX: LazyLock<Table> = LazyLock::new(|| Table::parse(ONNX_TEXT));
+pub(crate) static TORCH: LazyLock<Table> = LazyLock::new(|| Table::parse(TORCH_TEXT));
+
+/// What a line of a table is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Fact {
     Value,
+    Required,
     Type,
     Item,
     Rank,
@@ -18,42 +23,104 @@ pub(crate) enum Fact {
     Harmless,
 }
 
+#[derive(Default)]
+pub(crate) struct Table {
+    lines: Vec<Line>,
+    /// The combinations that no valid node has, each with its operators.
+    forbidden: Vec<(Cube, Vec<Wildcard>)>,
+}
+
 struct Line {
     fact: Fact,
     names: Vec<Wildcard>,
     operators: Vec<Wildcard>,
+    /// The opset from which it no longer holds.
+    before: Option<u32>,
     /// Nothing if they depend on more than the table can say.
     values: Option<Set>,
 }
 
-static LINES: LazyLock<Vec<Line>> = LazyLock::new(|| TABLE.lines().filter_map(parse).collect());
+impl Table {
+    /// The valid values of an attribute or input that goes by one of some names, if they are known.
+    pub(crate) fn values(&self, fact: Fact, operator: &str, names: &[&str]) -> Option<&Set> {
+        self.values_in(u32::MAX, fact, operator, names)
+    }
 
-/// The valid values of an attribute or input that goes by one of some names, if they are known.
-pub(crate) fn of(fact: Fact, operator: &str, names: &[&str]) -> Option<&'static Set> {
-    let fits = |line: &&Line| {
-        line.fact == fact
-            && names.iter().any(|name| Wildcard::any(&line.names, name))
-            && Wildcard::any(&line.operators, operator)
-    };
-    LINES.iter().find(fits)?.values.as_ref()
+    /// The same in one opset.
+    pub(crate) fn values_in(&self, opset: u32, fact: Fact, operator: &str, names: &[&str]) -> Option<&Set> {
+        let fits = |line: &&Line| {
+            line.fact == fact
+                && line.before.is_none_or(|before| opset < before)
+                && names.iter().any(|name| Wildcard::any(&line.names, name))
+                && Wildcard::any(&line.operators, operator)
+        };
+        self.lines.iter().find(fits)?.values.as_ref()
+    }
+
+    /// The combinations that no valid node of an operator has.
+    pub(crate) fn forbidden(&self, operator: &str) -> impl Iterator<Item = &Cube> {
+        let own = self.forbidden.iter().filter(move |(_, operators)| Wildcard::any(operators, operator));
+        own.map(|(combination, _)| combination)
+    }
+
+    fn parse(text: &str) -> Self {
+        let mut table = Self::default();
+        for line in text.lines() {
+            let words: Vec<_> = line.split_whitespace().collect();
+            match words[..] {
+                ["never", tests, operators] => {
+                    table.forbidden.extend(combination(tests).map(|cube| (cube, globs(operators))));
+                }
+                [fact, names, operators, ref valid @ ..] => {
+                    let Some(fact) = Fact::named(fact) else { continue };
+                    let (operators, before) = operators.split_once('<').unwrap_or((operators, ""));
+                    table.lines.push(Line {
+                        fact,
+                        names: globs(names),
+                        operators: globs(operators),
+                        before: before.parse().ok(),
+                        values: union(valid.iter().copied()),
+                    });
+                }
+                _ => {}
+            }
+        }
+        table
+    }
 }
 
-fn parse(line: &str) -> Option<Line> {
-    let mut words = line.split_whitespace();
-    let fact = match words.next()? {
-        "value" => Fact::Value,
-        "type" => Fact::Type,
-        "item" => Fact::Item,
-        "rank" => Fact::Rank,
-        "neutral" => Fact::Neutral,
-        "harmless" => Fact::Harmless,
-        _ => return None,
-    };
-    let mut globs = || Some(words.next()?.split(',').map(|glob| glob.to_owned().into()).collect());
-    let names = globs()?;
-    let operators = globs()?;
-    let values = words.try_fold(Set::default(), |earlier, word| Some(earlier.or(&values(word)?)));
-    Some(Line { fact, names, operators, values })
+impl Fact {
+    fn named(word: &str) -> Option<Self> {
+        Some(match word {
+            "value" => Self::Value,
+            "required" => Self::Required,
+            "type" => Self::Type,
+            "item" => Self::Item,
+            "rank" => Self::Rank,
+            "neutral" => Self::Neutral,
+            "harmless" => Self::Harmless,
+            _ => return None,
+        })
+    }
+}
+
+fn globs(list: &str) -> Vec<Wildcard> {
+    list.split(',').map(|glob| glob.to_owned().into()).collect()
+}
+
+/// Reads tests such as `rank=3,num_heads=0|absent`.
+fn combination(tests: &str) -> Option<Cube> {
+    let mut cube = Cube::new();
+    for test in tests.split(',') {
+        let (name, words) = test.split_once('=')?;
+        let term = if name == "rank" { Term::Rank(Port::input(0)) } else { Term::Attribute(name.into()) };
+        cube.push((term, union(words.split('|'))?));
+    }
+    Some(cube)
+}
+
+fn union<'w>(mut words: impl Iterator<Item = &'w str>) -> Option<Set> {
+    words.try_fold(Set::default(), |earlier, word| Some(earlier.or(&values(word)?)))
 }
 
 fn values(word: &str) -> Option<Set> {
@@ -61,6 +128,7 @@ fn values(word: &str) -> Option<Set> {
     match (word, first.parse()) {
         ("unknown", _) => None,
         ("any", _) => Some(Set::range(None, None)),
+        ("absent", _) => Some(Set::of([Word::Absent])),
         (_, Ok(first)) => Some(Set::range(Some(first), last.parse().ok())),
         (_, Err(_)) => Some(Set::of([Word::Text(word.into())])),
     }
@@ -73,10 +141,13 @@ mod tests {
 
     #[test]
     fn every_line_is_read_and_names_something_of_the_standard() {
-        assert_eq!(LINES.len(), TABLE.lines().filter(|line| line.starts_with(char::is_alphabetic)).count());
+        for (table, text) in [(&ONNX, ONNX_TEXT), (&TORCH, TORCH_TEXT)] {
+            let written = text.lines().filter(|line| line.starts_with(char::is_alphabetic)).count();
+            assert_eq!(table.lines.len() + table.forbidden.len(), written);
+        }
 
         let standard = Standard::onnx();
-        for line in &*LINES {
+        for line in &ONNX.lines {
             for name in line.names.iter().filter(|name| name.text().parse::<usize>().is_err()) {
                 let operators =
                     standard.operators().filter(|operator| Wildcard::any(&line.operators, &operator.name));

@@ -1,7 +1,7 @@
 //! The words and the place of a failure.
 
 use heck::ToSnakeCase;
-use opsheet_engine::{Cause, Condition, Failure, Site, Use, Value, has_words};
+use opsheet_engine::{Cause, Condition, Failure, Name, Site, Use, Value, has_words};
 use rustc_hash::FxHashMap;
 
 use super::Tracer;
@@ -96,8 +96,7 @@ impl Tracer<'_> {
 
         finding.traced.message.dependency = place.dependency;
         finding.traced.message.platform = message.platform.as_deref().map(str::to_owned);
-        let text = &finding.traced.message.text;
-        if text.contains('{') && !message.accepted.iter().all(|value| text.contains(&**value)) {
+        if needs_accepted(&finding.traced.message.text, &message.accepted) {
             finding.traced.message.accepted = message.accepted.iter().map(ToString::to_string).collect();
         }
         if self.request.explains(draft) {
@@ -184,6 +183,18 @@ impl Tracer<'_> {
         });
         each.collect()
     }
+}
+
+/// Whether a text leaves the reader asking which values pass. Without a placeholder, only strings such as `linear` answer
+/// that: a number or a variant may be about something else than the text is.
+fn needs_accepted(text: &str, accepted: &[Name]) -> bool {
+    if text.contains('{') {
+        return !accepted.iter().all(|value| text.contains(&**value));
+    }
+    let lower = text.to_lowercase();
+    let is_string =
+        |value: &str| value.starts_with(char::is_lowercase) && value != "true" && value != "false";
+    accepted.iter().all(|value| is_string(value) && !lower.contains(&**value))
 }
 
 /// The opsets that a call states.

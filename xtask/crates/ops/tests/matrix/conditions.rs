@@ -266,3 +266,154 @@ fn op(node: &Node) {
     assert_eq!(condition["any_of"].as_array().unwrap().len(), 1);
     assert_eq!(condition["any_of"][0]["all_of"][0]["position"], 0);
 }
+
+/// Checks the sentences of an ONNX operator, without what it ignores.
+#[track_caller]
+fn check(operator: &str, source: &str, expected: &[&str]) {
+    assert_eq!(sentences(&row(operator, "[[override]]\nname = '*'\nhandled = '*'", source)), expected);
+}
+
+#[test]
+fn the_first_of_the_inputs_is_followed() {
+    let source = "fn op(node: &Node) { assert!(node.inputs.first().unwrap().rank() == 4); }";
+    check("Conv", source, &["the input `X` must have 4 dimensions"]);
+}
+
+#[test]
+fn a_family_of_types_is_a_condition() {
+    let source =
+        r#"fn op(node: &Node) { assert!(node.inputs[0].dtype().is_float(), "only floats are supported"); }"#;
+    check("Abs", source, &["only floats are supported"]);
+    check("Sin", source, &[]);
+
+    // Runtimes disagree on whether unsigned types are among these, so `BitShift`, which has no others, may be refused.
+    let source = r#"fn op(node: &Node) { assert!(node.inputs[0].is_int(), "only integers are supported"); }"#;
+    assert!(!row("BitShift", "", source).limitations[0].condition.as_ref().unwrap().is_exact());
+}
+
+#[test]
+fn the_number_of_a_type_is_followed_through_an_enum_or_a_wrapper() {
+    let source = r#"
+fn op(node: &Node) {
+    match DataType::try_from(node.get_attr("dtype", 1)).unwrap() {
+        DataType::Int32 | DataType::Int64 => panic!("only floats are supported"),
+        _ => {}
+    }
+}"#;
+    check("RandomNormal", source, &[]);
+    check("EyeLike", source, &["only floats are supported"]);
+
+    let source = r#"
+fn op(node: &Node) {
+    let dtype = node.attrs.get("dtype").map(onnx::DataType).unwrap_or(onnx::DataType::INT32);
+    assert!(matches!(dtype, onnx::DataType::INT32 | onnx::DataType::INT64), "only integers are supported");
+}"#;
+    assert_eq!(
+        sentences(&row(
+            "Multinomial",
+            "[accessors]\nsame = 'onnx::DataType'\n[[override]]\nname = '*'\nhandled = '*'",
+            source
+        )),
+        [""; 0]
+    );
+}
+
+#[test]
+fn an_arm_for_variants_that_are_never_made_is_not_reached() {
+    let program = |last: &str| {
+        format!(
+            r#"
+fn choose() -> Mode {{ match read() {{ 0 => Mode::Up, 1 => Mode::Down, 2 => Mode::Left, 3 => Mode::Right, _ => {last} }} }}
+fn op() {{
+    match choose() {{
+        Mode::Up => {{}} Mode::Down => {{}} Mode::Left => {{}} Mode::Right => {{}} Mode::Stay(_) => {{}}
+        _ => panic!("turning is not supported"),
+    }}
+}}"#
+        )
+    };
+    check("Abs", &program("Mode::Stay(1)"), &[]);
+    check("Abs", &program("Mode::Turn"), &["turning is not supported"]);
+}
+
+#[test]
+fn what_the_specification_forbids_in_prose_is_validation() {
+    let source = r#"fn op(node: &Node) { assert!(node.has_attr("coefficients")); }"#;
+    let keys = "[[override]]\nname = '*'\nhandled = '*'\nnew_domain = 'ai.onnx.ml'";
+    assert_eq!(sentences(&row("LinearRegressor", keys, source)), [""; 0]);
+    assert_eq!(sentences(&row("SVMRegressor", keys, source)), ["the attribute `coefficients` must be given"]);
+
+    let source = r#"
+fn op(node: &Node) {
+    if node.inputs[0].rank() == 3 && node.get_attr("num_heads", 0) == 0 { panic!("this is not supported without heads") }
+}"#;
+    check("RotaryEmbedding", source, &[]);
+}
+
+#[test]
+fn a_value_counts_from_the_opset_that_brought_it() {
+    let program = |opsets: &str| {
+        format!(
+            r#"fn op(node: &Node) {{ if {opsets} {{ assert!(node.get_attr("mode", "edge") != "wrap") }} }}"#
+        )
+    };
+    check("Pad", &program("node.opset < 19"), &[]);
+    check(
+        "Pad",
+        &program("node.opset < 21"),
+        &["`mode` must be `constant`, `edge` or `reflect` (opsets 19-20)"],
+    );
+}
+
+#[test]
+fn an_opaque_check_that_accepts_all_that_is_valid_is_validation() {
+    let source = r#"
+fn op() { match read() { "nearest" | "linear" => {} other => panic!("unsupported mode {other}") } }"#;
+    check("Upsample", source, &[]);
+    check("Resize", source, &["unsupported mode (accepted: nearest, linear)"]);
+
+    let source = r#"fn op() { assert!(read() == 2, "only supports 2D tensors"); }"#;
+    check("EyeLike", source, &[]);
+    check("Abs", source, &["only supports 2D tensors"]);
+}
+
+#[test]
+fn the_values_of_pytorch_count_for_a_converter_from_it() {
+    let program = |modes: &str| {
+        format!(
+            r#"fn op() {{ match read() {{ {modes} => {{}} other => panic!("rounding mode {{other}} is not supported") }} }}"#
+        )
+    };
+    let registry = "models.format = 'torch'\n[[operator]]\nname = 'div'\nhandler = 'op'";
+    let count = |modes| matrix(registry, &program(modes)).operators[0].limitations.len();
+    assert_eq!(count(r#""floor" | "trunc""#), 0);
+    assert_eq!(count(r#""floor""#), 1);
+}
+
+#[test]
+fn a_demand_that_holds_on_every_way_through_has_no_clauses() {
+    let source = r#"
+fn op(node: &Node) {
+    match (node.get_attr("keepdims", 1), node.get_attr("select_last_index", 0)) {
+        (0, 0) | (1, 1) => assert!(node.inputs[0].rank() == 2),
+        _ => panic!("this pair of flags is not supported"),
+    }
+}"#;
+    check(
+        "ArgMax",
+        source,
+        &["the input `data` must have 2 dimensions", "this pair of flags is not supported"],
+    );
+}
+
+#[test]
+fn attributes_of_which_one_is_needed_are_listed() {
+    let source = r#"fn op(node: &Node) { assert!(node.has_attr("value") || node.has_attr("value_int"), "unsupported value"); }"#;
+    check("Constant", source, &["one of the attributes `value` and `value_int` must be given"]);
+}
+
+#[test]
+fn a_type_that_is_dropped_from_a_message_does_not_make_it_about_all_types() {
+    let source = r#"fn op() { assert!(read(), "tensor type {found} cast is not supported"); }"#;
+    check("Custom", source, &["tensor type cast is not supported for some types"]);
+}

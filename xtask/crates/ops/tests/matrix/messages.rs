@@ -46,6 +46,37 @@ fn a_check_without_a_message_shows_its_condition() {
 }
 
 #[test]
+fn a_message_without_a_placeholder_lists_the_strings_that_it_leaves_out() {
+    let source = r#"
+        fn op() {
+            if mode != "linear" { bail!("this mode is not supported") }
+            if kind != "edge" { bail!("only edge is supported") }
+            if count != 2 { bail!("this layout is not supported") }
+        }"#;
+    let expected = [
+        "only edge is supported",
+        "this layout is not supported",
+        "this mode is not supported (accepted: linear)",
+    ];
+    check_op("", source, &expected);
+}
+
+#[test]
+fn a_demand_for_a_constant_follows_a_default_of_invariant() {
+    let source = r#"fn op() { assert!(x, "steps must be static"); assert!(y, "dilation is not supported") }"#;
+    check_op(
+        "wording.default = 'validation'",
+        source,
+        &["dilation is not supported", "steps must be static"],
+    );
+    check_op(
+        "wording.default = 'invariant'",
+        source,
+        &["dilation is not supported", "(invariant) steps must be static"],
+    );
+}
+
+#[test]
 fn a_refusal_lists_the_values_that_pass() {
     let source = r#"
         fn op() {

@@ -163,3 +163,17 @@ fn an_error_that_only_names_a_feature_is_completed() {
         &["ragged windows: not supported"],
     );
 }
+
+#[test]
+fn a_refusal_lists_the_keys_of_the_table_that_it_looks_in() {
+    let registry = "source.package = 'p'\n[[operator]]\nname = 'Op'\nhandler = 'p.op'";
+    let source = "//- p/__init__.py
+MODES = ['up', 'down']
+def op(mode):
+    kernels = {'edge': run, 'wrap': run}
+    assert mode in kernels, f'unsupported padding {mode}'
+    if mode not in MODES:
+        raise NotImplementedError(f'unsupported rounding {mode}')";
+    let expected = "Op: unsupported padding {mode} (accepted: edge, wrap) | unsupported rounding {mode} (accepted: up, down)";
+    crate::check(registry, source, &[expected]);
+}

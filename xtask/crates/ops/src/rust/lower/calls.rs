@@ -62,7 +62,14 @@ impl<'a> Lowering<'_, '_, 'a> {
         let only = call.args.first().filter(|_| call.args.len() == 1)?;
         if let [.., _, name @ ("from" | "try_from")] = names[..] {
             let into = self.owner_of(path).known();
-            let value = self.expr(only);
+            let mut value = self.expr(only);
+            // The enum that is generated from ONNX's protobuf file has no source to read.
+            if matches!(names[..], [.., "DataType", "try_from"])
+                && defs.iter().all(|def| def.function().is_none())
+            {
+                value = self.builder.op(Op::NumberedType, [value], site.site);
+                return Some(self.builder.op(Op::Renumber, [value], site.site));
+            }
             return Some(self.conversion(&into, name, value, site));
         }
         if matches!(defs, [Def::Function(_) | Def::Variant(..) | Def::Type(_), ..]) {

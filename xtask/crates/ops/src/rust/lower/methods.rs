@@ -315,6 +315,7 @@ fn standard(name: &str, arguments: usize) -> Option<Op> {
         ("collect" | "collect_vec", 0) => Op::Collect,
         ("transpose", 0) => Op::Transpose,
         ("next", 0) => Op::Next,
+        ("first", 0) => Op::First,
         ("len", 0) => Op::Length,
         ("is_empty", 0) => Op::IsEmpty,
         ("to_lowercase" | "to_ascii_lowercase", 0) => Op::Lower,
