@@ -1,71 +1,82 @@
-//! Counting byte-level BPE tokens without making them.
+//! Counting tokens without making them.
 //!
-//! A text is cut at added tokens and then into words. Each word's count is looked up, and only a new word is merged.
+//! A text is cut at added tokens, normalized, and cut into words. Each word's count is looked up, and only a new word goes
+//! to the model. The tokenizers library supplies the normalizers and the splitting rules.
 
 mod added;
 mod bpe;
 mod cache;
-mod classes;
 mod load;
+mod model;
+mod normalize;
+mod sentence;
 mod split;
-mod windows;
+mod unigram;
+mod word_piece;
 
 use std::borrow::Cow;
 
-use unicode_normalization_alignments::{IsNormalized, UnicodeNormalization, is_nfc_quick};
-
 use added::Added;
-use bpe::Bpe;
 use cache::Cache;
 pub(crate) use load::steps;
+use model::Model;
+pub(crate) use model::WrittenModel;
+use normalize::Normalizer;
+use sentence::Sentence;
 use split::Splitter;
 
 pub(crate) struct Fast {
-    /// The added tokens that are looked for before normalizing, and after.
+    /// The added tokens that are looked for before normalizing.
     raw: Added,
+    normalizer: Normalizer,
+    /// Those that are looked for after it.
     normalized: Added,
-    is_nfc: bool,
     adds_prefix_space: bool,
     splitter: Splitter,
-    bpe: Bpe,
+    /// For a model that reads characters, and may be given a whole text as one word.
+    sentence: Option<Sentence>,
+    model: Model,
     /// How many tokens the post-processor puts around a text.
     frame: u64,
 }
 
 /// What a thread keeps between texts.
 #[derive(Default)]
-pub(crate) struct Scratch(Option<Cache>);
-
-impl Fast {
-    pub(crate) fn count(&self, text: &str, is_framed: bool, scratch: &mut Scratch) -> u64 {
-        let cache = scratch.0.get_or_insert_with(Cache::new);
-        let tokens = self.raw.count(text, |part| {
-            let part = if self.is_nfc { nfc(part) } else { part.into() };
-            self.normalized.count(&part, |piece| {
-                let piece: Cow<'_, str> = if self.adds_prefix_space && !piece.starts_with(' ') {
-                    format!(" {piece}").into()
-                } else {
-                    piece.into()
-                };
-                let mut tokens = 0;
-                self.splitter.split(&piece, |start, ends| {
-                    tokens += cache.count(piece.as_bytes(), start, ends, &self.bpe);
-                });
-                tokens
-            })
-        });
-        tokens + if is_framed { self.frame } else { 0 }
-    }
+pub(crate) struct Scratch {
+    cache: Cache,
+    split: split::Scratch,
+    sentence: sentence::Scratch,
+    model: bpe::Scratch,
 }
 
-/// By the tables that the tokenizers library uses, which are older than the newest Unicode.
-fn nfc(text: &str) -> Cow<'_, str> {
-    // Latin letters and Han characters are their own normal form, and never combine with what is before them.
-    let is_plain = |c: char| c < '\u{300}' || ('\u{4E00}'..='\u{9FFF}').contains(&c);
-    if text.is_ascii()
-        || text.split(is_plain).all(|run| run.is_empty() || is_nfc_quick(run.chars()) == IsNormalized::Yes)
-    {
-        return text.into();
+impl Fast {
+    /// The error is the library's.
+    pub(crate) fn count(&self, text: &str, is_framed: bool, scratch: &mut Scratch) -> Result<u64, String> {
+        let tokens = self.raw.count(text, |part_start, part| {
+            let part = self.normalizer.apply(part)?;
+            self.normalized.count(&part, |start, piece| self.count_piece(piece, part_start + start == 0, scratch))
+        })?;
+        Ok(if is_framed { tokens + self.frame } else { tokens })
     }
-    text.nfc().map(|(character, _)| character).collect()
+
+    /// Whether no token has a letter and then a space.
+    pub(crate) fn ends_tokens_before_spaces(&self) -> bool {
+        self.sentence.as_ref().is_some_and(Sentence::cuts_before_spaces)
+    }
+
+    /// Counts a text that has no added token.
+    fn count_piece(&self, piece: &str, is_first: bool, scratch: &mut Scratch) -> Result<u64, String> {
+        let mut piece = Cow::Borrowed(piece);
+        if self.adds_prefix_space && !piece.starts_with(' ') {
+            piece = format!(" {piece}").into();
+        }
+        let words = self.splitter.split(&piece, &mut scratch.split)?;
+
+        let mut count_word = |word: &str| self.model.count(word, &mut scratch.model);
+        let Some(sentence) = &self.sentence else {
+            return Ok(scratch.cache.count(&piece, words, count_word));
+        };
+        let (text, words) = sentence.cut(&piece, words, is_first, &mut scratch.sentence)?;
+        Ok(scratch.cache.count(text, words, |word| count_word(&sentence::swapped(word))))
+    }
 }

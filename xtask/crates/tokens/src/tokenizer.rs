@@ -2,24 +2,29 @@
 
 mod config;
 mod cuts;
-mod library;
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
 use opsheet_base::{Error, Result, causes, lfs, paths, text};
 use opsheet_datasets::names::TOKENIZER;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
+use tokenizers::{EncodeOptions, Token};
 
-use crate::fast::{Fast, Scratch};
+use crate::fast::{Fast, Scratch, WrittenModel};
 use crate::guard::guarded;
 use crate::template::ChatTemplate;
 use cuts::Cuts;
-use library::Pieces;
 
 pub(crate) const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
+
+/// A counter keeps the counts of so many texts between turns, each of up to this length.
+const MAX_KEPT_TEXTS: usize = 256;
+const MAX_KEPT_BYTES: usize = 4096;
 
 /// What counts tokens.
 pub struct Tokenizer {
@@ -38,16 +43,28 @@ enum Engine {
 pub struct Counter<'t> {
     tokenizer: &'t Tokenizer,
     scratch: Scratch,
-    pieces: Pieces,
+    tokens: Vec<Token>,
+    between: FxHashMap<Box<str>, u64>,
 }
 
-/// All of a `tokenizer.json` but its vocabulary.
+/// A `tokenizer.json`.
+#[derive(Deserialize)]
+struct File<'a> {
+    #[serde(flatten)]
+    steps: Steps,
+    #[serde(borrow)]
+    model: WrittenModel<'a>,
+}
+
+/// All of it but the model.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Outline {
-    added_tokens: Vec<Value>,
-    normalizer: Value,
-    pre_tokenizer: Value,
+pub(crate) struct Steps {
+    pub(crate) version: Value,
+    pub(crate) added_tokens: Vec<Value>,
+    pub(crate) normalizer: Value,
+    pub(crate) pre_tokenizer: Value,
+    pub(crate) post_processor: Value,
 }
 
 impl Tokenizer {
@@ -76,13 +93,19 @@ impl Tokenizer {
         let invalid =
             |cause: String| Error::new(format_args!("this isn't a tokenizer: {cause}")).in_file(&file);
 
-        let mut outline: Outline = serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?;
-        let json = match outline.add_tokens(config::added_tokens(folder)?, &json) {
-            Ok(changed) => changed.map_or(json, Into::into),
-            Err(error) => return Err(invalid(error.to_string())),
+        let (mut steps, model) = match serde_json::from_str(&json) {
+            Ok(File { steps, model }) => (steps, Some(model)),
+            Err(_) => (serde_json::from_str(&json).map_err(|error| invalid(error.to_string()))?, None),
         };
-        let engine = Engine::of(&json).map_err(invalid)?;
-        let cuts = Cuts::of(&outline, matches!(engine, Engine::Fast(_)));
+        let written_tokens = steps.added_tokens.len();
+        steps.add_tokens(config::added_tokens(folder)?);
+
+        let fast = model.and_then(|model| Fast::load(&steps, &model));
+        let cuts = Cuts::of(&steps, fast.as_ref().is_some_and(Fast::ends_tokens_before_spaces));
+        let engine = match fast {
+            Some(fast) => Engine::Fast(fast.into()),
+            None => Engine::Library(library(&json, &steps.added_tokens[written_tokens..]).map_err(invalid)?.into()),
+        };
 
         match config::chat_template(folder, template) {
             Err(error) if template.is_some() => Err(error),
@@ -90,14 +113,14 @@ impl Tokenizer {
         }
     }
 
-    /// Whether it is a byte-level BPE that is counted without the tokenizers library.
+    /// Whether opsheet's own code counts its tokens.
     pub fn is_fast(&self) -> bool {
         matches!(self.engine, Engine::Fast(_))
     }
 
     /// A counter, which keeps a cache of words.
     pub fn counter(&self) -> Counter<'_> {
-        Counter { tokenizer: self, scratch: Scratch::default(), pieces: Pieces::default() }
+        Counter { tokenizer: self, scratch: Scratch::default(), tokens: Vec::new(), between: FxHashMap::default() }
     }
 
     pub(crate) fn template(&self) -> Result<&ChatTemplate> {
@@ -105,37 +128,35 @@ impl Tokenizer {
     }
 }
 
-impl Outline {
-    /// Adds the tokens that it lacks, and returns the file's new text if there are any.
-    fn add_tokens(&mut self, mut tokens: Vec<Value>, json: &str) -> serde_json::Result<Option<String>> {
-        let mut known: std::collections::HashSet<_> =
-            self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
-        tokens.retain(|token| token["content"] != "" && known.insert(token["content"].to_string()));
-        if tokens.is_empty() {
-            return Ok(None);
+impl Steps {
+    /// Adds the tokens that it lacks.
+    fn add_tokens(&mut self, tokens: Vec<Value>) {
+        let mut known: HashSet<_> = self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
+        for token in tokens {
+            if token["content"] != "" && known.insert(token["content"].to_string()) {
+                self.added_tokens.push(token);
+            }
         }
-
-        let mut file: Value = serde_json::from_str(json)?;
-        let vocabulary = &file["model"]["vocab"];
-        let size = vocabulary.as_object().map(serde_json::Map::len).or(vocabulary.as_array().map(Vec::len));
-        for mut token in tokens {
-            token["id"] = (size.unwrap_or(0) + self.added_tokens.len()).into();
-            self.added_tokens.push(token);
-        }
-        if let Some(file) = file.as_object_mut() {
-            file.insert("added_tokens".into(), self.added_tokens.clone().into());
-        }
-        Ok(Some(file.to_string()))
     }
 }
 
-impl Engine {
-    fn of(json: &str) -> Result<Self, String> {
-        match Fast::load(json) {
-            Some(fast) => Ok(Self::Fast(Box::new(fast))),
-            None => guarded(|| tokenizers::from_str(json)).map(|library| Self::Library(Box::new(library))),
-        }
+/// The library's tokenizer for a file, with more added tokens.
+fn library(json: &str, more_tokens: &[Value]) -> Result<tokenizers::Tokenizer, String> {
+    if more_tokens.is_empty() {
+        return guarded(|| tokenizers::from_str(json));
     }
+
+    let mut file: Value = serde_json::from_str(json).map_err(|error| error.to_string())?;
+    let vocabulary = &file["model"]["vocab"];
+    let size = vocabulary.as_object().map(serde_json::Map::len).or(vocabulary.as_array().map(Vec::len));
+
+    let mut tokens = file["added_tokens"].as_array().cloned().unwrap_or_default();
+    for mut token in more_tokens.iter().cloned() {
+        token["id"] = (size.unwrap_or(0) + tokens.len()).into();
+        tokens.push(token);
+    }
+    file["added_tokens"] = tokens.into();
+    guarded(|| tokenizers::from_str(&file.to_string()))
 }
 
 impl Counter<'_> {
@@ -145,8 +166,16 @@ impl Counter<'_> {
     /// With the library's reason, when it can't encode the text.
     pub fn count(&mut self, text: &str, is_framed: bool) -> Result<u64, String> {
         match &self.tokenizer.engine {
-            Engine::Fast(fast) => Ok(fast.count(text, is_framed, &mut self.scratch)),
-            Engine::Library(library) => self.pieces.count(library, &self.tokenizer.cuts, text, is_framed),
+            Engine::Fast(fast) => guarded(|| fast.count(text, is_framed, &mut self.scratch)),
+            Engine::Library(library) => {
+                let options = EncodeOptions::default()
+                    .with_add_special_tokens(is_framed)
+                    .without_padding()
+                    .without_truncation();
+                self.tokens.clear();
+                guarded(|| library.encode_into(text, &options, &mut self.tokens))?;
+                Ok(self.tokens.len() as u64)
+            }
         }
     }
 
@@ -170,9 +199,25 @@ impl Counter<'_> {
             let ends = self.count(&text[part.start..inner.start], false)?
                 + self.count(&text[inner.end..part.end], false)?;
             counts.push(shared + ends);
-            total += self.count(&text[done..inner.start], false)? + shared;
+            total += self.count_between(&text[done..inner.start])? + shared;
             done = inner.end;
         }
-        Ok((total + self.count(&text[done..], false)?, counts))
+        Ok((total + self.count_between(&text[done..])?, counts))
+    }
+
+    /// What lies between two parts is mostly a template's own text, which is the same in every row.
+    fn count_between(&mut self, text: &str) -> Result<u64, String> {
+        if let Some(&known) = self.between.get(text) {
+            return Ok(known);
+        }
+
+        let count = self.count(text, false)?;
+        if text.len() <= MAX_KEPT_BYTES {
+            if self.between.len() == MAX_KEPT_TEXTS {
+                self.between.clear();
+            }
+            self.between.insert(text.into(), count);
+        }
+        Ok(count)
     }
 }

@@ -30,25 +30,33 @@ impl Added {
         }
         // Of two with one text the last counts, and the finder prefers the first.
         tokens.reverse();
-        let build = || {
-            AhoCorasick::builder()
-                .match_kind(MatchKind::LeftmostLongest)
-                .build(tokens.iter().map(|token| &token.content))
-        };
-        let finder = (!tokens.is_empty()).then(build).transpose().ok()?;
-        Some(Self { tokens, finder })
+        if tokens.is_empty() {
+            return Some(Self { tokens, finder: None });
+        }
+
+        let contents = tokens.iter().map(|token| &token.content);
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(contents).ok()?;
+        Some(Self { tokens, finder: Some(finder) })
     }
 
-    /// One for each added token, and what `count` gives for each text between them.
-    pub(super) fn count(&self, text: &str, mut count: impl FnMut(&str) -> u64) -> u64 {
-        let mut between = |part: &str| if part.is_empty() { 0 } else { count(part) };
-        let (mut total, mut done) = (0, 0);
+    /// One for each added token, and what `count` gives for each text between them, with that text's offset.
+    pub(super) fn count(
+        &self,
+        text: &str,
+        mut count: impl FnMut(usize, &str) -> Result<u64, String>,
+    ) -> Result<u64, String> {
+        let mut between = |start: usize, part: &str| if part.is_empty() { Ok(0) } else { count(start, part) };
+        let mut total = 0;
+        let mut done = 0;
+
         for found in self.finder.iter().flat_map(|finder| finder.find_iter(text)) {
-            let (token, before) = (&self.tokens[found.pattern()], &text[done..found.start()]);
-            total += 1 + between(if token.lstrip { before.trim_end() } else { before });
-            done =
-                if token.rstrip { text.len() - text[found.end()..].trim_start().len() } else { found.end() };
+            let token = &self.tokens[found.pattern()];
+            let before = &text[done..found.start()];
+            total += 1 + between(done, if token.lstrip { before.trim_end() } else { before })?;
+
+            let after = &text[found.end()..];
+            done = text.len() - if token.rstrip { after.trim_start() } else { after }.len();
         }
-        total + between(&text[done..])
+        Ok(total + between(done, &text[done..])?)
     }
 }

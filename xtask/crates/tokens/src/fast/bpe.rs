@@ -1,89 +1,167 @@
-//! Merging one word's bytes, only to count what is left.
+//! Merging one word's symbols, only to count what is left.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The rank of a pair that never merges, and the symbol of a byte that the vocabulary lacks.
+/// The rank of a pair that never merges. As a symbol, it is one that merges with nothing.
 const NONE: u32 = u32::MAX;
 /// Up to this many symbols, searching for the best pair is faster than keeping a heap.
 const FEW: usize = 64;
 
-pub(super) struct Bpe {
-    bytes: [u32; 256],
-    /// The rank of each pair of symbols, and of each pair of bytes, and what each rank makes.
+pub(super) struct Merges {
     ranks: FxHashMap<(u32, u32), u32>,
+    made: Made,
+}
+
+/// The symbol that each rank makes.
+enum Made {
+    /// The rank plus this, as in most vocabularies. That saves a wait for memory at each merge.
+    Offset(u32),
+    Listed(Vec<u32>),
+}
+
+/// A model that starts from a word's bytes.
+pub(super) struct ByteBpe {
+    merges: Merges,
+    /// Each byte's symbol. A byte that the vocabulary lacks is dropped.
+    symbols: [Option<u32>; 256],
+    /// The rank of each pair of bytes, which saves half of the lookups.
     byte_ranks: Vec<u32>,
-    made: Vec<u32>,
     /// The words that are one token without merging.
     whole: FxHashSet<Box<[u8]>>,
 }
 
+/// A model that starts from a word's characters, as those of SentencePiece do.
+pub(super) struct CharacterBpe {
+    pub(super) merges: Merges,
+    pub(super) symbols: FxHashMap<char, u32>,
+    pub(super) unknown: Unknown,
+}
+
+/// What becomes of a character that the vocabulary lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unknown {
+    /// Each of its bytes is a token.
+    Bytes,
+    /// It is one token.
+    Token,
+    /// A run of such characters is one token.
+    FusedToken,
+}
+
 /// Room for one word.
 #[derive(Default)]
-pub(super) struct Room {
+pub(super) struct Scratch {
     symbols: Vec<u32>,
     /// For each symbol, the rank of merging it with the next.
     ranks: Vec<u32>,
 }
 
-impl Bpe {
-    /// `merges` are the two symbols and their result, best first.
-    pub(super) fn new(
-        bytes: &[Option<u32>; 256],
-        merges: &[(u32, u32, u32)],
-        whole: FxHashSet<Box<[u8]>>,
-    ) -> Option<Self> {
-        let bytes = bytes.map(|id| id.unwrap_or(NONE));
-        let ranks: FxHashMap<_, _> = merges
-            .iter()
-            .zip(0..u32::try_from(merges.len()).ok()?)
-            .map(|(&(left, right, _), rank)| ((left, right), rank))
-            .collect();
-        let pairs = bytes.iter().flat_map(|&left| bytes.iter().map(move |&right| (left, right)));
-        let byte_ranks = pairs.map(|pair| ranks.get(&pair).copied().unwrap_or(NONE)).collect();
-        Some(Self { bytes, ranks, byte_ranks, made: merges.iter().map(|&(.., made)| made).collect(), whole })
+impl ByteBpe {
+    pub(super) fn new(merges: Merges, symbols: &[Option<u32>; 256], whole: FxHashSet<Box<[u8]>>) -> Self {
+        let mut byte_ranks = Vec::with_capacity(1 << 16);
+        for left in symbols {
+            for right in symbols {
+                byte_ranks.push(merges.rank(left.unwrap_or(NONE), right.unwrap_or(NONE)));
+            }
+        }
+        Self { merges, symbols: *symbols, byte_ranks, whole }
     }
 
-    #[inline(never)]
-    pub(super) fn count(&self, word: &[u8], room: &mut Room) -> u64 {
+    pub(super) fn count(&self, word: &[u8], scratch: &mut Scratch) -> usize {
         if !self.whole.is_empty() && self.whole.contains(word) {
             return 1;
         }
-        room.symbols.clear();
-        room.ranks.clear();
+
+        scratch.symbols.clear();
+        scratch.ranks.clear();
         let mut previous = None;
-        for byte in word.iter().map(|&byte| usize::from(byte)).filter(|&byte| self.bytes[byte] != NONE) {
-            room.symbols.push(self.bytes[byte]);
+        for byte in word.iter().map(|&byte| usize::from(byte)) {
+            let Some(symbol) = self.symbols[byte] else { continue };
+            scratch.symbols.push(symbol);
             if let Some(previous) = previous.replace(byte) {
-                room.ranks.push(self.byte_ranks[previous << 8 | byte]);
+                scratch.ranks.push(self.byte_ranks[previous << 8 | byte]);
             }
         }
-        room.ranks.push(NONE);
-        (room.symbols.len()
-            - if room.symbols.len() <= FEW { self.merge_few(room) } else { self.merge_many(room) })
-            as u64
+        self.merges.count(scratch)
+    }
+}
+
+impl CharacterBpe {
+    pub(super) fn count(&self, word: &str, scratch: &mut Scratch) -> usize {
+        let symbols = &mut scratch.symbols;
+        symbols.clear();
+        for character in word.chars() {
+            match (self.symbols.get(&character), self.unknown) {
+                (Some(&symbol), _) => symbols.push(symbol),
+                (None, Unknown::Bytes) => symbols.extend(std::iter::repeat_n(NONE, character.len_utf8())),
+                (None, Unknown::FusedToken) if symbols.last() == Some(&NONE) => {}
+                (None, _) => symbols.push(NONE),
+            }
+        }
+
+        scratch.ranks.clear();
+        scratch.ranks.extend(symbols.windows(2).map(|pair| self.merges.rank(pair[0], pair[1])));
+        self.merges.count(scratch)
+    }
+}
+
+impl Merges {
+    /// Takes the two symbols and the result of each merge, best first.
+    pub(super) fn new(merges: &[[u32; 3]]) -> Self {
+        let ranked = || merges.iter().zip(0_u32..);
+        let offset = merges.first().map_or(0, |&[.., made]| made);
+        let made = if ranked().all(|(&[.., made], rank)| made.checked_sub(rank) == Some(offset)) {
+            Made::Offset(offset)
+        } else {
+            Made::Listed(merges.iter().map(|&[.., made]| made).collect())
+        };
+        Self { ranks: ranked().map(|(&[left, right, _], rank)| ((left, right), rank)).collect(), made }
+    }
+
+    fn made(&self, rank: u32) -> u32 {
+        match &self.made {
+            Made::Offset(offset) => offset + rank,
+            Made::Listed(symbols) => symbols[rank as usize],
+        }
     }
 
     fn rank(&self, left: u32, right: u32) -> u32 {
         self.ranks.get(&(left, right)).copied().unwrap_or(NONE)
     }
 
+    /// How many of a word's symbols are left after merging.
+    fn count(&self, word: &mut Scratch) -> usize {
+        let length = word.symbols.len();
+        if length < 2 {
+            return length;
+        }
+        word.ranks.push(NONE);
+        length - if length <= FEW { self.merge_few(word) } else { self.merge_many(word) }
+    }
+
     /// Returns the number of merges. A bit says which places still hold a symbol, so nothing is moved.
-    fn merge_few(&self, Room { symbols, ranks }: &mut Room) -> usize {
-        let (mut live, mut merges) =
-            (u64::MAX.unbounded_shr(64_u32.saturating_sub(symbols.len().try_into().unwrap_or(0))), 0);
+    fn merge_few(&self, Scratch { symbols, ranks }: &mut Scratch) -> usize {
+        let mut live = u64::MAX >> (FEW - symbols.len());
+        let mut merges = 0;
         loop {
-            let best = ranks.iter().copied().min().unwrap_or(NONE);
-            let Some(at) = ranks.iter().position(|&rank| rank == best).filter(|_| best != NONE) else {
+            let rank = ranks.iter().copied().min().unwrap_or(NONE);
+            if rank == NONE {
                 return merges;
-            };
-            let above = |live: u64| (live & (!1 << at)).trailing_zeros() as usize;
-            let right = above(live);
+            }
+            let made = self.made(rank);
+            let at = ranks.iter().position(|&own| own == rank).unwrap_or(0);
+
+            let next_live = |live: u64| (live & (!1 << at)).trailing_zeros() as usize;
+            let right = next_live(live);
             live &= !(1 << right);
-            (symbols[at], ranks[right], merges) = (self.made[best as usize], NONE, merges + 1);
-            ranks[at] = symbols.get(above(live)).map_or(NONE, |&next| self.rank(symbols[at], next));
+            symbols[at] = made;
+            ranks[right] = NONE;
+            merges += 1;
+
+            ranks[at] = symbols.get(next_live(live)).map_or(NONE, |&next| self.rank(symbols[at], next));
             if let Some(left) = (live & !(u64::MAX << at)).checked_ilog2() {
                 ranks[left as usize] = self.rank(symbols[left as usize], symbols[at]);
             }
@@ -91,32 +169,49 @@ impl Bpe {
     }
 
     /// Returns the number of merges, in time that grows as n log n.
-    fn merge_many(&self, Room { symbols, ranks }: &mut Room) -> usize {
-        let entry =
-            |at: usize, rank: u32| (rank != NONE).then_some(Reverse(u64::from(rank) << 32 | at as u64));
-        let mut heap: BinaryHeap<_> =
-            ranks.iter().enumerate().filter_map(|(at, &rank)| entry(at, rank)).collect();
-        let mut links: Vec<_> = (0..symbols.len()).map(|at| (at.wrapping_sub(1), at + 1)).collect();
+    fn merge_many(&self, Scratch { symbols, ranks }: &mut Scratch) -> usize {
+        let length = symbols.len();
+        let mergeable = ranks.iter().enumerate().filter(|&(_, &rank)| rank != NONE);
+        let mut heap: BinaryHeap<_> = mergeable.map(|(at, &rank)| Reverse(candidate(rank, at))).collect();
+        let mut previous: Vec<_> = (0..length).map(|at| at.wrapping_sub(1)).collect();
+        let mut next: Vec<_> = (1..=length).collect();
+
         let mut merges = 0;
-        while let Some(Reverse(top)) = heap.pop() {
-            let at = usize::try_from(top & u64::from(u32::MAX)).unwrap_or(0);
-            if u64::from(ranks[at]) != top >> 32 {
+        while let Some(Reverse(best)) = heap.pop() {
+            let (rank, at) = parts_of(best);
+            if ranks[at] != rank {
                 continue;
             }
-            let (left, right) = links[at];
-            let next = links[right].1;
-            (symbols[at], ranks[right], links[at].1, merges) =
-                (self.made[ranks[at] as usize], NONE, next, merges + 1);
+
+            let right = next[at];
+            symbols[at] = self.made(rank);
+            ranks[right] = NONE;
             ranks[at] = NONE;
-            if next < symbols.len() {
-                (links[next].0, ranks[at]) = (at, self.rank(symbols[at], symbols[next]));
-                heap.extend(entry(at, ranks[at]));
+            next[at] = next[right];
+            if next[at] < length {
+                previous[next[at]] = at;
             }
-            if left < symbols.len() {
-                ranks[left] = self.rank(symbols[left], symbols[at]);
-                heap.extend(entry(left, ranks[left]));
+            merges += 1;
+
+            for left in [at, previous[at]] {
+                if left < length && next[left] < length {
+                    ranks[left] = self.rank(symbols[left], symbols[next[left]]);
+                    if ranks[left] != NONE {
+                        heap.push(Reverse(candidate(ranks[left], left)));
+                    }
+                }
             }
         }
         merges
     }
+}
+
+/// A merge as one number, which is least for the best rank, and then for the first place.
+fn candidate(rank: u32, at: usize) -> u64 {
+    u64::from(rank) << 32 | at as u64
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "the halves are wanted")]
+fn parts_of(candidate: u64) -> (u32, usize) {
+    ((candidate >> 32) as u32, candidate as u32 as usize)
 }

@@ -105,20 +105,32 @@ fn spans<'c>(turns: &'c [Turn], rendered: &str) -> Vec<(&'c Value, Range<usize>)
             end.map_or(("", text), |end| (&text[..end], &text[end + END_OF_THOUGHT.needle().len()..]));
         let reasoning = turn.reasoning.as_ref().and_then(Value::as_str).unwrap_or_default();
 
-        for part in [reasoning, thought.trim_start().trim_start_matches("<think>"), answer].map(str::trim) {
-            if part.is_empty() || misses == MAX_MISSES {
+        for part in [reasoning, thought.trim_start().trim_start_matches("<think>"), answer] {
+            if part.trim().is_empty() || misses == MAX_MISSES {
                 continue;
             }
-            match find(&rendered[done..], part) {
-                Some(start) => {
-                    spans.push((&turn.role, done + start..done + start + part.len()));
-                    done += start + part.len();
+            match span_of(part, &rendered[done..]) {
+                Some(span) => {
+                    spans.push((&turn.role, done + span.start..done + span.end));
+                    done += span.end;
                 }
                 None => misses += 1,
             }
         }
     }
     spans
+}
+
+/// Where a text has a part, without the white space around that if a template has trimmed it.
+fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
+    let core = part.trim();
+    let start = find(text, core)?;
+
+    let whole = start.checked_sub(part.len() - part.trim_start().len()).map(|start| start..start + part.len());
+    match whole {
+        Some(whole) if text.get(whole.clone()) == Some(part) => Some(whole),
+        _ => Some(start..start + core.len()),
+    }
 }
 
 /// A search is quickest to set up for a few bytes, and the first place that has those nearly always has the rest.

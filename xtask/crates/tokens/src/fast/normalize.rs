@@ -1,0 +1,107 @@
+//! The library's normalizers, with a shortcut for ASCII. Some take longer for a character than counting takes for a word.
+
+use std::borrow::Cow;
+
+use tokenizers::Tokenizer;
+use tk_encode::pipeline::{Normalize, Normalizer as Step};
+
+pub(super) struct Normalizer {
+    /// It holds the steps.
+    library: Tokenizer,
+    /// For each step, what it makes of ASCII, if it treats each such character by itself.
+    tables: Vec<Option<Table>>,
+}
+
+struct Table {
+    /// What each character becomes, or nothing if it is dropped.
+    characters: [Option<char>; 128],
+    is_identity: bool,
+}
+
+impl Normalizer {
+    pub(super) fn of(library: Tokenizer) -> Self {
+        let tables = library.get_normalizers().iter().map(Table::of).collect();
+        Self { library, tables }
+    }
+
+    pub(super) fn apply<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, String> {
+        let mut text = Cow::Borrowed(text);
+        for (step, table) in self.library.get_normalizers().iter().zip(&self.tables) {
+            let changed = match table {
+                Some(table) if table.is_identity && text.is_ascii() => continue,
+                Some(table) => table.apply(step, &text)?,
+                None => normalize(step, &text)?.into_owned(),
+            };
+            text = changed.into();
+        }
+        Ok(text)
+    }
+}
+
+impl Table {
+    fn of(step: &Step) -> Option<Self> {
+        let is_local = matches!(
+            step,
+            Step::Bert(_)
+                | Step::Lowercase(_)
+                | Step::NFC(_)
+                | Step::NFD(_)
+                | Step::NFKC(_)
+                | Step::NFKD(_)
+                | Step::Nmt(_)
+                | Step::Precompiled(_)
+                | Step::StripAccents(_)
+        );
+        if !is_local {
+            return None;
+        }
+
+        let mut characters = [None; 128];
+        let mut is_identity = true;
+        for (own, normal) in ('\0'..).zip(&mut characters) {
+            let text = own.to_string();
+            let result = normalize(step, &text).ok()?;
+            if result.chars().count() > 1 {
+                return None;
+            }
+            *normal = result.chars().next();
+            is_identity &= *normal == Some(own);
+        }
+        Some(Self { characters, is_identity })
+    }
+
+    /// Gives the step only what isn't plain, with one plain character on each side, with which that may combine.
+    fn apply(&self, step: &Step, text: &str) -> Result<String, String> {
+        let mut result = String::with_capacity(text.len());
+        let mut rest = text;
+
+        while let Some(unusual) = rest.bytes().position(|byte| !is_plain(byte)) {
+            let start = unusual.saturating_sub(1);
+            let after = rest.as_bytes()[unusual..].windows(2).position(|pair| pair.iter().copied().all(is_plain));
+            let end = after.map_or(rest.len(), |after| unusual + after + 1);
+
+            self.push_plain(&rest[..start], &mut result);
+            result.push_str(&normalize(step, &rest[start..end])?);
+            rest = &rest[end..];
+        }
+        self.push_plain(rest, &mut result);
+        Ok(result)
+    }
+
+    fn push_plain(&self, text: &str, result: &mut String) {
+        if self.is_identity {
+            result.push_str(text);
+        } else {
+            result.extend(text.bytes().filter_map(|byte| self.characters[usize::from(byte) % 128]));
+        }
+    }
+}
+
+/// A carriage return makes one grapheme with a line feed, which SentencePiece's table then replaces as one.
+fn is_plain(byte: u8) -> bool {
+    byte.is_ascii() && byte != b'\r'
+}
+
+fn normalize<'t>(step: &Step, text: &'t str) -> Result<Cow<'t, str>, String> {
+    step.normalize(text).map_err(|error| error.to_string())
+}
