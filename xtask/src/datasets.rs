@@ -65,6 +65,9 @@ struct MeasureArgs {
     /// The encoding of text files that aren't UTF-8, such as windows-1252 or gbk.
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// The key under which a JSON object has the rows.
+    #[arg(long, value_name = "KEY")]
+    field: Option<String>,
     /// Stop at the first bad row.
     #[arg(long)]
     strict: bool,

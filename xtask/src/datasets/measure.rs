@@ -26,6 +26,7 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
         columns: Columns::new(&args.column)?,
         format: args.input_format.map(Format::from),
         encoding: args.encoding.as_deref().map(opsheet_tokens::encoding).transpose()?,
+        field: args.field.clone(),
         strict: args.strict,
         max_row_bytes: row_limit(args.max_row_mib),
         sample: args.sample.map(|rows| Sample { rows, seed: args.seed }),
@@ -45,8 +46,12 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
     let Some(shard) = shard else {
         return show(&measurement.run(&OBSERVER)?, &args.report, destination.as_ref());
     };
-    let shared_options =
-        serde_json::json!([args.column, args.input_format.map(|format| format as u8), args.encoding]);
+    let shared_options = serde_json::json!([
+        args.column,
+        args.input_format.map(|format| format as u8),
+        args.encoding,
+        args.field
+    ]);
     let partial = measurement.run_shard(shard, shared_options.to_string(), &OBSERVER)?;
     console::deliver(destination.as_ref(), &console::json(&partial)?)?;
     Ok(Outcome::Success)

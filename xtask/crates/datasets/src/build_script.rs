@@ -7,8 +7,9 @@ use opsheet_base::build_script::{run, write};
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use crate::lock::{Entry, Lock, Tokens};
+use crate::lock::{Entry, Lock};
 use crate::registry::{Dataset, Hub, Registry};
+use crate::statistics::Statistics;
 
 /// Reads a dataset registry in a build script, and writes `datasets.rs` to `OUT_DIR`, for `include!`.
 ///
@@ -147,7 +148,7 @@ fn row(dataset: &Dataset, entry: Option<&Entry>) -> TokenStream {
         quote!(Subset { name: #name, subset: #subset, splits: &[#(#splits),*], columns: &[#(#columns),*] })
     });
     let is_finite = |entry: &&Entry| entry.tokens.mean.is_finite() && entry.tokens.std.is_finite();
-    let figures = optional(entry.filter(is_finite).map(|Entry { rows, skipped, tokens: Tokens { total, mean, std, min, max, p50, p90, p99 }, .. }| {
+    let figures = optional(entry.filter(is_finite).map(|Entry { rows, skipped, tokens: Statistics { total, mean, std, min, max, p50, p90, p99 }, .. }| {
         quote!(Figures { rows: #rows, skipped: #skipped, total: #total, mean: #mean, std: #std, min: #min, max: #max, p50: #p50, p90: #p90, p99: #p99 })
     }));
     quote! {

@@ -273,6 +273,9 @@ impl Dataset {
         if self.folder.is_some() || self.encoding.is_some() || self.sample.is_some() {
             all.push(serde_json::json!([self.folder, self.encoding, self.sample]));
         }
+        if let Some(field) = &self.field {
+            all.push(field.as_str().into());
+        }
         digest::of_bytes(serde_json::Value::from(all).to_string())
     }
 }

@@ -23,6 +23,8 @@ pub mod names;
 pub mod registry;
 #[cfg(feature = "tool")]
 mod removal;
+#[doc(hidden)]
+pub mod statistics;
 #[cfg(feature = "tool")]
 #[doc(hidden)]
 pub mod table;

@@ -9,6 +9,7 @@ use opsheet_base::{Result, files};
 use serde::Deserialize;
 
 use crate::registry::Dataset;
+use crate::statistics::Statistics;
 
 /// The newest format of lock files.
 const VERSION: u32 = 2;
@@ -100,24 +101,9 @@ pub struct Entry {
     #[serde(default)]
     pub rows_with_dropped: u64,
     /// Their lengths.
-    pub tokens: Tokens,
+    pub tokens: Statistics,
     /// How many rows have 0 tokens, 1, 2 to 3, 4 to 7, and so on.
     pub histogram: Vec<u64>,
-}
-
-/// Statistics of the rows' lengths.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[expect(missing_docs, reason = "the names say it")]
-pub struct Tokens {
-    pub total: u64,
-    pub mean: f64,
-    pub std: f64,
-    pub min: u64,
-    pub max: u64,
-    pub p50: u64,
-    pub p90: u64,
-    pub p99: u64,
 }
 
 impl Lock {
@@ -197,7 +183,7 @@ impl Entry {
 
     fn add_to(&self, text: &mut String) {
         let Self { source, data, bytes, mapping, tokenizer, template, rows, skipped, histogram, .. } = self;
-        let Tokens { total, mean, std, min, max, p50, p90, p99 } = self.tokens;
+        let Statistics { total, mean, std, min, max, p50, p90, p99 } = self.tokens;
 
         add_texts(
             text,

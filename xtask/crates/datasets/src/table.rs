@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use opsheet_base::markdown::{code, notice, table, text};
 use opsheet_base::text::count;
 
-use crate::lock::{Entry, Lock, Spread, Tokens};
+use crate::lock::{Entry, Lock, Spread};
 use crate::registry::{Dataset, Registry};
+use crate::statistics::Statistics;
 
 const INPUTS: &str = "the registry or the data";
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -64,6 +65,9 @@ fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
     };
     let link = |hub: &str, id: &str| format!("[{}](https://{hub}/datasets/{id})", text(id));
     let first = match &dataset.modelscope {
+        Some(id) if registry.settings.table.names && id != dataset.name() => {
+            Some(format!("{}<br>{}", text(dataset.name()), link("modelscope.cn", id)))
+        }
         Some(id) => Some(link("modelscope.cn", id)),
         None if dataset.hf.as_deref() == Some(dataset.name()) => None,
         None => Some(text(dataset.name())),
@@ -72,7 +76,7 @@ fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
     let mut cells =
         vec![first, list(&dataset.subset_names(), "<br>"), size(dataset, lock), statistic(dataset, lock)];
     if registry.settings.table.percentiles {
-        cells.push(entry.map(|Entry { tokens: Tokens { p50, p90, p99, .. }, .. }| {
+        cells.push(entry.map(|Entry { tokens: Statistics { p50, p90, p99, .. }, .. }| {
             format!("p50={p50}, p90={p90}, p99={p99}")
         }));
     }
@@ -104,7 +108,7 @@ fn statistic(dataset: &Dataset, lock: &Lock) -> Option<String> {
         return Some(format!("{spread} (carried over)"));
     };
 
-    let Tokens { mean, std, min, max, .. } = entry.tokens;
+    let Statistics { mean, std, min, max, .. } = entry.tokens;
     let spread = Spread { mean, std, min, max };
     let marks = marks(entry);
     Some(if marks.is_empty() { spread.to_string() } else { format!("{spread} ({})", marks.join(", ")) })

@@ -14,6 +14,7 @@ pub use carry::carry_over;
 pub use measure::{Measurement, Observer, expand, row_limit};
 #[cfg(feature = "full")]
 pub use remarks::{remarks, summary};
+pub(crate) use sheet::Measuring;
 pub use sheet::Sheet;
 #[cfg(feature = "full")]
 pub use update::{Update, update};

@@ -14,7 +14,7 @@ use opsheet_source::rust::is_generated_file;
 use similar::{DiffTag, TextDiff};
 
 use crate::config::{Format, MATRIX_OUTPUTS, OutputConfig};
-use crate::datasets::Sheet;
+use crate::datasets::{Measuring, Sheet};
 use crate::matrices::{Runtime, unknown_names};
 use crate::{Project, api};
 
@@ -70,16 +70,17 @@ impl Plan {
                 sheets,
                 settled,
             };
-            plan.add_datasets()?;
+            plan.add_datasets(Measuring::ToCome)?;
             Ok(plan)
         });
         plan.map(|plan| Self { inputs, ..plan })
     }
 
-    fn add_datasets(&mut self) -> Result<()> {
+    fn add_datasets(&mut self, measuring: Measuring) -> Result<()> {
         let mut outputs = self.settled.outputs.clone();
         self.diagnostics.clone_from(&self.settled.diagnostics);
         for sheet in &self.sheets {
+            sheet.check_nothing_is_lost(&self.project, measuring)?;
             self.diagnostics.extend(sheet.check(&self.project)?);
             outputs.extend(sheet.outputs(&self.project)?);
         }
@@ -128,7 +129,7 @@ impl Plan {
         for sheet in &mut self.sheets {
             sheet.migrate()?;
         }
-        self.add_datasets()?;
+        self.add_datasets(Measuring::Done)?;
         generated::write(&self.files)?;
         Ok(self.files.iter().filter(|file| file.is_stale()).map(|file| file.name.clone()).collect())
     }

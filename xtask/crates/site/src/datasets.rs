@@ -3,8 +3,9 @@
 use maud::{Markup, html};
 use opsheet_base::text::{count, printable};
 use opsheet_datasets::fingerprint::State;
-use opsheet_datasets::lock::{Carried, Entry, Tokens};
+use opsheet_datasets::lock::{Carried, Entry};
 use opsheet_datasets::registry::Dataset;
+use opsheet_datasets::statistics::Statistics;
 use opsheet_datasets::table::{bin, marks};
 
 use crate::filters::Filters;
@@ -89,7 +90,7 @@ fn remark(state: &State) -> Markup {
 }
 
 fn figures(entry: &Entry) -> Markup {
-    let Tokens { total, mean, std, min, max, p50, p90, p99 } = entry.tokens;
+    let Statistics { total, mean, std, min, max, p50, p90, p99 } = entry.tokens;
     let mut pairs = vec![
         ("Rows", grouped(entry.size())),
         ("Tokens", grouped(total)),

@@ -54,7 +54,8 @@ impl Fast {
     pub(crate) fn count(&self, text: &str, is_framed: bool, scratch: &mut Scratch) -> Result<u64, String> {
         let tokens = self.raw.count(text, |part_start, part| {
             let part = self.normalizer.apply(part)?;
-            self.normalized.count(&part, |start, piece| self.count_piece(piece, part_start + start == 0, scratch))
+            self.normalized
+                .count(&part, |start, piece| self.count_piece(piece, part_start + start == 0, scratch))
         })?;
         Ok(if is_framed { tokens + self.frame } else { tokens })
     }

@@ -22,7 +22,7 @@ use http::Client;
 pub use hugging_face::HuggingFace;
 pub use model::HubModel;
 pub use modelscope::ModelScope;
-pub use select::{Selection, Wanted, in_parquet_copy, matching, select};
+pub use select::{Reading, Selection, Wanted, in_parquet_copy, matching, select};
 
 /// Told of waits and downloads as they happen.
 pub type Tell = fn(Event<'_>);

@@ -17,7 +17,7 @@ mod tokenizer;
 pub use guard::is_guarded;
 pub use layout::Columns;
 pub use measure::{Options, Sample, measure};
-pub use read::{Format, Input, encoding};
+pub use read::{Format, Input, TableOptions, encoding};
 pub use shard::{Partial, Shard};
 pub use tally::{Cut, Layout, Place, Report, Side, Skipped, Statistics, Tally};
 pub use tokenizer::{Counter, Tokenizer};

@@ -15,7 +15,7 @@ use crate::json::Json;
 use crate::layout::{Choice, Doubt, Example};
 use crate::read::{Batch, Record, Records, not_utf8};
 use crate::tally::Skip;
-use crate::{Columns, Format, Input, Layout, Place, Shard, Skipped, Tally, Tokenizer};
+use crate::{Columns, Format, Input, Layout, Place, Shard, Skipped, TableOptions, Tally, Tokenizer};
 use row::{Counted, RowCounter};
 
 /// How to measure.
@@ -27,6 +27,10 @@ pub struct Options {
     pub format: Option<Format>,
     /// The encoding of text that has no byte order mark, unless it is UTF-8.
     pub encoding: Option<&'static encoding_rs::Encoding>,
+    /// The key under which a JSON object has the rows.
+    pub field: Option<String>,
+    /// How CSV and TSV files are written, instead of what their content says.
+    pub table: Option<TableOptions>,
     /// Whether a bad row is an error.
     pub strict: bool,
     /// A larger row is an error.
@@ -56,6 +60,8 @@ impl Default for Options {
             columns: Columns::default(),
             format: None,
             encoding: None,
+            field: None,
+            table: None,
             strict: false,
             max_row_bytes: 16 << 20,
             sample: None,

@@ -7,6 +7,7 @@ mod frame;
 mod header;
 mod json;
 mod lines;
+mod padding;
 mod parquet;
 mod quotes;
 mod sniff;
@@ -50,6 +51,19 @@ pub enum Format {
     Paragraphs,
     /// So is each file.
     Documents,
+}
+
+/// How a table is written, where a dataset's card says so. Nothing is then guessed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TableOptions {
+    /// By default it is a tab for `.tsv`, and otherwise a comma.
+    pub separator: Option<u8>,
+    /// The lines above the header, or above the first row if there is none.
+    pub skipped_lines: usize,
+    /// The columns' names, if the file has no header.
+    pub names: Option<Vec<String>>,
+    /// Whether a quote at the start of a cell quotes it.
+    pub has_quotes: bool,
 }
 
 /// Records that one thread measures together.
@@ -158,9 +172,12 @@ fn open_stream(
     }
 
     let (head, text) = bytes::text(&start, content, options.encoding).map_err(failed)?;
-    Ok(match sniff::sniff(&head, options.format, &options.columns, &settings)? {
+    Ok(match sniff::sniff(&head, options, &settings)? {
         sniff::Shape::Lines(unit) => Box::new(lines::Lines::new(text, unit, settings)),
         sniff::Shape::Values { skip } => Box::new(json::Values::open(text, skip, settings)?),
+        sniff::Shape::Wrapped { key, is_guessed } => {
+            Box::new(json::Values::under(&key, is_guessed, text, settings)?)
+        }
         sniff::Shape::Frame => Box::new(frame::Frame::read(text, settings)?),
         sniff::Shape::Table(dialect) => Box::new(table::Table::open(text, dialect, settings)?),
     })

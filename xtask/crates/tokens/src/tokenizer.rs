@@ -104,7 +104,9 @@ impl Tokenizer {
         let cuts = Cuts::of(&steps, fast.as_ref().is_some_and(Fast::ends_tokens_before_spaces));
         let engine = match fast {
             Some(fast) => Engine::Fast(fast.into()),
-            None => Engine::Library(library(&json, &steps.added_tokens[written_tokens..]).map_err(invalid)?.into()),
+            None => Engine::Library(
+                library(&json, &steps.added_tokens[written_tokens..]).map_err(invalid)?.into(),
+            ),
         };
 
         match config::chat_template(folder, template) {
@@ -120,7 +122,12 @@ impl Tokenizer {
 
     /// A counter, which keeps a cache of words.
     pub fn counter(&self) -> Counter<'_> {
-        Counter { tokenizer: self, scratch: Scratch::default(), tokens: Vec::new(), between: FxHashMap::default() }
+        Counter {
+            tokenizer: self,
+            scratch: Scratch::default(),
+            tokens: Vec::new(),
+            between: FxHashMap::default(),
+        }
     }
 
     pub(crate) fn template(&self) -> Result<&ChatTemplate> {
@@ -131,7 +138,8 @@ impl Tokenizer {
 impl Steps {
     /// Adds the tokens that it lacks.
     fn add_tokens(&mut self, tokens: Vec<Value>) {
-        let mut known: HashSet<_> = self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
+        let mut known: HashSet<_> =
+            self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
         for token in tokens {
             if token["content"] != "" && known.insert(token["content"].to_string()) {
                 self.added_tokens.push(token);

@@ -146,46 +146,24 @@ fn a_figure_that_cannot_be_measured_again_stays_on_the_page() {
 }
 
 #[test]
-fn a_figure_without_the_tools_of_its_rows_is_marked() {
-    let project = with_model();
-    let row = json!({"messages": [{"role": "user", "content": "a"}], "tools": [{"name": "look_up"}]});
-    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
-    project.write("datasets/rows.jsonl", row.to_string()).run("docs").exits(0);
-    has_all(&project.read(PAGE), &["(without what the template drops)"]);
-}
-
-#[test]
-fn a_first_row_of_names_is_the_header_though_a_cell_below_is_a_known_name() {
-    let project = with_model();
-    project.write("rows.csv", "id,body,kind\n1,aa bb,question\n2,cc,remark\n3,dd,remark\n");
-    project.refuses("datasets measure rows.csv --tokenizer model", &["body"]);
-}
-
-#[test]
-fn a_figure_of_older_rules_is_marked_until_an_update_measures_it() {
-    const LOCK: &str = "datasets/datasets.lock";
-    let project = with_model();
-    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
-    project.write("datasets/rows.jsonl", r#"{"text": "abc"}"#).run("docs").exits(0);
-
-    project.write(LOCK, project.read(LOCK).replace("rules = 2\n", "")).run("docs").exits(0);
-    has_all(&project.read(PAGE), &["max=3 (stale) |"]);
-    project.run("datasets update").exits(0).says(&["measured rows.jsonl"]);
-    has_all(&project.read(PAGE), &["max=3 |"]);
-}
-
-#[test]
 fn llama_factory_reads_only_the_columns_that_an_entry_names() {
     let project = with_model();
     project.refuses("init --recipe llama-factory", &["it has no data/dataset_info.json"]);
     project.write(
         "data/dataset_info.json",
-        json!({"a": {"file_name": "a.json"}, "b": {"script_url": "b"}}).to_string(),
+        json!({
+            "a": {"file_name": "a.json"},
+            "b": {"script_url": "b"},
+            "c": {"file_name": "c.json", "columns": {"prompt": "instruction", "response": "output"}},
+            "d": {"ms_hub_url": "o/d"},
+        })
+        .to_string(),
     );
     project.write("data/a.json", r#"[{"instruction": "1", "output": "22", "system": "4444"}]"#);
+    project.write("data/c.json", r#"[{"instruction": "1", "input": "4444", "output": "1"}]"#);
     project.run("init --recipe llama-factory").exits(0);
 
     project.write(FILE, project.read(FILE).replace("Qwen/Qwen2.5-7B-Instruct", "../model"));
     project.run("docs").exits(0).says(&["`b` is left out"]);
-    has_all(&project.read(PAGE), &["| a | - | 1 | 3.0"]);
+    has_all(&project.read(PAGE), &["| a | - | 1 | 3.0", "| c | - | 1 | 2.0", "| d<br>[o/d]("]);
 }

@@ -302,6 +302,32 @@ fn a_split_has_the_files_that_the_datasets_library_takes() {
     }
 }
 
+#[test]
+fn the_options_of_a_card_are_followed_or_refused() {
+    let published = |keys: &str, file: (&str, &str)| {
+        let card = format!("---\nconfigs:\n- config_name: default\n  {}\n---\n", keys.replace("; ", "\n  "));
+        let setup = Setup::new("dataset = [{ hf = 'o/a' }]");
+        setup.publish("o/a", "main", '1', &[("README.md", &card), file]);
+        setup
+    };
+
+    let cases = [
+        ("field: b", ("a.json", r#"{"data": [{"text": "x"}], "b": [{"text": "ab"}, {"text": "cdef"}]}"#)),
+        ("column_names: [id, text]", ("a.csv", "1,ab\n2,cdef")),
+        ("names: [text]; header: 0", ("a.csv", "body\nab\ncdef")),
+        ("sep: ':'; skiprows: 1", ("a.csv", "id:text\ntext:id\nab:1\nc,ef:2")),
+        ("quoting: 3", ("a.tsv", "text\tid\nab\t1\n\"cd\"\t2")),
+    ];
+    for (keys, file) in cases {
+        let setup = published(keys, file);
+        setup.run("datasets update").exits(0);
+        setup.shows(&["| 2 | 3.0±1.0"]);
+    }
+    for (keys, key) in [("nrows: 1", "`nrows`"), ("skiprows: [1]", "`skiprows`"), ("sep: '::'", "`sep`")] {
+        published(keys, ("a.csv", "text\na\nb")).run("datasets update").exits(2).says(&[key, "can't follow"]);
+    }
+}
+
 /// The hub lists `a.jsonl` with the row `{"text":"a"}`, by git's name for that content.
 fn with_hashed_file(setup: &Setup, digit: char) -> String {
     let commit = commit(digit);

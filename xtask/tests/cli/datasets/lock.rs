@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::{CONFIG, rows, tokenizer, with_model};
 use crate::{Project, has_all};
 
@@ -261,4 +263,53 @@ fn an_update_waits_for_another() {
     assert!(!project.root.join(PAGE).exists());
     drop(other);
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn a_figure_without_the_tools_of_its_rows_is_marked() {
+    let project = with_model();
+    let row = json!({"messages": [{"role": "user", "content": "a"}], "tools": [{"name": "look_up"}]});
+    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
+    project.write("datasets/rows.jsonl", row.to_string()).run("docs").exits(0);
+    has_all(&project.read(PAGE), &["(without what the template drops)"]);
+}
+
+#[test]
+fn a_figure_of_older_rules_is_marked_until_an_update_measures_it() {
+    const LOCK: &str = "datasets/datasets.lock";
+    let project = with_model();
+    project.write(FILE, "tokenizer = '../model'\n[[dataset]]\npath = 'rows.jsonl'");
+    project.write("datasets/rows.jsonl", r#"{"text": "abc"}"#).run("docs").exits(0);
+
+    project.write(LOCK, project.read(LOCK).replace("rules = 2\n", "")).run("docs").exits(0);
+    has_all(&project.read(PAGE), &["max=3 (stale) |"]);
+    project.run("datasets update").exits(0).says(&["measured rows.jsonl"]);
+    has_all(&project.read(PAGE), &["max=3 |"]);
+}
+
+#[test]
+fn a_page_keeps_the_figure_of_a_dataset_that_fails_and_has_no_entry() {
+    let project = measured();
+    let page = project.read(PAGE);
+    project.write("datasets/other.jsonl", "[{\"text\": \"cut");
+
+    for command in ["docs", "datasets update"] {
+        project.write("datasets/datasets.lock", "version = 1\n");
+        project.run(command).exits(2).says(&["the dataset `other`", "datasets import --figures"]);
+        assert_eq!(project.read(PAGE), page);
+    }
+    has_all(&project.read("datasets/datasets.lock"), &["[dataset.\"a|b\"]"]);
+}
+
+#[test]
+fn a_registry_names_the_array_that_holds_the_rows() {
+    let project = with_model();
+    let registry = "tokenizer = '../model'\n[[dataset]]\npath = 'rows.json'\n";
+    project.write("datasets/rows.json", r#"{"data": [{"text": "a"}], "more": [{"text": "bbb"}]}"#);
+    project.write(FILE, registry).run("docs").exits(2).says(&["both `data` and `more`"]);
+
+    project.write(FILE, format!("{registry}field = 'data'")).run("docs").exits(0);
+    project.write(FILE, format!("{registry}field = 'more'")).run("docs --check").exits(1);
+    project.run("docs").exits(0);
+    has_all(&project.read(PAGE), &["| 1 | 3.0±0.0"]);
 }

@@ -129,3 +129,10 @@ fn a_template_cannot_take_all_memory() {
         &["limit of memory"],
     );
 }
+
+#[test]
+fn a_first_row_of_names_is_the_header_though_a_cell_below_is_a_known_name() {
+    let project = with_model();
+    project.write("rows.csv", "id,body,kind\n1,aa bb,question\n2,cc,remark\n3,dd,remark\n");
+    project.refuses("datasets measure rows.csv --tokenizer model", &["body"]);
+}

@@ -70,7 +70,7 @@ impl Row {
             return None;
         }
         Some(Self {
-            first: first.clone(),
+            first: first.split("<br>").next()?.to_owned(),
             subsets: subsets.split("<br>").map(str::to_owned).collect(),
             hf: hf.clone(),
             rows,

@@ -29,6 +29,7 @@ pub(super) fn convert(value: Value, name: &str, relocate: &dyn Fn(&str) -> Strin
     let tags = entry.pairs("tags");
     // Only a corpus for pre-training names its prompt and nothing else.
     let is_corpus = !is_chat && !is_ranking && matches!(&columns[..], [(only, _)] if only == "prompt");
+    let names_columns = !columns.is_empty();
     // Older files keep a pair in `response`, with the chosen answer first.
     let has_chosen = is_ranking && columns.iter().any(|(key, _)| key == "chosen");
     for (key, name) in columns.into_iter().chain(tags) {
@@ -61,10 +62,15 @@ pub(super) fn convert(value: Value, name: &str, relocate: &dyn Fn(&str) -> Strin
         entry.map(role, name);
     }
 
-    // It reads these columns only where an entry names them.
-    for role in [Role::History, Role::System, Role::Tools] {
-        if !is_corpus && !is_lines && !entry.columns.contains_key(&role) {
-            entry.map(Role::Ignore, role.key().to_owned());
+    // It reads these columns only where an entry names them, and has no default for any once it names one.
+    let mut unread = vec![(Role::History, "history"), (Role::System, "system"), (Role::Tools, "tools")];
+    if names_columns && !is_chat {
+        unread.extend([(Role::Input, "input"), (Role::Response, "output")]);
+    }
+    for (role, column) in unread.into_iter().filter(|_| !is_corpus && !is_lines) {
+        let is_mapped = entry.columns.values().flatten().any(|name| name == column);
+        if !is_mapped && !entry.columns.contains_key(&role) {
+            entry.map(Role::Ignore, column.to_owned());
         }
     }
     entry

@@ -34,7 +34,7 @@ pub struct Settings {
     pub max_skipped_percent: Option<u8>,
     /// The `sample` of each dataset that has none of its own.
     pub(super) sample: Option<NonZero<u32>>,
-    /// More columns for the table.
+    /// What else the table shows.
     #[serde(default)]
     pub table: Table,
     /// Declares one dataset.
@@ -63,11 +63,13 @@ pub enum Hub {
     ModelScope,
 }
 
-/// More columns for the table.
+/// What else the table shows.
 #[derive(Debug, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
+    /// Shows each dataset's name above its ModelScope id.
+    pub names: bool,
     /// Adds a column of p50, p90 and p99.
     pub percentiles: bool,
     /// Adds a column with a bar for each doubling of the length.
@@ -107,6 +109,8 @@ pub struct Dataset {
     pub preprocessor: Option<String>,
     /// The encoding of its text files, such as `gbk`, unless they are UTF-8 or have a byte order mark.
     pub encoding: Option<String>,
+    /// The key under which its JSON files have the rows, where an object with several arrays wraps them.
+    pub field: Option<String>,
     /// Measures only this many rows, drawn at random. The table marks the figure.
     pub sample: Option<NonZero<u32>>,
     /// Labels for the table.

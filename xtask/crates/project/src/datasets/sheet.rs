@@ -33,6 +33,13 @@ pub struct Sheet {
     outputs: Vec<OutputConfig>,
 }
 
+/// Whether the local datasets that lack a figure may still get one before a page is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Measuring {
+    ToCome,
+    Done,
+}
+
 impl Sheet {
     /// The project's registries.
     ///
@@ -129,7 +136,7 @@ impl Sheet {
         let mut diagnostics: Vec<_> =
             self.registry.left_out.iter().cloned().map(Diagnostic::at_most_warning).collect();
         let mut unmeasured = 0;
-        let mut preprocessed = 0;
+        let mut preprocessed = Vec::new();
         let mut outdated = 0;
 
         for (dataset, state) in self.registry.datasets.iter().zip(self.states()?) {
@@ -142,7 +149,7 @@ impl Sheet {
                     continue;
                 }
                 Ok(State::Preprocessed(_)) => {
-                    preprocessed += 1;
+                    preprocessed.push(name);
                     continue;
                 }
                 Ok(State::Unmeasured) if !dataset.is_local() => {
@@ -170,9 +177,11 @@ impl Sheet {
                 format!("no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them");
             diagnostics.push(Diagnostic::note(cause));
         }
-        if preprocessed > 0 {
+        if !preprocessed.is_empty() {
             let cause = format!(
-                "no figure for {preprocessed} of the datasets, whose rows are changed by code; give each a `command`"
+                "no figure for {} of the datasets, whose rows are changed by code; give each a `command`: {}",
+                preprocessed.len(),
+                preprocessed.join(", ")
             );
             diagnostics.push(Diagnostic::note(cause));
         }
@@ -200,7 +209,12 @@ impl Sheet {
     }
 
     /// A page may have figures that took hours to measure, and that the lock file lacks.
-    fn check_nothing_is_lost(&self, project: &Project, output: &OutputConfig) -> Result<()> {
+    pub(crate) fn check_nothing_is_lost(&self, project: &Project, measuring: Measuring) -> Result<()> {
+        let mut pages = self.outputs.iter().filter(|output| output.format() == Some(Format::Markdown));
+        pages.try_for_each(|output| self.check_page(project, output, measuring))
+    }
+
+    fn check_page(&self, project: &Project, output: &OutputConfig, measuring: Measuring) -> Result<()> {
         let path = project.path(&output.path);
         let Some(page) =
             Some(&path).filter(|path| files::is_file(path)).and_then(|path| text::read(path).ok())
@@ -219,7 +233,8 @@ impl Sheet {
         let is_lost = |dataset: &&Dataset| {
             let is_kept = self.lock.figures(dataset).is_some() || self.lock.carried(dataset).is_some();
             let will_be_measured = || {
-                dataset.is_local()
+                measuring == Measuring::ToCome
+                    && dataset.is_local()
                     && !dataset.lacks_rows()
                     && matches!(self.registry.data(dataset), Ok(Data::Present(_)))
             };
@@ -246,9 +261,6 @@ impl Sheet {
         let command = &project.command;
         let mut outputs = Vec::new();
         for config in &self.outputs {
-            if config.format() == Some(Format::Markdown) {
-                self.check_nothing_is_lost(project, config)?;
-            }
             let (part, text) = match (config.format(), config.marker.clone()) {
                 (Some(Format::Markdown), Some(marker)) => {
                     (Part::Marked(marker), table::part(registry, lock, command))
@@ -266,9 +278,13 @@ impl Sheet {
             outputs.push(Output { path: config.path.clone(), part, text });
         }
 
-        let path = paths::relative(&registry.lock_path(), &project.root).into();
-        outputs.push(Output { path, part: Part::Whole(Lock::is_lock), text: lock.to_toml() });
+        outputs.push(self.lock_output(project));
         Ok(outputs)
+    }
+
+    pub(crate) fn lock_output(&self, project: &Project) -> Output {
+        let path = paths::relative(&self.registry.lock_path(), &project.root).into();
+        Output { path, part: Part::Whole(Lock::is_lock), text: self.lock.to_toml() }
     }
 }
 

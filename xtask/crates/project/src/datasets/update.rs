@@ -13,12 +13,13 @@ use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Error, Result};
 use opsheet_datasets::fingerprint::{KnownTokenizer, State};
 use opsheet_datasets::local::Data;
-use opsheet_datasets::lock::{Entry, RULES, Tokens};
+use opsheet_datasets::lock::{Entry, RULES};
 use opsheet_datasets::registry::{Dataset, Hub, Registry};
-use opsheet_tokens::{Columns, Format, Input, Options, Report, Sample, Statistics, Tally, Tokenizer};
+use opsheet_tokens::hub::Reading;
+use opsheet_tokens::{Columns, Input, Options, Report, Sample, Tally, Tokenizer};
 
 use super::measure::hub_tokenizer;
-use super::{Observer, Sheet, remarks, row_limit, summary};
+use super::{Measuring, Observer, Sheet, remarks, row_limit, summary};
 use crate::{Project, docs};
 use remote::{Clients, Remote};
 
@@ -55,7 +56,7 @@ struct Rows {
 struct Group {
     files: Vec<PathBuf>,
     columns: Vec<(String, String)>,
-    format: Option<Format>,
+    reading: Reading,
 }
 
 /// Measures what is stale, on hubs too, and saves after each dataset. Returns whether all could be measured.
@@ -74,8 +75,14 @@ pub fn update(project: &Project, request: &Update<'_>, observer: &Observer) -> R
     }
     let total = datasets.len();
 
-    let plan = |sheet: &Sheet| docs::plan(project, sheet.outputs(project)?, Overwrite::Own);
-    let save = |sheet: &Sheet| generated::write(&plan(sheet)?);
+    let save = |sheet: &Sheet| {
+        // A page waits for as long as it has a figure that the lock file lacks.
+        let outputs = match sheet.check_nothing_is_lost(project, Measuring::Done) {
+            Ok(()) => sheet.outputs(project)?,
+            Err(_) => vec![sheet.lock_output(project)],
+        };
+        generated::write(&docs::plan(project, outputs, Overwrite::Own)?)
+    };
     let is_wanted = |dataset: &Dataset| {
         request.names.is_empty() || request.names.iter().any(|name| is_called(dataset, name))
     };
@@ -83,10 +90,13 @@ pub fn update(project: &Project, request: &Update<'_>, observer: &Observer) -> R
     let mut is_complete = true;
     for sheet in &mut sheets {
         // A missing marker should show before hours of measuring.
-        plan(sheet)?;
+        sheet.check_nothing_is_lost(project, Measuring::ToCome)?;
+        docs::plan(project, sheet.outputs(project)?, Overwrite::Own)?;
+
         sheet.migrate()?;
         is_complete &= sheet.refresh(is_wanted, request, observer, save)?;
         save(sheet)?;
+        sheet.check_nothing_is_lost(project, Measuring::Done)?;
     }
     (observer.report)(&Diagnostic::progress(count(total, "dataset")));
     Ok(is_complete)
@@ -231,7 +241,7 @@ impl<'j> Job<'j> {
             groups: vec![Group {
                 files: files.paths,
                 columns: dataset.parts().swap_remove(0).columns,
-                format: None,
+                reading: Reading::default(),
             }],
             _printed: None,
         })
@@ -252,7 +262,6 @@ impl<'j> Job<'j> {
         remarks(&report).iter().for_each(self.observer.report);
         self.check_skipped(&report)?;
 
-        let Statistics { total, mean, std, min, max, p50, p90, p99 } = report.tokens;
         Ok(Entry {
             source: rows.source,
             data: rows.data,
@@ -272,7 +281,7 @@ impl<'j> Job<'j> {
                 .filter(|layout| layout.has_dropped)
                 .map(|layout| layout.rows)
                 .sum(),
-            tokens: Tokens { total, mean, std, min, max, p50, p90, p99 },
+            tokens: report.tokens,
             histogram: report.histogram,
         })
     }
@@ -287,11 +296,14 @@ impl<'j> Job<'j> {
         }
 
         let mut total = Tally::default();
-        for Group { files, columns, format } in groups {
+        for Group { files, columns, reading } in groups {
+            let encoding = dataset.encoding.as_deref().or(reading.encoding.as_deref());
             let options = Options {
                 columns: Columns::new(columns)?,
-                format: *format,
-                encoding: dataset.encoding.as_deref().map(opsheet_tokens::encoding).transpose()?,
+                format: reading.format,
+                encoding: encoding.map(opsheet_tokens::encoding).transpose()?,
+                field: dataset.field.clone().or_else(|| reading.field.clone()),
+                table: reading.table.clone(),
                 max_row_bytes: row_limit(self.registry.settings.max_row_mib),
                 sample: size.map(|rows| Sample { rows, seed: SEED }),
                 ..Options::default()

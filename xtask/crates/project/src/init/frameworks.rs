@@ -31,7 +31,9 @@ pub(super) fn registry(name: &str, root: &Path) -> Option<Result<String>> {
     let key = |key: &str, path: &str| format!("{key} = {}\n", quoted(&format!("../{path}")));
     let python = python.map(|folder| key("python", folder)).unwrap_or_default();
     let json = key("json", json);
+    // Its users choose a dataset by its name, and not by an id.
+    let table = if name == "llama-factory" { "table.names = true\n" } else { "" };
     Some(Ok(format!(
-        "tokenizer = \"Qwen/Qwen2.5-7B-Instruct\"\nhub = \"{hub}\"\n\n[[framework]]\n{json}{python}"
+        "tokenizer = \"Qwen/Qwen2.5-7B-Instruct\"\nhub = \"{hub}\"\n{table}\n[[framework]]\n{json}{python}"
     )))
 }

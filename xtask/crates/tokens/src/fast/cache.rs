@@ -34,7 +34,12 @@ pub(super) struct Cache {
 
 impl Cache {
     /// The tokens of some words of a text. `count_word` is asked about those that aren't known.
-    pub(super) fn count(&mut self, text: &str, words: &[Span], mut count_word: impl FnMut(&str) -> u64) -> u64 {
+    pub(super) fn count(
+        &mut self,
+        text: &str,
+        words: &[Span],
+        mut count_word: impl FnMut(&str) -> u64,
+    ) -> u64 {
         if self.buckets.is_empty() {
             self.buckets = vec![Bucket::default(); 1 << BUCKET_BITS];
             self.unknown = vec![Span::default(); WORDS_AT_ONCE];

@@ -22,7 +22,8 @@ impl Fast {
         let mut splitting = steps(&file.pre_tokenizer, "pretokenizers");
         let last = splitting.pop_if(|last| last["type"] == "ByteLevel" || last["type"] == "Metaspace");
         let normalizers = steps(&file.normalizer, "normalizers");
-        let rewrites = |step: &&Value| matches!(step["type"].as_str(), Some("ByteLevel" | "Metaspace" | "Sequence"));
+        let rewrites =
+            |step: &&Value| matches!(step["type"].as_str(), Some("ByteLevel" | "Metaspace" | "Sequence"));
         if splitting.iter().chain(&normalizers).any(rewrites) {
             return None;
         }
@@ -79,7 +80,8 @@ fn metaspace(step: &Value, is_only_step: bool) -> Option<Metaspace> {
 
 /// Some steps, and perhaps after them the rule of GPT-2, which the step `ByteLevel` applies.
 fn splitter(splitting: &[&Value], ends_with_gpt2: bool) -> Option<Splitter> {
-    let pre_tokenizer = |steps: &[&Value]| Some(library_with(&Value::Null, steps)?.get_pre_tokenizer().clone());
+    let pre_tokenizer =
+        |steps: &[&Value]| Some(library_with(&Value::Null, steps)?.get_pre_tokenizer().clone());
     if !ends_with_gpt2 {
         return Some(Splitter::new(pre_tokenizer(splitting)?, None));
     }
@@ -102,7 +104,9 @@ fn library_with(normalizer: &Value, splitting: &[&Value]) -> Option<Tokenizer> {
     };
     let model = json!({"type": "WordLevel", "vocab": {"": 0}, "unk_token": ""});
     let file = json!({"normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "model": model});
-    guarded(|| tokenizers::from_str(&file.to_string())).ok().filter(|library| library.get_piece_normalizer().is_none())
+    guarded(|| tokenizers::from_str(&file.to_string()))
+        .ok()
+        .filter(|library| library.get_piece_normalizer().is_none())
 }
 
 /// The tokens that are looked for before normalizing, and those after.

@@ -143,9 +143,11 @@ impl WrittenModel<'_> {
             return Some(otherwise);
         }
 
-        let short: FxHashSet<_> = pieces.iter().copied().filter(|piece| piece.len() <= "<0x00>".len()).collect();
+        let short: FxHashSet<_> =
+            pieces.iter().copied().filter(|piece| piece.len() <= "<0x00>".len()).collect();
         let is_covered = |byte: u8| {
-            short.contains(&*byte_piece(byte)) || byte.is_ascii() && short.contains(&*char::from(byte).to_string())
+            short.contains(&*byte_piece(byte))
+                || byte.is_ascii() && short.contains(&*char::from(byte).to_string())
         };
         if (0..=u8::MAX).all(is_covered) { Some(Unknown::Bytes) } else { None }
     }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use tokenizers::Tokenizer;
 use tk_encode::pipeline::{Normalize, Normalizer as Step};
+use tokenizers::Tokenizer;
 
 pub(super) struct Normalizer {
     /// It holds the steps.
@@ -77,7 +77,8 @@ impl Table {
 
         while let Some(unusual) = rest.bytes().position(|byte| !is_plain(byte)) {
             let start = unusual.saturating_sub(1);
-            let after = rest.as_bytes()[unusual..].windows(2).position(|pair| pair.iter().copied().all(is_plain));
+            let after =
+                rest.as_bytes()[unusual..].windows(2).position(|pair| pair.iter().copied().all(is_plain));
             let end = after.map_or(rest.len(), |after| unusual + after + 1);
 
             self.push_plain(&rest[..start], &mut result);

@@ -52,7 +52,8 @@ impl Sentence {
             is_known[usize::from(byte)] = false;
         }
 
-        let mut is_cut: Vec<_> = (0..1 << 16).map(|pair| is_known[pair >> 8] || is_known[pair & 0xFF]).collect();
+        let mut is_cut: Vec<_> =
+            (0..1 << 16).map(|pair| is_known[pair >> 8] || is_known[pair & 0xFF]).collect();
         for piece in pieces {
             for pair in swapped(piece).as_bytes().windows(2) {
                 is_cut[position(pair[0], pair[1])] = false;

@@ -30,7 +30,8 @@ impl Splitter {
 
         scratch.words.clear();
         let rule = shortcut.unwrap_or(&self.whole);
-        rule.pre_tokenize(text, &mut scratch.library, &mut scratch.words).map_err(|error| error.to_string())?;
+        rule.pre_tokenize(text, &mut scratch.library, &mut scratch.words)
+            .map_err(|error| error.to_string())?;
         if shortcut.is_none() {
             return Ok(&scratch.words);
         }
@@ -67,11 +68,13 @@ fn has_only_ascii_digits(text: &str) -> bool {
     const BLOCK: usize = 64;
 
     // Asking whether a character is a number is slow, and these are most of the others.
-    let is_usual = |character| matches!(character, '\0'..='\u{B1}' | '\u{2000}'..='\u{206F}' | '\u{4E00}'..='\u{9FFF}');
+    let is_usual =
+        |character| matches!(character, '\0'..='\u{B1}' | '\u{2000}'..='\u{206F}' | '\u{4E00}'..='\u{9FFF}');
     let mut rest = text;
     while !rest.is_empty() {
         let (block, after) = rest.split_at(rest.floor_char_boundary(BLOCK));
-        if !block.is_ascii() && block.chars().any(|character| !is_usual(character) && character.is_numeric()) {
+        if !block.is_ascii() && block.chars().any(|character| !is_usual(character) && character.is_numeric())
+        {
             return false;
         }
         rest = after;

@@ -39,7 +39,8 @@ impl Unigram {
             scores: pieces.iter().map(|&(piece, score)| (piece.into(), score)).collect(),
             longest,
             unknown_piece: unknown_piece.into(),
-            unknown_score: pieces.iter().map(|&(_, score)| score).fold(f64::INFINITY, f64::min) - UNKNOWN_PENALTY,
+            unknown_score: pieces.iter().map(|&(_, score)| score).fold(f64::INFINITY, f64::min)
+                - UNKNOWN_PENALTY,
             unknown,
         }
     }
@@ -56,7 +57,8 @@ impl Unigram {
                 last = before;
             }
             let text = &word[last.start..end];
-            let is_bytes = last.is_unknown && self.unknown == Unknown::Bytes && !self.scores.contains_key(text);
+            let is_bytes =
+                last.is_unknown && self.unknown == Unknown::Bytes && !self.scores.contains_key(text);
             tokens += if is_bytes { text.len() } else { 1 };
             end = last.start;
         }

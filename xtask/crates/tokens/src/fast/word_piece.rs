@@ -14,7 +14,11 @@ impl WordPiece {
     pub(super) fn new(pieces: &[&str], prefix: &str, max_word_characters: usize) -> Self {
         Self {
             first_pieces: pieces.iter().map(|&piece| piece.into()).collect(),
-            later_pieces: pieces.iter().filter_map(|piece| piece.strip_prefix(prefix)).map(Box::from).collect(),
+            later_pieces: pieces
+                .iter()
+                .filter_map(|piece| piece.strip_prefix(prefix))
+                .map(Box::from)
+                .collect(),
             max_piece_bytes: pieces.iter().map(|piece| piece.len()).max().unwrap_or(0),
             max_word_characters,
         }

@@ -9,7 +9,7 @@ use opsheet_base::{Error, Result};
 use opsheet_datasets::names::{data_extension, is_data};
 
 use super::Remote;
-use crate::Format;
+pub use card::Reading;
 
 /// The words that stand for each split in a path.
 const SPLITS: [&[&str]; 3] = [
@@ -40,7 +40,7 @@ pub struct Selection<'f> {
     /// Sorted.
     pub files: Vec<&'f Remote>,
     /// How to read them, where the card says.
-    pub format: Option<Format>,
+    pub reading: Reading,
 }
 
 /// A file, with its path inside the subset's folder.
@@ -84,12 +84,8 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
         chosen.extend(of_one_reader(found));
     }
 
-    let format = match config.and_then(|config| config.sample_by).as_deref() {
-        Some("document") => Some(Format::Documents),
-        Some("paragraph") => Some(Format::Paragraphs),
-        _ => None,
-    };
-    Ok(Selection { files: chosen.into_iter().collect(), format })
+    let reading = config.map(|config| config.reading()).transpose()?.unwrap_or_default();
+    Ok(Selection { files: chosen.into_iter().collect(), reading })
 }
 
 /// The same in the hub's own Parquet copy, which has a folder `SUBSET/SPLIT` for each.
@@ -120,7 +116,7 @@ pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: Wanted<'_>) -> Result<Se
         }
         chosen.extend(of(split));
     }
-    Ok(Selection { files: chosen.into_iter().collect(), format: None })
+    Ok(Selection { files: chosen.into_iter().collect(), reading: Reading::default() })
 }
 
 fn no_subset(wanted: &str, names: Vec<&str>) -> Error {

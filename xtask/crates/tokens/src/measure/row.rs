@@ -126,7 +126,8 @@ fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
     let core = part.trim();
     let start = find(text, core)?;
 
-    let whole = start.checked_sub(part.len() - part.trim_start().len()).map(|start| start..start + part.len());
+    let whole =
+        start.checked_sub(part.len() - part.trim_start().len()).map(|start| start..start + part.len());
     match whole {
         Some(whole) if text.get(whole.clone()) == Some(part) => Some(whole),
         _ => Some(start..start + core.len()),

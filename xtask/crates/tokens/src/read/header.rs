@@ -1,8 +1,11 @@
 //! Finding a table's header and separator. A first row that is a header decides, and only otherwise is a title looked for.
 
 use std::cmp::Reverse;
+use std::io::Read;
 
+use super::TableOptions;
 use super::bytes::HEAD_BYTES;
+use super::padding::Unpadded;
 use super::quotes;
 use super::table::Dialect;
 use crate::layout::Columns;
@@ -24,6 +27,8 @@ struct Candidate {
     /// Whether most of the rows below it have as many cells.
     is_even: bool,
     rows_below: usize,
+    /// Whether a space follows each of its separators.
+    is_padded: bool,
 }
 
 /// The header of a file that is said to be a table.
@@ -52,6 +57,19 @@ pub(super) fn of_any_text(head: &[u8], columns: &Columns, may_have_title: bool) 
     best(fitting).map(|header| header.dialect(head))
 }
 
+/// A table as its dataset's card describes it.
+pub(super) fn as_declared(head: &[u8], table: &TableOptions, usual_separator: u8) -> Dialect {
+    Dialect {
+        separator: Some(table.separator.unwrap_or(usual_separator)),
+        skipped_lines: table.skipped_lines,
+        has_title: false,
+        has_only_crlf: has_only_crlf(head),
+        has_quotes: table.has_quotes,
+        is_padded: false,
+        names: table.names.clone(),
+    }
+}
+
 fn whole_lines(head: &[u8]) -> &[u8] {
     if head.len() < HEAD_BYTES { head } else { &head[..memchr::memrchr(b'\n', head).unwrap_or(head.len())] }
 }
@@ -60,12 +78,7 @@ fn whole_lines(head: &[u8]) -> &[u8] {
 fn candidates(head: &[u8], columns: &Columns) -> Vec<Candidate> {
     let mut all = Vec::new();
     for separator in SEPARATORS {
-        let mut reader = csv::ReaderBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(head);
-        let rows: Vec<_> = reader.byte_records().flatten().take(MAX_TITLE_ROWS + ROWS).collect();
+        let rows = first_rows(head, separator);
         let filled = |row: &csv::ByteRecord| row.iter().filter(|cell| !cell.trim_ascii().is_empty()).count();
 
         for (position, row) in rows.iter().enumerate().take(MAX_TITLE_ROWS + 1) {
@@ -79,19 +92,36 @@ fn candidates(head: &[u8], columns: &Columns) -> Vec<Candidate> {
             let start = row.position().and_then(|place| usize::try_from(place.byte()).ok()).unwrap_or(0);
             let start = start + head[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
             let names: Vec<_> = row.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-            let below = &rows[position + 1..];
+            let is_padded = names.len() > 1 && names[1..].iter().all(|name| name.starts_with(' '));
+            let unpadded;
+            let below = if is_padded {
+                unpadded = first_rows(Unpadded::new(&head[start..], separator), separator);
+                unpadded.get(1..).unwrap_or_default()
+            } else {
+                &rows[position + 1..]
+            };
             all.push(Candidate {
                 separator,
                 lines: memchr::memchr_iter(b'\n', &head[..start]).count(),
                 is_first: rows[..position].iter().all(|above| filled(above) == 0),
-                known: names.iter().filter(|name| columns.position(name).is_some()).count(),
+                known: names
+                    .iter()
+                    .filter(|name| columns.position(name.trim_matches([' ', '"'])).is_some())
+                    .count(),
                 is_even: below.iter().filter(|other| other.len() == names.len()).count() * 2 >= below.len(),
                 rows_below: below.len(),
+                is_padded,
                 names,
             });
         }
     }
     all
+}
+
+fn first_rows(text: impl Read, separator: u8) -> Vec<csv::ByteRecord> {
+    let reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
+    reader.into_byte_records().flatten().take(MAX_TITLE_ROWS + ROWS).collect()
 }
 
 fn best<'c>(candidates: impl Iterator<Item = &'c Candidate>) -> Option<&'c Candidate> {
@@ -134,8 +164,14 @@ impl Candidate {
             separator,
             skipped_lines: self.lines,
             has_title: !self.is_first,
-            has_only_crlf: memchr::memchr_iter(b'\n', head).all(|at| head[..at].ends_with(b"\r")),
+            has_only_crlf: has_only_crlf(head),
             has_quotes: separator.is_some_and(|separator| separator != b'\t') || quotes::are_sound(head),
+            is_padded: self.is_padded,
+            names: None,
         }
     }
+}
+
+fn has_only_crlf(head: &[u8]) -> bool {
+    memchr::memchr_iter(b'\n', head).all(|at| head[..at].ends_with(b"\r"))
 }

@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use super::lines::Unit;
 use super::table::Dialect;
 use super::{Format, Settings, header};
-use crate::layout::Columns;
+use crate::Options;
 
 /// How many lines are looked at.
 const LINES: usize = 50;
@@ -18,28 +18,37 @@ pub(super) enum Shape {
     Lines(Unit),
     /// An object of columns.
     Frame,
-    /// JSON values, after some bytes that wrap them.
+    /// JSON values, after some bytes of comments.
     Values {
         skip: usize,
+    },
+    /// An array under a key of an object.
+    Wrapped {
+        key: String,
+        is_guessed: bool,
     },
     Table(Dialect),
 }
 
-pub(super) fn sniff(
-    head: &[u8],
-    format: Option<Format>,
-    columns: &Columns,
-    settings: &Settings,
-) -> Result<Shape> {
+pub(super) fn sniff(head: &[u8], options: &Options, settings: &Settings) -> Result<Shape> {
+    let Options { format, columns, .. } = options;
     let name = settings.name.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_named = |wanted: &[&str]| name.split('.').skip(1).any(|extension| wanted.contains(&extension));
     let text = Shape::Lines(Unit::Line);
     if let Some((cause, remedy)) = foreign(head).filter(|_| format.is_none()) {
         return Err(Error::new(cause).in_file(&settings.name).help(remedy));
     }
+    if let Some(key) = &options.field {
+        return Ok(Shape::Wrapped { key: key.clone(), is_guessed: false });
+    }
+    if let Some(table) = options.table.as_ref().filter(|_| is_named(&["csv", "tsv"])) {
+        let usual = if is_named(&["tsv"]) { b'\t' } else { b',' };
+        return Ok(Shape::Table(header::as_declared(head, table, usual)));
+    }
+
     Ok(match format {
         Some(Format::Jsonl) => Shape::Lines(Unit::Json),
-        Some(Format::Json) => Shape::Values { skip: wrapper(head).unwrap_or(0) },
+        Some(Format::Json) => wrapper(head).unwrap_or(Shape::Values { skip: 0 }),
         Some(Format::Text) => text,
         Some(Format::Paragraphs) => Shape::Lines(Unit::Paragraph),
         Some(Format::Documents) => Shape::Lines(Unit::Document),
@@ -84,7 +93,7 @@ fn json(head: &[u8]) -> Option<Shape> {
             Some(Shape::Values { skip: 0 })
         }
         (b'{', _) if is_frame(head) => Some(Shape::Frame),
-        (b'{', _) if let Some(skip) = wrapper(head) => Some(Shape::Values { skip }),
+        (b'{', _) if let Some(shape) = wrapper(head) => Some(shape),
         (b'{', Some(b'"' | b'}' | b'\'')) => {
             let mut values = serde_json::Deserializer::from_slice(start).into_iter::<IgnoredAny>();
             let end = values.next()?.ok().map(|_| values.byte_offset());
@@ -101,16 +110,15 @@ fn json(head: &[u8]) -> Option<Shape> {
     }
 }
 
-/// The length of a start such as `{"data":`, if an array of objects follows and the object isn't one line of many.
-fn wrapper(head: &[u8]) -> Option<usize> {
+/// The shape of a text that starts as `{"data": [{` does, unless that object is one line of many.
+fn wrapper(head: &[u8]) -> Option<Shape> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         let label = r#"(?:"(?:description|name|type|version)"\s*:\s*(?:"[^"\\]*"|[\d.]+)\s*,\s*)*"#;
-        let key = r#""(?:data|examples|instances|items|records|rows)"\s*:"#;
-        Regex::new(&format!(r"(?-u)^(\s*\{{\s*{label}{key})\s*\[\s*\{{")).expect("the pattern is valid")
+        let key = r#""(data|examples|instances|items|records|rows)"\s*:"#;
+        Regex::new(&format!(r"(?-u)^\s*\{{\s*{label}{key}\s*\[\s*\{{")).expect("the pattern is valid")
     });
-    let length = START.captures(head)?.get(1)?.len();
-    let values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
-    values.take(2).flatten().nth(1).is_none().then_some(length)
+    let key = String::from_utf8_lossy(&START.captures(head)?[1]).into_owned();
+    if has_several_values(head) { None } else { Some(Shape::Wrapped { key, is_guessed: true }) }
 }
 
 /// Whether a text starts as `{"column": {"0":` does, and is one object.
@@ -118,6 +126,10 @@ fn is_frame(head: &[u8]) -> bool {
     static START: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?-u)^\s*\{\s*"[^"]*"\s*:\s*\{\s*"\d+"\s*:"#).expect("the pattern is valid")
     });
+    START.is_match(head) && !has_several_values(head)
+}
+
+fn has_several_values(head: &[u8]) -> bool {
     let values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
-    START.is_match(head) && values.take(2).flatten().nth(1).is_none()
+    values.take(2).flatten().count() == 2
 }

@@ -6,8 +6,9 @@ use std::io::{self, BufRead, Read};
 use csv::ByteRecord;
 use opsheet_base::Result;
 
-use super::bytes::Text;
+use super::bytes::{Stream, Text};
 use super::json::newlines;
+use super::padding::Unpadded;
 use super::quotes::Watched;
 use super::{Batch, Record, Records, Settings, not_utf8};
 use crate::json::Json;
@@ -17,7 +18,7 @@ use crate::tally::Skip;
 /// Read after the text, where it is a record of its own unless a quote was left open. It isn't UTF-8, so no text has it.
 const END: &[u8] = b"\n\xFF\xFE\xFD\n";
 
-#[derive(Clone, Copy)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Dialect {
     /// Nothing for a single column.
     pub(super) separator: Option<u8>,
@@ -29,10 +30,14 @@ pub(super) struct Dialect {
     pub(super) has_only_crlf: bool,
     /// Whether a quote at the start of a cell quotes it.
     pub(super) has_quotes: bool,
+    /// Whether the spaces after a separator belong to no cell.
+    pub(super) is_padded: bool,
+    /// The columns' names, if there is no header.
+    pub(super) names: Option<Vec<String>>,
 }
 
 pub(super) struct Table {
-    reader: csv::Reader<io::Take<io::Chain<Watched<Text>, &'static [u8]>>>,
+    reader: csv::Reader<io::Take<io::Chain<Watched<Stream>, &'static [u8]>>>,
     record: ByteRecord,
     header: ByteRecord,
     names: Vec<String>,
@@ -43,9 +48,13 @@ pub(super) struct Table {
 impl Table {
     pub(super) fn open(mut text: Text, dialect: Dialect, settings: Settings) -> Result<Self> {
         for _ in 0..dialect.skipped_lines {
-            text.skip_until(b'\n').map_err(|error| settings.unreadable(&error))?;
+            if text.skip_until(b'\n').map_err(|error| settings.unreadable(&error))? == 0 {
+                break;
+            }
         }
         let separator = dialect.separator.unwrap_or(0xFF);
+        let text: Stream =
+            if dialect.is_padded { Box::new(Unpadded::new(text, separator)) } else { Box::new(text) };
         let reader = csv::ReaderBuilder::new()
             .delimiter(separator)
             .terminator(csv::Terminator::Any(b'\n'))
@@ -61,6 +70,12 @@ impl Table {
             dialect,
             settings,
         };
+        if let Some(names) = table.dialect.names.take() {
+            table.header = names.iter().collect();
+            table.names = names;
+            return Ok(table);
+        }
+
         table.next()?;
         table.header = cells(&table.record).collect();
         table.names = table.header.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();

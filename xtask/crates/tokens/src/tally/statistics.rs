@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+pub use opsheet_datasets::statistics::Statistics;
 use serde::Serialize;
 
 /// How many rows have each length.
@@ -18,27 +19,6 @@ pub struct Side {
     /// What a length limit would cut.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
-}
-
-/// Statistics of the rows' lengths.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Statistics {
-    /// The sum.
-    pub total: u64,
-    /// The mean.
-    pub mean: f64,
-    /// The population's standard deviation.
-    pub std: f64,
-    /// The shortest.
-    pub min: u64,
-    /// The longest.
-    pub max: u64,
-    /// The least length that half of the rows are within.
-    pub p50: u64,
-    /// Likewise for 90%.
-    pub p90: u64,
-    /// Likewise for 99%.
-    pub p99: u64,
 }
 
 /// What truncating to one length would lose.

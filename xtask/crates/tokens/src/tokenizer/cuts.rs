@@ -51,8 +51,8 @@ impl Cuts {
 
         let has_line_break = |token: &Value| content(token).contains('\n');
         let takes_line_break = |token: &Value| token["lstrip"] == true;
-        let between_lines =
-            is_plain_byte_level && !file.added_tokens.iter().any(|token| has_line_break(token) || takes_line_break(token));
+        let between_lines = is_plain_byte_level
+            && !file.added_tokens.iter().any(|token| has_line_break(token) || takes_line_break(token));
         let cuts = Self { marks, between_lines, tokens: unmistakable(&file.added_tokens) };
         let spans_a_cut = |token: &Value| {
             let content = content(token);
@@ -95,7 +95,8 @@ fn unmistakable(tokens: &[Value]) -> Vec<String> {
         return Vec::new();
     }
 
-    let starts_alone = |text: &&str| text.starts_with(|first: char| first.is_ascii_punctuation() && !inner.contains(&first));
+    let starts_alone =
+        |text: &&str| text.starts_with(|first: char| first.is_ascii_punctuation() && !inner.contains(&first));
     let raw = tokens.iter().filter(|token| token["normalized"] == false).map(content);
     raw.filter(starts_alone).take(MAX_TOKENS).map(str::to_owned).collect()
 }
@@ -117,7 +118,10 @@ fn is_usual_byte_level(splitting: &[&Value]) -> bool {
         let pattern = pattern.replace('\r', r"\r").replace('\n', r"\n");
         let is_rule = [GPT2, CL100K, QWEN35, O200K, TEKKEN, KIMI_K2, DEEPSEEK[2]].contains(&&*pattern)
             || pattern.replace(r"|\p{N}|", r"|\p{N}{1,3}|") == CL100K;
-        if step["behavior"] != "Isolated" || step["invert"] == true || !is_rule && !DEEPSEEK.contains(&&*pattern) {
+        if step["behavior"] != "Isolated"
+            || step["invert"] == true
+            || !is_rule && !DEEPSEEK.contains(&&*pattern)
+        {
             return false;
         }
         has_rule |= is_rule;

@@ -64,8 +64,9 @@ static BYTE_BPE: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// Many characters are unknown to it.
-static OF_CHARACTERS: LazyLock<(Vec<String>, Vec<Vec<String>>)> =
-    LazyLock::new(|| train("abstSlLrevd▁'012.!(<>é张\t".chars().collect(), |text| text.replace(' ', "▁")));
+static OF_CHARACTERS: LazyLock<(Vec<String>, Vec<Vec<String>>)> = LazyLock::new(|| {
+    train("abstSlLrevd▁'012.!(<>é张\t".chars().collect(), |text| text.replace(' ', "▁"))
+});
 
 /// The unknown token, each byte's token and the trained pieces.
 fn character_pieces() -> impl Iterator<Item = String> {
@@ -91,7 +92,8 @@ fn unigram(byte_fallback: bool) -> Value {
 
 /// `strips` gives one added token the white space around it, which rules some shortcuts out.
 fn file(normalizers: &[Value], steps: &[Value], model: &Value, strips: bool) -> Value {
-    let added = [("<s>", false, false), ("<s>>", false, false), ("<m>", strips, false), ("<e\u{301}>", false, true)];
+    let added =
+        [("<s>", false, false), ("<s>>", false, false), ("<m>", strips, false), ("<e\u{301}>", false, true)];
     let added = added.map(|(content, strips, normalized)| {
         json!({"id": 0, "content": content, "single_word": false, "lstrip": strips, "rstrip": strips, "normalized": normalized, "special": true})
     });
@@ -219,7 +221,11 @@ fn characters_without_a_fallback() {
 
 #[test]
 fn t5() {
-    check(&[step("Nmt"), step("NFKC")], &[step("WhitespaceSplit"), metaspace("always", true)], &unigram(false));
+    check(
+        &[step("Nmt"), step("NFKC")],
+        &[step("WhitespaceSplit"), metaspace("always", true)],
+        &unigram(false),
+    );
 }
 
 #[test]
@@ -244,7 +250,8 @@ fn bert() {
 fn another_model_is_left_to_the_library_without_its_truncation() {
     let model = json!({"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"});
     let mut file = file(&[], &[split(".")], &model, false);
-    file["truncation"] = json!({"max_length": 4, "strategy": "LongestFirst", "stride": 0, "direction": "Right"});
+    file["truncation"] =
+        json!({"max_length": 4, "strategy": "LongestFirst", "stride": 0, "direction": "Right"});
 
     let tokenizer = load(&file);
     assert!(!tokenizer.is_fast());

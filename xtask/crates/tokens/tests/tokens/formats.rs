@@ -48,7 +48,9 @@ fn forms() -> Vec<Vec<u8>> {
         format!("{{\"data\": [{a}, {b}], \"version\": 1}}"),
         format!("{{\"version\": \"1.1\", \"data\": [{a}, {b}]}}"),
         jsonl.replace("\"answer", "\"score\": NaN, \" Answer"),
+        format!("{{\"data\": [{a}, {b}], \"tags\": [\"]\", [{{}}]], \"by\": {{\"a\": [{{}}]}}}}"),
         CSV.to_owned(),
+        "id, question, \"answer\"\n1, \"a, \"\"b\"\"\", \"c\n]}\"\n2,  é, d\n".to_owned(),
         CSV.replace("n,a", "n\ta").replace("\",\"", "\"\t\"").replace("é,", "é\t"),
         "Answer ; ID; QUESTION\n\"c\n]}\";1;\"a, \"\"b\"\"\"\n;;\n\nd;2;é".to_owned(),
         format!("Question,\nExported today\n\n{CSV}question,answer\n"),
@@ -158,6 +160,23 @@ fn a_file_that_cannot_be_read_to_its_end_is_an_error() {
         report("id,frage\n1,a\n2,b\n"),
         "it has `id`, `frage`\n  help: name the columns with `--column",
     );
+}
+
+#[test]
+fn an_object_with_two_arrays_of_rows_needs_a_field() {
+    let [a, b] = ROWS;
+    let file = format!("{{\"data\": [{a}],\n\"n\": 1,\n\"test\": [{a},\n{b}, 7]}}");
+    let under = |key: &str| {
+        let options = Options { field: Some(key.into()), ..Options::default() };
+        tally(&[file.as_bytes()], &options).and_then(|tally| tally.report(None))
+    };
+
+    check_error(report(&file), ":3: both `data` and `test` may hold rows");
+    assert_eq!(under("data").unwrap().rows, 1);
+    let found = under("test").unwrap();
+    assert_eq!((found.rows, &skipped(&found)[0].1), (2, &vec![4]));
+    check_error(under("tests"), "did you mean `test`");
+    check_error(under("n"), "an array under `n`");
 }
 
 #[test]

@@ -6,6 +6,7 @@ use opsheet_base::{Error, Result, paths};
 use opsheet_datasets::local;
 use opsheet_datasets::registry::{Dataset, Hub, Registry};
 use opsheet_tokens::Format;
+use opsheet_tokens::hub::Reading;
 
 use super::{Group, Rows};
 
@@ -42,7 +43,11 @@ pub(super) fn rows(registry: &Registry, dataset: &Dataset, line: &str) -> Result
         data: local::digest_in_order(&files)?,
         bytes: printed.metadata().map_err(|error| failed(&error))?.len(),
         formats: None,
-        groups: vec![Group { files, columns, format: Some(Format::Jsonl) }],
+        groups: vec![Group {
+            files,
+            columns,
+            reading: Reading { format: Some(Format::Jsonl), ..Reading::default() },
+        }],
         _printed: Some(printed),
     })
 }

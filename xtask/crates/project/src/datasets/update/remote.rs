@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use opsheet_base::{Error, Result, text};
 use opsheet_datasets::lock::Entry;
 use opsheet_datasets::registry::{Dataset, Hub};
-use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Selection, Tell, Wanted};
+use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Reading, Selection, Tell, Wanted};
 
 use super::{Group, Rows};
 
@@ -87,24 +87,27 @@ impl<'r> Remote<'r> {
         for part in self.dataset.parts() {
             let wanted =
                 Wanted { subset: part.subset, folder: self.dataset.folder.as_deref(), splits: &part.splits };
-            let Selection { mut files, format } = match &*self.dataset.files {
+            let Selection { mut files, reading } = match &*self.dataset.files {
                 [] if is_hubs_copy => hub::in_parquet_copy(&self.listing.files, wanted)?,
                 [] => hub::select(&self.listing.files, &readme, wanted)?,
-                patterns => Selection { files: hub::matching(&self.listing.files, patterns)?, format: None },
+                patterns => Selection {
+                    files: hub::matching(&self.listing.files, patterns)?,
+                    reading: Reading::default(),
+                },
             };
             files.retain(|&file| seen.insert(file));
-            chosen.push((files, part.columns, format));
+            chosen.push((files, part.columns, reading));
         }
 
         let mut groups = Vec::<Group>::new();
-        for (files, columns, format) in chosen.into_iter().filter(|(files, ..)| !files.is_empty()) {
+        for (files, columns, reading) in chosen.into_iter().filter(|(files, ..)| !files.is_empty()) {
             let files: Vec<_> = files.into_iter().map(fetch).collect::<Result<_>>()?;
             // Subsets that are read alike are one group, so that a sample is drawn from all of their rows evenly.
             match groups.iter_mut().find(|group| {
-                group.columns == columns && group.format == format && self.dataset.sample.is_some()
+                group.columns == columns && group.reading == reading && self.dataset.sample.is_some()
             }) {
                 Some(group) => group.files.extend(files),
-                None => groups.push(Group { files, columns, format }),
+                None => groups.push(Group { files, columns, reading }),
             }
         }
 
