@@ -41,6 +41,8 @@ def chats():
         yield {"messages": exchange}
         yield {"messages": [turn("system", text), *exchange, *exchange]}
         yield {"messages": [exchange[0], *exchange]}
+        for keys in ({"reasoning": text}, {"thinking": text}, {"reasoning_content": text, "thinking": "b"}):
+            yield {"messages": [exchange[0], turn("assistant", "a", **keys)]}
         for calls in ([CALL], [CALL, CALL]):
             use = [turn("assistant", "", tool_calls=calls), turn("tool", text), turn("tool", "2")]
             yield {"messages": [exchange[0], *use, exchange[1]], "tools": TOOLS}

@@ -180,7 +180,7 @@ impl Judge<'_> {
 
     fn restates_standard(&self, finding: &Finding, draft: &Draft) -> bool {
         self.table.is_some_and(|table| restated::accepts_every_value(finding, draft, table))
-            || restated::demands_the_only_rank(finding, self.specification)
+            || restated::demands_the_only_rank(finding, &draft.name, self.specification)
     }
 
     /// Gives a finding its condition, its opsets and its sentence, for the nodes that matter.
@@ -241,7 +241,7 @@ impl Judge<'_> {
 
         let terms = self.logic.terms(refused);
         let mut left = matters;
-        for (taken, _) in self.all.iter().filter(|(_, own)| own.is_subset(&terms)) {
+        for (taken, _) in self.all.iter().filter(|(_, tested)| tested.is_subset(&terms)) {
             let elsewhere = self.logic.without(*taken, refused);
             left = self.logic.without(left, elsewhere);
         }

@@ -70,17 +70,19 @@ impl Plan {
                 sheets,
                 settled,
             };
-            plan.add_datasets(Measuring::ToCome)?;
+            for sheet in &plan.sheets {
+                sheet.check_nothing_is_lost(&plan.project, Measuring::ToCome)?;
+            }
+            plan.add_datasets()?;
             Ok(plan)
         });
         plan.map(|plan| Self { inputs, ..plan })
     }
 
-    fn add_datasets(&mut self, measuring: Measuring) -> Result<()> {
+    fn add_datasets(&mut self) -> Result<()> {
         let mut outputs = self.settled.outputs.clone();
         self.diagnostics.clone_from(&self.settled.diagnostics);
         for sheet in &self.sheets {
-            sheet.check_nothing_is_lost(&self.project, measuring)?;
             self.diagnostics.extend(sheet.check(&self.project)?);
             outputs.extend(sheet.outputs(&self.project)?);
         }
@@ -124,12 +126,23 @@ impl Plan {
     /// Writes the stale files, with the figures as they now are, and returns their names.
     ///
     /// # Errors
-    /// When one can't be written. None is changed then.
+    /// When one can't be written, in which case none is changed. Also when a page would lose a figure, in which case only
+    /// the lock file is written.
     pub fn write(&mut self) -> Result<Vec<String>> {
         for sheet in &mut self.sheets {
             sheet.migrate()?;
         }
-        self.add_datasets(Measuring::Done)?;
+        for sheet in &self.sheets {
+            if let Err(error) = sheet.check_nothing_is_lost(&self.project, Measuring::Done) {
+                generated::write(&plan(
+                    &self.project,
+                    vec![sheet.lock_output(&self.project)],
+                    self.overwrite,
+                )?)?;
+                return Err(error);
+            }
+        }
+        self.add_datasets()?;
         generated::write(&self.files)?;
         Ok(self.files.iter().filter(|file| file.is_stale()).map(|file| file.name.clone()).collect())
     }

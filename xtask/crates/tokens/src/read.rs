@@ -58,8 +58,10 @@ pub enum Format {
 pub struct TableOptions {
     /// By default it is a tab for `.tsv`, and otherwise a comma.
     pub separator: Option<u8>,
-    /// The lines above the header, or above the first row if there is none.
+    /// How many lines are left out at the start.
     pub skipped_lines: usize,
+    /// How many more are left out after those, not counting blank ones.
+    pub skipped_rows: usize,
     /// The columns' names, if the file has no header.
     pub names: Option<Vec<String>>,
     /// Whether a quote at the start of a cell quotes it.
@@ -188,7 +190,18 @@ fn open_stream(
 /// # Errors
 /// When there is none.
 pub fn encoding(label: &str) -> Result<&'static encoding_rs::Encoding> {
-    encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+    // Dataset cards, and most users, have Python's names.
+    let usual = match label.to_lowercase().replace('_', "-").as_str() {
+        "utf-8-sig" => "utf-8".to_owned(),
+        "latin-1" => "latin1".to_owned(),
+        "cp932" => "shift-jis".to_owned(),
+        "cp936" => "gbk".to_owned(),
+        "cp949" => "euc-kr".to_owned(),
+        "cp950" => "big5".to_owned(),
+        other => other.to_owned(),
+    };
+    let named = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+    named(label).or_else(|| named(&usual)).ok_or_else(|| {
         Error::new(format_args!("there is no encoding `{label}`"))
             .help("some are windows-1252, gbk, shift_jis and utf-16le")
     })

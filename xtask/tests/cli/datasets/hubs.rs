@@ -313,8 +313,9 @@ fn the_options_of_a_card_are_followed_or_refused() {
 
     let cases = [
         ("field: b", ("a.json", r#"{"data": [{"text": "x"}], "b": [{"text": "ab"}, {"text": "cdef"}]}"#)),
-        ("column_names: [id, text]", ("a.csv", "1,ab\n2,cdef")),
-        ("names: [text]; header: 0", ("a.csv", "body\nab\ncdef")),
+        ("column_names: [y, text]", ("a.csv", "1,ab\n2,cdef")),
+        ("names: [text]; header: 1", ("a.csv", "title\n\nbody\nab\ncdef")),
+        ("encoding: utf_8_sig; features: [{name: a, names: {0: b}}]", ("a.csv", "text\nab\ncdef")),
         ("sep: ':'; skiprows: 1", ("a.csv", "id:text\ntext:id\nab:1\nc,ef:2")),
         ("quoting: 3", ("a.tsv", "text\tid\nab\t1\n\"cd\"\t2")),
     ];

@@ -297,8 +297,8 @@ fn a_page_keeps_the_figure_of_a_dataset_that_fails_and_has_no_entry() {
         project.write("datasets/datasets.lock", "version = 1\n");
         project.run(command).exits(2).says(&["the dataset `other`", "datasets import --figures"]);
         assert_eq!(project.read(PAGE), page);
+        has_all(&project.read("datasets/datasets.lock"), &["[dataset.\"a|b\"]"]);
     }
-    has_all(&project.read("datasets/datasets.lock"), &["[dataset.\"a|b\"]"]);
 }
 
 #[test]

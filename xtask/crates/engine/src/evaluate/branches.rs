@@ -354,7 +354,7 @@ impl Evaluator<'_> {
 
         cases.iter().all(|(_, case)| {
             case.variant()
-                .is_some_and(|own| clauses.iter().any(|clause| tested(clause) == Some((local, own))))
+                .is_some_and(|variant| clauses.iter().any(|clause| tested(clause) == Some((local, variant))))
         })
     }
 

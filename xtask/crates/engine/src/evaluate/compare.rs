@@ -259,12 +259,12 @@ impl Evaluator<'_> {
                 self.is_variant(&record.fields[0].1, name)
             }
             (_, Some(own)) if own == name => Condition::ALWAYS,
-            (Kind::Foreign(own), _) if DATA_TYPES.iter().any(|(known, ..)| *known == &**own) => {
-                data_type_named(name).map_or(Condition::OPAQUE, |other| (other == &**own).into())
+            (Kind::Foreign(element), _) if DATA_TYPES.iter().any(|(known, ..)| *known == &**element) => {
+                data_type_named(name).map_or(Condition::OPAQUE, |other| (other == &**element).into())
             }
             (Kind::Record(_), Some(_)) if value.ty.is_some() => Condition::NEVER,
             (_, Some(own)) if is_distinct(own) && is_distinct(name) => Condition::NEVER,
-            (_, Some(own)) if are_different_types(own, name) => Condition::NEVER,
+            (_, Some(variant)) if are_different_types(variant, name) => Condition::NEVER,
             (Kind::None(0) | Kind::Failed(_), _) => Condition::NEVER,
             _ => Condition::OPAQUE,
         }

@@ -1,10 +1,13 @@
 //! Messages that only repeat what the standard demands, where their conditions are too opaque to show it.
 
-use opsheet_engine::{Port, Set, Word};
+use opsheet_engine::{NAME_MARK, Port, Set, Word, outside_placeholders};
 
 use super::valid::Specification;
 use crate::draft::{Draft, Finding};
 use crate::standard::values::{Fact, Table};
+
+const FILLERS: [&str; 12] =
+    ["", "are", "but", "got", "input", "inputs", "is", "only", "supported", "supports", "tensor", "tensors"];
 
 /// Whether a message names an attribute, and the code accepts every value that the standard has for it.
 pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {
@@ -30,7 +33,11 @@ pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Tabl
 }
 
 /// Whether a message says "only 2D tensors" of an operator whose one input always has that rank.
-pub(super) fn demands_the_only_rank(finding: &Finding, specification: &Specification<'_>) -> bool {
+pub(super) fn demands_the_only_rank(
+    finding: &Finding,
+    operator: &str,
+    specification: &Specification<'_>,
+) -> bool {
     let Some(newest) = specification.newest() else { return false };
     let Some(ranks) = specification.ranks(newest, Port::input(0)) else { return false };
     let [(Some(rank), Some(last))] = ranks.ranges()[..] else { return false };
@@ -38,6 +45,10 @@ pub(super) fn demands_the_only_rank(finding: &Finding, specification: &Specifica
         return false;
     }
 
-    let text = finding.words().to_lowercase().replace('-', "");
-    text.contains("only") && ["tensor", "input"].iter().any(|noun| text.contains(&format!(" {rank}d {noun}")))
+    // A message with any other word may demand more than the rank.
+    let text = outside_placeholders(finding.words()).collect::<String>().replace(NAME_MARK, "");
+    let text = text.to_lowercase().replace(&operator.to_lowercase(), "").replace('-', "");
+    let words: Vec<_> = text.split(|character: char| !character.is_alphanumeric()).collect();
+    let rank_word = format!("{rank}d");
+    words.contains(&&*rank_word) && words.iter().all(|word| *word == rank_word || FILLERS.contains(word))
 }

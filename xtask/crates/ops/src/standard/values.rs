@@ -59,8 +59,8 @@ impl Table {
 
     /// The combinations that no valid node of an operator has.
     pub(crate) fn forbidden(&self, operator: &str) -> impl Iterator<Item = &Cube> {
-        let own = self.forbidden.iter().filter(move |(_, operators)| Wildcard::any(operators, operator));
-        own.map(|(combination, _)| combination)
+        let fitting = self.forbidden.iter().filter(move |(_, operators)| Wildcard::any(operators, operator));
+        fitting.map(|(combination, _)| combination)
     }
 
     fn parse(text: &str) -> Self {

@@ -375,6 +375,7 @@ fn op() { match read() { "nearest" | "linear" => {} other => panic!("unsupported
     let source = r#"fn op() { assert!(read() == 2, "only supports 2D tensors"); }"#;
     check("EyeLike", source, &[]);
     check("Abs", source, &["only supports 2D tensors"]);
+    check("EyeLike", &source.replace("2D", "square 2D"), &["only supports square 2D tensors"]);
 }
 
 #[test]

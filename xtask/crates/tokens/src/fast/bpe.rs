@@ -152,7 +152,7 @@ impl Merges {
                 return merges;
             }
             let made = self.made(rank);
-            let at = ranks.iter().position(|&own| own == rank).unwrap_or(0);
+            let at = ranks.iter().position(|&other| other == rank).unwrap_or(0);
 
             let next_live = |live: u64| (live & (!1 << at)).trailing_zeros() as usize;
             let right = next_live(live);

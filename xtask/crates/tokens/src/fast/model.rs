@@ -80,7 +80,8 @@ impl WrittenModel<'_> {
         let mut whole = FxHashSet::default();
         if self.ignore_merges == Some(true) {
             let bytes: FxHashMap<_, _> = characters.into_iter().zip(0..=u8::MAX).collect();
-            let spelled = |piece: &Piece<'_>| piece.0.chars().map(|own| bytes.get(&own).copied()).collect();
+            let spelled =
+                |piece: &Piece<'_>| piece.0.chars().map(|character| bytes.get(&character).copied()).collect();
             whole.extend(ids.keys().filter_map::<Box<[u8]>, _>(spelled));
         }
         let merges = Merges::new(&self.merges(ids)?);

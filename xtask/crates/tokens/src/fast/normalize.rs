@@ -58,14 +58,14 @@ impl Table {
 
         let mut characters = [None; 128];
         let mut is_identity = true;
-        for (own, normal) in ('\0'..).zip(&mut characters) {
-            let text = own.to_string();
+        for (character, normal) in ('\0'..).zip(&mut characters) {
+            let text = character.to_string();
             let result = normalize(step, &text).ok()?;
             if result.chars().count() > 1 {
                 return None;
             }
             *normal = result.chars().next();
-            is_identity &= *normal == Some(own);
+            is_identity &= *normal == Some(character);
         }
         Some(Self { characters, is_identity })
     }

@@ -84,7 +84,7 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
         chosen.extend(of_one_reader(found));
     }
 
-    let reading = config.map(|config| config.reading()).transpose()?.unwrap_or_default();
+    let reading = config.map(card::Config::reading).transpose()?.unwrap_or_default();
     Ok(Selection { files: chosen.into_iter().collect(), reading })
 }
 

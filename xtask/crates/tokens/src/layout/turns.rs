@@ -9,7 +9,7 @@ use super::{Columns, decoded};
 use crate::json::Json;
 use crate::tally::Skip;
 
-/// The keys under which templates look for a model's reasoning.
+/// The keys under which templates look for a model's reasoning. transformers treats all but the last alike.
 const REASONING: [&str; 4] = ["reasoning_content", "thinking", "reasoning", "thought"];
 
 #[derive(Debug, Clone)]
@@ -76,7 +76,8 @@ impl Turn {
         Value::from_pairs(others.cloned().chain([("content".into(), self.text.clone())]))
     }
 
-    fn with_fields(mut self, fields: Vec<(Value, Value)>) -> Self {
+    fn with_fields(mut self, mut fields: Vec<(Value, Value)>) -> Self {
+        alias_reasoning(&mut fields);
         let get =
             |name: &str| fields.iter().find(|(key, _)| key.as_str() == Some(name)).map(|(_, value)| value);
         self.reasoning =
@@ -86,6 +87,24 @@ impl Turn {
         self.call = first_call.as_ref().or(get("function_call")).and_then(function_name);
         self.fields = Some(fields);
         self
+    }
+}
+
+/// transformers gives a template a turn's reasoning under both of the usual keys, whichever of three it has.
+fn alias_reasoning(fields: &mut Vec<(Value, Value)>) {
+    let position =
+        |fields: &[(Value, Value)], name| fields.iter().position(|(key, _)| key.as_str() == Some(name));
+    let mut given = REASONING[..3].iter().filter_map(|name| Some(&fields[position(fields, name)?].1));
+    let Some(reasoning) = given.find(|value| !value.is_none()).cloned() else { return };
+
+    let thinking = match position(fields, "thinking") {
+        Some(at) => fields.remove(at),
+        None => ("thinking".into(), reasoning.clone()),
+    };
+    fields.insert(0, thinking);
+    match position(fields, "reasoning_content") {
+        Some(at) => fields[at].1 = reasoning,
+        None => fields.push(("reasoning_content".into(), reasoning)),
     }
 }
 

@@ -59,9 +59,12 @@ pub(super) fn of_any_text(head: &[u8], columns: &Columns, may_have_title: bool) 
 
 /// A table as its dataset's card describes it.
 pub(super) fn as_declared(head: &[u8], table: &TableOptions, usual_separator: u8) -> Dialect {
+    let lines = head.split(|&byte| byte == b'\n').zip(1..).skip(table.skipped_lines);
+    let rows = lines.filter(|(line, _)| !line.trim_ascii().is_empty());
+    let last_skipped_row = rows.take(table.skipped_rows).last();
     Dialect {
         separator: Some(table.separator.unwrap_or(usual_separator)),
-        skipped_lines: table.skipped_lines,
+        skipped_lines: last_skipped_row.map_or(table.skipped_lines, |(_, line)| line),
         has_title: false,
         has_only_crlf: has_only_crlf(head),
         has_quotes: table.has_quotes,
@@ -92,7 +95,8 @@ fn candidates(head: &[u8], columns: &Columns) -> Vec<Candidate> {
             let start = row.position().and_then(|place| usize::try_from(place.byte()).ok()).unwrap_or(0);
             let start = start + head[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
             let names: Vec<_> = row.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-            let is_padded = names.len() > 1 && names[1..].iter().all(|name| name.starts_with(' '));
+            let mut later_names = names.iter().skip(1).filter(|name| !name.is_empty()).peekable();
+            let is_padded = later_names.peek().is_some() && later_names.all(|name| name.starts_with(' '));
             let unpadded;
             let below = if is_padded {
                 unpadded = first_rows(Unpadded::new(&head[start..], separator), separator);

@@ -45,14 +45,14 @@ impl Values {
 
         let mut others = Vec::new();
         if values.take(b'{')? {
-            while let Some(own) = values.next_key()? {
-                if own == key && values.take(b'[')? {
+            while let Some(found) = values.next_key()? {
+                if found == key && values.take(b'[')? {
                     values.in_array = true;
                     return Ok(values);
                 }
                 values.skip_value(Scan::default())?;
                 if others.len() < MAX_SUGGESTED_KEYS {
-                    others.push(own);
+                    others.push(found);
                 }
             }
         }
@@ -119,6 +119,12 @@ impl Values {
     /// Reads past the wrapper's other keys, and checks that no rows are left.
     fn leave_wrapper(&mut self) -> Result<()> {
         while let Some(other) = self.next_key()? {
+            if self.wrapper.as_ref().is_some_and(|wrapper| wrapper.key == other) {
+                return Err(self
+                    .settings
+                    .error(self.line, format_args!("the object has the key `{other}` twice")));
+            }
+
             let is_array = self.take(b'[')?;
             if is_array
                 && self.peek()? == Some(b'{')

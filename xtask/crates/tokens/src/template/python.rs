@@ -20,6 +20,7 @@ pub(super) fn imitate(environment: &mut Environment<'static>) {
     environment.add_filter("string", |value: &Value| {
         if value.kind() == ValueKind::String { value.clone() } else { repr(value, 0).into() }
     });
+    environment.add_filter("indent", indent);
     environment.add_filter("tojson", tojson);
     environment.add_filter(markup::FILTER, markup::filter);
     environment.add_filter("trim", |value: &Value, characters: Option<&str>| {
@@ -52,6 +53,42 @@ pub(super) fn imitate(environment: &mut Environment<'static>) {
             _ => minijinja_contrib::pycompat::unknown_method_callback(state, value, method, arguments),
         }
     });
+}
+
+/// minijinja's own drops a line break at the end.
+#[expect(clippy::needless_pass_by_value, reason = "minijinja passes them so")]
+fn indent(
+    text: &str,
+    width: Option<Value>,
+    first: Option<bool>,
+    blank: Option<bool>,
+    named: Kwargs,
+) -> Result<String, Error> {
+    const LINE_BREAKS: [char; 10] =
+        ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
+    let indents_first = first.or(named.get("first")?).unwrap_or(false);
+    let indents_blank = blank.or(named.get("blank")?).unwrap_or(false);
+    let margin = match width.or(named.get("width")?) {
+        Some(width) if width.kind() == ValueKind::String => width.to_string(),
+        Some(width) => " ".repeat(usize::try_from(width)?.min(MAX_DEPTH)),
+        None => " ".repeat(4),
+    };
+    named.assert_all_used()?;
+
+    // Python adds a line break before it splits, which a last `\r` takes for its own.
+    let text = text.strip_suffix('\r').unwrap_or(text).replace("\r\n", "\n");
+    let mut result = String::new();
+    for (position, line) in text.split(LINE_BREAKS).enumerate() {
+        if position > 0 {
+            result.push('\n');
+        }
+        let is_indented = if position == 0 { indents_first } else { indents_blank || !line.is_empty() };
+        if is_indented {
+            result += &margin;
+        }
+        result += line;
+    }
+    Ok(result)
 }
 
 /// A value as Python's `str` gives it.

@@ -58,7 +58,9 @@ impl Cuts {
             let content = content(token);
             let is_open = content.ends_with(is_letter) && token["rstrip"] == true
                 || content.starts_with(marks) && !content.trim().is_empty();
-            is_open || token["single_word"] == true || cuts.all(content).next().is_some()
+            // Normalizing may turn what is before the mark into a letter.
+            let may_change = token["normalized"] == true && !keeps_spaces && content.trim().contains(marks);
+            is_open || may_change || token["single_word"] == true || cuts.all(content).next().is_some()
         };
         if file.added_tokens.iter().any(spans_a_cut) { Self::default() } else { cuts }
     }

@@ -50,6 +50,7 @@ fn forms() -> Vec<Vec<u8>> {
         jsonl.replace("\"answer", "\"score\": NaN, \" Answer"),
         format!("{{\"data\": [{a}, {b}], \"tags\": [\"]\", [{{}}]], \"by\": {{\"a\": [{{}}]}}}}"),
         CSV.to_owned(),
+        "question, answer,\n\"a, \"\"b\"\"\", \"c\n]}\",\né, d,\n".to_owned(),
         "id, question, \"answer\"\n1, \"a, \"\"b\"\"\", \"c\n]}\"\n2,  é, d\n".to_owned(),
         CSV.replace("n,a", "n\ta").replace("\",\"", "\"\t\"").replace("é,", "é\t"),
         "Answer ; ID; QUESTION\n\"c\n]}\";1;\"a, \"\"b\"\"\"\n;;\n\nd;2;é".to_owned(),
@@ -177,6 +178,7 @@ fn an_object_with_two_arrays_of_rows_needs_a_field() {
     assert_eq!((found.rows, &skipped(&found)[0].1), (2, &vec![4]));
     check_error(under("tests"), "did you mean `test`");
     check_error(under("n"), "an array under `n`");
+    check_error(report(file.replace("\"n\"", "\"data\"")), ":2: the object has the key `data` twice");
 }
 
 #[test]

@@ -1,19 +1,20 @@
 //! The configurations in the front matter of a dataset's README.
 
+use std::collections::BTreeMap;
+
 use opsheet_base::toml_file::OneOrMany;
 use opsheet_base::{Error, Result};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde::de::IgnoredAny;
 use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::{Format, TableOptions};
 
 /// The options of the library's readers that change the rows, and that opsheet has no equal of.
 const UNFOLLOWED: &str = "columns comment converters decimal dialect doublequote escapechar filters index_col keep_linebreaks \
-    lineterminator nrows quotechar skipfooter skipinitialspace usecols";
+    lineterminator na_values nrows quotechar skipfooter skipinitialspace usecols";
 /// `csv.QUOTE_NONE`.
-const NO_QUOTING: u64 = 3;
+const NO_QUOTING: usize = 3;
 
 #[derive(Deserialize)]
 struct Card {
@@ -28,9 +29,26 @@ pub(super) struct Config {
     pub(super) data_dir: Option<String>,
     #[serde(default)]
     default: bool,
-    /// The options of the reader, and what only describes the data.
+    sample_by: Option<String>,
+    encoding: Option<String>,
+    field: Option<String>,
+    #[serde(alias = "delimiter")]
+    sep: Option<String>,
+    #[serde(alias = "names")]
+    column_names: Option<Vec<String>>,
+    /// The options that take values of several types, and what only describes the data.
     #[serde(flatten)]
-    others: Map<String, Value>,
+    others: BTreeMap<String, Setting>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Setting {
+    Null(()),
+    Flag(bool),
+    Number(usize),
+    Text(String),
+    Other(IgnoredAny),
 }
 
 /// How a subset's files are read, where the card says.
@@ -94,66 +112,60 @@ impl Config {
         Some(each.collect())
     }
 
-    pub(super) fn reading(&self) -> Result<Reading> {
-        let is_set = |key: &&str| {
-            let default = if *key == "doublequote" { Value::Bool(true) } else { Value::Bool(false) };
-            self.others.get(*key).is_some_and(|value| !value.is_null() && *value != default)
+    pub(super) fn reading(self) -> Result<Reading> {
+        let is_set = |key: &&str| match self.others.get(*key) {
+            None | Some(Setting::Null(())) => false,
+            Some(&Setting::Flag(is_on)) => is_on != (*key == "doublequote"),
+            Some(_) => true,
         };
         if let Some(key) = UNFOLLOWED.split_whitespace().find(is_set) {
             return Err(unfollowed(key));
         }
 
-        let format = match self.option::<String>(&["sample_by"])?.as_deref() {
+        let format = match self.sample_by.as_deref() {
             Some("document") => Some(Format::Documents),
             Some("paragraph") => Some(Format::Paragraphs),
             _ => None,
         };
-        Ok(Reading {
-            format,
-            encoding: self.option(&["encoding"])?,
-            field: self.option(&["field"])?,
-            table: self.table()?,
-        })
+        Ok(Reading { format, table: self.table()?, encoding: self.encoding, field: self.field })
     }
 
     /// The options mean what they do to pandas' `read_csv`.
     fn table(&self) -> Result<Option<TableOptions>> {
-        let keys = ["column_names", "delimiter", "header", "names", "quoting", "sep", "skiprows"];
-        if !keys.iter().any(|key| self.others.contains_key(*key)) {
+        let names = self.column_names.clone();
+        let has_more = ["header", "quoting", "skiprows"].iter().any(|key| self.others.contains_key(*key));
+        if names.is_none() && self.sep.is_none() && !has_more {
             return Ok(None);
         }
 
-        let separator = match self.option::<String>(&["delimiter", "sep"])?.as_deref() {
+        let separator = match self.sep.as_deref() {
             None => None,
             Some(r"\t") => Some(b'\t'),
             Some(text) if let [byte] = *text.as_bytes() => Some(byte),
             Some(_) => return Err(unfollowed("sep")),
         };
-        let names: Option<Vec<String>> = self.option(&["column_names", "names"])?;
         let above_header = match self.others.get("header") {
-            Some(Value::Null) if names.is_none() => return Err(unfollowed("header")),
-            Some(Value::String(word)) if word == "infer" => None,
-            _ => self.option::<usize>(&["header"])?,
+            Some(Setting::Null(())) if names.is_none() => return Err(unfollowed("header")),
+            Some(Setting::Text(word)) if word == "infer" => None,
+            _ => self.number("header")?,
         };
 
-        // Names take the place of a header that the file has too.
-        let header_lines = above_header.map_or(0, |lines| lines.saturating_add(names.is_some().into()));
         Ok(Some(TableOptions {
             separator,
-            skipped_lines: self.option(&["skiprows"])?.unwrap_or(0_usize).saturating_add(header_lines),
+            skipped_lines: self.number("skiprows")?.unwrap_or(0),
+            // Names take the place of a header that the file has too.
+            skipped_rows: above_header.map_or(0, |rows| rows.saturating_add(names.is_some().into())),
             names,
-            has_quotes: self.option(&["quoting"])? != Some(NO_QUOTING),
+            has_quotes: self.number("quoting")? != Some(NO_QUOTING),
         }))
     }
 
-    /// The value of the first of some keys that is set.
-    fn option<T: DeserializeOwned>(&self, keys: &[&str]) -> Result<Option<T>> {
-        for key in keys {
-            if let Some(value) = self.others.get(*key).filter(|value| !value.is_null()) {
-                return T::deserialize(value).map(Some).map_err(|_| unfollowed(key));
-            }
+    fn number(&self, key: &str) -> Result<Option<usize>> {
+        match self.others.get(key) {
+            None | Some(Setting::Null(())) => Ok(None),
+            Some(&Setting::Number(number)) => Ok(Some(number)),
+            Some(_) => Err(unfollowed(key)),
         }
-        Ok(None)
     }
 }
 
