@@ -4,7 +4,7 @@
 
 Each file has rows of `messages`, as chats.py writes them, and is also measured as Parquet.
 Build opsheet in release first. This needs
-tokenizers 1.x, jinja2 and pyarrow; `--usual PYTHON` names an interpreter with datasets and transformers.
+tokenizers 1.x, jinja2 and pyarrow; `--usual PYTHON`, an interpreter with datasets and transformers, adds `datasets.map`.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def timed(command: list[Any]) -> tuple[float, int]:
     return time.perf_counter() - start, printed if isinstance(printed, int) else printed["tokens"]["total"]
 
 
-def race(model: Path, file: Path, usual: str, scratch: Path) -> None:
+def race(model: Path, file: Path, usual: str | None, scratch: Path) -> None:
     import pyarrow.json
     import pyarrow.parquet
 
@@ -75,12 +75,13 @@ def race(model: Path, file: Path, usual: str, scratch: Path) -> None:
     runs = [
         list(column) for column in zip(*([timed(one) for one in commands] for _ in range(5)), strict=True)
     ]
-    runs.append([timed([usual, __file__, "--peer", "map", model, file])])
+    if usual:
+        runs.append([timed([usual, __file__, "--peer", "map", model, file])])
     if len({total for column in runs for _, total in column}) != 1:
         sys.exit(f"the totals differ: {runs}")
     medians = [statistics.median(seconds for seconds, _ in column) for column in runs]
     cells = [f"{seconds:.2f} s" for seconds in medians[:2]]
-    cells += [f"{seconds:.1f} s ({seconds / medians[0]:.1f}×)" for seconds in medians[2:]]
+    cells += [f"{seconds:.2f} s ({seconds / medians[0]:.1f}×)" for seconds in medians[2:]]
     print(f"| {file.name}, {file.stat().st_size / 1e6:.0f} MB | {' | '.join(cells)} |", flush=True)
 
 
@@ -88,7 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("files", type=Path, nargs="+")
-    parser.add_argument("--usual", default=sys.executable)
+    parser.add_argument("--usual")
     parser.add_argument("--peer", choices=["map", "tuned"], help=argparse.SUPPRESS)
     args = parser.parse_args()
     for file in args.files:

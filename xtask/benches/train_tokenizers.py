@@ -52,7 +52,9 @@ def train(texts: list[str], steps: list[Any], alphabet: list[str]) -> dict[str, 
 
 
 def byte_level(texts: list[str], rules: list[str]) -> dict[str, Any]:
-    steps = [pre_tokenizers.Split(Regex(rule), "isolated") for rule in rules]
+    steps: list[pre_tokenizers.PreTokenizer] = [
+        pre_tokenizers.Split(Regex(rule), "isolated") for rule in rules
+    ]
     steps.append(pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False))
     return train(texts, steps, pre_tokenizers.ByteLevel.alphabet())
 
@@ -69,7 +71,10 @@ def llama2(texts: list[str]) -> dict[str, Any]:
 
     prepend = {"type": "Prepend", "prepend": "▁"}
     replace = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
-    return file | {"normalizer": {"type": "Sequence", "normalizers": [prepend, replace]}, "pre_tokenizer": None}
+    return file | {
+        "normalizer": {"type": "Sequence", "normalizers": [prepend, replace]},
+        "pre_tokenizer": None,
+    }
 
 
 def main() -> None:

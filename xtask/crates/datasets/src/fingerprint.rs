@@ -247,7 +247,7 @@ impl Dataset {
         [Hub::HuggingFace, Hub::ModelScope].into_iter().any(|hub| self.source(hub).as_deref() == Some(source))
     }
 
-    /// The digest of its subsets and splits, which are what a published table's figure is about.
+    /// The digest of its subsets and splits, which are what a published table's figure is about, and of `huge`.
     pub fn selection(&self) -> String {
         let mut parts: Vec<_> = self
             .parts()
@@ -255,7 +255,7 @@ impl Dataset {
             .map(|part| serde_json::json!([part.subset, part.splits]).to_string())
             .collect();
         parts.sort();
-        digest::of_bytes(parts.concat())
+        digest::of_bytes(format!("{}{}", parts.concat(), self.huge))
     }
 
     /// The digest of what chooses its files and columns.

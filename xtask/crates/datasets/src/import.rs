@@ -194,11 +194,13 @@ impl Entry {
 
     /// `label` stands for its name, if it has none.
     fn converted(self, label: String) -> Converted {
+        let has_script = self.rest.contains_key("script_url");
         let (keys, losses) = self.finish();
         let registry = Registry::of(&TomlFile::new("", format!("tokenizer = ''{}", table(&keys))));
-        let dataset = registry
-            .map(|mut registry| registry.datasets.remove(0))
-            .map_err(|error| error.cause().to_owned());
+        let dataset = registry.map(|mut registry| registry.datasets.remove(0)).map_err(|error| {
+            if has_script { "a loading script gives its rows, and opsheet runs none" } else { error.cause() }
+                .to_owned()
+        });
         let name = dataset.as_ref().map_or(label, |dataset| dataset.name().to_owned());
 
         Converted { name, dataset, keys, losses }

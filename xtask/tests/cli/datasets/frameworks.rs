@@ -118,7 +118,13 @@ fn published_figures_are_carried_over_and_measured_again_only_on_request() {
     project.run("docs --check").exits(0);
     has_all(&project.read("zh.md"), &["| 48818 | 157.2±93.2, min=27, max=1009 (carried over) |", "The end"]);
     project.write(MODULE, SOURCE.replace("'m/coded',", "'m/coded', split=['test'],"));
-    project.refuses("docs", &["the figures of 1 dataset"]);
+    project.refuses("docs", &["the figures of 1 dataset", "`m/coded`", "datasets update NAME"]);
+    project
+        .run("datasets import --figures zh.md")
+        .exits(0)
+        .says(&["splits of `m/coded` have changed", "0 figures"]);
+    project.write(MODULE, SOURCE.replace("'m/coded',", "'m/coded', huge_dataset=True,"));
+    project.run("docs --check").exits(1);
     project.write(MODULE, SOURCE);
     project.run("datasets update m/coded").exits(2).says(&["its rows are changed by Cleaner", "`command`"]);
 
@@ -129,6 +135,18 @@ fn published_figures_are_carried_over_and_measured_again_only_on_request() {
     project.run("datasets update m/coded").exits(0).says(&["measured m/coded: 1 counted"]);
     has_all(&project.read("zh.md"), &["| 1 | 3.0±0.0, min=3, max=3 |"]);
     project.run("docs --check").exits(0);
+}
+
+#[test]
+fn a_figure_is_not_carried_over_to_other_subsets() {
+    let project = swift();
+    project
+        .write(MODULE, SOURCE.replace("'m/coded',", "'m/coded', subsets=['more'],"))
+        .write("zh.md", PUBLISHED);
+    project
+        .run("datasets import --figures zh.md")
+        .exits(0)
+        .says(&["`m/coded` has other subsets", "0 figures"]);
 }
 
 #[test]
@@ -164,6 +182,6 @@ fn llama_factory_reads_only_the_columns_that_an_entry_names() {
     project.run("init --recipe llama-factory").exits(0);
 
     project.write(FILE, project.read(FILE).replace("Qwen/Qwen2.5-7B-Instruct", "../model"));
-    project.run("docs").exits(0).says(&["`b` is left out"]);
+    project.run("docs").exits(0).says(&["`b` is left out: a loading script"]);
     has_all(&project.read(PAGE), &["| a | - | 1 | 3.0", "| c | - | 1 | 2.0", "| d<br>[o/d]("]);
 }

@@ -1,6 +1,6 @@
 //! The figures in a table that another tool published.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::lock::{Carried, Spread};
 use crate::registry::{Dataset, Registry};
@@ -10,6 +10,8 @@ use crate::registry::{Dataset, Registry};
 pub struct Published {
     /// By the datasets' names.
     pub figures: BTreeMap<String, Carried>,
+    /// The datasets whose row lists other subsets than the registry does, each with the row's line.
+    pub of_other_subsets: BTreeMap<String, usize>,
     /// The rows that have a figure and are of no one dataset, each with its line.
     pub unmatched: Vec<(usize, String)>,
 }
@@ -47,7 +49,11 @@ pub fn published(page: &str, registry: &Registry) -> Published {
 
         // Of rows that nothing tells apart, each goes to the next dataset.
         match candidates.into_iter().min_by_key(|dataset| row.differences(dataset)) {
+            Some(dataset) if !row.has_subsets_of(dataset) => {
+                published.of_other_subsets.insert(dataset.name().to_owned(), number);
+            }
             Some(dataset) => {
+                published.of_other_subsets.remove(dataset.name());
                 let figure = Carried { selection: dataset.selection(), rows: row.rows, tokens: row.tokens };
                 published.figures.insert(dataset.name().to_owned(), figure);
             }
@@ -83,9 +89,18 @@ impl Row {
         (
             shown_first != self.first,
             dataset.hf.as_deref().unwrap_or("-") != self.hf,
-            dataset.subset_names() != self.subsets,
+            !self.has_subsets_of(dataset),
         )
     }
+
+    fn has_subsets_of(&self, dataset: &Dataset) -> bool {
+        named(self.subsets.iter().map(String::as_str)) == named(dataset.subset_names())
+    }
+}
+
+/// Tables have three ways to show a subset without a name.
+fn named<'a>(subsets: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    subsets.into_iter().map(str::trim).filter(|name| !["", "-", "default"].contains(name)).collect()
 }
 
 /// A cell's text, without a link's address or escapes.

@@ -1,6 +1,7 @@
 //! Carrying the figures of another tool's table over into the lock files.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 
 use opsheet_base::text::{self, count};
@@ -25,9 +26,18 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
     let mut unmatched = BTreeMap::<_, usize>::new();
     for Sheet { registry, lock, .. } in &mut sheets {
         let mut published = import::published(&text, registry);
-        found += published.figures.len();
-        for dataset in registry.datasets.iter().filter(|dataset| lock.figures(dataset).is_some()) {
-            published.figures.remove(dataset.name());
+        found += published.figures.len() + published.of_other_subsets.len();
+        for dataset in &registry.datasets {
+            let name = dataset.name();
+            let has_changed =
+                lock.carried.get(name).is_some_and(|earlier| earlier.selection != dataset.selection());
+            if lock.figures(dataset).is_some() {
+                published.figures.remove(name);
+            } else if let Some(&line) = published.of_other_subsets.get(name) {
+                tell(&left_out(format_args!("`{name}` has other subsets than this row")).at(page, line));
+            } else if has_changed && published.figures.remove(name).is_some() {
+                tell(&left_out(format_args!("the subsets or splits of `{name}` have changed")).in_file(page));
+            }
         }
         carried += published.figures.len();
         lock.carried.extend(published.figures);
@@ -46,12 +56,7 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
             .map_err(|error| Error::new(format_args!("can't write the lock file: {error}")).in_file(&path))?;
     }
     for ((line, id), _) in unmatched.into_iter().filter(|&(_, lacking)| lacking == sheets.len()) {
-        tell(
-            &Diagnostic::warning(format_args!(
-                "no dataset of the registry is `{id}`, so its figure is left out"
-            ))
-            .at(page, line),
-        );
+        tell(&left_out(format_args!("no dataset of the registry is `{id}`")).at(page, line));
     }
     tell(&Diagnostic::progress(format_args!(
         "{} carried over; `{}` writes the pages",
@@ -59,4 +64,8 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
         project.command
     )));
     Ok(())
+}
+
+fn left_out(cause: impl Display) -> Diagnostic {
+    Diagnostic::warning(format_args!("{cause}, so its figure is left out"))
 }

@@ -229,7 +229,7 @@ impl Sheet {
             None => Some(page.as_str()),
         };
 
-        let published = import::published(replaced.unwrap_or_default(), &self.registry).figures;
+        let published = import::published(replaced.unwrap_or_default(), &self.registry);
         let is_lost = |dataset: &&Dataset| {
             let is_kept = self.lock.figures(dataset).is_some() || self.lock.carried(dataset).is_some();
             let will_be_measured = || {
@@ -238,21 +238,24 @@ impl Sheet {
                     && !dataset.lacks_rows()
                     && matches!(self.registry.data(dataset), Ok(Data::Present(_)))
             };
-            published.contains_key(dataset.name()) && !is_kept && !dataset.huge && !will_be_measured()
+            let name = dataset.name();
+            let is_shown =
+                published.figures.contains_key(name) || published.of_other_subsets.contains_key(name);
+            is_shown && !is_kept && !dataset.huge && !will_be_measured()
         };
-        match self.registry.datasets.iter().filter(is_lost).count() {
-            0 => Ok(()),
-            lost => Err(Error::new(format_args!(
-                "this page has the figures of {}, which the lock file lacks",
-                count(lost, "dataset")
-            ))
-            .in_file(&path)
-            .help(format_args!(
-                "`{} datasets import --figures {}` carries them over; to drop them, delete their rows",
-                project.program(),
-                path.display()
-            ))),
-        }
+        let lost: Vec<_> = self.registry.datasets.iter().filter(is_lost).map(Dataset::name).collect();
+        let Some(first) = lost.first() else { return Ok(()) };
+
+        let program = project.program();
+        let cause = format!(
+            "this page has the figures of {}, which the lock file lacks; the first is `{first}`",
+            count(lost.len(), "dataset")
+        );
+        Err(Error::new(cause).in_file(&path).help(format_args!(
+            "`{program} datasets import --figures {}` carries them over. If a dataset's subsets or splits have \
+             changed, measure it with `{program} datasets update NAME`, or delete its row",
+            path.display()
+        )))
     }
 
     /// The pages and the lock file.

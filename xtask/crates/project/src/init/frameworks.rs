@@ -24,7 +24,8 @@ type Layout = (&'static str, Option<&'static str>);
 pub(super) fn registry(name: &str, root: &Path) -> Option<Result<String>> {
     let (name, hub, layouts) = FRAMEWORKS.into_iter().find(|(own, ..)| own.eq_ignore_ascii_case(name))?;
     let Some((json, python)) = layouts.iter().find(|(json, _)| root.join(json).is_file()) else {
-        let cause = format!("this is no checkout of {name}: it has no {}", layouts[0].0);
+        let releases = if name == "ms-swift" { " 3 or 4" } else { "" };
+        let cause = format!("this is no checkout of {name}{releases}: it has no {}", layouts[0].0);
         return Some(Err(Error::new(cause).in_file(root)));
     };
 
