@@ -14,13 +14,20 @@ pub(crate) use run::run;
   opsheet init
   opsheet init --pick 2 --print
   opsheet init --xtask --from ../opsheet")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(crate) struct Args {
     /// The project's root.
     #[arg(default_value = ".", value_name = "DIR")]
     root: PathBuf,
-    /// Take this one of the places that are listed, and ask nothing.
-    #[arg(long, value_name = "N")]
-    pick: Option<NonZero<usize>>,
+    /// Take these of the places that are listed, and ask nothing. Each gets a registry and a page.
+    #[arg(long, value_name = "N,...", value_delimiter = ',')]
+    pick: Vec<NonZero<usize>>,
+    /// Take all of them.
+    #[arg(long, conflicts_with_all = ["pick", "recipe"])]
+    all: bool,
+    /// Put markers around the table that the README or the docs keep by hand, so that `docs` writes the matrix there.
+    #[arg(long, conflicts_with = "print")]
+    markers: bool,
     /// Write this built-in registry, for the project's own source, instead of looking for one. `ms-swift` and `llama-factory` are for datasets.
     #[arg(long, value_name = "NAME", conflicts_with = "pick")]
     recipe: Option<String>,

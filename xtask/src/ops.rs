@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
 use opsheet_base::markdown::code;
-use opsheet_ops::internal::{Audit, Comparison, Standard, recipe_names, recipe_text, to_csv};
+use opsheet_ops::internal::{Audit, Comparison, PageReading, Standard, recipe_names, recipe_text, to_csv};
 use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
 use opsheet_project::standard;
+use opsheet_project::verify::Verification;
 use serde::Serialize;
 
 use crate::flags::{self, FormatFlags};
@@ -84,6 +85,24 @@ enum Command {
         /// Read only what is under the headings that have this text.
         #[arg(long, value_name = "HEADING")]
         section: Option<String>,
+        /// Take this mark for a tick. Give it once for each.
+        #[arg(long, value_name = "MARK")]
+        yes: Vec<String>,
+        /// Take this mark for a cross.
+        #[arg(long, value_name = "MARK")]
+        no: Vec<String>,
+    },
+    /// Imports a Python registry's table, which runs the project's code, and exits with 1 if it has other names than were read.
+    #[command(
+        after_help = "Example:\n  opsheet ops verify --python .venv/bin/python --table converter.registry:OPS"
+    )]
+    Verify {
+        /// The interpreter that has the project's dependencies.
+        #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+        python: OsString,
+        /// Where the table is [default: the registry's `table`].
+        #[arg(long, value_name = "MODULE:EXPRESSION")]
+        table: Option<String>,
     },
     /// Prints the built-in list of ONNX's operators, or makes it again from an installed onnx.
     #[command(after_help = "Example:\n  opsheet ops standard --python .venv/bin/python > onnx.tsv")]
@@ -102,7 +121,7 @@ enum Command {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 enum Format {
-    /// Markdown, or plain text for `explain` and `audit`.
+    /// Markdown, or plain text for `explain`, `audit` and `verify`.
     #[default]
     Md,
     Json,
@@ -148,7 +167,9 @@ impl Args {
             Some(Command::Diff { old, new }) => {
                 selection.needs_python(Some(old)) || selection.needs_python(new.as_deref())
             }
-            Some(Command::Explain { .. } | Command::Audit { .. }) | None => selection.needs_python(None),
+            Some(Command::Explain { .. } | Command::Audit { .. } | Command::Verify { .. }) | None => {
+                selection.needs_python(None)
+            }
         }
     }
 
@@ -187,8 +208,26 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         }
         Some(Command::Explain { name }) => explain::text(&selection.explain(name)?),
         Some(Command::Diff { old, new }) => diff(&selection, old, new.as_deref(), format)?,
-        Some(Command::Audit { file, column, section }) => {
-            let audit = Audit::new(file, column.as_deref(), section.as_deref(), &pairs(&selection.read()?))?;
+        Some(Command::Verify { python, table }) => {
+            let verify = |runtime: &Runtime| Verification::new(runtime, python, table.as_deref());
+            let all = selection.runtimes()?.iter().map(verify).collect::<Result<Vec<_>, _>>()?;
+            if all.iter().any(|result| result.value.is_finding()) {
+                outcome = Outcome::Finding;
+            }
+            if format == Format::Json {
+                json(&all)?
+            } else {
+                markdown(&all, Verification::to_text, |name| format!("{name}:"))
+            }
+        }
+        Some(Command::Audit { file, column, section, yes, no }) => {
+            let how = PageReading {
+                column: column.clone(),
+                section: section.clone(),
+                yes: yes.clone(),
+                no: no.clone(),
+            };
+            let audit = Audit::new(file, &how, &pairs(&selection.read()?))?;
             if audit.is_finding() {
                 outcome = Outcome::Finding;
             }
@@ -209,7 +248,7 @@ fn print_matrices(selection: &Selection, format: Format, layout: Option<Layout>)
         command = format!("{command} --layout {}", name.get_name());
     }
     all.iter()
-        .flat_map(|matrix| matrices::unknown_names(&matrix.value))
+        .flat_map(|matrix| matrices::warnings(&matrix.value))
         .for_each(|warning| console::report(&warning));
 
     match format {

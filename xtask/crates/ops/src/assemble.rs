@@ -52,6 +52,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
         columns: registry.schema.column.iter().map(|column| column.get_ref().title.clone()).collect(),
         features: cargo_features(&reading.features),
         sections,
+        unread: reading.unread.iter().cloned().collect(),
         coverage: reading.standard.as_ref().map(|standard| standard.coverage(registry, &operators)),
         operators,
         shared: shared.into_values().filter(|entry| all || entry.message.kind == Kind::Limitation).collect(),

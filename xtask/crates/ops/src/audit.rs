@@ -1,9 +1,12 @@
 //! Comparing a table or list that is kept by hand with the source.
 
+mod blocks;
 mod claims;
+mod marks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use opsheet_base::text::{self, count, printable};
@@ -25,6 +28,22 @@ pub struct Audit {
     absent: Vec<Entry>,
     /// In the source, but not documented.
     undocumented: Vec<Entry>,
+    /// The lines of each table or list that names operators.
+    #[serde(skip)]
+    pub blocks: Vec<RangeInclusive<usize>>,
+}
+
+/// What the user says of how a page is to be read.
+#[derive(Default)]
+pub struct Reading {
+    /// The title of the column of ticks.
+    pub column: Option<String>,
+    /// Some text of the headings under which the operators are.
+    pub section: Option<String>,
+    /// Marks that mean supported.
+    pub yes: Vec<String>,
+    /// Marks that mean the opposite.
+    pub no: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -48,13 +67,8 @@ impl Audit {
     /// Compares a Markdown file with some named matrices together, since one page may document them all.
     ///
     /// # Errors
-    /// When the file can't be read, or names none of the operators.
-    pub fn new(
-        file: &Path,
-        column: Option<&str>,
-        section: Option<&str>,
-        matrices: &[(&str, &Matrix)],
-    ) -> Result<Self> {
+    /// When the file can't be read, names none of the operators, or has a mark that isn't understood.
+    pub fn new(file: &Path, how: &Reading, matrices: &[(&str, &Matrix)]) -> Result<Self> {
         let index = Index::new(matrices);
         let standard: BTreeSet<_> =
             Standard::onnx().operators().map(|known| comparable_name(&known.name)).collect();
@@ -62,15 +76,16 @@ impl Audit {
             let name = comparable_name(name);
             index.positions.contains_key(&name) || standard.contains(&name)
         };
-        let claims = claims::read(&text::read(file)?, column, section, &is_known)
-            .map_err(|error| error.in_file(file))?;
+        let claims = claims::read(file, &text::read(file)?, how, &is_known)?;
         if claims.is_empty() {
             return Err(Error::new("no table or list here names the runtime's operators")
                 .in_file(file)
                 .help("check the page and the registry; `--column` names a table's column of ticks"));
         }
 
-        let mut audit = Self::default();
+        let mut audit =
+            Self { blocks: claims.iter().map(|claim| claim.block.clone()).collect(), ..Self::default() };
+        audit.blocks.dedup();
         if matrices.len() > 1 {
             audit.matrices = matrices.iter().map(|&(name, _)| name.to_owned()).collect();
         }
@@ -108,6 +123,24 @@ impl Audit {
     /// Whether the page and the source differ.
     pub fn is_finding(&self) -> bool {
         !self.absent.is_empty() || !self.undocumented.is_empty()
+    }
+
+    /// How many operators both the page and the source have.
+    pub fn agreeing(&self) -> usize {
+        self.documented - self.absent.len()
+    }
+
+    /// The differences in a line, with the first names of each kind.
+    pub fn summary(&self) -> String {
+        const SHOWN: usize = 5;
+        let kinds =
+            [("documented but absent", &self.absent), ("implemented but undocumented", &self.undocumented)];
+        let parts = kinds.into_iter().filter(|(_, entries)| !entries.is_empty()).map(|(kind, entries)| {
+            let names: Vec<_> = entries.iter().take(SHOWN).map(|entry| entry.name.as_str()).collect();
+            let more = if entries.len() > SHOWN { ", ..." } else { "" };
+            format!("{} {kind} ({}{more})", entries.len(), names.join(", "))
+        });
+        parts.collect::<Vec<_>>().join(", and ")
     }
 
     /// The result for a terminal.

@@ -51,7 +51,7 @@ mod wording;
 
 pub use build_script::build;
 pub use condition::Condition;
-pub use matrix::{Kind, Layout, Matrix, Message, Operator, OperatorName, Section, Shared, Status};
+pub use matrix::{Kind, Layout, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Unread};
 pub use opsets::Opsets;
 pub use opsheet_base::Error;
 pub use read::{Options, Source};
@@ -68,7 +68,7 @@ pub mod internal {
     pub use crate::limits::{Check, Limits, LoadedTypes, OperatorLimits, SourcePlace};
     pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
     #[cfg(feature = "python")]
-    pub use crate::python::declarations;
+    pub use crate::python::{Registered, declarations, probe};
     pub use crate::read::Analysis;
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]
@@ -78,7 +78,7 @@ pub mod internal {
     pub use crate::standard::{Standard, StandardOperator};
     #[cfg(feature = "tool")]
     pub use crate::{
-        audit::Audit,
+        audit::{Audit, Reading as PageReading},
         compare::{Comparison, Row, Support, Totals},
         csv::{is_matrix_csv, to_csv},
         diff::Difference,

@@ -112,6 +112,11 @@ impl Matrix {
             paragraph
                 .push(format!("Not all of the code of {} could be read.", count(incomplete, "operator")));
         }
+        if !self.unread.is_empty() {
+            let registrations = count(self.unread.len(), "registration");
+            paragraph
+                .push(format!("The names of {registrations} couldn't be read, so operators may be missing."));
+        }
         paragraph.join(" ")
     }
 

@@ -43,9 +43,22 @@ pub struct Matrix {
     pub operators: Vec<Operator>,
     /// The messages that reach all operators, or over a quarter and at least ten. They aren't repeated on the operators.
     pub shared: Vec<Shared>,
+    /// The registrations whose names can't be read, so that operators may be missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Unread>,
     /// How much of its standard it has, if the registry names one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+}
+
+/// A registration that a rule with `partial` went past.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Unread {
+    /// Its file.
+    pub file: String,
+    /// The line in that file.
+    pub line: usize,
 }
 
 /// The form of a matrix's page.

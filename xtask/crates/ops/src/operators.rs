@@ -1,6 +1,6 @@
 //! From the registrations that a language found to operators: the steps that are the same in every language.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use opsheet_base::toml_file::Spanned;
@@ -14,7 +14,7 @@ use crate::registry::Declared;
 use crate::shares::{Part, Share};
 use crate::standard::StandardOperator;
 use crate::trace::Tracer;
-use crate::{Opsets, Registry, Standard, judge};
+use crate::{Opsets, Registry, Standard, Unread, judge};
 
 /// What a registry's rules found.
 #[derive(Default)]
@@ -24,6 +24,7 @@ pub(crate) struct Found {
     pub(crate) extensions: Vec<Candidate>,
     /// The names for which a rule with `gives_domain` found a domain.
     pub(crate) domains: Vec<(String, Option<String>)>,
+    pub(crate) unread: BTreeSet<Unread>,
     /// The features of the modules around every registration.
     pub(crate) features: Vec<String>,
 }
@@ -110,7 +111,7 @@ pub(crate) fn read(
         standard,
         types.as_ref().map(|types| &types.names[..]),
     );
-    let reading = Reading { drafts, features, types, ..Reading::default() };
+    let reading = Reading { drafts, unread: found.unread, features, types, ..Reading::default() };
     Ok(Part { reading, reads_attributes, unused: language.named().unused() })
 }
 

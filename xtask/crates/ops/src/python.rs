@@ -9,6 +9,7 @@ mod find;
 mod frontend;
 mod lower;
 mod names;
+mod probe;
 mod stores;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ use crate::{Opsets, Standard};
 pub use declarations::declarations;
 use find::Entry;
 use frontend::Python;
+pub use probe::{Registered, probe};
 
 pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standard>) -> Result<Reading> {
     let keys = &request.registry.schema.source;
@@ -49,7 +51,7 @@ fn by_operator<'a>(
     entries: Vec<Entry<'_, 'a>>,
     standard: Option<&Standard>,
 ) -> Found {
-    let mut found = Found::default();
+    let mut found = Found { unread: std::mem::take(&mut python.unread), ..Found::default() };
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
         if entry.rule.extend {
@@ -63,13 +65,16 @@ fn by_operator<'a>(
     found
 }
 
-/// One operator from all its registrations. As in a dictionary, a later one for the same version replaces an earlier one.
+/// One operator from all its registrations. A later one for the same version replaces an earlier one, unless it is an
+/// overload.
 fn joined<'a>(
     python: &mut Python<'_, 'a>,
     entries: &[Entry<'_, 'a>],
     standard: Option<&Standard>,
 ) -> Candidate {
-    let by_version: BTreeMap<_, _> = entries.iter().map(|entry| (entry.version, entry)).collect();
+    let by_version: BTreeMap<_, _> =
+        entries.iter().map(|entry| ((entry.version, &entry.options), entry)).collect();
+    let versions: Vec<_> = entries.iter().filter_map(|entry| entry.version).collect();
     let first = by_version.values().next().copied().unwrap_or(&entries[0]);
     let mut draft = Draft::named(&first.name, first.domain.as_ref(), python.request.registry);
     draft.source_name.clone_from(&first.written);
@@ -86,7 +91,7 @@ fn joined<'a>(
         // It holds until the next one, or until the standard changes the operator.
         let changes = if entry.rule.arguments.version.is_some() { changes } else { &[] };
         let opsets = entry.version.map(|version| {
-            let next = by_version.keys().flatten().chain(changes).filter(|&&other| other > version).min();
+            let next = versions.iter().chain(changes).filter(|&&other| other > version).min();
             Opsets::range(Some(version), next.map(|next| next - 1))
         });
         registrations.push(Registration {

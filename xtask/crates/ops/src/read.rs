@@ -11,7 +11,7 @@ use crate::Standard;
 use crate::draft::{Draft, Verdict};
 use crate::limits::LoadedTypes;
 use crate::wording::{Classifier, Evidence};
-use crate::{Explanation, Matrix, Registry, annotations, assemble, rust};
+use crate::{Explanation, Matrix, Registry, Unread, annotations, assemble, rust};
 
 /// The longest chain of registries through `[[dependency]]`.
 const MAX_DEPENDENCY_DEPTH: usize = 8;
@@ -56,6 +56,7 @@ impl Source {
 #[derive(Debug, Default)]
 pub(crate) struct Reading {
     pub(crate) drafts: Vec<Draft>,
+    pub(crate) unread: BTreeSet<Unread>,
     /// The Cargo features that all of them need.
     pub(crate) features: Vec<String>,
     /// Those that are on by default.
@@ -76,9 +77,21 @@ pub struct Analysis {
     pub matrix: Matrix,
     /// The folder from which it names files.
     pub base: PathBuf,
-    #[cfg_attr(not(feature = "tool"), expect(dead_code))]
     pub(crate) package: PathBuf,
     pub(crate) drafts: Vec<Draft>,
+}
+
+impl Analysis {
+    /// The names that rules found, as the source spells them.
+    pub fn registered_names(&self) -> BTreeSet<&str> {
+        let found = self.drafts.iter().filter(|draft| draft.declared_at.is_none());
+        found.map(|draft| draft.source_name.as_str()).collect()
+    }
+
+    /// The folder of the package that was read.
+    pub fn folder(&self) -> &Path {
+        &self.package
+    }
 }
 
 /// What one reading is for.

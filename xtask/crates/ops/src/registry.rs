@@ -18,6 +18,8 @@ pub use node::{Folding, ModelFormat};
 pub(crate) use opsheet_base::Wildcard;
 pub(crate) use page::Note;
 pub(crate) use patterns::{CallPattern, PathPattern, Regex};
+#[cfg(feature = "python")]
+pub(crate) use patterns::{NamePattern, VersionPattern};
 pub(crate) use schema::{
     Carrier, Declared, Override, Position, Rule, RuleKind, Schema, SectionRule, Wording, lists,
 };
@@ -84,9 +86,14 @@ impl Registry {
     /// Whether its source is Python, which needs this crate's feature `python`.
     #[doc(hidden)]
     pub fn is_python(&self) -> bool {
-        let is_pythons =
-            |rule: &Spanned<Rule>| rule.get_ref().dict.is_some() || rule.get_ref().decorator.is_some();
+        let is_pythons = |rule: &Spanned<Rule>| rule.get_ref().kinds().any(RuleKind::is_pythons);
         self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
+    }
+
+    /// Where Python has its table when it runs.
+    #[doc(hidden)]
+    pub fn table(&self) -> Option<&str> {
+        self.schema.source.table.as_deref()
     }
 
     /// The format of the models that the runtime takes, if it is known.

@@ -207,6 +207,13 @@ impl<'t> Tracer<'t> {
                 }
                 always_fails
             }
+            // Code for each version, or for each type.
+            Kind::Map(entries) => {
+                for entry in entries.iter() {
+                    self.value(&entry.value, context.perhaps(), depth + 1);
+                }
+                false
+            }
             Kind::Record(record) if value.symbol().is_none() => {
                 for (_, field) in &record.fields {
                     self.value(field, context, depth + 1);

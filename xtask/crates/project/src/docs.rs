@@ -15,7 +15,7 @@ use similar::{DiffTag, TextDiff};
 
 use crate::config::{Format, MATRIX_OUTPUTS, OutputConfig};
 use crate::datasets::{Measuring, Sheet};
-use crate::matrices::{Runtime, unknown_names};
+use crate::matrices::{Runtime, warnings};
 use crate::{Project, api};
 
 /// Writes the reference of the commands, under a comment that names the command that regenerates it.
@@ -182,7 +182,7 @@ impl Settled {
         for config in &*project.config.ops {
             let runtime = project.runtime(config)?;
             let analysis = runtime.registry.analyse(&runtime.options)?;
-            self.diagnostics.extend(unknown_names(&analysis.matrix));
+            self.diagnostics.extend(warnings(&analysis.matrix));
 
             let name =
                 if project.config.ops.len() > 1 { format!(" in {}", runtime.name) } else { String::new() };

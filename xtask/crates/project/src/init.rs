@@ -2,29 +2,35 @@
 
 mod choose;
 mod frameworks;
-mod rank;
+mod hand_kept;
 mod registry;
 mod xtask;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use opsheet_base::generated::{self, Output, Overwrite, Part};
 use opsheet_base::markdown::is_generated_page;
 use opsheet_base::text::{self, count};
-use opsheet_base::{Diagnostic, Error, Result, files};
+use opsheet_base::toml_file::{TomlFile, quoted};
+use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_ops::internal::{recipe_names, recipe_text};
 use opsheet_ops::{Kind, Matrix};
-use opsheet_survey::Survey;
+use opsheet_survey::{Package, Survey, key};
+use serde::de::IgnoredAny;
 
 use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
-use crate::{Project, docs};
+use crate::{Project, docs, matrices};
 use choose::Candidate;
+pub use hand_kept::HandKept;
 
 /// A project that is being set up, and the files that it is to get.
 pub struct Setup {
     /// The project as it is.
     pub project: Project,
     outputs: Vec<Output>,
+    /// The table that gets markers.
+    marked: Option<HandKept>,
 }
 
 /// What a search for registries found.
@@ -53,6 +59,21 @@ pub struct Proposal {
     pub summary: String,
     /// Where it is known to fall short.
     pub warnings: Vec<Diagnostic>,
+    /// What tells its files from those of another.
+    label: String,
+    matrix: Matrix,
+}
+
+impl Proposal {
+    fn new(text: String, label: String, matrix: Matrix) -> Self {
+        Self {
+            text,
+            summary: summary(&matrix),
+            warnings: Vec::from_iter(matrices::unread(&matrix)),
+            label,
+            matrix,
+        }
+    }
 }
 
 impl Setup {
@@ -73,7 +94,7 @@ impl Setup {
                 .in_file(files::real(&above))
                 .help("run `init` there, or name this folder from there to make it a project of its own"));
         }
-        Ok(Self { project: Project::at(root.to_owned())?, outputs: Vec::new() })
+        Ok(Self { project: Project::at(root.to_owned())?, outputs: Vec::new(), marked: None })
     }
 
     /// Whether it has a registry of operators already.
@@ -96,12 +117,82 @@ impl Setup {
         Ok(told)
     }
 
-    /// Adds a registry, and beside it the text of its JSON Schema.
-    pub fn add_registry(&mut self, text: String, schema: &str) {
-        self.outputs.push(new_file(DEFAULT_REGISTRY, text));
+    /// The table that the project keeps by hand for the operators of a registry.
+    pub fn hand_kept(&self, proposal: &Proposal) -> Option<HandKept> {
+        HandKept::find(&self.project.root, &proposal.matrix)
+    }
+
+    /// The registry that it has.
+    ///
+    /// # Errors
+    /// When that can't be read.
+    pub fn existing(&self) -> Result<Proposal> {
+        let text = text::read(&self.project.path(DEFAULT_REGISTRY))?;
+        let matrix = choose::read(&text, &self.project.root)?;
+        Ok(Proposal::new(text, String::new(), matrix))
+    }
+
+    /// Adds registries, and beside them the text of their JSON Schema. The first one's matrix goes where a table is `marked`.
+    ///
+    /// # Errors
+    /// When the settings need an entry for them, and can't take one.
+    pub fn add_registries(
+        &mut self,
+        proposals: &[Proposal],
+        marked: Option<HandKept>,
+        schema: &str,
+    ) -> Result<()> {
+        let mut entries = match &marked {
+            Some(table) => {
+                format!(
+                    "[[ops]]\noutputs = [{{ path = {}, marker = \"{}\" }}]\n",
+                    quoted(&table.path),
+                    hand_kept::MARKER
+                )
+            }
+            None => format!("[[ops]]\n{}", key("outputs", [DEFAULT_PAGE])),
+        };
+        if !self.has_registry() {
+            self.outputs
+                .extend(proposals.first().map(|first| new_file(DEFAULT_REGISTRY, first.text.clone())));
+        }
+        let mut labels = BTreeSet::from(["ops".to_owned()]);
+        for (proposal, number) in proposals.iter().zip(1..).skip(1) {
+            let is_new = labels.insert(proposal.label.clone());
+            let label = if is_new { proposal.label.clone() } else { format!("{}_{number}", proposal.label) };
+            let registry = format!("ops/{label}.toml");
+            let page = format!("docs/op_matrix_{label}.md");
+            entries.extend(["\n[[ops]]\n", &key("registry", [&registry]), &key("outputs", [page])]);
+            self.outputs.push(new_file(
+                registry,
+                proposal.text.replacen(" operators\"", &format!(" operators: {label}\""), 1),
+            ));
+        }
+
         if self.project.path(registry::SCHEMA).symlink_metadata().is_err() {
             self.outputs.push(new_file(registry::SCHEMA, schema.to_owned()));
         }
+        if marked.is_some() || proposals.len() > 1 {
+            self.add_settings(&entries)?;
+        }
+        self.marked = marked;
+        Ok(())
+    }
+
+    fn add_settings(&mut self, entries: &str) -> Result<()> {
+        let file = self.project.config_file();
+        let old = if files::exists(&file) { text::read(&file)? } else { String::new() };
+        if TomlFile::new(&file, old.clone()).parse::<BTreeMap<String, IgnoredAny>>()?.contains_key("ops") {
+            let error =
+                Error::new("these settings have `ops` already, and `init` overwrites nothing").in_file(file);
+            return Err(error.help(format_args!("they would have got:\n{entries}")));
+        }
+
+        let text =
+            if old.is_empty() { entries.to_owned() } else { format!("{}\n\n{entries}", old.trim_end()) };
+        let path = paths::relative(&file, &self.project.root).into();
+        self.outputs.push(Output { path, part: Part::Whole(|_| true), text });
+        Ok(())
     }
 
     /// The dataset registry of a training framework's checkout. Nothing if the name is no framework's.
@@ -132,7 +223,10 @@ impl Setup {
             )));
         }
         let page = self.project.path(DEFAULT_PAGE);
-        if !had_registry && text::read(&page).is_ok_and(|text| !is_generated_page(&text)) {
+        if let Some(table) = &self.marked {
+            table.mark()?;
+            told.push(Diagnostic::progress(format_args!("put markers around the table in {}", table.path)));
+        } else if !had_registry && text::read(&page).is_ok_and(|text| !is_generated_page(&text)) {
             let remedy = docs::how_to_keep(&Project::at(self.project.root.clone())?, &page);
             told.push(
                 Diagnostic::warning("opsheet didn't write this page, so `docs` won't replace it")
@@ -152,10 +246,10 @@ impl Setup {
         let text = registry::of_recipe(recipe_text(name)?, root, root);
         let matrix = choose::read(&text, root)
             .map_err(|error| error.help("without `--recipe`, the source is searched"))?;
-        Ok(Proposal { text, summary: summary(&matrix), warnings: Vec::new() })
+        Ok(Proposal::new(text, name.to_owned(), matrix))
     }
 
-    /// Looks for the places that have the shape of a registry.
+    /// Looks for the tables that may be a registry. One whose package has a recipe comes first.
     pub fn search(&self) -> Search {
         let root = &self.project.root;
         let survey = opsheet_survey::survey(root);
@@ -167,20 +261,34 @@ impl Setup {
         for (place, error) in failures.iter().take(2) {
             diagnostics.push(warning(error, &format!("a rule can't read {place}")));
         }
-        if candidates.is_empty() {
+        let mut recipes: Vec<_> =
+            survey.packages.iter().filter_map(|package| tuned_recipe(package, root)).collect();
+        let mut places = Vec::new();
+        for candidate in candidates {
+            let is_same = |(name, recipe): &(&str, Proposal)| {
+                candidate.draft.package.name.as_deref() == Some(name)
+                    && has_most_of(&recipe.matrix, &candidate.matrix)
+            };
+            let recipe = recipes.iter().position(is_same).map(|position| recipes.remove(position));
+            places.push(Place {
+                description: candidate.draft.place(root),
+                recipe,
+                proposal: proposal(candidate, root),
+            });
+        }
+        for (name, proposal) in recipes {
+            places.push(Place {
+                description: format!("the package {name}, by its recipe"),
+                proposal,
+                recipe: None,
+            });
+        }
+        places.sort_by_key(|place| place.recipe.is_none());
+
+        if places.is_empty() {
             diagnostics.extend(advice(&survey).lines().map(Diagnostic::progress));
         }
-
-        let place = |candidate: &Candidate<'_>| Place {
-            description: candidate.draft.place(root),
-            proposal: Proposal {
-                text: candidate.draft.text(root),
-                summary: summary(&candidate.matrix),
-                warnings: shortfalls(candidate),
-            },
-            recipe: tuned_recipe(candidate, root),
-        };
-        Search { places: candidates.iter().map(place).collect(), diagnostics }
+        Search { places, diagnostics }
     }
 }
 
@@ -209,20 +317,18 @@ fn advice(survey: &Survey) -> String {
     )
 }
 
-/// The recipe of the package's name, if it reads this source and has much the same operators.
-fn tuned_recipe(candidate: &Candidate<'_>, root: &Path) -> Option<(&'static str, Proposal)> {
-    let package = candidate.draft.package;
+/// The recipe of the package's name, if it reads this source.
+fn tuned_recipe(package: &Package, root: &Path) -> Option<(&'static str, Proposal)> {
     let name = recipe_names().find(|&name| Some(name) == package.name.as_deref())?;
     let text = registry::of_recipe(recipe_text(name).ok()?, &package.folder, root);
     let matrix = choose::read(&text, root).ok()?;
+    Some((name, Proposal::new(text, name.to_owned(), matrix)))
+}
 
-    let found = &candidate.matrix.operators;
-    let shared =
-        found.iter().filter(|operator| matrix.operators.iter().any(|other| other.name == operator.name));
-    if shared.count() * 10 < found.len() * 9 {
-        return None;
-    }
-    Some((name, Proposal { text, summary: summary(&matrix), warnings: Vec::new() }))
+fn has_most_of(matrix: &Matrix, other: &Matrix) -> bool {
+    let names: BTreeSet<_> = matrix.operators.iter().map(|operator| &operator.name).collect();
+    let shared = other.operators.iter().filter(|operator| names.contains(&operator.name));
+    shared.count() * 10 >= other.operators.len() * 9
 }
 
 fn summary(matrix: &Matrix) -> String {
@@ -241,16 +347,11 @@ fn summary(matrix: &Matrix) -> String {
     }
 }
 
-fn shortfalls(candidate: &Candidate<'_>) -> Vec<Diagnostic> {
+fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
     let draft = &candidate.draft;
     let mut warnings = Vec::new();
-    if draft.partial {
-        warnings.push(Diagnostic::warning(
-            "some names there aren't known before the program runs, and are left out; see `partial`",
-        ));
-    }
-    if !draft.lead.without_code.is_empty() {
-        let operators = count(draft.lead.without_code.len(), "operator");
+    if !draft.table.without_code.is_empty() {
+        let operators = count(draft.table.without_code.len(), "operator");
         warnings.push(Diagnostic::warning(format_args!(
             "no code was found for {operators}, which the registry lists"
         )));
@@ -260,5 +361,8 @@ fn shortfalls(candidate: &Candidate<'_>) -> Vec<Diagnostic> {
             "its code has hardly an assert or error, so check that this table is the registry",
         ));
     }
-    warnings
+
+    let mut proposal = Proposal::new(draft.text(root), draft.label(), candidate.matrix);
+    proposal.warnings.extend(warnings);
+    proposal
 }

@@ -26,6 +26,7 @@ pub mod site;
 pub mod standard;
 #[cfg(feature = "full")]
 pub mod verdict;
+pub mod verify;
 pub mod word;
 
 pub use project::Project;

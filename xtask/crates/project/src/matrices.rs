@@ -4,6 +4,7 @@ mod history;
 
 use std::path::{Path, PathBuf};
 
+use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Error, Result};
 use opsheet_ops::internal::Explanation;
 use opsheet_ops::{Matrix, Options, Registry, Source};
@@ -235,9 +236,22 @@ pub(crate) fn source(word: &Path, base: &Path) -> Source {
     published.unwrap_or_else(|| Source::Folder(opsheet_base::paths::clean(&base.join(word))))
 }
 
-/// A warning for each operator that is neither in a matrix's standard nor declared as an extension.
-pub fn unknown_names(matrix: &Matrix) -> Vec<Diagnostic> {
-    matrix.coverage.iter().flat_map(|coverage| &coverage.unknown).map(Diagnostic::warning).collect()
+/// A warning for each operator that is neither in a matrix's standard nor declared as an extension, and one for the
+/// registrations that couldn't be read.
+pub fn warnings(matrix: &Matrix) -> Vec<Diagnostic> {
+    let unknown = matrix.coverage.iter().flat_map(|coverage| &coverage.unknown);
+    unknown.map(Diagnostic::warning).chain(unread(matrix)).collect()
+}
+
+pub(crate) fn unread(matrix: &Matrix) -> Option<Diagnostic> {
+    let places: Vec<_> = matrix.unread.iter().map(|place| format!("{}:{}", place.file, place.line)).collect();
+    let cause = format!(
+        "the names of {} can't be read without running the code, and are left out: {}",
+        count(places.len(), "registration"),
+        places.join(", ")
+    );
+    let help = "declare their operators with `[[operator]]`, or narrow the rule with `file` or `function`";
+    (!places.is_empty()).then(|| Diagnostic::warning(cause).help(help))
 }
 
 /// The names and values of some results, as the renderers take them.

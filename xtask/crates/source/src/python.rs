@@ -4,8 +4,8 @@ mod module;
 mod order;
 mod published;
 
-use std::cell::RefCell;
-
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -61,6 +61,8 @@ pub struct Tree<'a> {
     modules: RefCell<FxHashMap<String, Option<&'a Module<'a>>>>,
     /// For each module with star imports, the positions of those that may give each name.
     starred: RefCell<FxHashMap<&'a str, Rc<Starred<'a>>>>,
+    /// The files that may be searched, each with its name from the root.
+    sources: OnceCell<Result<Vec<(PathBuf, String)>>>,
     error: RefCell<Option<Error>>,
 }
 
@@ -114,6 +116,7 @@ pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Resul
             arena: &arena,
             modules: RefCell::default(),
             starred: RefCell::default(),
+            sources: OnceCell::new(),
             error: RefCell::default(),
         };
         let result = work(&tree);
@@ -137,6 +140,23 @@ impl<'a> Tree<'a> {
         wanted: impl Fn(&str) -> bool,
         holds: impl Fn(&str) -> bool,
     ) -> Result<Vec<&'a Module<'a>>> {
+        let sources = self.sources.get_or_init(|| self.list_sources()).as_ref().map_err(Clone::clone)?;
+        let mut found = Vec::new();
+        for (path, file) in sources.iter().filter(|(_, file)| wanted(file)) {
+            let name = file.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
+            let parsed = self.modules.borrow().get(&name).copied().flatten();
+            let has_word = match parsed {
+                Some(module) => holds(module.text),
+                None => holds(&text::read_source(path)?),
+            };
+            if has_word {
+                found.extend(self.module(&name));
+            }
+        }
+        Ok(found)
+    }
+
+    fn list_sources(&self) -> Result<Vec<(PathBuf, String)>> {
         let is_source = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_test = ["test", "tests", "conftest.py"].contains(&&*name)
@@ -146,20 +166,28 @@ impl<'a> Tree<'a> {
         };
         let is_searched = |folder: &Path| is_source(folder) && !files::exists(&folder.join("pyvenv.cfg"));
 
-        let mut found = Vec::new();
-        for path in files::walk(&self.input.top, is_searched)?.iter().filter(|path| is_source(path)) {
-            let file = paths::relative(path, &self.input.root);
-            let Some(name) = file
-                .strip_suffix(".py")
-                .filter(|name| !name.contains('.') && wanted(&file) && !self.is_excluded(&file))
-            else {
-                continue;
-            };
-            if holds(&text::read_source(path)?) {
-                found.extend(self.module(&name.trim_end_matches("/__init__").replace('/', ".")));
+        let mut sources = Vec::new();
+        for path in files::walk(&self.input.top, is_searched)?.into_iter().filter(|path| is_source(path)) {
+            let file = paths::relative(&path, &self.input.root);
+            if file.strip_suffix(".py").is_some_and(|name| !name.contains('.')) && !self.is_excluded(&file) {
+                sources.push((path, file));
             }
         }
-        Ok(found)
+        Ok(sources)
+    }
+
+    /// The names that a module's top may have, by its star imports too.
+    pub fn names(&self, module: &'a Module<'a>) -> BTreeSet<&'a str> {
+        let mut names = BTreeSet::new();
+        let mut seen = FxHashSet::default();
+        let mut waiting = vec![module];
+        while let Some(module) = waiting.pop() {
+            if seen.insert(&module.name) {
+                names.extend(module.bindings.keys());
+                waiting.extend(module.stars.iter().filter_map(|(_, from)| self.module(from)));
+            }
+        }
+        names
     }
 
     /// A module by its absolute name, if it is the package's.

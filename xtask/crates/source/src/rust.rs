@@ -2,6 +2,7 @@
 
 mod build;
 mod cfg;
+mod chains;
 mod changes;
 mod collect;
 mod comments;
@@ -33,6 +34,7 @@ use opsheet_base::{Error, Result, Wildcard, paths};
 
 pub use build::Build;
 pub use cfg::Condition;
+pub use chains::as_match;
 pub use collect::Postponed;
 pub use comments::Comment;
 pub use exports::{Definition, Export, Exports};

@@ -114,6 +114,10 @@ impl Evaluator<'_> {
             {
                 return Some(self.join(items.iter().map(|item| (Condition::OPAQUE, item.clone())).collect()));
             }
+            (Kind::Text(_), &Kind::Integer(at)) => {
+                let character = collection.exact_text()?.chars().nth(at.try_into().ok()?)?;
+                return Some(Value::text(character.to_string(), None));
+            }
             (Kind::List(items), &Kind::Integer(at)) => {
                 let from_start = if at < 0 { at + i64::try_from(items.len()).ok()? } else { at };
                 return items.get(usize::try_from(from_start).ok()?).cloned();

@@ -143,6 +143,17 @@ impl Evaluator<'_> {
             Op::IsNone => self.is_none(first),
             Op::IsFailed if first.kind == Kind::Unknown => Condition::OPAQUE,
             Op::IsFailed => matches!(first.kind, Kind::Failed(_)).into(),
+            Op::IsFunction | Op::IsDictionary => match first.kind {
+                Kind::Function(_) => (*op == Op::IsFunction).into(),
+                Kind::Map(_) => (*op == Op::IsDictionary).into(),
+                Kind::List(_)
+                | Kind::Text(_)
+                | Kind::Integer(_)
+                | Kind::Float(_)
+                | Kind::None(_)
+                | Kind::Type => Condition::NEVER,
+                _ => Condition::OPAQUE,
+            },
             Op::IsVariant(name) => self.is_variant(first, name),
             Op::Holds(name) => self.holds(first, name),
             _ => return None,

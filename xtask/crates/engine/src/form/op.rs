@@ -53,6 +53,10 @@ pub enum Op {
     IsNone,
     /// Whether `a` is a failure that was caught.
     IsFailed,
+    /// Whether `a` is a function.
+    IsFunction,
+    /// Whether it is a dictionary.
+    IsDictionary,
     /// Whether `a` is this variant.
     IsVariant(Name),
     /// The same for a variant with fields, which says how an attribute is held and not what its value is.

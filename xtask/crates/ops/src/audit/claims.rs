@@ -1,211 +1,191 @@
-//! What a Markdown page says of operators, in its tables, its lists, and its paragraphs of names.
+//! What a page's tables, lists and paragraphs of names say of operators.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use opsheet_base::{Error, Result};
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
-/// How a cell starts that says no, in lower case. An empty one does too.
-const NO: &[&str] = &[
-    "❌",
-    "✗",
-    "✘",
-    "✖",
-    "💔",
-    "🚫",
-    "🚧",
-    "⛔",
-    "🔴",
-    "⬜",
-    "☐",
-    "[ ]",
-    ":x:",
-    ":broken_heart:",
-    "-",
-    "–",
-    "—",
-];
-const NO_WORDS: &[&str] =
-    &["n", "no", "none", "not", "false", "missing", "planned", "todo", "unsupported", "wip", "0"];
-const YES: &[&str] = &["✅", "✔", "✓", "☑", "💚", "🟢", "[x]", ":white_check_mark:", ":heavy_check_mark:"];
-/// In a heading, these make what stands below it the operators that there aren't.
-const LACKING: &[&str] = &[
-    "missing",
-    "not impl",
-    "not supp",
-    "not yet",
-    "planned",
-    "roadmap",
-    "todo",
-    "unimplemented",
-    "unsupported",
-];
+use super::Reading;
+use super::blocks::{self, Block, Row, Shape};
+use super::marks::{self, Marks};
+
+/// The fewest known names that make a list, and a paragraph, one of operators.
+const MIN_LISTED: usize = 2;
+const MIN_IN_PARAGRAPH: usize = 5;
+/// With these in its title, a column says how an operator is supported, and anything in it but a no is a yes.
+const DESCRIPTIVE: [&str; 6] = ["attribute", "device", "opset", "precision", "type", "version"];
 
 pub(super) struct Claim {
     pub(super) name: String,
     pub(super) line: usize,
     pub(super) is_supported: bool,
+    /// Those of its table or list.
+    pub(super) block: RangeInclusive<usize>,
 }
 
-/// A table's row, a list's item or a paragraph.
-#[derive(Default)]
-struct Row {
-    line: usize,
-    cells: Vec<String>,
-    is_ticked: Option<bool>,
+struct Reader<'r> {
+    column: Option<&'r str>,
+    marks: Marks<'r>,
+    is_known: &'r dyn Fn(&str) -> bool,
+    /// The marks that aren't understood, each with its first line.
+    unknown: BTreeMap<String, usize>,
 }
 
 /// Rows are claims only together, where many of them name a known operator.
 pub(super) fn read(
+    file: &Path,
     page: &str,
-    column: Option<&str>,
-    section: Option<&str>,
+    how: &Reading,
     is_known: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<Claim>> {
-    let starts: Vec<_> = page.match_indices('\n').map(|(at, _)| at).collect();
-    let (mut claims, mut rows, mut row, mut is_lacking, mut lists, mut headers) =
-        ([Vec::new(), Vec::new()], Vec::new(), Row::default(), false, 0, Vec::new());
-    // The level of the chosen section's heading, while within it.
-    let mut chosen = None;
-    for (event, range) in
-        Parser::new_ext(page, Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS).into_offset_iter()
+    let blocks = blocks::read(page);
+    let column = how.column.as_deref();
+    let tables = blocks.iter().filter(|block| block.shape == Shape::Table);
+    let titles: Vec<_> =
+        tables.filter_map(|table| table.rows.first()).flat_map(|header| &header.cells).collect();
+    if let Some(wanted) =
+        column.filter(|wanted| !titles.iter().any(|title| title.trim().eq_ignore_ascii_case(wanted)))
     {
-        let fresh = |cells| Row {
-            line: starts.partition_point(|&end| end < range.start) + 1,
-            cells,
-            is_ticked: None,
-        };
-        let (mut found, is_table) = (Vec::new(), matches!(event, Event::End(TagEnd::Table)));
-        match event {
-            Event::Start(Tag::TableHead | Tag::TableRow) => row = fresh(Vec::new()),
-            Event::Start(Tag::TableCell) => row.cells.push(String::new()),
-            Event::Start(Tag::List(_)) => lists += 1,
-            Event::Start(Tag::Item) => rows.push(std::mem::replace(&mut row, fresh(vec![String::new()]))),
-            Event::Start(Tag::Heading { .. } | Tag::Paragraph | Tag::Table(_) | Tag::CodeBlock(_))
-                if lists == 0 =>
-            {
-                (rows, row) = (Vec::new(), fresh(vec![String::new()]));
-            }
-            Event::Text(text) | Event::Code(text) => {
-                row.cells.last_mut().into_iter().for_each(|cell| cell.push_str(&text));
-            }
-            Event::SoftBreak => row.cells.last_mut().into_iter().for_each(|cell| cell.push(' ')),
-            Event::InlineHtml(tag) if tag.starts_with("<br") => {
-                row.cells.last_mut().into_iter().for_each(|cell| cell.push(','));
-            }
-            Event::TaskListMarker(is_ticked) => row.is_ticked = Some(is_ticked),
-            Event::End(TagEnd::TableHead | TagEnd::TableRow) => rows.push(std::mem::take(&mut row)),
-            Event::End(TagEnd::Heading(level)) => {
-                let title = std::mem::take(&mut row).cells.concat().to_lowercase();
-                is_lacking = LACKING.iter().any(|word| title.contains(word));
-                let is_wanted = section.is_some_and(|wanted| title.contains(&wanted.to_lowercase()));
-                chosen = chosen.filter(|&outer| outer < level).or(is_wanted.then_some(level));
-            }
-            Event::End(TagEnd::Table) => {
-                headers.extend(rows.first().into_iter().flat_map(|header: &Row| header.cells.clone()));
-                found = table(&std::mem::take(&mut rows), column, is_known);
-            }
-            Event::End(TagEnd::List(_)) if lists > 1 => lists -= 1,
-            Event::End(TagEnd::List(_)) => {
-                rows.push(std::mem::take(&mut row));
-                (lists, found) = (0, listed(&std::mem::take(&mut rows), 2, is_known));
-            }
-            Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) if lists == 0 => {
-                // As in `Not supported yet:`.
-                let text = row.cells.concat().to_lowercase();
-                is_lacking |=
-                    text.len() < 60 && text.ends_with(':') && LACKING.iter().any(|word| text.contains(word));
-                found = listed(&[std::mem::take(&mut row)], 5, is_known);
-            }
-            _ => {}
+        let error = Error::new(format_args!("no table has the column `{wanted}`")).in_file(file);
+        return Err(error.suggest(wanted, titles.into_iter().map(String::as_str)));
+    }
+
+    let marks = Marks { yes: &how.yes, no: &how.no, page: &blocks };
+    let mut reader = Reader { column, marks, is_known, unknown: BTreeMap::new() };
+    let section = how.section.as_deref().map(str::to_lowercase);
+    let is_chosen = |block: &&Block| {
+        section.as_ref().is_none_or(|wanted| block.headings.iter().any(|title| title.contains(wanted)))
+    };
+    let mut in_lists = Vec::new();
+    let mut in_tables = Vec::new();
+    for block in blocks.iter().filter(is_chosen) {
+        if block.shape == Shape::Table {
+            in_tables.extend(reader.table(block));
+        } else {
+            in_lists.extend(reader.listed(block));
         }
-        found.retain(|_| section.is_none() || chosen.is_some());
-        claims[usize::from(is_table)].extend(
-            found.into_iter().map(|claim| Claim { is_supported: claim.is_supported && !is_lacking, ..claim }),
-        );
     }
-    match column.filter(|wanted| !headers.iter().any(|title| title.trim().eq_ignore_ascii_case(wanted))) {
-        Some(wanted) => Err(Error::new(format_args!("no table has the column `{wanted}`"))
-            .suggest(wanted, headers.iter().map(String::as_str))),
-        // Beside a table of the operators, a list says something else about some of them, and the reverse.
-        None => Ok(claims
-            .into_iter()
-            .max_by_key(|all| all.iter().filter(|claim| claim.is_supported).count())
-            .unwrap_or_default()),
+
+    if let Some(&line) = reader.unknown.values().min() {
+        let marks: Vec<_> = reader.unknown.keys().map(|mark| format!("`{mark}`")).collect();
+        let error =
+            Error::new(format_args!("it can't be told whether this says supported: {}", marks.join(", ")));
+        return Err(error
+            .at(file, line)
+            .help("say so for each mark with `--yes MARK` or `--no MARK`, or choose a `--column`"));
     }
+    // Beside a table of the operators, a list says something else about some of them, and the reverse.
+    let supported = |claims: &[Claim]| claims.iter().filter(|claim| claim.is_supported).count();
+    Ok(if supported(&in_lists) > supported(&in_tables) { in_lists } else { in_tables })
 }
 
-fn table(rows: &[Row], wanted: Option<&str>, is_known: &dyn Fn(&str) -> bool) -> Vec<Claim> {
-    let Some((header, rows)) = rows.split_first() else { return Vec::new() };
-    let cells =
-        |column: usize| rows.iter().map(move |row| row.cells.get(column).map_or("", |cell| cell.trim()));
-    let known =
-        |&column: &usize| cells(column).filter(|cell| names(cell).iter().any(|name| is_known(name))).count();
-    let Some(named) = (0..header.cells.len())
-        .rev()
-        .max_by_key(known)
-        .filter(|column| known(column) > 0 && known(column) * 3 >= rows.len())
-    else {
-        return Vec::new();
-    };
-    let others = || (0..header.cells.len()).filter(|&column| column != named);
-    let is_titled = |column: &usize| {
-        ["implemented", "status", "support"]
-            .iter()
-            .any(|word| header.cells[*column].to_lowercase().contains(word))
-    };
-    let has_ticks = |&column: &usize| {
-        cells(column)
-            .any(|cell| YES.iter().any(|tick| cell.starts_with(tick)) || cell.eq_ignore_ascii_case("yes"))
-    };
-    let status = match wanted
-        .map(|wanted| others().find(|&column| header.cells[column].trim().eq_ignore_ascii_case(wanted)))
-    {
-        Some(None) => return Vec::new(),
-        Some(column) => column,
-        None => others()
-            .filter(is_titled)
-            .find(has_ticks)
+impl Reader<'_> {
+    fn table(&mut self, block: &Block) -> Vec<Claim> {
+        let Some((header, rows)) = block.rows.split_first() else { return Vec::new() };
+        let has_known =
+            |row: &&Row, column| names(cell(row, column)).iter().any(|name| (self.is_known)(name));
+        let known = |&column: &usize| rows.iter().filter(|row| has_known(row, column)).count();
+        let best = (0..header.cells.len()).rev().max_by_key(known);
+        let Some(named) = best.filter(|column| known(column) > 0 && known(column) * 3 >= rows.len()) else {
+            return Vec::new();
+        };
+
+        let status = self.status_column(header, rows, named);
+        if self.column.is_some() && status.is_none() {
+            return Vec::new();
+        }
+        let cells: Vec<_> = rows.iter().map(|row| status.map_or("", |column| cell(row, column))).collect();
+        let title = status.map_or("", |column| cell(header, column)).to_lowercase();
+        let has_ticks = cells.iter().any(|cell| marks::is_tick(cell));
+        let is_descriptive = !has_ticks && DESCRIPTIVE.iter().any(|word| title.contains(word));
+        let mut meanings = BTreeMap::new();
+        for &cell in cells.iter().filter(|cell| !cell.is_empty()) {
+            meanings
+                .entry(cell)
+                .or_insert_with(|| self.marks.meaning(cell, has_ticks).or(is_descriptive.then_some(true)));
+        }
+        // A column of remarks such as `stub` is empty where all is well.
+        let ticked = cells.iter().filter(|cell| meanings.get(*cell) == Some(&Some(true))).count();
+        let needs_mark = has_ticks || ticked * 4 > rows.len();
+
+        let mut claims = Vec::new();
+        for (row, mark) in rows.iter().zip(cells) {
+            let names = names(cell(row, named));
+            let meaning = meanings.get(mark).copied().unwrap_or(Some(!needs_mark));
+            if meaning.is_none() && !names.is_empty() && !block.is_lacking {
+                self.unknown.entry(marks::mark(mark).to_owned()).or_insert(row.line);
+            }
+            claims.extend(names.into_iter().map(|name| claim(block, name, row.line, meaning == Some(true))));
+        }
+        claims
+    }
+
+    /// The column that says whether an operator is supported.
+    fn status_column(&self, header: &Row, rows: &[Row], named: usize) -> Option<usize> {
+        let others = || (0..header.cells.len()).filter(|&column| column != named);
+        if let Some(wanted) = self.column {
+            return others().find(|&column| cell(header, column).eq_ignore_ascii_case(wanted));
+        }
+
+        let is_titled = |&column: &usize| {
+            let title = cell(header, column).to_lowercase();
+            ["implemented", "status", "support"].iter().any(|word| title.contains(word))
+        };
+        let has_ticks = |&column: &usize| rows.iter().any(|row| marks::is_tick(cell(row, column)));
+        let is_mark =
+            |text: &str| text.chars().count() <= 2 && !text.contains(char::is_numeric) && text != "-";
+        let has_only_marks = |&column: &usize| {
+            let mut filled =
+                rows.iter().map(|row| cell(row, column)).filter(|text| !text.is_empty()).peekable();
+            filled.peek().is_some() && filled.all(|text| is_mark(text) || marks::has_cross(text))
+        };
+        let titled_ticks = others().filter(is_titled).find(has_ticks);
+        titled_ticks
             .or_else(|| others().find(has_ticks))
-            .or_else(|| others().find(is_titled)),
-    };
-    // A column of remarks such as `stub` is empty where all is well.
-    let needs_mark = status.is_some_and(|column| {
-        has_ticks(&column) || cells(column).filter(|cell| !says_no(cell)).count() * 4 > rows.len()
-    });
-    let claims = rows.iter().flat_map(|row| {
-        let mark = status.and_then(|column| row.cells.get(column)).map_or("", |cell| cell.trim());
-        let is_supported = if mark.is_empty() { !needs_mark } else { !says_no(mark) };
-        names(row.cells.get(named).map_or("", String::as_str)).into_iter().map(move |name| Claim {
-            name,
-            line: row.line,
-            is_supported,
-        })
-    });
-    claims.collect()
+            .or_else(|| others().find(is_titled))
+            .or_else(|| others().find(has_only_marks))
+    }
+
+    fn listed(&self, block: &Block) -> Vec<Claim> {
+        let mut items = Vec::new();
+        for row in &block.rows {
+            let text = row.cells.concat();
+            if marks::split_box(&text).is_some() {
+                let boxes = text
+                    .lines()
+                    .zip(row.line..)
+                    .filter_map(|(text, line)| Some((marks::split_box(text)?, line)));
+                items.extend(boxes.map(|((is_ticked, text), line)| (text.to_owned(), line, is_ticked)));
+            } else {
+                let text = if block.shape == Shape::Code { text } else { text.replace('\n', " ") };
+                let is_supported = !marks::has_cross(&text);
+                items.push((text, row.line, is_supported));
+            }
+        }
+
+        let mut claims = Vec::new();
+        for (text, line, is_supported) in &items {
+            // After a label, as in `Activations: Relu, Tanh`.
+            let after = text.split_once(": ").map(|(_, rest)| names(rest));
+            let after =
+                after.filter(|names| names.len() > 1 && names.iter().any(|name| (self.is_known)(name)));
+            let names = after.unwrap_or_else(|| names(text));
+            claims.extend(names.into_iter().map(|name| claim(block, name, *line, *is_supported)));
+        }
+        let known = claims.iter().filter(|claim| (self.is_known)(&claim.name)).count();
+        let at_least =
+            if block.shape == Shape::List || items.len() > 1 { MIN_LISTED } else { MIN_IN_PARAGRAPH };
+        if known >= at_least && known * 2 >= claims.len().max(items.len()) { claims } else { Vec::new() }
+    }
 }
 
-fn listed(rows: &[Row], at_least: usize, is_known: &dyn Fn(&str) -> bool) -> Vec<Claim> {
-    let claims = rows.iter().flat_map(|row| {
-        let text = row.cells.concat();
-        let is_supported = row.is_ticked.unwrap_or_else(|| {
-            !NO.iter()
-                .filter(|mark| !mark.is_ascii() && !["–", "—"].contains(mark))
-                .chain(&["~~"])
-                .any(|mark| text.contains(mark))
-        });
-        // After a label, as in `Activations: Relu, Tanh`.
-        let after = text
-            .split_once(": ")
-            .map(|(_, rest)| names(rest))
-            .filter(|names| names.iter().any(|name| is_known(name)) && names.len() > 1);
-        after.unwrap_or_else(|| names(&text)).into_iter().map(move |name| Claim {
-            name,
-            line: row.line,
-            is_supported,
-        })
-    });
-    let claims: Vec<_> = claims.collect();
-    let known = claims.iter().filter(|claim| is_known(&claim.name)).count();
-    if known >= at_least && known * 2 >= claims.len().max(rows.len() - 1) { claims } else { Vec::new() }
+fn claim(block: &Block, name: String, line: usize, is_supported: bool) -> Claim {
+    Claim { name, line, is_supported: is_supported && !block.is_lacking, block: block.lines.clone() }
+}
+
+fn cell(row: &Row, column: usize) -> &str {
+    row.cells.get(column).map_or("", |cell| cell.trim())
 }
 
 /// The names that a text consists of, up to a remark. A sentence has none.
@@ -228,13 +208,4 @@ fn names(text: &str) -> Vec<String> {
         .filter(|word| word.contains(char::is_alphabetic) && !word.contains(char::is_whitespace))
         .map(str::to_owned)
         .collect()
-}
-
-fn says_no(cell: &str) -> bool {
-    let cell = cell.to_lowercase();
-    let first = cell.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
-    cell.is_empty()
-        || cell == "stub"
-        || NO.iter().any(|mark| cell.starts_with(mark))
-        || NO_WORDS.contains(&first)
 }

@@ -1,5 +1,6 @@
 //! Inheritance: a class's ancestors, which of them has an attribute, and the methods through which it is used.
 
+use std::collections::BTreeSet;
 use std::ptr;
 use std::rc::Rc;
 
@@ -35,8 +36,19 @@ impl PartialEq for Class<'_> {
 }
 
 impl<'a> Class<'a> {
-    fn methods(self) -> impl Iterator<Item = &'a ast::StmtFunctionDef> {
+    pub(super) fn methods(self) -> impl Iterator<Item = &'a ast::StmtFunctionDef> {
         self.definition.body.iter().filter_map(Stmt::as_function_def_stmt)
+    }
+
+    /// Those of its own methods and attributes.
+    pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
+        let targets = self.definition.body.iter().flat_map(|statement| match statement {
+            Stmt::Assign(assign) => &assign.targets[..],
+            Stmt::AnnAssign(assign) if assign.value.is_some() => std::slice::from_ref(&*assign.target),
+            _ => &[],
+        });
+        let attributes = targets.filter_map(Expr::as_name_expr).map(|name| name.id.as_str());
+        self.methods().map(|method| method.name.as_str()).chain(attributes)
     }
 }
 
@@ -78,6 +90,22 @@ impl<'a> Python<'_, 'a> {
         let own =
             |ancestor: &Ancestor<'a>| if let Ancestor::Own(class) = ancestor { Some(*class) } else { None };
         self.ancestors(class).iter().filter_map(own).collect()
+    }
+
+    /// The names of a class's methods and attributes, with those that it inherits.
+    pub(super) fn class_names(&mut self, class: Class<'a>) -> Vec<&'a str> {
+        let names: BTreeSet<_> = self.lineage(class).into_iter().flat_map(Class::names).collect();
+        names.into_iter().collect()
+    }
+
+    /// The same for its methods alone.
+    pub(super) fn method_names(&mut self, class: Class<'a>) -> Vec<&'a str> {
+        let lineage = self.lineage(class);
+        let mut names: Vec<_> =
+            lineage.iter().flat_map(|class| class.methods()).map(|method| method.name.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 
     /// Whether an object's attribute may be changed after it is made.
@@ -156,19 +184,14 @@ impl<'a> Python<'_, 'a> {
     /// The methods by which a class is used: the registry's `run_methods`, or else for a registered class all that it
     /// doesn't call itself.
     pub(super) fn entry_names(&mut self, class: Class<'a>, is_registered: bool) -> Vec<&'a str> {
-        let lineage = self.lineage(class);
-        let mut names: Vec<_> =
-            lineage.iter().flat_map(|class| class.methods()).map(|method| method.name.as_str()).collect();
-        names.sort_unstable();
-        names.dedup();
-
+        let mut names = self.method_names(class);
         match &self.request.registry.schema.code.run_methods {
             Some(listed) => {
                 names.retain(|&name| listed.get_ref().iter().any(|pattern| pattern.ends(&[name.to_owned()])));
             }
             None if is_registered => {
                 let mut helpers = Helpers::default();
-                for method in lineage.iter().flat_map(|class| class.methods()) {
+                for method in self.lineage(class).into_iter().flat_map(Class::methods) {
                     helpers.caller = method.name.as_str();
                     helpers.visit_body(&method.body);
                 }

@@ -1,9 +1,12 @@
-//! Applying a registry's rules: dictionaries, decorators, calls and dispatchers. A loop over a known list is gone through.
+//! Applying a registry's rules: dictionaries, decorators, calls, dispatchers and namespaces. A loop over a known list is gone through.
 
 mod dispatch;
+mod namespaces;
 mod registration;
 mod search;
+mod second_names;
 mod walk;
+mod wrappers;
 
 use opsheet_base::{Error, Result};
 use opsheet_engine::{Engine, Function, Kind, Value};
@@ -33,6 +36,8 @@ pub(super) struct Entry<'t, 'a> {
     pub(super) written: String,
     pub(super) domain: Option<String>,
     pub(super) version: Option<u32>,
+    /// The other keywords of its registration, by which overloads differ.
+    pub(super) options: Vec<String>,
     pub(super) code: Vec<Value>,
     pub(super) module: &'a Module<'a>,
     pub(super) line: usize,
@@ -57,8 +62,14 @@ struct Finder<'f, 't, 'a> {
     runs_at: Option<(&'a Module<'a>, usize)>,
     /// How many branches around the present code list their operators.
     named_branches: usize,
+    /// The variables there that stand for the rule's dictionary.
+    second_names: Vec<&'a str>,
+    /// The options of the registration that is being read.
+    options: Vec<String>,
+    wrappers: wrappers::Wrappers<'a>,
     entries: Vec<Entry<'t, 'a>>,
-    unlisted: Vec<dispatch::Unlisted>,
+    unreadable: Vec<registration::Unreadable<'a>>,
+    unlisted: Vec<dispatch::Unlisted<'a>>,
     steps: usize,
 }
 
@@ -72,11 +83,15 @@ pub(super) fn find<'t, 'a>(python: &mut Python<'t, 'a>, engine: &mut Engine) -> 
             .iter()
             .flat_map(|on| on.split(|character: char| !character.is_alphanumeric() && character != '_'));
         let longest = Vec::from_iter(words.max_by_key(|word| word.len()).map(|word| word.to_owned().into()));
+        let class = [Wildcard::new("class")];
         let (key, last) = match rule.kinds().next() {
             Some(RuleKind::Match(_)) => ("match", &longest[..]),
             Some(RuleKind::Dict(pattern)) => ("dict", pattern.last()),
             Some(RuleKind::Decorator(pattern)) => ("decorator", pattern.last()),
             Some(RuleKind::Call(pattern)) => ("call", pattern.path().last()),
+            Some(RuleKind::Subclasses(_)) => ("subclasses", &class[..]),
+            Some(RuleKind::Modules(_)) => ("modules", &[][..]),
+            Some(RuleKind::Members(_)) => ("members", &[][..]),
             _ => continue,
         };
 
@@ -97,7 +112,8 @@ fn apply<'t, 'a>(
     rule: &'t Rule,
     last: &[Wildcard],
 ) -> Result<Vec<Entry<'t, 'a>>> {
-    let (modules, words) = search::modules(python.tree, rule, last)?;
+    let (mut modules, words) = search::modules(python.tree, rule, last)?;
+    modules.extend(namespaces::modules(python, rule)?);
     let Some(&first) = modules.first() else { return Ok(Vec::new()) };
     let mut finder = Finder {
         python,
@@ -112,7 +128,11 @@ fn apply<'t, 'a>(
         body: first.body,
         runs_at: None,
         named_branches: 0,
+        second_names: Vec::new(),
+        options: Vec::new(),
+        wrappers: wrappers::Wrappers::default(),
         entries: Vec::new(),
+        unreadable: Vec::new(),
         unlisted: Vec::new(),
         steps: 0,
     };
@@ -121,10 +141,7 @@ fn apply<'t, 'a>(
         finder.module = module;
         finder.body = module.body;
         finder.known.clear();
-        for statement in module.body {
-            finder.runs_at = Some((module, module.line(statement)));
-            finder.visit_stmt(statement);
-        }
+        finder.search_module();
         if !finder.spend(0) {
             let error = Error::new(format_args!(
                 "finding the operators takes more than the limit of {MAX_STEPS} steps"
@@ -134,9 +151,8 @@ fn apply<'t, 'a>(
         finder.python.check()?;
     }
 
-    if let Some(error) = dispatch::first_unlisted(finder.unlisted, &finder.entries) {
-        return Err(error);
-    }
+    finder.report_unreadable()?;
+    finder.report_unlisted()?;
     Ok(if rule.r#match.is_some() { dispatch::joined(finder.entries) } else { finder.entries })
 }
 
@@ -159,6 +175,22 @@ fn put_in_running_order<'a>(python: &Python<'_, 'a>, entries: &mut [Entry<'_, 'a
 }
 
 impl<'t, 'a> Finder<'_, 't, 'a> {
+    fn search_module(&mut self) {
+        let module = self.module;
+        self.runs_at = Some((module, 1));
+        match self.rule.kinds().next() {
+            Some(RuleKind::Modules(pattern)) => return self.add_module(pattern),
+            Some(RuleKind::Members(pattern)) => return self.add_members(pattern),
+            _ => {}
+        }
+
+        self.second_names = self.second_names_in(module.body);
+        for statement in module.body {
+            self.runs_at = Some((module, module.line(statement)));
+            self.visit_stmt(statement);
+        }
+    }
+
     /// The rule's kind, if it looks at the present code.
     fn kind(&self) -> Option<RuleKind<'t>> {
         let is_looked_at = self.rule.function.is_empty()
@@ -195,12 +227,6 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         let value = value_of(self.engine, self.python, function);
         self.spend(if self.engine.is_exhausted() { MAX_STEPS } else { self.engine.steps() });
         value
-    }
-
-    fn is_dict(&mut self, target: &'a Expr) -> bool {
-        let Some(RuleKind::Dict(pattern)) = self.kind() else { return false };
-        last_name(target).is_some()
-            && self.python.paths(self.module, target).iter().any(|path| pattern.ends(path))
     }
 
     fn is_registrar(&mut self, callee: &'a Expr) -> bool {
@@ -256,13 +282,17 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                 self.set(key, code);
                 self.runs_at = runs_at;
             }
+            Expr::Attribute(method) if method.attr.as_str() == "pop" && self.is_dict(&method.value) => {
+                let Some(key) = call.arguments.args.first() else { return false };
+                self.remove(key);
+            }
             // A decorator, applied by hand.
             Expr::Call(inner) if self.is_registrar(&inner.func) => {
                 let target = call.arguments.args.first().map(|target| self.value(target));
                 self.register(&inner.func, Some(&inner.arguments), target);
             }
             callee if self.is_registrar(callee) => self.register(callee, Some(&call.arguments), None),
-            _ => return false,
+            callee => return self.follow(callee, Some(&call.arguments), None),
         }
         true
     }
@@ -271,8 +301,11 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         for ast::Decorator { expression, .. } in decorators {
             let call = expression.as_call_expr();
             let callee = call.map_or(expression, |call| &call.func);
+            let arguments = call.map(|call| &call.arguments);
             if self.is_registrar(callee) {
-                self.register(callee, call.map(|call| &call.arguments), Some(target.clone()));
+                self.register(callee, arguments, Some(target.clone()));
+            } else {
+                self.follow(callee, arguments, Some(target));
             }
         }
     }
@@ -282,9 +315,22 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         let is_empty = written
             .as_call_expr()
             .is_some_and(|call| last_name(&call.func) == Some("defaultdict") && call.arguments.len() < 2);
-        if !is_empty {
-            let dictionary = self.value(written);
-            self.add_all(&dictionary, written);
+        if is_empty || self.is_dict(written) {
+            return;
+        }
+
+        let dictionary = self.value(written);
+        match written {
+            // One part that can't be read shouldn't hide the others.
+            Expr::Dict(parts) if !matches!(dictionary.kind, Kind::Map(_)) => {
+                for item in &parts.items {
+                    match &item.key {
+                        Some(key) => self.set(key, &item.value),
+                        None => self.add_items(&item.value),
+                    }
+                }
+            }
+            _ => self.add_all(&dictionary, written),
         }
     }
 

@@ -1,5 +1,6 @@
 //! A package as the engine and the driver see it.
 
+use std::collections::BTreeSet;
 use std::ptr;
 use std::rc::Rc;
 
@@ -17,6 +18,7 @@ use super::classes::{Ancestor, Class};
 use super::lower;
 use super::names::{dotted, last_name};
 use super::stores::Stores;
+use crate::Unread;
 use crate::language::{Code, Handler, Language, Place, RunMethod};
 use crate::named::{Called, Named};
 use crate::read::Request;
@@ -30,6 +32,7 @@ pub(super) struct Python<'t, 'a> {
     /// Whether the registrations are still being looked for.
     pub(super) is_searching: bool,
     pub(super) error: Option<Error>,
+    pub(super) unread: BTreeSet<Unread>,
     /// Whether each file has a comment for opsheet.
     pub(super) commented: FxHashMap<&'a str, bool>,
     operator: String,
@@ -95,6 +98,7 @@ impl<'t, 'a> Python<'t, 'a> {
             ancestry: FxHashMap::default(),
             is_searching: true,
             error: None,
+            unread: BTreeSet::new(),
             commented: FxHashMap::default(),
             operator: String::new(),
             units: Vec::new(),
@@ -173,6 +177,14 @@ impl<'t, 'a> Python<'t, 'a> {
         }
     }
 
+    /// Where a function or class is defined.
+    pub(super) fn place_of(&self, value: &Value) -> Option<(&'a Module<'a>, usize)> {
+        match &value.kind {
+            Kind::Function(function) => Some(self.definition_of(function).start()),
+            _ => self.class_of(value).map(|class| Definition::Decorators(class).start()),
+        }
+    }
+
     /// The name of a class, or of a function that has one.
     pub(super) fn name_of(&self, value: &Value) -> Option<&'a str> {
         match (&value.kind, self.entity(value)) {
@@ -207,6 +219,27 @@ impl<'t, 'a> Python<'t, 'a> {
             .entry(module.file)
             .or_insert_with(|| paths::relative(module.path, self.request.base))
             .clone()
+    }
+
+    /// What a whole dotted path names.
+    pub(super) fn at_path(&mut self, path: &str) -> Member {
+        let mut names = path.split('.');
+        let module = names.next().and_then(|first| self.tree.module(first));
+        let first = module.map(|module| self.item(Item::Module(module)));
+        names.fold(first.unwrap_or_default(), |owner, name| {
+            let Member::Value(owner) = owner else { return Member::Missing };
+            // A package may give a function the name of the module that has it.
+            let inner = match self.entity(&owner) {
+                Some(Entity::Module(package)) if !path.ends_with(name) => {
+                    self.tree.module(&format!("{}.{name}", package.name))
+                }
+                _ => None,
+            };
+            match inner {
+                Some(module) => self.item(Item::Module(module)),
+                None => self.member(&owner, name, None),
+            }
+        })
     }
 
     /// A class that is named after its operator says the same for each operator.
@@ -327,14 +360,7 @@ impl Language for Python<'_, '_> {
     }
 
     fn handler(&mut self, path: &str, _: bool) -> Result<Handler> {
-        let mut names = path.split('.');
-        let module = names.next().and_then(|first| self.tree.module(first));
-        let first = module.map(|module| self.item(Item::Module(module)));
-        let found = names.fold(first.unwrap_or_default(), |owner, name| match owner {
-            Member::Value(owner) => self.member(&owner, name, None),
-            _ => Member::Missing,
-        });
-        let code = match found {
+        let code = match self.at_path(path) {
             Member::Value(value) if self.module_of(&value).is_some() => vec![Code::Value(value)],
             Member::Functions(functions) => {
                 functions.into_iter().map(|function| Code::Value(function.into())).collect()

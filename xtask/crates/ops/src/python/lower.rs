@@ -16,7 +16,7 @@ use crate::comments;
 
 /// How a comment for opsheet starts.
 const COMMENT: &str = "# opsheet:";
-/// A name that no variable can have, and that is [known](Known) inside a function.
+/// A name that no variable can have, and that inside a function is [known](Known) as the list of its variables.
 pub(super) const IN_FUNCTION: &str = "def";
 
 /// The values of the variables around some code, as far as a search knows them.

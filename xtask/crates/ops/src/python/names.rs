@@ -9,7 +9,7 @@ use super::frontend::{Definition, Entity, Python, Variable};
 use crate::registry::{RuleKind, Wildcard};
 
 /// The longest chain of names that stand for each other.
-const MAX_ALIASES: usize = 32;
+pub(super) const MAX_ALIASES: usize = 32;
 
 impl<'a> Python<'_, 'a> {
     /// What a name, or a dotted path through modules, stands for before some offset.

@@ -73,6 +73,7 @@ impl Registry {
                 |rule| rule.arguments == super::schema::Arguments::default(),
                 &format!("`arguments` is {help}"),
             )?;
+            self.demand(&schema.rule, |rule| rule.versions.is_none(), &format!("`versions` is {help}"))?;
             return self.demand(
                 &schema.section,
                 |section| section.base.len() + section.module.len() == 0,
@@ -108,7 +109,7 @@ impl Registry {
         let fail = |cause: &str| Err(self.file.error(entry, cause));
         if rule.kinds().count() != 1 {
             return fail(
-                "a rule needs exactly one of `match`, `call`, `macro` and `list`, or for Python `dict` and `decorator`",
+                "a rule needs exactly one of `match`, `call`, `macro` and `list`, or for Python `dict`, `decorator`, `modules`, `members` and `subclasses`",
             );
         }
         if rule.r#match.is_some() && !rule.pattern.is_empty() {

@@ -104,6 +104,72 @@ impl fmt::Display for CallPattern {
     }
 }
 
+/// A dotted path whose last name has a `*` where an operator's name stands, such as `package.Parser.convert_*`.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
+#[cfg_attr(not(feature = "python"), expect(dead_code))]
+#[serde(try_from = "String")]
+pub(crate) struct NamePattern {
+    /// The module or class that has the names.
+    pub(crate) owner: String,
+    pub(crate) around: Affixes,
+}
+
+impl TryFrom<String> for NamePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let parts = text.rsplit_once('.').and_then(|(owner, last)| Some((owner, Affixes::of(last, "*")?)));
+        match parts.filter(|(owner, _)| !owner.contains('*')) {
+            Some((owner, around)) => Ok(Self { owner: owner.to_owned(), around }),
+            None => Err(format!("`{text}` needs one `*` in its last name, as in `package.ops.*`")),
+        }
+    }
+}
+
+/// Where an opset stands in a name.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
+#[cfg_attr(not(feature = "python"), expect(dead_code))]
+#[serde(try_from = "String")]
+pub(crate) enum VersionPattern {
+    /// In the names of a class's methods.
+    Methods(Affixes),
+    /// At the end of an operator's name, after this.
+    Suffix(String),
+}
+
+impl TryFrom<String> for VersionPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let found = match text.strip_prefix("{name}") {
+            Some(rest) => rest.strip_suffix("{opset}").map(|between| Self::Suffix(between.to_owned())),
+            None => Affixes::of(&text, "{opset}").map(Self::Methods),
+        };
+        found.ok_or_else(|| {
+            format!("`{text}` is neither like `version_{{opset}}` nor like `{{name}}_{{opset}}`")
+        })
+    }
+}
+
+/// What stands before and after some part of a name.
+#[derive(Debug, Clone)]
+pub(crate) struct Affixes(String, String);
+
+impl Affixes {
+    fn of(text: &str, hole: &str) -> Option<Self> {
+        let (before, after) = text.split_once(hole).filter(|(_, after)| !after.contains(hole))?;
+        Some(Self(before.to_owned(), after.to_owned()))
+    }
+
+    /// That part of a name that has both.
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    pub(crate) fn inside<'n>(&self, name: &'n str) -> Option<&'n str> {
+        name.strip_prefix(&self.0)?.strip_suffix(&self.1).filter(|inner| !inner.is_empty())
+    }
+}
+
 /// A regular expression that is searched for in a message, whatever the case.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::node::{Accessors, Models, Types};
 use super::page::{ColumnRule, Note, Reword};
 use super::patterns::OpsetRange;
+use super::patterns::{NamePattern, VersionPattern};
 use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
 use crate::{Kind, Layout};
 
@@ -78,6 +79,8 @@ pub(crate) struct Schema {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct SourceKeys {
+    /// For `ops verify`: where Python has the table when it runs, as `MODULE:EXPRESSION`.
+    pub(crate) table: Option<String>,
     /// The package's folder, from this file. By default it is this file's folder.
     pub(crate) path: Option<PathBuf>,
     /// The crate's name. If the folder is a workspace, the crate is looked for among its members, and up to three levels down.
@@ -150,6 +153,14 @@ pub(crate) struct Rule {
     pub(crate) dict: Option<PathPattern>,
     /// The Python decorator that registers an operator.
     pub(crate) decorator: Option<PathPattern>,
+    /// Python modules that are loaded by the operator's name, which the `*` in `package.ops.*` stands for.
+    pub(crate) modules: Option<NamePattern>,
+    /// The same for the functions and classes of a module, or the methods of a class, as in `package.Parser.convert_*`.
+    pub(crate) members: Option<NamePattern>,
+    /// The Python class whose subclasses are the operators. With `members`, it keeps only those.
+    pub(crate) subclasses: Option<PathPattern>,
+    /// How the Python code for each opset is named: methods as `version_{opset}`, or operators as `{name}_{opset}`.
+    pub(crate) versions: Option<VersionPattern>,
     /// Where a Python registration has each of its parts.
     pub(crate) arguments: Arguments,
     /// Globs of the only files to look in.
@@ -175,8 +186,8 @@ pub(crate) struct Rule {
     pub(crate) extend: bool,
     /// With `extend`, moves an operator into the domain that is captured here, unless that domain has one of its name.
     pub(crate) gives_domain: bool,
-    /// Skips the arms whose names can't be read, such as `name if name.starts_with("Reduce")`. Without it they are
-    /// errors.
+    /// Goes on past the places whose names can't be read, such as `name if name.starts_with("Reduce")`, and says where
+    /// they are. Without it they are errors.
     pub(crate) partial: bool,
     /// Allows the rule to match nothing.
     pub(crate) optional: bool,
@@ -187,8 +198,8 @@ pub(crate) struct Rule {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Arguments {
-    /// A name, or a list of them. `".__name__"` is the function's own. By default it is the first argument, or else
-    /// the function's name.
+    /// A name, or a list of them. `".__name__"` is the function's own, and `"*"` every position. By default it is the
+    /// first argument, or all that the registrar takes as `*names`, or else the function's name.
     pub(crate) name: Option<String>,
     /// More names for the operator.
     pub(crate) aliases: OneOrMany<String>,
@@ -224,6 +235,19 @@ pub(crate) enum RuleKind<'r> {
     Dict(&'r PathPattern),
     #[cfg_attr(not(feature = "python"), expect(dead_code))]
     Decorator(&'r PathPattern),
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Modules(&'r NamePattern),
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Members(&'r NamePattern),
+    #[cfg_attr(not(feature = "python"), expect(dead_code))]
+    Subclasses(&'r PathPattern),
+}
+
+impl RuleKind<'_> {
+    /// Whether only Python has it.
+    pub(crate) fn is_pythons(self) -> bool {
+        !matches!(self, Self::Match(_) | Self::Call(_) | Self::Macro(_) | Self::List(_))
+    }
 }
 
 impl Rule {
@@ -236,6 +260,9 @@ impl Rule {
             self.list.as_ref().map(RuleKind::List),
             self.dict.as_ref().map(RuleKind::Dict),
             self.decorator.as_ref().map(RuleKind::Decorator),
+            self.modules.as_ref().map(RuleKind::Modules),
+            self.members.as_ref().map(RuleKind::Members),
+            self.subclasses.as_ref().filter(|_| self.members.is_none()).map(RuleKind::Subclasses),
         ];
         kinds.into_iter().flatten()
     }

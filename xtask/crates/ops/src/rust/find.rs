@@ -4,12 +4,12 @@ pub(super) mod captures;
 mod entries;
 
 use std::cell::LazyCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
-use opsheet_engine::{Engine, Function, MAX_STEPS, Part};
-use opsheet_source::rust::{Condition, Place, segments};
+use opsheet_engine::{Engine, Function, FunctionId, MAX_STEPS, Part};
+use opsheet_source::rust::{Condition, ModuleId, Place, segments};
 use rustc_hash::FxHashSet;
 
 use super::frontend::{Item, Rust};
@@ -19,6 +19,7 @@ use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
 use crate::operators::{Candidate, Found};
 use crate::registry::{PathPattern, Rule, RuleKind, Wildcard};
+use crate::{Registry, Unread};
 use entries::{Entry, Reader};
 
 /// The longest piece of source that an error quotes.
@@ -27,48 +28,103 @@ const MAX_QUOTED_CHARS: usize = 100;
 /// What has been found so far.
 #[derive(Default)]
 struct Finds {
-    /// With the position of each one's rule, and whether another of its name may be the one in force.
-    candidates: Vec<(usize, bool, Candidate)>,
+    candidates: Vec<Sighted>,
+    unread: BTreeSet<Unread>,
+    /// The positions of the rules that are being applied.
+    rules: Vec<usize>,
+    reads_chains: bool,
     /// The features of the modules around every registration.
     features: Option<Vec<String>>,
     largest_match: Option<(usize, String, Place)>,
 }
 
+/// An operator at one place.
+struct Sighted {
+    /// The position of its rule.
+    rule: usize,
+    candidate: Candidate,
+    identity: Identity,
+}
+
+/// What tells whether two registrations of one name are of one operator.
+struct Identity {
+    /// The function or constant that has it.
+    item: FunctionId,
+    /// The source of its code, with the module in which that is written.
+    code: Option<(ModuleId, String)>,
+    /// Whether another of its name may be the one in force.
+    is_conditional: bool,
+}
+
+impl Identity {
+    /// Other code under the same name in another function is likely to be of another table.
+    fn agrees(&self, other: &Self) -> bool {
+        let has_same_code = self.code.is_some() && self.code == other.code;
+        self.is_conditional || other.is_conditional || self.item == other.item || has_same_code
+    }
+}
+
+impl Finds {
+    fn has(&self, rule: usize) -> bool {
+        self.candidates.iter().any(|sighted| sighted.rule == rule)
+    }
+}
+
 pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found> {
     unfold_searched(rust);
-    let mut finds = Finds::default();
+    let rules = &rust.request.registry.schema.rule;
+    let mut finds = Finds { rules: (0..rules.len()).collect(), ..Finds::default() };
+    search_all(rust, engine, &mut finds)?;
+
+    // Beside a `match`, an `if` on the name only tells its operators apart.
+    let lacks_match = |&position: &usize| {
+        let rule = rules[position].get_ref();
+        rule.r#match.is_some() && rule.tuple.is_empty() && !rule.extend && !finds.has(position)
+    };
+    finds.rules = (0..rules.len()).filter(lacks_match).collect();
+    if !finds.rules.is_empty() {
+        finds.reads_chains = true;
+        search_all(rust, engine, &mut finds)?;
+    }
+
+    if let Some(position) = (0..rules.len()).find(|&rule| !rules[rule].get_ref().optional && !finds.has(rule))
+    {
+        return Err(matches_nothing(rust, position, finds.largest_match));
+    }
+    Ok(joined(finds, rust.request.registry))
+}
+
+fn search_all(rust: &mut Rust<'_, '_>, engine: &mut Engine, finds: &mut Finds) -> Result<()> {
     let mut done = [0; 3];
     while let Some(item) = next_item(rust, &mut done) {
-        search(rust, engine, item, &mut finds)?;
+        search(rust, engine, item, finds)?;
     }
+    Ok(())
+}
 
-    let rules = &rust.request.registry.schema.rule;
-    for (position, rule) in rules.iter().enumerate() {
-        if !rule.get_ref().optional && finds.candidates.iter().all(|&(own, ..)| own != position) {
-            return Err(matches_nothing(rust, position, finds.largest_match));
-        }
-    }
-
-    let mut found = Found { features: finds.features.unwrap_or_default(), ..Found::default() };
-    let mut alternatives = HashMap::new();
-    finds.candidates.sort_by_key(|&(rule, ..)| rule);
-    for (rule, is_conditional, candidate) in finds.candidates {
+fn joined(mut finds: Finds, registry: &Registry) -> Found {
+    let features = finds.features.unwrap_or_default();
+    let mut found = Found { features, unread: finds.unread, ..Found::default() };
+    let mut earlier = HashMap::<_, (usize, Identity)>::new();
+    finds.candidates.sort_by_key(|sighted| sighted.rule);
+    for Sighted { rule, candidate, identity } in finds.candidates {
+        let rule = registry.schema.rule[rule].get_ref();
         let key = (candidate.draft.name.clone(), candidate.draft.domain.clone());
-        if rules[rule].get_ref().gives_domain && key.1 != rust.request.registry.schema.domain {
+        if rule.gives_domain && key.1 != registry.schema.domain {
             found.domains.push(key.clone());
         }
-        match alternatives.get(&key) {
-            _ if rules[rule].get_ref().extend => found.extensions.push(candidate),
-            Some(&(position, was_conditional)) if is_conditional || was_conditional => {
-                add_alternative(&mut found.candidates[position], candidate);
+        match earlier.get(&key) {
+            _ if rule.extend => found.extensions.push(candidate),
+            Some((position, first)) if first.agrees(&identity) => {
+                add_alternative(&mut found.candidates[*position], candidate);
             }
             _ => {
-                alternatives.insert(key, (found.candidates.len(), is_conditional));
+                earlier.insert(key, (found.candidates.len(), identity));
                 found.candidates.push(candidate);
             }
         }
     }
-    Ok(found)
+    found
 }
 
 /// Expands the postponed macro calls in whose functions some rule may find an operator.
@@ -105,7 +161,8 @@ fn next_item(rust: &Rust<'_, '_>, [functions, constants, macro_calls]: &mut [usi
 }
 
 fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut Finds) -> Result<()> {
-    let Some(mut search) = start(rust, item) else { return Ok(()) };
+    let Some(mut search) = start(rust, item, &finds.rules) else { return Ok(()) };
+    search.reads_chains = finds.reads_chains;
     let body = loop {
         let subjects = search.subjects.len();
         search.watched.clear();
@@ -147,9 +204,30 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
     for sighting in sightings {
         let Some(watched) = search.watched.get(sighting.watch) else { continue };
         let rule = rust.request.registry.schema.rule[watched.rule].get_ref();
-        for entry in (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting)? {
-            let is_conditional = entry.is_conditional || watched.is_conditional || sighting.is_conditional;
-            finds.candidates.push((watched.rule, is_conditional, candidate(rust, watched, entry)));
+        let entries = match (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting) {
+            Err(_) if rule.partial => {
+                // A registry that declares operators is taken to declare those of such arms.
+                let is_declared = rule.r#match.is_some() && !rust.request.registry.schema.operator.is_empty();
+                if !is_declared && !rule.extend {
+                    finds
+                        .unread
+                        .insert(Unread { file: rust.shown(watched.place).file, line: watched.place.line });
+                }
+                Vec::new()
+            }
+            entries => entries?,
+        };
+        for entry in entries {
+            let identity = Identity {
+                item: rust.number(item),
+                code: watched.code().map(|code| (watched.module, code.to_owned())),
+                is_conditional: entry.is_conditional || watched.is_conditional || sighting.is_conditional,
+            };
+            finds.candidates.push(Sighted {
+                rule: watched.rule,
+                candidate: candidate(rust, watched, entry),
+                identity,
+            });
         }
         if !rule.extend {
             let own = rust.tree.features(watched.module);
@@ -164,7 +242,7 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
 }
 
 /// The search of an item, if the `file` and `function` of some rule allow it.
-fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
+fn start<'a>(rust: &Rust<'_, 'a>, item: Item, rules: &[usize]) -> Option<Search<'a>> {
     let (function, features) = match item {
         Item::Function(id) => (Some(id), &rust.tree[id].features[..]),
         Item::Constant(_) => (None, &[][..]),
@@ -191,9 +269,8 @@ fn start<'a>(rust: &Rust<'_, 'a>, item: Item) -> Option<Search<'a>> {
             && (rule.file.is_empty() || Wildcard::any(&rule.file, &file.name))
             && function.zip(rule.r#macro.as_ref()).is_none_or(may_call)
     };
-    let rules = rust.request.registry.schema.rule.iter().enumerate();
-    let rules: Vec<_> =
-        rules.filter(|(_, rule)| allows(rule.get_ref())).map(|(position, _)| position).collect();
+    let all = &rust.request.registry.schema.rule;
+    let rules: Vec<_> = rules.iter().copied().filter(|&position| allows(all[position].get_ref())).collect();
     let conditions = if features.is_empty() { Vec::new() } else { vec![features.to_vec()] };
     (!rules.is_empty()).then(|| Search { rules, conditions, ..Search::default() })
 }
@@ -228,7 +305,7 @@ fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -
     Candidate { draft, registrations: vec![entry.registration], origin, lacks_code }
 }
 
-/// Joins two registrations of which `cfg`, a guard or the opset picks one.
+/// Joins two registrations of one operator: overloads, or those of which `cfg`, a guard or the opset picks one.
 fn add_alternative(first: &mut Candidate, second: Candidate) {
     let ours = &mut first.draft;
     let theirs = second.draft;

@@ -1,119 +1,86 @@
-//! From the places that a survey finds to registries that work, the likeliest first.
+//! From the tables that a survey finds to registries that work, the likeliest first.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use opsheet_base::{Error, paths};
+use opsheet_base::{Error, Result, paths};
 use opsheet_ops::{Matrix, Options, Registry};
-use opsheet_survey::{Lead, Package, Survey};
+use opsheet_survey::Survey;
 
-use super::rank::Vocabulary;
-use super::registry::{Draft, Scope};
+use super::registry::Draft;
 use crate::project::DEFAULT_REGISTRY;
 
-/// Each try reads a package, so only the likeliest places get one.
-const MAX_TRIED: usize = 12;
-const MAX_LISTED: usize = 4;
+/// The limitations of each take a reading of its package.
+const MAX_TRIED: usize = 8;
+/// A table isn't listed beside one whose score is so many times its own.
+const MAX_SCORE_RATIO: usize = 8;
 
 /// A registry that has been read without an error.
 pub(super) struct Candidate<'s> {
     pub(super) draft: Draft<'s>,
     pub(super) matrix: Matrix,
-    score: usize,
 }
 
-/// Also returns why each place that is likelier than all of them can't be read.
+/// Also returns why each table that is likelier than all of them can't be read.
 pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<'s>>, Vec<(String, Error)>) {
-    let vocabulary = Vocabulary::new();
-    let leads =
-        survey.packages.iter().flat_map(|package| package.leads.iter().map(move |lead| (package, lead)));
-    let mut scored: Vec<_> =
-        leads.filter_map(|(package, lead)| Some((vocabulary.score(lead)?, package, lead))).collect();
-    scored.sort_by_key(|&(score, ..)| Reverse(score));
-    let (mut found, mut failed, mut tried) = (Vec::<Candidate<'_>>::new(), Vec::new(), 0);
-    for (score, package, lead) in scored {
-        let is_part = |other: &Candidate<'_>| {
-            let whole = other.draft.lead;
-            std::ptr::eq(other.draft.package, package)
-                && (whole.kind, &whole.subject) == (lead.kind, &lead.subject)
-                && whole.names.is_superset(&lead.names)
-        };
-        if found.len() == MAX_LISTED
-            || tried == MAX_TRIED
-            || found.first().is_some_and(|best| score * 8 < best.score)
-        {
+    let packages = survey.packages.iter();
+    let mut drafts: Vec<_> = packages
+        .flat_map(|package| package.tables.iter().map(move |table| Draft::new(package, table)))
+        .collect();
+    drafts.sort_by_key(|draft| Reverse(draft.table.score));
+
+    let mut found = Vec::<Candidate<'_>>::new();
+    let mut failed = Vec::new();
+    for draft in drafts.into_iter().take(MAX_TRIED) {
+        if found.first().is_some_and(|best| draft.table.score * MAX_SCORE_RATIO < best.draft.table.score) {
             break;
-        } else if found.iter().any(is_part) {
-            continue;
         }
-        tried += 1;
-        match try_out(package, lead, root) {
-            Ok((draft, matrix)) => found.push(Candidate { draft, matrix, score }),
-            Err(error) if found.is_empty() => failed.push((Draft::new(package, lead), error)),
+        let place = draft.place(root);
+        match Candidate::new(draft, root) {
+            Ok(candidate) => found.push(candidate),
+            Err(error) if found.is_empty() => failed.push((place, error)),
             Err(_) => {}
         }
     }
-    // Of two tables of the same operators, the one whose code refuses something is the runtime's.
-    found.sort_by_cached_key(|candidate| {
-        Reverse(candidate.score * if candidate.has_messages() { 3 } else { 1 })
-    });
-    let is_covered = |lead: &Lead| {
-        found.iter().any(|other| {
-            other.draft.lead.names.intersection(&lead.names).count() * 10 >= lead.names.len() * 9
-        })
-    };
-    failed.retain(|(draft, _)| !is_covered(draft.lead));
-    (found, failed.into_iter().map(|(draft, error)| (draft.place(root), error)).collect())
-}
 
-/// The widest rule that reads the place and little else, since that will find tomorrow's operators too.
-fn try_out<'s>(package: &'s Package, lead: &'s Lead, root: &Path) -> Result<(Draft<'s>, Matrix), Error> {
-    let is_whole = !package.leads.iter().any(|other| {
-        (other.kind, &other.subject) == (lead.kind, &lead.subject) && !other.files.is_subset(&lead.files)
-    });
-    // A `match` on the same value is common elsewhere.
-    let mut scopes = Vec::from_iter((is_whole && lead.kind != "match").then_some(Scope::Package));
-    scopes.push(Scope::Files);
-    scopes.extend(lead.function.is_some().then_some(Scope::Function));
-    let is_in_function = |other: &Lead| {
-        other.subject == lead.subject && other.files == lead.files && other.names != lead.names
-    };
-    if lead.function.is_some() && (package.is_python || package.leads.iter().any(is_in_function)) {
-        scopes = vec![Scope::Function];
-    }
-    let mut first = None;
-    for (partial, scope) in
-        [false, true].into_iter().flat_map(|partial| scopes.iter().map(move |&scope| (partial, scope)))
-    {
-        let mut draft = Draft { scope, partial, ..Draft::new(package, lead) };
-        match read(&draft.text(root), root) {
-            Ok(matrix) if draft.adopt_standard(&matrix) => {
-                return read(&draft.text(root), root).map(|matrix| (draft, matrix));
-            }
-            Ok(matrix) => return Ok((draft, matrix)),
-            Err(error) => drop(first.get_or_insert(error)),
-        }
-    }
-    Err(first.unwrap_or_else(|| Error::new("no rule reads it")))
+    // Of two tables of the same operators, the one whose code refuses something is the runtime's.
+    found.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
+    (found, failed)
 }
 
 /// The matrix of a registry that isn't written yet.
-pub(super) fn read(text: &str, root: &Path) -> Result<Matrix, Error> {
+pub(super) fn read(text: &str, root: &Path) -> Result<Matrix> {
     let mut options = Options::default();
-    (options.root, options.all) = (Some(root.to_owned()), true);
+    options.root = Some(root.to_owned());
+    options.all = true;
     Registry::parse(text, paths::clean(&root.join(DEFAULT_REGISTRY)))?.matrix(&options)
 }
 
-impl Candidate<'_> {
+impl<'s> Candidate<'s> {
+    fn new(mut draft: Draft<'s>, root: &Path) -> Result<Self> {
+        let mut matrix = read(&draft.text(root), root)?;
+        if draft.adopt_standard(&matrix) {
+            matrix = read(&draft.text(root), root)?;
+        }
+        draft.is_partial = !matrix.unread.is_empty();
+        Ok(Self { draft, matrix })
+    }
+
+    /// From 100 to 500, by how much its code refuses.
+    fn weight(&self) -> usize {
+        let operators = &self.matrix.operators;
+        let limited = operators.iter().filter(|operator| !operator.limitations.is_empty()).count();
+        let percent = limited * 100 / operators.len().max(1);
+        if self.has_messages() { 300 + 4 * percent.min(50) } else { 100 }
+    }
+
     pub(super) fn has_messages(&self) -> bool {
-        let all =
-            self.matrix.operators.iter().flat_map(|own| own.limitations.iter().chain(&own.other_messages));
-        all.chain(self.matrix.shared.iter().map(|shared| &shared.message))
-            .map(|message| &message.text)
-            .collect::<BTreeSet<_>>()
-            .len()
-            * 10
-            > self.matrix.operators.len()
+        let operators = &self.matrix.operators;
+        let messages =
+            operators.iter().flat_map(|operator| operator.limitations.iter().chain(&operator.other_messages));
+        let messages = messages.chain(self.matrix.shared.iter().map(|shared| &shared.message));
+        let texts: BTreeSet<_> = messages.map(|message| &message.text).collect();
+        texts.len() * 10 > operators.len()
     }
 }

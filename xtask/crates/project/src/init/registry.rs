@@ -9,13 +9,13 @@ use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
 use opsheet_ops::Matrix;
 use opsheet_ops::internal::{Standard, comparable_name};
-use opsheet_survey::{Lead, Package};
+use opsheet_survey::{Package, Rule, Table, key};
 
 /// The schema beside the registry, and the line by which editors find it.
 pub(super) const SCHEMA: &str = "ops/ops.schema.json";
 const HEADER: &str = "#:schema ./ops.schema.json
 
-# Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes it to docs/op_matrix.md.
+# Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes its page.
 ";
 const ADVICE: &str = r#"
 # To correct the matrix, start from `opsheet ops --all` and `opsheet ops explain NAME`.
@@ -29,26 +29,17 @@ const ADVICE: &str = r#"
 # notes = "Folded by the loader."
 "#;
 
-/// Where a rule looks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
-    Package,
-    Files,
-    Function,
-}
-
 pub(super) struct Draft<'s> {
     pub(super) package: &'s Package,
-    pub(super) lead: &'s Lead,
-    pub(super) scope: Scope,
-    /// Whether it passes over names that can't be read.
-    pub(super) partial: bool,
-    pub(super) onnx: Option<Onnx>,
+    pub(super) table: &'s Table,
+    /// Whether its rules go on past names that can't be read.
+    pub(super) is_partial: bool,
+    onnx: Option<Onnx>,
 }
 
 /// How a runtime's names stand to ONNX's.
 #[derive(Default)]
-pub(super) struct Onnx {
+struct Onnx {
     has_domains: bool,
     /// By the standard's name.
     spellings: BTreeMap<String, BTreeSet<String>>,
@@ -56,8 +47,8 @@ pub(super) struct Onnx {
 }
 
 impl<'s> Draft<'s> {
-    pub(super) fn new(package: &'s Package, lead: &'s Lead) -> Self {
-        Self { package, lead, scope: Scope::Package, partial: false, onnx: None }
+    pub(super) fn new(package: &'s Package, table: &'s Table) -> Self {
+        Self { package, table, is_partial: true, onnx: None }
     }
 
     /// Holds it against ONNX if most names are spelled as there, and returns whether they are.
@@ -83,16 +74,8 @@ impl<'s> Draft<'s> {
 
     /// What the place is and where, for a terminal or a comment.
     pub(super) fn place(&self, root: &Path) -> String {
-        let Lead { kind, subject, files, line, .. } = self.lead;
-        let what = match *kind {
-            "match" if self.package.is_python => format!("tests of `{subject}`"),
-            "match" => format!("a `match` on `{subject}`"),
-            "call" => format!("calls of `{subject}`"),
-            "macro" => format!("calls of `{subject}!`"),
-            "list" => format!("the list in `{subject}`"),
-            "dict" => format!("the dictionary `{subject}`"),
-            _ => format!("the decorator `{subject}`"),
-        };
+        let Table { rules, files, line, .. } = self.table;
+        let what = rules.iter().map(|rule| self.describe(rule)).collect::<Vec<_>>().join(" and ");
         let first = paths::relative(&self.package.folder.join(files.first().map_or("", |file| file)), root);
         let more = if files.len() > 1 {
             format!(" and {}", opsheet_base::text::count(files.len() - 1, "more file"))
@@ -102,41 +85,57 @@ impl<'s> Draft<'s> {
         printable(&format!("{what}, at {first}:{line}{more}")).into_owned()
     }
 
-    pub(super) fn text(&self, root: &Path) -> String {
-        let (package, lead, mut text) = (self.package, self.lead, HEADER.to_owned());
-        if let Some(name) = &package.name {
-            let _ = writeln!(text, "title = {}", quoted(&format!("{name} operators")));
+    fn describe(&self, Rule { kind, subject, .. }: &Rule) -> String {
+        match *kind {
+            "match" if self.package.is_python => format!("tests of `{subject}`"),
+            "match" => format!("a `match` on `{subject}`"),
+            "call" => format!("calls of `{subject}`"),
+            "macro" => format!("calls of `{subject}!`"),
+            "list" => format!("the list in `{subject}`"),
+            "dict" => format!("the dictionary `{subject}`"),
+            "subclasses" => format!("the subclasses of `{subject}`"),
+            _ => format!("the {kind} `{subject}`"),
         }
+    }
+
+    /// A word by which its files can be told from those of the project's other tables.
+    pub(super) fn label(&self) -> String {
+        let stem = self.table.files.first().and_then(|file| Path::new(file).file_stem()?.to_str());
+        let stem =
+            stem.filter(|stem| self.table.files.len() == 1 && !["__init__", "lib", "mod"].contains(stem));
+        let subject = self.table.rules[0].subject.rsplit('.').find(|name| name.contains(char::is_alphabetic));
+        let words =
+            stem.or(subject).unwrap_or_default().split(|character: char| !character.is_ascii_alphanumeric());
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
+    }
+
+    pub(super) fn text(&self, root: &Path) -> String {
+        let Self { package, table, .. } = self;
+        let mut text = HEADER.to_owned();
+        text += &key("title", package.name.iter().map(|name| format!("{name} operators")));
         if let Some(onnx) = &self.onnx {
             text += "\n# Most names are ONNX's, so the page also says which of its operators are missing.\nstandard = \"onnx\"\n";
             text += if onnx.has_domains { "domain = \"ai.onnx\"\n" } else { "" };
             text += &key("extensions", &onnx.extensions);
         }
+
         text += &source(&package.folder, root);
         text += &key(
             if package.is_python { "package" } else { "crate" },
             [package.name.as_deref().unwrap_or_default()],
         );
-        let meaning = match lead.kind {
-            "match" => "Each name that this is held against is an operator, and the branch is its code.",
-            "call" | "macro" => "Each of these calls registers an operator. A pattern reads its arguments.",
-            "list" => "Each item of this list is an operator.",
-            "dict" => "Each key of this dictionary is an operator, and the value is its code.",
-            _ => "Each function or class with this decorator is an operator's code.",
-        };
-        let _ = write!(text, "\n# {meaning}\n[[rule]]\n{}", key(lead.kind, [&lead.subject]));
-        if self.scope != Scope::Package {
-            text += &key("file", files(&lead.files));
+        if let Some(location) = &table.location {
+            let _ = writeln!(text, "table = {}    # what `opsheet ops verify` imports", quoted(location));
         }
-        text += &key("function", lead.function.as_ref().filter(|_| self.scope == Scope::Function));
-        for (name, values) in &lead.keys {
-            text += &key(name, values);
+        for rule in &table.rules {
+            let _ = write!(text, "\n# {}\n{}", meaning(rule), rule.to_toml());
+            if self.is_partial {
+                text += "partial = true    # Some names can't be read. `opsheet ops` says where.\n";
+            }
         }
-        if self.partial {
-            text += "partial = true    # Some names can't be read, and are left out. Without this line, an error says where.\n";
-        }
+
         text += "\n[code]\nskip = [\"get_attr*\"]    # helpers that say the same of every operator, and aren't read\n";
-        if let Some(method) = &lead.run_method {
+        if let Some(method) = &table.run_method {
             let _ = writeln!(
                 text,
                 "run_methods = {}    # where the code of an operator's class starts",
@@ -144,10 +143,18 @@ impl<'s> Draft<'s> {
             );
         }
         text += "optional = true\n";
-        text += &messages(&package.carriers);
-        if !lead.without_code.is_empty() {
+        text + &messages(&package.carriers) + &self.overrides() + ADVICE
+    }
+
+    fn overrides(&self) -> String {
+        let mut text = String::new();
+        if !self.table.helpers.is_empty() {
+            text += "\n# These stand among the operators, but seem to be helpers.\n[[override]]\n";
+            let _ = writeln!(text, "{}exclude = true", key("name", &self.table.helpers));
+        }
+        if !self.table.without_code.is_empty() {
             text += "\n# The rule finds no code of these, so they show no limitations. Name it with `code`.\n[[override]]\n";
-            let _ = writeln!(text, "{}replace_code = true", key("name", &lead.without_code));
+            let _ = writeln!(text, "{}replace_code = true", key("name", &self.table.without_code));
         }
         for (at, (standard, names)) in self.onnx.iter().flat_map(|onnx| &onnx.spellings).enumerate() {
             let comment = if at == 0 { "# ONNX spells these differently.\n" } else { "" };
@@ -158,7 +165,19 @@ impl<'s> Draft<'s> {
                 key("standard_name", [standard])
             );
         }
-        text + ADVICE
+        text
+    }
+}
+
+fn meaning(rule: &Rule) -> &'static str {
+    match rule.kind {
+        "match" => "Each name that this is held against is an operator, and the branch is its code.",
+        "call" | "macro" => "Each of these calls registers an operator.",
+        "list" => "Each item of this list is an operator.",
+        "dict" => "Each key of this dictionary is an operator, and the value is its code.",
+        "modules" | "members" => "Each of these is the code of the operator whose name stands for the `*`.",
+        "subclasses" => "Each class that inherits from this one is an operator's code.",
+        _ => "Each function or class with this decorator is an operator's code.",
     }
 }
 
@@ -172,13 +191,6 @@ fn source(folder: &Path, root: &Path) -> String {
     let folder = paths::relative(folder, root);
     let path = if folder.is_empty() || folder == "." { "..".to_owned() } else { format!("../{folder}") };
     format!("\n[source]\npath = {}    # from this file\n", quoted(&path))
-}
-
-/// One file, or else all in the folder that the files share.
-fn files(all: &BTreeSet<String>) -> Vec<String> {
-    let (Some(first), Some(last)) = (all.first(), all.last()) else { return Vec::new() };
-    let shared = first.split_inclusive('/').zip(last.split_inclusive('/')).take_while(|(a, b)| a == b);
-    vec![shared.map(|(part, _)| part).collect::<String>() + if first == last { "" } else { "*" }]
 }
 
 /// Those that say "unsupported" by their names carry limitations. The others mostly refuse a bad model.
@@ -210,20 +222,4 @@ fn messages(carriers: &BTreeSet<String>) -> String {
             format!("{text}\n# {comment}\n[[message]]\n{calls}{kind}\noptional = true\n")
         },
     )
-}
-
-/// A key with one value or a list, or nothing if there is none.
-fn key(name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let values: Vec<_> = values.into_iter().map(|value| quoted(value.as_ref())).collect();
-    match (&values[..], values.join(", ")) {
-        ([], _) => String::new(),
-        ([one], _) => format!("{name} = {one}\n"),
-        (_, line) if line.len() < 100 => format!("{name} = [{line}]\n"),
-        _ => {
-            let widest = values.iter().map(String::len).max().unwrap_or_default();
-            let lines: Vec<_> =
-                values.chunks((110 / (widest + 2)).max(1)).map(|line| line.join(", ")).collect();
-            format!("{name} = [\n    {},\n]\n", lines.join(",\n    "))
-        }
-    }
 }

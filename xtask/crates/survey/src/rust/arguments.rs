@@ -8,7 +8,8 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
 use super::bare;
-use crate::{Lead, MIN_NAMES, is_name};
+use super::tables::Lead;
+use crate::{MIN_NAMES, Rule, is_name};
 
 /// The value of a lead's `code` or `name_method` until it is known what the crate has.
 pub(super) const UNKNOWN: &str = "";
@@ -135,7 +136,7 @@ impl Shape {
             names: [name].into(),
             with_code: self.has_code.into(),
             without_code,
-            keys: self.keys,
+            rule: Rule { keys: self.keys, ..Rule::default() },
             ..Lead::default()
         })
     }

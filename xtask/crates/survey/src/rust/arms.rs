@@ -6,7 +6,8 @@ use opsheet_source::rust::{segments, source_text};
 use syn::{Expr, Pat};
 
 use super::bare;
-use crate::{Lead, MIN_NAMES, is_name};
+use super::tables::Lead;
+use crate::is_name;
 
 pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     let parts: Vec<_> = match bare(&branch.expr) {
@@ -35,11 +36,13 @@ pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
         () if part.contains("opset") || part.contains("version") => "opset",
         () => "_",
     };
-    lead.keys
-        .extend(place.map(|_| ("tuple", parts.iter().enumerate().map(role).map(str::to_owned).collect())));
+    if place.is_some() {
+        lead.rule.set("tuple", parts.iter().enumerate().map(role));
+    }
     let arrows: BTreeSet<_> = branch.arms.iter().map(|arm| arm.fat_arrow_token.spans[0].start()).collect();
-    lead.is_generated = arrows.len() < branch.arms.len();
-    (lead.names.len() >= MIN_NAMES).then_some(lead)
+    // The last arm of a chain of `if` has no arrow of its own.
+    lead.is_generated = arrows.len() + 1 < branch.arms.len();
+    (!lead.names.is_empty()).then_some(lead)
 }
 
 /// The names in a pattern, or in one place of a tuple.

@@ -6,7 +6,7 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 use opsheet_source::rust::{Def, ModuleId, Namespace, Tree};
 
 use super::arguments::UNKNOWN;
-use crate::Lead;
+use super::tables::Lead;
 
 /// Methods that may return an operator's name.
 const NAME_METHODS: [&str; 6] = ["op_type", "op_name", "name", "type_name", "kind", "id"];
@@ -37,8 +37,8 @@ impl Index {
     /// Fills in what a lead has left open. One whose names can't be had loses them.
     pub(super) fn complete(&self, tree: &Tree<'_>, lead: &mut Lead) {
         let mut is_open = |key: &str| {
-            let at = lead.keys.iter().position(|(own, values)| *own == key && values == &[UNKNOWN]);
-            at.map(|at| lead.keys.remove(at)).is_some()
+            let at = lead.rule.keys.iter().position(|(own, values)| *own == key && values == &[UNKNOWN]);
+            at.map(|at| lead.rule.keys.remove(at)).is_some()
         };
         let (needs_method, needs_code) = (is_open("name_method"), is_open("code"));
         if needs_method {
@@ -46,11 +46,12 @@ impl Index {
                 tree.types_named(name).iter().any(|&id| !tree.known_associated(id, method).is_empty())
             };
             match NAME_METHODS.iter().find(|method| lead.names.iter().all(|name| has(name, method))) {
-                Some(&method) => lead.keys.push(("name_method", vec![method.to_owned()])),
+                Some(&method) => lead.rule.keys.push(("name_method", vec![method.to_owned()])),
                 None => lead.names.clear(),
             }
         }
-        let has_types = lead.keys.iter().flat_map(|(_, values)| values).any(|value| value.contains("$type"));
+        let has_types =
+            lead.rule.keys.iter().flat_map(|(_, values)| values).any(|value| value.contains("$type"));
         let bare = BTreeSet::from_iter(std::mem::take(&mut lead.without_code));
         let found = needs_code.then(|| self.template(&lead.names)).flatten();
         // Where a template finds nothing, an operator would lose the code that its registration gives.
@@ -65,9 +66,9 @@ impl Index {
                 _ if has_types => vec!["{type}".into(), template],
                 _ => vec![template],
             };
-            lead.keys.push(("code", templates));
+            lead.rule.keys.push(("code", templates));
         } else if has_types {
-            lead.keys.push(("code", vec!["{type}".into()]));
+            lead.rule.keys.push(("code", vec!["{type}".into()]));
         }
     }
 

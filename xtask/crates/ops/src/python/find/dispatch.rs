@@ -2,19 +2,21 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use opsheet_base::Error;
+use opsheet_base::Result;
 use opsheet_engine::{Kind, Value};
+use opsheet_source::python::Module;
 use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern, Stmt};
 
 use super::{Entry, Finder};
 use crate::registry::RuleKind;
 
 /// A branch that is taken for names that can't be listed.
-pub(super) struct Unlisted {
+pub(super) struct Unlisted<'a> {
     function: Option<Value>,
     /// The start or end that it asks of a name.
     affix: Option<String>,
-    error: Error,
+    module: &'a Module<'a>,
+    test: &'a Expr,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -60,23 +62,33 @@ impl<'a> Finder<'_, '_, 'a> {
             Stmt::Return(leaving) => leaving.value.as_deref().is_none_or(Expr::is_literal_expr),
             other => matches!(other, Stmt::Raise(_) | Stmt::Continue(_) | Stmt::Pass(_)),
         };
-        if self.named_branches > 0
-            || self.rule.partial
-            || self.rule.extend
-            || body.first().is_some_and(only_leaves)
-        {
+        if self.named_branches > 0 || self.rule.extend || body.first().is_some_and(only_leaves) {
             return;
         }
 
-        let cause = format!(
-            "the operators of the branch `{}` aren't known before the program runs",
-            self.module.source(test)
-        );
-        let error = self
-            .module
-            .error(test, cause)
-            .help("declare them with `[[operator]]`, and set `partial = true` in the rule");
-        self.unlisted.push(Unlisted { function: self.function.clone(), affix, error });
+        self.unlisted.push(Unlisted { function: self.function.clone(), affix, module: self.module, test });
+    }
+
+    /// A registry that declares operators is taken to declare those of such branches.
+    pub(super) fn report_unlisted(&mut self) -> Result<()> {
+        for branch in std::mem::take(&mut self.unlisted) {
+            if !branch.is_missed(&self.entries) {
+                continue;
+            }
+            let Unlisted { module, test, .. } = branch;
+            if !self.rule.partial {
+                let cause = format!(
+                    "the operators of the branch `{}` aren't known before the program runs",
+                    module.source(test)
+                );
+                let help = "declare them with `[[operator]]`, and set `partial = true` in the rule";
+                return Err(module.error(test, cause).help(help));
+            }
+            if self.python.request.registry.schema.operator.is_empty() {
+                self.note_unread(module, module.line(test));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn matched(&mut self, choice: &'a ast::StmtMatch) {
@@ -109,17 +121,13 @@ impl<'a> Finder<'_, '_, 'a> {
     }
 }
 
-/// The first branch whose operators would be missing. A helper may tell apart names that are listed elsewhere.
-pub(super) fn first_unlisted(unlisted: Vec<Unlisted>, entries: &[Entry<'_, '_>]) -> Option<Error> {
-    let is_missed = |branch: &Unlisted| {
-        let is_dispatcher = entries.iter().any(|entry| entry.code.first() == branch.function.as_ref());
-        is_dispatcher
-            || branch
-                .affix
-                .as_ref()
-                .is_some_and(|affix| entries.iter().all(|entry| !entry.written.contains(affix)))
-    };
-    unlisted.into_iter().find(is_missed).map(|branch| branch.error)
+impl Unlisted<'_> {
+    /// Whether its operators would be missing. A helper may tell apart names that are listed elsewhere.
+    fn is_missed(&self, entries: &[Entry<'_, '_>]) -> bool {
+        let is_dispatcher = entries.iter().any(|entry| entry.code.first() == self.function.as_ref());
+        let is_unlisted = |affix: &String| entries.iter().all(|entry| !entry.written.contains(affix));
+        is_dispatcher || self.affix.as_ref().is_some_and(is_unlisted)
+    }
 }
 
 /// One entry for each name, at its first test, with every function that tests for it.

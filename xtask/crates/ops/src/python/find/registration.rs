@@ -1,21 +1,40 @@
 //! One registration's names, versions, domain and code, from the arguments that it is given.
 
-use opsheet_engine::{Kind, Value};
+use opsheet_base::{Error, Result};
+use opsheet_engine::{Frontend, Function, Kind, Value};
 use opsheet_source::python::Module;
 use opsheet_source::python::ast::{self, Expr};
 
 use super::{Entry, Finder};
-use crate::python::frontend::Definition;
+use crate::Unread;
+use crate::python::frontend::{Definition, Entity};
+use crate::registry::{RuleKind, VersionPattern};
+
+/// Keywords by which a registration says that it takes another's place.
+const REPLACING: [&str; 6] = ["allow_override", "exist_ok", "force", "override", "overwrite", "replace"];
 
 /// The values of a call's arguments.
 #[derive(Default)]
-struct Arguments<'a> {
-    positional: Vec<Value>,
-    named: Vec<(&'a str, Value)>,
+pub(super) struct Arguments<'a> {
+    pub(super) positional: Vec<Value>,
+    pub(super) named: Vec<(&'a str, Value)>,
     /// Whether `*` or `**` may give more.
-    is_open: bool,
+    pub(super) is_open: bool,
+    /// Whether `*` may.
+    has_more_positions: bool,
     /// The names of the parameters that positions give.
     parameters: Vec<&'a str>,
+    /// Whether the callee takes all positions as one list.
+    is_variadic: bool,
+}
+
+/// A registration of which some part isn't known before the program runs.
+pub(super) struct Unreadable<'a> {
+    module: &'a Module<'a>,
+    line: usize,
+    part: &'static str,
+    /// The outermost function around it, whose callers may give that part.
+    function: Option<&'a ast::StmtFunctionDef>,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -26,33 +45,68 @@ impl<'a> Finder<'_, '_, 'a> {
         written: Option<&'a ast::Arguments>,
         target: Option<Value>,
     ) {
-        let keys = &self.rule.arguments;
-        let place = self.place(callee);
         let given = self.arguments(callee, written);
+        let keywords = written.iter().flat_map(|written| &*written.keywords);
+        self.options = keywords
+            .filter(|keyword| self.is_option(keyword))
+            .map(|keyword| self.module.source(keyword))
+            .collect();
+        self.register_given(&given, target, self.place(callee));
+        self.options.clear();
+    }
 
+    /// Registers code whose attributes say everything.
+    pub(super) fn register_code(&mut self, code: Value, place: (&'a Module<'a>, usize)) {
+        self.register_given(&Arguments::default(), Some(code), place);
+    }
+
+    /// Whether a keyword is none of those that the rule reads.
+    fn is_option(&self, keyword: &ast::Keyword) -> bool {
+        let keys = &self.rule.arguments;
+        let parts = [&keys.name, &keys.code, &keys.domain, &keys.version, &keys.since];
+        let mut read = parts.into_iter().flatten().chain(&*keys.aliases).map(String::as_str).chain(REPLACING);
+        keyword.arg.as_deref().is_some_and(|name| read.all(|key| key != name))
+    }
+
+    fn register_given(
+        &mut self,
+        given: &Arguments<'a>,
+        target: Option<Value>,
+        place: (&'a Module<'a>, usize),
+    ) {
+        let keys = &self.rule.arguments;
         let all = given.positional.iter().chain(given.named.iter().map(|(_, value)| value));
         let mut code: Vec<_> = target.map_or_else(
             || all.filter(|value| self.is_code(value)).cloned().collect(),
             |target| vec![target],
         );
         if let Some(key) = &keys.code {
-            code = Vec::from_iter(self.argument(&given, key, &code));
+            code = Vec::from_iter(self.argument(given, key, &code));
         }
 
-        let name = match &keys.name {
-            Some(key) => self.argument(&given, key, &code),
-            None => match self.argument(&given, "0", &code) {
-                Some(first) if !self.is_code(&first) => Some(first),
+        let mut listed: Vec<_> =
+            given.positional.iter().filter(|value| !code.contains(value)).cloned().collect();
+        if given.has_more_positions {
+            listed.push(Value::default());
+        }
+        let name = match keys.name.as_deref() {
+            Some("*") => Some(Value::list(listed)),
+            None if given.is_variadic && !listed.is_empty() && !self.reads_positions() => {
+                Some(Value::list(listed))
+            }
+            Some(key) => self.argument(given, key, &code),
+            None => match self.argument(given, "0", &code) {
+                Some(first) if !code.contains(&first) => Some(first),
                 _ if given.is_open => None,
-                _ => self.argument(&given, ".__name__", &code),
+                _ => self.argument(given, ".__name__", &code),
             },
         };
-        let domain = match keys.domain.as_ref().and_then(|key| self.argument(&given, key, &code)) {
+        let domain = match keys.domain.as_ref().and_then(|key| self.argument(given, key, &code)) {
             Some(domain) if domain.exact_text().is_none() => return self.fail(place, "domain"),
             domain => domain.and_then(|domain| domain.printed()),
         };
         let versions =
-            match keys.version.iter().chain(&keys.since).find_map(|key| self.argument(&given, key, &code)) {
+            match keys.version.iter().chain(&keys.since).find_map(|key| self.argument(given, key, &code)) {
                 Some(value) => value
                     .elements()
                     .unwrap_or_else(|| vec![value])
@@ -64,7 +118,7 @@ impl<'a> Finder<'_, '_, 'a> {
         let Some(versions) = versions else { return self.fail(place, "version") };
 
         let aliases: Vec<_> =
-            keys.aliases.iter().filter_map(|key| self.argument(&given, key, &code)).collect();
+            keys.aliases.iter().filter_map(|key| self.argument(given, key, &code)).collect();
         for names in [name.unwrap_or_default()].into_iter().chain(aliases) {
             self.add(&names, &code, domain.as_ref(), &versions, place);
         }
@@ -74,24 +128,48 @@ impl<'a> Finder<'_, '_, 'a> {
         self.python.module_of(value).is_some()
     }
 
-    fn arguments(&mut self, callee: &'a Expr, written: Option<&'a ast::Arguments>) -> Arguments<'a> {
+    /// Whether the rule gives some position a meaning.
+    fn reads_positions(&self) -> bool {
+        let keys = &self.rule.arguments;
+        let parts = [&keys.code, &keys.domain, &keys.version, &keys.since];
+        parts.into_iter().flatten().chain(&*keys.aliases).any(|key| key.parse::<usize>().is_ok())
+    }
+
+    pub(super) fn arguments(
+        &mut self,
+        callee: &'a Expr,
+        written: Option<&'a ast::Arguments>,
+    ) -> Arguments<'a> {
         let mut given = Arguments::default();
         let Some(written) = written else { return given };
-        given.positional =
-            written.args.iter().take_while(|own| !own.is_starred_expr()).map(|own| self.value(own)).collect();
+        for argument in &*written.args {
+            let values = match argument {
+                Expr::Starred(spread) => self.value(&spread.value).elements(),
+                _ => Some(vec![self.value(argument)]),
+            };
+            given.has_more_positions = values.is_none();
+            let Some(values) = values else { break };
+            given.positional.extend(values);
+        }
         given.named = written
             .keywords
             .iter()
             .filter_map(|own| Some((own.arg.as_ref()?.as_str(), self.value(&own.value))))
             .collect();
-        given.is_open = given.positional.len() + given.named.len() < written.len();
+        given.is_open = given.has_more_positions || given.named.len() < written.keywords.len();
 
-        if let Kind::Function(registrar) = &self.value(callee).kind
-            && let Definition::Function(_, definition, _) = self.python.definition_of(registrar)
+        let callee = self.value(callee);
+        let registrar = match &callee.kind {
+            Kind::Function(function) => Some(Function::clone(function)),
+            _ => self.python.callee(&callee),
+        };
+        if let Some(registrar) = registrar
+            && let Definition::Function(_, definition, _) = self.python.definition_of(&registrar)
         {
             let listed = definition.parameters.posonlyargs.iter().chain(&definition.parameters.args);
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
+            given.is_variadic = given.parameters.is_empty() && definition.parameters.vararg.is_some();
         }
         given
     }
@@ -99,7 +177,7 @@ impl<'a> Finder<'_, '_, 'a> {
     /// An argument by its position or its parameter's name, however the call gives it, or an attribute of the code.
     fn argument(&mut self, given: &Arguments<'a>, key: &str, code: &[Value]) -> Option<Value> {
         if let Some(attribute) = key.strip_prefix('.') {
-            return Some(self.engine.field(self.python, code.first()?, attribute));
+            return Some(self.attribute(code.first()?, attribute));
         }
 
         let (position, name) = match key.parse::<usize>() {
@@ -120,23 +198,64 @@ impl<'a> Finder<'_, '_, 'a> {
         versions: &[Option<u32>],
         place: (&'a Module<'a>, usize),
     ) {
-        for name in names.elements().unwrap_or_else(|| vec![names.clone()]) {
-            let Some(written) = self.key(&name) else { return self.fail(place, "name") };
-            for &version in versions {
+        for name in names.elements().unwrap_or_else(|| listed_or_alone(names)) {
+            if matches!(name.kind, Kind::List(_)) {
+                self.add(&name, code, domain, versions, place);
+                continue;
+            }
+            let Some(written) = self.key(&name) else {
+                self.fail(place, "name");
+                continue;
+            };
+            for (written, version, code) in self.versioned(&written, versions, code) {
                 self.entries.push(Entry {
                     rule: self.rule,
                     name: self.templated(&written),
-                    written: written.clone(),
+                    written,
                     domain: domain.or(self.rule.domain.as_ref()).cloned(),
                     version,
-                    code: code.to_vec(),
+                    options: self.options.clone(),
+                    code,
                     module: place.0,
                     line: place.1,
                     runs_at: self.runs_at,
                 });
+                self.spend(50);
             }
-            self.spend(50 * versions.len());
         }
+    }
+
+    /// The name, the opset and the code of each version of a registration.
+    fn versioned(
+        &mut self,
+        name: &str,
+        versions: &[Option<u32>],
+        code: &[Value],
+    ) -> Vec<(String, Option<u32>, Vec<Value>)> {
+        let mut found = Vec::new();
+        match (&self.rule.versions, code.first().and_then(|code| self.python.entity(code))) {
+            (Some(VersionPattern::Suffix(between)), _) => {
+                if let Some((stem, number)) = name.rsplit_once(between.as_str())
+                    && let Ok(opset) = number.parse()
+                {
+                    found.push((stem.to_owned(), Some(opset), code.to_vec()));
+                }
+            }
+            (Some(VersionPattern::Methods(around)), Some(Entity::Class(class))) => {
+                let object = self.python.instance(class);
+                for method in self.python.method_names(class) {
+                    let opset = around.inside(method).and_then(|number| number.parse().ok());
+                    if let Some((opset, bound)) = opset.zip(self.python.method(&object, class, method)) {
+                        found.push((name.to_owned(), Some(opset), vec![bound.into()]));
+                    }
+                }
+            }
+            _ => {}
+        }
+        if found.is_empty() {
+            found.extend(versions.iter().map(|&version| (name.to_owned(), version, code.to_vec())));
+        }
+        found
     }
 
     /// The operator's name that a value gives as the key of a registration.
@@ -158,16 +277,53 @@ impl<'a> Finder<'_, '_, 'a> {
         filled.unwrap_or_else(|| key.to_owned())
     }
 
-    pub(super) fn fail(&mut self, (module, line): (&Module<'_>, usize), what: &str) {
-        if self.rule.partial {
-            return;
+    /// Inside a registrar, what isn't known is what its callers give, and a rule reads those.
+    pub(super) fn fail(&mut self, (module, line): (&'a Module<'a>, usize), part: &'static str) {
+        let function = self.wrappers.unbound.first().copied();
+        let takes_names = function.is_some_and(|function| !function.parameters.is_empty());
+        if !(takes_names && self.within.iter().any(|name| self.is_registrar_name(name))) {
+            self.unreadable.push(Unreadable { module, line, part, function });
         }
-        let error = opsheet_base::Error::new(format_args!(
-            "this registration's {what} can't be read without running the code"
-        ));
-        let remedy = "narrow the rule with `file` or `function`, say where it is with `arguments`, or skip such places with `partial = true`";
-        self.python.error.get_or_insert(error.at(module.path, line).help(remedy));
     }
+
+    /// Whether some rule of the registry reads the calls of this name.
+    pub(super) fn is_registrar_name(&self, name: &str) -> bool {
+        let rules = &self.python.request.registry.schema.rule;
+        let registrars = rules.iter().flat_map(|rule| rule.get_ref().kinds()).flat_map(|kind| match kind {
+            RuleKind::Decorator(pattern) => pattern.last(),
+            RuleKind::Call(pattern) => pattern.path().last(),
+            _ => &[],
+        });
+        registrars.into_iter().any(|registrar| registrar.text() == name)
+    }
+
+    pub(super) fn report_unreadable(&mut self) -> Result<()> {
+        for Unreadable { module, line, part, function } in std::mem::take(&mut self.unreadable) {
+            if function.is_some_and(|function| self.wrappers.has_followed(function)) {
+                continue;
+            }
+            if !self.rule.partial {
+                let cause = format!("this registration's {part} can't be read without running the code");
+                let remedy = "narrow the rule with `file` or `function`, say where it is with `arguments`, or skip such \
+                              places with `partial = true`";
+                return Err(Error::new(cause).at(module.path, line).help(remedy));
+            }
+            self.note_unread(module, line);
+        }
+        Ok(())
+    }
+
+    pub(super) fn note_unread(&mut self, module: &'a Module<'a>, line: usize) {
+        if !self.rule.extend {
+            let file = self.python.file_name(module);
+            self.python.unread.insert(Unread { file, line });
+        }
+    }
+}
+
+/// The items of a list of which some may be unknown, or else the value itself.
+fn listed_or_alone(value: &Value) -> Vec<Value> {
+    if let Kind::List(items) = &value.kind { items.to_vec() } else { vec![value.clone()] }
 }
 
 fn version(value: &Value) -> Option<u32> {

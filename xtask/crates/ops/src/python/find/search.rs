@@ -17,9 +17,17 @@ pub(super) struct Words<'a> {
 
 impl Words<'_> {
     pub(super) fn holds(&self, text: &str) -> bool {
-        self.last.iter().any(|name| !name.is_plain() || text.contains(name.text()))
-            || self.aliases.iter().any(|alias| text.contains(alias))
+        self.last.iter().any(|name| !name.is_plain() || has_word(text, name.text()))
+            || self.aliases.iter().any(|alias| has_word(text, alias))
     }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+    text.contains(word)
+        && text.match_indices(word).any(|(at, _)| {
+            !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
+        })
 }
 
 /// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
@@ -29,6 +37,9 @@ pub(super) fn modules<'a>(
     last: &[Wildcard],
 ) -> Result<(Vec<&'a Module<'a>>, Words<'a>)> {
     let mut words = Words { last: last.to_vec(), aliases: BTreeSet::new() };
+    if last.is_empty() {
+        return Ok((Vec::new(), words));
+    }
     loop {
         let found = tree.search(
             |file| rule.file.is_empty() || Wildcard::any(&rule.file, file),

@@ -65,7 +65,7 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
 }
 
 impl<'a> Finder<'_, '_, 'a> {
-    fn is_named_for_dict(&self) -> bool {
+    pub(super) fn is_named_for_dict(&self) -> bool {
         matches!(self.kind(), Some(RuleKind::Dict(pattern)) if pattern.ends(&self.within))
     }
 
@@ -87,22 +87,46 @@ impl<'a> Finder<'_, '_, 'a> {
             return;
         }
 
-        let outer = (self.known.clone(), self.owner.take(), self.function.clone());
-        self.function.get_or_insert(function);
-        let parameters = written.parameters.iter().map(|parameter| parameter.name().as_str());
-        self.known.extend(parameters.chain([IN_FUNCTION]).map(|name| (name, Value::default())));
+        let mut bound = Vec::new();
         if let Some(object) = object {
-            self.known.extend([("cls", Value { kind: Kind::Type, ty: object.ty.clone() }), ("self", object)]);
+            bound.extend([("cls", Value { kind: Kind::Type, ty: object.ty.clone() }), ("self", object)]);
+        } else if let Some((first, target)) =
+            written.parameters.iter().next().zip(self.wrappers.target.take())
+        {
+            bound.push((first.name().as_str(), target));
         }
+        let outer = self.function.clone();
+        self.function.get_or_insert(function);
+        self.wrappers.unbound.push(written);
+        self.enter_function(written, bound);
+        self.wrappers.unbound.pop();
+        self.function = outer;
+    }
+
+    /// Goes through a function's body, with the values of some of its parameters.
+    pub(super) fn enter_function(&mut self, written: &'a ast::StmtFunctionDef, bound: Vec<(&'a str, Value)>) {
+        let known = self.known.clone();
+        let owner = self.owner.take();
+        let parameters = written.parameters.iter().map(|parameter| parameter.name().as_str());
+        self.known.extend(parameters.map(|name| (name, Value::default())));
+        self.known.extend(bound);
+        let variables =
+            self.python.stores(&written.body).assigned.iter().map(|&name| Value::text(name, None)).collect();
+        self.known.insert(IN_FUNCTION, Value::list(variables));
+
         self.inside(&written.name, &written.body);
-        (self.known, self.owner, self.function) = outer;
+        self.known = known;
+        self.owner = owner;
     }
 
     /// Whether a function has one of the rule's words. Most are the operators' own code, whose variables needn't be known.
-    fn may_register(&self, function: &ast::StmtFunctionDef) -> bool {
+    pub(super) fn may_register(&self, function: &ast::StmtFunctionDef) -> bool {
         let Some(first) = function.body.first() else { return false };
         let body = &self.module.text
             [opsheet_source::python::Ranged::start(first).to_usize()..function.range.end().to_usize()];
+        if self.rule.subclasses.is_some() {
+            return function.body.iter().any(Stmt::is_class_def_stmt);
+        }
         self.words.holds(body) || self.words.holds(&function.name)
     }
 
@@ -110,6 +134,7 @@ impl<'a> Finder<'_, '_, 'a> {
         let class = Class { module: self.module, definition };
         let value = self.python.entity_value(Entity::Class(class));
         self.decorated(&definition.decorator_list, &value);
+        self.add_subclass(class, &value);
 
         let outer = (self.known.clone(), self.owner.replace(class), self.function.take());
         // A class's body names its methods as they are.
@@ -125,7 +150,13 @@ impl<'a> Finder<'_, '_, 'a> {
     fn inside(&mut self, name: &str, body: &'a [Stmt]) {
         self.within.push(name.to_owned());
         let outer = std::mem::replace(&mut self.body, body);
+        let outer_names = self.second_names.clone();
+        let names = self.second_names_in(body);
+        self.second_names.retain(|name| !self.python.stores(body).assigned.contains(name));
+        self.second_names.extend(names);
+
         self.visit_body(body);
+        self.second_names = outer_names;
         self.body = outer;
         self.within.pop();
     }

@@ -3,11 +3,11 @@
 use opsheet_engine::form::{
     Argument, Builder, Call, CallSite, Callee, Expr, ExprId, Op, Parameter, Passing, Record, SPREAD, Template,
 };
-use opsheet_engine::{Kind, Site, Value};
+use opsheet_engine::{Entry, Kind, Site, Value};
 use opsheet_source::python::{Item, Ranged, ast};
 use rustc_hash::FxHashMap;
 
-use super::{Lowering, super_name};
+use super::{IN_FUNCTION, Lowering, super_name};
 use crate::python::classes::{Ancestor, Class};
 use crate::python::frontend::{Entity, Source};
 use crate::python::names::last_name;
@@ -100,6 +100,10 @@ impl<'a> Lowering<'_, '_, 'a> {
             let items = self.expr(items);
             return self.builder.op(Op::Join, [items, receiver], site.site);
         }
+        if name == "isupper" && call.arguments.is_empty() {
+            let pattern = self.builder.constant(Value::text("^[^a-z]*[A-Z][^a-z]*$", None));
+            return self.builder.op(Op::Matches, [receiver, pattern], site.site);
+        }
         let standard = match (name, call.arguments.len()) {
             ("format", _) => {
                 let positional = call.arguments.args.iter().map(|value| (None, self.placeholder(value)));
@@ -161,7 +165,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         site: CallSite,
     ) -> ExprId {
         let Some((class, object)) = self.receiver else {
-            let callee = Callee::Value(Builder::UNKNOWN);
+            let callee = self.searched_super(&method.attr).filter(|_| is_super);
+            let callee = callee.unwrap_or(Callee::Value(Builder::UNKNOWN));
             return self.add_call(callee, call, site);
         };
         let read = self.builder.add(Expr::Local(object));
@@ -194,6 +199,29 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
         let filled = self.builder.op(Op::OrElse, [made, read], Site(0));
         self.builder.add(Expr::Set(object, filled))
+    }
+
+    /// A method of `super()`, in a method that is being searched.
+    fn searched_super(&mut self, name: &str) -> Option<Callee> {
+        let object = self.known?.get("self")?;
+        let class = self.python.class_of(object)?;
+        Some(Callee::Method {
+            receiver: self.builder.constant(object.clone()),
+            name: super_name(self.python.symbol(Entity::Class(class)), name).into(),
+            standard: None,
+            changes: None,
+        })
+    }
+
+    /// `locals()`, in a function that is being searched.
+    fn searched_locals(&mut self) -> Option<ExprId> {
+        let known = self.known?;
+        let names = known.get(IN_FUNCTION)?.elements()?;
+        let entries = names.into_iter().filter_map(|key| {
+            let value = known.get(&**key.exact_text()?)?.clone();
+            Some(Entry { key, value, site: Site(0) })
+        });
+        Some(self.builder.constant(Value::map(entries.collect())))
     }
 
     fn built_in(&mut self, path: &str, call: &'a ast::ExprCall, site: Site) -> Option<ExprId> {
@@ -238,6 +266,16 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("range", [end]) => {
                 let operands = [self.builder.constant(Kind::Integer(0)), self.expr(end)];
                 return Some(self.builder.op(Op::Range, operands, site));
+            }
+            ("locals", []) => return self.searched_locals(),
+            // A search may have to pick a table's entries by what they are.
+            ("callable" | "inspect.isfunction", [_]) if self.known.is_some() => Op::IsFunction,
+            ("isinstance", [value, class])
+                if self.known.is_some() && matches!(last_name(class), Some("FunctionType" | "dict")) =>
+            {
+                let op = if last_name(class) == Some("dict") { Op::IsDictionary } else { Op::IsFunction };
+                let value = self.expr(value);
+                return Some(self.builder.op(op, [value], site));
             }
             // A test of a type is no use of the value.
             ("isinstance", [value, _]) => {

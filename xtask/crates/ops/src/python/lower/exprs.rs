@@ -212,6 +212,9 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn subscript(&mut self, item: &'a ast::ExprSubscript) -> ExprId {
+        if matches!(self.resolve(&item.value), Some(Item::External(path)) if path.starts_with("typing.")) {
+            return self.builder.constant(Kind::Type);
+        }
         let collection = self.expr(&item.value);
         let ast::Expr::Slice(slice) = &*item.slice else {
             let (key, site) = (self.expr(&item.slice), self.site(item));

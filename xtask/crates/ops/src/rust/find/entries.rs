@@ -122,7 +122,7 @@ impl<'t> Reader<'_, 't, '_> {
 
     fn unlisted(&self, arm: &syn::Arm) -> Result<Vec<Entry>> {
         let rule = self.rule();
-        if rule.get_ref().partial || rule.get_ref().extend {
+        if rule.get_ref().extend {
             return Ok(Vec::new());
         }
         let cause = format!(

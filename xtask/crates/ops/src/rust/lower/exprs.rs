@@ -21,7 +21,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             syn::Expr::Struct(literal) => self.struct_literal(literal),
             syn::Expr::Macro(call) => self.macro_call(&call.mac),
             syn::Expr::Closure(closure) => self.closure(closure),
-            syn::Expr::If(branch) => self.if_chain(branch),
+            syn::Expr::If(branch) => self.watch_chain(branch).unwrap_or_else(|| self.if_chain(branch)),
             syn::Expr::Match(branch) => self.match_arms(branch),
             syn::Expr::Let(test) => self.let_test(test),
             syn::Expr::Binary(binary) => self.binary(binary),

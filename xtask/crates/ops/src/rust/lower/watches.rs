@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use opsheet_base::Error;
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Kind, Meaning, Part, Site, Term, Value};
-use opsheet_source::rust::{Condition, ConstantId, Def, ModuleId, Place, segments, source_text};
+use opsheet_source::rust::{Condition, ConstantId, Def, ModuleId, Place, as_match, segments, source_text};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -31,6 +31,8 @@ const HOLDER: usize = usize::MAX;
 pub(in crate::rust) struct Search<'a> {
     /// The positions of the rules that apply to it.
     pub(in crate::rust) rules: Vec<usize>,
+    /// Whether a chain of `if` counts as a `match`.
+    pub(in crate::rust) reads_chains: bool,
     /// What each enclosing `cfg` demands.
     pub(in crate::rust) conditions: Vec<Vec<String>>,
     /// The declarations of the variables that dispatchers are on, with their values. They are known only once the item has
@@ -73,6 +75,13 @@ pub(in crate::rust) enum What<'a> {
     },
     /// One that fits none of the rule's patterns.
     Unfit(Error),
+}
+
+impl Watched<'_> {
+    /// The source of the code that a call or an item registers.
+    pub(in crate::rust) fn code(&self) -> Option<&str> {
+        if let What::Entry { code, .. } = &self.what { code.as_deref() } else { None }
+    }
 }
 
 impl Search<'_> {
@@ -278,6 +287,17 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     fn item_name(&self, expr: Option<&syn::Expr>) -> Option<String> {
         let whole @ syn::Expr::Path(path) = essence(expr?) else { return None };
         path.path.get_ident().and_then(|name| self.variable(name)).is_none().then(|| last_name(whole))
+    }
+
+    pub(super) fn watch_chain(&mut self, chain: &syn::ExprIf) -> Option<ExprId> {
+        self.search.as_ref().filter(|search| search.reads_chains)?;
+        let syn::Expr::Match(branch) = self.rust.tree.keep(syn::Expr::Match(as_match(chain)?)) else {
+            return None;
+        };
+        let largest = self.search.as_mut()?.largest_match.take();
+        let dispatcher = self.watch_match(branch);
+        self.search.as_mut()?.largest_match = largest;
+        dispatcher
     }
 
     pub(super) fn watch_match(&mut self, branch: &'a syn::ExprMatch) -> Option<ExprId> {

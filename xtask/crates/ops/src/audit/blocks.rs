@@ -1,0 +1,248 @@
+//! A page as its tables, lists and paragraphs, whether they are written in Markdown or in HTML.
+
+use std::ops::RangeInclusive;
+
+use html5gum::{DefaultEmitter, Token, Tokenizer};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+/// In a heading, these make what stands below it the operators that there aren't.
+const LACKING: &[&str] = &[
+    "missing",
+    "not impl",
+    "not supp",
+    "not yet",
+    "planned",
+    "roadmap",
+    "todo",
+    "unimplemented",
+    "unsupported",
+];
+
+/// Of Markdown inside HTML or an indented block.
+const MAX_DEPTH: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Shape {
+    Table,
+    List,
+    Paragraph,
+    Code,
+}
+
+pub(super) struct Block {
+    pub(super) shape: Shape,
+    /// A table's first is its header.
+    pub(super) rows: Vec<Row>,
+    pub(super) lines: RangeInclusive<usize>,
+    /// The headings above it, in lower case.
+    pub(super) headings: Vec<String>,
+    /// Whether it stands under words such as "Not supported".
+    pub(super) is_lacking: bool,
+}
+
+/// A table's row, a list's item or a paragraph.
+#[derive(Default)]
+pub(super) struct Row {
+    pub(super) line: usize,
+    pub(super) cells: Vec<String>,
+}
+
+#[derive(Default)]
+struct Reader {
+    done: Vec<Block>,
+    /// The innermost comes last.
+    open: Vec<Block>,
+    headings: Vec<(u8, String)>,
+    /// The text of a heading or a `<summary>` that hasn't ended.
+    title: Option<String>,
+    is_lacking: bool,
+    /// What `is_lacking` was before each `<details>` around.
+    outside_details: Vec<bool>,
+    lists: usize,
+    html_tables: usize,
+}
+
+pub(super) fn read(page: &str) -> Vec<Block> {
+    let mut reader = Reader::default();
+    reader.markdown(page, 1, 0);
+    reader.done.extend(reader.open);
+    reader.done
+}
+
+impl Reader {
+    fn markdown(&mut self, text: &str, first_line: usize, depth: usize) {
+        let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line_at = |offset: usize| first_line + ends.partition_point(|&end| end < offset);
+        // Whether the present block has been read as a whole.
+        let mut is_read = false;
+        for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+            let source = &text[range.clone()];
+            let lines = line_at(range.start)..=line_at(range.start + source.trim_end().len());
+            match event {
+                Event::Start(Tag::HtmlBlock | Tag::CodeBlock(CodeBlockKind::Indented)) => {
+                    let is_outside_table = self.html_tables == 0;
+                    self.html(source, *lines.start());
+                    if is_outside_table && depth < MAX_DEPTH && !source.to_lowercase().contains("<table") {
+                        self.markdown(&without_tags(source), *lines.start(), depth + 1);
+                    }
+                    is_read = true;
+                }
+                Event::End(TagEnd::HtmlBlock | TagEnd::CodeBlock) if is_read => is_read = false,
+                _ if is_read => {}
+                Event::InlineHtml(tag) => self.html(&tag, *lines.start()),
+                event => self.event(event, lines),
+            }
+        }
+    }
+
+    fn event(&mut self, event: Event<'_>, lines: RangeInclusive<usize>) {
+        let line = *lines.start();
+        let is_in_cell = self.html_tables > 0;
+        match event {
+            Event::Text(text) | Event::Code(text) => self.put(&text),
+            Event::SoftBreak | Event::HardBreak => self.put("\n"),
+            _ if is_in_cell => {}
+
+            Event::Start(Tag::Table(_)) => self.begin(Shape::Table, lines),
+            Event::Start(Tag::TableHead | Tag::TableRow) => self.add_row(line, Vec::new()),
+            Event::Start(Tag::TableCell) => self.add_cell(),
+            Event::End(TagEnd::Table) => self.end(),
+
+            Event::Start(Tag::List(_)) => {
+                self.lists += 1;
+                if self.lists == 1 {
+                    self.begin(Shape::List, lines);
+                }
+            }
+            Event::Start(Tag::Item) => self.add_row(line, vec![String::new()]),
+            Event::End(TagEnd::List(_)) => {
+                self.lists -= 1;
+                if self.lists == 0 {
+                    self.end();
+                }
+            }
+
+            Event::Start(Tag::Heading { .. }) => self.title = Some(String::new()),
+            Event::End(TagEnd::Heading(level)) => self.end_heading(level as u8),
+            Event::Start(Tag::CodeBlock(_)) => {
+                self.begin(Shape::Code, lines);
+                self.add_row(line + 1, vec![String::new()]);
+            }
+            Event::Start(Tag::Paragraph) if self.lists == 0 => {
+                self.begin(Shape::Paragraph, lines);
+                self.add_row(line, vec![String::new()]);
+            }
+            Event::End(TagEnd::Paragraph) if self.lists > 0 => self.put("\n"),
+            Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) => self.end(),
+            _ => {}
+        }
+    }
+
+    fn html(&mut self, source: &str, first_line: usize) {
+        let ends: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
+        let line_at = |offset: usize| first_line + ends.partition_point(|&end| end < offset);
+        for Ok(token) in Tokenizer::new_with_emitter(source, DefaultEmitter::<usize>::new_with_span()) {
+            match token {
+                Token::StartTag(tag) => {
+                    self.start_tag(&tag.name, line_at(tag.span.start));
+                    if let Some(alt) = tag.attributes.get(&b"alt"[..]) {
+                        self.put(&String::from_utf8_lossy(alt));
+                    }
+                }
+                Token::EndTag(tag) => self.end_tag(&tag.name, line_at(tag.span.start)),
+                Token::String(text) if self.html_tables > 0 || self.title.is_some() => {
+                    self.put(&String::from_utf8_lossy(&text));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn start_tag(&mut self, name: &[u8], line: usize) {
+        match name {
+            b"table" => {
+                self.begin(Shape::Table, line..=line);
+                self.html_tables += 1;
+            }
+            b"tr" if self.html_tables > 0 => self.add_row(line, Vec::new()),
+            b"td" | b"th" if self.html_tables > 0 => self.add_cell(),
+            b"br" => self.put(","),
+            b"details" => self.outside_details.push(self.is_lacking),
+            b"summary" | [b'h', b'1'..=b'6'] => self.title = Some(String::new()),
+            _ => {}
+        }
+    }
+
+    fn end_tag(&mut self, name: &[u8], line: usize) {
+        match name {
+            b"table" if self.html_tables > 0 => {
+                if let Some(table) = self.open.last_mut() {
+                    table.lines = *table.lines.start()..=line;
+                }
+                self.html_tables -= 1;
+                self.end();
+            }
+            b"details" => self.is_lacking = self.outside_details.pop().unwrap_or(self.is_lacking),
+            b"summary" => self.is_lacking |= self.title.take().is_some_and(|title| says_lacking(&title)),
+            &[b'h', level @ b'1'..=b'6'] => self.end_heading(level - b'0'),
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, shape: Shape, lines: RangeInclusive<usize>) {
+        if self.html_tables == 0 || shape == Shape::Table {
+            let headings = self.headings.iter().map(|(_, title)| title.clone()).collect();
+            self.open.push(Block { shape, rows: Vec::new(), lines, headings, is_lacking: self.is_lacking });
+        }
+    }
+
+    fn end(&mut self) {
+        let Some(block) = self.open.pop() else { return };
+        // As in `Not supported yet:`.
+        if let (Shape::Paragraph, [only]) = (block.shape, &block.rows[..]) {
+            let text = only.cells.concat();
+            self.is_lacking |= text.len() < 60 && text.ends_with(':') && says_lacking(&text);
+        }
+        self.done.push(block);
+    }
+
+    fn end_heading(&mut self, level: u8) {
+        let title = self.title.take().unwrap_or_default().to_lowercase();
+        self.is_lacking = says_lacking(&title);
+        self.headings.retain(|&(outer, _)| outer < level);
+        self.headings.push((level, title));
+    }
+
+    fn add_row(&mut self, line: usize, cells: Vec<String>) {
+        if let Some(block) = self.open.last_mut() {
+            block.rows.push(Row { line, cells });
+        }
+    }
+
+    fn add_cell(&mut self) {
+        if let Some(row) = self.open.last_mut().and_then(|block| block.rows.last_mut()) {
+            row.cells.push(String::new());
+        }
+    }
+
+    fn put(&mut self, text: &str) {
+        let cell = self.open.last_mut().and_then(|block| block.rows.last_mut()?.cells.last_mut());
+        if let Some(receiver) = self.title.as_mut().or(cell) {
+            receiver.push_str(text);
+        }
+    }
+}
+
+fn says_lacking(text: &str) -> bool {
+    let text = text.to_lowercase();
+    LACKING.iter().any(|word| text.contains(word))
+}
+
+/// The lines of a block without their indentation, and blank where they start with a tag.
+fn without_tags(block: &str) -> String {
+    if block.trim_start().starts_with("<!--") {
+        return String::new();
+    }
+    let lines = block.lines().map(str::trim_start).map(|line| if line.starts_with('<') { "" } else { line });
+    lines.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,126 @@
+//! Operators that are found by name when the program runs: modules, a namespace's members, and subclasses.
+
+use opsheet_base::Result;
+use opsheet_engine::{Frontend, Kind, Member, Value};
+use opsheet_source::python::Module;
+
+use super::Finder;
+use crate::python::classes::Class;
+use crate::python::frontend::{Entity, Python};
+use crate::registry::{NamePattern, PathPattern, Rule, RuleKind};
+
+/// The modules that a rule names, or the one that has its namespace.
+pub(super) fn modules<'a>(python: &mut Python<'_, 'a>, rule: &Rule) -> Result<Vec<&'a Module<'a>>> {
+    match rule.kinds().next() {
+        Some(RuleKind::Modules(pattern)) => {
+            let folder = format!("{}/", pattern.owner.replace('.', "/"));
+            let is_in_folder = |file: &str| {
+                file.strip_prefix(&folder).is_some_and(|rest| {
+                    rest != "__init__.py" && !rest.trim_end_matches("/__init__.py").contains('/')
+                })
+            };
+            python.tree.search(is_in_folder, |_| true)
+        }
+        Some(RuleKind::Members(pattern)) => Ok(Vec::from_iter(match owner(python, pattern) {
+            Some(Entity::Module(module) | Entity::Class(Class { module, .. })) => Some(module),
+            None => None,
+        })),
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn owner<'a>(python: &mut Python<'_, 'a>, pattern: &NamePattern) -> Option<Entity<'a>> {
+    if let Some(module) = python.tree.module(&pattern.owner) {
+        return Some(Entity::Module(module));
+    }
+    let Member::Value(value) = python.at_path(&pattern.owner) else { return None };
+    python.entity(&value)
+}
+
+/// The operator that a member is named after. Private members are helpers.
+fn operator<'n>(pattern: &NamePattern, member: &'n str) -> Option<&'n str> {
+    pattern.around.inside(member).filter(|name| !name.starts_with('_'))
+}
+
+impl<'a> Finder<'_, '_, 'a> {
+    /// Its code is what `arguments.code` names, or else its public functions and classes.
+    pub(super) fn add_module(&mut self, pattern: &NamePattern) {
+        let module = self.module;
+        let Some(name) = module.name.rsplit('.').next().and_then(|last| operator(pattern, last)) else {
+            return;
+        };
+        let namespace = self.python.entity_value(Entity::Module(module));
+        let members = match &self.rule.arguments.code {
+            Some(attribute) => vec![attribute.trim_start_matches('.')],
+            None => {
+                self.python.tree.names(module).into_iter().filter(|name| !name.starts_with('_')).collect()
+            }
+        };
+
+        let mut code: Vec<_> = members.into_iter().map(|member| self.member(&namespace, member)).collect();
+        let is_named = self.rule.arguments.code.is_some();
+        code.retain(|value| {
+            self.python.module_of(value).is_some_and(|home| is_named || std::ptr::eq(home, module))
+        });
+        if !code.is_empty() {
+            self.add(&Value::text(name, None), &code, None, &[None], (module, 1));
+        }
+    }
+
+    pub(super) fn add_members(&mut self, pattern: &NamePattern) {
+        let (namespace, members) = match owner(self.python, pattern) {
+            Some(Entity::Class(class)) => (self.python.instance(class), self.python.class_names(class)),
+            Some(entity @ Entity::Module(module)) => {
+                (self.python.entity_value(entity), self.python.tree.names(module).into_iter().collect())
+            }
+            None => return,
+        };
+        for member in members {
+            let Some(name) = operator(pattern, member) else { continue };
+            let code = self.member(&namespace, member);
+            let is_kept = match (&self.rule.subclasses, self.python.class_of(&code)) {
+                (Some(base), Some(class)) => self.inherits(class, base),
+                (base, _) => base.is_none(),
+            };
+            if let Some(place) = self.python.place_of(&code).filter(|_| is_kept) {
+                self.add(&Value::text(name, None), &[code], None, &[None], place);
+            }
+        }
+    }
+
+    /// A class is passed over if it has no name of its own, as an abstract one hasn't.
+    pub(super) fn add_subclass(&mut self, class: Class<'a>, value: &Value) {
+        let Some(RuleKind::Subclasses(base)) = self.kind() else { return };
+        let is_named = match self.rule.arguments.name.as_deref().and_then(|key| key.strip_prefix('.')) {
+            Some("__name__") | None => !class.definition.name.starts_with('_'),
+            Some(attribute) => {
+                let name = self.attribute(value, attribute);
+                class.names().any(|defined| defined == attribute) && name.truth() != Some(false)
+            }
+        };
+        if is_named && self.inherits(class, base) {
+            self.register_code(value.clone(), self.place(&class.definition.name));
+        }
+    }
+
+    fn inherits(&mut self, class: Class<'a>, base: &PathPattern) -> bool {
+        self.python.ancestors(class).iter().skip(1).any(|ancestor| base.ends(&ancestor.path()))
+    }
+
+    fn member(&mut self, namespace: &Value, name: &str) -> Value {
+        match self.python.member(namespace, name, None) {
+            Member::Missing | Member::Property(_) => Value::default(),
+            Member::Functions(mut functions) => functions.pop().map(Value::from).unwrap_or_default(),
+            _ => self.engine.field(self.python, namespace, name),
+        }
+    }
+
+    /// An attribute of registered code. Where that is a method or a property, it is what this returns.
+    pub(super) fn attribute(&mut self, code: &Value, name: &str) -> Value {
+        let value = self.engine.field(self.python, code, name);
+        match &value.kind {
+            Kind::Function(method) => self.evaluate((**method).clone()),
+            _ => value,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Following a call of a module's own function that registers what it is given, as `add_unary("Abs", np.abs)` does.
+
+use opsheet_engine::Value;
+use opsheet_source::python::Item;
+use opsheet_source::python::ast::{self, Expr};
+
+use super::Finder;
+
+/// Of wrappers that call each other.
+const MAX_DEPTH: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Wrappers<'a> {
+    /// The functions around the present code whose parameters are unknown, since no call was followed to them.
+    pub(super) unbound: Vec<&'a ast::StmtFunctionDef>,
+    /// What is being decorated, which the wrapper's inner function is given.
+    pub(super) target: Option<Value>,
+    followed: Vec<&'a ast::StmtFunctionDef>,
+    depth: usize,
+}
+
+impl Wrappers<'_> {
+    /// Whether a function's registrations have been read with the arguments of its calls.
+    pub(super) fn has_followed(&self, function: &ast::StmtFunctionDef) -> bool {
+        self.followed.iter().any(|&followed| std::ptr::eq(followed, function))
+    }
+}
+
+impl<'a> Finder<'_, '_, 'a> {
+    /// `target` is what a decorator is applied to. Returns whether the callee is such a function.
+    pub(super) fn follow(
+        &mut self,
+        callee: &'a Expr,
+        written: Option<&'a ast::Arguments>,
+        target: Option<&Value>,
+    ) -> bool {
+        let Some(wrapper) = self.wrapper(callee) else { return false };
+        let mut given = self.arguments(callee, written);
+        let mut target = target.cloned();
+        if written.is_none() {
+            given.positional.extend(target.take());
+        }
+
+        let parameters = &wrapper.parameters;
+        let by_position = parameters.posonlyargs.len() + parameters.args.len();
+        let mut bound = Vec::new();
+        for (position, parameter) in parameters.iter_non_variadic_params().enumerate() {
+            let name = parameter.name().as_str();
+            let by_keyword = given.named.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| value);
+            let value =
+                given.positional.get(position).filter(|_| position < by_position).or(by_keyword).cloned();
+            let default = parameter.default().filter(|_| !given.is_open);
+            bound.extend(value.or_else(|| Some(self.value(default?))).map(|value| (name, value)));
+        }
+        if let Some(rest) = parameters.vararg.as_ref().filter(|_| !given.is_open) {
+            let values = given.positional.iter().skip(by_position).cloned();
+            bound.push((rest.name.as_str(), Value::list(values.collect())));
+        }
+
+        if !self.wrappers.has_followed(wrapper) {
+            self.wrappers.followed.push(wrapper);
+        }
+        let known = std::mem::take(&mut self.known);
+        let outer_target = std::mem::replace(&mut self.wrappers.target, target);
+        self.wrappers.depth += 1;
+        self.enter_function(wrapper, bound);
+        self.wrappers.depth -= 1;
+        self.wrappers.target = outer_target;
+        self.known = known;
+        true
+    }
+
+    fn wrapper(&self, callee: &'a Expr) -> Option<&'a ast::StmtFunctionDef> {
+        let name = callee.as_name_expr()?.id.as_str();
+        let is_searched = self.rule.r#match.is_none() && self.rule.subclasses.is_none();
+        if !is_searched || self.wrappers.depth == MAX_DEPTH || self.known.contains_key(name) {
+            return None;
+        }
+        let Item::Function(module, function) = self.python.resolve(self.module, callee, usize::MAX)? else {
+            return None;
+        };
+        let takes_names = !function.parameters.is_empty() && !self.is_registrar_name(name);
+        (std::ptr::eq(module, self.module) && takes_names && self.may_register(function)).then_some(function)
+    }
+}

@@ -1,0 +1,93 @@
+//! The table of operators that a project has kept by hand so far.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use opsheet_base::markdown::is_generated_page;
+use opsheet_base::{Diagnostic, Error, Result, atomic, files, paths, text};
+use opsheet_ops::Matrix;
+use opsheet_ops::internal::{Audit, PageReading};
+
+/// The name in the markers.
+pub(super) const MARKER: &str = "ops";
+/// The folders whose pages are read, beside those at the root.
+const FOLDERS: [&str; 2] = ["doc", "docs"];
+
+/// A page that names at least half of a matrix's operators.
+pub struct HandKept {
+    /// From the project's root.
+    pub(super) path: String,
+    file: PathBuf,
+    audit: Audit,
+}
+
+impl HandKept {
+    /// The page that names most of them.
+    pub(super) fn find(root: &Path, matrix: &Matrix) -> Option<Self> {
+        let mut pages = files::list(root).unwrap_or_default();
+        for folder in FOLDERS.map(|name| root.join(name)).iter().filter(|folder| files::is_folder(folder)) {
+            pages.extend(files::walk(folder, |_| true).unwrap_or_default());
+        }
+        pages.retain(|page| {
+            let is_kept_by_hand =
+                |text: String| !is_generated_page(&text) && !text.contains("opsheet:begin ops ");
+            paths::has_extension(page, "md") && text::read(page).is_ok_and(is_kept_by_hand)
+        });
+
+        let audits = pages.into_iter().filter_map(|file| {
+            let audit = Audit::new(&file, &PageReading::default(), &[("", matrix)]).ok()?;
+            Some(Self { path: paths::relative(&file, root), file: paths::clean(&file), audit })
+        });
+        let best = audits.max_by_key(|page| page.audit.agreeing());
+        best.filter(|page| page.audit.agreeing() * 2 >= matrix.operators.len())
+    }
+
+    /// How it differs from the source.
+    pub fn drift(&self) -> Diagnostic {
+        let line = self.audit.blocks.first().map_or(1, |lines| *lines.start());
+        if !self.audit.is_finding() {
+            return Diagnostic::note("this table of operators is kept by hand, and agrees with the source")
+                .at(&self.file, line);
+        }
+        Diagnostic::warning(format_args!(
+            "this table of operators is kept by hand, and has {}",
+            self.audit.summary()
+        ))
+        .at(&self.file, line)
+        .help(format_args!("`opsheet ops audit {}` lists them", self.path))
+    }
+
+    /// The lines that a generated table could take the place of. Between several tables there may be other text.
+    pub fn lines(&self) -> Option<RangeInclusive<usize>> {
+        if let [only] = &self.audit.blocks[..] { Some(only.clone()) } else { None }
+    }
+
+    /// Puts the markers around it, and changes nothing else. `docs` then replaces what is between them.
+    pub(super) fn mark(&self) -> Result<()> {
+        let fail = |cause: std::io::Error| {
+            Error::new(format_args!("can't add the markers: {cause}")).in_file(&self.file)
+        };
+        let old = std::fs::read_to_string(&self.file).map_err(fail)?;
+        let end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+        let Some(lines) = self.lines() else { return Ok(()) };
+
+        let mut new = String::new();
+        for (line, number) in old.split_inclusive('\n').zip(1..) {
+            if number == *lines.start() {
+                new.extend(["<!-- opsheet:begin ", MARKER, " -->", end]);
+            }
+            new += line;
+            if number == *lines.end() {
+                new.extend([
+                    if line.ends_with('\n') { "" } else { end },
+                    end,
+                    "<!-- opsheet:end ",
+                    MARKER,
+                    " -->",
+                    end,
+                ]);
+            }
+        }
+        atomic::write(&self.file, new).map_err(fail)
+    }
+}

@@ -1,0 +1,97 @@
+//! A chain of `if` that compares one value with names, as the `match` that means the same.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::ParseStream;
+use syn::{BinOp, Expr};
+
+use super::source_text;
+
+/// Nothing unless the first condition is such a comparison. Other conditions become guards.
+pub fn as_match(chain: &syn::ExprIf) -> Option<syn::ExprMatch> {
+    let (subject, _) = arm(&chain.cond)?;
+    let mut arms = Vec::new();
+    let mut branch = chain;
+    let otherwise = loop {
+        let syn::ExprIf { if_token, cond, then_branch, else_branch, .. } = branch;
+        let pattern = match arm(cond) {
+            Some((tested, pattern)) if source_text(&tested) == source_text(&subject) => pattern,
+            _ => quote_spanned!(if_token.span=> _ if #cond),
+        };
+        arms.push(quote_spanned!(if_token.span=> #pattern => #then_branch,));
+
+        match else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
+            Some(Expr::If(next)) => branch = next,
+            Some(last) => break last.to_token_stream(),
+            None => break quote_spanned!(if_token.span=> {}),
+        }
+    };
+    syn::parse2(quote_spanned!(chain.if_token.span=> match (#subject) { #(#arms)* _ => #otherwise })).ok()
+}
+
+/// What a condition tests, and its pattern with any guard.
+fn arm(condition: &Expr) -> Option<(TokenStream, TokenStream)> {
+    let mut first = condition;
+    let mut guards = Vec::new();
+    while let Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_), right, .. }) = first {
+        guards.insert(0, right);
+        first = left;
+    }
+    let (subject, pattern) = comparison(first)?;
+    Some((subject, if guards.is_empty() { pattern } else { quote!(#pattern if #(#guards)&&*) }))
+}
+
+/// `x == "Add"`, `matches!(x, "Add")`, `["Add"].contains(&x)`, or several of these with `||`.
+fn comparison(test: &Expr) -> Option<(TokenStream, TokenStream)> {
+    match test {
+        Expr::Paren(inner) => comparison(&inner.expr),
+        Expr::Binary(syn::ExprBinary { left, op: BinOp::Eq(_), right, .. }) => {
+            let (subject, name) = if is_name(right) { (left, right) } else { (right, left) };
+            is_name(name).then(|| (unborrowed(subject), name.to_token_stream()))
+        }
+        Expr::Binary(syn::ExprBinary { left, op: BinOp::Or(_), right, .. }) => {
+            let (subject, first) = comparison(left)?;
+            let (other, second) = comparison(right)?;
+            (source_text(&subject) == source_text(&other)).then(|| (subject, quote!(#first | #second)))
+        }
+        Expr::Macro(call) if call.mac.path.is_ident("matches") => {
+            let parts = |input: ParseStream<'_>| {
+                let subject = input.parse::<Expr>()?;
+                input.parse::<syn::Token![,]>()?;
+                let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+                input.parse::<Option<syn::Token![,]>>()?;
+                Ok((unborrowed(&subject), pattern.to_token_stream()))
+            };
+            call.mac.parse_body_with(parts).ok()
+        }
+        Expr::MethodCall(call) if call.method == "contains" => {
+            let Expr::Array(list) = &*call.receiver else { return None };
+            let names = list.elems.iter();
+            let subject = unborrowed(call.args.first()?);
+            (!list.elems.is_empty() && list.elems.iter().all(is_name)).then(|| (subject, quote!(#(#names)|*)))
+        }
+        _ => None,
+    }
+}
+
+/// A string, or a variant or constant.
+fn is_name(value: &Expr) -> bool {
+    match value {
+        Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Str(_)),
+        Expr::Path(value) => value
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase)),
+        _ => false,
+    }
+}
+
+fn unborrowed(value: &Expr) -> TokenStream {
+    match value {
+        Expr::Reference(syn::ExprReference { expr, .. })
+        | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => unborrowed(expr),
+        Expr::MethodCall(call) if call.method == "as_str" => unborrowed(&call.receiver),
+        other => other.to_token_stream(),
+    }
+}

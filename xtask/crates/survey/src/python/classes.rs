@@ -1,0 +1,102 @@
+//! A package's classes, by what their definitions say.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_source::python::Module;
+use opsheet_source::python::ast::{self, Expr, Stmt};
+
+use super::sites::{Site, last_name};
+use crate::MIN_NAMES;
+
+#[derive(Clone, Copy)]
+pub(super) struct Class<'a> {
+    pub(super) module: &'a Module<'a>,
+    pub(super) definition: &'a ast::StmtClassDef,
+}
+
+/// Bases go by their last names, which may join two that have the same. The evaluator tells them apart.
+#[derive(Default)]
+pub(super) struct Classes<'a> {
+    pub(super) all: Vec<Class<'a>>,
+    children: BTreeMap<&'a str, Vec<Class<'a>>>,
+}
+
+impl<'a> Classes<'a> {
+    pub(super) fn add(&mut self, module: &'a Module<'a>, definition: &'a ast::StmtClassDef) {
+        let class = Class { module, definition };
+        self.all.push(class);
+        for base in definition.bases() {
+            let plain = base.as_subscript_expr().map_or(base, |generic| &generic.value);
+            self.children.entry(last_name(plain).unwrap_or_default()).or_default().push(class);
+        }
+    }
+
+    pub(super) fn descendants(&self, name: &'a str) -> Vec<Class<'a>> {
+        let mut found = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut waiting = vec![name];
+        while let Some(parent) = waiting.pop() {
+            if seen.insert(parent) {
+                let children = self.children.get(parent).map_or(&[][..], Vec::as_slice);
+                waiting.extend(children.iter().map(|child| child.name()));
+                found.extend(children);
+            }
+        }
+        found
+    }
+
+    /// Whether a class is another or inherits from it.
+    pub(super) fn is_a(&self, class: &str, ancestor: &'a str) -> bool {
+        class == ancestor || self.descendants(ancestor).iter().any(|descendant| descendant.name() == class)
+    }
+}
+
+impl<'a> Class<'a> {
+    pub(super) fn name(self) -> &'a str {
+        self.definition.name.as_str()
+    }
+
+    pub(super) fn path(self) -> String {
+        format!("{}.{}", self.module.name, self.name())
+    }
+
+    pub(super) fn methods(self) -> impl Iterator<Item = &'a str> {
+        self.definition.body.iter().filter_map(Stmt::as_function_def_stmt).map(|method| method.name.as_str())
+    }
+
+    /// Its attributes with their values, and its methods with what they return at once.
+    fn constants(self) -> impl Iterator<Item = (&'a str, &'a Expr)> {
+        self.definition.body.iter().filter_map(|statement| match statement {
+            Stmt::Assign(assign) => Some((last_name(assign.targets.first()?)?, &*assign.value)),
+            Stmt::AnnAssign(assign) => Some((last_name(&assign.target)?, assign.value.as_deref()?)),
+            Stmt::FunctionDef(method) if method.body.len() <= 2 => {
+                Some((method.name.as_str(), method.body.last()?.as_return_stmt()?.value.as_deref()?))
+            }
+            _ => None,
+        })
+    }
+}
+
+/// The attribute in which most of some classes have a name that no other has, with those names.
+pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BTreeSet<String>)> {
+    let mut by_attribute = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
+    for class in classes {
+        let site = Site { module: class.module, class: None, function: None, is_in_loop: false };
+        for (attribute, value) in class.constants().filter(|(attribute, _)| !attribute.starts_with("__")) {
+            let mut names = site.names(value);
+            if let Expr::Dict(table) = value {
+                names.extend(table.iter_keys().flatten().flat_map(|key| site.names(key)));
+            }
+            names.retain(|name| !name.starts_with("self."));
+            let (having, all) = by_attribute.entry(attribute).or_default();
+            *having += usize::from(!names.is_subset(all));
+            all.extend(names);
+        }
+    }
+
+    let common = by_attribute
+        .into_iter()
+        .filter(|(_, (having, _))| *having >= MIN_NAMES && having * 2 > classes.len());
+    let best = common.max_by_key(|(_, (having, names))| (crate::rank::familiar(names), *having));
+    best.map(|(attribute, (_, names))| (attribute, names))
+}

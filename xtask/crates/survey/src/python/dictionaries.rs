@@ -1,0 +1,253 @@
+//! Dictionaries, each with all that adds to it. Two of the same name are kept apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_source::python::Item;
+use opsheet_source::python::ast::{Expr, Operator};
+
+use super::Lead;
+use super::sites::{Site, Sites, is_receiver, last_name};
+use crate::Rule;
+use crate::table::file_globs;
+
+/// What tells a dictionary from others.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Identity<'a> {
+    /// Its own, or that of the function that returns it.
+    name: String,
+    module: &'a str,
+    class: Option<&'a str>,
+    /// The function whose variable it is.
+    function: Option<&'a str>,
+}
+
+#[derive(Clone, Default)]
+struct Dictionary<'a> {
+    sites: Vec<Site<'a>>,
+    written: BTreeSet<String>,
+    is_open: bool,
+    /// Whether it is made here, and not only added to.
+    is_made: bool,
+    is_returned: bool,
+}
+
+type Dictionaries<'a> = BTreeMap<Identity<'a>, Dictionary<'a>>;
+
+pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
+    let mut all = collect(sites);
+    inherit(sites, &mut all);
+    let all: Vec<_> = all.into_iter().collect();
+    let same_names = all.chunk_by(|(first, _), (second, _)| first.name == second.name);
+    same_names.flat_map(|same| (0..same.len()).map(|position| lead(sites, same, position))).collect()
+}
+
+fn collect<'a>(sites: &Sites<'_, 'a>) -> Dictionaries<'a> {
+    let mut all = Dictionaries::new();
+    for &(site, target, value) in &sites.assignments {
+        let (container, key) =
+            target.as_subscript_expr().map_or((target, None), |item| (&item.value, Some(&*item.slice)));
+        if key.is_none() && !is_dictionary(value) || value.is_literal_expr() {
+            continue;
+        }
+        let Some(identity) = identity(sites, site, container) else { continue };
+        let dictionary = all.entry(identity).or_default();
+        dictionary.sites.push(site);
+        match key {
+            Some(key) => dictionary.add_key(site, key),
+            None => dictionary.make(site, value),
+        }
+    }
+
+    for used in sites.uses.iter().filter(|used| used.target.is_none()) {
+        if let Expr::Attribute(method) = used.callee
+            && method.attr.as_str() == "update"
+            && let Some([more]) = used.arguments.map(|arguments| &*arguments.args)
+            && let Some(identity) = identity(sites, used.site, &method.value)
+        {
+            let dictionary = all.entry(identity).or_default();
+            dictionary.sites.push(used.site);
+            dictionary.add_items(used.site, more);
+        }
+    }
+
+    // A function's variable goes by what it becomes.
+    for &(site, target, value) in
+        sites.assignments.iter().filter(|(site, _, value)| site.function.is_some() && value.is_name_expr())
+    {
+        if let Some(local) =
+            identity(sites, site, value).filter(|local| local.function.is_some() && all.contains_key(local))
+            && let Some(outer) = identity(sites, site, target).filter(|outer| outer.function.is_none())
+            && let Some(dictionary) = all.remove(&local)
+        {
+            all.entry(outer).or_default().join(dictionary);
+        }
+    }
+    for &(site, value) in &sites.returns {
+        let Some(name) = site.function_name() else { continue };
+        let local = value.is_name_expr().then(|| identity(sites, site, value)).flatten();
+        let mut returned =
+            local.filter(|local| local.function.is_some()).and_then(|local| all.remove(&local));
+        if is_dictionary(value) {
+            returned.insert(Dictionary { sites: vec![site], ..Dictionary::default() }).make(site, value);
+        }
+        if let Some(returned) = returned {
+            let class = site.class.map(|class| class.name.as_str());
+            let identity =
+                Identity { name: name.to_owned(), module: &site.module.name, class, function: None };
+            all.entry(identity).or_default().join(Dictionary {
+                is_made: true,
+                is_returned: true,
+                ..returned
+            });
+        }
+    }
+    all
+}
+
+fn identity<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &'a Expr) -> Option<Identity<'a>> {
+    let class = site.class.map(|class| class.name.as_str());
+    let here =
+        Identity { name: last_name(written)?.to_owned(), module: &site.module.name, class, function: None };
+    let owner = written.as_attribute_expr().map(|attribute| &*attribute.value);
+    Some(match (sites.resolve(site.module, written), owner) {
+        (_, None) if class.is_some() && site.function.is_none() => here,
+        (Some(Item::Value(module, name, value, _)), _) => match sites.resolve(module, value) {
+            Some(Item::Value(module, name, ..)) => {
+                Identity { name: name.to_string(), module: &module.name, class: None, ..here }
+            }
+            _ => Identity { name: name.to_string(), module: &module.name, class: None, ..here },
+        },
+        (_, None) => Identity { function: site.function_name(), ..here },
+        (_, Some(owner)) if last_name(owner).is_some_and(is_receiver) => here,
+        (_, Some(owner)) => match sites.resolve(site.module, owner)? {
+            Item::Class(module, class) => {
+                Identity { module: &module.name, class: Some(class.name.as_str()), ..here }
+            }
+            _ => return None,
+        },
+    })
+}
+
+/// A class that adds to an attribute has its ancestors' entries too.
+fn inherit<'a>(sites: &Sites<'_, 'a>, all: &mut Dictionaries<'a>) {
+    let of_classes: Vec<_> =
+        all.iter().filter(|(identity, _)| identity.class.is_some() && identity.function.is_none()).collect();
+    let mut inherited = Vec::new();
+    for same in of_classes.chunk_by(|(first, _), (second, _)| first.name == second.name) {
+        for (heir, _) in same.iter().filter(|(_, dictionary)| !dictionary.is_made) {
+            let is_ancestor = |other: &Identity<'a>| {
+                heir.class
+                    .zip(other.class)
+                    .is_some_and(|(class, base)| class != base && sites.classes.is_a(class, base))
+            };
+            let ancestors = same.iter().filter(|(other, _)| is_ancestor(other));
+            inherited.extend(ancestors.map(|&(_, dictionary)| ((*heir).clone(), dictionary.clone())));
+        }
+    }
+    for (heir, dictionary) in inherited {
+        all.entry(heir).or_default().join(dictionary);
+    }
+}
+
+/// For one of the dictionaries that have the same name.
+fn lead<'a>(sites: &Sites<'_, 'a>, same: &[(Identity<'a>, Dictionary<'a>)], position: usize) -> Lead {
+    let (identity, dictionary) = &same[position];
+    let files = |dictionary: &Dictionary<'a>| {
+        dictionary.sites.iter().map(|site| site.module.file).collect::<Vec<_>>()
+    };
+    let inside: BTreeSet<_> = files(dictionary).into_iter().collect();
+    let others = same.iter().filter(|(other, _)| other != identity);
+    let outside: BTreeSet<_> = others.flat_map(|(_, other)| files(other)).collect();
+
+    let mut rule = Rule::new("dict", &identity.name);
+    rule.seen_in = inside.iter().map(|&file| file.to_owned()).collect();
+    let is_global = identity.class.is_none() && identity.function.is_none() && !dictionary.is_returned;
+    if !outside.is_empty() || !is_global {
+        rule.set("file", file_globs(&inside, &outside));
+    }
+    if !inside.is_disjoint(&outside) || identity.function.is_some() {
+        let holder = |site: &Site<'a>| {
+            identity.function.or(site.class.map(|class| class.name.as_str())).or(site.function_name())
+        };
+        let holders: Option<BTreeSet<_>> = dictionary.sites.iter().map(holder).collect();
+        rule.set("function", holders.unwrap_or_default());
+    }
+
+    let owner = identity.class.map(|class| format!("{class}.")).unwrap_or_default();
+    let name = format!("{}:{owner}{}", identity.module, identity.name);
+    let is_called =
+        dictionary.is_returned && identity.class.is_none() && dictionary.sites.iter().all(Site::is_setup);
+    let location = if is_called { Some(format!("{name}()")) } else { is_global.then(|| name.clone()) };
+    let mut fills = BTreeSet::new();
+    if identity.function.is_none() {
+        fills = beside(sites, identity);
+        fills.insert(name);
+    }
+    let function = identity.function.map(str::to_owned);
+    // Most of a function's own dictionaries are arguments for a call.
+    let is_open = dictionary.is_open && function.is_none();
+    Lead { rule, written: dictionary.written.clone(), is_open, function, fills, location }
+}
+
+/// What one `if` looks a name up in, branch after branch, is one table.
+fn beside(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String> {
+    let mut tables = BTreeSet::new();
+    let chains =
+        sites.chains.iter().enumerate().filter(|(_, chain)| chain.containers.contains(&&*identity.name));
+    for (number, chain) in chains {
+        if chain.site.module.name == identity.module {
+            tables.insert(format!("chain {number}"));
+        }
+        if let Some(class) = identity.class.filter(|_| chain.has_attribute) {
+            tables.insert(format!("{}.{class}", identity.module));
+        }
+    }
+    tables
+}
+
+impl<'a> Dictionary<'a> {
+    fn make(&mut self, site: Site<'a>, value: &Expr) {
+        self.is_made = true;
+        self.add_items(site, value);
+    }
+
+    fn add_items(&mut self, site: Site<'a>, value: &Expr) {
+        match value {
+            Expr::Dict(dict) => {
+                for item in &dict.items {
+                    self.add_key(site, item.key.as_ref().unwrap_or(value));
+                }
+            }
+            Expr::Call(call) if is_dictionary(value) && call.arguments.args.is_empty() => {
+                let keywords = call.arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
+                self.written.extend(keywords.map(str::to_owned));
+            }
+            _ => self.is_open |= site.is_setup(),
+        }
+    }
+
+    fn add_key(&mut self, site: Site<'a>, key: &Expr) {
+        let names = site.names(key);
+        self.is_open |= names.is_empty() && !key.is_literal_expr() && site.is_setup();
+        self.written.extend(names);
+    }
+
+    fn join(&mut self, other: Self) {
+        self.sites.extend(other.sites);
+        self.written.extend(other.written);
+        self.is_open |= other.is_open;
+        self.is_made |= other.is_made;
+        self.is_returned |= other.is_returned;
+    }
+}
+
+fn is_dictionary(value: &Expr) -> bool {
+    match value {
+        Expr::Dict(_) | Expr::DictComp(_) => true,
+        Expr::Call(call) => matches!(last_name(&call.func), Some("dict" | "OrderedDict")),
+        Expr::BinOp(both) => {
+            both.op == Operator::BitOr && (is_dictionary(&both.left) || is_dictionary(&both.right))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,213 @@
+//! Code that is found by a name that the program computes: modules, members and subclasses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_source::python::ast::{self, Expr, FStringPart, InterpolatedStringElement, Operator, Stmt};
+use opsheet_source::python::{Item, Module};
+
+use super::Lead;
+use super::classes::{Class, naming_attribute};
+use super::sites::{Site, Sites, is_receiver, last_name};
+use crate::rank::names_a_node;
+use crate::{MIN_NAMES, Rule};
+
+/// How many variables a name is followed through.
+const MAX_DEPTH: usize = 4;
+
+pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
+    let mut rules = BTreeSet::new();
+    let mut listed = BTreeSet::new();
+    for &(site, lookup) in &sites.lookups {
+        let (name, arguments) = match lookup {
+            Expr::Call(call) => (last_name(&call.func), &*call.arguments.args),
+            Expr::Subscript(item) => (Some("get"), std::slice::from_ref(&*item.slice)),
+            _ => continue,
+        };
+        let pattern =
+            |key: &Expr| Some(template(sites, site, key, 0)).filter(|text| text.matches('*').count() == 1);
+        match (name, arguments) {
+            (Some("import_module" | "__import__"), [key, ..]) => {
+                rules.extend(pattern(key).map(|path| ("modules", absolute(site.module, &path))));
+            }
+            (Some("globals"), []) => _ = rules.insert(("members", format!("{}.*", site.module.name))),
+            (Some("get"), [key, ..]) => {
+                rules.extend(pattern(key).map(|last| ("members", format!("{}.{last}", site.module.name))));
+            }
+            (Some("getattr"), [object, key, ..]) => {
+                let Some(last) =
+                    pattern(key).filter(|last| last != "*" || names_a_node(&site.module.source(key)))
+                else {
+                    continue;
+                };
+                rules.extend(
+                    owners(sites, site, object, &last)
+                        .into_iter()
+                        .map(|owner| ("members", format!("{owner}.{last}"))),
+                );
+            }
+            (Some("__subclasses__"), []) => listed.extend(listed_class(site, lookup)),
+            _ => {}
+        }
+    }
+
+    let each = rules.into_iter().map(|(kind, subject)| {
+        let owner = subject.rsplit_once('.').map(|(owner, _)| owner.to_owned());
+        let mut rule = Rule::new(kind, subject);
+        rule.set(
+            "arguments.code",
+            owner.as_ref().filter(|_| kind == "modules").and_then(|package| entry_function(sites, package)),
+        );
+        Lead {
+            rule,
+            is_open: true,
+            fills: owner.into_iter().filter(|_| kind == "members").collect(),
+            ..Lead::default()
+        }
+    });
+    each.chain(subclasses(sites, &listed)).collect()
+}
+
+/// A string with `*` for each part that is computed.
+fn template<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &Expr, depth: usize) -> String {
+    let of = |part: &Expr| template(sites, site, part, depth);
+    match written {
+        Expr::StringLiteral(text) => text.value.to_str().to_owned(),
+        Expr::Name(name) if name.id == "__name__" => site.module.name.clone(),
+        Expr::Name(name) if name.id == "__package__" => {
+            absolute(site.module, ".").trim_end_matches('.').to_owned()
+        }
+        Expr::Name(name) if depth < MAX_DEPTH => {
+            let value = assigned(site, &name.id).or_else(|| match sites.resolve(site.module, written)? {
+                Item::Value(_, _, value, true) if value.is_string_literal_expr() => Some(value),
+                _ => None,
+            });
+            value.map_or_else(|| "*".to_owned(), |value| template(sites, site, value, depth + 1))
+        }
+        Expr::BinOp(both) if both.op == Operator::Add => of(&both.left) + &of(&both.right),
+        Expr::BinOp(both) if both.op == Operator::Mod => of(&both.left).replace("%s", "*"),
+        Expr::Call(call)
+            if let Expr::Attribute(method) = &*call.func
+                && method.attr.as_str() == "format" =>
+        {
+            of(&method.value).replace("{}", "*").replace("{0}", "*")
+        }
+        Expr::FString(text) => {
+            let element = |element: &InterpolatedStringElement| match element {
+                InterpolatedStringElement::Literal(literal) => literal.value.to_string(),
+                InterpolatedStringElement::Interpolation(hole) => of(&hole.expression),
+            };
+            let part = |part: &FStringPart| match part {
+                FStringPart::Literal(literal) => literal.value.to_string(),
+                FStringPart::FString(string) => string.elements.iter().map(element).collect(),
+            };
+            text.value.iter().map(part).collect()
+        }
+        _ => "*".to_owned(),
+    }
+}
+
+/// The first value that the function around gives a variable.
+fn assigned<'a>(site: Site<'a>, name: &str) -> Option<&'a Expr> {
+    struct First<'n, 'a>(&'n str, Option<&'a Expr>);
+    impl<'a> ast::statement_visitor::StatementVisitor<'a> for First<'_, 'a> {
+        fn visit_stmt(&mut self, statement: &'a Stmt) {
+            match statement {
+                Stmt::Assign(assign)
+                    if assign.targets[0].as_name_expr().is_some_and(|target| target.id == self.0) =>
+                {
+                    self.1.get_or_insert(&assign.value);
+                }
+                _ => ast::statement_visitor::walk_stmt(self, statement),
+            }
+        }
+    }
+
+    let mut first = First(name, None);
+    ast::statement_visitor::StatementVisitor::visit_body(&mut first, &site.function?.body);
+    first.1
+}
+
+/// A module's name that may start with a dot, from the package of another.
+fn absolute(module: &Module<'_>, path: &str) -> String {
+    let package = module.file.rsplit_once('/').map_or("", |(folder, _)| folder).replace('/', ".");
+    if path.starts_with('.') { package + path } else { path.to_owned() }
+}
+
+/// The modules and classes in which `getattr` may look on some object.
+fn owners<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, object: &Expr, last: &str) -> Vec<String> {
+    let (before, after) = last.split_once('*').unwrap_or_default();
+    // A class of tensors has methods that are named like operators too, but in lower case.
+    let fits = |name: &&str| {
+        name.starts_with(before)
+            && name.ends_with(after)
+            && (last != "*" || name.starts_with(char::is_uppercase))
+    };
+    let has_operators = |class: &Class<'a>| class.methods().filter(fits).count() >= MIN_NAMES;
+    let is_of_self = object.as_name_expr().is_some_and(|name| is_receiver(&name.id));
+    let classes = match (sites.resolve(site.module, object), site.class) {
+        (Some(Item::Module(module)), _) => return vec![module.name.clone()],
+        (Some(Item::External(_)), _) => return Vec::new(),
+        (Some(Item::Class(module, definition)), _) => {
+            Vec::from_iter(Some(Class { module, definition }).filter(has_operators))
+        }
+        _ if site.module.is_written(object, "sys.modules[__name__]") => {
+            return vec![site.module.name.clone()];
+        }
+        (_, Some(definition))
+            if is_of_self && !site.function_name().is_some_and(|name| name.starts_with("__get")) =>
+        {
+            let mut family = sites.classes.descendants(definition.name.as_str());
+            family.push(Class { module: site.module, definition });
+            family
+        }
+        _ => {
+            let having = sites.classes.all.iter().copied().filter(has_operators);
+            having.flat_map(|class| [vec![class], sites.classes.descendants(class.name())].concat()).collect()
+        }
+    };
+    classes.into_iter().map(Class::path).collect()
+}
+
+/// The one function that nearly all modules of a package have, as `arguments.code` names it.
+fn entry_function(sites: &Sites<'_, '_>, package: &str) -> Option<String> {
+    let folder = format!("{}/", package.replace('.', "/"));
+    let modules = sites.tree.search(|file| file.starts_with(&folder), |_| true).ok()?;
+    let mut counts = BTreeMap::<_, usize>::new();
+    for function in modules.iter().flat_map(|module| module.body).filter_map(Stmt::as_function_def_stmt) {
+        *counts.entry(function.name.as_str()).or_default() += 1;
+    }
+    counts.retain(|_, count| *count * 10 >= modules.len() * 9);
+    counts.keys().next().filter(|_| counts.len() == 1).map(|name| format!(".{name}"))
+}
+
+/// The class whose `__subclasses__` is called.
+fn listed_class<'a>(site: Site<'a>, lookup: &'a Expr) -> Option<&'a str> {
+    let name = last_name(&lookup.as_call_expr()?.func.as_attribute_expr()?.value)?;
+    if is_receiver(name) { site.class.map(|class| class.name.as_str()) } else { Some(name) }
+}
+
+/// Subclasses go by an attribute, or by their own names where the program is seen to list them.
+fn subclasses(sites: &Sites<'_, '_>, listed: &BTreeSet<&str>) -> Vec<Lead> {
+    let mut leads = Vec::new();
+    for &base in &sites.classes.all {
+        let descendants = sites.classes.descendants(base.name());
+        if descendants.len() < MIN_NAMES {
+            continue;
+        }
+        let is_unique = sites.classes.all.iter().filter(|class| class.name() == base.name()).count() == 1;
+        let mut rule = Rule::new("subclasses", if is_unique { base.name().to_owned() } else { base.path() });
+        let is_listed =
+            listed.contains(base.name()) || base.methods().any(|name| name == "__init_subclass__");
+
+        let written = match naming_attribute(&descendants) {
+            Some((attribute, names)) => {
+                rule.set("arguments.name", [format!(".{attribute}")]);
+                names
+            }
+            None if is_listed => descendants.iter().map(|class| class.name().to_owned()).collect(),
+            None => continue,
+        };
+        leads.push(Lead { rule, written, ..Lead::default() });
+    }
+    leads
+}

@@ -1,0 +1,243 @@
+//! Decorators and calls that may register code, and what each of them adds it to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_source::python::ast::visitor::{self, Visitor};
+use opsheet_source::python::ast::{self, Expr, Stmt};
+use opsheet_source::python::{Item, Module};
+
+use super::Lead;
+use super::classes::{Class, naming_attribute};
+use super::sites::{Sites, Use, is_receiver, last_name};
+use crate::Rule;
+
+/// Decorators and calls that are too common to be a registration.
+const PLAIN: [&str; 19] = [
+    "__init__",
+    "abstractmethod",
+    "add_argument",
+    "cache",
+    "classmethod",
+    "contextmanager",
+    "dataclass",
+    "get",
+    "getattr",
+    "lru_cache",
+    "overload",
+    "pop",
+    "property",
+    "setattr",
+    "setdefault",
+    "setter",
+    "staticmethod",
+    "update",
+    "wraps",
+];
+/// The keywords by which a registration may give a part, with that part's key.
+const KEYWORDS: [(&str, &[&str]); 4] = [
+    ("arguments.name", &["name", "names", "op", "op_name", "op_type", "operation_type", "target"]),
+    ("arguments.domain", &["domain"]),
+    ("arguments.version", &["version"]),
+    ("arguments.since", &["opset", "since", "since_version"]),
+];
+/// The methods by which something is put in a container, beside those named like `register`.
+const ADDING: [&str; 5] = ["add", "append", "insert", "setdefault", "update"];
+/// How many calls are followed from a registrar to its table.
+const MAX_DEPTH: usize = 3;
+
+/// Finds the variables that some code adds to.
+struct Writes<'s, 't, 'a> {
+    sites: &'s Sites<'t, 'a>,
+    module: &'a Module<'a>,
+    class: Option<&'a str>,
+    depth: usize,
+    seen: BTreeSet<String>,
+    /// Each as `MODULE:NAME`.
+    found: BTreeSet<String>,
+}
+
+pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
+    let mut by_registrar = BTreeMap::<_, Vec<_>>::new();
+    for used in &sites.uses {
+        if let Some(kind) = kind(sites, used)
+            && let Some(path) = path(sites, used)
+        {
+            by_registrar.entry((kind, path)).or_default().push(used);
+        }
+    }
+
+    let paths: Vec<_> = by_registrar.keys().map(|(_, path)| path.clone()).collect();
+    by_registrar
+        .iter()
+        .map(|((kind, path), uses)| lead(sites, Rule::new(kind, shortest(path, &paths)), uses))
+        .collect()
+}
+
+/// The kind of rule that would read it. A call has to be given code.
+fn kind<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<&'static str> {
+    let is_code = |value: &Expr| {
+        let made = value.as_call_expr().map_or(value, |call| &call.func);
+        let is_method =
+            made.as_attribute_expr().and_then(|method| last_name(&method.value)).is_some_and(is_receiver);
+        value.is_lambda_expr()
+            || is_method && used.site.is_setup()
+            || matches!(sites.resolve(used.site.module, made), Some(Item::Function(..) | Item::Class(..)))
+    };
+    let is_named_so = last_name(used.callee).is_some_and(|name| name.to_lowercase().contains("regist"));
+    match used.arguments.map(|arguments| &*arguments.args) {
+        _ if used.target.is_some() || used.callee.is_call_expr() => Some("decorator"),
+        Some([only]) if is_named_so && (is_code(only) || used.site.is_in_loop) => Some("decorator"),
+        Some([first, rest @ ..]) if !rest.is_empty() && (!is_code(first) || is_named_so) => {
+            let is_at_top = used.site.function.is_none();
+            (rest.iter().any(is_code) || is_named_so && (used.site.is_in_loop || is_at_top)).then_some("call")
+        }
+        _ => None,
+    }
+}
+
+/// The registrar's dotted name: where it is defined, or else its last two names as they are written.
+fn path<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<String> {
+    let callee = used.callee.as_call_expr().map_or(used.callee, |call| &call.func);
+    let name = last_name(callee).filter(|name| !PLAIN.contains(name))?;
+    Some(match (sites.resolve(used.site.module, callee), callee) {
+        (Some(Item::Function(module, ast::StmtFunctionDef { name, .. })), _)
+        | (Some(Item::Class(module, ast::StmtClassDef { name, .. })), _) => format!("{}.{name}", module.name),
+        (_, Expr::Attribute(method)) if let Some(owner) = last_name(&method.value) => {
+            format!("{owner}.{name}")
+        }
+        _ => name.to_owned(),
+    })
+}
+
+/// The fewest last names of a path that no other ends with.
+fn shortest<'p>(path: &'p str, all: &[String]) -> &'p str {
+    let mut ends = path.rmatch_indices('.').map(|(at, _)| &path[at..]);
+    let is_unique = |end: &&str| all.iter().all(|other| other == path || !other.ends_with(end));
+    ends.find(is_unique).map_or(path, |end| &end[1..])
+}
+
+fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
+    let mut lead = Lead { rule, ..Lead::default() };
+    let mut unnamed = Vec::new();
+    for used in uses {
+        let arguments = used.callee.as_call_expr().map(|call| &call.arguments).or(used.arguments);
+        let mut names: Vec<_> = arguments.iter().flat_map(|arguments| &*arguments.args).collect();
+        for keyword in arguments.iter().flat_map(|arguments| &*arguments.keywords) {
+            let Some(word) = keyword.arg.as_deref() else { continue };
+            let key = KEYWORDS.iter().find(|(_, words)| words.contains(&word)).map(|&(key, _)| key);
+            match key.or(word.contains("alias").then_some("arguments.aliases")) {
+                Some("arguments.name") if !names.is_empty() => {}
+                Some(key) => {
+                    lead.rule.set(key, [word]);
+                    names.extend(Some(&keyword.value).filter(|_| key == "arguments.name"));
+                }
+                None => {}
+            }
+        }
+
+        let written = names.first().map(|first| used.site.names(first)).unwrap_or_default();
+        let may_have_more = match (lead.rule.kind, names.first()) {
+            (_, None) => false,
+            ("decorator", _) => written.is_empty() || names.len() > 1,
+            (_, Some(first)) => written.is_empty() && (used.site.is_in_loop || first.is_name_expr()),
+        };
+        lead.is_open |= may_have_more && used.site.is_setup();
+        lead.rule.seen_in.insert(used.site.module.file.to_owned());
+        lead.written.extend(written);
+        match (used.target, names.first().and_then(|first| sites.resolve(used.site.module, first))) {
+            (Some(Stmt::FunctionDef(function)), _) if names.is_empty() => {
+                _ = lead.written.insert(function.name.to_string())
+            }
+            (Some(Stmt::ClassDef(definition)), _) if names.is_empty() => {
+                unnamed.push(Class { module: used.site.module, definition });
+            }
+            (None, Some(Item::Class(module, definition))) if names.len() == 1 => {
+                unnamed.push(Class { module, definition })
+            }
+            _ => {}
+        }
+    }
+
+    if let Some((attribute, names)) = naming_attribute(&unnamed).filter(|_| unnamed.len() * 2 > uses.len()) {
+        lead.rule.set("arguments.name", [format!(".{attribute}")]);
+        lead.written.extend(names);
+    } else {
+        lead.written.extend(unnamed.iter().map(|class| class.name().to_owned()));
+    }
+    lead.fills = fills(sites, uses[0]);
+    lead.location = lead.fills.first().filter(|_| lead.fills.len() == 1).cloned();
+    lead
+}
+
+fn fills<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> BTreeSet<String> {
+    let module = used.site.module;
+    let mut writes =
+        Writes { sites, module, class: None, depth: 0, seen: BTreeSet::new(), found: BTreeSet::new() };
+    let callee = used.callee.as_call_expr().map_or(used.callee, |call| &call.func);
+    writes.call(callee);
+    writes.found
+}
+
+impl<'a> Writes<'_, '_, 'a> {
+    fn call(&mut self, callee: &'a Expr) {
+        let (module, name, body, class) = match (self.sites.resolve(self.module, callee), callee) {
+            (Some(Item::Function(module, function)), _) => (module, &function.name, &function.body, None),
+            (Some(Item::Class(module, class)), _) => {
+                (module, &class.name, &class.body, Some(class.name.as_str()))
+            }
+            (_, Expr::Attribute(method)) => {
+                let name = method.attr.as_str();
+                if matches!(self.sites.resolve(self.module, &method.value), Some(Item::Class(..))) {
+                    self.call(&method.value);
+                } else if ADDING.contains(&name) || name.contains("regist") {
+                    self.add_to(&method.value);
+                }
+                return;
+            }
+            _ => return,
+        };
+        if self.depth < MAX_DEPTH && self.seen.insert(format!("{}.{name}", module.name)) {
+            let outer = (self.module, self.class);
+            (self.module, self.class) = (module, class);
+            self.depth += 1;
+            self.visit_body(body);
+            self.depth -= 1;
+            (self.module, self.class) = outer;
+        }
+    }
+
+    fn add_to(&mut self, container: &'a Expr) {
+        let name = match (self.sites.resolve(self.module, container), container) {
+            (Some(Item::Value(module, name, ..)), _) => format!("{}:{name}", module.name),
+            (_, Expr::Subscript(item)) if !item.slice.is_string_literal_expr() => {
+                return self.add_to(&item.value);
+            }
+            (_, Expr::Attribute(attribute)) => {
+                match (self.sites.resolve(self.module, &attribute.value), self.class) {
+                    (Some(Item::Class(module, class)), _) => {
+                        format!("{}:{}.{}", module.name, class.name, attribute.attr)
+                    }
+                    (_, Some(class)) if last_name(&attribute.value) == Some("cls") => {
+                        format!("{}:{class}.{}", self.module.name, attribute.attr)
+                    }
+                    _ => return,
+                }
+            }
+            _ => return,
+        };
+        if !name.to_lowercase().contains("cache") {
+            self.found.insert(name);
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Writes<'_, '_, 'a> {
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        match expression {
+            Expr::Call(call) => self.call(&call.func),
+            Expr::Subscript(item) if item.ctx.is_store() => self.add_to(&item.value),
+            _ => {}
+        }
+        visitor::walk_expr(self, expression);
+    }
+}

@@ -1,0 +1,218 @@
+//! From leads to tables: trying each with the evaluator, and joining those that fill the same.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_ops::internal::{Registered, probe};
+use opsheet_source::python::Tree;
+
+use super::Lead;
+use crate::table::overlap;
+use crate::{MIN_NAMES, Rule, Table, rank};
+
+/// Each further rule is tried with all before it.
+const MAX_RULES: usize = 16;
+
+/// A table with what its rules find.
+struct Tried {
+    table: Table,
+    registered: Vec<Registered>,
+}
+
+pub(super) fn tables(tree: &Tree<'_>, leads: Vec<Lead>) -> Vec<Table> {
+    let mut tried = Vec::new();
+    for (position, lead) in leads.iter().enumerate().filter(|(_, lead)| lead.is_open || is_promising(lead)) {
+        tried.extend(Tried::of(tree, vec![lead.rule.clone()], lead).map(|found| (position, found)));
+    }
+    tried.retain(|(_, found)| rank::score(&found.table).is_some());
+    tried.sort_by_key(|(_, found)| Reverse(found.table.names.len()));
+
+    let mut taken = BTreeSet::new();
+    let mut whole = Vec::<Tried>::new();
+    for (position, found) in tried {
+        if taken.insert(position) && !whole.iter().any(|other| found.is_part_of(other)) {
+            let found =
+                found.with_the_rest(tree, &leads, position, &mut taken).refined(tree, &leads[position]);
+            whole.push(found);
+        }
+    }
+
+    let scored =
+        whole.into_iter().map(|found| Some(Table { score: rank::score(&found.table)?, ..found.table }));
+    scored.flatten().collect()
+}
+
+/// Whether it would be a registry if each name that is written had code.
+fn is_promising(lead: &Lead) -> bool {
+    let table = || Table {
+        rules: vec![lead.rule.clone()],
+        names: lead.written.clone(),
+        with_code: lead.written.len(),
+        function: lead.function.clone(),
+        ..Table::default()
+    };
+    lead.written.len() >= MIN_NAMES && rank::score(&table()).is_some()
+}
+
+/// A rule's text, for the files in which it was seen alone.
+fn for_trying(rule: &Rule) -> String {
+    let mut narrow = rule.clone();
+    narrow.set("file", &rule.seen_in);
+    narrow.to_toml() + "partial = true\n"
+}
+
+impl Tried {
+    fn of(tree: &Tree<'_>, rules: Vec<Rule>, lead: &Lead) -> Option<Self> {
+        let text: String = rules.iter().map(for_trying).collect();
+        let registered = probe(tree, &format!("source.package = ''\n{text}")).ok()?;
+        let first = registered.iter().min_by_key(|entry| (&entry.file, entry.line))?;
+        // Such a call may be given another package's code.
+        let registers =
+            rules.first().is_some_and(|rule| rule.kind == "call" && rule.subject.contains("regist"));
+        let with_code = registered.iter().filter(|entry| entry.has_code || registers);
+
+        let table = Table {
+            names: registered.iter().map(|entry| entry.name.clone()).collect(),
+            with_code: with_code.map(|entry| &entry.name).collect::<BTreeSet<_>>().len(),
+            files: registered.iter().map(|entry| entry.file.clone()).collect(),
+            line: first.line,
+            function: lead.function.clone(),
+            location: lead.location.clone(),
+            rules,
+            ..Table::default()
+        };
+        Some(Self { table, registered })
+    }
+
+    /// As a dictionary is of one that spreads it, and a base class of its heir.
+    fn is_part_of(&self, other: &Self) -> bool {
+        let theirs: BTreeSet<_> =
+            other.registered.iter().filter_map(|entry| entry.code_place.as_ref()).collect();
+        let with_code: Vec<_> =
+            self.registered.iter().filter_map(|entry| entry.code_place.as_ref()).collect();
+        let shared = with_code.iter().filter(|code| theirs.contains(*code)).count();
+        let has_names =
+            self.table.names.intersection(&other.table.names).count() * 10 >= self.table.names.len() * 9;
+        has_names && shared * 4 > with_code.len()
+    }
+
+    /// Adds the rule of each lead that fills the same, if that gives new names.
+    fn with_the_rest(
+        mut self,
+        tree: &Tree<'_>,
+        leads: &[Lead],
+        first: usize,
+        taken: &mut BTreeSet<usize>,
+    ) -> Self {
+        let mut fills = leads[first].fills.clone();
+        let mut seen = BTreeSet::from([first]);
+        let fills_same = |lead: &Lead, fills: &BTreeSet<String>| !lead.fills.is_disjoint(fills);
+        while let Some(position) =
+            (0..leads.len()).find(|at| !seen.contains(at) && fills_same(&leads[*at], &fills))
+        {
+            seen.insert(position);
+            let lead = &leads[position];
+            let is_second_namespace =
+                lead.rule.kind == "members" && self.table.rules.iter().any(|rule| rule.kind == "members");
+            if is_second_namespace || taken.contains(&position) || overlap(&lead.written, &self.table.names) {
+                continue;
+            }
+
+            if self.table.rules.len() == MAX_RULES {
+                break;
+            }
+            let rules = [&self.table.rules[..], std::slice::from_ref(&lead.rule)].concat();
+            let wider = Self::of(tree, rules, &leads[first]);
+            if let Some(wider) = wider.filter(|wider| wider.table.names.len() > self.table.names.len()) {
+                let is_one_variable = lead.location.is_none() || lead.location == self.table.location;
+                self = wider;
+                self.table.location.take_if(|_| !is_one_variable);
+                taken.insert(position);
+                fills.extend(lead.fills.iter().cloned());
+            }
+        }
+        self
+    }
+
+    /// Adds what only the registered code shows: its versions, its base, its helpers, and the method that runs it.
+    fn refined(mut self, tree: &Tree<'_>, lead: &Lead) -> Self {
+        let mut rules = self.table.rules.clone();
+        let is_members = rules[0].kind == "members";
+        if is_members {
+            rules[0].set("subclasses", self.common_base());
+        }
+        let has_suffixes =
+            matches!(rules[0].kind, "members" | "subclasses" | "modules") && self.has_numbered_names();
+        let versions = if has_suffixes { Some("{name}_{opset}".to_owned()) } else { self.numbered_methods() };
+        for rule in rules.iter_mut().filter(|rule| rule.kind != "match") {
+            rule.set("versions", versions.clone());
+        }
+
+        let run_method = self.run_method().filter(|_| versions.is_none() || has_suffixes);
+        let location = self.table.location.take();
+        self = Self::of(tree, rules, lead).unwrap_or(self);
+        self.table.run_method = run_method;
+        self.table.location = location;
+
+        // Where operators are spelled with a capital, a member without one is a helper.
+        let (helpers, operators): (Vec<_>, Vec<_>) =
+            self.table.names.iter().cloned().partition(|name| name.starts_with(char::is_lowercase));
+        if is_members && operators.len() > helpers.len() * 2 {
+            self.table.helpers = helpers;
+            self.table.names = operators.into_iter().collect();
+        }
+        self
+    }
+
+    /// The nearest class of the package from which nine in ten inherit.
+    fn common_base(&self) -> Option<String> {
+        let mut counts = BTreeMap::<_, (usize, Reverse<usize>)>::new();
+        for entry in &self.registered {
+            for (distance, base) in entry.bases.iter().enumerate() {
+                let (count, Reverse(total)) = counts.entry(base).or_default();
+                *count += 1;
+                *total += distance;
+            }
+        }
+        counts.retain(|_, (count, _)| *count * 10 >= self.registered.len() * 9);
+        let nearest =
+            counts.into_iter().max_by_key(|(_, (count, Reverse(total)))| Reverse(total * 100 / count));
+        nearest.and_then(|(base, _)| base.rsplit('.').next()).map(str::to_owned)
+    }
+
+    /// Whether some names are one operator's with two numbers, as `Pad_2` and `Pad_11` are.
+    fn has_numbered_names(&self) -> bool {
+        let stems: Vec<_> =
+            self.table.names.iter().filter_map(|name| unnumbered(name)?.strip_suffix('_')).collect();
+        stems.windows(2).any(|pair| pair[0] == pair[1])
+    }
+
+    /// The pattern of the numbered methods that most of its classes have.
+    fn numbered_methods(&self) -> Option<String> {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for entry in &self.registered {
+            let stems: BTreeSet<_> = entry.methods.iter().filter_map(|name| unnumbered(name)).collect();
+            stems.into_iter().for_each(|stem| *counts.entry(stem).or_default() += 1);
+        }
+        let (stem, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
+        (count * 2 > self.registered.len()).then(|| format!("{stem}{{opset}}"))
+    }
+
+    /// Without it, every method that a class inherits would count as its operator's code.
+    fn run_method(&self) -> Option<String> {
+        let is_plain = |name: &&String| !name.starts_with("__");
+        let classes: Vec<_> =
+            self.registered.iter().filter(|entry| entry.methods.iter().any(|name| is_plain(&name))).collect();
+        let having = |name: &String| classes.iter().filter(|class| class.methods.contains(name)).count();
+        let names: BTreeSet<_> = classes.iter().flat_map(|class| &class.methods).filter(is_plain).collect();
+        let mut common = names.into_iter().filter(|name| having(name) * 4 > classes.len());
+        let only = common.next().filter(|_| common.next().is_none())?;
+        (having(only) * 10 >= classes.len() * 9).then(|| only.clone())
+    }
+}
+
+/// A name that ends in a number, without that.
+fn unnumbered(name: &str) -> Option<&str> {
+    Some(name.trim_end_matches(|character: char| character.is_ascii_digit()))
+        .filter(|stem| stem.len() < name.len())
+}

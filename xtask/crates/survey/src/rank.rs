@@ -1,0 +1,95 @@
+//! How likely a table is to be a registry of operators.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
+
+use heck::ToSnakeCase;
+use opsheet_ops::internal::{Standard, comparable_name};
+
+use crate::{MIN_NAMES, Table};
+
+/// What frameworks commonly call operators, beside ONNX's names.
+const COMMON: &str = "addmm arange avgpool batchnorm biasadd bmm broadcast cat chunk clamp concatenation convolution \
+    dense depthwiseconv dot embedding eq expanddims fill fullyconnected ge groupnorm gt instancenorm layernorm le linear \
+    lt maximum minimum mm multiply narrow ne ones permute pool repeat rmsnorm rope rsqrt select silu square stack \
+    stridedslice subtract upsample view zeros";
+/// Words that say what a place is for, whatever its names are. `op` alone is also any parser's.
+const TELLING: [&str; 10] = [
+    "converter",
+    "converters",
+    "kernel",
+    "kernels",
+    "layer",
+    "layers",
+    "opcode",
+    "operator",
+    "operators",
+    "ops",
+];
+
+/// Words for what a node is, as opposed to the value of one of its attributes.
+const NAMING: [&str; 15] = [
+    "class", "code", "func", "function", "id", "key", "kind", "layer", "name", "node", "op", "opcode",
+    "operator", "target", "type",
+];
+/// With as many familiar names, a dispatcher is one whatever it calls its subject.
+const MANY_FAMILIAR: usize = 10;
+
+static FAMILIAR: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    let onnx = Standard::onnx();
+    let standard = onnx.operators().map(|operator| comparable_name(&operator.name));
+    standard.chain(COMMON.split_whitespace().map(str::to_owned)).collect()
+});
+
+/// Nothing for a table that is none. A familiar name counts most, and one with code more than one without.
+pub(crate) fn score(table: &Table) -> Option<usize> {
+    let rule = table.rules.first()?;
+    let all = table.names.len();
+    let known = familiar(&table.names);
+    let with_code = table.with_code.min(all);
+    let is_attribute = rule.kind == "match" && known < MANY_FAMILIAR && !names_a_node(&rule.subject);
+    if all < MIN_NAMES || with_code * 4 < all || is_attribute {
+        return None;
+    }
+
+    let last_names = rule.subject.rsplit('.').take(2).collect::<Vec<_>>().join(" ");
+    let words = format!("{last_names} {}", table.function.as_deref().unwrap_or_default()).to_snake_case();
+    let registers = words.contains("regist");
+    let confirms_op =
+        known >= 2 || all >= 8 || registers || words.contains("op_type") || words.contains("op_name");
+    let is_telling = words.split('_').any(|word| TELLING.contains(&word) || word == "op" && confirms_op);
+    if !is_telling && (known < MIN_NAMES || known * 5 < all) {
+        return None;
+    }
+
+    let weight = (known * 10 + if is_telling { all * 2 } else { 0 }) * (all + 3 * with_code) / all;
+    let factor = match (table.is_generated, registers) {
+        (true, _) => 1,
+        (false, true) => 5,
+        (false, false) => 4,
+    };
+    Some(weight * factor)
+}
+
+/// Whether some code seems to give what a node is.
+pub(crate) fn names_a_node(source: &str) -> bool {
+    source
+        .to_snake_case()
+        .split('_')
+        .any(|word| NAMING.contains(&word) || word == "optype" || word == "opname")
+}
+
+/// How many of some names are those of operators elsewhere.
+pub(crate) fn familiar(names: &BTreeSet<String>) -> usize {
+    names.iter().filter(|name| is_familiar(name)).count()
+}
+
+/// `aten::add_`, `aten.add.Tensor`, `Conv2d`, `TFL_ADD` and `ReluOp` are all familiar.
+fn is_familiar(name: &str) -> bool {
+    let unprefixed =
+        name.split_once('_').map(|(_, rest)| rest).filter(|_| !name.contains(char::is_lowercase));
+    name.split([':', '.']).chain(unprefixed).map(comparable_name).any(|part| {
+        let stem = ["1d", "2d", "3d", "v2", "op", "node"].iter().find_map(|end| part.strip_suffix(end));
+        FAMILIAR.contains(&part) || stem.is_some_and(|stem| FAMILIAR.contains(stem))
+    })
+}

@@ -1,0 +1,200 @@
+//! Which of a crate's places fill the same table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::table::{file_globs, overlap};
+use crate::{Rule, Table};
+
+/// A function's path, and the name of one of its variables or parameters.
+pub(super) type Variable = (String, String);
+
+/// One place, or several that one rule reads.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Lead {
+    pub(super) rule: Rule,
+    pub(super) names: BTreeSet<String>,
+    pub(super) with_code: usize,
+    pub(super) without_code: Vec<String>,
+    pub(super) is_generated: bool,
+    pub(super) file: String,
+    pub(super) line: usize,
+    /// The last two names of the function around.
+    pub(super) function: Option<String>,
+    /// What a call adds to.
+    pub(super) receiver: Option<Variable>,
+}
+
+/// How variables are handed from function to function.
+#[derive(Default)]
+pub(super) struct Flow {
+    /// For each variable that is handed on, one that is the same value.
+    same: BTreeMap<Variable, Variable>,
+    /// Those that hold a new value of some type other than a collection.
+    pub(super) made: Vec<Variable>,
+}
+
+/// The places of one table.
+struct Group {
+    places: Vec<Lead>,
+    names: BTreeSet<String>,
+    /// Whether it is seen where the table is made.
+    is_rooted: bool,
+}
+
+impl Flow {
+    pub(super) fn pass(&mut self, argument: &Variable, parameter: &Variable) {
+        let (first, second) = (self.root(argument).clone(), self.root(parameter).clone());
+        if first != second {
+            self.same.insert(second, first);
+        }
+    }
+
+    fn root<'v>(&'v self, mut variable: &'v Variable) -> &'v Variable {
+        while let Some(next) = self.same.get(variable) {
+            variable = next;
+        }
+        variable
+    }
+}
+
+impl Lead {
+    /// Takes in another place that the same rule reads.
+    pub(super) fn join(&mut self, other: Self) {
+        if !other.names.is_subset(&self.names) {
+            self.with_code += other.with_code;
+        }
+        self.is_generated |= other.is_generated;
+        self.names.extend(other.names);
+        self.without_code.extend(other.without_code);
+        for (key, values) in other.rule.keys {
+            match self.rule.keys.iter_mut().find(|(known, _)| *known == key) {
+                Some((_, patterns)) if key == "pattern" => patterns.extend(values),
+                _ => self.rule.set(key, values),
+            }
+        }
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.rule.kind == other.rule.kind && self.rule.subject == other.rule.subject
+    }
+
+    /// Leaves each pattern once, the commonest first. A function takes one shape of arguments, whatever they look like.
+    fn rank_patterns(&mut self) {
+        let most = if self.rule.kind == "call" { 1 } else { usize::MAX };
+        for (_, patterns) in self.rule.keys.iter_mut().filter(|(key, _)| *key == "pattern") {
+            patterns.sort();
+            let mut alike: Vec<_> = patterns.chunk_by(String::eq).collect();
+            alike.sort_by_key(|same| std::cmp::Reverse(same.len()));
+            *patterns = alike.into_iter().take(most).map(|same| same[0].clone()).collect();
+        }
+    }
+}
+
+/// `complete` fills in what a rule has left open.
+pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&mut Lead)) -> Vec<Table> {
+    let mut alike = BTreeMap::<_, Vec<_>>::new();
+    for place in &places {
+        alike.entry((place.rule.kind, place.rule.subject.clone())).or_default().push(place.clone());
+    }
+
+    let groups = groups(places, flow).into_iter().filter(|group| group.names.len() >= crate::MIN_NAMES);
+    groups.map(|group| table(group, &alike, complete)).collect()
+}
+
+/// Calls on one value fill one table. So do places that are written alike, unless they repeat each other's names or their
+/// tables are made apart.
+fn groups(places: Vec<Lead>, flow: &Flow) -> Vec<Group> {
+    let roots: BTreeSet<_> = flow.made.iter().map(|variable| flow.root(variable)).collect();
+    let mut together = BTreeMap::<_, Vec<_>>::new();
+    for place in places {
+        let key = match &place.receiver {
+            Some(receiver) => Ok(flow.root(receiver).clone()),
+            None => {
+                Err((place.rule.kind, place.rule.subject.clone(), place.file.clone(), place.function.clone()))
+            }
+        };
+        together.entry(key).or_default().push(place);
+    }
+
+    let mut groups = Vec::<Group>::new();
+    let mut by_subject = BTreeMap::<_, Vec<usize>>::new();
+    for (key, places) in together {
+        let names = places.iter().flat_map(|place| place.names.iter().cloned()).collect();
+        let group = Group { is_rooted: key.is_ok_and(|root| roots.contains(&root)), names, places };
+        let Rule { kind, subject, .. } = &group.places[0].rule;
+        let similar = by_subject.entry((*kind, subject.clone())).or_default();
+
+        // Far apart, tests of the same value are seldom one dispatcher.
+        let is_same = |&position: &usize| {
+            let other = &groups[position];
+            *kind != "match" && !(group.is_rooted && other.is_rooted) && !overlap(&group.names, &other.names)
+        };
+        if let Some(position) = similar.iter().copied().find(is_same) {
+            groups[position].is_rooted |= group.is_rooted;
+            groups[position].names.extend(group.names);
+            groups[position].places.extend(group.places);
+        } else {
+            similar.push(groups.len());
+            groups.push(group);
+        }
+    }
+    groups
+}
+
+fn table(
+    Group { mut places, .. }: Group,
+    alike: &BTreeMap<(&'static str, String), Vec<Lead>>,
+    complete: &mut dyn FnMut(&mut Lead),
+) -> Table {
+    places.sort_by(|a, b| (a.rule.kind, &a.rule.subject).cmp(&(b.rule.kind, &b.rule.subject)));
+    let mut leads = Vec::new();
+    for same in places.chunk_by(Lead::is_like) {
+        let mut lead = same[0].clone();
+        same[1..].iter().for_each(|place| lead.join(place.clone()));
+        lead.rank_patterns();
+        complete(&mut lead);
+        let everywhere = &alike[&(lead.rule.kind, lead.rule.subject.clone())];
+        narrow(&mut lead.rule, same, everywhere);
+        leads.push(lead);
+    }
+    leads.retain(|lead| !lead.names.is_empty());
+    leads.sort_by_key(|lead| std::cmp::Reverse(lead.names.len()));
+
+    let first = places.iter().min_by_key(|place| (&place.file, place.line)).unwrap_or(&places[0]);
+    let mut table = Table {
+        files: places.iter().map(|place| place.file.clone()).collect(),
+        line: first.line,
+        function: first
+            .function
+            .clone()
+            .filter(|_| places.iter().all(|place| place.function == first.function)),
+        ..Table::default()
+    };
+    for lead in leads {
+        table.names.extend(lead.names);
+        table.with_code += lead.with_code;
+        table.without_code.extend(lead.without_code);
+        table.is_generated |= lead.is_generated;
+        table.rules.push(lead.rule);
+    }
+    table
+}
+
+/// Gives a rule the widest scope that has no other table's places, since that will find tomorrow's operators too.
+fn narrow(rule: &mut Rule, places: &[Lead], everywhere: &[Lead]) {
+    let inside: BTreeSet<_> = places.iter().map(|place| (&place.file, &place.function)).collect();
+    let others = everywhere.iter().filter(|place| !inside.contains(&(&place.file, &place.function)));
+    let other_files: BTreeSet<_> = others.map(|place| place.file.as_str()).collect();
+    // A `match` on the same value is common elsewhere.
+    if other_files.is_empty() && rule.kind != "match" {
+        return;
+    }
+
+    let files: BTreeSet<_> = places.iter().map(|place| place.file.as_str()).collect();
+    let mut scope = vec![("file", file_globs(&files, &other_files))];
+    let functions: Option<BTreeSet<_>> = places.iter().map(|place| place.function.clone()).collect();
+    if let Some(functions) = functions.filter(|_| !files.is_disjoint(&other_files)) {
+        scope.push(("function", functions.into_iter().collect()));
+    }
+    rule.keys.splice(..0, scope);
+}

@@ -1,0 +1,102 @@
+//! A table from names to code, and the rules that read it.
+
+use std::collections::BTreeSet;
+
+use opsheet_base::toml_file::quoted;
+
+/// All that fills one table.
+#[derive(Debug, Clone, Default)]
+pub struct Table {
+    /// The one that finds most comes first.
+    pub rules: Vec<Rule>,
+    /// Its names.
+    pub names: BTreeSet<String>,
+    /// How likely it is to be a registry of operators. Only the order has a meaning.
+    pub score: usize,
+    /// The files that it stands in, as a rule's `file` names them.
+    pub files: BTreeSet<String>,
+    /// Its first line in the first of them.
+    pub line: usize,
+    /// The names whose code the rules' templates don't find.
+    pub without_code: Vec<String>,
+    /// The helpers that a rule can't tell from operators.
+    pub helpers: Vec<String>,
+    /// The one method by which its Python classes are run, if they agree in that.
+    pub run_method: Option<String>,
+    /// Where Python has it when it runs, as `MODULE:EXPRESSION`.
+    pub location: Option<String>,
+    /// How many of its names have code of their own, and not only a constant.
+    pub(crate) with_code: usize,
+    /// The function that holds all of it, if one does.
+    pub(crate) function: Option<String>,
+    /// Whether a macro wrote it, so that the macro's call is likelier to be the registry.
+    pub(crate) is_generated: bool,
+}
+
+/// A `[[rule]]` of a registry.
+#[derive(Debug, Clone, Default)]
+pub struct Rule {
+    /// Such as `match` or `decorator`.
+    pub kind: &'static str,
+    /// What it names: what is matched on, or called.
+    pub subject: String,
+    /// Its other keys, each with its values.
+    pub keys: Vec<(&'static str, Vec<String>)>,
+    /// The files in which it is known to find something, if any are.
+    pub(crate) seen_in: BTreeSet<String>,
+}
+
+impl Rule {
+    pub(crate) fn new(kind: &'static str, subject: impl Into<String>) -> Self {
+        Self { kind, subject: subject.into(), ..Self::default() }
+    }
+
+    /// A key that is set keeps its value.
+    pub(crate) fn set(&mut self, key: &'static str, values: impl IntoIterator<Item = impl Into<String>>) {
+        if self.keys.iter().all(|(known, _)| *known != key) {
+            self.keys.push((key, values.into_iter().map(Into::into).collect()));
+        }
+    }
+
+    /// Its lines in a registry.
+    pub fn to_toml(&self) -> String {
+        let keys = self.keys.iter().map(|(name, values)| key(name, values));
+        format!("[[rule]]\n{}{}", key(self.kind, [&self.subject]), keys.collect::<String>())
+    }
+}
+
+/// Whether two sets of names have so many in common that they are two tables of the same operators.
+pub(crate) fn overlap(first: &BTreeSet<String>, second: &BTreeSet<String>) -> bool {
+    let shared = first.intersection(second).count();
+    shared >= crate::MIN_NAMES && shared * 2 > first.len().min(second.len())
+}
+
+/// The values of `file` for some files: the glob of the folder that they share, unless that has one of the `others`.
+pub(crate) fn file_globs(files: &BTreeSet<&str>, others: &BTreeSet<&str>) -> Vec<String> {
+    if let (Some(first), Some(last)) = (files.first(), files.last())
+        && first != last
+    {
+        let shared = first.split_inclusive('/').zip(last.split_inclusive('/')).take_while(|(a, b)| a == b);
+        let folder: String = shared.map(|(part, _)| part).collect();
+        if !others.iter().any(|other| other.starts_with(&folder)) {
+            return vec![folder + "*"];
+        }
+    }
+    files.iter().map(|&file| file.to_owned()).collect()
+}
+
+/// A line of TOML with one value or a list, or nothing if there is none.
+pub fn key(name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let values: Vec<_> = values.into_iter().map(|value| quoted(value.as_ref())).collect();
+    match (&values[..], values.join(", ")) {
+        ([], _) => String::new(),
+        ([one], _) => format!("{name} = {one}\n"),
+        (_, line) if line.len() < 100 => format!("{name} = [{line}]\n"),
+        _ => {
+            let widest = values.iter().map(String::len).max().unwrap_or_default();
+            let lines: Vec<_> =
+                values.chunks((110 / (widest + 2)).max(1)).map(|line| line.join(", ")).collect();
+            format!("{name} = [\n    {},\n]\n", lines.join(",\n    "))
+        }
+    }
+}
