@@ -104,6 +104,25 @@ fn an_audit_reads_tables_lists_and_paragraphs() {
             "Min",
             "Relu",
         ),
+        (
+            "- See\n\n  <details>\n\n  | Op | Ok |\n  |-|-|\n  | Pad | O |\n  | Min | O |\n  | Relu | X |",
+            "Min",
+            "Relu",
+        ),
+        ("<details>\n| Op | Ok |\n|-|-|\n| Pad | x |\n| Min | x |\n| Relu | |\n</details>", "Min", "Relu"),
+        (
+            "<table><tr><th>Op<th>Status\n<tr><td>Pad<td>&#10004;\n\n<tr><td>Min<td>yes<tr><td>Relu<td>no</table>",
+            "Min",
+            "Relu",
+        ),
+        ("    # TODO\n\n- Pad (3×3)\n- Min", "Min", "Relu"),
+        ("<table><tr><th>Kind<th>Op<tr><td rowspan=2>Any<td>Pad<tr><td>Min</table>", "Min", "Relu"),
+        ("[X] Pad\n[ ] Relu\n[x] Min", "Min", "Relu"),
+        (
+            "- S: not supported\n- P partly supported\n\n| Op | Status |\n|-|-|\n| Pad | P |\n| Min | ✅ |\n| Relu | S |",
+            "Min",
+            "Relu",
+        ),
         ("| Notes | Operator |\n|-|-|\n| | `pad`, `relu` |\n| slow | Typo |", "Typo", ""),
         (
             "- [x] Pad\n- [ ] Relu\n- [x] [Min](u): two inputs\n\nText.\n\n- Install it\n- Run it",
@@ -130,6 +149,10 @@ fn an_audit_reads_tables_lists_and_paragraphs() {
     project.run("ops audit p.md").exits(0).prints(&["documents 2 operators, just those"]);
     project.run("ops audit p.md --column gpu").exits(1).prints(&["Relu", "p.md:4"]);
     project.refuses("ops audit p.md --column TPU", &["no table has the column `TPU`"]);
+    project.write("p.md", "| Op | Status |\n|-|-|\n| Pad | ✓ |\n| Relu | 🐢 |");
+    project.refuses("ops audit p.md", &["p.md:4", "`🐢`", "--yes MARK"]);
+    project.run("ops audit p.md --yes 🐢").exits(0);
+    project.run("ops audit p.md --no 🐢").exits(1).prints(&["Relu"]);
     project.write("p.md", "Nothing.").refuses("ops audit p.md", &["p.md: no table or list"]);
 }
 

@@ -40,6 +40,10 @@ fn every_shape_of_rust_is_found() {
         r#"static TABLE: &[(&str, F)] = &[("Add", add), ("Relu", relu), ("Pad", pad)];"#,
         r#"fn all() { phf_map! { "Add" => add, "Relu" => relu, "Pad" => pad }; }"#,
         "dispatch! { Add, Relu, Pad }",
+        r#"fn run(op: &str) { if op == "Add" { add() } else if op == "Relu" { relu() } else if op == "Pad" { pad() } }"#,
+        r#"fn all() { let mut r = R::new(); r.unary("Relu", relu); r.binary("Add", add); more(&mut r); }
+           fn more(reg: &mut R) { reg.unary("Pad", pad); }
+           fn other() { let mut r = R::new(); r.unary("Blur", add); }"#,
         r#"op!(Add); op!("Relu", ReluOp); op!(Pad);"#,
     ];
     for shape in shapes {
@@ -72,6 +76,90 @@ fn every_shape_of_python_is_found() {
 }
 
 #[test]
+fn python_code_that_is_found_by_its_name_is_a_registry() {
+    const PAD: &str = "if x: raise NotImplementedError('only zeros')";
+    let shapes = [
+        "class Parser:\n def run(self, node): getattr(self, 'on_' + node.op)(node)\n def on_Add(self, n): ...\n \
+         def on_Relu(self, n): ...\n def on_Pad(self, n):\n  PAD",
+        "class Op: ...\nclass A(Op): kind = 'Add'\nclass B(Op): kind = 'Relu'\nclass C(Op):\n kind = 'Pad'\n def run(self):\n  PAD",
+        "T = {}\ndef one(name):\n def add(f): T[name] = f\n return add\ndef two(*names):\n def add(f):\n  for n in names: T[n] = f\n \
+         return add\n@two('Add', 'Relu')\ndef a(): ...\n@one('Pad')\ndef b():\n PAD",
+    ];
+    for shape in shapes {
+        finds_the_three(Project::empty().write("p/__init__.py", shape.replace("PAD", PAD)));
+    }
+
+    let project = Project::empty();
+    project.write("p/__init__.py", "def run(node): import_module(f'p.ops.{node.op}').make(node)");
+    project.write("p/ops/Add.py", "def make(n): ...").write("p/ops/Relu.py", "def make(n): ...");
+    finds_the_three(project.write("p/ops/Pad.py", format!("def make(n):\n {PAD}")));
+}
+
+fn two_tables() -> Project {
+    let project = Project::empty();
+    project.write("p/__init__.py", "");
+    project.write("p/onnx.py", "def f(): ...\nOPS = {'Add': f, 'Relu': f, 'Pad': f, 'Abs': f}");
+    project.write("p/torch.py", "def f(): ...\nOPS = {'add': f, 'relu': f, 'cat': f}");
+    project
+}
+
+#[test]
+fn tables_are_kept_apart_and_can_all_be_written() {
+    let project = two_tables();
+    project.run("init --all").exits(0).says(&["4 operators", "3 operators"]);
+    project.run("docs").exits(0);
+
+    assert!(!project.read("docs/op_matrix.md").contains("`cat`"));
+    assert!(project.read("docs/op_matrix_torch.md").contains("`cat`"));
+}
+
+#[test]
+fn a_table_that_is_kept_by_hand_is_audited_and_gets_markers_on_request() {
+    let page = "# P\r\n\r\n| Op |\r\n|-|\r\n| Add |\r\n| Pad |\r\n| Abs |\r\n| Min |\r\n\r\nThe end\r\n";
+    let project = two_tables();
+    project.write("README.md", page);
+    project.run("init").exits(0).says(&[
+        "README.md:3",
+        "absent (Min)",
+        "undocumented (Relu)",
+        "init --markers",
+    ]);
+    assert_eq!(project.read("README.md"), page);
+
+    project.run("init --markers").exits(0);
+    project.run("docs").exits(0);
+    let new = project.read("README.md");
+    assert!(new.starts_with("# P\r\n") && new.ends_with("\r\nThe end\r\n"), "{new}");
+    assert!(new.contains("`Relu`") && !new.contains("Min"), "{new}");
+}
+
+#[test]
+fn no_markers_go_around_other_text() {
+    for page in
+        ["- Fast\n- Add\n- Pad\n- Abs", "| Op |\n|-|\n| Add |\n| Pad |\n| Abs |\nAll others fall back."]
+    {
+        let project = two_tables();
+        project.write("README.md", page).refuses("init --markers", &["no file is written"]);
+        assert_eq!(project.read("README.md"), page);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_imported_table_is_compared_with_what_was_read() {
+    let project = two_tables();
+    project.run("init").exits(0);
+    project.run("ops verify").exits(0).prints(&["4 names, just those"]);
+
+    project.write(
+        "p/onnx.py",
+        project.read("p/onnx.py") + "\nprint('hello')\nexec(\"OPS['Sin'] = OPS.pop('Abs')\")",
+    );
+    project.run("ops verify").exits(1).prints(&["not read (1)\n  Sin", "not in the table (1)\n  Abs"]);
+    project.refuses("ops verify --table p.onnx:NOPE", &["can't import `p.onnx:NOPE`"]);
+}
+
+#[test]
 fn names_of_no_framework_are_found_where_the_code_calls_them_operators() {
     let project = rust(
         r#"fn run(n: &Node) { match n.op_type { "Blur" => add(), "Warp" => relu(), "Frame" => pad() } }"#,
@@ -84,6 +172,10 @@ fn a_project_without_a_registry_gets_no_file() {
     let project = rust(
         r#"fn a(c: &str) { match c { "start" => add(), "stop" => relu(), "list" => pad() } }
            fn b(k: Kind) -> &str { match k { Kind::Add => "+", Kind::Sub => "-", Kind::Mul => "*" } }"#,
+    );
+    project.write(
+        "p/__init__.py",
+        "def f(mode):\n if mode == 'add': a()\n elif mode == 'mul': b()\n elif mode == 'max': c()",
     );
     project.write("broken/Cargo.toml", "package.name = 'b'").write("broken/src/lib.rs", "{");
     let before = files(&project.root);
@@ -153,11 +245,18 @@ fn published_runtimes_are_found_by_their_shape() {
         ("oxionnx-ops@0.1.7", ".register", 189),
         ("rten@0.28.0", "register_op", 161),
         ("stonnx@0.1.3", "m.insert", 36),
+        ("microflow-macros@0.1.1", "src/lib.rs", 6),
+        ("tract-nnef@0.23.12", "primitive", 70),
         ("tract-onnx@0.23.12", "reg.insert", 183),
         ("tract-tensorflow@0.23.9", "reg.insert", 71),
         ("wonnx@0.5.1", "node.get_op_type()", 80),
     ];
-    let wheels = [("coremltools@9.0", "register_torch_op", 447), ("onnx2torch@1.5.15", "add_converter", 108)];
+    let wheels = [
+        ("coremltools@9.0", "register_torch_op", 447),
+        ("onnx2tf@1.29.24", "onnx2tf.ops.*", 207),
+        ("onnx2torch@1.5.15", "add_converter", 108),
+        ("tf2onnx@1.17.0", "tfl_op", 414),
+    ];
     let check = |source: &Path, subject: &str, operators: usize| {
         let project = Project::empty();
         for (name, content) in files(source) {

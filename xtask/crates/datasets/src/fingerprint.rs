@@ -255,7 +255,7 @@ impl Dataset {
             .map(|part| serde_json::json!([part.subset, part.splits]).to_string())
             .collect();
         parts.sort();
-        digest::of_bytes(format!("{}{}", parts.concat(), self.huge))
+        digest::of_bytes(parts.concat() + if self.huge { "huge" } else { "" })
     }
 
     /// The digest of what chooses its files and columns.

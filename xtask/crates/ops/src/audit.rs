@@ -28,9 +28,12 @@ pub struct Audit {
     absent: Vec<Entry>,
     /// In the source, but not documented.
     undocumented: Vec<Entry>,
-    /// The lines of each table or list that names operators.
+    /// The first line that names an operator.
     #[serde(skip)]
-    pub blocks: Vec<RangeInclusive<usize>>,
+    pub first_line: usize,
+    /// The lines of the one table or list that names them all, and has nothing else.
+    #[serde(skip)]
+    pub block: Option<RangeInclusive<usize>>,
 }
 
 /// What the user says of how a page is to be read.
@@ -83,9 +86,10 @@ impl Audit {
                 .help("check the page and the registry; `--column` names a table's column of ticks"));
         }
 
-        let mut audit =
-            Self { blocks: claims.iter().map(|claim| claim.block.clone()).collect(), ..Self::default() };
-        audit.blocks.dedup();
+        let block =
+            claims[0].block.clone().filter(|_| claims.iter().all(|claim| claim.block == claims[0].block));
+        let first_line = block.as_ref().map_or(claims[0].line, |lines| *lines.start());
+        let mut audit = Self { first_line, block, ..Self::default() };
         if matrices.len() > 1 {
             audit.matrices = matrices.iter().map(|&(name, _)| name.to_owned()).collect();
         }

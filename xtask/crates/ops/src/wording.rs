@@ -47,12 +47,17 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\binvalid|\bmalformed|\bunknown|\bunexpected|\bwrong|\bincorrect|\billegal|\bbad\b|\boverflow|\bduplicate",
             r"\bmissing|\brequired\b|\bnot found|\bcannot find|\bempty\b|\bneither\b|\beither\b|\bexclusive|\bboth be\b",
             r"\bout of (\w+ )?(range|bounds)|\bin (the )?range|\bmismatch|\bmatch(es)?\b|\b(in|not )compatible|\b(dis)?agree",
-            r"\bfail(ed|s)?\b|\b(cannot|can't|could not|couldn't) (read|parse|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
+            r"\bfail(ed|s)?\b|\b(can ?not|can't|could not|couldn't) (read|parse|build|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
-            r"\bmust be >|\bhave (the )?same\b|\bonly one of\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
+            r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
         ],
     ),
 ];
+
+/// The last branch of a handler that several operators share, as in `unsupported reducer: {node.op}`. It is for the names
+/// that are registered with other code.
+const OTHER_OPERATOR: &str =
+    r"(?i-u)^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|op_name|op_type)(\.0)?\}$";
 
 /// What a phrase shows.
 #[derive(Clone, Copy)]
@@ -145,6 +150,11 @@ pub(crate) enum Evidence {
 }
 
 fn built_in(text: &str) -> Option<Phrase> {
+    static IS_FOR_OTHERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(OTHER_OPERATOR).expect("the phrase is valid"));
+    if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {
+        return Some(Phrase::Of(Kind::Invariant));
+    }
     let words = outside_placeholders(text).collect::<Vec<_>>().join("0");
     BUILT_IN.iter().find(|(_, phrases)| phrases.is_match(&words)).map(|&(phrase, _)| phrase)
 }

@@ -17,7 +17,6 @@ use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_ops::internal::{recipe_names, recipe_text};
 use opsheet_ops::{Kind, Matrix};
 use opsheet_survey::{Package, Survey, key};
-use serde::de::IgnoredAny;
 
 use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
 use crate::{Project, docs, matrices};
@@ -144,8 +143,11 @@ impl Setup {
     ) -> Result<()> {
         let mut entries = match &marked {
             Some(table) => {
+                let has_page =
+                    text::read(&self.project.path(DEFAULT_PAGE)).is_ok_and(|page| is_generated_page(&page));
+                let page = if has_page { format!("{}, ", quoted(DEFAULT_PAGE)) } else { String::new() };
                 format!(
-                    "[[ops]]\noutputs = [{{ path = {}, marker = \"{}\" }}]\n",
+                    "[[ops]]\noutputs = [{page}{{ path = {}, marker = \"{}\" }}]\n",
                     quoted(&table.path),
                     hand_kept::MARKER
                 )
@@ -182,7 +184,10 @@ impl Setup {
     fn add_settings(&mut self, entries: &str) -> Result<()> {
         let file = self.project.config_file();
         let old = if files::exists(&file) { text::read(&file)? } else { String::new() };
-        if TomlFile::new(&file, old.clone()).parse::<BTreeMap<String, IgnoredAny>>()?.contains_key("ops") {
+        if TomlFile::new(&file, old.clone())
+            .parse::<BTreeMap<String, serde_json::Value>>()?
+            .contains_key("ops")
+        {
             let error =
                 Error::new("these settings have `ops` already, and `init` overwrites nothing").in_file(file);
             return Err(error.help(format_args!("they would have got:\n{entries}")));
@@ -225,7 +230,10 @@ impl Setup {
         let page = self.project.path(DEFAULT_PAGE);
         if let Some(table) = &self.marked {
             table.mark()?;
-            told.push(Diagnostic::progress(format_args!("put markers around the table in {}", table.path)));
+            told.push(Diagnostic::progress(format_args!(
+                "put markers around the table in {}. `docs` replaces it whole, so first move any remarks in it to `notes` in the registry",
+                table.path
+            )));
         } else if !had_registry && text::read(&page).is_ok_and(|text| !is_generated_page(&text)) {
             let remedy = docs::how_to_keep(&Project::at(self.project.root.clone())?, &page);
             told.push(

@@ -11,7 +11,7 @@ use xshell::cmd;
 
 use crate::matrices::{Named, Runtime};
 
-const PROGRAM: &str = include_str!("verify/names.py");
+const PROGRAM: &str = include_str!("verify/table.py");
 
 /// Where the two differ.
 #[derive(Serialize)]

@@ -66,7 +66,7 @@ fn read(
         leads.extend(namespaces::leads(&sites));
         leads.extend(dispatchers(&sites));
         // One file that doesn't parse shouldn't hide the others.
-        Ok((tables::tables(tree, leads), tree.take_error()))
+        Ok((tables::tables(tree, &leads), tree.take_error()))
     })?;
     let package =
         Package { folder: folder.to_owned(), name, is_python: true, tables, carriers: BTreeSet::new() };

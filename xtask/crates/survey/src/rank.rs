@@ -47,7 +47,10 @@ pub(crate) fn score(table: &Table) -> Option<usize> {
     let all = table.names.len();
     let known = familiar(&table.names);
     let with_code = table.with_code.min(all);
-    let is_attribute = rule.kind == "match" && known < MANY_FAMILIAR && !names_a_node(&rule.subject);
+    // A subject such as `n` or `self` doesn't say what it is.
+    let is_described = rule.subject.len() > 2 && rule.subject != "self";
+    let is_attribute =
+        rule.kind == "match" && is_described && known < MANY_FAMILIAR && !names_a_node(&rule.subject);
     if all < MIN_NAMES || with_code * 4 < all || is_attribute {
         return None;
     }

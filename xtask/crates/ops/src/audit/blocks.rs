@@ -1,5 +1,6 @@
 //! A page as its tables, lists and paragraphs, whether they are written in Markdown or in HTML.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
@@ -38,6 +39,8 @@ pub(super) struct Block {
     pub(super) headings: Vec<String>,
     /// Whether it stands under words such as "Not supported".
     pub(super) is_lacking: bool,
+    /// For each column, the last row that a cell reaches into, counted from 1.
+    taken_until: BTreeMap<usize, usize>,
 }
 
 /// A table's row, a list's item or a paragraph.
@@ -89,6 +92,9 @@ impl Reader {
                 }
                 Event::End(TagEnd::HtmlBlock | TagEnd::CodeBlock) if is_read => is_read = false,
                 _ if is_read => {}
+                // A sentence may speak of a tag that it never closes.
+                Event::InlineHtml(tag)
+                    if self.html_tables == 0 && !tag.starts_with("<br") && !tag.starts_with("<img") => {}
                 Event::InlineHtml(tag) => self.html(&tag, *lines.start()),
                 event => self.event(event, lines),
             }
@@ -106,7 +112,6 @@ impl Reader {
             Event::Start(Tag::Table(_)) => self.begin(Shape::Table, lines),
             Event::Start(Tag::TableHead | Tag::TableRow) => self.add_row(line, Vec::new()),
             Event::Start(Tag::TableCell) => self.add_cell(),
-            Event::End(TagEnd::Table) => self.end(),
 
             Event::Start(Tag::List(_)) => {
                 self.lists += 1;
@@ -133,7 +138,7 @@ impl Reader {
                 self.add_row(line, vec![String::new()]);
             }
             Event::End(TagEnd::Paragraph) if self.lists > 0 => self.put("\n"),
-            Event::End(TagEnd::Paragraph | TagEnd::CodeBlock) => self.end(),
+            Event::End(TagEnd::Paragraph | TagEnd::CodeBlock | TagEnd::Table) => self.end(),
             _ => {}
         }
     }
@@ -145,6 +150,11 @@ impl Reader {
             match token {
                 Token::StartTag(tag) => {
                     self.start_tag(&tag.name, line_at(tag.span.start));
+                    let span =
+                        |name: &[u8]| String::from_utf8_lossy(tag.attributes.get(name)?).parse::<u8>().ok();
+                    if matches!(&tag.name[..], b"td" | b"th") {
+                        self.spread_cell(span(b"rowspan").unwrap_or(1), span(b"colspan").unwrap_or(1));
+                    }
                     if let Some(alt) = tag.attributes.get(&b"alt"[..]) {
                         self.put(&String::from_utf8_lossy(alt));
                     }
@@ -192,7 +202,14 @@ impl Reader {
     fn begin(&mut self, shape: Shape, lines: RangeInclusive<usize>) {
         if self.html_tables == 0 || shape == Shape::Table {
             let headings = self.headings.iter().map(|(_, title)| title.clone()).collect();
-            self.open.push(Block { shape, rows: Vec::new(), lines, headings, is_lacking: self.is_lacking });
+            self.open.push(Block {
+                shape,
+                rows: Vec::new(),
+                lines,
+                headings,
+                is_lacking: self.is_lacking,
+                taken_until: BTreeMap::new(),
+            });
         }
     }
 
@@ -219,10 +236,24 @@ impl Reader {
         }
     }
 
+    /// The columns that earlier cells reach into are left empty.
     fn add_cell(&mut self) {
-        if let Some(row) = self.open.last_mut().and_then(|block| block.rows.last_mut()) {
+        let Some(block) = self.open.last_mut() else { return };
+        let number = block.rows.len();
+        if let Some(row) = block.rows.last_mut() {
+            while block.taken_until.get(&row.cells.len()).is_some_and(|&last| number <= last) {
+                row.cells.push(String::new());
+            }
             row.cells.push(String::new());
         }
+    }
+
+    /// Lets the last cell reach into further rows and columns.
+    fn spread_cell(&mut self, rows: u8, columns: u8) {
+        let Some(block) = self.open.last_mut() else { return };
+        let Some(first) = block.rows.last().and_then(|row| row.cells.len().checked_sub(1)) else { return };
+        let last_row = block.rows.len() + usize::from(rows) - 1;
+        block.taken_until.extend((first..first + usize::from(columns)).map(|column| (column, last_row)));
     }
 
     fn put(&mut self, text: &str) {
@@ -238,11 +269,12 @@ fn says_lacking(text: &str) -> bool {
     LACKING.iter().any(|word| text.contains(word))
 }
 
-/// The lines of a block without their indentation, and blank where they start with a tag.
+/// The lines of a block without their indentation, and blank where they start with a tag or a comment.
 fn without_tags(block: &str) -> String {
     if block.trim_start().starts_with("<!--") {
         return String::new();
     }
-    let lines = block.lines().map(str::trim_start).map(|line| if line.starts_with('<') { "" } else { line });
+    let lines =
+        block.lines().map(str::trim_start).map(|line| if line.starts_with(['<', '#']) { "" } else { line });
     lines.collect::<Vec<_>>().join("\n")
 }

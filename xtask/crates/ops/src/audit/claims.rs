@@ -20,8 +20,8 @@ pub(super) struct Claim {
     pub(super) name: String,
     pub(super) line: usize,
     pub(super) is_supported: bool,
-    /// Those of its table or list.
-    pub(super) block: RangeInclusive<usize>,
+    /// The lines of its table or list, unless that has other text too.
+    pub(super) block: Option<RangeInclusive<usize>>,
 }
 
 struct Reader<'r> {
@@ -118,7 +118,11 @@ impl Reader<'_> {
             }
             claims.extend(names.into_iter().map(|name| claim(block, name, row.line, meaning == Some(true))));
         }
-        claims
+        if rows.iter().any(|row| names(cell(row, named)).is_empty()) {
+            among_other_text(claims)
+        } else {
+            claims
+        }
     }
 
     /// The column that says whether an operator is supported.
@@ -176,12 +180,21 @@ impl Reader<'_> {
         let known = claims.iter().filter(|claim| (self.is_known)(&claim.name)).count();
         let at_least =
             if block.shape == Shape::List || items.len() > 1 { MIN_LISTED } else { MIN_IN_PARAGRAPH };
-        if known >= at_least && known * 2 >= claims.len().max(items.len()) { claims } else { Vec::new() }
+        if known < at_least || known * 2 < claims.len().max(items.len()) {
+            return Vec::new();
+        }
+        let is_only_names =
+            items.iter().all(|(text, ..)| names(text).iter().any(|name| (self.is_known)(name)));
+        if block.shape == Shape::List && is_only_names { claims } else { among_other_text(claims) }
     }
 }
 
 fn claim(block: &Block, name: String, line: usize, is_supported: bool) -> Claim {
-    Claim { name, line, is_supported: is_supported && !block.is_lacking, block: block.lines.clone() }
+    Claim { name, line, is_supported: is_supported && !block.is_lacking, block: Some(block.lines.clone()) }
+}
+
+fn among_other_text(claims: Vec<Claim>) -> Vec<Claim> {
+    claims.into_iter().map(|claim| Claim { block: None, ..claim }).collect()
 }
 
 fn cell(row: &Row, column: usize) -> &str {

@@ -142,7 +142,7 @@ pub(super) fn plain_meaning(cell: &str) -> Option<bool> {
         cell.trim_start_matches(['v', '>', '=', '≥', '<', '≤', ' ']).starts_with(char::is_numeric);
     let is_cross = cell.starts_with(DASHES) || CROSSES.iter().any(|cross| cell.starts_with(cross));
 
-    if is_tick(&cell) || YES_WORDS.contains(&word) || is_version && cell != "0" {
+    if is_tick(&cell) || YES_WORDS.contains(&word) || is_version && mark(&cell) != "0" {
         Some(true)
     } else {
         (is_cross || NO_WORDS.contains(&word)).then_some(false)
@@ -156,7 +156,8 @@ pub(super) fn is_tick(cell: &str) -> bool {
 
 /// Whether a list's item has a cross anywhere, or is struck out.
 pub(super) fn has_cross(text: &str) -> bool {
-    CROSSES.iter().chain(&["~~"]).any(|cross| text.contains(cross))
+    // That one is also in `3×3`.
+    CROSSES.iter().filter(|&&cross| cross != "×").chain(&["~~"]).any(|cross| text.contains(cross))
 }
 
 /// Whether the box that a line starts with is ticked, and the rest of the line.

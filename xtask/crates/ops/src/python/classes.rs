@@ -94,7 +94,11 @@ impl<'a> Python<'_, 'a> {
 
     /// The names of a class's methods and attributes, with those that it inherits.
     pub(super) fn class_names(&mut self, class: Class<'a>) -> Vec<&'a str> {
-        let names: BTreeSet<_> = self.lineage(class).into_iter().flat_map(Class::names).collect();
+        let names: BTreeSet<_> = self
+            .lineage(class)
+            .into_iter()
+            .flat_map(|class| self.stores(&class.definition.body).assigned.clone())
+            .collect();
         names.into_iter().collect()
     }
 

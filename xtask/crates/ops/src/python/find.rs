@@ -62,6 +62,8 @@ struct Finder<'f, 't, 'a> {
     runs_at: Option<(&'a Module<'a>, usize)>,
     /// How many branches around the present code list their operators.
     named_branches: usize,
+    /// How many may or may not be taken.
+    doubts: usize,
     /// The variables there that stand for the rule's dictionary.
     second_names: Vec<&'a str>,
     /// The options of the registration that is being read.
@@ -128,6 +130,7 @@ fn apply<'t, 'a>(
         body: first.body,
         runs_at: None,
         named_branches: 0,
+        doubts: 0,
         second_names: Vec::new(),
         options: Vec::new(),
         wrappers: wrappers::Wrappers::default(),
@@ -248,8 +251,9 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
 
     fn set(&mut self, key: &'a Expr, code: &'a Expr) {
         let names = self.value(key);
-        let code = self.value(code);
-        self.add(&names, &[code], None, &[None], self.place(key));
+        let value = self.value(code);
+        self.visit_expr(code);
+        self.add(&names, &[value], None, &[None], self.place(key));
     }
 
     /// Takes a key out of this rule's dictionary.
@@ -283,7 +287,14 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                 self.runs_at = runs_at;
             }
             Expr::Attribute(method) if method.attr.as_str() == "pop" && self.is_dict(&method.value) => {
-                let Some(key) = call.arguments.args.first() else { return false };
+                // A function may never be called, unless it is the one that makes the dictionary.
+                let is_made_here = self.wrappers.unbound.is_empty()
+                    || self.is_named_for_dict()
+                    || self.within.ends_with(&["__init__".into()]);
+                let Some(key) = call.arguments.args.first().filter(|_| is_made_here && self.doubts == 0)
+                else {
+                    return false;
+                };
                 self.remove(key);
             }
             // A decorator, applied by hand.
@@ -322,13 +333,20 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         let dictionary = self.value(written);
         match written {
             // One part that can't be read shouldn't hide the others.
-            Expr::Dict(parts) if !matches!(dictionary.kind, Kind::Map(_)) => {
+            Expr::Dict(parts) if dictionary.elements().is_none() => {
                 for item in &parts.items {
                     match &item.key {
                         Some(key) => self.set(key, &item.value),
                         None => self.add_items(&item.value),
                     }
                 }
+            }
+            // What a function makes of a dictionary isn't known, but is likely to have its keys.
+            Expr::Call(call)
+                if dictionary.elements().is_none() && matches!(&*call.arguments.args, [Expr::Dict(_)]) =>
+            {
+                self.fail(self.place(written), "dictionary");
+                self.add_items(&call.arguments.args[0]);
             }
             _ => self.add_all(&dictionary, written),
         }

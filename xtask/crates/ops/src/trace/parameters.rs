@@ -58,7 +58,7 @@ impl Tracer<'_> {
 fn usual_meaning(name: &str) -> Option<Meaning> {
     Some(match name {
         "node" | "ctx" | "context" => Meaning::Node,
-        "attrs" | "attributes" => Meaning::Attributes,
+        "attr" | "attrs" | "attributes" => Meaning::Attributes,
         "inputs" => Meaning::Inputs,
         "outputs" => Meaning::Outputs,
         "opset" | "opset_version" => Meaning::Opset,

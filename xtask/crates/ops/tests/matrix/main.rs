@@ -16,6 +16,8 @@ mod properties;
 #[cfg(feature = "python")]
 mod python;
 #[cfg(feature = "python")]
+mod python_tables;
+#[cfg(feature = "python")]
 mod python_values;
 mod registry;
 mod rules;

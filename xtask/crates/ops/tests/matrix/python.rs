@@ -198,7 +198,7 @@ fn names_that_may_change_are_not_taken_for_complete() {
     for source in [
         "NAMES = ['A']\nNAMES += ['B']\nOPS = {name: len for name in NAMES}",
         "MORE = {'A': len}\nMORE['B'] = len\nOPS = {**MORE}",
-        "def OPS():\n  all = {'A': len}\n  all.update(B=len)\n  return all",
+        "def OPS():\n  all = {'A': len}\n  all.update(more())\n  return all",
         "def fill(x):\n  name = 'A'\n  if x: name = 'B'\n  OPS[name] = len",
     ] {
         refused(DICT, source, &["can't be read"]);

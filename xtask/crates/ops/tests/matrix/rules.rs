@@ -175,8 +175,29 @@ fn a_rule_that_matches_nothing_is_an_error() {
 }
 
 #[test]
+fn one_function_may_register_a_name_again() {
+    let source = r#"fn all() { reg.add("A", a); reg.add("A", b); reg.add("B", c); } fn more() { reg.add("B", c); }
+        fn a() { if x { bail!("only zeros are supported") } } fn b() { if y { bail!("only ones are supported") } } fn c() {}"#;
+    check(
+        "[[rule]]\ncall = 'reg.add'",
+        source,
+        &["A: only ones are supported | only zeros are supported", "B"],
+    );
+}
+
+#[test]
+fn a_chain_of_if_is_a_dispatcher_where_there_is_no_match() {
+    let source = r#"fn run(node: &Node) {
+        if node.op_type == "A" || node.op_type == "B" { a() }
+        else if matches!(node.op_type.as_str(), "C") { if x { bail!("only zeros are supported") } }
+        if ["D"].contains(&node.op_type) { return a() }
+    } fn a() {}"#;
+    check(MATCH, source, &["A", "B", "C: only zeros are supported", "D"]);
+}
+
+#[test]
 fn one_name_twice_in_one_domain_is_an_error() {
-    let source = "fn all() {\nreg.add(\"A\", a);\nreg.add(\"A\", b);\n}";
+    let source = "fn all() {\nreg.add(\"A\", a); } fn more() {\nreg.add(\"A\", b);\n}";
     check_error("[[rule]]\ncall = 'reg.add'", source, &["lib.rs:3:", "`A` appears twice", "lib.rs:2"]);
     check_error("[[operator]]\nname = 'A'\n[[operator]]\nname = 'A'", "", &["ops.toml:3:", "appears twice"]);
     check("[[operator]]\nname = 'A'\n[[operator]]\nname = 'A'\ndomain = 'x'", "", &["A", "A [x]"]);

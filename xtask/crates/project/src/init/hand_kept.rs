@@ -13,6 +13,9 @@ pub(super) const MARKER: &str = "ops";
 /// The folders whose pages are read, beside those at the root.
 const FOLDERS: [&str; 2] = ["doc", "docs"];
 
+/// How the names of pages start whose lists are of earlier releases.
+const HISTORIES: [&str; 4] = ["change", "history", "news", "release"];
+
 /// A page that names at least half of a matrix's operators.
 pub struct HandKept {
     /// From the project's root.
@@ -31,7 +34,9 @@ impl HandKept {
         pages.retain(|page| {
             let is_kept_by_hand =
                 |text: String| !is_generated_page(&text) && !text.contains("opsheet:begin ops ");
-            paths::has_extension(page, "md") && text::read(page).is_ok_and(is_kept_by_hand)
+            let name = page.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let is_history = HISTORIES.iter().any(|start| name.starts_with(start));
+            paths::has_extension(page, "md") && !is_history && text::read(page).is_ok_and(is_kept_by_hand)
         });
 
         let audits = pages.into_iter().filter_map(|file| {
@@ -44,7 +49,7 @@ impl HandKept {
 
     /// How it differs from the source.
     pub fn drift(&self) -> Diagnostic {
-        let line = self.audit.blocks.first().map_or(1, |lines| *lines.start());
+        let line = self.audit.first_line;
         if !self.audit.is_finding() {
             return Diagnostic::note("this table of operators is kept by hand, and agrees with the source")
                 .at(&self.file, line);
@@ -57,9 +62,14 @@ impl HandKept {
         .help(format_args!("`opsheet ops audit {}` lists them", self.path))
     }
 
-    /// The lines that a generated table could take the place of. Between several tables there may be other text.
+    /// The lines that a generated table could take the place of.
     pub fn lines(&self) -> Option<RangeInclusive<usize>> {
-        if let [only] = &self.audit.blocks[..] { Some(only.clone()) } else { None }
+        let lines = self.audit.block.clone()?;
+        let page = text::read(&self.file).ok()?.to_lowercase();
+        let line = |number: usize| page.lines().nth(number - 1).unwrap_or_default().trim();
+        let (first, last) = (line(*lines.start()), line(*lines.end()));
+        let is_alone = !first.contains("<table") || first.starts_with("<table") && last.ends_with("</table>");
+        is_alone.then_some(lines)
     }
 
     /// Puts the markers around it, and changes nothing else. `docs` then replaces what is between them.
@@ -88,6 +98,6 @@ impl HandKept {
                 ]);
             }
         }
-        atomic::write(&self.file, new).map_err(fail)
+        atomic::write(&files::real(&self.file), new).map_err(fail)
     }
 }

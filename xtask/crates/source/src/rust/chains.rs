@@ -1,5 +1,7 @@
 //! A chain of `if` that compares one value with names, as the `match` that means the same.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -7,17 +9,23 @@ use syn::{BinOp, Expr};
 
 use super::source_text;
 
-/// Nothing unless the first condition is such a comparison. Other conditions become guards.
+/// It is on the value that most conditions compare, if any does. Other conditions become guards.
 pub fn as_match(chain: &syn::ExprIf) -> Option<syn::ExprMatch> {
-    let (subject, _) = arm(&chain.cond)?;
+    let branches = std::iter::successors(Some(chain), |branch| match &*branch.else_branch.as_ref()?.1 {
+        Expr::If(next) => Some(next),
+        _ => None,
+    });
+    let mut subjects = BTreeMap::<_, (usize, _)>::new();
+    for (subject, _) in branches.flat_map(|branch| conjuncts(&branch.cond)).filter_map(comparison) {
+        subjects.entry(source_text(&subject)).or_insert((0, subject)).0 += 1;
+    }
+    let (_, subject) = subjects.into_values().max_by_key(|&(count, _)| count)?;
+
     let mut arms = Vec::new();
     let mut branch = chain;
     let otherwise = loop {
         let syn::ExprIf { if_token, cond, then_branch, else_branch, .. } = branch;
-        let pattern = match arm(cond) {
-            Some((tested, pattern)) if source_text(&tested) == source_text(&subject) => pattern,
-            _ => quote_spanned!(if_token.span=> _ if #cond),
-        };
+        let pattern = pattern(cond, &subject).unwrap_or_else(|| quote_spanned!(if_token.span=> _ if #cond));
         arms.push(quote_spanned!(if_token.span=> #pattern => #then_branch,));
 
         match else_branch.as_ref().map(|(_, otherwise)| &**otherwise) {
@@ -29,16 +37,24 @@ pub fn as_match(chain: &syn::ExprIf) -> Option<syn::ExprMatch> {
     syn::parse2(quote_spanned!(chain.if_token.span=> match (#subject) { #(#arms)* _ => #otherwise })).ok()
 }
 
-/// What a condition tests, and its pattern with any guard.
-fn arm(condition: &Expr) -> Option<(TokenStream, TokenStream)> {
-    let mut first = condition;
-    let mut guards = Vec::new();
-    while let Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_), right, .. }) = first {
-        guards.insert(0, right);
-        first = left;
+/// The pattern for a condition that compares the subject, with the rest of it as a guard.
+fn pattern(condition: &Expr, subject: &TokenStream) -> Option<TokenStream> {
+    let mut guards = conjuncts(condition);
+    let (position, pattern) = guards.iter().enumerate().find_map(|(position, part)| {
+        let (tested, pattern) = comparison(part)?;
+        (source_text(&tested) == source_text(subject)).then_some((position, pattern))
+    })?;
+    guards.remove(position);
+    Some(if guards.is_empty() { pattern } else { quote!(#pattern if #(#guards)&&*) })
+}
+
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match condition {
+        Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_), right, .. }) => {
+            [conjuncts(left), conjuncts(right)].concat()
+        }
+        other => vec![other],
     }
-    let (subject, pattern) = comparison(first)?;
-    Some((subject, if guards.is_empty() { pattern } else { quote!(#pattern if #(#guards)&&*) }))
 }
 
 /// `x == "Add"`, `matches!(x, "Add")`, `["Add"].contains(&x)`, or several of these with `||`.

@@ -19,16 +19,35 @@ pub(super) struct Class<'a> {
 pub(super) struct Classes<'a> {
     pub(super) all: Vec<Class<'a>>,
     children: BTreeMap<&'a str, Vec<Class<'a>>>,
+    by_name: BTreeMap<&'a str, Vec<Class<'a>>>,
 }
 
 impl<'a> Classes<'a> {
     pub(super) fn add(&mut self, module: &'a Module<'a>, definition: &'a ast::StmtClassDef) {
         let class = Class { module, definition };
         self.all.push(class);
-        for base in definition.bases() {
-            let plain = base.as_subscript_expr().map_or(base, |generic| &generic.value);
-            self.children.entry(last_name(plain).unwrap_or_default()).or_default().push(class);
+        self.by_name.entry(class.name()).or_default().push(class);
+        for base in class.bases() {
+            self.children.entry(base).or_default().push(class);
         }
+    }
+
+    /// Those of a name, and all that they inherit from.
+    pub(super) fn lineage(&self, name: &'a str) -> Vec<Class<'a>> {
+        let mut found = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut waiting = vec![name];
+        while let Some(name) = waiting.pop() {
+            if seen.insert(name) {
+                found.extend(self.named(name));
+                waiting.extend(self.named(name).iter().flat_map(|class| class.bases()));
+            }
+        }
+        found
+    }
+
+    pub(super) fn named(&self, name: &str) -> &[Class<'a>] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn descendants(&self, name: &'a str) -> Vec<Class<'a>> {
@@ -44,14 +63,13 @@ impl<'a> Classes<'a> {
         }
         found
     }
-
-    /// Whether a class is another or inherits from it.
-    pub(super) fn is_a(&self, class: &str, ancestor: &'a str) -> bool {
-        class == ancestor || self.descendants(ancestor).iter().any(|descendant| descendant.name() == class)
-    }
 }
 
 impl<'a> Class<'a> {
+    fn bases(self) -> impl Iterator<Item = &'a str> {
+        let bases = self.definition.bases().iter();
+        bases.filter_map(|base| last_name(base.as_subscript_expr().map_or(base, |generic| &generic.value)))
+    }
     pub(super) fn name(self) -> &'a str {
         self.definition.name.as_str()
     }

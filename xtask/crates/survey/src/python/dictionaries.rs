@@ -135,10 +135,9 @@ fn inherit<'a>(sites: &Sites<'_, 'a>, all: &mut Dictionaries<'a>) {
     let mut inherited = Vec::new();
     for same in of_classes.chunk_by(|(first, _), (second, _)| first.name == second.name) {
         for (heir, _) in same.iter().filter(|(_, dictionary)| !dictionary.is_made) {
+            let lineage = sites.classes.lineage(heir.class.unwrap_or_default());
             let is_ancestor = |other: &Identity<'a>| {
-                heir.class
-                    .zip(other.class)
-                    .is_some_and(|(class, base)| class != base && sites.classes.is_a(class, base))
+                other.class != heir.class && lineage.iter().any(|class| Some(class.name()) == other.class)
             };
             let ancestors = same.iter().filter(|(other, _)| is_ancestor(other));
             inherited.extend(ancestors.map(|&(_, dictionary)| ((*heir).clone(), dictionary.clone())));
@@ -218,6 +217,9 @@ impl<'a> Dictionary<'a> {
                     self.add_key(site, item.key.as_ref().unwrap_or(value));
                 }
             }
+            Expr::Call(call) if let [given @ Expr::Dict(_)] = &*call.arguments.args => {
+                self.add_items(site, given);
+            }
             Expr::Call(call) if is_dictionary(value) && call.arguments.args.is_empty() => {
                 let keywords = call.arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
                 self.written.extend(keywords.map(str::to_owned));
@@ -244,7 +246,10 @@ impl<'a> Dictionary<'a> {
 fn is_dictionary(value: &Expr) -> bool {
     match value {
         Expr::Dict(_) | Expr::DictComp(_) => true,
-        Expr::Call(call) => matches!(last_name(&call.func), Some("dict" | "OrderedDict")),
+        Expr::Call(call) => {
+            matches!(last_name(&call.func), Some("dict" | "OrderedDict"))
+                || matches!(&*call.arguments.args, [Expr::Dict(_)])
+        }
         Expr::BinOp(both) => {
             both.op == Operator::BitOr && (is_dictionary(&both.left) || is_dictionary(&both.right))
         }

@@ -50,21 +50,24 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
         }
     }
 
-    let each = rules.into_iter().map(|(kind, subject)| {
-        let owner = subject.rsplit_once('.').map(|(owner, _)| owner.to_owned());
-        let mut rule = Rule::new(kind, subject);
-        rule.set(
-            "arguments.code",
-            owner.as_ref().filter(|_| kind == "modules").and_then(|package| entry_function(sites, package)),
-        );
-        Lead {
-            rule,
-            is_open: true,
-            fills: owner.into_iter().filter(|_| kind == "members").collect(),
-            ..Lead::default()
-        }
-    });
-    each.chain(subclasses(sites, &listed)).collect()
+    let mut leads: Vec<_> =
+        rules.into_iter().map(|(kind, subject)| lead(sites, Rule::new(kind, subject))).collect();
+    // Of two classes with the same names, the heir is the one in use.
+    leads.sort_by_key(|lead| std::cmp::Reverse(lead.fills.len()));
+    leads.extend(subclasses(sites, &listed));
+    leads
+}
+
+/// A class's members are one table with the dictionaries that it and its ancestors keep beside them.
+fn lead(sites: &Sites<'_, '_>, mut rule: Rule) -> Lead {
+    let owner = rule.subject.rsplit_once('.').map_or("", |(owner, _)| owner).to_owned();
+    if rule.kind == "modules" {
+        rule.set("arguments.code", entry_function(sites, &owner));
+    }
+    let named = sites.classes.named(owner.rsplit('.').next().unwrap_or_default());
+    let class = named.iter().find(|class| class.path() == owner);
+    let lineage = class.map(|class| sites.classes.lineage(class.name())).unwrap_or_default();
+    Lead { rule, is_open: true, fills: lineage.into_iter().map(Class::path).collect(), ..Lead::default() }
 }
 
 /// A string with `*` for each part that is computed.
@@ -194,7 +197,7 @@ fn subclasses(sites: &Sites<'_, '_>, listed: &BTreeSet<&str>) -> Vec<Lead> {
         if descendants.len() < MIN_NAMES {
             continue;
         }
-        let is_unique = sites.classes.all.iter().filter(|class| class.name() == base.name()).count() == 1;
+        let is_unique = sites.classes.named(base.name()).len() == 1;
         let mut rule = Rule::new("subclasses", if is_unique { base.name().to_owned() } else { base.path() });
         let is_listed =
             listed.contains(base.name()) || base.methods().any(|name| name == "__init_subclass__");

@@ -86,6 +86,7 @@ fn kind<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<&'static str> {
     let is_named_so = last_name(used.callee).is_some_and(|name| name.to_lowercase().contains("regist"));
     match used.arguments.map(|arguments| &*arguments.args) {
         _ if used.target.is_some() || used.callee.is_call_expr() => Some("decorator"),
+        Some([Expr::Dict(_) | Expr::DictComp(_)]) if used.site.is_setup() => Some("call"),
         Some([only]) if is_named_so && (is_code(only) || used.site.is_in_loop) => Some("decorator"),
         Some([first, rest @ ..]) if !rest.is_empty() && (!is_code(first) || is_named_so) => {
             let is_at_top = used.site.function.is_none();
@@ -100,8 +101,13 @@ fn path<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<String> {
     let callee = used.callee.as_call_expr().map_or(used.callee, |call| &call.func);
     let name = last_name(callee).filter(|name| !PLAIN.contains(name))?;
     Some(match (sites.resolve(used.site.module, callee), callee) {
-        (Some(Item::Function(module, ast::StmtFunctionDef { name, .. })), _)
-        | (Some(Item::Class(module, ast::StmtClassDef { name, .. })), _) => format!("{}.{name}", module.name),
+        (
+            Some(
+                Item::Function(module, ast::StmtFunctionDef { name, .. })
+                | Item::Class(module, ast::StmtClassDef { name, .. }),
+            ),
+            _,
+        ) => format!("{}.{name}", module.name),
         (_, Expr::Attribute(method)) if let Some(owner) = last_name(&method.value) => {
             format!("{owner}.{name}")
         }
@@ -135,6 +141,14 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
             }
         }
 
+        if lead.rule.kind == "call"
+            && let [first, Expr::StringLiteral(_), ..] = names[..]
+            && matches!(sites.resolve(used.site.module, first), Some(Item::Class(..) | Item::Function(..)))
+        {
+            lead.rule.set("arguments.name", ["1"]);
+            names.remove(0);
+        }
+
         let written = names.first().map(|first| used.site.names(first)).unwrap_or_default();
         let may_have_more = match (lead.rule.kind, names.first()) {
             (_, None) => false,
@@ -146,13 +160,13 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
         lead.written.extend(written);
         match (used.target, names.first().and_then(|first| sites.resolve(used.site.module, first))) {
             (Some(Stmt::FunctionDef(function)), _) if names.is_empty() => {
-                _ = lead.written.insert(function.name.to_string())
+                _ = lead.written.insert(function.name.to_string());
             }
             (Some(Stmt::ClassDef(definition)), _) if names.is_empty() => {
                 unnamed.push(Class { module: used.site.module, definition });
             }
             (None, Some(Item::Class(module, definition))) if names.len() == 1 => {
-                unnamed.push(Class { module, definition })
+                unnamed.push(Class { module, definition });
             }
             _ => {}
         }

@@ -139,7 +139,7 @@ impl<'a> Visitor<'a> for Walker<'_, '_, 'a> {
                 self.sites.assignments.push((site, target, value));
             }
             Stmt::Return(ast::StmtReturn { value: Some(value), .. }) => {
-                self.sites.returns.push((site, value))
+                self.sites.returns.push((site, value));
             }
             Stmt::If(branch) => {
                 let mut chain = Chain { site, containers: Vec::new(), has_attribute: false };
@@ -150,7 +150,7 @@ impl<'a> Visitor<'a> for Walker<'_, '_, 'a> {
                 }
             }
             Stmt::Match(choice) => {
-                choice.cases.iter().for_each(|case| self.case(&choice.subject, &case.pattern))
+                choice.cases.iter().for_each(|case| self.case(&choice.subject, &case.pattern));
             }
             Stmt::Expr(only) if let Expr::Call(call) = &*only.value => {
                 self.sites.uses.push(Use {
@@ -205,7 +205,7 @@ impl<'a> Walker<'_, '_, 'a> {
             Expr::Call(call) => chain.has_attribute |= last_name(&call.func) == Some("hasattr"),
             Expr::Compare(test) => match (&*test.ops, &*test.comparators) {
                 ([CmpOp::In | CmpOp::NotIn], [right]) if let Some(name) = last_name(right) => {
-                    chain.containers.push(name)
+                    chain.containers.push(name);
                 }
                 ([CmpOp::Eq], [right]) if test.left.is_string_literal_expr() => {
                     self.sites.tests.push((self.site, right, &test.left));

@@ -19,12 +19,18 @@ struct Tried {
     registered: Vec<Registered>,
 }
 
-pub(super) fn tables(tree: &Tree<'_>, leads: Vec<Lead>) -> Vec<Table> {
+pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> Vec<Table> {
     let mut tried = Vec::new();
     for (position, lead) in leads.iter().enumerate().filter(|(_, lead)| lead.is_open || is_promising(lead)) {
         tried.extend(Tried::of(tree, vec![lead.rule.clone()], lead).map(|found| (position, found)));
     }
-    tried.retain(|(_, found)| rank::score(&found.table).is_some());
+    // A table may be small only because others fill it too.
+    tried.retain(|(position, found)| {
+        rank::score(&found.table).is_some()
+            || !leads[*position].fills.is_empty()
+                && found.table.names.len() < MIN_NAMES
+                && rank::familiar(&found.table.names) > 0
+    });
     tried.sort_by_key(|(_, found)| Reverse(found.table.names.len()));
 
     let mut taken = BTreeSet::new();
@@ -32,7 +38,7 @@ pub(super) fn tables(tree: &Tree<'_>, leads: Vec<Lead>) -> Vec<Table> {
     for (position, found) in tried {
         if taken.insert(position) && !whole.iter().any(|other| found.is_part_of(other)) {
             let found =
-                found.with_the_rest(tree, &leads, position, &mut taken).refined(tree, &leads[position]);
+                found.with_the_rest(tree, leads, position, &mut taken).refined(tree, &leads[position]);
             whole.push(found);
         }
     }
@@ -91,8 +97,10 @@ impl Tried {
         let with_code: Vec<_> =
             self.registered.iter().filter_map(|entry| entry.code_place.as_ref()).collect();
         let shared = with_code.iter().filter(|code| theirs.contains(*code)).count();
-        let has_names =
-            self.table.names.intersection(&other.table.names).count() * 10 >= self.table.names.len() * 9;
+        let missing = self.table.names.difference(&other.table.names).count();
+        // An heir may hide a few members, and a subclass may be registered under another name.
+        let is_of_classes = matches!(self.table.rules[0].kind, "members" | "subclasses");
+        let has_names = missing == 0 || is_of_classes && missing * 10 <= self.table.names.len();
         has_names && shared * 4 > with_code.len()
     }
 
@@ -192,7 +200,9 @@ impl Tried {
         let mut counts = BTreeMap::<_, usize>::new();
         for entry in &self.registered {
             let stems: BTreeSet<_> = entry.methods.iter().filter_map(|name| unnumbered(name)).collect();
-            stems.into_iter().for_each(|stem| *counts.entry(stem).or_default() += 1);
+            for stem in stems {
+                *counts.entry(stem).or_default() += 1;
+            }
         }
         let (stem, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
         (count * 2 > self.registered.len()).then(|| format!("{stem}{{opset}}"))

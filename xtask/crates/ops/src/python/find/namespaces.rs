@@ -3,6 +3,7 @@
 use opsheet_base::Result;
 use opsheet_engine::{Frontend, Kind, Member, Value};
 use opsheet_source::python::Module;
+use opsheet_source::python::ast::Stmt;
 
 use super::Finder;
 use crate::python::classes::Class;
@@ -50,18 +51,19 @@ impl<'a> Finder<'_, '_, 'a> {
             return;
         };
         let namespace = self.python.entity_value(Entity::Module(module));
-        let members = match &self.rule.arguments.code {
-            Some(attribute) => vec![attribute.trim_start_matches('.')],
-            None => {
-                self.python.tree.names(module).into_iter().filter(|name| !name.starts_with('_')).collect()
-            }
-        };
+        let mut members = self.python.tree.names(module);
+        let named = self.rule.arguments.code.as_deref().map(|attribute| attribute.trim_start_matches('.'));
+        members.retain(|&member| named.map_or(!member.starts_with('_'), |named| member == named));
 
         let mut code: Vec<_> = members.into_iter().map(|member| self.member(&namespace, member)).collect();
-        let is_named = self.rule.arguments.code.is_some();
-        code.retain(|value| {
-            self.python.module_of(value).is_some_and(|home| is_named || std::ptr::eq(home, module))
-        });
+        if named.is_none() {
+            // A variable may hold code that another module made.
+            let has_variable = module.body.iter().any(Stmt::is_assign_stmt);
+            code.retain(|value| self.python.module_of(value).is_some_and(|home| std::ptr::eq(home, module)));
+            if code.is_empty() && has_variable {
+                code.push(Value::default());
+            }
+        }
         if !code.is_empty() {
             self.add(&Value::text(name, None), &code, None, &[None], (module, 1));
         }
@@ -82,7 +84,9 @@ impl<'a> Finder<'_, '_, 'a> {
                 (Some(base), Some(class)) => self.inherits(class, base),
                 (base, _) => base.is_none(),
             };
-            if let Some(place) = self.python.place_of(&code).filter(|_| is_kept) {
+            // Without a prefix or suffix, only the package's own code can be told from imports and constants.
+            let place = self.python.place_of(&code).or((name != member).then_some((self.module, 1)));
+            if let Some(place) = place.filter(|_| is_kept) {
                 self.add(&Value::text(name, None), &[code], None, &[None], place);
             }
         }

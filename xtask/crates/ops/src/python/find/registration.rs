@@ -10,8 +10,20 @@ use crate::Unread;
 use crate::python::frontend::{Definition, Entity};
 use crate::registry::{RuleKind, VersionPattern};
 
-/// Keywords by which a registration says that it takes another's place.
-const REPLACING: [&str; 6] = ["allow_override", "exist_ok", "force", "override", "overwrite", "replace"];
+/// Keywords that describe a registration, or say that it takes another's place, and so make no overload.
+const INCIDENTAL: [&str; 11] = [
+    "allow_override",
+    "description",
+    "doc",
+    "exist_ok",
+    "help",
+    "name",
+    "priority",
+    "force",
+    "override",
+    "overwrite",
+    "replace",
+];
 
 /// The values of a call's arguments.
 #[derive(Default)]
@@ -46,7 +58,14 @@ impl<'a> Finder<'_, '_, 'a> {
         target: Option<Value>,
     ) {
         let given = self.arguments(callee, written);
+        if let ([table], None) = (&given.positional[..], &target)
+            && matches!(table.kind, Kind::Map(_))
+        {
+            return self.add_all(table, callee);
+        }
+
         let keywords = written.iter().flat_map(|written| &*written.keywords);
+        let keywords = keywords.filter(|keyword| keyword.arg.as_deref() != given.parameters.first().copied());
         self.options = keywords
             .filter(|keyword| self.is_option(keyword))
             .map(|keyword| self.module.source(keyword))
@@ -64,7 +83,8 @@ impl<'a> Finder<'_, '_, 'a> {
     fn is_option(&self, keyword: &ast::Keyword) -> bool {
         let keys = &self.rule.arguments;
         let parts = [&keys.name, &keys.code, &keys.domain, &keys.version, &keys.since];
-        let mut read = parts.into_iter().flatten().chain(&*keys.aliases).map(String::as_str).chain(REPLACING);
+        let mut read =
+            parts.into_iter().flatten().chain(&*keys.aliases).map(String::as_str).chain(INCIDENTAL);
         keyword.arg.as_deref().is_some_and(|name| read.all(|key| key != name))
     }
 
@@ -164,12 +184,18 @@ impl<'a> Finder<'_, '_, 'a> {
             _ => self.python.callee(&callee),
         };
         if let Some(registrar) = registrar
-            && let Definition::Function(_, definition, _) = self.python.definition_of(&registrar)
+            && let Definition::Function(module, definition, _) = self.python.definition_of(&registrar)
         {
             let listed = definition.parameters.posonlyargs.iter().chain(&definition.parameters.args);
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
-            given.is_variadic = given.parameters.is_empty() && definition.parameters.vararg.is_some();
+            // One that hands them on, or picks some, gives the positions different meanings.
+            let body = &module.text[definition.parameters.range.end().into()..definition.range.end().into()];
+            let is_one_list =
+                |name: &str| !body.contains(&format!("*{name}")) && !body.contains(&format!("{name}["));
+            given.is_variadic = given.parameters.is_empty()
+                && definition.parameters.vararg.as_ref().is_some_and(|rest| is_one_list(&rest.name))
+                && given.positional.iter().all(|value| version(value).is_none());
         }
         given
     }
@@ -299,7 +325,9 @@ impl<'a> Finder<'_, '_, 'a> {
 
     pub(super) fn report_unreadable(&mut self) -> Result<()> {
         for Unreadable { module, line, part, function } in std::mem::take(&mut self.unreadable) {
-            if function.is_some_and(|function| self.wrappers.has_followed(function)) {
+            if let Some(function) = function
+                && self.is_always_followed(module, function)?
+            {
                 continue;
             }
             if !self.rule.partial {

@@ -23,11 +23,15 @@ impl Words<'_> {
 }
 
 fn has_word(text: &str, word: &str) -> bool {
+    text.contains(word) && mentions(text, word) > 0
+}
+
+/// How often a text has a name as a whole word.
+pub(super) fn mentions(text: &str, name: &str) -> usize {
     let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
-    text.contains(word)
-        && text.match_indices(word).any(|(at, _)| {
-            !text[..at].ends_with(is_in_name) && !text[at + word.len()..].starts_with(is_in_name)
-        })
+    let is_whole =
+        |at: usize| !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name);
+    text.match_indices(name).filter(|&(at, _)| is_whole(at)).count()
 }
 
 /// Those that hold the name of a rule's registrar, or an alias that one of them gives it.

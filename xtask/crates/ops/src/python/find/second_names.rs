@@ -72,7 +72,7 @@ impl<'a> StatementVisitor<'a> for Flows<'a> {
         match statement {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {}
             Stmt::Assign(assign) => {
-                self.assigned.extend(assign.targets.iter().map(|target| (target, &*assign.value)))
+                self.assigned.extend(assign.targets.iter().map(|target| (target, &*assign.value)));
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
                 self.assigned.push((target, value));

@@ -124,9 +124,6 @@ impl<'a> Finder<'_, '_, 'a> {
         let Some(first) = function.body.first() else { return false };
         let body = &self.module.text
             [opsheet_source::python::Ranged::start(first).to_usize()..function.range.end().to_usize()];
-        if self.rule.subclasses.is_some() {
-            return function.body.iter().any(Stmt::is_class_def_stmt);
-        }
         self.words.holds(body) || self.words.holds(&function.name)
     }
 
@@ -195,7 +192,9 @@ impl<'a> Finder<'_, '_, 'a> {
             }
 
             self.named_branches += usize::from(is_named);
+            self.doubts += 1;
             self.visit_body(body);
+            self.doubts -= 1;
             self.named_branches -= usize::from(is_named);
             doubtful.push(self.python.stores(body));
             if holds.is_some() {

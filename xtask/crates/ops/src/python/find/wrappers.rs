@@ -1,10 +1,13 @@
 //! Following a call of a module's own function that registers what it is given, as `add_unary("Abs", np.abs)` does.
 
+use opsheet_base::Result;
 use opsheet_engine::Value;
-use opsheet_source::python::Item;
 use opsheet_source::python::ast::{self, Expr};
+use opsheet_source::python::{Item, Module};
+use rustc_hash::FxHashMap;
 
 use super::Finder;
+use super::search::mentions;
 
 /// Of wrappers that call each other.
 const MAX_DEPTH: usize = 4;
@@ -15,18 +18,30 @@ pub(super) struct Wrappers<'a> {
     pub(super) unbound: Vec<&'a ast::StmtFunctionDef>,
     /// What is being decorated, which the wrapper's inner function is given.
     pub(super) target: Option<Value>,
-    followed: Vec<&'a ast::StmtFunctionDef>,
+    /// Each call that has been followed, with the function that it calls.
+    followed: FxHashMap<*const Expr, &'a ast::StmtFunctionDef>,
     depth: usize,
 }
 
-impl Wrappers<'_> {
-    /// Whether a function's registrations have been read with the arguments of its calls.
-    pub(super) fn has_followed(&self, function: &ast::StmtFunctionDef) -> bool {
-        self.followed.iter().any(|&followed| std::ptr::eq(followed, function))
-    }
-}
-
 impl<'a> Finder<'_, '_, 'a> {
+    /// Whether a function's registrations have been read with the arguments of all its calls.
+    pub(super) fn is_always_followed(
+        &self,
+        module: &'a Module<'a>,
+        function: &ast::StmtFunctionDef,
+    ) -> Result<bool> {
+        let followed =
+            self.wrappers.followed.values().filter(|&&called| std::ptr::eq(called, function)).count();
+        if followed == 0 || mentions(module.text, &function.name) > followed + 1 {
+            return Ok(false);
+        }
+        let home = module.name.rsplit('.').next().unwrap_or_default();
+        let may_call = |text: &str| {
+            mentions(text, &function.name) > 0
+                && (module.file.ends_with("__init__.py") || mentions(text, home) > 0)
+        };
+        Ok(self.python.tree.search(|file| file != module.file, may_call)?.is_empty())
+    }
     /// `target` is what a decorator is applied to. Returns whether the callee is such a function.
     pub(super) fn follow(
         &mut self,
@@ -57,9 +72,7 @@ impl<'a> Finder<'_, '_, 'a> {
             bound.push((rest.name.as_str(), Value::list(values.collect())));
         }
 
-        if !self.wrappers.has_followed(wrapper) {
-            self.wrappers.followed.push(wrapper);
-        }
+        self.wrappers.followed.insert(callee, wrapper);
         let known = std::mem::take(&mut self.known);
         let outer_target = std::mem::replace(&mut self.wrappers.target, target);
         self.wrappers.depth += 1;

@@ -57,13 +57,20 @@ def keys_by_depth(table: Any) -> Iterator[list[Any]]:
 def spellings(keys: list[Any], read: set[str]) -> Iterator[set[str]]:
     """The names of some keys, and those of each position if they are tuples."""
     # An object of another package is read with its path, as `torch.ops.aten.add.Tensor` is.
-    whole = {name.split(".", skipped)[-1]: name for name in sorted(read) for skipped in range(1, name.count(".") + 1)}
+    whole = {
+        name.split(".", skipped)[-1]: name
+        for name in sorted(read)
+        for skipped in range(1, name.count(".") + 1)
+    }
 
     def spelled(key: Any) -> str:
         if isinstance(key, str):
             return key
         forms = [str(key), getattr(key, "__name__", str(key))]
-        return next((form if form in read else whole[form] for form in forms if form in read or form in whole), forms[1])
+        return next(
+            (form if form in read else whole[form] for form in forms if form in read or form in whole),
+            forms[1],
+        )
 
     yield {spelled(key) for key in keys}
     if keys and all(isinstance(key, tuple) for key in keys):
