@@ -29,7 +29,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (
         Phrase::Of(Kind::Limitation),
         &[
-            r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\bno support\b|\b(un)?implement(ed)?\b",
+            r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\b(no|only) support\b|\b(un)?implement(ed)?\b",
             r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
         ],

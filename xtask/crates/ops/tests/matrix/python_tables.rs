@@ -86,10 +86,12 @@ def helper(): ...
     let source = "
 @register('Abs')
 class Abs:
+    def check(cls, node):
+        PAD
     def version_6(cls, node): ...
     def version_13(cls, node): ...
 ";
-    finds("decorator = 'register'\nversions = 'version_{opset}'", source, &["Abs [6+]"]);
+    finds("decorator = 'register'\nversions = 'version_{opset}'", source, &["Abs [6+]: only zeros"]);
 }
 
 #[test]

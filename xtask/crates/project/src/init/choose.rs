@@ -12,7 +12,7 @@ use super::registry::Draft;
 use crate::project::DEFAULT_REGISTRY;
 
 /// The limitations of each take a reading of its package.
-const MAX_TRIED: usize = 8;
+const MAX_TRIED: usize = 16;
 /// A table isn't listed beside one whose score is so many times its own.
 const MAX_SCORE_RATIO: usize = 8;
 

@@ -17,10 +17,15 @@ const HEADER: &str = "#:schema ./ops.schema.json
 
 # Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes its page.
 ";
+/// In Python, most asserts and errors that say neither refuse a bad model.
+const PYTHON_WORDING: &str = r#"
+[wording]
+default = "validation"    # for a message whose words and condition show nothing
+"#;
 const ADVICE: &str = r#"
 # To correct the matrix, start from `opsheet ops --all` and `opsheet ops explain NAME`.
 #
-# [wording]
+# In `[wording]`:
 # validation = 'must be a vector'    # regular expressions for messages that a valid model never gets
 # limitation = 'needs static shapes'    # and for real limits that were missed
 #
@@ -143,6 +148,9 @@ impl<'s> Draft<'s> {
             );
         }
         text += "optional = true\n";
+        if package.is_python {
+            text += PYTHON_WORDING;
+        }
         text + &messages(&package.carriers) + &self.overrides() + ADVICE
     }
 

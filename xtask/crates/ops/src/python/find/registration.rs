@@ -269,11 +269,20 @@ impl<'a> Finder<'_, '_, 'a> {
             }
             (Some(VersionPattern::Methods(around)), Some(Entity::Class(class))) => {
                 let object = self.python.instance(class);
+                let opset_of = |method: &str| around.inside(method)?.parse::<u32>().ok();
+                // Such as one that checks a node before any version runs.
+                let mut for_all = self.python.entry_names(class, true);
+                for_all.retain(|&method| {
+                    opset_of(method).is_none() && class.names().any(|defined| defined == method)
+                });
+
                 for method in self.python.method_names(class) {
-                    let opset = around.inside(method).and_then(|number| number.parse().ok());
-                    if let Some((opset, bound)) = opset.zip(self.python.method(&object, class, method)) {
-                        found.push((name.to_owned(), Some(opset), vec![bound.into()]));
-                    }
+                    let Some(opset) = opset_of(method) else { continue };
+                    let bound = for_all
+                        .iter()
+                        .chain([&method])
+                        .filter_map(|name| self.python.method(&object, class, name));
+                    found.push((name.to_owned(), Some(opset), bound.map(Value::from).collect()));
                 }
             }
             _ => {}
