@@ -242,7 +242,7 @@ fn published_runtimes_are_found_by_their_shape() {
         ("burn-onnx@0.22.0", "impl_node_codegen_dispatch", 177),
         ("candle-onnx@0.11.1", "node.op_type", 82),
         ("onnx-ir@0.22.0", ".register", 179),
-        ("oxionnx-ops@0.1.7", ".register", 189),
+        ("oxionnx-ops@0.1.7", ".register_as", 204),
         ("rten@0.28.0", "register_op", 161),
         ("stonnx@0.1.3", "m.insert", 36),
         ("microflow-macros@0.1.1", "src/lib.rs", 6),
