@@ -5,6 +5,7 @@ mod namespaces;
 mod registration;
 mod search;
 mod second_names;
+mod unreadable;
 mod walk;
 mod wrappers;
 
@@ -70,7 +71,7 @@ struct Finder<'f, 't, 'a> {
     options: Vec<String>,
     wrappers: wrappers::Wrappers<'a>,
     entries: Vec<Entry<'t, 'a>>,
-    unreadable: Vec<registration::Unreadable<'a>>,
+    unreadable: Vec<unreadable::Unreadable<'a>>,
     unlisted: Vec<dispatch::Unlisted<'a>>,
     steps: usize,
 }

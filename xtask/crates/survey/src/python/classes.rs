@@ -18,9 +18,11 @@ pub(super) struct Class<'a> {
 #[derive(Default)]
 pub(super) struct Classes<'a> {
     pub(super) all: Vec<Class<'a>>,
-    children: BTreeMap<&'a str, Vec<Class<'a>>>,
-    by_name: BTreeMap<&'a str, Vec<Class<'a>>>,
+    children: Index<'a>,
+    by_name: Index<'a>,
 }
+
+type Index<'a> = BTreeMap<&'a str, Vec<Class<'a>>>;
 
 impl<'a> Classes<'a> {
     pub(super) fn add(&mut self, module: &'a Module<'a>, definition: &'a ast::StmtClassDef) {
@@ -34,16 +36,7 @@ impl<'a> Classes<'a> {
 
     /// Those of a name, and all that they inherit from.
     pub(super) fn lineage(&self, name: &'a str) -> Vec<Class<'a>> {
-        let mut found = Vec::new();
-        let mut seen = BTreeSet::new();
-        let mut waiting = vec![name];
-        while let Some(name) = waiting.pop() {
-            if seen.insert(name) {
-                found.extend(self.named(name));
-                waiting.extend(self.named(name).iter().flat_map(|class| class.bases()));
-            }
-        }
-        found
+        reachable(&self.by_name, name, Class::bases)
     }
 
     pub(super) fn named(&self, name: &str) -> &[Class<'a>] {
@@ -51,18 +44,26 @@ impl<'a> Classes<'a> {
     }
 
     pub(super) fn descendants(&self, name: &'a str) -> Vec<Class<'a>> {
-        let mut found = Vec::new();
-        let mut seen = BTreeSet::new();
-        let mut waiting = vec![name];
-        while let Some(parent) = waiting.pop() {
-            if seen.insert(parent) {
-                let children = self.children.get(parent).map_or(&[][..], Vec::as_slice);
-                waiting.extend(children.iter().map(|child| child.name()));
-                found.extend(children);
-            }
-        }
-        found
+        reachable(&self.children, name, |child| [child.name()])
     }
+}
+
+/// The classes under a name, and under the names that each of them leads to.
+fn reachable<'a, Names: IntoIterator<Item = &'a str>>(
+    index: &Index<'a>,
+    first: &'a str,
+    next: impl Fn(Class<'a>) -> Names,
+) -> Vec<Class<'a>> {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut waiting = vec![first];
+    while let Some(name) = waiting.pop() {
+        if let Some(classes) = index.get(name).filter(|_| seen.insert(name)) {
+            found.extend(classes);
+            waiting.extend(classes.iter().copied().flat_map(&next));
+        }
+    }
+    found
 }
 
 impl<'a> Class<'a> {
@@ -70,6 +71,7 @@ impl<'a> Class<'a> {
         let bases = self.definition.bases().iter();
         bases.filter_map(|base| last_name(base.as_subscript_expr().map_or(base, |generic| &generic.value)))
     }
+
     pub(super) fn name(self) -> &'a str {
         self.definition.name.as_str()
     }

@@ -146,9 +146,8 @@ impl Tried {
     fn refined(mut self, tree: &Tree<'_>, lead: &Lead) -> Self {
         let mut rules = self.table.rules.clone();
         let is_members = rules[0].kind == "members";
-        if is_members {
-            rules[0].set("subclasses", self.common_base());
-        }
+        let base = if is_members { self.common_base() } else { None };
+        rules[0].set("subclasses", base.clone());
         let has_suffixes =
             matches!(rules[0].kind, "members" | "subclasses" | "modules") && self.has_numbered_names();
         let versions = if has_suffixes { Some("{name}_{opset}".to_owned()) } else { self.numbered_methods() };
@@ -157,10 +156,12 @@ impl Tried {
         }
 
         let run_method = self.run_method().filter(|_| versions.is_none() || has_suffixes);
-        let location = self.table.location.take();
-        self = Self::of(tree, rules, lead).unwrap_or(self);
+        if base.is_some() || versions.is_some() {
+            let location = self.table.location.take();
+            self = Self::of(tree, rules, lead).unwrap_or(self);
+            self.table.location = location;
+        }
         self.table.run_method = run_method;
-        self.table.location = location;
 
         // Where operators are spelled with a capital, a member without one is a helper.
         let (helpers, operators): (Vec<_>, Vec<_>) =
