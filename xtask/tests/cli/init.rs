@@ -81,6 +81,7 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
     let shapes = [
         "class Parser:\n def run(self, node): getattr(self, 'on_' + node.op)(node)\n def on_Add(self, n): ...\n \
          def on_Relu(self, n): ...\n def on_Pad(self, n):\n  PAD",
+        "class Meta(type): ...\nclass Op(metaclass=Meta): ...\nclass Add(Op): ...\nclass Relu(Op): ...\nclass Pad(Op):\n def run(self):\n  PAD",
         "class Op: ...\nclass A(Op): kind = 'Add'\nclass B(Op): kind = 'Relu'\nclass C(Op):\n kind = 'Pad'\n def run(self):\n  PAD",
         "T = {}\ndef one(name):\n def add(f): T[name] = f\n return add\ndef two(*names):\n def add(f):\n  for n in names: T[n] = f\n \
          return add\n@two('Add', 'Relu')\ndef a(): ...\n@one('Pad')\ndef b():\n PAD",
@@ -93,6 +94,12 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
     project.write("p/__init__.py", "def run(node): import_module(f'p.ops.{node.op}').make(node)");
     project.write("p/ops/Add.py", "def make(n): ...").write("p/ops/Relu.py", "def make(n): ...");
     finds_the_three(project.write("p/ops/Pad.py", format!("def make(n):\n {PAD}")));
+}
+
+#[test]
+fn operators_that_an_attribute_registers_are_said_to_be_unread() {
+    let project = rust(r#"#[op("Abs")] fn a() {} #[op("Sin")] fn b() {} #[op] fn cos() {}"#);
+    project.run("init").exits(1).says(&["lib.rs:1", "`#[op]` seems to register 3 operators"]);
 }
 
 fn two_tables() -> Project {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arms;
+mod attributes;
 mod code;
 mod tables;
 
@@ -95,12 +96,12 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
         let index = code::Index::new(tree);
         let mut tables = tables::tables(places, &flow, &mut |lead| index.complete(tree, lead));
         tables.retain_mut(|table| rank::score(table).map(|score| table.score = score).is_some());
-        Ok((tables, carriers))
+        Ok((tables, carriers, attributes::unread(tree)))
     });
-    Some(found.map(|(tables, carriers)| {
+    Some(found.map(|(tables, carriers, problems)| {
         (
             Package { folder: folder.to_owned(), name: Some(name), is_python: false, tables, carriers },
-            Vec::new(),
+            problems,
         )
     }))
 }

@@ -199,8 +199,7 @@ fn subclasses(sites: &Sites<'_, '_>, listed: &BTreeSet<&str>) -> Vec<Lead> {
         }
         let is_unique = sites.classes.named(base.name()).len() == 1;
         let mut rule = Rule::new("subclasses", if is_unique { base.name().to_owned() } else { base.path() });
-        let is_listed =
-            listed.contains(base.name()) || base.methods().any(|name| name == "__init_subclass__");
+        let is_listed = listed.contains(base.name()) || sees_its_subclasses(sites, base);
 
         let written = match naming_attribute(&descendants) {
             Some((attribute, names)) => {
@@ -213,4 +212,12 @@ fn subclasses(sites: &Sites<'_, '_>, listed: &BTreeSet<&str>) -> Vec<Lead> {
         leads.push(Lead { rule, written, ..Lead::default() });
     }
     leads
+}
+
+/// Whether the package's code runs for each subclass that is defined.
+fn sees_its_subclasses<'a>(sites: &Sites<'_, 'a>, base: Class<'a>) -> bool {
+    let metaclass =
+        base.definition.keywords().iter().find(|keyword| keyword.arg.as_deref() == Some("metaclass"));
+    let metaclass = metaclass.and_then(|keyword| sites.resolve(base.module, &keyword.value));
+    matches!(metaclass, Some(Item::Class(..))) || base.methods().any(|name| name == "__init_subclass__")
 }
