@@ -317,3 +317,21 @@ OPS = {'Add': A, 'Relu': B, 'Pad': C}";
     finds_the_three(project.write("p/__init__.py", source));
     assert!(!project.read("docs/op_matrix.md").contains("ceil_mode"));
 }
+
+#[test]
+fn a_table_gets_its_rules_however_many_they_are() {
+    let names = "Abs Add Ceil Clip Cos Div Elu Erf Exp Floor Log Max Min Mul Neg Pad Pow Relu Sin Sub";
+    let mut source = "TABLE = {}\n".to_owned();
+    for name in names.split(' ') {
+        source.extend([
+            &format!("def handles_{name}(op):\n    def add(code):\n        TABLE[op] = code\n        return code\n    return add\n"),
+            &format!("@handles_{name}('{name}')\ndef convert_{name}(node): pass\n"),
+        ].map(String::as_str));
+    }
+
+    source += "@handles_Abs('Tan')\n@handles_Abs('Tanh')\ndef tangent(node): pass\n";
+
+    let project = Project::empty();
+    project.write("rt/__init__.py", source);
+    project.run("init").says(&["22 operators"]);
+}

@@ -26,6 +26,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         Phrase::Of(Kind::Validation),
         &[r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b"],
     ),
+    (Phrase::RefusesRest, &[r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)"]),
     (
         Phrase::Of(Kind::Limitation),
         &[
@@ -65,6 +66,8 @@ enum Phrase {
     Of(Kind),
     /// A limitation, unless the code mostly restates what an earlier stage has made sure of.
     DemandsConstant,
+    /// A function is given what it has no parameter for. That is validation, whichever error says so.
+    RefusesRest,
 }
 
 static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
@@ -117,6 +120,11 @@ impl<'r> Classifier<'r> {
             (_, Some(Judgement::Hide), _) => return None,
             (_, Some(Judgement::Is(kind)), _) | (_, _, Evidence::Shows(kind)) => kind,
             (_, _, Evidence::SeemsValid) if !finding.has_words => Kind::Limitation,
+            (Verdict::Carrier(Kind::Limitation), ..)
+                if matches!(self.phrase(finding), Some(Phrase::RefusesRest)) =>
+            {
+                Kind::Validation
+            }
             (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
             (_, _, Evidence::SeemsValid) => self.phrases(finding, None).unwrap_or(Kind::Limitation),
             (Verdict::Open(likely), ..) => {
@@ -129,10 +137,13 @@ impl<'r> Classifier<'r> {
     }
 
     /// The operator's name stays masked, since `NonZero` would read as a demand on a value.
+    fn phrase(&mut self, finding: &Finding) -> Option<Phrase> {
+        *self.by_phrases.entry(finding.words().to_owned()).or_insert_with_key(|words| built_in(words))
+    }
+
     fn phrases(&mut self, finding: &Finding, default: Option<Kind>) -> Option<Kind> {
-        let phrase =
-            self.by_phrases.entry(finding.words().to_owned()).or_insert_with_key(|words| built_in(words));
-        match (*phrase)? {
+        match self.phrase(finding)? {
+            Phrase::RefusesRest => Some(Kind::Validation),
             Phrase::Of(kind) => Some(kind),
             Phrase::DemandsConstant if default == Some(Kind::Invariant) => None,
             Phrase::DemandsConstant => Some(Kind::Limitation),

@@ -261,14 +261,13 @@ impl Setup {
     pub fn search(&self) -> Search {
         let root = &self.project.root;
         let survey = opsheet_survey::survey(root);
-        let (candidates, failures) = choose::candidates(&survey, root);
+        let (candidates, warnings) = choose::candidates(&survey, root);
 
-        let warning = |error: &Error, context: &str| error.clone().at_most_warning().context(context);
+        let problems = survey.problems.iter();
         let mut diagnostics: Vec<_> =
-            survey.problems.iter().map(|problem| warning(problem, "not searched")).collect();
-        for (place, error) in failures.iter().take(2) {
-            diagnostics.push(warning(error, &format!("a rule can't read {place}")));
-        }
+            problems.map(|problem| problem.clone().at_most_warning().context("not searched")).collect();
+        diagnostics.extend(warnings);
+
         let mut recipes: Vec<_> =
             survey.packages.iter().filter_map(|package| tuned_recipe(package, root)).collect();
         let mut places = Vec::new();
@@ -364,10 +363,19 @@ fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
             "no code was found for {operators}, which the registry lists"
         )));
     }
+    for error in &draft.table.unread_parts {
+        warnings.push(
+            error
+                .clone()
+                .at_most_warning()
+                .context("operators may be missing, since more code fills this table"),
+        );
+    }
     if !candidate.has_messages() {
-        warnings.push(Diagnostic::warning(
-            "its code has hardly an assert or error, so check that this table is the registry",
-        ));
+        warnings.push(Diagnostic::warning(format_args!(
+            "check that this is a registry, since its code has hardly an assert or error: {}",
+            draft.place(root)
+        )));
     }
 
     let mut proposal = Proposal::new(draft.text(root), draft.label(), candidate.matrix);

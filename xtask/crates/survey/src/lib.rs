@@ -14,7 +14,7 @@ use opsheet_base::Error;
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-pub use table::{Rule, Table, key};
+pub use table::{Rule, Table, key, overlap};
 
 /// With fewer names a place isn't a registry.
 const MIN_NAMES: usize = 3;

@@ -59,18 +59,20 @@ fn read(
     wanted: impl Fn(&str) -> bool + Send,
 ) -> Result<(Package, Vec<Error>)> {
     let input = Input::find(folder, name.as_deref(), Vec::new())?;
-    let (tables, problem) = source::read(input, move |tree| {
+    let (tables, problems) = source::read(input, move |tree| {
         let sites = Sites::of(tree, &tree.search(wanted, |_| true)?);
         let mut leads = registrars::leads(&sites);
         leads.extend(dictionaries::leads(&sites));
         leads.extend(namespaces::leads(&sites));
         leads.extend(dispatchers(&sites));
+        let (tables, mut problems) = tables::tables(tree, &leads);
         // One file that doesn't parse shouldn't hide the others.
-        Ok((tables::tables(tree, &leads), tree.take_error()))
+        problems.extend(tree.take_error());
+        Ok((tables, problems))
     })?;
     let package =
         Package { folder: folder.to_owned(), name, is_python: true, tables, carriers: BTreeSet::new() };
-    Ok((package, Vec::from_iter(problem)))
+    Ok((package, problems))
 }
 
 /// Tests of one value are a dispatcher only within one function.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use opsheet_base::Error;
 use opsheet_base::toml_file::quoted;
 
 /// All that fills one table.
@@ -19,6 +20,8 @@ pub struct Table {
     pub line: usize,
     /// The names whose code the rules' templates don't find.
     pub without_code: Vec<String>,
+    /// Why other code that fills it can't be read.
+    pub unread_parts: Vec<Error>,
     /// The helpers that a rule can't tell from operators.
     pub helpers: Vec<String>,
     /// The one method by which its Python classes are run, if they agree in that.
@@ -66,7 +69,7 @@ impl Rule {
 }
 
 /// Whether two sets of names have so many in common that they are two tables of the same operators.
-pub(crate) fn overlap(first: &BTreeSet<String>, second: &BTreeSet<String>) -> bool {
+pub fn overlap(first: &BTreeSet<String>, second: &BTreeSet<String>) -> bool {
     let shared = first.intersection(second).count();
     shared >= crate::MIN_NAMES && shared * 2 > first.len().min(second.len())
 }

@@ -4,6 +4,7 @@ mod calls;
 mod exprs;
 mod failures;
 mod statements;
+mod type_switch;
 
 use opsheet_engine::form::{Body, Builder, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine};
 use opsheet_engine::{Kind, Member, Site, Symbol, Value};

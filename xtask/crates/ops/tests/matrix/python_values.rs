@@ -177,3 +177,28 @@ def op(mode):
     let expected = "Op: unsupported padding {mode} (accepted: edge, wrap) | unsupported rounding {mode} (accepted: up, down)";
     crate::check(registry, source, &[expected]);
 }
+
+#[test]
+fn the_end_of_a_switch_on_python_types_is_validation() {
+    let source = |[first, second, third]: [&str; 3]| {
+        format!(
+            "def op(value):\n    if {first}: a()\n    elif {second}: b()\n    elif {third}: c()\n    else: raise NotImplementedError('no such kind here')"
+        )
+    };
+    check(
+        &source(["isinstance(value, int)", "isinstance(value, Shape)", "isinstance(value, (list, Array))"]),
+        &[],
+    );
+    check(&source(["value.HasField('f')", "value.HasField('i')", "value.HasField('s')"]), &[]);
+
+    let of_layers =
+        source(["isinstance(value, Conv)", "isinstance(value, Dense)", "isinstance(value, Pool)"]);
+    check(&of_layers, &["no such kind here"]);
+}
+
+#[test]
+fn a_complaint_about_unknown_keywords_is_validation() {
+    let source =
+        "def op(x, **rest):\n    if rest: raise NotImplementedError('received unexpected attributes')";
+    check(source, &[]);
+}

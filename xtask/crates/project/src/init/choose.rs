@@ -4,15 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use opsheet_base::{Error, Result, paths};
+use opsheet_base::text::count;
+use opsheet_base::{Diagnostic, Result, paths};
 use opsheet_ops::{Matrix, Options, Registry};
-use opsheet_survey::Survey;
+use opsheet_survey::{Survey, overlap};
 
 use super::registry::Draft;
 use crate::project::DEFAULT_REGISTRY;
 
 /// The limitations of each take a reading of its package.
-const MAX_TRIED: usize = 16;
+const MAX_TRIED: usize = 64;
 /// A table isn't listed beside one whose score is so many times its own.
 const MAX_SCORE_RATIO: usize = 8;
 
@@ -22,8 +23,8 @@ pub(super) struct Candidate<'s> {
     pub(super) matrix: Matrix,
 }
 
-/// Also returns why each table that is likelier than all of them can't be read.
-pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<'s>>, Vec<(String, Error)>) {
+/// Also says which of the likely tables aren't among them, and why.
+pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<'s>>, Vec<Diagnostic>) {
     let packages = survey.packages.iter();
     let mut drafts: Vec<_> = packages
         .flat_map(|package| package.tables.iter().map(move |table| Draft::new(package, table)))
@@ -31,22 +32,38 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
     drafts.sort_by_key(|draft| Reverse(draft.table.score));
 
     let mut found = Vec::<Candidate<'_>>::new();
-    let mut failed = Vec::new();
-    for draft in drafts.into_iter().take(MAX_TRIED) {
+    let mut warnings = Vec::new();
+    let mut untried = Vec::new();
+    for (position, draft) in drafts.into_iter().enumerate() {
         if found.first().is_some_and(|best| draft.table.score * MAX_SCORE_RATIO < best.draft.table.score) {
             break;
         }
         let place = draft.place(root);
+        if position >= MAX_TRIED {
+            untried.push(place);
+            continue;
+        }
+        let is_listed =
+            found.iter().any(|candidate| overlap(&candidate.draft.table.names, &draft.table.names));
         match Candidate::new(draft, root) {
             Ok(candidate) => found.push(candidate),
-            Err(error) if found.is_empty() => failed.push((place, error)),
-            Err(_) => {}
+            // A macro and the calls that it writes are two ways to one table.
+            Err(_) if is_listed => {}
+            Err(error) => {
+                warnings.push(error.at_most_warning().context(format_args!("a rule can't read {place}")));
+            }
         }
+    }
+    if let Some(next) = untried.first() {
+        let tables = count(untried.len(), "less likely table");
+        let warning =
+            Diagnostic::warning(format_args!("the list leaves out {tables}, the first of them {next}"));
+        warnings.push(warning.help("to list those of one package, give its folder to `init`"));
     }
 
     // Of two tables of the same operators, the one whose code refuses something is the runtime's.
     found.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
-    (found, failed)
+    (found, warnings)
 }
 
 /// The matrix of a registry that isn't written yet.

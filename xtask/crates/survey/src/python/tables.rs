@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use opsheet_base::{Error, Result};
 use opsheet_ops::internal::{Registered, probe};
 use opsheet_source::python::Tree;
 
@@ -10,20 +11,24 @@ use super::Lead;
 use crate::table::overlap;
 use crate::{MIN_NAMES, Rule, Table, rank};
 
-/// Each further rule is tried with all before it.
-const MAX_RULES: usize = 16;
-
 /// A table with what its rules find.
 struct Tried {
     table: Table,
     registered: Vec<Registered>,
 }
 
-pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> Vec<Table> {
+/// Also returns why each lead that looks like a registry can't be read.
+pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> (Vec<Table>, Vec<Error>) {
     let mut tried = Vec::new();
+    let mut problems = Vec::new();
     for (position, lead) in leads.iter().enumerate().filter(|(_, lead)| lead.is_open || is_promising(lead)) {
-        tried.extend(Tried::of(tree, vec![lead.rule.clone()], lead).map(|found| (position, found)));
+        match Tried::of(tree, vec![lead.rule.clone()], lead) {
+            Ok(found) => tried.extend(found.map(|found| (position, found))),
+            Err(error) if is_promising(lead) => problems.push(error),
+            Err(_) => {}
+        }
     }
+
     // A table may be small only because others fill it too.
     tried.retain(|(position, found)| {
         rank::score(&found.table).is_some()
@@ -45,7 +50,7 @@ pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> Vec<Table> {
 
     let scored =
         whole.into_iter().map(|found| Some(Table { score: rank::score(&found.table)?, ..found.table }));
-    scored.flatten().collect()
+    (scored.flatten().collect(), problems)
 }
 
 /// Whether it would be a registry if each name that is written had code.
@@ -64,14 +69,17 @@ fn is_promising(lead: &Lead) -> bool {
 fn for_trying(rule: &Rule) -> String {
     let mut narrow = rule.clone();
     narrow.set("file", &rule.seen_in);
-    narrow.to_toml() + "partial = true\n"
+    narrow.to_toml() + "partial = true\noptional = true\n"
 }
 
 impl Tried {
-    fn of(tree: &Tree<'_>, rules: Vec<Rule>, lead: &Lead) -> Option<Self> {
+    /// Nothing if the rules find no name.
+    fn of(tree: &Tree<'_>, rules: Vec<Rule>, lead: &Lead) -> Result<Option<Self>> {
         let text: String = rules.iter().map(for_trying).collect();
-        let registered = probe(tree, &format!("source.package = ''\n{text}")).ok()?;
-        let first = registered.iter().min_by_key(|entry| (&entry.file, entry.line))?;
+        let registered = probe(tree, &format!("source.package = ''\n{text}"))?;
+        let Some(first) = registered.iter().min_by_key(|entry| (&entry.file, entry.line)) else {
+            return Ok(None);
+        };
         // Such a call may be given another package's code.
         let registers =
             rules.first().is_some_and(|rule| rule.kind == "call" && rule.subject.contains("regist"));
@@ -87,7 +95,7 @@ impl Tried {
             rules,
             ..Table::default()
         };
-        Some(Self { table, registered })
+        Ok(Some(Self { table, registered }))
     }
 
     /// As a dictionary is of one that spreads it, and a base class of its heir.
@@ -126,13 +134,14 @@ impl Tried {
                 continue;
             }
 
-            if self.table.rules.len() == MAX_RULES {
-                break;
-            }
             let rules = [&self.table.rules[..], std::slice::from_ref(&lead.rule)].concat();
-            let wider = Self::of(tree, rules, &leads[first]);
-            if let Some(wider) = wider.filter(|wider| wider.table.names.len() > self.table.names.len()) {
+            let wider = Self::of(tree, rules, &leads[first]).unwrap_or_else(|error| {
+                self.table.unread_parts.push(error);
+                None
+            });
+            if let Some(mut wider) = wider.filter(|wider| wider.table.names.len() > self.table.names.len()) {
                 let is_one_variable = lead.location.is_none() || lead.location == self.table.location;
+                wider.table.unread_parts = std::mem::take(&mut self.table.unread_parts);
                 self = wider;
                 self.table.location.take_if(|_| !is_one_variable);
                 taken.insert(position);
@@ -156,10 +165,12 @@ impl Tried {
         }
 
         let run_method = self.run_method().filter(|_| versions.is_none() || has_suffixes);
-        if base.is_some() || versions.is_some() {
-            let location = self.table.location.take();
-            self = Self::of(tree, rules, lead).unwrap_or(self);
-            self.table.location = location;
+        if (base.is_some() || versions.is_some())
+            && let Ok(Some(mut narrower)) = Self::of(tree, rules, lead)
+        {
+            narrower.table.location = self.table.location;
+            narrower.table.unread_parts = self.table.unread_parts;
+            self = narrower;
         }
         self.table.run_method = run_method;
 

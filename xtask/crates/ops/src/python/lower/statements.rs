@@ -1,12 +1,12 @@
 //! Statements, but for those that raise and catch.
 
-use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Op};
+use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Mark, Op};
 use opsheet_engine::{Kind, Part, Site};
 use opsheet_source::python::ast::{self, Pattern, Stmt};
 use opsheet_source::python::{Item, Ranged};
 use rustc_hash::FxHashMap;
 
-use super::Lowering;
+use super::{Lowering, type_switch};
 use crate::python::stores::bound_name;
 
 /// The most inner functions that are told of one assignment.
@@ -173,17 +173,22 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     fn if_chain(&mut self, branch: &'a ast::StmtIf) -> ExprId {
         let others = branch.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
-        let each = [(Some(&*branch.test), &branch.body)].into_iter().chain(others).map(|(test, body)| {
+        let mut clauses = Vec::new();
+        for (test, body) in [(Some(&*branch.test), &branch.body)].into_iter().chain(others) {
             let (test, site) = test.map(|test| self.test(test)).unzip();
-            Clause {
+            let is_only_raise = matches!(body[..], [Stmt::Raise(_)]);
+            let mut body = self.block(body);
+            if test.is_none() && is_only_raise && type_switch::is_one(branch) {
+                body = self.builder.add(Expr::Marked(Mark::Stated(crate::Kind::Validation.number()), body));
+            }
+            clauses.push(Clause {
                 test,
-                body: self.block(body),
+                body,
                 site: site.unwrap_or(Site(0)),
                 arm: None,
                 is_last: test.is_none(),
-            }
-        });
-        let clauses = each.collect();
+            });
+        }
         self.builder.choose(clauses)
     }
 
