@@ -5,21 +5,21 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use opsheet_base::generated::{Destination, Recognizer};
 use opsheet_base::{Diagnostic, Error, paths};
-use opsheet_bench::compare::Threshold;
+use opsheet_bench::compare::{Excess, Threshold};
 use opsheet_bench::export;
 use opsheet_bench::samples::Samples;
 use opsheet_project::Project;
 use opsheet_project::bench::Benchmarks;
 
-use super::{CompareArgs, ExportArgs, ExportFormat, ResultsArgs, VerdictArgs};
+use super::{CompareArgs, ExportArgs, ExportFormat, ResultsArgs, ThresholdArgs, VerdictArgs};
 use crate::flags::{Force, TextMarkdownOrJson};
 use crate::{Outcome, console};
 
 pub(super) fn compare(args: &CompareArgs) -> Result<Outcome> {
     let benchmarks = args.results.benchmarks()?;
-    args.verdict.thresholds()?;
+    args.verdict.thresholds.get()?;
     let samples = benchmarks.named(&[&args.old, &args.new], console::report)?;
-    judge(&samples[0], &samples[1], benchmarks.thresholds(), &args.verdict)
+    judge(&samples[0], &samples[1], benchmarks.thresholds(), Vec::new(), &args.verdict)
 }
 
 /// Prints a comparison. The command line's thresholds come after the project's.
@@ -27,10 +27,12 @@ pub(super) fn judge(
     old: &Samples,
     new: &Samples,
     thresholds: &[Threshold],
+    unchecked_budgets: Vec<Excess>,
     args: &VerdictArgs,
 ) -> Result<Outcome> {
-    let given = args.thresholds()?;
+    let given = args.thresholds.get()?;
     let mut comparison = opsheet_bench::compare::compare(old, new, &[thresholds, &given].concat());
+    comparison.over_budget.extend(unchecked_budgets);
     for unused in given.iter().filter(|threshold| !threshold.matches_any(old) && !threshold.matches_any(new))
     {
         comparison.warnings.push(format!("no metric's whole name matches `{}`", unused.metric));
@@ -38,7 +40,7 @@ pub(super) fn judge(
 
     let metrics =
         comparison.judged + comparison.unjudged.len() + comparison.appeared.len() + comparison.vanished.len();
-    if metrics == 0 && !args.only.is_empty() {
+    if metrics == 0 && !args.thresholds.only.is_empty() && comparison.failed.is_empty() {
         bail!(
             Error::new("`--only` leaves no metric")
                 .help("a pattern matches a whole name, as `'*//task-clock'` does")
@@ -53,7 +55,7 @@ pub(super) fn judge(
         TextMarkdownOrJson::Md => comparison.markdown(args.all),
         TextMarkdownOrJson::Json => console::json(&comparison)?,
     })?;
-    Ok(if comparison.regressions.is_empty() { Outcome::Success } else { Outcome::Finding })
+    Ok(if comparison.is_finding() { Outcome::Finding } else { Outcome::Success })
 }
 
 #[cfg(feature = "site")]
@@ -76,7 +78,12 @@ pub(super) fn export(args: &ExportArgs) -> Result<Outcome> {
         args.output.as_ref().map(|output| claim(output, export::is_export, &args.force)).transpose()?;
     let benchmarks = args.results.benchmarks()?;
     let points = if args.all {
-        benchmarks.points(&[], console::report)?
+        benchmarks
+            .timeline(&[], None, console::report)?
+            .points
+            .into_iter()
+            .map(|point| point.samples)
+            .collect()
     } else {
         benchmarks.named(&[&args.run], console::report)?
     };
@@ -111,8 +118,10 @@ impl VerdictArgs {
     pub(super) fn format(&self) -> TextMarkdownOrJson {
         if self.markdown { TextMarkdownOrJson::Md } else { self.format.get() }
     }
+}
 
-    pub(super) fn thresholds(&self) -> Result<Vec<Threshold>> {
+impl ThresholdArgs {
+    pub(super) fn get(&self) -> Result<Vec<Threshold>> {
         let of = |pattern: &str| Threshold { metric: pattern.to_owned(), ..Threshold::default() };
         let mut thresholds = Vec::new();
         for text in &self.threshold {

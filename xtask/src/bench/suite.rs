@@ -1,38 +1,33 @@
-//! `bench` itself: runs the project's benchmarks, shows how far they have got, and prints what they found.
-
-use std::time::{Duration, Instant};
+//! `bench` itself: runs the project's benchmarks, and prints what they found.
 
 use anyhow::{Result, bail};
-use indicatif::{ProgressBar, ProgressStyle};
 use opsheet_base::Error;
-use opsheet_base::text::printable;
+use opsheet_bench::compare::{Excess, over_budget, unchecked_budgets};
 use opsheet_bench::config::Config;
 use opsheet_bench::costs::Costs;
-use opsheet_bench::history::{History, Run};
-use opsheet_bench::suite::{self, Event, Recorded};
-use opsheet_project::bench::checked;
+use opsheet_bench::history::History;
+use opsheet_bench::samples::Samples;
+use opsheet_bench::suite::{self, Runs};
 
-use super::SuiteArgs;
 use super::results::judge;
+use super::{SuiteArgs, history, progress};
 use crate::flags::TextMarkdownOrJson;
 use crate::{Outcome, console};
 
 /// What a mistyped name of a benchmark may have meant.
-const SUBCOMMANDS: &[&str] = &["wrap", "cargo", "cc", "leanir", "compare", "report", "export"];
-
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
+const SUBCOMMANDS: &[&str] =
+    &["wrap", "cargo", "cc", "leanir", "compare", "history", "bisect", "report", "export"];
 
 pub(super) fn run(args: &SuiteArgs) -> Result<Outcome> {
     let benchmarks = args.results.benchmarks()?;
-    let root = benchmarks.root.clone();
     let verdict = &args.verdict;
     let asks_to_compare =
-        !verdict.thresholds()?.is_empty() || verdict.all || verdict.format() == TextMarkdownOrJson::Md;
+        !verdict.thresholds.get()?.is_empty() || verdict.all || verdict.format() == TextMarkdownOrJson::Md;
 
     let first_name = args.names.first().map_or("", String::as_str);
     let mut config =
-        benchmarks.into_config().map_err(|error| error.suggest(first_name, SUBCOMMANDS.iter().copied()))?;
-    if asks_to_compare && args.against.is_none() {
+        benchmarks.config().map_err(|error| error.suggest(first_name, SUBCOMMANDS.iter().copied()))?;
+    if asks_to_compare && args.against.is_none() && args.range.is_none() {
         bail!(
             Error::new("there is nothing to compare with")
                 .help("add `--against REV`, or use `opsheet bench compare`")
@@ -44,76 +39,49 @@ pub(super) fn run(args: &SuiteArgs) -> Result<Outcome> {
         console::print_lines(config.names())?;
         return Ok(Outcome::Success);
     }
+    if let Some(range) = &args.range {
+        return history::fill(&benchmarks, &config, range, verdict);
+    }
 
-    let mut progress = Progress::new();
-    let recorded = suite::run(&config, &root, args.against.as_deref(), &mut |event| progress.show(&event));
-    progress.bar.finish_and_clear();
-    show(&recorded?, &config, args)
-}
-
-fn show(recorded: &Recorded, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
-    for run in recorded.old.iter().chain(&recorded.new) {
+    let runs =
+        progress::while_running(|tell| suite::run(&config, &benchmarks.root, args.against.as_deref(), tell))?;
+    for run in runs.old.iter().chain([&runs.new]).filter(|run| run.is_recorded()) {
         console::status(format_args!("recorded {}", config.results.join(&run.id).display()));
     }
-    if let Some(signal) = recorded.interrupted {
-        std::process::exit(signal.imitate());
-    }
-    let Some(new) = &recorded.new else { return Ok(Outcome::Failure) };
+    progress::obey_interruption();
 
+    let outcome = show(&runs, &config, args)?;
+    Ok(if runs.new.failed.is_empty() { outcome } else { Outcome::Failure })
+}
+
+fn show(runs: &Runs, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
     let history = History::open(&config.results)?;
-    let samples = |run: &Run| checked(history.samples(run)?, console::report);
-    let new = samples(new)?;
-    let outcome = match (&recorded.old, &args.against) {
-        (Some(old), _) => judge(&samples(old)?, &new, &config.thresholds, &args.verdict)?,
-        (None, Some(revision)) => bail!("no benchmark works at `{revision}`, so nothing is compared"),
-        (None, None) => {
-            let costs = Costs::of(&new);
-            let is_json = args.verdict.format() == TextMarkdownOrJson::Json;
-            console::print(&if is_json { console::json(&costs)? } else { costs.text() })?;
-            Outcome::Success
+    let new = history.samples(&runs.new)?;
+    new.problems.iter().for_each(console::report);
+    // A budget may be for a benchmark that didn't run.
+    let has_run_all = args.names.is_empty() && runs.new.failed.is_empty();
+    let unchecked = if has_run_all { unchecked_budgets(&new, &config.thresholds) } else { Vec::new() };
+
+    match runs.old.as_ref().zip(args.against.as_ref()) {
+        Some((old, revision)) if !old.is_recorded() && runs.new.failed.is_empty() => {
+            bail!("no benchmark works at `{revision}`, so nothing is compared")
         }
-    };
-    Ok(if recorded.has_failed { Outcome::Failure } else { outcome })
+        Some((old, _)) => judge(&history.samples(old)?, &new, &config.thresholds, unchecked, &args.verdict),
+        None if new.is_empty() => Ok(Outcome::Failure),
+        None => show_costs(&new, config, unchecked, args.verdict.format()),
+    }
 }
 
-/// A bar on a terminal, and a line now and then in a log. Nothing is drawn while a command is measured.
-struct Progress {
-    bar: ProgressBar,
-    logged: Option<Instant>,
-}
+fn show_costs(
+    samples: &Samples,
+    config: &Config,
+    unchecked: Vec<Excess>,
+    format: TextMarkdownOrJson,
+) -> Result<Outcome> {
+    let mut costs = Costs::of(samples);
+    costs.over_budget = over_budget(samples, &config.thresholds);
+    costs.over_budget.extend(unchecked);
 
-impl Progress {
-    fn new() -> Self {
-        let style = ProgressStyle::with_template("{bar:20} {pos}/{len} {wide_msg}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = if console::is_interactive() {
-            ProgressBar::no_length().with_style(style)
-        } else {
-            ProgressBar::hidden()
-        };
-        Self { bar, logged: None }
-    }
-
-    fn show(&mut self, event: &Event<'_>) {
-        match *event {
-            Event::Step { what, done, total } if !self.bar.is_hidden() => {
-                self.bar.set_length(total as u64);
-                self.bar.set_position(done as u64);
-                self.bar.set_message(printable(what).into_owned());
-                self.bar.force_draw();
-            }
-            Event::Step { what, done, total } => {
-                if self.logged.is_none_or(|time| time.elapsed() > LOG_INTERVAL) {
-                    self.logged = Some(Instant::now());
-                    console::status(format_args!("[{}/{total}] {what}", done + 1));
-                }
-            }
-            Event::Remark(remark) => self.bar.suspend(|| console::report(remark)),
-            Event::Failed { failure, is_old } => self.bar.suspend(|| {
-                let error = Error::new(&failure.cause);
-                console::report(&if is_old { error.at_most_warning() } else { error });
-                console::quote(&failure.output);
-            }),
-        }
-    }
+    console::print(&if format == TextMarkdownOrJson::Json { console::json(&costs)? } else { costs.text() })?;
+    Ok(if costs.over_budget.is_empty() { Outcome::Success } else { Outcome::Finding })
 }

@@ -8,16 +8,24 @@ use anyhow::Result;
 use clap::Subcommand;
 use opsheet_base::Error;
 use opsheet_bench::phases::Tap;
-use opsheet_bench::{Invocation, Job, Log, Measured, OUTPUT_VARIABLE, check_topic};
+use opsheet_bench::{Artifact, Invocation, Job, Log, Measured, Meter, OUTPUT_VARIABLE, check_topic};
 
 use super::{CargoArgs, CcArgs, WrapArgs};
 use crate::{Action, Outcome, console};
 
 /// Runs as a wrapper if this program was started in a compiler's place: by a link named `leanir` or like `opsheet-gcc`,
-/// or by the Cargo of `bench cargo`.
+/// by the Cargo of `bench cargo`, or by `bench` for one command.
 pub(crate) fn stand_in() -> Option<Result<Outcome>> {
     let words: Vec<_> = env::args_os().collect();
     let (program, arguments) = words.split_first()?;
+    if let [flag, order] = arguments
+        && flag == opsheet_bench::suite::HELPER_FLAG
+    {
+        return Some(
+            opsheet_bench::suite::serve(Path::new(order)).map(|()| Outcome::Success).map_err(Into::into),
+        );
+    }
+
     let name = Path::new(program).file_name()?.to_str()?.trim_end_matches(env::consts::EXE_SUFFIX);
     if name == "leanir" {
         return Some(leanir(arguments));
@@ -25,7 +33,7 @@ pub(crate) fn stand_in() -> Option<Result<Outcome>> {
     if let Some(compiler) = name.strip_prefix("opsheet-").filter(|name| opsheet_bench::cc::is_compiler(name))
     {
         let command = std::iter::once(compiler.into()).chain(arguments.iter().cloned()).collect();
-        return Some(cc(&CcArgs { output: None, root: None, no_phases: false, command }));
+        return Some(cc(&CcArgs { command, ..CcArgs::default() }));
     }
     // A build script or a test may use opsheet itself.
     let is_own = |word: &str| word.starts_with('-') || word == "help" || Action::has_subcommand(word);
@@ -41,9 +49,10 @@ pub(super) fn wrap(args: &WrapArgs) -> Result<Outcome> {
     let job = Job {
         command: Invocation::new(&args.command),
         topic: args.topic.clone(),
-        artifacts: args.artifact.clone(),
+        artifacts: args.artifact.iter().map(Artifact::from).collect(),
+        symbols: args.symbols,
         tap,
-        cachegrind: args.cachegrind,
+        meter: Meter::new(args.cachegrind),
     };
     end(&job.measure()?, Some(&log))
 }
@@ -52,7 +61,12 @@ pub(super) fn cargo(args: &CargoArgs) -> Result<Outcome> {
     check_topic(&args.topic)?;
     let log = required(args.output.as_deref())?;
     let job = Job { command: Invocation::new(&args.arguments), topic: args.topic.clone(), ..Job::default() };
-    let options = opsheet_bench::cargo::Options { phases: args.phases, ir: args.ir };
+    let options = opsheet_bench::cargo::Options {
+        phases: args.phases,
+        ir: args.ir,
+        symbols: args.symbols,
+        cachegrind: args.cachegrind,
+    };
     end(&opsheet_bench::cargo::measure(job, options)?, Some(&log))
 }
 
@@ -62,7 +76,12 @@ pub(super) fn cc(args: &CcArgs) -> Result<Outcome> {
         return end(&opsheet_bench::cc::pass_through(&args.command), None);
     };
     let log = Log::open(&output)?;
-    let options = opsheet_bench::cc::Options { root: args.root.as_deref(), phases: !args.no_phases };
+    let options = opsheet_bench::cc::Options {
+        root: args.root.as_deref(),
+        phases: !args.no_phases,
+        symbols: args.symbols,
+        meter: Meter::new(args.cachegrind),
+    };
     end(&opsheet_bench::cc::measure(&args.command, options)?, Some(&log))
 }
 

@@ -1,6 +1,7 @@
 //! A git repository: its commits, its trees as [snapshots](Snapshot), and temporary checkouts. Nothing is ever fetched,
 //! no hook runs, and the user's work tree and index stay as they are.
 
+mod ancestry;
 mod checkout;
 mod coprocess;
 mod history;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use xshell::{Cmd, Shell};
 
 use crate::{Error, Result, files, paths, program};
+pub use ancestry::Ancestry;
 pub use checkout::Checkout;
 pub use snapshot::Snapshot;
 pub use sparse::with_all_files;
@@ -128,6 +130,26 @@ impl Repository {
     /// When git fails.
     pub fn tracked(&self) -> Result<Vec<PathBuf>> {
         Ok(records(&self.output(["ls-files", "-z"])?).map(path_of).collect())
+    }
+
+    /// The files in a folder that are tracked or could be, by their paths from the top, in order.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn unignored(&self, folder: &str) -> Result<Vec<PathBuf>> {
+        let listing = self.output([
+            "ls-files",
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+            "--",
+            &literal(folder),
+        ])?;
+        let mut names: Vec<_> = records(&listing).map(path_of).collect();
+        names.sort();
+        names.dedup();
+        Ok(names)
     }
 
     /// The address of `origin`, or of the only remote.

@@ -1,11 +1,11 @@
 //! Measuring each crate of a Cargo build. Cargo calls this program in rustc's place, which notes its figures in a
 //! file; when the build has succeeded, they get their names.
 
-mod ir;
 mod rustc;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -13,8 +13,9 @@ use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{emptied, this_program};
-use crate::line::{MAXRSS, SETTINGS, split};
-use crate::{Invocation, Job, Line, Measured};
+use crate::metric::{INSTRUCTIONS, SETTINGS, combine, split};
+use crate::process::Valgrind;
+use crate::{Invocation, Job, Line, Measured, Meter};
 pub use rustc::{is_called_by_cargo, measure_rustc};
 
 /// Holds an [`Order`] as JSON.
@@ -24,13 +25,18 @@ const ORDER: &str = "OPSHEET_BENCH_CARGO";
 const WITH_TARGET_DIR: &[&str] =
     &["b", "bench", "build", "c", "check", "clippy", "d", "doc", "install", "r", "run", "rustc", "t", "test"];
 
-/// What to measure besides each crate's cost and files. Both change the build.
+/// What to measure of each crate.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of the command")]
 pub struct Options {
     /// The times of rustc's passes.
     pub phases: bool,
     /// The sizes of LLVM IR and MIR.
     pub ir: bool,
+    /// The sections and functions of the programs and libraries of the packages that were asked for.
+    pub symbols: bool,
+    /// Instructions under valgrind, instead of times.
+    pub cachegrind: bool,
 }
 
 /// What each rustc wrapper is told.
@@ -52,64 +58,96 @@ struct Note {
 ///
 /// # Errors
 /// When its target folder can't be prepared, or the figures can't be read back.
-pub fn measure(job: Job, options: Options) -> Result<Measured> {
-    let (arguments, topic) = (&job.command, job.topic.clone());
-    let (scratch, words) = (paths::scratch()?, &arguments.words);
-    let order = Order { notes: scratch.path().join("notes.jsonl"), options };
+pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
+    let arguments = job.command.words.clone();
     // Only rustup's proxy takes a `+toolchain`.
-    let toolchain = words.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"));
-    let cargo = env::var_os("CARGO").filter(|_| toolchain.is_none()).unwrap_or_else(|| "cargo".into());
-    let mut command = arguments.with_words(std::iter::once(&cargo).chain(words));
-    let (mut lock, mut artifacts) = (None, job.artifacts.clone());
-    if value(words, "--target-dir").is_none() {
-        let usual = folders(&arguments.with_words(std::iter::once(&cargo).chain(toolchain)), words);
-        let own =
-            usual.as_ref().map_or(scratch.path(), |usual| &usual.target_directory).join("opsheet-bench");
-        // A fresh crate gives no figures. The path stays the same, since files embed it.
-        lock = Some(emptied(&own)?);
-        // A variable would reach the Cargo that a build script runs, which would then wait for this one's lock.
-        let at =
-            1 + words.iter().take_while(|word| matches!(word.as_encoded_bytes(), [b'+' | b'-', ..])).count();
-        if command.words.get(at).is_some_and(|word| WITH_TARGET_DIR.iter().any(|known| word == known)) {
-            command.words.splice(at + 1..=at, ["--target-dir".into(), own.clone().into()]);
-        } else {
-            command.set("CARGO_TARGET_DIR", &own);
-        }
-        if let Some(Folders { target_directory: usual, build_directory }) = usual {
-            if build_directory.is_some_and(|folder| folder != usual) {
-                command.set("CARGO_BUILD_BUILD_DIR", &own);
-            }
-            for artifact in &mut artifacts {
-                if let Ok(inside) =
-                    files::real(&command.resolve(&*artifact)).strip_prefix(files::real(&usual))
-                {
-                    *artifact = own.join(inside);
-                }
-            }
-        }
+    let has_toolchain = toolchain(&arguments).is_some();
+    let cargo = env::var_os("CARGO").filter(|_| !has_toolchain).unwrap_or_else(|| "cargo".into());
+    job.command.words.insert(0, cargo);
+
+    // Cargo's own instructions depend on how long it waits, so the whole is the sum of the crates.
+    options.cachegrind = Meter::new(options.cachegrind) == Meter::Valgrind;
+    if options.cachegrind {
+        Valgrind::check(&job.command)?;
+        options.phases = false;
+        job.meter = Meter::Nothing;
     }
-    command.set("RUSTC_WRAPPER", this_program()?);
-    command
+
+    let scratch = paths::scratch()?;
+    let lock = if value(&arguments, "--target-dir").is_none() {
+        Some(use_empty_target(&mut job, scratch.path())?)
+    } else {
+        None
+    };
+    let order = Order { notes: scratch.path().join("notes.jsonl"), options };
+    job.command.set("RUSTC_WRAPPER", this_program()?);
+    job.command
         .set(ORDER, serde_json::to_string(&order).map_err(|error| Error::new(error).in_file(&order.notes))?);
-    let mut measured = Job { command, artifacts, ..job }.measure()?;
+
+    let mut measured = job.measure()?;
     drop(lock);
     if !measured.is_success() {
         return Ok(measured);
     }
-    let notes = read(&order.notes)?;
-    if notes.is_empty() {
+
+    let crates = named(&read(&order.notes)?, &job.topic);
+    if crates.is_empty() {
         measured.remarks.push(Diagnostic::note(
             "Cargo compiled nothing, so there are figures only for the whole command",
         ));
     }
-    if options.ir && words.iter().take(2).any(|word| word == "check" || word == "clippy") {
+    if options.ir && arguments.iter().take(2).any(|word| word == "check" || word == "clippy") {
         measured.remarks.push(Diagnostic::note("a check generates no code, so there is no IR"));
     }
     measured.remarks.extend(hidden_work());
-    let settings = [("phases", options.phases), ("ir", options.ir)].into_iter().filter(|&(_, is_on)| is_on);
-    measured.lines.extend(settings.map(|(name, _)| Line::count(&format!("{topic}{SETTINGS}"), name, 1.0)));
-    measured.lines.extend(named(&notes, &topic));
+
+    if options.cachegrind {
+        let counts = crates.iter().filter(|line| split(&line.metric).1 == INSTRUCTIONS);
+        let total = counts.fold(0.0, |total, line| total + line.value);
+        measured.lines.insert(0, Line::count(&job.topic, INSTRUCTIONS, total));
+    }
+    for (name, is_on) in [("phases", options.phases), ("ir", options.ir)] {
+        if is_on {
+            measured.lines.push(Line::count(&format!("{}{SETTINGS}", job.topic), name, 1.0));
+        }
+    }
+    measured.lines.extend(crates);
     Ok(measured)
+}
+
+/// Sends a build to an empty folder, since a fresh crate gives no figures. Its path stays the same, since files embed it.
+/// Returns the lock on that folder.
+fn use_empty_target(job: &mut Job, scratch: &Path) -> Result<File> {
+    let command = &mut job.command;
+    let usual = folders(command);
+    let folder = usual.as_ref().map_or(scratch, |usual| &usual.target_directory).join("opsheet-bench");
+    let lock = emptied(&folder)?;
+
+    // A variable would reach the Cargo that a build script runs, which would then wait for this one's lock.
+    let is_option = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'+' | b'-', ..]);
+    let subcommand = 1 + command.words.iter().skip(1).take_while(is_option).count();
+    if command.words.get(subcommand).is_some_and(|word| WITH_TARGET_DIR.iter().any(|known| word == known)) {
+        command.words.splice(subcommand + 1..=subcommand, ["--target-dir".into(), folder.clone().into()]);
+    } else {
+        command.set("CARGO_TARGET_DIR", &folder);
+    }
+
+    let Some(Folders { target_directory, build_directory }) = usual else { return Ok(lock) };
+    if build_directory.is_some_and(|build_directory| build_directory != target_directory) {
+        command.set("CARGO_BUILD_BUILD_DIR", &folder);
+    }
+    for artifact in &mut job.artifacts {
+        if let Ok(inside) =
+            files::real(&command.resolve(&artifact.path)).strip_prefix(files::real(&target_directory))
+        {
+            artifact.path = folder.join(inside);
+        }
+    }
+    Ok(lock)
+}
+
+fn toolchain(arguments: &[OsString]) -> Option<&OsString> {
+    arguments.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"))
 }
 
 /// The value of an option that stands before any `--`.
@@ -126,18 +164,19 @@ fn value(words: &[OsString], option: &str) -> Option<OsString> {
 }
 
 #[derive(Deserialize)]
-struct Folders {
-    target_directory: PathBuf,
-    build_directory: Option<PathBuf>,
+pub(crate) struct Folders {
+    pub(crate) target_directory: PathBuf,
+    pub(crate) build_directory: Option<PathBuf>,
 }
 
-/// Nothing outside a package, where Cargo either needs none or says so itself.
-fn folders(cargo: &Invocation, words: &[OsString]) -> Option<Folders> {
-    let mut metadata = cargo.clone();
+/// Where a command of Cargo would build. Nothing outside a package, where it either needs no folder or says so itself.
+pub(crate) fn folders(cargo: &Invocation) -> Option<Folders> {
+    let (program, arguments) = cargo.words.split_first()?;
+    let mut metadata = cargo.with_words([program].into_iter().chain(toolchain(arguments)));
     metadata.words.extend(["metadata", "--no-deps", "--format-version=1"].map(OsString::from));
-    metadata.words.extend(
-        value(words, "--manifest-path").into_iter().flat_map(|path| ["--manifest-path".into(), path]),
-    );
+    if let Some(path) = value(arguments, "--manifest-path") {
+        metadata.words.extend(["--manifest-path".into(), path]);
+    }
     serde_json::from_str(&metadata.ask()?).ok()
 }
 
@@ -171,17 +210,13 @@ fn named(notes: &[Note], topic: &str) -> Vec<Line> {
         versions.entry(&note.package).or_default().insert(&note.version);
     }
     let mut lines = BTreeMap::<String, Line>::new();
-    for Note { package, version, lines: own } in notes {
+    for Note { package, version, lines: noted } in notes {
         let version = if versions[package].len() > 1 { format!("@{version}") } else { String::new() };
-        for line in own {
+        for line in noted {
             let metric = format!("{topic}/crate/{package}{version}/{}", line.metric);
             let all =
                 lines.entry(metric.clone()).or_insert_with(|| Line { metric, value: 0.0, ..line.clone() });
-            all.value = if split(&line.metric).1 == MAXRSS {
-                all.value.max(line.value)
-            } else {
-                all.value + line.value
-            };
+            all.value = combine(&line.metric, all.value, line.value);
         }
     }
     lines.into_values().collect()

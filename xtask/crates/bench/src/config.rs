@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use opsheet_base::toml_file::{OneOrMany, Spanned, TomlFile};
 use opsheet_base::{Error, Result, Wildcard};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::compare::Threshold;
 use crate::phases::Tap;
@@ -17,17 +18,17 @@ const REPEATS: u16 = 10;
 const WARMUP: u16 = 1;
 
 /// What a `bench.toml` declares.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Config {
     /// The folder of results.
     pub results: PathBuf,
     /// Later ones win.
     pub thresholds: Vec<Threshold>,
     pub(crate) benchmarks: Vec<Benchmark>,
-    file: PathBuf,
+    pub(crate) file: PathBuf,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Benchmark {
     pub(crate) name: String,
     pub(crate) work: Work,
@@ -38,14 +39,23 @@ pub(crate) struct Benchmark {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) dir: PathBuf,
     pub(crate) artifacts: Vec<PathBuf>,
+    pub(crate) symbols: bool,
+    pub(crate) timeout: Option<Duration>,
     pub(crate) warmup: usize,
     pub(crate) repeats: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Work {
-    Command { words: Vec<String>, tap: Option<Tap>, cachegrind: bool },
+    Command { words: Vec<String>, report: Option<Report>, cachegrind: bool },
     Cargo { arguments: Vec<String>, options: crate::cargo::Options },
+}
+
+/// How a command's phases are read.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum Report {
+    Pattern(String),
+    Reader(String),
 }
 
 /// The benchmarks of a project.
@@ -100,12 +110,17 @@ struct Entry {
     phases: Option<Spanned<Phases>>,
     /// With `command`, the compiler whose report of phases is read, as by `bench wrap --reader`.
     reader: Option<Spanned<String>>,
-    /// With `cargo`, records the sizes of LLVM IR and MIR.
+    /// With `cargo`, records the sizes of LLVM IR and MIR, and the size and copies of each function in the IR.
     #[serde(default)]
     ir: bool,
-    /// With `command`, counts instructions under valgrind, and takes no times.
+    /// Records the sections and functions of each artifact, and with `cargo` of the packages that it is asked to build.
+    #[serde(default)]
+    symbols: bool,
+    /// Counts instructions under valgrind, and takes no times.
     #[serde(default)]
     cachegrind: bool,
+    /// The seconds that each of its commands may take. After that it is ended with its children, and the benchmark fails.
+    timeout: Option<Spanned<f64>>,
     /// Its unrecorded runs.
     warmup: Option<u16>,
     /// Its recorded runs.
@@ -143,7 +158,9 @@ impl Config {
     /// When it isn't valid.
     pub fn parse(file: &TomlFile) -> Result<Self> {
         file.check_version(VERSION)?;
-        let (parsed, mut names) = (file.parse::<File>()?, BTreeSet::new());
+        let parsed = file.parse::<File>()?;
+
+        let mut names = BTreeSet::new();
         let mut benchmarks = Vec::new();
         for entry in &parsed.bench {
             let name = entry.name.get_ref();
@@ -217,37 +234,20 @@ impl Entry {
             };
             written.as_ref().map(words).transpose()
         };
-        let mistake =
-            |what: &str| file.error(&self.name, format_args!("`{}` has {what}", self.name.get_ref()));
         let work = match (words(&self.command)?, &self.cargo) {
-            (Some(_), None) if self.ir => {
-                return Err(mistake("`ir`, which needs `cargo` instead of `command`"));
+            (Some(words), None) => self.command_work(file, words)?,
+            (None, Some(cargo)) => self.cargo_work(file, cargo)?,
+            (None, None) => return Err(self.mistake(file, "neither `command` nor `cargo`")),
+            (Some(_), Some(_)) => {
+                return Err(self.mistake(file, "both `command` and `cargo`; keep one of them"));
             }
-            (Some(words), None) => Work::Command { words, tap: self.tap(file)?, cachegrind: self.cachegrind },
-            (None, Some(cargo)) => {
-                let phases = self.phases.as_ref().map(Spanned::get_ref);
-                if self.cachegrind || self.reader.is_some() || matches!(phases, Some(Phases::Pattern(_))) {
-                    return Err(mistake(
-                        "`cargo`, which takes no `cachegrind`, `reader` or pattern for `phases`",
-                    ));
-                }
-                let arguments = match cargo.get_ref() {
-                    Words::Line(line) => {
-                        shlex::split(line).ok_or_else(|| file.error(cargo, "a quote isn't closed"))?
-                    }
-                    Words::List(words) => words.clone(),
-                };
-                if arguments.is_empty() {
-                    return Err(file
-                        .error(cargo, "Cargo has no arguments")
-                        .help("write `cargo = \"build\"`"));
-                }
-                let phases = matches!(phases, Some(Phases::Wanted(true)));
-                Work::Cargo { arguments, options: crate::cargo::Options { phases, ir: self.ir } }
-            }
-            (None, None) => return Err(mistake("neither `command` nor `cargo`")),
-            (Some(_), Some(_)) => return Err(mistake("both `command` and `cargo`; keep one of them")),
         };
+
+        let timeout = self.timeout.as_ref().map(|seconds| {
+            let timeout =
+                Duration::try_from_secs_f64(*seconds.get_ref()).ok().filter(|timeout| !timeout.is_zero());
+            timeout.ok_or_else(|| file.error(seconds, "a timeout is a number of seconds above zero"))
+        });
         Ok(Benchmark {
             name: self.name.get_ref().clone(),
             work,
@@ -257,27 +257,88 @@ impl Entry {
             env: self.env.clone(),
             dir: self.dir.clone(),
             artifacts: self.artifacts.to_vec(),
+            symbols: self.symbols,
+            timeout: timeout.transpose()?,
             warmup: self.warmup.or(defaults.warmup).unwrap_or(WARMUP).into(),
             repeats: self.repeats.or(defaults.repeats).map_or(REPEATS, NonZero::get).into(),
         })
     }
 
-    fn tap(&self, file: &TomlFile) -> Result<Option<Tap>> {
-        let path: &Path = file.path();
-        match (self.phases.as_ref().map(|phases| (phases, phases.get_ref())), &self.reader) {
-            (Some((_, Phases::Pattern(_))), Some(reader)) => {
-                Err(file.error(reader, "`reader` and a pattern for `phases` exclude each other"))
+    fn command_work(&self, file: &TomlFile, words: Vec<String>) -> Result<Work> {
+        if self.ir {
+            return Err(self.mistake(file, "`ir`, which needs `cargo` instead of `command`"));
+        }
+        if self.symbols && self.artifacts.is_empty() {
+            return Err(self.mistake(file, "`symbols`, but no `artifacts` to read them from"));
+        }
+
+        let (report, line) =
+            match (self.phases.as_ref().map(|phases| (phases, phases.get_ref())), &self.reader) {
+                (Some((_, Phases::Pattern(_))), Some(reader)) => {
+                    return Err(file.error(reader, "`reader` and a pattern for `phases` exclude each other"));
+                }
+                (Some((phases, Phases::Pattern(text))), None) => {
+                    (Report::Pattern(text.clone()), file.line(phases))
+                }
+                (_, Some(reader)) => (Report::Reader(reader.get_ref().clone()), file.line(reader)),
+                (Some((phases, Phases::Wanted(true))), None) => {
+                    return Err(file
+                        .error(phases, "only Cargo can be asked for its phases")
+                        .help("give a regular expression here, or name a compiler in `reader`"));
+                }
+                _ => return Ok(Work::Command { words, report: None, cachegrind: self.cachegrind }),
+            };
+        report.tap().map_err(|error| error.at(file.path(), line))?;
+        Ok(Work::Command { words, report: Some(report), cachegrind: self.cachegrind })
+    }
+
+    fn cargo_work(&self, file: &TomlFile, cargo: &Spanned<Words>) -> Result<Work> {
+        let phases = self.phases.as_ref().map(Spanned::get_ref);
+        if self.reader.is_some() || matches!(phases, Some(Phases::Pattern(_))) {
+            return Err(self.mistake(file, "`cargo`, which takes no `reader` or pattern for `phases`"));
+        }
+        let phases = matches!(phases, Some(Phases::Wanted(true)));
+        if phases && self.cachegrind {
+            return Err(self.mistake(file, "`phases`, which are times, and `cachegrind`, which takes none"));
+        }
+
+        let arguments = match cargo.get_ref() {
+            Words::Line(line) => {
+                shlex::split(line).ok_or_else(|| file.error(cargo, "a quote isn't closed"))?
             }
-            (Some((phases, Phases::Pattern(text))), None) => {
-                Tap::pattern(text).map(Some).map_err(|error| error.at(path, file.line(phases)))
+            Words::List(words) => words.clone(),
+        };
+        if arguments.is_empty() {
+            return Err(file.error(cargo, "Cargo has no arguments").help("write `cargo = \"build\"`"));
+        }
+        let options =
+            crate::cargo::Options { phases, ir: self.ir, symbols: self.symbols, cachegrind: self.cachegrind };
+        Ok(Work::Cargo { arguments, options })
+    }
+
+    fn mistake(&self, file: &TomlFile, what: &str) -> Error {
+        file.error(&self.name, format_args!("`{}` has {what}", self.name.get_ref()))
+    }
+}
+
+impl Benchmark {
+    /// The names of the options that are on and that change its figures.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let options = match &self.work {
+            Work::Command { cachegrind, .. } => vec![("cachegrind", *cachegrind)],
+            Work::Cargo { options, .. } => {
+                vec![("phases", options.phases), ("ir", options.ir), ("cachegrind", options.cachegrind)]
             }
-            (_, Some(reader)) => {
-                Tap::compiler(reader.get_ref()).map(Some).map_err(|error| error.at(path, file.line(reader)))
-            }
-            (Some((phases, Phases::Wanted(true))), None) => Err(file
-                .error(phases, "only Cargo can be asked for its phases")
-                .help("give a regular expression here, or name a compiler in `reader`")),
-            _ => Ok(None),
+        };
+        options.into_iter().filter(|&(_, is_on)| is_on).map(|(name, _)| name.to_owned()).collect()
+    }
+}
+
+impl Report {
+    pub(crate) fn tap(&self) -> Result<Tap> {
+        match self {
+            Self::Pattern(text) => Tap::pattern(text),
+            Self::Reader(compiler) => Tap::compiler(compiler),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! Where a run's time and bytes went: its commands, modules and phases, the costliest first.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::Serialize;
 
-use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, is_part, split};
-use crate::samples::Samples;
+use crate::compare::{Excess, budgets_text};
+use crate::metric::{
+    BYTES, COPIES, Detail, INSTRUCTIONS, MAXRSS, OTHERS, SELF_WALL_CLOCK, TASK_CLOCK, WALL_CLOCK, benchmark,
+    detail, is_part, split,
+};
+use crate::samples::{Samples, Series};
 use crate::table::{self, amount};
 
 /// The rows of a table in a terminal.
@@ -23,6 +26,14 @@ pub struct Costs {
     phases: Vec<Cost>,
     /// The Rust modules in a crate's LLVM IR.
     ir: Vec<Cost>,
+    /// The functions and statics in LLVM IR, added up over a benchmark's crates.
+    functions: Vec<Cost>,
+    /// Those in machine code.
+    symbols: Vec<Cost>,
+    templates: Vec<Cost>,
+    headers: Vec<Cost>,
+    /// The metrics above their budgets.
+    pub over_budget: Vec<Excess>,
 }
 
 /// A row.
@@ -34,6 +45,9 @@ struct Cost {
     task_clock: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wall_clock: Option<f64>,
+    /// Without the phases inside it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    self_wall_clock: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     instructions: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,58 +55,87 @@ struct Cost {
     /// Of all its artifacts.
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<f64>,
+    /// Of a function or template.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies: Option<f64>,
 }
 
 impl Costs {
     /// Sorts the metrics by the shapes of their names.
     pub fn of(samples: &Samples) -> Self {
-        let (mut topics, mut phases) = (BTreeMap::<_, Cost>::new(), BTreeMap::<_, Cost>::new());
+        let mut topics = BTreeMap::<_, Cost>::new();
+        let mut phases = BTreeMap::<_, Cost>::new();
+        let mut details = BTreeMap::<_, BTreeMap<_, Cost>>::new();
+
         for (metric, series) in samples.sorted() {
             let (topic, measure) = split(metric);
-            let phase = topic.rsplit_once(PHASE).or_else(|| topic.split_once("/profile/"));
-            // A phase's name has no slash, and a folder of sources may be named `phase`.
-            let is_module = samples.metrics.contains_key(&format!("{topic}//{TASK_CLOCK}"));
-            let cost = match phase.filter(|_| measure == WALL_CLOCK && !is_module) {
-                Some((owner, name)) => {
-                    let benchmark = owner.split('/').next().unwrap_or(owner);
-                    phases.entry(format!("{benchmark}: {name}")).or_default()
+            let within = |name: &str| format!("{}: {name}", benchmark(topic));
+            // Lean's phases are those of the whole build.
+            let lean_phase =
+                || topic.split_once("/profile/").filter(|_| measure == WALL_CLOCK && !is_part(topic));
+
+            if let Some(detail) = detail(metric) {
+                if detail.name != OTHERS && measure != COPIES {
+                    let cost =
+                        details.entry(detail.kind).or_default().entry(within(detail.name)).or_default();
+                    cost.add(measure, series.median());
+                    cost.add(COPIES, samples.get(topic, COPIES).map_or(1.0, Series::median));
                 }
-                None => topics.entry(topic.to_owned()).or_default(),
-            };
-            let figure = match measure {
-                TASK_CLOCK => &mut cost.task_clock,
-                WALL_CLOCK => &mut cost.wall_clock,
-                INSTRUCTIONS => &mut cost.instructions,
-                MAXRSS => &mut cost.maxrss,
-                _ if measure.starts_with("bytes") => &mut cost.bytes,
-                _ => continue,
-            };
-            *figure.get_or_insert(0.0) += series.median();
+            } else if let Some((_, name)) = samples.phase(topic).or_else(lean_phase) {
+                let cost = phases.entry(within(name)).or_default();
+                cost.add(measure, series.median());
+            } else {
+                topics.entry(topic.to_owned()).or_default().add(measure, series.median());
+            }
         }
+
         let (timed, sized): (Vec<_>, Vec<_>) =
             ranked(topics).into_iter().partition(|cost| cost.effort().is_some());
         let (modules, benchmarks) = timed.into_iter().partition(|cost| is_part(&cost.name));
         let ir =
             sized.into_iter().filter(|cost| cost.name.contains("/crate/") && cost.name.contains("/module/"));
-        Self { benchmarks, modules, phases: ranked(phases), ir: ir.collect() }
+        let [functions, symbols, templates, headers] =
+            [Detail::Function, Detail::Symbol, Detail::Template, Detail::Header]
+                .map(|kind| ranked(details.remove(&kind).unwrap_or_default()));
+        Self {
+            benchmarks,
+            modules,
+            phases: ranked(phases),
+            ir: ir.collect(),
+            functions,
+            symbols,
+            templates,
+            headers,
+            over_budget: Vec::new(),
+        }
     }
 
     /// The top of each table.
     pub fn text(&self) -> String {
-        let header = |name| ["CPU", "Wall", "Instructions", "Memory", "Size", name];
+        let header = |name| ["CPU", "Wall", "Self", "Instructions", "Memory", "Size", "Copies", name];
         let tables = [
             ("Benchmarks", "Benchmark", &self.benchmarks, usize::MAX),
             ("Costliest modules", "Module", &self.modules, ROWS),
             ("Costliest phases, some within others", "Phase", &self.phases, ROWS),
+            ("Costliest templates", "Template", &self.templates, ROWS),
+            ("Costliest headers, with those that they include", "Header", &self.headers, ROWS),
             ("Most LLVM IR", "Module", &self.ir, ROWS),
+            ("Largest functions in LLVM IR", "Function", &self.functions, ROWS),
+            ("Largest symbols", "Symbol", &self.symbols, ROWS),
         ];
-        let mut text = String::new();
+
+        let mut parts = Vec::new();
         for (title, name, costs, most) in tables.into_iter().filter(|(_, _, costs, _)| !costs.is_empty()) {
             let of = if costs.len() > most { format!(" ({most} of {})", costs.len()) } else { String::new() };
-            let table = table::render(&header(name), costs.iter().take(most).map(Cost::cells));
-            let _ = write!(text, "{}{title}{of}\n{table}", if text.is_empty() { "" } else { "\n" });
+            parts.push(format!(
+                "{title}{of}\n{}",
+                table::render(&header(name), costs.iter().take(most).map(Cost::cells))
+            ));
         }
-        text
+        if !self.over_budget.is_empty() {
+            parts.push(budgets_text(&self.over_budget));
+        }
+        parts.join("\n")
     }
 }
 
@@ -105,14 +148,36 @@ fn ranked(costs: BTreeMap<String, Cost>) -> Vec<Cost> {
 }
 
 impl Cost {
+    fn add(&mut self, measure: &str, value: f64) {
+        let figure = match measure {
+            TASK_CLOCK => &mut self.task_clock,
+            WALL_CLOCK => &mut self.wall_clock,
+            SELF_WALL_CLOCK => &mut self.self_wall_clock,
+            INSTRUCTIONS => &mut self.instructions,
+            MAXRSS => &mut self.maxrss,
+            COPIES => &mut self.copies,
+            _ if measure.starts_with(BYTES) => &mut self.bytes,
+            _ => return,
+        };
+        *figure.get_or_insert(0.0) += value;
+    }
+
     /// Roughly in seconds.
     fn effort(&self) -> Option<f64> {
         self.task_clock.or(self.wall_clock).or(self.instructions.map(|count| count / 5e9))
     }
 
     fn cells(&self) -> Vec<String> {
-        let figures = [self.task_clock, self.wall_clock, self.instructions, self.maxrss, self.bytes];
-        let units = [Some("s"), Some("s"), None, Some("B"), Some("B")];
+        let figures = [
+            self.task_clock,
+            self.wall_clock,
+            self.self_wall_clock,
+            self.instructions,
+            self.maxrss,
+            self.bytes,
+            self.copies,
+        ];
+        let units = [Some("s"), Some("s"), Some("s"), None, Some("B"), Some("B"), None];
         let cells = figures.iter().zip(units).map(|(figure, unit)| figure.map(|value| amount(value, unit)));
         cells.map(Option::unwrap_or_default).chain([self.name.clone()]).collect()
     }

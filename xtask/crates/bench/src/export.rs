@@ -6,8 +6,9 @@ use opsheet_base::text::csv_cell;
 use opsheet_base::{Error, Result};
 use serde::Serialize;
 
-use crate::line::{split, whole_if_possible};
-use crate::samples::Samples;
+use crate::line::whole_if_possible;
+use crate::metric::{detail, split};
+use crate::samples::{Samples, Series};
 
 const CSV_HEADER: [&str; 10] =
     ["run", "commit", "dirty", "time", "metric", "unit", "median", "min", "max", "repeats"];
@@ -30,7 +31,7 @@ pub fn is_export(text: &str) -> bool {
 ///
 /// # Errors
 /// Only if the writer has a fault.
-pub fn csv(points: &[Samples]) -> Result<String> {
+pub fn csv<'s>(points: impl IntoIterator<Item = &'s Samples>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(CSV_HEADER).map_err(Error::new)?;
     let cell = |text: &str| csv_cell([text]);
@@ -45,14 +46,14 @@ pub fn csv(points: &[Samples]) -> Result<String> {
         for (metric, series) in samples.sorted() {
             let [min, median, max] = series.spread().map(|value| value.to_string());
             let unit = cell(series.unit.as_deref().unwrap_or_default());
-            let own = [cell(metric), unit, median, min, max, series.values.len().to_string()];
-            writer.write_record(about.iter().chain(&own)).map_err(Error::new)?;
+            let figures = [cell(metric), unit, median, min, max, series.values.len().to_string()];
+            writer.write_record(about.iter().chain(&figures)).map_err(Error::new)?;
         }
     }
     String::from_utf8(writer.into_inner().map_err(Error::new)?).map_err(Error::new)
 }
 
-/// Bencher Metric Format: a topic is a benchmark, and the least and the greatest value are its bounds.
+/// Version 0 of the Bencher Metric Format: a topic is a benchmark, and the least and the greatest value are its bounds.
 ///
 /// # Errors
 /// When two metrics would get one name.
@@ -66,8 +67,9 @@ pub fn bencher(samples: &Samples) -> Result<impl Serialize> {
         upper_value: Option<Number>,
     }
     let mut benchmarks = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (metric, series) in samples.sorted() {
-        let ((topic, measure), [min, median, max]) = (split(metric), series.spread());
+    for (metric, series) in tracked(samples) {
+        let (topic, measure) = split(metric);
+        let [min, median, max] = series.spread();
         let [lower_value, upper_value] = [min, max].map(|bound| (min < max).then_some(Number(bound)));
         let measure = if measure.is_empty() { "value" } else { measure };
         let measures = benchmarks.entry(topic).or_default();
@@ -88,9 +90,15 @@ pub fn github_action_benchmark(samples: &Samples) -> impl Serialize {
         #[serde(skip_serializing_if = "Option::is_none")]
         range: Option<String>,
     }
-    let entries = samples.sorted().into_iter().map(|(name, series)| {
-        let ([min, median, max], unit) = (series.spread(), series.unit.as_deref().unwrap_or("count"));
+    let entries = tracked(samples).map(|(name, series)| {
+        let [min, median, max] = series.spread();
+        let unit = series.unit.as_deref().unwrap_or("count");
         Entry { name, unit, value: Number(median), range: (min < max).then(|| format!("{min} to {max}")) }
     });
     entries.collect::<Vec<_>>()
+}
+
+/// A service would chart each function, template and header, and alert on it.
+fn tracked(samples: &Samples) -> impl Iterator<Item = (&str, &Series)> {
+    samples.sorted().into_iter().filter(|(metric, _)| detail(metric).is_none())
 }

@@ -8,10 +8,17 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Diagnostic, Error, Result, files};
 use walkdir::WalkDir;
 
-use crate::line::{INSTRUCTIONS, MAXRSS, PHASE, TASK_CLOCK, WALL_CLOCK, float};
+use crate::details::symbols;
+use crate::line::float;
+use crate::metric::{
+    ARTIFACT, BYTES, INSTRUCTIONS, MAXRSS, PHASE, SELF_WALL_CLOCK, TASK_CLOCK, WALL_CLOCK, part,
+};
 use crate::phases::Tap;
-use crate::process::Cachegrind;
+use crate::process::{Finished, Valgrind};
 use crate::{Exit, Invocation, Line};
+
+/// Windows reports on a process without its children, which is another measure.
+const PROCESS_PREFIX: &str = if cfg!(windows) { "process-" } else { "" };
 
 /// A command to measure.
 #[derive(Debug, Clone, Default)]
@@ -21,11 +28,33 @@ pub struct Job {
     /// The topic of its metrics.
     pub topic: String,
     /// Files or folders that it should write.
-    pub artifacts: Vec<PathBuf>,
+    pub artifacts: Vec<Artifact>,
+    /// Whether to record their sections and functions.
+    pub symbols: bool,
     /// How to read its phases.
     pub tap: Option<Tap>,
-    /// Whether to count instructions under valgrind, and take no times.
-    pub cachegrind: bool,
+    /// What its cost is taken with.
+    pub meter: Meter,
+}
+
+/// A file or folder that a command writes.
+#[derive(Debug, Clone)]
+pub struct Artifact {
+    /// Its path as the user spells it.
+    pub(crate) name: PathBuf,
+    /// Where it is, from the command's folder.
+    pub(crate) path: PathBuf,
+}
+
+/// What a command's cost is taken with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Meter {
+    /// Times, memory and the hardware's counters.
+    Clock,
+    /// Only instructions.
+    Valgrind,
+    /// Its cost doesn't count.
+    Nothing,
 }
 
 /// What came of a wrapped command.
@@ -41,6 +70,27 @@ pub struct Measured {
     pub limit: Option<Diagnostic>,
     /// The files that it says it wrote.
     pub(crate) written: Vec<PathBuf>,
+    /// The file in which it says it listed its inputs.
+    pub(crate) dependency_file: Option<PathBuf>,
+}
+
+impl From<&PathBuf> for Artifact {
+    fn from(path: &PathBuf) -> Self {
+        Self { name: path.clone(), path: path.clone() }
+    }
+}
+
+impl Meter {
+    /// Valgrind if it is asked for, or if this process is part of a command that is counted by it.
+    pub fn new(cachegrind: bool) -> Self {
+        if cachegrind || Valgrind::is_around() { Self::Valgrind } else { Self::Clock }
+    }
+}
+
+impl Default for Meter {
+    fn default() -> Self {
+        Self::new(false)
+    }
 }
 
 impl Job {
@@ -49,12 +99,18 @@ impl Job {
     /// # Errors
     /// When valgrind is needed and doesn't work.
     pub fn measure(&self) -> Result<Measured> {
-        let (mut command, topic) = (self.command.clone(), &self.topic);
-        let cachegrind = self.cachegrind.then(|| Cachegrind::around(&mut command)).transpose()?;
-        let finished = match command.run(self.tap.as_ref()) {
+        let mut command = self.command.clone();
+        let (finished, instructions) = if self.meter == Meter::Valgrind {
+            let (finished, count) = Valgrind::before(&mut command)?.count(|| command.run(self.tap.as_ref()));
+            (finished, Some(count))
+        } else {
+            (command.run(self.tap.as_ref()), None)
+        };
+        let finished = match finished {
             Ok(finished) => finished,
             Err(error) => return Ok(Measured::not_started(&command, &error)),
         };
+
         let mut measured = Measured::empty(finished.exit);
         if let Some(cause) = &finished.found.lost {
             measured.remarks.push(Error::new(format_args!("can't pass the command's output on: {cause}")));
@@ -63,48 +119,95 @@ impl Job {
         if !measured.is_success() {
             return Ok(measured);
         }
-        measured.remarks.extend(finished.found.unread.iter().map(|time| {
-            Diagnostic::note(format_args!(
-                "a phase of `{topic}` is left out, since `{time}` isn't a time such as `1.5` or `20ms`"
-            ))
-        }));
-        let lines = &mut measured.lines;
-        if let Some(cachegrind) = cachegrind {
-            lines.push(Line::count(topic, INSTRUCTIONS, float(cachegrind.total()?)));
-        } else {
-            lines.push(Line::seconds(topic, WALL_CLOCK, finished.wall_clock.as_secs_f64()));
-            lines.push(Line::seconds(topic, TASK_CLOCK, finished.task_clock.as_secs_f64()));
-            lines.extend((finished.maxrss > 0).then(|| Line::bytes(topic, MAXRSS, finished.maxrss)));
-            match finished.counts {
-                Ok(counts) => {
-                    lines.extend(counts.iter().map(|&(measure, count)| Line::count(topic, measure, count)));
-                }
-                Err(cause) => {
-                    measured.limit =
-                        Some(Diagnostic::note(format_args!("instructions and cycles are left out: {cause}")));
-                }
-            }
-            let phases = finished.found.phases.iter();
-            lines.extend(
-                phases.map(|(name, &time)| Line::seconds(&format!("{topic}{PHASE}{name}"), WALL_CLOCK, time)),
-            );
-            if finished.found.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_the_users) {
-                measured.remarks.push(Diagnostic::note(format_args!(
-                    "the output of `{topic}` has no line with a phase and its time"
-                )));
-            }
+
+        if let Some(count) = instructions {
+            measured.lines.push(Line::count(&self.topic, INSTRUCTIONS, float(count?)));
         }
-        let mut seen = BTreeSet::new();
-        for path in self.artifacts.iter().filter(|path| seen.insert(files::real(&command.resolve(path)))) {
-            if let Err(error) = measured.add_bytes(topic, &label(path), &command.resolve(path)) {
-                measured.remarks.push(Diagnostic::note(format_args!(
-                    "the artifact `{}` is left out: {error}",
-                    path.display()
-                )));
-            }
+        if self.meter == Meter::Clock {
+            self.add_costs(&mut measured, &finished);
+            self.add_phases(&mut measured, &finished);
         }
+        self.add_artifacts(&mut measured);
         measured.written = finished.found.artifacts;
+        measured.dependency_file = finished.found.dependency_file;
         Ok(measured)
+    }
+
+    fn add_costs(&self, measured: &mut Measured, finished: &Finished) {
+        let topic = &self.topic;
+        let lines = &mut measured.lines;
+        lines.push(Line::seconds(topic, WALL_CLOCK, finished.wall_clock.as_secs_f64()));
+        lines.push(Line::seconds(
+            topic,
+            &[PROCESS_PREFIX, TASK_CLOCK].concat(),
+            finished.task_clock.as_secs_f64(),
+        ));
+        if finished.maxrss > 0 {
+            lines.push(Line::bytes(topic, &[PROCESS_PREFIX, MAXRSS].concat(), finished.maxrss));
+        }
+
+        match &finished.counts {
+            Ok(counts) => {
+                lines.extend(counts.iter().map(|&(measure, count)| Line::count(topic, measure, count)));
+            }
+            Err(cause) => {
+                measured.limit =
+                    Some(Diagnostic::note(format_args!("instructions and cycles are left out: {cause}")));
+            }
+        }
+    }
+
+    fn add_phases(&self, measured: &mut Measured, finished: &Finished) {
+        let topic = &self.topic;
+        let found = &finished.found;
+        let clocks = [
+            (WALL_CLOCK, &found.phases),
+            (TASK_CLOCK, &found.cpu_times),
+            (SELF_WALL_CLOCK, &found.self_times),
+        ];
+        for (measure, times) in clocks {
+            for (name, &time) in times {
+                measured.lines.push(Line::seconds(&format!("{topic}{PHASE}{name}"), measure, time));
+            }
+        }
+
+        if let Some(time) = &found.unread {
+            measured.remarks.push(Diagnostic::note(format_args!(
+                "a phase of `{topic}` is left out, since `{time}` isn't a time such as `1.5` or `20ms`"
+            )));
+        }
+        if found.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_the_users) {
+            let cause = format!("the output of `{topic}` has no line with a phase and its time");
+            measured.remarks.push(Diagnostic::note(cause));
+        }
+    }
+
+    /// Those of one extension are added up, and then each has its own size too.
+    fn add_artifacts(&self, measured: &mut Measured) {
+        let mut seen = BTreeSet::new();
+        let mut artifacts: Vec<_> = self.artifacts.iter().collect();
+        artifacts.retain(|artifact| seen.insert(files::real(&self.command.resolve(&artifact.path))));
+
+        for Artifact { name, path } in &artifacts {
+            let path = self.command.resolve(path);
+            let size = match measured.add_bytes(&self.topic, &label(name), &path) {
+                Ok(size) => size,
+                Err(error) => {
+                    let cause = format!("the artifact `{}` is left out: {error}", name.display());
+                    measured.remarks.push(Diagnostic::note(cause));
+                    continue;
+                }
+            };
+
+            let topic =
+                format!("{}{ARTIFACT}{}", self.topic, part(&name.to_string_lossy().replace('\\', "/")));
+            if artifacts.iter().filter(|other| label(&other.name) == label(name)).count() > 1 {
+                measured.lines.push(Line::bytes(&topic, BYTES, size));
+            }
+            if self.symbols {
+                measured.add_symbols(&topic, &path);
+            }
+        }
     }
 }
 
@@ -115,7 +218,14 @@ impl Measured {
     }
 
     fn empty(exit: Exit) -> Self {
-        Self { exit, lines: Vec::new(), remarks: Vec::new(), limit: None, written: Vec::new() }
+        Self {
+            exit,
+            lines: Vec::new(),
+            remarks: Vec::new(),
+            limit: None,
+            written: Vec::new(),
+            dependency_file: None,
+        }
     }
 
     fn not_started(command: &Invocation, error: &io::Error) -> Self {
@@ -134,8 +244,19 @@ impl Measured {
         let _ = self.add_bytes(topic, &label, file);
     }
 
-    /// Adds the size of a file, or of all the files in a folder, to `TOPIC//bytes LABEL`.
-    pub(crate) fn add_bytes(&mut self, topic: &str, label: &str, path: &Path) -> io::Result<()> {
+    /// Adds the sections and functions of a file.
+    pub(crate) fn add_symbols(&mut self, topic: &str, file: &Path) {
+        match symbols::lines(file, topic) {
+            Ok(lines) => self.lines.extend(lines),
+            Err(error) => {
+                let cause = format!("the symbols of `{topic}` are left out: {}", error.cause());
+                self.remarks.push(Diagnostic::note(cause));
+            }
+        }
+    }
+
+    /// Adds the size of a file, or of all the files in a folder, to `TOPIC//bytes LABEL`, and returns it.
+    pub(crate) fn add_bytes(&mut self, topic: &str, label: &str, path: &Path) -> io::Result<u64> {
         let mut size = path.metadata()?.len();
         if path.is_dir() {
             let sizes = WalkDir::new(path).into_iter().map(|entry| entry?.metadata());
@@ -143,12 +264,12 @@ impl Measured {
                 .map(|file| file.map(|file| if file.is_file() { file.len() } else { 0 }))
                 .sum::<Result<_, _>>()?;
         }
-        let line = Line::bytes(topic, &format!("bytes {label}"), size);
+        let line = Line::bytes(topic, &format!("{BYTES} {label}"), size);
         match self.lines.iter_mut().find(|known| known.metric == line.metric) {
             Some(known) => known.value += line.value,
             None => self.lines.push(line),
         }
-        Ok(())
+        Ok(size)
     }
 }
 

@@ -8,7 +8,7 @@ use opsheet_base::{Error, Result, files, paths, text};
 use serde::Deserialize;
 
 use crate::job::this_program;
-use crate::line::{PHASE, part};
+use crate::metric::{PHASE, part};
 use crate::phases::Tap;
 use crate::{Invocation, Job, Measured};
 
@@ -37,9 +37,9 @@ pub fn measure(arguments: &[OsString]) -> Result<Measured> {
     let tap = Tap::lean().hiding(!flags.iter().any(|flag| flag == "-Dprofiler=true"));
     let mut measured = Job { command, topic: topic.clone(), tap: Some(tap), ..Job::default() }.measure()?;
     // Radar adds up the lines of one name, which gives each phase's time over the whole build.
-    let own = format!("{topic}{PHASE}");
+    let prefix = format!("{topic}{PHASE}");
     for line in &mut measured.lines {
-        if let Some(rest) = line.metric.strip_prefix(&own) {
+        if let Some(rest) = line.metric.strip_prefix(&prefix) {
             line.metric = format!("build/profile/ir/{rest}");
         }
     }

@@ -2,11 +2,13 @@
 //!
 //! This crate is internal to opsheet.
 
+pub mod bisect;
 pub mod cargo;
 pub mod cc;
 pub mod compare;
 pub mod config;
 pub mod costs;
+mod details;
 pub mod export;
 pub mod history;
 mod job;
@@ -14,15 +16,19 @@ pub mod leanir;
 mod line;
 mod log;
 mod machine;
+mod metric;
 pub mod phases;
 mod process;
+pub mod range;
 pub mod report;
 pub mod samples;
+pub mod steps;
 pub mod suite;
 mod table;
-mod trees;
+pub mod timeline;
 
-pub use job::{Job, Measured};
-pub use line::{Line, check_topic};
+pub use job::{Artifact, Job, Measured, Meter};
+pub use line::Line;
 pub use log::{Log, OUTPUT_VARIABLE};
-pub use process::{Exit, Invocation};
+pub use metric::{Detail, check_topic};
+pub use process::{Exit, Invocation, caught as interruption};

@@ -45,6 +45,11 @@ impl Machine {
             memory_gib: kib.map(|kib| (kib + (1 << 19)) >> 20),
         }
     }
+
+    /// Only what decides the bytes that a compiler writes.
+    pub(crate) fn platform(&self) -> Self {
+        Self { os: self.os.clone(), arch: self.arch.clone(), ..Self::default() }
+    }
 }
 
 impl fmt::Display for Machine {

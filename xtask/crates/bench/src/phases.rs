@@ -3,6 +3,7 @@
 mod gcc;
 mod lean;
 mod llvm;
+mod mlir;
 mod pattern;
 mod rustc;
 
@@ -29,6 +30,7 @@ pub struct Tap {
 enum Reader {
     Pattern(Pattern),
     Lean,
+    Mlir(mlir::Report),
     Rustc,
     /// Both take `-ftime-report`, and `cc` or `gcc` may be either.
     GccOrLlvm(gcc::Table, llvm::Table),
@@ -39,8 +41,14 @@ enum Reader {
 pub struct Found {
     /// The seconds of each phase. Those of one name are added up.
     pub phases: BTreeMap<String, f64>,
+    /// Their CPU time, where the compiler reports it.
+    pub cpu_times: BTreeMap<String, f64>,
+    /// For each that has others inside it, the seconds that those don't take.
+    pub self_times: BTreeMap<String, f64>,
     /// The files that it says it wrote.
     pub artifacts: Vec<PathBuf>,
+    /// The one among them that lists its inputs, which is no artifact.
+    pub(crate) dependency_file: Option<PathBuf>,
     /// The first text that a user's pattern took for a time, and that is none.
     pub unread: Option<String>,
     /// Why the output couldn't be passed on.
@@ -77,10 +85,11 @@ impl Tap {
             ..match name {
                 "clang" | "gcc" | "llc" => Self::gcc_or_llvm(),
                 "lean" => Self::lean(),
+                "mlir" => Self { reader: Reader::Mlir(mlir::Report::default()), hides: false },
                 "rustc" => Self::rustc(),
                 _ => {
                     return Err(Error::new(format_args!("there is no reader for `{name}`"))
-                        .help("the readers are clang, gcc, lean, llc and rustc"));
+                        .help("the readers are clang, gcc, lean, llc, mlir and rustc"));
                 }
             }
         })
@@ -116,20 +125,41 @@ impl Tap {
 
 impl Found {
     fn add(&mut self, phase: &str, seconds: f64) {
-        // Far more than any build, and far less than what overflows.
-        if (0.0..1e12).contains(&seconds) {
-            // A slash would start another level of the topic.
-            let name = Some(phase.trim().replace('/', "-")).filter(|name| !name.is_empty());
-            *self.phases.entry(name.unwrap_or_else(|| "-".into())).or_default() += seconds;
+        add_time(&mut self.phases, phase, seconds);
+    }
+
+    /// Zero is only less than a step of the compiler's clock, and gets no line.
+    fn add_cpu_time(&mut self, phase: &str, seconds: f64) {
+        if seconds > 0.0 {
+            add_time(&mut self.cpu_times, phase, seconds);
         }
     }
 
     pub(crate) fn join(&mut self, other: Self) {
-        for (phase, seconds) in other.phases {
-            self.add(&phase, seconds);
+        let clocks = [
+            (&mut self.phases, other.phases),
+            (&mut self.cpu_times, other.cpu_times),
+            (&mut self.self_times, other.self_times),
+        ];
+        for (times, more) in clocks {
+            for (phase, seconds) in more {
+                add_time(times, &phase, seconds);
+            }
         }
+
         self.artifacts.extend(other.artifacts);
-        (self.unread, self.lost) = (self.unread.take().or(other.unread), self.lost.take().or(other.lost));
+        self.dependency_file = self.dependency_file.take().or(other.dependency_file);
+        self.unread = self.unread.take().or(other.unread);
+        self.lost = self.lost.take().or(other.lost);
+    }
+}
+
+fn add_time(times: &mut BTreeMap<String, f64>, phase: &str, seconds: f64) {
+    // Far more than any build, and far less than what overflows.
+    if (0.0..1e12).contains(&seconds) {
+        // A slash would start another level of the topic.
+        let name = phase.trim().replace('/', "-");
+        *times.entry(if name.is_empty() { "-".into() } else { name }).or_default() += seconds;
     }
 }
 
@@ -181,11 +211,13 @@ impl Scanner {
     }
 
     fn read_line(&mut self, shown: &mut Vec<u8>) {
-        let (text, found) = (String::from_utf8_lossy(&self.line), &mut self.found);
+        let text = String::from_utf8_lossy(&self.line);
+        let found = &mut self.found;
         let line = text.trim_end_matches(['\r', '\n']);
         let verdict = match &mut self.tap.reader {
             Reader::Pattern(pattern) => pattern.read(line, found),
             Reader::Lean => lean::read(line, found),
+            Reader::Mlir(report) => report.read(line, found),
             Reader::Rustc => rustc::read(line, found),
             Reader::GccOrLlvm(gcc, llvm) => gcc.read(line, found).max(llvm.read(line, found)),
         };

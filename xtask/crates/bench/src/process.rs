@@ -1,28 +1,32 @@
 //! Running a command as if nothing stood between it and its caller, and finding what it cost.
 
-mod cachegrind;
 #[cfg_attr(not(target_os = "linux"), path = "process/no_counters.rs")]
 mod counters;
+mod descendants;
 mod relay;
 #[cfg_attr(not(unix), path = "process/no_signals.rs")]
 mod signals;
+mod valgrind;
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use opsheet_base::{Error, Result};
+use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
 use crate::phases::{Found, Tap};
-pub(crate) use cachegrind::Cachegrind;
 use counters::Counters;
-pub(crate) use signals::{catch, caught};
+pub(crate) use descendants::kill_descendants;
+pub use signals::caught;
+pub(crate) use signals::{adopt_orphans, catch};
+pub(crate) use valgrind::Valgrind;
 
 /// How long a command's last output may take to be read, once a signal has asked for the end.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -34,12 +38,10 @@ pub struct Invocation {
     pub words: Vec<OsString>,
     pub(crate) variables: Vec<(String, OsString)>,
     pub(crate) folder: Option<PathBuf>,
-    /// A file for both of its outputs, instead of the caller's. It then gets no input either.
-    pub(crate) transcript: Option<PathBuf>,
 }
 
 /// How a command ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     /// With this status.
     Code(i32),
@@ -133,19 +135,11 @@ impl Invocation {
     /// Runs it to its end. A tapped stream is passed on as it comes.
     pub(crate) fn run(&self, tap: Option<&Tap>) -> io::Result<Finished> {
         let mut command = self.command();
-        let transcript = self
-            .transcript
-            .as_ref()
-            .map(|path| File::options().create(true).append(true).open(path))
-            .transpose()?;
-        if let Some(file) = &transcript {
-            command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file.try_clone()?);
-        }
         let mut pipes = Vec::new();
         for stream in tap.iter().flat_map(|tap| tap.streams()) {
             let (reader, writer) = io::pipe()?;
             // Two pipes would reorder the lines of outputs that go to one place.
-            if matches!(stream, Stream::Output) && (transcript.is_some() || signals::are_outputs_joined()) {
+            if matches!(stream, Stream::Output) && signals::are_outputs_joined() {
                 command.stdout(writer.try_clone()?).stderr(writer);
                 pipes.push((*stream, reader));
                 break;
@@ -166,7 +160,7 @@ impl Invocation {
         // It holds the writing ends.
         drop(command);
         thread::scope(|scope| {
-            let (transcript, mut relays) = (transcript.as_ref(), Vec::new());
+            let mut relays = Vec::new();
             // Nothing is sent: the channel closes when the last relay has ended.
             let (relaying, relayed) = mpsc::channel::<()>();
             if let Some((tap, ended)) = tap.zip(ended.as_ref()) {
@@ -174,24 +168,30 @@ impl Invocation {
                     let relaying = relaying.clone();
                     let relay = move || {
                         let _relaying = relaying;
-                        match (transcript, stream) {
-                            (Some(file), _) => relay::relay(pipe, ended, tap, file),
-                            (None, Stream::Output) => relay::relay(pipe, ended, tap, io::stdout()),
-                            (None, Stream::Error) => relay::relay(pipe, ended, tap, io::stderr()),
+                        match stream {
+                            Stream::Output => relay::relay(pipe, ended, tap, io::stdout()),
+                            Stream::Error => relay::relay(pipe, ended, tap, io::stderr()),
                         }
                     };
                     relays.push(thread::Builder::new().spawn_scoped(scope, relay));
                 }
             }
-            let (used, wall_clock) = (child.wait4(), start.elapsed());
+
+            let used = child.wait4();
+            let wall_clock = start.elapsed();
             signals::forward_to(None);
             drop((running, relaying));
-            let (used, counts, mut found) = (used?, counters.read(), Found::default());
+
+            let used = used?;
+            let counts = counters.read();
+
             let exit = signals::exit(used.status);
             // If nobody reads the output, a relay waits for ever, where a signal would have ended the command.
             while relayed.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
                 signals::obey(exit);
             }
+
+            let mut found = Found::default();
             for relay in relays {
                 found.join(relay?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
@@ -205,6 +205,21 @@ impl Invocation {
                 found,
             })
         })
+    }
+
+    /// Runs it with no input, and with both of its outputs in a new file.
+    pub(crate) fn run_into(&self, transcript: &Path) -> io::Result<Exit> {
+        File::create(transcript)?;
+        let file = File::options().append(true).open(transcript)?;
+        let mut command = self.command();
+        command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
+        signals::prepare(&mut command);
+
+        let mut child = command.spawn()?;
+        signals::forward_to(Some(child.id()));
+        let status = child.wait();
+        signals::forward_to(None);
+        status.map(signals::exit)
     }
 
     /// Runs it without measuring: in this process's place, where the system can do that.

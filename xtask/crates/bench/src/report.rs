@@ -5,102 +5,163 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::{Error, Result};
 use serde::Serialize;
 
-use crate::compare::{Change, Threshold, compare};
+use crate::compare::{Style, Threshold, causes, warnings};
 use crate::costs::Costs;
-use crate::line::setting;
+use crate::metric::is_judged;
 use crate::samples::Samples;
+use crate::steps::{self, Step};
+use crate::timeline::Timeline;
+
+/// How many causes are shown for a commit.
+const CAUSES: usize = 3;
+/// The page's script makes text nodes of everything.
+const PLAIN: Style = Style { code: str::to_owned, name: str::to_owned, text: str::to_owned };
 
 #[derive(Serialize)]
 struct Data<'d> {
     points: Vec<Point<'d>>,
     /// A name, a unit, and the values.
     metrics: Vec<(&'d str, &'d str, Vec<Value>)>,
-    /// From each metric's first point to the last point, which shows what crept up in small steps.
-    overall: Point<'d>,
-    /// Of the last point.
-    costs: Option<Costs>,
+    /// From each metric's first level to its last.
+    overall: Rows,
+    /// Of each benchmark's newest point.
+    costs: Costs,
 }
 
 /// A point's number, the median, the least and the greatest. Seven digits are more than the page shows.
 type Value = (usize, f32, f32, f32);
 
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 struct Point<'d> {
     label: &'d str,
     subject: Option<&'d str>,
     time: Option<&'d str>,
     dirty: bool,
+    /// Whether it is on the main line, and not on a side branch or uncommitted.
+    main: bool,
     machine: Option<String>,
     compilers: BTreeSet<&'d str>,
     repeats: usize,
-    /// Each is the cells of a row.
-    regressions: Vec<[String; 5]>,
-    improvements: Vec<[String; 5]>,
+    /// The number of the point before its steps, or else of the nearest that shares a metric with it.
+    baseline: Option<usize>,
+    /// How many commits lie between the two. Any of them may have made its steps.
+    between: usize,
+    #[serde(flatten)]
+    rows: Rows,
+    causes: Vec<String>,
     appeared: usize,
     vanished: usize,
     warnings: Vec<String>,
 }
 
-/// The JSON of the page for some points, oldest first. Each is compared with the last one before it that has a benchmark of its.
+/// Each is the cells of a row.
+#[derive(Serialize)]
+struct Rows {
+    regressions: Vec<[String; 5]>,
+    improvements: Vec<[String; 5]>,
+}
+
+/// The JSON of the page.
 ///
 /// # Errors
 /// Only if the data can't be JSON.
-pub fn to_json(points: &[Samples], thresholds: &[Threshold]) -> Result<String> {
-    let (mut metrics, mut shown) = (BTreeMap::<_, Vec<Value>>::new(), Vec::new());
-    for (number, samples) in points.iter().enumerate() {
-        for (metric, series) in samples.metrics.iter().filter(|(metric, _)| setting(metric).is_none()) {
+pub fn to_json(timeline: &Timeline, thresholds: &[Threshold]) -> Result<String> {
+    let found = steps::find(timeline, thresholds, true);
+    let mut metrics = BTreeMap::<_, Vec<Value>>::new();
+    let mut points = Vec::new();
+
+    for (number, point) in timeline.points.iter().enumerate() {
+        for (metric, series) in point.samples.metrics.iter().filter(|(metric, _)| is_judged(metric)) {
             #[expect(clippy::cast_possible_truncation, reason = "the page shows three digits")]
             let [min, median, max] = series.spread().map(|value| (value as f32).clamp(f32::MIN, f32::MAX));
             let key = (metric.as_str(), series.unit.as_deref().unwrap_or_default());
             metrics.entry(key).or_default().push((number, median, min, max));
         }
-        let is_related =
-            |earlier: &&Samples| samples.metrics.keys().any(|metric| earlier.metrics.contains_key(metric));
-        let is_built_alike =
-            |earlier: &Samples| earlier.runs.iter().zip(&samples.runs).all(|(a, b)| a.is_built_like(b));
-        shown.push(Point::new(
-            samples,
-            points[..number]
-                .iter()
-                .rfind(|earlier| is_related(earlier) && is_built_alike(earlier))
-                .or_else(|| points[..number].iter().rfind(is_related)),
-            thresholds,
-        ));
+        let [start, end] =
+            [number, number + 1].map(|bound| found.steps.partition_point(|step| step.to < bound));
+        points.push(Point::new(timeline, number, &found.steps[start..end]));
     }
-    let metrics = metrics.into_iter().map(|((name, unit), values)| (name, unit, values)).collect();
-    let mut first = Samples::default();
-    for (metric, series) in points.iter().rev().skip(1).rev().flat_map(|samples| &samples.metrics) {
-        if !first.metrics.contains_key(metric) {
-            first.metrics.insert(metric.clone(), series.clone());
-        }
-    }
-    let overall = points
-        .last()
-        .filter(|_| points.len() > 2)
-        .map(|last| Point::new(last, Some(&first), thresholds))
-        .unwrap_or_default();
-    let data = Data { points: shown, overall, metrics, costs: points.last().map(Costs::of) };
+
+    let data = Data {
+        metrics: metrics.into_iter().map(|((name, unit), values)| (name, unit, values)).collect(),
+        // With two points it would repeat the steps.
+        overall: Rows::of(if points.len() > 2 { &found.overall } else { &[] }),
+        points,
+        costs: Costs::of(&timeline.latest()),
+    };
     serde_json::to_string(&data).map_err(Error::new)
 }
 
 impl<'d> Point<'d> {
-    fn new(samples: &'d Samples, earlier: Option<&Samples>, thresholds: &[Threshold]) -> Self {
-        let found = earlier.map(|earlier| compare(earlier, samples, thresholds)).unwrap_or_default();
-        let (run, benchmarks) =
-            (samples.runs.last(), samples.runs.iter().flat_map(|run| run.benchmarks.values()));
-        Self {
+    fn new(timeline: &'d Timeline, number: usize, steps: &[Step]) -> Self {
+        let point = &timeline.points[number];
+        let samples = &point.samples;
+        let is_related = |&earlier: &usize| {
+            samples.metrics.keys().any(|metric| timeline.points[earlier].samples.metrics.contains_key(metric))
+        };
+        let baseline = steps
+            .iter()
+            .map(|step| step.from)
+            .min()
+            .or_else(|| timeline.lineage(number).skip(1).find(is_related));
+
+        let run = point.run();
+        let mut shown = Self {
             label: &samples.label,
             subject: run.and_then(|run| run.subject.as_deref()),
             time: run.map(|run| run.commit_time.as_deref().filter(|_| !run.dirty).unwrap_or(&run.time)),
-            dirty: run.is_some_and(|run| run.dirty),
+            dirty: point.is_dirty(),
+            main: point.is_on_line,
             machine: run.map(|run| run.machine.to_string()),
-            compilers: benchmarks.filter_map(|ran| ran.compiler.as_deref()).collect(),
+            compilers: samples
+                .runs
+                .iter()
+                .flat_map(|run| run.benchmarks.values())
+                .filter_map(|ran| ran.compiler.as_deref())
+                .collect(),
             repeats: samples.files,
-            regressions: found.regressions.iter().map(Change::cells).collect(),
-            improvements: found.improvements.iter().map(Change::cells).collect(),
-            appeared: found.appeared.len(),
-            vanished: found.vanished.len(),
-            warnings: found.warnings,
+            baseline,
+            between: baseline.map_or(0, |baseline| timeline.commits_between(baseline, number)),
+            rows: Rows::of(steps),
+            causes: Vec::new(),
+            appeared: 0,
+            vanished: 0,
+            warnings: Vec::new(),
+        };
+
+        let Some(old) = baseline.map(|baseline| &timeline.points[baseline].samples) else { return shown };
+        if !steps.is_empty() {
+            let changes: Vec<_> = steps.iter().map(|step| &step.change).collect();
+            shown.causes = causes(old, samples, &changes)
+                .iter()
+                .take(CAUSES)
+                .map(|cause| cause.sentence(PLAIN))
+                .collect();
         }
+        shown.appeared = only_in(samples, old);
+        shown.vanished = only_in(old, samples);
+        shown.warnings = warnings::conditions(old, samples);
+        shown
     }
+}
+
+impl Rows {
+    fn of(steps: &[Step]) -> Self {
+        let cells = |is_regression| {
+            steps
+                .iter()
+                .filter(|step| step.is_regression == is_regression)
+                .map(|step| step.change.cells())
+                .collect()
+        };
+        Self { regressions: cells(true), improvements: cells(false) }
+    }
+}
+
+/// How many metrics another side lacks, though it ran their benchmarks.
+fn only_in(side: &Samples, other: &Samples) -> usize {
+    let is_missing = |metric: &&String| {
+        !other.metrics.contains_key(*metric) && is_judged(metric) && !other.has_left_out(metric, side)
+    };
+    side.metrics.keys().filter(is_missing).count()
 }

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use crate::history::Run;
+use crate::metric::{self, CYCLES, INSTRUCTIONS, MAXRSS, WALL_CLOCK, split};
 
 /// A longer line isn't a measurement, and isn't kept in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -71,12 +72,13 @@ impl Samples {
         Ok(())
     }
 
-    /// Adds one repeat's lines. As in Radar, those of one name are added up.
+    /// Adds one repeat's lines. As in Radar, those of one name are added up, but of two peaks of memory the higher counts.
     ///
     /// # Errors
     /// When they can't be read.
     pub fn add(&mut self, name: &Path, text: impl Read) -> Result<()> {
-        let (mut problems, mut is_used) = (Vec::new(), false);
+        let mut problems = Vec::new();
+        let mut is_used = false;
         each_line(name, text, &mut problems, |line| self.add_line(line).inspect(|()| is_used = true))?;
         self.files += usize::from(is_used);
         self.problems.append(&mut problems);
@@ -88,7 +90,9 @@ impl Samples {
         if value.abs() > MAX_VALUE {
             return Err(format!("its value is beyond {MAX_VALUE:e}"));
         }
-        let (unit, file) = (unit.filter(|unit| !unit.is_empty()), self.files);
+        let unit = unit.filter(|unit| !unit.is_empty());
+        let file = self.files;
+
         match self.metrics.get_mut(&*metric) {
             None => {
                 self.metrics
@@ -98,7 +102,7 @@ impl Samples {
                 return Err(format!("`{metric}` had another unit before"));
             }
             Some(series) => match series.values.last_mut() {
-                Some(sum) if series.file == file => *sum += value,
+                Some(earlier) if series.file == file => *earlier = metric::combine(&metric, *earlier, value),
                 _ => {
                     series.values.push(value);
                     series.file = file;
@@ -108,6 +112,18 @@ impl Samples {
         Ok(())
     }
 
+    /// Takes one benchmark's metrics and runs from another side.
+    pub(crate) fn add_benchmark(&mut self, name: &str, other: Self) {
+        self.metrics
+            .extend(other.metrics.into_iter().filter(|(metric, _)| metric::benchmark(metric) == name));
+        self.files = self.files.max(other.files);
+        for run in other.runs {
+            if !self.runs.contains(&run) {
+                self.runs.push(run);
+            }
+        }
+    }
+
     /// Whether it has no measurement.
     pub fn is_empty(&self) -> bool {
         self.metrics.is_empty()
@@ -115,9 +131,25 @@ impl Samples {
 
     /// Whether a metric is of a benchmark that only another side's runs had.
     pub(crate) fn has_left_out(&self, metric: &str, other: &Self) -> bool {
-        let name = metric.split('/').next().unwrap_or(metric);
+        let name = metric::benchmark(metric);
         let has = |side: &Self| side.runs.iter().any(|run| run.benchmarks.contains_key(name));
         !self.runs.is_empty() && has(other) && !has(self)
+    }
+
+    pub(crate) fn get(&self, topic: &str, measure: &str) -> Option<&Series> {
+        self.metrics.get(&format!("{topic}//{measure}"))
+    }
+
+    /// The owner and the name of a phase's topic. A source in a folder `phase` is told apart by its peak of memory.
+    pub(crate) fn phase<'t>(&self, topic: &'t str) -> Option<(&'t str, &'t str)> {
+        metric::phase_parts(topic)
+            .filter(|_| self.get(topic, MAXRSS).is_none() && self.get(topic, INSTRUCTIONS).is_none())
+    }
+
+    /// Whether a metric is a count of valgrind's, which comes without times or cycles.
+    pub(crate) fn is_counted(&self, metric: &str) -> bool {
+        let (topic, measure) = split(metric);
+        measure == INSTRUCTIONS && self.get(topic, WALL_CLOCK).is_none() && self.get(topic, CYCLES).is_none()
     }
 
     /// The metrics, by name.
@@ -131,15 +163,28 @@ impl Samples {
 impl Series {
     /// The least value, the median and the greatest.
     pub(crate) fn spread(&self) -> [f64; 3] {
-        let mut sorted = self.values.clone();
-        sorted.sort_by(f64::total_cmp);
-        let last = sorted.len() - 1;
-        [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
+        spread(&self.values)
     }
 
     pub(crate) fn median(&self) -> f64 {
         self.spread()[1]
     }
+
+    pub(crate) fn is_constant(&self) -> bool {
+        self.values.windows(2).all(|pair| pair[0].total_cmp(&pair[1]).is_eq())
+    }
+}
+
+/// There is at least one value.
+pub(crate) fn median(values: &[f64]) -> f64 {
+    spread(values)[1]
+}
+
+fn spread(values: &[f64]) -> [f64; 3] {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let last = sorted.len() - 1;
+    [sorted[0], sorted[last / 2].midpoint(sorted[last.div_ceil(2)]), sorted[last]]
 }
 
 /// A folder's `.jsonl` files, with `2` before `10`.
@@ -171,7 +216,10 @@ pub(crate) fn each_line(
     mut take: impl FnMut(&[u8]) -> Result<(), String>,
 ) -> Result<()> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
-    let (mut reader, mut line, mut skipped) = (BufReader::with_capacity(64 << 10, decoded), Vec::new(), 0);
+    let mut reader = BufReader::with_capacity(64 << 10, decoded);
+    let mut line = Vec::new();
+    let mut skipped = 0;
+
     for number in 1.. {
         line.clear();
         let read = (&mut reader).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);

@@ -4,6 +4,9 @@ use std::fmt::Write;
 
 use opsheet_base::text::printable;
 
+/// The heads of the cells of a change.
+pub(crate) const CHANGE_HEADER: [&str; 5] = ["Change", "Old", "New", "Confidence", "Metric"];
+
 /// Three digits and a fitting prefix, as in `12.3 ms`, `1.50 MiB` or `4.20 G`.
 pub(crate) fn amount(value: f64, unit: Option<&str>) -> String {
     let scales: &[(f64, &str)] = match unit {
@@ -32,7 +35,9 @@ pub(crate) fn render(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -
         let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|&width| width > 0);
         widest.map(|width| width.max(header[column].len()))
     };
-    let (widths, mut text): (Vec<_>, _) = ((0..header.len() - 1).map(width).collect(), String::new());
+    let widths: Vec<_> = (0..header.len() - 1).map(width).collect();
+
+    let mut text = String::new();
     for row in std::iter::once(&header.iter().map(|&title| title.to_owned()).collect()).chain(&rows) {
         for (cell, width) in row.iter().zip(&widths).filter_map(|(cell, width)| Some((cell, (*width)?))) {
             let _ = write!(text, "  {cell:>width$}");

@@ -6,8 +6,9 @@ use opsheet_base::toml_file::TomlFile;
 use opsheet_base::{Diagnostic, Error, Result, paths};
 use opsheet_bench::compare::Threshold;
 use opsheet_bench::config::Config;
-use opsheet_bench::history::{History, points_at};
+use opsheet_bench::history::History;
 use opsheet_bench::samples::Samples;
+use opsheet_bench::timeline::Timeline;
 
 use crate::Project;
 use crate::project::DEFAULT_BENCH;
@@ -43,12 +44,12 @@ impl Benchmarks {
     ///
     /// # Errors
     /// When it has none.
-    pub fn into_config(self) -> Result<Config> {
-        let Some(mut config) = self.config else {
+    pub fn config(&self) -> Result<Config> {
+        let Some(mut config) = self.config.clone() else {
             return Err(Error::new(format_args!("there is no {DEFAULT_BENCH} in the project"))
                 .help("write one with a `[[bench]]` table, or measure a command with `opsheet bench wrap`"));
         };
-        config.results = self.results;
+        config.results.clone_from(&self.results);
         Ok(config)
     }
 
@@ -67,50 +68,59 @@ impl Benchmarks {
         if !words.iter().all(|word| word.exists()) {
             history.problems.iter().for_each(report);
         }
-        words.iter().map(|word| checked(history.side(word, &self.root)?, report)).collect()
+        let side = |word: &&Path| {
+            let samples = history.side(word, &self.root)?;
+            check(&samples, report).map(|()| samples)
+        };
+        words.iter().map(side).collect()
     }
 
-    /// The measurements at some paths, or without any the recorded ones, oldest first.
+    /// The measurements at some paths in their order, or without any the recorded ones along the ancestry of `tip`.
     ///
     /// # Errors
     /// When there are none.
-    pub fn points(&self, sources: &[PathBuf], report: fn(&Diagnostic)) -> Result<Vec<Samples>> {
-        let mut points = Vec::new();
+    pub fn timeline(
+        &self,
+        sources: &[PathBuf],
+        tip: Option<&str>,
+        report: fn(&Diagnostic),
+    ) -> Result<Timeline> {
+        let mut timeline = Timeline::default();
         if sources.is_empty() {
             let history = History::open(&self.results)?;
-            history.problems.iter().for_each(report);
-            points = history.points()?;
+            timeline = Timeline::of_history(&history, &self.root, tip)
+                .inspect_err(|_| history.problems.iter().for_each(report))?;
         }
         for source in sources {
-            points.extend(points_at(&paths::clean(source))?);
+            timeline.add_path(&paths::clean(source))?;
         }
-        points.into_iter().map(|samples| checked(samples, report)).collect()
+
+        timeline.problems.iter().for_each(report);
+        timeline.points.iter().try_for_each(|point| check(&point.samples, report))?;
+        Ok(timeline)
     }
 
     /// The same as the data of a page.
     ///
     /// # Errors
-    /// As for [`points`](Self::points).
+    /// As for [`timeline`](Self::timeline).
     #[cfg(feature = "site")]
     pub fn history(&self, sources: &[PathBuf], report: fn(&Diagnostic)) -> Result<opsheet_site::History> {
-        let points = self.points(sources, report)?;
+        let timeline = self.timeline(sources, None, report)?;
         Ok(opsheet_site::History {
-            commits: points.len(),
-            json: opsheet_bench::report::to_json(&points, self.thresholds())?,
+            commits: timeline.points.len(),
+            json: opsheet_bench::report::to_json(&timeline, self.thresholds())?,
         })
     }
 }
 
 /// Reports the lines that were skipped, which may be why there is no measurement.
-///
-/// # Errors
-/// When there is none.
-pub fn checked(samples: Samples, report: fn(&Diagnostic)) -> Result<Samples> {
+fn check(samples: &Samples, report: fn(&Diagnostic)) -> Result<()> {
     samples.problems.iter().for_each(report);
     if samples.is_empty() {
         return Err(Error::new("there is no measurement here")
             .in_file(&samples.label)
             .help(r#"a file has lines like {"metric": "a//wall-clock", "value": 1.5}, and a folder has .jsonl files"#));
     }
-    Ok(samples)
+    Ok(())
 }

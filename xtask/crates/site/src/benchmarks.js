@@ -3,7 +3,7 @@
 const { points, metrics, overall, costs } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const byName = new Map(metrics.map((metric) => [metric[0], metric]));
-const last = points.at(-1);
+const last = points.findLast((point) => point.main) ?? points.at(-1);
 const verdicts = points.map((point) => new Map([
   ...point.regressions.map((cells) => [cells[4], ["bad", cells[0]]]),
   ...point.improvements.map((cells) => [cells[4], ["good", cells[0]]]),
@@ -26,8 +26,8 @@ function draw() {
   byId("metrics").replaceChildren(table([
     ["Metric", "", ([name]) => link(name)],
     ["Trend", "short wide", sparkline],
-    ["Latest", "number", ([, unit, values]) => amount(values.at(-1)[1], unit)],
-    ["Since first", "number wide", ([, , values]) => ratio(values)],
+    ["Latest", "number", ([, unit, values]) => amount(mainLine(values).at(-1)[1], unit)],
+    ["Since first", "number wide", ([, , values]) => ratio(mainLine(values))],
   ], shown));
   drawCosts();
 }
@@ -37,17 +37,32 @@ function drawOverall() {
   byId("overall").hidden = !overall.regressions.length && !overall.improvements.length;
   byId("overall").lastElementChild.replaceChildren(table([
     ...changeColumns.slice(0, 4),
-    ["Largest step", "", ([, cells]) => largestStep(byName.get(cells[4]))],
+    ["Largest step", "", ([, cells]) => largestStep(cells)],
   ], rows));
 }
 
-// The commit at which a metric moved most in the direction that it took.
-function largestStep([, , values] = [, , []]) {
-  const total = values.length && values.at(-1)[1] - values[0][1];
-  const steps = values.slice(1).map(([at, median], before) => [(median - values[before][1]) / total, points[at]]);
-  const [share, point] = steps.reduce((most, step) => step[0] > most[0] ? step : most, [0]);
-  if (!(share >= 0.2)) return make("span", { class: "dim" }, "Gradual");
-  return make("span", {}, make("code", {}, visible(point.label)), " ", subject(point));
+// The commit of a metric's largest step in the direction that it took.
+function largestStep([total, , , , name]) {
+  const percent = (change) => change === "from 0" ? Infinity : parseFloat(change);
+  const steps = points.map((point, at) => [percent(verdicts[at].get(name)?.[1]) * Math.sign(percent(total)), point]);
+  const [size, point] = steps.filter(([, point]) => point.main).reduce((most, step) => step[0] > most[0] ? step : most, [0]);
+  if (!(size >= Math.min(Math.abs(percent(total)), 100) / 5)) return make("span", { class: "dim" }, "Gradual");
+  return make("span", {}, make("code", {}, visible(place(point))), " ", blamed(point));
+}
+
+// A step across commits that weren't measured is a range.
+function place(point) {
+  return point.between ? `${points[point.baseline].label}..${point.label}` : point.label;
+}
+
+function blamed(point) {
+  return point.between ? `One of ${count(point.between + 1, "commit")}` : subject(point);
+}
+
+// A metric's values without those of side branches and uncommitted changes, unless it has no others.
+function mainLine(values) {
+  const main = values.filter(([at]) => points[at].main);
+  return main.length ? main : values;
 }
 
 function changesOf(point) {
@@ -56,12 +71,14 @@ function changesOf(point) {
 }
 
 function drawChanges() {
-  const changed = points.slice(1).reverse().map((point) => [point, changesOf(point)]).filter(([point, rows]) => rows.length || point === last);
+  const changed = points.filter((point) => point.baseline !== null).reverse().map((point) => [point, changesOf(point)]).filter(([point, rows]) => rows.length || point === last);
   const panel = ([point, rows], at) => {
     const worse = rows.filter(([kind]) => kind === "bad").length;
-    const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : "no change found";
+    const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : "no step found";
     return make("details", { class: "panel", ...(at < 2 && { open: "" }) },
-      make("summary", {}, make("b", { class: "name" }, point.label), " ", subject(point), make("span", { class: "dim" }, ` — ${verdict}`)),
+      make("summary", {}, make("b", { class: "name" }, place(point)), " ", blamed(point), make("span", { class: "dim" }, ` — ${verdict}`)),
+      point.main || point.dirty ? "" : make("p", { class: "dim" }, "This commit is on another branch."),
+      ...point.causes.map((cause) => make("p", {}, make("b", {}, "Cause: "), visible(cause))),
       ...point.warnings.map((warning) => make("p", { class: "warn" }, `Warning: ${warning.replaceAll("`", "")}.`)),
       point.appeared + point.vanished ? make("p", { class: "dim" }, `${count(point.appeared, "metric")} appeared, and ${point.vanished} vanished.`) : "",
       rows.length ? table(changeColumns, rows) : "");
@@ -96,35 +113,39 @@ function drawChart() {
     svg.append(shape("text", { x: isAtEdge ? width : x(at), y: height - 6, "text-anchor": isAtEdge ? "end" : "middle" }, label));
   });
   for (const [at, , min, max] of values) svg.append(shape("line", { class: "range", x1: x(at), x2: x(at), y1: y(min), y2: y(max) }));
-  svg.append(shape("polyline", { class: "line", points: values.map(([at, median]) => `${x(at)},${y(median)}`).join(" ") }));
+  svg.append(shape("polyline", { class: "line", points: mainLine(values).map(([at, median]) => `${x(at)},${y(median)}`).join(" ") }));
   const steps = [];
   for (const [at, median, min, max] of values) {
     const [kind, change] = verdicts[at].get(name) ?? [];
     const told = `${points[at].label} ${subject(points[at])}\n${amount(median, unit)} (${amount(min, unit)} to ${amount(max, unit)})`;
-    svg.append(shape("circle", { class: kind ?? "", cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, told)));
-    if (kind) steps.unshift(make("p", {}, make("b", { class: kind }, change), " at ", make("span", { class: "name" }, points[at].label), " ", subject(points[at])));
+    svg.append(shape("circle", { class: `${kind ?? ""} ${points[at].main ? "" : "aside"}`, cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, told)));
+    if (kind) steps.unshift(make("p", {}, make("b", { class: kind }, change), " at ", make("span", { class: "name" }, place(points[at])), " ", blamed(points[at])));
   }
   const list = make("div");
   byId("chart").replaceChildren(make("h3", { class: "name" }, name), svg,
-    make("p", { class: "dim" }, "Medians by commit. A band spans the repeats, and a large dot is a change."), list, growing(list, steps, (step) => step, 3));
+    make("p", { class: "dim" }, "Medians by commit. A band spans the repeats, and a large dot is a step. A ring is on another branch, or uncommitted."), list, growing(list, steps, (step) => step, 3));
 }
 
 function drawCosts() {
-  const figures = [["CPU", "task-clock", "s"], ["Wall", "wall-clock", "s"], ["Instructions", "instructions", ""], ["Memory", "maxrss", "B"], ["Size", "bytes", "B"]];
+  const figures = [["CPU", "task-clock", "s"], ["Wall", "wall-clock", "s"], ["Self", "self-wall-clock", "s"], ["Instructions", "instructions", ""], ["Memory", "maxrss", "B"], ["Size", "bytes", "B"], ["Copies", "copies", ""]];
   const sections = [
     ["Costliest modules", "Module", costs.modules, ""],
     words.length && phases.length
       ? ["Costliest phases", "Phase", phases, " Some lie within others."]
       : ["Costliest phases", "Phase", costs.phases, " Each is added up over its benchmark's modules, and some lie within others."],
     ["Most LLVM IR", "Module", costs.ir, " Generic code counts for the module that defines it."],
+    ["Largest functions in LLVM IR", "Function", costs.functions, ""],
+    ["Largest symbols", "Symbol", costs.symbols, ""],
+    ["Costliest templates", "Template", costs.templates, ""],
+    ["Costliest headers", "Header", costs.headers, " Each has the time of those that it includes."],
     ["Whole commands", "Benchmark", costs.benchmarks, ""],
   ];
   byId("costs").replaceChildren(...sections.filter(([, , rows]) => rows.length).map(([title, noun, rows, remark]) => {
     const present = figures.filter(([, key]) => rows.some((row) => key in row));
-    const main = present[0][1];
+    const main = (present.find(([, key]) => rows.every((row) => key in row)) ?? present[0])[1];
     const most = rows.reduce((most, row) => Math.max(most, row[main] ?? 0), 0);
     const bar = (row) => make("div", { class: "bar" }, make("div", { style: `width: ${100 * (row[main] ?? 0) / most}%` }));
-    return make("section", {}, make("h2", {}, title), make("p", { class: "dim" }, `At ${last.label}.${remark}`), table([
+    return make("section", {}, make("h2", {}, title), make("p", { class: "dim" }, `At each benchmark's newest commit.${remark}`), table([
       [noun, "", (row) => link(`${row.name}//${main === "bytes" ? "bytes .ll" : main}`, row.name)],
       ["", "short wide", bar],
       ...present.map(([title, key, unit], at) => [title, at ? "number wide" : "number", (row) => key in row ? amount(row[key], unit) : ""]),
@@ -167,14 +188,15 @@ function link(name, text = name) {
   return button;
 }
 
-function sparkline([, , values]) {
+function sparkline([, , all]) {
+  const values = mainLine(all);
   const medians = values.map((value) => value[1]);
   const [low, high] = [Math.min(...medians), Math.max(...medians)];
   const span = Math.max(high - low, Math.abs(high) * 0.1) || 1;
-  const place = ([at, median]) => [3 + 114 * at / Math.max(1, points.length - 1), 11 - 16 * (median - (low + high) / 2) / span];
-  const [cx, cy] = place(values.at(-1));
+  const position = ([at, median]) => [3 + 114 * at / Math.max(1, points.length - 1), 11 - 16 * (median - (low + high) / 2) / span];
+  const [cx, cy] = position(values.at(-1));
   return shape("svg", { width: 120, height: 22, "aria-hidden": "true" },
-    shape("polyline", { class: "line", points: values.map(place).join(" ") }), shape("circle", { cx, cy, r: 2 }));
+    shape("polyline", { class: "line", points: values.map(position).join(" ") }), shape("circle", { cx, cy, r: 2 }));
 }
 
 function ratio(values) {
@@ -228,8 +250,8 @@ function filled(element, attributes, children) {
 }
 
 // Each module's own phases, which a filter can choose from.
-const phases = metrics.filter(([name, , values]) => /\/(phase|profile)\/.*\/\/wall-clock$/.test(name) && values.at(-1)[0] === points.length - 1)
-  .map(([name, , values]) => ({ name: name.split("//")[0], "wall-clock": values.at(-1)[1] }))
+const phases = metrics.filter(([name, , values]) => /\/(phase|profile)\/.*\/\/wall-clock$/.test(name) && points[mainLine(values).at(-1)[0]] === last)
+  .map(([name, , values]) => ({ name: name.split("//")[0], "wall-clock": mainLine(values).at(-1)[1] }))
   .sort((a, b) => b["wall-clock"] - a["wall-clock"]);
 
 // Whole commands come first, and among equals the longest times.

@@ -19,7 +19,7 @@ pub(crate) fn page(history: &History) -> Page {
         main {
             section #overall {
                 h2 { "Over the whole history" }
-                p.dim { "From each metric's first commit to the newest." }
+                p.dim { "From each metric's first level to its last, on the main line." }
                 div {}
             }
             section { h2 { "Latest changes" } div #changes {} }

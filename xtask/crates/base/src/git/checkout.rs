@@ -32,7 +32,7 @@ impl Repository {
         let listing = if let Some(commit) = commit {
             self.output(["ls-tree", "-r", "-z", commit])?
         } else {
-            self.copy_changes(folder)?;
+            checkout.update(self.changes()?)?;
             // Only the index has a submodule that was just added or moved.
             self.output(["ls-files", "--stage", "-z"])?
         };
@@ -51,21 +51,29 @@ impl Repository {
         }
         Ok(checkout)
     }
+}
 
-    fn copy_changes(&self, folder: &Path) -> Result<()> {
-        let mut changes = self.changes()?;
+impl Checkout {
+    /// Where it was made.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Makes some names, given from the top, what they are in the user's work tree. Those that aren't there are removed.
+    ///
+    /// # Errors
+    /// When a file can't be copied.
+    pub fn update(&self, mut names: Vec<PathBuf>) -> Result<()> {
+        let top = &self.repository.top;
         // A file may have taken a removed folder's place, or the reverse, so removals go first.
-        changes.sort_by_cached_key(|name| metadata(&self.top, name).is_some_and(|file| !file.is_dir()));
-        for name in changes {
-            copy(&self.top, folder, &name).map_err(|error| {
+        names.sort_by_cached_key(|name| metadata(top, name).is_some_and(|file| !file.is_dir()));
+        for name in names {
+            copy(top, &self.folder, &name).map_err(|error| {
                 Error::new(format_args!("can't copy the file to a work tree: {error}")).in_file(name)
             })?;
         }
         Ok(())
     }
-}
-
-impl Checkout {
     /// The files in Git LFS whose content isn't on this machine, and which so are pointers here.
     ///
     /// # Errors

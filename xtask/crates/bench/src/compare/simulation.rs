@@ -4,9 +4,9 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 
-use super::stats::size;
 use super::{Threshold, compare};
 use crate::history::Run;
+use crate::line::size;
 use crate::samples::{Samples, Series};
 
 const METRICS: usize = 200;

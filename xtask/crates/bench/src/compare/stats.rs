@@ -2,14 +2,15 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::line::{float, split};
+use crate::line::size;
+use crate::metric::split;
 
 /// From this many values on, the highest and the lowest fifth can be left out.
 const TRIMMED_FROM: usize = 5;
 
 /// What a metric's name and unit say of its noise.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Noise {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Noise {
     /// The same input gives the same value.
     Size,
     /// Such as instructions, which may or may not repeat exactly.
@@ -37,7 +38,7 @@ struct Estimate {
 }
 
 impl Noise {
-    pub(super) fn of(metric: &str, unit: Option<&str>) -> Self {
+    pub(crate) fn of(metric: &str, unit: Option<&str>) -> Self {
         let measure =
             Some(split(metric).1).filter(|measure| !measure.is_empty()).unwrap_or(metric).to_lowercase();
         let starts = |words: &[&str]| words.iter().any(|word| measure.starts_with(word));
@@ -51,11 +52,18 @@ impl Noise {
     }
 
     /// The least standard deviation that is believed, as a share of the value. A few runs can agree by chance.
-    fn floor(self) -> f64 {
+    pub(crate) fn floor(self) -> f64 {
         match self {
             Self::Size | Self::Count => 1e-5,
             Self::Memory | Self::Time => 0.003,
         }
+    }
+
+    /// The step of a coarse clock, such as gcc's, or else zero. It hides half a step of noise, and a difference of one.
+    pub(crate) fn clock_step<'v>(self, values: &(impl Iterator<Item = &'v f64> + Clone)) -> f64 {
+        let is_whole = |steps: f64| (steps.round() - steps).abs() <= 1e-6 * steps.abs().min(1.0);
+        let is_step = |step: &f64| values.clone().all(|value| is_whole(value / step));
+        [0.01, 1e-3, 1e-4].into_iter().find(is_step).filter(|_| self == Self::Time).unwrap_or(0.0)
     }
 }
 
@@ -64,15 +72,11 @@ impl Test {
     /// where the machine drifted. The best counts, and pays for their number.
     pub(super) fn new(old: &[f64], new: &[f64], noise: Noise, is_paired: bool) -> Self {
         let all = || old.iter().chain(new);
-        let (are_ratios, level) =
-            (all().all(|&value| value > 0.0), all().map(|value| value.abs()).fold(0.0, f64::max));
+        let are_ratios = all().all(|&value| value > 0.0);
+        let level = all().map(|value| value.abs()).fold(0.0, f64::max);
         let scaled =
             |values: &[f64]| values.iter().map(|&v| if are_ratios { v.ln() } else { v }).collect::<Vec<_>>();
-        // A clock that moves in steps, as gcc's does, hides half a step of noise, and a difference of one.
-        let is_whole = |steps: f64| (steps.round() - steps).abs() <= 1e-6 * steps.abs().min(1.0);
-        let is_step = |step: &f64| all().all(|value| is_whole(value / step));
-        let step =
-            [0.01, 1e-3, 1e-4].into_iter().find(is_step).filter(|_| noise == Noise::Time).unwrap_or(0.0);
+        let step = noise.clock_step(&all());
         let floor = |values: &[f64]| {
             if are_ratios {
                 noise.floor().max(step / 2.0 / mean(values))
@@ -80,7 +84,9 @@ impl Test {
                 (noise.floor() * level).max(step / 2.0)
             }
         };
-        let (a, b, floors) = (scaled(old), scaled(new), [floor(old), floor(new)]);
+
+        let [a, b] = [old, new].map(scaled);
+        let floors = [old, new].map(floor);
         let mut estimates = vec![unpaired(&a, &b, floors, 0)];
         if a.len().min(b.len()) >= TRIMMED_FROM {
             estimates.push(unpaired(&a, &b, floors, 20));
@@ -113,12 +119,7 @@ pub(super) fn sensitivity<'t>(tests: impl Iterator<Item = &'t Test>, level: f64)
 
 impl Estimate {
     fn p(&self) -> f64 {
-        let t = (self.difference / self.error).abs();
-        match StudentsT::new(0.0, 1.0, self.freedom) {
-            // Below 2 the chance is above any that counts, and most metrics are there.
-            Ok(distribution) if t > 2.0 && t.is_finite() => 2.0 * distribution.sf(t),
-            _ => 1.0,
-        }
+        chance((self.difference / self.error).abs(), self.freedom)
     }
 }
 
@@ -144,17 +145,28 @@ fn summary(values: &[f64], floor: f64, trimmed: usize) -> (f64, f64, f64) {
     let cut = sorted.len() * trimmed / 100;
     let kept = &sorted[cut..sorted.len() - cut];
     let clamped: Vec<_> = sorted.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])).collect();
-    let (middle, count) = (mean(&clamped), size(kept.len()));
-    let squares: f64 = clamped.iter().map(|value| (value - middle).powi(2)).sum();
-    (mean(kept), (squares / (count - 1.0)).max(floor * floor) / count, count - 1.0)
+
+    let count = size(kept.len());
+    (mean(kept), (squares(&clamped) / (count - 1.0)).max(floor * floor) / count, count - 1.0)
 }
 
-fn mean(values: &[f64]) -> f64 {
+pub(crate) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / size(values.len())
 }
 
-pub(super) fn size(count: usize) -> f64 {
-    float(count as u64)
+/// The sum of the squares of the values' distances from their mean.
+pub(crate) fn squares(values: &[f64]) -> f64 {
+    let middle = mean(values);
+    values.iter().map(|value| (value - middle).powi(2)).sum()
+}
+
+/// The chance that noise alone gives a difference of as many standard errors, either way.
+pub(crate) fn chance(t: f64, freedom: f64) -> f64 {
+    match StudentsT::new(0.0, 1.0, freedom) {
+        // Below 2 the chance is above any that counts, and most metrics are there.
+        Ok(distribution) if t > 2.0 && t.is_finite() => 2.0 * distribution.sf(t),
+        _ => 1.0,
+    }
 }
 
 #[cfg(test)]

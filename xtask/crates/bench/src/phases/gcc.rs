@@ -1,17 +1,17 @@
-//! gcc's `-ftime-report`: a table with a column of times headed `wall`, whose position depends on the release.
+//! gcc's `-ftime-report`: a table with columns of times, which depend on the release.
 
 use super::{Found, Verdict};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Table {
-    /// Inside a table, the position of the wall clock among its columns.
-    wall: Option<usize>,
+    /// Inside a table, the heads of its columns.
+    columns: Vec<String>,
 }
 
 impl Table {
     pub(super) fn read(&mut self, line: &str, found: &mut Found) -> Verdict {
         if let Some(header) = line.strip_prefix("Time variable ") {
-            self.wall = header.split_whitespace().position(|column| column == "wall");
+            self.columns = header.split_whitespace().map(str::to_owned).collect();
             return Verdict::Yes;
         }
         // A compiler that isn't a release adds these two lines.
@@ -20,20 +20,33 @@ impl Table {
         {
             return Verdict::Yes;
         }
-        let row = |wall| {
-            let (name, columns) = line.strip_prefix(' ')?.rsplit_once(':')?;
-            let seconds: f64 =
-                columns.split(')').nth(wall).unwrap_or("0").split_whitespace().next()?.parse().ok()?;
-            Some((name.trim().trim_start_matches('|'), seconds))
+
+        let row = line.strip_prefix(' ').and_then(|row| row.rsplit_once(':'));
+        let Some((name, cells, wall)) =
+            row.and_then(|(name, cells)| Some((name, cells, self.time(cells, "wall")?)))
+        else {
+            return if line.is_empty() { Verdict::Start } else { Verdict::No };
         };
-        match self.wall.and_then(row) {
-            Some(("TOTAL", _)) => self.wall = None,
-            // Zero is only less than a step of its clock.
-            Some((name, seconds)) if seconds > 0.0 => found.add(name, seconds),
-            Some(_) => {}
-            None if line.is_empty() => return Verdict::Start,
-            None => return Verdict::No,
+
+        let name = name.trim().trim_start_matches('|');
+        if name == "TOTAL" {
+            self.columns.clear();
+            return Verdict::Yes;
         }
+        // Zero is only less than a step of its clock.
+        if wall > 0.0 {
+            found.add(name, wall);
+        }
+        found.add_cpu_time(
+            name,
+            ["usr", "sys"].into_iter().filter_map(|column| self.time(cells, column)).sum(),
+        );
         Verdict::Yes
+    }
+
+    /// A time is `0.25 ( 32%)`, but the total's have no share.
+    fn time(&self, cells: &str, column: &str) -> Option<f64> {
+        let position = self.columns.iter().position(|head| head == column)?;
+        cells.split(')').nth(position).unwrap_or("0").split_whitespace().next()?.parse().ok()
     }
 }

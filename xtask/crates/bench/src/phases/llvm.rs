@@ -23,7 +23,8 @@ enum State {
 
 impl Table {
     pub(super) fn read(&mut self, line: &str, found: &mut Found) -> Verdict {
-        let (text, is_rule) = (line.trim(), line.starts_with("===---") && line.ends_with("---==="));
+        let text = line.trim();
+        let is_rule = line.starts_with("===---") && line.ends_with("---===");
         let (state, verdict) = match self.state {
             State::Title if is_rule => (State::Head, Verdict::Undecided),
             _ if is_rule => {
@@ -44,12 +45,13 @@ impl Table {
                 (State::Rows, Verdict::Yes)
             }
             State::Rows => match self.row(text) {
-                Some(("Total", _)) => (State::AfterTotal, Verdict::Yes),
-                Some((name, seconds)) => {
+                Some(("Total", ..)) => (State::AfterTotal, Verdict::Yes),
+                Some((name, seconds, cpu)) => {
                     // Zero is only less than the last digit.
                     if seconds > 0.0 {
                         found.add(&self.phase(name), seconds);
                     }
+                    found.add_cpu_time(&self.phase(name), cpu);
                     (State::Rows, Verdict::Yes)
                 }
                 None => (State::Rows, Verdict::No),
@@ -61,21 +63,26 @@ impl Table {
         verdict
     }
 
-    /// A row's name and wall clock. A time is `0.0084 ( 10.2%)`, or dashes when its column's total is zero.
-    fn row<'l>(&self, mut rest: &'l str) -> Option<(&'l str, f64)> {
+    /// A row's name, wall clock and CPU time. A time is `0.0084 ( 10.2%)`, or dashes when its column's total is zero.
+    fn row<'l>(&self, mut rest: &'l str) -> Option<(&'l str, f64, f64)> {
         let mut wall = 0.0;
+        let mut cpu = 0.0;
         for column in &self.columns {
             let (cell, after) = rest.trim_start().split_once(' ')?;
             rest = after;
             if !cell.starts_with("--") {
                 let value = cell.parse().ok()?;
-                wall = if column == "WallTime" { value } else { wall };
+                match column.as_str() {
+                    "WallTime" => wall = value,
+                    "User+System" => cpu = value,
+                    _ => {}
+                }
                 if rest.starts_with('(') {
                     rest = rest.split_once("%)")?.1;
                 }
             }
         }
-        Some((rest.trim(), wall))
+        Some((rest.trim(), wall, cpu))
     }
 
     /// A pass that runs again is numbered, as in `Module Verifier #2`. The timers of a group are parts of some pass.

@@ -28,9 +28,12 @@ pub(super) fn read(line: &str, found: &mut Found) -> Verdict {
     }
     if line.contains("\"artifact\"")
         && let Ok(Artifact { artifact, emit }) = serde_json::from_str(line)
-        && emit != "dep-info"
     {
-        found.artifacts.push(artifact);
+        if emit == "dep-info" {
+            found.dependency_file = Some(artifact);
+        } else {
+            found.artifacts.push(artifact);
+        }
     }
     Verdict::No
 }

@@ -7,7 +7,8 @@ use super::Exit;
 
 pub(crate) fn catch() {}
 
-pub(crate) fn caught() -> Option<Exit> {
+/// No signal is caught here.
+pub fn caught() -> Option<Exit> {
     None
 }
 
@@ -35,3 +36,5 @@ pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
 pub(super) fn left_at_the_end(_: &PipeReader, _: &PipeReader) -> Option<usize> {
     None
 }
+
+pub(crate) fn adopt_orphans() {}

@@ -46,8 +46,8 @@ pub(crate) fn catch() {
     });
 }
 
-/// The last signal that came since [`catch`].
-pub(crate) fn caught() -> Option<Exit> {
+/// The last signal that came since this process began to run commands.
+pub fn caught() -> Option<Exit> {
     Some(CAUGHT.load(SeqCst)).filter(|&signal| signal != 0).map(Exit::Signal)
 }
 
@@ -163,4 +163,18 @@ pub(super) fn left_at_the_end(pipe: &PipeReader, ended: &PipeReader) -> Option<u
     let is_known =
         both[1].revents != 0 && unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &raw mut left) } == 0;
     usize::try_from(left).ok().filter(|_| is_known)
+}
+
+/// Makes this process the parent of each descendant whose own parent ends, so that it can still be found.
+pub(crate) fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes only a number.
+    unsafe {
+        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
+    }
+}
+
+pub(super) fn kill(process: u32) {
+    // SAFETY: `kill` takes no pointers.
+    unsafe { libc::kill(process.cast_signed(), libc::SIGKILL) };
 }

@@ -1,18 +1,29 @@
-//! One command of a benchmark: its environment, its output, and the lines of the wrappers inside it.
+//! One command of a benchmark: its environment, its output, its timeout, and the lines of the wrappers inside it.
+//!
+//! A new process of this program runs each. A command's peak memory is never below its parent's size, so it mustn't be
+//! started by one that has read measurements.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
 
 use opsheet_base::diagnostic::Severity;
-use opsheet_base::{Error, paths};
+use opsheet_base::{Diagnostic, Error, Result, paths};
+use serde::{Deserialize, Serialize};
 
-use crate::config::{Benchmark, Work};
-use crate::history::Ran;
+use super::compiler::version_command;
+use crate::config::{Benchmark, Report, Work};
 use crate::job::this_program;
+use crate::metric::detail;
+use crate::process::{adopt_orphans, kill_descendants};
 use crate::samples::{each_line, parse};
-use crate::{Invocation, Job, Line, Measured, OUTPUT_VARIABLE, cargo, cc};
+use crate::{Artifact, Invocation, Job, Line, Log, Measured, Meter, OUTPUT_VARIABLE, cargo};
 
+/// The first argument with which this program [serves](serve) one command.
+pub const HELPER_FLAG: &str = "--run-benchmark-command";
 /// How much of a failed command's output is shown.
 const TAIL_BYTES: u64 = 8 << 10;
 const TAIL_LINES: usize = 30;
@@ -27,123 +38,191 @@ pub struct Failure {
 }
 
 /// Where commands run.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Place {
     pub(super) root: PathBuf,
     pub(super) scratch: PathBuf,
-    pub(super) variables: Vec<(&'static str, PathBuf)>,
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self { cause: error.cause().to_owned(), output: Vec::new() }
+#[derive(Serialize, Deserialize)]
+pub(super) enum Task {
+    Setup,
+    Prepare,
+    Warmup,
+    /// Only the first keeps functions, templates and headers, since they are many and aren't judged.
+    Repeat {
+        file: PathBuf,
+        is_first: bool,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Order {
+    place: Place,
+    benchmark: Benchmark,
+    task: Task,
+}
+
+/// The remarks, each with whether it is a warning, or why the command failed.
+type Answer = Result<Vec<(bool, String)>, String>;
+
+/// Runs the command that a file orders, and writes the answer beside it.
+///
+/// # Errors
+/// When those files can't be used.
+pub fn serve(order: &Path) -> Result<()> {
+    static ANSWERING: Mutex<()> = Mutex::new(());
+
+    let read = || -> io::Result<Order> { Ok(serde_json::from_slice(&fs::read(order)?)?) };
+    let Order { place, benchmark, task } = read().map_err(|error| Error::new(error).in_file(order))?;
+    if let Some(timeout) = benchmark.timeout {
+        adopt_orphans();
+        let place = place.clone();
+        thread::spawn(move || {
+            thread::sleep(timeout);
+            let _only_answer = ANSWERING.lock();
+            let _ = place.answer(&Err(too_long(timeout)));
+            kill_descendants();
+            std::process::exit(0);
+        });
     }
+
+    let answer = place.perform(&benchmark, &task).map_err(|error| error.cause().to_owned());
+    // The lock is kept to the end of the process.
+    std::mem::forget(ANSWERING.lock());
+    place.answer(&answer).map_err(|error| Error::new(error).in_file(place.answer_file()))
+}
+
+fn too_long(timeout: Duration) -> String {
+    format!("it took longer than its `timeout` of {} s, and was ended", timeout.as_secs_f64())
 }
 
 impl Place {
-    pub(super) fn set_up(&self, benchmark: &Benchmark) -> Result<(), Failure> {
-        benchmark.setup.as_ref().map_or(Ok(()), |words| self.help(benchmark, words, "`setup`"))
-    }
-
-    /// Prepares and measures one repeat.
-    pub(super) fn measure(&self, benchmark: &Benchmark) -> Result<Measured, Failure> {
-        if let Some(words) = &benchmark.prepare {
-            self.help(benchmark, words, "`prepare`")?;
+    /// Runs a task, after `prepare` if it is measured, and returns what there is to remark.
+    pub(super) fn run(&self, benchmark: &Benchmark, task: Task) -> Result<Vec<Diagnostic>, Failure> {
+        if benchmark.prepare.is_some() && matches!(task, Task::Warmup | Task::Repeat { .. }) {
+            self.run(benchmark, Task::Prepare)?;
         }
-        let (topic, artifacts) = (benchmark.name.clone(), benchmark.artifacts.clone());
-        let measured = match &benchmark.work {
-            Work::Command { words, tap, cachegrind } => {
-                let command = self.command(benchmark, words)?;
-                Job { command, topic, artifacts, tap: tap.clone(), cachegrind: *cachegrind }.measure()?
-            }
-            Work::Cargo { arguments, options } => {
-                let command = self.command(benchmark, arguments)?;
-                cargo::measure(Job { command, topic, artifacts, ..Job::default() }, *options)?
-            }
-        };
-        let mut measured = self.succeeded(measured, "the command")?;
-        let (inner, mut problems) = (self.inner(), Vec::new());
-        if let Ok(file) = File::open(&inner) {
-            each_line(Path::new(&format!("${OUTPUT_VARIABLE}")), file, &mut problems, |line| {
-                let line: Line = parse(line)?;
-                // Every wrapper's topics start with `build`, and those of two benchmarks mustn't be added up.
-                let rest = line.metric.strip_prefix("build/").filter(|rest| !rest.starts_with('/'));
-                measured.lines.push(Line {
-                    metric: format!("{}/{}", benchmark.name, rest.unwrap_or(&line.metric)),
-                    ..line
-                });
-                Ok(())
-            })?;
-        }
-        measured.remarks.extend(problems.into_iter().map(|problem| problem.context(&benchmark.name)));
-        Ok(measured)
-    }
 
-    /// What the index says of a benchmark.
-    pub(super) fn describe(&self, benchmark: &Benchmark) -> Ran {
-        let options = match &benchmark.work {
-            Work::Command { cachegrind, .. } => vec![("cachegrind", *cachegrind)],
-            Work::Cargo { options, .. } => vec![("phases", options.phases), ("ir", options.ir)],
-        };
-        let question = benchmark.compiler.clone().or_else(|| version_command(benchmark));
-        let answer =
-            question.and_then(|words| self.command(benchmark, &words).ok()?.ask()).unwrap_or_default();
-        Ran {
-            repeats: benchmark.repeats,
-            // llc's first line is only its name.
-            compiler: answer
-                .lines()
-                .find(|line| line.contains(char::is_numeric))
-                .map(|line| line.trim().to_owned()),
-            options: options
-                .into_iter()
-                .filter(|&(_, is_on)| is_on)
-                .map(|(name, _)| name.to_owned())
-                .collect(),
+        let order = Order { place: self.clone(), benchmark: benchmark.clone(), task };
+        let remark =
+            |(is_warning, text)| if is_warning { Diagnostic::warning(text) } else { Diagnostic::note(text) };
+        match self.ask_helper(&order).unwrap_or_else(|error| Err(format!("can't run it: {error}"))) {
+            Ok(remarks) => Ok(remarks.into_iter().map(remark).collect()),
+            Err(cause) => Err(Failure { cause, output: tail(&self.transcript()).unwrap_or_default() }),
         }
     }
 
-    /// Runs a command whose cost doesn't count.
-    fn help(&self, benchmark: &Benchmark, words: &[String], what: &str) -> Result<(), Failure> {
-        self.succeeded(Job { command: self.command(benchmark, words)?, ..Job::default() }.measure()?, what)
-            .map(drop)
+    /// The first line of the version of a benchmark's compiler.
+    pub(super) fn compiler(&self, benchmark: &Benchmark) -> Option<String> {
+        let question = benchmark.compiler.clone().or_else(|| version_command(benchmark))?;
+        let answer = self.command(benchmark, &question).ok()?.ask()?;
+        // llc's first line is only its name.
+        answer.lines().find(|line| line.contains(char::is_numeric)).map(|line| line.trim().to_owned())
     }
 
-    /// A command that starts with an empty transcript and no lines of wrappers.
-    fn command(&self, benchmark: &Benchmark, words: &[String]) -> Result<Invocation, Error> {
+    pub(super) fn command(&self, benchmark: &Benchmark, words: &[String]) -> Result<Invocation> {
         let folder = paths::clean(&self.root.join(&benchmark.dir));
         if !folder.is_dir() {
             return Err(Error::new(format_args!("there is no folder `{}`", benchmark.dir.display())));
         }
+
         let mut command = Invocation::new(words);
         if words.first().is_some_and(|program| program == "$OPSHEET") {
             command.words[0] = this_program()?.into();
         }
-        command.set(OUTPUT_VARIABLE, self.inner());
+        command.set(OUTPUT_VARIABLE, self.inner_lines());
         command.set("OPSHEET", this_program()?);
         command.set("PWD", &folder);
-        for (name, value) in &self.variables {
-            command.set(name, value);
-        }
         for (name, value) in &benchmark.env {
             command.set(name, value);
         }
-        let _ = [self.inner(), self.transcript()].map(fs::remove_file);
-        Ok(Invocation { folder: Some(folder), transcript: Some(self.transcript()), ..command })
+        Ok(Invocation { folder: Some(folder), ..command })
     }
 
-    fn succeeded(&self, measured: Measured, what: &str) -> Result<Measured, Failure> {
-        if measured.is_success() {
-            return Ok(measured);
+    fn ask_helper(&self, order: &Order) -> io::Result<Answer> {
+        let file = self.scratch.join("order.json");
+        fs::write(&file, serde_json::to_vec(order)?)?;
+        let _ = [self.inner_lines(), self.answer_file()].map(fs::remove_file);
+
+        let helper = Invocation::new([this_program().map_err(io::Error::other)?, HELPER_FLAG.into(), file]);
+        let exit = helper.run_into(&self.transcript())?;
+        match fs::read(self.answer_file()) {
+            Ok(answer) => Ok(serde_json::from_slice(&answer)?),
+            Err(_) => Ok(Err(format!("the process that measured it ended with {exit}"))),
         }
-        let cause = match measured.remarks.iter().find(|remark| remark.severity() == Severity::Error) {
-            Some(error) => error.cause().to_owned(),
-            None => format!("{what} ended with {}", measured.exit),
-        };
-        Err(Failure { cause, output: tail(&self.transcript()).unwrap_or_default() })
     }
 
-    fn inner(&self) -> PathBuf {
+    fn answer(&self, answer: &Answer) -> io::Result<()> {
+        fs::write(self.answer_file(), serde_json::to_vec(answer)?)
+    }
+
+    fn perform(&self, benchmark: &Benchmark, task: &Task) -> Result<Vec<(bool, String)>> {
+        let unmeasured = |words: &Option<Vec<String>>| {
+            let command = self.command(benchmark, words.as_deref().unwrap_or_default())?;
+            Job { command, meter: Meter::Nothing, ..Job::default() }.measure()
+        };
+        let (mut measured, what) = match task {
+            Task::Setup => (unmeasured(&benchmark.setup)?, "`setup`"),
+            Task::Prepare => (unmeasured(&benchmark.prepare)?, "`prepare`"),
+            Task::Warmup | Task::Repeat { .. } => (self.measure(benchmark)?, "the command"),
+        };
+        if !measured.is_success() {
+            let error = measured.remarks.into_iter().find(|remark| remark.severity() == Severity::Error);
+            return Err(
+                error.unwrap_or_else(|| Error::new(format_args!("{what} ended with {}", measured.exit)))
+            );
+        }
+        let Task::Repeat { file, is_first } = task else { return Ok(Vec::new()) };
+
+        self.add_inner_lines(&mut measured, &benchmark.name)?;
+        measured.lines.retain(|line| *is_first || detail(&line.metric).is_none());
+        Log::open(file)?.append(&measured.lines)?;
+        let remarks = measured.remarks.into_iter().chain(measured.limit);
+        Ok(remarks.map(|remark| (remark.severity() >= Severity::Warning, remark.headline())).collect())
+    }
+
+    fn measure(&self, benchmark: &Benchmark) -> Result<Measured> {
+        let job = Job {
+            topic: benchmark.name.clone(),
+            artifacts: benchmark.artifacts.iter().map(Artifact::from).collect(),
+            symbols: benchmark.symbols,
+            ..Job::default()
+        };
+        match &benchmark.work {
+            Work::Command { words, report, cachegrind } => {
+                let tap = report.as_ref().map(Report::tap).transpose()?;
+                Job { command: self.command(benchmark, words)?, tap, meter: Meter::new(*cachegrind), ..job }
+                    .measure()
+            }
+            Work::Cargo { arguments, options } => {
+                cargo::measure(Job { command: self.command(benchmark, arguments)?, ..job }, *options)
+            }
+        }
+    }
+
+    fn add_inner_lines(&self, measured: &mut Measured, benchmark: &str) -> Result<()> {
+        let Ok(file) = File::open(self.inner_lines()) else { return Ok(()) };
+        let mut problems = Vec::new();
+        each_line(Path::new(&format!("${OUTPUT_VARIABLE}")), file, &mut problems, |line| {
+            let line: Line = parse(line)?;
+            // Every wrapper's topics start with `build`, and those of two benchmarks mustn't be added up.
+            let rest = line.metric.strip_prefix("build/").filter(|rest| !rest.starts_with('/'));
+            measured
+                .lines
+                .push(Line { metric: format!("{benchmark}/{}", rest.unwrap_or(&line.metric)), ..line });
+            Ok(())
+        })?;
+        measured.remarks.extend(problems.into_iter().map(|problem| problem.context(benchmark)));
+        Ok(())
+    }
+
+    fn inner_lines(&self) -> PathBuf {
         self.scratch.join("inner.jsonl")
+    }
+
+    fn answer_file(&self) -> PathBuf {
+        self.scratch.join("answer.json")
     }
 
     fn transcript(&self) -> PathBuf {
@@ -151,49 +230,12 @@ impl Place {
     }
 }
 
-/// Asks the first compiler that a benchmark names, or the usual one of the build tool that it names.
-fn version_command(benchmark: &Benchmark) -> Option<Vec<String>> {
-    let words = match &benchmark.work {
-        Work::Cargo { arguments, .. } => {
-            let toolchain = arguments.first().filter(|word| word.starts_with('+')).map(String::as_str);
-            return Some(
-                ["rustc"].into_iter().chain(toolchain).chain(["--version"]).map(str::to_owned).collect(),
-            );
-        }
-        Work::Command { words, .. } => {
-            words.iter().chain(benchmark.env.values()).cloned().collect::<Vec<_>>().join(" ")
-        }
-    };
-    // The `cc` of `bench cc` isn't a compiler.
-    let words = words.replace("bench cc", "").replace("bench;cc", "");
-    let words: Vec<_> = words.split(|c: char| c.is_whitespace() || "\"&'();=|".contains(c)).collect();
-    let named = words.iter().find_map(|&word| {
-        let name = Path::new(word).file_name()?.to_str()?;
-        // `gcc-12` and `arm-none-eabi-gcc` are compilers, and `gcc-build` is a folder.
-        let last = name.trim_end_matches(|c: char| c.is_numeric() || "-.".contains(c)).rsplit('-').next()?;
-        match name {
-            // A script such as `./build-with-clang` mustn't be run again.
-            _ if word.starts_with('-')
-                || name != last && word.starts_with('.')
-                || name.starts_with("build") =>
-            {
-                None
-            }
-            "cargo" => Some("rustc"),
-            "lake" => Some("lean"),
-            "lean" | "nvcc" | "rustc" => Some(word),
-            _ => cc::is_compiler(last).then(|| word.strip_prefix("opsheet-").unwrap_or(word)),
-        }
-    });
-    let usual =
-        || words.iter().any(|word| ["cmake", "make", "meson", "ninja"].contains(word)).then_some("cc");
-    Some(vec![named.or_else(usual)?.to_owned(), "--version".into()])
-}
-
 fn tail(path: &Path) -> io::Result<Vec<String>> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+    let mut bytes = Vec::new();
     file.take(TAIL_BYTES).read_to_end(&mut bytes)?;
+
     let lines: Vec<_> = String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect();
     Ok(lines[lines.len().saturating_sub(TAIL_LINES)..].to_vec())
 }

@@ -2,7 +2,7 @@
 
 use opsheet_bench::compare::{Comparison, Threshold, compare};
 
-use crate::side;
+use crate::{Metric, side};
 
 const STEADY: [f64; 5] = [1.0012, 0.9941, 1.0073, 0.9985, 1.0034];
 
@@ -44,7 +44,10 @@ fn each_kind_of_metric_is_judged_by_its_noise() {
         ("a//size", "", &[0.0], &[1.0], "worse"),
         ("a//maxrss", "B", &[1e6], &[2e6], "too few"),
         ("a//maxrss", "B", &[1e6; 5], &[1.004e6; 5], "same"),
-        ("a//instructions", "", &[1e9], &[2e9], "too few"),
+        // Without times beside it, it is valgrind's count.
+        ("a//instructions", "", &[1e9], &[1.02e9], "worse"),
+        ("a//instructions", "", &[1e9], &[1.002e9], "same"),
+        ("a//cycles", "", &[1e9], &[2e9], "too few"),
         ("a//instructions", "", &[1e9; 3], &[1e9 + 9.0; 3], "worse"),
         ("a//balance", "x", &times(-1.0), &times(-2.0), "better"),
     ];
@@ -140,24 +143,107 @@ fn a_phase_that_a_measured_module_lacks_took_no_time() {
 }
 
 #[test]
-fn commands_come_before_modules_and_phases_and_times_go_by_seconds() {
-    let order = [
-        "b//wall-clock",
-        "b//bytes",
-        "b/module/big//wall-clock",
-        "b/module/tiny//wall-clock",
-        "b/module/big/phase/p//wall-clock",
+fn a_change_weighs_by_its_own_size_and_by_its_share_of_the_whole() {
+    let metrics = [
+        ("b/module/doubled//bytes .o", "B", 1e4, 2e4),
+        ("b/module/doubled//task-clock", "s", 0.1, 0.11),
+        ("b//task-clock", "s", 10.0, 10.5),
+        ("b//bytes .a", "B", 1e6, 1e6 + 1.0),
+        ("b/module/tiny//task-clock", "s", 0.001, 0.003),
+        ("b/module/empty//bytes .o", "B", 0.0, 1.0),
     ];
-    let with = |values: [f64; 5]| {
-        let values = values.map(times);
+    let [old, new] = [0, 1].map(|which| {
+        let values = metrics.map(
+            |(_, unit, old, new)| if unit == "s" { times([old, new][which]) } else { [[old, new][which]; 5] },
+        );
         side(
-            &order
+            &metrics
                 .iter()
                 .zip(&values)
-                .map(|(name, values)| (*name, if name.ends_with("bytes") { "B" } else { "s" }, &values[..]))
+                .map(|(&(name, unit, ..), values)| (name, unit, &values[..]))
                 .collect::<Vec<_>>(),
         )
+    });
+
+    let found = compare(&old, &new, &[]);
+    assert!(
+        found.regressions.iter().map(|change| &*change.metric).eq(metrics.map(|(name, ..)| name)),
+        "{found:#?}"
+    );
+    assert!(
+        found.text(false).contains("Cause   b/module/doubled//bytes .o: 9.77 KiB → 19.5 KiB (+100.0%)\n")
+    );
+}
+
+/// The text for two builds of one crate, given the lines of each one's functions.
+fn explained(functions: [&[(&str, f64)]; 2]) -> String {
+    let [old, new] = functions.map(|functions| {
+        let total = functions.iter().filter(|(name, _)| name.contains("//bytes")).map(|(_, size)| size).sum();
+        let mut lines = vec![("b/crate/k/lib//bytes .ll".to_owned(), [total])];
+        lines.extend(
+            functions.iter().map(|(name, value)| (format!("b/crate/k/lib/@function/{name}"), [*value])),
+        );
+        let unit = |name: &str| if name.ends_with("copies") { "" } else { "B" };
+        side(&lines.iter().map(|(name, value)| (&**name, unit(name), &value[..])).collect::<Vec<_>>())
+    });
+    compare(&old, &new, &[]).text(false)
+}
+
+#[test]
+fn the_lead_has_the_total_and_the_projects_own_function_first() {
+    let old = [("k::width//bytes .ll", 1024.0)];
+    let new = [
+        old[0],
+        ("k::padded//bytes .ll", 164_864.0),
+        ("k::padded//copies", 200.0),
+        ("core::fmt::write//bytes .ll", 204_800.0),
+    ];
+    let expected = "1 regression and 0 improvements among 1 metric.
+From side (1 run) to side (1 run).
+  Total   b/*//bytes .ll: 1.00 KiB → 362 KiB (+36100.0%)
+  Cause   `k::padded`: 0 → 200 copies, +161 KiB of LLVM IR in b/crate/k/lib
+  Cause   `core::fmt::write`: new, +200 KiB of LLVM IR in b/crate/k/lib
+
+Regressions (1)";
+    assert!(explained([&old, &new]).starts_with(expected), "{}", explained([&old, &new]));
+}
+
+#[test]
+fn a_function_that_may_have_been_left_out_is_not_called_new() {
+    let others = [("(others)//bytes .ll", 9000.0), ("(others)//largest", 1024.0)];
+    let new = [others[0], others[1], ("k::grown//bytes .ll", 5120.0), ("k::same//bytes .ll", 1000.0)];
+    let text = explained([&others, &new]);
+    assert!(text.contains("`k::grown`: at least +4.00 KiB") && !text.contains("k::same"), "{text}");
+}
+
+#[test]
+fn rows_of_one_module_are_grouped_and_a_new_module_has_its_size() {
+    let names: Vec<_> = (0..9).map(|at| format!("b/module/a.c/@section/.s{at}//bytes")).collect();
+    let with = |size: &[f64], more: &[Metric<'_>]| {
+        side(&names.iter().map(|name| (&**name, "B", size)).chain(more.iter().copied()).collect::<Vec<_>>())
     };
-    let found = compare(&with([10.0, 1.0, 5.0, 0.001, 1.0]), &with([12.0, 9.0, 7.0, 0.01, 3.0]), &[]);
-    assert_eq!(found.regressions.iter().map(|change| &*change.metric).collect::<Vec<_>>(), order);
+    let added =
+        [("b/module/n.c//bytes .o", "B", &[2048.0][..]), ("b/module/n.c/phase/p//wall-clock", "s", &[1.0])];
+    let found = compare(&with(&[10.0], &[]), &with(&[20.0], &added), &[]);
+
+    let text = found.text(false);
+    assert!(
+        text.contains("  and 5 more of b/module/a.c\n\nNew modules (1)\n  b/module/n.c: 2.00 KiB .o\n"),
+        "{text}"
+    );
+    assert!(!text.contains("Appeared") && found.text(true).contains(".s8"));
+    let markdown = found.markdown(false);
+    assert!(
+        markdown.starts_with("<!-- opsheet-bench -->\n")
+            && markdown.contains("<details><summary>Regressions (9)</summary>\n\n|")
+    );
+}
+
+#[test]
+fn a_budget_holds_without_a_change_and_for_ignored_metrics() {
+    let same = side(&[("a//bytes", "B", &[5000.0]), ("b//bytes", "B", &[3000.0])]);
+    let budget = toml::from_str("metric = '*'\nmax = 4000\nignore = true").unwrap();
+    let found = compare(&same, &same, &[budget]);
+    assert!(found.is_finding() && found.over_budget.len() == 1);
+    assert!(found.text(false).contains("a//bytes is 4.88 KiB, above its `max` of 3.91 KiB"));
 }

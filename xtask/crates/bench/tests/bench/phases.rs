@@ -80,3 +80,56 @@ fn a_very_long_line_is_passed_on_unread() {
     let (found, shown) = scan(&Tap::compiler("lean").unwrap().hiding(true), &format!("{long}\ta 2s\n"));
     assert_eq!((Vec::from_iter(found.phases), shown), (vec![("a".into(), 2.0)], long));
 }
+
+#[test]
+fn gcc_and_llvm_give_cpu_times_too() {
+    let gcc = "\nTime variable   usr   sys   wall   GGC\n phase parsing :   0.25 ( 32%)  0.50 ( 9%)  1.00 ( 5%)  1142k ( 27%)\n";
+    let found = scan(&Tap::compiler("gcc").unwrap(), gcc).0;
+    assert_eq!(
+        [&found.phases, &found.cpu_times].map(|times| times["phase parsing"].to_string()),
+        ["1", "0.75"]
+    );
+
+    let found = scan(&Tap::compiler("llc").unwrap(), include_str!("reports/llc-time-passes.txt")).0;
+    assert_eq!(found.cpu_times["Greedy Register Allocator"].to_string(), "0.001");
+}
+
+fn mlir(report: &str) -> Found {
+    scan(&Tap::compiler("mlir").unwrap(), &format!("a.mlir:1: warning: [x]\n[\n{report}")).0
+}
+
+#[test]
+fn mlirs_tree_is_the_same_as_text_and_as_json() {
+    let names = |report| mlir(report).phases.into_keys().collect::<Vec<_>>();
+    let tree = names(include_str!("reports/mlir-timing-tree.txt"));
+    assert_eq!(tree, names(include_str!("reports/mlir-timing-tree-one-thread.txt")));
+    assert_eq!(tree, names(include_str!("reports/mlir-timing.json")));
+    assert_eq!(
+        tree[..3],
+        [
+            "'func.func' Pipeline",
+            "'func.func' Pipeline > CSEPass",
+            "'func.func' Pipeline > CSEPass > (A) DominanceInfo"
+        ]
+    );
+    assert_eq!(tree.len(), 12);
+
+    let list = mlir(include_str!("reports/mlir-timing-list.txt"));
+    assert!(list.phases.len() == 10 && list.self_times.is_empty() && !list.phases.contains_key("root"));
+}
+
+#[test]
+fn mlir_numbers_a_pass_that_runs_again_and_gives_self_times() {
+    let found = mlir(
+        "  ----User Time----  ----Wall Time----  ----Name----
+    3.0000 ( 75.0%)    2.0000 (100.0%)  Outer
+    1.0000 ( 25.0%)    0.5000 ( 25.0%)    Inner
+    1.0000 ( 25.0%)    0.2500 ( 12.5%)    Inner
+   -1.0000 (-25.0%)   -1.0000 (-50.0%)  Rest
+    4.0000 (100.0%)    2.0000 (100.0%)  Total\n",
+    );
+    let shown = |times| format!("{times:?}");
+    assert_eq!(shown(found.phases), r#"{"Outer": 2.0, "Outer > Inner": 0.5, "Outer > Inner #2": 0.25}"#);
+    assert_eq!(shown(found.cpu_times), r#"{"Outer": 3.0, "Outer > Inner": 1.0, "Outer > Inner #2": 1.0}"#);
+    assert_eq!(shown(found.self_times), r#"{"Outer": 1.25}"#);
+}

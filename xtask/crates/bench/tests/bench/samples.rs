@@ -38,6 +38,12 @@ fn lines_of_one_name_are_added_up_however_the_file_was_saved() {
 }
 
 #[test]
+fn a_file_that_was_compiled_twice_has_the_higher_peak() {
+    let lines = [5, 9, 7].map(|value| json!({ "metric": "a//maxrss", "value": value }).to_string());
+    assert_eq!(read(lines.join("\n").as_bytes()).0["a"]["maxrss"]["value"], 9);
+}
+
+#[test]
 fn a_torn_or_foreign_line_is_named_and_skipped() {
     let long = "x".repeat(2 << 20);
     for (line, cause) in [
@@ -88,7 +94,10 @@ fn costs_rank_modules_and_add_phases_up() {
     let costs = Costs::of(&side(&[
         ("b//task-clock", "s", &[9.0]),
         ("b/module/cc/phase/x.c//task-clock", "s", &[2.0]),
-        ("b/module/cc/phase/x.c//wall-clock", "s", &[2.5]),
+        ("b/module/cc/phase/x.c//maxrss", "B", &[7.0]),
+        ("b/module/cc/phase/x.c/@template/T//wall-clock", "s", &[0.25]),
+        ("b/module/cc/y.c/@template/T//wall-clock", "s", &[0.5]),
+        ("b/module/cc/y.c/@template/T//copies", "", &[3.0]),
         ("b/module/cc/phase/x.c/phase/parse//wall-clock", "s", &[0.5]),
         ("b/crate/y/lib//task-clock", "s", &[3.0]),
         ("b/crate/y/lib/phase/parse//wall-clock", "s", &[1.0]),
@@ -100,13 +109,15 @@ fn costs_rank_modules_and_add_phases_up() {
         "benchmarks": [{ "name": "b", "task-clock": 9.0 }],
         "modules": [
             { "name": "b/crate/y/lib", "task-clock": 3.0 },
-            { "name": "b/module/cc/phase/x.c", "task-clock": 2.0, "wall-clock": 2.5 },
+            { "name": "b/module/cc/phase/x.c", "task-clock": 2.0, "maxrss": 7.0 },
         ],
         "phases": [{ "name": "b: ir/import", "wall-clock": 4.0 }, { "name": "b: parse", "wall-clock": 1.5 }],
         "ir": [
             { "name": "b/crate/y/lib/module/y::conv", "bytes": 10.0 },
             { "name": "b/crate/profile/lib/module/profile", "bytes": 5.0 },
         ],
+        "templates": [{ "name": "b: T", "wall-clock": 0.75, "copies": 4.0 }],
+        "functions": [], "symbols": [], "headers": [], "over_budget": [],
     });
     assert_eq!(to_value(costs).unwrap(), expected);
 }

@@ -1,0 +1,89 @@
+//! Which commit follows which.
+
+use std::collections::HashMap;
+
+use super::Repository;
+use crate::{Result, program};
+
+/// The first-parent history of some commits.
+#[derive(Debug, Default)]
+pub struct Ancestry(HashMap<String, Descent>);
+
+#[derive(Debug)]
+struct Descent {
+    parent: Option<String>,
+    depth: usize,
+}
+
+impl Ancestry {
+    /// How many first parents lie between a commit and the oldest. Nothing if the repository lacks it.
+    pub fn depth(&self, commit: &str) -> Option<usize> {
+        self.0.get(commit).map(|descent| descent.depth)
+    }
+
+    /// A commit, its first parent, and so on.
+    pub fn line<'a>(&'a self, commit: &'a str) -> impl Iterator<Item = &'a str> {
+        std::iter::successors(Some(commit), |commit| self.0.get(*commit)?.parent.as_deref())
+    }
+}
+
+impl Repository {
+    /// That of some commits, given by their whole hashes. Those that the repository lacks are left out.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn ancestry<'c>(&self, commits: impl IntoIterator<Item = &'c str>) -> Result<Ancestry> {
+        // They may come from a file, and git would take other words for revisions or options.
+        let is_hash = |word: &&str| word.len() >= 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let input: String = commits.into_iter().filter(is_hash).flat_map(|commit| [commit, "\n"]).collect();
+        let arguments = [
+            "rev-list",
+            "--first-parent",
+            "--parents",
+            "--topo-order",
+            "--reverse",
+            "--ignore-missing",
+            "--stdin",
+        ];
+        let listing = self.run(self.command(&program::shell()?).args(arguments).stdin(input))?;
+
+        let mut ancestry = Ancestry::default();
+        for line in String::from_utf8_lossy(&listing).lines() {
+            let mut hashes = line.split(' ').map(str::to_owned);
+            let Some(commit) = hashes.next() else { continue };
+            let parent = hashes.next();
+            let depth =
+                parent.as_deref().and_then(|parent| ancestry.depth(parent)).map_or(0, |depth| depth + 1);
+            ancestry.0.insert(commit, Descent { parent, depth });
+        }
+        Ok(ancestry)
+    }
+
+    /// The first parents from `new` back to the ancestors of `old`, oldest first. Both are whole hashes.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn commits_after(&self, old: &str, new: &str) -> Result<Vec<String>> {
+        let listing =
+            self.text(["rev-list", "--first-parent", "--reverse", new, &format!("^{old}"), "--"])?;
+        Ok(listing.lines().map(str::to_owned).collect())
+    }
+
+    /// The parents of a commit, given by its whole hash.
+    ///
+    /// # Errors
+    /// When git fails.
+    pub fn parents(&self, commit: &str) -> Result<Vec<String>> {
+        Ok(self.text(["rev-parse", &format!("{commit}^@")])?.lines().map(str::to_owned).collect())
+    }
+
+    /// Whether one whole hash is an ancestor of another, or the same.
+    pub fn is_ancestor(&self, old: &str, new: &str) -> bool {
+        self.output(["merge-base", "--is-ancestor", old, new]).is_ok()
+    }
+
+    /// Whether older commits were left out when it was cloned.
+    pub fn is_shallow(&self) -> bool {
+        self.text(["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+    }
+}

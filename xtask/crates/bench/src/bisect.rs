@@ -1,0 +1,136 @@
+//! Finding the commit at which a metric changed.
+
+mod outcome;
+mod probe;
+mod target;
+
+use std::path::Path;
+
+use opsheet_base::Result;
+use opsheet_base::git::Repository;
+
+use crate::compare::{Comparison, Threshold, compare};
+use crate::config::Config;
+use crate::range::line;
+use crate::suite::{Event, Runner};
+pub use outcome::Outcome;
+use probe::Probe;
+use target::Target;
+
+/// What to look for.
+pub struct Request<'r> {
+    /// A revision before the step.
+    pub good: &'r str,
+    /// One after it.
+    pub bad: &'r str,
+    /// The pattern of the metric. Of several that match, the one that changed most is followed.
+    pub metric: &'r str,
+    /// The most repeats that one comparison of a noisy metric gets.
+    pub max_repeats: usize,
+    /// The project's thresholds, and then those of the command line.
+    pub thresholds: &'r [Threshold],
+}
+
+/// The commits of which one has the step.
+struct Suspects {
+    /// The last one that is known to lack it.
+    before: String,
+    /// Oldest first. All but the last couldn't be measured.
+    commits: Vec<String>,
+}
+
+/// Measures commits in temporary work trees until one is left, and compares that with its parent.
+///
+/// # Errors
+/// When the revisions aren't a range, either can't be measured, no metric that matches differs between them, or a signal
+/// comes.
+pub fn bisect(
+    config: &Config,
+    root: &Path,
+    request: &Request<'_>,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<Outcome> {
+    let runner = Runner::for_history(config, root, tell)?;
+    let repository = runner.repository()?;
+    let commits = line(&repository, request.good, request.bad)?;
+    let mut probe = Probe::new(runner, repository.clone());
+
+    loop {
+        let target = Target::choose(&mut probe, config, request, &commits)?;
+        let suspects = search(&mut probe, &target, &repository, &commits)?;
+        let guilty = &suspects.commits[suspects.commits.len() - 1];
+        let is_confirmed = target.confirm(&mut probe, &suspects.before, guilty, &commits)?;
+
+        // Runs from another hour may differ by how busy the machine was.
+        if !is_confirmed && probe.distrust_recorded_runs() {
+            continue;
+        }
+        let comparison =
+            is_confirmed.then(|| explain(&mut probe, &target, &suspects.before, guilty, request.thresholds));
+        return Outcome::new(&repository, &target, &suspects, comparison.transpose()?, &probe);
+    }
+}
+
+/// Halves a line of first parents. If a merge is left and its branch has the step, it goes on in that branch.
+fn search(
+    probe: &mut Probe<'_>,
+    target: &Target<'_>,
+    repository: &Repository,
+    line: &[String],
+) -> Result<Suspects> {
+    let mut good = 0;
+    let mut bad = line.len() - 1;
+    while let Some(middle) = nearest_to_middle(good, bad, |position| !probe.has_failed(&line[position])) {
+        probe.announce(&line[middle], bad - good)?;
+        let step = target.step_between(probe, &line[good], &line[bad])?;
+        match target.has_step(probe, target.baseline(&line[0], &line[good]), &line[middle], step)? {
+            Some(true) => bad = middle,
+            Some(false) => good = middle,
+            None => probe.skip(&line[middle]),
+        }
+    }
+
+    if bad == good + 1 {
+        let step = target.step_between(probe, &line[good], &line[bad])?;
+        for merged in repository.parents(&line[bad])?.iter().skip(1) {
+            let mut branch = repository.commits_after(&line[good], merged)?;
+            let Some(fork) = branch.first().map(|first| repository.parents(first)).transpose()? else {
+                continue;
+            };
+            let Some(fork) = fork.into_iter().next() else { continue };
+            if target.has_step(probe, &fork, merged, step)? == Some(true) {
+                branch.insert(0, fork);
+                return search(probe, target, repository, &branch);
+            }
+        }
+    }
+    Ok(Suspects { before: line[good].clone(), commits: line[good + 1..=bad].to_vec() })
+}
+
+/// A position between two others.
+fn nearest_to_middle(low: usize, high: usize, is_usable: impl Fn(usize) -> bool) -> Option<usize> {
+    (low + 1..high)
+        .filter(|&position| is_usable(position))
+        .min_by_key(|position| position.abs_diff(low.midpoint(high)))
+}
+
+fn explain(
+    probe: &mut Probe<'_>,
+    target: &Target<'_>,
+    before: &str,
+    guilty: &str,
+    thresholds: &[Threshold],
+) -> Result<Comparison> {
+    let [old, new] = target.evidence(probe, before, guilty)?;
+    let mut comparison = compare(&old, &new, thresholds);
+    // Only the metric that was followed got the repeats that it needed.
+    comparison.unjudged.clear();
+    comparison.over_budget.clear();
+
+    if comparison.causes.is_empty()
+        && let Some([old, new]) = probe.with_ir(&target.benchmark, before, guilty)?
+    {
+        comparison.causes = compare(&old, &new, thresholds).causes;
+    }
+    Ok(comparison)
+}

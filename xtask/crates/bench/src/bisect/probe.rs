@@ -1,0 +1,174 @@
+//! The measurements of the commits in a search: those that are recorded, and new ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_base::git::Repository;
+use opsheet_base::text::count;
+use opsheet_base::{Diagnostic, Error, Result, paths};
+
+use crate::config::{Benchmark, Work};
+use crate::history::{History, Run, short};
+use crate::machine::Machine;
+use crate::process::caught;
+use crate::samples::Samples;
+use crate::suite::{Runner, Side};
+
+pub(super) struct Probe<'r> {
+    runner: Runner<'r>,
+    repository: Repository,
+    machine: Machine,
+    /// The runs of this search, in order.
+    fresh: Vec<Run>,
+    /// Whether runs from before this search count.
+    trusts_recorded: bool,
+    has_used_recorded: bool,
+    /// The commits that fail, or lack the metric.
+    pub(super) skipped: BTreeSet<String>,
+    /// The version of each benchmark's compiler in the user's checkout.
+    compilers: BTreeMap<String, Option<String>>,
+}
+
+impl<'r> Probe<'r> {
+    pub(super) fn new(runner: Runner<'r>, repository: Repository) -> Self {
+        Self {
+            runner,
+            repository,
+            machine: Machine::this(),
+            fresh: Vec::new(),
+            trusts_recorded: true,
+            has_used_recorded: false,
+            skipped: BTreeSet::new(),
+            compilers: BTreeMap::new(),
+        }
+    }
+
+    /// All that is known of a commit. A recorded run counts if its machine, workload and compiler are today's.
+    pub(super) fn known(&mut self, commit: &str, benchmarks: &[Benchmark]) -> Result<Samples> {
+        let history = History::open(&self.runner.results)?;
+        let mut samples = Samples::new(short(commit));
+        for benchmark in benchmarks {
+            let name = &benchmark.name;
+            let compiler =
+                self.compilers.entry(name.clone()).or_insert_with(|| self.runner.todays_compiler(benchmark));
+            let mut runs =
+                history.runs_of(commit, name, self.runner.todays_digest(benchmark).as_deref(), &self.machine);
+            runs.retain(|run| {
+                self.fresh.contains(run) || self.trusts_recorded && run.benchmarks[name].compiler == *compiler
+            });
+
+            self.has_used_recorded |= runs.iter().any(|run| !self.fresh.contains(run));
+            samples.add_benchmark(name, history.read(&runs)?);
+        }
+        Ok(samples)
+    }
+
+    /// Those of some commits that have any run.
+    pub(super) fn recorded_among<'c>(&self, commits: &'c [String]) -> Result<Vec<&'c str>> {
+        let history = History::open(&self.runner.results)?;
+        let recorded: BTreeSet<_> = history.runs.iter().filter_map(|run| run.commit.as_ref()).collect();
+        Ok(commits.iter().filter(|commit| recorded.contains(commit)).map(String::as_str).collect())
+    }
+
+    /// The repeats of two commits that this search has interleaved.
+    pub(super) fn interleaved(&self, old: &str, new: &str) -> Result<[Samples; 2]> {
+        let is_of = |run: &Run, commit| run.commit.as_deref() == Some(commit) && run.is_recorded();
+        let is_pair = |pair: &&[Run]| {
+            is_of(&pair[0], old)
+                && is_of(&pair[1], new)
+                && pair[0].interleaved_with.as_ref() == Some(&pair[1].id)
+        };
+        let pairs: Vec<_> = self.fresh.windows(2).filter(is_pair).collect();
+
+        let history = History::open(&self.runner.results)?;
+        let side =
+            |position: usize| history.read(&pairs.iter().map(|pair| &pair[position]).collect::<Vec<_>>());
+        Ok([side(0)?, side(1)?])
+    }
+
+    /// Measures one commit, or two interleaved, and returns whether a benchmark worked on all.
+    pub(super) fn measure<const N: usize>(
+        &mut self,
+        commits: [&str; N],
+        benchmarks: &[Benchmark],
+        repeats: usize,
+    ) -> Result<bool> {
+        let benchmarks: Vec<_> =
+            benchmarks.iter().map(|benchmark| Benchmark { repeats, ..benchmark.clone() }).collect();
+        let runs = self.record(commits, &benchmarks)?;
+        let has_worked = runs.iter().all(Run::is_recorded);
+        self.fresh.extend(runs);
+        Ok(has_worked)
+    }
+
+    /// For a Cargo build that names no function, one more build of two commits that does. It isn't recorded.
+    pub(super) fn with_ir(
+        &mut self,
+        benchmark: &Benchmark,
+        old: &str,
+        new: &str,
+    ) -> Result<Option<[Samples; 2]>> {
+        let mut benchmark = Benchmark { warmup: 0, repeats: 1, ..benchmark.clone() };
+        let Work::Cargo { options, .. } = &mut benchmark.work else { return Ok(None) };
+        if options.ir {
+            return Ok(None);
+        }
+        *options = crate::cargo::Options { ir: true, ..Default::default() };
+        self.runner.remark(Diagnostic::progress(
+            "building the commit and its parent with LLVM IR, to find the function",
+        ));
+
+        let scratch = paths::scratch()?;
+        let results = std::mem::replace(&mut self.runner.results, scratch.path().to_owned());
+        let runs = self.record([old, new], &[benchmark]);
+        self.runner.results = results;
+
+        let [old, new] = runs?;
+        let history = History::open(scratch.path())?;
+        Ok(Some([history.samples(&old)?, history.samples(&new)?]))
+    }
+
+    /// Returns whether that makes a difference.
+    pub(super) fn distrust_recorded_runs(&mut self) -> bool {
+        let matters = self.trusts_recorded && self.has_used_recorded;
+        self.trusts_recorded = false;
+        if matters {
+            self.runner.remark(Diagnostic::progress(
+                "new runs don't bear the recorded ones out, so the search starts again",
+            ));
+        }
+        matters
+    }
+
+    pub(super) fn announce(&mut self, commit: &str, suspects: usize) -> Result<()> {
+        let subject = self.repository.commit(commit)?.subject;
+        let line = format!("{} left; trying {} {subject}", count(suspects, "commit"), short(commit));
+        self.runner.remark(Diagnostic::progress(line));
+        Ok(())
+    }
+
+    pub(super) fn skip(&mut self, commit: &str) {
+        self.runner.remark(Diagnostic::progress(format_args!(
+            "{} can't be measured, and is skipped",
+            short(commit)
+        )));
+        self.skipped.insert(commit.to_owned());
+    }
+
+    pub(super) fn has_failed(&self, commit: &str) -> bool {
+        self.skipped.contains(commit)
+    }
+
+    /// How many commits this search has run benchmarks on.
+    pub(super) fn measured(&self) -> usize {
+        self.fresh.iter().map(|run| &run.commit).collect::<BTreeSet<_>>().len()
+    }
+
+    fn record<const N: usize>(&mut self, commits: [&str; N], benchmarks: &[Benchmark]) -> Result<[Run; N]> {
+        let commits =
+            commits.iter().map(|commit| self.repository.commit(commit)).collect::<Result<Vec<_>>>()?;
+        let runs = self
+            .runner
+            .record(&std::array::from_fn(|side| Side::of_commit(commits[side].clone())), benchmarks)?;
+        if caught().is_some() { Err(Error::new("the search was interrupted")) } else { Ok(runs) }
+    }
+}

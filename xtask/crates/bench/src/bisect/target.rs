@@ -1,0 +1,292 @@
+//! The metric that a search follows, and deciding whether a commit has its step.
+
+use std::slice;
+
+use opsheet_base::{Error, Result, Wildcard};
+
+use super::Request;
+use super::probe::Probe;
+use crate::compare::stats::{Noise, mean, squares};
+use crate::compare::{Change, MIN_RUNS, Threshold, compare, has_phases, values};
+use crate::config::{Benchmark, Config};
+use crate::line::size;
+use crate::metric::{benchmark, is_judged};
+use crate::samples::{Samples, Series};
+use crate::steps::change_points::{self, Track};
+
+/// The repeats with which two commits are first compared. Each further round doubles them.
+const FIRST_REPEATS: usize = 5;
+/// How many standard errors from the middle of the step a commit must lie.
+const DECISIVE: f64 = 3.0;
+
+pub(super) struct Target<'r> {
+    /// From the good revision to the bad one.
+    pub(super) change: Change,
+    pub(super) benchmark: Benchmark,
+    /// The variance of one repeat at those two. Nothing if one run is enough.
+    variance: Option<f64>,
+    request: &'r Request<'r>,
+}
+
+impl<'r> Target<'r> {
+    /// Measures the ends of a line until a metric that matches has surely changed.
+    pub(super) fn choose(
+        probe: &mut Probe<'_>,
+        config: &Config,
+        request: &'r Request<'r>,
+        line: &[String],
+    ) -> Result<Self> {
+        let benchmarks = candidates(config, request.metric)?;
+        let ends = [&*line[0], &*line[line.len() - 1]];
+        for (commit, revision) in ends.into_iter().zip([request.good, request.bad]) {
+            let known = probe.known(commit, &benchmarks)?;
+            let mut lacking = benchmarks.clone();
+            lacking.retain(|wanted| !known.runs.iter().any(|run| run.benchmarks.contains_key(&wanted.name)));
+            if !lacking.is_empty() && !probe.measure([commit], &lacking, 1)? && known.is_empty() {
+                return Err(Error::new(format_args!("no benchmark works at `{revision}`"))
+                    .help("choose a revision that builds"));
+            }
+        }
+
+        let thresholds = only(request.metric, request.thresholds);
+        let mut sides = [probe.known(ends[0], &benchmarks)?, probe.known(ends[1], &benchmarks)?];
+        let benchmarks = with_a_match(benchmarks, &sides, request)?;
+        let mut repeats = 0;
+        loop {
+            let found = compare(&sides[0], &sides[1], &thresholds);
+            if let Some(change) = found.regressions.into_iter().chain(found.improvements).next() {
+                return Ok(Self::new(change, &benchmarks, &sides, request));
+            }
+
+            let has_noise = !found.unjudged.is_empty() || found.sensitivity_percent.is_some();
+            let Some(more) = more_repeats(repeats, request).filter(|_| has_noise) else {
+                let mut error = Error::new(format_args!(
+                    "no metric like `{}` differs between `{}` and `{}`",
+                    request.metric, request.good, request.bad
+                ));
+                if let Some(percent) = found.sensitivity_percent {
+                    error = error.help(format_args!(
+                        "{repeats} repeats would show about {percent:.1}%; `--max-repeats` allows more"
+                    ));
+                }
+                return Err(error);
+            };
+            probe.measure(ends, &benchmarks, more)?;
+            repeats += more;
+            sides = probe.interleaved(ends[0], ends[1])?;
+        }
+    }
+
+    fn new(change: Change, benchmarks: &[Benchmark], sides: &[Samples; 2], request: &'r Request<'r>) -> Self {
+        let found = benchmarks.iter().find(|candidate| candidate.name == benchmark(&change.metric));
+        let mut target =
+            Self { benchmark: found.unwrap_or(&benchmarks[0]).clone(), change, variance: None, request };
+        if !target.change.exact && !target.change.counted {
+            let series: Vec<_> = sides.iter().filter_map(|side| target.series(side)).collect();
+            target.variance = Some(pooled_variance(&series));
+        }
+        target
+    }
+
+    /// What a commit is compared with. For a noisy metric it stays the same, since its errors would add up.
+    pub(super) fn baseline<'c>(&self, first: &'c str, last_good: &'c str) -> &'c str {
+        if self.variance.is_some() { first } else { last_good }
+    }
+
+    /// The difference that is looked for between two measured commits. Where a metric changes at many, the search so follows
+    /// the greater part.
+    pub(super) fn step_between(&self, probe: &mut Probe<'_>, good: &str, bad: &str) -> Result<f64> {
+        let whole = self.change.new - self.change.old;
+        if self.variance.is_some() {
+            return Ok(whole);
+        }
+        let known = self.known(probe, good)?.zip(self.known(probe, bad)?);
+        Ok(known.map_or(whole, |(old, new)| new.median() - old.median()))
+    }
+
+    /// Whether a commit differs from an earlier one by more than half of a step. Nothing if it can't be measured.
+    pub(super) fn has_step(
+        &self,
+        probe: &mut Probe<'_>,
+        old: &str,
+        new: &str,
+        step: f64,
+    ) -> Result<Option<bool>> {
+        let Some(variance) = self.variance else {
+            let values = self.exact_value(probe, old)?.zip(self.exact_value(probe, new)?);
+            return Ok(values.map(|(old, new)| (new - old) / step >= 0.5));
+        };
+
+        let mut known = self.known(probe, old)?.zip(self.known(probe, new)?).map(<[_; 2]>::from);
+        let mut repeats = 0;
+        loop {
+            let score = known.as_ref().map(|sides| score(sides, step, variance));
+            let more = more_repeats(repeats, self.request);
+            let Some(more) = more.filter(|_| score.is_none_or(|score| score.abs() < DECISIVE)) else {
+                return Ok(score.map(|score| score > 0.0));
+            };
+
+            if !probe.measure([old, new], slice::from_ref(&self.benchmark), more)? {
+                return Ok(None);
+            }
+            repeats += more;
+            let [before, after] = probe.interleaved(old, new)?;
+            let Some(sides) = self.series(&before).zip(self.series(&after)) else { return Ok(None) };
+            known = Some(sides.into());
+        }
+    }
+
+    /// Whether the metric surely changes between two commits as it does over the whole `line`.
+    pub(super) fn confirm(
+        &self,
+        probe: &mut Probe<'_>,
+        old: &str,
+        new: &str,
+        line: &[String],
+    ) -> Result<bool> {
+        if self.variance.is_none()
+            || self.has_changed(&self.evidence(probe, old, new)?)
+                && self.is_change_point(probe, old, new, line)?
+        {
+            return Ok(true);
+        }
+
+        loop {
+            let sides = probe.interleaved(old, new)?;
+            if self.has_changed(&sides) {
+                return Ok(true);
+            }
+            let Some(more) = more_repeats(sides[1].files, self.request) else { return Ok(false) };
+            if !probe.measure([old, new], slice::from_ref(&self.benchmark), more)? {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// The best measurements for comparing two commits: interleaved ones, if there are any.
+    pub(super) fn evidence(&self, probe: &mut Probe<'_>, old: &str, new: &str) -> Result<[Samples; 2]> {
+        let interleaved = probe.interleaved(old, new)?;
+        if !interleaved[1].is_empty() {
+            return Ok(interleaved);
+        }
+        let benchmarks = slice::from_ref(&self.benchmark);
+        Ok([probe.known(old, benchmarks)?, probe.known(new, benchmarks)?])
+    }
+
+    fn has_changed(&self, [old, new]: &[Samples; 2]) -> bool {
+        let found = compare(old, new, &only(&self.change.metric, self.request.thresholds));
+        let is_alike = |change: &Change| (change.new > change.old) == (self.change.new > self.change.old);
+        found.regressions.iter().chain(&found.improvements).any(is_alike)
+    }
+
+    /// Whether the measured commits of a line have their step there, which the machine's state alone wouldn't give.
+    fn is_change_point(&self, probe: &mut Probe<'_>, old: &str, new: &str, line: &[String]) -> Result<bool> {
+        let mut measured = Vec::new();
+        for commit in probe.recorded_among(line)? {
+            measured.extend(self.known(probe, commit)?.map(|series| (commit, series)));
+        }
+        if measured.len() < 2 {
+            return Ok(false);
+        }
+
+        let all: Vec<_> = measured.iter().map(|(_, series)| series).collect();
+        let track = Track::new(&all, Noise::of(&self.change.metric, self.change.unit.as_deref()));
+        let cuts = change_points::find(&[track]).remove(0);
+        Ok(cuts.iter().any(|cut| (measured[cut.before].0, measured[cut.after].0) == (old, new)))
+    }
+
+    fn exact_value(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<f64>> {
+        let benchmarks = slice::from_ref(&self.benchmark);
+        if probe.known(commit, benchmarks)?.is_empty() {
+            probe.measure([commit], benchmarks, 1)?;
+        }
+        Ok(self.known(probe, commit)?.map(|series| series.median()))
+    }
+
+    fn known(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<Series>> {
+        Ok(self.series(&probe.known(commit, slice::from_ref(&self.benchmark))?))
+    }
+
+    fn series(&self, side: &Samples) -> Option<Series> {
+        values(side, &self.change.metric, has_phases(side)).map(std::borrow::Cow::into_owned)
+    }
+}
+
+/// The benchmarks whose metrics a pattern could match.
+fn candidates(config: &Config, pattern: &str) -> Result<Vec<Benchmark>> {
+    let start = pattern.split(['*', '?']).next().unwrap_or_default();
+    let mut benchmarks = config.benchmarks.clone();
+    benchmarks.retain(|benchmark| {
+        let prefix = format!("{}/", benchmark.name);
+        start.starts_with(&prefix) || start != pattern && prefix.starts_with(start)
+    });
+    if benchmarks.is_empty() {
+        let names: Vec<_> = config.names().collect();
+        return Err(Error::new(format_args!("`{pattern}` can't match the whole name of a metric")).help(
+            format_args!(
+                "a name starts with its benchmark's, one of {}; try `'*{pattern}*'`",
+                names.join(", ")
+            ),
+        ));
+    }
+    Ok(benchmarks)
+}
+
+/// Those of the benchmarks that have a metric which matches at both ends.
+fn with_a_match(
+    mut benchmarks: Vec<Benchmark>,
+    [old, new]: &[Samples; 2],
+    request: &Request<'_>,
+) -> Result<Vec<Benchmark>> {
+    let pattern = Wildcard::new(request.metric);
+    let has_phases = has_phases(old);
+    let mut judged = new.sorted().into_iter().map(|(metric, _)| metric).filter(|metric| is_judged(metric));
+    let matching: Vec<_> = judged
+        .clone()
+        .filter(|metric| pattern.matches(metric) && values(old, metric, has_phases).is_some())
+        .collect();
+    benchmarks.retain(|candidate| matching.iter().any(|metric| benchmark(metric) == candidate.name));
+    if !benchmarks.is_empty() {
+        return Ok(benchmarks);
+    }
+
+    let error = Error::new(format_args!(
+        "no metric like `{}` is measured at both `{}` and `{}`",
+        request.metric, request.good, request.bad
+    ));
+    Err(match judged.next() {
+        Some(example) => error.help(format_args!(
+            "a pattern matches a whole name, such as `{example}`; `bench export` lists them"
+        )),
+        None => error,
+    })
+}
+
+/// The thresholds with which only the metrics that match are compared.
+fn only(pattern: &str, thresholds: &[Threshold]) -> Vec<Threshold> {
+    let ignoring = |metric: &str, ignore| Threshold {
+        metric: metric.to_owned(),
+        ignore: Some(ignore),
+        ..Threshold::default()
+    };
+    [thresholds, &[ignoring("*", true), ignoring(pattern, false)]].concat()
+}
+
+/// The size of the next round. Nothing once the most have been taken.
+fn more_repeats(taken: usize, request: &Request<'_>) -> Option<usize> {
+    let left = request.max_repeats.max(MIN_RUNS).saturating_sub(taken);
+    (left > 0).then(|| taken.max(FIRST_REPEATS).min(left))
+}
+
+/// By how many standard errors the difference of two sides is past the middle of a step, or if negative short of it.
+fn score(sides: &[Series; 2], step: f64, least_variance: f64) -> f64 {
+    let [old, new] = sides.each_ref().map(|series| &series.values);
+    let variance = pooled_variance(sides).max(least_variance).max((step * 1e-3).powi(2));
+    let error = (variance * (1.0 / size(old.len()) + 1.0 / size(new.len()))).sqrt();
+    (mean(new) - mean(old) - step / 2.0) * step.signum() / error
+}
+
+fn pooled_variance(all: &[Series]) -> f64 {
+    let freedom: usize = all.iter().map(|series| series.values.len() - 1).sum();
+    all.iter().map(|series| squares(&series.values)).sum::<f64>() / size(freedom.max(1))
+}

@@ -1,0 +1,65 @@
+//! The functions, templates and headers that a module's size or time goes to.
+
+pub(crate) mod ir;
+mod names;
+pub(crate) mod symbols;
+pub(crate) mod time_trace;
+
+use std::collections::BTreeMap;
+
+use crate::Line;
+use crate::line::float;
+use crate::metric::{COPIES, Detail, LARGEST, OTHERS, part};
+
+/// How many functions are kept for code of the project itself.
+pub(crate) const MOST_FUNCTIONS: usize = 500;
+/// The same for each of its dependencies, which are many and seldom change.
+pub(crate) const MOST_OF_A_DEPENDENCY: usize = 10;
+
+/// Bytes or microseconds, by the name that all instances of a generic share.
+#[derive(Default)]
+struct Tally(BTreeMap<String, Total>);
+
+#[derive(Default, Clone, Copy)]
+struct Total {
+    amount: u64,
+    copies: u64,
+}
+
+impl Tally {
+    fn add(&mut self, name: &str, amount: u64) {
+        let total = self.0.entry(part(name)).or_default();
+        total.amount = total.amount.saturating_add(amount);
+        total.copies += 1;
+    }
+
+    /// The lines of the `most` largest, and two that say what was left out.
+    fn lines(self, owner: &str, kind: Detail, most: usize) -> Vec<Line> {
+        let line = |name: &str, measure: &str, amount: u64| {
+            let topic = kind.topic(owner, name);
+            if kind.is_time() {
+                Line::seconds(&topic, measure, float(amount) / 1e6)
+            } else {
+                Line::bytes(&topic, measure, amount)
+            }
+        };
+
+        let mut totals: Vec<_> = self.0.into_iter().collect();
+        totals.sort_by_key(|(_, total)| std::cmp::Reverse(total.amount));
+        let left_out = totals.split_off(most.min(totals.len()));
+
+        let mut lines = Vec::new();
+        for (name, total) in &totals {
+            lines.push(line(name, kind.measure(), total.amount));
+            if total.copies > 1 {
+                lines.push(Line::count(&kind.topic(owner, name), COPIES, float(total.copies)));
+            }
+        }
+        if let Some((_, largest)) = left_out.first() {
+            let sum = left_out.iter().map(|(_, total)| total.amount).fold(0, u64::saturating_add);
+            lines.push(line(OTHERS, kind.measure(), sum));
+            lines.push(line(OTHERS, LARGEST, largest.amount));
+        }
+        lines
+    }
+}

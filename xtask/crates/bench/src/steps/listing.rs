@@ -1,0 +1,161 @@
+//! The steps of the main line, for a terminal and as JSON.
+
+use std::fmt::Write;
+
+use opsheet_base::text::{count, printable};
+use serde::Serialize;
+
+use super::Step;
+use crate::compare::{Cause, Change, Style, Threshold, causes, warnings};
+use crate::history::short;
+use crate::table::{self, CHANGE_HEADER};
+use crate::timeline::Timeline;
+
+/// How many commits, and how many rows and causes of each, are shown unless all are asked for.
+const COMMITS: usize = 20;
+const ROWS: usize = 5;
+const CAUSES: usize = 2;
+
+/// The steps in a history.
+#[derive(Serialize)]
+pub struct Listing {
+    /// The newest first.
+    steps: Vec<Entry>,
+    /// How many points of the main line were measured.
+    points: usize,
+    /// How many others there are: on side branches, or with uncommitted changes.
+    other_points: usize,
+    #[serde(skip)]
+    groups: Vec<Group>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    change: Change,
+    regression: bool,
+    /// The first measured commit with the step. Outside a repository, it is the run's label.
+    commit: String,
+    /// The last measured commit without it.
+    after: String,
+    /// How many commits lie between those. Any of them may be the one.
+    commits_between: usize,
+    subject: Option<String>,
+    warnings: Vec<String>,
+}
+
+/// The entries between the same two points.
+struct Group {
+    entries: std::ops::Range<usize>,
+    /// What the two points are called in a terminal, the older first.
+    labels: [String; 2],
+    causes: Vec<Cause>,
+}
+
+impl Listing {
+    /// Finds them. With `commits`, only those that lead to one of these are kept.
+    pub fn of(timeline: &Timeline, thresholds: &[Threshold], commits: Option<&[String]>) -> Self {
+        let points = &timeline.points;
+        let mut steps = super::find(timeline, thresholds, false).steps;
+        let is_wanted =
+            |step: &Step| commits.is_none_or(|all| all.iter().any(|id| points[step.to].commit() == Some(id)));
+        steps.retain(is_wanted);
+        steps.sort_by_key(|step| std::cmp::Reverse((step.to, step.from)));
+
+        let on_line = points.iter().filter(|point| point.is_on_line).count();
+        let mut listing = Self {
+            steps: Vec::new(),
+            points: on_line,
+            other_points: points.len() - on_line,
+            groups: Vec::new(),
+        };
+        for group in steps.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)) {
+            listing.add(timeline, group);
+        }
+        listing
+    }
+
+    fn add(&mut self, timeline: &Timeline, steps: &[Step]) {
+        let Step { from, to, .. } = steps[0];
+        let [old, new] = [from, to].map(|point| &timeline.points[point]);
+        let warnings = warnings::conditions(&old.samples, &new.samples);
+
+        let start = self.steps.len();
+        self.steps.extend(steps.iter().map(|step| Entry {
+            change: step.change.clone(),
+            regression: step.is_regression,
+            commit: new.commit().unwrap_or(&new.samples.label).to_owned(),
+            after: old.commit().unwrap_or(&old.samples.label).to_owned(),
+            commits_between: timeline.commits_between(from, to),
+            subject: new.run().and_then(|run| run.subject.clone()),
+            warnings: warnings.clone(),
+        }));
+
+        let changes: Vec<_> = steps.iter().map(|step| &step.change).collect();
+        self.groups.push(Group {
+            entries: start..self.steps.len(),
+            labels: [old, new].map(|point| point.commit().map_or_else(|| point.samples.label.clone(), short)),
+            causes: causes(&old.samples, &new.samples, &changes),
+        });
+    }
+
+    /// The newest commit first.
+    pub fn text(&self, all: bool) -> String {
+        let steps = if self.steps.is_empty() { "No step".into() } else { count(self.steps.len(), "step") };
+        let mut text = format!("{steps} in {}.\n", count(self.points, "measured commit"));
+        if self.other_points > 0 {
+            let others = count(self.other_points, "point");
+            let _ = writeln!(
+                text,
+                "Left out: {others} on other branches or with uncommitted changes, which `bench report` shows."
+            );
+        }
+
+        let shown = if all { self.groups.len() } else { self.groups.len().min(COMMITS) };
+        for group in &self.groups[..shown] {
+            self.write_group(&mut text, group, all);
+        }
+        if shown < self.groups.len() {
+            let _ = writeln!(
+                text,
+                "\nAnd steps at {}; `--all` shows them.",
+                count(self.groups.len() - shown, "older commit")
+            );
+        }
+        text
+    }
+
+    fn write_group(&self, text: &mut String, group: &Group, all: bool) {
+        let entries = &self.steps[group.entries.clone()];
+        let first = &entries[0];
+        let [old, new] = group.labels.each_ref().map(|label| printable(label));
+        let _ = if first.commits_between == 0 {
+            writeln!(
+                text,
+                "\n{}",
+                format!("{new} {}", printable(first.subject.as_deref().unwrap_or_default())).trim_end()
+            )
+        } else {
+            writeln!(
+                text,
+                "\n{old}..{new}: one of {}, which `opsheet bench bisect {old} {new}` can find",
+                count(first.commits_between + 1, "commit")
+            )
+        };
+
+        let shown = if all { entries.len() } else { entries.len().min(ROWS) };
+        *text += &table::render(
+            &CHANGE_HEADER,
+            entries[..shown].iter().map(|entry| entry.change.cells().to_vec()),
+        );
+        if shown < entries.len() {
+            let _ = writeln!(text, "  and {} more; `--all` shows them", entries.len() - shown);
+        }
+        for cause in group.causes.iter().take(CAUSES) {
+            let _ = writeln!(text, "  Cause: {}", cause.sentence(Style::TERMINAL));
+        }
+        for warning in &first.warnings {
+            let _ = writeln!(text, "  Warning: {}", printable(warning));
+        }
+    }
+}
