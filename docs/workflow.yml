@@ -35,11 +35,16 @@ jobs:
     if: github.event_name == 'pull_request'
     needs: docs
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write
     steps:
       - uses: actions/checkout@v4
         with:
           # The merge commit, and the base as its first parent.
           fetch-depth: 2
+          # The benchmarks run the pull request's code, which needs no token.
+          persist-credentials: false
       - uses: actions/cache/restore@v4
         with:
           path: ~/.opsheet
@@ -48,4 +53,21 @@ jobs:
         run: |
           [ -d ~/.opsheet ] || cargo +stable install --locked --git "$OPSHEET_URL" --rev "$OPSHEET_REV" --root ~/.opsheet opsheet
           echo ~/.opsheet/bin >> "$GITHUB_PATH"
-      - run: opsheet bench --against HEAD^ --markdown | tee -a "$GITHUB_STEP_SUMMARY"
+      - run: opsheet bench --against HEAD^ --markdown | tee -a "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/bench.md"
+      - name: Write or update the comment
+        # A pull request from a fork gets no permission to write, and has only the summary.
+        if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
+        env:
+          GH_TOKEN: ${{ github.token }}
+          ISSUES: repos/${{ github.repository }}/issues
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: |
+          [ -s "$RUNNER_TEMP/bench.md" ] || echo '<!-- opsheet-bench -->
+          The benchmarks gave no result. The log of the run says why.' > "$RUNNER_TEMP/bench.md"
+          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("<!-- opsheet-bench -->"))) | .id'
+          comment=$(gh api --paginate "$ISSUES/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$comment" ]; then
+            gh api --silent --method PATCH "$ISSUES/comments/$comment" --field "body=@$RUNNER_TEMP/bench.md"
+          else
+            gh api --silent "$ISSUES/$NUMBER/comments" --field "body=@$RUNNER_TEMP/bench.md"
+          fi

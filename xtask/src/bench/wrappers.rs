@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use opsheet_base::Error;
 use opsheet_bench::phases::Tap;
 use opsheet_bench::{Artifact, Invocation, Job, Log, Measured, Meter, OUTPUT_VARIABLE, check_topic};
@@ -18,6 +18,9 @@ use crate::{Action, Outcome, console};
 pub(crate) fn stand_in() -> Option<Result<Outcome>> {
     let words: Vec<_> = env::args_os().collect();
     let (program, arguments) = words.split_first()?;
+    if let Some(result) = shortcut(arguments) {
+        return Some(result);
+    }
     if let [flag, order] = arguments
         && flag == opsheet_bench::suite::HELPER_FLAG
     {
@@ -39,6 +42,21 @@ pub(crate) fn stand_in() -> Option<Result<Outcome>> {
     let is_own = |word: &str| word.starts_with('-') || word == "help" || Action::has_subcommand(word);
     (opsheet_bench::cargo::is_called_by_cargo() && !arguments.first()?.to_str().is_some_and(is_own))
         .then(|| end(&opsheet_bench::cargo::measure_rustc(arguments)?, None))
+}
+
+/// A wrapper starts for every file of a build, and the parser of all commands takes a tenth of that time to make. Whatever
+/// a wrapper's own parser refuses, such as `--help`, is left to that one.
+fn shortcut(arguments: &[OsString]) -> Option<Result<Outcome>> {
+    fn parse<A: Args>(words: &[OsString]) -> Option<A> {
+        let matches = A::augment_args(clap::Command::new("")).try_get_matches_from(words).ok()?;
+        A::from_arg_matches(&matches).ok()
+    }
+
+    match arguments {
+        [first, second, ..] if first == "bench" && second == "wrap" => Some(wrap(&parse(&arguments[1..])?)),
+        [first, second, ..] if first == "bench" && second == "cc" => Some(cc(&parse(&arguments[1..])?)),
+        _ => None,
+    }
 }
 
 pub(super) fn wrap(args: &WrapArgs) -> Result<Outcome> {

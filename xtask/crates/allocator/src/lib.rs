@@ -1,6 +1,6 @@
 //! The whole tool's allocator. Parsing makes and frees millions of small values, and with the system's allocator that
-//! took a third of the time. But mimalloc starts by clearing huge pages, which a wrapper would pay for at every call of
-//! a compiler, so the first bytes come from a plain buffer.
+//! took a third of the time. But mimalloc touches new pages for each size of block, which a wrapper would pay for at every
+//! call of a compiler, so the first bytes come from a plain buffer.
 //!
 //! It is a crate so that it can be optimised more than the command around it.
 #![expect(unsafe_code, reason = "an allocator can't be written without")]

@@ -9,7 +9,7 @@ use std::path::Path;
 use opsheet_base::Result;
 use opsheet_base::git::Repository;
 
-use crate::compare::{Comparison, Threshold, compare};
+use crate::compare::{Comparison, Threshold, compare, warnings};
 use crate::config::Config;
 use crate::range::line;
 use crate::suite::{Event, Runner};
@@ -126,6 +126,7 @@ fn explain(
     // Only the metric that was followed got the repeats that it needed.
     comparison.unjudged.clear();
     comparison.over_budget.clear();
+    comparison.warnings = warnings::conditions(&old, &new);
 
     if comparison.causes.is_empty()
         && let Some([old, new]) = probe.with_ir(&target.benchmark, before, guilty)?

@@ -78,8 +78,11 @@ impl Costs {
                 if detail.name != OTHERS && measure != COPIES {
                     let cost =
                         details.entry(detail.kind).or_default().entry(within(detail.name)).or_default();
-                    cost.add(measure, series.median());
-                    cost.add(COPIES, samples.get(topic, COPIES).map_or(1.0, Series::median));
+                    cost.add_detail(
+                        detail.kind,
+                        series.median(),
+                        samples.get(topic, COPIES).map_or(1.0, Series::median),
+                    );
                 }
             } else if let Some((_, name)) = samples.phase(topic).or_else(lean_phase) {
                 let cost = phases.entry(within(name)).or_default();
@@ -162,9 +165,24 @@ impl Cost {
         *figure.get_or_insert(0.0) += value;
     }
 
-    /// Roughly in seconds.
+    /// An object file and the library that it is linked into have the same symbols, so of those the largest counts.
+    fn add_detail(&mut self, kind: Detail, amount: f64, copies: f64) {
+        if kind == Detail::Symbol {
+            if self.bytes >= Some(amount) {
+                return;
+            }
+            *self = Self::default();
+        }
+        self.add(kind.measure(), amount);
+        self.add(COPIES, copies);
+    }
+
+    /// Roughly in seconds. A pipeline's is only what its passes don't take.
     fn effort(&self) -> Option<f64> {
-        self.task_clock.or(self.wall_clock).or(self.instructions.map(|count| count / 5e9))
+        self.self_wall_clock
+            .or(self.task_clock)
+            .or(self.wall_clock)
+            .or(self.instructions.map(|count| count / 5e9))
     }
 
     fn cells(&self) -> Vec<String> {

@@ -83,6 +83,9 @@ impl Outcome {
         let _ = writeln!(text, "The search measured {}{skipped}.", count(self.measured, "commit"));
         if let Some(comparison) = &self.comparison {
             let _ = write!(text, "\n{}", comparison.text(all));
+            for warning in &comparison.warnings {
+                let _ = writeln!(text, "\nWarning: {}", printable(warning));
+            }
         }
         text
     }

@@ -14,9 +14,9 @@ const MOST_CAUSES: usize = 10;
 /// A cause with a smaller share of the largest one's weight is left out.
 const LEAST_SHARE: f64 = 0.1;
 /// How the names of the standard libraries' functions start.
-const STANDARD: [&str; 6] = ["alloc::", "core::", "hashbrown::", "std::", "__gnu_cxx::", "/usr/"];
+const STANDARD: [&str; 6] = ["alloc::", "core::", "hashbrown::", "std::", "__gnu_cxx::", "usr/"];
 
-/// One of them, added up over a benchmark's modules.
+/// One of them. All but a symbol are added up over a benchmark's modules.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Cause {
     kind: Detail,
@@ -76,12 +76,15 @@ pub(crate) fn causes(old: &Samples, new: &Samples, changes: &[&Change]) -> Vec<C
             continue;
         }
         for &name in before.by_name.keys().chain(after.by_name.keys()).collect::<BTreeSet<_>>() {
-            let cause = found.entry((benchmark(owner), kind, name)).or_insert_with(|| Cause::new(kind, name));
+            // An object file and the library that it is linked into have the same symbols.
+            let place = if kind == Detail::Symbol { owner } else { "" };
+            let cause =
+                found.entry((benchmark(owner), kind, name, place)).or_insert_with(|| Cause::new(kind, name));
             cause.add(owner, before, after);
         }
     }
 
-    let weighed = found.into_iter().map(|((benchmark, kind, _), cause)| Cause {
+    let weighed = found.into_iter().map(|((benchmark, kind, ..), cause)| Cause {
         weight: cause.difference / totals[&(benchmark, kind)].max(f64::MIN_POSITIVE),
         ..cause
     });
@@ -96,6 +99,8 @@ fn ranked(mut causes: Vec<Cause>, changes: &[&Change]) -> Vec<Cause> {
     let largest = causes.iter().map(|cause| cause.weight.abs()).fold(0.0, f64::max);
     causes.retain(|cause| cause.weight.abs() >= largest * LEAST_SHARE);
     causes.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+    let mut seen = BTreeSet::new();
+    causes.retain(|cause| seen.insert((cause.kind, cause.name.clone())));
     if let Some(first_of_project) = causes.iter().position(|cause| !cause.is_standard()) {
         causes[..=first_of_project].rotate_right(1);
     }

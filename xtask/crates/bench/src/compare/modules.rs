@@ -55,7 +55,7 @@ pub(super) fn only_in(side: &Samples, other: &Samples, metrics: &[String]) -> Ve
     modules
 }
 
-/// The changes of whole commands, and the sums of each size that changed in some module. The weightiest come first.
+/// The changes of whole commands, and the sums of each size that changed in some module. The weightiest of each unit come first.
 pub(super) fn totals(old: &Samples, new: &Samples, found: &Comparison, scales: &Scales) -> Vec<Change> {
     let reported = || found.regressions.iter().chain(&found.improvements);
     let mut totals: Vec<_> = reported().filter(|change| is_whole(split(&change.metric).0)).cloned().collect();
@@ -84,7 +84,13 @@ pub(super) fn totals(old: &Samples, new: &Samples, found: &Comparison, scales: &
     }
 
     totals.sort_by(|a, b| scales.weight(b).total_cmp(&scales.weight(a)));
-    totals
+    totals.dedup_by(|a, b| [a.old, a.new].map(f64::to_bits) == [b.old, b.new].map(f64::to_bits));
+
+    // Three sizes would hide the time.
+    let mut units = BTreeSet::new();
+    let (first_of_unit, others): (Vec<_>, Vec<_>) =
+        totals.into_iter().partition(|total| units.insert(total.unit.clone()));
+    [first_of_unit, others].concat()
 }
 
 /// The benchmark and the measure, if a metric is a size of a crate or source.

@@ -15,6 +15,8 @@ use crate::timeline::Timeline;
 const COMMITS: usize = 20;
 const ROWS: usize = 5;
 const CAUSES: usize = 2;
+/// A size changes a little at most commits. Those with no larger change are only counted.
+const LEAST_PERCENT: f64 = 1.0;
 
 /// The steps in a history.
 #[derive(Serialize)]
@@ -50,6 +52,8 @@ struct Group {
     /// What the two points are called in a terminal, the older first.
     labels: [String; 2],
     causes: Vec<Cause>,
+    /// The size of the largest change.
+    percent: f64,
 }
 
 impl Listing {
@@ -96,6 +100,10 @@ impl Listing {
             entries: start..self.steps.len(),
             labels: [old, new].map(|point| point.commit().map_or_else(|| point.samples.label.clone(), short)),
             causes: causes(&old.samples, &new.samples, &changes),
+            percent: changes
+                .iter()
+                .map(|change| change.percent.map_or(f64::INFINITY, f64::abs))
+                .fold(0.0, f64::max),
         });
     }
 
@@ -111,16 +119,19 @@ impl Listing {
             );
         }
 
-        let shown = if all { self.groups.len() } else { self.groups.len().min(COMMITS) };
-        for group in &self.groups[..shown] {
+        let mut shown: Vec<_> = self.groups.iter().collect();
+        if !all {
+            shown.retain(|group| group.percent >= LEAST_PERCENT);
+            shown.sort_by(|a, b| b.percent.total_cmp(&a.percent));
+            shown.truncate(COMMITS);
+            shown.sort_by_key(|group| group.entries.start);
+        }
+        for group in &shown {
             self.write_group(&mut text, group, all);
         }
-        if shown < self.groups.len() {
-            let _ = writeln!(
-                text,
-                "\nAnd steps at {}; `--all` shows them.",
-                count(self.groups.len() - shown, "older commit")
-            );
+        if shown.len() < self.groups.len() {
+            let others = count(self.groups.len() - shown.len(), "commit");
+            let _ = writeln!(text, "\nThe steps at {others} are small, and `--all` shows them.");
         }
         text
     }
