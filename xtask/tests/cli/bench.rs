@@ -2,6 +2,7 @@
 
 mod cargo;
 mod compilers;
+mod history;
 mod results;
 mod suite;
 mod wrap;

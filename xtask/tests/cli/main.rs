@@ -192,7 +192,12 @@ impl Run {
 
     #[track_caller]
     fn json(self) -> serde_json::Value {
-        serde_json::from_str(&self.exits(0).stdout).unwrap()
+        self.json_with_status(0)
+    }
+
+    #[track_caller]
+    fn json_with_status(self, status: i32) -> serde_json::Value {
+        serde_json::from_str(&self.exits(status).stdout).unwrap()
     }
 }
 

@@ -88,3 +88,36 @@ fn a_build_script_may_run_cargo_and_artifacts_are_found_in_the_folder_that_was_u
         .exits(0)
         .prints(&["b//bytes .rlib", "b/crate/inner/lib//task-clock"]);
 }
+
+#[test]
+fn a_static_counts_for_its_module_and_a_crate_that_reads_the_bootstrap_variable_stays_fresh() {
+    let project = workspace();
+    let source = "pub mod tables { pub static LUT: &[u8] = &[7; 50000]; pub const ON: Option<&str> = option_env!(\"RUSTC_BOOTSTRAP\"); }";
+    project.write("src/lib.rs", source);
+    let line = format!("{CARGO} --ir --phases --symbols -- build --lib --target-dir own");
+    project.shell(&line).exits(0);
+
+    let found = project.measurements("m.jsonl");
+    for metric in
+        ["module/app::tables//bytes .ll", "@function/app::tables::LUT//bytes .ll", "@section/.rodata//bytes"]
+    {
+        assert!(found[&format!("build/crate/app/lib/{metric}")] >= 50_000.0, "{metric}");
+    }
+    assert!(!found.keys().any(|metric| metric.contains("part/lib/@symbol")));
+    project.shell(&line).exits(0).says(&["compiled nothing"]);
+}
+
+#[test]
+#[ignore = "it needs valgrind"]
+fn cachegrind_counts_each_crate_and_takes_no_times() {
+    let project = Project::empty();
+    project.write("Cargo.toml", "[package]\nname = 'k'\n[workspace]").write("src/lib.rs", "");
+    project.shell(&format!("{CARGO} --cachegrind -- check")).exits(0);
+
+    let found = project.measurements("m.jsonl");
+    assert!(
+        found["build/crate/k/lib//instructions"] > 1e6
+            && found["build//instructions"] >= found["build/crate/k/lib//instructions"]
+    );
+    assert!(found.keys().all(|metric| metric.ends_with("//instructions") || metric.contains("//bytes")));
+}

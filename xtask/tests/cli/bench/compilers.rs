@@ -149,3 +149,104 @@ fn clang_under_cmake_and_llc_give_their_phases() {
     }
     assert!(found.keys().all(|metric| metric.contains("/a.")), "{found:?}");
 }
+
+#[test]
+fn cc_finds_sources_however_they_are_given_and_bypasses_a_cache() {
+    let project = Project::empty();
+    // Like clang, it takes every word after `--` for an input.
+    project.script(
+        "clang",
+        r#"for word; do [ -z "$inputs" ] || test -f "$word" || exit 1; [ "$word" != -- ] || inputs=1; done"#,
+    );
+    project.script("ccache", "exit 1");
+    project
+        .write("t.inc", "")
+        .write("a.c", "")
+        .write("inner", "b.cp")
+        .write("outer", "-c @inner")
+        .write("circle", "@circle");
+
+    for (line, expected) in [
+        ("./clang -x c -I . -c t.inc", "t.inc"),
+        ("./clang -xc t.inc -x none -include a.c notes.txt", "t.inc"),
+        ("./clang -c c.CPP", "c.CPP"),
+        ("./clang @outer", "b.cp"),
+        ("./clang @circle -c -- a.c", "a.c"),
+        ("./ccache ./clang -c a.c", "a.c"),
+    ] {
+        project.write("m.jsonl", "").run(&format!("bench cc --output m.jsonl {line}")).exits(0);
+        assert!(
+            project.measurements("m.jsonl").contains_key(&format!("build/module/cc/{expected}//maxrss")),
+            "{line}"
+        );
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn symbols_give_the_sections_and_functions_of_objects_and_archives() {
+    let project = Project::empty();
+    project
+        .write("a.c", "const char table[5000] = {1}; int twice(int x) { return 2 * x; }")
+        .write("notes.txt", "text");
+    let wrap = "$OPSHEET bench wrap --output m.jsonl --topic t --symbols --artifact a.o --artifact a.a --artifact notes.txt --";
+    let run = project
+        .shell(&format!("{wrap} sh -c 'cc -ffunction-sections -fdata-sections -c a.c; ar rc a.a a.o'"));
+    run.exits(0).says(&["notes.txt` are left out"]);
+
+    let found = project.measurements("m.jsonl");
+    for file in ["a.o", "a.a"] {
+        let size = |name: &str| found[&format!("t/@artifact/{file}/{name}//bytes")].to_string();
+        assert_eq!([size("@symbol/table"), size("@section/.rodata")], ["5000", "5000"]);
+        assert_eq!(size("@symbol/twice"), size("@section/.text"));
+    }
+}
+
+#[test]
+#[ignore = "it needs clang"]
+fn clang_gives_templates_and_headers_and_no_file_is_lost_or_left() {
+    let project = Project::empty();
+    project.write("a.cpp", "#include <vector>\nstd::vector<int> numbers;").write("kept.json", "mine");
+    project
+        .shell(
+            "for name in a kept; do $OPSHEET bench cc --output $name.jsonl clang++ -c a.cpp -o $name.o; done",
+        )
+        .exits(0);
+
+    let found = project.measurements("a.jsonl");
+    assert!(
+        found.keys().any(|metric| metric.contains("/@header/") && metric.ends_with("/vector//wall-clock"))
+    );
+    assert!(found.keys().any(|metric| metric.contains("/@template/std::")));
+    assert!(!project.root.join("a.json").exists() && project.read("kept.json") == "mine");
+}
+
+#[test]
+#[ignore = "it needs valgrind"]
+fn valgrind_counts_each_instruction_once_across_forks_execs_and_inner_wrappers() {
+    let project = Project::empty();
+    let source = "#include <stdlib.h>\n#include <unistd.h>\nint main(int count, char **words) {
+        for (volatile long i = 0; i < 5000000; i++) {}
+        if (count > 1 && !fork()) _exit(0);
+        if (count > 1) { system(\"true\"); execv(words[0], words + 1); }
+    }";
+    project.write("work.c", source).shell("cc work.c -o work").exits(0);
+    let count = |line: &str| {
+        project
+            .write("m.jsonl", "")
+            .shell(&format!(
+                "export WRAPPER_OUT=m.jsonl; $OPSHEET bench wrap --topic t --cachegrind -- {line}"
+            ))
+            .exits(0);
+        project.measurements("m.jsonl")
+    };
+
+    let once = count("./work")["t//instructions"];
+    assert!((count("./work and again")["t//instructions"] / once - 3.0).abs() < 0.1);
+    let nested = count("sh -c './work; $OPSHEET bench wrap --topic inner -- ./work'");
+    assert!(
+        (nested["t//instructions"] / once - 2.0).abs() < 0.1
+            && (nested["inner//instructions"] / once - 1.0).abs() < 0.01
+    );
+    assert_eq!(nested.len(), 2);
+}

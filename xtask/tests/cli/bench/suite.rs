@@ -100,7 +100,7 @@ fn a_failing_benchmark_is_shown_and_stops_no_other() {
 }
 
 #[test]
-fn against_takes_turns_at_one_path_and_leaves_the_checkout_alone() {
+fn against_interleaves_at_one_path_and_leaves_the_checkout_alone() {
     let project = repository(COPY);
     project.script(".git/hooks/post-checkout", "echo hook >>$LOG");
     project.shell(&format!("{BENCH} --against HEAD")).exits(0).prints(&["No change"]);
@@ -224,11 +224,99 @@ fn earlier_repeats_do_not_count_as_a_commands_memory() {
 
 #[test]
 fn against_has_one_path_for_all_runs_even_after_a_kill_and_is_not_pooled_with_the_checkout() {
-    let project = repository(&format!("{COPY}[[bench]]\nname = 'killer'\ncommand = 'kill -KILL $PPID'"));
+    let project = repository(&format!(
+        "{COPY}[[bench]]\nname = 'killer'\ncommand = 'kill -KILL $(cut -d\" \" -f4 /proc/$PPID/stat)'"
+    ));
     project.shell(&format!("{BENCH} killer --against HEAD || true; {BENCH} copy; {BENCH} copy --against HEAD; {BENCH} copy --against HEAD")).exits(0);
     assert_eq!(project.shell("git worktree list").stdout.lines().count(), 1);
     let [plain, first] = [0, 1].map(|at| index(&project)[at]["id"].as_str().unwrap().to_owned());
     project.run(&format!("bench compare {first} --only *bytes*")).exits(0).prints(&["No change"]);
     project.run("bench compare HEAD").exits(0).prints(&["(12 runs)"]);
     project.run(&format!("bench compare {plain}")).says(&["built at different paths"]);
+}
+
+#[test]
+fn a_benchmark_that_the_change_broke_leads_every_format() {
+    let project = repository(&format!("{COPY}[[bench]]\nname = 'broken'\ncommand = 'grep a input'"));
+    project.write("input", "b\n");
+    let run = project.shell(&format!("{BENCH} --against HEAD --markdown")).exits(2);
+    assert!(
+        !run.prints(&["### Benchmarks: 1 benchmark failed", "**Failed:** broken"])
+            .stdout
+            .contains("no change")
+    );
+    assert_eq!(project.run("bench compare --json").json_with_status(1)["failed"][0]["benchmark"], "broken");
+    assert_eq!(
+        project.shell(&format!("{BENCH} broken --against HEAD --json")).json_with_status(2)["failed"][0]["benchmark"],
+        "broken"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_timeout_ends_even_a_child_that_left_its_group_and_its_parent() {
+    let command = "(setsid sh -c 'echo $$ >pid; exec sleep 100' &); until test -s pid; do :; done; sleep 100";
+    let project = repository(&format!(
+        "[[bench]]\nname = 'hangs'\ncommand = \"{command}\"\ntimeout = 2\n[[bench]]\nname = 'next'\ncommand = 'true'"
+    ));
+    project
+        .run("bench")
+        .exits(2)
+        .says(&["hangs: warm-up: it took longer than its `timeout` of 2 s"])
+        .prints(&["next"]);
+    let state =
+        std::fs::read_to_string(format!("/proc/{}/stat", project.read("pid").trim())).unwrap_or_default();
+    assert!(state.is_empty() || state.contains(") Z "), "{state}");
+}
+
+#[test]
+fn a_budget_needs_no_baseline_and_does_not_pass_unchecked() {
+    let run = |budget: &str, filter: &str| {
+        repository(&format!("{COPY}[[threshold]]\n{budget}")).shell(&format!("{BENCH} {filter}"))
+    };
+    run("metric = '*//bytes .o'\nmax = 1e6", "").exits(0);
+    run("metric = '*//bytes .o'\nmax = 2", "").exits(1).prints(&["above its `max` of 2 B"]);
+    run("metric = '*//bytes .so'\nmax = 2", "").exits(1).prints(&["matches no metric"]);
+    run("metric = '*//bytes .so'\nmax = 2", "copy").exits(0);
+}
+
+#[test]
+fn two_artifacts_whose_changes_cancel_out_both_show() {
+    let project =
+        repository("repeats = 1\n[[bench]]\nname = 'b'\ncommand = 'true'\nartifacts = ['x.bin', 'y.bin']");
+    project.write("x.bin", "1").write("y.bin", "22").shell("git add .; git commit -qm b").exits(0);
+    project.write("x.bin", "22").write("y.bin", "1");
+    let found = project.shell(&format!("{BENCH} --against HEAD --json")).json_with_status(1);
+    assert_eq!(
+        ["regressions", "improvements"].map(|list| &found[list][0]["metric"]),
+        ["b/@artifact/x.bin//bytes", "b/@artifact/y.bin//bytes"]
+    );
+}
+
+#[test]
+fn against_shares_no_target_folder_however_it_is_named() {
+    let project = repository("");
+    let shared = project.root.with_file_name("shared").display().to_string();
+    project.write("Cargo.toml", "[package]\nname = 'k'\n[workspace]").write("src/lib.rs", "pub fn a() {}\n");
+    project.shell("git add .; git commit -qm b; echo 'pub fn b() {}' >>src/lib.rs").exits(0);
+
+    for (keys, config) in [
+        (format!("command = 'cargo build --target-dir={shared}'"), String::new()),
+        (format!("command = 'cargo build'\nenv.CARGO_TARGET_DIR = '{shared}'"), String::new()),
+        ("command = 'cargo build'".to_owned(), format!("build.target-dir = '{shared}'")),
+    ] {
+        let table = format!(
+            "repeats = 1\nwarmup = 0\n[[bench]]\nname = 'b'\n{keys}\nartifacts = '{shared}/debug/libk.rlib'"
+        );
+        project
+            .write("bench/bench.toml", table)
+            .write(".cargo/config.toml", config)
+            .shell("git add .cargo; git commit -qm c --allow-empty")
+            .exits(0);
+        project
+            .shell(&format!("unset CARGO_TARGET_DIR; {BENCH} --against HEAD"))
+            .exits(1)
+            .prints(&["b//bytes .rlib"]);
+        assert!(!std::path::Path::new(&shared).exists());
+    }
 }
