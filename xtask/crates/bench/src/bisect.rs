@@ -11,11 +11,15 @@ use opsheet_base::git::Repository;
 
 use crate::compare::{Comparison, Threshold, compare, warnings};
 use crate::config::Config;
+use crate::history::short;
 use crate::range::line;
 use crate::suite::{Event, Runner};
 pub use outcome::Outcome;
 use probe::Probe;
 use target::Target;
+
+/// A step of so many times the change over the whole range was mostly undone later.
+const OVERSHOOT: f64 = 2.0;
 
 /// What to look for.
 pub struct Request<'r> {
@@ -35,7 +39,7 @@ pub struct Request<'r> {
 struct Suspects {
     /// The last one that is known to lack it.
     before: String,
-    /// Oldest first. All but the last couldn't be measured.
+    /// Oldest first. Where there are several, some couldn't be measured.
     commits: Vec<String>,
 }
 
@@ -59,7 +63,7 @@ pub fn bisect(
         let target = Target::choose(&mut probe, config, request, &commits)?;
         let suspects = search(&mut probe, &target, &repository, &commits)?;
         let guilty = &suspects.commits[suspects.commits.len() - 1];
-        let is_confirmed = target.confirm(&mut probe, &suspects.before, guilty, &commits)?;
+        let is_confirmed = target.confirm(&mut probe, &suspects.before, guilty)?;
 
         // Runs from another hour may differ by how busy the machine was.
         if !is_confirmed && probe.distrust_recorded_runs() {
@@ -71,14 +75,66 @@ pub fn bisect(
     }
 }
 
-/// Halves a line of first parents. If a merge is left and its branch has the step, it goes on in that branch.
+/// Searches a line of first parents. If a merge is left and its branch has the step, it goes on in that branch.
 fn search(
     probe: &mut Probe<'_>,
     target: &Target<'_>,
     repository: &Repository,
     line: &[String],
 ) -> Result<Suspects> {
-    let mut good = 0;
+    let (good, bad) = lasting_step(probe, target, line)?;
+    let before = &line[good];
+    let mut commits = line[good + 1..=bad].to_vec();
+    let step = target.step_between(probe, before, &line[bad])?;
+    let parents = if commits.len() == 1 { repository.parents(&line[bad])? } else { Vec::new() };
+
+    for merged in &parents {
+        let Some(shared) = repository.merge_base(before, merged).filter(|shared| shared != merged) else {
+            continue;
+        };
+        let branch = repository.line(&shared, merged)?;
+        match target.has_step(probe, &shared, merged, step)? {
+            Some(true) => {
+                probe.tell(format_args!("the step came in by the merge {}", short(&line[bad])));
+                return search(probe, target, repository, &branch);
+            }
+            Some(false) => {}
+            None => {
+                let broken = if target.is_known(probe, merged)? { &shared } else { merged };
+                probe.skip(broken);
+                commits = [&branch[1..], &commits].concat();
+            }
+        }
+    }
+    Ok(Suspects { before: before.clone(), commits })
+}
+
+/// The positions before and after a line's step. One that a later commit took back is passed over.
+fn lasting_step(probe: &mut Probe<'_>, target: &Target<'_>, line: &[String]) -> Result<(usize, usize)> {
+    let last = line.len() - 1;
+    let whole = target.step_between(probe, &line[0], &line[last])?;
+    let mut start = 0;
+    loop {
+        let (good, bad) = halve(probe, target, line, start)?;
+        if bad == last || target.step_between(probe, &line[good], &line[bad])? / whole <= OVERSHOOT {
+            return Ok((good, bad));
+        }
+
+        let (_, undone) = halve(probe, target, line, bad)?;
+        if target.has_step(probe, &line[0], &line[undone], whole)? != Some(false) {
+            return Ok((good, bad));
+        }
+        start = undone;
+    }
+}
+
+/// Narrows down where a line changes between the position `good` and its end.
+fn halve(
+    probe: &mut Probe<'_>,
+    target: &Target<'_>,
+    line: &[String],
+    mut good: usize,
+) -> Result<(usize, usize)> {
     let mut bad = line.len() - 1;
     while let Some(middle) = nearest_to_middle(good, bad, |position| !probe.has_failed(&line[position])) {
         probe.announce(&line[middle], bad - good)?;
@@ -89,22 +145,7 @@ fn search(
             None => probe.skip(&line[middle]),
         }
     }
-
-    if bad == good + 1 {
-        let step = target.step_between(probe, &line[good], &line[bad])?;
-        for merged in repository.parents(&line[bad])?.iter().skip(1) {
-            let mut branch = repository.commits_after(&line[good], merged)?;
-            let Some(fork) = branch.first().map(|first| repository.parents(first)).transpose()? else {
-                continue;
-            };
-            let Some(fork) = fork.into_iter().next() else { continue };
-            if target.has_step(probe, &fork, merged, step)? == Some(true) {
-                branch.insert(0, fork);
-                return search(probe, target, repository, &branch);
-            }
-        }
-    }
-    Ok(Suspects { before: line[good].clone(), commits: line[good + 1..=bad].to_vec() })
+    Ok((good, bad))
 }
 
 /// A position between two others.
@@ -127,6 +168,9 @@ fn explain(
     comparison.unjudged.clear();
     comparison.over_budget.clear();
     comparison.warnings = warnings::conditions(&old, &new);
+    if target.share(&old, &new).is_some_and(|share| share > OVERSHOOT) {
+        comparison.warnings.push("later commits undid most of this step".into());
+    }
 
     if comparison.causes.is_empty()
         && let Some([old, new]) = probe.with_ir(&target.benchmark, before, guilty)?

@@ -53,16 +53,15 @@ pub fn measure(given: &[OsString], options: Options<'_>) -> Result<Measured> {
 
     let has_clock = options.meter == Meter::Clock;
     let mut added_trace = None;
+    let mut taken_name = None;
     if let Some((position, compiler)) =
         call.compiler.filter(|_| options.phases && has_clock && !call.sources.is_empty())
     {
         let mut flags = Vec::new();
         job.tap = Some(ask_for_phases(&call, compiler, &mut flags));
 
-        // A file of that name would be lost.
-        added_trace = call
-            .usual_trace()
-            .filter(|file| compiler == Compiler::Clang && call.trace().is_none() && !file.exists());
+        added_trace = call.usual_trace().filter(|_| compiler == Compiler::Clang && call.trace().is_none());
+        taken_name = added_trace.take_if(|file| file.exists());
         if added_trace.is_some() {
             flags.extend(TIME_TRACE);
         }
@@ -71,6 +70,11 @@ pub fn measure(given: &[OsString], options: Options<'_>) -> Result<Measured> {
     }
 
     let mut measured = job.measure()?;
+    if let Some(file) = taken_name {
+        let cause =
+            format!("templates and headers are left out, since clang would overwrite `{}`", file.display());
+        measured.remarks.push(Diagnostic::note(cause));
+    }
     if measured.is_success() {
         for file in call.outputs().iter().filter(|file| file.is_file()) {
             measured.add_output(&job.topic, file);

@@ -120,7 +120,7 @@ pub(crate) fn changes(
     thresholds: &[Threshold],
     false_alarms: f64,
 ) -> Comparison {
-    let side = |samples: &Samples| Side { label: samples.label.clone(), runs: samples.files };
+    let side = |samples: &Samples| Side { label: samples.label.clone(), runs: samples.repeats() };
     let mut found = Comparison { old: side(old), new: side(new), ..Comparison::default() };
     let rules = Rules::new(thresholds);
     let are_interleaved = warnings::are_interleaved(old, new);

@@ -28,9 +28,14 @@ struct Total {
 
 impl Tally {
     fn add(&mut self, name: &str, amount: u64) {
+        self.add_piece(name, amount).copies += 1;
+    }
+
+    /// Adds what is no copy of its own.
+    fn add_piece(&mut self, name: &str, amount: u64) -> &mut Total {
         let total = self.0.entry(part(name)).or_default();
         total.amount = total.amount.saturating_add(amount);
-        total.copies += 1;
+        total
     }
 
     /// The lines of the `most` largest, and two that say what was left out.

@@ -194,7 +194,7 @@ impl Job {
                 Ok(size) => size,
                 Err(error) => {
                     let cause = format!("the artifact `{}` is left out: {error}", name.display());
-                    measured.remarks.push(Diagnostic::note(cause));
+                    measured.remarks.push(Diagnostic::warning(cause));
                     continue;
                 }
             };

@@ -98,9 +98,7 @@ pub(crate) fn line(repository: &Repository, old: &str, new: &str) -> Result<Vec<
             .help("give the older commit first; `git merge-base` finds the one where two branches part"));
     }
 
-    let mut commits = repository.commits_after(&first, &last)?;
-    commits.insert(0, first);
-    Ok(commits)
+    repository.line(&first, &last)
 }
 
 /// The ends, then the middle, then the middles of the halves. In this order a machine that slows down over the hours adds

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::compare::{Style, Threshold, causes, warnings};
 use crate::costs::Costs;
-use crate::metric::is_judged;
+use crate::metric::{benchmark, is_judged, split};
 use crate::samples::Samples;
 use crate::steps::{self, Step};
 use crate::timeline::Timeline;
@@ -42,7 +42,7 @@ struct Point<'d> {
     machine: Option<String>,
     compilers: BTreeSet<&'d str>,
     repeats: usize,
-    /// The number of the point before its steps, or else of the nearest that shares a metric with it.
+    /// The number of the nearest point before its steps, or else of the nearest that shares a metric with it.
     baseline: Option<usize>,
     /// How many commits lie between the two. Any of them may have made its steps.
     between: usize,
@@ -102,7 +102,7 @@ impl<'d> Point<'d> {
         let baseline = steps
             .iter()
             .map(|step| step.from)
-            .min()
+            .max()
             .or_else(|| timeline.lineage(number).skip(1).find(is_related));
 
         let run = point.run();
@@ -119,7 +119,7 @@ impl<'d> Point<'d> {
                 .flat_map(|run| run.benchmarks.values())
                 .filter_map(|ran| ran.compiler.as_deref())
                 .collect(),
-            repeats: samples.files,
+            repeats: samples.repeats(),
             baseline,
             between: baseline.map_or(0, |baseline| timeline.commits_between(baseline, number)),
             rows: Rows::of(steps),
@@ -141,6 +141,15 @@ impl<'d> Point<'d> {
         shown.appeared = only_in(samples, old);
         shown.vanished = only_in(old, samples);
         shown.warnings = warnings::conditions(old, samples);
+        let earlier = steps.iter().filter(|step| timeline.commits_between(step.from, number) > shown.between);
+        let earlier: BTreeSet<_> = earlier.map(|step| (benchmark(&step.change.metric), step.from)).collect();
+        shown.warnings.extend(earlier.into_iter().map(|(name, from)| {
+            let commits = timeline.commits_between(from, number) + 1;
+            format!(
+                "`{name}` has a step at one of the {commits} commits since {}",
+                timeline.points[from].samples.label
+            )
+        }));
         shown
     }
 }
@@ -161,7 +170,9 @@ impl Rows {
 /// How many metrics another side lacks, though it ran their benchmarks.
 fn only_in(side: &Samples, other: &Samples) -> usize {
     let is_missing = |metric: &&String| {
-        !other.metrics.contains_key(*metric) && is_judged(metric) && !other.has_left_out(metric, side)
+        // A short phase comes and goes by chance.
+        let is_steady = is_judged(metric) && side.phase(split(metric).0).is_none();
+        is_steady && !other.metrics.contains_key(*metric) && !other.has_left_out(metric, side)
     };
     side.metrics.keys().filter(is_missing).count()
 }

@@ -124,6 +124,11 @@ impl Samples {
         }
     }
 
+    /// The most values that a metric has.
+    pub(crate) fn repeats(&self) -> usize {
+        self.metrics.values().map(|series| series.values.len()).max().unwrap_or(0)
+    }
+
     /// Whether it has no measurement.
     pub fn is_empty(&self) -> bool {
         self.metrics.is_empty()

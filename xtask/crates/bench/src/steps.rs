@@ -1,6 +1,7 @@
 //! The commits at which metrics changed, over a whole history.
 
-pub(crate) mod change_points;
+mod change_points;
+mod gaps;
 mod listing;
 #[cfg(test)]
 mod simulation;
@@ -22,6 +23,8 @@ pub use listing::Listing;
 
 /// How many points before a side branch count for its noise.
 const POINTS_BEFORE_A_BRANCH: usize = 30;
+/// A size is noisy unless its repeats agree at so many points for each at which they don't.
+const STEADY_FOR_ONE_THAT_ISNT: usize = 3;
 
 /// A change of one metric between two points.
 #[derive(Debug, Clone)]
@@ -101,7 +104,8 @@ fn along(timeline: &Timeline, mut lineage: Vec<usize>, rules: &Rules<'_>) -> Fou
     let mut noisy = Vec::new();
     let mut tracks = Vec::new();
 
-    for course in courses(timeline, &lineage, rules) {
+    for mut course in courses(timeline, &lineage, rules) {
+        course.drop_unsteady_sizes();
         let all: Vec<_> = course.points.iter().map(|&(_, series)| series).collect();
         let samples = &timeline.points[course.points[0].0].samples;
         let evidence = Evidence::of(course.metric, samples, all.iter().copied(), &course.rule);
@@ -192,7 +196,7 @@ fn of_pairs(timeline: &Timeline, thresholds: &[Threshold]) -> impl Iterator<Item
     })
 }
 
-/// Drops each step that another of its metric places as closely, or more so.
+/// Drops each step of which others of its metric place the greater part as closely, or more so.
 fn narrowest(timeline: &Timeline, mut steps: Vec<Step>) -> Vec<Step> {
     let depth = |point: usize| timeline.points[point].depth.unwrap_or(point);
     let is_on_line = |step: &Step| timeline.points[step.to].is_on_line;
@@ -208,7 +212,10 @@ fn narrowest(timeline: &Timeline, mut steps: Vec<Step>) -> Vec<Step> {
     let mut kept = BTreeMap::<_, Vec<Step>>::new();
     for step in steps {
         let others = kept.entry((step.change.metric.clone(), step.is_regression)).or_default();
-        if !others.iter().any(|other| lies_in(other, &step)) {
+        let difference = |step: &Step| step.change.new - step.change.old;
+        let explained: f64 = others.iter().filter(|other| lies_in(other, &step)).map(difference).sum();
+        let is_known = others.iter().any(|other| (other.from, other.to) == (step.from, step.to));
+        if !is_known && explained / difference(&step) < 0.5 {
             others.push(step);
         }
     }
@@ -232,6 +239,16 @@ impl Conditions {
 }
 
 impl Course<'_> {
+    /// A size whose repeats differ at a few points is still exact at the others.
+    fn drop_unsteady_sizes(&mut self) {
+        let repeated = self.points.iter().filter(|(_, series)| series.values.len() > 1);
+        let unsteady = repeated.clone().filter(|(_, series)| !series.is_constant()).count();
+        let is_size = Noise::of(self.metric, self.points[0].1.unit.as_deref()) == Noise::Size;
+        if is_size && unsteady * STEADY_FOR_ONE_THAT_ISNT < repeated.count() {
+            self.points.retain(|(_, series)| series.is_constant());
+        }
+    }
+
     /// Nothing if it is below the threshold. `from` and `to` count its own points.
     fn step(&self, from: usize, to: usize, [old, new]: [f64; 2], evidence: Evidence) -> Option<Step> {
         let change = Change::new(self.metric, self.points[to].1.unit.as_deref(), old, new, evidence);

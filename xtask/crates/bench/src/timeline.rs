@@ -59,9 +59,7 @@ impl Timeline {
                 let run = group[0];
                 (run.commit_time.as_ref().unwrap_or(&run.time), run.commit_rank, run.dirty)
             });
-            for group in &groups {
-                timeline.push(history.read(group)?);
-            }
+            timeline.add_by_date(history, &groups)?;
         }
         timeline.add_pairs(history, &groups)?;
         Ok(timeline)
@@ -95,6 +93,23 @@ impl Timeline {
     pub fn push(&mut self, samples: Samples) {
         let parent = self.tip();
         self.points.push(Point { samples, parent, depth: None, is_on_line: true, is_current: true });
+    }
+
+    /// Without ancestry every commit is taken to be on the line. Uncommitted work isn't, unless there is nothing else.
+    fn add_by_date(&mut self, history: &History, groups: &[Vec<&Run>]) -> Result<()> {
+        let has_commits = groups.iter().any(|group| !group[0].dirty);
+        for group in groups {
+            let is_on_line = !group[0].dirty || !has_commits;
+            let samples = history.read(group)?;
+            self.points.push(Point {
+                samples,
+                parent: self.tip(),
+                depth: None,
+                is_on_line,
+                is_current: true,
+            });
+        }
+        Ok(())
     }
 
     /// The last point of the line.

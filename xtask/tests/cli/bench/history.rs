@@ -146,6 +146,100 @@ fn bisect_goes_on_in_the_branch_of_a_merge() {
 }
 
 #[test]
+fn bisect_blames_nothing_that_the_good_revision_has() {
+    let merges_main_in =
+        "commit 10 c0; git checkout -qb side; git commit -q --allow-empty -m s1; git checkout -q main
+        commit 1000 good; git checkout -q side; git merge -q --no-edit main; commit 1300 guilty
+        git checkout -q main; git merge -q --no-ff --no-edit side";
+    let good_is_merged = "commit 900 c0; git checkout -qb release; commit 400 good; git checkout -q main
+        git commit -q --allow-empty -m m1; git merge -q --no-edit release; commit 800 guilty";
+    for commits in [merges_main_in, good_is_merged] {
+        let project = repository(SIZED, commits);
+        assert_eq!(
+            project.tag(&project.bench("bisect good --metric '*.bin' --json").json()["commit"]),
+            "guilty"
+        );
+    }
+}
+
+#[test]
+fn bisect_suspects_a_branch_that_it_cannot_measure() {
+    let commits = "commit 10 c0; git checkout -qb side; commit - s1; git checkout -q main
+        git merge -q --no-ff --no-commit side; commit 50 merge";
+    let found = repository(SIZED, commits).bench("bisect c0 --metric '*.bin' --json").json_with_status(1);
+    assert_eq!([0, 1].map(|at| &found["suspects"][at]["subject"]), ["Commit s1", "Commit merge"]);
+}
+
+#[test]
+fn bisect_passes_over_a_step_that_was_taken_back() {
+    let project = line(SIZED, "100 100 900 900 900 100 110 110");
+    project.bench("bisect c0 --metric '*.bin'").exits(0).prints(&["Commit c6"]);
+    let project = line(SIZED, "100 100 900 900 900 110 110 110");
+    project.bench("bisect c0 --metric '*.bin'").exits(0).prints(&["Commit c2", "undid most"]);
+}
+
+#[test]
+fn bisect_follows_the_greatest_change_even_if_it_is_an_improvement() {
+    let project =
+        line(&format!("{SIZED}; head -c $((1000 + $(tr -d c <name))) /dev/zero >b.out"), "9000 9000 900");
+    project.write("bench/bench.toml", CONFIG.replace("'a.bin'", "['a.bin', 'b.out']"));
+    assert_eq!(project.bench("bisect c0 --metric '*//bytes*' --json").json()["change"]["new"], 900);
+}
+
+#[test]
+fn bisect_interleaves_the_last_pair_whatever_is_recorded() {
+    let busy = "[ ! -e $LOG.busy ] || cat a.src a.src >twice; [ ! -e twice ] || mv twice a.src\n";
+    let project = line(&format!("{busy}{TIMED}"), "100 100 100 100 100 200 200 200");
+    project.bench("--range c0..c3 --repeats 5").exits(0);
+    project.write("../log.busy", "").bench("--range c3..c4 --repeats 5").exits(0);
+    project.shell("rm ../log.busy").exits(0);
+    project.bench("--range c4.. --repeats 5").exits(0);
+    project.bench("bisect c0 --metric 'b/t//task-clock'").exits(0).prints(&["Commit c5"]);
+}
+
+#[test]
+fn a_small_step_hides_no_large_one_around_it() {
+    let project = line(SIZED, "100 102 300");
+    for commit in ["c0", "c2"] {
+        project.shell(&format!("git checkout -q {commit}; echo bench >.git/info/exclude")).exits(0);
+        project.bench("").exits(0);
+    }
+    project.shell(": >.git/info/exclude").exits(0);
+    project.bench("--range c0..c1").exits(0);
+    assert_eq!(project.steps(""), ["c0..c2/1", "c0..c1/0"]);
+    project.bench("history").exits(0).prints(&["in 3 measured commits", "--metric 'b//bytes .bin'`"]);
+}
+
+#[test]
+fn a_size_that_wavers_at_one_commit_is_exact_at_the_others() {
+    let project =
+        line(&format!("{SIZED}; [ $(cat name) != c0 ] || cat $LOG >>a.bin"), "900 900 900 900 900 1200");
+    project.bench("--range c0.. --repeats 2").exits(0);
+    assert_eq!(project.steps(""), ["c4..c5/0"]);
+}
+
+#[test]
+fn commits_that_were_not_measured_alike_are_named() {
+    let project = line(SIZED, "10 10 30 30");
+    project.bench("--range c0..c1").exits(0);
+    project.write("bench/README", "").bench("--range c2..c3").exits(0);
+    let gap = &project.bench("history --json").json()["gaps"][0];
+    assert_eq!([project.tag(&gap["after"]), project.tag(&gap["commit"])], ["c1", "c2"]);
+
+    project.bench("--range c1..c2").exits(0).prints(&["+200.0%"]);
+    assert_eq!(project.bench("history --json").json()["gaps"], serde_json::json!([]));
+}
+
+#[test]
+fn an_artifact_outside_the_tree_must_be_written_by_the_command() {
+    let project = line("true", "1 2");
+    project.write("../stale.bin", "old");
+    let stale = project.shell("realpath ../stale.bin").stdout;
+    project.write("bench/bench.toml", CONFIG.replace("a.bin", stale.trim_end()));
+    project.bench("bisect c0 --metric '*.bin'").exits(2).says(&["is outside the work tree"]);
+}
+
+#[test]
 fn bisect_repeats_a_noisy_metric_until_it_is_decided() {
     let project = line(TIMED, "100 100 100 125 125 125 125 125");
     let found = project.bench("bisect c0 --metric 'b/t//task-clock' --json").exits(0).json();
@@ -179,7 +273,7 @@ fn mistakes_are_named() {
         ("--range c1..c0", "`c1` isn't an ancestor of `c0`"),
         ("bisect c1 c1 --metric '*'", "are the same commit"),
         ("bisect c0 --metric '*'", "no benchmark works at `HEAD`"),
-        ("bisect c0 c1 --metric bytes", "try `'*bytes*'`"),
+        ("bisect c0 c1 --metric bytes", "`'*bytes*'` matches any part"),
         ("bisect c0 c1 --metric '*//size'", "such as `b//bytes .bin`"),
         ("bisect c0 c1 --metric '*.bin'", "differs between `c0` and `c1`"),
         ("history nowhere", "`nowhere` isn't a commit"),

@@ -59,14 +59,22 @@ impl Repository {
         Ok(ancestry)
     }
 
-    /// The first parents from `new` back to the ancestors of `old`, oldest first. Both are whole hashes.
+    /// A commit, and those of a later one's first parents that descend from it, oldest first. Both are whole hashes.
     ///
     /// # Errors
     /// When git fails.
-    pub fn commits_after(&self, old: &str, new: &str) -> Result<Vec<String>> {
+    pub fn line(&self, old: &str, new: &str) -> Result<Vec<String>> {
         let listing =
             self.text(["rev-list", "--first-parent", "--reverse", new, &format!("^{old}"), "--"])?;
-        Ok(listing.lines().map(str::to_owned).collect())
+        let commits: Vec<_> = listing.lines().collect();
+        // If `old` came in by a merge, the commits before that lack it.
+        let unrelated = commits.partition_point(|commit| !self.is_ancestor(old, commit));
+        Ok([old].iter().chain(&commits[unrelated..]).map(|&commit| commit.to_owned()).collect())
+    }
+
+    /// The last commit that two whole hashes share, if they share any.
+    pub fn merge_base(&self, first: &str, second: &str) -> Option<String> {
+        self.text(["merge-base", first, second]).ok()
     }
 
     /// The parents of a commit, given by its whole hash.

@@ -66,7 +66,7 @@ impl Outcome {
     pub fn text(&self, all: bool) -> String {
         let mut text = match (&self.commit, &self.comparison) {
             (Some(_), _) => "The step is at this commit:\n",
-            (None, Some(_)) => "The step is at one of these commits, of which only the last can be measured:\n",
+            (None, Some(_)) => "The step is at one of these commits, which can't all be measured:\n",
             (None, None) => "No commit surely has the step, which may be gradual or too small for the noise. The search ended at:\n",
         }
         .to_owned();

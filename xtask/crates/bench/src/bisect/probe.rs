@@ -1,6 +1,7 @@
 //! The measurements of the commits in a search: those that are recorded, and new ones.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use opsheet_base::git::Repository;
 use opsheet_base::text::count;
@@ -62,13 +63,6 @@ impl<'r> Probe<'r> {
         Ok(samples)
     }
 
-    /// Those of some commits that have any run.
-    pub(super) fn recorded_among<'c>(&self, commits: &'c [String]) -> Result<Vec<&'c str>> {
-        let history = History::open(&self.runner.results)?;
-        let recorded: BTreeSet<_> = history.runs.iter().filter_map(|run| run.commit.as_ref()).collect();
-        Ok(commits.iter().filter(|commit| recorded.contains(commit)).map(String::as_str).collect())
-    }
-
     /// The repeats of two commits that this search has interleaved.
     pub(super) fn interleaved(&self, old: &str, new: &str) -> Result<[Samples; 2]> {
         let is_of = |run: &Run, commit| run.commit.as_deref() == Some(commit) && run.is_recorded();
@@ -113,9 +107,7 @@ impl<'r> Probe<'r> {
             return Ok(None);
         }
         *options = crate::cargo::Options { ir: true, ..Default::default() };
-        self.runner.remark(Diagnostic::progress(
-            "building the commit and its parent with LLVM IR, to find the function",
-        ));
+        self.tell("building the commit and its parent with LLVM IR, to find the function");
 
         let scratch = paths::scratch()?;
         let results = std::mem::replace(&mut self.runner.results, scratch.path().to_owned());
@@ -132,25 +124,23 @@ impl<'r> Probe<'r> {
         let matters = self.trusts_recorded && self.has_used_recorded;
         self.trusts_recorded = false;
         if matters {
-            self.runner.remark(Diagnostic::progress(
-                "new runs don't bear the recorded ones out, so the search starts again",
-            ));
+            self.tell("new runs don't bear the recorded ones out, so the search starts again");
         }
         matters
     }
 
     pub(super) fn announce(&mut self, commit: &str, suspects: usize) -> Result<()> {
         let subject = self.repository.commit(commit)?.subject;
-        let line = format!("{} left; trying {} {subject}", count(suspects, "commit"), short(commit));
-        self.runner.remark(Diagnostic::progress(line));
+        self.tell(format_args!("{} left; trying {} {subject}", count(suspects, "commit"), short(commit)));
         Ok(())
     }
 
+    pub(super) fn tell(&mut self, progress: impl Display) {
+        self.runner.remark(Diagnostic::progress(progress));
+    }
+
     pub(super) fn skip(&mut self, commit: &str) {
-        self.runner.remark(Diagnostic::progress(format_args!(
-            "{} can't be measured, and is skipped",
-            short(commit)
-        )));
+        self.tell(format_args!("{} can't be measured, and is skipped", short(commit)));
         self.skipped.insert(commit.to_owned());
     }
 

@@ -6,13 +6,12 @@ use opsheet_base::{Error, Result, Wildcard};
 
 use super::Request;
 use super::probe::Probe;
-use crate::compare::stats::{Noise, mean, squares};
-use crate::compare::{Change, MIN_RUNS, Threshold, compare, has_phases, values};
+use crate::compare::stats::{mean, squares};
+use crate::compare::{Change, MIN_RUNS, Scales, Threshold, compare, has_phases, values};
 use crate::config::{Benchmark, Config};
 use crate::line::size;
 use crate::metric::{benchmark, is_judged};
 use crate::samples::{Samples, Series};
-use crate::steps::change_points::{self, Track};
 
 /// The repeats with which two commits are first compared. Each further round doubles them.
 const FIRST_REPEATS: usize = 5;
@@ -54,7 +53,12 @@ impl<'r> Target<'r> {
         let mut repeats = 0;
         loop {
             let found = compare(&sides[0], &sides[1], &thresholds);
-            if let Some(change) = found.regressions.into_iter().chain(found.improvements).next() {
+            let mut changes = [found.regressions, found.improvements].concat();
+            let mut scales = Scales::default();
+            scales.add(&sides[0]);
+            scales.add(&sides[1]);
+            scales.sort(&mut changes, |change| change);
+            if let Some(change) = changes.into_iter().next() {
                 return Ok(Self::new(change, &benchmarks, &sides, request));
             }
 
@@ -136,18 +140,10 @@ impl<'r> Target<'r> {
         }
     }
 
-    /// Whether the metric surely changes between two commits as it does over the whole `line`.
-    pub(super) fn confirm(
-        &self,
-        probe: &mut Probe<'_>,
-        old: &str,
-        new: &str,
-        line: &[String],
-    ) -> Result<bool> {
-        if self.variance.is_none()
-            || self.has_changed(&self.evidence(probe, old, new)?)
-                && self.is_change_point(probe, old, new, line)?
-        {
+    /// Whether the metric surely changes between two commits as it does over the range. For a noisy one only interleaved
+    /// repeats count, since a recorded run may be from a busy hour.
+    pub(super) fn confirm(&self, probe: &mut Probe<'_>, old: &str, new: &str) -> Result<bool> {
+        if self.variance.is_none() {
             return Ok(true);
         }
 
@@ -179,20 +175,14 @@ impl<'r> Target<'r> {
         found.regressions.iter().chain(&found.improvements).any(is_alike)
     }
 
-    /// Whether the measured commits of a line have their step there, which the machine's state alone wouldn't give.
-    fn is_change_point(&self, probe: &mut Probe<'_>, old: &str, new: &str, line: &[String]) -> Result<bool> {
-        let mut measured = Vec::new();
-        for commit in probe.recorded_among(line)? {
-            measured.extend(self.known(probe, commit)?.map(|series| (commit, series)));
-        }
-        if measured.len() < 2 {
-            return Ok(false);
-        }
+    /// The difference between two sides, as a share of that over the range.
+    pub(super) fn share(&self, old: &Samples, new: &Samples) -> Option<f64> {
+        let difference = self.series(new)?.median() - self.series(old)?.median();
+        Some(difference / (self.change.new - self.change.old))
+    }
 
-        let all: Vec<_> = measured.iter().map(|(_, series)| series).collect();
-        let track = Track::new(&all, Noise::of(&self.change.metric, self.change.unit.as_deref()));
-        let cuts = change_points::find(&[track]).remove(0);
-        Ok(cuts.iter().any(|cut| (measured[cut.before].0, measured[cut.after].0) == (old, new)))
+    pub(super) fn is_known(&self, probe: &mut Probe<'_>, commit: &str) -> Result<bool> {
+        Ok(self.known(probe, commit)?.is_some())
     }
 
     fn exact_value(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<f64>> {
@@ -224,7 +214,7 @@ fn candidates(config: &Config, pattern: &str) -> Result<Vec<Benchmark>> {
         let names: Vec<_> = config.names().collect();
         return Err(Error::new(format_args!("`{pattern}` can't match the whole name of a metric")).help(
             format_args!(
-                "a name starts with its benchmark's, one of {}; try `'*{pattern}*'`",
+                "a name starts with its benchmark's, one of {}; `'*{pattern}*'` matches any part of a name",
                 names.join(", ")
             ),
         ));
@@ -250,6 +240,12 @@ fn with_a_match(
         return Ok(benchmarks);
     }
 
+    if new.metrics.keys().any(|metric| !is_judged(metric) && pattern.matches(metric))
+        && !judged.clone().any(|metric| pattern.matches(metric))
+    {
+        return Err(Error::new("a function, symbol, template or header can't be bisected")
+            .help("follow the size or time of its module or artifact, and it is named as the cause"));
+    }
     let error = Error::new(format_args!(
         "no metric like `{}` is measured at both `{}` and `{}`",
         request.metric, request.good, request.bad

@@ -213,7 +213,7 @@ impl Cause {
         let difference = amount(self.difference.abs(), Some(if self.kind.is_time() { "s" } else { "B" }));
         let what = match self.kind {
             Detail::Function => " of LLVM IR",
-            Detail::Symbol => "",
+            Detail::Symbol => " of code and data",
             Detail::Template => " to instantiate",
             Detail::Header => " to parse",
         };

@@ -80,6 +80,11 @@ pub(crate) fn conditions(old: &Samples, new: &Samples) -> Vec<String> {
         {
             others.insert(format!("the compilers differ: {old} against {new}"));
         }
+        if old.workload.as_ref().zip(new.workload.as_ref()).is_some_and(|(old, new)| old != new) {
+            others.insert(format!(
+                "the benchmark's own files or table differ for `{name}`, so it may do other work"
+            ));
+        }
         let is_counted = |ran: &Ran| ran.options.iter().any(|option| option == "cachegrind");
         if is_counted(old) != is_counted(new) {
             others.insert(format!("only one side of `{name}` was counted by cachegrind"));

@@ -13,7 +13,7 @@ use crate::Line;
 use crate::metric::{Detail, IR_BYTES};
 
 /// How the names of the constants start that rustc makes up. Each counts for the first item that uses it.
-const ANONYMOUS: [&str; 6] = ["alloc_", "anon.", "vtable.", "str.", "switch.table.", "__rustc_debug"];
+const ANONYMOUS: [&str; 5] = ["anon.", "vtable.", "str.", "switch.table.", "__rustc_debug"];
 
 /// A function or a global variable.
 struct Item {
@@ -77,7 +77,10 @@ fn symbols(line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_anonymous(symbol: &str) -> bool {
-    ANONYMOUS.iter().any(|start| symbol.starts_with(start)) || symbol.parse::<u64>().is_ok()
+    let is_hash = |rest: &str| rest.bytes().take_while(u8::is_ascii_hexdigit).count() == 32;
+    symbol.strip_prefix("alloc_").is_some_and(is_hash)
+        || ANONYMOUS.iter().any(|start| symbol.starts_with(start))
+        || symbol.parse::<u64>().is_ok()
 }
 
 /// The bytes of each named item, with its constants.
@@ -113,7 +116,7 @@ fn module_of(function: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::{items, module_of, sizes};
+    use super::{is_anonymous, items, module_of, sizes};
 
     #[test]
     fn a_function_belongs_to_the_top_module_of_its_path_or_its_type() {
@@ -133,10 +136,15 @@ mod tests {
     }
 
     #[test]
+    fn only_a_hash_makes_an_allocation_anonymous() {
+        assert!(is_anonymous("alloc_5f55955de67e57c79064b537689facea") && !is_anonymous("alloc_tensor"));
+    }
+
+    #[test]
     fn a_constant_counts_once_for_the_item_that_uses_it() {
-        let constant = "@alloc_1 = constant c\"0123456789\"\n";
-        let table = "@TABLE = constant ptr @alloc_1\n";
-        let function = "define void @\"a$b\"() {\n  call void @f(ptr @alloc_1)\n}\n";
+        let constant = "@anon.1 = constant c\"0123456789\"\n";
+        let table = "@TABLE = constant ptr @anon.1\n";
+        let function = "define void @\"a$b\"() {\n  call void @f(ptr @anon.1)\n}\n";
         let text = format!(
             "{constant}{table}@ELSEWHERE = external global i8\n; a\n{function}declare void @f(ptr)\n"
         );

@@ -68,7 +68,8 @@ fn opens_arguments(before: &str, after: &str) -> bool {
     if before.ends_with("::") {
         return !after.starts_with("impl ");
     }
-    if let Some((_, sign)) = before.rsplit_once("operator")
+    if let Some((start, sign)) = before.rsplit_once("operator")
+        && !start.ends_with(|character: char| character.is_alphanumeric() || character == '_')
         && sign.chars().all(|character| !character.is_alphanumeric() && !"_:".contains(character))
     {
         return !matches!(sign, "" | "<");
@@ -90,6 +91,7 @@ mod tests {
             ("<demo::Id<3> as core::convert::From<u8>>::from", "<demo::Id as core::convert::From>::from"),
             ("<[u8]>::to_vec_in::<A>", "<[u8]>::to_vec_in"),
             ("core::slice::<impl [T]>::iter", "core::slice::<impl [T]>::iter"),
+            ("apply_operator<3>", "apply_operator"),
             ("Tile<3>::operator<", "Tile::operator<"),
             ("std::operator<< <char>", "std::operator<<"),
             ("Tile<3>::operator()<int>", "Tile::operator()"),

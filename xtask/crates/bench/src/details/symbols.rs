@@ -98,7 +98,13 @@ impl Contents {
                 };
                 next.or_else(end).unwrap_or(address).saturating_sub(address)
             };
-            if size > 0 {
+            if size == 0 {
+                continue;
+            }
+            // Compilers move a function's rare paths out of it.
+            if name.split('.').skip(1).any(|suffix| ["cold", "part"].contains(&suffix)) {
+                self.symbols.add_piece(&names::of_symbol(name), size);
+            } else {
                 self.symbols.add(&names::of_symbol(name), size);
             }
         }

@@ -1,13 +1,16 @@
 //! The steps of the main line, for a terminal and as JSON.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use opsheet_base::text::{count, printable};
 use serde::Serialize;
 
 use super::Step;
+use super::gaps::{self, Gap};
 use crate::compare::{Cause, Change, Style, Threshold, causes, warnings};
 use crate::history::short;
+use crate::metric::SECTION;
 use crate::table::{self, CHANGE_HEADER};
 use crate::timeline::Timeline;
 
@@ -23,9 +26,11 @@ const LEAST_PERCENT: f64 = 1.0;
 pub struct Listing {
     /// The newest first.
     steps: Vec<Entry>,
-    /// How many points of the main line were measured.
+    /// Where a step couldn't be seen.
+    gaps: Vec<Gap>,
+    /// How many commits of the main line were measured.
     points: usize,
-    /// How many others there are: on side branches, or with uncommitted changes.
+    /// How many points aren't on it: on side branches, or with uncommitted changes.
     other_points: usize,
     #[serde(skip)]
     groups: Vec<Group>,
@@ -62,15 +67,26 @@ impl Listing {
         let points = &timeline.points;
         let mut steps = super::find(timeline, thresholds, false).steps;
         let is_wanted =
-            |step: &Step| commits.is_none_or(|all| all.iter().any(|id| points[step.to].commit() == Some(id)));
-        steps.retain(is_wanted);
-        steps.sort_by_key(|step| std::cmp::Reverse((step.to, step.from)));
+            |commit: Option<&str>| commits.is_none_or(|all| all.iter().any(|id| commit == Some(id)));
+        steps.retain(|step| is_wanted(points[step.to].commit()));
+        // A section changes by a greater share than its file, which matters more.
+        steps.sort_by_key(|step| {
+            (std::cmp::Reverse((step.to, step.from)), step.change.metric.contains(SECTION))
+        });
+        let mut gaps = gaps::find(timeline);
+        gaps.retain(|gap| is_wanted(Some(&gap.after)) && is_wanted(Some(&gap.commit)));
 
-        let on_line = points.iter().filter(|point| point.is_on_line).count();
+        let on_line: Vec<_> = points.iter().filter(|point| point.is_on_line).collect();
+        let measured: BTreeSet<_> = on_line
+            .iter()
+            .enumerate()
+            .map(|(position, point)| point.commit().filter(|_| !point.is_dirty()).ok_or(position))
+            .collect();
         let mut listing = Self {
             steps: Vec::new(),
-            points: on_line,
-            other_points: points.len() - on_line,
+            gaps,
+            points: measured.len(),
+            other_points: points.len() - on_line.len(),
             groups: Vec::new(),
         };
         for group in steps.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)) {
@@ -119,6 +135,15 @@ impl Listing {
             );
         }
 
+        for gap in &self.gaps {
+            let range = printable(&format!("{}..{}", short(&gap.after), short(&gap.commit))).to_string();
+            let _ = writeln!(
+                text,
+                "Not compared: `{}` across {range}, where its machine, path or workload changes. `opsheet bench --range {range}` measures both alike.",
+                printable(&gap.benchmark)
+            );
+        }
+
         let mut shown: Vec<_> = self.groups.iter().collect();
         if !all {
             shown.retain(|group| group.percent >= LEAST_PERCENT);
@@ -131,7 +156,7 @@ impl Listing {
         }
         if shown.len() < self.groups.len() {
             let others = count(self.groups.len() - shown.len(), "commit");
-            let _ = writeln!(text, "\nThe steps at {others} are small, and `--all` shows them.");
+            let _ = writeln!(text, "\nThe steps at {others} are smaller, and `--all` shows them.");
         }
         text
     }
@@ -149,8 +174,9 @@ impl Listing {
         } else {
             writeln!(
                 text,
-                "\n{old}..{new}: one of {}, which `opsheet bench bisect {old} {new}` can find",
-                count(first.commits_between + 1, "commit")
+                "\n{old}..{new}: one of {}, which `opsheet bench bisect {old} {new} --metric {}` can find",
+                count(first.commits_between + 1, "commit"),
+                printable(&shlex::try_quote(&first.change.metric).unwrap_or_default())
             )
         };
 

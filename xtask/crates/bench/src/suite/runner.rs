@@ -315,7 +315,27 @@ impl<'r> Runner<'r> {
         let what = format!("{}{}: {what}", benchmark.name, side.label);
         (self.tell)(Event::Step { what: &what, done: progress.done - 1, total: progress.total });
 
-        Ok(match place.run(benchmark, task) {
+        let top = side
+            .code
+            .tree()
+            .and(self.trees.as_ref())
+            .map(Trees::top)
+            .filter(|_| matches!(turn, Turn::Repeat(_)));
+        let shared =
+            || top.as_ref().map(|top| targets::shared_artifacts(benchmark, &place, top)).unwrap_or_default();
+        let before = shared();
+        let outcome = place.run(benchmark, task).and_then(|remarks| {
+            let Some((stale, _)) = shared().into_iter().find(|artifact| before.contains(artifact)) else {
+                return Ok(remarks);
+            };
+            let cause = format!(
+                "the artifact `{}` is outside the work tree, and the command didn't write it",
+                stale.display()
+            );
+            Err(Failure { cause, output: Vec::new() })
+        });
+
+        Ok(match outcome {
             Ok(remarks) => {
                 for remark in remarks {
                     self.remark(remark);

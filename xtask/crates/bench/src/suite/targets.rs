@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use opsheet_base::{files, paths};
 
@@ -27,7 +28,8 @@ pub(super) fn keep_inside(benchmark: &mut Benchmark, place: &Place, top: &Path) 
     let is_outside = |path: &Path| !files::real(&folder.join(path)).starts_with(top);
     let mut shared = written_folders(benchmark);
     shared.retain(|path| {
-        ["~", "$HOME", "${HOME}"].iter().any(|home| path.starts_with(home)) || is_outside(Path::new(path))
+        let is_relative = ["$PWD", "${PWD}", "$(pwd)"].iter().any(|here| path.starts_with(here));
+        path.starts_with(['~', '$']) && !is_relative || is_outside(Path::new(path))
     });
 
     let mut variables = Vec::new();
@@ -46,6 +48,18 @@ pub(super) fn keep_inside(benchmark: &mut Benchmark, place: &Place, top: &Path) 
         let new = place.root.join(format!("target/opsheet-{number}"));
         replace_all(benchmark, old, &new.to_string_lossy());
     }
+}
+
+/// Its artifacts outside `top`, each with the time of its last change. Every tree would find the same file there.
+pub(super) fn shared_artifacts(
+    benchmark: &Benchmark,
+    place: &Place,
+    top: &Path,
+) -> Vec<(PathBuf, SystemTime)> {
+    let folder = place.root.join(&benchmark.dir);
+    let paths = benchmark.artifacts.iter().map(|artifact| files::real(&folder.join(artifact)));
+    let outside = paths.filter(|path| !path.starts_with(top) && path.is_file());
+    outside.filter_map(|path| Some((path.clone(), fs::metadata(path).ok()?.modified().ok()?))).collect()
 }
 
 /// The folders that its commands give.
