@@ -30,8 +30,7 @@ jobs:
           echo ~/.opsheet/bin >> "$GITHUB_PATH"
       - run: opsheet docs --check
 
-  # Remove this job if the project has no bench/bench.toml.
-  bench:
+  comment:
     if: github.event_name == 'pull_request'
     needs: docs
     runs-on: ubuntu-latest
@@ -53,7 +52,9 @@ jobs:
         run: |
           [ -d ~/.opsheet ] || cargo +stable install --locked --git "$OPSHEET_URL" --rev "$OPSHEET_REV" --root ~/.opsheet opsheet
           echo ~/.opsheet/bin >> "$GITHUB_PATH"
-      - run: opsheet bench --against HEAD^ --markdown | tee -a "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/bench.md"
+      - run: opsheet changes HEAD^ HEAD --title Changes | tee -a "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/changes.md"
+      - if: ${{ !cancelled() && hashFiles('bench/bench.toml') != '' }}
+        run: opsheet bench --against HEAD^ --markdown | tee -a "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/bench.md"
       - name: Write or update the comment
         # A pull request from a fork gets no permission to write, and has only the summary.
         if: ${{ !cancelled() && github.event.pull_request.head.repo.full_name == github.repository }}
@@ -62,12 +63,16 @@ jobs:
           ISSUES: repos/${{ github.repository }}/issues
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          [ -s "$RUNNER_TEMP/bench.md" ] || echo '<!-- opsheet-bench -->
-          The benchmarks gave no result. The log of the run says why.' > "$RUNNER_TEMP/bench.md"
+          cd "$RUNNER_TEMP"
+          [ -s changes.md ] || echo 'The changes could not be listed. The log of the run says why.' > changes.md
+          [ ! -e bench.md ] || [ -s bench.md ] || echo 'The benchmarks gave no result. The log of the run says why.' > bench.md
+          touch bench.md
+          # A comment holds 65,536 characters, and the summary has the rest.
+          { echo '<!-- opsheet-bench -->'; cat bench.md; echo; cat changes.md; } | awk '(size += length + 1) < 65000' > comment.md
           ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("<!-- opsheet-bench -->"))) | .id'
           comment=$(gh api --paginate "$ISSUES/$NUMBER/comments" --jq "$ours" | tail -n 1)
           if [ -n "$comment" ]; then
-            gh api --silent --method PATCH "$ISSUES/comments/$comment" --field "body=@$RUNNER_TEMP/bench.md"
+            gh api --silent --method PATCH "$ISSUES/comments/$comment" --field body=@comment.md
           else
-            gh api --silent "$ISSUES/$NUMBER/comments" --field "body=@$RUNNER_TEMP/bench.md"
+            gh api --silent "$ISSUES/$NUMBER/comments" --field body=@comment.md
           fi

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
-use opsheet_api::{Difference, Settings};
+use opsheet_api::{Bump, Change, Difference, Release, Settings};
 use opsheet_base::Diagnostic;
 use opsheet_base::diagnostic::Kind;
 use opsheet_base::text::count;
 use opsheet_project::api::{self, Apis, Detail};
+use serde::Serialize;
 
 use crate::flags::{self, FormatFlags, TextMarkdownOrJson};
 use crate::{Outcome, console};
@@ -26,7 +27,7 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Lists the public items of a crate or workspace, without compiling it. The text and the JSON are snapshots.
+    /// Lists the public items of a crate, a workspace or a Python package, from its source. The text and the JSON are snapshots.
     #[command(after_help = "Examples:
   opsheet api list > api.txt
   opsheet api list candle-core@0.9.1 --features cuda --module quantized
@@ -44,9 +45,10 @@ enum Command {
     #[command(after_help = "Examples:
   opsheet api diff v1.2 --deny breaking
   opsheet api diff safetensors@0.4.5 safetensors@0.8.0 --format md
+  opsheet api diff peft@0.14.0 peft@0.15.0 --python
   opsheet api diff api.txt ../fork --json")]
     Diff {
-        /// A folder, a git revision, CRATE@VERSION or a snapshot.
+        /// A folder, a git revision or range, NAME@VERSION or a snapshot.
         old: PathBuf,
         /// The same [default: the package around the current folder].
         new: Option<PathBuf>,
@@ -55,6 +57,9 @@ enum Command {
         /// Exit with 1 if there is a change of this kind.
         #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',')]
         deny: Vec<Deny>,
+        /// Let the breaking or undecided change at this path through.
+        #[arg(long, value_name = "PATH")]
+        accept: Vec<String>,
         #[command(flatten)]
         build: Build,
     },
@@ -96,6 +101,9 @@ struct Build {
     /// Read the compiler's expansion. This builds the dependencies, and runs build scripts and macros.
     #[arg(long)]
     expand: bool,
+    /// Read Python packages: published wheels, or those beside a Cargo manifest.
+    #[arg(long, conflicts_with_all = ["workspace", "features", "all_features", "no_default_features", "target", "cfg", "expand"])]
+    python: bool,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -117,30 +125,57 @@ enum Deny {
     Removed,
     Changed,
     Added,
-    /// Whatever may stop a user's code from working.
+    /// Whatever may stop a user's code from working, or is undecided.
     Breaking,
+    /// A version that didn't rise by as much as the changes need.
+    Version,
 }
 
 /// How many changes there are of each kind that can be denied.
+#[derive(Default)]
 struct Counts {
     removed: usize,
     changed: usize,
     added: usize,
     breaking: usize,
+    undecided: usize,
+    versions: usize,
+}
+
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Report<'r> {
+    #[serde(flatten)]
+    difference: &'r Difference,
+    bump: Bump,
+    releases: &'r [Release],
+}
+
+impl Args {
+    pub(crate) fn needs_whole_tool(&self) -> bool {
+        match &self.command {
+            Command::List { source, build, .. } => build.python || api::need_python(&[source.as_deref()]),
+            Command::Diff { old, new, build, .. } => {
+                build.python || api::need_python(&[Some(old), new.as_deref()])
+            }
+            Command::Python(_) => false,
+        }
+    }
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
         Command::List { source, format, build } => list(source.as_deref(), format.get(), build),
-        Command::Diff { old, new, format, deny, build } => {
-            diff([Some(old), new.as_deref()], format.get(), deny, build)
+        Command::Diff { old, new, format, deny, accept, build } => {
+            let (old, new) = opsheet_project::sides(old, new.as_deref())?;
+            diff(api::read([Some(&old), new.as_deref()], build.settings())?, format.get(), deny, accept)
         }
         Command::Python(args) => python::run(args),
     }
 }
 
 fn list(source: Option<&Path>, format: ListFormat, build: &Build) -> Result<Outcome> {
-    let Apis { apis: [mut api], warnings } = api::read([source], build.settings())?;
+    let Apis { apis: [mut api], warnings, .. } = api::read([source], build.settings())?;
     warnings.iter().for_each(console::report);
     api.narrow();
 
@@ -154,30 +189,61 @@ fn list(source: Option<&Path>, format: ListFormat, build: &Build) -> Result<Outc
 }
 
 fn diff(
-    words: [Option<&Path>; 2],
+    mut sides: Apis<2>,
     format: TextMarkdownOrJson,
     deny: &[Deny],
-    build: &Build,
+    accepted: &[String],
 ) -> Result<Outcome> {
-    let Apis { apis: [old, new], warnings } = api::read(words, build.settings())?;
+    let difference = sides.compare(accepted)?;
+    let Apis { apis: [old, new], warnings, .. } = &sides;
     warnings.iter().for_each(console::report);
-    let difference = Difference::new(&old, &new);
+    let releases = difference.releases(old, new);
 
     console::print(&match format {
         TextMarkdownOrJson::Text => difference.to_text(),
         TextMarkdownOrJson::Md => difference.to_markdown(),
-        TextMarkdownOrJson::Json => console::json(&difference)?,
+        TextMarkdownOrJson::Json => {
+            console::json(&Report { difference: &difference, bump: difference.bump(), releases: &releases })?
+        }
     })?;
-    let with_gaps = if new.gaps.is_empty() && !old.gaps.is_empty() { &old } else { &new };
+    let with_gaps = if new.gaps.is_empty() && !old.gaps.is_empty() { old } else { new };
     api::gaps(with_gaps, Detail::Causes, "`--expand`").iter().for_each(console::report);
 
+    let open = |changes: &[Change]| changes.iter().filter(|change| !change.accepted).count();
+    let breaking: Vec<_> =
+        difference.all().into_iter().filter(|change| change.breaking && !change.accepted).collect();
+    let undecided = breaking.iter().filter(|change| change.undecided).count();
     let counts = Counts {
-        removed: difference.removed.len(),
-        changed: difference.changed.len(),
-        added: difference.added.len(),
-        breaking: difference.all().iter().filter(|change| change.breaking).count(),
+        removed: open(&difference.removed),
+        changed: open(&difference.changed),
+        added: open(&difference.added),
+        breaking: breaking.len() - undecided,
+        undecided,
+        versions: if deny.contains(&Deny::Version) { short_releases(&releases)? } else { 0 },
     };
     Ok(gate(deny, &counts))
+}
+
+/// Names each release whose version rose too little, and counts them.
+fn short_releases(releases: &[Release]) -> Result<usize> {
+    let mut short = 0;
+    for Release { name, needs, old, new, enough } in releases {
+        let (Some(old), Some(new), Some(enough)) = (old, new, enough) else {
+            let error = Diagnostic::new(format_args!("the versions of `{name}` aren't known"));
+            return Err(error
+                .help(
+                    "`--deny version` needs a manifest with a version on each side, and a snapshot has none",
+                )
+                .into());
+        };
+        if !enough {
+            console::report(&Diagnostic::note(format_args!(
+                "`{name}` goes from {old} to {new}, but needs {needs} release"
+            )));
+            short += 1;
+        }
+    }
+    Ok(short)
 }
 
 /// Says what is denied.
@@ -187,6 +253,8 @@ fn gate(deny: &[Deny], counts: &Counts) -> Outcome {
         (Deny::Changed, counts.changed, "changed item"),
         (Deny::Added, counts.added, "added item"),
         (Deny::Breaking, counts.breaking, "breaking change"),
+        (Deny::Breaking, counts.undecided, "undecided change"),
+        (Deny::Version, counts.versions, "version"),
     ];
     let mut denied = Vec::new();
     for (kind, number, noun) in kinds {
@@ -216,6 +284,7 @@ impl Build {
             modules: self.module.clone(),
             show_all: self.show_all,
             expand: self.expand,
+            python: self.python,
         }
     }
 }

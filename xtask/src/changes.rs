@@ -1,16 +1,23 @@
 //! `changes`: one section of release notes.
 
+use std::path::Path;
+
 use anyhow::Result;
-use opsheet_project::changes::Notes;
+use clap::ValueEnum;
+use opsheet_base::markdown;
+use opsheet_base::text::printable;
+use opsheet_project::changes::{Notes, Scope};
+use opsheet_project::sides;
 
 use crate::{Outcome, console};
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  opsheet changes v1.2\n  opsheet changes v1.2 v1.3 --title '1.3.0' >> notes.md"
-)]
+#[command(after_help = "Examples:
+  opsheet changes v1.2
+  opsheet changes v1.2 v1.3 --title '1.3.0' >> notes.md
+  opsheet changes main...HEAD --only api --package core")]
 pub(crate) struct Args {
-    /// The git revision of the last release.
+    /// The git revision of the last release, or a range as in `git diff`.
     #[arg(value_name = "REV")]
     old: String,
     /// That of the new one [default: the work tree].
@@ -19,23 +26,53 @@ pub(crate) struct Args {
     /// The section's heading [default: it names the revisions].
     #[arg(long)]
     title: Option<String>,
+    /// Write only these parts.
+    #[arg(long, value_enum, value_name = "PART", value_delimiter = ',')]
+    only: Vec<Part>,
+    /// Of the API, write only this package's.
+    #[arg(short, long, value_name = "NAME")]
+    package: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    Operators,
+    Api,
+    Datasets,
 }
 
 impl Args {
     pub(crate) fn needs_whole_tool(&self) -> bool {
-        Notes::need_python(&self.old, self.new.as_deref())
+        self.revisions().is_ok_and(|(old, new)| Notes::need_python(&old, new.as_deref()))
+    }
+
+    fn revisions(&self) -> Result<(String, Option<String>)> {
+        let (old, new) = sides(Path::new(&self.old), self.new.as_deref().map(Path::new))?;
+        Ok((old.display().to_string(), new.map(|new| new.display().to_string())))
+    }
+
+    /// A title is Markdown, as in `[1.3.0]` for a link, but no HTML.
+    fn heading(&self) -> String {
+        match (&self.title, &self.new) {
+            (Some(title), _) => printable(title).replace('<', "&lt;"),
+            (None, Some(new)) => markdown::text(&format!("Changes from {} to {new}", self.old)),
+            (None, None) if self.old.contains("..") => markdown::text(&format!("Changes in {}", self.old)),
+            (None, None) => markdown::text(&format!("Changes since {}", self.old)),
+        }
     }
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    let notes = Notes::between(&args.old, args.new.as_deref())?;
-    notes.diagnostics.iter().for_each(console::report);
-
-    let title = match (&args.title, &args.new) {
-        (Some(title), _) => title.clone(),
-        (None, Some(new)) => format!("Changes from {} to {new}", args.old),
-        (None, None) => format!("Changes since {}", args.old),
+    let has = |part| args.only.is_empty() || args.only.contains(&part);
+    let scope = Scope {
+        operators: has(Part::Operators),
+        api: has(Part::Api),
+        datasets: has(Part::Datasets),
+        packages: args.package.clone(),
     };
-    console::print(&notes.to_markdown(&title))?;
+    let (old, new) = args.revisions()?;
+    let notes = Notes::between(&old, new.as_deref(), &scope)?;
+    notes.diagnostics.iter().for_each(console::report);
+    console::print(&notes.to_markdown(&args.heading()))?;
     Ok(Outcome::Success)
 }

@@ -43,7 +43,8 @@ pub(crate) fn other_build(action: &Action, running: Build, host: Host) -> Option
 fn needed_build(action: &Action) -> Build {
     let whole_if = |is_needed, otherwise| if is_needed { Build::Whole } else { otherwise };
     match action {
-        Action::Api(_) | Action::Completions(_) | Action::Schema(_) => Build::Light,
+        Action::Completions(_) | Action::Schema(_) => Build::Light,
+        Action::Api(command) => whole_if(command.args.needs_whole_tool(), Build::Light),
         Action::Docs(command) => whole_if(command.args.needs_whole_tool(), Build::Light),
         Action::Hook(command) => whole_if(command.args.needs_whole_tool(), Build::Light),
         Action::Ops(command) => whole_if(command.args.needs_whole_tool(), Build::Light),

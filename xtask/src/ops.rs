@@ -1,5 +1,6 @@
 //! `ops`: printing operator matrices, and the commands that explain, compare and audit them.
 
+mod diff;
 mod explain;
 
 use std::ffi::OsString;
@@ -11,8 +12,8 @@ use clap::{Subcommand, ValueEnum};
 use opsheet_base::markdown::code;
 use opsheet_ops::internal::{Audit, Comparison, PageReading, Standard, recipe_names, recipe_text, to_csv};
 use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
-use opsheet_project::standard;
 use opsheet_project::verify::Verification;
+use opsheet_project::{sides, standard};
 use serde::Serialize;
 
 use crate::flags::{self, FormatFlags};
@@ -67,12 +68,15 @@ enum Command {
         after_help = "Examples:\n  opsheet ops diff v1.2\n  opsheet ops diff 0.27.0 0.28.0 --recipe rten"
     )]
     Diff {
-        /// A git revision, a published version, or a folder.
+        /// A git revision or range, a published version, or a folder.
         #[arg(value_name = "REV")]
         old: PathBuf,
         /// The same [default: the work tree].
         #[arg(value_name = "REV")]
         new: Option<PathBuf>,
+        /// Exit with 1 if there is a change of this kind.
+        #[arg(long, value_enum, value_name = "KIND", num_args = 0..=1, default_missing_value = "breaking")]
+        deny: Option<diff::Deny>,
     },
     /// Compares a table or list that is kept by hand with the source, and exits with 1 if they differ.
     #[command(after_help = "Example:\n  opsheet ops audit README.md --recipe wonnx --source .")]
@@ -164,9 +168,9 @@ impl Args {
                 .iter()
                 .flat_map(|word| Runtime::named(word, Path::new(".")))
                 .any(|runtime| runtime.needs_python()),
-            Some(Command::Diff { old, new }) => {
-                selection.needs_python(Some(old)) || selection.needs_python(new.as_deref())
-            }
+            Some(Command::Diff { old, new, .. }) => sides(old, new.as_deref()).is_ok_and(|(old, new)| {
+                selection.needs_python(Some(&old)) || selection.needs_python(new.as_deref())
+            }),
             Some(Command::Explain { .. } | Command::Audit { .. } | Command::Verify { .. }) | None => {
                 selection.needs_python(None)
             }
@@ -207,7 +211,9 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             explain::json(&selection.explain(name)?)?
         }
         Some(Command::Explain { name }) => explain::text(&selection.explain(name)?),
-        Some(Command::Diff { old, new }) => diff(&selection, old, new.as_deref(), format)?,
+        Some(Command::Diff { old, new, deny }) => {
+            return diff::run(&selection, old, new.as_deref(), *deny, format);
+        }
         Some(Command::Verify { python, table }) => {
             let verify = |runtime: &Runtime| Verification::new(runtime, python, table.as_deref());
             let all = selection.runtimes()?.iter().map(verify).collect::<Result<Vec<_>, _>>()?;
@@ -276,17 +282,6 @@ fn compare(words: &[String], args: &Args) -> Result<String> {
         Format::Json => console::json(&comparison),
         Format::Csv => Ok(comparison.to_csv()?),
     }
-}
-
-fn diff(selection: &Selection, old: &Path, new: Option<&Path>, format: Format) -> Result<String> {
-    let differences = selection.differences(old, new)?;
-    differences.warnings.iter().for_each(console::report);
-    if format == Format::Json {
-        return json(&differences.matrices);
-    }
-    Ok(markdown(&differences.matrices, opsheet_ops::internal::Difference::to_markdown, |name| {
-        format!("# {}", code(name))
-    }))
 }
 
 /// One result as it is, or several, each under a line that names its matrix.

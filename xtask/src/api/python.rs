@@ -109,8 +109,10 @@ fn compare(args: &Args, sides: &[Side; 2], choice: &Choice) -> Result<Outcome> {
     })?;
 
     let removed = report.removed.len();
-    let outcome =
-        gate(&args.deny, &Counts { removed, changed: 0, added: report.added.len(), breaking: removed });
+    let outcome = gate(
+        &args.deny,
+        &Counts { removed, added: report.added.len(), breaking: removed, ..Counts::default() },
+    );
     Ok(if report.findings.is_empty() { outcome } else { Outcome::Finding })
 }
 

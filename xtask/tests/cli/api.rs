@@ -46,7 +46,7 @@ fn a_revision_is_compared_without_touching_the_work_tree() {
     let text = project.run("api diff v1").exits(0).stdout;
     let expected =
         "demo\n  + demo::fresh: pub fn fresh()\n  - demo::gone: pub fn gone()\n  ~ demo::run  (breaking)
-      was pub fn run(a: u8)\n      now pub fn run(a: u16)\n\n1 added, 1 removed, 1 changed; 2 breaking.\n";
+      was pub fn run(a: u8)\n      now pub fn run(a: u16)\n\n1 added, 1 removed, 1 changed; 2 breaking.\nThis needs a major release.\n";
     assert_eq!(text, expected);
     assert_eq!(files(&project.root), before);
     project
@@ -209,4 +209,107 @@ fn a_snapshot_says_which_crates_are_read() {
         assert_eq!(project.run(&format!("api diff {sides} --deny added,removed")).exits(0).stderr, "");
     }
     project.run("api diff a.txt --workspace").exits(0).prints(&["+ b_x"]);
+}
+
+#[test]
+fn what_is_behind_a_feature_is_compared_too() {
+    let project = library();
+    project.release("v1").write("src/lib.rs", OLD.replace("pub fn cuda", "fn cuda"));
+    project.run("api diff v1 --deny breaking").exits(1).prints(&["pub fn cuda()  (with feature cuda)"]);
+    project.run("api diff v1 --deny breaking --no-default-features").exits(0);
+
+    let gated = OLD.replace("pub fn gone", "#[cfg(feature = \"cuda\")] pub fn gone");
+    project.write("Cargo.toml", format!("{MANIFEST}default = ['cuda']")).write("src/lib.rs", gated);
+    project
+        .run("api diff v1 --deny breaking")
+        .exits(1)
+        .prints(&["pub fn gone()  (with no default features)"]);
+}
+
+#[test]
+fn a_dependency_is_read_where_it_decides() {
+    let project = library();
+    let base = "pub struct Safe(u8); pub struct Local(std::rc::Rc<u8>); pub fn moved() {}";
+    project.write("Cargo.toml", format!("{MANIFEST}[dependencies]\nbase.path = 'base'"));
+    project.write("base/Cargo.toml", "[package]\nname = 'base'").write("base/src/lib.rs", base);
+    project.write("src/lib.rs", "pub struct S(u8); pub fn moved() {}").release("v1");
+
+    project
+        .write("src/lib.rs", "pub struct S(base::Safe); pub use base::*;")
+        .run("api diff v1 --deny breaking")
+        .exits(0);
+    project.release("v2").write("base/src/lib.rs", base.replace("moved()", "moved(a: u8)"));
+    project.run("api diff v2 --deny breaking").exits(1).prints(&["~ demo::moved  (breaking)"]);
+    project.write("src/lib.rs", "pub struct S(base::Local); pub fn moved() {}");
+    project.run("api diff v1 --deny breaking").exits(1).prints(&["is no longer `Send`, `Sync`"]);
+}
+
+#[test]
+fn an_undecided_change_is_denied_until_it_is_accepted() {
+    let project = library();
+    project.release("v1").write("src/lib.rs", OLD.replace("pub fn gone() {}", "pub use other::gone;"));
+    project
+        .run("api diff v1 --deny breaking")
+        .exits(1)
+        .prints(&["(undecided)"])
+        .says(&["1 undecided change"]);
+    project.run("api diff v1 --deny breaking --accept demo::gone").exits(0).prints(&["(accepted)"]);
+    project.write("opsheet.toml", "[[api]]\naccept = ['demo::gone', 'demo::run']");
+    project
+        .run("api diff v1 --deny breaking")
+        .exits(0)
+        .says(&["`demo::run` is accepted, but has no breaking change"]);
+}
+
+#[test]
+fn the_version_must_rise_by_what_the_changes_need() {
+    let at = |version: &str| MANIFEST.replace("edition", &format!("version = '{version}'\nedition"));
+    let project = library();
+    project.write("Cargo.toml", at("0.4.1")).release("v1").write("src/lib.rs", OLD.replace("gone", "fresh"));
+    project
+        .write("Cargo.toml", at("0.4.2"))
+        .run("api diff v1 --deny version")
+        .exits(1)
+        .says(&["from 0.4.1 to 0.4.2, but needs a major"]);
+    let found = project.write("Cargo.toml", at("0.5.0")).run("api diff v1 --deny version --json").json();
+    assert_eq!(
+        found["releases"],
+        json!([{"name": "demo", "needs": "major", "old": "0.4.1", "new": "0.5.0", "enough": true}])
+    );
+    project.write("Cargo.toml", MANIFEST).run("api diff v1 --deny version").exits(2).says(&["aren't known"]);
+}
+
+#[test]
+fn three_dots_compare_a_branch_with_where_it_started() {
+    let project = library();
+    project.release("v1");
+    for branch in ["side", "trunk"] {
+        project.git(&format!("checkout -qb {branch} v1"));
+        project.write("src/lib.rs", format!("{OLD} pub fn {branch}() {{}}")).git("commit -qam more");
+    }
+    project.run("api diff trunk...side --deny removed").exits(0).prints(&["+ demo::side"]);
+    project.run("api diff ..side --deny removed").exits(1).prints(&["- demo::trunk"]);
+    project.run("changes trunk...side").exits(0).prints(&["## Changes in trunk...side\n\n1 API addition."]);
+}
+
+#[cfg(feature = "full")]
+#[test]
+fn a_python_project_is_compared_kept_and_in_the_notes() {
+    let project = Project::empty();
+    project
+        .write("pyproject.toml", "[project]\nname = 'pkg'\nversion = '1.0'")
+        .write("tests/__init__.py", "");
+    project.write("src/pkg/__init__.py", "def load(path, resume=False): ...").release("v1");
+    project.write("opsheet.toml", "[[api]]").run("docs").exits(0);
+    project.write("src/pkg/__init__.py", "def load(path): ...");
+
+    for old in ["v1", "docs/api.txt"] {
+        project
+            .run(&format!("api diff {old} --deny breaking"))
+            .exits(1)
+            .prints(&["~ pkg.load", "has lost `resume`"]);
+    }
+    project.run("api diff v1 --deny version").exits(1);
+    project.run("docs --check").exits(1);
+    project.run("changes v1").exits(0).prints(&["- `pkg`: `load` has lost `resume`"]);
 }

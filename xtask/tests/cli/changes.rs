@@ -31,13 +31,18 @@ fn every_part_stands_in_one_section() {
     project.write("src/lib.rs", format!("{source} pub fn a() {{}} #[deprecated] pub fn aged() {{}}"));
     with_datasets(&project, &["chat", "new"], 3);
     let before = files(&project.root);
-    let expected = "## Changes since v1\n\n### Operators\n\n#### Added\n\n- `Gelu`\n\n#### Removed\n\n- `Relu`\n
-#### Limitations lifted\n\n- `Pad`: only zeros\n\n#### New limitations\n\n- `Pad`: &lt;b>reflect&lt;/b> is not supported\n
-### API\n\n#### Breaking changes\n\n- Removed `demo::gone`: `pub fn gone()`\n
-#### Deprecated\n\n- Deprecated `demo::aged`: `#[deprecated] pub fn aged()`\n\n#### Added\n\n- Added `demo::a`: `pub fn a()`\n
+    let expected = "## Changes since v1\n
+1 new operator, 1 removed operator, 1 breaking API change, 1 deprecation, 1 API addition and 3 dataset changes.\n
+### Breaking changes\n\n#### Operators removed\n\n- `Relu`\n\n#### API\n\n- `demo`: removed `gone`\n
+### Operators\n\n#### Added\n\n- `Gelu`\n
+#### Limitations reworded\n\n- `Pad`: &lt;b>reflect&lt;/b> is not supported<br>was: only zeros\n
+### API\n\n#### Deprecated\n\n- `demo`: `aged`\n\n#### Added\n\n- `demo`: added `a`\n
 ### Datasets\n\n#### Added\n\n- `new`\n\n#### Removed\n\n- `old`\n\n#### Changed\n\n- `chat`: rows 3, was 2\n";
     assert_eq!(project.run("changes v1").exits(0).stdout, expected);
     assert_eq!(files(&project.root), before);
+    let only = project.run("changes v1 --only api,datasets").exits(0).prints(&["`gone`", "`chat`"]);
+    assert!(!only.stdout.contains("Relu"));
+    project.refuses("changes v1 --package dem", &["there is no library package `dem`"]);
     project.release("v2").write("src/lib.rs", "{");
     assert_eq!(project.run("changes v1 v2").exits(0).stdout, expected.replace("since v1", "from v1 to v2"));
 }
@@ -49,11 +54,11 @@ fn a_part_that_the_project_lacks_is_left_out() {
     project.write("Cargo.toml", MANIFEST).write("src/lib.rs", "").release("v1");
     assert_eq!(
         project.run("changes v1 --title 1.0").exits(0).stdout,
-        "## 1\\.0\n\nNothing that opsheet follows has changed.\n"
+        "## 1.0\n\nNothing that opsheet follows has changed.\n"
     );
     assert_eq!(
         project.run("changes v0").exits(0).stdout,
-        "## Changes since v0\n\n### API\n\n#### Added\n\n- Added module `demo`\n"
+        "## Changes since v0\n\n1 API addition.\n\n### API\n\n#### Added\n\n- added module `demo`\n"
     );
     project.refuses("changes v1 v9", &["`v9` isn't a commit"]);
 }
@@ -64,10 +69,11 @@ fn a_revision_may_be_older_than_the_registry() {
     project.release("v0").write("src/lib.rs", SOURCE.replace("Relu", "Elu")).release("v1");
     project.write("src/lib.rs", SOURCE).write("ops/ops.toml", REGISTRY);
     with_datasets(&project, &["chat"], 2);
-    project
-        .run("changes v1")
-        .exits(0)
-        .prints(&["Added\n\n- `Relu`\n\n#### Removed\n\n- `Elu`", "- `chat`: 2 rows, 9 tokens"]);
+    project.run("changes v1").exits(0).prints(&[
+        "Added\n\n- `Relu`",
+        "Operators removed\n\n- `Elu`",
+        "- `chat`: 2 rows, 9 tokens",
+    ]);
     project.run("changes v0").exits(0).prints(&["- `Pad`, `Relu`"]).says(&["all operators count as new"]);
 }
 
@@ -105,7 +111,7 @@ fn crates_are_paired_by_name() {
         .exits(0)
         .prints(&["0 added, 1 removed"]);
     lay_out(&[("a", "moved")]);
-    let removed = "Breaking changes\n\n- Removed module `b`\n- Removed `b::f`";
+    let removed = "#### API\n\n- removed module `b`\n";
     project.run("changes v1").exits(0).prints(&[removed]);
     project.release("v2").run("changes v1 v2").exits(0).prints(&[removed]);
 }
@@ -117,4 +123,33 @@ fn what_the_notes_may_lack_is_said() {
     project.write("Cargo.toml", MANIFEST).write("src/lib.rs", "make!();").release("v1");
     project.write("datasets/chat.jsonl", "{\"text\": \"a\"}\n");
     project.run("changes v1").exits(0).says(&["`expand = true` in an `[[api]]` entry", "may be stale"]);
+}
+
+#[test]
+fn a_change_stands_once_with_what_differs() {
+    let source = |bound: &str, more: &str| {
+        let method = |name: &str| {
+            format!("pub fn {name}<T: {bound}>(&self, first_input: Vec<T>, second_input: Vec<T>) {{}}")
+        };
+        let many = (0..21)
+            .map(|number| format!("pub fn f{number}(a{number}: u8{more}) {{}}"))
+            .collect::<Vec<_>>()
+            .join(" ");
+        format!(
+            "pub struct S; impl S {{ {} {} }} pub fn run(a: u8{more}) {{}} pub mod prelude {{ pub use crate::*; }} mod many {{ {many} }}",
+            method("add"),
+            method("mul")
+        )
+    };
+    let project = Project::empty();
+    project.write("Cargo.toml", MANIFEST).write("src/lib.rs", source("Clone", "")).release("v1");
+    project.write("src/lib.rs", source("Copy", ", b: u8"));
+    let expected = "- `demo`: `run`: `fn run(a: u8)` → `fn run(a: u8, b: u8)`\n- `demo::S`: `add`, `mul`: `Clone` → `Copy`\n";
+    assert!(
+        project.run("changes v1").exits(0).prints(&["3 breaking API changes"]).stdout.ends_with(expected)
+    );
+
+    let public = |more| source("Clone", more).replace("mod many", "pub mod many");
+    project.write("src/lib.rs", public("")).release("v2").write("src/lib.rs", public(", b: u8"));
+    project.run("changes v2").exits(0).prints(&["<details><summary>23 lines</summary>"]);
 }

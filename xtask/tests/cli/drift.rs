@@ -54,7 +54,10 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
     for arguments in ["add .", "commit -qm two"] {
         project.git(arguments);
     }
-    project.write("src/lib.rs", changed.replace("only zeros now", "reflection is unsupported"));
+    project.write(
+        "src/lib.rs",
+        changed.replace("only zeros now", "reflection is unsupported").replace("mode != 0", "mode == 2"),
+    );
     let run = project.run("ops diff HEAD --registry ops/ops.toml").exits(0);
     run.prints(&["## Limitations added (1)\n\n- `Pad`: reflection", "## Limitations removed (1)"]);
     project.run("ops diff HEAD v1.0").exits(0).prints(&["## Operators added (1)\n\n- `Relu`"]);
@@ -208,4 +211,42 @@ fn a_comparison_has_what_is_missing_from_a_standard_of_ones_own() {
         .write("ops/ops.toml", format!("standard = 'all.txt'\n{REGISTRY}"))
         .write("ops/all.txt", "Pad\rRelu\rMul");
     project.run("ops compare ops/ops.toml").exits(0).prints(&["| Missing | 1 |", "| `Mul` | **missing** |"]);
+}
+
+#[test]
+fn limitations_are_compared_by_their_conditions() {
+    let source = |checks: &str| {
+        format!(
+            "pub fn run(op: &str, node: &Node) {{ let axis = node.get_attr(\"axis\"); match op {{ \"Pad\" => {{ {checks} }} _ => {{}} }} }}"
+        )
+    };
+    let check =
+        |test: &str, words: &str| format!("if {test} {{ unimplemented!(\"{words} is not supported\") }}");
+    let project = Project::empty();
+    project.write("ops/ops.toml", "[source]\npath = '..'\n[[rule]]\nmatch = 'op'");
+    project.write("src/lib.rs", source(&check("axis > 2", "this axis"))).release("v1");
+
+    for (checks, list, status) in [
+        (check("axis > 1", "this axis"), "narrowed", 1),
+        (check("axis > 3", "this axis"), "widened", 0),
+        (check("axis >= 3", "a later dimension"), "reworded", 0),
+        (check("node.is_odd()", "this axis"), "undecided", 1),
+        (String::new(), "removed", 0),
+        (check("axis > 2", "this axis") + &check("axis < 0", "counting from the end"), "added", 1),
+    ] {
+        let found = project
+            .write("src/lib.rs", source(&checks))
+            .run("ops diff v1 --json --deny")
+            .json_with_status(status);
+        let filled = found
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(_, items)| items.as_array().is_some_and(|items| !items.is_empty()));
+        assert_eq!(
+            filled.map(|(name, _)| name.as_str()).collect::<Vec<_>>(),
+            [format!("limitations_{list}")]
+        );
+        project.run("ops diff v1 --deny removed").exits(0);
+    }
 }

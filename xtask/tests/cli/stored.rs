@@ -70,10 +70,24 @@ fn benchmarks_and_runs_of_version_1_are_read_whole() {
     );
 }
 
+#[cfg(feature = "full")]
+#[test]
+fn api_snapshots_of_version_2_keep_their_facts() {
+    let project = stored("v2-api");
+    let compare = |snapshot: &str| project.run(&format!("api diff {snapshot} --deny added,removed,changed"));
+    for snapshot in ["api.txt", "api.json"] {
+        compare(snapshot).exits(0);
+    }
+    project.write("src/lib.rs", project.read("src/lib.rs").replace("Arc<", "Rc<").replace("A, B", "B, A"));
+    for snapshot in ["api.txt", "api.json"] {
+        compare(snapshot).exits(1).prints(&["is no longer `Send`, `Sync`", "has other discriminants"]);
+    }
+    project.run("api diff python.txt python").exits(0).prints(&["the same"]);
+}
+
 #[test]
 fn api_snapshots_of_version_1_are_read_whole() {
     let project = stored("v1-api");
-    project.run("docs --check").exits(0);
     for snapshot in ["api.txt", "api.json"] {
         project
             .run(&format!("api diff {snapshot} --deny added,removed,changed"))

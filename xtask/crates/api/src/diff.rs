@@ -2,57 +2,36 @@
 
 mod additions;
 mod aliases;
+mod auto;
 mod breaking;
+mod bump;
+mod changes;
+mod facts;
 mod implied;
 mod looser;
+mod manifests;
+mod modules;
 mod names;
 mod normal;
+mod notes;
 mod render;
+mod rules;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
 use crate::index::Index;
-use crate::item::{by_path, split};
 use crate::signature::{Signature, declared};
 use crate::unnamed::{is_nameless, is_unnamed, reached};
-use crate::{Access, Api, Item, Kind};
-pub(crate) use names::{PRIMITIVES, is_in_prelude};
+use crate::{Api, Item, Kind};
+pub use bump::{Bump, Release};
+pub(crate) use names::{PRIMITIVES, is_everywhere, is_in_prelude};
+pub use notes::{distinct, release_items};
+
+use changes::ceiling;
+pub use changes::{Change, Difference};
+pub(crate) use changes::{Finding, Verdict, change};
 use normal::Normal;
-
-/// Each list is sorted by module, and then by path.
-#[derive(Debug, Default, Serialize)]
-pub struct Difference {
-    /// What only the new API has. The members of a new type aren't listed.
-    pub added: Vec<Change>,
-    /// What only the old one has.
-    pub removed: Vec<Change>,
-    /// What both have, differently.
-    pub changed: Vec<Change>,
-}
-
-/// One item that differs.
-#[derive(Debug, Clone, Serialize)]
-pub struct Change {
-    /// The item's path. A member stands once, under the shortest path of its type.
-    pub path: String,
-    /// The module that holds it, or its type.
-    pub module: String,
-    /// What it is, or was.
-    pub kind: Kind,
-    /// Its signature before, with any deprecation.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub old: Option<String>,
-    /// Its signature after.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub new: Option<String>,
-    /// Whether code that used the old API may stop compiling.
-    pub breaking: bool,
-    /// Whether it has just been deprecated.
-    pub deprecated: bool,
-}
 
 /// An item as it is reached by one path.
 #[derive(Clone)]
@@ -60,8 +39,8 @@ struct Entry<'a> {
     item: Item,
     /// The type or trait that it is a member of.
     owner: Option<&'a Item>,
-    /// How many generic parameters that had in the old API, if this is of the new one.
-    known: Option<usize>,
+    /// What it comes to for the old API's callers, where that isn't its signature.
+    instance: Option<Signature>,
 }
 
 struct Comparison<'a> {
@@ -73,21 +52,34 @@ struct Comparison<'a> {
 impl Difference {
     /// Compares two APIs, in the modules that the settings of both keep.
     pub fn new(old: &Api, new: &Api) -> Self {
+        if old.settings.python || new.settings.python {
+            return crate::python::difference(old, new);
+        }
+        let [old, new] = &modules::aligned(old, new);
         let mut comparison =
             Comparison { old: Index::new(old), new: Index::new(new), found: Self::default() };
         let keeps = |path: &str| old.settings.keeps(path) && new.settings.keeps(path);
+        let passed_on = modules::passed_on([old, new], [&comparison.old, &comparison.new]);
         let named = old.items.iter().chain(&new.items).filter(|item| !item.kind.is_member());
-        let mut paths: BTreeSet<_> =
-            named.map(|item| &*item.path).filter(|path| keeps(path) && !is_unnamed(path)).collect();
+        let named = named.map(|item| &*item.path).filter(|path| !passed_on.globs.contains(*path));
+        let mut paths: BTreeSet<_> = named
+            .chain(passed_on.paths.iter().map(String::as_str))
+            .filter(|path| keeps(path) && !is_unnamed(path))
+            .collect();
         let index = &comparison.old;
         let kept = paths.iter().flat_map(|path| index.meanings(path));
         paths.extend(reached(index, kept.flat_map(|item| index.members(&item.path).chain([item]))));
         // Each pair of types is compared once, under the best path that leads to both.
         let mut owners = BTreeMap::new();
         for &path in &paths {
-            let Some(now) = comparison.successor(path) else { continue };
+            let Some(now) = comparison.successor(path).filter(|_| !comparison.is_same_unread(path)) else {
+                continue;
+            };
             comparison.compare(path, entries(&comparison.old, path), entries(&comparison.new, now));
-            if let (Some(was), Some(is)) = (comparison.old.home(path), comparison.new.home(now)) {
+            comparison.compare_facts(path, now);
+            if comparison.is_decided(path)
+                && let (Some(was), Some(is)) = (comparison.old.home(path), comparison.new.home(now))
+            {
                 let rank =
                     (is_unnamed(path), path != is.path, path != was.path, path.matches("::").count(), path);
                 let best = owners.entry((&was.path, &is.path)).or_insert((rank, was, is));
@@ -100,28 +92,14 @@ impl Difference {
         for ((.., path), was, is) in owners.into_values() {
             comparison.compare_members(path, was, is);
         }
-        let mut found = comparison.found;
-        for list in [&mut found.added, &mut found.removed, &mut found.changed] {
-            list.sort_by(Change::order);
-        }
-        found
-    }
-
-    /// Every change, by module and then by path.
-    pub fn all(&self) -> Vec<&Change> {
-        let mut all: Vec<_> = [&self.removed, &self.changed, &self.added].into_iter().flatten().collect();
-        all.sort_by(|a, b| a.order(b));
-        all
+        comparison.found.sort();
+        comparison.found
     }
 }
 
 impl Entry<'_> {
     fn normal(&self, indexes: [&Index<'_>; 2]) -> Normal {
-        let narrowed = self
-            .owner
-            .zip(self.known)
-            .and_then(|(owner, known)| implied::with_defaults(&self.item, owner, known));
-        let signature = narrowed.unwrap_or_else(|| Signature::parse(&self.item.signature));
+        let signature = self.instance.clone().unwrap_or_else(|| Signature::parse(&self.item.signature));
         Normal::new(signature, &self.item, self.owner, indexes)
     }
 
@@ -129,12 +107,6 @@ impl Entry<'_> {
     fn inherited(&self) -> Vec<String> {
         let owner = self.owner.map(|owner| Signature::parse(&owner.signature)).unwrap_or_default();
         owner.parameters().map(|parameter| declared(parameter).to_owned()).collect()
-    }
-}
-
-impl Change {
-    fn order(&self, other: &Self) -> std::cmp::Ordering {
-        by_path(&self.module, &other.module).then_with(|| by_path(&self.path, &other.path))
     }
 }
 
@@ -147,7 +119,7 @@ fn entries<'a>(index: &Index<'a>, path: &str) -> Vec<Entry<'a>> {
             item.access = reexport.access;
             item.deprecated = reexport.deprecated.clone().or(item.deprecated);
         }
-        Entry { item, owner: None, known: None }
+        Entry { item, owner: None, instance: None }
     });
     each.collect()
 }
@@ -164,6 +136,7 @@ impl Comparison<'_> {
         };
         let is_plainly_same = |was: &Entry<'_>, is: &Entry<'_>| {
             was.item.signature == is.item.signature
+                && is.instance.is_none()
                 && is_level(&was.item, &is.item)
                 && was.inherited() == is.inherited()
         };
@@ -183,6 +156,13 @@ impl Comparison<'_> {
         }));
         for ((old_form, was), (new_form, is)) in pairs {
             let (before, after) = ((&was, &old_form), (&is, &new_form));
+            if let Some((leads, reason)) = self.unread(&was, &is) {
+                self.found.leads.extend(leads);
+                let mut change = change(path, Some(&was), Some(&is), is.access > was.access);
+                change.add((Verdict::Undecided.min(ceiling(&was)), reason));
+                self.found.changed.push(change);
+                continue;
+            }
             let breaking = is.access > was.access || !breaking::is_compatible(before, after, &same);
             // Where each can replace the other, only the order or the place of bounds differs.
             let back = names::Same { old: &self.new, new: &self.old };
@@ -193,9 +173,14 @@ impl Comparison<'_> {
         }
         old.retain(|(form, was)| !self.is_no_loss(was, form));
         new.retain(|(form, is)| !self.is_no_gain(is, form));
-        self.found
-            .removed
-            .extend(old.iter().filter(|_| !now_foreign).map(|(_, was)| change(path, Some(was), None, true)));
+        for (_, was) in old.iter().filter(|_| !now_foreign) {
+            let mut change = change(path, Some(was), None, true);
+            if let Some(reason) = self.hidden_by_glob(path).filter(|_| change.breaking) {
+                change.set(Verdict::Undecided);
+                change.reasons.push(reason);
+            }
+            self.found.removed.push(change);
+        }
         self.found
             .added
             .extend(new.iter().filter(|_| !was_foreign).map(|(_, is)| change(path, None, Some(is), false)));
@@ -227,19 +212,4 @@ fn is_rival(a: Kind, b: Kind) -> bool {
         _ => Kind::Module,
     };
     namespace(a) == namespace(b) || a == Kind::Reexport || b == Kind::Reexport
-}
-
-fn change(path: &str, old: Option<&Item>, new: Option<&Item>, breaking: bool) -> Change {
-    let kind = new.or(old).map_or(Kind::Module, |item| item.kind);
-    let holder = split(path).0;
-    let module = if kind.is_member() { split(holder).0 } else { holder };
-    Change {
-        path: path.to_owned(),
-        module: if module.is_empty() { path } else { module }.to_owned(),
-        kind,
-        old: old.map(Item::to_string),
-        new: new.map(Item::to_string),
-        breaking: breaking && old.is_some_and(|item| item.access == Access::Public),
-        deprecated: old.zip(new).is_some_and(|(was, is)| was.deprecated.is_none() && is.deprecated.is_some()),
-    }
 }

@@ -9,11 +9,14 @@ use crate::{Api, Item, Kind};
 /// The most paths that are tried for one.
 const MAX_STEPS: usize = 256;
 
+#[derive(Default)]
 pub(crate) struct Index<'a> {
     /// The module-level items, by path.
     named: FxHashMap<&'a str, Vec<&'a Item>>,
     /// The others, by the path of their type or trait.
     members: FxHashMap<&'a str, Vec<&'a Item>>,
+    /// The module-level items again, by the path of their module.
+    children: FxHashMap<&'a str, Vec<&'a Item>>,
     /// The paths that re-export each path.
     reexports: FxHashMap<&'a str, Vec<&'a str>>,
     globs: FxHashMap<&'a str, Vec<&'a str>>,
@@ -21,15 +24,14 @@ pub(crate) struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub(crate) fn new(api: &'a Api) -> Self {
-        let [named, members] = Default::default();
-        let [reexports, globs] = Default::default();
-        let mut index = Self { named, members, reexports, globs };
-        for item in &api.items {
+        let mut index = Self::default();
+        for item in api.items.iter().chain(&api.outside.items) {
             if item.kind.is_member() {
                 index.members.entry(split(&item.path).0).or_default().push(item);
                 continue;
             }
             index.named.entry(&item.path).or_default().push(item);
+            index.children.entry(split(&item.path).0).or_default().push(item);
             match item.kind {
                 Kind::Reexport => index.reexports.entry(target(item)).or_default().push(&item.path),
                 Kind::Glob => index.globs.entry(split(&item.path).0).or_default().push(split(target(item)).0),
@@ -46,6 +48,11 @@ impl<'a> Index<'a> {
 
     pub(crate) fn members(&self, path: &str) -> impl Iterator<Item = &'a Item> {
         self.members.get(path).into_iter().flatten().copied()
+    }
+
+    /// The module-level items right inside a module, in no order.
+    pub(crate) fn children<'p>(&'p self, module: &'p str) -> impl Iterator<Item = &'a Item> + 'p {
+        self.children.get(module).into_iter().flatten().copied()
     }
 
     /// Every member of this name, in no order.
@@ -118,4 +125,19 @@ impl<'a> Index<'a> {
 /// The path that a re-export names.
 pub(crate) fn target(item: &Item) -> &str {
     item.signature.rsplit(' ').next().unwrap_or_default()
+}
+
+/// The crate that a re-export, a glob or an alias leads into.
+pub(crate) fn passed_on(item: &Item) -> Option<&str> {
+    let path = match item.kind {
+        Kind::Reexport | Kind::Glob => target(item),
+        Kind::TypeAlias => item.signature.rsplit_once(" = ")?.1,
+        _ => return None,
+    };
+    path.split([':', '<']).next()
+}
+
+/// The crate that a path starts with.
+pub(crate) fn crate_of(path: &str) -> &str {
+    path.split_once("::").map_or(path, |(name, _)| name)
 }

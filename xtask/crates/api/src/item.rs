@@ -1,16 +1,18 @@
 //! An API as plain data: a sorted list of paths with their signatures.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::Settings;
+use crate::crates::Crate;
 use crate::index::Index;
+use crate::outside::Outside;
 use crate::settings::is_within;
 use crate::unnamed::{is_nameless, is_unnamed, reached};
+use crate::{Facts, Settings};
 
 /// The public names of one or more crates.
 #[derive(Debug, Clone, Default)]
@@ -27,6 +29,12 @@ pub struct Api {
     pub unpublished: Vec<String>,
     /// The features of the packages that were read, on or not, as `name` and as `package/name`.
     pub features: Vec<String>,
+    /// The version of each crate or package that states one. A snapshot has none.
+    pub versions: BTreeMap<String, String>,
+    /// Whether it is from a snapshot of format 1, whose items have no facts.
+    pub(crate) lacks_facts: bool,
+    pub(crate) crates: Vec<Crate>,
+    pub(crate) outside: Outside,
 }
 
 /// One name, or one `impl` of a trait.
@@ -44,6 +52,9 @@ pub struct Item {
     /// Its `#[deprecated]`, or that of the module or `impl` around it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecated: Option<Deprecation>,
+    /// What callers rely on besides.
+    #[serde(default, skip_serializing_if = "Facts::is_empty")]
+    pub facts: Facts,
     /// The file that it is written in, from the folder that was read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -67,12 +78,20 @@ pub enum Kind {
     Constant,
     Static,
     Macro,
+    /// Of Python.
+    Class,
+    /// Of a Python module.
+    Variable,
     /// Another path of a type or trait, or a name from another crate.
     Reexport,
     /// A variant that a module exports as its own name.
     VariantReexport,
     /// All names of a module of another crate. Its path ends in `*`.
     Glob,
+    /// Only a change is of this kind, or of the next two. An API has them as facts of its crate.
+    Feature,
+    Dependency,
+    Symbol,
     Field,
     Variant,
     Method,
@@ -120,12 +139,17 @@ pub struct Gap {
 }
 
 impl Api {
+    /// One without items.
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
     /// The importable paths of module-level items, sorted. The crates themselves and variants are left out.
     pub fn paths(&self) -> Vec<&str> {
         let items = self.items.iter().filter(|item| item.kind < Kind::VariantReexport);
         let mut paths: Vec<_> = items
             .map(|item| &*item.path)
-            .filter(|path| path.contains("::") && !is_unnamed(path) && !is_nameless(path))
+            .filter(|path| path.contains([':', '.']) && !is_unnamed(path) && !is_nameless(path))
             .collect();
         paths.sort_unstable();
         paths.dedup();
@@ -174,7 +198,8 @@ impl Api {
     /// Keeps only the modules that its settings name. A type whose members stand elsewhere gets them here, and
     /// the types without a path stay as far as those modules lead to them.
     pub fn narrow(&mut self) {
-        if self.settings.modules.is_empty() {
+        // A Python package is narrowed as it is read.
+        if self.settings.modules.is_empty() || self.settings.python {
             return;
         }
         let (index, mut kept) = (Index::new(self), Vec::new());
@@ -212,6 +237,22 @@ pub(crate) fn by_path(a: &str, b: &str) -> Ordering {
 /// What holds a path, and its last name.
 pub(crate) fn split(path: &str) -> (&str, &str) {
     path.rsplit_once("::").unwrap_or(("", path))
+}
+
+impl Item {
+    /// A public one, with no place.
+    pub(crate) fn new(path: String, kind: Kind, signature: String) -> Self {
+        Self {
+            path,
+            kind,
+            signature,
+            access: Access::Public,
+            deprecated: None,
+            facts: Facts::new(),
+            file: None,
+            line: None,
+        }
+    }
 }
 
 impl Kind {

@@ -2,10 +2,14 @@
 //!
 //! This crate is internal to opsheet.
 
+mod builds;
+mod crates;
 mod diff;
 mod expand;
+mod facts;
 mod index;
 mod item;
+mod outside;
 pub mod python;
 mod read;
 mod rust;
@@ -15,7 +19,9 @@ mod snapshot;
 mod unnamed;
 mod workspace;
 
-pub use diff::{Change, Difference};
+pub use builds::{Build, Readings};
+pub use diff::{Bump, Change, Difference, Release, distinct, release_items};
+pub use facts::Facts;
 pub use item::{Access, Api, Deprecation, Gap, Item, Kind};
 pub use read::read;
 pub use settings::Settings;

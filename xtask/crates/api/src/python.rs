@@ -1,8 +1,13 @@
-//! A Python package's names: imported, kept in the files of `namespace_check.py`, and compared.
+//! A Python package's API: read from its source, or else imported and kept in the files of `namespace_check.py`.
 
 mod compare;
+mod diff;
 mod files;
 mod import;
+mod layout;
+#[cfg(feature = "python")]
+mod listing;
+mod parameters;
 mod save;
 
 use std::collections::BTreeMap;
@@ -11,8 +16,11 @@ use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 pub use compare::{Name, Report, compare};
+pub(crate) use diff::{difference, kinds};
 pub use files::Side;
 use import::import;
+pub(crate) use layout::read;
+pub use layout::{has_package, is_project};
 pub use save::{Saved, Unsaved};
 
 /// The submodules that discovery leaves out, besides those that begin with `_`.

@@ -9,8 +9,9 @@ use opsheet_source::cargo::{Library, Package};
 use opsheet_source::rust::{self, Build, Input};
 use xshell::cmd;
 
+use crate::crates::{Crate, unified};
 use crate::rust::{Request, list};
-use crate::{Api, Gap, Settings, expand};
+use crate::{Api, Gap, Item, Settings, expand, python};
 
 /// Reads the API of the package or workspace in a folder. A package or feature that it lacks is passed over, for
 /// [`Api::check_names`] to report, and all modules are kept until [`Api::narrow`].
@@ -18,45 +19,66 @@ use crate::{Api, Gap, Settings, expand};
 /// # Errors
 /// When there is no library, a file is missing or doesn't parse, or rustc doesn't know the target.
 pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
-    let (target, mut options) = target(settings.target.as_deref())?;
-    // As for rustdoc, since the API is what its pages show.
-    options.extend(settings.cfg.iter().map(|option| spelled(option)).chain(["doc".to_owned()]));
+    if settings.python || python::is_project(folder) {
+        return python::read(folder, settings);
+    }
+    let target = settings.target.clone().unwrap_or_else(|| env!("HOST_TRIPLE").to_owned());
     let mut api = Api { settings: Settings { target: Some(target), ..settings.clone() }, ..Api::default() };
-    for (package, library) in choose(folder, settings, &mut api)? {
-        package.check_inheritance()?;
-        let name = package.name().unwrap_or_default();
-        let known: Vec<_> = package.features().into_keys().collect();
-        api.features
-            .extend(known.iter().flat_map(|feature| [(*feature).to_owned(), format!("{name}/{feature}")]));
-        let named = settings.features.iter().map(|feature| match feature.split_once('/') {
-            Some((package, own)) if package == name => own,
-            _ => feature,
-        });
-        let all = known.iter().copied().filter(|_| settings.all_features);
-        let features =
-            package.enabled(named.chain(all).chain((!settings.no_default_features).then_some("default")));
-        let mut cfg = options.clone();
-        cfg.extend(features.iter().map(|feature| format!("feature=\"{feature}\"")));
-        cfg.extend(library.is_proc_macro.then(|| "proc_macro".to_owned()));
-        let expansion = settings.expand.then(|| expand::expand(&package, &features, settings)).transpose()?;
-        let input = Input {
-            postpones_impls: false,
-            siblings: Vec::new(),
-            root: expansion.as_ref().map_or_else(|| paths::clean(&library.root), expand::Expansion::file),
-            package: folder.to_owned(),
-            exclude: Vec::new(),
-            build: Some(Build { cfg, is_2015: library.is_2015, is_expansion: settings.expand }),
-        };
-        let request =
-            Request { library: library.clone(), show_all: settings.show_all, is_expansion: settings.expand };
-        let (items, gaps, unset) = rust::read(input, move |tree| {
-            list(tree, &request).map(|(items, gaps)| (items, gaps, tree.unset_options().clone()))
-        })?;
+    api.crates = unified(choose(folder, settings, &mut api)?, folder, settings);
+
+    for one in &mut api.crates {
+        one.package.check_inheritance()?;
+        let name = one.package_name();
+        for feature in one.package.features().into_keys() {
+            api.features.extend([feature.to_owned(), format!("{name}/{feature}")]);
+        }
+        api.versions.extend(one.package.stated_version().map(|version| (one.library.name.clone(), version)));
+
+        let (items, gaps) = read_crate(one, settings)?;
         api.items.extend(items);
-        api.gaps.extend(gaps.into_iter().chain(set_by_script(folder, &library, &unset, &options)));
+        api.gaps.extend(gaps);
     }
     api.sort();
     Ok(api)
+}
+
+/// The items of one crate, which learns what features its source asks for.
+pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<Item>, Vec<Gap>)> {
+    let Crate { package, library, features, base, .. } = &*one;
+    let mut options = target_options(settings.target.as_deref())?;
+    // As for rustdoc, since the API is what its pages show.
+    options.extend(settings.cfg.iter().map(|option| spelled(option)).chain(["doc".to_owned()]));
+    let mut cfg = options.clone();
+    cfg.extend(features.iter().map(|feature| format!("feature=\"{feature}\"")));
+    if library.is_proc_macro {
+        cfg.insert("proc_macro".to_owned());
+    }
+
+    let expansion = settings.expand.then(|| expand::expand(package, features, settings)).transpose()?;
+    let input = Input {
+        postpones_impls: false,
+        siblings: Vec::new(),
+        root: expansion.as_ref().map_or_else(|| paths::clean(&library.root), expand::Expansion::file),
+        package: base.clone(),
+        exclude: Vec::new(),
+        build: Some(Build { cfg: cfg.clone(), is_2015: library.is_2015, is_expansion: settings.expand }),
+    };
+    let request =
+        Request { library: library.clone(), show_all: settings.show_all, is_expansion: settings.expand };
+    let (mut items, mut gaps, asked) = rust::read(input, move |tree| {
+        list(tree, &request).map(|(items, gaps)| (items, gaps, tree.asked_options().clone()))
+    })?;
+
+    let unset =
+        asked.difference(&cfg).filter_map(|option| option.split('=').next()).map(str::to_owned).collect();
+    gaps.extend(set_by_script(base, library, &unset, &options));
+    let facts = one.facts(&items);
+    if let Some(root) = items.iter_mut().find(|item| item.path == library.name) {
+        root.facts.extend(facts);
+    }
+    let features = asked.iter().filter_map(|option| option.strip_prefix("feature=\"")?.strip_suffix('"'));
+    one.asked = features.map(str::to_owned).collect();
+    Ok((items, gaps))
 }
 
 /// The packages that a folder gives. As in Cargo, a member's folder gives access to the others, if they are asked for.
@@ -84,6 +106,17 @@ pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Resul
         return Err(error.help("name the folder of a package that has src/lib.rs, or of its workspace"));
     }
     let name = |package: &Package| package.name().unwrap_or_default().to_owned();
+    for (package, library) in &mut found {
+        let from_package = name(package).replace('-', "_");
+        // A library for C may have the name of the one that it wraps, and their paths mustn't mix.
+        let is_taken =
+            |other: &Package| name(other).replace('-', "_") == library.name && other.library().is_some();
+        if library.name != from_package
+            && self::members(&package.folder, true).unwrap_or_default().iter().any(is_taken)
+        {
+            library.name = from_package;
+        }
+    }
     api.packages = found.iter().map(|(package, _)| name(package)).collect();
     if !settings.packages.is_empty() {
         found.retain(|(package, _)| settings.packages.contains(&name(package)));
@@ -96,14 +129,11 @@ pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Resul
     Ok(found)
 }
 
-/// A target's triple and its `cfg` options. rustc knows them without having the target installed.
-fn target(triple: Option<&str>) -> Result<(String, BTreeSet<String>)> {
+/// A target's `cfg` options. rustc knows them without having the target installed.
+fn target_options(triple: Option<&str>) -> Result<BTreeSet<String>> {
     let lines = |printed: &str| printed.lines().map(str::to_owned).collect();
     let Some(triple) = triple.filter(|&triple| triple != env!("HOST_TRIPLE")) else {
-        return Ok((
-            env!("HOST_TRIPLE").to_owned(),
-            lines(include_str!(concat!(env!("OUT_DIR"), "/host.cfg"))),
-        ));
+        return Ok(lines(include_str!(concat!(env!("OUT_DIR"), "/host.cfg"))));
     };
     let shell = program::shell()?;
     // In a project's folder, rustup would install the toolchain that it pins.
@@ -117,7 +147,7 @@ fn target(triple: Option<&str>) -> Result<(String, BTreeSet<String>)> {
             .map_cause(|cause| format!("can't ask rustc about the target: {cause}"))
             .help("`rustc --print target-list` lists the targets, and `RUSTC` names the compiler")
     })?;
-    Ok((triple.to_owned(), lines(&printed)))
+    Ok(lines(&printed))
 }
 
 /// `name=value` as rustc takes it.

@@ -1,10 +1,14 @@
 //! Listing one crate's items from its tree.
 
 mod attributes;
+mod auto;
 mod declarations;
 mod generics;
 mod impls;
+mod layout;
+mod linking;
 mod routes;
+mod rules;
 mod types;
 mod values;
 
@@ -16,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::item::split;
 use crate::unnamed::mentions;
-use crate::{Access, Deprecation, Gap, Item, Kind};
+use crate::{Access, Deprecation, Facts, Gap, Item, Kind};
 use attributes::{Gaps, deprecation, hiding};
 use routes::{Homes, Route};
 use types::{MAX_SIGNATURE_BYTES, Printer};
@@ -49,6 +53,8 @@ struct Lister<'l, 'a> {
     /// Those of them that a listed signature has, until they are listed themselves.
     reached: Vec<TypeId>,
     items: Vec<Item>,
+    /// The position of each listed type among them.
+    types: Vec<(TypeId, usize)>,
     gaps: Gaps,
 }
 
@@ -66,6 +72,7 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         printed: Vec::new(),
         reached: Vec::new(),
         items: Vec::new(),
+        types: Vec::new(),
         gaps: Gaps::default(),
     };
     routes.iter().try_for_each(|route| lister.route(route))?;
@@ -73,6 +80,10 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
     for call in lister.tree.unexpanded().collect::<Vec<_>>() {
         lister.gaps.call(call);
     }
+    lister.add_auto_traits();
+    let of_crate = lister.symbols().into_iter().chain(lister.gaps.digests());
+    lister.items[0].facts.extend(of_crate);
+
     let gaps = if request.is_expansion { Vec::new() } else { lister.gaps.finish(lister.tree) };
     Ok((lister.items, gaps))
 }
@@ -149,7 +160,24 @@ impl<'a> Lister<'_, 'a> {
         }
         let place = place.filter(|_| !self.request.is_expansion);
         let (file, line) = place.map(|place| (self.tree[place.file].name.clone(), place.line)).unzip();
-        self.items.push(Item { path, kind, signature, access, deprecated, file, line });
+        self.items.push(Item { access, deprecated, file, line, ..Item::new(path, kind, signature) });
+        Ok(())
+    }
+
+    /// As [`push`](Self::push), with facts.
+    fn push_with(
+        &mut self,
+        standing: &Standing,
+        kind: Kind,
+        signature: String,
+        span: Span,
+        facts: Facts,
+    ) -> Result<()> {
+        let position = self.items.len();
+        self.push(standing.clone(), kind, signature, Some(span))?;
+        if let Some(item) = self.items.get_mut(position) {
+            item.facts = facts;
+        }
         Ok(())
     }
 }

@@ -27,6 +27,9 @@ pub struct Settings {
     pub show_all: bool,
     /// Whether to read the compiler's expansion instead of the source.
     pub expand: bool,
+    /// Whether it is Python packages that are read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub python: bool,
 }
 
 impl Settings {
@@ -34,8 +37,7 @@ impl Settings {
     #[must_use]
     pub fn or(self, pinned: &Self) -> Self {
         let list = |own: Vec<String>, other: &[String]| if own.is_empty() { other.to_vec() } else { own };
-        let names_features = self.all_features || self.no_default_features || !self.features.is_empty();
-        let features = if names_features { &self } else { pinned };
+        let features = if self.has_default_features() { pinned } else { &self };
         Self {
             all_features: features.all_features,
             no_default_features: features.no_default_features,
@@ -47,7 +49,13 @@ impl Settings {
             modules: list(self.modules, &pinned.modules),
             show_all: self.show_all || pinned.show_all,
             expand: self.expand || pinned.expand,
+            python: self.python || pinned.python,
         }
+    }
+
+    /// Whether they leave the choice of features open.
+    pub fn has_default_features(&self) -> bool {
+        !self.all_features && !self.no_default_features && self.features.is_empty()
     }
 
     /// Whether a path is in one of the chosen modules. These may be named without their crate.
@@ -58,7 +66,8 @@ impl Settings {
 
 pub(crate) fn is_within(path: &str, module: &str) -> bool {
     let module = module.strip_prefix("crate::").unwrap_or(module);
-    let starts =
-        |path: &str| path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"));
-    starts(path) || path.split_once("::").is_some_and(|(_, inside)| starts(inside))
+    let starts = |path: &str| {
+        path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '.']))
+    };
+    starts(path) || path.split_once("::").or(path.split_once('.')).is_some_and(|(_, inside)| starts(inside))
 }

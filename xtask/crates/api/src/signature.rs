@@ -1,6 +1,7 @@
 //! A signature's text as a tree of words and brackets, so that a snapshot needs no source to be compared.
 
-use crate::Kind;
+use crate::index::passed_on;
+use crate::{Item, Kind};
 
 /// Brackets that nest deeper are read as words.
 const MAX_DEPTH: usize = 200;
@@ -139,6 +140,40 @@ impl Signature {
             _ => return None,
         })
     }
+}
+
+/// Nodes as text, for a message.
+pub(crate) fn shown(nodes: &[Node]) -> String {
+    let mut text = String::new();
+    for node in nodes {
+        match node {
+            Node::Word(word) => {
+                if !text.is_empty() && ![",", ":", ";"].contains(&&**word) && !text.ends_with(['&', '?']) {
+                    text.push(' ');
+                }
+                text += word;
+            }
+            Node::Group(open, inside) => {
+                if *open == '[' && text.ends_with(char::is_alphanumeric) {
+                    text.push(' ');
+                }
+                let close = match open {
+                    '(' => ')',
+                    '[' => ']',
+                    '{' => '}',
+                    _ => '>',
+                };
+                text.extend([open.to_string(), shown(inside), close.to_string()]);
+            }
+        }
+    }
+    text
+}
+
+/// The first name of each path in an item's signature.
+pub(crate) fn crates_in(item: &Item) -> impl Iterator<Item = &str> {
+    let words = item.signature.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+    words.filter_map(|word| Some(word.split_once("::")?.0)).chain(passed_on(item))
 }
 
 /// The name that a generic parameter's declaration gives.

@@ -42,6 +42,12 @@ impl Api {
         Ok(members.iter().filter_map(Package::name).map(str::to_owned).collect())
     }
 
+    /// What paths call a package.
+    pub fn name_of(&self, package: &str) -> String {
+        let known = self.crates.iter().find(|one| one.package_name() == package);
+        known.map_or_else(|| package.replace('-', "_"), |one| one.library.name.clone())
+    }
+
     /// Reads one more package, with its own settings.
     ///
     /// # Errors
@@ -52,6 +58,8 @@ impl Api {
         self.items.extend(more.items);
         self.gaps.extend(more.gaps);
         self.packages.extend(more.packages);
+        self.crates.extend(more.crates);
+        self.versions.extend(more.versions);
         self.sort();
         Ok(())
     }

@@ -1,19 +1,21 @@
 //! The operators and limitations that differ between two matrices.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod limits;
+
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use crate::{Matrix, Message, Operator, Status};
+use limits::{Edit, Effect};
 use opsheet_base::markdown::{code, codes, sentence, text};
 use serde::Serialize;
-use similar::TextDiff;
 
-use crate::{Matrix, Operator, Status};
+const NOT_STATED: &str = "not stated";
+/// Opsets are compared up to this one.
+const LAST_OPSET: u32 = 256;
 
-/// A message counts as reworded when it keeps more than this share of its words.
-const MIN_SIMILARITY: f32 = 0.5;
-
-/// How many of an operator's lost and new messages are compared with each other.
-const MAX_COMPARED: usize = 100;
+/// Lists of Markdown items under their headings.
+type Lists = Vec<(&'static str, Vec<String>)>;
 
 /// What differs. Operators are named as in `Gemm` and `com.microsoft::Gelu`.
 #[derive(Debug, Default, Serialize)]
@@ -23,7 +25,10 @@ pub struct Difference {
     changed: Vec<Changed>,
     limitations_added: Vec<Limitation>,
     limitations_removed: Vec<Limitation>,
+    limitations_narrowed: Vec<Limitation>,
+    limitations_widened: Vec<Limitation>,
     limitations_reworded: Vec<Limitation>,
+    limitations_undecided: Vec<Limitation>,
 }
 
 #[derive(Debug, Serialize)]
@@ -32,6 +37,8 @@ struct Changed {
     what: Fact,
     old: String,
     new: String,
+    /// Whether a node that ran may no longer.
+    breaking: bool,
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -53,13 +60,6 @@ struct Limitation {
     operators: Vec<String>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Edit {
-    Added(String),
-    Removed(String),
-    Reworded { old: String, new: String },
-}
-
 impl Difference {
     /// Compares two matrices. A missing one has no operators.
     pub fn new(old: Option<&Matrix>, new: Option<&Matrix>) -> Self {
@@ -76,53 +76,110 @@ impl Difference {
         for (name, old_row) in &before {
             let Some(new_row) = after.get(name) else { continue };
             for what in [Fact::Stub, Fact::Opsets, Fact::Types, Fact::Features, Fact::Platform] {
-                let change =
-                    Changed { operator: name.clone(), what, old: what.of(old_row), new: what.of(new_row) };
+                let change = Changed {
+                    operator: name.clone(),
+                    what,
+                    old: what.of(old_row),
+                    new: what.of(new_row),
+                    breaking: what.is_lost(old_row, new_row),
+                };
                 if change.old != change.new {
                     difference.changed.push(change);
                 }
             }
-            for edit in edits_between(&messages(old, old_row), &messages(new, new_row)) {
+            for edit in limits::edits(&messages(old, old_row), &messages(new, new_row)) {
                 edits.entry(edit).or_default().push(name.clone());
             }
         }
 
         let mut edits: Vec<_> = edits.into_iter().collect();
         edits.sort_by(|(_, a), (_, b)| a.cmp(b));
-        for (edit, operators) in edits {
-            let (list, text, old_text) = match edit {
-                Edit::Added(text) => (&mut difference.limitations_added, text, None),
-                Edit::Removed(text) => (&mut difference.limitations_removed, text, None),
-                Edit::Reworded { old, new } => (&mut difference.limitations_reworded, new, Some(old)),
+        for (Edit { effect, text, old_text }, operators) in edits {
+            let list = match effect {
+                Effect::Added => &mut difference.limitations_added,
+                Effect::Narrowed => &mut difference.limitations_narrowed,
+                Effect::Widened => &mut difference.limitations_widened,
+                Effect::Lifted => &mut difference.limitations_removed,
+                Effect::Reworded => &mut difference.limitations_reworded,
+                Effect::Undecided => &mut difference.limitations_undecided,
             };
             list.push(Limitation { text, old_text, operators });
         }
         difference
     }
 
-    /// Lists of Markdown items under their headings, for release notes.
-    pub fn release_lists(&self) -> Vec<(&'static str, Vec<String>)> {
+    /// How many operators were added.
+    pub fn additions(&self) -> usize {
+        self.added.len()
+    }
+
+    /// How many were removed.
+    pub fn removals(&self) -> usize {
+        self.removed.len()
+    }
+
+    /// How many changes make an operator refuse more: new and narrowed limitations, and lost types and opsets.
+    pub fn narrowings(&self) -> usize {
+        let losses = self.changed.iter().filter(|change| change.breaking).count();
+        self.limitations_added.len() + self.limitations_narrowed.len() + losses
+    }
+
+    /// How many may do so.
+    pub fn undecided(&self) -> usize {
+        self.limitations_undecided.len()
+    }
+
+    /// How many make one refuse less.
+    pub fn widenings(&self) -> usize {
+        self.limitations_removed.len() + self.limitations_widened.len()
+    }
+
+    /// For release notes, what may stop a model from running, and then the rest.
+    pub fn release_lists(&self) -> [Lists; 2] {
         let on_one_line = |names: &[String]| if names.is_empty() { Vec::new() } else { vec![codes(names)] };
-        vec![
+        let limitations = |list: &[Limitation]| list.iter().map(Limitation::to_markdown).collect();
+        let breaking = vec![
+            ("Operators removed", on_one_line(&self.removed)),
+            ("Operators that take less", self.changes(true)),
+            ("Limitations narrowed", limitations(&self.limitations_narrowed)),
+            ("New limitations", limitations(&self.limitations_added)),
+        ];
+        let others = vec![
             ("Added", on_one_line(&self.added)),
-            ("Removed", on_one_line(&self.removed)),
-            ("Changed", self.changed.iter().map(Changed::to_markdown).collect()),
-            ("Limitations lifted", self.limitations_removed.iter().map(Limitation::to_markdown).collect()),
-            ("New limitations", self.limitations_added.iter().map(Limitation::to_markdown).collect()),
-            ("Limitations reworded", self.limitations_reworded.iter().map(Limitation::to_markdown).collect()),
-        ]
+            ("Changed", self.changes(false)),
+            ("Limitations lifted", limitations(&self.limitations_removed)),
+            ("Limitations widened", limitations(&self.limitations_widened)),
+            ("Limitations whose check changed", limitations(&self.limitations_undecided)),
+            ("Limitations reworded", limitations(&self.limitations_reworded)),
+        ];
+        [breaking, others]
+    }
+
+    /// Operators that changed alike share an item.
+    fn changes(&self, breaking: bool) -> Vec<String> {
+        let mut operators = BTreeMap::<_, Vec<_>>::new();
+        for change in self.changed.iter().filter(|change| change.breaking == breaking) {
+            operators.entry(change.phrase()).or_default().push(change.operator.clone());
+        }
+        let mut items: Vec<_> =
+            operators.iter().map(|(phrase, names)| format!("{}: {phrase}", codes(names))).collect();
+        items.sort();
+        items
     }
 
     /// A section for each kind of change.
     pub fn to_markdown(&self) -> String {
         let names = |names: &[String]| names.iter().map(|name| code(name)).collect();
         let limitations = |list: &[Limitation]| list.iter().map(Limitation::to_markdown).collect();
-        let lists: [(&str, Vec<String>); 6] = [
+        let lists: [(&str, Vec<String>); 9] = [
             ("Operators added", names(&self.added)),
             ("Operators removed", names(&self.removed)),
-            ("Operators changed", self.changed.iter().map(Changed::to_markdown).collect()),
+            ("Operators changed", [self.changes(true), self.changes(false)].concat()),
             ("Limitations added", limitations(&self.limitations_added)),
+            ("Limitations narrowed", limitations(&self.limitations_narrowed)),
+            ("Limitations widened", limitations(&self.limitations_widened)),
             ("Limitations removed", limitations(&self.limitations_removed)),
+            ("Limitations whose check changed", limitations(&self.limitations_undecided)),
             ("Limitations reworded", limitations(&self.limitations_reworded)),
         ];
 
@@ -136,6 +193,21 @@ impl Difference {
 }
 
 impl Fact {
+    fn is_lost(self, old: &Operator, new: &Operator) -> bool {
+        let has_opset =
+            |operator: &Operator, opset| operator.opsets.is_none_or(|opsets| opsets.contains(opset));
+        match self {
+            Self::Stub => new.status == Status::Stub,
+            Self::Opsets => (1..=LAST_OPSET).any(|opset| has_opset(old, opset) && !has_opset(new, opset)),
+            Self::Types => match (&old.types, &new.types) {
+                (Some(before), Some(after)) => before.iter().any(|name| !after.contains(name)),
+                _ => false,
+            },
+            Self::Features => new.features.iter().any(|feature| !old.features.contains(feature)),
+            Self::Platform => new.platform.is_some(),
+        }
+    }
+
     fn of(self, operator: &Operator) -> String {
         match self {
             Self::Stub if operator.status == Status::Stub => "yes".into(),
@@ -144,7 +216,7 @@ impl Fact {
             Self::Features if operator.features.is_empty() => "none".into(),
             Self::Features => operator.features.join(", "),
             Self::Types => {
-                operator.types.as_ref().map_or_else(|| "not stated".into(), |types| types.join(", "))
+                operator.types.as_ref().map_or_else(|| NOT_STATED.into(), |types| types.join(", "))
             }
             Self::Platform => operator.platform.clone().unwrap_or_else(|| "any".into()),
         }
@@ -152,17 +224,31 @@ impl Fact {
 }
 
 impl Changed {
-    fn to_markdown(&self) -> String {
+    fn phrase(&self) -> String {
         let values = format!("{}, was {}", text(&self.new), text(&self.old));
-        let change = match self.what {
+        match self.what {
             Fact::Stub if self.new == "yes" => "now only a stub".to_owned(),
             Fact::Stub => "no longer a stub".to_owned(),
             Fact::Opsets => format!("opsets {values}"),
             Fact::Features => format!("features {values}"),
-            Fact::Types => format!("types {values}"),
+            Fact::Types if [&self.old, &self.new].contains(&&NOT_STATED.to_owned()) => {
+                format!("types {values}")
+            }
+            Fact::Types => self.types_gained_and_lost(),
             Fact::Platform => format!("platform {values}"),
-        };
-        format!("{}: {change}", code(&self.operator))
+        }
+    }
+
+    fn types_gained_and_lost(&self) -> String {
+        let mut phrases = Vec::new();
+        for (verb, these, others) in [("loses", &self.old, &self.new), ("gains", &self.new, &self.old)] {
+            let only: Vec<_> =
+                these.split(", ").filter(|name| !others.split(", ").any(|other| other == *name)).collect();
+            if !only.is_empty() {
+                phrases.push(format!("{verb} {}", text(&only.join(", "))));
+            }
+        }
+        phrases.join(" and ")
     }
 }
 
@@ -183,39 +269,6 @@ fn by_label(matrix: &Matrix) -> BTreeMap<String, &Operator> {
 }
 
 /// An operator's messages with the shared ones, since becoming shared isn't a change.
-fn messages(matrix: &Matrix, operator: &Operator) -> BTreeSet<String> {
-    operator.limitations.iter().chain(matrix.shared_by(operator)).map(ToString::to_string).collect()
-}
-
-/// Pairs each lost message with the new one that is most like it, if any is.
-fn edits_between(old: &BTreeSet<String>, new: &BTreeSet<String>) -> Vec<Edit> {
-    let mut lost: BTreeSet<_> = old.difference(new).collect();
-    let mut gained: BTreeSet<_> = new.difference(old).collect();
-
-    let mut candidates = Vec::new();
-    for &old in lost.iter().take(MAX_COMPARED) {
-        for &new in gained.iter().take(MAX_COMPARED) {
-            candidates.push((TextDiff::from_lines(word_lines(old), word_lines(new)).ratio(), old, new));
-        }
-    }
-    candidates.retain(|(similarity, ..)| *similarity > MIN_SIMILARITY);
-    candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-
-    let mut edits = Vec::new();
-    for (_, old, new) in candidates {
-        if lost.contains(old) && gained.remove(new) {
-            lost.remove(old);
-            edits.push(Edit::Reworded { old: old.clone(), new: new.clone() });
-        }
-    }
-    edits.extend(lost.into_iter().cloned().map(Edit::Removed));
-    edits.extend(gained.into_iter().cloned().map(Edit::Added));
-    edits
-}
-
-/// A message's words in lower case, one on each line.
-fn word_lines(message: &str) -> String {
-    let lower = message.to_lowercase();
-    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.flat_map(|word| [word, "\n"]).collect()
+fn messages<'m>(matrix: &'m Matrix, operator: &'m Operator) -> Vec<&'m Message> {
+    operator.limitations.iter().chain(matrix.shared_by(operator)).collect()
 }

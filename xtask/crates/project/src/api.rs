@@ -1,14 +1,16 @@
-//! Reading the Rust APIs that words name, and those that a project keeps.
+//! Reading the APIs that words name, and those that a project keeps.
+
+pub(crate) mod compare;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use opsheet_api::{Api, Gap, Settings};
+use opsheet_api::{Api, Difference, Gap, Settings, python};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_source::cargo::{Package, Published};
 
 use crate::config::ApiConfig;
-use crate::project::package_around;
+use crate::project::{nearest_with, package_around};
 use crate::word::{self, Meaning, meanings};
 use crate::{Project, Revision};
 
@@ -18,6 +20,66 @@ pub struct Apis<const N: usize> {
     pub apis: [Api; N],
     /// The snapshots that were listed with other settings.
     pub warnings: Vec<Diagnostic>,
+    origins: Vec<Origin>,
+}
+
+impl Apis<2> {
+    /// What differs between the two. The changes at the paths `accepted` are marked, as are those that the project around
+    /// the current folder accepts.
+    ///
+    /// # Errors
+    /// When a revision or the project's settings can't be read.
+    pub fn compare(&mut self, accepted: &[String]) -> Result<Difference> {
+        let revisions = [0, 1].map(|side| {
+            if let Origin::Revision(revision) = &self.origins[side] { Some(revision) } else { None }
+        });
+        let mut difference = compare::in_full(&mut self.apis, revisions, &mut self.warnings)?;
+
+        let mut accepted = accepted.to_vec();
+        if let Some(root) = Project::root() {
+            accepted.extend(
+                Project::at(root)?.config.api.iter().flat_map(|config| config.accept.iter().cloned()),
+            );
+        }
+        // An entry may be about a crate that isn't compared.
+        let is_compared = |path: &str| {
+            self.apis
+                .iter()
+                .flat_map(|api| &api.items)
+                .any(|item| path.split([':', '.']).next() == Some(&item.path))
+        };
+        for path in difference.accept(&accepted).into_iter().filter(|path| is_compared(path)) {
+            let warning =
+                Diagnostic::warning(format_args!("`{path}` is accepted, but has no breaking change"));
+            self.warnings.push(warning.help("remove it, or it will let a later one through"));
+        }
+        Ok(difference)
+    }
+}
+
+/// Whether reading what some words name needs Python's parser.
+pub fn need_python(words: &[Option<&Path>]) -> bool {
+    let is_snapshot = |word: &Path| word.is_file() && Api::open(word).is_ok_and(|api| api.settings.python);
+    python::is_project(&subject(words)) || words.iter().flatten().any(|word| is_snapshot(word))
+}
+
+/// The folder that a revision is of: that on the other side, or else the package around the current one.
+fn subject(words: &[Option<&Path>]) -> PathBuf {
+    let is_named = |word: &&&Path| {
+        word.join("Cargo.toml").exists() || word.ends_with("Cargo.toml") || python::is_project(word)
+    };
+    match words.iter().flatten().find(is_named) {
+        Some(manifest) if manifest.is_file() => paths::folder(manifest).to_owned(),
+        Some(folder) => paths::clean(folder),
+        None => around(),
+    }
+}
+
+/// The nearest Cargo package or Python project, or else the current folder.
+pub(crate) fn around() -> PathBuf {
+    nearest_with(&["Cargo.toml", "pyproject.toml", "setup.py"])
+        .filter(|folder| python::is_project(folder))
+        .unwrap_or_else(package_around)
 }
 
 /// Where one API comes from.
@@ -34,14 +96,7 @@ enum Origin {
 /// # Errors
 /// When a word names nothing, an API can't be read, or the settings name what none of them has.
 pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Result<Apis<N>> {
-    // A revision is of the folder on the other side.
-    let named_folder =
-        words.iter().flatten().find(|word| word.join("Cargo.toml").exists() || word.ends_with("Cargo.toml"));
-    let folder = match named_folder {
-        Some(manifest) if manifest.is_file() => paths::folder(manifest).to_owned(),
-        Some(folder) => paths::clean(folder),
-        None => package_around(),
-    };
+    let folder = subject(&words);
     let origins = words.iter().map(|word| Origin::of(*word, &folder)).collect::<Result<Vec<_>>>()?;
 
     let snapshots = origins.iter().filter_map(|origin| match origin {
@@ -49,18 +104,26 @@ pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Resul
         _ => None,
     });
     let mut settings = snapshots.clone().map(|api| &api.settings).fold(flags, Settings::or);
-    if settings.packages.is_empty() {
+    // `NAME@VERSION` is a crate, unless the other side is Python.
+    let has_local_side =
+        origins.iter().any(|origin| matches!(origin, Origin::Folder(_) | Origin::Revision(_)));
+    settings.python |= has_local_side && python::is_project(&folder);
+    if settings.packages.is_empty() && !settings.python {
         settings.packages.extend(published_member(&origins)?);
     }
     let names_packages = !settings.packages.is_empty() || settings.workspace;
-    let model = if names_packages { None } else { snapshots.clone().next() };
+    let model = if names_packages || settings.python { None } else { snapshots.clone().next() };
 
-    let mut result = Apis { apis: [(); N].map(|()| Api::default()), warnings: Vec::new() };
-    for (api, origin) in result.apis.iter_mut().zip(&origins) {
-        *api = origin.read(&settings, &folder, model, &mut result.warnings)?;
+    let mut apis = [(); N].map(|()| Api::default());
+    let mut warnings = Vec::new();
+    for (api, origin) in apis.iter_mut().zip(&origins) {
+        *api = origin.read(&settings, &folder, model, &mut warnings)?;
     }
-    Api::check_names(&settings, &result.apis.each_ref())?;
-    Ok(result)
+    if apis.iter().any(|api| api.settings.python != apis[0].settings.python) {
+        return Err(Error::new("a Rust API can't be compared with a Python one"));
+    }
+    Api::check_names(&settings, &apis.each_ref())?;
+    Ok(Apis { apis, warnings, origins })
 }
 
 /// A published crate is compared with its own package, and not with the whole workspace.
@@ -77,7 +140,7 @@ fn published_member(origins: &[Origin]) -> Result<Option<String>> {
 
 impl Origin {
     fn of(word: Option<&Path>, repository: &Path) -> Result<Self> {
-        let Some(word) = word else { return Ok(Self::Folder(package_around())) };
+        let Some(word) = word else { return Ok(Self::Folder(around())) };
         for meaning in meanings(word, Path::new("."), Some(repository)) {
             return Ok(match meaning {
                 Meaning::File(file) if file.ends_with("Cargo.toml") => {
@@ -116,6 +179,10 @@ impl Origin {
         };
         match self {
             Self::Folder(folder) => read(folder),
+            #[cfg(feature = "full")]
+            Self::Published(published) if settings.python => {
+                opsheet_api::read(&opsheet_source::python::fetch(&published.to_string())?, settings)
+            }
             Self::Published(published) => {
                 let source = published
                     .fetch()
@@ -124,7 +191,7 @@ impl Origin {
             }
             Self::Snapshot(path, api) => {
                 let asked = Settings { modules: api.settings.modules.clone(), ..settings.clone() };
-                if asked != api.settings || !api.covers(&settings.modules) {
+                if asked != api.settings && !api.settings.python || !api.covers(&settings.modules) {
                     warnings.push(Diagnostic::warning(format_args!(
                         "{} was listed with other packages, modules, features or flags than are asked for, and may differ \
                          for that alone",

@@ -3,24 +3,49 @@
 mod apis;
 mod datasets;
 
-use std::fmt::Write;
+use std::fmt::{Display, Write};
 
+use opsheet_api::{Api, Change, Difference, Settings, distinct, python};
+use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Error, Result, markdown};
 use opsheet_ops::Matrix;
+use opsheet_ops::internal::Difference as OperatorDifference;
 
 use crate::api::{self, Detail};
 use crate::datasets::Sheet;
 use crate::matrices::{self, Named, Runtime, Selection};
-use crate::project::package_around;
+
 use crate::revision::read_at;
 use crate::{Project, Revision};
 
+/// A longer list is folded.
+const MOST_LINES: usize = 20;
+
 /// What changed.
+#[derive(Default)]
 pub struct Notes {
-    /// Each part's heading, as Markdown, with its lists.
+    /// How many changes there are of each kind, as in `3 new operators`.
+    summary: Vec<String>,
+    /// What may stop a model or a program from working, under headings that are Markdown.
+    breaking: Vec<(String, Vec<String>)>,
+    /// Each other part's heading, as Markdown, with its lists.
     parts: Vec<(String, Lists)>,
+    /// Whether the project has anything of what was asked for.
+    has_subject: bool,
     /// What may be missing from them.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What the notes are about.
+pub struct Scope {
+    /// Whether they have the operators.
+    pub operators: bool,
+    /// Whether they have the API.
+    pub api: bool,
+    /// Whether they have the datasets.
+    pub datasets: bool,
+    /// The packages whose API they have. Without any, it is all.
+    pub packages: Vec<String>,
 }
 
 /// Lists under their headings. The items are Markdown.
@@ -38,42 +63,114 @@ impl Notes {
     ///
     /// # Errors
     /// When a revision is unknown or can't be read, or there is nothing to compare.
-    pub fn between(old: &str, new: Option<&str>) -> Result<Self> {
+    pub fn between(old: &str, new: Option<&str>, scope: &Scope) -> Result<Self> {
         let present = present()?;
         let old = State::new(&present, Some(old))?;
         let new = State::new(&present, new)?;
-        let mut diagnostics = Vec::new();
 
-        let apis = apis::read(&present, &old, &new)?;
-        for [_, api] in &apis {
-            diagnostics.extend(api::gaps(api, Detail::Causes, "`expand = true` in an `[[api]]` entry"));
+        let mut notes = Self::default();
+        if scope.operators {
+            notes.add_operators(&present, &old, &new)?;
         }
-        let old_matrices = old.matrices(&present, &mut diagnostics)?;
-        let new_matrices = new.matrices(&present, &mut diagnostics)?;
-        let differences = matrices::differences(&old_matrices, &new_matrices);
-
-        let old_sheets = old.read(|| Sheet::all(&old.project))?;
-        let new_sheets = new.read(|| Sheet::all(&new.project))?;
-        if new.revision.is_none() {
-            diagnostics.extend(datasets::warnings(&new_sheets, &present));
+        if scope.api {
+            notes.add_apis(&present, &old, &new, &scope.packages)?;
         }
-
-        let has_api = apis.iter().flatten().any(|api| !api.packages.is_empty());
-        if !has_api && differences.is_empty() && old_sheets.is_empty() && new_sheets.is_empty() {
+        if scope.datasets {
+            notes.add_datasets(&present, &old, &new)?;
+        }
+        if !notes.has_subject {
             return Err(Error::new(
-                "there is no registry and no Rust library here, so nothing can be compared",
+                "there is no registry, Rust library or Python package here, so nothing can be compared",
             ));
         }
+        Ok(notes)
+    }
 
-        let mut parts = Vec::new();
+    fn add_operators(&mut self, present: &Project, old: &State, new: &State) -> Result<()> {
+        let before = old.matrices(present, &mut self.diagnostics)?;
+        let after = new.matrices(present, &mut self.diagnostics)?;
+        let differences = matrices::differences(&before, &after);
+        self.has_subject |= !differences.is_empty();
+
+        let sum =
+            |of: fn(&OperatorDifference) -> usize| differences.iter().map(|named| of(&named.value)).sum();
+        self.count(sum(OperatorDifference::additions), "new operator");
+        self.count(sum(OperatorDifference::removals), "removed operator");
+        self.count(sum(OperatorDifference::widenings), "lifted or widened limitation");
+        self.count(sum(OperatorDifference::narrowings), "new or narrowed limitation");
+
         for Named { name, value } in &differences {
             let of =
                 if differences.len() > 1 { format!(" of {}", markdown::code(name)) } else { String::new() };
-            parts.push((format!("Operators{of}"), value.release_lists()));
+            let [breaking, others] = value.release_lists();
+            self.breaking
+                .extend(breaking.into_iter().map(|(heading, items)| (format!("{heading}{of}"), items)));
+            self.parts.push((format!("Operators{of}"), others));
         }
-        parts.push(("API".to_owned(), apis::lists(&apis)));
-        parts.push(("Datasets".to_owned(), datasets::lists(&old_sheets, &new_sheets)));
-        Ok(Self { parts, diagnostics })
+        Ok(())
+    }
+
+    fn add_apis(&mut self, present: &Project, old: &State, new: &State, packages: &[String]) -> Result<()> {
+        let mut pairs = apis::read(present, old, new)?;
+        pairs.extend(apis::read_python(present, old, new, &mut self.diagnostics)?);
+        let all: Vec<_> = pairs.iter().flatten().collect();
+        Api::check_names(&Settings { packages: packages.to_vec(), ..Settings::default() }, &all)?;
+        self.has_subject |= all.iter().any(|api| !api.packages.is_empty());
+
+        let mut differences = Vec::new();
+        for pair in &mut pairs {
+            self.diagnostics.extend(api::gaps(
+                &pair[1],
+                Detail::Causes,
+                "`expand = true` in an `[[api]]` entry",
+            ));
+            let revisions = [old, new].map(|state| state.revision.as_ref());
+            differences.push(api::compare::in_full(pair, revisions, &mut self.diagnostics)?);
+        }
+        let names: Vec<_> = pairs
+            .iter()
+            .flatten()
+            .flat_map(|api| packages.iter().map(|package| api.name_of(package)))
+            .collect();
+        let is_wanted = |change: &&Change| {
+            names.is_empty() || names.iter().any(|name| change.path.split([':', '.']).next() == Some(name))
+        };
+        let changes = distinct(
+            differences.iter().flat_map(Difference::all).filter(is_wanted),
+            &pairs.iter().flatten().collect::<Vec<_>>(),
+        );
+
+        let number =
+            |is_counted: fn(&Change) -> bool| changes.iter().filter(|change| is_counted(change)).count();
+        self.count(number(|change| change.breaking && !change.undecided), "breaking API change");
+        self.count(number(|change| change.undecided), "undecided API change");
+        self.count(number(|change| !change.breaking && change.deprecated), "deprecation");
+        self.count(number(|change| !change.breaking && change.old.is_none()), "API addition");
+
+        let [breaking, others] = apis::lists(&changes);
+        self.breaking.extend(breaking.into_iter().map(|(heading, items)| (heading.to_owned(), items)));
+        self.parts.push(("API".to_owned(), others));
+        Ok(())
+    }
+
+    fn add_datasets(&mut self, present: &Project, old: &State, new: &State) -> Result<()> {
+        let before = old.read(|| Sheet::all(&old.project))?;
+        let after = new.read(|| Sheet::all(&new.project))?;
+        self.has_subject |= !before.is_empty() || !after.is_empty();
+        if new.revision.is_none() {
+            self.diagnostics.extend(datasets::warnings(&after, present));
+        }
+
+        let lists = datasets::lists(&before, &after);
+        self.count(lists.iter().map(|(_, items)| items.len()).sum(), "dataset change");
+        self.parts.push(("Datasets".to_owned(), lists));
+        Ok(())
+    }
+
+    fn count(&mut self, number: usize, noun: &str) {
+        if number > 0 {
+            self.summary.push(count(number, noun));
+        }
     }
 
     /// Whether comparing them needs Python's parser.
@@ -82,28 +179,48 @@ impl Notes {
         let needs_python = |word| {
             State::new(&present, word).and_then(|state| state.read(|| Ok(state.project.needs_python())))
         };
-        present.needs_python() || [Some(old), new].into_iter().any(|word| needs_python(word).unwrap_or(false))
+        python::is_project(&present.root)
+            || present.needs_python()
+            || [Some(old), new].into_iter().any(|word| needs_python(word).unwrap_or(false))
     }
 
-    /// A section under a heading of the second level.
-    pub fn to_markdown(&self, title: &str) -> String {
+    /// A section under a heading of the second level, which is Markdown.
+    pub fn to_markdown(&self, heading: &str) -> String {
         let mut body = String::new();
+        if let Some((last, others)) = self.summary.split_last() {
+            let start = if others.is_empty() { String::new() } else { format!("{} and ", others.join(", ")) };
+            let _ = writeln!(body, "\n{start}{last}.");
+        }
+        write_part(&mut body, "Breaking changes", &self.breaking);
         for (part, lists) in &self.parts {
-            let filled: Vec<_> = lists.iter().filter(|(_, items)| !items.is_empty()).collect();
-            if !filled.is_empty() {
-                let _ = writeln!(body, "\n### {part}");
-            }
-            for (heading, items) in filled {
-                let _ = writeln!(body, "\n#### {heading}\n\n- {}", items.join("\n- "));
-            }
+            write_part(&mut body, part, lists);
         }
         let body = if body.is_empty() { "\nNothing that opsheet follows has changed.\n" } else { &body };
-        format!("## {}\n{body}", markdown::text(title))
+        format!("## {heading}\n{body}")
+    }
+}
+
+fn write_part(body: &mut String, part: &str, lists: &[(impl Display, Vec<String>)]) {
+    let filled: Vec<_> = lists.iter().filter(|(_, items)| !items.is_empty()).collect();
+    if !filled.is_empty() {
+        let _ = writeln!(body, "\n### {part}");
+    }
+    for (heading, items) in filled {
+        let list = format!("- {}", items.join("\n- "));
+        let lines = list.lines().count();
+        let _ = if lines > MOST_LINES {
+            writeln!(
+                body,
+                "\n#### {heading}\n\n<details><summary>{lines} lines</summary>\n\n{list}\n\n</details>"
+            )
+        } else {
+            writeln!(body, "\n#### {heading}\n\n{list}")
+        };
     }
 }
 
 fn present() -> Result<Project> {
-    Project::at(Project::root().unwrap_or_else(package_around))
+    Project::at(Project::root().unwrap_or_else(api::around))
 }
 
 impl State {

@@ -128,6 +128,10 @@ pub(crate) struct ApiConfig {
     show_all: bool,
     /// Reads the compiler's expansion.
     expand: bool,
+    /// Reads Python packages, though the folder has a `Cargo.toml` too.
+    python: bool,
+    /// The paths of breaking or undecided changes that `api diff --deny` lets through.
+    pub(crate) accept: OneOrMany<String>,
 }
 
 /// One Python package.
@@ -335,6 +339,7 @@ impl ApiConfig {
             modules: self.modules.to_vec(),
             show_all: self.show_all,
             expand: self.expand,
+            python: self.python,
         }
     }
 }

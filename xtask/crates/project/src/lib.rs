@@ -30,4 +30,4 @@ pub mod verify;
 pub mod word;
 
 pub use project::Project;
-pub use revision::Revision;
+pub use revision::{Revision, sides};

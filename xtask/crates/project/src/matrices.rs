@@ -107,11 +107,16 @@ impl Project {
     /// Whether any of its registries is for Python. One that can't be read is reported when it is used.
     pub fn needs_python(&self) -> bool {
         self.datasets_need_python()
+            || self.config.api.iter().any(|config| self.is_python(config))
             || self
                 .config
                 .ops
                 .iter()
                 .any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_python()))
+    }
+
+    pub(crate) fn is_python(&self, config: &crate::config::ApiConfig) -> bool {
+        config.settings().python || opsheet_api::python::is_project(&self.path(&config.path))
     }
 
     /// Whether any of its datasets are declared in Python.

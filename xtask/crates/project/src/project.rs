@@ -131,7 +131,7 @@ pub(crate) fn package_around() -> PathBuf {
 }
 
 /// The nearest folder at or above the current one that has one of some files, within its repository.
-fn nearest_with(names: &[&str]) -> Option<PathBuf> {
+pub(crate) fn nearest_with(names: &[&str]) -> Option<PathBuf> {
     for folder in files::real(Path::new(".")).ancestors() {
         if names.iter().any(|name| files::exists(&folder.join(name))) {
             return Some(paths::shown(folder));

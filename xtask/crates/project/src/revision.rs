@@ -76,3 +76,30 @@ pub(crate) fn read_at<T>(revision: Option<&Revision>, work: impl FnOnce() -> Res
         None => work(),
     }
 }
+
+/// The two sides that `OLD [NEW]` names, where `OLD` alone may be a range. As in `git diff`, `A..B` is from `A` to `B`, `A...B`
+/// is from the last commit that they share to `B`, and a side that is left out is `HEAD`.
+///
+/// # Errors
+/// When the sides of `A...B` aren't commits of the repository around the current folder, or share none.
+pub fn sides(old: &Path, new: Option<&Path>) -> Result<(PathBuf, Option<PathBuf>)> {
+    let is_range = new.is_none() && !old.exists() && !old.starts_with("..");
+    let Some((first, rest)) =
+        old.to_str().filter(|word| is_range && !word.contains("/..")).and_then(|word| word.split_once(".."))
+    else {
+        return Ok((old.to_owned(), new.map(Path::to_owned)));
+    };
+    let [first, last] = [first, rest.strip_prefix('.').unwrap_or(rest)]
+        .map(|side| if side.is_empty() { "HEAD" } else { side });
+    if !rest.starts_with('.') {
+        return Ok((first.into(), Some(last.into())));
+    }
+
+    let repository = Repository::around(Path::new("."))?;
+    let shared = repository.merge_base(&repository.commit(first)?.id, &repository.commit(last)?.id);
+    let shared = shared.ok_or_else(|| {
+        Error::new(format_args!("`{first}` and `{last}` share no commit"))
+            .help("a shallow clone lacks older commits; fetch them")
+    })?;
+    Ok((shared.into(), Some(last.into())))
+}

@@ -6,6 +6,7 @@ mod download;
 mod library;
 mod lock;
 mod manifest;
+mod requirement;
 mod workspace;
 
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ use opsheet_base::{Error, Result, files, paths};
 pub use dependency::Resolver;
 pub use download::Published;
 pub use library::Library;
+pub use requirement::Requirement;
 
 use manifest::Manifest;
 

@@ -36,6 +36,8 @@ pub struct Input {
     /// The folder whose files are searched.
     top: PathBuf,
     exclude: Vec<Wildcard>,
+    /// Whether a folder such as `test_utils` is searched. It is no test, but what a package offers to its users' tests.
+    pub with_test_helpers: bool,
 }
 
 /// What a name stands for.
@@ -88,7 +90,7 @@ impl Input {
                 && !files::exists(&folder.join("src/__init__.py"));
             let (root, top) =
                 if has_src { (folder.join("src"), folder.join("src")) } else { (above, folder.to_owned()) };
-            return Ok(Self { root, top, exclude });
+            return Ok(Self { root, top, exclude, with_test_helpers: false });
         };
         let inside = package.replace('.', "/");
         let roots = [above, folder.join("src"), folder.join("python")];
@@ -97,7 +99,7 @@ impl Input {
                 "give the folder of its checkout with `--source`, or as `path` in the registry's `[source]`",
             )
         })?;
-        Ok(Self { top: paths::clean(&root.join(inside)), root, exclude })
+        Ok(Self { top: paths::clean(&root.join(inside)), root, exclude, with_test_helpers: false })
     }
 }
 
@@ -161,6 +163,7 @@ impl<'a> Tree<'a> {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_test = ["test", "tests", "conftest.py"].contains(&&*name)
                 || name.starts_with("test_")
+                    && !(self.input.with_test_helpers && name.starts_with("test_util"))
                 || name.ends_with("_test.py");
             !is_test && !name.starts_with('.')
         };

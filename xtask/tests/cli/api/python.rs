@@ -206,3 +206,15 @@ fn a_record_of_an_unknown_format_is_not_taken_for_a_damaged_one() {
         );
     }
 }
+
+#[test]
+fn lazy_names_count_and_mere_imports_do_not() {
+    let source =
+        "import os\nfrom typing import Any, List\nfrom json import loads as loads\nfrom .core import run
+__all__ = ['List', 'lazy']\ndef __getattr__(name): raise AttributeError(name)";
+    let project = package(&[("__init__", source), ("core", "def run(): ...")]);
+    project.python("--prev-version").exits(0);
+    let mut names: Vec<String> = serde_json::from_str(&project.read("prev_data_.json")).unwrap();
+    names.retain(|name| !name.starts_with('_'));
+    assert_eq!(names, ["List", "core", "lazy", "loads", "run"]);
+}

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Change;
 use super::breaking::{MORE, demands, is_closed};
+use super::{Change, PRIMITIVES};
 use crate::index::Index;
 use crate::signature::{Node, Signature, count, declared, list, split_where};
 use crate::unnamed::is_unnamed;
@@ -25,6 +25,9 @@ pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, afte
         && match member.kind {
             Kind::Field => is_named && old.kind == Kind::Struct && !is_closed(old) && !is_closed(new),
             Kind::Variant => is_named && !is_closed(old),
+            Kind::Impl if member.path.ends_with("::<impl Drop>") => is_hindered_by_drop(old, before),
+            // A closure borrows a `Copy` value where it moved it before.
+            Kind::Impl if member.path.ends_with("::<impl Copy>") => true,
             Kind::Impl => is_named && may_overlap(&Signature::parse(text), before, after),
             _ if new.kind != Kind::Trait => false,
             _ => {
@@ -38,6 +41,24 @@ pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, afte
                 is_required && !is_sealed(old, before) || !allows_dyn(&signature) && was_dyn()
             }
         }
+}
+
+/// Nothing can be moved out of a type with `Drop`, and what it borrows must outlive it.
+fn is_hindered_by_drop(old: &Item, index: &Index<'_>) -> bool {
+    let is_movable = |member: &Item| {
+        let nodes = Signature::parse(&member.signature).nodes;
+        let types = match member.kind {
+            Kind::Field => nodes.split(|node| node.is(":")).next_back().map(<[Node]>::to_vec),
+            Kind::Variant => {
+                nodes.get(1).and_then(|node| node.inside('(').or(node.inside('{'))).map(<[Node]>::to_vec)
+            }
+            _ => None,
+        };
+        let is_copied =
+            |ty: &[Node]| ty.last().and_then(Node::word).is_some_and(|name| PRIMITIVES.contains(&name));
+        !list(&types.unwrap_or_default()).all(is_copied)
+    };
+    Signature::parse(&old.signature).generics().is_some() || index.members(&old.path).any(is_movable)
 }
 
 /// Whether a new `impl` is a blanket one of a trait that others may have implemented.
@@ -105,7 +126,7 @@ fn admits_others(block: &Signature, index: &Index<'_>, seen: &mut BTreeMap<Strin
     parameter.is_some_and(|one| !bounds(one).any(|path| Some(path) == own || is_barrier(path, index, seen)))
 }
 
-fn supertraits(item: &Item) -> Vec<String> {
+pub(super) fn supertraits(item: &Item) -> Vec<String> {
     bounds(split_where(&Signature::parse(&item.signature).nodes).0).map(str::to_owned).collect()
 }
 

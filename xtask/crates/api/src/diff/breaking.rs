@@ -23,7 +23,7 @@ fn stands_in((was, old): (&Item, &Normal), (alias, new): (&Item, &Normal), index
     let behind = index.home(&alias.path).filter(|home| home.kind != Kind::TypeAlias);
     (Kind::Struct..=Kind::Union).contains(&was.kind)
         && !has_constructor
-        && (is_closed(was) || behind.is_some_and(|home| home.kind == was.kind && !is_closed(home)))
+        && behind.is_some_and(|home| is_closed(was) || home.kind == was.kind && !is_closed(home))
         && takes_same_arguments(old, new)
         && old.own.iter().zip(&new.own).all(|(was, is)| default(was).is_none() || default(is).is_some())
 }
@@ -52,7 +52,7 @@ pub(super) fn is_compatible(
         }
         _ => is_closed(is) && !is_closed(was),
     };
-    let keeps_attributes = looser::keeps_attributes(old, new, has(old, "unsafe"));
+    let keeps_attributes = looser::keeps_attributes(old, new);
     let [(mut old_core, old_demands), (mut new_core, new_demands)] = [old, new].map(|normal| {
         let mut nodes = normal.nodes.clone();
         nodes.retain(|node| !(is_function && (node.is("const") || node.is("unsafe"))));
@@ -70,8 +70,14 @@ pub(super) fn is_compatible(
         let all: Vec<_> = bounded.chain([clause, outer]).flat_map(demands).collect();
         (core.iter().cloned().chain(body).collect::<Vec<_>>(), all)
     });
+    if was.kind == Kind::Impl {
+        looser::drop_unshared_types(&mut old_core, &mut new_core);
+    }
     if was.kind == Kind::Variant && was.signature.starts_with(NON_EXHAUSTIVE) {
         looser::drop_new_fields(&old_core, &mut new_core);
+    }
+    if is_function && !looser::spell_futures(&mut old_core, &mut new_core, old.is_in_trait) {
+        return false;
     }
     if is_function && !old.is_in_trait && !looser::take_opaque_bounds(&mut old_core, &mut new_core, same) {
         return false;

@@ -2,18 +2,46 @@
 
 use std::collections::HashMap;
 
-use super::aliases::{BUDGET, substituted};
-use crate::signature::{Node, Signature, count, declared, default, joined, list};
+use super::PRIMITIVES;
+use super::aliases::{BUDGET, spell_out, substituted};
+use super::breaking::demands;
+use crate::index::Index;
+use crate::item::split;
+use crate::signature::{Node, Signature, count, declared, default, joined, list, split_where};
 use crate::{Item, Kind};
 
+/// The traits that every number, `bool` and `char` has, by their last names.
+const OF_PRIMITIVES: [&str; 12] = [
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Display",
+    "PartialEq",
+    "PartialOrd",
+    "Send",
+    "Sized",
+    "Sync",
+    "Unpin",
+    "'static",
+];
+
+/// A member for some arguments of its type.
+pub(super) struct Instance {
+    pub(super) signature: Signature,
+    /// The bounds that those arguments must meet, as in `u8: Trait`.
+    pub(super) demands: Vec<Vec<Node>>,
+}
+
 /// A member as it is where its owner's parameters, from the position `known` on, have their defaults.
-pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option<Signature> {
+pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option<Instance> {
     let (mut signature, declaration) =
         (Signature::parse(&member.signature), Signature::parse(&owner.signature));
     let (parameters, mut budget) = (declaration.parameters().collect::<Vec<_>>(), BUDGET.1);
     let added = parameters.get(known..).filter(|added| !added.is_empty())?;
     let header = if member.kind == Kind::Impl { &mut signature.nodes } else { &mut signature.context };
     let mut values = HashMap::new();
+    let mut bounds = Vec::new();
     if header.is_empty() {
         for parameter in added {
             values.insert(declared(parameter).to_owned(), default(parameter)?.to_vec());
@@ -24,7 +52,7 @@ pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option
         let mut own: Vec<_> = list(header[1].inside('<')?).map(<[Node]>::to_vec).collect();
         for (parameter, argument) in added.iter().zip(given.get(known..)?) {
             let [Node::Word(name)] = argument else { return None };
-            own.remove(own.iter().position(|one| declared(one) == name)?);
+            bounds.extend(demands(&own.remove(own.iter().position(|one| declared(one) == name)?)));
             values.insert(name.clone(), substituted(default(parameter)?, &names, &mut budget));
         }
         header[1] = Node::Group('<', joined(own));
@@ -41,7 +69,99 @@ pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option
     for part in [&mut signature.context, &mut signature.nodes] {
         *part = substituted(part, &values, &mut budget);
     }
-    Some(signature)
+    let demands = bounds.iter().map(|bound| substituted(bound, &values, &mut budget)).collect();
+    Some(Instance { signature, demands })
+}
+
+/// A member of `home` as it is for an alias of that. Nothing if its `impl` is for other arguments.
+pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &Index<'_>) -> Option<Instance> {
+    let mut budget = BUDGET;
+    let [mut signature, of_home, of_alias] =
+        [member, home, alias].map(|item| Signature::parse(&item.signature));
+    let mut aliased = of_alias.aliased().to_vec();
+    spell_out(&mut aliased, index, &mut budget);
+    let mut given: Vec<_> =
+        list(aliased.get(1).and_then(|node| node.inside('<')).unwrap_or_default()).collect();
+    given.extend(of_home.parameters().skip(given.len()).filter_map(default));
+
+    let header = if member.kind == Kind::Impl { &signature.nodes } else { &signature.context };
+    let declarations: Vec<_> = list(header.get(1).and_then(|node| node.inside('<')).unwrap_or_default())
+        .map(<[Node]>::to_vec)
+        .collect();
+    let mut values = HashMap::new();
+    match header.get(1..).and_then(|rest| arguments(rest, &home.path)) {
+        Some(patterns) => {
+            let names: Vec<_> = declarations.iter().map(|one| declared(one)).collect();
+            list(patterns)
+                .zip(&given)
+                .all(|(pattern, ty)| unify(pattern, ty, &names, &mut values))
+                .then_some(())?;
+        }
+        None => values.extend(
+            of_home.parameters().map(|one| declared(one).to_owned()).zip(given.iter().map(|ty| ty.to_vec())),
+        ),
+    }
+
+    let values: HashMap<_, _> = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
+    let stays_generic =
+        |value: &[Node]| of_alias.parameters().any(|one| value == [Node::Word(declared(one).into())]);
+    let (kept, fixed): (Vec<_>, Vec<_>) = declarations
+        .iter()
+        .partition(|one| values.get(declared(one)).is_none_or(|value| stays_generic(value)));
+    let header = if member.kind == Kind::Impl { &mut signature.nodes } else { &mut signature.context };
+    if !kept.is_empty() {
+        header[1] = Node::Group('<', joined(kept.into_iter().cloned().collect()));
+    } else if member.kind != Kind::Impl && split_where(header).1.is_empty() && of_alias.generics().is_none() {
+        header.clear();
+    } else if !declarations.is_empty() {
+        header.remove(1);
+    }
+
+    for part in [&mut signature.context, &mut signature.nodes] {
+        *part = substituted(part, &values, &mut budget.1);
+    }
+    let bounds = fixed.into_iter().filter(|one| !one[0].is("const")).flat_map(|one| demands(one));
+    Some(Instance {
+        signature,
+        demands: bounds.map(|bound| substituted(&bound, &values, &mut budget.1)).collect(),
+    })
+}
+
+/// Whether a type fits a pattern, whose parameters `names` get their `values` from it.
+fn unify(pattern: &[Node], ty: &[Node], names: &[&str], values: &mut HashMap<String, Vec<Node>>) -> bool {
+    match pattern {
+        [Node::Word(name)] if names.contains(&name.as_str()) => {
+            values.entry(name.clone()).or_insert_with(|| ty.to_vec()) == ty
+        }
+        [elided] if elided.is("'_") => true,
+        _ => {
+            pattern.len() == ty.len()
+                && pattern.iter().zip(ty).all(|pair| match pair {
+                    (Node::Group(a, pattern), Node::Group(b, ty)) => {
+                        a == b
+                            && list(pattern).count() == list(ty).count()
+                            && list(pattern)
+                                .zip(list(ty))
+                                .all(|(pattern, ty)| unify(pattern, ty, names, values))
+                    }
+                    (pattern, ty) => pattern == ty,
+                })
+        }
+    }
+}
+
+/// Whether a bound such as `u8: Copy` is known to be met.
+pub(super) fn is_met(demand: &[Node], index: &Index<'_>) -> bool {
+    let [Node::Word(ty), _, Node::Word(bound)] = demand else { return false };
+    let name = split(bound).1;
+    let is_standard = bound == name || bound.starts_with("std::");
+    let is_whole = !ty.starts_with('f') && ["Eq", "Hash", "Ord"].contains(&name);
+    let written = format!("impl {bound} for {ty}");
+    is_standard && PRIMITIVES.contains(&&**ty) && ty != "str" && (OF_PRIMITIVES.contains(&name) || is_whole)
+        || index
+            .members(ty)
+            .chain(index.members(bound))
+            .any(|block| block.signature.split(" {").next() == Some(&written))
 }
 
 /// The arguments that a type first has, at any depth.

@@ -4,9 +4,10 @@ use super::names::Same;
 use super::normal::Normal;
 use crate::signature::{Node, count, joined, list};
 
-/// Whether the new attributes promise what the old did, and ask no more. The caller of what `was_unsafe` vouches for
-/// the processor already.
-pub(super) fn keeps_attributes(old: &Normal, new: &Normal, was_unsafe: bool) -> bool {
+const FUTURE: &str = "std::future::Future";
+
+/// Whether the new attributes promise what the old did, and ask no more.
+pub(super) fn keeps_attributes(old: &Normal, new: &Normal) -> bool {
     let is_kept = |one: &Vec<Node>| match &one[..] {
         [name, ..] if name.is("non_exhaustive") || name.is("target_feature") => true,
         [name, Node::Group(_, was)] if name.is("order") => new.attributes.iter().any(|other| {
@@ -19,11 +20,25 @@ pub(super) fn keeps_attributes(old: &Normal, new: &Normal, was_unsafe: bool) -> 
     let asks_more = |one: &Vec<Node>| match one.first().and_then(Node::word) {
         // A packed field can't be borrowed, and an aligned type can't be in a packed one.
         Some("repr") => count(one, &|word| word == "packed" || word == "align") > 0,
-        Some("target_feature") => !was_unsafe,
+        Some("target_feature") => true,
         _ => false,
     };
     old.attributes.iter().all(is_kept)
         && !new.attributes.iter().any(|one| !old.attributes.contains(one) && asks_more(one))
+}
+
+/// Takes from two `impl` blocks the associated types that only one has. Those came or went with the trait's.
+pub(super) fn drop_unshared_types(old: &mut Vec<Node>, new: &mut Vec<Node>) {
+    let [before, after] =
+        [&mut *old, &mut *new].map(|block| match block.pop_if(|last| last.inside('{').is_some()) {
+            Some(Node::Group(_, body)) => body,
+            _ => Vec::new(),
+        });
+    for (block, types, others) in [(old, &before, &after), (new, &after, &before)] {
+        let is_shared =
+            |one: &&[Node]| others.split(|node| node.is(";")).any(|other| other.get(1) == one.get(1));
+        block.extend(types.split(|node| node.is(";")).filter(is_shared).flatten().cloned());
+    }
 }
 
 /// Takes from a variant the fields that it didn't have.
@@ -38,6 +53,48 @@ pub(super) fn drop_new_fields(old: &[Node], new: &mut Vec<Node>) {
         _ => *at < list(known).count(),
     });
     *fields = joined(kept.map(|(_, field)| field.to_vec()).collect());
+}
+
+/// Where only one of two functions is `async`, gives it the `impl Future` that it returns. Returns whether the new future
+/// borrows no more than the old. That of an `async` function borrows every input, and in a trait any future does.
+pub(super) fn spell_futures(old: &mut Vec<Node>, new: &mut Vec<Node>, is_in_trait: bool) -> bool {
+    let [was_async, is_async] = [&old, &new].map(|nodes| nodes.iter().any(|node| node.is("async")));
+    if was_async == is_async {
+        return true;
+    }
+    let (sugared, written) = if was_async { (old, new) } else { (new, old) };
+    let is_lifetime = |word: &str| word == "&" || word.starts_with(['\'', '#']);
+    let borrows = sugared
+        .iter()
+        .find_map(|node| node.inside('('))
+        .is_some_and(|inputs| count(inputs, &is_lifetime) > 0);
+
+    let is_capture = |bound: &[Node]| {
+        bound.first().and_then(Node::word).is_some_and(|word| word == "use" || is_lifetime(word))
+    };
+    let arrow = written.iter().position(|node| node.is("->")).unwrap_or(written.len());
+    let output = written.split_off(arrow);
+    let (captures, bounds): (Vec<_>, Vec<_>) =
+        output.split(|node| node.is("+")).partition(|bound| is_capture(bound));
+    written.extend(bounds.join(&Node::Word("+".into())));
+
+    sugared.retain(|node| !node.is("async"));
+    let arrow = sugared.iter().position(|node| node.is("->"));
+    let value =
+        arrow.map_or_else(|| vec![Node::Group('(', Vec::new())], |at| sugared.split_off(at).split_off(1));
+    let word = |text: &str| Node::Word(text.into());
+    let output = Node::Group('<', [vec![word("Output"), word("=")], value].concat());
+    sugared.extend([word("->"), word("impl"), word(FUTURE)]);
+    // Callers of a plain `impl Future` knew nothing of its output.
+    if was_async || is_in_trait || count(written, &|word| word == "Output") > 0 {
+        sugared.push(output);
+    }
+    // The prelude of edition 2024 has it.
+    for node in written.iter_mut().filter(|node| node.is("Future")) {
+        *node = word(FUTURE);
+    }
+
+    was_async || is_in_trait || !borrows || captures.iter().any(|bound| !bound[0].is("'static"))
 }
 
 /// Takes the bounds out of two functions' `impl Trait`s. Returns whether the new inputs ask no more than the old, and

@@ -34,6 +34,11 @@ pub(crate) fn is_in_prelude(path: &str) -> bool {
         || PRELUDE.iter().any(|(of, names)| *of == module && names.contains(&name))
 }
 
+/// Whether a name means the same in every module without a `use`.
+pub(crate) fn is_everywhere(name: &str) -> bool {
+    name == "Vec" || PRIMITIVES.contains(&name) || PRELUDE.iter().any(|(_, names)| names.contains(&name))
+}
+
 /// Compares the words of an old signature with those of a new one.
 pub(super) struct Same<'s, 'a> {
     pub(super) old: &'s Index<'a>,
@@ -63,12 +68,9 @@ impl Same<'_, '_> {
         }
         let ((old_module, name), (new_module, new_name)) = (split(was), split(is));
         let is_listed = !self.old.at(was).is_empty() || !self.new.at(is).is_empty();
-        let is_everywhere = name == "Vec"
-            || PRIMITIVES.contains(&name)
-            || PRELUDE.iter().any(|(_, names)| names.contains(&name));
         // Crates export a type from the modules above its own, and a name that came through a glob has no path.
         let is_above = |outer: &str, inner: &str| match outer {
-            "" => !is_listed && !is_everywhere,
+            "" => !is_listed && !is_everywhere(name),
             _ => match outer.strip_suffix("::_") {
                 Some(own) => inner.split("::").next() == Some(own),
                 None => !is_listed && inner.strip_prefix(outer).is_some_and(|rest| rest.starts_with("::")),

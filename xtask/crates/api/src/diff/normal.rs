@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::aliases::{BUDGET, drop_defaults, spell_out};
 use super::names::Same;
+use crate::facts::VALUES;
 use crate::index::Index;
 use crate::signature::{Node, Signature, count, declared, joined, list};
 use crate::{Item, Kind};
@@ -35,6 +36,9 @@ impl Normal {
         let mut own: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
         let Signature { attributes, mut context, mut nodes } = signature;
         generics.map(|at| nodes.remove(at));
+        if item.kind == Kind::Variant && owner.is_some_and(|owner| owner.facts.contains_key(VALUES)) {
+            nodes.truncate(nodes.iter().position(|node| node.is("=")).unwrap_or(nodes.len()));
+        }
         let is_named = !matches!(item.kind, Kind::Impl | Kind::Reexport | Kind::VariantReexport | Kind::Glob);
         if let Some(at) = keyword.filter(|at| is_named && at + 1 < nodes.len()) {
             nodes.remove(at + 1);
@@ -63,7 +67,10 @@ impl Normal {
         let mut normal = Self { attributes, context, nodes, own, unordered, is_in_trait };
         let mut budget = BUDGET;
         if is_named || item.kind == Kind::Impl {
-            normal.parts().for_each(|part| spell_out(part, index, &mut budget));
+            // A type that has become an alias is what that stands for on both sides.
+            for index in [index, other] {
+                normal.parts().for_each(|part| spell_out(part, index, &mut budget));
+            }
             normal.parts().for_each(|part| drop_defaults(part, [index, other], &mut budget));
         } else {
             // Unmarked, any two targets would be the same, since this very path leads to both.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use opsheet_base::markdown::code;
+use opsheet_base::markdown::{code, sentence};
 use opsheet_base::text::printable;
 
 use super::{Change, Difference};
@@ -17,15 +17,7 @@ impl Difference {
         for changes in self.all().chunk_by(|a, b| a.module == b.module) {
             let _ = writeln!(text, "{}", printable(&changes[0].module));
             for change in changes {
-                let (path, mark) =
-                    (printable(&change.path), if change.breaking { "  (breaking)" } else { "" });
-                let _ = match (change.old.as_deref().map(printable), change.new.as_deref().map(printable)) {
-                    (Some(old), Some(new)) => {
-                        writeln!(text, "  ~ {path}{mark}\n      was {old}\n      now {new}")
-                    }
-                    (Some(old), None) => writeln!(text, "  - {path}: {old}"),
-                    (None, new) => writeln!(text, "  + {path}: {}{mark}", new.unwrap_or_default()),
-                };
+                text.extend(change.lines().iter().map(|line| format!("  {}\n", printable(line))));
             }
             text.push('\n');
         }
@@ -36,46 +28,82 @@ impl Difference {
     pub fn to_markdown(&self) -> String {
         let mut text = String::new();
         for changes in self.all().chunk_by(|a, b| a.module == b.module) {
-            let lines: String = changes
-                .iter()
-                .flat_map(|change| ["- ".into(), change.to_markdown(true), "\n".into()])
-                .collect();
-            let _ = write!(text, "\n### {}\n\n{lines}", code(&changes[0].module));
+            let _ = writeln!(text, "\n### {}\n", code(&changes[0].module));
+            for change in changes {
+                let _ = writeln!(text, "- {}", change.to_markdown());
+            }
         }
         if text.is_empty() { NOTHING.into() } else { self.summary() + &text }
     }
 
     fn summary(&self) -> String {
-        let breaking = self.all().iter().filter(|change| change.breaking).count();
-        format!(
-            "{} added, {} removed, {} changed; {breaking} breaking.\n",
+        let count = |mark| self.all().iter().filter(|change| change.mark() == Some(mark)).count();
+        let mut text = format!(
+            "{} added, {} removed, {} changed; {} breaking",
             self.added.len(),
             self.removed.len(),
-            self.changed.len()
-        )
+            self.changed.len(),
+            count("breaking")
+        );
+        for mark in ["undecided", "accepted"].into_iter().filter(|mark| count(mark) > 0) {
+            let _ = write!(text, ", {} {mark}", count(mark));
+        }
+        text + &format!(".\nThis needs {} release.\n", self.bump())
     }
 }
 
 impl Change {
-    /// An item of a list, which says that it is breaking if `marked`.
-    pub fn to_markdown(&self, marked: bool) -> String {
-        let mark = if marked && self.breaking && self.new.is_some() { " **(breaking)**" } else { "" };
+    fn mark(&self) -> Option<&'static str> {
+        let marks = [(self.accepted, "accepted"), (self.undecided, "undecided"), (self.breaking, "breaking")];
+        marks.into_iter().find_map(|(is_so, mark)| is_so.then_some(mark))
+    }
+
+    /// What stands in brackets after its path. A removal is breaking without saying.
+    fn remarks(&self) -> Option<String> {
+        let mark = self.mark().filter(|&mark| mark != "breaking" || self.new.is_some()).map(str::to_owned);
+        let remarks: Vec<_> =
+            mark.into_iter().chain(self.build.iter().map(|build| format!("with {build}"))).collect();
+        (!remarks.is_empty()).then(|| remarks.join(", "))
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let path = &self.path;
+        let remarks = self.remarks().map(|remarks| format!("  ({remarks})")).unwrap_or_default();
+        let mut lines = match (&self.old, &self.new) {
+            (Some(old), Some(new)) if old == new => vec![format!("~ {path}{remarks}")],
+            (Some(old), Some(new)) => {
+                vec![format!("~ {path}{remarks}"), format!("    was {old}"), format!("    now {new}")]
+            }
+            (Some(old), None) => vec![format!("- {path}: {old}{remarks}")],
+            (None, new) => vec![format!("+ {path}: {}{remarks}", new.as_deref().unwrap_or_default())],
+        };
+        lines.extend(self.reasons.iter().map(|reason| format!("    {reason}")));
+        lines
+    }
+
+    fn to_markdown(&self) -> String {
+        let remarks =
+            self.remarks().map(|remarks| format!(" **({})**", sentence(&remarks))).unwrap_or_default();
         // The signature of an `impl` names its type, and those of modules and macros say nothing more.
         let one = |signature: &str| match self.kind {
             Kind::Impl => code(signature),
             Kind::Module => format!("module {}", code(&self.path)),
             Kind::Macro => format!("macro {}", code(&self.path)),
+            Kind::Feature | Kind::Symbol => code(&self.path),
             _ => format!("{}: {}", code(&self.path), code(signature)),
         };
-        match (&self.old, &self.new) {
+        let mut text = match (&self.old, &self.new) {
             (Some(old), Some(new)) if self.deprecated && new.ends_with(old) => {
-                format!("Deprecated {}", one(new))
+                format!("Deprecated {}{remarks}", one(new))
             }
+            (Some(old), Some(new)) if old == new => format!("Changed {}{remarks}", code(&self.path)),
             (Some(old), Some(new)) => {
-                format!("Changed {}{mark}\n  - was {}\n  - now {}", code(&self.path), code(old), code(new))
+                format!("Changed {}{remarks}\n  - was {}\n  - now {}", code(&self.path), code(old), code(new))
             }
-            (Some(old), None) => format!("Removed {}", one(old)),
-            (None, new) => format!("Added {}{mark}", one(new.as_deref().unwrap_or_default())),
-        }
+            (Some(old), None) => format!("Removed {}{remarks}", one(old)),
+            (None, new) => format!("Added {}{remarks}", one(new.as_deref().unwrap_or_default())),
+        };
+        text.extend(self.reasons.iter().map(|reason| format!("\n  - {}", sentence(reason))));
+        text
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::names::Same;
 use super::normal::Normal;
-use super::{Comparison, Entry, additions, breaking, change, implied};
-use crate::index::Index;
+use super::{Comparison, Entry, Verdict, additions, breaking, change, implied};
+use crate::index::{Index, crate_of};
 use crate::item::split;
-use crate::signature::{Signature, count, split_where};
+use crate::signature::{Signature, count, shown, split_where};
 use crate::unnamed::{is_nameless, is_unnamed};
 use crate::{Item, Kind};
 
@@ -38,6 +38,17 @@ impl<'a> Comparison<'a> {
         let is_type = |item: &&Item| item.kind.has_members() && item.kind != Kind::TypeAlias;
         let Some(was) = self.old.meanings(path).into_iter().find(is_type) else { return };
         let now = |path: &str| self.new.home(path).filter(is_type);
+        if let Some(is) = now(path)
+            .filter(|is| crate_of(&was.path) != crate_of(path) && crate_of(&is.path) == crate_of(path))
+        {
+            self.report(
+                path,
+                was,
+                is,
+                vec![(Verdict::Breaking, format!("is no longer the same type as `{}`", was.path))],
+            );
+            return;
+        }
         let first = [&*was.path].into_iter().chain(self.old.paths_of(&was.path)).find_map(now);
         if let (Some(first), Some(is)) = (first, now(path))
             && first.path != is.path
@@ -58,26 +69,61 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn compare_members(&mut self, path: &str, was: &'a Item, is: &'a Item) {
-        // An alias gives arguments of its own.
-        let is_alias = self.new.at(path).iter().any(|item| item.kind == Kind::TypeAlias);
-        let known = (!is_alias).then(|| Signature::parse(&was.signature).parameters().count());
+        let is_alias = |item: &&Item| item.kind == Kind::TypeAlias;
+        let alias = self.new.meanings(path).into_iter().find(is_alias);
+        // Where both sides have an alias, its signature says whether the arguments changed.
+        let new_alias =
+            alias.filter(|alias| alias.path != is.path && !self.old.meanings(path).iter().any(is_alias));
+        let known = Signature::parse(&was.signature).parameters().count();
+        self.compare_type_facts(path, was, is, new_alias.unwrap_or(is));
+
         let mut members = BTreeMap::<_, [Vec<_>; 2]>::new();
-        for (side, (index, owner, known)) in
-            [(&self.old, was, None), (&self.new, is, known)].into_iter().enumerate()
-        {
-            for item in index.members(&owner.path) {
-                members.entry(split(&item.path).1).or_default()[side].push(Entry {
-                    item: item.clone(),
-                    owner: Some(owner),
-                    known,
-                });
-            }
+        for item in self.old.members(&was.path) {
+            members.entry(split(&item.path).1).or_default()[0].push(Entry {
+                item: item.clone(),
+                owner: Some(was),
+                instance: None,
+            });
         }
+        let mut unmet = BTreeMap::new();
+        for item in self.new.members(&is.path) {
+            let instance = match new_alias {
+                Some(alias) => implied::through_alias(item, is, alias, &self.new),
+                None => implied::with_defaults(item, is, known).filter(|_| alias.is_none()),
+            };
+            if new_alias.is_some() && instance.is_none() {
+                continue;
+            }
+            let name = split(&item.path).1;
+            let mut demands = instance.iter().flat_map(|instance| &instance.demands);
+            unmet.extend(
+                demands
+                    .find(|demand| !implied::is_met(demand, &self.new))
+                    .map(|demand| (name, (item, shown(demand)))),
+            );
+            let entry = Entry {
+                item: item.clone(),
+                owner: new_alias.or(Some(is)),
+                instance: instance.map(|instance| instance.signature),
+            };
+            members.entry(name).or_default()[1].push(entry);
+        }
+
         for (name, [old, new]) in members {
+            let path = format!("{path}::{name}");
+            let before = old.first().map(|entry| entry.item.clone());
             let first = self.found.added.len();
-            self.compare(&format!("{path}::{name}"), old, new);
+            self.compare(&path, old, new);
             for change in &mut self.found.added[first..] {
                 change.breaking = additions::is_breaking(change, [was, is], [&self.old, &self.new]);
+            }
+            if let Some((before, (after, demand))) = before.zip(unmet.get(name)) {
+                self.report(
+                    &path,
+                    &before,
+                    after,
+                    vec![(Verdict::Undecided, format!("is there only if `{demand}`"))],
+                );
             }
         }
     }

@@ -1,4 +1,4 @@
-"""Import a package, and write what `dir` gives for it and its submodules.
+"""Import a package, and write the names of it and its submodules.
 
 Usage: python -c THIS REQUEST ANSWERS
 
@@ -14,6 +14,7 @@ import sys
 if sys.path and sys.path[0] == "":
     sys.path.append(sys.path.pop(0))
 
+import ast
 import importlib
 import json
 import os
@@ -58,7 +59,7 @@ def explore(request: dict[str, Any], answers: TextIO) -> None:
         answer(name)
         try:
             module = find(package, name)
-            names = sorted({entry for entry in dir(module) if isinstance(entry, str)})
+            names = public_names(module, package)
             inner = submodules(module, package, name) if len(name.split(".") if name else []) < depth else []
         # An import may end in SystemExit.
         except BaseException as error:  # noqa: BLE001
@@ -79,6 +80,53 @@ def explore(request: dict[str, Any], answers: TextIO) -> None:
         pending += [other for other in inner if other not in seen]
         seen.update(inner)
     answer("", done=True)
+
+
+def public_names(module: object, package: str) -> list[str]:
+    """What `dir` gives and what `__all__` promises, without what was only imported from another package."""
+    names = {entry for entry in dir(module) if isinstance(entry, str)}
+    if not isinstance(module, ModuleType):
+        return sorted(names)
+
+    facts = vars(module)
+    promised = {entry for entry in facts.get("__all__", ()) if isinstance(entry, str)}
+    # Asking a lazy module for a name would import all that is behind it.
+    served = promised if "__getattr__" in facts or hasattr(type(module), "__getattr__") else set()
+    imported = imported_from_others(facts, package.partition(".")[0]) - promised
+    return sorted((names | served) - imported)
+
+
+def imported_from_others(facts: dict[str, Any], package: str) -> set[str]:
+    """The names that a module's source binds by importing another package, and in no other way."""
+    try:
+        with open(facts.get("__file__") or "", "rb") as file:
+            tree = ast.parse(file.read())
+    # An extension module has no source, and imports nothing by name.
+    except (OSError, SyntaxError, ValueError):
+        return set()
+
+    others: set[str] = set()
+    bound: set[str] = set()
+    pending: list[ast.AST] = list(tree.body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            for alias in node.names:
+                source = (
+                    alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+                )
+                # An extension beside the package has its name, as `_ssl` does for `ssl`.
+                is_inside = (
+                    source.partition(".")[0].lstrip("_") in ("", package) or alias.asname == alias.name
+                )
+                (bound if is_inside else others).add(alias.asname or alias.name.partition(".")[0])
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            bound.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            bound.add(node.id)
+        else:
+            pending.extend(ast.iter_child_nodes(node))
+    return others - bound
 
 
 def find(package: str, name: str) -> object:

@@ -7,7 +7,10 @@ use proc_macro2::{Span, TokenTree};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta};
 
-use crate::{Access, Deprecation, Gap};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::facts::CALLS;
+use crate::{Access, Deprecation, Facts, Gap};
 
 /// The compiler's own attributes, and those of other crates that are known to leave an item's names alone.
 const HARMLESS: &str = "allow async_trait automatically_derived cfg clippy cold collapse_debuginfo coverage default deny \
@@ -18,15 +21,35 @@ const HARMLESS: &str = "allow async_trait automatically_derived cfg clippy cold 
 
 /// The macros whose output isn't known: how often each is called, and where.
 #[derive(Default)]
-pub(super) struct Gaps(BTreeMap<String, Vec<Span>>);
+pub(super) struct Gaps {
+    places: BTreeMap<String, Vec<Span>>,
+    /// Of what each call is given.
+    digests: BTreeMap<String, BTreeSet<String>>,
+}
 
 impl Gaps {
     pub(super) fn call(&mut self, call: &syn::Macro) {
-        self.add(format!("{}!", last_segment(&call.path)), call.bang_token.span);
+        let cause = format!("{}!", last_segment(&call.path));
+        let mut text = call.tokens.to_string();
+        text.retain(|character| !character.is_whitespace());
+        self.digests
+            .entry(cause.clone())
+            .or_default()
+            .insert(format!("{:08x}", xxh3_64(text.as_bytes()) >> 32));
+        self.add(cause, call.bang_token.span);
+    }
+
+    /// Facts by which a call can be told to have changed.
+    pub(super) fn digests(&self) -> Facts {
+        let each = self
+            .digests
+            .iter()
+            .map(|(name, all)| (format!("{CALLS} {name}"), Vec::from_iter(all.clone()).join(", ")));
+        each.collect()
     }
 
     pub(super) fn add(&mut self, cause: String, at: Span) {
-        self.0.entry(cause).or_default().push(at);
+        self.places.entry(cause).or_default().push(at);
     }
 
     /// Notes an item's attribute macros. After a derive macro of another crate, attributes are taken for its helpers.
@@ -47,7 +70,7 @@ impl Gaps {
     }
 
     pub(super) fn finish(&self, tree: &Tree<'_>) -> Vec<Gap> {
-        let each = self.0.iter().filter_map(|(cause, spans)| {
+        let each = self.places.iter().filter_map(|(cause, spans)| {
             let mut places: Vec<_> = spans.iter().map(|&span| tree.place(span)).collect();
             places.sort_unstable();
             places.dedup();

@@ -8,7 +8,7 @@ use syn::{Fields, Item, TraitItem};
 use super::attributes::{field_order, is_built, procedural, shown, target_features};
 use super::generics::{Generics, after, angled, name, split_self_bounds};
 use super::types::Scope;
-use super::{Lister, Standing};
+use super::{Lister, Standing, linking, rules};
 use crate::Kind;
 use crate::item::split;
 
@@ -42,11 +42,13 @@ impl Lister<'_, '_> {
             Item::Mod(item) => (Kind::Module, &item.ident, &item.vis, format!("mod {name}")),
 
             Item::Macro(item) => {
-                return self.push(
-                    standing.clone(),
+                let facts = rules::of(&item.mac.tokens);
+                return self.push_with(
+                    standing,
                     Kind::Macro,
                     format!("pub macro {name}"),
-                    Some(item.mac.bang_token.span),
+                    item.mac.bang_token.span,
+                    facts,
                 );
             }
             Item::Fn(item) => (Kind::Function, &item.sig.ident, &item.vis, printer.function(name, &item.sig)),
@@ -69,7 +71,7 @@ impl Lister<'_, '_> {
             item => return self.declare_type(def, item, definition.module, standing),
         };
         let start = target_features(attributes(definition.item)) + &visibility(vis);
-        self.push(standing.clone(), kind, start + &text, Some(ident.span()))
+        self.push_with(standing, kind, start + &text, ident.span(), linking::safety(definition.item))
     }
 
     fn declare_type(&mut self, def: &Def, item: &Item, module: ModuleId, standing: &Standing) -> Result<()> {
@@ -119,7 +121,14 @@ impl Lister<'_, '_> {
         }
         let start = shown(attributes(item)) + &field_order(item) + &visibility(vis);
         let signature = format!("{start}{keyword} {}{}{rest}", split(&standing.path).1, angled(&parameters));
-        self.push(standing.clone(), kind, signature, Some(ident.span()))
+        if let Def::Type(id) = *def
+            && kind != Kind::Trait
+            && self.request.wants(standing.access)
+        {
+            self.types.push((id, self.items.len()));
+        }
+        let facts = self.within(&owner).layout(item);
+        self.push_with(standing, kind, signature, ident.span(), facts)
     }
 
     /// Lists the fields, and returns how the type's signature ends: in `{ .. }` if others can't see them all.

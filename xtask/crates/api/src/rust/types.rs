@@ -14,7 +14,7 @@ const MAX_ALIAS_DEPTH: usize = 64;
 /// Prints the types of one item.
 pub(super) struct Printer<'p, 'a> {
     pub(super) tree: &'p mut Tree<'a>,
-    exports: &'p Exports<'a>,
+    pub(super) exports: &'p Exports<'a>,
     homes: &'p Homes,
     library: &'p Library,
     pub(super) scope: Scope,

@@ -6,7 +6,7 @@ use opsheet_api::{Api, Difference, Settings};
 
 use crate::{read, read_with};
 
-/// Each change is its sign and path, and `!` if it is breaking. Saved snapshots must give the same.
+/// Each change is its sign and path, and `!` if it is breaking or `?` if it is undecided. Saved snapshots must give the same.
 pub(crate) fn changes(old: &Api, new: &Api) -> String {
     let of = |old: &Api, new: &Api| {
         let found = Difference::new(old, new);
@@ -16,7 +16,12 @@ pub(crate) fn changes(old: &Api, new: &Api) -> String {
                 (Some(_), None) => '-',
                 (None, _) => '+',
             };
-            format!("{sign}{}{}", change.path.replace("demo::", ""), if change.breaking { "!" } else { "" })
+            let mark = match (change.breaking, change.undecided) {
+                (true, true) => "?",
+                (true, false) => "!",
+                (false, _) => "",
+            };
+            format!("{sign}{}{mark}", change.path.replace("demo::", ""))
         });
         each.collect::<Vec<_>>().join(" ")
     };
@@ -121,7 +126,7 @@ fn becoming_an_alias_is_no_removal() {
         "pub struct New(u8); impl New { pub fn f(&self) {} } pub type Old = New; pub fn g(a: New) {}",
         "+New ~Old -Old::gone!",
     );
-    check(old, "pub use other::Old; pub fn g(a: Old) {}", "~Old");
+    check(old, "pub use other::Old; pub fn g(a: Old) {}", "~Old?");
     check("pub struct Old;", "pub struct New; pub type Old = New;", "+New ~Old!");
     let alias = "pub type Res<T> = Result<T, u8>;";
     same(
@@ -133,7 +138,7 @@ fn becoming_an_alias_is_no_removal() {
 #[test]
 fn a_dropped_reexport_is_a_removal() {
     check("pub use half::{bf16, f16}; pub use rayon::*;", "pub use half::f16;", "-*! -bf16!");
-    check("pub use a::S;", "pub use b::S;", "~S!");
+    check("pub use a::S;", "pub use b::S;", "~S?");
     check("pub fn f() {}", "#[doc(hidden)] pub fn f() {}", "-f!");
 }
 
@@ -318,7 +323,7 @@ fn an_item_may_move_to_another_crate_of_the_workspace() {
     );
     assert_eq!(
         changes(&old, &workspace("pub use base::*; pub fn h(a: base::S) {}", moved)),
-        "+base::S +base::g +*"
+        "+base::S +base::g"
     );
     assert_eq!(
         changes(

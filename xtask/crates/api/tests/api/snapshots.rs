@@ -51,12 +51,12 @@ fn damage_is_refused_at_its_line() {
         ("[1]".to_owned(), "api.txt:1: this isn't a snapshot"),
         (text.replace("# end\n", ""), "cut short"),
         (text.repeat(2), "more follows"),
-        (text.replace("version = 1", "version = 2"), "api.txt:2: format version 2 is unknown"),
+        (text.replace("version = 2", "version = 3"), "api.txt:2: format version 3 is unknown"),
         (text.replace("#: show_all", "#: show_al"), "api.txt:4: unknown key `show_al`"),
         (text.replace("demo: pub", "<<<<<<< HEAD\ndemo: pub"), "a merge conflict starts here"),
         (text.replace("demo: pub mod demo", "demo"), "this isn't `PATH: SIGNATURE`"),
         (text.replace("demo::E: pub enum E\n", ""), "its type isn't listed"),
-        (r#"{"version": 2}"#.to_owned(), "format version 2 is unknown"),
+        (r#"{"version": 3}"#.to_owned(), "format version 3 is unknown"),
         ("{\"version\": 1,\n\"items\": [{".to_owned(), "api.txt:2: EOF"),
     ] {
         let error = parse(&damaged).unwrap_err().to_string();

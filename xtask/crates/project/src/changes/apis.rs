@@ -1,10 +1,10 @@
 //! The APIs of two states of a project, paired by crate wherever each has it.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use opsheet_api::{Api, Change, Difference, Settings, find_library, libraries};
-use opsheet_base::{Result, paths};
+use opsheet_api::{Api, Change, Settings, find_library, libraries, python, release_items};
+use opsheet_base::{Diagnostic, Result, paths};
 
 use super::{Lists, State};
 use crate::config::ApiConfig;
@@ -31,12 +31,13 @@ pub(super) fn read(present: &Project, old: &State, new: &State) -> Result<Vec<[A
         [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty());
 
     let mut groups = Vec::new();
-    for config in current.unwrap_or(&whole) {
+    for config in current.unwrap_or(&whole).iter().filter(|config| !present.is_python(config)) {
         groups.push(Group { config, old: Folders::new(), new: new.libraries(config)?, is_current: true });
     }
 
     let had_entries = !old.project.config.api.is_empty();
-    for config in if had_entries { &*old.project.config.api } else { &whole } {
+    let old_entries = if had_entries { &*old.project.config.api } else { &whole };
+    for config in old_entries.iter().filter(|config| !present.is_python(config)) {
         let mut folders = old.libraries(config)?;
         // Today's entries say which crates matter, but they can't speak for one that is gone.
         if !had_entries && current.is_some() {
@@ -86,7 +87,7 @@ impl Group<'_> {
         let mut names: BTreeSet<_> = self.old.keys().chain(self.new.keys()).collect();
         names.retain(|name| start.is_none() || !known.contains_key(*name));
 
-        let mut api = start.unwrap_or_else(|| Api { settings: self.config.settings(), ..Api::default() });
+        let mut api = start.unwrap_or_else(|| Api::new(self.config.settings()));
         for name in names {
             if let Some(folder) = known.get(name).cloned().or_else(|| state.find(self.config, name)) {
                 api.add(&folder)?;
@@ -109,18 +110,55 @@ impl State {
     }
 }
 
-pub(super) fn lists(apis: &[[Api; 2]]) -> Lists {
-    let differences: Vec<_> = apis.iter().map(|[old, new]| Difference::new(old, new)).collect();
+/// The old and the new API of each Python entry, or of a Python project that has no entry.
+pub(super) fn read_python(
+    present: &Project,
+    old: &State,
+    new: &State,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<[Api; 2]>> {
+    let whole = [ApiConfig::default()];
+    let entries =
+        [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty());
+    let mut pairs = Vec::new();
+    for config in entries.unwrap_or(&whole).iter().filter(|config| present.is_python(config)) {
+        let settings = Settings { python: true, ..config.settings() };
+        let folder = present.path(&config.path);
+        let read = |state: &State| {
+            state.read(|| {
+                // The package may be newer than a revision.
+                let is_there =
+                    state.revision.is_none() && entries.is_some() || python::has_package(&folder, &settings);
+                if is_there { opsheet_api::read(&folder, &settings) } else { Ok(Api::new(settings.clone())) }
+            })
+        };
+        match read(old).and_then(|before| Ok([before, read(new)?])) {
+            Ok(pair) => pairs.push(pair),
+            Err(error) if entries.is_none() => {
+                warnings.push(Diagnostic::warning(format_args!(
+                    "the Python API is left out: {}",
+                    error.headline()
+                )));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(pairs)
+}
+
+/// What may break callers, and then the rest.
+pub(super) fn lists(changes: &[&Change]) -> [Lists; 2] {
     let list = |is_wanted: fn(&Change) -> bool| {
-        // Entries for two targets or feature sets share most of their changes.
-        let mut seen = HashSet::new();
-        let changes = differences.iter().flat_map(Difference::all).filter(|change| is_wanted(change));
-        changes.map(|change| change.to_markdown(false)).filter(|item| seen.insert(item.clone())).collect()
+        release_items(&changes.iter().copied().filter(|change| is_wanted(change)).collect::<Vec<_>>())
     };
-    vec![
-        ("Breaking changes", list(|change| change.breaking)),
+    let breaking = vec![
+        ("API", list(|change| change.breaking && !change.undecided)),
+        ("API changes that may break callers", list(|change| change.undecided)),
+    ];
+    let others = vec![
         ("Deprecated", list(|change| !change.breaking && change.deprecated)),
         ("Added", list(|change| !change.breaking && change.old.is_none())),
         ("Other changes", list(|change| !change.breaking && !change.deprecated && change.old.is_some())),
-    ]
+    ];
+    [breaking, others]
 }

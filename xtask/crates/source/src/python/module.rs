@@ -141,6 +141,11 @@ impl<'a> Module<'a> {
         }
     }
 
+    /// The names that its top binds, without those of its star imports.
+    pub fn bound_names(&self) -> impl Iterator<Item = &'a str> {
+        self.bindings.keys().copied()
+    }
+
     /// Whether `import *` takes a name. An `__all__` that is computed is taken to have all public ones.
     pub(super) fn exports(&self, name: &str) -> bool {
         let listed = match self.bindings.get("__all__").map(Vec::as_slice) {

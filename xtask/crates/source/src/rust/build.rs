@@ -22,8 +22,8 @@ pub struct Build {
 /// Decides the `cfg` predicates of one build.
 pub(super) struct Configurer<'b> {
     pub(super) build: &'b Build,
-    /// The names of the options that were asked for and aren't set.
-    pub(super) unset: &'b mut BTreeSet<String>,
+    /// The options that were asked for, spelled as in `cfg`.
+    pub(super) asked: &'b mut BTreeSet<String>,
 }
 
 impl Configurer<'_> {
@@ -104,9 +104,9 @@ impl Configurer<'_> {
     }
 
     fn is_set(&mut self, name: &Ident, value: &str) -> bool {
-        let name = plain(name);
-        let is_set = self.build.cfg.contains(&format!("{name}{value}"));
-        self.unset.extend((!is_set).then_some(name));
+        let option = plain(name) + value;
+        let is_set = self.build.cfg.contains(&option);
+        self.asked.insert(option);
         is_set
     }
 }

@@ -49,7 +49,7 @@ pub struct Tree<'a> {
     pub(super) arguments: FxHashMap<ByAddress<'a, syn::Macro>, &'a [syn::Expr]>,
     pub(super) expanded_tokens: usize,
     pub(super) unexpanded: Vec<&'a syn::Macro>,
-    unset_options: BTreeSet<String>,
+    asked_options: BTreeSet<String>,
     /// What `extern crate` at the root makes visible in every module.
     pub(super) extern_crates: FxHashMap<String, Def>,
     pub(super) changed_fields: FxHashSet<String>,
@@ -99,7 +99,7 @@ impl<'a> Tree<'a> {
             arguments: FxHashMap::default(),
             expanded_tokens: 0,
             unexpanded: Vec::new(),
-            unset_options: BTreeSet::new(),
+            asked_options: BTreeSet::new(),
             extern_crates: FxHashMap::default(),
             changed_fields: FxHashSet::default(),
             pending: Pending::default(),
@@ -133,9 +133,9 @@ impl<'a> Tree<'a> {
         self.unexpanded.iter().copied()
     }
 
-    /// The names of the `cfg` options that a build's source asks for, and that aren't set.
-    pub fn unset_options(&self) -> &BTreeSet<String> {
-        &self.unset_options
+    /// The `cfg` options that a build's source asks for, set or not. No other has a bearing on its tree.
+    pub fn asked_options(&self) -> &BTreeSet<String> {
+        &self.asked_options
     }
 
     /// Whether a module is a block, whose items have no path.
@@ -157,7 +157,7 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn configurer(&mut self) -> Option<Configurer<'_>> {
-        Some(Configurer { build: self.input.build.as_ref()?, unset: &mut self.unset_options })
+        Some(Configurer { build: self.input.build.as_ref()?, asked: &mut self.asked_options })
     }
 
     /// The types and traits known so far.

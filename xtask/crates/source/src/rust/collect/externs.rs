@@ -1,4 +1,5 @@
-//! The items of `extern` blocks, recorded as the plain items that they are to a caller.
+//! The items of `extern` blocks, recorded as the plain items that they are to a caller. A static that isn't `safe` gets
+//! `#[unsafe(foreign)]`.
 
 use opsheet_base::Result;
 use quote::quote;
@@ -24,8 +25,11 @@ impl<'a> Tree<'a> {
                 let sig = syn::Signature { safety, abi: Some(abi.clone()), ..sig.clone() };
                 quote!(#(#attrs)* #vis #sig {})
             }
-            ForeignItem::Static(syn::ForeignItemStatic { attrs, vis, mutability, ident, ty, .. }) => {
-                quote!(#(#attrs)* #vis static #mutability #ident: #ty = 0;)
+            ForeignItem::Static(syn::ForeignItemStatic {
+                attrs, vis, safety, mutability, ident, ty, ..
+            }) => {
+                let mark = (!matches!(safety, Safety::Safe(_))).then(|| quote!(#[unsafe(foreign)]));
+                quote!(#(#attrs)* #mark #vis static #mutability #ident: #ty = 0;)
             }
             ForeignItem::Type(syn::ForeignItemType { attrs, vis, ident, .. }) => {
                 quote!(#(#attrs)* #vis struct #ident(());)

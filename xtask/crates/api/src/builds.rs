@@ -1,0 +1,88 @@
+//! The builds with other features, which show what is behind those.
+
+use std::collections::BTreeSet;
+
+use opsheet_base::Result;
+
+use crate::Api;
+use crate::crates::Crate;
+use crate::index::crate_of;
+use crate::read::read_crate;
+
+/// One crate with some features, and without its defaults.
+pub struct Build {
+    /// As in `feature cuda`.
+    pub label: String,
+    /// The crate's name in paths.
+    pub name: String,
+    features: Vec<String>,
+}
+
+/// The crates that have been read, on the old and the new side.
+#[derive(Default)]
+pub struct Readings(Vec<[Crate; 2]>);
+
+impl Readings {
+    /// Adds those that two APIs share.
+    pub fn add(&mut self, [old, new]: &[Api; 2]) {
+        for before in &old.crates {
+            let after = new.crates.iter().find(|after| after.library.name == before.library.name);
+            self.0.extend(after.map(|after| [before.clone(), after.clone()]));
+        }
+    }
+
+    /// For each of them: no feature, each alone, and all.
+    pub fn builds(&self) -> Vec<Build> {
+        let mut builds = Vec::new();
+        for [before, after] in &self.0 {
+            let offered: BTreeSet<_> = after.stable_features().collect();
+            let shared: Vec<_> =
+                before.stable_features().filter(|name| offered.contains(name)).map(str::to_owned).collect();
+            let mut add =
+                |label, features| builds.push(Build { label, name: before.library.name.clone(), features });
+
+            add("no default features".to_owned(), Vec::new());
+            for feature in &shared {
+                add(format!("feature {feature}"), vec![feature.clone()]);
+            }
+            add("all features".to_owned(), shared);
+        }
+        builds
+    }
+
+    /// Whether a build differs from one that was read only in features that the source didn't ask for.
+    pub fn covers(&self, build: &Build) -> bool {
+        let is_alike = |read: &Crate| {
+            let enabled = build.enabled(read);
+            read.asked.iter().all(|feature| enabled.contains(feature) == read.features.contains(feature))
+        };
+        self.0.iter().any(|sides| sides[0].library.name == build.name && sides.iter().all(is_alike))
+    }
+}
+
+impl Build {
+    /// The API of its crate alone. The others that `api` has read can be looked up.
+    ///
+    /// # Errors
+    /// When a file that only this build has is missing or doesn't parse.
+    pub fn read(&self, api: &Api) -> Result<Api> {
+        let mut built =
+            Api { settings: api.settings.clone(), outside: api.outside.clone(), ..Api::default() };
+        for one in &api.crates {
+            if one.library.name == self.name {
+                let mut one = Crate { features: self.enabled(one), ..one.clone() };
+                built.items = read_crate(&mut one, &api.settings)?.0;
+                built.crates.push(one);
+            } else {
+                let items = api.items.iter().filter(|item| crate_of(&item.path) == one.library.name);
+                built.outside.add(one.clone(), items.cloned());
+            }
+        }
+        built.sort();
+        Ok(built)
+    }
+
+    fn enabled(&self, one: &Crate) -> BTreeSet<String> {
+        one.package.enabled(self.features.iter().map(String::as_str))
+    }
+}

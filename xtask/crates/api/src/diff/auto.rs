@@ -1,0 +1,200 @@
+//! Whether a type keeps `Send` and the other auto traits wherever it had them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::additions::supertraits;
+use super::{Comparison, Finding, Verdict, is_everywhere};
+use crate::facts::{AUTO_TRAITS, INSIDE, NEVER, WITH_ARGUMENTS};
+use crate::index::{Index, crate_of};
+use crate::item::split;
+use crate::signature::{Signature, declared};
+use crate::{Item, Kind};
+
+/// The most types of other crates that are looked into for one trait.
+const MAX_STEPS: usize = 1000;
+
+/// What must hold for a type to have a trait.
+#[derive(Default)]
+struct Condition {
+    is_never: bool,
+    /// The position of a parameter with a trait, and that as it is written.
+    parameters: BTreeMap<(usize, String), String>,
+    /// The types that aren't known, each with a trait.
+    unknown: BTreeSet<(String, String)>,
+}
+
+impl Comparison<'_> {
+    /// Traits that changed for the same reason share a finding.
+    pub(super) fn compare_auto_traits(&mut self, was: &Item, is: &Item) -> Vec<Finding> {
+        let mut traits = BTreeMap::<_, Vec<_>>::new();
+        for name in AUTO_TRAITS {
+            if let Some(outcome) = self.outcome(was, is, name) {
+                traits.entry(outcome).or_default().push(format!("`{name}`"));
+            }
+        }
+        let each = traits
+            .into_iter()
+            .rev()
+            .map(|((verdict, start, end), names)| (verdict, format!("{start} {}{end}", names.join(", "))));
+        each.collect()
+    }
+
+    /// The verdict, and the words before and after the trait's name.
+    fn outcome(&mut self, was: &Item, is: &Item, name: &str) -> Option<(Verdict, &'static str, String)> {
+        // What is written alike counts only where both sides can look into it.
+        let [before, after] = [was, is].map(|item| written(item, name).collect::<BTreeSet<_>>());
+        let is_read = |index: &Index<'_>, subject: &str| {
+            !index.at(crate_of(subject.trim_start_matches("dyn "))).is_empty()
+        };
+        let mut shared = &before & &after;
+        shared.retain(|(subject, _)| !is_read(&self.old, subject) || !is_read(&self.new, subject));
+        let old = Condition::of(was, name, &self.old, &shared);
+        let new = Condition::of(is, name, &self.new, &shared);
+
+        if old.is_never {
+            return (!new.is_never && new.unknown.is_empty())
+                .then(|| (Verdict::Compatible, "is now", String::new()));
+        }
+        // A parameter that is new has its default, which old callers get.
+        let known = parameters(was).len();
+        let mut stricter =
+            new.parameters.iter().filter(|(key, _)| key.0 < known && !old.parameters.contains_key(key));
+        let old_unknown: Vec<_> = old.unknown.difference(&new.unknown).collect();
+        let loss = match stricter.next() {
+            _ if new.is_never => Some(("is no longer", String::new())),
+            Some(((_, asked), subject)) if asked == name => {
+                Some(("is now only", format!(" if `{subject}` is")))
+            }
+            Some(((_, asked), subject)) => Some(("is now only", format!(" if `{subject}` is `{asked}`"))),
+            None => None,
+        };
+
+        let doubt = if loss.is_some() {
+            old_unknown.first().copied()
+        } else {
+            new.unknown.difference(&old.unknown).next()
+        };
+        let Some((subject, _)) = doubt else {
+            return loss.map(|(start, end)| (Verdict::Breaking, start, end));
+        };
+        let subjects = old_unknown.iter().copied().chain(new.unknown.difference(&old.unknown));
+        let paths = subjects.flat_map(|(subject, _)| subject.split(' ')).filter(|word| word.contains("::"));
+        self.found.leads.extend(paths.map(|path| crate_of(path).to_owned()));
+        Some((
+            Verdict::Undecided,
+            "may no longer be",
+            format!(
+                ", which depends on `{}`",
+                subject.trim_start_matches(INSIDE).trim_end_matches(WITH_ARGUMENTS)
+            ),
+        ))
+    }
+}
+
+impl Condition {
+    /// Types of other crates are looked up, except the `shared` ones, which count as unknown.
+    fn of(item: &Item, name: &str, index: &Index<'_>, shared: &BTreeSet<(&str, &str)>) -> Self {
+        let mut condition = Self { is_never: is_never(item, name), ..Self::default() };
+        let parameters = parameters(item);
+        let mut open = Vec::new();
+        for term @ (subject, asked) in written(item, name) {
+            if let Some(position) = parameters.iter().position(|parameter| parameter == subject) {
+                condition.parameters.insert((position, asked.to_owned()), subject.to_owned());
+            } else if !shared.contains(&term) {
+                open.push((subject.to_owned(), asked.to_owned()));
+            }
+        }
+
+        let mut seen = BTreeSet::new();
+        while let Some(term) = open.pop() {
+            if seen.insert(term.clone())
+                && (seen.len() > MAX_STEPS || !condition.look_up(&term, index, &mut open))
+            {
+                condition.unknown.insert(term);
+            }
+        }
+        condition
+    }
+
+    /// Returns whether the type is known. What it depends on in turn is added to `open`.
+    fn look_up(
+        &mut self,
+        (subject, asked): &(String, String),
+        index: &Index<'_>,
+        open: &mut Vec<(String, String)>,
+    ) -> bool {
+        if let Some(path) = subject.strip_prefix("dyn ") {
+            return self.look_up_object(path, asked, index, open);
+        }
+        let path = subject.trim_end_matches(WITH_ARGUMENTS);
+        let Some(item) = index.meanings(path).into_iter().find(|item| item.kind.has_members()) else {
+            return false;
+        };
+
+        let parameters = parameters(item);
+        let (of_arguments, others): (Vec<_>, Vec<_>) =
+            written(item, asked).partition(|(subject, _)| parameters.iter().any(|one| one == subject));
+        // The arguments were asked for the same trait, and no other.
+        if path != subject && of_arguments.iter().any(|(_, other)| other != asked) {
+            return false;
+        }
+        self.is_never |= is_never(item, asked);
+        open.extend(others.into_iter().map(|(subject, asked)| (subject.to_owned(), asked.to_owned())));
+        true
+    }
+
+    /// The same for a `dyn` type, which has what any of its traits has above it.
+    fn look_up_object(
+        &mut self,
+        traits: &str,
+        asked: &str,
+        index: &Index<'_>,
+        open: &mut Vec<(String, String)>,
+    ) -> bool {
+        let mut waiting: Vec<_> = traits.split(" + ").map(str::to_owned).collect();
+        let mut seen = BTreeSet::new();
+        let mut unread = BTreeSet::new();
+        while let Some(path) = waiting.pop() {
+            if is_everywhere(&path) || path.starts_with("std::") || path.starts_with('\'') {
+                if split(&path).1 == asked {
+                    return true;
+                }
+            } else if seen.insert(path.clone()) {
+                match index.meanings(&path).into_iter().find(|item| item.kind == Kind::Trait) {
+                    Some(item) => waiting.extend(supertraits(item)),
+                    None => _ = unread.insert(path),
+                }
+            }
+        }
+
+        self.is_never |= unread.is_empty();
+        let rest = Vec::from_iter(unread).join(" + ");
+        if !rest.is_empty() && rest != traits {
+            open.push((format!("dyn {rest}"), asked.to_owned()));
+        }
+        rest != traits
+    }
+}
+
+fn is_never(item: &Item, name: &str) -> bool {
+    item.facts.get(name).is_some_and(|value| value == NEVER)
+}
+
+/// Each subject of an item's condition for a trait, with the trait that is asked of it.
+fn written<'i>(item: &'i Item, name: &'i str) -> impl Iterator<Item = (&'i str, &'i str)> {
+    let terms = item
+        .facts
+        .get(name)
+        .and_then(|value| value.strip_prefix("if "))
+        .into_iter()
+        .flat_map(|terms| terms.split(" and "));
+    terms.map(move |term| {
+        term.rsplit_once(": ").filter(|(_, asked)| AUTO_TRAITS.contains(asked)).unwrap_or((term, name))
+    })
+}
+
+/// The names of its type and constant parameters.
+fn parameters(item: &Item) -> Vec<String> {
+    let signature = Signature::parse(&item.signature);
+    signature.parameters().map(declared).filter(|name| !name.starts_with('\'')).map(str::to_owned).collect()
+}

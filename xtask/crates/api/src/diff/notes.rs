@@ -1,0 +1,207 @@
+//! Changes as the items of release notes: each once, and under its type or module.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_base::markdown::{code, sentence};
+use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+
+use super::Change;
+use crate::facts::{CALLS, DEPENDENCY};
+use crate::item::split;
+use crate::signature::{Signature, shown, word_length};
+use crate::{Api, Kind};
+
+/// The longest signature that is given whole.
+const LONGEST_WHOLE: usize = 60;
+/// One that differs in more places is given whole too.
+const MOST_EDITS: usize = 3;
+
+/// Each change under the shortest of its paths, and without what is inside a module that came or went.
+pub fn distinct<'c>(changes: impl IntoIterator<Item = &'c Change>, apis: &[&Api]) -> Vec<&'c Change> {
+    let crates: BTreeSet<_> = apis.iter().flat_map(|api| &api.crates).map(|one| &one.library.name).collect();
+    let mut changes: Vec<_> = changes.into_iter().collect();
+    let is_whole =
+        |change: &&&Change| change.kind == Kind::Module && (change.old.is_none() || change.new.is_none());
+    let modules: BTreeSet<_> =
+        changes.iter().filter(is_whole).map(|module| (&*module.path, module.new.is_some())).collect();
+    changes.retain(|change| {
+        change.module == change.path || !modules.contains(&(&*change.module, change.new.is_some()))
+    });
+
+    // The crates of one release rise together.
+    let is_sibling = |change: &Change| {
+        crates.iter().any(|name| change.path.ends_with(&format!("::<{DEPENDENCY} {name}>")))
+    };
+    changes.retain(|change| change.kind != Kind::Dependency || !is_sibling(change));
+
+    changes.sort_by_key(|change| {
+        (change.build.is_some(), change.path.contains("::prelude::"), change.path.matches([':', '.']).count())
+    });
+    let mut seen = BTreeSet::new();
+    changes.retain(|change| {
+        let identity = change.place.as_ref().ok_or(&change.path);
+        seen.insert((identity, change.parts().1, &change.old, &change.new, change.breaking))
+    });
+    changes
+}
+
+/// A Markdown item for each type or module. What changed alike shares a line.
+pub fn release_items(changes: &[&Change]) -> Vec<String> {
+    let mut by_owner = BTreeMap::<_, Vec<_>>::new();
+    for change in changes {
+        by_owner.entry(change.parts().0).or_default().push(*change);
+    }
+
+    let mut groups = Vec::<(Vec<String>, Vec<String>)>::new();
+    for (owner, changes) in by_owner {
+        let lines = lines(changes);
+        match groups.last_mut().filter(|(owners, last)| !owners.is_empty() && *last == lines) {
+            Some((owners, _)) => owners.push(code(owner)),
+            None => groups.push((if owner.is_empty() { Vec::new() } else { vec![code(owner)] }, lines)),
+        }
+    }
+
+    let each = groups.into_iter().map(|(owners, lines)| match (&owners[..], &lines[..]) {
+        ([], _) => lines.join("\n- "),
+        (_, [only]) => format!("{}: {only}", owners.join(", ")),
+        _ => format!("{}:\n  - {}", owners.join(", "), lines.join("\n  - ")),
+    });
+    each.collect()
+}
+
+/// Those of one type or module: what went, what came, and then the rest by name.
+fn lines(mut changes: Vec<&Change>) -> Vec<String> {
+    changes.sort_by_key(|change| (change.new.is_some(), change.old.is_some(), change.parts().1));
+    let mut labels = BTreeMap::<_, (usize, Vec<_>)>::new();
+    for (position, change) in changes.into_iter().enumerate() {
+        labels.entry(change.phrase()).or_insert((position, Vec::new())).1.push(change.label());
+    }
+
+    let mut phrases = Vec::from_iter(labels);
+    phrases.sort_by_key(|(_, (position, _))| *position);
+    let each = phrases.into_iter().map(|((verb, rest), (_, mut labels))| {
+        labels.dedup();
+        format!("{verb}{}{rest}", labels.join(", "))
+    });
+    each.collect()
+}
+
+impl Change {
+    /// What holds it, and its name.
+    fn parts(&self) -> (&str, &str) {
+        self.path.rsplit_once("::").or(self.path.rsplit_once('.')).unwrap_or(("", &self.path))
+    }
+
+    fn label(&self) -> String {
+        let name = self.parts().1;
+        let signature = self.new.as_ref().or(self.old.as_ref()).map_or(name, String::as_str);
+        let label = match (
+            self.kind,
+            name.strip_prefix('<').and_then(|name| name.strip_suffix('>')?.split_once(' ')),
+        ) {
+            (Kind::Impl, _) => code(&without_modules(&trait_of(signature))),
+            (_, Some((CALLS, name))) => format!("calls of {}", code(name)),
+            (_, Some((word, name))) => format!("{word} {}", code(name)),
+            (Kind::Module, _) => format!("module {}", code(name)),
+            (Kind::Macro, _) => code(&format!("{name}!")),
+            _ => code(name),
+        };
+        self.build.as_ref().map_or(label.clone(), |build| format!("{label} (with {})", sentence(build)))
+    }
+
+    /// What stands before its label, and after it.
+    fn phrase(&self) -> (&'static str, String) {
+        let reasons = self.reasons.iter().map(|reason| sentence(reason)).collect::<Vec<_>>().join("; ");
+        let after = |separator: &str| {
+            if reasons.is_empty() { String::new() } else { format!("{separator}{reasons}") }
+        };
+        let (old, new) = match (&self.old, &self.new) {
+            (Some(_), None) => return ("removed ", after(", which ")),
+            (None, _) => return ("added ", after(", which ")),
+            (Some(old), Some(new)) => (old, new),
+        };
+
+        // A Python function's reasons say all that its long signature would.
+        if old == new || new.contains("def(") && !reasons.is_empty() {
+            return ("", after(" "));
+        }
+        if let Some(mark) = new.strip_suffix(old).filter(|_| self.deprecated) {
+            let note = mark.split_once("note = \"").and_then(|(_, note)| note.rsplit_once('"'));
+            return ("", note.map(|(note, _)| format!(": {}", sentence(note))).unwrap_or_default());
+        }
+        let short = [old, new].map(|signature| without_modules(signature).replace("pub ", ""));
+        let [old, new] = if short[0] == short[1] { [old.clone(), new.clone()] } else { short };
+        ("", format!(": {}{}", edits(&old, &new), after("; ")))
+    }
+}
+
+/// How one signature became another. Of long ones, only the parts that differ are given.
+fn edits(old: &str, new: &str) -> String {
+    let parts = if old.len().max(new.len()) > LONGEST_WHOLE { differing_parts(old, new) } else { None };
+    let parts = parts.unwrap_or_else(|| vec![[old.to_owned(), new.to_owned()]]);
+    let each = parts.iter().map(|[lost, gained]| match (&**lost, &**gained) {
+        ("", gained) => format!("now with {}", code(gained)),
+        (lost, "") => format!("now without {}", code(lost)),
+        (lost, gained) => format!("{} → {}", code(lost), code(gained)),
+    });
+    each.collect::<Vec<_>>().join(", ")
+}
+
+/// Nothing if they are many, or one would be cut inside its brackets.
+fn differing_parts(old: &str, new: &str) -> Option<Vec<[String; 2]>> {
+    let sides = [old, new].map(|signature| words(signature).collect::<Vec<_>>());
+    let mut parts = Vec::new();
+    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &sides[0], &sides[1]), 1) {
+        let mut changed = hunk.iter().filter(|edit| edit.tag() != DiffTag::Equal);
+        let first = changed.next()?;
+        let last = changed.next_back().unwrap_or(first);
+        let ranges =
+            [first.old_range().start..last.old_range().end, first.new_range().start..last.new_range().end];
+
+        // A closing bracket that both sides share may belong to it.
+        let with = |more: usize| {
+            let [lost, gained] = [0, 1].map(|side| {
+                sides[side]
+                    .get(ranges[side].start..ranges[side].end + more)
+                    .filter(|words| is_balanced(words))
+            });
+            Some([lost?, gained?].map(|words| words.concat().trim_matches([' ', ',', '+']).to_owned()))
+        };
+        let part = (0..=2).find_map(with)?;
+        if !parts.contains(&part) {
+            parts.push(part);
+        }
+    }
+    (parts.len() <= MOST_EDITS).then_some(parts)
+}
+
+fn is_balanced(words: &[&str]) -> bool {
+    let depth = words.iter().try_fold(0_usize, |depth, word| match *word {
+        "(" | "[" | "{" | "<" => Some(depth + 1),
+        ")" | "]" | "}" | ">" => depth.checked_sub(1),
+        _ => Some(depth),
+    });
+    depth == Some(0)
+}
+
+/// `impl From<u8>` of `impl<T> From<u8> for S<T>`.
+fn trait_of(block: &str) -> String {
+    let signature = Signature::parse(block);
+    let nodes = &signature.nodes[signature.generics().map_or(1, |at| at + 1).min(signature.nodes.len())..];
+    format!("impl {}", shown(nodes.split(|node| node.is("for")).next().unwrap_or_default()))
+}
+
+/// A signature with only the last name of each path that starts with a crate.
+fn without_modules(signature: &str) -> String {
+    let last = |word| if str::starts_with(word, char::is_lowercase) { split(word).1 } else { word };
+    words(signature).map(last).collect()
+}
+
+/// With each bracket and space as one.
+fn words(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let word;
+        (word, text) = text.split_at(word_length(text));
+        (!word.is_empty()).then_some(word)
+    })
+}

@@ -1,0 +1,57 @@
+//! Whether a macro still accepts what it did.
+
+use super::{Finding, Verdict};
+use crate::Facts;
+use crate::facts::{RULE, named};
+
+/// Each kind of fragment, with those that take all that it does.
+const WIDER: [(&str, &[&str]); 6] = [
+    ("$block", &["$expr", "$tt"]),
+    ("$expr_2021", &["$expr"]),
+    ("$ident", &["$expr", "$pat", "$path", "$tt", "$ty"]),
+    ("$lifetime", &["$tt"]),
+    ("$literal", &["$expr", "$pat"]),
+    ("$path", &["$ty"]),
+];
+const TRAILING_COMMAS: [&str; 2] = [" $(,) ?", " $(,) *"];
+
+pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
+    let [old, new] = [old, new].map(|facts| named(facts, RULE).into_values().collect::<Vec<_>>());
+    let gained: Vec<_> = new.iter().filter(|rule| !old.contains(rule)).collect();
+    let mut findings = Vec::new();
+    for lost in old.iter().filter(|was| !new.iter().any(|is| covers(is, was))) {
+        // A rule with variables may take what the lost one did, and one of literal tokens can't.
+        let may_be_covered =
+            new.iter().any(|rule| rule.contains('$') && (gained.contains(&rule) || rule.contains("$(")));
+        findings.push(if may_be_covered || new.is_empty() {
+            (Verdict::Undecided, format!("has lost the rule `{lost}`, which another may cover"))
+        } else {
+            (Verdict::Breaking, format!("has lost the rule `{lost}`"))
+        });
+    }
+    findings.extend(gained.iter().map(|rule| (Verdict::Compatible, format!("has the new rule `{rule}`"))));
+    findings
+}
+
+/// Whether a rule is another with wider fragments, `*` for `+`, or a trailing comma.
+fn covers(new: &str, old: &str) -> bool {
+    let shorter = TRAILING_COMMAS
+        .iter()
+        .filter_map(|comma| Some(format!("{})", new.strip_suffix(')')?.strip_suffix(comma)?)));
+    let words = |rule: &str| {
+        rule.split_inclusive([' ', '(', ')', '[', ']', '{', '}']).map(str::to_owned).collect::<Vec<_>>()
+    };
+    let old = words(old);
+    shorter.chain([new.to_owned()]).any(|new| {
+        let new = words(&new);
+        new.len() == old.len() && new.iter().zip(&old).all(|(is, was)| is == was || is_wider(is, was))
+    })
+}
+
+/// Both words end in the space or the bracket that follows them.
+fn is_wider(new: &str, old: &str) -> bool {
+    let [new, old] = [new, old].map(|word| word.split_at(word.floor_char_boundary(word.len() - 1)));
+    new.1 == old.1
+        && ((old.0, new.0) == ("+", "*")
+            || WIDER.iter().any(|(kind, wider)| *kind == old.0 && wider.contains(&new.0)))
+}

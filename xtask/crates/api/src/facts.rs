@@ -1,0 +1,78 @@
+//! What callers rely on though an item's signature doesn't show it.
+
+use std::collections::BTreeMap;
+
+/// Values by their keys. A key is one of those below, some with a name after a space, or an auto trait.
+pub type Facts = BTreeMap<String, String>;
+
+/// Of a crate: a feature, with the others that it turns on.
+pub(crate) const FEATURE: &str = "feature";
+/// Of a crate: another whose items its API mentions, with the compatible versions.
+pub(crate) const DEPENDENCY: &str = "dependency";
+/// Of a crate: a name for the linker, with its type.
+pub(crate) const SYMBOL: &str = "symbol";
+/// Of a crate: a macro that isn't expanded, with a digest of each call.
+pub(crate) const CALLS: &str = "calls";
+/// Of an enum: the discriminants, if callers can read them.
+pub(crate) const VALUES: &str = "values";
+/// Of an enum with a `repr`: a variant's named fields in their order.
+pub(crate) const LAYOUT: &str = "layout";
+/// Of an enum: a variant's hidden fields.
+pub(crate) const HIDDEN: &str = "hidden";
+/// Of a type that derives `PartialOrd`: its variants or public fields in their order.
+pub(crate) const RANKED: &str = "ranked";
+/// Of a struct with hidden fields: that `..base` can fill them in.
+pub(crate) const UPDATABLE: &str = "updatable";
+/// Of a trait: what a method needs of the processor.
+pub(crate) const PROCESSOR: &str = "processor";
+/// Of a static: that reading it is unsafe.
+pub(crate) const UNSAFE: &str = "unsafe";
+/// Of a macro: the matcher of a rule, by its number.
+pub(crate) const RULE: &str = "rule";
+
+/// The traits that the compiler gives a type by its fields. One that a type always has is no fact.
+pub(crate) const AUTO_TRAITS: [&str; 6] = ["Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe", "Sized"];
+/// The value of one that it never has. Others are like `if T and U: Sync and other::Type`.
+pub(crate) const NEVER: &str = "never";
+/// What follows another crate's type in such a value, if its arguments may lack an auto trait.
+pub(crate) const WITH_ARGUMENTS: &str = "<..>";
+
+/// What stands before it, for an argument that lacks the trait.
+pub(crate) const INSIDE: &str = "inside ";
+
+/// The facts of one kind, by the name after it.
+pub(crate) fn named<'f>(facts: &'f Facts, kind: &str) -> BTreeMap<&'f str, &'f str> {
+    let each =
+        facts.iter().filter_map(|(key, value)| Some((key.strip_prefix(kind)?.strip_prefix(' ')?, &**value)));
+    each.collect()
+}
+
+/// The parts of a value that is a list.
+pub(crate) fn entries(value: &str) -> impl Iterator<Item = &str> {
+    value.split(", ").filter(|entry| !entry.is_empty())
+}
+
+/// The lines of a text snapshot, without their indent. Auto traits with one value share a line.
+pub(crate) fn to_lines(facts: &Facts) -> Vec<String> {
+    let mut lines = Vec::<(String, &str)>::new();
+    for name in AUTO_TRAITS {
+        let Some(value) = facts.get(name) else { continue };
+        match lines.iter_mut().find(|(_, other)| other == value) {
+            Some((names, _)) => names.extend([", ", name]),
+            None => lines.push((name.to_owned(), value)),
+        }
+    }
+
+    let others = facts.iter().filter(|(key, _)| !AUTO_TRAITS.contains(&key.as_str()));
+    lines.extend(others.map(|(key, value)| (key.clone(), &**value)));
+    lines
+        .into_iter()
+        .map(|(keys, value)| if value.is_empty() { keys } else { format!("{keys}: {value}") })
+        .collect()
+}
+
+/// Adds what such a line says.
+pub(crate) fn add_line(facts: &mut Facts, line: &str) {
+    let (keys, value) = line.split_once(": ").unwrap_or((line, ""));
+    facts.extend(entries(keys).map(|key| (key.to_owned(), value.to_owned())));
+}

@@ -1,0 +1,84 @@
+//! Reading the other crates that an API leads into.
+
+use std::collections::BTreeSet;
+
+use opsheet_base::{Diagnostic, Result};
+use opsheet_source::cargo::{Package, Requirement, Resolver};
+
+use crate::crates::{Crate, name_in_paths};
+use crate::index::passed_on;
+use crate::read::read_crate;
+use crate::{Api, Item, Settings};
+
+/// Items of dependencies. They are looked up, but not compared under their own paths.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Outside {
+    pub(crate) items: Vec<Item>,
+    crates: Vec<Crate>,
+    tried: BTreeSet<String>,
+}
+
+impl Outside {
+    pub(crate) fn add(&mut self, dependency: Crate, items: impl IntoIterator<Item = Item>) {
+        self.tried.insert(dependency.library.name.clone());
+        self.items.extend(items);
+        self.crates.push(dependency);
+    }
+}
+
+impl Api {
+    /// The crates whose items it passes on, and whose source is in a folder. Those may change with no new version.
+    pub fn passed_on_from_folders(&self) -> BTreeSet<String> {
+        let items = self.items.iter().chain(&self.outside.items);
+        let passed: BTreeSet<_> = items.filter_map(passed_on).collect();
+        let requirements = self.crates.iter().chain(&self.outside.crates).flat_map(Crate::requirements);
+        let in_folders = requirements.filter(|requirement| requirement.folder.is_some());
+        in_folders
+            .map(|requirement| name_in_paths(&requirement))
+            .filter(|name| passed.contains(&**name))
+            .collect()
+    }
+
+    /// Reads those of some crates that it depends on, and returns whether any was new. One that can't be read is a warning.
+    pub fn follow(&mut self, names: &BTreeSet<String>, warnings: &mut Vec<Diagnostic>) -> bool {
+        let before = self.outside.crates.len();
+        for name in names {
+            let Some((user, requirement)) = self.user_of(name) else { continue };
+            self.outside.tried.insert(name.clone());
+            if let Err(error) = self.read_outside(&user, &requirement) {
+                warnings
+                    .push(Diagnostic::warning(format_args!("`{name}` can't be read: {}", error.headline())));
+            }
+        }
+        self.outside.crates.len() > before
+    }
+
+    /// A package that depends on a crate which is yet to be read.
+    fn user_of(&self, name: &str) -> Option<(Package, Requirement)> {
+        if self.outside.tried.contains(name) || self.crates.iter().any(|known| known.library.name == name) {
+            return None;
+        }
+        self.crates.iter().chain(&self.outside.crates).find_map(|user| {
+            let found =
+                user.requirements().into_iter().find(|requirement| name_in_paths(requirement) == name)?;
+            Some((user.package.clone(), found))
+        })
+    }
+
+    fn read_outside(&mut self, user: &Package, requirement: &Requirement) -> Result<()> {
+        let folder = match &requirement.folder {
+            Some(folder) => folder.clone(),
+            None => Resolver::new(user)?.find(user, &requirement.key)?,
+        };
+        let package = Package::find(&folder, None)?;
+        let Some(mut library) = package.library() else { return Ok(()) };
+        library.name = name_in_paths(requirement);
+
+        let features = package.enabled(requirement.features.iter().map(String::as_str));
+        let mut dependency = Crate { package, library, features, base: folder, asked: BTreeSet::new() };
+        let settings = Settings { target: self.settings.target.clone(), ..Settings::default() };
+        let (items, _) = read_crate(&mut dependency, &settings)?;
+        self.outside.add(dependency, items);
+        Ok(())
+    }
+}

@@ -1,0 +1,280 @@
+//! What differs between two listings of a Python package's source.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::parameters;
+use crate::diff::{Finding, Verdict, change};
+use crate::{Api, Change, Difference, Item, Kind};
+
+/// The fact of a module that may have more names than it lists.
+pub(super) const OPEN: &str = "open";
+/// What a name in `__all__` is imported from, if the source doesn't bind it.
+pub(super) const UNKNOWN: &str = "?";
+pub(super) const ATTRIBUTE: &str = "attribute";
+pub(super) const READ_ONLY: &str = "read-only attribute";
+
+/// The bases that bring no member which a class would define itself.
+const EMPTY_BASES: [&str; 4] = ["abc.ABC", "typing.Generic", "typing.Protocol", "enum.Enum"];
+/// The most bases, or re-exports in a row, that are followed.
+const MAX_STEPS: usize = 256;
+
+/// One side's items.
+struct Names<'a> {
+    by_path: FxHashMap<&'a str, &'a Item>,
+    /// By the path of their module or class.
+    inside: FxHashMap<&'a str, BTreeMap<&'a str, &'a Item>>,
+}
+
+struct Comparison<'a> {
+    old: Names<'a>,
+    new: Names<'a>,
+    /// The paths of the definitions that have been compared, since each change is told once.
+    compared: FxHashSet<(&'a str, &'a str)>,
+    found: Difference,
+}
+
+pub(crate) fn difference(old: &Api, new: &Api) -> Difference {
+    let mut comparison = Comparison {
+        old: Names::new(old),
+        new: Names::new(new),
+        compared: FxHashSet::default(),
+        found: Difference::default(),
+    };
+    let in_module = |names: &Names<'_>, item: &Item| {
+        names.by_path.get(split(&item.path).0).is_none_or(|owner| owner.kind != Kind::Class)
+    };
+    let before = old.items.iter().filter(|item| in_module(&comparison.old, item));
+    let after = new.items.iter().filter(|item| in_module(&comparison.new, item));
+    let kept = before
+        .chain(after)
+        .map(|item| &*item.path)
+        .filter(|path| old.settings.keeps(path) && new.settings.keeps(path));
+    let paths: BTreeSet<_> = kept.map(|path| (path.matches('.').count(), path)).collect();
+
+    // A base goes before its heirs, so that what they inherit is told under it.
+    let mut paths: Vec<_> = paths.into_iter().map(|(_, path)| path).collect();
+    paths.sort_by_cached_key(|path| {
+        comparison.old.get(path).map_or(0, |item| comparison.old.ancestry(item).0.len())
+    });
+    for path in paths {
+        comparison.compare_name(path);
+    }
+    comparison.found.sort();
+    comparison.found
+}
+
+/// What each item of a text snapshot is.
+pub(crate) fn kinds(items: &[Item]) -> Vec<Option<Kind>> {
+    let classes: FxHashSet<_> =
+        items.iter().filter(|item| item.signature.starts_with("class")).map(|item| &*item.path).collect();
+    let kind = |item: &Item| match &*item.signature {
+        "module" => Some(Kind::Module),
+        "variable" => Some(Kind::Variable),
+        ATTRIBUTE | READ_ONLY => Some(Kind::Field),
+        text if text.starts_with("class") => Some(Kind::Class),
+        text if text.starts_with("import ") => Some(Kind::Reexport),
+        text if !text.contains("def(") => None,
+        _ if classes.contains(split(&item.path).0) => Some(Kind::Method),
+        _ => Some(Kind::Function),
+    };
+    items.iter().map(kind).collect()
+}
+
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('.').unwrap_or(("", path))
+}
+
+impl<'a> Names<'a> {
+    fn new(api: &'a Api) -> Self {
+        let mut names = Self { by_path: FxHashMap::default(), inside: FxHashMap::default() };
+        for item in &api.items {
+            // In `from .run import run`, the function takes the module's name.
+            if item.kind != Kind::Module || !names.by_path.contains_key(&*item.path) {
+                names.by_path.insert(&item.path, item);
+            }
+            if item.kind != Kind::Module {
+                let (owner, name) = split(&item.path);
+                names.inside.entry(owner).or_default().insert(name, item);
+            }
+        }
+        names
+    }
+
+    /// What a path stands for, through re-exports as far as their targets are listed.
+    fn get(&self, path: &str) -> Option<&'a Item> {
+        let listed = self.by_path.get(path).copied().or_else(|| {
+            let (module, name) = split(path);
+            let source = self.by_path.get(module)?.signature.strip_prefix("import ")?;
+            self.by_path.get(&*format!("{source}.{name}")).copied()
+        });
+        let next = |item: &&'a Item| self.by_path.get(item.signature.strip_prefix("import ")?).copied();
+        std::iter::successors(listed, next).take(MAX_STEPS).last()
+    }
+
+    /// A class and its listed bases in the order in which Python looks, and the names of its other bases.
+    fn ancestry(&self, class: &'a Item) -> (Vec<&'a Item>, BTreeSet<&'a str>) {
+        let mut listed = Vec::<&Item>::new();
+        let mut others = BTreeSet::new();
+        let mut open = vec![class];
+        for _ in 0..MAX_STEPS {
+            let Some(next) = open.pop() else { break };
+            // A shared base comes after all of its heirs.
+            listed.retain(|known| known.path != next.path);
+            listed.push(next);
+            let bases = next.signature.strip_prefix("class(").unwrap_or_default().trim_end_matches(')');
+            for base in parameters::parts(bases).into_iter().rev() {
+                match self.get(base).filter(|item| item.kind == Kind::Class) {
+                    Some(item) => open.push(item),
+                    None => _ = others.insert(base),
+                }
+            }
+        }
+        (listed, others)
+    }
+
+    /// With those that it inherits.
+    fn members(&self, class: &'a Item) -> BTreeMap<&'a str, &'a Item> {
+        let classes = self.ancestry(class).0.into_iter().rev();
+        classes
+            .filter_map(|class| self.inside.get(&*class.path))
+            .flatten()
+            .map(|(&name, &member)| (name, member))
+            .collect()
+    }
+}
+
+impl<'a> Comparison<'a> {
+    fn compare_name(&mut self, path: &'a str) {
+        let module = split(path).0;
+        let has_module = |names: &Names<'_>| {
+            module.is_empty() || names.by_path.contains_key(module) || names.inside.contains_key(module)
+        };
+        match (self.old.get(path), self.new.get(path)) {
+            (Some(was), Some(is)) => self.compare(module, path, was, is),
+            // What is in a module that came or went isn't listed.
+            (Some(was), None) if has_module(&self.new) || !self.old.by_path.contains_key(module) => {
+                let opening = self.new.get(module).and_then(|module| match module.kind {
+                    Kind::Reexport => Some(format!("`{}`", &module.signature["import ".len()..])),
+                    _ => module.facts.get(OPEN).cloned(),
+                });
+                self.remove(module, path, was, opening.filter(|_| was.kind != Kind::Module));
+            }
+            (None, Some(is)) if has_module(&self.old) || !self.new.by_path.contains_key(module) => {
+                self.found.added.push(changed(module, path, None, Some(is)));
+            }
+            _ => {}
+        }
+    }
+
+    /// `source` is what may provide it all the same.
+    fn remove(&mut self, module: &str, path: &str, was: &Item, source: Option<String>) {
+        let mut change = changed(module, path, Some(was), None);
+        match source {
+            Some(source) => change.add((Verdict::Undecided, format!("may still come from {source}"))),
+            None => change.breaking = true,
+        }
+        self.found.removed.push(change);
+    }
+
+    fn compare(&mut self, module: &str, path: &str, was: &'a Item, is: &'a Item) {
+        if !self.compared.insert((&was.path, &is.path)) {
+            return;
+        }
+        let is_function = |item: &Item| matches!(item.kind, Kind::Function | Kind::Method);
+        let findings = match (was.kind, is.kind) {
+            (Kind::Class, Kind::Class) => self.compare_classes(module, path, was, is),
+            _ if was.signature == is.signature => return,
+            _ if is_function(was) && is_function(is) => {
+                let [old, new] = [was, is].map(|item| (&*item.signature, item.kind == Kind::Method));
+                let findings = parameters::compare(old, new);
+                // Where each can replace the other, only a spelling differs.
+                if findings.is_empty() && parameters::compare(new, old).is_empty() {
+                    return;
+                }
+                findings
+            }
+            _ if was.signature == ATTRIBUTE && is.signature == READ_ONLY => {
+                vec![(Verdict::Breaking, "can no longer be set".into())]
+            }
+            (Kind::Field, Kind::Field) => Vec::new(),
+            (Kind::Field, Kind::Method) => vec![(Verdict::Breaking, "is now a method".into())],
+            (Kind::Class, Kind::Function) => vec![(Verdict::Breaking, "is no longer a class".into())],
+            _ => vec![(
+                Verdict::Undecided,
+                "is now another kind of thing, whose use the source doesn't show".into(),
+            )],
+        };
+
+        if !findings.is_empty() || was.kind != Kind::Class && was.signature != is.signature {
+            let mut change = changed(module, path, Some(was), Some(is));
+            for finding in findings {
+                change.add(finding);
+            }
+            self.found.changed.push(change);
+        }
+    }
+
+    /// Compares the members, and returns what the class itself has lost.
+    fn compare_classes(&mut self, module: &str, path: &str, was: &'a Item, is: &'a Item) -> Vec<Finding> {
+        let (old_listed, old_others) = self.old.ancestry(was);
+        let (new_listed, new_others) = self.new.ancestry(is);
+        let [old, new] = [self.old.members(was), self.new.members(is)];
+        let foreign =
+            new_others.iter().find(|base| !EMPTY_BASES.contains(base)).map(|base| format!("`{base}`"));
+        let served = new.contains_key("__getattr__").then(|| "its `__getattr__`".to_owned());
+        // A method may have overridden that of another package's class.
+        let source =
+            |member: &Item| foreign.clone().filter(|_| member.kind == Kind::Method).or(served.clone());
+
+        for (name, &member) in &old {
+            let path = format!("{path}.{name}");
+            match new.get(name) {
+                Some(now) => self.compare(module, &path, member, now),
+                None if self.compared.insert((&member.path, "")) => {
+                    self.remove(module, &path, member, source(member));
+                }
+                None => {}
+            }
+        }
+        for (name, &member) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
+            if !self.compared.insert(("", &member.path)) {
+                continue;
+            }
+            let mut change = changed(module, &format!("{path}.{name}"), None, Some(member));
+            if member.signature.starts_with("@abstractmethod") {
+                change.add((Verdict::Breaking, "must be defined by every subclass".into()));
+            }
+            if *name == "__init__"
+                && !parameters::compare(("def()", false), (&member.signature, true)).is_empty()
+            {
+                let verdict = if old_others.iter().all(|base| EMPTY_BASES.contains(base)) {
+                    Verdict::Breaking
+                } else {
+                    Verdict::Undecided
+                };
+                change.add((verdict, "requires arguments".into()));
+            }
+            self.found.added.push(change);
+        }
+
+        let is_kept = |base: &Item| {
+            self.new.get(&base.path).is_none_or(|now| new_listed.iter().any(|one| one.path == now.path))
+        };
+        let lost = old_listed.iter().skip(1).filter(|base| !is_kept(base)).map(|base| &*base.path);
+        let lost = lost.chain(
+            old_others.difference(&new_others).copied().filter(|base| !EMPTY_BASES[..3].contains(base)),
+        );
+        // Another package's class may have the lost one among its own bases.
+        let verdict = if new_others.is_subset(&old_others) { Verdict::Breaking } else { Verdict::Undecided };
+        lost.map(|base| (verdict, format!("no longer has the base `{base}`"))).collect()
+    }
+}
+
+fn changed(module: &str, path: &str, old: Option<&Item>, new: Option<&Item>) -> Change {
+    Change {
+        module: if module.is_empty() { path } else { module }.to_owned(),
+        ..change(path, old, new, false)
+    }
+}

@@ -1,0 +1,89 @@
+//! Finding the Python packages in a project, a wheel or their own folder.
+
+use std::path::Path;
+
+use opsheet_base::{Error, Result, files};
+
+use crate::{Api, Settings};
+
+const INIT: &str = "__init__.py";
+/// The folders beside a project's package that aren't installed, though they may have an `__init__.py`.
+const NOT_INSTALLED: [&str; 9] =
+    ["benchmarks", "build", "doc", "docs", "examples", "scripts", "test", "tests", "tools"];
+
+/// Whether a folder is a Python package or project, and no Rust one.
+pub fn is_project(folder: &Path) -> bool {
+    let has = |names: &[&str]| names.iter().any(|name| files::exists(&folder.join(name)));
+    !has(&["Cargo.toml", "src/lib.rs"]) && has(&[INIT, "pyproject.toml", "setup.py", "setup.cfg"])
+}
+
+/// Whether [`read`](crate::read()) would find a Python package in a folder.
+pub fn has_package(folder: &Path, settings: &Settings) -> bool {
+    packages_in(folder, &settings.packages).is_ok_and(|packages| !packages.is_empty())
+}
+
+/// Reads the packages in a folder. One that `settings` name and it lacks is passed over.
+pub(crate) fn read(folder: &Path, settings: &Settings) -> Result<Api> {
+    let Settings { packages, modules, show_all, .. } = settings.clone();
+    let settings = Settings { packages, modules, show_all, python: true, ..Settings::default() };
+    let mut api = Api { packages: packages_in(folder, &settings.packages)?, settings, ..Api::default() };
+    if api.packages.is_empty() && api.settings.packages.is_empty() {
+        let help = "name the folder that has `__init__.py`, or the project's with `--package NAME`";
+        return Err(Error::new("there is no Python package here").in_file(folder).help(help));
+    }
+
+    let mut chosen = api.packages.clone();
+    chosen.retain(|name| api.settings.packages.is_empty() || api.settings.packages.contains(name));
+    for package in chosen {
+        add_package(&mut api, folder, &package)?;
+    }
+    api.sort();
+    Ok(api)
+}
+
+/// One that is `named` may lack an `__init__.py`.
+fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    if !files::is_folder(folder) {
+        return Err(Error::new("there is no such folder").in_file(folder));
+    }
+    if files::exists(&folder.join(INIT)) {
+        let real = files::real(folder);
+        let mut parts: Vec<_> =
+            real.ancestors().take_while(|above| files::exists(&above.join(INIT))).map(name).collect();
+        parts.reverse();
+        return Ok(vec![parts.join(".")]);
+    }
+
+    let mut packages = Vec::new();
+    for root in [folder.to_owned(), folder.join("src"), folder.join("python")] {
+        packages.extend(
+            named.iter().filter(|name| files::is_folder(&root.join(name.replace('.', "/")))).cloned(),
+        );
+        let entries = files::list(&root).unwrap_or_default();
+        let found = entries.iter().filter(|entry| files::exists(&entry.join(INIT))).map(|entry| name(entry));
+        packages
+            .extend(found.filter(|name| !name.starts_with(['_', '.']) && !NOT_INSTALLED.contains(&&**name)));
+    }
+    packages.sort();
+    packages.dedup();
+    Ok(packages)
+}
+
+#[cfg(feature = "python")]
+fn add_package(api: &mut Api, folder: &Path, package: &str) -> Result<()> {
+    use opsheet_source::python::{self, Input};
+
+    let mut input = Input::find(folder, Some(package), Vec::new())?;
+    input.with_test_helpers = true;
+    let listed = python::read(input, |tree| super::listing::list(tree, package, &api.settings))?;
+    let stated = python::release(folder).and_then(|release| Some(release.rsplit_once(' ')?.1.to_owned()));
+    api.versions.extend(stated.or(listed.version).map(|version| (package.to_owned(), version)));
+    api.items.extend(listed.items);
+    Ok(())
+}
+
+#[cfg(not(feature = "python"))]
+fn add_package(_: &mut Api, folder: &Path, _: &str) -> Result<()> {
+    Err(Error::new("this build of opsheet has no parser for Python").in_file(folder))
+}

@@ -1,0 +1,227 @@
+//! A class with its members. Those of a base that has no public name count as its own.
+
+use std::collections::BTreeMap;
+
+use opsheet_source::python::ast::statement_visitor::{StatementVisitor, walk_stmt};
+use opsheet_source::python::ast::{Expr, Stmt, StmtAnnAssign, StmtClassDef, StmtFunctionDef};
+use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange};
+
+use super::functions::{has_decorator, last_name, parameter, signature};
+use super::{Lister, place};
+use crate::python::diff::{ATTRIBUTE, READ_ONLY};
+use crate::{Item, Kind};
+
+/// The most bases that are looked at for one class.
+const MAX_BASES: usize = 256;
+
+type Class<'a> = (&'a Module<'a>, &'a StmtClassDef);
+
+enum Member<'a> {
+    Method(&'a StmtFunctionDef),
+    Class(&'a StmtClassDef),
+    /// With its signature.
+    Attribute(&'static str, TextRange),
+}
+
+/// The members that a class's body and its `__init__` bind.
+#[derive(Default)]
+struct Body<'a> {
+    members: BTreeMap<&'a str, Member<'a>>,
+    /// What `__init__` calls the instance, while that is being visited.
+    instance: Option<&'a str>,
+}
+
+impl<'a> Lister<'_, 'a> {
+    pub(super) fn add_class(&mut self, path: &str, module: &'a Module<'a>, class: &'a StmtClassDef) {
+        let (merged, bases) = self.ancestry((module, class), false);
+        let text = if bases.is_empty() { "class".to_owned() } else { format!("class({})", bases.join(", ")) };
+        self.push(Item::new(path.to_owned(), Kind::Class, text), module, class);
+
+        let mut members = BTreeMap::new();
+        for &(module, class) in merged.iter().rev() {
+            let mut body = Body::default();
+            body.visit_body(&class.body);
+            members.extend(body.members.into_iter().map(|(name, member)| (name, (module, member))));
+        }
+        if !members.contains_key("__init__")
+            && let Some(text) = self.made_constructor((module, class))
+        {
+            self.push(Item::new(format!("{path}.__init__"), Kind::Method, text), module, class);
+        }
+
+        for (name, (module, member)) in members {
+            let is_special =
+                name.starts_with("__") && name.ends_with("__") && matches!(member, Member::Method(_));
+            if name.starts_with('_') && !is_special && !self.show_all {
+                continue;
+            }
+            let path = format!("{path}.{name}");
+            match member {
+                Member::Method(method) => {
+                    self.push(Item::new(path, Kind::Method, signature(module, method)), module, method);
+                }
+                Member::Attribute(text, range) => {
+                    self.push(Item::new(path, Kind::Field, text.into()), module, &range);
+                }
+                // One that is inherited could hold its own heir.
+                Member::Class(inner) if class.range.contains_range(inner.range) => {
+                    self.add_class(&path, module, inner);
+                }
+                Member::Class(inner) => {
+                    self.push(Item::new(path, Kind::Field, ATTRIBUTE.into()), module, inner);
+                }
+            }
+        }
+    }
+
+    /// The class and its unlisted bases, nearest first, and the names of the other bases. With `whole`, none counts as listed.
+    fn ancestry(&self, class: Class<'a>, whole: bool) -> (Vec<Class<'a>>, Vec<String>) {
+        let mut merged = Vec::new();
+        let mut names = Vec::new();
+        let mut open = vec![Ok(class)];
+        while let Some(next) = open.pop().filter(|_| merged.len() < MAX_BASES) {
+            let (module, class) = match next {
+                Ok(class) => class,
+                Err(name) => {
+                    names.retain(|known| *known != name);
+                    names.push(name);
+                    continue;
+                }
+            };
+            merged.push((module, class));
+            for base in class.bases().iter().rev() {
+                let meaning = self.resolve(module, base).map(|meaning| self.behind(meaning));
+                let home = meaning
+                    .as_ref()
+                    .and_then(place)
+                    .and_then(|place| self.homes.get(&place))
+                    .filter(|_| !whole);
+                open.push(match (home, meaning) {
+                    (Some(home), _) => Err(home.clone()),
+                    (_, Some(Meaning::Class(module, class))) => Ok((module, class)),
+                    (_, Some(Meaning::External(name))) => Err(name.to_string()),
+                    _ => Err(last_name(base).unwrap_or("?").to_owned()),
+                });
+            }
+        }
+        names.retain(|name| name != "object");
+        (merged, names)
+    }
+
+    /// The `__init__` that a dataclass or a named tuple gets from its fields.
+    fn made_constructor(&self, class: Class<'a>) -> Option<String> {
+        let is_made = |class: &StmtClassDef| {
+            has_decorator(&class.decorator_list, "dataclass")
+                || class.bases().iter().any(|base| last_name(base) == Some("NamedTuple"))
+        };
+        if !is_made(class.1) {
+            return None;
+        }
+
+        // Each has its name, its text and whether it is only a keyword.
+        let mut fields = Vec::<(&str, String, bool)>::new();
+        for (module, class) in
+            self.ancestry(class, true).0.into_iter().rev().filter(|(_, class)| is_made(class))
+        {
+            let mut only_keywords = class
+                .decorator_list
+                .iter()
+                .any(|one| option(&one.expression, "kw_only").is_some_and(is_true));
+            for field in class.body.iter().filter_map(Stmt::as_ann_assign_stmt) {
+                only_keywords |= last_name(&field.annotation) == Some("KW_ONLY");
+                let Some((name, text)) = field_parameter(module, field) else { continue };
+                let is_keyword = field
+                    .value
+                    .as_ref()
+                    .and_then(|value| option(value, "kw_only"))
+                    .map_or(only_keywords, is_true);
+                match fields.iter_mut().find(|known| known.0 == name) {
+                    Some(known) => *known = (name, text, is_keyword),
+                    None => fields.push((name, text, is_keyword)),
+                }
+            }
+        }
+
+        let mut parts = vec!["self"];
+        parts.extend(fields.iter().filter(|field| !field.2).map(|field| &*field.1));
+        if fields.iter().any(|field| field.2) {
+            parts.push("*");
+        }
+        parts.extend(fields.iter().filter(|field| field.2).map(|field| &*field.1));
+        Some(format!("def({})", parts.join(", ")))
+    }
+}
+
+/// The name and the text of the parameter that a field gives, if it gives one.
+fn field_parameter<'a>(module: &Module<'_>, field: &'a StmtAnnAssign) -> Option<(&'a str, String)> {
+    let name = field.target.as_name_expr()?.id.as_str();
+    if matches!(last_name(&field.annotation), Some("ClassVar" | "KW_ONLY")) {
+        return None;
+    }
+    let Some(call) = field.value.as_deref().filter(|value| last_name(value) == Some("field")) else {
+        return Some((name, parameter(module, name, field.value.as_deref())));
+    };
+    if option(call, "init").is_some_and(|value| !is_true(value)) {
+        return None;
+    }
+    Some((name, parameter(module, name, option(call, "default").or(option(call, "default_factory")))))
+}
+
+fn option<'e>(call: &'e Expr, name: &str) -> Option<&'e Expr> {
+    Some(&call.as_call_expr()?.arguments.find_keyword(name)?.value)
+}
+
+fn is_true(value: &Expr) -> bool {
+    value.as_boolean_literal_expr().is_some_and(|literal| literal.value)
+}
+
+impl<'a> Body<'a> {
+    fn bind(&mut self, target: &'a Expr) {
+        let name = match (target, self.instance) {
+            (Expr::Tuple(tuple), _) => return tuple.elts.iter().for_each(|part| self.bind(part)),
+            (Expr::Name(name), None) => name.id.as_str(),
+            (Expr::Attribute(access), Some(instance))
+                if access.value.as_name_expr().is_some_and(|name| name.id == instance) =>
+            {
+                &access.attr
+            }
+            _ => return,
+        };
+        self.members.entry(name).or_insert(Member::Attribute(ATTRIBUTE, target.range()));
+    }
+
+    fn add_method(&mut self, method: &'a StmtFunctionDef) {
+        let has = |name| has_decorator(&method.decorator_list, name);
+        let member = if has("setter") || has("cached_property") {
+            Member::Attribute(ATTRIBUTE, method.range)
+        } else if has("property") {
+            Member::Attribute(READ_ONLY, method.range)
+        } else if has("deleter") {
+            return;
+        } else {
+            Member::Method(method)
+        };
+        self.members.insert(&method.name, member);
+
+        if ["__init__", "__post_init__"].contains(&method.name.as_str()) {
+            self.instance = method.parameters.iter().next().map(|first| first.name().as_str());
+            if self.instance.is_some() {
+                self.visit_body(&method.body);
+            }
+            self.instance = None;
+        }
+    }
+}
+
+impl<'a> StatementVisitor<'a> for Body<'a> {
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        match statement {
+            Stmt::FunctionDef(_) | Stmt::ClassDef(_) if self.instance.is_some() => {}
+            Stmt::FunctionDef(method) => self.add_method(method),
+            Stmt::ClassDef(class) => _ = self.members.insert(&class.name, Member::Class(class)),
+            Stmt::Assign(assign) => assign.targets.iter().for_each(|target| self.bind(target)),
+            Stmt::AnnAssign(assign) => self.bind(&assign.target),
+            other => walk_stmt(self, other),
+        }
+    }
+}

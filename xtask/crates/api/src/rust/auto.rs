@@ -1,0 +1,329 @@
+//! When a type has `Send` and the other auto traits, by all of its fields and by the `impl` blocks that overrule those.
+
+mod shape;
+mod standard;
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+
+use opsheet_source::rust::{Def, TypeId, last_segment, source_text};
+use syn::{GenericParam, Generics, Item, ItemImpl, Type, TypeParamBound, WherePredicate};
+
+use super::Lister;
+use super::attributes::is_built;
+use super::generics::name;
+use crate::Facts;
+use crate::facts::{AUTO_TRAITS, INSIDE, NEVER, WITH_ARGUMENTS};
+use shape::Shape;
+
+/// The position of `Sized` among the auto traits.
+const SIZED: usize = 5;
+
+/// One thing that must hold for a type to have a trait. Each has a trait's position.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Term {
+    Never,
+    Parameter(usize, usize),
+    Outside(String, usize),
+}
+
+/// No term means that it always has it.
+type Terms = BTreeSet<Term>;
+
+struct Definition {
+    /// Its type and constant parameters.
+    parameters: Vec<String>,
+    defaults: Vec<Option<Shape>>,
+    fields: Vec<Shape>,
+    /// What its own bounds make sure of.
+    given: Terms,
+    /// What an `impl` says, by the trait's position.
+    written: BTreeMap<usize, Terms>,
+}
+
+#[derive(Default)]
+struct Solver {
+    definitions: BTreeMap<TypeId, Definition>,
+    known: BTreeMap<(TypeId, usize), Terms>,
+}
+
+impl Lister<'_, '_> {
+    pub(super) fn add_auto_traits(&mut self) {
+        let mut solver = Solver::default();
+        let mut open: Vec<_> = self.types.iter().map(|&(id, _)| id).collect();
+        while let Some(id) = open.pop() {
+            if let Entry::Vacant(entry) = solver.definitions.entry(id) {
+                let definition = self.definition(id);
+                for shape in definition.fields.iter().chain(definition.defaults.iter().flatten()) {
+                    add_defined(shape, &mut open);
+                }
+                entry.insert(definition);
+            }
+        }
+
+        solver.solve();
+        for &(id, position) in &self.types {
+            self.items[position].facts.extend(solver.facts(id));
+        }
+    }
+
+    fn definition(&mut self, id: TypeId) -> Definition {
+        let item = self.exports.definition(&Def::Type(id)).map(|definition| definition.item);
+        let nothing = Generics::default();
+        let (generics, types): (_, Vec<_>) = match item {
+            Some(Item::Struct(is)) => (&is.generics, built(&is.fields).collect()),
+            Some(Item::Union(is)) => (&is.generics, built(&is.fields.named).collect()),
+            Some(Item::Type(is)) => (&is.generics, vec![&*is.ty]),
+            Some(Item::Enum(is)) => {
+                let variants = is.variants.iter().filter(|variant| is_built(&variant.attrs));
+                (&is.generics, variants.flat_map(|variant| built(&variant.fields)).collect())
+            }
+            _ => (&nothing, Vec::new()),
+        };
+        let declared = generics.params.iter().filter(|one| !matches!(one, GenericParam::Lifetime(_)));
+        let parameters: Vec<_> = declared.clone().map(name).collect();
+
+        let mut printer = self.printer(self.tree[id].module);
+        printer.enter(generics);
+        let mut shape = |ty| printer.shape(ty, &parameters, id);
+        let fields = types.into_iter().map(&mut shape).collect();
+        let defaults = declared
+            .map(|one| {
+                if let GenericParam::Type(is) = one {
+                    is.default.as_ref().map(|(_, ty)| shape(ty))
+                } else {
+                    None
+                }
+            })
+            .collect();
+
+        let mut written = BTreeMap::new();
+        for &block in &self.tree[id].impls {
+            let item = self.tree[block].item;
+            let of_trait = item.trait_.as_ref().map(|(path, _)| last_segment(path));
+            if let Some(position) = AUTO_TRAITS.iter().position(|known| of_trait.as_deref() == Some(known)) {
+                written.entry(position).or_insert_with(Terms::new).extend(demands(item, generics, position));
+            }
+        }
+        Definition { given: given(generics, &parameters), parameters, defaults, fields, written }
+    }
+}
+
+/// What an `impl` of an auto trait asks for, beyond the bounds of its type.
+fn demands(block: &ItemImpl, of_type: &Generics, of_trait: usize) -> Terms {
+    if block.modifiers.polarity.is_some() {
+        return [Term::Never].into();
+    }
+    let arguments = arguments(&block.self_ty);
+    let mut terms = Terms::new();
+    let is_parameter = |argument: &String| block.generics.params.iter().any(|one| name(one) == *argument);
+    if !arguments.iter().all(is_parameter) {
+        terms.insert(Term::Outside(format!("only <{}>", arguments.join(", ")), of_trait));
+    }
+
+    for (bounded, bound) in bounds(&block.generics) {
+        let TypeParamBound::Trait(bound) = bound else { continue };
+        let auto = AUTO_TRAITS.iter().position(|known| *known == last_segment(&bound.path));
+        match (arguments.iter().position(|argument| *argument == bounded), auto) {
+            (_, Some(SIZED)) => false,
+            (Some(position), Some(auto)) => terms.insert(Term::Parameter(position, auto)),
+            (None, Some(auto)) => terms.insert(Term::Outside(bounded, auto)),
+            (_, None) if has_bound(of_type, &bound.path) => false,
+            (_, None) => {
+                terms.insert(Term::Outside(format!("{bounded} as {}", last_segment(&bound.path)), of_trait))
+            }
+        };
+    }
+    terms
+}
+
+fn has_bound(generics: &Generics, wanted: &syn::Path) -> bool {
+    let is_wanted = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if last_segment(&bound.path) == last_segment(wanted));
+    bounds(generics).into_iter().any(|(_, bound)| is_wanted(bound))
+}
+
+impl Solver {
+    /// A type that holds itself has whatever its other fields allow, so the terms start empty and only grow.
+    fn solve(&mut self) {
+        let mut users = BTreeMap::<_, Vec<_>>::new();
+        for (&id, definition) in &self.definitions {
+            let mut used = Vec::new();
+            for shape in definition.fields.iter().chain(definition.defaults.iter().flatten()) {
+                add_defined(shape, &mut used);
+            }
+            for other in used {
+                users.entry(other).or_default().push(id);
+            }
+        }
+
+        let mut open: BTreeSet<_> = self.definitions.keys().copied().collect();
+        while let Some(id) = open.pop_last() {
+            for of_trait in 0..AUTO_TRAITS.len() {
+                let definition = &self.definitions[&id];
+                let by_fields =
+                    || definition.fields.iter().flat_map(|field| self.terms(field, of_trait)).collect();
+                let mut terms = definition.written.get(&of_trait).cloned().unwrap_or_else(by_fields);
+                terms.retain(|term| !definition.given.contains(term));
+
+                let known = self.known.entry((id, of_trait)).or_default();
+                if !terms.is_subset(known) {
+                    known.extend(terms);
+                    open.extend(users.get(&id).into_iter().flatten());
+                }
+            }
+        }
+    }
+
+    fn terms(&self, shape: &Shape, of_trait: usize) -> Terms {
+        match shape {
+            Shape::Parameter(position) => [Term::Parameter(*position, of_trait)].into(),
+            Shape::Standard(rule, arguments) => {
+                let mut terms = Terms::new();
+                for sign in
+                    rule.split(' ').nth(of_trait).unwrap_or_default().chars().filter(|&sign| sign != '+')
+                {
+                    if sign == '-' {
+                        return [Term::Never].into();
+                    }
+                    let asked = sign.to_digit(10).map_or(of_trait, |digit| digit as usize);
+                    terms.extend(arguments.iter().flat_map(|argument| self.terms(argument, asked)));
+                }
+                terms
+            }
+            Shape::Object { has, .. } if has.contains(&of_trait) => Terms::new(),
+            Shape::Object { outside, .. } if outside.is_empty() || of_trait == SIZED => [Term::Never].into(),
+            Shape::Object { outside, .. } => {
+                [Term::Outside(format!("dyn {}", outside.join(" + ")), of_trait)].into()
+            }
+            Shape::Outside(..) if of_trait == SIZED => Terms::new(),
+            Shape::Outside(path, arguments) => self.of_outside(path, arguments, of_trait),
+            Shape::Defined(id, arguments) => self.of_defined(*id, arguments, of_trait),
+        }
+    }
+
+    /// It is taken to ask the same trait of its arguments. A comparison that reads its crate checks that.
+    fn of_outside(&self, path: &str, arguments: &[Shape], of_trait: usize) -> Terms {
+        let is_plain = |argument| (0..SIZED).all(|any| self.terms(argument, any).is_empty());
+        if arguments.iter().all(is_plain) {
+            return [Term::Outside(path.to_owned(), of_trait)].into();
+        }
+        let of_arguments = arguments.iter().flat_map(|argument| self.terms(argument, of_trait));
+        let unsure = |term| {
+            if term == Term::Never { Term::Outside(format!("{INSIDE}{path}"), of_trait) } else { term }
+        };
+        of_arguments.map(unsure).chain([Term::Outside(format!("{path}{WITH_ARGUMENTS}"), of_trait)]).collect()
+    }
+
+    fn of_defined(&self, id: TypeId, arguments: &[Shape], of_trait: usize) -> Terms {
+        let mut terms = Terms::new();
+        let mut open: Vec<_> = self.known.get(&(id, of_trait)).into_iter().flatten().cloned().collect();
+        let mut seen = Terms::new();
+        while let Some(term) = open.pop() {
+            let Term::Parameter(position, asked) = term else {
+                terms.insert(term);
+                continue;
+            };
+            if let Some(argument) = arguments.get(position) {
+                terms.extend(self.terms(argument, asked));
+            } else if let Some(Some(default)) = self.definitions[&id].defaults.get(position)
+                && seen.insert(term)
+            {
+                // A default is written in the type's own parameters.
+                open.extend(self.terms(default, asked));
+            }
+        }
+        terms
+    }
+
+    fn facts(&self, id: TypeId) -> Facts {
+        let mut facts = Facts::new();
+        for (position, name) in AUTO_TRAITS.into_iter().enumerate() {
+            let terms = &self.known[&(id, position)];
+            let each = terms.iter().map(|term| {
+                let (subject, asked) = match term {
+                    Term::Never => return None,
+                    Term::Parameter(parameter, asked) => {
+                        (self.definitions[&id].parameters.get(*parameter)?, *asked)
+                    }
+                    Term::Outside(text, asked) => (text, *asked),
+                };
+                Some(if asked == position {
+                    subject.clone()
+                } else {
+                    format!("{subject}: {}", AUTO_TRAITS[asked])
+                })
+            });
+            if !terms.is_empty() {
+                let value = each.collect::<Option<Vec<_>>>().map(|all| format!("if {}", all.join(" and ")));
+                facts.insert(name.to_owned(), value.unwrap_or_else(|| NEVER.to_owned()));
+            }
+        }
+        facts
+    }
+}
+
+fn add_defined(shape: &Shape, found: &mut Vec<TypeId>) {
+    if let Shape::Defined(id, _) = shape {
+        found.push(*id);
+    }
+    if let Shape::Defined(_, arguments) | Shape::Standard(_, arguments) | Shape::Outside(_, arguments) = shape
+    {
+        for argument in arguments {
+            add_defined(argument, found);
+        }
+    }
+}
+
+fn built<'f>(fields: impl IntoIterator<Item = &'f syn::Field>) -> impl Iterator<Item = &'f Type> {
+    fields.into_iter().filter(|field| is_built(&field.attrs)).map(|field| &field.ty)
+}
+
+/// The auto traits that parameters are bound to have. A constant has all.
+fn given(generics: &Generics, parameters: &[String]) -> Terms {
+    let mut terms: Terms = (0..parameters.len()).map(|position| Term::Parameter(position, SIZED)).collect();
+    let position = |wanted: &str| parameters.iter().position(|name| name == wanted);
+    for constant in generics.const_params().filter_map(|constant| position(&constant.ident.to_string())) {
+        terms.extend((0..SIZED).map(|auto| Term::Parameter(constant, auto)));
+    }
+
+    for (bounded, bound) in bounds(generics) {
+        let TypeParamBound::Trait(bound) = bound else { continue };
+        let auto = AUTO_TRAITS.iter().position(|known| *known == last_segment(&bound.path));
+        let Some((position, auto)) = position(&bounded).zip(auto) else { continue };
+        if bound.maybe.is_some() {
+            terms.remove(&Term::Parameter(position, auto));
+        } else {
+            terms.insert(Term::Parameter(position, auto));
+        }
+    }
+    terms
+}
+
+/// Each bound, with the text of what it bounds.
+fn bounds(generics: &Generics) -> Vec<(String, &TypeParamBound)> {
+    let mut all = Vec::new();
+    for parameter in generics.type_params() {
+        all.extend(parameter.bounds.iter().map(|bound| (parameter.ident.to_string(), bound)));
+    }
+    for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
+        if let WherePredicate::Type(is) = predicate {
+            all.extend(is.bounds.iter().map(|bound| (source_text(&is.bounded_ty), bound)));
+        }
+    }
+    all
+}
+
+/// The text of a type's arguments, without the lifetimes.
+fn arguments(ty: &Type) -> Vec<String> {
+    let Type::Path(path) = ty else { return Vec::new() };
+    let Some(syn::PathArguments::AngleBracketed(list)) =
+        path.path.segments.last().map(|last| &last.arguments)
+    else {
+        return Vec::new();
+    };
+    list.args
+        .iter()
+        .filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)))
+        .map(source_text)
+        .collect()
+}

@@ -1,0 +1,126 @@
+//! A type as far as it decides auto traits, with its names resolved.
+
+use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, segments};
+use syn::{GenericArgument, PathArguments, Type, TypeParamBound};
+
+use super::standard::{self, Rule};
+use crate::diff::is_everywhere;
+use crate::facts::AUTO_TRAITS;
+use crate::item::split;
+use crate::rust::types::Printer;
+
+/// The most supertraits that are looked at for one `dyn` type.
+const MAX_TRAITS: usize = 256;
+
+pub(super) enum Shape {
+    /// One of the type parameters of the type that has the field.
+    Parameter(usize),
+    Defined(TypeId, Vec<Shape>),
+    Standard(Rule, Vec<Shape>),
+    /// A `dyn` type, with the auto traits among its bounds, and the traits of other crates that may bring more.
+    Object {
+        has: Vec<usize>,
+        outside: Vec<String>,
+    },
+    /// Another crate's type by its path, or what can't be resolved by its text.
+    Outside(String, Vec<Shape>),
+}
+
+impl Printer<'_, '_> {
+    /// `parameters` are the names of the type parameters in scope, and `current` is what `Self` means.
+    pub(super) fn shape(&mut self, ty: &Type, parameters: &[String], current: TypeId) -> Shape {
+        let mut of = |rule, types: &mut dyn Iterator<Item = &Type>| {
+            Shape::Standard(rule, types.map(|ty| self.shape(ty, parameters, current)).collect())
+        };
+        let one = |ty| std::iter::once::<&Type>(ty);
+        match ty {
+            Type::Array(array) => of(standard::HOLDS, &mut one(&array.elem)),
+            Type::Slice(slice) => of(standard::SLICE, &mut one(&slice.elem)),
+            Type::Tuple(tuple) => of(standard::HOLDS, &mut tuple.elems.iter()),
+            Type::Ptr(pointer) => of(standard::POINTER, &mut one(&pointer.elem)),
+            Type::Reference(is) if is.mutability.is_some() => {
+                of(standard::MUTABLE_REFERENCE, &mut one(&is.elem))
+            }
+            Type::Reference(is) => of(standard::REFERENCE, &mut one(&is.elem)),
+            Type::FnPtr(_) | Type::Never(_) => Shape::Standard(standard::ALWAYS, Vec::new()),
+            Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
+                self.shape(elem, parameters, current)
+            }
+            Type::TraitObject(object) => self.object(object.bounds.iter().cloned().collect()),
+            Type::Path(path) if path.qself.is_none() => self.named(&path.path, parameters, current),
+            other => Shape::Outside(self.ty(other), Vec::new()),
+        }
+    }
+
+    fn named(&mut self, path: &syn::Path, parameters: &[String], current: TypeId) -> Shape {
+        let names = segments(path);
+        match (parameters.iter().position(|name| *name == names[0]), &names[..]) {
+            (Some(position), [_]) => return Shape::Parameter(position),
+            (None, [name]) if name == "Self" => {
+                return Shape::Defined(current, (0..parameters.len()).map(Shape::Parameter).collect());
+            }
+            (Some(_), _) => return Shape::Outside(names.join("::"), Vec::new()),
+            (None, _) => {}
+        }
+
+        let mut arguments = Vec::new();
+        if let Some(PathArguments::AngleBracketed(list)) = path.segments.last().map(|last| &last.arguments) {
+            for argument in &list.args {
+                match argument {
+                    GenericArgument::Type(ty) if self.is_type(ty) => {
+                        arguments.push(self.shape(ty, parameters, current));
+                    }
+                    GenericArgument::Lifetime(_) => {}
+                    _ => arguments.push(Shape::Standard(standard::ALWAYS, Vec::new())),
+                }
+            }
+        }
+
+        let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
+            Some(Def::Type(id)) if !matches!(self.tree[id].kind, TypeKind::Foreign | TypeKind::Trait) => {
+                return Shape::Defined(id, arguments);
+            }
+            Some(Def::Foreign(path)) => self.outside(&path),
+            _ => names.join("::"),
+        };
+        match standard::rule(&name) {
+            Some(rule) => Shape::Standard(rule, arguments),
+            None => Shape::Outside(name, arguments),
+        }
+    }
+
+    /// A constant among arguments reads like a type.
+    fn is_type(&mut self, ty: &Type) -> bool {
+        let Type::Path(path) = ty else { return true };
+        let names = segments(&path.path);
+        let is_constant = |def: &Def| matches!(def, Def::Constant(_));
+        !self.tree.resolve(self.scope.module, &names, Namespace::Value).iter().any(is_constant)
+    }
+
+    fn object(&mut self, bounds: Vec<TypeParamBound>) -> Shape {
+        let mut open: Vec<_> = bounds.into_iter().map(|bound| (self.scope.module, bound)).collect();
+        let mut has = Vec::new();
+        let mut outside = Vec::new();
+        for _ in 0..MAX_TRAITS {
+            let Some((module, bound)) = open.pop() else { break };
+            let TypeParamBound::Trait(bound) = bound else { continue };
+            let names = segments(&bound.path);
+            let found = self.tree.resolve(module, &names, Namespace::Type).into_iter().next();
+            if let Some(definition) = found.as_ref().and_then(|def| self.exports.definition(def))
+                && let syn::Item::Trait(item) = definition.item
+            {
+                open.extend(item.supertraits.iter().map(|bound| (definition.module, bound.clone())));
+                continue;
+            }
+
+            let name =
+                if let Some(Def::Foreign(path)) = found { self.outside(&path) } else { names.join("::") };
+            if !is_everywhere(&name) && !name.starts_with("std::") {
+                outside.push(name);
+            } else {
+                has.extend(AUTO_TRAITS.iter().position(|known| *known == split(&name).1));
+            }
+        }
+        Shape::Object { has, outside }
+    }
+}

@@ -1,0 +1,64 @@
+//! The auto traits of the language's and the standard library's types. A test holds them against rustc.
+
+use crate::diff::PRIMITIVES;
+
+/// What a type asks of each of its arguments, for each of the auto traits in their order, with spaces between.
+///
+/// `+` is nothing, `-` means that it never has the trait, and `=` is the same trait. A digit is the position of another.
+pub(super) type Rule = &'static str;
+
+pub(super) const ALWAYS: Rule = "+ + + + + +";
+pub(super) const HOLDS: Rule = "= = = = = +";
+pub(super) const SLICE: Rule = "= = = = = -";
+pub(super) const REFERENCE: Rule = "1 1 + 4 4 +";
+pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
+pub(super) const POINTER: Rule = "- - + 4 4 +";
+
+/// A name that several modules have stands with its module.
+const TYPES: [(Rule, &str); 18] = [
+    (
+        ALWAYS,
+        "CString Duration File Infallible Instant IpAddr Ipv4Addr Ipv6Addr Layout NonZero Ordering OsString \
+         ParseFloatError ParseIntError PathBuf RandomState SocketAddr String SystemTime TcpStream TryFromIntError \
+         TypeId Utf8Error FromUtf8Error ErrorKind Condvar Once BuildHasherDefault fmt::Error fmt::Result",
+    ),
+    ("+ + + + + -", "CStr OsStr Path str"),
+    (
+        HOLDS,
+        "BinaryHeap Bound Cow Cursor HashMap HashSet ManuallyDrop MaybeUninit Option PhantomData Pin Range RangeFrom \
+         RangeInclusive RangeTo Result Reverse Vec VecDeque Wrapping vec::IntoIter",
+    ),
+    ("= = + = = +", "Box"),
+    ("= = + 4 = +", "BTreeMap BTreeSet"),
+    ("- 1 + 4 4 +", "RwLockReadGuard"),
+    ("01 01 + 4 4 +", "Arc sync::Weak"),
+    ("- - + 4 4 +", "NonNull Rc"),
+    ("= - = = - =", "Cell RefCell UnsafeCell"),
+    ("0 0 = + + =", "Mutex"),
+    ("0 01 = + + =", "RwLock"),
+    ("0 01 = = 34 +", "OnceLock"),
+    ("- 1 + + + +", "MutexGuard RwLockWriteGuard"),
+    ("0 0 + + + +", "mpsc::Sender mpsc::SyncSender"),
+    (REFERENCE, "slice::Iter slice::Chunks"),
+    (MUTABLE_REFERENCE, "slice::IterMut"),
+    ("= = = - - +", "io::Error io::Result"),
+    ("+ + - + + +", "PhantomPinned"),
+];
+
+/// That of a path which starts with `std`, or of a name that needs no `use`.
+pub(super) fn rule(path: &str) -> Option<Rule> {
+    let name = path.rsplit("::").next().unwrap_or(path);
+    if name != path && !path.starts_with("std::") || path.ends_with("thread::Result") {
+        return None;
+    }
+    let find =
+        |wanted: &dyn Fn(&str) -> bool| TYPES.iter().find(|(_, names)| names.split_whitespace().any(wanted));
+    let found =
+        find(&|known| known.contains("::") && path.ends_with(known)).or_else(|| find(&|known| known == name));
+
+    let is_number = PRIMITIVES.contains(&name)
+        || name != path
+            && name != "AtomicPtr"
+            && ["Atomic", "NonZero", "c_"].iter().any(|start| name.starts_with(start));
+    found.map(|&(rule, _)| rule).or(is_number.then_some(ALWAYS))
+}

@@ -1,0 +1,157 @@
+//! Verdicts that rustc confirms: a caller of the old crate compiles with the new one exactly if the change is compatible.
+
+use std::process::Command;
+
+use crate::diff::changes;
+use crate::{folder_of, read};
+
+fn compiles(library: &str, caller: &str) -> bool {
+    let folder = folder_of(&format!("demo.rs\n{library}\n--- caller.rs\nuse demo::*; {caller}"));
+    let rustc = |arguments: &str| {
+        let common = "--edition=2021 --crate-type=lib --emit=metadata --cap-lints=allow".split(' ');
+        Command::new("rustc")
+            .current_dir(folder.path())
+            .args(common)
+            .args(arguments.split(' '))
+            .output()
+            .unwrap()
+    };
+    let built = rustc("demo.rs");
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    rustc("caller.rs --extern demo=libdemo.rmeta").status.success()
+}
+
+#[track_caller]
+fn confirm(old: &str, new: &str, caller: &str, expected: &str) {
+    assert_eq!(changes(&read(old), &read(new)), expected);
+    assert!(compiles(old, caller), "the caller doesn't fit the old crate");
+    assert_eq!(compiles(new, caller), !expected.contains('!'));
+}
+
+#[test]
+fn a_private_field_can_take_an_auto_trait_away() {
+    let caller = "fn has<T: Send>() {} fn f() { has::<S<u8>>(); has::<S<std::cell::Cell<u8>>>() }";
+    let with =
+        |field: &str| format!("pub struct S<T>(Inner<T>); struct Inner<T>(Option<Box<S<T>>>, {field});");
+    confirm(&with("T"), &with("*const T"), caller, "~S!");
+    confirm(&with("T"), &with("std::sync::Arc<T>"), caller, "~S!");
+    confirm(&with("T"), &with("Vec<[T; 2]>"), caller, "");
+    confirm("pub struct S(u8);", "pub struct S([u8]);", "fn f(_: Vec<S>) {}", "~S!");
+}
+
+#[test]
+fn an_explicit_send_may_become_automatic() {
+    let caller = "fn has<T: Send + Sync>() {} fn f() { has::<S>() }";
+    let old = "pub struct S(*mut u8); unsafe impl Send for S {} unsafe impl Sync for S {}";
+    confirm(old, "pub struct S(usize);", caller, "");
+    confirm(old, "pub struct S(*mut u8); unsafe impl Send for S {}", caller, "~S!");
+}
+
+#[test]
+fn drop_and_copy_change_what_moves() {
+    let with = |old: &str, name: &str| format!("{old} impl Drop for {name} {{ fn drop(&mut self) {{}} }}");
+    for (old, caller, expected) in [
+        ("pub struct S { pub v: String }", "fn f(s: S) -> String { s.v }", "+S::<impl Drop>!"),
+        ("pub enum S { A(String) }", "fn f(S::A(v): S) -> String { v }", "+S::<impl Drop>!"),
+        ("pub struct S { pub n: u8, v: String }", "fn f(s: S) -> u8 { s.n }", "+S::<impl Drop>"),
+    ] {
+        confirm(old, &with(old, "S"), caller, expected);
+    }
+    let caller = "fn f(s: S) -> impl FnOnce() { || drop(s) }";
+    confirm(
+        "#[derive(Clone)] pub struct S;",
+        "#[derive(Clone, Copy)] pub struct S;",
+        caller,
+        "+S::<impl Copy>!",
+    );
+}
+
+#[test]
+fn discriminants_count_where_they_can_be_read() {
+    let caller = "const _: () = assert!(E::B as u8 == 1);";
+    let with = |variants: &str| format!("#[non_exhaustive] pub enum E {{ {variants} }}");
+    confirm(&with("A, B"), &with("B, A"), caller, "~E!");
+    confirm(&with("A, B"), &with("B = 1, A = 0"), caller, "");
+    confirm(&with("A, B"), &with("A, B, C"), caller, "+E::C");
+    confirm(&with("A, B"), &with("A, B, C(u8)"), caller, "~E! +E::C");
+    confirm(&with("A(u8), B"), &with("B, A(u8)"), "const E: E = E::B;", "");
+}
+
+#[test]
+fn a_macro_must_take_what_it_did() {
+    let with = |rules: &str| format!("#[macro_export] macro_rules! m {{ {rules} }}");
+    let old = with("() => {}; (x $a:ident) => {}; (@inner) => {}");
+    confirm(&old, &with("() => {}"), "m!(x y);", "~m!");
+    confirm(&old, &with("[x $other:ident] => { const _: () = (); }; () => {}"), "m!(x y);", "");
+    confirm(&old, &with("() => {}; (x $a:expr $(,)?) => {}"), "m!(x y);", "~m");
+    assert_eq!(changes(&read(&old), &read(&with("($($all:tt)*) => {}"))), "~m?");
+}
+
+#[test]
+fn a_foreign_static_may_become_unsafe() {
+    let with = |safety: &str| format!("unsafe extern \"C\" {{ pub {safety} static N: i32; }}");
+    confirm(&with("safe"), &with(""), "fn f() -> i32 { N }", "~N!");
+    confirm(&with(""), &with("safe"), "fn f() -> i32 { unsafe { N } }", "~N");
+}
+
+#[test]
+fn hidden_fields_still_allow_an_update() {
+    let with = |more: &str| format!("pub struct S {{ pub a: u8, #[doc(hidden)] pub b: u8, {more} }}");
+    let caller = "fn f(s: S) -> S { S { a: 1, ..s } }";
+    confirm(&with(""), &with("c: u8"), caller, "~S!");
+    confirm(&with(""), &with("#[doc(hidden)] pub c: u8"), caller, "");
+}
+
+#[test]
+fn an_async_function_is_the_future_that_it_returns() {
+    let future = |inputs: &str, more: &str| {
+        format!("pub fn f({inputs}) -> impl std::future::Future<Output = u8> {more} {{ async {{ 1 }} }}")
+    };
+    let sugared = |inputs: &str| format!("pub async fn f({inputs}) -> u8 {{ 1 }}");
+    confirm(&sugared(""), &future("", ""), "async fn g() -> u8 { f().await }", "");
+    confirm(&sugared("a: &u8"), &future("a: &u8", "+ '_"), "async fn g() -> u8 { f(&1).await }", "");
+    confirm(&future("a: &u8", ""), &sugared("a: &u8"), "fn g(a: u8) -> impl Sized { f(&a) }", "~f!");
+}
+
+#[test]
+fn an_alias_gives_its_arguments_to_the_members() {
+    let old = "#[derive(Clone)] pub struct Id(u32); impl Id { pub fn get(&self) -> u32 { 0 } }";
+    let with = |header: &str, argument: &str| {
+        format!(
+            "#[derive(Clone)] pub struct Any<T>(T); {header} {{ pub fn get(&self) -> T {{ todo!() }} }} pub type Id = Any<{argument}>;"
+        )
+    };
+    let caller = "fn f(id: &Id) -> u32 { id.clone().get() }";
+    confirm(old, &with("impl<T: Copy> Any<T>", "u32"), caller, "+Any ~Id");
+    confirm(old, &with("impl<T> Any<T>", "u64"), caller, "+Any ~Id ~Id::get!");
+    confirm(old, &with("impl<T> Any<Vec<T>>", "u32"), caller, "+Any ~Id -Id::get!");
+    assert_eq!(changes(&read(old), &read(&with("impl<T: ToString> Any<T>", "u32"))), "+Any ~Id ~Id::get?");
+
+    let map = |name: &str| {
+        format!(
+            "pub struct {name}<K, V>(K, V); impl<K, V> {name}<K, V> {{ pub fn key(self) -> K {{ self.0 }} }}"
+        )
+    };
+    let caller = "fn f(map: Map<u8, bool>) -> u8 { map.key() }";
+    confirm(&map("Map"), &format!("{} pub type Map<A, B> = Raw<A, B>;", map("Raw")), caller, "~Map +Raw");
+    confirm(
+        &map("Map"),
+        &format!("{} pub type Map<V, K> = Raw<K, V>;", map("Raw")),
+        caller,
+        "~Map ~Map::key! +Raw",
+    );
+    confirm(
+        "pub struct Id(u8);",
+        "pub type Id = u8;",
+        "trait T {} impl T for Id {} impl T for u8 {}",
+        "~Id!",
+    );
+}
+
+#[test]
+fn a_module_of_one_glob_is_a_reexport() {
+    let [module, renamed] = ["pub mod order { pub use core::cmp::*; }", "pub use std::cmp as order;"];
+    confirm(module, renamed, "use order::Ordering;", "");
+    confirm(renamed, module, "use order::Ordering;", "");
+    confirm(module, "pub mod order {}", "use order::Ordering;", "-order::*!");
+}

@@ -1,0 +1,86 @@
+//! Python packages, read from their source.
+
+use opsheet_api::{Api, Settings};
+
+use crate::diff::changes;
+use crate::folder_of;
+
+/// The text is `pkg/__init__.py`, up to a line `--- PATH` that starts another file.
+fn read(source: &str) -> Api {
+    let folder = folder_of(&format!("pyproject.toml\n--- pkg/__init__.py\n{source}"));
+    opsheet_api::read(folder.path(), &Settings::default()).unwrap()
+}
+
+#[track_caller]
+fn check(old: &str, new: &str, expected: &str) {
+    assert_eq!(changes(&read(old), &read(new)).replace("pkg.", ""), expected);
+}
+
+#[test]
+fn public_names_are_those_of_all_or_else_those_defined() {
+    let api = read(
+        "import os\nfrom typing import Any, List as List\nfrom ._core import run\nfrom .ops import *\n_hidden = 1
+--- pkg/_core.py\ndef run(): ...\ndef other(): ...
+--- pkg/ops.py\nfrom ._core import other\n__all__ = ['add']\n__all__ += ('mul',)\ndef add(): ...\nmul = add\ndef helper(): ...
+--- pkg/tool.py\nfrom ._core import run\nLIMIT = 1\nif __name__ == '__main__':\n    parser = 1
+--- pkg/test_utils/__init__.py\n--- pkg/tests/test_a.py\ndef test(): ...",
+    );
+    let expected = "List add mul ops ops.add ops.mul run test_utils tool tool.LIMIT";
+    assert_eq!(api.paths().join(" ").replace("pkg.", ""), expected);
+}
+
+#[test]
+fn every_call_must_still_work_and_mean_the_same() {
+    for (old, new, expected) in [
+        ("a, b='x', *, c=1e-3", "a: int, b: str = \"x\", *, c=0.001", ""),
+        ("a", "a, b=1, *rest, **more", "~f"),
+        ("a, /", "b", "~f"),
+        ("*, a, b", "b, a", "~f"),
+        ("a", "b", "~f!"),
+        ("a, b", "b, a", "~f!"),
+        ("a", "a, b", "~f!"),
+        ("a=1", "a", "~f!"),
+        ("a=(1, ',')", "a=(1, ';')", "~f!"),
+        ("a", "*, a", "~f!"),
+        ("a", "a, /", "~f!"),
+        ("*rest", "a=1, *rest", "~f!"),
+        ("**more", "", "~f!"),
+        ("*, a=1", "**more", "~f?"),
+    ] {
+        check(&format!("def f({old}): ..."), &format!("def f({new}): ..."), expected);
+    }
+    check("def f(): ...", "async def f(): ...", "~f!");
+}
+
+#[test]
+fn members_may_move_among_bases() {
+    let old = "class A:\n  def run(self, x): ...\n  def stop(self): ...";
+    check(old, "class _B:\n  def run(this, x): ...\nclass A(_B):\n  def stop(self): ...", "");
+    check(old, "class B:\n  def run(self, x): ...\nclass A(B): ...", "-A.stop! +B");
+    check(old, "import torch\nclass A(torch.nn.Module):\n  def run(self, x): ...", "-A.stop?");
+    let heirs = "\nclass C(A): ...\nclass B(C): ...";
+    check(&format!("{old}{heirs}"), &format!("class A:\n  def run(self): ...{heirs}"), "~A.run! -A.stop!");
+    check("class A: ...\nclass B(A): ...", "class A: ...\nclass B: ...", "~B!");
+}
+
+#[test]
+fn attributes_and_made_constructors_count() {
+    let old = "class A:\n  def __init__(self):\n    self.size = 1";
+    check(old, "class A:\n  def __init__(self): ...\n  @property\n  def size(self): ...", "~A.size!");
+    let with = |fields: &str| {
+        format!(
+            "from dataclasses import *\n@dataclass\nclass A:\n  a: int\n@dataclass\nclass B(A):\n  {fields}"
+        )
+    };
+    check(&with("b: int = 1"), &with("b: int = field(default=1)"), "");
+    check(&with("b: int = 1"), &with("c: int = 0\n  b: int = 1"), "~B.__init__! +B.c");
+}
+
+#[test]
+fn a_definition_may_move_and_is_told_once() {
+    let old = "from .a import f\n--- pkg/a.py\ndef f(x): ...";
+    check(old, "from .b import f\n--- pkg/b.py\ndef f(x): ...\n--- pkg/a.py\nfrom .b import f as f", "+b");
+    check(old, "from .a import f\n--- pkg/a.py\ndef f(): ...", "~f!");
+    check(old, "def f(x): ...", "-a!");
+    check("def f(): ...", "def __getattr__(name): ...", "-f?");
+}

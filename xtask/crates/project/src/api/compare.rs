@@ -1,0 +1,67 @@
+//! Comparing two APIs in full: into the crates that they lead to, and with each feature.
+
+use std::collections::BTreeSet;
+
+use opsheet_api::{Api, Difference, Readings};
+use opsheet_base::{Diagnostic, Result};
+
+use crate::Revision;
+use crate::revision::read_at;
+
+/// How many crates deep a comparison reads on to decide something.
+const MAX_ROUNDS: usize = 8;
+
+/// Where the files of the old and the new API are. Nothing stands for the file system.
+pub(crate) type Revisions<'r> = [Option<&'r Revision>; 2];
+
+/// Other features are tried only if none was chosen, and the compiler isn't needed to read them.
+pub(crate) fn in_full(
+    apis: &mut [Api; 2],
+    revisions: Revisions<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Difference> {
+    let mut difference = following(apis, revisions, warnings)?;
+    if !apis.iter().all(|api| api.settings.has_default_features() && !api.settings.expand) {
+        return Ok(difference);
+    }
+
+    let mut readings = Readings::default();
+    readings.add(apis);
+    for build in readings.builds() {
+        if readings.covers(&build) {
+            continue;
+        }
+        let read = |side: usize| read_at(revisions[side], || build.read(&apis[side]));
+        match read(0).and_then(|old| Ok([old, read(1)?])) {
+            Ok(mut built) => {
+                readings.add(&built);
+                difference.add_build(following(&mut built, revisions, warnings)?, &build.label);
+            }
+            Err(error) => difference.add_unread_build(&build, &error.headline()),
+        }
+    }
+    Ok(difference)
+}
+
+/// Reads the crates that could decide what is undecided, until none is left.
+fn following(
+    apis: &mut [Api; 2],
+    revisions: Revisions<'_>,
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Difference> {
+    let mut difference = Difference::new(&apis[0], &apis[1]);
+    for _ in 0..MAX_ROUNDS {
+        let mut names: BTreeSet<_> = apis.iter().flat_map(Api::passed_on_from_folders).collect();
+        names.extend(difference.leads.iter().cloned());
+
+        let mut has_more = false;
+        for (api, revision) in apis.iter_mut().zip(revisions) {
+            has_more |= read_at(revision, || Ok(api.follow(&names, warnings)))?;
+        }
+        if !has_more {
+            break;
+        }
+        difference = Difference::new(&apis[0], &apis[1]);
+    }
+    Ok(difference)
+}
