@@ -254,7 +254,7 @@ fn gate(deny: &[Deny], counts: &Counts) -> Outcome {
         (Deny::Added, counts.added, "added item"),
         (Deny::Breaking, counts.breaking, "breaking change"),
         (Deny::Breaking, counts.undecided, "undecided change"),
-        (Deny::Version, counts.versions, "version"),
+        (Deny::Version, counts.versions, "insufficient version"),
     ];
     let mut denied = Vec::new();
     for (kind, number, noun) in kinds {

@@ -313,3 +313,41 @@ fn a_python_project_is_compared_kept_and_in_the_notes() {
     project.run("docs --check").exits(1);
     project.run("changes v1").exits(0).prints(&["- `pkg`: `load` has lost `resume`"]);
 }
+
+#[test]
+fn a_dependency_in_a_folder_may_change_under_the_same_source() {
+    let project = library();
+    let base =
+        "pub struct Held(u8); pub type Id = u8; pub mod all { #[cfg(feature = \"rc\")] pub fn gated() {} }";
+    project.write("Cargo.toml", format!("{MANIFEST}rc = ['base/rc']\n[dependencies]\nbase.path = 'base'"));
+    project
+        .write("base/Cargo.toml", "[package]\nname = 'base'\n[features]\nrc = []")
+        .write("base/src/lib.rs", base);
+    project
+        .write("src/lib.rs", "pub struct S(base::Held); pub fn f(id: base::Id) {} pub use base::all::*;")
+        .release("v1");
+
+    for (from, to, expected) in [
+        ("Held(u8)", "Held(*const u8)", "~ demo::S"),
+        ("= u8", "= u16", "~ base::Id"),
+        ("pub fn gated", "fn gated", "(with feature rc)"),
+    ] {
+        project
+            .write("base/src/lib.rs", base.replace(from, to))
+            .run("api diff v1 --deny breaking")
+            .exits(1)
+            .prints(&[expected]);
+    }
+}
+
+#[test]
+fn what_only_the_documentation_has_is_gone() {
+    let project = library();
+    project
+        .release("v1")
+        .write("src/lib.rs", OLD.replace("pub fn gone", "#[cfg(any(windows, doc))] pub fn gone"));
+    project
+        .run("api diff v1 --deny breaking --target x86_64-unknown-linux-gnu")
+        .exits(1)
+        .prints(&["(with a release build)"]);
+}

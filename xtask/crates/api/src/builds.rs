@@ -9,13 +9,14 @@ use crate::crates::Crate;
 use crate::index::crate_of;
 use crate::read::read_crate;
 
-/// One crate with some features, and without its defaults.
+/// One crate with only some features.
 pub struct Build {
     /// As in `feature cuda`.
     pub label: String,
     /// The crate's name in paths.
     pub name: String,
     features: Vec<String>,
+    is_release: bool,
 }
 
 /// The crates that have been read, on the old and the new side.
@@ -31,21 +32,31 @@ impl Readings {
         }
     }
 
-    /// For each of them: no feature, each alone, and all.
+    /// For each of them: no feature, each alone, all, and the defaults without `doc` and `debug_assertions`.
     pub fn builds(&self) -> Vec<Build> {
         let mut builds = Vec::new();
         for [before, after] in &self.0 {
             let offered: BTreeSet<_> = after.stable_features().collect();
             let shared: Vec<_> =
                 before.stable_features().filter(|name| offered.contains(name)).map(str::to_owned).collect();
-            let mut add =
-                |label, features| builds.push(Build { label, name: before.library.name.clone(), features });
+            let mut add = |label, features| {
+                builds.push(Build { label, name: before.library.name.clone(), features, is_release: false })
+            };
 
             add("no default features".to_owned(), Vec::new());
             for feature in &shared {
                 add(format!("feature {feature}"), vec![feature.clone()]);
             }
             add("all features".to_owned(), shared);
+            if before.asks_for_profile || after.asks_for_profile {
+                let name = before.library.name.clone();
+                builds.push(Build {
+                    label: "a release build".into(),
+                    name,
+                    features: vec!["default".into()],
+                    is_release: true,
+                });
+            }
         }
         builds
     }
@@ -55,6 +66,8 @@ impl Readings {
         let is_alike = |read: &Crate| {
             let enabled = build.enabled(read);
             read.asked.iter().all(|feature| enabled.contains(feature) == read.features.contains(feature))
+                && read.passed_features(&enabled) == read.passed_features(&read.features)
+                && read.is_release == build.is_release
         };
         self.0.iter().any(|sides| sides[0].library.name == build.name && sides.iter().all(is_alike))
     }
@@ -68,15 +81,27 @@ impl Build {
     pub fn read(&self, api: &Api) -> Result<Api> {
         let mut built =
             Api { settings: api.settings.clone(), outside: api.outside.clone(), ..Api::default() };
+        let mut stale = Vec::new();
         for one in &api.crates {
             if one.library.name == self.name {
-                let mut one = Crate { features: self.enabled(one), ..one.clone() };
+                let before = one.passed_features(&one.features);
+                let mut one =
+                    Crate { features: self.enabled(one), is_release: self.is_release, ..one.clone() };
                 built.items = read_crate(&mut one, &api.settings)?.0;
+                let passed = one.passed_features(&one.features).into_iter();
+                stale.extend(
+                    passed
+                        .filter(|(name, features)| before.get(name) != Some(features))
+                        .map(|(name, _)| name),
+                );
                 built.crates.push(one);
             } else {
                 let items = api.items.iter().filter(|item| crate_of(&item.path) == one.library.name);
                 built.outside.add(one.clone(), items.cloned());
             }
+        }
+        for name in stale {
+            built.outside.forget(&name);
         }
         built.sort();
         Ok(built)

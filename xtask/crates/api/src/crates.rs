@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use opsheet_source::cargo::{Library, Package, Requirement};
 
-use crate::facts::{DEPENDENCY, FEATURE, Facts};
+use crate::facts::{CAPTURES, DEPENDENCY, FEATURE, Facts};
 use crate::signature::crates_in;
 use crate::{Item, Settings};
 
@@ -19,12 +19,23 @@ pub(crate) struct Crate {
     pub(crate) base: PathBuf,
     /// The features that its source asked for when it was read, on or not.
     pub(crate) asked: BTreeSet<String>,
+    /// Whether it asked for one of [`ONLY_WHILE_DEVELOPING`].
+    pub(crate) asks_for_profile: bool,
+    /// Whether those options are off.
+    pub(crate) is_release: bool,
+    /// The crates whose items it passed on.
+    pub(crate) passes_on: BTreeSet<String>,
 }
+
+/// The options that a listing has on, as rustdoc does, and a user's release build hasn't.
+pub(crate) const ONLY_WHILE_DEVELOPING: [&str; 2] = ["debug_assertions", "doc"];
 
 /// The crates of one build. As in Cargo, each also has the features that the others ask of it.
 pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &Settings) -> Vec<Crate> {
-    let mut crates: Vec<_> =
-        chosen.into_iter().map(|(package, library)| Crate::new(package, library, base, settings)).collect();
+    let mut crates: Vec<_> = chosen
+        .into_iter()
+        .map(|(package, library)| Crate::chosen(package, library, base, settings))
+        .collect();
     loop {
         let mut asked = BTreeMap::<_, Vec<_>>::new();
         for requirement in crates.iter().flat_map(Crate::requirements) {
@@ -47,7 +58,21 @@ pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &S
 }
 
 impl Crate {
-    fn new(package: Package, library: Library, base: &Path, settings: &Settings) -> Self {
+    /// One that is yet to be read.
+    pub(crate) fn new(package: Package, library: Library, features: BTreeSet<String>, base: &Path) -> Self {
+        Self {
+            package,
+            library,
+            features,
+            base: base.to_owned(),
+            asked: BTreeSet::new(),
+            asks_for_profile: false,
+            is_release: false,
+            passes_on: BTreeSet::new(),
+        }
+    }
+
+    fn chosen(package: Package, library: Library, base: &Path, settings: &Settings) -> Self {
         let mut wanted = Vec::new();
         for feature in &settings.features {
             let is_its = |(name, _): &(&str, &str)| package.name() == Some(name);
@@ -59,13 +84,8 @@ impl Crate {
         if !settings.no_default_features {
             wanted.push("default");
         }
-        Self {
-            features: package.enabled(wanted),
-            package,
-            library,
-            base: base.to_owned(),
-            asked: BTreeSet::new(),
-        }
+        let features = package.enabled(wanted);
+        Self::new(package, library, features, base)
     }
 
     pub(crate) fn package_name(&self) -> &str {
@@ -76,11 +96,19 @@ impl Crate {
         self.package.requirements(&self.features)
     }
 
+    /// The features that it would ask of the crates whose items it passes on, if it had these.
+    pub(crate) fn passed_features(&self, features: &BTreeSet<String>) -> BTreeMap<String, Vec<String>> {
+        let each =
+            self.package.requirements(features).into_iter().map(|one| (name_in_paths(&one), one.features));
+        each.filter(|(name, _)| self.passes_on.contains(name)).collect()
+    }
+
     /// The features that are meant for users. By custom the others are experiments, or the crate's own business.
     pub(crate) fn stable_features(&self) -> impl Iterator<Item = &str> {
         let is_stable = |name: &&str| {
-            !["unstable", "nightly", "bench", "no_std"].contains(name)
-                && !["_", "unstable-", "unstable_"].iter().any(|start| name.starts_with(start))
+            !["nightly", "bench", "no_std"].contains(name)
+                && !name.starts_with('_')
+                && !name.contains("unstable")
         };
         self.package.features().into_keys().filter(is_stable)
     }
@@ -93,6 +121,10 @@ impl Crate {
             let mut others = self.package.enabled([name]);
             others.retain(|other| other != name && stable.contains(&**other));
             facts.insert(format!("{FEATURE} {name}"), Vec::from_iter(others).join(", "));
+        }
+
+        if self.library.captures_all {
+            facts.insert(CAPTURES.to_owned(), String::new());
         }
 
         let mentioned: BTreeSet<_> = items.iter().flat_map(crates_in).collect();

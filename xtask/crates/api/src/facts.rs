@@ -9,6 +9,8 @@ pub type Facts = BTreeMap<String, String>;
 pub(crate) const FEATURE: &str = "feature";
 /// Of a crate: another whose items its API mentions, with the compatible versions.
 pub(crate) const DEPENDENCY: &str = "dependency";
+/// Of a crate: that a returned `impl Trait` borrows every input, as from edition 2024.
+pub(crate) const CAPTURES: &str = "captures";
 /// Of a crate: a name for the linker, with its type.
 pub(crate) const SYMBOL: &str = "symbol";
 /// Of a crate: a macro that isn't expanded, with a digest of each call.

@@ -55,6 +55,12 @@ impl<'a> Index<'a> {
         self.children.get(module).into_iter().flatten().copied()
     }
 
+    /// Every function and method, in no order.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
+        let all = self.named.values().chain(self.members.values()).flatten().copied();
+        all.filter(|item| matches!(item.kind, Kind::Function | Kind::Method)).collect::<Vec<_>>().into_iter()
+    }
+
     /// Every member of this name, in no order.
     pub(crate) fn members_named(&self, name: &str) -> impl Iterator<Item = &'a Item> {
         self.members.values().flatten().copied().filter(move |item| split(&item.path).1 == name)

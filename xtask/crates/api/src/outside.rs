@@ -6,14 +6,17 @@ use opsheet_base::{Diagnostic, Result};
 use opsheet_source::cargo::{Package, Requirement, Resolver};
 
 use crate::crates::{Crate, name_in_paths};
-use crate::index::passed_on;
+use crate::index::{crate_of, passed_on};
 use crate::read::read_crate;
+use crate::signature::{crates_in, paths_in};
 use crate::{Api, Item, Settings};
 
 /// Items of dependencies. They are looked up, but not compared under their own paths.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Outside {
     pub(crate) items: Vec<Item>,
+    /// The crates that were read from a folder. What the API mentions of those is compared after all.
+    pub(crate) in_folders: BTreeSet<String>,
     crates: Vec<Crate>,
     tried: BTreeSet<String>,
 }
@@ -24,13 +27,23 @@ impl Outside {
         self.items.extend(items);
         self.crates.push(dependency);
     }
+
+    /// Lets a crate be read again.
+    pub(crate) fn forget(&mut self, name: &str) {
+        self.tried.remove(name);
+        self.items.retain(|item| crate_of(&item.path) != name);
+        self.crates.retain(|one| one.library.name != name);
+    }
 }
 
 impl Api {
-    /// The crates whose items it passes on, and whose source is in a folder. Those may change with no new version.
-    pub fn passed_on_from_folders(&self) -> BTreeSet<String> {
-        let items = self.items.iter().chain(&self.outside.items);
-        let passed: BTreeSet<_> = items.filter_map(passed_on).collect();
+    /// The crates that it leads into, and whose source is in a folder. Those may change with no new version.
+    pub fn dependencies_in_folders(&self) -> BTreeSet<String> {
+        let mut passed: BTreeSet<_> = self.outside.items.iter().filter_map(passed_on).collect();
+        for item in &self.items {
+            passed.extend(crates_in(item));
+            passed.extend(item.facts.values().flat_map(|value| paths_in(value)).map(crate_of));
+        }
         let requirements = self.crates.iter().chain(&self.outside.crates).flat_map(Crate::requirements);
         let in_folders = requirements.filter(|requirement| requirement.folder.is_some());
         in_folders
@@ -75,9 +88,12 @@ impl Api {
         library.name = name_in_paths(requirement);
 
         let features = package.enabled(requirement.features.iter().map(String::as_str));
-        let mut dependency = Crate { package, library, features, base: folder, asked: BTreeSet::new() };
+        let mut dependency = Crate::new(package, library, features, &folder);
         let settings = Settings { target: self.settings.target.clone(), ..Settings::default() };
         let (items, _) = read_crate(&mut dependency, &settings)?;
+        if requirement.folder.is_some() {
+            self.outside.in_folders.insert(dependency.library.name.clone());
+        }
         self.outside.add(dependency, items);
         Ok(())
     }

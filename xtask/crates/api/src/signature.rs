@@ -1,6 +1,6 @@
 //! A signature's text as a tree of words and brackets, so that a snapshot needs no source to be compared.
 
-use crate::index::passed_on;
+use crate::index::{crate_of, passed_on};
 use crate::{Item, Kind};
 
 /// Brackets that nest deeper are read as words.
@@ -172,8 +172,13 @@ pub(crate) fn shown(nodes: &[Node]) -> String {
 
 /// The first name of each path in an item's signature.
 pub(crate) fn crates_in(item: &Item) -> impl Iterator<Item = &str> {
-    let words = item.signature.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
-    words.filter_map(|word| Some(word.split_once("::")?.0)).chain(passed_on(item))
+    paths_in(&item.signature).map(crate_of).chain(passed_on(item))
+}
+
+/// The paths of two names or more in a text.
+pub(crate) fn paths_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+    words.map(|word| word.trim_end_matches(':')).filter(|word| word.contains("::"))
 }
 
 /// The name that a generic parameter's declaration gives.

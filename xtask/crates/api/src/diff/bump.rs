@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{Change, Difference};
 use crate::Api;
+use crate::crates::name_in_paths;
 
 /// A step between two versions, by what it may change. Below 1.0 the first number that isn't 0 is the major one, as in Cargo.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,7 +47,17 @@ impl Difference {
         for change in self.all() {
             let name = change.path.split([':', '.']).next().unwrap_or_default();
             // One that came or went has no step to take.
-            if name != change.path || change.old.is_some() && change.new.is_some() {
+            if name == change.path && (change.old.is_none() || change.new.is_none()) {
+                continue;
+            }
+            // What changed in a dependency counts for those that show it.
+            let is_outside = old.outside.in_folders.contains(name);
+            let users = old
+                .crates
+                .iter()
+                .filter(|one| one.requirements().iter().any(|used| name_in_paths(used) == name));
+            let names = if is_outside { users.map(|one| &*one.library.name).collect() } else { vec![name] };
+            for name in names {
                 let needed = needs.entry(name).or_insert(Bump::Patch);
                 *needed = change.bump().max(*needed);
             }

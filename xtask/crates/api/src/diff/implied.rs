@@ -127,6 +127,31 @@ pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &In
     })
 }
 
+/// Whether a generic `impl` gives all that another did, as `impl<const N: usize> .. [u8; N]` does for `[u8; 4]`.
+pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
+    let [new, old] = [new, old].map(|block| Signature::parse(&block.signature));
+    let [(pattern, new_clause), (header, old_clause)] = [&new, &old].map(|block| {
+        split_where(block.nodes.get(block.generics().map_or(1, |at| at + 1)..).unwrap_or_default())
+    });
+    let names: Vec<_> = new.parameters().map(declared).collect();
+    let mut values = HashMap::new();
+    if names.is_empty()
+        || !unify(pattern, header, &names, &mut values)
+        || new_clause.iter().chain(old_clause).any(|node| node.inside('{').is_some())
+    {
+        return false;
+    }
+
+    let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
+    let given: Vec<_> = old.parameters().chain([old_clause]).flat_map(demands).collect();
+    let asked = new.parameters().filter(|one| !one[0].is("const")).chain([new_clause]).flat_map(demands);
+    let is_unsized = |nodes: &[Node]| count(nodes, &|word| ["?", "dyn", "str"].contains(&word)) > 0;
+    !is_unsized(&old.nodes)
+        && asked
+            .map(|demand| substituted(&demand, &values, &mut { BUDGET.1 }))
+            .all(|demand| given.contains(&demand) || is_met(&demand, index))
+}
+
 /// Whether a type fits a pattern, whose parameters `names` get their `values` from it.
 fn unify(pattern: &[Node], ty: &[Node], names: &[&str], values: &mut HashMap<String, Vec<Node>>) -> bool {
     match pattern {
@@ -143,6 +168,9 @@ fn unify(pattern: &[Node], ty: &[Node], names: &[&str], values: &mut HashMap<Str
                             && list(pattern)
                                 .zip(list(ty))
                                 .all(|(pattern, ty)| unify(pattern, ty, names, values))
+                    }
+                    (Node::Word(name), ty) if names.contains(&name.as_str()) => {
+                        unify(std::slice::from_ref(pair.0), std::slice::from_ref(ty), names, values)
                     }
                     (pattern, ty) => pattern == ty,
                 })

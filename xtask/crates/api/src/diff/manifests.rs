@@ -3,7 +3,9 @@
 use super::aliases::{BUDGET, spell_out};
 use super::names::Same;
 use super::{Change, Comparison, Verdict, change};
-use crate::facts::{CALLS, DEPENDENCY, FEATURE, SYMBOL, entries, named};
+use crate::facts::{CALLS, CAPTURES, DEPENDENCY, FEATURE, SYMBOL, entries, named};
+use crate::index::crate_of;
+use crate::item::split;
 use crate::signature::Signature;
 use crate::{Item, Kind};
 
@@ -16,6 +18,41 @@ impl Comparison<'_> {
         self.compare_symbols(was, is);
         self.compare_dependencies(was, is);
         self.compare_calls(was, is);
+        if is.facts.contains_key(CAPTURES) && !was.facts.contains_key(CAPTURES) {
+            self.report_captures(&is.path);
+        }
+    }
+
+    /// The functions whose `impl Trait` borrows an input since the edition changed. In a trait it always did.
+    fn report_captures(&mut self, of_crate: &str) {
+        for is in self
+            .new
+            .functions()
+            .filter(|item| crate_of(&item.path) == of_crate && item.signature.contains("pub "))
+        {
+            let Some((inputs, output)) = is.signature.split_once(") -> ") else { continue };
+            let Some((_, bounds)) = output.split_once("impl ") else { continue };
+            let was = self
+                .old
+                .at(&is.path)
+                .iter()
+                .copied()
+                .chain(self.old.members(split(&is.path).0))
+                .find(|was| was.path == is.path);
+            if let Some(was) = was.filter(|_| {
+                inputs.contains(['&', '\'']) && !bounds.contains("use<") && !bounds.contains("+ '")
+            }) {
+                self.report(
+                    &is.path,
+                    was,
+                    is,
+                    vec![(
+                        Verdict::Breaking,
+                        "now borrows its inputs for what it returns, unless it says `use<>`".into(),
+                    )],
+                );
+            }
+        }
     }
 
     fn compare_features(&mut self, was: &Item, is: &Item) {

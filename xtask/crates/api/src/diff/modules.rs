@@ -6,12 +6,13 @@ use super::{Change, Comparison, Verdict};
 use crate::facts::AUTO_TRAITS;
 use crate::index::{self, Index, crate_of, target};
 use crate::item::split;
+use crate::signature::paths_in;
 use crate::{Api, Item, Kind};
 
 /// The most names that are taken from other crates' modules.
 const MAX_PASSED_ON: usize = 500_000;
 
-/// What the modules of crates that have been read give to an API.
+/// What the crates that have been read give to an API: the names in their modules, and the types that it mentions.
 #[derive(Default)]
 pub(super) struct PassedOn {
     pub(super) paths: BTreeSet<String>,
@@ -58,6 +59,20 @@ pub(super) fn aligned(old: &Api, new: &Api) -> [Api; 2] {
 
 pub(super) fn passed_on(apis: [&Api; 2], indexes: [&Index<'_>; 2]) -> PassedOn {
     let mut found = PassedOn::default();
+    let in_folders = &apis[0].outside.in_folders & &apis[1].outside.in_folders;
+    let is_shared = |path: &&str| {
+        in_folders.contains(crate_of(path)) && indexes.iter().all(|index| index.home(path).is_some())
+    };
+    found.paths.extend(
+        apis[0]
+            .items
+            .iter()
+            .filter(|item| index::passed_on(item).is_none())
+            .flat_map(|item| paths_in(&item.signature))
+            .filter(is_shared)
+            .map(str::to_owned),
+    );
+
     for (side, api) in apis.into_iter().enumerate() {
         let (index, other) = (indexes[side], indexes[1 - side]);
         for item in api.items.iter().filter(|item| matches!(item.kind, Kind::Glob | Kind::Reexport)) {

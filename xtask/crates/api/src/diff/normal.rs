@@ -82,6 +82,7 @@ impl Normal {
         }
         normal.parts().for_each(drop_implied);
         normal.elide();
+        normal.drop_unused_lifetimes();
         let inherits = item.kind != Kind::Impl && normal.context.is_empty();
         normal.rename(owner.filter(|_| inherits).map(|owner| Signature::parse(&owner.signature)).as_ref());
         normal
@@ -110,6 +111,17 @@ impl Normal {
 
     fn parts(&mut self) -> impl Iterator<Item = &mut Vec<Node>> {
         [&mut self.context, &mut self.nodes].into_iter().chain(&mut self.own).chain(&mut self.unordered)
+    }
+
+    fn drop_unused_lifetimes(&mut self) {
+        for position in (0..self.unordered.len()).rev() {
+            let name = declared(&self.unordered[position]).to_owned();
+            if name.starts_with('\'')
+                && self.parts().map(|part| count(part, &|word| word == name)).sum::<usize>() == 1
+            {
+                self.unordered.remove(position);
+            }
+        }
     }
 
     /// Leaves out each lifetime that Rust's rules would fill in.
@@ -181,6 +193,12 @@ impl Normal {
 
 /// Takes `'_` out of `&'_ T` and `Name<'_>`.
 fn drop_elided(nodes: &mut Vec<Node>) {
+    // In `use<'_>` it says what is captured.
+    for at in 1..nodes.len() {
+        if nodes[at - 1].is("use") {
+            words(&mut nodes[at..=at], &mut |word| *word = word.replace("'_", "_"));
+        }
+    }
     nodes.dedup_by(|node, before| node.is("'_") && before.is("&"));
     nodes.retain_mut(|node| {
         let Node::Group(bracket, inside) = node else { return true };

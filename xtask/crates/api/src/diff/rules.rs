@@ -16,7 +16,11 @@ const WIDER: [(&str, &[&str]); 6] = [
 const TRAILING_COMMAS: [&str; 2] = [" $(,) ?", " $(,) *"];
 
 pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
-    let [old, new] = [old, new].map(|facts| named(facts, RULE).into_values().collect::<Vec<_>>());
+    let [old, new] = [old, new].map(|facts| {
+        let mut rules = Vec::from_iter(named(facts, RULE));
+        rules.sort_by_key(|(number, _)| (number.len(), *number));
+        rules.into_iter().map(|(_, rule)| rule).collect::<Vec<_>>()
+    });
     let gained: Vec<_> = new.iter().filter(|rule| !old.contains(rule)).collect();
     let mut findings = Vec::new();
     for lost in old.iter().filter(|was| !new.iter().any(|is| covers(is, was))) {
@@ -29,8 +33,30 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
             (Verdict::Breaking, format!("has lost the rule `{lost}`"))
         });
     }
-    findings.extend(gained.iter().map(|rule| (Verdict::Compatible, format!("has the new rule `{rule}`"))));
+    for (position, rule) in new.iter().enumerate().filter(|(_, rule)| gained.contains(rule)) {
+        let is_wider_one = old.iter().any(|was| !new.contains(was) && covers(rule, was));
+        let shadowed = new[position + 1..]
+            .iter()
+            .find(|later| !is_wider_one && old.contains(later) && may_overlap(rule, later));
+        findings.push(match shadowed {
+            Some(later) => (
+                Verdict::Undecided,
+                format!("has the new rule `{rule}`, which may take calls from `{later}`"),
+            ),
+            None => (Verdict::Compatible, format!("has the new rule `{rule}`")),
+        });
+    }
     findings
+}
+
+/// Two rules are apart if they differ at a literal token, or one ends, before any repetition.
+fn may_overlap(first: &str, second: &str) -> bool {
+    let [first, second] = [first, second].map(|rule| rule.trim_matches(['(', ')']).split(' ').chain([""]));
+    let differing = first.zip(second).find(|(a, b)| a != b || a.contains("$("));
+    differing.is_none_or(|(a, b)| {
+        [a, b].iter().any(|word| word.contains("$("))
+            || [a, b].iter().any(|word| word.contains('$')) && !a.is_empty() && !b.is_empty()
+    })
 }
 
 /// Whether a rule is another with wider fragments, `*` for `+`, or a trailing comma.

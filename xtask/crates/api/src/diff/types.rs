@@ -132,7 +132,9 @@ impl<'a> Comparison<'a> {
     pub(super) fn is_no_loss(&self, was: &Item, form: &Normal) -> bool {
         let is_gone = |path: &str| !self.old.at(path).is_empty() && self.successor(path).is_none();
         was.kind == Kind::Impl
-            && (header_has(form, &|path| path != split(&was.path).0 && is_gone(path)) || self.is_implied(was))
+            && (header_has(form, &|path| path != split(&was.path).0 && is_gone(path))
+                || self.is_implied(was)
+                || self.is_generalised(was))
     }
 
     /// Whether what only the new API lists came with a type that can't be named.
@@ -150,6 +152,12 @@ impl<'a> Comparison<'a> {
             let new = Normal::new(Signature::parse(&is.signature), is, None, [&self.new, &self.old]);
             is.access <= was.access && breaking::is_compatible((was, &old), (is, &new), &same)
         })
+    }
+
+    fn is_generalised(&self, was: &Item) -> bool {
+        let mut blocks =
+            self.new.members(split(&was.path).0).filter(|is| is.path == was.path && is.access <= was.access);
+        blocks.any(|is| implied::generalises(is, was, &self.new))
     }
 
     /// Whether a trait that was exported `as _` is now exported by its name.

@@ -28,7 +28,8 @@ pub(crate) fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     let settings = Settings { packages, modules, show_all, python: true, ..Settings::default() };
     let mut api = Api { packages: packages_in(folder, &settings.packages)?, settings, ..Api::default() };
     if api.packages.is_empty() && api.settings.packages.is_empty() {
-        let help = "name the folder that has `__init__.py`, or the project's with `--package NAME`";
+        let help =
+            "name a folder with `__init__.py`, or the package with `--package`; a lone module isn't read";
         return Err(Error::new("there is no Python package here").in_file(folder).help(help));
     }
 

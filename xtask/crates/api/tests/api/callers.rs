@@ -84,6 +84,9 @@ fn a_macro_must_take_what_it_did() {
     confirm(&old, &with("() => {}"), "m!(x y);", "~m!");
     confirm(&old, &with("[x $other:ident] => { const _: () = (); }; () => {}"), "m!(x y);", "");
     confirm(&old, &with("() => {}; (x $a:expr $(,)?) => {}"), "m!(x y);", "~m");
+    let [literal, any] = ["($a:literal) => {}", "($a:expr) => { wrong!(); }"];
+    assert_eq!(changes(&read(&with(literal)), &read(&with(&format!("{any}; {literal}")))), "~m?");
+    confirm(&with(literal), &with(&format!("{literal}; {any}")), "m!(1);", "~m");
     assert_eq!(changes(&read(&old), &read(&with("($($all:tt)*) => {}"))), "~m?");
 }
 
@@ -154,4 +157,31 @@ fn a_module_of_one_glob_is_a_reexport() {
     confirm(module, renamed, "use order::Ordering;", "");
     confirm(renamed, module, "use order::Ordering;", "");
     confirm(module, "pub mod order {}", "use order::Ordering;", "-order::*!");
+}
+
+#[test]
+fn what_a_returned_type_captures_counts() {
+    let with = |captures: &str| format!("pub fn f(a: &u8) -> impl Sized + use<{captures}> {{}}");
+    confirm(&with(""), &with("'_"), "fn g(a: u8) -> impl Sized { f(&a) }", "~f!");
+
+    let plain = "pub fn f(a: &u8) -> impl Sized {} pub fn g(a: u8) -> impl Sized {}";
+    let later = format!("{plain}\n--- Cargo.toml\n{}", crate::MANIFEST.replace("2021", "2024"));
+    assert_eq!(changes(&read(plain), &read(&later)), "~f!");
+}
+
+#[test]
+fn a_wider_impl_replaces_a_narrower_one() {
+    let with = |header: &str| {
+        format!(
+            "pub struct S; impl{header} for S {{ fn eq(&self, _: &[u8; N]) -> bool {{ true }} }} const N: usize = 4;"
+        )
+    };
+    let caller = "fn f() -> bool { S == [0; 4] }";
+    confirm(
+        &with(" PartialEq<[u8; N]>"),
+        &with("<const N: usize> PartialEq<[u8; N]>"),
+        caller,
+        "+S::<impl PartialEq>",
+    );
+    confirm(&with("<'a> PartialEq<[u8; N]>"), &with(" PartialEq<[u8; N]>"), caller, "");
 }

@@ -32,7 +32,9 @@ pub(crate) fn in_full(
             continue;
         }
         let read = |side: usize| read_at(revisions[side], || build.read(&apis[side]));
-        match read(0).and_then(|old| Ok([old, read(1)?])) {
+        // Nobody relies on a build that the old crate refuses.
+        let Ok(old) = read(0) else { continue };
+        match read(1).map(|new| [old, new]) {
             Ok(mut built) => {
                 readings.add(&built);
                 difference.add_build(following(&mut built, revisions, warnings)?, &build.label);
@@ -51,7 +53,7 @@ fn following(
 ) -> Result<Difference> {
     let mut difference = Difference::new(&apis[0], &apis[1]);
     for _ in 0..MAX_ROUNDS {
-        let mut names: BTreeSet<_> = apis.iter().flat_map(Api::passed_on_from_folders).collect();
+        let mut names: BTreeSet<_> = apis.iter().flat_map(Api::dependencies_in_folders).collect();
         names.extend(difference.leads.iter().cloned());
 
         let mut has_more = false;

@@ -17,6 +17,8 @@ pub struct Library {
     pub root: PathBuf,
     /// Whether its edition is 2015.
     pub is_2015: bool,
+    /// Whether its edition is 2024 or later, in which a returned `impl Trait` captures every lifetime.
+    pub captures_all: bool,
     /// Whether it exports procedural macros.
     pub is_proc_macro: bool,
     /// The package's build script, which may set `cfg` options.
@@ -61,6 +63,8 @@ impl Package {
             name: name.replace('-', "_"),
             root,
             is_2015: package.is_some_and(|package| matches!(package.edition.get(), Ok(Edition::E2015))),
+            captures_all: package
+                .is_some_and(|package| package.edition.get().is_ok_and(|edition| *edition >= Edition::E2024)),
             is_proc_macro: declared.is_some_and(|library| library.proc_macro),
             build_script,
             renames,

@@ -49,6 +49,8 @@ impl<'a> Lister<'_, 'a> {
             self.push(Item::new(format!("{path}.__init__"), Kind::Method, text), module, class);
         }
 
+        let is_frozen =
+            class.decorator_list.iter().any(|one| option(&one.expression, "frozen").is_some_and(is_true));
         for (name, (module, member)) in members {
             let is_special =
                 name.starts_with("__") && name.ends_with("__") && matches!(member, Member::Method(_));
@@ -61,6 +63,7 @@ impl<'a> Lister<'_, 'a> {
                     self.push(Item::new(path, Kind::Method, signature(module, method)), module, method);
                 }
                 Member::Attribute(text, range) => {
+                    let text = if is_frozen { READ_ONLY } else { text };
                     self.push(Item::new(path, Kind::Field, text.into()), module, &range);
                 }
                 // One that is inherited could hold its own heir.
@@ -99,7 +102,9 @@ impl<'a> Lister<'_, 'a> {
                 open.push(match (home, meaning) {
                     (Some(home), _) => Err(home.clone()),
                     (_, Some(Meaning::Class(module, class))) => Ok((module, class)),
-                    (_, Some(Meaning::External(name))) => Err(name.to_string()),
+                    (_, Some(Meaning::External(name))) => {
+                        Err(name.replacen("typing_extensions.", "typing.", 1))
+                    }
                     _ => Err(last_name(base).unwrap_or("?").to_owned()),
                 });
             }

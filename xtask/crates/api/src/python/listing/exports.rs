@@ -6,6 +6,8 @@ use opsheet_source::python::ast::statement_visitor::{StatementVisitor, walk_stmt
 use opsheet_source::python::ast::{Expr, Stmt};
 use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange, Tree};
 
+use super::functions::last_name;
+
 /// How many modules deep one `__all__` may be built from another.
 const MAX_DEPTH: usize = 16;
 
@@ -59,6 +61,11 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
         let is_public = match tree.lookup(module, name, usize::MAX) {
             Some(Meaning::Function(home, function)) => is_from(home, function.range()),
             Some(Meaning::Class(home, class)) => is_from(home, class.range()),
+            Some(Meaning::Value(_, _, value @ Expr::Call(_), _))
+                if matches!(last_name(value), Some("ParamSpec" | "TypeVar")) =>
+            {
+                false
+            }
             Some(Meaning::Value(home, _, value, _)) => is_from(home, value.range()),
             Some(Meaning::Module(other)) => passes_on && other.name.starts_with(&inside),
             Some(Meaning::External(path)) => passes_on && path.starts_with(&inside),

@@ -15,7 +15,7 @@ pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
 pub(super) const POINTER: Rule = "- - + 4 4 +";
 
 /// A name that several modules have stands with its module.
-const TYPES: [(Rule, &str); 18] = [
+const TYPES: [(Rule, &str); 19] = [
     (
         ALWAYS,
         "CString Duration File Infallible Instant IpAddr Ipv4Addr Ipv6Addr Layout NonZero Ordering OsString \
@@ -43,6 +43,7 @@ const TYPES: [(Rule, &str); 18] = [
     (MUTABLE_REFERENCE, "slice::IterMut"),
     ("= = = - - +", "io::Error io::Result"),
     ("+ + - + + +", "PhantomPinned"),
+    ("+ + + 4 + +", "AtomicPtr"),
 ];
 
 /// That of a path which starts with `std`, or of a name that needs no `use`.
@@ -57,8 +58,6 @@ pub(super) fn rule(path: &str) -> Option<Rule> {
         find(&|known| known.contains("::") && path.ends_with(known)).or_else(|| find(&|known| known == name));
 
     let is_number = PRIMITIVES.contains(&name)
-        || name != path
-            && name != "AtomicPtr"
-            && ["Atomic", "NonZero", "c_"].iter().any(|start| name.starts_with(start));
+        || name != path && ["Atomic", "NonZero", "c_"].iter().any(|start| name.starts_with(start));
     found.map(|&(rule, _)| rule).or(is_number.then_some(ALWAYS))
 }
