@@ -15,7 +15,8 @@ pub struct Build {
     pub label: String,
     /// The crate's name in paths.
     pub name: String,
-    features: Vec<String>,
+    /// Nothing stands for all that a side has.
+    features: Option<Vec<String>>,
     is_release: bool,
 }
 
@@ -40,20 +41,20 @@ impl Readings {
             let shared: Vec<_> =
                 before.stable_features().filter(|name| offered.contains(name)).map(str::to_owned).collect();
             let mut add = |label, features| {
-                builds.push(Build { label, name: before.library.name.clone(), features, is_release: false })
+                builds.push(Build { label, name: before.library.name.clone(), features, is_release: false });
             };
 
-            add("no default features".to_owned(), Vec::new());
+            add("no default features".to_owned(), Some(Vec::new()));
             for feature in &shared {
-                add(format!("feature {feature}"), vec![feature.clone()]);
+                add(format!("feature {feature}"), Some(vec![feature.clone()]));
             }
-            add("all features".to_owned(), shared);
+            add("all features".to_owned(), None);
             if before.asks_for_profile || after.asks_for_profile {
                 let name = before.library.name.clone();
                 builds.push(Build {
                     label: "a release build".into(),
                     name,
-                    features: vec!["default".into()],
+                    features: Some(vec!["default".into()]),
                     is_release: true,
                 });
             }
@@ -108,6 +109,9 @@ impl Build {
     }
 
     fn enabled(&self, one: &Crate) -> BTreeSet<String> {
-        one.package.enabled(self.features.iter().map(String::as_str))
+        match &self.features {
+            Some(features) => one.package.enabled(features.iter().map(String::as_str)),
+            None => one.package.enabled(one.stable_features()),
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use opsheet_base::text::printable;
+
 /// Values by their keys. A key is one of those below, some with a name after a space, or an auto trait.
 pub type Facts = BTreeMap<String, String>;
 
@@ -77,4 +79,12 @@ pub(crate) fn to_lines(facts: &Facts) -> Vec<String> {
 pub(crate) fn add_line(facts: &mut Facts, line: &str) {
     let (keys, value) = line.split_once(": ").unwrap_or((line, ""));
     facts.extend(entries(keys).map(|key| (key.to_owned(), value.to_owned())));
+}
+
+/// Leaves only what a line gives back as it was.
+pub(crate) fn make_printable(facts: &mut Facts) {
+    let each = std::mem::take(facts).into_iter().map(|(key, value)| {
+        (printable(&key).replace(": ", ":").replace(", ", ","), printable(&value).trim().to_owned())
+    });
+    *facts = each.collect();
 }

@@ -12,7 +12,7 @@ use xshell::cmd;
 use crate::crates::{Crate, ONLY_WHILE_DEVELOPING, unified};
 use crate::index::passed_on;
 use crate::rust::{Request, list};
-use crate::{Api, Gap, Item, Settings, expand, python};
+use crate::{Api, Gap, Item, Settings, expand, facts, python};
 
 /// Reads the API of the package or workspace in a folder. A package or feature that it lacks is passed over, for
 /// [`Api::check_names`] to report, and all modules are kept until [`Api::narrow`].
@@ -77,6 +77,9 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
     let facts = one.facts(&items);
     if let Some(root) = items.iter_mut().find(|item| item.path == library.name) {
         root.facts.extend(facts);
+    }
+    for item in &mut items {
+        facts::make_printable(&mut item.facts);
     }
     let features = asked.iter().filter_map(|option| option.strip_prefix("feature=\"")?.strip_suffix('"'));
     one.asked = features.map(str::to_owned).collect();

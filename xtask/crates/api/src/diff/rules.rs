@@ -70,14 +70,20 @@ fn covers(new: &str, old: &str) -> bool {
     let old = words(old);
     shorter.chain([new.to_owned()]).any(|new| {
         let new = words(&new);
-        new.len() == old.len() && new.iter().zip(&old).all(|(is, was)| is == was || is_wider(is, was))
+        let fits = |at: usize| new[at] == old[at] || is_wider(&new[at], &old[at], &old[..at].concat());
+        new.len() == old.len() && (0..old.len()).all(fits)
     })
 }
 
-/// Both words end in the space or the bracket that follows them.
-fn is_wider(new: &str, old: &str) -> bool {
-    let [new, old] = [new, old].map(|word| word.split_at(word.floor_char_boundary(word.len() - 1)));
-    new.1 == old.1
-        && ((old.0, new.0) == ("+", "*")
-            || WIDER.iter().any(|(kind, wider)| *kind == old.0 && wider.contains(&new.0)))
+/// Both words end in the space or the bracket that follows them. `before` is the rule up to there.
+fn is_wider(new: &str, old: &str, before: &str) -> bool {
+    let [(new, after_new), (old, after_old)] =
+        [new, old].map(|word| word.split_at(word.floor_char_boundary(word.len() - 1)));
+    let has_repetition = before.contains("$(");
+    let ends_repetition =
+        has_repetition && before.split_whitespace().rev().take(2).any(|word| word.ends_with(')'));
+    // Repeated, `$tt` would take what follows too.
+    let is_kind = WIDER.iter().any(|(kind, wider)| *kind == old && wider.contains(&new))
+        && !(has_repetition && new == "$tt");
+    after_new == after_old && (is_kind || ends_repetition && (old, new) == ("+", "*"))
 }

@@ -15,6 +15,8 @@ pub(super) const UNKNOWN: &str = "?";
 pub(super) const ATTRIBUTE: &str = "attribute";
 pub(super) const READ_ONLY: &str = "read-only attribute";
 
+pub(super) const ABSTRACT: &str = "@abstractmethod attribute";
+
 /// The bases that bring no member which a class would define itself.
 const EMPTY_BASES: [&str; 4] = ["abc.ABC", "typing.Generic", "typing.Protocol", "enum.Enum"];
 /// The most bases, or re-exports in a row, that are followed.
@@ -72,7 +74,7 @@ pub(crate) fn kinds(items: &[Item]) -> Vec<Option<Kind>> {
     let kind = |item: &Item| match &*item.signature {
         "module" => Some(Kind::Module),
         "variable" => Some(Kind::Variable),
-        ATTRIBUTE | READ_ONLY => Some(Kind::Field),
+        ABSTRACT | ATTRIBUTE | READ_ONLY => Some(Kind::Field),
         text if text.starts_with("class") => Some(Kind::Class),
         text if text.starts_with("import ") => Some(Kind::Reexport),
         text if !text.contains("def(") => None,
@@ -198,6 +200,7 @@ impl<'a> Comparison<'a> {
             _ if was.signature == ATTRIBUTE && is.signature == READ_ONLY => {
                 vec![(Verdict::Breaking, "can no longer be set".into())]
             }
+            _ if is.signature == ABSTRACT => vec![(Verdict::Breaking, "is now abstract".into())],
             (Kind::Field, Kind::Field) => Vec::new(),
             (Kind::Field, Kind::Method) => vec![(Verdict::Breaking, "is now a method".into())],
             (Kind::Class, Kind::Function) => vec![(Verdict::Breaking, "is no longer a class".into())],
@@ -246,15 +249,19 @@ impl<'a> Comparison<'a> {
             if member.signature.starts_with("@abstractmethod") {
                 change.add((Verdict::Breaking, "must be defined by every subclass".into()));
             }
-            if *name == "__init__"
-                && !parameters::compare(("def()", false), (&member.signature, true)).is_empty()
+            let constructor = old
+                .get("__init__")
+                .or(old.get("__new__"))
+                .map_or(("def()", false), |known| (&*known.signature, true));
+            if ["__init__", "__new__"].contains(name)
+                && !parameters::compare(constructor, (&member.signature, true)).is_empty()
             {
                 let verdict = if old_others.iter().all(|base| EMPTY_BASES.contains(base)) {
                     Verdict::Breaking
                 } else {
                     Verdict::Undecided
                 };
-                change.add((verdict, "requires arguments".into()));
+                change.add((verdict, "takes other arguments than the class did".into()));
             }
             self.found.added.push(change);
         }

@@ -4,7 +4,7 @@ mod classes;
 mod exports;
 mod functions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::Result;
 use opsheet_source::python::ast::Expr;
@@ -41,15 +41,24 @@ pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Resul
     };
     let mut lister = Lister { tree, show_all: settings.show_all, homes: BTreeMap::new(), items: Vec::new() };
     let mut names = Vec::new();
-    for module in tree.search(is_public, |_| true)? {
+    let mut modules: Vec<_> =
+        tree.search(is_public, |_| true)?.into_iter().map(|module| (module.name.clone(), module)).collect();
+    let mut entered = BTreeSet::new();
+    while let Some((path, module)) = modules.pop() {
         let exports = exports::of(tree, module, package, settings.show_all);
-        let mut item = Item::new(module.name.clone(), Kind::Module, "module".into());
+        let mut item = Item::new(path.clone(), Kind::Module, "module".into());
         item.facts.extend(exports.opening.map(|cause| (OPEN.to_owned(), cause)));
         lister.items.push(Item { file: Some(module.file.to_owned()), ..item });
 
         for name in exports.names {
-            let meaning = tree.member(module, &name).map(|meaning| lister.behind(meaning));
-            names.push((format!("{}.{name}", module.name), meaning));
+            let path = format!("{path}.{name}");
+            match tree.member(module, &name).map(|meaning| lister.behind(meaning)) {
+                // A private module is listed under the public name that it is given.
+                Some(Meaning::Module(inner)) if !is_public(inner.file) && entered.insert(&inner.name) => {
+                    modules.push((path, inner));
+                }
+                meaning => names.push((path, meaning)),
+            }
         }
     }
     lister.items.retain(|item| settings.keeps(&item.path));

@@ -59,6 +59,9 @@ pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, b
     if is_method && needs_instance(after) && !needs_instance(before) {
         breaks("now needs an instance".into());
     }
+    if is_method && !after.contains("@staticmethod") && is.ends_with("def()") {
+        breaks("no longer takes `self`".into());
+    }
     if after.contains("@abstractmethod") && !before.contains("@abstractmethod") {
         breaks("is now abstract".into());
     }
@@ -142,10 +145,18 @@ fn plain(default: &str) -> String {
         return default.to_owned();
     }
     let number = default.replace('_', "").parse::<f64>().ok().filter(|_| default.contains(['.', 'e', 'E']));
-    number.map_or_else(
-        || default.replace('\'', "\"").replace(' ', "").replace(",)", ")").replace(",]", "]"),
-        |number| format!("{number:?}"),
-    )
+    if let Some(number) = number {
+        return format!("{number:?}");
+    }
+    // Every second part is inside a string.
+    let each = default.split(['"', '\'']).enumerate().map(|(position, part)| {
+        if position % 2 == 1 {
+            part.to_owned()
+        } else {
+            part.replace(' ', "").replace(",]", "]").replace(",}", "}")
+        }
+    });
+    each.collect::<Vec<_>>().join("\"")
 }
 
 /// What stands between the commas that are in no bracket or string.

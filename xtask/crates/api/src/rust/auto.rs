@@ -3,6 +3,7 @@
 mod shape;
 mod standard;
 
+use std::cell::RefCell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,9 @@ use shape::Shape;
 
 /// The position of `Sized` among the auto traits.
 const SIZED: usize = 5;
+
+/// What starts the condition of an `impl` for only some arguments.
+const ONLY: &str = "only ";
 
 /// One thing that must hold for a type to have a trait. Each has a trait's position.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +49,8 @@ struct Definition {
 struct Solver {
     definitions: BTreeMap<TypeId, Definition>,
     known: BTreeMap<(TypeId, usize), Terms>,
+    /// The terms of the shapes in one definition. One that is being worked out has none, which ends a cycle of defaults.
+    of_shapes: RefCell<BTreeMap<(*const Shape, usize), Terms>>,
 }
 
 impl Lister<'_, '_> {
@@ -97,14 +103,26 @@ impl Lister<'_, '_> {
             })
             .collect();
 
-        let mut written = BTreeMap::new();
+        let mut blocks = BTreeMap::<_, Vec<_>>::new();
         for &block in &self.tree[id].impls {
             let item = self.tree[block].item;
             let of_trait = item.trait_.as_ref().map(|(path, _)| last_segment(path));
             if let Some(position) = AUTO_TRAITS.iter().position(|known| of_trait.as_deref() == Some(known)) {
-                written.entry(position).or_insert_with(Terms::new).extend(demands(item, generics, position));
+                blocks.entry(position).or_default().push(item);
             }
         }
+        let written = blocks.into_iter().map(|(position, blocks)| {
+            if let [only] = blocks[..] {
+                return (position, demands(only, generics, position));
+            }
+            let each: BTreeSet<_> =
+                blocks.iter().map(|block| format!("<{}>", arguments(&block.self_ty).join(", "))).collect();
+            (
+                position,
+                [Term::Outside(format!("{ONLY}{}", Vec::from_iter(each).join(" or ")), position)].into(),
+            )
+        });
+        let written = written.collect();
         Definition { given: given(generics, &parameters), parameters, defaults, fields, written }
     }
 }
@@ -118,7 +136,7 @@ fn demands(block: &ItemImpl, of_type: &Generics, of_trait: usize) -> Terms {
     let mut terms = Terms::new();
     let is_parameter = |argument: &String| block.generics.params.iter().any(|one| name(one) == *argument);
     if !arguments.iter().all(is_parameter) {
-        terms.insert(Term::Outside(format!("only <{}>", arguments.join(", ")), of_trait));
+        terms.insert(Term::Outside(format!("{ONLY}<{}>", arguments.join(", ")), of_trait));
     }
 
     for (bounded, bound) in bounds(&block.generics) {
@@ -142,6 +160,20 @@ fn has_bound(generics: &Generics, wanted: &syn::Path) -> bool {
     bounds(generics).into_iter().any(|(_, bound)| is_wanted(bound))
 }
 
+impl Term {
+    /// One that depends on a type's `parameters` in an unknown way means something else for other `arguments`.
+    fn with_arguments(self, parameters: &[String], arguments: &str) -> Self {
+        let Self::Outside(text, asked) = &self else { return self };
+        let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+        let depends = text.starts_with(ONLY) || words.any(|word| parameters.iter().any(|name| name == word));
+        if depends && !arguments.is_empty() && !text.contains(" for <") {
+            Self::Outside(format!("{text} for {}", arguments.trim()), *asked)
+        } else {
+            self
+        }
+    }
+}
+
 impl Solver {
     /// A type that holds itself has whatever its other fields allow, so the terms start empty and only grow.
     fn solve(&mut self) {
@@ -158,6 +190,7 @@ impl Solver {
 
         let mut open: BTreeSet<_> = self.definitions.keys().copied().collect();
         while let Some(id) = open.pop_last() {
+            self.of_shapes.get_mut().clear();
             for of_trait in 0..AUTO_TRAITS.len() {
                 let definition = &self.definitions[&id];
                 let by_fields =
@@ -175,6 +208,17 @@ impl Solver {
     }
 
     fn terms(&self, shape: &Shape, of_trait: usize) -> Terms {
+        let key = (std::ptr::from_ref(shape), of_trait);
+        match self.of_shapes.borrow_mut().entry(key) {
+            Entry::Occupied(known) => return known.get().clone(),
+            Entry::Vacant(entry) => entry.insert(Terms::new()),
+        };
+        let terms = self.work_out(shape, of_trait);
+        self.of_shapes.borrow_mut().insert(key, terms.clone());
+        terms
+    }
+
+    fn work_out(&self, shape: &Shape, of_trait: usize) -> Terms {
         match shape {
             Shape::Parameter(position) => [Term::Parameter(*position, of_trait)].into(),
             Shape::Standard(rule, arguments) => {
@@ -197,7 +241,7 @@ impl Solver {
             }
             Shape::Outside(..) if of_trait == SIZED => Terms::new(),
             Shape::Outside(path, arguments) => self.of_outside(path, arguments, of_trait),
-            Shape::Defined(id, arguments) => self.of_defined(*id, arguments, of_trait),
+            Shape::Defined(id, arguments, text) => self.of_defined(*id, arguments, text, of_trait),
         }
     }
 
@@ -214,13 +258,13 @@ impl Solver {
         of_arguments.map(unsure).chain([Term::Outside(format!("{path}{WITH_ARGUMENTS}"), of_trait)]).collect()
     }
 
-    fn of_defined(&self, id: TypeId, arguments: &[Shape], of_trait: usize) -> Terms {
+    fn of_defined(&self, id: TypeId, arguments: &[Shape], text: &str, of_trait: usize) -> Terms {
         let mut terms = Terms::new();
         let mut open: Vec<_> = self.known.get(&(id, of_trait)).into_iter().flatten().cloned().collect();
         let mut seen = Terms::new();
         while let Some(term) = open.pop() {
             let Term::Parameter(position, asked) = term else {
-                terms.insert(term);
+                terms.insert(term.with_arguments(&self.definitions[&id].parameters, text));
                 continue;
             };
             if let Some(argument) = arguments.get(position) {
@@ -263,10 +307,11 @@ impl Solver {
 }
 
 fn add_defined(shape: &Shape, found: &mut Vec<TypeId>) {
-    if let Shape::Defined(id, _) = shape {
+    if let Shape::Defined(id, ..) = shape {
         found.push(*id);
     }
-    if let Shape::Defined(_, arguments) | Shape::Standard(_, arguments) | Shape::Outside(_, arguments) = shape
+    if let Shape::Defined(_, arguments, _) | Shape::Standard(_, arguments) | Shape::Outside(_, arguments) =
+        shape
     {
         for argument in arguments {
             add_defined(argument, found);

@@ -29,7 +29,8 @@ impl Printer<'_, '_> {
         let mut facts = Facts::new();
         if (has_layout || can_be_cast) && !variants.is_empty() {
             facts.insert(VALUES.into(), self.discriminants(&variants));
-        } else if derives_order(&item.attrs) {
+        }
+        if derives_order(&item.attrs) && !can_be_cast {
             facts.insert(
                 RANKED.into(),
                 variants.iter().map(|variant| plain(&variant.ident)).collect::<Vec<_>>().join(", "),

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::process::Command;
 
+use crate::diff::check;
 use crate::{folder_of, read};
 
 const TRAITS: [&str; 5] = ["Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe"];
@@ -97,4 +98,21 @@ fn what_they_depend_on_is_listed() {
         "UnwindSafe, RefUnwindSafe: if other::X",
     ];
     assert_eq!(lines, expected);
+}
+
+#[test]
+fn cycles_and_deep_types_come_to_an_end() {
+    let deep = format!("{}*const u8{}", "std::sync::Arc<".repeat(40), ">".repeat(40));
+    let api = read(&format!("pub struct A<T = A>(Box<T>); pub struct S(A, {deep});"));
+    assert_eq!(api.items.last().unwrap().facts["Send"], "never");
+}
+
+#[test]
+fn an_unknown_condition_is_another_for_other_arguments() {
+    let with = |argument: &str| {
+        format!("struct I<T>(*mut T); unsafe impl<T: Copy> Send for I<T> {{}} pub struct S(I<{argument}>);")
+    };
+    check(&with("u8"), &with("String"), "~S?");
+    let one = "pub struct S<T>(*mut T); unsafe impl Send for S<u8> {}";
+    check(&format!("{one} unsafe impl Send for S<u16> {{}}"), one, "~S?");
 }

@@ -84,6 +84,8 @@ fn a_macro_must_take_what_it_did() {
     confirm(&old, &with("() => {}"), "m!(x y);", "~m!");
     confirm(&old, &with("[x $other:ident] => { const _: () = (); }; () => {}"), "m!(x y);", "");
     confirm(&old, &with("() => {}; (x $a:expr $(,)?) => {}"), "m!(x y);", "~m");
+    assert_eq!(changes(&read(&with("($a:ident + 1) => {}")), &read(&with("($a:ident * 1) => {}"))), "~m?");
+    confirm(&with("($($a:ident),+) => {}"), &with("($($a:ident),*) => {}"), "m!(a, b);", "~m");
     let [literal, any] = ["($a:literal) => {}", "($a:expr) => { wrong!(); }"];
     assert_eq!(changes(&read(&with(literal)), &read(&with(&format!("{any}; {literal}")))), "~m?");
     confirm(&with(literal), &with(&format!("{literal}; {any}")), "m!(1);", "~m");

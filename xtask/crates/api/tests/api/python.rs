@@ -84,3 +84,30 @@ fn a_definition_may_move_and_is_told_once() {
     check(old, "def f(x): ...", "-a!");
     check("def f(): ...", "def __getattr__(name): ...", "-f?");
 }
+
+#[test]
+fn what_a_class_or_a_module_is_made_of_counts() {
+    let class = |body: &str| {
+        format!("from abc import *\nclass A:\n  def f(self, x): ...\n  def h(self): ...\n  {body}")
+    };
+    for (old, new, expected) in [
+        ("pass", "@property\n  @abstractmethod\n  def size(self): ...", "+A.size!"),
+        ("__call__ = f", "pass", "-A.__call__!"),
+        ("g = f", "g = h", "~A.g!"),
+        ("pass", "def __new__(cls, x): ...", "+A.__new__!"),
+        ("def g(self): ...", "def g(): ...", "~A.g!"),
+    ] {
+        check(&class(old), &class(new), expected);
+    }
+    let data =
+        |options: &str| format!("from dataclasses import *\n@dataclass({options})\nclass A:\n  a: int");
+    check(&data(""), &data("frozen=True"), "~A.a!");
+    check(&data(""), &data("init=False"), "-A.__init__!");
+
+    let aliased = |body: &str| format!("from . import _m as m\n--- pkg/_m.py\n{body}");
+    check(&aliased("def f(): ..."), &aliased(""), "-m.f!");
+    check("def f(a=(1, # it's\n 2), b=b' '): ...", "def f(a=(1, 2), b=b\" \"): ...", "");
+    check("def f(b=b' '): ...", "def f(b=b''): ...", "~f!");
+    check("__all__ = ['f', 'a: b']\ndef f(): ...", "__all__ = ['f']\n__all__ = []\ndef f(): ...", "-f!");
+    check("", "--- pkg/a.py\nfrom . import a\n__all__ = a.__all__ + a.__all__", "+a");
+}

@@ -8,7 +8,7 @@ use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange};
 
 use super::functions::{has_decorator, last_name, parameter, signature};
 use super::{Lister, place};
-use crate::python::diff::{ATTRIBUTE, READ_ONLY};
+use crate::python::diff::{ABSTRACT, ATTRIBUTE, READ_ONLY};
 use crate::{Item, Kind};
 
 /// The most bases that are looked at for one class.
@@ -82,7 +82,8 @@ impl<'a> Lister<'_, 'a> {
         let mut merged = Vec::new();
         let mut names = Vec::new();
         let mut open = vec![Ok(class)];
-        while let Some(next) = open.pop().filter(|_| merged.len() < MAX_BASES) {
+        for _ in 0..MAX_BASES {
+            let Some(next) = open.pop() else { break };
             let (module, class) = match next {
                 Ok(class) => class,
                 Err(name) => {
@@ -91,6 +92,8 @@ impl<'a> Lister<'_, 'a> {
                     continue;
                 }
             };
+            // A shared base comes after all of its heirs.
+            merged.retain(|&(_, known): &Class<'_>| !std::ptr::eq(known, class));
             merged.push((module, class));
             for base in class.bases().iter().rev() {
                 let meaning = self.resolve(module, base).map(|meaning| self.behind(meaning));
@@ -119,7 +122,12 @@ impl<'a> Lister<'_, 'a> {
             has_decorator(&class.decorator_list, "dataclass")
                 || class.bases().iter().any(|base| last_name(base) == Some("NamedTuple"))
         };
-        if !is_made(class.1) {
+        let is_turned_off = class
+            .1
+            .decorator_list
+            .iter()
+            .any(|one| option(&one.expression, "init").is_some_and(|value| !is_true(value)));
+        if !is_made(class.1) || is_turned_off {
             return None;
         }
 
@@ -197,7 +205,9 @@ impl<'a> Body<'a> {
 
     fn add_method(&mut self, method: &'a StmtFunctionDef) {
         let has = |name| has_decorator(&method.decorator_list, name);
-        let member = if has("setter") || has("cached_property") {
+        let member = if has("property") && has("abstractmethod") {
+            Member::Attribute(ABSTRACT, method.range)
+        } else if has("setter") || has("cached_property") {
             Member::Attribute(ATTRIBUTE, method.range)
         } else if has("property") {
             Member::Attribute(READ_ONLY, method.range)
@@ -224,7 +234,15 @@ impl<'a> StatementVisitor<'a> for Body<'a> {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) if self.instance.is_some() => {}
             Stmt::FunctionDef(method) => self.add_method(method),
             Stmt::ClassDef(class) => _ = self.members.insert(&class.name, Member::Class(class)),
-            Stmt::Assign(assign) => assign.targets.iter().for_each(|target| self.bind(target)),
+            Stmt::Assign(assign) => {
+                let named = assign.value.as_name_expr().and_then(|name| self.members.get(name.id.as_str()));
+                match (&assign.targets[..], named) {
+                    ([Expr::Name(name)], Some(&Member::Method(method))) if self.instance.is_none() => {
+                        self.members.insert(&name.id, Member::Method(method));
+                    }
+                    (targets, _) => targets.iter().for_each(|target| self.bind(target)),
+                }
+            }
             Stmt::AnnAssign(assign) => self.bind(&assign.target),
             other => walk_stmt(self, other),
         }

@@ -8,9 +8,6 @@ use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange, Tree};
 
 use super::functions::last_name;
 
-/// How many modules deep one `__all__` may be built from another.
-const MAX_DEPTH: usize = 16;
-
 pub(super) struct Exports {
     pub(super) names: BTreeSet<String>,
     /// Why it may have names that the source doesn't show.
@@ -21,7 +18,8 @@ pub(super) struct Exports {
 struct Top<'t, 'a> {
     tree: &'t Tree<'a>,
     module: &'a Module<'a>,
-    depth: usize,
+    /// The modules whose `__all__` has been read for this one.
+    visited: BTreeSet<&'a str>,
     /// The names in `__all__`, if it has that.
     listed: Option<BTreeSet<String>>,
     /// Whether a part of `__all__` is computed.
@@ -40,11 +38,11 @@ struct Top<'t, 'a> {
 
 /// Those in `__all__`. Without that, the names that it defines, and in an `__init__.py` those from its own package.
 pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, show_all: bool) -> Exports {
-    let top = Top::of(tree, module, 0);
+    let top = Top::of(tree, module, BTreeSet::new());
     let is_complete = top.listed.is_some() && !top.is_computed;
     let mut names = top.listed.clone().unwrap_or_default();
     let inside = format!("{}.", package.split('.').next().unwrap_or(package));
-    let passes_on = module.file.ends_with("__init__.py");
+    let passes_on = module.file.ends_with("__init__.py") || top.is_computed;
 
     let imported = if passes_on { top.with_stars(&mut BTreeSet::new()) } else { BTreeSet::new() };
 
@@ -76,6 +74,7 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
         }
     }
 
+    names.retain(|name| name.chars().all(|character| character.is_alphanumeric() || character == '_'));
     let opening = if tree.lookup(module, "__getattr__", usize::MAX).is_some() {
         Some("its `__getattr__`".to_owned())
     } else if top.is_computed {
@@ -89,11 +88,11 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
 }
 
 impl<'t, 'a> Top<'t, 'a> {
-    fn of(tree: &'t Tree<'a>, module: &'a Module<'a>, depth: usize) -> Self {
+    fn of(tree: &'t Tree<'a>, module: &'a Module<'a>, visited: BTreeSet<&'a str>) -> Self {
         let mut top = Self {
             tree,
             module,
-            depth,
+            visited,
             listed: None,
             is_computed: false,
             repeated: Vec::new(),
@@ -113,7 +112,7 @@ impl<'t, 'a> Top<'t, 'a> {
             if !seen.insert(&source.name) {
                 continue;
             }
-            let top = Self::of(self.tree, source, 0);
+            let top = Self::of(self.tree, source, BTreeSet::new());
             if let Some(listed) = top.listed.clone().filter(|_| !top.is_computed) {
                 names.extend(listed);
             } else {
@@ -137,11 +136,15 @@ impl<'t, 'a> Top<'t, 'a> {
                 self.add(&sum.right);
             }
             _ if is_all(part) => {}
-            Expr::Attribute(access) if access.attr.as_str() == "__all__" && self.depth < MAX_DEPTH => {
+            Expr::Attribute(access) if access.attr.as_str() == "__all__" => {
                 let owner =
                     access.value.as_name_expr().and_then(|name| self.tree.member(self.module, &name.id));
                 let Some(Meaning::Module(other)) = owner else { return self.is_computed = true };
-                let other = Top::of(self.tree, other, self.depth + 1);
+                if !self.visited.insert(&other.name) {
+                    return;
+                }
+                let mut other = Top::of(self.tree, other, std::mem::take(&mut self.visited));
+                self.visited = std::mem::take(&mut other.visited);
                 self.is_computed |= other.is_computed || other.listed.is_none();
                 listed.extend(other.listed.unwrap_or_default());
             }
@@ -163,7 +166,13 @@ impl<'a> StatementVisitor<'a> for Top<'_, 'a> {
             Stmt::If(test) if self.module.source(&*test.test).starts_with("__name__ ==") => {
                 self.script = Some(test.range);
             }
-            Stmt::Assign(assign) if assign.targets.iter().any(is_all) => self.add(&assign.value),
+            Stmt::Assign(assign) if assign.targets.iter().any(is_all) => {
+                let is_unconditional = self.module.body.iter().any(|top| std::ptr::eq(top, statement));
+                if is_unconditional && !self.module.text[assign.value.range()].contains("__all__") {
+                    self.listed = None;
+                }
+                self.add(&assign.value);
+            }
             Stmt::AugAssign(assign) if is_all(&assign.target) => self.add(&assign.value),
             Stmt::AnnAssign(assign) if is_all(&assign.target) => {
                 if let Some(value) = &assign.value {

@@ -1,7 +1,8 @@
 //! A function's signature as text: its parameters and their defaults, without annotations.
 
-use opsheet_source::python::Module;
+use opsheet_base::text::printable;
 use opsheet_source::python::ast::{Decorator, Expr, ParameterWithDefault, StmtFunctionDef};
+use opsheet_source::python::{Module, Ranged};
 
 /// As in `@classmethod async def(cls, a, /, b=1, *, c, **d)`.
 pub(super) fn signature(module: &Module<'_>, function: &StmtFunctionDef) -> String {
@@ -33,9 +34,34 @@ pub(super) fn parameter(module: &Module<'_>, name: &str, default: Option<&Expr>)
     match default {
         None => name.to_owned(),
         Some(Expr::StringLiteral(text)) => format!("{name}={:?}", text.value.to_str()),
-        Some(lambda @ Expr::Lambda(_)) => format!("{name}=({})", module.source(lambda)),
-        Some(other) => format!("{name}={}", module.source(other)),
+        Some(lambda @ Expr::Lambda(_)) => format!("{name}=({})", on_one_line(&module.text[lambda.range()])),
+        Some(other) => format!("{name}={}", on_one_line(&module.text[other.range()])),
     }
+}
+
+/// An expression without its comments, and with single spaces outside its strings.
+fn on_one_line(source: &str) -> String {
+    let mut text = String::new();
+    let mut quote = None;
+    let mut characters = source.chars();
+    while let Some(character) = characters.next() {
+        match (quote, character) {
+            (Some(_), '\\') => text.extend([character].into_iter().chain(characters.next())),
+            (None, '#') => _ = characters.find(|&next| next == '\n'),
+            (None, _) if character.is_whitespace() => {
+                text.extend(Some(' ').filter(|_| !text.ends_with([' ', '(', '[', '{'])));
+            }
+            (None, '"' | '\'') => {
+                quote = Some(character);
+                text.push(character);
+            }
+            _ => {
+                quote = quote.filter(|&open| open != character);
+                text.push(character);
+            }
+        }
+    }
+    printable(&text).into()
 }
 
 pub(super) fn has_decorator(decorators: &[Decorator], wanted: &str) -> bool {

@@ -1,6 +1,6 @@
 //! A type as far as it decides auto traits, with its names resolved.
 
-use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, segments};
+use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, segments, source_text};
 use syn::{GenericArgument, PathArguments, Type, TypeParamBound};
 
 use super::standard::{self, Rule};
@@ -15,7 +15,8 @@ const MAX_TRAITS: usize = 256;
 pub(super) enum Shape {
     /// One of the type parameters of the type that has the field.
     Parameter(usize),
-    Defined(TypeId, Vec<Shape>),
+    /// One of the crate's, with its arguments and their text.
+    Defined(TypeId, Vec<Shape>, String),
     Standard(Rule, Vec<Shape>),
     /// A `dyn` type, with the auto traits among its bounds, and the traits of other crates that may bring more.
     Object {
@@ -36,7 +37,7 @@ impl Printer<'_, '_> {
         match ty {
             Type::Array(array) => of(standard::HOLDS, &mut one(&array.elem)),
             Type::Slice(slice) => of(standard::SLICE, &mut one(&slice.elem)),
-            Type::Tuple(tuple) => of(standard::HOLDS, &mut tuple.elems.iter()),
+            Type::Tuple(tuple) => of(standard::TUPLE, &mut tuple.elems.iter()),
             Type::Ptr(pointer) => of(standard::POINTER, &mut one(&pointer.elem)),
             Type::Reference(is) if is.mutability.is_some() => {
                 of(standard::MUTABLE_REFERENCE, &mut one(&is.elem))
@@ -57,7 +58,11 @@ impl Printer<'_, '_> {
         match (parameters.iter().position(|name| *name == names[0]), &names[..]) {
             (Some(position), [_]) => return Shape::Parameter(position),
             (None, [name]) if name == "Self" => {
-                return Shape::Defined(current, (0..parameters.len()).map(Shape::Parameter).collect());
+                return Shape::Defined(
+                    current,
+                    (0..parameters.len()).map(Shape::Parameter).collect(),
+                    String::new(),
+                );
             }
             (Some(_), _) => return Shape::Outside(names.join("::"), Vec::new()),
             (None, _) => {}
@@ -78,7 +83,11 @@ impl Printer<'_, '_> {
 
         let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
             Some(Def::Type(id)) if !matches!(self.tree[id].kind, TypeKind::Foreign | TypeKind::Trait) => {
-                return Shape::Defined(id, arguments);
+                return Shape::Defined(
+                    id,
+                    arguments,
+                    path.segments.last().map(|last| source_text(&last.arguments)).unwrap_or_default(),
+                );
             }
             Some(Def::Foreign(path)) => self.outside(&path),
             _ => names.join("::"),

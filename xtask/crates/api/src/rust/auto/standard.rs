@@ -9,6 +9,7 @@ pub(super) type Rule = &'static str;
 
 pub(super) const ALWAYS: Rule = "+ + + + + +";
 pub(super) const HOLDS: Rule = "= = = = = +";
+pub(super) const TUPLE: Rule = "= = = = = =";
 pub(super) const SLICE: Rule = "= = = = = -";
 pub(super) const REFERENCE: Rule = "1 1 + 4 4 +";
 pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
@@ -20,12 +21,12 @@ const TYPES: [(Rule, &str); 19] = [
         ALWAYS,
         "CString Duration File Infallible Instant IpAddr Ipv4Addr Ipv6Addr Layout NonZero Ordering OsString \
          ParseFloatError ParseIntError PathBuf RandomState SocketAddr String SystemTime TcpStream TryFromIntError \
-         TypeId Utf8Error FromUtf8Error ErrorKind Condvar Once BuildHasherDefault fmt::Error fmt::Result",
+         TypeId Utf8Error FromUtf8Error ErrorKind Condvar sync::Once BuildHasherDefault fmt::Error fmt::Result",
     ),
     ("+ + + + + -", "CStr OsStr Path str"),
     (
         HOLDS,
-        "BinaryHeap Bound Cow Cursor HashMap HashSet ManuallyDrop MaybeUninit Option PhantomData Pin Range RangeFrom \
+        "BinaryHeap Bound Cow io::Cursor HashMap HashSet ManuallyDrop MaybeUninit Option PhantomData Pin Range RangeFrom \
          RangeInclusive RangeTo Result Reverse Vec VecDeque Wrapping vec::IntoIter",
     ),
     ("= = + = = +", "Box"),
