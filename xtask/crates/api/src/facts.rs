@@ -17,6 +17,14 @@ pub(crate) const CAPTURES: &str = "captures";
 pub(crate) const SYMBOL: &str = "symbol";
 /// Of a crate: a macro that isn't expanded, with a digest of each call.
 pub(crate) const CALLS: &str = "calls";
+/// Of a crate: how a constant is computed that its types have by name.
+pub(crate) const CONSTANT: &str = "constant";
+/// Of a type: the parameters for which a longer lifetime can't stand in for a shorter one.
+pub(crate) const INVARIANT: &str = "invariant";
+/// Of a type: the parameters that a field's destructor may look at, and that must so outlive it.
+pub(crate) const DROPS: &str = "drops";
+/// Of a type: that its `PartialEq` is written by hand, so that its constants are no patterns.
+pub(crate) const COMPARES: &str = "compares";
 /// Of an enum: the discriminants, if callers can read them.
 pub(crate) const VALUES: &str = "values";
 /// Of an enum with a `repr`: a variant's named fields in their order.

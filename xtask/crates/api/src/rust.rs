@@ -11,6 +11,7 @@ mod routes;
 mod rules;
 mod types;
 mod values;
+mod variance;
 
 use opsheet_base::{Error, Result};
 use opsheet_source::cargo::Library;
@@ -18,6 +19,7 @@ use opsheet_source::rust::{Def, Exports, Tree, TypeId};
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 
+use crate::facts::COMPARES;
 use crate::item::split;
 use crate::unnamed::mentions;
 use crate::{Access, Deprecation, Facts, Gap, Item, Kind};
@@ -81,7 +83,14 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         lister.gaps.call(call);
     }
     lister.add_auto_traits();
-    let of_crate = lister.symbols().into_iter().chain(lister.gaps.digests());
+    lister.add_variance();
+    for &(id, position) in &lister.types {
+        if lister.has_impl(id, "PartialEq") && !request.is_expansion {
+            lister.items[position].facts.insert(COMPARES.to_owned(), String::new());
+        }
+    }
+    let of_crate =
+        lister.symbols().into_iter().chain(lister.computed_constants()).chain(lister.gaps.digests());
     lister.items[0].facts.extend(of_crate);
 
     let gaps = if request.is_expansion { Vec::new() } else { lister.gaps.finish(lister.tree) };

@@ -85,7 +85,11 @@ pub(super) fn is_compatible(
     // Whoever implements a trait repeats its bounds.
     let is_exact = old.is_in_trait || was.kind == Kind::Trait;
     let asks_no_more = (!is_exact || old_demands.len() == new_demands.len())
-        && new_demands.iter().all(|is| old_demands.iter().any(|was| same.nodes(was, is)));
+        && new_demands.iter().all(|is| {
+            old_demands
+                .iter()
+                .any(|was| same.nodes(was, is) || !is_exact && same.nodes(&looser::as_into(was), is))
+        });
     let fits = |(was, is): (&Vec<Node>, &Vec<Node>)| {
         let [was_sized, is_sized] = [was, is].map(|parameter| !parameter.iter().any(|node| node.is("?")));
         declared(was) == declared(is)

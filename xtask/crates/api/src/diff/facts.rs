@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Comparison, Finding, Verdict, ceiling, change, is_rival, rules};
-use crate::facts::{HIDDEN, LAYOUT, PROCESSOR, RANKED, UNSAFE, UPDATABLE, VALUES, entries, named};
+use crate::facts::{
+    COMPARES, DROPS, HIDDEN, INVARIANT, LAYOUT, PROCESSOR, RANKED, UNSAFE, UPDATABLE, VALUES, entries, named,
+};
 use crate::item::split;
+use crate::signature::{Signature, declared};
 use crate::{Facts, Item, Kind};
 
 /// How many names a reason lists.
@@ -41,6 +44,13 @@ impl Comparison<'_> {
         let (old, new) = (&was.facts, &is.facts);
         findings.extend(discriminants(old, new));
         findings.extend(orders(old, new));
+        findings.extend(held_more_strictly(was, seen));
+        if new.contains_key(COMPARES) && !old.contains_key(COMPARES) && self.has_patterns(was) {
+            findings.push((
+                Verdict::Breaking,
+                "no longer derives `PartialEq`, so its constants are no patterns".into(),
+            ));
+        }
         let had = |variant: &str, field: &str| {
             let known = self
                 .old
@@ -71,6 +81,19 @@ impl Comparison<'_> {
         self.report(path, was, is, findings);
     }
 
+    /// Whether an old type derived `PartialEq`, and others could have constants of it.
+    fn has_patterns(&self, was: &Item) -> bool {
+        let members = || self.old.members(&was.path);
+        let is_constant =
+            |member: &Item| member.kind == Kind::AssociatedConstant || member.signature.contains("const fn ");
+        let is_of_it = |item: &Item| item.kind == Kind::Constant && item.signature.ends_with(&was.path);
+        let can_be_made = was.kind == Kind::Enum
+            || !super::breaking::is_closed(was)
+            || members().any(is_constant)
+            || self.old.children(split(&was.path).0).any(is_of_it);
+        can_be_made && members().any(|member| member.signature.contains(" PartialEq for "))
+    }
+
     pub(super) fn report(&mut self, path: &str, was: &Item, is: &Item, findings: Vec<Finding>) {
         let findings = findings.into_iter().map(|(verdict, reason)| (verdict.min(ceiling(was)), reason));
         self.found.add_findings(change(path, Some(was), Some(is), false), findings.collect());
@@ -87,6 +110,24 @@ fn safety(was: &Item, is: &Item) -> Option<Finding> {
         }
         _ => None,
     }
+}
+
+/// Parameters are paired by their positions.
+fn held_more_strictly(was: &Item, is: &Item) -> Vec<Finding> {
+    let [old, new] = [was, is].map(|item| Signature::parse(&item.signature));
+    let has = |item: &Item, key: &str, name: &str| {
+        item.facts.get(key).is_some_and(|names| entries(names).any(|one| one == name))
+    };
+    let mut findings = Vec::new();
+    for (before, after) in old.parameters().map(declared).zip(new.parameters().map(declared)) {
+        if has(is, INVARIANT, after) && !has(was, INVARIANT, before) {
+            findings.push((Verdict::Breaking, format!("is no longer covariant in `{after}`")));
+        }
+        if has(is, DROPS, after) && !has(was, DROPS, before) {
+            findings.push((Verdict::Breaking, format!("now needs `{after}` when it is dropped")));
+        }
+    }
+    findings
 }
 
 fn discriminants(old: &Facts, new: &Facts) -> Option<Finding> {

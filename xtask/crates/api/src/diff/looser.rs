@@ -41,6 +41,22 @@ pub(super) fn drop_unshared_types(old: &mut Vec<Node>, new: &mut Vec<Node>) {
     }
 }
 
+/// What a bound with `From` or `TryFrom` implies: `T: Into<U>` for `U: From<T>`, and the same in `<U as From<T>>`.
+pub(super) fn as_into(bound: &[Node]) -> Vec<Node> {
+    if let [target @ .., joint, Node::Word(name), Node::Group('<', source)] = bound
+        && (joint.is(":") || joint.is("as"))
+        && ["From", "TryFrom"].contains(&name.as_str())
+    {
+        let rest =
+            [joint.clone(), Node::Word(name.replace("From", "Into")), Node::Group('<', target.to_vec())];
+        return [&source[..], &rest].concat();
+    }
+    match bound {
+        [Node::Group('<', qualified), rest @ ..] => [&[Node::Group('<', as_into(qualified))], rest].concat(),
+        _ => bound.to_vec(),
+    }
+}
+
 /// Takes from a variant the fields that it didn't have.
 pub(super) fn drop_new_fields(old: &[Node], new: &mut Vec<Node>) {
     let Some(Node::Group(bracket, fields)) = new.get_mut(1) else { return };

@@ -3,7 +3,7 @@
 use super::aliases::{BUDGET, spell_out};
 use super::names::Same;
 use super::{Change, Comparison, Verdict, change};
-use crate::facts::{CALLS, CAPTURES, DEPENDENCY, FEATURE, SYMBOL, entries, named};
+use crate::facts::{CALLS, CAPTURES, CONSTANT, DEPENDENCY, FEATURE, SYMBOL, entries, named};
 use crate::index::crate_of;
 use crate::item::split;
 use crate::signature::Signature;
@@ -18,6 +18,7 @@ impl Comparison<'_> {
         self.compare_symbols(was, is);
         self.compare_dependencies(was, is);
         self.compare_calls(was, is);
+        self.compare_constants(was, is);
         if is.facts.contains_key(CAPTURES) && !was.facts.contains_key(CAPTURES) {
             self.report_captures(&is.path);
         }
@@ -95,6 +96,17 @@ impl Comparison<'_> {
             let reason = format!("goes from `{before}` to `{after}`, and its items are part of the API");
             self.found
                 .add_findings(part(&was.path, DEPENDENCY, name, Kind::Dependency), vec![(verdict, reason)]);
+        }
+    }
+
+    fn compare_constants(&mut self, was: &Item, is: &Item) {
+        let new = named(&is.facts, CONSTANT);
+        for (name, before) in named(&was.facts, CONSTANT) {
+            if let Some(after) = new.get(name).filter(|after| **after != before) {
+                let finding =
+                    (Verdict::Undecided, format!("is now `{after}`, not `{before}`, and types depend on it"));
+                self.found.add_findings(part(&was.path, CONSTANT, name, Kind::Constant), vec![finding]);
+            }
         }
     }
 

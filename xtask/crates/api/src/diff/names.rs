@@ -3,6 +3,7 @@
 use crate::index::Index;
 use crate::item::split;
 use crate::signature::Node;
+use crate::unnamed::is_unnamed;
 
 pub(crate) const PRIMITIVES: [&str; 17] = [
     "bool", "char", "f32", "f64", "i128", "i16", "i32", "i64", "i8", "isize", "str", "u128", "u16", "u32",
@@ -67,6 +68,10 @@ impl Same<'_, '_> {
             return true;
         }
         let ((old_module, name), (new_module, new_name)) = (split(was), split(is));
+        // A type without a path has moved to another crate with what leads to it.
+        if is_unnamed(was) && is_unnamed(is) && name == new_name && self.new.at(was).is_empty() {
+            return true;
+        }
         let is_listed = !self.old.at(was).is_empty() || !self.new.at(is).is_empty();
         // Crates export a type from the modules above its own, and a name that came through a glob has no path.
         let is_above = |outer: &str, inner: &str| match outer {

@@ -81,6 +81,7 @@ impl Normal {
             normal.context.clear();
         }
         normal.parts().for_each(drop_implied);
+        normal.parts().for_each(drop_dyn);
         normal.elide();
         normal.drop_unused_lifetimes();
         let inherits = item.kind != Kind::Impl && normal.context.is_empty();
@@ -242,6 +243,16 @@ fn drop_implied(nodes: &mut Vec<Node>) {
                 }
             }
             _ => {}
+        }
+    }
+}
+
+/// Before edition 2021 it may be left out.
+fn drop_dyn(nodes: &mut Vec<Node>) {
+    nodes.retain(|node| !node.is("dyn"));
+    for node in nodes {
+        if let Node::Group(_, inside) = node {
+            drop_dyn(inside);
         }
     }
 }

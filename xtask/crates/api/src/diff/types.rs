@@ -29,7 +29,7 @@ impl<'a> Comparison<'a> {
         }
         let named = self.new.types_named(split(path).1).map(|item| &*item.path);
         named
-            .filter(|new| self.old.at(new).is_empty() && new.split("::").next() == path.split("::").next())
+            .filter(|new| self.old.at(new).is_empty() && (crate_of(new) == crate_of(path) || is_unnamed(new)))
             .min()
     }
 

@@ -76,16 +76,7 @@ impl Lister<'_, '_> {
     fn definition(&mut self, id: TypeId) -> Definition {
         let item = self.exports.definition(&Def::Type(id)).map(|definition| definition.item);
         let nothing = Generics::default();
-        let (generics, types): (_, Vec<_>) = match item {
-            Some(Item::Struct(is)) => (&is.generics, built(&is.fields).collect()),
-            Some(Item::Union(is)) => (&is.generics, built(&is.fields.named).collect()),
-            Some(Item::Type(is)) => (&is.generics, vec![&*is.ty]),
-            Some(Item::Enum(is)) => {
-                let variants = is.variants.iter().filter(|variant| is_built(&variant.attrs));
-                (&is.generics, variants.flat_map(|variant| built(&variant.fields)).collect())
-            }
-            _ => (&nothing, Vec::new()),
-        };
+        let (generics, types) = item.and_then(parts).unwrap_or((&nothing, Vec::new()));
         let declared = generics.params.iter().filter(|one| !matches!(one, GenericParam::Lifetime(_)));
         let parameters: Vec<_> = declared.clone().map(name).collect();
 
@@ -317,6 +308,20 @@ fn add_defined(shape: &Shape, found: &mut Vec<TypeId>) {
             add_defined(argument, found);
         }
     }
+}
+
+/// A type's generics and the types of its fields, or what an alias stands for.
+pub(super) fn parts(item: &Item) -> Option<(&Generics, Vec<&Type>)> {
+    Some(match item {
+        Item::Struct(is) => (&is.generics, built(&is.fields).collect()),
+        Item::Union(is) => (&is.generics, built(&is.fields.named).collect()),
+        Item::Type(is) => (&is.generics, vec![&*is.ty]),
+        Item::Enum(is) => {
+            let variants = is.variants.iter().filter(|variant| is_built(&variant.attrs));
+            (&is.generics, variants.flat_map(|variant| built(&variant.fields)).collect())
+        }
+        _ => return None,
+    })
 }
 
 fn built<'f>(fields: impl IntoIterator<Item = &'f syn::Field>) -> impl Iterator<Item = &'f Type> {

@@ -1,12 +1,65 @@
 //! Constants in types, by their values where those are plain literals.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use opsheet_source::rust::{Def, ModuleId, Namespace, segments, source_text};
 use syn::{Expr, Lit, Stmt, Type};
 
+use super::Lister;
 use super::types::Printer;
+use crate::facts::{CONSTANT, VALUES};
+use crate::{Facts, Kind};
 
 /// The longest chain of constants that name each other.
 const MAX_STEPS: usize = 64;
+
+impl Lister<'_, '_> {
+    /// How each constant is computed that a type or a discriminant has by its name.
+    pub(super) fn computed_constants(&mut self) -> Facts {
+        let words = |text: &str| {
+            let each = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+            each.filter(|word| word.starts_with(char::is_uppercase) && !word.contains(char::is_lowercase))
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let texts = self.items.iter().flat_map(|item| {
+            // A constant's own name isn't a use of it.
+            let signature = if item.kind == Kind::Constant {
+                item.signature.split_once(": ").map_or("", |(_, ty)| ty)
+            } else {
+                &item.signature
+            };
+            item.facts
+                .get(VALUES)
+                .map(String::as_str)
+                .into_iter()
+                .chain((item.kind != Kind::Reexport).then_some(signature))
+        });
+        let mut open: BTreeSet<_> = texts.flat_map(words).collect();
+        let mut constants = BTreeMap::<_, Vec<_>>::new();
+        for definition in &self.exports.definitions {
+            if let syn::Item::Const(constant) = definition.item {
+                constants.entry(&*definition.name).or_default().push((definition.module, &*constant.expr));
+            }
+        }
+
+        let mut facts = Facts::new();
+        while let Some(name) = open.pop_first() {
+            let mut values = BTreeSet::new();
+            for (module, value) in constants.remove(&*name).unwrap_or_default() {
+                let mut printer = self.printer(module);
+                if printer.literal(module, value, MAX_STEPS).is_none() {
+                    values.insert(printer.value(value));
+                }
+            }
+            open.extend(values.iter().flat_map(|value| words(value)));
+            if !values.is_empty() {
+                facts.insert(format!("{CONSTANT} {name}"), Vec::from_iter(values).join(" or "));
+            }
+        }
+        facts
+    }
+}
 
 impl Printer<'_, '_> {
     /// A constant in a type, or a discriminant.

@@ -93,9 +93,11 @@ fn what_they_depend_on_is_listed() {
         "Send, Sync: never",
         "Unpin: if T and U",
         "UnwindSafe, RefUnwindSafe: if T",
+        "invariant: U",
         "Send, Unpin: if T and other::X",
         "Sync: if T: Send and other::X",
         "UnwindSafe, RefUnwindSafe: if other::X",
+        "invariant: T",
     ];
     assert_eq!(lines, expected);
 }

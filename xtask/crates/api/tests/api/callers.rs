@@ -187,3 +187,46 @@ fn a_wider_impl_replaces_a_narrower_one() {
     );
     confirm(&with("<'a> PartialEq<[u8; N]>"), &with(" PartialEq<[u8; N]>"), caller, "");
 }
+
+#[test]
+fn a_private_field_decides_variance_and_what_must_outlive_a_type() {
+    let with = |field: &str| {
+        format!("pub struct S<'a>({field}); struct Held<T>(Vec<T>); struct Guard<T>(T); impl<T> Drop for Guard<T> {{ fn drop(&mut self) {{}} }}
+        pub fn make(_: &u8) -> S<'_> {{ todo!() }}")
+    };
+    let caller = "fn f<'a>(s: S<'static>) -> S<'a> { s } fn g() { let _s; let n = 1; _s = make(&n); }";
+    for (field, expected) in [
+        ("Held<&'a u8>", ""),
+        ("fn() -> &'a u8", ""),
+        ("std::mem::ManuallyDrop<Guard<&'a u8>>", ""),
+        ("Held<std::sync::Mutex<&'a u8>>", "~S!"),
+        ("fn(&'a u8)", "~S!"),
+        ("Held<Guard<&'a u8>>", "~S!"),
+    ] {
+        confirm(&with("&'a u8"), &with(field), caller, expected);
+    }
+}
+
+#[test]
+fn the_same_words_may_mean_something_else() {
+    let projected = |ty: &str| {
+        format!(
+            "pub trait P {{ type X; }} struct Y; impl P for Y {{ type X = {ty}; }} pub struct S(<Y as P>::X);"
+        )
+    };
+    assert_eq!(changes(&read(&projected("u8")), &read(&projected("*mut u8"))), "~S?");
+    let computed =
+        |first: &str| format!("const X: isize = {first}; const B: isize = X + 1; pub enum E {{ A = B }}");
+    assert_eq!(changes(&read(&computed("0")), &read(&computed("2"))), "~<constant B>?");
+
+    let by_hand = "pub struct S(u8); impl PartialEq for S { fn eq(&self, _: &S) -> bool { true } } pub const A: S = S(0);";
+    let derived = "#[derive(PartialEq)] pub struct S(u8); pub const A: S = S(0);";
+    confirm(derived, by_hand, "fn f(s: S) -> bool { matches!(s, A) }", "~S!");
+}
+
+#[test]
+fn a_bound_with_from_may_become_one_with_into() {
+    let old = "pub fn f<T>(a: T) where u8: TryFrom<T>, <u8 as TryFrom<T>>::Error: Send {}";
+    let new = "pub fn f<T: TryInto<u8>>(a: T) where <T as TryInto<u8>>::Error: Send {}";
+    confirm(old, new, "fn g() { f(1_u32) }", "~f");
+}

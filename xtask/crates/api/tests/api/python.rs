@@ -104,6 +104,8 @@ fn what_a_class_or_a_module_is_made_of_counts() {
     check(&data(""), &data("frozen=True"), "~A.a!");
     check(&data(""), &data("init=False"), "-A.__init__!");
 
+    check("def f(): ...", "def f(): ...\ndel f", "-f!");
+    check("def f(): ...", "if TYPE_CHECKING:\n  def f(): ...", "-f!");
     let aliased = |body: &str| format!("from . import _m as m\n--- pkg/_m.py\n{body}");
     check(&aliased("def f(): ..."), &aliased(""), "-m.f!");
     check("def f(a=(1, # it's\n 2), b=b' '): ...", "def f(a=(1, 2), b=b\" \"): ...", "");

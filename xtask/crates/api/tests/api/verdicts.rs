@@ -14,7 +14,7 @@ fn a_constant_in_a_type_is_its_value() {
     same(&four, &with("const L: usize = 0x4; const M: usize = L;", "{ M }"));
     check(&four, &with("const N: usize = 8;", "N"), "~f! ~g!");
     check(&with("const N: usize = 4;", "{ N * 2 }"), &with("const N: usize = 8;", "{ N * 2 }"), "~f! ~g!");
-    same(&with("const N: usize = N;", "N"), &with("const N: usize = 2 + 2;", "N"));
+    check(&with("const N: usize = N;", "N"), &with("const N: usize = 2 + 2;", "N"), "~<constant N>?");
     let shadowed = "const N: usize = 4; pub fn f<const N: usize>(a: [u8; N], b: A<N>) {}";
     same(shadowed, &shadowed.replace('4', "8"));
 }

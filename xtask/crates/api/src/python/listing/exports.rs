@@ -32,8 +32,10 @@ struct Top<'t, 'a> {
     imported: BTreeSet<String>,
     /// The package's modules that it imports all names from.
     stars: Vec<&'a Module<'a>>,
-    /// The block under `if __name__ == "__main__"`.
-    script: Option<TextRange>,
+    /// The blocks that an import doesn't run: under `if __name__ == "__main__"` and `if TYPE_CHECKING`.
+    unrun: Vec<TextRange>,
+    /// The names of its `del` statements.
+    deleted: Vec<&'a str>,
 }
 
 /// Those in `__all__`. Without that, the names that it defines, and in an `__init__.py` those from its own package.
@@ -51,7 +53,7 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
             continue;
         }
         let is_here = |home: &Module<'_>, range| {
-            home.name == module.name && top.script.is_none_or(|script| !script.contains_range(range))
+            home.name == module.name && !top.unrun.iter().any(|block| block.contains_range(range))
         };
         let is_from = |home: &Module<'_>, range| {
             is_here(home, range) || home.name != module.name && imported.contains(name)
@@ -69,7 +71,7 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
             Some(Meaning::External(path)) => passes_on && path.starts_with(&inside),
             None => false,
         };
-        if is_public || top.repeated.iter().any(|repeated| repeated == name) {
+        if is_public && !top.deleted.contains(&name) || top.repeated.iter().any(|repeated| repeated == name) {
             names.insert(name.to_owned());
         }
     }
@@ -97,7 +99,8 @@ impl<'t, 'a> Top<'t, 'a> {
             is_computed: false,
             repeated: Vec::new(),
             foreign_star: None,
-            script: None,
+            unrun: Vec::new(),
+            deleted: Vec::new(),
             imported: BTreeSet::new(),
             stars: Vec::new(),
         };
@@ -164,7 +167,16 @@ impl<'a> StatementVisitor<'a> for Top<'_, 'a> {
         match statement {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {}
             Stmt::If(test) if self.module.source(&*test.test).starts_with("__name__ ==") => {
-                self.script = Some(test.range);
+                self.unrun.push(test.range);
+            }
+            Stmt::Delete(delete) => self
+                .deleted
+                .extend(delete.targets.iter().filter_map(|target| Some(target.as_name_expr()?.id.as_str()))),
+            Stmt::If(test)
+                if last_name(&test.test) == Some("TYPE_CHECKING") && test.elif_else_clauses.is_empty() =>
+            {
+                self.unrun.push(test.range);
+                walk_stmt(self, statement);
             }
             Stmt::Assign(assign) if assign.targets.iter().any(is_all) => {
                 let is_unconditional = self.module.body.iter().any(|top| std::ptr::eq(top, statement));

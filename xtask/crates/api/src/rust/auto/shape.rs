@@ -1,6 +1,6 @@
 //! A type as far as it decides auto traits, with its names resolved.
 
-use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, segments, source_text};
+use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, last_segment, segments, source_text};
 use syn::{GenericArgument, PathArguments, Type, TypeParamBound};
 
 use super::standard::{self, Rule};
@@ -49,8 +49,27 @@ impl Printer<'_, '_> {
             }
             Type::TraitObject(object) => self.object(object.bounds.iter().cloned().collect()),
             Type::Path(path) if path.qself.is_none() => self.named(&path.path, parameters, current),
-            other => Shape::Outside(self.ty(other), Vec::new()),
+            other => Shape::Outside(self.ty(other) + &self.definitions_of(other), Vec::new()),
         }
+    }
+
+    /// For `<A as Trait>::Name`, what the crate's `impl` for `A` says that it is. So the text changes with its meaning.
+    fn definitions_of(&mut self, projection: &Type) -> String {
+        let Type::Path(syn::TypePath { qself: Some(qualified), path, .. }) = projection else {
+            return String::new();
+        };
+        let blocks = self
+            .tree
+            .impls()
+            .iter()
+            .filter(|block| source_text(&block.item.self_ty) == source_text(&qualified.ty));
+        let each = blocks.flat_map(|block| &block.item.items).filter_map(|member| match member {
+            syn::ImplItem::Type(is) if is.ident == last_segment(path) => {
+                Some(format!(" = {}", source_text(&is.ty)))
+            }
+            _ => None,
+        });
+        each.collect()
     }
 
     fn named(&mut self, path: &syn::Path, parameters: &[String], current: TypeId) -> Shape {
