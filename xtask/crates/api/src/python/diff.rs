@@ -10,8 +10,6 @@ use crate::{Api, Change, Difference, Item, Kind};
 
 /// The fact of a module that may have more names than it lists.
 pub(super) const OPEN: &str = "open";
-/// What a name in `__all__` is imported from, if the source doesn't bind it.
-pub(super) const UNKNOWN: &str = "?";
 pub(super) const ATTRIBUTE: &str = "attribute";
 pub(super) const READ_ONLY: &str = "read-only attribute";
 

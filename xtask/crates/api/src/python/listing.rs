@@ -10,9 +10,11 @@ use opsheet_base::Result;
 use opsheet_source::python::ast::Expr;
 use opsheet_source::python::{Item as Meaning, Module, Ranged, Tree};
 
-use super::diff::{OPEN, UNKNOWN};
+use super::diff::OPEN;
 use crate::{Item, Kind, Settings};
 
+/// What a name in `__all__` is imported from, if the source doesn't bind it.
+const UNKNOWN: &str = "?";
 /// The longest chain of variables that name each other.
 const MAX_STEPS: usize = 32;
 
