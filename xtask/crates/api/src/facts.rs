@@ -13,6 +13,8 @@ pub(crate) const FEATURE: &str = "feature";
 pub(crate) const DEPENDENCY: &str = "dependency";
 /// Of a crate: that a returned `impl Trait` borrows every input, as from edition 2024.
 pub(crate) const CAPTURES: &str = "captures";
+/// Of a crate: that it builds without the standard library.
+pub(crate) const NO_STD: &str = "no_std";
 /// Of a crate: a name for the linker, with its type.
 pub(crate) const SYMBOL: &str = "symbol";
 /// Of a crate: a macro that isn't expanded, with a digest of each call.

@@ -15,11 +15,11 @@ mod variance;
 
 use opsheet_base::{Error, Result};
 use opsheet_source::cargo::Library;
-use opsheet_source::rust::{Def, Exports, Tree, TypeId};
+use opsheet_source::rust::{Def, Exports, ModuleId, Tree, TypeId};
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 
-use crate::facts::COMPARES;
+use crate::facts::{COMPARES, NO_STD};
 use crate::item::split;
 use crate::unnamed::mentions;
 use crate::{Access, Deprecation, Facts, Gap, Item, Kind};
@@ -92,6 +92,9 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
     let of_crate =
         lister.symbols().into_iter().chain(lister.computed_constants()).chain(lister.gaps.digests());
     lister.items[0].facts.extend(of_crate);
+    if attributes::named(lister.tree.file_attributes(ModuleId::ROOT), NO_STD).next().is_some() {
+        lister.items[0].facts.insert(NO_STD.to_owned(), String::new());
+    }
 
     let gaps = if request.is_expansion { Vec::new() } else { lister.gaps.finish(lister.tree) };
     Ok((lister.items, gaps))
@@ -102,7 +105,7 @@ impl<'a> Lister<'_, 'a> {
         self.printed.clear();
         let (kind, target) = match &route.def {
             Def::Foreign(path) => {
-                let target = self.printer(opsheet_source::rust::ModuleId::ROOT).outside(path);
+                let target = self.printer(ModuleId::ROOT).outside(path);
                 if route.standing.path.ends_with('*') {
                     (Kind::Glob, target + "::*")
                 } else {
@@ -145,7 +148,7 @@ impl<'a> Lister<'_, 'a> {
         Ok(listed)
     }
 
-    fn printer(&mut self, module: opsheet_source::rust::ModuleId) -> Printer<'_, 'a> {
+    fn printer(&mut self, module: ModuleId) -> Printer<'_, 'a> {
         Printer::new(self.tree, self.exports, self.homes, &self.request.library, &mut self.printed, module)
     }
 

@@ -3,7 +3,9 @@
 pub(crate) mod compare;
 
 use std::collections::BTreeSet;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
+use std::thread;
 
 use opsheet_api::{Api, Difference, Gap, Settings, python};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
@@ -116,9 +118,22 @@ pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Resul
 
     let mut apis = [(); N].map(|()| Api::default());
     let mut warnings = Vec::new();
-    for (api, origin) in apis.iter_mut().zip(&origins) {
-        *api = origin.read(&settings, &folder, model, &mut warnings)?;
-    }
+    thread::scope(|scope| -> Result<()> {
+        // One thread reads a Python package, so the last side is read beside the other.
+        let mut last = match origins.last() {
+            Some(Origin::Folder(folder)) if settings.python => {
+                Some(scope.spawn(|| opsheet_api::read(folder, &settings)))
+            }
+            _ => None,
+        };
+        for (position, origin) in origins.iter().enumerate() {
+            apis[position] = match last.take_if(|_| position + 1 == N) {
+                Some(reading) => reading.join().unwrap_or_else(|panic| resume_unwind(panic))?,
+                None => origin.read(&settings, &folder, model, &mut warnings)?,
+            };
+        }
+        Ok(())
+    })?;
     if apis.iter().any(|api| api.settings.python != apis[0].settings.python) {
         return Err(Error::new("a Rust API can't be compared with a Python one"));
     }

@@ -51,7 +51,7 @@ pub struct Change {
     /// The features with which it shows, if it doesn't with those that were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
-    /// The file and the line, which tell one item under two paths from two items.
+    /// The file's last name and the line, which tell one item under two paths from two items.
     #[serde(skip)]
     pub(crate) place: Option<(String, usize)>,
 }
@@ -188,6 +188,8 @@ pub(crate) fn change(path: &str, old: Option<&Item>, new: Option<&Item>, breakin
         accepted: false,
         reasons: Vec::new(),
         build: None,
-        place: new.or(old).and_then(|item| item.file.clone().zip(item.line)),
+        place: new
+            .or(old)
+            .and_then(|item| item.file.as_ref()?.rsplit('/').next().map(str::to_owned).zip(item.line)),
     }
 }

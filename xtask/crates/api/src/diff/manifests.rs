@@ -3,7 +3,7 @@
 use super::aliases::{BUDGET, spell_out};
 use super::names::Same;
 use super::{Change, Comparison, Verdict, change};
-use crate::facts::{CALLS, CAPTURES, CONSTANT, DEPENDENCY, FEATURE, SYMBOL, entries, named};
+use crate::facts::{CALLS, CAPTURES, CONSTANT, DEPENDENCY, FEATURE, NO_STD, SYMBOL, entries, named};
 use crate::index::crate_of;
 use crate::item::split;
 use crate::signature::Signature;
@@ -19,6 +19,9 @@ impl Comparison<'_> {
         self.compare_dependencies(was, is);
         self.compare_calls(was, is);
         self.compare_constants(was, is);
+        if was.facts.contains_key(NO_STD) && !is.facts.contains_key(NO_STD) {
+            self.report(&is.path, was, is, vec![(Verdict::Breaking, "is no longer `no_std`".into())]);
+        }
         if is.facts.contains_key(CAPTURES) && !was.facts.contains_key(CAPTURES) {
             self.report_captures(&is.path);
         }

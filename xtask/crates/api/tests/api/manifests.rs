@@ -64,3 +64,9 @@ fn what_cannot_be_read_is_undecided() {
     check("pub fn f() {}", "pub use other::*;", "+* -f?");
     check("pub enum E { A = size_of::<u8>() as isize }", "pub enum E { A = 1 }", "~E?");
 }
+
+#[test]
+fn a_crate_must_stay_without_std() {
+    check("#![cfg_attr(not(feature = \"std\"), no_std)]", "", "~demo!");
+    check("", "#![no_std]", "");
+}
