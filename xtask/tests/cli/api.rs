@@ -178,7 +178,8 @@ fn published_releases_are_compared() {
     found.prints(&[
         "+ safetensors::slice::slice_byte_ranges",
         "- safetensors::SafeTensorError::InvalidHeaderStart",
-        "19 added, 1 removed",
+        "has other discriminants: `U8` from `1` to `4`",
+        "This needs a major release",
     ]);
 }
 
