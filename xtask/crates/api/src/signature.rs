@@ -101,6 +101,11 @@ impl Signature {
         self.nodes.get(at)?.inside('<').map(|_| at)
     }
 
+    /// For an `impl`, the position after its generic parameters, where its trait starts.
+    pub(crate) fn trait_start(&self) -> usize {
+        self.generics().map_or(1, |at| at + 1)
+    }
+
     /// The declarations of its generic parameters.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = &[Node]> {
         list(self.generics().and_then(|at| self.nodes[at].inside('<')).unwrap_or_default())

@@ -41,7 +41,8 @@ impl Comparison<'_> {
             _ => {}
         }
         let mut findings = self.compare_auto_traits(was, seen);
-        let (old, new) = (&was.facts, &is.facts);
+        let old = &was.facts;
+        let new = &is.facts;
         findings.extend(discriminants(old, new));
         findings.extend(orders(old, new));
         findings.extend(held_more_strictly(was, seen));

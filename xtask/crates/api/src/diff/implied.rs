@@ -130,9 +130,8 @@ pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &In
 /// Whether a generic `impl` gives all that another did, as `impl<const N: usize> .. [u8; N]` does for `[u8; 4]`.
 pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
     let [new, old] = [new, old].map(|block| Signature::parse(&block.signature));
-    let [(pattern, new_clause), (header, old_clause)] = [&new, &old].map(|block| {
-        split_where(block.nodes.get(block.generics().map_or(1, |at| at + 1)..).unwrap_or_default())
-    });
+    let [(pattern, new_clause), (header, old_clause)] =
+        [&new, &old].map(|block| split_where(block.nodes.get(block.trait_start()..).unwrap_or_default()));
     let names: Vec<_> = new.parameters().map(declared).collect();
     let mut values = HashMap::new();
     if names.is_empty()
@@ -205,7 +204,7 @@ fn arguments<'n>(nodes: &'n [Node], path: &str) -> Option<&'n [Node]> {
 /// For an `impl` of `Into` or `TryInto`, the name and the signature of the one that would imply it.
 pub(super) fn converse(block: &Item) -> Option<(String, Signature)> {
     let mut signature = Signature::parse(&block.signature);
-    let start = signature.generics().map_or(1, |at| at + 1);
+    let start = signature.trait_start();
     let [Node::Word(name), Node::Group('<', target), _, rest @ ..] = signature.nodes.get(start..)? else {
         return None;
     };

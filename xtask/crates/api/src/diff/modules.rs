@@ -74,7 +74,8 @@ pub(super) fn passed_on(apis: [&Api; 2], indexes: [&Index<'_>; 2]) -> PassedOn {
     );
 
     for (side, api) in apis.into_iter().enumerate() {
-        let (index, other) = (indexes[side], indexes[1 - side]);
+        let index = indexes[side];
+        let other = indexes[1 - side];
         for item in api.items.iter().filter(|item| matches!(item.kind, Kind::Glob | Kind::Reexport)) {
             let is_unread_there = other
                 .at(&item.path)

@@ -187,7 +187,7 @@ fn is_balanced(words: &[&str]) -> bool {
 /// `impl From<u8>` of `impl<T> From<u8> for S<T>`.
 fn trait_of(block: &str) -> String {
     let signature = Signature::parse(block);
-    let nodes = &signature.nodes[signature.generics().map_or(1, |at| at + 1).min(signature.nodes.len())..];
+    let nodes = &signature.nodes[signature.trait_start().min(signature.nodes.len())..];
     format!("impl {}", shown(nodes.split(|node| node.is("for")).next().unwrap_or_default()))
 }
 
