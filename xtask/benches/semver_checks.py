@@ -38,7 +38,8 @@ class Finding:
 
 
 def main() -> None:
-    opsheet, checkout = sys.argv[1], Path(sys.argv[2])
+    opsheet = str(Path(sys.argv[1]).resolve())
+    checkout = Path(sys.argv[2])
     findings = [
         finding for lint in sorted(checkout.glob("src/lints/*.ron")) for finding in expected(checkout, lint)
     ]

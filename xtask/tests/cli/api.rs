@@ -352,3 +352,41 @@ fn what_only_the_documentation_has_is_gone() {
         .exits(1)
         .prints(&["(with a release build)"]);
 }
+
+#[test]
+fn combinations_of_features_are_compared_but_a_new_feature_breaks_nobody() {
+    let project = Project::empty();
+    let with = |side: &str, features: &str, source: &str| {
+        project.write(&format!("{side}/Cargo.toml"), format!("{MANIFEST}a = []\nb = []\n{features}"));
+        project.write(&format!("{side}/src/lib.rs"), source);
+    };
+    with("old", "", "#[cfg(all(feature = \"a\", feature = \"b\"))] pub fn f() {} pub enum E { A }");
+    with(
+        "new",
+        "",
+        "#[cfg(all(feature = \"a\", feature = \"b\", feature = \"cuda\"))] pub fn f() {} pub enum E { A }",
+    );
+    project.run("api diff old new --deny breaking").exits(1).prints(&["(with all features but cuda)"]);
+
+    with("new", "c = []", "pub fn f() {} pub enum E { A, #[cfg(feature = \"c\")] B }");
+    project.run("api diff old new --deny breaking").exits(0).prints(&["+ demo::E::B"]);
+}
+
+#[test]
+fn an_item_that_became_hidden_says_so_and_may_be_deprecated_instead() {
+    let project = Project::empty();
+    let source = "pub struct S; impl S { pub fn f() {} }";
+    project
+        .write("old/Cargo.toml", MANIFEST)
+        .write("new/Cargo.toml", MANIFEST)
+        .write("old/src/lib.rs", source);
+
+    project.write("new/src/lib.rs", format!("#[doc(hidden)] {source}"));
+    project
+        .run("api diff old new --deny breaking")
+        .exits(1)
+        .prints(&["now #[doc(hidden)] pub struct S;", "1 changed"]);
+
+    project.write("new/src/lib.rs", format!("#[doc(hidden)] #[deprecated] {source}"));
+    project.run("api diff old new --deny breaking").exits(0).prints(&["now #[deprecated] pub struct S;"]);
+}

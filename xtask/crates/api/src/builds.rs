@@ -15,9 +15,12 @@ pub struct Build {
     pub label: String,
     /// The crate's name in paths.
     pub name: String,
-    /// Nothing stands for all that a side has.
-    features: Option<Vec<String>>,
-    is_release: bool,
+    /// Whether the new side has features that the old one lacks, so that no old caller uses this build.
+    pub is_new: bool,
+    /// Whether it is without `cfg(doc)` and `debug_assertions`.
+    pub is_release: bool,
+    /// Those that a side lacks are passed over.
+    features: Vec<String>,
 }
 
 /// The crates that have been read, on the old and the new side.
@@ -33,33 +36,10 @@ impl Readings {
         }
     }
 
-    /// For each of them: no feature, each alone, all, and the defaults without `doc` and `debug_assertions`.
+    /// For each of them: no feature, each alone, all but each, and all. That finds an item whose `cfg` has gained a
+    /// feature in an `all(..)`, or lost one in an `any(..)`.
     pub fn builds(&self) -> Vec<Build> {
-        let mut builds = Vec::new();
-        for [before, after] in &self.0 {
-            let offered: BTreeSet<_> = after.stable_features().collect();
-            let shared: Vec<_> =
-                before.stable_features().filter(|name| offered.contains(name)).map(str::to_owned).collect();
-            let mut add = |label, features| {
-                builds.push(Build { label, name: before.library.name.clone(), features, is_release: false });
-            };
-
-            add("no default features".to_owned(), Some(Vec::new()));
-            for feature in &shared {
-                add(format!("feature {feature}"), Some(vec![feature.clone()]));
-            }
-            add("all features".to_owned(), None);
-            if before.asks_for_profile || after.asks_for_profile {
-                let name = before.library.name.clone();
-                builds.push(Build {
-                    label: "a release build".into(),
-                    name,
-                    features: Some(vec!["default".into()]),
-                    is_release: true,
-                });
-            }
-        }
-        builds
+        self.0.iter().flat_map(|[before, after]| builds(before, after)).collect()
     }
 
     /// Whether a build differs from one that was read only in features that the source didn't ask for.
@@ -72,6 +52,36 @@ impl Readings {
         };
         self.0.iter().any(|sides| sides[0].library.name == build.name && sides.iter().all(is_alike))
     }
+}
+
+fn builds(before: &Crate, after: &Crate) -> Vec<Build> {
+    let offered: Vec<_> = after.stable_features().collect();
+    let shared: Vec<_> = before.stable_features().filter(|name| offered.contains(name)).collect();
+    let asks_for_profile = before.asks_for_profile || after.asks_for_profile;
+    let build = |label: &str, features: &[&str]| Build {
+        label: label.to_owned(),
+        name: before.library.name.clone(),
+        is_new: false,
+        is_release: asks_for_profile,
+        features: features.iter().map(|&name| name.to_owned()).collect(),
+    };
+
+    let mut builds = Vec::new();
+    if asks_for_profile {
+        builds.push(build("a release build", &["default"]));
+    }
+    builds.push(build("no default features", &[]));
+    builds.extend(shared.iter().map(|feature| build(&format!("feature {feature}"), &[feature])));
+    builds.push(build("all features", &shared));
+    for &feature in &shared {
+        let mut others = shared.clone();
+        others.retain(|&other| !before.package.enabled([other]).contains(feature));
+        builds.push(build(&format!("all features but {feature}"), &others));
+    }
+    // Under `cfg(doc)` a crate shows the items of other platforms too.
+    builds.push(Build { is_release: false, ..build("all features", &shared) });
+    builds.push(Build { is_new: true, ..build("all features", &offered) });
+    builds
 }
 
 impl Build {
@@ -109,9 +119,7 @@ impl Build {
     }
 
     fn enabled(&self, one: &Crate) -> BTreeSet<String> {
-        match &self.features {
-            Some(features) => one.package.enabled(features.iter().map(String::as_str)),
-            None => one.package.enabled(one.stable_features()),
-        }
+        one.package
+            .enabled(one.stable_features().filter(|name| self.features.iter().any(|wanted| wanted == name)))
     }
 }

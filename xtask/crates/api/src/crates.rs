@@ -25,6 +25,8 @@ pub(crate) struct Crate {
     pub(crate) is_release: bool,
     /// The crates whose items it passed on.
     pub(crate) passes_on: BTreeSet<String>,
+    /// The last names of what its listing left out as `#[doc(hidden)]`.
+    pub(crate) hidden_names: BTreeSet<String>,
 }
 
 /// The options that a listing has on, as rustdoc does, and a user's release build hasn't.
@@ -69,6 +71,7 @@ impl Crate {
             asks_for_profile: false,
             is_release: false,
             passes_on: BTreeSet::new(),
+            hidden_names: BTreeSet::new(),
         }
     }
 

@@ -3,10 +3,12 @@
 mod additions;
 mod aliases;
 mod auto;
+mod bounds;
 mod breaking;
 mod bump;
 mod changes;
 mod facts;
+mod general;
 mod implied;
 mod looser;
 mod manifests;
@@ -29,7 +31,7 @@ pub(crate) use names::{PRIMITIVES, is_everywhere, is_in_prelude};
 pub use notes::{distinct, release_items};
 
 use changes::ceiling;
-pub use changes::{Change, Difference};
+pub use changes::{Change, Difference, package_of};
 pub(crate) use changes::{Finding, Verdict, change};
 use normal::Normal;
 
@@ -128,52 +130,41 @@ impl Comparison<'_> {
     /// Compares the items of one path. There may be several: in different namespaces, or of different `impl` blocks.
     fn compare<'e>(&mut self, path: &str, mut old: Vec<Entry<'e>>, mut new: Vec<Entry<'e>>) {
         // Another crate's name may be a trait and a macro at once.
-        let is_foreign = |side: &[Entry<'_>]| side.iter().any(|entry| entry.item.kind == Kind::Reexport);
-        let is_one_name = !is_nameless(path);
-        let (was_foreign, now_foreign) = (is_one_name && is_foreign(&old), is_one_name && is_foreign(&new));
-        let is_level = |was: &Item, is: &Item| {
-            was.access == is.access && was.deprecated.is_some() == is.deprecated.is_some()
+        let is_foreign = |side: &[Entry<'_>]| {
+            !is_nameless(path) && side.iter().any(|entry| entry.item.kind == Kind::Reexport)
         };
-        let is_plainly_same = |was: &Entry<'_>, is: &Entry<'_>| {
+        let was_foreign = is_foreign(&old);
+        let now_foreign = is_foreign(&new);
+
+        pair(&mut old, &mut new, |was, is| {
             was.item.signature == is.item.signature
                 && is.instance.is_none()
                 && is_level(&was.item, &is.item)
                 && was.inherited() == is.inherited()
+        });
+
+        let normal = |indexes, side: Vec<Entry<'e>>| -> Vec<_> {
+            side.into_iter().map(|entry| (entry.normal(indexes), entry)).collect()
         };
-        pair(&mut old, &mut new, is_plainly_same);
-        let normal = |indexes, side: Vec<Entry<'_>>| -> Vec<_> {
-            side.into_iter().map(|entry| (entry.normal(indexes), entry.item)).collect()
-        };
-        let (mut old, mut new) = (normal([&self.old, &self.new], old), normal([&self.new, &self.old], new));
+        let mut old = normal([&self.old, &self.new], old);
+        let mut new = normal([&self.new, &self.old], new);
         let same = names::Same { old: &self.old, new: &self.new };
         let mut pairs = pair(&mut old, &mut new, |was, is| was.0.is_same(&is.0, &same));
-        pairs.retain(|(was, is)| !is_level(&was.1, &is.1));
+        pairs.retain(|(was, is)| !is_level(&was.1.item, &is.1.item));
         pairs.extend(pair(&mut old, &mut new, |was, is| {
-            was.0.has_same_subject(&is.0, &same) && is_rival(was.1.kind, is.1.kind)
+            was.0.has_same_subject(&is.0, &same) && is_rival(was.1.item.kind, is.1.item.kind)
         }));
         pairs.extend(pair(&mut old, &mut new, |was, is| {
-            was.1.kind != Kind::Impl && is_rival(was.1.kind, is.1.kind)
+            was.1.item.kind != Kind::Impl && is_rival(was.1.item.kind, is.1.item.kind)
         }));
         for ((old_form, was), (new_form, is)) in pairs {
-            let (before, after) = ((&was, &old_form), (&is, &new_form));
-            if let Some((leads, reason)) = self.unread(&was, &is) {
-                self.found.leads.extend(leads);
-                let mut change = change(path, Some(&was), Some(&is), is.access > was.access);
-                change.add((Verdict::Undecided.min(ceiling(&was)), reason));
-                self.found.changed.push(change);
-                continue;
-            }
-            let breaking = is.access > was.access || !breaking::is_compatible(before, after, &same);
-            // Where each can replace the other, only the order or the place of bounds differs.
-            let back = names::Same { old: &self.new, new: &self.old };
-            if !breaking && is_level(&was, &is) && breaking::is_compatible(after, before, &back) {
-                continue;
-            }
-            self.found.changed.push(change(path, Some(&was), Some(&is), breaking));
+            self.compare_pair(path, (&was.item, &old_form), (&is, &new_form));
         }
-        old.retain(|(form, was)| !self.is_no_loss(was, form));
-        new.retain(|(form, is)| !self.is_no_gain(is, form));
-        for (_, was) in old.iter().filter(|_| !now_foreign) {
+
+        for (form, Entry { item: was, .. }) in &old {
+            if now_foreign || self.is_no_loss(was, form) {
+                continue;
+            }
             let mut change = change(path, Some(was), None, true);
             if let Some(reason) = self.hidden_by_glob(path).filter(|_| change.breaking) {
                 change.set(Verdict::Undecided);
@@ -181,10 +172,41 @@ impl Comparison<'_> {
             }
             self.found.removed.push(change);
         }
-        self.found
-            .added
-            .extend(new.iter().filter(|_| !was_foreign).map(|(_, is)| change(path, None, Some(is), false)));
+        for (form, Entry { item: is, .. }) in &new {
+            if !was_foreign && !self.is_no_gain(is, form) {
+                self.found.added.push(change(path, None, Some(is), false));
+            }
+        }
     }
+
+    /// Judges an item that has replaced another.
+    fn compare_pair(&mut self, path: &str, before: (&Item, &Normal), (entry, form): (&Entry<'_>, &Normal)) {
+        let was = before.0;
+        let is = &entry.item;
+        let mut change = change(path, Some(was), Some(is), is.access > was.access);
+
+        if let Some((leads, reason)) = self.unread(was, is) {
+            self.found.leads.extend(leads);
+            change.add((Verdict::Undecided.min(ceiling(was)), reason));
+        } else if breaking::is_compatible(before, (is, form), &names::Same { old: &self.old, new: &self.new })
+        {
+            // Where each can replace the other, only the order or the place of bounds differs.
+            let back = names::Same { old: &self.new, new: &self.old };
+            if is_level(was, is) && breaking::is_compatible((is, form), before, &back) {
+                return;
+            }
+        } else if let Some(finding) = self.judge_generalised(before, entry) {
+            change.add(finding);
+        } else {
+            change.set(ceiling(was));
+        }
+        self.found.changed.push(change);
+    }
+}
+
+/// Whether two items are alike in access and deprecation.
+fn is_level(was: &Item, is: &Item) -> bool {
+    was.access == is.access && was.deprecated.is_some() == is.deprecated.is_some()
 }
 
 /// Takes out the entries that belong together.

@@ -51,6 +51,8 @@ pub(crate) const NEVER: &str = "never";
 /// What follows another crate's type in such a value, if its arguments may lack an auto trait.
 pub(crate) const WITH_ARGUMENTS: &str = "<..>";
 
+/// What separates the paths that such a type may have.
+pub(crate) const EITHER: &str = " or ";
 /// What stands before it, for an argument that lacks the trait.
 pub(crate) const INSIDE: &str = "inside ";
 

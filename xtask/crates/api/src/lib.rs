@@ -7,6 +7,7 @@ mod crates;
 mod diff;
 mod expand;
 mod facts;
+mod hidden;
 mod index;
 mod item;
 mod outside;
@@ -20,7 +21,7 @@ mod unnamed;
 mod workspace;
 
 pub use builds::{Build, Readings};
-pub use diff::{Bump, Change, Difference, Release, distinct, release_items};
+pub use diff::{Bump, Change, Difference, Release, distinct, package_of, release_items};
 pub use facts::Facts;
 pub use item::{Access, Api, Deprecation, Gap, Item, Kind};
 pub use read::read;

@@ -1,5 +1,6 @@
 //! From a folder to its API: choosing the packages, their features and the target.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
@@ -65,10 +66,15 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
         exclude: Vec::new(),
         build: Some(Build { cfg: cfg.clone(), is_2015: library.is_2015, is_expansion: settings.expand }),
     };
-    let request =
-        Request { library: library.clone(), show_all: settings.show_all, is_expansion: settings.expand };
-    let (mut items, mut gaps, asked) = rust::read(input, move |tree| {
-        list(tree, &request).map(|(items, gaps)| (items, gaps, tree.asked_options().clone()))
+    let request = Request {
+        library: library.clone(),
+        show_all: settings.show_all,
+        is_expansion: settings.expand,
+        hidden_names: RefCell::default(),
+    };
+    let (mut items, mut gaps, asked, hidden_names) = rust::read(input, move |tree| {
+        list(tree, &request)
+            .map(|(items, gaps)| (items, gaps, tree.asked_options().clone(), request.hidden_names.take()))
     })?;
 
     let unset =
@@ -83,6 +89,7 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
     }
     let features = asked.iter().filter_map(|option| option.strip_prefix("feature=\"")?.strip_suffix('"'));
     one.asked = features.map(str::to_owned).collect();
+    one.hidden_names = hidden_names;
     one.asks_for_profile = ONLY_WHILE_DEVELOPING.iter().any(|option| asked.contains(*option));
     one.passes_on = items.iter().filter_map(passed_on).map(str::to_owned).collect();
     Ok((items, gaps))

@@ -13,6 +13,9 @@ mod types;
 mod values;
 mod variance;
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use opsheet_base::{Error, Result};
 use opsheet_source::cargo::Library;
 use opsheet_source::rust::{Def, Exports, ModuleId, Tree, TypeId};
@@ -33,6 +36,8 @@ pub(crate) struct Request {
     pub(crate) show_all: bool,
     /// Whether the tree is of the compiler's expansion, whose places aren't the source's.
     pub(crate) is_expansion: bool,
+    /// Gets the last names of what is left out as `#[doc(hidden)]`.
+    pub(crate) hidden_names: RefCell<BTreeSet<String>>,
 }
 
 /// What a member takes from the item around it.
@@ -85,7 +90,7 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
     lister.add_auto_traits();
     lister.add_variance();
     for &(id, position) in &lister.types {
-        if lister.has_impl(id, "PartialEq") && !request.is_expansion {
+        if lister.compares_by_hand(id) && !request.is_expansion {
             lister.items[position].facts.insert(COMPARES.to_owned(), String::new());
         }
     }
@@ -154,10 +159,10 @@ impl<'a> Lister<'_, 'a> {
 
     /// Lists an item, if its access is among those that are wanted.
     fn push(&mut self, standing: Standing, kind: Kind, signature: String, span: Option<Span>) -> Result<()> {
-        let Standing { path, access, deprecated } = standing;
-        if !self.request.wants(access) {
+        if !self.request.wants(&standing) {
             return Ok(());
         }
+        let Standing { path, access, deprecated } = standing;
         let place = span.map(|span| self.tree.place(span));
         if signature.len() > MAX_SIGNATURE_BYTES {
             let cause = format!(
@@ -195,8 +200,11 @@ impl<'a> Lister<'_, 'a> {
 }
 
 impl Request {
-    fn wants(&self, access: Access) -> bool {
-        self.show_all || access == Access::Public
+    fn wants(&self, standing: &Standing) -> bool {
+        if !self.show_all && standing.access == Access::Hidden {
+            self.hidden_names.borrow_mut().insert(split(&standing.path).1.to_owned());
+        }
+        self.show_all || standing.access == Access::Public
     }
 }
 

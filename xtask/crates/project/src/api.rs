@@ -45,10 +45,7 @@ impl Apis<2> {
         }
         // An entry may be about a crate that isn't compared.
         let is_compared = |path: &str| {
-            self.apis
-                .iter()
-                .flat_map(|api| &api.items)
-                .any(|item| path.split([':', '.']).next() == Some(&item.path))
+            self.apis.iter().flat_map(|api| &api.items).any(|item| opsheet_api::package_of(path) == item.path)
         };
         for path in difference.accept(&accepted).into_iter().filter(|path| is_compared(path)) {
             let warning =

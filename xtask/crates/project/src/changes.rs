@@ -132,9 +132,8 @@ impl Notes {
             .flatten()
             .flat_map(|api| packages.iter().map(|package| api.name_of(package)))
             .collect();
-        let is_wanted = |change: &&Change| {
-            names.is_empty() || names.iter().any(|name| change.path.split([':', '.']).next() == Some(name))
-        };
+        let is_wanted =
+            |change: &&Change| names.is_empty() || names.iter().any(|name| change.package() == name);
         let changes = distinct(
             differences.iter().flat_map(Difference::all).filter(is_wanted),
             &pairs.iter().flatten().collect::<Vec<_>>(),

@@ -36,8 +36,9 @@ pub struct Input {
     /// The folder whose files are searched.
     top: PathBuf,
     exclude: Vec<Wildcard>,
-    /// Whether a folder such as `test_utils` is searched. It is no test, but what a package offers to its users' tests.
-    pub with_test_helpers: bool,
+    /// Whether it is read as its users see it: with a folder such as `test_utils`, which a package offers to their tests,
+    /// and with the `.pyi` file of a module that has no source.
+    pub is_interface: bool,
 }
 
 /// What a name stands for.
@@ -90,17 +91,26 @@ impl Input {
                 && !files::exists(&folder.join("src/__init__.py"));
             let (root, top) =
                 if has_src { (folder.join("src"), folder.join("src")) } else { (above, folder.to_owned()) };
-            return Ok(Self { root, top, exclude, with_test_helpers: false });
+            return Ok(Self { root, top, exclude, is_interface: false });
         };
         let inside = package.replace('.', "/");
         let roots = [above, folder.join("src"), folder.join("python")];
-        let root = roots.into_iter().find(|root| files::is_folder(&root.join(&inside))).ok_or_else(|| {
+        let tops = [inside.clone(), format!("{inside}.py")];
+        let mut places =
+            tops.iter().flat_map(|top| roots.iter().map(move |root| (root.clone(), root.join(top))));
+        let (root, top) = places.find(|(_, top)| files::exists(top)).ok_or_else(|| {
             Error::new(format_args!("there is no Python package `{package}` here")).in_file(folder).help(
                 "give the folder of its checkout with `--source`, or as `path` in the registry's `[source]`",
             )
         })?;
-        Ok(Self { top: paths::clean(&root.join(inside)), root, exclude, with_test_helpers: false })
+        Ok(Self { top: paths::clean(&top), root, exclude, is_interface: false })
     }
+}
+
+/// The dotted name of the module in a file, which is named from the folder that holds the package.
+pub fn module_name(file: &str) -> String {
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    stem.trim_end_matches("/__init__").replace('/', ".")
 }
 
 /// Runs `work` on a thread with a deep stack. If a module that it asked for doesn't parse, that is the result.
@@ -145,7 +155,7 @@ impl<'a> Tree<'a> {
         let sources = self.sources.get_or_init(|| self.list_sources()).as_ref().map_err(Clone::clone)?;
         let mut found = Vec::new();
         for (path, file) in sources.iter().filter(|(_, file)| wanted(file)) {
-            let name = file.trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
+            let name = module_name(file);
             let parsed = self.modules.borrow().get(&name).copied().flatten();
             let has_word = match parsed {
                 Some(module) => holds(module.text),
@@ -162,17 +172,24 @@ impl<'a> Tree<'a> {
         let is_source = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let is_test = ["test", "tests", "conftest.py"].contains(&&*name)
-                || name.starts_with("test_")
-                    && !(self.input.with_test_helpers && name.starts_with("test_util"))
+                || name.starts_with("test_") && !(self.input.is_interface && name.starts_with("test_util"))
                 || name.ends_with("_test.py");
             !is_test && !name.starts_with('.')
         };
         let is_searched = |folder: &Path| is_source(folder) && !files::exists(&folder.join("pyvenv.cfg"));
 
+        let top = &self.input.top;
+        let all = if files::is_file(top) { vec![top.clone()] } else { files::walk(top, is_searched)? };
+
         let mut sources = Vec::new();
-        for path in files::walk(&self.input.top, is_searched)?.into_iter().filter(|path| is_source(path)) {
+        for path in all.into_iter().filter(|path| is_source(path)) {
             let file = paths::relative(&path, &self.input.root);
-            if file.strip_suffix(".py").is_some_and(|name| !name.contains('.')) && !self.is_excluded(&file) {
+            let is_module = match file.split_once('.') {
+                Some((_, "py")) => true,
+                Some((_, "pyi")) => self.input.is_interface && !files::exists(&path.with_extension("py")),
+                _ => false,
+            };
+            if is_module && !self.is_excluded(&file) {
                 sources.push((path, file));
             }
         }
@@ -198,9 +215,12 @@ impl<'a> Tree<'a> {
         if let Some(known) = self.modules.borrow().get(name) {
             return *known;
         }
-        let (stem, root) = (name.replace('.', "/"), &self.input.root);
-        let file = [format!("{stem}/__init__.py"), format!("{stem}.py")]
-            .into_iter()
+        let stem = name.replace('.', "/");
+        let root = &self.input.root;
+        let endings = ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
+        let file = endings[..if self.input.is_interface { 4 } else { 2 }]
+            .iter()
+            .map(|ending| format!("{stem}{ending}"))
             .find(|file| files::is_file(&root.join(file)));
         let parsed = match file {
             _ if name.is_empty() || name.split('.').any(str::is_empty) => None,
@@ -285,10 +305,13 @@ impl<'a> Tree<'a> {
         }
         let all = module.bindings.get(name).map_or(&[][..], Vec::as_slice);
         let earlier = || all.iter().rev().filter(|(at, _)| *at <= before);
-        // `x = None` beside an import only stands in for it when it fails.
-        let own = earlier()
-            .find(|(_, binding)| !matches!(binding, Binding::Value(ast::Expr::NoneLiteral(_))))
-            .or(earlier().next());
+        // `x = None` in a branch only stands in for an import that fails.
+        let is_stand_in = |at: usize, binding: &Binding<'_>| {
+            let Binding::Value(none @ ast::Expr::NoneLiteral(_)) = binding else { return false };
+            let statement = module.body.partition_point(|statement| usize::from(statement.end()) < at);
+            !matches!(module.body.get(statement), Some(ast::Stmt::Assign(assign)) if assign.value.range() == none.range())
+        };
+        let own = earlier().find(|(at, binding)| !is_stand_in(*at, binding)).or(earlier().next());
         let stars = self.stars_for(module, name, before).map(|position| &module.stars[position]);
         for (_, from) in stars.filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own)) {
             let from = self.module(from).filter(|from| from.exports(name));

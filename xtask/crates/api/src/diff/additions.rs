@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::breaking::{MORE, demands, is_closed};
 use super::{Change, PRIMITIVES};
 use crate::index::Index;
+use crate::item::split;
 use crate::signature::{Node, Signature, count, declared, list, split_where};
 use crate::unnamed::is_unnamed;
 use crate::{Access, Item, Kind};
@@ -29,6 +30,7 @@ pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, afte
             // A closure borrows a `Copy` value where it moved it before.
             Kind::Impl if member.path.ends_with("::<impl Copy>") => true,
             Kind::Impl => is_named && may_overlap(&Signature::parse(text), before, after),
+            Kind::Method if new.kind != Kind::Trait => hides_trait_method(member, old, before),
             _ if new.kind != Kind::Trait => false,
             _ => {
                 let signature = Signature::parse(text);
@@ -41,6 +43,39 @@ pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, afte
                 is_required && !is_sealed(old, before) || !allows_dyn(&signature) && was_dyn()
             }
         }
+}
+
+/// An inherent method goes before that of a trait which the type has. Calls of the latter survive only if both are alike.
+fn hides_trait_method(method: &Change, old: &Item, index: &Index<'_>) -> bool {
+    let types = |text: &str| {
+        let nodes = Signature::parse(text).nodes;
+        let inputs = nodes.iter().skip_while(|node| !node.is("fn")).find_map(|node| node.inside('('));
+        let each = list(inputs.unwrap_or_default())
+            .map(|input| input.splitn(2, |node| node.is(":")).last().map(<[Node]>::to_vec));
+        let output = nodes
+            .iter()
+            .skip_while(|node| !node.is("->"))
+            .take_while(|node| !node.is("where") && node.inside('{').is_none());
+        (each.collect::<Vec<_>>(), output.cloned().collect::<Vec<_>>())
+    };
+    let new = types(method.new.as_deref().unwrap_or_default());
+
+    let blocks = index.members(&old.path).filter(|member| member.kind == Kind::Impl);
+    let mut traits = blocks.filter_map(|block| index.home(header(&Signature::parse(&block.signature))?.0));
+    traits.any(|of_trait| {
+        let is_generic = Signature::parse(&of_trait.signature).generics().is_some();
+        let hidden =
+            index.members(&of_trait.path).find(|member| split(&member.path).1 == split(&method.path).1);
+        hidden.is_some_and(|hidden| {
+            // With types that each implementation chooses, only the number of inputs can be compared.
+            let old = types(&hidden.signature);
+            if is_generic || hidden.signature.contains("Self::") {
+                old.0.len() != new.0.len()
+            } else {
+                old != new
+            }
+        })
+    })
 }
 
 /// Nothing can be moved out of a type with `Drop`, and what it borrows must outlive it.
@@ -71,7 +106,7 @@ fn may_overlap(block: &Signature, before: &Index<'_>, after: &Index<'_>) -> bool
 
 /// The trait of an `impl`, its arguments, and the type.
 fn header(block: &Signature) -> Option<(&str, &[Node], &[Node])> {
-    let nodes = split_where(&block.nodes[block.generics()? + 1..]).0;
+    let nodes = split_where(&block.nodes[block.trait_start()..]).0;
     let (of_trait, ty) = nodes.split_at(nodes.iter().position(|node| node.is("for"))?);
     let arguments = of_trait.get(1).and_then(|node| node.inside('<')).unwrap_or_default();
     Some((of_trait.first()?.word()?, arguments, ty[1..].split(|node| node.inside('{').is_some()).next()?))
@@ -94,8 +129,14 @@ fn uncovered<'s>(block: &'s Signature, ty: &[Node]) -> Option<&'s [Node]> {
 }
 
 /// Whether no other crate can implement a trait.
-fn is_sealed(item: &Item, index: &Index<'_>) -> bool {
-    is_closed(item) || is_unnamed(&item.path) || {
+pub(super) fn is_sealed(item: &Item, index: &Index<'_>) -> bool {
+    // An implementation has to spell out the types of each method that has no default.
+    let needs_unnamed = |member: &Item| {
+        let types = member.signature.split_once('(').and_then(|(_, rest)| rest.split(" where ").next());
+        let is_required = member.signature.starts_with("fn ") && !is_closed(member);
+        is_required && types.is_some_and(|types| is_unnamed(types) && !types.contains("impl "))
+    };
+    is_closed(item) || is_unnamed(&item.path) || index.members(&item.path).any(needs_unnamed) || {
         let seen = &mut BTreeMap::from([(item.path.clone(), false)]);
         supertraits(item).iter().any(|path| is_barrier(path, index, seen))
     }

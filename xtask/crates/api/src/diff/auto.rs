@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::additions::supertraits;
 use super::{Comparison, Finding, Verdict, is_everywhere};
-use crate::facts::{AUTO_TRAITS, INSIDE, NEVER, WITH_ARGUMENTS};
+use crate::facts::{AUTO_TRAITS, EITHER, INSIDE, NEVER, WITH_ARGUMENTS};
 use crate::index::{Index, crate_of};
 use crate::item::split;
 use crate::signature::{Signature, declared};
+use crate::unnamed::mentions;
 use crate::{Item, Kind};
 
 /// The most types of other crates that are looked into for one trait.
@@ -78,6 +79,7 @@ impl Comparison<'_> {
             return loss.map(|(start, end)| (Verdict::Breaking, start, end));
         };
         let subjects = old_unknown.iter().copied().chain(new.unknown.difference(&old.unknown));
+
         let paths = subjects.flat_map(|(subject, _)| subject.split(' ')).filter(|word| word.contains("::"));
         self.found.leads.extend(paths.map(|path| crate_of(path).to_owned()));
         Some((
@@ -110,7 +112,7 @@ impl Condition {
             if seen.insert(term.clone())
                 && (seen.len() > MAX_STEPS || !condition.look_up(&term, index, &mut open))
             {
-                condition.unknown.insert(term);
+                condition.unknown.insert((without_crates_of_unnamed(&term.0), term.1));
             }
         }
         condition
@@ -127,7 +129,8 @@ impl Condition {
             return self.look_up_object(path, asked, index, open);
         }
         let path = subject.trim_end_matches(WITH_ARGUMENTS);
-        let Some(item) = index.meanings(path).into_iter().find(|item| item.kind.has_members()) else {
+        let mut meanings = path.split(EITHER).flat_map(|path| index.meanings(path));
+        let Some(item) = meanings.find(|item| item.kind.has_members()) else {
             return false;
         };
 
@@ -174,6 +177,11 @@ impl Condition {
         }
         rest != traits
     }
+}
+
+/// A type without a path is the same one after it has moved to another crate.
+fn without_crates_of_unnamed(subject: &str) -> String {
+    mentions(subject).fold(subject.to_owned(), |text, path| text.replace(path, split(path).1))
 }
 
 fn is_never(item: &Item, name: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Which changes leave callers' code compiling. Whatever isn't known to is called breaking.
 
+use super::additions::is_sealed;
+use super::bounds::consequences;
 use super::looser;
 use super::names::Same;
 use super::normal::Normal;
@@ -50,6 +52,7 @@ pub(super) fn is_compatible(
         _ if is_function => {
             has(old, "const") && !has(new, "const") || has(new, "unsafe") && !has(old, "unsafe")
         }
+        Kind::Trait => is_closed(is) && !is_sealed(was, same.old),
         _ => is_closed(is) && !is_closed(was),
     };
     let keeps_attributes = looser::keeps_attributes(old, new);
@@ -58,7 +61,7 @@ pub(super) fn is_compatible(
         nodes.retain(|node| !(is_function && (node.is("const") || node.is("unsafe"))));
         let is_shape = |last: &mut Node| last.is(";") || last.inside('{').or(last.inside('(')).is_some();
         let is_default = |last: &mut Node| last.inside('{').is_some();
-        if was.kind.has_members() && is_closed(was) {
+        if was.kind.has_members() && is_closed(was) || was.kind == Kind::Trait {
             nodes.pop_if(is_shape);
         } else if old.is_in_trait {
             nodes.pop_if(is_default);
@@ -86,9 +89,10 @@ pub(super) fn is_compatible(
     let is_exact = old.is_in_trait || was.kind == Kind::Trait;
     let asks_no_more = (!is_exact || old_demands.len() == new_demands.len())
         && new_demands.iter().all(|is| {
-            old_demands
-                .iter()
-                .any(|was| same.nodes(was, is) || !is_exact && same.nodes(&looser::as_into(was), is))
+            old_demands.iter().any(|was| {
+                same.nodes(was, is)
+                    || !is_exact && consequences(was, same.old).iter().any(|given| same.nodes(given, is))
+            })
         });
     let fits = |(was, is): (&Vec<Node>, &Vec<Node>)| {
         let [was_sized, is_sized] = [was, is].map(|parameter| !parameter.iter().any(|node| node.is("?")));

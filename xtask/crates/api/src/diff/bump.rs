@@ -45,7 +45,7 @@ impl Difference {
     pub fn releases(&self, old: &Api, new: &Api) -> Vec<Release> {
         let mut needs = BTreeMap::<&str, Bump>::new();
         for change in self.all() {
-            let name = change.path.split([':', '.']).next().unwrap_or_default();
+            let name = change.package();
             // One that came or went has no step to take.
             if name == change.path && (change.old.is_none() || change.new.is_none()) {
                 continue;

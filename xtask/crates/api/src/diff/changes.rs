@@ -68,8 +68,13 @@ pub(crate) enum Verdict {
 pub(crate) type Finding = (Verdict, String);
 
 impl Difference {
-    /// Adds what only another build shows, which `build` names. A change that is worse there takes that verdict.
-    pub fn add_build(&mut self, other: Self, build: &str) {
+    /// Adds what only another build shows. A change that is worse there takes that verdict.
+    pub fn add_build(&mut self, mut other: Self, build: &Build) {
+        if build.is_new {
+            other.removed.clear();
+            other.changed.clear();
+            other.added.iter_mut().for_each(|change| change.set(Verdict::Compatible));
+        }
         let lists = [
             (&mut self.added, other.added),
             (&mut self.removed, other.removed),
@@ -77,7 +82,7 @@ impl Difference {
         ];
         for (known, more) in lists {
             for change in more {
-                let change = Change { build: Some(build.to_owned()), ..change };
+                let change = Change { build: Some(build.label.clone()), ..change };
                 let is_same = |one: &&mut Change| {
                     let is_alike = (&one.old, &one.new) == (&change.old, &change.new);
                     let is_one_item = one.place.is_some() && one.place == change.place && is_alike;
@@ -91,6 +96,14 @@ impl Difference {
             }
         }
         self.sort();
+    }
+
+    /// Forgets how a crate's macros changed. Under `cfg(doc)` they may be stand-ins that no caller expands.
+    pub fn forget_rules(&mut self, of_crate: &str) {
+        let is_macro = |change: &Change| {
+            change.kind == Kind::Macro && change.old == change.new && !change.path.ends_with('>')
+        };
+        self.changed.retain(|change| change.package() != of_crate || !is_macro(change));
     }
 
     /// Says that a build of a crate can't be compared, and why.
@@ -143,7 +156,17 @@ impl Difference {
     }
 }
 
+/// The crate or the Python package that a path starts with.
+pub fn package_of(path: &str) -> &str {
+    path.split([':', '.']).next().unwrap_or_default()
+}
+
 impl Change {
+    /// The crate or the Python package that it is in.
+    pub fn package(&self) -> &str {
+        package_of(&self.path)
+    }
+
     pub(crate) fn verdict(&self) -> Verdict {
         match (self.breaking, self.undecided) {
             (false, _) => Verdict::Compatible,

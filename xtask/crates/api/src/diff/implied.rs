@@ -2,29 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::PRIMITIVES;
 use super::aliases::{BUDGET, spell_out, substituted};
 use super::breaking::demands;
 use crate::index::Index;
-use crate::item::split;
+
 use crate::signature::{Node, Signature, count, declared, default, joined, list, split_where};
 use crate::{Item, Kind};
-
-/// The traits that every number, `bool` and `char` has, by their last names.
-const OF_PRIMITIVES: [&str; 12] = [
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Display",
-    "PartialEq",
-    "PartialOrd",
-    "Send",
-    "Sized",
-    "Sync",
-    "Unpin",
-    "'static",
-];
 
 /// A member for some arguments of its type.
 pub(super) struct Instance {
@@ -127,37 +110,21 @@ pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &In
     })
 }
 
-/// Whether a generic `impl` gives all that another did, as `impl<const N: usize> .. [u8; N]` does for `[u8; 4]`.
-pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
-    let [new, old] = [new, old].map(|block| Signature::parse(&block.signature));
-    let [(pattern, new_clause), (header, old_clause)] =
-        [&new, &old].map(|block| split_where(block.nodes.get(block.trait_start()..).unwrap_or_default()));
-    let names: Vec<_> = new.parameters().map(declared).collect();
-    let mut values = HashMap::new();
-    if names.is_empty()
-        || !unify(pattern, header, &names, &mut values)
-        || new_clause.iter().chain(old_clause).any(|node| node.inside('{').is_some())
-    {
-        return false;
-    }
-
-    let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
-    let given: Vec<_> = old.parameters().chain([old_clause]).flat_map(demands).collect();
-    let asked = new.parameters().filter(|one| !one[0].is("const")).chain([new_clause]).flat_map(demands);
-    let is_unsized = |nodes: &[Node]| count(nodes, &|word| ["?", "dyn", "str"].contains(&word)) > 0;
-    !is_unsized(&old.nodes)
-        && asked
-            .map(|demand| substituted(&demand, &values, &mut { BUDGET.1 }))
-            .all(|demand| given.contains(&demand) || is_met(&demand, index))
-}
-
 /// Whether a type fits a pattern, whose parameters `names` get their `values` from it.
-fn unify(pattern: &[Node], ty: &[Node], names: &[&str], values: &mut HashMap<String, Vec<Node>>) -> bool {
+pub(super) fn unify(
+    pattern: &[Node],
+    ty: &[Node],
+    names: &[&str],
+    values: &mut HashMap<String, Vec<Node>>,
+) -> bool {
     match pattern {
         [Node::Word(name)] if names.contains(&name.as_str()) => {
             values.entry(name.clone()).or_insert_with(|| ty.to_vec()) == ty
         }
         [elided] if elided.is("'_") => true,
+        [first, rest @ ..] if (first.is("&") || first.is("mut")) && ty.first() == Some(first) => {
+            unify(rest, &ty[1..], names, values)
+        }
         _ => {
             pattern.len() == ty.len()
                 && pattern.iter().zip(ty).all(|pair| match pair {
@@ -175,20 +142,6 @@ fn unify(pattern: &[Node], ty: &[Node], names: &[&str], values: &mut HashMap<Str
                 })
         }
     }
-}
-
-/// Whether a bound such as `u8: Copy` is known to be met.
-pub(super) fn is_met(demand: &[Node], index: &Index<'_>) -> bool {
-    let [Node::Word(ty), _, Node::Word(bound)] = demand else { return false };
-    let name = split(bound).1;
-    let is_standard = bound == name || bound.starts_with("std::");
-    let is_whole = !ty.starts_with('f') && ["Eq", "Hash", "Ord"].contains(&name);
-    let written = format!("impl {bound} for {ty}");
-    is_standard && PRIMITIVES.contains(&&**ty) && ty != "str" && (OF_PRIMITIVES.contains(&name) || is_whole)
-        || index
-            .members(ty)
-            .chain(index.members(bound))
-            .any(|block| block.signature.split(" {").next() == Some(&written))
 }
 
 /// The arguments that a type first has, at any depth.

@@ -82,6 +82,7 @@ impl Normal {
         }
         normal.parts().for_each(drop_implied);
         normal.parts().for_each(drop_dyn);
+        normal.merge_outliving();
         normal.elide();
         normal.drop_unused_lifetimes();
         let inherits = item.kind != Kind::Impl && normal.context.is_empty();
@@ -120,6 +121,29 @@ impl Normal {
             if name.starts_with('\'')
                 && self.parts().map(|part| count(part, &|word| word == name)).sum::<usize>() == 1
             {
+                self.unordered.remove(position);
+            }
+        }
+    }
+
+    /// Writes `&'b T` for an input `&'a T` with `'a: 'b`, since every such reference can be shortened.
+    fn merge_outliving(&mut self) {
+        for position in (0..self.unordered.len()).rev() {
+            let [Node::Word(name), _, shorter @ Node::Word(_)] = &self.unordered[position].clone()[..] else {
+                continue;
+            };
+            if !name.starts_with('\'')
+                || self.parts().map(|part| count(part, &|word| word == name)).sum::<usize>() != 2
+            {
+                continue;
+            }
+            let inputs = self.nodes.iter_mut().find(|node| node.inside('(').is_some());
+            if let Some(Node::Group(_, inputs)) = inputs
+                && let Some([_, lifetime, ..]) = inputs
+                    .split_mut(|node| node.is(","))
+                    .find(|input| matches!(input, [first, second, ..] if first.is("&") && second.is(name)))
+            {
+                *lifetime = shorter.clone();
                 self.unordered.remove(position);
             }
         }

@@ -172,7 +172,10 @@ fn differing_parts(old: &str, new: &str) -> Option<Vec<[String; 2]>> {
             parts.push(part);
         }
     }
-    (parts.len() <= MOST_EDITS).then_some(parts)
+    // A word that only moved would read as two replacements.
+    let has_moved =
+        parts.iter().any(|[lost, _]| !lost.is_empty() && parts.iter().any(|[_, gained]| gained == lost));
+    (parts.len() <= MOST_EDITS && !has_moved).then_some(parts)
 }
 
 fn is_balanced(words: &[&str]) -> bool {

@@ -28,9 +28,9 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
         let may_be_covered =
             new.iter().any(|rule| rule.contains('$') && (gained.contains(&rule) || rule.contains("$(")));
         findings.push(if may_be_covered || new.is_empty() {
-            (Verdict::Undecided, format!("has lost the rule `{lost}`, which another may cover"))
+            (Verdict::Undecided, format!("has lost the rule `{}`, which another may cover", shown(lost)))
         } else {
-            (Verdict::Breaking, format!("has lost the rule `{lost}`"))
+            (Verdict::Breaking, format!("has lost the rule `{}`", shown(lost)))
         });
     }
     for (position, rule) in new.iter().enumerate().filter(|(_, rule)| gained.contains(rule)) {
@@ -41,17 +41,38 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
         findings.push(match shadowed {
             Some(later) => (
                 Verdict::Undecided,
-                format!("has the new rule `{rule}`, which may take calls from `{later}`"),
+                format!("has the new rule `{}`, which may take calls from `{}`", shown(rule), shown(later)),
             ),
-            None => (Verdict::Compatible, format!("has the new rule `{rule}`")),
+            None => (Verdict::Compatible, format!("has the new rule `{}`", shown(rule))),
         });
     }
     findings
 }
 
+/// A rule with the spaces that people write.
+fn shown(rule: &str) -> String {
+    let joins = [
+        (" ,", ","),
+        (" ;", ";"),
+        (" : ", ": "),
+        (") *", ")*"),
+        (") +", ")+"),
+        (") ?", ")?"),
+        ("), *", "),*"),
+        ("), +", "),+"),
+    ];
+    joins.iter().fold(rule.to_owned(), |text, (apart, joined)| text.replace(apart, joined))
+}
+
 /// Two rules are apart if they differ at a literal token, or one ends, before any repetition.
 fn may_overlap(first: &str, second: &str) -> bool {
     let [first, second] = [first, second].map(|rule| rule.trim_matches(['(', ')']).split(' ').chain([""]));
+    // No expression starts with a name and a colon.
+    let is_labelled = |words: &[&str]| matches!(words, [name, ":", ..] if !name.contains('$'));
+    if is_labelled(&first.clone().take(2).collect::<Vec<_>>()) && second.clone().next() == Some("$expr") {
+        return false;
+    }
+
     let differing = first.zip(second).find(|(a, b)| a != b || a.contains("$("));
     differing.is_none_or(|(a, b)| {
         [a, b].iter().any(|word| word.contains("$("))

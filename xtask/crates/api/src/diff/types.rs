@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::names::Same;
 use super::normal::Normal;
-use super::{Comparison, Entry, Verdict, additions, breaking, change, implied};
+use super::{
+    Comparison, Entry, Finding, Verdict, additions, bounds, breaking, ceiling, change, general, implied,
+};
 use crate::index::{Index, crate_of};
 use crate::item::split;
 use crate::signature::{Signature, count, shown, split_where};
@@ -98,7 +100,7 @@ impl<'a> Comparison<'a> {
             let mut demands = instance.iter().flat_map(|instance| &instance.demands);
             unmet.extend(
                 demands
-                    .find(|demand| !implied::is_met(demand, &self.new))
+                    .find(|demand| !bounds::is_met(demand, &self.new))
                     .map(|demand| (name, (item, shown(demand)))),
             );
             let entry = Entry {
@@ -126,6 +128,26 @@ impl<'a> Comparison<'a> {
                 );
             }
         }
+    }
+
+    /// For a function that has become more general, what that means for the calls of the old one.
+    pub(super) fn judge_generalised(&self, (was, old): (&Item, &Normal), is: &Entry<'_>) -> Option<Finding> {
+        if old.is_in_trait || is.instance.is_some() || is.item.access > was.access {
+            return None;
+        }
+        let instance = general::as_called(&is.item, was, &self.new)?;
+        let new = Normal::new(instance.signature, &is.item, is.owner, [&self.new, &self.old]);
+        if !breaking::is_compatible((was, old), (&is.item, &new), &Same { old: &self.old, new: &self.new }) {
+            return None;
+        }
+
+        Some(match instance.demands.iter().find(|demand| !bounds::is_met(demand, &self.new)) {
+            Some(demand) => (
+                Verdict::Undecided.min(ceiling(was)),
+                format!("takes the old calls only if `{}`", shown(demand)),
+            ),
+            None => (Verdict::Compatible, "is more general".into()),
+        })
     }
 
     /// Whether what only the old API lists is still there in another form, or was never of use.
@@ -157,7 +179,7 @@ impl<'a> Comparison<'a> {
     fn is_generalised(&self, was: &Item) -> bool {
         let mut blocks =
             self.new.members(split(&was.path).0).filter(|is| is.path == was.path && is.access <= was.access);
-        blocks.any(|is| implied::generalises(is, was, &self.new))
+        blocks.any(|is| general::generalises(is, was, &self.new))
     }
 
     /// Whether a trait that was exported `as _` is now exported by its name.

@@ -244,7 +244,7 @@ impl<'a> Comparison<'a> {
                 continue;
             }
             let mut change = changed(module, &format!("{path}.{name}"), None, Some(member));
-            if member.signature.starts_with("@abstractmethod") {
+            if member.signature.contains("@abstractmethod ") {
                 change.add((Verdict::Breaking, "must be defined by every subclass".into()));
             }
             let constructor = old

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use opsheet_base::{Error, Result, files};
+use opsheet_base::{Error, Result, files, text};
 
 use crate::{Api, Settings};
 
@@ -28,8 +28,7 @@ pub(crate) fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     let settings = Settings { packages, modules, show_all, python: true, ..Settings::default() };
     let mut api = Api { packages: packages_in(folder, &settings.packages)?, settings, ..Api::default() };
     if api.packages.is_empty() && api.settings.packages.is_empty() {
-        let help =
-            "name a folder with `__init__.py`, or the package with `--package`; a lone module isn't read";
+        let help = "name a folder with `__init__.py`, or the package or module with `--package`";
         return Err(Error::new("there is no Python package here").in_file(folder).help(help));
     }
 
@@ -57,18 +56,47 @@ fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
     }
 
     let mut packages = Vec::new();
+    let declared = declared_modules(folder);
     for root in [folder.to_owned(), folder.join("src"), folder.join("python")] {
-        packages.extend(
-            named.iter().filter(|name| files::is_folder(&root.join(name.replace('.', "/")))).cloned(),
-        );
+        let is_there = |name: &&String| {
+            let path = root.join(name.replace('.', "/"));
+            files::is_folder(&path) || files::is_file(&path.with_extension("py"))
+        };
+        packages.extend(named.iter().filter(is_there).cloned());
+
         let entries = files::list(&root).unwrap_or_default();
-        let found = entries.iter().filter(|entry| files::exists(&entry.join(INIT))).map(|entry| name(entry));
-        packages
-            .extend(found.filter(|name| !name.starts_with(['_', '.']) && !NOT_INSTALLED.contains(&&**name)));
+        let is_all_installed =
+            root.ends_with("src") || entries.iter().any(|entry| name(entry).ends_with(".dist-info"));
+        for entry in &entries {
+            let name = name(entry);
+            if name.starts_with(['_', '.']) || NOT_INSTALLED.contains(&&*name) {
+                continue;
+            }
+            match name.strip_suffix(".py") {
+                Some(module) if is_all_installed || declared.iter().any(|one| one == module) => {
+                    packages.push(module.to_owned());
+                }
+                None if files::exists(&entry.join(INIT)) => packages.push(name),
+                _ => {}
+            }
+        }
     }
     packages.sort();
     packages.dedup();
     Ok(packages)
+}
+
+/// The words of a project's `py_modules`, which names the lone modules that it installs.
+fn declared_modules(folder: &Path) -> Vec<String> {
+    let mut words = Vec::new();
+    for file in ["pyproject.toml", "setup.py", "setup.cfg"] {
+        let text =
+            text::read_source(&folder.join(file)).unwrap_or_default().replace("py-modules", "py_modules");
+        let Some((_, value)) = text.split_once("py_modules") else { continue };
+        let list = value.split([']', ')']).next().unwrap_or_default();
+        words.extend(list.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned));
+    }
+    words
 }
 
 #[cfg(feature = "python")]
@@ -76,7 +104,7 @@ fn add_package(api: &mut Api, folder: &Path, package: &str) -> Result<()> {
     use opsheet_source::python::{self, Input};
 
     let mut input = Input::find(folder, Some(package), Vec::new())?;
-    input.with_test_helpers = true;
+    input.is_interface = true;
     let listed = python::read(input, |tree| super::listing::list(tree, package, &api.settings))?;
     let stated = python::release(folder).and_then(|release| Some(release.rsplit_once(' ')?.1.to_owned()));
     api.versions.extend(stated.or(listed.version).map(|version| (package.to_owned(), version)));

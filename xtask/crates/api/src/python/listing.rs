@@ -1,6 +1,7 @@
 //! The public names of a Python package, from its source.
 
 mod classes;
+mod decorators;
 mod exports;
 mod functions;
 
@@ -8,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::Result;
 use opsheet_source::python::ast::Expr;
-use opsheet_source::python::{Item as Meaning, Module, Ranged, Tree};
+use opsheet_source::python::{Item as Meaning, Module, Ranged, Tree, module_name};
 
 use super::diff::OPEN;
 use crate::{Item, Kind, Settings};
@@ -37,7 +38,8 @@ struct Lister<'l, 'a> {
 
 pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Result<Listed> {
     let is_public = |file: &str| {
-        let mut parts = file.trim_end_matches(".py").trim_end_matches("/__init__").split('/');
+        let name = module_name(file);
+        let mut parts = name.split('.');
         let is_name = |part: &str| part.chars().all(|c| c.is_alphanumeric() || c == '_');
         parts.clone().all(is_name) && (settings.show_all || !parts.any(|part| part.starts_with('_')))
     };
@@ -74,6 +76,9 @@ pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Resul
         }
     }
     for (path, meaning) in names {
+        if let Some(Meaning::Class(module, class)) = meaning {
+            lister.check_bases(module, class)?;
+        }
         lister.add(path, meaning);
     }
 
@@ -100,7 +105,7 @@ impl<'a> Lister<'_, 'a> {
             (Some(home), _) => home.clone(),
             (_, Some(Meaning::Function(module, function))) => {
                 return self.push(
-                    Item::new(path, Kind::Function, functions::signature(module, function)),
+                    Item::new(path, Kind::Function, self.signature(module, function)),
                     module,
                     function,
                 );

@@ -52,9 +52,10 @@ pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, b
     }
 
     let [before, after] = [was, is].map(|signature| signature.split("def(").next().unwrap_or_default());
+    let is_async = |marks: &str| marks.split(' ').any(|mark| mark == "async");
     let needs_instance = |marks: &str| !marks.contains("@classmethod") && !marks.contains("@staticmethod");
-    if before.contains("async") != after.contains("async") {
-        breaks(if after.contains("async") { "is now `async`" } else { "is no longer `async`" }.into());
+    if is_async(before) != is_async(after) {
+        breaks(if is_async(after) { "is now `async`" } else { "is no longer `async`" }.into());
     }
     if is_method && needs_instance(after) && !needs_instance(before) {
         breaks("now needs an instance".into());
@@ -65,7 +66,23 @@ pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, b
     if after.contains("@abstractmethod") && !before.contains("@abstractmethod") {
         breaks("is now abstract".into());
     }
+    findings.extend(
+        lost_decorators(before, after)
+            .map(|name| (Verdict::Undecided, format!("has lost `{name}`, which may change its calls"))),
+    );
+    let gained = lost_decorators(after, before).filter(|name| !name.starts_with("@overload"));
+    findings.extend(
+        gained.map(|name| (Verdict::Undecided, format!("has gained `{name}`, which may change its calls"))),
+    );
     findings
+}
+
+/// Those among the marks of one signature that the other lacks, and whose effect isn't known.
+fn lost_decorators<'s>(marks: &'s str, others: &'s str) -> impl Iterator<Item = &'s str> {
+    let is_known = |mark: &str| ["@abstractmethod", "@classmethod", "@staticmethod"].contains(&mark);
+    marks.split(' ').filter(move |mark| {
+        mark.starts_with('@') && !is_known(mark) && !others.split(' ').any(|other| other == *mark)
+    })
 }
 
 impl Parameter<'_> {

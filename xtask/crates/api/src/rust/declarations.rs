@@ -123,7 +123,7 @@ impl Lister<'_, '_> {
         let signature = format!("{start}{keyword} {}{}{rest}", split(&standing.path).1, angled(&parameters));
         if let Def::Type(id) = *def
             && kind != Kind::Trait
-            && self.request.wants(standing.access)
+            && self.request.wants(standing)
         {
             self.types.push((id, self.items.len()));
         }
@@ -138,7 +138,7 @@ impl Lister<'_, '_> {
             let name = field.ident.as_ref().map_or_else(|| count.to_string(), plain);
             let standing = owner.standing.inner(&name, &field.attrs, Some(&field.vis));
             (count, is_open) = (count + 1, is_open && standing.access == owner.standing.access);
-            if self.request.wants(standing.access) {
+            if self.request.wants(&standing) {
                 let signature =
                     format!("{}{name}: {}", visibility(&field.vis), self.within(owner).ty(&field.ty));
                 let span = field.ident.as_ref().map_or_else(|| field.ty.span(), syn::Ident::span);

@@ -1,7 +1,9 @@
 //! The members of `impl` blocks, and the traits that types implement by hand or by `derive`.
 
 use opsheet_base::Result;
-use opsheet_source::rust::{Def, ModuleId, Namespace, TypeId, TypeKind, attributes, plain, segments};
+use opsheet_source::rust::{
+    Def, ModuleId, Namespace, TypeId, TypeKind, attributes, last_segment, plain, segments, source_text,
+};
 use rustc_hash::FxHashMap;
 use syn::ImplItem;
 use syn::spanned::Spanned;
@@ -54,6 +56,17 @@ impl<'a> Lister<'_, 'a> {
             open.extend(self.unnamed()?.iter().filter_map(|id| waiting.remove(id)).flatten());
         }
         Ok(())
+    }
+
+    /// Whether a type's `PartialEq` with itself is written out.
+    pub(super) fn compares_by_hand(&self, id: TypeId) -> bool {
+        self.tree[id].impls.iter().map(|&block| self.tree[block].item).any(|block| {
+            let Some((path, _)) = &block.trait_ else { return false };
+            let other = path.segments.last().map(|last| source_text(&last.arguments)).unwrap_or_default();
+            let other =
+                other.trim().trim_start_matches('<').split(['<', '>']).next().unwrap_or_default().trim();
+            last_segment(path) == "PartialEq" && ["", "Self", &self.tree[id].name].contains(&other)
+        })
     }
 
     /// Lists a block, or returns a type in its header that isn't listed.
@@ -149,7 +162,7 @@ impl<'a> Lister<'_, 'a> {
             _ => return Ok(()),
         };
         let (name, mut standing) = (plain(ident), owner.standing.inner(&plain(ident), attrs, Some(vis)));
-        if !is_built(attrs) || !self.request.wants(standing.access) {
+        if !is_built(attrs) || !self.request.wants(&standing) {
             return Ok(());
         }
         self.gaps.attributes(attrs);

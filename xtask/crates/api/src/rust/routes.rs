@@ -39,7 +39,7 @@ pub(super) fn all<'a>(tree: &Tree<'a>, exports: &Exports<'a>, request: &Request)
             exports.of(module).chain(exports.opaque_globs(module).iter().map(|glob| ("*", glob)))
         {
             let standing = standing(tree, exports, &outer, name, export);
-            let Some(standing) = standing.filter(|standing| request.wants(standing.access)) else { continue };
+            let Some(standing) = standing.filter(|standing| request.wants(standing)) else { continue };
             if let Def::Module(inner) = export.def
                 && !modules.contains(&inner)
             {

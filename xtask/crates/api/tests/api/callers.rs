@@ -130,7 +130,10 @@ fn an_alias_gives_its_arguments_to_the_members() {
     confirm(old, &with("impl<T: Copy> Any<T>", "u32"), caller, "+Any ~Id");
     confirm(old, &with("impl<T> Any<T>", "u64"), caller, "+Any ~Id ~Id::get!");
     confirm(old, &with("impl<T> Any<Vec<T>>", "u32"), caller, "+Any ~Id -Id::get!");
-    assert_eq!(changes(&read(old), &read(&with("impl<T: ToString> Any<T>", "u32"))), "+Any ~Id ~Id::get?");
+    assert_eq!(
+        changes(&read(old), &read(&with("impl<T: std::fmt::Binary> Any<T>", "u32"))),
+        "+Any ~Id ~Id::get?"
+    );
 
     let map = |name: &str| {
         format!(
@@ -222,6 +225,9 @@ fn the_same_words_may_mean_something_else() {
     let by_hand = "pub struct S(u8); impl PartialEq for S { fn eq(&self, _: &S) -> bool { true } } pub const A: S = S(0);";
     let derived = "#[derive(PartialEq)] pub struct S(u8); pub const A: S = S(0);";
     confirm(derived, by_hand, "fn f(s: S) -> bool { matches!(s, A) }", "~S!");
+    let with_other =
+        format!("{derived} impl PartialEq<u8> for S {{ fn eq(&self, _: &u8) -> bool {{ true }} }}");
+    confirm(derived, &with_other, "fn f(s: S) -> bool { matches!(s, A) }", "+S::<impl PartialEq>");
 }
 
 #[test]
@@ -229,4 +235,90 @@ fn a_bound_with_from_may_become_one_with_into() {
     let old = "pub fn f<T>(a: T) where u8: TryFrom<T>, <u8 as TryFrom<T>>::Error: Send {}";
     let new = "pub fn f<T: TryInto<u8>>(a: T) where <T as TryInto<u8>>::Error: Send {}";
     confirm(old, new, "fn g() { f(1_u32) }", "~f");
+}
+
+#[test]
+fn a_function_may_become_more_general() {
+    let with = |signature: &str| format!("pub fn f{signature} {{ todo!() }}");
+    let caller = r#"fn g() { f("a"); }"#;
+    confirm(&with("(a: &str)"), &with("(a: impl AsRef<str>)"), caller, "~f");
+    confirm(&with("(a: &str)"), &with("<T: Into<String>>(a: T)"), caller, "~f");
+    confirm(&with("(a: &str)"), &with("<T>(a: &str)"), caller, "~f!");
+    confirm(&with("(a: &str)"), &with("<T: AsRef<str>>(a: &T)"), caller, "~f!");
+    confirm(&with("(a: Vec<u8>)"), &with("(a: Vec<impl Into<u64>>)"), "fn g() { f(vec![1_u8]) }", "~f");
+    assert_eq!(changes(&read(&with("(a: &str)")), &read(&with("<T: Into<u8>>(a: T)"))), "~f?");
+
+    confirm(&with("(a: u8) -> u8"), &with("<T: std::ops::Add>(a: T) -> T"), "fn g() -> u8 { f(1) }", "~f");
+    confirm(&with("(a: u8) -> u8"), &with("<T>(a: T) -> Vec<T>"), "fn g() -> u8 { f(1) }", "~f!");
+    confirm(&with("<T: Iterator>(a: T)"), &with("<T: IntoIterator>(a: T)"), "fn g() { f(0..1) }", "~f");
+    confirm(&with("<T: IntoIterator>(a: T)"), &with("<T: Iterator>(a: T)"), "fn g() { f([1]) }", "~f!");
+}
+
+#[test]
+fn a_returned_lifetime_may_get_longer_where_the_type_is_covariant() {
+    let with = |field: &str, lifetime: &str| {
+        format!(
+            "pub struct V<'v>({field}); pub struct S<'a>(*mut &'a u8);
+             impl<'a> S<'a> {{ pub fn get(&self) -> Option<V<{lifetime}>> {{ None }} }}"
+        )
+    };
+    let caller = "fn f<'s>(s: &'s S<'static>) -> Option<V<'s>> { s.get() }";
+    confirm(&with("&'v u8", "'_"), &with("&'v u8", "'a"), caller, "~S::get");
+    confirm(&with("*mut &'v u8", "'_"), &with("*mut &'v u8", "'a"), caller, "~S::get!");
+
+    let caller = "fn f<'a>(s: S<'a>) -> Option<V<'a>> { s.get() }";
+    confirm(&with("&'v u8", "'a"), &with("&'v u8", "'_"), caller, "~S::get!");
+}
+
+#[test]
+fn a_reference_that_outlives_another_is_that_other() {
+    let with = |signature: &str| {
+        format!("pub struct S<'a>(&'a u8); impl<'a> S<'a> {{ pub fn new{signature} {{ S(n) }} }}")
+    };
+    let old = with("<'b>(n: &'b u8) -> Self where 'b: 'a");
+    confirm(&old, &with("(n: &'a u8) -> Self"), "fn f(n: &u8) -> S<'_> { S::new(n) }", "");
+}
+
+#[test]
+fn an_impl_may_take_other_arguments_than_the_defaults() {
+    let compared = |header: &str, other: &str| {
+        format!("pub struct S<T>(T); impl{header} {{ fn eq(&self, _: &{other}) -> bool {{ true }} }}")
+    };
+    let old = compared("<T: PartialEq> PartialEq for S<T>", "Self");
+    let caller = "fn f(a: S<f32>) -> bool { a == a }";
+    confirm(
+        &old,
+        &compared("<T: PartialEq<U>, U> PartialEq<S<U>> for S<T>", "S<U>"),
+        caller,
+        "+S::<impl PartialEq>",
+    );
+    confirm(
+        &old,
+        &compared("<T: PartialEq<U>, U: Ord> PartialEq<S<U>> for S<T>", "S<U>"),
+        caller,
+        "-S::<impl PartialEq>! +S::<impl PartialEq>",
+    );
+
+    let converted = |hasher: &str| {
+        let set = format!("std::collections::HashSet<K{hasher}>");
+        format!("pub struct S; impl<K{hasher}> From<{set}> for S {{ fn from(_: {set}) -> S {{ S }} }}")
+    };
+    let caller = "fn f(set: std::collections::HashSet<u8>) -> S { set.into() }";
+    confirm(&converted(""), &converted(", H"), caller, "+S::<impl From>");
+}
+
+#[test]
+fn an_inherent_method_hides_that_of_a_trait() {
+    let old = "pub struct S; pub trait T { fn n(&self) -> u8 { 0 } } impl T for S {}";
+    let with = |output: &str| format!("{old} impl S {{ pub fn n(&self) -> {output} {{ 0 }} }}");
+    confirm(old, &with("u8"), "fn f() -> u8 { S.n() }", "+S::n");
+    confirm(old, &with("u16"), "fn f() -> u8 { S.n() }", "+S::n!");
+}
+
+#[test]
+fn a_method_with_a_type_that_has_no_name_seals_its_trait() {
+    let with = |more: &str| {
+        format!("mod m {{ pub struct Seal; }} pub trait T {{ fn seal(&self) -> m::Seal; {more} }}")
+    };
+    confirm(&with(""), &with("fn more(&self);"), "fn f(_: &dyn T) {}", "+T::more");
 }

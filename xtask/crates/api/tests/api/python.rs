@@ -113,3 +113,56 @@ fn what_a_class_or_a_module_is_made_of_counts() {
     check("__all__ = ['f', 'a: b']\ndef f(): ...", "__all__ = ['f']\n__all__ = []\ndef f(): ...", "-f!");
     check("", "--- pkg/a.py\nfrom . import a\n__all__ = a.__all__ + a.__all__", "+a");
 }
+
+#[test]
+fn a_decorator_that_may_change_calls_is_undecided() {
+    let helpers = "import contextlib, functools, torch
+def _timed(f):
+  @functools.wraps(f)
+  def wrapper(*args, **kwargs): return f(*args, **kwargs)
+  return wrapper
+def _documented(text):
+  def decorate(f):
+    return f
+  return decorate
+def _bound(f): return lambda: f(1)";
+    for (decorator, expected) in [
+        ("torch.no_grad()", ""),
+        ("_timed", ""),
+        ("_documented('a')", ""),
+        ("_bound", "~f?"),
+        ("contextlib.contextmanager", "~f?"),
+    ] {
+        check(
+            &format!("{helpers}\ndef f(a): ..."),
+            &format!("{helpers}\n@{decorator}\ndef f(a): ..."),
+            expected,
+        );
+    }
+}
+
+#[test]
+fn a_stub_stands_in_for_a_module_without_source() {
+    let with = |stub: &str| format!("from ._native import f, N\n--- pkg/_native.pyi\nN: int\n{stub}");
+    check(&with("def f(a: int) -> int: ..."), &with("def f(b: int) -> int: ..."), "~f!");
+    let last = "@overload\ndef f(a, b): ...";
+    check(&with(&format!("@overload\ndef f(a): ...\n{last}")), &with(last), "~f?");
+    check("--- pkg/a.pyi\nN: int", "--- pkg/a.pyi\n", "-a.N!");
+}
+
+#[test]
+fn lone_modules_are_read_where_they_are_installed() {
+    let files = "pyproject.toml\n[tool.setuptools]\npy-modules = ['one']\n--- one.py\ndef f(): ...\n--- noxfile.py\ndef g(): ...";
+    let api = opsheet_api::read(folder_of(files).path(), &Settings::default()).unwrap();
+    assert_eq!(api.paths(), ["one.f"]);
+}
+
+#[test]
+fn the_last_binding_and_the_first_base_win() {
+    check("def f(): ...", "def f(): ...\nf = None", "~f?");
+    let with = |bases: &str| {
+        format!("class P:\n  def f(self): ...\nclass _Q:\n  def f(self, a): ...\nclass A({bases}): ...")
+    };
+    check(&with("P"), &with("P, _Q"), "");
+    check(&with("P"), &with("_Q, P"), "~A.f!");
+}

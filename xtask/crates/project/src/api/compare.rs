@@ -27,8 +27,15 @@ pub(crate) fn in_full(
 
     let mut readings = Readings::default();
     readings.add(apis);
-    for build in readings.builds() {
-        if readings.covers(&build) {
+    let builds = readings.builds();
+    let with_release: BTreeSet<_> =
+        builds.iter().filter(|build| build.is_release).map(|build| &build.name).collect();
+    for name in &with_release {
+        difference.forget_rules(name);
+    }
+
+    for build in &builds {
+        if readings.covers(build) {
             continue;
         }
         let read = |side: usize| read_at(revisions[side], || build.read(&apis[side]));
@@ -37,9 +44,14 @@ pub(crate) fn in_full(
         match read(1).map(|new| [old, new]) {
             Ok(mut built) => {
                 readings.add(&built);
-                difference.add_build(following(&mut built, revisions, warnings)?, &build.label);
+                let mut found = following(&mut built, revisions, warnings)?;
+                if !build.is_release && with_release.contains(&build.name) {
+                    found.forget_rules(&build.name);
+                }
+                difference.add_build(found, build);
             }
-            Err(error) => difference.add_unread_build(&build, &error.headline()),
+            Err(_) if build.is_new => {}
+            Err(error) => difference.add_unread_build(build, &error.headline()),
         }
     }
     Ok(difference)
@@ -52,6 +64,11 @@ fn following(
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Difference> {
     let mut difference = Difference::new(&apis[0], &apis[1]);
+    let [old, new] = apis;
+    if read_at(revisions[1], || new.reveal(old, &difference))? {
+        difference = Difference::new(old, new);
+    }
+
     for _ in 0..MAX_ROUNDS {
         let mut names: BTreeSet<_> = apis.iter().flat_map(Api::dependencies_in_folders).collect();
         names.extend(difference.leads.iter().cloned());

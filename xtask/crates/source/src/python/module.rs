@@ -122,11 +122,16 @@ impl<'a> Module<'a> {
         Error::new(cause).at(self.path, self.line(node))
     }
 
+    /// Whether it is a folder's `__init__`.
+    pub fn is_package(&self) -> bool {
+        self.path.file_stem().is_some_and(|stem| stem == "__init__")
+    }
+
     /// The absolute name of the module that an import is from.
     pub fn origin(&self, import: &ast::StmtImportFrom) -> String {
         let mut parts: Vec<_> = self.name.split('.').collect();
-        let is_package = self.file.ends_with("__init__.py");
-        let kept = (parts.len() + usize::from(is_package)).saturating_sub(import.level as usize);
+
+        let kept = (parts.len() + usize::from(self.is_package())).saturating_sub(import.level as usize);
         parts.truncate(if import.level == 0 { 0 } else { kept });
         parts.extend(import.module.as_ref().map(ast::Identifier::as_str));
         parts.join(".")
@@ -186,6 +191,13 @@ impl<'a> Module<'a> {
                 }
                 Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
                     bound.extend(target.as_name_expr().map(|name| (name.id.as_str(), Binding::Value(value))));
+                }
+                // In a stub that declares a variable.
+                Stmt::AnnAssign(ast::StmtAnnAssign { target, .. })
+                    if self.path.extension().is_some_and(|end| end == "pyi") =>
+                {
+                    bound
+                        .extend(target.as_name_expr().map(|name| (name.id.as_str(), Binding::Value(target))));
                 }
                 Stmt::Import(import) => bound.extend(import.names.iter().map(|alias| {
                     let first = alias.name.as_str().split('.').next().unwrap_or_default();

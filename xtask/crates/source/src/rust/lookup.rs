@@ -253,6 +253,23 @@ impl<'a> Tree<'a> {
         self.lookups.globs[&(module, inside)].clone()
     }
 
+    /// The modules of other crates whose names a module sees through globs, its own or those of the modules that it globs.
+    pub fn foreign_globs(&mut self, module: ModuleId) -> Vec<Vec<String>> {
+        let mut found = Vec::new();
+        let mut seen = FxHashSet::from_iter([module]);
+        let mut open = vec![module];
+        while let Some(next) = open.pop() {
+            for source in &self.globs(next, self.is_inside(module, next)).others {
+                match source {
+                    Def::Module(inner) if seen.insert(*inner) => open.push(*inner),
+                    Def::Foreign(path) if !found.contains(path) => found.push(path.clone()),
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+
     fn is_inside(&self, module: ModuleId, outer: ModuleId) -> bool {
         self.ancestors(module).any(|id| id == outer)
     }

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use opsheet_base::Result;
 use opsheet_source::python::ast::statement_visitor::{StatementVisitor, walk_stmt};
 use opsheet_source::python::ast::{Expr, Stmt, StmtAnnAssign, StmtClassDef, StmtFunctionDef};
 use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange};
 
-use super::functions::{has_decorator, last_name, parameter, signature};
+use super::functions::{has_decorator, last_name, parameter};
 use super::{Lister, place};
 use crate::python::diff::{ABSTRACT, ATTRIBUTE, READ_ONLY};
 use crate::{Item, Kind};
 
 /// The most bases that are looked at for one class.
 const MAX_BASES: usize = 256;
+
+/// What stands for the bases past that.
+const TOO_MANY: &str = "...";
 
 type Class<'a> = (&'a Module<'a>, &'a StmtClassDef);
 
@@ -38,10 +42,16 @@ impl<'a> Lister<'_, 'a> {
         self.push(Item::new(path.to_owned(), Kind::Class, text), module, class);
 
         let mut members = BTreeMap::new();
-        for &(module, class) in merged.iter().rev() {
+        let all = if merged.len() > 1 { self.ancestry((module, class), true).0 } else { merged.clone() };
+        for &(module, class) in all.iter().rev() {
             let mut body = Body::default();
             body.visit_body(&class.body);
-            members.extend(body.members.into_iter().map(|(name, member)| (name, (module, member))));
+            if merged.iter().any(|&(_, unlisted)| std::ptr::eq(unlisted, class)) {
+                members.extend(body.members.into_iter().map(|(name, member)| (name, (module, member))));
+            } else {
+                // A listed base goes before the unlisted ones behind it.
+                members.retain(|name, _| !body.members.contains_key(name));
+            }
         }
         if !members.contains_key("__init__")
             && let Some(text) = self.made_constructor((module, class))
@@ -60,7 +70,7 @@ impl<'a> Lister<'_, 'a> {
             let path = format!("{path}.{name}");
             match member {
                 Member::Method(method) => {
-                    self.push(Item::new(path, Kind::Method, signature(module, method)), module, method);
+                    self.push(Item::new(path, Kind::Method, self.signature(module, method)), module, method);
                 }
                 Member::Attribute(text, range) => {
                     let text = if is_frozen { READ_ONLY } else { text };
@@ -75,6 +85,17 @@ impl<'a> Lister<'_, 'a> {
                 }
             }
         }
+    }
+
+    /// Refuses a class whose farthest bases wouldn't be read.
+    pub(super) fn check_bases(&self, module: &'a Module<'a>, class: &'a StmtClassDef) -> Result<()> {
+        if self.ancestry((module, class), false).1.iter().any(|name| name == TOO_MANY) {
+            return Err(module.error(
+                class,
+                format_args!("the class has more private bases than the limit of {MAX_BASES}"),
+            ));
+        }
+        Ok(())
     }
 
     /// The class and its unlisted bases, nearest first, and the names of the other bases. With `whole`, none counts as listed.
@@ -113,6 +134,9 @@ impl<'a> Lister<'_, 'a> {
             }
         }
         names.retain(|name| name != "object");
+        if !open.is_empty() {
+            names.push(TOO_MANY.to_owned());
+        }
         (merged, names)
     }
 

@@ -44,7 +44,7 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
     let is_complete = top.listed.is_some() && !top.is_computed;
     let mut names = top.listed.clone().unwrap_or_default();
     let inside = format!("{}.", package.split('.').next().unwrap_or(package));
-    let passes_on = module.file.ends_with("__init__.py") || top.is_computed;
+    let passes_on = module.is_package() || top.is_computed;
 
     let imported = if passes_on { top.with_stars(&mut BTreeSet::new()) } else { BTreeSet::new() };
 

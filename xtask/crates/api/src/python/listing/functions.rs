@@ -31,12 +31,14 @@ pub(super) fn signature(module: &Module<'_>, function: &StmtFunctionDef) -> Stri
 
 /// A default reads the same whichever quotes it has.
 pub(super) fn parameter(module: &Module<'_>, name: &str, default: Option<&Expr>) -> String {
-    match default {
+    let text = match default {
         None => name.to_owned(),
         Some(Expr::StringLiteral(text)) => format!("{name}={:?}", text.value.to_str()),
         Some(lambda @ Expr::Lambda(_)) => format!("{name}=({})", on_one_line(&module.text[lambda.range()])),
         Some(other) => format!("{name}={}", on_one_line(&module.text[other.range()])),
-    }
+    };
+    // A reason quotes it between backticks.
+    text.replace('`', "\\x60")
 }
 
 /// An expression without its comments, and with single spaces outside its strings.

@@ -5,7 +5,7 @@ use syn::{GenericArgument, PathArguments, Type, TypeParamBound};
 
 use super::standard::{self, Rule};
 use crate::diff::is_everywhere;
-use crate::facts::AUTO_TRAITS;
+use crate::facts::{AUTO_TRAITS, EITHER};
 use crate::item::split;
 use crate::rust::types::Printer;
 
@@ -113,8 +113,19 @@ impl Printer<'_, '_> {
         };
         match standard::rule(&name) {
             Some(rule) => Shape::Standard(rule, arguments),
-            None => Shape::Outside(name, arguments),
+            None if name.contains("::") => Shape::Outside(name, arguments),
+            None => Shape::Outside(self.through_globs(&name), arguments),
         }
+    }
+
+    /// The paths that an unresolved name may have, by the globs of other crates' modules.
+    fn through_globs(&mut self, name: &str) -> String {
+        let sources = self.tree.foreign_globs(self.scope.module);
+        let mut paths: Vec<_> =
+            sources.iter().map(|source| format!("{}::{name}", self.outside(source))).collect();
+        paths.retain(|path| !path.starts_with("std::"));
+        paths.sort();
+        if paths.is_empty() { name.to_owned() } else { paths.join(EITHER) }
     }
 
     /// A constant among arguments reads like a type.

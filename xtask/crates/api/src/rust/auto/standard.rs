@@ -16,7 +16,7 @@ pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
 pub(super) const POINTER: Rule = "- - + 4 4 +";
 
 /// A name that several modules have stands with its module.
-const TYPES: [(Rule, &str); 19] = [
+const TYPES: [(Rule, &str); 20] = [
     (
         ALWAYS,
         "CString Duration File Infallible Instant IpAddr Ipv4Addr Ipv6Addr Layout NonZero Ordering OsString \
@@ -44,6 +44,7 @@ const TYPES: [(Rule, &str); 19] = [
     (MUTABLE_REFERENCE, "slice::IterMut"),
     ("= = = - - +", "io::Error io::Result"),
     ("+ + - + + +", "PhantomPinned"),
+    ("- - + + + +", "fmt::Arguments"),
     ("+ + + 4 + +", "AtomicPtr"),
 ];
 

@@ -1,0 +1,290 @@
+//! A function or an `impl` that has become more general, as the old one's users see it.
+
+use std::collections::HashMap;
+
+use super::aliases::{BUDGET, substituted};
+use super::bounds::{DEFAULT_HASHER, consequences, is_met};
+use super::breaking::demands;
+use super::implied::{Instance, unify};
+use crate::Item;
+use crate::facts::{INVARIANT, entries};
+use crate::index::Index;
+use crate::signature::{Node, Signature, count, declared, joined, list, split_where};
+
+/// The standard types through which a longer lifetime can stand in for a shorter one.
+const COVARIANT: [&str; 6] = ["Box", "Option", "Result", "Vec", "std::borrow::Cow", "std::slice::Iter"];
+
+/// A function's signature in the parts that are matched one by one.
+struct Function {
+    /// Up to its name.
+    head: Vec<Node>,
+    parameters: Vec<Vec<Node>>,
+    /// Their types, or a whole receiver.
+    inputs: Vec<Vec<Node>>,
+    /// With its arrow.
+    output: Vec<Node>,
+    clause: Vec<Node>,
+}
+
+/// A new function with the types of the old one for its new parameters, and with no longer a lifetime in its output.
+pub(super) fn as_called(new: &Item, old: &Item, index: &Index<'_>) -> Option<Instance> {
+    let mut signature = Signature::parse(&new.signature);
+    let mut function = Function::of(&signature)?;
+    let before = Function::of(&Signature::parse(&old.signature))?;
+    if function.inputs.len() != before.inputs.len() {
+        return None;
+    }
+
+    let mut demands = function.take_opaque_inputs(&before);
+    // Callers that named the old parameters would now name too few.
+    if before.parameters.iter().all(|parameter| is_lifetime(declared(parameter))) {
+        demands.extend(function.take_parameters(&before)?);
+    }
+
+    let borrows_self = function
+        .inputs
+        .first()
+        .is_some_and(|first| first.len() > 1 && first[0].is("&") && is_receiver(first));
+    let is_longer = |name: &str| {
+        let is_of_type =
+            borrows_self && !function.parameters.iter().any(|parameter| declared(parameter) == name);
+        (name == "'static" || is_lifetime(name) && is_of_type)
+            && count(&before.output, &|word| word == name) == 0
+    };
+    let mut output = function.output.clone();
+    shorten(&mut output, &is_longer, index);
+
+    signature.nodes = Function { output, ..function }.into_nodes();
+    Some(Instance { signature, demands })
+}
+
+impl Function {
+    fn of(signature: &Signature) -> Option<Self> {
+        let name = signature.keyword().filter(|&at| signature.nodes[at].is("fn"))? + 1;
+        let (declaration, clause) = split_where(&signature.nodes);
+        let at = declaration.iter().position(|node| node.inside('(').is_some())?.max(name);
+        let inputs = list(declaration.get(at)?.inside('(')?).map(|input| match input {
+            [name, colon, ty @ ..] if colon.is(":") && !name.is("self") => ty.to_vec(),
+            _ => input.to_vec(),
+        });
+
+        Some(Self {
+            head: declaration[..=name].to_vec(),
+            parameters: signature.parameters().map(<[Node]>::to_vec).collect(),
+            inputs: inputs.collect(),
+            output: declaration[at + 1..].to_vec(),
+            clause: clause.to_vec(),
+        })
+    }
+
+    fn into_nodes(self) -> Vec<Node> {
+        let mut nodes = self.head;
+        if !self.parameters.is_empty() {
+            nodes.push(Node::Group('<', joined(self.parameters)));
+        }
+        nodes.push(Node::Group('(', joined(self.inputs)));
+        [nodes, self.output, self.clause].concat()
+    }
+
+    /// Gives each new `impl Trait` input its old type, and returns what is asked of those types.
+    fn take_opaque_inputs(&mut self, old: &Self) -> Vec<Vec<Node>> {
+        let mut asked = Vec::new();
+        for (input, ty) in self.inputs.iter_mut().zip(&old.inputs) {
+            take_opaque(input, ty, &mut asked);
+        }
+        asked
+    }
+
+    /// The same for its generic parameters. Nothing if one doesn't follow from the inputs.
+    fn take_parameters(&mut self, old: &Self) -> Option<Vec<Vec<Node>>> {
+        let taken: Vec<_> = self.parameters.extract_if(.., |one| !is_lifetime(declared(one))).collect();
+        let names: Vec<_> = taken.iter().map(|parameter| declared(parameter)).collect();
+        let mut values = HashMap::new();
+        for (input, ty) in self.inputs.iter().zip(&old.inputs) {
+            unify(input, ty, &names, &mut values);
+        }
+        if values.len() < names.len()
+            || values.iter().any(|(name, ty)| is_unsized(ty) && !may_be_unsized(&taken, name))
+        {
+            return None;
+        }
+
+        let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
+        let mut asked: Vec<_> =
+            taken.iter().filter(|one| !one[0].is("const")).flat_map(|one| demands(one)).collect();
+        if !names.is_empty() {
+            asked.extend(demands(&std::mem::take(&mut self.clause)));
+        }
+        let mut budget = BUDGET.1;
+        for part in self.inputs.iter_mut().chain([&mut self.output]).chain(&mut asked) {
+            *part = substituted(part, &values, &mut budget);
+        }
+        Some(asked)
+    }
+}
+
+/// Replaces each `impl Trait` in a type with what an old type has in its place.
+fn take_opaque(new: &mut Vec<Node>, old: &[Node], asked: &mut Vec<Vec<Node>>) {
+    let shared = new.iter().zip(old).take_while(|(is, was)| is == was).count();
+    let ty = &old[shared..];
+    match (&mut new[shared..], ty) {
+        ([opaque, bounds @ ..], [_, ..])
+            if opaque.is("impl") && !is_unsized(ty) && count(ty, &|word| word == "impl") == 0 =>
+        {
+            asked.extend(demands(&[ty, &[Node::Word(":".into())], bounds].concat()));
+            new.splice(shared.., ty.iter().cloned());
+        }
+        ([Node::Group('<', is), ..], [Node::Group('<', was), ..])
+            if list(is).count() == list(was).count() =>
+        {
+            let mut arguments: Vec<_> = list(is).map(<[Node]>::to_vec).collect();
+            for (argument, ty) in arguments.iter_mut().zip(list(was)) {
+                take_opaque(argument, ty, asked);
+            }
+            *is = joined(arguments);
+        }
+        _ => {}
+    }
+}
+
+fn is_unsized(ty: &[Node]) -> bool {
+    match ty {
+        [Node::Word(word), ..] => {
+            ["dyn", "std::ffi::CStr", "std::ffi::OsStr", "std::path::Path", "str"].contains(&word.as_str())
+        }
+        [Node::Group('[', inside)] => !inside.iter().any(|node| node.is(";")),
+        _ => false,
+    }
+}
+
+/// Whether a parameter among these has `?Sized`.
+fn may_be_unsized(parameters: &[Vec<Node>], name: &str) -> bool {
+    parameters.iter().any(|one| declared(one) == name && one.iter().any(|node| node.is("?")))
+}
+
+fn is_lifetime(word: &str) -> bool {
+    word.starts_with('\'')
+}
+
+fn is_receiver(input: &[Node]) -> bool {
+    input.last().is_some_and(|last| last.is("self"))
+}
+
+/// Elides the lifetimes that `is_longer` picks, wherever a type is covariant in them.
+fn shorten(nodes: &mut [Node], is_longer: &dyn Fn(&str) -> bool, index: &Index<'_>) {
+    let mut before = String::new();
+    for node in nodes {
+        match node {
+            Node::Word(word) if is_longer(word) => "'_".clone_into(word),
+            Node::Word(word) if ["dyn", "fn", "impl", "mut"].contains(&word.as_str()) => return,
+            Node::Word(word) => before.clone_from(word),
+            Node::Group(bracket, inside) => {
+                let arguments = inside.split_mut(|node| node.is(","));
+                for (position, argument) in arguments.enumerate() {
+                    if *bracket != '<' || is_covariant(&before, position, index) {
+                        shorten(argument, is_longer, index);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn is_covariant(path: &str, position: usize, index: &Index<'_>) -> bool {
+    let Some(item) = index.home(path).filter(|item| item.path == path) else {
+        return COVARIANT.contains(&path);
+    };
+    let invariant = item.facts.get(INVARIANT).map_or("", String::as_str);
+    let signature = Signature::parse(&item.signature);
+    signature
+        .parameters()
+        .nth(position)
+        .is_some_and(|one| !entries(invariant).any(|name| name == declared(one)))
+}
+
+/// An `impl` in the parts that are matched one by one, with the standard library's defaults written out.
+struct Block {
+    parameters: Vec<Vec<Node>>,
+    of_trait: Vec<Node>,
+    ty: Vec<Node>,
+    demands: Vec<Vec<Node>>,
+    /// The associated types.
+    body: Vec<Node>,
+}
+
+/// Whether a generic `impl` gives all that another did, as `impl<const N: usize> .. [u8; N]` does for `[u8; 4]`.
+pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
+    let Some((new, old)) = Block::of(new).zip(Block::of(old)) else { return false };
+    let names: Vec<_> = new.parameters.iter().map(|parameter| declared(parameter)).collect();
+    let mut values = HashMap::new();
+    if names.is_empty()
+        || !unify(&new.of_trait, &old.of_trait, &names, &mut values)
+        || !unify(&new.ty, &old.ty, &names, &mut values)
+    {
+        return false;
+    }
+
+    let needs_unsized = |ty: &[Node]| is_unsized(ty) || may_be_unsized(&old.parameters, declared(ty));
+    if values.iter().any(|(name, ty)| needs_unsized(ty) && !may_be_unsized(&new.parameters, name)) {
+        return false;
+    }
+
+    let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
+    let instance = |nodes: &[Node]| substituted(nodes, &values, &mut { BUDGET.1 });
+    let mut given = old.demands.clone();
+    given.extend(old.demands.iter().flat_map(|demand| consequences(demand, index)));
+    instance(&new.body) == old.body
+        && new
+            .demands
+            .iter()
+            .map(|demand| instance(demand))
+            .all(|demand| given.contains(&demand) || is_met(&demand, index))
+}
+
+impl Block {
+    fn of(item: &Item) -> Option<Self> {
+        let mut signature = Signature::parse(&item.signature);
+        add_hashers(&mut signature.nodes);
+        let body = Vec::from_iter(signature.nodes.pop_if(|last| last.inside('{').is_some()));
+        let (header, clause) = split_where(signature.nodes.get(signature.trait_start()..)?);
+        let (of_trait, ty) = header.split_at(header.iter().position(|node| node.is("for"))?);
+        let ty = &ty[1..];
+
+        let parameters: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
+        let bounded = parameters.iter().filter(|one| !one[0].is("const")).map(Vec::as_slice);
+        let each = bounded.chain([clause]).flat_map(demands).map(|demand| {
+            let colon = demand.iter().position(|node| node.is(":")).unwrap_or_default();
+            [&demand[..=colon], &with_operand(&demand[colon + 1..], &demand[..colon])].concat()
+        });
+        let demands = each.collect();
+        Some(Self { of_trait: with_operand(of_trait, ty), ty: ty.to_vec(), demands, parameters, body })
+    }
+}
+
+/// `PartialEq<T>` for the `PartialEq` of a type `T`, and the same for the other traits of operators.
+fn with_operand(of_trait: &[Node], ty: &[Node]) -> Vec<Node> {
+    let mut nodes = of_trait.to_vec();
+    if let [Node::Word(name)] = of_trait
+        && (name.starts_with("std::ops::") || ["PartialEq", "PartialOrd"].contains(&name.as_str()))
+    {
+        nodes.push(Node::Group('<', ty.to_vec()));
+    }
+    nodes
+}
+
+fn add_hashers(nodes: &mut [Node]) {
+    let mut arguments = None;
+    for node in nodes {
+        if let Node::Group(_, inside) = node {
+            add_hashers(inside);
+            if arguments == Some(list(inside).count()) {
+                inside.extend([",", DEFAULT_HASHER].map(|word| Node::Word(word.into())));
+            }
+        }
+        arguments = match node.word() {
+            Some("std::collections::HashMap") => Some(2),
+            Some("std::collections::HashSet") => Some(1),
+            _ => None,
+        };
+    }
+}
