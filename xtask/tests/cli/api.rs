@@ -350,7 +350,7 @@ fn what_only_the_documentation_has_is_gone() {
     project
         .run("api diff v1 --deny breaking --target x86_64-unknown-linux-gnu")
         .exits(1)
-        .prints(&["(with a release build)"]);
+        .prints(&["(with a debug build)"]);
 }
 
 #[test]
@@ -389,4 +389,9 @@ fn an_item_that_became_hidden_says_so_and_may_be_deprecated_instead() {
 
     project.write("new/src/lib.rs", format!("#[doc(hidden)] #[deprecated] {source}"));
     project.run("api diff old new --deny breaking").exits(0).prints(&["now #[deprecated] pub struct S;"]);
+
+    project
+        .write("old/src/lib.rs", "pub enum E { A }")
+        .write("new/src/lib.rs", "#[doc(hidden)] #[deprecated] pub enum E { A, B }");
+    project.run("api diff old new --deny breaking").exits(1).prints(&["+ demo::E::B"]);
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use opsheet_base::Result;
 
 use crate::Api;
-use crate::crates::Crate;
+use crate::crates::{Crate, ONLY_WHILE_DEVELOPING};
 use crate::index::crate_of;
 use crate::read::read_crate;
 
 /// One crate with only some features.
+#[derive(Clone)]
 pub struct Build {
     /// As in `feature cuda`.
     pub label: String,
@@ -17,8 +18,8 @@ pub struct Build {
     pub name: String,
     /// Whether the new side has features that the old one lacks, so that no old caller uses this build.
     pub is_new: bool,
-    /// Whether it is without `cfg(doc)` and `debug_assertions`.
-    pub is_release: bool,
+    /// The options of a listing that it doesn't have.
+    without: &'static [&'static str],
     /// Those that a side lacks are passed over.
     features: Vec<String>,
 }
@@ -42,13 +43,22 @@ impl Readings {
         self.0.iter().flat_map(|[before, after]| builds(before, after)).collect()
     }
 
+    /// The crates whose source asks for `cfg(doc)`.
+    pub fn with_code_for_docs(&self) -> BTreeSet<String> {
+        let crates = self.0.iter().flatten().filter(|one| one.asked_options.contains(&"doc"));
+        crates.map(|one| one.library.name.clone()).collect()
+    }
+
     /// Whether a build differs from one that was read only in features that the source didn't ask for.
     pub fn covers(&self, build: &Build) -> bool {
         let is_alike = |read: &Crate| {
             let enabled = build.enabled(read);
             read.asked.iter().all(|feature| enabled.contains(feature) == read.features.contains(feature))
                 && read.passed_features(&enabled) == read.passed_features(&read.features)
-                && read.is_release == build.is_release
+                && read
+                    .asked_options
+                    .iter()
+                    .all(|option| read.without.contains(option) == build.without.contains(option))
         };
         self.0.iter().any(|sides| sides[0].library.name == build.name && sides.iter().all(is_alike))
     }
@@ -57,20 +67,16 @@ impl Readings {
 fn builds(before: &Crate, after: &Crate) -> Vec<Build> {
     let offered: Vec<_> = after.stable_features().collect();
     let shared: Vec<_> = before.stable_features().filter(|name| offered.contains(name)).collect();
-    let asks_for_profile = before.asks_for_profile || after.asks_for_profile;
+
     let build = |label: &str, features: &[&str]| Build {
         label: label.to_owned(),
         name: before.library.name.clone(),
         is_new: false,
-        is_release: asks_for_profile,
+        without: &["doc"],
         features: features.iter().map(|&name| name.to_owned()).collect(),
     };
 
-    let mut builds = Vec::new();
-    if asks_for_profile {
-        builds.push(build("a release build", &["default"]));
-    }
-    builds.push(build("no default features", &[]));
+    let mut builds = vec![build("a debug build", &["default"]), build("no default features", &[])];
     builds.extend(shared.iter().map(|feature| build(&format!("feature {feature}"), &[feature])));
     builds.push(build("all features", &shared));
     for &feature in &shared {
@@ -78,13 +84,27 @@ fn builds(before: &Crate, after: &Crate) -> Vec<Build> {
         others.retain(|&other| !before.package.enabled([other]).contains(feature));
         builds.push(build(&format!("all features but {feature}"), &others));
     }
+    for position in 0..builds.len() {
+        let label = if position == 0 {
+            "a release build".to_owned()
+        } else {
+            format!("{}, in a release build", builds[position].label)
+        };
+        builds.push(Build { label, without: ONLY_WHILE_DEVELOPING, ..builds[position].clone() });
+    }
+
     // Under `cfg(doc)` a crate shows the items of other platforms too.
-    builds.push(Build { is_release: false, ..build("all features", &shared) });
+    builds.push(Build { without: &[], ..build("all features", &shared) });
     builds.push(Build { is_new: true, ..build("all features", &offered) });
     builds
 }
 
 impl Build {
+    /// Whether it is with `cfg(doc)`.
+    pub fn is_for_docs(&self) -> bool {
+        self.without.is_empty()
+    }
+
     /// The API of its crate alone. The others that `api` has read can be looked up.
     ///
     /// # Errors
@@ -96,8 +116,7 @@ impl Build {
         for one in &api.crates {
             if one.library.name == self.name {
                 let before = one.passed_features(&one.features);
-                let mut one =
-                    Crate { features: self.enabled(one), is_release: self.is_release, ..one.clone() };
+                let mut one = Crate { features: self.enabled(one), without: self.without, ..one.clone() };
                 built.items = read_crate(&mut one, &api.settings)?.0;
                 let passed = one.passed_features(&one.features).into_iter();
                 stale.extend(

@@ -19,10 +19,10 @@ pub(crate) struct Crate {
     pub(crate) base: PathBuf,
     /// The features that its source asked for when it was read, on or not.
     pub(crate) asked: BTreeSet<String>,
-    /// Whether it asked for one of [`ONLY_WHILE_DEVELOPING`].
-    pub(crate) asks_for_profile: bool,
-    /// Whether those options are off.
-    pub(crate) is_release: bool,
+    /// The options of [`ONLY_WHILE_DEVELOPING`] that it asked for.
+    pub(crate) asked_options: Vec<&'static str>,
+    /// Those that are off.
+    pub(crate) without: &'static [&'static str],
     /// The crates whose items it passed on.
     pub(crate) passes_on: BTreeSet<String>,
     /// The last names of what its listing left out as `#[doc(hidden)]`.
@@ -30,7 +30,7 @@ pub(crate) struct Crate {
 }
 
 /// The options that a listing has on, as rustdoc does, and a user's release build hasn't.
-pub(crate) const ONLY_WHILE_DEVELOPING: [&str; 2] = ["debug_assertions", "doc"];
+pub(crate) const ONLY_WHILE_DEVELOPING: &[&str] = &["debug_assertions", "doc"];
 
 /// The crates of one build. As in Cargo, each also has the features that the others ask of it.
 pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &Settings) -> Vec<Crate> {
@@ -68,8 +68,8 @@ impl Crate {
             features,
             base: base.to_owned(),
             asked: BTreeSet::new(),
-            asks_for_profile: false,
-            is_release: false,
+            asked_options: Vec::new(),
+            without: &[],
             passes_on: BTreeSet::new(),
             hidden_names: BTreeSet::new(),
         }

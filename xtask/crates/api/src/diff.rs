@@ -26,6 +26,7 @@ use crate::index::Index;
 use crate::signature::{Signature, declared};
 use crate::unnamed::{is_nameless, is_unnamed, reached};
 use crate::{Api, Item, Kind};
+pub(crate) use additions::allows_dyn;
 pub use bump::{Bump, Release};
 pub(crate) use names::{PRIMITIVES, is_everywhere, is_in_prelude};
 pub use notes::{distinct, release_items};
@@ -194,6 +195,10 @@ impl Comparison<'_> {
             let back = names::Same { old: &self.new, new: &self.old };
             if is_level(was, is) && breaking::is_compatible((is, form), before, &back) {
                 return;
+            }
+            let is_wider = is.kind == Kind::Impl && is_level(was, is);
+            if is_wider && additions::may_overlap(&Signature::parse(&is.signature), &self.old, &self.new) {
+                change.add((ceiling(was), "now covers types for which others may have written it".into()));
             }
         } else if let Some(finding) = self.judge_generalised(before, entry) {
             change.add(finding);

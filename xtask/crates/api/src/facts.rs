@@ -39,6 +39,8 @@ pub(crate) const RANKED: &str = "ranked";
 pub(crate) const UPDATABLE: &str = "updatable";
 /// Of a trait: what a method needs of the processor.
 pub(crate) const PROCESSOR: &str = "processor";
+/// Of a trait: that a hidden member keeps it from being used as `dyn`.
+pub(crate) const NOT_DYN: &str = "not_dyn";
 /// Of a static: that reading it is unsafe.
 pub(crate) const UNSAFE: &str = "unsafe";
 /// Of a macro: the matcher of a rule, by its number.

@@ -6,7 +6,7 @@ use opsheet_base::Result;
 
 use crate::item::split;
 use crate::read::read_crate;
-use crate::{Access, Api, Difference, Settings};
+use crate::{Access, Api, Difference, Item, Settings};
 
 impl Api {
     /// Adds its hidden items at the paths that `old` had and that a comparison with it misses. Returns whether there
@@ -26,10 +26,13 @@ impl Api {
             if one.hidden_names.iter().any(|name| names.contains(&**name)) {
                 let (items, _) =
                     read_crate(&mut one.clone(), &Settings { show_all: true, ..self.settings.clone() })?;
+                // With its new members, which may break callers too.
+                let is_wanted = |item: &Item| {
+                    missing.contains(&*item.path)
+                        || item.kind.is_member() && missing.contains(split(&item.path).0)
+                };
                 found.extend(
-                    items
-                        .into_iter()
-                        .filter(|item| item.access == Access::Hidden && missing.contains(&*item.path)),
+                    items.into_iter().filter(|item| item.access == Access::Hidden && is_wanted(item)),
                 );
             }
         }

@@ -61,6 +61,14 @@ impl<'a> Index<'a> {
         all.filter(|item| matches!(item.kind, Kind::Function | Kind::Method)).collect::<Vec<_>>().into_iter()
     }
 
+    /// Whether an alias mentions a type.
+    pub(crate) fn has_alias_of(&self, path: &str) -> bool {
+        self.named
+            .values()
+            .flatten()
+            .any(|item| item.kind == Kind::TypeAlias && item.signature.contains(path))
+    }
+
     /// Every member of this name, in no order.
     pub(crate) fn members_named(&self, name: &str) -> impl Iterator<Item = &'a Item> {
         self.members.values().flatten().copied().filter(move |item| split(&item.path).1 == name)

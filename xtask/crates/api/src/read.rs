@@ -50,7 +50,7 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
     let mut options = target_options(settings.target.as_deref())?;
     // As for rustdoc, since the API is what its pages show.
     options.extend(settings.cfg.iter().map(|option| spelled(option)).chain(["doc".to_owned()]));
-    options.retain(|option| !(one.is_release && ONLY_WHILE_DEVELOPING.contains(&&**option)));
+    options.retain(|option| !one.without.contains(&&**option));
     let mut cfg = options.clone();
     cfg.extend(features.iter().map(|feature| format!("feature=\"{feature}\"")));
     if library.is_proc_macro {
@@ -90,7 +90,8 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
     let features = asked.iter().filter_map(|option| option.strip_prefix("feature=\"")?.strip_suffix('"'));
     one.asked = features.map(str::to_owned).collect();
     one.hidden_names = hidden_names;
-    one.asks_for_profile = ONLY_WHILE_DEVELOPING.iter().any(|option| asked.contains(*option));
+    one.asked_options =
+        ONLY_WHILE_DEVELOPING.iter().copied().filter(|option| asked.contains(*option)).collect();
     one.passes_on = items.iter().filter_map(passed_on).map(str::to_owned).collect();
     Ok((items, gaps))
 }

@@ -95,7 +95,7 @@ impl Input {
         };
         let inside = package.replace('.', "/");
         let roots = [above, folder.join("src"), folder.join("python")];
-        let tops = [inside.clone(), format!("{inside}.py")];
+        let tops = [inside.clone(), format!("{inside}.py"), format!("{inside}.pyi")];
         let mut places =
             tops.iter().flat_map(|top| roots.iter().map(move |root| (root.clone(), root.join(top))));
         let (root, top) = places.find(|(_, top)| files::exists(top)).ok_or_else(|| {
@@ -105,6 +105,14 @@ impl Input {
         })?;
         Ok(Self { top: paths::clean(&top), root, exclude, is_interface: false })
     }
+}
+
+/// Whether a package has a stub, and an `__init__.py` that only passes on an extension's names or loads them lazily.
+fn is_described_by_stub(folder: &Path) -> bool {
+    let defines =
+        |text: String| text.lines().any(|line| line.starts_with("def ") || line.starts_with("class "));
+    files::is_file(&folder.join("__init__.pyi"))
+        && !text::read_source(&folder.join("__init__.py")).is_ok_and(defines)
 }
 
 /// The dotted name of the module in a file, which is named from the folder that holds the package.
@@ -217,7 +225,10 @@ impl<'a> Tree<'a> {
         }
         let stem = name.replace('.', "/");
         let root = &self.input.root;
-        let endings = ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
+        let mut endings = ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
+        if self.input.is_interface && is_described_by_stub(&root.join(&stem)) {
+            endings.swap(0, 2);
+        }
         let file = endings[..if self.input.is_interface { 4 } else { 2 }]
             .iter()
             .map(|ending| format!("{stem}{ending}"))

@@ -4,15 +4,26 @@ use std::collections::BTreeMap;
 
 use super::breaking::{MORE, demands, is_closed};
 use super::{Change, PRIMITIVES};
+use crate::facts::NOT_DYN;
 use crate::index::Index;
 use crate::item::split;
 use crate::signature::{Node, Signature, count, declared, list, split_where};
-use crate::unnamed::is_unnamed;
+use crate::unnamed::{is_unnamed, mentions};
 use crate::{Access, Item, Kind};
 
 /// The standard traits that no `dyn` type can have.
 const NEVER_DYN: [&str; 9] =
     ["Clone", "Copy", "Default", "Eq", "From", "Ord", "Sized", "std::hash::Hash", "std::str::FromStr"];
+
+/// The methods of standard traits that callers name, each with its `impl` and its number of inputs.
+const STANDARD_METHODS: [(&str, &str, usize); 6] = [
+    ("<impl Clone>", "clone", 1),
+    ("<impl Default>", "default", 0),
+    ("<impl Display>", "to_string", 1),
+    ("<impl From>", "from", 1),
+    ("<impl FromStr>", "from_str", 1),
+    ("<impl Iterator>", "next", 1),
+];
 
 /// The most traits that are asked whether they seal one.
 const MAX_TRAITS: usize = 256;
@@ -34,21 +45,25 @@ pub(super) fn is_breaking(member: &Change, [old, new]: [&Item; 2], [before, afte
             _ if new.kind != Kind::Trait => false,
             _ => {
                 let signature = Signature::parse(text);
-                let was_dyn = || {
-                    let mut members = before.members(&old.path).filter(|item| item.kind != Kind::Impl);
-                    !supertraits(old).iter().any(|path| NEVER_DYN.contains(&path.as_str()))
-                        && members.all(|item| allows_dyn(&Signature::parse(&item.signature)))
-                };
                 let is_required = signature.context.is_empty() && !text.ends_with(MORE);
-                is_required && !is_sealed(old, before) || !allows_dyn(&signature) && was_dyn()
+                is_required && !is_sealed(old, before) || !allows_dyn(&signature) && is_dyn(old, before)
             }
         }
+}
+
+/// Whether a trait can be used as `dyn`.
+pub(super) fn is_dyn(item: &Item, index: &Index<'_>) -> bool {
+    let mut members = index.members(&item.path).filter(|member| member.kind != Kind::Impl);
+    !item.facts.contains_key(NOT_DYN)
+        && !supertraits(item).iter().any(|path| NEVER_DYN.contains(&path.as_str()))
+        && members.all(|member| allows_dyn(&Signature::parse(&member.signature)))
 }
 
 /// An inherent method goes before that of a trait which the type has. Calls of the latter survive only if both are alike.
 fn hides_trait_method(method: &Change, old: &Item, index: &Index<'_>) -> bool {
     let types = |text: &str| {
-        let nodes = Signature::parse(text).nodes;
+        let nodes = Signature::parse(&text.replace(&old.path, "Self")).nodes;
+        let marks = ["async", "unsafe"].map(|mark| nodes.iter().any(|node| node.is(mark)));
         let inputs = nodes.iter().skip_while(|node| !node.is("fn")).find_map(|node| node.inside('('));
         let each = list(inputs.unwrap_or_default())
             .map(|input| input.splitn(2, |node| node.is(":")).last().map(<[Node]>::to_vec));
@@ -56,12 +71,21 @@ fn hides_trait_method(method: &Change, old: &Item, index: &Index<'_>) -> bool {
             .iter()
             .skip_while(|node| !node.is("->"))
             .take_while(|node| !node.is("where") && node.inside('{').is_none());
-        (each.collect::<Vec<_>>(), output.cloned().collect::<Vec<_>>())
+        (each.collect::<Vec<_>>(), output.cloned().collect::<Vec<_>>(), marks)
     };
     let new = types(method.new.as_deref().unwrap_or_default());
 
-    let blocks = index.members(&old.path).filter(|member| member.kind == Kind::Impl);
-    let mut traits = blocks.filter_map(|block| index.home(header(&Signature::parse(&block.signature))?.0));
+    let blocks = || index.members(&old.path).filter(|member| member.kind == Kind::Impl);
+    let hides_standard = |&(block, name, inputs): &(&str, &str, usize)| {
+        name == split(&method.path).1
+            && inputs != new.0.len()
+            && blocks().any(|one| split(&one.path).1 == block)
+    };
+    if STANDARD_METHODS.iter().any(hides_standard) {
+        return true;
+    }
+
+    let mut traits = blocks().filter_map(|block| index.home(header(&Signature::parse(&block.signature))?.0));
     traits.any(|of_trait| {
         let is_generic = Signature::parse(&of_trait.signature).generics().is_some();
         let hidden =
@@ -97,7 +121,7 @@ fn is_hindered_by_drop(old: &Item, index: &Index<'_>) -> bool {
 }
 
 /// Whether a new `impl` is a blanket one of a trait that others may have implemented.
-fn may_overlap(block: &Signature, before: &Index<'_>, after: &Index<'_>) -> bool {
+pub(super) fn may_overlap(block: &Signature, before: &Index<'_>, after: &Index<'_>) -> bool {
     let Some((of_trait, arguments, ty)) = header(block) else { return false };
     let could_implement = after.at(of_trait).is_empty()
         || after.paths_of(of_trait).filter_map(|path| before.home(path)).any(|was| !is_sealed(was, before));
@@ -106,7 +130,7 @@ fn may_overlap(block: &Signature, before: &Index<'_>, after: &Index<'_>) -> bool
 
 /// The trait of an `impl`, its arguments, and the type.
 fn header(block: &Signature) -> Option<(&str, &[Node], &[Node])> {
-    let nodes = split_where(&block.nodes[block.trait_start()..]).0;
+    let nodes = split_where(block.nodes.get(block.trait_start()..)?).0;
     let (of_trait, ty) = nodes.split_at(nodes.iter().position(|node| node.is("for"))?);
     let arguments = of_trait.get(1).and_then(|node| node.inside('<')).unwrap_or_default();
     Some((of_trait.first()?.word()?, arguments, ty[1..].split(|node| node.inside('{').is_some()).next()?))
@@ -132,9 +156,10 @@ fn uncovered<'s>(block: &'s Signature, ty: &[Node]) -> Option<&'s [Node]> {
 pub(super) fn is_sealed(item: &Item, index: &Index<'_>) -> bool {
     // An implementation has to spell out the types of each method that has no default.
     let needs_unnamed = |member: &Item| {
-        let types = member.signature.split_once('(').and_then(|(_, rest)| rest.split(" where ").next());
         let is_required = member.signature.starts_with("fn ") && !is_closed(member);
-        is_required && types.is_some_and(|types| is_unnamed(types) && !types.contains("impl "))
+        let is_plain = !member.signature.contains(" where ") && !member.signature.contains("impl ");
+        let types = member.signature.split_once('(').map_or("", |(_, rest)| rest);
+        is_required && is_plain && mentions(types).any(|path| !index.has_alias_of(path))
     };
     is_closed(item) || is_unnamed(&item.path) || index.members(&item.path).any(needs_unnamed) || {
         let seen = &mut BTreeMap::from([(item.path.clone(), false)]);
@@ -176,7 +201,7 @@ fn bounds(nodes: &[Node]) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a trait with this member can be a `dyn` type.
-fn allows_dyn(member: &Signature) -> bool {
+pub(crate) fn allows_dyn(member: &Signature) -> bool {
     let (declaration, clause) = split_where(&member.nodes);
     let is_exempt = demands(clause)
         .iter()

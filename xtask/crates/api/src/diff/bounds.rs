@@ -20,7 +20,7 @@ const STANDARD: [(&str, &str); 7] = [
     ("String", "AsRef<str>, AsRef<[u8]>, AsRef<std::path::Path>, ToString, std::fmt::Display"),
     ("&std::path::Path", "AsRef<std::path::Path>, Into<std::path::PathBuf>"),
     ("std::path::PathBuf", "AsRef<std::path::Path>"),
-    ("& [u8]", "AsRef<[u8]>, Into<Vec<u8>>, std::io::Read"),
+    ("&[u8]", "AsRef<[u8]>, Into<Vec<u8>>, std::io::Read"),
     ("Vec<u8>", "AsRef<[u8]>"),
     (DEFAULT_HASHER, "std::hash::BuildHasher, Clone, Default, Send, Sync"),
 ];

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Comparison, Finding, Verdict, ceiling, change, is_rival, rules};
 use crate::facts::{
-    COMPARES, DROPS, HIDDEN, INVARIANT, LAYOUT, PROCESSOR, RANKED, UNSAFE, UPDATABLE, VALUES, entries, named,
+    COMPARES, DROPS, HIDDEN, INVARIANT, LAYOUT, NOT_DYN, PROCESSOR, RANKED, UNSAFE, UPDATABLE, VALUES,
+    entries, named,
 };
 use crate::item::split;
 use crate::signature::{Signature, declared};
@@ -37,7 +38,17 @@ impl Comparison<'_> {
     pub(super) fn compare_type_facts(&mut self, path: &str, was: &Item, is: &Item, seen: &Item) {
         match was.kind {
             Kind::TypeAlias => return,
-            Kind::Trait => return self.compare_processors(path, was, is),
+            Kind::Trait => {
+                if is.facts.contains_key(NOT_DYN) && super::additions::is_dyn(was, &self.old) {
+                    self.report(
+                        path,
+                        was,
+                        is,
+                        vec![(Verdict::Breaking, "can no longer be used as `dyn`".into())],
+                    );
+                }
+                return self.compare_processors(path, was, is);
+            }
             _ => {}
         }
         let mut findings = self.compare_auto_traits(was, seen);

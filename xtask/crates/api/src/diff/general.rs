@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::aliases::{BUDGET, substituted};
+use super::aliases::{BUDGET, spell_out, substituted};
 use super::bounds::{DEFAULT_HASHER, consequences, is_met};
 use super::breaking::demands;
 use super::implied::{Instance, unify};
@@ -35,11 +35,23 @@ pub(super) fn as_called(new: &Item, old: &Item, index: &Index<'_>) -> Option<Ins
         return None;
     }
 
-    let mut demands = function.take_opaque_inputs(&before);
+    let mut demands = function.take_opaque_inputs(&before, index);
     // Callers that named the old parameters would now name too few.
     if before.parameters.iter().all(|parameter| is_lifetime(declared(parameter))) {
-        demands.extend(function.take_parameters(&before)?);
+        demands.extend(function.take_parameters(&before, index)?);
     }
+    // What it returns would capture the new parameters.
+    let is_opaque = count(&function.output, &|word| word == "impl") > 0
+        || function.head.iter().any(|node| node.is("async"));
+    if is_opaque && Function::of(&signature)?.inputs != function.inputs {
+        return None;
+    }
+
+    // `&'static T` asks `T` to be `'static`.
+    let outer = list(signature.context.get(1).and_then(|node| node.inside('<')).unwrap_or_default());
+    let types: Vec<_> =
+        outer.chain(signature.parameters()).map(declared).filter(|name| !is_lifetime(name)).collect();
+    let is_generic = count(&function.output, &|word| word == "Self" || types.contains(&word)) > 0;
 
     let borrows_self = function
         .inputs
@@ -48,8 +60,8 @@ pub(super) fn as_called(new: &Item, old: &Item, index: &Index<'_>) -> Option<Ins
     let is_longer = |name: &str| {
         let is_of_type =
             borrows_self && !function.parameters.iter().any(|parameter| declared(parameter) == name);
-        (name == "'static" || is_lifetime(name) && is_of_type)
-            && count(&before.output, &|word| word == name) == 0
+        let outlives = if name == "'static" { !is_generic } else { is_lifetime(name) && is_of_type };
+        outlives && count(&before.output, &|word| word == name) == 0
     };
     let mut output = function.output.clone();
     shorten(&mut output, &is_longer, index);
@@ -87,25 +99,33 @@ impl Function {
     }
 
     /// Gives each new `impl Trait` input its old type, and returns what is asked of those types.
-    fn take_opaque_inputs(&mut self, old: &Self) -> Vec<Vec<Node>> {
+    fn take_opaque_inputs(&mut self, old: &Self, index: &Index<'_>) -> Vec<Vec<Node>> {
         let mut asked = Vec::new();
         for (input, ty) in self.inputs.iter_mut().zip(&old.inputs) {
-            take_opaque(input, ty, &mut asked);
+            take_opaque(input, ty, index, &mut asked);
         }
         asked
     }
 
     /// The same for its generic parameters. Nothing if one doesn't follow from the inputs.
-    fn take_parameters(&mut self, old: &Self) -> Option<Vec<Vec<Node>>> {
+    fn take_parameters(&mut self, old: &Self, index: &Index<'_>) -> Option<Vec<Vec<Node>>> {
         let taken: Vec<_> = self.parameters.extract_if(.., |one| !is_lifetime(declared(one))).collect();
         let names: Vec<_> = taken.iter().map(|parameter| declared(parameter)).collect();
         let mut values = HashMap::new();
         for (input, ty) in self.inputs.iter().zip(&old.inputs) {
             unify(input, ty, &names, &mut values);
         }
-        if values.len() < names.len()
-            || values.iter().any(|(name, ty)| is_unsized(ty) && !may_be_unsized(&taken, name))
-        {
+        // Two references could be coerced one by one.
+        let is_coerced = |name: &str, ty: &[Node]| {
+            ty[0].is("&")
+                && self.inputs.iter().map(|input| count(input, &|word| word == name)).sum::<usize>() > 1
+        };
+        let fits = |(name, ty): (&String, &Vec<Node>)| {
+            !is_reborrowed(ty)
+                && !is_coerced(name, ty)
+                && (!is_unsized(ty, index) || may_be_unsized(&taken, name))
+        };
+        if values.len() < names.len() || !values.iter().all(fits) {
             return None;
         }
 
@@ -124,12 +144,15 @@ impl Function {
 }
 
 /// Replaces each `impl Trait` in a type with what an old type has in its place.
-fn take_opaque(new: &mut Vec<Node>, old: &[Node], asked: &mut Vec<Vec<Node>>) {
+fn take_opaque(new: &mut Vec<Node>, old: &[Node], index: &Index<'_>, asked: &mut Vec<Vec<Node>>) {
     let shared = new.iter().zip(old).take_while(|(is, was)| is == was).count();
     let ty = &old[shared..];
     match (&mut new[shared..], ty) {
         ([opaque, bounds @ ..], [_, ..])
-            if opaque.is("impl") && !is_unsized(ty) && count(ty, &|word| word == "impl") == 0 =>
+            if opaque.is("impl")
+                && !is_unsized(ty, index)
+                && !is_reborrowed(ty)
+                && count(ty, &|word| word == "impl") == 0 =>
         {
             asked.extend(demands(&[ty, &[Node::Word(":".into())], bounds].concat()));
             new.splice(shared.., ty.iter().cloned());
@@ -139,7 +162,7 @@ fn take_opaque(new: &mut Vec<Node>, old: &[Node], asked: &mut Vec<Vec<Node>>) {
         {
             let mut arguments: Vec<_> = list(is).map(<[Node]>::to_vec).collect();
             for (argument, ty) in arguments.iter_mut().zip(list(was)) {
-                take_opaque(argument, ty, asked);
+                take_opaque(argument, ty, index, asked);
             }
             *is = joined(arguments);
         }
@@ -147,14 +170,26 @@ fn take_opaque(new: &mut Vec<Node>, old: &[Node], asked: &mut Vec<Vec<Node>>) {
     }
 }
 
-fn is_unsized(ty: &[Node]) -> bool {
-    match ty {
+/// Whether it may lack a size.
+fn is_unsized(ty: &[Node], index: &Index<'_>) -> bool {
+    const STANDARD: [&str; 6] =
+        ["dyn", "impl", "std::ffi::CStr", "std::ffi::OsStr", "std::path::Path", "str"];
+    let mut ty = ty.to_vec();
+    spell_out(&mut ty, index, &mut { BUDGET });
+    match &ty[..] {
         [Node::Word(word), ..] => {
-            ["dyn", "std::ffi::CStr", "std::ffi::OsStr", "std::path::Path", "str"].contains(&word.as_str())
+            STANDARD.contains(&word.as_str())
+                || index.home(word).is_some_and(|item| item.facts.contains_key("Sized"))
         }
         [Node::Group('[', inside)] => !inside.iter().any(|node| node.is(";")),
+        [Node::Group('(', inside)] => inside.first().is_some_and(|first| first.is("dyn") || first.is("impl")),
         _ => false,
     }
+}
+
+/// A `&mut` argument is borrowed anew for a `&mut` parameter, and moved into a generic one.
+fn is_reborrowed(ty: &[Node]) -> bool {
+    ty.first().is_some_and(|first| first.is("&")) && ty.iter().any(|node| node.is("mut"))
 }
 
 /// Whether a parameter among these has `?Sized`.
@@ -224,7 +259,7 @@ pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
         return false;
     }
 
-    let needs_unsized = |ty: &[Node]| is_unsized(ty) || may_be_unsized(&old.parameters, declared(ty));
+    let needs_unsized = |ty: &[Node]| is_unsized(ty, index) || may_be_unsized(&old.parameters, declared(ty));
     if values.iter().any(|(name, ty)| needs_unsized(ty) && !may_be_unsized(&new.parameters, name)) {
         return false;
     }

@@ -6,10 +6,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parameters;
 use crate::diff::{Finding, Verdict, change};
+use crate::facts::entries;
 use crate::{Api, Change, Difference, Item, Kind};
 
 /// The fact of a module that may have more names than it lists.
 pub(super) const OPEN: &str = "open";
+/// The fact of a class whose decorators give it more operations.
+pub(super) const DECORATORS: &str = "decorators";
+
 pub(super) const ATTRIBUTE: &str = "attribute";
 pub(super) const READ_ONLY: &str = "read-only attribute";
 
@@ -273,7 +277,17 @@ impl<'a> Comparison<'a> {
         );
         // Another package's class may have the lost one among its own bases.
         let verdict = if new_others.is_subset(&old_others) { Verdict::Breaking } else { Verdict::Undecided };
-        lost.map(|base| (verdict, format!("no longer has the base `{base}`"))).collect()
+        let mut findings: Vec<_> =
+            lost.map(|base| (verdict, format!("no longer has the base `{base}`"))).collect();
+
+        let [before, after] = [was, is].map(|class| class.facts.get(DECORATORS).map_or("", String::as_str));
+        let lost = entries(before).filter(|mark| !entries(after).any(|still| still == *mark));
+        findings.extend(
+            lost.map(|mark| {
+                (Verdict::Undecided, format!("has lost `{mark}`, and perhaps what that gave it"))
+            }),
+        );
+        findings
     }
 }
 

@@ -60,7 +60,8 @@ fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
     for root in [folder.to_owned(), folder.join("src"), folder.join("python")] {
         let is_there = |name: &&String| {
             let path = root.join(name.replace('.', "/"));
-            files::is_folder(&path) || files::is_file(&path.with_extension("py"))
+            files::is_folder(&path)
+                || ["py", "pyi"].iter().any(|ending| files::is_file(&path.with_extension(ending)))
         };
         packages.extend(named.iter().filter(is_there).cloned());
 
@@ -72,11 +73,13 @@ fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
             if name.starts_with(['_', '.']) || NOT_INSTALLED.contains(&&*name) {
                 continue;
             }
-            match name.strip_suffix(".py") {
+            match name.strip_suffix(".py").or(name.strip_suffix(".pyi")) {
                 Some(module) if is_all_installed || declared.iter().any(|one| one == module) => {
                     packages.push(module.to_owned());
                 }
-                None if files::exists(&entry.join(INIT)) => packages.push(name),
+                None if [INIT, "__init__.pyi"].iter().any(|file| files::exists(&entry.join(file))) => {
+                    packages.push(name);
+                }
                 _ => {}
             }
         }

@@ -20,6 +20,17 @@ struct Parameters<'s> {
 
 /// Compares two signatures. Each comes with whether it is a method's.
 pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, bool)) -> Vec<Finding> {
+    // A stub's last overload may be among the others now.
+    let last =
+        was.rsplit_once("def(").map(|(_, list)| format!("({}", list.replace(' ', ""))).unwrap_or_default();
+    if let Some((marks, _)) =
+        is.split_once("def(").filter(|(marks, _)| marks.contains(&format!("@overload{last} ")))
+    {
+        return lost_decorators(was.split("def(").next().unwrap_or_default(), marks)
+            .map(loss_of_decorator)
+            .collect();
+    }
+
     let old = Parameters::parse(was, was_method);
     let new = Parameters::parse(is, is_method);
     let mut findings: Vec<_> = old.named.iter().filter_map(|parameter| new.loss_of(parameter)).collect();
@@ -66,15 +77,16 @@ pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, b
     if after.contains("@abstractmethod") && !before.contains("@abstractmethod") {
         breaks("is now abstract".into());
     }
-    findings.extend(
-        lost_decorators(before, after)
-            .map(|name| (Verdict::Undecided, format!("has lost `{name}`, which may change its calls"))),
-    );
+    findings.extend(lost_decorators(before, after).map(loss_of_decorator));
     let gained = lost_decorators(after, before).filter(|name| !name.starts_with("@overload"));
     findings.extend(
         gained.map(|name| (Verdict::Undecided, format!("has gained `{name}`, which may change its calls"))),
     );
     findings
+}
+
+fn loss_of_decorator(name: &str) -> Finding {
+    (Verdict::Undecided, format!("has lost `{name}`, which may change its calls"))
 }
 
 /// Those among the marks of one signature that the other lacks, and whose effect isn't known.

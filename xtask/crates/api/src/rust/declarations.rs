@@ -9,8 +9,11 @@ use super::attributes::{field_order, is_built, procedural, shown, target_feature
 use super::generics::{Generics, after, angled, name, split_self_bounds};
 use super::types::Scope;
 use super::{Lister, Standing, linking, rules};
-use crate::Kind;
+use crate::diff::allows_dyn;
+use crate::facts::NOT_DYN;
 use crate::item::split;
+use crate::signature::Signature;
+use crate::{Facts, Kind};
 
 /// The deepest nesting of macro calls among a trait's or an `impl`'s members.
 const MAX_MEMBER_DEPTH: usize = 256;
@@ -106,12 +109,13 @@ impl Lister<'_, '_> {
         };
         printer.scope.own_type = (kind != Kind::Trait).then(|| whole.clone());
         let owner = Owner { standing, module, scope: printer.scope };
+        let mut facts = self.within(&owner).layout(item);
         rest += &match item {
             Item::Struct(is) => self.fields(&owner, &is.fields)?,
             Item::Union(is) => self.fields(&owner, &Fields::Named(is.fields.clone()))?,
             Item::Enum(is) => self.variants(&owner, is)?,
             Item::Trait(is) => {
-                if self.trait_members(&owner, &is.items, 0)? { "" } else { " { .. }" }.to_owned()
+                if self.trait_members(&owner, &is.items, 0, &mut facts)? { "" } else { " { .. }" }.to_owned()
             }
             _ => String::new(),
         };
@@ -127,7 +131,6 @@ impl Lister<'_, '_> {
         {
             self.types.push((id, self.items.len()));
         }
-        let facts = self.within(&owner).layout(item);
         self.push_with(standing, kind, signature, ident.span(), facts)
     }
 
@@ -181,7 +184,13 @@ impl Lister<'_, '_> {
     }
 
     /// A member that has a default ends in `{ .. }`. Returns whether others can see all that they must implement.
-    fn trait_members(&mut self, owner: &Owner<'_>, members: &[TraitItem], depth: usize) -> Result<bool> {
+    fn trait_members(
+        &mut self,
+        owner: &Owner<'_>,
+        members: &[TraitItem],
+        depth: usize,
+        facts: &mut Facts,
+    ) -> Result<bool> {
         let mut is_open = true;
         for member in members {
             let mut printer = self.within(owner);
@@ -206,7 +215,7 @@ impl Lister<'_, '_> {
                 }
                 TraitItem::Macro(call) if is_built(&call.attrs) => {
                     let made = self.expand(owner.module, &call.mac, depth)?;
-                    is_open &= self.trait_members(owner, &made, depth + 1)?;
+                    is_open &= self.trait_members(owner, &made, depth + 1, facts)?;
                     continue;
                 }
                 _ => continue,
@@ -215,6 +224,9 @@ impl Lister<'_, '_> {
                 let signature = text + if has_default { " { .. }" } else { "" };
                 let standing = owner.standing.inner(&plain(ident), attrs, None);
                 is_open &= has_default || standing.access == owner.standing.access;
+                if standing.access != owner.standing.access && !allows_dyn(&Signature::parse(&signature)) {
+                    facts.insert(NOT_DYN.to_owned(), String::new());
+                }
                 self.push(standing, kind, signature, Some(ident.span()))?;
             }
         }

@@ -11,7 +11,7 @@ use super::generics::name;
 use crate::facts::{DROPS, INVARIANT};
 
 /// The standard types that let what they hold be replaced.
-const MUTABLE: &str = "AtomicPtr Cell IterMut LazyLock Mutex MutexGuard OnceCell OnceLock Receiver RefCell RefMut RwLock \
+const MUTABLE: &str = "AtomicPtr Cell Cow IterMut LazyLock Mutex MutexGuard OnceCell OnceLock Receiver RefCell RefMut RwLock \
     RwLockWriteGuard Sender SyncSender UnsafeCell";
 /// Those that don't drop it.
 const FORGETTING: [&str; 3] = ["ManuallyDrop", "MaybeUninit", "NonNull"];
@@ -176,6 +176,12 @@ impl Walk<'_, '_, '_> {
     fn path(&mut self, path: &syn::Path, at: Position) {
         let names = segments(path);
         self.mark(&names[0], at.invariant_if(names.len() > 1));
+        if names[0] == "Self" {
+            for name in self.parameters.clone() {
+                self.mark(&name, at);
+            }
+        }
+
         let arguments = match path.segments.last().map(|last| &last.arguments) {
             Some(PathArguments::AngleBracketed(list)) => &list.args,
             Some(PathArguments::Parenthesized(call)) => {
@@ -185,8 +191,12 @@ impl Walk<'_, '_, '_> {
             _ => return,
         };
 
-        let last = last_segment(path);
-        let (uses, at) = match self.lister.tree.resolve(self.module, &names, Namespace::Type).first() {
+        let meaning = self.lister.tree.resolve(self.module, &names, Namespace::Type);
+        let last = match meaning.first() {
+            Some(Def::Foreign(outside)) => outside.last().cloned().unwrap_or_default(),
+            _ => last_segment(path),
+        };
+        let (uses, at) = match meaning.first() {
             Some(&Def::Type(id)) if self.lister.exports.definition(&Def::Type(id)).is_some() => {
                 self.met.push(id);
                 (self.known.get(&id).map_or(&[][..], Vec::as_slice), at)

@@ -204,6 +204,8 @@ fn a_private_field_decides_variance_and_what_must_outlive_a_type() {
         ("std::mem::ManuallyDrop<Guard<&'a u8>>", ""),
         ("Held<std::sync::Mutex<&'a u8>>", "~S!"),
         ("fn(&'a u8)", "~S!"),
+        ("&'a u8, *mut Self", "~S!"),
+        ("std::borrow::Cow<'a, [&'a u8]>", "~S!"),
         ("Held<Guard<&'a u8>>", "~S!"),
     ] {
         confirm(&with("&'a u8"), &with(field), caller, expected);
@@ -321,4 +323,34 @@ fn a_method_with_a_type_that_has_no_name_seals_its_trait() {
         format!("mod m {{ pub struct Seal; }} pub trait T {{ fn seal(&self) -> m::Seal; {more} }}")
     };
     confirm(&with(""), &with("fn more(&self);"), "fn f(_: &dyn T) {}", "+T::more");
+}
+
+#[test]
+fn a_generic_function_may_lose_what_the_old_one_gave() {
+    let with = |signature: &str| format!("pub struct U([u8]); pub fn f{signature} {{}}");
+    for (old, new, caller) in [
+        ("(a: &U)", "<T>(a: &T)", "fn g(u: &U) { f(u) }"),
+        ("(a: &mut u8)", "<T>(a: T)", "fn g(n: &mut u8) { f(n); f(n) }"),
+        ("(a: &str, b: &str)", "<T: AsRef<str>>(a: T, b: T)", r#"fn g(s: String) { f(&s, "") }"#),
+        (
+            "(a: &str) -> impl Copy",
+            "(a: impl AsRef<str>) -> impl Copy",
+            "fn g(s: String) -> impl Copy { f(&s) }",
+        ),
+    ] {
+        confirm(&with(old), &with(new), caller, "~f!");
+    }
+    confirm(&with("(a: &[u8])"), &with("(a: impl AsRef<[u8]>)"), "fn g(b: &[u8]) { f(b) }", "~f");
+}
+
+#[test]
+fn a_blanket_impl_must_not_grow_and_a_hidden_method_can_end_dyn() {
+    let with = |bound: &str| format!("pub trait T {{}} impl<X: {bound}> T for X {{}}");
+    confirm(&with("Copy"), &with("Clone"), "#[derive(Clone)] struct M; impl T for M {}", "~T::<impl T>!");
+    confirm(
+        "pub trait T {}",
+        "pub trait T { #[doc(hidden)] fn f<X>(&self) {} }",
+        "fn g(_: &dyn T) {}",
+        "~T!",
+    );
 }

@@ -102,6 +102,7 @@ fn what_a_class_or_a_module_is_made_of_counts() {
     let data =
         |options: &str| format!("from dataclasses import *\n@dataclass({options})\nclass A:\n  a: int");
     check(&data(""), &data("frozen=True"), "~A.a!");
+    check(&data("order=True"), &data(""), "~A?");
     check(&data(""), &data("init=False"), "-A.__init__!");
 
     check("def f(): ...", "def f(): ...\ndel f", "-f!");
@@ -125,12 +126,17 @@ def _documented(text):
   def decorate(f):
     return f
   return decorate
+def _guarded(f):
+  @functools.wraps(f)
+  def wrapper(token, *args, **kwargs): return f(*args, **kwargs)
+  return wrapper
 def _bound(f): return lambda: f(1)";
     for (decorator, expected) in [
         ("torch.no_grad()", ""),
         ("_timed", ""),
         ("_documented('a')", ""),
         ("_bound", "~f?"),
+        ("_guarded", "~f?"),
         ("contextlib.contextmanager", "~f?"),
     ] {
         check(
@@ -147,6 +153,12 @@ fn a_stub_stands_in_for_a_module_without_source() {
     check(&with("def f(a: int) -> int: ..."), &with("def f(b: int) -> int: ..."), "~f!");
     let last = "@overload\ndef f(a, b): ...";
     check(&with(&format!("@overload\ndef f(a): ...\n{last}")), &with(last), "~f?");
+    check(&with(last), &with(&format!("{last}\n@overload\ndef f(a, b, c): ...")), "~f");
+    check(
+        "from .pkg import *\n--- pkg/__init__.pyi\ndef f(): ...",
+        "from .pkg import *\n--- pkg/__init__.pyi\n",
+        "-f!",
+    );
     check("--- pkg/a.pyi\nN: int", "--- pkg/a.pyi\n", "-a.N!");
 }
 

@@ -28,9 +28,7 @@ pub(crate) fn in_full(
     let mut readings = Readings::default();
     readings.add(apis);
     let builds = readings.builds();
-    let with_release: BTreeSet<_> =
-        builds.iter().filter(|build| build.is_release).map(|build| &build.name).collect();
-    for name in &with_release {
+    for name in &readings.with_code_for_docs() {
         difference.forget_rules(name);
     }
 
@@ -45,7 +43,7 @@ pub(crate) fn in_full(
             Ok(mut built) => {
                 readings.add(&built);
                 let mut found = following(&mut built, revisions, warnings)?;
-                if !build.is_release && with_release.contains(&build.name) {
+                if build.is_for_docs() {
                     found.forget_rules(&build.name);
                 }
                 difference.add_build(found, build);

@@ -9,7 +9,7 @@ use opsheet_source::python::{Item as Meaning, Module, Ranged, TextRange};
 
 use super::functions::{has_decorator, last_name, parameter};
 use super::{Lister, place};
-use crate::python::diff::{ABSTRACT, ATTRIBUTE, READ_ONLY};
+use crate::python::diff::{ABSTRACT, ATTRIBUTE, DECORATORS, READ_ONLY};
 use crate::{Item, Kind};
 
 /// The most bases that are looked at for one class.
@@ -39,7 +39,12 @@ impl<'a> Lister<'_, 'a> {
     pub(super) fn add_class(&mut self, path: &str, module: &'a Module<'a>, class: &'a StmtClassDef) {
         let (merged, bases) = self.ancestry((module, class), false);
         let text = if bases.is_empty() { "class".to_owned() } else { format!("class({})", bases.join(", ")) };
-        self.push(Item::new(path.to_owned(), Kind::Class, text), module, class);
+        let mut item = Item::new(path.to_owned(), Kind::Class, text);
+        let decorators = super::decorators::of_class(class);
+        if !decorators.is_empty() {
+            item.facts.insert(DECORATORS.to_owned(), decorators);
+        }
+        self.push(item, module, class);
 
         let mut members = BTreeMap::new();
         let all = if merged.len() > 1 { self.ancestry((module, class), true).0 } else { merged.clone() };

@@ -1,15 +1,18 @@
 //! What a function's decorators add to its signature.
 
 use opsheet_source::python::ast::statement_visitor::{StatementVisitor, walk_body};
-use opsheet_source::python::ast::{Expr, Stmt, StmtFunctionDef};
+use opsheet_source::python::ast::{Decorator, Expr, Stmt, StmtClassDef, StmtFunctionDef};
 use opsheet_source::python::{Item as Meaning, Module, Ranged};
 
 use super::Lister;
 use super::functions::{has_decorator, last_name, signature};
 
 /// Other packages' decorators that leave a function's calls as they are, or that its signature shows anyway.
-const TRANSPARENT: &str = "abstractmethod autocast cache classmethod compile deprecated enable_grad final \
-    inference_mode jit lru_cache no_grad no_type_check overload override staticmethod wraps";
+const TRANSPARENT: &str = "abstractmethod autocast classmethod compile deprecated enable_grad final \
+    inference_mode jit no_grad no_type_check overload override staticmethod wraps";
+
+/// The decorators that give a class more operations.
+const CLASS_MAKERS: [&str; 5] = ["dataclass", "define", "frozen", "runtime_checkable", "total_ordering"];
 
 impl<'a> Lister<'_, 'a> {
     /// With the decorators that may change how it is called, and the other overloads of one that has no implementation.
@@ -17,7 +20,7 @@ impl<'a> Lister<'_, 'a> {
         let mut text = String::new();
         for decorator in &function.decorator_list {
             if !self.is_transparent(module, &decorator.expression) {
-                text.extend(["@", last_name(&decorator.expression).unwrap_or("?"), " "]);
+                text.extend([&mark(module, &decorator.expression), " "]);
             }
         }
 
@@ -40,23 +43,63 @@ impl<'a> Lister<'_, 'a> {
         let named = decorator.as_call_expr().map_or(decorator, |call| &call.func);
         match self.resolve(module, named) {
             Some(Meaning::Function(home, function)) => {
-                let passes_on = home.text[function.range()].contains("(*args, **kwargs)");
-                passes_on && home.text[function.range()].contains("wraps(") || returns_its_argument(function)
+                wraps_any_call(function) || returns_its_argument(home, function)
             }
             _ => TRANSPARENT.split_whitespace().any(|name| last_name(decorator) == Some(name)),
         }
     }
 }
 
-/// Also of a function that makes such a decorator.
-fn returns_its_argument(function: &StmtFunctionDef) -> bool {
-    let Some(Stmt::Return(last)) = function.body.last() else { return false };
-    let Some(Expr::Name(returned)) = last.value.as_deref() else { return false };
-    let first = function.parameters.iter().next();
-    let mut inner = function.body.iter().filter_map(Stmt::as_function_def_stmt);
+/// The function that another defines and ends by returning.
+fn returned_function(function: &StmtFunctionDef) -> Option<&StmtFunctionDef> {
+    let name = returned_name(function)?;
+    function.body.iter().filter_map(Stmt::as_function_def_stmt).find(|inner| inner.name.id == name)
+}
 
-    first.is_some_and(|first| first.name().id == returned.id)
-        || inner.any(|inner| inner.name.id == returned.id && returns_its_argument(inner))
+fn returned_name(function: &StmtFunctionDef) -> Option<&str> {
+    Some(&function.body.last()?.as_return_stmt()?.value.as_ref()?.as_name_expr()?.id)
+}
+
+/// Of a decorator, or of a function that makes one.
+fn wraps_any_call(function: &StmtFunctionDef) -> bool {
+    returned_function(function).is_some_and(|inner| {
+        let all = &inner.parameters;
+        let takes_any = all.vararg.is_some()
+            && all.kwarg.is_some()
+            && all.iter_non_variadic_params().all(|one| one.name().id == "self");
+        takes_any && has_decorator(&inner.decorator_list, "wraps") || wraps_any_call(inner)
+    })
+}
+
+/// Likewise.
+fn returns_its_argument(module: &Module<'_>, function: &StmtFunctionDef) -> bool {
+    let first = function.parameters.iter().next().map(|first| first.name().as_str());
+    let is_kept = |name: &str| !module.text[function.range()].contains(&format!(" {name} = "));
+    first.is_some_and(|first| returned_name(function) == Some(first) && is_kept(first))
+        || returned_function(function).is_some_and(|inner| returns_its_argument(module, inner))
+}
+
+/// A decorator as one word, with its arguments.
+fn mark(module: &Module<'_>, decorator: &Expr) -> String {
+    let arguments = decorator.as_call_expr().map(|call| module.source(&call.arguments)).unwrap_or_default();
+    let arguments = arguments.replace([' ', '`'], "").replace('\'', "\"").replace("def(", "def[");
+    format!("@{}{arguments}", last_name(decorator).unwrap_or("?"))
+}
+
+/// The decorators of a class, and each of their options that is turned on. They add what its body doesn't show.
+pub(super) fn of_class(class: &StmtClassDef) -> String {
+    let mut marks = Vec::new();
+    for Decorator { expression, .. } in &class.decorator_list {
+        let name = last_name(expression).unwrap_or("?");
+        if CLASS_MAKERS.contains(&name) {
+            marks.push(format!("@{name}"));
+            let options = expression.as_call_expr().into_iter().flat_map(|call| &call.arguments.keywords);
+            let on = options
+                .filter(|option| option.value.as_boolean_literal_expr().is_some_and(|literal| literal.value));
+            marks.extend(on.filter_map(|option| Some(format!("{}=True", option.arg.as_ref()?))));
+        }
+    }
+    marks.join(", ")
 }
 
 /// Finds the definitions of a function's name that precede it in its block.
