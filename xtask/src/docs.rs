@@ -26,7 +26,7 @@ impl Args {
         let Ok(project) = Project::find() else { return false };
         let has_stale_data =
             || Sheet::all(&project).is_ok_and(|sheets| sheets.iter().any(Sheet::needs_measuring));
-        project.needs_python() || !self.check && has_stale_data()
+        project.needs_more_than_rust() || !self.check && has_stale_data()
     }
 }
 

@@ -30,7 +30,7 @@ enum Command {
 
 impl Args {
     pub(crate) fn needs_whole_tool(&self) -> bool {
-        matches!(self.command, Command::Run) && Hook::find().is_ok_and(|hook| hook.needs_python())
+        matches!(self.command, Command::Run) && Hook::find().is_ok_and(|hook| hook.needs_more_than_rust())
     }
 }
 

@@ -167,12 +167,12 @@ impl Args {
             Some(Command::Compare { runtimes }) => runtimes
                 .iter()
                 .flat_map(|word| Runtime::named(word, Path::new(".")))
-                .any(|runtime| runtime.needs_python()),
+                .any(|runtime| runtime.needs_more_than_rust()),
             Some(Command::Diff { old, new, .. }) => sides(old, new.as_deref()).is_ok_and(|(old, new)| {
-                selection.needs_python(Some(&old)) || selection.needs_python(new.as_deref())
+                selection.needs_more_than_rust(Some(&old)) || selection.needs_more_than_rust(new.as_deref())
             }),
             Some(Command::Explain { .. } | Command::Audit { .. } | Command::Verify { .. }) | None => {
-                selection.needs_python(None)
+                selection.needs_more_than_rust(None)
             }
         }
     }

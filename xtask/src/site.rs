@@ -26,8 +26,11 @@ impl Args {
     pub(crate) fn needs_whole_tool(&self) -> bool {
         let Ok(project) = Project::find() else { return false };
         let (words, base) = project.compared_runtimes(&self.runtimes);
-        project.needs_python()
-            || words.iter().flat_map(|word| Runtime::named(word, base)).any(|runtime| runtime.needs_python())
+        project.needs_more_than_rust()
+            || words
+                .iter()
+                .flat_map(|word| Runtime::named(word, base))
+                .any(|runtime| runtime.needs_more_than_rust())
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Set, Word};
+use rustc_hash::FxHashSet;
+
+use crate::{Name, Set, Word};
 
 /// Each type, with the number by which ONNX's attributes name it, and its other spellings in lower case.
 pub const DATA_TYPES: &[(&str, Option<i64>, &[&str])] = &[
@@ -59,11 +61,13 @@ pub struct Types {
     pub converted: BTreeMap<&'static str, &'static str>,
     /// The element type of a tensor type that is written without one.
     pub default_element: Option<&'static str>,
+    /// The types that it has besides [`DATA_TYPES`].
+    pub others: FxHashSet<Name>,
 }
 
 impl Types {
     /// The types in a model that the runtime holds as this one.
-    pub(crate) fn held_as(&self, own: &'static str) -> Set {
+    pub fn held_as(&self, own: &str) -> Set {
         let others = self.converted.iter().filter(|(_, held)| **held == own).map(|(name, _)| *name);
         Set::of(others.chain([own]).map(|name| Word::Text(name.into())))
     }

@@ -70,6 +70,15 @@ pub struct Operator {
     pub name: Name,
     /// The attributes that its standard gives it.
     pub attributes: Vec<Name>,
+    /// The opsets in which its standard introduced or changed it.
+    pub versions: Vec<u32>,
+}
+
+impl Operator {
+    /// One that no standard describes.
+    pub fn named(name: Name) -> Self {
+        Self { name, attributes: Vec::new(), versions: Vec::new() }
+    }
 }
 
 /// The values that a [`Watch`](Expr::Watch) reported.
@@ -324,6 +333,7 @@ impl<'e> Evaluator<'e> {
                 self.frame.has_ended = true;
                 self.frame.has_escaped = true;
             }
+            Expr::Unread => self.frame.summary.is_cut = true,
             Expr::Fail(fail) => self.fail(body, fail),
             Expr::Watch(watch, values) => self.watch(body, *watch, values),
             _ => {}

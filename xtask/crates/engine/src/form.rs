@@ -117,6 +117,8 @@ pub enum Expr {
     Break(usize),
     /// Leaves the present round of such a loop.
     Continue(usize),
+    /// Code that couldn't be read, so that what reaches it is incomplete.
+    Unread,
     /// Code that its author says is never reached.
     Unreachable,
     /// One of the body's routines, with what it captures.

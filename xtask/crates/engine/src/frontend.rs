@@ -91,6 +91,12 @@ pub enum Meaning {
     Name,
     /// The model's opset.
     Opset,
+    /// The opset in which the standard last changed the operator, up to the model's.
+    Version,
+    /// The number of its inputs.
+    InputCount,
+    /// The number of its outputs.
+    OutputCount,
     /// All of its attributes.
     Attributes,
     /// The attribute that the first string argument names. The argument after that is its default.
@@ -139,6 +145,8 @@ pub enum Meaning {
     RequiredConstant,
     /// Whether it is a constant.
     IsConstant,
+    /// Whether it is given.
+    IsPresent,
     /// Whether it is left out.
     IsAbsent,
     /// Nothing. The call fails unless its two arguments are equal.
@@ -157,6 +165,8 @@ impl Meaning {
             Self::Node => Part::Node.into(),
             Self::Name => Kind::Name.into(),
             Self::Opset => Term::Opset.into(),
+            Self::InputCount => Term::Count(Side::Input).into(),
+            Self::OutputCount => Term::Count(Side::Output).into(),
             Self::Attributes => Part::Attributes.into(),
             Self::Inputs => Part::Ports(Side::Input).into(),
             Self::Outputs => Part::Ports(Side::Output).into(),

@@ -109,6 +109,8 @@ pub enum Cause {
     Error,
     /// An operation that fails by itself, such as indexing past the end.
     Implicit,
+    /// A function that says whether a node is supported says no, and gives no reason. Any words are made from its test.
+    Declined,
     /// A comment that states a message.
     Comment,
 }

@@ -66,6 +66,29 @@ impl Port {
     pub fn input(index: usize) -> Self {
         Self { side: Side::Input, index: Some(index) }
     }
+
+    /// As in "the second input".
+    pub fn described(self) -> String {
+        let side = if self.side == Side::Input { "input" } else { "output" };
+        match self.index {
+            Some(index) => format!("the {} {side}", ordinal(index.try_into().unwrap_or(i64::MAX))),
+            None => format!("each {side}"),
+        }
+    }
+}
+
+/// The word for a position. A negative one counts from the end.
+pub fn ordinal(position: i64) -> String {
+    const WORDS: [&str; 10] =
+        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
+    let from_its_end = if position < 0 { -1 - position } else { position };
+    let word = usize::try_from(from_its_end).ok().and_then(|at| WORDS.get(at));
+    let word = word.map_or_else(|| format!("{}th", from_its_end.saturating_add(1)), |&word| word.to_owned());
+    match position {
+        -1 => "last".to_owned(),
+        ..0 => format!("{word}-to-last"),
+        _ => word,
+    }
 }
 
 impl Term {
@@ -110,6 +133,18 @@ impl Term {
             port.index.get_or_insert(index);
         }
         term
+    }
+
+    /// The words for a value that code may compare with another.
+    pub(crate) fn described(&self) -> Option<String> {
+        Some(match self {
+            Self::Attribute(name) => format!("`{name}`"),
+            Self::DataType(port) => format!("the type of {}", port.described()),
+            Self::Rank(port) => format!("the number of dimensions of {}", port.described()),
+            Self::Size(port) => format!("the number of values of {}", port.described()),
+            Self::Extent(port, axis) => format!("the {} dimension of {}", ordinal(*axis), port.described()),
+            _ => return None,
+        })
     }
 
     /// Whether it is a number that is never negative.

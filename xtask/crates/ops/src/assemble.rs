@@ -92,10 +92,6 @@ pub(crate) fn platform(common_demands: &[String], draft: &Draft) -> Option<Strin
     if platforms.is_empty() { None } else { Some(platforms.join(" and ")) }
 }
 
-fn owned(names: &[&str]) -> Vec<String> {
-    names.iter().map(|&name| name.to_owned()).collect()
-}
-
 fn key(message: &Message) -> Key<'_> {
     (message.kind, &message.sentence, &message.text)
 }
@@ -181,7 +177,7 @@ fn row(
         },
         opsets: draft.opsets,
         incomplete: draft.is_incomplete,
-        types: draft.types.as_deref().map(owned),
+        types: draft.types.clone(),
         platform: platform(&reading.features, draft),
         link: annotations::link(registry, reading.standard.as_ref(), draft),
         columns: annotations::cells(registry, draft),

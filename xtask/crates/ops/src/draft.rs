@@ -37,7 +37,7 @@ pub(crate) struct Draft {
     pub(crate) findings: Vec<Finding>,
     /// The attributes and inputs that other code takes care of.
     pub(crate) handled: Vec<Wildcard>,
-    pub(crate) types: Option<Vec<&'static str>>,
+    pub(crate) types: Option<Vec<String>>,
     /// Whether some of its code wasn't read.
     pub(crate) is_incomplete: bool,
 }
@@ -50,7 +50,9 @@ pub(crate) struct Finding {
 
     /// Whether its text is the author's.
     pub(crate) has_words: bool,
-    /// Its text after the name of its error, where the text is a single word.
+    /// Whether it is a function's answer that it doesn't support the node.
+    pub(crate) is_declined: bool,
+    /// Its text after the name of its error, where the text is a single word, or the demand of a test that has no words.
     pub(crate) expanded: Option<String>,
 }
 
@@ -86,6 +88,7 @@ impl Finding {
             traced: Traced { message, shared: false, when: None, path: Vec::new() },
             verdict,
             has_words: true,
+            is_declined: false,
             expanded: None,
         }
     }

@@ -2,6 +2,7 @@
 //! left, and what the page should say.
 
 mod added;
+mod defaults;
 mod ignored;
 mod restated;
 pub(crate) mod valid;
@@ -10,7 +11,9 @@ mod variants;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use opsheet_engine::{Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Name, Port, Set, Term, Word};
+use opsheet_engine::{
+    Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Name, Port, Set, Term, Word, data_type_named,
+};
 use rustc_hash::FxHashSet;
 
 use crate::condition::Case;
@@ -47,6 +50,10 @@ pub(crate) fn drafts(
     let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
         let specification = Specification::new(entry, &draft);
+        for (_, condition) in failures.iter_mut().filter(|_| request.registry.schema.code.fills_defaults) {
+            *condition = defaults::filled(&mut engine.logic, &specification, *condition);
+        }
+
         let mut judge = Judge {
             logic: &mut engine.logic,
             names: &engine.names,
@@ -75,7 +82,7 @@ pub(crate) fn drafts(
                 ));
             }
             judge.note_refused(&failures);
-            draft.types = judge.types(&failures);
+            draft.types = draft.types.take().or_else(|| judge.types(&failures));
             draft.opsets = judge.working_opsets(&failures, &draft);
         }
         for (mut finding, condition) in failures {
@@ -152,7 +159,10 @@ impl Judge<'_> {
         if draft.opsets.is_some_and(|own| own.to_set().and(&opsets).is_empty()) {
             return (Evidence::Shows(Kind::Opset), loaded);
         }
+        // Without a standard, nothing else says that the list of types is short.
+        let is_own_limit = finding.is_declined && self.specification.newest().is_none();
         if message.ignored.is_none()
+            && !is_own_limit
             && self.is_about_types(finding, condition, arriving, draft)
             && sentence::is_vague(finding, &draft.name)
         {
@@ -290,7 +300,7 @@ impl Judge<'_> {
     }
 
     /// The types with which some valid node gets past the failures, if one of those depends on a type.
-    fn types(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<&'static str>> {
+    fn types(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<String>> {
         let own = Term::DataType(self.specification.typed_port());
         let is_own = |term: &Term| self.specification.is_listed_type(term);
 
@@ -328,6 +338,11 @@ impl Judge<'_> {
             .iter()
             .map(|&(name, ..)| name)
             .filter(|&name| types.contains(&Word::Text(name.into())));
+        let others = types
+            .listed()
+            .iter()
+            .filter_map(|word| if let Word::Text(name) = word { Some(&**name) } else { None });
+        let names = names.chain(others.filter(|name| data_type_named(name).is_none())).map(str::to_owned);
         // Code that only refuses some types says nothing of the others.
         let refuses_rest = self.logic.values(refused, &own).has_unlisted();
         Some(names.collect::<Vec<_>>())

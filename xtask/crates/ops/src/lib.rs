@@ -24,6 +24,8 @@ mod comments;
 #[cfg(feature = "tool")]
 mod compare;
 mod condition;
+#[cfg(feature = "cpp")]
+mod cpp;
 #[cfg(feature = "tool")]
 mod csv;
 #[cfg(feature = "tool")]

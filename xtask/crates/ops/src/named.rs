@@ -134,7 +134,9 @@ impl<'r> Named<'r> {
     }
 
     pub(crate) fn field_meaning(&mut self, object: &Value, name: &str) -> Option<Meaning> {
-        use Meaning::{Constant, IsAbsent, IsConstant, Rank, Same, Shape, Size, StaticShape, Type};
+        use Meaning::{
+            Constant, IsAbsent, IsConstant, IsPresent, Rank, Same, Shape, Size, StaticShape, Type,
+        };
 
         let &(meaning, accessor) = self.fields.get(name)?;
         let is_node = match &object.kind {
@@ -148,7 +150,15 @@ impl<'r> Named<'r> {
         if is_node
             == matches!(
                 meaning,
-                Rank | Shape | Size | StaticShape | Type | Constant | IsConstant | IsAbsent | Same
+                Rank | Shape
+                    | Size
+                    | StaticShape
+                    | Type
+                    | Constant
+                    | IsConstant
+                    | IsAbsent
+                    | IsPresent
+                    | Same
             )
         {
             return None;

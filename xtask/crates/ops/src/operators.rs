@@ -1,11 +1,11 @@
 //! From the registrations that a language found to operators: the steps that are the same in every language.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
-use opsheet_engine::Engine;
+use opsheet_engine::{Engine, Name};
 
 use crate::draft::Draft;
 use crate::language::{Code, Handler, Language};
@@ -48,7 +48,13 @@ pub(crate) struct Registration {
     pub(crate) guard: Option<String>,
     /// Whether an `extend` rule found it.
     pub(crate) is_extension: bool,
+    pub(crate) types: Constraints,
+    /// The name of the `[[variant]]` that it is for, if there are several.
+    pub(crate) variant: Option<Name>,
 }
+
+/// The element types that a kernel takes, by the name of each type constraint.
+pub(crate) type Constraints = BTreeMap<String, BTreeSet<Name>>;
 
 impl Registration {
     pub(crate) fn of(code: Vec<Code>) -> Self {

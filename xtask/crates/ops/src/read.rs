@@ -194,6 +194,13 @@ impl Registry {
                 .in_file(self.file.path()));
         }
 
+        #[cfg(not(feature = "cpp"))]
+        if self.is_cpp() {
+            return Err(
+                Error::new("reading C++ needs the feature `cpp` of opsheet-ops").in_file(self.file.path())
+            );
+        }
+
         let (folder, base) = self.folders(options)?;
         let reading = read(Request { registry: self, base: &base, explain, detail }, &folder, None, 0)?;
         Ok((reading, base))
@@ -222,11 +229,13 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     let mut reading = match () {
         #[cfg(feature = "python")]
         () if registry.is_python() => crate::python::read(request, folder, standard.as_ref())?,
+        #[cfg(feature = "cpp")]
+        () if registry.is_cpp() => crate::cpp::read(request, folder, standard.as_ref())?,
         () => rust::read(request, standard.as_ref(), input)?,
     };
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
-    if !registry.is_python() {
+    if !registry.is_python() && !registry.is_cpp() {
         reading.default_features = package.enabled(["default"]);
         reading.release =
             package.name().zip(package.stated_version()).map(|(name, version)| format!("{name} {version}"));

@@ -2,16 +2,33 @@
 
 use opsheet_base::{Error, Result};
 
+/// A recipe's own file is followed by the parts that it shares with others.
 macro_rules! recipes {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../recipes/", $name, ".toml")))),*] };
+    ($($name:literal $(+ $part:literal)*),*) => {
+        &[$(($name, concat!(
+            include_str!(concat!("../recipes/", $name, ".toml")),
+            $("\n", include_str!(concat!("../recipes/parts/", $part, ".toml")),)*
+        ))),*]
+    };
 }
 
 const RECIPES: &[(&str, &str)] = recipes![
     "burn-onnx",
     "candle-onnx",
     "coremltools",
+    "ggml-cpu" + "ggml",
+    "ggml-cuda" + "ggml",
+    "ggml-metal" + "ggml",
+    "ggml-sycl" + "ggml",
+    "ggml-vulkan" + "ggml",
     "onnx-ir",
     "onnx2torch",
+    "onnxruntime-coreml" + "onnxruntime-builders" + "onnxruntime",
+    "onnxruntime-cpu" + "onnxruntime-kernels" + "onnxruntime",
+    "onnxruntime-cuda" + "onnxruntime-kernels" + "onnxruntime",
+    "onnxruntime-nnapi" + "onnxruntime-builders" + "onnxruntime",
+    "onnxruntime-qnn" + "onnxruntime-builders" + "onnxruntime",
+    "onnxruntime-webnn" + "onnxruntime-builders" + "onnxruntime",
     "rten",
     "tinynn",
     "tract-onnx",

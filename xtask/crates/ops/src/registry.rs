@@ -90,6 +90,12 @@ impl Registry {
         self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
     }
 
+    /// Whether its source is C or C++, which needs this crate's feature `cpp`.
+    #[doc(hidden)]
+    pub fn is_cpp(&self) -> bool {
+        !self.schema.source.files.is_empty()
+    }
+
     /// Where Python has its table when it runs.
     #[doc(hidden)]
     pub fn table(&self) -> Option<&str> {
@@ -110,10 +116,10 @@ impl Registry {
         self.schema.source.version.is_some()
     }
 
-    /// Whether it or a registry that it depends on is for Python. One that can't be read is reported when it is used.
+    /// Whether it or a registry that it depends on is for Python or C++. One that can't be read is reported when it is used.
     #[doc(hidden)]
-    pub fn needs_python(&self) -> bool {
-        self.with_dependencies().iter().any(Self::is_python)
+    pub fn needs_more_than_rust(&self) -> bool {
+        self.with_dependencies().iter().any(|registry| registry.is_python() || registry.is_cpp())
     }
 
     /// Itself, and the registries that `[[dependency]]` leads to.

@@ -73,6 +73,10 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     {
         return sentence;
     }
+    if let Some(demand) = finding.expanded.clone().filter(|_| finding.is_declined) {
+        return demand;
+    }
+
     let from_condition = demands::sentence(facts, facts.cases);
 
     let mut words = placeholders::without(text);
@@ -131,6 +135,10 @@ fn states_limit(text: &str) -> bool {
 
 /// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
 fn without_heading(text: &str) -> &str {
+    let text = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_prefix(NAME_MARK)?.strip_prefix("] "))
+        .unwrap_or(text);
     if let Some((_, found)) = text.split_once(", got ")
         && found.starts_with("only ")
     {

@@ -1,10 +1,12 @@
 //! Running one operator's code as its runtime would: its functions, and then the methods of the objects that they build.
 
+mod kernels;
 mod messages;
 mod parameters;
 mod types;
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use opsheet_base::Result;
 use opsheet_engine::{
@@ -18,7 +20,10 @@ use crate::language::{Code, Dispatcher, Language, RunMethod};
 use crate::operators::{Candidate, Registration};
 use crate::read::Request;
 use crate::registry::lists;
+use crate::standard::StandardOperator;
 use crate::{Opsets, Standard};
+#[cfg(feature = "cpp")]
+pub(crate) use messages::means_limit;
 use parameters::Caller;
 
 /// How often a function may give another that is run in its place.
@@ -61,6 +66,8 @@ struct Reached {
     /// The objects whose methods are still to be run.
     waiting: VecDeque<(Condition, Value, Caller)>,
     objects: FxHashSet<Value>,
+    /// The nodes that one of its kernels takes, if those state their types.
+    kernels: Option<Formula>,
     /// The nodes that the arms of each dispatcher haven't taken so far.
     declined: FxHashMap<FunctionId, Condition>,
 }
@@ -99,6 +106,9 @@ impl<'t> Tracer<'t> {
 
             let mut failures = reached.stated;
             failures.extend(self.findings(reached.failures, &draft));
+            if let Some(kernels) = reached.kernels {
+                self.add_kernels(&mut failures, kernels, &draft);
+            }
             failures.extend(self.guards(&registrations, &reached.declined, &draft));
 
             let usage = Some(reached.usage).filter(|_| !reached.handlers.is_empty() && !draft.is_incomplete);
@@ -115,14 +125,30 @@ impl<'t> Tracer<'t> {
         }
 
         let standard = self.standard.and_then(|standard| standard.entry_of(draft));
-        let attributes = standard.map(super::standard::StandardOperator::attribute_names).unwrap_or_default();
-        self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes }));
+        let attributes = standard.map(StandardOperator::attribute_names).unwrap_or_default();
+        let versions = standard.map(|entry| entry.versions.clone()).unwrap_or_default();
+        self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes, versions }));
         self.language.start(&draft.source_name);
 
         let has_own_code = registrations.iter().any(|own| !own.is_extension && !own.code.is_empty());
+        let has_types = registrations.iter().any(|registration| !registration.types.is_empty());
+        let signatures = standard.filter(|_| has_types).map(StandardOperator::signatures).unwrap_or_default();
+        draft.types = kernels::types(registrations);
+
         let mut outcomes = Vec::new();
         for registration in registrations {
-            let always_fails = self.registration(registration);
+            let first_failure = self.reached.failures.len();
+            let context = self.context_of(registration, &signatures);
+            let always_fails = self.registration(registration, context);
+            for failure in
+                self.reached.failures[first_failure..].iter_mut().filter(|_| registration.variant.is_some())
+            {
+                Rc::make_mut(&mut failure.message).platform.clone_from(&registration.variant);
+            }
+            if !registration.types.is_empty() {
+                let earlier = self.reached.kernels.unwrap_or(Formula::FALSE);
+                self.reached.kernels = Some(self.engine.logic.or(earlier, context.may));
+            }
             if !registration.code.is_empty() && registration.is_extension != has_own_code {
                 outcomes.push(always_fails);
             }
@@ -140,12 +166,7 @@ impl<'t> Tracer<'t> {
     }
 
     /// Returns whether it always fails.
-    fn registration(&mut self, registration: &Registration) -> bool {
-        let mut context = Condition::ALWAYS;
-        if let Some(opsets) = registration.opsets {
-            context = self.engine.logic.test(&Term::Opset, opsets.to_set());
-        }
-
+    fn registration(&mut self, registration: &Registration, context: Condition) -> bool {
         let mut always_fails = false;
         for code in &registration.code {
             always_fails |= match code {
@@ -326,7 +347,7 @@ impl<'t> Tracer<'t> {
 
     fn read_general(&mut self, Dispatcher { function: dispatcher, .. }: &Dispatcher) {
         if !self.general.contains_key(&dispatcher.id) {
-            self.engine.start(Some(Operator { name: "no operator".into(), attributes: Vec::new() }));
+            self.engine.start(Some(Operator::named("no operator".into())));
             let called = self.called(dispatcher.clone(), Caller::Dispatcher);
             let failures = self.engine.run(self.language, called).failures;
             self.general.insert(dispatcher.id, failures.into_iter().map(identity).collect());

@@ -175,12 +175,13 @@ impl Notes {
     /// Whether comparing them needs Python's parser.
     pub fn need_python(old: &str, new: Option<&str>) -> bool {
         let Ok(present) = present() else { return false };
-        let needs_python = |word| {
-            State::new(&present, word).and_then(|state| state.read(|| Ok(state.project.needs_python())))
+        let needs_more_than_rust = |word| {
+            State::new(&present, word)
+                .and_then(|state| state.read(|| Ok(state.project.needs_more_than_rust())))
         };
         python::is_project(&present.root)
-            || present.needs_python()
-            || [Some(old), new].into_iter().any(|word| needs_python(word).unwrap_or(false))
+            || present.needs_more_than_rust()
+            || [Some(old), new].into_iter().any(|word| needs_more_than_rust(word).unwrap_or(false))
     }
 
     /// A section under a heading of the second level, which is Markdown.

@@ -71,10 +71,10 @@ impl Hook {
     }
 
     /// Whether checking what is staged needs Python's parser.
-    pub fn needs_python(&self) -> bool {
+    pub fn needs_more_than_rust(&self) -> bool {
         let staged = Snapshot::staged(&self.repository);
         staged
-            .and_then(|staged| staged.read(|| Ok(Project::at(self.root.clone())?.needs_python())))
+            .and_then(|staged| staged.read(|| Ok(Project::at(self.root.clone())?.needs_more_than_rust())))
             .unwrap_or(false)
     }
 

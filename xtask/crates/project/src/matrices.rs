@@ -82,8 +82,8 @@ impl Runtime {
     }
 
     /// Whether reading it needs Python's parser.
-    pub fn needs_python(&self) -> bool {
-        self.registry.needs_python()
+    pub fn needs_more_than_rust(&self) -> bool {
+        self.registry.needs_more_than_rust()
     }
 
     /// Reads the source.
@@ -105,14 +105,14 @@ impl Project {
     }
 
     /// Whether any of its registries is for Python. One that can't be read is reported when it is used.
-    pub fn needs_python(&self) -> bool {
+    pub fn needs_more_than_rust(&self) -> bool {
         self.datasets_need_python()
             || self.config.api.iter().any(|config| self.is_python(config))
             || self
                 .config
                 .ops
                 .iter()
-                .any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_python()))
+                .any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_more_than_rust()))
     }
 
     pub(crate) fn is_python(&self, config: &crate::config::ApiConfig) -> bool {

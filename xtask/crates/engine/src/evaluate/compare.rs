@@ -202,7 +202,10 @@ impl Evaluator<'_> {
             }
             (Term::DataType(_), _) => {
                 let name = value.variant().or(value.exact_text())?;
-                return Some(self.engine.types.held_as(data_type_named(name)?));
+                let types = &self.engine.types;
+                return Some(
+                    types.held_as(data_type_named(name).or(types.others.get(name).map(|other| &**other))?),
+                );
             }
             (Term::Domain, Kind::Record(_) | Kind::Foreign(_)) => Word::Text(value.variant()?.clone()),
             (_, Kind::Integer(number)) => Word::Integer(number.checked_sub(offset)?),

@@ -169,6 +169,7 @@ impl Evaluator<'_> {
             return Some(typed(value));
         }
         Some(typed(match meaning {
+            Meaning::Version => self.version(),
             Meaning::HasOutput => {
                 let port = Port { side: Side::Output, index: Some(position?) };
                 self.logic().test(&Term::Present(port), Set::truth()).into()
@@ -237,6 +238,22 @@ impl Evaluator<'_> {
         }))
     }
 
+    fn version(&mut self) -> Value {
+        self.frame.summary.name_tests.is_particular = true;
+        let versions =
+            self.engine.operator.as_ref().map(|operator| operator.versions.clone()).unwrap_or_default();
+        let mut cases = Vec::new();
+        for (position, &version) in versions.iter().enumerate() {
+            let first = Some(i64::from(version)).filter(|_| position > 0);
+            let last = versions.get(position + 1).map(|&next| i64::from(next) - 1);
+            cases.push((
+                self.logic().test(&Term::Opset, Set::range(first, last)),
+                Kind::Integer(version.into()).into(),
+            ));
+        }
+        if cases.is_empty() { Term::Opset.into() } else { self.join(cases) }
+    }
+
     fn optional_ports(&mut self, side: Side) -> Value {
         self.note_use(&Part::Ports(side).into());
         let each = (0..MAX_OPTIONAL_PORTS).map(|index| {
@@ -260,8 +277,12 @@ impl Evaluator<'_> {
         });
         let on_node = || number.filter(|_| is_node(values[0]) && meaning != Meaning::Extent)?.try_into().ok();
         let port = given.or_else(|| on_node().map(Port::input))?;
-        if meaning == Meaning::IsAbsent {
-            return Some(self.is_none(&Part::Port(port).into()).into());
+        if let Meaning::IsAbsent | Meaning::IsPresent = meaning {
+            let is_absent = self.is_none(&Part::Port(port).into());
+            return Some(
+                if meaning == Meaning::IsAbsent { is_absent } else { self.logic().opposite(is_absent) }
+                    .into(),
+            );
         }
         self.note_use(&Part::Port(port).into());
 

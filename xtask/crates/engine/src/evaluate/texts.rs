@@ -2,7 +2,7 @@
 
 use super::Evaluator;
 use crate::form::{Body, Op, Piece, Template};
-use crate::{Kind, Name, Site, Text, Value};
+use crate::{Kind, Name, Part, Port, Side, Site, Text, Value};
 
 /// A longer text is neither a name nor a message. Formatting a text into itself could double it at each step.
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -89,6 +89,16 @@ impl Evaluator<'_> {
             Op::Matches => {
                 let pattern = regex::Regex::new(second?.exact_text()?).ok()?;
                 if pattern.is_match(&self.exact(first)?) { true.into() } else { Kind::None(0).into() }
+            }
+            Op::Describe => {
+                let words = match &first.kind {
+                    Kind::Term(term, 0) => term.described(),
+                    Kind::Part(Part::Port(port)) => Some(port.described()),
+                    // A node that is asked about as a tensor is the one that it computes.
+                    Kind::Part(Part::Node) => Some(Port { side: Side::Output, index: Some(0) }.described()),
+                    _ => first.printed(),
+                };
+                words.map(|words| Value::text(words, None)).unwrap_or_default()
             }
             Op::Lower => Value::text(self.exact(first)?.to_lowercase(), None),
             Op::Upper => Value::text(self.exact(first)?.to_uppercase(), None),

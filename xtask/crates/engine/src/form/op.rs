@@ -154,6 +154,8 @@ pub enum Op {
 
     /// The function `a` with the other operands as its first arguments, of which the last have these names.
     Partial(Vec<Name>),
+    /// The words for `a`, if it is a part of the node or a constant.
+    Describe,
     /// The member of `a` that the string `b` names.
     Member,
 }

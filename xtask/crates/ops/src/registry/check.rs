@@ -66,6 +66,31 @@ impl Registry {
     /// A key of the other language would do nothing, and the table would lack what it was meant to add.
     fn check_language(&self) -> Result<()> {
         let schema = &self.schema;
+        if self.is_cpp() {
+            return self.check_cpp();
+        }
+        let is_for_cpp = |rule: &Rule| {
+            rule.r#enum.is_some()
+                || rule.within.is_some()
+                || rule.table.is_some()
+                || rule.types.is_some()
+                || rule.arguments.until.is_some()
+        };
+        let help = "for C++; name its `files` in `[source]`";
+        self.demand(
+            &schema.rule,
+            |rule| !is_for_cpp(rule),
+            &format!("`enum`, `within`, `table`, `types` and `until` are {help}"),
+        )?;
+        self.demand(&schema.variant, |_| false, &format!("`[[variant]]` is {help}"))?;
+        if !schema.macros.is_empty() || !schema.source.defines.is_empty() || !schema.source.include.is_empty()
+        {
+            return Err(opsheet_base::Error::new(format_args!(
+                "`[macros]`, `defines` and `include` are {help}"
+            ))
+            .in_file(self.file.path()));
+        }
+
         if !self.is_python() {
             let help = "for Python; name its `package` in `[source]`";
             self.demand(
@@ -93,6 +118,32 @@ impl Registry {
             &schema.opset,
             |_| false,
             "`[[opset]]` is for Rust; give a rule's `arguments` a `version`",
+        )?;
+        self.demand(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
+    }
+
+    fn check_cpp(&self) -> Result<()> {
+        let schema = &self.schema;
+        let fits = |rule: &Rule| {
+            let has_patterns = rule.pattern.len() + rule.code.len() + rule.tuple.len() > 0
+                || rule.name.is_some()
+                || rule.name_method.is_some();
+            let is_pythons = rule.kinds().any(super::RuleKind::is_pythons)
+                || rule.versions.is_some()
+                || rule.arguments.since.is_some()
+                || !rule.arguments.aliases.is_empty();
+            !has_patterns && !is_pythons
+        };
+        self.demand(&schema.rule, fits, "a rule for C++ has `match`, `call`, `macro` or `list`, and says with `arguments` where its parts are")?;
+        self.demand(
+            &schema.rule,
+            |rule| rule.r#enum.is_none() || !rule.function.is_empty(),
+            "a rule with `enum` needs `function`",
+        )?;
+        self.demand(
+            &schema.rule,
+            |rule| rule.table.is_none() || rule.r#macro.is_some(),
+            "`table` is for `macro` rules",
         )?;
         self.demand(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
     }

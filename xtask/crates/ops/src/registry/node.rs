@@ -19,6 +19,12 @@ pub(crate) struct Accessors {
     node: Calls,
     /// The model's opset.
     opset: Calls,
+    /// The opset in which the standard last changed the operator, up to the model's.
+    version: Calls,
+    /// The number of inputs.
+    input_count: Calls,
+    /// The number of outputs.
+    output_count: Calls,
     /// All of the node's attributes.
     attributes: Calls,
     /// The attribute that the first string argument names. The argument after that is its default.
@@ -67,6 +73,8 @@ pub(crate) struct Accessors {
     required_constant: Calls,
     /// Whether an input is a constant.
     is_constant: Calls,
+    /// Whether an input or output is given.
+    is_present: Calls,
     /// Whether an input is left out.
     is_absent: Calls,
     /// Nothing. The call fails unless its two arguments are equal.
@@ -84,6 +92,10 @@ impl Accessors {
         let lists = [
             (Meaning::Node, &self.node),
             (Meaning::Opset, &self.opset),
+            (Meaning::Version, &self.version),
+            (Meaning::InputCount, &self.input_count),
+            (Meaning::OutputCount, &self.output_count),
+            (Meaning::IsPresent, &self.is_present),
             (Meaning::Attributes, &self.attributes),
             (Meaning::Attribute, &self.attribute),
             (Meaning::Inputs, &self.inputs),

@@ -1,5 +1,6 @@
 //! The keys of a registry file. Their comments become the JSON Schema and the tables of `docs/registry.md`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use opsheet_base::toml_file::{OneOrMany, Spanned};
@@ -46,6 +47,10 @@ pub(crate) struct Schema {
     pub(crate) rule: Vec<Spanned<Rule>>,
     /// Says which code is followed.
     pub(crate) code: Code,
+    /// Macros of C++ that replace the source's own, as in `"LOG(level)" = "log"`.
+    pub(crate) macros: BTreeMap<String, String>,
+    /// One way in which a C++ runtime is set up.
+    pub(crate) variant: Vec<Spanned<Variant>>,
     /// Says which calls and fields read the node.
     pub(crate) accessors: Option<Spanned<Accessors>>,
     /// Says how the runtime holds a model's types.
@@ -100,6 +105,25 @@ pub(crate) struct SourceKeys {
     pub(crate) exclude: OneOrMany<Wildcard>,
     /// Globs of the dependencies into which calls are followed. By default these are the ones with a `path`.
     pub(crate) siblings: Option<Spanned<OneOrMany<Wildcard>>>,
+    /// Globs of the C and C++ files whose code is followed, headers too. It makes this a registry for C++.
+    pub(crate) files: OneOrMany<Wildcard>,
+    /// The folders in which C++ finds its headers. Without any, a header is looked for by the end of its path.
+    pub(crate) include: OneOrMany<PathBuf>,
+    /// The flags of the C++ build that is described, as `NAME` or `NAME=VALUE`.
+    pub(crate) defines: OneOrMany<String>,
+}
+
+/// One way in which a C++ runtime is set up. With several, a limit that not all have names those that do.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(not(feature = "cpp"), expect(dead_code))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Variant {
+    /// What the page calls it.
+    pub(crate) name: String,
+    /// What the variables, fields and functions of these names give: a truth value, a number or a string.
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
+    pub(crate) values: BTreeMap<String, toml::Value>,
 }
 
 /// An operator that is declared here.
@@ -161,7 +185,15 @@ pub(crate) struct Rule {
     pub(crate) subclasses: Option<PathPattern>,
     /// How the Python code for each opset is named: methods as `version_{opset}`, or operators as `{name}_{opset}`.
     pub(crate) versions: Option<VersionPattern>,
-    /// Where a Python registration has each of its parts.
+    /// For `match` in C++: the enum of all operators. Those that no `case` names count too, unless the function refuses them.
+    pub(crate) r#enum: Option<String>,
+    /// For `match` in C++: the name in another rule's enum that stands for all operators of this rule.
+    pub(crate) within: Option<String>,
+    /// For `macro` in C++: the arrays that list the kernels. One counts only if a name that its macro pastes is in there.
+    pub(crate) table: Option<PathPattern>,
+    /// In C++: the call among a registration's arguments that takes the name of a type constraint and its types.
+    pub(crate) types: Option<String>,
+    /// Where a registration in Python or C++ has each of its parts.
     pub(crate) arguments: Arguments,
     /// Globs of the only files to look in.
     pub(crate) file: OneOrMany<Wildcard>,
@@ -193,7 +225,8 @@ pub(crate) struct Rule {
     pub(crate) optional: bool,
 }
 
-/// Where a Python registration has each of its parts: a parameter's name, a position, or `.attribute` of the code.
+/// Where a registration has each of its parts: a parameter's name, a position, or in Python `.attribute` of the code. In
+/// C++ there may be several names with `|` between them.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
@@ -211,6 +244,8 @@ pub(crate) struct Arguments {
     pub(crate) version: Option<String>,
     /// The opset from which it holds, until the next registration.
     pub(crate) since: Option<String>,
+    /// In C++, the last version of the operator for which it holds.
+    pub(crate) until: Option<String>,
 }
 
 /// What one place of a matched tuple holds.
@@ -302,6 +337,16 @@ pub(crate) struct Code {
     pub(crate) stubs: Option<Spanned<OneOrMany<PathPattern>>>,
     /// Says that the runtime refuses a node with an attribute that its operator doesn't read.
     pub(crate) refuses_unread_attributes: bool,
+    /// Says that the runtime gives a node the standard's default for each attribute that it leaves out.
+    pub(crate) fills_defaults: bool,
+    /// Globs of the C++ types through which code is given the node. By default their names end in `Node`, `NodeProto`,
+    /// `Context` or `KernelInfo`.
+    pub(crate) node_types: OneOrMany<Wildcard>,
+    /// Globs of the C++ classes that are made from an element type, and whose methods call a template for that type.
+    pub(crate) dispatchers: OneOrMany<Wildcard>,
+    /// What a C++ function or flag says of its arguments, or else of the device, as it follows "must": `{ is_dense = "have no
+    /// gaps" }`.
+    pub(crate) properties: BTreeMap<String, String>,
     /// Allows these paths, and `siblings`, to match nothing.
     pub(crate) optional: bool,
 }

@@ -1,6 +1,6 @@
 //! A condition in words, as what the runtime accepts.
 
-use opsheet_engine::{Cube, DATA_TYPES, Port, Set, Side, Term, Word};
+use opsheet_engine::{Cube, DATA_TYPES, Port, Set, Side, Term, Word, data_type_named, ordinal};
 
 use super::Facts;
 use crate::standard::signature::Arity;
@@ -290,21 +290,7 @@ fn port(facts: &Facts<'_>, port: Port) -> String {
     match (parameter, port.index) {
         (Some(parameter), _) if parameter.name == side => format!("the {side}"),
         (Some(parameter), _) => format!("the {side} `{}`", parameter.name),
-        (None, Some(index)) => format!("the {} {side}", ordinal(index.try_into().unwrap_or(i64::MAX))),
-        (None, None) => format!("each {side}"),
-    }
-}
-
-fn ordinal(position: i64) -> String {
-    const WORDS: [&str; 10] =
-        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
-    let from_its_end = if position < 0 { -1 - position } else { position };
-    let word = usize::try_from(from_its_end).ok().and_then(|at| WORDS.get(at));
-    let word = word.map_or_else(|| format!("{}th", from_its_end.saturating_add(1)), |&word| word.to_owned());
-    match position {
-        -1 => "last".to_owned(),
-        ..0 => format!("{word}-to-last"),
-        _ => word,
+        (None, _) => port.described(),
     }
 }
 
@@ -331,6 +317,10 @@ fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
                 || number.is_some_and(|number| set.contains(&Word::Integer(number)))
         };
         words.extend(DATA_TYPES.iter().filter(is_in).map(|(name, ..)| (*name).to_owned()));
+        let is_other = |word: &&Word| matches!(word, Word::Text(name) if data_type_named(name).is_none());
+        words.extend(
+            set.listed().iter().filter(is_other).map(|word| word.to_string().replace(['`', '"'], "")),
+        );
     } else {
         for range in set.ranges() {
             words.extend(numbers(range)?);

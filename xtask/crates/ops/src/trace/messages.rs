@@ -24,7 +24,7 @@ impl Tracer<'_> {
             let condition = self.without_domain(failure.condition, draft);
             let message = &finding.traced.message;
             let position = *positions
-                .entry((message.text.clone(), message.file.clone(), message.line))
+                .entry((message.text.clone(), message.file.clone(), message.line, message.platform.clone()))
                 .or_insert(found.len());
             match found.get_mut(position) {
                 Some((first, earlier)) => {
@@ -36,7 +36,30 @@ impl Tracer<'_> {
                 None => found.push((finding, condition)),
             }
         }
+        self.join_variants(&mut found);
         found
+    }
+
+    /// What all variants refuse alike names none of them.
+    fn join_variants(&self, found: &mut Vec<(Finding, Condition)>) {
+        let variants = self.request.registry.schema.variant.len();
+        let is_alike = |(first, ours): &(Finding, Condition), (second, theirs): &(Finding, Condition)| {
+            let [first, second] = [first, second].map(|finding| &finding.traced.message);
+            (&first.text, &first.file, first.line, ours.must, ours.may)
+                == (&second.text, &second.file, second.line, theirs.must, theirs.may)
+        };
+        let mut position = 0;
+        while variants > 1 && position < found.len() {
+            let first = found[position].clone();
+            if found.iter().filter(|other| is_alike(&first, other)).count() == variants {
+                found.retain(|other| {
+                    !is_alike(&first, other)
+                        || other.0.traced.message.platform == first.0.traced.message.platform
+                });
+                found[position].0.traced.message.platform = None;
+            }
+            position += 1;
+        }
     }
 
     /// Nothing if a comment hides it.
@@ -52,7 +75,9 @@ impl Tracer<'_> {
             .carrier
             .as_ref()
             .map(|call| (call, self.request.registry.schema.message[call.entry].get_ref()));
-        let own = message.text.as_ref().map(|text| text.text.to_string());
+        let mut own = message.text.as_ref().map(|text| text.text.to_string());
+        let is_declined = message.cause == Cause::Declined;
+        let demand = own.take_if(|_| is_declined);
         let filled =
             carrier.and_then(|(call, entry)| self.fill(entry.text.as_ref()?, call, failure, own.as_deref()));
         let words = filled.or(own).filter(|text| has_words(text));
@@ -60,8 +85,9 @@ impl Tracer<'_> {
             return None;
         }
 
-        let is_limit =
-            message.cause == Cause::Unfinished || message.classes.iter().any(|class| means_limit(class));
+        let is_limit = is_declined
+            || message.cause == Cause::Unfinished
+            || message.classes.iter().any(|class| means_limit(class));
         let is_misuse = message.classes.iter().any(|class| MISUSES.contains(&&**class));
         let verdict = match (stated, carrier.and_then(|(_, entry)| entry.kind)) {
             (Some(kind), _) => Verdict::Stated(kind),
@@ -83,6 +109,8 @@ impl Tracer<'_> {
         let place = self.language.place(message.site);
         let mut finding = Finding::new(text.trim().to_owned(), place.file, place.line, verdict);
         finding.has_words = has_words;
+        finding.is_declined = is_declined;
+        finding.expanded = demand;
         if let Some(class) = message
             .classes
             .first()
@@ -120,7 +148,7 @@ impl Tracer<'_> {
     /// What stands for the text of a failure that has none.
     fn wordless(&mut self, failure: &Failure) -> String {
         let message = &failure.message;
-        if message.cause == Cause::Assertion
+        if (message.cause == Cause::Assertion || message.cause == Cause::Declined && message.text.is_some())
             && let Some(demand) = self.when(failure, false)
         {
             return format!("requires {demand}");
@@ -135,6 +163,7 @@ impl Tracer<'_> {
 
         let what = match message.classes.first() {
             _ if message.cause == Cause::Unfinished => "not implemented".to_owned(),
+            _ if message.cause == Cause::Declined => return "not supported".to_owned(),
             Some(class) if means_limit(class) => {
                 class.trim_end_matches("Error").to_snake_case().replace('_', " ")
             }
@@ -220,7 +249,7 @@ fn placeholder(source: &str) -> String {
     format!("{{{}}}", if name.is_empty() { "value" } else { name })
 }
 
-fn means_limit(class: &str) -> bool {
+pub(crate) fn means_limit(class: &str) -> bool {
     let word = class.to_lowercase().replace('_', "");
     LIMITS.iter().any(|limit| word.contains(limit))
 }

@@ -25,7 +25,7 @@ impl Tracer<'_> {
             };
         };
 
-        self.engine.start(Some(Operator { name: "".into(), attributes: Vec::new() }));
+        self.engine.start(Some(Operator::named("".into())));
         let tensor = Value::from(Part::Port(Port::input(0)));
         let count = self.language.body(reader.id).map_or(0, |body| body.routines[0].parameters.len());
         let summary = self.engine.run(

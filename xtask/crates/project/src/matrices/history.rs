@@ -43,8 +43,9 @@ impl Selection {
     }
 
     /// Whether reading the state that a word names needs Python's parser.
-    pub fn needs_python(&self, word: Option<&Path>) -> bool {
-        let is_needed = || self.runtimes().is_ok_and(|runtimes| runtimes.iter().any(Runtime::needs_python));
+    pub fn needs_more_than_rust(&self, word: Option<&Path>) -> bool {
+        let is_needed =
+            || self.runtimes().is_ok_and(|runtimes| runtimes.iter().any(Runtime::needs_more_than_rust));
         match self.state(word) {
             Ok(State::Revision(revision)) => {
                 is_needed() || revision.read(|| Ok(is_needed())).unwrap_or(false)

@@ -94,7 +94,12 @@ impl<'t> Reader<'_, 't, '_> {
                     name: templated.clone().unwrap_or_else(|| name.to_owned()),
                     domain,
                     is_conditional: asks_more || opsets.is_some() || !rule.tuple.is_empty(),
-                    registration: Registration { code, opsets, guard: guard.clone(), is_extension: false },
+                    registration: Registration {
+                        code,
+                        opsets,
+                        guard: guard.clone(),
+                        ..Registration::default()
+                    },
                     captures: captures.clone(),
                     ..Entry::default()
                 });

@@ -1,0 +1,363 @@
+//! The rules `macro`, `call` and `list`: places whose arguments give an operator's name, its code and its versions.
+
+use std::ops::Range;
+
+use opsheet_base::Result;
+use opsheet_engine::{Function, Kind, Value};
+use opsheet_source::cpp::{Context, Meaning, Token, TokenKind, Ty, tokens};
+
+use super::switches::functions;
+use super::{Entry, Search, kernels};
+use crate::cpp::routines::{Routine, Span};
+use crate::cpp::vocabulary::without_prefix;
+use crate::language::Code;
+use crate::registry::{CallPattern, PathPattern, Wildcard};
+
+/// The longest chain of constants that name each other.
+const MAX_STEPS: usize = 16;
+
+/// One such place.
+struct Registration<'a> {
+    place: Token<'a>,
+    context: Context<'a>,
+    /// Each with its parameter's name, if that is known.
+    arguments: Vec<(&'a str, &'a [Token<'a>])>,
+    form: Form<'a>,
+}
+
+enum Form<'a> {
+    /// With the positions of the tokens that it came to.
+    Macro(Range<usize>),
+    /// With all of its tokens.
+    Call(&'a [Token<'a>]),
+    Item,
+}
+
+impl<'a> Registration<'a> {
+    /// The argument that a key names: by a position, or by one of several parameters' names with `|` between them.
+    fn argument(&self, key: &str) -> Option<&'a [Token<'a>]> {
+        let named = |name: &str| match name.parse::<usize>() {
+            Ok(position) => self.arguments.get(position),
+            Err(_) => self.arguments.iter().find(|(parameter, _)| *parameter == name),
+        };
+        key.split('|').find_map(named).map(|&(_, written)| written)
+    }
+}
+
+fn by_position<'a>(list: &'a [Token<'a>]) -> Vec<(&'a str, &'a [Token<'a>])> {
+    tokens::split(list).into_iter().map(|written| ("", written)).collect()
+}
+
+impl<'r, 'a> Search<'_, 'r, 'a> {
+    pub(super) fn macros(&mut self, pattern: &PathPattern) -> Result<()> {
+        let program = self.cpp.program;
+        let all = &program.source.tokens;
+        let context =
+            |position: usize, place: &Token<'a>| Context::new(program.namespace_at(position), place.file);
+
+        let mut found = Vec::new();
+        for one in program
+            .source
+            .uses
+            .iter()
+            .filter(|one| Wildcard::any(pattern.last(), one.name.text) && self.is_in_files(&one.name))
+        {
+            let arguments =
+                one.arguments.iter().map(|(parameter, written)| (*parameter, &written[..])).collect();
+            found.push(Registration {
+                place: one.name,
+                context: context(one.output.start, &one.name),
+                arguments,
+                form: Form::Macro(one.output.clone()),
+            });
+        }
+        // One that is defined in a missing header is still there.
+        if found.is_empty() {
+            for (start, pair) in all.windows(2).enumerate() {
+                if pair[1].is("(")
+                    && Wildcard::any(pattern.last(), pair[0].text)
+                    && self.is_in_files(&pair[0])
+                {
+                    let arguments = by_position(tokens::inside(all, start + 1));
+                    found.push(Registration {
+                        place: pair[0],
+                        context: context(start, &pair[0]),
+                        arguments,
+                        form: Form::Macro(start..start + 1),
+                    });
+                }
+            }
+        }
+
+        let Some(table) = &self.rule.get_ref().table else {
+            self.add(found, |_| Some(Vec::new()));
+            return Ok(());
+        };
+        let mut listed = kernels::listed(program, table);
+        if listed.is_empty() {
+            return Err(self
+                .cpp
+                .request
+                .registry
+                .file
+                .error(self.rule, format_args!("there is no table `{table}`")));
+        }
+        self.add(found, |registration| {
+            let Form::Macro(output) = &registration.form else { return None };
+            all[output.clone()]
+                .iter()
+                .filter(|token| token.is_pasted())
+                .find_map(|name| listed.get_mut(name.text).cloned())
+        });
+        Ok(())
+    }
+
+    pub(super) fn calls(&mut self, pattern: &CallPattern) {
+        let program = self.cpp.program;
+        let rule = self.rule.get_ref();
+        let mut places: Vec<_> = functions(self.cpp, rule)
+            .into_iter()
+            .map(|(id, function)| (function.body.unwrap_or_default(), self.cpp.names.context_of(id)))
+            .collect();
+        for (_, variable) in program
+            .variables()
+            .filter(|(_, variable)| rule.function.is_empty() && self.is_in_files(variable.name))
+        {
+            // With its type, which may be the registrar.
+            let start = program.position(&variable.ty[0]);
+            let end = variable.value.last().map_or(start, |last| program.position(last) + 1);
+            places
+                .push((&program.source.tokens[start..end], Context::new(variable.scope, variable.name.file)));
+        }
+
+        let mut found = Vec::new();
+        for (code, context) in places {
+            for at in (0..code.len())
+                .filter(|&at| code[at].is_name() && Wildcard::any(pattern.path().last(), code[at].text))
+            {
+                let after = tokens::closing_angle(code, at + 1).unwrap_or(at) + 1;
+                // In `Registrar conv("Conv", run)` a variable's name is between.
+                let open = after + usize::from(code.get(after).is_some_and(Token::is_name));
+                if !code.get(open).is_some_and(|token| token.is("(") || token.is("{")) {
+                    continue;
+                }
+
+                let mut arguments = by_position(tokens::inside(code, open));
+                arguments.extend(by_position(code.get(at + 2..after - 1).unwrap_or_default()));
+                let qualifiers = code[..at]
+                    .rchunks(2)
+                    .take_while(|pair| pair.len() == 2 && pair[1].is("::") && pair[0].is_name())
+                    .count();
+                let is_plain = open == after
+                    && !at.checked_sub(1).is_some_and(|before| [".", "->"].contains(&code[before].text));
+                let form = if is_plain {
+                    Form::Call(&code[at - 2 * qualifiers..=tokens::closing(code, open)])
+                } else {
+                    Form::Item
+                };
+                found.push(Registration { place: code[at], context: context.clone(), arguments, form });
+            }
+        }
+        self.add(found, |_| Some(Vec::new()));
+    }
+
+    pub(super) fn lists(&mut self, pattern: &PathPattern) {
+        let program = self.cpp.program;
+        let mut found = Vec::new();
+        for (name, list) in kernels::tables(program, pattern).filter(|(name, _)| self.is_in_files(name)) {
+            let context = Context::new(program.namespace_at(program.position(name)), name.file);
+            for item in tokens::split(list) {
+                let arguments = by_position(if item[0].is("{") { tokens::inside(item, 0) } else { item });
+                found.push(Registration {
+                    place: item[0],
+                    context: context.clone(),
+                    arguments,
+                    form: Form::Item,
+                });
+            }
+        }
+        self.add(found, |_| Some(Vec::new()));
+    }
+
+    /// `flags` gives the flags of the build that a registration needs besides its own, or nothing if it doesn't count.
+    fn add(
+        &mut self,
+        found: Vec<Registration<'a>>,
+        mut flags: impl FnMut(&Registration<'a>) -> Option<Vec<String>>,
+    ) {
+        let keys = &self.rule.get_ref().arguments;
+        let key = keys.name.as_deref().unwrap_or("0");
+        let constants = self.constant_names(&found, key);
+
+        for registration in &found {
+            let Some(more_flags) = flags(registration) else { continue };
+            let written = registration.argument(key).unwrap_or_default();
+            let constant = || {
+                constants
+                    .iter()
+                    .find(|(name, _)| written.last().is_some_and(|last| last.is(name)))
+                    .map(|&(_, short)| short.to_owned())
+            };
+            let Some(name) = self.text(written, &registration.context).or_else(constant) else {
+                self.unread.push(registration.place);
+                continue;
+            };
+
+            let mut entry = self.entry(name, &registration.place);
+            entry.flags.extend(more_flags);
+            self.fill(&mut entry, registration, written);
+            self.entries.push(entry);
+        }
+    }
+
+    fn fill(&mut self, entry: &mut Entry<'r, 'a>, registration: &Registration<'a>, name: &'a [Token<'a>]) {
+        let keys = &self.rule.get_ref().arguments;
+        let context = &registration.context;
+        let argument = |key: &Option<String>| registration.argument(key.as_deref()?);
+        let number = |key: &Option<String>| {
+            self.cpp.names.integer(argument(key)?, context).and_then(|number| u32::try_from(number).ok())
+        };
+
+        entry.versions = number(&keys.version).map(|first| (first, number(&keys.until)));
+        if let Some(domain) = argument(&keys.domain) {
+            entry.domain = Some(self.text(domain, context).unwrap_or_else(|| tokens::shown(domain)));
+        }
+        if let Some(call) = &self.rule.get_ref().types {
+            entry.types = kernels::constraints(
+                &self.cpp.names,
+                registration.arguments.iter().map(|&(_, written)| written),
+                call,
+                context,
+            );
+        }
+
+        let others = registration
+            .arguments
+            .iter()
+            .map(|&(_, written)| written)
+            .filter(|written| !std::ptr::eq(*written, name));
+        let candidates = argument(&keys.code).map_or_else(|| others.collect(), |only| vec![only]);
+        entry.code = self.for_variants(|search| search.code(registration, &candidates, keys.code.is_some()));
+    }
+
+    /// The names that are constants and no strings, each without the prefix that all of its kind have.
+    fn constant_names(&self, found: &[Registration<'a>], key: &str) -> Vec<(&'a str, &'a str)> {
+        let mut written = Vec::new();
+        for registration in found {
+            let Some(path) = registration.argument(key).filter(|path| tokens::path(path).1 == path.len())
+            else {
+                continue;
+            };
+            let Some(last) = path.last().filter(|last| !written.contains(&last.text)) else { continue };
+            match (self.cpp.names.resolve(path, &registration.context), &registration.form) {
+                (Meaning::Enumerator(scope, _), _) => {
+                    written.extend(self.cpp.program[scope].enumerators.iter().map(|(name, _)| name.text))
+                }
+                // A macro may quote or paste any word, and elsewhere one in lower case is a variable.
+                (_, Form::Macro(_)) => written.push(last.text),
+                (Meaning::Foreign(..), _) if last.text.contains(char::is_uppercase) => {
+                    written.push(last.text)
+                }
+                _ => {}
+            }
+        }
+        written.iter().copied().zip(without_prefix(&written)).collect()
+    }
+
+    /// The string that a literal or a constant is.
+    fn text(&self, mut written: &'a [Token<'a>], context: &Context<'a>) -> Option<String> {
+        let mut context = context.clone();
+        for _ in 0..MAX_STEPS {
+            if ["(", "{"].contains(&written.first()?.text) {
+                written = tokens::inside(written, 0);
+            }
+            if written.iter().all(|token| token.kind == TokenKind::Text) {
+                return Some(written.iter().map(Token::characters).collect());
+            }
+            let Meaning::Variable(id, owner) = self.cpp.names.resolve(written, &context) else { return None };
+            written = self.cpp.program[id].value;
+            context = owner;
+        }
+        None
+    }
+
+    /// The classes and functions among some arguments. Without any, it is what a macro defines or what a call builds.
+    fn code(
+        &mut self,
+        registration: &Registration<'a>,
+        candidates: &[&'a [Token<'a>]],
+        is_stated: bool,
+    ) -> Vec<Code> {
+        let mut code = Vec::new();
+        if let (Form::Macro(output), false) = (&registration.form, is_stated) {
+            for id in self.cpp.program.functions_in(output) {
+                let is_headed = self.cpp.program[id]
+                    .body
+                    .is_some_and(|body| self.cpp.program.position(&body[0]) >= output.end);
+                if is_headed {
+                    code.push(Code::Value(
+                        self.cpp.entry(id, self.cpp.names.context_of(id), None, &|_| false).into(),
+                    ));
+                }
+            }
+        }
+
+        for &written in candidates.iter().filter(|written| !written.is_empty()) {
+            let path = &written[usize::from(written[0].is("&"))..];
+            let meaning = Some(self.cpp.names.resolve(path, &registration.context))
+                .filter(|_| tokens::path(path).1 == path.len());
+            match meaning {
+                Some(Meaning::Type(class @ Ty::Class(..))) => {
+                    code.push(Code::Computed(Function::new(
+                        self.cpp.routine(Routine::Construction(class, self.cpp.variant)),
+                    )));
+                }
+                Some(Meaning::Functions(overloads)) => {
+                    if let Some((id, context)) =
+                        self.cpp.names.choose(&overloads, None).filter(|&(id, _)| self.cpp.is_followed(id))
+                    {
+                        let object = self.cpp.is_method(id).then(Value::default);
+                        code.push(Code::Value(
+                            self.cpp.entry(id, context, object.as_ref(), &|_| false).into(),
+                        ));
+                    }
+                }
+                None if written.len() > 1 => code.extend(self.evaluated(written, &registration.context)),
+                _ => {}
+            }
+        }
+
+        if let (Form::Call(call), true) = (&registration.form, code.is_empty()) {
+            code = self.evaluated(call, &registration.context);
+        }
+        code
+    }
+
+    /// The objects that an expression builds, or else the functions in its value. How the registrar gets there is no
+    /// condition on a node.
+    fn evaluated(&mut self, written: &'a [Token<'a>], context: &Context<'a>) -> Vec<Code> {
+        let mut context = context.clone();
+        // Each variant has its own routine.
+        context.bind("", Ty::Constant(self.cpp.variant.try_into().unwrap_or_default()));
+        let routine = self.cpp.routine(Routine::Expressions(Span(written), context));
+        self.engine.start(None);
+        let summary = self.engine.run(self.cpp, Function::new(routine));
+
+        let mut code: Vec<_> = summary.built.into_iter().map(|(_, object)| Code::Value(object)).collect();
+        if code.is_empty() {
+            add_functions(&summary.value, &mut code);
+        }
+        code
+    }
+}
+
+/// Those in a value, such as a struct of function pointers.
+fn add_functions(value: &Value, code: &mut Vec<Code>) {
+    match &value.kind {
+        Kind::Function(_) => code.push(Code::Value(value.clone())),
+        Kind::List(items) => items.iter().for_each(|item| add_functions(item, code)),
+        Kind::Record(record) => record.fields.iter().for_each(|(_, field)| add_functions(field, code)),
+        Kind::Choice(cases) => cases.iter().for_each(|(_, case)| add_functions(case, code)),
+        _ => {}
+    }
+}

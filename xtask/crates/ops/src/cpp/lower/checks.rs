@@ -1,0 +1,113 @@
+//! Functions that say whether a node is supported. Each way to return `false` becomes a failure.
+
+use opsheet_engine::Cause;
+use opsheet_engine::form::{Builder, Expr, ExprId, Op};
+use opsheet_source::cpp::{FunctionId, Node, Token};
+
+use super::messages::is_log;
+use super::statements::statements_of;
+use super::{Lowering, Returns};
+
+/// Whether a statement is a `return` of this literal.
+fn returns(statement: &Node<'_>, literal: &str) -> bool {
+    statement.kind == "return_statement"
+        && statement.children.first().is_some_and(|value| value.bare().kind == literal)
+}
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    /// Whether a function says more about why it returns `false` than its call does.
+    pub(super) fn has_reasons(&self, id: FunctionId) -> bool {
+        let body = self.cpp.program[id].body.unwrap_or_default();
+        let has_text = body.iter().any(Token::is_written_text) && body.iter().any(|token| token.is("false"));
+        let has_steps = body.iter().filter(|token| token.is(";")).count() > 1;
+        self.cpp.is_virtual(id) || has_text || has_steps && (self.log.is_none() || self.cpp.is_method(id))
+    }
+
+    /// Whether two statements are `if (test) return true;` and `return false;`.
+    pub(super) fn is_acceptance(&self, first: &Node<'a>, second: &Node<'a>) -> bool {
+        let accepts = first
+            .child("consequence")
+            .is_some_and(|then| matches!(statements_of(then), [only] if returns(only, "true")));
+        self.frame.returns == Returns::Support
+            && accepts
+            && first.child("alternative").is_none()
+            && returns(second, "false")
+    }
+
+    /// Whether a statement may accept some nodes of an operator, so that the code after it is for the others.
+    pub(super) fn may_accept(&self, statement: &Node<'a>) -> bool {
+        let accepts = statement.tokens.windows(2).any(|pair| pair[0].is("return") && !pair[1].is("false"));
+        let is_decided = |test: &Node<'a>| self.is_about_operator(test) || self.has_stated_value(test);
+        accepts && statement.kind == "if_statement" && !statement.child("condition").is_some_and(is_decided)
+    }
+
+    fn has_stated_value(&self, test: &Node<'a>) -> bool {
+        let variant = self.cpp.request.registry.schema.variant.get(self.variant);
+        variant.is_some_and(|variant| {
+            test.tokens.iter().any(|token| variant.get_ref().values.contains_key(token.text))
+        })
+    }
+
+    /// Lowers `return test`.
+    pub(super) fn accept_if(&mut self, test: &'r Node<'a>) -> ExprId {
+        let demand = if test.kind == "true" { Builder::UNKNOWN } else { self.require(test, true) };
+        let accepted = self.constant(true);
+        let statements = vec![demand, self.leave(accepted)];
+        self.builder.block(statements)
+    }
+
+    /// Lowers an `if` that does no more than report why, and return `false`.
+    pub(super) fn refuse_if(&mut self, test: &'r Node<'a>, then: &'r Node<'a>) -> Option<ExprId> {
+        let (last, logs) = statements_of(then).split_last()?;
+        if self.frame.returns != Returns::Support || !returns(last, "false") || !logs.iter().all(is_log) {
+            return None;
+        }
+
+        self.log = logs.first();
+        let demand = self.commented(last.tokens, |this| match logs.first() {
+            Some(log) => this.commented(log.tokens, |this| this.require(test, false)),
+            None => this.require(test, false),
+        });
+        self.log = None;
+        Some(demand)
+    }
+
+    /// Fails unless a test has some outcome. Each part that must hold by itself gets a failure of its own.
+    fn require(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
+        let test = test.bare();
+        if let Some(named) = self.variable(test).and_then(|variable| variable.test) {
+            return self.require(named, wanted);
+        }
+
+        match (test.kind, test.operator(), &test.children[..]) {
+            ("unary_expression", "!", [operand]) => self.require(operand, !wanted),
+            ("binary_expression", "&&" | "||", [left, right]) if wanted == (test.operator() == "&&") => {
+                let statements = vec![self.require(left, wanted), self.require(right, wanted)];
+                self.builder.block(statements)
+            }
+            ("false", ..) if wanted => self.refusal(test, None),
+            _ => {
+                self.checked = Some(test).filter(|_| wanted);
+                let holds = self.test(test);
+                let holds = if wanted { holds } else { self.op(Op::Not, [holds]) };
+                let refusal = self.refusal(test, Some(wanted));
+                let site = self.cpp.site(test.tokens, !wanted);
+                self.builder.assert(holds, site, refusal)
+            }
+        }
+    }
+
+    /// It has the words of the log before it, or else some that are made from the test that should have had an outcome.
+    fn refusal(&mut self, test: &'r Node<'a>, wanted: Option<bool>) -> ExprId {
+        if let Some(words) = self.log.and_then(|log| self.words(std::slice::from_ref(log))) {
+            return self.fail(Some(words), Cause::Refusal, None, test.tokens);
+        }
+
+        let words = wanted.map(|wanted| {
+            let pieces = self.demand(test, wanted);
+            let site = self.site(test);
+            self.add(Expr::Format(pieces, site))
+        });
+        self.fail(words, Cause::Declined, None, test.tokens)
+    }
+}

@@ -1,0 +1,121 @@
+//! Local variables and aliases.
+
+use opsheet_engine::form::{Builder, Expr, ExprId};
+use opsheet_source::cpp::{Node, Token, Ty, Variable, tokens};
+
+use super::{Lowering, Typed};
+
+/// The innermost part of a declarator, which has the name.
+fn innermost<'n, 'a>(declarator: &'n Node<'a>) -> &'n Node<'a> {
+    let inner = declarator
+        .child("declarator")
+        .or(declarator.children.first().filter(|_| declarator.kind == "reference_declarator"));
+    inner.map_or(declarator, innermost)
+}
+
+/// The type of an array.
+fn array(item: Ty<'_>) -> Ty<'_> {
+    Ty::Named("array", [item].into())
+}
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    pub(super) fn declaration(&mut self, node: &'r Node<'a>) -> ExprId {
+        let mut statements = Vec::new();
+        for declarator in node.children.iter().filter(|child| child.field == "declarator") {
+            let ty = self.declared_type(node, declarator);
+            // In a condition the value is the declaration's own.
+            let written = declarator.child("value").or(node.child("value"));
+            let value = match written {
+                Some(value) => self.initialised(&ty, value),
+                // The grammar can't tell `T x(a)` from a function.
+                None => {
+                    let list = tokens::find(declarator.tokens, "(")
+                        .map_or(&[][..], |open| &declarator.tokens[open..]);
+                    self.initial_value(&ty, list)
+                }
+            };
+
+            statements.push(self.bind(declarator, ty, value));
+            let is_constant = node.tokens.iter().take(2).any(|word| word.is("const"));
+            if let Some(variable) = self.variables.last_mut().filter(|_| is_constant) {
+                variable.is_constant = true;
+                variable.test = written.filter(|_| variable.ty == Ty::named("bool"));
+            }
+        }
+        self.builder.block(statements)
+    }
+
+    pub(super) fn declared_type(&self, declaration: &Node<'a>, declarator: &Node<'a>) -> Ty<'a> {
+        let mut ty = declaration
+            .child("type")
+            .map(|written| self.cpp.names.ty(written.tokens, &self.context))
+            .unwrap_or_default();
+        let parts = std::iter::successors(Some(declarator), |outer| outer.child("declarator"));
+        for part in parts {
+            match part.kind {
+                "pointer_declarator" if ty != Ty::Unknown => ty = Ty::Pointer(ty.into()),
+                "array_declarator" => ty = array(ty),
+                _ => {}
+            }
+        }
+        ty
+    }
+
+    pub(super) fn variable_type(&self, variable: &Variable<'a>) -> Ty<'a> {
+        let ty = self.cpp.names.ty(variable.ty, &self.context);
+        if variable.is_array { array(ty) } else { ty }
+    }
+
+    /// Gives the names of a declarator their value.
+    pub(super) fn bind(&mut self, declarator: &Node<'a>, ty: Ty<'a>, value: Typed<'a>) -> ExprId {
+        let name = innermost(declarator);
+        if name.kind != "structured_binding_declarator" {
+            let local = self.declare(name.first(), if ty == Ty::Unknown { value.ty } else { ty });
+            return self.add(Expr::Let(local, value.id));
+        }
+
+        let (store, whole) = self.temporary(value.id);
+        let mut statements = vec![store];
+        for (position, part) in name.children.iter().enumerate() {
+            let item = self.add(Expr::Field(whole, position.to_string().into()));
+            let local = self.declare(part.first(), Ty::Unknown);
+            statements.push(self.add(Expr::Let(local, item)));
+        }
+        self.builder.block(statements)
+    }
+
+    /// The value of a variable whose initialiser is still tokens: nothing, an expression, or arguments in brackets.
+    pub(super) fn initial_value(&mut self, ty: &Ty<'a>, written: &'a [Token<'a>]) -> Typed<'a> {
+        let has_arguments = written.first().is_some_and(|first| first.is("("))
+            && tokens::closing(written, 0) + 1 == written.len();
+        if has_arguments || written.is_empty() {
+            let arguments =
+                self.cpp.parse_expressions(if has_arguments { tokens::inside(written, 0) } else { written });
+            return self.construct(ty, arguments, written, false);
+        }
+        match self.cpp.parse_expressions(written) {
+            [value] => self.initialised(ty, value),
+            _ => Builder::UNKNOWN.into(),
+        }
+    }
+
+    /// The value of something of a type, from what follows its name or its `=`.
+    pub(super) fn initialised(&mut self, ty: &Ty<'a>, value: &'r Node<'a>) -> Typed<'a> {
+        match value.kind {
+            "argument_list" | "initializer_list" => {
+                self.construct(ty, &value.children, value.tokens, value.kind == "initializer_list")
+            }
+            _ if *ty == Ty::named("bool") => Typed { id: self.test(value), ty: ty.clone() },
+            _ => self.expr(value),
+        }
+    }
+
+    pub(super) fn alias(&mut self, node: &Node<'a>) -> ExprId {
+        if let Some((name, written)) = node.child("name").or(node.child("declarator")).zip(node.child("type"))
+        {
+            let ty = self.cpp.names.ty(written.tokens, &self.context);
+            self.context.bind(name.first(), ty);
+        }
+        Builder::UNKNOWN
+    }
+}

@@ -1,0 +1,195 @@
+//! The words of a failure: the strings in a `throw`, a status or a log, with the values between them.
+
+use opsheet_engine::form::{CallSite, Expr, ExprId, Fail, Piece};
+use opsheet_engine::{Cause, Name};
+use opsheet_source::cpp::{Node, Token, TokenKind, tokens};
+
+use super::Lowering;
+use super::exprs::last_name;
+
+/// A longer expression is known by its last name.
+const MAX_PLACEHOLDER: usize = 32;
+
+/// Whether some tokens have words that a reader is meant to see. An assertion's macro that quotes its test has none.
+pub(super) fn has_message(tokens: &[Token<'_>]) -> bool {
+    let mut texts =
+        tokens.iter().filter(|token| token.is_written_text() && token.text.contains(char::is_alphabetic));
+    let quotes_test = tokens.iter().any(|token| token.kind == TokenKind::Text && !token.is_written_text());
+    texts.any(|text| !text.is_from_macro() || !quotes_test)
+}
+
+/// Whether a statement only reports something.
+pub(super) fn is_log(statement: &Node<'_>) -> bool {
+    let does_more = |token: &Token<'_>| {
+        ["return", "throw", "break", "continue"].contains(&token.text)
+            || token.is("=") && !token.is_from_macro()
+    };
+    let is_call = statement.kind == "expression_statement"
+        || statement.tokens.first().is_some_and(Token::is_from_macro) && statement.kind != "declaration";
+    is_call && has_message(statement.tokens) && !statement.tokens.iter().any(does_more)
+}
+
+/// Collects the pieces of one message.
+struct Reader<'r, 'a> {
+    /// Whether the words are written at the place of use, so that what a macro adds to them is left out.
+    is_at_use: bool,
+    parts: Vec<Result<String, &'r Node<'a>>>,
+    first: Option<&'r Node<'a>>,
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    fn counts(&self, token: &Token<'_>) -> bool {
+        token.is_written_text() && !(self.is_at_use && token.is_from_macro())
+    }
+
+    fn has_text(&self, node: &Node<'_>) -> bool {
+        node.tokens.iter().any(|token| self.counts(token))
+    }
+
+    fn is_text(&self, node: &Node<'_>) -> bool {
+        node.tokens.iter().all(|token| token.kind == TokenKind::Text) && self.has_text(node)
+    }
+
+    fn node(&mut self, node: &'r Node<'a>) {
+        if self.is_text(node) {
+            self.first.get_or_insert(node);
+            self.parts.push(Ok(node
+                .tokens
+                .iter()
+                .filter(|token| self.counts(token))
+                .map(Token::characters)
+                .collect()));
+            return;
+        }
+
+        if node.kind != "binary_expression" {
+            return self.list(&node.children);
+        }
+        let mut operands = Vec::new();
+        let mut left = node;
+        while let (true, [first, second]) =
+            (left.kind == "binary_expression" && left.operator() == node.operator(), &left.children[..])
+        {
+            operands.push(second);
+            left = first;
+        }
+        // What `<<` starts with is the stream.
+        if node.operator() != "<<" || self.has_text(left) {
+            operands.push(left);
+        }
+        operands.into_iter().rev().for_each(|operand| self.operand(operand));
+    }
+
+    /// The arguments of a call. Those before its first string are a code or a logger, unless the string goes on from them.
+    fn list(&mut self, nodes: &'r [Node<'a>]) {
+        let Some(start) = nodes.iter().position(|node| self.is_text(node)) else {
+            if let Some(inner) = nodes.iter().rfind(|node| self.has_text(node)) {
+                self.node(inner);
+            }
+            return;
+        };
+
+        let text: String = nodes[start].tokens.iter().map(Token::characters).collect();
+        if let Some((head, tails)) = text.split_once('%').filter(|(_, rest)| !rest.starts_with(' ')) {
+            self.first.get_or_insert(&nodes[start]);
+            return self.template(head, tails, &nodes[start + 1..]);
+        }
+        let goes_on = text.starts_with([' ', ':', ',']);
+        nodes[start.saturating_sub(usize::from(goes_on))..].iter().for_each(|node| self.operand(node));
+    }
+
+    /// A template as `printf` takes it, before and after its first `%`.
+    fn template(&mut self, head: &str, tails: &str, values: &'r [Node<'a>]) {
+        self.parts.push(Ok(head.to_owned()));
+        let mut values = values.iter();
+        for tail in tails.split('%') {
+            let rest =
+                tail.trim_start_matches(|c: char| !c.is_ascii_alphabetic() && c != ' ' || "hlz".contains(c));
+            self.parts.extend(values.next().map(Err));
+            self.parts
+                .push(Ok(rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest).to_owned()));
+        }
+    }
+
+    fn operand(&mut self, node: &'r Node<'a>) {
+        let node = node.bare();
+        if self.has_text(node) && node.kind != "conditional_expression" {
+            self.node(node);
+        } else if !(self.is_at_use && node.tokens.iter().all(Token::is_from_macro))
+            && last_name(node) != "endl"
+        {
+            self.parts.push(Err(node));
+        }
+    }
+}
+
+fn placeholder(node: &Node<'_>) -> String {
+    let source = tokens::shown(node.tokens);
+    if source.len() <= MAX_PLACEHOLDER && !source.contains(['{', '}', '"']) {
+        return source;
+    }
+    node.tokens.iter().rfind(|token| token.is_name()).map_or("value", |token| token.text).to_owned()
+}
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    /// The text that some arguments or a statement come to.
+    pub(super) fn words(&mut self, nodes: &'r [Node<'a>]) -> Option<ExprId> {
+        nodes.iter().find(|node| has_message(node.tokens))?;
+        let is_at_use = nodes
+            .iter()
+            .flat_map(|node| node.tokens)
+            .any(|token| token.is_written_text() && !token.is_from_macro());
+        let mut reader = Reader { is_at_use, parts: Vec::new(), first: None };
+        reader.list(nodes);
+
+        let site = self.site(reader.first?);
+        let each = reader.parts.into_iter().map(|part| match part {
+            Ok(text) => Piece::Literal(text),
+            Err(node) => {
+                Piece::Hole { value: self.expr(node).id, placeholder: placeholder(node), is_quoted: false }
+            }
+        });
+        let pieces = each.collect();
+        Some(self.add(Expr::Format(pieces, site)))
+    }
+
+    /// The failure of a `throw`, or of a call that doesn't return.
+    pub(super) fn failure(&mut self, error: &'r Node<'a>, cause: Cause) -> ExprId {
+        let parts = error.child("arguments").map_or(std::slice::from_ref(error), |list| &list.children);
+        self.failure_of(parts, error.tokens, cause)
+    }
+
+    /// One whose words are among some parts, or else in the log before it.
+    pub(super) fn failure_of(
+        &mut self,
+        parts: &'r [Node<'a>],
+        written: &'a [Token<'a>],
+        cause: Cause,
+    ) -> ExprId {
+        let log = self.log.map(std::slice::from_ref);
+        let words = self.words(parts).or_else(|| self.words(log?));
+        let is_assertion =
+            words.is_none() && self.frame.is_consequence && written.first().is_some_and(Token::is_from_macro);
+        // A helper may have been given the words.
+        let passed = parts.last().filter(|last| words.is_none() && self.variable(last).is_some());
+        let error = words.or_else(|| passed.map(|variable| self.expr(variable).id));
+
+        let is_class = |token: &&Token<'_>| token.is_name() && crate::trace::means_limit(token.text);
+        let head = written.iter().take_while(|token| token.kind != TokenKind::Text);
+        let class = head.into_iter().find(is_class).map(|token| token.text.into());
+        self.fail(error, if is_assertion { Cause::Assertion } else { cause }, class, written)
+    }
+
+    pub(super) fn fail(
+        &mut self,
+        error: Option<ExprId>,
+        cause: Cause,
+        class: Option<Name>,
+        written: &'a [Token<'a>],
+    ) -> ExprId {
+        let call = CallSite { site: self.cpp.site(written, false), is_named: false };
+        self.add(Expr::Fail(
+            Fail { error, cause, is_catchable: true, class, arguments: Vec::new(), call }.into(),
+        ))
+    }
+}

@@ -1,0 +1,216 @@
+//! Making a value of a type: containers, aggregates, and objects with constructors.
+
+use opsheet_engine::form::{self, Builder, Callee, Expr, ExprId, Op};
+use opsheet_engine::{Function, Kind, Part, Record, Value};
+use opsheet_source::cpp::{Node, Token, Ty, tokens};
+
+use super::calls::{Call, Receiver};
+use super::places::Place;
+use super::{Lowering, Typed};
+use crate::cpp::routines::Routine;
+use crate::cpp::vocabulary::is_status;
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    /// A value of a type from some arguments, which may be in braces.
+    pub(super) fn construct(
+        &mut self,
+        ty: &Ty<'a>,
+        nodes: &'r [Node<'a>],
+        written: &'a [Token<'a>],
+        has_braces: bool,
+    ) -> Typed<'a> {
+        if is_status(&self.cpp.names, ty) {
+            return self.construct_status(ty.clone(), nodes, written);
+        }
+
+        let name = self.cpp.names.name_of(ty);
+        let is_container =
+            matches!(ty, Ty::Named(_, arguments) if !arguments.is_empty()) || *ty == Ty::Unknown;
+        let id = match nodes {
+            _ if self.cpp.is_listed(ty) && !self.is_dispatcher(ty) => {
+                let call = self.begin_call(written, name, nodes);
+                self.object(ty, &call)
+            }
+            _ if has_braces && is_container => {
+                let item = if name.ends_with("map") { Ty::Unknown } else { ty.item() };
+                let items = nodes.iter().map(|node| self.initialised(&item, node).id).collect();
+                let list = self.add(Expr::List(items));
+                if name.ends_with("map") { self.op(Op::Dictionary, [list]) } else { list }
+            }
+            [] if name == "string" => self.constant(Value::text("", None)),
+            [] if has_braces && !matches!(ty, Ty::Class(..)) => {
+                self.constant(if let Ty::Pointer(_) = ty { Kind::None(0) } else { Kind::Integer(0) })
+            }
+            [only]
+                if self.is_dispatcher(ty)
+                    || !matches!(ty, Ty::Class(..))
+                        && (!is_container || *ty == Ty::Unknown || name == "span") =>
+            {
+                self.initialised(ty, only).id
+            }
+            _ => {
+                let call = self.begin_call(written, name, nodes);
+                match &call.arguments[..] {
+                    [copied] if copied.ty == *ty => copied.id,
+                    _ => self.named_call(&call, None).unwrap_or_else(|| self.unread_call(&call, None)).id,
+                }
+            }
+        };
+        Typed { id, ty: ty.clone() }
+    }
+
+    /// An object of one of the project's classes.
+    fn object(&mut self, class: &Ty<'a>, call: &Call<'r, 'a>) -> ExprId {
+        if let Some(named) = self.named_call(call, None) {
+            return named.id;
+        }
+        if let [copied] = &call.arguments[..]
+            && copied.ty == *class
+        {
+            return copied.id;
+        }
+
+        let ty = self.cpp.engine_type(class, self.variant);
+        let blank = self.constant(Value { ty: Some(ty.clone().into()), ..Record::default().into() });
+        let local = self.fresh();
+        let value = Typed { id: self.add(Expr::Local(local)), ty: class.clone() };
+        let receiver = Receiver { value: value.clone(), place: Some(Place::Variable(local)), is_this: false };
+        let mut statements =
+            vec![self.add(Expr::Let(local, blank)), self.run_constructor(class, receiver, call)];
+
+        statements.push(if self.cpp.run_names(class).is_empty() {
+            value.id
+        } else {
+            let ty = self.constant(Value::of_type(ty));
+            self.engine_call(Callee::Value(ty), vec![value.id], call.tokens, false)
+        });
+        self.builder.block(statements)
+    }
+
+    /// Runs the constructor of a class on an object, which may be of a class that is derived from it.
+    fn run_constructor(&mut self, class: &Ty<'a>, receiver: Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
+        let names = &self.cpp.names;
+        let constructors = names.constructors(class);
+        let chosen = constructors.as_ref().and_then(|all| names.choose(all, Some(&call.argument_types())));
+        let call = Call {
+            receiver: Some(receiver.clone()),
+            types: Vec::new(),
+            arguments: call.arguments.clone(),
+            ..*call
+        };
+        let is_defaulted = |&(id, _): &(_, _)| self.cpp.program.is_marked(id, "default");
+
+        match chosen {
+            Some(chosen) if self.cpp.is_followed(chosen.0) => self.invoke(&call, chosen).id,
+            _ if !self.cpp.is_listed(class)
+                || constructors.is_some() && !chosen.as_ref().is_some_and(is_defaulted) =>
+            {
+                self.add(Expr::Unknown(call.arguments.iter().map(|argument| argument.id).collect()))
+            }
+            _ => self.implicit_call(class, &receiver, &call),
+        }
+    }
+
+    /// The arguments of a class without constructors are its fields', or else those of a constructor that it inherits.
+    fn implicit_call(&mut self, class: &Ty<'a>, receiver: &Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
+        let program = self.cpp.program;
+        if let (Some(base), false) = (self.cpp.names.bases(class).first(), call.arguments.is_empty()) {
+            return self.run_constructor(base, receiver.clone(), call);
+        }
+
+        let whole =
+            self.this.as_ref().filter(|_| receiver.is_this).map_or(&receiver.value.ty, |this| &this.class);
+        let implicit = self.cpp.routine(Routine::Implicit(class.clone(), whole.clone()));
+        let callee = self.constant(Function::new(implicit));
+        let object = self.engine_call(Callee::Value(callee), vec![receiver.value.id], call.tokens, false);
+        let mut statements = vec![self.put_back(receiver, object)];
+
+        let fields = self.cpp.names.inside(class).map_or(&[][..], |inside| &program[inside.scope].fields);
+        for (position, (node, value)) in call.nodes.iter().zip(&call.arguments).enumerate() {
+            let designated = node.tokens.get(1).filter(|_| node.kind == "initializer_pair");
+            let name = designated.or(fields.get(position).map(|&field| program[field].name));
+            if let (Some(name), Some(Place::Variable(local))) = (name, receiver.place) {
+                statements.push(self.assign(Place::Field(local, name.text), value.id));
+            }
+        }
+        self.builder.block(statements)
+    }
+
+    /// The body of a constructor that isn't written. It returns the object.
+    pub(super) fn implicit_constructor(
+        &mut self,
+        class: &Ty<'a>,
+        whole: &Ty<'a>,
+        parameters: &mut Vec<form::Parameter>,
+    ) -> ExprId {
+        self.enter_object(whole.clone(), parameters);
+        let mut statements = self.initialise(class, &[]);
+        statements.push(self.this_value().id);
+        self.builder.block(statements)
+    }
+
+    /// What a constructor does before its body: the bases, and then the fields.
+    pub(super) fn initialise(&mut self, class: &Ty<'a>, list: &'a [Token<'a>]) -> Vec<ExprId> {
+        let program = self.cpp.program;
+        let written: Vec<_> =
+            tokens::split(list).into_iter().map(|part| part.split_at(tokens::path(part).1)).collect();
+        let for_class = |this: &Self, class: &Ty<'a>| {
+            let is_it = |name: &'a [Token<'a>]| {
+                this.cpp.names.name_of(&this.cpp.names.ty(name, &this.context))
+                    == this.cpp.names.name_of(class)
+            };
+            written.iter().find(|(name, _)| is_it(name)).map(|&(_, arguments)| arguments)
+        };
+
+        let delegates = for_class(self, class).is_some();
+        let mut statements = Vec::new();
+        for base in if delegates { vec![class.clone()] } else { self.cpp.names.bases(class) } {
+            let arguments = for_class(self, &base).unwrap_or_default();
+            let nodes = self.cpp.parse_expressions(tokens::inside(arguments, 0));
+            let call = self.begin_call(arguments, self.cpp.names.name_of(&base), nodes);
+            let receiver = self.own_receiver();
+            statements.push(self.run_constructor(&base, receiver, &call));
+        }
+
+        for field in program[self.context.scope].fields.iter().filter(|_| !delegates).map(|&id| &program[id])
+        {
+            let stated = written.iter().find(|(name, _)| matches!(name, [only] if only.is(field.name.text)));
+            let value = stated.map_or(field.value, |&(_, arguments)| arguments);
+            let ty = self.variable_type(field);
+            if let Some(place) =
+                self.field_place(field.name.text).filter(|_| !value.is_empty() || self.cpp.is_listed(&ty))
+            {
+                let value = self.initial_value(&ty, value).id;
+                statements.push(self.assign(place, value));
+            }
+        }
+        statements
+    }
+
+    /// The object of a registered class, from the constructor that takes the node.
+    pub(super) fn construct_from_node(&mut self, class: &Ty<'a>) -> ExprId {
+        let program = self.cpp.program;
+        let names = &self.cpp.names;
+        let constructors = names.lineage(class).into_iter().find_map(|class| names.constructors(&class));
+        let types = constructors
+            .iter()
+            .flat_map(|all| all.functions.iter().map(move |&id| (id, &all.owner)))
+            .map(|(id, owner)| {
+                program[id]
+                    .parameters
+                    .iter()
+                    .map(|parameter| names.ty(parameter.ty, owner))
+                    .collect::<Vec<_>>()
+            });
+        let types = types
+            .min_by_key(|types| (!types.iter().any(|ty| self.cpp.is_node_type(ty)), types.len()))
+            .unwrap_or_default();
+
+        let mut call = self.begin_call(&[], self.cpp.names.name_of(class), &[]);
+        for ty in types {
+            let id = if self.cpp.is_node_type(&ty) { self.constant(Part::Node) } else { Builder::UNKNOWN };
+            call.arguments.push(Typed { id, ty });
+        }
+        self.object(class, &call)
+    }
+}

@@ -1,0 +1,191 @@
+//! What can be assigned: variables, and the fields of a method's object.
+
+use opsheet_engine::Kind;
+use opsheet_engine::form::{self, Builder, Expr, ExprId, Local};
+use opsheet_source::cpp::{Meaning, Node, Token, Ty};
+
+use super::exprs::last_name;
+use super::{Lowering, This, Typed};
+
+#[derive(Clone, Copy)]
+pub(super) enum Place<'a> {
+    Variable(Local),
+    Field(Local, &'a str),
+    /// Some part of a variable.
+    Inside(Local),
+    /// Some part of one of its fields.
+    InsideField(Local, &'a str),
+}
+
+impl Place<'_> {
+    fn root(self) -> Local {
+        let (Self::Variable(local)
+        | Self::Field(local, _)
+        | Self::Inside(local)
+        | Self::InsideField(local, _)) = self;
+        local
+    }
+
+    /// That of a part of it.
+    fn inside(self) -> Self {
+        match self {
+            Self::Variable(local) | Self::Inside(local) => Self::Inside(local),
+            Self::Field(local, name) | Self::InsideField(local, name) => Self::InsideField(local, name),
+        }
+    }
+}
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    pub(super) fn place(&self, node: &Node<'a>) -> Option<Place<'a>> {
+        let node = node.bare();
+        let inner = || node.children.first().and_then(|inner| self.place(inner));
+        match node.kind {
+            "identifier" => match self.variable(node) {
+                Some(variable) => Some(Place::Variable(variable.local)),
+                None if matches!(self.resolve(node), Meaning::Variable(_, owner) if owner.class.is_some()) => {
+                    self.field_place(node.first())
+                }
+                None => None,
+            },
+            "pointer_expression" => inner(),
+            "field_expression" if node.first() == "this" && node.tokens.len() == 3 => {
+                self.field_place(last_name(node))
+            }
+            "field_expression" => match inner()? {
+                Place::Variable(local) => Some(Place::Field(local, last_name(node))),
+                outer => Some(outer.inside()),
+            },
+            "subscript_expression" => inner().map(Place::inside),
+            _ => None,
+        }
+    }
+
+    pub(super) fn field_place(&self, name: &'a str) -> Option<Place<'a>> {
+        let this = self.this.as_ref()?;
+        let open = this.fields.iter().find(|(known, ..)| *known == name);
+        Some(open.map_or(Place::Field(this.local, name), |&(_, local, _)| Place::Variable(local)))
+    }
+
+    pub(super) fn assign(&mut self, place: Place<'a>, value: ExprId) -> ExprId {
+        for (_, local, is_assigned) in self.this.iter_mut().flat_map(|this| &mut this.fields) {
+            *is_assigned |= *local == place.root();
+        }
+
+        match place {
+            Place::Variable(local) => self.add(Expr::Set(local, value)),
+            Place::Field(local, name) => self.add(Expr::SetField(local, name.into(), value)),
+            Place::InsideField(local, name) => {
+                let unknown = self.add(Expr::Unknown(vec![value]));
+                self.add(Expr::SetField(local, name.into(), unknown))
+            }
+            Place::Inside(local) => {
+                let statements = vec![self.add(Expr::Unknown(vec![value])), self.add(Expr::Forget(local))];
+                self.builder.block(statements)
+            }
+        }
+    }
+
+    /// Says that code which isn't read may have changed something.
+    pub(super) fn forget(&mut self, place: Place<'a>) -> ExprId {
+        self.assign(place.inside(), Builder::UNKNOWN)
+    }
+
+    pub(super) fn assignment(&mut self, node: &'r Node<'a>) -> ExprId {
+        let Some(target) = node.children.first() else { return Builder::UNKNOWN };
+        let old = self.expr(target);
+        let value = match (node.child("right"), node.operator().trim_end_matches('=')) {
+            (Some(right), "") => self.initialised(&old.ty, right).id,
+            (Some(right), operator) => {
+                let operand = self.expr(right).id;
+                self.arithmetic(operator, old.id, operand)
+            }
+            (None, _) => {
+                let one = self.constant(Kind::Integer(1));
+                self.arithmetic(
+                    if node.tokens.iter().any(|token| token.is("++")) { "+" } else { "-" },
+                    old.id,
+                    one,
+                )
+            }
+        };
+
+        let Some(place) = self.place(target) else { return self.add(Expr::Unknown(vec![value])) };
+        let is_postfix = node.kind == "update_expression" && node.first() == target.first();
+        let (store, result) = self.temporary(if is_postfix { old.id } else { value });
+        let statements = vec![store, self.assign(place, if is_postfix { value } else { result }), result];
+        self.builder.block(statements)
+    }
+
+    /// Adds the parameter that is a method's object.
+    pub(super) fn enter_object(&mut self, class: Ty<'a>, parameters: &mut Vec<form::Parameter>) {
+        let local = self.parameter("this", Ty::Unknown, parameters);
+        self.this = Some(This { local, class, fields: Vec::new() });
+    }
+
+    pub(super) fn this_value(&mut self) -> Typed<'a> {
+        let Some(local) = self.this.as_ref().map(|this| this.local) else { return Builder::UNKNOWN.into() };
+        let statements = vec![self.close_fields(), self.add(Expr::Local(local))];
+        Typed {
+            id: self.builder.block(statements),
+            ty: Ty::Pointer(self.context.class.clone().unwrap_or_default().into()),
+        }
+    }
+
+    pub(super) fn own_field(&mut self, name: &'a str) -> ExprId {
+        match self.field_place(name) {
+            Some(Place::Variable(local)) => self.add(Expr::Local(local)),
+            Some(place) => {
+                let object = self.add(Expr::Local(place.root()));
+                self.add(Expr::Field(object, name.into()))
+            }
+            None => Builder::UNKNOWN,
+        }
+    }
+
+    /// Gives each field that some tokens mention a variable.
+    pub(super) fn open_fields(&mut self, tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<ExprId> {
+        let program = self.cpp.program;
+        let lineage = self.context.class.iter().flat_map(|class| self.cpp.names.lineage(class));
+        let scopes: Vec<_> =
+            lineage.filter_map(|class| self.cpp.names.inside(&class)).map(|inside| inside.scope).collect();
+        let mut unseen: Vec<_> = scopes
+            .into_iter()
+            .flat_map(|scope| &program[scope].fields)
+            .map(|&field| program[field].name.text)
+            .collect();
+
+        let mut fields = Vec::new();
+        for token in tokens.filter(|token| token.is_name()) {
+            if unseen.contains(&token.text) {
+                unseen.retain(|name| !token.is(name));
+                fields.push((token.text, self.fresh(), false));
+            }
+        }
+        if let Some(this) = &mut self.this {
+            this.fields = fields;
+        }
+        self.reload_fields(Expr::Let)
+    }
+
+    /// Gives those variables the object's present values.
+    pub(super) fn reload_fields(&mut self, assign: fn(Local, ExprId) -> Expr) -> Vec<ExprId> {
+        let Some(this) = &self.this else { return Vec::new() };
+        let object = self.builder.add(Expr::Local(this.local));
+        let each = this.fields.iter().map(|&(name, local, _)| {
+            let value = self.builder.add(Expr::Field(object, name.into()));
+            self.builder.add(assign(local, value))
+        });
+        each.collect()
+    }
+
+    /// Puts those of them back that may have changed.
+    pub(super) fn close_fields(&mut self) -> ExprId {
+        let Some(this) = &self.this else { return Builder::UNKNOWN };
+        let each = this.fields.iter().filter(|(.., is_assigned)| *is_assigned).map(|&(name, local, _)| {
+            let value = self.builder.add(Expr::Local(local));
+            self.builder.add(Expr::SetField(this.local, name.into(), value))
+        });
+        let statements = each.collect();
+        self.builder.block(statements)
+    }
+}

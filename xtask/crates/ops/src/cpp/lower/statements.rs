@@ -1,0 +1,262 @@
+//! Blocks, branches and loops, and what `// opsheet:` comments say of them.
+
+use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
+use opsheet_source::cpp::{Node, Token};
+
+use super::messages::is_log;
+use super::{Lowering, Returns};
+use crate::comments;
+
+/// The statements of a block, or else the one that stands for a block.
+pub(super) fn statements_of<'n, 'a>(node: &'n Node<'a>) -> &'n [Node<'a>] {
+    match (node.kind, &node.children[..]) {
+        ("compound_statement" | "else_clause", [only]) => statements_of(only),
+        ("compound_statement", all) => all,
+        _ => std::slice::from_ref(node),
+    }
+}
+
+/// Whether a statement has a `break` or `continue` of its own.
+pub(super) fn has_jump(node: &Node<'_>, keyword: &str) -> bool {
+    match node.kind {
+        "break_statement" | "continue_statement" => node.first() == keyword,
+        "for_statement"
+        | "for_range_loop"
+        | "while_statement"
+        | "do_statement"
+        | "expression_statement"
+        | "declaration" => false,
+        "switch_statement" if keyword == "break" => false,
+        _ => node.children.iter().any(|child| has_jump(child, keyword)),
+    }
+}
+
+/// Whether something in it doesn't parse, outside the statements that it holds.
+fn has_error(node: &Node<'_>) -> bool {
+    node.is_error()
+        || node.children.iter().any(|child| !child.kind.ends_with("_statement") && has_error(child))
+}
+
+impl<'r, 'a> Lowering<'_, 'r, 'a> {
+    pub(super) fn statement(&mut self, node: &'r Node<'a>) -> ExprId {
+        let lowered = self.commented(node.tokens, |this| this.plain_statement(node));
+        if node.kind == "compound_statement" || !has_error(node) {
+            return lowered;
+        }
+        let unread = self.add(Expr::Unread);
+        self.builder.block(vec![unread, lowered])
+    }
+
+    fn plain_statement(&mut self, node: &'r Node<'a>) -> ExprId {
+        match node.kind {
+            "compound_statement"
+            | "else_clause"
+            | "labeled_statement"
+            | "attributed_statement"
+            | "init_statement" => {
+                if node.kind == "init_statement" {
+                    self.statements(&node.children)
+                } else {
+                    self.scoped(|this| this.statements(&node.children))
+                }
+            }
+            "expression_statement" => {
+                node.children.first().map_or(Builder::UNKNOWN, |inner| self.expr(inner).id)
+            }
+            "declaration" => self.declaration(node),
+            "alias_declaration" | "type_definition" => self.alias(node),
+            "if_statement" => self.scoped(|this| this.branch(node, None)),
+            "switch_statement" => self.scoped(|this| this.switch(node)),
+            "for_statement" | "while_statement" | "do_statement" => self.scoped(|this| this.repeat(node)),
+            "for_range_loop" => self.scoped(|this| this.for_each(node)),
+            "return_statement" => self.return_statement(node),
+            "throw_statement" => self.throw(node),
+            "try_statement" => self.attempt(node),
+            "break_statement" if !self.frame.breakable.is_empty() => self.add(Expr::Break(0)),
+            "continue_statement" => {
+                let switches = self.frame.breakable.iter().rev().position(|&is_loop| is_loop);
+                switches.map_or(Builder::UNKNOWN, |switches| self.add(Expr::Continue(switches)))
+            }
+            // What it jumps to is mostly the function's end.
+            "goto_statement" => self.leave(Builder::UNKNOWN),
+            _ => Builder::UNKNOWN,
+        }
+    }
+
+    /// A statement may get its meaning from the next: a log from the refusal that follows it, and a status from its test.
+    pub(super) fn statements(&mut self, nodes: &'r [Node<'a>]) -> ExprId {
+        let was_conditional = self.frame.is_conditional;
+        let mut lowered = Vec::new();
+        let mut log = None;
+        let mut rest = nodes;
+        while let Some(node) = rest.split_off_first() {
+            if is_log(node) && rest.iter().take(2).any(|next| self.is_refusal(next)) {
+                log = log.or(Some(node));
+                continue;
+            }
+
+            self.log = log.take().filter(|_| !matches!(node.kind, "compound_statement" | "if_statement"));
+            self.frame.is_consequence &= nodes.len() == 1;
+            if let Some(next) = rest.first() {
+                self.propagate_if_tested(node, next);
+            }
+            lowered.push(match rest {
+                [refusal] if self.is_acceptance(node, refusal) => {
+                    rest = &[];
+                    self.commented(node.tokens, |this| this.scoped(|this| this.branch(node, Some(refusal))))
+                }
+                _ => self.statement(node),
+            });
+            self.log = None;
+            self.frame.is_conditional |= self.frame.returns == Returns::Support && self.may_accept(node);
+        }
+
+        self.frame.is_conditional = was_conditional;
+        self.builder.block(lowered)
+    }
+
+    /// `refusal` is the `return false` that follows an `if` which only returns `true`.
+    fn branch(&mut self, node: &'r Node<'a>, refusal: Option<&'r Node<'a>>) -> ExprId {
+        let (Some(condition), Some(then)) = (node.child("condition"), node.child("consequence")) else {
+            return Builder::UNKNOWN;
+        };
+        let mut statements =
+            Vec::from_iter(condition.child("initializer").map(|first| self.statement(first)));
+        let Some(test) = condition.child("value").map(Node::bare) else { return Builder::UNKNOWN };
+        let otherwise = node.child("alternative");
+
+        let special = match (refusal, otherwise) {
+            (Some(_), _) => Some(self.accept_if(test)),
+            (None, None) => self.propagation(test, then).or_else(|| self.refuse_if(test, then)),
+            _ => None,
+        };
+        statements.push(special.unwrap_or_else(|| {
+            let holds = self.test(test);
+            let known = if let Expr::Const(value) = self.builder.get(holds) { value.truth() } else { None };
+            let was_conditional = self.frame.is_conditional;
+            self.frame.is_conditional |= known.is_none() && !self.is_about_operator(test);
+
+            self.frame.is_consequence = true;
+            let then = if known == Some(false) { Builder::UNKNOWN } else { self.statement(then) };
+            self.frame.is_consequence = false;
+            let otherwise = otherwise
+                .filter(|_| known != Some(true))
+                .map_or(Builder::UNKNOWN, |clause| self.statement(clause));
+            self.frame.is_conditional = was_conditional;
+
+            let site = self.site(test);
+            self.builder.branch(holds, site, then, otherwise)
+        }));
+        self.builder.block(statements)
+    }
+
+    /// A loop whose rounds aren't known.
+    fn repeat(&mut self, node: &'r Node<'a>) -> ExprId {
+        let Some(body) = node.child("body") else { return Builder::UNKNOWN };
+        let condition = node.child("condition").map(Node::bare);
+        // A macro's `do { .. } while (0)`.
+        if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first()))
+        {
+            return self.breakable(has_jump(body, "break"), |this| this.statement(body));
+        }
+
+        let first = match node.child("initializer") {
+            Some(declaration) if declaration.kind == "declaration" => self.statement(declaration),
+            other => other.map_or(Builder::UNKNOWN, |expression| self.expr(expression).id),
+        };
+        let start = self.builder.start();
+        let test = condition.map(|test| self.test(test));
+        let mut round = Vec::from_iter(test);
+        round.push(self.round(body));
+        round.extend(node.child("update").map(|update| self.expr(update).id));
+        let round = self.builder.block(round);
+
+        let repeated = self.builder.repeat(start, None, round, false);
+        self.builder.block(vec![first, repeated])
+    }
+
+    fn for_each(&mut self, node: &'r Node<'a>) -> ExprId {
+        let (Some(declarator), Some(range), Some(body)) =
+            (node.child("declarator"), node.child("right"), node.child("body"))
+        else {
+            return Builder::UNKNOWN;
+        };
+        let collection = self.expr(range);
+        let item = self.fresh();
+
+        let start = self.builder.start();
+        let value = super::Typed { id: self.add(Expr::Local(item)), ty: collection.ty.item() };
+        let ty = self.declared_type(node, declarator);
+        let statements = vec![self.bind(declarator, ty, value), self.round(body)];
+        let round = self.builder.block(statements);
+        self.builder.repeat(start, Some((collection.id, item)), round, false)
+    }
+
+    fn round(&mut self, body: &'r Node<'a>) -> ExprId {
+        self.frame.breakable.push(true);
+        let round = self.statement(body);
+        self.frame.breakable.pop();
+        round
+    }
+
+    /// Code that `break` may leave is a loop of one round.
+    pub(super) fn breakable(&mut self, has_break: bool, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+        if !has_break {
+            return lower(self);
+        }
+
+        let once = self.add(Expr::List(vec![Builder::UNKNOWN]));
+        let item = self.fresh();
+        let start = self.builder.start();
+        self.frame.breakable.push(false);
+        let body = lower(self);
+        self.frame.breakable.pop();
+        self.builder.repeat(start, Some((once, item)), body, false)
+    }
+
+    /// A handler that ends in a failure only passes on what it has caught.
+    fn attempt(&mut self, node: &'r Node<'a>) -> ExprId {
+        let Some(body) = node.child("body") else { return Builder::UNKNOWN };
+        let mut handlers = node
+            .children
+            .iter()
+            .filter_map(|clause| clause.child("body").filter(|_| clause.kind == "catch_clause"));
+        let recovers = handlers.any(|handler| {
+            !statements_of(handler).last().is_some_and(|last| self.is_refusal(last))
+                && !handler.tokens.iter().any(|token| token.is("="))
+        });
+
+        let body = self.statement(body);
+        if recovers { self.add(Expr::Try(body, Vec::new())) } else { body }
+    }
+
+    /// Lowers code with what the comments on its first line, or above it, say.
+    pub(super) fn commented(
+        &mut self,
+        tokens: &'a [Token<'a>],
+        lower: impl FnOnce(&mut Self) -> ExprId,
+    ) -> ExprId {
+        let Some(first) = tokens.first() else { return lower(self) };
+        let all = self.cpp.program.file(first).comments.iter();
+        let applying: Vec<_> = all
+            .filter(|comment| {
+                comment.about == first.line && !first.is("{") && self.applied_comments.insert(comment.line)
+            })
+            .collect();
+
+        let mut code = lower(self);
+        for (kind, text) in applying.into_iter().filter_map(|comment| comments::parse(comment.text).ok()) {
+            code = match kind {
+                None => self.add(Expr::Marked(Mark::Hidden, code)),
+                Some(kind) if text.is_empty() => self.add(Expr::Marked(Mark::Stated(kind.number()), code)),
+                Some(kind) => {
+                    let site = self.cpp.site(tokens, false);
+                    let note = self.builder.comment(text.into(), site);
+                    let note = self.add(Expr::Marked(Mark::Stated(kind.number()), note));
+                    self.builder.block(vec![note, code])
+                }
+            };
+        }
+        code
+    }
+}

@@ -1,0 +1,216 @@
+//! What the engine can call, and how each function hands back what it has changed.
+//!
+//! The engine's values never change. So a function that may change its object or an argument returns a list: its result,
+//! then the object, then those arguments. Its caller puts them back.
+
+use std::hash::{Hash, Hasher};
+
+use opsheet_engine::{Function, FunctionId, Kind, Part, Type, Value};
+use opsheet_source::cpp::{self, Context, Meaning, Parameter, ScopeKind, Token, Ty, VariableId};
+
+use super::frontend::Cpp;
+use crate::language::RunMethod;
+use crate::registry::{Wildcard, lists};
+
+/// The types through which a runtime hands a node to its code, where the registry names none.
+const NODE_TYPES: [&str; 4] = ["Context", "KernelInfo", "Node", "NodeProto"];
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Routine<'a> {
+    Function(Instance<'a>),
+    /// The constructor of a class that declares none, for an object of the second type.
+    Implicit(Ty<'a>, Ty<'a>),
+    /// The making of a registered class's object from the node.
+    Construction(Ty<'a>, Variant),
+    Constant(VariableId, Context<'a>),
+    /// The list of the values of some expressions.
+    Expressions(Span<'a>, Context<'a>),
+    /// A function that returns its argument.
+    Identity,
+    /// What stands for an accessor. With `true` it gives nothing for what the node lacks.
+    Accessor(bool),
+}
+
+/// The position of the `[[variant]]` whose values hold.
+pub(super) type Variant = usize;
+
+/// A function for some arguments of its templates.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Instance<'a> {
+    pub(super) function: cpp::FunctionId,
+    pub(super) context: Context<'a>,
+    /// The type of its whole object, which chooses among virtual methods.
+    pub(super) this: Option<Ty<'a>>,
+    /// Whether it fails where it would return `false`.
+    pub(super) is_check: bool,
+    /// Whether its caller takes the list of what it changes.
+    pub(super) returns_changes: bool,
+    pub(super) variant: Variant,
+}
+
+/// Some tokens, which are told from others by where they are.
+#[derive(Clone, Copy)]
+pub(super) struct Span<'a>(pub(super) &'a [Token<'a>]);
+
+impl PartialEq for Span<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for Span<'_> {}
+
+impl Hash for Span<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self.0, state);
+    }
+}
+
+/// Whether a parameter is a reference through which its argument can be changed.
+pub(super) fn is_mutable_reference(parameter: &Parameter<'_>) -> bool {
+    parameter.ty.last().is_some_and(|last| last.is("&"))
+        && !parameter.ty.iter().any(|token| token.is("const"))
+}
+
+impl<'a> Cpp<'_, 'a> {
+    pub(super) fn routine(&mut self, routine: Routine<'a>) -> FunctionId {
+        *self.numbers.entry(routine).or_insert_with_key(|routine| {
+            self.routines.push((routine.clone(), None));
+            FunctionId(self.routines.len() - 1)
+        })
+    }
+
+    /// Whether calls are followed into a function.
+    pub(super) fn is_followed(&self, id: cpp::FunctionId) -> bool {
+        let function = &self.program[id];
+        function.body.is_some()
+            && self.program.file(function.place).is_listed
+            && !lists(self.request.registry.schema.code.skip.as_ref(), || {
+                self.program.path(function.scope, function.name)
+            })
+    }
+
+    /// Whether a class is among the project's code, so that its objects are followed.
+    pub(super) fn is_listed(&self, class: &Ty<'a>) -> bool {
+        self.names.inside(class).is_some_and(|inside| {
+            let skip = self.request.registry.schema.code.skip.as_ref();
+            self.program.source.files[inside.file as usize].is_listed
+                && !lists(skip, || self.program.path(inside.scope, ""))
+        })
+    }
+
+    pub(super) fn is_method(&self, id: cpp::FunctionId) -> bool {
+        self.program[self.program[id].scope].kind == ScopeKind::Class && !self.program.is_marked(id, "static")
+    }
+
+    pub(super) fn is_virtual(&self, id: cpp::FunctionId) -> bool {
+        ["virtual", "override", "final"].iter().any(|word| self.program.is_marked(id, word))
+    }
+
+    pub(super) fn changes_object(&self, id: cpp::FunctionId) -> bool {
+        self.is_method(id) && !self.program[id].qualifiers.iter().any(|word| word.is("const"))
+    }
+
+    /// The positions of the parameters that a function with a body hands back.
+    pub(super) fn changed_parameters(&self, id: cpp::FunctionId) -> Vec<usize> {
+        let function = &self.program[id];
+        let body = function.body.unwrap_or_default();
+        let is_changed = |parameter: &Parameter<'_>| {
+            let is_pointer = parameter.ty.last().is_some_and(|last| last.is("*"));
+            let is_assigned = |run: &[Token<'_>]| {
+                run[3].is("=")
+                    && (run[1].is("*") && run[2].is(parameter.name)
+                        || run[1].is("->") && run[0].is(parameter.name))
+            };
+            !parameter.name.is_empty()
+                && (is_mutable_reference(parameter) || is_pointer && body.windows(4).any(is_assigned))
+        };
+        (0..function.parameters.len())
+            .filter(|&position| is_changed(&function.parameters[position]))
+            .collect()
+    }
+
+    pub(super) fn is_node_type(&self, ty: &Ty<'a>) -> bool {
+        let name = self.names.name_of(ty);
+        match &*self.request.registry.schema.code.node_types {
+            [] => NODE_TYPES.iter().any(|ending| name.ends_with(ending)),
+            listed => Wildcard::any(listed, name),
+        }
+    }
+
+    /// A function as the runtime calls it: with the node for each parameter that can take it. One that returns `bool`
+    /// says whether it supports the node.
+    pub(super) fn entry(
+        &mut self,
+        id: cpp::FunctionId,
+        context: Context<'a>,
+        object: Option<&Value>,
+        is_node: &dyn Fn(&str) -> bool,
+    ) -> Function {
+        let function = &self.program[id];
+        let mut positional = Vec::from_iter(object.cloned());
+        for parameter in &function.parameters {
+            let is_node =
+                is_node(parameter.name) || self.is_node_type(&self.names.ty(parameter.ty, &context));
+            let stated =
+                self.named.parameter_meaning(parameter.name).and_then(opsheet_engine::Meaning::whole);
+            positional.push(if is_node { Part::Node.into() } else { stated.unwrap_or_default() });
+        }
+
+        let is_check = self.names.ty(function.result, &context) == Ty::named("bool");
+        let (this, variant) = object
+            .and_then(|object| self.class_of(object))
+            .map_or((None, self.variant), |(class, variant)| (Some(class), variant));
+        let instance = Instance { function: id, context, this, is_check, returns_changes: false, variant };
+        Function { positional, ..Function::new(self.routine(Routine::Function(instance))) }
+    }
+
+    /// The names of the methods through which the runtime uses an object: those that the registry lists, or else all
+    /// virtual ones.
+    pub(super) fn run_names(&self, class: &Ty<'a>) -> Vec<&'a str> {
+        let listed = self.request.registry.schema.code.run_methods.as_ref();
+        let runs = |&(name, id): &(&str, cpp::FunctionId)| match listed {
+            Some(listed) => listed.get_ref().iter().any(|pattern| Wildcard::any(pattern.last(), name)),
+            None => self.is_virtual(id),
+        };
+        let mut names: Vec<_> =
+            self.names.methods(class).into_iter().filter(runs).map(|(name, _)| name).collect();
+        names.dedup();
+        names
+    }
+
+    pub(super) fn methods_to_run(&mut self, object: &Value) -> Vec<RunMethod> {
+        let Some((class, _)) = self.class_of(object) else { return Vec::new() };
+        let object = Value {
+            kind: if object.kind == Kind::Type { Kind::Unknown } else { object.kind.clone() },
+            ty: object.ty.clone(),
+        };
+
+        let mut methods = Vec::new();
+        for name in self.run_names(&class) {
+            if let Some(Meaning::Functions(overloads)) = self.names.member(&class, name, None)
+                && let Some((id, context)) = self
+                    .names
+                    .choose(&overloads, None)
+                    .filter(|&(id, _)| self.is_followed(id) && self.is_method(id))
+            {
+                let function = self.entry(id, context, Some(&object), &|_| false);
+                methods.push(RunMethod { function, name: name.to_owned(), has_receiver: true });
+            }
+        }
+        methods
+    }
+
+    /// A class as the engine knows it.
+    pub(super) fn engine_type(&mut self, class: &Ty<'a>, variant: Variant) -> Type {
+        let symbol = *self.symbols.entry((class.clone(), variant)).or_insert_with_key(|key| {
+            self.classes.push(key.clone());
+            opsheet_engine::Symbol(self.classes.len() - 1)
+        });
+        Type { symbol: Some(symbol), ..Type::default() }
+    }
+
+    pub(super) fn class_of(&self, object: &Value) -> Option<(Ty<'a>, Variant)> {
+        Some(self.classes[object.symbol()?.0].clone())
+    }
+}

@@ -1,0 +1,49 @@
+//! Conditions for a runtime that fills in the standard's defaults before an operator's code sees a node.
+
+use opsheet_engine::{Condition, Formula, Logic, Set, Term, Word};
+
+use super::valid::Specification;
+
+/// A node without such an attribute meets the condition exactly if one with its default does.
+pub(super) fn filled(
+    logic: &mut Logic,
+    specification: &Specification<'_>,
+    condition: Condition,
+) -> Condition {
+    let [must, may] = [condition.must, condition.may].map(|formula| {
+        let terms = logic.terms(formula);
+        terms.iter().fold(formula, |formula, term| with_default(logic, specification, formula, term))
+    });
+    Condition { must, may, ..condition }
+}
+
+fn with_default(
+    logic: &mut Logic,
+    specification: &Specification<'_>,
+    mut formula: Formula,
+    term: &Term,
+) -> Formula {
+    let Term::Attribute(name) = term else { return formula };
+    let defaults: Vec<_> = specification
+        .versions
+        .iter()
+        .filter_map(|version| Some((version.opsets.to_set(), version.attribute(name)?.default.clone()?)))
+        .collect();
+    // A default that never changed needs no test of the opset.
+    let is_constant = defaults.windows(2).all(|pair| pair[0].1 == pair[1].1);
+
+    for (opsets, default) in defaults {
+        let has_default = logic.atom(term, Set::of([default]));
+        let with_default = logic.and(formula, has_default);
+        let outcome = logic.for_some(with_default, &|other| other == term);
+
+        let filled = logic.all(&[
+            (term.clone(), Set::of([Word::Absent])),
+            (Term::Opset, if is_constant { Set::all() } else { opsets }),
+        ]);
+        let others = logic.without(formula, filled);
+        let outcome = logic.and(outcome, filled);
+        formula = logic.or(others, outcome);
+    }
+    formula
+}
