@@ -136,7 +136,7 @@ impl Term {
     }
 
     /// The words for a value that code may compare with another.
-    pub(crate) fn described(&self) -> Option<String> {
+    pub fn described(&self) -> Option<String> {
         Some(match self {
             Self::Attribute(name) => format!("`{name}`"),
             Self::DataType(port) => format!("the type of {}", port.described()),

@@ -17,6 +17,7 @@ use opsheet_source::cpp::{self as source, Input, Program};
 use typed_arena::Arena;
 
 use crate::read::{Reading, Request};
+use crate::registry::PathPattern;
 use crate::shares::{self, Part, Share};
 use crate::{Registry, Standard, operators};
 use frontend::Cpp;
@@ -54,8 +55,8 @@ fn input(registry: &Registry, folder: &Path) -> Input {
         include: schema.source.include.to_vec(),
         defines: schema.source.defines.to_vec(),
         replaced: schema.macros.clone().into_iter().collect(),
-        watched: watched.flat_map(|pattern| pattern.last()).cloned().collect(),
-        kept: kept.flat_map(|pattern| pattern.last()).cloned().collect(),
+        watched: watched.flat_map(PathPattern::last).cloned().collect(),
+        kept: kept.flat_map(PathPattern::last).cloned().collect(),
     }
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn drafts(
             earlier: Vec::new(),
             all: Vec::new(),
             refused: BTreeMap::new(),
-            detail: request.detail,
+            detail: request.detail, has_kernels: draft.types.is_some(),
         };
 
         if draft.stub != Some(true) {
@@ -113,6 +113,8 @@ struct Judge<'j> {
     all: Vec<(Formula, Rc<BTreeSet<Term>>)>,
     /// The values of each term that some failure always takes.
     refused: BTreeMap<Term, Set>,
+/// Whether the operator's registrations state its types.
+has_kernels: bool,
     detail: Detail,
 }
 
@@ -169,6 +171,9 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Type), loaded);
         }
 
+        if self.has_kernels && self.is_last_case_of_types(finding, condition, arriving) {
+            return (Evidence::Shows(Kind::Type), loaded);
+        }
         if !condition.is_exact() && is_for_other_variants(finding.words(), &draft.name) {
             return (Evidence::Shows(Kind::Invariant), loaded);
         }
@@ -216,7 +221,8 @@ impl Judge<'_> {
             } else {
                 self.logic.cubes(condition.may, matters)
             };
-            let mut facts = Facts {
+            let demand = finding.expanded.clone().filter(|_| finding.is_declined).unwrap_or_default();
+            let mut facts = Facts { demand: &demand,
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,
@@ -294,9 +300,19 @@ impl Judge<'_> {
 
         let words = finding.words().to_lowercase();
         let is_unknown = self.logic.and(condition.must, matters) == Formula::FALSE;
-        is_unknown
-            && self.specification.newest().is_some()
-            && (words.contains("type") || words.contains("combination"))
+        is_unknown && self.specification.newest().is_some() && (words.contains("type") || words.contains("combination"))
+    }
+
+    /// Whether a message is for the types that are left when code has tried those of the kernels, in a way that isn't modelled.
+    fn is_last_case_of_types(&mut self, finding: &Finding, condition: Condition, matters: Formula) -> bool {
+        let words = finding.words().to_lowercase();
+        let is_about_elements = ["type", "element size", "bit size", "sizeof"].iter().any(|word| words.contains(word));
+        let terms = self.logic.terms(condition.may);
+
+        is_about_elements
+            && finding.traced.message.accepted.iter().all(|value| data_type_named(value).is_none())
+            && terms.iter().all(|term| term.attribute().is_none())
+            && self.logic.and(condition.must, matters) == Formula::FALSE
     }
 
     /// The types with which some valid node gets past the failures, if one of those depends on a type.

@@ -32,6 +32,8 @@ pub(crate) struct Facts<'f> {
     pub(crate) cases: &'f [Cube],
     /// Whether it always is in those.
     pub(crate) is_exact: bool,
+    /// The words for the test of a refusal that has no message. It is empty for any other.
+    pub(crate) demand: &'f str,
 }
 
 /// Words that say that something is wrong, and not what.
@@ -53,7 +55,7 @@ pub(crate) fn prepare() {
 
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
-    let text = without_other_operator(without_heading(&whole), facts);
+    let text = without_other_operator(without_heading(whole.trim_end_matches([' ', ':'])), facts);
     let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
     let lower = text.to_lowercase();
     if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {

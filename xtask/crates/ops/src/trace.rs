@@ -68,6 +68,8 @@ struct Reached {
     objects: FxHashSet<Value>,
     /// The nodes that one of its kernels takes, if those state their types.
     kernels: Option<Formula>,
+    /// The same, with the nodes that are cast for one.
+    kernels_after_casts: Option<Formula>,
     /// The nodes that the arms of each dispatcher haven't taken so far.
     declined: FxHashMap<FunctionId, Condition>,
 }
@@ -106,8 +108,9 @@ impl<'t> Tracer<'t> {
 
             let mut failures = reached.stated;
             failures.extend(self.findings(reached.failures, &draft));
-            if let Some(kernels) = reached.kernels {
-                self.add_kernels(&mut failures, kernels, &draft);
+            if let Some((kernels, after_casts)) = reached.kernels.zip(reached.kernels_after_casts) {
+self.leave_out_types(&mut failures, kernels);
+self.add_untaken(&mut failures, after_casts, &draft);
             }
             failures.extend(self.guards(&registrations, &reached.declined, &draft));
 
@@ -148,6 +151,10 @@ impl<'t> Tracer<'t> {
             if !registration.types.is_empty() {
                 let earlier = self.reached.kernels.unwrap_or(Formula::FALSE);
                 self.reached.kernels = Some(self.engine.logic.or(earlier, context.may));
+
+let after_casts = self.context_of(&self.with_casts(registration), &signatures).may;
+let earlier = self.reached.kernels_after_casts.unwrap_or(Formula::FALSE);
+self.reached.kernels_after_casts = Some(self.engine.logic.or(earlier, after_casts));
             }
             if !registration.code.is_empty() && registration.is_extension != has_own_code {
                 outcomes.push(always_fails);

@@ -38,7 +38,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (
         Phrase::DemandsConstant,
         &[
-            r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|static|concrete|known)\b",
+            r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
             r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic shape",
         ],
     ),

@@ -94,6 +94,7 @@ impl Evaluator<'_> {
                 let words = match &first.kind {
                     Kind::Term(term, 0) => term.described(),
                     Kind::Part(Part::Port(port)) => Some(port.described()),
+                    Kind::Part(Part::Shape(port, 0)) => Some(format!("the shape of {}", port.described())),
                     // A node that is asked about as a tensor is the one that it computes.
                     Kind::Part(Part::Node) => Some(Port { side: Side::Output, index: Some(0) }.described()),
                     _ => first.printed(),

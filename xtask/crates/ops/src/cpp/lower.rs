@@ -6,10 +6,12 @@
 mod accessors;
 mod calls;
 mod checks;
+mod clauses;
 mod declarations;
 mod demands;
 mod exprs;
 mod library;
+mod loops;
 mod messages;
 mod objects;
 mod places;
@@ -19,12 +21,13 @@ mod switches;
 
 use opsheet_engine::form::{self, Body, Builder, Expr, ExprId, Local, Passing};
 use opsheet_engine::{Part, Site, Value};
-use opsheet_source::cpp::{Context, Meaning, Node, ScopeId, Ty};
+use opsheet_source::cpp::{Context, Meaning, Node, ScopeId, Token, Ty};
 use rustc_hash::FxHashSet;
 
 use super::frontend::Cpp;
 use super::routines::{Instance, Routine, Variant};
 use super::vocabulary::is_status;
+use demands::Wanted;
 
 struct Lowering<'l, 'r, 'a> {
     cpp: &'l mut Cpp<'r, 'a>,
@@ -35,14 +38,16 @@ struct Lowering<'l, 'r, 'a> {
     variables: Vec<Variable<'r, 'a>>,
     locals: usize,
     this: Option<This<'a>>,
-    frame: Frame,
+    frame: Frame<'r, 'a>,
     /// The call whose failure is passed on at once, and so needn't be caught.
     propagated: Option<&'r Node<'a>>,
     /// The call whose `false` refuses the node.
     checked: Option<&'r Node<'a>>,
     /// The statement before the present one, if it only reports something.
     log: Option<&'r Node<'a>>,
-    /// The lines of the comments that have been applied.
+    /// The test for which words are being made.
+demanded: Site,
+/// The lines of the comments that have been applied.
     applied_comments: FxHashSet<u32>,
 }
 
@@ -51,8 +56,10 @@ struct Variable<'r, 'a> {
     local: Local,
     ty: Ty<'a>,
     is_constant: bool,
-    /// The test that a constant was given, which says more than its name.
+    /// The test that it was given, which says more than its name, until either changes.
     test: Option<&'r Node<'a>>,
+/// For a loop's counter: the collection that the loop goes over, and the item at the counter.
+item: Option<(&'a [Token<'a>], Local)>,
 }
 
 /// The object of a method.
@@ -67,14 +74,14 @@ struct This<'a> {
 
 /// What differs between a function and a lambda inside it.
 #[derive(Default)]
-struct Frame {
+struct Frame<'r, 'a> {
     returns: Returns,
     /// The variables that are handed back after the result.
     changed: Vec<Local>,
     /// What `break` and `continue` may leave, innermost last. A loop has `true`.
     breakable: Vec<bool>,
-    /// Whether only some nodes of an operator get here.
-    is_conditional: bool,
+    /// The ways in which a node doesn't get here, outermost first. Nothing stands for one that has no words.
+    detours: Vec<Option<Wanted<'r, 'a>>>,
     /// Whether the present statement is all that an `if` does.
     is_consequence: bool,
 }
@@ -122,7 +129,7 @@ pub(super) fn routine<'a>(cpp: &mut Cpp<'_, 'a>, routine: &Routine<'a>) -> Optio
         frame: Frame::default(),
         propagated: None,
         checked: None,
-        log: None,
+        log: None, demanded: Site(0),
         applied_comments: FxHashSet::default(),
     };
 
@@ -239,7 +246,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     fn declare(&mut self, name: &'a str, ty: Ty<'a>) -> Local {
         let local = self.fresh();
-        self.variables.push(Variable { name, local, ty, is_constant: false, test: None });
+        self.variables.push(Variable { name, local, ty, is_constant: false, test: None, item: None });
         local
     }
 

@@ -8,7 +8,10 @@ use std::hash::{Hash, Hasher};
 use opsheet_engine::{Function, FunctionId, Kind, Part, Type, Value};
 use opsheet_source::cpp::{self, Context, Meaning, Parameter, ScopeKind, Token, Ty, VariableId};
 
+use rustc_hash::FxHashSet;
+
 use super::frontend::Cpp;
+use super::vocabulary::CHANGING;
 use crate::language::RunMethod;
 use crate::registry::{Wildcard, lists};
 
@@ -70,6 +73,16 @@ impl Hash for Span<'_> {
 pub(super) fn is_mutable_reference(parameter: &Parameter<'_>) -> bool {
     parameter.ty.last().is_some_and(|last| last.is("&"))
         && !parameter.ty.iter().any(|token| token.is("const"))
+}
+
+/// The names that some code may change, as it assigns them, calls their methods or passes them on.
+fn assigned<'a>(code: &'a [Token<'a>]) -> impl Iterator<Item = &'a str> {
+    let changes = |run: &&[Token<'_>]| match [run[0].text, run[2].text, run[3].text] {
+        ["&" | "++", ..] | [_, "=" | "+=" | "|=" | "++" | "[", _] | ["(" | ",", "," | ")", _] => true,
+        [_, ".", method] => CHANGING.contains(&method),
+        _ => false,
+    };
+    code.windows(4).filter(changes).map(|run| run[1].text)
 }
 
 impl<'a> Cpp<'_, 'a> {
@@ -177,6 +190,22 @@ impl<'a> Cpp<'_, 'a> {
             self.names.methods(class).into_iter().filter(runs).map(|(name, _)| name).collect();
         names.dedup();
         names
+    }
+
+    /// The fields that the runtime may set between making an object and running it, through a virtual method.
+    pub(super) fn fields_set_later(&self, class: &Ty<'a>) -> Vec<&'a str> {
+        let program = self.program;
+        let lineage = self.names.lineage(class);
+        let scopes = lineage.iter().filter_map(|class| self.names.inside(class));
+        let fields = scopes.flat_map(|inside| &program[inside.scope].fields);
+        let mut fields: Vec<_> = fields.map(|&field| program[field].name.text).collect();
+
+        let methods = self.names.methods(class).into_iter().map(|(_, id)| id);
+        let hooks = methods.filter(|&id| self.is_virtual(id) && self.changes_object(id));
+        let mentioned: FxHashSet<_> = hooks.flat_map(|id| assigned(program[id].body.unwrap_or_default())).collect();
+
+        fields.retain(|field| mentioned.contains(field));
+        fields
     }
 
     pub(super) fn methods_to_run(&mut self, object: &Value) -> Vec<RunMethod> {

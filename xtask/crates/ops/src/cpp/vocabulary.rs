@@ -7,6 +7,26 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// How the names of the types end that say whether a function has failed, in lower case.
 const STATUSES: [&str; 6] = ["errorcode", "orerror", "status", "statuscode", "statusor", "statust"];
 
+/// The methods that change a container.
+pub(super) const CHANGING: [&str; 16] = [
+    "append",
+    "assign",
+    "begin",
+    "clear",
+    "data",
+    "emplace",
+    "emplace_back",
+    "erase",
+    "insert",
+    "pop_back",
+    "push_back",
+    "push_front",
+    "rbegin",
+    "reset",
+    "resize",
+    "swap",
+];
+
 #[derive(Default)]
 pub(super) struct Vocabulary<'a> {
     /// The element type that each name of an enum of such types stands for.
@@ -44,6 +64,11 @@ impl<'a> Vocabulary<'a> {
             }
         }
         vocabulary
+    }
+
+    /// Whether an enum's names are types or operators.
+    pub(super) fn has_words_for(&self, scope: ScopeId) -> bool {
+        self.types.contains_key(&(scope, 0)) || self.operators.keys().any(|(known, _)| *known == Some(scope))
     }
 }
 

@@ -138,6 +138,8 @@ pub(crate) struct Types {
     pub(crate) reader: Option<Spanned<String>>,
     /// The types that it loads as others, as in `{ int64 = "int32" }`.
     pub(crate) converted: BTreeMap<TypeName, TypeName>,
+    /// The types that it casts to others for a node that no kernel takes, as in `{ float16 = "float32" }`.
+    pub(crate) cast: BTreeMap<TypeName, TypeName>,
     /// More types that it loads, but only as constants and not as a model's inputs.
     pub(crate) constants: OneOrMany<TypeName>,
     /// The element type of a tensor type that is written without one.

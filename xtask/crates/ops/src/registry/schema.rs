@@ -345,7 +345,7 @@ pub(crate) struct Code {
     /// Globs of the C++ classes that are made from an element type, and whose methods call a template for that type.
     pub(crate) dispatchers: OneOrMany<Wildcard>,
     /// What a C++ function or flag says of its arguments, or else of the device, as it follows "must": `{ is_dense = "have no
-    /// gaps" }`.
+    /// gaps" }`. A whole sentence with "must" is used as it is.
     pub(crate) properties: BTreeMap<String, String>,
     /// Allows these paths, and `siblings`, to match nothing.
     pub(crate) optional: bool,

@@ -24,7 +24,7 @@ pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> 
     // That something must be given goes without saying beside another demand on it.
     let all = sentences.clone();
     sentences.retain(|sentence| {
-        let start = sentence.strip_suffix(" be given");
+        let start = sentence.split(" when ").next().and_then(|demand| demand.strip_suffix(" be given"));
         start.is_none_or(|start| all.iter().all(|other| other == sentence || !other.starts_with(start)))
     });
     if sentences.is_empty() || sentences.len() > MAX_CASES {
@@ -66,7 +66,7 @@ pub(super) fn unmentioned(facts: &mut Facts<'_>, case: &Cube, text: &str) -> Opt
             set.listed().iter().any(|word| matches!(word, Word::Text(value) if mentions(value)));
         matches!(term, Term::Attribute(name) if !mentions(name)) && !names_value && !is_presence(set)
     };
-    let main = main_test(case)?;
+    let main = main_test(case, facts.demand)?;
     let others = case.iter().enumerate().filter(|&(position, _)| position != main).map(|(_, test)| test);
     let clauses: Option<Vec<_>> =
         others.filter(is_unmentioned).map(|(term, set)| clause(facts, term, set)).collect();
@@ -96,7 +96,7 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
         return Some(sentence);
     }
 
-    let (term, refused) = tests.remove(main_test(&tests).filter(|_| tests.len() <= MAX_TESTS)?);
+    let (term, refused) = tests.remove(main_test(&tests, facts.demand).filter(|_| tests.len() <= MAX_TESTS)?);
     let demand = demand(facts, &term, &refused)?;
     let clauses: Vec<_> = tests.iter().map(|(term, set)| clause(facts, term, set)).collect::<Option<_>>()?;
     Some(if clauses.is_empty() { demand } else { format!("{demand} when {}", clauses.join(" and ")) })
@@ -120,7 +120,7 @@ fn one_must_be_given(tests: &Cube) -> Option<String> {
 }
 
 /// The position of the test that a case is most likely about. The others are the way to it.
-fn main_test(case: &Cube) -> Option<usize> {
+fn main_test(case: &Cube, demand: &str) -> Option<usize> {
     let weight = |(term, set): &(Term, Set)| match term {
         Term::Constant(_) | Term::Static(_) => 6,
         Term::Opset => 0,
@@ -130,7 +130,10 @@ fn main_test(case: &Cube) -> Option<usize> {
         _ if set.has_unlisted() => 4 + usize::from(term.attribute().is_none()),
         _ => 2 + usize::from(term.attribute().is_some()),
     };
-    (0..case.len()).max_by_key(|&position| weight(&case[position]))
+    let last_part = demand.rsplit(", or ").next().unwrap_or_default();
+    let is_demanded = |term: &Term| term.described().is_some_and(|words| last_part.contains(&format!("{words} must")));
+
+    (0..case.len()).max_by_key(|&position| (is_demanded(&case[position].0), weight(&case[position])))
 }
 
 fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {

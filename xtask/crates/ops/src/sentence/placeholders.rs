@@ -14,6 +14,9 @@ const EDITS: &[(&str, &str)] = &[
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
+    (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
+    (r"^current [\w ]+ @, ", ""),
+    (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
     // Where it happened, and what was found.
     (r" ?\([^()]*@[^()]*\)", ""),
     (r"^((node|op|operator|layer) )?@: ", ""),

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use opsheet_base::Wildcard;
-use opsheet_engine::{Cube, Port, Set, Term, Word};
+use opsheet_engine::{Cube, Port, Set, Side, Term, Word};
 
 const ONNX_TEXT: &str = include_str!("../../standards/onnx-values.txt");
 const TORCH_TEXT: &str = include_str!("../../standards/torch-values.txt");
@@ -113,7 +113,11 @@ fn combination(tests: &str) -> Option<Cube> {
     let mut cube = Cube::new();
     for test in tests.split(',') {
         let (name, words) = test.split_once('=')?;
-        let term = if name == "rank" { Term::Rank(Port::input(0)) } else { Term::Attribute(name.into()) };
+        let term = match name {
+"rank" => Term::Rank(Port::input(0)),
+"inputs" => Term::Count(Side::Input),
+_ => Term::Attribute(name.into()),
+};
         cube.push((term, union(words.split('|'))?));
     }
     Some(cube)

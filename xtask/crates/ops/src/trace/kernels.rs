@@ -51,13 +51,19 @@ impl Tracer<'_> {
         Condition::exact(taken)
     }
 
-    /// Adds the failure of a node that no kernel takes. What all kernels refuse alike then needn't name their types.
-    pub(super) fn add_kernels(
-        &mut self,
-        failures: &mut Vec<(Finding, Condition)>,
-        kernels: Formula,
-        draft: &Draft,
-    ) {
+    /// A registration without code, which also has the types that the runtime casts to its own.
+    pub(super) fn with_casts(&self, registration: &Registration) -> Registration {
+        let mut types = registration.types.clone();
+        for (from, to) in &self.request.registry.schema.types.cast {
+            for names in types.values_mut().filter(|names| names.contains(to.0)) {
+                names.insert(from.0.into());
+            }
+        }
+        Registration { types, opsets: registration.opsets, ..Registration::default() }
+    }
+
+    /// What all kernels refuse alike needn't name their types.
+    pub(super) fn leave_out_types(&mut self, failures: &mut [(Finding, Condition)], kernels: Formula) {
         let logic = &mut self.engine.logic;
         let of_kernels = logic.terms(kernels);
         for term in of_kernels.iter().filter(|term| matches!(term, Term::DataType(_))) {
@@ -74,6 +80,11 @@ impl Tracer<'_> {
             condition.may = logic.or(condition.may, condition.must);
         }
 
+        }
+
+    /// Adds the failure of a node that no kernel takes.
+    pub(super) fn add_untaken(&mut self, failures: &mut Vec<(Finding, Condition)>, kernels: Formula, draft: &Draft) {
+        let logic = &mut self.engine.logic;
         let opsets = logic.for_some(kernels, &|term| *term != Term::Opset);
         let untaken = logic.without(opsets, kernels);
         if let Some((file, line)) = draft.place.clone().filter(|_| untaken != Formula::FALSE) {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use tree_sitter::{Language, TreeCursor};
 
-use super::tokens::{AFTER_SPACE, Token, TokenKind};
+use super::tokens::{self, AFTER_SPACE, Token, TokenKind};
 
 /// A deeper node counts as an error.
 const MAX_DEPTH: usize = 2000;
@@ -81,11 +81,18 @@ impl Parser {
 
         let mut text = before.to_owned();
         let mut starts = Vec::with_capacity(tokens.len());
-        for position in 0..tokens.len() {
-            text += separator(&tokens[..position], &tokens[position]);
+        let mut hidden_until = 0;
+        for (position, token) in tokens.iter().enumerate() {
+            hidden_until = hidden_until.max(position + hidden(&tokens[..position], &tokens[position..]));
+            text += separator(&tokens[..position], token);
             starts.push(text.len());
-            // What a string holds costs time, and changes nothing.
-            text += if tokens[position].kind == TokenKind::Text { "\"\"" } else { tokens[position].text };
+            text += match token.kind {
+                _ if position < hidden_until => " ",
+                // What a string holds costs time, and changes nothing.
+                TokenKind::Text => "\"\"",
+                _ if token.is("operator") => "method",
+                _ => token.text,
+            };
         }
         text += after;
 
@@ -95,15 +102,38 @@ impl Parser {
     }
 }
 
+/// How many tokens are left out at the start of `rest`, since the grammar may fail on them: an attribute, or the signs
+/// in the name of an operator.
+fn hidden(before: &[Token<'_>], rest: &[Token<'_>]) -> usize {
+    match (before, rest) {
+        ([.., last], _) if last.is("operator") => {
+            (1..rest.len().min(4)).find(|&open| rest[open].is("(")).unwrap_or(0)
+        }
+        (_, [first, second, ..]) if first.is("[") && second.is("[") => {
+            let end = tokens::closing(rest, 0);
+            if tokens::closing(rest, 1) + 1 == end { end + 1 } else { 0 }
+        }
+        _ => 0,
+    }
+}
+
+/// Whether some tokens end in a statement that has only a type and a name so far, with `&` or `*` between them.
+fn declares_reference(before: &[Token<'_>]) -> bool {
+    let [earlier @ .., sign, name] = before else { return false };
+    if !name.is_name() || !sign.is("&") && !sign.is("*") {
+        return false;
+    }
+
+    let is_of_type = |token: &&Token<'_>| token.is_name() && !token.is("return") && !token.is("else") || token.is("::");
+    let length = earlier.iter().rev().take_while(is_of_type).count();
+    length > 0 && earlier[..earlier.len() - length].last().is_some_and(|last| [";", "{", "}"].contains(&last.text))
+}
+
 /// What is written between some tokens and the next.
 fn separator(before: &[Token<'_>], next: &Token<'_>) -> &'static str {
     match before {
         // The grammar takes `auto& x(value);` for a function.
-        [.., auto, reference, name]
-            if next.is("(") && auto.is("auto") && reference.is("&") && name.is_name() =>
-        {
-            "="
-        }
+        _ if next.is("(") && declares_reference(before) => "=",
         [.., last] if last.is(">") && next.text.starts_with('>') && !next.has(AFTER_SPACE) => "",
         [.., last] if last.kind == TokenKind::Sign && next.kind == TokenKind::Sign => " ",
         [.., last] if last.kind == TokenKind::Sign || next.kind == TokenKind::Sign && last.is_name() => "",

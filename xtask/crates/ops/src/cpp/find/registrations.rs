@@ -90,7 +90,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         }
 
         let Some(table) = &self.rule.get_ref().table else {
-            self.add(found, |_| Some(Vec::new()));
+            self.add(&found, |_| Some(Vec::new()));
             return Ok(());
         };
         let mut listed = kernels::listed(program, table);
@@ -102,7 +102,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
                 .file
                 .error(self.rule, format_args!("there is no table `{table}`")));
         }
-        self.add(found, |registration| {
+        self.add(&found, |registration| {
             let Form::Macro(output) = &registration.form else { return None };
             all[output.clone()]
                 .iter()
@@ -158,7 +158,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
                 found.push(Registration { place: code[at], context: context.clone(), arguments, form });
             }
         }
-        self.add(found, |_| Some(Vec::new()));
+        self.add(&found, |_| Some(Vec::new()));
     }
 
     pub(super) fn lists(&mut self, pattern: &PathPattern) {
@@ -176,20 +176,20 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
                 });
             }
         }
-        self.add(found, |_| Some(Vec::new()));
+        self.add(&found, |_| Some(Vec::new()));
     }
 
     /// `flags` gives the flags of the build that a registration needs besides its own, or nothing if it doesn't count.
     fn add(
         &mut self,
-        found: Vec<Registration<'a>>,
+        found: &[Registration<'a>],
         mut flags: impl FnMut(&Registration<'a>) -> Option<Vec<String>>,
     ) {
         let keys = &self.rule.get_ref().arguments;
         let key = keys.name.as_deref().unwrap_or("0");
-        let constants = self.constant_names(&found, key);
+        let constants = self.constant_names(found, key);
 
-        for registration in &found {
+        for registration in found {
             let Some(more_flags) = flags(registration) else { continue };
             let written = registration.argument(key).unwrap_or_default();
             let constant = || {

@@ -101,8 +101,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             values.remove(position + usize::from(call.receiver.is_some()));
         }
 
-        let is_optional =
-            matches!(meaning, Meaning::Attribute) && (target.is_some() || matches!(ty, Ty::Pointer(_)));
+        let is_optional = matches!(meaning, Meaning::Attribute | Meaning::StaticShape) && (target.is_some() || matches!(ty, Ty::Pointer(_)));
         let accessor = self.cpp.routine(Routine::Accessor(is_optional));
         let callee = self.constant(Function::new(accessor));
         let value = self.engine_call(Callee::Value(callee), values, call.tokens, true);
@@ -182,7 +181,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         for element in dispatcher.value.ty.arguments() {
             let value = Typed { id: Builder::UNKNOWN, ty: Ty::Class(*functor, [element.clone()].into()) };
             let receiver = Some(Receiver { value, place: None, is_this: false });
-            let result = self.value_call(Call {
+            let result = self.value_call(&Call {
                 name: "operator()",
                 types: Vec::new(),
                 receiver,

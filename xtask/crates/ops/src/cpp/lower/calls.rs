@@ -77,7 +77,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         call.is_checked = is_same(self.checked, node);
 
         match meaning {
-            _ if member.is_some() => self.method_call(call),
+            _ if member.is_some() => self.method_call(&call),
             Some(Meaning::Functions(overloads)) => self.function_call(call, &overloads, path.len() > 1),
             Some(Meaning::Foreign(..)) => {
                 let known = self.named_call(&call, None).or_else(|| self.library_function(&call));
@@ -85,7 +85,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             _ => {
                 let receiver = self.receiver(callee);
-                self.value_call(Call { name: "operator()", receiver: Some(receiver), ..call })
+                self.value_call(&Call { name: "operator()", receiver: Some(receiver), ..call })
             }
         }
     }
@@ -148,7 +148,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.cpp.names.choose(&overloads, Some(&call.argument_types()))
     }
 
-    fn method_call(&mut self, call: Call<'r, 'a>) -> Typed<'a> {
+    fn method_call(&mut self, call: &Call<'r, 'a>) -> Typed<'a> {
         let Some(receiver) = call.receiver.clone() else { return Builder::UNKNOWN.into() };
         if is_status(&self.cpp.names, &receiver.value.ty)
             || receiver.value.ty == Ty::Unknown && call.name == "IsOK"
@@ -157,27 +157,27 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 if means_success(call.name) { self.succeeded(receiver.value.id) } else { Builder::UNKNOWN };
             return Typed { id, ty: Ty::named("bool") };
         }
-        if let Some(dispatched) = self.dispatch(&call, &receiver) {
+        if let Some(dispatched) = self.dispatch(call, &receiver) {
             return dispatched;
         }
 
         // A smart pointer's own methods follow a dot.
         let is_through_dot = call.tokens.windows(2).any(|pair| pair[0].is(".") && pair[1].is(call.name));
         let class = if is_through_dot { &receiver.value.ty } else { receiver.value.ty.pointee() };
-        let mut chosen = self.method(class, &call);
+        let mut chosen = self.method(class, call);
         if receiver.is_this && chosen.as_ref().is_some_and(|&(id, _)| self.cpp.is_virtual(id)) {
-            chosen = self.overriding(&call).or(chosen);
-        }
-        self.chosen_call(&call, chosen)
-    }
+            chosen = self.overriding(call).or(chosen);
+}
 
-    /// A call of a lambda, a function's address or an object.
-    pub(super) fn value_call(&mut self, call: Call<'r, 'a>) -> Typed<'a> {
+self.chosen_call(call, chosen)
+}
+
+/// A call of a lambda, a function's address or an object.
+    pub(super) fn value_call(&mut self, call: &Call<'r, 'a>) -> Typed<'a> {
         let Some(callee) = call.receiver.as_ref().map(|receiver| receiver.value.clone()) else {
             return Builder::UNKNOWN.into();
         };
-        if let Some(chosen) = self.method(&callee.ty, &call).filter(|&(id, _)| self.cpp.is_followed(id)) {
-            return self.invoke(&call, chosen);
+        if let Some(chosen) = self.method(&callee.ty, call).filter(|&(id, _)| self.cpp.is_followed(id)) { return self.invoke(call, chosen);
         }
         let values = call.arguments.iter().map(|argument| argument.id).collect();
         self.engine_call(Callee::Value(callee.id), values, call.tokens, false).into()

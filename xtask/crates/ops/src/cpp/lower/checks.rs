@@ -1,7 +1,7 @@
 //! Functions that say whether a node is supported. Each way to return `false` becomes a failure.
 
 use opsheet_engine::Cause;
-use opsheet_engine::form::{Builder, Expr, ExprId, Op};
+use opsheet_engine::form::{Builder, ExprId};
 use opsheet_source::cpp::{FunctionId, Node, Token};
 
 use super::messages::is_log;
@@ -34,11 +34,27 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             && returns(second, "false")
     }
 
-    /// Whether a statement may accept some nodes of an operator, so that the code after it is for the others.
-    pub(super) fn may_accept(&self, statement: &Node<'a>) -> bool {
+    /// The way around the code after a statement, if that may accept some nodes of an operator.
+    pub(super) fn note_acceptance(&mut self, statement: &'r Node<'a>) {
         let accepts = statement.tokens.windows(2).any(|pair| pair[0].is("return") && !pair[1].is("false"));
-        let is_decided = |test: &Node<'a>| self.is_about_operator(test) || self.has_stated_value(test);
-        accepts && statement.kind == "if_statement" && !statement.child("condition").is_some_and(is_decided)
+        let test = statement.child("condition").filter(|_| statement.kind == "if_statement").map(Node::bare);
+        let Some(test) = test.filter(|_| accepts && self.frame.returns == Returns::Support) else { return };
+
+        let last = statement.child("consequence").and_then(|then| statements_of(then).last());
+        let always_leaves = last.is_some_and(|last| last.kind == "return_statement");
+        if always_leaves && statement.child("alternative").is_none() {
+            self.add_detour(test, true);
+        } else if !self.is_about_operator(test) && !self.has_stated_value(test) {
+            self.frame.detours.push(None);
+        }
+    }
+
+    /// Notes that a node for which a test has some outcome doesn't get to the code that follows.
+    pub(super) fn add_detour(&mut self, test: &'r Node<'a>, outcome: bool) {
+        let is_settled = self.is_about_operator(test) || test.tokens.len() <= 3 && self.has_stated_value(test);
+        if !is_settled {
+            self.frame.detours.push(Some((test, outcome)).filter(|_| test.kind != "declaration"));
+        }
     }
 
     fn has_stated_value(&self, test: &Node<'a>) -> bool {
@@ -75,22 +91,23 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// Fails unless a test has some outcome. Each part that must hold by itself gets a failure of its own.
     fn require(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         let test = test.bare();
-        if let Some(named) = self.variable(test).and_then(|variable| variable.test) {
+        let named = self.variable(test).and_then(|variable| variable.test);
+        if let Some(named) = named.filter(|named| !matches!(named.bare().kind, "identifier" | "field_expression")) {
             return self.require(named, wanted);
         }
 
         match (test.kind, test.operator(), &test.children[..]) {
             ("unary_expression", "!", [operand]) => self.require(operand, !wanted),
-            ("binary_expression", "&&" | "||", [left, right]) if wanted == (test.operator() == "&&") => {
+            ("binary_expression", "&&" | "||", [left, right]) if wanted == (test.operator() == "&&") && !self.is_one_demand((test, wanted)) => {
                 let statements = vec![self.require(left, wanted), self.require(right, wanted)];
                 self.builder.block(statements)
             }
-            ("false", ..) if wanted => self.refusal(test, None),
+            ("false", ..) if wanted => self.refusal(test, wanted),
             _ => {
                 self.checked = Some(test).filter(|_| wanted);
-                let holds = self.test(test);
-                let holds = if wanted { holds } else { self.op(Op::Not, [holds]) };
-                let refusal = self.refusal(test, Some(wanted));
+                let holds = self.outcome((test, wanted));
+self.checked = None;
+                let refusal = self.refusal(test, wanted);
                 let site = self.cpp.site(test.tokens, !wanted);
                 self.builder.assert(holds, site, refusal)
             }
@@ -98,16 +115,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// It has the words of the log before it, or else some that are made from the test that should have had an outcome.
-    fn refusal(&mut self, test: &'r Node<'a>, wanted: Option<bool>) -> ExprId {
+    fn refusal(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         if let Some(words) = self.log.and_then(|log| self.words(std::slice::from_ref(log))) {
             return self.fail(Some(words), Cause::Refusal, None, test.tokens);
         }
 
-        let words = wanted.map(|wanted| {
-            let pieces = self.demand(test, wanted);
-            let site = self.site(test);
-            self.add(Expr::Format(pieces, site))
-        });
+        let is_bare = test.kind == "false" && self.frame.detours.is_empty();
+        let words = if is_bare { None } else { Some(self.demand((test, wanted))) };
         self.fail(words, Cause::Declined, None, test.tokens)
     }
 }

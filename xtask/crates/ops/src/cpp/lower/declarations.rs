@@ -25,21 +25,20 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let ty = self.declared_type(node, declarator);
             // In a condition the value is the declaration's own.
             let written = declarator.child("value").or(node.child("value"));
-            let value = match written {
-                Some(value) => self.initialised(&ty, value),
+            let value = if let Some(value) = written {
+                self.initialised(&ty, value)
+            } else {
                 // The grammar can't tell `T x(a)` from a function.
-                None => {
-                    let list = tokens::find(declarator.tokens, "(")
-                        .map_or(&[][..], |open| &declarator.tokens[open..]);
-                    self.initial_value(&ty, list)
-                }
+                let open = tokens::find(declarator.tokens, "(").unwrap_or(declarator.tokens.len());
+                self.initial_value(&ty, &declarator.tokens[open..])
             };
 
             statements.push(self.bind(declarator, ty, value));
             let is_constant = node.tokens.iter().take(2).any(|word| word.is("const"));
-            if let Some(variable) = self.variables.last_mut().filter(|_| is_constant) {
-                variable.is_constant = true;
-                variable.test = written.filter(|_| variable.ty == Ty::named("bool"));
+            if let Some(variable) = self.variables.last_mut() {
+                variable.is_constant = is_constant;
+                // A variable that starts as a literal is set later, perhaps in a loop.
+                variable.test = written.filter(|value| value.tokens.len() > 1 && !value.kind.ends_with("_list") && variable.ty == Ty::named("bool"));
             }
         }
         self.builder.block(statements)

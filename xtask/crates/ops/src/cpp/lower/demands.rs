@@ -1,115 +1,212 @@
 //! A test in words, for a refusal that has none of its own.
 
-use heck::ToSnakeCase;
-use opsheet_engine::form::{Expr, Op, Piece};
-use opsheet_engine::{Kind, Value};
-use opsheet_source::cpp::{Node, Ty, tokens};
+use opsheet_engine::form::{Expr, ExprId, Op, Piece};
+use opsheet_engine::{Site, Value};
+use opsheet_source::cpp::{Node, tokens};
 
-use super::exprs::last_name;
-use super::{Lowering, Typed};
+use super::Lowering;
 
-/// Each comparison with its words, and with those of its opposite.
-const COMPARISONS: [(&str, &str, &str); 6] = [
-    ("==", "be", "not be"),
-    ("!=", "not be", "be"),
-    ("<", "be less than", "be at least"),
-    ("<=", "be at most", "be more than"),
-    (">", "be more than", "be at most"),
-    (">=", "be at least", "be less than"),
-];
+/// A sentence of more comparisons than this is no longer plain.
+const MAX_PARTS: usize = 6;
 
-const ARITHMETIC: [(&str, &str); 4] =
-    [("*", " times "), ("+", " plus "), ("-", " minus "), ("/", " divided by ")];
+/// A test, with the outcome that is wanted of it.
+pub(super) type Wanted<'r, 'a> = (&'r Node<'a>, bool);
 
-fn literal(text: impl Into<String>) -> Vec<Piece> {
-    vec![Piece::Literal(text.into())]
+/// A test without its negations.
+enum Demand<'r, 'a> {
+    /// One test, or several comparisons of one value.
+    Simple(Vec<Wanted<'r, 'a>>),
+    All(Vec<Self>),
+    Any(Vec<Self>),
 }
 
-fn joined<const N: usize>(parts: [Vec<Piece>; N]) -> Vec<Piece> {
-    parts.into_iter().flatten().collect()
+/// The words for a demand, and whether it holds.
+#[derive(Clone, Copy)]
+struct Worded {
+    words: ExprId,
+    holds: ExprId,
+}
+
+impl<'r, 'a> Demand<'r, 'a> {
+    /// All or any of some demands, with those of the same kind spread out.
+    fn of(parts: impl IntoIterator<Item = Self>, is_all: bool) -> Self {
+        let mut spread = Vec::new();
+        for part in parts {
+            match part {
+                Self::All(inner) if is_all => spread.extend(inner),
+                Self::Any(inner) if !is_all => spread.extend(inner),
+                other => spread.push(other),
+            }
+        }
+
+        let mut joined: Vec<Self> = Vec::new();
+        for part in spread {
+            match (joined.last_mut(), part) {
+                (Some(Self::Simple(tests)), Self::Simple(more))
+                    if listed_subject(tests[0], is_all).is_some()
+                        && listed_subject(tests[0], is_all) == listed_subject(more[0], is_all) =>
+                {
+                    tests.extend(more);
+                }
+                (Some(last), part) if !is_all && last.is_null_test_for(&part) => *last = part,
+(_, part) => joined.push(part),
+            }
+        }
+
+        match joined.len() {
+            1 => joined.swap_remove(0),
+            _ if is_all => Self::All(joined),
+            _ => Self::Any(joined),
+        }
+    }
+
+    fn parts(&self) -> &[Self] {
+        match self {
+            Self::Simple(_) => &[],
+            Self::All(parts) | Self::Any(parts) => parts,
+        }
+    }
+
+    /// Whether it only says that a pointer is null, which another demand goes on to use.
+    fn is_null_test_for(&self, other: &Self) -> bool {
+        let Self::Simple(tests) = self else { return false };
+        let (test, wanted) = tests[0];
+        let pointer = match (test.kind, test.tokens) {
+            (_, [pointer @ .., sign, null]) if null.is("nullptr") || null.is("NULL") => {
+                Some(pointer).filter(|_| sign.is("==") == wanted)
+            }
+            ("subscript_expression" | "field_expression" | "identifier", all) if !wanted => Some(all),
+            _ => None,
+        };
+        pointer.is_some_and(|pointer| other.mentions(&tokens::shown(pointer)))
+    }
+
+    fn mentions(&self, pointer: &str) -> bool {
+        let Self::Simple(tests) = self else { return self.parts().iter().any(|part| part.mentions(pointer)) };
+        let source = tokens::shown(tests[0].0.tokens);
+        source.contains(&format!("{pointer}->")) || source.contains(&format!("({pointer})"))
+    }
+
+    fn size(&self) -> usize {
+        self.parts().iter().map(Self::size).sum::<usize>().max(1)
+    }
+
+    /// Whether commas are enough to show how it is grouped.
+    fn is_plain(&self) -> bool {
+        let is_flat = |demand: &Self| demand.parts().iter().all(|part| part.parts().is_empty());
+        self.size() <= MAX_PARTS && self.parts().iter().all(is_flat)
+    }
+}
+
+/// The value that a comparison is about, if it may be one of a list: "be a or b", or under `is_all`, "not be a or b".
+fn listed_subject<'a>((test, wanted): Wanted<'_, 'a>, is_all: bool) -> Option<Vec<&'a str>> {
+    let sign = if wanted == is_all { "!=" } else { "==" };
+    let left = test.child("left").filter(|_| test.kind == "binary_expression" && test.operator() == sign)?;
+    Some(left.tokens.iter().map(|token| token.text).collect())
 }
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
-    /// What must hold for a test to have some outcome.
-    pub(super) fn demand(&mut self, test: &'r Node<'a>, wanted: bool) -> Vec<Piece> {
-        let start = if self.frame.is_conditional { "in some cases, " } else { "" };
-        joined([literal(start), self.clause(test, wanted)])
+    /// What must hold for a node to get past a test: that it has the wanted outcome, or that the node never comes to it.
+    pub(super) fn demand(&mut self, test: Wanted<'r, 'a>) -> ExprId {
+        self.demanded = self.site(test.0);
+let ways = self.frame.detours.iter().flatten().copied().chain([test]);
+        let whole = Demand::of(ways.map(|way| self.demand_of(way)), false);
+        let is_complete = self.frame.detours.iter().all(Option::is_some);
+        if is_complete && whole.is_plain() {
+            return self.sentence(&whole, "");
+        }
+
+        let last = self.demand_of(test);
+        if !last.is_plain() {
+            return self.phrase(&[Ok("some combinations of the inputs' types and shapes are not supported")]);
+        }
+        match (test.0.kind, self.frame.detours.is_empty()) {
+            ("false", _) => self.phrase(&[Ok("some cases are not supported")]),
+            (_, true) => self.sentence(&last, ""),
+            (_, false) => self.sentence(&last, "in some cases, "),
+        }
     }
 
-    fn clause(&mut self, test: &'r Node<'a>, wanted: bool) -> Vec<Piece> {
+    /// Whether a test compares one value with several others, and so makes one demand.
+    pub(super) fn is_one_demand(&self, test: Wanted<'r, 'a>) -> bool {
+        matches!(self.demand_of(test), Demand::Simple(_))
+    }
+
+    /// Some words, with the texts of some expressions between them.
+    pub(super) fn phrase(&mut self, parts: &[Result<&str, ExprId>]) -> ExprId {
+        let pieces = parts.iter().map(|part| match *part {
+            Ok(words) => Piece::Literal(words.to_owned()),
+            Err(value) => Piece::Hole { value, placeholder: String::new(), is_quoted: false },
+        });
+        self.add(Expr::Format(pieces.collect(), self.demanded))
+    }
+
+    fn demand_of(&self, (test, wanted): Wanted<'r, 'a>) -> Demand<'r, 'a> {
         let test = test.bare();
         if let Some(named) = self.variable(test).and_then(|variable| variable.test) {
-            return self.clause(named, wanted);
+            return self.demand_of((named, wanted));
         }
 
-        let comparison = COMPARISONS.iter().find(|(sign, ..)| *sign == test.operator());
-        match (test.kind, test.operator(), &test.children[..], comparison) {
-            ("unary_expression", "!", [operand], _) => self.clause(operand, !wanted),
-            ("binary_expression", "&&" | "||", [left, right], _) => {
-                let joint = if wanted == (test.operator() == "&&") { " and " } else { ", or " };
-                joined([self.clause(left, wanted), literal(joint), self.clause(right, wanted)])
+        match (test.kind, test.operator(), &test.children[..]) {
+            ("unary_expression", "!", [operand]) => self.demand_of((operand, !wanted)),
+            ("binary_expression", "&&" | "||", [left, right]) => {
+                let parts = [left, right].map(|part| self.demand_of((part, wanted)));
+                Demand::of(parts, wanted == (test.operator() == "&&"))
             }
-            ("binary_expression", _, [left, right], Some(&(sign, verb, opposite))) => {
-                let verb = if wanted { verb } else { opposite };
-                match (left.bare().operator(), &left.bare().children[..], right.first()) {
-                    ("%", [number, divisor], "0") if sign.ends_with('=') => joined([
-                        self.operand(number),
-                        literal(format!(" must {verb} a multiple of ")),
-                        self.operand(divisor),
-                    ]),
-                    (.., "nullptr" | "NULL") => joined([
-                        self.operand(left),
-                        literal(if verb == "be" { " must not be given" } else { " must be given" }),
-                    ]),
-                    _ => joined([self.operand(left), literal(format!(" must {verb} ")), self.operand(right)]),
-                }
-            }
-            _ => self.property(test, wanted),
+            _ => Demand::Simple(vec![(test, wanted)]),
         }
     }
 
-    /// A call such as `is_contiguous(a)`, or a flag.
-    fn property(&mut self, test: &'r Node<'a>, wanted: bool) -> Vec<Piece> {
-        let must = if wanted { " must " } else { " must not " };
-        let name = last_name(test);
-        let arguments = test.child("arguments").map_or(&[][..], |list| &list.children);
-        let words = format!(" {}", name.to_snake_case().replace('_', " "));
-        let guessed =
-            words.split_once(" is ").map(|(_, rest)| format!("be {rest}")).filter(|_| arguments.len() == 1);
-        let stated = self.cpp.request.registry.schema.code.properties.get(name).cloned();
-
-        match (stated.or(guessed), arguments) {
-            (Some(phrase), []) => literal(format!("the device{must}{phrase}")),
-            (Some(phrase), [only]) => joined([self.operand(only), literal(format!("{must}{phrase}"))]),
-            (Some(phrase), [first, second, ..]) => joined([
-                self.operand(first),
-                literal(" and "),
-                self.operand(second),
-                literal(format!("{must}{phrase}")),
-            ]),
-            _ if matches!(self.expr(test).ty, Ty::Pointer(_)) => {
-                joined([self.operand(test), literal(format!("{must}be given"))])
-            }
-            _ => literal(format!("`{}`{must}hold", tokens::shown(test.tokens))),
-        }
+    fn sentence(&mut self, demand: &Demand<'r, 'a>, start: &str) -> ExprId {
+        let Worded { words, holds } = self.worded(demand);
+        let refusal = self.phrase(&[Ok("not supported")]);
+        let words = self.if_settled(holds, refusal, words);
+        self.phrase(&[Ok(start), Err(words)])
     }
 
-    /// The part of the node that an expression is, or else its source.
-    fn operand(&mut self, node: &'r Node<'a>) -> Vec<Piece> {
-        let node = node.bare();
-        let joint =
-            ARITHMETIC.iter().find(|(sign, _)| node.kind == "binary_expression" && *sign == node.operator());
-        if let (Some(&(_, joint)), [left, right]) = (joint, &node.children[..]) {
-            return joined([self.operand(left), literal(joint), self.operand(right)]);
+    /// A part is left out where the operator or the variant settles it.
+    fn worded(&mut self, demand: &Demand<'r, 'a>) -> Worded {
+        if let Demand::Simple(tests) = demand {
+            let each: Vec<_> = tests.iter().map(|&test| self.outcome(test)).collect();
+            let is_all = listed_subject(tests[0], true).is_some();
+            let holds = self.add(if is_all { Expr::All(each) } else { Expr::Any(each) });
+            return Worded { words: self.clause(tests), holds };
         }
 
-        let source = self.constant(Value::text(format!("`{}`", tokens::shown(node.tokens)), None));
-        let Typed { id, ty } = self.expr(node);
-        // An enumerator's name says more than its number.
-        let is_named = matches!(ty, Ty::Enum(_))
-            && matches!(self.builder.get(id), Expr::Const(Value { kind: Kind::Integer(_), .. }));
-        let described = self.op(Op::Describe, [id]);
-        let value = if is_named { source } else { self.op(Op::OrElse, [described, source]) };
-        vec![Piece::Hole { value, placeholder: String::new(), is_quoted: false }]
+        let is_all = matches!(demand, Demand::All(_));
+        let is_nested = demand.parts().iter().any(|part| !part.parts().is_empty());
+        let joint = match (is_all, is_nested) {
+            (true, true) => "; and ",
+            (true, false) => " and ",
+            (false, _) => ", or ",
+        };
+
+        let mut whole = self.worded(&demand.parts()[0]);
+        for part in &demand.parts()[1..] {
+            let next = self.worded(part);
+            let both = self.phrase(&[Err(whole.words), Ok(joint), Err(next.words)]);
+            let words = self.if_settled(next.holds, whole.words, both);
+            let tests = vec![whole.holds, next.holds];
+            whole = Worded {
+                words: self.if_settled(whole.holds, next.words, words),
+                holds: self.add(if is_all { Expr::All(tests) } else { Expr::Any(tests) }),
+            };
+        }
+        whole
+    }
+
+    pub(super) fn outcome(&mut self, (test, wanted): Wanted<'r, 'a>) -> ExprId {
+        let holds = self.test(test);
+        if wanted { holds } else { self.op(Op::Not, [holds]) }
+    }
+
+    /// Chooses by whether a test has the same outcome for all of the operator's nodes.
+    fn if_settled(&mut self, test: ExprId, settled: ExprId, open: ExprId) -> ExprId {
+        let opposite = self.op(Op::Not, [test]);
+        let outcome = self.op(Op::Describe, [opposite]);
+        let nothing = self.constant(Value::text("", None));
+        let outcome = self.op(Op::OrElse, [outcome, nothing]);
+        let is_open = self.op(Op::Equal, [outcome, nothing]);
+        self.builder.branch(is_open, Site(0), open, settled)
     }
 }

@@ -362,7 +362,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     fn subscript(&mut self, node: &'r Node<'a>) -> Option<Typed<'a>> {
         let collection = self.expr(node.child("argument")?);
-        let key = self.expr(node.child("indices")?.children.first()?).id;
+        let index = node.child("indices")?.children.first()?;
+        if let Some((items, item)) = self.variable(index).and_then(|counter| counter.item)
+            && tokens::shown(items) == tokens::shown(node.child("argument")?.tokens)
+        {
+            return Some(Typed { id: self.add(Expr::Local(item)), ty: collection.ty.item() });
+        }
+
+        let key = self.expr(index).id;
         let site = self.site(node);
         Some(Typed { id: self.builder.op(Op::Index, [collection.id, key], site), ty: collection.ty.item() })
     }

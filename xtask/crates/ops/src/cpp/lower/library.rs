@@ -7,7 +7,7 @@ use opsheet_source::cpp::{Meaning, Node, Ty};
 use super::calls::Call;
 use super::exprs::last_name;
 use super::{Lowering, Typed};
-use crate::cpp::vocabulary::{is_status, means_success};
+use crate::cpp::vocabulary::{CHANGING, is_status, means_success};
 
 /// The functions that give their argument, perhaps as another type.
 const SAME: [&str; 13] = [
@@ -26,25 +26,6 @@ const SAME: [&str; 13] = [
     "static_cast",
 ];
 
-/// The methods that change a container.
-const CHANGING: [&str; 16] = [
-    "append",
-    "assign",
-    "begin",
-    "clear",
-    "data",
-    "emplace",
-    "emplace_back",
-    "erase",
-    "insert",
-    "pop_back",
-    "push_back",
-    "push_front",
-    "rbegin",
-    "reset",
-    "resize",
-    "swap",
-];
 
 /// Whether a function's name says that it ends the program.
 pub(super) fn never_returns(name: &str) -> bool {
@@ -145,6 +126,11 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             ("has_value", []) => {
                 let is_none = self.op(Op::IsNone, [object]);
                 self.op(Op::Not, [is_none]).into()
+            }
+            // Zero, or false, stands for equal.
+            ("compare", [other]) => {
+                let is_equal = self.op(Op::Equal, [object, other.id]);
+                self.op(Op::Not, [is_equal]).into()
             }
             ("at", [key]) => item(self.op(Op::Index, [object, key.id])),
             ("front" | "back", []) => {

@@ -76,7 +76,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let value = Typed { id: self.add(Expr::Local(local)), ty: class.clone() };
         let receiver = Receiver { value: value.clone(), place: Some(Place::Variable(local)), is_this: false };
         let mut statements =
-            vec![self.add(Expr::Let(local, blank)), self.run_constructor(class, receiver, call)];
+            vec![self.add(Expr::Let(local, blank)), self.run_constructor(class, &receiver, call)];
+        for field in self.cpp.fields_set_later(class) {
+            statements.push(self.forget(Place::Field(local, field)));
+        }
 
         statements.push(if self.cpp.run_names(class).is_empty() {
             value.id
@@ -88,7 +91,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// Runs the constructor of a class on an object, which may be of a class that is derived from it.
-    fn run_constructor(&mut self, class: &Ty<'a>, receiver: Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
+    fn run_constructor(&mut self, class: &Ty<'a>, receiver: &Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
         let names = &self.cpp.names;
         let constructors = names.constructors(class);
         let chosen = constructors.as_ref().and_then(|all| names.choose(all, Some(&call.argument_types())));
@@ -107,7 +110,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             {
                 self.add(Expr::Unknown(call.arguments.iter().map(|argument| argument.id).collect()))
             }
-            _ => self.implicit_call(class, &receiver, &call),
+            _ => self.implicit_call(class, receiver, &call),
         }
     }
 
@@ -115,7 +118,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     fn implicit_call(&mut self, class: &Ty<'a>, receiver: &Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
         let program = self.cpp.program;
         if let (Some(base), false) = (self.cpp.names.bases(class).first(), call.arguments.is_empty()) {
-            return self.run_constructor(base, receiver.clone(), call);
+            return self.run_constructor(base, receiver, call);
         }
 
         let whole =
@@ -169,7 +172,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let nodes = self.cpp.parse_expressions(tokens::inside(arguments, 0));
             let call = self.begin_call(arguments, self.cpp.names.name_of(&base), nodes);
             let receiver = self.own_receiver();
-            statements.push(self.run_constructor(&base, receiver, &call));
+            statements.push(self.run_constructor(&base, &receiver, &call));
         }
 
         for field in program[self.context.scope].fields.iter().filter(|_| !delegates).map(|&id| &program[id])

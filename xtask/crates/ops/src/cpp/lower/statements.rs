@@ -1,10 +1,10 @@
-//! Blocks, branches and loops, and what `// opsheet:` comments say of them.
+//! Blocks and branches, and what `// opsheet:` comments say of them.
 
 use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
 use opsheet_source::cpp::{Node, Token};
 
 use super::messages::is_log;
-use super::{Lowering, Returns};
+use super::Lowering;
 use crate::comments;
 
 /// The statements of a block, or else the one that stands for a block.
@@ -85,7 +85,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     /// A statement may get its meaning from the next: a log from the refusal that follows it, and a status from its test.
     pub(super) fn statements(&mut self, nodes: &'r [Node<'a>]) -> ExprId {
-        let was_conditional = self.frame.is_conditional;
+        let detours = self.frame.detours.len();
         let mut lowered = Vec::new();
         let mut log = None;
         let mut rest = nodes;
@@ -108,10 +108,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 _ => self.statement(node),
             });
             self.log = None;
-            self.frame.is_conditional |= self.frame.returns == Returns::Support && self.may_accept(node);
+            self.note_acceptance(node);
         }
 
-        self.frame.is_conditional = was_conditional;
+        self.frame.detours.truncate(detours);
         self.builder.block(lowered)
     }
 
@@ -133,16 +133,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         statements.push(special.unwrap_or_else(|| {
             let holds = self.test(test);
             let known = if let Expr::Const(value) = self.builder.get(holds) { value.truth() } else { None };
-            let was_conditional = self.frame.is_conditional;
-            self.frame.is_conditional |= known.is_none() && !self.is_about_operator(test);
-
             self.frame.is_consequence = true;
-            let then = if known == Some(false) { Builder::UNKNOWN } else { self.statement(then) };
+            let then = self.arm(Some(then).filter(|_| known != Some(false)), test, true);
             self.frame.is_consequence = false;
-            let otherwise = otherwise
-                .filter(|_| known != Some(true))
-                .map_or(Builder::UNKNOWN, |clause| self.statement(clause));
-            self.frame.is_conditional = was_conditional;
+            let otherwise = self.arm(otherwise.filter(|_| known != Some(true)), test, false);
 
             let site = self.site(test);
             self.builder.branch(holds, site, then, otherwise)
@@ -150,68 +144,15 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.builder.block(statements)
     }
 
-    /// A loop whose rounds aren't known.
-    fn repeat(&mut self, node: &'r Node<'a>) -> ExprId {
-        let Some(body) = node.child("body") else { return Builder::UNKNOWN };
-        let condition = node.child("condition").map(Node::bare);
-        // A macro's `do { .. } while (0)`.
-        if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first()))
-        {
-            return self.breakable(has_jump(body, "break"), |this| this.statement(body));
-        }
+    /// The statement that is run where a test has some outcome.
+    fn arm(&mut self, statement: Option<&'r Node<'a>>, test: &'r Node<'a>, outcome: bool) -> ExprId {
+        let Some(statement) = statement else { return Builder::UNKNOWN };
+        let detours = self.frame.detours.len();
 
-        let first = match node.child("initializer") {
-            Some(declaration) if declaration.kind == "declaration" => self.statement(declaration),
-            other => other.map_or(Builder::UNKNOWN, |expression| self.expr(expression).id),
-        };
-        let start = self.builder.start();
-        let test = condition.map(|test| self.test(test));
-        let mut round = Vec::from_iter(test);
-        round.push(self.round(body));
-        round.extend(node.child("update").map(|update| self.expr(update).id));
-        let round = self.builder.block(round);
-
-        let repeated = self.builder.repeat(start, None, round, false);
-        self.builder.block(vec![first, repeated])
-    }
-
-    fn for_each(&mut self, node: &'r Node<'a>) -> ExprId {
-        let (Some(declarator), Some(range), Some(body)) =
-            (node.child("declarator"), node.child("right"), node.child("body"))
-        else {
-            return Builder::UNKNOWN;
-        };
-        let collection = self.expr(range);
-        let item = self.fresh();
-
-        let start = self.builder.start();
-        let value = super::Typed { id: self.add(Expr::Local(item)), ty: collection.ty.item() };
-        let ty = self.declared_type(node, declarator);
-        let statements = vec![self.bind(declarator, ty, value), self.round(body)];
-        let round = self.builder.block(statements);
-        self.builder.repeat(start, Some((collection.id, item)), round, false)
-    }
-
-    fn round(&mut self, body: &'r Node<'a>) -> ExprId {
-        self.frame.breakable.push(true);
-        let round = self.statement(body);
-        self.frame.breakable.pop();
-        round
-    }
-
-    /// Code that `break` may leave is a loop of one round.
-    pub(super) fn breakable(&mut self, has_break: bool, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
-        if !has_break {
-            return lower(self);
-        }
-
-        let once = self.add(Expr::List(vec![Builder::UNKNOWN]));
-        let item = self.fresh();
-        let start = self.builder.start();
-        self.frame.breakable.push(false);
-        let body = lower(self);
-        self.frame.breakable.pop();
-        self.builder.repeat(start, Some((once, item)), body, false)
+        self.add_detour(test, !outcome);
+        let lowered = self.statement(statement);
+        self.frame.detours.truncate(detours);
+        lowered
     }
 
     /// A handler that ends in a failure only passes on what it has caught.

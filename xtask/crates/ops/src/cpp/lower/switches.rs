@@ -6,6 +6,7 @@ use opsheet_source::cpp::Node;
 use super::Lowering;
 use super::statements::has_jump;
 
+
 /// Some labels, and the statements after the last of them.
 struct Arm<'r, 'a> {
     /// Nothing stands for `default`.
@@ -43,6 +44,8 @@ fn arms<'r, 'a>(body: &'r Node<'a>) -> Vec<Arm<'r, 'a>> {
     arms
 }
 
+
+
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn switch(&mut self, node: &'r Node<'a>) -> ExprId {
         let (Some(subject), Some(body)) = (node.child("condition").map(Node::bare), node.child("body"))
@@ -53,15 +56,18 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let (store, read) = self.temporary(value.id);
         let arms = arms(body);
 
-        let was_conditional = self.frame.is_conditional;
+        let detours = self.frame.detours.len();
         let is_by_operator =
             arms.iter().flat_map(|arm| &arm.labels).flatten().any(|label| self.is_about_operator(label));
         let has_inner_break =
             arms.iter().flat_map(|arm| arm.statements).any(|statement| has_jump(statement, "break"));
+        if !is_by_operator {
+            self.frame.detours.push(None);
+        }
         let choice = self.breakable(has_inner_break, |this| {
             let mut bodies = Vec::new();
             for arm in &arms {
-                this.frame.is_conditional = was_conditional || !is_by_operator;
+                
                 bodies.push(this.scoped(|this| this.statements(arm.statements)));
             }
             for position in (1..arms.len()).rev() {
@@ -73,7 +79,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             this.clauses(&arms, &bodies, subject, read)
         });
-        self.frame.is_conditional = was_conditional;
+        self.frame.detours.truncate(detours);
 
         let mut statements = vec![store, choice];
         if body.children.iter().any(Node::is_error) {
