@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use opsheet_base::text::printable;
+use opsheet_base::text::{count, printable};
 use opsheet_models::Graph;
-use opsheet_verdict::{Finding, Outcome, Verdict};
+use opsheet_verdict::{Fallback, Finding, Outcome, Verdict};
 
 use super::text::{Page, wrapped};
 
@@ -62,6 +62,9 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
         .unwrap_or(&verdict.runtime);
     let _ = writeln!(page.text, "\n  Against {}: {}{meaning}", printable(name), verdict.outcome);
 
+    page.row("placement", verdict.fallback.map(placement));
+    let refusal = if verdict.fallback.is_some() { "falls back" } else { "refused" };
+
     let missing =
         verdict.refused.iter().filter(|finding| verdict.missing.contains(&finding.operator)).map(|finding| {
             let stub = if verdict.stubs.contains(&finding.operator) { " (only a stub)" } else { "" };
@@ -71,7 +74,7 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
 
     let refused = verdict.refused.iter().filter(|finding| !verdict.missing.contains(&finding.operator));
     for finding in refused {
-        page.row("refused", lines(finding));
+        page.row(refusal, lines(finding));
     }
     for finding in &verdict.ignored {
         page.row("ignored", lines(finding));
@@ -84,6 +87,15 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
     if verdict.outcome == Outcome::Refused {
         page.row("elsewhere", elsewhere(all));
     }
+}
+
+fn placement(Fallback { nodes, on_cpu, partitions }: Fallback) -> String {
+    format!(
+        "{} of {} in {}, and {on_cpu} on the CPU",
+        nodes - on_cpu,
+        count(nodes, "node"),
+        count(partitions, "partition")
+    )
 }
 
 /// One finding for a doubt that several operators share.

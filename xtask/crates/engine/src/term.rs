@@ -139,6 +139,7 @@ impl Term {
     pub fn described(&self) -> Option<String> {
         Some(match self {
             Self::Attribute(name) => format!("`{name}`"),
+            Self::Count(Side::Input) => "the number of inputs".to_owned(),
             Self::DataType(port) => format!("the type of {}", port.described()),
             Self::Rank(port) => format!("the number of dimensions of {}", port.described()),
             Self::Size(port) => format!("the number of values of {}", port.described()),

@@ -96,6 +96,7 @@ fn checks_of(note: &Note, line: usize) -> impl Iterator<Item = Check> {
     note.ignored.iter().map(move |(attribute, value)| {
         let value = value.parse().map_or_else(|_| Word::Text(value.as_str().into()), Word::number);
         Check {
+            lacks_kernel: false,
             sentence: note.text.clone(),
             is_limit: true,
             is_shared: false,

@@ -64,7 +64,8 @@ pub(crate) fn drafts(
             earlier: Vec::new(),
             all: Vec::new(),
             refused: BTreeMap::new(),
-            detail: request.detail, has_kernels: draft.types.is_some(),
+            detail: request.detail,
+            has_kernels: draft.types.is_some(),
         };
 
         if draft.stub != Some(true) {
@@ -113,8 +114,8 @@ struct Judge<'j> {
     all: Vec<(Formula, Rc<BTreeSet<Term>>)>,
     /// The values of each term that some failure always takes.
     refused: BTreeMap<Term, Set>,
-/// Whether the operator's registrations state its types.
-has_kernels: bool,
+    /// Whether the operator's registrations state its types.
+    has_kernels: bool,
     detail: Detail,
 }
 
@@ -222,7 +223,8 @@ impl Judge<'_> {
                 self.logic.cubes(condition.may, matters)
             };
             let demand = finding.expanded.clone().filter(|_| finding.is_declined).unwrap_or_default();
-            let mut facts = Facts { demand: &demand,
+            let mut facts = Facts {
+                demand: &demand,
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,
@@ -300,13 +302,16 @@ impl Judge<'_> {
 
         let words = finding.words().to_lowercase();
         let is_unknown = self.logic.and(condition.must, matters) == Formula::FALSE;
-        is_unknown && self.specification.newest().is_some() && (words.contains("type") || words.contains("combination"))
+        is_unknown
+            && self.specification.newest().is_some()
+            && (words.contains("type") || words.contains("combination"))
     }
 
     /// Whether a message is for the types that are left when code has tried those of the kernels, in a way that isn't modelled.
     fn is_last_case_of_types(&mut self, finding: &Finding, condition: Condition, matters: Formula) -> bool {
         let words = finding.words().to_lowercase();
-        let is_about_elements = ["type", "element size", "bit size", "sizeof"].iter().any(|word| words.contains(word));
+        let is_about_elements =
+            ["type", "element size", "bit size", "sizeof"].iter().any(|word| words.contains(word));
         let terms = self.logic.terms(condition.may);
 
         is_about_elements

@@ -9,13 +9,14 @@ use opsheet_source::rust::Condition as Build;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::Case;
-use crate::draft::{Draft, Finding};
+use crate::draft::{Draft, Finding, Verdict};
 use crate::read::{Detail, Reading};
 use crate::registry::{Folding, ModelFormat};
 use crate::{Kind, Opsets, Options, Registry, assemble};
 
 /// What a runtime's source says that it refuses.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key of the registry")]
 pub struct Limits {
     /// The name and version of what was read.
     pub release: Option<String>,
@@ -29,6 +30,14 @@ pub struct Limits {
     pub skips_unused_nodes: bool,
     /// Whether it runs local functions, if the registry says.
     pub local_functions: Option<bool>,
+    /// The operators that its loader removes.
+    pub removes: Vec<String>,
+    /// Whether a node without a kernel runs as the operators by which the standard defines it.
+    pub expands_functions: bool,
+    /// Whether it leaves the nodes that it refuses to the CPU.
+    pub falls_back: bool,
+    /// The ways in which it is set up, if there are several. A check's `platform` may name one.
+    pub variants: Vec<String>,
     /// The element types that it loads.
     pub types: Option<LoadedTypes>,
     /// The Cargo features that all of its operators need, and that aren't on by default.
@@ -58,7 +67,7 @@ pub struct SourcePlace {
 }
 
 /// One operator of a runtime.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OperatorLimits {
     /// As the runtime spells it.
     pub name: String,
@@ -93,6 +102,8 @@ pub struct Check {
     pub sentence: String,
     /// Whether a valid node is known to meet it, so that one that may is in doubt.
     pub is_limit: bool,
+    /// Whether it says that no kernel takes the node.
+    pub lacks_kernel: bool,
     /// Whether many operators have it.
     pub is_shared: bool,
     /// It is met where one of these holds.
@@ -118,6 +129,8 @@ impl Registry {
         let is_shared = assemble::sharing(&reading.drafts);
         let operators = reading.drafts.iter().map(|draft| operator(draft, &reading, &is_shared)).collect();
 
+        let variants = &self.schema.variant;
+
         Ok(Limits {
             release: reading.release.clone(),
             format: self.model_format(),
@@ -125,6 +138,14 @@ impl Registry {
             skips_branches: self.schema.models.skips_branches,
             skips_unused_nodes: self.schema.models.skips_unused_nodes,
             local_functions: self.schema.models.local_functions,
+            removes: self.schema.models.removes.to_vec(),
+            expands_functions: self.schema.models.expands_functions,
+            falls_back: self.schema.models.falls_back,
+            variants: variants
+                .iter()
+                .filter(|_| variants.len() > 1)
+                .map(|variant| variant.get_ref().name.clone())
+                .collect(),
             types: reading.types.clone(),
             features: extra_features(&reading.features, &reading),
             operators,
@@ -173,6 +194,7 @@ fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
     Some(Check {
         sentence: message.sentence.replace(NAME_MARK, &draft.source_name),
         is_limit: !matches!(message.kind, Kind::Validation | Kind::Invariant),
+        lacks_kernel: matches!(finding.verdict, Verdict::Stated(Kind::Type)),
         is_shared,
         cases,
         opaque_test: message.condition.as_ref().and_then(|condition| condition.opaque_test.clone()),

@@ -36,6 +36,8 @@ pub struct StandardOperator {
     pub versions: Vec<u32>,
     /// Whether the standard has withdrawn it. It then counts neither as covered nor as missing.
     pub deprecated: bool,
+    /// Those of its versions that the standard defines by other operators.
+    pub functions: Vec<u32>,
     /// Its cells of attributes, inputs, outputs and types, which are parsed when they are needed.
     cells: Option<[String; 4]>,
 }
@@ -142,6 +144,11 @@ impl Standard {
                 domain: cell("domain").map(str::to_owned),
                 versions,
                 deprecated,
+                functions: cell("functions")
+                    .iter()
+                    .flat_map(|all| all.split(','))
+                    .filter_map(|version| version.trim().parse().ok())
+                    .collect(),
                 cells: described
                     .iter()
                     .all(Option::is_some)

@@ -109,8 +109,8 @@ impl<'t> Tracer<'t> {
             let mut failures = reached.stated;
             failures.extend(self.findings(reached.failures, &draft));
             if let Some((kernels, after_casts)) = reached.kernels.zip(reached.kernels_after_casts) {
-self.leave_out_types(&mut failures, kernels);
-self.add_untaken(&mut failures, after_casts, &draft);
+                self.leave_out_types(&mut failures, kernels);
+                self.add_untaken(&mut failures, after_casts, &draft);
             }
             failures.extend(self.guards(&registrations, &reached.declined, &draft));
 
@@ -152,9 +152,9 @@ self.add_untaken(&mut failures, after_casts, &draft);
                 let earlier = self.reached.kernels.unwrap_or(Formula::FALSE);
                 self.reached.kernels = Some(self.engine.logic.or(earlier, context.may));
 
-let after_casts = self.context_of(&self.with_casts(registration), &signatures).may;
-let earlier = self.reached.kernels_after_casts.unwrap_or(Formula::FALSE);
-self.reached.kernels_after_casts = Some(self.engine.logic.or(earlier, after_casts));
+                let after_casts = self.context_of(&self.with_casts(registration), &signatures).may;
+                let earlier = self.reached.kernels_after_casts.unwrap_or(Formula::FALSE);
+                self.reached.kernels_after_casts = Some(self.engine.logic.or(earlier, after_casts));
             }
             if !registration.code.is_empty() && registration.is_extension != has_own_code {
                 outcomes.push(always_fails);

@@ -47,8 +47,8 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\binvalid|\bmalformed|\bunknown|\bunexpected|\bwrong|\bincorrect|\billegal|\bbad\b|\boverflow|\bduplicate",
             r"\bmissing|\brequired\b|\bnot found|\bcannot find|\bempty\b|\bneither\b|\beither\b|\bexclusive|\bboth be\b",
-            r"\bout of (\w+ )?(range|bounds)|\bin (the )?range|\bmismatch|\bmatch(es)?\b|\b(in|not )compatible|\b(dis)?agree",
-            r"\bfail(ed|s)?\b|\b(can ?not|can't|could not|couldn't) (read|parse|build|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
+            r"\bout of (\w+ )?(range|bounds)|\bin (the |valid )?range|\bmismatch|\bmatch(es)?\b|\b(in|not )compatible|\b(dis)?agree",
+            r"\bfail(ed|s)?\b|\berror while|\b(can ?not|can't|could not|couldn't) (read|parse|build|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
             r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
         ],

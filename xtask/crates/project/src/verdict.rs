@@ -92,9 +92,11 @@ impl Judges {
                     if let [only] = &mut runtimes[..] {
                         "this project".clone_into(&mut only.name);
                     }
-                    judges.own = runtimes.iter().map(read_anew).collect::<Result<_>>()?;
+                    for runtime in &runtimes {
+                        judges.own.extend(read_anew(runtime)?);
+                    }
                 }
-                _ => judges.named.push(named(word, checkout)?),
+                _ => judges.named.extend(named(word, checkout)?),
             }
         }
         Ok(judges)
@@ -166,27 +168,32 @@ impl Verdicts {
 impl Recipes {
     fn read(format: ModelFormat) -> Self {
         let mut recipes = Self::default();
+        let mut without_release = Vec::new();
         for name in recipe_names() {
             let Ok(Runtime { registry, .. }) = Runtime::named(name, Path::new(".")) else { continue };
             if registry.model_format() != Some(format) {
                 continue;
             }
             if !registry.has_version() {
-                recipes
-                    .warnings
-                    .push(format!("{name} is left out, since it needs a checkout with `--source`"));
+                without_release.push(name);
                 continue;
             }
             match named(name, None) {
-                Ok(judge) => recipes.judges.push(judge),
+                Ok(judges) => recipes.judges.extend(judges),
                 Err(error) => recipes.warnings.push(format!("{name} is left out: {}", error.headline())),
             }
+        }
+        if !without_release.is_empty() {
+            recipes.warnings.push(format!(
+                "the recipes that need a checkout with `--source` are left out: {}",
+                without_release.join(", ")
+            ));
         }
         recipes
     }
 }
 
-fn named(word: &str, checkout: Option<&Path>) -> Result<Judge> {
+fn named(word: &str, checkout: Option<&Path>) -> Result<Vec<Judge>> {
     let mut runtime = Runtime::named(word, Path::new("."))?;
     let is_recipe =
         matches!(meanings(Path::new(word), Path::new("."), None).next(), Some(Meaning::Recipe { .. }));
@@ -202,14 +209,14 @@ fn named(word: &str, checkout: Option<&Path>) -> Result<Judge> {
         }
         None if is_recipe && runtime.registry.has_version() => {
             let limits = cache::limits(word, || runtime.registry.limits(&runtime.options))?;
-            Ok(Judge::new(runtime.name, limits))
+            Ok(Judge::for_variants(runtime.name, limits))
         }
         None => read_anew(&runtime),
     }
 }
 
-fn read_anew(runtime: &Runtime) -> Result<Judge> {
-    Ok(Judge::new(runtime.name.clone(), runtime.registry.limits(&runtime.options)?))
+fn read_anew(runtime: &Runtime) -> Result<Vec<Judge>> {
+    Ok(Judge::for_variants(runtime.name.clone(), runtime.registry.limits(&runtime.options)?))
 }
 
 /// A folder has no format of its own, so its graph tells.

@@ -131,6 +131,15 @@ impl Facts<'_> {
         self.step.side(port.side).get(port.index.unwrap_or(0))?.as_deref()
     }
 
+    /// Whether the runtime computes the node when it loads the model. Quantised weights stay as they are.
+    pub(crate) fn is_folded(self) -> bool {
+        let is_constant = |value: &Value| {
+            matches!(self.of_value(&Term::Constant(Port::input(0)), value), Some(Fact::Is(Word::Integer(1))))
+        };
+        self.step.operator_name() != "DequantizeLinear"
+            && self.step.outputs.iter().flatten().all(|value| is_constant(value))
+    }
+
     fn of_value(self, term: &Term, value: &Value) -> Option<Fact> {
         Some(match term {
             Term::Constant(_) => truth(match value.known_origin() {

@@ -62,7 +62,7 @@ pub fn infer(network: &Network) -> Result<Vec<Step<'_>>> {
     let mut walk = Walk { network, functions, operators: HashMap::new(), steps: Vec::new(), bytes: 0 };
 
     let call = Call { opsets: &network.opsets, attributes: HashMap::new() };
-    let context = Context { call: &call, outer: None, runs: Runs::Always, depth: 0 };
+    let context = Context { call: &call, outer: None, runs: Runs::Always, is_in_subgraph: false, depth: 0 };
     let varying = Some(Rc::new(Value { origin: Origin::Inputs, is_given: true, ..Value::default() }));
     walk.graph(&network.graph, vec![varying; network.graph.inputs.len()], context)?;
 
@@ -90,6 +90,7 @@ struct Context<'c, 'n> {
     /// The graph around it, whose values it can use.
     outer: Option<&'c Scope<'c, 'n>>,
     runs: Runs,
+    is_in_subgraph: bool,
     depth: usize,
 }
 
@@ -147,6 +148,8 @@ impl<'n> Walk<'n> {
             inputs: node.inputs.iter().map(|name| scope.value(name)).collect(),
             outputs: Vec::new(),
             runs: scope.context.runs,
+            position: 0,
+            is_in_subgraph: scope.context.is_in_subgraph,
             has_spare_output: needed == Outputs::Some,
         };
 
@@ -158,8 +161,12 @@ impl<'n> Walk<'n> {
             None => self.outputs(&step, scope)?,
         }
         .into_iter();
+        step.position = self.steps.len();
         for name in &node.outputs {
-            let value = outputs.next().flatten().unwrap_or_default();
+            let mut value = outputs.next().flatten().unwrap_or_default();
+            if function.is_none() {
+                Rc::make_mut(&mut value).made_by = Some(step.position);
+            }
             step.outputs.push(if name.is_empty() { None } else { scope.define(name, Some(value)) });
         }
 
@@ -177,12 +184,17 @@ impl<'n> Walk<'n> {
         let call =
             Call { opsets: &function.opsets, attributes: defaults.chain(step.attributes.clone()).collect() };
 
-        let context = Context { call: &call, outer: None, runs: caller.runs, depth: caller.depth + 1 };
+        let context = Context { call: &call, outer: None, depth: caller.depth + 1, ..caller };
         self.graph(&function.body, step.inputs.clone(), context)
     }
 
     fn outputs(&mut self, step: &Step<'n>, scope: &Scope<'_, 'n>) -> Result<Values> {
-        let context = Context { outer: Some(scope), depth: scope.context.depth + 1, ..scope.context };
+        let context = Context {
+            outer: Some(scope),
+            is_in_subgraph: true,
+            depth: scope.context.depth + 1,
+            ..scope.context
+        };
         let has_graph = step.attributes.iter().any(|(_, value)| matches!(value, AttributeValue::Graph(_)));
         let mut values = if has_graph {
             self.control_flow(step, context)?

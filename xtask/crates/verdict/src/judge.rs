@@ -4,7 +4,7 @@ mod checks;
 mod findings;
 mod rows;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use opsheet_base::text::count;
 use opsheet_engine::{Port, Side, Term};
@@ -13,8 +13,9 @@ use opsheet_ops::Opsets;
 use opsheet_ops::internal::{Limits, ModelFormat, OperatorLimits};
 
 use crate::facts::Facts;
+use crate::partitions::{self, Placement};
 use crate::step::Runs;
-use crate::{Finding, Outside, Step, Verdict};
+use crate::{Fallback, Finding, Outcome, Outside, Step, Verdict};
 use findings::{Findings, Kind, Met};
 use rows::Rows;
 
@@ -33,10 +34,32 @@ struct Nodes<'n> {
     steps: Vec<&'n Step<'n>>,
 }
 
+/// The doubt about a node for which there is no kernel, as it follows "depends on".
+const AS_FUNCTION: &str = "whether it runs as the function of other operators that the standard defines";
+
 impl Judge {
     /// `name` is what its verdicts call it.
     pub fn new(name: String, limits: Limits) -> Self {
         Self { name, rows: Rows::new(&limits.operators), limits }
+    }
+
+    /// One for each of a runtime's variants, or else the only one.
+    pub fn for_variants(name: String, limits: Limits) -> Vec<Self> {
+        if limits.variants.is_empty() {
+            return vec![Self::new(name, limits)];
+        }
+
+        let each = limits.variants.iter().map(|variant| {
+            let mut narrowed = limits.clone();
+            for operator in &mut narrowed.operators {
+                operator.checks.retain_mut(|check| {
+                    let named = check.platform.take_if(|platform| limits.variants.contains(platform));
+                    named.is_none_or(|named| named == *variant)
+                });
+            }
+            Self::new(format!("{name} ({variant})"), narrowed)
+        });
+        each.collect()
     }
 
     /// What its verdicts call it.
@@ -54,7 +77,10 @@ impl Judge {
     pub fn judge(&self, graph: &Graph, steps: &[Step<'_>]) -> Verdict {
         let mut by_use = HashMap::<_, Vec<_>>::new();
         for step in steps {
-            by_use.entry(&step.operator.used).or_default().push(step);
+            let remaining = by_use.entry(&step.operator.used).or_default();
+            if !self.is_gone(step) {
+                remaining.push(step);
+            }
         }
 
         let mut verdict = Verdict {
@@ -64,13 +90,28 @@ impl Judge {
         };
         let mut findings = Findings::default();
         let mut remedies = BTreeMap::new();
+        let mut refused = HashSet::new();
         for (used, &times) in &graph.uses {
-            let nodes = Nodes { used, times, steps: by_use.remove(used).unwrap_or_default() };
+            let nodes = match by_use.remove(used) {
+                Some(steps) if steps.is_empty() => continue,
+                Some(steps) if self.limits.falls_back => Nodes { used, times: steps.len() as u64, steps },
+                steps => Nodes { used, times, steps: steps.unwrap_or_default() },
+            };
             let rows = self.rows(used);
             let fitting: Vec<_> =
                 rows.iter().copied().filter(|row| !row.is_stub && takes(row, used.opset)).collect();
 
-            if fitting.is_empty() {
+            if fitting.is_empty()
+                && nodes.steps.first().is_some_and(|step| self.expands(step))
+                && self.loads_opset(used)
+            {
+                let finding = Finding {
+                    reason: "the runtime has no kernel for this operator".into(),
+                    ..Finding::default()
+                };
+                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, finding).doubted(Some(AS_FUNCTION)));
+            } else if fitting.is_empty() {
+                refused.extend(nodes.steps.iter().copied().map(std::ptr::from_ref));
                 let mut refusal = lacking(used, &rows, &mut verdict);
                 if refusal.found.is_some() {
                     let remedy =
@@ -83,18 +124,67 @@ impl Judge {
                 for doubt in about_build(&fitting, used, &mut verdict) {
                     nodes.add_for_all(&mut findings, Met::new(Kind::Unchecked, doubt));
                 }
-                self.judge_nodes(&nodes, &fitting, &mut findings);
+                refused.extend(
+                    self.judge_nodes(&nodes, &fitting, &mut findings).into_iter().map(std::ptr::from_ref),
+                );
             }
         }
         self.add_functions(graph, &mut findings);
 
         findings.finish(&mut verdict);
+        if self.limits.falls_back && !steps.is_empty() {
+            self.add_fallback(steps, &refused, &mut verdict);
+        }
         verdict.notes = self.notes(graph, &verdict);
         verdict
     }
 
     fn rows(&self, used: &Use) -> Vec<&OperatorLimits> {
         self.rows.find(&self.limits.operators, used)
+    }
+
+    /// Whether the loader removes a node, or computes it before a provider is asked.
+    fn is_gone(&self, step: &Step<'_>) -> bool {
+        let facts = Facts { step, folds: self.limits.folds };
+        self.limits.removes.iter().any(|name| name == step.operator_name())
+            || self.limits.falls_back && facts.is_folded()
+    }
+
+    fn expands(&self, step: &Step<'_>) -> bool {
+        self.limits.expands_functions && step.is_function()
+    }
+
+    /// Whether any of its operators is for the opset of one of a model's.
+    fn loads_opset(&self, used: &Use) -> bool {
+        let is_alike =
+            |row: &&OperatorLimits| row.domain.as_ref().is_none_or(|domain| *domain == used.domain);
+        self.limits.operators.iter().filter(is_alike).any(|row| takes(row, used.opset))
+    }
+
+    fn add_fallback<'n>(
+        &self,
+        steps: &[Step<'n>],
+        refused: &HashSet<*const Step<'n>>,
+        verdict: &mut Verdict,
+    ) {
+        let each = steps.iter().map(|step| match refused.contains(&std::ptr::from_ref(step)) {
+            _ if self.is_gone(step) => Placement::Gone,
+            true => Placement::FallsBack,
+            false => Placement::Taken,
+        });
+        let placements: Vec<_> = each.collect();
+        let count = |wanted| placements.iter().filter(|&&placement| placement == wanted).count();
+
+        let on_cpu = count(Placement::FallsBack);
+        let taken = count(Placement::Taken);
+        verdict.fallback = Some(Fallback {
+            nodes: on_cpu + taken,
+            on_cpu,
+            partitions: partitions::count(steps, &placements),
+        });
+        if verdict.outcome == Outcome::Refused && taken > 0 {
+            verdict.outcome = Outcome::Partial;
+        }
     }
 
     /// The doubt about some nodes, if the runtime may look at none of them.
@@ -133,7 +223,13 @@ impl Judge {
         findings.add(Met::new(Kind::Refused, finding).doubted(doubt));
     }
 
-    fn judge_nodes(&self, nodes: &Nodes<'_>, rows: &[&OperatorLimits], findings: &mut Findings) {
+    /// Returns those that it refuses.
+    fn judge_nodes<'n>(
+        &self,
+        nodes: &Nodes<'n>,
+        rows: &[&OperatorLimits],
+        findings: &mut Findings,
+    ) -> Vec<&'n Step<'n>> {
         if nodes.steps.is_empty() {
             for met in rows.iter().flat_map(|row| checks::without_node(row)) {
                 nodes.add_for_all(findings, met);
@@ -141,13 +237,24 @@ impl Judge {
         }
 
         let operator = nodes.used.to_string();
+        let mut refused = Vec::new();
         for &step in &nodes.steps {
             let facts = Facts { step, folds: self.limits.folds };
-            let all = self
+            let mut all = self
                 .lacking_type(facts)
                 .map_or_else(|| checks::of_alternatives(rows, facts), |refusal| vec![refusal]);
+            if self.expands(step)
+                && let Some(position) = all.iter().position(|met| met.lacks_kernel)
+            {
+                all = vec![all.swap_remove(position).doubted(Some(AS_FUNCTION))];
+            }
+
+            if all.iter().any(|met| met.kind == Kind::Refused) {
+                refused.push(step);
+            }
             findings.add_node(&operator, step, all);
         }
+        refused
     }
 
     /// The refusal of a node that takes or gives a type that the runtime doesn't load.
@@ -208,6 +315,9 @@ impl Judge {
             notes.push(format!("its registry names no domains, so only the name matched for {names}"));
         }
 
+        if verdict.fallback.is_some_and(|fallback| fallback.on_cpu > 0) {
+            notes.push("the runtime may fuse or remove some nodes before it asks the provider".into());
+        }
         if graph.is_approximate {
             notes.push("the model's operators were read from its source text, and may be incomplete".into());
         }

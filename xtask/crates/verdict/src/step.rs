@@ -19,6 +19,9 @@ pub struct Step<'n> {
     pub(crate) inputs: Vec<Option<Rc<Value>>>,
     pub(crate) outputs: Vec<Option<Rc<Value>>>,
     pub(crate) runs: Runs,
+    /// Among the steps of its model.
+    pub(crate) position: usize,
+    pub(crate) is_in_subgraph: bool,
     /// Whether it names an output that nothing uses, which a runtime may drop.
     pub(crate) has_spare_output: bool,
 }
@@ -68,6 +71,11 @@ impl<'n> Step<'n> {
 
     pub(crate) fn operator_name(&self) -> &'n str {
         &self.node.operator.name
+    }
+
+    /// Whether the standard defines it by other operators.
+    pub(crate) fn is_function(&self) -> bool {
+        self.operator.signature.as_ref().is_some_and(|signature| signature.is_function)
     }
 
     pub(crate) fn is_before_opset(&self, version: u64) -> bool {

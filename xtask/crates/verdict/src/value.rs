@@ -20,6 +20,8 @@ pub(crate) struct Value {
     /// Whether its rank may rest on what the file states of a value inside the graph. Exporters leave wrong ones there,
     /// and runtimes don't check them.
     pub(crate) is_rank_stated: bool,
+    /// The position of the node that computes it.
+    pub(crate) made_by: Option<usize>,
 }
 
 /// What a value is made of. One that is made of several has the last of their origins.

@@ -17,7 +17,10 @@ pub struct Verdict {
     /// The answer in a word.
     #[serde(rename = "verdict")]
     pub outcome: Outcome,
-    /// Why it refuses the model.
+    /// How a provider shares the graph with the CPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fallback: Option<Fallback>,
+    /// Why it refuses the model, or why a provider leaves some nodes to the CPU.
     pub refused: Vec<Finding>,
     /// The limits that the file can't decide.
     pub unchecked: Vec<Finding>,
@@ -48,8 +51,21 @@ pub enum Outcome {
     Accepted,
     /// Something is unchecked or ignored.
     Unsure,
+    /// A provider leaves some nodes to the CPU.
+    Partial,
     /// It won't run.
     Refused,
+}
+
+/// How a provider shares a graph with the CPU, if it takes the nodes that are only in doubt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct Fallback {
+    /// The nodes that are left when the model has been loaded.
+    pub nodes: usize,
+    /// Those of them that fall back.
+    pub on_cpu: usize,
+    /// The parts of the main graph that the provider runs.
+    pub partitions: usize,
 }
 
 /// One limit, and the nodes that meet it in the same way.
@@ -110,6 +126,7 @@ impl fmt::Display for Outcome {
         f.pad(match self {
             Self::Accepted => "accepted",
             Self::Unsure => "unsure",
+            Self::Partial => "partial",
             Self::Refused => "refused",
         })
     }

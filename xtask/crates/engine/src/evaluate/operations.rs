@@ -35,6 +35,7 @@ impl Evaluator<'_> {
             | Op::Instantiate
             | Op::Not
             | Op::Equal
+            | Op::Describe
             | Op::Fill(..) => 0,
             Op::Less
             | Op::AtMost

@@ -67,9 +67,15 @@ pub(super) fn find(cpp: &mut Cpp<'_, '_>, engine: &mut Engine, standard: Option<
         }
     }
 
-    for ((extends, ..), entries) in by_name {
+    let mut newest = BTreeMap::new();
+    for ((.., domain), entries) in by_name.iter().filter(|_| registry.schema.models.refuses_newer_opsets) {
+        let known = newest.entry(domain.clone()).or_default();
+        *known = entries.iter().filter_map(|entry| entry.versions).map(|(first, _)| first).max().max(*known);
+    }
+
+    for ((extends, _, domain), entries) in by_name {
         let list = if extends { &mut found.extensions } else { &mut found.candidates };
-        list.push(joined(cpp, &entries, standard));
+        list.push(joined(cpp, &entries, standard, newest.get(&domain).copied().flatten()));
     }
     Ok(found)
 }
@@ -129,8 +135,13 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
     }
 }
 
-/// One operator from all its registrations.
-fn joined<'a>(cpp: &mut Cpp<'_, 'a>, entries: &[Entry<'_, 'a>], standard: Option<&Standard>) -> Candidate {
+/// One operator from all its registrations. `newest` is the last opset that the runtime loads.
+fn joined<'a>(
+    cpp: &mut Cpp<'_, 'a>,
+    entries: &[Entry<'_, 'a>],
+    standard: Option<&Standard>,
+    newest: Option<u32>,
+) -> Candidate {
     let registry = cpp.request.registry;
     let first = &entries[0];
     let place = cpp.place_of(&first.place);
@@ -147,7 +158,8 @@ fn joined<'a>(cpp: &mut Cpp<'_, 'a>, entries: &[Entry<'_, 'a>], standard: Option
         standard.and_then(|standard| standard.entry_of(&draft)).map_or(&[][..], |entry| &entry.versions);
     let mut registrations = Vec::new();
     for entry in entries {
-        let opsets = entry.versions.map(|(first, last)| opsets(first, last, changes));
+        let opsets =
+            entry.versions.map(|(first, last)| opsets(first, last, changes).and(Opsets::range(None, newest)));
         for (position, code) in entry.code.iter().enumerate() {
             let variant = registry
                 .schema

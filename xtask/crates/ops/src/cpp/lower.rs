@@ -46,8 +46,8 @@ struct Lowering<'l, 'r, 'a> {
     /// The statement before the present one, if it only reports something.
     log: Option<&'r Node<'a>>,
     /// The test for which words are being made.
-demanded: Site,
-/// The lines of the comments that have been applied.
+    demanded: Site,
+    /// The lines of the comments that have been applied.
     applied_comments: FxHashSet<u32>,
 }
 
@@ -58,8 +58,8 @@ struct Variable<'r, 'a> {
     is_constant: bool,
     /// The test that it was given, which says more than its name, until either changes.
     test: Option<&'r Node<'a>>,
-/// For a loop's counter: the collection that the loop goes over, and the item at the counter.
-item: Option<(&'a [Token<'a>], Local)>,
+    /// For a loop's counter: the collection that the loop goes over, and the item at the counter.
+    item: Option<(&'a [Token<'a>], Local)>,
 }
 
 /// The object of a method.
@@ -129,7 +129,8 @@ pub(super) fn routine<'a>(cpp: &mut Cpp<'_, 'a>, routine: &Routine<'a>) -> Optio
         frame: Frame::default(),
         propagated: None,
         checked: None,
-        log: None, demanded: Site(0),
+        log: None,
+        demanded: Site(0),
         applied_comments: FxHashSet::default(),
     };
 

@@ -200,9 +200,19 @@ impl<'a> Cpp<'_, 'a> {
         let fields = scopes.flat_map(|inside| &program[inside.scope].fields);
         let mut fields: Vec<_> = fields.map(|&field| program[field].name.text).collect();
 
-        let methods = self.names.methods(class).into_iter().map(|(_, id)| id);
-        let hooks = methods.filter(|&id| self.is_virtual(id) && self.changes_object(id));
-        let mentioned: FxHashSet<_> = hooks.flat_map(|id| assigned(program[id].body.unwrap_or_default())).collect();
+        let methods = self.names.methods(class);
+        let mut waiting: Vec<_> =
+            methods.iter().map(|&(_, id)| id).filter(|&id| self.is_virtual(id)).collect();
+        let mut seen = FxHashSet::default();
+        let mut mentioned = FxHashSet::default();
+        while let Some(id) = waiting.pop() {
+            if self.changes_object(id) && seen.insert(id) {
+                let body = program[id].body.unwrap_or_default();
+                let is_called = |name: &str| body.iter().any(|token| token.is(name));
+                waiting.extend(methods.iter().filter(|(name, _)| is_called(name)).map(|&(_, id)| id));
+                mentioned.extend(assigned(body));
+            }
+        }
 
         fields.retain(|field| mentioned.contains(field));
         fields

@@ -152,6 +152,7 @@ pub(crate) struct Types {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a key of the file")]
 pub(crate) struct Models {
     /// The format of the runtime's models. It is `onnx` where that is the standard.
     pub(crate) format: Option<ModelFormat>,
@@ -164,6 +165,14 @@ pub(crate) struct Models {
     pub(crate) skips_unused_nodes: bool,
     /// Whether the runtime runs a model's local functions. Without this key, a model that has some is left undecided.
     pub(crate) local_functions: Option<bool>,
+    /// The operators that the loader removes, so that they need no code.
+    pub(crate) removes: OneOrMany<String>,
+    /// Says that a node without a kernel runs as other operators, if the standard defines it by them.
+    pub(crate) expands_functions: bool,
+    /// Says that the runtime refuses an opset that is newer than all of its kernels.
+    pub(crate) refuses_newer_opsets: bool,
+    /// Says that the runtime is a provider, which leaves the nodes that it refuses to the CPU.
+    pub(crate) falls_back: bool,
 }
 
 /// A format that has a graph.

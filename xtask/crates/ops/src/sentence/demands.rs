@@ -131,7 +131,8 @@ fn main_test(case: &Cube, demand: &str) -> Option<usize> {
         _ => 2 + usize::from(term.attribute().is_some()),
     };
     let last_part = demand.rsplit(", or ").next().unwrap_or_default();
-    let is_demanded = |term: &Term| term.described().is_some_and(|words| last_part.contains(&format!("{words} must")));
+    let is_demanded =
+        |term: &Term| term.described().is_some_and(|words| last_part.contains(&format!("{words} must")));
 
     (0..case.len()).max_by_key(|&position| (is_demanded(&case[position].0), weight(&case[position])))
 }

@@ -14,7 +14,6 @@ const EDITS: &[(&str, &str)] = &[
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
-    (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
     // Where it happened, and what was found.
@@ -23,7 +22,8 @@ const EDITS: &[(&str, &str)] = &[
     (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer) @", ""),
     (r" (node|op|operator|layer) @", ""),
     (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
-    (r"^(\S+ \S+ [^@]+?)[,;.] [^;.]*@[^;.]*$", "$1"),
+    (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
+    (r"^(\S+ \S+ (?:[^@\[]|\[[^@\]]*\])+?)[,;.] [^;.]*@[^;.]*$", "$1"),
     (r": (\w+ ?=)?@[^.;]*$", ""),
     (r" for @ ((spatial )?(axes|dims|dimensions|inputs|outputs))\b", " for some numbers of $1"),
     (r"(supported|implemented) for @ (\w+)\.?$", "$1 for some ${2}s"),

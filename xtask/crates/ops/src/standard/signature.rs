@@ -12,6 +12,8 @@ pub(super) const COLUMNS: [&str; 4] = ["attributes", "inputs", "outputs", "types
 pub struct Signature<'s> {
     /// The opsets in which it holds.
     pub opsets: Opsets,
+    /// Whether the standard defines it by other operators.
+    pub is_function: bool,
     /// Its attributes.
     pub attributes: Vec<Attribute<'s>>,
     /// Its inputs.
@@ -74,6 +76,7 @@ impl StandardOperator {
             let last = self.versions.get(position + 1).map(|next| next.saturating_sub(1));
             signatures.push(Signature {
                 opsets: Opsets::range(Some(since), last),
+                is_function: self.functions.contains(&since),
                 attributes: attributes.split_whitespace().map(attribute).collect(),
                 inputs: inputs.split_whitespace().map(|word| parameter(word, types)).collect(),
                 outputs: outputs.split_whitespace().map(|word| parameter(word, types)).collect(),

@@ -114,10 +114,10 @@ fn combination(tests: &str) -> Option<Cube> {
     for test in tests.split(',') {
         let (name, words) = test.split_once('=')?;
         let term = match name {
-"rank" => Term::Rank(Port::input(0)),
-"inputs" => Term::Count(Side::Input),
-_ => Term::Attribute(name.into()),
-};
+            "rank" => Term::Rank(Port::input(0)),
+            "inputs" => Term::Count(Side::Input),
+            _ => Term::Attribute(name.into()),
+        };
         cube.push((term, union(words.split('|'))?));
     }
     Some(cube)

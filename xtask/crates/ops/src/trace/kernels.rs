@@ -79,11 +79,15 @@ impl Tracer<'_> {
         for (_, condition) in failures.iter_mut() {
             condition.may = logic.or(condition.may, condition.must);
         }
-
-        }
+    }
 
     /// Adds the failure of a node that no kernel takes.
-    pub(super) fn add_untaken(&mut self, failures: &mut Vec<(Finding, Condition)>, kernels: Formula, draft: &Draft) {
+    pub(super) fn add_untaken(
+        &mut self,
+        failures: &mut Vec<(Finding, Condition)>,
+        kernels: Formula,
+        draft: &Draft,
+    ) {
         let logic = &mut self.engine.logic;
         let opsets = logic.for_some(kernels, &|term| *term != Term::Opset);
         let untaken = logic.without(opsets, kernels);

@@ -164,9 +164,11 @@ impl Tracer<'_> {
         let what = match message.classes.first() {
             _ if message.cause == Cause::Unfinished => "not implemented".to_owned(),
             _ if message.cause == Cause::Declined => return "not supported".to_owned(),
-            Some(class) if means_limit(class) => {
-                class.trim_end_matches("Error").trim_end_matches("Exception").to_snake_case().replace('_', " ")
-            }
+            Some(class) if means_limit(class) => class
+                .trim_end_matches("Error")
+                .trim_end_matches("Exception")
+                .to_snake_case()
+                .replace('_', " "),
             Some(class) if &**class != "AssertionError" => class.to_string(),
             _ => "fails".to_owned(),
         };

@@ -8,6 +8,17 @@ import onnx.defs
 import onnx.helper
 from onnx.defs import OpSchema
 
+COLUMNS = [
+    "domain",
+    "operator",
+    "versions",
+    "deprecated",
+    "attributes",
+    "inputs",
+    "outputs",
+    "types",
+    "functions",
+]
 SPELLINGS = {"float": "float32", "double": "float64", "seq": "sequence"}
 MARKS = {"Single": "", "Optional": "?", "Variadic": "*"}
 
@@ -17,9 +28,7 @@ def main() -> None:
     for schema in onnx.defs.get_all_schemas_with_history():
         schemas[schema.domain or "ai.onnx", schema.name].append(schema)
 
-    print(
-        "domain", "operator", "versions", "deprecated", "attributes", "inputs", "outputs", "types", sep="\t"
-    )
+    print(*COLUMNS, sep="\t")
     for (domain, name), history in sorted(schemas.items()):
         if domain not in ("ai.onnx", "ai.onnx.ml"):
             continue
@@ -31,6 +40,7 @@ def main() -> None:
             by_version(ports(schema.inputs) for schema in history),
             by_version(ports(schema.outputs) for schema in history),
             by_version(types(schema) for schema in history),
+            ",".join(str(schema.since_version) for schema in history if is_function(schema)) or "-",
         ]
         print(domain, name, *cells, sep="\t")
 
@@ -41,6 +51,11 @@ def by_version(cells: Iterable[str]) -> str:
     return "|".join(
         "=" if text == before else text for before, text in zip(["", *texts], texts, strict=False)
     )
+
+
+def is_function(schema: OpSchema) -> bool:
+    """Whether the standard defines it by other operators. onnx's type stubs don't declare these."""
+    return any(getattr(schema, name) for name in ("has_function", "has_context_dependent_function"))
 
 
 def attributes(schema: OpSchema) -> str:

@@ -119,7 +119,13 @@ fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Fact
 fn met(kind: Kind, check: &Check) -> Met {
     let finding =
         Finding { reason: check.sentence.clone(), place: Some(check.place.clone()), ..Finding::default() };
-    Met { kind, finding, is_limit: check.is_limit, is_shared: check.is_shared }
+    Met {
+        kind,
+        finding,
+        is_limit: check.is_limit,
+        is_shared: check.is_shared,
+        lacks_kernel: check.lacks_kernel,
+    }
 }
 
 /// The refusal of a node with a number of spatial axes for which the runtime has no operator.

@@ -19,6 +19,8 @@ pub(super) struct Met {
     /// Whether it is one of an operator's known limits.
     pub(super) is_limit: bool,
     pub(super) is_shared: bool,
+    /// Whether it says that no kernel takes the node.
+    pub(super) lacks_kernel: bool,
 }
 
 /// A finding's kind, its operator, its reason, and for one that is sure, what the nodes have.
@@ -29,7 +31,7 @@ pub(super) struct Findings(BTreeMap<Key, Met>);
 
 impl Met {
     pub(super) fn new(kind: Kind, finding: Finding) -> Self {
-        Self { kind, finding, is_limit: false, is_shared: false }
+        Self { kind, finding, is_limit: false, is_shared: false, lacks_kernel: false }
     }
 
     /// The same where something else must hold too. Only a known limit is worth a doubt.
@@ -76,7 +78,7 @@ impl Findings {
     }
 
     pub(super) fn finish(self, verdict: &mut Verdict) {
-        for Met { kind, finding, is_limit, is_shared } in self.0.into_values() {
+        for Met { kind, finding, is_limit, is_shared, .. } in self.0.into_values() {
             if is_limit && is_shared {
                 verdict.shared_limitations.insert(finding.reason.clone());
             } else if is_limit {

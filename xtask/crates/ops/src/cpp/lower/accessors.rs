@@ -101,7 +101,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             values.remove(position + usize::from(call.receiver.is_some()));
         }
 
-        let is_optional = matches!(meaning, Meaning::Attribute | Meaning::StaticShape) && (target.is_some() || matches!(ty, Ty::Pointer(_)));
+        let is_optional = matches!(meaning, Meaning::Attribute | Meaning::StaticShape)
+            && (target.is_some() || matches!(ty, Ty::Pointer(_)));
         let accessor = self.cpp.routine(Routine::Accessor(is_optional));
         let callee = self.constant(Function::new(accessor));
         let value = self.engine_call(Callee::Value(callee), values, call.tokens, true);

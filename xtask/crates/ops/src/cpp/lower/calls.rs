@@ -167,17 +167,18 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let mut chosen = self.method(class, call);
         if receiver.is_this && chosen.as_ref().is_some_and(|&(id, _)| self.cpp.is_virtual(id)) {
             chosen = self.overriding(call).or(chosen);
-}
+        }
 
-self.chosen_call(call, chosen)
-}
+        self.chosen_call(call, chosen)
+    }
 
-/// A call of a lambda, a function's address or an object.
+    /// A call of a lambda, a function's address or an object.
     pub(super) fn value_call(&mut self, call: &Call<'r, 'a>) -> Typed<'a> {
         let Some(callee) = call.receiver.as_ref().map(|receiver| receiver.value.clone()) else {
             return Builder::UNKNOWN.into();
         };
-        if let Some(chosen) = self.method(&callee.ty, call).filter(|&(id, _)| self.cpp.is_followed(id)) { return self.invoke(call, chosen);
+        if let Some(chosen) = self.method(&callee.ty, call).filter(|&(id, _)| self.cpp.is_followed(id)) {
+            return self.invoke(call, chosen);
         }
         let values = call.arguments.iter().map(|argument| argument.id).collect();
         self.engine_call(Callee::Value(callee.id), values, call.tokens, false).into()

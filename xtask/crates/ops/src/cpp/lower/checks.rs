@@ -51,7 +51,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     /// Notes that a node for which a test has some outcome doesn't get to the code that follows.
     pub(super) fn add_detour(&mut self, test: &'r Node<'a>, outcome: bool) {
-        let is_settled = self.is_about_operator(test) || test.tokens.len() <= 3 && self.has_stated_value(test);
+        let is_settled =
+            self.is_about_operator(test) || test.tokens.len() <= 3 && self.has_stated_value(test);
         if !is_settled {
             self.frame.detours.push(Some((test, outcome)).filter(|_| test.kind != "declaration"));
         }
@@ -92,13 +93,17 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     fn require(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         let test = test.bare();
         let named = self.variable(test).and_then(|variable| variable.test);
-        if let Some(named) = named.filter(|named| !matches!(named.bare().kind, "identifier" | "field_expression")) {
+        if let Some(named) =
+            named.filter(|named| !matches!(named.bare().kind, "identifier" | "field_expression"))
+        {
             return self.require(named, wanted);
         }
 
         match (test.kind, test.operator(), &test.children[..]) {
             ("unary_expression", "!", [operand]) => self.require(operand, !wanted),
-            ("binary_expression", "&&" | "||", [left, right]) if wanted == (test.operator() == "&&") && !self.is_one_demand((test, wanted)) => {
+            ("binary_expression", "&&" | "||", [left, right])
+                if wanted == (test.operator() == "&&") && !self.is_one_demand((test, wanted)) =>
+            {
                 let statements = vec![self.require(left, wanted), self.require(right, wanted)];
                 self.builder.block(statements)
             }
@@ -106,7 +111,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             _ => {
                 self.checked = Some(test).filter(|_| wanted);
                 let holds = self.outcome((test, wanted));
-self.checked = None;
+                self.checked = None;
                 let refusal = self.refusal(test, wanted);
                 let site = self.cpp.site(test.tokens, !wanted);
                 self.builder.assert(holds, site, refusal)

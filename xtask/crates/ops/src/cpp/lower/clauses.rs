@@ -49,7 +49,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             (.., "nullptr" | "NULL") => {
                 let subject = Err(self.operand(left));
-                self.phrase(&[subject, Ok(if verb == "be" { " must not be given" } else { " must be given" })])
+                self.phrase(&[
+                    subject,
+                    Ok(if verb == "be" { " must not be given" } else { " must be given" }),
+                ])
             }
             _ => {
                 let mut parts = vec![Err(self.operand(left)), Ok(" must "), Ok(verb)];
@@ -70,16 +73,26 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     fn about_items(&mut self, (call, wanted): Wanted<'r, 'a>) -> Option<ExprId> {
         let name = Some(last_name(call)).filter(|name| ["all_of", "any_of", "none_of"].contains(name))?;
         let [first, _, lambda] = &call.child("arguments")?.children[..] else { return None };
-        let container = Err(self.operand(first.child("function").and_then(|method| method.child("argument"))?));
+        let method = first.child("left").unwrap_or(first).child("function")?;
+        let container = Err(self.operand(method.child("argument")?));
 
-        let is_for_each = wanted != (name == "any_of");
+        let is_for_each = first.kind == "call_expression" && wanted != (name == "any_of");
         let test = returned(lambda).and_then(|test| comparison((test, name == "all_of")));
         Some(match test {
-            Some((item, verb, value)) if is_for_each && item.tokens.len() == 1 && value.kind == "number_literal" => {
+            Some((item, verb, value))
+                if is_for_each && item.tokens.len() == 1 && value.kind == "number_literal" =>
+            {
                 let value = Err(self.operand(value));
                 match verb {
                     "not be" => self.phrase(&[container, Ok(" must not contain "), value]),
-                    _ => self.phrase(&[Ok("each value of "), container, Ok(" must "), Ok(verb), Ok(" "), value]),
+                    _ => self.phrase(&[
+                        Ok("each value of "),
+                        container,
+                        Ok(" must "),
+                        Ok(verb),
+                        Ok(" "),
+                        value,
+                    ]),
                 }
             }
             _ => self.phrase(&[Ok("some values of "), container, Ok(" are not supported")]),
@@ -123,7 +136,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// The part of the node that an expression is, or else its source.
     fn operand(&mut self, node: &'r Node<'a>) -> ExprId {
         let node = node.bare();
-        let joint = ARITHMETIC.iter().find(|(sign, _)| node.kind == "binary_expression" && *sign == node.operator());
+        let joint =
+            ARITHMETIC.iter().find(|(sign, _)| node.kind == "binary_expression" && *sign == node.operator());
         if let (Some(&(_, joint)), [left, right]) = (joint, &node.children[..]) {
             let [left, right] = [left, right].map(|operand| Err(self.operand(operand)));
             return self.phrase(&[left, Ok(joint), right]);

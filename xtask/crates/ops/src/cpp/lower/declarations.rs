@@ -38,7 +38,11 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             if let Some(variable) = self.variables.last_mut() {
                 variable.is_constant = is_constant;
                 // A variable that starts as a literal is set later, perhaps in a loop.
-                variable.test = written.filter(|value| value.tokens.len() > 1 && !value.kind.ends_with("_list") && variable.ty == Ty::named("bool"));
+                variable.test = written.filter(|value| {
+                    value.tokens.len() > 1
+                        && !value.kind.ends_with("_list")
+                        && variable.ty == Ty::named("bool")
+                });
             }
         }
         self.builder.block(statements)

@@ -49,7 +49,7 @@ impl<'r, 'a> Demand<'r, 'a> {
                     tests.extend(more);
                 }
                 (Some(last), part) if !is_all && last.is_null_test_for(&part) => *last = part,
-(_, part) => joined.push(part),
+                (_, part) => joined.push(part),
             }
         }
 
@@ -109,7 +109,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// What must hold for a node to get past a test: that it has the wanted outcome, or that the node never comes to it.
     pub(super) fn demand(&mut self, test: Wanted<'r, 'a>) -> ExprId {
         self.demanded = self.site(test.0);
-let ways = self.frame.detours.iter().flatten().copied().chain([test]);
+        let ways = self.frame.detours.iter().flatten().copied().chain([test]);
         let whole = Demand::of(ways.map(|way| self.demand_of(way)), false);
         let is_complete = self.frame.detours.iter().all(Option::is_some);
         if is_complete && whole.is_plain() {

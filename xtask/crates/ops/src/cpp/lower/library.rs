@@ -26,7 +26,6 @@ const SAME: [&str; 13] = [
     "static_cast",
 ];
 
-
 /// Whether a function's name says that it ends the program.
 pub(super) fn never_returns(name: &str) -> bool {
     name == "exit" || name == "terminate" || name.ends_with("abort")
@@ -131,6 +130,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             ("compare", [other]) => {
                 let is_equal = self.op(Op::Equal, [object, other.id]);
                 self.op(Op::Not, [is_equal]).into()
+            }
+            ("starts_with", [start]) => self.op(Op::StartsWith, [object, start.id]).into(),
+            ("ends_with", [end]) => self.op(Op::EndsWith, [object, end.id]).into(),
+            // Zero, or false, says that it starts so.
+            ("rfind", [start, _]) if call.nodes[1].first() == "0" => {
+                let starts_so = self.op(Op::StartsWith, [object, start.id]);
+                self.op(Op::Not, [starts_so]).into()
             }
             ("at", [key]) => item(self.op(Op::Index, [object, key.id])),
             ("front" | "back", []) => {

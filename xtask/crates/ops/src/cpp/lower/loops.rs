@@ -20,13 +20,17 @@ struct Counting<'r, 'a> {
 fn counting<'r, 'a>(node: &'r Node<'a>) -> Option<Counting<'r, 'a>> {
     let declarator = node.child("initializer")?.child("declarator")?;
     let counter = declarator.first();
-    let condition = node.child("condition").filter(|test| test.operator() == "<" && test.first() == counter)?;
+    let condition =
+        node.child("condition").filter(|test| test.operator() == "<" && test.first() == counter)?;
 
     let has = |tokens: &[Token<'_>], texts: &[&str]| tokens.iter().any(|token| texts.contains(&token.text));
     let step = node.child("update")?.tokens;
     let steps_by_one = step.len() == 2 && has(step, &[counter]) && has(step, &["++"]);
     let changes = |pair: &[Token<'_>]| has(pair, &[counter]) && has(pair, &["++", "--", "+=", "-="]);
-    if !steps_by_one || condition.child("left")?.tokens.len() > 1 || node.child("body")?.tokens.windows(2).any(changes) {
+    if !steps_by_one
+        || condition.child("left")?.tokens.len() > 1
+        || node.child("body")?.tokens.windows(2).any(changes)
+    {
         return None;
     }
 
@@ -46,7 +50,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let Some(body) = node.child("body") else { return Builder::UNKNOWN };
         let condition = node.child("condition").map(Node::bare);
         // A macro's `do { .. } while (0)`.
-        if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first())) {
+        if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first()))
+        {
             return self.breakable(has_jump(body, "break"), |this| this.statement(body));
         }
 
@@ -90,7 +95,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
 
         let size = written.tokens.iter().map(|token| token.text).chain([".", "size", "(", ")"]);
-        let is_whole = counting.first.first() == "0" && size.eq(counting.bound.tokens.iter().map(|token| token.text));
+        let is_whole =
+            counting.first.first() == "0" && size.eq(counting.bound.tokens.iter().map(|token| token.text));
         let bound = self.expr(counting.bound).id;
         let collection = self.expr(written).id;
         let counter = self.declare(counting.counter, Ty::named("int"));
@@ -145,5 +151,4 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.frame.breakable.pop();
         self.builder.repeat(start, Some((once, item)), body, false)
     }
-
 }

@@ -71,10 +71,16 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             *is_assigned |= *local == place.root();
         }
 
-        let changed = self.variables.iter().rfind(|variable| variable.local == place.root()).map(|variable| variable.name);
+        let changed = self
+            .variables
+            .iter()
+            .rfind(|variable| variable.local == place.root())
+            .map(|variable| variable.name);
         for variable in &mut self.variables {
             let is_about = |test: &mut &Node<'_>| test.tokens.iter().any(|token| Some(token.text) == changed);
-            variable.test.take_if(|test| Some(variable.name) == changed || !variable.is_constant && is_about(test));
+            variable
+                .test
+                .take_if(|test| Some(variable.name) == changed || !variable.is_constant && is_about(test));
         }
 
         match place {

@@ -3,8 +3,8 @@
 use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
 use opsheet_source::cpp::{Node, Token};
 
-use super::messages::is_log;
 use super::Lowering;
+use super::messages::is_log;
 use crate::comments;
 
 /// The statements of a block, or else the one that stands for a block.

@@ -6,7 +6,6 @@ use opsheet_source::cpp::Node;
 use super::Lowering;
 use super::statements::has_jump;
 
-
 /// Some labels, and the statements after the last of them.
 struct Arm<'r, 'a> {
     /// Nothing stands for `default`.
@@ -44,8 +43,6 @@ fn arms<'r, 'a>(body: &'r Node<'a>) -> Vec<Arm<'r, 'a>> {
     arms
 }
 
-
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn switch(&mut self, node: &'r Node<'a>) -> ExprId {
         let (Some(subject), Some(body)) = (node.child("condition").map(Node::bare), node.child("body"))
@@ -67,7 +64,6 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let choice = self.breakable(has_inner_break, |this| {
             let mut bodies = Vec::new();
             for arm in &arms {
-                
                 bodies.push(this.scoped(|this| this.statements(arm.statements)));
             }
             for position in (1..arms.len()).rev() {
