@@ -96,6 +96,16 @@ impl Registry {
         !self.schema.source.files.is_empty()
     }
 
+    /// Whether it is for C++, and a folder has the first of its `files`.
+    #[doc(hidden)]
+    pub fn has_files_in(&self, folder: &Path) -> bool {
+        self.schema.source.files.first().is_some_and(|glob| {
+            let fixed =
+                if glob.is_plain() { glob.text() } else { opsheet_base::paths::split_glob(glob.text()).0 };
+            opsheet_base::files::exists(&folder.join(fixed))
+        })
+    }
+
     /// Where Python has its table when it runs.
     #[doc(hidden)]
     pub fn table(&self) -> Option<&str> {

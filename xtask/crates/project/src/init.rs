@@ -15,8 +15,8 @@ use opsheet_base::text::{self, count};
 use opsheet_base::toml_file::{TomlFile, quoted};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use opsheet_ops::internal::{recipe_names, recipe_text};
-use opsheet_ops::{Kind, Matrix};
-use opsheet_survey::{Package, Survey, key};
+use opsheet_ops::{Kind, Matrix, Registry};
+use opsheet_survey::{Language, Package, Survey, key};
 
 use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
 use crate::{Project, docs, matrices};
@@ -269,12 +269,20 @@ impl Setup {
         diagnostics.extend(warnings);
 
         let mut recipes: Vec<_> =
-            survey.packages.iter().filter_map(|package| tuned_recipe(package, root)).collect();
+            survey.packages.iter().flat_map(|package| tuned_recipes(package, root)).collect();
         let mut places = Vec::new();
         for candidate in candidates {
             let is_same = |(name, recipe): &(&str, Proposal)| {
-                candidate.draft.package.name.as_deref() == Some(name)
-                    && has_most_of(&recipe.matrix, &candidate.matrix)
+                let is_its_code = match candidate.draft.package.language {
+                    Language::Cpp => recipe
+                        .matrix
+                        .operators
+                        .iter()
+                        .filter_map(|row| row.file.as_ref())
+                        .any(|file| candidate.draft.table.files.contains(file)),
+                    _ => candidate.draft.package.name.as_deref() == Some(name),
+                };
+                is_its_code && has_most_of(&recipe.matrix, &candidate.matrix)
             };
             let recipe = recipes.iter().position(is_same).map(|position| recipes.remove(position));
             places.push(Place {
@@ -307,7 +315,7 @@ fn new_file(path: impl Into<PathBuf>, text: String) -> Output {
 /// How to list the operators by hand.
 fn advice(survey: &Survey) -> String {
     let python_name = match survey.packages.first() {
-        Some(first) if survey.packages.iter().all(|package| package.is_python) => {
+        Some(first) if survey.packages.iter().all(|package| package.language == Language::Python) => {
             first.name.as_deref().map(text::printable)
         }
         _ => None,
@@ -324,12 +332,18 @@ fn advice(survey: &Survey) -> String {
     )
 }
 
-/// The recipe of the package's name, if it reads this source.
-fn tuned_recipe(package: &Package, root: &Path) -> Option<(&'static str, Proposal)> {
-    let name = recipe_names().find(|&name| Some(name) == package.name.as_deref())?;
-    let text = registry::of_recipe(recipe_text(name).ok()?, &package.folder, root);
-    let matrix = choose::read(&text, root).ok()?;
-    Some((name, Proposal::new(text, name.to_owned(), matrix)))
+/// The recipes that read a package: the one of its name, or those whose C++ files it has.
+fn tuned_recipes(package: &Package, root: &Path) -> Vec<(&'static str, Proposal)> {
+    let tuned = |name: &'static str| {
+        let text = registry::of_recipe(recipe_text(name).ok()?, &package.folder, root);
+        let is_for_it = match package.language {
+            Language::Cpp => Registry::recipe(name).ok()?.has_files_in(&package.folder),
+            _ => package.name.as_deref() == Some(name),
+        };
+        let matrix = if is_for_it { choose::read(&text, root).ok()? } else { return None };
+        Some((name, Proposal::new(text, name.to_owned(), matrix)))
+    };
+    recipe_names().filter_map(tuned).collect()
 }
 
 fn has_most_of(matrix: &Matrix, other: &Matrix) -> bool {

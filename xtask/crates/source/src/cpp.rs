@@ -20,8 +20,9 @@ use std::path::PathBuf;
 use opsheet_base::{Error, Result, Wildcard};
 use typed_arena::Arena;
 
-pub use files::is_unit;
-pub use names::{Context, Meaning, Names};
+pub use files::{is_code, is_unit};
+pub use lex::written_tokens;
+pub use names::{Context, Meaning, Names, without_prefix};
 pub use overloads::Overloads;
 pub use preprocess::{Comment, File, MacroUse, Preprocessed, preprocess_text};
 pub use program::{

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to opsheet.
 
+mod cpp;
 mod python;
 mod rank;
 mod rust;
@@ -21,7 +22,8 @@ const MIN_NAMES: usize = 3;
 /// How many folders down packages are looked for.
 const MAX_DEPTH: usize = 6;
 /// Folders that hold no project's own product.
-const PASSED_OVER: [&str; 15] = [
+const PASSED_OVER: [&str; 16] = [
+    "3rd_party",
     "3rdparty",
     "benches",
     "build",
@@ -48,29 +50,34 @@ pub struct Survey {
     pub problems: Vec<Error>,
 }
 
-/// A Rust crate or a Python package.
+/// A Rust crate, a Python package, or all of the C and C++.
 #[derive(Debug)]
 pub struct Package {
     /// A crate's folder, or the one from which Python imports.
     pub folder: PathBuf,
     /// Its name. Python files that are in no package have none.
     pub name: Option<String>,
-    /// Whether it is Python.
-    pub is_python: bool,
+    /// What it is written in.
+    pub language: Language,
     /// Its tables that might be a registry of operators.
     pub tables: Vec<Table>,
     /// What its errors are made by, as `call` of a `[[message]]` takes it.
     pub carriers: BTreeSet<String>,
 }
 
+/// What a package is written in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are the languages'")]
+pub enum Language {
+    Rust,
+    Python,
+    Cpp,
+}
+
 /// Reads every package in and below a folder.
 pub fn survey(top: &Path) -> Survey {
-    let is_own = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_foreign =
-            name.starts_with('.') || PASSED_OVER.contains(&&*name) || is_environment(entry.path());
-        entry.depth() == 0 || entry.file_type().is_dir() && !is_foreign
-    };
+    let is_own =
+        |entry: &DirEntry| entry.depth() == 0 || entry.file_type().is_dir() && is_own_folder(entry.path());
     let walk = WalkDir::new(top).max_depth(MAX_DEPTH).sort_by_file_name().into_iter().filter_entry(is_own);
     let folders: Vec<_> = walk.flatten().map(DirEntry::into_path).collect();
     let is_python = |folder: &Path| folder.join("__init__.py").exists();
@@ -83,6 +90,8 @@ pub fn survey(top: &Path) -> Survey {
     });
     let mut read: Vec<_> = read.collect();
     read.extend((!is_python(top)).then(|| python::read_scripts(top)).flatten());
+    read.extend(cpp::read(top));
+
     let mut survey = Survey::default();
     for result in read {
         match result {
@@ -96,8 +105,10 @@ pub fn survey(top: &Path) -> Survey {
     survey
 }
 
-fn is_environment(folder: &Path) -> bool {
-    folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists()
+fn is_own_folder(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let is_environment = || folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists();
+    !name.starts_with('.') && !PASSED_OVER.contains(&&*name) && !is_environment()
 }
 
 /// Whether a text could be an operator's name, as `Conv`, `aten::add_` and `nn.relu` could.

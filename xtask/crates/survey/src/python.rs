@@ -70,8 +70,13 @@ fn read(
         problems.extend(tree.take_error());
         Ok((tables, problems))
     })?;
-    let package =
-        Package { folder: folder.to_owned(), name, is_python: true, tables, carriers: BTreeSet::new() };
+    let package = Package {
+        folder: folder.to_owned(),
+        name,
+        language: crate::Language::Python,
+        tables,
+        carriers: BTreeSet::new(),
+    };
     Ok((package, problems))
 }
 

@@ -100,7 +100,13 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
     });
     Some(found.map(|(tables, carriers, problems)| {
         (
-            Package { folder: folder.to_owned(), name: Some(name), is_python: false, tables, carriers },
+            Package {
+                folder: folder.to_owned(),
+                name: Some(name),
+                language: crate::Language::Rust,
+                tables,
+                carriers,
+            },
             problems,
         )
     }))

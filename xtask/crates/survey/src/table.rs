@@ -28,6 +28,10 @@ pub struct Table {
     pub run_method: Option<String>,
     /// Where Python has it when it runs, as `MODULE:EXPRESSION`.
     pub location: Option<String>,
+    /// Globs of the C++ files with its code.
+    pub sources: Vec<String>,
+    /// Globs of the files among those that are tests, or others' code.
+    pub excluded: Vec<String>,
     /// How many of its names have code of their own, and not only a constant.
     pub(crate) with_code: usize,
     /// The function that holds all of it, if one does.
@@ -45,6 +49,10 @@ pub struct Rule {
     pub subject: String,
     /// Its other keys, each with its values.
     pub keys: Vec<(&'static str, Vec<String>)>,
+    /// Whether it only gives more code to the operators of the other rules.
+    pub extends: bool,
+    /// The label of the arm that its `switch` is all of.
+    pub(crate) within: Option<String>,
     /// The files in which it is known to find something, if any are.
     pub(crate) seen_in: BTreeSet<String>,
 }
@@ -64,7 +72,8 @@ impl Rule {
     /// Its lines in a registry.
     pub fn to_toml(&self) -> String {
         let keys = self.keys.iter().map(|(name, values)| key(name, values));
-        format!("[[rule]]\n{}{}", key(self.kind, [&self.subject]), keys.collect::<String>())
+        let extension = if self.extends { "extend = true\n" } else { "" };
+        format!("[[rule]]\n{}{}{extension}", key(self.kind, [&self.subject]), keys.collect::<String>())
     }
 }
 

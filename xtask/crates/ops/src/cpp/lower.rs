@@ -84,6 +84,8 @@ struct Frame<'r, 'a> {
     detours: Vec<Option<Wanted<'r, 'a>>>,
     /// Whether the present statement is all that an `if` does.
     is_consequence: bool,
+    /// The string in the test of that `if`, as in `!(rank == 4 && "Only 4-D")`.
+    remark: Option<&'r Node<'a>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -93,6 +95,8 @@ enum Returns {
     Status,
     /// `true`, or else it fails.
     Support,
+    /// An object, or else it fails.
+    Object,
 }
 
 /// An expression with its type.
@@ -196,7 +200,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             );
         }
         if instance.is_check {
-            self.frame.returns = Returns::Support;
+            let is_maker = matches!(self.cpp.names.ty(function.result, &self.context), Ty::Pointer(_));
+            self.frame.returns = if is_maker { Returns::Object } else { Returns::Support };
             // The code that runs the node is elsewhere, so what a check leaves unread isn't ignored.
             let node = self.constant(Part::Node);
             statements.push(self.add(Expr::Unknown(vec![node])));

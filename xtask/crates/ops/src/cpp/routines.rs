@@ -44,7 +44,7 @@ pub(super) struct Instance<'a> {
     pub(super) context: Context<'a>,
     /// The type of its whole object, which chooses among virtual methods.
     pub(super) this: Option<Ty<'a>>,
-    /// Whether it fails where it would return `false`.
+    /// Whether it fails where it would return `false` or null.
     pub(super) is_check: bool,
     /// Whether its caller takes the list of what it changes.
     pub(super) returns_changes: bool,
@@ -143,6 +143,13 @@ impl<'a> Cpp<'_, 'a> {
             .collect()
     }
 
+    /// Whether a class is named as one that only looks a node's attributes up.
+    pub(super) fn holds_attributes(&self, ty: &Ty<'a>) -> bool {
+        let name = self.names.name_of(ty);
+        (name.ends_with("Attrs") || name.ends_with("AttrHelper"))
+            && self.names.member(ty.pointee(), "get", None).is_some()
+    }
+
     pub(super) fn is_node_type(&self, ty: &Ty<'a>) -> bool {
         let name = self.names.name_of(ty);
         match &*self.request.registry.schema.code.node_types {
@@ -151,8 +158,8 @@ impl<'a> Cpp<'_, 'a> {
         }
     }
 
-    /// A function as the runtime calls it: with the node for each parameter that can take it. One that returns `bool`
-    /// says whether it supports the node.
+    /// A function as the runtime calls it: with the node for each parameter that can take it. One that returns `bool`,
+    /// or an object that it makes, says whether it supports the node.
     pub(super) fn entry(
         &mut self,
         id: cpp::FunctionId,
@@ -165,12 +172,22 @@ impl<'a> Cpp<'_, 'a> {
         for parameter in &function.parameters {
             let is_node =
                 is_node(parameter.name) || self.is_node_type(&self.names.ty(parameter.ty, &context));
-            let stated =
-                self.named.parameter_meaning(parameter.name).and_then(opsheet_engine::Meaning::whole);
+            let usual = match parameter.name {
+                "inputs" => Some(opsheet_engine::Meaning::Inputs),
+                "outputs" => Some(opsheet_engine::Meaning::Outputs),
+                _ => None,
+            };
+            let stated = self
+                .named
+                .parameter_meaning(parameter.name)
+                .or(usual)
+                .and_then(opsheet_engine::Meaning::whole);
             positional.push(if is_node { Part::Node.into() } else { stated.unwrap_or_default() });
         }
 
-        let is_check = self.names.ty(function.result, &context) == Ty::named("bool");
+        let result = self.names.ty(function.result, &context);
+        let is_check = result == Ty::named("bool")
+            || matches!(&result, Ty::Pointer(made) if matches!(**made, Ty::Class(..)));
         let (this, variant) = object
             .and_then(|object| self.class_of(object))
             .map_or((None, self.variant), |(class, variant)| (Some(class), variant));

@@ -1,7 +1,7 @@
 //! The names that mean something to the engine: element types, operators and statuses.
 
 use opsheet_engine::{Name, data_type_named};
-use opsheet_source::cpp::{Names, Program, ScopeId, Ty};
+use opsheet_source::cpp::{Names, Program, ScopeId, Ty, without_prefix};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How the names of the types end that say whether a function has failed, in lower case.
@@ -70,21 +70,6 @@ impl<'a> Vocabulary<'a> {
     pub(super) fn has_words_for(&self, scope: ScopeId) -> bool {
         self.types.contains_key(&(scope, 0)) || self.operators.keys().any(|(known, _)| *known == Some(scope))
     }
-}
-
-/// Names without the words with which all of them start, such as `GGML_OP_` or `kTfLite`.
-pub(super) fn without_prefix<'n>(names: &[&'n str]) -> Vec<&'n str> {
-    let Some(first) = names.first().filter(|_| names.len() > 1) else { return names.to_vec() };
-    let is_boundary = |&end: &usize| {
-        let Some(prefix) = first.get(..end) else { return false };
-        let starts_word = |rest: &str| {
-            !rest.is_empty()
-                && (prefix.ends_with('_') || prefix.starts_with('k') && rest.starts_with(char::is_uppercase))
-        };
-        names.iter().all(|name| name.strip_prefix(prefix).is_some_and(starts_word))
-    };
-    let end = (1..first.len()).rfind(is_boundary).unwrap_or(0);
-    names.iter().map(|name| &name[end..]).collect()
 }
 
 /// The element type of a constant that no header declares, such as `TensorProto_DataType_FLOAT` or `DataType::kHALF`.

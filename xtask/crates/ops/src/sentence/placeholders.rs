@@ -14,6 +14,12 @@ const EDITS: &[(&str, &str)] = &[
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
+    (
+        r"^((\w+ ){0,2}?)(of )?type:? @( \(@\))? (is |are )?(currently )?not (currently )?supported",
+        "some ${1}types are not supported",
+    ),
+    (r" the given ", " the "),
+    (r"\b\|\b", ", "),
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
     // Where it happened, and what was found.
@@ -22,6 +28,7 @@ const EDITS: &[(&str, &str)] = &[
     (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer) @", ""),
     (r" (node|op|operator|layer) @", ""),
     (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
+    (r"^((\S+ ){3}[^@]*[.!]) [A-Za-z][^.!]*@[^.!]*[.!]$", "$1"),
     (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
     (r"^(\S+ \S+ (?:[^@\[]|\[[^@\]]*\])+?)[,;.] [^;.]*@[^;.]*$", "$1"),
     (r": (\w+ ?=)?@[^.;]*$", ""),

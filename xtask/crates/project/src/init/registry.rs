@@ -9,7 +9,7 @@ use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
 use opsheet_ops::Matrix;
 use opsheet_ops::internal::{Standard, comparable_name};
-use opsheet_survey::{Package, Rule, Table, key};
+use opsheet_survey::{Language, Package, Rule, Table, key};
 
 /// The schema beside the registry, and the line by which editors find it.
 pub(super) const SCHEMA: &str = "ops/ops.schema.json";
@@ -17,8 +17,10 @@ const HEADER: &str = "#:schema ./ops.schema.json
 
 # Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes its page.
 ";
-/// In Python, most asserts and errors that say neither refuse a bad model.
-const PYTHON_WORDING: &str = r#"
+const CPP_FLAGS: &str = "defines = [\"NDEBUG\"]    # the flags of the build that the page describes\n";
+
+/// In Python and C++, most asserts and errors that say neither refuse a bad model.
+const WORDING: &str = r#"
 [wording]
 default = "validation"    # for a message whose words and condition show nothing
 "#;
@@ -92,7 +94,8 @@ impl<'s> Draft<'s> {
 
     fn describe(&self, Rule { kind, subject, .. }: &Rule) -> String {
         match *kind {
-            "match" if self.package.is_python => format!("tests of `{subject}`"),
+            "macro" if self.package.language == Language::Cpp => format!("uses of `{subject}`"),
+            "match" if self.package.language != Language::Rust => format!("tests of `{subject}`"),
             "match" => format!("a `match` on `{subject}`"),
             "call" => format!("calls of `{subject}`"),
             "macro" => format!("calls of `{subject}!`"),
@@ -125,10 +128,12 @@ impl<'s> Draft<'s> {
         }
 
         text += &source(&package.folder, root);
-        text += &key(
-            if package.is_python { "package" } else { "crate" },
-            [package.name.as_deref().unwrap_or_default()],
-        );
+        let name = [package.name.as_deref().unwrap_or_default()];
+        text += &match package.language {
+            Language::Rust => key("crate", name),
+            Language::Python => key("package", name),
+            Language::Cpp => key("files", &table.sources) + &key("exclude", &table.excluded) + CPP_FLAGS,
+        };
         if let Some(location) = &table.location {
             let _ = writeln!(text, "table = {}    # what `opsheet ops verify` imports", quoted(location));
         }
@@ -137,6 +142,10 @@ impl<'s> Draft<'s> {
             if self.is_partial {
                 text += "partial = true    # Some names can't be read. `opsheet ops` says where.\n";
             }
+        }
+
+        if package.language == Language::Cpp {
+            return text + WORDING + &self.overrides() + ADVICE;
         }
 
         text += "\n[code]\nskip = [\"get_attr*\"]    # helpers that say the same of every operator, and aren't read\n";
@@ -148,8 +157,8 @@ impl<'s> Draft<'s> {
             );
         }
         text += "optional = true\n";
-        if package.is_python {
-            text += PYTHON_WORDING;
+        if package.language == Language::Python {
+            text += WORDING;
         }
         text + &messages(&package.carriers) + &self.overrides() + ADVICE
     }
@@ -179,6 +188,7 @@ impl<'s> Draft<'s> {
 
 fn meaning(rule: &Rule) -> &'static str {
     match rule.kind {
+        _ if rule.extends => "Each of these gives an operator more code.",
         "match" => "Each name that this is held against is an operator, and the branch is its code.",
         "call" | "macro" => "Each of these calls registers an operator.",
         "list" => "Each item of this list is an operator.",

@@ -20,6 +20,13 @@ pub fn is_unit(path: &Path) -> bool {
     ["c", "cc", "cpp", "cu", "cxx", "m", "mm"].iter().any(|extension| paths::has_extension(path, extension))
 }
 
+/// Whether a file is C or C++ that someone wrote, and no array of numbers.
+pub fn is_code(path: &Path) -> bool {
+    let is_header =
+        ["cuh", "h", "hh", "hpp", "hxx"].iter().any(|extension| paths::has_extension(path, extension));
+    (is_header || is_unit(path)) && is_data(path) != Some(true)
+}
+
 /// The files to compile, sorted. A header that is named without a wildcard is one of them.
 pub(super) fn units(input: &Input) -> Result<Vec<PathBuf>> {
     let mut found = BTreeSet::new();

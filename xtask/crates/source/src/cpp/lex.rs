@@ -139,3 +139,20 @@ fn raw(bytes: &[u8], open: usize) -> Option<(TokenKind, usize)> {
     let length = memmem::find(&bytes[bracket..], &end).map_or(bytes.len(), |at| bracket + at + end.len());
     Some((TokenKind::Text, length))
 }
+
+/// The tokens of a text outside its directives, and the names of the macros that it defines.
+pub fn written_tokens(text: &str) -> (Vec<Token<'_>>, Vec<&str>) {
+    let tokens = lex(text, 0, |_, _, _| {});
+    let mut code = Vec::new();
+    let mut macros = Vec::new();
+
+    let is_continued = |last: &Token<'_>, next: &Token<'_>| last.is("\\") || !next.has(STARTS_LINE);
+    for line in tokens.chunk_by(is_continued) {
+        match line {
+            [hash, word, name, ..] if hash.is("#") && word.is("define") => macros.push(name.text),
+            [hash, ..] if hash.is("#") => {}
+            _ => code.extend_from_slice(line),
+        }
+    }
+    (code, macros)
+}

@@ -376,3 +376,18 @@ impl<'a> Names<'a> {
         Some(class)
     }
 }
+
+/// Names without the words with which all of them start, such as `GGML_OP_` or `kTfLite`.
+pub fn without_prefix<'n>(names: &[&'n str]) -> Vec<&'n str> {
+    let Some(first) = names.first().filter(|_| names.len() > 1) else { return names.to_vec() };
+    let is_boundary = |&end: &usize| {
+        let Some(prefix) = first.get(..end) else { return false };
+        let starts_word = |rest: &str| {
+            !rest.is_empty()
+                && (prefix.ends_with('_') || prefix.starts_with('k') && rest.starts_with(char::is_uppercase))
+        };
+        names.iter().all(|name| name.strip_prefix(prefix).is_some_and(starts_word))
+    };
+    let end = (1..first.len()).rfind(is_boundary).unwrap_or(0);
+    names.iter().map(|name| &name[end..]).collect()
+}

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use opsheet_base::Result;
 use opsheet_engine::{Function, Kind, Value};
-use opsheet_source::cpp::{Context, Meaning, Token, TokenKind, Ty, tokens};
+use opsheet_source::cpp::{Context, Meaning, ScopeKind, Token, TokenKind, Ty, tokens, without_prefix};
 
 use super::switches::functions;
 use super::{Entry, Search, kernels};
 use crate::cpp::routines::{Routine, Span};
-use crate::cpp::vocabulary::without_prefix;
+
 use crate::language::Code;
 use crate::registry::{CallPattern, PathPattern, Wildcard};
 
@@ -117,7 +117,9 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         let rule = self.rule.get_ref();
         let mut places: Vec<_> = functions(self.cpp, rule)
             .into_iter()
-            .map(|(id, function)| (function.body.unwrap_or_default(), self.cpp.names.context_of(id)))
+            .map(|(id, function)| {
+                (function.body.unwrap_or_default(), self.cpp.names.context_of(id), &function.parameters[..])
+            })
             .collect();
         for (_, variable) in program
             .variables()
@@ -126,12 +128,32 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
             // With its type, which may be the registrar.
             let start = program.position(&variable.ty[0]);
             let end = variable.value.last().map_or(start, |last| program.position(last) + 1);
-            places
-                .push((&program.source.tokens[start..end], Context::new(variable.scope, variable.name.file)));
+            places.push((
+                &program.source.tokens[start..end],
+                Context::new(variable.scope, variable.name.file),
+                &[],
+            ));
+        }
+
+        // `Registrar conv(kConv);` looks like the declaration of a function.
+        for (_, declared) in
+            program.functions().filter(|(_, declared)| declared.body.is_none() && rule.function.is_empty())
+        {
+            let is_registrar =
+                declared.result.iter().any(|word| Wildcard::any(pattern.path().last(), word.text));
+            if is_registrar
+                && self.is_in_files(declared.place)
+                && program[declared.scope].kind == ScopeKind::Namespace
+            {
+                let all = &program.source.tokens;
+                let end = tokens::closing(all, program.position(declared.place) + 1);
+                let context = Context::new(declared.scope, declared.place.file);
+                places.push((&all[program.position(&declared.result[0])..=end], context, &[]));
+            }
         }
 
         let mut found = Vec::new();
-        for (code, context) in places {
+        for (code, context, parameters) in places {
             for at in (0..code.len())
                 .filter(|&at| code[at].is_name() && Wildcard::any(pattern.path().last(), code[at].text))
             {
@@ -144,6 +166,16 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
 
                 let mut arguments = by_position(tokens::inside(code, open));
                 arguments.extend(by_position(code.get(at + 2..after - 1).unwrap_or_default()));
+                for (_, written) in &mut arguments {
+                    let passed = parameters
+                        .iter()
+                        .find(|parameter| matches!(written, [only] if only.is(parameter.name)));
+                    *written = passed
+                        .map(|parameter| parameter.default)
+                        .filter(|default| !default.is_empty())
+                        .unwrap_or(written);
+                }
+
                 let qualifiers = code[..at]
                     .rchunks(2)
                     .take_while(|pair| pair.len() == 2 && pair[1].is("::") && pair[0].is_name())

@@ -2,11 +2,13 @@
 
 use opsheet_base::Result;
 use opsheet_engine::{Meaning as Accessor, Name, Operator, Value};
-use opsheet_source::cpp::{Function, FunctionId, Meaning, ScopeId, ScopeKind, Token, TokenKind, tokens};
+use opsheet_source::cpp::{
+    Function, FunctionId, Meaning, ScopeId, ScopeKind, Token, TokenKind, tokens, without_prefix,
+};
 
 use super::Search;
 use crate::cpp::frontend::Cpp;
-use crate::cpp::vocabulary::without_prefix;
+
 use crate::language::Code;
 use crate::registry::{Rule, Wildcard};
 

@@ -190,7 +190,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
 
         let receiver = call.receiver.as_ref().filter(|receiver| !receiver.is_this);
-        let is_on_node = receiver.is_some_and(|receiver| self.cpp.is_node_type(&receiver.value.ty));
+        let is_on_node = receiver.is_some_and(|receiver| {
+            self.cpp.is_node_type(&receiver.value.ty) || self.cpp.holds_attributes(&receiver.value.ty)
+        });
         // Through a pointer, a virtual method may be another class's.
         let is_open = |id| {
             receiver.is_some_and(|receiver| matches!(receiver.value.ty, Ty::Pointer(_)))

@@ -36,9 +36,16 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     /// The way around the code after a statement, if that may accept some nodes of an operator.
     pub(super) fn note_acceptance(&mut self, statement: &'r Node<'a>) {
-        let accepts = statement.tokens.windows(2).any(|pair| pair[0].is("return") && !pair[1].is("false"));
+        let accepts = statement
+            .tokens
+            .windows(2)
+            .any(|pair| pair[0].is("return") && !["false", "nullptr", "NULL"].contains(&pair[1].text));
         let test = statement.child("condition").filter(|_| statement.kind == "if_statement").map(Node::bare);
-        let Some(test) = test.filter(|_| accepts && self.frame.returns == Returns::Support) else { return };
+        let Some(test) =
+            test.filter(|_| accepts && matches!(self.frame.returns, Returns::Support | Returns::Object))
+        else {
+            return;
+        };
 
         let last = statement.child("consequence").and_then(|then| statements_of(then).last());
         let always_leaves = last.is_some_and(|last| last.kind == "return_statement");
@@ -120,12 +127,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// It has the words of the log before it, or else some that are made from the test that should have had an outcome.
-    fn refusal(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
+    pub(super) fn refusal(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         if let Some(words) = self.log.and_then(|log| self.words(std::slice::from_ref(log))) {
             return self.fail(Some(words), Cause::Refusal, None, test.tokens);
         }
 
-        let is_bare = test.kind == "false" && self.frame.detours.is_empty();
+        let is_bare = matches!(test.kind, "false" | "null") && self.frame.detours.is_empty();
         let words = if is_bare { None } else { Some(self.demand((test, wanted))) };
         self.fail(words, Cause::Declined, None, test.tokens)
     }

@@ -121,7 +121,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             return self.phrase(&[Ok("some combinations of the inputs' types and shapes are not supported")]);
         }
         match (test.0.kind, self.frame.detours.is_empty()) {
-            ("false", _) => self.phrase(&[Ok("some cases are not supported")]),
+            ("false" | "null", _) => self.phrase(&[Ok("some cases are not supported")]),
             (_, true) => self.sentence(&last, ""),
             (_, false) => self.sentence(&last, "in some cases, "),
         }

@@ -158,9 +158,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 ) {
                     _ if name == "nullopt" => Kind::None(0).into(),
                     (Some(operator), _) => Value::text(operator.clone(), None),
-                    (None, element) => {
-                        element.map(|name| Kind::Foreign(name.into()).into()).unwrap_or_default()
+                    (None, Some(element)) => Kind::Foreign(element.into()).into(),
+                    // Such as `Operation::kSum`, whose enum is in another library's header.
+                    _ if qualifier.starts_with(char::is_uppercase) && name.starts_with('k') => {
+                        Kind::Foreign(name.into()).into()
                     }
+                    _ => Value::default(),
                 };
                 self.constant(value).into()
             }

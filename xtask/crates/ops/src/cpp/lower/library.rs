@@ -150,6 +150,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let entry = self.add(Expr::List(vec![key.id, value]));
                 self.found(object, key.id, entry)
             }
+            // A list of errors is reported in the end.
+            ("push_back", [error]) if is_status(&self.cpp.names, &error.ty) => {
+                self.op(Op::Report, [error.id]).into()
+            }
             (name, arguments) if CHANGING.contains(&name) => {
                 // An iterator lets an algorithm write, unless it is only one of a pair that is read.
                 let place = receiver

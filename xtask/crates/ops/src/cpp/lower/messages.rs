@@ -29,6 +29,18 @@ pub(super) fn is_log(statement: &Node<'_>) -> bool {
     is_call && has_message(statement.tokens) && !statement.tokens.iter().any(does_more)
 }
 
+/// The string that a test has only to say what it is about.
+pub(super) fn remark<'r, 'a>(test: &'r Node<'a>) -> Option<&'r Node<'a>> {
+    let test = test.bare();
+    match test.kind {
+        "string_literal" | "concatenated_string" => Some(test),
+        "unary_expression" | "binary_expression" if ["!", "&&"].contains(&test.operator()) => {
+            test.children.iter().find_map(remark)
+        }
+        _ => None,
+    }
+}
+
 /// Collects the pieces of one message.
 struct Reader<'r, 'a> {
     /// Whether the words are written at the place of use, so that what a macro adds to them is left out.
@@ -90,19 +102,24 @@ impl<'r, 'a> Reader<'r, 'a> {
         };
 
         let text: String = nodes[start].tokens.iter().map(Token::characters).collect();
-        if let Some((head, tails)) = text.split_once('%').filter(|(_, rest)| !rest.starts_with(' ')) {
+        // The place that `__FILE__` and `__LINE__` give is shown anyway.
+        let (template, skipped) =
+            text.strip_prefix("%s:%d").map_or((&*text, 0), |rest| (rest.trim_start_matches([' ', ':']), 2));
+        if skipped > 0 || template.split_once('%').is_some_and(|(_, rest)| !rest.starts_with(' ')) {
             self.first.get_or_insert(&nodes[start]);
-            return self.template(head, tails, &nodes[start + 1..]);
+            return self.template(template, nodes.get(start + 1 + skipped..).unwrap_or_default());
         }
         let goes_on = text.starts_with([' ', ':', ',']);
         nodes[start.saturating_sub(usize::from(goes_on))..].iter().for_each(|node| self.operand(node));
     }
 
-    /// A template as `printf` takes it, before and after its first `%`.
-    fn template(&mut self, head: &str, tails: &str, values: &'r [Node<'a>]) {
-        self.parts.push(Ok(head.to_owned()));
+    /// A template as `printf` takes it.
+    fn template(&mut self, text: &str, values: &'r [Node<'a>]) {
+        let mut pieces = text.split('%');
+        self.parts.extend(pieces.next().map(|head| Ok(head.to_owned())));
+
         let mut values = values.iter();
-        for tail in tails.split('%') {
+        for tail in pieces {
             let rest =
                 tail.trim_start_matches(|c: char| !c.is_ascii_alphabetic() && c != ' ' || "hlz".contains(c));
             self.parts.extend(values.next().map(Err));
@@ -167,7 +184,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         cause: Cause,
     ) -> ExprId {
         let log = self.log.map(std::slice::from_ref);
-        let words = self.words(parts).or_else(|| self.words(log?));
+        let remark = self.frame.remark.map(std::slice::from_ref);
+        let words = [remark, Some(parts), log].into_iter().find_map(|nodes| self.words(nodes?));
         let is_assertion =
             words.is_none() && self.frame.is_consequence && written.first().is_some_and(Token::is_from_macro);
         // A helper may have been given the words.
@@ -175,8 +193,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let error = words.or_else(|| passed.map(|variable| self.expr(variable).id));
 
         let is_class = |token: &&Token<'_>| token.is_name() && crate::trace::means_limit(token.text);
-        let head = written.iter().take_while(|token| token.kind != TokenKind::Text);
-        let class = head.into_iter().find(is_class).map(|token| token.text.into());
+        // The code of a status says little, since runtimes call many a bad model unsupported.
+        let (path, _) = tokens::path(written);
+        let is_telling = !is_assertion
+            && (error.is_none() || path.last().is_some_and(|last| crate::trace::means_limit(last.name)));
+        let mut head = written.iter().take_while(|token| token.kind != TokenKind::Text);
+        let class =
+            head.find(is_class).filter(|_| is_telling).map(|token| token.text.trim_start_matches('k').into());
         self.fail(error, if is_assertion { Cause::Assertion } else { cause }, class, written)
     }
 

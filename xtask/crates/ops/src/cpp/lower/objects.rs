@@ -27,6 +27,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let is_container =
             matches!(ty, Ty::Named(_, arguments) if !arguments.is_empty()) || *ty == Ty::Unknown;
         let id = match nodes {
+            [_, ..] if self.cpp.holds_attributes(ty) => self.constant(Part::Attributes),
             _ if self.cpp.is_listed(ty) && !self.is_dispatcher(ty) => {
                 let call = self.begin_call(written, name, nodes);
                 self.object(ty, &call)
@@ -36,6 +37,11 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let items = nodes.iter().map(|node| self.initialised(&item, node).id).collect();
                 let list = self.add(Expr::List(items));
                 if name.ends_with("map") { self.op(Op::Dictionary, [list]) } else { list }
+            }
+            // Such as a struct of function pointers.
+            [_, _, ..] if has_braces && self.cpp.names.constructors(ty).is_none() => {
+                let items = nodes.iter().map(|node| self.expr(node).id).collect();
+                self.add(Expr::List(items))
             }
             [] if name == "string" => self.constant(Value::text("", None)),
             [] if has_braces && !matches!(ty, Ty::Class(..)) => {

@@ -4,7 +4,7 @@ use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
 use opsheet_source::cpp::{Node, Token};
 
 use super::Lowering;
-use super::messages::is_log;
+use super::messages::{is_log, remark};
 use crate::comments;
 
 /// The statements of a block, or else the one that stands for a block.
@@ -96,7 +96,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
 
             self.log = log.take().filter(|_| !matches!(node.kind, "compound_statement" | "if_statement"));
-            self.frame.is_consequence &= nodes.len() == 1;
+            self.frame.is_consequence &=
+                nodes.len() == 1 || node.tokens.first().is_some_and(Token::is_from_macro);
             if let Some(next) = rest.first() {
                 self.propagate_if_tested(node, next);
             }
@@ -134,8 +135,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let holds = self.test(test);
             let known = if let Expr::Const(value) = self.builder.get(holds) { value.truth() } else { None };
             self.frame.is_consequence = true;
+            let outer_remark = std::mem::replace(&mut self.frame.remark, remark(test));
             let then = self.arm(Some(then).filter(|_| known != Some(false)), test, true);
             self.frame.is_consequence = false;
+            self.frame.remark = outer_remark;
             let otherwise = self.arm(otherwise.filter(|_| known != Some(true)), test, false);
 
             let site = self.site(test);

@@ -107,6 +107,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 call.kind == "call_expression" && never_returns(last_name(call))
             }
             ("return_statement", Some(value), Returns::Support) => value.kind == "false",
+            ("return_statement", Some(value), Returns::Object) => value.kind == "null",
             ("return_statement", Some(value), Returns::Status) => {
                 !means_success(last_name(value))
                     && (is_name(value) && self.variable(value).is_none()
@@ -119,7 +120,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn return_statement(&mut self, node: &'r Node<'a>) -> ExprId {
         let Some(value) = node.children.first().map(Node::bare) else { return self.leave(Builder::UNKNOWN) };
         match self.frame.returns {
-            Returns::Value => {
+            Returns::Object if value.kind == "null" => self.refusal(value, true),
+            Returns::Value | Returns::Object => {
                 let value = self.expr(value).id;
                 self.leave(value)
             }

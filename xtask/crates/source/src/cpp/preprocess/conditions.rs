@@ -7,6 +7,8 @@ use super::macros::Origin;
 use crate::cpp::constant;
 use crate::cpp::tokens::{self, STARTS_LINE, Token, TokenKind};
 
+const OPERATOR_WORDS: [(&str, &str); 3] = [("and", "&&"), ("not", "!"), ("or", "||")];
+
 /// An `#if` that hasn't ended.
 pub(super) struct Branch {
     state: State,
@@ -87,7 +89,13 @@ impl<'a> Preprocessor<'_, 'a> {
         // A macro's expansion may have `defined` too, so that is answered before and after.
         let answered = self.answered(test)?;
         let expanded = self.expanded(&answered, 0)?;
-        let answered = self.answered(&expanded)?;
+        let mut answered = self.answered(&expanded)?;
+        for token in &mut answered {
+            if let Some(&(_, sign)) = OPERATOR_WORDS.iter().find(|(word, _)| token.is(word)) {
+                *token = Token { text: sign, kind: TokenKind::Sign, ..*token };
+            }
+        }
+
         match constant::value(&answered, &|name| Some(constant::undefined(name))) {
             Some(value) => Ok(value != 0),
             None => Err(self

@@ -1,0 +1,289 @@
+//! The tables of a project's C and C++ files. Their tokens are read as they are written, without a preprocessor.
+
+mod sites;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use opsheet_base::{Result, files, paths, text};
+use opsheet_source::cpp;
+use rayon::prelude::*;
+
+use crate::{Language, MIN_NAMES, PASSED_OVER, Package, Rule, Table, rank};
+use sites::{Scan, Site};
+
+/// With as many registrations, one file's calls are a table of their own.
+const MANY_IN_ONE_FILE: usize = 20;
+
+/// The ends of the names of tests, benchmarks and generated files, without their extensions.
+const TEST_ENDINGS: [&str; 6] = ["_test", "_unittest", "Test", "_benchmark", "_generated", ".pb"];
+
+/// Much code switches over the operators, and little of it is their registry.
+const SWITCH_PENALTY: usize = 4;
+
+/// What each file has, by its name.
+type Scans = BTreeMap<String, Scan>;
+
+/// The sites of one table, each with its file.
+type Group<'s> = Vec<(&'s str, &'s Site)>;
+
+/// Nothing if there is no such code.
+pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Error>)>> {
+    let all = match files::walk(top, crate::is_own_folder) {
+        Ok(all) => all,
+        Err(error) => return Some(Err(error)),
+    };
+    let is_test = |path: &Path| {
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        TEST_ENDINGS.iter().any(|ending| stem.ends_with(ending))
+    };
+    let (tests, code): (Vec<_>, Vec<_>) =
+        all.into_iter().filter(|path| cpp::is_code(path)).partition(|path| is_test(path));
+    if !code.iter().any(|path| cpp::is_unit(path)) {
+        return None;
+    }
+
+    let results: Vec<_> = code
+        .par_iter()
+        .map(|path| Ok((paths::relative(path, top), sites::scan(&text::read_source(path)?))))
+        .collect();
+    let mut scans = Scans::new();
+    let mut problems = Vec::new();
+    for result in results {
+        match result {
+            Ok((name, scan)) => _ = scans.insert(name, scan),
+            Err(problem) => problems.push(problem),
+        }
+    }
+
+    let tests: Vec<_> =
+        tests.iter().filter(|path| cpp::is_unit(path)).map(|path| paths::relative(path, top)).collect();
+    let mut tables = joined(groups(&scans).iter().filter_map(|group| table(group, &scans)).collect());
+    for table in &mut tables {
+        table.excluded = excluded(&table.sources, &tests, top);
+    }
+
+    let name = files::real(top).file_name().map(|name| name.to_string_lossy().into_owned());
+    let package =
+        Package { folder: top.to_owned(), name, language: Language::Cpp, tables, carriers: BTreeSet::new() };
+    Some(Ok((package, problems)))
+}
+
+/// Macros of one name belong together if they have the same definition, and calls unless one file has many.
+fn groups(scans: &Scans) -> Vec<Group<'_>> {
+    let mut definitions = BTreeMap::<_, Vec<_>>::new();
+    for (file, scan) in scans {
+        for name in &scan.macros {
+            definitions.entry(name.as_str()).or_default().push(file.as_str());
+        }
+    }
+
+    let mut groups = BTreeMap::<_, Group<'_>>::new();
+    for (file, scan) in scans {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for site in &scan.sites {
+            *counts.entry((&site.subject, site.position)).or_default() += 1;
+        }
+
+        for site in &scan.sites {
+            let home = match site.kind {
+                "macro" => definitions
+                    .get(site.subject.as_str())
+                    .and_then(|all| nearest(all, file))
+                    .unwrap_or_default(),
+                "call"
+                    if site.subject.to_lowercase().contains("reg")
+                        && counts[&(&site.subject, site.position)] < MANY_IN_ONE_FILE =>
+                {
+                    ""
+                }
+                _ => file,
+            };
+            let function = site.function.as_ref().filter(|_| site.kind == "match");
+            groups
+                .entry((site.kind, &site.subject, site.position, home, function))
+                .or_default()
+                .push((file, site));
+        }
+    }
+    groups.into_values().filter(|group| group.len() > 1).collect()
+}
+
+fn nearest<'f>(files: &[&'f str], from: &str) -> Option<&'f str> {
+    let shared = |file: &&&str| file.split('/').zip(from.split('/')).take_while(|(a, b)| a == b).count();
+    files.iter().rev().max_by_key(shared).copied()
+}
+
+fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
+    let (_, first) = group[0];
+    let written: Vec<_> =
+        BTreeSet::from_iter(group.iter().map(|(_, site)| site.name.as_str())).into_iter().collect();
+    // A registry names most operators once, and a name that its file defines is that of the code.
+    let is_code =
+        |&&(file, site): &&(&str, &Site)| !site.is_quoted && scans[file].functions.contains(&site.name);
+    if first.kind != "match"
+        && (written.len() * 2 < group.len() || group.iter().filter(is_code).count() * 2 > group.len())
+    {
+        return None;
+    }
+
+    let names = if first.is_quoted { written } else { cpp::without_prefix(&written) };
+    let files: BTreeSet<_> = group.iter().map(|&(file, _)| file).collect();
+    let mut rule = Rule::new(first.kind, &first.subject);
+    if first.position > 0 {
+        rule.set("arguments.name", [first.position.to_string()]);
+    }
+    if first.kind != "macro" {
+        rule.set(
+            "file",
+            if files.len() == 1 { vec![group[0].0.to_owned()] } else { vec![common_folder(&files) + "*"] },
+        );
+    }
+    if first.kind == "match" {
+        rule.set("function", &first.function);
+        rule.within.clone_from(&first.within);
+    }
+
+    let mut table = Table {
+        rules: vec![rule],
+        names: names.into_iter().filter(|name| crate::is_name(name)).map(str::to_owned).collect(),
+        files: files.iter().map(|&file| file.to_owned()).collect(),
+        line: first.line,
+        sources: sources(group, &files, scans),
+        with_code: group.iter().filter(|(_, site)| site.has_code).count(),
+        function: first.function.clone().filter(|_| files.len() == 1),
+        ..Table::default()
+    };
+    table.score =
+        rank::score(&table).or((first.kind == "macro" && table.names.len() < MIN_NAMES).then_some(0))?;
+    let is_check = ["support", "valid"]
+        .iter()
+        .any(|word| first.function.iter().any(|name| name.to_lowercase().contains(word)));
+    if first.kind == "match" && !is_check {
+        table.score = table.score.div_ceil(SWITCH_PENALTY);
+    }
+    Some(table)
+}
+
+/// The globs of the folder that has a table, and of those that define the code that it names.
+fn sources(group: &Group<'_>, files: &BTreeSet<&str>, scans: &Scans) -> Vec<String> {
+    let named: BTreeSet<_> = group.iter().flat_map(|(_, site)| &site.code).collect();
+    let mut definitions = BTreeMap::<_, Vec<_>>::new();
+    for (file, scan) in scans {
+        for name in scan.functions.iter().filter(|name| named.contains(name)) {
+            definitions.entry(name).or_default().push(file.as_str());
+        }
+    }
+
+    // Of two files that define a name, the one counts whose folder defines more of the others.
+    let mut counts = BTreeMap::<_, usize>::new();
+    for file in definitions.values().flatten() {
+        *counts.entry(folder(file)).or_default() += 1;
+    }
+    let beside: BTreeSet<_> = files.iter().map(|file| folder(file)).collect();
+    let mut folders = beside.clone();
+    for all in definitions
+        .values()
+        .filter(|all| !all.iter().any(|file| beside.iter().any(|folder| file.starts_with(folder))))
+    {
+        folders.extend(all.iter().map(|file| folder(file)).max_by_key(|folder| counts[folder]));
+    }
+
+    let outermost = folders
+        .iter()
+        .filter(|inner| !folders.iter().any(|outer| outer != *inner && inner.starts_with(outer)));
+    // A header is read only if it is included, or named in full.
+    let headers = files.iter().filter(|file| !cpp::is_unit(Path::new(file))).map(|&file| file.to_owned());
+    outermost.map(|folder| format!("{folder}*")).chain(headers).collect()
+}
+
+/// With its last slash.
+fn folder(file: &str) -> &str {
+    &file[..file.rfind('/').map_or(0, |slash| slash + 1)]
+}
+
+fn common_folder(files: &BTreeSet<&str>) -> String {
+    let [first, last] =
+        [files.first(), files.last()].map(|file| folder(file.unwrap_or(&"")).split_inclusive('/'));
+    first.zip(last).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
+}
+
+/// Globs of the tests and of others' code among some sources.
+fn excluded(sources: &[String], tests: &[String], top: &Path) -> Vec<String> {
+    let mut globs = BTreeSet::new();
+    for folder in sources.iter().map(|glob| glob.trim_end_matches('*')) {
+        let foreign = PASSED_OVER.iter().filter(|name| files::is_folder(&top.join(folder).join(name)));
+        globs.extend(foreign.map(|name| format!("{folder}{name}/*")));
+
+        let has = |ending: &&&str| {
+            tests.iter().any(|test| test.starts_with(folder) && test.contains(&format!("{ending}.")))
+        };
+        globs.extend(TEST_ENDINGS.iter().filter(has).map(|ending| format!("*{ending}.*")));
+    }
+    globs.into_iter().collect()
+}
+
+/// Joins the macros that fill one table, and those that give its operators more code.
+fn joined(mut tables: Vec<Table>) -> Vec<Table> {
+    tables.sort_by_key(|table| std::cmp::Reverse(table.score));
+
+    let mut joined: Vec<Table> = Vec::new();
+    for mut table in tables {
+        let rule = &table.rules[0];
+        let is_beside = |main: &&mut Table| {
+            let is_inside =
+                |file: &String| main.sources.iter().any(|glob| file.starts_with(glob.trim_end_matches('*')));
+            rule.kind == "macro" && main.rules[0].kind == "macro" && table.files.iter().all(is_inside)
+        };
+        let is_sibling = |main: &Table| {
+            let first = main.rules[0].subject.split('|').next().unwrap_or_default();
+            main.rules[0].keys == rule.keys && rule.subject.starts_with(&format!("{first}_"))
+        };
+        let is_more_code = |main: &Table| {
+            let is_other_macro = main.rules.iter().all(|known| known.subject != rule.subject);
+            is_other_macro
+                && table.sources == main.sources
+                && main.names.intersection(&table.names).count() >= MIN_NAMES
+        };
+
+        // Only one of the arguments is the name.
+        let is_at_same_place = |known: &Table| known.files == table.files && known.line == table.line;
+        if joined.iter().any(|known| is_at_same_place(known) && known.rules[0].subject == rule.subject) {
+            continue;
+        }
+
+        match joined.iter_mut().filter(is_beside).find(|main| is_sibling(main) || is_more_code(main)) {
+            Some(main) if is_sibling(main) => {
+                main.rules[0].subject = format!("{}|{}", main.rules[0].subject, rule.subject);
+                main.names.append(&mut table.names);
+            }
+            Some(main) => {
+                main.rules.extend(table.rules.into_iter().map(|rule| Rule { extends: true, ..rule }))
+            }
+            None if table.score > 0 => joined.push(table),
+            None => {}
+        }
+    }
+    with_inner_switches(joined)
+}
+
+/// Joins a `switch` to the one of whose arms it is all, as that for the unary operators may be.
+fn with_inner_switches(tables: Vec<Table>) -> Vec<Table> {
+    let (inner, mut outer): (Vec<_>, Vec<_>) =
+        tables.into_iter().partition(|table| table.rules[0].within.is_some());
+
+    for mut table in inner {
+        let is_around = |main: &&mut Table| {
+            main.rules[0].kind == "match" && main.files == table.files && main.function == table.function
+        };
+        if let Some(main) = outer.iter_mut().find(is_around) {
+            let mut rule = table.rules.swap_remove(0);
+            rule.set("within", rule.within.clone());
+            main.rules.push(rule);
+            main.names.append(&mut table.names);
+        } else {
+            outer.push(table);
+        }
+    }
+    outer
+}

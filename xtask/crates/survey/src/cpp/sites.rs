@@ -1,0 +1,220 @@
+//! The places in one file where a name may be tied to code.
+
+use heck::ToSnakeCase;
+use opsheet_source::cpp::{self, Token, TokenKind, tokens};
+
+/// How many of a call's arguments may be the operator's name.
+const MAX_POSITION: usize = 3;
+
+/// The longest expression that is taken for the subject of a `switch` or a comparison, in tokens.
+const MAX_SUBJECT: usize = 12;
+
+/// The words by which a call inside a function says that it fills a table.
+const FILLING: [&str; 9] =
+    ["add", "create", "def", "define", "emplace", "insert", "reg", "register", "registrar"];
+
+#[derive(Default)]
+pub(super) struct Scan {
+    pub(super) sites: Vec<Site>,
+    /// The macros that it defines.
+    pub(super) macros: Vec<String>,
+    /// The functions and classes that it defines.
+    pub(super) functions: Vec<String>,
+}
+
+/// One name at one place.
+pub(super) struct Site {
+    /// That of the rule that would read it.
+    pub(super) kind: &'static str,
+    pub(super) subject: String,
+    /// The name's among the arguments.
+    pub(super) position: usize,
+    pub(super) name: String,
+    pub(super) is_quoted: bool,
+    pub(super) line: usize,
+    /// The function around it.
+    pub(super) function: Option<String>,
+    /// For a `switch` that is all of an arm of another one, the label of that arm.
+    pub(super) within: Option<String>,
+    pub(super) has_code: bool,
+    /// The last names of its other arguments.
+    pub(super) code: Vec<String>,
+}
+
+pub(super) fn scan(text: &str) -> Scan {
+    let (code, macros) = cpp::written_tokens(text);
+    let mut scan = Scan { macros: macros.into_iter().map(str::to_owned).collect(), ..Scan::default() };
+
+    // The function that is being read, with the position at which it ends.
+    let mut function: Option<(&str, usize)> = None;
+    let mut head = 0;
+    for (at, token) in code.iter().enumerate() {
+        function.take_if(|&mut (_, end)| at > end);
+        if function.is_none() && token.is("{") {
+            function = scan.definition(&code[head..at]).map(|name| (name, tokens::closing(&code, at)));
+        }
+        if [";", "{", "}"].contains(&token.text) {
+            head = at + 1;
+        }
+
+        let around = function.map(|(name, _)| name);
+        match token.text {
+            "switch" => scan.switch(&code[..at], &code[at + 1..], around),
+            "==" => scan.comparison(&code[..at], &code[at + 1..], around),
+            "{" => scan.list(&code[..at], &code[at..], around),
+            _ if token.is_name() => scan.call(&code[at..], around),
+            _ => {}
+        }
+    }
+    scan
+}
+
+/// The string or the constant that some tokens are.
+fn name_in(written: &[Token<'_>]) -> Option<(String, bool)> {
+    match written {
+        [text] if text.kind == TokenKind::Text => Some((text.characters(), true)),
+        [.., last] if tokens::path(written).1 == written.len() && last.text.contains(char::is_uppercase) => {
+            Some((last.text.to_owned(), false))
+        }
+        _ => None,
+    }
+}
+
+impl Scan {
+    /// Notes what some tokens before a brace define, and returns the name if that is a function.
+    fn definition<'a>(&mut self, head: &[Token<'a>]) -> Option<&'a str> {
+        let Some(open) = tokens::outermost(head).find(|&at| head[at].is("(")) else {
+            let keyword = head.iter().rposition(|word| word.is("class") || word.is("struct"))?;
+            self.functions.push(head.get(keyword + 1)?.text.to_owned());
+            return None;
+        };
+
+        let name = head[..open]
+            .last()
+            .filter(|_| !head.iter().any(|word| word.is("namespace") || word.is("class")))?;
+        self.functions.push(name.text.to_owned());
+        Some(name.text)
+    }
+
+    fn add(
+        &mut self,
+        kind: &'static str,
+        subject: String,
+        written: &[Token<'_>],
+        function: Option<&str>,
+    ) -> Option<&mut Site> {
+        let (name, is_quoted) = name_in(written)?;
+        let function = function.map(str::to_owned);
+        let line = written[0].line as usize;
+
+        self.sites.push(Site {
+            kind,
+            subject,
+            position: 0,
+            name,
+            is_quoted,
+            line,
+            function,
+            within: None,
+            has_code: true,
+            code: Vec::new(),
+        });
+        self.sites.last_mut()
+    }
+
+    /// Adds a site for each of some arguments that may be the name.
+    fn add_each(
+        &mut self,
+        kind: &'static str,
+        subject: &str,
+        arguments: &[&[Token<'_>]],
+        has_body: bool,
+        function: Option<&str>,
+    ) {
+        for (position, written) in arguments.iter().enumerate().take(MAX_POSITION) {
+            let others = arguments.iter().enumerate().filter(|&(other, _)| other != position);
+            let paths = others.filter_map(|(_, other)| {
+                Some(tokens::path(&other[usize::from(other[0].is("&"))..]).0.last()?.name)
+            });
+            let code: Vec<_> = paths.map(str::to_owned).collect();
+
+            if let Some(site) = self.add(kind, subject.to_owned(), written, function) {
+                site.position = position;
+                site.has_code = has_body || !code.is_empty();
+                site.code = code;
+            }
+        }
+    }
+
+    /// Such as `REGISTER(Conv, run)`, `add<ConvOp>("Conv")` or `Registrar conv("Conv", run)`.
+    fn call(&mut self, rest: &[Token<'_>], function: Option<&str>) {
+        let name = rest[0].text;
+        let after = tokens::closing_angle(rest, 1).unwrap_or(0) + 1;
+        let open = after + usize::from(function.is_none() && rest.get(after).is_some_and(Token::is_name));
+        if !rest.get(open).is_some_and(|token| token.is("(")) {
+            return;
+        }
+
+        let is_macro = !name.contains(char::is_lowercase);
+        let is_filling = name.to_snake_case().split('_').any(|word| FILLING.contains(&word));
+        if is_filling || is_macro && function.is_none() {
+            let has_body =
+                after > 1 || rest.get(tokens::closing(rest, open) + 1).is_some_and(|next| next.is("{"));
+            let arguments = tokens::split(tokens::inside(rest, open));
+            self.add_each(if is_macro { "macro" } else { "call" }, name, &arguments, has_body, function);
+        }
+    }
+
+    /// Such as `table = {{"Conv", run}, ..}`.
+    fn list(&mut self, before: &[Token<'_>], rest: &[Token<'_>], function: Option<&str>) {
+        let signs = before.iter().rev().take_while(|token| ["=", "[", "]"].contains(&token.text)).count();
+        let Some(name) = before[..before.len() - signs].last().filter(|name| name.is_name()) else { return };
+        if !rest.get(1).is_some_and(|first| first.is("{")) {
+            return;
+        }
+
+        for item in tokens::split(tokens::inside(rest, 0)).into_iter().filter(|item| item[0].is("{")) {
+            self.add_each("list", name.text, &tokens::split(tokens::inside(item, 0)), false, function);
+        }
+    }
+
+    fn switch(&mut self, before: &[Token<'_>], rest: &[Token<'_>], function: Option<&str>) {
+        let subject = tokens::inside(rest, 0);
+        if subject.is_empty() || subject.len() > MAX_SUBJECT {
+            return;
+        }
+
+        let before =
+            if before.last().is_some_and(|last| last.is("{")) { &before[..before.len() - 1] } else { before };
+        let within = match before {
+            [.., label, colon] if colon.is(":") && !label.is("default") => Some(label.text.to_owned()),
+            _ => None,
+        };
+
+        let body = tokens::inside(rest, subject.len() + 2);
+        for at in tokens::outermost(body).filter(|&at| body[at].is("case")) {
+            let (label, after) = body[at + 1..].split_at(tokens::path(&body[at + 1..]).1);
+            // An arm that only gives a name or a number is no operator's code.
+            let gives_constant = matches!(after, [_, word, value, end, ..] if word.is("return") && end.is(";") && !value.is("true"));
+            if let Some(site) = self.add("match", tokens::shown(subject), label, function) {
+                site.has_code = !gives_constant;
+                site.within.clone_from(&within);
+            }
+        }
+    }
+
+    /// Such as `node.op_type() == "Conv"`.
+    fn comparison(&mut self, before: &[Token<'_>], after: &[Token<'_>], function: Option<&str>) {
+        let Some(text) = after.get(..1).filter(|text| text[0].kind == TokenKind::Text) else { return };
+
+        let mut subject = &before[before.len().saturating_sub(MAX_SUBJECT)..];
+        let starts_test = |at: &usize| {
+            let is_empty_call = subject[*at].is("(") && subject.get(at + 1).is_some_and(|next| next.is(")"));
+            ["(", "||", "&&", "return"].contains(&subject[*at].text) && !is_empty_call
+        };
+        if let Some(start) = (0..subject.len()).rfind(starts_test) {
+            subject = &subject[start + 1..];
+            self.add("match", tokens::shown(subject), text, function);
+        }
+    }
+}
