@@ -1,27 +1,17 @@
 //! Times `opsheet ops` beside rustfmt, on a published runtime and on generated ones of growing size.
-//!
-//! Memory is read with GNU time, and left out where that isn't installed.
+
+mod timing;
 
 use std::fmt::Write as _;
-use std::io::Write as _;
+use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{fs, io};
+use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-
-const OPSHEET: &str = env!("CARGO_BIN_EXE_opsheet");
-const ROUNDS: usize = 21;
-/// After this long, three rounds are enough.
-const PATIENCE: Duration = Duration::from_secs(40);
+use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    writeln!(
-        io::stdout(),
-        "| Input | opsheet | rustfmt | Ratio | opsheet's memory |\n| --- | --- | --- | --- | --- |"
-    )?;
+    timing::print_header("rustfmt")?;
 
     let rten = opsheet_source::cargo::Published::parse("rten@0.28.0").context("a valid name")?.fetch()?;
     let recipe = opsheet_ops::internal::recipe_text("rten")?;
@@ -40,42 +30,16 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Prints the medians of runs that take turns.
 fn race(name: &str, registry: &str, source: &Path, scratch: &Path) -> Result<()> {
     let file = scratch.join("ops.toml");
     fs::write(&file, registry)?;
     let arguments =
         ["ops".as_ref(), "--registry".as_ref(), file.as_os_str(), "--source".as_ref(), source.as_os_str()];
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    let start = Instant::now();
-    while ours.len() < ROUNDS && (ours.len() < 3 || start.elapsed() < PATIENCE) {
-        ours.push(seconds(Command::new(OPSHEET).args(arguments))?);
-        theirs.push(seconds(
+    timing::race(name, &arguments, || {
+        timing::seconds(
             Command::new("rustfmt").args(["--emit=stdout", "--edition=2024"]).arg(source.join("src/lib.rs")),
-        )?);
-    }
-    let ratio = median(theirs.iter().zip(&ours).map(|(theirs, ours)| theirs / ours).collect());
-    let peak = Command::new("time").args(["--format=%M", OPSHEET]).args(arguments).output().ok();
-    let kibibytes =
-        peak.and_then(|output| String::from_utf8_lossy(&output.stderr).trim().parse::<u64>().ok());
-    let memory = kibibytes.map(|size| format!("{} MiB", size >> 10)).unwrap_or_default();
-    Ok(writeln!(
-        io::stdout(),
-        "| {name} | {:.3} s | {:.3} s | {ratio:.1} | {memory} |",
-        median(ours),
-        median(theirs)
-    )?)
-}
-
-fn seconds(command: &mut Command) -> Result<f64> {
-    let start = Instant::now();
-    ensure!(command.stdout(Stdio::null()).status()?.success(), "{command:?} failed");
-    Ok(start.elapsed().as_secs_f64())
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+        )
+    })
 }
 
 /// A runtime with the shapes that tempt a reader into quadratic time: a module for each operator, all imported by

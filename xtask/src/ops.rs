@@ -269,13 +269,15 @@ fn print_matrices(selection: &Selection, format: Format, layout: Option<Layout>)
 }
 
 fn compare(words: &[String], args: &Args) -> Result<String> {
-    if args.registry.is_some() || args.recipe.is_some() || args.source.is_some() {
+    if args.registry.is_some() || args.recipe.is_some() {
         bail!(
-            "`ops compare` takes each runtime as RECIPE, RECIPE@VERSION or FILE, and no `--registry`, `--recipe` or `--source`"
+            "`ops compare` takes each runtime as RECIPE, RECIPE@VERSION or FILE, and no `--registry` or `--recipe`"
         );
     }
-    let read = |word: &String| Runtime::named(word, Path::new("."))?.read();
-    let comparison = Comparison::new(&pairs(&words.iter().map(read).collect::<Result<Vec<_>, _>>()?));
+
+    let runtimes = Runtime::several(words, args.source.as_deref())?;
+    let matrices = runtimes.iter().map(Runtime::read).collect::<Result<Vec<_>, _>>()?;
+    let comparison = Comparison::new(&pairs(&matrices));
 
     match args.format.get() {
         Format::Md => Ok(comparison.to_markdown()),

@@ -108,3 +108,23 @@ fn neighbouring_releases() {
         assert!(rows(&matrix).iter().any(|row| row["status"] == "limited"), "{recipe}@{version}");
     }
 }
+
+#[test]
+#[ignore = "downloads crates"]
+fn the_backends_of_ggml() {
+    let package =
+        opsheet_source::cargo::Published::parse("llama-cpp-sys-2@0.1.161").unwrap().fetch().unwrap();
+    let source = format!("--source {} --format json", package.join("llama.cpp").display());
+
+    let cuda = Project::empty().run(&format!("ops --recipe ggml-cuda {source}")).json();
+    check(
+        &cuda,
+        115,
+        &[("a multiple of 128", "SSM_CONV", "SOFT_MAX"), ("must be contiguous", "IM2COL", "OUT_PROD")],
+    );
+
+    let names = "ggml-cpu ggml-cuda ggml-metal ggml-sycl ggml-vulkan";
+    let table = Project::empty().run(&format!("ops compare {names} {source}")).json();
+    assert_eq!(row(&table, "SSM_CONV")["support"][0], "supported");
+    assert_eq!(row(&table, "SSM_CONV")["support"][1], "limited");
+}

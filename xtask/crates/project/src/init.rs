@@ -274,12 +274,11 @@ impl Setup {
         for candidate in candidates {
             let is_same = |(name, recipe): &(&str, Proposal)| {
                 let is_its_code = match candidate.draft.package.language {
-                    Language::Cpp => recipe
-                        .matrix
-                        .operators
-                        .iter()
-                        .filter_map(|row| row.file.as_ref())
-                        .any(|file| candidate.draft.table.files.contains(file)),
+                    Language::Cpp => {
+                        let mut files = recipe.matrix.operators.iter().filter_map(|row| row.file.as_ref());
+                        files.any(|file| candidate.draft.table.files.contains(file))
+                            && candidate.matrix.operators.len() * 2 > recipe.matrix.operators.len()
+                    }
                     _ => candidate.draft.package.name.as_deref() == Some(name),
                 };
                 is_its_code && has_most_of(&recipe.matrix, &candidate.matrix)

@@ -71,6 +71,32 @@ impl Runtime {
         if name.contains(['.', '/', '\\']) { Self::of_file(&base.join(word)) } else { Self::of_recipe(name) }
     }
 
+    /// The same for several words. The recipes among them that have no published release read `checkout`.
+    ///
+    /// # Errors
+    /// Also when there is a checkout, and no such recipe.
+    pub fn several(words: &[impl AsRef<str>], checkout: Option<&Path>) -> Result<Vec<Self>> {
+        let here = Path::new(".");
+        let mut runtimes =
+            words.iter().map(|word| Self::named(word.as_ref(), here)).collect::<Result<Vec<_>>>()?;
+        let Some(checkout) = checkout else { return Ok(runtimes) };
+
+        if !runtimes.iter().any(Self::needs_checkout) {
+            let error =
+                Error::new("`--source` is for the recipes that need a checkout, and none of these does");
+            return Err(error.help("name another release as RECIPE@VERSION"));
+        }
+        for runtime in runtimes.iter_mut().filter(|runtime| runtime.needs_checkout()) {
+            runtime.options.source = Some(source(checkout, here));
+        }
+        Ok(runtimes)
+    }
+
+    /// Whether it is a recipe without a published release.
+    pub(crate) fn needs_checkout(&self) -> bool {
+        !self.registry.has_version() && opsheet_ops::internal::recipe_names().any(|name| name == self.name)
+    }
+
     fn of_recipe(name: &str) -> Result<Self> {
         Ok(Self { name: name.to_owned(), registry: Registry::recipe(name)?, options: Options::default() })
     }
@@ -81,7 +107,7 @@ impl Runtime {
         Ok(Self { name: file.display().to_string(), registry: Registry::read(file)?, options })
     }
 
-    /// Whether reading it needs Python's parser.
+    /// Whether reading it needs the parser of Python or of C++.
     pub fn needs_more_than_rust(&self) -> bool {
         self.registry.needs_more_than_rust()
     }

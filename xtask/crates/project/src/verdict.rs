@@ -70,12 +70,15 @@ impl Judges {
         (words, models)
     }
 
-    /// Reads the runtimes that some words name. `checkout` replaces the source of the only one.
+    /// Reads the runtimes that some words name. `checkout` replaces the source of the only one, or of those that need one.
     ///
     /// # Errors
     /// When one names nothing, or its source can't be read.
     pub fn read(words: &[&str], checkout: Option<&Path>) -> Result<Self> {
-        if checkout.is_some() && (words.len() > 1 || words.contains(&ALL)) {
+        let needs_checkout =
+            |word: &str| Runtime::named(word, Path::new(".")).is_ok_and(|runtime| runtime.needs_checkout());
+        let is_shared = words.iter().any(|word| needs_checkout(word));
+        if checkout.is_some() && !is_shared && (words.len() > 1 || words.contains(&ALL)) {
             return Err(
                 Error::new("one source is given for several runtimes").help("name only one with `--against`")
             );
@@ -83,6 +86,7 @@ impl Judges {
 
         let mut judges = Self::default();
         for &word in words {
+            let checkout = checkout.filter(|_| !is_shared || needs_checkout(word));
             match word {
                 ALL => judges.recipes = Some(BTreeMap::new()),
                 "" => {

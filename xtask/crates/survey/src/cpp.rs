@@ -5,6 +5,7 @@ mod sites;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use heck::ToSnakeCase;
 use opsheet_base::{Result, files, paths, text};
 use opsheet_source::cpp;
 use rayon::prelude::*;
@@ -127,7 +128,11 @@ fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
         return None;
     }
 
-    let names = if first.is_quoted { written } else { cpp::without_prefix(&written) };
+    let names = if first.is_quoted { written.clone() } else { cpp::without_prefix(&written) };
+    if names_types(&written[0][..written[0].len() - names[0].len()]) {
+        return None;
+    }
+
     let files: BTreeSet<_> = group.iter().map(|&(file, _)| file).collect();
     let mut rule = Rule::new(first.kind, &first.subject);
     if first.position > 0 {
@@ -163,6 +168,13 @@ fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
         table.score = table.score.div_ceil(SWITCH_PENALTY);
     }
     Some(table)
+}
+
+/// Whether some constants are those of element types, by how all of them start.
+fn names_types(prefix: &str) -> bool {
+    let words = prefix.to_snake_case();
+    let has = |wanted: &[&str]| words.split('_').any(|word| wanted.contains(&word));
+    has(&["type", "dtype"]) && !has(&["layer", "node", "op", "operation", "operator"])
 }
 
 /// The globs of the folder that has a table, and of those that define the code that it names.

@@ -223,7 +223,7 @@ impl Frontend for Cpp<'_, '_> {
     }
 
     fn is_run_later(&mut self, _: Symbol) -> bool {
-        self.is_searching
+        self.is_searching || self.request.registry.schema.code.run_methods.is_none()
     }
 }
 

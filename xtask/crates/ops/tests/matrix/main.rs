@@ -5,6 +5,8 @@ mod calls;
 mod comments;
 mod conditions;
 mod coverage;
+#[cfg(feature = "cpp")]
+mod cpp;
 mod errors;
 mod input;
 mod instances;

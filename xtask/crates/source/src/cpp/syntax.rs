@@ -128,7 +128,9 @@ fn declares_reference(before: &[Token<'_>]) -> bool {
         |token: &&Token<'_>| token.is_name() && !token.is("return") && !token.is("else") || token.is("::");
     let length = earlier.iter().rev().take_while(is_of_type).count();
     length > 0
-        && earlier[..earlier.len() - length].last().is_some_and(|last| [";", "{", "}"].contains(&last.text))
+        && earlier[..earlier.len() - length]
+            .last()
+            .is_some_and(|last| [";", "{", "}", "]"].contains(&last.text))
 }
 
 /// What is written between some tokens and the next.

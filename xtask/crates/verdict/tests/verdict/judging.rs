@@ -319,3 +319,48 @@ fn an_attribute_is_followed_through_a_search_and_a_conversion() {
     ];
     check(&runtime("", arms, ""), "input x int32[2]", &cases);
 }
+
+#[test]
+fn a_provider_leaves_what_it_refuses_to_the_cpu() {
+    let keys = "[models]\nfalls_back = true\nfolds = 'shapes'";
+    let runtime =
+        runtime(keys, r#""Add" | "Relu" | "If" => {} "Mod" => assert!(node.get_attr("fmod", 0) == 0),"#, "");
+    // Each with its nodes, those on the CPU, and its partitions.
+    let cases = [
+        ("a = Relu x\ny = Add a x", Outcome::Accepted, [2, 0, 1]),
+        ("a = Relu x\nb = Mod a x fmod=1\nc = Mod b x\ny = Relu c", Outcome::Partial, [4, 1, 2]),
+        ("a = Relu x\nb = Tanh x\ny = Add a b", Outcome::Partial, [3, 1, 1]),
+        ("a = Relu x\nb = Tanh a\nc = Relu x\nd = Tanh c\ny = Add b d", Outcome::Partial, [5, 2, 2]),
+        ("a = Tanh w\ny = Add a x", Outcome::Accepted, [1, 0, 1]),
+        ("y = Tanh x", Outcome::Refused, [1, 1, 0]),
+        (
+            "function F\ninput p\nq = Tanh p\noutput q\nend\na = Relu x\nb = local::F a\ny = Relu b",
+            Outcome::Partial,
+            [3, 1, 2],
+        ),
+    ];
+    for (nodes, outcome, expected) in cases {
+        let verdict =
+            verdict(&runtime, &format!("input x float32[2]\nweight w float32[2]\n{nodes}\noutput y"));
+        let fallback = verdict.fallback.unwrap();
+        assert_eq!(
+            (verdict.outcome, [fallback.nodes, fallback.on_cpu, fallback.partitions]),
+            (outcome, expected),
+            "{nodes}"
+        );
+    }
+}
+
+#[test]
+fn an_operator_without_a_kernel_may_run_as_a_function() {
+    let cases = [
+        ("y = Constant value_int=1", ""),
+        (
+            "y = Mish x",
+            "unchecked: whether it runs as the function of other operators that the standard defines",
+        ),
+        ("y = Tanh x", "refused: the runtime lacks this operator"),
+    ];
+    let runtime = runtime("[models]\nexpands_functions = true\nremoves = 'Constant'", r#""Relu" => {}"#, "");
+    check(&runtime, "input x float32[2]", &cases);
+}

@@ -330,6 +330,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
         let ty = self.cpp.names.ty(written.tokens, &self.context);
         let id = match node.child("value").or(node.child("arguments")) {
+            Some(list) if node.kind == "new_expression" => {
+                self.construct(&ty, &list.children, node.tokens, list.first() == "{").id
+            }
             Some(value) => self.initialised(&ty, value).id,
             None => self.construct(&ty, &[], node.tokens, false).id,
         };

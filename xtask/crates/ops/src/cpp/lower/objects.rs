@@ -87,7 +87,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             statements.push(self.forget(Place::Field(local, field)));
         }
 
-        statements.push(if self.cpp.run_names(class).is_empty() {
+        // An object that an operator's code keeps on its stack isn't handed to the runtime.
+        let is_on_heap = call
+            .tokens
+            .iter()
+            .take(3)
+            .any(|token| ["new", "make_shared", "make_unique"].contains(&token.text));
+        statements.push(if self.cpp.run_names(class).is_empty() || !is_on_heap && !self.cpp.is_searching {
             value.id
         } else {
             let ty = self.constant(Value::of_type(ty));

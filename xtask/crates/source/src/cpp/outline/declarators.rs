@@ -85,6 +85,22 @@ impl<'a> Outliner<'a> {
             };
             declaration.body.is_none() && tokens::split(tokens::inside(head, open)).iter().any(is_literal)
         };
+        // A pointer to a function, as in `void (*run)(Node*)`.
+        if let Some(open) = tokens::find(head, "(")
+            && let [_, star, name, close, ..] = &head[open..]
+            && star.is("*")
+            && close.is(")")
+        {
+            let value = tokens::find(head, "=").map_or(&[][..], |equals| &head[equals + 1..]);
+            return self.variable(Variable {
+                name,
+                scope: self.scope,
+                ty: &head[..=open],
+                is_array: false,
+                value,
+            });
+        }
+
         match name_and_parameters(head) {
             Some((start, open)) if !has_values(open) => self.function(declaration, start, open),
             _ => self.variables(head),
@@ -168,16 +184,20 @@ impl<'a> Outliner<'a> {
                 continue;
             }
 
-            let id = VariableId(self.program.variables.len());
             let is_array = part.get(end).is_some_and(|next| next.is("["));
-            self.program.variables.push(Variable { name, scope: self.scope, ty, is_array, value });
-            let is_static = ty.iter().any(|word| word.is("static"));
-            self.declare_in(self.scope, name, name.text, Item::Variable(id), !is_static);
+            self.variable(Variable { name, scope: self.scope, ty, is_array, value });
+        }
+    }
 
-            let scope = &mut self.program.scopes[self.scope.0];
-            if scope.kind == ScopeKind::Class && !is_static {
-                scope.fields.push(id);
-            }
+    fn variable(&mut self, variable: Variable<'a>) {
+        let id = VariableId(self.program.variables.len());
+        let is_static = variable.ty.iter().any(|word| word.is("static"));
+        self.declare_in(self.scope, variable.name, variable.name.text, Item::Variable(id), !is_static);
+        self.program.variables.push(variable);
+
+        let scope = &mut self.program.scopes[self.scope.0];
+        if scope.kind == ScopeKind::Class && !is_static {
+            scope.fields.push(id);
         }
     }
 }
