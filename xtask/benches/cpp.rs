@@ -8,7 +8,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use opsheet_base::{files, text};
 
 fn main() -> Result<()> {
@@ -38,7 +38,7 @@ fn race(recipe: &str, checkout: &Path, folders: &[&str]) -> Result<()> {
     }
 
     let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&tree_sitter_cpp::LANGUAGE.into())?;
+    parser.set_language(&tree_sitter_cpp::LANGUAGE.into()).map_err(|error| anyhow!("{error}"))?;
     let arguments =
         ["ops".as_ref(), "--recipe".as_ref(), recipe.as_ref(), "--source".as_ref(), checkout.as_os_str()];
 

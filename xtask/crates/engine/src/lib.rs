@@ -24,7 +24,7 @@ pub use frontend::{Absence, Frontend, Meaning, Member, Roles, Signature};
 pub use logic::{Cube, Formula, Logic};
 pub use set::{Set, Word};
 pub use summary::{Arm, Cause, Failure, Guard, Message, Step, Summary, Usage, Use};
-pub use term::{Port, Side, Term, ordinal};
+pub use term::{ANY_AXIS, Port, Side, Term, ordinal};
 pub use value::{Entry, Function, Kind, NAME_MARK, Part, Record, Shared, Text, Type, Value};
 
 /// An identifier or a short text, which is cheap to copy.

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use crate::{Name, Set};
 
+/// The axis of a [`Term::Extent`] that is whichever a loop over the shape is at.
+pub const ANY_AXIS: i64 = i64::MAX;
+
 /// Inputs or outputs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Side {
@@ -135,6 +138,12 @@ impl Term {
         term
     }
 
+    /// The same about one axis, if it is about whichever a loop is at.
+    #[must_use]
+    pub fn at_axis(&self, axis: i64) -> Self {
+        if let Self::Extent(port, ANY_AXIS) = self { Self::Extent(*port, axis) } else { self.clone() }
+    }
+
     /// The words for a value that code may compare with another.
     pub fn described(&self) -> Option<String> {
         Some(match self {
@@ -143,6 +152,7 @@ impl Term {
             Self::DataType(port) => format!("the type of {}", port.described()),
             Self::Rank(port) => format!("the number of dimensions of {}", port.described()),
             Self::Size(port) => format!("the number of values of {}", port.described()),
+            Self::Extent(port, ANY_AXIS) => format!("each dimension of {}", port.described()),
             Self::Extent(port, axis) => format!("the {} dimension of {}", ordinal(*axis), port.described()),
             _ => return None,
         })

@@ -8,12 +8,13 @@ mod find;
 mod frontend;
 mod lower;
 mod routines;
+mod schemas;
 mod vocabulary;
 
 use std::path::Path;
 
 use opsheet_base::{Error, Result, files, text};
-use opsheet_source::cpp::{self as source, Input, Program};
+use opsheet_source::cpp::{self as source, Input, Names, Program};
 use typed_arena::Arena;
 
 use crate::read::{Reading, Request};
@@ -30,6 +31,12 @@ pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standa
                 .in_file(request.registry.file.path())
                 .help("give the folder of a checkout with `--source`, or as `path` in `[source]`"));
         }
+
+        let mut standard = standard.cloned();
+        if let Some(standard) = &mut standard {
+            standard.extend(schemas::read(&Names::new(program)));
+        }
+        let standard = standard.as_ref();
 
         let mut parts = side_by_side(|share| read_share(program, request, standard, share))?;
         if !shares::agree(&parts) {

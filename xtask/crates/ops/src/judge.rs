@@ -42,6 +42,8 @@ pub(crate) fn drafts(
     let mut classifier = Classifier::new(request.registry);
     let runtime_types =
         runtime_types.map(|names| Set::of(names.iter().map(|name| Word::Text(name.as_str().into()))));
+    let variants: Vec<_> =
+        request.registry.schema.variant.iter().map(|variant| variant.get_ref().name.as_str()).collect();
     let table = match request.registry.model_format() {
         Some(ModelFormat::Onnx) => Some(&*values::ONNX),
         Some(ModelFormat::Torch) => Some(&*values::TORCH),
@@ -66,6 +68,8 @@ pub(crate) fn drafts(
             refused: BTreeMap::new(),
             detail: request.detail,
             has_kernels: draft.types.is_some(),
+            variants: &variants,
+            narrower: Vec::new(),
         };
 
         if draft.stub != Some(true) {
@@ -82,9 +86,11 @@ pub(crate) fn drafts(
                     habits,
                 ));
             }
-            judge.note_refused(&failures);
-            draft.types = draft.types.take().or_else(|| judge.types(&failures));
-            draft.opsets = judge.working_opsets(&failures, &draft);
+
+            let general = judge.of_variant(&failures, None);
+            judge.note_refused(&general);
+            draft.types = draft.types.take().or_else(|| judge.types_of_variants(&failures));
+            draft.opsets = judge.working_opsets(&general, &draft);
         }
         for (mut finding, condition) in failures {
             let (evidence, matters) = judge.evidence(&finding, condition, &draft);
@@ -116,11 +122,15 @@ struct Judge<'j> {
     refused: BTreeMap<Term, Set>,
     /// Whether the operator's registrations state its types.
     has_kernels: bool,
+    /// The names of the runtime's variants, which are then the platforms of messages.
+    variants: &'j [&'j str],
+    /// Those that lack some of the operator's types.
+    narrower: Vec<&'j str>,
     detail: Detail,
 }
 
 impl Judge<'_> {
-    fn note_refused(&mut self, failures: &[(Finding, Condition)]) {
+    fn note_refused(&mut self, failures: &[&(Finding, Condition)]) {
         for (_, condition) in failures.iter().filter(|(finding, _)| finding.traced.message.ignored.is_none())
         {
             let terms = self.logic.terms(condition.must);
@@ -163,7 +173,9 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Opset), loaded);
         }
         // Without a standard, nothing else says that the list of types is short.
-        let is_own_limit = finding.is_declined && self.specification.newest().is_none();
+        let is_for_variant = !self.variants.is_empty() && message.platform.is_some();
+        let is_narrower = message.platform.as_deref().is_some_and(|variant| self.narrower.contains(&variant));
+        let is_own_limit = is_narrower || finding.is_declined && self.specification.newest().is_none();
         if message.ignored.is_none()
             && !is_own_limit
             && self.is_about_types(finding, condition, arriving, draft)
@@ -172,6 +184,9 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Type), loaded);
         }
 
+        if is_for_variant && self.logic.implies(loaded, condition.must) {
+            return (Evidence::Shows(Kind::Limitation), loaded);
+        }
         if self.has_kernels && self.is_last_case_of_types(finding, condition, arriving) {
             return (Evidence::Shows(Kind::Type), loaded);
         }
@@ -320,8 +335,45 @@ impl Judge<'_> {
             && self.logic.and(condition.must, matters) == Formula::FALSE
     }
 
+    /// The failures of all variants, and those of one.
+    fn of_variant<'f>(
+        &self,
+        failures: &'f [(Finding, Condition)],
+        variant: Option<&str>,
+    ) -> Vec<&'f (Finding, Condition)> {
+        let holds = |(finding, _): &&(Finding, Condition)| {
+            let platform = finding.traced.message.platform.as_deref();
+            self.variants.is_empty() || platform.is_none() || platform == variant
+        };
+        failures.iter().filter(holds).collect()
+    }
+
+    /// The types that any variant takes.
+    fn types_of_variants(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<String>> {
+        if self.variants.is_empty() {
+            return self.types(&self.of_variant(failures, None));
+        }
+
+        let each = self
+            .variants
+            .iter()
+            .map(|&variant| (variant, self.types(&self.of_variant(failures, Some(variant)))));
+        let each: Vec<_> = each.collect();
+        let mut all = Vec::new();
+        for name in each.iter().flat_map(|(_, types)| types.iter().flatten()) {
+            if !all.contains(name) {
+                all.push(name.clone());
+            }
+        }
+
+        let lacking =
+            each.iter().filter(|(_, types)| types.as_ref().is_some_and(|types| types.len() < all.len()));
+        self.narrower = lacking.map(|&(variant, _)| variant).collect();
+        Some(all).filter(|all| !all.is_empty())
+    }
+
     /// The types with which some valid node gets past the failures, if one of those depends on a type.
-    fn types(&mut self, failures: &[(Finding, Condition)]) -> Option<Vec<String>> {
+    fn types(&mut self, failures: &[&(Finding, Condition)]) -> Option<Vec<String>> {
         let own = Term::DataType(self.specification.typed_port());
         let is_own = |term: &Term| self.specification.is_listed_type(term);
 
@@ -371,7 +423,7 @@ impl Judge<'_> {
     }
 
     /// The operator's opsets without those for which it always fails.
-    fn working_opsets(&mut self, failures: &[(Finding, Condition)], draft: &Draft) -> Option<Opsets> {
+    fn working_opsets(&mut self, failures: &[&(Finding, Condition)], draft: &Draft) -> Option<Opsets> {
         let mut working = draft.opsets.map_or_else(Set::all, Opsets::to_set);
         let before = working.clone();
         for (_, condition) in failures.iter().filter(|(finding, _)| finding.traced.message.ignored.is_none())

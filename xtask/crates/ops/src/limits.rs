@@ -16,7 +16,7 @@ use crate::{Kind, Opsets, Options, Registry, assemble};
 
 /// What a runtime's source says that it refuses.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a key of the registry")]
+
 pub struct Limits {
     /// The name and version of what was read.
     pub release: Option<String>,
@@ -32,8 +32,8 @@ pub struct Limits {
     pub local_functions: Option<bool>,
     /// The operators that its loader removes.
     pub removes: Vec<String>,
-    /// Whether a node without a kernel runs as the operators by which the standard defines it.
-    pub expands_functions: bool,
+    /// Globs of the operators that run as those by which the standard defines them, where no kernel takes them.
+    pub expands: Vec<String>,
     /// Whether it leaves the nodes that it refuses to the CPU.
     pub falls_back: bool,
     /// The ways in which it is set up, if there are several. A check's `platform` may name one.
@@ -139,7 +139,7 @@ impl Registry {
             skips_unused_nodes: self.schema.models.skips_unused_nodes,
             local_functions: self.schema.models.local_functions,
             removes: self.schema.models.removes.to_vec(),
-            expands_functions: self.schema.models.expands_functions,
+            expands: self.schema.models.expands.to_vec(),
             falls_back: self.schema.models.falls_back,
             variants: variants
                 .iter()

@@ -78,7 +78,38 @@ pub struct Unknown {
     pub nearest: Option<String>,
 }
 
+#[cfg(feature = "cpp")]
+impl StandardOperator {
+    /// From the cells of each of its versions.
+    pub(crate) fn of_versions(name: String, domain: String, versions: &BTreeMap<u32, [String; 4]>) -> Self {
+        let column = |position: usize| {
+            let cells = versions
+                .values()
+                .map(|cells| if cells[position].is_empty() { "-" } else { &cells[position] });
+            Vec::from_iter(cells).join("|")
+        };
+        Self {
+            name,
+            domain: Some(if domain.is_empty() { "ai.onnx".to_owned() } else { domain }),
+            versions: versions.keys().copied().collect(),
+            deprecated: false,
+            functions: Vec::new(),
+            cells: Some(std::array::from_fn(column)),
+        }
+    }
+}
+
 impl Standard {
+    /// Adds the operators that it lacks.
+    #[cfg(feature = "cpp")]
+    pub(crate) fn extend(&mut self, operators: Vec<StandardOperator>) {
+        for operator in operators {
+            if self.find(&operator.name, operator.domain.as_deref()).is_none() {
+                self.operators.entry(operator.name.clone()).or_default().push(operator);
+            }
+        }
+    }
+
     /// The built-in list of ONNX's operators.
     #[expect(clippy::missing_panics_doc, reason = "a test reads the list")]
     pub fn onnx() -> Self {

@@ -321,6 +321,11 @@ fn advice(survey: &Survey) -> String {
     };
     let (package, handler) = match python_name {
         Some(name) => (format!("\n  package = \"{name}\""), format!("{name}.conv.convert")),
+        None if survey.packages.iter().any(|package| package.language == Language::Cpp)
+            && survey.packages.iter().all(|package| package.language != Language::Rust) =>
+        {
+            ("\n  files = \"src/*\"".to_owned(), "conv::run".to_owned())
+        }
         None => (String::new(), "conv::run".to_owned()),
     };
     format!(

@@ -6,6 +6,7 @@
 mod constant;
 mod files;
 mod lex;
+pub mod lists;
 mod names;
 mod outline;
 mod overloads;

@@ -117,8 +117,8 @@ fn nearest<'f>(files: &[&'f str], from: &str) -> Option<&'f str> {
 
 fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
     let (_, first) = group[0];
-    let written: Vec<_> =
-        BTreeSet::from_iter(group.iter().map(|(_, site)| site.name.as_str())).into_iter().collect();
+    let written: BTreeSet<_> = group.iter().map(|(_, site)| site.name.as_str()).collect();
+    let written = Vec::from_iter(written);
     // A registry names most operators once, and a name that its file defines is that of the code.
     let is_code =
         |&&(file, site): &&(&str, &Site)| !site.is_quoted && scans[file].functions.contains(&site.name);
@@ -270,7 +270,7 @@ fn joined(mut tables: Vec<Table>) -> Vec<Table> {
                 main.names.append(&mut table.names);
             }
             Some(main) => {
-                main.rules.extend(table.rules.into_iter().map(|rule| Rule { extends: true, ..rule }))
+                main.rules.extend(table.rules.into_iter().map(|rule| Rule { extends: true, ..rule }));
             }
             None if table.score > 0 => joined.push(table),
             None => {}

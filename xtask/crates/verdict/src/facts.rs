@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use opsheet_engine::{Port, Set, Side, Term, Word};
+use opsheet_engine::{ANY_AXIS, Port, Set, Side, Term, Word};
 use opsheet_models::network::{AttributeValue, Scalar};
 use opsheet_ops::internal::{Case, Folding, Test};
 
@@ -39,6 +39,19 @@ enum Fact {
     Unknown,
 }
 
+/// The first yes, or else the last doubt.
+fn any(answers: impl Iterator<Item = Answer>) -> Answer {
+    let mut best = Answer::No;
+    for answer in answers {
+        match answer {
+            Answer::Yes(_) => return answer,
+            Answer::Unknown(_) => best = answer,
+            Answer::No => {}
+        }
+    }
+    best
+}
+
 impl Facts<'_> {
     pub(crate) fn answer(self, case: &Case) -> Answer {
         let mut ports = case.all_of.iter().filter_map(|Test(term, _)| term.port());
@@ -46,23 +59,34 @@ impl Facts<'_> {
             return self.answer_at(case, 0);
         };
 
-        let mut answer = Answer::No;
-        for index in 0..self.step.side(side).len() {
-            match self.answer_at(case, index) {
-                yes @ Answer::Yes(_) => return yes,
-                unknown @ Answer::Unknown(_) => answer = unknown,
-                Answer::No => {}
-            }
-        }
-        answer
+        any((0..self.step.side(side).len()).map(|index| self.answer_at(case, index)))
     }
 
     /// A test of any one input or output is taken to be of that at `index`.
     fn answer_at(self, case: &Case, index: usize) -> Answer {
+        let terms: Vec<_> = case.all_of.iter().map(|Test(term, _)| term.at_port(index)).collect();
+        let on_axis = |axis: i64| {
+            let terms = terms.iter().map(|term| term.at_axis(axis));
+            self.answer_of(terms.zip(case.all_of.iter().map(|Test(_, set)| set)))
+        };
+
+        let Some(term @ &Term::Extent(port, _)) =
+            terms.iter().find(|term| matches!(term, Term::Extent(_, ANY_AXIS)))
+        else {
+            return on_axis(0);
+        };
+        match self.value(port).map(Value::rank) {
+            Some(Some(rank)) => any((0..).take(rank).map(on_axis)),
+            Some(None) if matches!(on_axis(0), Answer::No) => Answer::No,
+            Some(None) => Answer::Unknown(vec![term.at_axis(0)]),
+            None => Answer::No,
+        }
+    }
+
+    fn answer_of<'t>(self, tests: impl Iterator<Item = (Term, &'t Set)>) -> Answer {
         let mut tested = Vec::new();
         let mut undecided = Vec::new();
-        for Test(term, set) in &case.all_of {
-            let term = term.at_port(index);
+        for (term, set) in tests {
             match self.holds(&term, set) {
                 Some(false) => return Answer::No,
                 Some(true) => tested.push(term),
@@ -145,12 +169,16 @@ impl Facts<'_> {
             Term::Constant(_) => truth(match value.known_origin() {
                 Origin::Stored => true,
                 Origin::Constants => self.folds? >= Folding::Constants,
+                Origin::Shapes if self.folds == Some(Folding::StaticShapes) => !value.is_dynamic,
                 Origin::Shapes => self.folds? >= Folding::Shapes,
                 Origin::Unknown => return None,
                 Origin::Inputs => false,
             }),
             Term::DataType(_) => Fact::Is(Word::Text(value.type_name()?.into())),
             Term::Size(_) => number(product(value.tensor_shape()?)?),
+            Term::Static(_) if self.folds == Some(Folding::StaticShapes) && value.is_dynamic => {
+                truth(value.tensor_shape()?.iter().all(Option::is_some))
+            }
             // A runtime may know more of a shape than is inferred here, and its user may fix a symbolic one.
             Term::Static(_) => value.tensor_shape().and_then(product).map(|_| truth(true))?,
             Term::Extent(_, axis) => {
@@ -216,6 +244,7 @@ impl Facts<'_> {
             (Term::DataType(_), Fact::Is(Word::Text(name))) => format!("{subject} is of type {name}"),
             (Term::Rank(_), Fact::Is(rank)) => format!("{subject} has {rank} dimension{}", plural(&rank)),
             (Term::Size(_), Fact::Is(size)) => format!("{subject} has {size} element{}", plural(&size)),
+            (Term::Static(_), Fact::Is(Word::Integer(0))) => format!("{subject} has a symbolic size"),
             (Term::Static(_), Fact::Is(_)) => format!("the shape of {subject} is static"),
             (Term::Extent(_, axis), Fact::Is(extent)) => {
                 format!("axis {axis} of {subject} has the size {extent}")

@@ -165,7 +165,15 @@ impl<'n> Walk<'n> {
         for name in &node.outputs {
             let mut value = outputs.next().flatten().unwrap_or_default();
             if function.is_none() {
-                Rc::make_mut(&mut value).made_by = Some(step.position);
+                let value = Rc::make_mut(&mut value);
+                value.made_by = Some(step.position);
+                // The shape of a tensor whose sizes are all known is static, whatever it is made from.
+                let reads_shape = matches!(step.operator_name(), "Shape" | "Size");
+                value.is_dynamic = step
+                    .inputs
+                    .iter()
+                    .flatten()
+                    .any(|input| input.is_dynamic && !(reads_shape && input.is_static()));
             }
             step.outputs.push(if name.is_empty() { None } else { scope.define(name, Some(value)) });
         }
@@ -264,6 +272,7 @@ impl<'n> Scope<'_, 'n> {
             if lacked_rank {
                 value.is_rank_stated = !value.is_given;
             }
+            value.is_dynamic |= value.is_given && !value.is_static();
         }
         self.values.insert(name, value.clone());
         value

@@ -6,6 +6,7 @@ mod rows;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use opsheet_base::Wildcard;
 use opsheet_base::text::count;
 use opsheet_engine::{Port, Side, Term};
 use opsheet_models::{Graph, ONNX_DOMAIN, Use};
@@ -151,7 +152,8 @@ impl Judge {
     }
 
     fn expands(&self, step: &Step<'_>) -> bool {
-        self.limits.expands_functions && step.is_function()
+        step.is_function()
+            && self.limits.expands.iter().any(|glob| Wildcard::new(glob).matches(step.operator_name()))
     }
 
     /// Whether any of its operators is for the opset of one of a model's.

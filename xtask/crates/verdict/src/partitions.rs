@@ -38,7 +38,7 @@ pub(crate) fn count(steps: &[Step<'_>], placements: &[Placement]) -> usize {
         for_subgraphs = if step.is_in_subgraph { [on_provider, on_cpu] } else { [0; 2] };
         ready.push(match placement {
             _ if step.is_in_subgraph => [on_provider, on_cpu],
-            Placement::Gone => [0; 2],
+            Placement::Gone => [on_provider, on_cpu],
             Placement::FallsBack => [on_cpu; 2],
             Placement::Taken => {
                 parts.insert((first, on_provider));

@@ -20,6 +20,8 @@ pub(crate) struct Value {
     /// Whether its rank may rest on what the file states of a value inside the graph. Exporters leave wrong ones there,
     /// and runtimes don't check them.
     pub(crate) is_rank_stated: bool,
+    /// Whether it is computed from one of the model's inputs that has a symbolic size.
+    pub(crate) is_dynamic: bool,
     /// The position of the node that computes it.
     pub(crate) made_by: Option<usize>,
 }
@@ -52,6 +54,10 @@ impl Value {
             value.integers = Some(integers.iter().copied().map(Some).collect());
         }
         value
+    }
+
+    pub(crate) fn is_static(&self) -> bool {
+        self.tensor_shape().is_some_and(|shape| shape.iter().all(Option::is_some))
     }
 
     /// How many numbers it holds.

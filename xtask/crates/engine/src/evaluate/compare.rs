@@ -132,7 +132,7 @@ impl Evaluator<'_> {
                 let set = self.values_equal_to(term, *offset, second)?;
                 self.term_in(term, set)
             }
-            (Kind::Part(Part::NameOf(port)), Kind::Text(text)) if text.text.is_empty() => {
+            (Kind::Part(Part::NameOf(port) | Part::Port(port)), Kind::Text(text)) if text.text.is_empty() => {
                 self.term_in(&Term::Present(*port), Set::truth().complement())
             }
             (Kind::Part(Part::Entry(name)), Kind::Text(_)) => (name == second.exact_text()?).into(),

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Exit};
 use crate::form::{Body, Local, Loop};
-use crate::{Condition, Kind, Name, Part, Port, Set, Term, Value, Word};
+use crate::{ANY_AXIS, Condition, Kind, Name, Part, Port, Set, Term, Value, Word};
 
 /// The most rounds that are told apart in an operator's code.
 const MAX_ROUNDS: usize = 32;
@@ -113,7 +113,7 @@ impl Evaluator<'_> {
         self.forget_all(&repeated.changes);
         let mut item = Value::default();
         if let Some((local, collection)) = over {
-            item = self.any_item(collection);
+            item = self.any_extent(collection).unwrap_or_else(|| self.any_item(collection));
             self.frame.locals[local.0] = item.clone();
         }
 
@@ -163,6 +163,14 @@ impl Evaluator<'_> {
         }
     }
 
+    /// The size that a loop over a shape is at, unless an outer loop is over that shape too.
+    fn any_extent(&mut self, collection: &Value) -> Option<Value> {
+        let Kind::Part(Part::Shape(port, 0)) = collection.kind else { return None };
+        self.note_use(collection);
+        Some(Value::from(Term::Extent(port, ANY_AXIS)))
+            .filter(|item| !self.frame.open_items.contains(&item.kind))
+    }
+
     /// The item that a loop over a collection is at.
     pub(super) fn any_item(&mut self, collection: &Value) -> Value {
         let kind = match &collection.kind {
@@ -209,6 +217,12 @@ impl Evaluator<'_> {
         }
 
         let Kind::Term(term, _) = &item.kind else { return };
+        if let Term::Extent(_, ANY_AXIS) = **term {
+            for (condition, _) in &mut self.frame.exits[first_exit..] {
+                let may = self.engine.logic.for_some(condition.may, &|other| other == &**term);
+                *condition = Condition { may, ..condition.perhaps() };
+            }
+        }
         let Term::Each(attribute) = &**term else { return };
         let logic = &mut self.engine.logic;
         for failure in &mut self.frame.summary.failures[first_failure..] {

@@ -3,8 +3,8 @@
 use super::Evaluator;
 use super::calls::Given;
 use crate::{
-    Absence, Condition, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term, Type,
-    Usage, Value, Word, data_type_named,
+    ANY_AXIS, Absence, Condition, FunctionId, Kind, Meaning, Member, Name, Part, Port, Set, Side, Site, Term,
+    Type, Usage, Value, Word, data_type_named,
 };
 
 /// No operator has an optional input or output past this position.
@@ -102,6 +102,18 @@ impl Evaluator<'_> {
                 is_getter.then_some(Meaning::Attribute)?
             }
             Kind::Part(Part::Port(_)) => on_tensor(name, arguments)?,
+            // These are the names in ONNX's `TensorShapeProto`.
+            Kind::Part(Part::Shape(_, 0)) => match (name, arguments) {
+                ("dim", 0) => Meaning::Shape,
+                ("dim", 1) => Meaning::Extent,
+                ("dim_size", 0) => Meaning::Rank,
+                _ => return None,
+            },
+            Kind::Term(term, 0) if name == "dim_value" && matches!(**term, Term::Extent(..)) => Meaning::Same,
+            Kind::Term(term, 0) if name == "has_dim_value" => {
+                let Term::Extent(port, ANY_AXIS) = **term else { return None };
+                return Some(self.logic().test(&Term::Static(port), Set::truth()).into());
+            }
             Kind::Part(Part::Entry(key)) => {
                 self.frame.summary.decodes_attribute |= name == "type";
                 if matches!(name, "0" | "name" | "key") {

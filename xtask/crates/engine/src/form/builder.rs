@@ -67,6 +67,15 @@ impl Builder {
         self.choose(vec![clause(Some(test), then), clause(None, otherwise)])
     }
 
+    /// The same for `else if`. It joins the two choices, so that the last branch knows which values the others take.
+    pub fn chain(&mut self, test: ExprId, site: Site, then: ExprId, otherwise: ExprId) -> ExprId {
+        let Expr::Choose(rest) = self.get(otherwise) else { return self.branch(test, site, then, otherwise) };
+
+        let mut clauses = vec![Clause { test: Some(test), body: then, site, arm: None, is_last: false }];
+        clauses.extend(rest.clauses.iter().map(|clause| Clause { ..*clause }));
+        self.choose(clauses)
+    }
+
     /// Adds a failure that happens unless a test holds.
     pub fn assert(&mut self, test: ExprId, site: Site, failure: ExprId) -> ExprId {
         self.branch(test, site, Self::UNKNOWN, failure)

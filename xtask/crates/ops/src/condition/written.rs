@@ -1,6 +1,6 @@
 //! A test as JSON has it.
 
-use opsheet_engine::{Port, Set, Side, Term, Word};
+use opsheet_engine::{ANY_AXIS, Port, Set, Side, Term, Word};
 use serde::{Deserialize, Serialize};
 
 /// What a test is about.
@@ -118,7 +118,7 @@ impl Subject {
             input: index(Side::Input),
             output: index(Side::Output),
             position: if let Term::Item(_, position) | Term::Extent(_, position) = term {
-                Some(*position)
+                Some(*position).filter(|&position| position != ANY_AXIS)
             } else {
                 None
             },
@@ -150,7 +150,7 @@ impl Subject {
             Fact::Constant => Term::Constant(port?),
             Fact::Type => Term::DataType(port?),
             Fact::Rank => Term::Rank(port?),
-            Fact::Extent => Term::Extent(port?, self.position?),
+            Fact::Extent => Term::Extent(port?, self.position.unwrap_or(ANY_AXIS)),
             Fact::Size => Term::Size(port?),
             Fact::Static => Term::Static(port?),
             Fact::Difference => {

@@ -29,6 +29,8 @@ pub(super) struct Cpp<'r, 'a> {
     /// Each with its body, once that has been lowered.
     pub(super) routines: Vec<(Routine<'a>, Option<Rc<Body>>)>,
     pub(super) numbers: FxHashMap<Routine<'a>, FunctionId>,
+    /// How often each function has been lowered.
+    pub(super) instances: FxHashMap<cpp::FunctionId, usize>,
     /// The types of objects, by their symbols.
     pub(super) classes: Vec<(Ty<'a>, Variant)>,
     pub(super) symbols: FxHashMap<(Ty<'a>, Variant), Symbol>,
@@ -66,6 +68,7 @@ impl<'r, 'a> Cpp<'r, 'a> {
             vocabulary: Vocabulary::new(program),
             routines: Vec::new(),
             numbers: FxHashMap::default(),
+            instances: FxHashMap::default(),
             classes: Vec::new(),
             symbols: FxHashMap::default(),
             variant: 0,

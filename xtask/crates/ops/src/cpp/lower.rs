@@ -28,6 +28,7 @@ use super::frontend::Cpp;
 use super::routines::{Instance, Routine, Variant};
 use super::vocabulary::is_status;
 use demands::Wanted;
+use places::Place;
 
 struct Lowering<'l, 'r, 'a> {
     cpp: &'l mut Cpp<'r, 'a>,
@@ -41,6 +42,8 @@ struct Lowering<'l, 'r, 'a> {
     frame: Frame<'r, 'a>,
     /// The call whose failure is passed on at once, and so needn't be caught.
     propagated: Option<&'r Node<'a>>,
+    /// The call whose result isn't used.
+    discarded: Option<&'r Node<'a>>,
     /// The call whose `false` refuses the node.
     checked: Option<&'r Node<'a>>,
     /// The statement before the present one, if it only reports something.
@@ -56,6 +59,12 @@ struct Variable<'r, 'a> {
     local: Local,
     ty: Ty<'a>,
     is_constant: bool,
+    /// Whether it was given no value, or a literal, as one is that a call is to fill.
+    is_blank: bool,
+    /// Whether code may change it in ways that aren't seen.
+    is_exposed: bool,
+    /// What it is a reference to.
+    refers_to: Option<Place<'a>>,
     /// The test that it was given, which says more than its name, until either changes.
     test: Option<&'r Node<'a>>,
     /// For a loop's counter: the collection that the loop goes over, and the item at the counter.
@@ -133,6 +142,7 @@ pub(super) fn routine<'a>(cpp: &mut Cpp<'_, 'a>, routine: &Routine<'a>) -> Optio
         frame: Frame::default(),
         propagated: None,
         checked: None,
+        discarded: None,
         log: None,
         demanded: Site(0),
         applied_comments: FxHashSet::default(),
@@ -214,6 +224,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         {
             statements.extend(self.initialise(&class, function.initialisers));
         }
+        if self.cpp.has_too_many_instances(id) {
+            return self.add(Expr::Unread);
+        }
         let body = self.cpp.parse_body(function.body.unwrap_or_default());
         let head = function.result.first().unwrap_or(function.place);
         statements.push(self.commented(std::slice::from_ref(head), |this| this.statement(body)));
@@ -251,9 +264,27 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     fn declare(&mut self, name: &'a str, ty: Ty<'a>) -> Local {
+        self.forget_tests_of(name);
         let local = self.fresh();
-        self.variables.push(Variable { name, local, ty, is_constant: false, test: None, item: None });
+        self.variables.push(Variable {
+            name,
+            local,
+            ty,
+            is_constant: false,
+            is_blank: false,
+            is_exposed: false,
+            refers_to: None,
+            test: None,
+            item: None,
+        });
         local
+    }
+
+    /// Forgets the tests in which a name no longer means what it did.
+    fn forget_tests_of(&mut self, name: &str) {
+        for variable in &mut self.variables {
+            variable.test.take_if(|test| test.tokens.iter().any(|token| token.is(name)));
+        }
     }
 
     fn fresh(&mut self) -> Local {

@@ -5,6 +5,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use heck::ToSnakeCase;
 use opsheet_engine::{Function, FunctionId, Kind, Part, Type, Value};
 use opsheet_source::cpp::{self, Context, Meaning, Parameter, ScopeKind, Token, Ty, VariableId};
 
@@ -17,6 +18,15 @@ use crate::registry::{Wildcard, lists};
 
 /// The types through which a runtime hands a node to its code, where the registry names none.
 const NODE_TYPES: [&str; 4] = ["Context", "KernelInfo", "Node", "NodeProto"];
+
+/// The most classes and arguments of templates for which one function is read.
+const MAX_INSTANCES: usize = 5000;
+
+/// The words by which a virtual method says that its result tells whether it has succeeded.
+const ATTEMPTS: [&str; 16] = [
+    "accept", "build", "can", "check", "compute", "convert", "create", "execute", "init", "make", "parse",
+    "prepare", "run", "support", "valid", "verify",
+];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Routine<'a> {
@@ -91,6 +101,13 @@ impl<'a> Cpp<'_, 'a> {
             self.routines.push((routine.clone(), None));
             FunctionId(self.routines.len() - 1)
         })
+    }
+
+    /// Counts one more lowering of a function. A template may call itself with ever other arguments.
+    pub(super) fn has_too_many_instances(&mut self, id: cpp::FunctionId) -> bool {
+        let count = self.instances.entry(id).or_default();
+        *count += 1;
+        *count > MAX_INSTANCES
     }
 
     /// Whether calls are followed into a function.
@@ -188,6 +205,15 @@ impl<'a> Cpp<'_, 'a> {
         let result = self.names.ty(function.result, &context);
         let is_check = result == Ty::named("bool")
             || matches!(&result, Ty::Pointer(made) if matches!(**made, Ty::Class(..)));
+        // Of an object's methods, many only state a property.
+        let is_attempt = object.is_none_or(|object| object.symbol().is_none())
+            || self.request.registry.schema.code.run_methods.is_some()
+            || function
+                .name
+                .to_snake_case()
+                .split('_')
+                .any(|word| ATTEMPTS.iter().any(|start| word.starts_with(start)));
+        let is_check = is_check && is_attempt;
         let (this, variant) = object
             .and_then(|object| self.class_of(object))
             .map_or((None, self.variant), |(class, variant)| (Some(class), variant));

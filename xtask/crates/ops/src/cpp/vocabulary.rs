@@ -98,11 +98,16 @@ pub(super) fn is_status<'a>(names: &Names<'a>, ty: &Ty<'a>) -> bool {
         let letters = name.iter().rev().filter(|&&byte| byte != b'_').map(u8::to_ascii_lowercase);
         letters.take(ending.len()).eq(ending.bytes().rev())
     };
-    !matches!(ty, Ty::Pointer(_)) && STATUSES.iter().any(ends_with)
+    let has_success = || match ty {
+        Ty::Enum(scope) => names.program[*scope].enumerators.iter().any(|(name, _)| means_success(name.text)),
+        other => !matches!(other, Ty::Pointer(_)),
+    };
+    STATUSES.iter().any(ends_with) && has_success()
 }
 
 /// Whether a status, or the method that asks for one, is named as that of success.
 pub(super) fn means_success(name: &str) -> bool {
     let word = name.to_lowercase().replace('_', "");
     ["ok", "okstatus", "noerror", "success"].iter().any(|ending| word.ends_with(ending))
+        || ["none", "supported"].contains(&word.trim_start_matches('k'))
 }

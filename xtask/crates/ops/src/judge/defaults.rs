@@ -10,11 +10,24 @@ pub(super) fn filled(
     specification: &Specification<'_>,
     condition: Condition,
 ) -> Condition {
+    if specification.versions.is_empty() {
+        return with_unknown_defaults(logic, condition);
+    }
+
     let [must, may] = [condition.must, condition.may].map(|formula| {
         let terms = logic.terms(formula);
         terms.iter().fold(formula, |formula, term| with_default(logic, specification, formula, term))
     });
     Condition { must, may, ..condition }
+}
+
+/// Any attribute of an operator that no list describes may have a default.
+fn with_unknown_defaults(logic: &mut Logic, mut condition: Condition) -> Condition {
+    for term in logic.terms(condition.must).iter().filter(|term| matches!(term, Term::Attribute(_))) {
+        let is_absent = logic.atom(term, Set::of([Word::Absent]));
+        condition.must = logic.without(condition.must, is_absent);
+    }
+    condition
 }
 
 fn with_default(

@@ -167,8 +167,8 @@ pub(crate) struct Models {
     pub(crate) local_functions: Option<bool>,
     /// The operators that the loader removes, so that they need no code.
     pub(crate) removes: OneOrMany<String>,
-    /// Says that a node without a kernel runs as other operators, if the standard defines it by them.
-    pub(crate) expands_functions: bool,
+    /// Globs of the operators that run as others where no kernel takes them, if the standard defines them by those.
+    pub(crate) expands: OneOrMany<String>,
     /// Says that the runtime refuses an opset that is newer than all of its kernels.
     pub(crate) refuses_newer_opsets: bool,
     /// Says that the runtime is a provider, which leaves the nodes that it refuses to the CPU.
@@ -197,6 +197,9 @@ pub enum Folding {
     Nothing,
     /// So is what is computed from them.
     Constants,
+    /// So is what is computed from them and from shapes without symbolic sizes. Symbolic sizes stay so.
+    #[serde(rename = "static-shapes")]
+    StaticShapes,
     /// So is what is computed from them and from shapes.
     Shapes,
 }

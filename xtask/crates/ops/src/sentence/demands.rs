@@ -1,6 +1,6 @@
 //! A condition in words, as what the runtime accepts.
 
-use opsheet_engine::{Cube, DATA_TYPES, Port, Set, Side, Term, Word, data_type_named, ordinal};
+use opsheet_engine::{ANY_AXIS, Cube, DATA_TYPES, Port, Set, Side, Term, Word, data_type_named, ordinal};
 
 use super::Facts;
 use crate::standard::signature::Arity;
@@ -278,6 +278,12 @@ fn number(facts: &Facts<'_>, term: &Term) -> String {
 pub(super) fn subject(facts: &Facts<'_>, term: &Term) -> String {
     match term {
         Term::Item(name, position) => format!("the {} value of `{name}`", ordinal(*position)),
+        // What holds for all inputs reads the same for every operator, and so can be shared.
+        Term::Extent(own @ Port { index: None, .. }, ANY_AXIS) => {
+            format!("each dimension of {}", own.described())
+        }
+        Term::Static(own @ Port { index: None, .. }) => own.described(),
+        Term::Extent(own, ANY_AXIS) => format!("each dimension of {}", port(facts, *own)),
         Term::Extent(own, axis) => format!("the {} dimension of {}", ordinal(*axis), port(facts, *own)),
         _ => match (term.attribute(), term.port()) {
             (Some(name), _) => format!("`{name}`"),

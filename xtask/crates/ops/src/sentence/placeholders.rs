@@ -19,6 +19,7 @@ const EDITS: &[(&str, &str)] = &[
         "some ${1}types are not supported",
     ),
     (r" the given ", " the "),
+    (r"cannot found ", "Cannot find "),
     (r"\b\|\b", ", "),
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),

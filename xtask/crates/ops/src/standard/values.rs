@@ -132,6 +132,7 @@ fn values(word: &str) -> Option<Set> {
     match (word, first.parse()) {
         ("unknown", _) => None,
         ("any", _) => Some(Set::range(None, None)),
+        ("given", _) => Some(Set::of([Word::Absent]).complement()),
         ("absent", _) => Some(Set::of([Word::Absent])),
         (_, Ok(first)) => Some(Set::range(Some(first), last.parse().ok())),
         (_, Err(_)) => Some(Set::of([Word::Text(word.into())])),

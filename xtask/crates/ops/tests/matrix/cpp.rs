@@ -5,13 +5,13 @@ use crate::{check, check_error, matrix};
 const SOURCE: &str = "[source]\nfiles = 'src/*'\n";
 
 /// What the fixtures share, in a header.
-const HEADER: &str = r#"
+const HEADER: &str = r"
     #pragma once
     struct Node { int op; };
     struct Status { Status(); Status(int code, const char* text); bool ok() const; static Status OK(); };
     #define ENFORCE(test, ...) do { if (!(test)) throw Error(#test, __VA_ARGS__); } while (0)
     #define RETURN_IF_ERROR(call) do { auto status = (call); if (!status.ok()) return status; } while (0)
-    #define REGISTER(name, code) static int name##_registered = add(#name, code);"#;
+    #define REGISTER(name, code) static int name##_registered = add(#name, code);";
 
 fn files(code: &str) -> String {
     format!("//- src/common.h\n{HEADER}\n//- src/ops.cc\n#include \"common.h\"\n{code}")
@@ -327,4 +327,173 @@ fn input_past_a_limit_is_refused_with_its_place() {
     for (code, cause) in cases {
         check_error(&format!("{SOURCE}{BY_MACRO}"), &files(&code), &["src/ops.cc:", cause]);
     }
+}
+
+/// The limitations of an operator whose check has some statements, with `k` for its attribute `axis`.
+fn limits_of(items: &str, statements: &str) -> Vec<String> {
+    let code = format!(
+        "{items}\nbool run(const Node& node) {{ int k = node.attribute(\"axis\"); {statements} return true; }}\nREGISTER(A, run)"
+    );
+    let row = matrix(&format!("{SOURCE}{BY_MACRO}"), &files(&code)).operators.remove(0);
+    assert_ne!(row.status, opsheet_ops::Status::Stub, "{statements}");
+    row.limitations.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn a_change_that_is_not_seen_makes_a_variable_unknown() {
+    let changes = [
+        "GetRank(node, r);",
+        "std::tie(r, q) = both();",
+        "stream >> r;",
+        "int& alias = r; alias = unknown();",
+        "int* address = &r; fill(address);",
+    ];
+    for change in changes {
+        assert_eq!(
+            limits_of("", &format!("int r = 0; {change} if (r != 1) return false;")),
+            ["`r` must be 1"],
+            "{change}"
+        );
+    }
+    assert_eq!(limits_of("", "static int r = 0; if (r != 1) return false;"), ["`r` must be 1"]);
+}
+
+#[test]
+fn a_test_has_the_value_that_it_had_where_it_was_made() {
+    let cases = [
+        ("const bool low = k < 0; if (low) k += 4; if (!low) return false;", "`axis` must be at most -1"),
+        ("bool ok = k == 1; { int k = 7; if (!ok) return false; }", "`axis` must be 1"),
+        ("if (static_cast<size_t>(k) >= 2) return false;", "`axis` must be 0 or 1"),
+        ("do { if (k == 1) continue; return false; } while (0);", "`axis` must be 1"),
+    ];
+    for (statements, expected) in cases {
+        assert_eq!(limits_of("", statements), [expected], "{statements}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_refusal_is_none() {
+    let cases = [
+        ("", "if (should_abort()) { stop(); }"),
+        ("", r#"bool ok = true; try { throw Error("x is not supported"); } catch (...) { ok = false; }"#),
+        (
+            "enum class ErrorCode { None, Bad }; ErrorCode f() { return ErrorCode::None; }",
+            "if (f() != ErrorCode::None) return false;",
+        ),
+        ("struct Op { virtual bool in_place() { return false; } };", "keep(new Op());"),
+    ];
+    for (items, statements) in cases {
+        assert_eq!(limits_of(items, statements), [""; 0], "{items} {statements}");
+    }
+}
+
+#[test]
+fn a_message_is_found_in_each_usual_form() {
+    let cases = [
+        ("", r#"if (x) { LOG(FATAL) << "x is not supported"; }"#),
+        ("", r#"CHECK_EQ(x, 1) << "x is not supported";"#),
+        ("", r#"if (x) { std::cerr << "x is not supported"; assert(false); exit(1); }"#),
+        ("", r#"assert(x && "x is not supported");"#),
+        (r#"int f() { if (x) { LOGE("x is not supported"); return -1; } return 0; }"#, "f();"),
+        (
+            r#"Status f() { if (x) return absl::UnimplementedError("x is not supported"); return Status::OK(); }"#,
+            "RETURN_IF_ERROR(f());",
+        ),
+        (r#"struct GRU { GRU(int) noexcept { ENFORCE(x, "x is not supported"); } };"#, "GRU made(1);"),
+        (r#"void ADD(int) { ENFORCE(x, "x is not supported"); }"#, "ADD(1);"),
+        (
+            r#"namespace rt { struct T {}; void f(T) { ENFORCE(x, "x is not supported"); } }"#,
+            "rt::T t; f(t);",
+        ),
+        (r#"struct T { Q_OBJECT public: void f() { ENFORCE(x, "x is not supported"); } };"#, "T t; t.f();"),
+    ];
+    for (items, statements) in cases {
+        assert_eq!(limits_of(items, statements), ["x is not supported"], "{items} {statements}");
+    }
+
+    let chain =
+        r#"if (s == "a") f(); else if (s == "b") g(); else throw Error("this mode is not supported");"#;
+    assert_eq!(limits_of("", chain), ["this mode is not supported (accepted: a, b)"]);
+
+    let carrier = format!("{SOURCE}{BY_MACRO}[[message]]\ncall = 'Warn'\nkind = 'limitation'");
+    check(
+        &carrier,
+        &files(r#"void run() { if (x) Warn() << "no " << what; } REGISTER(A, run)"#),
+        &["A: no {what}"],
+    );
+}
+
+#[test]
+fn odd_code_ends() {
+    let chain = (1..40)
+        .fold("bool b0 = x > 0;".to_owned(), |text, n| format!("{text} bool b{n} = b{0} && b{0};", n - 1));
+    let cases = [
+        ("", r#"if (k != 1) { LOG < < "x is not supported"; return false; }"#.to_owned()),
+        ("", "bool ok = fits(node); { bool ok = !ok && x; if (!ok) return false; }".to_owned()),
+        ("", format!("{chain} if (!b39) return false;")),
+        (
+            "template <class T> void f() { f<V<T>>(); f<W<T>>(); }",
+            "f<int>(); if (k != 1) return false;".to_owned(),
+        ),
+    ];
+    for (items, statements) in cases {
+        assert!(!limits_of(items, &statements).is_empty(), "{statements}");
+    }
+}
+
+#[test]
+fn no_registration_is_passed_over() {
+    let cases = [
+        ("macro = 'REGISTER'", "#define SAME(x) x\nREGISTER(A, f) SAME(REGISTER(B, f))"),
+        ("macro = 'REGISTER'", "REGISTER(A, f)\n//- src/b.cc\n#include <missing.h>\nREGISTER(B, f)"),
+        (
+            "macro = 'REGISTER'",
+            "#include \"ops.def\"\n#undef X\n#define X(n) REGISTER(n, f)\n#include \"ops.def\"\n\
+             //- src/ops.def\n#ifndef X\n#define X(n)\n#endif\nX(A)\n#if 1\nX(B)\n#endif",
+        ),
+        ("call = 'put'", r#"bool S::done = put("A", f); S::S() : done(put("B", f)) {}"#),
+        ("list = 'all'", r#"Array all = {{{.name = "A", .run = f}, {"B", f}, {nullptr, nullptr}}};"#),
+        ("list = 'all'", r#"struct Table all = {.name = "default", .op_A = f, .op_B = f};"#),
+        ("list = 'all'", "Run all[] = {[OP_A] = f, [OP_B] = f};"),
+        ("match = 'op'", "void run(int op) { switch (op) { case (int) OP_A: f(); } if (OP_B == op) f(); }"),
+    ];
+    for (rule, code) in cases {
+        let matrix = matrix(&format!("{SOURCE}[[rule]]\n{rule}"), &files(&format!("void f() {{}}\n{code}")));
+        assert_eq!(matrix.operators.iter().map(|row| &*row.name).collect::<Vec<_>>(), ["A", "B"], "{code}");
+    }
+
+    let data = format!("float table[] = {{{}}};\nvoid f() {{}} REGISTER(A, f)", "1.5, ".repeat(20_000));
+    check(&format!("{SOURCE}{BY_MACRO}"), &files(&data), &["A"]);
+}
+
+#[test]
+fn a_loop_over_a_shape_is_about_each_dimension() {
+    let code = "
+        bool run(const Node& node) {
+            for (const auto& size : node.input(0).shape().dim()) {
+                if (!size.has_dim_value()) return false;
+                if (size.dim_value() > 4096) return false;
+            }
+            return true;
+        }
+        REGISTER(Relu, run)";
+    let expected = [
+        "Relu: each dimension of the input `X` must be at most 4096",
+        "Relu: the shape of the input `X` must be static",
+    ];
+    check_sentences(BY_MACRO, code, &expected);
+}
+
+#[test]
+fn a_runtimes_own_schema_says_which_nodes_are_valid() {
+    let code = r#"
+        auto schema = OpSchema("Scale").Attr("mode", "", AttributeProto::INT, static_cast<int64_t>(0))
+            .Input(0, "X", "", "T").Output(0, "Y", "", "T").TypeConstraint("T", {"tensor(float)"}, "");
+        bool run(const Node& node) { return node.attribute("mode") == 0 && !node.has_attribute("layout"); }
+        REGISTER(Scale, run)"#;
+    check_sentences(
+        &format!("[code]\nfills_defaults = true\n{BY_MACRO}"),
+        code,
+        &["Scale: `mode` must be 0"],
+    );
 }

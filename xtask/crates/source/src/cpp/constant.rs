@@ -36,8 +36,15 @@ pub(super) fn value<'a>(tokens: &'a [Token<'a>], lookup: Lookup<'_, 'a>) -> Opti
 impl Token<'_> {
     /// The value of a whole number or of a plain character.
     pub fn integer(&self) -> Option<i64> {
-        if let (TokenKind::Character, [_, byte, _]) = (self.kind, self.text.as_bytes()) {
-            return Some((*byte).into());
+        if self.kind == TokenKind::Character {
+            let byte = match self.text.trim_start_matches('L').as_bytes() {
+                [_, b'\\', b'n', _] => b'\n',
+                [_, b'\\', b't', _] => b'\t',
+                [_, b'\\', b'0', _] => 0,
+                [_, byte, _] | [_, b'\\', byte @ (b'\\' | b'\''), _] => *byte,
+                _ => return None,
+            };
+            return Some(byte.into());
         }
 
         let digits = self.text.trim_end_matches(['u', 'U', 'l', 'L']).replace('\'', "").to_ascii_lowercase();

@@ -12,8 +12,11 @@ use super::Input;
 
 /// A smaller file is read whatever it holds.
 const MIN_DATA_BYTES: u64 = 32 << 10;
+const MIN_DATA_LINES: usize = 200;
 /// How much of a larger one is looked at, in each of three places.
 const SAMPLE_BYTES: usize = 512;
+/// The same for each of its ends.
+const END_BYTES: usize = 8 << 10;
 
 /// Whether a file is one that a build compiles, and no header.
 pub fn is_unit(path: &Path) -> bool {
@@ -67,14 +70,45 @@ fn is_data(path: &Path) -> Option<bool> {
     for quarter in 1..4 {
         file.seek(SeekFrom::Start(length / 4 * quarter)).ok()?;
         file.read_exact(&mut sample).ok()?;
-        if !sample
-            .iter()
-            .all(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace() || b"x,.-".contains(byte))
-        {
+        if !has_only_numbers(&sample) {
+            return Some(false);
+        }
+    }
+
+    // Code may come before or after it.
+    let mut end = vec![0; END_BYTES];
+    for start in [0, length - END_BYTES as u64] {
+        file.seek(SeekFrom::Start(start)).ok()?;
+        file.read_exact(&mut end).ok()?;
+        if super::written_tokens(&String::from_utf8_lossy(&end)).0.iter().any(|token| token.is("(")) {
             return Some(false);
         }
     }
     Some(true)
+}
+
+fn has_only_numbers(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace() || b"x,.-".contains(byte))
+}
+
+/// A text in which each long run of lines of numbers is one unknown name. The other lines keep their numbers.
+pub(super) fn without_data(text: String) -> String {
+    if (text.len() as u64) < MIN_DATA_BYTES {
+        return text;
+    }
+
+    let is_data = |line: &str| line.trim_end().ends_with(',') && has_only_numbers(line.as_bytes());
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let mut result = String::new();
+    for run in lines.chunk_by(|line, next| is_data(line) && is_data(next)) {
+        if run.len() < MIN_DATA_LINES {
+            result.extend(run.iter().copied());
+        } else {
+            result += "numbers,";
+            result.extend(std::iter::repeat_n('\n', run.len()));
+        }
+    }
+    result
 }
 
 /// Looks for headers, and remembers the answers.

@@ -85,7 +85,9 @@ pub(super) fn lex<'a>(
 fn token(bytes: &[u8]) -> (TokenKind, usize) {
     match bytes {
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number(bytes)),
-        [b'"' | b'\'', ..] => quoted(bytes, 0).unwrap_or((TokenKind::Sign, 1)),
+        [b'"' | b'\'', ..] => {
+            quoted(bytes, 0).unwrap_or_else(|| (TokenKind::Sign, memchr(b'\n', bytes).unwrap_or(bytes.len())))
+        }
         [first, ..] if is_of_name(*first) => {
             let length = bytes.iter().position(|&byte| !is_of_name(byte)).unwrap_or(bytes.len());
             let literal = match (&bytes[..length], bytes.get(length)) {

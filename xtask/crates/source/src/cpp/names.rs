@@ -128,6 +128,17 @@ impl<'a> Names<'a> {
         meaning.unwrap_or(Meaning::Type(Ty::Unknown))
     }
 
+    /// The functions of a name in the namespaces of some arguments' classes.
+    pub fn beside(&self, name: &'a str, arguments: &[Ty<'a>], file: u32) -> Option<Overloads<'a>> {
+        arguments.iter().find_map(|ty| {
+            let Ty::Class(class, _) = ty.pointee() else { return None };
+            match self.in_namespace(self.program[*class].parent?, name, None, file)? {
+                Meaning::Functions(overloads) => Some(overloads),
+                _ => None,
+            }
+        })
+    }
+
     /// A member of a class, of its bases, or of an enum.
     pub fn member(&self, ty: &Ty<'a>, name: &'a str, arguments: Option<&[Ty<'a>]>) -> Option<Meaning<'a>> {
         if let Ty::Enum(scope) = ty {

@@ -60,8 +60,10 @@ fn after_statement(tokens: Tokens<'_>) -> Tokens<'_> {
 /// What follows something that declares nothing, if the tokens start with that.
 fn after_noise(tokens: Tokens<'_>) -> Option<Tokens<'_>> {
     let after_group = |open: usize| &tokens[tokens::closing(tokens, open) + 1..];
-    let starts_declaration =
-        |token: &Token<'_>| ["class", "namespace", "template", "typedef", "using"].contains(&token.text);
+    let starts_declaration = |token: &Token<'_>| {
+        ["class", "namespace", "private", "protected", "public", "template", "typedef", "using"]
+            .contains(&token.text)
+    };
     Some(match tokens {
         [first, rest @ ..] if [";", "}", ")", "]"].contains(&first.text) => rest,
         [_, colon, rest @ ..] if colon.is(":") => rest,
@@ -81,7 +83,9 @@ fn after_noise(tokens: Tokens<'_>) -> Option<Tokens<'_>> {
         [first, open, ..]
             if is_macro(first)
                 && open.is("(")
-                && after_group(1).first().is_some_and(|next| next.is_name() && !next.is("const")) =>
+                && after_group(1).first().is_some_and(|next| {
+                    next.is_name() && !["const", "final", "noexcept", "override", "try"].contains(&next.text)
+                }) =>
         {
             after_group(1)
         }
@@ -168,7 +172,13 @@ impl<'a> Outliner<'a> {
             tokens = rest;
             let head = declaration.head;
             match (head.first().map(|first| first.text), keyword(head), declaration.body) {
-                (Some("friend"), ..) => {}
+                (Some("friend"), _, None) => {}
+                (Some("friend"), ..) => {
+                    let class = self.scope;
+                    self.scope = self.program[class].parent.unwrap_or(class);
+                    self.function_or_variables(declaration);
+                    self.scope = class;
+                }
                 (Some("using"), ..) => self.using(declaration),
                 (_, Some(at), Some(body)) if head[at].is("namespace") => {
                     self.namespace(&head[at + 1..], body)?;

@@ -25,8 +25,8 @@ const MAX_INCLUDE_DEPTH: usize = 200;
 /// The most tokens that are read, and made by macros, in all.
 const MAX_TOKENS: usize = 60_000_000;
 
-/// What a compiler would know without a header, as far as it hides a declaration's form.
-const BUILT_IN: [(&str, &str); 12] = [
+/// What a compiler would know without a header, as far as it hides a declaration's form, and the checks of glog.
+const BUILT_IN: [(&str, &str); 19] = [
     ("__cplusplus", "201703L"),
     ("__attribute__(x)", ""),
     ("__declspec(x)", ""),
@@ -39,6 +39,13 @@ const BUILT_IN: [(&str, &str); 12] = [
     ("__device__", ""),
     ("__global__", ""),
     ("__host__", ""),
+    ("CHECK(x)", "if (!(x)) LOG(FATAL) << #x"),
+    ("CHECK_EQ(a, b)", "CHECK((a) == (b))"),
+    ("CHECK_NE(a, b)", "CHECK((a) != (b))"),
+    ("CHECK_LT(a, b)", "CHECK((a) < (b))"),
+    ("CHECK_LE(a, b)", "CHECK((a) <= (b))"),
+    ("CHECK_GT(a, b)", "CHECK((a) > (b))"),
+    ("CHECK_GE(a, b)", "CHECK((a) >= (b))"),
 ];
 
 /// All of a program's code.
@@ -121,6 +128,9 @@ pub(super) fn all<'a>(input: &Input, texts: &'a Arena<String>) -> Result<Preproc
     let predefined = preprocessor.macros.clone();
     for path in files::units(input)? {
         preprocessor.macros.clone_from(&predefined);
+        if paths::has_extension(&path, "c") {
+            preprocessor.macros.remove("__cplusplus");
+        }
         preprocessor.included.clear();
 
         let start = preprocessor.result.tokens.len();
@@ -244,7 +254,7 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
             return Ok(());
         }
 
-        let text = text::read_source(&self.result.files[file as usize].path)?;
+        let text = files::without_data(text::read_source(&self.result.files[file as usize].path)?);
         // A file costs something even if it has no tokens.
         self.work += text.len() / 16 + 1000;
         let tokens = self.tokens_of(text, file);

@@ -11,6 +11,9 @@ const MAX_DEPTH: usize = 2000;
 /// So does a longer body.
 const MAX_TOKENS: usize = 500_000;
 
+/// The most tokens of an attribute.
+const MAX_ATTRIBUTE: usize = 64;
+
 /// The kind of a node that doesn't parse.
 const ERROR: &str = "ERROR";
 
@@ -110,6 +113,7 @@ fn hidden(before: &[Token<'_>], rest: &[Token<'_>]) -> usize {
             (1..rest.len().min(4)).find(|&open| rest[open].is("(")).unwrap_or(0)
         }
         (_, [first, second, ..]) if first.is("[") && second.is("[") => {
+            let rest = &rest[..rest.len().min(MAX_ATTRIBUTE)];
             let end = tokens::closing(rest, 0);
             if tokens::closing(rest, 1) + 1 == end { end + 1 } else { 0 }
         }

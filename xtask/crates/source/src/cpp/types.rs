@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::constant;
 use super::names::{Context, Meaning, Names};
 use super::program::{Parameter, ScopeId};
-use super::tokens::{self, Token};
+use super::tokens::{self, Token, TokenKind};
 
 /// The words of a declaration that name no type.
 const SPECIFIERS: [&str; 21] = [
@@ -34,6 +34,9 @@ const SPECIFIERS: [&str; 21] = [
 
 /// The templates of other libraries that are used as pointers are.
 const POINTERS: [&str; 5] = ["optional", "reference_wrapper", "shared_ptr", "unique_ptr", "weak_ptr"];
+
+/// The longest chain of constants that name each other.
+const MAX_ALIASES: usize = 16;
 
 /// A larger type is unknown. A few aliases can double one to any size.
 const MAX_SIZE: usize = 500;
@@ -197,6 +200,23 @@ impl<'a> Names<'a> {
             Some((value?, length))
         };
         constant::value(tokens, &lookup)
+    }
+
+    /// The string that a literal or a constant is.
+    pub fn text(&self, mut written: &'a [Token<'a>], context: &Context<'a>) -> Option<String> {
+        let mut context = context.clone();
+        for _ in 0..MAX_ALIASES {
+            if ["(", "{"].contains(&written.first()?.text) {
+                written = tokens::inside(written, 0);
+            }
+            if written.iter().all(|token| token.kind == TokenKind::Text) {
+                return Some(written.iter().map(Token::characters).collect());
+            }
+            let Meaning::Variable(id, owner) = self.resolve(written, &context) else { return None };
+            written = self.program[id].value;
+            context = owner;
+        }
+        None
     }
 
     /// The value of one of an enum's names.

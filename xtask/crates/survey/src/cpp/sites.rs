@@ -1,13 +1,19 @@
 //! The places in one file where a name may be tied to code.
 
 use heck::ToSnakeCase;
-use opsheet_source::cpp::{self, Token, TokenKind, tokens};
+use opsheet_source::cpp::{self, Token, TokenKind, lists, tokens};
 
 /// How many of a call's arguments may be the operator's name.
 const MAX_POSITION: usize = 3;
 
 /// The longest expression that is taken for the subject of a `switch` or a comparison, in tokens.
 const MAX_SUBJECT: usize = 12;
+
+/// The most tokens of a call that are looked at.
+const MAX_CALL: usize = 500;
+
+/// The same for a list.
+const MAX_LIST: usize = 100_000;
 
 /// The words by which a call inside a function says that it fills a table.
 const FILLING: [&str; 9] =
@@ -62,7 +68,7 @@ pub(super) fn scan(text: &str) -> Scan {
             "switch" => scan.switch(&code[..at], &code[at + 1..], around),
             "==" => scan.comparison(&code[..at], &code[at + 1..], around),
             "{" => scan.list(&code[..at], &code[at..], around),
-            _ if token.is_name() => scan.call(&code[at..], around),
+            _ if token.is_name() => scan.call(&code[at..code.len().min(at + MAX_CALL)], around),
             _ => {}
         }
     }
@@ -70,10 +76,13 @@ pub(super) fn scan(text: &str) -> Scan {
 }
 
 /// The string or the constant that some tokens are.
-fn name_in(written: &[Token<'_>]) -> Option<(String, bool)> {
+fn name_in(written: &[Token<'_>], may_be_lower_case: bool) -> Option<(String, bool)> {
     match written {
         [text] if text.kind == TokenKind::Text => Some((text.characters(), true)),
-        [.., last] if tokens::path(written).1 == written.len() && last.text.contains(char::is_uppercase) => {
+        [.., last]
+            if tokens::path(written).1 == written.len()
+                && (may_be_lower_case || last.text.contains(char::is_uppercase)) =>
+        {
             Some((last.text.to_owned(), false))
         }
         _ => None,
@@ -103,7 +112,7 @@ impl Scan {
         written: &[Token<'_>],
         function: Option<&str>,
     ) -> Option<&mut Site> {
-        let (name, is_quoted) = name_in(written)?;
+        let (name, is_quoted) = name_in(written, kind == "macro" && function.is_none())?;
         let function = function.map(str::to_owned);
         let line = written[0].line as usize;
 
@@ -169,12 +178,12 @@ impl Scan {
     fn list(&mut self, before: &[Token<'_>], rest: &[Token<'_>], function: Option<&str>) {
         let signs = before.iter().rev().take_while(|token| ["=", "[", "]"].contains(&token.text)).count();
         let Some(name) = before[..before.len() - signs].last().filter(|name| name.is_name()) else { return };
-        if !rest.get(1).is_some_and(|first| first.is("{")) {
+        if !rest.get(1).is_some_and(|first| ["{", "[", "."].contains(&first.text)) {
             return;
         }
 
-        for item in tokens::split(tokens::inside(rest, 0)).into_iter().filter(|item| item[0].is("{")) {
-            self.add_each("list", name.text, &tokens::split(tokens::inside(item, 0)), false, function);
+        for (_, parts) in lists::items(tokens::inside(&rest[..rest.len().min(MAX_LIST)], 0)) {
+            self.add_each("list", name.text, &parts, false, function);
         }
     }
 

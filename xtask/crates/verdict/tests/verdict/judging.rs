@@ -322,7 +322,7 @@ fn an_attribute_is_followed_through_a_search_and_a_conversion() {
 
 #[test]
 fn a_provider_leaves_what_it_refuses_to_the_cpu() {
-    let keys = "[models]\nfalls_back = true\nfolds = 'shapes'";
+    let keys = "[models]\nfalls_back = true\nfolds = 'shapes'\nremoves = 'Identity'";
     let runtime =
         runtime(keys, r#""Add" | "Relu" | "If" => {} "Mod" => assert!(node.get_attr("fmod", 0) == 0),"#, "");
     // Each with its nodes, those on the CPU, and its partitions.
@@ -332,6 +332,7 @@ fn a_provider_leaves_what_it_refuses_to_the_cpu() {
         ("a = Relu x\nb = Tanh x\ny = Add a b", Outcome::Partial, [3, 1, 1]),
         ("a = Relu x\nb = Tanh a\nc = Relu x\nd = Tanh c\ny = Add b d", Outcome::Partial, [5, 2, 2]),
         ("a = Tanh w\ny = Add a x", Outcome::Accepted, [1, 0, 1]),
+        ("a = Relu x\nb = Tanh a\nc = Identity b\ny = Relu c", Outcome::Partial, [3, 1, 2]),
         ("y = Tanh x", Outcome::Refused, [1, 1, 0]),
         (
             "function F\ninput p\nq = Tanh p\noutput q\nend\na = Relu x\nb = local::F a\ny = Relu b",
@@ -361,6 +362,21 @@ fn an_operator_without_a_kernel_may_run_as_a_function() {
         ),
         ("y = Tanh x", "refused: the runtime lacks this operator"),
     ];
-    let runtime = runtime("[models]\nexpands_functions = true\nremoves = 'Constant'", r#""Relu" => {}"#, "");
+    let runtime = runtime("[models]\nexpands = '*'\nremoves = 'Constant'", r#""Relu" => {}"#, "");
     check(&runtime, "input x float32[2]", &cases);
+}
+
+#[test]
+fn each_dimension_is_tested_and_symbolic_ones_may_stay_so() {
+    let arms = r#""Shape" => {}
+        "Relu" => for size in node.inputs[0].shape() { assert!(size <= 8, "not supported") },
+        "Reshape" => assert!(node.inputs[1].is_constant()),"#;
+    let cases = [
+        ("input x float32[2,8]\ny = Relu x", ""),
+        ("input x float32[2,9]\ny = Relu x", "refused: axis 1 of the input `X` has the size 9"),
+        ("input x float32[N,8]\ny = Relu x", "unchecked: the shape of the input `X`"),
+        ("input x float32[2,8]\ns = Shape x\ny = Reshape x s", ""),
+        ("input x float32[N,8]\ns = Shape x\ny = Reshape x s", "refused: the input `shape` isn't a constant"),
+    ];
+    check(&runtime("[models]\nfolds = 'static-shapes'", arms, ""), "", &cases);
 }

@@ -81,7 +81,7 @@ impl<'a> Mentions<'_, 'a> {
                 match (last.arguments, CONTAINERS.iter().find(|(word, _)| last.name.contains(word))) {
                     (Some(_), Some(&(_, container))) => _ = self.found.insert(container.into()),
                     (Some(list), None) => {
-                        self.names.arguments(list, context).iter().for_each(|ty| self.ty(ty))
+                        self.names.arguments(list, context).iter().for_each(|ty| self.ty(ty));
                     }
                     (None, _) => self.named(&rest[..length], context, depth),
                 }

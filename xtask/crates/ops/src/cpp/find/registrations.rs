@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use opsheet_base::Result;
 use opsheet_engine::{Function, Kind, Value};
-use opsheet_source::cpp::{Context, Meaning, ScopeKind, Token, TokenKind, Ty, tokens, without_prefix};
+use opsheet_source::cpp::{Context, Meaning, ScopeKind, Token, Ty, lists, tokens, without_prefix};
 
 use super::switches::functions;
 use super::{Entry, Search, kernels};
@@ -12,9 +12,6 @@ use crate::cpp::routines::{Routine, Span};
 
 use crate::language::Code;
 use crate::registry::{CallPattern, PathPattern, Wildcard};
-
-/// The longest chain of constants that name each other.
-const MAX_STEPS: usize = 16;
 
 /// One such place.
 struct Registration<'a> {
@@ -31,6 +28,8 @@ enum Form<'a> {
     /// With all of its tokens.
     Call(&'a [Token<'a>]),
     Item,
+    /// Such as `.op_Add = add`.
+    Member,
 }
 
 impl<'a> Registration<'a> {
@@ -72,20 +71,15 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
             });
         }
         // One that is defined in a missing header is still there.
-        if found.is_empty() {
-            for (start, pair) in all.windows(2).enumerate() {
-                if pair[1].is("(")
-                    && Wildcard::any(pattern.last(), pair[0].text)
-                    && self.is_in_files(&pair[0])
-                {
-                    let arguments = by_position(tokens::inside(all, start + 1));
-                    found.push(Registration {
-                        place: pair[0],
-                        context: context(start, &pair[0]),
-                        arguments,
-                        form: Form::Macro(start..start + 1),
-                    });
-                }
+        for (start, pair) in all.windows(2).enumerate() {
+            if pair[1].is("(") && Wildcard::any(pattern.last(), pair[0].text) && self.is_in_files(&pair[0]) {
+                let arguments = by_position(tokens::inside(all, start + 1));
+                found.push(Registration {
+                    place: pair[0],
+                    context: context(start, &pair[0]),
+                    arguments,
+                    form: Form::Macro(start..start + 1),
+                });
             }
         }
 
@@ -117,8 +111,9 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         let rule = self.rule.get_ref();
         let mut places: Vec<_> = functions(self.cpp, rule)
             .into_iter()
-            .map(|(id, function)| {
-                (function.body.unwrap_or_default(), self.cpp.names.context_of(id), &function.parameters[..])
+            .flat_map(|(id, function)| {
+                [function.initialisers, function.body.unwrap_or_default()]
+                    .map(|code| (code, self.cpp.names.context_of(id), &function.parameters[..]))
             })
             .collect();
         for (_, variable) in program
@@ -198,14 +193,10 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         let mut found = Vec::new();
         for (name, list) in kernels::tables(program, pattern).filter(|(name, _)| self.is_in_files(name)) {
             let context = Context::new(program.namespace_at(program.position(name)), name.file);
-            for item in tokens::split(list) {
-                let arguments = by_position(if item[0].is("{") { tokens::inside(item, 0) } else { item });
-                found.push(Registration {
-                    place: item[0],
-                    context: context.clone(),
-                    arguments,
-                    form: Form::Item,
-                });
+            for (place, arguments) in lists::items(list) {
+                let arguments = arguments.into_iter().map(|written| ("", written)).collect();
+                let form = if place.is(".") { Form::Member } else { Form::Item };
+                found.push(Registration { place: *place, context: context.clone(), arguments, form });
             }
         }
         self.add(&found, |_| Some(Vec::new()));
@@ -230,7 +221,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
                     .find(|(name, _)| written.last().is_some_and(|last| last.is(name)))
                     .map(|&(_, short)| short.to_owned())
             };
-            let Some(name) = self.text(written, &registration.context).or_else(constant) else {
+            let Some(name) = self.cpp.names.text(written, &registration.context).or_else(constant) else {
                 self.unread.push(registration.place);
                 continue;
             };
@@ -252,7 +243,8 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
 
         entry.versions = number(&keys.version).map(|first| (first, number(&keys.until)));
         if let Some(domain) = argument(&keys.domain) {
-            entry.domain = Some(self.text(domain, context).unwrap_or_else(|| tokens::shown(domain)));
+            entry.domain =
+                Some(self.cpp.names.text(domain, context).unwrap_or_else(|| tokens::shown(domain)));
         }
         if let Some(call) = &self.rule.get_ref().types {
             entry.types = kernels::constraints(
@@ -283,34 +275,17 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
             let Some(last) = path.last().filter(|last| !written.contains(&last.text)) else { continue };
             match (self.cpp.names.resolve(path, &registration.context), &registration.form) {
                 (Meaning::Enumerator(scope, _), _) => {
-                    written.extend(self.cpp.program[scope].enumerators.iter().map(|(name, _)| name.text))
+                    written.extend(self.cpp.program[scope].enumerators.iter().map(|(name, _)| name.text));
                 }
                 // A macro may quote or paste any word, and elsewhere one in lower case is a variable.
-                (_, Form::Macro(_)) => written.push(last.text),
+                (_, Form::Macro(_) | Form::Member) => written.push(last.text),
                 (Meaning::Foreign(..), _) if last.text.contains(char::is_uppercase) => {
-                    written.push(last.text)
+                    written.push(last.text);
                 }
                 _ => {}
             }
         }
         written.iter().copied().zip(without_prefix(&written)).collect()
-    }
-
-    /// The string that a literal or a constant is.
-    fn text(&self, mut written: &'a [Token<'a>], context: &Context<'a>) -> Option<String> {
-        let mut context = context.clone();
-        for _ in 0..MAX_STEPS {
-            if ["(", "{"].contains(&written.first()?.text) {
-                written = tokens::inside(written, 0);
-            }
-            if written.iter().all(|token| token.kind == TokenKind::Text) {
-                return Some(written.iter().map(Token::characters).collect());
-            }
-            let Meaning::Variable(id, owner) = self.cpp.names.resolve(written, &context) else { return None };
-            written = self.cpp.program[id].value;
-            context = owner;
-        }
-        None
     }
 
     /// The classes and functions among some arguments. Without any, it is what a macro defines or what a call builds.

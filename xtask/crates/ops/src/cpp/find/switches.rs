@@ -91,7 +91,7 @@ fn labels<'a>(cpp: &Cpp<'_, 'a>, rule: &Rule, subject: &str) -> Vec<Label<'a>> {
                 [close, open, ..]
                     if start > 1 && body[start - 2].is("switch") && close.is(")") && open.is("{") =>
                 {
-                    cases(tokens::inside(body, end + 1), &mut written)
+                    cases(tokens::inside(body, end + 1), &mut written);
                 }
                 [equals, value, ..]
                     if equals.is("==") && !body[start - 1].is("->") && !body[start - 1].is(".") =>
@@ -99,6 +99,16 @@ fn labels<'a>(cpp: &Cpp<'_, 'a>, rule: &Rule, subject: &str) -> Vec<Label<'a>> {
                     let length =
                         if value.kind == TokenKind::Text { 1 } else { tokens::path(&body[end + 1..]).1 };
                     written.push(&body[end + 1..=end + length]);
+                }
+                _ if start > 1
+                    && body[start - 1].is("==")
+                    && body.get(end).is_some_and(|next| [")", "&&", "||", ";"].contains(&next.text)) =>
+                {
+                    let qualifiers = body[..start - 2]
+                        .rchunks(2)
+                        .take_while(|pair| pair.len() == 2 && pair[1].is("::"))
+                        .count();
+                    written.push(&body[start - 2 - 2 * qualifiers..start - 1]);
                 }
                 _ => {}
             }
@@ -150,12 +160,19 @@ fn cases<'a>(body: &'a [Token<'a>], labels: &mut Vec<&'a [Token<'a>]>) {
         if token.is("switch") {
             position = tokens::closing(body, tokens::closing(body, position) + 1) + 1;
         } else if token.is("case") {
-            labels.push(&body[position..position + tokens::path(&body[position..]).1]);
+            let mut label = &body[position..];
+            label = &label[..tokens::find(label, ":").unwrap_or(0)];
+            // Brackets and casts.
+            while let Some(open) = tokens::find(label, "(") {
+                let after = &label[tokens::closing(label, open) + 1..];
+                label = if after.is_empty() { tokens::inside(label, open) } else { after };
+            }
+            labels.push(label);
         }
     }
 }
 
-impl<'a> Search<'_, '_, 'a> {
+impl Search<'_, '_, '_> {
     pub(super) fn switches(&mut self, subject: &str) {
         let rule = self.rule.get_ref();
         let mut labels = labels(self.cpp, rule, subject);
@@ -165,8 +182,13 @@ impl<'a> Search<'_, '_, 'a> {
         if let Some((scope, _)) =
             program.scopes().find(|(_, scope)| Some(scope.name) == rule.r#enum.as_deref())
         {
-            let is_count =
-                |name: &str| ["COUNT", "Count", "_MAX"].iter().any(|ending| name.ends_with(ending));
+            let is_count = |name: &str| {
+                let short =
+                    self.cpp.vocabulary.operators.get(&(Some(scope), name)).map(|short| short.to_lowercase());
+                short.is_some_and(|short| {
+                    ["count", "end", "last", "max", "num"].contains(&&*short) || short.ends_with("_count")
+                })
+            };
             let all = program[scope].enumerators.split_last().map_or(&[][..], |(last, others)| {
                 if is_count(last.0.text) { others } else { &program[scope].enumerators }
             });
@@ -186,10 +208,13 @@ impl<'a> Search<'_, '_, 'a> {
         let mut seen = rustc_hash::FxHashSet::default();
         for (position, Label { function, token, scope }) in labels.into_iter().enumerate() {
             let vocabulary = &self.cpp.vocabulary;
-            let name = if token.is_name() {
-                vocabulary.operators.get(&(scope, token.text)).cloned()
-            } else {
-                Some(token.characters().into())
+            let name = match token.kind {
+                TokenKind::Text => Some(token.characters().into()),
+                TokenKind::Name => vocabulary.operators.get(&(scope, token.text)).cloned(),
+                _ => {
+                    self.unread.push(*token);
+                    None
+                }
             };
             let Some(name) = name.filter(|name| {
                 !vocabulary.groups.contains_key(token.text) && seen.insert((name.clone(), function))

@@ -2,7 +2,7 @@
 
 use opsheet_engine::form::{Builder, Callee, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Cause, Function, Kind, Meaning};
-use opsheet_source::cpp::{Ty, tokens};
+use opsheet_source::cpp::{Node, Ty, tokens};
 
 use super::calls::{Call, Chosen, Receiver};
 use super::places::Place;
@@ -52,6 +52,24 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             return Some(Typed { id: self.add(Expr::Field(node, call.name.into())), ty });
         }
         Some(self.accessor(meaning, call, chosen, values, ty))
+    }
+
+    /// Whether a chain of `<<` starts with a call that the registry names, as `Error() << "text"` may.
+    pub(super) fn is_carried(&self, chain: &'r Node<'a>) -> bool {
+        let name = tokens::path(chain.tokens).0.last().map_or("", |last| last.name);
+        let called = Called {
+            paths: vec![vec![name.to_owned()]],
+            method: None,
+            macro_path: Some(vec![name.to_owned()]),
+        };
+        self.cpp.named.may_name(name) && self.cpp.named.is_carrier(&called)
+    }
+
+    pub(super) fn carried(&mut self, chain: &'r Node<'a>) -> Typed<'a> {
+        let name = tokens::path(chain.tokens).0.last().map_or("", |last| last.name);
+        let mut call = self.begin_call(chain.tokens, name, &[]);
+        call.arguments.extend(self.words(std::slice::from_ref(chain)).map(Typed::from));
+        self.named_call(&call, None).unwrap_or(Builder::UNKNOWN.into())
     }
 
     fn called(&self, call: &Call<'r, 'a>, chosen: Option<&Chosen<'a>>) -> Called {

@@ -5,6 +5,7 @@ use opsheet_engine::{Function, Part};
 use opsheet_source::cpp::{Context, FunctionId, Meaning, Node, Overloads, Token, Ty, tokens};
 
 use super::exprs::{is_name, last_name};
+use super::messages::has_message;
 use super::places::Place;
 use super::{Lowering, Typed, is_same};
 use crate::cpp::routines::{Instance, Routine, is_mutable_reference};
@@ -80,6 +81,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             _ if member.is_some() => self.method_call(&call),
             Some(Meaning::Functions(overloads)) => self.function_call(call, &overloads, path.len() > 1),
             Some(Meaning::Foreign(..)) => {
+                if let Some(overloads) = self
+                    .cpp
+                    .names
+                    .beside(name, &call.argument_types(), self.context.file)
+                    .filter(|_| path.len() == 1)
+                {
+                    return self.function_call(call, &overloads, false);
+                }
                 let known = self.named_call(&call, None).or_else(|| self.library_function(&call));
                 known.unwrap_or_else(|| self.unread_call(&call, None))
             }
@@ -335,6 +344,25 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let parameters = chosen.iter().flat_map(|(id, _)| &self.cpp.program[*id].parameters);
         let passed = parameters.zip(call.nodes).filter(|(parameter, _)| is_mutable_reference(parameter));
         let mut places: Vec<_> = passed.filter_map(|(_, node)| self.place(node)).collect();
+        // Without a declaration, any argument may be passed by reference.
+        let is_discarded = self.discarded.is_some_and(|node| std::ptr::eq(node.tokens, call.tokens));
+        let may_be_filled = |node: &&Node<'a>| {
+            let is_number = |ty: &Ty<'a>| matches!(ty, Ty::Named(_, arguments) if arguments.is_empty());
+            self.variable(node).is_some_and(|variable| {
+                variable.is_blank
+                    || is_discarded
+                        && !variable.is_constant
+                        && is_number(&variable.ty)
+                        && !has_message(call.tokens)
+            })
+        };
+        places.extend(
+            call.nodes
+                .iter()
+                .filter(|_| chosen.is_none())
+                .filter(may_be_filled)
+                .filter_map(|node| self.place(node)),
+        );
         if let Some(receiver) =
             call.receiver.as_ref().filter(|receiver| matches!(receiver.value.ty, Ty::Class(..)))
         {

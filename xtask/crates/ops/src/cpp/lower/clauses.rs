@@ -5,6 +5,7 @@ use opsheet_engine::Value;
 use opsheet_engine::form::{ExprId, Op};
 use opsheet_source::cpp::{Node, Ty, tokens};
 
+use super::demands::Fragment::{TextOf, Words};
 use super::demands::Wanted;
 use super::exprs::last_name;
 use super::{Lowering, Typed};
@@ -44,25 +45,25 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
         match (left.operator(), &left.children[..], right.first()) {
             ("%", [number, divisor], "0") if verb.ends_with("be") => {
-                let [number, divisor] = [number, divisor].map(|operand| Err(self.operand(operand)));
-                self.phrase(&[number, Ok(" must "), Ok(verb), Ok(" a multiple of "), divisor])
+                let [number, divisor] = [number, divisor].map(|operand| TextOf(self.operand(operand)));
+                self.phrase(&[number, Words(" must "), Words(verb), Words(" a multiple of "), divisor])
             }
             (.., "nullptr" | "NULL") => {
-                let subject = Err(self.operand(left));
+                let subject = TextOf(self.operand(left));
                 self.phrase(&[
                     subject,
-                    Ok(if verb == "be" { " must not be given" } else { " must be given" }),
+                    Words(if verb == "be" { " must not be given" } else { " must be given" }),
                 ])
             }
             _ => {
-                let mut parts = vec![Err(self.operand(left)), Ok(" must "), Ok(verb)];
+                let mut parts = vec![TextOf(self.operand(left)), Words(" must "), Words(verb)];
                 for (position, (.., value)) in tests.iter().filter_map(|&test| comparison(test)).enumerate() {
-                    parts.push(Ok(match position {
+                    parts.push(Words(match position {
                         0 => " ",
                         _ if position + 1 == tests.len() => " or ",
                         _ => ", ",
                     }));
-                    parts.push(Err(self.operand(value)));
+                    parts.push(TextOf(self.operand(value)));
                 }
                 self.phrase(&parts)
             }
@@ -74,7 +75,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let name = Some(last_name(call)).filter(|name| ["all_of", "any_of", "none_of"].contains(name))?;
         let [first, _, lambda] = &call.child("arguments")?.children[..] else { return None };
         let method = first.child("left").unwrap_or(first).child("function")?;
-        let container = Err(self.operand(method.child("argument")?));
+        let container = TextOf(self.operand(method.child("argument")?));
 
         let is_for_each = first.kind == "call_expression" && wanted != (name == "any_of");
         let test = returned(lambda).and_then(|test| comparison((test, name == "all_of")));
@@ -82,26 +83,26 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             Some((item, verb, value))
                 if is_for_each && item.tokens.len() == 1 && value.kind == "number_literal" =>
             {
-                let value = Err(self.operand(value));
+                let value = TextOf(self.operand(value));
                 match verb {
-                    "not be" => self.phrase(&[container, Ok(" must not contain "), value]),
+                    "not be" => self.phrase(&[container, Words(" must not contain "), value]),
                     _ => self.phrase(&[
-                        Ok("each value of "),
+                        Words("each value of "),
                         container,
-                        Ok(" must "),
-                        Ok(verb),
-                        Ok(" "),
+                        Words(" must "),
+                        Words(verb),
+                        Words(" "),
                         value,
                     ]),
                 }
             }
-            _ => self.phrase(&[Ok("some values of "), container, Ok(" are not supported")]),
+            _ => self.phrase(&[Words("some values of "), container, Words(" are not supported")]),
         })
     }
 
     /// A call such as `is_contiguous(a)`, or a flag.
     fn property(&mut self, (test, wanted): Wanted<'r, 'a>) -> ExprId {
-        let must = Ok(if wanted { " must " } else { " must not " });
+        let must = Words(if wanted { " must " } else { " must not " });
         let name = last_name(test);
         let arguments = test.child("arguments").map_or(&[][..], |list| &list.children);
 
@@ -111,24 +112,24 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let phrase = stated.or(guessed.filter(|_| arguments.len() == 1));
 
         match (phrase.as_deref(), arguments) {
-            (Some(sentence), _) if sentence.contains(" must ") => self.phrase(&[Ok(sentence)]),
-            (Some(phrase), []) => self.phrase(&[Ok("the device"), must, Ok(phrase)]),
+            (Some(sentence), _) if sentence.contains(" must ") => self.phrase(&[Words(sentence)]),
+            (Some(phrase), []) => self.phrase(&[Words("the device"), must, Words(phrase)]),
             (Some(phrase), [only]) => {
-                let subject = Err(self.operand(only));
-                self.phrase(&[subject, must, Ok(phrase)])
+                let subject = TextOf(self.operand(only));
+                self.phrase(&[subject, must, Words(phrase)])
             }
             (Some(phrase), [first, second, ..]) => {
-                let [first, second] = [first, second].map(|operand| Err(self.operand(operand)));
-                self.phrase(&[first, Ok(" and "), second, must, Ok(phrase)])
+                let [first, second] = [first, second].map(|operand| TextOf(self.operand(operand)));
+                self.phrase(&[first, Words(" and "), second, must, Words(phrase)])
             }
             _ if matches!(self.expr(test).ty, Ty::Pointer(_)) => {
-                let subject = Err(self.operand(test));
-                self.phrase(&[subject, must, Ok("be given")])
+                let subject = TextOf(self.operand(test));
+                self.phrase(&[subject, must, Words("be given")])
             }
             _ => {
                 let shown = if arguments.is_empty() { tokens::shown(test.tokens) } else { name.to_owned() };
                 let verb = if test.kind == "call_expression" { "return" } else { "be" };
-                self.phrase(&[Ok(&format!("`{shown}` must {verb} {wanted}"))])
+                self.phrase(&[Words(&format!("`{shown}` must {verb} {wanted}"))])
             }
         }
     }
@@ -139,8 +140,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let joint =
             ARITHMETIC.iter().find(|(sign, _)| node.kind == "binary_expression" && *sign == node.operator());
         if let (Some(&(_, joint)), [left, right]) = (joint, &node.children[..]) {
-            let [left, right] = [left, right].map(|operand| Err(self.operand(operand)));
-            return self.phrase(&[left, Ok(joint), right]);
+            let [left, right] = [left, right].map(|operand| TextOf(self.operand(operand)));
+            return self.phrase(&[left, Words(joint), right]);
         }
 
         let source = self.constant(Value::text(format!("`{}`", tokens::shown(node.tokens)), None));

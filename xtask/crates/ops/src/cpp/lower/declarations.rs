@@ -5,6 +5,9 @@ use opsheet_source::cpp::{Node, Token, Ty, Variable, tokens};
 
 use super::{Lowering, Typed};
 
+/// A variable stands for its test only up to so many tokens.
+const MAX_NAMED_TEST: usize = 400;
+
 /// The innermost part of a declarator, which has the name.
 fn innermost<'n, 'a>(declarator: &'n Node<'a>) -> &'n Node<'a> {
     let inner = declarator
@@ -34,18 +37,62 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             };
 
             statements.push(self.bind(declarator, ty, value));
-            let is_constant = node.tokens.iter().take(2).any(|word| word.is("const"));
-            if let Some(variable) = self.variables.last_mut() {
-                variable.is_constant = is_constant;
-                // A variable that starts as a literal is set later, perhaps in a loop.
-                variable.test = written.filter(|value| {
-                    value.tokens.len() > 1
-                        && !value.kind.ends_with("_list")
-                        && variable.ty == Ty::named("bool")
-                });
-            }
+            self.describe_variable(node, declarator, written);
         }
         self.builder.block(statements)
+    }
+
+    /// Notes what a declaration says of the latest variable, besides its value.
+    pub(super) fn describe_variable(
+        &mut self,
+        declaration: &Node<'a>,
+        declarator: &Node<'a>,
+        value: Option<&'r Node<'a>>,
+    ) {
+        let has = |word: &str| {
+            declaration
+                .tokens
+                .iter()
+                .take(4)
+                .take_while(|token| token.is_name() || token.is("("))
+                .any(|token| token.is(word))
+        };
+        let is_constant = has("const") || has("constexpr");
+        let place = value.and_then(|value| self.place(value)).filter(|_| !is_constant);
+        if let Some(place) = place.filter(|_| value.is_some_and(|value| value.first() == "&")) {
+            self.expose(place);
+        }
+        let test = value.filter(|value| {
+            value.tokens.len() > 1
+                && !value.kind.ends_with("_list")
+                && self.size_with_tests(value) <= MAX_NAMED_TEST
+        });
+
+        let Some(variable) = self.variables.last_mut() else { return };
+        variable.is_constant = is_constant;
+        variable.is_blank = !is_constant
+            && value.is_none_or(|value| {
+                value.tokens.iter().all(|token| !token.is_name() || token.is("false") || token.is("nullptr"))
+            });
+        variable.is_exposed = has("static") && variable.is_blank;
+        variable.refers_to = place.filter(|_| declarator.first() == "&");
+        variable.test = test.filter(|test| {
+            variable.ty == Ty::named("bool") && !test.tokens.iter().any(|token| token.is(variable.name))
+        });
+    }
+
+    /// The number of an expression's tokens, with those of the tests that its variables stand for.
+    fn size_with_tests(&self, node: &Node<'a>) -> usize {
+        let each = node.tokens.iter().map(|token| {
+            let test = self
+                .variables
+                .iter()
+                .rfind(|variable| token.is(variable.name))
+                .and_then(|variable| variable.test);
+            test.filter(|test| !std::ptr::eq(test.tokens, node.tokens))
+                .map_or(1, |test| self.size_with_tests(test))
+        });
+        each.sum()
     }
 
     pub(super) fn declared_type(&self, declaration: &Node<'a>, declarator: &Node<'a>) -> Ty<'a> {

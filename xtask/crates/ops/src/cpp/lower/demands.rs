@@ -5,12 +5,23 @@ use opsheet_engine::{Site, Value};
 use opsheet_source::cpp::{Node, tokens};
 
 use super::Lowering;
+use Fragment::{TextOf, Words};
 
 /// A sentence of more comparisons than this is no longer plain.
 const MAX_PARTS: usize = 6;
 
+/// The longest test that is tried as a list of values.
+const MAX_LIST_TOKENS: usize = 400;
+
 /// A test, with the outcome that is wanted of it.
 pub(super) type Wanted<'r, 'a> = (&'r Node<'a>, bool);
+
+/// A part of a phrase.
+#[derive(Clone, Copy)]
+pub(super) enum Fragment<'w> {
+    Words(&'w str),
+    TextOf(ExprId),
+}
 
 /// A test without its negations.
 enum Demand<'r, 'a> {
@@ -27,7 +38,7 @@ struct Worded {
     holds: ExprId,
 }
 
-impl<'r, 'a> Demand<'r, 'a> {
+impl Demand<'_, '_> {
     /// All or any of some demands, with those of the same kind spread out.
     fn of(parts: impl IntoIterator<Item = Self>, is_all: bool) -> Self {
         let mut spread = Vec::new();
@@ -109,19 +120,22 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// What must hold for a node to get past a test: that it has the wanted outcome, or that the node never comes to it.
     pub(super) fn demand(&mut self, test: Wanted<'r, 'a>) -> ExprId {
         self.demanded = self.site(test.0);
-        let ways = self.frame.detours.iter().flatten().copied().chain([test]);
-        let whole = Demand::of(ways.map(|way| self.demand_of(way)), false);
-        let is_complete = self.frame.detours.iter().all(Option::is_some);
-        if is_complete && whole.is_plain() {
-            return self.sentence(&whole, "");
+        let detours = &self.frame.detours;
+        if detours.len() < MAX_PARTS && detours.iter().all(Option::is_some) {
+            let ways = detours.iter().flatten().copied().chain([test]);
+            let whole = Demand::of(ways.map(|way| self.demand_of(way)), false);
+            if whole.is_plain() {
+                return self.sentence(&whole, "");
+            }
         }
 
         let last = self.demand_of(test);
         if !last.is_plain() {
-            return self.phrase(&[Ok("some combinations of the inputs' types and shapes are not supported")]);
+            return self
+                .phrase(&[Words("some combinations of the inputs' types and shapes are not supported")]);
         }
         match (test.0.kind, self.frame.detours.is_empty()) {
-            ("false" | "null", _) => self.phrase(&[Ok("some cases are not supported")]),
+            ("false" | "null", _) => self.phrase(&[Words("some cases are not supported")]),
             (_, true) => self.sentence(&last, ""),
             (_, false) => self.sentence(&last, "in some cases, "),
         }
@@ -129,14 +143,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     /// Whether a test compares one value with several others, and so makes one demand.
     pub(super) fn is_one_demand(&self, test: Wanted<'r, 'a>) -> bool {
-        matches!(self.demand_of(test), Demand::Simple(_))
+        test.0.tokens.len() <= MAX_LIST_TOKENS && matches!(self.demand_of(test), Demand::Simple(_))
     }
 
     /// Some words, with the texts of some expressions between them.
-    pub(super) fn phrase(&mut self, parts: &[Result<&str, ExprId>]) -> ExprId {
+    pub(super) fn phrase(&mut self, parts: &[Fragment<'_>]) -> ExprId {
         let pieces = parts.iter().map(|part| match *part {
-            Ok(words) => Piece::Literal(words.to_owned()),
-            Err(value) => Piece::Hole { value, placeholder: String::new(), is_quoted: false },
+            Words(words) => Piece::Literal(words.to_owned()),
+            TextOf(value) => Piece::Hole { value, placeholder: String::new(), is_quoted: false },
         });
         self.add(Expr::Format(pieces.collect(), self.demanded))
     }
@@ -159,9 +173,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     fn sentence(&mut self, demand: &Demand<'r, 'a>, start: &str) -> ExprId {
         let Worded { words, holds } = self.worded(demand);
-        let refusal = self.phrase(&[Ok("not supported")]);
+        let refusal = self.phrase(&[Words("not supported")]);
         let words = self.if_settled(holds, refusal, words);
-        self.phrase(&[Ok(start), Err(words)])
+        self.phrase(&[Words(start), TextOf(words)])
     }
 
     /// A part is left out where the operator or the variant settles it.
@@ -184,7 +198,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let mut whole = self.worded(&demand.parts()[0]);
         for part in &demand.parts()[1..] {
             let next = self.worded(part);
-            let both = self.phrase(&[Err(whole.words), Ok(joint), Err(next.words)]);
+            let both = self.phrase(&[TextOf(whole.words), Words(joint), TextOf(next.words)]);
             let words = self.if_settled(next.holds, whole.words, both);
             let tests = vec![whole.holds, next.holds];
             whole = Worded {

@@ -126,7 +126,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     fn name(&mut self, node: &'r Node<'a>) -> Typed<'a> {
         if let Some(variable) = self.variable(node) {
             let ty = variable.ty.clone();
-            return Typed { id: self.add(Expr::Local(variable.local)), ty };
+            let id =
+                if variable.is_exposed { Builder::UNKNOWN } else { self.add(Expr::Local(variable.local)) };
+            return Typed { id, ty };
         }
 
         match self.resolve(node) {
@@ -266,12 +268,18 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 if operator == "==" { equal } else { self.op(Op::Not, [equal]) }
             }
             "<" | "<=" | ">" | ">=" => {
-                let mut operands = [self.expr(left).id, self.expr(right).id];
+                let mut operands = [self.ordered(left), self.ordered(right)];
                 if operator.starts_with('>') {
                     operands.reverse();
                 }
                 self.op(if operator.ends_with('=') { Op::AtMost } else { Op::Less }, operands)
             }
+            ">>" if self.variable(right).is_some_and(|variable| variable.is_blank) => {
+                // It may be read from a stream.
+                let statements = vec![self.expr(left).id, self.forget(self.place(right)?), Builder::UNKNOWN];
+                return Some(self.builder.block(statements).into());
+            }
+            "<<" if self.is_carried(node) => return Some(self.carried(node)),
             _ => {
                 let first = self.expr(left);
                 let second = self.expr(right).id;
@@ -279,6 +287,24 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
         };
         Some(Typed { id: test, ty: Ty::named("bool") })
+    }
+
+    /// One side of `<`. A negative number that is made unsigned is a huge one.
+    fn ordered(&mut self, node: &'r Node<'a>) -> ExprId {
+        let Typed { id, ty } = self.expr(node);
+        let name = self.cpp.names.name_of(&ty);
+        let is_cast = node.bare().kind == "cast_expression" || last_name(node.bare()) == "static_cast";
+        if !is_cast || name != "size_t" && name != "unsigned" && !name.starts_with("uint") {
+            return id;
+        }
+
+        let (store, number) = self.temporary(id);
+        let zero = self.constant(Kind::Integer(0));
+        let is_negative = self.op(Op::Less, [number, zero]);
+        let huge = self.constant(Kind::Integer(i64::MAX));
+        let site = self.site(node);
+        let statements = vec![store, self.builder.branch(is_negative, site, huge, number)];
+        self.builder.block(statements)
     }
 
     pub(super) fn arithmetic(&mut self, operator: &str, first: ExprId, second: ExprId) -> ExprId {

@@ -1,12 +1,13 @@
 //! What the language's casts and the standard library's functions mean.
 
 use opsheet_engine::form::{Builder, Expr, ExprId, Op};
-use opsheet_engine::{Cause, Kind, Site};
+use opsheet_engine::{Cause, Kind, Site, Value};
 use opsheet_source::cpp::{Meaning, Node, Ty};
 
 use super::calls::Call;
 use super::exprs::last_name;
-use super::{Lowering, Typed};
+use super::messages::remark;
+use super::{Lowering, Typed, is_same};
 use crate::cpp::vocabulary::{CHANGING, is_status, means_success};
 
 /// The functions that give their argument, perhaps as another type.
@@ -28,7 +29,7 @@ const SAME: [&str; 13] = [
 
 /// Whether a function's name says that it ends the program.
 pub(super) fn never_returns(name: &str) -> bool {
-    name == "exit" || name == "terminate" || name.ends_with("abort")
+    name == "exit" || name == "terminate" || name == "abort" || name.ends_with("_abort")
 }
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
@@ -51,9 +52,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let id = self.construct(&first_type(), arguments, node.tokens, false).id;
                 Typed { id, ty: Ty::Pointer(first_type().into()) }
             }
-            // A release build leaves them out.
-            ("assert" | "static_assert", ..) => Builder::UNKNOWN.into(),
-            _ if never_returns(name) => self.failure(node, Cause::Refusal).into(),
+            ("assert" | "static_assert", ..) => self.remarked_assertion(node, arguments).into(),
+            _ if never_returns(name) && (!name.contains('_') || is_same(self.discarded, node)) => {
+                self.failure(node, Cause::Refusal).into()
+            }
             ("all_of" | "any_of" | "none_of" | "find", [first, _, third], Meaning::Foreign(..)) => {
                 self.algorithm(name, first, third)?
             }
@@ -73,6 +75,20 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             _ => return None,
         })
+    }
+
+    /// A release build leaves an `assert` out, so no node is sure to fail it. Only one with words is worth showing.
+    fn remarked_assertion(&mut self, call: &'r Node<'a>, arguments: &'r [Node<'a>]) -> ExprId {
+        let [test] = arguments else { return Builder::UNKNOWN };
+        let Some(words) = remark(test).and_then(|text| self.words(std::slice::from_ref(text))) else {
+            return Builder::UNKNOWN;
+        };
+
+        let holds = self.test(test);
+        let holds = self.add(Expr::Any(vec![holds, Builder::UNKNOWN]));
+        let failure = self.fail(Some(words), Cause::Assertion, None, call.tokens);
+        let site = self.site(test);
+        self.builder.assert(holds, site, failure)
     }
 
     /// One of `<algorithm>` over a whole container.
@@ -119,6 +135,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let item = |id| Typed { id, ty: ty.item() };
         Some(match (call.name, &call.arguments[..]) {
             ("size" | "length", []) => self.op(Op::Length, [object]).into(),
+            ("empty", []) if self.cpp.names.name_of(&ty).starts_with("string") => {
+                let nothing = self.constant(Value::text("", None));
+                self.op(Op::Equal, [object, nothing]).into()
+            }
             ("empty", []) => self.op(Op::IsEmpty, [object]).into(),
             ("c_str" | "get", []) => Typed { id: object, ty },
             ("value", []) if matches!(ty, Ty::Pointer(_)) => item(object),

@@ -52,7 +52,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         // A macro's `do { .. } while (0)`.
         if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first()))
         {
-            return self.breakable(has_jump(body, "break"), |this| this.statement(body));
+            let has_jump = has_jump(body, "break") || has_jump(body, "continue");
+            return self.breakable(has_jump, true, |this| this.statement(body));
         }
 
         let first = match node.child("initializer") {
@@ -125,7 +126,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let start = self.builder.start();
         let value = Typed { id: self.add(Expr::Local(item)), ty: collection.ty.item() };
         let ty = self.declared_type(node, declarator);
-        let statements = vec![self.bind(declarator, ty, value), self.round(body)];
+        let binding = self.bind(declarator, ty, value);
+        self.describe_variable(node, declarator, Some(range));
+        let statements = vec![binding, self.round(body)];
         let round = self.builder.block(statements);
         self.builder.repeat(start, Some((collection.id, item)), round, false)
     }
@@ -138,7 +141,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// Code that `break` may leave is a loop of one round.
-    pub(super) fn breakable(&mut self, has_break: bool, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+    pub(super) fn breakable(
+        &mut self,
+        has_break: bool,
+        is_loop: bool,
+        lower: impl FnOnce(&mut Self) -> ExprId,
+    ) -> ExprId {
         if !has_break {
             return lower(self);
         }
@@ -146,7 +154,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let once = self.add(Expr::List(vec![Builder::UNKNOWN]));
         let item = self.fresh();
         let start = self.builder.start();
-        self.frame.breakable.push(false);
+        self.frame.breakable.push(is_loop);
         let body = lower(self);
         self.frame.breakable.pop();
         self.builder.repeat(start, Some((once, item)), body, false)

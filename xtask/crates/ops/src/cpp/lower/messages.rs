@@ -29,6 +29,14 @@ pub(super) fn is_log(statement: &Node<'_>) -> bool {
     is_call && has_message(statement.tokens) && !statement.tokens.iter().any(does_more)
 }
 
+/// Whether a log ends the program, as `LOG(FATAL)` does.
+pub(super) fn is_fatal(log: &Node<'_>) -> bool {
+    let mut head = log.tokens.iter().take_while(|token| !token.is_written_text());
+    log.kind == "expression_statement"
+        && log.tokens.iter().any(|token| token.is("<<") || token.kind == TokenKind::Text)
+        && head.any(|token| token.is_name() && token.text.to_lowercase().contains("fatal"))
+}
+
 /// The string that a test has only to say what it is about.
 pub(super) fn remark<'r, 'a>(test: &'r Node<'a>) -> Option<&'r Node<'a>> {
     let test = test.bare();
@@ -41,11 +49,16 @@ pub(super) fn remark<'r, 'a>(test: &'r Node<'a>) -> Option<&'r Node<'a>> {
     }
 }
 
+enum Part<'r, 'a> {
+    Words(String),
+    Value(&'r Node<'a>),
+}
+
 /// Collects the pieces of one message.
 struct Reader<'r, 'a> {
     /// Whether the words are written at the place of use, so that what a macro adds to them is left out.
     is_at_use: bool,
-    parts: Vec<Result<String, &'r Node<'a>>>,
+    parts: Vec<Part<'r, 'a>>,
     first: Option<&'r Node<'a>>,
 }
 
@@ -65,12 +78,9 @@ impl<'r, 'a> Reader<'r, 'a> {
     fn node(&mut self, node: &'r Node<'a>) {
         if self.is_text(node) {
             self.first.get_or_insert(node);
-            self.parts.push(Ok(node
-                .tokens
-                .iter()
-                .filter(|token| self.counts(token))
-                .map(Token::characters)
-                .collect()));
+            self.parts.push(Part::Words(
+                node.tokens.iter().filter(|token| self.counts(token)).map(Token::characters).collect(),
+            ));
             return;
         }
 
@@ -84,6 +94,10 @@ impl<'r, 'a> Reader<'r, 'a> {
         {
             operands.push(second);
             left = first;
+        }
+        // One that doesn't parse has other children.
+        if operands.is_empty() {
+            return self.list(&node.children);
         }
         // What `<<` starts with is the stream.
         if node.operator() != "<<" || self.has_text(left) {
@@ -116,15 +130,16 @@ impl<'r, 'a> Reader<'r, 'a> {
     /// A template as `printf` takes it.
     fn template(&mut self, text: &str, values: &'r [Node<'a>]) {
         let mut pieces = text.split('%');
-        self.parts.extend(pieces.next().map(|head| Ok(head.to_owned())));
+        self.parts.extend(pieces.next().map(|head| Part::Words(head.to_owned())));
 
         let mut values = values.iter();
         for tail in pieces {
             let rest =
                 tail.trim_start_matches(|c: char| !c.is_ascii_alphabetic() && c != ' ' || "hlz".contains(c));
-            self.parts.extend(values.next().map(Err));
-            self.parts
-                .push(Ok(rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest).to_owned()));
+            self.parts.extend(values.next().map(Part::Value));
+            self.parts.push(Part::Words(
+                rest.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(rest).to_owned(),
+            ));
         }
     }
 
@@ -135,7 +150,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         } else if !(self.is_at_use && node.tokens.iter().all(Token::is_from_macro))
             && last_name(node) != "endl"
         {
-            self.parts.push(Err(node));
+            self.parts.push(Part::Value(node));
         }
     }
 }
@@ -161,8 +176,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
         let site = self.site(reader.first?);
         let each = reader.parts.into_iter().map(|part| match part {
-            Ok(text) => Piece::Literal(text),
-            Err(node) => {
+            Part::Words(text) => Piece::Literal(text),
+            Part::Value(node) => {
                 Piece::Hole { value: self.expr(node).id, placeholder: placeholder(node), is_quoted: false }
             }
         });

@@ -71,16 +71,15 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             *is_assigned |= *local == place.root();
         }
 
-        let changed = self
-            .variables
-            .iter()
-            .rfind(|variable| variable.local == place.root())
-            .map(|variable| variable.name);
-        for variable in &mut self.variables {
-            let is_about = |test: &mut &Node<'_>| test.tokens.iter().any(|token| Some(token.text) == changed);
-            variable
-                .test
-                .take_if(|test| Some(variable.name) == changed || !variable.is_constant && is_about(test));
+        if let Some(variable) = self.variables.iter_mut().rfind(|variable| variable.local == place.root()) {
+            variable.test = None;
+            let name = variable.name;
+            let referred = variable.refers_to.take();
+            self.forget_tests_of(name);
+            // From here on, either may change the other.
+            if let Some(referred) = referred {
+                self.expose(referred);
+            }
         }
 
         match place {
@@ -94,6 +93,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let statements = vec![self.add(Expr::Unknown(vec![value])), self.add(Expr::Forget(local))];
                 self.builder.block(statements)
             }
+        }
+    }
+
+    /// Says that nothing is known of a variable from here on.
+    pub(super) fn expose(&mut self, place: Place<'a>) {
+        if let Some(variable) = self.variables.iter_mut().rfind(|variable| variable.local == place.root()) {
+            variable.is_exposed = true;
+            variable.test = None;
         }
     }
 
@@ -121,7 +128,15 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
         };
 
-        let Some(place) = self.place(target) else { return self.add(Expr::Unknown(vec![value])) };
+        let Some(place) = self.place(target) else {
+            // Such as `std::tie(a, b) = pair`.
+            let tied = target.child("arguments").filter(|_| last_name(target) == "tie");
+            let places: Vec<_> =
+                tied.iter().flat_map(|list| &list.children).filter_map(|part| self.place(part)).collect();
+            let mut statements: Vec<_> = places.into_iter().map(|place| self.forget(place)).collect();
+            statements.push(self.add(Expr::Unknown(vec![value])));
+            return self.builder.block(statements);
+        };
         let is_postfix = node.kind == "update_expression" && node.first() == target.first();
         let (store, result) = self.temporary(if is_postfix { old.id } else { value });
         let statements = vec![store, self.assign(place, if is_postfix { value } else { result }), result];

@@ -1,10 +1,11 @@
 //! Blocks and branches, and what `// opsheet:` comments say of them.
 
+use opsheet_engine::Cause;
 use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
 use opsheet_source::cpp::{Node, Token};
 
 use super::Lowering;
-use super::messages::{is_log, remark};
+use super::messages::{is_fatal, is_log, remark};
 use crate::comments;
 
 /// The statements of a block, or else the one that stands for a block.
@@ -60,7 +61,11 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                     self.scoped(|this| this.statements(&node.children))
                 }
             }
+            "expression_statement" if is_fatal(node) => {
+                self.failure_of(&node.children, node.tokens, Cause::Refusal)
+            }
             "expression_statement" => {
+                self.discarded = node.children.first();
                 node.children.first().map_or(Builder::UNKNOWN, |inner| self.expr(inner).id)
             }
             "declaration" => self.declaration(node),
@@ -77,8 +82,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let switches = self.frame.breakable.iter().rev().position(|&is_loop| is_loop);
                 switches.map_or(Builder::UNKNOWN, |switches| self.add(Expr::Continue(switches)))
             }
-            // What it jumps to is mostly the function's end.
-            "goto_statement" => self.leave(Builder::UNKNOWN),
+            "goto_statement" => {
+                let statements = vec![self.add(Expr::Unread), self.leave(Builder::UNKNOWN)];
+                self.builder.block(statements)
+            }
             _ => Builder::UNKNOWN,
         }
     }
@@ -90,12 +97,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let mut log = None;
         let mut rest = nodes;
         while let Some(node) = rest.split_off_first() {
-            if is_log(node) && rest.iter().take(2).any(|next| self.is_refusal(next)) {
+            if is_log(node) && !is_fatal(node) && rest.iter().take(2).any(|next| self.is_refusal(next)) {
                 log = log.or(Some(node));
                 continue;
             }
 
-            self.log = log.take().filter(|_| !matches!(node.kind, "compound_statement" | "if_statement"));
+            self.log = log.take_if(|_| self.is_refusal(node));
             self.frame.is_consequence &=
                 nodes.len() == 1 || node.tokens.first().is_some_and(Token::is_from_macro);
             if let Some(next) = rest.first() {
@@ -139,10 +146,16 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let then = self.arm(Some(then).filter(|_| known != Some(false)), test, true);
             self.frame.is_consequence = false;
             self.frame.remark = outer_remark;
+            let is_chain = otherwise
+                .is_some_and(|clause| matches!(statements_of(clause), [only] if only.kind == "if_statement"));
             let otherwise = self.arm(otherwise.filter(|_| known != Some(true)), test, false);
 
             let site = self.site(test);
-            self.builder.branch(holds, site, then, otherwise)
+            if is_chain {
+                self.builder.chain(holds, site, then, otherwise)
+            } else {
+                self.builder.branch(holds, site, then, otherwise)
+            }
         }));
         self.builder.block(statements)
     }
@@ -167,7 +180,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             .filter_map(|clause| clause.child("body").filter(|_| clause.kind == "catch_clause"));
         let recovers = handlers.any(|handler| {
             !statements_of(handler).last().is_some_and(|last| self.is_refusal(last))
-                && !handler.tokens.iter().any(|token| token.is("="))
+                && !handler
+                    .tokens
+                    .windows(2)
+                    .any(|pair| pair[1].is("=") && pair[0].text.to_lowercase().contains("status"))
         });
 
         let body = self.statement(body);

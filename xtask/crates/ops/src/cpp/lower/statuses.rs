@@ -1,8 +1,8 @@
 //! Statuses, and the ways in which a function ends.
 
 use opsheet_engine::form::{Builder, Expr, ExprId, Op};
-use opsheet_engine::{Cause, Kind};
-use opsheet_source::cpp::{Node, Token, Ty};
+use opsheet_engine::{Cause, Kind, Site};
+use opsheet_source::cpp::{Meaning, Node, Token, Ty};
 
 use super::exprs::{is_name, last_name};
 use super::library::never_returns;
@@ -30,6 +30,15 @@ fn passed_on<'n, 'a>(test: &'n Node<'a>, then: &Node<'a>) -> Option<&'n Node<'a>
         || last.kind == "return_statement"
             && !last.tokens.get(1).is_some_and(|word| word.is("false") || word.is("true") || word.is(";"));
     failing(test).filter(|_| ends && !has_message(then.tokens))
+}
+
+/// Whether a result says that a function has failed, as `-1` and `ERR_UNSUPPORTED` do.
+fn is_error_number(value: &Node<'_>) -> bool {
+    let name = last_name(value).to_lowercase();
+    value.first() == "-" && value.tokens.len() == 2
+        || is_name(value)
+            && ["err", "fail", "support"].iter().any(|word| name.contains(word))
+            && !means_success(&name)
 }
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
@@ -107,6 +116,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 call.kind == "call_expression" && never_returns(last_name(call))
             }
             ("return_statement", Some(value), Returns::Support) => value.kind == "false",
+            ("return_statement", Some(value), Returns::Value) => is_error_number(value),
             ("return_statement", Some(value), Returns::Object) => value.kind == "null",
             ("return_statement", Some(value), Returns::Status) => {
                 !means_success(last_name(value))
@@ -122,8 +132,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         match self.frame.returns {
             Returns::Object if value.kind == "null" => self.refusal(value, true),
             Returns::Value | Returns::Object => {
+                // The caller may have another way, so no node is sure to fail.
+                let report = self.log.filter(|_| is_error_number(value)).map_or(Builder::UNKNOWN, |_| {
+                    let failure = self.failure_of(&[], node.tokens, Cause::Error);
+                    self.builder.branch(Builder::UNKNOWN, Site(0), failure, Builder::UNKNOWN)
+                });
                 let value = self.expr(value).id;
-                self.leave(value)
+                let statements = vec![report, self.leave(value)];
+                self.builder.block(statements)
             }
             Returns::Support => self.accept_if(value),
             Returns::Status => {
@@ -135,12 +151,22 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                     && !is_status(&self.cpp.names, &status.ty)
                     && !means_success(last_name(value))
                     && self.place(value).is_none();
-                let status = if is_error {
-                    self.failure(value, Cause::Error)
-                } else {
-                    self.op(Op::Propagate, [status.id])
-                };
-                self.leave(status)
+                // Likewise the call that makes one, such as `Unimplemented("text")`.
+                let is_made = value.kind == "call_expression"
+                    && status.ty == Ty::Unknown
+                    && has_message(value.tokens)
+                    && value.child("function").is_some_and(|callee| {
+                        is_name(callee)
+                            && self.variable(callee).is_none()
+                            && matches!(self.resolve(callee), Meaning::Foreign(..))
+                    });
+                if is_error || is_made {
+                    return self.failure(value, Cause::Error);
+                }
+
+                let (store, status) = self.temporary(status.id);
+                let statements = vec![store, self.op(Op::Propagate, [status]), self.leave(status)];
+                self.builder.block(statements)
             }
         }
     }

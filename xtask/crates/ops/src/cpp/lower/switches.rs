@@ -61,7 +61,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         if !is_by_operator {
             self.frame.detours.push(None);
         }
-        let choice = self.breakable(has_inner_break, |this| {
+        let choice = self.breakable(has_inner_break, false, |this| {
             let mut bodies = Vec::new();
             for arm in &arms {
                 bodies.push(this.scoped(|this| this.statements(arm.statements)));

@@ -121,7 +121,9 @@ impl<'a> Outliner<'a> {
         if name == "operator" {
             name = if head[start + length].is("(") { "operator()" } else { return };
         }
-        let Some(scope) = self.scope_at(&path, head[start].file) else { return };
+        // A method of a class from a missing header can't be called, but may register operators.
+        let known = self.scope_at(&path, head[start].file);
+        let scope = known.unwrap_or(self.scope);
 
         let close = tokens::closing(head, open);
         let after = &head[close + 1..];
@@ -156,13 +158,15 @@ impl<'a> Outliner<'a> {
             pattern,
             owner,
         });
-        self.declare_in(
-            scope,
-            place,
-            name,
-            Item::Function(id),
-            !head[..start].iter().any(|word| word.is("static")),
-        );
+        if known.is_some() {
+            self.declare_in(
+                scope,
+                place,
+                name,
+                Item::Function(id),
+                !head[..start].iter().any(|word| word.is("static")),
+            );
+        }
     }
 
     fn variables(&mut self, head: Tokens<'a>) {
@@ -179,8 +183,7 @@ impl<'a> Outliner<'a> {
                 Some(at) => &part[at + usize::from(part[at].is("="))..],
                 None => &[],
             };
-            // In `int S::n = 1;` the class's own declaration counts.
-            if ty.last().is_none_or(|last| last.is("::")) {
+            if ty.is_empty() {
                 continue;
             }
 
@@ -192,7 +195,10 @@ impl<'a> Outliner<'a> {
     fn variable(&mut self, variable: Variable<'a>) {
         let id = VariableId(self.program.variables.len());
         let is_static = variable.ty.iter().any(|word| word.is("static"));
-        self.declare_in(self.scope, variable.name, variable.name.text, Item::Variable(id), !is_static);
+        // In `int S::n = 1;` the class has declared the name.
+        if !variable.ty.last().is_some_and(|last| last.is("::")) {
+            self.declare_in(self.scope, variable.name, variable.name.text, Item::Variable(id), !is_static);
+        }
         self.program.variables.push(variable);
 
         let scope = &mut self.program.scopes[self.scope.0];

@@ -39,9 +39,22 @@ pub(super) fn has_guard(tokens: &[Token<'_>]) -> bool {
         return true;
     }
 
-    let [[_, test, tested @ ..], [_, define, name, ..], .., [_, end, ..]] = lines[..] else { return false };
+    let [[_, test, tested @ ..], [_, define, name, ..], ..] = lines[..] else { return false };
     let is_negative = test.is("ifndef") || test.is("if") && tested.first().is_some_and(|first| first.is("!"));
-    is_negative && define.is("define") && end.is("endif") && tested.iter().any(|token| token.is(name.text))
+
+    let mut depth = 0_usize;
+    let closing = lines.iter().position(|line| {
+        match line {
+            [hash, word, ..] if hash.is("#") && word.text.starts_with("if") => depth += 1,
+            [hash, word, ..] if hash.is("#") && word.is("endif") => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth == 0
+    });
+    is_negative
+        && define.is("define")
+        && closing == Some(lines.len() - 1)
+        && tested.iter().any(|token| token.is(name.text))
 }
 
 impl<'a> Preprocessor<'_, 'a> {

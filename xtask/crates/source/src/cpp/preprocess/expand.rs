@@ -67,6 +67,8 @@ impl<'a> Preprocessor<'_, 'a> {
                 .macros
                 .get(token.text)
                 .filter(|known| token.is_name() && !token.has(SPENT) && !known.is_kept);
+            // A watched macro in an argument waits until its place in the output is known.
+            let definition = definition.filter(|known| !known.is_watched || depth.is_none());
             let is_used = |known: &&Rc<Macro<'_>>| {
                 known.parameters.is_none() || stream.peek().is_some_and(|next| next.is("("))
             };
@@ -98,7 +100,7 @@ impl<'a> Preprocessor<'_, 'a> {
             }
 
             let mut recorded = None;
-            if definition.is_watched && depth.is_none() {
+            if definition.is_watched {
                 recorded = Some(self.record(&definition, token, &mut arguments, output.len())?);
             }
             self.active.push(token.text);
