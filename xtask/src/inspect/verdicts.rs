@@ -103,9 +103,11 @@ fn joined(findings: &[Finding]) -> Vec<Finding> {
     let mut joined: Vec<Finding> = Vec::new();
     let mut positions = BTreeMap::new();
     for finding in findings {
-        let position = *positions.entry((&finding.reason, &finding.place)).or_insert(joined.len());
+        let reason = finding.reason.replace(&finding.operator, "{operator}");
+        let position = *positions.entry((reason.clone(), &finding.place)).or_insert(joined.len());
         match joined.get_mut(position) {
             Some(first) => {
+                first.reason = reason;
                 let _ = write!(first.operator, ", {}", finding.operator);
                 first.count = first.count.saturating_add(finding.count);
                 first.depends_on.extend(finding.depends_on.iter().cloned());

@@ -90,8 +90,17 @@ fn read_share<'a>(
     let mut engine = operators::engine(request.registry);
     engine.types.others.clone_from(&cpp.vocabulary.other_types);
 
-    let found = find::find(&mut cpp, &mut engine, standard)?;
+    let mut found = find::find(&mut cpp, &mut engine, standard)?;
+    found.candidates = dealt(found.candidates);
     operators::read(&mut cpp, &mut engine, found, request, standard, share)
+}
+
+/// Orders the operators so that each half has a like amount of work. Neighbours stay together, as they share code.
+fn dealt<T>(operators: Vec<T>) -> Vec<T> {
+    const NEIGHBOURS: usize = 8;
+    let mut numbered: Vec<_> = operators.into_iter().enumerate().collect();
+    numbered.sort_by_key(|(position, _)| position / NEIGHBOURS % 2);
+    numbered.into_iter().map(|(_, operator)| operator).collect()
 }
 
 /// A C++ project has no manifest, but many keep their version in a file of its own.

@@ -3,6 +3,7 @@
 mod containers;
 mod control;
 mod integers;
+mod layers;
 mod needed;
 mod shapes;
 mod types;

@@ -12,7 +12,7 @@ use super::Input;
 
 /// A smaller file is read whatever it holds.
 const MIN_DATA_BYTES: u64 = 32 << 10;
-const MIN_DATA_LINES: usize = 200;
+
 /// How much of a larger one is looked at, in each of three places.
 const SAMPLE_BYTES: usize = 512;
 /// The same for each of its ends.
@@ -89,26 +89,6 @@ fn is_data(path: &Path) -> Option<bool> {
 
 fn has_only_numbers(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace() || b"x,.-".contains(byte))
-}
-
-/// A text in which each long run of lines of numbers is one unknown name. The other lines keep their numbers.
-pub(super) fn without_data(text: String) -> String {
-    if (text.len() as u64) < MIN_DATA_BYTES {
-        return text;
-    }
-
-    let is_data = |line: &str| line.trim_end().ends_with(',') && has_only_numbers(line.as_bytes());
-    let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let mut result = String::new();
-    for run in lines.chunk_by(|line, next| is_data(line) && is_data(next)) {
-        if run.len() < MIN_DATA_LINES {
-            result.extend(run.iter().copied());
-        } else {
-            result += "numbers,";
-            result.extend(std::iter::repeat_n('\n', run.len()));
-        }
-    }
-    result
 }
 
 /// Looks for headers, and remembers the answers.

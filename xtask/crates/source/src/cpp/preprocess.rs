@@ -25,6 +25,9 @@ const MAX_INCLUDE_DEPTH: usize = 200;
 /// The most tokens that are read, and made by macros, in all.
 const MAX_TOKENS: usize = 60_000_000;
 
+/// A longer list of numbers is data, which no check is about.
+const MIN_DATA_TOKENS: usize = 2000;
+
 /// What a compiler would know without a header, as far as it hides a declaration's form, and the checks of glog.
 const BUILT_IN: [(&str, &str); 19] = [
     ("__cplusplus", "201703L"),
@@ -157,6 +160,24 @@ pub fn preprocess_text(text: &str) -> Result<Vec<String>> {
     Ok(preprocessor.result.tokens.iter().map(|token| token.text.to_owned()).collect())
 }
 
+/// Some tokens, with an unknown name in place of each long list of numbers.
+fn without_data(tokens: Vec<Token<'_>>) -> Vec<Token<'_>> {
+    let is_data = |token: &Token<'_>| token.kind == TokenKind::Number || token.is(",") || token.is("-");
+    if !tokens.chunks_exact(MIN_DATA_TOKENS / 2).any(|run| run.iter().all(is_data)) {
+        return tokens;
+    }
+
+    let mut kept = Vec::new();
+    for run in tokens.chunk_by(|token, next| is_data(token) && is_data(next)) {
+        if run.len() < MIN_DATA_TOKENS {
+            kept.extend_from_slice(run);
+        } else {
+            kept.push(Token { text: "numbers", kind: TokenKind::Name, ..run[0] });
+        }
+    }
+    kept
+}
+
 impl File<'_> {
     /// The flags of the build under which a line is read, outermost first.
     pub fn flags_at(&self, line: u32) -> impl Iterator<Item = &str> {
@@ -245,7 +266,7 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
             comment.about = next.map_or(comment.about, |token| token.line);
         }
         self.result.files[file as usize].comments = comments;
-        tokens
+        without_data(tokens)
     }
 
     fn include(&mut self, file: u32, depth: usize) -> Result<()> {
@@ -254,7 +275,7 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
             return Ok(());
         }
 
-        let text = files::without_data(text::read_source(&self.result.files[file as usize].path)?);
+        let text = text::read_source(&self.result.files[file as usize].path)?;
         // A file costs something even if it has no tokens.
         self.work += text.len() / 16 + 1000;
         let tokens = self.tokens_of(text, file);

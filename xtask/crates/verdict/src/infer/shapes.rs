@@ -1,11 +1,12 @@
-//! The shape of an output. Limits mostly ask for ranks, so extents are worked out only where later ranks depend on them.
+//! The shape of an output. Limits mostly ask for ranks, so extents are worked out only where later ranks depend on them, and for
+//! the usual layers.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use opsheet_models::network::AttributeValue;
 
-use super::integers;
+use super::{integers, layers};
 use crate::step::{List, Step};
 use crate::value::{Numbers, Origin, Value, of_rank, position, product};
 
@@ -30,6 +31,10 @@ struct Families {
 static FAMILIES: LazyLock<Families> = LazyLock::new(|| Families::parse(include_str!("families.txt")));
 
 pub(super) fn shape(step: &Step<'_>, index: usize) -> Option<Numbers> {
+    if let Some(shape) = layers::shape(step) {
+        return Some(shape);
+    }
+
     let name = step.operator_name();
     let rule =
         [Some(index), None].into_iter().find_map(|output| FAMILIES.rules.get(&(name, output)).copied());
@@ -172,7 +177,7 @@ fn stated(step: &Step<'_>, index: usize) -> Option<Numbers> {
     Some(step.integers(index)?.into_iter().map(|extent| extent.filter(|&extent| extent >= 0)).collect())
 }
 
-fn broadcast(first: &Shape, second: &Shape) -> Numbers {
+pub(super) fn broadcast(first: &Shape, second: &Shape) -> Numbers {
     let rank = first.len().max(second.len());
     let extent =
         |shape: &Shape, axis: usize| (axis + shape.len()).checked_sub(rank).map_or(Some(1), |own| shape[own]);

@@ -120,7 +120,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn bind(&mut self, declarator: &Node<'a>, ty: Ty<'a>, value: Typed<'a>) -> ExprId {
         let name = innermost(declarator);
         if name.kind != "structured_binding_declarator" {
-            let local = self.declare(name.first(), if ty == Ty::Unknown { value.ty } else { ty });
+            let ty = match ty {
+                Ty::Unknown if declarator.first() == "*" => Ty::Pointer(value.ty.pointee().clone().into()),
+                Ty::Unknown => value.ty,
+                written => written,
+            };
+            let local = self.declare(name.first(), ty);
             return self.add(Expr::Let(local, value.id));
         }
 
