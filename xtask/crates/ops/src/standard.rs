@@ -86,7 +86,7 @@ impl StandardOperator {
             let cells = versions
                 .values()
                 .map(|cells| if cells[position].is_empty() { "-" } else { &cells[position] });
-            Vec::from_iter(cells).join("|")
+            cells.collect::<Vec<_>>().join("|")
         };
         Self {
             name,

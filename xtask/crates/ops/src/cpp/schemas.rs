@@ -36,7 +36,7 @@ pub(super) fn read(names: &Names<'_>) -> Vec<StandardOperator> {
             if let Some(Schema { name: Some(name), domain, version, attributes, inputs, outputs, types }) =
                 reader.chain(&all[at..])
             {
-                let ports = |side: BTreeMap<_, String>| Vec::from_iter(side.into_values()).join(" ");
+                let ports = |side: BTreeMap<_, String>| side.into_values().collect::<Vec<_>>().join(" ");
                 let cells = [attributes.join(" "), ports(inputs), ports(outputs), types.join(" ")];
                 histories.entry((name, domain)).or_default().insert(version, cells);
             }
