@@ -39,6 +39,14 @@ pub(crate) enum TextMarkdownOrJson {
     Json,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum TextJsonOrHtml {
+    #[default]
+    Text,
+    Json,
+    Html,
+}
+
 #[derive(Args)]
 pub(crate) struct Force {
     /// Replace a file even if opsheet didn't write it.
@@ -62,6 +70,10 @@ impl Format for TextOrJson {
 }
 
 impl Format for TextMarkdownOrJson {
+    const JSON: Self = Self::Json;
+}
+
+impl Format for TextJsonOrHtml {
     const JSON: Self = Self::Json;
 }
 

@@ -12,13 +12,14 @@ use std::path::PathBuf;
 #[cfg(feature = "full")]
 pub(crate) use run::run;
 
-use crate::flags::{FormatFlags, TextOrJson};
+use crate::flags::{FormatFlags, TextJsonOrHtml};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   opsheet inspect model.bin --tensors
   opsheet inspect --recursive models/ --json
   opsheet inspect model.onnx --against rten,tract-onnx,wonnx@0.5.1
+  opsheet inspect model.onnx --against rten --format html > verdict.html
   opsheet inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --against all")]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
 pub(crate) struct Args {
@@ -44,5 +45,5 @@ pub(crate) struct Args {
     #[arg(long, requires = "against")]
     strict: bool,
     #[command(flatten)]
-    format: FormatFlags<TextOrJson>,
+    format: FormatFlags<TextJsonOrHtml>,
 }

@@ -9,12 +9,13 @@ use opsheet_base::text::{count, printable};
 use opsheet_models::{Found, Report, Tensor};
 use opsheet_project::models;
 use opsheet_project::verdict::Judges;
+use opsheet_site::verdicts::Model;
 use opsheet_verdict::{ListedNode, Step, Verdict};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Args, text, verdicts};
-use crate::flags::TextOrJson;
+use crate::flags::TextJsonOrHtml;
 use crate::{Outcome, console};
 
 /// How many reports are held at once.
@@ -51,6 +52,8 @@ struct Printer<'p> {
     wants_nodes: bool,
     outcome: Outcome,
     counts: Counts,
+    /// Those for the one page that is printed in the end.
+    models: Vec<Model>,
 }
 
 #[derive(Default)]
@@ -71,8 +74,14 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let judges = Judges::read(&words, args.source.as_deref())?;
 
     let wants_nodes = args.nodes || !judges.is_empty();
-    let mut printer =
-        Printer { args, judges, wants_nodes, outcome: Outcome::Success, counts: Counts::default() };
+    let mut printer = Printer {
+        args,
+        judges,
+        wants_nodes,
+        outcome: Outcome::Success,
+        counts: Counts::default(),
+        models: Vec::new(),
+    };
     let mut files = paths.into_iter().flat_map(|path| find(path, args.recursive));
     loop {
         let batch: Vec<_> = files.by_ref().take(BATCH).collect();
@@ -84,6 +93,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         for (found, report) in batch.iter().zip(reports) {
             printer.print(found, report)?;
         }
+    }
+
+    if !printer.models.is_empty() {
+        console::print(&opsheet_site::verdicts::page(&printer.models))?;
     }
 
     let Counts { sound, damaged, others, graphs } = printer.counts;
@@ -148,7 +161,7 @@ impl Printer<'_> {
         self.counts.damaged += 1;
         self.outcome = Outcome::Failure;
         console::report(error);
-        if self.args.format.get() == TextOrJson::Json {
+        if self.args.format.get() == TextJsonOrHtml::Json {
             console::print(&console::json_line(&Damaged {
                 path,
                 error: error.cause(),
@@ -184,7 +197,16 @@ impl Printer<'_> {
         let gap = if self.counts.sound > 0 { "\n" } else { "" };
         self.counts.sound += 1;
         self.counts.graphs += usize::from(report.graph.is_some());
-        if self.args.format.get() == TextOrJson::Text {
+        if self.args.format.get() == TextJsonOrHtml::Html {
+            let facts = text::render(&report, &nodes, self.args.tensors);
+            self.models.push(Model {
+                path: path.to_owned(),
+                facts,
+                answers: verdicts.all.iter().map(verdicts::answer).collect(),
+            });
+            return Ok(String::new());
+        }
+        if self.args.format.get() == TextJsonOrHtml::Text {
             let facts = text::render(&report, &nodes, self.args.tensors);
             let verdicts =
                 report.graph.as_ref().map(|graph| verdicts::render(graph, &verdicts.all)).unwrap_or_default();

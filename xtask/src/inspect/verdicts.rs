@@ -1,10 +1,11 @@
-//! Verdicts for a terminal.
+//! Verdicts for a terminal, and for a page.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use opsheet_base::text::{count, printable};
 use opsheet_models::Graph;
+use opsheet_site::{Tone, verdicts as html};
 use opsheet_verdict::{Fallback, Finding, Outcome, Verdict};
 
 use super::text::{Page, wrapped};
@@ -18,6 +19,48 @@ pub(super) fn render(graph: &Graph, verdicts: &[Verdict]) -> String {
         add_verdict(&mut page, verdict, verdicts);
     }
     page.text
+}
+
+/// A verdict as a page has it.
+pub(super) fn answer(verdict: &Verdict) -> html::Answer {
+    let lists = [
+        (refusal(verdict), Tone::Bad, &verdict.refused),
+        ("ignored", Tone::Warn, &verdict.ignored),
+        ("unchecked", Tone::Warn, &joined(&verdict.unchecked)),
+    ];
+    let mut findings = Vec::new();
+    for (word, tone, list) in lists {
+        for finding in list {
+            let Finding { operator, reason, .. } = finding.clone();
+            findings.push(html::Finding { word, tone, operator, reason, details: details(finding) });
+        }
+    }
+
+    let mut remarks = Vec::from_iter(verdict.fallback.map(placement));
+    if verdict.outcome == Outcome::Accepted {
+        remarks.push("No known limit applies.".to_owned());
+    }
+    remarks.extend(verdict.notes.iter().map(|note| format!("Note: {note}.")));
+
+    let tone = match verdict.outcome {
+        Outcome::Accepted => Tone::Good,
+        Outcome::Unsure | Outcome::Partial => Tone::Warn,
+        Outcome::Refused => Tone::Bad,
+    };
+    html::Answer { runtime: name(verdict), word: verdict.outcome.to_string(), tone, remarks, findings }
+}
+
+/// The runtime, with its release.
+fn name(verdict: &Verdict) -> String {
+    match &verdict.release {
+        Some(release) if release.starts_with(&verdict.runtime) => release.clone(),
+        Some(release) if release.starts_with("Version ") => release.replacen("Version", &verdict.runtime, 1),
+        _ => verdict.runtime.clone(),
+    }
+}
+
+fn refusal(verdict: &Verdict) -> &'static str {
+    if verdict.fallback.is_some() { "falls back" } else { "refused" }
 }
 
 /// A column for each runtime, and a row for each operator that some runtime doesn't accept.
@@ -55,15 +98,10 @@ fn cell(verdict: &Verdict, operator: &str, outcome: Option<&Outcome>) -> String 
 
 fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
     let meaning = if verdict.outcome == Outcome::Accepted { " (no known limit applies)" } else { "" };
-    let name = verdict
-        .release
-        .as_ref()
-        .filter(|release| release.starts_with(&verdict.runtime))
-        .unwrap_or(&verdict.runtime);
-    let _ = writeln!(page.text, "\n  Against {}: {}{meaning}", printable(name), verdict.outcome);
+
+    let _ = writeln!(page.text, "\n  Against {}: {}{meaning}", printable(&name(verdict)), verdict.outcome);
 
     page.row("placement", verdict.fallback.map(placement));
-    let refusal = if verdict.fallback.is_some() { "falls back" } else { "refused" };
 
     let missing =
         verdict.refused.iter().filter(|finding| verdict.missing.contains(&finding.operator)).map(|finding| {
@@ -74,7 +112,7 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
 
     let refused = verdict.refused.iter().filter(|finding| !verdict.missing.contains(&finding.operator));
     for finding in refused {
-        page.row(refusal, lines(finding));
+        page.row(refusal(verdict), lines(finding));
     }
     for finding in &verdict.ignored {
         page.row("ignored", lines(finding));
@@ -120,6 +158,11 @@ fn joined(findings: &[Finding]) -> Vec<Finding> {
 
 fn lines(finding: &Finding) -> Vec<String> {
     let mut lines = vec![format!("{}: {}", finding.operator, finding.reason)];
+    lines.extend(details(finding).iter().map(|line| format!("  {line}")));
+    lines
+}
+
+fn details(finding: &Finding) -> Vec<String> {
     let mut nodes = match (&finding.node, finding.count) {
         (Some(node), 1) => format!("node: {node}"),
         (Some(node), count) => format!("nodes: {node} and {} more", count - 1),
@@ -129,15 +172,12 @@ fn lines(finding: &Finding) -> Vec<String> {
         let _ = write!(nodes, ", where {found}");
     }
 
-    let details = [Some(nodes), finding.accepted.as_ref().map(|accepted| format!("accepted: {accepted}"))]
-        .into_iter()
-        .flatten();
-    let details = details
-        .chain(finding.depends_on.iter().map(|topic| format!("depends on: {topic}")))
-        .chain(finding.remedy.iter().map(|remedy| format!("remedy: {remedy}")))
-        .chain(finding.place.iter().map(|place| format!("source: {}:{}", place.file, place.line)));
-    lines.extend(details.map(|line| format!("  {line}")));
-    lines
+    let mut details = vec![nodes];
+    details.extend(finding.accepted.iter().map(|accepted| format!("accepted: {accepted}")));
+    details.extend(finding.depends_on.iter().map(|topic| format!("depends on: {topic}")));
+    details.extend(finding.remedy.iter().map(|remedy| format!("remedy: {remedy}")));
+    details.extend(finding.place.iter().map(|place| format!("source: {}:{}", place.file, place.line)));
+    details
 }
 
 /// Which runtimes take a model that one refuses.

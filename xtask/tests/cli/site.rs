@@ -18,7 +18,8 @@ fn only_the_pages_of_an_earlier_run_are_replaced_or_removed() {
         .run("site ops/ops.toml")
         .exits(0)
         .says(&["open target/site/index.html"]);
-    let all = ["index.html", "mine.html", "operators-2.html", "operators.html", "runtimes.html"];
+    let all =
+        ["index.html", "mine.html", "operators-operator-matrix.html", "operators.html", "runtimes.html"];
     assert_eq!(pages(&project), all);
     project.run("site").exits(0);
     assert_eq!(pages(&project), [all[0], all[1], all[3]]);
@@ -68,7 +69,7 @@ fn a_cell_leads_to_the_operator_that_limits_it() {
     let source = crate::SOURCE.replace("\"Pad\"", "\"ZeroPad\"");
     let registry = format!("standard = 'onnx'\n{}{alike}", crate::REGISTRY);
     project.write("src/lib.rs", source).write("ops/ops.toml", registry).run("site").exits(0);
-    assert!(project.read("target/site/runtimes.html").contains("operators.html#ZeroPad\">limited"));
+    crate::has_all(&project.read("target/site/runtimes.html"), &["operators.html#ZeroPad\"", "only zeros"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The nodes that meet a message, as plain data.
 
+mod shown;
 mod written;
 
 use opsheet_engine::{Cube, Set, Term};

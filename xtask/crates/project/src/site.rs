@@ -9,7 +9,7 @@ use opsheet_base::diagnostic::Kind;
 use opsheet_base::generated::{self, Output, Overwrite, Part};
 use opsheet_base::{Diagnostic, Error, Result, atomic, causes, files, paths, text};
 use opsheet_bench::history::History;
-use opsheet_site::{Datasets, SOURCE_FOLDER, Site, is_page_name, is_site_page};
+use opsheet_site::{Datasets, SOURCE_FOLDER, Site, is_page_named, is_site_page};
 
 use crate::Project;
 use crate::bench::Benchmarks;
@@ -94,12 +94,17 @@ fn runtimes(
         // A registry file is known by its title, and not by its path.
         let title = analysis.matrix.title.trim_start_matches("Operators of ").trim_end_matches(" operators");
         let name = if is_recipe { runtime.name } else { title.to_owned() };
-        Ok(opsheet_site::Runtime { name, files: links.of(&analysis), matrix: analysis.matrix })
+        Ok(opsheet_site::Runtime {
+            name,
+            is_of_project: false,
+            files: links.of(&analysis),
+            matrix: analysis.matrix,
+        })
     };
 
     let mut all = Vec::new();
     for runtime in project.runtimes()? {
-        all.push(read(runtime, false)?);
+        all.push(opsheet_site::Runtime { is_of_project: true, ..read(runtime, false)? });
     }
     // Pages of one title would be told apart by nothing.
     for position in 0..all.len() {
@@ -137,9 +142,9 @@ fn remove_outdated(folder: &Path, is_current: impl Fn(&str) -> bool) -> Result<(
 
     for path in candidates {
         let name = paths::relative(&path, folder);
-        if is_page_name(&name)
+        if paths::has_extension(&path, "html")
             && !is_current(&name)
-            && text::read(&path).is_ok_and(|page| is_site_page(&page))
+            && text::read(&path).is_ok_and(|page| is_page_named(&name, &page))
         {
             fs::remove_file(&path).map_err(|error| {
                 Error::new(format_args!("can't remove the outdated page: {error}")).in_file(&path)

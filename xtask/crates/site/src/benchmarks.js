@@ -1,4 +1,3 @@
-"use strict";
 // Every name and message enters the page as a text node.
 const { points, metrics, overall, costs } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
@@ -11,7 +10,17 @@ const verdicts = points.map((point) => new Map([
 const changeColumns = [
   ["Metric", "", ([, cells]) => link(cells[4])],
   ["Change", "number", ([kind, cells]) => make("b", { class: kind }, cells[0])],
-  ...["Old", "New", "Confidence"].map((title, at) => [title, "number wide", ([, cells]) => cells[at + 1]]),
+  ...["Old", "New", "Confidence"].map((title, at) => [title, "number", ([, cells]) => cells[at + 1]]),
+];
+// Each figure's title, the end of its metrics' names, and its unit.
+const figures = [
+  ["CPU", "task-clock", "s"],
+  ["Wall", "wall-clock", "s"],
+  ["Self", "self-wall-clock", "s"],
+  ["Instructions", "instructions", ""],
+  ["Memory", "maxrss", "B"],
+  ["Size", "bytes", "B"],
+  ["Copies", "copies", ""],
 ];
 let words = [];
 let chosen;
@@ -19,7 +28,7 @@ let chosen;
 function draw() {
   words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
   const shown = ranked.filter(([name]) => matches(name));
-  if (!shown.includes(chosen)) chosen = shown[0];
+  chosen ??= shown[0];
   drawOverall();
   drawChanges();
   drawChart();
@@ -27,7 +36,7 @@ function draw() {
     ["Metric", "", ([name]) => link(name)],
     ["Trend", "short wide", sparkline],
     ["Latest", "number", ([, unit, values]) => amount(mainLine(values).at(-1)[1], unit)],
-    ["Since first", "number wide", ([, , values]) => ratio(mainLine(values))],
+    ["Since first", "number", ([, , values]) => ratio(mainLine(values))],
   ], shown));
   drawCosts();
 }
@@ -74,7 +83,8 @@ function drawChanges() {
   const changed = points.filter((point) => point.baseline !== null).reverse().map((point) => [point, changesOf(point)]).filter(([point, rows]) => rows.length || point === last);
   const panel = ([point, rows], at) => {
     const worse = rows.filter(([kind]) => kind === "bad").length;
-    const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : "no step found";
+    const nothing = point.regressions.length + point.improvements.length ? "No change matches the filter" : "no step found";
+    const verdict = rows.length ? `${count(worse, "regression")}, ${count(rows.length - worse, "improvement")}` : nothing;
     return make("details", { class: "panel", ...(at < 2 && { open: "" }) },
       make("summary", {}, make("b", { class: "name" }, place(point)), " ", blamed(point), make("span", { class: "dim" }, ` — ${verdict}`)),
       point.main || point.dirty ? "" : make("p", { class: "dim" }, "This commit is on another branch."),
@@ -115,19 +125,28 @@ function drawChart() {
   for (const [at, , min, max] of values) svg.append(shape("line", { class: "range", x1: x(at), x2: x(at), y1: y(min), y2: y(max) }));
   svg.append(shape("polyline", { class: "line", points: mainLine(values).map(([at, median]) => `${x(at)},${y(median)}`).join(" ") }));
   const steps = [];
+  const descriptions = [];
   for (const [at, median, min, max] of values) {
     const [kind, change] = verdicts[at].get(name) ?? [];
     const told = `${points[at].label} ${subject(points[at])}\n${amount(median, unit)} (${amount(min, unit)} to ${amount(max, unit)})`;
     svg.append(shape("circle", { class: `${kind ?? ""} ${points[at].main ? "" : "aside"}`, cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, told)));
+    descriptions.push([x(at), told.replace("\n", ": ")]);
     if (kind) steps.unshift(make("p", {}, make("b", { class: kind }, change), " at ", make("span", { class: "name" }, place(points[at])), " ", blamed(points[at])));
   }
+
+  // A finger can't hover, and misses a small dot.
+  const readout = make("output", { "aria-live": "polite" }, "Tap or click a point for its value.");
+  svg.onclick = (event) => {
+    const distance = ([position]) => Math.abs(position - (event.clientX - svg.getBoundingClientRect().left));
+    readout.value = descriptions.reduce((nearest, other) => distance(other) < distance(nearest) ? other : nearest)[1];
+  };
+
   const list = make("div");
-  byId("chart").replaceChildren(make("h3", { class: "name" }, name), svg,
+  byId("chart").replaceChildren(make("h3", { class: "name" }, name), svg, make("p", {}, readout),
     make("p", { class: "dim" }, "Medians by commit. A band spans the repeats, and a large dot is a step. A ring is on another branch, or uncommitted."), list, growing(list, steps, (step) => step, 3));
 }
 
 function drawCosts() {
-  const figures = [["CPU", "task-clock", "s"], ["Wall", "wall-clock", "s"], ["Self", "self-wall-clock", "s"], ["Instructions", "instructions", ""], ["Memory", "maxrss", "B"], ["Size", "bytes", "B"], ["Copies", "copies", ""]];
   const sections = [
     ["Costliest modules", "Module", costs.modules, ""],
     words.length && phases.length
@@ -148,8 +167,8 @@ function drawCosts() {
     return make("section", {}, make("h2", {}, title), make("p", { class: "dim" }, `At each benchmark's newest commit.${remark}`), table([
       [noun, "", (row) => link(`${row.name}//${main === "bytes" ? "bytes .ll" : main}`, row.name)],
       ["", "short wide", bar],
-      ...present.map(([title, key, unit], at) => [title, at ? "number wide" : "number", (row) => key in row ? amount(row[key], unit) : ""]),
-    ], rows.filter((row) => matches(row.name))));
+      ...present.map(([title, key, unit]) => [title, "number", (row) => key in row ? amount(row[key], unit) : ""]),
+    ], rows.filter((row) => present.some(([, key]) => key in row && matches(`${row.name}//${key}`)))));
   }));
 }
 
@@ -159,7 +178,7 @@ function table(columns, rows) {
   const body = make("tbody");
   const row = (item) => make("tr", {}, ...columns.map(([, kind, cell]) => make("td", { class: kind }, cell(item))));
   const head = make("thead", {}, make("tr", {}, ...columns.map(([title, kind]) => make("th", { class: kind, scope: "col" }, title))));
-  return make("div", {}, make("div", { class: "scroll" }, make("table", {}, head, body)), growing(body, rows, row, 10));
+  return make("div", {}, make("div", { class: "scroll", tabindex: "0" }, make("table", {}, head, body)), growing(body, rows, row, 10));
 }
 
 // Shows the first items, and returns the button for more.
@@ -182,6 +201,7 @@ function link(name, text = name) {
   button.onclick = () => {
     chosen = byName.get(name);
     drawChart();
+    remember();
     byId("chart").scrollIntoView({ block: "center" });
     byId("chart").focus({ preventScroll: true });
   };
@@ -227,8 +247,24 @@ function visible(text) {
   return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
 }
 
+// A metric also goes by the title of its figure, and by what the page shows for it.
 function matches(name) {
-  return !words.length || words.every((word) => name.toLowerCase().includes(word));
+  const figure = name.split("//")[1] ?? "";
+  const titles = figures.filter(([, key]) => figure.includes(key)).map(([title]) => title);
+  const text = [name, visible(name), ...titles].join(" ").toLowerCase();
+  return words.every((word) => text.includes(word));
+}
+
+// The address keeps the filter and the chart, so that both can be shared.
+function remember() {
+  history.replaceState(null, "", `#${new URLSearchParams({ filter: byId("filter").value, chart: chosen?.[0] ?? "" })}`);
+}
+
+function restore() {
+  const stored = new URLSearchParams(location.hash.slice(1));
+  byId("filter").value = stored.get("filter") ?? "";
+  chosen = byName.get(stored.get("chart"));
+  draw();
 }
 
 function count(number, noun) {
@@ -265,13 +301,14 @@ byId("points").append(table([
   ["Commit", "short", (point) => make("code", {}, visible(point.label))],
   ["Subject", "", subject],
   ["Date", "short", (point) => point.time?.slice(0, 10) ?? ""],
-  ["Machine and compilers", "dim wide", (point) => [point.machine, ...point.compilers].filter(Boolean).join(" · ")],
-  ["Repeats", "number wide", (point) => String(point.repeats)],
+  ["Machine and compilers", "dim", (point) => [point.machine, ...point.compilers].filter(Boolean).join(" · ")],
+  ["Repeats", "number", (point) => String(point.repeats)],
 ], [...points].reverse()));
-byId("filter").value = new URLSearchParams(location.hash.slice(1)).get("filter") ?? "";
 byId("filter").oninput = () => {
-  history.replaceState(null, "", `#${new URLSearchParams({ filter: byId("filter").value })}`);
+  chosen = undefined;
   draw();
+  remember();
 };
 window.onresize = drawChart;
-draw();
+window.onhashchange = restore;
+restore();

@@ -14,7 +14,7 @@ pub(crate) fn page(history: &History) -> Page {
             noscript { p.warn { "This page draws its tables with JavaScript." } }
         }
         div.toolbar {
-            input type="search" id="filter" aria-label="Filter by name" placeholder="Filter by words in a name";
+            input type="search" id="filter" aria-label="Filter by name" autocomplete="off" placeholder="Filter by words in a name (press /)";
         }
         main {
             section #overall {

@@ -39,7 +39,8 @@ fn section(Datasets { registry, lock, states }: &Datasets<'_>, filters: &mut Fil
             (paragraph(settings.description.as_deref()))
             p.dim {
                 "Lengths are in tokens of " span.name { (printable(&settings.tokenizer)) }
-                ", with the chat template for chats. Each bar is for twice the lengths of the one before."
+                ", with the chat template for chats. The number after ± is the standard deviation, and p90 is the length that "
+                "90% of the rows stay within. Each bar is for twice the lengths of the one before."
             }
             div.cards {
                 @for (dataset, state) in registry.datasets.iter().zip(states) {
@@ -93,8 +94,8 @@ fn figures(entry: &Entry) -> Markup {
     let Statistics { total, mean, std, min, max, p50, p90, p99 } = entry.tokens;
     let mut pairs = vec![
         ("Rows", grouped(entry.size())),
-        ("Tokens", grouped(total)),
-        ("Mean", format!("{mean:.1} ± {std:.1}")),
+        ("Tokens in all", grouped(total)),
+        ("Tokens a row", format!("{mean:.1} ± {std:.1}")),
         ("Median", grouped(p50)),
         ("p90", grouped(p90)),
         ("p99", grouped(p99)),
@@ -115,7 +116,7 @@ fn carried(Carried { rows, tokens, .. }: &Carried) -> Markup {
     html! {
         dl {
             @if let Some(rows) = *rows { div { dt { "Rows" } dd { (grouped(rows)) } } }
-            @if let Some(spread) = tokens { div { dt { "Tokens" } dd { (spread) } } }
+            @if let Some(spread) = tokens { div { dt { "Tokens a row" } dd { (spread) } } }
         }
     }
 }
@@ -125,7 +126,7 @@ fn histogram(bins: &[u64]) -> Markup {
     let most = u128::from(bins.iter().copied().max().unwrap_or_default().max(1));
     html! {
         table.histogram {
-            thead { tr { th.number scope="col" { "Tokens" } td {} th.number scope="col" { "Rows" } } }
+            thead { tr { th.number scope="col" { "Length" } td {} th.number scope="col" { "Rows" } } }
             tbody {
                 @for (position, &rows) in bins.iter().enumerate().skip_while(|(_, rows)| **rows == 0) {
                     @let (first, last) = bin(position).into_inner();

@@ -50,7 +50,7 @@ impl Filters {
             self.filters.iter().filter(|filter| filter.counts.values().any(|&count| count < self.items));
         let body = html! {
             header { h1 { (printable(title)) } (header) }
-            form.toolbar.filters role="search" hidden {
+            form.toolbar.filters role="search" autocomplete="off" hidden {
                 input type="search" name="search" aria-label="Search" placeholder="Search (press /)";
                 @for filter in useful {
                     select name=(filter.name.to_lowercase()) aria-label=(filter.name) {
@@ -62,7 +62,10 @@ impl Filters {
                 }
                 output.dim aria-live="polite" data-noun=(noun) {}
             }
-            main { (main) }
+            main.items {
+                p #nothing hidden { "Nothing on this page matches the search and the filters." }
+                (main)
+            }
         };
         let mut content = Content::new(title, body);
         content.script = Some(include_str!("filter.js"));

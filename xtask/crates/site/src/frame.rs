@@ -16,15 +16,18 @@ pub(crate) struct Content {
     body: Markup,
     /// What the script finds in the element `data`.
     pub(crate) json: Option<String>,
-    /// The program's own.
+    /// The program's own, for a page with a toolbar.
     pub(crate) script: Option<&'static str>,
 }
 
 /// The colour of a badge or a share.
 #[derive(Clone, Copy)]
-pub(crate) enum Tone {
+pub enum Tone {
+    /// Green.
     Good,
+    /// Yellow.
     Warn,
+    /// Red.
     Bad,
 }
 
@@ -35,6 +38,10 @@ impl Content {
 }
 
 impl Tone {
+    pub(crate) fn badge(self, word: &str) -> Markup {
+        html! { span class={ "badge " (self.class()) } { (word) } }
+    }
+
     pub(crate) fn class(self) -> &'static str {
         match self {
             Self::Good => "good",
@@ -69,7 +76,7 @@ pub(crate) fn page(content: &Content, navigation: &Markup) -> String {
                     script type="application/json" id="data" { (PreEscaped(json.replace('<', "\\u003c"))) }
                 }
                 @if let Some(script) = content.script {
-                    script { (PreEscaped(script)) }
+                    script { (PreEscaped(include_str!("toolbar.js"))) (PreEscaped(script)) }
                 }
             }
         }
@@ -96,6 +103,20 @@ pub(crate) fn shares(parts: &[(Tone, &str, usize)]) -> Markup {
                 @if position > 0 { " · " }
                 span class=(tone.class()) { (number) " " (word) }
             }
+        }
+    }
+}
+
+/// Shows what is between pairs of backticks as code.
+pub(crate) fn sentence(text: &str) -> Markup {
+    let text = printable(text);
+    let parts: Vec<_> = text.split('`').collect();
+    if parts.len() % 2 == 0 {
+        return html! { (text) };
+    }
+    html! {
+        @for (position, part) in parts.into_iter().enumerate() {
+            @if position % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
 }

@@ -6,9 +6,11 @@ mod benchmarks;
 mod datasets;
 mod filters;
 mod frame;
+mod messages;
 mod operators;
 mod runtimes;
 mod sources;
+pub mod verdicts;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +22,7 @@ use opsheet_datasets::registry::Registry;
 use opsheet_ops::Matrix;
 
 use frame::Content;
-pub use frame::is_page;
+pub use frame::{Tone, is_page};
 pub use sources::{SOURCE_FOLDER, encode_path};
 
 /// All that a site shows.
@@ -39,6 +41,8 @@ pub struct Site<'s> {
 pub struct Runtime {
     /// Its name in the navigation.
     pub name: String,
+    /// Whether it is one of the project's own, and not there for comparison.
+    pub is_of_project: bool,
     /// Its operators.
     pub matrix: Matrix,
     /// The files that it names, by those names.
@@ -107,7 +111,7 @@ impl Site<'_> {
         for position in 0..self.runtimes.len() {
             pages.push(operators::page(&self.runtimes, position, &mut copies));
         }
-        pages.extend(runtimes::page(&self.runtimes));
+        pages.extend(runtimes::page(&self.runtimes, &mut copies));
         pages.extend(datasets::page(&self.datasets));
         pages.extend(self.history.as_ref().map(benchmarks::page));
 
@@ -161,13 +165,12 @@ pub fn is_site_page(text: &str) -> bool {
     is_page(text) && text.contains(NAVIGATION)
 }
 
-/// Whether a site could have a page of this name. A copy that someone keeps under another is theirs.
-pub fn is_page_name(name: &str) -> bool {
-    let Some(stem) = name.strip_suffix(".html") else { return false };
-    let is_number = |text: &str| text.parse::<usize>().is_ok();
-    match (stem.split_once('/'), stem.split_once('-')) {
-        (Some((_, copy)), _) => copy.split_once('-').is_some_and(|(number, _)| is_number(number)),
-        (None, Some((first, number))) => first == "operators" && is_number(number),
-        (None, None) => ["operators", "runtimes", "datasets", "benchmarks"].contains(&stem),
-    }
+/// Whether a site wrote a page under this name. A copy that someone keeps under another is theirs.
+pub fn is_page_named(name: &str, text: &str) -> bool {
+    let is_copy_of_source = name
+        .strip_prefix(SOURCE_FOLDER)
+        .and_then(|rest| rest.strip_prefix('/')?.split_once('-'))
+        .is_some_and(|(number, _)| number.parse::<usize>().is_ok());
+    is_site_page(text)
+        && (is_copy_of_source || text.contains(&format!("href=\"{name}\" aria-current=\"page\"")))
 }

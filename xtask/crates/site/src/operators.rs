@@ -2,12 +2,15 @@
 
 use maud::{Markup, html};
 use opsheet_base::text::{count, printable};
-use opsheet_ops::{Coverage, Kind, Matrix, Message, Operator, Section, Status};
+use opsheet_ops::{Coverage, Matrix, Operator, Section, Status};
 
 use crate::filters::Filters;
 use crate::frame::{Tone, paragraph, shares};
+use crate::messages::Messages;
 use crate::sources::{Copies, encode_path};
 use crate::{Page, Runtime};
+
+const MAX_STEM_BYTES: usize = 64;
 
 /// What the rows of one page share.
 struct Rows<'r, 'c> {
@@ -15,7 +18,7 @@ struct Rows<'r, 'c> {
     has_opsets: bool,
     has_types: bool,
     filters: Filters,
-    copies: &'r mut Copies<'c>,
+    messages: Messages<'r, 'c>,
 }
 
 /// The page of the runtime at a position.
@@ -24,7 +27,13 @@ pub(crate) fn page<'c>(runtimes: &'c [Runtime], position: usize, copies: &mut Co
     let matrix = &runtime.matrix;
     let has_opsets = matrix.operators.iter().any(|operator| operator.opsets.is_some());
     let has_types = matrix.operators.iter().any(|operator| operator.types.is_some());
-    let mut rows = Rows { runtime, has_opsets, has_types, filters: Filters::default(), copies };
+    let mut rows = Rows {
+        runtime,
+        has_opsets,
+        has_types,
+        filters: Filters::default(),
+        messages: Messages { runtime, copies },
+    };
 
     let main = html! {
         @for section in &matrix.sections { (rows.section(section)) }
@@ -44,20 +53,38 @@ pub(crate) fn page<'c>(runtimes: &'c [Runtime], position: usize, copies: &mut Co
             p { "It computes " (pairs.join(", ")) "." }
         }
         p.dim {
-            "This page lists what the source"
-            @if let Some(release) = &matrix.release { " of " (printable(release)) }
-            " states. An empty cell is no promise that every model runs."
+            "This page lists what the source states. An empty cell is no promise that every model runs."
         }
     };
 
     let name = if runtimes.len() == 1 { "Operators" } else { &runtime.name };
     let content = rows.filters.content(&matrix.title, &header, "operator", &main);
-    Page { file: file_name(position), name: name.to_owned(), summary, content }
+    Page { file: file_name(runtimes, position), name: name.to_owned(), summary, content }
 }
 
-/// The page of the runtime at a position.
-pub(crate) fn file_name(position: usize) -> String {
-    if position == 0 { "operators.html".into() } else { format!("operators-{}.html", position + 1) }
+/// The page of the runtime at a position. It is named after the runtime, so that its address outlasts a change of the others.
+pub(crate) fn file_name(runtimes: &[Runtime], position: usize) -> String {
+    if position == 0 && runtimes[0].is_of_project {
+        return "operators.html".into();
+    }
+
+    let stem = |runtime: &Runtime| {
+        let words =
+            runtime.name.split(|character: char| !character.is_ascii_alphanumeric() && character != '.');
+        let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
+        stem.truncate(MAX_STEM_BYTES);
+        stem
+    };
+    let wanted = stem(&runtimes[position]);
+    match runtimes[..position]
+        .iter()
+        .skip(usize::from(runtimes[0].is_of_project))
+        .filter(|other| stem(other) == wanted)
+        .count()
+    {
+        0 => format!("operators-{wanted}.html"),
+        earlier => format!("operators-{wanted}_{}.html", earlier + 1),
+    }
 }
 
 /// The name of an operator's row in an address.
@@ -95,6 +122,10 @@ impl Rows<'_, '_> {
         let mut values = vec![("Status", operator.status.to_string()), ("Section", operator.section.clone())];
         values.extend(operator.domain.iter().map(|domain| ("Domain", domain.clone())));
         values.extend(operator.features.iter().map(|feature| ("Feature", feature.clone())));
+        values.extend(operator.types.iter().flatten().map(|name| ("Type", name.clone())));
+        values.extend(
+            operator.limitations.iter().filter_map(|message| Some(("Ignores", message.ignored.clone()?))),
+        );
 
         let mut remarks: Vec<_> = operator.standard_name.iter().map(|name| format!("for {name}")).collect();
         if operator.domain != matrix.domain {
@@ -105,7 +136,8 @@ impl Rows<'_, '_> {
         remarks.extend(operator.columns.iter().map(|(title, cell)| format!("{title}: {cell}")));
 
         let file = operator.file.as_ref().and_then(|file| self.runtime.files.get(file));
-        let address = file.zip(operator.line).and_then(|(file, line)| self.copies.address(file, line));
+        let address =
+            file.zip(operator.line).and_then(|(file, line)| self.messages.copies.address(file, line));
         html! {
             tr id=(anchor(operator)) data-item=(self.filters.item(values)) {
                 th scope="row" {
@@ -119,73 +151,30 @@ impl Rows<'_, '_> {
                     @for remark in remarks { " " small { (printable(&remark)) } }
                     @if let Some(link) = &operator.link { " " small { a href=(link) { "specification" } } }
                 }
-                td.short { span class={ "badge " (tone(operator.status).class()) } { (operator.status) } }
+                td.short { (tone(operator.status).badge(&operator.status.to_string())) }
                 @if self.has_opsets {
                     td.short data-label="Opsets" { @if let Some(opsets) = operator.opsets { (opsets) } }
                 }
                 @if self.has_types {
                     @if let Some(types) = &operator.types { td data-label="Types" { (types.join(", ")) } } @else { td {} }
                 }
-                td.long { (self.limitations(operator)) }
-            }
-        }
-    }
-
-    fn limitations(&mut self, operator: &Operator) -> Markup {
-        let messages: Vec<_> = operator.limitations.iter().chain(&operator.other_messages).collect();
-        let is_same = |first: &&Message, second: &&Message| {
-            first.kind == second.kind && first.to_string() == second.to_string()
-        };
-        let mut items: Vec<_> = messages.chunk_by(is_same).map(|checks| self.message(checks)).collect();
-        if operator.incomplete {
-            items.push(html! { strong { "Incomplete: not all of its code could be read." } });
-        }
-        items.extend(operator.notes.iter().map(|note| html! { span.dim { "Note: " (sentence(note)) } }));
-
-        let shared = self.runtime.matrix.shared_by(operator).count();
-        if shared > 0 {
-            items.push(html! { a.place href="#shared-messages" { (count(shared, "shared message")) } });
-        }
-        html! { @if !items.is_empty() { ul { @for item in items { li { (item) } } } } }
-    }
-
-    /// The sentence that some checks come to, with the place of each.
-    fn message(&mut self, checks: &[&Message]) -> Markup {
-        let first = checks[0];
-        html! {
-            @if first.kind != Kind::Limitation { span.dim { (first.kind) ":" } " " }
-            bdi { (sentence(&first.to_string())) }
-            @for check in checks { (self.place(check)) }
-        }
-    }
-
-    /// A message from a built-in recipe has none.
-    fn place(&mut self, message: &Message) -> Markup {
-        html! {
-            @if let Some(file) = self.runtime.files.get(&message.file) {
-                " "
-                @let name = printable(&file.name);
-                @if let Some(address) = self.copies.address(file, message.line) {
-                    a.place href=(address) title=(name) { (name.rsplit('/').next().unwrap_or(&name)) ":" (message.line) }
-                } @else {
-                    span.place.dim { (name) ":" (message.line) }
-                }
+                td.long { (self.messages.of(operator)) }
             }
         }
     }
 
     fn shared(&mut self) -> Markup {
         html! {
-            section #shared-messages {
+            section #shared-messages data-group {
                 h2 { "Shared messages" }
                 ul {
                     @for entry in &self.runtime.matrix.shared {
                         @let names: Vec<_> = entry.operators.iter().map(|operator| &*operator.name).collect();
-                        li {
-                            (self.message(&[&entry.message]))
-                            details {
+                        li data-aside {
+                            (self.messages.message(&[&entry.message]))
+                            details.shared {
                                 summary.dim { (count(names.len(), "operator")) }
-                                p.name { (printable(&names.join(", "))) }
+                                p { code { (printable(&names.join(", "))) } }
                             }
                         }
                     }
@@ -195,29 +184,15 @@ impl Rows<'_, '_> {
     }
 }
 
-/// Shows what is between pairs of backticks as code.
-fn sentence(text: &str) -> Markup {
-    let text = printable(text);
-    let parts: Vec<_> = text.split('`').collect();
-    if parts.len() % 2 == 0 {
-        return html! { (text) };
-    }
-    html! {
-        @for (position, part) in parts.into_iter().enumerate() {
-            @if position % 2 == 1 { code { (part) } } @else { (part) }
-        }
-    }
-}
-
 fn missing(coverage: &Coverage) -> Markup {
     html! {
         @for domain in coverage.domains.iter().filter(|domain| !domain.missing.is_empty()) {
-            section data-aside {
+            section.missing data-group {
                 h2 {
                     "Missing from " (printable(&coverage.standard))
                     @if let Some(name) = &domain.domain { " (" (printable(name)) ")" }
                 }
-                p.name { (printable(&domain.missing.join(", "))) }
+                p { @for name in &domain.missing { span.name data-aside { (printable(name)) } " " } }
             }
         }
     }
@@ -228,6 +203,7 @@ fn summary(matrix: &Matrix) -> Markup {
         (tone(status), word, matrix.operators.iter().filter(|operator| operator.status == status).count())
     };
     html! {
+        (release(matrix))
         (shares(&[share(Status::Supported, "supported"), share(Status::Limited, "limited"), share(Status::Stub, "only a stub")]))
         @if let Some(coverage) = &matrix.coverage {
             @if let Some(first) = coverage.domains.first() {
@@ -239,6 +215,11 @@ fn summary(matrix: &Matrix) -> Markup {
             }
         }
     }
+}
+
+/// The version that a page describes.
+pub(crate) fn release(matrix: &Matrix) -> Markup {
+    html! { p.dim.release { (printable(matrix.release.as_deref().unwrap_or("The source states no version."))) } }
 }
 
 fn tone(status: Status) -> Tone {

@@ -1,27 +1,30 @@
-//! Runtimes side by side. A cell leads to the operator's row on its runtime's page.
+//! Runtimes side by side. A cell unfolds to the operator's types and limitations.
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 use opsheet_base::text::{count, printable};
+use opsheet_ops::Operator;
 use opsheet_ops::internal::{Comparison, Row, Support};
-use opsheet_ops::{Operator, Status};
 
 use crate::filters::Filters;
 use crate::frame::{Tone, shares};
-use crate::operators::{anchor, file_name};
+use crate::messages::Messages;
+use crate::operators::{anchor, file_name, release};
+use crate::sources::Copies;
 use crate::{Page, Runtime};
 
 /// What the rows share.
-struct Rows<'r> {
+struct Rows<'m, 'r> {
     runtimes: &'r [Runtime],
     /// The operators by their runtime's position and their name in the standard.
     operators: BTreeMap<(usize, &'r str), Vec<&'r Operator>>,
     filters: Filters,
+    copies: &'m mut Copies<'r>,
 }
 
 /// One runtime alone has such a page if it has a standard.
-pub(crate) fn page(runtimes: &[Runtime]) -> Option<Page> {
+pub(crate) fn page<'r>(runtimes: &'r [Runtime], copies: &mut Copies<'r>) -> Option<Page> {
     if runtimes.len() < 2 && runtimes.iter().all(|runtime| runtime.matrix.coverage.is_none()) {
         return None;
     }
@@ -39,18 +42,27 @@ pub(crate) fn page(runtimes: &[Runtime]) -> Option<Page> {
         div.cards {
             @for (position, totals) in comparison.runtimes.iter().enumerate() {
                 div.panel {
-                    h2 { a href=(file_name(position)) { (printable(&runtimes[position].name)) } }
+                    @let runtime = &runtimes[position];
+                    h2 { a href=(file_name(runtimes, position)) { (printable(&runtime.name)) } }
+                    (release(&runtime.matrix))
                     (shares(&[
                         (Tone::Good, "supported", totals.supported),
                         (Tone::Warn, "limited", totals.limited),
                         (Tone::Bad, "missing", totals.missing),
                     ]))
+                    @let uncounted = runtime.matrix.operators.len().saturating_sub(totals.supported + totals.limited);
+                    @if uncounted > 0 {
+                        p.dim {
+                            "Its own page counts " (uncounted)
+                            " more: extensions, deprecated operators, stubs, or several for one row."
+                        }
+                    }
                 }
             }
         }
     };
 
-    let mut rows = Rows::new(runtimes);
+    let mut rows = Rows::new(runtimes, copies);
     let main = html! {
         (rows.section("Operators", &standard))
         (rows.section("Extensions and deprecated operators", &others))
@@ -59,15 +71,15 @@ pub(crate) fn page(runtimes: &[Runtime]) -> Option<Page> {
     Some(Page { file: "runtimes.html".into(), name: "Side by side".into(), summary, content })
 }
 
-impl<'r> Rows<'r> {
-    fn new(runtimes: &'r [Runtime]) -> Self {
+impl<'m, 'r> Rows<'m, 'r> {
+    fn new(runtimes: &'r [Runtime], copies: &'m mut Copies<'r>) -> Self {
         let mut operators = BTreeMap::<_, Vec<_>>::new();
         for (position, runtime) in runtimes.iter().enumerate() {
             for operator in &runtime.matrix.operators {
                 operators.entry((position, operator.name_in_standard())).or_default().push(operator);
             }
         }
-        Self { runtimes, operators, filters: Filters::default() }
+        Self { runtimes, operators, filters: Filters::default(), copies }
     }
 
     fn section(&mut self, title: &str, rows: &[&Row]) -> Markup {
@@ -75,7 +87,7 @@ impl<'r> Rows<'r> {
             @if !rows.is_empty() {
                 section data-group {
                     h2 { (title) }
-                    table.stacks {
+                    table.stacks.comparison {
                         thead { tr {
                             th.first scope="col" { "Operator" }
                             @for runtime in self.runtimes { th scope="col" { (printable(&runtime.name)) } }
@@ -109,13 +121,13 @@ impl<'r> Rows<'r> {
                     @if let Some(domain) = row.other_domain() { " " small { (printable(domain)) } }
                 }
                 @for (position, runtime) in self.runtimes.iter().enumerate() {
-                    td data-label=(printable(&runtime.name)) { (self.badge(row, position)) }
+                    td data-label=(printable(&runtime.name)) { (self.cell(row, position)) }
                 }
             }
         }
     }
 
-    fn badge(&self, row: &Row, position: usize) -> Markup {
+    fn cell(&mut self, row: &Row, position: usize) -> Markup {
         let support = row.support[position];
         let tone = match support {
             Support::Supported => Tone::Good,
@@ -123,17 +135,27 @@ impl<'r> Rows<'r> {
             Support::Missing => Tone::Bad,
         };
 
-        // One without a domain may belong to any row. Of several, one with limits says why the cell is limited.
-        let candidates = self.operators.get(&(position, &*row.name)).into_iter().flatten();
-        let operator = candidates.min_by_key(|operator| {
-            (operator.domain != row.domain, operator.domain.is_some(), operator.status == Status::Supported)
-        });
+        // One without a domain may belong to any row.
+        let candidates = self.operators.get(&(position, &*row.name)).map_or(&[][..], Vec::as_slice);
+        let distance = |operator: &Operator| (operator.domain != row.domain, operator.domain.is_some());
+        let nearest = candidates.iter().map(|operator| distance(operator)).min();
+        let operators = candidates.iter().filter(|operator| Some(distance(operator)) == nearest);
+        if support == Support::Missing {
+            return tone.badge(support.word());
+        }
+
+        let mut messages = Messages { runtime: &self.runtimes[position], copies: self.copies };
         html! {
-            @match operator {
-                Some(operator) if support != Support::Missing => {
-                    a class={ "badge " (tone.class()) } href={ (file_name(position)) "#" (anchor(operator)) } { (support.word()) }
+            details {
+                summary { (tone.badge(support.word())) }
+                @for operator in operators {
+                    p {
+                        a.place href={ (file_name(self.runtimes, position)) "#" (anchor(operator)) } { (printable(&operator.name)) }
+                        @if let Some(opsets) = operator.opsets { span.dim { ", opsets " (opsets) } }
+                        @if let Some(types) = &operator.types { span.dim { ": " (types.join(", ")) } }
+                    }
+                    (messages.of(operator))
                 }
-                _ => { span class={ "badge " (tone.class()) } { (support.word()) } }
             }
         }
     }
