@@ -43,7 +43,7 @@ fn schemas_and_tables_of_keys_are_those_of_the_types() {
 }
 
 fn page_with(root: &Path, marker: &str) -> PathBuf {
-    let mut pages = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let mut pages = fs::read_dir(root.join("docs/reference")).unwrap().map(|entry| entry.unwrap().path());
     let has_marker = |page: &PathBuf| {
         fs::read_to_string(page).is_ok_and(|text| text.contains(&format!("begin {marker} ")))
     };

@@ -114,7 +114,7 @@ fn a_python_project_of_version_1_keeps_its_rows_and_its_site() {
     project.run("bench --list").exits(0).prints(&["nothing"]);
     project.run("site").exits(0);
     crate::has_all(
-        &project.read("public/operators-stored.html"),
+        &project.read("public/operators-operator-matrix.html"),
         &[">Stored<", "example.com/p/__init__.py#L15"],
     );
 }

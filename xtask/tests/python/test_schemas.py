@@ -10,10 +10,10 @@ from jsonschema import Draft7Validator
 
 ROOT = Path(__file__).parents[3]
 FILES = {
-    "ops": ["ops/ops.toml", "xtask/crates/ops/recipes/*.toml", "docs/registry.md", "docs/python.md"],
-    "datasets": ["datasets/datasets.toml", "docs/dataset-registry.md"],
-    "bench": ["bench/bench.toml", "docs/benchmarks.md"],
-    "opsheet": [".opsheet.toml", "docs/project.md", "docs/api*.md", "docs/site.md"],
+    "ops": ["ops/ops.toml", "xtask/crates/ops/recipes/*.toml", "docs/reference/registry.md", "docs/reference/python.md"],
+    "datasets": ["datasets/datasets.toml", "docs/reference/dataset-registry.md"],
+    "bench": ["bench/bench.toml", "docs/reference/benchmarks.md"],
+    "opsheet": [".opsheet.toml", "docs/reference/project.md", "docs/reference/api*.md", "docs/reference/site.md"],
 }
 
 

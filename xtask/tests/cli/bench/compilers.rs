@@ -59,7 +59,7 @@ fn leanir_measures_a_real_lake_build() {
     project
         .write("lakefile.toml", package)
         .write("Demo.lean", "module\npublic def twice (n : Nat) := n + n\n");
-    let manual = include_str!("../../../../docs/wrappers.md");
+    let manual = include_str!("../../../../docs/reference/wrappers.md");
     let recipe = manual
         .split("```sh\n")
         .find(|block| block.contains("lake build"))

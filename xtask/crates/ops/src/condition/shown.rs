@@ -55,7 +55,8 @@ fn subject(term: &Term) -> String {
 }
 
 fn being(set: &Set) -> String {
-    let (verb, set) = if set.has_unlisted() { ("is not", set.complement()) } else { ("is", set.clone()) };
+    let is_denied = set.has_unlisted();
+let set = if is_denied { set.complement() } else { set.clone() };
     let ranges = set.ranges().into_iter().map(|range| match range {
         (Some(first), Some(last)) if first == last => first.to_string(),
         (Some(first), Some(last)) => format!("{first} to {last}"),
@@ -68,5 +69,10 @@ fn being(set: &Set) -> String {
         .iter()
         .map(|word| if *word == Word::Absent { "left out".to_owned() } else { word.to_string() });
 
-    format!("{verb} {}", ranges.chain(words).collect::<Vec<_>>().join(" or "))
+    let values: Vec<_> = ranges.chain(words).collect();
+    match (is_denied, values.len()) {
+        (false, _) => format!("is {}", values.join(" or ")),
+        (true, 1) => format!("is not {}", values[0]),
+        (true, _) => format!("is neither {}", values.join(" nor ")),
+    }
 }

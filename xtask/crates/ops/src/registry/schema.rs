@@ -1,4 +1,4 @@
-//! The keys of a registry file. Their comments become the JSON Schema and the tables of `docs/registry.md`.
+//! The keys of a registry file. Their comments become the JSON Schema and the tables of `docs/reference/registry.md`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
