@@ -20,7 +20,6 @@ mod inspect;
 mod manual;
 mod matrices;
 mod ops;
-mod reference;
 #[cfg(unix)]
 mod revisions;
 mod runtimes;

@@ -56,7 +56,7 @@ fn subject(term: &Term) -> String {
 
 fn being(set: &Set) -> String {
     let is_denied = set.has_unlisted();
-let set = if is_denied { set.complement() } else { set.clone() };
+    let set = if is_denied { set.complement() } else { set.clone() };
     let ranges = set.ranges().into_iter().map(|range| match range {
         (Some(first), Some(last)) if first == last => first.to_string(),
         (Some(first), Some(last)) => format!("{first} to {last}"),

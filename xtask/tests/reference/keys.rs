@@ -1,17 +1,12 @@
-//! The JSON Schemas and the manual's tables of keys, which are derived from the types that read the TOML files.
-//!
-//! `UPDATE_REFERENCE=1 cargo test -p opsheet reference` writes them again.
+//! The JSON Schemas and the tables of keys, from the types that read the TOML files.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use opsheet_base::generated::{self, Output, Overwrite, Part};
+use opsheet_base::generated::{Output, Part};
 use opsheet_base::markdown::table;
 use serde_json::Value;
 
-#[test]
-fn schemas_and_tables_of_keys_are_those_of_the_types() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+use crate::Manual;
+
+pub(crate) fn outputs(manual: &Manual) -> Vec<Output> {
     let mut outputs = Vec::new();
     for (file, schema) in opsheet_project::schema::all() {
         let mut schema = schema.to_value();
@@ -22,32 +17,17 @@ fn schemas_and_tables_of_keys_are_those_of_the_types() {
             schema["definitions"].as_object().unwrap().iter().map(|(name, table)| (name.as_str(), table));
         for (name, definition) in definitions.chain([("top", &schema)]) {
             if let Some(text) = keys(definition, &schema) {
-                let marker = format!("keys-{file}-{name}");
-                outputs.push(Output { path: page_with(root, &marker), part: Part::Marked(marker), text });
+                outputs.push(manual.block(&format!("keys-{file}-{name}"), text));
             }
         }
-        let text = format!("{schema:#}\n");
+
         outputs.push(Output {
             path: format!("xtask/schemas/{file}.json").into(),
             part: Part::Whole(|_| true),
-            text,
+            text: format!("{schema:#}\n"),
         });
     }
-
-    let planned = generated::plan(root, outputs, Overwrite::Own).unwrap();
-    if std::env::var_os("UPDATE_REFERENCE").is_some() {
-        return generated::write(&planned).unwrap();
-    }
-    let stale: Vec<_> = planned.iter().filter(|file| file.is_stale()).map(|file| &file.name).collect();
-    assert!(stale.is_empty(), "{stale:?} are stale; run this test with UPDATE_REFERENCE=1");
-}
-
-fn page_with(root: &Path, marker: &str) -> PathBuf {
-    let mut pages = fs::read_dir(root.join("docs/reference")).unwrap().map(|entry| entry.unwrap().path());
-    let has_marker = |page: &PathBuf| {
-        fs::read_to_string(page).is_ok_and(|text| text.contains(&format!("begin {marker} ")))
-    };
-    pages.find(has_marker).unwrap_or_else(|| panic!("no page of the manual has the markers `{marker}`"))
+    outputs
 }
 
 /// TOML has no null, and a comment's line breaks are no part of its text.
