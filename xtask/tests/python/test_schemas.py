@@ -10,10 +10,20 @@ from jsonschema import Draft7Validator
 
 ROOT = Path(__file__).parents[3]
 FILES = {
-    "ops": ["ops/ops.toml", "xtask/crates/ops/recipes/*.toml", "docs/reference/registry.md", "docs/reference/python.md"],
+    "ops": [
+        "ops/ops.toml",
+        "xtask/crates/ops/recipes/*.toml",
+        "docs/reference/registry.md",
+        "docs/reference/python.md",
+    ],
     "datasets": ["datasets/datasets.toml", "docs/reference/dataset-registry.md"],
     "bench": ["bench/bench.toml", "docs/reference/benchmarks.md"],
-    "opsheet": [".opsheet.toml", "docs/reference/project.md", "docs/reference/api*.md", "docs/reference/site.md"],
+    "opsheet": [
+        ".opsheet.toml",
+        "docs/reference/project.md",
+        "docs/reference/api*.md",
+        "docs/reference/site.md",
+    ],
 }
 
 
