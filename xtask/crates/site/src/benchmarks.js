@@ -23,12 +23,12 @@ const figures = [
   ["Copies", "copies", ""],
 ];
 let words = [];
-let chosen;
+let charted;
 
 function draw() {
   words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
   const shown = ranked.filter(([name]) => matches(name));
-  chosen ??= shown[0];
+  charted ??= shown[0];
   drawOverall();
   drawChanges();
   drawChart();
@@ -81,6 +81,7 @@ function changesOf(point) {
 
 function drawChanges() {
   const changed = points.filter((point) => point.baseline !== null).reverse().map((point) => [point, changesOf(point)]).filter(([point, rows]) => rows.length || point === last);
+
   const panel = ([point, rows], at) => {
     const worse = rows.filter(([kind]) => kind === "bad").length;
     const nothing = point.regressions.length + point.improvements.length ? "No change matches the filter" : "no step found";
@@ -100,21 +101,26 @@ function drawChanges() {
 }
 
 function drawChart() {
-  byId("chart").hidden = !chosen;
-  if (!chosen) return;
-  const [name, unit, values] = chosen;
-  const [width, height, left] = [Math.max(byId("chart").clientWidth - 32, 240), 240, 78];
+  byId("chart").hidden = !charted;
+  if (!charted) return;
+  const [name, unit, values] = charted;
+  const width = Math.max(byId("chart").clientWidth - 32, 240);
+  const height = 240;
+  const left = 78;
   let low = values.reduce((least, value) => Math.min(least, value[2]), Infinity);
   let high = values.reduce((most, value) => Math.max(most, value[3]), -Infinity);
   const margin = Math.max((high - low) * 0.08, Math.abs(high) * 0.01) || 1;
-  [low, high] = [low >= 0 ? Math.max(low - margin, 0) : low - margin, high + margin];
+  low = low >= 0 ? Math.max(low - margin, 0) : low - margin;
+  high += margin;
   const x = (point) => left + (width - left) * (point + 0.5) / points.length;
   const y = (value) => 10 + (height - 40) * (high - value) / (high - low);
+
   const svg = shape("svg", { width, height, role: "img", "aria-label": `History of ${name}` });
   for (const value of [0, 1, 2, 3].map((step) => low + (high - low) * step / 3)) {
     svg.append(shape("line", { class: "grid", x1: left, x2: width, y1: y(value), y2: y(value) }),
       shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, amount(value, unit)));
   }
+
   const every = Math.ceil(points.length / Math.max(1, Math.floor((width - left) / 90)));
   points.forEach((point, at) => {
     if ((points.length - 1 - at) % every) return;
@@ -122,15 +128,17 @@ function drawChart() {
     const isAtEdge = x(at) > width - 40;
     svg.append(shape("text", { x: isAtEdge ? width : x(at), y: height - 6, "text-anchor": isAtEdge ? "end" : "middle" }, label));
   });
+
   for (const [at, , min, max] of values) svg.append(shape("line", { class: "range", x1: x(at), x2: x(at), y1: y(min), y2: y(max) }));
   svg.append(shape("polyline", { class: "line", points: mainLine(values).map(([at, median]) => `${x(at)},${y(median)}`).join(" ") }));
+
   const steps = [];
   const descriptions = [];
   for (const [at, median, min, max] of values) {
     const [kind, change] = verdicts[at].get(name) ?? [];
-    const told = `${points[at].label} ${subject(points[at])}\n${amount(median, unit)} (${amount(min, unit)} to ${amount(max, unit)})`;
-    svg.append(shape("circle", { class: `${kind ?? ""} ${points[at].main ? "" : "aside"}`, cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, told)));
-    descriptions.push([x(at), told.replace("\n", ": ")]);
+    const description = `${points[at].label} ${subject(points[at])}\n${amount(median, unit)} (${amount(min, unit)} to ${amount(max, unit)})`;
+    svg.append(shape("circle", { class: `${kind ?? ""} ${points[at].main ? "" : "aside"}`, cx: x(at), cy: y(median), r: kind ? 5.5 : 3.5 }, shape("title", {}, description)));
+    descriptions.push([x(at), description.replace("\n", ": ")]);
     if (kind) steps.unshift(make("p", {}, make("b", { class: kind }, change), " at ", make("span", { class: "name" }, place(points[at])), " ", blamed(points[at])));
   }
 
@@ -199,7 +207,7 @@ function link(name, text = name) {
   if (!byName.has(name)) return make("span", { class: "name" }, visible(text));
   const button = make("button", { type: "button", class: "name" }, visible(text));
   button.onclick = () => {
-    chosen = byName.get(name);
+    charted = byName.get(name);
     drawChart();
     remember();
     byId("chart").scrollIntoView({ block: "center" });
@@ -211,7 +219,8 @@ function link(name, text = name) {
 function sparkline([, , all]) {
   const values = mainLine(all);
   const medians = values.map((value) => value[1]);
-  const [low, high] = [Math.min(...medians), Math.max(...medians)];
+  const low = Math.min(...medians);
+  const high = Math.max(...medians);
   const span = Math.max(high - low, Math.abs(high) * 0.1) || 1;
   const position = ([at, median]) => [3 + 114 * at / Math.max(1, points.length - 1), 11 - 16 * (median - (low + high) / 2) / span];
   const [cx, cy] = position(values.at(-1));
@@ -220,7 +229,8 @@ function sparkline([, , all]) {
 }
 
 function ratio(values) {
-  const [first, latest] = [values[0][1], values.at(-1)[1]];
+  const first = values[0][1];
+  const latest = values.at(-1)[1];
   const percent = Math.round(1000 * (latest - first) / Math.abs(first)) / 10;
   return values.length > 1 && first ? `${percent > 0 ? "+" : ""}${(percent || 0).toFixed(1)}%` : "";
 }
@@ -257,13 +267,13 @@ function matches(name) {
 
 // The address keeps the filter and the chart, so that both can be shared.
 function remember() {
-  history.replaceState(null, "", `#${new URLSearchParams({ filter: byId("filter").value, chart: chosen?.[0] ?? "" })}`);
+  history.replaceState(null, "", `#${new URLSearchParams({ filter: byId("filter").value, chart: charted?.[0] ?? "" })}`);
 }
 
 function restore() {
   const stored = new URLSearchParams(location.hash.slice(1));
   byId("filter").value = stored.get("filter") ?? "";
-  chosen = byName.get(stored.get("chart"));
+  charted = byName.get(stored.get("chart"));
   draw();
 }
 
@@ -305,7 +315,7 @@ byId("points").append(table([
   ["Repeats", "number", (point) => String(point.repeats)],
 ], [...points].reverse()));
 byId("filter").oninput = () => {
-  chosen = undefined;
+  charted = undefined;
   draw();
   remember();
 };

@@ -16,6 +16,7 @@ pub(crate) fn page(registries: &[Datasets<'_>]) -> Option<Page> {
     if registries.is_empty() {
         return None;
     }
+
     let mut datasets = 0;
     let mut rows = 0;
     for Datasets { registry, lock, .. } in registries {
@@ -123,7 +124,7 @@ fn carried(Carried { rows, tokens, .. }: &Carried) -> Markup {
 
 /// A row for each bin, from the first that has any. Its text says what its bar shows.
 fn histogram(bins: &[u64]) -> Markup {
-    let most = u128::from(bins.iter().copied().max().unwrap_or_default().max(1));
+    let largest = u128::from(bins.iter().copied().max().unwrap_or_default().max(1));
     html! {
         table.histogram {
             thead { tr { th.number scope="col" { "Length" } td {} th.number scope="col" { "Rows" } } }
@@ -132,7 +133,7 @@ fn histogram(bins: &[u64]) -> Markup {
                     @let (first, last) = bin(position).into_inner();
                     tr {
                         th.number scope="row" { (grouped(first)) @if first != last { "–" (grouped(last)) } }
-                        td { div.bar { @if rows > 0 { div style={ "width: " (u128::from(rows) * 100 / most) "%" } {} } } }
+                        td { div.bar { @if rows > 0 { div style={ "width: " (u128::from(rows) * 100 / largest) "%" } {} } } }
                         td.number { (grouped(rows)) }
                     }
                 }

@@ -70,8 +70,8 @@ function restore() {
 form.onsubmit = (event) => event.preventDefault();
 form.oninput = () => {
   apply();
-  const chosen = fields.filter((field) => field.value).map((field) => [field.name, field.value]);
-  history.replaceState(null, "", `?${new URLSearchParams(chosen)}`);
+  const selected = fields.filter((field) => field.value).map((field) => [field.name, field.value]);
+  history.replaceState(null, "", `?${new URLSearchParams(selected)}`);
 };
 window.onpopstate = restore;
 

@@ -35,11 +35,12 @@ impl Filters {
     }
 
     fn filter(&mut self, name: &'static str) -> &mut Filter {
-        let position =
-            self.filters.iter().position(|filter| filter.name == name).unwrap_or(self.filters.len());
-        if position == self.filters.len() {
+        let position = if let Some(position) = self.filters.iter().position(|filter| filter.name == name) {
+            position
+        } else {
             self.filters.push(Filter { name, counts: BTreeMap::new() });
-        }
+            self.filters.len() - 1
+        };
         &mut self.filters[position]
     }
 

@@ -16,7 +16,7 @@ pub(crate) struct Content {
     body: Markup,
     /// What the script finds in the element `data`.
     pub(crate) json: Option<String>,
-    /// The program's own, for a page with a toolbar.
+    /// The page's script, which a page has if it has a toolbar.
     pub(crate) script: Option<&'static str>,
 }
 

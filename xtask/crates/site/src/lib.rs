@@ -148,7 +148,8 @@ impl Site<'_> {
         html! {
             nav aria-label="Pages" {
                 @for (file, name) in std::iter::once((INDEX, self.title)).chain(others) {
-                    a href={ (up) (file) } aria-current=[(file == current).then_some("page")] { (printable(name)) }
+                    @let marker = if file == current { Some("page") } else { None };
+                    a href={ (up) (file) } aria-current=[marker] { (printable(name)) }
                 }
             }
         }
@@ -167,10 +168,14 @@ pub fn is_site_page(text: &str) -> bool {
 
 /// Whether a site wrote a page under this name. A copy that someone keeps under another is theirs.
 pub fn is_page_named(name: &str, text: &str) -> bool {
-    let is_copy_of_source = name
-        .strip_prefix(SOURCE_FOLDER)
-        .and_then(|rest| rest.strip_prefix('/')?.split_once('-'))
-        .is_some_and(|(number, _)| number.parse::<usize>().is_ok());
-    is_site_page(text)
-        && (is_copy_of_source || text.contains(&format!("href=\"{name}\" aria-current=\"page\"")))
+    if !is_site_page(text) {
+        return false;
+    }
+    is_copy_of_source(name) || text.contains(&format!("href=\"{name}\" aria-current=\"page\""))
+}
+
+/// Whether a name looks like `source/NUMBER-FILE.html`.
+fn is_copy_of_source(name: &str) -> bool {
+    let Some((SOURCE_FOLDER, file)) = name.split_once('/') else { return false };
+    file.split_once('-').is_some_and(|(number, _)| number.parse::<usize>().is_ok())
 }

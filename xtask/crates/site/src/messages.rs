@@ -1,8 +1,7 @@
 //! An operator's limitations and notes, as a matrix and a comparison list them.
 
 use maud::{Markup, html};
-use opsheet_base::text::count;
-use opsheet_base::text::printable;
+use opsheet_base::text::{count, printable};
 use opsheet_ops::{Kind, Message, Operator};
 
 use crate::Runtime;
@@ -16,7 +15,7 @@ pub(crate) struct Messages<'m, 'c> {
 }
 
 impl Messages<'_, '_> {
-    /// Its own messages and notes, and then those that it shares with many others, folded.
+    /// Lists an operator's own messages and notes, followed by those that it shares with many others, folded.
     pub(crate) fn of(&mut self, operator: &Operator) -> Markup {
         let messages: Vec<_> = operator.limitations.iter().chain(&operator.other_messages).collect();
         let is_same = |first: &&Message, second: &&Message| {
@@ -46,7 +45,7 @@ impl Messages<'_, '_> {
         html! { @if !items.is_empty() { ul { @for item in items { li { (item) } } } } }
     }
 
-    /// The sentence that some checks come to, with the place and the condition of each.
+    /// The sentence that several checks share, with the place and the condition of each.
     pub(crate) fn message(&mut self, checks: &[&Message]) -> Markup {
         let first = checks[0];
         let conditions = checks.iter().filter_map(|check| check.condition.as_ref());
@@ -69,7 +68,7 @@ impl Messages<'_, '_> {
         }
     }
 
-    /// A message from a built-in recipe has none.
+    /// The file and line of a message. A message from a built-in recipe has none.
     fn place(&mut self, message: &Message) -> Markup {
         html! {
             @if let Some(file) = self.runtime.files.get(&message.file) {

@@ -10,6 +10,7 @@ use crate::messages::Messages;
 use crate::sources::{Copies, encode_path};
 use crate::{Page, Runtime};
 
+/// A runtime's name is cut to this length in the name of its page.
 const MAX_STEM_BYTES: usize = 64;
 
 /// What the rows of one page share.
@@ -68,23 +69,19 @@ pub(crate) fn file_name(runtimes: &[Runtime], position: usize) -> String {
         return "operators.html".into();
     }
 
-    let stem = |runtime: &Runtime| {
-        let words =
-            runtime.name.split(|character: char| !character.is_ascii_alphanumeric() && character != '.');
-        let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
-        stem.truncate(MAX_STEM_BYTES);
-        stem
-    };
-    let wanted = stem(&runtimes[position]);
-    match runtimes[..position]
-        .iter()
-        .skip(usize::from(runtimes[0].is_of_project))
-        .filter(|other| stem(other) == wanted)
-        .count()
-    {
+    let wanted = file_stem(&runtimes[position]);
+    let earlier_runtimes = &runtimes[usize::from(runtimes[0].is_of_project)..position];
+    match earlier_runtimes.iter().filter(|other| file_stem(other) == wanted).count() {
         0 => format!("operators-{wanted}.html"),
         earlier => format!("operators-{wanted}_{}.html", earlier + 1),
     }
+}
+
+fn file_stem(runtime: &Runtime) -> String {
+    let words = runtime.name.split(|character: char| !character.is_ascii_alphanumeric() && character != '.');
+    let mut stem = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-").to_lowercase();
+    stem.truncate(MAX_STEM_BYTES);
+    stem
 }
 
 /// The name of an operator's row in an address.
@@ -119,21 +116,8 @@ impl Rows<'_, '_> {
 
     fn row(&mut self, operator: &Operator) -> Markup {
         let matrix = &self.runtime.matrix;
-        let mut values = vec![("Status", operator.status.to_string()), ("Section", operator.section.clone())];
-        values.extend(operator.domain.iter().map(|domain| ("Domain", domain.clone())));
-        values.extend(operator.features.iter().map(|feature| ("Feature", feature.clone())));
-        values.extend(operator.types.iter().flatten().map(|name| ("Type", name.clone())));
-        values.extend(
-            operator.limitations.iter().filter_map(|message| Some(("Ignores", message.ignored.clone()?))),
-        );
-
-        let mut remarks: Vec<_> = operator.standard_name.iter().map(|name| format!("for {name}")).collect();
-        if operator.domain != matrix.domain {
-            remarks.extend(operator.domain.clone());
-        }
-        remarks.extend(operator.features.iter().map(|feature| format!("feature {feature}")));
-        remarks.extend(operator.platform.iter().map(|platform| format!("only on {platform}")));
-        remarks.extend(operator.columns.iter().map(|(title, cell)| format!("{title}: {cell}")));
+        let values = filter_values(operator);
+        let remarks = remarks(operator, matrix);
 
         let file = operator.file.as_ref().and_then(|file| self.runtime.files.get(file));
         let address =
@@ -182,6 +166,37 @@ impl Rows<'_, '_> {
             }
         }
     }
+}
+
+/// The values by which the page's filters select an operator.
+fn filter_values(operator: &Operator) -> Vec<(&'static str, String)> {
+    let mut values = vec![("Status", operator.status.to_string()), ("Section", operator.section.clone())];
+    if let Some(domain) = &operator.domain {
+        values.push(("Domain", domain.clone()));
+    }
+    values.extend(operator.features.iter().map(|feature| ("Feature", feature.clone())));
+    values.extend(operator.types.iter().flatten().map(|name| ("Type", name.clone())));
+    for message in &operator.limitations {
+        if let Some(ignored) = &message.ignored {
+            values.push(("Ignores", ignored.clone()));
+        }
+    }
+    values
+}
+
+/// The small print after an operator's name.
+fn remarks(operator: &Operator, matrix: &Matrix) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if let Some(name) = &operator.standard_name {
+        remarks.push(format!("for {name}"));
+    }
+    if operator.domain != matrix.domain {
+        remarks.extend(operator.domain.clone());
+    }
+    remarks.extend(operator.features.iter().map(|feature| format!("feature {feature}")));
+    remarks.extend(operator.platform.iter().map(|platform| format!("only on {platform}")));
+    remarks.extend(operator.columns.iter().map(|(title, cell)| format!("{title}: {cell}")));
+    remarks
 }
 
 fn missing(coverage: &Coverage) -> Markup {

@@ -23,7 +23,7 @@ struct Rows<'m, 'r> {
     copies: &'m mut Copies<'r>,
 }
 
-/// One runtime alone has such a page if it has a standard.
+/// The comparison page. A single runtime gets one only if it has a standard to be compared with.
 pub(crate) fn page<'r>(runtimes: &'r [Runtime], copies: &mut Copies<'r>) -> Option<Page> {
     if runtimes.len() < 2 && runtimes.iter().all(|runtime| runtime.matrix.coverage.is_none()) {
         return None;
@@ -135,14 +135,15 @@ impl<'m, 'r> Rows<'m, 'r> {
             Support::Missing => Tone::Bad,
         };
 
-        // One without a domain may belong to any row.
+        if support == Support::Missing {
+            return tone.badge(support.word());
+        }
+
+        // An operator without a domain may belong to any row, so the nearest match by domain is shown.
         let candidates = self.operators.get(&(position, &*row.name)).map_or(&[][..], Vec::as_slice);
         let distance = |operator: &Operator| (operator.domain != row.domain, operator.domain.is_some());
         let nearest = candidates.iter().map(|operator| distance(operator)).min();
         let operators = candidates.iter().filter(|operator| Some(distance(operator)) == nearest);
-        if support == Support::Missing {
-            return tone.badge(support.word());
-        }
 
         let mut messages = Messages { runtime: &self.runtimes[position], copies: self.copies };
         html! {

@@ -57,7 +57,10 @@ fn copy(name: &str, text: &str, number: usize) -> (String, Content) {
     };
 
     let last_name = name.rsplit('/').next().unwrap_or(name);
-    let plain: String =
-        last_name.chars().filter(|&c| c.is_ascii_alphanumeric() || "._-".contains(c)).take(64).collect();
+    let plain: String = last_name
+        .chars()
+        .filter(|&character| character.is_ascii_alphanumeric() || "._-".contains(character))
+        .take(64)
+        .collect();
     (format!("{SOURCE_FOLDER}/{number}-{plain}.html"), Content::new(name, body))
 }
