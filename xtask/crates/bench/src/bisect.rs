@@ -11,23 +11,23 @@ use opsheet_base::git::Repository;
 
 use crate::compare::{Comparison, Threshold, compare, warnings};
 use crate::config::Config;
-use crate::history::short;
-use crate::range::line;
+use crate::range::first_parent_line;
+use crate::run::short;
 use crate::suite::{Event, Runner};
 pub use outcome::Outcome;
 use probe::Probe;
 use target::Target;
 
-/// A step of so many times the change over the whole range was mostly undone later.
+/// A step that is this many times the change over the whole range was mostly reverted later.
 const OVERSHOOT: f64 = 2.0;
 
 /// What to look for.
 pub struct Request<'r> {
     /// A revision before the step.
     pub good: &'r str,
-    /// One after it.
+    /// A revision after the step.
     pub bad: &'r str,
-    /// The pattern of the metric. Of several that match, the one that changed most is followed.
+    /// A pattern for the metric. If several metrics match, the search follows the one that changed most.
     pub metric: &'r str,
     /// The most repeats that one comparison of a noisy metric gets.
     pub max_repeats: usize,
@@ -35,11 +35,11 @@ pub struct Request<'r> {
     pub thresholds: &'r [Threshold],
 }
 
-/// The commits of which one has the step.
+/// The commits that may have caused the step.
 struct Suspects {
-    /// The last one that is known to lack it.
+    /// The last commit that is known not to have the step.
     before: String,
-    /// Oldest first. Where there are several, some couldn't be measured.
+    /// The candidates, oldest first. There are several only if some of them couldn't be measured.
     commits: Vec<String>,
 }
 
@@ -52,26 +52,30 @@ pub fn bisect(
     config: &Config,
     root: &Path,
     request: &Request<'_>,
-    tell: &mut dyn FnMut(Event<'_>),
+    on_event: &mut dyn FnMut(Event<'_>),
 ) -> Result<Outcome> {
-    let runner = Runner::for_history(config, root, tell)?;
+    let runner = Runner::for_history(config, root, on_event)?;
     let repository = runner.repository()?;
-    let commits = line(&repository, request.good, request.bad)?;
+    let commits = first_parent_line(&repository, request.good, request.bad)?;
     let mut probe = Probe::new(runner, repository.clone());
 
     loop {
         let target = Target::choose(&mut probe, config, request, &commits)?;
         let suspects = search(&mut probe, &target, &repository, &commits)?;
-        let guilty = &suspects.commits[suspects.commits.len() - 1];
-        let is_confirmed = target.confirm(&mut probe, &suspects.before, guilty)?;
+        let culprit = &suspects.commits[suspects.commits.len() - 1];
+        let is_confirmed = target.confirm(&mut probe, &suspects.before, culprit)?;
 
         // Runs from another hour may differ by how busy the machine was.
         if !is_confirmed && probe.distrust_recorded_runs() {
             continue;
         }
-        let comparison =
-            is_confirmed.then(|| explain(&mut probe, &target, &suspects.before, guilty, request.thresholds));
-        return Outcome::new(&repository, &target, &suspects, comparison.transpose()?, &probe);
+
+        let comparison = if is_confirmed {
+            Some(explain(&mut probe, &target, &suspects.before, culprit, request.thresholds)?)
+        } else {
+            None
+        };
+        return Outcome::new(&repository, &target, &suspects, comparison, &probe);
     }
 }
 
@@ -89,18 +93,19 @@ fn search(
     let parents = if commits.len() == 1 { repository.parents(&line[bad])? } else { Vec::new() };
 
     for merged in &parents {
-        let Some(shared) = repository.merge_base(before, merged).filter(|shared| shared != merged) else {
+        let Some(merge_base) = repository.merge_base(before, merged) else { continue };
+        if merge_base == *merged {
             continue;
-        };
-        let branch = repository.line(&shared, merged)?;
-        match target.has_step(probe, &shared, merged, step)? {
+        }
+        let branch = repository.line(&merge_base, merged)?;
+        match target.has_step(probe, &merge_base, merged, step)? {
             Some(true) => {
-                probe.tell(format_args!("the step came in by the merge {}", short(&line[bad])));
+                probe.report_progress(format_args!("the step came in by the merge {}", short(&line[bad])));
                 return search(probe, target, repository, &branch);
             }
             Some(false) => {}
             None => {
-                let broken = if target.is_known(probe, merged)? { &shared } else { merged };
+                let broken = if target.is_known(probe, merged)? { &merge_base } else { merged };
                 probe.skip(broken);
                 commits = [&branch[1..], &commits].concat();
             }
@@ -109,7 +114,7 @@ fn search(
     Ok(Suspects { before: before.clone(), commits })
 }
 
-/// The positions before and after a line's step. One that a later commit took back is passed over.
+/// Finds the positions before and after the step in a line of commits, passing over steps that were reverted later.
 fn lasting_step(probe: &mut Probe<'_>, target: &Target<'_>, line: &[String]) -> Result<(usize, usize)> {
     let last = line.len() - 1;
     let whole = target.step_between(probe, &line[0], &line[last])?;
@@ -148,22 +153,23 @@ fn halve(
     Ok((good, bad))
 }
 
-/// A position between two others.
+/// The usable position that is nearest to the middle, strictly between `low` and `high`.
 fn nearest_to_middle(low: usize, high: usize, is_usable: impl Fn(usize) -> bool) -> Option<usize> {
-    (low + 1..high)
-        .filter(|&position| is_usable(position))
-        .min_by_key(|position| position.abs_diff(low.midpoint(high)))
+    let middle = low.midpoint(high);
+    (low + 1..high).filter(|&position| is_usable(position)).min_by_key(|position| position.abs_diff(middle))
 }
 
+/// Compares the commit that was found with the one before it, and names the functions behind the change if it can.
 fn explain(
     probe: &mut Probe<'_>,
     target: &Target<'_>,
     before: &str,
-    guilty: &str,
+    culprit: &str,
     thresholds: &[Threshold],
 ) -> Result<Comparison> {
-    let [old, new] = target.evidence(probe, before, guilty)?;
+    let [old, new] = target.evidence(probe, before, culprit)?;
     let mut comparison = compare(&old, &new, thresholds);
+
     // Only the metric that was followed got the repeats that it needed.
     comparison.unjudged.clear();
     comparison.over_budget.clear();
@@ -173,7 +179,7 @@ fn explain(
     }
 
     if comparison.causes.is_empty()
-        && let Some([old, new]) = probe.with_ir(&target.benchmark, before, guilty)?
+        && let Some([old, new]) = probe.with_ir(&target.benchmark, before, culprit)?
     {
         comparison.causes = compare(&old, &new, thresholds).causes;
     }

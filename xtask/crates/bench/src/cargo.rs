@@ -1,5 +1,7 @@
-//! Measuring each crate of a Cargo build. Cargo calls this program in rustc's place, which notes its figures in a
-//! file; when the build has succeeded, they get their names.
+//! Measuring each crate of a Cargo build.
+//!
+//! Cargo calls this program in place of rustc, and each call appends its figures to a file. They get their final names
+//! once the build has succeeded.
 
 mod rustc;
 
@@ -12,14 +14,14 @@ use std::{env, fs, io};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use serde::{Deserialize, Serialize};
 
-use crate::job::{emptied, this_program};
 use crate::metric::{INSTRUCTIONS, SETTINGS, combine, split};
 use crate::process::Valgrind;
+use crate::system::{lock_and_empty, this_program};
 use crate::{Invocation, Job, Line, Measured, Meter};
 pub use rustc::{is_called_by_cargo, measure_rustc};
 
-/// Holds an [`Order`] as JSON.
-const ORDER: &str = "OPSHEET_BENCH_CARGO";
+/// The environment variable that passes [`WrapperSettings`] to each rustc wrapper, as JSON.
+const SETTINGS_VARIABLE: &str = "OPSHEET_BENCH_CARGO";
 
 /// The subcommands that are known to take `--target-dir`.
 const WITH_TARGET_DIR: &[&str] =
@@ -41,14 +43,14 @@ pub struct Options {
 
 /// What each rustc wrapper is told.
 #[derive(Serialize, Deserialize)]
-struct Order {
-    notes: PathBuf,
+struct WrapperSettings {
+    figures_file: PathBuf,
     options: Options,
 }
 
-/// One compilation's figures, whose metrics go on from the package's topic.
+/// The figures of one compilation. The package's topic isn't part of the metrics' names yet.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct CrateFigures {
     package: String,
     version: String,
     lines: Vec<Line>,
@@ -61,8 +63,10 @@ struct Note {
 pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
     let arguments = job.command.words.clone();
     // Only rustup's proxy takes a `+toolchain`.
-    let has_toolchain = toolchain(&arguments).is_some();
-    let cargo = env::var_os("CARGO").filter(|_| !has_toolchain).unwrap_or_else(|| "cargo".into());
+    let cargo = match env::var_os("CARGO") {
+        Some(cargo) if toolchain(&arguments).is_none() => cargo,
+        _ => "cargo".into(),
+    };
     job.command.words.insert(0, cargo);
 
     // Cargo's own instructions depend on how long it waits, so the whole is the sum of the crates.
@@ -74,15 +78,19 @@ pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
     }
 
     let scratch = paths::scratch()?;
-    let lock = if value(&arguments, "--target-dir").is_none() {
+    let lock = if option_value(&arguments, "--target-dir").is_none() {
         Some(use_empty_target(&mut job, scratch.path())?)
     } else {
         None
     };
-    let order = Order { notes: scratch.path().join("notes.jsonl"), options };
+
+    let settings = WrapperSettings { figures_file: scratch.path().join("notes.jsonl"), options };
     job.command.set("RUSTC_WRAPPER", this_program()?);
-    job.command
-        .set(ORDER, serde_json::to_string(&order).map_err(|error| Error::new(error).in_file(&order.notes))?);
+    job.command.set(
+        SETTINGS_VARIABLE,
+        serde_json::to_string(&settings)
+            .map_err(|error| Error::new(error).in_file(&settings.figures_file))?,
+    );
 
     let mut measured = job.measure()?;
     drop(lock);
@@ -90,7 +98,7 @@ pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
         return Ok(measured);
     }
 
-    let crates = named(&read(&order.notes)?, &job.topic);
+    let crates = named_lines(&read_figures(&settings.figures_file)?, &job.topic);
     if crates.is_empty() {
         measured.remarks.push(Diagnostic::note(
             "Cargo compiled nothing, so there are figures only for the whole command",
@@ -99,7 +107,7 @@ pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
     if options.ir && arguments.iter().take(2).any(|word| word == "check" || word == "clippy") {
         measured.remarks.push(Diagnostic::note("a check generates no code, so there is no IR"));
     }
-    measured.remarks.extend(hidden_work());
+    measured.remarks.extend(other_wrapper_note());
 
     if options.cachegrind {
         let counts = crates.iter().filter(|line| split(&line.metric).1 == INSTRUCTIONS);
@@ -115,13 +123,13 @@ pub fn measure(mut job: Job, mut options: Options) -> Result<Measured> {
     Ok(measured)
 }
 
-/// Sends a build to an empty folder, since a fresh crate gives no figures. Its path stays the same, since files embed it.
-/// Returns the lock on that folder.
+/// Sends a build to an empty folder, since an up-to-date crate gives no figures, and returns the lock on that folder.
+/// The path is the same in every run, since compilers write it into their output.
 fn use_empty_target(job: &mut Job, scratch: &Path) -> Result<File> {
     let command = &mut job.command;
     let usual = folders(command);
     let folder = usual.as_ref().map_or(scratch, |usual| &usual.target_directory).join("opsheet-bench");
-    let lock = emptied(&folder)?;
+    let lock = lock_and_empty(&folder)?;
 
     // A variable would reach the Cargo that a build script runs, which would then wait for this one's lock.
     let is_option = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'+' | b'-', ..]);
@@ -136,10 +144,10 @@ fn use_empty_target(job: &mut Job, scratch: &Path) -> Result<File> {
     if build_directory.is_some_and(|build_directory| build_directory != target_directory) {
         command.set("CARGO_BUILD_BUILD_DIR", &folder);
     }
+
     for artifact in &mut job.artifacts {
-        if let Ok(inside) =
-            files::real(&command.resolve(&artifact.path)).strip_prefix(files::real(&target_directory))
-        {
+        let real_path = files::real(&command.resolve(&artifact.path));
+        if let Ok(inside) = real_path.strip_prefix(files::real(&target_directory)) {
             artifact.path = folder.join(inside);
         }
     }
@@ -150,8 +158,8 @@ fn toolchain(arguments: &[OsString]) -> Option<&OsString> {
     arguments.first().filter(|word| word.as_encoded_bytes().starts_with(b"+"))
 }
 
-/// The value of an option that stands before any `--`.
-fn value(words: &[OsString], option: &str) -> Option<OsString> {
+/// The value of an option that appears before any `--`.
+fn option_value(words: &[OsString], option: &str) -> Option<OsString> {
     let mut words = words.iter().take_while(|word| *word != "--");
     while let Some(word) = words.next() {
         match word.to_str().and_then(|word| word.strip_prefix(option)) {
@@ -169,32 +177,38 @@ pub(crate) struct Folders {
     pub(crate) build_directory: Option<PathBuf>,
 }
 
-/// Where a command of Cargo would build. Nothing outside a package, where it either needs no folder or says so itself.
+/// Where a Cargo command would build. Outside a package this is `None`: the command then needs no folder, or reports
+/// the error itself.
 pub(crate) fn folders(cargo: &Invocation) -> Option<Folders> {
     let (program, arguments) = cargo.words.split_first()?;
     let mut metadata = cargo.with_words([program].into_iter().chain(toolchain(arguments)));
     metadata.words.extend(["metadata", "--no-deps", "--format-version=1"].map(OsString::from));
-    if let Some(path) = value(arguments, "--manifest-path") {
+    if let Some(path) = option_value(arguments, "--manifest-path") {
         metadata.words.extend(["--manifest-path".into(), path]);
     }
-    serde_json::from_str(&metadata.ask()?).ok()
+    serde_json::from_str(&metadata.output()?).ok()
 }
 
-/// What there is to say of other wrappers.
-fn hidden_work() -> Option<Diagnostic> {
-    let named = |variable: &str| env::var(variable).ok().filter(|program| !program.is_empty());
-    if named("RUSTC_WORKSPACE_WRAPPER").is_some_and(|program| program.contains("sccache")) {
+/// A note about another rustc wrapper, if one was replaced or distorts the figures.
+fn other_wrapper_note() -> Option<Diagnostic> {
+    if program_in("RUSTC_WORKSPACE_WRAPPER").is_some_and(|program| program.contains("sccache")) {
         return Some(Diagnostic::note(
             "sccache compiles in its server, so the figures of the workspace's crates are too low",
         ));
     }
-    let replaced = named("RUSTC_WRAPPER").or_else(|| named("CARGO_BUILD_RUSTC_WRAPPER"))?;
+
+    let replaced = program_in("RUSTC_WRAPPER").or_else(|| program_in("CARGO_BUILD_RUSTC_WRAPPER"))?;
     Some(Diagnostic::note(format_args!(
         "the wrapper `{replaced}` wasn't used, since it could hide rustc's work"
     )))
 }
 
-fn read(file: &Path) -> Result<Vec<Note>> {
+fn program_in(variable: &str) -> Option<String> {
+    let program = env::var(variable).ok()?;
+    if program.is_empty() { None } else { Some(program) }
+}
+
+fn read_figures(file: &Path) -> Result<Vec<CrateFigures>> {
     let read = || -> io::Result<_> {
         let bytes = if file.exists() { fs::read(file)? } else { Vec::new() };
         Ok(serde_json::Deserializer::from_slice(&bytes).into_iter().collect::<Result<_, _>>()?)
@@ -202,22 +216,28 @@ fn read(file: &Path) -> Result<Vec<Note>> {
     read().map_err(|error| Error::new(format_args!("can't read the crates' figures: {error}")).in_file(file))
 }
 
+/// Puts the package's topic before each metric.
+///
 /// A package's name has its version only if the build has several, so that an upgrade shows as a change. A crate that
-/// is compiled twice, as for the host and the target, has the sums and the higher peak.
-fn named(notes: &[Note], topic: &str) -> Vec<Line> {
+/// is compiled twice, as for the host and the target, gets the sum of its costs and the higher peak of memory.
+fn named_lines(compilations: &[CrateFigures], topic: &str) -> Vec<Line> {
     let mut versions = BTreeMap::<_, BTreeSet<_>>::new();
-    for note in notes {
-        versions.entry(&note.package).or_default().insert(&note.version);
+    for figures in compilations {
+        versions.entry(&figures.package).or_default().insert(&figures.version);
     }
-    let mut lines = BTreeMap::<String, Line>::new();
-    for Note { package, version, lines: noted } in notes {
-        let version = if versions[package].len() > 1 { format!("@{version}") } else { String::new() };
-        for line in noted {
-            let metric = format!("{topic}/crate/{package}{version}/{}", line.metric);
-            let all =
-                lines.entry(metric.clone()).or_insert_with(|| Line { metric, value: 0.0, ..line.clone() });
-            all.value = combine(&line.metric, all.value, line.value);
+
+    let mut by_metric = BTreeMap::<String, Line>::new();
+    for CrateFigures { package, version, lines } in compilations {
+        let suffix = if versions[package].len() > 1 { format!("@{version}") } else { String::new() };
+        for line in lines {
+            let metric = format!("{topic}/crate/{package}{suffix}/{}", line.metric);
+            let total = by_metric.entry(metric.clone()).or_insert_with(|| Line {
+                metric,
+                value: 0.0,
+                ..line.clone()
+            });
+            total.value = combine(&line.metric, total.value, line.value);
         }
     }
-    lines.into_values().collect()
+    by_metric.into_values().collect()
 }

@@ -18,7 +18,7 @@ use call::{Call, Compiler};
 
 /// Launchers that may skip the compiler and print its stored output, or compile in a server.
 const CACHES: [&str; 3] = ["buildcache", "ccache", "sccache"];
-/// What is in the paths of the trial programs of `configure`, `cmake` and `meson`.
+/// Parts of the paths of the test programs that `configure`, `cmake` and `meson` compile.
 const PROBES: &[&str] =
     &["/conftest.", "/CMakeScratch/", "/CMakeTmp/", "/CompilerId", "CompilerABI.", "/meson-private/"];
 /// By default clang leaves out events below 500 µs, and so most instances of a small template.
@@ -33,7 +33,7 @@ pub struct Options<'o> {
     pub phases: bool,
     /// Whether to record the sections and functions of what is written.
     pub symbols: bool,
-    /// What the cost is taken with.
+    /// How to measure the cost.
     pub meter: Meter,
 }
 
@@ -53,41 +53,49 @@ pub fn measure(given: &[OsString], options: Options<'_>) -> Result<Measured> {
 
     let has_clock = options.meter == Meter::Clock;
     let mut added_trace = None;
-    let mut taken_name = None;
-    if let Some((position, compiler)) =
-        call.compiler.filter(|_| options.phases && has_clock && !call.sources.is_empty())
+    let mut existing_trace = None;
+    if options.phases
+        && has_clock
+        && !call.sources.is_empty()
+        && let Some((position, compiler)) = call.compiler
     {
         let mut flags = Vec::new();
         job.tap = Some(ask_for_phases(&call, compiler, &mut flags));
 
-        added_trace = call.usual_trace().filter(|_| compiler == Compiler::Clang && call.trace().is_none());
-        taken_name = added_trace.take_if(|file| file.exists());
-        if added_trace.is_some() {
-            flags.extend(TIME_TRACE);
+        if compiler == Compiler::Clang
+            && call.trace().is_none()
+            && let Some(file) = call.usual_trace()
+        {
+            if file.exists() {
+                existing_trace = Some(file);
+            } else {
+                added_trace = Some(file);
+                flags.extend(TIME_TRACE);
+            }
         }
-        // At the end they might follow a `--`, after which every word is an input.
+
+        // At the end, the flags might follow a `--`, after which every word is an input.
         job.command.words.splice(position + 1..=position, flags.into_iter().map(OsString::from));
     }
 
     let mut measured = job.measure()?;
-    if let Some(file) = taken_name {
+    if let Some(file) = existing_trace {
         let cause =
             format!("templates and headers are left out, since clang would overwrite `{}`", file.display());
         measured.remarks.push(Diagnostic::note(cause));
     }
+
     if measured.is_success() {
-        for file in call.outputs().iter().filter(|file| file.is_file()) {
-            measured.add_output(&job.topic, file);
-            if options.symbols {
-                measured.add_symbols(&job.topic, file);
-            }
-        }
-        if let Some(file) =
-            added_trace.clone().or_else(|| call.trace()).filter(|file| has_clock && file.exists())
+        add_outputs(&mut measured, &job.topic, &call, options.symbols);
+        let trace = added_trace.clone().or_else(|| call.trace());
+        if has_clock
+            && let Some(file) = trace
+            && file.exists()
         {
             add_trace(&mut measured, &job.topic, &file, options.root);
         }
     }
+
     if let Some(file) = added_trace {
         let _ = fs::remove_file(file);
     }
@@ -134,9 +142,18 @@ fn ask_for_phases(call: &Call, compiler: Compiler, flags: &mut Vec<&str>) -> Tap
     Tap::gcc_or_llvm().hiding(!is_asked)
 }
 
+fn add_outputs(measured: &mut Measured, topic: &str, call: &Call, with_symbols: bool) {
+    for file in call.outputs().iter().filter(|file| file.is_file()) {
+        measured.add_output(topic, file);
+        if with_symbols {
+            measured.add_symbols(topic, file);
+        }
+    }
+}
+
 fn add_trace(measured: &mut Measured, topic: &str, file: &Path, root: Option<&Path>) {
     let header_name = |path: &str| {
-        let name = name(Path::new(path), root);
+        let name = stable_name(Path::new(path), root);
         // A system's header is no part of the project.
         if name.starts_with("..") {
             files::real(Path::new(path)).to_string_lossy().into_owned()
@@ -155,9 +172,9 @@ fn add_trace(measured: &mut Measured, topic: &str, file: &Path, root: Option<&Pa
     }
 }
 
-/// The topic after `build/`. Nothing for a query or a probe.
+/// The part of the topic after `build/`, or `None` for a query or a build system's probe.
 fn subject(call: &Call, root: Option<&Path>) -> Option<String> {
-    const MOST_NAMED: usize = 3;
+    const MAX_NAMED_FILES: usize = 3;
 
     let (kind, files) = match (&call.sources[..], &call.output) {
         ([], Some(output)) if call.has_other_inputs => ("link", std::slice::from_ref(output)),
@@ -172,16 +189,16 @@ fn subject(call: &Call, root: Option<&Path>) -> Option<String> {
         return None;
     }
 
-    let mut names: Vec<_> = files.iter().take(MOST_NAMED).map(|file| name(file, root)).collect();
-    if files.len() > MOST_NAMED {
-        names.push(format!("{} more", files.len() - MOST_NAMED));
+    let mut names: Vec<_> = files.iter().take(MAX_NAMED_FILES).map(|file| stable_name(file, root)).collect();
+    if files.len() > MAX_NAMED_FILES {
+        names.push(format!("{} more", files.len() - MAX_NAMED_FILES));
     }
     let tool = if call.is_llc() { "llc" } else { "cc" };
     Some(format!("{kind}/{tool}/{}", part(&names.join("+"))))
 }
 
 /// A file's name, which is the same from whichever folder the compiler is called.
-fn name(file: &Path, root: Option<&Path>) -> String {
+fn stable_name(file: &Path, root: Option<&Path>) -> String {
     let real = files::real(file);
     let repository = || real.ancestors().skip(1).find(|folder| folder.join(".git").exists());
     paths::relative(&real, &files::real(root.or_else(repository).unwrap_or(Path::new("."))))

@@ -15,7 +15,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use crate::line::size;
+use crate::line::count_to_f64;
 use crate::metric::{TASK_CLOCK, WALL_CLOCK, split};
 use crate::samples::{Samples, Series};
 pub(crate) use causes::{Cause, causes};
@@ -37,40 +37,45 @@ pub(crate) const MIN_RUNS: usize = 3;
 /// What differs between two sides.
 #[derive(Debug, Default, Serialize)]
 pub struct Comparison {
+    /// The baseline's `label` and its number of `runs`.
     old: Side,
+    /// The same for the new side.
     new: Side,
-    /// The benchmarks that failed on the new side.
+    /// The `benchmark` and `cause` of each failure on the new side.
     pub failed: Vec<Failed>,
-    /// The new side's metrics that are above their budgets.
+    /// The `metric`, `unit`, `value` and `max` of each budget that isn't met. `value` is `null` if no metric matches.
     pub over_budget: Vec<Excess>,
-    /// The changes of whole commands, and of sizes added up over a benchmark's modules.
+    /// Changes of whole commands, and of sizes summed over a benchmark's modules as `NAME/*//MEASURE`.
     totals: Vec<Change>,
-    /// The functions, templates and headers that changed most.
+    /// The functions, templates and headers that changed most: `kind`, `name`, `modules`, `difference` in bytes or
+    /// seconds, `old_copies` and `new_copies`. If copies are `null`, the difference is a lower bound.
     pub(crate) causes: Vec<Cause>,
-    /// The weightiest first.
+    /// Changes for the worse, the most important first.
     pub regressions: Vec<Change>,
-    /// The same.
+    /// Changes for the better, likewise.
     pub improvements: Vec<Change>,
+    /// The `name` and `figures` of each module that only the new side has.
     new_modules: Vec<Module>,
+    /// The same for the old side.
     removed_modules: Vec<Module>,
     /// The metrics that only the new side has.
     pub appeared: Vec<String>,
     /// The metrics that only the old side has.
     pub vanished: Vec<String>,
-    /// The noisy metrics that have too few runs.
+    /// Changes of noisy metrics that have too few runs.
     pub unjudged: Vec<Change>,
     /// How many metrics were judged.
     pub judged: usize,
-    /// The change that half of the noisy metrics, without the phases, would need to be reported.
+    /// The change that a typical noisy metric, other than a phase, needs in order to be reported, or `null`.
     pub sensitivity_percent: Option<f64>,
     /// Why the result may mislead.
     pub warnings: Vec<String>,
-    /// The weightiest change that isn't of a whole command, which is the cause if no function is known.
+    /// The most important change that isn't of a whole command. It is shown as the cause if no function is known.
     #[serde(skip)]
     main_change: Option<Change>,
 }
 
-/// A benchmark that was given up.
+/// A benchmark that failed.
 #[derive(Debug, Serialize)]
 pub struct Failed {
     benchmark: String,
@@ -93,27 +98,28 @@ struct Candidate {
 
 /// Compares each metric that both sides have.
 pub fn compare(old: &Samples, new: &Samples, thresholds: &[Threshold]) -> Comparison {
-    let mut found = changes(old, new, thresholds, FALSE_ALARMS);
-    found.failed = failed(new);
-    found.over_budget = over_budget(new, thresholds);
-    found.new_modules = modules::only_in(new, old, &found.appeared);
-    found.removed_modules = modules::only_in(old, new, &found.vanished);
+    let mut comparison = changes(old, new, thresholds, FALSE_ALARMS);
+    comparison.failed = failed(new);
+    comparison.over_budget = over_budget(new, thresholds);
+    comparison.new_modules = modules::only_in(new, old, &comparison.appeared);
+    comparison.removed_modules = modules::only_in(old, new, &comparison.vanished);
 
     let mut scales = Scales::default();
     scales.add(old);
     scales.add(new);
-    for changes in [&mut found.regressions, &mut found.improvements, &mut found.unjudged] {
+    for changes in [&mut comparison.regressions, &mut comparison.improvements, &mut comparison.unjudged] {
         scales.sort(changes, |change| change);
     }
-    found.totals = modules::totals(old, new, &found, &scales);
-    found.main_change = modules::main_change(&found, &scales);
+    comparison.totals = modules::totals(old, new, &comparison, &scales);
+    comparison.main_change = modules::main_change(&comparison, &scales);
 
-    let reported: Vec<_> = found.regressions.iter().chain(&found.improvements).collect();
-    found.causes = causes(old, new, &reported);
-    found
+    let reported: Vec<_> = comparison.regressions.iter().chain(&comparison.improvements).collect();
+    comparison.causes = causes(old, new, &reported);
+    comparison
 }
 
-/// The lists of changes alone, in no order. `false_alarms` is the chance of any that is allowed for the same build.
+/// Finds only the lists of changes, unsorted. `false_alarms` is the accepted chance of reporting any for identical
+/// builds.
 pub(crate) fn changes(
     old: &Samples,
     new: &Samples,
@@ -121,23 +127,24 @@ pub(crate) fn changes(
     false_alarms: f64,
 ) -> Comparison {
     let side = |samples: &Samples| Side { label: samples.label.clone(), runs: samples.repeats() };
-    let mut found = Comparison { old: side(old), new: side(new), ..Comparison::default() };
+    let mut comparison = Comparison { old: side(old), new: side(new), ..Comparison::default() };
     let rules = Rules::new(thresholds);
     let are_interleaved = warnings::are_interleaved(old, new);
-    let [has_phases_before, has_phases_after] = [old, new].map(has_phases);
+    let old_has_phases = has_phases(old);
+    let new_has_phases = has_phases(new);
 
-    let gone = old.metrics.keys().filter(|metric| !new.metrics.contains_key(*metric));
-    let mut metrics: Vec<_> = new.metrics.keys().chain(gone).map(String::as_str).collect();
+    let only_old = old.metrics.keys().filter(|metric| !new.metrics.contains_key(*metric));
+    let mut metrics: Vec<_> = new.metrics.keys().chain(only_old).map(String::as_str).collect();
     metrics.sort_unstable();
 
     let mut candidates = Vec::new();
     let mut other_units = Vec::new();
     for metric in metrics {
         let Some(rule) = rules.of(metric) else { continue };
-        let Some((before, after)) =
-            values(old, metric, has_phases_before).zip(values(new, metric, has_phases_after))
-        else {
-            found.add_unmatched(metric, old, new);
+        let before = values(old, metric, old_has_phases);
+        let after = values(new, metric, new_has_phases);
+        let Some((before, after)) = before.zip(after) else {
+            comparison.add_unmatched(metric, old, new);
             continue;
         };
         if before.unit != after.unit {
@@ -149,10 +156,10 @@ pub(crate) fn changes(
         let evidence = Evidence::of(metric, new, [&*before, &*after], &rule);
         let change = Change::new(metric, unit, before.median(), after.median(), evidence);
         if evidence != Evidence::Noisy {
-            found.judged += 1;
-            found.report(change, &rule);
+            comparison.judged += 1;
+            comparison.report(change, &rule);
         } else if before.values.len().min(after.values.len()) < MIN_RUNS {
-            found.unjudged.push(change);
+            comparison.unjudged.push(change);
         } else {
             let is_whole = matches!((&before, &after), (Cow::Borrowed(_), Cow::Borrowed(_)));
             let is_paired = are_interleaved && is_whole && before.values.len() == after.values.len();
@@ -161,37 +168,39 @@ pub(crate) fn changes(
         }
     }
 
-    found.judge(candidates, false_alarms);
-    found.warnings = warnings::of(old, new, &found, &other_units);
-    found
+    comparison.judge(candidates, false_alarms);
+    comparison.warnings = warnings::of(old, new, &comparison, &other_units);
+    comparison
 }
 
-/// A metric's values on one side. gcc and LLVM give a short phase as zero, so there is no line for it, and a phase that
-/// a measured module lacks took no time.
+/// A metric's values on one side, with zeros for the runs in which a phase is missing.
+///
+/// gcc and LLVM report a short phase as zero, which gets no line. So a phase that a measured module lacks took no time.
 pub(crate) fn values<'s>(side: &'s Samples, metric: &str, has_phases: bool) -> Option<Cow<'s, Series>> {
     let series = side.metrics.get(metric);
     let (topic, measure) = split(metric);
-    let phase =
-        if has_phases && [WALL_CLOCK, TASK_CLOCK].contains(&measure) { side.phase(topic) } else { None };
+    // A run of an older release has no CPU times for phases, so those are unknown and not zero.
+    let can_be_padded = measure == WALL_CLOCK || (measure == TASK_CLOCK && series.is_some());
 
-    // A run of an older release has no CPU times for phases.
-    let is_unknown = measure == TASK_CLOCK && series.is_none();
-    match phase.filter(|_| !is_unknown).and_then(|(owner, _)| side.get(owner, WALL_CLOCK)) {
-        Some(owner) if series.is_none_or(|series| series.values.len() < owner.values.len()) => {
-            let mut series =
-                series.cloned().unwrap_or_else(|| Series { unit: Some("s".into()), ..Series::default() });
-            series.values.resize(owner.values.len(), 0.0);
-            Some(Cow::Owned(series))
-        }
-        _ => series.map(Cow::Borrowed),
+    if has_phases
+        && can_be_padded
+        && let Some((owner, _)) = side.phase(topic)
+        && let Some(owner_times) = side.get(owner, WALL_CLOCK)
+        && series.is_none_or(|series| series.values.len() < owner_times.values.len())
+    {
+        let mut padded =
+            series.cloned().unwrap_or_else(|| Series { unit: Some("s".into()), ..Series::default() });
+        padded.values.resize(owner_times.values.len(), 0.0);
+        return Some(Cow::Owned(padded));
     }
+    series.map(Cow::Borrowed)
 }
 
 pub(crate) fn has_phases(side: &Samples) -> bool {
     side.metrics.keys().any(|metric| side.phase(split(metric).0).is_some())
 }
 
-/// Those that no later run of the side has measured.
+/// The benchmarks that failed, unless a later run of the same side measured them.
 fn failed(side: &Samples) -> Vec<Failed> {
     let mut failed = Vec::<Failed>::new();
     for run in &side.runs {
@@ -214,30 +223,33 @@ impl Comparison {
     fn add_unmatched(&mut self, metric: &str, old: &Samples, new: &Samples) {
         let (topic, measure) = split(metric);
         // Whether a short phase has a CPU time is a matter of chance.
-        if measure == TASK_CLOCK && old.phase(topic).and(new.phase(topic)).is_some() {
+        if measure == TASK_CLOCK && old.phase(topic).is_some() && new.phase(topic).is_some() {
             return;
         }
         if new.metrics.contains_key(metric) {
             self.appeared.push(metric.to_owned());
-        } else if !new.has_left_out(metric, old) {
-            // Of a benchmark that wasn't run there is a warning.
+        } else if !new.lacks_benchmark_of(metric, old) {
+            // A benchmark that wasn't run at all gets one warning instead.
             self.vanished.push(metric.to_owned());
         }
     }
 
-    /// Holm's correction: the surest change must pass among all metrics, the next among all the others, and so on.
+    /// Applies Holm's correction: the smallest p-value must pass among all metrics, the next among the rest, and so
+    /// on.
     fn judge(&mut self, mut candidates: Vec<Candidate>, false_alarms: f64) {
         let count = candidates.len();
         self.judged += count;
         // Most phases are too short to say anything about the machine.
-        let wholes = candidates.iter().filter(|candidate| !candidate.is_phase);
-        self.sensitivity_percent =
-            stats::sensitivity(wholes.map(|candidate| &candidate.test), false_alarms / size(count));
+        let without_phases = candidates.iter().filter(|candidate| !candidate.is_phase);
+        self.sensitivity_percent = stats::sensitivity(
+            without_phases.map(|candidate| &candidate.test),
+            false_alarms / count_to_f64(count),
+        );
 
-        candidates.sort_by(|a, b| a.test.p.total_cmp(&b.test.p));
+        candidates.sort_by(|left, right| left.test.p.total_cmp(&right.test.p));
         let mut corrected: f64 = 0.0;
         for (rank, Candidate { test, change, rule, .. }) in candidates.into_iter().enumerate() {
-            corrected = corrected.max(test.p * size(count - rank));
+            corrected = corrected.max(test.p * count_to_f64(count - rank));
             if corrected > false_alarms {
                 break;
             }

@@ -14,20 +14,24 @@ use crate::phases::Tap;
 
 /// The newest format.
 const VERSION: u32 = 1;
-const REPEATS: u16 = 10;
-const WARMUP: u16 = 1;
+const DEFAULT_REPEATS: u16 = 10;
+const DEFAULT_WARMUP: u16 = 1;
 
 /// What a `bench.toml` declares.
 #[derive(Debug, Clone)]
 pub struct Config {
     /// The folder of results.
     pub results: PathBuf,
-    /// Later ones win.
+    /// The thresholds, of which later ones win.
     pub thresholds: Vec<Threshold>,
     pub(crate) benchmarks: Vec<Benchmark>,
     pub(crate) file: PathBuf,
 }
 
+/// A checked `[[bench]]` table.
+///
+/// Its JSON is hashed into the workload of recorded runs, so renaming or reordering a field, here or in [`Work`],
+/// would set new runs apart from old ones.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Benchmark {
     pub(crate) name: String,
@@ -68,9 +72,9 @@ struct File {
     _version: Option<u32>,
     /// The folder of runs, from this file. It is `results` unless given, and `--results` replaces it.
     results: Option<PathBuf>,
-    /// The unrecorded runs of each benchmark, 1 by default. A benchmark's own key wins, and then the flag.
+    /// The unrecorded runs of each benchmark, 1 by default. A benchmark's own key overrides this, and `--warmup` both.
     warmup: Option<u16>,
-    /// The recorded runs of each benchmark, 10 by default. A benchmark's own key wins, and then the flag.
+    /// The recorded runs of each benchmark, 10 by default. A benchmark's own key overrides this, and `--repeats` both.
     repeats: Option<NonZero<u16>>,
     /// One benchmark.
     bench: Vec<Entry>,
@@ -165,16 +169,18 @@ impl Config {
         for entry in &parsed.bench {
             let name = entry.name.get_ref();
             if name.trim().is_empty() || name.contains('/') {
-                return Err(file.error(&entry.name, "a benchmark's name isn't empty and has no `/`"));
+                return Err(file.error(&entry.name, "a benchmark's name can't be empty or contain `/`"));
             }
             if !names.insert(name) {
                 return Err(file.error(&entry.name, format_args!("two benchmarks are named `{name}`")));
             }
             benchmarks.push(entry.check(file, &parsed)?);
         }
+
         for threshold in &parsed.threshold {
             threshold.get_ref().check().map_err(|cause| file.error(threshold, cause))?;
         }
+
         let results = parsed.results.unwrap_or_else(|| "results".into());
         Ok(Self {
             results: file.resolve(results),
@@ -194,6 +200,7 @@ impl Config {
             let error = Error::new("there is no benchmark").in_file(&self.file);
             return Err(error.help("add a `[[bench]]` table with `name` and `command`"));
         }
+
         let selects = |filter: &String, name: &String| {
             if names.contains(filter) {
                 filter == name
@@ -201,6 +208,7 @@ impl Config {
                 name.contains(filter) || Wildcard::new(filter).matches(name)
             }
         };
+
         if let Some(filter) = filters.iter().find(|filter| !names.iter().any(|name| selects(filter, name))) {
             return Err(Error::new(format_args!("no benchmark is named like `{filter}`"))
                 .in_file(&self.file)
@@ -228,13 +236,7 @@ impl Config {
 
 impl Entry {
     fn check(&self, file: &TomlFile, defaults: &File) -> Result<Benchmark> {
-        let words = |written: &Option<Spanned<Words>>| {
-            let words = |written: &Spanned<Words>| {
-                written.get_ref().to_run().ok_or_else(|| file.error(written, "the command is empty"))
-            };
-            written.as_ref().map(words).transpose()
-        };
-        let work = match (words(&self.command)?, &self.cargo) {
+        let work = match (command_words(file, self.command.as_ref())?, &self.cargo) {
             (Some(words), None) => self.command_work(file, words)?,
             (None, Some(cargo)) => self.cargo_work(file, cargo)?,
             (None, None) => return Err(self.mistake(file, "neither `command` nor `cargo`")),
@@ -243,25 +245,28 @@ impl Entry {
             }
         };
 
-        let timeout = self.timeout.as_ref().map(|seconds| {
-            let timeout =
-                Duration::try_from_secs_f64(*seconds.get_ref()).ok().filter(|timeout| !timeout.is_zero());
-            timeout.ok_or_else(|| file.error(seconds, "a timeout is a number of seconds above zero"))
-        });
         Ok(Benchmark {
             name: self.name.get_ref().clone(),
             work,
-            setup: words(&self.setup)?,
-            prepare: words(&self.prepare)?,
-            compiler: words(&self.compiler)?,
+            setup: command_words(file, self.setup.as_ref())?,
+            prepare: command_words(file, self.prepare.as_ref())?,
+            compiler: command_words(file, self.compiler.as_ref())?,
             env: self.env.clone(),
             dir: self.dir.clone(),
             artifacts: self.artifacts.to_vec(),
             symbols: self.symbols,
-            timeout: timeout.transpose()?,
-            warmup: self.warmup.or(defaults.warmup).unwrap_or(WARMUP).into(),
-            repeats: self.repeats.or(defaults.repeats).map_or(REPEATS, NonZero::get).into(),
+            timeout: self.checked_timeout(file)?,
+            warmup: self.warmup.or(defaults.warmup).unwrap_or(DEFAULT_WARMUP).into(),
+            repeats: self.repeats.or(defaults.repeats).map_or(DEFAULT_REPEATS, NonZero::get).into(),
         })
+    }
+
+    fn checked_timeout(&self, file: &TomlFile) -> Result<Option<Duration>> {
+        let Some(seconds) = &self.timeout else { return Ok(None) };
+        match Duration::try_from_secs_f64(*seconds.get_ref()) {
+            Ok(timeout) if !timeout.is_zero() => Ok(Some(timeout)),
+            _ => Err(file.error(seconds, "a timeout is a number of seconds above zero")),
+        }
     }
 
     fn command_work(&self, file: &TomlFile, words: Vec<String>) -> Result<Work> {
@@ -272,22 +277,22 @@ impl Entry {
             return Err(self.mistake(file, "`symbols`, but no `artifacts` to read them from"));
         }
 
-        let (report, line) =
-            match (self.phases.as_ref().map(|phases| (phases, phases.get_ref())), &self.reader) {
-                (Some((_, Phases::Pattern(_))), Some(reader)) => {
-                    return Err(file.error(reader, "`reader` and a pattern for `phases` exclude each other"));
-                }
-                (Some((phases, Phases::Pattern(text))), None) => {
-                    (Report::Pattern(text.clone()), file.line(phases))
-                }
-                (_, Some(reader)) => (Report::Reader(reader.get_ref().clone()), file.line(reader)),
-                (Some((phases, Phases::Wanted(true))), None) => {
-                    return Err(file
-                        .error(phases, "only Cargo can be asked for its phases")
-                        .help("give a regular expression here, or name a compiler in `reader`"));
-                }
-                _ => return Ok(Work::Command { words, report: None, cachegrind: self.cachegrind }),
-            };
+        let phases = self.phases.as_ref().map(|phases| (phases, phases.get_ref()));
+        let (report, line) = match (phases, &self.reader) {
+            (Some((_, Phases::Pattern(_))), Some(reader)) => {
+                return Err(file.error(reader, "`reader` and a pattern for `phases` exclude each other"));
+            }
+            (Some((phases, Phases::Pattern(text))), None) => {
+                (Report::Pattern(text.clone()), file.line(phases))
+            }
+            (_, Some(reader)) => (Report::Reader(reader.get_ref().clone()), file.line(reader)),
+            (Some((phases, Phases::Wanted(true))), None) => {
+                return Err(file
+                    .error(phases, "only Cargo can be asked for its phases")
+                    .help("give a regular expression here, or name a compiler in `reader`"));
+            }
+            _ => return Ok(Work::Command { words, report: None, cachegrind: self.cachegrind }),
+        };
         report.tap().map_err(|error| error.at(file.path(), line))?;
         Ok(Work::Command { words, report: Some(report), cachegrind: self.cachegrind })
     }
@@ -321,6 +326,14 @@ impl Entry {
     }
 }
 
+fn command_words(file: &TomlFile, command: Option<&Spanned<Words>>) -> Result<Option<Vec<String>>> {
+    let Some(command) = command else { return Ok(None) };
+    match command.get_ref().to_words() {
+        Some(words) => Ok(Some(words)),
+        None => Err(file.error(command, "the command is empty")),
+    }
+}
+
 impl Benchmark {
     /// The names of the options that are on and that change its figures.
     pub(crate) fn options(&self) -> Vec<String> {
@@ -344,26 +357,30 @@ impl Report {
 }
 
 impl Words {
-    /// A line goes to the shell, unless it is only words: the shell's own start would be measured too.
-    fn to_run(&self) -> Option<Vec<String>> {
+    /// The program and its arguments, or `None` if the command is empty. A line of plain words runs without a shell,
+    /// whose start would be measured too.
+    fn to_words(&self) -> Option<Vec<String>> {
         const BUILT_IN: &[&str] =
             &[".", ":", "cd", "command", "exec", "exit", "export", "set", "time", "ulimit"];
         let words = match self {
             Self::List(words) => words.clone(),
             Self::Line(line) => {
                 let words: Vec<_> = line.split_whitespace().map(str::to_owned).collect();
-                let is_plain = line.chars().all(|c| c.is_alphanumeric() || " %+,-./:=@_".contains(c));
+                let is_plain = line
+                    .chars()
+                    .all(|character| character.is_alphanumeric() || " %+,-./:=@_".contains(character));
                 let first = words.first()?;
                 if cfg!(windows) {
                     vec!["cmd".into(), "/C".into(), line.clone()]
                 } else if is_plain && !first.contains('=') && !BUILT_IN.contains(&first.as_str()) {
                     words
                 } else {
-                    // Of several lines, any that fails is a failure.
+                    // With `-e`, a failure on any of several lines fails the command.
                     vec!["sh".into(), "-ec".into(), line.clone()]
                 }
             }
         };
-        Some(words).filter(|words| words.first().is_some_and(|program| !program.is_empty()))
+
+        if words.first()?.is_empty() { None } else { Some(words) }
     }
 }

@@ -13,26 +13,28 @@ use crate::samples::{Samples, Series};
 use crate::table::{self, amount};
 
 /// The rows of a table in a terminal.
-const ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 /// A run's tables. Each figure is the median of the repeats.
 #[derive(Debug, Serialize)]
 pub struct Costs {
     /// Whole commands.
     benchmarks: Vec<Cost>,
-    /// Crates, source files and Lean's modules.
+    /// Crates, source files and Lean modules.
     modules: Vec<Cost>,
-    /// Added up over the modules of a benchmark.
+    /// Phases, summed over a benchmark's modules.
     phases: Vec<Cost>,
     /// The Rust modules in a crate's LLVM IR.
     ir: Vec<Cost>,
-    /// The functions and statics in LLVM IR, added up over a benchmark's crates.
+    /// Functions and statics in LLVM IR, summed over a benchmark's crates.
     functions: Vec<Cost>,
-    /// Those in machine code.
+    /// Functions and data in machine code.
     symbols: Vec<Cost>,
+    /// C++ templates.
     templates: Vec<Cost>,
+    /// C and C++ headers.
     headers: Vec<Cost>,
-    /// The metrics above their budgets.
+    /// The budgets that aren't met, as in a comparison.
     pub over_budget: Vec<Excess>,
 }
 
@@ -52,10 +54,10 @@ struct Cost {
     instructions: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     maxrss: Option<f64>,
-    /// Of all its artifacts.
+    /// The size of all its artifacts.
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<f64>,
-    /// Of a function or template.
+    /// The instances of a function or template.
     #[serde(skip_serializing_if = "Option::is_none")]
     copies: Option<f64>,
 }
@@ -69,23 +71,17 @@ impl Costs {
 
         for (metric, series) in samples.sorted() {
             let (topic, measure) = split(metric);
-            let within = |name: &str| format!("{}: {name}", benchmark(topic));
-            // Lean's phases are those of the whole build.
-            let lean_phase =
-                || topic.split_once("/profile/").filter(|_| measure == WALL_CLOCK && !is_part(topic));
+            let qualified = |name: &str| format!("{}: {name}", benchmark(topic));
 
             if let Some(detail) = detail(metric) {
                 if detail.name != OTHERS && measure != COPIES {
+                    let copies = samples.get(topic, COPIES).map_or(1.0, Series::median);
                     let cost =
-                        details.entry(detail.kind).or_default().entry(within(detail.name)).or_default();
-                    cost.add_detail(
-                        detail.kind,
-                        series.median(),
-                        samples.get(topic, COPIES).map_or(1.0, Series::median),
-                    );
+                        details.entry(detail.kind).or_default().entry(qualified(detail.name)).or_default();
+                    cost.add_detail(detail.kind, series.median(), copies);
                 }
-            } else if let Some((_, name)) = samples.phase(topic).or_else(lean_phase) {
-                let cost = phases.entry(within(name)).or_default();
+            } else if let Some((_, name)) = samples.phase(topic).or_else(|| lean_phase(topic, measure)) {
+                let cost = phases.entry(qualified(name)).or_default();
                 cost.add(measure, series.median());
             } else {
                 topics.entry(topic.to_owned()).or_default().add(measure, series.median());
@@ -118,21 +114,22 @@ impl Costs {
         let header = |name| ["CPU", "Wall", "Self", "Instructions", "Memory", "Size", "Copies", name];
         let tables = [
             ("Benchmarks", "Benchmark", &self.benchmarks, usize::MAX),
-            ("Costliest modules", "Module", &self.modules, ROWS),
-            ("Costliest phases, some within others", "Phase", &self.phases, ROWS),
-            ("Costliest templates", "Template", &self.templates, ROWS),
-            ("Costliest headers, with those that they include", "Header", &self.headers, ROWS),
-            ("Most LLVM IR", "Module", &self.ir, ROWS),
-            ("Largest functions in LLVM IR", "Function", &self.functions, ROWS),
-            ("Largest symbols", "Symbol", &self.symbols, ROWS),
+            ("Costliest modules", "Module", &self.modules, MAX_ROWS),
+            ("Costliest phases, some within others", "Phase", &self.phases, MAX_ROWS),
+            ("Costliest templates", "Template", &self.templates, MAX_ROWS),
+            ("Costliest headers, with those that they include", "Header", &self.headers, MAX_ROWS),
+            ("Most LLVM IR", "Module", &self.ir, MAX_ROWS),
+            ("Largest functions in LLVM IR", "Function", &self.functions, MAX_ROWS),
+            ("Largest symbols", "Symbol", &self.symbols, MAX_ROWS),
         ];
 
         let mut parts = Vec::new();
-        for (title, name, costs, most) in tables.into_iter().filter(|(_, _, costs, _)| !costs.is_empty()) {
-            let of = if costs.len() > most { format!(" ({most} of {})", costs.len()) } else { String::new() };
+        for (title, name, costs, limit) in tables.into_iter().filter(|(_, _, costs, _)| !costs.is_empty()) {
+            let shown =
+                if costs.len() > limit { format!(" ({limit} of {})", costs.len()) } else { String::new() };
             parts.push(format!(
-                "{title}{of}\n{}",
-                table::render(&header(name), costs.iter().take(most).map(Cost::cells))
+                "{title}{shown}\n{}",
+                table::render(&header(name), costs.iter().take(limit).map(Cost::cells))
             ));
         }
         if !self.over_budget.is_empty() {
@@ -142,11 +139,19 @@ impl Costs {
     }
 }
 
+/// The benchmark and the name of one of Lean's phases, which belong to the whole build and not to a module.
+fn lean_phase<'t>(topic: &'t str, measure: &str) -> Option<(&'t str, &'t str)> {
+    if measure != WALL_CLOCK || is_part(topic) {
+        return None;
+    }
+    topic.split_once("/profile/")
+}
+
 fn ranked(costs: BTreeMap<String, Cost>) -> Vec<Cost> {
     let mut costs: Vec<_> = costs.into_iter().map(|(name, cost)| Cost { name, ..cost }).collect();
     costs.retain(|cost| cost.effort().or(cost.bytes).is_some());
     let rank = |cost: &Cost| cost.effort().or(cost.bytes).unwrap_or(0.0);
-    costs.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+    costs.sort_by(|left, right| rank(right).total_cmp(&rank(left)));
     costs
 }
 
@@ -177,7 +182,7 @@ impl Cost {
         self.add(COPIES, copies);
     }
 
-    /// Roughly in seconds. A pipeline's is only what its passes don't take.
+    /// The time by which rows are ranked, roughly in seconds. A pipeline counts only with what its passes don't take.
     fn effort(&self) -> Option<f64> {
         self.self_wall_clock
             .or(self.task_clock)

@@ -12,9 +12,9 @@ use crate::line::float;
 use crate::metric::{COPIES, Detail, LARGEST, OTHERS, part};
 
 /// How many functions are kept for code of the project itself.
-pub(crate) const MOST_FUNCTIONS: usize = 500;
-/// The same for each of its dependencies, which are many and seldom change.
-pub(crate) const MOST_OF_A_DEPENDENCY: usize = 10;
+pub(crate) const MAX_FUNCTIONS: usize = 500;
+/// How many are kept for each dependency, since those are many and seldom change.
+pub(crate) const MAX_DEPENDENCY_FUNCTIONS: usize = 10;
 
 /// Bytes or microseconds, by the name that all instances of a generic share.
 #[derive(Default)]
@@ -31,15 +31,15 @@ impl Tally {
         self.add_piece(name, amount).copies += 1;
     }
 
-    /// Adds what is no copy of its own.
+    /// Adds an amount without counting another copy.
     fn add_piece(&mut self, name: &str, amount: u64) -> &mut Total {
         let total = self.0.entry(part(name)).or_default();
         total.amount = total.amount.saturating_add(amount);
         total
     }
 
-    /// The lines of the `most` largest, and two that say what was left out.
-    fn lines(self, owner: &str, kind: Detail, most: usize) -> Vec<Line> {
+    /// The lines of the `limit` largest items, and two more that give the sum and the largest of the rest.
+    fn lines(self, owner: &str, kind: Detail, limit: usize) -> Vec<Line> {
         let line = |name: &str, measure: &str, amount: u64| {
             let topic = kind.topic(owner, name);
             if kind.is_time() {
@@ -51,7 +51,7 @@ impl Tally {
 
         let mut totals: Vec<_> = self.0.into_iter().collect();
         totals.sort_by_key(|(_, total)| std::cmp::Reverse(total.amount));
-        let left_out = totals.split_off(most.min(totals.len()));
+        let left_out = totals.split_off(limit.min(totals.len()));
 
         let mut lines = Vec::new();
         for (name, total) in &totals {

@@ -34,26 +34,29 @@ pub fn is_export(text: &str) -> bool {
 pub fn csv<'s>(points: impl IntoIterator<Item = &'s Samples>) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(CSV_HEADER).map_err(Error::new)?;
+
     let cell = |text: &str| csv_cell([text]);
     for samples in points {
-        let about = match samples.runs.last() {
+        let run_cells = match samples.runs.last() {
             Some(run) => {
                 [&run.id, run.commit.as_deref().unwrap_or_default(), &run.dirty.to_string(), &run.time]
                     .map(cell)
             }
             None => [&samples.label, "", "", ""].map(cell),
         };
+
         for (metric, series) in samples.sorted() {
             let [min, median, max] = series.spread().map(|value| value.to_string());
             let unit = cell(series.unit.as_deref().unwrap_or_default());
             let figures = [cell(metric), unit, median, min, max, series.values.len().to_string()];
-            writer.write_record(about.iter().chain(&figures)).map_err(Error::new)?;
+            writer.write_record(run_cells.iter().chain(&figures)).map_err(Error::new)?;
         }
     }
     String::from_utf8(writer.into_inner().map_err(Error::new)?).map_err(Error::new)
 }
 
-/// Version 0 of the Bencher Metric Format: a topic is a benchmark, and the least and the greatest value are its bounds.
+/// Exports version 0 of the Bencher Metric Format, which its JSON adapter also reads for a project on version 1. A
+/// topic is a benchmark, and the smallest and largest values are its bounds.
 ///
 /// # Errors
 /// When two metrics would get one name.
@@ -66,14 +69,19 @@ pub fn bencher(samples: &Samples) -> Result<impl Serialize> {
         #[serde(skip_serializing_if = "Option::is_none")]
         upper_value: Option<Number>,
     }
+
     let mut benchmarks = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (metric, series) in tracked(samples) {
         let (topic, measure) = split(metric);
         let [min, median, max] = series.spread();
-        let [lower_value, upper_value] = [min, max].map(|bound| (min < max).then_some(Number(bound)));
+        let mut entry = Metric { value: Number(median), lower_value: None, upper_value: None };
+        if min < max {
+            entry.lower_value = Some(Number(min));
+            entry.upper_value = Some(Number(max));
+        }
+
         let measure = if measure.is_empty() { "value" } else { measure };
-        let measures = benchmarks.entry(topic).or_default();
-        if measures.insert(measure, Metric { value: Number(median), lower_value, upper_value }).is_some() {
+        if benchmarks.entry(topic).or_default().insert(measure, entry).is_some() {
             return Err(Error::new(format_args!("`{metric}` and `{topic}` would have one name for Bencher")));
         }
     }
@@ -90,15 +98,17 @@ pub fn github_action_benchmark(samples: &Samples) -> impl Serialize {
         #[serde(skip_serializing_if = "Option::is_none")]
         range: Option<String>,
     }
+
     let entries = tracked(samples).map(|(name, series)| {
         let [min, median, max] = series.spread();
         let unit = series.unit.as_deref().unwrap_or("count");
-        Entry { name, unit, value: Number(median), range: (min < max).then(|| format!("{min} to {max}")) }
+        let range = if min < max { Some(format!("{min} to {max}")) } else { None };
+        Entry { name, unit, value: Number(median), range }
     });
     entries.collect::<Vec<_>>()
 }
 
-/// A service would chart each function, template and header, and alert on it.
+/// The metrics without functions, templates and headers, each of which a service would chart and alert on.
 fn tracked(samples: &Samples) -> impl Iterator<Item = (&str, &Series)> {
     samples.sorted().into_iter().filter(|(metric, _)| detail(metric).is_none())
 }

@@ -1,7 +1,6 @@
-//! The folder of results: `index.jsonl` with a line a run, and for each run a folder with a file a repeat.
+//! The folder of results: `index.jsonl` with a line for each run, and a folder for each run with a file for each repeat.
 
 mod recording;
-mod run;
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -11,12 +10,11 @@ use opsheet_base::git::Repository;
 use opsheet_base::version::Header;
 use opsheet_base::{Error, Result, files, paths};
 
+use crate::jsonl::{each_line, parse, unreadable};
 use crate::machine::Machine;
-use crate::samples::{Samples, each_line, parse, unreadable};
+use crate::run::{Run, VERSION};
+use crate::samples::Samples;
 pub(crate) use recording::Recording;
-pub use run::Run;
-use run::VERSION;
-pub(crate) use run::{Ran, short};
 
 const INDEX: &str = "index.jsonl";
 
@@ -45,11 +43,12 @@ impl History {
         let mut runs = Vec::new();
         let mut problems = Vec::new();
 
-        let take = |line: &[u8]| {
+        let add_run = |line: &[u8]| {
             let header @ Header { version } = parse(line)?;
             header
                 .check(&index, VERSION)
                 .map_err(|_| format!("it is of version {version}, and this opsheet's newest is {VERSION}"))?;
+
             let mut run: Run = parse(line)?;
             run.in_work_tree |= run.interleaved_with.is_some();
             if !matches!(Path::new(&run.id).components().collect::<Vec<_>>()[..], [Component::Normal(_)]) {
@@ -61,8 +60,9 @@ impl History {
             runs.push(run);
             Ok(())
         };
+
         match File::open(&index) {
-            Ok(file) => each_line(&index, file, &mut problems, take)?,
+            Ok(file) => each_line(&index, file, &mut problems, add_run)?,
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) => return Err(unreadable(&index, &error)),
         }
@@ -78,43 +78,49 @@ impl History {
             return side_at(word);
         }
         let word = word.to_string_lossy();
-        let runs = match (&*word, self.runs.split_last()) {
-            ("latest" | "previous", None) => return Err(self.empty()),
-            ("latest", Some((latest, _))) => vec![latest],
-            ("previous", Some((latest, earlier))) => {
-                let is_related =
-                    |run: &&Run| run.benchmarks.keys().any(|name| latest.benchmarks.contains_key(name));
-                let previous = earlier
-                    .iter()
-                    .filter(is_related)
-                    .max_by_key(|run| run.is_built_like(latest))
-                    .ok_or_else(|| {
-                        Error::new("no earlier run has a benchmark of the latest one")
-                            .in_file(&self.folder)
-                            .help("run `opsheet bench` again, or `opsheet bench --against REV`")
-                    })?;
-                vec![previous]
-            }
-            _ if self.runs.iter().any(|run| run.id == word) => {
-                self.runs.iter().filter(|run| run.id == word).take(1).collect()
-            }
-            _ => {
-                let commit = Repository::around(root).and_then(|repository| repository.commit(&word));
-                let id = commit
-                    .map_err(|_| Error::new(format_args!("`{word}` isn't a file, folder, run or commit")))?
-                    .id;
-                let clean = self.runs.iter().filter(|run| !run.dirty && run.commit.as_ref() == Some(&id));
-                let newest =
-                    clean.max_by_key(|run| self.runs.last().is_some_and(|latest| run.is_built_like(latest)));
-                let newest = newest.ok_or_else(|| {
-                    Error::new(format_args!("no run is of the commit `{word}` without changes"))
-                        .in_file(&self.folder)
-                        .help(format_args!("measure it with `opsheet bench --against {word}`"))
-                })?;
-                self.runs.iter().filter(|run| run.is_like(newest)).collect()
-            }
+        let runs = match &*word {
+            "latest" => vec![self.latest()?],
+            "previous" => vec![self.previous()?],
+            _ => match self.runs.iter().find(|run| run.id == word) {
+                Some(run) => vec![run],
+                None => self.runs_at_revision(&word, root)?,
+            },
         };
         self.read(&runs)
+    }
+
+    fn latest(&self) -> Result<&Run> {
+        self.runs.last().ok_or_else(|| self.empty())
+    }
+
+    /// The last run before the latest that shares a benchmark with it. One that was built at the same path is preferred.
+    fn previous(&self) -> Result<&Run> {
+        let Some((latest, earlier)) = self.runs.split_last() else { return Err(self.empty()) };
+        let is_related = |run: &&Run| run.benchmarks.keys().any(|name| latest.benchmarks.contains_key(name));
+
+        let previous = earlier.iter().filter(is_related).max_by_key(|run| run.is_built_like(latest));
+        previous.ok_or_else(|| {
+            Error::new("no earlier run has a benchmark of the latest one")
+                .in_file(&self.folder)
+                .help("run `opsheet bench` again, or `opsheet bench --against REV`")
+        })
+    }
+
+    /// The newest run of a revision without uncommitted changes, and all runs that can be pooled with it.
+    fn runs_at_revision(&self, revision: &str, root: &Path) -> Result<Vec<&Run>> {
+        let Ok(commit) = Repository::around(root).and_then(|repository| repository.commit(revision)) else {
+            return Err(Error::new(format_args!("`{revision}` isn't a file, folder, run or commit")));
+        };
+
+        let latest = self.runs.last();
+        let clean = self.runs.iter().filter(|run| !run.dirty && run.commit.as_ref() == Some(&commit.id));
+        let Some(newest) = clean.max_by_key(|run| latest.is_some_and(|latest| run.is_built_like(latest)))
+        else {
+            return Err(Error::new(format_args!("no run is of the commit `{revision}` without changes"))
+                .in_file(&self.folder)
+                .help(format_args!("measure it with `opsheet bench --against {revision}`")));
+        };
+        Ok(self.runs.iter().filter(|run| run.is_like(newest)).collect())
     }
 
     /// The measurements of one run.
@@ -137,7 +143,7 @@ impl History {
             run.commit.as_deref() == Some(commit)
                 && !run.dirty
                 && run.machine == *machine
-                && run.benchmarks.get(benchmark).is_some_and(|ran| ran.workload.as_deref() == workload)
+                && run.benchmarks.get(benchmark).is_some_and(|record| record.workload.as_deref() == workload)
         };
         self.runs.iter().filter(is_wanted).collect()
     }
@@ -173,17 +179,18 @@ impl History {
     }
 }
 
-/// A file, a folder with a file a repeat, or the latest run of a folder of results.
+/// Reads a file, a folder with a file for each repeat, or the latest run in a folder of results.
 pub(crate) fn side_at(path: &Path) -> Result<Samples> {
     let mut samples = Samples::new(path.to_string_lossy());
     if History::exists(path) {
         let mut history = History::open(path)?;
-        samples =
-            Samples { label: samples.label, ..history.read(&[history.runs.last().ok_or(history.empty())?])? };
+        samples = Samples { label: samples.label, ..history.samples(history.latest()?)? };
         samples.problems.append(&mut history.problems);
         return Ok(samples);
     }
     samples.read(path)?;
+
+    // If the path is a recorded run or one of its repeats, the index describes its machine and compilers.
     let real = files::real(path);
     let folder = if real.is_dir() { &real } else { paths::folder(&real) };
     if let Ok(history) = History::open(paths::folder(folder)) {

@@ -1,7 +1,6 @@
 //! Measuring one command: what it cost, the bytes that it wrote, and the phases that it reported.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -33,7 +32,7 @@ pub struct Job {
     pub symbols: bool,
     /// How to read its phases.
     pub tap: Option<Tap>,
-    /// What its cost is taken with.
+    /// How its cost is measured.
     pub meter: Meter,
 }
 
@@ -46,27 +45,27 @@ pub struct Artifact {
     pub(crate) path: PathBuf,
 }
 
-/// What a command's cost is taken with.
+/// How a command's cost is measured.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meter {
     /// Times, memory and the hardware's counters.
     Clock,
-    /// Only instructions.
+    /// Only instructions are counted, under valgrind.
     Valgrind,
-    /// Its cost doesn't count.
+    /// The cost isn't measured.
     Nothing,
 }
 
-/// What came of a wrapped command.
+/// The result of running a wrapped command.
 #[derive(Debug)]
 pub struct Measured {
     /// How it ended.
     pub exit: Exit,
-    /// Nothing if it failed.
+    /// Its measurements, of which there are none if it failed.
     pub lines: Vec<Line>,
     /// Why it didn't start, or what couldn't be measured.
     pub remarks: Vec<Diagnostic>,
-    /// What is true of every command on this machine, and so is said once.
+    /// A note that applies to every command on this machine, and so is shown only once.
     pub limit: Option<Diagnostic>,
     /// The files that it says it wrote.
     pub(crate) written: Vec<PathBuf>,
@@ -83,7 +82,7 @@ impl From<&PathBuf> for Artifact {
 impl Meter {
     /// Valgrind if it is asked for, or if this process is part of a command that is counted by it.
     pub fn new(cachegrind: bool) -> Self {
-        if cachegrind || Valgrind::is_around() { Self::Valgrind } else { Self::Clock }
+        if cachegrind || Valgrind::is_active() { Self::Valgrind } else { Self::Clock }
     }
 }
 
@@ -112,9 +111,11 @@ impl Job {
         };
 
         let mut measured = Measured::empty(finished.exit);
-        if let Some(cause) = &finished.found.lost {
+        if let Some(cause) = &finished.readings.relay_error {
             measured.remarks.push(Error::new(format_args!("can't pass the command's output on: {cause}")));
-            measured.exit = if measured.is_success() { Exit::Code(2) } else { measured.exit };
+            if measured.is_success() {
+                measured.exit = Exit::Code(2);
+            }
         }
         if !measured.is_success() {
             return Ok(measured);
@@ -128,8 +129,8 @@ impl Job {
             self.add_phases(&mut measured, &finished);
         }
         self.add_artifacts(&mut measured);
-        measured.written = finished.found.artifacts;
-        measured.dependency_file = finished.found.dependency_file;
+        measured.written = finished.readings.artifacts;
+        measured.dependency_file = finished.readings.dependency_file;
         Ok(measured)
     }
 
@@ -159,11 +160,11 @@ impl Job {
 
     fn add_phases(&self, measured: &mut Measured, finished: &Finished) {
         let topic = &self.topic;
-        let found = &finished.found;
+        let readings = &finished.readings;
         let clocks = [
-            (WALL_CLOCK, &found.phases),
-            (TASK_CLOCK, &found.cpu_times),
-            (SELF_WALL_CLOCK, &found.self_times),
+            (WALL_CLOCK, &readings.phases),
+            (TASK_CLOCK, &readings.cpu_times),
+            (SELF_WALL_CLOCK, &readings.self_times),
         ];
         for (measure, times) in clocks {
             for (name, &time) in times {
@@ -171,18 +172,18 @@ impl Job {
             }
         }
 
-        if let Some(time) = &found.unread {
+        if let Some(time) = &readings.unparsed_time {
             measured.remarks.push(Diagnostic::note(format_args!(
                 "a phase of `{topic}` is left out, since `{time}` isn't a time such as `1.5` or `20ms`"
             )));
         }
-        if found.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_the_users) {
+        if readings.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_requested_by_user) {
             let cause = format!("the output of `{topic}` has no line with a phase and its time");
             measured.remarks.push(Diagnostic::note(cause));
         }
     }
 
-    /// Those of one extension are added up, and then each has its own size too.
+    /// Records the artifacts' sizes by extension. Where several share an extension, each gets a line of its own too.
     fn add_artifacts(&self, measured: &mut Measured) {
         let mut seen = BTreeSet::new();
         let mut artifacts: Vec<_> = self.artifacts.iter().collect();
@@ -259,11 +260,9 @@ impl Measured {
     pub(crate) fn add_bytes(&mut self, topic: &str, label: &str, path: &Path) -> io::Result<u64> {
         let mut size = path.metadata()?.len();
         if path.is_dir() {
-            let sizes = WalkDir::new(path).into_iter().map(|entry| entry?.metadata());
-            size = sizes
-                .map(|file| file.map(|file| if file.is_file() { file.len() } else { 0 }))
-                .sum::<Result<_, _>>()?;
+            size = folder_size(path)?;
         }
+
         let line = Line::bytes(topic, &format!("{BYTES} {label}"), size);
         match self.lines.iter_mut().find(|known| known.metric == line.metric) {
             Some(known) => known.value += line.value,
@@ -284,21 +283,13 @@ fn label(path: &Path) -> String {
     }
 }
 
-/// Makes a folder empty, and returns the lock that keeps another run out.
-pub(crate) fn emptied(folder: &Path) -> Result<File> {
-    let empty = || {
-        fs::create_dir_all(folder)?;
-        let lock = File::create(folder.with_extension("lock"))?;
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            return Err(io::Error::other("another `opsheet bench` is using it"));
+fn folder_size(folder: &Path) -> io::Result<u64> {
+    let mut size = 0;
+    for entry in WalkDir::new(folder) {
+        let metadata = entry?.metadata()?;
+        if metadata.is_file() {
+            size += metadata.len();
         }
-        fs::remove_dir_all(folder).and_then(|()| fs::create_dir(folder)).map(|()| lock)
-    };
-    empty().map_err(|error| Error::new(format_args!("can't empty the folder: {error}")).in_file(folder))
-}
-
-pub(crate) fn this_program() -> Result<PathBuf> {
-    // On macOS the name is that of the link by which it was started, which may choose a wrapper.
-    let file = std::env::current_exe().map(|file| if file.is_symlink() { files::real(&file) } else { file });
-    file.map_err(|error| Error::new(format_args!("can't find opsheet's own file: {error}")))
+    }
+    Ok(size)
 }

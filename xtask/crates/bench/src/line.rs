@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize, Serializer};
 /// One value of one metric.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Line {
-    /// Its name.
+    /// The metric's name.
     pub metric: String,
-    /// Finite.
+    /// The value, which is finite.
     #[serde(serialize_with = "whole_if_possible")]
     pub value: f64,
-    /// `s` or `B`, and nothing for a count.
+    /// `s` or `B`, or `None` for a count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
 }
@@ -36,7 +36,7 @@ pub(crate) fn float(count: u64) -> f64 {
 }
 
 /// A number of things, for arithmetic.
-pub(crate) fn size(count: usize) -> f64 {
+pub(crate) fn count_to_f64(count: usize) -> f64 {
     float(count as u64)
 }
 

@@ -44,12 +44,14 @@ impl Log {
             let mut file = open(&self.path)?;
             // Where the file system has no locks, the single write still keeps the lines whole.
             let _ = file.lock();
+
             let length = file.metadata()?.len();
             let mut last = [b'\n'];
             if length > 0 {
                 file.seek(SeekFrom::End(-1))?;
                 file.read_exact(&mut last)?;
             }
+
             let offset = usize::try_from(length % PAGE as u64).unwrap_or(0);
             file.write_all(&laid_out(&lines, offset, last != [b'\n'])).inspect_err(|_| {
                 let _ = file.set_len(length);
@@ -68,14 +70,15 @@ fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(format_args!("can't append to the file: {error}")).in_file(path)
 }
 
-/// The lines, with spaces wherever one would cross from a page to the next. Another's torn line is ended first.
+/// Joins the lines, padded with spaces so that none crosses a page boundary. If another process left its line
+/// unfinished, that line is ended first.
 fn laid_out(lines: &[Vec<u8>], offset: usize, is_torn: bool) -> Vec<u8> {
     let mut bytes = if is_torn { vec![b'\n'] } else { Vec::new() };
     for line in lines {
         let room = PAGE - (offset + bytes.len()) % PAGE;
         if (room..PAGE).contains(&line.len()) {
-            let at = bytes.len().saturating_sub(1);
-            bytes.splice(at..at, std::iter::repeat_n(b' ', room));
+            let padding_start = bytes.len().saturating_sub(1);
+            bytes.splice(padding_start..padding_start, std::iter::repeat_n(b' ', room));
         }
         bytes.extend(line);
         bytes.push(b'\n');

@@ -14,12 +14,12 @@ pub(crate) const BYTES: &str = "bytes";
 pub(crate) const IR_BYTES: &str = "bytes .ll";
 /// How many instances a generic function has. Without such a line it has one.
 pub(crate) const COPIES: &str = "copies";
-/// Of the details that are left out, the size or time of the largest.
+/// The size or time of the largest detail that wasn't recorded by name.
 pub(crate) const LARGEST: &str = "largest";
 
 /// What comes between a module's topic and the name of one of its phases.
 pub(crate) const PHASE: &str = "/phase/";
-/// The same for one of several artifacts. The `@` tells it from a folder of sources.
+/// What comes before the path of one of several artifacts. The `@` distinguishes it from a folder of sources.
 pub(crate) const ARTIFACT: &str = "/@artifact/";
 pub(crate) const SECTION: &str = "/@section/";
 /// The name under which the details that are left out are added up.
@@ -30,7 +30,7 @@ pub(crate) const SETTINGS: &str = "/settings";
 /// A kind of metric that explains a change, and isn't judged itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Detail {
+pub(crate) enum Detail {
     /// A function or static in LLVM IR.
     Function,
     /// A function or data in machine code.
@@ -97,11 +97,11 @@ pub(crate) fn is_part(topic: &str) -> bool {
 
 /// Whether a topic is that of a whole command.
 pub(crate) fn is_whole(topic: &str) -> bool {
-    unit_of(topic) == topic && !is_part(topic) && !topic.contains(ARTIFACT) && !topic.contains("/profile/")
+    owner_of(topic) == topic && !is_part(topic) && !topic.contains(ARTIFACT) && !topic.contains("/profile/")
 }
 
 /// The topic of the command, crate, source or artifact that a topic lies in, which may be the topic itself.
-pub(crate) fn unit_of(topic: &str) -> &str {
+pub(crate) fn owner_of(topic: &str) -> &str {
     let topic = topic.split_once(SECTION).map_or(topic, |(owner, _)| owner);
     let topic = phase_parts(topic).map_or(topic, |(owner, _)| owner);
     match topic.rsplit_once("/module/") {
@@ -110,9 +110,10 @@ pub(crate) fn unit_of(topic: &str) -> &str {
     }
 }
 
-/// The owner and the name in a topic that is spelled like a phase's. So is that of a source in a folder `phase`.
+/// The owner and the name in a topic that looks like a phase's. A source file in a folder `phase` looks like one too.
 pub(crate) fn phase_parts(topic: &str) -> Option<(&str, &str)> {
-    topic.rsplit_once(PHASE).filter(|(_, name)| !name.contains('/'))
+    let (owner, name) = topic.rsplit_once(PHASE)?;
+    if name.contains('/') { None } else { Some((owner, name)) }
 }
 
 pub(crate) fn detail(metric: &str) -> Option<DetailName<'_>> {
@@ -129,7 +130,8 @@ pub(crate) fn detail(metric: &str) -> Option<DetailName<'_>> {
 /// The option of `bench cargo` that a metric records, if it is such a line. A test or a module may be named `settings` too.
 pub(crate) fn setting(metric: &str) -> Option<&str> {
     let (topic, measure) = split(metric);
-    (topic.ends_with(SETTINGS) && ["phases", "ir"].contains(&measure)).then_some(measure)
+    let is_setting = topic.ends_with(SETTINGS) && ["phases", "ir"].contains(&measure);
+    if is_setting { Some(measure) } else { None }
 }
 
 /// Whether a metric is one whose changes are reported.
@@ -137,7 +139,7 @@ pub(crate) fn is_judged(metric: &str) -> bool {
     setting(metric).is_none() && detail(metric).is_none()
 }
 
-/// Two lines of one name as one value. Costs add up, and peaks don't.
+/// Merges the values of two lines with the same name: costs are summed, and the higher peak of memory is kept.
 pub(crate) fn combine(metric: &str, first: f64, second: f64) -> f64 {
     if split(metric).1.ends_with(MAXRSS) { first.max(second) } else { first + second }
 }
@@ -149,12 +151,12 @@ pub(crate) fn combine(metric: &str, first: f64, second: f64) -> f64 {
 pub fn check_topic(topic: &str) -> Result<()> {
     if topic.is_empty() || topic.contains("//") || topic.ends_with('/') {
         return Err(Error::new(format_args!("`{topic}` can't be a topic"))
-            .help("a topic isn't empty, has no `//` and doesn't end in `/`, since `//` starts the measure"));
+            .help("a topic can't be empty, contain `//` or end in `/`, since `//` starts the measure"));
     }
     Ok(())
 }
 
-/// A name from a compiler or a file, as a part of a topic.
+/// Makes a name from a compiler or a file safe as a part of a topic, which must not contain `//`.
 pub(crate) fn part(name: &str) -> String {
     let parts: Vec<_> = name.split('/').filter(|part| !part.is_empty()).collect();
     if parts.is_empty() { "-".into() } else { parts.join("/") }

@@ -12,10 +12,11 @@ use std::path::PathBuf;
 
 use opsheet_base::{Error, Result};
 
-use crate::process::Stream;
 use pattern::Pattern;
 
-/// A longer line isn't part of a report, and is passed on unread.
+/// A line of a command's output from which phases are read.
+///
+/// Limit on benchmarks: passed on without being read.
 const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// What to read from a command's output.
@@ -38,7 +39,7 @@ enum Reader {
 
 /// What a command reported.
 #[derive(Debug, Default, PartialEq)]
-pub struct Found {
+pub struct Readings {
     /// The seconds of each phase. Those of one name are added up.
     pub phases: BTreeMap<String, f64>,
     /// Their CPU time, where the compiler reports it.
@@ -47,21 +48,28 @@ pub struct Found {
     pub self_times: BTreeMap<String, f64>,
     /// The files that it says it wrote.
     pub artifacts: Vec<PathBuf>,
-    /// The one among them that lists its inputs, which is no artifact.
+    /// The file that lists the command's inputs, which doesn't count as an artifact.
     pub(crate) dependency_file: Option<PathBuf>,
-    /// The first text that a user's pattern took for a time, and that is none.
-    pub unread: Option<String>,
+    /// The first text that a user's pattern matched as a time, but that couldn't be parsed.
+    pub unparsed_time: Option<String>,
     /// Why the output couldn't be passed on.
-    pub(crate) lost: Option<String>,
+    pub(crate) relay_error: Option<String>,
+}
+
+/// One of a command's two outputs.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Stream {
+    Output,
+    Error,
 }
 
 /// Whether a line belongs to a report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     No,
-    /// It may be the first of a report, so the undecided lines before it are of none.
+    /// The line may start a report, so the undecided lines before it aren't part of one.
     Start,
-    /// As the next line that isn't undecided does.
+    /// The next line that isn't undecided settles it.
     Undecided,
     Yes,
 }
@@ -80,19 +88,17 @@ impl Tap {
     /// # Errors
     /// When there is no reader for it.
     pub fn compiler(name: &str) -> Result<Self> {
-        Ok(Self {
-            hides: false,
-            ..match name {
-                "clang" | "gcc" | "llc" => Self::gcc_or_llvm(),
-                "lean" => Self::lean(),
-                "mlir" => Self { reader: Reader::Mlir(mlir::Report::default()), hides: false },
-                "rustc" => Self::rustc(),
-                _ => {
-                    return Err(Error::new(format_args!("there is no reader for `{name}`"))
-                        .help("the readers are clang, gcc, lean, llc, mlir and rustc"));
-                }
+        let tap = match name {
+            "clang" | "gcc" | "llc" => Self::gcc_or_llvm(),
+            "lean" => Self::lean(),
+            "mlir" => Self { reader: Reader::Mlir(mlir::Report::default()), hides: false },
+            "rustc" => Self::rustc(),
+            _ => {
+                return Err(Error::new(format_args!("there is no reader for `{name}`"))
+                    .help("the readers are clang, gcc, lean, llc, mlir and rustc"));
             }
-        })
+        };
+        Ok(tap.hiding(false))
     }
 
     pub(crate) fn gcc_or_llvm() -> Self {
@@ -114,7 +120,7 @@ impl Tap {
     }
 
     /// Whether a report is to be expected because the user asked for one.
-    pub(crate) fn is_the_users(&self) -> bool {
+    pub(crate) fn is_requested_by_user(&self) -> bool {
         !self.hides
     }
 
@@ -123,12 +129,12 @@ impl Tap {
     }
 }
 
-impl Found {
+impl Readings {
     fn add(&mut self, phase: &str, seconds: f64) {
         add_time(&mut self.phases, phase, seconds);
     }
 
-    /// Zero is only less than a step of the compiler's clock, and gets no line.
+    /// A time of zero only means less than one step of the compiler's clock, so it gets no line.
     fn add_cpu_time(&mut self, phase: &str, seconds: f64) {
         if seconds > 0.0 {
             add_time(&mut self.cpu_times, phase, seconds);
@@ -149,8 +155,8 @@ impl Found {
 
         self.artifacts.extend(other.artifacts);
         self.dependency_file = self.dependency_file.take().or(other.dependency_file);
-        self.unread = self.unread.take().or(other.unread);
-        self.lost = self.lost.take().or(other.lost);
+        self.unparsed_time = self.unparsed_time.take().or(other.unparsed_time);
+        self.relay_error = self.relay_error.take().or(other.relay_error);
     }
 }
 
@@ -166,25 +172,25 @@ fn add_time(times: &mut BTreeMap<String, f64>, phase: &str, seconds: f64) {
 /// Reads one stream, in pieces of any size.
 pub struct Scanner {
     tap: Tap,
-    found: Found,
+    readings: Readings,
     line: Vec<u8>,
     is_too_long: bool,
     undecided: Vec<u8>,
 }
 
 impl Scanner {
-    /// One at the start of a stream.
+    /// Creates a scanner for the start of a stream.
     pub fn new(tap: &Tap) -> Self {
         Self {
             tap: tap.clone(),
-            found: Found::default(),
+            readings: Readings::default(),
             line: Vec::new(),
             is_too_long: false,
             undecided: Vec::new(),
         }
     }
 
-    /// Adds to `shown` what is known by now to be no hidden report.
+    /// Reads more bytes, and adds to `shown` those that are now known not to belong to a hidden report.
     pub fn feed(&mut self, bytes: &[u8], shown: &mut Vec<u8>) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
             if !self.tap.hides {
@@ -202,31 +208,35 @@ impl Scanner {
     }
 
     /// Ends the stream.
-    pub fn finish(mut self, shown: &mut Vec<u8>) -> Found {
+    pub fn finish(mut self, shown: &mut Vec<u8>) -> Readings {
         if !self.line.is_empty() {
             self.read_line(shown);
         }
         self.settle(Verdict::No, shown);
-        self.found
+        self.readings
     }
 
     fn read_line(&mut self, shown: &mut Vec<u8>) {
         let text = String::from_utf8_lossy(&self.line);
-        let found = &mut self.found;
+        let readings = &mut self.readings;
         let line = text.trim_end_matches(['\r', '\n']);
         let verdict = match &mut self.tap.reader {
-            Reader::Pattern(pattern) => pattern.read(line, found),
-            Reader::Lean => lean::read(line, found),
-            Reader::Mlir(report) => report.read(line, found),
-            Reader::Rustc => rustc::read(line, found),
-            Reader::GccOrLlvm(gcc, llvm) => gcc.read(line, found).max(llvm.read(line, found)),
+            Reader::Pattern(pattern) => pattern.read(line, readings),
+            Reader::Lean => lean::read(line, readings),
+            Reader::Mlir(report) => report.read(line, readings),
+            Reader::Rustc => rustc::read(line, readings),
+            Reader::GccOrLlvm(gcc, llvm) => gcc.read(line, readings).max(llvm.read(line, readings)),
         };
         self.settle(verdict, shown);
     }
 
     fn settle(&mut self, verdict: Verdict, shown: &mut Vec<u8>) {
         if verdict == Verdict::Start {
-            shown.extend(self.undecided.drain(..).filter(|_| self.tap.hides));
+            if self.tap.hides {
+                shown.append(&mut self.undecided);
+            } else {
+                self.undecided.clear();
+            }
         }
         self.undecided.append(&mut self.line);
         match verdict {

@@ -1,4 +1,8 @@
-//! Running a command as if nothing stood between it and its caller, and finding what it cost.
+//! Running a command transparently for its caller, and measuring what it cost.
+//!
+//! The command inherits its input, open files, jobserver and ignored signals. There are three differences from running it
+//! directly: `SIGPIPE` has its default action, a closed standard stream becomes `/dev/null`, and a stream from which
+//! phases are read is a pipe, which closes when the command ends even if it left a process behind.
 
 #[cfg_attr(not(target_os = "linux"), path = "process/no_counters.rs")]
 mod counters;
@@ -10,7 +14,7 @@ mod valgrind;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, PipeReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -21,15 +25,15 @@ use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use crate::phases::{Found, Tap};
+use crate::phases::{Readings, Stream, Tap};
 use counters::Counters;
 pub(crate) use descendants::kill_descendants;
-pub use signals::caught;
-pub(crate) use signals::{adopt_orphans, catch};
+pub use signals::caught_signal;
+pub(crate) use signals::{adopt_orphans, catch_signals};
 pub(crate) use valgrind::Valgrind;
 
 /// How long a command's last output may take to be read, once a signal has asked for the end.
-const PATIENCE: Duration = Duration::from_secs(1);
+const RELAY_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A command line, with what it changes in its environment.
 #[derive(Debug, Clone, Default)]
@@ -43,9 +47,9 @@ pub struct Invocation {
 /// How a command ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
-    /// With this status.
+    /// It exited with this status.
     Code(i32),
-    /// By this signal.
+    /// It was ended by this signal.
     Signal(i32),
 }
 
@@ -59,7 +63,7 @@ pub(crate) struct Finished {
     pub(crate) task_clock: Duration,
     pub(crate) maxrss: u64,
     pub(crate) counts: Counts,
-    pub(crate) found: Found,
+    pub(crate) readings: Readings,
 }
 
 impl Exit {
@@ -81,10 +85,10 @@ impl Exit {
 }
 
 impl std::fmt::Display for Exit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Code(code) => write!(f, "status {code}"),
-            Self::Signal(signal) => write!(f, "signal {signal}"),
+            Self::Code(code) => write!(formatter, "status {code}"),
+            Self::Signal(signal) => write!(formatter, "signal {signal}"),
         }
     }
 }
@@ -104,17 +108,23 @@ impl Invocation {
         Self { words: Self::new(words).words, ..self.clone() }
     }
 
-    /// A path as the command means it.
+    /// Resolves a path against the command's folder.
     pub(crate) fn resolve(&self, path: impl Into<PathBuf>) -> PathBuf {
         let path = path.into();
-        self.folder.as_ref().map(|folder| folder.join(&path)).unwrap_or(path)
+        match &self.folder {
+            Some(folder) => folder.join(path),
+            None => path,
+        }
     }
 
-    /// What it prints, if it succeeds.
-    pub(crate) fn ask(&self) -> Option<String> {
+    /// Runs the command and returns what it printed, or `None` if it failed.
+    pub(crate) fn output(&self) -> Option<String> {
         let output = self.command().stdin(Stdio::null()).output().ok()?;
         let text = if output.stdout.is_empty() { output.stderr } else { output.stdout };
-        output.status.success().then(|| String::from_utf8_lossy(&text).into_owned())
+        if !output.status.success() {
+            return None;
+        }
+        Some(String::from_utf8_lossy(&text).into_owned())
     }
 
     pub(crate) fn command(&self) -> Command {
@@ -135,30 +145,21 @@ impl Invocation {
     /// Runs it to its end. A tapped stream is passed on as it comes.
     pub(crate) fn run(&self, tap: Option<&Tap>) -> io::Result<Finished> {
         let mut command = self.command();
-        let mut pipes = Vec::new();
-        for stream in tap.iter().flat_map(|tap| tap.streams()) {
-            let (reader, writer) = io::pipe()?;
-            // Two pipes would reorder the lines of outputs that go to one place.
-            if matches!(stream, Stream::Output) && signals::are_outputs_joined() {
-                command.stdout(writer.try_clone()?).stderr(writer);
-                pipes.push((*stream, reader));
-                break;
-            }
-            match stream {
-                Stream::Output => command.stdout(writer),
-                Stream::Error => command.stderr(writer),
-            };
-            pipes.push((*stream, reader));
-        }
+        let pipes = match tap {
+            Some(tap) => redirect(&mut command, tap)?,
+            None => Vec::new(),
+        };
         // Closing this pipe tells the relays that the command has ended.
         let (ended, running) = tap.map(|_| io::pipe()).transpose()?.unzip();
         signals::prepare(&mut command);
+
         let counters = Counters::open();
         let start = Instant::now();
         let child = command.spawn()?;
         signals::forward_to(Some(child.id()));
-        // It holds the writing ends.
+        // The command holds the writing ends of the pipes, which would never close otherwise.
         drop(command);
+
         thread::scope(|scope| {
             let mut relays = Vec::new();
             // Nothing is sent: the channel closes when the last relay has ended.
@@ -177,32 +178,32 @@ impl Invocation {
                 }
             }
 
-            let used = child.wait4();
+            let usage = child.wait4();
             let wall_clock = start.elapsed();
             signals::forward_to(None);
             drop((running, relaying));
 
-            let used = used?;
+            let usage = usage?;
             let counts = counters.read();
 
-            let exit = signals::exit(used.status);
+            let exit = signals::exit(usage.status);
             // If nobody reads the output, a relay waits for ever, where a signal would have ended the command.
-            while relayed.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                signals::obey(exit);
+            while relayed.recv_timeout(RELAY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+                signals::die_if_signalled(exit);
             }
 
-            let mut found = Found::default();
+            let mut readings = Readings::default();
             for relay in relays {
-                found.join(relay?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                readings.join(relay?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
             Ok(Finished {
                 exit,
                 wall_clock,
-                // Opening the performance counter of this name takes milliseconds after a pause.
-                task_clock: used.rusage.utime + used.rusage.stime,
-                maxrss: used.rusage.maxrss,
+                // This comes from `rusage`, since opening the `task-clock` counter can take milliseconds.
+                task_clock: usage.rusage.utime + usage.rusage.stime,
+                maxrss: usage.rusage.maxrss,
                 counts,
-                found,
+                readings,
             })
         })
     }
@@ -228,9 +229,21 @@ impl Invocation {
     }
 }
 
-/// One of a command's two outputs.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Stream {
-    Output,
-    Error,
+/// Gives the command a pipe for each stream that `tap` reads, and returns their reading ends.
+fn redirect(command: &mut Command, tap: &Tap) -> io::Result<Vec<(Stream, PipeReader)>> {
+    let mut pipes = Vec::new();
+    for &stream in tap.streams() {
+        let (reader, writer) = io::pipe()?;
+        pipes.push((stream, reader));
+        match stream {
+            // Two pipes would reorder the lines of outputs that go to one place.
+            Stream::Output if signals::are_outputs_joined() => {
+                command.stdout(writer.try_clone()?).stderr(writer);
+                break;
+            }
+            Stream::Output => command.stdout(writer),
+            Stream::Error => command.stderr(writer),
+        };
+    }
+    Ok(pipes)
 }

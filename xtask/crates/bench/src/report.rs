@@ -8,12 +8,13 @@ use serde::Serialize;
 use crate::compare::{Style, Threshold, causes, warnings};
 use crate::costs::Costs;
 use crate::metric::{benchmark, is_judged, split};
+use crate::run::Run;
 use crate::samples::Samples;
 use crate::steps::{self, Step};
 use crate::timeline::Timeline;
 
 /// How many causes are shown for a commit.
-const CAUSES: usize = 3;
+const MAX_CAUSES: usize = 3;
 /// The page's script makes text nodes of everything.
 const PLAIN: Style = Style { code: str::to_owned, name: str::to_owned, text: str::to_owned };
 
@@ -22,9 +23,9 @@ struct Data<'d> {
     points: Vec<Point<'d>>,
     /// A name, a unit, and the values.
     metrics: Vec<(&'d str, &'d str, Vec<Value>)>,
-    /// From each metric's first level to its last.
+    /// The change from each metric's first level to its last.
     overall: Rows,
-    /// Of each benchmark's newest point.
+    /// The costs at each benchmark's newest point.
     costs: Costs,
 }
 
@@ -77,8 +78,9 @@ pub fn to_json(timeline: &Timeline, thresholds: &[Threshold]) -> Result<String> 
             let key = (metric.as_str(), series.unit.as_deref().unwrap_or_default());
             metrics.entry(key).or_default().push((number, median, min, max));
         }
-        let [start, end] =
-            [number, number + 1].map(|bound| found.steps.partition_point(|step| step.to < bound));
+
+        let start = found.steps.partition_point(|step| step.to < number);
+        let end = found.steps.partition_point(|step| step.to <= number);
         points.push(Point::new(timeline, number, &found.steps[start..end]));
     }
 
@@ -109,7 +111,7 @@ impl<'d> Point<'d> {
         let mut shown = Self {
             label: &samples.label,
             subject: run.and_then(|run| run.subject.as_deref()),
-            time: run.map(|run| run.commit_time.as_deref().filter(|_| !run.dirty).unwrap_or(&run.time)),
+            time: run.map(shown_time),
             dirty: point.is_dirty(),
             main: point.is_on_line,
             machine: run.map(|run| run.machine.to_string()),
@@ -117,7 +119,7 @@ impl<'d> Point<'d> {
                 .runs
                 .iter()
                 .flat_map(|run| run.benchmarks.values())
-                .filter_map(|ran| ran.compiler.as_deref())
+                .filter_map(|record| record.compiler.as_deref())
                 .collect(),
             repeats: samples.repeats(),
             baseline,
@@ -134,22 +136,26 @@ impl<'d> Point<'d> {
             let changes: Vec<_> = steps.iter().map(|step| &step.change).collect();
             shown.causes = causes(old, samples, &changes)
                 .iter()
-                .take(CAUSES)
+                .take(MAX_CAUSES)
                 .map(|cause| cause.sentence(PLAIN))
                 .collect();
         }
         shown.appeared = only_in(samples, old);
         shown.vanished = only_in(old, samples);
         shown.warnings = warnings::conditions(old, samples);
-        let earlier = steps.iter().filter(|step| timeline.commits_between(step.from, number) > shown.between);
-        let earlier: BTreeSet<_> = earlier.map(|step| (benchmark(&step.change.metric), step.from)).collect();
-        shown.warnings.extend(earlier.into_iter().map(|(name, from)| {
+
+        // A benchmark that wasn't run at the baseline has its step somewhere in a longer range.
+        let mut longer_ranges = BTreeSet::new();
+        for step in steps {
+            if timeline.commits_between(step.from, number) > shown.between {
+                longer_ranges.insert((benchmark(&step.change.metric), step.from));
+            }
+        }
+        for (name, from) in longer_ranges {
             let commits = timeline.commits_between(from, number) + 1;
-            format!(
-                "`{name}` has a step at one of the {commits} commits since {}",
-                timeline.points[from].samples.label
-            )
-        }));
+            let label = &timeline.points[from].samples.label;
+            shown.warnings.push(format!("`{name}` has a step at one of the {commits} commits since {label}"));
+        }
         shown
     }
 }
@@ -172,7 +178,15 @@ fn only_in(side: &Samples, other: &Samples) -> usize {
     let is_missing = |metric: &&String| {
         // A short phase comes and goes by chance.
         let is_steady = is_judged(metric) && side.phase(split(metric).0).is_none();
-        is_steady && !other.metrics.contains_key(*metric) && !other.has_left_out(metric, side)
+        is_steady && !other.metrics.contains_key(*metric) && !other.lacks_benchmark_of(metric, side)
     };
     side.metrics.keys().filter(is_missing).count()
+}
+
+/// The time of a run's commit, or of the run itself if it had uncommitted changes.
+fn shown_time(run: &Run) -> &str {
+    match &run.commit_time {
+        Some(time) if !run.dirty => time,
+        _ => &run.time,
+    }
 }

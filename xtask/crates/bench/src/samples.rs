@@ -2,23 +2,18 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use opsheet_base::toml_file::explain;
-use opsheet_base::{Diagnostic, Error, Result, causes};
+use opsheet_base::{Error, Result};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
-use crate::history::Run;
+use crate::jsonl::{each_line, parse, unreadable};
 use crate::metric::{self, CYCLES, INSTRUCTIONS, MAXRSS, WALL_CLOCK, split};
+use crate::run::Run;
 
-/// A longer line isn't a measurement, and isn't kept in memory.
-const MAX_LINE_BYTES: usize = 1 << 20;
-/// The skipped lines of one file that are named. The rest are counted.
-const NAMED_LINES: usize = 20;
-/// Sums and squares of larger values could overflow.
+/// A line with a larger value is skipped and reported, since sums and squares of such values could overflow.
 const MAX_VALUE: f64 = 1e100;
 
 /// One side of a comparison, or one point of a history.
@@ -55,7 +50,7 @@ struct Parsed<'l> {
 }
 
 impl Samples {
-    /// One without measurements.
+    /// Creates a side without measurements.
     pub fn new(label: impl Into<String>) -> Self {
         Self { label: label.into(), ..Self::default() }
     }
@@ -72,7 +67,8 @@ impl Samples {
         Ok(())
     }
 
-    /// Adds one repeat's lines. As in Radar, those of one name are added up, but of two peaks of memory the higher counts.
+    /// Adds one repeat's lines. As in Radar, lines with the same name are summed, except that the higher peak of
+    /// memory is kept.
     ///
     /// # Errors
     /// When they can't be read.
@@ -134,8 +130,8 @@ impl Samples {
         self.metrics.is_empty()
     }
 
-    /// Whether a metric is of a benchmark that only another side's runs had.
-    pub(crate) fn has_left_out(&self, metric: &str, other: &Self) -> bool {
+    /// Whether a metric belongs to a benchmark that `other` ran and this side didn't.
+    pub(crate) fn lacks_benchmark_of(&self, metric: &str, other: &Self) -> bool {
         let name = metric::benchmark(metric);
         let has = |side: &Self| side.runs.iter().any(|run| run.benchmarks.contains_key(name));
         !self.runs.is_empty() && has(other) && !has(self)
@@ -147,8 +143,9 @@ impl Samples {
 
     /// The owner and the name of a phase's topic. A source in a folder `phase` is told apart by its peak of memory.
     pub(crate) fn phase<'t>(&self, topic: &'t str) -> Option<(&'t str, &'t str)> {
-        metric::phase_parts(topic)
-            .filter(|_| self.get(topic, MAXRSS).is_none() && self.get(topic, INSTRUCTIONS).is_none())
+        let parts = metric::phase_parts(topic)?;
+        let is_module = self.get(topic, MAXRSS).is_some() || self.get(topic, INSTRUCTIONS).is_some();
+        if is_module { None } else { Some(parts) }
     }
 
     /// Whether a metric is a count of valgrind's, which comes without times or cycles.
@@ -180,7 +177,7 @@ impl Series {
     }
 }
 
-/// There is at least one value.
+/// The median of a list that isn't empty.
 pub(crate) fn median(values: &[f64]) -> f64 {
     spread(values)[1]
 }
@@ -203,81 +200,16 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     let listed = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let mut listed = listed.map_err(|error| unreadable(folder, &error))?;
     listed.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    listed.sort_by_cached_key(|entry| {
-        let name = entry.file_name().into_encoded_bytes();
-        let parts = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-        parts
-            .map(|part| (if part[0].is_ascii_digit() { part.len() } else { 0 }, part.to_vec()))
-            .collect::<Vec<_>>()
-    });
+    listed.sort_by_cached_key(|entry| natural_order(&entry.file_name().into_encoded_bytes()));
     Ok(listed.iter().map(fs::DirEntry::path).collect())
 }
 
-/// Gives `take` each line that isn't blank, and notes those that it refuses.
-pub(crate) fn each_line(
-    name: &Path,
-    text: impl Read,
-    problems: &mut Vec<Error>,
-    mut take: impl FnMut(&[u8]) -> Result<(), String>,
-) -> Result<()> {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(text);
-    let mut reader = BufReader::with_capacity(64 << 10, decoded);
-    let mut line = Vec::new();
-    let mut skipped = 0;
-
-    for number in 1.. {
-        line.clear();
-        let read = (&mut reader).take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);
-        if read.map_err(|error| unreadable(name, &error))? == 0 {
-            break;
-        }
-        let taken = if line.len() > MAX_LINE_BYTES {
-            // A device may never end its line.
-            let rest =
-                if line.ends_with(b"\n") { Ok(0) } else { (&mut reader).take(1 << 28).skip_until(b'\n') };
-            if rest.map_err(|error| unreadable(name, &error))? == 1 << 28 {
-                return Err(
-                    Error::new("this isn't a JSONL file: a line is over 256 MiB long").at(name, number)
-                );
-            }
-            Err("it is over 1 MiB long".to_owned())
-        } else {
-            // Files that were joined have a byte order mark in the middle.
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            if line.is_empty() { Ok(()) } else { take(line) }
-        };
-        if let Err(cause) = taken {
-            skipped += 1;
-            if skipped <= NAMED_LINES {
-                problems
-                    .push(Diagnostic::warning(format_args!("the line is skipped: {cause}")).at(name, number));
-            }
-        }
+/// A key that sorts `2` before `10`: the name's runs of digits and of other bytes, with the length of each number.
+fn natural_order(name: &[u8]) -> Vec<(usize, Vec<u8>)> {
+    let mut key = Vec::new();
+    for part in name.chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
+        let digits = if part[0].is_ascii_digit() { part.len() } else { 0 };
+        key.push((digits, part.to_vec()));
     }
-    if skipped > NAMED_LINES {
-        problems.push(
-            Diagnostic::warning(format_args!("{} more lines are skipped", skipped - NAMED_LINES))
-                .in_file(name),
-        );
-    }
-    Ok(())
-}
-
-/// One line's object, or what is wrong with it.
-pub(crate) fn parse<'l, T: Deserialize<'l>>(line: &'l [u8]) -> Result<T, String> {
-    if !line.starts_with(b"{") {
-        return Err("it isn't a JSON object".into());
-    }
-    serde_json::from_slice(line).map_err(|error| {
-        let message = causes::json(&error);
-        match error.classify() {
-            serde_json::error::Category::Eof => "it is cut short".into(),
-            serde_json::error::Category::Data => explain(&message, "").cause().chars().take(200).collect(),
-            _ => format!("{message} at column {}", error.column()),
-        }
-    })
-}
-
-pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::new(format_args!("can't read the measurements: {error}")).in_file(path)
+    key
 }

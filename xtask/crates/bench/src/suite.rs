@@ -12,11 +12,11 @@ use std::path::Path;
 use opsheet_base::{Diagnostic, Result};
 
 use crate::config::Config;
-use crate::history::Run;
+use crate::run::Run;
 pub(crate) use runner::{Code, Runner, Side};
 pub use step::{Failure, HELPER_FLAG, serve};
 
-/// What a suite tells while it runs.
+/// Progress that a suite reports while it runs.
 #[derive(Debug)]
 pub enum Event<'e> {
     /// A command is about to start.
@@ -28,9 +28,9 @@ pub enum Event<'e> {
         /// How many there are.
         total: usize,
     },
-    /// How far a search has got, or what couldn't be measured. Each is told once.
+    /// How far a search has got, or what couldn't be measured. Each remark is reported once.
     Remark(&'e Diagnostic),
-    /// A benchmark is given up.
+    /// A benchmark failed, and won't be run again.
     Failed {
         /// Why.
         failure: &'e Failure,
@@ -42,9 +42,9 @@ pub enum Event<'e> {
 /// The runs of a suite. One in which no benchmark came to its end isn't recorded.
 #[derive(Debug)]
 pub struct Runs {
-    /// That of the other revision.
+    /// The run of the other revision.
     pub old: Option<Run>,
-    /// That of the user's work.
+    /// The run of the user's work.
     pub new: Run,
 }
 
@@ -57,9 +57,9 @@ pub fn run(
     config: &Config,
     root: &Path,
     against: Option<&str>,
-    tell: &mut dyn FnMut(Event<'_>),
+    on_event: &mut dyn FnMut(Event<'_>),
 ) -> Result<Runs> {
-    let mut runner = Runner::new(config, root, tell)?;
+    let mut runner = Runner::new(config, root, on_event)?;
     let Some(revision) = against else {
         let [new] =
             runner.record(&[Side { code: Code::Checkout, label: String::new() }], &config.benchmarks)?;

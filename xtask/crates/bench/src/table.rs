@@ -18,29 +18,43 @@ pub(crate) fn amount(value: f64, unit: Option<&str>) -> String {
     let fitting = scales.iter().find(|(scale, _)| value.abs() >= *scale).copied();
     let (scale, unit) = fitting.unwrap_or((1.0, unit.unwrap_or_default()));
     let figure = value / scale;
-    let number = match figure.abs() {
-        size if size >= 1e9 || size > 0.0 && size < 0.1 => format!("{figure:.2e}"),
-        size if size >= 99.95 || fitting.is_none() && size.fract() == 0.0 => format!("{figure:.0}"),
-        size if size >= 9.995 => format!("{figure:.1}"),
-        _ => format!("{figure:.2}"),
+
+    let magnitude = figure.abs();
+    let number = if magnitude >= 1e9 || (magnitude > 0.0 && magnitude < 0.1) {
+        format!("{figure:.2e}")
+    } else if magnitude >= 99.95 || (fitting.is_none() && magnitude.fract() == 0.0) {
+        format!("{figure:.0}")
+    } else if magnitude >= 9.995 {
+        format!("{figure:.1}")
+    } else {
+        format!("{figure:.2}")
     };
     format!("{number} {unit}").trim_end().to_owned()
 }
 
-/// Figures to the right, and a name last, where its width shifts nothing. A column without a figure is left out.
+/// A value with all its digits, for two values that [`amount`] would round to the same text.
+pub(crate) fn exact_amount(value: f64, unit: Option<&str>) -> String {
+    format!("{value} {}", unit.unwrap_or_default()).trim_end().to_owned()
+}
+
+/// Lays out a table with right-aligned figures and the name last, where its width shifts nothing. Empty columns are
+/// left out.
 pub(crate) fn render(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<String>> =
         rows.map(|row| row.iter().map(|cell| printable(cell).into()).collect()).collect();
     let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|&width| width > 0);
-        widest.map(|width| width.max(header[column].len()))
+        let widest = rows.iter().map(|row| row[column].chars().count()).max()?;
+        if widest == 0 { None } else { Some(widest.max(header[column].len())) }
     };
     let widths: Vec<_> = (0..header.len() - 1).map(width).collect();
 
     let mut text = String::new();
-    for row in std::iter::once(&header.iter().map(|&title| title.to_owned()).collect()).chain(&rows) {
-        for (cell, width) in row.iter().zip(&widths).filter_map(|(cell, width)| Some((cell, (*width)?))) {
-            let _ = write!(text, "  {cell:>width$}");
+    let titles: Vec<String> = header.iter().map(|&title| title.to_owned()).collect();
+    for row in std::iter::once(&titles).chain(&rows) {
+        for (cell, width) in row.iter().zip(&widths) {
+            if let Some(width) = width {
+                let _ = write!(text, "  {cell:>width$}");
+            }
         }
         let _ = writeln!(text, "  {}", row[widths.len()]);
     }

@@ -6,8 +6,9 @@ use std::path::Path;
 use opsheet_base::git::{Ancestry, Repository};
 use opsheet_base::{Diagnostic, Result};
 
-use crate::history::{History, Run, side_at};
+use crate::history::{History, side_at};
 use crate::metric::benchmark;
+use crate::run::Run;
 use crate::samples::{Samples, entries, files_in};
 
 /// The points of a history. Each comes after its ancestors.
@@ -145,7 +146,7 @@ impl Timeline {
         latest
     }
 
-    /// Also returns the tip's hash. Nothing if git can't say how the commits are related.
+    /// How the measured commits are related, and the tip's hash. This is `None` if git can't tell.
     fn ancestry(
         &mut self,
         groups: &[Vec<&Run>],
@@ -168,7 +169,7 @@ impl Timeline {
         if commits.is_empty() {
             return Ok(None);
         }
-        if unknown == commits.len() || unknown > 0 && repository.is_shallow() {
+        if unknown == commits.len() || (unknown > 0 && repository.is_shallow()) {
             let warning = Diagnostic::warning(
                 "this clone lacks measured commits, so all are in the order of their dates",
             );
@@ -210,7 +211,8 @@ impl Timeline {
         Ok(())
     }
 
-    /// Only a pair whose old side is an ancestor of its new one says what a commit changed.
+    /// Collects the interleaved runs. A pair shows what a commit changed only if its old side is an ancestor of its
+    /// new one.
     fn add_pairs(&mut self, history: &History, groups: &[Vec<&Run>]) -> Result<()> {
         let runs =
             groups.iter().enumerate().flat_map(|(point, group)| group.iter().map(move |&run| (point, run)));
@@ -231,7 +233,11 @@ impl Timeline {
         let offset = self.points.len();
         let tip = self.tip();
         for point in other.points {
-            let parent = point.parent.map(|parent| parent + offset).or(tip.filter(|_| point.is_on_line));
+            let parent = match point.parent {
+                Some(parent) => Some(parent + offset),
+                None if point.is_on_line => tip,
+                None => None,
+            };
             self.points.push(Point { parent, ..point });
         }
         for Pair { old, new } in other.pairs {

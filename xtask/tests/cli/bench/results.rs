@@ -8,7 +8,8 @@ const HOSTILE: &str = "</script><img src=x onerror=document.title=1><!--//bytes"
 
 /// Two runs in a folder of results, on different machines.
 fn recorded() -> Project {
-    let (project, mut index) = (Project::empty(), Vec::new());
+    let project = Project::empty();
+    let mut index = Vec::new();
     for (id, size) in [("a", 100), ("b", 110)] {
         let run = json!({
             "version": 1, "id": id, "time": id, "commit": id, "subject": HOSTILE, "dirty": false,

@@ -54,7 +54,8 @@ fn each_repeat_has_a_file_and_each_run_a_line_of_the_index() {
     assert_eq!(project.read("../log"), "setup\na\na\na\na\n");
     assert_eq!(project.shell("git status --porcelain").stdout, "");
     project.write("input", "abc\n").shell(&format!("cd bench; {BENCH} --repeats 1 --warmup 0")).exits(0);
-    let (runs, head) = (index(&project), project.shell("git rev-parse HEAD").stdout);
+    let runs = index(&project);
+    let head = project.shell("git rev-parse HEAD").stdout;
     assert_eq!([&runs[0]["dirty"], &runs[1]["dirty"]], [false, true]);
     assert_eq!([&runs[0]["commit"], &runs[0]["benchmarks"]["copy"]["compiler"]], [head.trim(), "copier 1.0"]);
     assert!(runs[0]["version"] == 1 && runs[0]["machine"]["cores"].as_u64() > Some(0));

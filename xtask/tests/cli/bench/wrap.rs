@@ -181,10 +181,9 @@ fn a_limit_on_the_files_size_leaves_no_half_line() {
 
 #[test]
 fn reading_phases_keeps_the_order_of_joined_outputs_and_says_what_it_loses() {
-    let (project, wrap) = (
-        Project::empty(),
-        format!(r"$OPSHEET {WRAP} --phases '(\S+) took (\S+)' --artifact z.so.1.3 --artifact ./z.so.1.3 --"),
-    );
+    let project = Project::empty();
+    let wrap =
+        format!(r"$OPSHEET {WRAP} --phases '(\S+) took (\S+)' --artifact z.so.1.3 --artifact ./z.so.1.3 --");
     project.write("z.so.1.3", "abc").write("m.jsonl", "{\"metric\":\"earlier\",\"value\":1}\n");
     let run = project
         .shell(&format!("{wrap} sh -c 'for i in 1 2; do echo o$i; echo e$i >&2; done; echo a took 1s' 2>&1"));

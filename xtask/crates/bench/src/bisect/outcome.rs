@@ -11,24 +11,24 @@ use super::Suspects;
 use super::probe::Probe;
 use super::target::Target;
 use crate::compare::{Change, Comparison, Style};
-use crate::history::short;
+use crate::run::short;
 
-/// Where a step is.
+/// The result of a search.
 #[derive(Serialize)]
 pub struct Outcome {
-    /// The commit that made it. Nothing if the search couldn't tell.
+    /// The full hash of the commit with the step, or `null` if the search couldn't tell.
     pub commit: Option<String>,
-    /// The one or more commits that it came down to, oldest first.
+    /// The `commit` and `subject` of each remaining candidate, oldest first.
     suspects: Vec<Suspect>,
-    /// The last commit that is known to lack it.
+    /// The last commit that is known not to have the step.
     after: String,
-    /// The metric that was followed, from the good revision to the bad one.
+    /// The metric's change over the whole range.
     change: Change,
     /// How many commits were built.
     measured: usize,
     /// The commits that couldn't be measured.
     skipped: Vec<String>,
-    /// Of `after` and the last suspect. Nothing if the metric doesn't surely differ between them.
+    /// The comparison of `after` with the last suspect, or `null` if they don't differ significantly.
     comparison: Option<Comparison>,
 }
 
@@ -46,14 +46,14 @@ impl Outcome {
         comparison: Option<Comparison>,
         probe: &Probe<'_>,
     ) -> Result<Self> {
-        let described =
+        let describe =
             |id: &String| Ok(Suspect { commit: id.clone(), subject: repository.commit(id)?.subject });
         Ok(Self {
             commit: match &suspects.commits[..] {
                 [only] if comparison.is_some() => Some(only.clone()),
                 _ => None,
             },
-            suspects: suspects.commits.iter().map(described).collect::<Result<_>>()?,
+            suspects: suspects.commits.iter().map(describe).collect::<Result<_>>()?,
             after: suspects.before.clone(),
             change: target.change.clone(),
             measured: probe.measured(),
@@ -67,7 +67,7 @@ impl Outcome {
         let mut text = match (&self.commit, &self.comparison) {
             (Some(_), _) => "The step is at this commit:\n",
             (None, Some(_)) => "The step is at one of these commits, which can't all be measured:\n",
-            (None, None) => "No commit surely has the step, which may be gradual or too small for the noise. The search ended at:\n",
+            (None, None) => "No single commit could be confirmed: the change may be gradual, or too small for the noise. The search ended at:\n",
         }
         .to_owned();
         for Suspect { commit, subject } in &self.suspects {
@@ -81,6 +81,7 @@ impl Outcome {
             format!(", and skipped {}", self.skipped.len())
         };
         let _ = writeln!(text, "The search measured {}{skipped}.", count(self.measured, "commit"));
+
         if let Some(comparison) = &self.comparison {
             let _ = write!(text, "\n{}", comparison.text(all));
             for warning in &comparison.warnings {

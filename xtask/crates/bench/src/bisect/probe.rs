@@ -8,18 +8,20 @@ use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Error, Result, paths};
 
 use crate::config::{Benchmark, Work};
-use crate::history::{History, Run, short};
+use crate::history::History;
 use crate::machine::Machine;
-use crate::process::caught;
+use crate::process::caught_signal;
+use crate::run::{Run, short};
 use crate::samples::Samples;
 use crate::suite::{Runner, Side};
 
+/// Measures commits on demand, and reuses recorded runs where they are still valid.
 pub(super) struct Probe<'r> {
     runner: Runner<'r>,
     repository: Repository,
     machine: Machine,
     /// The runs of this search, in order.
-    fresh: Vec<Run>,
+    new_runs: Vec<Run>,
     /// Whether runs from before this search count.
     trusts_recorded: bool,
     has_used_recorded: bool,
@@ -34,8 +36,8 @@ impl<'r> Probe<'r> {
         Self {
             runner,
             repository,
-            machine: Machine::this(),
-            fresh: Vec::new(),
+            machine: Machine::current(),
+            new_runs: Vec::new(),
             trusts_recorded: true,
             has_used_recorded: false,
             skipped: BTreeSet::new(),
@@ -43,21 +45,23 @@ impl<'r> Probe<'r> {
         }
     }
 
-    /// All that is known of a commit. A recorded run counts if its machine, workload and compiler are today's.
-    pub(super) fn known(&mut self, commit: &str, benchmarks: &[Benchmark]) -> Result<Samples> {
+    /// All measurements of a commit. A recorded run counts only if its machine, workload and compiler are the current
+    /// ones.
+    pub(super) fn samples_of(&mut self, commit: &str, benchmarks: &[Benchmark]) -> Result<Samples> {
         let history = History::open(&self.runner.results)?;
         let mut samples = Samples::new(short(commit));
         for benchmark in benchmarks {
             let name = &benchmark.name;
             let compiler =
-                self.compilers.entry(name.clone()).or_insert_with(|| self.runner.todays_compiler(benchmark));
-            let mut runs =
-                history.runs_of(commit, name, self.runner.todays_digest(benchmark).as_deref(), &self.machine);
+                self.compilers.entry(name.clone()).or_insert_with(|| self.runner.current_compiler(benchmark));
+            let digest = self.runner.current_digest(benchmark);
+            let mut runs = history.runs_of(commit, name, digest.as_deref(), &self.machine);
             runs.retain(|run| {
-                self.fresh.contains(run) || self.trusts_recorded && run.benchmarks[name].compiler == *compiler
+                let is_reusable = self.trusts_recorded && run.benchmarks[name].compiler == *compiler;
+                self.new_runs.contains(run) || is_reusable
             });
 
-            self.has_used_recorded |= runs.iter().any(|run| !self.fresh.contains(run));
+            self.has_used_recorded |= runs.iter().any(|run| !self.new_runs.contains(run));
             samples.add_benchmark(name, history.read(&runs)?);
         }
         Ok(samples)
@@ -71,7 +75,7 @@ impl<'r> Probe<'r> {
                 && is_of(&pair[1], new)
                 && pair[0].interleaved_with.as_ref() == Some(&pair[1].id)
         };
-        let pairs: Vec<_> = self.fresh.windows(2).filter(is_pair).collect();
+        let pairs: Vec<_> = self.new_runs.windows(2).filter(is_pair).collect();
 
         let history = History::open(&self.runner.results)?;
         let side =
@@ -88,13 +92,15 @@ impl<'r> Probe<'r> {
     ) -> Result<bool> {
         let benchmarks: Vec<_> =
             benchmarks.iter().map(|benchmark| Benchmark { repeats, ..benchmark.clone() }).collect();
+
         let runs = self.record(commits, &benchmarks)?;
         let has_worked = runs.iter().all(Run::is_recorded);
-        self.fresh.extend(runs);
+        self.new_runs.extend(runs);
         Ok(has_worked)
     }
 
-    /// For a Cargo build that names no function, one more build of two commits that does. It isn't recorded.
+    /// Builds two commits once more with LLVM IR, so that a Cargo benchmark without `ir` can name a function too.
+    /// These builds aren't recorded.
     pub(super) fn with_ir(
         &mut self,
         benchmark: &Benchmark,
@@ -106,8 +112,9 @@ impl<'r> Probe<'r> {
         if options.ir {
             return Ok(None);
         }
+
         *options = crate::cargo::Options { ir: true, ..Default::default() };
-        self.tell("building the commit and its parent with LLVM IR, to find the function");
+        self.report_progress("building the commit and its parent with LLVM IR, to find the function");
 
         let scratch = paths::scratch()?;
         let results = std::mem::replace(&mut self.runner.results, scratch.path().to_owned());
@@ -119,28 +126,32 @@ impl<'r> Probe<'r> {
         Ok(Some([history.samples(&old)?, history.samples(&new)?]))
     }
 
-    /// Returns whether that makes a difference.
+    /// Stops using runs from before this search, and returns whether any had been used.
     pub(super) fn distrust_recorded_runs(&mut self) -> bool {
         let matters = self.trusts_recorded && self.has_used_recorded;
         self.trusts_recorded = false;
         if matters {
-            self.tell("new runs don't bear the recorded ones out, so the search starts again");
+            self.report_progress("new runs contradict the recorded ones, so the search starts again");
         }
         matters
     }
 
     pub(super) fn announce(&mut self, commit: &str, suspects: usize) -> Result<()> {
         let subject = self.repository.commit(commit)?.subject;
-        self.tell(format_args!("{} left; trying {} {subject}", count(suspects, "commit"), short(commit)));
+        self.report_progress(format_args!(
+            "{} left; trying {} {subject}",
+            count(suspects, "commit"),
+            short(commit)
+        ));
         Ok(())
     }
 
-    pub(super) fn tell(&mut self, progress: impl Display) {
+    pub(super) fn report_progress(&mut self, progress: impl Display) {
         self.runner.remark(Diagnostic::progress(progress));
     }
 
     pub(super) fn skip(&mut self, commit: &str) {
-        self.tell(format_args!("{} can't be measured, and is skipped", short(commit)));
+        self.report_progress(format_args!("{} can't be measured, and is skipped", short(commit)));
         self.skipped.insert(commit.to_owned());
     }
 
@@ -150,15 +161,18 @@ impl<'r> Probe<'r> {
 
     /// How many commits this search has run benchmarks on.
     pub(super) fn measured(&self) -> usize {
-        self.fresh.iter().map(|run| &run.commit).collect::<BTreeSet<_>>().len()
+        self.new_runs.iter().map(|run| &run.commit).collect::<BTreeSet<_>>().len()
     }
 
     fn record<const N: usize>(&mut self, commits: [&str; N], benchmarks: &[Benchmark]) -> Result<[Run; N]> {
         let commits =
             commits.iter().map(|commit| self.repository.commit(commit)).collect::<Result<Vec<_>>>()?;
-        let runs = self
-            .runner
-            .record(&std::array::from_fn(|side| Side::of_commit(commits[side].clone())), benchmarks)?;
-        if caught().is_some() { Err(Error::new("the search was interrupted")) } else { Ok(runs) }
+        let sides = std::array::from_fn(|side| Side::of_commit(commits[side].clone()));
+        let runs = self.runner.record(&sides, benchmarks)?;
+
+        if caught_signal().is_some() {
+            return Err(Error::new("the search was interrupted"));
+        }
+        Ok(runs)
     }
 }

@@ -9,20 +9,21 @@ use super::probe::Probe;
 use crate::compare::stats::{mean, squares};
 use crate::compare::{Change, MIN_RUNS, Scales, Threshold, compare, has_phases, values};
 use crate::config::{Benchmark, Config};
-use crate::line::size;
+use crate::line::count_to_f64;
 use crate::metric::{benchmark, is_judged};
 use crate::samples::{Samples, Series};
 
 /// The repeats with which two commits are first compared. Each further round doubles them.
 const FIRST_REPEATS: usize = 5;
 /// How many standard errors from the middle of the step a commit must lie.
-const DECISIVE: f64 = 3.0;
+const DECISIVE_SCORE: f64 = 3.0;
 
+/// The metric that the search follows.
 pub(super) struct Target<'r> {
-    /// From the good revision to the bad one.
+    /// The metric's change from the good revision to the bad one.
     pub(super) change: Change,
     pub(super) benchmark: Benchmark,
-    /// The variance of one repeat at those two. Nothing if one run is enough.
+    /// The variance of one repeat at those two revisions, or `None` if the metric has no noise.
     variance: Option<f64>,
     request: &'r Request<'r>,
 }
@@ -38,22 +39,17 @@ impl<'r> Target<'r> {
         let benchmarks = candidates(config, request.metric)?;
         let ends = [&*line[0], &*line[line.len() - 1]];
         for (commit, revision) in ends.into_iter().zip([request.good, request.bad]) {
-            let known = probe.known(commit, &benchmarks)?;
-            let mut lacking = benchmarks.clone();
-            lacking.retain(|wanted| !known.runs.iter().any(|run| run.benchmarks.contains_key(&wanted.name)));
-            if !lacking.is_empty() && !probe.measure([commit], &lacking, 1)? && known.is_empty() {
-                return Err(Error::new(format_args!("no benchmark works at `{revision}`"))
-                    .help("choose a revision that builds"));
-            }
+            measure_missing(probe, &benchmarks, commit, revision)?;
         }
 
-        let thresholds = only(request.metric, request.thresholds);
-        let mut sides = [probe.known(ends[0], &benchmarks)?, probe.known(ends[1], &benchmarks)?];
+        let thresholds = only_matching(request.metric, request.thresholds);
+        let mut sides = [probe.samples_of(ends[0], &benchmarks)?, probe.samples_of(ends[1], &benchmarks)?];
         let benchmarks = with_a_match(benchmarks, &sides, request)?;
         let mut repeats = 0;
         loop {
-            let found = compare(&sides[0], &sides[1], &thresholds);
-            let mut changes = [found.regressions, found.improvements].concat();
+            let comparison = compare(&sides[0], &sides[1], &thresholds);
+            let mut changes = [comparison.regressions, comparison.improvements].concat();
+
             let mut scales = Scales::default();
             scales.add(&sides[0]);
             scales.add(&sides[1]);
@@ -62,18 +58,10 @@ impl<'r> Target<'r> {
                 return Ok(Self::new(change, &benchmarks, &sides, request));
             }
 
-            let has_noise = !found.unjudged.is_empty() || found.sensitivity_percent.is_some();
-            let Some(more) = more_repeats(repeats, request).filter(|_| has_noise) else {
-                let mut error = Error::new(format_args!(
-                    "no metric like `{}` differs between `{}` and `{}`",
-                    request.metric, request.good, request.bad
-                ));
-                if let Some(percent) = found.sensitivity_percent {
-                    error = error.help(format_args!(
-                        "{repeats} repeats would show about {percent:.1}%; `--max-repeats` allows more"
-                    ));
-                }
-                return Err(error);
+            let has_noise = !comparison.unjudged.is_empty() || comparison.sensitivity_percent.is_some();
+            let more = match more_repeats(repeats, request) {
+                Some(more) if has_noise => more,
+                _ => return Err(no_change(request, repeats, comparison.sensitivity_percent)),
             };
             probe.measure(ends, &benchmarks, more)?;
             repeats += more;
@@ -82,9 +70,9 @@ impl<'r> Target<'r> {
     }
 
     fn new(change: Change, benchmarks: &[Benchmark], sides: &[Samples; 2], request: &'r Request<'r>) -> Self {
-        let found = benchmarks.iter().find(|candidate| candidate.name == benchmark(&change.metric));
+        let owner = benchmarks.iter().find(|candidate| candidate.name == benchmark(&change.metric));
         let mut target =
-            Self { benchmark: found.unwrap_or(&benchmarks[0]).clone(), change, variance: None, request };
+            Self { benchmark: owner.unwrap_or(&benchmarks[0]).clone(), change, variance: None, request };
         if !target.change.exact && !target.change.counted {
             let series: Vec<_> = sides.iter().filter_map(|side| target.series(side)).collect();
             target.variance = Some(pooled_variance(&series));
@@ -92,23 +80,27 @@ impl<'r> Target<'r> {
         target
     }
 
-    /// What a commit is compared with. For a noisy metric it stays the same, since its errors would add up.
+    /// The commit that another is compared with. For a noisy metric this is always the first, since the errors of a
+    /// moving baseline would add up.
     pub(super) fn baseline<'c>(&self, first: &'c str, last_good: &'c str) -> &'c str {
         if self.variance.is_some() { first } else { last_good }
     }
 
-    /// The difference that is looked for between two measured commits. Where a metric changes at many, the search so follows
-    /// the greater part.
+    /// The difference to look for between two measured commits. If many commits change a metric, this makes the search
+    /// follow the larger part of the change.
     pub(super) fn step_between(&self, probe: &mut Probe<'_>, good: &str, bad: &str) -> Result<f64> {
         let whole = self.change.new - self.change.old;
         if self.variance.is_some() {
             return Ok(whole);
         }
-        let known = self.known(probe, good)?.zip(self.known(probe, bad)?);
-        Ok(known.map_or(whole, |(old, new)| new.median() - old.median()))
+
+        match (self.series_at(probe, good)?, self.series_at(probe, bad)?) {
+            (Some(old), Some(new)) => Ok(new.median() - old.median()),
+            _ => Ok(whole),
+        }
     }
 
-    /// Whether a commit differs from an earlier one by more than half of a step. Nothing if it can't be measured.
+    /// Whether a commit differs from an earlier one by more than half of a step, or `None` if it can't be measured.
     pub(super) fn has_step(
         &self,
         probe: &mut Probe<'_>,
@@ -121,13 +113,14 @@ impl<'r> Target<'r> {
             return Ok(values.map(|(old, new)| (new - old) / step >= 0.5));
         };
 
-        let mut known = self.known(probe, old)?.zip(self.known(probe, new)?).map(<[_; 2]>::from);
+        let mut known = self.series_at(probe, old)?.zip(self.series_at(probe, new)?).map(<[_; 2]>::from);
         let mut repeats = 0;
         loop {
             let score = known.as_ref().map(|sides| score(sides, step, variance));
-            let more = more_repeats(repeats, self.request);
-            let Some(more) = more.filter(|_| score.is_none_or(|score| score.abs() < DECISIVE)) else {
-                return Ok(score.map(|score| score > 0.0));
+            let is_undecided = score.is_none_or(|score| score.abs() < DECISIVE_SCORE);
+            let more = match more_repeats(repeats, self.request) {
+                Some(more) if is_undecided => more,
+                _ => return Ok(score.map(|score| score > 0.0)),
             };
 
             if !probe.measure([old, new], slice::from_ref(&self.benchmark), more)? {
@@ -140,8 +133,8 @@ impl<'r> Target<'r> {
         }
     }
 
-    /// Whether the metric surely changes between two commits as it does over the range. For a noisy one only interleaved
-    /// repeats count, since a recorded run may be from a busy hour.
+    /// Whether the metric changes significantly between two commits, in the same direction as over the range. For a
+    /// noisy metric only interleaved repeats count, since the machine may have been busy during a recorded run.
     pub(super) fn confirm(&self, probe: &mut Probe<'_>, old: &str, new: &str) -> Result<bool> {
         if self.variance.is_none() {
             return Ok(true);
@@ -166,13 +159,13 @@ impl<'r> Target<'r> {
             return Ok(interleaved);
         }
         let benchmarks = slice::from_ref(&self.benchmark);
-        Ok([probe.known(old, benchmarks)?, probe.known(new, benchmarks)?])
+        Ok([probe.samples_of(old, benchmarks)?, probe.samples_of(new, benchmarks)?])
     }
 
     fn has_changed(&self, [old, new]: &[Samples; 2]) -> bool {
-        let found = compare(old, new, &only(&self.change.metric, self.request.thresholds));
+        let comparison = compare(old, new, &only_matching(&self.change.metric, self.request.thresholds));
         let is_alike = |change: &Change| (change.new > change.old) == (self.change.new > self.change.old);
-        found.regressions.iter().chain(&found.improvements).any(is_alike)
+        comparison.regressions.iter().chain(&comparison.improvements).any(is_alike)
     }
 
     /// The difference between two sides, as a share of that over the range.
@@ -182,23 +175,56 @@ impl<'r> Target<'r> {
     }
 
     pub(super) fn is_known(&self, probe: &mut Probe<'_>, commit: &str) -> Result<bool> {
-        Ok(self.known(probe, commit)?.is_some())
+        Ok(self.series_at(probe, commit)?.is_some())
     }
 
     fn exact_value(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<f64>> {
         let benchmarks = slice::from_ref(&self.benchmark);
-        if probe.known(commit, benchmarks)?.is_empty() {
+        if probe.samples_of(commit, benchmarks)?.is_empty() {
             probe.measure([commit], benchmarks, 1)?;
         }
-        Ok(self.known(probe, commit)?.map(|series| series.median()))
+        Ok(self.series_at(probe, commit)?.map(|series| series.median()))
     }
 
-    fn known(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<Series>> {
-        Ok(self.series(&probe.known(commit, slice::from_ref(&self.benchmark))?))
+    fn series_at(&self, probe: &mut Probe<'_>, commit: &str) -> Result<Option<Series>> {
+        Ok(self.series(&probe.samples_of(commit, slice::from_ref(&self.benchmark))?))
     }
 
     fn series(&self, side: &Samples) -> Option<Series> {
         values(side, &self.change.metric, has_phases(side)).map(std::borrow::Cow::into_owned)
+    }
+}
+
+/// Runs once each benchmark that has no usable run at an end of the range.
+fn measure_missing(
+    probe: &mut Probe<'_>,
+    benchmarks: &[Benchmark],
+    commit: &str,
+    revision: &str,
+) -> Result<()> {
+    let samples = probe.samples_of(commit, benchmarks)?;
+    let mut missing = benchmarks.to_vec();
+    missing.retain(|wanted| !samples.runs.iter().any(|run| run.benchmarks.contains_key(&wanted.name)));
+    if missing.is_empty() {
+        return Ok(());
+    }
+
+    let has_worked = probe.measure([commit], &missing, 1)?;
+    if !has_worked && samples.is_empty() {
+        return Err(Error::new(format_args!("no benchmark works at `{revision}`"))
+            .help("choose a revision that builds"));
+    }
+    Ok(())
+}
+
+fn no_change(request: &Request<'_>, repeats: usize, sensitivity_percent: Option<f64>) -> Error {
+    let Request { metric, good, bad, .. } = request;
+    let error = Error::new(format_args!("no metric like `{metric}` differs between `{good}` and `{bad}`"));
+    match sensitivity_percent {
+        Some(percent) => error.help(format_args!(
+            "{repeats} repeats would show about {percent:.1}%; `--max-repeats` allows more"
+        )),
+        None => error,
     }
 }
 
@@ -208,7 +234,8 @@ fn candidates(config: &Config, pattern: &str) -> Result<Vec<Benchmark>> {
     let mut benchmarks = config.benchmarks.clone();
     benchmarks.retain(|benchmark| {
         let prefix = format!("{}/", benchmark.name);
-        start.starts_with(&prefix) || start != pattern && prefix.starts_with(start)
+        let has_wildcard = start != pattern;
+        start.starts_with(&prefix) || (has_wildcard && prefix.starts_with(start))
     });
     if benchmarks.is_empty() {
         let names: Vec<_> = config.names().collect();
@@ -222,7 +249,7 @@ fn candidates(config: &Config, pattern: &str) -> Result<Vec<Benchmark>> {
     Ok(benchmarks)
 }
 
-/// Those of the benchmarks that have a metric which matches at both ends.
+/// Keeps the benchmarks that have a matching metric at both ends of the range.
 fn with_a_match(
     mut benchmarks: Vec<Benchmark>,
     [old, new]: &[Samples; 2],
@@ -235,6 +262,7 @@ fn with_a_match(
         .clone()
         .filter(|metric| pattern.matches(metric) && values(old, metric, has_phases).is_some())
         .collect();
+
     benchmarks.retain(|candidate| matching.iter().any(|metric| benchmark(metric) == candidate.name));
     if !benchmarks.is_empty() {
         return Ok(benchmarks);
@@ -259,7 +287,7 @@ fn with_a_match(
 }
 
 /// The thresholds with which only the metrics that match are compared.
-fn only(pattern: &str, thresholds: &[Threshold]) -> Vec<Threshold> {
+fn only_matching(pattern: &str, thresholds: &[Threshold]) -> Vec<Threshold> {
     let ignoring = |metric: &str, ignore| Threshold {
         metric: metric.to_owned(),
         ignore: Some(ignore),
@@ -268,21 +296,25 @@ fn only(pattern: &str, thresholds: &[Threshold]) -> Vec<Threshold> {
     [thresholds, &[ignoring("*", true), ignoring(pattern, false)]].concat()
 }
 
-/// The size of the next round. Nothing once the most have been taken.
+/// The repeats of the next round, or `None` once `--max-repeats` is reached.
 fn more_repeats(taken: usize, request: &Request<'_>) -> Option<usize> {
     let left = request.max_repeats.max(MIN_RUNS).saturating_sub(taken);
-    (left > 0).then(|| taken.max(FIRST_REPEATS).min(left))
+    if left == 0 {
+        return None;
+    }
+    Some(taken.max(FIRST_REPEATS).min(left))
 }
 
-/// By how many standard errors the difference of two sides is past the middle of a step, or if negative short of it.
+/// How many standard errors the difference of two sides lies past the middle of a step. It is negative if the
+/// difference falls short of the middle.
 fn score(sides: &[Series; 2], step: f64, least_variance: f64) -> f64 {
     let [old, new] = sides.each_ref().map(|series| &series.values);
     let variance = pooled_variance(sides).max(least_variance).max((step * 1e-3).powi(2));
-    let error = (variance * (1.0 / size(old.len()) + 1.0 / size(new.len()))).sqrt();
+    let error = (variance * (1.0 / count_to_f64(old.len()) + 1.0 / count_to_f64(new.len()))).sqrt();
     (mean(new) - mean(old) - step / 2.0) * step.signum() / error
 }
 
 fn pooled_variance(all: &[Series]) -> f64 {
     let freedom: usize = all.iter().map(|series| series.values.len() - 1).sum();
-    all.iter().map(|series| squares(&series.values)).sum::<f64>() / size(freedom.max(1))
+    all.iter().map(|series| squares(&series.values)).sum::<f64>() / count_to_f64(freedom.max(1))
 }

@@ -6,8 +6,8 @@ use std::{env, fs, io};
 
 use opsheet_base::{Error, Result};
 
-use super::{Note, ORDER, Order};
-use crate::details::{MOST_FUNCTIONS, MOST_OF_A_DEPENDENCY, ir};
+use super::{CrateFigures, SETTINGS_VARIABLE, WrapperSettings};
+use crate::details::{MAX_DEPENDENCY_FUNCTIONS, MAX_FUNCTIONS, ir};
 use crate::metric::part;
 use crate::phases::Tap;
 use crate::{Invocation, Job, Log, Measured, Meter};
@@ -17,7 +17,7 @@ const BOOTSTRAP: &str = "RUSTC_BOOTSTRAP";
 
 /// Whether this process is within a build that is being measured.
 pub fn is_called_by_cargo() -> bool {
-    env::var_os(ORDER).is_some()
+    env::var_os(SETTINGS_VARIABLE).is_some()
 }
 
 /// Runs `[WORKSPACE_WRAPPER] RUSTC ARGUMENTS...`, and notes its figures if it compiles a crate.
@@ -27,15 +27,21 @@ pub fn is_called_by_cargo() -> bool {
 pub fn measure_rustc(words: &[OsString]) -> Result<Measured> {
     let mut command = Invocation::new(words);
     let call = Call::new(words);
-    // Cargo's own questions and the probes of build scripts have no `--json`, and must see rustc as it is.
-    let Some(name) =
-        call.values("--crate-name").next().filter(|_| call.has("--json") && !call.has("--print"))
-    else {
-        return Ok(Measured::pass_through(&command));
+
+    // Cargo's own queries and the probes of build scripts have no `--json`, and must see rustc as it is.
+    let is_compilation = call.has("--json") && !call.has("--print");
+    let name = match call.values("--crate-name").next() {
+        Some(name) if is_compilation => name,
+        _ => return Ok(Measured::pass_through(&command)),
     };
-    let Order { notes, options } = serde_json::from_str(&env::var(ORDER).unwrap_or_default())
-        .map_err(|error| Error::new(format_args!("`{ORDER}` is opsheet's own, and is damaged: {error}")))?;
-    let log = Log::open(&notes)?;
+    let WrapperSettings { figures_file, options } =
+        serde_json::from_str(&env::var(SETTINGS_VARIABLE).unwrap_or_default()).map_err(|error| {
+            Error::new(format_args!(
+                "`{SETTINGS_VARIABLE}` is reserved for opsheet, and has an invalid value: {error}"
+            ))
+        })?;
+    let log = Log::open(&figures_file)?;
+
     let is_bootstrapped = options.phases && !allows_unstable(words, name);
     if options.phases {
         command.words.extend(["-Ztime-passes", "-Ztime-passes-format=json"].map(OsString::from));
@@ -49,6 +55,7 @@ pub fn measure_rustc(words: &[OsString]) -> Result<Measured> {
     if options.ir && call.values("--emit").any(|kinds| kinds.split(',').any(|kind| kind == "link")) {
         command.words.push("--emit=llvm-ir,mir".into());
     }
+
     // Cargo would store the times, and show them again in every later build.
     let is_timed = call.0.iter().any(|word| word.trim_start_matches("-Z") == "time-passes");
     let tap = Some(Tap::rustc().hiding(options.phases || !is_timed));
@@ -59,19 +66,20 @@ pub fn measure_rustc(words: &[OsString]) -> Result<Measured> {
         meter: Meter::new(options.cachegrind),
         ..Job::default()
     };
+
     let mut measured = job.measure()?;
     if !measured.is_success() {
         return Ok(measured);
     }
 
-    if let Some(file) = measured.dependency_file.as_ref().filter(|_| is_bootstrapped) {
+    if is_bootstrapped && let Some(file) = &measured.dependency_file {
         restore_bootstrap(file).map_err(|error| Error::new(error).in_file(file))?;
     }
     add_files(&mut measured, &job.topic, options.symbols)?;
 
     let package = part(&env::var("CARGO_PKG_NAME").unwrap_or_else(|_| name.to_owned()));
     let version = env::var("CARGO_PKG_VERSION").unwrap_or_default();
-    log.append(&[Note { package, version, lines: std::mem::take(&mut measured.lines) }])?;
+    log.append(&[CrateFigures { package, version, lines: std::mem::take(&mut measured.lines) }])?;
     Ok(measured)
 }
 
@@ -88,11 +96,10 @@ fn add_files(measured: &mut Measured, topic: &str, symbols: bool) -> Result<()> 
     let is_asked_for = env::var_os("CARGO_PRIMARY_PACKAGE").is_some() && topic != "build-script";
     // A path dependency is the project's own code too, and only what Cargo downloads has its lints capped.
     let is_downloaded = env::args_os().any(|word| word == "--cap-lints");
-    let most = if is_downloaded { MOST_OF_A_DEPENDENCY } else { MOST_FUNCTIONS };
-    let functions = ir::lines(&written, topic, most);
-    measured
-        .lines
-        .extend(functions.map_err(|error| Error::new(format_args!("can't read the LLVM IR: {error}")))?);
+    let limit = if is_downloaded { MAX_DEPENDENCY_FUNCTIONS } else { MAX_FUNCTIONS };
+    let functions = ir::lines(&written, topic, limit)
+        .map_err(|error| Error::new(format_args!("can't read the LLVM IR: {error}")))?;
+    measured.lines.extend(functions);
 
     let is_linked = |file: &&PathBuf| {
         let extension = file.extension().and_then(|extension| extension.to_str());
@@ -100,7 +107,10 @@ fn add_files(measured: &mut Measured, topic: &str, symbols: bool) -> Result<()> 
             .is_none_or(|extension| ["a", "dll", "dylib", "exe", "lib", "rlib", "so"].contains(&extension))
     };
     // A library of several crate types has the same code in each file.
-    if let Some(file) = written.iter().find(is_linked).filter(|_| symbols && is_asked_for) {
+    if symbols
+        && is_asked_for
+        && let Some(file) = written.iter().find(is_linked)
+    {
         measured.add_symbols(topic, file);
     }
     Ok(())
@@ -125,28 +135,34 @@ fn allows_unstable(words: &[OsString], name: &str) -> bool {
         return true;
     }
     let programs = words.iter().take_while(|word| !matches!(word.as_encoded_bytes(), [b'-' | b'@', ..]));
-    let version = Invocation::new(programs.take(2).cloned().chain(["-V".into()])).ask().unwrap_or_default();
+    let version =
+        Invocation::new(programs.take(2).cloned().chain(["-V".into()])).output().unwrap_or_default();
     version.contains("-nightly") || version.contains("-dev")
 }
 
-/// A command line, with the files that `@` names written out.
+/// A command line of rustc, with each `@file` replaced by the file's lines.
 struct Call(Vec<String>);
 
 impl Call {
     fn new(words: &[OsString]) -> Self {
-        let expand = |word: &OsString| {
+        let mut expanded = Vec::new();
+        for word in words {
             let word = word.to_string_lossy();
-            match word.strip_prefix('@').filter(|file| Path::new(file).is_file()).map(fs::read_to_string) {
-                Some(Ok(text)) => text.lines().map(str::to_owned).collect(),
-                _ => vec![word.into_owned()],
+            if let Some(file) = word.strip_prefix('@')
+                && Path::new(file).is_file()
+                && let Ok(text) = fs::read_to_string(file)
+            {
+                expanded.extend(text.lines().map(str::to_owned));
+            } else {
+                expanded.push(word.into_owned());
             }
-        };
-        Self(words.iter().flat_map(expand).collect())
+        }
+        Self(expanded)
     }
 
     fn values<'c>(&'c self, option: &'c str) -> impl Iterator<Item = &'c str> {
-        self.0.iter().enumerate().filter_map(move |(at, word)| match word.strip_prefix(option)? {
-            "" => self.0.get(at + 1).map(String::as_str),
+        self.0.iter().enumerate().filter_map(move |(position, word)| match word.strip_prefix(option)? {
+            "" => self.0.get(position + 1).map(String::as_str),
             rest => rest.strip_prefix('='),
         })
     }
@@ -155,20 +171,28 @@ impl Call {
         self.values(option).next().is_some()
     }
 
-    /// Which of its package's targets this is. Every build script has the same name, and a library and a program may.
+    /// Which of its package's targets is compiled. The crate's name doesn't say: all build scripts share one, and a
+    /// library and a program may too.
     fn target(&self, name: &str) -> String {
-        let is = |wanted: &str| self.values("--crate-type").any(|kind| kind == wanted);
+        let has_type = |wanted: &str| self.values("--crate-type").any(|kind| kind == wanted);
         let is_test =
             self.0.iter().any(|word| word == "--test") || self.values("--cfg").any(|set| set == "test");
         let is_example = self.values("--out-dir").any(|folder| Path::new(folder).ends_with("examples"));
-        match () {
-            () if is_example => format!("example/{name}"),
-            () if is_test && env::var_os("CARGO_BIN_NAME").is_some() => format!("bin-test/{name}"),
-            () if is_test => format!("test/{name}"),
-            () if is("bin") && name.starts_with("build_script_") => "build-script".into(),
-            () if is("bin") => format!("bin/{name}"),
-            () if is("proc-macro") => "proc-macro".into(),
-            () => "lib".into(),
+
+        if is_example {
+            format!("example/{name}")
+        } else if is_test && env::var_os("CARGO_BIN_NAME").is_some() {
+            format!("bin-test/{name}")
+        } else if is_test {
+            format!("test/{name}")
+        } else if has_type("bin") && name.starts_with("build_script_") {
+            "build-script".into()
+        } else if has_type("bin") {
+            format!("bin/{name}")
+        } else if has_type("proc-macro") {
+            "proc-macro".into()
+        } else {
+            "lib".into()
         }
     }
 }

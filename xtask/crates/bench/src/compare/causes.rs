@@ -6,17 +6,17 @@ use opsheet_base::text::count;
 use serde::Serialize;
 
 use super::{Change, Style};
-use crate::metric::{COPIES, Detail, LARGEST, OTHERS, benchmark, detail, is_whole, split, unit_of};
+use crate::metric::{COPIES, Detail, LARGEST, OTHERS, benchmark, detail, is_whole, owner_of, split};
 use crate::samples::Samples;
 use crate::table::amount;
 
-const MOST_CAUSES: usize = 10;
+const MAX_CAUSES: usize = 10;
 /// A cause with a smaller share of the largest one's weight is left out.
-const LEAST_SHARE: f64 = 0.1;
+const MIN_SHARE: f64 = 0.1;
 /// How the names of the standard libraries' functions start.
 const STANDARD: [&str; 6] = ["alloc::", "core::", "hashbrown::", "std::", "__gnu_cxx::", "usr/"];
 
-/// One of them. All but a symbol are added up over a benchmark's modules.
+/// A function, symbol, template or header that changed. All but symbols are summed over a benchmark's modules.
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Cause {
     kind: Detail,
@@ -25,7 +25,7 @@ pub(crate) struct Cause {
     modules: Vec<String>,
     /// In bytes, or for a template or header in seconds.
     difference: f64,
-    /// Nothing where it was too small to be recorded. The difference is then the least that is possible.
+    /// This is `None` if the item was too small to be recorded. The difference is then a lower bound.
     old_copies: Option<f64>,
     new_copies: Option<f64>,
     /// The difference as a share of all details of its kind.
@@ -33,58 +33,64 @@ pub(crate) struct Cause {
     weight: f64,
 }
 
-/// What one side has of one kind in one module.
+/// One side's details of one kind in one module.
 #[derive(Default)]
 struct Inventory<'s> {
     /// The amount and the copies.
     by_name: BTreeMap<&'s str, (f64, f64)>,
-    /// The amount of the largest that was left out, if any was.
+    /// The amount of the largest item that wasn't recorded, if there was one.
     cutoff: Option<f64>,
     total: f64,
 }
 
-/// The causes in the modules that have one of some changes, or that only one side has. The weightiest come first, but the
-/// project's own code before the standard library's that it instantiates.
+/// Finds the causes in the modules that have one of `changes`, or that only one side has.
+///
+/// The largest come first, except that the project's own code leads the standard library code that it instantiates.
 pub(crate) fn causes(old: &Samples, new: &Samples, changes: &[&Change]) -> Vec<Cause> {
     let sides = [old, new].map(inventories);
     if sides.iter().all(BTreeMap::is_empty) {
         return Vec::new();
     }
-    let units =
+    let topics =
         [old, new].map(|side| side.metrics.keys().map(|metric| split(metric).0).collect::<BTreeSet<_>>());
     let measured = sides
         .each_ref()
         .map(|side| side.keys().map(|&(owner, kind)| (benchmark(owner), kind)).collect::<BTreeSet<_>>());
-    let keys: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).collect();
-    let changed = Changed::new(changes);
 
-    let mut found = BTreeMap::<_, Cause>::new();
+    let keys: BTreeSet<_> = sides.iter().flat_map(BTreeMap::keys).collect();
+    let changed = ChangedTopics::new(changes);
+
+    let mut by_name = BTreeMap::<_, Cause>::new();
     let mut totals = BTreeMap::<_, f64>::new();
-    let nothing = Inventory::default();
+    let empty = Inventory::default();
     for key @ &(owner, kind) in keys {
         // A side that has the module but no details of it was measured without them.
-        let inventory =
-            |side: usize| sides[side].get(key).or((!units[side].contains(owner)).then_some(&nothing));
+        let inventory = |side: usize| match sides[side].get(key) {
+            None if !topics[side].contains(owner) => Some(&empty),
+            recorded => recorded,
+        };
         let Some((before, after)) = inventory(0).zip(inventory(1)) else { continue };
         *totals.entry((benchmark(owner), kind)).or_default() += before.total.max(after.total);
 
         let has_benchmark = |side: usize| measured[side].contains(&(benchmark(owner), kind));
         let is_new_or_removed =
             sides.iter().any(|side| !side.contains_key(key)) && has_benchmark(0) && has_benchmark(1);
-        let is_relevant = changed.has(owner, kind) || is_new_or_removed && !kind.is_time();
+        let is_relevant = changed.has(owner, kind) || (is_new_or_removed && !kind.is_time());
         if !is_relevant {
             continue;
         }
+
         for &name in before.by_name.keys().chain(after.by_name.keys()).collect::<BTreeSet<_>>() {
             // An object file and the library that it is linked into have the same symbols.
             let place = if kind == Detail::Symbol { owner } else { "" };
-            let cause =
-                found.entry((benchmark(owner), kind, name, place)).or_insert_with(|| Cause::new(kind, name));
+            let cause = by_name
+                .entry((benchmark(owner), kind, name, place))
+                .or_insert_with(|| Cause::new(kind, name));
             cause.add(owner, before, after);
         }
     }
 
-    let weighed = found.into_iter().map(|((benchmark, kind, ..), cause)| Cause {
+    let weighed = by_name.into_iter().map(|((benchmark, kind, ..), cause)| Cause {
         weight: cause.difference / totals[&(benchmark, kind)].max(f64::MIN_POSITIVE),
         ..cause
     });
@@ -92,43 +98,45 @@ pub(crate) fn causes(old: &Samples, new: &Samples, changes: &[&Change]) -> Vec<C
 }
 
 fn ranked(mut causes: Vec<Cause>, changes: &[&Change]) -> Vec<Cause> {
-    // What shrank is no cause of a growth.
+    // Something that shrank can't explain a growth, nor the reverse.
     let sign = changes.first().map(|change| (change.new - change.old).signum());
     causes.retain(|cause| cause.difference != 0.0 && sign.is_none_or(|sign| cause.difference * sign > 0.0));
 
     let largest = causes.iter().map(|cause| cause.weight.abs()).fold(0.0, f64::max);
-    causes.retain(|cause| cause.weight.abs() >= largest * LEAST_SHARE);
-    causes.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+    causes.retain(|cause| cause.weight.abs() >= largest * MIN_SHARE);
+    causes.sort_by(|left, right| right.weight.abs().total_cmp(&left.weight.abs()));
+
     let mut seen = BTreeSet::new();
     causes.retain(|cause| seen.insert((cause.kind, cause.name.clone())));
+
     if let Some(first_of_project) = causes.iter().position(|cause| !cause.is_standard()) {
         causes[..=first_of_project].rotate_right(1);
     }
-    causes.truncate(MOST_CAUSES);
+    causes.truncate(MAX_CAUSES);
     causes
 }
 
 /// Where something changed.
-struct Changed<'c> {
-    units: BTreeSet<&'c str>,
-    /// The modules and the benchmarks whose time did.
+struct ChangedTopics<'c> {
+    topics: BTreeSet<&'c str>,
+    /// The modules and benchmarks whose time changed.
     timed: BTreeSet<&'c str>,
 }
 
-impl<'c> Changed<'c> {
+impl<'c> ChangedTopics<'c> {
     fn new(changes: &[&'c Change]) -> Self {
         let times = changes.iter().filter(|change| change.unit.as_deref() == Some("s"));
-        let timed = times.map(|change| match change.unit_topic() {
+        let timed = times.map(|change| match change.owner_topic() {
             topic if is_whole(topic) => benchmark(topic),
             topic => topic,
         });
-        Self { units: changes.iter().map(|change| change.unit_topic()).collect(), timed: timed.collect() }
+        Self { topics: changes.iter().map(|change| change.owner_topic()).collect(), timed: timed.collect() }
     }
 
     /// Times vary by themselves, so they explain only a change of time.
     fn has(&self, owner: &str, kind: Detail) -> bool {
-        let units = if kind.is_time() { &self.timed } else { &self.units };
-        units.contains(unit_of(owner)) || units.contains(benchmark(owner))
+        let topics = if kind.is_time() { &self.timed } else { &self.topics };
+        topics.contains(owner_of(owner)) || topics.contains(benchmark(owner))
     }
 }
 
@@ -152,7 +160,8 @@ fn inventories(side: &Samples) -> BTreeMap<(&str, Detail), Inventory<'_>> {
 }
 
 impl Inventory<'_> {
-    /// The amount and the copies of a name. One that may have been left out is taken to be as near `other` as it can be.
+    /// The amount and the copies of a name. If it may have been too small to record, it is assumed to be as close to
+    /// its amount in `other` as possible.
     fn get(&self, name: &str, other: &Self) -> (f64, Option<f64>) {
         match (self.by_name.get(name), self.cutoff) {
             (Some(&(amount, copies)), _) => (amount, Some(copies)),
@@ -192,9 +201,11 @@ impl Cause {
 
     fn is_standard(&self) -> bool {
         let name = self.name.trim_start_matches(['<', '&']);
-        // In `<T as core::Trait>::method`, the type is a parameter or a primitive.
-        let path =
-            name.split_once(" as ").filter(|(owner, _)| !owner.contains("::")).map_or(name, |(_, rest)| rest);
+        // In `<T as core::Trait>::method`, the type is a parameter or a primitive, so the trait decides.
+        let path = match name.split_once(" as ") {
+            Some((owner, trait_path)) if !owner.contains("::") => trait_path,
+            _ => name,
+        };
         STANDARD.iter().any(|start| path.starts_with(start))
     }
 
@@ -208,9 +219,10 @@ impl Cause {
             (_, Some(new)) if new > 1.0 => format!("{new} copies, "),
             _ => String::new(),
         };
-        let bound = if self.old_copies.and(self.new_copies).is_some() { "" } else { "at least " };
+        let bound = if self.old_copies.is_some() && self.new_copies.is_some() { "" } else { "at least " };
         let sign = if self.difference > 0.0 { "+" } else { "-" };
         let difference = amount(self.difference.abs(), Some(if self.kind.is_time() { "s" } else { "B" }));
+
         let what = match self.kind {
             Detail::Function => " of LLVM IR",
             Detail::Symbol => " of code and data",

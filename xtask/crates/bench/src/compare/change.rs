@@ -7,30 +7,33 @@ use serde::Serialize;
 use super::stats::Noise;
 use super::{MIN_RUNS, Threshold};
 use crate::line::whole_if_possible;
-use crate::metric::{split, unit_of};
+use crate::metric::{owner_of, split};
 use crate::samples::{Samples, Series};
-use crate::table::amount;
+use crate::table::{amount, exact_amount};
 
-/// A smaller change of a metric that isn't exact isn't reported, however sure it is.
+/// Smaller changes of a metric that isn't exact aren't reported, however significant they are.
 const DEFAULT_PERCENT: f64 = 1.0;
 
 /// One metric's two medians.
 #[derive(Debug, Clone, Serialize)]
 pub struct Change {
-    /// Its name.
+    /// The metric's name.
     pub metric: String,
+    /// Its unit, or `null` for a count.
     pub(crate) unit: Option<String>,
+    /// The old median.
     #[serde(serialize_with = "whole_if_possible")]
     pub(crate) old: f64,
+    /// The new median.
     #[serde(serialize_with = "whole_if_possible")]
     pub(crate) new: f64,
-    /// Nothing if the old value is zero.
+    /// The relative change, or `null` if the old value is zero.
     pub percent: Option<f64>,
-    /// One minus the p-value, corrected for the number of metrics. Nothing if there was no test.
+    /// One minus the corrected p-value, or `null` if there was no test.
     pub confidence: Option<f64>,
-    /// Whether it has no noise.
+    /// Whether the metric has no noise.
     pub exact: bool,
-    /// Whether it is valgrind's count, which varies so little that one run is judged.
+    /// Present if the metric is valgrind's instruction count, judged without a test.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) counted: bool,
 }
@@ -42,7 +45,7 @@ pub(crate) enum Evidence {
     Exact,
     /// Any difference above the threshold is real.
     Counted,
-    /// A test of its noise.
+    /// A difference must pass a statistical test.
     Noisy,
 }
 
@@ -51,7 +54,7 @@ pub(crate) enum Evidence {
 pub(crate) struct Scales(BTreeMap<(Noise, Option<String>), f64>);
 
 impl Evidence {
-    /// `side` is any of those that `all` are from.
+    /// Decides from all the series of a metric. `side` may be any of the sides that they come from.
     pub(crate) fn of<'s>(
         metric: &str,
         side: &Samples,
@@ -68,7 +71,7 @@ impl Evidence {
         }
 
         let looks_exact =
-            are_constant && (noise == Noise::Size || noise == Noise::Count && fewest >= MIN_RUNS);
+            are_constant && (noise == Noise::Size || (noise == Noise::Count && fewest >= MIN_RUNS));
         if rule.exact.unwrap_or(looks_exact) {
             Self::Exact
         } else if fewest < MIN_RUNS && rule.exact.is_none() && side.is_counted(metric) {
@@ -87,8 +90,8 @@ impl Change {
             unit: unit.map(str::to_owned),
             old,
             new,
-            percent: Some(percent).filter(|percent| percent.is_finite()),
-            confidence: (evidence == Evidence::Exact).then_some(1.0),
+            percent: if percent.is_finite() { Some(percent) } else { None },
+            confidence: if evidence == Evidence::Exact { Some(1.0) } else { None },
             exact: evidence == Evidence::Exact,
             counted: evidence == Evidence::Counted,
         }
@@ -106,8 +109,8 @@ impl Change {
     }
 
     /// The command, crate, source or artifact that it is about.
-    pub(crate) fn unit_topic(&self) -> &str {
-        unit_of(split(&self.metric).0)
+    pub(crate) fn owner_topic(&self) -> &str {
+        owner_of(split(&self.metric).0)
     }
 
     /// The change, the two values, the confidence and the name.
@@ -115,8 +118,7 @@ impl Change {
         let unit = self.unit.as_deref();
         let mut values = [self.old, self.new].map(|value| amount(value, unit));
         if self.exact && values[0] == values[1] {
-            values = [self.old, self.new]
-                .map(|value| format!("{value} {}", unit.unwrap_or_default()).trim_end().into());
+            values = [self.old, self.new].map(|value| exact_amount(value, unit));
         }
 
         let change = match self.percent {
@@ -146,8 +148,8 @@ impl Scales {
         }
     }
 
-    /// The product of a change's share of its own value and of the greatest. So neither one byte in a large file weighs
-    /// much, nor the doubling of a microsecond.
+    /// How important a change is: its share of its own value, times its share of the largest value of its kind. So
+    /// neither one byte in a large file weighs much, nor the doubling of a microsecond.
     pub(crate) fn weight(&self, change: &Change) -> f64 {
         let value = change.old.abs().max(change.new.abs());
         if value == 0.0 {
@@ -155,20 +157,22 @@ impl Scales {
         }
         let kind = (Noise::of(&change.metric, change.unit.as_deref()), change.unit.clone());
         let difference = (change.new - change.old).abs();
-        difference / value * (difference / self.0.get(&kind).map_or(value, |scale| scale.max(value)))
+        let scale = self.0.get(&kind).map_or(value, |scale| scale.max(value));
+        difference / value * (difference / scale)
     }
 
-    /// Puts the weightiest first, and after each the others about the same command, crate, source or artifact.
+    /// Sorts by weight, but keeps together the items about one command, crate, source or artifact.
     pub(crate) fn sort<T>(&self, items: &mut Vec<T>, change: impl Fn(&T) -> &Change) {
         let mut weighed: Vec<_> = items.drain(..).map(|item| (self.weight(change(&item)), item)).collect();
-        weighed
-            .sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| change(&a.1).metric.cmp(&change(&b.1).metric)));
+        weighed.sort_by(|(left_weight, left), (right_weight, right)| {
+            right_weight.total_cmp(left_weight).then_with(|| change(left).metric.cmp(&change(right).metric))
+        });
 
         let mut groups = BTreeMap::new();
         for (position, (_, item)) in weighed.iter().enumerate() {
-            groups.entry(change(item).unit_topic().to_owned()).or_insert(position);
+            groups.entry(change(item).owner_topic().to_owned()).or_insert(position);
         }
-        weighed.sort_by_cached_key(|(_, item)| groups[change(item).unit_topic()]);
+        weighed.sort_by_cached_key(|(_, item)| groups[change(item).owner_topic()]);
         items.extend(weighed.into_iter().map(|(_, item)| item));
     }
 }

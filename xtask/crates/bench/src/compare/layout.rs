@@ -7,19 +7,19 @@ use opsheet_base::text::{count, printable};
 
 use super::modules::Module;
 use super::{Change, Comparison, Excess};
-use crate::metric::{split, unit_of};
-use crate::table::amount;
+use crate::metric::{owner_of, split};
+use crate::table::{amount, exact_amount};
 
 /// The rows of a list that are shown, unless all are asked for. A comment on GitHub holds 65,536 characters.
-const CHANGES: usize = 40;
-const OTHERS: usize = 10;
+const MAX_CHANGES: usize = 40;
+const MAX_OTHER_ROWS: usize = 10;
 /// The rows that are shown of one command, crate, source or artifact.
-const ROWS_OF_A_GROUP: usize = 4;
-/// With these, the lead has at most ten lines unless something failed.
-const TOTALS: usize = 3;
-const CAUSES: usize = 3;
+const MAX_GROUP_ROWS: usize = 4;
+/// These two limits keep the summary at the top within ten lines, unless something failed.
+const MAX_TOTALS: usize = 3;
+const MAX_CAUSES: usize = 3;
 
-/// How users' text is kept as text.
+/// How text that comes from users is escaped.
 #[derive(Clone, Copy)]
 pub(crate) struct Style {
     /// For a name within a sentence.
@@ -87,10 +87,11 @@ impl Comparison {
         parts.join("; ")
     }
 
+    /// The sentence that names the two sides, and says how large a change their noise would let through.
     pub(super) fn basis(&self, style: Style) -> String {
         let [old, new] = [&self.old, &self.new]
             .map(|side| format!("{} ({})", (style.name)(&side.label), count(side.runs, "run")));
-        let needed = match self.sensitivity_percent {
+        let sensitivity = match self.sensitivity_percent {
             Some(percent) if percent >= 1000.0 => {
                 " These runs are too few or too noisy to show most changes.".into()
             }
@@ -99,16 +100,18 @@ impl Comparison {
             }
             None => String::new(),
         };
-        format!("From {old} to {new}.{needed}")
+        format!("From {old} to {new}.{sensitivity}")
     }
 
     /// What failed, the totals and the causes, each after its label.
     pub(super) fn lead(&self, style: Style) -> Vec<(&'static str, String)> {
         let mut lines = Vec::new();
         lines.extend(self.failed.iter().map(|failed| ("Failed", (style.text)(&failed.cause))));
-        lines.extend(self.over_budget.iter().take(CHANGES).map(|excess| ("Budget", excess.sentence(style))));
-        lines.extend(self.totals.iter().take(TOTALS).map(|total| ("Total", total.sentence(style))));
-        lines.extend(self.causes.iter().take(CAUSES).map(|cause| ("Cause", cause.sentence(style))));
+        lines.extend(
+            self.over_budget.iter().take(MAX_CHANGES).map(|excess| ("Budget", excess.sentence(style))),
+        );
+        lines.extend(self.totals.iter().take(MAX_TOTALS).map(|total| ("Total", total.sentence(style))));
+        lines.extend(self.causes.iter().take(MAX_CAUSES).map(|cause| ("Cause", cause.sentence(style))));
 
         if self.causes.is_empty() {
             if let Some(change) = &self.main_change {
@@ -125,15 +128,19 @@ impl Comparison {
     }
 
     pub(super) fn lists(&self, all: bool) -> Vec<List<'_>> {
-        let cut = |most: usize| if all { usize::MAX } else { most };
+        let cut = |limit: usize| if all { usize::MAX } else { limit };
         let mut lists = vec![
-            changes("Regressions", &self.regressions, cut(CHANGES), cut(ROWS_OF_A_GROUP)),
-            changes("Improvements", &self.improvements, cut(CHANGES), cut(ROWS_OF_A_GROUP)),
-            list("New modules", self.new_modules.iter().map(Row::Module).collect(), cut(OTHERS)),
-            list("Removed modules", self.removed_modules.iter().map(Row::Module).collect(), cut(OTHERS)),
-            changes("Too few runs to judge", &self.unjudged, cut(OTHERS), usize::MAX),
-            list("Appeared", outside(&self.appeared, &self.new_modules), cut(OTHERS)),
-            list("Vanished", outside(&self.vanished, &self.removed_modules), cut(OTHERS)),
+            changes("Regressions", &self.regressions, cut(MAX_CHANGES), cut(MAX_GROUP_ROWS)),
+            changes("Improvements", &self.improvements, cut(MAX_CHANGES), cut(MAX_GROUP_ROWS)),
+            list("New modules", self.new_modules.iter().map(Row::Module).collect(), cut(MAX_OTHER_ROWS)),
+            list(
+                "Removed modules",
+                self.removed_modules.iter().map(Row::Module).collect(),
+                cut(MAX_OTHER_ROWS),
+            ),
+            changes("Too few runs to judge", &self.unjudged, cut(MAX_OTHER_ROWS), usize::MAX),
+            list("Appeared", outside(&self.appeared, &self.new_modules), cut(MAX_OTHER_ROWS)),
+            list("Vanished", outside(&self.vanished, &self.removed_modules), cut(MAX_OTHER_ROWS)),
         ];
         lists.retain(|list| !list.rows.is_empty());
         lists
@@ -158,46 +165,46 @@ impl Excess {
         let unit = self.unit.as_deref();
         let mut figures = [value, self.max].map(|figure| amount(figure, unit));
         if figures[0] == figures[1] {
-            figures = [value, self.max]
-                .map(|figure| format!("{figure} {}", unit.unwrap_or_default()).trim_end().into());
+            figures = [value, self.max].map(|figure| exact_amount(figure, unit));
         }
         let [value, max] = figures.map(|figure| (style.text)(&figure));
         format!("{metric} is {value}, above its `max` of {max}")
     }
 }
 
-fn list<'c>(title: &str, mut rows: Vec<Row<'c>>, most: usize) -> List<'c> {
+fn list<'c>(title: &str, mut rows: Vec<Row<'c>>, limit: usize) -> List<'c> {
     let total = rows.len();
-    rows.truncate(most);
+    rows.truncate(limit);
     List { title: format!("{title} ({total})"), more: total - rows.len(), rows }
 }
 
-fn changes<'c>(title: &str, all: &'c [Change], most: usize, most_of_a_group: usize) -> List<'c> {
+fn changes<'c>(title: &str, all: &'c [Change], limit: usize, group_limit: usize) -> List<'c> {
     let mut rows = Vec::new();
     let mut covered = 0;
-    for group in all.chunk_by(|a, b| a.unit_topic() == b.unit_topic()) {
-        if rows.len() >= most {
+    for group in all.chunk_by(|left, right| left.owner_topic() == right.owner_topic()) {
+        if rows.len() >= limit {
             break;
         }
+
         // A line that says "1 more" would save nothing.
-        let wanted = if group.len() - 1 > most_of_a_group { most_of_a_group } else { group.len() };
-        let shown = wanted.min(most - rows.len());
+        let wanted = if group.len() - 1 > group_limit { group_limit } else { group.len() };
+        let shown = wanted.min(limit - rows.len());
         rows.extend(group[..shown].iter().map(Row::Change));
         covered += shown;
-        if shown == most_of_a_group && shown < group.len() {
-            rows.push(Row::Rest(group.len() - shown, group[0].unit_topic()));
+        if shown == group_limit && shown < group.len() {
+            rows.push(Row::Rest(group.len() - shown, group[0].owner_topic()));
             covered += group.len() - shown;
         }
     }
     List { title: format!("{title} ({})", all.len()), rows, more: all.len() - covered }
 }
 
-/// The metrics that aren't of some modules.
+/// The metrics that don't belong to any of `modules`.
 fn outside<'c>(metrics: &'c [String], modules: &[Module]) -> Vec<Row<'c>> {
     let modules: BTreeSet<_> = modules.iter().map(|module| &*module.name).collect();
     let is_outside = |metric: &&String| {
         let topic = split(metric).0;
-        !modules.contains(topic) && !modules.contains(unit_of(topic))
+        !modules.contains(topic) && !modules.contains(owner_of(topic))
     };
     metrics.iter().filter(is_outside).map(|metric| Row::Name(metric)).collect()
 }

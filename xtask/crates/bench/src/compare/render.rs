@@ -47,8 +47,13 @@ impl Comparison {
     pub fn markdown(&self, all: bool) -> String {
         let verdict = self.verdict().to_lowercase();
         let mut text = format!("{MARKER}\n### Benchmarks: {verdict}\n\n{}\n", self.basis(Style::MARKDOWN));
-        for (number, (label, line)) in self.lead(Style::MARKDOWN).into_iter().enumerate() {
-            let _ = writeln!(text, "{}- **{label}:** {line}", if number == 0 { "\n" } else { "" });
+
+        let lead = self.lead(Style::MARKDOWN);
+        if !lead.is_empty() {
+            text.push('\n');
+        }
+        for (label, line) in lead {
+            let _ = writeln!(text, "- **{label}:** {line}");
         }
         for warning in &self.warnings {
             let _ = writeln!(text, "\n> **Warning:** {}", markdown::text(warning));
@@ -93,7 +98,7 @@ pub fn budgets_text(excesses: &[Excess]) -> String {
     text
 }
 
-/// Nothing for a row that isn't of a table.
+/// The cells of a row in the table of changes, or `None` for a row that is printed as a list item.
 fn cells(row: &Row<'_>, text: fn(&str) -> String, name: fn(&str) -> String) -> Option<Vec<String>> {
     let (mut cells, last) = match row {
         Row::Change(change) => {

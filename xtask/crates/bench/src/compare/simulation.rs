@@ -5,8 +5,8 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
 
 use super::{Threshold, compare};
-use crate::history::Run;
-use crate::line::size;
+use crate::line::count_to_f64;
+use crate::run::Run;
 use crate::samples::{Samples, Series};
 
 const METRICS: usize = 200;
@@ -22,7 +22,7 @@ enum Shape {
     LogNormal,
     /// Normal, and one value in twenty is 10% to 50% slower.
     Spikes,
-    /// Exponential, in runs that take turns on a machine whose speed varies by 10% from pair to pair.
+    /// Exponential, in interleaved runs on a machine whose speed varies by 10% from pair to pair.
     Drift,
 }
 
@@ -73,19 +73,20 @@ fn rate(shape: Shape, runs: usize, slower: Option<u8>, trials: usize) -> f64 {
         let speeds: Vec<f64> =
             (0..runs).map(|_| (drift * random.sample::<f64, _>(StandardNormal)).exp()).collect();
         let [old, new] = [0, slower.unwrap_or(0)].map(|percent| side(shape, &speeds, percent, &mut random));
-        let found = compare(&old, &new, &any_size);
+        let comparison = compare(&old, &new, &any_size);
         match slower {
-            Some(_) => found.regressions.iter().any(|change| change.metric == "m0//task-clock"),
-            None => found.regressions.len() + found.improvements.len() > 0,
+            Some(_) => comparison.regressions.iter().any(|change| change.metric == "m0//task-clock"),
+            None => comparison.regressions.len() + comparison.improvements.len() > 0,
         }
     };
-    size((0..trials).filter(is_reported).count()) / size(trials)
+    count_to_f64((0..trials).filter(is_reported).count()) / count_to_f64(trials)
 }
 
 fn side(shape: Shape, speeds: &[f64], slower: u8, random: &mut StdRng) -> Samples {
     let mut samples = Samples { files: speeds.len(), ..Samples::default() };
     for metric in 0..METRICS {
-        let level = size(metric + 1) * if metric == 0 { 1.0 + f64::from(slower) / 100.0 } else { 1.0 };
+        let level =
+            count_to_f64(metric + 1) * if metric == 0 { 1.0 + f64::from(slower) / 100.0 } else { 1.0 };
         let values = speeds.iter().map(|speed| level * speed * (1.0 + disturbance(shape, random))).collect();
         samples
             .metrics

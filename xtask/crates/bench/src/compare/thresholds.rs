@@ -7,7 +7,7 @@ use crate::line::whole_if_possible;
 use crate::metric::{OTHERS, detail, is_judged};
 use crate::samples::Samples;
 
-/// How to judge the metrics that match a pattern. What it leaves out is as earlier thresholds have it.
+/// How to judge the metrics that match a pattern. Keys that it omits keep their values from earlier thresholds.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
@@ -22,7 +22,7 @@ pub struct Threshold {
     pub exact: Option<bool>,
     /// Whether a rise is an improvement, as for a throughput.
     pub higher_is_better: Option<bool>,
-    /// Whether to leave the metrics out. Among fewer, smaller changes show.
+    /// Whether to ignore the metrics. With fewer metrics, smaller changes can be detected.
     pub ignore: Option<bool>,
     /// A budget, in the metric's unit. A median above it is a finding, with or without a baseline.
     pub max: Option<f64>,
@@ -34,7 +34,7 @@ pub struct Excess {
     /// Its name, or the pattern of a budget that matches no metric.
     pub metric: String,
     pub(crate) unit: Option<String>,
-    /// Nothing if the budget couldn't be checked.
+    /// The metric's median, or `None` if no metric matches.
     pub(crate) value: Option<f64>,
     #[serde(serialize_with = "whole_if_possible")]
     pub(crate) max: f64,
@@ -68,12 +68,16 @@ impl<'t> Rules<'t> {
         Self(thresholds.iter().map(|threshold| (Wildcard::new(&threshold.metric), threshold)).collect())
     }
 
-    /// What they say together of a metric. Nothing if it is left out.
+    /// The merged threshold for a metric, or `None` if the metric isn't judged.
     pub(crate) fn of(&self, metric: &str) -> Option<Threshold> {
-        Some(self.joined(metric)).filter(|rule| rule.ignore != Some(true) && is_judged(metric))
+        let rule = self.merged(metric);
+        if rule.ignore == Some(true) || !is_judged(metric) {
+            return None;
+        }
+        Some(rule)
     }
 
-    fn joined(&self, metric: &str) -> Threshold {
+    fn merged(&self, metric: &str) -> Threshold {
         let matching = self.0.iter().filter(|(pattern, _)| pattern.matches(metric));
         matching.fold(Threshold::default(), |earlier, (_, later)| Threshold {
             percent: later.percent.or(earlier.percent),
@@ -94,11 +98,14 @@ pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
     }
 
     let rules = Rules::new(thresholds);
-    let mut found = Vec::new();
+    let mut excesses = Vec::new();
     for (metric, series) in samples.sorted() {
         let is_a_sum = detail(metric).is_some_and(|detail| detail.name == OTHERS);
-        if let Some(max) = rules.joined(metric).max.filter(|&max| series.median() > max && !is_a_sum) {
-            found.push(Excess {
+        if let Some(max) = rules.merged(metric).max
+            && series.median() > max
+            && !is_a_sum
+        {
+            excesses.push(Excess {
                 metric: metric.to_owned(),
                 unit: series.unit.clone(),
                 value: Some(series.median()),
@@ -106,14 +113,18 @@ pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
             });
         }
     }
-    found
+    excesses
 }
 
-/// The budgets that match no metric. After a run of all benchmarks, such a one must not pass.
+/// The budgets that match no metric. After a run of all benchmarks, these must not pass silently.
 pub fn unchecked_budgets(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
-    let unchecked = |threshold: &Threshold| {
-        let max = threshold.max.filter(|_| !threshold.matches_any(samples))?;
-        Some(Excess { metric: threshold.metric.clone(), unit: None, value: None, max })
-    };
-    thresholds.iter().filter_map(unchecked).collect()
+    let mut unchecked = Vec::new();
+    for threshold in thresholds {
+        if let Some(max) = threshold.max
+            && !threshold.matches_any(samples)
+        {
+            unchecked.push(Excess { metric: threshold.metric.clone(), unit: None, value: None, max });
+        }
+    }
+    unchecked
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::text::count;
 
 use super::{Comparison, MIN_RUNS};
-use crate::history::Ran;
 use crate::metric::setting;
+use crate::run::BenchmarkRecord;
 use crate::samples::Samples;
 
 /// Whether the sides' repeats were interleaved, and so are pairs.
@@ -17,14 +17,15 @@ pub(super) fn are_interleaved(old: &Samples, new: &Samples) -> bool {
         && pairs.all(|(old, new)| old.interleaved_with.as_ref() == Some(&new.id))
 }
 
-pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: &[&str]) -> Vec<String> {
+/// The reasons why a comparison may mislead.
+pub(super) fn of(old: &Samples, new: &Samples, comparison: &Comparison, other_units: &[&str]) -> Vec<String> {
     let mut warnings = Vec::new();
-    if !found.unjudged.is_empty() {
+    if !comparison.unjudged.is_empty() {
         warnings.push(format!(
-            "too few runs to judge {}: noise needs {MIN_RUNS} runs a side, and 10 are better",
-            count(found.unjudged.len(), "metric")
+            "too few runs to judge {}: a noisy metric needs {MIN_RUNS} runs on each side, and 10 are better",
+            count(comparison.unjudged.len(), "metric")
         ));
-    } else if found.judged == 0 && !new.is_empty() {
+    } else if comparison.judged == 0 && !new.is_empty() {
         warnings.push("the sides have no metric in common".into());
     }
     if let Some(first) = other_units.first() {
@@ -36,10 +37,10 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
     let (Some(old_run), Some(new_run)) = (old.runs.last(), new.runs.last()) else { return warnings };
     let [before, after] = [old, new].map(benchmarks);
     for (side, names, others) in [("old", &before, &after), ("new", &after, &before)] {
-        for name in
-            names.keys().filter(|name| !others.contains_key(*name) && !new_run.failed.contains_key(**name))
-        {
-            warnings.push(format!("only the {side} side has the benchmark `{name}`"));
+        for name in names.keys() {
+            if !others.contains_key(name) && !new_run.failed.contains_key(*name) {
+                warnings.push(format!("only the {side} side has the benchmark `{name}`"));
+            }
         }
     }
     if are_interleaved(old, new) {
@@ -47,13 +48,17 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
     }
 
     let has_changed = |unit| {
-        found.regressions.iter().chain(&found.improvements).any(|change| change.unit.as_deref() == Some(unit))
+        comparison
+            .regressions
+            .iter()
+            .chain(&comparison.improvements)
+            .any(|change| change.unit.as_deref() == Some(unit))
     };
     if !old_run.is_built_like(new_run) && has_changed("B") {
         warnings.push("the sides were built at different paths, which compilers write into their files; `bench --against` uses one".into());
     }
     if has_changed("s") {
-        warnings.push("the runs weren't interleaved, so a busier machine looks like a change; `bench --against` makes sure".into());
+        warnings.push("the runs weren't interleaved, so a busier machine looks like a change; `bench --against` interleaves them".into());
     }
     warnings
 }
@@ -61,40 +66,45 @@ pub(super) fn of(old: &Samples, new: &Samples, found: &Comparison, other_units: 
 /// How the machines, the compilers and the ways of measuring differ.
 pub(crate) fn conditions(old: &Samples, new: &Samples) -> Vec<String> {
     let mut warnings = Vec::new();
-    let [before, after] = [old, new].map(settings);
-    if let Some(setting) = before.symmetric_difference(&after).next() {
+    if let Some(setting) = settings(old).symmetric_difference(&settings(new)).next() {
         warnings.push(format!("only one side was measured with `{setting}`, which changes the build"));
     }
-    if let Some((old, new)) =
-        old.runs.last().zip(new.runs.last()).filter(|(old, new)| old.machine != new.machine)
+    if let Some(old_run) = old.runs.last()
+        && let Some(new_run) = new.runs.last()
+        && old_run.machine != new_run.machine
     {
-        warnings.push(format!("the machines differ: {} against {}", old.machine, new.machine));
+        warnings.push(format!("the machines differ: {} against {}", old_run.machine, new_run.machine));
     }
 
-    let [before, after] = [old, new].map(benchmarks);
-    let mut others = BTreeSet::new();
-    for (name, old) in before {
-        let Some(new) = after.get(name) else { continue };
-        if let Some((old, new)) =
-            old.compiler.as_ref().zip(new.compiler.as_ref()).filter(|(old, new)| old != new)
+    // Several benchmarks may share a compiler, which is then reported once.
+    let mut differences = BTreeSet::new();
+    let new_benchmarks = benchmarks(new);
+    for (name, old) in benchmarks(old) {
+        let Some(new) = new_benchmarks.get(name) else { continue };
+        if let Some(before) = &old.compiler
+            && let Some(after) = &new.compiler
+            && before != after
         {
-            others.insert(format!("the compilers differ: {old} against {new}"));
+            differences.insert(format!("the compilers differ: {before} against {after}"));
         }
-        if old.workload.as_ref().zip(new.workload.as_ref()).is_some_and(|(old, new)| old != new) {
-            others.insert(format!(
+        if old.workload.is_some() && new.workload.is_some() && old.workload != new.workload {
+            differences.insert(format!(
                 "the benchmark's own files or table differ for `{name}`, so it may do other work"
             ));
         }
-        let is_counted = |ran: &Ran| ran.options.iter().any(|option| option == "cachegrind");
-        if is_counted(old) != is_counted(new) {
-            others.insert(format!("only one side of `{name}` was counted by cachegrind"));
+        if uses_cachegrind(old) != uses_cachegrind(new) {
+            differences.insert(format!("only one side of `{name}` was counted by cachegrind"));
         }
     }
-    warnings.extend(others);
+    warnings.extend(differences);
     warnings
 }
 
-fn benchmarks(side: &Samples) -> BTreeMap<&String, &Ran> {
+fn uses_cachegrind(record: &BenchmarkRecord) -> bool {
+    record.options.iter().any(|option| option == "cachegrind")
+}
+
+fn benchmarks(side: &Samples) -> BTreeMap<&String, &BenchmarkRecord> {
     side.runs.iter().flat_map(|run| &run.benchmarks).collect()
 }
 

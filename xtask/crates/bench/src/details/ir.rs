@@ -12,7 +12,7 @@ use super::{Tally, names};
 use crate::Line;
 use crate::metric::{Detail, IR_BYTES};
 
-/// How the names of the constants start that rustc makes up. Each counts for the first item that uses it.
+/// The prefixes of the constants that rustc generates. Each constant counts for the first item that uses it.
 const ANONYMOUS: [&str; 5] = ["anon.", "vtable.", "str.", "switch.table.", "__rustc_debug"];
 
 /// A function or a global variable.
@@ -23,9 +23,9 @@ struct Item {
     uses: Vec<String>,
 }
 
-/// The lines for the `.ll` files among some, with at most `most` functions. Generic code counts for the module that
+/// The lines for the `.ll` files among some, with at most `limit` functions. Generic code counts for the module that
 /// defines it.
-pub(crate) fn lines(files: &[PathBuf], topic: &str, most: usize) -> io::Result<Vec<Line>> {
+pub(crate) fn lines(files: &[PathBuf], topic: &str, limit: usize) -> io::Result<Vec<Line>> {
     let mut functions = Tally::default();
     let mut modules = BTreeMap::<String, u64>::new();
     // rustc also names the temporary files that it has removed since.
@@ -39,7 +39,7 @@ pub(crate) fn lines(files: &[PathBuf], topic: &str, most: usize) -> io::Result<V
 
     let of_module = |(module, &bytes)| Line::bytes(&format!("{topic}/module/{module}"), IR_BYTES, bytes);
     let mut lines: Vec<_> = modules.iter().map(of_module).collect();
-    lines.extend(functions.lines(topic, Detail::Function, most));
+    lines.extend(functions.lines(topic, Detail::Function, limit));
     Ok(lines)
 }
 
@@ -55,7 +55,10 @@ fn items(text: impl BufRead) -> io::Result<Vec<Item>> {
             is_in_function = line.starts_with("define ");
             let is_variable =
                 line.starts_with('@') && !line.contains(" = external ") && !line.starts_with("@llvm.");
-            let Some(symbol) = symbols.next().filter(|_| is_in_function || is_variable) else { continue };
+            if !is_in_function && !is_variable {
+                continue;
+            }
+            let Some(symbol) = symbols.next() else { continue };
             items.push(Item { symbol: symbol.to_owned(), bytes: 0, uses: Vec::new() });
         }
         if let Some(item) = items.last_mut() {
@@ -104,14 +107,21 @@ fn sizes(items: Vec<Item>) -> Vec<(String, u64)> {
 
 /// The crate and its top module: `demo::conv` for `<demo::conv::Window as core::fmt::Debug>::fmt`.
 fn module_of(function: &str) -> Option<String> {
-    let mut paths = function.split("::{").next()?.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+    let mut paths = function
+        .split("::{")
+        .next()?
+        .split(|character: char| !character.is_alphanumeric() && !"_:".contains(character));
     let path = paths.find(|path| path.contains("::") && !path.starts_with(':'))?;
 
     let is_in_module = path.matches("::").count() > 1;
     let mut names = path.split("::");
     let krate = names.next()?;
-    let module = names.next().filter(|name| is_in_module && name.starts_with(char::is_lowercase));
-    Some(module.map_or_else(|| krate.into(), |module| format!("{krate}::{module}")))
+    match names.next() {
+        Some(module) if is_in_module && module.starts_with(char::is_lowercase) => {
+            Some(format!("{krate}::{module}"))
+        }
+        _ => Some(krate.into()),
+    }
 }
 
 #[cfg(test)]

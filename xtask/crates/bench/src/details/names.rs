@@ -14,11 +14,17 @@ pub(super) fn of_symbol(symbol: &str) -> String {
     let options = DemangleOptions::new().no_params().no_return_type();
     // The demangler also takes a name such as `f` for that of a type.
     let is_cpp = symbol.starts_with("_Z") || symbol.starts_with("__Z");
-    let cpp = cpp_demangle::Symbol::new(symbol).ok().filter(|_| is_cpp);
-    match cpp.and_then(|cpp| cpp.demangle_with_options(&options).ok()) {
-        Some(name) => generic(&name),
-        // Compilers number the copies that they specialise, as in `parse.constprop.0`.
-        None => generic(symbol.split('.').next().filter(|name| !name.is_empty()).unwrap_or(symbol)),
+    if is_cpp
+        && let Ok(parsed) = cpp_demangle::Symbol::new(symbol)
+        && let Ok(name) = parsed.demangle_with_options(&options)
+    {
+        return generic(&name);
+    }
+
+    // Compilers number the copies that they specialise, as in `parse.constprop.0`.
+    match symbol.split_once('.') {
+        Some((name, _)) if !name.is_empty() => generic(name),
+        _ => generic(symbol),
     }
 }
 
@@ -47,14 +53,14 @@ pub(super) fn generic(name: &str) -> String {
 fn without_arguments(name: &str) -> String {
     let mut kept = String::new();
     let mut depth = 0_usize;
-    for (at, character) in name.char_indices() {
+    for (position, character) in name.char_indices() {
         if depth > 0 {
             match character {
                 '<' => depth += 1,
-                '>' if !name[..at].ends_with('-') => depth -= 1,
+                '>' if !name[..position].ends_with('-') => depth -= 1,
                 _ => {}
             }
-        } else if character == '<' && opens_arguments(&kept, &name[at + 1..]) {
+        } else if character == '<' && opens_arguments(&kept, &name[position + 1..]) {
             kept.truncate(kept.trim_end_matches([':', ' ']).len());
             depth = 1;
         } else {

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
-use object::{BinaryFormat, FileKind, Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{BinaryFormat, FileKind, Object, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
 use opsheet_base::{Error, Result};
 
-use super::{MOST_FUNCTIONS, Tally, names};
+use super::{MAX_FUNCTIONS, Tally, names};
 use crate::Line;
 use crate::metric::{BYTES, Detail, SECTION, part};
 
@@ -46,7 +46,7 @@ pub(crate) fn lines(path: &Path, topic: &str) -> Result<Vec<Line>> {
     let of_section =
         |(name, &size): (&String, _)| Line::bytes(&format!("{topic}{SECTION}{}", part(name)), BYTES, size);
     let mut lines: Vec<_> = contents.sections.iter().map(of_section).collect();
-    lines.extend(contents.symbols.lines(topic, Detail::Symbol, MOST_FUNCTIONS));
+    lines.extend(contents.symbols.lines(topic, Detail::Symbol, MAX_FUNCTIONS));
     Ok(lines)
 }
 
@@ -67,7 +67,8 @@ impl Contents {
 
     fn add_object(&mut self, object: &object::File<'_>) {
         for section in object.sections().filter(|section| section.size() > 0) {
-            let size = self.sections.entry(joined(section.name().unwrap_or("-")).to_owned()).or_default();
+            let size =
+                self.sections.entry(output_section(section.name().unwrap_or("-")).to_owned()).or_default();
             *size = size.saturating_add(section.size());
         }
 
@@ -80,8 +81,9 @@ impl Contents {
                 Some((symbol.section_index()?, symbol.address(), symbol.name().ok()?, symbol.size()))
             })
             .collect();
+
         symbols.sort_unstable_by_key(|&(section, address, name, size)| (section.0, address, size == 0, name));
-        // Several names may stand for the same bytes.
+        // Several names may refer to the same bytes.
         symbols.dedup_by_key(|&mut (section, address, ..)| (section, address));
 
         for (position, &(section, address, name, stated_size)) in symbols.iter().enumerate() {
@@ -89,18 +91,16 @@ impl Contents {
             let size = if object.format() == BinaryFormat::Elf {
                 stated_size
             } else {
-                let next = symbols.get(position + 1).filter(|next| next.0 == section).map(|next| next.1);
-                let end = || {
-                    object
-                        .section_by_index(section)
-                        .ok()
-                        .and_then(|all| all.address().checked_add(all.size()))
+                let end = match symbols.get(position + 1) {
+                    Some(&(next_section, next_address, ..)) if next_section == section => Some(next_address),
+                    _ => section_end(object, section),
                 };
-                next.or_else(end).unwrap_or(address).saturating_sub(address)
+                end.unwrap_or(address).saturating_sub(address)
             };
             if size == 0 {
                 continue;
             }
+
             // Compilers move a function's rare paths out of it.
             if name.split('.').skip(1).any(|suffix| ["cold", "part"].contains(&suffix)) {
                 self.symbols.add_piece(&names::of_symbol(name), size);
@@ -112,8 +112,13 @@ impl Contents {
 }
 
 /// The section that a linker would put one into.
-fn joined(name: &str) -> &str {
+fn output_section(name: &str) -> &str {
     let is_split_from =
         |whole: &&str| name.strip_prefix(whole).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     SPLIT_SECTIONS.into_iter().find(is_split_from).unwrap_or(name)
+}
+
+fn section_end(object: &object::File<'_>, index: SectionIndex) -> Option<u64> {
+    let section = object.section_by_index(index).ok()?;
+    section.address().checked_add(section.size())
 }

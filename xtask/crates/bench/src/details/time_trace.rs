@@ -10,7 +10,7 @@ use crate::Line;
 use crate::metric::Detail;
 
 /// How many templates, and how many headers, are kept for a source.
-const MOST: usize = 10;
+const MAX_KEPT: usize = 10;
 
 #[derive(Deserialize)]
 struct Trace {
@@ -23,11 +23,12 @@ struct Trace {
 struct Event {
     name: String,
     /// `X` has a duration. Since clang 19, a header has a `b` at its start and an `e` at its end instead.
-    ph: String,
-    #[serde(default)]
-    ts: u64,
-    #[serde(default)]
-    dur: u64,
+    #[serde(rename = "ph")]
+    kind: String,
+    #[serde(default, rename = "ts")]
+    start: u64,
+    #[serde(default, rename = "dur")]
+    duration: u64,
     #[serde(default)]
     args: Arguments,
 }
@@ -53,24 +54,27 @@ pub(crate) fn lines(
     let mut headers = Spans::new();
     let mut begun = Vec::new();
     for event in events {
-        let span = (event.ts, event.ts.saturating_add(event.dur));
-        match (&*event.name, &*event.ph) {
+        let span = (event.start, event.start.saturating_add(event.duration));
+        match (&*event.name, &*event.kind) {
             ("InstantiateClass" | "InstantiateFunction", "X") => {
                 templates.entry(names::generic(&event.args.detail)).or_default().push(span);
             }
             ("Source", "X") => headers.entry(header_name(&event.args.detail)).or_default().push(span),
             ("Source", "b") => begun.push(event),
             ("Source", "e") => {
-                if let Some(start) = begun.pop() {
-                    headers.entry(header_name(&start.args.detail)).or_default().push((start.ts, event.ts));
+                if let Some(opening) = begun.pop() {
+                    headers
+                        .entry(header_name(&opening.args.detail))
+                        .or_default()
+                        .push((opening.start, event.start));
                 }
             }
             _ => {}
         }
     }
 
-    let mut lines = tally(templates).lines(topic, Detail::Template, MOST);
-    lines.extend(tally(headers).lines(topic, Detail::Header, MOST));
+    let mut lines = tally(templates).lines(topic, Detail::Template, MAX_KEPT);
+    lines.extend(tally(headers).lines(topic, Detail::Header, MAX_KEPT));
     Ok(lines)
 }
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result};
 
-use super::{INDEX, Ran, Run};
+use super::INDEX;
 use crate::Log;
+use crate::run::{BenchmarkRecord, Run};
 
 /// A run that is being recorded. It is in the index only once it has ended.
 pub(crate) struct Recording {
@@ -17,7 +18,7 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
-    /// Takes a folder, so that results that can't be written are reported before anything runs.
+    /// Creates the run's folder now, so that an unwritable folder of results is reported before anything runs.
     pub(crate) fn start(results: &Path, mut run: Run) -> Result<Self> {
         if !results.exists() {
             let created =
@@ -37,18 +38,18 @@ impl Recording {
         Ok(Self { folder: results.join(&run.id), run, index })
     }
 
-    /// That of a repeat, counted from 1.
+    /// The name of a repeat's file. Repeats are counted from 1.
     pub(crate) fn file_name(repeat: usize) -> String {
         format!("{repeat:03}.jsonl")
     }
 
     /// Adds a benchmark's lines, from a folder with a file for each repeat.
-    pub(crate) fn add(&mut self, name: &str, ran: Ran, repeats: &Path) -> Result<()> {
-        for file in (1..=ran.repeats).map(Self::file_name) {
+    pub(crate) fn add(&mut self, name: &str, record: BenchmarkRecord, repeats: &Path) -> Result<()> {
+        for file in (1..=record.repeats).map(Self::file_name) {
             append(&repeats.join(&file), &self.folder.join(file))
                 .map_err(|error| unwritable(&self.folder, &error))?;
         }
-        self.run.benchmarks.insert(name.to_owned(), ran);
+        self.run.benchmarks.insert(name.to_owned(), record);
         Ok(())
     }
 
@@ -63,16 +64,20 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        // Only an empty folder goes.
+        // This removes the folder only if it is empty.
         let _ = fs::remove_dir(&self.folder);
     }
 }
 
-/// All of a file, or nothing.
+/// Appends a whole file to another, or nothing if that fails part of the way.
 fn append(from: &Path, to: &Path) -> io::Result<()> {
     let mut file = File::options().create(true).append(true).open(to)?;
     let length = file.metadata()?.len();
-    io::copy(&mut File::open(from)?, &mut file).map(drop).inspect_err(|_| _ = file.set_len(length))
+    if let Err(error) = io::copy(&mut File::open(from)?, &mut file) {
+        let _ = file.set_len(length);
+        return Err(error);
+    }
+    Ok(())
 }
 
 fn unwritable(folder: &Path, error: &io::Error) -> Error {

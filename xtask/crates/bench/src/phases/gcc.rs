@@ -1,6 +1,6 @@
 //! gcc's `-ftime-report`: a table with columns of times, which depend on the release.
 
-use super::{Found, Verdict};
+use super::{Readings, Verdict};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Table {
@@ -9,7 +9,7 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn read(&mut self, line: &str, found: &mut Found) -> Verdict {
+    pub(super) fn read(&mut self, line: &str, readings: &mut Readings) -> Verdict {
         if let Some(header) = line.strip_prefix("Time variable ") {
             self.columns = header.split_whitespace().map(str::to_owned).collect();
             return Verdict::Yes;
@@ -21,10 +21,7 @@ impl Table {
             return Verdict::Yes;
         }
 
-        let row = line.strip_prefix(' ').and_then(|row| row.rsplit_once(':'));
-        let Some((name, cells, wall)) =
-            row.and_then(|(name, cells)| Some((name, cells, self.time(cells, "wall")?)))
-        else {
+        let Some((name, cells, wall)) = self.row(line) else {
             return if line.is_empty() { Verdict::Start } else { Verdict::No };
         };
 
@@ -35,16 +32,20 @@ impl Table {
         }
         // Zero is only less than a step of its clock.
         if wall > 0.0 {
-            found.add(name, wall);
+            readings.add(name, wall);
         }
-        found.add_cpu_time(
-            name,
-            ["usr", "sys"].into_iter().filter_map(|column| self.time(cells, column)).sum(),
-        );
+        let cpu_time = ["usr", "sys"].into_iter().filter_map(|column| self.time(cells, column)).sum();
+        readings.add_cpu_time(name, cpu_time);
         Verdict::Yes
     }
 
-    /// A time is `0.25 ( 32%)`, but the total's have no share.
+    /// A row's name, its cells and its wall time.
+    fn row<'l>(&self, line: &'l str) -> Option<(&'l str, &'l str, f64)> {
+        let (name, cells) = line.strip_prefix(' ')?.rsplit_once(':')?;
+        Some((name, cells, self.time(cells, "wall")?))
+    }
+
+    /// The time in a column. A cell looks like `0.25 ( 32%)`, but those of the total have no share.
     fn time(&self, cells: &str, column: &str) -> Option<f64> {
         let position = self.columns.iter().position(|head| head == column)?;
         cells.split(')').nth(position).unwrap_or("0").split_whitespace().next()?.parse().ok()

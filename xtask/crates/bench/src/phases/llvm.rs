@@ -1,6 +1,6 @@
 //! LLVM's timers, as `clang -ftime-report` and `llc -time-passes` print them: titled tables whose columns vary.
 
-use super::{Found, Verdict};
+use super::{Readings, Verdict};
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct Table {
@@ -22,7 +22,7 @@ enum State {
 }
 
 impl Table {
-    pub(super) fn read(&mut self, line: &str, found: &mut Found) -> Verdict {
+    pub(super) fn read(&mut self, line: &str, readings: &mut Readings) -> Verdict {
         let text = line.trim();
         let is_rule = line.starts_with("===---") && line.ends_with("---===");
         let (state, verdict) = match self.state {
@@ -49,9 +49,9 @@ impl Table {
                 Some((name, seconds, cpu)) => {
                     // Zero is only less than the last digit.
                     if seconds > 0.0 {
-                        found.add(&self.phase(name), seconds);
+                        readings.add(&self.phase(name), seconds);
                     }
-                    found.add_cpu_time(&self.phase(name), cpu);
+                    readings.add_cpu_time(&self.phase(name), cpu);
                     (State::Rows, Verdict::Yes)
                 }
                 None => (State::Rows, Verdict::No),
@@ -87,8 +87,10 @@ impl Table {
 
     /// A pass that runs again is numbered, as in `Module Verifier #2`. The timers of a group are parts of some pass.
     fn phase(&self, name: &str) -> String {
-        let repeated = name.rsplit_once(" #").filter(|(_, number)| number.parse::<u32>().is_ok());
-        let name = repeated.map_or(name, |(name, _)| name);
+        let name = match name.rsplit_once(" #") {
+            Some((pass, number)) if number.parse::<u32>().is_ok() => pass,
+            _ => name,
+        };
         let is_general =
             ["timing report", "time report", "Ungrouped Timers"].iter().any(|end| self.title.ends_with(end));
         if is_general { name.to_owned() } else { format!("{}: {name}", self.title) }

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Found, Verdict, add_time};
+use super::{Readings, Verdict, add_time};
 
 /// What comes between the names of a pipeline and of a pass in it.
 const NESTING: &str = " > ";
-/// A longer text in brackets is some other JSON.
+/// MLIR's timing report as JSON.
+///
+/// Limit on benchmarks: not read, and a note says that no phase was found.
 const MAX_JSON_BYTES: usize = 64 << 20;
 /// Deeper passes count as being at this depth. Names grow with it.
 const MAX_DEPTH: usize = 64;
@@ -17,7 +19,7 @@ const MAX_DEPTH: usize = 64;
 pub(super) enum Report {
     #[default]
     Outside,
-    /// With the number of columns of times, and the rows so far.
+    /// Inside a text report, with its number of time columns and the rows so far.
     Text(usize, Vec<Row>),
     Json(String),
 }
@@ -48,7 +50,7 @@ struct Time {
 
 impl Report {
     /// The report is always the user's own, so none of it is hidden.
-    pub(super) fn read(&mut self, line: &str, found: &mut Found) -> Verdict {
+    pub(super) fn read(&mut self, line: &str, readings: &mut Readings) -> Verdict {
         let text = line.trim();
         if text.ends_with("----Wall Time----  ----Name----") {
             *self = Self::Text(text.matches("Time----").count(), Vec::new());
@@ -60,7 +62,7 @@ impl Report {
             Self::Outside => {}
             Self::Text(columns, rows) => match row(line, *columns) {
                 Some(row) if row.depth == 0 && row.name == "Total" => {
-                    add(rows, found);
+                    add_phases(rows, readings);
                     *self = Self::Outside;
                 }
                 row => rows.extend(row),
@@ -70,7 +72,7 @@ impl Report {
                 if line.starts_with(['[', ']']) && text.ends_with(']') {
                     let mut rows = Vec::new();
                     flatten(serde_json::from_str(json).unwrap_or_default(), 0, &mut rows);
-                    add(&rows, found);
+                    add_phases(&rows, readings);
                     *self = Self::Outside;
                 } else if json.len() > MAX_JSON_BYTES {
                     *self = Self::Outside;
@@ -103,19 +105,20 @@ fn flatten(entries: Vec<Entry>, depth: usize, rows: &mut Vec<Row>) {
     }
 }
 
-/// A pass that runs again in one pipeline is numbered, as in `CSEPass #2`.
-fn add(rows: &[Row], found: &mut Found) {
+/// Names each row by its pipelines, and records its times. A pass that runs again in one pipeline is numbered, as in
+/// `CSEPass #2`.
+fn add_phases(rows: &[Row], readings: &mut Readings) {
     let mut runs = BTreeMap::<String, usize>::new();
     // The positions in `phases` of the pipelines around the present row.
-    let mut around: Vec<usize> = Vec::new();
+    let mut enclosing: Vec<usize> = Vec::new();
     // Each with the time of those directly inside it.
     let mut phases: Vec<(String, &Row, Option<f64>)> = Vec::new();
 
     // A list has the total again as `root`.
     for row in rows.iter().filter(|row| row.depth > 0 || !["root", "Total"].contains(&&*row.name)) {
-        around.truncate(row.depth.min(MAX_DEPTH));
+        enclosing.truncate(row.depth.min(MAX_DEPTH));
         let mut name = row.name.clone();
-        if let Some(&outer) = around.last() {
+        if let Some(&outer) = enclosing.last() {
             let (pipeline, _, inside) = &mut phases[outer];
             *inside.get_or_insert(0.0) += row.wall;
             name = format!("{pipeline}{NESTING}{name}");
@@ -123,16 +126,16 @@ fn add(rows: &[Row], found: &mut Found) {
 
         let run = runs.entry(name.clone()).or_default();
         *run += 1;
-        around.push(phases.len());
+        enclosing.push(phases.len());
         phases.push((if *run > 1 { format!("{name} #{run}") } else { name }, row, None));
     }
 
     // `Rest` is negative where pipelines are listed twice, as IREE's are, and is then left out.
     for (name, row, inside) in phases {
-        found.add(&name, row.wall);
-        found.add_cpu_time(&name, row.cpu.unwrap_or(0.0));
+        readings.add(&name, row.wall);
+        readings.add_cpu_time(&name, row.cpu.unwrap_or(0.0));
         if let Some(inside) = inside {
-            add_time(&mut found.self_times, &name, (row.wall - inside).max(0.0));
+            add_time(&mut readings.self_times, &name, (row.wall - inside).max(0.0));
         }
     }
 }

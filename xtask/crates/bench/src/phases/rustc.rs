@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Found, Verdict};
+use super::{Readings, Verdict};
 
 #[derive(Deserialize)]
 struct Pass {
@@ -18,11 +18,11 @@ struct Artifact {
     emit: String,
 }
 
-pub(super) fn read(line: &str, found: &mut Found) -> Verdict {
+pub(super) fn read(line: &str, readings: &mut Readings) -> Verdict {
     if let Some(Ok(Pass { pass, time })) = line.strip_prefix("time: ").map(serde_json::from_str) {
         // The total is the wall clock again.
         if pass != "total" {
-            found.add(&pass, time);
+            readings.add(&pass, time);
         }
         return Verdict::Yes;
     }
@@ -30,9 +30,9 @@ pub(super) fn read(line: &str, found: &mut Found) -> Verdict {
         && let Ok(Artifact { artifact, emit }) = serde_json::from_str(line)
     {
         if emit == "dep-info" {
-            found.dependency_file = Some(artifact);
+            readings.dependency_file = Some(artifact);
         } else {
-            found.artifacts.push(artifact);
+            readings.artifacts.push(artifact);
         }
     }
     Verdict::No

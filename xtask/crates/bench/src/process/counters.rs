@@ -48,7 +48,7 @@ impl Counters {
         for (measure, counters) in self.0 {
             match counters.and_then(read) {
                 Ok(count) => counts.push((measure, count)),
-                Err(error) => cause = explained(&error),
+                Err(error) => cause = explain(&error),
             }
         }
         if counts.is_empty() { Err(cause) } else { Ok(counts) }
@@ -90,7 +90,7 @@ fn scaled(readings: &[Reading]) -> Option<f64> {
     Some((float(count) * (float(enabled) / float(running)).max(1.0)).round())
 }
 
-fn explained(error: &io::Error) -> String {
+fn explain(error: &io::Error) -> String {
     match error.raw_os_error() {
         Some(libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP) => {
             "this machine has no hardware counters".into()

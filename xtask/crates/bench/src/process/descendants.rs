@@ -25,7 +25,7 @@ pub(crate) fn kill_descendants() {
 /// This ends the process itself too.
 #[cfg(not(unix))]
 pub(crate) fn kill_descendants() {
-    super::Invocation::new(["taskkill", "/T", "/F", "/PID", &std::process::id().to_string()]).ask();
+    super::Invocation::new(["taskkill", "/T", "/F", "/PID", &std::process::id().to_string()]).output();
 }
 
 /// Each process that hasn't ended, with its parent.
@@ -37,7 +37,10 @@ fn running() -> Vec<(u32, u32)> {
         // The program's name comes before these, in brackets, and may hold any byte.
         let status = String::from_utf8_lossy(&status);
         let mut fields = status.rsplit_once(") ")?.1.split(' ');
-        fields.next().filter(|&state| state != "Z")?;
+        let is_zombie = fields.next()? == "Z";
+        if is_zombie {
+            return None;
+        }
         Some((id, fields.next()?.parse().ok()?))
     };
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect()
@@ -46,7 +49,7 @@ fn running() -> Vec<(u32, u32)> {
 #[cfg(all(unix, not(target_os = "linux")))]
 fn running() -> Vec<(u32, u32)> {
     let listing =
-        super::Invocation::new(["ps", "-A", "-o", "pid=,ppid=,stat=,comm="]).ask().unwrap_or_default();
+        super::Invocation::new(["ps", "-A", "-o", "pid=,ppid=,stat=,comm="]).output().unwrap_or_default();
     let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [id, parent, state, program, ..] if !state.starts_with('Z') && program != "ps" => {
             Some((id.parse().ok()?, parent.parse().ok()?))

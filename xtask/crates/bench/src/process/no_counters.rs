@@ -1,4 +1,4 @@
-//! What stands in for performance counters on systems other than Linux.
+//! A substitute for performance counters on systems other than Linux.
 
 use super::Counts;
 

@@ -1,14 +1,14 @@
-//! What stands in for signals on Windows, where Ctrl-C reaches every process of a console by itself.
+//! A substitute for signals on Windows, where Ctrl-C reaches every process of a console by itself.
 
 use std::io::{self, PipeReader};
 use std::process::{Command, ExitStatus};
 
 use super::Exit;
 
-pub(crate) fn catch() {}
+pub(crate) fn catch_signals() {}
 
 /// No signal is caught here.
-pub fn caught() -> Option<Exit> {
+pub fn caught_signal() -> Option<Exit> {
     None
 }
 
@@ -16,7 +16,7 @@ pub(super) fn prepare(_: &mut Command) {}
 
 pub(super) fn forward_to(_: Option<u32>) {}
 
-pub(super) fn obey(_: Exit) {}
+pub(super) fn die_if_signalled(_: Exit) {}
 
 pub(super) fn are_outputs_joined() -> bool {
     false
@@ -33,7 +33,7 @@ pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
 }
 
 /// Anonymous pipes can't be polled, so they are read to their end.
-pub(super) fn left_at_the_end(_: &PipeReader, _: &PipeReader) -> Option<usize> {
+pub(super) fn bytes_left_after_exit(_: &PipeReader, _: &PipeReader) -> Option<usize> {
     None
 }
 

@@ -1,39 +1,54 @@
 //! Passing a command's output on as it comes, while its report of phases is read.
 
-use std::io::{ErrorKind, PipeReader, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, Read, Write};
 
 use super::signals;
-use crate::phases::{Found, Scanner, Tap};
+use crate::phases::{Readings, Scanner, Tap};
 
-/// If `sink` is closed, so is the pipe, and the command meets that as it would have without a wrapper.
-pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sink: impl Write) -> Found {
-    let (mut scanner, mut buffer, mut shown) = (Scanner::new(tap), vec![0; 64 << 10], Vec::new());
-    let mut show = |shown: &mut Vec<u8>| {
-        let written = sink.write_all(shown).and_then(|()| sink.flush());
-        shown.clear();
-        written
-    };
-    let (mut left, mut written) = (None, Ok(()));
-    loop {
-        left = left.or_else(|| signals::left_at_the_end(&pipe, ended));
-        if left == Some(0) {
+/// Copies `pipe` to `sink` until the command has ended, and returns the phases that were in it.
+///
+/// If `sink` is closed, the pipe is closed too, so the command sees what it would have seen without a wrapper.
+pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sink: impl Write) -> Readings {
+    let mut scanner = Scanner::new(tap);
+    let mut buffer = vec![0; 64 << 10];
+    let mut shown = Vec::new();
+    // Once the command has ended, this counts the bytes that it left in the pipe.
+    let mut remaining = None;
+    let mut write_result = Ok(());
+
+    while write_result.is_ok() {
+        if remaining.is_none() {
+            remaining = signals::bytes_left_after_exit(&pipe, ended);
+        }
+        if remaining == Some(0) {
             break;
         }
+
         match pipe.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Ok(0) | Err(_) => break,
             Ok(length) => {
                 scanner.feed(&buffer[..length], &mut shown);
-                left = left.map(|left| left.saturating_sub(length));
+                remaining = remaining.map(|bytes| bytes.saturating_sub(length));
             }
         }
-        written = show(&mut shown);
-        if written.is_err() {
-            break;
-        }
+        write_result = drain_into(&mut sink, &mut shown);
     }
-    let found = scanner.finish(&mut shown);
-    let error =
-        written.and_then(|()| show(&mut shown)).err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
-    Found { lost: error.map(|error| error.to_string()), ..found }
+
+    let mut readings = scanner.finish(&mut shown);
+    if write_result.is_ok() {
+        write_result = drain_into(&mut sink, &mut shown);
+    }
+    if let Err(error) = write_result
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        readings.relay_error = Some(error.to_string());
+    }
+    readings
+}
+
+fn drain_into(sink: &mut impl Write, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let result = sink.write_all(bytes).and_then(|()| sink.flush());
+    bytes.clear();
+    result
 }

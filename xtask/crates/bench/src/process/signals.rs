@@ -26,9 +26,9 @@ static CAUGHT: AtomicI32 = AtomicI32::new(0);
 static IGNORES_CHILDREN: OnceLock<bool> = OnceLock::new();
 
 /// From now on signals don't end this process. One that its caller ignores, as `nohup` does, stays ignored.
-pub(crate) fn catch() {
+pub(crate) fn catch_signals() {
     IGNORES_CHILDREN.get_or_init(|| {
-        // With the last one caught, a write past the limit on a file's size fails, and can be taken back.
+        // With `SIGXFSZ` caught, a write past the limit on a file's size only fails, and can be undone.
         for signal in FORWARDED.into_iter().chain([libc::SIGXFSZ]) {
             // SAFETY: all zeros is a valid action, and the handler only uses atomics and `kill`.
             unsafe {
@@ -47,8 +47,11 @@ pub(crate) fn catch() {
 }
 
 /// The last signal that came since this process began to run commands.
-pub fn caught() -> Option<Exit> {
-    Some(CAUGHT.load(SeqCst)).filter(|&signal| signal != 0).map(Exit::Signal)
+pub fn caught_signal() -> Option<Exit> {
+    match CAUGHT.load(SeqCst) {
+        0 => None,
+        signal => Some(Exit::Signal(signal)),
+    }
 }
 
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
@@ -59,6 +62,7 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) 
     // SAFETY: with `SA_SIGINFO` the kernel passes a valid pointer.
     let is_from_kernel =
         unsafe { if cfg!(target_os = "linux") { (*info).si_code > 0 } else { (*info).si_pid() == 0 } };
+
     // A terminal sends its keys to the whole group, so the command has this one already.
     let is_key = is_from_kernel && matches!(signal, libc::SIGINT | libc::SIGQUIT);
     match CHILD.load(SeqCst) {
@@ -71,10 +75,11 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) 
 
 /// Makes a command start with the caller's signal settings and, on Linux, die if this process is killed.
 pub(super) fn prepare(command: &mut Command) {
-    catch();
+    catch_signals();
     let ignores_children = IGNORES_CHILDREN.get() == Some(&true);
     #[cfg(target_os = "linux")]
     let parent = std::process::id();
+
     let before_exec = move || {
         if ignores_children {
             // SAFETY: ignoring runs no code.
@@ -107,9 +112,9 @@ pub(super) fn forward_to(child: Option<u32>) {
 }
 
 /// Ends this process if a signal that was sent to it has ended the command, or came after the command's end.
-pub(super) fn obey(exit: Exit) {
+pub(super) fn die_if_signalled(exit: Exit) {
     match (PENDING.load(SeqCst), exit) {
-        (0, Exit::Signal(signal)) if caught().is_some() => die(signal),
+        (0, Exit::Signal(signal)) if caught_signal().is_some() => die(signal),
         (0, _) => {}
         (signal, _) => die(signal),
     }
@@ -126,7 +131,10 @@ pub(super) fn die(signal: c_int) {
 }
 
 pub(super) fn exit(status: ExitStatus) -> Exit {
-    status.signal().map_or_else(|| Exit::Code(status.code().unwrap_or(1)), Exit::Signal)
+    match status.signal() {
+        Some(signal) => Exit::Signal(signal),
+        None => Exit::Code(status.code().unwrap_or(1)),
+    }
 }
 
 pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
@@ -135,21 +143,19 @@ pub(super) fn replace_with(mut command: Command) -> io::Result<Exit> {
 
 /// Whether standard output and standard error are one file, pipe or terminal.
 pub(super) fn are_outputs_joined() -> bool {
-    let [output, error] =
-        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()].map(
-            |stream| {
-                stream
-                    .and_then(|stream| File::from(stream).metadata())
-                    .map(|file| (file.dev(), file.ino()))
-                    .ok()
-            },
-        );
-    output.is_some() && output == error
+    let output = device_and_inode(io::stdout());
+    output.is_some() && output == device_and_inode(io::stderr())
+}
+
+fn device_and_inode(stream: impl AsFd) -> Option<(u64, u64)> {
+    let file = File::from(stream.as_fd().try_clone_to_owned().ok()?);
+    let metadata = file.metadata().ok()?;
+    Some((metadata.dev(), metadata.ino()))
 }
 
 /// Waits until `pipe` can be read or `ended` is closed. In that case it returns how many bytes the pipe holds: a server
 /// that the command left behind may keep it open, and write to it, for hours.
-pub(super) fn left_at_the_end(pipe: &PipeReader, ended: &PipeReader) -> Option<usize> {
+pub(super) fn bytes_left_after_exit(pipe: &PipeReader, ended: &PipeReader) -> Option<usize> {
     let mut both =
         [pipe, ended].map(|end| libc::pollfd { fd: end.as_raw_fd(), events: libc::POLLIN, revents: 0 });
     // SAFETY: the array has as many entries.
@@ -158,11 +164,12 @@ pub(super) fn left_at_the_end(pipe: &PipeReader, ended: &PipeReader) -> Option<u
             return None;
         }
     }
+
     let mut left: c_int = 0;
     // SAFETY: this request writes one integer.
     let is_known =
         both[1].revents != 0 && unsafe { libc::ioctl(pipe.as_raw_fd(), libc::FIONREAD, &raw mut left) } == 0;
-    usize::try_from(left).ok().filter(|_| is_known)
+    if is_known { usize::try_from(left).ok() } else { None }
 }
 
 /// Makes this process the parent of each descendant whose own parent ends, so that it can still be found.

@@ -1,7 +1,8 @@
 //! Counting instructions under valgrind, where the machine has no counter for them.
 //!
 //! The tool is callgrind, which counts as cachegrind does but can write and clear its counts on the way. Without that, a
-//! forked child starts with its parent's counts, and an `exec` loses them.
+//! forked child starts with its parent's counts, and an `exec` loses them. It recognises those calls by the C library's
+//! symbols, so in a stripped static program a forked child does repeat its parent's count.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -18,20 +19,21 @@ use tempfile::TempDir;
 use super::Invocation;
 
 /// Names the folder of the count that a process is part of.
-const FOLDER: &str = "OPSHEET_BENCH_VALGRIND";
+const FOLDER_VARIABLE: &str = "OPSHEET_BENCH_VALGRIND";
 /// The functions of the C library that copy or replace a process.
 const DUMP_BEFORE: [&str; 6] = ["fork", "_Fork", "vfork", "*clone_internal", "clone", "execve"];
-/// After an `exec`, valgrind numbers its files from 1 again. It takes far longer than this to start.
-const INTERVAL: Duration = Duration::from_millis(10);
+/// How often finished files are collected. After an `exec`, valgrind numbers its files from 1 again and would
+/// overwrite them, but it takes far longer than this to start.
+const COLLECT_INTERVAL: Duration = Duration::from_millis(10);
 /// The extension of the file in which a wrapper inside the command leaves its own command's count.
-const INNER: &str = "inner";
+const INNER_EXTENSION: &str = "inner";
 
 /// The folder in which each process leaves its counts.
 pub(crate) struct Valgrind(TempDir);
 
 #[derive(Default)]
 struct Counts {
-    /// By the id of the process and its command line.
+    /// The instructions of each process, by its id and command line.
     by_program: BTreeMap<(String, String), u64>,
     /// The command line with which each process ended.
     last_programs: BTreeMap<String, String>,
@@ -39,8 +41,8 @@ struct Counts {
 
 impl Valgrind {
     /// Whether this process is part of a command that is being counted. Any time that it took would be valgrind's.
-    pub(crate) fn is_around() -> bool {
-        env::var_os(FOLDER).is_some()
+    pub(crate) fn is_active() -> bool {
+        env::var_os(FOLDER_VARIABLE).is_some()
     }
 
     /// Puts valgrind before a command.
@@ -61,16 +63,16 @@ impl Valgrind {
         words.push("--".into());
 
         command.words.splice(..0, words.into_iter().map(OsString::from));
-        command.set(FOLDER, folder.path());
+        command.set(FOLDER_VARIABLE, folder.path());
         Ok(Self(folder))
     }
 
     /// Fails unless valgrind is where a command would look for it.
     pub(crate) fn check(command: &Invocation) -> Result<()> {
-        let version = command.with_words(["valgrind", "--version"]).ask();
-        version
-            .map(drop)
-            .ok_or_else(|| Error::new("counting instructions needs valgrind, which isn't on the PATH"))
+        match command.with_words(["valgrind", "--version"]).output() {
+            Some(_) => Ok(()),
+            None => Err(Error::new("counting instructions needs valgrind, which isn't on the PATH")),
+        }
     }
 
     /// Runs the command by `run`, and also returns the instructions of all its processes.
@@ -80,7 +82,7 @@ impl Valgrind {
         let (result, counts) = thread::scope(|scope| {
             let collector = scope.spawn(move || {
                 let mut counts = Counts::default();
-                while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                while ended.recv_timeout(COLLECT_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                     counts.collect(folder)?;
                 }
                 counts.collect(folder).map(|()| counts)
@@ -91,7 +93,7 @@ impl Valgrind {
         });
 
         let total = counts.and_then(|counts| counts.total(folder)).and_then(|total| {
-            if let Some(outer) = env::var_os(FOLDER) {
+            if let Some(outer) = env::var_os(FOLDER_VARIABLE) {
                 fs::write(inner_file(Path::new(&outer), &std::process::id().to_string()), total.to_string())?;
             }
             Ok(total)
@@ -133,15 +135,16 @@ impl Counts {
 }
 
 fn inner_file(folder: &Path, process: &str) -> PathBuf {
-    folder.join(process).with_extension(INNER)
+    folder.join(process).with_extension(INNER_EXTENSION)
 }
 
-/// A file's command line and count. Nothing until its last line has been written.
+/// Reads a file's command line and count, or returns `None` if its last line hasn't been written yet.
 fn read_dump(path: &Path) -> io::Result<Option<(String, u64)>> {
     let mut file = File::open(path)?;
     let mut end = Vec::new();
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(64)))?;
     file.read_to_end(&mut end)?;
+
     let end = String::from_utf8_lossy(&end);
     let count = end.rsplit_once("\ntotals: ").and_then(|(_, count)| count.strip_suffix('\n')?.parse().ok());
     let Some(count) = count else { return Ok(None) };

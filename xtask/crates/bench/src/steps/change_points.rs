@@ -1,7 +1,7 @@
 //! Finding where a noisy metric's level changes, over its whole series.
 //!
 //! Repeats of one commit agree better than commits do, since they share the machine's state and the layout of the code. So
-//! the yardstick is the noise between commits.
+//! a step is judged against the noise between commits.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -10,25 +10,25 @@ use std::ops::Range;
 use statrs::function::factorial::ln_binomial;
 
 use crate::compare::FALSE_ALARMS;
-use crate::compare::stats::{Noise, chance, squares};
-use crate::line::size;
+use crate::compare::stats::{Noise, p_value, squares};
+use crate::line::count_to_f64;
 use crate::samples::{Series, median};
 
 /// A short history can't show its noise, so the usual noise counts as this many more commits.
 const PRIOR_COMMITS: f64 = 2.0;
 /// The least share of runs that is taken to be disturbed, as by a busy machine.
-const LEAST_SPIKE_RATE: f64 = 0.03;
+const MIN_SPIKE_RATE: f64 = 0.03;
 /// A level between two others that lasts no longer is counted as a disturbance.
 const LONGEST_SPIKE: usize = 2;
 /// A step of so many standard deviations isn't the tail of the noise.
-const DWARFING: f64 = 5.0;
+const OUTLIER_DEVIATIONS: f64 = 5.0;
 /// At either end of a series, a change by this factor is believed at once.
-const BEYOND_A_SPIKE: f64 = 2.0;
+const CERTAIN_FACTOR: f64 = 2.0;
 
 /// One metric at each commit, oldest first.
 pub(crate) struct Track {
     medians: Vec<f64>,
-    /// Their logarithms, or where there are none their shares of the greatest.
+    /// The medians' logarithms or, if some aren't positive, their shares of the largest.
     values: Vec<f64>,
     are_logarithms: bool,
     prior_variance: f64,
@@ -41,7 +41,8 @@ pub(crate) struct Track {
 pub(crate) struct Cut {
     /// The position of the last commit at the old level.
     pub(crate) before: usize,
-    /// That of the first at the new one. Any between them were disturbed, or are part of the way.
+    /// The position of the first commit at the new level. Any commits between the two were disturbed, or are part of
+    /// the way there.
     pub(crate) after: usize,
     pub(crate) old: f64,
     pub(crate) new: f64,
@@ -58,14 +59,14 @@ struct Segment {
 
 /// The cuts of each track. The chance of any in tracks that are flat is below [`FALSE_ALARMS`].
 pub(crate) fn find(tracks: &[Track]) -> Vec<Vec<Cut>> {
-    let level = FALSE_ALARMS / size(tracks.len());
+    let level = FALSE_ALARMS / count_to_f64(tracks.len());
     let all: Vec<_> = tracks.iter().map(|track| track.segments(&track.values, level)).collect();
 
     let inner = all.iter().flat_map(|segments| segments.iter().take(segments.len() - 1).skip(1));
     let spikes: usize = inner.map(ExactSizeIterator::len).filter(|&length| length <= LONGEST_SPIKE).sum();
     let commits: usize = tracks.iter().map(|track| track.values.len()).sum();
     // Smaller disturbances hide in the noise, and may be half of all.
-    let spike_rate = (2.0 * size(spikes) / size(commits)).clamp(LEAST_SPIKE_RATE, 0.25);
+    let spike_rate = (2.0 * count_to_f64(spikes) / count_to_f64(commits)).clamp(MIN_SPIKE_RATE, 0.25);
 
     tracks.iter().zip(all).map(|(track, segments)| track.cuts(segments, spike_rate, level)).collect()
 }
@@ -82,7 +83,9 @@ impl Track {
         let scale = if are_logarithms { median(&medians) } else { greatest };
         let repeated = commits.iter().filter(|series| series.values.len() > 1);
         let variances: Vec<_> = repeated
-            .map(|series| squares(&series.values) / size(series.values.len() * (series.values.len() - 1)))
+            .map(|series| {
+                squares(&series.values) / count_to_f64(series.values.len() * (series.values.len() - 1))
+            })
             .collect();
         let within = if variances.is_empty() { 0.0 } else { median(&variances) / scale.powi(2) };
 
@@ -135,8 +138,9 @@ impl Track {
         let level_of = |segment: &Range<usize>| {
             median(&kept[segment.clone()].iter().map(|&commit| self.medians[commit]).collect::<Vec<_>>())
         };
-        let each = segments.windows(2).map(|pair| {
-            let [first, second] = [&pair[0], &pair[1]].map(|commits| Segment::of(&values, commits.clone()));
+        let cuts = segments.windows(2).map(|pair| {
+            let first = Segment::of(&values, pair[0].clone());
+            let second = Segment::of(&values, pair[1].clone());
             let chance = self.chance(first.distance(&second), residual, values.len(), segments.len());
             Cut {
                 before: kept[pair[0].end - 1],
@@ -146,7 +150,7 @@ impl Track {
                 confidence: (1.0 - chance * FALSE_ALARMS / level).max(0.0),
             }
         });
-        each.filter(|cut| (cut.new - cut.old).abs() > self.clock_step * 1.001).collect()
+        cuts.filter(|cut| (cut.new - cut.old).abs() > self.clock_step * 1.001).collect()
     }
 
     /// The chance that the shorter of two levels is only disturbed runs in a row, whatever the shape of the noise.
@@ -158,7 +162,7 @@ impl Track {
         spike_rate: f64,
     ) -> f64 {
         let [old, new] = spans.map(median);
-        let far = if self.are_logarithms { BEYOND_A_SPIKE.ln() } else { 1.0 / BEYOND_A_SPIKE };
+        let far = if self.are_logarithms { CERTAIN_FACTOR.ln() } else { 1.0 / CERTAIN_FACTOR };
         if is_at_end && (new - old).abs() >= far * 0.999 {
             return 0.0;
         }
@@ -168,17 +172,17 @@ impl Track {
         let [before, after] = spans.map(<[f64]>::len);
         let mut chance = 2.0 * chance_of_order(before, after, strays, arrived);
         // A few commits can't show by their order alone even a step that dwarfs the noise.
-        if strays == 0 && arrived == after && (new - old).abs() >= DWARFING * variance.sqrt() {
-            chance = chance.min(spike_rate.powf(size(before.min(after))));
+        if strays == 0 && arrived == after && (new - old).abs() >= OUTLIER_DEVIATIONS * variance.sqrt() {
+            chance = chance.min(spike_rate.powf(count_to_f64(before.min(after))));
         }
-        chance * size(if is_at_end { 2 } else { self.values.len() })
+        chance * count_to_f64(if is_at_end { 2 } else { self.values.len() })
     }
 
     /// Starts with a segment for each commit, and joins the most alike neighbours until all that remain surely differ.
     fn segments(&self, values: &[f64], level: f64) -> Vec<Range<usize>> {
         // Each is kept at the position of its first commit, until it is joined to the one before.
         let mut segments: Vec<_> =
-            (0..values.len()).map(|at| Some(Segment::of(values, at..at + 1))).collect();
+            (0..values.len()).map(|position| Some(Segment::of(values, position..position + 1))).collect();
         let distance_at = |segments: &[Option<Segment>], start: usize| {
             let second = segments.get(start)?.as_ref()?;
             // The bits of numbers that aren't negative sort as the numbers do.
@@ -201,7 +205,9 @@ impl Track {
 
             let Some((first, end)) = join(&mut segments, start) else { continue };
             nearest.extend(
-                [first, end].into_iter().filter_map(|at| Some(Reverse((distance_at(&segments, at)?, at)))),
+                [first, end]
+                    .into_iter()
+                    .filter_map(|position| Some(Reverse((distance_at(&segments, position)?, position)))),
             );
             residual += distance;
             count -= 1;
@@ -216,16 +222,17 @@ impl Track {
         found
     }
 
-    /// That of as great a distance by noise alone, at any place in the series.
+    /// The chance that noise alone gives as large a distance, at any place in the series.
     fn chance(&self, distance: f64, residual: f64, commits: usize, segments: usize) -> f64 {
         let (variance, freedom) = self.variance(residual, commits, segments);
-        chance((distance / variance).sqrt(), freedom) * size(commits - 1)
+        p_value((distance / variance).sqrt(), freedom) * count_to_f64(commits - 1)
     }
 
-    /// That of a commit around its level, and its degrees of freedom.
+    /// The variance of a commit around its level, and its degrees of freedom.
     fn variance(&self, residual: f64, commits: usize, segments: usize) -> (f64, f64) {
-        let freedom = size(commits - segments) + PRIOR_COMMITS;
-        (((residual + PRIOR_COMMITS * self.prior_variance) / freedom).max(self.least_variance), freedom)
+        let freedom = count_to_f64(commits - segments) + PRIOR_COMMITS;
+        let variance = (residual + PRIOR_COMMITS * self.prior_variance) / freedom;
+        (variance.max(self.least_variance), freedom)
     }
 }
 
@@ -236,8 +243,8 @@ impl Segment {
 
     /// By how much joining the two would raise the sum of the squared distances from the level.
     fn distance(&self, other: &Self) -> f64 {
-        let first = size(self.commits.len());
-        let second = size(other.commits.len());
+        let first = count_to_f64(self.commits.len());
+        let second = count_to_f64(other.commits.len());
         (self.sum / first - other.sum / second).powi(2) * first * second / (first + second)
     }
 }
@@ -249,7 +256,7 @@ fn residual(values: &[f64], segments: &[Range<usize>]) -> f64 {
 
 /// Fisher's exact test: the chance that, in any order, at least `arrived` of the values past the middle come after the cut.
 fn chance_of_order(before: usize, after: usize, strays: usize, arrived: usize) -> f64 {
-    let ways = |all: usize, chosen: usize| ln_binomial(all as u64, chosen as u64);
+    let ways = |all: usize, drawn: usize| ln_binomial(all as u64, drawn as u64);
     let past = strays + arrived;
     let chance =
         |later: usize| (ways(after, later) + ways(before, past - later) - ways(before + after, past)).exp();
@@ -269,7 +276,7 @@ fn join(segments: &mut [Option<Segment>], start: usize) -> Option<(usize, usize)
     Some((second.previous?, second.commits.end))
 }
 
-/// Joining neighbours may leave a boundary a commit or two from where it parts some commits best.
+/// The position that divides some commits best. Joining neighbours may leave a boundary a commit or two away from it.
 fn best_boundary(values: &[f64], commits: Range<usize>) -> usize {
     let mut first = Segment::of(values, commits.start..commits.start);
     let mut second = Segment::of(values, commits.clone());

@@ -27,8 +27,11 @@ pub(super) fn find(timeline: &Timeline) -> Vec<Gap> {
     for (benchmark, spans) in spans(timeline) {
         let mut reached = spans[0].last;
         for span in &spans[1..] {
-            let [old, new] = [reached, span.first].map(|point| timeline.points[point].commit());
-            if let Some((old, new)) = old.zip(new).filter(|(old, new)| span.first > reached && old != new) {
+            if span.first > reached
+                && let Some(old) = timeline.points[reached].commit()
+                && let Some(new) = timeline.points[span.first].commit()
+                && old != new
+            {
                 gaps.push(Gap {
                     benchmark: benchmark.clone(),
                     after: old.to_owned(),
@@ -41,7 +44,7 @@ pub(super) fn find(timeline: &Timeline) -> Vec<Gap> {
     gaps
 }
 
-/// Each benchmark's, by their first points.
+/// The spans of each benchmark on the main line, in the order of their first points.
 fn spans(timeline: &Timeline) -> BTreeMap<&String, Vec<Span>> {
     let mut all = BTreeMap::<_, Vec<Span>>::new();
     for (position, point) in timeline.points.iter().enumerate().filter(|(_, point)| point.is_on_line) {

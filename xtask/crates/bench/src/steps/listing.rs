@@ -9,45 +9,48 @@ use serde::Serialize;
 use super::Step;
 use super::gaps::{self, Gap};
 use crate::compare::{Cause, Change, Style, Threshold, causes, warnings};
-use crate::history::short;
 use crate::metric::SECTION;
+use crate::run::short;
 use crate::table::{self, CHANGE_HEADER};
 use crate::timeline::Timeline;
 
 /// How many commits, and how many rows and causes of each, are shown unless all are asked for.
-const COMMITS: usize = 20;
-const ROWS: usize = 5;
-const CAUSES: usize = 2;
+const MAX_COMMITS: usize = 20;
+const MAX_ROWS: usize = 5;
+const MAX_CAUSES: usize = 2;
 /// A size changes a little at most commits. Those with no larger change are only counted.
-const LEAST_PERCENT: f64 = 1.0;
+const MIN_PERCENT: f64 = 1.0;
 
 /// The steps in a history.
 #[derive(Serialize)]
 pub struct Listing {
-    /// The newest first.
-    steps: Vec<Entry>,
-    /// Where a step couldn't be seen.
+    /// Every step, newest first.
+    steps: Vec<ListedStep>,
+    /// The `benchmark`, `after` and `commit` of each place where runs couldn't be compared.
     gaps: Vec<Gap>,
     /// How many commits of the main line were measured.
     points: usize,
-    /// How many points aren't on it: on side branches, or with uncommitted changes.
+    /// How many measurements are of side branches or uncommitted changes.
     other_points: usize,
     #[serde(skip)]
     groups: Vec<Group>,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct ListedStep {
     #[serde(flatten)]
     change: Change,
+    /// Whether the metric got worse.
     regression: bool,
     /// The first measured commit with the step. Outside a repository, it is the run's label.
     commit: String,
     /// The last measured commit without it.
     after: String,
-    /// How many commits lie between those. Any of them may be the one.
+    /// How many commits lie between those two. Any of them may be the cause.
     commits_between: usize,
+    /// The subject of `commit`.
     subject: Option<String>,
+    /// What else differs between the two, such as the compiler.
     warnings: Vec<String>,
 }
 
@@ -62,7 +65,7 @@ struct Group {
 }
 
 impl Listing {
-    /// Finds them. With `commits`, only those that lead to one of these are kept.
+    /// Finds the steps. If `commits` is given, only the steps at those commits are kept.
     pub fn of(timeline: &Timeline, thresholds: &[Threshold], commits: Option<&[String]>) -> Self {
         let points = &timeline.points;
         let mut steps = super::find(timeline, thresholds, false).steps;
@@ -73,23 +76,28 @@ impl Listing {
         steps.sort_by_key(|step| {
             (std::cmp::Reverse((step.to, step.from)), step.change.metric.contains(SECTION))
         });
+
         let mut gaps = gaps::find(timeline);
         gaps.retain(|gap| is_wanted(Some(&gap.after)) && is_wanted(Some(&gap.commit)));
 
         let on_line: Vec<_> = points.iter().filter(|point| point.is_on_line).collect();
-        let measured: BTreeSet<_> = on_line
-            .iter()
-            .enumerate()
-            .map(|(position, point)| point.commit().filter(|_| !point.is_dirty()).ok_or(position))
-            .collect();
+        // Several points of one commit count once, and each point without a clean commit counts by itself.
+        let mut commits_measured = BTreeSet::new();
+        let mut points_without_commit = 0;
+        for point in &on_line {
+            match point.commit() {
+                Some(commit) if !point.is_dirty() => _ = commits_measured.insert(commit),
+                _ => points_without_commit += 1,
+            }
+        }
         let mut listing = Self {
             steps: Vec::new(),
             gaps,
-            points: measured.len(),
+            points: commits_measured.len() + points_without_commit,
             other_points: points.len() - on_line.len(),
             groups: Vec::new(),
         };
-        for group in steps.chunk_by(|a, b| (a.from, a.to) == (b.from, b.to)) {
+        for group in steps.chunk_by(|left, right| (left.from, left.to) == (right.from, right.to)) {
             listing.add(timeline, group);
         }
         listing
@@ -97,11 +105,12 @@ impl Listing {
 
     fn add(&mut self, timeline: &Timeline, steps: &[Step]) {
         let Step { from, to, .. } = steps[0];
-        let [old, new] = [from, to].map(|point| &timeline.points[point]);
+        let old = &timeline.points[from];
+        let new = &timeline.points[to];
         let warnings = warnings::conditions(&old.samples, &new.samples);
 
         let start = self.steps.len();
-        self.steps.extend(steps.iter().map(|step| Entry {
+        self.steps.extend(steps.iter().map(|step| ListedStep {
             change: step.change.clone(),
             regression: step.is_regression,
             commit: new.commit().unwrap_or(&new.samples.label).to_owned(),
@@ -146,11 +155,12 @@ impl Listing {
 
         let mut shown: Vec<_> = self.groups.iter().collect();
         if !all {
-            shown.retain(|group| group.percent >= LEAST_PERCENT);
-            shown.sort_by(|a, b| b.percent.total_cmp(&a.percent));
-            shown.truncate(COMMITS);
+            shown.retain(|group| group.percent >= MIN_PERCENT);
+            shown.sort_by(|left, right| right.percent.total_cmp(&left.percent));
+            shown.truncate(MAX_COMMITS);
             shown.sort_by_key(|group| group.entries.start);
         }
+
         for group in &shown {
             self.write_group(&mut text, group, all);
         }
@@ -180,7 +190,7 @@ impl Listing {
             )
         };
 
-        let shown = if all { entries.len() } else { entries.len().min(ROWS) };
+        let shown = if all { entries.len() } else { entries.len().min(MAX_ROWS) };
         *text += &table::render(
             &CHANGE_HEADER,
             entries[..shown].iter().map(|entry| entry.change.cells().to_vec()),
@@ -188,7 +198,7 @@ impl Listing {
         if shown < entries.len() {
             let _ = writeln!(text, "  and {} more; `--all` shows them", entries.len() - shown);
         }
-        for cause in group.causes.iter().take(CAUSES) {
+        for cause in group.causes.iter().take(MAX_CAUSES) {
             let _ = writeln!(text, "  Cause: {}", cause.sentence(Style::TERMINAL));
         }
         for warning in &first.warnings {

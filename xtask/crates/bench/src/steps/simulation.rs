@@ -6,7 +6,7 @@ use rand_distr::{Exp1, StandardNormal};
 
 use super::change_points::{Cut, Track, find};
 use crate::compare::stats::Noise;
-use crate::line::size;
+use crate::line::count_to_f64;
 use crate::samples::Series;
 
 /// The standard deviation between commits, as a share of the value.
@@ -84,7 +84,7 @@ fn alarms(shape: Shape, commits: usize, metrics: usize, trials: usize) -> f64 {
     let mut random = StdRng::seed_from_u64(1);
     let has_alarm =
         |_: &usize| history(shape, commits, metrics, 0, &mut random).iter().any(|cuts| !cuts.is_empty());
-    size((0..trials).filter(has_alarm).count()) / size(trials)
+    count_to_f64((0..trials).filter(has_alarm).count()) / count_to_f64(trials)
 }
 
 /// The share of histories in which a step in the middle is found alone, and within one commit of its place.
@@ -94,7 +94,7 @@ fn finds(shape: Shape, commits: usize, metrics: usize, percent: u8, trials: usiz
         [cut] => (cut.before..=cut.after + 1).contains(&(commits / 2)),
         _ => false,
     };
-    size((0..trials).filter(is_found).count()) / size(trials)
+    count_to_f64((0..trials).filter(is_found).count()) / count_to_f64(trials)
 }
 
 /// The cuts of each metric, of which the first is some percent slower from the middle on.

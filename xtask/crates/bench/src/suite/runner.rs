@@ -6,14 +6,16 @@ use opsheet_base::git::{Commit, Repository};
 use opsheet_base::{Diagnostic, Error, Result, files, paths};
 use tempfile::TempDir;
 
-use super::step::{Failure, Place, Task};
+use super::step::{CommandContext, Failure, Task};
 use super::trees::Trees;
 use super::workload::Workload;
 use super::{Event, targets};
 use crate::config::{Benchmark, Config};
-use crate::history::{Ran, Recording, Run};
-use crate::process::{catch, caught};
+use crate::history::Recording;
+use crate::process::{catch_signals, caught_signal};
+use crate::run::{BenchmarkRecord, Run, short};
 
+/// Runs benchmarks in the user's checkout or in temporary work trees, and records them.
 pub(crate) struct Runner<'r> {
     /// Where runs are recorded.
     pub(crate) results: PathBuf,
@@ -22,10 +24,10 @@ pub(crate) struct Runner<'r> {
     config_file: PathBuf,
     repository: Result<Repository>,
     /// What replaces each commit's own benchmark folder, if anything does.
-    todays_workload: Option<Workload>,
+    current_workload: Option<Workload>,
     trees: Option<Trees>,
     scratch: TempDir,
-    tell: &'r mut dyn FnMut(Event<'_>),
+    on_event: &'r mut dyn FnMut(Event<'_>),
     remarks: Vec<Diagnostic>,
 }
 
@@ -45,7 +47,7 @@ pub(crate) enum Code {
 }
 
 #[derive(Clone, Copy)]
-enum Turn {
+enum Stage {
     Setup,
     Warmup,
     Repeat(usize),
@@ -53,9 +55,9 @@ enum Turn {
 
 /// One benchmark on one side.
 struct Attempt {
-    /// With its target folders inside that side's tree.
+    /// A copy of the benchmark whose target folders are inside that side's tree.
     benchmark: Benchmark,
-    /// Has a file for each repeat, until the benchmark has come to its end.
+    /// The repeats' files are kept here until the benchmark has finished.
     repeats: TempDir,
     has_failed: bool,
 }
@@ -68,7 +70,7 @@ struct Progress {
 
 impl Side {
     pub(crate) fn of_commit(commit: Commit) -> Self {
-        Self { label: format!(" at {}", crate::history::short(&commit.id)), code: Code::Commit(commit) }
+        Self { label: format!(" at {}", short(&commit.id)), code: Code::Commit(commit) }
     }
 }
 
@@ -88,31 +90,31 @@ impl Code {
 }
 
 impl<'r> Runner<'r> {
-    pub(crate) fn new(config: &Config, root: &Path, tell: &'r mut dyn FnMut(Event<'_>)) -> Result<Self> {
-        // From here on there is something to clear away.
-        catch();
+    pub(crate) fn new(config: &Config, root: &Path, on_event: &'r mut dyn FnMut(Event<'_>)) -> Result<Self> {
+        // From here on a signal must not end the process, since there are files to clean up.
+        catch_signals();
         let root = files::real(root);
         Ok(Self {
             results: config.results.clone(),
             repository: Repository::around(&root),
             root,
             config_file: files::real(&config.file),
-            todays_workload: None,
+            current_workload: None,
             trees: None,
             scratch: paths::scratch()?,
-            tell,
+            on_event,
             remarks: Vec::new(),
         })
     }
 
-    /// One that gives every commit the benchmark folder of the user's work.
+    /// Creates a runner that gives every commit the benchmark folder of the user's checkout.
     pub(crate) fn for_history(
         config: &Config,
         root: &Path,
-        tell: &'r mut dyn FnMut(Event<'_>),
+        on_event: &'r mut dyn FnMut(Event<'_>),
     ) -> Result<Self> {
-        let mut runner = Self::new(config, root, tell)?;
-        runner.todays_workload = Some(runner.workload(&runner.repository()?.top)?);
+        let mut runner = Self::new(config, root, on_event)?;
+        runner.current_workload = Some(runner.workload(&runner.repository()?.top)?);
         Ok(runner)
     }
 
@@ -121,18 +123,19 @@ impl<'r> Runner<'r> {
     }
 
     /// The digest that a benchmark's runs get with today's benchmark folder.
-    pub(crate) fn todays_digest(&self, benchmark: &Benchmark) -> Option<String> {
-        self.todays_workload.as_ref().map(|workload| workload.digest_with(benchmark))
+    pub(crate) fn current_digest(&self, benchmark: &Benchmark) -> Option<String> {
+        self.current_workload.as_ref().map(|workload| workload.digest_with(benchmark))
     }
 
     /// The version of a benchmark's compiler in the user's checkout.
-    pub(crate) fn todays_compiler(&self, benchmark: &Benchmark) -> Option<String> {
-        Place { root: self.root.clone(), scratch: self.scratch.path().to_owned() }.compiler(benchmark)
+    pub(crate) fn current_compiler(&self, benchmark: &Benchmark) -> Option<String> {
+        CommandContext { root: self.root.clone(), scratch: self.scratch.path().to_owned() }
+            .compiler(benchmark)
     }
 
     pub(crate) fn remark(&mut self, remark: Diagnostic) {
         if !self.remarks.contains(&remark) {
-            (self.tell)(Event::Remark(&remark));
+            (self.on_event)(Event::Remark(&remark));
             self.remarks.push(remark);
         }
     }
@@ -149,7 +152,7 @@ impl<'r> Runner<'r> {
             recordings.push(Recording::start(&self.results, self.new_run(&side.code)?)?);
         }
 
-        let total = benchmarks.iter().map(|benchmark| turns(benchmark).count() * N).sum();
+        let total = benchmarks.iter().map(|benchmark| stages(benchmark).count() * N).sum();
         let mut progress = Progress { done: 0, total };
         let measured = benchmarks
             .iter()
@@ -170,7 +173,10 @@ impl<'r> Runner<'r> {
             return Ok(());
         }
         let repository = self.repository()?;
-        let mut trees = self.trees.take().map_or_else(|| Trees::new(&repository), Ok)?;
+        let mut trees = match self.trees.take() {
+            Some(trees) => trees,
+            None => Trees::new(&repository)?,
+        };
         trees.keep_only(&names)?;
 
         for (name, side) in names.into_iter().zip(sides) {
@@ -179,9 +185,9 @@ impl<'r> Runner<'r> {
             }
             let (home, checkout) = trees.add(name, &repository, side.code.commit())?;
             let mut workload = self.workload(&home)?;
-            if let Some(todays) = &self.todays_workload {
-                checkout.update([&workload.files[..], &todays.files].concat())?;
-                workload = todays.clone();
+            if let Some(current) = &self.current_workload {
+                checkout.update([&workload.files[..], &current.files].concat())?;
+                workload = current.clone();
             }
             if let Some(warning) = super::trees::missing_content(checkout, side.code.commit())? {
                 self.remark(warning);
@@ -196,11 +202,11 @@ impl<'r> Runner<'r> {
     fn workload(&self, top: &Path) -> Result<Workload> {
         let users_top = self.repository()?.top;
         let folder = paths::folder(&self.config_file);
-        // A folder that holds the project is the code itself.
-        let Some(folder) = folder.strip_prefix(&users_top).ok().filter(|_| !self.root.starts_with(folder))
-        else {
+        // If `bench.toml` is in the project's root or above it, its folder is the code itself and not a workload.
+        if self.root.starts_with(folder) {
             return Ok(Workload::default());
-        };
+        }
+        let Ok(folder) = folder.strip_prefix(&users_top) else { return Ok(Workload::default()) };
 
         let results = files::real(&self.results);
         let mut names =
@@ -225,13 +231,16 @@ impl<'r> Runner<'r> {
     }
 
     /// Brings a side to the path at which its commands run.
-    fn enter(&mut self, code: &Code) -> Result<Place> {
+    fn enter(&mut self, code: &Code) -> Result<CommandContext> {
         let mut root = self.root.clone();
-        if let (Some(name), Some(trees), Ok(repository)) = (code.tree(), &mut self.trees, &self.repository) {
-            trees.present(Some(name))?;
+        if let Some(name) = code.tree()
+            && let Some(trees) = &mut self.trees
+            && let Ok(repository) = &self.repository
+        {
+            trees.activate(Some(name))?;
             root = paths::clean(&trees.top().join(paths::relative(&self.root, &repository.top)));
         }
-        Ok(Place { root, scratch: self.scratch.path().to_owned() })
+        Ok(CommandContext { root, scratch: self.scratch.path().to_owned() })
     }
 
     fn measure(
@@ -241,70 +250,81 @@ impl<'r> Runner<'r> {
         recordings: &mut [Recording],
         progress: &mut Progress,
     ) -> Result<()> {
-        let end = progress.done + turns(benchmark).count() * sides.len();
+        let end = progress.done + stages(benchmark).count() * sides.len();
         let mut attempts =
             sides.iter().map(|side| self.attempt(benchmark, &side.code)).collect::<Result<Vec<_>>>()?;
         let last = sides.len() - 1;
 
-        for (round, turn) in turns(benchmark).enumerate() {
+        for (round, stage) in stages(benchmark).enumerate() {
             // In the order B A A B, a steady drift of the machine falls on both sides alike.
-            for position in (0..=last).map(|at| if round % 2 == 0 { last - at } else { at }) {
-                if attempts[position].has_failed || attempts[last].has_failed || caught().is_some() {
+            for position in (0..=last).map(|index| if round % 2 == 0 { last - index } else { index }) {
+                if attempts[position].has_failed || attempts[last].has_failed || caught_signal().is_some() {
                     continue;
                 }
+
                 let side = &sides[position];
-                let Err(failure) = self.take(turn, side, &attempts[position], progress)? else { continue };
-                if caught().is_none() {
-                    (self.tell)(Event::Failed { failure: &failure, is_old: side.code.commit().is_some() });
+                let Err(failure) = self.run_stage(stage, side, &attempts[position], progress)? else {
+                    continue;
+                };
+                if caught_signal().is_none() {
+                    (self.on_event)(Event::Failed {
+                        failure: &failure,
+                        is_old: side.code.commit().is_some(),
+                    });
                     recordings[position].run.failed.insert(benchmark.name.clone(), failure.cause);
                     attempts[position].has_failed = true;
                 }
             }
         }
+
         progress.done = end;
-        if attempts[last].has_failed || caught().is_some() {
+        if attempts[last].has_failed || caught_signal().is_some() {
             return Ok(());
         }
 
         for ((side, attempt), recording) in sides.iter().zip(&attempts).zip(recordings) {
             if !attempt.has_failed {
-                let ran = self.describe(benchmark, &side.code)?;
-                recording.add(&benchmark.name, ran, attempt.repeats.path())?;
+                let record = self.describe(benchmark, &side.code)?;
+                recording.add(&benchmark.name, record, attempt.repeats.path())?;
             }
         }
         Ok(())
     }
 
     fn attempt(&mut self, benchmark: &Benchmark, code: &Code) -> Result<Attempt> {
-        let place = self.enter(code)?;
+        let context = self.enter(code)?;
         let mut benchmark = benchmark.clone();
-        if let Some(trees) = self.trees.as_ref().filter(|_| code.tree().is_some()) {
-            targets::keep_inside(&mut benchmark, &place, &trees.top());
+        if code.tree().is_some()
+            && let Some(trees) = &self.trees
+        {
+            targets::keep_inside(&mut benchmark, &context, &trees.top());
         }
         Ok(Attempt { benchmark, repeats: paths::scratch()?, has_failed: false })
     }
 
     /// Runs one command. A work tree that has been set up isn't set up again.
-    fn take(
+    fn run_stage(
         &mut self,
-        turn: Turn,
+        stage: Stage,
         side: &Side,
         attempt: &Attempt,
         progress: &mut Progress,
     ) -> Result<Result<(), Failure>> {
         let benchmark = &attempt.benchmark;
-        let place = self.enter(&side.code)?;
+        let context = self.enter(&side.code)?;
         progress.done += 1;
-        if let (Turn::Setup, Some(name), Some(trees)) = (turn, side.code.tree(), &mut self.trees)
+        if let Stage::Setup = stage
+            && let Some(name) = side.code.tree()
+            && let Some(trees) = &mut self.trees
             && !trees.get(name).set_up.insert(benchmark.name.clone())
         {
             return Ok(Ok(()));
         }
 
-        let (what, task) = match turn {
-            Turn::Setup => ("set-up".to_owned(), Task::Setup),
-            Turn::Warmup => ("warm-up".to_owned(), Task::Warmup),
-            Turn::Repeat(number) => {
+        let (what, task) = match stage {
+            Stage::Setup => ("set-up".to_owned(), Task::Setup),
+            Stage::Warmup => ("warm-up".to_owned(), Task::Warmup),
+            Stage::Repeat(number) => {
                 let file = attempt.repeats.path().join(Recording::file_name(number));
                 (
                     format!("repeat {number} of {}", benchmark.repeats),
@@ -313,27 +333,14 @@ impl<'r> Runner<'r> {
             }
         };
         let what = format!("{}{}: {what}", benchmark.name, side.label);
-        (self.tell)(Event::Step { what: &what, done: progress.done - 1, total: progress.total });
+        (self.on_event)(Event::Step { what: &what, done: progress.done - 1, total: progress.total });
 
-        let top = side
-            .code
-            .tree()
-            .and(self.trees.as_ref())
-            .map(Trees::top)
-            .filter(|_| matches!(turn, Turn::Repeat(_)));
-        let shared =
-            || top.as_ref().map(|top| targets::shared_artifacts(benchmark, &place, top)).unwrap_or_default();
-        let before = shared();
-        let outcome = place.run(benchmark, task).and_then(|remarks| {
-            let Some((stale, _)) = shared().into_iter().find(|artifact| before.contains(artifact)) else {
-                return Ok(remarks);
-            };
-            let cause = format!(
-                "the artifact `{}` is outside the work tree, and the command didn't write it",
-                stale.display()
-            );
-            Err(Failure { cause, output: Vec::new() })
-        });
+        let outcome = match (stage, &self.trees) {
+            (Stage::Repeat(_), Some(trees)) if side.code.tree().is_some() => {
+                run_checking_artifacts(&context, benchmark, task, &trees.top())
+            }
+            _ => context.run(benchmark, task),
+        };
 
         Ok(match outcome {
             Ok(remarks) => {
@@ -347,16 +354,38 @@ impl<'r> Runner<'r> {
     }
 
     /// What the index says of a benchmark.
-    fn describe(&mut self, benchmark: &Benchmark, code: &Code) -> Result<Ran, Error> {
+    fn describe(&mut self, benchmark: &Benchmark, code: &Code) -> Result<BenchmarkRecord, Error> {
         let compiler = self.enter(code)?.compiler(benchmark);
         let tree = code.tree().zip(self.trees.as_mut());
         let workload = tree.map(|(name, trees)| trees.get(name).workload.digest_with(benchmark));
-        Ok(Ran { repeats: benchmark.repeats, compiler, options: benchmark.options(), workload })
+        Ok(BenchmarkRecord { repeats: benchmark.repeats, compiler, options: benchmark.options(), workload })
     }
 }
 
-fn turns(benchmark: &Benchmark) -> impl Iterator<Item = Turn> {
-    let setup = benchmark.setup.iter().map(|_| Turn::Setup);
-    let warmups = std::iter::repeat_n(Turn::Warmup, benchmark.warmup);
-    setup.chain(warmups).chain((1..=benchmark.repeats).map(Turn::Repeat))
+/// Runs a repeat in the work tree at `top`. It fails if an artifact outside that tree isn't written again, since each
+/// revision would then report the same file.
+fn run_checking_artifacts(
+    context: &CommandContext,
+    benchmark: &Benchmark,
+    task: Task,
+    top: &Path,
+) -> Result<Vec<Diagnostic>, Failure> {
+    let before = targets::shared_artifacts(benchmark, context, top);
+    let remarks = context.run(benchmark, task)?;
+    let after = targets::shared_artifacts(benchmark, context, top);
+
+    let Some((stale, _)) = after.iter().find(|artifact| before.contains(artifact)) else {
+        return Ok(remarks);
+    };
+    let cause = format!(
+        "the artifact `{}` is outside the work tree, and the command didn't write it",
+        stale.display()
+    );
+    Err(Failure { cause, output: Vec::new() })
+}
+
+fn stages(benchmark: &Benchmark) -> impl Iterator<Item = Stage> {
+    let setup = benchmark.setup.iter().map(|_| Stage::Setup);
+    let warmups = std::iter::repeat_n(Stage::Warmup, benchmark.warmup);
+    setup.chain(warmups).chain((1..=benchmark.repeats).map(Stage::Repeat))
 }

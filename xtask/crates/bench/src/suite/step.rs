@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::version_command;
 use crate::config::{Benchmark, Report, Work};
-use crate::job::this_program;
+use crate::jsonl::{each_line, parse};
 use crate::metric::detail;
 use crate::process::{adopt_orphans, kill_descendants};
-use crate::samples::{each_line, parse};
+use crate::system::this_program;
 use crate::{Artifact, Invocation, Job, Line, Log, Measured, Meter, OUTPUT_VARIABLE, cargo};
 
 /// The first argument with which this program [serves](serve) one command.
@@ -28,7 +28,7 @@ pub const HELPER_FLAG: &str = "--run-benchmark-command";
 const TAIL_BYTES: u64 = 8 << 10;
 const TAIL_LINES: usize = 30;
 
-/// Why a benchmark was given up.
+/// Why a benchmark failed.
 #[derive(Debug)]
 pub struct Failure {
     /// What failed.
@@ -39,7 +39,7 @@ pub struct Failure {
 
 /// Where commands run.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(super) struct CommandContext {
     pub(super) root: PathBuf,
     pub(super) scratch: PathBuf,
 }
@@ -49,7 +49,7 @@ pub(super) enum Task {
     Setup,
     Prepare,
     Warmup,
-    /// Only the first keeps functions, templates and headers, since they are many and aren't judged.
+    /// Only the first repeat keeps functions, templates and headers, since they are many and aren't judged.
     Repeat {
         file: PathBuf,
         is_first: bool,
@@ -57,8 +57,8 @@ pub(super) enum Task {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Order {
-    place: Place,
+struct HelperRequest {
+    context: CommandContext,
     benchmark: Benchmark,
     task: Task,
 }
@@ -66,48 +66,50 @@ struct Order {
 /// The remarks, each with whether it is a warning, or why the command failed.
 type Answer = Result<Vec<(bool, String)>, String>;
 
-/// Runs the command that a file orders, and writes the answer beside it.
+/// Runs the command that a file describes, and writes the answer beside it.
 ///
 /// # Errors
 /// When those files can't be used.
-pub fn serve(order: &Path) -> Result<()> {
+pub fn serve(request: &Path) -> Result<()> {
     static ANSWERING: Mutex<()> = Mutex::new(());
 
-    let read = || -> io::Result<Order> { Ok(serde_json::from_slice(&fs::read(order)?)?) };
-    let Order { place, benchmark, task } = read().map_err(|error| Error::new(error).in_file(order))?;
+    let read = || -> io::Result<HelperRequest> { Ok(serde_json::from_slice(&fs::read(request)?)?) };
+    let HelperRequest { context, benchmark, task } =
+        read().map_err(|error| Error::new(error).in_file(request))?;
+
     if let Some(timeout) = benchmark.timeout {
         adopt_orphans();
-        let place = place.clone();
+        let context = context.clone();
         thread::spawn(move || {
             thread::sleep(timeout);
             let _only_answer = ANSWERING.lock();
-            let _ = place.answer(&Err(too_long(timeout)));
+            let _ = context.answer(&Err(timeout_message(timeout)));
             kill_descendants();
             std::process::exit(0);
         });
     }
 
-    let answer = place.perform(&benchmark, &task).map_err(|error| error.cause().to_owned());
+    let answer = context.perform(&benchmark, &task).map_err(|error| error.cause().to_owned());
     // The lock is kept to the end of the process.
     std::mem::forget(ANSWERING.lock());
-    place.answer(&answer).map_err(|error| Error::new(error).in_file(place.answer_file()))
+    context.answer(&answer).map_err(|error| Error::new(error).in_file(context.answer_file()))
 }
 
-fn too_long(timeout: Duration) -> String {
+fn timeout_message(timeout: Duration) -> String {
     format!("it took longer than its `timeout` of {} s, and was ended", timeout.as_secs_f64())
 }
 
-impl Place {
+impl CommandContext {
     /// Runs a task, after `prepare` if it is measured, and returns what there is to remark.
     pub(super) fn run(&self, benchmark: &Benchmark, task: Task) -> Result<Vec<Diagnostic>, Failure> {
         if benchmark.prepare.is_some() && matches!(task, Task::Warmup | Task::Repeat { .. }) {
             self.run(benchmark, Task::Prepare)?;
         }
 
-        let order = Order { place: self.clone(), benchmark: benchmark.clone(), task };
+        let request = HelperRequest { context: self.clone(), benchmark: benchmark.clone(), task };
         let remark =
             |(is_warning, text)| if is_warning { Diagnostic::warning(text) } else { Diagnostic::note(text) };
-        match self.ask_helper(&order).unwrap_or_else(|error| Err(format!("can't run it: {error}"))) {
+        match self.ask_helper(&request).unwrap_or_else(|error| Err(format!("can't run it: {error}"))) {
             Ok(remarks) => Ok(remarks.into_iter().map(remark).collect()),
             Err(cause) => Err(Failure { cause, output: tail(&self.transcript()).unwrap_or_default() }),
         }
@@ -116,7 +118,7 @@ impl Place {
     /// The first line of the version of a benchmark's compiler.
     pub(super) fn compiler(&self, benchmark: &Benchmark) -> Option<String> {
         let question = benchmark.compiler.clone().or_else(|| version_command(benchmark))?;
-        let answer = self.command(benchmark, &question).ok()?.ask()?;
+        let answer = self.command(benchmark, &question).ok()?.output()?;
         // llc's first line is only its name.
         answer.lines().find(|line| line.contains(char::is_numeric)).map(|line| line.trim().to_owned())
     }
@@ -131,6 +133,7 @@ impl Place {
         if words.first().is_some_and(|program| program == "$OPSHEET") {
             command.words[0] = this_program()?.into();
         }
+
         command.set(OUTPUT_VARIABLE, self.inner_lines());
         command.set("OPSHEET", this_program()?);
         command.set("PWD", &folder);
@@ -140,9 +143,9 @@ impl Place {
         Ok(Invocation { folder: Some(folder), ..command })
     }
 
-    fn ask_helper(&self, order: &Order) -> io::Result<Answer> {
+    fn ask_helper(&self, request: &HelperRequest) -> io::Result<Answer> {
         let file = self.scratch.join("order.json");
-        fs::write(&file, serde_json::to_vec(order)?)?;
+        fs::write(&file, serde_json::to_vec(request)?)?;
         let _ = [self.inner_lines(), self.answer_file()].map(fs::remove_file);
 
         let helper = Invocation::new([this_program().map_err(io::Error::other)?, HELPER_FLAG.into(), file]);
@@ -168,16 +171,17 @@ impl Place {
             Task::Warmup | Task::Repeat { .. } => (self.measure(benchmark)?, "the command"),
         };
         if !measured.is_success() {
-            let error = measured.remarks.into_iter().find(|remark| remark.severity() == Severity::Error);
-            return Err(
-                error.unwrap_or_else(|| Error::new(format_args!("{what} ended with {}", measured.exit)))
-            );
+            let reported = measured.remarks.into_iter().find(|remark| remark.severity() == Severity::Error);
+            let error =
+                reported.unwrap_or_else(|| Error::new(format_args!("{what} ended with {}", measured.exit)));
+            return Err(error);
         }
         let Task::Repeat { file, is_first } = task else { return Ok(Vec::new()) };
 
         self.add_inner_lines(&mut measured, &benchmark.name)?;
         measured.lines.retain(|line| *is_first || detail(&line.metric).is_none());
         Log::open(file)?.append(&measured.lines)?;
+
         let remarks = measured.remarks.into_iter().chain(measured.limit);
         Ok(remarks.map(|remark| (remark.severity() >= Severity::Warning, remark.headline())).collect())
     }
@@ -207,10 +211,11 @@ impl Place {
         each_line(Path::new(&format!("${OUTPUT_VARIABLE}")), file, &mut problems, |line| {
             let line: Line = parse(line)?;
             // Every wrapper's topics start with `build`, and those of two benchmarks mustn't be added up.
-            let rest = line.metric.strip_prefix("build/").filter(|rest| !rest.starts_with('/'));
-            measured
-                .lines
-                .push(Line { metric: format!("{benchmark}/{}", rest.unwrap_or(&line.metric)), ..line });
+            let rest = match line.metric.strip_prefix("build/") {
+                Some(rest) if !rest.starts_with('/') => rest,
+                _ => &line.metric,
+            };
+            measured.lines.push(Line { metric: format!("{benchmark}/{rest}"), ..line });
             Ok(())
         })?;
         measured.remarks.extend(problems.into_iter().map(|problem| problem.context(benchmark)));

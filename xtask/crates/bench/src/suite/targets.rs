@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use opsheet_base::{files, paths};
 
-use super::step::Place;
+use super::step::CommandContext;
 use crate::cargo;
 use crate::config::{Benchmark, Work};
 
@@ -23,18 +23,18 @@ const OPTIONS: [&str; 5] = [
 ];
 
 /// Replaces each such folder outside `top`, in the environment and wherever the benchmark spells it.
-pub(super) fn keep_inside(benchmark: &mut Benchmark, place: &Place, top: &Path) {
-    let folder = paths::clean(&place.root.join(&benchmark.dir));
+pub(super) fn keep_inside(benchmark: &mut Benchmark, context: &CommandContext, top: &Path) {
+    let folder = paths::clean(&context.root.join(&benchmark.dir));
     let is_outside = |path: &Path| !files::real(&folder.join(path)).starts_with(top);
     let mut shared = written_folders(benchmark);
     shared.retain(|path| {
         let is_relative = ["$PWD", "${PWD}", "$(pwd)"].iter().any(|here| path.starts_with(here));
-        path.starts_with(['~', '$']) && !is_relative || is_outside(Path::new(path))
+        (path.starts_with(['~', '$']) && !is_relative) || is_outside(Path::new(path))
     });
 
     let mut variables = Vec::new();
-    for (variable, path) in configured_folders(benchmark, place) {
-        if is_outside(&path) && !path.starts_with(&place.scratch) {
+    for (variable, path) in configured_folders(benchmark, context) {
+        if is_outside(&path) && !path.starts_with(&context.scratch) {
             variables.push((variable, path.to_string_lossy().into_owned()));
         }
     }
@@ -42,10 +42,10 @@ pub(super) fn keep_inside(benchmark: &mut Benchmark, place: &Place, top: &Path) 
     benchmark.env.extend(variables.into_iter().map(|(variable, path)| (variable.to_owned(), path)));
 
     // A folder may lie in another.
-    shared.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+    shared.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
     shared.dedup();
     for (number, old) in shared.iter().enumerate() {
-        let new = place.root.join(format!("target/opsheet-{number}"));
+        let new = context.root.join(format!("target/opsheet-{number}"));
         replace_all(benchmark, old, &new.to_string_lossy());
     }
 }
@@ -53,16 +53,16 @@ pub(super) fn keep_inside(benchmark: &mut Benchmark, place: &Place, top: &Path) 
 /// Its artifacts outside `top`, each with the time of its last change. Every tree would find the same file there.
 pub(super) fn shared_artifacts(
     benchmark: &Benchmark,
-    place: &Place,
+    context: &CommandContext,
     top: &Path,
 ) -> Vec<(PathBuf, SystemTime)> {
-    let folder = place.root.join(&benchmark.dir);
+    let folder = context.root.join(&benchmark.dir);
     let paths = benchmark.artifacts.iter().map(|artifact| files::real(&folder.join(artifact)));
     let outside = paths.filter(|path| !path.starts_with(top) && path.is_file());
     outside.filter_map(|path| Some((path.clone(), fs::metadata(path).ok()?.modified().ok()?))).collect()
 }
 
-/// The folders that its commands give.
+/// The target folders that the benchmark's commands name.
 fn written_folders(benchmark: &mut Benchmark) -> Vec<String> {
     let mut folders = Vec::new();
     for command in commands(benchmark) {
@@ -78,13 +78,16 @@ fn written_folders(benchmark: &mut Benchmark) -> Vec<String> {
 }
 
 /// The folders that Cargo's configuration and the environment give, each with the variable that replaces it.
-fn configured_folders(benchmark: &Benchmark, place: &Place) -> Vec<(&'static str, PathBuf)> {
+fn configured_folders(benchmark: &Benchmark, context: &CommandContext) -> Vec<(&'static str, PathBuf)> {
     // An empty workspace gets an answer even where the benchmark's folder has no manifest.
-    let manifest = place.scratch.join("Cargo.toml");
+    let manifest = context.scratch.join("Cargo.toml");
+    if fs::write(&manifest, "[workspace]\n").is_err() {
+        return Vec::new();
+    }
+
     let words = ["cargo", "--manifest-path", &manifest.to_string_lossy()].map(str::to_owned);
-    let command =
-        fs::write(&manifest, "[workspace]\n").ok().and_then(|()| place.command(benchmark, &words).ok());
-    let Some(folders) = command.and_then(|command| cargo::folders(&command)) else { return Vec::new() };
+    let Ok(command) = context.command(benchmark, &words) else { return Vec::new() };
+    let Some(folders) = cargo::folders(&command) else { return Vec::new() };
 
     let mut found = vec![(TARGET_VARIABLE, folders.target_directory)];
     found.extend(folders.build_directory.map(|folder| (BUILD_VARIABLE, folder)));
@@ -110,7 +113,7 @@ fn replace_all(benchmark: &mut Benchmark, old: &str, new: &str) {
     }
 }
 
-/// Only where `old` is a whole path, or the start of one.
+/// Replaces `old` by `new` wherever it is a whole path, or the leading folders of one.
 fn replaced(text: &str, old: &str, new: &str) -> String {
     let is_in_name = |character: char| character.is_alphanumeric() || "-._".contains(character);
     let mut result = String::new();

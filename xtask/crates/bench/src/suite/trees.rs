@@ -9,12 +9,12 @@ use opsheet_base::git::{Checkout, Commit, Repository};
 use opsheet_base::{Diagnostic, Error, Result, files, paths, text};
 
 use super::workload::Workload;
-use crate::history::short;
-use crate::job::emptied;
+use crate::run::short;
+use crate::system::lock_and_empty;
 
 pub(super) struct Trees {
     /// Which of them is at the common path.
-    present: Option<String>,
+    active: Option<String>,
     by_name: BTreeMap<String, Tree>,
     folder: Folder,
 }
@@ -26,7 +26,8 @@ pub(super) struct Tree {
     pub(super) set_up: BTreeSet<String>,
 }
 
-/// It is the same for every run in a repository, so that their sizes can be compared too.
+/// The folder of all trees. It is the same for every run in a repository, so that sizes from different runs can be
+/// compared.
 struct Folder {
     path: PathBuf,
     _lock: File,
@@ -37,19 +38,23 @@ impl Trees {
         let top = repository.top.as_os_str().as_encoded_bytes();
         let digest = top.iter().fold(0_u64, |sum, &byte| sum.wrapping_mul(257).wrapping_add(byte.into()));
         let path = files::real(&paths::user_cache().join(format!("opsheet/trees/{digest:016x}")));
-        Ok(Self { present: None, by_name: BTreeMap::new(), folder: Folder { _lock: emptied(&path)?, path } })
+        Ok(Self {
+            active: None,
+            by_name: BTreeMap::new(),
+            folder: Folder { _lock: lock_and_empty(&path)?, path },
+        })
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
         self.by_name.contains_key(name)
     }
 
-    /// One that has been added.
+    /// The tree of this name, which must have been added.
     pub(super) fn get(&mut self, name: &str) -> &mut Tree {
         self.by_name.get_mut(name).expect("a side is checked out before it is measured")
     }
 
-    /// Checks a commit out, or else the user's work as it stands. Also returns its folder.
+    /// Checks a commit out, or else the user's current work. Also returns its folder.
     pub(super) fn add(
         &mut self,
         name: &str,
@@ -66,36 +71,37 @@ impl Trees {
     }
 
     pub(super) fn keep_only(&mut self, names: &[&str]) -> Result<()> {
-        self.present(None)?;
+        self.activate(None)?;
         self.by_name.retain(|name, _| names.contains(&name.as_str()));
         Ok(())
     }
 
-    /// Where commands find the tree that is present.
+    /// Where commands find the active tree.
     pub(super) fn top(&self) -> PathBuf {
         self.folder.path.join("tree")
     }
 
     /// Brings one tree to the common path, or none.
-    pub(super) fn present(&mut self, name: Option<&str>) -> Result<()> {
-        if self.present.as_deref() == name {
+    pub(super) fn activate(&mut self, name: Option<&str>) -> Result<()> {
+        if self.active.as_deref() == name {
             return Ok(());
         }
 
         let top = self.top();
         let failed = |error| Error::new(format_args!("can't move the work tree: {error}")).in_file(&top);
-        if let Some(present) = &self.present {
-            fs::rename(&top, self.home(present)).map_err(failed)?;
-            self.present = None;
+        if let Some(active) = &self.active {
+            fs::rename(&top, self.home(active)).map_err(failed)?;
+            self.active = None;
         }
         if let Some(wanted) = name {
             fs::rename(self.home(wanted), &top).map_err(failed)?;
-            self.present = Some(wanted.to_owned());
+            self.active = Some(wanted.to_owned());
         }
         Ok(())
     }
 
-    /// git goes on listing the work trees of a run that was killed, until their folders are used again.
+    /// The folder of a tree while it isn't active. Folders are reused, since git keeps listing the work trees of a
+    /// killed run until then.
     fn home(&self, name: &str) -> PathBuf {
         if let Some(tree) = self.by_name.get(name) {
             return tree.checkout.folder().to_owned();
@@ -123,7 +129,7 @@ pub(super) fn missing_content(checkout: &Checkout, commit: Option<&Commit>) -> R
 impl Drop for Trees {
     fn drop(&mut self) {
         // git removes a work tree only where it made it.
-        let _ = self.present(None);
+        let _ = self.activate(None);
     }
 }
 

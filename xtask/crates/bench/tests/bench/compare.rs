@@ -13,13 +13,13 @@ fn times(factor: f64) -> [f64; 5] {
     STEADY.map(|value| value * factor)
 }
 
-fn verdict(found: &Comparison) -> &'static str {
-    match [&found.regressions, &found.improvements, &found.unjudged].map(Vec::len) {
+fn verdict(comparison: &Comparison) -> &'static str {
+    match [&comparison.regressions, &comparison.improvements, &comparison.unjudged].map(Vec::len) {
         [0, 0, 0] => "same",
         [1, 0, 0] => "worse",
         [0, 1, 0] => "better",
         [0, 0, 1] => "too few",
-        _ => panic!("{found:?}"),
+        _ => panic!("{comparison:?}"),
     }
 }
 
@@ -52,14 +52,15 @@ fn each_kind_of_metric_is_judged_by_its_noise() {
         ("a//balance", "x", &times(-1.0), &times(-2.0), "better"),
     ];
     for (metric, unit, old, new, expected) in cases {
-        let found = compare(&side(&[(metric, unit, old)]), &side(&[(metric, unit, new)]), &[]);
-        assert_eq!(verdict(&found), *expected, "{metric}: {old:?} to {new:?}");
+        let comparison = compare(&side(&[(metric, unit, old)]), &side(&[(metric, unit, new)]), &[]);
+        assert_eq!(verdict(&comparison), *expected, "{metric}: {old:?} to {new:?}");
     }
 }
 
 #[test]
 fn a_change_that_is_sure_alone_may_be_chance_among_many() {
-    let (names, slower): (Vec<_>, _) = ((0..500).map(|at| format!("m{at}")).collect(), times(1.015));
+    let names: Vec<_> = (0..500).map(|index| format!("m{index}")).collect();
+    let slower = times(1.015);
     let among = |count: usize| {
         let metrics = |first| {
             let values = std::iter::once(first).chain(std::iter::repeat(&STEADY[..]));
@@ -100,30 +101,33 @@ fn what_can_not_be_compared_is_said() {
         ("unit", "ms", &[1e3]),
         ("b/settings//ir", "", &[1.0]),
     ]);
-    let found = compare(&old, &new, &[]);
-    assert_eq!([&found.appeared, &found.vanished], [&["new"], &["gone"]]);
+    let comparison = compare(&old, &new, &[]);
+    assert_eq!([&comparison.appeared, &comparison.vanished], [&["new"], &["gone"]]);
     let expected =
         ["too few runs to judge 1 metric:", "the unit differs", "only one side was measured with `ir`"];
     assert!(
-        found.warnings.len() == 3
-            && found.warnings.iter().zip(expected).all(|(all, start)| all.starts_with(start))
+        comparison.warnings.len() == 3
+            && comparison.warnings.iter().zip(expected).all(|(all, start)| all.starts_with(start))
     );
-    assert!(found.text(false).contains("Too few runs to judge.\n"));
+    assert!(comparison.text(false).contains("Too few runs to judge.\n"));
 }
 
 #[test]
 fn names_stay_text_and_long_lists_say_what_they_leave_out() {
-    let names: Vec<_> = (0..45).map(|at| format!("a|`<b>\u{1b}[2J{at:02}//bytes")).collect();
+    let names: Vec<_> = (0..45).map(|index| format!("a|`<b>\u{1b}[2J{index:02}//bytes")).collect();
     let sized = |size: &[f64]| side(&names.iter().map(|name| (&**name, "B", size)).collect::<Vec<_>>());
-    let found = compare(&sized(&[1e6]), &sized(&[1e6 + 20.0]), &[]);
-    let (text, markdown) = (found.text(false), found.markdown(false));
+    let comparison = compare(&sized(&[1e6]), &sized(&[1e6 + 20.0]), &[]);
+    let text = comparison.text(false);
+    let markdown = comparison.markdown(false);
     assert!(
         text.contains("+0.002%  1000000 B  1000020 B       exact  a|`<b>\\u{1b}[2J00//bytes\n"),
         "{text}"
     );
     assert!(markdown.contains(r"| exact | <code>a\|\`&lt;b>\\u{1b}\[2J00//bytes</code> |"), "{markdown}");
     assert!(
-        text.contains("and 5 more") && markdown.contains("And 5 more") && found.text(true).contains("J44")
+        text.contains("and 5 more")
+            && markdown.contains("And 5 more")
+            && comparison.text(true).contains("J44")
     );
 }
 
@@ -132,12 +136,12 @@ fn a_phase_that_a_measured_module_lacks_took_no_time() {
     let module = ("b/module/m//wall-clock", "s", &STEADY[..]);
     let old = side(&[module, ("b/module/m/phase/flickers//wall-clock", "s", &[0.01])]);
     let new = side(&[module, ("b/module/m/phase/grew//wall-clock", "s", &times(0.5))]);
-    let found = compare(&old, &new, &[]);
+    let comparison = compare(&old, &new, &[]);
     assert_eq!(
-        (verdict(&found), &*found.regressions[0].metric),
+        (verdict(&comparison), &*comparison.regressions[0].metric),
         ("worse", "b/module/m/phase/grew//wall-clock")
     );
-    assert_eq!(found.appeared.len() + found.vanished.len() + found.warnings.len(), 0);
+    assert_eq!(comparison.appeared.len() + comparison.vanished.len() + comparison.warnings.len(), 0);
     // Here nobody asked for phases.
     assert_eq!(compare(&side(&[module]), &new, &[]).appeared.len(), 1);
 }
@@ -165,13 +169,15 @@ fn a_change_weighs_by_its_own_size_and_by_its_share_of_the_whole() {
         )
     });
 
-    let found = compare(&old, &new, &[]);
+    let comparison = compare(&old, &new, &[]);
     assert!(
-        found.regressions.iter().map(|change| &*change.metric).eq(metrics.map(|(name, ..)| name)),
-        "{found:#?}"
+        comparison.regressions.iter().map(|change| &*change.metric).eq(metrics.map(|(name, ..)| name)),
+        "{comparison:#?}"
     );
     assert!(
-        found.text(false).contains("Cause   b/module/doubled//bytes .o: 9.77 KiB → 19.5 KiB (+100.0%)\n")
+        comparison
+            .text(false)
+            .contains("Cause   b/module/doubled//bytes .o: 9.77 KiB → 19.5 KiB (+100.0%)\n")
     );
 }
 
@@ -218,21 +224,21 @@ fn a_function_that_may_have_been_left_out_is_not_called_new() {
 
 #[test]
 fn rows_of_one_module_are_grouped_and_a_new_module_has_its_size() {
-    let names: Vec<_> = (0..9).map(|at| format!("b/module/a.c/@section/.s{at}//bytes")).collect();
+    let names: Vec<_> = (0..9).map(|index| format!("b/module/a.c/@section/.s{index}//bytes")).collect();
     let with = |size: &[f64], more: &[Metric<'_>]| {
         side(&names.iter().map(|name| (&**name, "B", size)).chain(more.iter().copied()).collect::<Vec<_>>())
     };
     let added =
         [("b/module/n.c//bytes .o", "B", &[2048.0][..]), ("b/module/n.c/phase/p//wall-clock", "s", &[1.0])];
-    let found = compare(&with(&[10.0], &[]), &with(&[20.0], &added), &[]);
+    let comparison = compare(&with(&[10.0], &[]), &with(&[20.0], &added), &[]);
 
-    let text = found.text(false);
+    let text = comparison.text(false);
     assert!(
         text.contains("  and 5 more of b/module/a.c\n\nNew modules (1)\n  b/module/n.c: 2.00 KiB .o\n"),
         "{text}"
     );
-    assert!(!text.contains("Appeared") && found.text(true).contains(".s8"));
-    let markdown = found.markdown(false);
+    assert!(!text.contains("Appeared") && comparison.text(true).contains(".s8"));
+    let markdown = comparison.markdown(false);
     assert!(
         markdown.starts_with("<!-- opsheet-bench -->\n")
             && markdown.contains("<details><summary>Regressions (9)</summary>\n\n|")
@@ -243,7 +249,7 @@ fn rows_of_one_module_are_grouped_and_a_new_module_has_its_size() {
 fn a_budget_holds_without_a_change_and_for_ignored_metrics() {
     let same = side(&[("a//bytes", "B", &[5000.0]), ("b//bytes", "B", &[3000.0])]);
     let budget = toml::from_str("metric = '*'\nmax = 4000\nignore = true").unwrap();
-    let found = compare(&same, &same, &[budget]);
-    assert!(found.is_finding() && found.over_budget.len() == 1);
-    assert!(found.text(false).contains("a//bytes is 4.88 KiB, above its `max` of 3.91 KiB"));
+    let comparison = compare(&same, &same, &[budget]);
+    assert!(comparison.is_finding() && comparison.over_budget.len() == 1);
+    assert!(comparison.text(false).contains("a//bytes is 4.88 KiB, above its `max` of 3.91 KiB"));
 }

@@ -1,11 +1,12 @@
 //! Real reports of each compiler, and users' patterns.
 
-use opsheet_bench::phases::{Found, Scanner, Tap};
+use opsheet_bench::phases::{Readings, Scanner, Tap};
 
 /// What was found and what was shown, which mustn't depend on how the stream was cut.
-fn scan(tap: &Tap, text: &str) -> (Found, String) {
+fn scan(tap: &Tap, text: &str) -> (Readings, String) {
     let in_pieces = |size: usize| {
-        let (mut scanner, mut shown) = (Scanner::new(tap), Vec::new());
+        let mut scanner = Scanner::new(tap);
+        let mut shown = Vec::new();
         text.as_bytes().chunks(size).for_each(|piece| scanner.feed(piece, &mut shown));
         (scanner.finish(&mut shown), String::from_utf8(shown).unwrap())
     };
@@ -15,9 +16,12 @@ fn scan(tap: &Tap, text: &str) -> (Found, String) {
 
 #[track_caller]
 fn check(compiler: &str, report: &str, expected: &[(&str, f64)]) {
-    let (before, after) = ("a.c:1: warning: unused\n\n", "1 warning generated.\nno line end");
-    let (tap, text) = (Tap::compiler(compiler).unwrap(), format!("{before}{report}{after}"));
+    let before = "a.c:1: warning: unused\n\n";
+    let after = "1 warning generated.\nno line end";
+    let tap = Tap::compiler(compiler).unwrap();
+    let text = format!("{before}{report}{after}");
     assert_eq!(scan(&tap, &text).1, text);
+
     let (found, shown) = scan(&tap.hiding(true), &text);
     // Cargo waits for rustc's messages about its files.
     let messages: String = report.split_inclusive('\n').filter(|line| line.starts_with('{')).collect();
@@ -94,7 +98,7 @@ fn gcc_and_llvm_give_cpu_times_too() {
     assert_eq!(found.cpu_times["Greedy Register Allocator"].to_string(), "0.001");
 }
 
-fn mlir(report: &str) -> Found {
+fn mlir(report: &str) -> Readings {
     scan(&Tap::compiler("mlir").unwrap(), &format!("a.mlir:1: warning: [x]\n[\n{report}")).0
 }
 
