@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 /// Smaller blocks aren't counted, so that most calls pay only a comparison. A program's steps bound their number.
-const COUNTED: usize = 256;
+const MIN_COUNTED_BYTES: usize = 256;
 
 /// The bytes that are left, and what ends the process when they run out.
 type State = Option<(usize, fn() -> !)>;
@@ -32,7 +32,7 @@ impl Drop for Budget {
 
 #[inline]
 pub(crate) fn take(bytes: usize) {
-    if bytes >= COUNTED
+    if bytes >= MIN_COUNTED_BYTES
         && let Some((left, exceeded)) = STATE.take()
     {
         let Some(left) = left.checked_sub(bytes) else { exceeded() };
@@ -42,7 +42,7 @@ pub(crate) fn take(bytes: usize) {
 
 #[inline]
 pub(crate) fn give_back(bytes: usize) {
-    if bytes >= COUNTED
+    if bytes >= MIN_COUNTED_BYTES
         && let Some((left, exceeded)) = STATE.get()
     {
         STATE.set(Some((left.saturating_add(bytes), exceeded)));

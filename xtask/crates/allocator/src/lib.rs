@@ -17,14 +17,14 @@ use libmimalloc_sys::{
 
 pub use budget::Budget;
 
-/// More than a wrapper needs.
-const SIZE: usize = 256 << 10;
+/// The size of the buffer, which is more than a compiler wrapper needs.
+const BUFFER_BYTES: usize = 256 << 10;
 
 /// mimalloc aligns every block to this, and takes three times as long when it is asked for an alignment.
 const PLAIN_ALIGNMENT: usize = size_of::<usize>();
 
 /// A block of up to this size is moved when it grows.
-const SMALL: usize = 4 << 10;
+const SMALL_BYTES: usize = 4 << 10;
 
 /// `mi_option_purge_delay` in mimalloc 2, for which the bindings have no name.
 const PURGE_DELAY: mi_option_t = 15;
@@ -32,7 +32,7 @@ const PURGE_DELAY: mi_option_t = 15;
 const PURGE_DELAY_MS: std::ffi::c_long = 500;
 
 /// Each part of it is given out once.
-static mut BUFFER: [u8; SIZE] = [0; SIZE];
+static mut BUFFER: [u8; BUFFER_BYTES] = [0; BUFFER_BYTES];
 static USED: AtomicUsize = AtomicUsize::new(0);
 
 #[global_allocator]
@@ -42,37 +42,44 @@ struct Allocator;
 
 /// Once the buffer is used up, threads only read its counter.
 fn has_buffer() -> bool {
-    USED.load(Relaxed) < SIZE
+    USED.load(Relaxed) < BUFFER_BYTES
 }
 
-/// It is kept apart so that the usual case needs no registers saved.
+/// Allocates from the buffer, or with a large alignment. It is a separate function so that the usual case saves no
+/// registers.
 #[cold]
 #[inline(never)]
 fn allocate_rarely(layout: Layout) -> *mut u8 {
     // SAFETY: mimalloc takes any size and alignment.
-    take(layout).unwrap_or_else(|| unsafe { mi_malloc_aligned(layout.size(), layout.align()).cast() })
+    take_from_buffer(layout)
+        .unwrap_or_else(|| unsafe { mi_malloc_aligned(layout.size(), layout.align()).cast() })
 }
 
-fn take(layout: Layout) -> Option<*mut u8> {
-    if !has_buffer() || layout.size().max(layout.align()) > SIZE {
+fn take_from_buffer(layout: Layout) -> Option<*mut u8> {
+    if !has_buffer() || layout.size().max(layout.align()) > BUFFER_BYTES {
         return None;
     }
     let room = layout.size() + layout.align() - 1;
     let from = USED.fetch_add(room, Relaxed);
-    if from + room >= SIZE {
+    if from + room >= BUFFER_BYTES {
         // SAFETY: this only stores a number, and the option exists.
         unsafe { mi_option_set(PURGE_DELAY, PURGE_DELAY_MS) };
     }
 
+    if from + room > BUFFER_BYTES {
+        return None;
+    }
+
     let start = (&raw mut BUFFER).cast::<u8>().wrapping_add(from);
-    (from + room <= SIZE).then(|| start.wrapping_add(start.addr().wrapping_neg() % layout.align()))
+    let padding = start.addr().wrapping_neg() % layout.align();
+    Some(start.wrapping_add(padding))
 }
 
-fn is_taken(block: *mut u8) -> bool {
-    block.addr().wrapping_sub((&raw const BUFFER).addr()) < SIZE
+fn is_in_buffer(block: *mut u8) -> bool {
+    block.addr().wrapping_sub((&raw const BUFFER).addr()) < BUFFER_BYTES
 }
 
-// SAFETY: `take` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
+// SAFETY: `take_from_buffer` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         budget::take(layout.size());
@@ -84,19 +91,20 @@ unsafe impl GlobalAlloc for Allocator {
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         budget::take(layout.size());
-        take(layout).unwrap_or_else(|| unsafe { mi_zalloc_aligned(layout.size(), layout.align()).cast() })
+        take_from_buffer(layout)
+            .unwrap_or_else(|| unsafe { mi_zalloc_aligned(layout.size(), layout.align()).cast() })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         budget::give_back(layout.size());
-        if !is_taken(block) {
+        if !is_in_buffer(block) {
             unsafe { mi_free(block.cast()) };
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // mimalloc's own way is slow for small blocks, which hardly ever grow in place.
-        if !is_taken(block) && size > SMALL {
+        if !is_in_buffer(block) && size > SMALL_BYTES {
             budget::give_back(layout.size());
             budget::take(size);
             return if layout.align() <= PLAIN_ALIGNMENT {

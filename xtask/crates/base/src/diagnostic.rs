@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use crate::text::{self, nearest, printable};
+use crate::display::{line_at, nearest, printable};
 
 /// A diagnostic that ends the work.
 pub type Error = Diagnostic;
@@ -57,7 +57,7 @@ pub enum Kind {
     Truncated,
     /// A file is empty, or isn't of the expected sort at all.
     WrongFormat,
-    /// Something that the work needs can't be had on this machine.
+    /// Something that the work needs isn't available on this machine.
     Unavailable,
     /// Writing a file would replace someone else's work.
     Foreign,
@@ -146,29 +146,13 @@ impl Diagnostic {
         let line = source[line_start..].split('\n').next().unwrap_or_default();
         let end = line.floor_char_boundary(span.end.max(start) - line_start);
 
-        let mut placed = self.at(file, text::line_at(source, start));
+        let mut placed = self.at(file, line_at(source, start));
         placed.0.excerpt = Some(Excerpt { text: line.to_owned(), span: start - line_start..end });
         placed
     }
 
-    /// Reads the line at fault from its file, unless it is known already or the file isn't text.
-    #[must_use]
-    pub fn with_excerpt(mut self) -> Self {
-        if self.0.excerpt.is_none() {
-            self.0.excerpt = self.read_excerpt();
-        }
-        self
-    }
-
-    fn read_excerpt(&self) -> Option<Excerpt> {
-        let index = self.line()?.checked_sub(1)?;
-        let source = text::read_source(self.file()?).ok()?;
-        // A row of a compressed or binary file has a number, but isn't a line of it.
-        if source.contains('\0') {
-            return None;
-        }
-        let line = source.lines().nth(index)?.trim_end();
-        Some(Excerpt { text: line.to_owned(), span: line.len() - line.trim_start().len()..line.len() })
+    pub(crate) fn set_excerpt(&mut self, excerpt: Excerpt) {
+        self.0.excerpt = Some(excerpt);
     }
 
     /// Says what was being read, as in ``at `v1.2` ``.

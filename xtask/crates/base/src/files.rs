@@ -5,7 +5,7 @@
 //! work tree, so a revision is read under its usual paths and without a checkout.
 
 mod resolve;
-mod scope;
+pub(crate) mod scope;
 #[cfg(feature = "tool")]
 mod substitute;
 mod walk;
@@ -31,7 +31,7 @@ pub struct Inputs {
     pub probed: BTreeSet<PathBuf>,
 }
 
-/// What has a name in a folder.
+/// An entry of a folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
     /// A regular file.
@@ -61,7 +61,7 @@ pub trait Overlay: Send + Sync {
     /// A place on the disk with the content of one of its files or folders.
     ///
     /// # Errors
-    /// When the content can't be had.
+    /// When the content isn't available.
     fn locate(&self, path: &Path) -> io::Result<PathBuf>;
 }
 
@@ -83,7 +83,7 @@ pub fn is_folder(path: &Path) -> bool {
 /// Whether a path is a link, which may lead nowhere.
 pub fn is_link(path: &Path) -> bool {
     let Some(name) = path.file_name() else { return false };
-    let link = real(crate::paths::folder(path)).join(name);
+    let link = real(crate::lexical::folder(path)).join(name);
     matches!(Scope::current().entry(&link), Some(Entry::Link(_)))
 }
 
@@ -121,6 +121,7 @@ pub fn locate(path: &Path) -> io::Result<PathBuf> {
     if scope.is_plain() || is_system_link(path) {
         return Ok(path.to_owned());
     }
+
     let resolved = resolve::resolve(&scope, path);
     if resolved.entry.is_none() {
         return Err(io::Error::new(io::ErrorKind::NotFound, "there is no such file"));

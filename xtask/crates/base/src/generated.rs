@@ -89,7 +89,9 @@ pub fn plan(root: &Path, outputs: Vec<Output>, overwrite: Overwrite) -> Result<V
         }
         let file = Planned { name, old: None, new: String::new(), path: path.clone(), is_foreign: false };
         planned.push(match &outputs[..] {
-            [Output { part: Part::Whole(is_own), text, .. }] => plan_whole(file, &shown, text, *is_own)?,
+            [Output { part: Part::Whole(is_generated), text, .. }] => {
+                plan_whole(file, &shown, text, *is_generated)?
+            }
             parts => plan_parts(file, &shown, parts)?,
         });
     }
@@ -110,6 +112,7 @@ fn confine(root: &Path, output: &Path) -> Result<PathBuf> {
         return Err(Error::new("this output is outside the project")
             .help("give a path below the project's root that no link leads out of"));
     };
+
     if inside.iter().any(|part| part.eq_ignore_ascii_case(".git")) {
         return Err(Error::new("this output is inside `.git`"));
     }
@@ -119,7 +122,7 @@ fn confine(root: &Path, output: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn plan_whole(mut file: Planned, shown: &Path, text: &str, is_own: Recognizer) -> Result<Planned> {
+fn plan_whole(mut file: Planned, shown: &Path, text: &str, is_generated: Recognizer) -> Result<Planned> {
     text.clone_into(&mut file.new);
     if !files::exists(&file.path) {
         return Ok(file);
@@ -131,10 +134,11 @@ fn plan_whole(mut file: Planned, shown: &Path, text: &str, is_own: Recognizer) -
         let error = Error::new("the file has markers, but its output would replace all of it");
         return Err(error.at(shown, marker.line).help("give the output a `marker`"));
     }
+
     if old.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) {
         file.new = text.replace('\n', "\r\n");
     }
-    file.is_foreign = !is_replaceable(&old, is_own);
+    file.is_foreign = !is_replaceable(&old, is_generated);
     file.old = Some(old);
     Ok(file)
 }
@@ -147,6 +151,7 @@ fn plan_parts(mut file: Planned, shown: &Path, outputs: &[Output]) -> Result<Pla
             _ => return Err(Error::new("two outputs write the same part of this file").in_file(shown)),
         };
     }
+
     if !files::exists(&file.path) {
         return Err(Error::new("the file that should hold the markers doesn't exist").in_file(shown));
     }
@@ -166,10 +171,10 @@ fn plan_parts(mut file: Planned, shown: &Path, outputs: &[Output]) -> Result<Pla
     Ok(file)
 }
 
-fn is_replaceable(old: &str, is_own: Recognizer) -> bool {
+fn is_replaceable(old: &str, is_generated: Recognizer) -> bool {
     let old = text::normalize(old);
     let start = old.trim_start();
-    start.is_empty() || is_own(start)
+    start.is_empty() || is_generated(start)
 }
 
 fn foreign(file: &Path, others: &[&str]) -> Error {
@@ -208,12 +213,12 @@ impl Destination {
     ///
     /// # Errors
     /// When it can't be read, or is someone else's.
-    pub fn claim(path: &Path, is_own: Recognizer, overwrite: Overwrite) -> Result<Self> {
+    pub fn claim(path: &Path, is_generated: Recognizer, overwrite: Overwrite) -> Result<Self> {
         if overwrite == Overwrite::Own && path.is_file() && !is_stream(path) {
             let mut head = Vec::new();
             let read = File::open(path).and_then(|file| file.take(HEAD_BYTES).read_to_end(&mut head));
             read.map_err(|error| causes::unreadable(&error).in_file(path))?;
-            if !is_replaceable(&text::decode_lossy(&head), is_own) {
+            if !is_replaceable(&text::decode_lossy(&head), is_generated) {
                 return Err(foreign(path, &[]));
             }
         }
@@ -235,8 +240,9 @@ impl Destination {
     }
 }
 
-/// Whether a path is a pipe, a device, or one of the program's own streams, which the shell may have led into a file.
+/// Whether a path is a pipe, a device, or one of the program's own streams, which the shell may have redirected to a
+/// file.
 fn is_stream(path: &Path) -> bool {
-    let is_own = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
-    is_own || path.exists() && !path.is_file()
+    let is_descriptor = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+    is_descriptor || path.exists() && !path.is_file()
 }

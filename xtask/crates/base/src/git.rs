@@ -77,7 +77,7 @@ pub fn literal(name: &str) -> String {
 }
 
 impl Repository {
-    /// The one that holds a folder.
+    /// Finds the work tree that contains a folder.
     ///
     /// # Errors
     /// When there is none, or no git.
@@ -177,11 +177,12 @@ impl Repository {
         }
     }
 
-    /// git with the user's own settings.
+    /// A git command with the user's own settings.
     fn plain_command<'s>(&self, shell: &'s Shell) -> Cmd<'s> {
         INHERITED.iter().fold(shell.cmd("git"), Cmd::env_remove).arg("-C").arg(&self.top)
     }
 
+    /// A git command that runs no hook and fetches nothing.
     fn command<'s>(&self, shell: &'s Shell) -> Cmd<'s> {
         let settings = SETTINGS.iter().flat_map(|setting| ["-c", setting]);
         self.plain_command(shell).envs(VARIABLES).args(settings)
@@ -224,7 +225,7 @@ impl Repository {
     /// The submodule in a folder, if the user has checked it out.
     fn submodule(&self, name: &Path) -> Option<Self> {
         let top = self.top.join(name);
-        top.join(".git").exists().then_some(Self { top })
+        if top.join(".git").exists() { Some(Self { top }) } else { None }
     }
 }
 

@@ -7,11 +7,14 @@ pub mod atomic;
 pub mod build_script;
 pub mod causes;
 pub mod diagnostic;
+mod display;
+mod excerpt;
 pub mod files;
 #[cfg(feature = "tool")]
 pub mod generated;
 #[cfg(feature = "tool")]
 pub mod git;
+mod lexical;
 pub mod lfs;
 pub mod markdown;
 pub mod paths;

@@ -2,27 +2,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+pub use crate::files::scope::scratch;
 use crate::files::{self, real};
-use crate::{Error, Result};
-
-/// Removes `.` and `..` without asking the file system.
-pub fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
-    for component in path.components() {
-        match (component, cleaned.components().next_back()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(cleaned.pop()),
-            _ => cleaned.push(component),
-        }
-    }
-    if cleaned.as_os_str().is_empty() { ".".into() } else { cleaned }
-}
-
-/// The folder that holds a file; `.` for a bare name.
-pub fn folder(file: &Path) -> &Path {
-    let parent = file.parent().unwrap_or(file);
-    if parent.as_os_str().is_empty() { Path::new(".") } else { parent }
-}
+pub use crate::lexical::{clean, folder};
 
 /// Whether a file's name ends in a dot and `wanted`, in any case.
 pub fn has_extension(file: &Path, wanted: &str) -> bool {
@@ -35,7 +17,7 @@ pub fn split_glob(glob: &str) -> (&str, &str) {
     glob.split_at(glob[..wildcard].rfind(std::path::is_separator).map_or(0, |slash| slash + 1))
 }
 
-/// The way from the folder `base` to `path`, with `/` on every system.
+/// The relative path from the folder `base` to `path`, with `/` on every system.
 pub fn relative(path: &Path, base: &Path) -> String {
     // A link inside `base` keeps its name, which is the one that the user knows.
     let cleaned = clean(path);
@@ -54,8 +36,8 @@ pub fn relative(path: &Path, base: &Path) -> String {
     up.chain(down).collect::<Vec<_>>().join("/")
 }
 
-/// The same, but a downloaded file is named from its download, as in `onnx-ir-0.20.0/src/lib.rs`. So the result is the
-/// same on every machine.
+/// Like [`relative`], but a downloaded file is named from its download, as in `onnx-ir-0.20.0/src/lib.rs`. That makes
+/// the result the same on every machine.
 pub fn portable(path: &Path, base: &Path) -> String {
     let real_path = real(path);
     match files::external_folder(&real_path) {
@@ -67,18 +49,6 @@ pub fn portable(path: &Path, base: &Path) -> String {
 /// The shortest path to a file from the current folder.
 pub fn shown(path: &Path) -> PathBuf {
     clean(Path::new(&relative(path, Path::new("."))))
-}
-
-/// A new temporary folder, which is removed when it is dropped.
-///
-/// # Errors
-/// When it can't be made.
-pub fn scratch() -> Result<tempfile::TempDir> {
-    let failed = |error| Error::new(format_args!("can't make a temporary folder: {error}"));
-    let parent = files::Scope::default().enter(|| real(&std::env::temp_dir()));
-    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir_in(parent).map_err(failed)?;
-    files::mark_external(folder.path());
-    Ok(folder)
 }
 
 /// The folder for the user's caches.

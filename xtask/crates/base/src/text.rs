@@ -7,9 +7,12 @@ use std::path::Path;
 
 use encoding_rs::UTF_8;
 
+pub use crate::display::{is_control, line_at, nearest, printable};
 use crate::{Error, Result, causes, files};
 
-/// The largest source, TOML or Markdown file that is read.
+/// A file that is read whole as text, such as source, TOML, Markdown or a snapshot.
+///
+/// Limit on files: refused.
 const MAX_FILE_BYTES: u64 = 32 << 20;
 
 /// Reads data or settings as text with LF line ends. The file is UTF-8, or what its byte order mark says.
@@ -70,26 +73,6 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
 }
 
-/// The line, counted from 1, that holds a byte offset.
-pub fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
-}
-
-/// Whether a character would move the cursor, start an escape sequence or reorder the text around it.
-pub fn is_control(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The text on one line, with control characters spelled out, so that it can't drive a terminal.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_control) {
-        return text.into();
-    }
-    let spell =
-        |c: char| if is_control(c) && c != '\t' { c.escape_default().collect() } else { c.to_string() };
-    text.chars().map(spell).collect()
-}
-
 /// JSON or TOML in which the control characters that the format allows in strings are escaped too.
 pub fn escape_controls(document: &str) -> Cow<'_, str> {
     let needs_escape = |character| is_control(character) && character != '\n';
@@ -106,16 +89,6 @@ pub fn escape_controls(document: &str) -> Cow<'_, str> {
         }
     }
     escaped.into()
-}
-
-/// The candidate that `typed` most likely meant, if any is near.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    let allowed = (typed.chars().count() / 3).max(1);
-    let distances = candidates.into_iter().filter(|name| name.len().abs_diff(typed.len()) <= allowed * 4);
-    let (distance, name) =
-        distances.map(|name| (strsim::osa_distance(&typed, &name.to_lowercase()), name)).min()?;
-    (distance <= allowed).then_some(name)
 }
 
 /// `1 operator`, `2 operators`.

@@ -78,6 +78,7 @@ impl TomlFile {
         struct Header {
             version: Option<Spanned<u32>>,
         }
+
         match self.parse::<Header>()?.version {
             Some(version) if !(1..=newest).contains(version.get_ref()) => {
                 let error = causes::unknown_version(*version.get_ref(), newest);
@@ -123,30 +124,25 @@ pub fn quoted_list(texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     format!("[{}]", items.join(", "))
 }
 
-/// Serde's `message` about what is `written`, in a user's words. Its errors have no kinds, but the traits of serde fix their texts: an unknown name is "unknown field `a`,
+/// Rewords serde's `message` about the text `written` for a user.
+///
+/// Serde's errors have no kinds, but its traits fix their texts. An unknown name always gives "unknown field `a`,
 /// expected one of `b`, `c`".
 pub fn explain(message: &str, written: &str) -> Error {
     for (prefix, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
-        if let Some((typed, expected)) =
-            message.strip_prefix(prefix).and_then(|rest| rest.rsplit_once("`, expected"))
-        {
-            let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
-            return Error::new(format_args!("unknown {noun} `{typed}`"))
-                .help(format_args!(
-                    "the {noun}s here are {}{}",
-                    known.join(", "),
-                    if noun == "key" { "; a top-level key belongs above the first table" } else { "" }
-                ))
-                .suggest(typed, known);
-        }
+        let Some(rest) = message.strip_prefix(prefix) else { continue };
+        let Some((typed, expected)) = rest.rsplit_once("`, expected") else { continue };
+
+        let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
+        let hint = if noun == "key" { "; a top-level key belongs above the first table" } else { "" };
+        return Error::new(format_args!("unknown {noun} `{typed}`"))
+            .help(format_args!("the {noun}s here are {}{hint}", known.join(", ")))
+            .suggest(typed, known);
     }
-    let error = Error::new(
-        message
-            .trim()
-            .replace('\n', "; ")
-            .replace("missing field", "missing key")
-            .replace("a nonzero u16", "1 to 65535"),
-    );
+
+    let one_line = message.trim().replace('\n', "; ");
+    let error =
+        Error::new(one_line.replace("missing field", "missing key").replace("a nonzero u16", "1 to 65535"));
     if message.starts_with("invalid type: map, expected a sequence") && written.starts_with('[') {
         error.help(format_args!("a table that can repeat is written in double brackets, as `[{written}]`"))
     } else {

@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Entry;
 use super::scope::{Scope, external_folder};
-use crate::paths;
+use crate::lexical;
 
-/// Linux gives up at the same number.
+/// The most links that are followed in one path, as on Linux. Past it, the path counts as missing.
 const MAX_LINKS: usize = 40;
 
 pub(super) struct Resolved {
@@ -83,5 +83,5 @@ fn from_current_folder(path: &Path) -> PathBuf {
 }
 
 fn missing(known: &Path, rest: &Path) -> Resolved {
-    Resolved { path: paths::clean(&known.join(rest)), entry: None }
+    Resolved { path: lexical::clean(&known.join(rest)), entry: None }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use super::{Entry, Inputs, Overlay};
+use crate::{Error, Result};
 
 thread_local! {
     static CURRENT: RefCell<Scope> = RefCell::default();
@@ -80,7 +81,8 @@ impl Scope {
     }
 
     pub(super) fn overlay_of(&self, path: &Path) -> Option<&dyn Overlay> {
-        self.overlay.as_deref().filter(|overlay| overlay.covers(path) && external_folder(path).is_none())
+        let overlay = self.overlay.as_deref()?;
+        if overlay.covers(path) && external_folder(path).is_none() { Some(overlay) } else { None }
     }
 
     pub(super) fn entry(&self, path: &Path) -> Option<Entry> {
@@ -99,4 +101,16 @@ impl Scope {
             set(&mut record.lock().unwrap_or_else(PoisonError::into_inner)).insert(path.to_owned());
         }
     }
+}
+
+/// A new temporary folder, which is removed when it is dropped.
+///
+/// # Errors
+/// When it can't be made.
+pub fn scratch() -> Result<tempfile::TempDir> {
+    let failed = |error| Error::new(format_args!("can't make a temporary folder: {error}"));
+    let parent = Scope::default().enter(|| super::real(&std::env::temp_dir()));
+    let folder = tempfile::Builder::new().prefix("opsheet-").tempdir_in(parent).map_err(failed)?;
+    mark_external(folder.path());
+    Ok(folder)
 }

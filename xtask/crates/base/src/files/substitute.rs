@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use super::scope::scratch;
 use super::{Entry, Overlay, Scope, overlay, real};
-use crate::{Result, causes, paths};
+use crate::{Result, causes};
 
 struct Substitutes {
     /// Where the text for each path is.
@@ -24,7 +25,7 @@ pub fn substitute<T>(texts: &[(PathBuf, &str)], work: impl FnOnce() -> Result<T>
     if texts.is_empty() {
         return work();
     }
-    let scratch = paths::scratch()?;
+    let scratch = scratch()?;
     let mut copies = BTreeMap::new();
     for (index, (path, text)) in texts.iter().enumerate() {
         let copy = scratch.path().join(index.to_string());

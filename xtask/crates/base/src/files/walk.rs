@@ -4,8 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{is_folder, is_link, list, real};
-use crate::{Error, Result, paths};
+use crate::{Error, Result, lexical};
 
+/// Nested folders in a search for files.
+///
+/// Limit on files: refused.
 const MAX_DEPTH: usize = 64;
 
 /// The files and folders in `top` and in those below it that `enters` accepts, sorted.
@@ -39,7 +42,7 @@ pub fn walk(top: &Path, enters: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> 
             if enters(&path) && is_folder(&path) && (!is_link(&path) || may_follow()) {
                 pending.push((path.clone(), depth + 1));
             }
-            found.push(paths::clean(&path));
+            found.push(lexical::clean(&path));
         }
     }
     found.sort();

@@ -7,10 +7,10 @@ use crate::{Result, program};
 
 /// The first-parent history of some commits.
 #[derive(Debug, Default)]
-pub struct Ancestry(HashMap<String, Descent>);
+pub struct Ancestry(HashMap<String, Link>);
 
 #[derive(Debug)]
-struct Descent {
+struct Link {
     parent: Option<String>,
     depth: usize,
 }
@@ -18,7 +18,7 @@ struct Descent {
 impl Ancestry {
     /// How many first parents lie between a commit and the oldest. Nothing if the repository lacks it.
     pub fn depth(&self, commit: &str) -> Option<usize> {
-        self.0.get(commit).map(|descent| descent.depth)
+        self.0.get(commit).map(|link| link.depth)
     }
 
     /// A commit, its first parent, and so on.
@@ -28,7 +28,8 @@ impl Ancestry {
 }
 
 impl Repository {
-    /// That of some commits, given by their whole hashes. Those that the repository lacks are left out.
+    /// The first-parent history of some commits, given by their full hashes. Those that the repository lacks are left
+    /// out.
     ///
     /// # Errors
     /// When git fails.
@@ -52,9 +53,9 @@ impl Repository {
             let mut hashes = line.split(' ').map(str::to_owned);
             let Some(commit) = hashes.next() else { continue };
             let parent = hashes.next();
-            let depth =
-                parent.as_deref().and_then(|parent| ancestry.depth(parent)).map_or(0, |depth| depth + 1);
-            ancestry.0.insert(commit, Descent { parent, depth });
+            let parent_depth = parent.as_deref().and_then(|parent| ancestry.depth(parent));
+            let depth = parent_depth.map_or(0, |depth| depth + 1);
+            ancestry.0.insert(commit, Link { parent, depth });
         }
         Ok(ancestry)
     }

@@ -59,7 +59,7 @@ impl Checkout {
         &self.folder
     }
 
-    /// Makes some names, given from the top, what they are in the user's work tree. Those that aren't there are removed.
+    /// Copies these files, named from the top, from the user's work tree. Those that aren't there are removed.
     ///
     /// # Errors
     /// When a file can't be copied.
@@ -74,7 +74,8 @@ impl Checkout {
         }
         Ok(())
     }
-    /// The files in Git LFS whose content isn't on this machine, and which so are pointers here.
+
+    /// The files in Git LFS that are only pointers here, because their content isn't on this machine.
     ///
     /// # Errors
     /// When git fails.
@@ -116,7 +117,11 @@ fn is_folder(top: &Path, name: &Path) -> bool {
 /// Makes a name in one work tree what it is in another: a file, a link or nothing. A folder is a repository of its own,
 /// or is listed by its files.
 fn copy(from_top: &Path, to_top: &Path, name: &Path) -> io::Result<()> {
-    let source = metadata(from_top, name).filter(|file| !file.is_dir());
+    let source = match metadata(from_top, name) {
+        Some(file) if file.is_dir() => None,
+        other => other,
+    };
+
     let from = from_top.join(name);
     let to = to_top.join(name);
     match metadata(to_top, name) {

@@ -29,9 +29,10 @@ impl Repository {
     pub fn former_files(&self, places: &[PathBuf], since: Option<&str>) -> Result<Vec<PathBuf>> {
         let pathspecs: Vec<_> = places.iter().filter_map(|place| self.pathspec(place)).collect();
         let mut names = BTreeSet::new();
-        for some in pathspecs.chunks(PATHSPECS_PER_COMMAND) {
-            names.extend(self.former_names(some, since));
+        for batch in pathspecs.chunks(PATHSPECS_PER_COMMAND) {
+            names.extend(self.former_names(batch, since));
         }
+
         if !names.is_empty() {
             for ignored in self.ignored(&names)? {
                 names.remove(&ignored);

@@ -24,7 +24,7 @@ struct View {
 
 #[derive(Default)]
 struct State {
-    /// The repository's own, and then those of the submodules that were entered.
+    /// The repository's store, and then those of the submodules that were entered.
     stores: Vec<Store>,
     folders: HashMap<PathBuf, Folder>,
     located: HashMap<PathBuf, PathBuf>,
@@ -128,6 +128,7 @@ impl Overlay for View {
             let supplied = state.supplied.iter().find(|file| file.starts_with(path))?;
             return Some(if supplied == path { Entry::File } else { Entry::Folder });
         };
+
         match item.mode {
             Mode::File => Some(Entry::File),
             Mode::Folder | Mode::Submodule => Some(Entry::Folder),
@@ -154,8 +155,9 @@ impl Overlay for View {
         if state.supplied.iter().any(|file| file == path) {
             return Ok(path.to_owned());
         }
+
         let located = match state.item(path) {
-            Some((store, Item { mode: Mode::File, id })) => state.once(path, |state| {
+            Some((store, Item { mode: Mode::File, id })) => state.locate_once(path, |state| {
                 let store = &mut state.stores[store];
                 let name = path.strip_prefix(&store.repository.top).unwrap_or(path).to_owned();
                 store.file(&name, &id)
@@ -204,14 +206,18 @@ impl State {
     /// A copy of the whole tree.
     fn export(&mut self) -> Option<PathBuf> {
         let top = self.stores[0].repository.top.clone();
-        self.once(&top, |state| {
+        self.locate_once(&top, |state| {
             let copy = state.stores[0].scratch().join("tree");
             state.stores[0].export(&copy).map(|()| copy)
         })
     }
 
     /// Where the content of a path is. `write` puts it there, the first time.
-    fn once(&mut self, path: &Path, write: impl FnOnce(&mut Self) -> Result<PathBuf>) -> Option<PathBuf> {
+    fn locate_once(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&mut Self) -> Result<PathBuf>,
+    ) -> Option<PathBuf> {
         if !self.located.contains_key(path) {
             let written = write(self);
             let copy = self.keep_failure(path, written)?;

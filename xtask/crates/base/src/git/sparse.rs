@@ -12,7 +12,7 @@ use crate::Result;
 use crate::files::{self, Entry, Overlay};
 
 /// The work tree, with what the index has beyond it.
-struct Completed {
+struct FullCheckout {
     top: PathBuf,
     /// By absolute path.
     left_out: BTreeMap<PathBuf, Item>,
@@ -35,7 +35,10 @@ pub fn with_all_files<T>(work: impl FnOnce() -> T) -> Result<T> {
     let listing = repository.output(["ls-files", "-t", "--stage", "-z"])?;
     let entries = records(&listing).filter_map(left_out_entry);
     let left_out = entries.map(|(name, item)| (repository.top.join(name), item)).collect();
-    Ok(files::overlay(Arc::new(Completed { top: repository.top, left_out, store: Mutex::default() }), work))
+    Ok(files::overlay(
+        Arc::new(FullCheckout { top: repository.top, left_out, store: Mutex::default() }),
+        work,
+    ))
 }
 
 /// Reads `S MODE ID STAGE\tNAME`. Files that are checked out have other tags.
@@ -47,14 +50,15 @@ fn left_out_entry(record: &[u8]) -> Option<(PathBuf, Item)> {
     Some((path_of(&record[tab + 1..]), item))
 }
 
-impl Completed {
+impl FullCheckout {
     /// The left-out paths at and below one, from there.
     fn below<'s>(&'s self, path: &'s Path) -> impl Iterator<Item = &'s Path> {
         self.left_out.range(path.to_owned()..).map_while(move |(file, _)| file.strip_prefix(path).ok())
     }
 
     fn missing_item(&self, path: &Path) -> Option<&Item> {
-        self.left_out.get(path).filter(|_| Entry::on_disk(path).is_none())
+        let item = self.left_out.get(path)?;
+        if Entry::on_disk(path).is_some() { None } else { Some(item) }
     }
 
     fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
@@ -69,7 +73,7 @@ impl Completed {
     }
 }
 
-impl Overlay for Completed {
+impl Overlay for FullCheckout {
     fn covers(&self, path: &Path) -> bool {
         path.starts_with(&self.top)
     }

@@ -143,6 +143,7 @@ impl Store {
             Some(running) => running,
             None => start(self.repository.command(&program::shell()?).args(["cat-file", "--batch"]))?,
         };
+
         let Some(size) = size_of_object(&mut objects, id)? else {
             return Err(Error::new("this clone doesn't have the content, and opsheet fetches nothing")
                 .help("update the submodule, or in a partial clone run `git fetch --refetch --no-filter`"));
@@ -158,13 +159,16 @@ impl Store {
         let arguments = ["check-attr", "--cached", "--stdin", "-z"];
         let mut attributes = match self.attributes.take() {
             Some(running) => running,
-            None => start(self.with_own_index(&program::shell()?)?.args(arguments).args(CONVERSIONS))?,
+            None => start(self.with_temporary_index(&program::shell()?)?.args(arguments).args(CONVERSIONS))?,
         };
         attributes.ask(name.as_os_str().as_encoded_bytes(), 0).map_err(failed)?;
 
         let mut is_converted = false;
         for _ in CONVERSIONS {
-            let [_name, _attribute, value] = [(); 3].map(|()| attributes.field(0));
+            // Each answer has three fields: the file, the attribute and its value.
+            let _file = attributes.field(0);
+            let _attribute = attributes.field(0);
+            let value = attributes.field(0);
             is_converted |= !matches!(&*value.map_err(failed)?, "unspecified" | "unset");
         }
         self.attributes = Some(attributes);
@@ -192,12 +196,12 @@ impl Store {
     fn check_out<'s>(&self, shell: &'s Shell, folder: &Path) -> Result<Cmd<'s>> {
         let mut prefix = OsString::from("--prefix=");
         prefix.push(folder.join(""));
-        let git = self.with_own_index(shell)?.env("GIT_ATTR_SOURCE", &self.tree);
+        let git = self.with_temporary_index(shell)?.env("GIT_ATTR_SOURCE", &self.tree);
         Ok(git.args(["checkout-index", "--force"]).arg(prefix))
     }
 
     /// git with a temporary index that holds the tree.
-    fn with_own_index<'s>(&self, shell: &'s Shell) -> Result<Cmd<'s>> {
+    fn with_temporary_index<'s>(&self, shell: &'s Shell) -> Result<Cmd<'s>> {
         let index = self.scratch.path().join("index");
         let settings = ["-c", "core.splitIndex=false", "-c", "core.fsmonitor=false"];
         let git =
@@ -240,7 +244,11 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> Option<BTreeMap<OsString, I
             let _ = write!(id, "{byte:02x}");
         }
         // git refuses to check out a name such as `..`.
-        items.insert(name.file_name().filter(|plain| *plain == name)?.to_owned(), Item { mode, id });
+        let file_name = name.file_name()?;
+        if file_name != name {
+            return None;
+        }
+        items.insert(file_name.to_owned(), Item { mode, id });
         bytes = rest;
     }
     Some(items)

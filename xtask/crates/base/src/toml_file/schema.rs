@@ -1,4 +1,4 @@
-//! The JSON Schemas of those forms.
+//! The JSON Schemas of the wrappers for TOML values.
 
 use std::borrow::Cow;
 

@@ -60,16 +60,16 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
                 f.write_str("a list, or one of its items")
             }
 
-            fn visit_str<E: de::Error>(self, one: &str) -> Result<Vec<T>, E> {
-                Ok(vec![T::deserialize(one.into_deserializer())?])
+            fn visit_str<E: de::Error>(self, item: &str) -> Result<Vec<T>, E> {
+                Ok(vec![T::deserialize(item.into_deserializer())?])
             }
 
-            fn visit_map<A: de::MapAccess<'de>>(self, one: A) -> Result<Vec<T>, A::Error> {
-                Ok(vec![T::deserialize(MapAccessDeserializer::new(one))?])
+            fn visit_map<A: de::MapAccess<'de>>(self, item: A) -> Result<Vec<T>, A::Error> {
+                Ok(vec![T::deserialize(MapAccessDeserializer::new(item))?])
             }
 
-            fn visit_seq<A: de::SeqAccess<'de>>(self, many: A) -> Result<Vec<T>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(many))
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items))
             }
         }
 
