@@ -1,26 +1,27 @@
-//! The builds with other features, which show what is behind those.
+//! Comparing builds with other features, to find the changes that those features hide.
 
 use std::collections::BTreeSet;
 
 use opsheet_base::Result;
 
-use crate::Api;
+use crate::changes::{Verdict, change};
 use crate::crates::{Crate, ONLY_WHILE_DEVELOPING};
-use crate::index::crate_of;
+use crate::item::crate_of;
 use crate::read::read_crate;
+use crate::{Api, Change, Difference, Item, Kind};
 
 /// One crate with only some features.
 #[derive(Clone)]
 pub struct Build {
-    /// As in `feature cuda`.
+    /// How a change names this build, as in `feature cuda`.
     pub label: String,
     /// The crate's name in paths.
     pub name: String,
     /// Whether the new side has features that the old one lacks, so that no old caller uses this build.
     pub is_new: bool,
-    /// The options of a listing that it doesn't have.
+    /// The `cfg` options that a listing has on, and this build has off.
     without: &'static [&'static str],
-    /// Those that a side lacks are passed over.
+    /// The features to turn on. One that a version of the crate lacks is ignored for that version.
     features: Vec<String>,
 }
 
@@ -29,27 +30,30 @@ pub struct Build {
 pub struct Readings(Vec<[Crate; 2]>);
 
 impl Readings {
-    /// Adds those that two APIs share.
+    /// Adds the crates that both APIs have.
     pub fn add(&mut self, [old, new]: &[Api; 2]) {
         for before in &old.crates {
             let after = new.crates.iter().find(|after| after.library.name == before.library.name);
-            self.0.extend(after.map(|after| [before.clone(), after.clone()]));
+            if let Some(after) = after {
+                self.0.push([before.clone(), after.clone()]);
+            }
         }
     }
 
-    /// For each of them: no feature, each alone, all but each, and all. That finds an item whose `cfg` has gained a
-    /// feature in an `all(..)`, or lost one in an `any(..)`.
+    /// The builds of each crate: with no feature, each alone, all but each, and all. These find an item whose `cfg` has
+    /// gained a feature in an `all(..)`, or lost one in an `any(..)`.
     pub fn builds(&self) -> Vec<Build> {
         self.0.iter().flat_map(|[before, after]| builds(before, after)).collect()
     }
 
     /// The crates whose source asks for `cfg(doc)`.
     pub fn with_code_for_docs(&self) -> BTreeSet<String> {
-        let crates = self.0.iter().flatten().filter(|one| one.asked_options.contains(&"doc"));
-        crates.map(|one| one.library.name.clone()).collect()
+        let crates = self.0.iter().flatten().filter(|krate| krate.asked_options.contains(&"doc"));
+        crates.map(|krate| krate.library.name.clone()).collect()
     }
 
-    /// Whether a build differs from one that was read only in features that the source didn't ask for.
+    /// Whether a build can be skipped, because it differs from one that was read only in options that the source never
+    /// tests.
     pub fn covers(&self, build: &Build) -> bool {
         let is_alike = |read: &Crate| {
             let enabled = build.enabled(read);
@@ -84,6 +88,7 @@ fn builds(before: &Crate, after: &Crate) -> Vec<Build> {
         others.retain(|&other| !before.package.enabled([other]).contains(feature));
         builds.push(build(&format!("all features but {feature}"), &others));
     }
+
     for position in 0..builds.len() {
         let label = if position == 0 {
             "a release build".to_owned()
@@ -105,7 +110,7 @@ impl Build {
         self.without.is_empty()
     }
 
-    /// The API of its crate alone. The others that `api` has read can be looked up.
+    /// Reads the API of this build's crate alone. The other crates of `api` are kept for look-ups.
     ///
     /// # Errors
     /// When a file that only this build has is missing or doesn't parse.
@@ -113,23 +118,25 @@ impl Build {
         let mut built =
             Api { settings: api.settings.clone(), outside: api.outside.clone(), ..Api::default() };
         let mut stale = Vec::new();
-        for one in &api.crates {
-            if one.library.name == self.name {
-                let before = one.passed_features(&one.features);
-                let mut one = Crate { features: self.enabled(one), without: self.without, ..one.clone() };
-                built.items = read_crate(&mut one, &api.settings)?.0;
-                let passed = one.passed_features(&one.features).into_iter();
-                stale.extend(
-                    passed
-                        .filter(|(name, features)| before.get(name) != Some(features))
-                        .map(|(name, _)| name),
-                );
-                built.crates.push(one);
-            } else {
-                let items = api.items.iter().filter(|item| crate_of(&item.path) == one.library.name);
-                built.outside.add(one.clone(), items.cloned());
+        for krate in &api.crates {
+            if krate.library.name != self.name {
+                let items = api.items.iter().filter(|item| crate_of(&item.path) == krate.library.name);
+                built.outside.add(krate.clone(), items.cloned());
+                continue;
             }
+
+            let passed_before = krate.passed_features(&krate.features);
+            let mut rebuilt = Crate { features: self.enabled(krate), without: self.without, ..krate.clone() };
+            built.items = read_crate(&mut rebuilt, &api.settings)?.0;
+            for (name, features) in rebuilt.passed_features(&rebuilt.features) {
+                if passed_before.get(&name) != Some(&features) {
+                    stale.push(name);
+                }
+            }
+            built.crates.push(rebuilt);
         }
+
+        // A dependency that now gets other features must be read again.
         for name in stale {
             built.outside.forget(&name);
         }
@@ -137,8 +144,55 @@ impl Build {
         Ok(built)
     }
 
-    fn enabled(&self, one: &Crate) -> BTreeSet<String> {
-        one.package
-            .enabled(one.stable_features().filter(|name| self.features.iter().any(|wanted| wanted == name)))
+    fn enabled(&self, krate: &Crate) -> BTreeSet<String> {
+        krate
+            .package
+            .enabled(krate.stable_features().filter(|name| self.features.iter().any(|wanted| wanted == name)))
     }
+}
+
+impl Difference {
+    /// Adds the changes that only another build shows. A change that is worse in that build takes its verdict.
+    pub fn add_build(&mut self, mut other: Self, build: &Build) {
+        if build.is_new {
+            other.removed.clear();
+            other.changed.clear();
+            for change in &mut other.added {
+                change.set(Verdict::Compatible);
+            }
+        }
+
+        merge(&mut self.added, other.added, build);
+        merge(&mut self.removed, other.removed, build);
+        merge(&mut self.changed, other.changed, build);
+        self.sort();
+    }
+
+    /// Records that a build of a crate can't be compared, and why.
+    pub fn add_unread_build(&mut self, build: &Build, cause: &str) {
+        let item =
+            Item::new(format!("{}::<{}>", build.name, build.label), Kind::Feature, build.label.clone());
+        let finding = (Verdict::Undecided, format!("can't be read: {cause}"));
+        self.add_findings(change(&item.path, Some(&item), Some(&item), false), vec![finding]);
+    }
+}
+
+fn merge(changes: &mut Vec<Change>, in_build: Vec<Change>, build: &Build) {
+    for change in in_build {
+        let change = Change { build: Some(build.label.clone()), ..change };
+        match changes.iter_mut().find(|known| is_same_change(known, &change)) {
+            Some(known) if known.verdict() < change.verdict() => *known = change,
+            Some(_) => {}
+            None => changes.push(change),
+        }
+    }
+}
+
+/// Several `impl` blocks may share a path, and one item may have several paths.
+fn is_same_change(known: &Change, change: &Change) -> bool {
+    let has_same_signatures = known.old == change.old && known.new == change.new;
+    let has_same_place = known.place.is_some() && known.place == change.place;
+    let has_same_path = known.path == change.path;
+    has_same_place && has_same_signatures
+        || has_same_path && (known.kind != Kind::Impl || has_same_signatures)
 }

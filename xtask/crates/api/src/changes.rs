@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::item::{by_path, split};
-use crate::{Access, Build, Item, Kind};
+use crate::{Access, Item, Kind};
 
-/// Each list is sorted by module, and then by path.
+/// The changes between two APIs. Each list is sorted by module, and then by path.
 #[derive(Debug, Default, Serialize)]
 pub struct Difference {
-    /// What only the new API has. The members of a new type aren't listed.
+    /// The changes for items that only the new API has. The members of a new type aren't listed.
     pub added: Vec<Change>,
-    /// What only the old one has.
+    /// The changes for items that only the old API has.
     pub removed: Vec<Change>,
-    /// What both have, differently.
+    /// The changes for items that differ between the two.
     pub changed: Vec<Change>,
     /// The other crates whose source could decide what is undecided.
     #[serde(skip)]
@@ -25,30 +25,30 @@ pub struct Difference {
 #[derive(Debug, Clone, Serialize)]
 #[expect(clippy::struct_excessive_bools, reason = "they are the keys of its JSON")]
 pub struct Change {
-    /// The item's path. A member stands once, under the shortest path of its type.
+    /// The item's path. A member appears once, under the shortest path of its type.
     pub path: String,
-    /// The module that holds it, or its type.
+    /// The module that holds the item or its type.
     pub module: String,
-    /// What it is, or was.
+    /// The kind of item.
     pub kind: Kind,
-    /// Its signature before, with any deprecation.
+    /// The old signature, with any deprecation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old: Option<String>,
-    /// Its signature after.
+    /// The new signature.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new: Option<String>,
-    /// Whether code that used the old API may stop compiling.
+    /// Whether code that used the old API may stop compiling. It is also true for an undecided change.
     pub breaking: bool,
-    /// Whether it has just been deprecated.
+    /// Whether the item is newly deprecated.
     pub deprecated: bool,
-    /// Whether it is called breaking only because the source can't show that it isn't.
+    /// Whether the change counts as breaking only because the source can't show that it is compatible.
     pub undecided: bool,
-    /// Whether the project has accepted it, so that it is denied by no gate.
+    /// Whether the project has accepted the change, so that no gate denies it.
     pub accepted: bool,
-    /// What differs besides the signature, or why it is undecided. Code stands in backticks.
+    /// What differs besides the signature, or why the change is undecided. Code is in backticks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<String>,
-    /// The features with which it shows, if it doesn't with those that were asked for.
+    /// The build in which the change appears, if it doesn't with the requested features.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     /// The file's last name and the line, which tell one item under two paths from two items.
@@ -68,36 +68,6 @@ pub(crate) enum Verdict {
 pub(crate) type Finding = (Verdict, String);
 
 impl Difference {
-    /// Adds what only another build shows. A change that is worse there takes that verdict.
-    pub fn add_build(&mut self, mut other: Self, build: &Build) {
-        if build.is_new {
-            other.removed.clear();
-            other.changed.clear();
-            other.added.iter_mut().for_each(|change| change.set(Verdict::Compatible));
-        }
-        let lists = [
-            (&mut self.added, other.added),
-            (&mut self.removed, other.removed),
-            (&mut self.changed, other.changed),
-        ];
-        for (known, more) in lists {
-            for change in more {
-                let change = Change { build: Some(build.label.clone()), ..change };
-                let is_same = |one: &&mut Change| {
-                    let is_alike = (&one.old, &one.new) == (&change.old, &change.new);
-                    let is_one_item = one.place.is_some() && one.place == change.place && is_alike;
-                    is_one_item || one.path == change.path && (one.kind != Kind::Impl || is_alike)
-                };
-                match known.iter_mut().find(is_same) {
-                    Some(one) if one.verdict() < change.verdict() => *one = change,
-                    Some(_) => {}
-                    None => known.push(change),
-                }
-            }
-        }
-        self.sort();
-    }
-
     /// Forgets how a crate's macros changed. Under `cfg(doc)` they may be stand-ins that no caller expands.
     pub fn forget_rules(&mut self, of_crate: &str) {
         let is_macro = |change: &Change| {
@@ -106,21 +76,18 @@ impl Difference {
         self.changed.retain(|change| change.package() != of_crate || !is_macro(change));
     }
 
-    /// Says that a build of a crate can't be compared, and why.
-    pub fn add_unread_build(&mut self, build: &Build, cause: &str) {
-        let item =
-            Item::new(format!("{}::<{}>", build.name, build.label), Kind::Feature, build.label.clone());
-        let finding = (Verdict::Undecided, format!("can't be read: {cause}"));
-        self.add_findings(change(&item.path, Some(&item), Some(&item), false), vec![finding]);
-    }
-
     /// Marks the breaking changes at some paths, and returns the paths that have none.
     pub fn accept<'p>(&mut self, paths: &'p [String]) -> Vec<&'p str> {
         let mut unused = Vec::new();
         for path in paths {
-            let is_named = |change: &&mut Change| change.breaking && change.path == *path;
-            let all = self.added.iter_mut().chain(&mut self.removed).chain(&mut self.changed);
-            if all.filter(is_named).map(|change| change.accepted = true).count() == 0 {
+            let mut is_used = false;
+            for change in self.added.iter_mut().chain(&mut self.removed).chain(&mut self.changed) {
+                if change.breaking && change.path == *path {
+                    change.accepted = true;
+                    is_used = true;
+                }
+            }
+            if !is_used {
                 unused.push(path.as_str());
             }
         }
@@ -133,7 +100,7 @@ impl Difference {
         }
     }
 
-    /// Adds findings to the change of a path, or makes one of them.
+    /// Adds findings to the recorded change with the same path and kind. If there is none, `change` is recorded first.
     pub(crate) fn add_findings(&mut self, change: Change, findings: Vec<Finding>) {
         if findings.is_empty() {
             return;
@@ -143,6 +110,7 @@ impl Difference {
             self.changed.push(change);
             self.changed.len() - 1
         });
+
         for finding in findings {
             self.changed[position].add(finding);
         }
@@ -180,7 +148,7 @@ impl Change {
         self.reasons.push(reason);
     }
 
-    pub(super) fn set(&mut self, verdict: Verdict) {
+    pub(crate) fn set(&mut self, verdict: Verdict) {
         self.breaking = verdict != Verdict::Compatible;
         self.undecided = verdict == Verdict::Undecided;
     }
@@ -190,15 +158,16 @@ impl Change {
     }
 }
 
-/// The worst that a change of an item can be. Nobody may rely on what is hidden.
-pub(super) fn ceiling(old: &Item) -> Verdict {
+/// The worst verdict that a change to an item can get. Nobody may rely on a hidden item.
+pub(crate) fn ceiling(old: &Item) -> Verdict {
     if old.access == Access::Public { Verdict::Breaking } else { Verdict::Compatible }
 }
 
+/// Describes a change from `old` to `new`. It is only breaking if the old item was public.
 pub(crate) fn change(path: &str, old: Option<&Item>, new: Option<&Item>, breaking: bool) -> Change {
     let kind = new.or(old).map_or(Kind::Module, |item| item.kind);
-    let holder = split(path).0;
-    let module = if kind.is_member() { split(holder).0 } else { holder };
+    let parent = split(path).0;
+    let module = if kind.is_member() { split(parent).0 } else { parent };
     Change {
         path: path.to_owned(),
         module: if module.is_empty() { path } else { module }.to_owned(),
@@ -206,13 +175,18 @@ pub(crate) fn change(path: &str, old: Option<&Item>, new: Option<&Item>, breakin
         old: old.map(Item::to_string),
         new: new.map(Item::to_string),
         breaking: breaking && old.is_some_and(|item| item.access == Access::Public),
-        deprecated: old.zip(new).is_some_and(|(was, is)| was.deprecated.is_none() && is.deprecated.is_some()),
+        deprecated: old
+            .zip(new)
+            .is_some_and(|(old, new)| old.deprecated.is_none() && new.deprecated.is_some()),
         undecided: false,
         accepted: false,
         reasons: Vec::new(),
         build: None,
-        place: new
-            .or(old)
-            .and_then(|item| item.file.as_ref()?.rsplit('/').next().map(str::to_owned).zip(item.line)),
+        place: new.or(old).and_then(place),
     }
+}
+
+fn place(item: &Item) -> Option<(String, usize)> {
+    let file_name = item.file.as_ref()?.rsplit('/').next()?;
+    Some((file_name.to_owned(), item.line?))
 }

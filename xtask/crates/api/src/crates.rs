@@ -17,13 +17,13 @@ pub(crate) struct Crate {
     pub(crate) features: BTreeSet<String>,
     /// The folder from which its files are named.
     pub(crate) base: PathBuf,
-    /// The features that its source asked for when it was read, on or not.
+    /// The features that its source tests with `cfg`, whether they are on or not.
     pub(crate) asked: BTreeSet<String>,
-    /// The options of [`ONLY_WHILE_DEVELOPING`] that it asked for.
+    /// The options of [`ONLY_WHILE_DEVELOPING`] that its source tests.
     pub(crate) asked_options: Vec<&'static str>,
-    /// Those that are off.
+    /// The options of [`ONLY_WHILE_DEVELOPING`] that are off.
     pub(crate) without: &'static [&'static str],
-    /// The crates whose items it passed on.
+    /// The crates whose items it re-exports or aliases.
     pub(crate) passes_on: BTreeSet<String>,
     /// The last names of what its listing left out as `#[doc(hidden)]`.
     pub(crate) hidden_names: BTreeSet<String>,
@@ -33,10 +33,10 @@ pub(crate) struct Crate {
 pub(crate) const ONLY_WHILE_DEVELOPING: &[&str] = &["debug_assertions", "doc"];
 
 /// The crates of one build. As in Cargo, each also has the features that the others ask of it.
-pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &Settings) -> Vec<Crate> {
-    let mut crates: Vec<_> = chosen
+pub(crate) fn unified(libraries: Vec<(Package, Library)>, base: &Path, settings: &Settings) -> Vec<Crate> {
+    let mut crates: Vec<_> = libraries
         .into_iter()
-        .map(|(package, library)| Crate::chosen(package, library, base, settings))
+        .map(|(package, library)| Crate::with_settings(package, library, base, settings))
         .collect();
     loop {
         let mut asked = BTreeMap::<_, Vec<_>>::new();
@@ -47,10 +47,10 @@ pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &S
         }
 
         let mut has_grown = false;
-        for one in &mut crates {
-            let wanted = asked.get(one.package_name()).into_iter().flatten();
-            for feature in one.package.enabled(wanted.map(String::as_str)) {
-                has_grown |= one.features.insert(feature);
+        for krate in &mut crates {
+            let wanted = asked.get(krate.package_name()).into_iter().flatten();
+            for feature in krate.package.enabled(wanted.map(String::as_str)) {
+                has_grown |= krate.features.insert(feature);
             }
         }
         if !has_grown {
@@ -60,7 +60,7 @@ pub(crate) fn unified(chosen: Vec<(Package, Library)>, base: &Path, settings: &S
 }
 
 impl Crate {
-    /// One that is yet to be read.
+    /// Describes a crate that hasn't been read yet.
     pub(crate) fn new(package: Package, library: Library, features: BTreeSet<String>, base: &Path) -> Self {
         Self {
             package,
@@ -75,12 +75,15 @@ impl Crate {
         }
     }
 
-    fn chosen(package: Package, library: Library, base: &Path, settings: &Settings) -> Self {
+    fn with_settings(package: Package, library: Library, base: &Path, settings: &Settings) -> Self {
         let mut wanted = Vec::new();
         for feature in &settings.features {
-            let is_its = |(name, _): &(&str, &str)| package.name() == Some(name);
-            wanted.push(feature.split_once('/').filter(is_its).map_or(&**feature, |(_, feature)| feature));
+            match feature.split_once('/') {
+                Some((name, feature)) if package.name() == Some(name) => wanted.push(feature),
+                _ => wanted.push(feature.as_str()),
+            }
         }
+
         if settings.all_features {
             wanted.extend(package.features().into_keys());
         }
@@ -99,11 +102,16 @@ impl Crate {
         self.package.requirements(&self.features)
     }
 
-    /// The features that it would ask of the crates whose items it passes on, if it had these.
+    /// The features that it would request of the crates that it re-exports, if it had `features`.
     pub(crate) fn passed_features(&self, features: &BTreeSet<String>) -> BTreeMap<String, Vec<String>> {
-        let each =
-            self.package.requirements(features).into_iter().map(|one| (name_in_paths(&one), one.features));
-        each.filter(|(name, _)| self.passes_on.contains(name)).collect()
+        let mut passed = BTreeMap::new();
+        for requirement in self.package.requirements(features) {
+            let name = name_in_paths(&requirement);
+            if self.passes_on.contains(&name) {
+                passed.insert(name, requirement.features);
+            }
+        }
+        passed
     }
 
     /// The features that are meant for users. By custom the others are experiments, or the crate's own business.
@@ -148,10 +156,13 @@ pub(crate) fn name_in_paths(requirement: &Requirement) -> String {
     requirement.package.replace('-', "_")
 }
 
-/// The start that all its versions share, such as `1` or `0.3`, or else the requirement as it is written.
+/// The prefix that all versions of a requirement share, such as `1` or `0.3`. A range is returned as written.
 fn compatible_versions(requirement: &Requirement) -> Option<String> {
-    let in_folder = || Package::find(requirement.folder.as_ref()?, None).ok()?.stated_version();
-    let versions = requirement.versions.clone().filter(|versions| versions != "*").or_else(in_folder)?;
+    let versions = match &requirement.versions {
+        Some(versions) if versions != "*" => versions.clone(),
+        _ => Package::find(requirement.folder.as_ref()?, None).ok()?.stated_version()?,
+    };
+
     if versions.contains([',', '<', '>']) {
         return Some(versions);
     }

@@ -15,7 +15,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::Settings;
-use crate::read::spelled;
+use crate::settings::spelled;
 
 /// The expanded source, which is removed when this is dropped.
 pub(crate) struct Expansion(TempDir);
@@ -56,29 +56,7 @@ pub(crate) fn expand(
         copied.map_err(|error| failed(&error))?;
     }
 
-    let mut cargo = Command::new(program::cargo());
-    let spec = format!(
-        "path+file://{}#{name}",
-        folder.to_string_lossy().replace('%', "%25").replace('#', "%23").replace('?', "%3F")
-    );
-    cargo.args([
-        "rustc",
-        "--quiet",
-        "--lib",
-        "--profile=check",
-        "--package",
-        if cfg!(unix) { &spec } else { name },
-    ]);
-    cargo
-        .arg("--manifest-path")
-        .arg(&manifest_path)
-        .arg("--target-dir")
-        .arg(paths::user_cache().join("opsheet/expand"));
-    cargo.args(settings.target.iter().map(|triple| format!("--target={triple}")));
-    cargo.args(["--", "-Zunpretty=expanded", "--cap-lints=allow", "--cfg=doc"]);
-    cargo.args(settings.cfg.iter().map(|option| format!("--cfg={}", spelled(option))));
-    // From its own folder, it gets the project's toolchain and Cargo's settings.
-    cargo.current_dir(&folder).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
+    let mut cargo = command(&manifest_path, &folder, name, settings);
     let status = fs::File::create(expansion.file())
         .and_then(|file| cargo.stdout(file).status())
         .map_err(|error| failed(&error))?;
@@ -86,6 +64,26 @@ pub(crate) fn expand(
         return Err(failed(&"Cargo failed").help("without `--expand`, nothing needs to compile"));
     }
     Ok(expansion)
+}
+
+/// The Cargo command that prints the expansion of the package in `folder`.
+fn command(manifest_path: &Path, folder: &Path, name: &str, settings: &Settings) -> Command {
+    let escaped_folder = folder.to_string_lossy().replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+    let spec = format!("path+file://{escaped_folder}#{name}");
+    let package = if cfg!(unix) { &spec } else { name };
+
+    let mut cargo = Command::new(program::cargo());
+    cargo.args(["rustc", "--quiet", "--lib", "--profile=check", "--package", package]);
+    cargo.arg("--manifest-path").arg(manifest_path);
+    cargo.arg("--target-dir").arg(paths::user_cache().join("opsheet/expand"));
+    cargo.args(settings.target.iter().map(|triple| format!("--target={triple}")));
+    cargo.args(["--", "-Zunpretty=expanded", "--cap-lints=allow", "--cfg=doc"]);
+    cargo.args(settings.cfg.iter().map(|option| format!("--cfg={}", spelled(option))));
+
+    // In the package's folder, Cargo uses the project's toolchain and settings. `RUSTC_BOOTSTRAP` lets a stable
+    // compiler take `-Zunpretty`.
+    cargo.current_dir(folder).env("RUSTC_BOOTSTRAP", "1").stdin(Stdio::null());
+    cargo
 }
 
 /// The manifest of a package that depends on the one in `folder`, with the patches of its workspace's `root`.

@@ -21,7 +21,7 @@ pub(crate) const SYMBOL: &str = "symbol";
 pub(crate) const CALLS: &str = "calls";
 /// Of a crate: how a constant is computed that its types have by name.
 pub(crate) const CONSTANT: &str = "constant";
-/// Of a type: the parameters for which a longer lifetime can't stand in for a shorter one.
+/// Of a type: the parameters for which a longer lifetime can't replace a shorter one.
 pub(crate) const INVARIANT: &str = "invariant";
 /// Of a type: the parameters that a field's destructor may look at, and that must so outlive it.
 pub(crate) const DROPS: &str = "drops";
@@ -55,14 +55,14 @@ pub(crate) const WITH_ARGUMENTS: &str = "<..>";
 
 /// What separates the paths that such a type may have.
 pub(crate) const EITHER: &str = " or ";
-/// What stands before it, for an argument that lacks the trait.
+/// The prefix of such a type when one of its arguments lacks the trait.
 pub(crate) const INSIDE: &str = "inside ";
 
 /// The facts of one kind, by the name after it.
 pub(crate) fn named<'f>(facts: &'f Facts, kind: &str) -> BTreeMap<&'f str, &'f str> {
-    let each =
+    let pairs =
         facts.iter().filter_map(|(key, value)| Some((key.strip_prefix(kind)?.strip_prefix(' ')?, &**value)));
-    each.collect()
+    pairs.collect()
 }
 
 /// The parts of a value that is a list.
@@ -89,16 +89,16 @@ pub(crate) fn to_lines(facts: &Facts) -> Vec<String> {
         .collect()
 }
 
-/// Adds what such a line says.
+/// Adds the facts of one line of a text snapshot.
 pub(crate) fn add_line(facts: &mut Facts, line: &str) {
     let (keys, value) = line.split_once(": ").unwrap_or((line, ""));
     facts.extend(entries(keys).map(|key| (key.to_owned(), value.to_owned())));
 }
 
-/// Leaves only what a line gives back as it was.
+/// Normalises facts so that they read back unchanged from the lines of a text snapshot.
 pub(crate) fn make_printable(facts: &mut Facts) {
-    let each = std::mem::take(facts).into_iter().map(|(key, value)| {
+    let pairs = std::mem::take(facts).into_iter().map(|(key, value)| {
         (printable(&key).replace(": ", ":").replace(", ", ","), printable(&value).trim().to_owned())
     });
-    *facts = each.collect();
+    *facts = pairs.collect();
 }

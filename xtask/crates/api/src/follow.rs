@@ -6,35 +6,10 @@ use opsheet_base::{Diagnostic, Result};
 use opsheet_source::cargo::{Package, Requirement, Resolver};
 
 use crate::crates::{Crate, name_in_paths};
-use crate::index::{crate_of, passed_on};
+use crate::item::{crate_of, passed_on};
 use crate::read::read_crate;
 use crate::signature::{crates_in, paths_in};
-use crate::{Api, Item, Settings};
-
-/// Items of dependencies. They are looked up, but not compared under their own paths.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Outside {
-    pub(crate) items: Vec<Item>,
-    /// The crates that were read from a folder. What the API mentions of those is compared after all.
-    pub(crate) in_folders: BTreeSet<String>,
-    crates: Vec<Crate>,
-    tried: BTreeSet<String>,
-}
-
-impl Outside {
-    pub(crate) fn add(&mut self, dependency: Crate, items: impl IntoIterator<Item = Item>) {
-        self.tried.insert(dependency.library.name.clone());
-        self.items.extend(items);
-        self.crates.push(dependency);
-    }
-
-    /// Lets a crate be read again.
-    pub(crate) fn forget(&mut self, name: &str) {
-        self.tried.remove(name);
-        self.items.retain(|item| crate_of(&item.path) != name);
-        self.crates.retain(|one| one.library.name != name);
-    }
-}
+use crate::{Api, Settings};
 
 impl Api {
     /// The crates that it leads into, and whose source is in a folder. Those may change with no new version.
@@ -44,6 +19,7 @@ impl Api {
             passed.extend(crates_in(item));
             passed.extend(item.facts.values().flat_map(|value| paths_in(value)).map(crate_of));
         }
+
         let requirements = self.crates.iter().chain(&self.outside.crates).flat_map(Crate::requirements);
         let in_folders = requirements.filter(|requirement| requirement.folder.is_some());
         in_folders
@@ -52,7 +28,7 @@ impl Api {
             .collect()
     }
 
-    /// Reads those of some crates that it depends on, and returns whether any was new. One that can't be read is a warning.
+    /// Reads the named dependencies, and returns whether any was new. One that can't be read gives a warning.
     pub fn follow(&mut self, names: &BTreeSet<String>, warnings: &mut Vec<Diagnostic>) -> bool {
         let before = self.outside.crates.len();
         for name in names {
@@ -66,7 +42,7 @@ impl Api {
         self.outside.crates.len() > before
     }
 
-    /// A package that depends on a crate which is yet to be read.
+    /// Finds a package that depends on a crate, unless that crate has been read or tried already.
     fn user_of(&self, name: &str) -> Option<(Package, Requirement)> {
         if self.outside.tried.contains(name) || self.crates.iter().any(|known| known.library.name == name) {
             return None;

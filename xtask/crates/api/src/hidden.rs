@@ -22,11 +22,11 @@ impl Api {
             old.items.iter().map(|item| &*item.path).filter(|path| !listed.contains(path)).collect();
 
         let mut found = Vec::new();
-        for one in &self.crates {
-            if one.hidden_names.iter().any(|name| names.contains(&**name)) {
+        for krate in &self.crates {
+            if krate.hidden_names.iter().any(|name| names.contains(&**name)) {
                 let (items, _) =
-                    read_crate(&mut one.clone(), &Settings { show_all: true, ..self.settings.clone() })?;
-                // With its new members, which may break callers too.
+                    read_crate(&mut krate.clone(), &Settings { show_all: true, ..self.settings.clone() })?;
+                // New members of a missing type count too, since they may break callers.
                 let is_wanted = |item: &Item| {
                     missing.contains(&*item.path)
                         || item.kind.is_member() && missing.contains(split(&item.path).0)

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::item::split;
+use crate::item::{split, target};
 use crate::signature::{Node, Signature};
-use crate::{Api, Item, Kind};
+use crate::{Item, Kind};
 
-/// The most paths that are tried for one.
+/// The most paths that are tried for one name. Past it, the last re-export counts as the meaning.
 const MAX_STEPS: usize = 256;
 
 #[derive(Default)]
@@ -19,13 +19,14 @@ pub(crate) struct Index<'a> {
     children: FxHashMap<&'a str, Vec<&'a Item>>,
     /// The paths that re-export each path.
     reexports: FxHashMap<&'a str, Vec<&'a str>>,
+    /// The modules that each module re-exports with a glob.
     globs: FxHashMap<&'a str, Vec<&'a str>>,
 }
 
 impl<'a> Index<'a> {
-    pub(crate) fn new(api: &'a Api) -> Self {
+    pub(crate) fn new(items: impl Iterator<Item = &'a Item>) -> Self {
         let mut index = Self::default();
-        for item in api.items.iter().chain(&api.outside.items) {
+        for item in items {
             if item.kind.is_member() {
                 index.members.entry(split(&item.path).0).or_default().push(item);
                 continue;
@@ -80,78 +81,72 @@ impl<'a> Index<'a> {
         all.filter(move |item| item.kind.has_members() && split(&item.path).1 == name)
     }
 
-    /// What a path stands for. A re-export is followed as far as its target is listed, in whichever crate.
+    /// The items that a path refers to. A re-export is followed as far as its target is listed, in any crate.
     pub(crate) fn meanings(&self, path: &str) -> Vec<&'a Item> {
-        let each = |item: &&'a Item| {
+        let follow = |item: &&'a Item| {
             let found = if item.kind == Kind::Reexport { self.search(target(item)) } else { Vec::new() };
             if found.is_empty() { vec![*item] } else { found }
         };
         match self.at(path) {
             [] => self.search(path),
-            listed => listed.iter().flat_map(each).collect(),
+            listed => listed.iter().flat_map(follow).collect(),
         }
     }
 
     /// The definitions that a path leads to, or else the last re-export on the way.
     fn search(&self, path: &str) -> Vec<&'a Item> {
-        let (mut open, mut seen, mut last) = (vec![path.to_owned()], FxHashSet::default(), None);
-        while let Some(path) = open.pop().filter(|_| seen.len() < MAX_STEPS) {
+        let mut pending = vec![path.to_owned()];
+        let mut seen = FxHashSet::default();
+        let mut last_reexport = None;
+
+        while let Some(path) = pending.pop()
+            && seen.len() < MAX_STEPS
+        {
             if !seen.insert(path.clone()) {
                 continue;
             }
             match self.at(&path) {
-                [item] if item.kind == Kind::Reexport => open.push(target(last.insert(*item)).to_owned()),
-                [] => {
-                    for (at, _) in path.match_indices("::") {
-                        let (module, rest) = path.split_at(at);
-                        let renamed = self.at(module).iter().filter(|item| item.kind == Kind::Reexport);
-                        let globs = self.globs.get(module).into_iter().flatten().copied();
-                        open.extend(
-                            renamed
-                                .map(|item| target(item))
-                                .chain(globs)
-                                .map(|source| format!("{source}{rest}")),
-                        );
-                    }
+                [item] if item.kind == Kind::Reexport => {
+                    last_reexport = Some(*item);
+                    pending.push(target(item).to_owned());
                 }
+                [] => self.add_indirect_paths(&path, &mut pending),
                 items => return items.to_vec(),
             }
         }
-        last.into_iter().collect()
+        last_reexport.into_iter().collect()
+    }
+
+    /// Adds the paths that an unlisted one may mean, because a module on its way is a re-export or has globs.
+    fn add_indirect_paths(&self, path: &str, paths: &mut Vec<String>) {
+        for (at, _) in path.match_indices("::") {
+            let (module, rest) = path.split_at(at);
+            for item in self.at(module) {
+                if item.kind == Kind::Reexport {
+                    paths.push(format!("{}{rest}", target(item)));
+                }
+            }
+            for source in self.globs.get(module).into_iter().flatten() {
+                paths.push(format!("{source}{rest}"));
+            }
+        }
     }
 
     /// The type or trait that holds the members of the one at a path: itself, or what it is an alias of.
     pub(crate) fn home(&self, path: &str) -> Option<&'a Item> {
-        let of = |path: &str| self.meanings(path).into_iter().find(|item| item.kind.has_members());
+        let type_at = |path: &str| self.meanings(path).into_iter().find(|item| item.kind.has_members());
         let aliased = |item: &&'a Item| {
-            let signature = (item.kind == Kind::TypeAlias).then(|| Signature::parse(&item.signature))?;
-            of(signature.aliased().first().and_then(Node::word)?)
+            if item.kind != Kind::TypeAlias {
+                return None;
+            }
+            let signature = Signature::parse(&item.signature);
+            type_at(signature.aliased().first().and_then(Node::word)?)
         };
-        std::iter::successors(of(path), aliased).take(MAX_STEPS).last()
+        std::iter::successors(type_at(path), aliased).take(MAX_STEPS).last()
     }
 
     /// Every path of the item that is listed under this one.
     pub(crate) fn paths_of<'p>(&'p self, path: &'p str) -> impl Iterator<Item = &'p str> {
         self.reexports.get(path).into_iter().flatten().copied().chain([path])
     }
-}
-
-/// The path that a re-export names.
-pub(crate) fn target(item: &Item) -> &str {
-    item.signature.rsplit(' ').next().unwrap_or_default()
-}
-
-/// The crate that a re-export, a glob or an alias leads into.
-pub(crate) fn passed_on(item: &Item) -> Option<&str> {
-    let path = match item.kind {
-        Kind::Reexport | Kind::Glob => target(item),
-        Kind::TypeAlias => item.signature.rsplit_once(" = ")?.1,
-        _ => return None,
-    };
-    path.split([':', '<']).next()
-}
-
-/// The crate that a path starts with.
-pub(crate) fn crate_of(path: &str) -> &str {
-    path.split_once("::").map_or(path, |(name, _)| name)
 }

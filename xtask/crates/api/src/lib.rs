@@ -2,15 +2,20 @@
 //!
 //! This crate is internal to opsheet.
 
+mod api;
 mod builds;
+mod changes;
 mod crates;
 mod diff;
 mod expand;
 mod facts;
+mod follow;
 mod hidden;
 mod index;
 mod item;
+mod json;
 mod outside;
+mod prelude;
 pub mod python;
 mod read;
 mod rust;
@@ -20,10 +25,12 @@ mod snapshot;
 mod unnamed;
 mod workspace;
 
+pub use api::Api;
 pub use builds::{Build, Readings};
-pub use diff::{Bump, Change, Difference, Release, distinct, package_of, release_items};
+pub use changes::{Change, Difference, package_of};
+pub use diff::{Bump, Release, distinct, release_items};
 pub use facts::Facts;
-pub use item::{Access, Api, Deprecation, Gap, Item, Kind};
+pub use item::{Access, Deprecation, Gap, Item, Kind};
 pub use read::read;
 pub use settings::Settings;
 pub use snapshot::is_snapshot;

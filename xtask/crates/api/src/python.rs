@@ -35,7 +35,7 @@ pub enum Choice {
     Discovered(usize),
 }
 
-/// What importing a package gave.
+/// The result of importing a package.
 #[derive(Debug, Default)]
 pub struct Imported {
     /// Its version and file, as far as it has them.
@@ -54,7 +54,7 @@ pub enum Fault {
     Error(String),
 }
 
-/// `package.submodule`.
+/// Joins a package and a submodule, which may be empty, with a dot.
 pub fn dotted(package: &str, submodule: &str) -> String {
     if submodule.is_empty() { package.to_owned() } else { format!("{package}.{submodule}") }
 }

@@ -11,8 +11,9 @@ use opsheet_source::rust::{self, Build, Input};
 use xshell::cmd;
 
 use crate::crates::{Crate, ONLY_WHILE_DEVELOPING, unified};
-use crate::index::passed_on;
+use crate::item::passed_on;
 use crate::rust::{Request, list};
+use crate::settings::spelled;
 use crate::{Api, Gap, Item, Settings, expand, facts, python};
 
 /// Reads the API of the package or workspace in a folder. A package or feature that it lacks is passed over, for
@@ -28,15 +29,17 @@ pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     let mut api = Api { settings: Settings { target: Some(target), ..settings.clone() }, ..Api::default() };
     api.crates = unified(choose(folder, settings, &mut api)?, folder, settings);
 
-    for one in &mut api.crates {
-        one.package.check_inheritance()?;
-        let name = one.package_name();
-        for feature in one.package.features().into_keys() {
+    for krate in &mut api.crates {
+        krate.package.check_inheritance()?;
+        let name = krate.package_name();
+        for feature in krate.package.features().into_keys() {
             api.features.extend([feature.to_owned(), format!("{name}/{feature}")]);
         }
-        api.versions.extend(one.package.stated_version().map(|version| (one.library.name.clone(), version)));
+        if let Some(version) = krate.package.stated_version() {
+            api.versions.insert(krate.library.name.clone(), version);
+        }
 
-        let (items, gaps) = read_crate(one, settings)?;
+        let (items, gaps) = read_crate(krate, settings)?;
         api.items.extend(items);
         api.gaps.extend(gaps);
     }
@@ -44,20 +47,20 @@ pub fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     Ok(api)
 }
 
-/// The items of one crate, which learns what features its source asks for.
-pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<Item>, Vec<Gap>)> {
-    let Crate { package, library, features, base, .. } = &*one;
+/// Lists the items of one crate, and records in `krate` which options its source tests.
+pub(crate) fn read_crate(krate: &mut Crate, settings: &Settings) -> Result<(Vec<Item>, Vec<Gap>)> {
+    let Crate { package, library, features, base, .. } = &*krate;
     let mut options = target_options(settings.target.as_deref())?;
     // As for rustdoc, since the API is what its pages show.
     options.extend(settings.cfg.iter().map(|option| spelled(option)).chain(["doc".to_owned()]));
-    options.retain(|option| !one.without.contains(&&**option));
+    options.retain(|option| !krate.without.contains(&&**option));
     let mut cfg = options.clone();
     cfg.extend(features.iter().map(|feature| format!("feature=\"{feature}\"")));
     if library.is_proc_macro {
         cfg.insert("proc_macro".to_owned());
     }
 
-    let expansion = settings.expand.then(|| expand::expand(package, features, settings)).transpose()?;
+    let expansion = if settings.expand { Some(expand::expand(package, features, settings)?) } else { None };
     let input = Input {
         postpones_impls: false,
         siblings: Vec::new(),
@@ -66,6 +69,7 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
         exclude: Vec::new(),
         build: Some(Build { cfg: cfg.clone(), is_2015: library.is_2015, is_expansion: settings.expand }),
     };
+
     let request = Request {
         library: library.clone(),
         show_all: settings.show_all,
@@ -73,45 +77,47 @@ pub(crate) fn read_crate(one: &mut Crate, settings: &Settings) -> Result<(Vec<It
         hidden_names: RefCell::default(),
     };
     let (mut items, mut gaps, asked, hidden_names) = rust::read(input, move |tree| {
-        list(tree, &request)
-            .map(|(items, gaps)| (items, gaps, tree.asked_options().clone(), request.hidden_names.take()))
+        let (items, gaps) = list(tree, &request)?;
+        Ok((items, gaps, tree.asked_options().clone(), request.hidden_names.take()))
     })?;
 
     let unset =
         asked.difference(&cfg).filter_map(|option| option.split('=').next()).map(str::to_owned).collect();
     gaps.extend(set_by_script(base, library, &unset, &options));
-    let facts = one.facts(&items);
+    let facts = krate.facts(&items);
     if let Some(root) = items.iter_mut().find(|item| item.path == library.name) {
         root.facts.extend(facts);
     }
+
     for item in &mut items {
         facts::make_printable(&mut item.facts);
     }
     let features = asked.iter().filter_map(|option| option.strip_prefix("feature=\"")?.strip_suffix('"'));
-    one.asked = features.map(str::to_owned).collect();
-    one.hidden_names = hidden_names;
-    one.asked_options =
+    krate.asked = features.map(str::to_owned).collect();
+    krate.hidden_names = hidden_names;
+    krate.asked_options =
         ONLY_WHILE_DEVELOPING.iter().copied().filter(|option| asked.contains(*option)).collect();
-    one.passes_on = items.iter().filter_map(passed_on).map(str::to_owned).collect();
+    krate.passes_on = items.iter().filter_map(passed_on).map(str::to_owned).collect();
     Ok((items, gaps))
 }
 
 /// The packages that a folder gives. As in Cargo, a member's folder gives access to the others, if they are asked for.
 pub(crate) fn members(folder: &Path, with_others: bool) -> Result<Vec<Package>> {
-    let own = Package::find(folder, None)?;
-    if own.library().is_some() && !with_others {
-        return Ok(vec![own]);
+    let package = Package::find(folder, None)?;
+    if package.library().is_some() && !with_others {
+        return Ok(vec![package]);
     }
-    let members = match own.workspace()? {
+
+    let members = match package.workspace()? {
         Some(root) if with_others && files::real(&root.folder) != files::real(folder) => {
             Package::find(&root.folder, None)?.members()?
         }
         _ => Vec::new(),
     };
-    if members.iter().any(|member| member.name() == own.name()) { Ok(members) } else { own.members() }
+    if members.iter().any(|member| member.name() == package.name()) { Ok(members) } else { package.members() }
 }
 
-/// The libraries to read. `api` learns of the others.
+/// Chooses the libraries to read, and records the names of all packages in `api`.
 pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Result<Vec<(Package, Library)>> {
     let members = members(folder, settings.workspace || !settings.packages.is_empty())?;
     let mut found: Vec<_> =
@@ -120,6 +126,7 @@ pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Resul
         let error = Error::new("there is no Rust library here").in_file(folder);
         return Err(error.help("name the folder of a package that has src/lib.rs, or of its workspace"));
     }
+
     let name = |package: &Package| package.name().unwrap_or_default().to_owned();
     for (package, library) in &mut found {
         let from_package = name(package).replace('-', "_");
@@ -132,6 +139,7 @@ pub(crate) fn choose(folder: &Path, settings: &Settings, api: &mut Api) -> Resul
             library.name = from_package;
         }
     }
+
     api.packages = found.iter().map(|(package, _)| name(package)).collect();
     if !settings.packages.is_empty() {
         found.retain(|(package, _)| settings.packages.contains(&name(package)));
@@ -150,6 +158,7 @@ fn target_options(triple: Option<&str>) -> Result<BTreeSet<String>> {
     let Some(triple) = triple.filter(|&triple| triple != env!("HOST_TRIPLE")) else {
         return Ok(lines(include_str!(concat!(env!("OUT_DIR"), "/host.cfg"))));
     };
+
     let shell = program::shell()?;
     // In a project's folder, rustup would install the toolchain that it pins.
     shell.change_dir(env::temp_dir());
@@ -165,30 +174,24 @@ fn target_options(triple: Option<&str>) -> Result<BTreeSet<String>> {
     Ok(lines(&printed))
 }
 
-/// `name=value` as rustc takes it.
-pub(crate) fn spelled(option: &str) -> String {
-    match option.split_once('=') {
-        Some((name, value)) => format!("{}=\"{}\"", name.trim(), value.trim().trim_matches('"')),
-        None => option.trim().to_owned(),
-    }
-}
-
-/// The options that the source asks for and the build script speaks of. They were taken to be off.
+/// Reports the options that the source tests and the build script mentions. They were assumed to be off.
 fn set_by_script(
     folder: &Path,
     library: &Library,
     unset: &BTreeSet<String>,
     set: &BTreeSet<String>,
 ) -> Vec<Gap> {
-    const NEVER_ITS: [&str; 8] = ["docsrs", "doctest", "feature", "loom", "miri", "test", "unix", "windows"];
+    const NOT_SET_BY_SCRIPTS: [&str; 8] =
+        ["docsrs", "doctest", "feature", "loom", "miri", "test", "unix", "windows"];
     let Some(script) = &library.build_script else { return Vec::new() };
     let text = text::read_source(script).unwrap_or_default();
     let words: BTreeSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_given = |name: &str| {
         name.starts_with("target_") || set.iter().any(|option| option.split('=').next() == Some(name))
     };
+
     let names = unset.iter().filter(|name| {
-        words.contains(name.as_str()) && !NEVER_ITS.contains(&name.as_str()) && !is_given(name)
+        words.contains(name.as_str()) && !NOT_SET_BY_SCRIPTS.contains(&name.as_str()) && !is_given(name)
     });
     let file = paths::relative(script, folder);
     names

@@ -9,6 +9,7 @@ mod layout;
 mod linking;
 mod routes;
 mod rules;
+mod syntax;
 mod types;
 mod values;
 mod variance;
@@ -40,9 +41,9 @@ pub(crate) struct Request {
     pub(crate) hidden_names: RefCell<BTreeSet<String>>,
 }
 
-/// What a member takes from the item around it.
+/// How other crates see an item: its path, its access and its deprecation. Members inherit from it.
 #[derive(Clone)]
-struct Standing {
+struct Exposure {
     path: String,
     access: Access,
     deprecated: Option<Deprecation>,
@@ -54,7 +55,7 @@ struct Lister<'l, 'a> {
     exports: &'l Exports<'a>,
     homes: &'l Homes,
     /// The listed item that has each type's members.
-    owners: FxHashMap<TypeId, Standing>,
+    owners: FxHashMap<TypeId, Exposure>,
     /// The types without a path that were printed for the current item.
     printed: Vec<TypeId>,
     /// Those of them that a listed signature has, until they are listed themselves.
@@ -82,11 +83,15 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         types: Vec::new(),
         gaps: Gaps::default(),
     };
-    routes.iter().try_for_each(|route| lister.route(route))?;
+
+    for route in &routes {
+        lister.route(route)?;
+    }
     lister.impls()?;
     for call in lister.tree.unexpanded().collect::<Vec<_>>() {
         lister.gaps.call(call);
     }
+
     lister.add_auto_traits();
     lister.add_variance();
     for &(id, position) in &lister.types {
@@ -94,6 +99,8 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
             lister.items[position].facts.insert(COMPARES.to_owned(), String::new());
         }
     }
+
+    // The first item is the root module, which holds the crate's facts.
     let of_crate =
         lister.symbols().into_iter().chain(lister.computed_constants()).chain(lister.gaps.digests());
     lister.items[0].facts.extend(of_crate);
@@ -111,29 +118,31 @@ impl<'a> Lister<'_, 'a> {
         let (kind, target) = match &route.def {
             Def::Foreign(path) => {
                 let target = self.printer(ModuleId::ROOT).outside(path);
-                if route.standing.path.ends_with('*') {
+                if route.exposure.path.ends_with('*') {
                     (Kind::Glob, target + "::*")
                 } else {
                     (Kind::Reexport, target)
                 }
             }
             Def::Variant(id, index) => {
-                let owner = self.printer(self.tree[*id].module).own(*id);
+                let owner = self.printer(self.tree[*id].module).local_type(*id);
                 (Kind::VariantReexport, format!("variant {owner}::{}", self.tree[*id].variants[*index]))
             }
-            Def::Type(id) if self.homes.get(id).is_none_or(|home| home.path != route.standing.path) => {
-                (Kind::Reexport, self.printer(self.tree[*id].module).own(*id))
+            Def::Type(id) if self.homes.get(id).is_none_or(|home| home.path != route.exposure.path) => {
+                (Kind::Reexport, self.printer(self.tree[*id].module).local_type(*id))
             }
-            def => return self.declare(def, &route.standing),
+            def => return self.declare(def, &route.exposure),
         };
+
         let span = route.import.map(|item| match item {
             syn::Item::Use(item) => item.use_token.span,
             other => syn::spanned::Spanned::span(other),
         });
-        self.push(route.standing.clone(), kind, format!("pub use {target}"), span)
+        self.push(route.exposure.clone(), kind, format!("pub use {target}"), span)
     }
 
-    /// Lists the public types without a path that signatures have led to, and returns them.
+    /// Lists the public types without a path that signatures have led to, and returns them. A type that is itself
+    /// `#[doc(hidden)]` isn't listed.
     fn unnamed(&mut self) -> Result<Vec<TypeId>> {
         let mut listed = Vec::new();
         while let Some(id) = self.reached.pop() {
@@ -142,11 +151,9 @@ impl<'a> Lister<'_, 'a> {
             let attrs = opsheet_source::rust::attributes(definition.item);
             if definition.is_public && hiding(attrs) == Access::Public && !self.owners.contains_key(&id) {
                 self.printed.clear();
-                let path = self.printer(definition.module).own(id);
-                self.declare(
-                    &def,
-                    &Standing { path, access: Access::Public, deprecated: deprecation(attrs) },
-                )?;
+                let path = self.printer(definition.module).local_type(id);
+                let exposure = Exposure { path, access: Access::Public, deprecated: deprecation(attrs) };
+                self.declare(&def, &exposure)?;
                 listed.push(id);
             }
         }
@@ -158,40 +165,50 @@ impl<'a> Lister<'_, 'a> {
     }
 
     /// Lists an item, if its access is among those that are wanted.
-    fn push(&mut self, standing: Standing, kind: Kind, signature: String, span: Option<Span>) -> Result<()> {
-        if !self.request.wants(&standing) {
+    fn push(&mut self, exposure: Exposure, kind: Kind, signature: String, span: Option<Span>) -> Result<()> {
+        if !self.request.wants(&exposure) {
             return Ok(());
         }
-        let Standing { path, access, deprecated } = standing;
+        let Exposure { path, access, deprecated } = exposure;
         let place = span.map(|span| self.tree.place(span));
         if signature.len() > MAX_SIGNATURE_BYTES {
             let cause = format!(
                 "the signature of `{path}` is longer than the limit of {} KiB",
                 MAX_SIGNATURE_BYTES >> 10
             );
-            return Err(place.map_or_else(|| Error::new(&cause), |place| self.tree.error(place, &cause)));
+            return Err(match place {
+                Some(place) => self.tree.error(place, &cause),
+                None => Error::new(&cause),
+            });
         }
+
         if !self.printed.is_empty() {
             let names: Vec<_> = mentions(&signature).map(|path| split(path).1).collect();
             self.reached.extend(self.printed.iter().filter(|&&id| names.contains(&&*self.tree[id].name)));
         }
-        let place = place.filter(|_| !self.request.is_expansion);
-        let (file, line) = place.map(|place| (self.tree[place.file].name.clone(), place.line)).unzip();
-        self.items.push(Item { access, deprecated, file, line, ..Item::new(path, kind, signature) });
+
+        let mut item = Item { access, deprecated, ..Item::new(path, kind, signature) };
+        if !self.request.is_expansion
+            && let Some(place) = place
+        {
+            item.file = Some(self.tree[place.file].name.clone());
+            item.line = Some(place.line);
+        }
+        self.items.push(item);
         Ok(())
     }
 
     /// As [`push`](Self::push), with facts.
     fn push_with(
         &mut self,
-        standing: &Standing,
+        exposure: &Exposure,
         kind: Kind,
         signature: String,
         span: Span,
         facts: Facts,
     ) -> Result<()> {
         let position = self.items.len();
-        self.push(standing.clone(), kind, signature, Some(span))?;
+        self.push(exposure.clone(), kind, signature, Some(span))?;
         if let Some(item) = self.items.get_mut(position) {
             item.facts = facts;
         }
@@ -200,16 +217,16 @@ impl<'a> Lister<'_, 'a> {
 }
 
 impl Request {
-    fn wants(&self, standing: &Standing) -> bool {
-        if !self.show_all && standing.access == Access::Hidden {
-            self.hidden_names.borrow_mut().insert(split(&standing.path).1.to_owned());
+    fn wants(&self, exposure: &Exposure) -> bool {
+        if !self.show_all && exposure.access == Access::Hidden {
+            self.hidden_names.borrow_mut().insert(split(&exposure.path).1.to_owned());
         }
-        self.show_all || standing.access == Access::Public
+        self.show_all || exposure.access == Access::Public
     }
 }
 
-impl Standing {
-    /// That of something inside it. Only what has a visibility of its own gives one.
+impl Exposure {
+    /// The exposure of a member. `vis` is only given for members that have their own visibility.
     fn inner(&self, name: &str, attrs: &[syn::Attribute], vis: Option<&syn::Visibility>) -> Self {
         let is_public = matches!(vis, None | Some(syn::Visibility::Public(_)));
         Self {

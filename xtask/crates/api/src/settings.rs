@@ -33,10 +33,11 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// These, with what they leave open taken from `pinned`.
+    /// Fills in the settings that weren't given from `pinned`.
     #[must_use]
     pub fn or(self, pinned: &Self) -> Self {
-        let list = |own: Vec<String>, other: &[String]| if own.is_empty() { other.to_vec() } else { own };
+        let list =
+            |given: Vec<String>, other: &[String]| if given.is_empty() { other.to_vec() } else { given };
         let features = if self.has_default_features() { pinned } else { &self };
         Self {
             all_features: features.all_features,
@@ -53,7 +54,7 @@ impl Settings {
         }
     }
 
-    /// Whether they leave the choice of features open.
+    /// Whether no flag chooses the features.
     pub fn has_default_features(&self) -> bool {
         !self.all_features && !self.no_default_features && self.features.is_empty()
     }
@@ -70,4 +71,12 @@ pub(crate) fn is_within(path: &str, module: &str) -> bool {
         path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '.']))
     };
     starts(path) || path.split_once("::").or(path.split_once('.')).is_some_and(|(_, inside)| starts(inside))
+}
+
+/// `name=value` as rustc takes it.
+pub(crate) fn spelled(option: &str) -> String {
+    match option.split_once('=') {
+        Some((name, value)) => format!("{}=\"{}\"", name.trim(), value.trim().trim_matches('"')),
+        None => option.trim().to_owned(),
+    }
 }

@@ -1,7 +1,11 @@
 //! A signature's text as a tree of words and brackets, so that a snapshot needs no source to be compared.
 
-use crate::index::{crate_of, passed_on};
+use crate::item::{crate_of, passed_on};
 use crate::{Item, Kind};
+
+/// Ends the signature of a type that others can't see all of, and of a trait member that has a default.
+pub(crate) const MORE: &str = " { .. }";
+pub(crate) const NON_EXHAUSTIVE: &str = "#[non_exhaustive]";
 
 /// Brackets that nest deeper are read as words.
 const MAX_DEPTH: usize = 200;
@@ -10,14 +14,14 @@ const MAX_DEPTH: usize = 200;
 pub(crate) enum Node {
     /// A path, a lifetime, a literal or an operator.
     Word(String),
-    /// What stands in `()`, `[]`, `{}` or `<>`, with the opening bracket.
+    /// The contents of `()`, `[]`, `{}` or `<>`, with the opening bracket.
     Group(char, Vec<Node>),
 }
 
 /// A signature in its parts.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Signature {
-    /// What stands in each `#[...]`.
+    /// The contents of each `#[...]`.
     pub(crate) attributes: Vec<Vec<Node>>,
     /// The header of the `impl` around a member, if it is generic.
     pub(crate) context: Vec<Node>,
@@ -54,28 +58,31 @@ pub(crate) fn joined(parts: Vec<Vec<Node>>) -> Vec<Node> {
 
 /// How many words pass a test, at any depth.
 pub(crate) fn count(nodes: &[Node], is_wanted: &dyn Fn(&str) -> bool) -> usize {
-    let each = nodes.iter().map(|node| match node {
+    let counts = nodes.iter().map(|node| match node {
         Node::Word(word) => usize::from(is_wanted(word)),
         Node::Group(_, inside) => count(inside, is_wanted),
     });
-    each.sum()
+    counts.sum()
 }
 
 impl Signature {
     pub(crate) fn parse(text: &str) -> Self {
-        let (all, mut signature) = (parse(text), Self::default());
-        let mut rest = &all[..];
+        let nodes = parse(text);
+        let mut signature = Self::default();
+        let mut rest = &nodes[..];
         while let [hash, Node::Group('[', attribute), after @ ..] = rest
             && hash.is("#")
         {
             signature.attributes.push(attribute.clone());
             rest = after;
         }
+
         if let [header @ .., Node::Group('{', member)] = rest
             && header.first().is_some_and(|first| first.is("impl"))
             && !header.iter().take_while(|node| !node.is("where")).any(|node| node.is("for"))
         {
-            (signature.context, rest) = (header.to_vec(), member);
+            signature.context = header.to_vec();
+            rest = member;
         }
         Self { nodes: rest.to_vec(), ..signature }
     }
@@ -86,12 +93,16 @@ impl Signature {
             "const", "derive", "enum", "fn", "impl", "macro", "mod", "static", "struct", "trait", "type",
             "union", "use",
         ];
-        let head = &self.nodes
-            [..self.nodes.iter().position(|node| node.is(":") || node.is("=")).unwrap_or(self.nodes.len())];
+        let end = self.nodes.iter().position(|node| node.is(":") || node.is("=")).unwrap_or(self.nodes.len());
+        let head = &self.nodes[..end];
+
         // A field may have a keyword's name, but then nothing follows that.
         let head = &head[..head.len().saturating_sub(1)];
         let first = head.iter().position(|node| node.word().is_some_and(|word| KEYWORDS.contains(&word)))?;
-        Some(head.iter().position(|node| node.is("fn")).filter(|_| head[first].is("const")).unwrap_or(first))
+        if head[first].is("const") {
+            return head.iter().position(|node| node.is("fn")).or(Some(first));
+        }
+        Some(first)
     }
 
     /// The position of the parameters in `<>` that it declares.
@@ -119,9 +130,13 @@ impl Signature {
     /// What it declares, as a member of a type or trait or else in a module.
     pub(crate) fn kind(&self, is_member: bool) -> Option<Kind> {
         let Some(keyword) = self.keyword() else {
+            if !is_member {
+                return None;
+            }
             let is_field = self.nodes.iter().any(|node| node.is(":"));
-            return is_member.then_some(if is_field { Kind::Field } else { Kind::Variant });
+            return Some(if is_field { Kind::Field } else { Kind::Variant });
         };
+
         Some(match (self.nodes[keyword].word()?, is_member) {
             ("impl" | "derive", true) => Kind::Impl,
             ("fn", true) => Kind::Method,
@@ -186,6 +201,45 @@ pub(crate) fn paths_in(text: &str) -> impl Iterator<Item = &str> {
     words.map(|word| word.trim_end_matches(':')).filter(|word| word.contains("::"))
 }
 
+/// Whether other crates can't build, match or implement all of an item. For a trait member, whether it has a default.
+pub(crate) fn is_closed(item: &Item) -> bool {
+    item.signature.starts_with(NON_EXHAUSTIVE) || item.signature.ends_with(MORE)
+}
+
+/// Each bound of a parameter or a `where` clause, with its subject in front, as in `T: Copy`. `?Sized` is left out,
+/// since it demands nothing.
+pub(crate) fn demands(mut nodes: &[Node]) -> Vec<Vec<Node>> {
+    if let [first, rest @ ..] = nodes
+        && first.is("where")
+    {
+        nodes = rest;
+    }
+    if let [rest @ .., Node::Group('{', _)] = nodes {
+        nodes = rest;
+    }
+
+    let mut demands = Vec::new();
+    for predicate in list(nodes) {
+        let without_default = predicate.split(|node| node.is("=")).next().unwrap_or_default();
+        let Some(colon) = without_default.iter().position(|node| node.is(":")) else { continue };
+        let (subject, bounds) = without_default.split_at(colon + 1);
+        for bound in bounds.split(|node| node.is("+")) {
+            if bound.first().is_some_and(|first| !first.is("?")) {
+                demands.push([subject, bound].concat());
+            }
+        }
+    }
+    demands
+}
+
+/// A function's input without its name. A receiver stays whole.
+pub(crate) fn input_type(input: &[Node]) -> Vec<Node> {
+    match input {
+        [name, colon, ty @ ..] if colon.is(":") && !name.is("self") => ty.to_vec(),
+        _ => input.to_vec(),
+    }
+}
+
 /// The name that a generic parameter's declaration gives.
 pub(crate) fn declared(parameter: &[Node]) -> &str {
     parameter.iter().filter_map(Node::word).find(|word| *word != "const").unwrap_or_default()
@@ -196,19 +250,22 @@ pub(crate) fn default(parameter: &[Node]) -> Option<&[Node]> {
     parameter.splitn(2, |node| node.is("=")).nth(1)
 }
 
-/// What stands before `where`, and the rest.
+/// Splits a declaration before its `where`.
 pub(crate) fn split_where(nodes: &[Node]) -> (&[Node], &[Node]) {
     nodes.split_at(nodes.iter().position(|node| node.is("where")).unwrap_or(nodes.len()))
 }
 
 fn parse(text: &str) -> Vec<Node> {
-    let (mut open, mut nodes) = (Vec::<(char, Vec<Node>)>::new(), Vec::new());
+    // Each open bracket is kept with the nodes that precede it.
+    let mut open = Vec::<(char, Vec<Node>)>::new();
+    let mut nodes = Vec::new();
     let close = |open: &mut Vec<(char, Vec<Node>)>, nodes: &mut Vec<Node>| {
         if let Some((bracket, outer)) = open.pop() {
             let inside = std::mem::replace(nodes, outer);
             nodes.push(Node::Group(bracket, inside));
         }
     };
+
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {
         let (word, after) = rest.split_at(word_length(rest));
@@ -226,6 +283,7 @@ fn parse(text: &str) -> Vec<Node> {
         }
         rest = after.trim_start();
     }
+
     while !open.is_empty() {
         close(&mut open, &mut nodes);
     }
@@ -243,6 +301,7 @@ pub(crate) fn word_length(text: &str) -> usize {
         });
         return end.map_or(text.len(), |end| end + 2);
     }
+
     if text.starts_with("->") || text.starts_with("<<") && text[2..].starts_with(' ') {
         return 2;
     }
@@ -254,4 +313,24 @@ pub(crate) fn word_length(text: &str) -> usize {
             None => return (text.len() - rest.len()).max(text.chars().next().map_or(0, char::len_utf8)),
         }
     }
+}
+
+/// Whether a trait with this member can be a `dyn` type.
+pub(crate) fn allows_dyn(member: &Signature) -> bool {
+    let (declaration, clause) = split_where(&member.nodes);
+    let is_exempt = demands(clause)
+        .iter()
+        .any(|demand| matches!(&demand[..], [bounded, _, bound] if bounded.is("Self") && bound.is("Sized")));
+    if is_exempt || !member.context.is_empty() {
+        return true;
+    }
+
+    if member.kind(true) != Some(Kind::Method) {
+        return member.kind(true) == Some(Kind::AssociatedType) && member.generics().is_none();
+    }
+    let inputs = declaration.iter().find_map(|node| node.inside('(')).unwrap_or_default();
+    let receiver = list(inputs).next().filter(|first| first.iter().any(|node| node.is("self")));
+    let is_static = |word: &str| ["Self", "async", "impl"].contains(&word);
+    receiver.is_some_and(|receiver| count(declaration, &is_static) == count(receiver, &is_static))
+        && member.parameters().all(|parameter| declared(parameter).starts_with('\''))
 }

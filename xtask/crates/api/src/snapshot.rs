@@ -7,12 +7,13 @@ use std::path::Path;
 use opsheet_base::text::{self, printable};
 use opsheet_base::toml_file::{TomlFile, quoted, quoted_list};
 use opsheet_base::version::Header;
-use opsheet_base::{Error, Result, causes};
+use opsheet_base::{Error, Result};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::item::split;
+use crate::json::json_error;
 use crate::signature::{Signature, word_length};
 use crate::{Access, Api, Deprecation, Gap, Item, Kind, Settings, facts, python};
 
@@ -59,6 +60,7 @@ impl Api {
             Ok(Value::Object(settings)) => Vec::from_iter(settings),
             _ => Vec::new(),
         };
+
         settings.sort_by(|a, b| a.0.cmp(&b.0));
         for (key, value) in settings {
             let _ = match value {
@@ -70,6 +72,7 @@ impl Api {
                 _ => Ok(()),
             };
         }
+
         for cause in self.gaps.iter().map(|gap| &gap.cause).collect::<BTreeSet<_>>() {
             let _ = writeln!(text, "# May hide names: {}", printable(cause));
         }
@@ -87,7 +90,7 @@ impl Api {
         Written { version: self.format(), settings: &self.settings, items: &self.items, gaps: &self.gaps }
     }
 
-    /// What was read without facts mustn't be written as if it had none.
+    /// The format to write. An API from format 1 stays in it, since format 2 would claim that its items have no facts.
     fn format(&self) -> u32 {
         if self.lacks_facts { 1 } else { VERSION }
     }
@@ -107,7 +110,8 @@ impl Api {
     pub fn parse(path: &Path, text: &str) -> Result<Self> {
         let Stored { version, settings, items } =
             if text.trim_start().starts_with('{') { from_json(path, text) } else { from_text(path, text) }?;
-        let (packages, features) = (settings.packages.clone(), settings.features.clone());
+        let packages = settings.packages.clone();
+        let features = settings.features.clone();
         let mut api =
             Self { settings, items, packages, features, lacks_facts: version < 2, ..Self::default() };
         api.sort();
@@ -121,16 +125,13 @@ fn from_json(path: &Path, text: &str) -> Result<Stored> {
     serde_json::from_str(text).map_err(damaged)
 }
 
-pub(crate) fn json_error(path: &Path, error: &serde_json::Error) -> Error {
-    Error::new(causes::json(error)).at(path, error.line().max(1))
-}
-
 fn from_text(path: &Path, text: &str) -> Result<Stored> {
     let damaged = |cause: &str, line| Error::new(cause).at(path, line).help(REMEDY);
     let lines = || text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
     if !text.trim_start().starts_with(SNAPSHOT_START) {
         return Err(damaged("this isn't a snapshot of an API", 1));
     }
+
     if let Some((_, number)) = lines().find(|(line, _)| line.starts_with("<<<<<<< ")) {
         return Err(damaged("a merge conflict starts here", number));
     }
@@ -140,7 +141,9 @@ fn from_text(path: &Path, text: &str) -> Result<Stored> {
         let chosen = settings.map(|line| if line.starts_with("version") == is_version { line } else { "" });
         TomlFile::new(path, chosen.collect::<Vec<_>>().join("\n").trim_end().to_owned())
     };
-    match (lines().find(|(line, _)| *line == END), lines().last()) {
+
+    let end_line = lines().find(|(line, _)| *line == END);
+    match (end_line, lines().last()) {
         (Some((_, end)), Some((_, last))) if end < last => {
             return Err(damaged("more follows the snapshot's end", end));
         }
@@ -149,6 +152,7 @@ fn from_text(path: &Path, text: &str) -> Result<Stored> {
         }
         _ => {}
     }
+
     header(true).check_version(VERSION)?;
     let version = header(true).parse::<toml::Table>()?.get("version").and_then(toml::Value::as_integer);
     let settings: Settings = header(false).parse()?;
@@ -187,7 +191,7 @@ fn kinds(items: &[Item]) -> Vec<Option<Kind>> {
     parsed.iter().map(|(path, signature)| signature.kind(owners.contains(split(path).0))).collect()
 }
 
-/// Takes apart what an item displays as.
+/// Splits the displayed form of an item into its access, its deprecation and its signature.
 fn attributes(text: &str) -> (Access, Option<Deprecation>, &str) {
     let marked = [Access::Hidden, Access::Private]
         .into_iter()
@@ -196,8 +200,8 @@ fn attributes(text: &str) -> (Access, Option<Deprecation>, &str) {
     let Some(mut rest) = text.strip_prefix("#[deprecated") else { return (access, None, text) };
     let mut value = |key: &str| {
         let after = rest.trim_start_matches(['(', ',', ' ']).strip_prefix(key)?;
-        let literal;
-        (literal, rest) = after.split_at(word_length(after));
+        let (literal, remainder) = after.split_at(word_length(after));
+        rest = remainder;
         Some(syn::parse_str::<syn::LitStr>(literal).ok()?.value())
     };
     let deprecation = Deprecation { since: value("since = "), note: value("note = ") };

@@ -42,10 +42,10 @@ impl Api {
         Ok(members.iter().filter_map(Package::name).map(str::to_owned).collect())
     }
 
-    /// What paths call a package.
+    /// The name that a package has in paths.
     pub fn name_of(&self, package: &str) -> String {
-        let known = self.crates.iter().find(|one| one.package_name() == package);
-        known.map_or_else(|| package.replace('-', "_"), |one| one.library.name.clone())
+        let known = self.crates.iter().find(|krate| krate.package_name() == package);
+        known.map_or_else(|| package.replace('-', "_"), |krate| krate.library.name.clone())
     }
 
     /// Reads one more package, with its own settings.

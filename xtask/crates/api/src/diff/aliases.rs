@@ -6,11 +6,25 @@ use crate::Kind;
 use crate::index::Index;
 use crate::signature::{Node, Signature, count, declared, default, joined, list};
 
-/// The most aliases that are spelled out in one signature, and the most words that they may add.
-pub(super) const BUDGET: (usize, usize) = (200, 20_000);
+/// The most words that substitutions may add to one signature. Past it, parameters keep their names.
+pub(super) const MAX_WORDS: usize = 20_000;
+/// The most aliases that are spelled out in one signature. Further ones are compared by name.
+const MAX_ALIASES: usize = 200;
 
-/// Replaces each known alias with what it stands for.
-pub(super) fn spell_out(nodes: &mut Vec<Node>, index: &Index<'_>, budget: &mut (usize, usize)) {
+/// What is left of those bounds. Nested aliases can double a signature at each step.
+pub(super) struct Budget {
+    aliases: usize,
+    pub(super) words: usize,
+}
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self { aliases: MAX_ALIASES, words: MAX_WORDS }
+    }
+}
+
+/// Replaces each known alias with its definition.
+pub(super) fn spell_out(nodes: &mut Vec<Node>, index: &Index<'_>, budget: &mut Budget) {
     let mut at = 0;
     while at < nodes.len() {
         let alias = match &mut nodes[at] {
@@ -20,46 +34,60 @@ pub(super) fn spell_out(nodes: &mut Vec<Node>, index: &Index<'_>, budget: &mut (
             }
             Node::Word(path) => alias_at(path, index),
         };
-        let Some(alias) = alias.filter(|_| budget.0 > 0 && budget.1 > 0) else {
+
+        if let Some(alias) = alias
+            && budget.aliases > 0
+            && budget.words > 0
+        {
+            budget.aliases -= 1;
+            let arguments = nodes.get(at + 1).and_then(|node| node.inside('<'));
+            let spelled = instantiate(&alias, arguments.unwrap_or_default(), &mut budget.words);
+            // The position stays, since the definition may start with another alias.
+            nodes.splice(at..=at + usize::from(arguments.is_some()), spelled);
+        } else {
             at += 1;
-            continue;
-        };
-        let given = nodes.get(at + 1).and_then(|node| node.inside('<'));
-        let is_lifetime = |nodes: &&[Node]| declared(nodes).starts_with('\'');
-        let (lifetimes, others): (Vec<_>, Vec<_>) = list(given.unwrap_or_default()).partition(is_lifetime);
-        let (mut lifetimes, mut others, elided) =
-            (lifetimes.into_iter(), others.into_iter(), [Node::Word("'_".into())]);
-        let arguments = alias.parameters().map(|parameter| {
-            let default = default(parameter).unwrap_or(&elided);
-            (
-                declared(parameter),
-                if is_lifetime(&parameter) { lifetimes.next() } else { others.next() }.unwrap_or(default),
-            )
-        });
-        budget.0 -= 1;
-        let spelled = substituted(alias.aliased(), &arguments.collect(), &mut budget.1);
-        nodes.splice(at..=at + usize::from(given.is_some()), spelled);
+        }
     }
 }
 
+/// The definition of an alias, with these arguments for its parameters.
+fn instantiate(alias: &Signature, arguments: &[Node], budget: &mut usize) -> Vec<Node> {
+    let is_lifetime = |nodes: &[Node]| declared(nodes).starts_with('\'');
+    let mut lifetimes = list(arguments).filter(|argument| is_lifetime(argument));
+    let mut others = list(arguments).filter(|argument| !is_lifetime(argument));
+    let elided = [Node::Word("'_".into())];
+
+    let mut values = HashMap::new();
+    for parameter in alias.parameters() {
+        let given = if is_lifetime(parameter) { lifetimes.next() } else { others.next() };
+        values.insert(declared(parameter), given.or(default(parameter)).unwrap_or(&elided));
+    }
+    substituted(alias.aliased(), &values, budget)
+}
+
+/// Replaces the names of generic parameters with their arguments, while the budget of words lasts.
 pub(super) fn substituted(
     nodes: &[Node],
     arguments: &HashMap<&str, &[Node]>,
     budget: &mut usize,
 ) -> Vec<Node> {
-    let each = nodes.iter().flat_map(|node| match node {
-        Node::Group(bracket, inside) => vec![Node::Group(*bracket, substituted(inside, arguments, budget))],
-        Node::Word(word) => {
-            let given = arguments
-                .get(word.as_str())
-                .filter(|_| *budget > 0)
-                .copied()
-                .unwrap_or(std::slice::from_ref(node));
-            *budget = budget.saturating_sub(count(given, &|_| true));
-            given.to_vec()
+    let mut result = Vec::new();
+    for node in nodes {
+        match node {
+            Node::Group(bracket, inside) => {
+                result.push(Node::Group(*bracket, substituted(inside, arguments, budget)));
+            }
+            Node::Word(word) => {
+                let replacement = match arguments.get(word.as_str()) {
+                    Some(&argument) if *budget > 0 => argument,
+                    _ => std::slice::from_ref(node),
+                };
+                *budget = budget.saturating_sub(count(replacement, &|_| true));
+                result.extend_from_slice(replacement);
+            }
         }
-    });
-    each.collect()
+    }
+    result
 }
 
 /// The declaration of an alias, if it is listed or the standard library's.
@@ -78,23 +106,29 @@ fn alias_at(path: &str, index: &Index<'_>) -> Option<Signature> {
 
 /// Takes the last arguments from each listed type while they are its defaults. A default that only the other API has
 /// counts too, so that both spell the type alike.
-pub(super) fn drop_defaults(nodes: &mut Vec<Node>, indexes: [&Index<'_>; 2], budget: &mut (usize, usize)) {
+pub(super) fn drop_defaults(nodes: &mut Vec<Node>, indexes: [&Index<'_>; 2], budget: &mut Budget) {
     for at in (0..nodes.len()).rev() {
         let (before, [Node::Group(bracket, inside), ..]) = nodes.split_at_mut(at) else { continue };
         drop_defaults(inside, indexes, budget);
-        let Some(path) = before.last().and_then(Node::word).filter(|_| *bracket == '<') else { continue };
+        if *bracket != '<' {
+            continue;
+        }
+        let Some(path) = before.last().and_then(Node::word) else { continue };
+
         let mut arguments: Vec<_> = list(inside).map(<[Node]>::to_vec).collect();
         for index in indexes {
             let Some(item) = index.at(path).iter().find(|item| item.kind.has_members()) else { continue };
-            let (signature, given) = (Signature::parse(&item.signature), arguments.clone());
+            let signature = Signature::parse(&item.signature);
+            let given = arguments.clone();
             let is_type = |nodes: &[Node]| !declared(nodes).starts_with('\'');
             let positions =
                 (0..given.len()).filter(|&at| is_type(&given[at]) && default(&given[at]).is_none());
-            let pairs: Vec<_> = signature.parameters().filter(|one| is_type(one)).zip(positions).collect();
+            let pairs: Vec<_> =
+                signature.parameters().filter(|parameter| is_type(parameter)).zip(positions).collect();
             let names = pairs.iter().map(|&(parameter, at)| (declared(parameter), &given[at][..])).collect();
             for &(parameter, at) in pairs.iter().rev() {
                 let Some(default) = default(parameter) else { break };
-                let mut default = substituted(default, &names, &mut budget.1);
+                let mut default = substituted(default, &names, &mut budget.words);
                 spell_out(&mut default, index, budget);
                 if default != given[at] {
                     break;

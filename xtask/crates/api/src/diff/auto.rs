@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::additions::supertraits;
-use super::{Comparison, Finding, Verdict, is_everywhere};
+use super::Comparison;
+use super::traits::supertraits;
+use crate::changes::{Finding, Verdict};
 use crate::facts::{AUTO_TRAITS, EITHER, INSIDE, NEVER, WITH_ARGUMENTS};
-use crate::index::{Index, crate_of};
-use crate::item::split;
+use crate::index::Index;
+use crate::item::{crate_of, split};
+use crate::prelude::is_everywhere;
 use crate::signature::{Signature, declared};
 use crate::unnamed::mentions;
 use crate::{Item, Kind};
 
-/// The most types of other crates that are looked into for one trait.
+/// Types of other crates that are searched to decide one auto trait.
+///
+/// Limit on APIs: the change stays undecided.
 const MAX_STEPS: usize = 1000;
 
 /// What must hold for a type to have a trait.
@@ -26,38 +30,46 @@ struct Condition {
 
 impl Comparison<'_> {
     /// Traits that changed for the same reason share a finding.
-    pub(super) fn compare_auto_traits(&mut self, was: &Item, is: &Item) -> Vec<Finding> {
+    pub(super) fn compare_auto_traits(&mut self, old_type: &Item, new_type: &Item) -> Vec<Finding> {
         let mut traits = BTreeMap::<_, Vec<_>>::new();
         for name in AUTO_TRAITS {
-            if let Some(outcome) = self.outcome(was, is, name) {
+            if let Some(outcome) = self.outcome(old_type, new_type, name) {
                 traits.entry(outcome).or_default().push(format!("`{name}`"));
             }
         }
-        let each = traits
+
+        let findings = traits
             .into_iter()
             .rev()
             .map(|((verdict, start, end), names)| (verdict, format!("{start} {}{end}", names.join(", "))));
-        each.collect()
+        findings.collect()
     }
 
     /// The verdict, and the words before and after the trait's name.
-    fn outcome(&mut self, was: &Item, is: &Item, name: &str) -> Option<(Verdict, &'static str, String)> {
+    fn outcome(
+        &mut self,
+        old_type: &Item,
+        new_type: &Item,
+        name: &str,
+    ) -> Option<(Verdict, &'static str, String)> {
         // What is written alike counts only where both sides can look into it.
-        let [before, after] = [was, is].map(|item| written(item, name).collect::<BTreeSet<_>>());
+        let [before, after] = [old_type, new_type].map(|item| written(item, name).collect::<BTreeSet<_>>());
         let is_read = |index: &Index<'_>, subject: &str| {
             !index.at(crate_of(subject.trim_start_matches("dyn "))).is_empty()
         };
+
         let mut shared = &before & &after;
         shared.retain(|(subject, _)| !is_read(&self.old, subject) || !is_read(&self.new, subject));
-        let old = Condition::of(was, name, &self.old, &shared);
-        let new = Condition::of(is, name, &self.new, &shared);
+        let old = Condition::of(old_type, name, &self.old, &shared);
+        let new = Condition::of(new_type, name, &self.new, &shared);
 
         if old.is_never {
-            return (!new.is_never && new.unknown.is_empty())
-                .then(|| (Verdict::Compatible, "is now", String::new()));
+            let is_gained = !new.is_never && new.unknown.is_empty();
+            return if is_gained { Some((Verdict::Compatible, "is now", String::new())) } else { None };
         }
+
         // A parameter that is new has its default, which old callers get.
-        let known = parameters(was).len();
+        let known = parameters(old_type).len();
         let mut stricter =
             new.parameters.iter().filter(|(key, _)| key.0 < known && !old.parameters.contains_key(key));
         let old_unknown: Vec<_> = old.unknown.difference(&new.unknown).collect();
@@ -82,14 +94,9 @@ impl Comparison<'_> {
 
         let paths = subjects.flat_map(|(subject, _)| subject.split(' ')).filter(|word| word.contains("::"));
         self.found.leads.extend(paths.map(|path| crate_of(path).to_owned()));
-        Some((
-            Verdict::Undecided,
-            "may no longer be",
-            format!(
-                ", which depends on `{}`",
-                subject.trim_start_matches(INSIDE).trim_end_matches(WITH_ARGUMENTS)
-            ),
-        ))
+
+        let subject = subject.trim_start_matches(INSIDE).trim_end_matches(WITH_ARGUMENTS);
+        Some((Verdict::Undecided, "may no longer be", format!(", which depends on `{subject}`")))
     }
 }
 
@@ -98,19 +105,19 @@ impl Condition {
     fn of(item: &Item, name: &str, index: &Index<'_>, shared: &BTreeSet<(&str, &str)>) -> Self {
         let mut condition = Self { is_never: is_never(item, name), ..Self::default() };
         let parameters = parameters(item);
-        let mut open = Vec::new();
+        let mut pending = Vec::new();
         for term @ (subject, asked) in written(item, name) {
             if let Some(position) = parameters.iter().position(|parameter| parameter == subject) {
                 condition.parameters.insert((position, asked.to_owned()), subject.to_owned());
             } else if !shared.contains(&term) {
-                open.push((subject.to_owned(), asked.to_owned()));
+                pending.push((subject.to_owned(), asked.to_owned()));
             }
         }
 
         let mut seen = BTreeSet::new();
-        while let Some(term) = open.pop() {
+        while let Some(term) = pending.pop() {
             if seen.insert(term.clone())
-                && (seen.len() > MAX_STEPS || !condition.look_up(&term, index, &mut open))
+                && (seen.len() > MAX_STEPS || !condition.look_up(&term, index, &mut pending))
             {
                 condition.unknown.insert((without_crates_of_unnamed(&term.0), term.1));
             }
@@ -118,16 +125,17 @@ impl Condition {
         condition
     }
 
-    /// Returns whether the type is known. What it depends on in turn is added to `open`.
+    /// Returns whether the type is known. What it depends on in turn is added to `pending`.
     fn look_up(
         &mut self,
         (subject, asked): &(String, String),
         index: &Index<'_>,
-        open: &mut Vec<(String, String)>,
+        pending: &mut Vec<(String, String)>,
     ) -> bool {
         if let Some(path) = subject.strip_prefix("dyn ") {
-            return self.look_up_object(path, asked, index, open);
+            return self.look_up_object(path, asked, index, pending);
         }
+
         let path = subject.trim_end_matches(WITH_ARGUMENTS);
         let mut meanings = path.split(EITHER).flat_map(|path| index.meanings(path));
         let Some(item) = meanings.find(|item| item.kind.has_members()) else {
@@ -135,24 +143,24 @@ impl Condition {
         };
 
         let parameters = parameters(item);
-        let (of_arguments, others): (Vec<_>, Vec<_>) =
-            written(item, asked).partition(|(subject, _)| parameters.iter().any(|one| one == subject));
+        let (of_arguments, others): (Vec<_>, Vec<_>) = written(item, asked)
+            .partition(|(subject, _)| parameters.iter().any(|parameter| parameter == subject));
         // The arguments were asked for the same trait, and no other.
         if path != subject && of_arguments.iter().any(|(_, other)| other != asked) {
             return false;
         }
         self.is_never |= is_never(item, asked);
-        open.extend(others.into_iter().map(|(subject, asked)| (subject.to_owned(), asked.to_owned())));
+        pending.extend(others.into_iter().map(|(subject, asked)| (subject.to_owned(), asked.to_owned())));
         true
     }
 
-    /// The same for a `dyn` type, which has what any of its traits has above it.
+    /// Does the same for a `dyn` type, which has the auto traits among the supertraits of its traits.
     fn look_up_object(
         &mut self,
         traits: &str,
         asked: &str,
         index: &Index<'_>,
-        open: &mut Vec<(String, String)>,
+        pending: &mut Vec<(String, String)>,
     ) -> bool {
         let mut waiting: Vec<_> = traits.split(" + ").map(str::to_owned).collect();
         let mut seen = BTreeSet::new();
@@ -173,7 +181,7 @@ impl Condition {
         self.is_never |= unread.is_empty();
         let rest = Vec::from_iter(unread).join(" + ");
         if !rest.is_empty() && rest != traits {
-            open.push((format!("dyn {rest}"), asked.to_owned()));
+            pending.push((format!("dyn {rest}"), asked.to_owned()));
         }
         rest != traits
     }
@@ -188,16 +196,13 @@ fn is_never(item: &Item, name: &str) -> bool {
     item.facts.get(name).is_some_and(|value| value == NEVER)
 }
 
-/// Each subject of an item's condition for a trait, with the trait that is asked of it.
+/// The terms of an item's condition for an auto trait. Each is a subject with the trait that it must have.
 fn written<'i>(item: &'i Item, name: &'i str) -> impl Iterator<Item = (&'i str, &'i str)> {
-    let terms = item
-        .facts
-        .get(name)
-        .and_then(|value| value.strip_prefix("if "))
-        .into_iter()
-        .flat_map(|terms| terms.split(" and "));
-    terms.map(move |term| {
-        term.rsplit_once(": ").filter(|(_, asked)| AUTO_TRAITS.contains(asked)).unwrap_or((term, name))
+    let condition = item.facts.get(name).and_then(|value| value.strip_prefix("if "));
+    let terms = condition.into_iter().flat_map(|condition| condition.split(" and "));
+    terms.map(move |term| match term.rsplit_once(": ") {
+        Some((subject, asked)) if AUTO_TRAITS.contains(&asked) => (subject, asked),
+        _ => (term, name),
     })
 }
 

@@ -1,10 +1,10 @@
 //! What is known of trait bounds without a compiler: which a type meets, and which follow from another.
 
-use super::PRIMITIVES;
-use super::additions::supertraits;
 use super::looser::as_into;
+use super::traits::supertraits;
 use crate::index::Index;
 use crate::item::split;
+use crate::prelude::PRIMITIVES;
 use crate::signature::{Node, shown};
 
 /// The traits that every number, `bool` and `char` has, by their last names.
@@ -25,7 +25,7 @@ const STANDARD: [(&str, &str); 7] = [
     (DEFAULT_HASHER, "std::hash::BuildHasher, Clone, Default, Send, Sync"),
 ];
 
-/// What a `HashMap` or a `HashSet` has where it names none.
+/// The hasher of a `HashMap` or a `HashSet` that names none.
 pub(super) const DEFAULT_HASHER: &str = "std::hash::RandomState";
 
 /// Standard traits, each with those that every type with it has too.
@@ -58,7 +58,7 @@ pub(super) fn is_met(demand: &[Node], index: &Index<'_>) -> bool {
     let ty = shown(ty);
     let bound = shown(bound);
     let is_listed =
-        |(known, bounds): &(&str, &str)| *known == ty && bounds.split(", ").any(|one| one == bound);
+        |(known, bounds): &(&str, &str)| *known == ty && bounds.split(", ").any(|listed| listed == bound);
     let written = format!("impl {bound} for {ty}");
     let mut blocks = index.members(&ty).chain(index.members(&bound));
     STANDARD.iter().any(is_listed)
@@ -68,7 +68,7 @@ pub(super) fn is_met(demand: &[Node], index: &Index<'_>) -> bool {
         || blocks.any(|block| block.signature.split(" {").next() == Some(&written))
 }
 
-/// Whether it is like `u16: Into<u64>`.
+/// Whether the bound is a lossless conversion of numbers, like `u16: Into<u64>`.
 fn is_widening(ty: &str, bound: &str) -> Option<bool> {
     let target = bound.strip_prefix("Into<")?.strip_suffix('>')?;
     let bits = |name: &str| name.strip_prefix(['f', 'i', 'u'])?.parse::<u8>().ok();

@@ -1,132 +1,163 @@
 //! Which changes leave callers' code compiling. Whatever isn't known to is called breaking.
 
-use super::additions::is_sealed;
 use super::bounds::consequences;
 use super::looser;
 use super::names::Same;
 use super::normal::Normal;
+use super::traits::is_sealed;
 use crate::index::Index;
-use crate::signature::{Node, declared, default, list, split_where};
+use crate::signature::{NON_EXHAUSTIVE, Node, declared, default, demands, is_closed, split_where};
 use crate::{Item, Kind};
 
-/// How the signature ends of a type that others can't see all of, and of a trait's member that has a default.
-pub(super) const MORE: &str = " { .. }";
-const NON_EXHAUSTIVE: &str = "#[non_exhaustive]";
+/// Whether code that used the old item still compiles with the new one.
+pub(super) fn is_compatible(before: (&Item, &Normal), after: (&Item, &Normal), same: &Same<'_, '_>) -> bool {
+    let (old_item, old) = before;
+    let (new_item, new) = after;
+    if old_item.kind != new_item.kind {
+        return new_item.kind == Kind::Reexport
+            || new_item.kind == Kind::TypeAlias && alias_replaces(before, after, same.new);
+    }
+    if is_stricter(before, after, same.old) || !looser::keeps_attributes(old, new) {
+        return false;
+    }
 
-/// Whether others can't build, match or implement all of it. For a trait's member, whether it has a default.
-pub(super) fn is_closed(item: &Item) -> bool {
-    item.signature.starts_with(NON_EXHAUSTIVE) || item.signature.ends_with(MORE)
+    let (old_core, old_demands) = split_bounds(old, before);
+    let (new_core, new_demands) = split_bounds(new, before);
+    // Whoever implements a trait repeats its bounds, so those can't be loosened either.
+    let is_exact = old.is_in_trait || old_item.kind == Kind::Trait;
+
+    has_same_core(old_core, new_core, before, same)
+        && same.nodes(split_where(&old.context).0, split_where(&new.context).0)
+        && demands_no_more(&old_demands, &new_demands, is_exact, same)
+        && keeps_parameters(old, new, same)
 }
 
 /// Whether an alias can be used as the type that it replaces was.
-fn stands_in((was, old): (&Item, &Normal), (alias, new): (&Item, &Normal), index: &Index<'_>) -> bool {
-    // An alias can't stand for a constructor.
-    let has_constructor = was.kind == Kind::Struct && was.signature.ends_with([')', ';']);
-    let behind = index.home(&alias.path).filter(|home| home.kind != Kind::TypeAlias);
-    (Kind::Struct..=Kind::Union).contains(&was.kind)
-        && !has_constructor
-        && behind.is_some_and(|home| is_closed(was) || home.kind == was.kind && !is_closed(home))
-        && takes_same_arguments(old, new)
-        && old.own.iter().zip(&new.own).all(|(was, is)| default(was).is_none() || default(is).is_some())
-}
-
-fn takes_same_arguments(old: &Normal, new: &Normal) -> bool {
-    new.own.get(old.own.len()..).is_some_and(|more| more.iter().all(|parameter| default(parameter).is_some()))
-}
-
-pub(super) fn is_compatible(
-    (was, old): (&Item, &Normal),
-    (is, new): (&Item, &Normal),
-    same: &Same<'_, '_>,
+fn alias_replaces(
+    (old_item, old): (&Item, &Normal),
+    (alias, new): (&Item, &Normal),
+    index: &Index<'_>,
 ) -> bool {
-    if was.kind != is.kind {
-        return is.kind == Kind::Reexport
-            || is.kind == Kind::TypeAlias && stands_in((was, old), (is, new), same.new);
+    // An alias can't be called as a constructor.
+    let has_constructor = old_item.kind == Kind::Struct && old_item.signature.ends_with([')', ';']);
+    if has_constructor || !(Kind::Struct..=Kind::Union).contains(&old_item.kind) {
+        return false;
     }
-    let has = |normal: &Normal, word: &str| {
-        normal.nodes.iter().take_while(|node| !node.is("fn")).any(|node| node.is(word))
+    let Some(aliased) = index.home(&alias.path) else { return false };
+
+    let keeps_default =
+        |(old, new): (&Vec<Node>, &Vec<Node>)| default(old).is_none() || default(new).is_some();
+    aliased.kind != Kind::TypeAlias
+        && (is_closed(old_item) || aliased.kind == old_item.kind && !is_closed(aliased))
+        && takes_same_arguments(old, new)
+        && old.ordered.iter().zip(&new.ordered).all(keeps_default)
+}
+
+/// Whether a qualifier or a hidden part now rules out a use that was allowed.
+fn is_stricter(
+    (old_item, old): (&Item, &Normal),
+    (new_item, new): (&Item, &Normal),
+    old_index: &Index<'_>,
+) -> bool {
+    let has = |form: &Normal, word: &str| {
+        form.nodes.iter().take_while(|node| !node.is("fn")).any(|node| node.is(word))
     };
-    let is_function = matches!(was.kind, Kind::Function | Kind::Method);
-    let is_stricter = match was.kind {
-        _ if old.is_in_trait => has(old, "unsafe") != has(new, "unsafe") || is_closed(was) && !is_closed(is),
-        _ if is_function => {
+
+    if old.is_in_trait {
+        let has_lost_default = is_closed(old_item) && !is_closed(new_item);
+        return has(old, "unsafe") != has(new, "unsafe") || has_lost_default;
+    }
+
+    match old_item.kind {
+        Kind::Function | Kind::Method => {
             has(old, "const") && !has(new, "const") || has(new, "unsafe") && !has(old, "unsafe")
         }
-        Kind::Trait => is_closed(is) && !is_sealed(was, same.old),
-        _ => is_closed(is) && !is_closed(was),
-    };
-    let keeps_attributes = looser::keeps_attributes(old, new);
-    let [(mut old_core, old_demands), (mut new_core, new_demands)] = [old, new].map(|normal| {
-        let mut nodes = normal.nodes.clone();
-        nodes.retain(|node| !(is_function && (node.is("const") || node.is("unsafe"))));
-        let is_shape = |last: &mut Node| last.is(";") || last.inside('{').or(last.inside('(')).is_some();
-        let is_default = |last: &mut Node| last.inside('{').is_some();
-        if was.kind.has_members() && is_closed(was) || was.kind == Kind::Trait {
-            nodes.pop_if(is_shape);
-        } else if old.is_in_trait {
-            nodes.pop_if(is_default);
+        Kind::Trait => is_closed(new_item) && !is_sealed(old_item, old_index),
+        _ => is_closed(new_item) && !is_closed(old_item),
+    }
+}
+
+/// Splits either form into its core and its bounds. The core lacks what [`is_stricter`] judges.
+fn split_bounds(form: &Normal, (old_item, old): (&Item, &Normal)) -> (Vec<Node>, Vec<Vec<Node>>) {
+    let is_shape = |last: &mut Node| last.is(";") || last.inside('{').or(last.inside('(')).is_some();
+    let is_body = |last: &mut Node| last.inside('{').is_some();
+
+    let mut nodes = form.nodes.clone();
+    if matches!(old_item.kind, Kind::Function | Kind::Method) {
+        nodes.retain(|node| !node.is("const") && !node.is("unsafe"));
+    }
+    if old_item.kind.has_members() && is_closed(old_item) || old_item.kind == Kind::Trait {
+        nodes.pop_if(is_shape);
+    } else if old.is_in_trait {
+        nodes.pop_if(is_body);
+    }
+    let body = nodes.pop_if(|last| old_item.kind == Kind::Impl && is_body(last));
+
+    // A bound asks the same of callers wherever it is written.
+    let (core, clause) = split_where(&nodes);
+    let outer_clause = split_where(&form.context).1;
+    let parameters = form.ordered.iter().take(old.ordered.len()).chain(&form.unordered).map(Vec::as_slice);
+    let bounds = parameters.chain([clause, outer_clause]).flat_map(demands).collect();
+    (core.iter().cloned().chain(body).collect(), bounds)
+}
+
+/// Whether two cores are equal, apart from the parts that may change in one direction.
+fn has_same_core(
+    mut old_core: Vec<Node>,
+    mut new_core: Vec<Node>,
+    (old_item, old): (&Item, &Normal),
+    same: &Same<'_, '_>,
+) -> bool {
+    match old_item.kind {
+        Kind::Impl => looser::drop_unshared_types(&mut old_core, &mut new_core),
+        Kind::Variant if old_item.signature.starts_with(NON_EXHAUSTIVE) => {
+            looser::drop_new_fields(&old_core, &mut new_core);
         }
-        let body = nodes.pop_if(|last| was.kind == Kind::Impl && is_default(last));
-        let ((core, clause), (_, outer)) = (split_where(&nodes), split_where(&normal.context));
-        // A bound asks the same of callers wherever it is written.
-        let bounded = normal.own.iter().take(old.own.len()).chain(&normal.unordered).map(Vec::as_slice);
-        let all: Vec<_> = bounded.chain([clause, outer]).flat_map(demands).collect();
-        (core.iter().cloned().chain(body).collect::<Vec<_>>(), all)
-    });
-    if was.kind == Kind::Impl {
-        looser::drop_unshared_types(&mut old_core, &mut new_core);
+        Kind::Function | Kind::Method => {
+            if !looser::spell_futures(&mut old_core, &mut new_core, old.is_in_trait) {
+                return false;
+            }
+            if !old.is_in_trait && !looser::take_opaque_bounds(&mut old_core, &mut new_core, same) {
+                return false;
+            }
+        }
+        _ => {}
     }
-    if was.kind == Kind::Variant && was.signature.starts_with(NON_EXHAUSTIVE) {
-        looser::drop_new_fields(&old_core, &mut new_core);
-    }
-    if is_function && !looser::spell_futures(&mut old_core, &mut new_core, old.is_in_trait) {
+    same.nodes(&old_core, &new_core)
+}
+
+/// Whether each new bound follows from an old one. With `is_exact`, the bounds must be the same.
+fn demands_no_more(old: &[Vec<Node>], new: &[Vec<Node>], is_exact: bool, same: &Same<'_, '_>) -> bool {
+    if is_exact && old.len() != new.len() {
         return false;
     }
-    if is_function && !old.is_in_trait && !looser::take_opaque_bounds(&mut old_core, &mut new_core, same) {
-        return false;
-    }
-    // Whoever implements a trait repeats its bounds.
-    let is_exact = old.is_in_trait || was.kind == Kind::Trait;
-    let asks_no_more = (!is_exact || old_demands.len() == new_demands.len())
-        && new_demands.iter().all(|is| {
-            old_demands.iter().any(|was| {
-                same.nodes(was, is)
-                    || !is_exact && consequences(was, same.old).iter().any(|given| same.nodes(given, is))
-            })
-        });
-    let fits = |(was, is): (&Vec<Node>, &Vec<Node>)| {
-        let [was_sized, is_sized] = [was, is].map(|parameter| !parameter.iter().any(|node| node.is("?")));
-        declared(was) == declared(is)
-            && default(was).is_none_or(|was| default(is).is_some_and(|is| same.nodes(was, is)))
-            && (was_sized == is_sized || was_sized && !old.is_in_trait)
+    let implies = |old: &[Node], new: &[Node]| {
+        same.nodes(old, new)
+            || !is_exact && consequences(old, same.old).iter().any(|given| same.nodes(given, new))
     };
-    !is_stricter
-        && keeps_attributes
-        && same.nodes(&old_core, &new_core)
-        && same.nodes(split_where(&old.context).0, split_where(&new.context).0)
-        && asks_no_more
-        && takes_same_arguments(old, new)
-        && old.own.iter().zip(&new.own).all(fits)
+    new.iter().all(|new| old.iter().any(|old| implies(old, new)))
+}
+
+fn keeps_parameters(old: &Normal, new: &Normal, same: &Same<'_, '_>) -> bool {
+    let is_sized = |parameter: &[Node]| !parameter.iter().any(|node| node.is("?"));
+    let fits = |(before, after): (&Vec<Node>, &Vec<Node>)| {
+        let keeps_default = match (default(before), default(after)) {
+            (Some(old_default), Some(new_default)) => same.nodes(old_default, new_default),
+            (Some(_), None) => false,
+            (None, _) => true,
+        };
+        let keeps_sizes = is_sized(before) == is_sized(after) || is_sized(before) && !old.is_in_trait;
+        declared(before) == declared(after) && keeps_default && keeps_sizes
+    };
+
+    takes_same_arguments(old, new)
+        && old.ordered.iter().zip(&new.ordered).all(fits)
         && old.unordered.len() == new.unordered.len()
         && old.unordered.iter().zip(&new.unordered).all(fits)
 }
 
-/// Each bound of a parameter or a `where` clause, with what it bounds in front. `?Sized` asks for nothing.
-pub(super) fn demands(nodes: &[Node]) -> Vec<Vec<Node>> {
-    let nodes = if nodes.first().is_some_and(|first| first.is("where")) { &nodes[1..] } else { nodes };
-    let nodes = if nodes.last().is_some_and(|last| last.inside('{').is_some()) {
-        &nodes[..nodes.len() - 1]
-    } else {
-        nodes
-    };
-    let each = list(nodes).flat_map(|predicate| {
-        let predicate = predicate.split(|node| node.is("=")).next().unwrap_or_default();
-        let (bounded, bounds) = predicate
-            .split_at(predicate.iter().position(|node| node.is(":")).map_or(predicate.len(), |at| at + 1));
-        let bounds = bounds
-            .split(|node| node.is("+"))
-            .filter(|bound| bound.first().is_some_and(|first| !first.is("?")));
-        bounds.map(move |bound| [bounded, bound].concat())
-    });
-    each.collect()
+/// Whether no generic parameter is gone, and each new one has a default.
+fn takes_same_arguments(old: &Normal, new: &Normal) -> bool {
+    let Some(added) = new.ordered.get(old.ordered.len()..) else { return false };
+    added.iter().all(|parameter| default(parameter).is_some())
 }

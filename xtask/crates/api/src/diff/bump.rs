@@ -5,9 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Change, Difference};
-use crate::Api;
 use crate::crates::name_in_paths;
+use crate::{Api, Change, Difference};
 
 /// A step between two versions, by what it may change. Below 1.0 the first number that isn't 0 is the major one, as in Cargo.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,25 +22,25 @@ pub enum Bump {
 /// One crate or package that both APIs have, and that has changed.
 #[derive(Debug, Serialize)]
 pub struct Release {
-    /// Its name in paths.
+    /// The name of the crate or package, as it appears in paths.
     pub name: String,
-    /// What its changes need.
+    /// The kind of release that its changes need.
     pub needs: Bump,
-    /// Its version before, if that is known.
+    /// The old version, or null if it isn't known.
     pub old: Option<String>,
-    /// Its version after.
+    /// The new version, or null.
     pub new: Option<String>,
-    /// Whether the step between those is enough. Nothing if one isn't known.
+    /// Whether the version rose by enough, or null if a version isn't known.
     pub enough: Option<bool>,
 }
 
 impl Difference {
-    /// The least step that allows all of it.
+    /// The smallest kind of release that allows all of the changes.
     pub fn bump(&self) -> Bump {
         self.all().into_iter().map(Change::bump).max().unwrap_or(Bump::Patch)
     }
 
-    /// The same for each crate or package, beside its versions.
+    /// The release that each crate or package needs, with its versions.
     pub fn releases(&self, old: &Api, new: &Api) -> Vec<Release> {
         let mut needs = BTreeMap::<&str, Bump>::new();
         for change in self.all() {
@@ -55,20 +54,21 @@ impl Difference {
             let users = old
                 .crates
                 .iter()
-                .filter(|one| one.requirements().iter().any(|used| name_in_paths(used) == name));
-            let names = if is_outside { users.map(|one| &*one.library.name).collect() } else { vec![name] };
+                .filter(|krate| krate.requirements().iter().any(|used| name_in_paths(used) == name));
+            let names =
+                if is_outside { users.map(|krate| &*krate.library.name).collect() } else { vec![name] };
             for name in names {
                 let needed = needs.entry(name).or_insert(Bump::Patch);
                 *needed = change.bump().max(*needed);
             }
         }
 
-        let each = needs.into_iter().map(|(name, needs)| {
+        let releases = needs.into_iter().map(|(name, needs)| {
             let [old, new] = [old, new].map(|api| api.versions.get(name).cloned());
             let taken = old.as_ref().zip(new.as_ref()).and_then(|(old, new)| Bump::between(old, new));
             Release { name: name.to_owned(), needs, old, new, enough: taken.map(|taken| taken >= needs) }
         });
-        each.collect()
+        releases.collect()
     }
 }
 
@@ -79,22 +79,25 @@ impl Change {
 }
 
 impl Bump {
-    /// Nothing if either doesn't start with a number. A pre-release promises nothing to its successors.
+    /// The step from one version to another, unless either doesn't start with a number.
     fn between(old: &str, new: &str) -> Option<Self> {
         let (before, is_prerelease) = numbers(old)?;
         let (after, _) = numbers(new)?;
         if old == new || after < before {
             return Some(Self::None);
         }
-        let Some(changed) = (0..3).find(|&at| before[at] != after[at]).filter(|_| !is_prerelease) else {
-            return Some(if is_prerelease { Self::Major } else { Self::None });
-        };
+        // A pre-release promises nothing to its successors.
+        if is_prerelease {
+            return Some(Self::Major);
+        }
+
+        let Some(changed) = (0..3).find(|&at| before[at] != after[at]) else { return Some(Self::None) };
         let major = before.iter().position(|&number| number != 0).unwrap_or(2);
         Some([Self::Major, Self::Minor, Self::Patch][changed.saturating_sub(major)])
     }
 }
 
-/// The first three, and whether a mark such as `-rc.1` or `a1` follows them.
+/// The first three numbers of a version, and whether a pre-release mark such as `-rc.1` or `a1` follows them.
 fn numbers(version: &str) -> Option<([u64; 3], bool)> {
     let version = version.split('+').next()?;
     let (release, rest) =

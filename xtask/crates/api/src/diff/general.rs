@@ -1,32 +1,34 @@
 //! A function or an `impl` that has become more general, as the old one's users see it.
+//!
+//! As in the Cargo book, it doesn't count that a call of a newly generic function may need a type annotation.
 
 use std::collections::HashMap;
 
-use super::aliases::{BUDGET, spell_out, substituted};
+use super::aliases::{Budget, MAX_WORDS, spell_out, substituted};
 use super::bounds::{DEFAULT_HASHER, consequences, is_met};
-use super::breaking::demands;
 use super::implied::{Instance, unify};
 use crate::Item;
 use crate::facts::{INVARIANT, entries};
 use crate::index::Index;
-use crate::signature::{Node, Signature, count, declared, joined, list, split_where};
+use crate::signature::{Node, Signature, count, declared, demands, input_type, joined, list, split_where};
 
-/// The standard types through which a longer lifetime can stand in for a shorter one.
+/// The standard types through which a longer lifetime can replace a shorter one.
 const COVARIANT: [&str; 6] = ["Box", "Option", "Result", "Vec", "std::borrow::Cow", "std::slice::Iter"];
 
 /// A function's signature in the parts that are matched one by one.
 struct Function {
-    /// Up to its name.
+    /// Everything up to and including the name.
     head: Vec<Node>,
     parameters: Vec<Vec<Node>>,
-    /// Their types, or a whole receiver.
+    /// The types of the inputs. A receiver is kept whole.
     inputs: Vec<Vec<Node>>,
-    /// With its arrow.
+    /// The return type, with its arrow.
     output: Vec<Node>,
     clause: Vec<Node>,
 }
 
-/// A new function with the types of the old one for its new parameters, and with no longer a lifetime in its output.
+/// The new function as old callers see it: its new generic parameters have the old types, and the lifetimes in its
+/// output are no longer than they were.
 pub(super) fn as_called(new: &Item, old: &Item, index: &Index<'_>) -> Option<Instance> {
     let mut signature = Signature::parse(&new.signature);
     let mut function = Function::of(&signature)?;
@@ -40,6 +42,7 @@ pub(super) fn as_called(new: &Item, old: &Item, index: &Index<'_>) -> Option<Ins
     if before.parameters.iter().all(|parameter| is_lifetime(declared(parameter))) {
         demands.extend(function.take_parameters(&before, index)?);
     }
+
     // What it returns would capture the new parameters.
     let is_opaque = count(&function.output, &|word| word == "impl") > 0
         || function.head.iter().any(|node| node.is("async"));
@@ -75,10 +78,7 @@ impl Function {
         let name = signature.keyword().filter(|&at| signature.nodes[at].is("fn"))? + 1;
         let (declaration, clause) = split_where(&signature.nodes);
         let at = declaration.iter().position(|node| node.inside('(').is_some())?.max(name);
-        let inputs = list(declaration.get(at)?.inside('(')?).map(|input| match input {
-            [name, colon, ty @ ..] if colon.is(":") && !name.is("self") => ty.to_vec(),
-            _ => input.to_vec(),
-        });
+        let inputs = list(declaration.get(at)?.inside('(')?).map(input_type);
 
         Some(Self {
             head: declaration[..=name].to_vec(),
@@ -107,19 +107,22 @@ impl Function {
         asked
     }
 
-    /// The same for its generic parameters. Nothing if one doesn't follow from the inputs.
+    /// Does the same for the generic parameters. It fails if one of them can't be inferred from the inputs.
     fn take_parameters(&mut self, old: &Self, index: &Index<'_>) -> Option<Vec<Vec<Node>>> {
-        let taken: Vec<_> = self.parameters.extract_if(.., |one| !is_lifetime(declared(one))).collect();
+        let taken: Vec<_> =
+            self.parameters.extract_if(.., |parameter| !is_lifetime(declared(parameter))).collect();
         let names: Vec<_> = taken.iter().map(|parameter| declared(parameter)).collect();
         let mut values = HashMap::new();
         for (input, ty) in self.inputs.iter().zip(&old.inputs) {
             unify(input, ty, &names, &mut values);
         }
+
         // Two references could be coerced one by one.
         let is_coerced = |name: &str, ty: &[Node]| {
             ty[0].is("&")
                 && self.inputs.iter().map(|input| count(input, &|word| word == name)).sum::<usize>() > 1
         };
+
         let fits = |(name, ty): (&String, &Vec<Node>)| {
             !is_reborrowed(ty)
                 && !is_coerced(name, ty)
@@ -130,12 +133,16 @@ impl Function {
         }
 
         let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
-        let mut asked: Vec<_> =
-            taken.iter().filter(|one| !one[0].is("const")).flat_map(|one| demands(one)).collect();
+        let mut asked: Vec<_> = taken
+            .iter()
+            .filter(|parameter| !parameter[0].is("const"))
+            .flat_map(|parameter| demands(parameter))
+            .collect();
         if !names.is_empty() {
             asked.extend(demands(&std::mem::take(&mut self.clause)));
         }
-        let mut budget = BUDGET.1;
+
+        let mut budget = MAX_WORDS;
         for part in self.inputs.iter_mut().chain([&mut self.output]).chain(&mut asked) {
             *part = substituted(part, &values, &mut budget);
         }
@@ -145,7 +152,7 @@ impl Function {
 
 /// Replaces each `impl Trait` in a type with what an old type has in its place.
 fn take_opaque(new: &mut Vec<Node>, old: &[Node], index: &Index<'_>, asked: &mut Vec<Vec<Node>>) {
-    let shared = new.iter().zip(old).take_while(|(is, was)| is == was).count();
+    let shared = new.iter().zip(old).take_while(|(new_part, old_part)| new_part == old_part).count();
     let ty = &old[shared..];
     match (&mut new[shared..], ty) {
         ([opaque, bounds @ ..], [_, ..])
@@ -157,14 +164,14 @@ fn take_opaque(new: &mut Vec<Node>, old: &[Node], index: &Index<'_>, asked: &mut
             asked.extend(demands(&[ty, &[Node::Word(":".into())], bounds].concat()));
             new.splice(shared.., ty.iter().cloned());
         }
-        ([Node::Group('<', is), ..], [Node::Group('<', was), ..])
-            if list(is).count() == list(was).count() =>
+        ([Node::Group('<', new_part), ..], [Node::Group('<', old_part), ..])
+            if list(new_part).count() == list(old_part).count() =>
         {
-            let mut arguments: Vec<_> = list(is).map(<[Node]>::to_vec).collect();
-            for (argument, ty) in arguments.iter_mut().zip(list(was)) {
+            let mut arguments: Vec<_> = list(new_part).map(<[Node]>::to_vec).collect();
+            for (argument, ty) in arguments.iter_mut().zip(list(old_part)) {
                 take_opaque(argument, ty, index, asked);
             }
-            *is = joined(arguments);
+            *new_part = joined(arguments);
         }
         _ => {}
     }
@@ -175,7 +182,7 @@ fn is_unsized(ty: &[Node], index: &Index<'_>) -> bool {
     const STANDARD: [&str; 6] =
         ["dyn", "impl", "std::ffi::CStr", "std::ffi::OsStr", "std::path::Path", "str"];
     let mut ty = ty.to_vec();
-    spell_out(&mut ty, index, &mut { BUDGET });
+    spell_out(&mut ty, index, &mut Budget::new());
     match &ty[..] {
         [Node::Word(word), ..] => {
             STANDARD.contains(&word.as_str())
@@ -194,7 +201,9 @@ fn is_reborrowed(ty: &[Node]) -> bool {
 
 /// Whether a parameter among these has `?Sized`.
 fn may_be_unsized(parameters: &[Vec<Node>], name: &str) -> bool {
-    parameters.iter().any(|one| declared(one) == name && one.iter().any(|node| node.is("?")))
+    parameters
+        .iter()
+        .any(|parameter| declared(parameter) == name && parameter.iter().any(|node| node.is("?")))
 }
 
 fn is_lifetime(word: &str) -> bool {
@@ -226,15 +235,17 @@ fn shorten(nodes: &mut [Node], is_longer: &dyn Fn(&str) -> bool, index: &Index<'
 }
 
 fn is_covariant(path: &str, position: usize, index: &Index<'_>) -> bool {
-    let Some(item) = index.home(path).filter(|item| item.path == path) else {
-        return COVARIANT.contains(&path);
+    let item = match index.home(path) {
+        Some(item) if item.path == path => item,
+        _ => return COVARIANT.contains(&path),
     };
+
     let invariant = item.facts.get(INVARIANT).map_or("", String::as_str);
     let signature = Signature::parse(&item.signature);
     signature
         .parameters()
         .nth(position)
-        .is_some_and(|one| !entries(invariant).any(|name| name == declared(one)))
+        .is_some_and(|parameter| !entries(invariant).any(|name| name == declared(parameter)))
 }
 
 /// An `impl` in the parts that are matched one by one, with the standard library's defaults written out.
@@ -265,7 +276,7 @@ pub(super) fn generalises(new: &Item, old: &Item, index: &Index<'_>) -> bool {
     }
 
     let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
-    let instance = |nodes: &[Node]| substituted(nodes, &values, &mut { BUDGET.1 });
+    let instance = |nodes: &[Node]| substituted(nodes, &values, &mut { MAX_WORDS });
     let mut given = old.demands.clone();
     given.extend(old.demands.iter().flat_map(|demand| consequences(demand, index)));
     instance(&new.body) == old.body
@@ -286,12 +297,12 @@ impl Block {
         let ty = &ty[1..];
 
         let parameters: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
-        let bounded = parameters.iter().filter(|one| !one[0].is("const")).map(Vec::as_slice);
-        let each = bounded.chain([clause]).flat_map(demands).map(|demand| {
+        let bounded = parameters.iter().filter(|parameter| !parameter[0].is("const")).map(Vec::as_slice);
+        let explicit = bounded.chain([clause]).flat_map(demands).map(|demand| {
             let colon = demand.iter().position(|node| node.is(":")).unwrap_or_default();
             [&demand[..=colon], &with_operand(&demand[colon + 1..], &demand[..colon])].concat()
         });
-        let demands = each.collect();
+        let demands = explicit.collect();
         Some(Self { of_trait: with_operand(of_trait, ty), ty: ty.to_vec(), demands, parameters, body })
     }
 }

@@ -1,12 +1,10 @@
-//! The signatures that one implies, where they are what old callers used.
+//! The signature of a member as old callers see it: with defaults for new parameters, or through an alias.
 
 use std::collections::HashMap;
 
-use super::aliases::{BUDGET, spell_out, substituted};
-use super::breaking::demands;
+use super::aliases::{Budget, MAX_WORDS, spell_out, substituted};
 use crate::index::Index;
-
-use crate::signature::{Node, Signature, count, declared, default, joined, list, split_where};
+use crate::signature::{Node, Signature, count, declared, default, demands, joined, list, split_where};
 use crate::{Item, Kind};
 
 /// A member for some arguments of its type.
@@ -18,10 +16,15 @@ pub(super) struct Instance {
 
 /// A member as it is where its owner's parameters, from the position `known` on, have their defaults.
 pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option<Instance> {
-    let (mut signature, declaration) =
-        (Signature::parse(&member.signature), Signature::parse(&owner.signature));
-    let (parameters, mut budget) = (declaration.parameters().collect::<Vec<_>>(), BUDGET.1);
-    let added = parameters.get(known..).filter(|added| !added.is_empty())?;
+    let mut signature = Signature::parse(&member.signature);
+    let declaration = Signature::parse(&owner.signature);
+    let parameters: Vec<_> = declaration.parameters().collect();
+    if parameters.len() <= known {
+        return None;
+    }
+
+    let added = &parameters[known..];
+    let mut budget = MAX_WORDS;
     let header = if member.kind == Kind::Impl { &mut signature.nodes } else { &mut signature.context };
     let mut values = HashMap::new();
     let mut bounds = Vec::new();
@@ -31,23 +34,29 @@ pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option
         }
     } else {
         let given: Vec<_> = list(arguments(header.get(2..)?, &owner.path)?).collect();
-        let names = parameters.iter().map(|one| declared(one)).zip(given.iter().copied()).collect();
-        let mut own: Vec<_> = list(header[1].inside('<')?).map(<[Node]>::to_vec).collect();
+        let names =
+            parameters.iter().map(|declaration| declared(declaration)).zip(given.iter().copied()).collect();
+        let mut impl_parameters: Vec<_> = list(header[1].inside('<')?).map(<[Node]>::to_vec).collect();
         for (parameter, argument) in added.iter().zip(given.get(known..)?) {
             let [Node::Word(name)] = argument else { return None };
-            bounds.extend(demands(&own.remove(own.iter().position(|one| declared(one) == name)?)));
+            let position = impl_parameters.iter().position(|declaration| declared(declaration) == name)?;
+            bounds.extend(demands(&impl_parameters.remove(position)));
             values.insert(name.clone(), substituted(default(parameter)?, &names, &mut budget));
         }
-        header[1] = Node::Group('<', joined(own));
+        header[1] = Node::Group('<', joined(impl_parameters));
     }
+
     // In `S::new()` a default isn't applied, so the parameter must follow from an input.
     if member.kind == Kind::Method && owner.kind != Kind::Trait {
         let inputs =
             signature.nodes.iter().skip_while(|node| !node.is("fn")).find_map(|node| node.inside('('))?;
         let follows =
             |name: &String| count(inputs, &|word| word == name || word == "self" || word == "Self") > 0;
-        values.keys().all(follows).then_some(())?;
+        if !values.keys().all(follows) {
+            return None;
+        }
     }
+
     let values = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
     for part in [&mut signature.context, &mut signature.nodes] {
         *part = substituted(part, &values, &mut budget);
@@ -56,9 +65,9 @@ pub(super) fn with_defaults(member: &Item, owner: &Item, known: usize) -> Option
     Some(Instance { signature, demands })
 }
 
-/// A member of `home` as it is for an alias of that. Nothing if its `impl` is for other arguments.
+/// A member of `home` as it is seen through an alias, unless its `impl` is for other arguments.
 pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &Index<'_>) -> Option<Instance> {
-    let mut budget = BUDGET;
+    let mut budget = Budget::new();
     let [mut signature, of_home, of_alias] =
         [member, home, alias].map(|item| Signature::parse(&item.signature));
     let mut aliased = of_alias.aliased().to_vec();
@@ -74,23 +83,28 @@ pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &In
     let mut values = HashMap::new();
     match header.get(1..).and_then(|rest| arguments(rest, &home.path)) {
         Some(patterns) => {
-            let names: Vec<_> = declarations.iter().map(|one| declared(one)).collect();
-            list(patterns)
-                .zip(&given)
-                .all(|(pattern, ty)| unify(pattern, ty, &names, &mut values))
-                .then_some(())?;
+            let names: Vec<_> = declarations.iter().map(|declaration| declared(declaration)).collect();
+            for (pattern, ty) in list(patterns).zip(&given) {
+                if !unify(pattern, ty, &names, &mut values) {
+                    return None;
+                }
+            }
         }
         None => values.extend(
-            of_home.parameters().map(|one| declared(one).to_owned()).zip(given.iter().map(|ty| ty.to_vec())),
+            of_home
+                .parameters()
+                .map(|declaration| declared(declaration).to_owned())
+                .zip(given.iter().map(|ty| ty.to_vec())),
         ),
     }
 
     let values: HashMap<_, _> = values.iter().map(|(name, value)| (name.as_str(), &value[..])).collect();
-    let stays_generic =
-        |value: &[Node]| of_alias.parameters().any(|one| value == [Node::Word(declared(one).into())]);
+    let stays_generic = |value: &[Node]| {
+        of_alias.parameters().any(|declaration| value == [Node::Word(declared(declaration).into())])
+    };
     let (kept, fixed): (Vec<_>, Vec<_>) = declarations
         .iter()
-        .partition(|one| values.get(declared(one)).is_none_or(|value| stays_generic(value)));
+        .partition(|declaration| values.get(declared(declaration)).is_none_or(|value| stays_generic(value)));
     let header = if member.kind == Kind::Impl { &mut signature.nodes } else { &mut signature.context };
     if !kept.is_empty() {
         header[1] = Node::Group('<', joined(kept.into_iter().cloned().collect()));
@@ -101,13 +115,14 @@ pub(super) fn through_alias(member: &Item, home: &Item, alias: &Item, index: &In
     }
 
     for part in [&mut signature.context, &mut signature.nodes] {
-        *part = substituted(part, &values, &mut budget.1);
+        *part = substituted(part, &values, &mut budget.words);
     }
-    let bounds = fixed.into_iter().filter(|one| !one[0].is("const")).flat_map(|one| demands(one));
-    Some(Instance {
-        signature,
-        demands: bounds.map(|bound| substituted(&bound, &values, &mut budget.1)).collect(),
-    })
+    let bounds = fixed
+        .into_iter()
+        .filter(|declaration| !declaration[0].is("const"))
+        .flat_map(|declaration| demands(declaration));
+    let demands = bounds.map(|bound| substituted(&bound, &values, &mut budget.words)).collect();
+    Some(Instance { signature, demands })
 }
 
 /// Whether a type fits a pattern, whose parameters `names` get their `values` from it.
@@ -144,13 +159,19 @@ pub(super) fn unify(
     }
 }
 
-/// The arguments that a type first has, at any depth.
+/// The arguments of the first use of a type, at any depth.
 fn arguments<'n>(nodes: &'n [Node], path: &str) -> Option<&'n [Node]> {
-    let here = nodes.windows(2).find_map(|pair| pair[1].inside('<').filter(|_| pair[0].is(path)));
-    here.or_else(|| {
-        nodes
-            .iter()
-            .find_map(|node| if let Node::Group(_, inside) = node { arguments(inside, path) } else { None })
+    for pair in nodes.windows(2) {
+        if let [name, Node::Group('<', inside)] = pair
+            && name.is(path)
+        {
+            return Some(inside);
+        }
+    }
+
+    nodes.iter().find_map(|node| match node {
+        Node::Group(_, inside) => arguments(inside, path),
+        Node::Word(_) => None,
     })
 }
 
@@ -161,7 +182,11 @@ pub(super) fn converse(block: &Item) -> Option<(String, Signature)> {
     let [Node::Word(name), Node::Group('<', target), _, rest @ ..] = signature.nodes.get(start..)? else {
         return None;
     };
-    let name = ["Into", "TryInto"].contains(&name.as_str()).then(|| name.replace("Into", "From"))?;
+    if name != "Into" && name != "TryInto" {
+        return None;
+    }
+
+    let name = name.replace("Into", "From");
     let end = rest.iter().position(|node| node.is("where") || node.inside('{').is_some());
     let (source, rest) = rest.split_at(end.unwrap_or(rest.len()));
     let of_trait = [Node::Word(name.clone()), Node::Group('<', source.to_vec()), Node::Word("for".into())];

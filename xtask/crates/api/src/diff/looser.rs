@@ -8,23 +8,24 @@ const FUTURE: &str = "std::future::Future";
 
 /// Whether the new attributes promise what the old did, and ask no more.
 pub(super) fn keeps_attributes(old: &Normal, new: &Normal) -> bool {
-    let is_kept = |one: &Vec<Node>| match &one[..] {
+    let is_kept = |attribute: &Vec<Node>| match &attribute[..] {
         [name, ..] if name.is("non_exhaustive") || name.is("target_feature") => true,
-        [name, Node::Group(_, was)] if name.is("order") => new.attributes.iter().any(|other| {
-            matches!(&other[..], [name, Node::Group(_, is)] if name.is("order")
-                && was.len() <= is.len()
-                && was.iter().zip(is).all(|(was, is)| was == is || was.is("_")))
+        [name, Node::Group(_, before)] if name.is("order") => new.attributes.iter().any(|other| {
+            matches!(&other[..], [name, Node::Group(_, after)] if name.is("order")
+                && before.len() <= after.len()
+                && before.iter().zip(after).all(|(before, after)| before == after || before.is("_")))
         }),
-        _ => new.attributes.contains(one),
+        _ => new.attributes.contains(attribute),
     };
-    let asks_more = |one: &Vec<Node>| match one.first().and_then(Node::word) {
+
+    let asks_more = |attribute: &Vec<Node>| match attribute.first().and_then(Node::word) {
         // A packed field can't be borrowed, and an aligned type can't be in a packed one.
-        Some("repr") => count(one, &|word| word == "packed" || word == "align") > 0,
+        Some("repr") => count(attribute, &|word| word == "packed" || word == "align") > 0,
         Some("target_feature") => true,
         _ => false,
     };
     old.attributes.iter().all(is_kept)
-        && !new.attributes.iter().any(|one| !old.attributes.contains(one) && asks_more(one))
+        && !new.attributes.iter().any(|attribute| !old.attributes.contains(attribute) && asks_more(attribute))
 }
 
 /// Takes from two `impl` blocks the associated types that only one has. Those came or went with the trait's.
@@ -35,8 +36,9 @@ pub(super) fn drop_unshared_types(old: &mut Vec<Node>, new: &mut Vec<Node>) {
             _ => Vec::new(),
         });
     for (block, types, others) in [(old, &before, &after), (new, &after, &before)] {
-        let is_shared =
-            |one: &&[Node]| others.split(|node| node.is(";")).any(|other| other.get(1) == one.get(1));
+        let is_shared = |definition: &&[Node]| {
+            others.split(|node| node.is(";")).any(|other| other.get(1) == definition.get(1))
+        };
         block.extend(types.split(|node| node.is(";")).filter(is_shared).flatten().cloned());
     }
 }
@@ -51,6 +53,7 @@ pub(super) fn as_into(bound: &[Node]) -> Vec<Node> {
             [joint.clone(), Node::Word(name.replace("From", "Into")), Node::Group('<', target.to_vec())];
         return [&source[..], &rest].concat();
     }
+
     match bound {
         [Node::Group('<', qualified), rest @ ..] => [&[Node::Group('<', as_into(qualified))], rest].concat(),
         _ => bound.to_vec(),
@@ -64,8 +67,9 @@ pub(super) fn drop_new_fields(old: &[Node], new: &mut Vec<Node>) {
         new.remove(1);
         return;
     };
+
     let kept = list(fields).enumerate().filter(|(at, field)| match bracket {
-        '{' => list(known).any(|was| was[0] == field[0]),
+        '{' => list(known).any(|old_field| old_field[0] == field[0]),
         _ => *at < list(known).count(),
     });
     *fields = joined(kept.map(|(_, field)| field.to_vec()).collect());
@@ -78,6 +82,7 @@ pub(super) fn spell_futures(old: &mut Vec<Node>, new: &mut Vec<Node>, is_in_trai
     if was_async == is_async {
         return true;
     }
+
     let (sugared, written) = if was_async { (old, new) } else { (new, old) };
     let is_lifetime = |word: &str| word == "&" || word.starts_with(['\'', '#']);
     let borrows = sugared
@@ -96,8 +101,11 @@ pub(super) fn spell_futures(old: &mut Vec<Node>, new: &mut Vec<Node>, is_in_trai
 
     sugared.retain(|node| !node.is("async"));
     let arrow = sugared.iter().position(|node| node.is("->"));
-    let value =
-        arrow.map_or_else(|| vec![Node::Group('(', Vec::new())], |at| sugared.split_off(at).split_off(1));
+    let value = match arrow {
+        Some(at) => sugared.split_off(at).split_off(1),
+        None => vec![Node::Group('(', Vec::new())],
+    };
+
     let word = |text: &str| Node::Word(text.into());
     let output = Node::Group('<', [vec![word("Output"), word("=")], value].concat());
     sugared.extend([word("->"), word("impl"), word(FUTURE)]);
@@ -105,6 +113,7 @@ pub(super) fn spell_futures(old: &mut Vec<Node>, new: &mut Vec<Node>, is_in_trai
     if was_async || is_in_trait || count(written, &|word| word == "Output") > 0 {
         sugared.push(output);
     }
+
     // The prelude of edition 2024 has it.
     for node in written.iter_mut().filter(|node| node.is("Future")) {
         *node = word(FUTURE);
@@ -122,10 +131,11 @@ pub(super) fn take_opaque_bounds(old: &mut Vec<Node>, new: &mut Vec<Node>, same:
         nodes.append(&mut output);
         taken
     });
+
     // `?Sized` lifts a bound, and a lifetime or `use<>` on the output says what it borrows.
-    let fits = |was: &Bounds, is: &Bounds, is_input: bool| {
-        let mut lost = was.iter().filter(|was| !is.iter().any(|is| same.nodes(was, is)));
-        let mut gained = is.iter().filter(|is| !was.iter().any(|was| same.nodes(was, is)));
+    let fits = |before: &Bounds, after: &Bounds, is_input: bool| {
+        let mut lost = before.iter().filter(|before| !after.iter().any(|after| same.nodes(before, after)));
+        let mut gained = after.iter().filter(|after| !before.iter().any(|before| same.nodes(before, after)));
         let is_capture = |word: &str| word == "use" || word.starts_with('#') || word == "'_";
         if is_input {
             lost.all(|bound| !bound[0].is("?")) && gained.all(|bound| bound[0].is("?"))
@@ -134,15 +144,16 @@ pub(super) fn take_opaque_bounds(old: &mut Vec<Node>, new: &mut Vec<Node>, same:
                 && !gained.any(|bound| bound[0].is("?") || bound[0].word().is_some_and(is_capture))
         }
     };
-    old_inputs.iter().zip(&new_inputs).all(|(was, is)| fits(was, is, true))
-        && old_output.iter().zip(&new_output).all(|(was, is)| fits(was, is, false))
+    old_inputs.iter().zip(&new_inputs).all(|(before, after)| fits(before, after, true))
+        && old_output.iter().zip(&new_output).all(|(before, after)| fits(before, after, false))
 }
 
 type Bounds = Vec<Vec<Node>>;
 
-/// Leaves the bare word of each `impl Trait` that isn't inside another's bounds.
+/// Removes and returns the bounds of each `impl Trait` that isn't inside another's bounds. The word `impl` stays.
 fn take_bounds(nodes: &mut Vec<Node>) -> Vec<Bounds> {
-    let (mut taken, mut at) = (Vec::new(), 0);
+    let mut taken = Vec::new();
+    let mut at = 0;
     while at < nodes.len() {
         let is_pointee = nodes[..at]
             .last()

@@ -2,21 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Comparison, Verdict};
+use super::Comparison;
+use crate::changes::Verdict;
 use crate::facts::AUTO_TRAITS;
-use crate::index::{self, Index, crate_of, target};
-use crate::item::split;
+use crate::index::Index;
+use crate::item::{self, crate_of, split, target};
 use crate::signature::paths_in;
-use crate::{Api, Item, Kind};
+use crate::{Api, Change, Item, Kind};
 
-/// The most names that are taken from other crates' modules.
+/// The most names that are taken from the modules of other crates. The rest aren't compared.
 const MAX_PASSED_ON: usize = 500_000;
 
 /// What the crates that have been read give to an API: the names in their modules, and the types that it mentions.
 #[derive(Default)]
 pub(super) struct PassedOn {
     pub(super) paths: BTreeSet<String>,
-    /// The globs that those stand for.
+    /// The globs that those paths replace.
     pub(super) globs: BTreeSet<String>,
 }
 
@@ -63,11 +64,12 @@ pub(super) fn passed_on(apis: [&Api; 2], indexes: [&Index<'_>; 2]) -> PassedOn {
     let is_shared = |path: &&str| {
         in_folders.contains(crate_of(path)) && indexes.iter().all(|index| index.home(path).is_some())
     };
+
     found.paths.extend(
         apis[0]
             .items
             .iter()
-            .filter(|item| index::passed_on(item).is_none())
+            .filter(|item| item::passed_on(item).is_none())
             .flat_map(|item| paths_in(&item.signature))
             .filter(is_shared)
             .map(str::to_owned),
@@ -81,7 +83,9 @@ pub(super) fn passed_on(apis: [&Api; 2], indexes: [&Index<'_>; 2]) -> PassedOn {
                 .at(&item.path)
                 .iter()
                 .any(|same| same.signature == item.signature && source(other, same).is_none());
-            if let Some((place, module)) = source(index, item).filter(|_| !is_unread_there) {
+            if let Some((place, module)) = source(index, item)
+                && !is_unread_there
+            {
                 if item.kind == Kind::Glob {
                     found.globs.insert(item.path.clone());
                 }
@@ -92,7 +96,7 @@ pub(super) fn passed_on(apis: [&Api; 2], indexes: [&Index<'_>; 2]) -> PassedOn {
     found
 }
 
-/// For a glob or a re-export of a module that has been read, where its names come to stand, and that module.
+/// For a glob or a re-export of a module that has been read: the module in which its names appear, and their source.
 fn source<'i, 'a>(index: &Index<'a>, item: &'i Item) -> Option<(&'i str, &'a Item)> {
     let (place, path) = match item.kind {
         Kind::Glob => (split(&item.path).0, split(target(item)).0),
@@ -112,6 +116,7 @@ fn add_names(
     if around.iter().any(|outer| outer == module) || paths.len() > MAX_PASSED_ON {
         return;
     }
+
     around.push(module.to_owned());
     for child in index.children(module) {
         let path = format!("{place}::{}", split(&child.path).1);
@@ -134,9 +139,11 @@ impl Comparison<'_> {
     pub(super) fn is_same_unread(&self, path: &str) -> bool {
         let is_unread =
             |index: &Index<'_>| index.meanings(path).iter().any(|item| item.kind == Kind::Reexport);
-        let ([was], [is]) = (self.old.at(path), self.new.at(path)) else { return false };
-        was.signature == is.signature
-            && (was.access, was.deprecated.is_some()) == (is.access, is.deprecated.is_some())
+        let [old_item] = self.old.at(path) else { return false };
+        let [new_item] = self.new.at(path) else { return false };
+        old_item.signature == new_item.signature
+            && (old_item.access, old_item.deprecated.is_some())
+                == (new_item.access, new_item.deprecated.is_some())
             && (is_unread(&self.old) || is_unread(&self.new))
     }
 
@@ -148,28 +155,29 @@ impl Comparison<'_> {
         !self.found.changed.last().is_some_and(is_open)
     }
 
-    /// If one of two items only leads into a crate that hasn't been read, those crates, and a reason that says so.
-    pub(super) fn unread(&self, was: &Item, is: &Item) -> Option<(Vec<String>, String)> {
-        let is_new_alias =
-            is.kind == Kind::TypeAlias && was.kind != Kind::TypeAlias && is.signature.contains("::");
-        let has_no_home = self.new.home(&is.path).is_none_or(|home| home.kind == Kind::TypeAlias);
-        let unread = [
-            (was, was.kind == Kind::Reexport),
-            (is, is.kind == Kind::Reexport || is_new_alias && has_no_home),
-        ];
-        let names: Vec<_> = unread
-            .into_iter()
-            .filter(|&(_, is_unread)| is_unread)
-            .filter_map(|(item, _)| index::passed_on(item))
-            .collect();
-        let name = names.last().filter(|_| was.signature != is.signature)?;
-        Some((
-            names.iter().map(|&name| name.to_owned()).collect(),
-            format!("what it stands for in `{name}` isn't known"),
-        ))
+    /// If either item only leads into a crate that hasn't been read, returns those crates and a reason for the change.
+    pub(super) fn unread(&self, old_item: &Item, new_item: &Item) -> Option<(Vec<String>, String)> {
+        let is_new_alias = new_item.kind == Kind::TypeAlias
+            && old_item.kind != Kind::TypeAlias
+            && new_item.signature.contains("::");
+        let has_no_home = self.new.home(&new_item.path).is_none_or(|home| home.kind == Kind::TypeAlias);
+
+        let mut crates = Vec::new();
+        if old_item.kind == Kind::Reexport {
+            crates.extend(item::passed_on(old_item));
+        }
+        if new_item.kind == Kind::Reexport || is_new_alias && has_no_home {
+            crates.extend(item::passed_on(new_item));
+        }
+        if old_item.signature == new_item.signature {
+            return None;
+        }
+
+        let reason = format!("what it refers to in `{}` isn't known", crates.last()?);
+        Some((crates.into_iter().map(str::to_owned).collect(), reason))
     }
 
-    /// Why a name that isn't found may be there all the same.
+    /// Explains why a missing name may still exist: a glob or a re-export of an unread crate may provide it.
     pub(super) fn hidden_by_glob(&mut self, path: &str) -> Option<String> {
         let modules = path.match_indices("::").map(|(at, _)| &path[..at]);
         let mut sources = modules.flat_map(|module| {
@@ -181,6 +189,7 @@ impl Comparison<'_> {
             let renamed = self.new.at(module).iter().copied().filter(|item| item.kind == Kind::Reexport);
             inside.filter(move |_| is_last_listed).chain(renamed)
         });
+
         let unread = sources.find(|item| {
             self.new
                 .meanings(target(item).trim_end_matches("::*"))

@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 
-use super::aliases::{BUDGET, drop_defaults, spell_out};
+use super::aliases::{Budget, drop_defaults, spell_out};
 use super::names::Same;
 use crate::facts::VALUES;
 use crate::index::Index;
-use crate::signature::{Node, Signature, count, declared, joined, list};
+use crate::signature::{Node, Signature, count, declared, input_type, joined, list, split_where};
 use crate::{Item, Kind};
 
 pub(super) struct Normal {
@@ -16,78 +16,99 @@ pub(super) struct Normal {
     pub(super) context: Vec<Node>,
     /// The declaration, without its name and its generic parameters.
     pub(super) nodes: Vec<Node>,
-    /// Its generic parameters, in their order.
-    pub(super) own: Vec<Vec<Node>>,
-    /// Those whose order doesn't matter: an `impl`'s, and a function's lifetimes.
+    /// The generic parameters that callers give by position.
+    pub(super) ordered: Vec<Vec<Node>>,
+    /// The parameters whose order doesn't matter: those of an `impl`, and a function's lifetimes.
     pub(super) unordered: Vec<Vec<Node>>,
     /// Whether others implement it too.
     pub(super) is_in_trait: bool,
 }
 
 impl Normal {
-    /// `signature` is the item's, or one that it implies. `index` has the item, and is compared with `other`.
+    /// Normalises `signature`, which is the item's or one that it implies. The first index has the item, and the second
+    /// is the API that it is compared with.
     pub(super) fn new(
         signature: Signature,
         item: &Item,
         owner: Option<&Item>,
-        [index, other]: [&Index<'_>; 2],
+        indexes: [&Index<'_>; 2],
     ) -> Self {
-        let (keyword, generics) = (signature.keyword(), signature.generics());
-        let mut own: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
-        let Signature { attributes, mut context, mut nodes } = signature;
-        generics.map(|at| nodes.remove(at));
-        if item.kind == Kind::Variant && owner.is_some_and(|owner| owner.facts.contains_key(VALUES)) {
-            nodes.truncate(nodes.iter().position(|node| node.is("=")).unwrap_or(nodes.len()));
-        }
-        let is_named = !matches!(item.kind, Kind::Impl | Kind::Reexport | Kind::VariantReexport | Kind::Glob);
-        if let Some(at) = keyword.filter(|at| is_named && at + 1 < nodes.len()) {
-            nodes.remove(at + 1);
-            if let Some(Node::Group('(', inputs)) =
-                nodes.get_mut(at + 1).filter(|_| matches!(item.kind, Kind::Function | Kind::Method))
-            {
-                let unnamed = list(inputs).map(|input| match input {
-                    [name, colon, ty @ ..] if colon.is(":") && !name.is("self") => ty.to_vec(),
-                    _ => input.to_vec(),
-                });
-                *inputs = joined(unnamed.collect());
-            }
-        }
-        let mut unordered = if item.kind == Kind::Impl { std::mem::take(&mut own) } else { Vec::new() };
-        if let Some(parameters) = context.get(1).and_then(|node| node.inside('<')) {
-            unordered.extend(list(parameters).map(<[Node]>::to_vec));
-            context.remove(1);
-        }
-        if matches!(item.kind, Kind::Function | Kind::Method) {
-            unordered.extend(own.extract_if(.., |parameter| declared(parameter).starts_with('\'')));
-        }
-        // A trait's `impl`s, and the methods of its `dyn` type, only stand under it.
-        let is_in_trait = item.kind != Kind::Impl
-            && context.is_empty()
-            && owner.is_some_and(|owner| owner.kind == Kind::Trait);
-        let mut normal = Self { attributes, context, nodes, own, unordered, is_in_trait };
-        let mut budget = BUDGET;
-        if is_named || item.kind == Kind::Impl {
-            // A type that has become an alias is what that stands for on both sides.
-            for index in [index, other] {
-                normal.parts().for_each(|part| spell_out(part, index, &mut budget));
-            }
-            normal.parts().for_each(|part| drop_defaults(part, [index, other], &mut budget));
-        } else {
+        let mut normal = Self::split(signature, item, owner);
+        if is_reexport(item.kind) {
             // Unmarked, any two targets would be the same, since this very path leads to both.
             words(&mut normal.nodes, &mut |word| word.insert(0, '='));
+        } else {
+            // A type that has become an alias is replaced by its definition in both APIs.
+            let mut budget = Budget::new();
+            for index in indexes {
+                normal.parts().for_each(|part| spell_out(part, index, &mut budget));
+            }
+            normal.parts().for_each(|part| drop_defaults(part, indexes, &mut budget));
         }
+
         // A block that names its type through an alias is as plain as one that doesn't.
-        if matches!(&normal.context[..], [_, ty] if owner.is_some_and(|owner| ty.is(&owner.path))) {
+        if let [_, ty] = &normal.context[..]
+            && let Some(owner) = owner
+            && ty.is(&owner.path)
+        {
             normal.context.clear();
         }
+
         normal.parts().for_each(drop_implied);
         normal.parts().for_each(drop_dyn);
         normal.merge_outliving();
         normal.elide();
         normal.drop_unused_lifetimes();
-        let inherits = item.kind != Kind::Impl && normal.context.is_empty();
-        normal.rename(owner.filter(|_| inherits).map(|owner| Signature::parse(&owner.signature)).as_ref());
+
+        let inherits_parameters = item.kind != Kind::Impl && normal.context.is_empty();
+        match owner {
+            Some(owner) if inherits_parameters => normal.rename(Some(&Signature::parse(&owner.signature))),
+            _ => normal.rename(None),
+        }
         normal
+    }
+
+    /// Takes the generic parameters out of a signature, and drops the names of the item and its inputs.
+    fn split(signature: Signature, item: &Item, owner: Option<&Item>) -> Self {
+        let is_function = matches!(item.kind, Kind::Function | Kind::Method);
+        let keyword = signature.keyword();
+        let generics = signature.generics();
+        let mut ordered: Vec<_> = signature.parameters().map(<[Node]>::to_vec).collect();
+        let Signature { attributes, mut context, mut nodes } = signature;
+        if let Some(at) = generics {
+            nodes.remove(at);
+        }
+
+        // A discriminant is compared as a fact of its enum.
+        if item.kind == Kind::Variant && owner.is_some_and(|owner| owner.facts.contains_key(VALUES)) {
+            nodes.truncate(nodes.iter().position(|node| node.is("=")).unwrap_or(nodes.len()));
+        }
+
+        let is_named = item.kind != Kind::Impl && !is_reexport(item.kind);
+        if is_named
+            && let Some(at) = keyword
+            && at + 1 < nodes.len()
+        {
+            nodes.remove(at + 1);
+            if is_function && let Some(Node::Group('(', inputs)) = nodes.get_mut(at + 1) {
+                *inputs = joined(list(inputs).map(input_type).collect());
+            }
+        }
+
+        let mut unordered = if item.kind == Kind::Impl { std::mem::take(&mut ordered) } else { Vec::new() };
+        if let Some(parameters) = context.get(1).and_then(|node| node.inside('<')) {
+            unordered.extend(list(parameters).map(<[Node]>::to_vec));
+            context.remove(1);
+        }
+        if is_function {
+            unordered.extend(ordered.extract_if(.., |parameter| declared(parameter).starts_with('\'')));
+        }
+
+        // A trait's `impl`s, and the methods of its `dyn` type, are listed under it without being part of it.
+        let is_in_trait = item.kind != Kind::Impl
+            && context.is_empty()
+            && owner.is_some_and(|owner| owner.kind == Kind::Trait);
+        Self { attributes, context, nodes, ordered, unordered, is_in_trait }
     }
 
     pub(super) fn is_same(&self, new: &Self, same: &Same<'_, '_>) -> bool {
@@ -97,7 +118,7 @@ impl Normal {
         self.attributes == new.attributes
             && same.nodes(&self.context, &new.context)
             && same.nodes(&self.nodes, &new.nodes)
-            && lists(&self.own, &new.own)
+            && lists(&self.ordered, &new.ordered)
             && lists(&self.unordered, &new.unordered)
     }
 
@@ -112,7 +133,7 @@ impl Normal {
     }
 
     fn parts(&mut self) -> impl Iterator<Item = &mut Vec<Node>> {
-        [&mut self.context, &mut self.nodes].into_iter().chain(&mut self.own).chain(&mut self.unordered)
+        [&mut self.context, &mut self.nodes].into_iter().chain(&mut self.ordered).chain(&mut self.unordered)
     }
 
     fn drop_unused_lifetimes(&mut self) {
@@ -153,39 +174,44 @@ impl Normal {
     fn elide(&mut self) {
         for position in (0..self.unordered.len()).rev() {
             let [Node::Word(name)] = &self.unordered[position].clone()[..] else { continue };
-            let uses = |nodes: &[Node]| count(nodes, &|word| word == name);
-            let is_function = self.nodes.iter().find_map(Node::word).is_some_and(|first| first != "impl");
-            let inputs = self
-                .nodes
-                .iter()
-                .find_map(|node| node.inside('('))
-                .filter(|_| is_function)
-                .unwrap_or_default();
-            let output = self
-                .nodes
-                .split(|node| node.is("where"))
-                .next()
-                .and_then(|nodes| nodes.splitn(2, |node| node.is("->")).nth(1));
-            let (in_inputs, in_output) = (uses(inputs), uses(output.unwrap_or_default()));
-            let is_receivers = list(inputs)
-                .next()
-                .is_some_and(|first| first.last().is_some_and(|last| last.is("self")) && uses(first) == 1);
-            let is_only = is_only_lifetime(inputs, name);
-            let keyword = self.nodes.iter().position(|node| node.is("fn")).filter(|_| is_function);
-            let others = [&self.context].into_iter().chain(&self.own).chain(&self.unordered);
-            let is_in_callback = others
-                .map(Vec::as_slice)
-                .chain([&self.nodes[keyword.map_or(0, |at| at + 1)..]])
-                .any(|part| is_in_callback(part, name));
-            let in_all = self.parts().map(|part| uses(part)).sum::<usize>() - 1;
-            let can_go = in_all == 1 && in_output == 0
-                || in_inputs == 1 && in_all == 1 + in_output && (is_receivers || is_only);
-            if name.starts_with('\'') && can_go && !is_in_callback {
+            if name.starts_with('\'') && self.can_elide(name) {
                 self.unordered.remove(position);
                 self.parts().for_each(|part| unname(part, name));
             }
         }
         self.parts().for_each(drop_elided);
+    }
+
+    fn can_elide(&self, lifetime: &str) -> bool {
+        let uses = |nodes: &[Node]| count(nodes, &|word| word == lifetime);
+        let is_function = self.nodes.iter().find_map(Node::word).is_some_and(|first| first != "impl");
+        let mut inputs: &[Node] = &[];
+        let mut after_keyword = &self.nodes[..];
+        if is_function {
+            inputs = self.nodes.iter().find_map(|node| node.inside('(')).unwrap_or_default();
+            if let Some(keyword) = self.nodes.iter().position(|node| node.is("fn")) {
+                after_keyword = &self.nodes[keyword + 1..];
+            }
+        }
+
+        let other_parts =
+            || [&self.context].into_iter().chain(&self.ordered).chain(&self.unordered).map(Vec::as_slice);
+        if other_parts().chain([after_keyword]).any(|part| is_in_callback(part, lifetime)) {
+            return false;
+        }
+
+        let output = split_where(&self.nodes).0.splitn(2, |node| node.is("->")).nth(1).unwrap_or_default();
+        let in_output = uses(output);
+        // Its declaration isn't a use.
+        let in_all = uses(&self.nodes) + other_parts().map(uses).sum::<usize>() - 1;
+        if in_all == 1 && in_output == 0 {
+            return true;
+        }
+
+        // An elided output borrows from the receiver, or from the only lifetime among the inputs.
+        let first_input = list(inputs).next().unwrap_or_default();
+        let is_in_receiver = first_input.last().is_some_and(|last| last.is("self")) && uses(first_input) == 1;
+        uses(inputs) == 1 && in_all == 1 + in_output && (is_in_receiver || is_only_lifetime(inputs, lifetime))
     }
 
     /// Numbers the generic parameters: by their positions where callers give them, and else by their first use.
@@ -194,11 +220,13 @@ impl Normal {
             .into_iter()
             .flat_map(Signature::parameters)
             .zip(0..)
-            .map(|(one, at)| (declared(one), format!("#outer{at}")));
-        let own = self.own.iter().zip(0..).map(|(one, at)| (declared(one), format!("#own{at}")));
+            .map(|(parameter, at)| (declared(parameter), format!("#outer{at}")));
+        let ordered =
+            self.ordered.iter().zip(0..).map(|(parameter, at)| (declared(parameter), format!("#own{at}")));
         let mut names: HashMap<_, _> =
-            inherited.chain(own).map(|(name, number)| (name.to_owned(), number)).collect();
-        let unordered: Vec<_> = self.unordered.iter().map(|one| declared(one).to_owned()).collect();
+            inherited.chain(ordered).map(|(name, number)| (name.to_owned(), number)).collect();
+        let unordered: Vec<_> =
+            self.unordered.iter().map(|parameter| declared(parameter).to_owned()).collect();
         let mut next = 0;
         let mut rename = |word: &mut String| {
             let (first, rest) = word.split_at(word.find("::").unwrap_or(word.len()));
@@ -216,6 +244,10 @@ impl Normal {
     }
 }
 
+fn is_reexport(kind: Kind) -> bool {
+    matches!(kind, Kind::Reexport | Kind::VariantReexport | Kind::Glob)
+}
+
 /// Takes `'_` out of `&'_ T` and `Name<'_>`.
 fn drop_elided(nodes: &mut Vec<Node>) {
     // In `use<'_>` it says what is captured.
@@ -224,6 +256,7 @@ fn drop_elided(nodes: &mut Vec<Node>) {
             words(&mut nodes[at..=at], &mut |word| *word = word.replace("'_", "_"));
         }
     }
+
     nodes.dedup_by(|node, before| node.is("'_") && before.is("&"));
     nodes.retain_mut(|node| {
         let Node::Group(bracket, inside) = node else { return true };
@@ -271,7 +304,7 @@ fn drop_implied(nodes: &mut Vec<Node>) {
     }
 }
 
-/// Before edition 2021 it may be left out.
+/// Removes `dyn`, which is optional before edition 2021.
 fn drop_dyn(nodes: &mut Vec<Node>) {
     nodes.retain(|node| !node.is("dyn"));
     for node in nodes {

@@ -5,20 +5,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_base::markdown::{code, sentence};
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
-use super::Change;
 use crate::facts::{CALLS, DEPENDENCY};
 use crate::item::split;
 use crate::signature::{Signature, shown, word_length};
-use crate::{Api, Kind};
+use crate::{Api, Change, Kind};
 
 /// The longest signature that is given whole.
 const LONGEST_WHOLE: usize = 60;
-/// One that differs in more places is given whole too.
+/// A signature that differs in more places than this is given whole.
 const MOST_EDITS: usize = 3;
 
 /// Each change under the shortest of its paths, and without what is inside a module that came or went.
 pub fn distinct<'c>(changes: impl IntoIterator<Item = &'c Change>, apis: &[&Api]) -> Vec<&'c Change> {
-    let crates: BTreeSet<_> = apis.iter().flat_map(|api| &api.crates).map(|one| &one.library.name).collect();
+    let crates: BTreeSet<_> =
+        apis.iter().flat_map(|api| &api.crates).map(|krate| &krate.library.name).collect();
     let mut changes: Vec<_> = changes.into_iter().collect();
     let is_whole =
         |change: &&&Change| change.kind == Kind::Module && (change.old.is_none() || change.new.is_none());
@@ -55,21 +55,24 @@ pub fn release_items(changes: &[&Change]) -> Vec<String> {
     let mut groups = Vec::<(Vec<String>, Vec<String>)>::new();
     for (owner, changes) in by_owner {
         let lines = lines(changes);
-        match groups.last_mut().filter(|(owners, last)| !owners.is_empty() && *last == lines) {
-            Some((owners, _)) => owners.push(code(owner)),
-            None => groups.push((if owner.is_empty() { Vec::new() } else { vec![code(owner)] }, lines)),
+        match groups.last_mut() {
+            Some((owners, last_lines)) if !owners.is_empty() && *last_lines == lines => {
+                owners.push(code(owner));
+            }
+            _ if owner.is_empty() => groups.push((Vec::new(), lines)),
+            _ => groups.push((vec![code(owner)], lines)),
         }
     }
 
-    let each = groups.into_iter().map(|(owners, lines)| match (&owners[..], &lines[..]) {
+    let items = groups.into_iter().map(|(owners, lines)| match (&owners[..], &lines[..]) {
         ([], _) => lines.join("\n- "),
         (_, [only]) => format!("{}: {only}", owners.join(", ")),
         _ => format!("{}:\n  - {}", owners.join(", "), lines.join("\n  - ")),
     });
-    each.collect()
+    items.collect()
 }
 
-/// Those of one type or module: what went, what came, and then the rest by name.
+/// The lines of one type or module: removals, additions, and then the other changes by name.
 fn lines(mut changes: Vec<&Change>) -> Vec<String> {
     changes.sort_by_key(|change| (change.new.is_some(), change.old.is_some(), change.parts().1));
     let mut labels = BTreeMap::<_, (usize, Vec<_>)>::new();
@@ -79,15 +82,15 @@ fn lines(mut changes: Vec<&Change>) -> Vec<String> {
 
     let mut phrases = Vec::from_iter(labels);
     phrases.sort_by_key(|(_, (position, _))| *position);
-    let each = phrases.into_iter().map(|((verb, rest), (_, mut labels))| {
+    let lines = phrases.into_iter().map(|((verb, rest), (_, mut labels))| {
         labels.dedup();
         format!("{verb}{}{rest}", labels.join(", "))
     });
-    each.collect()
+    lines.collect()
 }
 
 impl Change {
-    /// What holds it, and its name.
+    /// The item's parent and its last name.
     fn parts(&self) -> (&str, &str) {
         self.path.rsplit_once("::").or(self.path.rsplit_once('.')).unwrap_or(("", &self.path))
     }
@@ -95,10 +98,8 @@ impl Change {
     fn label(&self) -> String {
         let name = self.parts().1;
         let signature = self.new.as_ref().or(self.old.as_ref()).map_or(name, String::as_str);
-        let label = match (
-            self.kind,
-            name.strip_prefix('<').and_then(|name| name.strip_suffix('>')?.split_once(' ')),
-        ) {
+        let bracketed = name.strip_prefix('<').and_then(|name| name.strip_suffix('>')?.split_once(' '));
+        let label = match (self.kind, bracketed) {
             (Kind::Impl, _) => code(&without_modules(&trait_of(signature))),
             (_, Some((CALLS, name))) => format!("calls of {}", code(name)),
             (_, Some((word, name))) => format!("{word} {}", code(name)),
@@ -106,10 +107,14 @@ impl Change {
             (Kind::Macro, _) => code(&format!("{name}!")),
             _ => code(name),
         };
-        self.build.as_ref().map_or(label.clone(), |build| format!("{label} (with {})", sentence(build)))
+
+        match &self.build {
+            Some(build) => format!("{label} (with {})", sentence(build)),
+            None => label,
+        }
     }
 
-    /// What stands before its label, and after it.
+    /// The words before the change's label, and those after it.
     fn phrase(&self) -> (&'static str, String) {
         let reasons = self.reasons.iter().map(|reason| sentence(reason)).collect::<Vec<_>>().join("; ");
         let after = |separator: &str| {
@@ -125,10 +130,13 @@ impl Change {
         if old == new || new.contains("def(") && !reasons.is_empty() {
             return ("", after(" "));
         }
-        if let Some(mark) = new.strip_suffix(old).filter(|_| self.deprecated) {
+        if self.deprecated
+            && let Some(mark) = new.strip_suffix(old)
+        {
             let note = mark.split_once("note = \"").and_then(|(_, note)| note.rsplit_once('"'));
             return ("", note.map(|(note, _)| format!(": {}", sentence(note))).unwrap_or_default());
         }
+
         let short = [old, new].map(|signature| without_modules(signature).replace("pub ", ""));
         let [old, new] = if short[0] == short[1] { [old.clone(), new.clone()] } else { short };
         ("", format!(": {}{}", edits(&old, &new), after("; ")))
@@ -139,15 +147,15 @@ impl Change {
 fn edits(old: &str, new: &str) -> String {
     let parts = if old.len().max(new.len()) > LONGEST_WHOLE { differing_parts(old, new) } else { None };
     let parts = parts.unwrap_or_else(|| vec![[old.to_owned(), new.to_owned()]]);
-    let each = parts.iter().map(|[lost, gained]| match (&**lost, &**gained) {
+    let edits = parts.iter().map(|[lost, gained]| match (&**lost, &**gained) {
         ("", gained) => format!("now with {}", code(gained)),
         (lost, "") => format!("now without {}", code(lost)),
         (lost, gained) => format!("{} → {}", code(lost), code(gained)),
     });
-    each.collect::<Vec<_>>().join(", ")
+    edits.collect::<Vec<_>>().join(", ")
 }
 
-/// Nothing if they are many, or one would be cut inside its brackets.
+/// The parts in which two signatures differ, unless they are many or one would be cut inside its brackets.
 fn differing_parts(old: &str, new: &str) -> Option<Vec<[String; 2]>> {
     let sides = [old, new].map(|signature| words(signature).collect::<Vec<_>>());
     let mut parts = Vec::new();
@@ -172,10 +180,11 @@ fn differing_parts(old: &str, new: &str) -> Option<Vec<[String; 2]>> {
             parts.push(part);
         }
     }
+
     // A word that only moved would read as two replacements.
     let has_moved =
         parts.iter().any(|[lost, _]| !lost.is_empty() && parts.iter().any(|[_, gained]| gained == lost));
-    (parts.len() <= MOST_EDITS && !has_moved).then_some(parts)
+    if parts.len() > MOST_EDITS || has_moved { None } else { Some(parts) }
 }
 
 fn is_balanced(words: &[&str]) -> bool {
@@ -200,11 +209,11 @@ fn without_modules(signature: &str) -> String {
     words(signature).map(last).collect()
 }
 
-/// With each bracket and space as one.
+/// Splits a signature into words. Each bracket and each space is a word too.
 fn words(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let word;
-        (word, text) = text.split_at(word_length(text));
-        (!word.is_empty()).then_some(word)
+        let (word, rest) = text.split_at(word_length(text));
+        text = rest;
+        if word.is_empty() { None } else { Some(word) }
     })
 }

@@ -5,8 +5,7 @@ use std::fmt::Write;
 use opsheet_base::markdown::{code, sentence};
 use opsheet_base::text::printable;
 
-use super::{Change, Difference};
-use crate::Kind;
+use crate::{Change, Difference, Kind};
 
 const NOTHING: &str = "The public API is the same.\n";
 
@@ -54,16 +53,30 @@ impl Difference {
 
 impl Change {
     fn mark(&self) -> Option<&'static str> {
-        let marks = [(self.accepted, "accepted"), (self.undecided, "undecided"), (self.breaking, "breaking")];
-        marks.into_iter().find_map(|(is_so, mark)| is_so.then_some(mark))
+        if self.accepted {
+            Some("accepted")
+        } else if self.undecided {
+            Some("undecided")
+        } else if self.breaking {
+            Some("breaking")
+        } else {
+            None
+        }
     }
 
-    /// What stands in brackets after its path. A removal is breaking without saying.
+    /// The remarks in brackets after the path. A removal isn't marked as breaking, since that is obvious.
     fn remarks(&self) -> Option<String> {
-        let mark = self.mark().filter(|&mark| mark != "breaking" || self.new.is_some()).map(str::to_owned);
-        let remarks: Vec<_> =
-            mark.into_iter().chain(self.build.iter().map(|build| format!("with {build}"))).collect();
-        (!remarks.is_empty()).then(|| remarks.join(", "))
+        let mut remarks = Vec::new();
+        if let Some(mark) = self.mark()
+            && (mark != "breaking" || self.new.is_some())
+        {
+            remarks.push(mark.to_owned());
+        }
+
+        if let Some(build) = &self.build {
+            remarks.push(format!("with {build}"));
+        }
+        if remarks.is_empty() { None } else { Some(remarks.join(", ")) }
     }
 
     fn lines(&self) -> Vec<String> {
@@ -85,23 +98,24 @@ impl Change {
         let remarks =
             self.remarks().map(|remarks| format!(" **({})**", sentence(&remarks))).unwrap_or_default();
         // The signature of an `impl` names its type, and those of modules and macros say nothing more.
-        let one = |signature: &str| match self.kind {
+        let describe = |signature: &str| match self.kind {
             Kind::Impl => code(signature),
             Kind::Module => format!("module {}", code(&self.path)),
             Kind::Macro => format!("macro {}", code(&self.path)),
             Kind::Feature | Kind::Symbol => code(&self.path),
             _ => format!("{}: {}", code(&self.path), code(signature)),
         };
+
         let mut text = match (&self.old, &self.new) {
             (Some(old), Some(new)) if self.deprecated && new.ends_with(old) => {
-                format!("Deprecated {}{remarks}", one(new))
+                format!("Deprecated {}{remarks}", describe(new))
             }
             (Some(old), Some(new)) if old == new => format!("Changed {}{remarks}", code(&self.path)),
             (Some(old), Some(new)) => {
                 format!("Changed {}{remarks}\n  - was {}\n  - now {}", code(&self.path), code(old), code(new))
             }
-            (Some(old), None) => format!("Removed {}{remarks}", one(old)),
-            (None, new) => format!("Added {}{remarks}", one(new.as_deref().unwrap_or_default())),
+            (Some(old), None) => format!("Removed {}{remarks}", describe(old)),
+            (None, new) => format!("Added {}{remarks}", describe(new.as_deref().unwrap_or_default())),
         };
         text.extend(self.reasons.iter().map(|reason| format!("\n  - {}", sentence(reason))));
         text

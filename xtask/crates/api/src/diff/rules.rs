@@ -1,7 +1,7 @@
 //! Whether a macro still accepts what it did.
 
-use super::{Finding, Verdict};
 use crate::Facts;
+use crate::changes::{Finding, Verdict};
 use crate::facts::{RULE, named};
 
 /// Each kind of fragment, with those that take all that it does.
@@ -21,9 +21,10 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
         rules.sort_by_key(|(number, _)| (number.len(), *number));
         rules.into_iter().map(|(_, rule)| rule).collect::<Vec<_>>()
     });
+
     let gained: Vec<_> = new.iter().filter(|rule| !old.contains(rule)).collect();
     let mut findings = Vec::new();
-    for lost in old.iter().filter(|was| !new.iter().any(|is| covers(is, was))) {
+    for lost in old.iter().filter(|old_rule| !new.iter().any(|new_rule| covers(new_rule, old_rule))) {
         // A rule with variables may take what the lost one did, and one of literal tokens can't.
         let may_be_covered =
             new.iter().any(|rule| rule.contains('$') && (gained.contains(&rule) || rule.contains("$(")));
@@ -33,11 +34,12 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
             (Verdict::Breaking, format!("has lost the rule `{}`", shown(lost)))
         });
     }
+
     for (position, rule) in new.iter().enumerate().filter(|(_, rule)| gained.contains(rule)) {
-        let is_wider_one = old.iter().any(|was| !new.contains(was) && covers(rule, was));
+        let widens_old_rule = old.iter().any(|old_rule| !new.contains(old_rule) && covers(rule, old_rule));
         let shadowed = new[position + 1..]
             .iter()
-            .find(|later| !is_wider_one && old.contains(later) && may_overlap(rule, later));
+            .find(|later| !widens_old_rule && old.contains(later) && may_overlap(rule, later));
         findings.push(match shadowed {
             Some(later) => (
                 Verdict::Undecided,
@@ -49,7 +51,7 @@ pub(super) fn compare(old: &Facts, new: &Facts) -> Vec<Finding> {
     findings
 }
 
-/// A rule with the spaces that people write.
+/// Formats a rule with the usual spacing.
 fn shown(rule: &str) -> String {
     let joins = [
         (" ,", ","),
@@ -64,7 +66,8 @@ fn shown(rule: &str) -> String {
     joins.iter().fold(rule.to_owned(), |text, (apart, joined)| text.replace(apart, joined))
 }
 
-/// Two rules are apart if they differ at a literal token, or one ends, before any repetition.
+/// Whether one call may match both rules. It can't if, before any repetition, they differ at a literal token or one
+/// ends.
 fn may_overlap(first: &str, second: &str) -> bool {
     let [first, second] = [first, second].map(|rule| rule.trim_matches(['(', ')']).split(' ').chain([""]));
     // No expression starts with a name and a colon.
@@ -88,6 +91,7 @@ fn covers(new: &str, old: &str) -> bool {
     let words = |rule: &str| {
         rule.split_inclusive([' ', '(', ')', '[', ']', '{', '}']).map(str::to_owned).collect::<Vec<_>>()
     };
+
     let old = words(old);
     shorter.chain([new.to_owned()]).any(|new| {
         let new = words(&new);

@@ -1,4 +1,4 @@
-//! The names that came and went between two sides' snapshots.
+//! Comparing the saved names of two versions of a package.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -9,19 +9,21 @@ use serde::Serialize;
 
 use super::{Choice, Fault, Side, dotted};
 
-/// Each list is sorted by module, and then by name.
+/// The result of a comparison. Each list is sorted by module, and then by name.
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
-    /// The new names, and the new submodules.
+    /// The new names and submodules, each with its `module`, `name` and `path`.
     pub added: Vec<Name>,
-    /// The names that went, and the submodules that vanished.
+    /// The names and submodules that are gone.
     pub removed: Vec<Name>,
-    /// Nothing, since only names are kept. It gives the JSON the keys of a crate's.
+    /// Always empty, since only names are compared.
+    ///
+    /// It gives the JSON the same keys as that of `api diff`.
     pub changed: Vec<Name>,
-    /// The submodules that the new version lacks or can't import, and the previous one had or was listed to have.
-    pub findings: Vec<Fate>,
+    /// The expected submodules that the new version lacks or can't import, each with its `path` and `cause`.
+    pub findings: Vec<Uncompared>,
     /// The submodules whose names couldn't be compared for another reason.
-    pub skipped: Vec<Fate>,
+    pub skipped: Vec<Uncompared>,
     /// How many modules' names were compared.
     pub compared: usize,
 }
@@ -37,9 +39,9 @@ pub struct Name {
     pub path: String,
 }
 
-/// What became of a submodule.
+/// A submodule whose names couldn't be compared, and the reason.
 #[derive(Debug, Serialize)]
-pub struct Fate {
+pub struct Uncompared {
     path: String,
     cause: String,
 }
@@ -56,11 +58,12 @@ pub fn compare(package: &str, [prev, new]: &[Side; 2], choice: &Choice, show_all
             saved.filter(|name| name.split('.').count() <= *depth).chain([String::new()]).collect()
         }
     };
+
     let is_listed = matches!(choice, Choice::Listed(_));
     let mut report = Report::default();
     for submodule in &submodules {
         let path = dotted(package, submodule);
-        let fate = |cause: &str| Fate { path: path.clone(), cause: cause.to_owned() };
+        let uncompared = |cause: &str| Uncompared { path: path.clone(), cause: cause.to_owned() };
         let name = |module: &str, name: &str| Name {
             module: module.to_owned(),
             name: name.to_owned(),
@@ -71,36 +74,40 @@ pub fn compare(package: &str, [prev, new]: &[Side; 2], choice: &Choice, show_all
             (None, _) if is_listed || submodule.is_empty() => return Err(prev.lacks(submodule)),
             (Some(Ok(_)), None) => return Err(new.lacks(submodule)),
             (_, None) if is_listed => return Err(new.lacks(submodule)),
-            (Some(Ok(was)), Some(Ok(is))) => {
-                let only = |a: &BTreeSet<String>, b| -> Vec<_> {
-                    a.difference(b)
-                        .filter(|one| show_all || !one.starts_with('_'))
-                        .map(|one| name(&path, one))
+            (Some(Ok(old_names)), Some(Ok(new_names))) => {
+                let missing_from = |names: &BTreeSet<String>, others| -> Vec<_> {
+                    names
+                        .difference(others)
+                        .filter(|member| show_all || !member.starts_with('_'))
+                        .map(|member| name(&path, member))
                         .collect()
                 };
-                report.added.extend(only(&is, &was));
-                report.removed.extend(only(&was, &is));
+                report.added.extend(missing_from(&new_names, &old_names));
+                report.removed.extend(missing_from(&old_names, &new_names));
                 report.compared += 1;
             }
             (Some(Ok(_)), Some(Err(Fault::Missing))) => {
                 report.removed.extend(itself);
-                report.findings.push(fate("has vanished"));
+                report.findings.push(uncompared("has vanished"));
             }
             (Some(Err(Fault::Missing)), Some(Ok(_))) => report.added.extend(itself),
-            (_, Some(Err(Fault::Missing))) if is_listed => report.findings.push(fate("isn't there")),
+            (_, Some(Err(Fault::Missing))) if is_listed => report.findings.push(uncompared("isn't there")),
             (Some(Err(Fault::Error(_))), Some(Err(Fault::Error(cause)))) => {
-                report.skipped.push(fate(&format!("fails to import in both versions: {cause}")));
+                report.skipped.push(uncompared(&format!("fails to import in both versions: {cause}")));
             }
             (_, Some(Err(Fault::Error(cause)))) => {
-                report.findings.push(fate(&format!("fails to import: {cause}")));
+                report.findings.push(uncompared(&format!("fails to import: {cause}")));
             }
             (Some(Err(Fault::Error(cause))), _) => {
-                report.skipped.push(fate(&format!("failed to import in the previous version: {cause}")));
+                report
+                    .skipped
+                    .push(uncompared(&format!("failed to import in the previous version: {cause}")));
             }
-            (None, Some(Ok(_))) => report.skipped.push(fate("has no snapshot of the previous version")),
+            (None, Some(Ok(_))) => report.skipped.push(uncompared("has no snapshot of the previous version")),
             (_, None | Some(Err(Fault::Missing))) => {}
         }
     }
+
     for list in [&mut report.added, &mut report.removed] {
         list.sort();
         list.dedup();
@@ -124,11 +131,13 @@ impl Report {
             }
             text.push('\n');
         }
-        for (word, fates) in [("note", &self.skipped), ("finding", &self.findings)] {
-            for Fate { path, cause } in fates {
+
+        for (word, submodules) in [("note", &self.skipped), ("finding", &self.findings)] {
+            for Uncompared { path, cause } in submodules {
                 let _ = writeln!(text, "{word}: {} {}", printable(path), printable(cause));
             }
         }
+
         let _ = writeln!(
             text,
             "{} added, {} removed in {}.",

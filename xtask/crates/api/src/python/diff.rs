@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::parameters;
-use crate::diff::{Finding, Verdict, change};
+use crate::changes::{Finding, Verdict, change};
 use crate::facts::entries;
 use crate::{Api, Change, Difference, Item, Kind};
 
@@ -24,7 +24,7 @@ const EMPTY_BASES: [&str; 4] = ["abc.ABC", "typing.Generic", "typing.Protocol", 
 /// The most bases, or re-exports in a row, that are followed.
 const MAX_STEPS: usize = 256;
 
-/// One side's items.
+/// The items of one API, indexed by path.
 struct Names<'a> {
     by_path: FxHashMap<&'a str, &'a Item>,
     /// By the path of their module or class.
@@ -34,7 +34,7 @@ struct Names<'a> {
 struct Comparison<'a> {
     old: Names<'a>,
     new: Names<'a>,
-    /// The paths of the definitions that have been compared, since each change is told once.
+    /// The paths of the definitions that have been compared, since each change is reported once.
     compared: FxHashSet<(&'a str, &'a str)>,
     found: Difference,
 }
@@ -46,6 +46,7 @@ pub(crate) fn difference(old: &Api, new: &Api) -> Difference {
         compared: FxHashSet::default(),
         found: Difference::default(),
     };
+
     let in_module = |names: &Names<'_>, item: &Item| {
         names.by_path.get(split(&item.path).0).is_none_or(|owner| owner.kind != Kind::Class)
     };
@@ -57,7 +58,7 @@ pub(crate) fn difference(old: &Api, new: &Api) -> Difference {
         .filter(|path| old.settings.keeps(path) && new.settings.keeps(path));
     let paths: BTreeSet<_> = kept.map(|path| (path.matches('.').count(), path)).collect();
 
-    // A base goes before its heirs, so that what they inherit is told under it.
+    // A base comes before its subclasses, so that a change which they inherit is reported under the base.
     let mut paths: Vec<_> = paths.into_iter().map(|(_, path)| path).collect();
     paths.sort_by_cached_key(|path| {
         comparison.old.get(path).map_or(0, |item| comparison.old.ancestry(item).0.len())
@@ -69,7 +70,7 @@ pub(crate) fn difference(old: &Api, new: &Api) -> Difference {
     comparison.found
 }
 
-/// What each item of a text snapshot is.
+/// Infers the kind of each item of a text snapshot.
 pub(crate) fn kinds(items: &[Item]) -> Vec<Option<Kind>> {
     let classes: FxHashSet<_> =
         items.iter().filter(|item| item.signature.starts_with("class")).map(|item| &*item.path).collect();
@@ -106,7 +107,7 @@ impl<'a> Names<'a> {
         names
     }
 
-    /// What a path stands for, through re-exports as far as their targets are listed.
+    /// The item that a path refers to, following re-exports as far as their targets are listed.
     fn get(&self, path: &str) -> Option<&'a Item> {
         let listed = self.by_path.get(path).copied().or_else(|| {
             let (module, name) = split(path);
@@ -121,16 +122,16 @@ impl<'a> Names<'a> {
     fn ancestry(&self, class: &'a Item) -> (Vec<&'a Item>, BTreeSet<&'a str>) {
         let mut listed = Vec::<&Item>::new();
         let mut others = BTreeSet::new();
-        let mut open = vec![class];
+        let mut pending = vec![class];
         for _ in 0..MAX_STEPS {
-            let Some(next) = open.pop() else { break };
-            // A shared base comes after all of its heirs.
+            let Some(next) = pending.pop() else { break };
+            // A shared base comes after all of its subclasses.
             listed.retain(|known| known.path != next.path);
             listed.push(next);
             let bases = next.signature.strip_prefix("class(").unwrap_or_default().trim_end_matches(')');
             for base in parameters::parts(bases).into_iter().rev() {
                 match self.get(base).filter(|item| item.kind == Kind::Class) {
-                    Some(item) => open.push(item),
+                    Some(item) => pending.push(item),
                     None => _ = others.insert(base),
                 }
             }
@@ -138,7 +139,16 @@ impl<'a> Names<'a> {
         (listed, others)
     }
 
-    /// With those that it inherits.
+    /// What may give a module more names than are listed.
+    fn hidden_source(&self, module: &str) -> Option<String> {
+        let module = self.get(module)?;
+        match module.kind {
+            Kind::Reexport => Some(format!("`{}`", &module.signature["import ".len()..])),
+            _ => module.facts.get(OPEN).cloned(),
+        }
+    }
+
+    /// The members of a class, including the inherited ones.
     fn members(&self, class: &'a Item) -> BTreeMap<&'a str, &'a Item> {
         let classes = self.ancestry(class).0.into_iter().rev();
         classes
@@ -155,26 +165,25 @@ impl<'a> Comparison<'a> {
         let has_module = |names: &Names<'_>| {
             module.is_empty() || names.by_path.contains_key(module) || names.inside.contains_key(module)
         };
+
         match (self.old.get(path), self.new.get(path)) {
-            (Some(was), Some(is)) => self.compare(module, path, was, is),
+            (Some(old_item), Some(new_item)) => self.compare(module, path, old_item, new_item),
             // What is in a module that came or went isn't listed.
-            (Some(was), None) if has_module(&self.new) || !self.old.by_path.contains_key(module) => {
-                let opening = self.new.get(module).and_then(|module| match module.kind {
-                    Kind::Reexport => Some(format!("`{}`", &module.signature["import ".len()..])),
-                    _ => module.facts.get(OPEN).cloned(),
-                });
-                self.remove(module, path, was, opening.filter(|_| was.kind != Kind::Module));
+            (Some(old_item), None) if has_module(&self.new) || !self.old.by_path.contains_key(module) => {
+                let source =
+                    if old_item.kind == Kind::Module { None } else { self.new.hidden_source(module) };
+                self.remove(module, path, old_item, source);
             }
-            (None, Some(is)) if has_module(&self.old) || !self.new.by_path.contains_key(module) => {
-                self.found.added.push(changed(module, path, None, Some(is)));
+            (None, Some(new_item)) if has_module(&self.old) || !self.new.by_path.contains_key(module) => {
+                self.found.added.push(changed(module, path, None, Some(new_item)));
             }
             _ => {}
         }
     }
 
-    /// `source` is what may provide it all the same.
-    fn remove(&mut self, module: &str, path: &str, was: &Item, source: Option<String>) {
-        let mut change = changed(module, path, Some(was), None);
+    /// Records a removal. `source` is what may still provide the name.
+    fn remove(&mut self, module: &str, path: &str, old_item: &Item, source: Option<String>) {
+        let mut change = changed(module, path, Some(old_item), None);
         match source {
             Some(source) => change.add((Verdict::Undecided, format!("may still come from {source}"))),
             None => change.breaking = true,
@@ -182,16 +191,17 @@ impl<'a> Comparison<'a> {
         self.found.removed.push(change);
     }
 
-    fn compare(&mut self, module: &str, path: &str, was: &'a Item, is: &'a Item) {
-        if !self.compared.insert((&was.path, &is.path)) {
+    fn compare(&mut self, module: &str, path: &str, old_item: &'a Item, new_item: &'a Item) {
+        if !self.compared.insert((&old_item.path, &new_item.path)) {
             return;
         }
         let is_function = |item: &Item| matches!(item.kind, Kind::Function | Kind::Method);
-        let findings = match (was.kind, is.kind) {
-            (Kind::Class, Kind::Class) => self.compare_classes(module, path, was, is),
-            _ if was.signature == is.signature => return,
-            _ if is_function(was) && is_function(is) => {
-                let [old, new] = [was, is].map(|item| (&*item.signature, item.kind == Kind::Method));
+        let findings = match (old_item.kind, new_item.kind) {
+            (Kind::Class, Kind::Class) => self.compare_classes(module, path, old_item, new_item),
+            _ if old_item.signature == new_item.signature => return,
+            _ if is_function(old_item) && is_function(new_item) => {
+                let [old, new] =
+                    [old_item, new_item].map(|item| (&*item.signature, item.kind == Kind::Method));
                 let findings = parameters::compare(old, new);
                 // Where each can replace the other, only a spelling differs.
                 if findings.is_empty() && parameters::compare(new, old).is_empty() {
@@ -199,10 +209,10 @@ impl<'a> Comparison<'a> {
                 }
                 findings
             }
-            _ if was.signature == ATTRIBUTE && is.signature == READ_ONLY => {
+            _ if old_item.signature == ATTRIBUTE && new_item.signature == READ_ONLY => {
                 vec![(Verdict::Breaking, "can no longer be set".into())]
             }
-            _ if is.signature == ABSTRACT => vec![(Verdict::Breaking, "is now abstract".into())],
+            _ if new_item.signature == ABSTRACT => vec![(Verdict::Breaking, "is now abstract".into())],
             (Kind::Field, Kind::Field) => Vec::new(),
             (Kind::Field, Kind::Method) => vec![(Verdict::Breaking, "is now a method".into())],
             (Kind::Class, Kind::Function) => vec![(Verdict::Breaking, "is no longer a class".into())],
@@ -212,8 +222,8 @@ impl<'a> Comparison<'a> {
             )],
         };
 
-        if !findings.is_empty() || was.kind != Kind::Class && was.signature != is.signature {
-            let mut change = changed(module, path, Some(was), Some(is));
+        if !findings.is_empty() || old_item.kind != Kind::Class && old_item.signature != new_item.signature {
+            let mut change = changed(module, path, Some(old_item), Some(new_item));
             for finding in findings {
                 change.add(finding);
             }
@@ -222,73 +232,113 @@ impl<'a> Comparison<'a> {
     }
 
     /// Compares the members, and returns what the class itself has lost.
-    fn compare_classes(&mut self, module: &str, path: &str, was: &'a Item, is: &'a Item) -> Vec<Finding> {
-        let (old_listed, old_others) = self.old.ancestry(was);
-        let (new_listed, new_others) = self.new.ancestry(is);
-        let [old, new] = [self.old.members(was), self.new.members(is)];
-        let foreign =
-            new_others.iter().find(|base| !EMPTY_BASES.contains(base)).map(|base| format!("`{base}`"));
-        let served = new.contains_key("__getattr__").then(|| "its `__getattr__`".to_owned());
-        // A method may have overridden that of another package's class.
-        let source =
-            |member: &Item| foreign.clone().filter(|_| member.kind == Kind::Method).or(served.clone());
+    fn compare_classes(
+        &mut self,
+        module: &str,
+        path: &str,
+        old_item: &'a Item,
+        new_item: &'a Item,
+    ) -> Vec<Finding> {
+        let (old_listed, old_others) = self.old.ancestry(old_item);
+        let (new_listed, new_others) = self.new.ancestry(new_item);
+        let old_members = self.old.members(old_item);
+        let new_members = self.new.members(new_item);
 
-        for (name, &member) in &old {
+        for (name, &member) in &old_members {
             let path = format!("{path}.{name}");
-            match new.get(name) {
-                Some(now) => self.compare(module, &path, member, now),
-                None if self.compared.insert((&member.path, "")) => {
-                    self.remove(module, &path, member, source(member));
-                }
-                None => {}
+            if let Some(new_member) = new_members.get(name) {
+                self.compare(module, &path, member, new_member);
+            } else if self.compared.insert((&member.path, "")) {
+                self.remove(module, &path, member, fallback_for(member, &new_members, &new_others));
             }
-        }
-        for (name, &member) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
-            if !self.compared.insert(("", &member.path)) {
-                continue;
-            }
-            let mut change = changed(module, &format!("{path}.{name}"), None, Some(member));
-            if member.signature.contains("@abstractmethod ") {
-                change.add((Verdict::Breaking, "must be defined by every subclass".into()));
-            }
-            let constructor = old
-                .get("__init__")
-                .or(old.get("__new__"))
-                .map_or(("def()", false), |known| (&*known.signature, true));
-            if ["__init__", "__new__"].contains(name)
-                && !parameters::compare(constructor, (&member.signature, true)).is_empty()
-            {
-                let verdict = if old_others.iter().all(|base| EMPTY_BASES.contains(base)) {
-                    Verdict::Breaking
-                } else {
-                    Verdict::Undecided
-                };
-                change.add((verdict, "takes other arguments than the class did".into()));
-            }
-            self.found.added.push(change);
         }
 
-        let is_kept = |base: &Item| {
-            self.new.get(&base.path).is_none_or(|now| new_listed.iter().any(|one| one.path == now.path))
-        };
-        let lost = old_listed.iter().skip(1).filter(|base| !is_kept(base)).map(|base| &*base.path);
-        let lost = lost.chain(
+        for (name, &member) in &new_members {
+            if !old_members.contains_key(name) && self.compared.insert(("", &member.path)) {
+                let mut change = changed(module, &format!("{path}.{name}"), None, Some(member));
+                judge_new_member(&mut change, member, &old_members, &old_others);
+                self.found.added.push(change);
+            }
+        }
+
+        let mut lost_bases = Vec::new();
+        for base in old_listed.iter().skip(1) {
+            // A base that is gone altogether is reported as removed.
+            if let Some(new_base) = self.new.get(&base.path)
+                && !new_listed.iter().any(|listed| listed.path == new_base.path)
+            {
+                lost_bases.push(&*base.path);
+            }
+        }
+
+        lost_bases.extend(
             old_others.difference(&new_others).copied().filter(|base| !EMPTY_BASES[..3].contains(base)),
         );
+
         // Another package's class may have the lost one among its own bases.
         let verdict = if new_others.is_subset(&old_others) { Verdict::Breaking } else { Verdict::Undecided };
-        let mut findings: Vec<_> =
-            lost.map(|base| (verdict, format!("no longer has the base `{base}`"))).collect();
+        let mut findings = Vec::new();
+        for base in lost_bases {
+            findings.push((verdict, format!("no longer has the base `{base}`")));
+        }
 
-        let [before, after] = [was, is].map(|class| class.facts.get(DECORATORS).map_or("", String::as_str));
-        let lost = entries(before).filter(|mark| !entries(after).any(|still| still == *mark));
-        findings.extend(
-            lost.map(|mark| {
-                (Verdict::Undecided, format!("has lost `{mark}`, and perhaps what that gave it"))
-            }),
-        );
+        for mark in decorators(old_item) {
+            if !decorators(new_item).any(|kept| kept == mark) {
+                findings
+                    .push((Verdict::Undecided, format!("has lost `{mark}`, and perhaps what that gave it")));
+            }
+        }
         findings
     }
+}
+
+/// What may still provide a member that a class has lost.
+fn fallback_for(
+    member: &Item,
+    new_members: &BTreeMap<&str, &Item>,
+    foreign_bases: &BTreeSet<&str>,
+) -> Option<String> {
+    // A method may have overridden that of another package's class.
+    if member.kind == Kind::Method
+        && let Some(base) = foreign_bases.iter().find(|base| !EMPTY_BASES.contains(base))
+    {
+        return Some(format!("`{base}`"));
+    }
+
+    if new_members.contains_key("__getattr__") {
+        return Some("its `__getattr__`".to_owned());
+    }
+    None
+}
+
+/// A new member breaks callers if it is abstract, or is a constructor that refuses the old arguments.
+fn judge_new_member(
+    change: &mut Change,
+    member: &Item,
+    old_members: &BTreeMap<&str, &Item>,
+    foreign_bases: &BTreeSet<&str>,
+) {
+    if member.signature.contains("@abstractmethod ") {
+        change.add((Verdict::Breaking, "must be defined by every subclass".into()));
+    }
+
+    if !["__init__", "__new__"].contains(&split(&member.path).1) {
+        return;
+    }
+
+    let old_constructor = match old_members.get("__init__").or(old_members.get("__new__")) {
+        Some(constructor) => (&*constructor.signature, true),
+        None => ("def()", false),
+    };
+    if !parameters::compare(old_constructor, (&member.signature, true)).is_empty() {
+        let is_known = foreign_bases.iter().all(|base| EMPTY_BASES.contains(base));
+        let verdict = if is_known { Verdict::Breaking } else { Verdict::Undecided };
+        change.add((verdict, "takes other arguments than the class did".into()));
+    }
+}
+
+fn decorators(class: &Item) -> impl Iterator<Item = &str> {
+    entries(class.facts.get(DECORATORS).map_or("", String::as_str))
 }
 
 fn changed(module: &str, path: &str, old: Option<&Item>, new: Option<&Item>) -> Change {

@@ -1,4 +1,5 @@
-//! One side's snapshot files: `prev_data_SUBMODULE.json` for each submodule, and `prev_data.json` for what those can't say.
+//! The snapshot files of one version: `prev_data_SUBMODULE.json` for each submodule's names, and `prev_data.json` for
+//! everything else.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -11,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Fault, Imported, NOT_API};
-use crate::snapshot::json_error;
+use crate::json::json_error;
 
 /// The newest format of `prev_data.json` and `new_data.json`.
 const VERSION: u32 = 1;
@@ -20,51 +21,58 @@ const VERSION: u32 = 1;
 pub struct Side {
     folder: PathBuf,
     /// `prev` or `new`.
-    word: &'static str,
+    prefix: &'static str,
     record: Record,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Record {
+    /// The format of the record.
     version: u32,
+    /// The package. Snapshots of another one are refused, so use a folder for each.
     package: String,
-    /// To this depth, a public submodule that has neither a file nor a fault wasn't there.
+    /// How many levels of submodules were discovered, or 0.
+    ///
+    /// To this depth, a public submodule that has neither a file nor a fault didn't exist.
     depth: usize,
+    /// By submodule: `"missing"`, or an object with the `error` of its import.
     faults: BTreeMap<String, Fault>,
-    /// The submodules that a failed save was to replace, so that what is kept of them may be another version's.
+    /// The submodules that a failed save was to replace.
+    ///
+    /// What is kept of them may be another version's.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     stale: BTreeSet<String>,
 }
 
 impl Side {
-    /// The previous and the new side.
+    /// Opens the snapshots of the previous and the new version.
     ///
     /// # Errors
     /// When a record is damaged or of a later format, or is another package's.
     pub fn both(folder: &Path, package: &str) -> Result<[Self; 2]> {
-        let open = |word| {
-            let mut side = Self {
-                folder: folder.to_owned(),
-                word,
-                record: Record { version: VERSION, package: package.to_owned(), ..Record::default() },
-            };
-            let path = side.folder.join(side.record_name());
-            if path.exists() {
-                let (text, what) = (text::read(&path)?, "opsheet's record of the submodules");
-                json::<Header>(&path, &text, what)?.check(&path, VERSION)?;
-                side.record = json(&path, &text, what)?;
-            }
-            if side.record.package.is_empty() {
-                package.clone_into(&mut side.record.package);
-            }
-            if side.record.package != package {
-                let cause =
-                    format!("the snapshots here are of `{}`, and not of `{package}`", side.record.package);
-                return Err(Error::new(cause).in_file(path).help("use a folder for each package"));
-            }
-            Ok(side)
-        };
-        Ok([open("prev")?, open("new")?])
+        Ok([Self::open(folder, package, "prev")?, Self::open(folder, package, "new")?])
+    }
+
+    fn open(folder: &Path, package: &str, prefix: &'static str) -> Result<Self> {
+        let record = Record { version: VERSION, package: package.to_owned(), ..Record::default() };
+        let mut side = Self { folder: folder.to_owned(), prefix, record };
+        let path = side.folder.join(side.record_name());
+        if path.exists() {
+            let text = text::read(&path)?;
+            let what = "opsheet's record of the submodules";
+            json::<Header>(&path, &text, what)?.check(&path, VERSION)?;
+            side.record = json(&path, &text, what)?;
+        }
+
+        if side.record.package.is_empty() {
+            package.clone_into(&mut side.record.package);
+        }
+        if side.record.package != package {
+            let cause =
+                format!("the snapshots here are of `{}`, and not of `{package}`", side.record.package);
+            return Err(Error::new(cause).in_file(path).help("use a folder for each package"));
+        }
+        Ok(side)
     }
 
     pub(super) fn package(&self) -> &str {
@@ -75,8 +83,9 @@ impl Side {
     pub fn submodules(&self) -> BTreeSet<String> {
         let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
-            let inner = name.strip_prefix(self.word)?.strip_prefix("_data_")?.strip_suffix(".json")?;
-            (inner.is_empty() || super::check_name(inner).is_ok()).then(|| inner.to_owned())
+            let inner = name.strip_prefix(self.prefix)?.strip_prefix("_data_")?.strip_suffix(".json")?;
+            let is_submodule = inner.is_empty() || super::check_name(inner).is_ok();
+            if is_submodule { Some(inner.to_owned()) } else { None }
         });
         names.chain(self.record.faults.keys().cloned()).collect()
     }
@@ -99,6 +108,7 @@ impl Side {
             });
             Ok::<_, Error>(())
         };
+
         for (submodule, result) in &imported.submodules {
             self.record.faults.remove(submodule);
             self.record.stale.remove(submodule);
@@ -109,6 +119,7 @@ impl Side {
         }
         add(self.record_name(), serde_json::to_string_pretty(&self.record))?;
         generated::write(&generated::plan(&self.folder, outputs, overwrite)?)?;
+
         let faulty = imported.submodules.iter().filter(|(_, result)| result.is_err());
         for path in faulty.map(|(submodule, _)| self.path(submodule)).filter(|path| path.exists()) {
             Destination::claim(&path, is_snapshot, overwrite)?;
@@ -129,6 +140,7 @@ impl Side {
         if record.stale == self.record.stale {
             return Ok(());
         }
+
         // A name that doesn't import may be mistyped, so it doesn't claim the folder.
         if !self.folder.join(self.record_name()).exists() {
             record.package.clear();
@@ -153,13 +165,17 @@ impl Side {
         if path.exists() {
             return Ok(Some(Ok(json(&path, &text::read(&path)?, "a JSON array of names")?)));
         }
+
         // What is inside a submodule shares its fate.
         let mut outward = std::iter::successors(Some(submodule), |name| Some(name.rsplit_once('.')?.0));
-        let fault = outward.find_map(|name| self.record.faults.get(name)).cloned();
+        if let Some(fault) = outward.find_map(|name| self.record.faults.get(name)) {
+            return Ok(Some(Err(fault.clone())));
+        }
+
         let was_sought = !submodule.is_empty()
             && submodule.split('.').count() <= self.record.depth
             && !submodule.split('.').any(|part| part.starts_with('_') || NOT_API.contains(&part));
-        Ok(fault.or(was_sought.then_some(Fault::Missing)).map(Err))
+        if was_sought { Ok(Some(Err(Fault::Missing))) } else { Ok(None) }
     }
 
     /// The error for a submodule of which nothing was saved.
@@ -171,7 +187,7 @@ impl Side {
         let flag = if submodule.is_empty() { String::new() } else { format!(" --submod {submodule}") };
         Error::new(cause).in_file(self.path(submodule)).help(format_args!(
             "with that version installed, run `opsheet api python {} --{}-version{flag}`",
-            self.record.package, self.word
+            self.record.package, self.prefix
         ))
     }
 
@@ -180,11 +196,11 @@ impl Side {
     }
 
     fn file_name(&self, submodule: &str) -> String {
-        format!("{}_data_{submodule}.json", self.word)
+        format!("{}_data_{submodule}.json", self.prefix)
     }
 
     fn record_name(&self) -> String {
-        format!("{}_data.json", self.word)
+        format!("{}_data.json", self.prefix)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::{env, fs, io};
 
 use opsheet_base::{Error, Result, paths};
@@ -12,7 +12,11 @@ use serde::Deserialize;
 use super::{Fault, Imported, NOT_API};
 
 const PROGRAM: &str = include_str!("names.py");
-/// The most submodules that may end the interpreter. It is started again after each.
+/// Submodules whose import crashes the interpreter, in `api python`.
+///
+/// The interpreter is started again after each.
+///
+/// Limit on APIs: refused.
 const MAX_CRASHES: usize = 20;
 
 /// One line that the program writes. With only a submodule, it says that this one is being imported.
@@ -42,31 +46,26 @@ pub(super) fn import(
     let python = python.map_or_else(active, OsStr::to_owned);
     let shown = python.to_string_lossy();
     let scratch = paths::scratch()?;
-    let [request, answers, said] =
-        ["request.json", "answers.jsonl", "stderr"].map(|name| scratch.path().join(name));
+    let answers = scratch.path().join("answers.jsonl");
+    let stderr = scratch.path().join("stderr");
+
     let mut fatal = BTreeMap::new();
     loop {
-        let asked = serde_json::json!({ "package": package, "wanted": wanted, "depth": depth, "not_api": NOT_API, "fatal": fatal.keys().collect::<Vec<_>>() });
-        let run = || -> io::Result<_> {
-            fs::write(&request, asked.to_string())?;
-            fs::write(&answers, "")?;
-            let mut command = Command::new(&python);
-            command.args(["-B", "-c", PROGRAM]).args([&request, &answers]);
-            // Files and not pipes, which a process that an import has started would keep open.
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(&said)?).status()
-        };
-        let status = run().map_err(|error| {
+        let request = serde_json::json!({
+            "package": package,
+            "wanted": wanted,
+            "depth": depth,
+            "not_api": NOT_API,
+            "fatal": fatal.keys().collect::<Vec<_>>(),
+        });
+        let status = run(&python, &request, &answers, &stderr).map_err(|error| {
             Error::new(format_args!("can't run `{shown}`: {error}"))
                 .help("name an interpreter with `--python`")
         })?;
+
         let (mut imported, unfinished) = read(&answers);
         if let Some(submodule) = unfinished {
-            let last = String::from_utf8_lossy(&fs::read(&said).unwrap_or_default())
-                .trim_end()
-                .lines()
-                .last()
-                .map(|line| format!(": {line}"));
-            let fault = Fault::Error(format!("the interpreter ended ({status}){}", last.unwrap_or_default()));
+            let fault = crash(status, &stderr);
             if submodule.is_empty() {
                 imported.submodules.insert(submodule, Err(fault));
             } else if fatal.len() < MAX_CRASHES {
@@ -74,7 +73,7 @@ pub(super) fn import(
                 continue;
             } else {
                 let cause = format!(
-                    "more than {MAX_CRASHES} submodules of `{package}` end the interpreter when they are imported"
+                    "more than {MAX_CRASHES} submodules of `{package}` crash the interpreter when they are imported"
                 );
                 return Err(Error::new(cause).help("list the submodules in opsheet.toml"));
             }
@@ -92,31 +91,66 @@ pub(super) fn import(
     }
 }
 
-/// The answers, and the submodule at which they break off, if they do.
+/// Runs the program once. The request is written beside the file for the answers.
+fn run(python: &OsStr, request: &serde_json::Value, answers: &Path, stderr: &Path) -> io::Result<ExitStatus> {
+    let request_file = answers.with_file_name("request.json");
+    fs::write(&request_file, request.to_string())?;
+    fs::write(answers, "")?;
+
+    let mut command = Command::new(python);
+    command.args(["-B", "-c", PROGRAM]).arg(request_file).arg(answers);
+    // Pipes won't do, since a process that an import has started would keep them open.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(fs::File::create(stderr)?).status()
+}
+
+/// Describes a crash, with the last line of standard error.
+fn crash(status: ExitStatus, stderr: &Path) -> Fault {
+    let bytes = fs::read(stderr).unwrap_or_default();
+    Fault::Error(match String::from_utf8_lossy(&bytes).trim_end().lines().last() {
+        Some(line) => format!("the interpreter ended ({status}): {line}"),
+        None => format!("the interpreter ended ({status})"),
+    })
+}
+
+/// Reads the answers, and returns the submodule at which they break off, if they do.
 fn read(answers: &Path) -> (Imported, Option<String>) {
-    let (mut imported, mut unfinished) = (Imported::default(), Some(String::new()));
+    let mut imported = Imported::default();
+    let mut unfinished = Some(String::new());
     let text = fs::read_to_string(answers).unwrap_or_default();
-    for Answer { submodule, names, origin, error, missing, done } in
-        text.lines().flat_map(serde_json::from_str)
-    {
-        unfinished =
-            (!(done || submodule.is_empty() && (missing || error.is_some()))).then(|| submodule.clone());
-        imported.origin = origin.unwrap_or(imported.origin);
-        let fault = error.map(Fault::Error).or(missing.then_some(Fault::Missing));
-        imported.submodules.extend(names.map(Ok).or(fault.map(Err)).map(|result| (submodule, result)));
+
+    for answer in text.lines().flat_map(serde_json::from_str::<Answer>) {
+        let Answer { submodule, names, origin, error, missing, done } = answer;
+        let has_package_failed = submodule.is_empty() && (missing || error.is_some());
+        unfinished = if done || has_package_failed { None } else { Some(submodule.clone()) };
+        if let Some(origin) = origin {
+            imported.origin = origin;
+        }
+
+        let result = match (names, error) {
+            (Some(names), _) => Ok(names),
+            (None, Some(error)) => Err(Fault::Error(error)),
+            (None, None) if missing => Err(Fault::Missing),
+            (None, None) => continue,
+        };
+        imported.submodules.insert(submodule, result);
     }
     (imported, unfinished)
 }
 
+/// The interpreter of the active virtual or conda environment, or else the one on the `PATH`.
 fn active() -> OsString {
     let places: &[&str] = if cfg!(windows) { &["Scripts/python.exe", "python.exe"] } else { &["bin/python"] };
-    let folders = ["VIRTUAL_ENV", "CONDA_PREFIX"]
-        .into_iter()
-        .filter_map(env::var_os)
-        .filter(|folder| !folder.is_empty());
-    let mut programs =
-        folders.flat_map(|folder| places.iter().map(move |place| PathBuf::from(&folder).join(place)));
-    programs
-        .find(|program| program.exists())
-        .map_or_else(|| if cfg!(windows) { "python" } else { "python3" }.into(), Into::into)
+    for variable in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
+        let folder = env::var_os(variable).unwrap_or_default();
+        if folder.is_empty() {
+            continue;
+        }
+        for place in places {
+            let program = PathBuf::from(&folder).join(place);
+            if program.exists() {
+                return program.into();
+            }
+        }
+    }
+    if cfg!(windows) { "python" } else { "python3" }.into()
 }

@@ -11,7 +11,7 @@ const INIT: &str = "__init__.py";
 const NOT_INSTALLED: [&str; 9] =
     ["benchmarks", "build", "doc", "docs", "examples", "scripts", "test", "tests", "tools"];
 
-/// Whether a folder is a Python package or project, and no Rust one.
+/// Whether a folder is a Python package or project, and not a Rust one.
 pub fn is_project(folder: &Path) -> bool {
     let has = |names: &[&str]| names.iter().any(|name| files::exists(&folder.join(name)));
     !has(&["Cargo.toml", "src/lib.rs"]) && has(&[INIT, "pyproject.toml", "setup.py", "setup.cfg"])
@@ -41,12 +41,13 @@ pub(crate) fn read(folder: &Path, settings: &Settings) -> Result<Api> {
     Ok(api)
 }
 
-/// One that is `named` may lack an `__init__.py`.
+/// The packages and top-level modules in a folder. A package that is `named` may lack an `__init__.py`.
 fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     if !files::is_folder(folder) {
         return Err(Error::new("there is no such folder").in_file(folder));
     }
+
     if files::exists(&folder.join(INIT)) {
         let real = files::real(folder);
         let mut parts: Vec<_> =
@@ -74,7 +75,7 @@ fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
                 continue;
             }
             match name.strip_suffix(".py").or(name.strip_suffix(".pyi")) {
-                Some(module) if is_all_installed || declared.iter().any(|one| one == module) => {
+                Some(module) if is_all_installed || declared.iter().any(|name| name == module) => {
                     packages.push(module.to_owned());
                 }
                 None if [INIT, "__init__.pyi"].iter().any(|file| files::exists(&entry.join(file))) => {
@@ -84,6 +85,7 @@ fn packages_in(folder: &Path, named: &[String]) -> Result<Vec<String>> {
             }
         }
     }
+
     packages.sort();
     packages.dedup();
     Ok(packages)
@@ -110,7 +112,9 @@ fn add_package(api: &mut Api, folder: &Path, package: &str) -> Result<()> {
     input.is_interface = true;
     let listed = python::read(input, |tree| super::listing::list(tree, package, &api.settings))?;
     let stated = python::release(folder).and_then(|release| Some(release.rsplit_once(' ')?.1.to_owned()));
-    api.versions.extend(stated.or(listed.version).map(|version| (package.to_owned(), version)));
+    if let Some(version) = stated.or(listed.version) {
+        api.versions.insert(package.to_owned(), version);
+    }
     api.items.extend(listed.items);
     Ok(())
 }

@@ -43,6 +43,7 @@ pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Resul
         let is_name = |part: &str| part.chars().all(|c| c.is_alphanumeric() || c == '_');
         parts.clone().all(is_name) && (settings.show_all || !parts.any(|part| part.starts_with('_')))
     };
+
     let mut lister = Lister { tree, show_all: settings.show_all, homes: BTreeMap::new(), items: Vec::new() };
     let mut names = Vec::new();
     let mut modules: Vec<_> =
@@ -51,7 +52,7 @@ pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Resul
     while let Some((path, module)) = modules.pop() {
         let exports = exports::of(tree, module, package, settings.show_all);
         let mut item = Item::new(path.clone(), Kind::Module, "module".into());
-        item.facts.extend(exports.opening.map(|cause| (OPEN.to_owned(), cause)));
+        item.facts.extend(exports.hidden_source.map(|cause| (OPEN.to_owned(), cause)));
         lister.items.push(Item { file: Some(module.file.to_owned()), ..item });
 
         for name in exports.names {
@@ -75,6 +76,7 @@ pub(super) fn list(tree: &Tree<'_>, package: &str, settings: &Settings) -> Resul
             lister.homes.entry(place).or_insert_with(|| path.clone());
         }
     }
+
     for (path, meaning) in names {
         if let Some(Meaning::Class(module, class)) = meaning {
             lister.check_bases(module, class)?;
@@ -99,16 +101,12 @@ fn place<'a>(meaning: &Meaning<'a>) -> Option<Place<'a>> {
 
 impl<'a> Lister<'_, 'a> {
     fn add(&mut self, path: String, meaning: Option<Meaning<'a>>) {
-        let home =
-            meaning.as_ref().and_then(place).map(|place| &self.homes[&place]).filter(|home| **home != path);
+        let home = meaning.as_ref().and_then(place).map(|place| &self.homes[&place]);
         let target = match (home, meaning) {
-            (Some(home), _) => home.clone(),
+            (Some(home), _) if *home != path => home.clone(),
             (_, Some(Meaning::Function(module, function))) => {
-                return self.push(
-                    Item::new(path, Kind::Function, self.signature(module, function)),
-                    module,
-                    function,
-                );
+                let item = Item::new(path, Kind::Function, self.signature(module, function));
+                return self.push(item, module, function);
             }
             (_, Some(Meaning::Class(module, class))) => return self.add_class(&path, module, class),
             (_, Some(Meaning::Value(module, _, value, _))) => {
@@ -126,7 +124,7 @@ impl<'a> Lister<'_, 'a> {
         self.items.push(Item { file: Some(module.file.to_owned()), line: Some(module.line(node)), ..item });
     }
 
-    /// The function or class that a variable is another name of, or else the variable.
+    /// Follows a variable to the function or class that it is an alias of. Any other variable is returned as it is.
     fn behind(&self, meaning: Meaning<'a>) -> Meaning<'a> {
         let next = |meaning: &Meaning<'a>| match meaning {
             Meaning::Value(module, _, value @ (Expr::Name(_) | Expr::Attribute(_)), true) => {
@@ -134,11 +132,15 @@ impl<'a> Lister<'_, 'a> {
             }
             _ => None,
         };
+
         let last = std::iter::successors(Some(meaning.clone()), next).take(MAX_STEPS).last();
-        last.filter(|last| place(last).is_some()).unwrap_or(meaning)
+        match last {
+            Some(last) if place(&last).is_some() => last,
+            _ => meaning,
+        }
     }
 
-    /// What a dotted name stands for. The arguments of `Base[T]` are passed over.
+    /// Resolves a dotted name. The arguments of `Base[T]` are ignored.
     fn resolve(&self, module: &'a Module<'a>, expression: &Expr) -> Option<Meaning<'a>> {
         match expression {
             Expr::Name(name) => self.tree.lookup(module, &name.id, name.start().into()),

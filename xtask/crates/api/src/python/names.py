@@ -36,12 +36,10 @@ def main() -> None:
 
 
 def explore(request: dict[str, Any], answers: TextIO) -> None:
-    package, wanted, depth, fatal = (
-        request["package"],
-        request["wanted"],
-        request["depth"],
-        set(request["fatal"]),
-    )
+    package = request["package"]
+    wanted = request["wanted"]
+    depth = request["depth"]
+    fatal = set(request["fatal"])
 
     def answer(submodule: str, **facts: object) -> None:
         answers.write(json.dumps({"submodule": submodule, **facts}, ensure_ascii=False) + "\n")

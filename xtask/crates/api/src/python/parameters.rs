@@ -1,16 +1,16 @@
 //! Whether every call of a Python function still works, and means the same.
 
-use crate::diff::{Finding, Verdict};
+use crate::changes::{Finding, Verdict};
 
 struct Parameter<'s> {
     name: &'s str,
     default: Option<&'s str>,
-    /// Nothing if it is only a keyword.
+    /// Its position, unless it is keyword-only.
     position: Option<usize>,
     is_keyword: bool,
 }
 
-/// What a caller gives, so without a method's `self`.
+/// The parameters that a caller supplies, which excludes a method's `self`.
 #[derive(Default)]
 struct Parameters<'s> {
     named: Vec<Parameter<'s>>,
@@ -19,70 +19,107 @@ struct Parameters<'s> {
 }
 
 /// Compares two signatures. Each comes with whether it is a method's.
-pub(super) fn compare((was, was_method): (&str, bool), (is, is_method): (&str, bool)) -> Vec<Finding> {
+pub(super) fn compare(
+    (old_text, was_method): (&str, bool),
+    (new_text, is_method): (&str, bool),
+) -> Vec<Finding> {
+    let old_marks = marks(old_text);
+    let new_marks = marks(new_text);
+
     // A stub's last overload may be among the others now.
-    let last =
-        was.rsplit_once("def(").map(|(_, list)| format!("({}", list.replace(' ', ""))).unwrap_or_default();
-    if let Some((marks, _)) =
-        is.split_once("def(").filter(|(marks, _)| marks.contains(&format!("@overload{last} ")))
-    {
-        return lost_decorators(was.split("def(").next().unwrap_or_default(), marks)
-            .map(loss_of_decorator)
-            .collect();
-    }
-
-    let old = Parameters::parse(was, was_method);
-    let new = Parameters::parse(is, is_method);
-    let mut findings: Vec<_> = old.named.iter().filter_map(|parameter| new.loss_of(parameter)).collect();
-    let mut breaks = |reason: String| findings.push((Verdict::Breaking, reason));
-
-    let is_moved = |was: &&Parameter<'_>| {
-        let now = new.named.iter().find(|is| was.continues_as(is)).and_then(|is| is.position);
-        was.position.zip(now).is_some_and(|(before, after)| before != after)
+    let last_overload = match old_text.rsplit_once("def(") {
+        Some((_, list)) => format!("({}", list.replace(' ', "")),
+        None => String::new(),
     };
-    match old.named.iter().filter(is_moved).collect::<Vec<_>>()[..] {
-        [] => {}
-        [only] => breaks(format!("has `{}` at another position", only.name)),
-        [first, ref rest @ ..] => {
-            breaks(format!("has `{}` and {} more at other positions", first.name, rest.len()));
+    if new_text.contains("def(") && new_marks.contains(&format!("@overload{last_overload} ")) {
+        return lost_decorators(old_marks, new_marks).map(loss_of_decorator).collect();
+    }
+
+    let old = Parameters::parse(old_text, was_method);
+    let new = Parameters::parse(new_text, is_method);
+    let mut findings: Vec<_> = old.named.iter().filter_map(|parameter| new.loss_of(parameter)).collect();
+
+    let mut breaking = list_changes(&old, &new);
+    breaking.extend(mark_changes(old_marks, new_text, is_method).into_iter().map(str::to_owned));
+    findings.extend(breaking.into_iter().map(|reason| (Verdict::Breaking, reason)));
+
+    findings.extend(lost_decorators(old_marks, new_marks).map(loss_of_decorator));
+    for gained in lost_decorators(new_marks, old_marks) {
+        if !gained.starts_with("@overload") {
+            findings.push((Verdict::Undecided, format!("has gained `{gained}`, which may change its calls")));
+        }
+    }
+    findings
+}
+
+/// The decorators and the `async` that precede a signature's parameters.
+fn marks(signature: &str) -> &str {
+    signature.split("def(").next().unwrap_or_default()
+}
+
+/// The breaking changes to a list of parameters as a whole.
+fn list_changes(old: &Parameters<'_>, new: &Parameters<'_>) -> Vec<String> {
+    let mut moved = Vec::new();
+    for before in &old.named {
+        if let Some(after) = new.named.iter().find(|after| before.continues_as(after))
+            && before.position.is_some()
+            && after.position.is_some()
+            && before.position != after.position
+        {
+            moved.push(before.name);
         }
     }
 
-    for added in new.named.iter().filter(|is| !old.named.iter().any(|was| was.continues_as(is))) {
-        if added.default.is_none() {
-            breaks(format!("requires the new `{}`", added.name));
-        } else if old.has_rest && added.position.is_some() {
-            breaks(format!("gives `{}` what went to the variable arguments", added.name));
+    let mut reasons = Vec::new();
+    match &moved[..] {
+        [] => {}
+        [only] => reasons.push(format!("has `{only}` at another position")),
+        [first, rest @ ..] => {
+            reasons.push(format!("has `{first}` and {} more at other positions", rest.len()));
         }
     }
+
+    for added in &new.named {
+        if old.named.iter().any(|before| before.continues_as(added)) {
+            continue;
+        }
+        if added.default.is_none() {
+            reasons.push(format!("requires the new `{}`", added.name));
+        } else if old.has_rest && added.position.is_some() {
+            reasons.push(format!("gives `{}` what went to the variable arguments", added.name));
+        }
+    }
+
     if old.has_rest && !new.has_rest {
-        breaks("no longer takes any number of arguments".into());
+        reasons.push("no longer takes any number of arguments".into());
     }
     if old.has_keywords && !new.has_keywords {
-        breaks("no longer takes any keyword".into());
+        reasons.push("no longer takes any keyword".into());
     }
+    reasons
+}
 
-    let [before, after] = [was, is].map(|signature| signature.split("def(").next().unwrap_or_default());
+/// The breaking changes to `async`, to the receiver, and to the decorators whose effect is known.
+fn mark_changes(old_marks: &str, new_signature: &str, is_method: bool) -> Vec<&'static str> {
+    let new_marks = marks(new_signature);
     let is_async = |marks: &str| marks.split(' ').any(|mark| mark == "async");
     let needs_instance = |marks: &str| !marks.contains("@classmethod") && !marks.contains("@staticmethod");
-    if is_async(before) != is_async(after) {
-        breaks(if is_async(after) { "is now `async`" } else { "is no longer `async`" }.into());
+
+    let mut reasons = Vec::new();
+    if is_async(old_marks) != is_async(new_marks) {
+        reasons.push(if is_async(new_marks) { "is now `async`" } else { "is no longer `async`" });
     }
-    if is_method && needs_instance(after) && !needs_instance(before) {
-        breaks("now needs an instance".into());
+    if is_method && needs_instance(new_marks) && !needs_instance(old_marks) {
+        reasons.push("now needs an instance");
     }
-    if is_method && !after.contains("@staticmethod") && is.ends_with("def()") {
-        breaks("no longer takes `self`".into());
+
+    if is_method && !new_marks.contains("@staticmethod") && new_signature.ends_with("def()") {
+        reasons.push("no longer takes `self`");
     }
-    if after.contains("@abstractmethod") && !before.contains("@abstractmethod") {
-        breaks("is now abstract".into());
+    if new_marks.contains("@abstractmethod") && !old_marks.contains("@abstractmethod") {
+        reasons.push("is now abstract");
     }
-    findings.extend(lost_decorators(before, after).map(loss_of_decorator));
-    let gained = lost_decorators(after, before).filter(|name| !name.starts_with("@overload"));
-    findings.extend(
-        gained.map(|name| (Verdict::Undecided, format!("has gained `{name}`, which may change its calls"))),
-    );
-    findings
+    reasons
 }
 
 fn loss_of_decorator(name: &str) -> Finding {
@@ -114,34 +151,34 @@ impl<'s> Parameters<'s> {
             parts.remove(0);
         }
 
-        let mut all = Self::default();
+        let mut parameters = Self::default();
         let mut is_after_star = false;
         for part in parts {
             if part == "/" {
-                for parameter in &mut all.named {
+                for parameter in &mut parameters.named {
                     parameter.is_keyword = false;
                 }
             } else if part.starts_with("**") {
-                all.has_keywords = true;
+                parameters.has_keywords = true;
             } else if part.starts_with('*') {
-                all.has_rest = part != "*";
+                parameters.has_rest = part != "*";
                 is_after_star = true;
             } else {
                 let (name, default) =
                     part.split_once('=').map_or((part, None), |(name, value)| (name, Some(value)));
-                let position = (!is_after_star).then_some(all.named.len());
-                all.named.push(Parameter { name, default, position, is_keyword: true });
+                let position = if is_after_star { None } else { Some(parameters.named.len()) };
+                parameters.named.push(Parameter { name, default, position, is_keyword: true });
             }
         }
-        all
+        parameters
     }
 
-    /// What a call that gave an old parameter, or left it out, loses with these.
-    fn loss_of(&self, was: &Parameter<'_>) -> Option<Finding> {
-        let name = was.name;
-        let Some(is) = self.named.iter().find(|is| was.continues_as(is)) else {
-            let is_taken = (self.has_keywords || !was.is_keyword)
-                && was.position.is_none_or(|at| self.has_rest && self.positional() <= at);
+    /// Why a call that passed an old parameter, or omitted it, may fail with these parameters.
+    fn loss_of(&self, before: &Parameter<'_>) -> Option<Finding> {
+        let name = before.name;
+        let Some(after) = self.named.iter().find(|after| before.continues_as(after)) else {
+            let is_taken = (self.has_keywords || !before.is_keyword)
+                && before.position.is_none_or(|at| self.has_rest && self.positional() <= at);
             return Some(if is_taken {
                 (Verdict::Undecided, format!("takes `{name}` only among its variable arguments"))
             } else {
@@ -149,11 +186,11 @@ impl<'s> Parameters<'s> {
             });
         };
 
-        let reason = match (was.default, is.default) {
-            _ if was.position.is_some() && is.position.is_none() => {
+        let reason = match (before.default, after.default) {
+            _ if before.position.is_some() && after.position.is_none() => {
                 format!("takes `{name}` only as a keyword")
             }
-            _ if was.is_keyword && !is.is_keyword => format!("takes `{name}` only by position"),
+            _ if before.is_keyword && !after.is_keyword => format!("takes `{name}` only by position"),
             (Some(_), None) => format!("now requires `{name}`"),
             (Some(old), Some(new)) if plain(old) != plain(new) => {
                 format!("has the default `{new}` for `{name}`, not `{old}`")
@@ -173,22 +210,24 @@ fn plain(default: &str) -> String {
     if default.starts_with('"') {
         return default.to_owned();
     }
-    let number = default.replace('_', "").parse::<f64>().ok().filter(|_| default.contains(['.', 'e', 'E']));
-    if let Some(number) = number {
+    if default.contains(['.', 'e', 'E'])
+        && let Ok(number) = default.replace('_', "").parse::<f64>()
+    {
         return format!("{number:?}");
     }
+
     // Every second part is inside a string.
-    let each = default.split(['"', '\'']).enumerate().map(|(position, part)| {
+    let parts = default.split(['"', '\'']).enumerate().map(|(position, part)| {
         if position % 2 == 1 {
             part.to_owned()
         } else {
             part.replace(' ', "").replace(",]", "]").replace(",}", "}")
         }
     });
-    each.collect::<Vec<_>>().join("\"")
+    parts.collect::<Vec<_>>().join("\"")
 }
 
-/// What stands between the commas that are in no bracket or string.
+/// Splits a list at the commas that are outside brackets and strings.
 pub(super) fn parts(list: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     let mut start = 0;
@@ -209,6 +248,7 @@ pub(super) fn parts(list: &str) -> Vec<&str> {
             _ => {}
         }
     }
+
     parts.push(list[start..].trim());
     parts.retain(|part| !part.is_empty());
     parts

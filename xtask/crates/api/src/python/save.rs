@@ -1,4 +1,4 @@
-//! Importing a package, and saving its names as one side of a comparison.
+//! Importing a package, and saving its names as the previous or the new version.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Choice, Fault, Side, dotted, import};
 
-/// What came of saving.
+/// The result of saving a package's names.
 #[derive(Debug, Default, Serialize)]
 pub struct Saved {
     /// The modules that couldn't be saved.
@@ -27,7 +27,7 @@ pub struct Saved {
 /// A module that has no names to save.
 #[derive(Debug, Serialize)]
 pub struct Unsaved {
-    /// Why.
+    /// Why it couldn't be imported.
     pub cause: String,
     /// Its dotted name.
     pub path: String,

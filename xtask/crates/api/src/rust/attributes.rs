@@ -23,7 +23,7 @@ const HARMLESS: &str = "allow async_trait automatically_derived cfg clippy cold 
 #[derive(Default)]
 pub(super) struct Gaps {
     places: BTreeMap<String, Vec<Span>>,
-    /// Of what each call is given.
+    /// The digests of each macro's inputs.
     digests: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -41,11 +41,11 @@ impl Gaps {
 
     /// Facts by which a call can be told to have changed.
     pub(super) fn digests(&self) -> Facts {
-        let each = self
+        let facts = self
             .digests
             .iter()
-            .map(|(name, all)| (format!("{CALLS} {name}"), Vec::from_iter(all.clone()).join(", ")));
-        each.collect()
+            .map(|(name, digests)| (format!("{CALLS} {name}"), Vec::from_iter(digests.clone()).join(", ")));
+        facts.collect()
     }
 
     pub(super) fn add(&mut self, cause: String, at: Span) {
@@ -54,9 +54,8 @@ impl Gaps {
 
     /// Notes an item's attribute macros. After a derive macro of another crate, attributes are taken for its helpers.
     pub(super) fn attributes(&mut self, attrs: &[Attribute]) {
-        let is_standard = |path: &syn::Path| {
-            segments(path).last().is_some_and(|name| super::impls::standard_derive(name).is_some())
-        };
+        let is_standard =
+            |path: &syn::Path| segments(path).last().is_some_and(|name| standard_derive(name).is_some());
         for (position, attr) in attrs.iter().enumerate() {
             let path = segments(attr.path());
             let is_harmless = [path.first(), path.last()]
@@ -70,7 +69,7 @@ impl Gaps {
     }
 
     pub(super) fn finish(&self, tree: &Tree<'_>) -> Vec<Gap> {
-        let each = self.places.iter().filter_map(|(cause, spans)| {
+        let gaps = self.places.iter().filter_map(|(cause, spans)| {
             let mut places: Vec<_> = spans.iter().map(|&span| tree.place(span)).collect();
             places.sort_unstable();
             places.dedup();
@@ -82,11 +81,11 @@ impl Gaps {
                 count: places.len(),
             })
         });
-        each.collect()
+        gaps.collect()
     }
 }
 
-/// Whether the build has what these stand on.
+/// Whether the item with these attributes is part of the build.
 pub(super) fn is_built(attrs: &[Attribute]) -> bool {
     Condition::of(attrs) != Condition::Never
 }
@@ -102,6 +101,7 @@ pub(super) fn deprecation(attrs: &[Attribute]) -> Option<Deprecation> {
         }
         _ => None,
     };
+
     Some(match &named(attrs, "deprecated").next()?.meta {
         Meta::Path(_) => Deprecation::default(),
         Meta::NameValue(pair) => Deprecation { since: None, note: text(&pair.value) },
@@ -129,7 +129,7 @@ pub(super) fn shown(attrs: &[Attribute]) -> String {
         .collect();
     hints.sort();
     let repr = if hints.is_empty() { String::new() } else { format!("#[repr({})] ", hints.join(", ")) };
-    named(attrs, "non_exhaustive").take(1).map(|_| "#[non_exhaustive] ").chain([&*repr]).collect()
+    if named(attrs, "non_exhaustive").next().is_some() { format!("#[non_exhaustive] {repr}") } else { repr }
 }
 
 /// The order of a `#[repr(C)]` struct's named fields, with a space after it. One that others can't see is `_`.
@@ -138,13 +138,14 @@ pub(super) fn field_order(item: &syn::Item) -> String {
     if !shown(&item.attrs).split(['(', ',', ' ', ')']).any(|hint| hint == "C") {
         return String::new();
     }
-    let each = item.fields.iter().filter(|field| is_built(&field.attrs)).map(|field| {
+
+    let fields = item.fields.iter().filter(|field| is_built(&field.attrs)).map(|field| {
         match (&field.vis, &field.ident) {
             (syn::Visibility::Public(_), Some(name)) if !is_hidden(&field.attrs) => plain(name),
             _ => "_".to_owned(),
         }
     });
-    let mut names: Vec<_> = each.collect();
+    let mut names: Vec<_> = fields.collect();
     while names.pop_if(|last| last == "_").is_some() {}
     if names.is_empty() { String::new() } else { format!("#[order({})] ", names.join(", ")) }
 }
@@ -169,4 +170,14 @@ pub(super) fn procedural(attrs: &[Attribute]) -> Option<(&Attribute, Option<Stri
 
 pub(super) fn named<'a>(attrs: &'a [Attribute], name: &'static str) -> impl Iterator<Item = &'a Attribute> {
     attrs.iter().filter(move |attr| attr.path().segments.last().is_some_and(|last| last.ident == name))
+}
+
+/// The trait of one of the compiler's own derive macros.
+pub(super) fn standard_derive(name: &str) -> Option<&str> {
+    match name {
+        "Clone" | "Copy" | "Default" | "Eq" | "Ord" | "PartialEq" | "PartialOrd" => Some(name),
+        "Debug" => Some("std::fmt::Debug"),
+        "Hash" => Some("std::hash::Hash"),
+        _ => None,
+    }
 }

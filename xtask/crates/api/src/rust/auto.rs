@@ -12,7 +12,7 @@ use syn::{GenericParam, Generics, Item, ItemImpl, Type, TypeParamBound, WherePre
 
 use super::Lister;
 use super::attributes::is_built;
-use super::generics::name;
+use super::syntax::name;
 use crate::Facts;
 use crate::facts::{AUTO_TRAITS, INSIDE, NEVER, WITH_ARGUMENTS};
 use shape::Shape;
@@ -23,7 +23,7 @@ const SIZED: usize = 5;
 /// What starts the condition of an `impl` for only some arguments.
 const ONLY: &str = "only ";
 
-/// One thing that must hold for a type to have a trait. Each has a trait's position.
+/// One condition for a type to have an auto trait. The last number is a position in [`AUTO_TRAITS`].
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Term {
     Never,
@@ -31,7 +31,7 @@ enum Term {
     Outside(String, usize),
 }
 
-/// No term means that it always has it.
+/// The conditions for one trait. If there are none, the type always has it.
 type Terms = BTreeSet<Term>;
 
 struct Definition {
@@ -56,12 +56,12 @@ struct Solver {
 impl Lister<'_, '_> {
     pub(super) fn add_auto_traits(&mut self) {
         let mut solver = Solver::default();
-        let mut open: Vec<_> = self.types.iter().map(|&(id, _)| id).collect();
-        while let Some(id) = open.pop() {
+        let mut pending: Vec<_> = self.types.iter().map(|&(id, _)| id).collect();
+        while let Some(id) = pending.pop() {
             if let Entry::Vacant(entry) = solver.definitions.entry(id) {
                 let definition = self.definition(id);
                 for shape in definition.fields.iter().chain(definition.defaults.iter().flatten()) {
-                    add_defined(shape, &mut open);
+                    add_defined(shape, &mut pending);
                 }
                 entry.insert(definition);
             }
@@ -77,44 +77,52 @@ impl Lister<'_, '_> {
         let item = self.exports.definition(&Def::Type(id)).map(|definition| definition.item);
         let nothing = Generics::default();
         let (generics, types) = item.and_then(parts).unwrap_or((&nothing, Vec::new()));
-        let declared = generics.params.iter().filter(|one| !matches!(one, GenericParam::Lifetime(_)));
+        let declared =
+            generics.params.iter().filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)));
         let parameters: Vec<_> = declared.clone().map(name).collect();
 
         let mut printer = self.printer(self.tree[id].module);
         printer.enter(generics);
         let mut shape = |ty| printer.shape(ty, &parameters, id);
         let fields = types.into_iter().map(&mut shape).collect();
-        let defaults = declared
-            .map(|one| {
-                if let GenericParam::Type(is) = one {
-                    is.default.as_ref().map(|(_, ty)| shape(ty))
-                } else {
-                    None
-                }
-            })
-            .collect();
+        let mut defaults = Vec::new();
+        for parameter in declared {
+            defaults.push(match parameter {
+                GenericParam::Type(parameter) => parameter.default.as_ref().map(|(_, ty)| shape(ty)),
+                _ => None,
+            });
+        }
 
-        let mut blocks = BTreeMap::<_, Vec<_>>::new();
+        let written = self.explicit_impls(id, generics);
+        Definition { given: given(generics, &parameters), parameters, defaults, fields, written }
+    }
+
+    /// The conditions of the `impl` blocks that override a type's auto traits, by the trait's position.
+    fn explicit_impls(&self, id: TypeId, generics: &Generics) -> BTreeMap<usize, Terms> {
+        let mut blocks_by_trait = BTreeMap::<_, Vec<_>>::new();
         for &block in &self.tree[id].impls {
             let item = self.tree[block].item;
-            let of_trait = item.trait_.as_ref().map(|(path, _)| last_segment(path));
-            if let Some(position) = AUTO_TRAITS.iter().position(|known| of_trait.as_deref() == Some(known)) {
-                blocks.entry(position).or_default().push(item);
+            if let Some((path, _)) = &item.trait_
+                && let Some(position) = auto_trait(path)
+            {
+                blocks_by_trait.entry(position).or_default().push(item);
             }
         }
-        let written = blocks.into_iter().map(|(position, blocks)| {
-            if let [only] = blocks[..] {
-                return (position, demands(only, generics, position));
-            }
-            let each: BTreeSet<_> =
-                blocks.iter().map(|block| format!("<{}>", arguments(&block.self_ty).join(", "))).collect();
-            (
-                position,
-                [Term::Outside(format!("{ONLY}{}", Vec::from_iter(each).join(" or ")), position)].into(),
-            )
-        });
-        let written = written.collect();
-        Definition { given: given(generics, &parameters), parameters, defaults, fields, written }
+
+        let mut written = BTreeMap::new();
+        for (position, blocks) in blocks_by_trait {
+            let terms = if let [only] = blocks[..] {
+                demands(only, generics, position)
+            } else {
+                let cases: BTreeSet<_> = blocks
+                    .iter()
+                    .map(|block| format!("<{}>", arguments(&block.self_ty).join(", ")))
+                    .collect();
+                [Term::Outside(format!("{ONLY}{}", Vec::from_iter(cases).join(" or ")), position)].into()
+            };
+            written.insert(position, terms);
+        }
+        written
     }
 }
 
@@ -125,14 +133,15 @@ fn demands(block: &ItemImpl, of_type: &Generics, of_trait: usize) -> Terms {
     }
     let arguments = arguments(&block.self_ty);
     let mut terms = Terms::new();
-    let is_parameter = |argument: &String| block.generics.params.iter().any(|one| name(one) == *argument);
+    let is_parameter =
+        |argument: &String| block.generics.params.iter().any(|parameter| name(parameter) == *argument);
     if !arguments.iter().all(is_parameter) {
         terms.insert(Term::Outside(format!("{ONLY}<{}>", arguments.join(", ")), of_trait));
     }
 
     for (bounded, bound) in bounds(&block.generics) {
         let TypeParamBound::Trait(bound) = bound else { continue };
-        let auto = AUTO_TRAITS.iter().position(|known| *known == last_segment(&bound.path));
+        let auto = auto_trait(&bound.path);
         match (arguments.iter().position(|argument| *argument == bounded), auto) {
             (_, Some(SIZED)) => false,
             (Some(position), Some(auto)) => terms.insert(Term::Parameter(position, auto)),
@@ -146,9 +155,17 @@ fn demands(block: &ItemImpl, of_type: &Generics, of_trait: usize) -> Terms {
     terms
 }
 
+/// The position of a trait among the auto traits, if it is one.
+fn auto_trait(path: &syn::Path) -> Option<usize> {
+    let name = last_segment(path);
+    AUTO_TRAITS.iter().position(|known| *known == name)
+}
+
 fn has_bound(generics: &Generics, wanted: &syn::Path) -> bool {
-    let is_wanted = |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if last_segment(&bound.path) == last_segment(wanted));
-    bounds(generics).into_iter().any(|(_, bound)| is_wanted(bound))
+    bounds(generics).into_iter().any(|(_, bound)| match bound {
+        TypeParamBound::Trait(bound) => last_segment(&bound.path) == last_segment(wanted),
+        _ => false,
+    })
 }
 
 impl Term {
@@ -179,8 +196,8 @@ impl Solver {
             }
         }
 
-        let mut open: BTreeSet<_> = self.definitions.keys().copied().collect();
-        while let Some(id) = open.pop_last() {
+        let mut pending: BTreeSet<_> = self.definitions.keys().copied().collect();
+        while let Some(id) = pending.pop_last() {
             self.of_shapes.get_mut().clear();
             for of_trait in 0..AUTO_TRAITS.len() {
                 let definition = &self.definitions[&id];
@@ -192,7 +209,7 @@ impl Solver {
                 let known = self.known.entry((id, of_trait)).or_default();
                 if !terms.is_subset(known) {
                     known.extend(terms);
-                    open.extend(users.get(&id).into_iter().flatten());
+                    pending.extend(users.get(&id).into_iter().flatten());
                 }
             }
         }
@@ -236,7 +253,8 @@ impl Solver {
         }
     }
 
-    /// It is taken to ask the same trait of its arguments. A comparison that reads its crate checks that.
+    /// Another crate's type is assumed to need the same trait of its arguments. A comparison that reads that crate
+    /// checks this.
     fn of_outside(&self, path: &str, arguments: &[Shape], of_trait: usize) -> Terms {
         let is_plain = |argument| (0..SIZED).all(|any| self.terms(argument, any).is_empty());
         if arguments.iter().all(is_plain) {
@@ -251,9 +269,9 @@ impl Solver {
 
     fn of_defined(&self, id: TypeId, arguments: &[Shape], text: &str, of_trait: usize) -> Terms {
         let mut terms = Terms::new();
-        let mut open: Vec<_> = self.known.get(&(id, of_trait)).into_iter().flatten().cloned().collect();
+        let mut pending: Vec<_> = self.known.get(&(id, of_trait)).into_iter().flatten().cloned().collect();
         let mut seen = Terms::new();
-        while let Some(term) = open.pop() {
+        while let Some(term) = pending.pop() {
             let Term::Parameter(position, asked) = term else {
                 terms.insert(term.with_arguments(&self.definitions[&id].parameters, text));
                 continue;
@@ -264,7 +282,7 @@ impl Solver {
                 && seen.insert(term)
             {
                 // A default is written in the type's own parameters.
-                open.extend(self.terms(default, asked));
+                pending.extend(self.terms(default, asked));
             }
         }
         terms
@@ -273,27 +291,34 @@ impl Solver {
     fn facts(&self, id: TypeId) -> Facts {
         let mut facts = Facts::new();
         for (position, name) in AUTO_TRAITS.into_iter().enumerate() {
-            let terms = &self.known[&(id, position)];
-            let each = terms.iter().map(|term| {
-                let (subject, asked) = match term {
-                    Term::Never => return None,
-                    Term::Parameter(parameter, asked) => {
-                        (self.definitions[&id].parameters.get(*parameter)?, *asked)
-                    }
-                    Term::Outside(text, asked) => (text, *asked),
-                };
-                Some(if asked == position {
-                    subject.clone()
-                } else {
-                    format!("{subject}: {}", AUTO_TRAITS[asked])
-                })
-            });
-            if !terms.is_empty() {
-                let value = each.collect::<Option<Vec<_>>>().map(|all| format!("if {}", all.join(" and ")));
-                facts.insert(name.to_owned(), value.unwrap_or_else(|| NEVER.to_owned()));
+            if !self.known[&(id, position)].is_empty() {
+                facts.insert(
+                    name.to_owned(),
+                    self.condition(id, position).unwrap_or_else(|| NEVER.to_owned()),
+                );
             }
         }
         facts
+    }
+
+    /// The condition under which a type has a trait, as in `if T and U: Sync`, unless it never has it.
+    fn condition(&self, id: TypeId, of_trait: usize) -> Option<String> {
+        let mut parts = Vec::new();
+        for term in &self.known[&(id, of_trait)] {
+            let (subject, asked) = match term {
+                Term::Never => return None,
+                Term::Parameter(position, asked) => {
+                    (self.definitions[&id].parameters.get(*position)?, *asked)
+                }
+                Term::Outside(text, asked) => (text, *asked),
+            };
+            parts.push(if asked == of_trait {
+                subject.clone()
+            } else {
+                format!("{subject}: {}", AUTO_TRAITS[asked])
+            });
+        }
+        Some(format!("if {}", parts.join(" and ")))
     }
 }
 
@@ -310,15 +335,15 @@ fn add_defined(shape: &Shape, found: &mut Vec<TypeId>) {
     }
 }
 
-/// A type's generics and the types of its fields, or what an alias stands for.
+/// A type's generics and the types of its fields, or the definition of an alias.
 pub(super) fn parts(item: &Item) -> Option<(&Generics, Vec<&Type>)> {
     Some(match item {
-        Item::Struct(is) => (&is.generics, built(&is.fields).collect()),
-        Item::Union(is) => (&is.generics, built(&is.fields.named).collect()),
-        Item::Type(is) => (&is.generics, vec![&*is.ty]),
-        Item::Enum(is) => {
-            let variants = is.variants.iter().filter(|variant| is_built(&variant.attrs));
-            (&is.generics, variants.flat_map(|variant| built(&variant.fields)).collect())
+        Item::Struct(item) => (&item.generics, built(&item.fields).collect()),
+        Item::Union(item) => (&item.generics, built(&item.fields.named).collect()),
+        Item::Type(item) => (&item.generics, vec![&*item.ty]),
+        Item::Enum(item) => {
+            let variants = item.variants.iter().filter(|variant| is_built(&variant.attrs));
+            (&item.generics, variants.flat_map(|variant| built(&variant.fields)).collect())
         }
         _ => return None,
     })
@@ -338,7 +363,7 @@ fn given(generics: &Generics, parameters: &[String]) -> Terms {
 
     for (bounded, bound) in bounds(generics) {
         let TypeParamBound::Trait(bound) = bound else { continue };
-        let auto = AUTO_TRAITS.iter().position(|known| *known == last_segment(&bound.path));
+        let auto = auto_trait(&bound.path);
         let Some((position, auto)) = position(&bounded).zip(auto) else { continue };
         if bound.maybe.is_some() {
             terms.remove(&Term::Parameter(position, auto));
@@ -355,9 +380,10 @@ fn bounds(generics: &Generics) -> Vec<(String, &TypeParamBound)> {
     for parameter in generics.type_params() {
         all.extend(parameter.bounds.iter().map(|bound| (parameter.ident.to_string(), bound)));
     }
+
     for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
-        if let WherePredicate::Type(is) = predicate {
-            all.extend(is.bounds.iter().map(|bound| (source_text(&is.bounded_ty), bound)));
+        if let WherePredicate::Type(predicate) = predicate {
+            all.extend(predicate.bounds.iter().map(|bound| (source_text(&predicate.bounded_ty), bound)));
         }
     }
     all
@@ -371,6 +397,7 @@ fn arguments(ty: &Type) -> Vec<String> {
     else {
         return Vec::new();
     };
+
     list.args
         .iter()
         .filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)))

@@ -6,7 +6,8 @@ use opsheet_source::rust::{plain, source_text};
 use syn::{FnArg, GenericParam, ReceiverKind, TypeParamBound, WherePredicate};
 
 use super::attributes::is_built;
-use super::types::{Printer, abi, binder};
+use super::syntax::{abi, after, angled, binder, last_name, name};
+use super::types::Printer;
 
 /// The two parts of an item's generics, each empty or ready to be joined to the rest.
 #[derive(Default)]
@@ -29,72 +30,77 @@ impl Printer<'_, '_> {
         let outliving = |lifetime: &syn::Lifetime| TypeParamBound::Lifetime(lifetime.clone());
         for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
             match predicate {
-                WherePredicate::Lifetime(is) => {
+                WherePredicate::Lifetime(predicate) => {
                     bounds
-                        .entry(is.lifetime.to_string())
+                        .entry(predicate.lifetime.to_string())
                         .or_default()
-                        .extend(is.bounds.iter().map(outliving));
+                        .extend(predicate.bounds.iter().map(outliving));
                 }
-                WherePredicate::Type(is) => {
-                    let bounded = binder(is.lifetimes.as_ref()) + &self.ty(&is.bounded_ty);
-                    bounds.entry(bounded).or_default().extend(is.bounds.iter().cloned());
+                WherePredicate::Type(predicate) => {
+                    let bounded = binder(predicate.lifetimes.as_ref()) + &self.ty(&predicate.bounded_ty);
+                    bounds.entry(bounded).or_default().extend(predicate.bounds.iter().cloned());
                 }
                 _ => {}
             }
         }
+
         let mut parameters = Vec::new();
         for parameter in &generics.params {
-            let (mut own, mut extra) = (bounds.remove(&name(parameter)).unwrap_or_default(), None);
+            let mut parameter_bounds = bounds.remove(&name(parameter)).unwrap_or_default();
+            let mut extra = None;
             let (start, default) = match parameter {
-                GenericParam::Lifetime(is) => {
-                    own.extend(is.bounds.iter().map(outliving));
+                GenericParam::Lifetime(declared) => {
+                    parameter_bounds.extend(declared.bounds.iter().map(outliving));
                     (name(parameter), None)
                 }
-                GenericParam::Type(is) if is_built(&is.attrs) => {
-                    own.extend(is.bounds.iter().cloned());
-                    extra = derived.filter(|bound| !bound.is_empty());
-                    (name(parameter), is.default.as_ref().map(|(_, ty)| self.ty(ty)))
+                GenericParam::Type(declared) if is_built(&declared.attrs) => {
+                    parameter_bounds.extend(declared.bounds.iter().cloned());
+                    if derived != Some("") {
+                        extra = derived;
+                    }
+                    (name(parameter), declared.default.as_ref().map(|(_, ty)| self.ty(ty)))
                 }
-                GenericParam::Const(is) if is_built(&is.attrs) => (
-                    format!("const {}: {}", is.ident, self.ty(&is.ty)),
-                    is.default.as_ref().map(|(_, value)| self.value(value)),
+                GenericParam::Const(declared) if is_built(&declared.attrs) => (
+                    format!("const {}: {}", declared.ident, self.ty(&declared.ty)),
+                    declared.default.as_ref().map(|(_, value)| self.value(value)),
                 ),
                 _ => continue,
             };
-            let default = default.filter(|_| derived.is_none()).unwrap_or_default();
-            parameters.push(start + &after(": ", &self.bounds(&own, extra)) + &after(" = ", &default));
+            let default = if derived.is_some() { String::new() } else { default.unwrap_or_default() };
+            parameters
+                .push(start + &after(": ", &self.bounds(&parameter_bounds, extra)) + &after(" = ", &default));
         }
-        let others: Vec<_> =
-            bounds.iter().map(|(bounded, all)| format!("{bounded}: {}", self.bounds(all, None))).collect();
+
+        let others: Vec<_> = bounds
+            .iter()
+            .map(|(bounded, texts)| format!("{bounded}: {}", self.bounds(texts, None)))
+            .collect();
         Generics { parameters, clause: after(" where ", &others.join(", ")) }
     }
 
-    /// Bounds by their last names, with markers and lifetimes last.
+    /// Prints bounds, sorted by their last names, with markers and lifetimes at the end.
     pub(super) fn bounds<'b>(
         &mut self,
         bounds: impl IntoIterator<Item = &'b TypeParamBound>,
         extra: Option<&str>,
     ) -> String {
-        let each = bounds.into_iter().map(|bound| match bound {
-            TypeParamBound::Trait(is) => {
-                binder(is.lifetimes.as_ref()) + is.maybe.map_or("", |_| "?") + &self.path(&is.path)
+        let printed = bounds.into_iter().map(|bound| match bound {
+            TypeParamBound::Trait(bound) => {
+                binder(bound.lifetimes.as_ref()) + bound.maybe.map_or("", |_| "?") + &self.path(&bound.path)
             }
             TypeParamBound::Lifetime(lifetime) => self.lifetime(lifetime),
-            TypeParamBound::PreciseCapture(is) => format!("use<{}>", source_text(&is.params)),
+            TypeParamBound::PreciseCapture(bound) => format!("use<{}>", source_text(&bound.params)),
             other => source_text(other),
         });
-        let mut all: Vec<_> = each.chain(extra.map(str::to_owned)).collect();
-        all.sort_by_cached_key(|bound| {
+
+        let mut texts: Vec<_> = printed.chain(extra.map(str::to_owned)).collect();
+        texts.sort_by_cached_key(|bound| {
             let is_marker = ["Send", "Sync", "Unpin", "?Sized"].contains(&bound.as_str());
-            (
-                bound.starts_with('\'') || bound.starts_with("use<"),
-                is_marker,
-                last_name(bound).to_owned(),
-                bound.clone(),
-            )
+            let is_capture = bound.starts_with('\'') || bound.starts_with("use<");
+            (is_capture, is_marker, last_name(bound).to_owned(), bound.clone())
         });
-        all.dedup();
-        all.join(" + ")
+        texts.dedup();
+        texts.join(" + ")
     }
 
     /// A function from its qualifiers on, under the name that it is exported by.
@@ -103,7 +109,10 @@ impl Printer<'_, '_> {
         self.enter(&sig.generics);
         let Generics { parameters, clause } = self.generics(&sig.generics, None);
         let mut inputs: Vec<_> = sig.inputs.iter().filter_map(|input| self.input(input)).collect();
-        inputs.extend(sig.variadic.iter().map(|_| "...".to_owned()));
+        if sig.variadic.is_some() {
+            inputs.push("...".to_owned());
+        }
+
         let text = format!(
             "{}{}{}{}fn {name}{}({}){}{clause}",
             sig.constness.map_or("", |_| "const "),
@@ -145,41 +154,19 @@ impl Printer<'_, '_> {
 
 /// A trait's generics without `where Self: Bound`, and those bounds, which are its supertraits.
 pub(super) fn split_self_bounds(generics: &syn::Generics) -> (syn::Generics, Vec<TypeParamBound>) {
-    let (mut others, mut bounds) = (generics.clone(), Vec::new());
+    let mut others = generics.clone();
+    let mut bounds = Vec::new();
     if let Some(clause) = &mut others.where_clause {
         for predicate in std::mem::take(&mut clause.predicates) {
             match predicate {
-                WherePredicate::Type(is)
-                    if is.lifetimes.is_none() && source_text(&is.bounded_ty) == "Self" =>
+                WherePredicate::Type(predicate)
+                    if predicate.lifetimes.is_none() && source_text(&predicate.bounded_ty) == "Self" =>
                 {
-                    bounds.extend(is.bounds);
+                    bounds.extend(predicate.bounds);
                 }
                 other => clause.predicates.push(other),
             }
         }
     }
     (others, bounds)
-}
-
-pub(super) fn name(parameter: &GenericParam) -> String {
-    match parameter {
-        GenericParam::Lifetime(is) => is.lifetime.to_string(),
-        GenericParam::Type(is) => plain(&is.ident),
-        GenericParam::Const(is) => plain(&is.ident),
-    }
-}
-
-/// `<a, b>`, or nothing for none.
-pub(super) fn angled(all: &[String]) -> String {
-    if all.is_empty() { String::new() } else { format!("<{}>", all.join(", ")) }
-}
-
-/// A text behind its separator, or nothing if it is empty.
-pub(super) fn after(separator: &str, text: &str) -> String {
-    if text.is_empty() { String::new() } else { format!("{separator}{text}") }
-}
-
-/// `Add` of `std::ops::Add<f32>`.
-pub(super) fn last_name(path: &str) -> &str {
-    path.split(['<', '(']).next().and_then(|path| path.rsplit("::").next()).unwrap_or(path)
 }

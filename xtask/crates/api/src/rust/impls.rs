@@ -8,22 +8,13 @@ use rustc_hash::FxHashMap;
 use syn::ImplItem;
 use syn::spanned::Spanned;
 
-use super::attributes::{deprecation, derives, hiding, is_built, named, target_features};
+use super::attributes::{deprecation, derives, hiding, is_built, named, standard_derive, target_features};
 use super::declarations::{Owner, lasting, visibility};
-use super::generics::{Generics, after, angled, last_name};
+use super::generics::Generics;
+use super::syntax::{after, angled, last_name};
 use super::types::Printer;
-use super::{Lister, Standing};
+use super::{Exposure, Lister};
 use crate::Kind;
-
-/// The trait of one of the compiler's own derive macros.
-pub(super) fn standard_derive(name: &str) -> Option<&str> {
-    match name {
-        "Clone" | "Copy" | "Default" | "Eq" | "Ord" | "PartialEq" | "PartialOrd" => Some(name),
-        "Debug" => Some("std::fmt::Debug"),
-        "Hash" => Some("std::hash::Hash"),
-        _ => None,
-    }
-}
 
 impl<'a> Lister<'_, 'a> {
     pub(super) fn within(&mut self, owner: &Owner<'_>) -> Printer<'_, 'a> {
@@ -35,25 +26,26 @@ impl<'a> Lister<'_, 'a> {
     pub(super) fn impls(&mut self) -> Result<()> {
         self.unnamed()?;
         // A hidden type is used through its aliases.
-        let mut listed: Vec<_> = self.owners.iter().map(|(id, standing)| (*id, standing.clone())).collect();
+        let mut listed: Vec<_> = self.owners.iter().map(|(id, exposure)| (*id, exposure.clone())).collect();
         listed.sort_by(|a, b| a.1.path.cmp(&b.1.path));
-        for (id, standing) in listed {
-            if let Some(behind) =
-                self.tree.unalias(id).filter(|&behind| !matches!(self.tree[behind].kind, TypeKind::Foreign))
+        for (id, exposure) in listed {
+            if let Some(behind) = self.tree.unalias(id)
+                && !matches!(self.tree[behind].kind, TypeKind::Foreign)
             {
-                self.owners.entry(behind).or_insert(standing);
+                self.owners.entry(behind).or_insert(exposure);
             }
         }
-        let mut open: Vec<_> =
+
+        let mut pending: Vec<_> =
             self.tree.impls().iter().map(|block| (block.module, block.item, block.self_type)).collect();
-        open.reverse();
+        pending.reverse();
         // A block may lead to a type that has no path, and so to the blocks that waited for that.
         let mut waiting = FxHashMap::<_, Vec<_>>::default();
-        while let Some(block @ (module, item, self_type)) = open.pop() {
+        while let Some(block @ (module, item, self_type)) = pending.pop() {
             if let Some(unlisted) = self.block(module, item, self_type)? {
                 waiting.entry(unlisted).or_default().push(block);
             }
-            open.extend(self.unnamed()?.iter().filter_map(|id| waiting.remove(id)).flatten());
+            pending.extend(self.unnamed()?.iter().filter_map(|id| waiting.remove(id)).flatten());
         }
         Ok(())
     }
@@ -69,7 +61,8 @@ impl<'a> Lister<'_, 'a> {
         })
     }
 
-    /// Lists a block, or returns a type in its header that isn't listed.
+    /// Lists a block, or returns a type in its header that isn't listed. Nobody can call the methods of a block whose
+    /// type arguments stay private.
     fn block(
         &mut self,
         module: ModuleId,
@@ -79,64 +72,66 @@ impl<'a> Lister<'_, 'a> {
         self.printed.clear();
         let mut printer = self.printer(module);
         printer.enter(&item.generics);
-        let own_type = printer.ty(&item.self_ty);
-        printer.scope.own_type = Some(own_type.clone());
-        let in_type = printer.mentioned.len();
+        let self_text = printer.ty(&item.self_ty);
+        printer.scope.self_text = Some(self_text.clone());
+        let mentions_in_type = printer.mentioned.len();
         let of_trait = item.trait_.as_ref().map(|(path, _)| printer.path(path));
         let mut mentioned = std::mem::take(&mut printer.mentioned);
-        let (Generics { parameters, clause }, scope) =
-            (printer.generics(&item.generics, None), printer.scope);
+        let Generics { parameters, clause } = printer.generics(&item.generics, None);
+        let scope = printer.scope;
         if let Some(&unlisted) = mentioned.iter().find(|id| !self.owners.contains_key(id)) {
             return Ok(Some(unlisted));
         }
+
         let access = mentioned.iter().map(|id| self.owners[id].access).fold(hiding(&item.attrs), Ord::max);
-        // An `impl` for another crate's type stands under the trait, or under a type in its arguments.
-        mentioned.rotate_left(in_type);
+        // An `impl` for another crate's type is listed under the trait, or under a type in its arguments.
+        mentioned.rotate_left(mentions_in_type);
         let Some(home) = self_type.iter().chain(&mentioned).find_map(|id| self.owners.get(id)) else {
             return Ok(None);
         };
-        let standing = Standing { path: home.path.clone(), access, deprecated: deprecation(&item.attrs) };
-        let (owner, start) =
-            (Owner { standing: &standing, module, scope }, format!("impl{}", angled(&parameters)));
+        let exposure = Exposure { path: home.path.clone(), access, deprecated: deprecation(&item.attrs) };
+        let owner = Owner { exposure: &exposure, module, scope };
+
         self.gaps.attributes(&item.attrs);
         let members = self.members(module, &item.items, 0)?;
-        let Some(of_trait) = of_trait else {
-            let header = format!("{start} {own_type}{clause}");
-            let is_plain = header == format!("impl {}", standing.path);
-            return members
-                .iter()
-                .try_for_each(|member| self.inherent(&owner, member, (!is_plain).then_some(&header)))
-                .map(|()| None);
-        };
-        // The compiler's expansion shows what only it may use.
-        if ["std::marker::StructuralPartialEq", "std::clone::TrivialClone"].contains(&of_trait.as_str()) {
-            return Ok(None);
+        let start = format!("impl{}", angled(&parameters));
+        match of_trait.as_deref() {
+            None => {
+                let header = format!("{start} {self_text}{clause}");
+                let is_plain = header == format!("impl {}", exposure.path);
+                for member in &members {
+                    self.inherent(&owner, member, if is_plain { None } else { Some(&header) })?;
+                }
+            }
+            // The compiler's expansion shows traits that only the compiler may use.
+            Some("std::marker::StructuralPartialEq" | "std::clone::TrivialClone") => {}
+            Some(of_trait) => {
+                let of_trait = without_default_operand(of_trait);
+                let body = self.associated_types(&owner, &members);
+                let negative = item.modifiers.polarity.map_or("", |_| "!");
+                let signature = format!("{start} {negative}{of_trait} for {self_text}{clause}{body}");
+                self.push_impl(&exposure, of_trait, signature, item.impl_token.span)?;
+            }
         }
-        let is_operator = of_trait.starts_with("std::ops::") || of_trait.starts_with("Partial");
-        let of_trait = of_trait
-            .strip_suffix("<Self>")
-            .filter(|_| is_operator && !of_trait.contains("Index"))
-            .unwrap_or(&of_trait);
-        let types =
-            members.iter().filter_map(|member| if let ImplItem::Type(is) = member { Some(is) } else { None });
-        let mut printer = self.within(&owner);
-        let mut types: Vec<_> = types
-            .filter(|is| is_built(&is.attrs))
-            .map(|is| {
-                printer.enter(&is.generics);
-                format!(
-                    "type {}{} = {};",
-                    is.ident,
-                    angled(&printer.generics(&is.generics, None).parameters),
-                    printer.ty(&is.ty)
-                )
-            })
-            .collect();
+        Ok(None)
+    }
+
+    /// The associated types of a block, as ` { type A = B; }`, or nothing if it has none.
+    fn associated_types(&mut self, owner: &Owner<'_>, members: &[ImplItem]) -> String {
+        let mut printer = self.within(owner);
+        let mut types = Vec::new();
+        for member in members {
+            if let ImplItem::Type(alias) = member
+                && is_built(&alias.attrs)
+            {
+                printer.enter(&alias.generics);
+                let parameters = angled(&printer.generics(&alias.generics, None).parameters);
+                types.push(format!("type {}{parameters} = {};", alias.ident, printer.ty(&alias.ty)));
+            }
+        }
+
         types.sort();
-        let body = if types.is_empty() { String::new() } else { format!(" {{ {} }}", types.join(" ")) };
-        let negative = item.modifiers.polarity.map_or("", |_| "!");
-        let signature = format!("{start} {negative}{of_trait} for {own_type}{clause}{body}");
-        self.push_impl(&standing, of_trait, signature, item.impl_token.span).map(|()| None)
+        if types.is_empty() { String::new() } else { format!(" {{ {} }}", types.join(" ")) }
     }
 
     /// A block's members, with those that its macro calls make.
@@ -145,8 +140,8 @@ impl<'a> Lister<'_, 'a> {
         for member in written {
             match member {
                 ImplItem::Macro(call) if is_built(&call.attrs) => {
-                    let made = self.expand(module, &call.mac, depth)?;
-                    members.extend(self.members(module, &made, depth + 1)?);
+                    let expanded = self.expand(module, &call.mac, depth)?;
+                    members.extend(self.members(module, &expanded, depth + 1)?);
                 }
                 other => members.push(other.clone()),
             }
@@ -157,42 +152,45 @@ impl<'a> Lister<'_, 'a> {
     /// Lists a method or constant, inside the `header` of its block if that is generic.
     fn inherent(&mut self, owner: &Owner<'_>, member: &ImplItem, header: Option<&str>) -> Result<()> {
         let (attrs, vis, ident) = match member {
-            ImplItem::Fn(is) => (&is.attrs, &is.vis, &is.sig.ident),
-            ImplItem::Const(is) => (&is.attrs, &is.vis, &is.ident),
+            ImplItem::Fn(member) => (&member.attrs, &member.vis, &member.sig.ident),
+            ImplItem::Const(member) => (&member.attrs, &member.vis, &member.ident),
             _ => return Ok(()),
         };
-        let (name, mut standing) = (plain(ident), owner.standing.inner(&plain(ident), attrs, Some(vis)));
-        if !is_built(attrs) || !self.request.wants(&standing) {
+
+        let name = plain(ident);
+        let mut exposure = owner.exposure.inner(&name, attrs, Some(vis));
+        if !is_built(attrs) || !self.request.wants(&exposure) {
             return Ok(());
         }
+
         self.gaps.attributes(attrs);
-        standing.deprecated = standing.deprecated.or_else(|| owner.standing.deprecated.clone());
+        exposure.deprecated = exposure.deprecated.or_else(|| owner.exposure.deprecated.clone());
         let (kind, text) = match member {
-            ImplItem::Const(is) => (
+            ImplItem::Const(member) => (
                 Kind::AssociatedConstant,
-                format!("const {name}: {}", lasting(&self.within(owner).ty(&is.ty))),
+                format!("const {name}: {}", lasting(&self.within(owner).ty(&member.ty))),
             ),
-            ImplItem::Fn(is) => (Kind::Method, self.within(owner).function(&name, &is.sig)),
+            ImplItem::Fn(member) => (Kind::Method, self.within(owner).function(&name, &member.sig)),
             _ => return Ok(()),
         };
+
         let text = visibility(vis) + &text;
-        self.push(
-            standing,
-            kind,
-            target_features(attrs) + &header.map_or(text.clone(), |header| format!("{header} {{ {text} }}")),
-            Some(ident.span()),
-        )
+        let text = match header {
+            Some(header) => format!("{header} {{ {text} }}"),
+            None => text,
+        };
+        self.push(exposure, kind, target_features(attrs) + &text, Some(ident.span()))
     }
 
-    /// Lists what a type derives as the `impl` that it comes to. `whole` is the type with its parameters.
+    /// Lists what a type derives as the `impl` that it comes to. `full_type` is the type with its parameters.
     pub(super) fn derived(
         &mut self,
         owner: &Owner<'_>,
         item: &syn::Item,
         generics: &syn::Generics,
-        whole: &str,
+        full_type: &str,
     ) -> Result<()> {
-        let standing = Standing { deprecated: None, ..owner.standing.clone() };
+        let exposure = Exposure { deprecated: None, ..owner.exposure.clone() };
         for path in derives(attributes(item)) {
             let names = segments(&path);
             let source = match self.tree.resolve(owner.module, &names, Namespace::Macro).pop() {
@@ -213,21 +211,19 @@ impl<'a> Lister<'_, 'a> {
                 _ => {
                     let source = self.within(owner).outside(&source);
                     self.gaps.add(format!("#[derive({name})]"), path.span());
-                    self.push_impl(
-                        &standing,
-                        name,
-                        format!("derive {source} for {}", standing.path),
-                        path.span(),
-                    )?;
+                    let signature = format!("derive {source} for {}", exposure.path);
+                    self.push_impl(&exposure, name, signature, path.span())?;
                     continue;
                 }
             };
             for (of_trait, bound) in traits {
                 let Generics { mut parameters, clause } = self.within(owner).generics(generics, Some(&bound));
-                parameters.splice(..0, of_trait.ends_with("<'de>").then(|| "'de".to_owned()));
+                if of_trait.ends_with("<'de>") {
+                    parameters.insert(0, "'de".to_owned());
+                }
                 let signature =
-                    format!("impl{}{} for {whole}{clause}", angled(&parameters), after(" ", &of_trait));
-                self.push_impl(&standing, &of_trait, signature, path.span())?;
+                    format!("impl{}{} for {full_type}{clause}", angled(&parameters), after(" ", &of_trait));
+                self.push_impl(&exposure, &of_trait, signature, path.span())?;
             }
         }
         Ok(())
@@ -236,19 +232,23 @@ impl<'a> Lister<'_, 'a> {
     /// The traits that thiserror implements.
     fn of_error(&mut self, owner: &Owner<'_>, item: &syn::Item) -> Vec<(String, String)> {
         let parts = match item {
-            syn::Item::Struct(is) => vec![(&is.attrs, &is.fields)],
-            syn::Item::Enum(is) => {
-                is.variants.iter().map(|variant| (&variant.attrs, &variant.fields)).collect()
+            syn::Item::Struct(item) => vec![(&item.attrs, &item.fields)],
+            syn::Item::Enum(item) => {
+                item.variants.iter().map(|variant| (&variant.attrs, &variant.fields)).collect()
             }
             _ => Vec::new(),
         };
+
         let mut traits = vec!["std::error::Error".to_owned()];
         let has_text = parts
             .iter()
             .map(|(attrs, _)| &attrs[..])
             .chain([attributes(item)])
             .any(|attrs| named(attrs, "error").next().is_some());
-        traits.extend(has_text.then(|| "std::fmt::Display".to_owned()));
+        if has_text {
+            traits.push("std::fmt::Display".to_owned());
+        }
+
         let fields = parts.into_iter().filter(|(attrs, _)| is_built(attrs)).flat_map(|(_, fields)| fields);
         let sources = fields.filter(|field| named(&field.attrs, "from").next().is_some());
         traits.extend(sources.map(|field| format!("From<{}>", self.within(owner).ty(&field.ty))));
@@ -257,12 +257,22 @@ impl<'a> Lister<'_, 'a> {
 
     fn push_impl(
         &mut self,
-        owner: &Standing,
+        owner: &Exposure,
         of_trait: &str,
         signature: String,
         span: proc_macro2::Span,
     ) -> Result<()> {
-        let standing = owner.inner(&format!("<impl {}>", last_name(of_trait)), &[], None);
-        self.push(standing, Kind::Impl, signature, Some(span))
+        let exposure = owner.inner(&format!("<impl {}>", last_name(of_trait)), &[], None);
+        self.push(exposure, Kind::Impl, signature, Some(span))
+    }
+}
+
+/// Turns `Add<Self>` into `Add`, and likewise for the other traits whose operand is `Self` by default.
+fn without_default_operand(of_trait: &str) -> &str {
+    let is_operator = of_trait.starts_with("std::ops::") || of_trait.starts_with("Partial");
+    if is_operator && !of_trait.contains("Index") {
+        of_trait.strip_suffix("<Self>").unwrap_or(of_trait)
+    } else {
+        of_trait
     }
 }

@@ -1,4 +1,4 @@
-//! The facts that stand in a type's or trait's own declaration: orders, hidden fields, and what methods need.
+//! The facts that come from a type's or trait's own declaration: orders, hidden fields, and what methods need.
 
 use opsheet_source::rust::{is_hidden, last_segment, plain};
 use syn::{Attribute, Field, Fields, Item, ItemEnum, ItemStruct, ItemTrait, TraitItem, Visibility};
@@ -36,6 +36,7 @@ impl Printer<'_, '_> {
                 variants.iter().map(|variant| plain(&variant.ident)).collect::<Vec<_>>().join(", "),
             );
         }
+
         for variant in variants {
             let name = plain(&variant.ident);
             if has_layout && matches!(variant.fields, Fields::Named(_)) {
@@ -108,10 +109,9 @@ fn of_struct(item: &ItemStruct) -> Facts {
 fn names(fields: &Fields, is_wanted: impl Fn(&Field) -> bool) -> String {
     let built = fields.iter().filter(|field| is_built(&field.attrs)).enumerate();
     let wanted = built.filter(|(_, field)| is_wanted(field));
-    wanted
-        .map(|(at, field)| field.ident.as_ref().map_or_else(|| at.to_string(), plain))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let names: Vec<_> =
+        wanted.map(|(at, field)| field.ident.as_ref().map_or_else(|| at.to_string(), plain)).collect();
+    names.join(", ")
 }
 
 fn is_exhaustive(attrs: &[Attribute]) -> bool {

@@ -5,12 +5,12 @@ use syn::{Attribute, Expr, FnArg, ImplItem, Item, Lit, Meta, Signature};
 
 use super::Lister;
 use super::attributes::{is_built, named, target_features};
-use super::types::abi;
+use super::syntax::abi;
 use crate::Facts;
 use crate::facts::{SYMBOL, UNSAFE};
 
 impl Lister<'_, '_> {
-    /// Each with its type. Those of private items count too, since the linker knows no visibility.
+    /// The crate's symbols, each with its type. Private items count too, since the linker ignores visibility.
     pub(super) fn symbols(&mut self) -> Facts {
         let mut symbols = Facts::new();
         for definition in &self.exports.definitions {
@@ -41,11 +41,11 @@ impl Lister<'_, '_> {
     /// A function as a caller in another language knows it.
     fn linked(&mut self, module: ModuleId, attrs: &[Attribute], function: &Signature) -> String {
         let mut printer = self.printer(module);
-        let each = function
+        let types = function
             .inputs
             .iter()
             .map(|input| if let FnArg::Typed(typed) = input { printer.ty(&typed.ty) } else { "self".into() });
-        let inputs = each.collect::<Vec<_>>().join(", ");
+        let inputs = types.collect::<Vec<_>>().join(", ");
         format!(
             "{}{}fn({inputs}){}",
             target_features(attrs),
@@ -55,12 +55,13 @@ impl Lister<'_, '_> {
     }
 }
 
-/// That a static of an `extern` block isn't `safe`.
+/// The fact that a static of an `extern` block isn't `safe`.
 pub(super) fn safety(item: &Item) -> Facts {
     let is_foreign = metas(attributes(item)).any(|meta| meta.path().is_ident("foreign"));
     if is_foreign { [(UNSAFE.to_owned(), String::new())].into() } else { Facts::new() }
 }
 
+/// The key of the fact for an item's symbol, if it exports one.
 fn key(attrs: &[Attribute], name: &str) -> Option<String> {
     let exported = metas(attrs).find_map(|meta| match meta {
         Meta::NameValue(pair) if pair.path.is_ident("export_name") => match pair.value {
@@ -69,8 +70,13 @@ fn key(attrs: &[Attribute], name: &str) -> Option<String> {
         },
         _ => None,
     });
+
+    if let Some(exported) = exported {
+        return Some(format!("{SYMBOL} {exported}"));
+    }
+
     let is_unmangled = metas(attrs).any(|meta| meta.path().is_ident("no_mangle"));
-    Some(format!("{SYMBOL} {}", exported.as_deref().or(is_unmangled.then_some(name))?))
+    if is_unmangled { Some(format!("{SYMBOL} {name}")) } else { None }
 }
 
 /// The attributes that may be about linking, with or without `unsafe(..)` around them.

@@ -5,91 +5,104 @@ use opsheet_source::rust::{Def, Export, Exports, ModuleId, Tree, TypeId, attribu
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::{deprecation, hiding, is_built, procedural};
-use super::{Request, Standing};
+use super::{Exposure, Request};
 use crate::item::split;
 use crate::unnamed::is_nameless;
 use crate::{Access, Deprecation};
 
-/// The most paths of one crate. Modules that re-export each other multiply them.
+/// Paths in one crate's API, counting each re-export.
+///
+/// Modules that re-export each other multiply them.
+///
+/// Limit on APIs: refused.
 const MAX_PATHS: usize = 500_000;
 
 /// One path of one thing.
 pub(super) struct Route<'a> {
-    pub(super) standing: Standing,
+    pub(super) exposure: Exposure,
     pub(super) def: Def,
     /// The `use` that gives it this name.
     pub(super) import: Option<&'a syn::Item>,
 }
 
 /// Where each type that has a path is listed.
-pub(super) type Homes = FxHashMap<TypeId, Standing>;
+pub(super) type Homes = FxHashMap<TypeId, Exposure>;
 
 pub(super) fn all<'a>(tree: &Tree<'a>, exports: &Exports<'a>, request: &Request) -> Result<Vec<Route<'a>>> {
     let name = &request.library.name;
-    let root = Standing {
+    let root = Exposure {
         path: name.clone(),
         access: Access::Public,
         deprecated: deprecation(tree.file_attributes(ModuleId::ROOT)),
     };
-    let mut routes = vec![Route { standing: root.clone(), def: Def::Module(ModuleId::ROOT), import: None }];
-    let mut open = vec![(root, vec![ModuleId::ROOT])];
-    while let Some((outer, modules)) = open.pop() {
+
+    let mut routes = vec![Route { exposure: root.clone(), def: Def::Module(ModuleId::ROOT), import: None }];
+    let mut pending = vec![(root, vec![ModuleId::ROOT])];
+    while let Some((outer, modules)) = pending.pop() {
         let Some(&module) = modules.last() else { continue };
         for (name, export) in
             exports.of(module).chain(exports.opaque_globs(module).iter().map(|glob| ("*", glob)))
         {
-            let standing = standing(tree, exports, &outer, name, export);
-            let Some(standing) = standing.filter(|standing| request.wants(standing)) else { continue };
+            let Some(exposure) = exposure_of(tree, exports, &outer, name, export) else { continue };
+            if !request.wants(&exposure) {
+                continue;
+            }
+
             if let Def::Module(inner) = export.def
                 && !modules.contains(&inner)
             {
-                open.push((standing.clone(), [&modules[..], &[inner]].concat()));
+                pending.push((exposure.clone(), [&modules[..], &[inner]].concat()));
             }
-            routes.push(Route { standing, def: export.def.clone(), import: export.import });
+            routes.push(Route { exposure, def: export.def.clone(), import: export.import });
         }
         if routes.len() > MAX_PATHS {
             let cause = format!("the crate's re-exports make more than the limit of {MAX_PATHS} paths");
             return Err(Error::new(cause).in_file(&request.library.root));
         }
     }
+
     if request.show_all {
         let reached: FxHashSet<_> = routes.iter().map(|route| route.def.clone()).collect();
-        for definition in
-            exports.definitions.iter().filter(|one| !reached.contains(&one.def) && !tree.is_block(one.module))
+        for definition in exports
+            .definitions
+            .iter()
+            .filter(|definition| !reached.contains(&definition.def) && !tree.is_block(definition.module))
         {
             let path =
                 [vec![name.clone()], tree.module_path(definition.module), vec![definition.name.clone()]]
                     .concat();
-            let standing = Standing {
+            let exposure = Exposure {
                 path: path.join("::"),
                 access: Access::Private,
                 deprecated: deprecation(attributes(definition.item)),
             };
-            routes.push(Route { standing, def: definition.def.clone(), import: None });
+            routes.push(Route { exposure, def: definition.def.clone(), import: None });
         }
     }
     Ok(routes)
 }
 
-/// That of an export, unless it is a variant that the build lacks.
-fn standing<'a>(
+/// The exposure of an export, unless it is a variant that the build lacks.
+fn exposure_of<'a>(
     tree: &Tree<'a>,
     exports: &Exports<'a>,
-    outer: &Standing,
+    outer: &Exposure,
     name: &str,
     export: &Export<'a>,
-) -> Option<Standing> {
+) -> Option<Exposure> {
     let owner = match export.def {
         Def::Variant(id, _) => exports.definition(&Def::Type(id)).map(|definition| definition.item),
         _ => None,
     };
-    let own = match (&export.def, owner) {
+
+    let attrs = match (&export.def, owner) {
         (&Def::Variant(id, index), Some(syn::Item::Enum(item))) => {
             let mut built = item.variants.iter().filter(|variant| is_built(&variant.attrs));
             &built.find(|variant| plain(&variant.ident) == tree[id].variants[index])?.attrs
         }
         _ => exports.definition(&export.def).map_or(&[][..], |definition| attributes(definition.item)),
     };
+
     let in_file = match export.def {
         Def::Module(module) if module != ModuleId::ROOT => tree.file_attributes(module),
         _ => &[],
@@ -99,13 +112,14 @@ fn standing<'a>(
     let special = match &export.def {
         Def::Type(id) if name == "_" => Some(format!("<use {}>", tree[*id].name)),
         Def::Foreign(path) if name == "_" => Some(format!("<use {}>", path.last()?)),
-        _ => procedural(own).and_then(|(_, derived)| derived),
+        _ => procedural(attrs).and_then(|(_, derived)| derived),
     };
-    Some(Standing {
+
+    Some(Exposure {
         path: format!("{}::{}", outer.path, special.as_deref().unwrap_or(name)),
-        access: outer.access.max(through).max(hiding(own)).max(hiding(in_file)),
+        access: outer.access.max(through).max(hiding(attrs)).max(hiding(in_file)),
         deprecated: on_import
-            .or_else(|| deprecation(own))
+            .or_else(|| deprecation(attrs))
             .or_else(|| deprecation(in_file))
             .or_else(|| inherited(tree, exports, &export.def)),
     })
@@ -124,28 +138,24 @@ fn inherited(tree: &Tree<'_>, exports: &Exports<'_>, def: &Def) -> Option<Deprec
     })
 }
 
-/// The choice doesn't depend on where a type is defined, so that moving it changes no snapshot.
+/// Chooses the path that each type is listed under. The choice doesn't depend on where a type is defined, so that
+/// moving it changes no snapshot.
 pub(super) fn homes(tree: &Tree<'_>, routes: &[Route<'_>]) -> Homes {
     let mut homes = Homes::default();
-    for Route { standing, def, .. } in routes {
+    for Route { exposure, def, .. } in routes {
         let Def::Type(id) = *def else { continue };
-        if is_nameless(&standing.path) {
+        if is_nameless(&exposure.path) {
             continue;
         }
-        let rank = |Standing { path, access, deprecated }: &Standing| {
+        let rank = |Exposure { path, access, deprecated }: &Exposure| {
             let is_renamed = split(path).1 != tree[id].name;
-            (
-                *access,
-                deprecated.is_some(),
-                is_renamed,
-                path.contains("::prelude::"),
-                path.matches("::").count(),
-                path.clone(),
-            )
+            let is_in_prelude = path.contains("::prelude::");
+            let depth = path.matches("::").count();
+            (*access, deprecated.is_some(), is_renamed, is_in_prelude, depth, path.clone())
         };
-        let home = homes.entry(id).or_insert_with(|| standing.clone());
-        if rank(standing) < rank(home) {
-            *home = standing.clone();
+        let home = homes.entry(id).or_insert_with(|| exposure.clone());
+        if rank(exposure) < rank(home) {
+            *home = exposure.clone();
         }
     }
     homes

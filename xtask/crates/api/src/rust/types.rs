@@ -5,10 +5,17 @@ use opsheet_source::rust::{Def, Exports, ModuleId, Namespace, Tree, TypeId, plai
 use syn::{GenericArgument, PathArguments, ReturnType, Type};
 
 use super::routes::Homes;
-use crate::diff::{PRIMITIVES, is_in_prelude};
+use super::syntax::{self, abi, binder};
+use crate::prelude::{PRIMITIVES, is_in_prelude};
 
-/// The longest signature. Aliases that nest can double it at each step.
+/// The length of one signature, with private aliases written out.
+///
+/// Nested aliases can double it at each step.
+///
+/// Limit on APIs: refused.
 pub(super) const MAX_SIGNATURE_BYTES: usize = 64 << 10;
+
+/// The deepest nesting of private aliases and macro calls in a type. Deeper ones are printed by name.
 const MAX_ALIAS_DEPTH: usize = 64;
 
 /// Prints the types of one item.
@@ -22,8 +29,10 @@ pub(super) struct Printer<'p, 'a> {
     pub(super) mentioned: Vec<TypeId>,
     /// Gets those of them that have no path.
     unnamed: &'p mut Vec<TypeId>,
-    /// The aliases and macros being spelled out, and how much text that has taken.
-    aliases: (usize, usize),
+    /// How many aliases and macros are being spelled out.
+    alias_depth: usize,
+    /// How much text the aliases of this item have produced.
+    alias_bytes: usize,
 }
 
 /// What names mean where a type is written.
@@ -33,7 +42,7 @@ pub(super) struct Scope {
     /// The generic parameters, each with what to print for it.
     pub(super) parameters: Vec<(String, String)>,
     /// The text of the type that is printed as `Self`.
-    pub(super) own_type: Option<String>,
+    pub(super) self_text: Option<String>,
 }
 
 impl<'p, 'a> Printer<'p, 'a> {
@@ -45,8 +54,18 @@ impl<'p, 'a> Printer<'p, 'a> {
         unnamed: &'p mut Vec<TypeId>,
         module: ModuleId,
     ) -> Self {
-        let scope = Scope { module, parameters: Vec::new(), own_type: None };
-        Self { tree, exports, homes, library, scope, mentioned: Vec::new(), unnamed, aliases: (0, 0) }
+        let scope = Scope { module, parameters: Vec::new(), self_text: None };
+        Self {
+            tree,
+            exports,
+            homes,
+            library,
+            scope,
+            mentioned: Vec::new(),
+            unnamed,
+            alias_depth: 0,
+            alias_bytes: 0,
+        }
     }
 
     pub(super) fn ty(&mut self, ty: &Type) -> String {
@@ -68,40 +87,47 @@ impl<'p, 'a> Printer<'p, 'a> {
                 self.reference(reference.lifetime.as_ref(), reference.mutability.is_some())
                     + &self.pointee(&reference.elem)
             }
-            Type::FnPtr(function) => {
-                let mut inputs: Vec<_> = function.inputs.iter().map(|input| self.ty(&input.ty)).collect();
-                inputs.extend(function.variadic.iter().map(|_| "...".to_owned()));
-                let (binder, safety) =
-                    (binder(function.lifetimes.as_ref()), function.unsafety.map_or("", |_| "unsafe "));
-                format!(
-                    "{binder}{safety}{}fn({}){}",
-                    abi(function.abi.as_ref()),
-                    inputs.join(", "),
-                    self.output(&function.output)
-                )
-            }
-            Type::Path(syn::TypePath { qself: Some(qself), path, .. }) => {
-                let mut rest = path.segments.iter().cloned();
-                let of_trait = syn::Path {
-                    leading_colon: path.leading_colon,
-                    segments: rest.by_ref().take(qself.position).collect(),
-                };
-                let (ty, rest) = (self.ty(&qself.ty), self.as_written(&rest.collect::<Vec<_>>()));
-                if qself.position == 0 {
-                    format!("<{ty}>::{rest}")
-                } else {
-                    format!("<{ty} as {}>::{rest}", self.path(&of_trait))
-                }
-            }
+            Type::FnPtr(function) => self.function_pointer(function),
+            Type::Path(syn::TypePath { qself: Some(qself), path, .. }) => self.qualified(qself, path),
             Type::Path(path) => self.path(&path.path),
             Type::Macro(call) => self.expanded(&call.mac).unwrap_or_else(|| source_text(call)),
             other => source_text(other),
         };
+
         // Each `'_` is a lifetime of its own.
-        if self.scope.own_type.as_ref() == Some(&text) && !text.contains("'_") {
+        if self.scope.self_text.as_ref() == Some(&text) && !text.contains("'_") {
             "Self".to_owned()
         } else {
             text
+        }
+    }
+
+    fn function_pointer(&mut self, function: &syn::TypeFnPtr) -> String {
+        let mut inputs: Vec<_> = function.inputs.iter().map(|input| self.ty(&input.ty)).collect();
+        if function.variadic.is_some() {
+            inputs.push("...".to_owned());
+        }
+
+        let binder = binder(function.lifetimes.as_ref());
+        let safety = function.unsafety.map_or("", |_| "unsafe ");
+        let abi = abi(function.abi.as_ref());
+        format!("{binder}{safety}{abi}fn({}){}", inputs.join(", "), self.output(&function.output))
+    }
+
+    /// Prints `<T>::Name` or `<T as Trait>::Name`.
+    fn qualified(&mut self, qself: &syn::QSelf, path: &syn::Path) -> String {
+        let mut segments = path.segments.iter().cloned();
+        let of_trait = syn::Path {
+            leading_colon: path.leading_colon,
+            segments: segments.by_ref().take(qself.position).collect(),
+        };
+
+        let ty = self.ty(&qself.ty);
+        let rest = self.as_written(&segments.collect::<Vec<_>>());
+        if qself.position == 0 {
+            format!("<{ty}>::{rest}")
+        } else {
+            format!("<{ty} as {}>::{rest}", self.path(&of_trait))
         }
     }
 
@@ -118,8 +144,11 @@ impl<'p, 'a> Printer<'p, 'a> {
 
     /// `&'a mut `, as far as it is there.
     pub(super) fn reference(&self, lifetime: Option<&syn::Lifetime>, is_mutable: bool) -> String {
-        let lifetime = lifetime.map(|lifetime| self.lifetime(lifetime) + " ").filter(|name| name != "'_ ");
-        format!("&{}{}", lifetime.unwrap_or_default(), if is_mutable { "mut " } else { "" })
+        let mutable = if is_mutable { "mut " } else { "" };
+        match lifetime.map(|lifetime| self.lifetime(lifetime)) {
+            Some(name) if name != "'_" => format!("&{name} {mutable}"),
+            _ => format!("&{mutable}"),
+        }
     }
 
     fn pointee(&mut self, ty: &Type) -> String {
@@ -139,18 +168,21 @@ impl<'p, 'a> Printer<'p, 'a> {
 
     /// A type or trait by the path that it is listed under, or that leads to it in another crate.
     pub(super) fn path(&mut self, path: &syn::Path) -> String {
-        let (names, written) = (segments(path), path.segments.iter().cloned().collect::<Vec<_>>());
+        let names = segments(path);
+        let written: Vec<_> = path.segments.iter().cloned().collect();
         let Some(last) = written.last() else { return String::new() };
-        if let Some(text) = self.parameter(&names[0]).or((names[0] == "Self").then_some("Self")) {
+        let parameter = if names[0] == "Self" { Some("Self") } else { self.parameter(&names[0]) };
+        if let Some(text) = parameter {
             return match (text.to_owned(), &written[1..]) {
                 (text, []) => text,
                 (text, rest) => format!("{text}::{}", self.as_written(rest)),
             };
         }
+
         let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
             Some(Def::Type(id)) => match self.spelled_out(id, &last.arguments) {
                 Some(text) => return text,
-                None => self.own(id),
+                None => self.local_type(id),
             },
             Some(Def::Foreign(path)) => self.foreign(&path),
             // It is a primitive that has a module's name, or a macro has made it.
@@ -160,8 +192,8 @@ impl<'p, 'a> Printer<'p, 'a> {
         name + &self.arguments(&last.arguments)
     }
 
-    /// One of the crate's types. That which has no path stands in the module `_`, wherever it is defined.
-    pub(super) fn own(&mut self, id: TypeId) -> String {
+    /// Prints one of the crate's types. One without a path goes in the module `_`, wherever it is defined.
+    pub(super) fn local_type(&mut self, id: TypeId) -> String {
         self.mentioned.push(id);
         if let Some(home) = self.homes.get(&id) {
             return home.path.clone();
@@ -200,39 +232,61 @@ impl<'p, 'a> Printer<'p, 'a> {
 
     /// The type that one of the crate's macros makes.
     fn expanded(&mut self, call: &syn::Macro) -> Option<String> {
-        if self.aliases.0 == MAX_ALIAS_DEPTH {
+        if self.alias_depth == MAX_ALIAS_DEPTH {
             return None;
         }
-        let made: Type = self.tree.expand_members(self.scope.module, call).ok()??.pop()?;
-        self.aliases.0 += 1;
-        let text = self.ty(&made);
-        self.aliases.0 -= 1;
+
+        let expansion: Type = self.tree.expand_members(self.scope.module, call).ok()??.pop()?;
+        self.alias_depth += 1;
+        let text = self.ty(&expansion);
+        self.alias_depth -= 1;
         Some(text)
     }
 
-    /// What an alias stands for, if other crates can't name it.
+    /// The definition of an alias, if other crates can't name it.
     fn spelled_out(&mut self, id: TypeId, arguments: &PathArguments) -> Option<String> {
-        let definition = self.exports.definition(&Def::Type(id)).filter(|_| !self.homes.contains_key(&id))?;
-        let (syn::Item::Type(alias), module) = (definition.item, definition.module) else { return None };
-        if self.aliases.0 == MAX_ALIAS_DEPTH {
+        let definition = self.exports.definition(&Def::Type(id))?;
+        let syn::Item::Type(alias) = definition.item else { return None };
+        if self.homes.contains_key(&id) || self.alias_depth == MAX_ALIAS_DEPTH {
             return None;
         }
-        if self.aliases.1 > MAX_SIGNATURE_BYTES * MAX_ALIAS_DEPTH {
+        // This bounds the work for one item. Further aliases are left empty.
+        if self.alias_bytes > MAX_SIGNATURE_BYTES * MAX_ALIAS_DEPTH {
             return Some(String::new());
         }
-        let given = if let PathArguments::AngleBracketed(list) = arguments {
-            list.args.iter().collect()
-        } else {
-            Vec::new()
+
+        // The arguments are printed in the scope of the use, and the definition in that of the alias.
+        let mut given = Vec::new();
+        if let PathArguments::AngleBracketed(list) = arguments {
+            given.extend(list.args.iter().map(|argument| self.argument(argument)));
+        }
+
+        let inner = Scope {
+            module: definition.module,
+            parameters: Vec::new(),
+            self_text: self.scope.self_text.clone(),
         };
-        let given: Vec<_> = given.into_iter().map(|argument| self.argument(argument)).collect();
-        let (lifetimes, others): (Vec<_>, Vec<_>) =
-            given.into_iter().partition(|text| text.starts_with('\''));
-        let (mut lifetimes, mut others) = (lifetimes.into_iter(), others.into_iter());
-        let inner = Scope { module, parameters: Vec::new(), own_type: self.scope.own_type.clone() };
         let outer = std::mem::replace(&mut self.scope, inner);
-        self.aliases.0 += 1;
-        for parameter in &alias.generics.params {
+        self.alias_depth += 1;
+
+        self.bind_parameters(&alias.generics, given);
+        let mut text = self.ty(&alias.ty);
+        text.truncate(text.ceil_char_boundary(MAX_SIGNATURE_BYTES + 1));
+
+        self.scope = outer;
+        self.alias_depth -= 1;
+        self.alias_bytes += text.len();
+        Some(text)
+    }
+
+    /// Brings an alias's parameters into scope, each as its argument or else its default.
+    fn bind_parameters(&mut self, generics: &syn::Generics, arguments: Vec<String>) {
+        let (lifetimes, others): (Vec<_>, Vec<_>) =
+            arguments.into_iter().partition(|text| text.starts_with('\''));
+        let mut lifetimes = lifetimes.into_iter();
+        let mut others = others.into_iter();
+
+        for parameter in &generics.params {
             let text = match parameter {
                 syn::GenericParam::Lifetime(_) => lifetimes.next().or_else(|| Some("'_".to_owned())),
                 syn::GenericParam::Type(ty) => {
@@ -242,12 +296,8 @@ impl<'p, 'a> Printer<'p, 'a> {
                     others.next().or_else(|| Some(self.value(&value.default.as_ref()?.1)))
                 }
             };
-            self.scope.parameters.push((super::generics::name(parameter), text.unwrap_or_default()));
+            self.scope.parameters.push((syntax::name(parameter), text.unwrap_or_default()));
         }
-        let mut text = self.ty(&alias.ty);
-        text.truncate(text.ceil_char_boundary(MAX_SIGNATURE_BYTES + 1));
-        (self.scope, self.aliases) = (outer, (self.aliases.0 - 1, self.aliases.1 + text.len()));
-        Some(text)
     }
 
     fn as_written(&mut self, segments: &[syn::PathSegment]) -> String {
@@ -271,13 +321,9 @@ impl<'p, 'a> Printer<'p, 'a> {
     }
 
     fn angled(&mut self, list: Option<&syn::AngleBracketedGenericArguments>) -> String {
-        super::generics::angled(
-            &list
-                .iter()
-                .flat_map(|list| &list.args)
-                .map(|argument| self.argument(argument))
-                .collect::<Vec<_>>(),
-        )
+        let Some(list) = list else { return String::new() };
+        let arguments: Vec<_> = list.args.iter().map(|argument| self.argument(argument)).collect();
+        syntax::angled(&arguments)
     }
 
     fn argument(&mut self, argument: &GenericArgument) -> String {
@@ -285,32 +331,21 @@ impl<'p, 'a> Printer<'p, 'a> {
             GenericArgument::Lifetime(lifetime) => self.lifetime(lifetime),
             GenericArgument::Type(ty) => self.constant_argument(ty).unwrap_or_else(|| self.ty(ty)),
             GenericArgument::Const(value) => self.value(value),
-            GenericArgument::AssocType(is) => {
-                format!("{}{} = {}", is.ident, self.angled(is.generics.as_ref()), self.ty(&is.ty))
+            GenericArgument::AssocType(binding) => {
+                format!(
+                    "{}{} = {}",
+                    binding.ident,
+                    self.angled(binding.generics.as_ref()),
+                    self.ty(&binding.ty)
+                )
             }
-            GenericArgument::Constraint(is) => format!(
+            GenericArgument::Constraint(binding) => format!(
                 "{}{}: {}",
-                is.ident,
-                self.angled(is.generics.as_ref()),
-                self.bounds(&is.bounds, None)
+                binding.ident,
+                self.angled(binding.generics.as_ref()),
+                self.bounds(&binding.bounds, None)
             ),
             other => source_text(other),
         }
     }
-}
-
-/// `for<'a> `, if there is one.
-pub(super) fn binder(lifetimes: Option<&syn::BoundLifetimes>) -> String {
-    let names = |binder: &syn::BoundLifetimes| {
-        binder.lifetimes.iter().map(super::generics::name).collect::<Vec<_>>().join(", ")
-    };
-    lifetimes.map(|binder| format!("for<{}> ", names(binder))).unwrap_or_default()
-}
-
-/// `extern "C" `, if there is one.
-pub(super) fn abi(abi: Option<&syn::Abi>) -> String {
-    abi.map(|abi| {
-        format!("extern {:?} ", abi.name.as_ref().map_or_else(|| "C".to_owned(), syn::LitStr::value))
-    })
-    .unwrap_or_default()
 }

@@ -10,32 +10,26 @@ use super::types::Printer;
 use crate::facts::{CONSTANT, VALUES};
 use crate::{Facts, Kind};
 
-/// The longest chain of constants that name each other.
+/// The longest chain of constants that name each other. Past it, a constant is printed by name.
 const MAX_STEPS: usize = 64;
 
 impl Lister<'_, '_> {
     /// How each constant is computed that a type or a discriminant has by its name.
     pub(super) fn computed_constants(&mut self) -> Facts {
-        let words = |text: &str| {
-            let each = text.split(|character: char| !character.is_alphanumeric() && character != '_');
-            each.filter(|word| word.starts_with(char::is_uppercase) && !word.contains(char::is_lowercase))
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
-        let texts = self.items.iter().flat_map(|item| {
-            // A constant's own name isn't a use of it.
-            let signature = if item.kind == Kind::Constant {
-                item.signature.split_once(": ").map_or("", |(_, ty)| ty)
-            } else {
-                &item.signature
+        let mut pending = BTreeSet::new();
+        for item in &self.items {
+            if let Some(values) = item.facts.get(VALUES) {
+                pending.extend(constant_names(values));
+            }
+            let text = match item.kind {
+                Kind::Reexport => continue,
+                // A constant's own name isn't a use of it.
+                Kind::Constant => item.signature.split_once(": ").map_or("", |(_, ty)| ty),
+                _ => &item.signature,
             };
-            item.facts
-                .get(VALUES)
-                .map(String::as_str)
-                .into_iter()
-                .chain((item.kind != Kind::Reexport).then_some(signature))
-        });
-        let mut open: BTreeSet<_> = texts.flat_map(words).collect();
+            pending.extend(constant_names(text));
+        }
+
         let mut constants = BTreeMap::<_, Vec<_>>::new();
         for definition in &self.exports.definitions {
             if let syn::Item::Const(constant) = definition.item {
@@ -44,7 +38,7 @@ impl Lister<'_, '_> {
         }
 
         let mut facts = Facts::new();
-        while let Some(name) = open.pop_first() {
+        while let Some(name) = pending.pop_first() {
             let mut values = BTreeSet::new();
             for (module, value) in constants.remove(&*name).unwrap_or_default() {
                 let mut printer = self.printer(module);
@@ -52,7 +46,7 @@ impl Lister<'_, '_> {
                     values.insert(printer.value(value));
                 }
             }
-            open.extend(values.iter().flat_map(|value| words(value)));
+            pending.extend(values.iter().flat_map(|value| constant_names(value)));
             if !values.is_empty() {
                 facts.insert(format!("{CONSTANT} {name}"), Vec::from_iter(values).join(" or "));
             }
@@ -82,21 +76,31 @@ impl Printer<'_, '_> {
             }
             _ => return None,
         };
+
         let module = self.scope.module;
-        let value = self.constant(module, &path, MAX_STEPS).filter(|_| self.parameter(&path[0]).is_none())?;
+        let value = self.constant(module, &path, MAX_STEPS)?;
+        if self.parameter(&path[0]).is_some() {
+            return None;
+        }
+
         let types = self.tree.resolve(module, &path, Namespace::Type);
-        (!types.iter().any(|def| matches!(def, Def::Type(_)))).then_some(value)
+        if types.iter().any(|def| matches!(def, Def::Type(_))) { None } else { Some(value) }
     }
 
     /// Arithmetic isn't carried out, but its operands are values too.
     fn computed(&mut self, value: &Expr) -> String {
         match value {
-            Expr::Binary(is) => {
-                format!("{} {} {}", self.value(&is.left), source_text(&is.op).trim(), self.value(&is.right))
+            Expr::Binary(binary) => {
+                format!(
+                    "{} {} {}",
+                    self.value(&binary.left),
+                    source_text(&binary.op).trim(),
+                    self.value(&binary.right)
+                )
             }
-            Expr::Paren(is) => format!("({})", self.value(&is.expr)),
-            Expr::Cast(is) => format!("{} as {}", self.value(&is.expr), source_text(&is.ty)),
-            Expr::Block(is) => match &is.block.stmts[..] {
+            Expr::Paren(paren) => format!("({})", self.value(&paren.expr)),
+            Expr::Cast(cast) => format!("{} as {}", self.value(&cast.expr), source_text(&cast.ty)),
+            Expr::Block(block) => match &block.block.stmts[..] {
                 [Stmt::Expr(inner, None)] => format!("{{ {} }}", self.value(inner)),
                 _ => source_text(value),
             },
@@ -109,10 +113,10 @@ impl Printer<'_, '_> {
             Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => Some(number.base10_digits().to_owned()),
             Expr::Lit(syn::ExprLit { lit: Lit::Bool(truth), .. }) => Some(truth.value.to_string()),
             Expr::Lit(syn::ExprLit { lit: Lit::Char(letter), .. }) => Some(format!("{:?}", letter.value())),
-            Expr::Unary(is) if matches!(is.op, syn::UnOp::Neg(_)) => {
-                Some(format!("-{}", self.literal(module, &is.expr, steps)?))
+            Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Neg(_)) => {
+                Some(format!("-{}", self.literal(module, &unary.expr, steps)?))
             }
-            Expr::Path(is) if is.qself.is_none() => self.constant(module, &segments(&is.path), steps),
+            Expr::Path(path) if path.qself.is_none() => self.constant(module, &segments(&path.path), steps),
             _ => None,
         }
     }
@@ -128,10 +132,18 @@ impl Printer<'_, '_> {
 fn bare(value: &Expr) -> &Expr {
     match value {
         Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Paren(syn::ExprParen { expr, .. }) => bare(expr),
-        Expr::Block(is) => match &is.block.stmts[..] {
+        Expr::Block(block) => match &block.block.stmts[..] {
             [Stmt::Expr(inner, None)] => bare(inner),
             _ => value,
         },
         _ => value,
     }
+}
+
+/// The words of a text that are written in capitals, as constants are by convention.
+fn constant_names(text: &str) -> impl Iterator<Item = String> {
+    let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    words
+        .filter(|word| word.starts_with(char::is_uppercase) && !word.contains(char::is_lowercase))
+        .map(str::to_owned)
 }

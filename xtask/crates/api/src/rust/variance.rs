@@ -7,13 +7,13 @@ use syn::{GenericArgument, PathArguments, ReturnType, Type, TypeParamBound};
 
 use super::Lister;
 use super::auto::parts;
-use super::generics::name;
+use super::syntax::name;
 use crate::facts::{DROPS, INVARIANT};
 
 /// The standard types that let what they hold be replaced.
 const MUTABLE: &str = "AtomicPtr Cell Cow IterMut LazyLock Mutex MutexGuard OnceCell OnceLock Receiver RefCell RefMut RwLock \
     RwLockWriteGuard Sender SyncSender UnsafeCell";
-/// Those that don't drop it.
+/// The standard types that don't drop what they hold.
 const FORGETTING: [&str; 3] = ["ManuallyDrop", "MaybeUninit", "NonNull"];
 
 /// How a parameter is held.
@@ -24,10 +24,10 @@ struct Use {
     is_dropped: bool,
 }
 
-/// Where a type stands in a field.
+/// Where a type appears in a field.
 #[derive(Clone, Copy)]
 struct Position {
-    held: Use,
+    usage: Use,
     /// Whether it is dropped with the field, and so isn't behind a reference.
     is_owned: bool,
 }
@@ -39,24 +39,24 @@ struct Walk<'w, 'l, 'a> {
     module: ModuleId,
     parameters: Vec<String>,
     uses: Vec<Use>,
-    /// The crate's types that it met.
-    met: Vec<TypeId>,
+    /// The crate's types that the fields refer to.
+    referenced: Vec<TypeId>,
 }
 
 impl Lister<'_, '_> {
     pub(super) fn add_variance(&mut self) {
         let mut known = BTreeMap::new();
         let mut users = BTreeMap::<_, BTreeSet<_>>::new();
-        let mut open: BTreeSet<_> = self.types.iter().map(|&(id, _)| id).collect();
-        while let Some(id) = open.pop_last() {
-            let (uses, met) = self.uses(id, &known);
-            for other in met {
+        let mut pending: BTreeSet<_> = self.types.iter().map(|&(id, _)| id).collect();
+        while let Some(id) = pending.pop_last() {
+            let (uses, referenced) = self.uses(id, &known);
+            for other in referenced {
                 if users.entry(other).or_default().insert(id) && !known.contains_key(&other) {
-                    open.insert(other);
+                    pending.insert(other);
                 }
             }
             if known.insert(id, uses.clone()) != Some(uses) {
-                open.extend(users.get(&id).into_iter().flatten());
+                pending.extend(users.get(&id).into_iter().flatten());
             }
         }
 
@@ -66,11 +66,11 @@ impl Lister<'_, '_> {
             let uses: Vec<_> = parameters.zip(&known[&id]).collect();
             let has_drop = self.has_impl(id, "Drop");
             for key in [INVARIANT, DROPS] {
-                let is_so = |held: &Use| {
-                    if key == INVARIANT { held.is_invariant } else { held.is_dropped && !has_drop }
+                let applies = |usage: &Use| {
+                    if key == INVARIANT { usage.is_invariant } else { usage.is_dropped && !has_drop }
                 };
                 let names: Vec<_> =
-                    uses.iter().filter(|(_, held)| is_so(held)).map(|(name, _)| &**name).collect();
+                    uses.iter().filter(|(_, usage)| applies(usage)).map(|(name, _)| &**name).collect();
                 if !names.is_empty() {
                     self.items[position].facts.insert(key.to_owned(), names.join(", "));
                 }
@@ -91,21 +91,34 @@ impl Lister<'_, '_> {
         else {
             return Default::default();
         };
+
         let parameters: Vec<_> = generics.params.iter().map(name).collect();
         let uses = vec![Use { is_invariant: false, is_dropped: self.has_impl(id, "Drop") }; parameters.len()];
-        let mut walk =
-            Walk { module: self.tree[id].module, lister: self, known, parameters, uses, met: Vec::new() };
-        for field in fields.into_iter().filter(|_| !generics.params.is_empty()) {
-            walk.ty(field, Position { held: Use::default(), is_owned: true });
+        let mut walk = Walk {
+            module: self.tree[id].module,
+            lister: self,
+            known,
+            parameters,
+            uses,
+            referenced: Vec::new(),
+        };
+
+        if !generics.params.is_empty() {
+            for field in fields {
+                walk.ty(field, Position { usage: Use::default(), is_owned: true });
+            }
         }
-        (walk.uses, walk.met)
+        (walk.uses, walk.referenced)
     }
 }
 
 impl Position {
-    fn inside(self, held: Use) -> Self {
-        let is_dropped = self.held.is_dropped || self.is_owned && held.is_dropped;
-        Self { held: Use { is_invariant: self.held.is_invariant || held.is_invariant, is_dropped }, ..self }
+    fn inside(self, usage: Use) -> Self {
+        let is_dropped = self.usage.is_dropped || self.is_owned && usage.is_dropped;
+        Self {
+            usage: Use { is_invariant: self.usage.is_invariant || usage.is_invariant, is_dropped },
+            ..self
+        }
     }
 
     fn invariant_if(self, is_invariant: bool) -> Self {
@@ -120,8 +133,8 @@ impl Position {
 impl Walk<'_, '_, '_> {
     fn mark(&mut self, name: &str, at: Position) {
         if let Some(position) = self.parameters.iter().position(|parameter| parameter == name) {
-            self.uses[position].is_invariant |= at.held.is_invariant;
-            self.uses[position].is_dropped |= at.held.is_dropped;
+            self.uses[position].is_invariant |= at.usage.is_invariant;
+            self.uses[position].is_dropped |= at.usage.is_dropped;
         }
     }
 
@@ -196,14 +209,16 @@ impl Walk<'_, '_, '_> {
             Some(Def::Foreign(outside)) => outside.last().cloned().unwrap_or_default(),
             _ => last_segment(path),
         };
+
         let (uses, at) = match meaning.first() {
             Some(&Def::Type(id)) if self.lister.exports.definition(&Def::Type(id)).is_some() => {
-                self.met.push(id);
+                self.referenced.push(id);
                 (self.known.get(&id).map_or(&[][..], Vec::as_slice), at)
             }
             _ if FORGETTING.contains(&&*last) => (&[][..], at.borrowed()),
             _ => (&[][..], at.invariant_if(MUTABLE.split_whitespace().any(|name| name == last))),
         };
+
         for (position, argument) in arguments.iter().enumerate() {
             let inner = at.inside(uses.get(position).copied().unwrap_or_default());
             match argument {

@@ -86,7 +86,8 @@ fn a_macro_must_take_what_it_did() {
     confirm(&old, &with("() => {}; (x $a:expr $(,)?) => {}"), "m!(x y);", "~m");
     assert_eq!(changes(&read(&with("($a:ident + 1) => {}")), &read(&with("($a:ident * 1) => {}"))), "~m?");
     confirm(&with("($($a:ident),+) => {}"), &with("($($a:ident),*) => {}"), "m!(a, b);", "~m");
-    let [literal, any] = ["($a:literal) => {}", "($a:expr) => { wrong!(); }"];
+    let literal = "($a:literal) => {}";
+    let any = "($a:expr) => { wrong!(); }";
     assert_eq!(changes(&read(&with(literal)), &read(&with(&format!("{any}; {literal}")))), "~m?");
     confirm(&with(literal), &with(&format!("{literal}; {any}")), "m!(1);", "~m");
     assert_eq!(changes(&read(&old), &read(&with("($($all:tt)*) => {}"))), "~m?");
@@ -158,7 +159,8 @@ fn an_alias_gives_its_arguments_to_the_members() {
 
 #[test]
 fn a_module_of_one_glob_is_a_reexport() {
-    let [module, renamed] = ["pub mod order { pub use core::cmp::*; }", "pub use std::cmp as order;"];
+    let module = "pub mod order { pub use core::cmp::*; }";
+    let renamed = "pub use std::cmp as order;";
     confirm(module, renamed, "use order::Ordering;", "");
     confirm(renamed, module, "use order::Ordering;", "");
     confirm(module, "pub mod order {}", "use order::Ordering;", "-order::*!");

@@ -218,7 +218,8 @@ fn a_default_member_breaks_where_it_rules_out_dyn() {
 #[test]
 fn an_impl_under_its_trait_is_judged_as_any_other() {
     let with = |block: &str| format!("pub trait T {{ type A; }} {block}");
-    let (narrow, wide) = ("impl T for u8 { type A = u8; }", "impl T for u8 { type A = u16; }");
+    let narrow = "impl T for u8 { type A = u8; }";
+    let wide = "impl T for u8 { type A = u16; }";
     check(&with(narrow), &with(wide), "~T::<impl T>!");
     check(&with("impl<B: Copy> T for Vec<B> {}"), &with("impl<B> T for Vec<B> {}"), "~T::<impl T>");
 }
@@ -300,7 +301,8 @@ fn changes_that_break_both_ways() {
 
 #[test]
 fn a_deprecation_is_a_change_and_its_wording_is_none() {
-    let (old, new) = ("pub fn f() {}", "#[deprecated = \"a\"] pub fn f() {}");
+    let old = "pub fn f() {}";
+    let new = "#[deprecated = \"a\"] pub fn f() {}";
     check(old, new, "~f");
     assert!(Difference::new(&read(old), &read(new)).changed[0].deprecated);
     same(new, "#[deprecated = \"b\"] pub fn f() {}");
@@ -315,7 +317,8 @@ fn an_item_may_move_to_another_crate_of_the_workspace() {
         );
         read_with(&source, &Settings { workspace: true, ..Settings::default() }).unwrap()
     };
-    let (moved, user) = ("pub struct S; impl S { pub fn f() {} } pub fn g() {}", "pub fn h(a: S) {}");
+    let moved = "pub struct S; impl S { pub fn f() {} } pub fn g() {}";
+    let user = "pub fn h(a: S) {}";
     let old = workspace(&format!("{moved} {user}"), "");
     assert_eq!(
         changes(&old, &workspace(&format!("pub use base::{{S, g}}; {user}"), moved)),

@@ -34,9 +34,11 @@ fn parse(text: &str) -> opsheet_base::Result<Api> {
 #[test]
 fn both_forms_are_read_whole() {
     let api = api();
-    let (text, json) = (api.to_text(None), serde_json::to_string(&api.to_json()).unwrap());
+    let text = api.to_text(None);
+    let json = serde_json::to_string(&api.to_json()).unwrap();
     assert!(!text.contains('\u{1b}'));
-    let (from_text, from_json) = (parse(&text).unwrap(), parse(&json).unwrap());
+    let from_text = parse(&text).unwrap();
+    let from_json = parse(&json).unwrap();
     assert_eq!([&from_text.settings, &from_json.settings], [&api.settings; 2]);
     assert_eq!(from_json.items, api.items);
     let placeless: Vec<_> =

@@ -76,10 +76,10 @@ fn changes_that_break_one_way() {
 
 #[test]
 fn from_gives_into() {
-    let [into, from] = ["impl<T> Into<Vec<T>> for S<T> {}", "impl<U> From<S<U>> for Vec<U> {}"]
-        .map(|block| format!("pub struct S<T>(T); {block}"));
-    check(&into, &from, "+S::<impl From>");
-    check(&from, &into, "-S::<impl From>! +S::<impl Into>");
+    let into = "pub struct S<T>(T); impl<T> Into<Vec<T>> for S<T> {}";
+    let from = "pub struct S<T>(T); impl<U> From<S<U>> for Vec<U> {}";
+    check(into, from, "+S::<impl From>");
+    check(from, into, "-S::<impl From>! +S::<impl Into>");
 }
 
 #[test]

@@ -12,10 +12,12 @@ use super::{Lister, place};
 use crate::python::diff::{ABSTRACT, ATTRIBUTE, DECORATORS, READ_ONLY};
 use crate::{Item, Kind};
 
-/// The most bases that are looked at for one class.
+/// Private base classes of one Python class.
+///
+/// Limit on APIs: refused.
 const MAX_BASES: usize = 256;
 
-/// What stands for the bases past that.
+/// The name that replaces the bases past that limit.
 const TOO_MANY: &str = "...";
 
 type Class<'a> = (&'a Module<'a>, &'a StmtClassDef);
@@ -46,26 +48,14 @@ impl<'a> Lister<'_, 'a> {
         }
         self.push(item, module, class);
 
-        let mut members = BTreeMap::new();
-        let all = if merged.len() > 1 { self.ancestry((module, class), true).0 } else { merged.clone() };
-        for &(module, class) in all.iter().rev() {
-            let mut body = Body::default();
-            body.visit_body(&class.body);
-            if merged.iter().any(|&(_, unlisted)| std::ptr::eq(unlisted, class)) {
-                members.extend(body.members.into_iter().map(|(name, member)| (name, (module, member))));
-            } else {
-                // A listed base goes before the unlisted ones behind it.
-                members.retain(|name, _| !body.members.contains_key(name));
-            }
-        }
+        let members = self.members_of((module, class), &merged);
         if !members.contains_key("__init__")
-            && let Some(text) = self.made_constructor((module, class))
+            && let Some(text) = self.generated_constructor((module, class))
         {
             self.push(Item::new(format!("{path}.__init__"), Kind::Method, text), module, class);
         }
 
-        let is_frozen =
-            class.decorator_list.iter().any(|one| option(&one.expression, "frozen").is_some_and(is_true));
+        let is_frozen = has_option(class, "frozen", true);
         for (name, (module, member)) in members {
             let is_special =
                 name.starts_with("__") && name.ends_with("__") && matches!(member, Member::Method(_));
@@ -81,7 +71,7 @@ impl<'a> Lister<'_, 'a> {
                     let text = if is_frozen { READ_ONLY } else { text };
                     self.push(Item::new(path, Kind::Field, text.into()), module, &range);
                 }
-                // One that is inherited could hold its own heir.
+                // One that is inherited could contain its own subclass.
                 Member::Class(inner) if class.range.contains_range(inner.range) => {
                     self.add_class(&path, module, inner);
                 }
@@ -90,6 +80,27 @@ impl<'a> Lister<'_, 'a> {
                 }
             }
         }
+    }
+
+    /// The members that a class lists: its own, and those of the unlisted bases that are `merged` into it.
+    fn members_of(
+        &self,
+        class: Class<'a>,
+        merged: &[Class<'a>],
+    ) -> BTreeMap<&'a str, (&'a Module<'a>, Member<'a>)> {
+        let ancestors = if merged.len() > 1 { self.ancestry(class, true).0 } else { merged.to_vec() };
+        let mut members = BTreeMap::new();
+        for &(module, ancestor) in ancestors.iter().rev() {
+            let mut body = Body::default();
+            body.visit_body(&ancestor.body);
+            if merged.iter().any(|&(_, unlisted)| std::ptr::eq(unlisted, ancestor)) {
+                members.extend(body.members.into_iter().map(|(name, member)| (name, (module, member))));
+            } else {
+                // A listed base overrides the unlisted ones behind it.
+                members.retain(|name, _| !body.members.contains_key(name));
+            }
+        }
+        members
     }
 
     /// Refuses a class whose farthest bases wouldn't be read.
@@ -103,13 +114,14 @@ impl<'a> Lister<'_, 'a> {
         Ok(())
     }
 
-    /// The class and its unlisted bases, nearest first, and the names of the other bases. With `whole`, none counts as listed.
-    fn ancestry(&self, class: Class<'a>, whole: bool) -> (Vec<Class<'a>>, Vec<String>) {
+    /// Returns the class and its unlisted bases, nearest first, and the names of the other bases. With
+    /// `through_listed`, listed bases are followed too.
+    fn ancestry(&self, class: Class<'a>, through_listed: bool) -> (Vec<Class<'a>>, Vec<String>) {
         let mut merged = Vec::new();
         let mut names = Vec::new();
-        let mut open = vec![Ok(class)];
+        let mut pending = vec![Ok(class)];
         for _ in 0..MAX_BASES {
-            let Some(next) = open.pop() else { break };
+            let Some(next) = pending.pop() else { break };
             let (module, class) = match next {
                 Ok(class) => class,
                 Err(name) => {
@@ -118,18 +130,14 @@ impl<'a> Lister<'_, 'a> {
                     continue;
                 }
             };
-            // A shared base comes after all of its heirs.
+            // A shared base comes after all of its subclasses.
             merged.retain(|&(_, known): &Class<'_>| !std::ptr::eq(known, class));
             merged.push((module, class));
             for base in class.bases().iter().rev() {
                 let meaning = self.resolve(module, base).map(|meaning| self.behind(meaning));
-                let home = meaning
-                    .as_ref()
-                    .and_then(place)
-                    .and_then(|place| self.homes.get(&place))
-                    .filter(|_| !whole);
-                open.push(match (home, meaning) {
-                    (Some(home), _) => Err(home.clone()),
+                let home = meaning.as_ref().and_then(place).and_then(|place| self.homes.get(&place));
+                pending.push(match (home, meaning) {
+                    (Some(home), _) if !through_listed => Err(home.clone()),
                     (_, Some(Meaning::Class(module, class))) => Ok((module, class)),
                     (_, Some(Meaning::External(name))) => {
                         Err(name.replacen("typing_extensions.", "typing.", 1))
@@ -138,60 +146,68 @@ impl<'a> Lister<'_, 'a> {
                 });
             }
         }
+
         names.retain(|name| name != "object");
-        if !open.is_empty() {
+        if !pending.is_empty() {
             names.push(TOO_MANY.to_owned());
         }
         (merged, names)
     }
 
     /// The `__init__` that a dataclass or a named tuple gets from its fields.
-    fn made_constructor(&self, class: Class<'a>) -> Option<String> {
-        let is_made = |class: &StmtClassDef| {
-            has_decorator(&class.decorator_list, "dataclass")
-                || class.bases().iter().any(|base| last_name(base) == Some("NamedTuple"))
-        };
-        let is_turned_off = class
-            .1
-            .decorator_list
-            .iter()
-            .any(|one| option(&one.expression, "init").is_some_and(|value| !is_true(value)));
-        if !is_made(class.1) || is_turned_off {
+    fn generated_constructor(&self, class: Class<'a>) -> Option<String> {
+        if !has_fields(class.1) || has_option(class.1, "init", false) {
             return None;
         }
 
-        // Each has its name, its text and whether it is only a keyword.
-        let mut fields = Vec::<(&str, String, bool)>::new();
-        for (module, class) in
-            self.ancestry(class, true).0.into_iter().rev().filter(|(_, class)| is_made(class))
-        {
-            let mut only_keywords = class
-                .decorator_list
-                .iter()
-                .any(|one| option(&one.expression, "kw_only").is_some_and(is_true));
-            for field in class.body.iter().filter_map(Stmt::as_ann_assign_stmt) {
-                only_keywords |= last_name(&field.annotation) == Some("KW_ONLY");
-                let Some((name, text)) = field_parameter(module, field) else { continue };
-                let is_keyword = field
-                    .value
-                    .as_ref()
-                    .and_then(|value| option(value, "kw_only"))
-                    .map_or(only_keywords, is_true);
-                match fields.iter_mut().find(|known| known.0 == name) {
-                    Some(known) => *known = (name, text, is_keyword),
-                    None => fields.push((name, text, is_keyword)),
+        let mut fields = Vec::<Field<'_>>::new();
+        for (module, class) in self.ancestry(class, true).0.into_iter().rev() {
+            if !has_fields(class) {
+                continue;
+            }
+            let mut only_keywords = has_option(class, "kw_only", true);
+            for statement in class.body.iter().filter_map(Stmt::as_ann_assign_stmt) {
+                only_keywords |= last_name(&statement.annotation) == Some("KW_ONLY");
+                let Some((name, text)) = field_parameter(module, statement) else { continue };
+                let keyword_option = statement.value.as_ref().and_then(|value| option(value, "kw_only"));
+                let field =
+                    Field { name, text, is_keyword_only: keyword_option.map_or(only_keywords, is_true) };
+
+                // A field that a subclass declares again keeps its position.
+                match fields.iter_mut().find(|known| known.name == name) {
+                    Some(known) => *known = field,
+                    None => fields.push(field),
                 }
             }
         }
 
         let mut parts = vec!["self"];
-        parts.extend(fields.iter().filter(|field| !field.2).map(|field| &*field.1));
-        if fields.iter().any(|field| field.2) {
+        parts.extend(fields.iter().filter(|field| !field.is_keyword_only).map(|field| &*field.text));
+        if fields.iter().any(|field| field.is_keyword_only) {
             parts.push("*");
         }
-        parts.extend(fields.iter().filter(|field| field.2).map(|field| &*field.1));
+        parts.extend(fields.iter().filter(|field| field.is_keyword_only).map(|field| &*field.text));
         Some(format!("def({})", parts.join(", ")))
     }
+}
+
+/// A parameter of a generated `__init__`.
+struct Field<'a> {
+    name: &'a str,
+    text: String,
+    is_keyword_only: bool,
+}
+
+/// Whether a class is a dataclass or a named tuple.
+fn has_fields(class: &StmtClassDef) -> bool {
+    has_decorator(&class.decorator_list, "dataclass")
+        || class.bases().iter().any(|base| last_name(base) == Some("NamedTuple"))
+}
+
+/// Whether a decorator of a class sets an option to `value`. Anything but the literal `True` counts as false.
+fn has_option(class: &StmtClassDef, name: &str, value: bool) -> bool {
+    let mut written = class.decorator_list.iter().filter_map(|decorator| option(&decorator.expression, name));
+    written.any(|written| is_true(written) == value)
 }
 
 /// The name and the text of the parameter that a field gives, if it gives one.
@@ -200,8 +216,10 @@ fn field_parameter<'a>(module: &Module<'_>, field: &'a StmtAnnAssign) -> Option<
     if matches!(last_name(&field.annotation), Some("ClassVar" | "KW_ONLY")) {
         return None;
     }
-    let Some(call) = field.value.as_deref().filter(|value| last_name(value) == Some("field")) else {
-        return Some((name, parameter(module, name, field.value.as_deref())));
+
+    let call = match field.value.as_deref() {
+        Some(value) if last_name(value) == Some("field") => value,
+        default => return Some((name, parameter(module, name, default))),
     };
     if option(call, "init").is_some_and(|value| !is_true(value)) {
         return None;

@@ -15,7 +15,8 @@ const TRANSPARENT: &str = "abstractmethod autocast classmethod compile deprecate
 const CLASS_MAKERS: [&str; 5] = ["dataclass", "define", "frozen", "runtime_checkable", "total_ordering"];
 
 impl<'a> Lister<'_, 'a> {
-    /// With the decorators that may change how it is called, and the other overloads of one that has no implementation.
+    /// A function's signature, with the decorators that may change how it is called. If it has no implementation, its
+    /// other overloads are included too.
     pub(super) fn signature(&self, module: &'a Module<'a>, function: &'a StmtFunctionDef) -> String {
         let mut text = String::new();
         for decorator in &function.decorator_list {
@@ -60,18 +61,18 @@ fn returned_name(function: &StmtFunctionDef) -> Option<&str> {
     Some(&function.body.last()?.as_return_stmt()?.value.as_ref()?.as_name_expr()?.id)
 }
 
-/// Of a decorator, or of a function that makes one.
+/// Whether a decorator, or a function that makes one, returns a wrapper that passes on any arguments.
 fn wraps_any_call(function: &StmtFunctionDef) -> bool {
     returned_function(function).is_some_and(|inner| {
-        let all = &inner.parameters;
-        let takes_any = all.vararg.is_some()
-            && all.kwarg.is_some()
-            && all.iter_non_variadic_params().all(|one| one.name().id == "self");
+        let parameters = &inner.parameters;
+        let takes_any = parameters.vararg.is_some()
+            && parameters.kwarg.is_some()
+            && parameters.iter_non_variadic_params().all(|parameter| parameter.name().id == "self");
         takes_any && has_decorator(&inner.decorator_list, "wraps") || wraps_any_call(inner)
     })
 }
 
-/// Likewise.
+/// Whether a decorator, or a function that makes one, returns the decorated function itself.
 fn returns_its_argument(module: &Module<'_>, function: &StmtFunctionDef) -> bool {
     let first = function.parameters.iter().next().map(|first| first.name().as_str());
     let is_kept = |name: &str| !module.text[function.range()].contains(&format!(" {name} = "));
@@ -93,10 +94,15 @@ pub(super) fn of_class(class: &StmtClassDef) -> String {
         let name = last_name(expression).unwrap_or("?");
         if CLASS_MAKERS.contains(&name) {
             marks.push(format!("@{name}"));
-            let options = expression.as_call_expr().into_iter().flat_map(|call| &call.arguments.keywords);
-            let on = options
-                .filter(|option| option.value.as_boolean_literal_expr().is_some_and(|literal| literal.value));
-            marks.extend(on.filter_map(|option| Some(format!("{}=True", option.arg.as_ref()?))));
+            let Expr::Call(call) = expression else { continue };
+            for option in &call.arguments.keywords {
+                if let Some(key) = &option.arg
+                    && let Expr::BooleanLiteral(literal) = &option.value
+                    && literal.value
+                {
+                    marks.push(format!("{key}=True"));
+                }
+            }
         }
     }
     marks.join(", ")
@@ -113,7 +119,8 @@ impl<'a> StatementVisitor<'a> for Overloads<'a> {
         let functions = body.iter().filter_map(Stmt::as_function_def_stmt);
         if functions.clone().any(|function| function.range == self.last.range) {
             self.found.extend(
-                functions.filter(|one| one.name.id == self.last.name.id && one.range != self.last.range),
+                functions
+                    .filter(|other| other.name.id == self.last.name.id && other.range != self.last.range),
             );
         } else if let Some(outer) =
             body.iter().position(|statement| statement.range().contains_range(self.last.range))

@@ -11,11 +11,11 @@ use super::functions::last_name;
 pub(super) struct Exports {
     pub(super) names: BTreeSet<String>,
     /// Why it may have names that the source doesn't show.
-    pub(super) opening: Option<String>,
+    pub(super) hidden_source: Option<String>,
 }
 
 /// What the top of a module says about its names.
-struct Top<'t, 'a> {
+struct TopLevel<'t, 'a> {
     tree: &'t Tree<'a>,
     module: &'a Module<'a>,
     /// The modules whose `__all__` has been read for this one.
@@ -33,14 +33,15 @@ struct Top<'t, 'a> {
     /// The package's modules that it imports all names from.
     stars: Vec<&'a Module<'a>>,
     /// The blocks that an import doesn't run: under `if __name__ == "__main__"` and `if TYPE_CHECKING`.
-    unrun: Vec<TextRange>,
+    skipped_blocks: Vec<TextRange>,
     /// The names of its `del` statements.
     deleted: Vec<&'a str>,
 }
 
-/// Those in `__all__`. Without that, the names that it defines, and in an `__init__.py` those from its own package.
+/// The public names are those in `__all__`. Without that, they are the names that the module defines, and in an
+/// `__init__.py` also those that it imports from its own package.
 pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, show_all: bool) -> Exports {
-    let top = Top::of(tree, module, BTreeSet::new());
+    let top = TopLevel::of(tree, module, BTreeSet::new());
     let is_complete = top.listed.is_some() && !top.is_computed;
     let mut names = top.listed.clone().unwrap_or_default();
     let inside = format!("{}.", package.split('.').next().unwrap_or(package));
@@ -53,7 +54,7 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
             continue;
         }
         let is_here = |home: &Module<'_>, range| {
-            home.name == module.name && !top.unrun.iter().any(|block| block.contains_range(range))
+            home.name == module.name && !top.skipped_blocks.iter().any(|block| block.contains_range(range))
         };
         let is_from = |home: &Module<'_>, range| {
             is_here(home, range) || home.name != module.name && imported.contains(name)
@@ -77,19 +78,19 @@ pub(super) fn of<'a>(tree: &Tree<'a>, module: &'a Module<'a>, package: &str, sho
     }
 
     names.retain(|name| name.chars().all(|character| character.is_alphanumeric() || character == '_'));
-    let opening = if tree.lookup(module, "__getattr__", usize::MAX).is_some() {
+    let hidden_source = if tree.lookup(module, "__getattr__", usize::MAX).is_some() {
         Some("its `__getattr__`".to_owned())
     } else if top.is_computed {
         Some("its computed `__all__`".to_owned())
+    } else if passes_on && !is_complete {
+        top.foreign_star.map(|source| format!("`from {source} import *`"))
     } else {
-        top.foreign_star
-            .filter(|_| passes_on && !is_complete)
-            .map(|source| format!("`from {source} import *`"))
+        None
     };
-    Exports { names, opening }
+    Exports { names, hidden_source }
 }
 
-impl<'t, 'a> Top<'t, 'a> {
+impl<'t, 'a> TopLevel<'t, 'a> {
     fn of(tree: &'t Tree<'a>, module: &'a Module<'a>, visited: BTreeSet<&'a str>) -> Self {
         let mut top = Self {
             tree,
@@ -99,7 +100,7 @@ impl<'t, 'a> Top<'t, 'a> {
             is_computed: false,
             repeated: Vec::new(),
             foreign_star: None,
-            unrun: Vec::new(),
+            skipped_blocks: Vec::new(),
             deleted: Vec::new(),
             imported: BTreeSet::new(),
             stars: Vec::new(),
@@ -116,8 +117,10 @@ impl<'t, 'a> Top<'t, 'a> {
                 continue;
             }
             let top = Self::of(self.tree, source, BTreeSet::new());
-            if let Some(listed) = top.listed.clone().filter(|_| !top.is_computed) {
-                names.extend(listed);
+            if !top.is_computed
+                && let Some(listed) = &top.listed
+            {
+                names.extend(listed.iter().cloned());
             } else {
                 names.extend(source.bound_names().map(str::to_owned));
                 names.extend(top.with_stars(seen));
@@ -146,7 +149,7 @@ impl<'t, 'a> Top<'t, 'a> {
                 if !self.visited.insert(&other.name) {
                     return;
                 }
-                let mut other = Top::of(self.tree, other, std::mem::take(&mut self.visited));
+                let mut other = TopLevel::of(self.tree, other, std::mem::take(&mut self.visited));
                 self.visited = std::mem::take(&mut other.visited);
                 self.is_computed |= other.is_computed || other.listed.is_none();
                 listed.extend(other.listed.unwrap_or_default());
@@ -162,20 +165,22 @@ impl<'t, 'a> Top<'t, 'a> {
     }
 }
 
-impl<'a> StatementVisitor<'a> for Top<'_, 'a> {
+impl<'a> StatementVisitor<'a> for TopLevel<'_, 'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         match statement {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => {}
             Stmt::If(test) if self.module.source(&*test.test).starts_with("__name__ ==") => {
-                self.unrun.push(test.range);
+                self.skipped_blocks.push(test.range);
             }
-            Stmt::Delete(delete) => self
-                .deleted
-                .extend(delete.targets.iter().filter_map(|target| Some(target.as_name_expr()?.id.as_str()))),
+            Stmt::Delete(delete) => {
+                let names = delete.targets.iter().filter_map(Expr::as_name_expr);
+                self.deleted.extend(names.map(|name| name.id.as_str()));
+            }
             Stmt::If(test)
                 if last_name(&test.test) == Some("TYPE_CHECKING") && test.elif_else_clauses.is_empty() =>
             {
-                self.unrun.push(test.range);
+                // Its imports still count, since lazy modules declare their names this way.
+                self.skipped_blocks.push(test.range);
                 walk_stmt(self, statement);
             }
             Stmt::Assign(assign) if assign.targets.iter().any(is_all) => {

@@ -4,22 +4,24 @@ use opsheet_base::text::printable;
 use opsheet_source::python::ast::{Decorator, Expr, ParameterWithDefault, StmtFunctionDef};
 use opsheet_source::python::{Module, Ranged};
 
-/// As in `@classmethod async def(cls, a, /, b=1, *, c, **d)`.
+/// Formats a signature, as in `@classmethod async def(cls, a, /, b=1, *, c, **d)`.
 pub(super) fn signature(module: &Module<'_>, function: &StmtFunctionDef) -> String {
-    let all = &function.parameters;
-    let text = |one: &ParameterWithDefault| parameter(module, &one.parameter.name, one.default.as_deref());
-    let mut parts: Vec<_> = all.posonlyargs.iter().map(text).collect();
+    let inputs = &function.parameters;
+    let text =
+        |input: &ParameterWithDefault| parameter(module, &input.parameter.name, input.default.as_deref());
+    let mut parts: Vec<_> = inputs.posonlyargs.iter().map(text).collect();
     if !parts.is_empty() {
         parts.push("/".into());
     }
-    parts.extend(all.args.iter().map(text));
-    match &all.vararg {
+
+    parts.extend(inputs.args.iter().map(text));
+    match &inputs.vararg {
         Some(rest) => parts.push(format!("*{}", rest.name)),
-        None if !all.kwonlyargs.is_empty() => parts.push("*".into()),
+        None if !inputs.kwonlyargs.is_empty() => parts.push("*".into()),
         None => {}
     }
-    parts.extend(all.kwonlyargs.iter().map(text));
-    parts.extend(all.kwarg.iter().map(|rest| format!("**{}", rest.name)));
+    parts.extend(inputs.kwonlyargs.iter().map(text));
+    parts.extend(inputs.kwarg.iter().map(|rest| format!("**{}", rest.name)));
 
     let kinds = ["abstractmethod", "classmethod", "staticmethod"].into_iter();
     let marks: String = kinds
@@ -51,14 +53,18 @@ fn on_one_line(source: &str) -> String {
             (Some(_), '\\') => text.extend([character].into_iter().chain(characters.next())),
             (None, '#') => _ = characters.find(|&next| next == '\n'),
             (None, _) if character.is_whitespace() => {
-                text.extend(Some(' ').filter(|_| !text.ends_with([' ', '(', '[', '{'])));
+                if !text.ends_with([' ', '(', '[', '{']) {
+                    text.push(' ');
+                }
             }
             (None, '"' | '\'') => {
                 quote = Some(character);
                 text.push(character);
             }
             _ => {
-                quote = quote.filter(|&open| open != character);
+                if quote == Some(character) {
+                    quote = None;
+                }
                 text.push(character);
             }
         }

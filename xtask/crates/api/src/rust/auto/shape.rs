@@ -4,12 +4,12 @@ use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, last_segment, segme
 use syn::{GenericArgument, PathArguments, Type, TypeParamBound};
 
 use super::standard::{self, Rule};
-use crate::diff::is_everywhere;
 use crate::facts::{AUTO_TRAITS, EITHER};
 use crate::item::split;
+use crate::prelude::is_everywhere;
 use crate::rust::types::Printer;
 
-/// The most supertraits that are looked at for one `dyn` type.
+/// The most supertraits that are searched for one `dyn` type. Auto traits among the rest are missed.
 const MAX_TRAITS: usize = 256;
 
 pub(super) enum Shape {
@@ -30,19 +30,19 @@ pub(super) enum Shape {
 impl Printer<'_, '_> {
     /// `parameters` are the names of the type parameters in scope, and `current` is what `Self` means.
     pub(super) fn shape(&mut self, ty: &Type, parameters: &[String], current: TypeId) -> Shape {
-        let mut of = |rule, types: &mut dyn Iterator<Item = &Type>| {
+        let mut standard_type = |rule, types: &mut dyn Iterator<Item = &Type>| {
             Shape::Standard(rule, types.map(|ty| self.shape(ty, parameters, current)).collect())
         };
-        let one = |ty| std::iter::once::<&Type>(ty);
+        let single = |ty| std::iter::once::<&Type>(ty);
         match ty {
-            Type::Array(array) => of(standard::HOLDS, &mut one(&array.elem)),
-            Type::Slice(slice) => of(standard::SLICE, &mut one(&slice.elem)),
-            Type::Tuple(tuple) => of(standard::TUPLE, &mut tuple.elems.iter()),
-            Type::Ptr(pointer) => of(standard::POINTER, &mut one(&pointer.elem)),
-            Type::Reference(is) if is.mutability.is_some() => {
-                of(standard::MUTABLE_REFERENCE, &mut one(&is.elem))
+            Type::Array(array) => standard_type(standard::HOLDS, &mut single(&array.elem)),
+            Type::Slice(slice) => standard_type(standard::SLICE, &mut single(&slice.elem)),
+            Type::Tuple(tuple) => standard_type(standard::TUPLE, &mut tuple.elems.iter()),
+            Type::Ptr(pointer) => standard_type(standard::POINTER, &mut single(&pointer.elem)),
+            Type::Reference(reference) if reference.mutability.is_some() => {
+                standard_type(standard::MUTABLE_REFERENCE, &mut single(&reference.elem))
             }
-            Type::Reference(is) => of(standard::REFERENCE, &mut one(&is.elem)),
+            Type::Reference(reference) => standard_type(standard::REFERENCE, &mut single(&reference.elem)),
             Type::FnPtr(_) | Type::Never(_) => Shape::Standard(standard::ALWAYS, Vec::new()),
             Type::Group(syn::TypeGroup { elem, .. }) | Type::Paren(syn::TypeParen { elem, .. }) => {
                 self.shape(elem, parameters, current)
@@ -63,13 +63,13 @@ impl Printer<'_, '_> {
             .impls()
             .iter()
             .filter(|block| source_text(&block.item.self_ty) == source_text(&qualified.ty));
-        let each = blocks.flat_map(|block| &block.item.items).filter_map(|member| match member {
-            syn::ImplItem::Type(is) if is.ident == last_segment(path) => {
-                Some(format!(" = {}", source_text(&is.ty)))
+        let definitions = blocks.flat_map(|block| &block.item.items).filter_map(|member| match member {
+            syn::ImplItem::Type(member) if member.ident == last_segment(path) => {
+                Some(format!(" = {}", source_text(&member.ty)))
             }
             _ => None,
         });
-        each.collect()
+        definitions.collect()
     }
 
     fn named(&mut self, path: &syn::Path, parameters: &[String], current: TypeId) -> Shape {
@@ -77,11 +77,8 @@ impl Printer<'_, '_> {
         match (parameters.iter().position(|name| *name == names[0]), &names[..]) {
             (Some(position), [_]) => return Shape::Parameter(position),
             (None, [name]) if name == "Self" => {
-                return Shape::Defined(
-                    current,
-                    (0..parameters.len()).map(Shape::Parameter).collect(),
-                    String::new(),
-                );
+                let arguments = (0..parameters.len()).map(Shape::Parameter).collect();
+                return Shape::Defined(current, arguments, String::new());
             }
             (Some(_), _) => return Shape::Outside(names.join("::"), Vec::new()),
             (None, _) => {}
@@ -102,15 +99,13 @@ impl Printer<'_, '_> {
 
         let name = match self.tree.resolve(self.scope.module, &names, Namespace::Type).into_iter().next() {
             Some(Def::Type(id)) if !matches!(self.tree[id].kind, TypeKind::Foreign | TypeKind::Trait) => {
-                return Shape::Defined(
-                    id,
-                    arguments,
-                    path.segments.last().map(|last| source_text(&last.arguments)).unwrap_or_default(),
-                );
+                let text = path.segments.last().map(|last| source_text(&last.arguments));
+                return Shape::Defined(id, arguments, text.unwrap_or_default());
             }
             Some(Def::Foreign(path)) => self.outside(&path),
             _ => names.join("::"),
         };
+
         match standard::rule(&name) {
             Some(rule) => Shape::Standard(rule, arguments),
             None if name.contains("::") => Shape::Outside(name, arguments),
@@ -137,18 +132,18 @@ impl Printer<'_, '_> {
     }
 
     fn object(&mut self, bounds: Vec<TypeParamBound>) -> Shape {
-        let mut open: Vec<_> = bounds.into_iter().map(|bound| (self.scope.module, bound)).collect();
+        let mut pending: Vec<_> = bounds.into_iter().map(|bound| (self.scope.module, bound)).collect();
         let mut has = Vec::new();
         let mut outside = Vec::new();
         for _ in 0..MAX_TRAITS {
-            let Some((module, bound)) = open.pop() else { break };
+            let Some((module, bound)) = pending.pop() else { break };
             let TypeParamBound::Trait(bound) = bound else { continue };
             let names = segments(&bound.path);
             let found = self.tree.resolve(module, &names, Namespace::Type).into_iter().next();
             if let Some(definition) = found.as_ref().and_then(|def| self.exports.definition(def))
                 && let syn::Item::Trait(item) = definition.item
             {
-                open.extend(item.supertraits.iter().map(|bound| (definition.module, bound.clone())));
+                pending.extend(item.supertraits.iter().map(|bound| (definition.module, bound.clone())));
                 continue;
             }
 

@@ -1,6 +1,6 @@
-//! The auto traits of the language's and the standard library's types. A test holds them against rustc.
+//! The auto traits of the language's and the standard library's types. A test compares them with rustc's.
 
-use crate::diff::PRIMITIVES;
+use crate::prelude::PRIMITIVES;
 
 /// What a type asks of each of its arguments, for each of the auto traits in their order, with spaces between.
 ///
@@ -15,7 +15,7 @@ pub(super) const REFERENCE: Rule = "1 1 + 4 4 +";
 pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
 pub(super) const POINTER: Rule = "- - + 4 4 +";
 
-/// A name that several modules have stands with its module.
+/// The standard types, by rule. A name that several modules have is written with its module.
 const TYPES: [(Rule, &str); 20] = [
     (
         ALWAYS,
@@ -48,7 +48,7 @@ const TYPES: [(Rule, &str); 20] = [
     ("+ + + 4 + +", "AtomicPtr"),
 ];
 
-/// That of a path which starts with `std`, or of a name that needs no `use`.
+/// The rule for a path that starts with `std`, or for a name that needs no `use`.
 pub(super) fn rule(path: &str) -> Option<Rule> {
     let name = path.rsplit("::").next().unwrap_or(path);
     if name != path && !path.starts_with("std::") || path.ends_with("thread::Result") {
@@ -59,7 +59,11 @@ pub(super) fn rule(path: &str) -> Option<Rule> {
     let found =
         find(&|known| known.contains("::") && path.ends_with(known)).or_else(|| find(&|known| known == name));
 
+    if let Some(&(rule, _)) = found {
+        return Some(rule);
+    }
+
     let is_number = PRIMITIVES.contains(&name)
         || name != path && ["Atomic", "NonZero", "c_"].iter().any(|start| name.starts_with(start));
-    found.map(|&(rule, _)| rule).or(is_number.then_some(ALWAYS))
+    if is_number { Some(ALWAYS) } else { None }
 }
