@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use opsheet_base::Result;
 use opsheet_base::build_script::{run, write};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::lock::{Entry, Lock};
 use crate::registry::{Dataset, Hub, Registry};
@@ -26,7 +26,7 @@ pub fn build(registry: impl AsRef<Path>) {
     run(|| generate(registry.as_ref()));
 }
 
-/// Returns the lock file, which may not exist yet.
+/// Writes the code, and returns the path of the lock file for Cargo to watch, since that file may not exist yet.
 fn generate(path: &Path) -> Result<Vec<PathBuf>> {
     let registry = Registry::read(path)?;
     let lock = Lock::read(&registry.lock_path())?;
@@ -34,10 +34,11 @@ fn generate(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(vec![registry.lock_path()])
 }
 
+/// The Rust code that describes a registry: its types, its constants and a lookup function.
 pub(crate) fn code(registry: &Registry, lock: &Lock) -> TokenStream {
     let tokenizer = &registry.settings.tokenizer;
     let types = types();
-    let rows = registry.datasets.iter().map(|dataset| row(dataset, lock.figures(dataset)));
+    let rows = registry.datasets.iter().map(|dataset| dataset_literal(dataset, lock.figures(dataset)));
     quote! {
         #types
 
@@ -65,7 +66,9 @@ fn types() -> TokenStream {
         #[non_exhaustive]
         #[allow(dead_code, unreachable_pub)]
     };
-    let (text, texts) = (quote!(::core::option::Option<&'static str>), quote!(&'static [&'static str]));
+    let optional_text = quote!(::core::option::Option<&'static str>);
+    let texts = quote!(&'static [&'static str]);
+
     quote! {
         /// A dataset of the registry.
         #common
@@ -73,13 +76,13 @@ fn types() -> TokenStream {
             /// Its name, or else an id or its first path.
             pub name: &'static str,
             /// Its id on Hugging Face.
-            pub hf: #text,
+            pub hf: #optional_text,
             /// The revision there.
-            pub hf_revision: #text,
+            pub hf_revision: #optional_text,
             /// Its id on the other hub.
-            pub modelscope: #text,
+            pub modelscope: #optional_text,
             /// The revision there.
-            pub modelscope_revision: #text,
+            pub modelscope_revision: #optional_text,
             /// Its local paths and globs, from the registry's folder.
             pub paths: #texts,
             /// The globs that choose its files on a hub.
@@ -134,23 +137,17 @@ fn types() -> TokenStream {
     }
 }
 
-fn row(dataset: &Dataset, entry: Option<&Entry>) -> TokenStream {
-    let (name, paths, files, tags, huge) =
-        (dataset.name(), &*dataset.path, &*dataset.files, &*dataset.tags, dataset.huge);
-    let text = |text: Option<&str>| optional(text.map(|text| quote!(#text)));
-    let [(hf, hf_revision), (modelscope, modelscope_revision)] = [Hub::HuggingFace, Hub::ModelScope]
-        .map(|hub| dataset.on(hub).unzip())
-        .map(|(id, revision)| (text(id), text(revision.flatten())));
-    let names = dataset.subsets.iter().map(|subset| subset.0.name.as_str()).chain(["default"]);
-    let subsets = dataset.parts().into_iter().zip(names).map(|(part, name)| {
-        let (subset, splits) = (part.subset.unwrap_or(name), part.splits);
-        let columns = part.columns.iter().map(|(role, column)| quote!((#role, #column)));
-        quote!(Subset { name: #name, subset: #subset, splits: &[#(#splits),*], columns: &[#(#columns),*] })
-    });
-    let is_finite = |entry: &&Entry| entry.tokens.mean.is_finite() && entry.tokens.std.is_finite();
-    let figures = optional(entry.filter(is_finite).map(|Entry { rows, skipped, tokens: Statistics { total, mean, std, min, max, p50, p90, p99 }, .. }| {
-        quote!(Figures { rows: #rows, skipped: #skipped, total: #total, mean: #mean, std: #std, min: #min, max: #max, p50: #p50, p90: #p90, p99: #p99 })
-    }));
+fn dataset_literal(dataset: &Dataset, entry: Option<&Entry>) -> TokenStream {
+    let name = dataset.name();
+    let paths = &*dataset.path;
+    let files = &*dataset.files;
+    let tags = &*dataset.tags;
+    let huge = dataset.huge;
+    let (hf, hf_revision) = id_and_revision(dataset, Hub::HuggingFace);
+    let (modelscope, modelscope_revision) = id_and_revision(dataset, Hub::ModelScope);
+    let subsets = subset_literals(dataset);
+    let figures = optional(entry.and_then(figures_literal));
+
     quote! {
         Dataset {
             name: #name, hf: #hf, hf_revision: #hf_revision, modelscope: #modelscope, modelscope_revision: #modelscope_revision,
@@ -160,9 +157,46 @@ fn row(dataset: &Dataset, entry: Option<&Entry>) -> TokenStream {
     }
 }
 
-fn optional(value: Option<TokenStream>) -> TokenStream {
-    value.map_or_else(
-        || quote!(::core::option::Option::None),
-        |value| quote!(::core::option::Option::Some(#value)),
-    )
+fn id_and_revision(dataset: &Dataset, hub: Hub) -> (TokenStream, TokenStream) {
+    let (id, revision) = dataset.on(hub).unzip();
+    (optional(id), optional(revision.flatten()))
+}
+
+fn subset_literals(dataset: &Dataset) -> Vec<TokenStream> {
+    let names = dataset.subsets.iter().map(|subset| subset.0.name.as_str()).chain(["default"]);
+
+    let mut literals = Vec::new();
+    for (part, name) in dataset.parts().into_iter().zip(names) {
+        let subset = part.subset.unwrap_or(name);
+        let splits = part.splits;
+        let columns = part.columns.iter().map(|(role, column)| quote!((#role, #column)));
+        literals.push(quote! {
+            Subset { name: #name, subset: #subset, splits: &[#(#splits),*], columns: &[#(#columns),*] }
+        });
+    }
+    literals
+}
+
+/// Returns `None` if an edited lock file has `nan` or `inf`, for which Rust has no literal.
+fn figures_literal(entry: &Entry) -> Option<TokenStream> {
+    let Entry { rows, skipped, tokens, .. } = entry;
+    let Statistics { total, mean, std, min, max, p50, p90, p99 } = tokens;
+    if !mean.is_finite() || !std.is_finite() {
+        return None;
+    }
+
+    Some(quote! {
+        Figures {
+            rows: #rows, skipped: #skipped, total: #total, mean: #mean, std: #std, min: #min, max: #max,
+            p50: #p50, p90: #p90, p99: #p99
+        }
+    })
+}
+
+fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    if let Some(value) = value {
+        quote!(::core::option::Option::Some(#value))
+    } else {
+        quote!(::core::option::Option::None)
+    }
 }

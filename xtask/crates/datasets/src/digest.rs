@@ -8,11 +8,11 @@ use std::time::{Duration, SystemTime};
 use opsheet_base::{Error, Result, atomic, causes, files, lfs, paths};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-/// A smaller file is always read. A larger one's digests are kept for as long as its size and times stay the same.
+/// A smaller file is always read. The digests of a larger one are cached while its size and times stay the same.
 const SMALL_BYTES: u64 = 1 << 20;
 
-/// A file that is written again within one tick of its clock keeps its time, so a younger one's digests aren't kept.
-const SETTLED: Duration = Duration::from_secs(2);
+/// A file that is written twice within one tick of the clock keeps its time, so a younger file's digests aren't cached.
+const MIN_AGE_TO_CACHE: Duration = Duration::from_secs(2);
 
 /// What identifies a file's content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,7 @@ pub(crate) fn of_file(path: &Path) -> Result<Option<Content>> {
     if lfs::is_pointer(&bytes) {
         return Ok(None);
     }
+
     let mut content = of_stream(&bytes[..]).map_err(unreadable)?;
     let line_ends = memchr::memchr_iter(b'\n', &bytes).count() as u64;
     if line_ends == metadata.len() - content.bytes && str::from_utf8(&bytes).is_ok() {
@@ -55,9 +56,10 @@ pub(crate) fn of_file(path: &Path) -> Result<Option<Content>> {
     Ok(Some(content))
 }
 
+/// Hashes a stream both as it is and with CRLF read as LF, in one pass.
 fn of_stream(mut stream: impl Read) -> io::Result<Content> {
     let mut raw = Xxh3::new();
-    // Until the first CR, it would be the same as `raw`.
+    // This hasher starts at the first CR, as a copy of `raw`. Until then, the two would be the same.
     let mut with_lf: Option<Xxh3> = None;
     let mut bytes = 0;
     let mut line_ends = LineEnds::default();
@@ -85,12 +87,13 @@ fn of_stream(mut stream: impl Read) -> io::Result<Content> {
         if length == 0 {
             break;
         }
-        // What a CR at the end is for shows only in the next chunk.
+
+        // Only the next chunk shows whether a CR at the end of this one starts a CRLF.
         has_pending_return = chunk.ends_with(b"\r");
         let chunk = chunk.strip_suffix(b"\r").unwrap_or(chunk);
         let mut start = 0;
         for carriage_return in
-            memchr::memchr_iter(b'\r', chunk).filter(|&at| chunk.get(at + 1) == Some(&b'\n'))
+            memchr::memchr_iter(b'\r', chunk).filter(|&offset| chunk.get(offset + 1) == Some(&b'\n'))
         {
             keep(&chunk[start..carriage_return]);
             start = carriage_return + 1;
@@ -100,7 +103,7 @@ fn of_stream(mut stream: impl Read) -> io::Result<Content> {
 
     let former_digest = raw.digest128();
     match with_lf {
-        Some(hasher) if !line_ends.are_data() => {
+        Some(hasher) if !line_ends.has_crlf_in_data() => {
             Ok(Content { bytes, digest: hasher.digest128(), former_digest })
         }
         _ => Ok(Content { bytes: line_ends.scanned, digest: former_digest, former_digest }),
@@ -126,13 +129,13 @@ impl LineEnds {
         }
         self.scanned += chunk.len() as u64;
         // JSON escapes the line ends in its strings.
-        if self.is_json || self.are_data() {
+        if self.is_json || self.has_crlf_in_data() {
             return;
         }
 
-        for at in memchr::memchr2_iter(b'"', b'\n', chunk) {
-            let before = if at == 0 { self.last } else { chunk[at - 1] };
-            match (chunk[at], before) {
+        for offset in memchr::memchr2_iter(b'"', b'\n', chunk) {
+            let before = if offset == 0 { self.last } else { chunk[offset - 1] };
+            match (chunk[offset], before) {
                 (b'"', _) => self.quotes += 1,
                 (_, b'\r') => self.has_quoted_crlf |= self.quotes % 2 == 1,
                 _ => self.has_lone_lf = true,
@@ -141,7 +144,7 @@ impl LineEnds {
         self.last = chunk.last().copied().unwrap_or(self.last);
     }
 
-    fn are_data(&self) -> bool {
+    fn has_crlf_in_data(&self) -> bool {
         self.has_quoted_crlf && self.has_lone_lf
     }
 }
@@ -150,19 +153,20 @@ impl LineEnds {
 fn of_large_file(path: &Path, metadata: &Metadata) -> io::Result<Content> {
     let start = SystemTime::now();
     let stamp_before = stamp(metadata);
-    let note = cache_file(path);
-    if let Some(kept) =
-        fs::read_to_string(&note).ok().and_then(|text| parse_note(text.strip_prefix(&stamp_before)?))
+    let cache_path = cache_file(path);
+    if let Ok(text) = fs::read_to_string(&cache_path)
+        && let Some(digests) = text.strip_prefix(&stamp_before)
+        && let Some(cached) = parse_cached(digests)
     {
-        return Ok(kept);
+        return Ok(cached);
     }
 
     let content = of_stream(File::open(path)?)?;
     let age = metadata.modified().ok().and_then(|time| start.duration_since(time).ok());
-    if age.is_some_and(|age| age > SETTLED) && stamp(&fs::metadata(path)?) == stamp_before {
-        // Without the note the next check is only slower.
+    if age.is_some_and(|age| age > MIN_AGE_TO_CACHE) && stamp(&fs::metadata(path)?) == stamp_before {
+        // Without the cache the next check is only slower.
         let Content { bytes, digest, former_digest } = content;
-        let _ = atomic::write(&note, format!("{stamp_before}{bytes} {digest} {former_digest}\n"));
+        let _ = atomic::write(&cache_path, format!("{stamp_before}{bytes} {digest} {former_digest}\n"));
     }
     Ok(content)
 }
@@ -172,7 +176,7 @@ fn cache_file(path: &Path) -> PathBuf {
     paths::user_cache().join("opsheet/digests").join(of_bytes(absolute.as_os_str().as_encoded_bytes()))
 }
 
-fn parse_note(line: &str) -> Option<Content> {
+fn parse_cached(line: &str) -> Option<Content> {
     let mut numbers = line.split_whitespace();
     Some(Content {
         bytes: numbers.next()?.parse().ok()?,
@@ -181,7 +185,7 @@ fn parse_note(line: &str) -> Option<Content> {
     })
 }
 
-/// What changes when a file does. No program can set the time of the last change on Unix.
+/// A line of text that changes whenever a file does. On Unix it includes the `ctime`, which no program can set.
 fn stamp(metadata: &Metadata) -> String {
     #[cfg(unix)]
     let identity = {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use opsheet_base::{Result, causes, files, paths};
 
-use crate::digest::{self, Content};
+use crate::digest;
 use crate::local::Data;
-use crate::lock::{Entry, Lock, TokenizerKey};
+use crate::lock::{Carried, Entry, Lock, TokenizerKey};
 use crate::names::{TEMPLATE_FILES, TOKENIZER};
 use crate::registry::{Dataset, Hub, Registry};
 
@@ -55,32 +55,44 @@ pub struct KnownTokenizer {
     /// Its key, unless it has never been seen.
     pub key: Option<TokenizerKey>,
 
-    /// The digest of the template in force.
+    /// The digest of the template in use.
     template: Option<String>,
-    /// The digests that an older lock file may have for the vocabulary and that template.
-    former: Option<(String, String)>,
+    former: Option<FormerDigests>,
 }
 
-/// Which of a file's digests is wanted.
-type Pick = fn(&Content) -> u128;
-const CURRENT: Pick = |content| content.digest;
-const FORMER: Pick = |content| content.former_digest;
+/// The digests that an older lock file may have for the vocabulary and for the template in use.
+#[derive(Debug, Clone)]
+struct FormerDigests {
+    vocabulary: String,
+    template: String,
+}
+
+/// Which of a file's two digests to use.
+#[derive(Clone, Copy)]
+enum DigestKind {
+    Current,
+    /// The digest that an older lock file may have.
+    Former,
+}
 
 impl Registry {
     /// The tokenizer's folder or file, if the registry names one that is on this machine.
     pub fn local_tokenizer(&self) -> Option<PathBuf> {
-        Some(self.resolve(&self.settings.tokenizer)).filter(|path| is_tokenizer(path))
+        let path = self.resolve(&self.settings.tokenizer);
+        if is_tokenizer(&path) { Some(path) } else { None }
     }
 
-    /// The tokenizer by its files, or else by the lock file if that is about the same one and it wasn't removed.
+    /// Identifies the tokenizer by its local files. Without those it takes the lock file's record, if that has the same
+    /// name and the tokenizer wasn't removed from the repository.
     ///
     /// # Errors
     /// When a local tokenizer or the registry's template can't be read.
     pub fn known_tokenizer(&self, lock: &Lock) -> Result<KnownTokenizer> {
         if let Some(path) = self.local_tokenizer()
-            && let Some(key) = tokenizer_key(self.tokenizer_name(), &path, CURRENT)?
+            && let Some(key) = tokenizer_key(self.tokenizer_name(), &path, DigestKind::Current)?
         {
-            return self.with_template(Some(key), tokenizer_key(self.tokenizer_name(), &path, FORMER)?);
+            return self
+                .with_template(Some(key), tokenizer_key(self.tokenizer_name(), &path, DigestKind::Former)?);
         }
 
         let mut locked = lock.tokenizer.clone().filter(|key| key.name == self.tokenizer_name());
@@ -93,13 +105,14 @@ impl Registry {
         self.with_template(locked.clone(), locked)
     }
 
-    /// Whether its tokenizer is local, but only a pointer of Git LFS or not checked out. The lock file's is then the known one.
+    /// Whether the tokenizer is local, but is only a Git LFS pointer or isn't checked out. The lock file's record of it
+    /// is then used.
     ///
     /// # Errors
     /// When one of its files can't be read.
     pub fn has_pointer_as_tokenizer(&self) -> Result<bool> {
         let Some(path) = self.local_tokenizer() else { return Ok(false) };
-        Ok(tokenizer_key(String::new(), &path, CURRENT)?.is_none())
+        Ok(tokenizer_key(String::new(), &path, DigestKind::Current)?.is_none())
     }
 
     /// The registry's tokenizer, whose files are at `path`.
@@ -107,8 +120,8 @@ impl Registry {
     /// # Errors
     /// When one of them can't be read.
     pub fn tokenizer_at(&self, path: &Path) -> Result<KnownTokenizer> {
-        let key = |pick| tokenizer_key(self.tokenizer_name(), path, pick);
-        self.with_template(key(CURRENT)?, key(FORMER)?)
+        let key = |kind| tokenizer_key(self.tokenizer_name(), path, kind);
+        self.with_template(key(DigestKind::Current)?, key(DigestKind::Former)?)
     }
 
     fn with_template(
@@ -117,10 +130,15 @@ impl Registry {
         former: Option<TokenizerKey>,
     ) -> Result<KnownTokenizer> {
         let file = self.settings.chat_template.as_ref().map(|file| self.resolve(file));
-        let template = key.as_ref().map(|key| template_digest(key, file.as_deref(), CURRENT)).transpose()?;
+        let mut template = None;
+        if let Some(key) = &key {
+            template = Some(template_digest(key, file.as_deref(), DigestKind::Current)?);
+        }
+
         let former = match former {
-            Some(former) => {
-                Some((former.vocabulary.clone(), template_digest(&former, file.as_deref(), FORMER)?))
+            Some(key) => {
+                let template = template_digest(&key, file.as_deref(), DigestKind::Former)?;
+                Some(FormerDigests { vocabulary: key.vocabulary, template })
             }
             None => None,
         };
@@ -142,7 +160,7 @@ impl Registry {
         Data::find(paths::folder(&self.path), &dataset.path)
     }
 
-    /// Compares a dataset's figure with its inputs. Whether a hub's branch has moved can't be told here.
+    /// Compares a dataset's figure with its inputs. Whether a hub's branch has moved isn't checked here.
     ///
     /// # Errors
     /// When local data can't be read.
@@ -168,6 +186,7 @@ impl Registry {
         self.compare(dataset, Some(entry), tokenizer).map(|(_, fresh)| fresh)
     }
 
+    /// Returns the state of a figure and, unless an input has changed, its entry with the current kind of digests.
     fn compare(
         &self,
         dataset: &Dataset,
@@ -178,7 +197,9 @@ impl Registry {
         if dataset.huge {
             return Ok((State::Huge, None));
         }
-        if let Some(name) = dataset.preprocessor.as_ref().filter(|_| dataset.lacks_rows()) {
+        if let Some(name) = dataset.preprocessor.as_ref()
+            && dataset.lacks_rows()
+        {
             return Ok((State::Preprocessed(name.clone()), None));
         }
         let Some(entry) = entry else { return Ok((State::Unmeasured, None)) };
@@ -186,7 +207,7 @@ impl Registry {
             return stale(Input::Tokenizer);
         };
 
-        if entry.tokenizer != vocabulary && entry.tokenizer != former.0 {
+        if entry.tokenizer != vocabulary && entry.tokenizer != former.vocabulary {
             return stale(Input::Tokenizer);
         }
         if !dataset.has_source(&entry.source) {
@@ -195,7 +216,7 @@ impl Registry {
         if entry.mapping != dataset.mapping() {
             return stale(Input::Mapping);
         }
-        if entry.template != template && entry.template != former.1 {
+        if entry.template != template && entry.template != former.template {
             return stale(Input::Template);
         }
 
@@ -205,24 +226,39 @@ impl Registry {
         if !dataset.is_local() {
             return Ok((unchanged, Some(fresh)));
         }
-        match self.data(dataset)? {
-            Data::Absent(path) => Ok(match self.removed_path(dataset, &entry.data)? {
-                Some(removed) => (State::Removed(removed), None),
-                None => (State::Absent(path), Some(fresh)),
-            }),
-            Data::Present(files) if entry.formats.as_ref().is_some_and(|known| *known != files.formats()) => {
-                stale(Input::Data)
+
+        let files = match self.data(dataset)? {
+            Data::Present(files) => files,
+            Data::Absent(path) => {
+                return Ok(match self.removed_path(dataset, &entry.data)? {
+                    Some(removed) => (State::Removed(removed), None),
+                    None => (State::Absent(path), Some(fresh)),
+                });
             }
-            Data::Present(files) if entry.data == files.digest() || entry.data == files.former_digest() => {
-                Ok((unchanged, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
-            }
-            Data::Present(_) => stale(Input::Data),
+        };
+        if entry.formats.as_ref().is_some_and(|formats| *formats != files.formats()) {
+            return stale(Input::Data);
         }
+        if entry.data != files.digest() && entry.data != files.former_digest() {
+            return stale(Input::Data);
+        }
+        Ok((unchanged, Some(Entry { data: files.digest(), bytes: files.bytes(), ..fresh })))
+    }
+}
+
+impl Lock {
+    /// The figures that were carried over for a dataset, unless it has been measured or its subsets or splits changed.
+    pub fn carried(&self, dataset: &Dataset) -> Option<&Carried> {
+        let carried = self.carried.get(dataset.name())?;
+        if self.figures(dataset).is_some() || carried.selection != dataset.selection() {
+            return None;
+        }
+        Some(carried)
     }
 }
 
 impl KnownTokenizer {
-    /// The digests of the vocabulary and of the template in force, as a figure records them.
+    /// The digests of the vocabulary and of the template in use, as a figure records them.
     pub fn digests(&self) -> Option<(&str, &str)> {
         Some((&self.key.as_ref()?.vocabulary, self.template.as_ref()?))
     }
@@ -237,9 +273,11 @@ impl Dataset {
         if self.is_local() {
             return Some(format!("path:{}", self.path.join(", ")));
         }
+
         let (id, revision) = self.on(hub)?;
         let revision = revision.map(|revision| format!("@{revision}")).unwrap_or_default();
-        Some(format!("{}:{id}{revision}", if hub == Hub::HuggingFace { "hf" } else { "modelscope" }))
+        let prefix = if hub == Hub::HuggingFace { "hf" } else { "modelscope" };
+        Some(format!("{prefix}:{id}{revision}"))
     }
 
     /// Whether this is its source with either hub.
@@ -260,49 +298,50 @@ impl Dataset {
 
     /// The digest of what chooses its files and columns.
     pub fn mapping(&self) -> String {
-        let is_labelled = self.is_local() || !self.files.is_empty();
+        let are_subsets_labels = self.is_local() || !self.files.is_empty();
         let mut parts = Vec::new();
         for part in self.parts() {
-            let subset = if is_labelled { None } else { part.subset };
+            let subset = if are_subsets_labels { None } else { part.subset };
             parts.push(serde_json::json!([subset, part.splits, part.columns]).to_string());
         }
         parts.sort();
         parts.dedup();
-        let mut all = vec![serde_json::json!(parts), serde_json::json!(*self.files)];
+
+        let mut keys = vec![serde_json::json!(parts), serde_json::json!(*self.files)];
         // Without these keys, the digest is that of a lock file of format 1.
         if self.folder.is_some() || self.encoding.is_some() || self.sample.is_some() {
-            all.push(serde_json::json!([self.folder, self.encoding, self.sample]));
+            keys.push(serde_json::json!([self.folder, self.encoding, self.sample]));
         }
         if let Some(field) = &self.field {
-            all.push(field.as_str().into());
+            keys.push(field.as_str().into());
         }
-        digest::of_bytes(serde_json::Value::from(all).to_string())
+        digest::of_bytes(serde_json::Value::from(keys).to_string())
     }
 }
 
-/// The digests of a tokenizer's vocabulary and of the template in force, by which shards show that they agree.
+/// The digests of a tokenizer's vocabulary and of the template in use, by which shards show that they agree.
 ///
 /// # Errors
 /// When one of the files can't be read.
 pub fn tokenizer_digests(path: &Path, template: Option<&Path>) -> Result<(String, String)> {
-    let key =
-        tokenizer_key(String::new(), path, CURRENT)?.ok_or_else(|| causes::lfs_pointer().in_file(path))?;
-    let template = template_digest(&key, template, CURRENT)?;
+    let key = tokenizer_key(String::new(), path, DigestKind::Current)?
+        .ok_or_else(|| causes::lfs_pointer().in_file(path))?;
+    let template = template_digest(&key, template, DigestKind::Current)?;
     Ok((key.vocabulary, template))
 }
 
 /// The key of a tokenizer whose folder or file is at `path`, unless the content of one of its files isn't here.
-fn tokenizer_key(name: String, path: &Path, pick: Pick) -> Result<Option<TokenizerKey>> {
+fn tokenizer_key(name: String, path: &Path, kind: DigestKind) -> Result<Option<TokenizerKey>> {
     let file = if files::is_folder(path) { path.join(TOKENIZER) } else { path.to_owned() };
     if files::lacks_content(&file) {
         return Ok(None);
     }
-    let Some(vocabulary) = file_digest(&file, pick)? else { return Ok(None) };
+    let Some(vocabulary) = file_digest(&file, kind)? else { return Ok(None) };
 
     let mut templates = String::new();
-    for beside in TEMPLATE_FILES.map(|name| paths::folder(&file).join(name)) {
-        if files::exists(&beside) {
-            let Some(digest) = file_digest(&beside, pick)? else { return Ok(None) };
+    for template_file in TEMPLATE_FILES.map(|name| paths::folder(&file).join(name)) {
+        if files::exists(&template_file) {
+            let Some(digest) = file_digest(&template_file, kind)? else { return Ok(None) };
             templates += &digest;
         } else {
             templates.push('-');
@@ -312,14 +351,19 @@ fn tokenizer_key(name: String, path: &Path, pick: Pick) -> Result<Option<Tokeniz
 }
 
 /// The digest of a tokenizer's template, with the file that replaces it if there is one.
-fn template_digest(tokenizer: &TokenizerKey, file: Option<&Path>, pick: Pick) -> Result<String> {
+fn template_digest(tokenizer: &TokenizerKey, file: Option<&Path>, kind: DigestKind) -> Result<String> {
     let Some(file) = file else { return Ok(tokenizer.template.clone()) };
-    let own = file_digest(file, pick)?.ok_or_else(|| causes::lfs_pointer().in_file(file))?;
-    Ok(digest::of_bytes(own + &tokenizer.template))
+    let replacement = file_digest(file, kind)?.ok_or_else(|| causes::lfs_pointer().in_file(file))?;
+    Ok(digest::of_bytes(replacement + &tokenizer.template))
 }
 
-fn file_digest(path: &Path, pick: Pick) -> Result<Option<String>> {
-    Ok(digest::of_file(path)?.map(|content| format!("{:032x}", pick(&content))))
+fn file_digest(path: &Path, kind: DigestKind) -> Result<Option<String>> {
+    let Some(content) = digest::of_file(path)? else { return Ok(None) };
+    let digest = match kind {
+        DigestKind::Current => content.digest,
+        DigestKind::Former => content.former_digest,
+    };
+    Ok(Some(format!("{digest:032x}")))
 }
 
 /// Whether a path is a tokenizer's file or folder on this machine.

@@ -31,7 +31,7 @@ pub struct Imported {
 /// One of another tool's datasets.
 pub(crate) struct Converted {
     pub(crate) name: String,
-    /// Or why it can't be one of a registry.
+    /// The dataset, or the reason why a registry can't express it.
     pub(crate) dataset: Result<Dataset, String>,
     /// Its keys as TOML.
     keys: Vec<String>,
@@ -41,7 +41,7 @@ pub(crate) struct Converted {
 /// One dataset or subset as it is converted.
 struct Entry {
     /// The keys that haven't been looked at.
-    rest: Map<String, Value>,
+    unread: Map<String, Value>,
     /// The registry's keys, with their values as TOML.
     keys: Vec<(&'static str, String)>,
     columns: BTreeMap<Role, Vec<String>>,
@@ -57,9 +57,8 @@ pub fn import(file: &Path, tokenizer: &str, base: &Path) -> Result<Imported> {
     let mut imported = Imported { toml, datasets: 0, has_paths: false, losses: Vec::new() };
     let mut names = HashSet::new();
 
-    for (Converted { name, dataset, mut keys, mut losses }, number) in
-        of_json(file, base)?.into_iter().zip(1..)
-    {
+    for (converted, number) in of_json(file, base)?.into_iter().zip(1..) {
+        let Converted { name, dataset, mut keys, mut losses } = converted;
         match dataset {
             Ok(dataset) => {
                 if !names.insert(name.clone()) {
@@ -94,21 +93,21 @@ pub(crate) fn of_json(file: &Path, base: &Path) -> Result<Vec<Converted>> {
         .map_err(|error| Error::new(format_args!("this isn't valid JSON: {error}")).at(file, error.line()))?;
     let relocate = |path: &str| relocated(path, file, base);
 
-    let mut all = Vec::new();
+    let mut entries = Vec::new();
     match json {
         Value::Array(list) => {
             for (value, number) in list.into_iter().zip(1..) {
-                all.push(ms_swift::convert(value, &relocate).converted(format!("entry {number}")));
+                entries.push(ms_swift::convert(value, &relocate).converted(format!("entry {number}")));
             }
         }
         Value::Object(named) => {
             for (name, value) in named {
-                all.push(llama_factory::convert(value, &name, &relocate).converted(name));
+                entries.push(llama_factory::convert(value, &name, &relocate).converted(name));
             }
         }
         _ => {}
     }
-    Ok(all)
+    Ok(entries)
 }
 
 /// The argument of one of ms-swift's calls of `register_dataset`.
@@ -117,7 +116,7 @@ pub(crate) fn of_call(argument: Value, file: &Path, base: &Path) -> Result<Conve
     Ok(entry.converted("a dataset".into()))
 }
 
-/// A path that a file gives, from `base`.
+/// Makes a path that is relative to `file` relative to `base` instead.
 fn relocated(path: &str, file: &Path, base: &Path) -> String {
     if Path::new(path).is_absolute() {
         path.to_owned()
@@ -130,7 +129,7 @@ fn table(keys: &[String]) -> String {
     format!("\n[[dataset]]\n{}\n", keys.join("\n"))
 }
 
-/// A tokenizer that is found only from the current folder, as a path from `base`. Any other as it is.
+/// Makes a tokenizer's path relative to `base`, if it is found only from the current folder.
 fn tokenizer_from(base: &Path, tokenizer: &str) -> String {
     let path = Path::new(tokenizer);
     if is_tokenizer(path) && !is_tokenizer(&paths::clean(&base.join(path))) {
@@ -142,14 +141,14 @@ fn tokenizer_from(base: &Path, tokenizer: &str) -> String {
 
 impl Entry {
     fn new(value: Value) -> Self {
-        let rest = if let Value::Object(keys) = value { keys } else { Map::new() };
-        Self { rest, keys: Vec::new(), columns: BTreeMap::new(), losses: Vec::new() }
+        let unread = if let Value::Object(keys) = value { keys } else { Map::new() };
+        Self { unread, keys: Vec::new(), columns: BTreeMap::new(), losses: Vec::new() }
     }
 
     /// Takes a key if `read` understands its value. Otherwise it stays, and is reported.
     fn take<T>(&mut self, key: &str, read: impl FnOnce(&Value) -> Option<T>) -> Option<T> {
-        let found = read(self.rest.get(key)?)?;
-        self.rest.remove(key);
+        let found = read(self.unread.get(key)?)?;
+        self.unread.remove(key);
         Some(found)
     }
 
@@ -158,49 +157,38 @@ impl Entry {
     }
 
     fn copy_text(&mut self, from: &str, to: &'static str) {
-        let found = self.text(from);
-        self.keys.extend(found.map(|text| (to, quoted(&text))));
+        if let Some(text) = self.text(from) {
+            self.keys.push((to, quoted(&text)));
+        }
     }
 
     fn copy_list(&mut self, from: &str, to: &'static str) {
-        let texts = |value: &Value| {
-            value
-                .as_array()
-                .map_or(std::slice::from_ref(value), Vec::as_slice)
-                .iter()
-                .map(|item| item.as_str().map(str::to_owned))
-                .collect()
-        };
-        let found: Option<Vec<_>> = self.take(from, texts);
-        self.keys.extend(found.filter(|items| !items.is_empty()).map(|items| (to, quoted_list(items))));
+        if let Some(items) = self.take(from, as_strings)
+            && !items.is_empty()
+        {
+            self.keys.push((to, quoted_list(items)));
+        }
     }
 
     /// Takes an object whose values are texts.
     fn pairs(&mut self, key: &str) -> Vec<(String, String)> {
-        let read = |value: &Value| {
-            value
-                .as_object()?
-                .iter()
-                .filter(|(_, text)| !text.is_null())
-                .map(|(key, text)| Some((key.clone(), text.as_str()?.to_owned())))
-                .collect()
-        };
-        self.take(key, read).unwrap_or_default()
+        self.take(key, as_string_pairs).unwrap_or_default()
     }
 
     fn map(&mut self, role: Role, column: String) {
         self.columns.entry(role).or_default().push(column);
     }
 
-    /// `label` stands for its name, if it has none.
+    /// Checks the entry by reading it back as a registry. `label` is its name if that fails.
     fn converted(self, label: String) -> Converted {
-        let has_script = self.rest.contains_key("script_url");
+        let has_script = self.unread.contains_key("script_url");
         let (keys, losses) = self.finish();
         let registry = Registry::of(&TomlFile::new("", format!("tokenizer = ''{}", table(&keys))));
-        let dataset = registry.map(|mut registry| registry.datasets.remove(0)).map_err(|error| {
-            if has_script { "a loading script gives its rows, and opsheet runs none" } else { error.cause() }
-                .to_owned()
-        });
+        let dataset = match registry {
+            Ok(mut registry) => Ok(registry.datasets.remove(0)),
+            Err(_) if has_script => Err("a loading script gives its rows, and opsheet runs none".to_owned()),
+            Err(error) => Err(error.cause().to_owned()),
+        };
         let name = dataset.as_ref().map_or(label, |dataset| dataset.name().to_owned());
 
         Converted { name, dataset, keys, losses }
@@ -208,18 +196,40 @@ impl Entry {
 
     /// Its keys as TOML, and all that was lost.
     fn finish(mut self) -> (Vec<String>, Vec<String>) {
-        let columns = self.columns.iter().map(|(role, names)| match &names[..] {
-            [only] => format!("{} = {}", role.key(), quoted(only)),
-            _ => format!("{} = {}", role.key(), quoted_list(names)),
-        });
-        self.keys.extend(
-            (!self.columns.is_empty())
-                .then(|| ("columns", format!("{{ {} }}", columns.collect::<Vec<_>>().join(", ")))),
-        );
-        let unused = self.rest.iter().filter(|(_, value)| !value.is_null());
-        self.losses.extend(unused.map(|(key, value)| {
-            format!("`{key}` has no counterpart: {}", value.to_string().chars().take(80).collect::<String>())
-        }));
-        (self.keys.iter().map(|(key, value)| format!("{key} = {value}")).collect(), self.losses)
+        let mut columns = Vec::new();
+        for (role, names) in &self.columns {
+            let value = if let [only] = &names[..] { quoted(only) } else { quoted_list(names) };
+            columns.push(format!("{} = {value}", role.key()));
+        }
+        if !columns.is_empty() {
+            self.keys.push(("columns", format!("{{ {} }}", columns.join(", "))));
+        }
+
+        for (key, value) in &self.unread {
+            if !value.is_null() {
+                let start: String = value.to_string().chars().take(80).collect();
+                self.losses.push(format!("`{key}` has no counterpart: {start}"));
+            }
+        }
+
+        let lines = self.keys.iter().map(|(key, value)| format!("{key} = {value}")).collect();
+        (lines, self.losses)
     }
+}
+
+/// Reads a list of strings, or a single string as a list of one.
+fn as_strings(value: &Value) -> Option<Vec<String>> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().map(|item| item.as_str().map(str::to_owned)).collect()
+}
+
+/// Reads an object whose values are strings, and leaves out those that are null.
+fn as_string_pairs(value: &Value) -> Option<Vec<(String, String)>> {
+    let mut pairs = Vec::new();
+    for (key, text) in value.as_object()? {
+        if !text.is_null() {
+            pairs.push((key.clone(), text.as_str()?.to_owned()));
+        }
+    }
+    Some(pairs)
 }

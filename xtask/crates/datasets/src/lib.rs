@@ -10,6 +10,8 @@ mod digest;
 #[doc(hidden)]
 pub mod fingerprint;
 #[cfg(feature = "tool")]
+mod framework;
+#[cfg(feature = "tool")]
 #[doc(hidden)]
 pub mod import;
 #[cfg(feature = "tool")]

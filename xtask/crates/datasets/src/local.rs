@@ -22,7 +22,7 @@ pub enum Data {
 /// A local dataset's files.
 #[derive(Debug)]
 pub struct Files {
-    /// Sorted.
+    /// The files, sorted.
     pub paths: Vec<PathBuf>,
     contents: Vec<Content>,
 }
@@ -36,14 +36,14 @@ pub fn expand(base: &Path, written: &Path) -> Result<Vec<PathBuf>> {
     if files::exists(&path) && !files::is_folder(&path) {
         return Ok(vec![paths::clean(&path)]);
     }
-    let choice = Choice::new(base, written)?;
-    if !files::is_folder(&choice.top) {
+    let filter = FileFilter::new(base, written)?;
+    if !files::is_folder(&filter.top) {
         return Ok(Vec::new());
     }
 
-    let inside = |path: &Path| paths::relative(path, &choice.top);
-    let mut found = files::walk(&choice.top, |folder| choice.enters(&inside(folder)))?;
-    found.retain(|path| choice.takes(&inside(path)) && !files::is_folder(path));
+    let inside = |path: &Path| paths::relative(path, &filter.top);
+    let mut found = files::walk(&filter.top, |folder| filter.enters(&inside(folder)))?;
+    found.retain(|path| filter.includes(&inside(path)) && !files::is_folder(path));
 
     // A link may lead to a folder that is also reached by its own name.
     let mut seen = HashSet::new();
@@ -67,14 +67,14 @@ pub fn digest_in_order(paths: &[PathBuf]) -> Result<String> {
     Ok(digest::of_bytes(bytes))
 }
 
-/// Which files below a folder are meant.
-pub(crate) struct Choice {
+/// The files below a folder that a path or glob names.
+pub(crate) struct FileFilter {
     pub(crate) top: PathBuf,
-    /// Without one, all data files are.
+    /// Without a pattern, all data files are included.
     pattern: Option<Pattern>,
 }
 
-impl Choice {
+impl FileFilter {
     pub(crate) fn new(base: &Path, written: &Path) -> Result<Self> {
         let path = paths::clean(&base.join(written));
         let (folder, glob) = written.to_str().map(paths::split_glob).unwrap_or_default();
@@ -87,14 +87,16 @@ impl Choice {
         Ok(Self { top: paths::clean(&base.join(folder)), pattern: Some(pattern) })
     }
 
-    /// A folder that matches stands for its data files. So does a `*` at the end, and for files without an extension.
-    pub(crate) fn takes(&self, inside: &str) -> bool {
+    /// Whether a path below `top` is one of the files. A folder that matches the glob includes its data files. A `*` at
+    /// the end of the glob includes data files, and files without an extension.
+    pub(crate) fn includes(&self, inside: &str) -> bool {
         let Some(pattern) = &self.pattern else { return is_data(inside) };
         let is_named = matches(pattern, inside)
             && (!pattern.as_str().ends_with('*') || Path::new(inside).extension().is_none());
         !is_hidden(inside) && (is_named || is_within(pattern, inside) && is_data(inside))
     }
 
+    /// Whether a folder below `top` may hold any of the files.
     fn enters(&self, inside: &str) -> bool {
         let may_hold_a_match = |pattern: &Pattern| {
             let glob = pattern.as_str();
@@ -125,21 +127,22 @@ impl Data {
     /// # Errors
     /// When a file or folder can't be read.
     pub fn find(base: &Path, written: &[String]) -> Result<Self> {
-        let mut all = Vec::new();
+        let mut found_files = Vec::new();
         for text in written {
             let found = expand(base, Path::new(text))?;
-            // A link that leads nowhere is how git-annex and DVC leave out a file.
-            if found.is_empty() || found.iter().any(|path| !files::exists(path) || files::lacks_content(path))
-            {
+            // git-annex and DVC leave a dangling link where a file's content is missing.
+            let is_missing = |path: &PathBuf| !files::exists(path) || files::lacks_content(path);
+            if found.is_empty() || found.iter().any(is_missing) {
                 return Ok(Self::Absent(text.clone()));
             }
-            all.extend(found.into_iter().map(|path| (path, text)));
+            found_files.extend(found.into_iter().map(|path| (path, text)));
         }
 
-        all.sort();
-        all.dedup_by(|a, b| a.0 == b.0);
+        found_files.sort();
+        found_files.dedup_by(|(first, _), (second, _)| first == second);
+
         let mut files = Files { paths: Vec::new(), contents: Vec::new() };
-        for (path, text) in all {
+        for (path, text) in found_files {
             let Some(content) = digest::of_file(&path)? else { return Ok(Self::Absent(text.clone())) };
             files.contents.push(content);
             files.paths.push(path);
@@ -156,25 +159,25 @@ impl Files {
 
     /// The digest of their contents, whatever their names and line ends.
     pub fn digest(&self) -> String {
-        joined(self.contents.iter().map(|content| content.digest))
+        unordered_digest(self.contents.iter().map(|content| content.digest))
     }
 
     /// The digest of their contents, each with the extension that decides how it is read.
     pub fn formats(&self) -> String {
-        let each = self.paths.iter().zip(&self.contents).map(|(path, content)| {
+        let digests = self.paths.iter().zip(&self.contents).map(|(path, content)| {
             let extension = data_extension(&path.to_string_lossy()).unwrap_or_default();
             content.digest ^ xxhash_rust::xxh3::xxh3_128(extension.as_bytes())
         });
-        joined(each)
+        unordered_digest(digests)
     }
 
     /// The digest that an older lock file may have for them.
     pub fn former_digest(&self) -> String {
-        joined(self.contents.iter().map(|content| content.former_digest))
+        unordered_digest(self.contents.iter().map(|content| content.former_digest))
     }
 }
 
-fn joined(digests: impl Iterator<Item = u128>) -> String {
+fn unordered_digest(digests: impl Iterator<Item = u128>) -> String {
     let mut digests: Vec<_> = digests.collect();
     digests.sort_unstable();
     digest::of_bytes(digests.iter().flat_map(|digest| digest.to_le_bytes()).collect::<Vec<_>>())

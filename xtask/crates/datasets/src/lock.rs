@@ -25,7 +25,7 @@ pub struct Lock {
     _version: Option<u32>,
     /// The tokenizer as it was last seen, so that a check needn't have it.
     pub tokenizer: Option<TokenizerKey>,
-    /// By the dataset's name.
+    /// The measured figures, by the dataset's name.
     #[serde(default, rename = "dataset")]
     pub datasets: BTreeMap<String, Entry>,
     /// The figures that another tool measured, for datasets that have none of their own.
@@ -48,7 +48,7 @@ pub struct Carried {
 /// The statistics that every table shows.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(missing_docs, reason = "the names say it")]
+#[expect(missing_docs, reason = "the names explain themselves")]
 pub struct Spread {
     pub mean: f64,
     pub std: f64,
@@ -56,7 +56,7 @@ pub struct Spread {
     pub max: u64,
 }
 
-/// What tells one tokenizer from another.
+/// What identifies a tokenizer.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TokenizerKey {
@@ -86,21 +86,21 @@ pub struct Entry {
     pub template: String,
     /// The rows that were counted.
     pub rows: u64,
-    /// The rows that weren't.
+    /// The rows that were skipped.
     pub skipped: u64,
-    /// The [`RULES`] under which they were. Format 1 has none.
+    /// The [`RULES`] under which the rows were counted. Format 1 doesn't have this key.
     pub rules: Option<u32>,
     /// The digest of the local files with the formats that their names give them.
     pub formats: Option<String>,
     /// For a sample, how many rows it was drawn from.
     pub sampled_from: Option<u64>,
-    /// The rows with images, audio or video, which count for nothing.
+    /// The rows with images, audio or video, for which no tokens are counted.
     #[serde(default)]
     pub rows_with_media: u64,
     /// The rows whose tools, calls or reasoning the template leaves out.
     #[serde(default)]
     pub rows_with_dropped: u64,
-    /// Their lengths.
+    /// The lengths of the counted rows.
     pub tokens: Statistics,
     /// How many rows have 0 tokens, 1, 2 to 3, 4 to 7, and so on.
     pub histogram: Vec<u64>,
@@ -115,6 +115,7 @@ impl Lock {
         if !files::exists(path) {
             return Ok(Self::default());
         }
+
         let file = TomlFile::read(path)?;
         let remedy = "restore it from git, or remove the entry so that it is measured again";
         file.parse::<toml::Table>().map_err(|error| error.help(remedy))?;
@@ -124,14 +125,10 @@ impl Lock {
 
     /// The figures to show for a dataset. One that is no longer measured may still have an entry.
     pub fn figures(&self, dataset: &Dataset) -> Option<&Entry> {
-        self.datasets.get(dataset.name()).filter(|_| !dataset.huge && !dataset.lacks_rows())
-    }
-
-    /// The figures that were carried over for a dataset, unless it has its own or now stands for other rows.
-    #[cfg(feature = "tool")]
-    pub fn carried(&self, dataset: &Dataset) -> Option<&Carried> {
-        let carried = self.carried.get(dataset.name())?;
-        (self.figures(dataset).is_none() && carried.selection == dataset.selection()).then_some(carried)
+        if dataset.huge || dataset.lacks_rows() {
+            return None;
+        }
+        self.datasets.get(dataset.name())
     }
 
     /// Whether a text is a lock file, though perhaps without its first comment.
@@ -149,15 +146,15 @@ impl Lock {
 
         if let Some(TokenizerKey { name, vocabulary, template }) = &self.tokenizer {
             text += "\n[tokenizer]\n";
-            add_texts(&mut text, &[("name", name), ("vocabulary", vocabulary), ("template", template)]);
+            write_strings(&mut text, &[("name", name), ("vocabulary", vocabulary), ("template", template)]);
         }
         for (name, entry) in &self.datasets {
             let _ = writeln!(text, "\n[dataset.{}]", quoted(name));
-            entry.add_to(&mut text);
+            entry.write_to(&mut text);
         }
         for (name, Carried { selection, rows, tokens }) in &self.carried {
             let _ = writeln!(text, "\n[carried.{}]", quoted(name));
-            add_texts(&mut text, &[("selection", selection)]);
+            write_strings(&mut text, &[("selection", selection)]);
             if let Some(rows) = rows {
                 let _ = writeln!(text, "rows = {rows}");
             }
@@ -181,11 +178,11 @@ impl Entry {
         self.rules != Some(RULES)
     }
 
-    fn add_to(&self, text: &mut String) {
+    fn write_to(&self, text: &mut String) {
         let Self { source, data, bytes, mapping, tokenizer, template, rows, skipped, histogram, .. } = self;
         let Statistics { total, mean, std, min, max, p50, p90, p99 } = self.tokens;
 
-        add_texts(
+        write_strings(
             text,
             &[
                 ("source", source),
@@ -207,7 +204,7 @@ impl Entry {
     fn newer_keys(&self) -> String {
         let mut text = String::new();
         if let Some(formats) = &self.formats {
-            add_texts(&mut text, &[("formats", formats)]);
+            write_strings(&mut text, &[("formats", formats)]);
         }
         if let Some(rules) = self.rules {
             let _ = writeln!(text, "rules = {rules}");
@@ -232,7 +229,7 @@ impl fmt::Display for Spread {
     }
 }
 
-fn add_texts(text: &mut String, pairs: &[(&str, &String)]) {
+fn write_strings(text: &mut String, pairs: &[(&str, &String)]) {
     for (key, value) in pairs {
         let _ = writeln!(text, "{key} = {}", quoted(value));
     }

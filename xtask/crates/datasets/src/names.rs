@@ -1,4 +1,4 @@
-//! What the names of datasets' and tokenizers' files say, on a disk and on a hub.
+//! Recognizing data files, tokenizer files and hub ids by their names.
 
 /// The file that holds a tokenizer's vocabulary and rules.
 pub const TOKENIZER: &str = "tokenizer.json";
@@ -48,8 +48,8 @@ pub fn data_extension(path: &str) -> Option<&'static str> {
 /// Whether a text has the form `name` or `owner/name`.
 pub fn is_hub_id(text: &str) -> bool {
     let is_name = |name: &str| {
-        name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
-            && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        name.starts_with(|first: char| first.is_alphanumeric() || first == '_')
+            && name.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character))
     };
     text.split('/').count() <= 2 && text.split('/').all(is_name)
 }

@@ -1,7 +1,5 @@
 //! A registry: the TOML file that names a tokenizer and declares datasets, or says where Rust does.
 
-#[cfg(feature = "tool")]
-mod framework;
 mod rust;
 mod schema;
 
@@ -11,8 +9,9 @@ use std::path::{Path, PathBuf};
 use opsheet_base::toml_file::{Spanned, TomlFile};
 use opsheet_base::{Error, Result, paths};
 
+pub(crate) use schema::Framework;
+use schema::Override;
 pub use schema::{Columns, Dataset, Hub, Role, Settings, Subset};
-use schema::{Framework, Override};
 
 /// The newest format of registry files.
 const VERSION: u32 = 1;
@@ -30,7 +29,16 @@ pub struct Registry {
     pub left_out: Vec<Error>,
 
     #[cfg(feature = "tool")]
-    pub(crate) history: std::sync::OnceLock<Result<crate::removal::History>>,
+    pub(crate) history: std::sync::OnceLock<Result<History>>,
+}
+
+/// What git knows of all of a registry's missing data. It is read once, since one query may walk the whole history.
+#[cfg(feature = "tool")]
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    pub(crate) repository: Option<opsheet_base::git::Repository>,
+    /// The files that git once had where data is now missing.
+    pub(crate) former_files: Vec<PathBuf>,
 }
 
 /// One subset, with what it takes from its dataset filled in.
@@ -45,11 +53,11 @@ pub struct Part<'d> {
 }
 
 /// A dataset, and the file and line that declare it.
-type Declared = (Dataset, PathBuf, usize);
-
-/// Gives the first argument of each call of a function in a folder's Python modules, with its file and line.
-#[cfg(feature = "tool")]
-pub type ReadPython = fn(&Path, &str) -> Result<Vec<(serde_json::Value, PathBuf, usize)>>;
+pub(crate) struct Declared {
+    pub(crate) dataset: Dataset,
+    pub(crate) file: PathBuf,
+    pub(crate) line: usize,
+}
 
 /// The JSON Schema of a registry file.
 #[cfg(feature = "schema")]
@@ -66,17 +74,7 @@ impl Registry {
         Self::of(&TomlFile::read(path)?)
     }
 
-    /// Reads a registry file that may have a `[[framework]]`.
-    ///
-    /// # Errors
-    /// As for [`read`](Self::read).
-    #[cfg(feature = "tool")]
-    pub fn read_with(path: &Path, python: ReadPython) -> Result<Self> {
-        let file = TomlFile::read(path)?;
-        Self::with_frameworks(&file, |entry, left_out| framework::read(&file, entry, python, left_out))
-    }
-
-    /// Whether reading a registry file needs Python's parser. One that can't be read is reported when it is used.
+    /// Whether reading a registry file needs Python's parser. An unreadable file is reported later, when it is used.
     pub fn needs_python(path: &Path) -> bool {
         let settings = TomlFile::read(path).and_then(|file| file.parse::<Settings>());
         settings.is_ok_and(|settings| settings.framework.iter().any(|entry| entry.get_ref().python.is_some()))
@@ -89,30 +87,31 @@ impl Registry {
         })
     }
 
-    fn with_frameworks(
+    pub(crate) fn with_frameworks(
         file: &TomlFile,
-        read: impl Fn(&Spanned<Framework>, &mut Vec<Error>) -> Result<Vec<Declared>>,
+        read_framework: impl Fn(&Spanned<Framework>, &mut Vec<Error>) -> Result<Vec<Declared>>,
     ) -> Result<Self> {
         file.check_version(VERSION)?;
         let mut settings: Settings = file.parse()?;
-        let written = std::mem::take(&mut settings.dataset).into_iter();
-        let mut declared: Vec<Declared> = written
-            .map(|entry| (file.line(&entry), entry))
-            .map(|(line, entry)| (entry.into_inner(), file.path().to_owned(), line))
-            .collect();
 
+        let mut declared = Vec::new();
+        for entry in std::mem::take(&mut settings.dataset) {
+            let line = file.line(&entry);
+            declared.push(Declared { dataset: entry.into_inner(), file: file.path().to_owned(), line });
+        }
         for entry in &settings.rust {
             declared.extend(rust::read(file, entry)?);
         }
         let mut left_out = Vec::new();
         for entry in &settings.framework {
-            declared.extend(read(entry, &mut left_out)?);
+            declared.extend(read_framework(entry, &mut left_out)?);
         }
-        check(&declared)?;
+        check_declarations(&declared)?;
 
-        let mut datasets: Vec<_> = declared.into_iter().map(|(dataset, ..)| dataset).collect();
+        let mut datasets: Vec<_> = declared.into_iter().map(|declared| declared.dataset).collect();
         for entry in &settings.r#override {
-            apply(entry.get_ref(), &mut datasets).map_err(|error| error.at(file.path(), file.line(entry)))?;
+            apply_override(entry.get_ref(), &mut datasets)
+                .map_err(|error| error.at(file.path(), file.line(entry)))?;
         }
         for dataset in &mut datasets {
             dataset.sample = dataset.sample.or(settings.sample);
@@ -121,6 +120,7 @@ impl Registry {
             let id = dataset.modelscope.as_deref().or(dataset.hf.as_deref()).unwrap_or(dataset.name());
             (id.to_owned(), dataset.name().to_owned())
         });
+
         Ok(Self {
             path: file.path().to_owned(),
             settings,
@@ -131,7 +131,7 @@ impl Registry {
         })
     }
 
-    /// A path that the registry gives, from the current folder.
+    /// Makes a path that the registry gives relative to the current folder.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
         paths::clean(&paths::folder(&self.path).join(path))
     }
@@ -142,7 +142,7 @@ impl Registry {
     }
 }
 
-fn apply(keys: &Override, datasets: &mut [Dataset]) -> Result<()> {
+fn apply_override(keys: &Override, datasets: &mut [Dataset]) -> Result<()> {
     let Some(dataset) = datasets.iter_mut().find(|dataset| dataset.name() == keys.name) else {
         let error = Error::new(format_args!("there is no dataset `{}`", keys.name));
         return Err(error.suggest(&keys.name, datasets.iter().map(Dataset::name)));
@@ -155,9 +155,9 @@ fn apply(keys: &Override, datasets: &mut [Dataset]) -> Result<()> {
     Ok(())
 }
 
-fn check(declared: &[Declared]) -> Result<()> {
+fn check_declarations(declared: &[Declared]) -> Result<()> {
     let mut seen = HashMap::new();
-    for (dataset, file, line) in declared {
+    for Declared { dataset, file, line } in declared {
         if let Some(mistake) = dataset.mistake() {
             return Err(Error::new(mistake).at(file, *line));
         }
@@ -195,7 +195,8 @@ impl Dataset {
         match hub {
             Hub::HuggingFace => Some((self.hf.as_deref()?, self.revision.as_deref())),
             Hub::ModelScope => {
-                let shared = self.revision.as_deref().filter(|_| self.hf.is_none());
+                // `revision` is for ModelScope only if the dataset has no id on Hugging Face.
+                let shared = if self.hf.is_none() { self.revision.as_deref() } else { None };
                 Some((self.modelscope.as_deref()?, self.modelscope_revision.as_deref().or(shared)))
             }
         }
@@ -203,10 +204,7 @@ impl Dataset {
 
     /// Its subsets as a table shows them. On a hub, one without a name is `default`.
     pub fn subset_names(&self) -> Vec<&str> {
-        if self.subsets.is_empty()
-            && self.path.is_empty()
-            && self.hf.as_ref().or(self.modelscope.as_ref()).is_some()
-        {
+        if self.subsets.is_empty() && self.path.is_empty() && self.has_hub_id() {
             return vec!["default"];
         }
         self.subsets.iter().map(|subset| subset.0.name.as_str()).collect()
@@ -214,47 +212,65 @@ impl Dataset {
 
     /// Its subsets, which are measured together.
     pub fn parts(&self) -> Vec<Part<'_>> {
-        let part = |subset: Option<&'_ Subset>| {
-            let splits = subset.map(|own| &own.splits).filter(|own| !own.is_empty()).unwrap_or(&self.splits);
-            let mut columns = self.columns.clone();
-            columns.extend(subset.into_iter().flat_map(|own| own.columns.clone()));
-            let pairs = columns
-                .iter()
-                .flat_map(|(role, names)| names.iter().map(|name| (role.key().to_owned(), name.clone())));
-            (if splits.is_empty() { vec!["train".to_owned()] } else { splits.to_vec() }, pairs.collect())
-        };
-        let subsets =
-            self.subsets.iter().map(|subset| Some(&subset.0)).chain(self.subsets.is_empty().then_some(None));
-        let each = subsets.map(|subset| {
-            let (splits, columns) = part(subset);
-            Part { subset: subset.map(|own| own.subset.as_deref().unwrap_or(&own.name)), splits, columns }
-        });
-        each.collect()
+        if self.subsets.is_empty() {
+            return vec![self.part(None)];
+        }
+        self.subsets.iter().map(|subset| self.part(Some(&subset.0))).collect()
     }
 
+    fn part<'d>(&self, subset: Option<&'d Subset>) -> Part<'d> {
+        let splits = match subset {
+            Some(subset) if !subset.splits.is_empty() => subset.splits.to_vec(),
+            _ if !self.splits.is_empty() => self.splits.to_vec(),
+            _ => vec!["train".to_owned()],
+        };
+
+        let mut mapping = self.columns.clone();
+        if let Some(subset) = subset {
+            mapping.extend(subset.columns.clone());
+        }
+        let mut columns = Vec::new();
+        for (role, names) in &mapping {
+            columns.extend(names.iter().map(|name| (role.key().to_owned(), name.clone())));
+        }
+
+        let name_on_hub = subset.map(|subset| subset.subset.as_deref().unwrap_or(&subset.name));
+        Part { subset: name_on_hub, splits, columns }
+    }
+
+    /// Describes the first thing that is wrong with its keys.
     fn mistake(&self) -> Option<String> {
-        let mut ids = [&self.hf, &self.modelscope].into_iter().flatten().peekable();
-        if ids.peek().is_none() && self.path.is_empty() && self.command.is_none() {
+        if !self.has_hub_id() && self.path.is_empty() && self.command.is_none() {
             return Some("a dataset needs `hf`, `modelscope`, `path` or `command`".into());
         }
-        if let Some(id) = ids.find(|id| !crate::names::is_hub_id(id)) {
-            return Some(format!("`{id}` isn't a hub id, such as `owner/name`"));
+        for id in [&self.hf, &self.modelscope].into_iter().flatten() {
+            if !crate::names::is_hub_id(id) {
+                return Some(format!("`{id}` isn't a hub id, such as `owner/name`"));
+            }
         }
+
         let mut names: Vec<_> = self.subsets.iter().map(|subset| &subset.0.name).collect();
         names.sort();
-        let has_own_keys = self.subsets.iter().any(|subset| !subset.0.columns.is_empty());
-        Some(match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => format!("the subset `{}` appears twice", pair[0]),
-            None if self.name().trim().is_empty() || self.path.iter().any(|path| path.trim().is_empty()) => {
-                "a dataset's `name` or `path` can't be empty".into()
-            }
-            None if self.is_local() && !(self.files.is_empty() && self.splits.is_empty() && self.folder.is_none()) => {
-"`files`, `folder` and `splits` choose among a hub's files; `path` names the local ones itself".into()
-            }
-            None if has_own_keys && (self.is_local() || !self.files.is_empty()) => {
-                "with `path` or `files` a subset is only a label, and can't have `columns`".into()
-            }
-            None => return None,
-        })
+        if let Some([name, _]) = names.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Some(format!("the subset `{name}` appears twice"));
+        }
+        if self.name().trim().is_empty() || self.path.iter().any(|path| path.trim().is_empty()) {
+            return Some("a dataset's `name` or `path` can't be empty".into());
+        }
+
+        let chooses_hub_files = !self.files.is_empty() || !self.splits.is_empty() || self.folder.is_some();
+        if self.is_local() && chooses_hub_files {
+            let mistake = "`files`, `folder` and `splits` choose among a hub's files; `path` names the local ones itself";
+            return Some(mistake.into());
+        }
+        let subsets_have_columns = self.subsets.iter().any(|subset| !subset.0.columns.is_empty());
+        if subsets_have_columns && (self.is_local() || !self.files.is_empty()) {
+            return Some("with `path` or `files` a subset is only a label, and can't have `columns`".into());
+        }
+        None
+    }
+
+    fn has_hub_id(&self) -> bool {
+        self.hf.is_some() || self.modelscope.is_some()
     }
 }

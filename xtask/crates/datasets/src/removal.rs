@@ -1,27 +1,20 @@
-//! Telling a figure's input that was removed from the repository from one that was never meant to be in it.
+//! Deciding whether a missing input was removed from the repository, or was never meant to be in it.
 
 use std::path::{Path, PathBuf};
 
 use opsheet_base::git::Repository;
 use opsheet_base::{Result, files, paths};
 
-use crate::local::{Choice, expand};
+use crate::local::{FileFilter, expand};
 use crate::names::TOKENIZER;
-use crate::registry::{Dataset, Registry};
+use crate::registry::{Dataset, History, Registry};
 
 /// Files that a registry names, and that aren't there.
-struct Gap {
+struct MissingFiles {
     /// The absolute paths at or below which they would be.
     places: Vec<PathBuf>,
-    /// Which of the files there are meant. Without one, all are.
-    choice: Option<Choice>,
-}
-
-/// What git says of all of a registry's missing data, since one question can take a walk through the whole history.
-#[derive(Debug, Default)]
-pub(crate) struct History {
-    repository: Option<Repository>,
-    former_files: Vec<PathBuf>,
+    /// Which of the files there are meant. Without a filter, all of them are.
+    filter: Option<FileFilter>,
 }
 
 impl Registry {
@@ -32,9 +25,9 @@ impl Registry {
         let Some(repository) = &history.repository else { return Ok(None) };
 
         for written in dataset.path.iter() {
-            if let Some(gap) = Gap::of(paths::folder(&self.path), written)?
-                && gap.lacks_any(&history.former_files)
-                && self.was_removed(repository, &gap, digest)?
+            if let Some(missing) = MissingFiles::of(paths::folder(&self.path), written)?
+                && missing.lacks_any(&history.former_files)
+                && self.was_removed(repository, &missing, digest)?
             {
                 return Ok(Some(written.clone()));
             }
@@ -47,14 +40,14 @@ impl Registry {
         let Ok(repository) = Repository::around(paths::folder(&self.path)) else { return Ok(false) };
         let path = files::real(&self.resolve(&self.settings.tokenizer));
         let place = if paths::has_extension(&path, "json") { path } else { path.join(TOKENIZER) };
-        self.was_removed(&repository, &Gap { places: vec![place], choice: None }, digest)
+        self.was_removed(&repository, &MissingFiles { places: vec![place], filter: None }, digest)
     }
 
-    fn was_removed(&self, repository: &Repository, gap: &Gap, digest: &str) -> Result<bool> {
+    fn was_removed(&self, repository: &Repository, missing: &MissingFiles, digest: &str) -> Result<bool> {
         let Some(measured) = repository.commit_that_added(digest, &files::real(&self.lock_path())) else {
             return Ok(false);
         };
-        Ok(gap.lacks_any(&repository.former_files(&gap.places, Some(&measured))?))
+        Ok(missing.lacks_any(&repository.former_files(&missing.places, Some(&measured))?))
     }
 
     fn read_history(&self) -> Result<History> {
@@ -63,32 +56,37 @@ impl Registry {
 
         // A path that can't be read is reported with its own dataset.
         let all_written = self.datasets.iter().flat_map(|dataset| dataset.path.iter());
-        let gaps = all_written.filter_map(|written| Gap::of(base, written).ok()?);
-        let places: Vec<_> = gaps.flat_map(|gap| gap.places).collect();
+        let all_missing = all_written.filter_map(|written| MissingFiles::of(base, written).ok()?);
+        let places: Vec<_> = all_missing.flat_map(|missing| missing.places).collect();
         Ok(History { former_files: repository.former_files(&places, None)?, repository: Some(repository) })
     }
 }
 
-impl Gap {
+impl MissingFiles {
     fn of(base: &Path, written: &str) -> Result<Option<Self>> {
         let found = expand(base, Path::new(written))?;
         if found.is_empty() {
-            let choice = Choice::new(base, Path::new(written))?;
-            return Ok(Some(Self { places: vec![files::real(&choice.top)], choice: Some(choice) }));
+            let filter = FileFilter::new(base, Path::new(written))?;
+            return Ok(Some(Self { places: vec![files::real(&filter.top)], filter: Some(filter) }));
         }
 
         let dangling_links = found.iter().filter(|path| !files::exists(path));
         let places: Vec<_> = dangling_links.map(|link| files::real(link)).collect();
-        Ok((!places.is_empty()).then_some(Self { places, choice: None }))
+        if places.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self { places, filter: None }))
     }
 
+    /// Whether any of the files that git once had is one of these, and no longer exists.
     fn lacks_any(&self, former_files: &[PathBuf]) -> bool {
-        let is_meant = |file: &Path, place: &Path| {
-            let is_taken = |choice: &Choice| choice.takes(&paths::relative(file, place));
-            file == place || file.starts_with(place) && self.choice.as_ref().is_none_or(is_taken)
-        };
-        let mut meant =
-            former_files.iter().filter(|file| self.places.iter().any(|place| is_meant(file, place)));
-        meant.any(|file| !files::exists(file))
+        former_files.iter().any(|file| self.includes(file) && !files::exists(file))
+    }
+
+    fn includes(&self, file: &Path) -> bool {
+        self.places.iter().any(|place| {
+            let passes = |filter: &FileFilter| filter.includes(&paths::relative(file, place));
+            file == place || file.starts_with(place) && self.filter.as_ref().is_none_or(passes)
+        })
     }
 }

@@ -6,20 +6,20 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Statistics {
-    /// The sum.
+    /// The sum of the rows' lengths in tokens.
     pub total: u64,
-    /// The mean.
+    /// The mean length.
     pub mean: f64,
-    /// The population's standard deviation.
+    /// The population standard deviation.
     pub std: f64,
-    /// The shortest.
+    /// The length of the shortest row.
     pub min: u64,
-    /// The longest.
+    /// The length of the longest row.
     pub max: u64,
-    /// The least length that half of the rows are within.
+    /// The median, by nearest rank.
     pub p50: u64,
-    /// Likewise for 90%.
+    /// The 90th percentile, by nearest rank.
     pub p90: u64,
-    /// Likewise for 99%.
+    /// The 99th percentile, by nearest rank.
     pub p99: u64,
 }

@@ -15,6 +15,7 @@ const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█']
 /// A whole page, under a comment that names the `command` that regenerates it.
 pub fn page(registry: &Registry, lock: &Lock, command: &str) -> String {
     let settings = &registry.settings;
+
     let mut blocks =
         vec![notice(command, INPUTS), format!("# {}", text(settings.title.as_deref().unwrap_or("Datasets")))];
     blocks.push(format!(
@@ -30,7 +31,7 @@ pub fn page(registry: &Registry, lock: &Lock, command: &str) -> String {
     blocks.join("\n\n")
 }
 
-/// The table alone, to stand inside a page of any language.
+/// The table alone, for use inside a page in any language.
 pub fn part(registry: &Registry, lock: &Lock, command: &str) -> String {
     format!("{}\n\n{}", notice(command, INPUTS), rows(registry, lock))
 }
@@ -59,22 +60,12 @@ fn rows(registry: &Registry, lock: &Lock) -> String {
 
 fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
     let entry = lock.figures(dataset);
-    let list = |items: &[&str], separator| {
-        let items: Vec<_> = items.iter().map(|item| text(item)).collect();
-        if items.is_empty() { None } else { Some(items.join(separator)) }
-    };
-    let link = |hub: &str, id: &str| format!("[{}](https://{hub}/datasets/{id})", text(id));
-    let first = match &dataset.modelscope {
-        Some(id) if registry.settings.table.names && id != dataset.name() => {
-            Some(format!("{}<br>{}", text(dataset.name()), link("modelscope.cn", id)))
-        }
-        Some(id) => Some(link("modelscope.cn", id)),
-        None if dataset.hf.as_deref() == Some(dataset.name()) => None,
-        None => Some(text(dataset.name())),
-    };
-
-    let mut cells =
-        vec![first, list(&dataset.subset_names(), "<br>"), size(dataset, lock), statistic(dataset, lock)];
+    let mut cells = vec![
+        id_cell(dataset, registry),
+        list(&dataset.subset_names(), "<br>"),
+        size(dataset, lock),
+        statistic(dataset, lock),
+    ];
     if registry.settings.table.percentiles {
         cells.push(entry.map(|Entry { tokens: Statistics { p50, p90, p99, .. }, .. }| {
             format!("p50={p50}, p90={p90}, p99={p99}")
@@ -87,6 +78,30 @@ fn cells(dataset: &Dataset, registry: &Registry, lock: &Lock) -> Vec<String> {
     cells.push(dataset.hf.as_ref().map(|id| link("huggingface.co", id)));
 
     cells.into_iter().map(|cell| cell.unwrap_or_else(|| "-".into())).collect()
+}
+
+/// The first cell, which is empty if it would only repeat the Hugging Face id.
+fn id_cell(dataset: &Dataset, registry: &Registry) -> Option<String> {
+    match &dataset.modelscope {
+        Some(id) if registry.settings.table.names && id != dataset.name() => {
+            Some(format!("{}<br>{}", text(dataset.name()), link("modelscope.cn", id)))
+        }
+        Some(id) => Some(link("modelscope.cn", id)),
+        None if dataset.hf.as_deref() == Some(dataset.name()) => None,
+        None => Some(text(dataset.name())),
+    }
+}
+
+fn link(hub: &str, id: &str) -> String {
+    format!("[{}](https://{hub}/datasets/{id})", text(id))
+}
+
+fn list(items: &[&str], separator: &str) -> Option<String> {
+    if items.is_empty() {
+        return None;
+    }
+    let escaped: Vec<_> = items.iter().map(|item| text(item)).collect();
+    Some(escaped.join(separator))
 }
 
 fn size(dataset: &Dataset, lock: &Lock) -> Option<String> {
@@ -114,7 +129,7 @@ fn statistic(dataset: &Dataset, lock: &Lock) -> Option<String> {
     Some(if marks.is_empty() { spread.to_string() } else { format!("{spread} ({})", marks.join(", ")) })
 }
 
-/// What a figure leaves out, but for skipped rows.
+/// The marks that say what a figure leaves out, apart from skipped rows.
 pub fn marks(entry: &Entry) -> Vec<String> {
     let mut marks = Vec::new();
     if entry.is_outdated() {
@@ -140,11 +155,16 @@ pub fn bin(position: usize) -> RangeInclusive<u64> {
 
 /// A bar for each doubling of the length, between the bounds of the first and the last.
 fn sparkline(histogram: &[u64]) -> Option<String> {
-    let (first, most) = (histogram.iter().position(|&rows| rows > 0)?, u128::from(*histogram.iter().max()?));
-    let bar = |&rows: &u64| {
-        let height = usize::try_from((u128::from(rows) * BARS.len() as u128).div_ceil(most)).ok()?;
-        BARS.get(height.checked_sub(1)?)
-    };
-    let bars: String = histogram[first..].iter().map(|rows| bar(rows).unwrap_or(&'·')).collect();
+    let first = histogram.iter().position(|&rows| rows > 0)?;
+    let most_rows = u128::from(*histogram.iter().max()?);
+
+    let mut bars = String::new();
+    for &rows in &histogram[first..] {
+        let height = (u128::from(rows) * BARS.len() as u128).div_ceil(most_rows);
+        bars.push(match usize::try_from(height) {
+            Ok(height @ 1..) => BARS[height - 1],
+            _ => '·',
+        });
+    }
     Some(format!("{} {bars} {}", bin(first).start(), bin(histogram.len() - 1).end()))
 }

@@ -8,11 +8,11 @@ use crate::registry::{Dataset, Registry};
 /// What a page says of a registry's datasets.
 #[derive(Default)]
 pub struct Published {
-    /// By the datasets' names.
+    /// The figures, by the dataset's name.
     pub figures: BTreeMap<String, Carried>,
     /// The datasets whose row lists other subsets than the registry does, each with the row's line.
     pub of_other_subsets: BTreeMap<String, usize>,
-    /// The rows that have a figure and are of no one dataset, each with its line.
+    /// The rows that have a figure and match no dataset, each with its line.
     pub unmatched: Vec<(usize, String)>,
 }
 
@@ -27,18 +27,7 @@ struct Row {
 
 /// Reads the rows of every table of datasets in a page of Markdown, whatever the language of its header.
 pub fn published(page: &str, registry: &Registry) -> Published {
-    let mut by_id = HashMap::<_, Vec<_>>::new();
-    for dataset in &registry.datasets {
-        let mut ids: Vec<_> = [Some(dataset.name()), dataset.modelscope.as_deref(), dataset.hf.as_deref()]
-            .into_iter()
-            .flatten()
-            .collect();
-        ids.sort_unstable();
-        ids.dedup();
-        for id in ids {
-            by_id.entry(id).or_default().push(dataset);
-        }
-    }
+    let by_id = datasets_by_id(registry);
 
     let mut published = Published::default();
     for (line, number) in page.lines().zip(1..) {
@@ -47,7 +36,7 @@ pub fn published(page: &str, registry: &Registry) -> Published {
         let mut candidates = by_id.get(id.as_str()).cloned().unwrap_or_default();
         candidates.retain(|dataset| !published.figures.contains_key(dataset.name()));
 
-        // Of rows that nothing tells apart, each goes to the next dataset.
+        // Rows that look the same are matched with the remaining datasets in order.
         match candidates.into_iter().min_by_key(|dataset| row.differences(dataset)) {
             Some(dataset) if !row.has_subsets_of(dataset) => {
                 published.of_other_subsets.insert(dataset.name().to_owned(), number);
@@ -63,15 +52,28 @@ pub fn published(page: &str, registry: &Registry) -> Published {
     published
 }
 
+/// The datasets that have each name or hub id.
+fn datasets_by_id(registry: &Registry) -> HashMap<&str, Vec<&Dataset>> {
+    let mut by_id = HashMap::<_, Vec<_>>::new();
+    for dataset in &registry.datasets {
+        let ids = [Some(dataset.name()), dataset.modelscope.as_deref(), dataset.hf.as_deref()];
+        let distinct_ids: BTreeSet<_> = ids.into_iter().flatten().collect();
+        for id in distinct_ids {
+            by_id.entry(id).or_default().push(dataset);
+        }
+    }
+    by_id
+}
+
 impl Row {
-    /// Nothing for a line that has no figure.
+    /// Returns `None` for a line that has no figure.
     fn parse(line: &str) -> Option<Self> {
         let inner = line.trim().strip_prefix('|')?.trim_end_matches('|').replace("\\|", "\0");
-        let cells: Vec<_> = inner.split('|').map(label).collect();
+        let cells: Vec<_> = inner.split('|').map(cell_text).collect();
         let [first, subsets, size, statistic, .., hf] = &cells[..] else { return None };
 
         let rows = size.split(' ').next()?.replace(',', "").parse().ok();
-        let tokens = spread(statistic);
+        let tokens = parse_spread(statistic);
         if rows.is_none() && tokens.is_none() {
             return None;
         }
@@ -84,6 +86,7 @@ impl Row {
         })
     }
 
+    /// Whether the ModelScope id, the Hugging Face id and the subsets differ. The best match sorts first.
     fn differences(&self, dataset: &Dataset) -> (bool, bool, bool) {
         let shown_first = dataset.modelscope.as_deref().unwrap_or("-");
         (
@@ -94,24 +97,24 @@ impl Row {
     }
 
     fn has_subsets_of(&self, dataset: &Dataset) -> bool {
-        named(self.subsets.iter().map(String::as_str)) == named(dataset.subset_names())
+        named_subsets(self.subsets.iter().map(String::as_str)) == named_subsets(dataset.subset_names())
     }
 }
 
-/// Tables have three ways to show a subset without a name.
-fn named<'a>(subsets: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+/// Drops the subset without a name, which tables show in three ways.
+fn named_subsets<'a>(subsets: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
     subsets.into_iter().map(str::trim).filter(|name| !["", "-", "default"].contains(name)).collect()
 }
 
 /// A cell's text, without a link's address or escapes.
-fn label(cell: &str) -> String {
+fn cell_text(cell: &str) -> String {
     let cell = cell.trim();
     let text = cell.strip_prefix('[').and_then(|link| link.split_once("](")).map_or(cell, |(text, _)| text);
     text.replace('\\', "").replace('\0', "|")
 }
 
-/// As in `157.2±93.2, min=27, max=1009`.
-fn spread(text: &str) -> Option<Spread> {
+/// Parses a cell such as `157.2±93.2, min=27, max=1009`.
+fn parse_spread(text: &str) -> Option<Spread> {
     let (mean, rest) = text.split_once('±')?;
     let (std, rest) = rest.split_once(", min=")?;
     let (min, rest) = rest.split_once(", max=")?;

@@ -1,4 +1,4 @@
-//! ms-swift's entries, whose `columns` lead from a column to its new name.
+//! ms-swift's entries, whose `columns` map each column to its new name.
 
 use opsheet_base::toml_file::quoted;
 use opsheet_base::{Error, Result};
@@ -8,12 +8,12 @@ use super::Entry;
 use crate::registry::Role;
 
 /// The key under which a Python object has its class.
-const CLASS: &str = "()";
-/// The preprocessors that only rename columns and tell the layout.
-const PLAIN: [&str; 4] =
+const CLASS_KEY: &str = "()";
+/// The preprocessors that only rename columns and detect the layout.
+const PLAIN_PREPROCESSORS: [&str; 4] =
     ["AlpacaPreprocessor", "AutoPreprocessor", "MessagesPreprocessor", "ResponsePreprocessor"];
 /// The keys of an entry that make its preprocessor.
-const PREPROCESSING: [&str; 3] = ["columns", "messages", "preprocessor"];
+const PREPROCESSOR_KEYS: [&str; 3] = ["columns", "messages", "preprocessor"];
 
 pub(super) fn convert(value: Value, relocate: &dyn Fn(&str) -> String) -> Entry {
     let mut entry = Entry::new(value);
@@ -34,41 +34,34 @@ pub(super) fn convert(value: Value, relocate: &dyn Fn(&str) -> String) -> Entry 
 
     let mut preprocessor = add_subsets(&mut entry);
     entry.copy_list("tags", "tags");
-    if entry.take("huge_dataset", |value| value.as_bool().or_else(|| value.as_str()?.parse().ok()))
-        == Some(true)
-    {
+    let is_huge =
+        entry.take("huge_dataset", |value| value.as_bool().or_else(|| value.as_str()?.parse().ok()));
+    if is_huge == Some(true) {
         entry.keys.push(("huge", "true".into()));
     }
+    // The help text is taken so that it isn't reported as lost.
     entry.text("help");
 
     preprocessor = add_preprocessing(&mut entry).or(preprocessor).or_else(|| entry.text("loader"));
-    entry.keys.extend(preprocessor.map(|name| ("preprocessor", quoted(&name))));
+    if let Some(name) = preprocessor {
+        entry.keys.push(("preprocessor", quoted(&name)));
+    }
     entry
 }
 
-/// Returns the first preprocessor among them that has code of its own.
+/// Adds the subsets, and returns the first of their preprocessors that a column mapping can't express.
 fn add_subsets(entry: &mut Entry) -> Option<String> {
-    let mut subsets =
-        entry.take("subsets", |value| value.as_array().cloned()).filter(|list| !list.is_empty())?;
-
-    // A subset has either its own preprocessor or the dataset's, where a registry's subset adds to the dataset's columns.
-    let inherits = |subset: &Value| subset.is_string() || subset["inherits"] == true;
-    if !subsets.iter().all(inherits) {
-        let shared: Map<_, _> =
-            PREPROCESSING.iter().filter_map(|key| entry.rest.remove_entry(*key)).collect();
-        for subset in subsets.iter_mut().filter(|subset| !shared.is_empty() && inherits(subset)) {
-            let mut keys = subset
-                .as_object()
-                .cloned()
-                .unwrap_or_else(|| Map::from_iter([("subset".into(), subset.clone())]));
-            keys.extend(shared.clone());
-            *subset = keys.into();
-        }
+    let mut subsets = entry.take("subsets", |value| value.as_array().cloned())?;
+    if subsets.is_empty() {
+        return None;
+    }
+    if !subsets.iter().all(inherits_preprocessor) {
+        move_preprocessor_to_subsets(entry, &mut subsets);
     }
 
     let mut preprocessor = None;
     let written: Vec<_> =
-        subsets.into_iter().map(|value| subset(value, &mut preprocessor, &mut entry.losses)).collect();
+        subsets.into_iter().map(|value| subset_toml(value, &mut preprocessor, &mut entry.losses)).collect();
     let list = if written.iter().any(|subset| subset.starts_with('{')) {
         format!("[\n    {},\n]", written.join(",\n    "))
     } else {
@@ -78,14 +71,38 @@ fn add_subsets(entry: &mut Entry) -> Option<String> {
     preprocessor
 }
 
-fn subset(value: Value, preprocessor: &mut Option<String>, losses: &mut Vec<String>) -> String {
+fn inherits_preprocessor(subset: &Value) -> bool {
+    subset.is_string() || subset["inherits"] == true
+}
+
+/// In ms-swift a subset's preprocessor replaces the dataset's, while in a registry a subset adds to the dataset's
+/// columns. So the dataset's preprocessor moves to just those subsets that inherit it.
+fn move_preprocessor_to_subsets(entry: &mut Entry, subsets: &mut [Value]) {
+    let shared: Map<_, _> =
+        PREPROCESSOR_KEYS.iter().filter_map(|key| entry.unread.remove_entry(*key)).collect();
+    if shared.is_empty() {
+        return;
+    }
+
+    for subset in subsets.iter_mut().filter(|subset| inherits_preprocessor(subset)) {
+        let mut keys = match subset.as_object() {
+            Some(keys) => keys.clone(),
+            None => Map::from_iter([("subset".into(), subset.clone())]),
+        };
+        keys.extend(shared.clone());
+        *subset = keys.into();
+    }
+}
+
+/// One subset as TOML. Sets `preprocessor` if this is the first subset that has one.
+fn subset_toml(value: Value, preprocessor: &mut Option<String>, losses: &mut Vec<String>) -> String {
     if let Some(name) = value.as_str() {
         return quoted(name);
     }
     let mut entry = Entry::new(value);
     let subset = entry.text("subset").unwrap_or_else(|| "default".into());
     let name = entry.text("name").unwrap_or_else(|| subset.clone());
-    // Its table lists and measures a weak subset like any other.
+    // ms-swift's table lists and measures a weak subset like any other.
     for key in ["is_weak_subset", "inherits"] {
         entry.take(key, Value::as_bool);
     }
@@ -95,11 +112,11 @@ fn subset(value: Value, preprocessor: &mut Option<String>, losses: &mut Vec<Stri
         entry.keys.push(("subset", quoted(&subset)));
     }
     entry.copy_list("split", "splits");
-    let own = add_preprocessing(&mut entry);
-    *preprocessor = preprocessor.take().or(own);
+    let subset_preprocessor = add_preprocessing(&mut entry);
+    *preprocessor = preprocessor.take().or(subset_preprocessor);
 
-    let (keys, own_losses) = entry.finish();
-    losses.extend(own_losses.into_iter().map(|loss| format!("in the subset `{name}`, {loss}")));
+    let (keys, subset_losses) = entry.finish();
+    losses.extend(subset_losses.into_iter().map(|loss| format!("in the subset `{name}`, {loss}")));
     format!("{{ {} }}", keys.join(", "))
 }
 
@@ -113,22 +130,23 @@ fn add_preprocessing(entry: &mut Entry) -> Option<String> {
         entry.map(role, column);
     }
 
-    let mut keys =
-        Entry::new(entry.take("messages", |value| value.as_object().cloned()).unwrap_or_default().into());
+    // The arguments of `MessagesPreprocessor` that name a key or a speaker are called what the roles are.
+    let arguments = entry.take("messages", |value| value.as_object().cloned()).unwrap_or_default();
+    let mut arguments = Entry::new(arguments.into());
     for role in Role::ALL.iter().filter(|role| role.key().contains('_')) {
-        if let Some(name) = keys.text(role.key()) {
+        if let Some(name) = arguments.text(role.key()) {
             entry.map(*role, name);
         }
     }
-    let other = keys
-        .rest
-        .iter()
-        .find(|(_, value)| !value.is_null())
-        .map(|(key, _)| format!("MessagesPreprocessor({key})"));
-    entry.text("preprocessor").or(other)
+
+    if let Some(name) = entry.text("preprocessor") {
+        return Some(name);
+    }
+    let (other_argument, _) = arguments.unread.iter().find(|(_, value)| !value.is_null())?;
+    Some(format!("MessagesPreprocessor({other_argument})"))
 }
 
-/// Columns are renamed before the layout is told, so any name that tells it is a valid target.
+/// ms-swift renames columns before it detects the layout, so any name that it detects is a valid target.
 fn role_of(target: &str) -> Option<Role> {
     Some(match target {
         "messages" | "conversation" | "conversations" => Role::Messages,
@@ -150,11 +168,12 @@ fn role_of(target: &str) -> Option<Role> {
 /// A `DatasetMeta` or `SubsetDataset` from Python, as `dataset_info.json` would list it.
 pub(super) fn as_listed(object: Value) -> Result<Value> {
     let Value::Object(mut keys) = object else { return Ok(object) };
-    let is_subset = match keys.remove(CLASS).as_ref().and_then(Value::as_str) {
+    let is_subset = match keys.remove(CLASS_KEY).as_ref().and_then(Value::as_str) {
         Some("DatasetMeta") => false,
         Some("SubsetDataset") => true,
         _ => return Err(unknown("this dataset, or one of its subsets")),
     };
+
     let positional: &[&str] =
         if is_subset { &["name", "subset"] } else { &["ms_dataset_id", "hf_dataset_id"] };
     for (position, name) in positional.iter().enumerate() {
@@ -184,15 +203,15 @@ pub(super) fn as_listed(object: Value) -> Result<Value> {
     }
 }
 
-/// The keys that stand for a preprocessor.
+/// The keys that describe a Python preprocessor in `dataset_info.json`.
 fn preprocessing(function: &Value) -> Map<String, Value> {
     let mut arguments = function.as_object().cloned().unwrap_or_default();
-    let class = arguments.remove(CLASS).unwrap_or_default();
+    let class = arguments.remove(CLASS_KEY).unwrap_or_default();
     let class = class.as_str().filter(|class| *class != "?").unwrap_or("a function");
     let columns = arguments.remove("columns").unwrap_or_default();
 
     let takes_arguments = class == "MessagesPreprocessor" || arguments.is_empty();
-    let is_plain = PLAIN.contains(&class)
+    let is_plain = PLAIN_PREPROCESSORS.contains(&class)
         && takes_arguments
         && !has_object(&columns)
         && !arguments.values().any(has_object);
@@ -208,7 +227,7 @@ fn preprocessing(function: &Value) -> Map<String, Value> {
 fn has_object(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_object),
-        Value::Object(keys) => keys.contains_key(CLASS) || keys.values().any(has_object),
+        Value::Object(keys) => keys.contains_key(CLASS_KEY) || keys.values().any(has_object),
         _ => false,
     }
 }

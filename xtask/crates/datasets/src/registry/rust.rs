@@ -7,7 +7,7 @@ use opsheet_source::rust::{
     self as source, ConstantId, Def, FunctionId, Input, ModuleId, Namespace, Owner, Tree, TypeId, is_punct,
     last_segment, segments, source_text,
 };
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::Expr;
 use syn::spanned::Spanned as _;
@@ -16,10 +16,20 @@ use toml::{Table, Value};
 use super::schema::Rust;
 use super::{Dataset, Declared};
 
-/// The most expressions in one declaration, with its constants written out. It also ends cycles.
+/// Expressions in a `[[rust]]` declaration, with its constants expanded.
+///
+/// This also ends a cycle of constants.
+///
+/// Limit on datasets: refused.
 const MAX_STEPS: usize = 5_000;
-/// The deepest nesting of macro calls, as in rustc.
+
+/// Nested macro calls around a `[[rust]]` declaration.
+///
+/// rustc has the same limit by default.
+///
+/// Limit on datasets: refused.
 const MAX_EXPANSIONS: usize = 128;
+
 /// Methods and functions that leave a constant as it is.
 const CONVERSIONS: &[&str] = &["Borrowed", "Some", "from", "into", "new", "to_owned", "to_string", "to_vec"];
 
@@ -36,8 +46,9 @@ pub(super) fn read(registry: &TomlFile, entry: &Spanned<Rust>) -> Result<Vec<Dec
         siblings: Vec::new(),
     };
     let found = source::read(input, move |tree| {
-        Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.all()
+        Reader { tree: &mut *tree, keys: &keys, steps: 0, declared: Vec::new() }.declarations()
     })?;
+
     if found.is_empty() {
         return Err(registry.error(
             entry,
@@ -54,7 +65,7 @@ struct Reader<'r, 'a> {
     declared: Vec<Declared>,
 }
 
-/// Where some code stands.
+/// Where some code is, which decides what its names refer to.
 #[derive(Clone, Copy)]
 struct Scope {
     module: ModuleId,
@@ -64,9 +75,11 @@ struct Scope {
 }
 
 impl<'a> Reader<'_, 'a> {
-    fn all(mut self) -> Result<Vec<Declared>> {
+    fn declarations(mut self) -> Result<Vec<Declared>> {
         // Looking into a function adds its own items to the tree, and those are among its tokens already.
-        let (constants, functions) = (self.tree.constants(0), self.tree.functions(0));
+        let constants = self.tree.constants(0);
+        let functions = self.tree.functions(0);
+
         for call in self.tree.macro_calls().to_vec() {
             if !self.tree.is_expanded(call.module, call.call) {
                 self.scan(self.scope(call.module, None), call.call.tokens.clone())?;
@@ -94,20 +107,18 @@ impl<'a> Reader<'_, 'a> {
             if ends_pattern(after) {
                 continue;
             }
-            let (path, known) = (path_before(&tokens[..position]), self.declared.len());
-            let is_wanted =
-                path.iter().any(|token| is_punct(token, '!') || self.is_struct(scope, &token.to_string()));
-            let parsed = is_wanted.then(|| syn::parse2(quote::quote!(#(#path)* #group)).ok()).flatten();
-            match parsed.map(|expr| self.tree.keep(expr)) {
+
+            let path = path_before(&tokens[..position]);
+            let declared_before = self.declared.len();
+            match self.parse_candidate(scope, path, group) {
                 Some(expr @ Expr::Struct(literal)) if self.is_struct(scope, &last_segment(&literal.path)) => {
-                    let is_pattern = (literal.dot2_token.is_some() && literal.rest.is_none())
-                        || after.first().is_some_and(|next| ["|", ":", "if"].contains(&&*next.to_string()));
-                    let known = self.declared.len();
-                    if !is_pattern {
-                        self.dataset(scope, expr)?;
+                    if is_pattern(literal, after) {
+                        continue;
                     }
-                    if self.declared.len() > known && may_be_changed(&tokens[..position - path.len()], after)
-                    {
+                    self.dataset(scope, expr)?;
+
+                    let before = &tokens[..position - path.len()];
+                    if self.declared.len() > declared_before && may_be_changed(before, after) {
                         let error = self.error(expr, "this dataset may be changed after its literal");
                         return Err(error.help("write all of its fields in the literal"));
                     }
@@ -118,7 +129,7 @@ impl<'a> Reader<'_, 'a> {
                 Some(Expr::Macro(call)) => {
                     self.scan(scope, group.stream())?;
                     // An expansion would repeat the literals among its arguments.
-                    if self.declared.len() == known {
+                    if self.declared.len() == declared_before {
                         self.scan_expansion(scope, call)?;
                     }
                 }
@@ -126,6 +137,15 @@ impl<'a> Reader<'_, 'a> {
             }
         }
         Ok(())
+    }
+
+    /// Parses a path and the group after it, if they may be a macro call, or a literal or constructor of the struct.
+    fn parse_candidate(&mut self, scope: Scope, path: &[TokenTree], group: &Group) -> Option<&'a Expr> {
+        if !path.iter().any(|token| is_punct(token, '!') || self.is_struct(scope, &token.to_string())) {
+            return None;
+        }
+        let expr: Expr = syn::parse2(quote::quote!(#(#path)* #group)).ok()?;
+        Some(self.tree.keep(expr))
     }
 
     fn scan_expansion(&mut self, scope: Scope, call: &'a syn::ExprMacro) -> Result<()> {
@@ -150,13 +170,14 @@ impl<'a> Reader<'_, 'a> {
     fn is_constructor(&mut self, id: FunctionId) -> Result<bool> {
         let (signature, _) = self.tree.syntax(id)?;
         let syn::ReturnType::Type(_, returned) = &signature.output else { return Ok(false) };
+        let syn::Type::Path(returned) = &**returned else { return Ok(false) };
+
         let scope = self.scope(self.tree[id].module, self.tree[id].owner);
-        Ok(!signature.inputs.is_empty()
-            && matches!(&**returned, syn::Type::Path(named) if self.is_struct(scope, &last_segment(&named.path))))
+        Ok(!signature.inputs.is_empty() && self.is_struct(scope, &last_segment(&returned.path)))
     }
 
     fn is_struct(&mut self, scope: Scope, name: &str) -> bool {
-        let own = match name {
+        let type_id = match name {
             "Self" => scope.self_type,
             // It may be imported under another name.
             _ => match self.tree.resolve(scope.module, &[name.to_owned()], Namespace::Type)[..] {
@@ -164,12 +185,13 @@ impl<'a> Reader<'_, 'a> {
                 _ => None,
             },
         };
-        own.map_or(name, |id| &self.tree[id].name) == self.keys.r#struct
+        type_id.map_or(name, |id| &self.tree[id].name) == self.keys.r#struct
     }
 
     /// Adds a literal, unless it only holds defaults for others.
     fn dataset(&mut self, scope: Scope, literal: &'a Expr) -> Result<()> {
         self.steps = 0;
+
         let place = self.tree.place(literal.span());
         let file = self.tree[place.file].path.clone();
         let Some(table) = self.value(scope, literal)? else { return Ok(()) };
@@ -183,7 +205,9 @@ impl<'a> Reader<'_, 'a> {
                 error.help("`fields` in `[[rust]]` gives a field's key, or \"\" to ignore it")
             }
         })?;
-        self.declared.extend(names_data.then_some((dataset, file, place.line)));
+        if names_data {
+            self.declared.push(Declared { dataset, file, line: place.line });
+        }
         Ok(())
     }
 
@@ -196,7 +220,8 @@ impl<'a> Reader<'_, 'a> {
         }
         match expr {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => {
-                Ok(Some(text.value()).filter(|text| !text.is_empty()).map(Value::String))
+                let text = text.value();
+                Ok(if text.is_empty() { None } else { Some(Value::String(text)) })
             }
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Bool(truth), .. }) => Ok(Some(truth.value.into())),
             Expr::Reference(syn::ExprReference { expr, .. })
@@ -218,15 +243,7 @@ impl<'a> Reader<'_, 'a> {
                 self.list(scope, items)
             }
             Expr::Macro(call) if last_segment(&call.mac.path) == "concat" => {
-                let mut text = String::new();
-                for part in self.tree.arguments(&call.mac) {
-                    match self.value(scope, part)? {
-                        Some(Value::String(more)) => text += &more,
-                        Some(_) => return Err(self.unknown(part)),
-                        None => {}
-                    }
-                }
-                Ok(Some(text.into()))
+                self.concat(scope, call).map(Some)
             }
             Expr::Struct(literal) => self.table(scope, literal).map(|table| Some(table.into())),
             Expr::Path(path) if last_segment(&path.path) == "None" => Ok(None),
@@ -238,14 +255,27 @@ impl<'a> Reader<'_, 'a> {
         }
     }
 
+    fn concat(&mut self, scope: Scope, call: &'a syn::ExprMacro) -> Result<Value> {
+        let mut text = String::new();
+        for part in self.tree.arguments(&call.mac) {
+            match self.value(scope, part)? {
+                Some(Value::String(more)) => text += &more,
+                Some(_) => return Err(self.unknown(part)),
+                None => {}
+            }
+        }
+        Ok(text.into())
+    }
+
     /// A list, or for pairs such as `[("query", "problem")]` a table.
     fn list(&mut self, scope: Scope, items: impl IntoIterator<Item = &'a Expr>) -> Result<Option<Value>> {
-        let items: Vec<_> = items
-            .into_iter()
-            .filter_map(|item| self.value(scope, item).transpose())
-            .collect::<Result<_>>()?;
-        let pairs: Option<Vec<_>> = items.iter().map(pair).collect();
-        let Some(pairs) = pairs else { return Ok(Some(Value::Array(items))) };
+        let mut values = Vec::new();
+        for item in items {
+            values.extend(self.value(scope, item)?);
+        }
+        let pairs: Option<Vec<_>> = values.iter().map(pair).collect();
+        let Some(pairs) = pairs else { return Ok(Some(Value::Array(values))) };
+
         let mut table = Table::new();
         for (key, value) in pairs {
             // A role may have several columns, each in a pair of its own.
@@ -255,7 +285,7 @@ impl<'a> Reader<'_, 'a> {
             };
             table.insert(key.to_owned(), joined);
         }
-        Ok((!table.is_empty()).then_some(Value::Table(table)))
+        Ok(if table.is_empty() { None } else { Some(Value::Table(table)) })
     }
 
     fn table(&mut self, scope: Scope, literal: &'a syn::ExprStruct) -> Result<Table> {
@@ -264,9 +294,13 @@ impl<'a> Reader<'_, 'a> {
             let written = source_text(&field.member);
             let name = written.trim_start_matches("r#");
             let key = self.keys.fields.get(name).map_or(name, String::as_str);
-            if !key.is_empty() {
-                table.remove(key);
-                table.extend(self.value(scope, &field.expr)?.map(|value| (key.to_owned(), value)));
+            if key.is_empty() {
+                continue;
+            }
+
+            table.remove(key);
+            if let Some(value) = self.value(scope, &field.expr)? {
+                table.insert(key.to_owned(), value);
             }
         }
         Ok(table)
@@ -298,13 +332,14 @@ impl<'a> Reader<'_, 'a> {
         if path.iter().any(|name| name == "Default") {
             path = [segments(&literal.path), vec![last_segment(&called.path)]].concat();
         }
-        self.resolve(scope, &path).first()?.function().filter(|_| call.args.is_empty())
+        let function = self.resolve(scope, &path).first()?.function()?;
+        if call.args.is_empty() { Some(function) } else { None }
     }
 
     fn resolve(&mut self, scope: Scope, path: &[String]) -> Vec<Def> {
         match (path, scope.self_type) {
-            ([first, rest @ ..], Some(own)) if first == "Self" => {
-                self.tree.descend(vec![Def::Type(own)], rest, Namespace::Value)
+            ([first, rest @ ..], Some(type_id)) if first == "Self" => {
+                self.tree.descend(vec![Def::Type(type_id)], rest, Namespace::Value)
             }
             _ => self.tree.resolve(scope.module, path, Namespace::Value),
         }
@@ -339,8 +374,12 @@ impl<'a> Reader<'_, 'a> {
 
 /// The path that some tokens end with, and the `!` after it if it is a macro's.
 fn path_before(tokens: &[TokenTree]) -> &[TokenTree] {
-    let name = tokens.split_last().filter(|(last, _)| is_punct(last, '!')).map_or(tokens, |(_, rest)| rest);
+    let name = match tokens {
+        [name @ .., last] if is_punct(last, '!') => name,
+        _ => tokens,
+    };
     let [before @ .., TokenTree::Ident(_)] = name else { return &[] };
+
     let mut before = before;
     while let [rest @ .., TokenTree::Ident(_), first, second] = before
         && is_punct(first, ':')
@@ -358,6 +397,12 @@ fn ends_pattern(after: &[TokenTree]) -> bool {
         [first, second, ..] => is_punct(first, '=') && !is_punct(second, '='),
         _ => false,
     }
+}
+
+/// Whether what parses as a struct literal is a pattern: it ends with a bare `..`, or `|`, `:` or `if` follows it.
+fn is_pattern(literal: &syn::ExprStruct, after: &[TokenTree]) -> bool {
+    let ends_with_dots = literal.dot2_token.is_some() && literal.rest.is_none();
+    ends_with_dots || after.first().is_some_and(|next| ["|", ":", "if"].contains(&&*next.to_string()))
 }
 
 fn pair(item: &Value) -> Option<(&str, &Value)> {
@@ -385,6 +430,8 @@ fn may_be_changed(before: &[TokenTree], after: &[TokenTree]) -> bool {
         name != "clone" && name != "register" && !CONVERSIONS.contains(&name.as_str())
     };
 
-    is_mutable && statement.last().is_some_and(|last| is_punct(last, '='))
-        || matches!(after, [dot, method, TokenTree::Group(_), ..] if is_punct(dot, '.') && is_changing(method))
+    let is_mutable_variable = is_mutable && statement.last().is_some_and(|last| is_punct(last, '='));
+    let is_receiver =
+        matches!(after, [dot, method, TokenTree::Group(_), ..] if is_punct(dot, '.') && is_changing(method));
+    is_mutable_variable || is_receiver
 }

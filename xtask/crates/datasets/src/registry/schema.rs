@@ -83,7 +83,7 @@ pub struct Table {
 pub struct Dataset {
     /// Its key in the lock file. By default it is an id or the first path. The table shows it where there is no
     /// ModelScope id.
-    pub(super) name: Option<String>,
+    pub(crate) name: Option<String>,
     /// Its id on Hugging Face.
     pub hf: Option<String>,
     /// Its id on ModelScope.
@@ -197,12 +197,12 @@ pub(super) struct Rust {
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
-pub(super) struct Framework {
+pub(crate) struct Framework {
     /// The `dataset_info.json` of ms-swift or LLaMA-Factory, from this file.
     #[cfg_attr(not(feature = "tool"), expect(dead_code, reason = "a build script refuses the entry"))]
-    pub(super) json: Option<PathBuf>,
+    pub(crate) json: Option<PathBuf>,
     /// A folder of Python modules that call ms-swift's `register_dataset`, from this file.
-    pub(super) python: Option<PathBuf>,
+    pub(crate) python: Option<PathBuf>,
 }
 
 /// Keys for a dataset that is declared elsewhere.
