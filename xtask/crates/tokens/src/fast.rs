@@ -1,4 +1,4 @@
-//! Counting tokens without making them.
+//! Counting a text's tokens without building the list of them.
 //!
 //! A text is cut at added tokens, normalized, and cut into words. Each word's count is looked up, and only a new word goes
 //! to the model. The tokenizers library supplies the normalizers and the splitting rules.
@@ -16,28 +16,28 @@ mod word_piece;
 
 use std::borrow::Cow;
 
-use added::Added;
+use added::AddedTokens;
 use cache::Cache;
-pub(crate) use load::steps;
 use model::Model;
 pub(crate) use model::WrittenModel;
 use normalize::Normalizer;
 use sentence::Sentence;
 use split::Splitter;
 
+/// opsheet's own counter, for the tokenizers whose counts it reproduces exactly.
 pub(crate) struct Fast {
     /// The added tokens that are looked for before normalizing.
-    raw: Added,
+    raw_tokens: AddedTokens,
     normalizer: Normalizer,
-    /// Those that are looked for after it.
-    normalized: Added,
+    /// The added tokens that are looked for after normalizing.
+    normalized_tokens: AddedTokens,
     adds_prefix_space: bool,
     splitter: Splitter,
     /// For a model that reads characters, and may be given a whole text as one word.
     sentence: Option<Sentence>,
     model: Model,
     /// How many tokens the post-processor puts around a text.
-    frame: u64,
+    frame_length: u64,
 }
 
 /// What a thread keeps between texts.
@@ -50,14 +50,14 @@ pub(crate) struct Scratch {
 }
 
 impl Fast {
-    /// The error is the library's.
+    /// Counts a text, with the post-processor's tokens if `is_framed`. An error is the library's message.
     pub(crate) fn count(&self, text: &str, is_framed: bool, scratch: &mut Scratch) -> Result<u64, String> {
-        let tokens = self.raw.count(text, |part_start, part| {
+        let tokens = self.raw_tokens.count(text, |part_start, part| {
             let part = self.normalizer.apply(part)?;
-            self.normalized
+            self.normalized_tokens
                 .count(&part, |start, piece| self.count_piece(piece, part_start + start == 0, scratch))
         })?;
-        Ok(if is_framed { tokens + self.frame } else { tokens })
+        Ok(if is_framed { tokens + self.frame_length } else { tokens })
     }
 
     /// Whether no token has a letter and then a space.

@@ -1,5 +1,6 @@
 //! Turning the panics of other crates' decoders into errors. Those of Parquet and tokenizers panic on some damaged files.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,12 +16,19 @@ pub fn is_guarded() -> bool {
 
 /// Runs `work`, and returns the text of its error or its panic.
 pub(crate) fn guarded<T, E: Display>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    let outer = GUARDED.replace(true);
+    let was_guarded = GUARDED.replace(true);
     let result = catch_unwind(AssertUnwindSafe(work));
-    GUARDED.set(outer);
-    let text = |panic: Box<dyn std::any::Any + Send>| {
-        let literal = panic.downcast_ref::<&str>().map(|text| (*text).to_owned());
-        literal.or_else(|| panic.downcast_ref::<String>().cloned()).unwrap_or_default()
-    };
-    result.map_err(text)?.map_err(|error| error.to_string())
+    GUARDED.set(was_guarded);
+
+    match result {
+        Ok(result) => result.map_err(|error| error.to_string()),
+        Err(panic) => Err(panic_message(&*panic)),
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> String {
+    match panic.downcast_ref::<&str>() {
+        Some(literal) => (*literal).to_owned(),
+        None => panic.downcast_ref::<String>().cloned().unwrap_or_default(),
+    }
 }

@@ -24,10 +24,10 @@ pub use model::HubModel;
 pub use modelscope::ModelScope;
 pub use select::{Reading, Selection, Wanted, in_parquet_copy, matching, select};
 
-/// Told of waits and downloads as they happen.
+/// A function that is called with each wait and download as it happens.
 pub type Tell = fn(Event<'_>);
 
-/// What a user who waits is told.
+/// Something to show to a user who is waiting.
 #[derive(Clone, Copy)]
 pub enum Event<'e> {
     /// A line of text.
@@ -59,7 +59,7 @@ pub struct Remote {
     pub path: String,
     /// Its size in bytes.
     pub size: u64,
-    /// What changes whenever its content does, or nothing.
+    /// A hash that changes whenever its content does. It is empty if the hub gives none.
     pub hash: String,
     /// Whether a download can be checked against that.
     #[serde(default)]
@@ -97,7 +97,13 @@ fn check_id(id: &str) -> Result<()> {
 
 /// A variable's value, unless it is empty.
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    trimmed(&env::var(name).ok()?)
+}
+
+/// A text without the white space around it, unless nothing else is left.
+fn trimmed(text: &str) -> Option<String> {
+    let text = text.trim();
+    if text.is_empty() { None } else { Some(text.to_owned()) }
 }
 
 /// The path in the first of some variables that is set. As in the hubs' clients, `~` and `$NAME` in it are expanded.
@@ -120,7 +126,7 @@ fn is_offline() -> bool {
     ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().any(is_on)
 }
 
-/// As `huggingface_hub` reads its switches.
+/// Whether a variable is switched on, by the rule of `huggingface_hub`.
 fn is_on(name: &str) -> bool {
     variable(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&value.to_lowercase().as_str()))
 }

@@ -24,35 +24,19 @@ pub(crate) enum Json<'a> {
 impl<'a> Json<'a> {
     /// Parses as Python does, which also takes the `NaN` and `Infinity` that pandas writes, and half a surrogate pair.
     pub(crate) fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        static STRING_OR_WORD: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).expect("the pattern is valid")
-        });
-        static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-            let pair = r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..";
-            Regex::new(&format!(r"{pair}|(\\u[dD][89a-fA-F]..)|\\.")).expect("the pattern is valid")
-        });
-
-        serde_json::from_str(text).or_else(|error| {
-            if !["NaN", "Infinity", "\\ud", "\\uD"].iter().any(|part| text.contains(part)) {
-                return Err(error);
+        match serde_json::from_str(text) {
+            Err(_) if ["NaN", "Infinity", "\\ud", "\\uD"].iter().any(|part| text.contains(part)) => {
+                serde_json::from_str::<Json<'_>>(&repaired(text)).map(Json::into_owned)
             }
-            let escape = |found: &regex::Captures<'_>| {
-                if found.get(1).is_some() { "\u{FFFD}" } else { &found[0] }.to_owned()
-            };
-            let repaired = |found: &regex::Captures<'_>| match found.get(1) {
-                Some(string) => ESCAPE.replace_all(string.as_str(), escape).into_owned(),
-                None => "0.5".to_owned(),
-            };
-            serde_json::from_str::<Json<'_>>(&STRING_OR_WORD.replace_all(text, repaired))
-                .map(Json::into_owned)
-        })
+            result => result,
+        }
     }
 
     pub(crate) fn into_owned<'b>(self) -> Json<'b> {
         let owned = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
             Self::Null => Json::Null,
-            Self::Bool(truth) => Json::Bool(truth),
+            Self::Bool(flag) => Json::Bool(flag),
             Self::Integer(number) => Json::Integer(number),
             Self::Float(number) => Json::Float(number),
             Self::Text(text) => Json::Text(owned(text)),
@@ -63,21 +47,20 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// An object's value for a key, unless it is null. Of two, the last counts.
+    /// An object's value for a key, unless it is null. If the key appears twice, the last value wins.
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         let Self::Object(fields) = self else { return None };
-        fields
-            .iter()
-            .rfind(|(name, _)| name == key)
-            .map(|(_, value)| value)
-            .filter(|value| **value != Self::Null)
+        match fields.iter().rfind(|(name, _)| name == key)? {
+            (_, Self::Null) => None,
+            (_, value) => Some(value),
+        }
     }
 
     pub(crate) fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    /// Stands for a value such as an image, which is never counted but mustn't look absent.
+    /// A placeholder for a value such as an image, which is never counted but mustn't look absent.
     pub(crate) fn opaque() -> Self {
         Self::List(vec![Self::Null])
     }
@@ -96,7 +79,7 @@ impl<'a> Json<'a> {
     pub(crate) fn kind(&self) -> &'static str {
         match self {
             Self::Null => "null",
-            Self::Bool(_) => "a truth value",
+            Self::Bool(_) => "a boolean",
             Self::Integer(_) | Self::Float(_) => "a number",
             Self::Text(_) => "text",
             Self::List(_) => "a list",
@@ -108,7 +91,7 @@ impl<'a> Json<'a> {
     pub(crate) fn is_true(&self) -> bool {
         match self {
             Self::Null => false,
-            Self::Bool(truth) => *truth,
+            Self::Bool(flag) => *flag,
             Self::Integer(number) => *number != 0,
             Self::Float(number) => *number != 0.0,
             Self::Text(text) => !text.is_empty(),
@@ -121,7 +104,7 @@ impl<'a> Json<'a> {
     pub(crate) fn to_value(&self) -> Value {
         match self {
             Self::Null => ().into(),
-            Self::Bool(truth) => (*truth).into(),
+            Self::Bool(flag) => (*flag).into(),
             Self::Integer(number) => i64::try_from(*number).map_or_else(|_| (*number).into(), Value::from),
             Self::Float(number) => (*number).into(),
             Self::Text(text) => (&**text).into(),
@@ -131,6 +114,25 @@ impl<'a> Json<'a> {
             }
         }
     }
+}
+
+/// Makes what Python accepts valid JSON: half a surrogate pair becomes U+FFFD, and `NaN` or `Infinity` becomes 0.5.
+fn repaired(text: &str) -> Cow<'_, str> {
+    static STRING_OR_WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).expect("the pattern is valid"));
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        let pair = r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..";
+        Regex::new(&format!(r"{pair}|(\\u[dD][89a-fA-F]..)|\\.")).expect("the pattern is valid")
+    });
+
+    let repair_escape = |found: &regex::Captures<'_>| {
+        let is_lone_surrogate = found.get(1).is_some();
+        if is_lone_surrogate { "\u{FFFD}".to_owned() } else { found[0].to_owned() }
+    };
+    STRING_OR_WORD.replace_all(text, |found: &regex::Captures<'_>| match found.get(1) {
+        Some(string) => ESCAPE.replace_all(string.as_str(), repair_escape).into_owned(),
+        None => "0.5".to_owned(),
+    })
 }
 
 impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
@@ -152,8 +154,8 @@ impl<'de> de::Visitor<'de> for Visitor {
         Ok(Json::Null)
     }
 
-    fn visit_bool<E>(self, truth: bool) -> Result<Json<'de>, E> {
-        Ok(Json::Bool(truth))
+    fn visit_bool<E>(self, flag: bool) -> Result<Json<'de>, E> {
+        Ok(Json::Bool(flag))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Json<'de>, E> {

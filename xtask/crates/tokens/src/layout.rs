@@ -1,4 +1,4 @@
-//! From a row of any layout to what is counted: a text, or a chat.
+//! Converting a row of any layout to what is counted: a text or a chat.
 
 mod chat;
 mod columns;
@@ -20,7 +20,7 @@ pub(crate) enum Example<'r> {
 
 /// How a row was read.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Choice {
+pub(crate) struct Interpretation {
     pub(crate) layout: &'static str,
     /// A bit for each of the known columns that was used, and for each that lost to another.
     used: u128,
@@ -50,7 +50,7 @@ const DOUBTS: [&str; 6] = [
     "the chat template leaves out a tool call, so it isn't counted",
     "the chat template leaves out some reasoning, so it isn't counted",
     "the chat template prints a list of parts as Python does, and not their text",
-    "the rejected side can't be read or rendered, so it isn't counted",
+    "the rejected response can't be read or rendered, so it isn't counted",
 ];
 
 const PLAIN_TEXT: &str = "plain text";
@@ -59,12 +59,12 @@ const PLAIN_TEXT: &str = "plain text";
 struct Row<'r> {
     columns: &'r Columns,
     values: Vec<Option<&'r Json<'r>>>,
-    choice: Choice,
+    interpretation: Interpretation,
     /// The column that was taken last, which an error is about.
-    last: Option<usize>,
+    last_taken: Option<usize>,
 }
 
-impl Choice {
+impl Interpretation {
     pub(crate) fn plain_text() -> Self {
         Self { layout: PLAIN_TEXT, ..Self::default() }
     }
@@ -87,31 +87,34 @@ impl Choice {
 }
 
 impl Columns {
-    pub(crate) fn example<'r>(&'r self, row: &'r Json<'r>) -> Result<(Example<'r>, Choice), Skip> {
+    pub(crate) fn example<'r>(&'r self, row: &'r Json<'r>) -> Result<(Example<'r>, Interpretation), Skip> {
         let fields = match row {
             Json::Object(fields) => fields,
-            Json::Text(text) => return Ok((Example::Text(text), Choice::plain_text())),
+            Json::Text(text) => return Ok((Example::Text(text), Interpretation::plain_text())),
             _ => return Err(Skip::new("the row isn't an object")),
         };
-        let mut row =
-            Row { columns: self, values: self.values(fields), choice: Choice::default(), last: None };
-        let has_media = row.all(Role::Media).any(|(_, value)| value.is_true());
-        row.choice.has_media = has_media;
-        row.choice.absent = self.absent(&row.values);
-        let example = match row.text() {
-            Some(text) => Example::Text(text),
-            None if [Role::Messages, Role::Query, Role::Instruction, Role::Input, Role::Chosen]
-                .iter()
-                .any(|&role| row.has(role)) =>
-            {
-                row.chat().map(Example::Chat).map_err(|skip| match row.last {
-                    Some(position) => skip.in_column(self.name(position)),
-                    None => skip,
-                })?
-            }
-            None => return Err(self.nothing_to_count(fields)),
+
+        let mut row = Row {
+            columns: self,
+            values: self.values(fields),
+            interpretation: Interpretation::default(),
+            last_taken: None,
         };
-        Ok((example, row.choice))
+        let has_media = row.all(Role::Media).any(|(_, value)| value.is_true());
+        row.interpretation.has_media = has_media;
+        row.interpretation.absent = self.absent(&row.values);
+
+        if let Some(text) = row.text() {
+            return Ok((Example::Text(text), row.interpretation));
+        }
+        if !row.has(Role::Messages) && !row.has_query() && !row.has(Role::Chosen) {
+            return Err(self.nothing_to_count(fields));
+        }
+        match (row.chat(), row.last_taken) {
+            (Ok(chat), _) => Ok((Example::Chat(chat), row.interpretation)),
+            (Err(skip), Some(position)) => Err(skip.in_column(self.name(position))),
+            (Err(skip), None) => Err(skip),
+        }
     }
 
     /// The columns that play no role, and whose text is long beside what was counted.
@@ -120,11 +123,11 @@ impl Columns {
         row: &'r Json<'r>,
         counted_bytes: usize,
     ) -> impl Iterator<Item = &'r str> {
-        const LONG: usize = 32;
+        const MIN_LONG_BYTES: usize = 32;
         let fields = if let Json::Object(fields) = row { &fields[..] } else { &[] };
         let is_long = move |text: &str| {
             let is_prose = text.contains(' ') || !text.is_ascii();
-            text.len() >= LONG.max(counted_bytes / 4) && is_prose
+            text.len() >= MIN_LONG_BYTES.max(counted_bytes / 4) && is_prose
         };
 
         let long = fields.iter().filter(move |(_, value)| value.text().is_some_and(is_long));
@@ -134,16 +137,18 @@ impl Columns {
     fn nothing_to_count(&self, fields: &[(Cow<'_, str>, Json<'_>)]) -> Skip {
         let is_main = |name: &str| {
             let roles = [Role::Text, Role::Messages, Role::Query];
-            self.position(name).is_some_and(|at| roles.iter().any(|&role| self.of(role).contains(&at)))
+            self.position(name)
+                .is_some_and(|position| roles.iter().any(|&role| self.of(role).contains(&position)))
         };
         if let Some((name, value)) = fields.iter().find(|(name, _)| is_main(name)) {
             return Skip::new("the row has no text")
                 .with(format_args!("it has {}", value.kind()))
                 .in_column(name);
         }
-        if fields.iter().any(|(name, _)| self.turns[0].iter().any(|key| key == name)) {
+        if fields.iter().any(|(name, _)| self.turns.role_keys.iter().any(|key| key == name)) {
             return Skip::new("the row is a single turn").with("put a chat's list of turns under `messages`");
         }
+
         let names: Vec<_> = fields.iter().take(20).map(|(name, _)| format!("`{name}`")).collect();
         Skip::new(Skip::NO_COLUMN).with(format_args!("it has {}", names.join(", ")))
     }
@@ -161,33 +166,41 @@ impl<'r> Row<'r> {
         self.all(role).next().is_some()
     }
 
+    fn has_query(&self) -> bool {
+        self.has(Role::Query) || self.has(Role::Instruction) || self.has(Role::Input)
+    }
+
     /// The best column for a role, which is noted as used.
     fn take(&mut self, role: Role) -> Option<&'r Json<'r>> {
-        self.last = None;
+        self.last_taken = None;
         let (position, value) = self.all(role).next()?;
-        self.last = Some(position);
-        self.choice.used |= 1 << position;
+        self.last_taken = Some(position);
+        self.interpretation.used |= 1 << position;
         self.pass_over(role);
         Some(value)
     }
 
+    /// Notes the columns that could have played a role, and weren't used.
     fn pass_over(&mut self, role: Role) {
         let others = self.all(role).filter(|(_, value)| value.is_true()).map(|(position, _)| 1 << position);
-        self.choice.passed_over |= others.sum::<u128>() & !self.choice.used;
+        self.interpretation.passed_over |= others.sum::<u128>() & !self.interpretation.used;
     }
 
+    /// The row's text, if it counts as plain text.
     fn text(&mut self) -> Option<&'r str> {
-        let is_chat =
-            [Role::Messages, Role::Query, Role::Instruction, Role::Input].iter().any(|&role| self.has(role));
-        let role = match self.columns.is_mapped(Role::Response) {
-            _ if is_chat && !self.columns.is_mapped(Role::Text) => return None,
-            // A corpus may be declared as answers to nothing.
-            true if !self.has(Role::Text) => Role::Response,
-            _ => Role::Text,
-        };
-        let text = self.all(role).next()?.1.text()?;
+        let is_chat = self.has(Role::Messages) || self.has_query();
+        if is_chat && !self.columns.is_mapped(Role::Text) {
+            return None;
+        }
+
+        // A corpus may be declared as responses without queries.
+        let is_response = self.columns.is_mapped(Role::Response) && !self.has(Role::Text);
+        let role = if is_response { Role::Response } else { Role::Text };
+        let (_, value) = self.all(role).next()?;
+        let text = value.text()?;
+
         self.take(role);
-        self.choice.layout = PLAIN_TEXT;
+        self.interpretation.layout = PLAIN_TEXT;
         Some(text)
     }
 }

@@ -1,76 +1,21 @@
-//! Measuring on all cores. Threads take turns at the reader, and each parses, renders and counts its own batch.
+//! Measuring on all cores. The threads share one reader, and each parses, renders and counts its own batch.
 
 mod row;
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use opsheet_base::{Error, Result, causes};
 use rustc_hash::FxHashMap;
 
 use crate::json::Json;
-use crate::layout::{Choice, Doubt, Example};
+use crate::layout::{Doubt, Example, Interpretation};
 use crate::read::{Batch, Record, Records, not_utf8};
 use crate::tally::Skip;
-use crate::{Columns, Format, Input, Layout, Place, Shard, Skipped, TableOptions, Tally, Tokenizer};
+use crate::{Input, Layout, Options, Place, Skipped, Tally, Tokenizer};
 use row::{Counted, RowCounter};
-
-/// How to measure.
-#[derive(Debug, Clone)]
-pub struct Options {
-    /// The column mapping.
-    pub columns: Columns,
-    /// What the inputs are, instead of what their content says.
-    pub format: Option<Format>,
-    /// The encoding of text that has no byte order mark, unless it is UTF-8.
-    pub encoding: Option<&'static encoding_rs::Encoding>,
-    /// The key under which a JSON object has the rows.
-    pub field: Option<String>,
-    /// How CSV and TSV files are written, instead of what their content says.
-    pub table: Option<TableOptions>,
-    /// Whether a bad row is an error.
-    pub strict: bool,
-    /// A larger row is an error.
-    pub max_row_bytes: usize,
-    /// Measure only some rows, drawn at random.
-    pub sample: Option<Sample>,
-    /// Measure only one machine's part.
-    pub shard: Option<Shard>,
-    /// How many threads to use, if not one a core.
-    pub threads: Option<NonZero<usize>>,
-    /// Grows by the bytes that are read from the inputs.
-    pub progress: Arc<AtomicU64>,
-}
-
-/// A repeatable draw of rows.
-#[derive(Debug, Clone, Copy)]
-pub struct Sample {
-    /// How many.
-    pub rows: NonZero<usize>,
-    /// The same seed draws the same rows.
-    pub seed: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            columns: Columns::default(),
-            format: None,
-            encoding: None,
-            field: None,
-            table: None,
-            strict: false,
-            max_row_bytes: 16 << 20,
-            sample: None,
-            shard: None,
-            threads: None,
-            progress: Arc::default(),
-        }
-    }
-}
 
 /// Counts the rows of all inputs together.
 ///
@@ -80,38 +25,51 @@ impl Default for Options {
 pub fn measure(inputs: &[Input], tokenizer: &Tokenizer, options: &Options) -> Result<Tally> {
     let queue = Mutex::new(Queue::default());
     let threads = options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get);
-    let work = || Worker::new(inputs, tokenizer, options).run(&queue);
-    let workers = thread::scope(|scope| {
-        // The work gets done even if no more threads can be had.
-        let others: Vec<_> =
-            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok()).collect();
-        let joined = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        std::iter::once(work()).chain(joined).collect::<Vec<_>>()
-    });
+    let workers = on_threads(threads, || Worker::new(inputs, tokenizer, options).run(&queue));
+
     let queue = queue.into_inner().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, error)) = queue.failure {
         return Err(error);
     }
-    let (mut all, mut tally) = (Worker::new(inputs, tokenizer, options), Tally::default());
+
+    let mut tally = Tally::default();
+    let mut drawn = BTreeMap::new();
     for mut worker in workers {
-        all.drawn.append(&mut worker.drawn);
+        drawn.append(&mut worker.drawn);
         tally.join(worker.finish());
     }
+
+    // Each thread drew a whole sample. The lowest lots among all of them are the sample of the data.
     if let Some(sample) = options.sample {
-        for (_, (input, line, outcome)) in std::mem::take(&mut all.drawn).into_iter().take(sample.rows.get())
-        {
-            all.add(input, line, outcome);
+        let mut worker = Worker::new(inputs, tokenizer, options);
+        for (input, line, outcome) in drawn.into_values().take(sample.rows.get()) {
+            worker.add(input, line, outcome);
         }
-        tally.join(all.finish());
-        tally.sampled_from = (queue.rows > sample.rows.get() as u64).then_some(queue.rows);
+        tally.join(worker.finish());
+        if queue.rows > sample.rows.get() as u64 {
+            tally.sampled_from = Some(queue.rows);
+        }
     }
+
     match options.shard {
         Some(_) => tally.unchecked.clone_from(&options.columns.mapping),
         None => options.columns.check_used(&tally.layouts)?,
     }
     Ok(tally)
+}
+
+/// Runs `work` on this thread and on others, and returns each result. It still runs if no more threads can be started.
+fn on_threads<T: Send>(threads: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    thread::scope(|scope| {
+        let others: Vec<_> =
+            (1..threads).filter_map(|_| thread::Builder::new().spawn_scoped(scope, &work).ok()).collect();
+
+        let mut results = vec![work()];
+        for other in others {
+            results.push(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results
+    })
 }
 
 /// What the threads share.
@@ -134,22 +92,35 @@ impl Queue {
         {
             self.input += 1;
         }
-        let (input, first) = (self.input, self.rows);
-        let source = inputs.get(input).filter(|_| self.failure.is_none())?;
-        let open = || source.open(options);
-        batch.records.clear();
-        let filled = self
-            .open
-            .take()
-            .map_or_else(open, Ok)
-            .and_then(|mut reader| Ok(batch.fill(&mut *reader)?.then_some(reader)));
+        if self.failure.is_some() {
+            return None;
+        }
+
+        let input = self.input;
+        let first_row = self.rows;
+        let filled = self.fill(inputs.get(input)?, options, batch);
         self.rows += batch.records.len() as u64;
         match filled {
-            Ok(Some(reader)) => self.open = Some(reader),
-            Ok(None) => self.input += 1,
+            Ok(true) => {}
+            Ok(false) => self.input += 1,
             Err(error) => self.fail(self.rows, error),
         }
-        Some((input, first))
+        Some((input, first_row))
+    }
+
+    /// Fills a batch from an input, and returns whether it may have more. Only then does it stay open.
+    fn fill(&mut self, input: &Input, options: &Options, batch: &mut Batch) -> Result<bool> {
+        batch.records.clear();
+        let mut reader = match self.open.take() {
+            Some(reader) => reader,
+            None => input.open(options)?,
+        };
+
+        let has_more = batch.fill(&mut *reader)?;
+        if has_more {
+            self.open = Some(reader);
+        }
+        Ok(has_more)
     }
 
     fn fail(&mut self, row: u64, error: Error) {
@@ -161,12 +132,13 @@ impl Queue {
 
 type Outcome = Result<Counted, Skip>;
 
+/// One thread, with what it has counted so far.
 struct Worker<'w> {
     inputs: &'w [Input],
     options: &'w Options,
     counter: RowCounter<'w>,
     lengths: FxHashMap<u64, u64>,
-    choices: FxHashMap<Choice, u64>,
+    interpretations: FxHashMap<Interpretation, u64>,
     tally: Tally,
     /// For a sample, the rows with the lowest lots so far: their input, their line, and what came of them.
     drawn: BTreeMap<u64, (usize, u64, Outcome)>,
@@ -179,7 +151,7 @@ impl<'w> Worker<'w> {
             options,
             counter: RowCounter::new(tokenizer, options.max_row_bytes),
             lengths: FxHashMap::default(),
-            choices: FxHashMap::default(),
+            interpretations: FxHashMap::default(),
             tally: Tally::default(),
             drawn: BTreeMap::new(),
         }
@@ -203,16 +175,20 @@ impl<'w> Worker<'w> {
     }
 
     fn take(&mut self, input: usize, line: u64, row: u64, record: &Record, bytes: &[u8]) -> Result<()> {
-        // Only a row whose lot is among the lowest so far is measured, so a sample needs one pass and keeps no rows.
+        if self.options.shard.is_some_and(|shard| !shard.counts(row, self.inputs.len())) {
+            return Ok(());
+        }
+
+        // Each row gets a random number, its lot. Only a row whose lot is among the lowest so far is measured, so a
+        // sample needs one pass and keeps no rows.
         let lot = self.options.sample.map(|sample| (lot(sample.seed, row), sample.rows.get()));
-        let is_beaten = |(lot, size)| {
-            self.drawn.len() == size && self.drawn.last_key_value().is_some_and(|(&highest, _)| highest < lot)
-        };
-        if lot.is_some_and(is_beaten)
-            || self.options.shard.is_some_and(|shard| !shard.counts(row, self.inputs.len()))
+        if let Some((lot, size)) = lot
+            && self.drawn.len() == size
+            && self.drawn.last_key_value().is_some_and(|(&highest, _)| highest < lot)
         {
             return Ok(());
         }
+
         match (self.count(input, line, record, bytes)?, lot) {
             (Err(skip), _) if self.options.strict => return Err(self.skipped(input, line, skip).error("")),
             (outcome, None) => self.add(input, line, outcome),
@@ -227,7 +203,7 @@ impl<'w> Worker<'w> {
     }
 
     fn count(&mut self, input: usize, line: u64, record: &Record, bytes: &[u8]) -> Result<Outcome> {
-        // Skipping such rows would leave only those in ASCII.
+        // Invalid UTF-8 is an error, since skipping such rows would leave only those in ASCII.
         let text = |range: &std::ops::Range<usize>| {
             simdutf8::basic::from_utf8(&bytes[range.clone()])
                 .map_err(|_| not_utf8(self.inputs[input].name(), line))
@@ -236,11 +212,11 @@ impl<'w> Worker<'w> {
         match record {
             Record::Bad(skip) => Ok(Err(skip.clone())),
             Record::Text(range) => {
-                let mut choice = Choice::plain_text();
+                let mut interpretation = Interpretation::plain_text();
                 if self.options.format.is_none() && self.inputs[input].is_named_json() {
-                    choice.doubt(Doubt::MisnamedText);
+                    interpretation.doubt(Doubt::MisnamedText);
                 }
-                self.counter.count(&Example::Text(text(range)?), choice)
+                self.counter.count(&Example::Text(text(range)?), interpretation)
             }
             Record::Row(row) => self.count_row(row),
             Record::Json(range) => match Json::parse(text(range)?) {
@@ -253,7 +229,7 @@ impl<'w> Worker<'w> {
     fn count_row(&mut self, row: &Json<'_>) -> Result<Outcome> {
         let columns = &self.options.columns;
         let mut outcome = match columns.example(row) {
-            Ok((example, choice)) => self.counter.count(&example, choice)?,
+            Ok((example, interpretation)) => self.counter.count(&example, interpretation)?,
             Err(skip) => Err(skip),
         };
         if let Ok(counted) = &mut outcome {
@@ -269,7 +245,7 @@ impl<'w> Worker<'w> {
         };
 
         *self.lengths.entry(counted.length).or_default() += 1;
-        *self.choices.entry(counted.choice).or_default() += 1;
+        *self.interpretations.entry(counted.interpretation).or_default() += 1;
         if let Some(length) = counted.rejected {
             *self.tally.rejected.entry(length).or_default() += 1;
         }
@@ -288,9 +264,11 @@ impl<'w> Worker<'w> {
 
     fn finish(mut self) -> Tally {
         self.tally.lengths = self.lengths.into_iter().collect();
-        for (choice, rows) in self.choices {
-            self.tally.rows_with_media += if choice.has_media { rows } else { 0 };
-            self.tally.add_layout(Layout { rows, ..self.options.columns.describe(choice) });
+        for (interpretation, rows) in self.interpretations {
+            if interpretation.has_media {
+                self.tally.rows_with_media += rows;
+            }
+            self.tally.add_layout(Layout { rows, ..self.options.columns.describe(interpretation) });
         }
         self.tally
     }

@@ -1,4 +1,4 @@
-//! From a file of any format to batches of records. The format is told by content.
+//! Reading a file of any format as batches of records. The format is detected from the content.
 
 mod archive;
 mod arrow;
@@ -36,48 +36,16 @@ pub enum Input {
     Stdin,
 }
 
-/// What to take a text for, where its content misleads.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    /// One JSON object a line.
-    Jsonl,
-    /// An array of objects, or objects one after another.
-    Json,
-    /// A table with a header.
-    Csv,
-    /// Each line that isn't blank is a row of plain text.
-    Text,
-    /// So is each paragraph.
-    Paragraphs,
-    /// So is each file.
-    Documents,
-}
-
-/// How a table is written, where a dataset's card says so. Nothing is then guessed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct TableOptions {
-    /// By default it is a tab for `.tsv`, and otherwise a comma.
-    pub separator: Option<u8>,
-    /// How many lines are left out at the start.
-    pub skipped_lines: usize,
-    /// How many more are left out after those, not counting blank ones.
-    pub skipped_rows: usize,
-    /// The columns' names, if the file has no header.
-    pub names: Option<Vec<String>>,
-    /// Whether a quote at the start of a cell quotes it.
-    pub has_quotes: bool,
-}
-
 /// Records that one thread measures together.
 #[derive(Default)]
 pub(crate) struct Batch {
     pub(crate) bytes: Vec<u8>,
     /// Each with its line, or its row in Parquet.
     pub(crate) records: Vec<(u64, Record)>,
-    /// The titles that were met above tables' headers.
+    /// The titles that were found above tables' headers.
     pub(crate) titles: Vec<String>,
     /// The size of the records that aren't in `bytes`.
-    decoded: usize,
+    decoded_bytes: usize,
 }
 
 pub(crate) enum Record {
@@ -93,7 +61,7 @@ pub(crate) trait Records: Send {
     fn read(&mut self, batch: &mut Batch) -> Result<bool>;
 }
 
-/// What every reader is told.
+/// What every reader needs.
 #[derive(Clone)]
 pub(crate) struct Settings {
     pub(crate) name: PathBuf,
@@ -110,13 +78,16 @@ impl Input {
     }
 
     pub(crate) fn is_named_json(&self) -> bool {
-        self.name().extension().is_some_and(|end| ["json", "jsonl", "ndjson"].iter().any(|json| end == *json))
+        self.name()
+            .extension()
+            .is_some_and(|extension| ["json", "jsonl", "ndjson"].iter().any(|json| extension == *json))
     }
 
     pub(crate) fn open(&self, options: &Options) -> Result<Box<dyn Records>> {
         let settings = Settings { name: self.name().to_owned(), max_row_bytes: options.max_row_bytes };
         let failed = |error| settings.unreadable(&error);
         let progress = options.progress.clone();
+
         let raw: bytes::Stream = match self {
             Self::Stdin => Box::new(io::stdin()),
             Self::File(path) => {
@@ -124,7 +95,7 @@ impl Input {
                 if file.metadata().map_err(failed)?.is_file() {
                     let start = bytes::head(&mut file, bytes::MAGIC_BYTES).map_err(failed)?;
                     file.rewind().map_err(failed)?;
-                    if let Some(open) = indexed(&start) {
+                    if let Some(open) = random_access_reader(&start) {
                         return open(file, options, settings, Some(progress));
                     }
                 }
@@ -139,7 +110,7 @@ impl Input {
 type OpenFile = fn(File, &Options, Settings, Option<Arc<AtomicU64>>) -> Result<Box<dyn Records>>;
 
 /// The reader for a format that isn't read from start to end.
-fn indexed(start: &[u8]) -> Option<OpenFile> {
+fn random_access_reader(start: &[u8]) -> Option<OpenFile> {
     if start.starts_with(parquet::MAGIC) {
         Some(parquet::open)
     } else if start.starts_with(arrow::FILE_MAGIC) {
@@ -164,7 +135,7 @@ fn open_stream(
             .in_file(&settings.name)
             .help("unpack the outer one"));
     }
-    if let Some(open) = indexed(&start) {
+    if let Some(open) = random_access_reader(&start) {
         let mut file = tempfile::tempfile().map_err(failed)?;
         io::copy(&mut content, &mut file).and_then(|_| file.rewind()).map_err(failed)?;
         return open(file, options, settings, None);
@@ -219,7 +190,7 @@ impl Batch {
         if size > settings.max_row_bytes {
             return Err(settings.too_large(line));
         }
-        self.decoded += size;
+        self.decoded_bytes += size;
         self.records.push((line, Record::Row(row)));
         Ok(())
     }
@@ -227,12 +198,13 @@ impl Batch {
     /// Replaces its records with the next ones, and returns whether there may be more.
     pub(crate) fn fill(&mut self, reader: &mut dyn Records) -> Result<bool> {
         // Small enough for a core's cache, and large enough that threads seldom meet at the reader.
-        const BYTES: usize = 128 << 10;
-        const RECORDS: usize = 2048;
+        const BATCH_BYTES: usize = 128 << 10;
+        const BATCH_RECORDS: usize = 2048;
+
         self.bytes.clear();
         self.records.clear();
-        self.decoded = 0;
-        while self.bytes.len() + self.decoded < BYTES && self.records.len() < RECORDS {
+        self.decoded_bytes = 0;
+        while self.bytes.len() + self.decoded_bytes < BATCH_BYTES && self.records.len() < BATCH_RECORDS {
             if !reader.read(self)? {
                 return Ok(false);
             }

@@ -1,7 +1,6 @@
 //! One machine's part of a measurement, and joining the parts.
 
 use std::collections::BTreeMap;
-
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -13,7 +12,23 @@ use crate::{Columns, Tally};
 
 /// The newest format of partial results.
 const VERSION: u32 = 1;
+
+/// Shards of one measurement.
+///
+/// Limit on datasets: refused.
 const MAX_SHARDS: u32 = 1_000_000;
+
+/// Tokens of one row, in a shard's result.
+///
+/// Limit on datasets: refused.
+const MAX_ROW_TOKENS: u64 = (1 << 32) - 1;
+
+/// Tokens or rows in all, in a shard's result.
+///
+/// The sums of as many results as there can be shards then fit in 64 bits.
+///
+/// Limit on datasets: refused.
+const MAX_SUM: u128 = (1 << 44) - 1;
 
 /// Part `index` of `count`, counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,12 +51,16 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let shard = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        shard
-            .filter(|shard| shard.is_valid())
-            .ok_or_else(|| format!("write I/N, with I from 0 to N - 1 and N at most {MAX_SHARDS}"))
+        if let Some((index, count)) = text.split_once('/')
+            && let Ok(index) = index.parse()
+            && let Ok(count) = count.parse()
+        {
+            let shard = Self { index, count };
+            if shard.is_valid() {
+                return Ok(shard);
+            }
+        }
+        Err(format!("write I/N, with I from 0 to N - 1 and N at most {MAX_SHARDS}"))
     }
 }
 
@@ -80,47 +99,45 @@ impl Partial {
     /// # Errors
     /// When one is unreadable, missing, repeated, or from another measurement, and when no row has a mapped column.
     pub fn merge(files: &[PathBuf]) -> Result<Tally> {
-        let (mut seen, mut tally, mut first) = (BTreeMap::new(), Tally::default(), None);
+        let mut first = None;
+        let mut files_by_index = BTreeMap::new();
         let mut columns = Columns::default();
+        let mut tally = Tally::default();
+
         for file in files {
-            let Self { shard, inputs, tally: own, .. } = Self::read(file)?;
-            let (first_file, count, shared) =
-                &*first.get_or_insert_with(|| (file.display(), shard.count, inputs.clone()));
-            let differing =
-                shared.keys().chain(inputs.keys()).find(|name| shared.get(*name) != inputs.get(*name));
-            if let Some(name) =
-                differing.map(String::as_str).or((shard.count != *count).then_some("number of shards"))
-            {
+            let partial = Self::read(file)?;
+            let Shard { index, count } = partial.shard;
+            let (first_file, first_count, first_inputs) =
+                &*first.get_or_insert_with(|| (file.display(), count, partial.inputs.clone()));
+
+            if let Some(name) = partial.first_difference(*first_count, first_inputs) {
                 let cause = format!("this shard differs from {first_file} in its {name}");
                 return Err(Error::new(cause)
                     .in_file(file)
                     .help("measure every shard with the same command"));
             }
-            if let Some(other) = seen.insert(shard.index, file) {
-                return Err(Error::new(format_args!(
-                    "shard {}/{count} appears twice: here and in {}",
-                    shard.index,
-                    other.display()
-                ))
-                .in_file(file));
+            if let Some(other) = files_by_index.insert(index, file) {
+                let cause = format!("shard {index}/{count} appears twice: here and in {}", other.display());
+                return Err(Error::new(cause).in_file(file));
             }
-            columns = Columns::new(&own.unchecked).map_err(|error| error.in_file(file))?;
-            tally.join(own);
+
+            columns = Columns::new(&partial.tally.unchecked).map_err(|error| error.in_file(file))?;
+            tally.join(partial.tally);
         }
-        let count = first.map_or(1, |(_, count, _)| count);
-        let missing: Vec<_> = (0..count)
-            .filter(|index| !seen.contains_key(index))
-            .map(|index| format!("{index}/{count}"))
-            .collect();
-        if missing.is_empty() {
-            return columns.check_used(&tally.layouts).map(|()| tally);
+
+        check_complete(&files_by_index, first.map_or(1, |(_, count, _)| count))?;
+        columns.check_used(&tally.layouts)?;
+        Ok(tally)
+    }
+
+    /// The name of the first thing in which this result differs from another shard's.
+    fn first_difference<'n>(&'n self, count: u32, inputs: &'n BTreeMap<String, String>) -> Option<&'n str> {
+        for name in inputs.keys().chain(self.inputs.keys()) {
+            if inputs.get(name) != self.inputs.get(name) {
+                return Some(name);
+            }
         }
-        let more = if missing.len() > 10 { ", ..." } else { "" };
-        Err(Error::new(format_args!(
-            "{} missing: {}{more}",
-            text::count(missing.len(), "shard"),
-            missing[..missing.len().min(10)].join(", ")
-        )))
+        if self.shard.count == count { None } else { Some("number of shards") }
     }
 
     fn read(file: &Path) -> Result<Self> {
@@ -130,6 +147,7 @@ impl Partial {
                 .in_file(file)
                 .help("write it with `datasets measure --shard I/N`")
         };
+
         serde_json::from_str::<Header>(&text).map_err(|error| invalid(&error))?.check(file, VERSION)?;
         let partial: Self = serde_json::from_str(&text).map_err(|error| invalid(&error))?;
         if partial.shard.is_valid() && partial.tally.is_plausible() {
@@ -140,23 +158,41 @@ impl Partial {
     }
 }
 
-impl Tally {
-    /// Whether the sums of as many such tallies as there can be shards fit their types.
-    fn is_plausible(&self) -> bool {
-        const MAX: u128 = 1 << 44;
-        let others = self
-            .skipped
-            .iter()
-            .map(|skipped| skipped.rows)
-            .chain(self.layouts.iter().map(|layout| layout.rows));
-        let are_sound = |lengths: &BTreeMap<u64, u64>| {
-            let tokens = lengths.iter().map(|(&length, &rows)| u128::from(length.max(1)) * u128::from(rows));
-            lengths.iter().all(|(&length, &rows)| rows > 0 && length < 1 << 32) && tokens.sum::<u128>() < MAX
-        };
-        let sums = self.by_role.0.values().chain(self.unused_columns.0.values()).copied();
+fn check_complete(files_by_index: &BTreeMap<u32, &PathBuf>, count: u32) -> Result<()> {
+    const MAX_LISTED: usize = 10;
 
-        are_sound(&self.lengths)
-            && are_sound(&self.rejected)
-            && others.chain(sums).chain([self.rows_with_media]).map(u128::from).sum::<u128>() < MAX
+    let missing: Vec<_> = (0..count).filter(|index| !files_by_index.contains_key(index)).collect();
+    if missing.is_empty() {
+        return Ok(());
     }
+
+    let listed: Vec<_> = missing.iter().take(MAX_LISTED).map(|index| format!("{index}/{count}")).collect();
+    let more = if missing.len() > MAX_LISTED { ", ..." } else { "" };
+    Err(Error::new(format_args!(
+        "{} missing: {}{more}",
+        text::count(missing.len(), "shard"),
+        listed.join(", ")
+    )))
+}
+
+impl Tally {
+    /// Whether its numbers are small enough to be added to those of all other shards.
+    fn is_plausible(&self) -> bool {
+        let skipped_rows = self.skipped.iter().map(|skipped| skipped.rows);
+        let layout_rows = self.layouts.iter().map(|layout| layout.rows);
+        let sums = self.by_role.0.values().chain(self.unused_columns.0.values()).copied();
+        let others = skipped_rows.chain(layout_rows).chain(sums).chain([self.rows_with_media]);
+
+        are_plausible(&self.lengths)
+            && are_plausible(&self.rejected)
+            && others.map(u128::from).sum::<u128>() <= MAX_SUM
+    }
+}
+
+fn are_plausible(lengths: &BTreeMap<u64, u64>) -> bool {
+    if lengths.iter().any(|(&length, &rows)| rows == 0 || length > MAX_ROW_TOKENS) {
+        return false;
+    }
+    let tokens = lengths.iter().map(|(&length, &rows)| u128::from(length.max(1)) * u128::from(rows));
+    tokens.sum::<u128>() <= MAX_SUM
 }

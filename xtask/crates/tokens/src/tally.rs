@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::json::Json;
 use statistics::Lengths;
-pub use statistics::{Cut, Side, Statistics};
+pub use statistics::{Cut, Figures, Statistics};
 
 /// How many places are kept for each cause.
 const MAX_PLACES: usize = 5;
@@ -23,7 +23,7 @@ const MAX_NAMES: usize = 32;
 pub struct Tally {
     /// How many rows have each length.
     pub(crate) lengths: Lengths,
-    /// The same for the rejected sides of preference pairs.
+    /// The same for preference pairs with their rejected responses.
     #[serde(default, skip_serializing_if = "Lengths::is_empty")]
     pub(crate) rejected: Lengths,
     #[serde(default, skip_serializing_if = "Sums::is_empty")]
@@ -42,7 +42,7 @@ pub struct Tally {
     pub(crate) unchecked: Vec<(String, String)>,
 }
 
-/// Numbers by name. Of too many names the first in order are kept, whichever row had them.
+/// Numbers by name. With too many names, those that sort first are kept, so the order of the rows doesn't matter.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Sums(pub(crate) BTreeMap<String, u64>);
 
@@ -56,11 +56,11 @@ pub(crate) struct Skip {
 /// The rows that were skipped for one cause.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Skipped {
-    /// Why.
+    /// Why the rows were skipped.
     pub cause: String,
-    /// How many.
+    /// The number of such rows.
     pub rows: u64,
-    /// The first of them.
+    /// The first five of them, each with its `file`, `line`, position among the inputs (`input`) and any `detail`.
     pub first: Vec<Place>,
 }
 
@@ -81,7 +81,7 @@ pub struct Place {
 /// One way in which rows were read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Layout {
-    /// Such as `Alpaca`.
+    /// The layout's name, such as `Alpaca`.
     pub name: String,
     /// The columns that were counted.
     pub columns: Vec<String>,
@@ -90,45 +90,47 @@ pub struct Layout {
     /// Why the count of these rows may not be the one that was meant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
-    /// Whether one of those is that the template leaves out tools, calls or reasoning.
+    /// Whether the template leaves out tools, calls or reasoning.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_dropped: bool,
-    /// How many rows.
+    /// The number of rows in this layout.
     pub rows: u64,
 }
 
 /// The result of a measurement. Its serialized form is what `--json` prints.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Report {
-    /// The rows that were counted.
+    /// The number of rows that were counted.
     pub rows: u64,
-    /// The rows that weren't.
+    /// The number of rows that were skipped.
     pub skipped: u64,
-    /// Their lengths.
+    /// The counted rows' lengths: `total`, `mean`, `std`, `min`, `max`, `p50`, `p90` and `p99`.
     pub tokens: Statistics,
     /// How many rows have 0 tokens, 1, 2 to 3, 4 to 7, and so on up to the longest.
     pub histogram: Vec<u64>,
-    /// What a length limit would cut.
+    /// What `--max-length` would cut off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cut: Option<Cut>,
-    /// The rejected sides of preference pairs. The other figures are of the chosen ones.
+    /// The `rows`, `tokens` and `cut` of preference pairs with their rejected responses. The other figures use the
+    /// chosen ones.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub rejected: Option<Side>,
-    /// The tokens of the turns' text and reasoning. The rest are plain text, tools, calls, and the template's own.
+    pub rejected: Option<Figures>,
+    /// The tokens of each role's text and reasoning. The rest of the total is plain text, tools, calls and the
+    /// template's own text.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tokens_by_role: BTreeMap<String, u64>,
-    /// The columns that play no role, with the rows in which their text is long.
+    /// The columns that play no role, each with the number of rows in which its text is long.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub unused_columns: BTreeMap<String, u64>,
-    /// The files in which the lines above a table's header were taken for a title.
+    /// The files in which lines above a table's header were skipped as a title.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub titles: BTreeSet<String>,
     /// For a sample, how many rows it was drawn from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampled_from: Option<u64>,
-    /// How the rows were read.
+    /// The layouts in which the rows were read.
     pub layouts: Vec<Layout>,
-    /// The rows with images, audio or video, which count for nothing.
+    /// The number of rows with images, audio or video, for which no tokens are counted.
     pub rows_with_media: u64,
     /// The skipped rows, by cause.
     pub skipped_by_cause: Vec<Skipped>,
@@ -215,16 +217,19 @@ impl Skipped {
 impl Tally {
     /// Adds another's rows. The order in which tallies are joined changes nothing.
     pub fn join(&mut self, other: Self) {
-        for (own, more) in [(&mut self.lengths, other.lengths), (&mut self.rejected, other.rejected)] {
-            for (length, rows) in more {
-                *own.entry(length).or_default() += rows;
-            }
-        }
+        add_lengths(&mut self.lengths, other.lengths);
+        add_lengths(&mut self.rejected, other.rejected);
         self.add_titles(other.titles);
         self.by_role.join(other.by_role);
         self.unused_columns.join(other.unused_columns);
-        other.skipped.into_iter().for_each(|skipped| self.add_skipped(skipped));
-        other.layouts.into_iter().for_each(|layout| self.add_layout(layout));
+
+        for skipped in other.skipped {
+            self.add_skipped(skipped);
+        }
+        for layout in other.layouts {
+            self.add_layout(layout);
+        }
+
         self.rows_with_media += other.rows_with_media;
         self.sampled_from = self.sampled_from.or(other.sampled_from);
     }
@@ -238,21 +243,21 @@ impl Tally {
 
     pub(crate) fn add_skipped(&mut self, more: Skipped) {
         match self.skipped.binary_search_by(|known| known.cause.cmp(&more.cause)) {
-            Ok(at) => {
-                let known = &mut self.skipped[at];
+            Ok(index) => {
+                let known = &mut self.skipped[index];
                 known.rows += more.rows;
                 known.first.extend(more.first);
                 known.first.sort();
                 known.first.truncate(MAX_PLACES);
             }
-            Err(at) => self.skipped.insert(at, more),
+            Err(index) => self.skipped.insert(index, more),
         }
     }
 
     pub(crate) fn add_layout(&mut self, more: Layout) {
         match self.layouts.binary_search_by(|known| Layout { rows: more.rows, ..known.clone() }.cmp(&more)) {
-            Ok(at) => self.layouts[at].rows += more.rows,
-            Err(at) => self.layouts.insert(at, more),
+            Ok(index) => self.layouts[index].rows += more.rows,
+            Err(index) => self.layouts.insert(index, more),
         }
     }
 
@@ -261,7 +266,8 @@ impl Tally {
     /// # Errors
     /// When no row was counted.
     pub fn report(&self, max_length: Option<u64>) -> Result<Report> {
-        let Side { rows, tokens, cut } = Side::of(&self.lengths, max_length).ok_or_else(|| self.no_rows())?;
+        let Figures { rows, tokens, cut } =
+            Figures::of(&self.lengths, max_length).ok_or_else(|| self.no_rows())?;
 
         Ok(Report {
             rows,
@@ -269,7 +275,7 @@ impl Tally {
             tokens,
             histogram: statistics::histogram(&self.lengths),
             cut,
-            rejected: Side::of(&self.rejected, max_length),
+            rejected: Figures::of(&self.rejected, max_length),
             tokens_by_role: self.by_role.0.clone(),
             unused_columns: self.unused_columns.0.clone(),
             titles: self.titles.clone(),
@@ -281,10 +287,15 @@ impl Tally {
     }
 
     fn no_rows(&self) -> Error {
-        let most = self.skipped.iter().max_by_key(|skipped| skipped.rows);
-        most.map_or_else(
-            || Error::new("there are no rows"),
-            |skipped| skipped.error("no row can be measured; "),
-        )
+        match self.skipped.iter().max_by_key(|skipped| skipped.rows) {
+            Some(commonest) => commonest.error("no row can be measured; "),
+            None => Error::new("there are no rows"),
+        }
+    }
+}
+
+fn add_lengths(lengths: &mut Lengths, more: Lengths) {
+    for (length, rows) in more {
+        *lengths.entry(length).or_default() += rows;
     }
 }

@@ -1,26 +1,31 @@
 //! A model's chat template, rendered as transformers renders it.
 
 mod clock;
+mod jinja;
 mod markup;
-mod python;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, ErrorKind, Value, context};
+use minijinja::{Environment, ErrorKind, Template, Value, context};
 use opsheet_base::{Error, Result};
 use regex::Regex;
 
 use crate::layout::{Chat, Form, Turn};
 use crate::tally::Skip;
-pub(crate) use python::{as_json, printed};
 
-/// The most steps that a template takes for one row.
-const FUEL: u64 = 20_000_000;
-/// How many times the limit of its output a template may hold in memory.
+/// A chat template's steps for one row.
+///
+/// Limit on datasets: refused.
+const MAX_STEPS: u64 = 20_000_000;
+
+/// A chat template's memory for one row, in blocks of 256 bytes or more, as a multiple of the limit on its output.
+///
+/// Limit on datasets: the command ends at once, with status 2.
 const MEMORY_FACTOR: usize = 8;
+
 /// The roles that are valid whether or not a template names them.
 const ROLES: [&str; 7] = ["user", "assistant", "system", "tool", "developer", "function", "ipython"];
 
@@ -44,8 +49,9 @@ impl ChatTemplate {
         environment.set_syntax(
             SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build().map_err(invalid)?,
         );
-        environment.set_fuel(Some(FUEL));
-        python::imitate(&mut environment);
+        environment.set_fuel(Some(MAX_STEPS));
+
+        jinja::imitate(&mut environment);
         environment.add_function("strftime_now", clock::strftime_now);
         environment.add_function("raise_exception", |text: String| {
             Err::<(), _>(minijinja::Error::new(ErrorKind::InvalidOperation, text))
@@ -53,14 +59,12 @@ impl ChatTemplate {
         for (name, token) in globals {
             environment.add_global(name, token);
         }
+
         for (name, source) in &sources {
-            environment
-                .add_template_owned(
-                    name.clone(),
-                    markup::marked(&without_generation(&source.replace("\r\n", "\n"))),
-                )
-                .map_err(invalid)?;
+            let source = markup::marked(&without_generation(&source.replace("\r\n", "\n")));
+            environment.add_template_owned(name.clone(), source).map_err(invalid)?;
         }
+
         Ok(Self {
             environment,
             sources: sources.into_iter().map(|(_, source)| source).collect(),
@@ -68,7 +72,7 @@ impl ChatTemplate {
         })
     }
 
-    /// Replaces `output` with one side of a chat as text. The inner error is the row's, and the outer one the template's.
+    /// Replaces `output` with the rendering of some turns. The inner error is the row's, and the outer one the template's.
     pub(crate) fn render(
         &self,
         chat: &Chat,
@@ -106,44 +110,60 @@ impl ChatTemplate {
         limit: usize,
         output: &mut Vec<u8>,
     ) -> Result<Result<(), Skip>> {
-        let tools = chat.tools.clone();
-        let failed = |cause: &str| Error::new(cause).in_file(&self.file);
-        let special = tools.as_ref().and_then(|_| self.environment.get_template("tool_use").ok());
-        let template = special.or_else(|| self.environment.get_template("default").ok());
-        let template = template.ok_or_else(|| {
-            failed("none of the chat templates is named `default`").help("give one with `--chat-template`")
-        })?;
-        output.clear();
-        let tools = tools.unwrap_or_else(|| ().into());
+        let template = self.template_for(chat)?;
+        let tools = chat.tools.clone().unwrap_or_else(|| ().into());
         let mut variables = context!(messages, tools, documents => (), add_generation_prompt => false);
         if let Some(more) = &chat.variables {
             variables = minijinja::value::merge_maps([variables, more.clone()]);
         }
 
+        output.clear();
         let _budget = opsheet_allocator::Budget::start(limit.saturating_mul(MEMORY_FACTOR), out_of_memory);
-        match template.render_captured_to(variables, Limited(output, limit)) {
-            Ok(_) => Ok(Ok(())),
-            Err(error) => Err(match error.kind() {
-                ErrorKind::OutOfFuel => failed(&format!(
-                    "the chat template takes more than the limit of {FUEL} steps for one row"
-                )),
-                ErrorKind::WriteFailure => failed(&format!(
-                    "the chat template writes more than the limit of {} MiB for one row",
-                    limit >> 20
-                )),
-                // Skipping only the rows that reach what minijinja lacks would bias the figures.
-                kind if matches!(kind, ErrorKind::UnknownFilter | ErrorKind::UnknownTest)
-                    || (kind == ErrorKind::UnknownMethod
-                        && error.detail().is_some_and(|detail| detail.starts_with("string "))) =>
-                {
-                    failed(&format!("the chat template can't be rendered: {error}"))
-                }
-                _ => {
-                    let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-                    return Ok(Err(Skip::new("the chat template refuses the row").with(detail)));
-                }
-            }),
+        let Err(error) = template.render_captured_to(variables, LimitedOutput { bytes: output, limit })
+        else {
+            return Ok(Ok(()));
+        };
+
+        if let Some(cause) = fatal_cause(&error, limit) {
+            return Err(Error::new(cause).in_file(&self.file));
         }
+        let detail = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
+        Ok(Err(Skip::new("the chat template refuses the row").with(detail)))
+    }
+
+    /// The template named `tool_use` if there is one and the chat has tools, and otherwise the default one.
+    fn template_for(&self, chat: &Chat) -> Result<Template<'_, '_>> {
+        if chat.tools.is_some()
+            && let Ok(template) = self.environment.get_template("tool_use")
+        {
+            return Ok(template);
+        }
+        self.environment.get_template("default").map_err(|_| {
+            Error::new("none of the chat templates is named `default`")
+                .in_file(&self.file)
+                .help("give one with `--chat-template`")
+        })
+    }
+}
+
+/// Describes an error that ends the measurement. Any other error only skips its row.
+fn fatal_cause(error: &minijinja::Error, limit: usize) -> Option<String> {
+    // Skipping only the rows that reach what minijinja lacks would bias the figures.
+    let is_unsupported = match error.kind() {
+        ErrorKind::UnknownFilter | ErrorKind::UnknownTest => true,
+        ErrorKind::UnknownMethod => error.detail().is_some_and(|detail| detail.starts_with("string ")),
+        _ => false,
+    };
+
+    match error.kind() {
+        ErrorKind::OutOfFuel => {
+            Some(format!("the chat template takes more than the limit of {MAX_STEPS} steps for one row"))
+        }
+        ErrorKind::WriteFailure => {
+            Some(format!("the chat template writes more than the limit of {} MiB for one row", limit >> 20))
+        }
+        _ if is_unsupported => Some(format!("the chat template can't be rendered: {error}")),
+        _ => None,
     }
 }
 
@@ -162,20 +182,25 @@ fn without_generation(source: &str) -> String {
     if !source.contains("endgeneration") {
         return source.to_owned();
     }
+
     let condition = |tag: &regex::Captures<'_>| {
         format!("{}{}{}", &tag[1], if tag.get(2).is_some() { "if" } else { "if true" }, &tag[3])
     };
     TAG.replace_all(source, condition).into_owned()
 }
 
-struct Limited<'o>(&'o mut Vec<u8>, usize);
+/// A buffer that refuses to grow past a limit.
+struct LimitedOutput<'o> {
+    bytes: &'o mut Vec<u8>,
+    limit: usize,
+}
 
-impl Write for Limited<'_> {
+impl Write for LimitedOutput<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > self.1 {
+        if self.bytes.len() + bytes.len() > self.limit {
             return Err(io::ErrorKind::StorageFull.into());
         }
-        self.0.write(bytes)
+        self.bytes.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

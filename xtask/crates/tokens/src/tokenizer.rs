@@ -3,7 +3,6 @@
 mod config;
 mod cuts;
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
@@ -17,16 +16,20 @@ use tokenizers::{EncodeOptions, Token};
 
 use crate::fast::{Fast, Scratch, WrittenModel};
 use crate::guard::guarded;
+use crate::steps::Steps;
 use crate::template::ChatTemplate;
 use cuts::Cuts;
 
+/// A `tokenizer.json`, and each file that is downloaded with it.
+///
+/// Limit on datasets: refused.
 pub(crate) const MAX_TOKENIZER_BYTES: u64 = 256 << 20;
 
-/// A counter keeps the counts of so many texts between turns, each of up to this length.
+/// A counter caches the counts of this many texts between turns, each of up to `MAX_KEPT_BYTES`.
 const MAX_KEPT_TEXTS: usize = 256;
 const MAX_KEPT_BYTES: usize = 4096;
 
-/// What counts tokens.
+/// A model's tokenizer and chat template.
 pub struct Tokenizer {
     engine: Engine,
     cuts: Cuts,
@@ -44,6 +47,7 @@ pub struct Counter<'t> {
     tokenizer: &'t Tokenizer,
     scratch: Scratch,
     tokens: Vec<Token>,
+    /// The counts of texts that were seen between turns.
     between: FxHashMap<Box<str>, u64>,
 }
 
@@ -56,17 +60,6 @@ struct File<'a> {
     model: WrittenModel<'a>,
 }
 
-/// All of it but the model.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Steps {
-    pub(crate) version: Value,
-    pub(crate) added_tokens: Vec<Value>,
-    pub(crate) normalizer: Value,
-    pub(crate) pre_tokenizer: Value,
-    pub(crate) post_processor: Value,
-}
-
 impl Tokenizer {
     /// Loads a folder, or a tokenizer file and what is beside it. `template` is a Jinja file to use instead of the model's.
     ///
@@ -74,20 +67,7 @@ impl Tokenizer {
     /// When the tokenizer or the given template can't be read.
     pub fn load(path: &Path, template: Option<&Path>) -> Result<Self> {
         let file = if path.is_dir() { path.join(TOKENIZER) } else { path.to_owned() };
-        let read = || match fs::metadata(&file)? {
-            metadata if metadata.is_file() && metadata.len() <= MAX_TOKENIZER_BYTES => fs::read(&file),
-            _ => {
-                Err(io::Error::other(format!("it isn't a file of at most {} MiB", MAX_TOKENIZER_BYTES >> 20)))
-            }
-        };
-        let bytes = read().map_err(|error| {
-            Error::new(format_args!("can't read the tokenizer: {error}"))
-                .in_file(&file)
-                .help("transformers' `save_pretrained` writes a tokenizer.json")
-        })?;
-        if lfs::is_pointer(&bytes) {
-            return Err(causes::lfs_pointer().in_file(&file));
-        }
+        let bytes = read_tokenizer(&file)?;
         let json = text::decode(&file, &bytes)?;
         let folder = paths::folder(&file);
         let invalid =
@@ -135,17 +115,27 @@ impl Tokenizer {
     }
 }
 
-impl Steps {
-    /// Adds the tokens that it lacks.
-    fn add_tokens(&mut self, tokens: Vec<Value>) {
-        let mut known: HashSet<_> =
-            self.added_tokens.iter().map(|token| token["content"].to_string()).collect();
-        for token in tokens {
-            if token["content"] != "" && known.insert(token["content"].to_string()) {
-                self.added_tokens.push(token);
-            }
+fn read_tokenizer(file: &Path) -> Result<Vec<u8>> {
+    let read = || {
+        let metadata = fs::metadata(file)?;
+        if !metadata.is_file() || metadata.len() > MAX_TOKENIZER_BYTES {
+            return Err(io::Error::other(format!(
+                "it isn't a file of at most {} MiB",
+                MAX_TOKENIZER_BYTES >> 20
+            )));
         }
+        fs::read(file)
+    };
+    let bytes = read().map_err(|error| {
+        Error::new(format_args!("can't read the tokenizer: {error}"))
+            .in_file(file)
+            .help("transformers' `save_pretrained` writes a tokenizer.json")
+    })?;
+
+    if lfs::is_pointer(&bytes) {
+        return Err(causes::lfs_pointer().in_file(file));
     }
+    Ok(bytes)
 }
 
 /// The library's tokenizer for a file, with more added tokens.
@@ -194,7 +184,7 @@ impl Counter<'_> {
         parts: &[Range<usize>],
     ) -> Result<(u64, Vec<u64>), String> {
         let mut total = 0;
-        let mut done = 0;
+        let mut offset = 0;
         let mut counts = Vec::with_capacity(parts.len());
         for part in parts {
             let Some(inner) = self.tokenizer.cuts.outermost(text, part.clone()) else {
@@ -207,10 +197,10 @@ impl Counter<'_> {
             let ends = self.count(&text[part.start..inner.start], false)?
                 + self.count(&text[inner.end..part.end], false)?;
             counts.push(shared + ends);
-            total += self.count_between(&text[done..inner.start])? + shared;
-            done = inner.end;
+            total += self.count_between(&text[offset..inner.start])? + shared;
+            offset = inner.end;
         }
-        Ok((total + self.count_between(&text[done..])?, counts))
+        Ok((total + self.count_between(&text[offset..])?, counts))
     }
 
     /// What lies between two parts is mostly a template's own text, which is the same in every row.

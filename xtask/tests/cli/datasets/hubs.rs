@@ -36,7 +36,8 @@ impl Setup {
 
     /// Puts a dataset on Hugging Face, with its listing in two pages.
     fn publish(&self, id: &str, revision: &str, digit: char, files: &[(&str, &str)]) {
-        let (commit, api) = (commit(digit), format!("/api/datasets/{id}"));
+        let commit = commit(digit);
+        let api = format!("/api/datasets/{id}");
         self.hub.serve(&format!("{api}/revision/{revision}"), &json!({"sha": commit}).to_string());
         let entries: Vec<_> = files
             .iter()
@@ -75,18 +76,28 @@ fn subsets_and_splits_are_found_by_the_card_or_by_name() {
             { name = 'chosen', hf = 'o/named', revision = 'refs/pr/1', files = '**/test-*' },
         ]",
     );
-    let (one, two) = (rows(&["a"]), rows(&["bbb"]));
+    let short_row = rows(&["a"]);
+    let long_row = rows(&["bbb"]);
     setup.publish(
         "o/card",
         "main",
         '1',
-        &[("README.md", card), ("x/1.jsonl", &one), ("y.jsonl", "{\"body\": \"ccccc\"}"), ("z.jsonl", &two)],
+        &[
+            ("README.md", card),
+            ("x/1.jsonl", &short_row),
+            ("y.jsonl", "{\"body\": \"ccccc\"}"),
+            ("z.jsonl", &long_row),
+        ],
     );
     setup.publish(
         "o/named",
         "refs%2Fpr%2F1",
         '2',
-        &[("data/test-0.jsonl", &one), ("data/train-0.jsonl", &two), ("data/train-1.jsonl", &two)],
+        &[
+            ("data/test-0.jsonl", &short_row),
+            ("data/train-0.jsonl", &long_row),
+            ("data/train-1.jsonl", &long_row),
+        ],
     );
     setup.publish("o/script", "main", '3', &[("script.py", "")]);
     setup.publish(
@@ -97,7 +108,7 @@ fn subsets_and_splits_are_found_by_the_card_or_by_name() {
     );
     setup.run("datasets update").exits(0).says(&["4 datasets"]);
     setup.shows(&["| 2 | 3.0±2.0", "| 2 | 3.0±0.0", "| 3 | 1.0±0.0", "chosen | default | 1 | 1.0"]);
-    setup.publish("o/script", "refs%2Fconvert%2Fparquet", '5', &[("default/train/0.parquet", &two)]);
+    setup.publish("o/script", "refs%2Fconvert%2Fparquet", '5', &[("default/train/0.parquet", &long_row)]);
     setup.run("datasets update").exits(0).says(&["measured o/script: 1 counted"]);
     setup.project.write(FILE, setup.project.read(FILE).replace("'more'", "'mor'"));
     setup.run("datasets update").exits(2).says(&["did you mean `more`"]);
@@ -106,10 +117,14 @@ fn subsets_and_splits_are_found_by_the_card_or_by_name() {
 #[test]
 fn other_splits_and_notes_are_not_counted() {
     let setup = Setup::new("dataset = [{ hf = 'o/pushed' }, { hf = 'o/noted' }]");
-    let (one, two) = (rows(&["a"]), rows(&["bbb"]));
-    let pushed = [("data/train-00000-of-00001.jsonl", &*one), ("data/train_sft-00000-of-00001.jsonl", &two)];
+    let short_row = rows(&["a"]);
+    let long_row = rows(&["bbb"]);
+    let pushed = [
+        ("data/train-00000-of-00001.jsonl", &*short_row),
+        ("data/train_sft-00000-of-00001.jsonl", &long_row),
+    ];
     setup.publish("o/pushed", "main", '1', &pushed);
-    setup.publish("o/noted", "main", '2', &[("data.jsonl", &two), ("LICENSE-DATA.txt", "MIT")]);
+    setup.publish("o/noted", "main", '2', &[("data.jsonl", &long_row), ("LICENSE-DATA.txt", "MIT")]);
     setup.run("datasets update").exits(0);
     setup.shows(&["| 1 | 1.0±0.0", "| 1 | 3.0±0.0"]);
 }
@@ -163,8 +178,9 @@ fn an_interrupted_update_has_saved_what_it_finished() {
 
 #[test]
 fn a_download_is_retried_and_redirected_without_the_token() {
-    let (setup, storage, text) =
-        (Setup::new("dataset = [{ hf = 'o/a' }]"), Server::start(), rows(&["a", "b"]));
+    let setup = Setup::new("dataset = [{ hf = 'o/a' }]");
+    let storage = Server::start();
+    let text = rows(&["a", "b"]);
     setup.publish("o/a", "main", '1', &[("a.jsonl", &text)]);
     let answers =
         ["429 Slow\nretry-after: 0", "503 Busy", "307 Moved\nlocation: /moved"].map(|head| answer(head, ""));
@@ -195,8 +211,8 @@ fn a_name_from_the_hub_stays_in_the_cache() {
 
 #[test]
 fn a_setting_picks_modelscope() {
-    let (setup, text) =
-        (Setup::new("hub = 'modelscope'\ndataset = [{ hf = 'o/a', modelscope = 'm/a' }]"), rows(&["aaaaa"]));
+    let setup = Setup::new("hub = 'modelscope'\ndataset = [{ hf = 'o/a', modelscope = 'm/a' }]");
+    let text = rows(&["aaaaa"]);
     let page = |number: u8, files: &[serde_json::Value]| {
         let target = format!(
             "/api/v1/datasets/m/a/repo/tree?Revision=master&Recursive=True&PageNumber={number}&PageSize=200"
@@ -216,7 +232,8 @@ fn a_setting_picks_modelscope() {
 
 #[test]
 fn a_tokenizer_is_kept_in_the_standard_cache() {
-    let (setup, commit) = (Setup::new(""), commit('a'));
+    let setup = Setup::new("");
+    let commit = commit('a');
     setup.project.write("d", r#"{"query": "abc"}"#);
     let versioned = answer(&format!("200 OK\nx-repo-commit: {commit}"), &tokenizer());
     setup.hub.answer("/o/m/resolve/main/tokenizer.json", std::slice::from_ref(&versioned));
@@ -225,7 +242,8 @@ fn a_tokenizer_is_kept_in_the_standard_cache() {
         setup.hub.answer(&format!("/o/m/resolve/{commit}/{name}"), std::slice::from_ref(&absent));
     }
     setup.hub.serve(&format!("/o/m/resolve/{commit}/tokenizer_config.json"), CONFIG);
-    let (command, offline) = ("datasets measure d --tokenizer o/m", [("HF_HUB_OFFLINE", "1")]);
+    let command = "datasets measure d --tokenizer o/m";
+    let offline = [("HF_HUB_OFFLINE", "1")];
     setup.run_with(command, &offline).exits(2).says(&["HF_HUB_OFFLINE"]);
     setup.run(command).exits(0).prints(&["tokens   3"]);
     has_all(&setup.project.read("../cache/huggingface/hub/models--o--m/refs/main"), &[&commit]);
@@ -282,18 +300,21 @@ fn files_that_would_give_too_few_rows_are_refused() {
 
 #[test]
 fn a_split_has_the_files_that_the_datasets_library_takes() {
-    let one = rows(&["a"]);
-    let two = rows(&["a", "b"]);
+    let one_row = rows(&["a"]);
+    let two_rows = rows(&["a", "b"]);
     let card = |keys: &str| {
         format!("---\nlicense: a\nlicense: b\nconfigs:\n- config_name: default\n  {keys}\n---\n")
     };
     let cases: [(&str, &[(&str, &str)]); 6] = [
-        ("", &[("data/train-00000-of-00001.jsonl", &one), ("raw/train-00000-of-00001.jsonl", &two)]),
-        ("", &[("train.csv", "text\na\nb"), ("train.jsonl", &one)]),
-        ("", &[("README.md", &card("data_dir: ./x")), ("x/state.jsonl", &one), ("y.jsonl", &two)]),
-        ("", &[("README.md", &card("data_files: x/*")), ("x/a.jsonl", &one), ("x/build.py", "a\nb")]),
+        ("", &[("data/train-00000-of-00001.jsonl", &one_row), ("raw/train-00000-of-00001.jsonl", &two_rows)]),
+        ("", &[("train.csv", "text\na\nb"), ("train.jsonl", &one_row)]),
+        ("", &[("README.md", &card("data_dir: ./x")), ("x/state.jsonl", &one_row), ("y.jsonl", &two_rows)]),
+        ("", &[("README.md", &card("data_files: x/*")), ("x/a.jsonl", &one_row), ("x/build.py", "a\nb")]),
         ("", &[("README.md", &card("sample_by: document")), ("a.txt", "a\nb\n")]),
-        (", folder = 'x'", &[("x/train.jsonl", &one), ("x/test.jsonl", &two), ("train.jsonl", &two)]),
+        (
+            ", folder = 'x'",
+            &[("x/train.jsonl", &one_row), ("x/test.jsonl", &two_rows), ("train.jsonl", &two_rows)],
+        ),
     ];
     for (keys, files) in cases {
         let setup = Setup::new(&format!("dataset = [{{ hf = 'o/a'{keys} }}]"));

@@ -4,7 +4,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-#[expect(clippy::struct_excessive_bools, reason = "the file has them so")]
+#[expect(clippy::struct_excessive_bools, reason = "these are the file's keys")]
 pub(super) struct Token {
     pub(super) content: String,
     single_word: bool,
@@ -13,13 +13,13 @@ pub(super) struct Token {
     pub(super) normalized: bool,
 }
 
-pub(super) struct Added {
+pub(super) struct AddedTokens {
     tokens: Vec<Token>,
     finder: Option<AhoCorasick>,
 }
 
-impl Added {
-    /// Nothing for flags that only the library follows.
+impl AddedTokens {
+    /// Returns `None` if the tokens have flags that only the library implements.
     pub(super) fn new(mut tokens: Vec<Token>) -> Option<Self> {
         tokens.retain(|token| !token.content.is_empty());
         // One token can match inside the white space that another has swallowed.
@@ -28,7 +28,7 @@ impl Added {
         if may_overlap || tokens.iter().any(|token| token.single_word) {
             return None;
         }
-        // Of two with one text the last counts, and the finder prefers the first.
+        // The last of two equal tokens wins in the library, but the first wins in the finder.
         tokens.reverse();
         if tokens.is_empty() {
             return Some(Self { tokens, finder: None });
@@ -39,7 +39,7 @@ impl Added {
         Some(Self { tokens, finder: Some(finder) })
     }
 
-    /// One for each added token, and what `count` gives for each text between them, with that text's offset.
+    /// Counts one for each added token, and calls `count` with the offset and the text of each part between them.
     pub(super) fn count(
         &self,
         text: &str,
@@ -47,16 +47,17 @@ impl Added {
     ) -> Result<u64, String> {
         let mut between = |start: usize, part: &str| if part.is_empty() { Ok(0) } else { count(start, part) };
         let mut total = 0;
-        let mut done = 0;
+        let mut offset = 0;
 
         for found in self.finder.iter().flat_map(|finder| finder.find_iter(text)) {
             let token = &self.tokens[found.pattern()];
-            let before = &text[done..found.start()];
-            total += 1 + between(done, if token.lstrip { before.trim_end() } else { before })?;
+            let before = &text[offset..found.start()];
+            total += 1 + between(offset, if token.lstrip { before.trim_end() } else { before })?;
 
             let after = &text[found.end()..];
-            done = text.len() - if token.rstrip { after.trim_start() } else { after }.len();
+            let rest = if token.rstrip { after.trim_start() } else { after };
+            offset = text.len() - rest.len();
         }
-        Ok(total + between(done, &text[done..])?)
+        Ok(total + between(offset, &text[offset..])?)
     }
 }

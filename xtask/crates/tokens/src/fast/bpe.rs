@@ -8,15 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The rank of a pair that never merges. As a symbol, it is one that merges with nothing.
 const NONE: u32 = u32::MAX;
 /// Up to this many symbols, searching for the best pair is faster than keeping a heap.
-const FEW: usize = 64;
+const MAX_FEW_SYMBOLS: usize = 64;
 
 pub(super) struct Merges {
     ranks: FxHashMap<(u32, u32), u32>,
-    made: Made,
+    results: MergeResults,
 }
 
 /// The symbol that each rank makes.
-enum Made {
+enum MergeResults {
     /// The rank plus this, as in most vocabularies. That saves a wait for memory at each merge.
     Offset(u32),
     Listed(Vec<u32>),
@@ -30,7 +30,7 @@ pub(super) struct ByteBpe {
     /// The rank of each pair of bytes, which saves half of the lookups.
     byte_ranks: Vec<u32>,
     /// The words that are one token without merging.
-    whole: FxHashSet<Box<[u8]>>,
+    whole_words: FxHashSet<Box<[u8]>>,
 }
 
 /// A model that starts from a word's characters, as those of SentencePiece do.
@@ -51,7 +51,7 @@ pub(super) enum Unknown {
     FusedToken,
 }
 
-/// Room for one word.
+/// Reusable buffers for one word.
 #[derive(Default)]
 pub(super) struct Scratch {
     symbols: Vec<u32>,
@@ -60,18 +60,22 @@ pub(super) struct Scratch {
 }
 
 impl ByteBpe {
-    pub(super) fn new(merges: Merges, symbols: &[Option<u32>; 256], whole: FxHashSet<Box<[u8]>>) -> Self {
+    pub(super) fn new(
+        merges: Merges,
+        symbols: &[Option<u32>; 256],
+        whole_words: FxHashSet<Box<[u8]>>,
+    ) -> Self {
         let mut byte_ranks = Vec::with_capacity(1 << 16);
         for left in symbols {
             for right in symbols {
                 byte_ranks.push(merges.rank(left.unwrap_or(NONE), right.unwrap_or(NONE)));
             }
         }
-        Self { merges, symbols: *symbols, byte_ranks, whole }
+        Self { merges, symbols: *symbols, byte_ranks, whole_words }
     }
 
     pub(super) fn count(&self, word: &[u8], scratch: &mut Scratch) -> usize {
-        if !self.whole.is_empty() && self.whole.contains(word) {
+        if !self.whole_words.is_empty() && self.whole_words.contains(word) {
             return 1;
         }
 
@@ -112,19 +116,21 @@ impl Merges {
     /// Takes the two symbols and the result of each merge, best first.
     pub(super) fn new(merges: &[[u32; 3]]) -> Self {
         let ranked = || merges.iter().zip(0_u32..);
-        let offset = merges.first().map_or(0, |&[.., made]| made);
-        let made = if ranked().all(|(&[.., made], rank)| made.checked_sub(rank) == Some(offset)) {
-            Made::Offset(offset)
+        let offset = merges.first().map_or(0, |&[.., merged]| merged);
+        let results = if ranked().all(|(&[.., merged], rank)| merged.checked_sub(rank) == Some(offset)) {
+            MergeResults::Offset(offset)
         } else {
-            Made::Listed(merges.iter().map(|&[.., made]| made).collect())
+            MergeResults::Listed(merges.iter().map(|&[.., merged]| merged).collect())
         };
-        Self { ranks: ranked().map(|(&[left, right, _], rank)| ((left, right), rank)).collect(), made }
+
+        let ranks = ranked().map(|(&[left, right, _], rank)| ((left, right), rank)).collect();
+        Self { ranks, results }
     }
 
-    fn made(&self, rank: u32) -> u32 {
-        match &self.made {
-            Made::Offset(offset) => offset + rank,
-            Made::Listed(symbols) => symbols[rank as usize],
+    fn merged_symbol(&self, rank: u32) -> u32 {
+        match &self.results {
+            MergeResults::Offset(offset) => offset + rank,
+            MergeResults::Listed(symbols) => symbols[rank as usize],
         }
     }
 
@@ -138,32 +144,35 @@ impl Merges {
         if length < 2 {
             return length;
         }
+
         word.ranks.push(NONE);
-        length - if length <= FEW { self.merge_few(word) } else { self.merge_many(word) }
+        let merges = if length <= MAX_FEW_SYMBOLS { self.merge_few(word) } else { self.merge_many(word) };
+        length - merges
     }
 
     /// Returns the number of merges. A bit says which places still hold a symbol, so nothing is moved.
     fn merge_few(&self, Scratch { symbols, ranks }: &mut Scratch) -> usize {
-        let mut live = u64::MAX >> (FEW - symbols.len());
+        let mut live = u64::MAX >> (MAX_FEW_SYMBOLS - symbols.len());
         let mut merges = 0;
         loop {
             let rank = ranks.iter().copied().min().unwrap_or(NONE);
             if rank == NONE {
                 return merges;
             }
-            let made = self.made(rank);
-            let at = ranks.iter().position(|&other| other == rank).unwrap_or(0);
 
-            let next_live = |live: u64| (live & (!1 << at)).trailing_zeros() as usize;
+            let merged = self.merged_symbol(rank);
+            let index = ranks.iter().position(|&other| other == rank).unwrap_or(0);
+
+            let next_live = |live: u64| (live & (!1 << index)).trailing_zeros() as usize;
             let right = next_live(live);
             live &= !(1 << right);
-            symbols[at] = made;
+            symbols[index] = merged;
             ranks[right] = NONE;
             merges += 1;
 
-            ranks[at] = symbols.get(next_live(live)).map_or(NONE, |&next| self.rank(symbols[at], next));
-            if let Some(left) = (live & !(u64::MAX << at)).checked_ilog2() {
-                ranks[left as usize] = self.rank(symbols[left as usize], symbols[at]);
+            ranks[index] = symbols.get(next_live(live)).map_or(NONE, |&next| self.rank(symbols[index], next));
+            if let Some(left) = (live & !(u64::MAX << index)).checked_ilog2() {
+                ranks[left as usize] = self.rank(symbols[left as usize], symbols[index]);
             }
         }
     }
@@ -172,28 +181,29 @@ impl Merges {
     fn merge_many(&self, Scratch { symbols, ranks }: &mut Scratch) -> usize {
         let length = symbols.len();
         let mergeable = ranks.iter().enumerate().filter(|&(_, &rank)| rank != NONE);
-        let mut heap: BinaryHeap<_> = mergeable.map(|(at, &rank)| Reverse(candidate(rank, at))).collect();
-        let mut previous: Vec<_> = (0..length).map(|at| at.wrapping_sub(1)).collect();
+        let mut heap: BinaryHeap<_> =
+            mergeable.map(|(index, &rank)| Reverse(candidate(rank, index))).collect();
+        let mut previous: Vec<_> = (0..length).map(|index| index.wrapping_sub(1)).collect();
         let mut next: Vec<_> = (1..=length).collect();
 
         let mut merges = 0;
         while let Some(Reverse(best)) = heap.pop() {
-            let (rank, at) = parts_of(best);
-            if ranks[at] != rank {
+            let (rank, index) = parts_of(best);
+            if ranks[index] != rank {
                 continue;
             }
 
-            let right = next[at];
-            symbols[at] = self.made(rank);
+            let right = next[index];
+            symbols[index] = self.merged_symbol(rank);
             ranks[right] = NONE;
-            ranks[at] = NONE;
-            next[at] = next[right];
-            if next[at] < length {
-                previous[next[at]] = at;
+            ranks[index] = NONE;
+            next[index] = next[right];
+            if next[index] < length {
+                previous[next[index]] = index;
             }
             merges += 1;
 
-            for left in [at, previous[at]] {
+            for left in [index, previous[index]] {
                 if left < length && next[left] < length {
                     ranks[left] = self.rank(symbols[left], symbols[next[left]]);
                     if ranks[left] != NONE {
@@ -207,8 +217,8 @@ impl Merges {
 }
 
 /// A merge as one number, which is least for the best rank, and then for the first place.
-fn candidate(rank: u32, at: usize) -> u64 {
-    u64::from(rank) << 32 | at as u64
+fn candidate(rank: u32, index: usize) -> u64 {
+    u64::from(rank) << 32 | index as u64
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "the halves are wanted")]

@@ -1,16 +1,17 @@
-//! One thread's memory of how many tokens each word has. Its size is fixed, whatever the dataset.
+//! One thread's cache of how many tokens each word has. Its size is fixed, whatever the dataset.
 
 use rustc_hash::FxHashMap;
 use tk_encode::pipeline::Span;
 
 /// A slot holds a word of up to this many bytes. Its last byte has the length, and above that the count.
-const SHORT: usize = 15;
+const MAX_SHORT_BYTES: usize = 15;
 const COUNT_SHIFT: u32 = 124;
 const MAX_SHORT_COUNT: u64 = 15;
 const BUCKET_BITS: u32 = 17;
 
-/// Longer words, up to this length, are kept in a map of at most so many.
-const LONG: usize = 96;
+/// A longer word, up to this length, is kept in a map.
+const MAX_LONG_BYTES: usize = 96;
+/// The map is emptied when it has this many words.
 const MAX_LONG_WORDS: usize = 1 << 15;
 
 /// How many words are looked up before the new ones among them are counted.
@@ -27,9 +28,9 @@ pub(super) struct Cache {
     buckets: Vec<Bucket>,
     long: FxHashMap<Box<str>, u64>,
     /// The key and the bucket of each word that is being looked up.
-    wanted: Vec<(u128, usize)>,
-    /// Room for those that aren't found.
-    unknown: Vec<Span>,
+    lookups: Vec<(u128, usize)>,
+    /// A buffer for the words that aren't in the cache.
+    misses: Vec<Span>,
 }
 
 impl Cache {
@@ -42,27 +43,27 @@ impl Cache {
     ) -> u64 {
         if self.buckets.is_empty() {
             self.buckets = vec![Bucket::default(); 1 << BUCKET_BITS];
-            self.unknown = vec![Span::default(); WORDS_AT_ONCE];
+            self.misses = vec![Span::default(); WORDS_AT_ONCE];
         }
 
         let mut total = 0;
         for words in words.chunks(WORDS_AT_ONCE) {
-            self.wanted.clear();
-            self.wanted.extend(words.iter().map(|&word| key(text, word)).map(|key| (key, bucket_of(key))));
+            self.lookups.clear();
+            self.lookups.extend(words.iter().map(|&word| key(text, word)).map(|key| (key, bucket_of(key))));
 
             // A lookup mostly waits for memory. In a loop this short, the processor waits for many at once.
-            let slots = self.wanted.iter().map(|&(_, bucket)| self.buckets[bucket].0[0] >> 64);
+            let slots = self.lookups.iter().map(|&(_, bucket)| self.buckets[bucket].0[0] >> 64);
             std::hint::black_box(slots.fold(0, |mixed, slot| mixed ^ slot));
 
-            let mut found = 0;
-            for (&word, &(key, bucket)) in words.iter().zip(&self.wanted) {
+            let mut miss_count = 0;
+            for (&word, &(key, bucket)) in words.iter().zip(&self.lookups) {
                 let count = self.buckets[bucket].count(key);
                 total += count;
-                self.unknown[found] = word;
-                found += usize::from(count == 0);
+                self.misses[miss_count] = word;
+                miss_count += usize::from(count == 0);
             }
-            for at in 0..found {
-                total += self.add(text, self.unknown[at], &mut count_word);
+            for index in 0..miss_count {
+                total += self.add(text, self.misses[index], &mut count_word);
             }
         }
         total
@@ -70,16 +71,16 @@ impl Cache {
 
     fn add(&mut self, text: &str, span: Span, count_word: &mut impl FnMut(&str) -> u64) -> u64 {
         let word = &text[span.range()];
-        if word.len() > SHORT {
+        if word.len() > MAX_SHORT_BYTES {
             return self.add_long(word, count_word);
         }
 
-        // It may have come up since it was looked for.
+        // The same word may have been added since it was looked up.
         let key = key(text, span);
         let bucket = &mut self.buckets[bucket_of(key)];
-        let known = bucket.count(key);
-        if known > 0 {
-            return known;
+        let cached = bucket.count(key);
+        if cached > 0 {
+            return cached;
         }
 
         let count = count_word(word);
@@ -90,11 +91,11 @@ impl Cache {
     }
 
     fn add_long(&mut self, word: &str, count_word: &mut impl FnMut(&str) -> u64) -> u64 {
-        if word.len() > LONG {
+        if word.len() > MAX_LONG_BYTES {
             return count_word(word);
         }
-        if let Some(&known) = self.long.get(word) {
-            return known;
+        if let Some(&cached) = self.long.get(word) {
+            return cached;
         }
 
         if self.long.len() == MAX_LONG_WORDS {
@@ -121,7 +122,7 @@ fn key(text: &str, word: Span) -> u128 {
     let rest = &text.as_bytes()[word.start as usize..];
     let sixteen = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
 
-    let (mask, length) = MASKS[((word.end - word.start) as usize).min(SHORT + 1)];
+    let (mask, length) = MASKS[((word.end - word.start) as usize).min(MAX_SHORT_BYTES + 1)];
     u128::from_le_bytes(sixteen) & mask | length
 }
 
@@ -146,11 +147,11 @@ fn count_in(slot: u128, key: u128) -> u64 {
 }
 
 /// For each length, the bits of that many bytes, and the length in its place in a key. The last is for long words.
-const MASKS: [(u128, u128); SHORT + 2] = {
-    let mut masks = [(0, 0); SHORT + 2];
+const MASKS: [(u128, u128); MAX_SHORT_BYTES + 2] = {
+    let mut masks = [(0, 0); MAX_SHORT_BYTES + 2];
     let mut length = 0;
-    while length <= SHORT {
-        masks[length] = ((1 << (8 * length)) - 1, (length as u128) << (8 * SHORT));
+    while length <= MAX_SHORT_BYTES {
+        masks[length] = ((1 << (8 * length)) - 1, (length as u128) << (8 * MAX_SHORT_BYTES));
         length += 1;
     }
     masks

@@ -4,31 +4,35 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokenizers::Tokenizer;
 
-use super::added::{Added, Token};
+use super::added::{AddedTokens, Token};
 use super::normalize::Normalizer;
 use super::sentence::{DELIMITER, Metaspace, Prepend};
 use super::split::Splitter;
 use super::{Fast, WrittenModel};
 use crate::guard::guarded;
-use crate::tokenizer::Steps;
+use crate::steps::Steps;
 
 impl Fast {
+    /// Returns `None` for a tokenizer that has to be left to the library.
     pub(crate) fn load(file: &Steps, model: &WrittenModel<'_>) -> Option<Self> {
         // Later formats move steps to other keys.
         if !file.version.is_null() && file.version != "1.0" {
             return None;
         }
 
-        let mut splitting = steps(&file.pre_tokenizer, "pretokenizers");
+        let mut splitting = file.pre_tokenizers();
         let last = splitting.pop_if(|last| last["type"] == "ByteLevel" || last["type"] == "Metaspace");
-        let normalizers = steps(&file.normalizer, "normalizers");
+        let normalizers = file.normalizers();
         let rewrites =
             |step: &&Value| matches!(step["type"].as_str(), Some("ByteLevel" | "Metaspace" | "Sequence"));
         if splitting.iter().chain(&normalizers).any(rewrites) {
             return None;
         }
 
-        let byte_level = last.filter(|last| last["type"] == "ByteLevel");
+        let byte_level = match last {
+            Some(step) if step["type"] == "ByteLevel" => Some(step),
+            _ => None,
+        };
         let (model, sentence) = match (byte_level, last) {
             (Some(_), _) => (model.of_bytes()?, None),
             (None, Some(step)) => model.of_characters(Some(metaspace(step, splitting.is_empty())?))?,
@@ -36,32 +40,30 @@ impl Fast {
         };
 
         // The library would put the space before each word of an earlier step.
-        let adds_prefix_space = byte_level.map_or(Some(false), |step| step["add_prefix_space"].as_bool())?;
+        let adds_prefix_space = match byte_level {
+            Some(step) => step["add_prefix_space"].as_bool()?,
+            None => false,
+        };
         if adds_prefix_space && !splitting.is_empty() {
             return None;
         }
 
         let normalizer = Normalizer::of(library_with(&file.normalizer, &[])?);
-        let (raw, normalized) = added_tokens(&file.added_tokens, &normalizer)?;
+        let (raw_tokens, normalized_tokens) = added_tokens(&file.added_tokens, &normalizer)?;
+        let ends_with_gpt2 = byte_level.is_some_and(|step| step["use_regex"] != false);
+        let splitter = splitter(&splitting, ends_with_gpt2)?;
+        let frame_length = file.post_processors().into_iter().map(frame_length).sum::<Option<u64>>()?;
+
         Some(Self {
-            raw,
+            raw_tokens,
             normalizer,
-            normalized,
+            normalized_tokens,
             adds_prefix_space,
-            splitter: splitter(&splitting, byte_level.is_some_and(|step| step["use_regex"] != false))?,
+            splitter,
             sentence,
             model,
-            frame: steps(&file.post_processor, "processors").into_iter().map(frame).sum::<Option<u64>>()?,
+            frame_length,
         })
-    }
-}
-
-/// The steps of a sequence, or the only one.
-pub(crate) fn steps<'v>(step: &'v Value, key: &str) -> Vec<&'v Value> {
-    match step[key].as_array() {
-        Some(all) => all.iter().collect(),
-        None if step.is_null() => Vec::new(),
-        None => vec![step],
     }
 }
 
@@ -78,7 +80,7 @@ fn metaspace(step: &Value, is_only_step: bool) -> Option<Metaspace> {
     Some(Metaspace { prepend, splits: step["split"] != false })
 }
 
-/// Some steps, and perhaps after them the rule of GPT-2, which the step `ByteLevel` applies.
+/// A splitter for some steps, followed by GPT-2's rule if the step `ByteLevel` applies it.
 fn splitter(splitting: &[&Value], ends_with_gpt2: bool) -> Option<Splitter> {
     let pre_tokenizer =
         |steps: &[&Value]| Some(library_with(&Value::Null, steps)?.get_pre_tokenizer().clone());
@@ -104,13 +106,13 @@ fn library_with(normalizer: &Value, splitting: &[&Value]) -> Option<Tokenizer> {
     };
     let model = json!({"type": "WordLevel", "vocab": {"": 0}, "unk_token": ""});
     let file = json!({"normalizer": normalizer, "pre_tokenizer": pre_tokenizer, "model": model});
-    guarded(|| tokenizers::from_str(&file.to_string()))
-        .ok()
-        .filter(|library| library.get_piece_normalizer().is_none())
+
+    let library = guarded(|| tokenizers::from_str(&file.to_string())).ok()?;
+    if library.get_piece_normalizer().is_none() { Some(library) } else { None }
 }
 
 /// The tokens that are looked for before normalizing, and those after.
-fn added_tokens(written: &[Value], normalizer: &Normalizer) -> Option<(Added, Added)> {
+fn added_tokens(written: &[Value], normalizer: &Normalizer) -> Option<(AddedTokens, AddedTokens)> {
     let mut raw = Vec::new();
     let mut normalized = Vec::new();
     for token in written {
@@ -122,11 +124,11 @@ fn added_tokens(written: &[Value], normalizer: &Normalizer) -> Option<(Added, Ad
             raw.push(token);
         }
     }
-    Some((Added::new(raw)?, Added::new(normalized)?))
+    Some((AddedTokens::new(raw)?, AddedTokens::new(normalized)?))
 }
 
 /// How many tokens a post-processor puts around one text.
-fn frame(processor: &Value) -> Option<u64> {
+fn frame_length(processor: &Value) -> Option<u64> {
     let tokens = |piece: &Value| match piece["SpecialToken"]["id"].as_str() {
         Some(name) => Some(processor["special_tokens"][name]["ids"].as_array()?.len() as u64),
         None => Some(0),

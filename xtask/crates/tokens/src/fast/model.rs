@@ -67,7 +67,7 @@ impl Model {
 }
 
 impl WrittenModel<'_> {
-    /// The model, for a tokenizer that spells each byte as a character. Nothing if only the library follows it.
+    /// The model, for a tokenizer that spells each byte as a character. Returns `None` if only the library implements it.
     pub(super) fn of_bytes(&self) -> Option<Model> {
         let Vocabulary::Numbered(ids) = &self.vocab else { return None };
         let characters = byte_characters();
@@ -77,18 +77,18 @@ impl WrittenModel<'_> {
             return None;
         }
 
-        let mut whole = FxHashSet::default();
+        let mut whole_words = FxHashSet::default();
         if self.ignore_merges == Some(true) {
             let bytes: FxHashMap<_, _> = characters.into_iter().zip(0..=u8::MAX).collect();
             let spelled =
                 |piece: &Piece<'_>| piece.0.chars().map(|character| bytes.get(&character).copied()).collect();
-            whole.extend(ids.keys().filter_map::<Box<[u8]>, _>(spelled));
+            whole_words.extend(ids.keys().filter_map::<Box<[u8]>, _>(spelled));
         }
         let merges = Merges::new(&self.merges(ids)?);
-        Some(Model::ByteBpe(ByteBpe::new(merges, &symbols, whole).into()))
+        Some(Model::ByteBpe(ByteBpe::new(merges, &symbols, whole_words).into()))
     }
 
-    /// The same for any other tokenizer, with how its words are cut further.
+    /// The model of any other tokenizer, and the rule that cuts its words into shorter ones.
     pub(super) fn of_characters(&self, metaspace: Option<Metaspace>) -> Option<(Model, Option<Sentence>)> {
         let pieces: Vec<&str> = match &self.vocab {
             Vocabulary::Numbered(ids) => ids.keys().map(Borrow::borrow).collect(),
@@ -117,11 +117,11 @@ impl WrittenModel<'_> {
             return None;
         }
 
-        // The tokens that stand for an unknown character must merge with nothing.
+        // The tokens that replace an unknown character must merge with nothing.
         let byte_ids = (0..=u8::MAX).filter_map(|byte| ids.get(&*byte_piece(byte)).copied());
-        let stand_ins: FxHashSet<_> = byte_ids.chain(unknown_id).collect();
+        let replacements: FxHashSet<_> = byte_ids.chain(unknown_id).collect();
         let merges = self.merges(ids)?;
-        if merges.iter().any(|[left, right, _]| stand_ins.contains(left) || stand_ins.contains(right)) {
+        if merges.iter().any(|[left, right, _]| replacements.contains(left) || replacements.contains(right)) {
             return None;
         }
 
@@ -138,7 +138,7 @@ impl WrittenModel<'_> {
         Some(Model::WordPiece(WordPiece::new(pieces, prefix, self.max_input_chars_per_word?)))
     }
 
-    /// What becomes of an unknown character. Nothing if that is bytes for some, and a token for others.
+    /// What becomes of an unknown character. Returns `None` if some would become bytes and others a token.
     fn fallback(&self, pieces: &[&str], otherwise: Unknown) -> Option<Unknown> {
         if self.byte_fallback != Some(true) {
             return Some(otherwise);
@@ -163,25 +163,29 @@ impl WrittenModel<'_> {
             return None;
         }
 
-        // This is half of the time that loading takes.
+        // Looking up the merges is half of the time that loading takes, so two threads share it.
         let all = self.merges.as_ref()?;
         let (first, second) = all.split_at(all.len() / 2);
         let halves = thread::scope(|scope| {
-            let other = thread::Builder::new().spawn_scoped(scope, || numbered(second, ids)).ok()?;
-            Some([numbered(first, ids)?, other.join().ok()??])
+            let other = thread::Builder::new().spawn_scoped(scope, || merges_as_ids(second, ids)).ok()?;
+            Some([merges_as_ids(first, ids)?, other.join().ok()??])
         });
         Some(halves?.concat())
     }
 }
 
-fn numbered(merges: &[Merge<'_>], ids: &Ids<'_>) -> Option<Vec<[u32; 3]>> {
+fn merges_as_ids(merges: &[Merge<'_>], ids: &Ids<'_>) -> Option<Vec<[u32; 3]>> {
     let mut result = Vec::with_capacity(merges.len());
     let mut joined = String::new();
     for merge in merges {
         let (left, right) = match merge {
             Merge::Pair(left, right) => (&*left.0, &*right.0),
-            Merge::Text(text) => text.split_once(' ').filter(|(_, right)| !right.contains(' '))?,
+            Merge::Text(text) => match text.split_once(' ')? {
+                (_, right) if right.contains(' ') => return None,
+                pair => pair,
+            },
         };
+
         joined.clear();
         joined.extend([left, right]);
         result.push([*ids.get(left)?, *ids.get(right)?, *ids.get(&*joined)?]);
@@ -193,7 +197,7 @@ fn byte_piece(byte: u8) -> String {
     format!("<0x{byte:02X}>")
 }
 
-/// The character that stands for each byte in a vocabulary: itself if it is visible, or else the next from U+0100.
+/// The character that represents each byte in a vocabulary: itself if it is visible, or else the next from U+0100.
 fn byte_characters() -> [char; 256] {
     let mut spare = '\u{100}'..;
     let mut bytes = 0..=u8::MAX;

@@ -6,13 +6,13 @@ use tk_encode::pipeline::{Normalize, Normalizer as Step};
 use tokenizers::Tokenizer;
 
 pub(super) struct Normalizer {
-    /// It holds the steps.
+    /// A tokenizer without a vocabulary, which only holds the steps.
     library: Tokenizer,
     /// For each step, what it makes of ASCII, if it treats each such character by itself.
-    tables: Vec<Option<Table>>,
+    tables: Vec<Option<AsciiTable>>,
 }
 
-struct Table {
+struct AsciiTable {
     /// What each character becomes, or nothing if it is dropped.
     characters: [Option<char>; 128],
     is_identity: bool,
@@ -20,7 +20,7 @@ struct Table {
 
 impl Normalizer {
     pub(super) fn of(library: Tokenizer) -> Self {
-        let tables = library.get_normalizers().iter().map(Table::of).collect();
+        let tables = library.get_normalizers().iter().map(AsciiTable::of).collect();
         Self { library, tables }
     }
 
@@ -38,9 +38,9 @@ impl Normalizer {
     }
 }
 
-impl Table {
+impl AsciiTable {
     fn of(step: &Step) -> Option<Self> {
-        let is_local = matches!(
+        let is_per_character = matches!(
             step,
             Step::Bert(_)
                 | Step::Lowercase(_)
@@ -52,7 +52,7 @@ impl Table {
                 | Step::Precompiled(_)
                 | Step::StripAccents(_)
         );
-        if !is_local {
+        if !is_per_character {
             return None;
         }
 
@@ -70,7 +70,7 @@ impl Table {
         Some(Self { characters, is_identity })
     }
 
-    /// Gives the step only what isn't plain, with one plain character on each side, with which that may combine.
+    /// Runs the step only on the parts that aren't plain ASCII, each with the two neighbours that it may combine with.
     fn apply(&self, step: &Step, text: &str) -> Result<String, String> {
         let mut result = String::with_capacity(text.len());
         let mut rest = text;

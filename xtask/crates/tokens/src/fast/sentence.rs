@@ -1,7 +1,7 @@
 //! Short words for the models of SentencePiece, which are given whole sentences, or all that lies between two spaces.
 //!
 //! No token can lie across two characters that no piece has side by side, so a text can be cut there. That makes
-//! `self.items[0]` several words, each of which comes up again.
+//! `self.items[0]` several words, each of which is likely to be in the cache.
 //!
 //! The models write a space as `▁`. Here the two are swapped, so that most texts need no change and words stay short.
 
@@ -86,7 +86,7 @@ impl Sentence {
         let prepends = prepend == Prepend::Always || prepend == Prepend::First && is_first;
 
         scratch.text.clear();
-        let mut found = 0;
+        let mut word_count = 0;
         for word in words {
             let word = &text[word.range()];
             let start = scratch.text.len();
@@ -98,29 +98,29 @@ impl Sentence {
                 Some(_) if has_delimiters => scratch.text.push_str(&word.replace(DELIMITER, " ")),
                 Some(_) => scratch.text.push_str(word),
             }
-            found = self.add_words(start, scratch, found).ok_or("the text is too long")?;
+            word_count = self.add_words(start, scratch, word_count).ok_or("the text is too long")?;
         }
-        Ok((&scratch.text, &scratch.words[..found]))
+        Ok((&scratch.text, &scratch.words[..word_count]))
     }
 
     /// Adds the words from an offset to the end of the text, and returns how many words there are now.
-    fn add_words(&self, start: usize, scratch: &mut Scratch, mut found: usize) -> Option<usize> {
+    fn add_words(&self, start: usize, scratch: &mut Scratch, mut word_count: usize) -> Option<usize> {
         let bytes = &scratch.text.as_bytes()[start..];
         let end = u32::try_from(scratch.text.len()).ok()?;
         let mut start = u32::try_from(start).ok()?;
-        if scratch.words.len() <= found + bytes.len() {
-            scratch.words.resize(found + bytes.len() + 1, Span::default());
+        if scratch.words.len() <= word_count + bytes.len() {
+            scratch.words.resize(word_count + bytes.len() + 1, Span::default());
         }
 
         // Each place is written as if it were a cut, so that no branch is mispredicted.
-        for (pair, at) in bytes.windows(2).zip(start + 1..) {
+        for (pair, offset) in bytes.windows(2).zip(start + 1..) {
             let is_cut = self.is_cut[position(pair[0], pair[1])];
-            scratch.words[found] = Span::new(start, at);
-            found += usize::from(is_cut);
-            start = std::hint::select_unpredictable(is_cut, at, start);
+            scratch.words[word_count] = Span::new(start, offset);
+            word_count += usize::from(is_cut);
+            start = std::hint::select_unpredictable(is_cut, offset, start);
         }
-        scratch.words[found] = Span::new(start, end);
-        Some(found + 1)
+        scratch.words[word_count] = Span::new(start, end);
+        Some(word_count + 1)
     }
 }
 

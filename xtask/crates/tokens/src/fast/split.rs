@@ -3,8 +3,8 @@
 use tk_encode::pipeline::{PreTokenize, PreTokenizer, PreTokenizerScratch, Span};
 
 pub(super) struct Splitter {
-    whole: PreTokenizer,
-    /// GPT-2's rule, where the whole is that rule after each digit has been cut out, as in SmolLM2 and StarCoder.
+    pre_tokenizer: PreTokenizer,
+    /// GPT-2's rule, if the pre-tokenizer is that rule after each digit has been cut out, as in SmolLM2 and StarCoder.
     around_digits: Option<PreTokenizer>,
 }
 
@@ -16,8 +16,8 @@ pub(super) struct Scratch {
 }
 
 impl Splitter {
-    pub(super) fn new(whole: PreTokenizer, around_digits: Option<PreTokenizer>) -> Self {
-        Self { whole, around_digits }
+    pub(super) fn new(pre_tokenizer: PreTokenizer, around_digits: Option<PreTokenizer>) -> Self {
+        Self { pre_tokenizer, around_digits }
     }
 
     pub(super) fn split<'s>(&self, text: &str, scratch: &'s mut Scratch) -> Result<&'s [Span], String> {
@@ -26,15 +26,19 @@ impl Splitter {
         }
 
         // The library would start the rule anew after each digit, which takes several times as long.
-        let shortcut = self.around_digits.as_ref().filter(|_| has_only_ascii_digits(text));
+        let shortcut = match &self.around_digits {
+            Some(rule) if has_only_ascii_digits(text) => Some(rule),
+            _ => None,
+        };
 
         scratch.words.clear();
-        let rule = shortcut.unwrap_or(&self.whole);
+        let rule = shortcut.unwrap_or(&self.pre_tokenizer);
         rule.pre_tokenize(text, &mut scratch.library, &mut scratch.words)
             .map_err(|error| error.to_string())?;
         if shortcut.is_none() {
             return Ok(&scratch.words);
         }
+
         cut_out_digits(text, &scratch.words, &mut scratch.with_lone_digits);
         Ok(&scratch.with_lone_digits)
     }
@@ -47,8 +51,9 @@ fn cut_out_digits(text: &str, words: &[Span], result: &mut Vec<Span>) {
 
     result.clear();
     for run in words.split_inclusive(is_number) {
-        let Some((number, others)) = run.split_last().filter(|(last, _)| is_number(last)) else {
-            return result.extend_from_slice(run);
+        let (number, others) = match run.split_last() {
+            Some((last, others)) if is_number(last) => (last, others),
+            _ => return result.extend_from_slice(run),
         };
         result.extend_from_slice(others);
 
@@ -60,19 +65,19 @@ fn cut_out_digits(text: &str, words: &[Span], result: &mut Vec<Span>) {
         if blank_start < first_digit {
             result.push(Span::new(blank_start, first_digit));
         }
-        result.extend((first_digit..number.end).map(|at| Span::new(at, at + 1)));
+        result.extend((first_digit..number.end).map(|offset| Span::new(offset, offset + 1)));
     }
 }
 
 fn has_only_ascii_digits(text: &str) -> bool {
-    const BLOCK: usize = 64;
+    const BLOCK_BYTES: usize = 64;
 
     // Asking whether a character is a number is slow, and these are most of the others.
     let is_usual =
         |character| matches!(character, '\0'..='\u{B1}' | '\u{2000}'..='\u{206F}' | '\u{4E00}'..='\u{9FFF}');
     let mut rest = text;
     while !rest.is_empty() {
-        let (block, after) = rest.split_at(rest.floor_char_boundary(BLOCK));
+        let (block, after) = rest.split_at(rest.floor_char_boundary(BLOCK_BYTES));
         if !block.is_ascii() && block.chars().any(|character| !is_usual(character) && character.is_numeric())
         {
             return false;

@@ -51,8 +51,10 @@ impl Unigram {
         let mut end = word.len();
 
         while let Some(mut last) = paths[end] {
+            // A run of unknown characters counts as one piece.
             while last.is_unknown
-                && let Some(before) = paths[last.start].filter(|before| before.is_unknown)
+                && let Some(before) = paths[last.start]
+                && before.is_unknown
             {
                 last = before;
             }
@@ -69,9 +71,9 @@ impl Unigram {
     fn best_paths(&self, word: &str) -> Vec<Option<Path>> {
         let mut paths: Vec<Option<Path>> = vec![None; word.len() + 1];
         for (start, first) in word.char_indices() {
-            let so_far = paths[start].map_or(0.0, |path| path.score);
-            let mut offer = |end: usize, own_score: f64, is_unknown: bool| {
-                let score = so_far + own_score;
+            let score_so_far = paths[start].map_or(0.0, |path| path.score);
+            let mut offer = |end: usize, piece_score: f64, is_unknown: bool| {
+                let score = score_so_far + piece_score;
                 if paths[end].is_none_or(|known| score > known.score) {
                     paths[end] = Some(Path { score, start, is_unknown });
                 }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 pub(super) struct WordPiece {
     first_pieces: FxHashSet<Box<str>>,
-    /// Those that go on with a word, without their prefix.
+    /// The pieces that continue a word, without their prefix.
     later_pieces: FxHashSet<Box<str>>,
     max_piece_bytes: usize,
     max_word_characters: usize,

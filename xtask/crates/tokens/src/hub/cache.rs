@@ -12,7 +12,9 @@ use super::Listing;
 pub(super) fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     let is_plain = |part: &str| {
         !part.trim_end_matches(['.', ' ']).is_empty()
-            && !part.contains(|c: char| c == '\\' || c.is_control() || (cfg!(windows) && c == ':'))
+            && !part.contains(|character: char| {
+                character == '\\' || character.is_control() || (cfg!(windows) && character == ':')
+            })
     };
     if name.split('/').all(is_plain) {
         Ok(folder.join(name))
@@ -32,7 +34,7 @@ pub(super) fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(format_args!("can't write to the cache: {error}")).in_file(path)
 }
 
-/// A listing from the hub, which is saved, or offline the saved one. A cached folder alone might lack some files.
+/// Gets and saves a listing, or reads the saved one when offline. The cached folder alone might lack some files.
 pub(super) fn listing(
     path: &Path,
     name: &str,
@@ -40,11 +42,10 @@ pub(super) fn listing(
     list: impl FnOnce() -> Result<Listing>,
 ) -> Result<Listing> {
     if is_offline {
-        return text::read(path)
-            .ok()
-            .and_then(|saved| serde_json::from_str(&saved).ok())
-            .ok_or_else(|| offline(name));
+        let saved = text::read(path).map_err(|_| offline(name))?;
+        return serde_json::from_str(&saved).map_err(|_| offline(name));
     }
+
     let mut listing = list()?;
     listing.files.sort();
     listing.files.dedup();

@@ -10,7 +10,7 @@ use ring::digest;
 use url::Url;
 
 use super::cache::{offline, unwritable};
-use super::http::{ATTEMPTS, Client, backoff, failed, range_start};
+use super::http::{Client, MAX_ATTEMPTS, backoff, failed, range_start};
 use super::{Event, Remote};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -18,8 +18,8 @@ const BUFFER_BYTES: usize = 256 << 10;
 impl Client {
     /// Downloads a file to `path`, unless it is there.
     pub(super) fn fetch(&self, url: &Url, file: &Remote, path: &Path, is_offline: bool) -> Result<()> {
-        let is_there = || fs::metadata(path).is_ok_and(|metadata| metadata.len() == file.size);
-        if is_there() {
+        let is_cached = || fs::metadata(path).is_ok_and(|metadata| metadata.len() == file.size);
+        if is_cached() {
             return Ok(());
         }
         if is_offline {
@@ -32,18 +32,22 @@ impl Client {
             // Windows can't shorten a file that is open for appending.
             let output =
                 File::options().create(true).truncate(false).read(true).write(true).open(&partial)?;
-            // Another process may be at it. Some network file systems have no locks, and there the hash guards.
+            // Another process may be downloading it. Where the file system has no locks, the hash catches that.
             let _ = output.lock();
             Ok(output)
         };
         let mut output = open().map_err(|error| unwritable(path, &error))?;
-        if is_there() {
+        if is_cached() {
             return Ok(());
         }
 
-        (self.tell)(Event::Line(&format!("downloading {} ({} KiB)", file.path, file.size.div_ceil(1 << 10))));
-        let result = self.complete(url, file, &mut output, path);
-        (self.tell)(Event::End);
+        (self.notify)(Event::Line(&format!(
+            "downloading {} ({} KiB)",
+            file.path,
+            file.size.div_ceil(1 << 10)
+        )));
+        let result = self.download_with_retries(url, file, &mut output, path);
+        (self.notify)(Event::End);
         if result.is_err() && output.metadata().is_ok_and(|metadata| metadata.len() == 0) {
             let _ = fs::remove_file(&partial);
         }
@@ -51,35 +55,35 @@ impl Client {
         output.sync_all().and_then(|()| fs::rename(&partial, path)).map_err(|error| unwritable(path, &error))
     }
 
-    /// Each attempt that gets further than all before it renews the others.
-    fn complete(&self, url: &Url, file: &Remote, output: &mut File, path: &Path) -> Result<()> {
-        let local = |error| unwritable(path, &error);
+    /// The count of attempts starts again whenever one gets further than all before it.
+    fn download_with_retries(&self, url: &Url, file: &Remote, output: &mut File, path: &Path) -> Result<()> {
+        let write_error = |error| unwritable(path, &error);
         // Without a hash, nothing would show that what an earlier run left is of this file.
         if hasher(file).is_none() {
-            output.set_len(0).map_err(local)?;
+            output.set_len(0).map_err(write_error)?;
         }
 
         let mut attempt = 1;
         let mut furthest = 0;
         loop {
             let broken = self.append(url, file, output, path)?;
-            let length = output.metadata().map_err(local)?.len();
+            let length = output.metadata().map_err(write_error)?.len();
             let cause = match broken {
                 Some(error) => error.to_string(),
                 None if length != file.size => {
                     format!("it doesn't have the {} bytes that the hub lists", file.size)
                 }
-                None if has_hash(output, file).map_err(local)? => return Ok(()),
+                None if has_hash(output, file).map_err(write_error)? => return Ok(()),
                 None => "it doesn't have the hash that the hub lists".to_owned(),
             };
 
             if length >= file.size {
-                output.set_len(0).map_err(local)?;
+                output.set_len(0).map_err(write_error)?;
             } else if length > furthest {
                 furthest = length;
                 attempt = 1;
             }
-            if attempt == ATTEMPTS {
+            if attempt == MAX_ATTEMPTS {
                 return Err(failed(url, cause).in_file(path));
             }
             std::thread::sleep(backoff(attempt));
@@ -89,18 +93,19 @@ impl Client {
 
     /// Asks for what is missing. Returns the error that broke the connection, if one did.
     fn append(&self, url: &Url, file: &Remote, output: &mut File, path: &Path) -> Result<Option<io::Error>> {
-        let local = |error| unwritable(path, &error);
-        let mut done = output.metadata().map_err(local)?.len();
+        let write_error = |error| unwritable(path, &error);
+        let mut done = output.metadata().map_err(write_error)?.len();
         if done >= file.size && done > 0 {
             return Ok(None);
         }
 
-        let rest = Some(done..file.size).filter(|_| done > 0);
-        let answer = self.expect(url, self.follow(url, rest.as_ref(), ATTEMPTS)?.0)?;
-        done = range_start(&answer)
-            .filter(|&start| start <= done)
-            .ok_or_else(|| failed(url, "it sends another range"))?;
-        output.set_len(done).and_then(|()| output.seek(io::SeekFrom::End(0))).map_err(local)?;
+        let rest = if done > 0 { Some(done..file.size) } else { None };
+        let answer = self.get_successful(url, rest.as_ref())?;
+        done = match range_start(&answer) {
+            Some(start) if start <= done => start,
+            _ => return Err(failed(url, "it sends another range")),
+        };
+        output.set_len(done).and_then(|()| output.seek(io::SeekFrom::End(0))).map_err(write_error)?;
 
         let mut body = self.reader(answer).take((file.size - done).saturating_add(1));
         let mut buffer = vec![0; BUFFER_BYTES];
@@ -108,9 +113,9 @@ impl Client {
             match body.read(&mut buffer) {
                 Ok(0) => return Ok(None),
                 Ok(length) => {
-                    output.write_all(&buffer[..length]).map_err(local)?;
+                    output.write_all(&buffer[..length]).map_err(write_error)?;
                     done += length as u64;
-                    (self.tell)(Event::Progress { done, size: file.size });
+                    (self.notify)(Event::Progress { done, size: file.size });
                 }
                 Err(error) => return Ok(Some(error)),
             }

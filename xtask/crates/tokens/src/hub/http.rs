@@ -10,17 +10,48 @@ use opsheet_base::{Error, Result};
 use serde::de::DeserializeOwned;
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::typestate::WithoutBody;
+use ureq::{Agent, Body, RequestBuilder};
 use url::Url;
 
 use super::{Event, Tell, proxy, variable};
 
+/// Redirects of one request.
+///
+/// Limit on hubs: refused.
 const MAX_REDIRECTS: usize = 10;
-pub(super) const ATTEMPTS: u32 = 5;
-/// The hub's rate limits are over windows of five minutes.
+
+/// Attempts at a request that meets a broken connection, a timeout, or status 408, 429, 500 or 502 to 504.
+///
+/// Limit on hubs: refused; a download that makes progress starts counting again.
+pub(super) const MAX_ATTEMPTS: u32 = 5;
+
+/// The wait that a hub asks for before the next attempt.
+///
+/// Hugging Face's rate limits are over windows of five minutes.
+///
+/// Limit on hubs: refused.
 const MAX_WAIT: Duration = Duration::from_secs(330);
-/// The seconds for which a download may be silent, unless `HF_HUB_DOWNLOAD_TIMEOUT` says otherwise.
-const SILENCE: u64 = 10;
+
+/// The time to connect to a hub.
+///
+/// Limit on hubs: the attempt fails.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// The time until a response's headers arrive, unless `HF_HUB_DOWNLOAD_TIMEOUT` is longer.
+///
+/// Limit on hubs: the attempt fails.
+#[expect(clippy::duration_suboptimal_units, reason = "the manual's table of limits reads seconds")]
+const HEADERS_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The time for which a download may send nothing, unless `HF_HUB_DOWNLOAD_TIMEOUT` gives another.
+///
+/// Limit on hubs: the attempt fails.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A JSON response, such as one page of a listing.
+///
+/// Limit on hubs: refused.
 const MAX_ANSWER_BYTES: u64 = 64 << 20;
 
 pub(super) struct Client {
@@ -32,16 +63,16 @@ pub(super) struct Client {
     pub(super) cookie: Option<&'static str>,
     /// Made on first use, since loading the system's certificates takes time.
     agent: OnceLock<Agent>,
-    silence: Duration,
-    pub(super) tell: Tell,
+    idle_timeout: Duration,
+    pub(super) notify: Tell,
 }
 
-/// What another thread reads.
-struct Chunks {
+/// A response's body, which another thread receives in chunks.
+struct BodyReader {
     received: Receiver<io::Result<Vec<u8>>>,
     current: io::Cursor<Vec<u8>>,
     has_ended: bool,
-    silence: Duration,
+    idle_timeout: Duration,
 }
 
 pub(super) type Answer = Response<Body>;
@@ -51,16 +82,30 @@ impl Client {
         endpoint: &str,
         token: Option<String>,
         token_variable: &'static str,
-        tell: Tell,
+        notify: Tell,
     ) -> Result<Self> {
-        let parsed = Url::parse(endpoint).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let endpoint = parsed.ok_or_else(|| {
-            Error::new(format_args!("the hub's endpoint `{endpoint}` isn't an http or https address"))
-        })?;
-        let seconds = variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
-        let silence = Duration::from_secs(seconds.filter(|&seconds| seconds > 0).unwrap_or(SILENCE));
+        let endpoint = match Url::parse(endpoint) {
+            Ok(url) if ["http", "https"].contains(&url.scheme()) => url,
+            _ => {
+                let cause = format!("the hub's endpoint `{endpoint}` isn't an http or https address");
+                return Err(Error::new(cause));
+            }
+        };
+        let idle_timeout = match variable("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok())
+        {
+            Some(seconds @ 1..) => Duration::from_secs(seconds),
+            _ => IDLE_TIMEOUT,
+        };
 
-        Ok(Self { endpoint, token, token_variable, cookie: None, agent: OnceLock::new(), silence, tell })
+        Ok(Self {
+            endpoint,
+            token,
+            token_variable,
+            cookie: None,
+            agent: OnceLock::new(),
+            idle_timeout,
+            notify,
+        })
     }
 
     /// An address at the hub. Each segment is escaped, so none can change the others.
@@ -75,22 +120,29 @@ impl Client {
         url
     }
 
-    /// The answer after any redirects, whatever its status, and the commit that the first to name one gave.
+    /// The answer after any redirects, whatever its status, and the first commit that any of the answers names.
     pub(super) fn get(&self, url: &Url, attempts: u32) -> Result<(Answer, Option<String>)> {
         self.follow(url, None, attempts)
+    }
+
+    /// The answer for a file or a range of it, after retries and redirects. Any status but success is an error.
+    pub(super) fn get_successful(&self, url: &Url, part: Option<&Range<u64>>) -> Result<Answer> {
+        let (answer, _) = self.follow(url, part, MAX_ATTEMPTS)?;
+        self.expect(url, answer)
     }
 
     /// Some bytes of a file, by a range request.
     pub(super) fn part(&self, url: &Url, part: &Range<u64>) -> Result<Vec<u8>> {
         let mut attempt = 1;
         loop {
-            let answer = self.expect(url, self.follow(url, Some(part), ATTEMPTS)?.0)?;
-            let Some(skipped) = range_start(&answer)
-                .and_then(|start| part.start.checked_sub(start))
-                .filter(|&bytes| bytes <= MAX_ANSWER_BYTES)
-            else {
-                return Err(failed(url, "it doesn't answer range requests")
-                    .help("download the model, and inspect that"));
+            let answer = self.get_successful(url, Some(part))?;
+            // A server that ignores the range sends the whole file, so the bytes before the range are skipped.
+            let skipped = match range_start(&answer).and_then(|start| part.start.checked_sub(start)) {
+                Some(bytes) if bytes <= MAX_ANSWER_BYTES => bytes,
+                _ => {
+                    let error = failed(url, "it doesn't answer range requests");
+                    return Err(error.help("download the model, and inspect that"));
+                }
             };
 
             let mut body = self.reader(answer);
@@ -100,14 +152,14 @@ impl Client {
             match read {
                 Ok(length) if length as u64 == part.end - part.start => return Ok(bytes),
                 Ok(_) => return Err(failed(url, "it is shorter than the hub lists it")),
-                Err(error) if attempt == ATTEMPTS => return Err(failed(url, error)),
+                Err(error) if attempt == MAX_ATTEMPTS => return Err(failed(url, error)),
                 Err(_) => std::thread::sleep(backoff(attempt)),
             }
             attempt += 1;
         }
     }
 
-    pub(super) fn follow(
+    fn follow(
         &self,
         url: &Url,
         part: Option<&Range<u64>>,
@@ -118,27 +170,30 @@ impl Client {
         for _ in 0..=MAX_REDIRECTS {
             let answer = self.with_retries(&next, part, attempts)?;
             commit = commit.or_else(|| header(&answer, "x-repo-commit").map(str::to_owned));
-            let Some(location) = header(&answer, "location").filter(|_| answer.status().is_redirection())
-            else {
-                return Ok((answer, commit));
+            let location = match header(&answer, "location") {
+                Some(location) if answer.status().is_redirection() => location,
+                _ => return Ok((answer, commit)),
             };
-            let is_as_safe = |target: &Url| target.scheme() == "https" || target.scheme() == next.scheme();
-            next = next
-                .join(location)
-                .ok()
-                .filter(is_as_safe)
-                .ok_or_else(|| failed(url, "it redirects to an unsafe or invalid address"))?;
+
+            next = match next.join(location) {
+                Ok(target) if target.scheme() == "https" || target.scheme() == next.scheme() => target,
+                _ => return Err(failed(url, "it redirects to an unsafe or invalid address")),
+            };
         }
         Err(failed(url, format_args!("it redirects more than {MAX_REDIRECTS} times")))
     }
 
     /// The answer, if it is a success.
     pub(super) fn expect(&self, url: &Url, answer: Answer) -> Result<Answer> {
-        let (status, variable) = (answer.status(), self.token_variable);
+        let status = answer.status();
+        if status.is_success() {
+            return Ok(answer);
+        }
+
+        let variable = self.token_variable;
         let reason =
             header(&answer, "x-error-message").map(|reason| format!(": {reason}")).unwrap_or_default();
         let remedy = match (status.as_u16(), header(&answer, "x-error-code")) {
-            _ if status.is_success() => return Ok(answer),
             (_, Some("GatedRepo")) => {
                 format!("the repository is gated: accept its terms on the hub, and set {variable}")
             }
@@ -153,23 +208,12 @@ impl Client {
 
     /// A JSON answer, and the address of its next page.
     pub(super) fn json<T: DeserializeOwned>(&self, url: &Url) -> Result<(T, Option<Url>)> {
-        let answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;
-        let links = header(&answer, "link")
-            .into_iter()
-            .flat_map(|links| links.split('<'))
-            .filter_map(|link| link.split_once('>'));
-        let next = links
-            .filter(|(_, relation)| relation.contains("rel=\"next\"") || relation.contains("rel=next"))
-            .find_map(|(target, _)| url.join(target).ok());
+        let answer = self.get_successful(url, None)?;
+        let next = next_page(url, &answer);
+
         let bytes = self.body(url, answer, MAX_ANSWER_BYTES)?;
         let value = serde_json::from_slice(&bytes)
             .map_err(|error| failed(url, format_args!("its answer isn't the expected JSON: {error}")))?;
-        // A mirror passes on the hub's own links, which should be followed at the mirror.
-        let next = next.map(|next| {
-            let mut here = url.clone();
-            here.set_query(next.query());
-            if next.origin() == url.origin() { next } else { here }
-        });
         Ok((value, next))
     }
 
@@ -186,10 +230,10 @@ impl Client {
                     ));
                 }
                 Ok(_) => return Ok(bytes),
-                Err(error) if attempt == ATTEMPTS => return Err(failed(url, error)),
+                Err(error) if attempt == MAX_ATTEMPTS => return Err(failed(url, error)),
                 Err(_) => std::thread::sleep(backoff(attempt)),
             }
-            answer = self.expect(url, self.get(url, ATTEMPTS)?.0)?;
+            answer = self.get_successful(url, None)?;
             attempt += 1;
         }
     }
@@ -197,39 +241,39 @@ impl Client {
     fn with_retries(&self, url: &Url, part: Option<&Range<u64>>, attempts: u32) -> Result<Answer> {
         let mut attempt = 1;
         loop {
-            let mut request = self.agent().get(url.as_str()).config().proxy(proxy::for_url(url)?).build();
-            if let Some(token) = self.token.as_ref().filter(|_| url.origin() == self.endpoint.origin()) {
-                request = request.header("authorization", format!("Bearer {token}"));
-                if let Some(name) = self.cookie {
-                    request = request.header("cookie", format!("{name}={token}"));
+            let result = self.request(url, part)?.call();
+            let (cause, wait) = match transient_failure(&result, attempt) {
+                Some((cause, wait)) if attempt < attempts && wait <= MAX_WAIT => (cause, wait),
+                _ => {
+                    return result.map_err(|error| {
+                        failed(url, error).help("check the network and the hub's endpoint")
+                    });
                 }
-            }
-            if let Some(part) = part {
-                request = request.header("range", format!("bytes={}-{}", part.start, part.end - 1));
-            }
-            let result = request.call();
-            let (cause, asked) = match &result {
-                Ok(answer) if matches!(answer.status().as_u16(), 408 | 429 | 500 | 502..=504) => {
-                    (answer.status().to_string(), asked_wait(answer))
-                }
-                Err(error @ (ureq::Error::Io(_) | ureq::Error::Timeout(_) | ureq::Error::Protocol(_))) => {
-                    (error.to_string(), None)
-                }
-                _ => (String::new(), Some(Duration::MAX)),
             };
-            let wait = asked.unwrap_or(backoff(attempt));
-            if attempt >= attempts || wait > MAX_WAIT {
-                return result
-                    .map_err(|error| failed(url, error).help("check the network and the hub's endpoint"));
-            }
+
             let host = url.host_str().unwrap_or_default();
-            (self.tell)(Event::Line(&format!(
-                "{host}: {cause}; trying again in {:.1} s",
-                wait.as_secs_f64()
-            )));
+            let line = format!("{host}: {cause}; trying again in {:.1} s", wait.as_secs_f64());
+            (self.notify)(Event::Line(&line));
             std::thread::sleep(wait);
             attempt += 1;
         }
+    }
+
+    /// A request, which carries the token only if it goes to the endpoint's own scheme, host and port.
+    fn request(&self, url: &Url, part: Option<&Range<u64>>) -> Result<RequestBuilder<WithoutBody>> {
+        let mut request = self.agent().get(url.as_str()).config().proxy(proxy::for_url(url)?).build();
+        if let Some(token) = &self.token
+            && url.origin() == self.endpoint.origin()
+        {
+            request = request.header("authorization", format!("Bearer {token}"));
+            if let Some(name) = self.cookie {
+                request = request.header("cookie", format!("{name}={token}"));
+            }
+        }
+        if let Some(part) = part {
+            request = request.header("range", format!("bytes={}-{}", part.start, part.end - 1));
+        }
+        Ok(request)
     }
 
     /// An answer's body. ureq can only limit the time for all of it, so a thread reads it, and silence is an error.
@@ -247,7 +291,12 @@ impl Client {
                 }
             }
         });
-        Chunks { received, current: io::Cursor::default(), has_ended: false, silence: self.silence }
+        BodyReader {
+            received,
+            current: io::Cursor::default(),
+            has_ended: false,
+            idle_timeout: self.idle_timeout,
+        }
     }
 
     fn agent(&self) -> &Agent {
@@ -262,8 +311,8 @@ impl Client {
                 .user_agent(concat!("opsheet/", env!("CARGO_PKG_VERSION")))
                 .http_status_as_error(false)
                 .max_redirects(0)
-                .timeout_connect(Some(Duration::from_secs(15)))
-                .timeout_recv_response(Some(self.silence.max(Duration::from_mins(1))))
+                .timeout_connect(Some(CONNECT_TIMEOUT))
+                .timeout_recv_response(Some(self.idle_timeout.max(HEADERS_TIMEOUT)))
                 .timeout_recv_body(Some(Duration::from_hours(24)))
                 .build()
                 .into()
@@ -271,13 +320,16 @@ impl Client {
     }
 }
 
-impl Read for Chunks {
+impl Read for BodyReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64 && !self.has_ended {
-            let chunk = match self.received.recv_timeout(self.silence) {
+            let chunk = match self.received.recv_timeout(self.idle_timeout) {
                 Ok(chunk) => chunk?,
                 Err(RecvTimeoutError::Timeout) => {
-                    return Err(io::Error::other(format!("it was silent for {} s", self.silence.as_secs())));
+                    return Err(io::Error::other(format!(
+                        "it was silent for {} s",
+                        self.idle_timeout.as_secs()
+                    )));
                 }
                 Err(RecvTimeoutError::Disconnected) => return Err(io::ErrorKind::BrokenPipe.into()),
             };
@@ -288,11 +340,42 @@ impl Read for Chunks {
     }
 }
 
+/// If a request failed in a way that may pass, returns the cause and how long to wait before the next attempt.
+fn transient_failure(result: &Result<Answer, ureq::Error>, attempt: u32) -> Option<(String, Duration)> {
+    match result {
+        Ok(answer) if matches!(answer.status().as_u16(), 408 | 429 | 500 | 502..=504) => {
+            Some((answer.status().to_string(), asked_wait(answer).unwrap_or(backoff(attempt))))
+        }
+        Err(error @ (ureq::Error::Io(_) | ureq::Error::Timeout(_) | ureq::Error::Protocol(_))) => {
+            Some((error.to_string(), backoff(attempt)))
+        }
+        _ => None,
+    }
+}
+
+/// The address that the `Link` header gives for the next page.
+fn next_page(url: &Url, answer: &Answer) -> Option<Url> {
+    let links = header(answer, "link")?.split('<').filter_map(|link| link.split_once('>'));
+    let next = links
+        .filter(|(_, relation)| relation.contains("rel=\"next\"") || relation.contains("rel=next"))
+        .find_map(|(target, _)| url.join(target).ok())?;
+    if next.origin() == url.origin() {
+        return Some(next);
+    }
+
+    // A mirror passes on the hub's own links, which should be followed at the mirror.
+    let mut at_mirror = url.clone();
+    at_mirror.set_query(next.query());
+    Some(at_mirror)
+}
+
 /// Where an answer's bytes start in the file. A server that ignores a range sends all of it.
 pub(super) fn range_start(answer: &Answer) -> Option<u64> {
-    match header(answer, "content-range").filter(|_| answer.status() == 206) {
-        Some(range) => range.strip_prefix("bytes ")?.split('-').next()?.parse().ok(),
-        None => Some(0),
+    match header(answer, "content-range") {
+        Some(range) if answer.status() == 206 => {
+            range.strip_prefix("bytes ")?.split('-').next()?.parse().ok()
+        }
+        _ => Some(0),
     }
 }
 
@@ -302,18 +385,15 @@ pub(super) fn backoff(attempt: u32) -> Duration {
 
 /// What `Retry-After: 30` or `RateLimit: "api";r=0;t=30` asks for. Both are rounded down, so a second is added.
 fn asked_wait(answer: &Answer) -> Option<Duration> {
-    let reset = || {
-        header(answer, "ratelimit")
-            .filter(|_| answer.status() == 429)?
-            .split(';')
-            .find_map(|part| part.trim().strip_prefix("t="))
+    let written = match header(answer, "retry-after") {
+        Some(seconds) => seconds,
+        None if answer.status() == 429 => {
+            header(answer, "ratelimit")?.split(';').find_map(|part| part.trim().strip_prefix("t="))?
+        }
+        None => return None,
     };
-    header(answer, "retry-after")
-        .or_else(reset)?
-        .trim()
-        .parse()
-        .ok()
-        .map(|seconds: u64| Duration::from_secs(seconds.saturating_add(1)))
+    let seconds: u64 = written.trim().parse().ok()?;
+    Some(Duration::from_secs(seconds.saturating_add(1)))
 }
 
 pub(super) fn header<'a>(answer: &'a Answer, name: &str) -> Option<&'a str> {

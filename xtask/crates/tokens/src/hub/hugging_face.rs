@@ -10,14 +10,14 @@ use serde::Deserialize;
 use url::Url;
 
 use super::cache::{self, inside, save};
-use super::http::{ATTEMPTS, Answer, failed, header};
+use super::http::{Answer, MAX_ATTEMPTS, failed, header};
 use super::{
-    Client, Event, Hub, Listing, Remote, Tell, check_id, is_offline, is_on, path_variable, user_cache,
-    variable,
+    Client, Event, Hub, Listing, Remote, Tell, check_id, is_offline, is_on, path_variable, trimmed,
+    user_cache, variable,
 };
 use crate::tokenizer::MAX_TOKENIZER_BYTES;
 
-/// Stands for the commit where a mirror names none. Such files are never taken for current.
+/// Takes the place of the commit where a mirror names none. Such files are downloaded again each time.
 const NO_COMMIT: &str = "opsheet-no-commit";
 
 /// The hub that `HF_ENDPOINT`, `HF_TOKEN`, `HF_HOME` and `HF_HUB_OFFLINE` describe.
@@ -32,26 +32,18 @@ impl HuggingFace {
     ///
     /// # Errors
     /// When the endpoint isn't an address.
-    pub fn new(tell: Tell) -> Result<Self> {
+    pub fn new(notify: Tell) -> Result<Self> {
         let home = path_variable(&["HF_HOME"]).unwrap_or_else(|| user_cache().join("huggingface"));
-        let saved = || {
-            fs::read_to_string(path_variable(&["HF_TOKEN_PATH"]).unwrap_or_else(|| home.join("token"))).ok()
-        };
-        let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(saved);
-        let token = token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
+        let mut token = find_token(&home);
+        if is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+            token = None;
+        }
 
-        Ok(Self {
-            client: Client::new(
-                &endpoint,
-                token.filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")),
-                "HF_TOKEN",
-                tell,
-            )?,
-            cache: path_variable(&["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"])
-                .unwrap_or_else(|| home.join("hub")),
-            is_offline: is_offline(),
-        })
+        let client = Client::new(&endpoint, token, "HF_TOKEN", notify)?;
+        let cache =
+            path_variable(&["HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"]).unwrap_or_else(|| home.join("hub"));
+        Ok(Self { client, cache, is_offline: is_offline() })
     }
 
     /// The folder in the cache that has a model's tokenizer and chat template. If the hub can't be reached, a cached
@@ -61,81 +53,68 @@ impl HuggingFace {
     /// When the model has no `tokenizer.json`, or it can't be had.
     pub fn tokenizer(&self, id: &str, revision: Option<&str>) -> Result<PathBuf> {
         check_id(id)?;
-        let (repository, revision) = (self.repository("models", id), revision.unwrap_or("main"));
-        let reference = inside(&repository.join("refs"), revision)?;
-        let known = if is_commit(revision) {
-            Some(revision.to_owned())
-        } else {
-            fs::read_to_string(&reference).ok().filter(|commit| is_commit(commit))
-        };
-        let snapshot = |commit: &str| repository.join("snapshots").join(commit);
-        let unversioned = inside(&repository.join(NO_COMMIT), revision)?;
-        let cached = std::iter::once(unversioned.clone())
-            .chain(known.as_deref().map(snapshot))
-            .find(|folder| folder.join(TOKENIZER).exists());
+        let revision = revision.unwrap_or("main");
+        let model = CachedModel::new(self.repository("models", id), revision)?;
+        let cached = model.folder_with_tokenizer();
         if self.is_offline {
             return cached.ok_or_else(|| cache::offline(id));
         }
-        let no_exist = |commit: &str| repository.join(".no_exist").join(commit);
-        let is_settled = |name: &&str| {
-            [snapshot(revision), no_exist(revision)].iter().any(|folder| folder.join(name).exists())
-        };
-        if is_commit(revision)
-            && snapshot(revision).join(TOKENIZER).exists()
-            && TEMPLATE_FILES.iter().all(is_settled)
-        {
-            return Ok(snapshot(revision));
+        if is_commit(revision) && model.is_complete(revision) {
+            return Ok(model.snapshot(revision));
         }
-        let url = |revision: &str, name: &str| {
-            self.client.url(id.split('/').chain(["resolve", revision]).chain(name.split('/')), &[])
-        };
-        let first = url(revision, TOKENIZER);
-        let (answer, commit) =
-            match (self.client.get(&first, if cached.is_some() { 1 } else { ATTEMPTS }), cached) {
-                (Ok(reply), cached) if cached.is_none() || is_final(&reply.0) => reply,
-                (_, Some(cached)) => {
-                    (self.client.tell)(Event::Line(&format!(
-                        "the hub can't be reached or refuses, so the cached {id} is used"
-                    )));
-                    return Ok(cached);
+
+        let url = self.model_file_url(id, revision, TOKENIZER);
+        let (answer, commit) = match cached {
+            None => self.client.get(&url, MAX_ATTEMPTS)?,
+            // With a copy to fall back on, the hub gets only one attempt.
+            Some(folder) => match self.client.get(&url, 1) {
+                Ok((answer, commit)) if is_final(&answer) => (answer, commit),
+                _ => {
+                    let line = format!("the hub can't be reached or refuses, so the cached {id} is used");
+                    (self.client.notify)(Event::Line(&line));
+                    return Ok(folder);
                 }
-                (reply, None) => reply?,
-            };
-        let answer = self.client.expect(&first, answer).map_err(|error| error.in_file(id))?;
-        let commit = commit.filter(|commit| is_commit(commit));
-        let folder = commit.as_deref().map_or_else(|| unversioned.clone(), snapshot);
-        let pinned = |name: &str| url(commit.as_deref().unwrap_or(revision), name);
+            },
+        };
+        let answer = self.client.expect(&url, answer).map_err(|error| error.in_file(id))?;
+        let commit = match commit.as_deref() {
+            Some(commit) if is_commit(commit) => Some(commit),
+            _ => None,
+        };
+
+        let folder = commit.map_or_else(|| model.unversioned.clone(), |commit| model.snapshot(commit));
+        let pinned_url = |name: &str| self.model_file_url(id, commit.unwrap_or(revision), name);
         let is_current = |path: &Path| commit.is_some() && path.exists();
         for name in TEMPLATE_FILES {
-            let absent = no_exist(commit.as_deref().unwrap_or(NO_COMMIT)).join(name);
-            if !is_current(&folder.join(name)) && !is_current(&absent) {
-                self.companion(&pinned(name), &folder.join(name), &absent)?;
+            let absence_marker = model.absences(commit.unwrap_or(NO_COMMIT)).join(name);
+            if !is_current(&folder.join(name)) && !is_current(&absence_marker) {
+                self.fetch_optional(&pinned_url(name), &folder.join(name), &absence_marker)?;
             }
         }
-        // It comes last, since it is what shows that the folder is whole.
+
+        // The tokenizer is saved last, since its presence shows that the folder is complete.
         if !is_current(&folder.join(TOKENIZER)) {
-            save(
-                &folder.join(TOKENIZER),
-                self.client.body(&pinned(TOKENIZER), answer, MAX_TOKENIZER_BYTES)?,
-            )?;
+            let content = self.client.body(&pinned_url(TOKENIZER), answer, MAX_TOKENIZER_BYTES)?;
+            save(&folder.join(TOKENIZER), content)?;
         }
         if let Some(commit) = commit {
-            // The copy without a commit is preferred offline, so it must not outlive a newer one.
-            let _ = fs::remove_file(unversioned.join(TOKENIZER));
-            if known.as_ref() != Some(&commit) {
-                let _ = save(&reference, commit);
-            }
+            model.record_commit(commit);
         }
         Ok(folder)
     }
 
-    fn companion(&self, url: &Url, path: &Path, absent: &Path) -> Result<()> {
-        let (answer, commit) = self.client.get(url, ATTEMPTS)?;
+    fn model_file_url(&self, id: &str, revision: &str, name: &str) -> Url {
+        self.client.url(id.split('/').chain(["resolve", revision]).chain(name.split('/')), &[])
+    }
+
+    /// Downloads a file that a model may lack. If it does, that is recorded as the file `absence_marker`.
+    fn fetch_optional(&self, url: &Url, path: &Path, absence_marker: &Path) -> Result<()> {
+        let (answer, commit) = self.client.get(url, MAX_ATTEMPTS)?;
         if answer.status() == 404 {
             let _ = fs::remove_file(path);
-            // Other programs share the record, so only the hub's own word goes into it, and no mirror's passing fault.
+            // Other programs trust the marker, so it is written only on the hub's own answer, not on a mirror's 404.
             if header(&answer, "x-error-code") == Some("EntryNotFound") && commit.is_some() {
-                let _ = save(absent, "");
+                let _ = save(absence_marker, "");
             }
             return Ok(());
         }
@@ -174,10 +153,10 @@ impl HuggingFace {
         let mut seen = HashSet::new();
         let mut next = Some(first_page);
         while let Some(url) = next {
-            let entries: Vec<Entry>;
-            (entries, next) = self.client.json(&url)?;
+            let (entries, next_page): (Vec<Entry>, _) = self.client.json(&url)?;
+            next = next_page;
             if !seen.insert(url.clone()) {
-                return Err(failed(&url, "its pages go round in a circle"));
+                return Err(failed(&url, "the listing repeats a page"));
             }
 
             let entries = entries.into_iter().filter(|entry| entry.r#type == "file");
@@ -194,9 +173,10 @@ impl HuggingFace {
     /// Puts a listed file in the cache. As the hub's own client does, it keeps the content once, under its hash.
     pub(super) fn fetch(&self, kind: &str, id: &str, listing: &Listing, file: &Remote) -> Result<PathBuf> {
         let (url, path) = self.locate(kind, id, listing, file)?;
-        let is_there = fs::metadata(&path).is_ok_and(|metadata| metadata.len() == file.size);
-        let Some(hash) = file.content_hash().filter(|_| !is_there) else {
-            return self.client.fetch(&url, file, &path, self.is_offline).map(|()| path);
+        let is_cached = fs::metadata(&path).is_ok_and(|metadata| metadata.len() == file.size);
+        let hash = match file.content_hash() {
+            Some(hash) if !is_cached => hash,
+            _ => return self.client.fetch(&url, file, &path, self.is_offline).map(|()| path),
         };
 
         let blob = self.repository(kind, id).join("blobs").join(hash);
@@ -248,6 +228,65 @@ struct Lfs {
     oid: String,
 }
 
+/// What the cache has of one revision of a model, in the layout of the hub's own client.
+struct CachedModel {
+    repository: PathBuf,
+    /// The file that holds the revision's commit.
+    reference: PathBuf,
+    /// That commit, if it is known.
+    commit: Option<String>,
+    /// The folder for the files of a mirror that names no commit.
+    unversioned: PathBuf,
+}
+
+impl CachedModel {
+    fn new(repository: PathBuf, revision: &str) -> Result<Self> {
+        let reference = inside(&repository.join("refs"), revision)?;
+        let commit = if is_commit(revision) {
+            Some(revision.to_owned())
+        } else {
+            match fs::read_to_string(&reference) {
+                Ok(commit) if is_commit(&commit) => Some(commit),
+                _ => None,
+            }
+        };
+        let unversioned = inside(&repository.join(NO_COMMIT), revision)?;
+        Ok(Self { repository, reference, commit, unversioned })
+    }
+
+    fn snapshot(&self, commit: &str) -> PathBuf {
+        self.repository.join("snapshots").join(commit)
+    }
+
+    /// The folder with an empty file for each file that the commit is known to lack.
+    fn absences(&self, commit: &str) -> PathBuf {
+        self.repository.join(".no_exist").join(commit)
+    }
+
+    fn folder_with_tokenizer(&self) -> Option<PathBuf> {
+        let snapshot = self.commit.as_deref().map(|commit| self.snapshot(commit));
+        std::iter::once(self.unversioned.clone())
+            .chain(snapshot)
+            .find(|folder| folder.join(TOKENIZER).exists())
+    }
+
+    /// Whether a commit's tokenizer is here, and each of its template files is either here or known not to exist.
+    fn is_complete(&self, commit: &str) -> bool {
+        let folders = [self.snapshot(commit), self.absences(commit)];
+        let is_settled = |name: &&str| folders.iter().any(|folder| folder.join(name).exists());
+        self.snapshot(commit).join(TOKENIZER).exists() && TEMPLATE_FILES.iter().all(is_settled)
+    }
+
+    /// Notes the commit that the revision now names. Failures are ignored, since the cache may be read-only.
+    fn record_commit(&self, commit: &str) {
+        // The copy without a commit is preferred offline, so it must not outlive a newer one.
+        let _ = fs::remove_file(self.unversioned.join(TOKENIZER));
+        if self.commit.as_deref() != Some(commit) {
+            let _ = save(&self.reference, commit);
+        }
+    }
+}
+
 impl Hub for HuggingFace {
     fn list(&self, id: &str, revision: Option<&str>) -> Result<Listing> {
         self.list_repository("datasets", id, revision)
@@ -262,7 +301,16 @@ impl Hub for HuggingFace {
     }
 }
 
-/// Whether an answer settles the matter, even if there is a cached copy.
+/// The token in the environment, or else the one that `hf auth login` saved.
+fn find_token(home: &Path) -> Option<String> {
+    if let Some(token) = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")) {
+        return Some(token);
+    }
+    let file = path_variable(&["HF_TOKEN_PATH"]).unwrap_or_else(|| home.join("token"));
+    trimmed(&fs::read_to_string(file).ok()?)
+}
+
+/// Whether an answer is used even if there is a cached copy.
 fn is_final(answer: &Answer) -> bool {
     answer.status().is_success()
         || matches!(header(answer, "x-error-code"), Some("RevisionNotFound" | "EntryNotFound"))

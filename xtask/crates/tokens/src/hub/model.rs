@@ -25,7 +25,7 @@ impl HubModel {
         Ok(Self { listing: hub.list_repository(KIND, id, revision)?, hub, id: id.to_owned() })
     }
 
-    /// Sorted by their paths.
+    /// Its files, sorted by their paths.
     pub fn files(&self) -> &[Remote] {
         &self.listing.files
     }
@@ -39,7 +39,7 @@ impl HubModel {
     /// Puts a file in the cache.
     ///
     /// # Errors
-    /// When it can't be had or written.
+    /// When it can't be downloaded or written.
     pub fn download(&self, file: &Remote) -> Result<PathBuf> {
         self.hub.fetch(KIND, &self.id, &self.listing, file)
     }
@@ -47,7 +47,7 @@ impl HubModel {
     /// Some bytes of a file.
     ///
     /// # Errors
-    /// When they can't be had.
+    /// When they can't be downloaded.
     pub fn read(&self, file: &Remote, part: Range<u64>) -> Result<Vec<u8>> {
         if self.hub.is_offline {
             return Err(cache::offline(&file.path));

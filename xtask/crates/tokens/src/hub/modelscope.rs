@@ -1,5 +1,6 @@
 //! ModelScope's datasets, by the requests that its own client makes.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use opsheet_base::Result;
@@ -8,7 +9,7 @@ use url::Url;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::{self, inside};
-use super::http::{ATTEMPTS, backoff, failed};
+use super::http::{MAX_ATTEMPTS, backoff, failed};
 use super::{Client, Hub, Listing, Remote, Tell, check_id, is_offline, path_variable, user_cache, variable};
 
 const PAGE_SIZE: usize = 200;
@@ -51,7 +52,7 @@ impl ModelScope {
     ///
     /// # Errors
     /// When the endpoint isn't an address.
-    pub fn new(tell: Tell) -> Result<Self> {
+    pub fn new(notify: Tell) -> Result<Self> {
         const TOKEN: &str = "MODELSCOPE_API_TOKEN";
         let domain = || {
             variable("MODELSCOPE_DOMAIN")
@@ -61,7 +62,7 @@ impl ModelScope {
             variable("MODELSCOPE_ENDPOINT").or_else(domain).unwrap_or_else(|| "https://modelscope.cn".into());
         let home = path_variable(&["MODELSCOPE_CACHE"]).unwrap_or_else(|| user_cache().join("modelscope"));
 
-        let mut client = Client::new(&endpoint, variable(TOKEN), TOKEN, tell)?;
+        let mut client = Client::new(&endpoint, variable(TOKEN), TOKEN, notify)?;
         client.cookie = Some("m_session_id");
         Ok(Self { client, cache: home.join("opsheet"), is_offline: is_offline() })
     }
@@ -93,8 +94,10 @@ impl ModelScope {
     }
 
     fn files(&self, id: &str, revision: Option<&str>) -> Result<Vec<Remote>> {
-        let (mut files, mut first_paths) = (Vec::new(), std::collections::HashSet::new());
+        let mut files = Vec::new();
+        let mut first_paths = HashSet::new();
         let mut listed = 0;
+
         for number in 1_u64.. {
             let query = [
                 ("Recursive", "True"),
@@ -102,28 +105,39 @@ impl ModelScope {
                 ("PageSize", &PAGE_SIZE.to_string()),
             ];
             let url = self.api(id, "repo/tree", revision, &query);
-            let page = self.page(&url, if number == 1 { 1 } else { ATTEMPTS })?;
+            let page = self.page(&url, if number == 1 { 1 } else { MAX_ATTEMPTS })?;
             let entries = page.data.and_then(|data| data.files).unwrap_or_default();
+
             if entries.first().is_some_and(|first| !first_paths.insert(first.path.clone())) {
-                return Err(failed(&url, "its pages go round in a circle"));
+                return Err(failed(&url, "the listing repeats a page"));
             }
-            if let Some(total) = page.total_count.filter(|&total| entries.is_empty() && listed < total) {
+            if let Some(total) = page.total_count
+                && entries.is_empty()
+                && listed < total
+            {
                 return Err(failed(&url, format_args!("its pages end after {listed} of {total} entries")));
             }
+
             listed += entries.len();
             let is_last = entries.is_empty()
                 || (entries.len() < PAGE_SIZE && page.total_count.is_none_or(|total| listed >= total));
-            files.extend(entries.into_iter().filter(|entry| entry.r#type != "tree").map(|entry| Remote {
-                path: entry.path,
-                size: entry.size.unwrap_or(0),
-                is_hash_of_content: entry.sha256.as_ref().is_some_and(|hash| hash.len() == 64),
-                hash: entry.sha256.filter(|hash| !hash.is_empty()).or(entry.revision).unwrap_or_default(),
-            }));
+            files.extend(entries.into_iter().filter(|entry| entry.r#type != "tree").map(Entry::into_remote));
             if is_last {
                 break;
             }
         }
         Ok(files)
+    }
+}
+
+impl Entry {
+    fn into_remote(self) -> Remote {
+        let is_hash_of_content = self.sha256.as_ref().is_some_and(|hash| hash.len() == 64);
+        let hash = match self.sha256 {
+            Some(hash) if !hash.is_empty() => hash,
+            _ => self.revision.unwrap_or_default(),
+        };
+        Remote { path: self.path, size: self.size.unwrap_or(0), hash, is_hash_of_content }
     }
 }
 
@@ -146,6 +160,7 @@ impl Hub for ModelScope {
     }
 }
 
+/// ModelScope's listing names no commit, so this digest of the files takes its place.
 fn digest(files: &[Remote]) -> String {
     let lines: Vec<_> =
         files.iter().map(|Remote { path, size, hash, .. }| format!("{path}\0{size}\0{hash}")).collect();

@@ -16,7 +16,7 @@ pub(super) fn for_url(url: &Url) -> Result<Option<Proxy>> {
     let Some((name, address)) = names.iter().find_map(|name| Some((name, either_case(name)?))) else {
         return Ok(None);
     };
-    // The address may hold a password.
+    // The error leaves out the address, which may hold a password.
     Proxy::new(&address)
         .map(Some)
         .map_err(|_| Error::new(format_args!("`{name}` isn't the address of a proxy")))

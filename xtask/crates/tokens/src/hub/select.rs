@@ -11,7 +11,7 @@ use opsheet_datasets::names::{data_extension, is_data};
 use super::Remote;
 pub use card::Reading;
 
-/// The words that stand for each split in a path.
+/// The words that name each split in a path.
 const SPLITS: [&[&str]; 3] = [
     &["train", "training"],
     &["validation", "valid", "dev", "val"],
@@ -37,7 +37,7 @@ pub struct Wanted<'w> {
 
 /// The files of such a part.
 pub struct Selection<'f> {
-    /// Sorted.
+    /// The files, sorted.
     pub files: Vec<&'f Remote>,
     /// How to read them, where the card says.
     pub reading: Reading,
@@ -46,7 +46,7 @@ pub struct Selection<'f> {
 /// A file, with its path inside the subset's folder.
 type Candidate<'f> = (&'f str, &'f Remote);
 
-/// `readme` is the dataset's card.
+/// Finds the files of a part of a dataset. `readme` is the dataset's card.
 ///
 /// # Errors
 /// When the subset or a split doesn't exist.
@@ -59,9 +59,12 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
     };
     let folder = wanted.folder.or(config.as_ref().and_then(|config| config.data_dir.as_deref()));
     let has_default_folder = files.iter().any(|file| file.path.starts_with("default/"));
-    let subset = wanted
-        .subset
-        .filter(|&name| config.is_none() && folder.is_none() && (name != "default" || has_default_folder));
+    // Only without a card and a folder is a subset looked for by its name.
+    let subset = match wanted.subset {
+        Some("default") if !has_default_folder => None,
+        _ if config.is_some() || folder.is_some() => None,
+        name => name,
+    };
 
     let mut candidates = Vec::new();
     for file in files.iter().filter(|file| may_be_data(&file.path)) {
@@ -69,10 +72,12 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
             Some(name) => in_subset(&file.path, name),
             None => in_folder(&file.path, folder.unwrap_or_default()),
         };
-        candidates.extend(inside.map(|path| (path, file)));
+        if let Some(path) = inside {
+            candidates.push((path, file));
+        }
     }
 
-    let mut chosen = BTreeSet::new();
+    let mut selected = BTreeSet::new();
     for split in wanted.splits {
         let found = match config.as_ref().and_then(|config| config.patterns(split)) {
             Some(patterns) => declared(&candidates, &patterns)?,
@@ -81,14 +86,14 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
         if found.is_empty() {
             return Err(no_split(files, wanted.subset, split));
         }
-        chosen.extend(of_one_reader(found));
+        selected.extend(of_one_reader(found));
     }
 
     let reading = config.map(card::Config::reading).transpose()?.unwrap_or_default();
-    Ok(Selection { files: chosen.into_iter().collect(), reading })
+    Ok(Selection { files: selected.into_iter().collect(), reading })
 }
 
-/// The same in the hub's own Parquet copy, which has a folder `SUBSET/SPLIT` for each.
+/// Finds the files of a part in the hub's own Parquet copy, which has a folder `SUBSET/SPLIT` for each.
 ///
 /// # Errors
 /// Also when the copy has only a part of the rows.
@@ -101,22 +106,23 @@ pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: Wanted<'_>) -> Result<Se
         (name, _) => return Err(no_subset(name, names.into_iter().collect())),
     };
 
-    let mut chosen = BTreeSet::new();
+    let mut selected = BTreeSet::new();
     for split in wanted.splits {
-        let of = |split: &str| {
-            files.iter().filter(|file| folders(file) == Some((subset, split))).collect::<Vec<_>>()
+        let files_of = |split: &str| -> Vec<_> {
+            files.iter().filter(|file| folders(file) == Some((subset, split))).collect()
         };
-        if !of(&format!("partial-{split}")).is_empty() {
-            return Err(
-                Error::new("the hub's Parquet copy has only a part of the rows").help("set `huge = true`")
-            );
+        if !files_of(&format!("partial-{split}")).is_empty() {
+            let error = Error::new("the hub's Parquet copy has only a part of the rows");
+            return Err(error.help("set `huge = true`"));
         }
-        if of(split).is_empty() {
+
+        let found = files_of(split);
+        if found.is_empty() {
             return Err(no_split(files, wanted.subset, split));
         }
-        chosen.extend(of(split));
+        selected.extend(found);
     }
-    Ok(Selection { files: chosen.into_iter().collect(), reading: Reading::default() })
+    Ok(Selection { files: selected.into_iter().collect(), reading: Reading::default() })
 }
 
 fn no_subset(wanted: &str, names: Vec<&str>) -> Error {
@@ -127,12 +133,12 @@ fn no_subset(wanted: &str, names: Vec<&str>) -> Error {
 
 fn no_split(files: &[Remote], subset: Option<&str>, split: &str) -> Error {
     let subset = subset.map(|name| format!(" of the subset `{name}`")).unwrap_or_default();
-    let some: Vec<_> =
+    let examples: Vec<_> =
         files.iter().map(|file| file.path.as_str()).filter(|path| !path.starts_with('.')).take(8).collect();
 
     Error::new(format_args!("no data file holds the split `{split}`{subset}")).help(format_args!(
         "set `subsets` and `splits`, or name the files with `files`; the repository has {}",
-        some.join(", ")
+        examples.join(", ")
     ))
 }
 
@@ -150,18 +156,19 @@ fn in_folder<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
 
 /// Without a card, as on ModelScope, a subset is a folder or a file of its name.
 fn in_subset<'p>(path: &'p str, subset: &str) -> Option<&'p str> {
-    let is_named_so = path.rsplit('/').next()?.strip_prefix(subset).is_some_and(|rest| rest.starts_with('.'));
+    let has_subset_name =
+        path.rsplit('/').next()?.strip_prefix(subset).is_some_and(|rest| rest.starts_with('.'));
     let inside = in_folder(path.strip_prefix("data/").unwrap_or(path), subset);
 
-    inside.or(if is_named_so { Some("") } else { None })
+    inside.or(if has_subset_name { Some("") } else { None })
 }
 
 fn declared<'f>(candidates: &[Candidate<'f>], patterns: &[&String]) -> Result<Vec<&'f Remote>> {
     let patterns = patterns.iter().map(|text| pattern(text)).collect::<Result<Vec<_>>>()?;
-    Ok(having(candidates, |path| patterns.iter().any(|pattern| matches(pattern, path))))
+    Ok(files_where(candidates, |path| patterns.iter().any(|pattern| matches(pattern, path))))
 }
 
-fn having<'f>(candidates: &[Candidate<'f>], test: impl Fn(&str) -> bool) -> Vec<&'f Remote> {
+fn files_where<'f>(candidates: &[Candidate<'f>], test: impl Fn(&str) -> bool) -> Vec<&'f Remote> {
     candidates.iter().filter(|(path, _)| test(path)).map(|&(_, file)| file).collect()
 }
 
@@ -205,22 +212,22 @@ pub fn matching<'f>(files: &'f [Remote], patterns: &[String]) -> Result<Vec<&'f 
 /// names any split, all are for training.
 fn by_name<'f>(candidates: &[Candidate<'f>], split: &str) -> Vec<&'f Remote> {
     if candidates.iter().any(|(path, _)| pushed_split(path).is_some()) {
-        return having(candidates, |path| pushed_split(path) == Some(split));
+        return files_where(candidates, |path| pushed_split(path) == Some(split));
     }
 
-    let own = [split];
-    let words = SPLITS.into_iter().find(|words| words.contains(&split)).unwrap_or(&own);
-    let all: Vec<_> = SPLITS.concat().into_iter().chain(own).collect();
+    let name_alone = [split];
+    let words = SPLITS.into_iter().find(|words| words.contains(&split)).unwrap_or(&name_alone);
+    let all_words: Vec<_> = SPLITS.concat().into_iter().chain(name_alone).collect();
     for is_folder in [true, false] {
         let has = |path: &str, words: &[&str]| {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
             words.iter().any(|word| has_word(if is_folder { folder } else { name }, word))
         };
-        if candidates.iter().any(|(path, _)| has(path, &all)) {
-            return having(candidates, |path| has(path, words));
+        if candidates.iter().any(|(path, _)| has(path, &all_words)) {
+            return files_where(candidates, |path| has(path, words));
         }
     }
-    having(candidates, |_| split == "train")
+    files_where(candidates, |_| split == "train")
 }
 
 /// The split in a path such as `data/train-00000-of-00002.parquet`.
@@ -233,7 +240,7 @@ fn pushed_split(path: &str) -> Option<&str> {
 
 /// The files for the reader of the commonest extension, and any zips.
 fn of_one_reader(mut files: Vec<&Remote>) -> Vec<&Remote> {
-    let reader = |extension: &str| READERS.iter().position(|own| own.contains(&extension));
+    let reader = |extension: &str| READERS.iter().position(|extensions| extensions.contains(&extension));
     let mut counts = BTreeMap::<_, usize>::new();
     for extension in files.iter().filter_map(|file| data_extension(&file.path)) {
         *counts.entry(extension).or_default() += 1;
@@ -242,15 +249,17 @@ fn of_one_reader(mut files: Vec<&Remote>) -> Vec<&Remote> {
     let commonest =
         counts.into_iter().filter_map(|(extension, count)| Some((count, reader(extension)?))).max();
     files.retain(|file| {
-        let own = data_extension(&file.path).and_then(reader);
-        own.is_none() || own == commonest.map(|(_, reader)| reader)
+        let file_reader = data_extension(&file.path).and_then(reader);
+        file_reader.is_none() || file_reader == commonest.map(|(_, reader)| reader)
     });
     files
 }
 
 fn has_word(text: &str, word: &str) -> bool {
-    let is_gap = |c: Option<char>| c.is_none_or(|c| "-._ /".contains(c) || c.is_ascii_digit());
-    text.match_indices(word).any(|(at, _)| {
-        is_gap(text[..at].chars().next_back()) && is_gap(text[at + word.len()..].chars().next())
+    let is_separator = |character: char| "-._ /".contains(character) || character.is_ascii_digit();
+    text.match_indices(word).any(|(start, _)| {
+        let before = text[..start].chars().next_back();
+        let after = text[start + word.len()..].chars().next();
+        before.is_none_or(is_separator) && after.is_none_or(is_separator)
     })
 }

@@ -2,6 +2,7 @@
 
 use super::Json;
 
+/// A value that is nested deeper isn't parsed, like any other text that isn't Python.
 const MAX_DEPTH: usize = 128;
 
 impl Json<'_> {
@@ -10,7 +11,8 @@ impl Json<'_> {
         if !rest.starts_with(['[', '{', '(']) {
             return None;
         }
-        value(&mut rest, 0).filter(|_| rest.is_empty())
+        let parsed = value(&mut rest, 0)?;
+        if rest.is_empty() { Some(parsed) } else { None }
     }
 }
 
@@ -18,19 +20,25 @@ fn value(rest: &mut &str, depth: usize) -> Option<Json<'static>> {
     if depth > MAX_DEPTH {
         return None;
     }
+
     if take(rest, "array(") {
         let list = value(rest, depth + 1)?;
         *rest = rest.split_once(')')?.1;
         return Some(list);
     }
+
     if take(rest, "{") {
         let mut fields = Vec::new();
         while !take(rest, "}") {
-            let key = string(rest).filter(|_| take(rest, ":"))?;
+            let key = string(rest)?;
+            if !take(rest, ":") {
+                return None;
+            }
             fields.push((key.into(), value(rest, depth + 1)?));
         }
         return Some(Json::Object(fields));
     }
+
     for (opening, closing) in [("[", "]"), ("(", ")")] {
         if take(rest, opening) {
             let mut items = Vec::new();
@@ -40,14 +48,15 @@ fn value(rest: &mut &str, depth: usize) -> Option<Json<'static>> {
             return Some(Json::List(items));
         }
     }
+
     if rest.starts_with(['\'', '"']) { string(rest).map(|text| Json::Text(text.into())) } else { word(rest) }
 }
 
 fn word(rest: &mut &str) -> Option<Json<'static>> {
     let end =
         rest.find(|character: char| !character.is_ascii_alphanumeric() && !"+-.".contains(character))?;
-    let word;
-    (word, *rest) = rest.split_at(end);
+    let (word, after) = rest.split_at(end);
+    *rest = after;
 
     match word {
         "None" => Some(Json::Null),
@@ -58,7 +67,8 @@ fn word(rest: &mut &str) -> Option<Json<'static>> {
 
 fn string(rest: &mut &str) -> Option<String> {
     let mut characters = rest.chars();
-    let quote = characters.next().filter(|quote| "'\"".contains(*quote))?;
+    let quote @ ('\'' | '"') = characters.next()? else { return None };
+
     let mut text = String::new();
     loop {
         match characters.next()? {

@@ -10,7 +10,7 @@ use crate::tally::Skip;
 /// What a template is given for one row.
 pub(crate) struct Chat {
     pub(crate) turns: Vec<Turn>,
-    /// The other side of a preference pair, with the prompt.
+    /// The rejected response of a preference pair, with the prompt.
     pub(crate) rejected: Option<Result<Vec<Turn>, Skip>>,
     pub(crate) tools: Option<Value>,
     /// More variables for the template.
@@ -20,10 +20,10 @@ pub(crate) struct Chat {
 impl Row<'_> {
     pub(super) fn chat(&mut self) -> Result<Chat, Skip> {
         let mut turns = Vec::new();
-        let chosen = self.all(Role::Chosen).next().map(|(_, chosen)| self.side(chosen));
-        let is_whole = matches!(&chosen, Some(Ok(turns)) if has_prompt(turns));
+        let chosen = self.all(Role::Chosen).next().map(|(_, chosen)| self.preference_turns(chosen));
+        let is_whole_chat = matches!(&chosen, Some(Ok(turns)) if has_prompt(turns));
         // Beside a whole chat, the other columns only repeat it or its prompt.
-        if !is_whole {
+        if !is_whole_chat {
             self.add_prompt(&mut turns)?;
         }
 
@@ -31,32 +31,45 @@ impl Row<'_> {
         if let Some(chosen) = chosen {
             self.take(Role::Chosen);
             turns.extend(chosen?);
-            self.choice.layout = "preference pairs";
+            self.interpretation.layout = "preference pairs";
         } else if turns.last().is_some_and(|last| last.is("assistant")) {
             prompt_length -= 1;
         }
         if turns.is_empty() {
             return Err(Skip::new("the row has no messages"));
         }
-        let mut rejected =
-            self.rejected(if is_whole { &turns[..turns.len() - 1] } else { &turns[..prompt_length] });
 
-        if is_whole {
+        // A whole chat ends with the chosen response, so the rest of it is the prompt.
+        if is_whole_chat {
+            prompt_length = turns.len() - 1;
+        }
+        let mut rejected = self.rejected(&turns[..prompt_length]);
+
+        if is_whole_chat {
             let opening = self.opening(&turns)?;
-            for side in rejected.iter_mut().flatten().chain([&mut turns]) {
-                side.splice(..0, opening.iter().cloned());
+            for conversation in rejected.iter_mut().flatten().chain([&mut turns]) {
+                conversation.splice(..0, opening.iter().cloned());
             }
         }
-        if let Some(system) = self.take(Role::System).filter(|system| system.is_true()) {
-            let system = Turn::new("system", Some(system.get("parts").unwrap_or(system)))?;
-            for side in rejected.iter_mut().flatten().chain([&mut turns]) {
-                if side.first().is_some_and(|first| !first.is("system")) {
-                    side.insert(0, system.clone());
+        if let Some(system) = self.system_turn()? {
+            for conversation in rejected.iter_mut().flatten().chain([&mut turns]) {
+                if conversation.first().is_some_and(|first| !first.is("system")) {
+                    conversation.insert(0, system.clone());
                 }
             }
         }
-        self.choice.has_media |= turns.iter().any(|turn| turn.has_media);
+
+        self.interpretation.has_media |= turns.iter().any(|turn| turn.has_media);
         Ok(Chat { turns, rejected, tools: self.tools()?, variables: self.variables()? })
+    }
+
+    fn system_turn(&mut self) -> Result<Option<Turn>, Skip> {
+        match self.take(Role::System) {
+            Some(system) if system.is_true() => {
+                Turn::new("system", Some(system.get("parts").unwrap_or(system))).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// The turns of a prompt that come before a whole chat, and that it doesn't repeat.
@@ -72,12 +85,11 @@ impl Row<'_> {
         Ok(turns)
     }
 
-    /// Adds all but the sides of a preference pair.
+    /// Adds every turn except those of `chosen` and `rejected`.
     fn add_prompt(&mut self, turns: &mut Vec<Turn>) -> Result<(), Skip> {
         let Some(list) = self.take(Role::Messages) else {
-            let has_query = [Role::Query, Role::Instruction, Role::Input].iter().any(|&role| self.has(role));
             let is_list = matches!(self.all(Role::Chosen).next(), Some((_, Json::List(_))));
-            return if is_list && !has_query { Ok(()) } else { self.add_exchange(turns) };
+            return if is_list && !self.has_query() { Ok(()) } else { self.add_exchange(turns) };
         };
 
         if self.all(Role::Response).any(|(_, answer)| as_turns(answer).is_some()) {
@@ -85,7 +97,7 @@ impl Row<'_> {
         }
         let list = decoded(list)?;
         let list = items(&list, "the turns aren't a list")?;
-        self.choice.layout =
+        self.interpretation.layout =
             if list.iter().any(|turn| turn.get("from").is_some()) { "ShareGPT" } else { "messages" };
         self.columns.add_turns(turns, list)
     }
@@ -95,8 +107,8 @@ impl Row<'_> {
         const NO_PAIRS: &str = "the history isn't a list of pairs";
         if let Some(history) = self.take(Role::History) {
             for pair in items(&*decoded(history)?, NO_PAIRS)? {
-                let [asked, answered] = items(pair, NO_PAIRS)? else { return Err(Skip::new(NO_PAIRS)) };
-                turns.extend([Turn::new("user", Some(asked))?, Turn::new("assistant", Some(answered))?]);
+                let [query, response] = items(pair, NO_PAIRS)? else { return Err(Skip::new(NO_PAIRS)) };
+                turns.extend([Turn::new("user", Some(query))?, Turn::new("assistant", Some(response))?]);
             }
         }
         self.add_query(turns)?;
@@ -105,17 +117,19 @@ impl Row<'_> {
             if !self.all(Role::Chosen).any(|(_, chosen)| chosen.is_true()) {
                 self.pass_over(Role::Response);
             }
-            self.choice.layout = crate::Layout::QUERY_ALONE;
+            self.interpretation.layout = crate::Layout::QUERY_ALONE;
             return Ok(());
         }
-        match self.take(Role::Response) {
-            Some(answer) if let Some(list) = as_turns(answer) => {
-                self.columns.add_turns(turns, items(&list, "")?)?;
-            }
-            Some(Json::List(answers)) => turns.push(Turn::new("assistant", answers.first())?),
-            Some(answer) => turns.push(Turn::new("assistant", Some(answer))?),
-            None => self.choice.layout = crate::Layout::QUERY_ALONE,
+
+        let Some(response) = self.take(Role::Response) else {
+            self.interpretation.layout = crate::Layout::QUERY_ALONE;
+            return Ok(());
+        };
+        if let Some(list) = as_turns(response) {
+            return self.columns.add_turns(turns, items(&list, "")?);
         }
+        let content = if let Json::List(responses) = response { responses.first() } else { Some(response) };
+        turns.push(Turn::new("assistant", content)?);
         Ok(())
     }
 
@@ -123,7 +137,7 @@ impl Row<'_> {
         let query = self.all(Role::Query).next();
         if let Some(list) = query.and_then(|(_, query)| as_turns(query)) {
             self.take(Role::Query);
-            self.choice.layout = "prompt and completion";
+            self.interpretation.layout = "prompt and completion";
             return self.columns.add_turns(turns, items(&list, "")?);
         }
 
@@ -133,7 +147,8 @@ impl Row<'_> {
                 parts.push(Turn::new("user", self.take(role))?.text.to_string());
             }
         }
-        self.choice.layout = if self.has(Role::Instruction) { "Alpaca" } else { "query and response" };
+        self.interpretation.layout =
+            if self.has(Role::Instruction) { "Alpaca" } else { "query and response" };
 
         if parts.is_empty() {
             let query = self.take(Role::Query).or_else(|| self.take(Role::Instruction));
@@ -149,22 +164,26 @@ impl Row<'_> {
     }
 
     /// The turns of `chosen` or `rejected`.
-    fn side(&self, value: &Json<'_>) -> Result<Vec<Turn>, Skip> {
+    fn preference_turns(&self, value: &Json<'_>) -> Result<Vec<Turn>, Skip> {
         let mut turns = Vec::new();
-        match value {
-            _ if let Some(list) = as_turns(value) => self.columns.add_turns(&mut turns, items(&list, "")?)?,
-            Json::List(list) => self.columns.add_turns(&mut turns, list)?,
-            Json::Object(_) => self.columns.add_turn(&mut turns, value)?,
-            _ => turns.push(Turn::new("assistant", Some(value))?),
+        match (as_turns(value), value) {
+            (Some(list), _) => self.columns.add_turns(&mut turns, items(&list, "")?)?,
+            (None, Json::List(list)) => self.columns.add_turns(&mut turns, list)?,
+            (None, Json::Object(_)) => self.columns.add_turn(&mut turns, value)?,
+            (None, _) => turns.push(Turn::new("assistant", Some(value))?),
         }
         Ok(turns)
     }
 
     fn rejected(&mut self, prompt: &[Turn]) -> Option<Result<Vec<Turn>, Skip>> {
-        let rejected = self.take(Role::Rejected).filter(|rejected| rejected.is_true())?;
-        let with_prompt = |own: Vec<Turn>| if has_prompt(&own) { own } else { [prompt, &own].concat() };
+        let rejected = self.take(Role::Rejected)?;
+        if !rejected.is_true() {
+            return None;
+        }
 
-        Some(self.side(rejected).map(with_prompt))
+        let with_prompt =
+            |turns: Vec<Turn>| if has_prompt(&turns) { turns } else { [prompt, &turns].concat() };
+        Some(self.preference_turns(rejected).map(with_prompt))
     }
 
     fn tools(&mut self) -> Result<Option<Value>, Skip> {
@@ -173,11 +192,14 @@ impl Row<'_> {
 
         let mut tools = Vec::new();
         for tool in items(&list, NO_OBJECTS)? {
-            let tool = decoded(tool).ok().filter(|tool| matches!(**tool, Json::Object(_)));
-            let tool = tool.ok_or(Skip::new(NO_OBJECTS))?;
+            let tool = match decoded(tool) {
+                Ok(tool) if matches!(*tool, Json::Object(_)) => tool,
+                _ => return Err(Skip::new(NO_OBJECTS)),
+            };
             // In a row that is in transformers' form, they stay as they are.
-            let is_bare =
-                self.choice.layout != "messages" && tool.get("name").is_some() && tool.get("type").is_none();
+            let is_bare = self.interpretation.layout != "messages"
+                && tool.get("name").is_some()
+                && tool.get("type").is_none();
             tools.push(if is_bare { wrapped(tool.to_value()) } else { tool.to_value() });
         }
         Ok(if tools.is_empty() { None } else { Some(tools.into()) })
@@ -193,7 +215,7 @@ impl Row<'_> {
     }
 }
 
-/// Whether one side of a preference pair is a whole chat.
+/// Whether the turns of `chosen` or `rejected` are a whole chat.
 fn has_prompt(turns: &[Turn]) -> bool {
     turns.first().is_some_and(|first| first.is("user") || first.is("system"))
 }
@@ -203,11 +225,12 @@ fn as_turns<'j>(value: &'j Json<'j>) -> Option<std::borrow::Cow<'j, Json<'j>>> {
     if value.text().is_some_and(|text| !text.starts_with("[{")) {
         return None;
     }
-    let is_turn =
-        |turn: &Json<'_>| decoded(turn).is_ok_and(|turn| turn.get("role").or(turn.get("from")).is_some());
-    decoded(value)
-        .ok()
-        .filter(|list| matches!(&**list, Json::List(turns) if turns.first().is_some_and(is_turn)))
+
+    let list = decoded(value).ok()?;
+    let Json::List(turns) = &*list else { return None };
+    let first = decoded(turns.first()?).ok()?;
+    let is_turn = first.get("role").is_some() || first.get("from").is_some();
+    if is_turn { Some(list) } else { None }
 }
 
 /// The items of a list, or none for any empty value.

@@ -5,12 +5,16 @@ use std::borrow::Cow;
 use opsheet_base::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::Choice;
+use super::Interpretation;
 use crate::json::Json;
 use crate::tally::Layout;
 
-/// The most columns that are known, since a choice has a bit for each.
-const MAX_COLUMNS: usize = u128::BITS as usize;
+/// Columns in a mapping, together with the usual ones.
+///
+/// An [`Interpretation`] has one bit of a `u128` for each.
+///
+/// Limit on datasets: refused.
+const MAX_COLUMNS: usize = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -26,7 +30,7 @@ pub(super) enum Role {
     Tools,
     Text,
     Media,
-    /// What Dolly has for an input. It is only pointed out.
+    /// Dolly's name for an input. It isn't counted, but a note points it out.
     Context,
     /// More variables for the template.
     Variables,
@@ -82,10 +86,27 @@ pub struct Columns {
     pub(crate) mapping: Vec<(String, String)>,
     names: Vec<String>,
     positions: FxHashMap<String, usize>,
-    /// For each role, the positions of its columns, and whether the mapping gave them.
-    roles: Vec<(Vec<usize>, bool)>,
-    /// In the order of [`TURNS`].
-    pub(super) turns: [Vec<String>; 7],
+    /// In the order of [`Role`].
+    roles: Vec<RoleColumns>,
+    pub(super) turns: TurnNames,
+}
+
+/// The columns that may play one role.
+#[derive(Debug, Clone)]
+struct RoleColumns {
+    /// Their positions among the known columns, best first.
+    positions: Vec<usize>,
+    /// Whether the mapping gave them.
+    is_mapped: bool,
+}
+
+/// The names that are recognized inside a turn. In each list, those that the mapping gives come first.
+#[derive(Debug, Clone)]
+pub(super) struct TurnNames {
+    pub(super) role_keys: Vec<String>,
+    pub(super) content_keys: Vec<String>,
+    /// The names of the system, the user, the assistant, a tool and a call.
+    pub(super) speakers: [Vec<String>; 5],
 }
 
 impl Default for Columns {
@@ -108,6 +129,7 @@ impl Columns {
                 .help(format_args!("the roles are {}", keys().collect::<Vec<_>>().join(", ")))
                 .suggest(typed, keys()));
         }
+
         let columns = Self::build(mapping);
         if columns.names.len() > MAX_COLUMNS {
             return Err(Error::new(format_args!(
@@ -118,38 +140,30 @@ impl Columns {
     }
 
     fn build(mapping: &[(String, String)]) -> Self {
-        let given = |role: &str| {
-            mapping.iter().filter(|(key, _)| key == role).map(|(_, name)| name.clone()).collect::<Vec<_>>()
-        };
-        let is_given = |roles: &[&str]| roles.iter().any(|role| !given(role).is_empty());
-        let is_taken =
-            |name: &str| mapping.iter().any(|(key, other)| !key.contains('_') && normalized(other) == name);
-        let (mut names, mut positions) = (Vec::new(), FxHashMap::default());
-        let roles = ROLES.map(|(role, usual)| {
-            // Naming the columns of one layout rules out those that would win over it.
-            let is_ruled_out = match role {
-                "messages" => is_given(&["query", "instruction", "response"]),
-                "query" => is_given(&["instruction"]),
-                "instruction" | "input" => is_given(&["query"]),
-                "chosen" => is_given(&["response"]),
-                _ => false,
-            };
-            let mut own = given(role);
-            if own.is_empty() && !is_ruled_out {
-                own = usual.iter().filter(|name| !is_taken(name)).map(|&name| name.to_owned()).collect();
-            }
-            let mut found = Vec::new();
-            for name in own {
+        let mut names = Vec::new();
+        let mut positions = FxHashMap::default();
+        let mut roles = Vec::new();
+        for (role, usual) in ROLES {
+            let mut role_positions = Vec::new();
+            for name in names_for(role, usual, mapping) {
                 let position = *positions.entry(normalized(&name).into_owned()).or_insert(names.len());
-                names.extend((position == names.len()).then_some(name));
-                found.extend((!found.contains(&position)).then_some(position));
+                if position == names.len() {
+                    names.push(name);
+                }
+                if !role_positions.contains(&position) {
+                    role_positions.push(position);
+                }
             }
-            (found, is_given(&[role]))
+            roles.push(RoleColumns { positions: role_positions, is_mapped: maps_any(mapping, &[role]) });
+        }
+
+        let [role_keys, content_keys, speakers @ ..] = TURNS.map(|(key, usual)| {
+            let mut names = mapped_names(mapping, key);
+            names.extend(usual.iter().map(|&name| name.to_owned()));
+            names
         });
-        let turns = TURNS.map(|(key, usual)| {
-            given(key).into_iter().chain(usual.iter().map(|&name| name.to_owned())).collect()
-        });
-        Self { mapping: mapping.to_vec(), names, positions, roles: roles.into(), turns }
+        let turns = TurnNames { role_keys, content_keys, speakers };
+        Self { mapping: mapping.to_vec(), names, positions, roles, turns }
     }
 
     /// The position of a known column, whatever its case and spacing.
@@ -165,8 +179,8 @@ impl Columns {
     pub(super) fn values<'r>(&self, fields: &'r [(Cow<'r, str>, Json<'r>)]) -> Vec<Option<&'r Json<'r>>> {
         let mut values = vec![None; self.names.len()];
         for (name, value) in fields {
-            if let Some(position) =
-                self.position(name).filter(|&at| values[at].is_none() || self.names[at] == *name)
+            if let Some(position) = self.position(name)
+                && (values[position].is_none() || self.names[position] == *name)
             {
                 values[position] = Some(value);
             }
@@ -179,75 +193,110 @@ impl Columns {
     }
 
     pub(super) fn of(&self, role: Role) -> &[usize] {
-        &self.roles[role as usize].0
+        &self.roles[role as usize].positions
     }
 
     pub(super) fn is_mapped(&self, role: Role) -> bool {
-        self.roles[role as usize].1
+        self.roles[role as usize].is_mapped
     }
 
     /// A bit for each mapped column that a row may do without, and that this one lacks.
     pub(super) fn absent(&self, values: &[Option<&Json<'_>>]) -> u128 {
         let optional = [Role::System, Role::Input, Role::History, Role::Tools].into_iter();
-        let lacking = optional
-            .filter(|&role| self.is_mapped(role) && self.of(role).iter().all(|&at| values[at].is_none()));
-        lacking.flat_map(|role| self.of(role)).fold(0, |bits, at| bits | 1 << at)
+        let lacking = optional.filter(|&role| {
+            self.is_mapped(role) && self.of(role).iter().all(|&position| values[position].is_none())
+        });
+        lacking.flat_map(|role| self.of(role)).fold(0, |bits, position| bits | 1 << position)
     }
 
-    /// A mistyped name in a mapping would otherwise only make every row shorter.
+    /// Checks that the main columns of the mapping were used. A mistyped name would otherwise only shorten every row.
     pub(crate) fn check_used(&self, layouts: &[Layout]) -> Result<()> {
+        if layouts.is_empty() {
+            return Ok(());
+        }
         let is_used =
             |&position: &usize| layouts.iter().any(|layout| layout.columns.contains(&self.names[position]));
+        // Lines of plain text have no columns.
+        let has_only_lines = layouts.iter().all(|layout| layout.columns.is_empty());
+
         for role in [Role::Messages, Role::Query, Role::Instruction, Role::Response, Role::Chosen, Role::Text]
         {
-            if let (Some(&first), true) = (self.of(role).first(), self.is_mapped(role))
-                && !layouts.is_empty()
+            if !self.is_mapped(role) || (role == Role::Text && has_only_lines) {
+                continue;
+            }
+            if let Some(&first) = self.of(role).first()
                 && !self.of(role).iter().any(is_used)
-                // Lines of plain text have no columns.
-                && !(role == Role::Text && layouts.iter().all(|layout| layout.columns.is_empty()))
             {
-                let cause = format!(
-                    "no row's {} comes from the column `{}`",
-                    ROLES[role as usize].0, self.names[first]
-                );
+                let (key, _) = ROLES[role as usize];
+                let cause = format!("no row's {key} comes from the column `{}`", self.names[first]);
                 return Err(Error::new(cause).help("check its spelling in the column mapping"));
             }
         }
         Ok(())
     }
 
-    pub(crate) fn describe(&self, choice: Choice) -> Layout {
-        let named = |bits: u128| (0..self.names.len()).filter(move |position| bits >> position & 1 == 1);
-        let role = |position| {
-            ROLES
-                .iter()
-                .zip(&self.roles)
-                .find(|(_, (own, _))| own.contains(&position))
-                .map_or("", |((key, _), _)| key)
-        };
+    /// The key of the first role that a column may play.
+    fn role_key(&self, position: usize) -> &'static str {
+        let role = self.roles.iter().position(|columns| columns.positions.contains(&position));
+        role.map_or("", |role| ROLES[role].0)
+    }
+
+    pub(crate) fn describe(&self, interpretation: Interpretation) -> Layout {
+        let positions_in =
+            |bits: u128| (0..self.names.len()).filter(move |position| bits >> position & 1 == 1);
+
         Layout {
-            name: choice.layout.to_owned(),
-            columns: named(choice.used).map(|position| self.names[position].clone()).collect(),
-            passed_over: named(choice.passed_over & !choice.used)
-                .map(|position| format!("{}={}", role(position), self.names[position]))
+            name: interpretation.layout.to_owned(),
+            columns: positions_in(interpretation.used).map(|position| self.names[position].clone()).collect(),
+            passed_over: positions_in(interpretation.passed_over & !interpretation.used)
+                .map(|position| format!("{}={}", self.role_key(position), self.names[position]))
                 .collect(),
-            has_dropped: choice.has_dropped(),
-            doubts: named(choice.absent)
+            has_dropped: interpretation.has_dropped(),
+            doubts: positions_in(interpretation.absent)
                 .map(|position| format!("the mapping's column `{}` is missing", self.names[position]))
-                .chain(choice.described_doubts().map(str::to_owned))
+                .chain(interpretation.described_doubts().map(str::to_owned))
                 .collect(),
             rows: 0,
         }
     }
 }
 
-/// `system_prompt` for ` System Prompt`.
+/// The columns that may play a role: those that the mapping gives, or else the usual ones that it leaves free.
+fn names_for(role: &str, usual: &[&str], mapping: &[(String, String)]) -> Vec<String> {
+    // Naming the columns of one layout rules out those that would win over it.
+    let is_ruled_out = match role {
+        "messages" => maps_any(mapping, &["query", "instruction", "response"]),
+        "query" => maps_any(mapping, &["instruction"]),
+        "instruction" | "input" => maps_any(mapping, &["query"]),
+        "chosen" => maps_any(mapping, &["response"]),
+        _ => false,
+    };
+    let mapped = mapped_names(mapping, role);
+    if !mapped.is_empty() || is_ruled_out {
+        return mapped;
+    }
+
+    // A key with an underscore, such as `user_role`, names something inside a turn and not a column.
+    let is_taken =
+        |name: &str| mapping.iter().any(|(key, other)| !key.contains('_') && normalized(other) == name);
+    usual.iter().filter(|name| !is_taken(name)).map(|&name| name.to_owned()).collect()
+}
+
+fn mapped_names(mapping: &[(String, String)], role: &str) -> Vec<String> {
+    mapping.iter().filter(|(key, _)| key == role).map(|(_, name)| name.clone()).collect()
+}
+
+fn maps_any(mapping: &[(String, String)], roles: &[&str]) -> bool {
+    mapping.iter().any(|(key, _)| roles.contains(&key.as_str()))
+}
+
+/// A column's name without regard to case and spacing: ` System Prompt` becomes `system_prompt`.
 fn normalized(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_') {
         return name.into();
     }
     let words = name
-        .split(|c: char| c.is_whitespace() || "-_\u{FEFF}\u{200B}".contains(c))
+        .split(|character: char| character.is_whitespace() || "-_\u{FEFF}\u{200B}".contains(character))
         .filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join("_").to_lowercase().into()
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use minijinja::Value;
 use minijinja::value::{Enumerator, Object};
 
+use super::columns::TurnNames;
 use super::{Columns, decoded};
 use crate::json::Json;
 use crate::tally::Skip;
@@ -46,9 +47,9 @@ impl Turn {
         let text = match content {
             Some(Json::Text(text)) => Some(Value::from(&**text)),
             Some(number @ (Json::Integer(_) | Json::Float(_) | Json::Bool(_))) => {
-                Some(crate::template::printed(&number.to_value()).into())
+                Some(crate::python::printed(&number.to_value()).into())
             }
-            Some(Json::List(parts)) => joined(parts, &mut has_media).map(Value::from),
+            Some(Json::List(parts)) => joined_text(parts, &mut has_media).map(Value::from),
             _ => None,
         };
 
@@ -98,12 +99,12 @@ fn alias_reasoning(fields: &mut Vec<(Value, Value)>) {
     let Some(reasoning) = given.find(|value| !value.is_none()).cloned() else { return };
 
     let thinking = match position(fields, "thinking") {
-        Some(at) => fields.remove(at),
+        Some(index) => fields.remove(index),
         None => ("thinking".into(), reasoning.clone()),
     };
     fields.insert(0, thinking);
     match position(fields, "reasoning_content") {
-        Some(at) => fields[at].1 = reasoning,
+        Some(index) => fields[index].1 = reasoning,
         None => fields.push(("reasoning_content".into(), reasoning)),
     }
 }
@@ -120,16 +121,19 @@ impl Columns {
 
     pub(super) fn add_turn(&self, turns: &mut Vec<Turn>, turn: &Json<'_>) -> Result<(), Skip> {
         let Json::Object(fields) = turn else { return Err(Skip::new("a turn isn't an object")) };
-        let [role_keys, content_keys, _, user, assistant, ..] = &self.turns;
-        let first = |keys: &'_ [String]| keys.iter().position(|key| turn.get(key).is_some());
-        let value = |keys: &[String]| turn.get(&keys[first(keys)?]);
+        let TurnNames { role_keys, content_keys, speakers } = &self.turns;
 
-        let Some(role_key) = first(role_keys).map(|position| &role_keys[position]) else {
-            // One object holds both sides.
-            turns.extend([Turn::new("user", value(user))?, Turn::new("assistant", value(assistant))?]);
+        let Some(role_key) = first_key(turn, role_keys) else {
+            // Without a role, one object holds the user's text and the assistant's.
+            let [_, user_keys, assistant_keys, ..] = speakers;
+            let value = |keys: &[String]| turn.get(first_key(turn, keys)?);
+            turns.extend([
+                Turn::new("user", value(user_keys))?,
+                Turn::new("assistant", value(assistant_keys))?,
+            ]);
             return Ok(());
         };
-        let content_key = first(content_keys).map_or("content", |position| &content_keys[position]);
+        let content_key = first_key(turn, content_keys).unwrap_or("content");
         let content = turn.get(content_key);
         let is_standard = role_key == "role" && content_key == "content";
 
@@ -149,19 +153,7 @@ impl Columns {
             return Ok(());
         }
 
-        let has_other_content = ["tool_calls", "function_call"]
-            .iter()
-            .chain(&REASONING)
-            .any(|key| turn.get(key).is_some_and(Json::is_true));
-        let plain = match content {
-            None if has_other_content => Turn::new(role, Some(&Json::Text("".into())))?,
-            Some(result @ (Json::Object(_) | Json::List(_)))
-                if role == "tool" && !has_typed_parts(result) =>
-            {
-                Turn::new(role, Some(&Json::Text(crate::template::as_json(&result.to_value()).into())))?
-            }
-            _ => Turn::new(role, content)?,
-        };
+        let plain = plain_turn(turn, role, content)?;
 
         let is_kept = |content: &Json<'_>| {
             is_standard && (role == "tool" || *content == Json::Null || has_typed_parts(content))
@@ -181,11 +173,30 @@ impl Columns {
 
     /// The role for a speaker's name, in any case. A name that the mapping gives is first in its list, and so wins.
     fn speaker(&self, name: &str) -> Option<&'static str> {
-        let speakers = ["system", "user", "assistant", "tool", "call"].into_iter().zip(&self.turns[2..]);
+        let speakers = ["system", "user", "assistant", "tool", "call"].into_iter().zip(&self.turns.speakers);
         let ranked = speakers.filter_map(|(role, names)| {
             Some((names.iter().position(|known| known.eq_ignore_ascii_case(name))?, role))
         });
         ranked.min().map(|(_, role)| role)
+    }
+}
+
+/// The first of some keys for which a turn has a value.
+fn first_key<'k>(turn: &Json<'_>, keys: &'k [String]) -> Option<&'k str> {
+    keys.iter().map(String::as_str).find(|key| turn.get(key).is_some())
+}
+
+/// A turn with only its role and its content as text.
+fn plain_turn(turn: &Json<'_>, role: &str, content: Option<&Json<'_>>) -> Result<Turn, Skip> {
+    let mut other_keys = ["tool_calls", "function_call"].iter().chain(&REASONING);
+    let has_other_content = other_keys.any(|key| turn.get(key).is_some_and(Json::is_true));
+
+    match content {
+        None if has_other_content => Turn::new(role, Some(&Json::Text("".into()))),
+        Some(result @ (Json::Object(_) | Json::List(_))) if role == "tool" && !has_typed_parts(result) => {
+            Turn::new(role, Some(&Json::Text(crate::python::as_json(&result.to_value()).into())))
+        }
+        _ => Turn::new(role, content),
     }
 }
 
@@ -208,17 +219,20 @@ pub(super) fn wrapped(function: Value) -> Value {
 
 /// The name in a tool or a call.
 pub(crate) fn function_name(function: &Value) -> Option<Value> {
-    let inner = function.get_attr("function").ok().filter(Value::is_true);
-    inner.as_ref().unwrap_or(function).get_attr("name").ok().filter(|name| name.as_str().is_some())
+    let name = match function.get_attr("function") {
+        Ok(inner) if inner.is_true() => inner.get_attr("name").ok()?,
+        _ => function.get_attr("name").ok()?,
+    };
+    if name.as_str().is_some() { Some(name) } else { None }
 }
 
 /// A list whose items, or which itself, may be JSON text.
 fn objects(list: &Json<'_>) -> Result<Value, Skip> {
     let list = decoded(list)?;
     let Json::List(items) = &*list else { return Ok(list.to_value()) };
-    let each = items.iter().map(|item| Ok(decoded(item)?.to_value()));
+    let values = items.iter().map(|item| Ok(decoded(item)?.to_value()));
 
-    each.collect::<Result<Vec<_>, _>>().map(Value::from)
+    values.collect::<Result<Vec<_>, _>>().map(Value::from)
 }
 
 /// Whether a content is a list of parts as transformers has them.
@@ -230,8 +244,8 @@ fn has_typed_parts(content: &Json<'_>) -> bool {
     matches!(content, Json::List(parts) if parts.iter().all(is_typed))
 }
 
-/// The text of some parts. The others are media, and count for nothing.
-fn joined(parts: &[Json<'_>], has_media: &mut bool) -> Option<String> {
+/// The text of some parts. The others are media, for which no tokens are counted.
+fn joined_text(parts: &[Json<'_>], has_media: &mut bool) -> Option<String> {
     let mut text = String::new();
     for part in parts {
         let Json::Object(_) = part else { return None };
@@ -239,10 +253,13 @@ fn joined(parts: &[Json<'_>], has_media: &mut bool) -> Option<String> {
             return None;
         }
 
-        let own = part.get("text").or(part.get("value")).and_then(Json::text);
-        match (part.get("type").and_then(Json::text), own) {
-            (None | Some("text" | "input_text" | "output_text" | "reasoning" | "tool_call"), Some(own)) => {
-                text += own;
+        let part_text = part.get("text").or(part.get("value")).and_then(Json::text);
+        match (part.get("type").and_then(Json::text), part_text) {
+            (
+                None | Some("text" | "input_text" | "output_text" | "reasoning" | "tool_call"),
+                Some(part_text),
+            ) => {
+                text += part_text;
             }
             (Some("text"), None) => return None,
             (Some("thinking" | "reasoning" | "tool_use" | "tool_result"), _) => {}

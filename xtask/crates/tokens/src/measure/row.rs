@@ -7,11 +7,13 @@ use memchr::memmem;
 use minijinja::Value;
 use opsheet_base::Result;
 
-use crate::layout::{Chat, Choice, Doubt, Example, Turn, function_name};
+use crate::layout::{Chat, Doubt, Example, Interpretation, Turn, function_name};
 use crate::tally::Skip;
 use crate::{Counter, Tokenizer};
 
-/// How many times the limit on a row its rendering may take.
+/// A chat template's output for one row, as a multiple of the limit on a row.
+///
+/// Limit on datasets: refused.
 const RENDERING_FACTOR: usize = 4;
 
 /// What is known of a row that was counted.
@@ -20,15 +22,15 @@ pub(super) struct Counted {
     pub(super) length: u64,
     /// The bytes of the text that was counted.
     pub(super) bytes: usize,
-    pub(super) choice: Choice,
-    /// The length of a preference pair's other side.
+    pub(super) interpretation: Interpretation,
+    /// The length of a preference pair with its rejected response.
     pub(super) rejected: Option<u64>,
     /// The tokens of each turn's text, with its role.
     pub(super) by_role: Vec<(Value, u64)>,
     pub(super) unused_columns: Vec<String>,
 }
 
-/// One thread's means to count rows.
+/// One thread's counter and buffer.
 pub(super) struct RowCounter<'t> {
     tokenizer: &'t Tokenizer,
     counter: Counter<'t>,
@@ -43,18 +45,23 @@ impl<'t> RowCounter<'t> {
     }
 
     /// The inner error is the row's, and the outer one the template's.
-    pub(super) fn count(&mut self, example: &Example<'_>, choice: Choice) -> Result<Result<Counted, Skip>> {
+    pub(super) fn count(
+        &mut self,
+        example: &Example<'_>,
+        interpretation: Interpretation,
+    ) -> Result<Result<Counted, Skip>> {
         let chat = match example {
             Example::Chat(chat) => chat,
             Example::Text(text) => {
-                let counted = |length| Counted { length, bytes: text.len(), choice, ..Counted::default() };
+                let counted =
+                    |length| Counted { length, bytes: text.len(), interpretation, ..Counted::default() };
                 return Ok(self.counter.count(text, true).map(counted).map_err(refused));
             }
         };
 
         let template = self.tokenizer.template()?;
         let rendered = template.render(chat, &chat.turns, self.max_bytes, &mut self.rendered)?;
-        let mut counted = match rendered.and_then(|()| self.count_rendered(chat, choice)) {
+        let mut counted = match rendered.and_then(|()| self.count_rendered(chat, interpretation)) {
             Ok(counted) => counted,
             Err(skip) => return Ok(Err(skip)),
         };
@@ -65,22 +72,22 @@ impl<'t> RowCounter<'t> {
             counted.rejected = self.counter.count(&String::from_utf8_lossy(&self.rendered), false).ok();
         }
         if chat.rejected.is_some() && counted.rejected.is_none() {
-            counted.choice.doubt(Doubt::RejectedUncounted);
+            counted.interpretation.doubt(Doubt::RejectedUncounted);
         }
         Ok(Ok(counted))
     }
 
-    fn count_rendered(&mut self, chat: &Chat, mut choice: Choice) -> Result<Counted, Skip> {
+    fn count_rendered(&mut self, chat: &Chat, mut interpretation: Interpretation) -> Result<Counted, Skip> {
         let text = simdutf8::basic::from_utf8(&self.rendered).map_err(refused)?;
         for doubt in dropped(chat, text) {
-            choice.doubt(doubt);
+            interpretation.doubt(doubt);
         }
 
         let (roles, spans): (Vec<_>, Vec<_>) = spans(&chat.turns, text).into_iter().unzip();
         let (length, parts) = self.counter.count_with_parts(text, &spans).map_err(refused)?;
         let by_role = roles.into_iter().cloned().zip(parts).collect();
 
-        Ok(Counted { length, bytes: text.len(), choice, by_role, ..Counted::default() })
+        Ok(Counted { length, bytes: text.len(), interpretation, by_role, ..Counted::default() })
     }
 }
 
@@ -90,29 +97,31 @@ fn refused(cause: impl std::fmt::Display) -> Skip {
 
 /// Where a rendering has each turn's reasoning and text, with the turn's role.
 fn spans<'c>(turns: &'c [Turn], rendered: &str) -> Vec<(&'c Value, Range<usize>)> {
-    // Each text that the template has changed costs a search to the end.
+    // Each text that the template has changed costs a search to the end. After so many, the rest count for no role.
     const MAX_MISSES: usize = 64;
     static END_OF_THOUGHT: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new("</think>"));
+
     let mut spans = Vec::new();
     let mut misses = 0;
-    let mut done = 0;
+    let mut offset = 0;
 
     for turn in turns {
         let text = turn.text.as_str().unwrap_or_default();
-        // Templates take such a text apart.
-        let end = END_OF_THOUGHT.find(text.as_bytes());
-        let (thought, answer) =
-            end.map_or(("", text), |end| (&text[..end], &text[end + END_OF_THOUGHT.needle().len()..]));
+        // Templates split a text at `</think>`, so the two halves are looked for separately.
+        let (thought, answer) = match END_OF_THOUGHT.find(text.as_bytes()) {
+            Some(end) => (&text[..end], &text[end + END_OF_THOUGHT.needle().len()..]),
+            None => ("", text),
+        };
         let reasoning = turn.reasoning.as_ref().and_then(Value::as_str).unwrap_or_default();
 
         for part in [reasoning, thought.trim_start().trim_start_matches("<think>"), answer] {
             if part.trim().is_empty() || misses == MAX_MISSES {
                 continue;
             }
-            match span_of(part, &rendered[done..]) {
+            match span_of(part, &rendered[offset..]) {
                 Some(span) => {
-                    spans.push((&turn.role, done + span.start..done + span.end));
-                    done += span.end;
+                    spans.push((&turn.role, offset + span.start..offset + span.end));
+                    offset += span.end;
                 }
                 None => misses += 1,
             }
@@ -123,21 +132,21 @@ fn spans<'c>(turns: &'c [Turn], rendered: &str) -> Vec<(&'c Value, Range<usize>)
 
 /// Where a text has a part, without the white space around that if a template has trimmed it.
 fn span_of(part: &str, text: &str) -> Option<Range<usize>> {
-    let core = part.trim();
-    let start = find(text, core)?;
+    let trimmed = part.trim();
+    let start = find(text, trimmed)?;
 
     let whole =
         start.checked_sub(part.len() - part.trim_start().len()).map(|start| start..start + part.len());
     match whole {
         Some(whole) if text.get(whole.clone()) == Some(part) => Some(whole),
-        _ => Some(start..start + core.len()),
+        _ => Some(start..start + trimmed.len()),
     }
 }
 
 /// A search is quickest to set up for a few bytes, and the first place that has those nearly always has the rest.
 fn find(text: &str, part: &str) -> Option<usize> {
-    const PROBE: usize = 16;
-    let first = memmem::find(text.as_bytes(), &part.as_bytes()[..part.len().min(PROBE)])?;
+    const PROBE_BYTES: usize = 16;
+    let first = memmem::find(text.as_bytes(), &part.as_bytes()[..part.len().min(PROBE_BYTES)])?;
     let rest = &text.as_bytes()[first..];
 
     if rest.starts_with(part.as_bytes()) {

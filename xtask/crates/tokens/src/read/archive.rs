@@ -16,8 +16,8 @@ use crate::Options;
 use crate::json::Json;
 use crate::tally::Skip;
 
-/// The extensions of the files that WebDataset decodes as values. Any other is taken for media.
-const FIELDS: [&str; 4] = ["cls", "json", "text", "txt"];
+/// The extensions of the files that WebDataset decodes as values. Any other file counts as media.
+const VALUE_EXTENSIONS: [&str; 4] = ["cls", "json", "text", "txt"];
 
 struct Member {
     name: String,
@@ -54,6 +54,7 @@ pub(super) fn open(
             .in_file(&settings.name)
             .help("download or copy it again")
     };
+
     let is_zip = head(&mut file, 4).map_err(damaged)? == b"PK\x03\x04";
     let mut members = if is_zip { list_zip(&file) } else { list_tar(&file) }.map_err(damaged)?;
     members.retain(|member| {
@@ -139,8 +140,8 @@ fn list_tar(mut file: &File) -> io::Result<Vec<Member>> {
 
 /// Whether a tar holds WebDataset's samples, and not files of many rows.
 fn has_samples(members: &[Member]) -> bool {
-    let is_field = |member: &Member| FIELDS.contains(&member.extension());
-    let is_table = |member: &Member| !is_field(member) && is_data(member.relative_name());
+    let is_value = |member: &Member| VALUE_EXTENSIONS.contains(&member.extension());
+    let is_table = |member: &Member| !is_value(member) && is_data(member.relative_name());
     let has_several_names = members.windows(2).any(|pair| pair[0].key() != pair[1].key());
     let is_numbered = |member: &Member| {
         member.key().bytes().rev().take_while(|&byte| byte != b'/').all(|byte| byte.is_ascii_digit())
@@ -151,16 +152,18 @@ fn has_samples(members: &[Member]) -> bool {
 }
 
 impl Member {
-    /// Its path after any `.` and `..`, which are no hidden folders.
+    /// Its path after any `.` and `..`, which don't count as hidden folders.
     fn relative_name(&self) -> &str {
         self.name.rsplit_once("./").map_or(&self.name, |(_, rest)| rest)
     }
+
     /// Its path up to the first dot of its name, and the rest.
     fn split(&self) -> (&str, &str) {
-        let folder = self.name.rfind('/').map_or(0, |slash| slash + 1);
-        self.name[folder..]
-            .find('.')
-            .map_or((&self.name, ""), |dot| (&self.name[..folder + dot], &self.name[folder + dot + 1..]))
+        let name_start = self.name.rfind('/').map_or(0, |slash| slash + 1);
+        match self.name[name_start..].find('.') {
+            Some(dot) => (&self.name[..name_start + dot], &self.name[name_start + dot + 1..]),
+            None => (&self.name, ""),
+        }
     }
 
     fn key(&self) -> &str {
@@ -173,24 +176,23 @@ impl Member {
 }
 
 impl Archive {
-    /// Only one is read at a time, since they share the file's position.
+    /// A member's content. Only one can be read at a time, since they share the file's position.
     fn content(&self, member: &Member) -> Result<Stream> {
         let length = member.bytes.end - member.bytes.start;
         if let Some(progress) = &self.progress {
             progress.fetch_add(length, Ordering::Relaxed);
         }
-        let file = self
-            .file
-            .try_clone()
-            .and_then(|mut file| file.seek(SeekFrom::Start(member.bytes.start)).map(|_| file));
-        let mut content: Stream =
-            Box::new(file.map_err(|error| self.settings.unreadable(&error))?.take(length));
+
+        let unreadable = |error| self.settings.unreadable(&error);
+        let mut file = self.file.try_clone().map_err(unreadable)?;
+        file.seek(SeekFrom::Start(member.bytes.start)).map_err(unreadable)?;
+        let mut content: Stream = Box::new(file.take(length));
 
         if member.is_deflated {
             content = Box::new(flate2::read::DeflateDecoder::new(content));
         }
         Ok(match member.crc {
-            Some(expected) => Box::new(Checked { content: flate2::CrcReader::new(content), expected }),
+            Some(expected) => Box::new(ChecksumReader { content: flate2::CrcReader::new(content), expected }),
             None => content,
         })
     }
@@ -201,10 +203,11 @@ impl Archive {
         let key = first.key().to_owned();
         let mut fields = Vec::new();
         let mut size = 0;
+
         let mut next = Some(first);
         while let Some(member) = next {
             next = self.members.next_if(|other| other.key() == key);
-            if !FIELDS.contains(&member.extension()) {
+            if !VALUE_EXTENSIONS.contains(&member.extension()) {
                 fields.push(("images".into(), Json::opaque()));
                 continue;
             }
@@ -221,7 +224,7 @@ impl Archive {
             let name = if field == "txt" { "text" } else { field.split('.').next().unwrap_or(field) };
 
             match (member.extension(), Json::parse(&text).map(Json::into_owned)) {
-                ("json", Ok(Json::Object(own))) => fields.extend(own),
+                ("json", Ok(Json::Object(columns))) => fields.extend(columns),
                 ("json", Ok(other)) => fields.push((name.to_owned().into(), other)),
                 ("json", Err(_)) => {
                     while next.is_some() {
@@ -263,12 +266,12 @@ impl Records for Archive {
 }
 
 /// A zip's entry, which fails at its end if its checksum is wrong.
-struct Checked {
+struct ChecksumReader {
     content: flate2::CrcReader<Stream>,
     expected: u32,
 }
 
-impl Read for Checked {
+impl Read for ChecksumReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.content.read(buffer)?;
         if length == 0 && !buffer.is_empty() && self.content.crc().sum() != self.expected {

@@ -26,7 +26,7 @@ struct Arrow {
     /// The batch that is being read, and its next row.
     current: Option<(RecordBatch, usize)>,
     columns: Columns,
-    read: u64,
+    rows_read: u64,
     settings: Settings,
 }
 
@@ -57,18 +57,24 @@ fn open(
     settings: Settings,
 ) -> Result<Box<dyn Records>> {
     let batches = Box::new(reader.map_err(|cause| damaged(&settings, &cause))?);
-    Ok(Box::new(Arrow { batches, current: None, columns: options.columns.clone(), read: 0, settings }))
+    Ok(Box::new(Arrow { batches, current: None, columns: options.columns.clone(), rows_read: 0, settings }))
+}
+
+impl Arrow {
+    /// Moves to the next batch, and returns whether there is one.
+    fn next_batch(&mut self) -> Result<bool> {
+        let next =
+            guarded(|| self.batches.next().transpose()).map_err(|cause| damaged(&self.settings, &cause))?;
+        self.current = next.map(|rows| (rows, 0));
+        Ok(self.current.is_some())
+    }
 }
 
 impl Records for Arrow {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        let Some((rows, position)) =
-            self.current.as_mut().filter(|(rows, position)| *position < rows.num_rows())
-        else {
-            let next = guarded(|| self.batches.next().transpose())
-                .map_err(|cause| damaged(&self.settings, &cause))?;
-            self.current = next.map(|rows| (rows, 0));
-            return Ok(self.current.is_some());
+        let (rows, position) = match &mut self.current {
+            Some((rows, position)) if *position < rows.num_rows() => (rows, position),
+            _ => return self.next_batch(),
         };
 
         let mut fields = Vec::new();
@@ -80,9 +86,10 @@ impl Records for Arrow {
                 if is_wanted { value(column, *position) } else { Json::Null },
             ));
         }
+
         *position += 1;
-        self.read += 1;
-        batch.add_row(self.read, Json::Object(fields), &self.settings).map(|()| true)
+        self.rows_read += 1;
+        batch.add_row(self.rows_read, Json::Object(fields), &self.settings).map(|()| true)
     }
 }
 
@@ -97,7 +104,7 @@ fn value(array: &dyn Array, row: usize) -> Json<'static> {
         return Json::Null;
     }
     let text = |text: &str| Json::Text(text.to_owned().into());
-    let list = |items: &dyn Array| Json::List((0..items.len()).map(|at| value(items, at)).collect());
+    let list = |items: &dyn Array| Json::List((0..items.len()).map(|index| value(items, index)).collect());
 
     downcast_integer_array!(
         array => Json::Integer(array.value(row).into()),
@@ -112,8 +119,8 @@ fn value(array: &dyn Array, row: usize) -> Json<'static> {
         DataType::LargeList(_) => list(&array.as_list::<i64>().value(row)),
         DataType::FixedSizeList(..) => list(&array.as_fixed_size_list().value(row)),
         DataType::Struct(fields) => {
-            let each = fields.iter().zip(array.as_struct().columns());
-            Json::Object(each.map(|(field, column)| (field.name().clone().into(), value(column, row))).collect())
+            let columns = fields.iter().zip(array.as_struct().columns());
+            Json::Object(columns.map(|(field, column)| (field.name().clone().into(), value(column, row))).collect())
         }
         DataType::Dictionary(..) => {
             let dictionary = array.as_any_dictionary();

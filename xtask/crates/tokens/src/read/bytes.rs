@@ -8,9 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use encoding_rs::Encoding;
 use encoding_rs_rw::{DecodingReader, MalformedError};
 
-use super::json::newlines;
+/// The window of a zstd file; half as much on a 32-bit machine.
+///
+/// Large corpora are compressed with `--long=31`.
+///
+/// Limit on datasets: refused.
+const MAX_ZSTD_WINDOW_BYTES: u64 = 1 << 31;
 
-/// How much of a text its format is told from.
+/// The format of a text is detected from this many bytes at its start. A later header isn't found.
 pub(super) const HEAD_BYTES: usize = 256 << 10;
 /// How much of a file shows what holds its rows. A tar needs most.
 pub(super) const MAGIC_BYTES: usize = 512;
@@ -23,6 +28,10 @@ pub(super) fn head(stream: &mut impl Read, length: usize) -> io::Result<Vec<u8>>
     let mut head = Vec::new();
     stream.take(length as u64).read_to_end(&mut head)?;
     Ok(head)
+}
+
+pub(super) fn newlines(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
 /// The start of a stream, and all of it.
@@ -41,8 +50,8 @@ pub(super) fn decompressed(raw: Stream) -> io::Result<(Vec<u8>, Stream)> {
         // A frame, or the skippable one that pzstd starts with.
         [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
             let mut decoder = zstd::Decoder::new(raw)?;
-            // Large corpora are packed with `--long=31`.
-            decoder.window_log_max(if cfg!(target_pointer_width = "64") { 31 } else { 30 })?;
+            let is_narrow = !cfg!(target_pointer_width = "64");
+            decoder.window_log_max(MAX_ZSTD_WINDOW_BYTES.ilog2() - u32::from(is_narrow))?;
             Box::new(decoder)
         }
         _ => return Ok((start, raw)),
@@ -63,9 +72,9 @@ pub(super) fn text(
     }
 
     let (mut head, mut content) = peek(content, HEAD_BYTES)?;
-    if memchr::memchr2(b'\r', b'\n', &head)
-        .is_some_and(|at| head[at] == b'\r' && head.get(at + 1) != Some(&b'\n'))
-    {
+    let ends_lines_with_cr = memchr::memchr2(b'\r', b'\n', &head)
+        .is_some_and(|offset| head[offset] == b'\r' && head.get(offset + 1) != Some(&b'\n'));
+    if ends_lines_with_cr {
         (head, content) = peek(Box::new(ReturnsAsNewlines(content)), HEAD_BYTES)?;
     }
     Ok((head, BufReader::with_capacity(BUFFER_BYTES, content)))
@@ -117,7 +126,7 @@ impl Read for Counted {
     }
 }
 
-/// The line ends that Excel for Mac writes.
+/// Reads each CR as LF, for the line ends that Excel for Mac writes.
 struct ReturnsAsNewlines(Stream);
 
 impl Read for ReturnsAsNewlines {

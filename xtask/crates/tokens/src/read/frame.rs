@@ -9,12 +9,16 @@ use super::bytes::Text;
 use super::{Batch, Records, Settings, not_utf8};
 use crate::json::Json;
 
-/// No row is whole before the last column, so all of the file is held.
+/// A JSON file that is an object of columns, as pandas writes by default.
+///
+/// No row is complete before the last column, so the whole file is kept in memory.
+///
+/// Limit on datasets: refused.
 const MAX_BYTES: u64 = 1 << 30;
 
 pub(super) struct Frame {
     rows: std::vec::IntoIter<Json<'static>>,
-    read: u64,
+    rows_read: u64,
     settings: Settings,
 }
 
@@ -22,6 +26,7 @@ impl Frame {
     pub(super) fn read(text: Text, settings: Settings) -> Result<Self> {
         let mut bytes = Vec::new();
         text.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| settings.unreadable(&error))?;
+
         let invalid = |cause: &str| {
             Error::new(cause)
                 .in_file(&settings.name)
@@ -30,6 +35,7 @@ impl Frame {
         if bytes.len() as u64 > MAX_BYTES {
             return Err(invalid("JSON by columns is past the limit of 1 GiB"));
         }
+
         let text = str::from_utf8(&bytes).map_err(|_| not_utf8(&settings.name, 1))?;
         let Json::Object(columns) = Json::parse(text).map_err(|error| invalid(&causes::json(&error)))? else {
             return Err(invalid("this isn't an object of columns"));
@@ -51,14 +57,14 @@ impl Frame {
         }
 
         let rows: Vec<_> = rows.into_iter().map(|fields| Json::Object(fields).into_owned()).collect();
-        Ok(Self { rows: rows.into_iter(), read: 0, settings })
+        Ok(Self { rows: rows.into_iter(), rows_read: 0, settings })
     }
 }
 
 impl Records for Frame {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let Some(row) = self.rows.next() else { return Ok(false) };
-        self.read += 1;
-        batch.add_row(self.read, row, &self.settings).map(|()| true)
+        self.rows_read += 1;
+        batch.add_row(self.rows_read, row, &self.settings).map(|()| true)
     }
 }

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use opsheet_base::{Error, Result};
 
-use super::bytes::{self, Text};
+use super::bytes::{self, Text, newlines};
 use super::{Batch, Record, Records, Settings};
 
 const MAX_SUGGESTED_KEYS: usize = 100;
@@ -20,7 +20,7 @@ pub(super) struct Values {
 /// An object around the array.
 struct Wrapper {
     key: String,
-    /// Whether nobody has said that the rows are under that key alone.
+    /// Whether the key was detected, and not given by the user.
     is_guessed: bool,
 }
 
@@ -60,7 +60,7 @@ impl Values {
         Err(error.in_file(&values.settings.name).suggest(key, others.iter().map(String::as_str)))
     }
 
-    /// Skips what stands between values, and returns whether another follows.
+    /// Skips what is between values, and returns whether another follows.
     fn advance(&mut self) -> Result<bool> {
         loop {
             match self.peek()? {
@@ -204,31 +204,27 @@ impl Records for Values {
 impl Scan {
     /// The offset at which the value ends, if it does so in these bytes.
     fn end(&mut self, bytes: &[u8]) -> Option<usize> {
-        let mut at = 0;
-        while at < bytes.len() {
+        let mut offset = 0;
+        while offset < bytes.len() {
             if std::mem::take(&mut self.is_escaped) {
-                at += 1;
+                offset += 1;
                 continue;
             }
             if self.in_string {
-                at += memchr::memchr2(b'"', b'\\', &bytes[at..])?;
+                offset += memchr::memchr2(b'"', b'\\', &bytes[offset..])?;
             }
-            match bytes[at] {
+            match bytes[offset] {
                 b'\\' => self.is_escaped = self.in_string,
-                b'"' if self.in_string && self.depth == 0 => return Some(at + 1),
+                b'"' if self.in_string && self.depth == 0 => return Some(offset + 1),
                 b'"' => self.in_string = !self.in_string,
                 b'{' | b'[' => self.depth += 1,
-                b'}' | b']' | b',' | b'\n' if self.depth == 0 => return Some(at),
-                b'}' | b']' if self.depth == 1 => return Some(at + 1),
+                b'}' | b']' | b',' | b'\n' if self.depth == 0 => return Some(offset),
+                b'}' | b']' if self.depth == 1 => return Some(offset + 1),
                 b'}' | b']' => self.depth -= 1,
                 _ => {}
             }
-            at += 1;
+            offset += 1;
         }
         None
     }
-}
-
-pub(super) fn newlines(bytes: &[u8]) -> u64 {
-    memchr::memchr_iter(b'\n', bytes).count() as u64
 }

@@ -40,7 +40,8 @@ impl Lines {
         if bytes[before..].ends_with(b"\r\n") {
             bytes.remove(bytes.len() - 2);
         }
-        if bytes.len() - start - usize::from(bytes[start..].ends_with(b"\n")) > self.settings.max_row_bytes {
+        let row_bytes = bytes.len() - start - usize::from(bytes[start..].ends_with(b"\n"));
+        if row_bytes > self.settings.max_row_bytes {
             return Err(self.settings.too_large(self.line));
         }
         Ok(bytes.len() - before)
@@ -57,18 +58,21 @@ impl Records for Lines {
             Unit::Paragraph => b"\n\n",
             Unit::Document => b"",
         };
-        while length > 0
-            && (self.unit == Unit::Document
-                || self.unit == Unit::Paragraph && !batch.bytes[start..].ends_with(ending))
-        {
+        while length > 0 {
+            let is_complete = match self.unit {
+                Unit::Json | Unit::Line => true,
+                Unit::Paragraph => batch.bytes[start..].ends_with(ending),
+                Unit::Document => false,
+            };
+            if is_complete {
+                break;
+            }
             length = self.add_line(&mut batch.bytes, start)?;
         }
 
         if let Some(range) = content(&batch.bytes, start, ending) {
-            batch.records.push((
-                line,
-                if self.unit == Unit::Json { Record::Json(range) } else { Record::Text(range) },
-            ));
+            let record = if self.unit == Unit::Json { Record::Json(range) } else { Record::Text(range) };
+            batch.records.push((line, record));
         }
         Ok(length > 0)
     }

@@ -44,9 +44,9 @@ impl<R: Read> Read for Unpadded<R> {
         loop {
             let length = self.text.read(buffer)?;
             let mut kept = 0;
-            for at in 0..length {
-                if self.keeps(buffer[at]) {
-                    buffer[kept] = buffer[at];
+            for index in 0..length {
+                if self.keeps(buffer[index]) {
+                    buffer[kept] = buffer[index];
                     kept += 1;
                 }
             }

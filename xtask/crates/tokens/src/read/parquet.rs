@@ -22,9 +22,9 @@ pub(super) const MAGIC: &[u8] = b"PAR1";
 
 struct Parquet {
     rows: RowIter<'static>,
-    /// The number of rows read, and the number that the file should have.
-    read: u64,
-    stated: u64,
+    rows_read: u64,
+    /// The number of rows that the file's index states.
+    stated_rows: u64,
     /// What grows by the file's size as it is read, and that size.
     progress: Option<(Arc<AtomicU64>, u64)>,
     settings: Settings,
@@ -37,50 +37,65 @@ pub(super) fn open(
     progress: Option<Arc<AtomicU64>>,
 ) -> Result<Box<dyn Records>> {
     let size = file.metadata().map_err(|error| settings.unreadable(&error))?.len();
-    let opened = guarded(|| -> Result<_, ParquetError> {
-        let reader = SerializedFileReader::new(file)?;
-        let metadata = reader.metadata().file_metadata();
-        let (stated, schema) = (metadata.num_rows().unsigned_abs(), metadata.schema());
-        let is_known = |field: &Type| options.columns.position(field.name()).is_some();
-        let is_text = |field: &Type| field.get_basic_info().converted_type() == ConvertedType::UTF8;
-        let mut fields = schema.get_fields().to_vec();
-        // Without a known column, all are kept for the error to name.
-        if fields.iter().any(|field| is_known(field)) {
-            fields.retain(|field| is_known(field) || is_text(field));
-        }
-        let projection = Type::group_type_builder(schema.name()).with_fields(fields).build()?;
-        let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?;
-        Ok((rows.with_batch_size(64), stated))
-    });
-    let (rows, stated) = opened.map_err(|cause| damaged(&settings, &cause))?;
+    let (rows, stated_rows) =
+        guarded(|| open_rows(file, options)).map_err(|cause| damaged(&settings, &cause))?;
     Ok(Box::new(Parquet {
         rows,
-        read: 0,
-        stated,
+        rows_read: 0,
+        stated_rows,
         progress: progress.map(|counter| (counter, size)),
         settings,
     }))
 }
 
+/// The rows with only the columns that matter, and the number of rows that the file states.
+fn open_rows(file: File, options: &Options) -> Result<(RowIter<'static>, u64), ParquetError> {
+    let reader = SerializedFileReader::new(file)?;
+    let metadata = reader.metadata().file_metadata();
+    let stated_rows = metadata.num_rows().unsigned_abs();
+    let schema = metadata.schema();
+
+    let is_known = |field: &Type| options.columns.position(field.name()).is_some();
+    let is_text = |field: &Type| field.get_basic_info().converted_type() == ConvertedType::UTF8;
+    let mut fields = schema.get_fields().to_vec();
+    // Without a known column, all are kept for the error to name.
+    if fields.iter().any(|field| is_known(field)) {
+        fields.retain(|field| is_known(field) || is_text(field));
+    }
+
+    let projection = Type::group_type_builder(schema.name()).with_fields(fields).build()?;
+    let rows = RowIter::from_file_into(Box::new(reader)).project(Some(projection))?;
+    Ok((rows.with_batch_size(64), stated_rows))
+}
+
 impl Records for Parquet {
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
-        let Some(row) =
-            guarded(|| self.rows.next().transpose()).map_err(|cause| damaged(&self.settings, &cause))?
-        else {
-            let cause = format!("it has {} rows, but its index says {}", self.read, self.stated);
-            return if self.read == self.stated { Ok(false) } else { Err(damaged(&self.settings, &cause)) };
+        let next =
+            guarded(|| self.rows.next().transpose()).map_err(|cause| damaged(&self.settings, &cause))?;
+        let Some(row) = next else {
+            if self.rows_read == self.stated_rows {
+                return Ok(false);
+            }
+            let cause = format!("it has {} rows, but its index says {}", self.rows_read, self.stated_rows);
+            return Err(damaged(&self.settings, &cause));
         };
-        self.read += 1;
-        batch.add_row(self.read, object(row), &self.settings)?;
-        if let Some((counter, size)) = &self.progress {
-            let after =
-                |rows: u64| u128::from(*size) * u128::from(rows) / u128::from(self.stated.max(self.read));
-            counter.fetch_add(
-                (after(self.read) - after(self.read - 1)).try_into().unwrap_or(0),
-                Ordering::Relaxed,
-            );
-        }
+
+        self.rows_read += 1;
+        batch.add_row(self.rows_read, object(row), &self.settings)?;
+        self.report_progress();
         Ok(true)
+    }
+}
+
+impl Parquet {
+    /// Advances the progress by the last row's share of the file's size.
+    fn report_progress(&self) {
+        let Some((counter, size)) = &self.progress else { return };
+        let all_rows = u128::from(self.stated_rows.max(self.rows_read));
+        let bytes_after = |rows: u64| u128::from(*size) * u128::from(rows) / all_rows;
+
+        let share = bytes_after(self.rows_read) - bytes_after(self.rows_read - 1);
+        counter.fetch_add(share.try_into().unwrap_or(0), Ordering::Relaxed);
     }
 }
 
@@ -97,7 +112,7 @@ fn object(row: Row) -> Json<'static> {
 fn value(field: Field) -> Json<'static> {
     match field {
         Field::Null => Json::Null,
-        Field::Bool(truth) => Json::Bool(truth),
+        Field::Bool(flag) => Json::Bool(flag),
         Field::Str(text) => Json::Text(text.into()),
         Field::Float(number) => Json::Float(number.into()),
         Field::Double(number) => Json::Float(number),

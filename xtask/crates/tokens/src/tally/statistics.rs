@@ -11,8 +11,8 @@ pub(crate) type Lengths = BTreeMap<u64, u64>;
 
 /// The figures of some rows.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Side {
-    /// How many they are.
+pub struct Figures {
+    /// The number of rows.
     pub rows: u64,
     /// Their lengths.
     pub tokens: Statistics,
@@ -24,20 +24,20 @@ pub struct Side {
 /// What truncating to one length would lose.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Cut {
-    /// The length.
+    /// The value of `--max-length`.
     pub max_length: u64,
-    /// The rows that are longer.
+    /// The number of rows that are longer.
     pub rows: u64,
     /// Their share of all rows, from 0 to 1.
     pub rows_share: f64,
-    /// The tokens past the length.
+    /// The number of tokens past that length.
     pub tokens: u64,
     /// Their share of all tokens.
     pub tokens_share: f64,
 }
 
-impl Side {
-    /// Nothing if there is no row.
+impl Figures {
+    /// Returns `None` if there are no rows.
     pub(super) fn of(lengths: &Lengths, max_length: Option<u64>) -> Option<Self> {
         let min = *lengths.keys().next()?;
         let max = *lengths.keys().next_back()?;
@@ -46,20 +46,22 @@ impl Side {
         let squares: u128 =
             lengths.iter().map(|(&length, &rows)| u128::from(length).pow(2) * u128::from(rows)).sum();
 
-        let [p50, p90, p99] =
-            [50, 90, 99].map(|percent| at_rank(lengths, (rows * percent).div_ceil(100)).unwrap_or(max));
+        let percentile = |percent: u64| at_rank(lengths, (rows * percent).div_ceil(100)).unwrap_or(max);
+        let p50 = percentile(50);
+        let p90 = percentile(90);
+        let p99 = percentile(99);
         let mean = total as f64 / rows as f64;
         let std = ((u128::from(rows) * squares - u128::from(total).pow(2)) as f64).sqrt() / rows as f64;
 
         let cut = max_length.map(|max_length| {
-            let long = sum(lengths, |length| u64::from(length > max_length));
-            let past = sum(lengths, |length| length.saturating_sub(max_length));
+            let longer_rows = sum(lengths, |length| u64::from(length > max_length));
+            let excess_tokens = sum(lengths, |length| length.saturating_sub(max_length));
             Cut {
                 max_length,
-                rows: long,
-                rows_share: long as f64 / rows as f64,
-                tokens: past,
-                tokens_share: past as f64 / total.max(1) as f64,
+                rows: longer_rows,
+                rows_share: longer_rows as f64 / rows as f64,
+                tokens: excess_tokens,
+                tokens_share: excess_tokens as f64 / total.max(1) as f64,
             }
         });
         Some(Self { rows, tokens: Statistics { total, mean, std, min, max, p50, p90, p99 }, cut })

@@ -2,16 +2,19 @@
 
 /// Noon on Friday, 26 July 2024, the date that Llama 3's templates fall back on.
 pub(super) fn strftime_now(format: &str) -> String {
-    let (mut text, mut characters) = (String::new(), format.chars().peekable());
+    let mut text = String::new();
+    let mut characters = format.chars().peekable();
     while let Some(character) = characters.next() {
         if character != '%' {
             text.push(character);
             continue;
         }
+
         let is_unpadded = characters.next_if_eq(&'-').is_some();
         let code = characters.next();
         match code.and_then(field) {
-            Some(field) => text.push_str(field.strip_prefix('0').filter(|_| is_unpadded).unwrap_or(field)),
+            Some(field) if is_unpadded => text.push_str(field.strip_prefix('0').unwrap_or(field)),
+            Some(field) => text.push_str(field),
             None => text.extend(['%'].into_iter().chain(code)),
         }
     }

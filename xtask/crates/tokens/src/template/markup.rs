@@ -31,7 +31,7 @@ pub(super) fn marked(source: &str) -> String {
 }
 
 pub(super) fn filter(value: &Value) -> String {
-    format!("{START}{}{END}", resolved(&super::printed(value)))
+    format!("{START}{}{END}", resolved(&crate::python::printed(value)))
 }
 
 /// A text without the marks, and with the escapes that they call for.

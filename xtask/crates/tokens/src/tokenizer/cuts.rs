@@ -6,36 +6,38 @@ use bitcannon::regexes::{CL100K, DEEPSEEK, GPT2, KIMI_K2, O200K, QWEN35, TEKKEN}
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::Steps;
-use crate::fast::steps;
+use crate::steps::Steps;
 
 /// The normalizers that do the same to a letter whatever is around it.
-const LOCAL: [&str; 9] =
+const PER_CHARACTER_NORMALIZERS: [&str; 9] =
     ["BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "Nmt", "Precompiled", "StripAccents"];
 
-/// Each is compared with the end of each turn. A model's own come first, and reserved ones later.
+/// Only this many added tokens give cuts, since each is compared with the end of each turn. A model lists the tokens
+/// that it uses first, and reserved ones later.
 const MAX_TOKENS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Cuts {
     /// A cut is after a letter and before one of these characters, of which there are at most three.
     marks: &'static [char],
-    /// Whether one is also between a line that ends in a letter and a line that isn't indented.
+    /// Whether there is also a cut between a line that ends in a letter and a line that isn't indented.
     between_lines: bool,
-    /// One is also before each of these added tokens.
+    /// There is also a cut before each of these added tokens.
     tokens: Vec<String>,
 }
 
 impl Cuts {
-    /// `ends_tokens_before_spaces` says that the model does so whatever the words are.
+    /// `ends_tokens_before_spaces` says that no token of the model has a letter followed by a space.
     pub(super) fn of(file: &Steps, ends_tokens_before_spaces: bool) -> Self {
-        let normalizers = steps(&file.normalizer, "normalizers");
-        if !normalizers.iter().all(|step| LOCAL.iter().any(|name| step["type"] == *name)) {
+        let normalizers = file.normalizers();
+        if !normalizers.iter().all(|step| PER_CHARACTER_NORMALIZERS.iter().any(|name| step["type"] == *name))
+        {
             return Self::default();
         }
 
-        let splitting = steps(&file.pre_tokenizer, "pretokenizers");
+        let splitting = file.pre_tokenizers();
         let has_prefix = splitting.iter().any(|step| step["add_prefix_space"] == true);
+
         // Other normalizers can make white space, which these models count.
         let keeps_spaces = normalizers.iter().all(|step| step["type"] == "NFC");
         let is_byte_level = keeps_spaces && is_usual_byte_level(&splitting);
@@ -53,7 +55,8 @@ impl Cuts {
         let takes_line_break = |token: &Value| token["lstrip"] == true;
         let between_lines = is_plain_byte_level
             && !file.added_tokens.iter().any(|token| has_line_break(token) || takes_line_break(token));
-        let cuts = Self { marks, between_lines, tokens: unmistakable(&file.added_tokens) };
+        let cuts = Self { marks, between_lines, tokens: unambiguous_tokens(&file.added_tokens) };
+
         let spans_a_cut = |token: &Value| {
             let content = content(token);
             let is_open = content.ends_with(is_letter) && token["rstrip"] == true
@@ -67,7 +70,7 @@ impl Cuts {
 
     /// From the first to the last cut in a part of a text or at its ends, if it has two.
     pub(super) fn outermost(&self, text: &str, part: Range<usize>) -> Option<Range<usize>> {
-        let mut inside = self.all(&text[part.clone()]).map(|at| part.start + at);
+        let mut inside = self.all(&text[part.clone()]).map(|offset| part.start + offset);
         let starts_line = self.between_lines
             && text[..part.start].strip_suffix('\n').is_some_and(|line| line.ends_with(is_letter))
             && !text[part.start..].starts_with(char::is_whitespace);
@@ -84,13 +87,14 @@ impl Cuts {
             self.marks.get(position).map_or(b' ', |mark| mark.encode_utf8(&mut [0; 4]).as_bytes()[0])
         };
 
-        memchr::memchr3_iter(first_byte(0), first_byte(1), first_byte(2), searched.as_bytes())
-            .filter(move |&at| text[..at].ends_with(is_letter) && text[at..].starts_with(self.marks))
+        memchr::memchr3_iter(first_byte(0), first_byte(1), first_byte(2), searched.as_bytes()).filter(
+            move |&offset| text[..offset].ends_with(is_letter) && text[offset..].starts_with(self.marks),
+        )
     }
 }
 
 /// The first few added tokens that are found wherever they are written, and take nothing before them along.
-fn unmistakable(tokens: &[Value]) -> Vec<String> {
+fn unambiguous_tokens(tokens: &[Value]) -> Vec<String> {
     let inner: FxHashSet<char> = tokens.iter().flat_map(|token| content(token).chars().skip(1)).collect();
     let has_flag = |token: &Value| token["lstrip"] == true || token["single_word"] == true;
     if tokens.iter().any(has_flag) {
@@ -109,9 +113,10 @@ fn content(token: &Value) -> &str {
 
 /// Whether the steps are those of a byte-level model whose rules all end a word where its letters end.
 fn is_usual_byte_level(splitting: &[&Value]) -> bool {
-    let Some((last, before)) = splitting.split_last().filter(|(last, _)| last["type"] == "ByteLevel") else {
+    let Some((last, before)) = splitting.split_last() else { return false };
+    if last["type"] != "ByteLevel" {
         return false;
-    };
+    }
 
     let mut has_rule = last["use_regex"] != false;
     for step in before.iter().filter(|step| step["type"] != "Digits") {

@@ -30,7 +30,8 @@ fn train(alphabet: BTreeSet<char>, spell: impl Fn(&str) -> String) -> (Vec<Strin
 
     while merges.len() < 600 {
         let text = spell(&texts.new_tree(runner).unwrap().current());
-        let mut symbols: Vec<_> = text.chars().map(String::from).filter(|own| pieces.contains(own)).collect();
+        let mut symbols: Vec<_> =
+            text.chars().map(String::from).filter(|symbol| pieces.contains(symbol)).collect();
         while let Some((_, at)) =
             (1..symbols.len()).filter_map(|at| Some((ranks.get(&symbols[at - 1..=at])?, at))).min()
         {

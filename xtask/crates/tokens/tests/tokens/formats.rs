@@ -36,19 +36,20 @@ fn parquet() -> Vec<u8> {
 }
 
 fn forms() -> Vec<Vec<u8>> {
-    let ([a, b], jsonl) = (ROWS, ROWS.join("\n"));
+    let [first, second] = ROWS;
+    let jsonl = ROWS.join("\n");
     let texts = [
         jsonl.clone(),
-        format!("\n{a}\n \n\u{FEFF}{b}\n\n"),
-        format!("[{a},\n{b}]"),
-        format!("{a}{b}"),
-        format!("// exported\n[{a}, {b}]"),
-        format!("{a},\n{b},\n"),
+        format!("\n{first}\n \n\u{FEFF}{second}\n\n"),
+        format!("[{first},\n{second}]"),
+        format!("{first}{second}"),
+        format!("// exported\n[{first}, {second}]"),
+        format!("{first},\n{second},\n"),
         jsonl.replace(", \"answer", ",\n  \"answer"),
-        format!("{{\"data\": [{a}, {b}], \"version\": 1}}"),
-        format!("{{\"version\": \"1.1\", \"data\": [{a}, {b}]}}"),
+        format!("{{\"data\": [{first}, {second}], \"version\": 1}}"),
+        format!("{{\"version\": \"1.1\", \"data\": [{first}, {second}]}}"),
         jsonl.replace("\"answer", "\"score\": NaN, \" Answer"),
-        format!("{{\"data\": [{a}, {b}], \"tags\": [\"]\", [{{}}]], \"by\": {{\"a\": [{{}}]}}}}"),
+        format!("{{\"data\": [{first}, {second}], \"tags\": [\"]\", [{{}}]], \"by\": {{\"a\": [{{}}]}}}}"),
         CSV.to_owned(),
         "question, answer,\n\"a, \"\"b\"\"\", \"c\n]}\",\né, d,\n".to_owned(),
         "id, question, \"answer\"\n1, \"a, \"\"b\"\"\", \"c\n]}\"\n2,  é, d\n".to_owned(),
@@ -56,8 +57,11 @@ fn forms() -> Vec<Vec<u8>> {
         "Answer ; ID; QUESTION\n\"c\n]}\";1;\"a, \"\"b\"\"\"\n;;\n\nd;2;é".to_owned(),
         format!("Question,\nExported today\n\n{CSV}question,answer\n"),
     ];
-    let mut forms =
-        vec![parquet(), gzip(&parquet()), [gzip(format!("{a}\n").as_bytes()), gzip(b.as_bytes())].concat()];
+    let mut forms = vec![
+        parquet(),
+        gzip(&parquet()),
+        [gzip(format!("{first}\n").as_bytes()), gzip(second.as_bytes())].concat(),
+    ];
     forms.push(CSV.replace("r\n", "r\r").replace("\"\n", "\"\r").into());
     for text in texts {
         let windows = format!("\u{FEFF}{}", text.replace('\n', "\r\n"));
@@ -118,7 +122,7 @@ fn bad_rows_are_counted_by_cause_with_their_lines() {
         [("the row isn't an object", vec![5]), ("the row isn't valid JSON", vec![3])]
     );
     for separator in [",", "\t"] {
-        // The stray quote is past the head, from which a TSV's quoting is told.
+        // The stray quote is past the head, from which a TSV's quoting is detected.
         let rows = format!("{},b\n", "a".repeat(999)).repeat(300);
         let table = format!("query,answer\n{rows}\"open,b\nc,d\nsay \"x,e\n\"f\"\"\ng\",h\n");
         let found = report(table.replace(',', separator)).unwrap();
@@ -165,8 +169,8 @@ fn a_file_that_cannot_be_read_to_its_end_is_an_error() {
 
 #[test]
 fn an_object_with_two_arrays_of_rows_needs_a_field() {
-    let [a, b] = ROWS;
-    let file = format!("{{\"data\": [{a}],\n\"n\": 1,\n\"test\": [{a},\n{b}, 7]}}");
+    let [first, second] = ROWS;
+    let file = format!("{{\"data\": [{first}],\n\"n\": 1,\n\"test\": [{first},\n{second}, 7]}}");
     let under = |key: &str| {
         let options = Options { field: Some(key.into()), ..Options::default() };
         tally(&[file.as_bytes()], &options).and_then(|tally| tally.report(None))
@@ -183,7 +187,8 @@ fn an_object_with_two_arrays_of_rows_needs_a_field() {
 
 #[test]
 fn a_row_over_the_limit_is_refused() {
-    let (long, options) = ("x".repeat(3 << 20), Options { max_row_bytes: 1 << 20, ..Options::default() });
+    let long = "x".repeat(3 << 20);
+    let options = Options { max_row_bytes: 1 << 20, ..Options::default() };
     for text in [
         format!("{}\n{{\"text\": \"{long}\"}}", ROWS[1]),
         format!("[\n{{\"text\": \"{long}\"}}]"),
@@ -288,7 +293,7 @@ fn archives_arrow_and_json_by_columns_give_the_same_rows() {
 }
 
 #[test]
-fn numbered_parts_in_a_tar_are_no_samples() {
+fn numbered_parts_in_a_tar_are_not_samples() {
     assert_eq!(report(tar(&[("part1.txt", "a\nb\n"), ("part2.txt", "c\nd\n")])).unwrap().rows, 4);
 }
 
@@ -304,7 +309,7 @@ fn an_archive_that_is_cut_or_changed_never_gives_fewer_rows() {
 }
 
 #[test]
-fn a_table_inside_a_cell_is_no_header_and_a_title_is_named() {
+fn a_table_inside_a_cell_is_not_a_header_and_a_title_is_named() {
     let cell = "text\nfirst\n\"Examples:\n| Input | Output |\n| 1 | 2 |\n| 3 | 4 |\"\nlast\n";
     assert_eq!(report(cell).unwrap().rows, 3);
     assert_eq!(report("Some notes\n| input | output |\n| --- | --- |\n| 1 | 2 |\n").unwrap().rows, 4);

@@ -20,9 +20,9 @@ fn check(row: &Value, mapping: &[(&str, &str)], layout: &str, text: &str) {
 }
 
 #[test]
-fn each_layout_is_told_by_its_columns() {
-    let (user, assistant) =
-        (json!({"role": "user", "content": "Q"}), json!({"role": "assistant", "content": "AA"}));
+fn each_layout_is_detected_by_its_columns() {
+    let user = json!({"role": "user", "content": "Q"});
+    let assistant = json!({"role": "assistant", "content": "AA"});
     let cases = [
         (json!({"text": "plain", "id": 1}), "plain text", "plain"),
         (

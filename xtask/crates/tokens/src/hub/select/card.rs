@@ -10,8 +10,8 @@ use serde_saphyr::DuplicateKeyPolicy;
 
 use crate::{Format, TableOptions};
 
-/// The options of the library's readers that change the rows, and that opsheet has no equal of.
-const UNFOLLOWED: &str = "columns comment converters decimal dialect doublequote escapechar filters index_col keep_linebreaks \
+/// The options of the library's readers that change the rows, and that opsheet doesn't implement.
+const UNSUPPORTED_OPTIONS: &str = "columns comment converters decimal dialect doublequote escapechar filters index_col keep_linebreaks \
     lineterminator na_values nrows quotechar skipfooter skipinitialspace usecols";
 /// `csv.QUOTE_NONE`.
 const NO_QUOTING: usize = 3;
@@ -71,7 +71,7 @@ enum DataFiles {
     Split { split: String, path: OneOrMany<String> },
 }
 
-/// The configuration of a subset, or of the default one. Nothing if the card has none at all.
+/// The configuration of a subset, or of the default one. Returns `None` if the card has no configurations.
 pub(super) fn config(readme: &str, subset: Option<&str>) -> Result<Option<Config>> {
     let mut configs = configs(readme)?;
     let wanted = subset.unwrap_or("default");
@@ -87,9 +87,10 @@ pub(super) fn config(readme: &str, subset: Option<&str>) -> Result<Option<Config
 
 fn configs(readme: &str) -> Result<Vec<Config>> {
     let front = readme.trim_start().strip_prefix("---").and_then(|rest| rest.split_once("\n---"));
-    let Some((yaml, _)) = front.filter(|(yaml, _)| yaml.contains("\nconfigs:")) else {
+    let Some((yaml, _)) = front else { return Ok(Vec::new()) };
+    if !yaml.contains("\nconfigs:") {
         return Ok(Vec::new());
-    };
+    }
 
     let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
     let card: Card = serde_saphyr::from_str_with_options(yaml, options).map_err(|error| {
@@ -104,12 +105,12 @@ fn configs(readme: &str) -> Result<Vec<Config>> {
 impl Config {
     /// The patterns of a split's files, if it lists files at all.
     pub(super) fn patterns(&self, wanted: &str) -> Option<Vec<&String>> {
-        let each = self.data_files.as_ref()?.iter().flat_map(|entry| match entry {
+        let patterns = self.data_files.as_ref()?.iter().flat_map(|entry| match entry {
             DataFiles::Train(path) if wanted == "train" => std::slice::from_ref(path),
             DataFiles::Split { split, path } if split == wanted => path,
             _ => &[],
         });
-        Some(each.collect())
+        Some(patterns.collect())
     }
 
     pub(super) fn reading(self) -> Result<Reading> {
@@ -118,8 +119,8 @@ impl Config {
             Some(&Setting::Flag(is_on)) => is_on != (*key == "doublequote"),
             Some(_) => true,
         };
-        if let Some(key) = UNFOLLOWED.split_whitespace().find(is_set) {
-            return Err(unfollowed(key));
+        if let Some(key) = UNSUPPORTED_OPTIONS.split_whitespace().find(is_set) {
+            return Err(unsupported(key));
         }
 
         let format = match self.sample_by.as_deref() {
@@ -141,11 +142,11 @@ impl Config {
         let separator = match self.sep.as_deref() {
             None => None,
             Some(r"\t") => Some(b'\t'),
-            Some(text) if let [byte] = *text.as_bytes() => Some(byte),
-            Some(_) => return Err(unfollowed("sep")),
+            Some(text) if text.len() == 1 => Some(text.as_bytes()[0]),
+            Some(_) => return Err(unsupported("sep")),
         };
         let above_header = match self.others.get("header") {
-            Some(Setting::Null(())) if names.is_none() => return Err(unfollowed("header")),
+            Some(Setting::Null(())) if names.is_none() => return Err(unsupported("header")),
             Some(Setting::Text(word)) if word == "infer" => None,
             _ => self.number("header")?,
         };
@@ -164,12 +165,12 @@ impl Config {
         match self.others.get(key) {
             None | Some(Setting::Null(())) => Ok(None),
             Some(&Setting::Number(number)) => Ok(Some(number)),
-            Some(_) => Err(unfollowed(key)),
+            Some(_) => Err(unsupported(key)),
         }
     }
 }
 
-fn unfollowed(key: &str) -> Error {
+fn unsupported(key: &str) -> Error {
     Error::new(format_args!("its README sets the option `{key}` in a way that opsheet can't follow"))
         .help("name the files with `files` to read them without it, or give a `command` that prints the rows as JSONL")
 }
