@@ -72,7 +72,8 @@ fn the_text_says_what_it_is_and_why() {
 
 #[test]
 fn a_files_text_puts_no_control_codes_on_the_terminal() {
-    let (project, evil) = (Project::empty(), "\u{1b}]0;x\u{7}\u{9b}\u{202e}\r");
+    let project = Project::empty();
+    let evil = "\u{1b}]0;x\u{7}\u{9b}\u{202e}\r";
     let header = json!({ "__metadata__": { evil: evil }, evil: { "dtype": "U8", "shape": [0], "data_offsets": [0, 0] } }).to_string();
     project.write("a", [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat());
     project

@@ -20,7 +20,7 @@ pub(crate) struct Findings {
     pub(crate) tags: BTreeMap<&'static str, String>,
     pub(crate) lora: Option<Lora>,
     pub(crate) inversion: Option<Inversion>,
-    /// What might be so, and gets no tag.
+    /// Warnings about what the model might be, where the evidence is too weak for a tag.
     pub(crate) doubts: Vec<String>,
 }
 
@@ -33,7 +33,9 @@ pub(crate) fn run(model: &Model) -> Findings {
 }
 
 fn format(model: &Model, findings: &mut Findings) {
-    findings.tags.extend(model.format.map(|format| (format.tag(), model.evidence.clone())));
+    if let Some(format) = model.format {
+        findings.tags.insert(format.tag(), model.evidence.clone());
+    }
 }
 
 fn pipeline(model: &Model, findings: &mut Findings) {
@@ -44,15 +46,16 @@ fn pipeline(model: &Model, findings: &mut Findings) {
 }
 
 fn transformers(model: &Model, findings: &mut Findings) {
-    let Some(config) = model.configs.get(CONFIG).filter(|config| config.get("_diffusers_version").is_none())
-    else {
+    let Some(config) = model.configs.get(CONFIG) else { return };
+    if config.get("_diffusers_version").is_some() || model.configs.contains_key(PIPELINE) {
         return;
-    };
-    let named =
-        [&config["model_type"], &config["architectures"][0]].into_iter().find_map(serde_json::Value::as_str);
-    // A package has `architectures` too, such as `amd64`.
-    let named = named.filter(|name| config["model_type"].is_string() || name.starts_with(char::is_uppercase));
-    if let Some(name) = named.filter(|_| !model.configs.contains_key(PIPELINE)) {
-        findings.tags.insert("model:transformers", format!("`{CONFIG}` names the architecture `{name}`"));
     }
+
+    let name = match (config["model_type"].as_str(), config["architectures"][0].as_str()) {
+        (Some(model_type), _) => model_type,
+        // A software package has `architectures` too, but in lower case, such as `amd64`.
+        (None, Some(class)) if class.starts_with(char::is_uppercase) => class,
+        _ => return,
+    };
+    findings.tags.insert("model:transformers", format!("`{CONFIG}` names the architecture `{name}`"));
 }

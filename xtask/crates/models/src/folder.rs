@@ -1,4 +1,4 @@
-//! A model's folder as one model. Its copies and variants are named, and not counted.
+//! Reads a folder as one model. Copies and variants of its weights are named in a warning, and not counted.
 
 mod candidates;
 mod copies;
@@ -9,10 +9,9 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Result, paths};
 use serde_json::Value;
 
-use crate::beside::Numbered;
 use crate::input::{damaged, within};
-use crate::model::{Format, Model, extension, some_of};
-use crate::reader::Reader;
+use crate::model::{Format, Model, abbreviated_list, extension};
+use crate::reader::{Reader, ShardSet};
 use candidates::is_graph;
 pub use candidates::is_weights;
 use copies::{Contents, Names, Novelty};
@@ -23,7 +22,7 @@ pub(crate) const CONFIG: &str = "config.json";
 pub(crate) const CONFIGS: [&str; 3] = [PIPELINE, ADAPTER, CONFIG];
 
 /// The keys of configurations that are shown.
-const SHOWN: &[&str] = &[
+const SHOWN_KEYS: &[&str] = &[
     "_class_name",
     "_diffusers_version",
     "architectures",
@@ -44,32 +43,34 @@ impl Reader<'_> {
         self.add_configs(&mut model, folder)?;
         let (candidates, others) = candidates::split(self, folder, &model)?;
 
-        let mut read = BTreeSet::new();
+        let mut read_files = BTreeSet::new();
         let mut left_out = Vec::new();
-        let mut checked = BTreeSet::new();
-        let mut indexed = BTreeSet::new();
-        let mut unnamed = Vec::new();
+        let mut checked_sets = BTreeSet::new();
+        let mut indexed_components = BTreeSet::new();
+        let mut stale_shards = Vec::new();
         let mut counted = Contents::default();
         for candidate in &candidates {
             let file = &candidate.path;
             let name = paths::relative(file, folder);
-            if read.contains(file) {
+            if read_files.contains(file) {
                 continue;
             }
             // An index comes first, so a shard that it doesn't name is left from an earlier save.
-            if Numbered::of(file).is_some() && indexed.contains(&candidate.component) {
-                unnamed.push(file.clone());
+            if ShardSet::of(file).is_some() && indexed_components.contains(&candidate.component) {
+                stale_shards.push(file.clone());
                 continue;
             }
-            if let Some(set) = Numbered::of(file).filter(|&set| checked.insert(set)) {
+            if let Some(set) = ShardSet::of(file)
+                && checked_sets.insert(set)
+            {
                 set.check(self.store).map_err(within(&name))?;
             }
 
             let part = self.file(file).map_err(within(&name))?;
             if part.is_index && part.format.is_some() {
-                indexed.insert(&candidate.component);
+                indexed_components.insert(&candidate.component);
             }
-            read.extend(part.files.iter().map(|shard| paths::folder(file).join(shard)));
+            read_files.extend(part.files.iter().map(|shard| paths::folder(file).join(shard)));
             let novelty = if candidate.may_repeat_names {
                 Novelty::Part
             } else {
@@ -80,20 +81,22 @@ impl Reader<'_> {
                 continue;
             }
 
-            take_imports(&mut model, part.globals);
+            model.add_globals(part.globals);
             if let (Novelty::Graph, Some(graph)) = (novelty, part.graph) {
                 model.add_graph(graph);
             }
             left_out.push(name);
         }
 
-        let others: Vec<_> = others.into_iter().chain(unnamed).filter(|file| !read.contains(file)).collect();
-        self.look_at_others(&mut model, folder, &others);
+        let others: Vec<_> =
+            others.into_iter().chain(stale_shards).filter(|file| !read_files.contains(file)).collect();
+        self.check_uncounted(&mut model, folder, &others);
         left_out.extend(others.iter().map(|file| paths::relative(file, folder)));
         if !left_out.is_empty() {
-            model
-                .warnings
-                .push(format!("the totals leave out other forms of the model: {}", some_of(&left_out)));
+            model.warnings.push(format!(
+                "the totals leave out other forms of the model: {}",
+                abbreviated_list(&left_out)
+            ));
         }
 
         if let Some(kind) = model.metadata.get("peft_type") {
@@ -106,7 +109,7 @@ impl Reader<'_> {
     fn add_configs(&self, model: &mut Model, folder: &Path) -> Result<()> {
         for name in CONFIGS.into_iter().filter(|name| self.store.exists(&folder.join(name))) {
             let config = self.config(&folder.join(name)).map_err(within(name))?;
-            for &key in SHOWN.iter().filter(|&&key| !config[key].is_null()) {
+            for &key in SHOWN_KEYS.iter().filter(|&&key| !config[key].is_null()) {
                 let shown = config[key].as_str().map_or_else(|| config[key].to_string(), str::to_owned);
                 model.metadata.entry(key.into()).or_insert(shown);
             }
@@ -140,9 +143,9 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// A loader may take a file that isn't counted, so its imports and its damage are told, and the graphs of such files
-    /// stand in if the weights have none.
-    fn look_at_others(&self, model: &mut Model, folder: &Path, others: &[PathBuf]) {
+    /// Reports the imports and the damage of the files that aren't counted, because a loader may still choose one.
+    /// Their graphs are used if the counted weights have none.
+    fn check_uncounted(&self, model: &mut Model, folder: &Path, others: &[PathBuf]) {
         let reader = Self::new(self.store);
         let lacks_graph = model.graph.is_none();
         let mut names = Names::default();
@@ -152,8 +155,8 @@ impl Reader<'_> {
 
         for file in others {
             let name = paths::relative(file, folder);
-            let may_stand_in = lacks_graph && (!is_graph(file) || names.add(Path::new(&name)));
-            if !self.store.is_worth_a_look(file, may_stand_in) {
+            let may_supply_graph = lacks_graph && (!is_graph(file) || names.add(Path::new(&name)));
+            if !self.store.is_worth_a_look(file, may_supply_graph) {
                 continue;
             }
             let mut other = match reader.file(file) {
@@ -164,9 +167,10 @@ impl Reader<'_> {
                 }
             };
 
-            take_imports(model, other.globals.take());
-            let is_wanted =
-                may_stand_in && other.graph.is_some() && *format.get_or_insert(other.format) == other.format;
+            model.add_globals(other.globals.take());
+            let is_wanted = may_supply_graph
+                && other.graph.is_some()
+                && *format.get_or_insert(other.format) == other.format;
             if is_wanted
                 && contents.add(Path::new(""), &other) != Novelty::Copy
                 && let Some(graph) = other.graph
@@ -175,8 +179,9 @@ impl Reader<'_> {
                 graphs.push(name);
             }
         }
+
         if !graphs.is_empty() {
-            model.warnings.push(format!("the operators are those of {}", some_of(&graphs)));
+            model.warnings.push(format!("the operators are those of {}", abbreviated_list(&graphs)));
         }
     }
 
@@ -210,13 +215,7 @@ fn components(model: &Model) -> impl Iterator<Item = &str> {
         .map(|(name, _)| name.as_str())
 }
 
-fn take_imports(model: &mut Model, globals: Option<BTreeSet<String>>) {
-    if let Some(globals) = globals {
-        model.globals.get_or_insert_default().extend(globals);
-    }
-}
-
-/// Python writes `NaN` and `Infinity`, which JSON lacks.
+/// Replaces `NaN` and `Infinity` with `null`. Python writes them, but they aren't valid JSON.
 fn without_infinities(json: &str) -> String {
     let mut text = String::new();
     let mut is_quoted = false;

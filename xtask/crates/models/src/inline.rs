@@ -4,14 +4,28 @@ use std::collections::BTreeMap;
 
 use opsheet_base::{Error, Result};
 
-use crate::input::{Budget, ITEM, check_depth, damaged};
+use crate::input::{Budget, ITEM_COST, check_depth, damaged};
 use crate::model::Use;
+
+/// Nodes of one operator, with a graph's functions inlined.
+///
+/// Larger counts can't be exact in JSON.
+///
+/// Limit on models: refused.
+const MAX_COUNT: u64 = (1 << 53) - 1;
+
+#[derive(Clone, Copy)]
+enum State {
+    Unvisited,
+    InProgress,
+    Finished,
+}
 
 /// A graph or a function.
 #[derive(Debug, Default)]
 pub(crate) struct Body {
     pub(crate) uses: BTreeMap<Use, u64>,
-    /// By the other bodies' positions.
+    /// How often it calls each other body, by that body's index.
     pub(crate) calls: BTreeMap<usize, u64>,
 }
 
@@ -22,50 +36,55 @@ pub(crate) fn inline(
     main: usize,
     budget: &Budget,
 ) -> Result<(BTreeMap<Use, u64>, Vec<u64>)> {
-    let (mut order, mut states) = (Vec::new(), vec![None; bodies.len()]);
+    let mut order = Vec::new();
+    let mut states = vec![State::Unvisited; bodies.len()];
     visit(bodies, main, 0, &mut states, &mut order)?;
-    let (mut uses, mut runs) = (BTreeMap::new(), vec![0_u64; bodies.len()]);
+
+    let mut uses = BTreeMap::new();
+    let mut runs = vec![0_u64; bodies.len()];
     runs[main] = 1;
-    for &at in order.iter().rev() {
-        let own = runs[at];
-        let add = |sum: &mut u64, times: u64| {
-            let added = own
-                .checked_mul(times)
-                .and_then(|more| sum.checked_add(more))
-                .filter(|total| total >> 53 == 0);
-            added
-                .map(|total| *sum = total)
-                .ok_or_else(|| Error::new("its functions expand past the limit of 2^53 nodes"))
-        };
-        for (&called, &times) in &bodies[at].calls {
-            add(&mut runs[called], times)?;
+    for &caller in order.iter().rev() {
+        let caller_runs = runs[caller];
+        for (&callee, &times) in &bodies[caller].calls {
+            add_product(&mut runs[callee], caller_runs, times)?;
         }
-        for (used, &times) in &bodies[at].uses {
-            budget.spend(ITEM)?;
-            add(uses.entry(used.clone()).or_default(), times)?;
+        for (used, &times) in &bodies[caller].uses {
+            budget.spend(ITEM_COST)?;
+            add_product(uses.entry(used.clone()).or_default(), caller_runs, times)?;
         }
     }
     Ok((uses, runs))
 }
 
-/// Puts each body after all that it calls. A state says whether a body that was reached is finished.
+fn add_product(sum: &mut u64, runs: u64, times: u64) -> Result<()> {
+    let total = sum.saturating_add(runs.saturating_mul(times));
+    if total > MAX_COUNT {
+        return Err(Error::new("its functions expand past the limit of 2^53 nodes"));
+    }
+    *sum = total;
+    Ok(())
+}
+
+/// Adds each body to `order` after all those that it calls.
 fn visit(
     bodies: &[Body],
-    at: usize,
+    index: usize,
     depth: usize,
-    states: &mut [Option<bool>],
+    states: &mut [State],
     order: &mut Vec<usize>,
 ) -> Result<()> {
-    match states[at] {
-        Some(true) => return Ok(()),
-        Some(false) => return Err(damaged("a function calls itself")),
-        None => states[at] = Some(false),
+    match states[index] {
+        State::Finished => return Ok(()),
+        State::InProgress => return Err(damaged("a function calls itself")),
+        State::Unvisited => states[index] = State::InProgress,
     }
+
     check_depth(depth, "functions")?;
-    for &called in bodies[at].calls.keys() {
+    for &called in bodies[index].calls.keys() {
         visit(bodies, called, depth + 1, states, order)?;
     }
-    states[at] = Some(true);
-    order.push(at);
+
+    states[index] = State::Finished;
+    order.push(index);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Reading a stranger's file: no read or skip passes its end, and all that is kept of it is paid for from one budget.
+//! Reads an untrusted file. No read or skip passes its end, and everything that is kept is charged to one budget.
 
 use std::cell::Cell;
 use std::fmt::Display;
@@ -12,19 +12,31 @@ use rawzip::ReaderAt;
 
 use crate::network::MAX_RANK;
 
-/// Roughly the memory that one file's description may take.
-const BUDGET: u64 = 256 << 20;
-/// The same for all the files of a folder or an index.
-const TOTAL: u64 = 1 << 30;
+/// Estimated memory and work for one file's description, including what is decompressed.
+///
+/// Limit on models: refused.
+const MAX_FILE_BYTES: u64 = 256 << 20;
+/// Estimated memory and work for all the files of a folder or an index.
+///
+/// Limit on models: refused.
+const MAX_MODEL_BYTES: u64 = 1 << 30;
 /// What an item of a list or a map is taken to cost.
-pub(crate) const ITEM: u64 = 64;
-/// A longer text is cut.
-pub(crate) const MAX_TEXT: u64 = 64 << 10;
-/// Of graphs within graphs, calls within calls and values within values.
+pub(crate) const ITEM_COST: u64 = 64;
+/// A name or another text in a model file, except in safetensors.
+///
+/// Limit on models: shortened, and ends in `…`.
+pub(crate) const MAX_TEXT_BYTES: u64 = 64 << 10;
+/// Nested graphs, functions, types, arrays and modules. A pickle's values may nest three times as deep.
+///
+/// Limit on models: refused.
 const MAX_DEPTH: usize = 100;
-const BUFFER: u64 = 8 << 10;
+/// Work for checking whether a file of another format is also a pickle.
+///
+/// Limit on models: a warning.
+const MAX_PROBE_BYTES: u64 = 64 << 10;
+const BUFFER_BYTES: u64 = 8 << 10;
 
-const AGAIN: &str = "download or copy it again";
+const COPY_AGAIN: &str = "download or copy it again";
 
 /// What is left for the file that is being read, and for the whole model.
 pub(crate) struct Budget {
@@ -44,46 +56,51 @@ pub(crate) struct Input<'i> {
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self { file: Cell::new(BUDGET), total: Cell::new(TOTAL) }
+        Self { file: Cell::new(MAX_FILE_BYTES), total: Cell::new(MAX_MODEL_BYTES) }
     }
 
-    /// For a glance that mustn't take longer in a large file.
+    /// Returns a budget for a quick check, which mustn't take longer in a large file.
     pub(crate) fn small() -> Self {
-        Self { file: Cell::new(64 << 10), total: Cell::new(TOTAL) }
+        Self { file: Cell::new(MAX_PROBE_BYTES), total: Cell::new(MAX_MODEL_BYTES) }
     }
 
     pub(crate) fn start_file(&self) {
-        self.file.set(BUDGET);
+        self.file.set(MAX_FILE_BYTES);
     }
 
-    /// Pays for memory, or for work that a few bytes can ask for many times. After one refusal nothing is left.
+    /// Charges for memory, or for work that a few bytes can ask for many times. After one refusal nothing is left.
     pub(crate) fn spend(&self, bytes: u64) -> Result<()> {
         let left = self.file.replace(0).checked_sub(bytes).ok_or_else(|| {
-            Error::new(format_args!("its description alone is past the limit of {} MiB", BUDGET >> 20))
+            Error::new(format_args!(
+                "its description alone is past the limit of {} MiB",
+                MAX_FILE_BYTES >> 20
+            ))
         })?;
         self.file.set(left);
         self.spend_on_model(bytes)
     }
 
-    /// Pays for what belongs to no one file.
+    /// Charges for something that belongs to no single file.
     pub(crate) fn spend_on_model(&self, bytes: u64) -> Result<()> {
         let left = self.total.replace(0).checked_sub(bytes).ok_or_else(|| {
             Error::new(format_args!(
                 "the descriptions of its files are past the limit of {} GiB",
-                TOTAL >> 30
+                MAX_MODEL_BYTES >> 30
             ))
         })?;
         self.total.set(left);
         Ok(())
     }
 
-    /// Pays for holding every value of some JSON at once.
+    /// Charges for holding every value of some JSON at once.
     pub(crate) fn spend_on_json(&self, json: &[u8]) -> Result<()> {
-        self.spend(json.len() as u64 + json.iter().filter(|byte| b",[{".contains(byte)).count() as u64 * ITEM)
+        let values = json.iter().filter(|byte| b",[{".contains(byte)).count();
+        self.spend(json.len() as u64 + values as u64 * ITEM_COST)
     }
 
     pub(crate) fn keep(&self, text: &str) -> Result<String> {
-        self.spend(ITEM + text.len() as u64).map(|()| text.to_owned())
+        self.spend(ITEM_COST + text.len() as u64)?;
+        Ok(text.to_owned())
     }
 }
 
@@ -109,15 +126,17 @@ impl<'i> Input<'i> {
     }
 
     pub(crate) fn skip(&mut self, length: u64) -> Result<()> {
-        self.need(length).map(|()| self.at += length)
+        self.need(length)?;
+        self.at += length;
+        Ok(())
     }
 
-    /// The next bytes, of which there must be few or which are paid for.
+    /// Reads the next bytes. The caller must charge the budget for them unless they are few.
     pub(crate) fn take(&mut self, length: u64) -> Result<&[u8]> {
         self.need(length)?;
         let index = |offset: u64| usize::try_from(offset).unwrap_or(usize::MAX);
         if self.at < self.buffered_from || self.at + length > self.buffered_from + self.buffer.len() as u64 {
-            self.buffer.resize(index(length.max(BUFFER).min(self.left())), 0);
+            self.buffer.resize(index(length.max(BUFFER_BYTES).min(self.left())), 0);
             self.buffered_from = self.at;
             self.data.read_exact_at(&mut self.buffer, self.at).map_err(|error| unreadable(&error))?;
         }
@@ -126,7 +145,7 @@ impl<'i> Input<'i> {
         Ok(&self.buffer[from..from + index(length)])
     }
 
-    /// Up to some bytes, without moving on.
+    /// Reads up to `length` bytes without advancing.
     pub(crate) fn peek(&mut self, length: u64) -> Result<Vec<u8>> {
         let at = self.at;
         let bytes = self.take(length.min(self.left()))?.to_vec();
@@ -143,13 +162,13 @@ impl<'i> Input<'i> {
         Ok(self.take(width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 
-    /// A text that is kept. One that is cut ends in `…`.
+    /// Reads a text and charges the budget for it. One that is too long is shortened, and ends in `…`.
     pub(crate) fn text(&mut self, length: u64) -> Result<String> {
         self.need(length)?;
-        let kept = length.min(MAX_TEXT);
+        let kept = length.min(MAX_TEXT_BYTES);
         let text = String::from_utf8_lossy(self.take(kept)?).into_owned();
         // An invalid byte becomes three.
-        self.budget.spend(ITEM + text.capacity() as u64)?;
+        self.budget.spend(ITEM_COST + text.capacity() as u64)?;
         self.at += length - kept;
         Ok(if kept < length { text + "…" } else { text })
     }
@@ -160,13 +179,13 @@ impl<'i> Input<'i> {
 }
 
 pub(crate) fn damaged(cause: impl Display) -> Error {
-    Error::new(format_args!("the file is damaged: {cause}")).help(AGAIN)
+    Error::new(format_args!("the file is damaged: {cause}")).help(COPY_AGAIN)
 }
 
 pub(crate) fn truncated(missing: impl Display) -> Error {
     Error::new(format_args!("the file is truncated: it lacks {missing}"))
         .with_kind(Kind::Truncated)
-        .help(AGAIN)
+        .help(COPY_AGAIN)
 }
 
 /// A file that is empty, or is something else in a model's place.

@@ -1,8 +1,7 @@
-//! What a model file or folder is, told by its content. Nothing in it is run, and no weight is read.
+//! Identifies a model file or folder by its content. Nothing in it is run, and no weight is read.
 //!
 //! This crate is internal to opsheet.
 
-mod beside;
 mod checks;
 mod folder;
 mod formats;
@@ -40,9 +39,10 @@ pub fn inspect(path: &Path) -> Result<Report> {
     inspect_in(&Disk, path)
 }
 
-/// The same for a path in any store.
+/// Like [`inspect`], for a path in any store.
 ///
 /// # Errors
+///
 /// As for [`inspect`].
 pub fn inspect_in(store: &dyn Store, path: &Path) -> Result<Report> {
     let reader = Reader::new(store);
@@ -74,7 +74,7 @@ pub fn read_network(path: &Path) -> Result<network::Network> {
     Disk.open(path).and_then(read).map_err(|error| error.in_file(path))
 }
 
-/// The same for the bytes of such a file.
+/// Like [`read_network`], for the bytes of an ONNX file.
 ///
 /// # Errors
 /// When they are damaged or past a limit.

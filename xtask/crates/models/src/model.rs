@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use opsheet_base::Result;
 use serde::Serialize;
 
-use crate::input::{Budget, ITEM, check_rank, damaged};
+use crate::input::{Budget, ITEM_COST, check_rank, damaged};
 
 /// The domain of ONNX's own operators, which files also write as nothing.
 pub const ONNX_DOMAIN: &str = "ai.onnx";
@@ -54,7 +54,7 @@ pub(crate) struct Model {
     /// The files of its weights that it names, and how long each must be.
     pub(crate) external: BTreeMap<String, u64>,
     pub(crate) is_index: bool,
-    /// The other files that were counted in.
+    /// The other files that are included in its totals.
     pub(crate) files: Vec<String>,
     /// A folder's configurations, by their files' names.
     pub(crate) configs: BTreeMap<&'static str, serde_json::Value>,
@@ -64,11 +64,11 @@ pub(crate) struct Model {
 /// A stored tensor.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Tensor {
-    /// Its name, or the way to it through a pickle's containers.
+    /// The tensor's name, or the path to it through a pickle's containers.
     pub name: String,
-    /// As `NumPy` and torch spell it, or GGUF a quantised one.
+    /// The data type, as `NumPy` and torch spell it. Quantised GGUF types have GGUF's names.
     pub dtype: String,
-    /// In the file's order.
+    /// The extents, in the file's order. GGUF has the fastest axis first.
     pub shape: Vec<u64>,
     /// The weights that it holds. That is the product of its shape, unless it has a [`role`](Self::role).
     pub parameters: u64,
@@ -95,11 +95,11 @@ pub struct Graph {
     pub is_approximate: bool,
     /// The local functions that were inlined.
     pub functions: BTreeSet<String>,
-    /// By domain.
+    /// The opset version of each domain.
     pub opsets: BTreeMap<String, u64>,
-    /// Without those that have a stored value.
+    /// The inputs, without those that have a stored value.
     pub inputs: Vec<Port>,
-    /// In the file's order.
+    /// The outputs, in the file's order.
     pub outputs: Vec<Port>,
     /// The ONNX files that hold it, whose nodes can be [read](crate::read_network).
     pub files: Vec<PathBuf>,
@@ -108,9 +108,9 @@ pub struct Graph {
 /// An operator, as a model asks for it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Use {
-    /// Such as `ai.onnx` or `aten`. It is empty for the built-in operators of TFLite.
+    /// The domain, such as `ai.onnx` or `aten`. It is empty for the built-in operators of TFLite.
     pub domain: String,
-    /// Within the domain.
+    /// The name within the domain.
     pub name: String,
     /// The version of the domain.
     pub opset: Option<u64>,
@@ -121,7 +121,7 @@ pub struct Use {
 pub struct Port {
     /// Its name.
     pub name: String,
-    /// Such as `float32` or `sequence<int64>`.
+    /// The type, such as `float32` or `sequence<int64>`.
     pub dtype: String,
     /// Each extent is a number, a name, or `null` if it is unknown.
     pub shape: Option<Vec<serde_json::Value>>,
@@ -136,7 +136,7 @@ impl Format {
         FORMATS[self as usize].2.contains(&extension)
     }
 
-    /// The first format that an extension stands for.
+    /// Returns the first format that uses an extension.
     pub(crate) fn claimed_by(extension: &str) -> Option<Self> {
         FORMATS.iter().map(|entry| entry.0).find(|format| format.has_extension(extension))
     }
@@ -144,10 +144,17 @@ impl Format {
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(
-            ["safetensors", "torch", "TorchScript", "torch.export", "ONNX", "GGUF", "TFLite", "npy", "npz"]
-                [*self as usize],
-        )
+        f.write_str(match self {
+            Self::Safetensors => "safetensors",
+            Self::Torch => "torch",
+            Self::TorchScript => "TorchScript",
+            Self::TorchExport => "torch.export",
+            Self::Onnx => "ONNX",
+            Self::Gguf => "GGUF",
+            Self::Tflite => "TFLite",
+            Self::Npy => "npy",
+            Self::Npz => "npz",
+        })
     }
 }
 
@@ -160,7 +167,7 @@ impl Model {
         Self { evidence: seems.into(), ..Self::default() }
     }
 
-    /// Counts a shard, or a file of a folder, in.
+    /// Adds a shard, or a file of a folder, to the totals.
     pub(crate) fn absorb(&mut self, name: &str, part: Self) {
         self.size = self.size.saturating_add(part.size);
         self.tensors.extend(part.tensors);
@@ -168,34 +175,43 @@ impl Model {
         let folder = name.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}/"));
         self.files.extend(part.files.iter().map(|file| format!("{folder}{file}")));
         self.warnings.extend(part.warnings.iter().map(|warning| format!("{name}: {warning}")));
+
         for (key, value) in part.metadata {
             self.metadata.entry(key).or_insert(value);
         }
-        if let Some(globals) = part.globals {
-            self.globals.get_or_insert_default().extend(globals);
-        }
+
+        self.add_globals(part.globals);
         if let Some(graph) = part.graph {
             self.add_graph(graph);
         }
     }
 
+    /// `None` means that a file has no pickle, which differs from a pickle without imports.
+    pub(crate) fn add_globals(&mut self, globals: Option<BTreeSet<String>>) {
+        if let Some(globals) = globals {
+            self.globals.get_or_insert_default().extend(globals);
+        }
+    }
+
     pub(crate) fn add_graph(&mut self, graph: Graph) {
-        let Some(all) = &mut self.graph else {
+        let Some(merged) = &mut self.graph else {
             self.graph = Some(graph);
             return;
         };
 
         for (used, times) in graph.uses {
-            let sum = all.uses.entry(used).or_default();
+            let sum = merged.uses.entry(used).or_default();
             *sum = sum.saturating_add(times);
         }
-        all.is_approximate |= graph.is_approximate;
-        all.functions.extend(graph.functions);
-        all.files.extend(graph.files);
-        all.opsets.extend(graph.opsets);
+
+        merged.is_approximate |= graph.is_approximate;
+        merged.functions.extend(graph.functions);
+        merged.files.extend(graph.files);
+        merged.opsets.extend(graph.opsets);
+
         // Several graphs have no one signature.
-        all.inputs.clear();
-        all.outputs.clear();
+        merged.inputs.clear();
+        merged.outputs.clear();
     }
 }
 
@@ -208,7 +224,7 @@ impl Tensor {
     ) -> Result<Self> {
         let dtype = dtype.into();
         check_rank(shape.len())?;
-        budget.spend(2 * ITEM + (dtype.len() + 8 * shape.len()) as u64)?;
+        budget.spend(2 * ITEM_COST + (dtype.len() + 8 * shape.len()) as u64)?;
         let product = shape.iter().try_fold(1, |product: u64, &extent| product.checked_mul(extent));
         let parameters = if shape.contains(&0) { Some(0) } else { product };
         let parameters =
@@ -229,27 +245,27 @@ impl Use {
     }
 }
 
-/// As in `Gemm` and `com.microsoft::Gelu`.
+/// Writes names such as `Gemm` and `com.microsoft::Gelu`.
 impl fmt::Display for Use {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_standard() { f.write_str(&self.name) } else { write!(f, "{}::{}", self.domain, self.name) }
     }
 }
 
-/// Notes that a file of external data must have at least some bytes.
-pub(crate) fn require(external: &mut BTreeMap<String, u64>, file: String, length: u64) {
+/// Records that an external data file must have at least `length` bytes.
+pub(crate) fn require_length(external: &mut BTreeMap<String, u64>, file: String, length: u64) {
     let known = external.entry(file).or_default();
     *known = length.max(*known);
 }
 
 /// The first few names, and how many more there are.
-pub(crate) fn some_of(names: &[String]) -> String {
+pub(crate) fn abbreviated_list(names: &[String]) -> String {
     const SHOWN: usize = 5;
     let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
     names[..names.len().min(SHOWN)].join(", ") + &more
 }
 
-/// In lower case, and empty if there is none.
+/// Returns a path's extension in lower case, or an empty string.
 pub(crate) fn extension(path: &Path) -> String {
     path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).unwrap_or_default()
 }

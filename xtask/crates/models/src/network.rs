@@ -3,9 +3,15 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// The most dimensions of a tensor. No runtime has more.
+/// Dimensions of a tensor.
+///
+/// No runtime supports more.
+///
+/// Limit on models: refused.
 pub const MAX_RANK: usize = 64;
-/// The most elements of a tensor that may be a shape or a list of axes.
+/// Elements of an integer constant, such as a shape or a list of axes, that a verdict reads.
+///
+/// Limit on models: a runtime's limit that depends on them is unchecked.
 pub const MAX_INTEGERS: usize = 128;
 
 /// A model's graph and its local functions.
@@ -22,7 +28,7 @@ pub struct Network {
 /// The main graph, a branch, or the body of a loop or a function.
 #[derive(Debug, Default)]
 pub struct Subgraph {
-    /// In the file's order.
+    /// The nodes, in the file's order.
     pub nodes: Vec<Node>,
     /// What it takes.
     pub inputs: Vec<Declared>,
@@ -50,9 +56,9 @@ pub struct Function {
 /// What a node runs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OperatorId {
-    /// Such as `ai.onnx`.
+    /// The domain, such as `ai.onnx`.
     pub domain: String,
-    /// Within the domain.
+    /// The name within the domain.
     pub name: String,
     /// What tells apart the local functions of one name.
     pub overload: String,
@@ -61,15 +67,15 @@ pub struct OperatorId {
 /// One use of an operator.
 #[derive(Debug, Default)]
 pub struct Node {
-    /// It may be empty.
+    /// The node's name, which may be empty.
     pub name: String,
     /// What it runs.
     pub operator: OperatorId,
     /// The names of the values that it takes. One that is left out is empty.
     pub inputs: Vec<String>,
-    /// The same for those that it gives.
+    /// The names of the values that it produces. An omitted one is empty.
     pub outputs: Vec<String>,
-    /// In the file's order.
+    /// The attributes, in the file's order.
     pub attributes: Vec<Attribute>,
 }
 
@@ -87,7 +93,7 @@ pub struct Attribute {
 pub enum AttributeValue {
     /// A number or a text.
     Scalar(Scalar),
-    /// Several of those.
+    /// A list of numbers or texts.
     List {
         /// The first few thousand.
         items: Vec<Scalar>,
@@ -167,20 +173,23 @@ const ELEMENT_TYPES: &[(&str, u64)] = &[
 
 /// The name of the element type that ONNX gives a number.
 pub fn element_name(number: u64) -> Option<&'static str> {
-    element_type(number).filter(|_| number > 0).map(|(name, _)| name)
+    if number == 0 {
+        return None;
+    }
+    element_type(number).map(|(name, _)| name)
 }
 
-/// Its name and the bits of an element.
+/// Returns an element type's name and its size in bits.
 pub(crate) fn element_type(number: u64) -> Option<(&'static str, u64)> {
     ELEMENT_TYPES.get(usize::try_from(number).ok()?).copied()
 }
 
-/// Its name, or else its number.
+/// Returns an element type's name, or its number if it is unknown.
 pub(crate) fn element_label(number: u64) -> String {
     element_type(number).map_or_else(|| format!("type {number}"), |(name, _)| name.to_owned())
 }
 
-/// As in `float32` and `sequence<int64>`.
+/// Writes names such as `float32` and `sequence<int64>`.
 impl fmt::Display for ValueType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for container in &self.containers {

@@ -17,7 +17,7 @@ use schemes::{NAMES, Names, PACKED, Scheme};
 /// How a model's weights are quantised.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Quantization {
-    /// Such as `GPTQ 4-bit`.
+    /// The schemes in use, such as `GPTQ 4-bit`.
     pub schemes: BTreeSet<String>,
     /// The elements of all tensors as they are stored.
     pub stored_elements: u64,
@@ -31,13 +31,13 @@ struct Layer<'l> {
     /// The start that their names share.
     prefix: &'l str,
     weight: &'l Tensor,
-    /// By the ends of their names.
+    /// Its scales, zero points and indexes, by the ends of their names.
     others: HashMap<&'static str, &'l Tensor>,
 }
 
 /// What a tensor turns out to be.
 #[derive(Clone)]
-enum Found {
+enum TensorKind {
     Plain,
     /// A part of a layer, with the weights that it holds.
     Counted(Role, u64),
@@ -47,27 +47,20 @@ enum Found {
 
 /// Gives the tensors of quantised layers their roles and their counts. Nothing if the model has no such layer.
 pub(crate) fn count_weights(model: &mut Model) -> Option<Quantization> {
-    let config = model.configs.get(CONFIG).and_then(|config| {
-        [
-            &config["quantization_config"],
-            &config["quantization"],
-            &config["text_config"]["quantization_config"],
-        ]
-        .into_iter()
-        .find(|settings| settings.is_object())
-    });
+    let config = model.configs.get(CONFIG).and_then(quantization_config);
 
     let mut counts_weights = true;
     if !matches!(model.format, Some(Format::Onnx | Format::Gguf | Format::Tflite)) {
         let roles = roles(&model.tensors, config.unwrap_or(&Value::Null));
         for (tensor, role) in model.tensors.iter_mut().zip(roles) {
             match role {
-                Found::Counted(role, parameters) => tensor.count_as(role, parameters),
-                Found::Uncounted => counts_weights = false,
-                Found::Plain => counts_weights &= !PACKED.iter().any(|end| tensor.name.ends_with(end)),
+                TensorKind::Counted(role, parameters) => tensor.count_as(role, parameters),
+                TensorKind::Uncounted => counts_weights = false,
+                TensorKind::Plain => counts_weights &= !PACKED.iter().any(|end| tensor.name.ends_with(end)),
             }
         }
     }
+
     // In ONNX, a matrix of bytes that no known operator takes may be packed too.
     if model.graph.as_ref().is_some_and(|graph| graph.opsets.contains_key("com.microsoft")) {
         let may_be_packed =
@@ -75,36 +68,51 @@ pub(crate) fn count_weights(model: &mut Model) -> Option<Quantization> {
         counts_weights &= !model.tensors.iter().any(may_be_packed);
     }
 
-    let schemes = model.tensors.iter().filter_map(|tensor| match &tensor.role {
-        Some(Role::Packed(scheme)) => Some(scheme.clone()),
-        _ => None,
-    });
-    let mut schemes: BTreeSet<_> = schemes.collect();
+    let mut schemes = BTreeSet::new();
+    for tensor in &model.tensors {
+        if let Some(Role::Packed(scheme)) = &tensor.role {
+            schemes.insert(scheme.clone());
+        }
+    }
+
     let is_unexplained =
         schemes.is_empty() && model.tensors.iter().any(|tensor| tensor.dtype.contains("int"));
-    if let Some(config) = config.filter(|_| !counts_weights || is_unexplained) {
+    if let Some(config) = config
+        && (!counts_weights || is_unexplained)
+    {
         counts_weights = false;
         schemes.extend(config["quant_method"].as_str().map(str::to_owned));
     }
+
     if schemes.is_empty() && counts_weights {
         return None;
     }
 
-    let each = model
-        .tensors
-        .iter()
-        .map(|tensor| tensor.shape.iter().fold(1, |all: u64, &extent| all.saturating_mul(extent)));
-    Some(Quantization { schemes, stored_elements: each.fold(0, u64::saturating_add), counts_weights })
+    let mut stored_elements = 0_u64;
+    for tensor in &model.tensors {
+        let elements = tensor.shape.iter().copied().fold(1, u64::saturating_mul);
+        stored_elements = stored_elements.saturating_add(elements);
+    }
+    Some(Quantization { schemes, stored_elements, counts_weights })
 }
 
-fn roles(tensors: &[Tensor], config: &Value) -> Vec<Found> {
-    let mut roles = vec![Found::Plain; tensors.len()];
+fn quantization_config(config: &Value) -> Option<&Value> {
+    let places = [
+        &config["quantization_config"],
+        &config["quantization"],
+        &config["text_config"]["quantization_config"],
+    ];
+    places.into_iter().find(|settings| settings.is_object())
+}
+
+fn roles(tensors: &[Tensor], config: &Value) -> Vec<TensorKind> {
+    let mut roles = vec![TensorKind::Plain; tensors.len()];
     if tensors.iter().all(|tensor| is_plain_float(&tensor.dtype) && !tensor.name.ends_with("absmax")) {
         return roles;
     }
 
     let positions: HashMap<_, _> =
-        tensors.iter().enumerate().map(|(at, tensor)| (tensor.name.as_str(), at)).collect();
+        tensors.iter().enumerate().map(|(index, tensor)| (tensor.name.as_str(), index)).collect();
     for (position, weight) in tensors.iter().enumerate() {
         let layer = NAMES.iter().find_map(|&Names { scheme, weight: end, others }| {
             let prefix = weight.name.strip_suffix(end)?;
@@ -113,21 +121,20 @@ fn roles(tensors: &[Tensor], config: &Value) -> Vec<Found> {
             find(others[0])?;
             Some(Layer { scheme, prefix, weight, others: others.iter().copied().filter_map(find).collect() })
         });
-        // bitsandbytes may keep its bytes in any type.
-        let Some(layer) =
-            layer.filter(|layer| !is_plain_float(&weight.dtype) || layer.scheme == Scheme::BitsAndBytes4)
-        else {
+        let Some(layer) = layer else { continue };
+        // Only bitsandbytes may keep packed bytes in a floating-point type.
+        if is_plain_float(&weight.dtype) && layer.scheme != Scheme::BitsAndBytes4 {
             continue;
-        };
+        }
 
         let stored_bits = element_bits(&weight.dtype).and_then(|bits| weight.parameters.checked_mul(bits));
         let Some((bits, stored_bits)) = layer.bits(config).zip(stored_bits) else {
-            roles[position] = Found::Uncounted;
+            roles[position] = TensorKind::Uncounted;
             continue;
         };
-        roles[position] = Found::Counted(Role::Packed(layer.label(bits, config)), stored_bits / bits);
+        roles[position] = TensorKind::Counted(Role::Packed(layer.label(bits, config)), stored_bits / bits);
         for other in layer.others.values() {
-            roles[positions[other.name.as_str()]] = Found::Counted(Role::Scale, 0);
+            roles[positions[other.name.as_str()]] = TensorKind::Counted(Role::Scale, 0);
         }
     }
     roles
@@ -147,7 +154,10 @@ impl Layer<'_> {
                 let groups = config["config_groups"].as_object()?.values();
                 let mut bits: BTreeSet<_> =
                     groups.filter_map(|group| group["weights"]["num_bits"].as_u64()).collect();
-                bits.pop_first().filter(|_| bits.is_empty())?
+                if bits.len() > 1 {
+                    return None;
+                }
+                bits.pop_first()?
             }
             (Scheme::Mlx, "uint32") => {
                 // A tensor's name starts with its subfolder.
@@ -159,16 +169,17 @@ impl Layer<'_> {
             (Scheme::Scaled, dtype) if dtype == "int8" || dtype.starts_with("float8") => 8,
             _ => return None,
         };
-        Some(bits).filter(|bits| (1..=8).contains(bits))
+        if (1..=8).contains(&bits) { Some(bits) } else { None }
     }
 
     /// Zero points are packed as weights are, and there is one for each scale.
     fn bits_of_zero_points(&self) -> Option<u64> {
         let zero_points = self.others.get("qzeros")?;
-        let all = zero_points.parameters.checked_mul(element_bits(&zero_points.dtype)?)?;
+        let total_bits = zero_points.parameters.checked_mul(element_bits(&zero_points.dtype)?)?;
         let scales = self.others["scales"].parameters;
 
-        all.checked_div(scales).filter(|bits| bits * scales == all && *bits <= 8)
+        let bits = total_bits.checked_div(scales)?;
+        if bits * scales == total_bits && bits <= 8 { Some(bits) } else { None }
     }
 
     fn label(&self, bits: u64, config: &Value) -> String {

@@ -1,5 +1,7 @@
 //! Reading the files of one model from a store, within one budget.
 
+mod beside;
+
 use std::path::Path;
 
 use opsheet_base::{Error, Result, text};
@@ -8,6 +10,7 @@ use crate::formats;
 use crate::input::{Budget, Input};
 use crate::model::{Format, Model, extension};
 use crate::store::Store;
+pub(crate) use beside::ShardSet;
 
 pub(crate) struct Reader<'r> {
     pub(crate) store: &'r dyn Store,
@@ -19,7 +22,7 @@ impl<'r> Reader<'r> {
         Self { store, budget: Budget::new() }
     }
 
-    /// A file with its external data, or an index with its shards.
+    /// Reads a file with its external data, or an index with its shards.
     pub(crate) fn file(&self, path: &Path) -> Result<Model> {
         let mut model = self.with_external_data(path)?;
         if model.is_index {
@@ -28,7 +31,7 @@ impl<'r> Reader<'r> {
         Ok(model)
     }
 
-    /// A shard isn't read as an index, which could name itself.
+    /// Reads a shard. An index is refused here, because it could name itself.
     pub(crate) fn shard(&self, path: &Path) -> Result<Model> {
         let model = self.with_external_data(path)?;
         if model.is_index {
@@ -37,7 +40,7 @@ impl<'r> Reader<'r> {
         Ok(model)
     }
 
-    /// The text of a file of JSON, paid for as if all of its values were held.
+    /// Reads a JSON file as text, and charges the budget for parsing all of it.
     pub(crate) fn json_text(&self, path: &Path) -> Result<String> {
         let file = self.store.open(path)?;
         self.budget.spend(file.size)?;

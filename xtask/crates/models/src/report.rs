@@ -1,5 +1,7 @@
 //! All that is known of a sound file or folder. Its serialized form is the JSON that `opsheet inspect` prints.
 
+mod json;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::Result;
@@ -8,58 +10,59 @@ use serde::Serialize;
 use crate::checks::{self, Inversion, Lora};
 use crate::formats::is_plain_global;
 use crate::input::damaged;
-use crate::model::{Format, Graph, Model, Port, Tensor, some_of};
+use crate::model::{Format, Graph, Model, Tensor, abbreviated_list};
 use crate::quantized::{self, Quantization};
 
 /// What a file or a folder is.
 #[derive(Debug, Serialize)]
 pub struct Report {
-    /// Sorted.
+    /// The tags, sorted.
     pub tags: Vec<&'static str>,
-    /// Why it has each tag.
+    /// The reason for each tag.
     pub evidence: BTreeMap<&'static str, String>,
-    /// What one without a format seems to be, if anything.
+    /// What a file without tags seems to be.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seems: Option<String>,
-    /// A file's, in lower case.
+    /// The file's extension in lower case, or `null`.
     pub extension: Option<String>,
-    /// The bytes of all that was counted.
+    /// The size in bytes of all files that were counted.
     pub size: u64,
-    /// How many it stores.
+    /// The number of stored tensors.
     pub tensors: usize,
-    /// Their elements, or for a quantised layer its weights.
+    /// The number of their elements. A quantised layer counts by its weights.
     pub parameters: u64,
-    /// If its weights are packed or scaled.
+    /// The `schemes`, the number of `stored_elements`, and `counts_weights`, which is false if some packing is
+    /// unknown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quantization: Option<Quantization>,
-    /// Each data type's part of both.
+    /// The `tensors` and `parameters` of each data type.
     pub dtypes: BTreeMap<String, Share>,
-    /// What the file says of itself.
+    /// The file's metadata, as strings.
     pub metadata: BTreeMap<String, String>,
-    /// The other files that were counted in, from its folder.
+    /// The other files that were counted, such as shards.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
-    /// If it is one.
+    /// An adapter's `layout`, `algorithm`, most common `rank`, all `ranks`, number of `layers` and `base_model`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lora: Option<Lora>,
-    /// If it is one.
+    /// A textual inversion's `token`, number of `vectors`, `width`, `widths` for all text encoders, and `base_model`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inversion: Option<Inversion>,
-    /// If it has one.
-    #[serde(flatten, serialize_with = "graph")]
+    /// The graph, if the format has one.
+    #[serde(flatten, serialize_with = "json::graph")]
     pub graph: Option<Graph>,
-    /// What loading its pickles would import, if it has any.
+    /// What loading its pickles would import.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub globals: Option<BTreeSet<String>>,
-    /// Those of them that plain weights don't need.
+    /// The imports that plain weights don't need.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unusual_globals: Option<Vec<String>>,
-    /// Sentences.
+    /// The warnings, as sentences.
     pub warnings: Vec<String>,
     /// Every tensor.
     #[serde(skip)]
     pub tensor_list: Vec<Tensor>,
-    /// A file's.
+    /// The format of a file. A folder has none.
     #[serde(skip)]
     pub format: Option<Format>,
 }
@@ -67,9 +70,9 @@ pub struct Report {
 /// Some of a model's tensors.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub struct Share {
-    /// How many.
+    /// The number of tensors.
     pub tensors: usize,
-    /// Their elements.
+    /// The number of their parameters.
     pub parameters: u64,
 }
 
@@ -94,21 +97,24 @@ impl Report {
         if let Some(names @ [_, ..]) = unusual_globals.as_deref() {
             warnings.push(format!(
                 "loading it imports more than plain weights need, and can run code: {}",
-                some_of(names)
+                abbreviated_list(names)
             ));
         }
+
         if quantization.as_ref().is_some_and(|quantization| !quantization.counts_weights) {
             warnings.push(
                 "how some of its weights are packed is unknown, so they count as stored elements".into(),
             );
         }
 
+        let is_unrecognised = model.format.is_none() && findings.tags.is_empty();
+        let seems = if is_unrecognised && !model.evidence.is_empty() { Some(model.evidence) } else { None };
+
         Ok(Self {
             tags: findings.tags.keys().copied().collect(),
-            seems: Some(model.evidence)
-                .filter(|seems| model.format.is_none() && findings.tags.is_empty() && !seems.is_empty()),
+            seems,
             evidence: findings.tags,
-            extension: Some(extension.to_owned()).filter(|extension| !extension.is_empty()),
+            extension: if extension.is_empty() { None } else { Some(extension.to_owned()) },
             size: model.size,
             tensors: model.tensors.len(),
             parameters,
@@ -137,27 +143,24 @@ fn unusual(model: &Model) -> Option<Vec<String>> {
         "build_tensorlist",
         "restore_type_tag",
     ];
+    let globals = model.globals.as_ref()?;
+
     // TorchScript's loader finds these in the file's own source, and in its own helpers for lists.
-    let is_scripted = |name: &str| {
-        model.graph.as_ref().is_some_and(|graph| graph.is_approximate)
-            && (name.starts_with("__torch__.")
-                || name.strip_prefix("torch.jit._pickle.").is_some_and(|helper| HELPERS.contains(&helper)))
-    };
-    Some(
-        model
-            .globals
-            .as_ref()?
-            .iter()
-            .filter(|name| !is_plain_global(name) && !is_scripted(name))
-            .cloned()
-            .collect(),
-    )
+    let is_torchscript = model.graph.as_ref().is_some_and(|graph| graph.is_approximate);
+    let is_helper =
+        |name: &str| name.strip_prefix("torch.jit._pickle.").is_some_and(|helper| HELPERS.contains(&helper));
+    let is_scripted = |name: &str| is_torchscript && (name.starts_with("__torch__.") || is_helper(name));
+
+    Some(globals.iter().filter(|name| !is_plain_global(name) && !is_scripted(name)).cloned().collect())
 }
 
 fn wrong_extension(extension: &str, format: Option<Format>) -> Option<String> {
-    let claimed = Format::claimed_by(extension)
-        .filter(|_| !format.is_some_and(|format| format.has_extension(extension)))?;
-    let real = format.map_or_else(|| "isn't".into(), |format| format!("is {format}"));
+    let claimed = Format::claimed_by(extension)?;
+    let real = match format {
+        Some(format) if format.has_extension(extension) => return None,
+        Some(format) => format!("is {format}"),
+        None => "isn't".to_owned(),
+    };
     Some(format!("the extension `.{extension}` says {claimed}, but the content {real}"))
 }
 
@@ -171,26 +174,4 @@ impl Graph {
         }
         operators
     }
-}
-
-#[expect(clippy::ref_option, reason = "serde passes a reference")]
-fn graph<S: serde::Serializer>(graph: &Option<Graph>, serializer: S) -> Result<S::Ok, S::Error> {
-    #[derive(Serialize)]
-    struct Shown<'g> {
-        operators: BTreeMap<String, u64>,
-        operators_approximate: bool,
-        functions: &'g BTreeSet<String>,
-        opsets: &'g BTreeMap<String, u64>,
-        inputs: &'g [Port],
-        outputs: &'g [Port],
-    }
-    let shown = graph.as_ref().map(|graph| Shown {
-        operators: graph.operators(),
-        operators_approximate: graph.is_approximate,
-        functions: &graph.functions,
-        opsets: &graph.opsets,
-        inputs: &graph.inputs,
-        outputs: &graph.outputs,
-    });
-    shown.serialize(serializer)
 }

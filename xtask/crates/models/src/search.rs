@@ -12,9 +12,9 @@ use crate::store::{unlisted, walk};
 /// A path below a folder that may be a model.
 #[derive(Debug)]
 pub struct Found {
-    /// Starting with that folder.
+    /// The path, which starts with the folder that was searched.
     pub path: PathBuf,
-    /// Whether its name says that it is one. Otherwise it is of interest only if its content does.
+    /// Whether it is named like a model. Otherwise it is only of interest if its content is one.
     pub is_named_so: bool,
     /// Why it can't be searched, if it is a folder.
     pub error: Option<Error>,
@@ -40,7 +40,7 @@ pub fn search(folder: &Path) -> impl Iterator<Item = Found> + use<> {
     })
 }
 
-/// Much besides models has a `config.json`, so it needs weights too.
+/// Many things besides models have a `config.json`, so a model's folder must have weights too.
 fn is_model_folder(entry: &DirEntry) -> bool {
     let is_followed = entry.depth() == 0 || !entry.path_is_symlink();
     let is_configured = CONFIGS.iter().any(|name| entry.path().join(name).exists());

@@ -16,7 +16,7 @@ pub trait Store {
     /// Whether a path is that of a folder.
     fn is_folder(&self, path: &Path) -> bool;
 
-    /// Whether it is that of anything.
+    /// Whether a file or folder exists at a path.
     fn exists(&self, path: &Path) -> bool;
 
     /// The files in a folder, to some depth and in order.
@@ -28,13 +28,13 @@ pub trait Store {
     /// When it is missing, or isn't a regular file.
     fn open<'s>(&'s self, path: &Path) -> Result<Opened<'s>>;
 
-    /// What is the same for all the paths of one file.
+    /// Returns a key that is the same for all paths to one file.
     fn identity(&self, path: &Path) -> PathBuf {
         paths::clean(path)
     }
 
-    /// Whether a file that another one names, by a path that seems to stay in its folder, really does.
-    fn is_beside(&self, _file: &Path, _naming: &Path) -> bool {
+    /// Whether `file` really is in the folder of the file that names it, once links are followed.
+    fn is_beside(&self, _file: &Path, _referrer: &Path) -> bool {
         true
     }
 
@@ -50,7 +50,7 @@ pub struct Opened<'s> {
     pub data: Box<dyn ReaderAt + 's>,
     /// Its length.
     pub size: u64,
-    /// Where the disk has it whole, if it does.
+    /// The path of a complete copy on the disk, if there is one.
     pub on_disk: Option<PathBuf>,
 }
 
@@ -96,9 +96,9 @@ impl Store for Disk {
     }
 
     /// A link may lead to where the naming file really is, or to the blobs of the Hugging Face cache that holds both.
-    fn is_beside(&self, file: &Path, naming: &Path) -> bool {
-        let folder = files::real(paths::folder(naming));
-        let mut allowed = vec![paths::folder(&files::real(naming)).to_owned()];
+    fn is_beside(&self, file: &Path, referrer: &Path) -> bool {
+        let folder = files::real(paths::folder(referrer));
+        let mut allowed = vec![paths::folder(&files::real(referrer)).to_owned()];
         if let Some(repository) = folder.ancestors().find(|above| is_cached_repository(above)) {
             allowed.extend([repository.join("blobs"), repository.with_file_name("blobs")]);
         }
@@ -112,16 +112,18 @@ impl Store for Disk {
 /// The entries below a folder, without hidden ones and the blobs of Hugging Face's cache. A snapshot there has a link with
 /// the real name for each blob.
 pub(crate) fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
-    let is_blobs = |entry: &DirEntry| {
-        let mut neighbours =
-            std::iter::once_with(|| files::list(paths::folder(entry.path()))).flatten().flatten();
-        entry.file_name() == "blobs"
-            && neighbours.any(|other| other.ends_with("snapshots") || is_cached_repository(&other))
-    };
     let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
 
     let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter();
     entries.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry) && !is_blobs(entry))
+}
+
+fn is_blobs(entry: &DirEntry) -> bool {
+    if entry.file_name() != "blobs" {
+        return false;
+    }
+    let mut neighbours = files::list(paths::folder(entry.path())).into_iter().flatten();
+    neighbours.any(|other| other.ends_with("snapshots") || is_cached_repository(&other))
 }
 
 pub(crate) fn unlisted(error: &walkdir::Error) -> Error {
@@ -129,6 +131,6 @@ pub(crate) fn unlisted(error: &walkdir::Error) -> Error {
 }
 
 fn is_cached_repository(folder: &Path) -> bool {
-    let is_named_so = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"models--"));
-    is_named_so && folder.join("snapshots").is_dir()
+    let has_prefix = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"models--"));
+    has_prefix && folder.join("snapshots").is_dir()
 }

@@ -32,7 +32,8 @@ fn against_tells_what_is_missing_from_what_is_only_limited() {
     project.write("ops/ops.toml", REGISTRY);
     let found =
         lines(&project.run("inspect --json --against onnx/custom_domain.onnx onnx/plain.onnx").exits(1));
-    let [vendor, plain] = [0, 1].map(|at| &found[at]["against"][0]);
+    let vendor = &found[0]["against"][0];
+    let plain = &found[1]["against"][0];
     assert_eq!(
         [&found[0]["missing"], &found[1]["missing"]],
         [&json!(["com.microsoft::Gelu"]), &json!(["Relu", "Softmax"])]

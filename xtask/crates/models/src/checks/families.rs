@@ -15,7 +15,7 @@ struct Table {
 }
 
 struct Rule {
-    /// Each with its alternatives.
+    /// The words that a layer's name must contain, each with its alternatives.
     words: Vec<Vec<&'static str>>,
     /// The models for some widths, or for any if there are none.
     by_width: Vec<(Vec<u64>, Models)>,
@@ -23,8 +23,8 @@ struct Rule {
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| Table::parse(include_str!("families.txt")));
 
-/// From the name and the input's width of each layer: the only model that fits all, and the layer that last narrowed the
-/// choice.
+/// Takes each layer's name and input width. Returns the only model that fits them all, and the layer that last
+/// narrowed the choice.
 pub(super) fn base_model<'l>(
     layers: impl Iterator<Item = (&'l str, Option<u64>)>,
 ) -> Option<(&'static str, &'l str)> {
@@ -41,7 +41,8 @@ pub(super) fn base_model<'l>(
     let (models, layer) = found?;
     let model = match TABLE.ties.iter().find(|(tied, _)| *tied == models) {
         Some(&(_, meant)) => meant,
-        None => models.first().filter(|_| models.len() == 1)?,
+        None if models.len() == 1 => models.first()?,
+        None => return None,
     };
     if model == OTHER { None } else { Some((model, layer)) }
 }
@@ -53,14 +54,12 @@ impl Table {
         let mut table = Self::default();
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match (line.trim_start().split_once(": "), table.rules.last_mut()) {
-                (Some((tied, meant)), _) if let Some(tied) = tied.strip_prefix("= ") => {
-                    table.ties.push((models(tied), meant));
+                (Some((tied, meant)), _) if tied.starts_with("= ") => {
+                    table.ties.push((models(&tied["= ".len()..]), meant));
                 }
                 (Some((widths, list)), Some(rule)) => {
-                    rule.by_width.push((
-                        widths.split(',').filter_map(|width| width.parse().ok()).collect(),
-                        models(list),
-                    ));
+                    let widths = widths.split(',').filter_map(|width| width.parse().ok()).collect();
+                    rule.by_width.push((widths, models(list)));
                 }
                 _ => {
                     let words = line.split(' ').map(|word| word.split('|').collect()).collect();
@@ -71,7 +70,7 @@ impl Table {
         table
     }
 
-    /// Nothing if no rule says.
+    /// Returns the models that have such a layer, or `None` if no rule covers it.
     fn models(&self, name: &str, width: Option<u64>) -> Option<&Models> {
         let joined = name.replace('.', "_");
         let has = |word: &&str| if word.contains('.') { name.contains(word) } else { joined.contains(word) };

@@ -9,11 +9,14 @@ use super::{Findings, families};
 use crate::folder::ADAPTER;
 use crate::model::{Model, Tensor};
 
-/// How trainers' metadata names the models that are told by their shapes.
-const SHAPED: &[&str] =
+/// How trainers' metadata names the models that `families.txt` can recognise from their layers.
+const KNOWN_FAMILIES: &[&str] =
     &["flux", "sd_v", "sdxl", "stable-diffusion-v1", "stable-diffusion-v2", "stable-diffusion-xl"];
 
-/// An adapter.
+/// A tensor with a longer name isn't taken for a factor.
+const MAX_NAME_BYTES: usize = 4096;
+
+/// A low-rank adapter.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Lora {
     /// `peft`, `diffusers`, `kohya` or `lycoris`.
@@ -22,18 +25,18 @@ pub struct Lora {
     pub algorithm: &'static str,
     /// The commonest rank. Factors of full size have none.
     pub rank: Option<u64>,
-    /// Those of all layers, in order.
+    /// The ranks of all layers, in ascending order.
     pub ranks: BTreeSet<u64>,
     /// How many layers it adapts.
     pub layers: usize,
-    /// What it was likely trained on.
+    /// The model that it was probably trained on.
     pub base_model: Option<String>,
 }
 
 /// A layer's factors, by the part of their names that says which they are.
 type Layer<'m> = BTreeMap<&'static str, &'m Tensor>;
 
-struct Adapted<'m> {
+struct AdaptedLayer<'m> {
     layout: &'static str,
     algorithm: &'static str,
     rank: Option<u64>,
@@ -43,79 +46,81 @@ struct Adapted<'m> {
 }
 
 pub(super) fn check(model: &Model, findings: &mut Findings) {
-    let (mut layers, mut matrices) = (BTreeMap::<_, Layer<'_>>::new(), 0);
+    let mut layers = BTreeMap::<_, Layer<'_>>::new();
+    let mut other_matrices = 0;
     for tensor in &model.tensors {
+        let is_matrix = tensor.shape.len() >= 2;
         match factor(&tensor.name) {
-            Some((layer, role)) if tensor.shape.len() >= 2 => {
-                _ = layers.entry(layer).or_default().insert(role, tensor);
-            }
-            // A training checkpoint's optimiser has two matrices for each of the model's.
-            _ if ["diff", "dora_scale", "exp_avg", "exp_avg_sq", "hada_t1", "hada_t2", "lokr_t2"]
-                .contains(&tensor.name.rsplit('.').next().unwrap_or_default()) => {}
-            _ => {
-                matrices += usize::from(
-                    tensor.shape.len() >= 2
-                        && ![".lora_magnitude_vector", ".lora_mid"]
-                            .iter()
-                            .any(|part| tensor.name.contains(part)),
-                );
-            }
+            Some((layer, role)) if is_matrix => _ = layers.entry(layer).or_default().insert(role, tensor),
+            _ if is_matrix && !accompanies_factors(&tensor.name) => other_matrices += 1,
+            _ => {}
         }
     }
     let adapted: Vec<_> = layers.values().filter_map(adapted).collect();
+
     let config = model.configs.get(ADAPTER);
-    let declared = config.and_then(|config| match config["peft_type"].as_str()? {
-        "ADALORA" | "LORA" => Some("lora"),
-        "LOHA" => Some("loha"),
-        "LOKR" => Some("lokr"),
-        _ => None,
-    });
-    let (layout, algorithm, mut evidence) = match (adapted.first(), declared) {
+    let (layout, algorithm, mut evidence) = match (adapted.first(), config.and_then(declared_algorithm)) {
         (None, None) => return,
         (_, Some(algorithm)) => ("peft", algorithm, format!("`{ADAPTER}` declares it")),
-        // An adapter may carry a few whole layers, such as a head.
-        (Some(_), None) if matrices > 2 * adapted.len() + 1 => {
+        (Some(first), None) => {
             let layers = count(adapted.len(), "layer");
-            return findings
-                .doubts
-                .push(format!("it has LoRA factors for {layers}, but is mostly other weights"));
+            // An adapter may carry a few whole layers, such as a head.
+            if other_matrices > 2 * adapted.len() + 1 {
+                findings
+                    .doubts
+                    .push(format!("it has LoRA factors for {layers}, but is mostly other weights"));
+                return;
+            }
+            (first.layout, first.algorithm, format!("factors for {layers}, such as `{}`", first.example))
         }
-        (Some(first), None) => (
-            first.layout,
-            first.algorithm,
-            format!("factors for {}, such as `{}`", count(adapted.len(), "layer"), first.example),
-        ),
     };
-    let mut ranks = BTreeMap::<u64, usize>::new();
-    for rank in adapted
-        .iter()
-        .filter_map(|layer| layer.rank)
-        .chain(config.and_then(|config| config["r"].as_u64()).filter(|_| adapted.is_empty()))
-    {
-        *ranks.entry(rank).or_default() += 1;
+
+    let mut layers_by_rank = BTreeMap::<u64, usize>::new();
+    for rank in adapted.iter().filter_map(|layer| layer.rank) {
+        *layers_by_rank.entry(rank).or_default() += 1;
     }
-    let stated = |keys: &[&str]| {
-        keys.iter().find_map(|&key| Some((model.metadata.get(key)?.clone(), format!("`{key}`"))))
-    };
-    let trained_on = || stated(&["ss_base_model_version", "modelspec.architecture"]);
-    let base = stated(&["base_model_name_or_path"])
-        // Other models have the blocks of Flux and the text encoders of SDXL.
-        .or_else(|| trained_on().filter(|(name, _)| !SHAPED.iter().any(|start| name.starts_with(start))))
-        .or_else(|| base(&adapted))
-        .or_else(trained_on);
-    evidence.extend(base.as_ref().map(|(_, why)| format!("; the base model by {why}")));
+    if adapted.is_empty()
+        && let Some(config) = config
+        && let Some(rank) = config["r"].as_u64()
+    {
+        layers_by_rank.insert(rank, 1);
+    }
+
+    let base = base_model(model, &adapted);
+    if let Some((_, reason)) = &base {
+        evidence = format!("{evidence}; the base model by {reason}");
+    }
+
     findings.tags.insert("network:lora", evidence);
     findings.lora = Some(Lora {
         layout,
         algorithm,
-        rank: ranks.iter().max_by_key(|(_, layers)| **layers).map(|(&rank, _)| rank),
-        ranks: ranks.into_keys().collect(),
+        rank: layers_by_rank.iter().max_by_key(|(_, layers)| **layers).map(|(&rank, _)| rank),
+        ranks: layers_by_rank.into_keys().collect(),
         layers: adapted.len(),
         base_model: base.map(|(name, _)| name),
     });
 }
 
-/// A tensor's layer and its role there. Only whole parts of a name count, so `flora_up` is nothing.
+/// Whether a tensor is an extra part of an adapter, or the optimiser's state in a training checkpoint.
+fn accompanies_factors(name: &str) -> bool {
+    const ENDINGS: &[&str] =
+        &["diff", "dora_scale", "exp_avg", "exp_avg_sq", "hada_t1", "hada_t2", "lokr_t2"];
+    let ending = name.rsplit('.').next().unwrap_or_default();
+
+    ENDINGS.contains(&ending) || name.contains(".lora_magnitude_vector") || name.contains(".lora_mid")
+}
+
+fn declared_algorithm(config: &serde_json::Value) -> Option<&'static str> {
+    match config["peft_type"].as_str()? {
+        "ADALORA" | "LORA" => Some("lora"),
+        "LOHA" => Some("loha"),
+        "LOKR" => Some("lokr"),
+        _ => None,
+    }
+}
+
+/// Returns a factor's layer and its role there. Only whole parts of a name count, so `flora_up` isn't a factor.
 fn factor(name: &str) -> Option<(String, &'static str)> {
     const ROLES: &[&str] = &[
         "hada_w1_a",
@@ -137,21 +142,30 @@ fn factor(name: &str) -> Option<(String, &'static str)> {
         "lora_embedding_B",
         "lora_up",
     ];
-    if name.len() > 4096 || !["lora", "hada_", "lokr_"].iter().any(|word| name.contains(word)) {
+
+    if name.len() > MAX_NAME_BYTES || !["lora", "hada_", "lokr_"].iter().any(|word| name.contains(word)) {
         return None;
     }
+
     let mut parts: Vec<_> = name.split('.').collect();
     // As in `lora.down`, `to_k_lora.down` and `lora_linear_layer.down`.
     let is_lora = |part: &str| part.split('_').any(|word| word.trim_end_matches(char::is_numeric) == "lora");
-    let (at, role) = parts.iter().enumerate().rev().find_map(|(at, part)| {
-        let halves = ["down", "up"].iter().filter(|_| at > 0 && is_lora(parts[at - 1]));
-        Some((at, *ROLES.iter().chain(halves).find(|role| *role == part)?))
-    })?;
-    parts.remove(at);
-    Some((parts.join("."), role))
+    for index in (0..parts.len()).rev() {
+        let follows_lora = index > 0 && is_lora(parts[index - 1]);
+        let role = match parts[index] {
+            "down" if follows_lora => Some("down"),
+            "up" if follows_lora => Some("up"),
+            part => ROLES.iter().copied().find(|&role| role == part),
+        };
+        if let Some(role) = role {
+            parts.remove(index);
+            return Some((parts.join("."), role));
+        }
+    }
+    None
 }
 
-fn adapted<'m>(layer: &Layer<'m>) -> Option<Adapted<'m>> {
+fn adapted<'m>(layer: &Layer<'m>) -> Option<AdaptedLayer<'m>> {
     let extent = |role: &str, axis: usize| layer.get(role).map(|tensor| tensor.shape[axis]);
     let example = layer.values().next()?.name.as_str();
     let pairs = [
@@ -162,20 +176,22 @@ fn adapted<'m>(layer: &Layer<'m>) -> Option<Adapted<'m>> {
         ("down", "up", "diffusers"),
         ("hada_w1_b", "hada_w1_a", "lycoris"),
     ];
+
     if let Some((down, up, layout)) =
         pairs.into_iter().find(|(down, up, _)| layer.contains_key(down) && layer.contains_key(up))
     {
         // MLX and GGUF have the axes the other way round.
-        let axis = usize::from(
-            down == "lora_a" && extent(down, 1) < extent(down, 0) && extent(down, 1) == extent(up, 0),
-        );
+        let is_transposed =
+            down == "lora_a" && extent(down, 1) < extent(down, 0) && extent(down, 1) == extent(up, 0);
+        let axis = usize::from(is_transposed);
+
         // diffusers saves PEFT's names too, after that of a part of the pipeline.
         let is_pipeline =
             ["unet.", "text_encoder", "transformer."].iter().any(|start| example.starts_with(start));
         let is_diffusion = is_pipeline && !example.starts_with("transformer.h.");
         let layout = if layout == "peft" && is_diffusion { "diffusers" } else { layout };
         let algorithm = if layout == "lycoris" { "loha" } else { "lora" };
-        return Some(Adapted {
+        return Some(AdaptedLayer {
             layout,
             algorithm,
             rank: extent(down, axis),
@@ -183,15 +199,38 @@ fn adapted<'m>(layer: &Layer<'m>) -> Option<Adapted<'m>> {
             example,
         });
     }
+
     // A Kronecker product's input is that of both factors, each of which may be split again.
     let first = extent("lokr_w1", 1).or(extent("lokr_w1_b", 1))?;
     let second = extent("lokr_w2", 1).or(extent("lokr_w2_b", 1))?;
     let rank = extent("lokr_w1_a", 1).or(extent("lokr_w2_b", 0));
-    Some(Adapted { layout: "lycoris", algorithm: "lokr", rank, width: first.checked_mul(second), example })
+    Some(AdaptedLayer {
+        layout: "lycoris",
+        algorithm: "lokr",
+        rank,
+        width: first.checked_mul(second),
+        example,
+    })
 }
 
-/// The likely base model, and why.
-fn base(layers: &[Adapted<'_>]) -> Option<(String, String)> {
-    let (model, layer) = families::base_model(layers.iter().map(|layer| (layer.example, layer.width)))?;
-    Some((model.to_owned(), format!("layers such as `{layer}`")))
+/// Returns the likely base model and the evidence for it.
+fn base_model(model: &Model, layers: &[AdaptedLayer<'_>]) -> Option<(String, String)> {
+    let from_metadata = |key: &str| Some((model.metadata.get(key)?.clone(), format!("`{key}`")));
+    if let Some(configured) = from_metadata("base_model_name_or_path") {
+        return Some(configured);
+    }
+
+    // Other models have the blocks of Flux or the text encoders of SDXL, so the trainer wins if it names one of them.
+    let trained_on =
+        from_metadata("ss_base_model_version").or_else(|| from_metadata("modelspec.architecture"));
+    if let Some((name, _)) = &trained_on
+        && !KNOWN_FAMILIES.iter().any(|start| name.starts_with(start))
+    {
+        return trained_on;
+    }
+
+    match families::base_model(layers.iter().map(|layer| (layer.example, layer.width))) {
+        Some((name, layer)) => Some((name.to_owned(), format!("layers such as `{layer}`"))),
+        None => trained_on,
+    }
 }

@@ -7,14 +7,16 @@ use opsheet_base::{Error, Result, paths};
 
 use super::copies::Names;
 use super::{ADAPTER, PIPELINE, components};
-use crate::beside::Numbered;
 use crate::model::{Model, extension};
-use crate::reader::Reader;
+use crate::reader::{Reader, ShardSet};
 
-/// How deep a model's folder is read, and how many of its files.
+/// The levels of a model's folder that are read. Deeper files aren't counted.
 const MAX_DEPTH: usize = 4;
+/// Files in a model's folder.
+///
+/// Limit on models: refused.
 const MAX_FILES: usize = 100_000;
-/// What a trainer saves beside the weights.
+/// How the files of a trainer's state are named. They aren't opened.
 const NOT_WEIGHTS: &[&str] = &["optimizer", "rng_state", "scaler", "scheduler", "training_args"];
 
 /// A file that is counted, unless its tensors turn out to be counted already.
@@ -41,12 +43,13 @@ pub fn is_weights(path: &Path) -> bool {
     kind(path).is_some()
 }
 
-/// Whether it is that of a format that always has a graph.
+/// Whether a file is named like a format that always has a graph.
 pub(super) fn is_graph(path: &Path) -> bool {
     matches!(kind(path), Some(Kind::Onnx | Kind::Tflite))
 }
 
-/// The candidates, with an index before its shards and a file before its variants, and the other files of weights.
+/// Returns the candidates and the remaining weight files. An index comes before its shards, and a file before its
+/// variants.
 pub(super) fn split(
     reader: &Reader<'_>,
     folder: &Path,
@@ -57,22 +60,23 @@ pub(super) fn split(
 
     let mut candidates = Vec::new();
     let mut others = Vec::new();
-    let mut taken = BTreeMap::<PathBuf, Taken>::new();
+    let mut selections = BTreeMap::<PathBuf, Selection>::new();
     for (subfolder, files) in by_folder {
         let is_adapter =
             !subfolder.as_os_str().is_empty() && reader.store.exists(&folder.join(&subfolder).join(ADAPTER));
-        let Some(component) = layout.component(&subfolder).filter(|_| !is_adapter) else {
+        let component = if is_adapter { None } else { layout.component(&subfolder) };
+        let Some(component) = component else {
             others.extend(files.into_iter().map(|(_, path)| path));
             continue;
         };
 
         for (kind, path) in files {
-            let taken = taken.entry(component.clone()).or_insert_with(|| Taken {
+            let selection = selections.entry(component.clone()).or_insert_with(|| Selection {
                 kind,
                 names: Names::default(),
                 first: path.clone(),
             });
-            if taken.add(kind, &path, folder) {
+            if selection.add(kind, &path, folder) {
                 candidates.push(Candidate {
                     may_repeat_names: is_slice(&path),
                     path,
@@ -125,7 +129,7 @@ enum Layout {
     Pipeline(BTreeSet<PathBuf>),
     /// The weights are at the top. The subfolders hold other forms, but for the modules of sentence-transformers.
     Top,
-    /// All are in subfolders, such as one for each precision.
+    /// All weights are in subfolders, such as one for each precision.
     Below,
 }
 
@@ -147,7 +151,7 @@ impl Layout {
         }
     }
 
-    /// The part of the model that a subfolder holds. Nothing if it holds a copy or a trainer's checkpoint.
+    /// Returns the part of the model that a subfolder holds, or `None` for a copy or a trainer's checkpoint.
     fn component(&self, subfolder: &Path) -> Option<PathBuf> {
         let first = subfolder.iter().next().unwrap_or_default();
         let name = first.to_string_lossy();
@@ -163,20 +167,20 @@ impl Layout {
 }
 
 /// The candidates of one part of the model.
-struct Taken {
+struct Selection {
     kind: Kind,
     first: PathBuf,
     names: Names,
 }
 
-impl Taken {
+impl Selection {
     /// Returns whether a file is a candidate too.
     fn add(&mut self, kind: Kind, path: &Path, folder: &Path) -> bool {
         match kind {
             _ if kind != self.kind => false,
             Kind::Gguf => {
                 path == self.first
-                    || Numbered::of(path).is_some_and(|set| Numbered::of(&self.first) == Some(set))
+                    || ShardSet::of(path).is_some_and(|set| ShardSet::of(&self.first) == Some(set))
             }
             // Mistral's own format has other names for the same tensors.
             _ if stem(path).starts_with("consolidated") && !stem(&self.first).starts_with("consolidated") => {
@@ -205,7 +209,8 @@ fn kind(path: &Path) -> Option<Kind> {
     }
 }
 
-/// As in `consolidated.01.pth`, `rank1.safetensors` and `mp_rank_01_model_states.pt`.
+/// Whether a file holds one device's slice, as `consolidated.01.pth`, `rank1.safetensors` and
+/// `mp_rank_01_model_states.pt` do.
 fn is_slice(path: &Path) -> bool {
     let stem = stem(path);
     let before_number = stem.split(|character: char| character.is_ascii_digit()).next().unwrap_or_default();
@@ -214,7 +219,7 @@ fn is_slice(path: &Path) -> bool {
     before_number.len() < stem.len() && (word == "consolidated" || word.ends_with("rank"))
 }
 
-/// In lower case.
+/// Returns a file's stem in lower case.
 fn stem(path: &Path) -> String {
     path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
 }

@@ -32,7 +32,7 @@ pub(super) enum Novelty {
 }
 
 impl Names {
-    /// Notes a path below the model's folder, and returns whether it is new.
+    /// Records a path below the model's folder, and returns whether it is new.
     pub(super) fn add(&mut self, path: &Path) -> bool {
         let name = path.with_extension("").to_string_lossy().to_lowercase();
         let words = name.split(['/', '\\', '_', '-', '.']);
@@ -43,13 +43,14 @@ impl Names {
 }
 
 impl Contents {
-    /// Notes a file, unless it is a copy.
+    /// Returns what a file adds, and records its contents unless it is a copy.
     pub(super) fn add(&mut self, component: &Path, file: &Model) -> Novelty {
         let hashes: Vec<_> = file
             .tensors
             .iter()
             .map(|tensor| self.hasher.hash_one((component, &tensor.name, &tensor.shape)))
             .collect();
+
         let mut repeated = 0;
         let mut repeated_weights = 0;
         let mut weights = 0;
@@ -70,14 +71,15 @@ impl Contents {
             None if has_most_tensors || repeated_weights * 2 > weights => Novelty::Copy,
             _ => Novelty::Part,
         };
+
         if novelty == Novelty::Part {
             self.hashes.extend(hashes);
         }
         novelty
     }
 
-    /// Types and the names of extents are left out, since variants differ in them. Only ONNX's exporters give the ports
-    /// names that tell graphs apart.
+    /// Hashes a graph's inputs and outputs. Types and symbolic sizes are left out, since variants differ in them.
+    /// Other formats than ONNX get no hash, because their port names don't tell graphs apart.
     fn signature(&self, component: &Path, graph: &Graph) -> Option<u64> {
         if graph.outputs.is_empty() || graph.opsets.is_empty() {
             return None;

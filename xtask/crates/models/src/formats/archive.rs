@@ -1,4 +1,4 @@
-//! A zip's directory, its small entries, and which format they make.
+//! Reads a zip's directory and its entries.
 
 use std::io::Read;
 
@@ -7,55 +7,43 @@ use opsheet_base::diagnostic::Kind;
 use opsheet_base::{Error, Result};
 use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, ZipLocator};
 
-use super::{numpy, torch, torch_export};
-use crate::input::{Budget, ITEM, Input, damaged, truncated, within};
-use crate::model::Model;
+use crate::input::{Budget, ITEM_COST, Input, damaged, truncated, within};
 
 /// The directory's last record is before a comment of at most 64 KiB.
-const SEARCHED: u64 = 128 << 10;
+const SEARCH_BYTES: u64 = 128 << 10;
 /// A record has three fields of at most 64 KiB.
-const RECORD: usize = 200 << 10;
+const RECORD_BYTES: usize = 200 << 10;
 
 pub(super) struct Archive<'a> {
     zip: ZipArchive<&'a dyn ReaderAt>,
     pub(super) budget: &'a Budget,
-    /// Without folders. A name may occur twice.
+    /// The entries that aren't folders. A name may occur twice.
     pub(super) entries: Vec<Entry>,
 }
 
 pub(super) struct Entry {
     pub(super) name: String,
-    /// When unpacked.
+    /// The size after decompression.
     pub(super) size: u64,
     method: CompressionMethod,
     place: ZipArchiveEntryWayfinder,
 }
 
-pub(super) fn read(input: &Input<'_>) -> Result<Model> {
-    let archive = Archive::open(input)?;
-    let arrays = archive.entries.iter().filter(|entry| numpy::array_name(&entry.name).is_some()).count();
-    match (torch::read_archive(&archive)?, torch_export::read(&archive)?) {
-        // Which of the two it is depends on the function that loads it.
-        (Some(mut saved), Some(exported)) => {
-            saved.globals.get_or_insert_default().extend(exported.globals.into_iter().flatten());
-            Ok(saved)
-        }
-        (Some(model), None) | (None, Some(model)) => Ok(model),
-        (None, None) if arrays > 0 && arrays * 2 >= archive.entries.len() => numpy::read_archive(&archive),
-        (None, None) => Ok(Model::unknown("a zip archive")),
-    }
-}
-
 impl<'a> Archive<'a> {
     pub(super) fn open(input: &Input<'a>) -> Result<Self> {
-        let mut buffer = vec![0; RECORD];
-        let located =
-            ZipLocator::new().max_search_space(SEARCHED).locate_in_reader(input.data, &mut buffer, input.end);
+        let mut buffer = vec![0; RECORD_BYTES];
+        let located = ZipLocator::new().max_search_space(SEARCH_BYTES).locate_in_reader(
+            input.data,
+            &mut buffer,
+            input.end,
+        );
+
         // Without its directory, nothing says that the zip held a model.
         let no_directory = || {
             truncated("the directory that ends a zip, so how much is gone is unknown")
                 .with_kind(Kind::WrongFormat)
         };
+
         let zip = located.map_err(|_| no_directory())?;
         // In a file that is cut, the end that was found may be that of a zip among its entries.
         zip.entries(&mut buffer).next_entry().map_err(|_| no_directory())?;
@@ -64,7 +52,7 @@ impl<'a> Archive<'a> {
         let mut records = zip.entries(&mut buffer);
         while let Some(record) = records.next_entry().map_err(broken)? {
             let name = input.budget.keep(&String::from_utf8_lossy(record.file_path().as_ref()))?;
-            input.budget.spend(ITEM)?;
+            input.budget.spend(ITEM_COST)?;
             let size = record.uncompressed_size_hint();
             let stored = record.compressed_size_hint();
             let method = record.compression_method();
@@ -89,39 +77,42 @@ impl<'a> Archive<'a> {
         if entry.method != CompressionMethod::STORE {
             return self.with(entry, u64::MAX, read);
         }
-        self.budget.spend(RECORD as u64)?;
+        self.budget.spend(RECORD_BYTES as u64)?;
         let (start, _) = self.zip.get_entry(entry.place).map_err(broken)?.compressed_data_range();
         let part = Part { whole: *self.zip.get_ref(), start };
 
         read(&mut Input::new(&part, 0..entry.size, self.budget)).map_err(within(&entry.name))
     }
 
-    /// Reads the first bytes of an entry. All are paid for, since entries can overlap and unpack to any size.
+    /// Reads the first bytes of an entry. All are charged to the budget, since entries can overlap and decompress to
+    /// any size.
     pub(super) fn with<T>(
         &self,
         entry: &Entry,
-        most: u64,
+        max_bytes: u64,
         read: impl FnOnce(&mut Input<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (stored, length) = (self.zip.get_entry(entry.place).map_err(broken)?, entry.size.min(most));
+        let stored = self.zip.get_entry(entry.place).map_err(broken)?;
+        let length = entry.size.min(max_bytes);
         self.budget.spend(length)?;
         let mut bytes = Vec::new();
-        let unpacked = match entry.method {
+        let decompressed = match entry.method {
             CompressionMethod::STORE => stored.reader().take(length).read_to_end(&mut bytes),
             // Empty blocks give nothing however long they go on.
             CompressionMethod::DEFLATE => {
-                let packed = entry.place.compressed_size_hint().min(length * 2 + 1024);
-                self.budget.spend(packed)?;
-                DeflateDecoder::new(stored.reader().take(packed)).take(length).read_to_end(&mut bytes)
+                let compressed = entry.place.compressed_size_hint().min(length * 2 + 1024);
+                self.budget.spend(compressed)?;
+                DeflateDecoder::new(stored.reader().take(compressed)).take(length).read_to_end(&mut bytes)
             }
             method => {
                 return Err(Error::new(format_args!(
-                    "`{}` is packed by the method {method}, which isn't read",
+                    "`{}` is compressed by the method {method}, which isn't read",
                     entry.name
                 )));
             }
         };
-        let result = unpacked
+
+        let result = decompressed
             .map_err(Error::new)
             .and_then(|_| read(&mut Input::new(&bytes, 0..bytes.len() as u64, self.budget)));
         result.map_err(within(&entry.name))

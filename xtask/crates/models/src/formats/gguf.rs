@@ -2,11 +2,11 @@
 
 use opsheet_base::{Error, Result};
 
-use crate::input::{ITEM, Input, check_depth, check_length, check_rank, damaged};
+use crate::input::{ITEM_COST, Input, check_depth, check_length, check_rank, damaged};
 use crate::model::{Format, Model, Tensor};
 
-const ALIGNMENT: u64 = 32;
-/// A longer array is only counted.
+const DEFAULT_ALIGNMENT: u64 = 32;
+/// Of a longer array in the metadata, only the length is shown.
 const SHOWN_ITEMS: u64 = 8;
 const STRING: usize = 8;
 const ARRAY: usize = 9;
@@ -64,32 +64,48 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
         }
         _ => return Err(damaged("it starts as GGUF, but has no version")),
     };
+
     let order = if is_big_endian { ", big-endian" } else { "" };
     let mut model = Model::of(Format::Gguf, format!("the magic `GGUF` and version {version}{order}"));
     let mut reader = Reader { input, is_big_endian };
-    let (tensors, pairs) = (reader.number(8)?, reader.number(8)?);
-    reader.input.need(tensors.saturating_mul(24).saturating_add(pairs.saturating_mul(13)))?;
-    for _ in 0..pairs {
-        let (key, kind) = (reader.text()?, reader.kind()?);
+    let tensor_count = reader.number(8)?;
+    let pair_count = reader.number(8)?;
+    // A tensor's description takes at least 24 bytes, and a key with its value at least 13.
+    reader.input.need(tensor_count.saturating_mul(24).saturating_add(pair_count.saturating_mul(13)))?;
+
+    for _ in 0..pair_count {
+        let key = reader.text()?;
+        let kind = reader.kind()?;
         model.metadata.insert(key, reader.value(kind, 0)?);
     }
-    let mut places = Vec::new();
-    for _ in 0..tensors {
-        let (name, rank) = (reader.text()?, reader.number(4)?);
-        check_rank(usize::try_from(rank).unwrap_or(usize::MAX))?;
-        let shape = (0..rank).map(|_| reader.number(8)).collect::<Result<_>>()?;
-        let code = reader.number(4)?;
-        let offset = reader.number(8)?;
-        let dtype = block(code).map_or_else(|| format!("type {code}"), |(name, ..)| name.into());
-        let tensor = Tensor::new(name, dtype, shape, reader.input.budget)?;
 
-        places.push(Place { offset, code, elements: tensor.parameters });
+    let mut places = Vec::new();
+    for _ in 0..tensor_count {
+        let (tensor, place) = reader.tensor()?;
         model.tensors.push(tensor);
+        places.push(place);
     }
-    let alignment = model.metadata.get("general.alignment").map_or(Some(ALIGNMENT), |text| text.parse().ok());
-    let start = alignment.and_then(|alignment| input.at.checked_next_multiple_of(alignment));
-    let start = start.ok_or_else(|| damaged("`general.alignment` isn't a positive number"))?;
-    let (data, unknown_type) = data_length(places, alignment.unwrap_or(ALIGNMENT));
+
+    check_data_length(input, places, &mut model)?;
+    Ok(model)
+}
+
+/// A text may start with the word `GGUF` too, so the version after it must look binary.
+pub(super) fn is_header(head: &[u8]) -> bool {
+    let Some(rest) = head.strip_prefix(b"GGUF") else { return false };
+    rest.len() < 4 || rest[..4].iter().any(u8::is_ascii_control) && rest.contains(&0)
+}
+
+/// Checks that the rest of the file is as long as the tensors' data.
+fn check_data_length(input: &Input<'_>, places: Vec<Place>, model: &mut Model) -> Result<()> {
+    let bad_alignment = || damaged("`general.alignment` isn't a positive number");
+    let alignment = match model.metadata.get("general.alignment") {
+        Some(text) => text.parse().map_err(|_| bad_alignment())?,
+        None => DEFAULT_ALIGNMENT,
+    };
+    let start = input.at.checked_next_multiple_of(alignment).ok_or_else(bad_alignment)?;
+
+    let (length, unknown_type) = data_length(places, alignment);
     if let Some(code) = unknown_type {
         model.warnings.push(format!(
             "the layout of the type {code} is unknown, so the last bytes of the file could be missing"
@@ -97,26 +113,32 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     }
 
     // A vocabulary without tensors needn't be padded.
-    let wanted = start.saturating_add(data);
-    check_length(input.end, if tensors == 0 { 0 } else { wanted })?;
-    let surplus = input.end.saturating_sub(wanted);
-    if model.warnings.is_empty() && alignment.is_some_and(|alignment| surplus >= alignment) {
+    let end = start.saturating_add(length);
+    if !model.tensors.is_empty() {
+        check_length(input.end, end)?;
+    }
+
+    let surplus = input.end.saturating_sub(end);
+    if model.warnings.is_empty() && surplus >= alignment {
         model.warnings.push(format!(
             "it has {surplus} bytes after its last tensor, as a download that was started twice does"
         ));
     }
-    Ok(model)
+    Ok(())
 }
 
 /// A type's name, and the elements and bytes of a block.
 fn block(code: u64) -> Option<(&'static str, u64, u64)> {
-    TYPES.iter().find(|&&(own, ..)| own == code).map(|&(_, name, elements, bytes)| (name, elements, bytes))
+    TYPES
+        .iter()
+        .find(|&&(known_code, ..)| known_code == code)
+        .map(|&(_, name, elements, bytes)| (name, elements, bytes))
 }
 
-/// The least length of the tensors' data, and the type of the last tensor if that keeps it from being exact.
+/// Returns a lower bound on the length of the tensors' data, and the last tensor's type if the bound isn't exact.
 ///
-/// New types keep coming, and forks give old numbers other layouts. So the room that other tensors of the type take counts
-/// for more than the table does.
+/// New types keep coming, and forks give old numbers other layouts. So the space that other tensors of the same type
+/// take is trusted over the table.
 fn data_length(mut places: Vec<Place>, alignment: u64) -> (u64, Option<u64>) {
     places.sort_by_key(|place| place.offset);
     let Some(last) = places.last() else { return (0, None) };
@@ -151,19 +173,37 @@ impl Reader<'_, '_> {
         self.input.text(length)
     }
 
+    fn tensor(&mut self) -> Result<(Tensor, Place)> {
+        let name = self.text()?;
+        let rank = self.number(4)?;
+        check_rank(usize::try_from(rank).unwrap_or(usize::MAX))?;
+        let shape = (0..rank).map(|_| self.number(8)).collect::<Result<_>>()?;
+        let code = self.number(4)?;
+        let offset = self.number(8)?;
+
+        let dtype = block(code).map_or_else(|| format!("type {code}"), |(name, ..)| name.into());
+        let tensor = Tensor::new(name, dtype, shape, self.input.budget)?;
+        let place = Place { offset, code, elements: tensor.parameters };
+        Ok((tensor, place))
+    }
+
+    /// Reads a value's type, as an index into [`VALUES`].
     fn kind(&mut self) -> Result<usize> {
-        let kind = usize::try_from(self.number(4)?).ok().filter(|&kind| kind < VALUES.len());
-        kind.ok_or_else(|| self.input.damaged("a value has an unknown type"))
+        match usize::try_from(self.number(4)?) {
+            Ok(kind) if kind < VALUES.len() => Ok(kind),
+            _ => Err(self.input.damaged("a value has an unknown type")),
+        }
     }
 
     fn value(&mut self, kind: usize, depth: usize) -> Result<String> {
-        self.input.budget.spend(ITEM)?;
+        self.input.budget.spend(ITEM_COST)?;
         let (name, width) = VALUES[kind];
         let number = match kind {
             STRING => return self.text(),
             ARRAY => return self.array(depth + 1),
             _ => self.number(width)?,
         };
+
         Ok(match name {
             "bool" => (number != 0).to_string(),
             "float32" => f32::from_bits(u32::try_from(number).unwrap_or(0)).to_string(),
@@ -177,7 +217,8 @@ impl Reader<'_, '_> {
 
     fn array(&mut self, depth: usize) -> Result<String> {
         check_depth(depth, "arrays")?;
-        let (kind, length) = (self.kind()?, self.number(8)?);
+        let kind = self.kind()?;
+        let length = self.number(8)?;
         let (name, width) = VALUES[kind];
         self.input.need(length.saturating_mul(width))?;
         if length <= SHOWN_ITEMS {
@@ -186,6 +227,7 @@ impl Reader<'_, '_> {
             self.input.budget.spend(items.iter().map(|item| item.len() as u64).sum())?;
             return Ok(format!("[{}]", items.join(", ")));
         }
+
         match kind {
             STRING => {
                 self.input.budget.spend(length * width)?;

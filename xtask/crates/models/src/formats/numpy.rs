@@ -8,7 +8,7 @@ use opsheet_base::Result;
 
 use super::archive::Archive;
 use super::pickle;
-use crate::input::{Input, MAX_TEXT, check_length, damaged};
+use crate::input::{Input, MAX_TEXT_BYTES, check_length, damaged};
 use crate::model::{Format, Model, Tensor};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -35,8 +35,8 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
     for entry in &archive.entries {
         let Some(name) = array_name(&entry.name) else { continue };
         // Most headers are of 128 bytes.
-        let start = |most| archive.with(entry, most, |input| header(input, name.to_owned()));
-        let (tensor, size, is_simple) = start(256).or_else(|_| start(MAX_TEXT + 12))?;
+        let read_header = |max_bytes| archive.with(entry, max_bytes, |input| header(input, name.to_owned()));
+        let (tensor, size, is_simple) = read_header(256).or_else(|_| read_header(MAX_TEXT_BYTES + 12))?;
         if entry.size < size {
             return Err(damaged(format_args!(
                 "`{}` lacks {} of its {size} bytes",
@@ -44,9 +44,9 @@ pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Model> {
                 size - entry.size
             )));
         }
-        let most = if tensor.dtype == "object" { u64::MAX } else { 2 * MAX_TEXT };
+        let max_bytes = if tensor.dtype == "object" { u64::MAX } else { 2 * MAX_TEXT_BYTES };
         let read = |input: &mut Input<'_>| header(input, String::new()).and_then(|_| globals(input, &tensor));
-        if !is_simple && let Some(found) = archive.with(entry, most, read)? {
+        if !is_simple && let Some(found) = archive.with(entry, max_bytes, read)? {
             model.globals.get_or_insert_default().extend(found);
         }
         model.tensors.push(tensor);
@@ -59,13 +59,13 @@ fn globals(input: &mut Input<'_>, tensor: &Tensor) -> Result<Option<BTreeSet<Str
     let mut globals = BTreeSet::new();
     if tensor.dtype != "object" {
         pickle::read_rest(input, &mut globals)?;
-        return Ok(Some(globals).filter(|globals| !globals.is_empty()));
+        return Ok(if globals.is_empty() { None } else { Some(globals) });
     }
     pickle::read(input, &mut globals).map_err(|error| super::torch::with_globals(error, &globals))?;
     Ok(Some(globals))
 }
 
-/// The array, the bytes that its file has at least, and whether its type is surely one without objects.
+/// Returns the array, the least size of its file, and whether its type certainly holds no objects.
 fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
     let start = input.at;
     let width = match input.take(8)?.strip_prefix(MAGIC) {
@@ -73,6 +73,7 @@ fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
         Some([2 | 3, _]) => 4,
         _ => return Err(damaged("an array has no header of versions 1 to 3")),
     };
+
     let length = input.number(width)?;
     let written = input.text(length)?;
     let text = written.replace('"', "'");
@@ -80,23 +81,36 @@ fn header(input: &mut Input<'_>, name: String) -> Result<(Tensor, u64, bool)> {
         let (_, rest) = text.rsplit_once(&format!("'{key}':"))?;
         Some(written[text.len() - rest.len()..].trim_start())
     };
-    let extents = value("shape").and_then(|rest| rest.strip_prefix('(')?.split_once(')'));
-    let extents =
-        extents.map(|(extents, _)| extents.split(',').map(str::trim).filter(|extent| !extent.is_empty()));
-    let shape =
-        extents.and_then(|extents| extents.map(|extent| extent.trim_end_matches('L').parse().ok()).collect());
-    let (Some(shape), Some((dtype, bytes))) = (shape, value("descr").and_then(dtype)) else {
+
+    let (Some(shape), Some((dtype, bytes))) =
+        (value("shape").and_then(shape), value("descr").and_then(dtype))
+    else {
         return Err(damaged("an array's header has no valid `descr` and `shape`"));
     };
+
     let tensor = Tensor::new(name, dtype, shape, input.budget)?;
     let size = (input.at - start).saturating_add(tensor.parameters.saturating_mul(bytes));
     // Three keys and one type leave no room for a second `descr`.
-    let is_simple =
-        bytes > 0 && tensor.dtype != "structured" && length <= MAX_TEXT && text.matches('\'').count() == 8;
+    let is_simple = bytes > 0
+        && tensor.dtype != "structured"
+        && length <= MAX_TEXT_BYTES
+        && text.matches('\'').count() == 8;
     Ok((tensor, size, is_simple))
 }
 
-/// A type's name, and an element's bytes if they are known, from a text that starts as `'<f4'` does.
+/// Parses the tuple at the start of a text, such as `(2, 3)`.
+fn shape(text: &str) -> Option<Vec<u64>> {
+    let (extents, _) = text.strip_prefix('(')?.split_once(')')?;
+    parse_extents(extents).collect()
+}
+
+/// Parses numbers between commas. Python 2 writes an `L` after each.
+fn parse_extents(text: &str) -> impl Iterator<Item = Option<u64>> {
+    let extents = text.split(',').map(str::trim).filter(|extent| !extent.is_empty());
+    extents.map(|extent| extent.trim_end_matches('L').parse().ok())
+}
+
+/// Parses a type such as `'<f4'` into its name and the bytes of an element, which are 0 if unknown.
 fn dtype(text: &str) -> Option<(String, u64)> {
     if text.starts_with('[') {
         let is_object = text.replace('"', "'").contains("'|O'");
@@ -106,10 +120,13 @@ fn dtype(text: &str) -> Option<(String, u64)> {
             ("structured".into(), record::size(text)?)
         });
     }
+
     let code = text.strip_prefix(QUOTES)?.split(QUOTES).next()?.trim_start_matches(['<', '>', '|', '=']);
     let (kind, rest) = code.split_at_checked(1)?;
     let bytes: u32 = if kind == "O" { 0 } else { rest.split('[').next()?.parse().ok()? };
-    let (bytes, sized) = (u64::from(bytes), |name: &str| format!("{name}{}", u64::from(bytes) * 8));
+    let bytes = u64::from(bytes);
+
+    let sized = |name: &str| format!("{name}{}", bytes * 8);
     let name = match kind {
         "b" => "bool".into(),
         "c" => sized("complex"),

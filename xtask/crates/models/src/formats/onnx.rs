@@ -12,7 +12,7 @@ use opsheet_base::text::count;
 
 use crate::inline::{Body, inline};
 use crate::input::{Input, check_depth, damaged, is_truncation, truncated};
-use crate::model::{Format, Graph, Model, ONNX_DOMAIN, Port, Tensor, Use, require};
+use crate::model::{Format, Graph, Model, ONNX_DOMAIN, Port, Tensor, Use, require_length};
 use crate::network::{Declared, OperatorId};
 use wire::Value::{Number, Until};
 use wire::{fields, text};
@@ -31,7 +31,7 @@ struct Scope {
 }
 
 #[derive(Default)]
-struct Reading {
+struct ModelReader {
     version: Option<u64>,
     has_graph: bool,
     /// Whether a field showed that this is some other protobuf, or none.
@@ -42,35 +42,38 @@ struct Reading {
 }
 
 /// The format has no magic. A file is ONNX if it has an IR version and then a graph, or else is a whole model.
-pub(super) fn read(input: &mut Input<'_>, is_named_so: bool) -> Result<Option<Model>> {
+pub(super) fn read(input: &mut Input<'_>, has_onnx_extension: bool) -> Result<Option<Model>> {
     input.at = 0;
-    let mut reading = Reading::default();
-    let read = reading.model(input);
+    let mut reader = ModelReader::default();
+    let read = reader.model(input);
 
-    let Reading { version, has_graph, is_foreign, main, .. } = &reading;
+    let ModelReader { version, has_graph, is_foreign, main, .. } = &reader;
     let has_version = matches!(version, Some(1..=99)) && !is_foreign;
     let is_plain_text =
         |name: &String| name.chars().all(|character| character.is_ascii_graphic() || character == ' ');
-    let has_producer = reading.metadata.get("producer_name").is_some_and(is_plain_text);
-    let is_begun = has_version && (is_named_so || has_producer);
+    let has_producer = reader.metadata.get("producer_name").is_some_and(is_plain_text);
+    let starts_like_onnx = has_version && (has_onnx_extension || has_producer);
 
     match read {
-        Err(error) if has_version && *has_graph || is_begun && (is_named_so || is_truncation(&error)) => {
+        Err(error)
+            if has_version && *has_graph
+                || starts_like_onnx && (has_onnx_extension || is_truncation(&error)) =>
+        {
             Err(error)
         }
-        Ok(()) if is_begun && !has_graph => Err(truncated("its graph")),
+        Ok(()) if starts_like_onnx && !has_graph => Err(truncated("its graph")),
         // The opsets are written after the graph, and are needed since version 3.
         Ok(()) if has_version && *has_graph && main.opsets.is_empty() && *version >= Some(3) => {
             Err(truncated("the opsets that follow its graph"))
         }
         Ok(()) if *has_graph && (has_version || !main.nodes.is_empty() && !main.opsets.is_empty()) => {
-            reading.finish(input).map(Some)
+            reader.finish(input).map(Some)
         }
         _ => Ok(None),
     }
 }
 
-impl Reading {
+impl ModelReader {
     fn model(&mut self, input: &mut Input<'_>) -> Result<()> {
         while input.left() > 0 {
             let (number, value) = wire::field(input)?;
@@ -124,12 +127,15 @@ impl Reading {
                 main.opsets.entry(domain).or_insert(version);
             }
             for (file, length) in function.external {
-                require(&mut main.external, file, length);
+                require_length(&mut main.external, file, length);
             }
         }
         main.packing.apply(&mut main.tensors);
 
-        metadata.extend(version.map(|version| ("ir_version".into(), version.to_string())));
+        if let Some(version) = version {
+            metadata.insert("ir_version".into(), version.to_string());
+        }
+
         let nodes: u128 = uses.values().map(|&times| u128::from(times)).sum();
         let evidence = format!("a protobuf whose graph has {}", count(nodes, "node"));
         let Scope { opsets, tensors, external, inputs, outputs, .. } = main;
@@ -138,7 +144,7 @@ impl Reading {
         Ok(Model { tensors, metadata, graph, external, ..Model::of(Format::Onnx, evidence) })
     }
 
-    /// The functions, and then the main graph.
+    /// Returns the functions' bodies, followed by the main graph's.
     fn bodies(&self) -> Vec<Body> {
         let positions: BTreeMap<_, _> =
             self.functions.iter().enumerate().map(|(at, scope)| (&scope.name, at)).collect();
@@ -210,6 +216,7 @@ impl Scope {
             }
             Ok(())
         })?;
+
         if operator.name.is_empty() {
             return Err(damaged(format_args!("the node that ends at byte {end} has no operator")));
         }
@@ -218,6 +225,7 @@ impl Scope {
             input.at = start;
             self.packing.add(&nodes::node(input, end, depth)?);
         }
+
         operator.domain = domain(operator.domain);
         *self.nodes.entry(operator).or_default() += 1;
         Ok(())

@@ -1,10 +1,10 @@
-//! Pickles of protocols 0 to 5. The opcodes build a graph of inert values: nothing is imported or called.
+//! Reads pickles of protocols 0 to 5. The opcodes only build a graph of values: nothing is imported or called.
 
 use std::collections::{BTreeSet, HashMap};
 
 use opsheet_base::Result;
 
-use crate::input::{ITEM, Input, is_truncation};
+use crate::input::{ITEM_COST, Input, is_truncation};
 
 /// A position in [`Pickle::nodes`].
 pub(super) type Id = usize;
@@ -62,7 +62,8 @@ pub(super) fn read(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Res
 /// Reads what may as well be text or numbers, since the first two protocols have no header. Without one it is a
 /// pickle only if it, or one after it, imports something and then calls or ends.
 pub(super) fn read_first(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Option<Pickle>> {
-    let (start, has_header) = (input.at, matches!(input.peek(2)?[..], [0x80, 2..=5]));
+    let start = input.at;
+    let has_header = matches!(input.peek(2)?[..], [0x80, 2..=5]);
     let (read, imports) = attempt(input, globals);
     let is_pickle = match &read {
         _ if imports => true,
@@ -86,17 +87,24 @@ pub(super) fn read_rest(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -
     input.budget.spend(1)
 }
 
-/// Also whether it imports anything. What only looks so by chance isn't added to `globals`.
+/// Tries to read a pickle, and also returns whether it imports anything. Data that only looks like an import by chance
+/// isn't added to `globals`.
 fn attempt(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> (Result<Pickle>, bool) {
     let has_header = matches!(input.peek(2).as_deref(), Ok([0x80, 2..=5]));
-    let mut own = BTreeSet::new();
-    let mut machine = Machine::new(input, &mut own);
-    let read = machine.run();
-    let is_sure = has_header || machine.has_called;
-    let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
-    let imports = own.iter().any(|name| is_sure || read.is_ok() && is_name(name));
-    globals.extend(own.into_iter().filter(|_| imports));
-    (read, imports)
+    let mut new_globals = BTreeSet::new();
+    let mut machine = Machine::new(input, &mut new_globals);
+    let result = machine.run();
+
+    let is_certain = has_header || machine.has_called;
+    let is_name = |name: &String| {
+        name.chars().all(|character| character.is_ascii_alphanumeric() || "._".contains(character))
+    };
+
+    let has_imports = new_globals.iter().any(|name| is_certain || result.is_ok() && is_name(name));
+    if has_imports {
+        globals.extend(new_globals);
+    }
+    (result, has_imports)
 }
 
 impl Pickle {
@@ -131,8 +139,15 @@ impl Pickle {
 
 impl<'m, 'i> Machine<'m, 'i> {
     fn new(input: &'m mut Input<'i>, globals: &'m mut BTreeSet<String>) -> Self {
-        let (nodes, stack, marks, memo) = Default::default();
-        Self { input, globals, nodes, stack, marks, memo, has_called: false }
+        Self {
+            input,
+            globals,
+            nodes: Vec::new(),
+            stack: Vec::new(),
+            marks: Vec::new(),
+            memo: HashMap::new(),
+            has_called: false,
+        }
     }
 
     fn run(&mut self) -> Result<Pickle> {
@@ -148,7 +163,7 @@ impl<'m, 'i> Machine<'m, 'i> {
         }
     }
 
-    /// The value, if the opcode only pushes one that the file spells out.
+    /// Returns the value if the opcode pushes a literal.
     fn scalar(&mut self, opcode: u8) -> Result<Option<Kind>> {
         Ok(Some(match opcode {
             // NONE and NEXT_BUFFER
@@ -190,35 +205,42 @@ impl<'m, 'i> Machine<'m, 'i> {
             b'(' => self.marks.push(self.stack.len()),
             // POP, which also takes a mark, POP_MARK and DUP
             b'0' if self.marks.last() != Some(&self.stack.len()) => _ = self.pop()?,
-            b'0' | b'1' => _ = self.marked()?,
+            b'0' | b'1' => _ = self.pop_to_mark()?,
             b'2' => self.stack.push(self.top()?),
+            // The PUT opcodes and MEMOIZE
             b'p' | b'q' | b'r' | 0x94 => {
-                let (top, key) = (self.top()?, self.key(opcode)?);
-                self.input.budget.spend(ITEM)?;
+                let top = self.top()?;
+                let key = self.key(opcode)?;
+                self.input.budget.spend(ITEM_COST)?;
                 self.memo.insert(key, top);
             }
+            // The GET opcodes
             b'g' | b'h' | b'j' => {
                 let key = self.key(opcode)?;
-                self.stack.push(
-                    *self
-                        .memo
-                        .get(&key)
-                        .ok_or_else(|| self.input.damaged("its pickle recalls what it never stored"))?,
-                );
+                let Some(&id) = self.memo.get(&key) else {
+                    return Err(self.input.damaged("its pickle recalls what it never stored"));
+                };
+                self.stack.push(id);
             }
-            // TUPLE, LIST and FROZENSET, then TUPLE1 to TUPLE3
-            b't' | b'l' | 0x91 => self.marked().and_then(|items| self.push(Kind::Container, items))?,
+            // TUPLE, LIST and FROZENSET
+            b't' | b'l' | 0x91 => {
+                let items = self.pop_to_mark()?;
+                self.push(Kind::Container, items)?;
+            }
+            // TUPLE1 to TUPLE3
             0x85..=0x87 => {
-                self.last(usize::from(opcode - 0x84)).and_then(|items| self.push(Kind::Container, items))?;
+                let items = self.pop_many(usize::from(opcode - 0x84))?;
+                self.push(Kind::Container, items)?;
             }
             // APPEND, APPENDS and ADDITEMS
             b'a' | b'e' | 0x90 => {
-                let (items, top) = (if opcode == b'a' { self.last(1) } else { self.marked() }?, self.top()?);
+                let items = if opcode == b'a' { self.pop_many(1) } else { self.pop_to_mark() }?;
+                let top = self.top()?;
                 self.nodes[top].items.extend(items);
             }
             // DICT, SETITEM and SETITEMS
             b'd' | b's' | b'u' => {
-                let items = if opcode == b's' { self.last(2) } else { self.marked() }?;
+                let items = if opcode == b's' { self.pop_many(2) } else { self.pop_to_mark() }?;
                 if opcode == b'd' {
                     self.push(Kind::Container, Vec::new())?;
                 }
@@ -230,7 +252,7 @@ impl<'m, 'i> Machine<'m, 'i> {
         Ok(())
     }
 
-    /// The opcodes with which Python would import or run something.
+    /// Handles the opcodes with which Python would import or run something.
     fn call(&mut self, opcode: u8) -> Result<()> {
         let kind = match opcode {
             // GLOBAL, and INST, which also calls it
@@ -240,7 +262,8 @@ impl<'m, 'i> Machine<'m, 'i> {
                 if opcode == b'c' {
                     return Ok(());
                 }
-                let (callee, arguments) = (self.pop()?, self.marked()?);
+                let callee = self.pop()?;
+                let arguments = self.pop_to_mark()?;
                 self.push(Kind::Container, arguments)?;
                 Kind::Object { callee, arguments: self.pop()?, state: None }
             }
@@ -250,7 +273,8 @@ impl<'m, 'i> Machine<'m, 'i> {
                     if let Kind::Text(text) = &self.nodes[id].kind { text.as_str() } else { "<computed>" }
                 };
                 let name = self.stack.last_chunk::<2>().map(|parts| parts.each_ref().map(text).join("."));
-                return self.last(2).and_then(|_| self.global(name.unwrap_or_default()));
+                self.pop_many(2)?;
+                return self.global(name.unwrap_or_default());
             }
             0x82..=0x84 => {
                 let code = self.input.number(1 << (opcode - 0x82))?;
@@ -258,21 +282,22 @@ impl<'m, 'i> Machine<'m, 'i> {
             }
             // REDUCE, NEWOBJ and NEWOBJ_EX
             b'R' | 0x81 | 0x92 => {
-                let parts = self.last(if opcode == 0x92 { 3 } else { 2 })?;
+                let parts = self.pop_many(if opcode == 0x92 { 3 } else { 2 })?;
                 Kind::Object { callee: parts[0], arguments: parts[1], state: None }
             }
             // OBJ
             b'o' => {
-                let parts = self.marked()?;
+                let parts = self.pop_to_mark()?;
                 let (&callee, arguments) = parts.split_first().ok_or_else(|| self.underflow())?;
                 self.push(Kind::Container, arguments.to_vec())?;
                 Kind::Object { callee, arguments: self.pop()?, state: None }
             }
             // BUILD
             b'b' => {
-                let (given, top) = (self.pop()?, self.top()?);
+                let new_state = self.pop()?;
+                let top = self.top()?;
                 if let Kind::Object { state, .. } = &mut self.nodes[top].kind {
-                    *state = Some(given);
+                    *state = Some(new_state);
                 }
                 return Ok(());
             }
@@ -299,7 +324,7 @@ impl<'m, 'i> Machine<'m, 'i> {
     }
 
     fn push(&mut self, kind: Kind, items: Vec<Id>) -> Result<()> {
-        self.input.budget.spend(2 * ITEM)?;
+        self.input.budget.spend(2 * ITEM_COST)?;
         self.stack.push(self.nodes.len());
         self.nodes.push(Node { kind, items, pairs: Vec::new() });
         Ok(())
@@ -310,20 +335,19 @@ impl<'m, 'i> Machine<'m, 'i> {
     }
 
     fn pop(&mut self) -> Result<Id> {
-        Ok(self.last(1)?[0])
+        Ok(self.pop_many(1)?[0])
     }
 
-    /// Takes some values, none of which may be below a mark.
-    fn last(&mut self, count: usize) -> Result<Vec<Id>> {
-        let from = self
-            .stack
-            .len()
-            .checked_sub(count)
-            .filter(|from| self.marks.last().is_none_or(|mark| mark <= from));
-        Ok(self.stack.split_off(from.ok_or_else(|| self.underflow())?))
+    /// Pops some values, none of which may be below a mark.
+    fn pop_many(&mut self, count: usize) -> Result<Vec<Id>> {
+        let floor = self.marks.last().copied().unwrap_or(0);
+        match self.stack.len().checked_sub(count) {
+            Some(start) if start >= floor => Ok(self.stack.split_off(start)),
+            _ => Err(self.underflow()),
+        }
     }
 
-    fn marked(&mut self) -> Result<Vec<Id>> {
+    fn pop_to_mark(&mut self) -> Result<Vec<Id>> {
         let from = self.marks.pop().ok_or_else(|| self.underflow())?;
         Ok(self.stack.split_off(from))
     }
@@ -352,7 +376,7 @@ impl<'m, 'i> Machine<'m, 'i> {
         })
     }
 
-    /// A little-endian number in two's complement.
+    /// Reads a little-endian number in two's complement. The value of one that doesn't fit in 16 bytes is unknown.
     fn long(&mut self, length: u64) -> Result<Kind> {
         if length > 16 {
             return self.input.skip(length).map(|()| Kind::Opaque);
@@ -367,8 +391,11 @@ impl<'m, 'i> Machine<'m, 'i> {
         while self.input.byte()? != b'\n' {
             self.input.budget.spend(4)?;
         }
-        let length = std::mem::replace(&mut self.input.at, start) - start - 1;
+        let length = self.input.at - start - 1;
+
+        self.input.at = start;
         let line = self.input.text(length)?;
-        self.input.skip(1).map(|()| line)
+        self.input.skip(1)?;
+        Ok(line)
     }
 }

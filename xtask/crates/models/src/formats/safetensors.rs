@@ -7,25 +7,32 @@ use safetensors::tensor::Metadata;
 use crate::input::{Input, check_length, damaged};
 use crate::model::{Format, Model, Tensor};
 
-/// As in the format's own reader.
-const MAX_HEADER: u64 = 100_000_000;
+/// A safetensors header.
+///
+/// The format's own reader has the same limit.
+///
+/// Limit on models: refused.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
 
-/// Text that has a brace as its ninth byte has no zero before it.
+/// Whether a file starts with a binary length and a JSON object. A text with a brace as its ninth byte doesn't count.
 pub(super) fn is_header(head: &[u8]) -> bool {
     let Some((length, json)) = head.split_first_chunk::<8>() else { return false };
     let Some(rest) = json.trim_ascii_start().strip_prefix(b"{") else { return false };
-    let is_text = str::from_utf8(length)
-        .is_ok_and(|text| !text.contains(|c: char| c.is_control() && !c.is_whitespace()));
+    let is_text = str::from_utf8(length).is_ok_and(|text| {
+        !text.contains(|character: char| character.is_control() && !character.is_whitespace())
+    });
     !is_text && matches!(rest.trim_ascii_start().first(), None | Some(b'"' | b'}'))
 }
 
 pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
-    let (length, budget) = (input.number(8)?, input.budget);
-    if length > MAX_HEADER {
+    let length = input.number(8)?;
+    let budget = input.budget;
+    if length > MAX_HEADER_BYTES {
         return Err(damaged(format_args!(
-            "its header of {length} bytes is past the format's limit of {MAX_HEADER}"
+            "its header of {length} bytes is past the format's limit of {MAX_HEADER_BYTES}"
         )));
     }
+
     let json = input.take(length)?;
     // The crate holds every JSON value in memory before it looks at any.
     budget.spend_on_json(json)?;
@@ -37,6 +44,7 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
             None => damaged(format_args!("its header is invalid: {cause}")),
         }
     })?;
+
     let wanted = input.at.saturating_add(header.data_len() as u64);
     check_length(input.end, wanted)?;
     if input.end > wanted {
@@ -45,19 +53,31 @@ pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
             count(input.end - wanted, "byte")
         )));
     }
+
     let mut model = Model::of(Format::Safetensors, "a JSON header whose tensors cover the rest of the file");
     for (name, info) in header.tensors() {
         let shape = info.shape.iter().map(|&extent| extent as u64).collect();
         model.tensors.push(Tensor::new(name, dtype(&info.dtype.to_string()), shape, budget)?);
     }
-    model.tensors.sort_by(|a, b| a.name.cmp(&b.name));
+
+    model.tensors.sort_by(|left, right| left.name.cmp(&right.name));
     model.metadata.extend(header.metadata().clone().into_iter().flatten());
     Ok(model)
 }
 
+/// Spells a type such as `BF16` as torch does.
 fn dtype(code: &str) -> String {
-    let kinds =
-        [("BOOL", "bool"), ("BF", "bfloat"), ("C", "complex"), ("F", "float"), ("I", "int"), ("U", "uint")];
-    let named = kinds.iter().find_map(|(start, kind)| Some(format!("{kind}{}", code.strip_prefix(start)?)));
-    named.unwrap_or_else(|| code.into()).to_lowercase() + if code == "F8_E4M3" { "fn" } else { "" }
+    const KINDS: &[(&str, &str)] =
+        &[("BOOL", "bool"), ("BF", "bfloat"), ("C", "complex"), ("F", "float"), ("I", "int"), ("U", "uint")];
+
+    if code == "F8_E4M3" {
+        return "float8_e4m3fn".to_owned();
+    }
+
+    for (prefix, kind) in KINDS {
+        if let Some(rest) = code.strip_prefix(prefix) {
+            return format!("{kind}{rest}").to_lowercase();
+        }
+    }
+    code.to_lowercase()
 }

@@ -2,8 +2,8 @@
 
 use opsheet_base::Result;
 
-use crate::input::{ITEM, Input, check_rank};
-use crate::model::{Format, Graph, Model, Port, Tensor, Use, require};
+use crate::input::{ITEM_COST, Input, check_rank};
+use crate::model::{Format, Graph, Model, Port, Tensor, Use, require_length};
 
 /// The built-in operators, in the order of their codes.
 const OPERATORS: &str = include_str!("tflite/operators.txt");
@@ -34,75 +34,111 @@ const TYPES: &[&str] = &[
     "float8_e5m2",
 ];
 
-/// Tables and vectors are known by their positions. Many offsets may lead to one, so each visit is paid for.
-struct Flat<'f, 'i>(&'f mut Input<'i>);
+/// Of a longer value in the metadata, only the length is shown.
+const MAX_METADATA_BYTES: u64 = 256;
+
+/// Tables and vectors are identified by their positions. Many offsets may lead to the same one, so each visit is charged
+/// to the budget.
+struct FlatBuffer<'f, 'i> {
+    input: &'f mut Input<'i>,
+}
 
 pub(super) fn read(input: &mut Input<'_>) -> Result<Model> {
     let root = input.number(4)?;
-    let (mut flat, mut graph) = (Flat(input), Graph::default());
+    let mut file = FlatBuffer { input };
     let mut model = Model::of(Format::Tflite, "a FlatBuffer with the identifier `TFL3`");
-    let buffers =
-        flat.tables(root, 4)?.into_iter().map(|buffer| flat.data(buffer)).collect::<Result<Vec<_>>>()?;
-    let codes =
-        flat.tables(root, 1)?.into_iter().map(|code| flat.operator(code)).collect::<Result<Vec<_>>>()?;
-    let subgraphs = flat.tables(root, 2)?;
+
+    let buffers: Vec<_> =
+        file.tables(root, 4)?.into_iter().map(|buffer| file.data(buffer)).collect::<Result<_>>()?;
+    let codes: Vec<_> =
+        file.tables(root, 1)?.into_iter().map(|code| file.operator(code)).collect::<Result<_>>()?;
+    let subgraphs = file.tables(root, 2)?;
     if subgraphs.is_empty() {
-        return Err(flat.0.damaged("it has no graph"));
+        return Err(file.input.damaged("it has no graph"));
     }
+
+    let mut graph = Graph::default();
     for (number, subgraph) in subgraphs.into_iter().enumerate() {
-        let tensors = flat.tables(subgraph, 0)?;
-        for &tensor in &tensors {
-            let (buffer, (name, dtype, shape)) = (flat.number(tensor, 2, 4)?, flat.tensor(tensor, 0)?);
-            // The first buffer stands for none.
-            let is_external = flat.number(tensor, 10, 4)? > 0;
-            if is_external || buffer > 0 && flat.pick(&buffers, buffer)?.1 > 0 {
-                let shape = shape
-                    .into_iter()
-                    .collect::<Option<_>>()
-                    .ok_or_else(|| flat.0.damaged("a tensor has a negative extent"))?;
-                model.tensors.push(Tensor::new(name, dtype, shape, flat.0.budget)?);
-            }
-        }
-        for operator in flat.tables(subgraph, 3)? {
-            let index = flat.number(operator, 0, 4)?;
-            let used = flat.pick(&codes, index)?;
-            flat.0.budget.spend(used.name.len() as u64)?;
-            *graph.uses.entry(used.clone()).or_default() += 1;
-            // Its inputs and outputs may be the last things in the file.
-            flat.vector(operator, 1, 4).and(flat.vector(operator, 2, 4))?;
-        }
+        let tensors = file.tables(subgraph, 0)?;
+        file.add_weights(&tensors, &buffers, &mut model)?;
+        file.add_operators(subgraph, &codes, &mut graph)?;
         if number == 0 {
-            (graph.inputs, graph.outputs) =
-                (flat.ports(subgraph, 1, &tensors)?, flat.ports(subgraph, 2, &tensors)?);
+            graph.inputs = file.ports(subgraph, 1, &tensors)?;
+            graph.outputs = file.ports(subgraph, 2, &tensors)?;
         }
     }
-    flat.add_external_data(root, &mut model)?;
-    for entry in flat.tables(root, 6)? {
-        let (name, index) = (flat.text(entry, 0)?, flat.number(entry, 1, 4)?);
-        let &(start, length) = flat.pick(&buffers, index)?;
-        flat.0.at = start;
-        let bytes = flat.0.take(length.min(256))?;
-        let text = str::from_utf8(bytes).ok().map(|text| text.trim_end_matches('\0'));
-        let text = text.filter(|text| length <= 256 && !text.contains(char::is_control));
-        let value = text.map_or_else(|| format!("[{length} bytes]"), str::to_owned);
-        model.metadata.insert(name, flat.0.budget.keep(&value)?);
-    }
-    model.metadata.insert("version".into(), flat.number(root, 0, 4)?.to_string());
-    model.metadata.extend(
-        Some(flat.text(root, 3)?).filter(|text| !text.is_empty()).map(|text| ("description".into(), text)),
-    );
+
+    file.add_external_data(root, &mut model)?;
+    file.add_metadata(root, &buffers, &mut model)?;
     Ok(Model { graph: Some(graph), ..model })
 }
 
-impl Flat<'_, '_> {
+impl FlatBuffer<'_, '_> {
+    /// Adds the tensors that have data.
+    fn add_weights(&mut self, tensors: &[u64], buffers: &[(u64, u64)], model: &mut Model) -> Result<()> {
+        for &tensor in tensors {
+            let buffer = self.number(tensor, 2, 4)?;
+            let (name, dtype, shape) = self.tensor(tensor, 0)?;
+            let is_external = self.number(tensor, 10, 4)? > 0;
+
+            // Buffer 0 means that the tensor has no data.
+            if is_external || buffer > 0 && self.pick(buffers, buffer)?.1 > 0 {
+                let Some(shape) = shape.into_iter().collect() else {
+                    return Err(self.input.damaged("a tensor has a negative extent"));
+                };
+                model.tensors.push(Tensor::new(name, dtype, shape, self.input.budget)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_operators(&mut self, subgraph: u64, codes: &[Use], graph: &mut Graph) -> Result<()> {
+        for operator in self.tables(subgraph, 3)? {
+            let index = self.number(operator, 0, 4)?;
+            let used = self.pick(codes, index)?;
+            self.input.budget.spend(used.name.len() as u64)?;
+            *graph.uses.entry(used.clone()).or_default() += 1;
+
+            // Its inputs and outputs may be the last things in the file, so they show whether that is truncated.
+            self.vector(operator, 1, 4).and(self.vector(operator, 2, 4))?;
+        }
+        Ok(())
+    }
+
+    fn add_metadata(&mut self, root: u64, buffers: &[(u64, u64)], model: &mut Model) -> Result<()> {
+        for entry in self.tables(root, 6)? {
+            let name = self.text(entry, 0)?;
+            let index = self.number(entry, 1, 4)?;
+            let &(start, length) = self.pick(buffers, index)?;
+
+            self.input.at = start;
+            let bytes = self.input.take(length.min(MAX_METADATA_BYTES))?;
+            let value = match str::from_utf8(bytes).map(|text| text.trim_end_matches('\0')) {
+                Ok(text) if length <= MAX_METADATA_BYTES && !text.contains(char::is_control) => {
+                    text.to_owned()
+                }
+                _ => format!("[{length} bytes]"),
+            };
+            model.metadata.insert(name, self.input.budget.keep(&value)?);
+        }
+
+        model.metadata.insert("version".into(), self.number(root, 0, 4)?.to_string());
+        let description = self.text(root, 3)?;
+        if !description.is_empty() {
+            model.metadata.insert("description".into(), description);
+        }
+        Ok(())
+    }
+
     /// The start and the length of a buffer's data. In a file of over 2 GiB it is outside the `FlatBuffer`.
     fn data(&mut self, buffer: u64) -> Result<(u64, u64)> {
-        let (offset, size) = (self.number(buffer, 1, 8)?, self.number(buffer, 2, 8)?);
+        let offset = self.number(buffer, 1, 8)?;
+        let size = self.number(buffer, 2, 8)?;
         if offset <= 1 {
             return self.vector(buffer, 0, 1);
         }
-        self.0.at = offset;
-        self.0.need(size).map(|()| (offset, size))
+        self.input.at = offset;
+        self.input.need(size).map(|()| (offset, size))
     }
 
     /// An external buffer is a part of the file that its group names.
@@ -115,7 +151,7 @@ impl Flat<'_, '_> {
 
             // Without a name, the application hands the data to the runtime.
             if !file.is_empty() {
-                require(&mut model.external, file, end);
+                require_length(&mut model.external, file, end);
             }
         }
         Ok(())
@@ -125,7 +161,7 @@ impl Flat<'_, '_> {
         // Codes outgrew their first field, and writers fill either.
         let code = self.number(table, 0, 1)?.max(self.number(table, 3, 4)?);
         let known = usize::try_from(code).ok().and_then(|code| OPERATORS.split_ascii_whitespace().nth(code));
-        self.0.budget.spend(16 * ITEM)?;
+        self.input.budget.spend(16 * ITEM_COST)?;
         Ok(match code {
             CUSTOM => Use { domain: "custom".into(), name: self.text(table, 1)?, opset: None },
             _ => {
@@ -134,17 +170,17 @@ impl Flat<'_, '_> {
         })
     }
 
-    /// A name, a data type, and the shape in some field.
+    /// Reads a tensor's name and data type, and the shape that is in `field`.
     fn tensor(&mut self, table: u64, field: u64) -> Result<(String, String, Vec<Option<u64>>)> {
-        let (code, shape) = (self.number(table, 1, 1)?, self.numbers(table, field)?);
+        let code = self.number(table, 1, 1)?;
+        let shape = self.numbers(table, field)?;
         check_rank(shape.len())?;
         let dtype = usize::try_from(code).ok().and_then(|code| TYPES.get(code));
         let dtype = dtype.map_or_else(|| format!("type {code}"), |&name| name.into());
-        Ok((
-            self.text(table, 3)?,
-            dtype,
-            shape.into_iter().map(|extent| (extent >> 31 == 0).then_some(extent)).collect(),
-        ))
+
+        let is_negative = |extent: u64| extent >> 31 != 0;
+        let shape = shape.into_iter().map(|extent| if is_negative(extent) { None } else { Some(extent) });
+        Ok((self.text(table, 3)?, dtype, shape.collect()))
     }
 
     fn ports(&mut self, subgraph: u64, field: u64, tensors: &[u64]) -> Result<Vec<Port>> {
@@ -163,48 +199,48 @@ impl Flat<'_, '_> {
         usize::try_from(index)
             .ok()
             .and_then(|index| list.get(index))
-            .ok_or_else(|| self.0.damaged("an index is out of range"))
+            .ok_or_else(|| self.input.damaged("an index is out of range"))
     }
 
     fn at(&mut self, position: u64, width: u64) -> Result<u64> {
-        self.0.at = position;
-        self.0.number(width)
+        self.input.at = position;
+        self.input.number(width)
     }
 
     /// Where a table has a field, if it does.
     fn field(&mut self, table: u64, field: u64) -> Result<Option<u64>> {
-        self.0.budget.spend(ITEM)?;
-        let back = (self.at(table, 4)? << 32).cast_signed() >> 32;
-        let places = table
-            .checked_add_signed(-back)
-            .ok_or_else(|| self.0.damaged("an offset leads before the file"))?;
+        self.input.budget.spend(ITEM_COST)?;
+        let vtable_distance = (self.at(table, 4)? << 32).cast_signed() >> 32;
+        let vtable = table
+            .checked_add_signed(-vtable_distance)
+            .ok_or_else(|| self.input.damaged("an offset leads before the file"))?;
         let slot = 4 + 2 * field;
-        let offset = if slot + 2 <= self.at(places, 2)? { self.at(places + slot, 2)? } else { 0 };
-        Ok((offset > 0).then_some(table + offset))
+        let offset = if slot + 2 <= self.at(vtable, 2)? { self.at(vtable + slot, 2)? } else { 0 };
+        Ok(if offset > 0 { Some(table + offset) } else { None })
     }
 
-    /// Zero if it is left out.
+    /// Reads a numeric field, which is zero if the table leaves it out.
     fn number(&mut self, table: u64, field: u64, width: u64) -> Result<u64> {
         self.field(table, field)?.map_or(Ok(0), |position| self.at(position, width))
     }
 
-    /// The position of its first item, where the input then stands, and their number.
+    /// Returns the position of a vector's first item and its length, and moves the input to that item.
     fn vector(&mut self, table: u64, field: u64, width: u64) -> Result<(u64, u64)> {
         let Some(position) = self.field(table, field)? else { return Ok((0, 0)) };
         let start = position + self.at(position, 4)?;
         let length = self.at(start, 4)?;
-        self.0.need(length * width).map(|()| (start + 4, length))
+        self.input.need(length * width).map(|()| (start + 4, length))
     }
 
     fn text(&mut self, table: u64, field: u64) -> Result<String> {
         let (_, length) = self.vector(table, field, 1)?;
-        self.0.text(length)
+        self.input.text(length)
     }
 
     fn numbers(&mut self, table: u64, field: u64) -> Result<Vec<u64>> {
         let (_, length) = self.vector(table, field, 4)?;
-        self.0.budget.spend(length * ITEM)?;
-        (0..length).map(|_| self.0.number(4)).collect()
+        self.input.budget.spend(length * ITEM_COST)?;
+        (0..length).map(|_| self.input.number(4)).collect()
     }
 
     fn tables(&mut self, table: u64, field: u64) -> Result<Vec<u64>> {

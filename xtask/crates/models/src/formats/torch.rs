@@ -1,22 +1,22 @@
 //! What `torch.save` writes: a zip with a pickle and an entry for each storage, or five pickles and then the storages.
 
 pub(super) mod legacy_tar;
-pub(super) mod tensors;
+mod tensors;
+mod torchscript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::{Error, Result};
 
-use super::archive::Archive;
+use super::archive::{Archive, Entry};
 use super::pickle::{self, Kind, Pickle};
-use super::torchscript;
 use crate::input::{Budget, Input, check_length, damaged, is_truncation};
 use crate::model::{Format, Model};
 
 /// What the first pickle of the legacy format holds.
 const MAGIC: i128 = 0x1950_a86a_20f9_469c_fc6c;
-/// Those that only make tensors and containers, besides storages and data types.
-const PLAIN: &[&str] = &[
+/// The globals that only make tensors and containers. Storages and data types are plain too.
+const PLAIN_GLOBALS: &[&str] = &[
     "_codecs.encode",
     "collections.Counter",
     "collections.OrderedDict",
@@ -46,7 +46,7 @@ const PLAIN: &[&str] = &[
 /// Whether a file of nothing but weights may need a global.
 pub(crate) fn is_plain_global(name: &str) -> bool {
     let built_in = name.strip_prefix("builtins.").or(name.strip_prefix("__builtin__."));
-    PLAIN.contains(&name)
+    PLAIN_GLOBALS.contains(&name)
         || matches!(built_in, Some("bytearray" | "complex" | "set"))
         || tensors::dtype(name).is_some()
 }
@@ -62,56 +62,63 @@ pub(super) fn add_imports_as_pickle(model: &mut Model, input: &Input<'_>) {
     }
 }
 
-/// Nothing if the zip is of another kind.
+/// Returns `None` if the zip is of another kind.
 pub(super) fn read_archive(archive: &Archive<'_>) -> Result<Option<Model>> {
-    // torch finds an entry whatever its case, and of two with one name it may take either.
-    let named = |wanted: &'static str| {
-        archive.entries.iter().filter(move |entry| {
-            entry.name.split_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(wanted))
-        })
-    };
-    let (mut globals, mut pickles) = (BTreeSet::new(), Vec::new());
-    let Some(main) = named("data.pkl").next() else { return Ok(None) };
-    for entry in named("data.pkl").chain(named("constants.pkl")) {
-        let read = archive.with(entry, u64::MAX, |input| pickle::read(input, &mut globals));
-        pickles.push(read.map_err(|error| with_globals(error, &globals))?);
-    }
-    let folder = main.name.split('/').next().unwrap_or_default();
-    let prefix = format!("{folder}/data/");
-    let sizes: BTreeMap<_, _> = archive
-        .entries
-        .iter()
-        .filter_map(|entry| Some((entry.name.strip_prefix(&prefix)?, entry.size)))
-        .collect();
-    for (key, wanted) in tensors::storages(&pickles[0]) {
-        if sizes.get(key).is_none_or(|&size| size < wanted) {
-            return Err(with_globals(
-                damaged(format_args!("the storage `{prefix}{key}` is missing or too short")),
-                &globals,
-            ));
-        }
-    }
-    let model = if named("constants.pkl").next().is_some() {
-        torchscript::read(archive, folder, &pickles[0], &pickles[pickles.len() - 1])
-    } else {
-        tensors::collect(
-            &pickles[0],
-            Model::of(Format::Torch, format!("a zip with `{}`", main.name)),
-            archive.budget,
-        )
-    };
-    let model = model.map_err(|error| with_globals(error, &globals))?;
+    let Some(main) = entries_named(archive, "data.pkl").next() else { return Ok(None) };
+
+    let mut globals = BTreeSet::new();
+    let model = read_entries(archive, main, &mut globals).map_err(|error| with_globals(error, &globals))?;
     Ok(Some(Model { globals: Some(globals), ..model }))
 }
 
-/// The legacy format, or a plain pickle. Nothing if the file only starts as one might.
+fn read_entries(archive: &Archive<'_>, main: &Entry, globals: &mut BTreeSet<String>) -> Result<Model> {
+    let mut pickles = Vec::new();
+    for entry in entries_named(archive, "data.pkl").chain(entries_named(archive, "constants.pkl")) {
+        pickles.push(archive.with(entry, u64::MAX, |input| pickle::read(input, globals))?);
+    }
+
+    let folder = main.name.split('/').next().unwrap_or_default();
+    check_storages(archive, folder, &pickles[0])?;
+
+    if entries_named(archive, "constants.pkl").next().is_some() {
+        return torchscript::read(archive, folder, &pickles[0], &pickles[pickles.len() - 1]);
+    }
+    let model = Model::of(Format::Torch, format!("a zip with `{}`", main.name));
+    tensors::collect(&pickles[0], model, archive.budget)
+}
+
+/// torch finds an entry whatever its case, and may take either of two that have the same name.
+fn entries_named<'a>(archive: &'a Archive<'_>, wanted: &'static str) -> impl Iterator<Item = &'a Entry> {
+    archive.entries.iter().filter(move |entry| {
+        entry.name.split_once('/').is_some_and(|(_, name)| name.eq_ignore_ascii_case(wanted))
+    })
+}
+
+fn check_storages(archive: &Archive<'_>, folder: &str, pickle: &Pickle) -> Result<()> {
+    let prefix = format!("{folder}/data/");
+    let mut sizes = BTreeMap::new();
+    for entry in &archive.entries {
+        if let Some(key) = entry.name.strip_prefix(&prefix) {
+            sizes.insert(key, entry.size);
+        }
+    }
+
+    for (key, wanted) in tensors::storages(pickle) {
+        if sizes.get(key).is_none_or(|&size| size < wanted) {
+            return Err(damaged(format_args!("the storage `{prefix}{key}` is missing or too short")));
+        }
+    }
+    Ok(())
+}
+
+/// Reads the legacy format or a plain pickle. Returns `None` if the file only starts like one.
 pub(super) fn read_pickles(input: &mut Input<'_>) -> Result<Option<Model>> {
     input.at = 0;
     let mut globals = BTreeSet::new();
     let model = match pickle::read_first(input, &mut globals).transpose() {
         None => return Ok(None),
         Some(Ok(first)) if *first.kind(first.root) == Kind::Int(MAGIC) => legacy(input, &mut globals),
-        // Its arrays stand between the opcodes.
+        // joblib writes raw arrays between the opcodes, so reading stops at the first.
         Some(Err(error))
             if !is_truncation(&error) && globals.contains("joblib.numpy_pickle.NumpyArrayWrapper") =>
         {
@@ -135,18 +142,14 @@ fn legacy(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<Model
     let pickles: Vec<Pickle> = (0..4).map(|_| pickle::read(input, globals)).collect::<Result<_>>()?;
     // Each storage follows the number of its elements.
     let storages = tensors::storages(&pickles[2]).into_values();
-    check_length(
-        input.end,
-        storages.fold(input.at, |end, bytes| end.saturating_add(bytes).saturating_add(8)),
-    )?;
-    tensors::collect(
-        &pickles[2],
-        Model::of(Format::Torch, "pickles that start with torch's magic number"),
-        input.budget,
-    )
+    let end = storages.fold(input.at, |end, bytes| end.saturating_add(bytes).saturating_add(8));
+    check_length(input.end, end)?;
+
+    let model = Model::of(Format::Torch, "pickles that start with torch's magic number");
+    tensors::collect(&pickles[2], model, input.budget)
 }
 
-/// Python runs a damaged pickle up to its fault, so what it names by then mustn't go unsaid.
+/// Adds the unusual imports to an error. Python runs a damaged pickle up to the damage, so they still matter.
 pub(super) fn with_globals(error: Error, globals: &BTreeSet<String>) -> Error {
     let unusual: Vec<_> = globals.iter().filter(|name| !is_plain_global(name)).map(String::as_str).collect();
     match unusual.len() {

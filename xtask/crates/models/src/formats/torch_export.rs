@@ -43,13 +43,13 @@ struct Nodes {
 #[derive(Deserialize)]
 struct Node {
     target: String,
-    inputs: Vec<Given>,
+    inputs: Vec<NamedArgument>,
 }
 
 #[derive(Deserialize)]
 struct Argument {
     as_graph: Option<Box<Subgraph>>,
-    as_tensor: Option<Named>,
+    as_tensor: Option<TensorName>,
 }
 
 #[derive(Deserialize)]
@@ -68,23 +68,23 @@ struct Spec {
     #[serde(alias = "buffer")]
     parameter: Option<State>,
     #[serde(alias = "user_output")]
-    user_input: Option<Given>,
+    user_input: Option<NamedArgument>,
 }
 
 #[derive(Deserialize)]
 struct State {
-    arg: Named,
+    arg: TensorName,
     #[serde(alias = "buffer_name")]
     parameter_name: String,
 }
 
 #[derive(Deserialize)]
-struct Given {
+struct NamedArgument {
     arg: Argument,
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct TensorName {
     name: String,
 }
 
@@ -97,7 +97,7 @@ struct Layout {
     storage_offset: Option<Number>,
 }
 
-/// Nothing for a symbolic one.
+/// An extent or a stride. A symbolic one has no `as_int`.
 #[derive(Deserialize)]
 struct Number {
     as_int: Option<u64>,
@@ -116,13 +116,14 @@ struct Payload {
     tensor_meta: Option<Layout>,
 }
 
-/// Nothing if the zip is of another kind.
+/// Returns `None` if the zip is of another kind.
 pub(super) fn read(archive: &Archive<'_>) -> Result<Option<Model>> {
     let is_current = archive.entries.iter().any(|entry| inner_name(entry) == "archive_format");
     let programs = archive.entries.iter().filter(|entry| {
         entry.name == OLDER_PROGRAM
             || is_current && inner_name(entry).starts_with("models/") && is_json(entry)
     });
+
     let programs: Vec<_> = programs.collect();
     if programs.is_empty() && !is_current {
         return Ok(None);
@@ -136,14 +137,14 @@ pub(super) fn read(archive: &Archive<'_>) -> Result<Option<Model>> {
 
     let pickled = check_payloads(archive)?;
     let mut globals = BTreeSet::new();
-    for entry in archive
-        .entries
-        .iter()
-        .filter(|entry| may_be_pickled(entry) || pickled.contains(&entry.name.to_lowercase()))
-    {
-        globals
-            .extend(archive.with_file(entry, imports).map_err(|error| torch::with_globals(error, &globals))?);
+    for entry in &archive.entries {
+        if may_be_pickled(entry) || pickled.contains(&entry.name.to_lowercase()) {
+            let imported =
+                archive.with_file(entry, imports).map_err(|error| torch::with_globals(error, &globals))?;
+            globals.extend(imported);
+        }
     }
+
     if archive.entries.iter().any(|entry| inner_name(entry).starts_with("data/aotinductor/")) {
         model.warnings.push("it holds compiled code, which loading it runs".into());
     }
@@ -152,7 +153,9 @@ pub(super) fn read(archive: &Archive<'_>) -> Result<Option<Model>> {
 
 fn add_program(model: &mut Model, program: Program, budget: &Budget) -> Result<()> {
     let Module { graph: nodes, signature } = program.graph_module;
-    model.metadata.extend(program.torch_version.map(|version| ("torch_version".into(), version)));
+    if let Some(version) = program.torch_version {
+        model.metadata.insert("torch_version".into(), version);
+    }
 
     for State { arg, parameter_name: name } in
         signature.input_specs.iter().filter_map(|spec| spec.parameter.as_ref())
@@ -167,8 +170,9 @@ fn add_program(model: &mut Model, program: Program, budget: &Budget) -> Result<(
 
     let ports = |specs: &[Spec]| {
         let tensors = specs.iter().filter_map(|spec| spec.user_input.as_ref()?.arg.as_tensor.as_ref());
-        tensors.filter_map(|Named { name }| nodes.tensor_values.get(name)?.port(name)).collect()
+        tensors.filter_map(|TensorName { name }| nodes.tensor_values.get(name)?.port(name)).collect()
     };
+
     let graph = model.graph.get_or_insert_with(|| Graph {
         inputs: ports(&signature.input_specs),
         outputs: ports(&signature.output_specs),
@@ -178,7 +182,7 @@ fn add_program(model: &mut Model, program: Program, budget: &Budget) -> Result<(
     Ok(())
 }
 
-/// They are named as in TorchScript, without their overloads. The parser of JSON bounds the nesting.
+/// Counts operators under their TorchScript names, without overloads. The JSON parser bounds the nesting.
 fn add_operators(graph: &mut Graph, nodes: &Nodes) {
     for node in &nodes.nodes {
         let mut parts = node.target.strip_prefix("torch.ops.").unwrap_or(&node.target).split('.');
@@ -206,8 +210,10 @@ fn check_payloads(archive: &Archive<'_>) -> Result<BTreeSet<String>> {
         let folder = list.name.rsplit_once('/').map_or("", |(folder, _)| folder);
         for payload in json::<Payloads>(archive, list)?.config.into_values() {
             let name = archive.budget.keep(&format!("{folder}/{}", payload.path_name))?.to_lowercase();
-            let wanted =
-                payload.tensor_meta.filter(|_| !payload.use_pickle).and_then(|layout| layout.bytes());
+            let wanted = match payload.tensor_meta {
+                Some(layout) if !payload.use_pickle => layout.bytes(),
+                _ => None,
+            };
             // A tensor on the device `meta` has an empty entry.
             if sizes.get(name.as_str()).is_none_or(|&size| size > 0 && Some(size) < wanted) {
                 return Err(damaged(format_args!("the entry `{name}` is missing or too short")));
@@ -225,11 +231,10 @@ fn imports(input: &mut Input<'_>) -> Result<BTreeSet<String>> {
     let model = match &input.peek(512)?[..] {
         [] => None,
         [b'P', b'K', ..] => torch::read_archive(&Archive::open(input)?)?,
-        head if torch::legacy_tar::is_tar(head)
-            && let Some(model) = torch::legacy_tar::read(input)? =>
-        {
-            Some(model)
-        }
+        head if torch::legacy_tar::is_tar(head) => match torch::legacy_tar::read(input)? {
+            Some(model) => Some(model),
+            None => torch::read_pickles(input)?,
+        },
         _ => torch::read_pickles(input)?,
     };
     Ok(model.and_then(|model| model.globals).unwrap_or_default())

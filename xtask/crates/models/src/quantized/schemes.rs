@@ -17,11 +17,11 @@ pub(super) enum Scheme {
 pub(super) struct Names {
     pub(super) scheme: Scheme,
     pub(super) weight: &'static str,
-    /// Those of its scales, zero points and indexes. A layer needs the first.
+    /// The endings of its scales, zero points and indexes. The first is required.
     pub(super) others: &'static [&'static str],
 }
 
-/// The first that fits counts.
+/// The known layouts. The first one that fits a layer is used.
 pub(super) const NAMES: &[Names] = &[
     Names {
         scheme: Scheme::Gptq,

@@ -80,7 +80,7 @@ fn what_comes_instead_of_a_model_is_named_with_its_remedy() {
         ("damaged/truncated.pt", "it lacks the directory that ends a zip"),
         (
             "damaged/lfs_pointer.safetensors",
-            "of 90868376 bytes that it stands for\n  help: run `git lfs install`",
+            "of 90868376 bytes that it points to\n  help: run `git lfs install`",
         ),
         ("damaged/error_page.safetensors", "an HTML page, titled `403`"),
         ("damaged/zero_bytes.onnx", "the file is empty"),

@@ -29,7 +29,8 @@ fn index(shard: &str) -> Vec<u8> {
 
 #[test]
 fn a_missing_or_damaged_part_is_named() {
-    let (shard, pointer) = (safetensors(&[("w", &[4])]), bytes("damaged/lfs_pointer.safetensors"));
+    let shard = safetensors(&[("w", &[4])]);
+    let pointer = bytes("damaged/lfs_pointer.safetensors");
     let split = gguf(0, 1, &[&11_u64.to_le_bytes(), b"split.count\x02\0\0\0\x02\0"]);
     let check =
         |files: &[(&str, &[u8])], name: &str, part: &str| refused(inspect(&folder(files).1.join(name)), part);
@@ -71,8 +72,9 @@ fn a_missing_or_damaged_part_is_named() {
 
 #[test]
 fn a_folder_counts_its_weights_in_one_format() {
-    let (weights, torch, onnx) =
-        (safetensors(&[("w", &[4])]), bytes("torch/state_dict.pt"), external("w.bin"));
+    let weights = safetensors(&[("w", &[4])]);
+    let torch = bytes("torch/state_dict.pt");
+    let onnx = external("w.bin");
     let counted = |files: &[(&str, &[u8])]| {
         json(inspect(&folder(&[files, &[("config.json", CONFIG)]].concat()).1))["files"].clone()
     };
@@ -93,10 +95,11 @@ fn a_path_in_a_file_never_leads_outside_its_folder() {
     #[cfg(unix)]
     std::os::unix::fs::symlink("../secret", model.join("link")).unwrap();
     let absolute = around.path().join("secret");
-    for name in ["../secret", "sub/../../secret", "..\\secret", absolute.to_str().unwrap()]
-        .into_iter()
-        .chain(cfg!(unix).then_some("link"))
-    {
+    let mut names = vec!["../secret", "sub/../../secret", "..\\secret", absolute.to_str().unwrap()];
+    if cfg!(unix) {
+        names.push("link");
+    }
+    for name in names {
         for content in [index(name), external(name)] {
             fs::write(model.join("m"), content).unwrap();
             refused(inspect(&model.join("m")), "outside its folder");
@@ -171,7 +174,8 @@ fn a_search_tells_a_damaged_model_from_other_files() {
 
 #[test]
 fn other_forms_of_a_model_are_not_counted_but_are_looked_at() {
-    let (weights, onnx) = (safetensors(&[("w", &[4])]), bytes("onnx/plain.onnx"));
+    let weights = safetensors(&[("w", &[4])]);
+    let onnx = bytes("onnx/plain.onnx");
     let (_around, model) = folder(&[
         ("config.json", br#"{"model_type": "NaN \" Infinity", "limit": [NaN, -Infinity]}"#),
         ("model.safetensors", &weights),

@@ -1,7 +1,10 @@
 //! The size of a structured type, which is written as a Python list such as `[('id', '<i4'), ('xy', '<f8', (2,))]`.
 
-use super::{QUOTES, dtype};
+use super::{QUOTES, dtype, parse_extents};
 
+/// Nested records in a NumPy array's type.
+///
+/// Limit on models: refused.
 const MAX_DEPTH: usize = 32;
 
 /// The bytes of an element, from a text that starts with the list.
@@ -38,10 +41,11 @@ fn field(rest: &mut &str, depth: usize) -> Option<u64> {
         Some(code) => dtype(code)?.1,
         None => fields(rest, depth + 1)?,
     };
+
     if take(rest, '(') {
         let (extents, after) = rest.split_once(')')?;
-        for extent in extents.split(',').map(str::trim).filter(|extent| !extent.is_empty()) {
-            size = size.checked_mul(extent.trim_end_matches('L').parse().ok()?)?;
+        for extent in parse_extents(extents) {
+            size = size.checked_mul(extent?)?;
         }
         *rest = after;
     }
@@ -51,7 +55,10 @@ fn field(rest: &mut &str, depth: usize) -> Option<u64> {
 /// The string that comes next, with its quotes.
 fn string<'t>(rest: &mut &'t str) -> Option<&'t str> {
     let text = rest.trim_start_matches([' ', ',', 'u']);
-    let quote = text.chars().next().filter(|first| QUOTES.contains(first))?;
+    let quote = text.chars().next()?;
+    if !QUOTES.contains(&quote) {
+        return None;
+    }
 
     let mut is_escaped = false;
     let (end, _) = text.char_indices().skip(1).find(|&(_, character)| {

@@ -7,14 +7,18 @@ use opsheet_base::Result;
 use super::wire::Value::{self, Number, Until};
 use super::wire::{self, fields, text};
 use super::{domain, import, values};
-use crate::input::{ITEM, Input, check_depth};
+use crate::input::{ITEM_COST, Input, check_depth};
 use crate::model::ONNX_DOMAIN;
 use crate::network::{
     Attribute, AttributeValue, Constant, Declared, Function, MAX_INTEGERS, Network, Node, Scalar, Subgraph,
     ValueType,
 };
 
-/// The most items that are kept of an attribute. Those of tree ensembles are weights.
+/// Items of an ONNX attribute that a verdict reads.
+///
+/// Longer lists are weights, such as those of tree ensembles.
+///
+/// Limit on models: a runtime's limit on them is unchecked.
 const MAX_ITEMS: usize = 4096;
 
 const INT32: u64 = 6;
@@ -179,7 +183,7 @@ impl List {
             return input.budget.spend(1);
         }
         self.items.push(item);
-        input.budget.spend(ITEM)
+        input.budget.spend(ITEM_COST)
     }
 }
 
@@ -195,7 +199,9 @@ fn constant(input: &mut Input<'_>, end: u64) -> Result<(String, Constant)> {
     if matches!(stored.element, INT32 | INT64) && stored.tensor.parameters <= MAX_INTEGERS as u64 {
         input.at = start;
         let found = read_integers(input, end, if stored.element == INT32 { 4 } else { 8 })?;
-        integers = Some(found).filter(|found| found.len() as u64 == stored.tensor.parameters);
+        if found.len() as u64 == stored.tensor.parameters {
+            integers = Some(found);
+        }
     }
     Ok(named_constant(stored, integers))
 }
@@ -211,7 +217,8 @@ fn named_constant(stored: values::Stored, integers: Option<Vec<i64>>) -> (String
     (stored.tensor.name, Constant { value_type, integers })
 }
 
-/// The elements of a small tensor of integers, or one too many.
+/// Reads the elements of a small integer tensor. It keeps one more than the limit, so that the caller notices a
+/// surplus.
 fn read_integers(input: &mut Input<'_>, end: u64, width: u64) -> Result<Vec<i64>> {
     let mut integers = Vec::new();
     let mut add = |input: &mut Input<'_>, number: i64| {

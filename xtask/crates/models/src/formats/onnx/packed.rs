@@ -41,23 +41,32 @@ impl Packing {
         else {
             return;
         };
-        let number = |name: &str| match node.attributes.iter().find(|attribute| attribute.name == name)?.value
-        {
-            AttributeValue::Scalar(Scalar::Integer(number)) => u64::try_from(number).ok(),
-            _ => None,
+
+        let integer =
+            |name: &str| match node.attributes.iter().find(|attribute| attribute.name == name)?.value {
+                AttributeValue::Scalar(Scalar::Integer(integer)) => u64::try_from(integer).ok(),
+                _ => None,
+            };
+        let names = |positions: &'static [usize]| {
+            positions.iter().filter_map(|&index| node.inputs.get(index).cloned())
         };
-        let names =
-            |positions: &'static [usize]| positions.iter().filter_map(|&at| node.inputs.get(at).cloned());
 
         // A matrix is padded to whole blocks, so its node states its size.
-        let elements = number("K").zip(number("N")).and_then(|(rows, columns)| rows.checked_mul(columns));
+        let elements = match (integer("K"), integer("N")) {
+            (Some(rows), Some(columns)) => rows.checked_mul(columns),
+            _ => None,
+        };
+
         let is_packed = elements.is_some() || matches!(operator, "GatherBlockQuantized" | "QMoE");
-        let bits = if is_packed { number("bits").or(number("expert_weight_bits")).or(Some(4)) } else { None };
+        let bits =
+            if is_packed { integer("bits").or(integer("expert_weight_bits")).or(Some(4)) } else { None };
 
         // ONNX Runtime's dynamic quantisation leaves the scale to a `Mul`, and names it after the weights.
-        let unquantized =
-            names(weights).filter_map(|name| Some(format!("{}_scale", name.strip_suffix("_quantized")?)));
-        self.0.extend(unquantized.map(|name| (name, Usage::Scale)));
+        for name in names(weights) {
+            if let Some(stem) = name.strip_suffix("_quantized") {
+                self.0.insert(format!("{stem}_scale"), Usage::Scale);
+            }
+        }
         self.0.extend(names(scales).map(|name| (name, Usage::Scale)));
         self.0.extend(names(weights).map(|name| (name, Usage::Weight { operator, bits, elements })));
     }

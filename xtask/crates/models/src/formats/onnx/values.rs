@@ -6,8 +6,8 @@ use opsheet_base::Result;
 
 use super::wire::Value::{self, Number, Until};
 use super::wire::{self, fields, text};
-use crate::input::{ITEM, Input, check_depth, check_rank, damaged};
-use crate::model::{Tensor, require};
+use crate::input::{ITEM_COST, Input, check_depth, check_rank, damaged};
+use crate::model::{Tensor, require_length};
 use crate::network::{Container, Declared, ValueType, element_label, element_type};
 
 /// A tensor, and the number of the type of its elements.
@@ -16,7 +16,7 @@ pub(super) struct Stored {
     pub(super) element: u64,
 }
 
-/// Notes in `external` the file that holds its data, if one does.
+/// Reads a `TensorProto`. If its data is in another file, that file is added to `external`.
 pub(super) fn tensor(
     input: &mut Input<'_>,
     end: u64,
@@ -52,7 +52,7 @@ pub(super) fn tensor(
         else {
             return Err(damaged(format_args!("the external data of `{name}` has no valid place")));
         };
-        require(external, file.clone(), offset.saturating_add(length.max(bytes)));
+        require_length(external, file.clone(), offset.saturating_add(length.max(bytes)));
     } else if (1..bytes).contains(&raw_bytes) {
         return Err(damaged(format_args!(
             "`{name}` has {raw_bytes} bytes of data, and its shape needs {bytes}"
@@ -62,7 +62,7 @@ pub(super) fn tensor(
     Ok(Stored { tensor, element })
 }
 
-/// It counts with its dense shape.
+/// Reads a `SparseTensorProto`, which counts with its dense shape.
 pub(super) fn sparse_tensor(
     input: &mut Input<'_>,
     end: u64,
@@ -96,7 +96,7 @@ fn extents(input: &mut Input<'_>, value: Value, shape: &mut Vec<u64>) -> Result<
 
 /// A `ValueInfoProto`.
 pub(super) fn declared(input: &mut Input<'_>, end: u64) -> Result<Declared> {
-    input.budget.spend(2 * ITEM)?;
+    input.budget.spend(2 * ITEM_COST)?;
     let mut declared = Declared::default();
     fields(input, end, |input, number, value| {
         match (number, value) {
@@ -123,7 +123,7 @@ fn add_layer(input: &mut Input<'_>, end: u64, found: &mut ValueType) -> Result<(
 
     fields(input, end, |input, outer, value| {
         let (Until(end), 1 | 4 | 5 | 8 | 9) = (value, outer) else { return Ok(()) };
-        input.budget.spend(ITEM)?;
+        input.budget.spend(ITEM_COST)?;
         found.containers.truncate(depth);
         found.containers.extend(match outer {
             4 => Some(Container::Sequence),
@@ -150,7 +150,7 @@ fn dimensions(input: &mut Input<'_>, end: u64) -> Result<Vec<serde_json::Value>>
     let mut shape = Vec::new();
     fields(input, end, |input, number, value| {
         let (1, Until(end)) = (number, value) else { return Ok(()) };
-        input.budget.spend(ITEM)?;
+        input.budget.spend(ITEM_COST)?;
 
         let mut extent = serde_json::Value::Null;
         fields(input, end, |input, number, value| {

@@ -4,19 +4,19 @@ use opsheet_base::Result;
 
 use crate::input::Input;
 
-/// A field's value. The input stands at the start of one that has a length.
+/// A field's value. For one that has a length, the input is positioned at its start.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Value {
     Number(u64),
-    /// A text, a message or a packed list, which ends there.
+    /// A string, a message or a packed list that ends at this offset.
     Until(u64),
 }
 
-/// Gives `take` each field's number and value, up to the end of a message.
+/// Gives `visit` each field's number and value, up to the end of a message.
 pub(super) fn fields<'i>(
     input: &mut Input<'i>,
     end: u64,
-    mut take: impl FnMut(&mut Input<'i>, u64, Value) -> Result<()>,
+    mut visit: impl FnMut(&mut Input<'i>, u64, Value) -> Result<()>,
 ) -> Result<()> {
     while input.at < end {
         let (number, value) = field(input)?;
@@ -24,7 +24,7 @@ pub(super) fn fields<'i>(
         if next > end {
             return Err(input.damaged("a field is longer than its message"));
         }
-        take(input, number, value)?;
+        visit(input, number, value)?;
         input.at = next;
     }
     Ok(())
@@ -58,18 +58,18 @@ fn varint(input: &mut Input<'_>) -> Result<u64> {
     Err(input.damaged("a number is too long"))
 }
 
-/// Gives `take` the number in a field, or each of those that it packs.
+/// Gives `visit` the number in a field, or each of those that it packs.
 pub(super) fn varints<'i>(
     input: &mut Input<'i>,
     value: Value,
-    mut take: impl FnMut(&mut Input<'i>, u64) -> Result<()>,
+    mut visit: impl FnMut(&mut Input<'i>, u64) -> Result<()>,
 ) -> Result<()> {
     match value {
-        Value::Number(number) => take(input, number),
+        Value::Number(number) => visit(input, number),
         Value::Until(end) => {
             while input.at < end {
                 let number = varint(input)?;
-                take(input, number)?;
+                visit(input, number)?;
             }
             Ok(())
         }
@@ -80,7 +80,7 @@ pub(super) fn text(input: &mut Input<'_>, end: u64) -> Result<String> {
     input.text(end - input.at)
 }
 
-/// The texts of fields 1 and 2.
+/// Reads a key and a value, which are the strings in fields 1 and 2.
 pub(super) fn pair(input: &mut Input<'_>, end: u64) -> Result<(String, String)> {
     let mut pair = (String::new(), String::new());
     fields(input, end, |input, number, value| {

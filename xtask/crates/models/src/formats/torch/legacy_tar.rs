@@ -6,13 +6,13 @@ use std::ops::Range;
 
 use opsheet_base::Result;
 
-use super::tensors::{self, Outside};
+use super::tensors::{self, TensorsByKey};
 use super::with_globals;
 use crate::formats::pickle::{self, Pickle};
 use crate::input::{Input, check_length, check_rank, damaged, truncated, within};
 use crate::model::{Format, Model};
 
-/// In the order in which torch loads them.
+/// The members of the tar, in the order in which torch loads them.
 const MEMBERS: [&str; 3] = ["storages", "tensors", "pickle"];
 
 /// The oldest tars have no magic, but only a checksum of each header.
@@ -26,7 +26,7 @@ pub(in crate::formats) fn is_tar(head: &[u8]) -> bool {
     head.get(257..262) == Some(b"ustar") || head.get(..512).is_some_and(has_checksum)
 }
 
-/// Nothing if the tar is of another kind.
+/// Returns `None` if the tar is of another kind.
 pub(in crate::formats) fn read(input: &mut Input<'_>) -> Result<Option<Model>> {
     let (members, is_whole) = list(input)?;
     if !members.iter().any(|(name, _)| name == "sys_info" || name == "pickle") {
@@ -49,7 +49,7 @@ fn read_members(
     is_whole: bool,
     globals: &mut BTreeSet<String>,
 ) -> Result<Model> {
-    let mut outside = Outside::new();
+    let mut tensors_by_key = TensorsByKey::new();
     let mut object = None;
     for wanted in MEMBERS {
         // Of two members with one name, torch takes the last, but another program may not.
@@ -58,7 +58,7 @@ fn read_members(
             let mut member = Input::new(input.data, part.clone(), input.budget);
             match wanted {
                 "storages" => skip_storages(&mut member, globals),
-                "tensors" => read_tensors(&mut member, globals, &mut outside),
+                "tensors" => read_tensors(&mut member, globals, &mut tensors_by_key),
                 _ => pickle::read(&mut member, globals).map(|pickle| object = Some(pickle)),
             }
             .map_err(within(wanted))?;
@@ -69,7 +69,7 @@ fn read_members(
     match (MEMBERS.into_iter().find(lacks), object) {
         (None, Some(object)) if is_whole => {
             let model = Model::of(Format::Torch, "a tar with `pickle`, `tensors` and `storages`");
-            tensors::collect_with(&object, &outside, model, input.budget)
+            tensors::collect_with(&object, &tensors_by_key, model, input.budget)
         }
         (lacking, _) => Err(truncated(
             lacking.map_or_else(|| "the end of its tar".into(), |name| format!("its `{name}`")),
@@ -77,7 +77,8 @@ fn read_members(
     }
 }
 
-/// Each is a pickle of its key, device and class, the number of its elements, and those. A pickle of views follows.
+/// Skips the storages. Each is a pickle of its key, device and class, then an element count and the elements. A
+/// pickle of views follows the last.
 fn skip_storages(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Result<()> {
     for _ in 0..count(input, globals)? {
         let (_, bytes) = element(&pickle::read(input, globals)?)?;
@@ -87,8 +88,12 @@ fn skip_storages(input: &mut Input<'_>, globals: &mut BTreeSet<String>) -> Resul
     pickle::read(input, globals).map(drop)
 }
 
-/// Each is a pickle of its key, storage and class, its rank, its extents, its strides and its offset.
-fn read_tensors(input: &mut Input<'_>, globals: &mut BTreeSet<String>, outside: &mut Outside) -> Result<()> {
+/// Reads the tensors. Each is a pickle of its key, storage and class, then its rank, extents, strides and offset.
+fn read_tensors(
+    input: &mut Input<'_>,
+    globals: &mut BTreeSet<String>,
+    tensors_by_key: &mut TensorsByKey,
+) -> Result<()> {
     for _ in 0..count(input, globals)? {
         let header = pickle::read(input, globals)?;
         let rank = input.number(8)? & u64::from(u32::MAX);
@@ -99,7 +104,7 @@ fn read_tensors(input: &mut Input<'_>, globals: &mut BTreeSet<String>, outside: 
         // There were no scalars yet, so a tensor without dimensions is empty.
         let shape = if shape.is_empty() { vec![0] } else { shape };
         let key = header.item(header.root, 0).and_then(|key| header.shown(key)).unwrap_or_default();
-        outside.insert(key, (element(&header)?.0, shape));
+        tensors_by_key.insert(key, (element(&header)?.0, shape));
     }
     Ok(())
 }
@@ -118,7 +123,7 @@ fn element(header: &Pickle) -> Result<(&'static str, u64)> {
 /// The members that torch may read, and whether the list came to a proper end.
 fn list(input: &mut Input<'_>) -> Result<(Vec<Member>, bool)> {
     input.at = 0;
-    let mut archive = tar::Archive::new(Paid(input));
+    let mut archive = tar::Archive::new(BudgetedStream(input));
     let mut members = Vec::new();
     let mut is_whole = true;
     for entry in archive.entries_with_seek().into_iter().flatten() {
@@ -138,10 +143,10 @@ fn list(input: &mut Input<'_>) -> Result<(Vec<Member>, bool)> {
     Ok((members, is_whole))
 }
 
-/// An input as a stream, whose bytes are paid for.
-struct Paid<'p, 'i>(&'p mut Input<'i>);
+/// An input as a stream, whose bytes are charged to the budget.
+struct BudgetedStream<'p, 'i>(&'p mut Input<'i>);
 
-impl Read for Paid<'_, '_> {
+impl Read for BudgetedStream<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.left().min(buffer.len() as u64);
         if length == 0 {
@@ -154,7 +159,7 @@ impl Read for Paid<'_, '_> {
     }
 }
 
-impl Seek for Paid<'_, '_> {
+impl Seek for BudgetedStream<'_, '_> {
     fn seek(&mut self, position: SeekFrom) -> io::Result<u64> {
         let target = match position {
             SeekFrom::Start(offset) => Some(offset),

@@ -1,4 +1,4 @@
-//! The tensors among a pickle's values, named by the way to them.
+//! Finds the tensors among a pickle's values, and names each by the path to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,7 +18,7 @@ const TYPES: &[(&str, &str, u64)] = &[
     ("quint8", "QUInt8", 1), ("qint32", "QInt32", 4), ("quint4x2", "QUInt4x2", 1), ("quint2x4", "QUInt2x4", 1),
     ("uint8", "storage.Untyped", 1),
 ];
-/// Those whose storages have no type.
+/// The data types that have no storage class of their own.
 const NEWER_TYPES: &[&str] = &[
     "bits16",
     "bits8",
@@ -39,50 +39,55 @@ const TRANSPARENT: &[&str] = &["_buffers", "_modules", "_parameters"];
 const METADATA_DEPTH: usize = 2;
 
 /// The type and the shape of each tensor that a pickle only names by a key, as those of torch's tar do.
-pub(super) type Outside = BTreeMap<String, (&'static str, Vec<u64>)>;
+pub(super) type TensorsByKey = BTreeMap<String, (&'static str, Vec<u64>)>;
 
 /// The name of the data type that a global is or stores, and the bytes of an element of a storage.
 pub(super) fn dtype(global: &str) -> Option<(&'static str, u64)> {
     let name = global.strip_prefix("torch.")?;
-    let class = name
-        .strip_suffix("Storage")
-        .or(name.strip_suffix("Tensor"))
-        .map(|class| class.strip_prefix("cuda.").unwrap_or(class));
-    let known = TYPES.iter().find(|&&(dtype, start, _)| dtype == name || Some(start) == class);
-    known
-        .map(|&(dtype, _, bytes)| (dtype, bytes))
-        .or_else(|| Some((*NEWER_TYPES.iter().find(|&&dtype| dtype == name)?, 1)))
+    let class = name.strip_suffix("Storage").or(name.strip_suffix("Tensor"));
+    let class = class.map(|class| class.strip_prefix("cuda.").unwrap_or(class));
+
+    for &(dtype, class_prefix, bytes) in TYPES {
+        if dtype == name || Some(class_prefix) == class {
+            return Some((dtype, bytes));
+        }
+    }
+    let dtype = NEWER_TYPES.iter().find(|&&dtype| dtype == name)?;
+    Some((dtype, 1))
 }
 
 /// The bytes of each storage, by its key. One is asked for as `("storage", CLASS, KEY, DEVICE, ELEMENTS)`.
 pub(super) fn storages(pickle: &Pickle) -> BTreeMap<&str, u64> {
     let storage = |kind: &Kind| {
         let &Kind::Persistent(id) = kind else { return None };
-        let name = |at| pickle.name(pickle.item(id, at)?);
-        let (_, bytes) = dtype(name(1).filter(|_| name(0) == Some("storage"))?)?;
+        let name = |index| pickle.name(pickle.item(id, index)?);
+        if name(0) != Some("storage") {
+            return None;
+        }
+        let (_, bytes) = dtype(name(1)?)?;
         Some((name(2)?, pickle.count(pickle.item(id, 4)?)?.saturating_mul(bytes)))
     };
     pickle.nodes.iter().filter_map(|node| storage(&node.kind)).collect()
 }
 
 /// Adds each distinct tensor at any depth, and the plain values near the top.
-pub(in crate::formats) fn collect(pickle: &Pickle, model: Model, budget: &Budget) -> Result<Model> {
-    collect_with(pickle, &Outside::new(), model, budget)
+pub(super) fn collect(pickle: &Pickle, model: Model, budget: &Budget) -> Result<Model> {
+    collect_with(pickle, &TensorsByKey::new(), model, budget)
 }
 
 pub(super) fn collect_with(
     pickle: &Pickle,
-    outside: &Outside,
+    tensors_by_key: &TensorsByKey,
     model: Model,
     budget: &Budget,
 ) -> Result<Model> {
     let mut walk = Walk {
         pickle,
-        outside,
+        tensors_by_key,
         budget,
         model,
         seen: vec![false; pickle.nodes.len()],
-        taken: BTreeSet::new(),
+        seen_keys: BTreeSet::new(),
         path: Vec::new(),
     };
     walk.visit(pickle.root, 0, true)?;
@@ -90,41 +95,38 @@ pub(super) fn collect_with(
 }
 
 /// The data type and the shape, if a value is a tensor.
-pub(in crate::formats) fn describe(pickle: &Pickle, id: Id) -> Option<(&'static str, Vec<u64>)> {
+pub(super) fn describe(pickle: &Pickle, id: Id) -> Option<(&'static str, Vec<u64>)> {
     let (mut callee, mut arguments) = call(pickle, id)?;
-    // A parameter or a subclass wraps a tensor, but a hostile one may wrap itself.
+    // A parameter or a subclass wraps a tensor, and a hostile one may wrap itself, so the layers are bounded.
     for _ in 0..8 {
-        let at = |at| pickle.item(arguments, at);
-        let named = |id| Some(dtype(pickle.name(id)?)?.0);
-        let stored = |id| {
-            if let &Kind::Persistent(key) = pickle.kind(id) { named(pickle.item(key, 1)?) } else { None }
+        let argument = |index| pickle.item(arguments, index);
+        let dtype_named = |id| Some(dtype(pickle.name(id)?)?.0);
+        let dtype_of_storage = |id| {
+            if let &Kind::Persistent(key) = pickle.kind(id) {
+                dtype_named(pickle.item(key, 1)?)
+            } else {
+                None
+            }
         };
         let (dtype, size) = match pickle.name(callee)?.strip_prefix("torch.")? {
             "_utils._rebuild_tensor" | "_utils._rebuild_tensor_v2" | "_utils._rebuild_qtensor" => {
-                (stored(at(0)?), at(2)?)
+                (dtype_of_storage(argument(0)?), argument(2)?)
             }
-            "_utils._rebuild_tensor_v3" => (named(at(6)?), at(2)?),
-            "_utils._rebuild_meta_tensor_no_storage" => (named(at(0)?), at(1)?),
-            "_utils._rebuild_wrapper_subclass" => (named(at(1)?), at(2)?),
-            // The values stand before the size, after one list of indices or two.
+            "_utils._rebuild_tensor_v3" => (dtype_named(argument(6)?), argument(2)?),
+            "_utils._rebuild_meta_tensor_no_storage" => (dtype_named(argument(0)?), argument(1)?),
+            "_utils._rebuild_wrapper_subclass" => (dtype_named(argument(1)?), argument(2)?),
             "_utils._rebuild_sparse_tensor" => {
-                let parts = pickle.nodes[at(1)?].items.get(..4).unwrap_or(&pickle.nodes[at(1)?].items);
-                let is_size = |&id: &Id| {
-                    call(pickle, id).is_none_or(|(callee, _)| pickle.name(callee) == Some("torch.Size"))
-                };
-                let place = parts.iter().position(is_size)?;
-                (
-                    call(pickle, parts[place.checked_sub(1)?])
-                        .and_then(|(_, values)| stored(pickle.item(values, 0)?)),
-                    parts[place],
-                )
+                let (values, size) = sparse_parts(pickle, argument(1)?)?;
+                let storage = call(pickle, values).and_then(|(_, arguments)| pickle.item(arguments, 0));
+                (storage.and_then(dtype_of_storage), size)
             }
             "_utils._rebuild_parameter" | "_utils._rebuild_parameter_with_state" => {
-                (callee, arguments) = call(pickle, at(0)?)?;
+                (callee, arguments) = call(pickle, argument(0)?)?;
                 continue;
             }
             "_tensor._rebuild_from_type" | "_tensor._rebuild_from_type_v2" => {
-                (callee, arguments) = (at(0)?, at(2)?);
+                callee = argument(0)?;
+                arguments = argument(2)?;
                 continue;
             }
             _ => return None,
@@ -137,6 +139,17 @@ pub(in crate::formats) fn describe(pickle: &Pickle, id: Id) -> Option<(&'static 
     None
 }
 
+/// Returns a sparse tensor's values and its size. The values come just before the size, after one or two lists of indices.
+fn sparse_parts(pickle: &Pickle, tuple: Id) -> Option<(Id, Id)> {
+    let parts = &pickle.nodes[tuple].items;
+    let is_size =
+        |&id: &Id| call(pickle, id).is_none_or(|(callee, _)| pickle.name(callee) == Some("torch.Size"));
+    let size = parts.iter().take(4).position(is_size)?;
+
+    Some((parts[size.checked_sub(1)?], parts[size]))
+}
+
+/// Returns the callee and the arguments, if a value is the result of a call.
 fn call(pickle: &Pickle, id: Id) -> Option<(Id, Id)> {
     if let Kind::Object { callee, arguments, .. } = *pickle.kind(id) {
         Some((callee, arguments))
@@ -147,20 +160,20 @@ fn call(pickle: &Pickle, id: Id) -> Option<(Id, Id)> {
 
 struct Walk<'w> {
     pickle: &'w Pickle,
-    outside: &'w Outside,
+    tensors_by_key: &'w TensorsByKey,
     budget: &'w Budget,
     model: Model,
     seen: Vec<bool>,
-    /// The keys of those outside that have been met.
-    taken: BTreeSet<&'w String>,
+    /// The keys of `tensors_by_key` that have been visited.
+    seen_keys: BTreeSet<&'w String>,
     path: Vec<String>,
 }
 
 impl Walk<'_> {
     /// A tensor that is named by its key, or a parameter that holds one. One that is named twice counts once.
-    fn described_outside(&mut self, id: Id) -> Option<(&'static str, Vec<u64>)> {
+    fn describe_by_key(&mut self, id: Id) -> Option<(&'static str, Vec<u64>)> {
         let pickle = self.pickle;
-        let held = match *pickle.kind(id) {
+        let tensor = match *pickle.kind(id) {
             Kind::Object { callee, arguments, state }
                 if pickle.name(callee)? == "torch.nn.parameter.Parameter" =>
             {
@@ -168,71 +181,88 @@ impl Walk<'_> {
             }
             _ => id,
         };
-        let Kind::Persistent(key) = *pickle.kind(held) else { return None };
+        let Kind::Persistent(key) = *pickle.kind(tensor) else { return None };
 
-        let (key, described) = self.outside.get_key_value(&pickle.shown(key)?)?;
-        if self.taken.insert(key) { Some(described.clone()) } else { None }
+        let (key, described) = self.tensors_by_key.get_key_value(&pickle.shown(key)?)?;
+        if self.seen_keys.insert(key) { Some(described.clone()) } else { None }
     }
 
-    /// A value `is_keyed` if only dictionaries and attributes lead to it.
+    /// `is_keyed` says that only dictionaries and attributes lead to the value.
     fn visit(&mut self, id: Id, depth: usize, is_keyed: bool) -> Result<()> {
-        let (pickle, node) = (self.pickle, &self.pickle.nodes[id]);
+        let pickle = self.pickle;
+        let node = &pickle.nodes[id];
         if !matches!(node.kind, Kind::Container | Kind::Object { .. } | Kind::Persistent(_)) {
-            let is_public = || self.path.iter().all(|key| !key.starts_with('_'));
-            if is_keyed
-                && (1..=METADATA_DEPTH).contains(&self.path.len())
-                && is_public()
-                && let Some(value) = pickle.shown(id)
-            {
-                self.model
-                    .metadata
-                    .insert(self.budget.keep(&self.path.join("."))?, self.budget.keep(&value)?);
-            }
-            return Ok(());
+            return if is_keyed { self.add_metadata(id) } else { Ok(()) };
         }
         if std::mem::replace(&mut self.seen[id], true) {
             return Ok(());
         }
-        if let Some((dtype, shape)) = describe(pickle, id).or_else(|| self.described_outside(id)) {
-            let keys: Vec<_> =
-                self.path.iter().map(String::as_str).filter(|key| !TRANSPARENT.contains(key)).collect();
-            self.model.tensors.push(Tensor::new(
-                self.budget.keep(&keys.join("."))?,
-                dtype,
-                shape,
-                self.budget,
-            )?);
-            return Ok(());
+
+        if let Some((dtype, shape)) = describe(pickle, id).or_else(|| self.describe_by_key(id)) {
+            return self.add_tensor(dtype, shape);
         }
+
         // Each level of modules is an object, its attributes and `_modules`.
         check_depth(depth / 3, "values")?;
-        let keyed = node
-            .pairs
-            .iter()
-            .map(|&(key, value)| (pickle.shown(key).unwrap_or_else(|| "?".into()), value, is_keyed));
-        for (key, value, is_keyed) in
-            keyed.chain(node.items.iter().enumerate().map(|(at, &item)| (at.to_string(), item, false)))
-        {
+        for &(key, value) in &node.pairs {
+            let key = pickle.shown(key).unwrap_or_else(|| "?".into());
             self.budget.spend(key.len() as u64)?;
-            self.path.push(key);
-            self.visit(value, depth + 1, is_keyed)?;
-            self.path.pop();
+            self.visit_under(key, value, depth + 1, is_keyed)?;
         }
-        if let Kind::Object { arguments, state, .. } = node.kind {
-            state.map_or(Ok(()), |state| self.visit(state, depth + 1, is_keyed))?;
-            // Python 2 gives an `OrderedDict` its items as a list of pairs.
-            for &pair in pickle.item(arguments, 0).map_or(&[][..], |list| &pickle.nodes[list].items) {
-                self.budget.spend(1)?;
-                if let [key, value] = pickle.nodes[pair].items[..]
-                    && let Kind::Text(key) = pickle.kind(key)
-                {
-                    self.path.push(self.budget.keep(key)?);
-                    self.visit(value, depth + 1, false)?;
-                    self.path.pop();
-                }
+
+        for (index, &item) in node.items.iter().enumerate() {
+            let key = index.to_string();
+            self.budget.spend(key.len() as u64)?;
+            self.visit_under(key, item, depth + 1, false)?;
+        }
+
+        let Kind::Object { arguments, state, .. } = node.kind else { return Ok(()) };
+        if let Some(state) = state {
+            self.visit(state, depth + 1, is_keyed)?;
+        }
+        if let Some(list) = pickle.item(arguments, 0) {
+            self.visit_pairs(list, depth + 1)?;
+        }
+        self.visit(arguments, depth + 1, false)
+    }
+
+    fn visit_under(&mut self, key: String, id: Id, depth: usize, is_keyed: bool) -> Result<()> {
+        self.path.push(key);
+        self.visit(id, depth, is_keyed)?;
+        self.path.pop();
+        Ok(())
+    }
+
+    /// Python 2 gives an `OrderedDict` its items as a list of pairs.
+    fn visit_pairs(&mut self, list: Id, depth: usize) -> Result<()> {
+        let pickle = self.pickle;
+        for &pair in &pickle.nodes[list].items {
+            self.budget.spend(1)?;
+            if let [key, value] = pickle.nodes[pair].items[..]
+                && let Kind::Text(key) = pickle.kind(key)
+            {
+                self.visit_under(self.budget.keep(key)?, value, depth, false)?;
             }
-            self.visit(arguments, depth + 1, false)?;
         }
+        Ok(())
+    }
+
+    fn add_metadata(&mut self, id: Id) -> Result<()> {
+        if (1..=METADATA_DEPTH).contains(&self.path.len())
+            && self.path.iter().all(|key| !key.starts_with('_'))
+            && let Some(value) = self.pickle.shown(id)
+        {
+            let key = self.budget.keep(&self.path.join("."))?;
+            self.model.metadata.insert(key, self.budget.keep(&value)?);
+        }
+        Ok(())
+    }
+
+    fn add_tensor(&mut self, dtype: &str, shape: Vec<u64>) -> Result<()> {
+        let keys: Vec<_> =
+            self.path.iter().map(String::as_str).filter(|key| !TRANSPARENT.contains(key)).collect();
+        let name = self.budget.keep(&keys.join("."))?;
+        self.model.tensors.push(Tensor::new(name, dtype, shape, self.budget)?);
         Ok(())
     }
 }

@@ -1,4 +1,6 @@
-//! The files that a model names: shards and external data. None may lie outside its folder.
+//! Finds and checks the files that a model names: its shards and external data.
+//!
+//! They must be in the model's folder, so that a file can't make a loader read anything else on the machine.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
@@ -8,15 +10,20 @@ use opsheet_base::text::count;
 use opsheet_base::{Error, Result, paths};
 use serde::Deserialize;
 
+use super::Reader;
 use crate::formats;
 use crate::input::{Input, damaged, within};
 use crate::model::{Format, Model};
-use crate::reader::Reader;
 use crate::store::Store;
 
-/// What asking a store about a name is taken to cost.
-const LOOKUP: u64 = 4096;
+/// What one look-up in a store costs, in bytes of the budget.
+const LOOKUP_COST: u64 = 4096;
+/// The name of a shard or of an external data file.
+///
+/// Limit on models: refused.
 const MAX_NAME_BYTES: usize = 4096;
+/// A name with a larger total than this isn't taken for a shard's.
+const MAX_SHARDS: u32 = 99_999;
 
 #[derive(Deserialize)]
 struct Index {
@@ -25,7 +32,7 @@ struct Index {
 
 /// The files that are named like `model-00001-of-00003.gguf`, and differ only in their own number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Numbered<'n> {
+pub(crate) struct ShardSet<'n> {
     folder: &'n Path,
     stem: &'n str,
     width: usize,
@@ -62,7 +69,7 @@ impl Reader<'_> {
             Err(error) if !error.is_data() => {
                 return Err(damaged(format_args!("the index of shards isn't valid JSON: {error}")));
             }
-            // Some other JSON with such a key.
+            // It is some other JSON that happens to have this key.
             _ => return Ok(()),
         };
 
@@ -96,7 +103,7 @@ impl Reader<'_> {
     pub(crate) fn note_split(&self, mut model: Model, path: &Path) -> Result<Model> {
         if model.format == Some(Format::Gguf)
             && model.metadata.contains_key("split.count")
-            && let Some(set @ Numbered { total: 2.., .. }) = Numbered::of(path)
+            && let Some(set @ ShardSet { total: 2.., .. }) = ShardSet::of(path)
         {
             set.check(self.store)?;
             model.warnings.push(format!("it is one of {} shards; their folder gives the totals", set.total));
@@ -104,7 +111,8 @@ impl Reader<'_> {
         Ok(model)
     }
 
-    /// Data may start with any bytes, but not as a pointer or a page does.
+    /// Returns the size of an external data file. Its content is arbitrary, but an LFS pointer or a web page is an
+    /// error.
     fn data_size(&self, path: &Path) -> Result<u64> {
         let file = self.store.open(path)?;
         let head = Input::new(&*file.data, 0..file.size, &self.budget).peek(512)?;
@@ -114,18 +122,18 @@ impl Reader<'_> {
         Ok(file.size)
     }
 
-    /// The files that another one names, which must all be there.
+    /// Returns the paths of the files that `referrer` names. A missing file is an error.
     fn locate_all<'n>(
         &self,
-        naming: &Path,
+        referrer: &Path,
         noun: &str,
         names: impl Iterator<Item = &'n String>,
     ) -> Result<Vec<(&'n String, PathBuf)>> {
         let mut files = Vec::new();
         for name in names {
             // Each folder on the way is looked up.
-            self.budget.spend(LOOKUP * name.split(['/', '\\']).count() as u64 + name.len() as u64)?;
-            files.push((name, self.locate(naming, name)?));
+            self.budget.spend(LOOKUP_COST * name.split(['/', '\\']).count() as u64 + name.len() as u64)?;
+            files.push((name, self.locate(referrer, name)?));
         }
 
         check_none_missing(
@@ -135,14 +143,14 @@ impl Reader<'_> {
         Ok(files)
     }
 
-    fn locate(&self, naming: &Path, name: &str) -> Result<PathBuf> {
+    fn locate(&self, referrer: &Path, name: &str) -> Result<PathBuf> {
         let is_plain = name.len() <= MAX_NAME_BYTES
             && Path::new(name)
                 .components()
                 .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
             && !name.split('\\').any(|part| part == "..");
-        let file = paths::folder(naming).join(name);
-        if is_plain && self.store.is_beside(&file, naming) {
+        let file = paths::folder(referrer).join(name);
+        if is_plain && self.store.is_beside(&file, referrer) {
             return Ok(file);
         }
 
@@ -152,22 +160,26 @@ impl Reader<'_> {
     }
 }
 
-impl<'n> Numbered<'n> {
+impl<'n> ShardSet<'n> {
+    /// Returns the set that a file belongs to, if it is named like a shard.
     pub(crate) fn of(path: &'n Path) -> Option<Self> {
         let (before, end) = path.file_name()?.to_str()?.rsplit_once("-of-")?;
-        let (stem, number) = before.rsplit_once('-').filter(|(_, number)| number.parse::<u32>().is_ok())?;
-        let total = end.split('.').next()?.parse().ok().filter(|&total| total < 100_000)?;
+        let (stem, number) = before.rsplit_once('-')?;
+        let total = end.split('.').next()?.parse().ok()?;
+        if number.parse::<u32>().is_err() || total > MAX_SHARDS {
+            return None;
+        }
 
         Some(Self { folder: paths::folder(path), stem, width: number.len(), end, total })
     }
 
-    /// Checks that all are there.
+    /// Checks that every shard of the set exists.
     pub(crate) fn check(self, store: &dyn Store) -> Result<()> {
         let Self { folder, stem, width, end, total } = self;
         let name = |number: u32| format!("{stem}-{number:0width$}-of-{end}");
         let is_missing = |name: &String| !store.exists(&folder.join(name));
 
-        // Some count from 0.
+        // Some writers number their shards from 0.
         let last = if is_missing(&name(0)) { total } else { total.saturating_sub(1) };
         check_none_missing("shard", (1..=last).map(name).filter(is_missing))
     }
