@@ -1,4 +1,4 @@
-//! Keeping the limits of a published release, which never changes, for as long as opsheet itself doesn't.
+//! Caches the limits of a published release. They never change, so an entry is valid until opsheet itself does.
 
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -13,11 +13,12 @@ use opsheet_ops::internal::Limits;
 /// # Errors
 /// Those of `read`.
 pub fn limits(name: &str, read: impl FnOnce() -> Result<Limits>) -> Result<Limits> {
-    let Some(build) = this_build() else { return read() };
+    let Some(build) = build_id() else { return read() };
     let file = file(name);
-    let stored =
-        std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<(String, Limits)>(&bytes).ok());
-    if let Some((_, limits)) = stored.filter(|(writer, _)| *writer == build) {
+    if let Ok(bytes) = std::fs::read(&file)
+        && let Ok((writer, limits)) = serde_json::from_slice::<(String, Limits)>(&bytes)
+        && writer == build
+    {
         return Ok(limits);
     }
 
@@ -32,7 +33,7 @@ pub fn limits(name: &str, read: impl FnOnce() -> Result<Limits>) -> Result<Limit
 }
 
 /// What tells this program from every other build, with its engine and its recipes.
-fn this_build() -> Option<String> {
+fn build_id() -> Option<String> {
     let program = std::env::current_exe().ok()?.metadata().ok()?;
     let modified = program.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
 

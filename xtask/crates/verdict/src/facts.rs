@@ -1,4 +1,4 @@
-//! Evaluating a condition on one node, and saying what the node has.
+//! Evaluates a condition on one node, and describes what the node has.
 
 use std::slice;
 
@@ -19,11 +19,11 @@ pub(crate) struct Facts<'f> {
     pub(crate) folds: Option<Folding>,
 }
 
-/// How a node stands to one case of a condition.
+/// Whether a node meets one case of a condition.
 pub(crate) enum Answer {
     /// A test fails.
     No,
-    /// Every test holds. These are what they ask about.
+    /// Every test holds. These are the terms that were tested.
     Yes(Vec<Term>),
     /// None fails, and these can't be decided.
     Unknown(Vec<Term>),
@@ -39,7 +39,7 @@ enum Fact {
     Unknown,
 }
 
-/// The first yes, or else the last doubt.
+/// Returns the first yes, or else the last unknown answer, or else no.
 fn any(answers: impl Iterator<Item = Answer>) -> Answer {
     let mut best = Answer::No;
     for answer in answers {
@@ -62,7 +62,7 @@ impl Facts<'_> {
         any((0..self.step.side(side).len()).map(|index| self.answer_at(case, index)))
     }
 
-    /// A test of any one input or output is taken to be of that at `index`.
+    /// Evaluates a case in which a test of "any input" or "any output" means the one at `index`.
     fn answer_at(self, case: &Case, index: usize) -> Answer {
         let terms: Vec<_> = case.all_of.iter().map(|Test(term, _)| term.at_port(index)).collect();
         let on_axis = |axis: i64| {
@@ -75,6 +75,7 @@ impl Facts<'_> {
         else {
             return on_axis(0);
         };
+
         match self.value(port).map(Value::rank) {
             Some(Some(rank)) => any((0..).take(rank).map(on_axis)),
             Some(None) if matches!(on_axis(0), Answer::No) => Answer::No,
@@ -137,6 +138,7 @@ impl Facts<'_> {
                 (_, None) => Fact::Undefined,
             };
         }
+
         match term {
             Term::Opset => self.step.operator.used.opset.map_or(Fact::Unknown, number),
             Term::Count(side) => number(self.step.side(*side).len()),
@@ -211,9 +213,9 @@ impl Facts<'_> {
 
         let mut clauses = Vec::new();
         for term in parts {
-            // What is said of an input says that it is there.
-            let is_about_it = |other: &Term| other != term && other.port() == term.port();
-            if matches!(term, Term::Present(_)) && terms.iter().any(is_about_it) {
+            // Any other clause about an input implies that it is present.
+            let has_same_port = |other: &Term| other != term && other.port() == term.port();
+            if matches!(term, Term::Present(_)) && terms.iter().any(has_same_port) {
                 continue;
             }
             let clause = self.clause(term);
@@ -226,7 +228,7 @@ impl Facts<'_> {
 
     fn clause(self, term: &Term) -> String {
         if let Some(name) = term.attribute() {
-            return format!("`{name}` is {}", written(self.step.attribute(name)));
+            return format!("`{name}` is {}", describe_attribute(self.step.attribute(name)));
         }
         let subject = term.port().map(|port| self.step.port_name(port)).unwrap_or_default();
         let plural = |word: &Word| if *word == Word::Integer(1) { "" } else { "s" };
@@ -253,7 +255,7 @@ impl Facts<'_> {
         }
     }
 
-    /// A term as it follows "depends on".
+    /// Describes a term in words that can follow "depends on".
     pub(crate) fn topic(self, term: &Term) -> String {
         let subject = term.port().map(|port| self.step.port_name(port)).unwrap_or_default();
         match (term, term.attribute()) {
@@ -282,7 +284,7 @@ fn of_attribute(term: &Term, value: Option<&AttributeValue>) -> Fact {
         (Term::Length(_), Some(AttributeValue::List { length, .. })) => number(*length),
         (_, Some(AttributeValue::List { items, length })) if items.len() == *length => match term {
             Term::Item(_, index) => {
-                position(*index, *length).map_or(Fact::Undefined, |at| Fact::Is(word(&items[at])))
+                position(*index, *length).map_or(Fact::Undefined, |item| Fact::Is(word(&items[item])))
             }
             Term::Any(_, wanted) => truth(items.iter().any(|item| wanted.contains(&word(item)))),
             _ => Fact::Is(Word::List(items.iter().map(word).collect())),
@@ -292,7 +294,7 @@ fn of_attribute(term: &Term, value: Option<&AttributeValue>) -> Fact {
     }
 }
 
-fn written(value: Option<&AttributeValue>) -> String {
+fn describe_attribute(value: Option<&AttributeValue>) -> String {
     match value {
         None => "not set".to_owned(),
         Some(AttributeValue::Scalar(scalar)) => word(scalar).to_string(),

@@ -1,10 +1,13 @@
-//! Going through a model's graphs and local functions, and working out the type, shape and origin of each value.
+//! Walks a model's graphs and local functions, and infers the type, shape and origin of each value.
+//!
+//! No existing crate does this: `rten-shape-inference` has no types, and `onnx-runtime-shape-inference` has no sequences
+//! or optional values.
 
 mod containers;
 mod control;
 mod integers;
 mod layers;
-mod needed;
+mod liveness;
 mod shapes;
 mod types;
 
@@ -21,17 +24,23 @@ use opsheet_ops::internal::{Standard, StandardOperator};
 
 use crate::step::{Operator, Runs, Step};
 use crate::value::{Origin, Value};
-use needed::Outputs;
+use liveness::Outputs;
 
-/// The most nodes of a model, with each call of a local function written out.
+/// Nodes for a verdict or `--nodes`, with local functions inlined.
+///
+/// Limit on models: refused.
 const MAX_NODES: u64 = 1_000_000;
-/// The most memory and work that those may take, in bytes and by estimate.
+/// Estimated memory and work for inferring a model's types and shapes.
+///
+/// Limit on models: refused.
 const MAX_BYTES: usize = 1 << 30;
 /// What a value, a node or an attribute costs, without its numbers and texts.
 const ITEM_BYTES: usize = 160;
 /// What it costs to look at a name or to hold a number.
 const NAME_BYTES: usize = 16;
-/// The deepest nesting of subgraphs and calls together.
+/// Nested subgraphs and function calls together, for a verdict or `--nodes`.
+///
+/// Limit on models: refused.
 const MAX_DEPTH: usize = 128;
 /// Operators whose outputs change from run to run, whatever their inputs.
 const RANDOM: &[&str] =
@@ -39,7 +48,7 @@ const RANDOM: &[&str] =
 
 static ONNX: LazyLock<Standard> = LazyLock::new(Standard::onnx);
 
-/// Nothing stands for an input or output that is left out.
+/// A node's inputs or outputs. An omitted one is `None`.
 type Values = Vec<Option<Rc<Value>>>;
 
 /// Reads the nodes of a graph's ONNX files. Other formats have none.
@@ -64,7 +73,7 @@ pub fn infer(network: &Network) -> Result<Vec<Step<'_>>> {
 
     let call = Call { opsets: &network.opsets, attributes: HashMap::new() };
     let context = Context { call: &call, outer: None, runs: Runs::Always, is_in_subgraph: false, depth: 0 };
-    let varying = Some(Rc::new(Value { origin: Origin::Inputs, is_given: true, ..Value::default() }));
+    let varying = Some(Rc::new(Value { origin: Origin::Inputs, is_model_input: true, ..Value::default() }));
     walk.graph(&network.graph, vec![varying; network.graph.inputs.len()], context)?;
 
     Ok(walk.steps)
@@ -103,13 +112,14 @@ struct Scope<'c, 'n> {
 }
 
 impl<'n> Walk<'n> {
-    /// Returns its outputs.
+    /// Infers a graph's nodes, and returns its outputs.
     fn graph(&mut self, graph: &'n Subgraph, inputs: Values, context: Context<'_, 'n>) -> Result<Values> {
         if context.depth > MAX_DEPTH {
             return Err(Error::new(format_args!(
                 "its graphs and functions are nested past the limit of {MAX_DEPTH}"
             )));
         }
+
         let names =
             graph.inputs.len() + graph.outputs.len() + graph.declared.len() + graph.initializers.len();
         self.spend(names * ITEM_BYTES)?;
@@ -117,31 +127,33 @@ impl<'n> Walk<'n> {
         let declared = graph.declared.iter().chain(&graph.outputs).chain(&graph.inputs);
         let declared = declared.map(|declared| (declared.name.as_str(), &declared.value_type)).collect();
         let mut scope = Scope { context, values: HashMap::new(), declared };
-        let mut given = inputs.into_iter();
+        let mut arguments = inputs.into_iter();
         for input in &graph.inputs {
-            let value = scope.define(&input.name, given.next().flatten());
+            let value = scope.define(&input.name, arguments.next().flatten());
             self.spend(value.map_or(0, |value| value.numbers()) * NAME_BYTES)?;
         }
+
         for (name, constant) in &graph.initializers {
             let value = Value::stored(constant);
             self.spend(value.numbers() * NAME_BYTES)?;
             scope.values.insert(name, Some(value.into()));
         }
 
-        let needed = needed::nodes(graph);
-        self.spend(needed.names * NAME_BYTES)?;
-        for (node, outputs) in graph.nodes.iter().zip(needed.by_node) {
-            scope.context.runs =
-                context.runs.max(if outputs == Outputs::None { Runs::IfKept } else { Runs::Always });
+        let liveness = liveness::analyse(graph);
+        self.spend(liveness.names_visited * NAME_BYTES)?;
+        for (node, outputs) in graph.nodes.iter().zip(liveness.by_node) {
+            let runs = if outputs == Outputs::None { Runs::IfKept } else { Runs::Always };
+            scope.context.runs = context.runs.max(runs);
             self.node(node, outputs, &mut scope)?;
         }
         Ok(graph.outputs.iter().map(|output| scope.value(&output.name)).collect())
     }
 
-    fn node(&mut self, node: &'n Node, needed: Outputs, scope: &mut Scope<'_, 'n>) -> Result<()> {
+    fn node(&mut self, node: &'n Node, live_outputs: Outputs, scope: &mut Scope<'_, 'n>) -> Result<()> {
         self.spend(
             node.inputs.len() * NAME_BYTES + (node.outputs.len() + node.attributes.len()) * ITEM_BYTES,
         )?;
+
         let mut step = Step {
             node,
             operator: self.operator(node, scope.context.call),
@@ -151,30 +163,25 @@ impl<'n> Walk<'n> {
             runs: scope.context.runs,
             position: 0,
             is_in_subgraph: scope.context.is_in_subgraph,
-            has_spare_output: needed == Outputs::Some,
+            has_spare_output: live_outputs == Outputs::Some,
         };
 
         self.spend(step.attributes.iter().map(|(_, value)| attribute_bytes(value)).sum())?;
 
         let function = self.functions.get(&node.operator).copied();
-        let mut outputs = match function {
+        let outputs = match function {
             Some(function) => self.call(function, &step, scope.context)?,
             None => self.outputs(&step, scope)?,
-        }
-        .into_iter();
+        };
+
+        let mut outputs = outputs.into_iter();
         step.position = self.steps.len();
         for name in &node.outputs {
             let mut value = outputs.next().flatten().unwrap_or_default();
             if function.is_none() {
                 let value = Rc::make_mut(&mut value);
-                value.made_by = Some(step.position);
-                // The shape of a tensor whose sizes are all known is static, whatever it is made from.
-                let reads_shape = matches!(step.operator_name(), "Shape" | "Size");
-                value.is_dynamic = step
-                    .inputs
-                    .iter()
-                    .flatten()
-                    .any(|input| input.is_dynamic && !(reads_shape && input.is_static()));
+                value.producer = Some(step.position);
+                value.is_dynamic = has_dynamic_input(&step);
             }
             step.outputs.push(if name.is_empty() { None } else { scope.define(name, Some(value)) });
         }
@@ -204,6 +211,7 @@ impl<'n> Walk<'n> {
             depth: scope.context.depth + 1,
             ..scope.context
         };
+
         let has_graph = step.attributes.iter().any(|(_, value)| matches!(value, AttributeValue::Graph(_)));
         let mut values = if has_graph {
             self.control_flow(step, context)?
@@ -212,6 +220,7 @@ impl<'n> Walk<'n> {
             self.spend(step.inputs.len().saturating_mul(step.node.outputs.len()).saturating_mul(ITEM_BYTES))?;
             plain_outputs(step)
         };
+
         if step.inputs.iter().flatten().any(|input| input.is_rank_stated) {
             for value in &mut values {
                 value.is_rank_stated = true;
@@ -247,11 +256,11 @@ impl<'n> Walk<'n> {
 impl<'n> Call<'n> {
     /// The attributes with their values. One that refers to an attribute that the call lacks isn't set.
     fn resolve(&self, attributes: &'n [Attribute]) -> Vec<(&'n str, &'n AttributeValue)> {
-        let each = attributes.iter().filter_map(|Attribute { name, value }| match value {
+        let values = attributes.iter().filter_map(|Attribute { name, value }| match value {
             AttributeValue::Reference(outer) => Some((name.as_str(), *self.attributes.get(outer.as_str())?)),
             _ => Some((name.as_str(), value)),
         });
-        each.collect()
+        values.collect()
     }
 }
 
@@ -264,20 +273,26 @@ impl<'n> Scope<'_, 'n> {
         scopes.find_map(|scope| scope.values.get(name).cloned()).unwrap_or_else(|| Some(Rc::default()))
     }
 
-    /// Returns the value with what the file states of it.
+    /// Binds a name to a value, completed with the type that the file states for it.
     fn define(&mut self, name: &'n str, mut value: Option<Rc<Value>>) -> Option<Rc<Value>> {
         if let (Some(value), Some(declared)) = (&mut value, self.declared.get(name)) {
             let value = Rc::make_mut(value);
             let lacked_rank = value.shape.is_none();
             value.complete_from(Value::declared(declared, Origin::Unknown));
             if lacked_rank {
-                value.is_rank_stated = !value.is_given;
+                value.is_rank_stated = !value.is_model_input;
             }
-            value.is_dynamic |= value.is_given && !value.is_static();
+            value.is_dynamic |= value.is_model_input && !value.is_static();
         }
         self.values.insert(name, value.clone());
         value
     }
+}
+
+fn has_dynamic_input(step: &Step<'_>) -> bool {
+    // The shape of a tensor whose sizes are all known is static, whatever the tensor is computed from.
+    let reads_shape = matches!(step.operator_name(), "Shape" | "Size");
+    step.inputs.iter().flatten().any(|input| input.is_dynamic && !(reads_shape && input.is_static()))
 }
 
 fn attribute_bytes(value: &AttributeValue) -> usize {
@@ -289,15 +304,13 @@ fn attribute_bytes(value: &AttributeValue) -> usize {
 }
 
 fn too_large() -> Error {
-    Error::new(format_args!(
-        "with its functions written out, it is past the limit of {MAX_NODES} nodes or 1 GiB"
-    ))
+    Error::new(format_args!("with its functions inlined, it is past the limit of {MAX_NODES} nodes or 1 GiB"))
 }
 
 /// The outputs of a node that has no subgraph.
 fn plain_outputs(step: &Step<'_>) -> Vec<Value> {
     let origin = origin(step);
-    let each = (0..step.node.outputs.len()).map(|index| {
+    let values = (0..step.node.outputs.len()).map(|index| {
         let mut value = match &step.operator.signature {
             Some(signature) => containers::output(step).unwrap_or_else(|| Value {
                 element: types::element(step, signature, index),
@@ -314,7 +327,7 @@ fn plain_outputs(step: &Step<'_>) -> Vec<Value> {
         }
         Value { origin, ..value }
     });
-    each.collect()
+    values.collect()
 }
 
 fn origin(step: &Step<'_>) -> Origin {

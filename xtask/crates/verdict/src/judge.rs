@@ -1,4 +1,4 @@
-//! From a runtime's limits and a model's nodes to a verdict.
+//! Compares a model's nodes with a runtime's limits, and gives the verdict.
 
 mod checks;
 mod findings;
@@ -15,9 +15,10 @@ use opsheet_ops::internal::{Limits, ModelFormat, OperatorLimits};
 
 use crate::facts::Facts;
 use crate::partitions::{self, Placement};
-use crate::step::Runs;
-use crate::{Fallback, Finding, Outcome, Outside, Step, Verdict};
-use findings::{Findings, Kind, Met};
+use crate::step::{Runs, Step};
+use crate::value::Value;
+use crate::verdict::{Fallback, Finding, Outcome, Outside, Verdict};
+use findings::{Entry, Findings, Kind};
 use rows::Rows;
 
 /// A runtime that is ready to judge models.
@@ -31,7 +32,7 @@ pub struct Judge {
 struct Nodes<'n> {
     used: &'n Use,
     times: u64,
-    /// They are read only from ONNX.
+    /// The nodes themselves, which are read only from ONNX.
     steps: Vec<&'n Step<'n>>,
 }
 
@@ -44,13 +45,14 @@ impl Judge {
         Self { name, rows: Rows::new(&limits.operators), limits }
     }
 
-    /// One for each of a runtime's variants, or else the only one.
+    /// Returns a judge for each of a runtime's variants, or a single one if it has none.
     pub fn for_variants(name: String, limits: Limits) -> Vec<Self> {
         if limits.variants.is_empty() {
             return vec![Self::new(name, limits)];
         }
 
-        let each = limits.variants.iter().map(|variant| {
+        let mut judges = Vec::new();
+        for variant in &limits.variants {
             let mut narrowed = limits.clone();
             for operator in &mut narrowed.operators {
                 operator.checks.retain_mut(|check| {
@@ -58,9 +60,9 @@ impl Judge {
                     named.is_none_or(|named| named == *variant)
                 });
             }
-            Self::new(format!("{name} ({variant})"), narrowed)
-        });
-        each.collect()
+            judges.push(Self::new(format!("{name} ({variant})"), narrowed));
+        }
+        judges
     }
 
     /// What its verdicts call it.
@@ -74,12 +76,12 @@ impl Judge {
             || graph.uses.keys().any(|used| !self.rows(used).is_empty())
     }
 
-    /// `steps` are the graph's nodes, if its format is ONNX.
+    /// Gives the verdict on a graph. `steps` are its nodes if it is ONNX, and otherwise empty.
     pub fn judge(&self, graph: &Graph, steps: &[Step<'_>]) -> Verdict {
         let mut by_use = HashMap::<_, Vec<_>>::new();
         for step in steps {
             let remaining = by_use.entry(&step.operator.used).or_default();
-            if !self.is_gone(step) {
+            if !self.is_removed(step) {
                 remaining.push(step);
             }
         }
@@ -89,6 +91,7 @@ impl Judge {
             release: self.limits.release.clone(),
             ..Verdict::default()
         };
+
         let mut findings = Findings::default();
         let mut remedies = BTreeMap::new();
         let mut refused = HashSet::new();
@@ -100,35 +103,35 @@ impl Judge {
             };
             let rows = self.rows(used);
             let fitting: Vec<_> =
-                rows.iter().copied().filter(|row| !row.is_stub && takes(row, used.opset)).collect();
+                rows.iter().copied().filter(|row| !row.is_stub && supports_opset(row, used.opset)).collect();
 
-            if fitting.is_empty()
-                && nodes.steps.first().is_some_and(|step| self.expands(step))
-                && self.loads_opset(used)
-            {
-                let finding = Finding {
-                    reason: "the runtime has no kernel for this operator".into(),
-                    ..Finding::default()
-                };
-                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, finding).doubted(Some(AS_FUNCTION)));
-            } else if fitting.is_empty() {
-                refused.extend(nodes.steps.iter().copied().map(std::ptr::from_ref));
-                let mut refusal = lacking(used, &rows, &mut verdict);
-                if refusal.found.is_some() {
-                    let remedy =
-                        remedies.entry(&used.domain).or_insert_with(|| self.opset_remedy(graph, used));
-                    refusal.remedy.clone_from(remedy);
+            if !fitting.is_empty() {
+                for doubt in build_doubts(&fitting, used, &mut verdict) {
+                    nodes.add_for_all(&mut findings, Entry::new(Kind::Unchecked, doubt));
                 }
-                let doubt = self.may_be_skipped(&nodes.steps);
-                nodes.add_for_all(&mut findings, Met::new(Kind::Refused, refusal).doubted(doubt));
-            } else {
-                for doubt in about_build(&fitting, used, &mut verdict) {
-                    nodes.add_for_all(&mut findings, Met::new(Kind::Unchecked, doubt));
-                }
-                refused.extend(
-                    self.judge_nodes(&nodes, &fitting, &mut findings).into_iter().map(std::ptr::from_ref),
-                );
+                let refused_steps = self.judge_nodes(&nodes, &fitting, &mut findings);
+                refused.extend(refused_steps.into_iter().map(std::ptr::from_ref));
+                continue;
             }
+
+            if nodes.steps.first().is_some_and(|step| self.expands(step)) && self.loads_opset(used) {
+                let reason = "the runtime has no kernel for this operator".into();
+                let finding = Finding { reason, ..Finding::default() };
+                nodes.add_for_all(
+                    &mut findings,
+                    Entry::new(Kind::Refused, finding).with_doubt(Some(AS_FUNCTION)),
+                );
+                continue;
+            }
+
+            refused.extend(nodes.steps.iter().copied().map(std::ptr::from_ref));
+            let mut refusal = missing_operator(used, &rows, &mut verdict);
+            if refusal.found.is_some() {
+                let remedy = remedies.entry(&used.domain).or_insert_with(|| self.opset_remedy(graph, used));
+                refusal.remedy.clone_from(remedy);
+            }
+            let doubt = self.may_be_skipped(&nodes.steps);
+            nodes.add_for_all(&mut findings, Entry::new(Kind::Refused, refusal).with_doubt(doubt));
         }
         self.add_functions(graph, &mut findings);
 
@@ -145,7 +148,7 @@ impl Judge {
     }
 
     /// Whether the loader removes a node, or computes it before a provider is asked.
-    fn is_gone(&self, step: &Step<'_>) -> bool {
+    fn is_removed(&self, step: &Step<'_>) -> bool {
         let facts = Facts { step, folds: self.limits.folds };
         self.limits.removes.iter().any(|name| name == step.operator_name())
             || self.limits.falls_back && facts.is_folded()
@@ -156,11 +159,11 @@ impl Judge {
             && self.limits.expands.iter().any(|glob| Wildcard::new(glob).matches(step.operator_name()))
     }
 
-    /// Whether any of its operators is for the opset of one of a model's.
+    /// Whether the runtime has any operator for this domain and opset.
     fn loads_opset(&self, used: &Use) -> bool {
         let is_alike =
             |row: &&OperatorLimits| row.domain.as_ref().is_none_or(|domain| *domain == used.domain);
-        self.limits.operators.iter().filter(is_alike).any(|row| takes(row, used.opset))
+        self.limits.operators.iter().filter(is_alike).any(|row| supports_opset(row, used.opset))
     }
 
     fn add_fallback<'n>(
@@ -169,12 +172,16 @@ impl Judge {
         refused: &HashSet<*const Step<'n>>,
         verdict: &mut Verdict,
     ) {
-        let each = steps.iter().map(|step| match refused.contains(&std::ptr::from_ref(step)) {
-            _ if self.is_gone(step) => Placement::Gone,
-            true => Placement::FallsBack,
-            false => Placement::Taken,
-        });
-        let placements: Vec<_> = each.collect();
+        let placement = |step: &Step<'n>| {
+            if self.is_removed(step) {
+                Placement::Removed
+            } else if refused.contains(&std::ptr::from_ref(step)) {
+                Placement::FallsBack
+            } else {
+                Placement::Taken
+            }
+        };
+        let placements: Vec<_> = steps.iter().map(placement).collect();
         let count = |wanted| placements.iter().filter(|&&placement| placement == wanted).count();
 
         let on_cpu = count(Placement::FallsBack);
@@ -184,12 +191,13 @@ impl Judge {
             on_cpu,
             partitions: partitions::count(steps, &placements),
         });
+
         if verdict.outcome == Outcome::Refused && taken > 0 {
             verdict.outcome = Outcome::Partial;
         }
     }
 
-    /// The doubt about some nodes, if the runtime may look at none of them.
+    /// Returns why the runtime may never load some nodes, if that holds for all of them.
     fn may_be_skipped(&self, steps: &[&Step<'_>]) -> Option<&'static str> {
         let is_skipped = |step: &&Step<'_>| match step.runs {
             Runs::Always => false,
@@ -206,6 +214,7 @@ impl Judge {
             let (domain, name) = function.rsplit_once("::").unwrap_or_default();
             !self.rows(&Use { domain: domain.into(), name: name.into(), opset: None }).is_empty()
         };
+
         let doubt = match self.limits.local_functions {
             Some(true) => return,
             Some(false) if graph.functions.iter().any(is_operator) => {
@@ -222,10 +231,10 @@ impl Judge {
             remedy: Some("inline them with `onnx.inliner.inline_local_functions`".into()),
             ..Finding::default()
         };
-        findings.add(Met::new(Kind::Refused, finding).doubted(doubt));
+        findings.add(Entry::new(Kind::Refused, finding).with_doubt(doubt));
     }
 
-    /// Returns those that it refuses.
+    /// Adds the findings for some nodes, and returns the nodes that are refused.
     fn judge_nodes<'n>(
         &self,
         nodes: &Nodes<'n>,
@@ -233,8 +242,8 @@ impl Judge {
         findings: &mut Findings,
     ) -> Vec<&'n Step<'n>> {
         if nodes.steps.is_empty() {
-            for met in rows.iter().flat_map(|row| checks::without_node(row)) {
-                nodes.add_for_all(findings, met);
+            for entry in rows.iter().flat_map(|row| checks::without_node(row)) {
+                nodes.add_for_all(findings, entry);
             }
         }
 
@@ -242,36 +251,33 @@ impl Judge {
         let mut refused = Vec::new();
         for &step in &nodes.steps {
             let facts = Facts { step, folds: self.limits.folds };
-            let mut all = self
-                .lacking_type(facts)
-                .map_or_else(|| checks::of_alternatives(rows, facts), |refusal| vec![refusal]);
+            let mut entries = match self.missing_type(facts) {
+                Some(refusal) => vec![refusal],
+                None => checks::of_alternatives(rows, facts),
+            };
             if self.expands(step)
-                && let Some(position) = all.iter().position(|met| met.lacks_kernel)
+                && let Some(position) = entries.iter().position(|entry| entry.lacks_kernel)
             {
-                all = vec![all.swap_remove(position).doubted(Some(AS_FUNCTION))];
+                entries = vec![entries.swap_remove(position).with_doubt(Some(AS_FUNCTION))];
             }
 
-            if all.iter().any(|met| met.kind == Kind::Refused) {
+            if entries.iter().any(|entry| entry.kind == Kind::Refused) {
                 refused.push(step);
             }
-            findings.add_node(&operator, step, all);
+            findings.add_node(&operator, step, entries);
         }
         refused
     }
 
     /// The refusal of a node that takes or gives a type that the runtime doesn't load.
-    fn lacking_type(&self, facts: Facts<'_>) -> Option<Met> {
+    fn missing_type(&self, facts: Facts<'_>) -> Option<Entry> {
         let types = self.limits.types.as_ref()?;
-        let (port, name) = [Side::Input, Side::Output].into_iter().find_map(|side| {
-            facts.step.side(side).iter().enumerate().find_map(|(index, value)| {
-                let value = value.as_ref()?;
-                let constants = if value.is_given { &[][..] } else { &types.constants };
-                let name = value
-                    .element
-                    .filter(|name| !types.names.iter().chain(constants).any(|loaded| loaded == name))?;
-                Some((Port { side, index: Some(index) }, name))
-            })
-        })?;
+        let is_lacking = |value: &Value, name: &str| {
+            // Some types are loaded only in constants, and not as the model's inputs.
+            let constants = if value.is_model_input { &[][..] } else { &types.constants };
+            !types.names.iter().chain(constants).any(|loaded| loaded == name)
+        };
+        let (port, name) = find_port(facts.step, is_lacking)?;
 
         let refusal = Finding {
             reason: format!("the runtime lacks the type {name}"),
@@ -280,21 +286,23 @@ impl Judge {
             place: Some(types.place.clone()),
             ..Finding::default()
         };
-        Some(Met::new(Kind::Refused, refusal).doubted(facts.step.runs.doubt()))
+        Some(Entry::new(Kind::Refused, refusal).with_doubt(facts.step.runs.doubt()))
     }
 
     /// The opsets in which the runtime has all of the model's operators of one domain.
     fn opset_remedy(&self, graph: &Graph, refused: &Use) -> Option<String> {
-        let mut all: Vec<_> = graph
+        let mut rows_by_use: Vec<_> = graph
             .uses
             .keys()
             .filter(|used| used.domain == refused.domain)
             .map(|used| self.rows(used))
             .collect();
-        all.retain(|rows| rows.iter().any(|row| !row.is_stub));
+        rows_by_use.retain(|rows| rows.iter().any(|row| !row.is_stub));
 
         let works = |&opset: &u32| {
-            all.iter().all(|rows| rows.iter().any(|row| !row.is_stub && takes(row, Some(opset.into()))))
+            rows_by_use
+                .iter()
+                .all(|rows| rows.iter().any(|row| !row.is_stub && supports_opset(row, Some(opset.into()))))
         };
         Opsets::passing(works).map(|opsets| format!("export the model with opset {opsets}"))
     }
@@ -311,6 +319,7 @@ impl Judge {
             let is_extension = used.opset.is_some() && !used.domain.starts_with(ONNX_DOMAIN);
             is_extension && !rows.is_empty() && rows.iter().all(|row| row.domain.is_none())
         };
+
         let by_name: BTreeSet<_> = graph.uses.keys().filter(is_matched_by_name).map(Use::to_string).collect();
         if !by_name.is_empty() {
             let names = Vec::from_iter(by_name).join(", ");
@@ -323,6 +332,7 @@ impl Judge {
         if graph.is_approximate {
             notes.push("the model's operators were read from its source text, and may be incomplete".into());
         }
+
         if !self.limits.features.is_empty() {
             notes.push(format!(
                 "all its operators need the Cargo feature {}",
@@ -334,28 +344,44 @@ impl Judge {
 }
 
 impl Nodes<'_> {
-    fn add_for_all(&self, findings: &mut Findings, mut met: Met) {
-        met.finding.operator = self.used.to_string();
-        met.finding.node = self.steps.first().map(|step| step.name().to_owned());
-        met.finding.count = self.times;
-        findings.add(met);
+    fn add_for_all(&self, findings: &mut Findings, mut entry: Entry) {
+        entry.finding.operator = self.used.to_string();
+        entry.finding.node = self.steps.first().map(|step| step.name().to_owned());
+        entry.finding.count = self.times;
+        findings.add(entry);
     }
 }
 
-fn takes(row: &OperatorLimits, opset: Option<u64>) -> bool {
-    row.opsets
-        .zip(opset)
-        .is_none_or(|(opsets, opset)| opsets.contains(u32::try_from(opset).unwrap_or(u32::MAX)))
+/// Returns the first input or output that passes a test of its value and element type, with that type.
+fn find_port(step: &Step<'_>, test: impl Fn(&Value, &str) -> bool) -> Option<(Port, &'static str)> {
+    for side in [Side::Input, Side::Output] {
+        for (index, value) in step.side(side).iter().enumerate() {
+            if let Some(value) = value
+                && let Some(element) = value.element
+                && test(value, element)
+            {
+                return Some((Port { side, index: Some(index) }, element));
+            }
+        }
+    }
+    None
+}
+
+fn supports_opset(row: &OperatorLimits, opset: Option<u64>) -> bool {
+    let (Some(opsets), Some(opset)) = (row.opsets, opset) else { return true };
+    opsets.contains(u32::try_from(opset).unwrap_or(u32::MAX))
 }
 
 /// The refusal of an operator that is missing, a stub, or there only for other opsets.
-fn lacking(used: &Use, rows: &[&OperatorLimits], verdict: &mut Verdict) -> Finding {
+fn missing_operator(used: &Use, rows: &[&OperatorLimits], verdict: &mut Verdict) -> Finding {
     let name = used.to_string();
     let place = rows.first().and_then(|row| row.place.clone());
     let ranges = rows.iter().filter(|row| !row.is_stub).filter_map(|row| row.opsets);
     let ranges: BTreeSet<_> = ranges.map(|opsets| opsets.to_string()).collect();
 
-    if let (Some(opset), false) = (used.opset, ranges.is_empty()) {
+    if let Some(opset) = used.opset
+        && !ranges.is_empty()
+    {
         let supported = Vec::from_iter(ranges).join(", ");
         let reason = format!("the runtime has this operator only for opsets {supported}");
         verdict.outside_opsets.insert(name, Outside { opset, supported });
@@ -370,8 +396,8 @@ fn lacking(used: &Use, rows: &[&OperatorLimits], verdict: &mut Verdict) -> Findi
     Finding { reason: "the runtime has only a stub for this operator".into(), place, ..Finding::default() }
 }
 
-/// The doubts about an operator that no node can settle.
-fn about_build(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> Vec<Finding> {
+/// Returns the doubts that depend on how the runtime was built or read, and not on any node.
+fn build_doubts(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> Vec<Finding> {
     let first = rows[0];
     let doubt = |reason: String, depends_on: &str| Finding {
         reason,
@@ -391,7 +417,9 @@ fn about_build(rows: &[&OperatorLimits], used: &Use, verdict: &mut Verdict) -> V
             ..doubt(format!("it needs the Cargo feature `{features}`"), "how the runtime was built")
         });
     }
-    if let Some(platform) = first.platform.as_ref().filter(|_| rows.iter().all(|row| row.platform.is_some()))
+
+    if let Some(platform) = &first.platform
+        && rows.iter().all(|row| row.platform.is_some())
     {
         doubts.push(doubt(format!("it is there only on {platform}"), "the platform"));
     }

@@ -12,11 +12,11 @@ use crate::value::{Origin, Value};
 pub struct ListedNode<'s> {
     /// Its name, or else that of its first output.
     pub name: &'s str,
-    /// As in the model's counts.
+    /// The operator, named as in the model's counts.
     pub operator: String,
-    /// Without those that are left out.
+    /// The inputs, without omitted ones.
     pub inputs: Vec<ListedValue<'s>>,
-    /// Likewise.
+    /// The outputs, without omitted ones.
     pub outputs: Vec<ListedValue<'s>>,
 }
 
@@ -29,7 +29,7 @@ pub struct ListedValue<'s> {
     pub dtype: Option<&'static str>,
     /// A tensor's extents.
     pub shape: Option<&'s [Option<i64>]>,
-    /// Whether it is stored, or computed from nothing but what is.
+    /// Whether it is stored, or computed only from stored values.
     pub constant: bool,
 }
 

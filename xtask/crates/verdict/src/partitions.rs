@@ -1,4 +1,4 @@
-//! Into how many parts a graph is cut by the nodes that a provider leaves to the CPU.
+//! Counts the partitions into which a graph is cut by the nodes that a provider leaves to the CPU.
 
 use std::collections::BTreeSet;
 
@@ -8,9 +8,16 @@ use crate::Step;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Placement {
     /// The loader computes or removes it.
-    Gone,
+    Removed,
     Taken,
     FallsBack,
+}
+
+/// The first rounds in which the provider and the CPU can use a value.
+#[derive(Clone, Copy, Default)]
+struct Rounds {
+    on_provider: usize,
+    on_cpu: usize,
 }
 
 /// The fewest parts of the main graph that the provider can run, each as a whole, with the other nodes between them.
@@ -19,30 +26,33 @@ pub(crate) enum Placement {
 /// wait for the next round.
 pub(crate) fn count(steps: &[Step<'_>], placements: &[Placement]) -> usize {
     let mut parts = BTreeSet::new();
-    let mut first = 0;
-    // For each node, the first round in which the provider can use its outputs, and the same for the CPU.
-    let mut ready: Vec<[usize; 2]> = Vec::new();
-    let mut for_subgraphs = [0; 2];
+    let mut graph_start = 0;
+    let mut ready: Vec<Rounds> = Vec::new();
+    let mut for_subgraphs = Rounds::default();
 
     for (step, &placement) in steps.iter().zip(placements) {
         if step.position == 0 {
             // A folder has several graphs.
-            first = ready.len();
+            graph_start = ready.len();
         }
 
-        let producers = step.inputs.iter().flatten().filter_map(|input| input.made_by);
-        let rounds = producers.filter_map(|position| ready.get(first + position).copied());
-        let [on_provider, on_cpu] = rounds.fold(for_subgraphs, |[a, b], [c, d]| [a.max(c), b.max(d)]);
+        let mut inputs = for_subgraphs;
+        for producer in step.inputs.iter().flatten().filter_map(|input| input.producer) {
+            if let Some(rounds) = ready.get(graph_start + producer) {
+                inputs.on_provider = inputs.on_provider.max(rounds.on_provider);
+                inputs.on_cpu = inputs.on_cpu.max(rounds.on_cpu);
+            }
+        }
 
         // The nodes of a subgraph come just before the node that has it, which waits for what they use.
-        for_subgraphs = if step.is_in_subgraph { [on_provider, on_cpu] } else { [0; 2] };
+        for_subgraphs = if step.is_in_subgraph { inputs } else { Rounds::default() };
         ready.push(match placement {
-            _ if step.is_in_subgraph => [on_provider, on_cpu],
-            Placement::Gone => [on_provider, on_cpu],
-            Placement::FallsBack => [on_cpu; 2],
+            _ if step.is_in_subgraph => inputs,
+            Placement::Removed => inputs,
+            Placement::FallsBack => Rounds { on_provider: inputs.on_cpu, ..inputs },
             Placement::Taken => {
-                parts.insert((first, on_provider));
-                [on_provider, on_provider + 1]
+                parts.insert((graph_start, inputs.on_provider));
+                Rounds { on_cpu: inputs.on_provider + 1, ..inputs }
             }
         });
     }

@@ -13,13 +13,13 @@ use crate::value::{Numbers, Value};
 pub struct Step<'n> {
     pub(crate) node: &'n Node,
     pub(crate) operator: Rc<Operator>,
-    /// Those that it sets, with a call's values in the place of references.
+    /// The attributes that it sets, with references replaced by the call's values.
     pub(crate) attributes: Vec<(&'n str, &'n AttributeValue)>,
-    /// Nothing for one that is left out.
+    /// The inputs. An omitted one is `None`.
     pub(crate) inputs: Vec<Option<Rc<Value>>>,
     pub(crate) outputs: Vec<Option<Rc<Value>>>,
     pub(crate) runs: Runs,
-    /// Among the steps of its model.
+    /// Its position among the steps of its model.
     pub(crate) position: usize,
     pub(crate) is_in_subgraph: bool,
     /// Whether it names an output that nothing uses, which a runtime may drop.
@@ -37,7 +37,7 @@ pub(crate) enum Runs {
 }
 
 impl Runs {
-    /// As it follows "depends on".
+    /// Returns the reason why the node may not run, in words that can follow "depends on".
     pub(crate) fn doubt(self) -> Option<&'static str> {
         match self {
             Self::Always => None,
@@ -50,7 +50,7 @@ impl Runs {
 /// An operator at one opset.
 pub(crate) struct Operator {
     pub(crate) used: Use,
-    /// Nothing if ONNX doesn't define it.
+    /// The standard's signature, or `None` if ONNX doesn't define the operator.
     pub(crate) signature: Option<Signature<'static>>,
 }
 
@@ -120,7 +120,7 @@ impl<'n> Step<'n> {
     }
 
     pub(crate) fn attribute(&self, name: &str) -> Option<&'n AttributeValue> {
-        self.attributes.iter().find(|(own, _)| *own == name).map(|&(_, value)| value)
+        self.attributes.iter().find(|(key, _)| *key == name).map(|&(_, value)| value)
     }
 
     /// An attribute's number, or else the standard's default.
@@ -148,9 +148,9 @@ impl<'n> Step<'n> {
         let AttributeValue::List { items, length: ..=MAX_INTEGERS } = self.attribute(name)? else {
             return None;
         };
-        let each =
+        let numbers =
             items.iter().map(|item| if let Scalar::Integer(number) = item { Some(*number) } else { None });
-        Some(each.collect())
+        Some(numbers.collect())
     }
 
     /// A list that earlier opsets have as an attribute, and later ones as an input.
@@ -161,15 +161,20 @@ impl<'n> Step<'n> {
         self.numbers(name).or_else(|| self.integers(index)).map_or(List::Unknown, List::Given)
     }
 
-    /// As in "the input `X`".
+    /// Describes an input or output, as in "the input `X`".
     pub(crate) fn port_name(&self, port: Port) -> String {
         let side = if port.side == Side::Input { "input" } else { "output" };
         let parameter = self.operator.signature.as_ref().and_then(|signature| signature.parameter(port));
 
-        match parameter.filter(|parameter| parameter.arity != Arity::Variadic) {
-            Some(parameter) if parameter.name == side => format!("the {side}"),
-            Some(parameter) => format!("the {side} `{}`", parameter.name),
-            None => format!("{side} {}", port.index.unwrap_or(0)),
+        match parameter {
+            Some(parameter) if parameter.arity != Arity::Variadic => {
+                if parameter.name == side {
+                    format!("the {side}")
+                } else {
+                    format!("the {side} `{}`", parameter.name)
+                }
+            }
+            _ => format!("{side} {}", port.index.unwrap_or(0)),
         }
     }
 }

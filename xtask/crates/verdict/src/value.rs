@@ -10,23 +10,23 @@ pub(crate) struct Value {
     /// What is around the tensor, outermost first.
     pub(crate) containers: Vec<Container>,
     pub(crate) element: Option<&'static str>,
-    /// That of the tensor, or of each one in a container.
+    /// The shape of the tensor, or of each tensor in a container.
     pub(crate) shape: Option<Numbers>,
     /// Its elements, if it is a scalar or a short list of integers, as shapes and axes are.
     pub(crate) integers: Option<Numbers>,
     pub(crate) origin: Origin,
     /// Whether it is one of the model's own inputs.
-    pub(crate) is_given: bool,
+    pub(crate) is_model_input: bool,
     /// Whether its rank may rest on what the file states of a value inside the graph. Exporters leave wrong ones there,
     /// and runtimes don't check them.
     pub(crate) is_rank_stated: bool,
     /// Whether it is computed from one of the model's inputs that has a symbolic size.
     pub(crate) is_dynamic: bool,
     /// The position of the node that computes it.
-    pub(crate) made_by: Option<usize>,
+    pub(crate) producer: Option<usize>,
 }
 
-/// What a value is made of. One that is made of several has the last of their origins.
+/// What a value is computed from. One with several inputs has the greatest of their origins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     /// It is an initializer, or the output of a `Constant`.
@@ -65,16 +65,16 @@ impl Value {
         self.shape.iter().chain(&self.integers).map(Vec::len).sum()
     }
 
-    /// Nothing for a container, whose tensors may differ.
+    /// Returns `None` for a container, whose tensors may differ.
     pub(crate) fn rank(&self) -> Option<usize> {
         self.tensor_shape().map(<[_]>::len)
     }
 
     pub(crate) fn tensor_shape(&self) -> Option<&[Option<i64>]> {
-        self.shape.as_deref().filter(|_| self.containers.is_empty())
+        if self.containers.is_empty() { self.shape.as_deref() } else { None }
     }
 
-    /// As conditions name it.
+    /// Returns the type's name as conditions spell it.
     pub(crate) fn type_name(&self) -> Option<&'static str> {
         match self.containers.first() {
             Some(Container::Sequence) => Some("sequence"),
@@ -103,9 +103,9 @@ impl Value {
         self.element = self.element.or(other.element);
 
         match (&mut self.shape, other.shape) {
-            (Some(own), Some(other)) if own.len() == other.len() => {
-                for (own, other) in own.iter_mut().zip(other) {
-                    *own = own.or(other);
+            (Some(shape), Some(other)) if shape.len() == other.len() => {
+                for (extent, other) in shape.iter_mut().zip(other) {
+                    *extent = extent.or(other);
                 }
             }
             (Some(_), _) => {}
@@ -113,7 +113,7 @@ impl Value {
         }
     }
 
-    /// What holds of a value that is one of two, which have the same type.
+    /// Returns what is known of a value that may be either of two values of the same type.
     pub(crate) fn either(&self, other: &Self) -> Self {
         let mut value = self.of_same_type();
         value.complete_from(other.of_same_type());
@@ -138,10 +138,27 @@ pub(crate) fn of_rank(rank: usize) -> Option<Numbers> {
 /// The place that an axis or index names, which counts from the end if it is negative.
 pub(crate) fn position(index: i64, length: usize) -> Option<usize> {
     let from_start = if index < 0 { index.checked_add(length.try_into().ok()?)? } else { index };
-    usize::try_from(from_start).ok().filter(|&position| position < length)
+    let position = usize::try_from(from_start).ok()?;
+    if position < length { Some(position) } else { None }
 }
 
 /// The number of elements in a shape.
 pub(crate) fn product(extents: &[Option<i64>]) -> Option<i64> {
     extents.iter().try_fold(1, |product: i64, &extent| product.checked_mul(extent?))
+}
+
+/// Returns the shape that two shapes broadcast to.
+pub(crate) fn broadcast(first: &[Option<i64>], second: &[Option<i64>]) -> Numbers {
+    let rank = first.len().max(second.len());
+    // Shapes are aligned at their last axes, and the shorter one is padded with ones.
+    let extent = |shape: &[Option<i64>], axis: usize| match (axis + shape.len()).checked_sub(rank) {
+        Some(index) => shape[index],
+        None => Some(1),
+    };
+
+    let extents = (0..rank).map(|axis| match (extent(first, axis), extent(second, axis)) {
+        (Some(1), other) | (other, Some(1)) => other,
+        (first, second) => first.or(second),
+    });
+    extents.collect()
 }

@@ -9,36 +9,36 @@ use serde::Serialize;
 /// One runtime's answer. Operators are named as in the model's counts.
 #[derive(Debug, Default, Serialize)]
 pub struct Verdict {
-    /// Its name.
+    /// The runtime's name.
     pub runtime: String,
     /// The name and version of the source that was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<String>,
-    /// The answer in a word.
+    /// `accepted`, `unsure`, `partial` or `refused`.
     #[serde(rename = "verdict")]
     pub outcome: Outcome,
-    /// How a provider shares the graph with the CPU.
+    /// For a provider: the number of `nodes`, those of them `on_cpu`, and the number of `partitions`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<Fallback>,
-    /// Why it refuses the model, or why a provider leaves some nodes to the CPU.
+    /// The findings that refuse the model, or that make a provider leave nodes to the CPU.
     pub refused: Vec<Finding>,
-    /// The limits that the file can't decide.
+    /// The findings that the file can't decide.
     pub unchecked: Vec<Finding>,
-    /// The attributes and inputs that the model sets, and the runtime doesn't use.
+    /// The findings about attributes and inputs that the model sets and the runtime ignores.
     pub ignored: Vec<Finding>,
-    /// The operators that it lacks or only stubs.
+    /// The operators that the runtime lacks or has only a stub for.
     pub missing: BTreeSet<String>,
-    /// Those that it only stubs.
+    /// The missing operators that have a stub.
     pub stubs: BTreeSet<String>,
-    /// Those that it has only for other opsets.
+    /// For each operator outside its range: the model's `opset` and those `supported`.
     pub outside_opsets: BTreeMap<String, Outside>,
-    /// The Cargo features that each needs.
+    /// The Cargo features that each operator needs.
     pub features: BTreeMap<String, BTreeSet<String>>,
-    /// The limitations of each that the model doesn't rule out.
+    /// Each operator's limitations that the model doesn't rule out.
     pub limitations: BTreeMap<String, BTreeSet<String>>,
-    /// The same for those that many of its operators have.
+    /// The same for limitations that many operators share.
     pub shared_limitations: BTreeSet<String>,
-    /// What limits the verdict itself.
+    /// Caveats about the verdict itself.
     pub notes: Vec<String>,
 }
 
@@ -71,24 +71,24 @@ pub struct Fallback {
 /// One limit, and the nodes that meet it in the same way.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Finding {
-    /// Their operator.
+    /// The nodes' operator.
     pub operator: String,
-    /// The first one's name, or else that of its first output. Only ONNX's nodes have one.
+    /// The first node's name, or else that of its first output. It is `null` for formats other than ONNX.
     pub node: Option<String>,
-    /// How many they are.
+    /// The number of nodes.
     pub count: u64,
-    /// The limit.
+    /// The limit that they meet.
     pub reason: String,
-    /// What they have.
+    /// What the nodes have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
-    /// What the runtime takes instead, unless the reason says it.
+    /// What the runtime accepts instead, unless the reason says so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepted: Option<String>,
-    /// What would decide it.
+    /// What would decide an unchecked limit.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub depends_on: BTreeSet<String>,
-    /// What a user can do.
+    /// What you can do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remedy: Option<String>,
     /// Where the runtime's source has it.
@@ -99,9 +99,9 @@ pub struct Finding {
 /// An operator's opsets, where they don't include the model's.
 #[derive(Debug, Serialize)]
 pub struct Outside {
-    /// The model's.
+    /// The model's opset.
     pub opset: u64,
-    /// As in `7-12` or `13+`.
+    /// The runtime's opsets, such as `7-12` or `13+`.
     pub supported: String,
 }
 

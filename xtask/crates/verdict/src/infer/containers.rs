@@ -10,7 +10,7 @@ use crate::value::{Origin, Value, of_rank};
 const INTEGER_KEYS: u64 = 7;
 const TEXT_KEYS: u64 = 8;
 
-/// Nothing for any other operator.
+/// Returns `None` for any other operator.
 pub(super) fn output(step: &Step<'_>) -> Option<Value> {
     let first = || step.input(0).cloned().unwrap_or_default();
     let sequence = |item: Value| Value { containers: vec![Container::Sequence], ..item };
@@ -33,7 +33,8 @@ pub(super) fn output(step: &Step<'_>) -> Option<Value> {
         "SequenceAt" => tensor(first().shape),
         "SplitToSequence" => {
             let drops_axis = step.input(1).is_none() && step.number("keepdims") == Some(0);
-            sequence(tensor(step.rank(0).and_then(|rank| of_rank(rank.checked_sub(drops_axis.into())?))))
+            let item_rank = step.rank(0).and_then(|rank| rank.checked_sub(drops_axis.into()));
+            sequence(tensor(item_rank.and_then(of_rank)))
         }
         "ConcatFromSequence" => {
             let adds_axis = step.number("new_axis") == Some(1);

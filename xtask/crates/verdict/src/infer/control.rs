@@ -1,4 +1,4 @@
-//! The operators that have subgraphs.
+//! Infers the outputs of the operators that have subgraphs.
 
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ impl<'n> Walk<'n> {
 
         let mut outputs = match (name, branches, step.graph("body")) {
             ("If", Some(branches), _) => self.branches(branches, context)?,
-            ("Loop", _, Some(body)) => self.repeat(step, body, context)?,
+            ("Loop", _, Some(body)) => self.loop_outputs(step, body, context)?,
             ("Scan", _, Some(body)) if !step.is_before_opset(9) => self.scan(step, body, context)?,
             ("SequenceMap", _, Some(body)) => self.map(step, body, context)?,
             _ => {
@@ -66,56 +66,56 @@ impl<'n> Walk<'n> {
     }
 
     /// The values that a loop carries may change their shapes in each round.
-    fn repeat(
+    fn loop_outputs(
         &mut self,
         step: &Step<'n>,
         body: &'n Subgraph,
         context: Context<'_, 'n>,
     ) -> Result<Vec<Value>> {
-        let carried: Vec<_> = given(step).skip(2).collect();
+        let carried: Vec<_> = input_values(step).skip(2).collect();
         let counter_and_condition =
             ["int64", "bool"].map(|name| Value { element: Some(name), ..Value::default() });
         let inputs = counter_and_condition.into_iter().chain(carried.iter().map(Value::of_same_type));
         let outputs = self.body(body, inputs.collect(), context)?;
 
-        let each = outputs.iter().skip(1).enumerate().map(|(index, output)| match carried.get(index) {
+        let values = outputs.iter().skip(1).enumerate().map(|(index, output)| match carried.get(index) {
             Some(first) => output.either(first),
             None => stacked(output),
         });
-        Ok(each.collect())
+        Ok(values.collect())
     }
 
     fn scan(&mut self, step: &Step<'n>, body: &'n Subgraph, context: Context<'_, 'n>) -> Result<Vec<Value>> {
         let scanned =
             step.number("num_scan_inputs").and_then(|number| usize::try_from(number).ok()).unwrap_or(0);
         let states = step.inputs.len().saturating_sub(scanned);
-        let mut inputs: Vec<_> = given(step).collect();
+        let mut inputs: Vec<_> = input_values(step).collect();
         for input in &mut inputs[states..] {
             input.shape = input.rank().and_then(|rank| of_rank(rank.checked_sub(1)?));
         }
 
         let outputs = self.body(body, inputs, context)?;
-        let each = outputs.iter().enumerate().map(|(index, output)| match step.input(index) {
+        let values = outputs.iter().enumerate().map(|(index, output)| match step.input(index) {
             Some(first) if index < states => output.either(first),
             _ => stacked(output),
         });
-        Ok(each.collect())
+        Ok(values.collect())
     }
 
     fn map(&mut self, step: &Step<'n>, body: &'n Subgraph, context: Context<'_, 'n>) -> Result<Vec<Value>> {
-        let items = given(step).map(|input| Value { containers: Vec::new(), ..input });
+        let items = input_values(step).map(|input| Value { containers: Vec::new(), ..input });
         let outputs = self.body(body, items.collect(), context)?;
 
-        let each = outputs.into_iter().map(|item| Value {
+        let values = outputs.into_iter().map(|item| Value {
             containers: vec![Container::Sequence],
             integers: None,
             ..item
         });
-        Ok(each.collect())
+        Ok(values.collect())
     }
 }
 
-fn given(step: &Step<'_>) -> impl Iterator<Item = Value> {
+fn input_values(step: &Step<'_>) -> impl Iterator<Item = Value> {
     step.inputs.iter().map(|input| input.as_deref().cloned().unwrap_or_default())
 }
 

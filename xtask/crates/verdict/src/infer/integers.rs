@@ -6,7 +6,7 @@ use opsheet_models::network::MAX_INTEGERS;
 use crate::step::{List, Step};
 use crate::value::{Numbers, Value, position, product};
 
-/// Those of a node's only output, if it turns out to be such a tensor.
+/// Returns the elements of a node's only output, if that is a small tensor of integers.
 pub(super) fn elements(step: &Step<'_>) -> Option<Numbers> {
     let elements = match step.operator_name() {
         "Constant" => match step.attributes.first()? {
@@ -18,30 +18,32 @@ pub(super) fn elements(step: &Step<'_>) -> Option<Numbers> {
         "Size" => vec![product(step.shape(0)?)],
         "Cast" | "CastLike" => {
             // A number that doesn't fit may wrap or saturate.
-            let fits = |number: &i64| i32::try_from(*number).is_ok();
-            known(step, 0)?.iter().map(|number| number.filter(fits)).collect()
+            let narrowed = |number: &Option<i64>| i32::try_from((*number)?).ok().map(i64::from);
+            input_elements(step, 0)?.iter().map(narrowed).collect()
         }
-        "Reshape" | "Squeeze" | "Unsqueeze" => known(step, 0)?.to_vec(),
+        "Reshape" | "Squeeze" | "Unsqueeze" => input_elements(step, 0)?.to_vec(),
         "Concat" => {
             (0..step.inputs.len()).map(|index| step.integers(index)).collect::<Option<Vec<_>>>()?.concat()
         }
         "Gather" => {
-            let data = known(step, 0)?;
-            known(step, 1)?.iter().map(|&index| data[position(index?, data.len())?]).collect()
+            let data = input_elements(step, 0)?;
+            input_elements(step, 1)?.iter().map(|&index| data[position(index?, data.len())?]).collect()
         }
         "Slice" => {
-            let data = known(step, 0)?;
+            let data = input_elements(step, 0)?;
             let (first, stride, count) = sliced(step, 0, data.len().try_into().ok()?)?;
             (0..count).map(|round| *data.get(usize::try_from(first + round * stride).ok()?)?).collect()
         }
         "Range" => {
             let first = step.scalar(0)?;
             let stride = step.scalar(2)?;
-            let count = range_length(step)
-                .filter(|&count| usize::try_from(count).is_ok_and(|count| count <= MAX_INTEGERS))?;
+            let count = range_length(step)?;
+            if usize::try_from(count).ok()? > MAX_INTEGERS {
+                return None;
+            }
             (0..count).map(|round| first.checked_add(stride.checked_mul(round)?)).collect()
         }
-        "Neg" => known(step, 0)?.iter().map(|&number| number?.checked_neg()).collect(),
+        "Neg" => input_elements(step, 0)?.iter().map(|&number| number?.checked_neg()).collect(),
         "Add" => pairwise(step, i64::checked_add)?,
         "Sub" => pairwise(step, i64::checked_sub)?,
         "Mul" => pairwise(step, i64::checked_mul)?,
@@ -73,6 +75,7 @@ pub(super) fn sliced(step: &Step<'_>, entry: usize, length: i64) -> Option<(i64,
         List::Absent if name == "steps" => Some(1),
         _ => None,
     };
+
     let from_start = |index: i64| if index < 0 { index.saturating_add(length) } else { index };
     let start = from_start(number("starts", 1)?);
     let end = from_start(number("ends", 2)?);
@@ -94,14 +97,14 @@ fn steps_between(start: i64, end: i64, stride: i64) -> Option<i64> {
     Some(distance.checked_div(stride)? + i64::from(distance % stride != 0))
 }
 
-fn known<'s>(step: &'s Step<'_>, index: usize) -> Option<&'s [Option<i64>]> {
+fn input_elements<'s>(step: &'s Step<'_>, index: usize) -> Option<&'s [Option<i64>]> {
     step.input(index)?.integers.as_deref()
 }
 
 /// Combines the two inputs, of which one may be a single number.
 fn pairwise(step: &Step<'_>, combine: fn(i64, i64) -> Option<i64>) -> Option<Numbers> {
-    let first = known(step, 0)?;
-    let second = known(step, 1)?;
+    let first = input_elements(step, 0)?;
+    let second = input_elements(step, 1)?;
     let length = if first.len() == 1 { second.len() } else { first.len() };
 
     let pairs = first.iter().cycle().zip(second.iter().cycle()).take(length);

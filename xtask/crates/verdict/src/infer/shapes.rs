@@ -1,5 +1,6 @@
-//! The shape of an output. Limits mostly ask for ranks, so extents are worked out only where later ranks depend on them, and for
-//! the usual layers.
+//! Infers the shape of an output.
+//!
+//! Limits mostly ask for ranks, so extents are inferred only for the common layers and where later ranks depend on them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -8,7 +9,7 @@ use opsheet_models::network::AttributeValue;
 
 use super::{integers, layers};
 use crate::step::{List, Step};
-use crate::value::{Numbers, Origin, Value, of_rank, position, product};
+use crate::value::{Numbers, Origin, Value, broadcast, of_rank, position, product};
 
 type Shape = [Option<i64>];
 
@@ -41,20 +42,19 @@ pub(super) fn shape(step: &Step<'_>, index: usize) -> Option<Numbers> {
 
     match rule {
         // Before opset 7, the second input was stretched to the first.
-        Some(Rule::Broadcast) if !step.is_before_opset(7) => (0..step.inputs.len())
-            .try_fold(Vec::new(), |all, index| Some(broadcast(&all, step.shape(index)?))),
+        Some(Rule::Broadcast) if !step.is_before_opset(7) => broadcast_inputs(step),
         Some(Rule::Same | Rule::Broadcast) => step.shape(0).map(<[_]>::to_vec),
         Some(Rule::SameRank) => of_rank(step.rank(0)?),
         Some(Rule::Rank(rank)) => of_rank(rank),
         None if name.starts_with("Reduce") => reduced(step, step.list("axes", 1)),
-        None => rearranged(step).or_else(|| made(step)).or_else(|| of_rank(computed_rank(step)?)),
+        None => rearranged(step).or_else(|| generated(step)).or_else(|| of_rank(computed_rank(step)?)),
     }
 }
 
 /// An output of an operator that ONNX doesn't define.
 pub(super) fn of_extension(step: &Step<'_>, index: usize) -> Value {
-    let is_runtimes = step.operator.used.is_standard() || step.operator.used.domain == "com.microsoft";
-    if index > 0 || !is_runtimes || !FAMILIES.extensions.contains(step.operator_name()) {
+    let is_known_domain = step.operator.used.is_standard() || step.operator.used.domain == "com.microsoft";
+    if index > 0 || !is_known_domain || !FAMILIES.extensions.contains(step.operator_name()) {
         return Value::default();
     }
     Value { element: step.element(0), shape: step.rank(0).and_then(of_rank), ..Value::default() }
@@ -84,18 +84,25 @@ impl Families {
     }
 }
 
+fn broadcast_inputs(step: &Step<'_>) -> Option<Numbers> {
+    let mut shape = Vec::new();
+    for index in 0..step.inputs.len() {
+        shape = broadcast(&shape, step.shape(index)?);
+    }
+    Some(shape)
+}
+
 /// The operators that move or pick their input's elements.
 fn rearranged(step: &Step<'_>) -> Option<Numbers> {
     let axis = || position(step.number("axis")?, step.rank(0)?);
     match step.operator_name() {
         "ArgMax" | "ArgMin" => reduced(step, List::Given(vec![step.number("axis")])),
         "Concat" => concatenated(step),
-        "Expand" => Some(broadcast(step.shape(0)?, &stated(step, 1)?)),
+        "Expand" => Some(broadcast(step.shape(0)?, &shape_from_input(step, 1)?)),
         "Flatten" => {
-            let halves = step.shape(0).zip(axis()).map(|(shape, axis)| shape.split_at(axis));
-            Some(
-                halves.map_or_else(|| vec![None; 2], |(before, after)| vec![product(before), product(after)]),
-            )
+            let (Some(shape), Some(axis)) = (step.shape(0), axis()) else { return of_rank(2) };
+            let (before, after) = shape.split_at(axis);
+            Some(vec![product(before), product(after)])
         }
         "Gather" => {
             let (before, rest) = step.shape(0)?.split_at(axis()?);
@@ -125,14 +132,14 @@ fn rearranged(step: &Step<'_>) -> Option<Numbers> {
 }
 
 /// The operators that make a tensor from numbers.
-fn made(step: &Step<'_>) -> Option<Numbers> {
+fn generated(step: &Step<'_>) -> Option<Numbers> {
     match step.operator_name() {
         "Constant" => match step.attributes.first()?.1 {
             AttributeValue::Tensor(tensor) => Value::declared(&tensor.value_type, Origin::Stored).shape,
             AttributeValue::List { length, .. } => Some(vec![i64::try_from(*length).ok()]),
             _ => Some(Vec::new()),
         },
-        "ConstantOfShape" => stated(step, 0),
+        "ConstantOfShape" => shape_from_input(step, 0),
         "RandomNormal" | "RandomUniform" => step.numbers("shape"),
         "Range" => Some(vec![integers::range_length(step)]),
         "Shape" => Some(vec![integers::of_shape(step).and_then(|shape| shape.len().try_into().ok())]),
@@ -173,20 +180,14 @@ fn computed_rank(step: &Step<'_>) -> Option<usize> {
 }
 
 /// The shape that an input's elements state.
-fn stated(step: &Step<'_>, index: usize) -> Option<Numbers> {
-    Some(step.integers(index)?.into_iter().map(|extent| extent.filter(|&extent| extent >= 0)).collect())
-}
-
-pub(super) fn broadcast(first: &Shape, second: &Shape) -> Numbers {
-    let rank = first.len().max(second.len());
-    let extent =
-        |shape: &Shape, axis: usize| (axis + shape.len()).checked_sub(rank).map_or(Some(1), |own| shape[own]);
-
-    let each = (0..rank).map(|axis| match (extent(first, axis), extent(second, axis)) {
-        (Some(1), other) | (other, Some(1)) => other,
-        (first, second) => first.or(second),
-    });
-    each.collect()
+fn shape_from_input(step: &Step<'_>, index: usize) -> Option<Numbers> {
+    let mut shape = step.integers(index)?;
+    for extent in &mut shape {
+        if matches!(extent, Some(..0)) {
+            *extent = None;
+        }
+    }
+    Some(shape)
 }
 
 /// The places that some axes name, unless one isn't known.
@@ -239,12 +240,12 @@ fn concatenated(step: &Step<'_>) -> Option<Numbers> {
 
 fn reshaped(step: &Step<'_>) -> Option<Numbers> {
     let List::Given(wanted) = step.list("shape", 1) else { return None };
-    let each = wanted.iter().enumerate().map(|(axis, &extent)| match extent? {
+    let extents = wanted.iter().enumerate().map(|(axis, &extent)| match extent? {
         0 if step.number("allowzero") != Some(1) => *step.shape(0)?.get(axis)?,
         ..0 => None,
         extent => Some(extent),
     });
-    let mut shape: Numbers = each.collect();
+    let mut shape: Numbers = extents.collect();
 
     if let Some(open) = wanted.iter().position(|&extent| extent == Some(-1)) {
         shape[open] = Some(1);
@@ -301,13 +302,16 @@ fn unsqueezed(step: &Step<'_>) -> Option<Numbers> {
 fn einsum_rank(step: &Step<'_>) -> Option<usize> {
     let equation = step.text("equation")?;
     let letters = |term: &str| term.chars().filter(char::is_ascii_alphabetic).count();
-    let (inputs, output) =
-        equation.split_once("->").map_or((equation, None), |(inputs, output)| (inputs, Some(output)));
+    let (inputs, output) = match equation.split_once("->") {
+        Some((inputs, output)) => (inputs, Some(output)),
+        None => (equation, None),
+    };
 
     let mut elided = 0;
     for (index, term) in inputs.split(',').enumerate().filter(|(_, term)| term.contains("...")) {
         elided = elided.max(step.rank(index)?.checked_sub(letters(term))?);
     }
+
     Some(match output {
         Some(output) if output.contains("...") => letters(output) + elided,
         Some(output) => letters(output),

@@ -1,4 +1,4 @@
-//! The type of an output's elements. For most operators the standard's constraints say it.
+//! Infers the element type of an output. For most operators it follows from the standard's type constraints.
 
 use opsheet_engine::{Port, Side, data_type_named};
 use opsheet_models::network::{AttributeValue, element_name};
@@ -7,10 +7,12 @@ use opsheet_ops::internal::Signature;
 use crate::step::Step;
 
 /// The attributes that name the type of the first output.
-const NAMING: &[&str] = &["to", "dtype", "output_datatype", "output_dtype"];
+const TYPE_ATTRIBUTES: &[&str] = &["to", "dtype", "output_datatype", "output_dtype"];
 
 pub(super) fn element(step: &Step<'_>, signature: &Signature<'_>, index: usize) -> Option<&'static str> {
-    if let Some(named) = NAMING.iter().filter(|_| index == 0).find_map(|name| named_by(step, name)) {
+    if index == 0
+        && let Some(named) = TYPE_ATTRIBUTES.iter().find_map(|name| named_by(step, name))
+    {
         return Some(named);
     }
     let has = |name: &str| step.attribute(name).is_some();

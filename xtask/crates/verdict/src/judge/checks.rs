@@ -5,64 +5,66 @@ use std::collections::BTreeSet;
 use opsheet_engine::{Port, Term};
 use opsheet_ops::internal::{Check, OperatorLimits};
 
-use super::findings::{Kind, Met};
+use super::findings::{Entry, Kind};
 use crate::Finding;
 use crate::facts::{Answer, Facts};
 
-/// A longer test is better read in its place.
+/// A longer test isn't quoted, since it is easier to read in the source.
 const MAX_QUOTED_TEST: usize = 80;
 
 /// One operator of the standard may be several of the runtime's. A node is refused only if each that could run it does so.
-pub(super) fn of_alternatives(rows: &[&OperatorLimits], facts: Facts<'_>) -> Vec<Met> {
+pub(super) fn of_alternatives(rows: &[&OperatorLimits], facts: Facts<'_>) -> Vec<Entry> {
     // The batch and the channels come before the spatial axes.
     let axes = facts.step.rank(0).and_then(|rank| i64::try_from(rank).ok()).map(|rank| rank - 2);
-    let fitting = rows.iter().filter(|row| row.spatial_axes.zip(axes).is_none_or(|(own, axes)| own == axes));
+    let fitting =
+        rows.iter().filter(|row| row.spatial_axes.is_none() || axes.is_none() || row.spatial_axes == axes);
     let mut results: Vec<_> = fitting.map(|row| of_row(row, facts)).collect();
     if results.is_empty() {
         return vec![without_variant(rows, facts)];
     }
 
-    let refuses = |all: &Vec<Met>| all.iter().any(|met| met.kind == Kind::Refused);
+    let refuses = |entries: &Vec<Entry>| entries.iter().any(|entry| entry.kind == Kind::Refused);
     if results.len() == 1 || results.iter().all(refuses) {
         return results.swap_remove(0);
     }
+
     let names: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
     let choice = format!("which of {} runs it", names.join(", "));
-    results.into_iter().flatten().filter_map(|met| met.perhaps(&choice)).collect()
+    results.into_iter().flatten().filter_map(|entry| entry.conditional_on(&choice)).collect()
 }
 
 /// The limits of an operator whose nodes aren't read.
-pub(super) fn without_node(row: &OperatorLimits) -> impl Iterator<Item = Met> {
+pub(super) fn without_node(row: &OperatorLimits) -> impl Iterator<Item = Entry> {
     let limits = row.checks.iter().filter(|check| check.is_limit);
     limits.map(|check| {
-        let mut met = met(Kind::Unchecked, check);
-        met.finding.depends_on.insert("the node's arguments, which are read only from ONNX".into());
-        met
+        let mut entry = entry_for(Kind::Unchecked, check);
+        entry.finding.depends_on.insert("the node's arguments, which are read only from ONNX".into());
+        entry
     })
 }
 
-fn of_row(row: &OperatorLimits, facts: Facts<'_>) -> Vec<Met> {
-    let all = row.checks.iter().filter_map(|check| of_check(check, facts));
-    let (mut refusals, mut others): (Vec<_>, Vec<_>) = all.partition(|met| met.kind == Kind::Refused);
+fn of_row(row: &OperatorLimits, facts: Facts<'_>) -> Vec<Entry> {
+    let entries = row.checks.iter().filter_map(|check| of_check(check, facts));
+    let (mut refusals, mut others): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.kind == Kind::Refused);
     if refusals.is_empty() {
         return others;
     }
 
     // One fault often fails several checks. The first says it best, and a known limit better than any other.
-    if refusals.iter().any(|met| met.is_limit) {
+    if refusals.iter().any(|entry| entry.is_limit) {
         let mut faults = BTreeSet::new();
-        refusals.retain(|met| met.is_limit);
-        refusals.retain(|met| faults.insert(met.finding.found.clone()));
+        refusals.retain(|entry| entry.is_limit);
+        refusals.retain(|entry| faults.insert(entry.finding.found.clone()));
     } else {
         refusals.truncate(1);
     }
 
-    others.retain(|met| met.kind == Kind::Ignored);
+    others.retain(|entry| entry.kind == Kind::Ignored);
     refusals.extend(others);
     refusals
 }
 
-fn of_check(check: &Check, facts: Facts<'_>) -> Option<Met> {
+fn of_check(check: &Check, facts: Facts<'_>) -> Option<Entry> {
     let mut depends_on = BTreeSet::new();
     for case in &check.cases {
         match facts.answer(case) {
@@ -81,45 +83,51 @@ fn of_check(check: &Check, facts: Facts<'_>) -> Option<Met> {
             });
         }
     }
+
     if depends_on.is_empty() || !check.is_limit {
         return None;
     }
 
-    let mut met = met(Kind::Unchecked, check);
-    met.finding.depends_on = depends_on;
-    Some(met)
+    let mut entry = entry_for(Kind::Unchecked, check);
+    entry.finding.depends_on = depends_on;
+    Some(entry)
 }
 
-fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Facts<'_>) -> Option<Met> {
-    let mut met = met(if check.ignored.is_some() { Kind::Ignored } else { Kind::Refused }, check);
-    met.finding.found = Some(facts.found(terms)).filter(|found| !found.is_empty());
+fn surely_met(check: &Check, accepted: Option<&str>, terms: &[Term], facts: Facts<'_>) -> Option<Entry> {
+    let mut entry = entry_for(if check.ignored.is_some() { Kind::Ignored } else { Kind::Refused }, check);
+    let found = facts.found(terms);
+    if !found.is_empty() {
+        entry.finding.found = Some(found);
+    }
+
     match accepted {
         // Of a sentence for several cases, only one part is about this node.
         Some(accepted) if !check.is_limit || check.sentence.split("; ").any(|part| part == accepted) => {
-            accepted.clone_into(&mut met.finding.reason);
+            accepted.clone_into(&mut entry.finding.reason);
         }
         Some(accepted) if !check.sentence.contains(accepted) => {
-            met.finding.accepted = Some(accepted.to_owned());
+            entry.finding.accepted = Some(accepted.to_owned());
         }
         _ => {}
     }
 
     if let Some(platform) = &check.platform {
-        return met.perhaps(&format!("whether the platform is {platform}"));
+        return entry.conditional_on(&format!("whether the platform is {platform}"));
     }
     if terms.iter().any(|term| facts.is_only_stated(term)) {
-        return met.perhaps("whether the shape that the file states is right");
+        return entry.conditional_on("whether the shape that the file states is right");
     }
+
     match facts.step.runs.doubt() {
-        Some(doubt) => met.perhaps(doubt),
-        None => Some(met),
+        Some(doubt) => entry.conditional_on(doubt),
+        None => Some(entry),
     }
 }
 
-fn met(kind: Kind, check: &Check) -> Met {
+fn entry_for(kind: Kind, check: &Check) -> Entry {
     let finding =
         Finding { reason: check.sentence.clone(), place: Some(check.place.clone()), ..Finding::default() };
-    Met {
+    Entry {
         kind,
         finding,
         is_limit: check.is_limit,
@@ -129,7 +137,7 @@ fn met(kind: Kind, check: &Check) -> Met {
 }
 
 /// The refusal of a node with a number of spatial axes for which the runtime has no operator.
-fn without_variant(rows: &[&OperatorLimits], facts: Facts<'_>) -> Met {
+fn without_variant(rows: &[&OperatorLimits], facts: Facts<'_>) -> Entry {
     let names: Vec<_> = rows.iter().map(|row| row.name.as_str()).collect();
     let finding = Finding {
         reason: format!("the runtime has only {}", names.join(", ")),
@@ -137,5 +145,5 @@ fn without_variant(rows: &[&OperatorLimits], facts: Facts<'_>) -> Met {
         place: rows.first().and_then(|row| row.place.clone()),
         ..Finding::default()
     };
-    Met::new(Kind::Refused, finding)
+    Entry::new(Kind::Refused, finding)
 }

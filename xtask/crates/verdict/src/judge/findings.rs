@@ -1,6 +1,6 @@
-//! Grouping what the nodes meet, so that each finding appears once, with a count.
+//! Groups the findings of all nodes, so that each appears once, with a count.
 
-use std::collections::btree_map::Entry;
+use std::collections::btree_map;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Finding, Outcome, Step, Verdict};
@@ -12,8 +12,8 @@ pub(super) enum Kind {
     Ignored,
 }
 
-/// A finding, and where it belongs.
-pub(super) struct Met {
+/// A finding, with what decides where the verdict lists it.
+pub(super) struct Entry {
     pub(super) kind: Kind,
     pub(super) finding: Finding,
     /// Whether it is one of an operator's known limits.
@@ -27,20 +27,21 @@ pub(super) struct Met {
 type Key = (Kind, String, String, Option<String>);
 
 #[derive(Default)]
-pub(super) struct Findings(BTreeMap<Key, Met>);
+pub(super) struct Findings(BTreeMap<Key, Entry>);
 
-impl Met {
+impl Entry {
     pub(super) fn new(kind: Kind, finding: Finding) -> Self {
         Self { kind, finding, is_limit: false, is_shared: false, lacks_kernel: false }
     }
 
-    /// The same where something else must hold too. Only a known limit is worth a doubt.
-    pub(super) fn perhaps(self, depends_on: &str) -> Option<Self> {
-        if self.is_limit { Some(self.doubted(Some(depends_on))) } else { None }
+    /// Makes the finding depend on something unknown. Returns `None` unless it is a known limit, since nothing else
+    /// is worth reporting as a doubt.
+    pub(super) fn conditional_on(self, depends_on: &str) -> Option<Self> {
+        if self.is_limit { Some(self.with_doubt(Some(depends_on))) } else { None }
     }
 
     /// A refusal that depends on something is unchecked.
-    pub(super) fn doubted(mut self, depends_on: Option<&str>) -> Self {
+    pub(super) fn with_doubt(mut self, depends_on: Option<&str>) -> Self {
         if let (Kind::Refused, Some(depends_on)) = (self.kind, depends_on) {
             self.kind = Kind::Unchecked;
             self.finding.depends_on.insert(depends_on.to_owned());
@@ -55,30 +56,30 @@ impl Met {
 }
 
 impl Findings {
-    /// Adds all that one node meets. Several checks may come to one finding, in which it counts once.
-    pub(super) fn add_node(&mut self, operator: &str, step: &Step<'_>, all: Vec<Met>) {
+    /// Adds the findings of one node. Several checks may give the same finding, in which the node counts once.
+    pub(super) fn add_node(&mut self, operator: &str, step: &Step<'_>, entries: Vec<Entry>) {
         let mut seen = BTreeSet::new();
-        for mut met in all {
-            operator.clone_into(&mut met.finding.operator);
-            met.finding.node = Some(step.name().to_owned());
-            met.finding.count = seen.insert(met.key()).into();
-            self.add(met);
+        for mut entry in entries {
+            operator.clone_into(&mut entry.finding.operator);
+            entry.finding.node = Some(step.name().to_owned());
+            entry.finding.count = seen.insert(entry.key()).into();
+            self.add(entry);
         }
     }
 
-    pub(super) fn add(&mut self, met: Met) {
-        match self.0.entry(met.key()) {
-            Entry::Vacant(entry) => _ = entry.insert(met),
-            Entry::Occupied(entry) => {
-                let first = &mut entry.into_mut().finding;
-                first.count = first.count.saturating_add(met.finding.count);
-                first.depends_on.extend(met.finding.depends_on);
+    pub(super) fn add(&mut self, entry: Entry) {
+        match self.0.entry(entry.key()) {
+            btree_map::Entry::Vacant(slot) => _ = slot.insert(entry),
+            btree_map::Entry::Occupied(slot) => {
+                let first = &mut slot.into_mut().finding;
+                first.count = first.count.saturating_add(entry.finding.count);
+                first.depends_on.extend(entry.finding.depends_on);
             }
         }
     }
 
     pub(super) fn finish(self, verdict: &mut Verdict) {
-        for Met { kind, finding, is_limit, is_shared, .. } in self.0.into_values() {
+        for Entry { kind, finding, is_limit, is_shared, .. } in self.0.into_values() {
             if is_limit && is_shared {
                 verdict.shared_limitations.insert(finding.reason.clone());
             } else if is_limit {

@@ -1,4 +1,4 @@
-//! Which of a runtime's operators stand for one of a model's.
+//! Finds the operators of a runtime that implement one of a model's.
 
 use std::collections::HashMap;
 
@@ -18,8 +18,10 @@ impl Rows {
     }
 
     pub(super) fn find<'o>(&self, operators: &'o [OperatorLimits], used: &Use) -> Vec<&'o OperatorLimits> {
-        let named =
-            |name: &str| self.0.get(&comparable_name(name)).into_iter().flatten().map(|&at| &operators[at]);
+        let named = |name: &str| {
+            self.0.get(&comparable_name(name)).into_iter().flatten().map(|&index| &operators[index])
+        };
+
         let is_in_domain = |row: &&OperatorLimits| match row.domain.as_deref() {
             None => true,
             Some("") => used.is_standard(),
