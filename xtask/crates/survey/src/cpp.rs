@@ -1,4 +1,4 @@
-//! The tables of a project's C and C++ files. Their tokens are read as they are written, without a preprocessor.
+//! Finds the tables in a project's C and C++ files. Their tokens are read as written, without a preprocessor.
 
 mod sites;
 
@@ -10,36 +10,39 @@ use opsheet_base::{Result, files, paths, text};
 use opsheet_source::cpp;
 use rayon::prelude::*;
 
-use crate::{Language, MIN_NAMES, PASSED_OVER, Package, Rule, Table, rank};
+use crate::table::common_folder;
+use crate::{Language, MIN_NAMES, Package, Rule, SKIPPED_FOLDERS, Table, rank};
 use sites::{Scan, Site};
 
-/// With as many registrations, one file's calls are a table of their own.
+/// A file with this many registering calls is a table of its own.
 const MANY_IN_ONE_FILE: usize = 20;
 
-/// The ends of the names of tests, benchmarks and generated files, without their extensions.
+/// How the stems of tests, benchmarks and generated files end.
 const TEST_ENDINGS: [&str; 6] = ["_test", "_unittest", "Test", "_benchmark", "_generated", ".pb"];
 
 /// Much code switches over the operators, and little of it is their registry.
 const SWITCH_PENALTY: usize = 4;
 
-/// What each file has, by its name.
+/// The scan of each file, by its path.
 type Scans = BTreeMap<String, Scan>;
 
 /// The sites of one table, each with its file.
 type Group<'s> = Vec<(&'s str, &'s Site)>;
 
-/// Nothing if there is no such code.
+/// Returns `None` if the project has no C or C++ source file.
 pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Error>)>> {
-    let all = match files::walk(top, crate::is_own_folder) {
-        Ok(all) => all,
+    let paths = match files::walk(top, crate::is_project_folder) {
+        Ok(paths) => paths,
         Err(error) => return Some(Err(error)),
     };
+
     let is_test = |path: &Path| {
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         TEST_ENDINGS.iter().any(|ending| stem.ends_with(ending))
     };
+
     let (tests, code): (Vec<_>, Vec<_>) =
-        all.into_iter().filter(|path| cpp::is_code(path)).partition(|path| is_test(path));
+        paths.into_iter().filter(|path| cpp::is_code(path)).partition(|path| is_test(path));
     if !code.iter().any(|path| cpp::is_unit(path)) {
         return None;
     }
@@ -70,7 +73,8 @@ pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Erro
     Some(Ok((package, problems)))
 }
 
-/// Macros of one name belong together if they have the same definition, and calls unless one file has many.
+/// Groups the sites into tables. Macros of the same name belong together if they share a definition. Calls of the
+/// same name do too, unless one file has many.
 fn groups(scans: &Scans) -> Vec<Group<'_>> {
     let mut definitions = BTreeMap::<_, Vec<_>>::new();
     for (file, scan) in scans {
@@ -88,10 +92,10 @@ fn groups(scans: &Scans) -> Vec<Group<'_>> {
 
         for site in &scan.sites {
             let home = match site.kind {
-                "macro" => definitions
-                    .get(site.subject.as_str())
-                    .and_then(|all| nearest(all, file))
-                    .unwrap_or_default(),
+                "macro" => match definitions.get(site.subject.as_str()) {
+                    Some(files) => nearest(files, file).unwrap_or_default(),
+                    None => "",
+                },
                 "call"
                     if site.subject.to_lowercase().contains("reg")
                         && counts[&(&site.subject, site.position)] < MANY_IN_ONE_FILE =>
@@ -100,18 +104,17 @@ fn groups(scans: &Scans) -> Vec<Group<'_>> {
                 }
                 _ => file,
             };
-            let function = site.function.as_ref().filter(|_| site.kind == "match");
-            groups
-                .entry((site.kind, &site.subject, site.position, home, function))
-                .or_default()
-                .push((file, site));
+            let function = if site.kind == "match" { site.function.as_ref() } else { None };
+            let key = (site.kind, &site.subject, site.position, home, function);
+            groups.entry(key).or_default().push((file, site));
         }
     }
     groups.into_values().filter(|group| group.len() > 1).collect()
 }
 
 fn nearest<'f>(files: &[&'f str], from: &str) -> Option<&'f str> {
-    let shared = |file: &&&str| file.split('/').zip(from.split('/')).take_while(|(a, b)| a == b).count();
+    let shared =
+        |file: &&&str| file.split('/').zip(from.split('/')).take_while(|(left, right)| left == right).count();
     files.iter().rev().max_by_key(shared).copied()
 }
 
@@ -119,6 +122,7 @@ fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
     let (_, first) = group[0];
     let written: BTreeSet<_> = group.iter().map(|(_, site)| site.name.as_str()).collect();
     let written = Vec::from_iter(written);
+
     // A registry names most operators once, and a name that its file defines is that of the code.
     let is_code =
         |&&(file, site): &&(&str, &Site)| !site.is_quoted && scans[file].functions.contains(&site.name);
@@ -134,40 +138,52 @@ fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
     }
 
     let files: BTreeSet<_> = group.iter().map(|&(file, _)| file).collect();
-    let mut rule = Rule::new(first.kind, &first.subject);
-    if first.position > 0 {
-        rule.set("arguments.name", [first.position.to_string()]);
-    }
-    if first.kind != "macro" {
-        rule.set(
-            "file",
-            if files.len() == 1 { vec![group[0].0.to_owned()] } else { vec![common_folder(&files) + "*"] },
-        );
-    }
-    if first.kind == "match" {
-        rule.set("function", &first.function);
-        rule.within.clone_from(&first.within);
-    }
-
     let mut table = Table {
-        rules: vec![rule],
+        rules: vec![rule(first, &files)],
         names: names.into_iter().filter(|name| crate::is_name(name)).map(str::to_owned).collect(),
         files: files.iter().map(|&file| file.to_owned()).collect(),
         line: first.line,
         sources: sources(group, &files, scans),
         with_code: group.iter().filter(|(_, site)| site.has_code).count(),
-        function: first.function.clone().filter(|_| files.len() == 1),
+        function: if files.len() == 1 { first.function.clone() } else { None },
         ..Table::default()
     };
-    table.score =
-        rank::score(&table).or((first.kind == "macro" && table.names.len() < MIN_NAMES).then_some(0))?;
-    let is_check = ["support", "valid"]
-        .iter()
-        .any(|word| first.function.iter().any(|name| name.to_lowercase().contains(word)));
+
+    table.score = match rank::score(&table) {
+        Some(score) => score,
+        // A macro with few uses may still join a larger table.
+        None if first.kind == "macro" && table.names.len() < MIN_NAMES => 0,
+        None => return None,
+    };
+
+    let function = first.function.as_deref().unwrap_or_default().to_lowercase();
+    let is_check = function.contains("support") || function.contains("valid");
     if first.kind == "match" && !is_check {
         table.score = table.score.div_ceil(SWITCH_PENALTY);
     }
     Some(table)
+}
+
+/// Returns the rule that reads the sites like this one in some files.
+fn rule(site: &Site, files: &BTreeSet<&str>) -> Rule {
+    let mut rule = Rule::new(site.kind, &site.subject);
+    if site.position > 0 {
+        rule.set("arguments.name", [site.position.to_string()]);
+    }
+
+    if site.kind != "macro" {
+        if files.len() == 1 {
+            rule.set("file", files.iter().copied());
+        } else {
+            rule.set("file", [common_folder(files) + "*"]);
+        }
+    }
+
+    if site.kind == "match" {
+        rule.set("function", &site.function);
+        rule.within.clone_from(&site.within);
+    }
+    rule
 }
 
 /// Whether some constants are those of element types, by how all of them start.
@@ -192,39 +208,37 @@ fn sources(group: &Group<'_>, files: &BTreeSet<&str>, scans: &Scans) -> Vec<Stri
     for file in definitions.values().flatten() {
         *counts.entry(folder(file)).or_default() += 1;
     }
-    let beside: BTreeSet<_> = files.iter().map(|file| folder(file)).collect();
-    let mut folders = beside.clone();
-    for all in definitions
-        .values()
-        .filter(|all| !all.iter().any(|file| beside.iter().any(|folder| file.starts_with(folder))))
-    {
-        folders.extend(all.iter().map(|file| folder(file)).max_by_key(|folder| counts[folder]));
+
+    let table_folders: BTreeSet<_> = files.iter().map(|file| folder(file)).collect();
+    let mut folders = table_folders.clone();
+    for defining_files in definitions.values() {
+        let is_covered =
+            defining_files.iter().any(|file| table_folders.iter().any(|folder| file.starts_with(folder)));
+        if !is_covered {
+            folders
+                .extend(defining_files.iter().map(|file| folder(file)).max_by_key(|folder| counts[folder]));
+        }
     }
 
     let outermost = folders
         .iter()
         .filter(|inner| !folders.iter().any(|outer| outer != *inner && inner.starts_with(outer)));
+
     // A header is read only if it is included, or named in full.
     let headers = files.iter().filter(|file| !cpp::is_unit(Path::new(file))).map(|&file| file.to_owned());
     outermost.map(|folder| format!("{folder}*")).chain(headers).collect()
 }
 
-/// With its last slash.
+/// Returns a file's folder, with its trailing slash.
 fn folder(file: &str) -> &str {
     &file[..file.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
-fn common_folder(files: &BTreeSet<&str>) -> String {
-    let [first, last] =
-        [files.first(), files.last()].map(|file| folder(file.unwrap_or(&"")).split_inclusive('/'));
-    first.zip(last).take_while(|(a, b)| a == b).map(|(part, _)| part).collect()
-}
-
-/// Globs of the tests and of others' code among some sources.
+/// Returns globs for the tests and the third-party code among some sources.
 fn excluded(sources: &[String], tests: &[String], top: &Path) -> Vec<String> {
     let mut globs = BTreeSet::new();
     for folder in sources.iter().map(|glob| glob.trim_end_matches('*')) {
-        let foreign = PASSED_OVER.iter().filter(|name| files::is_folder(&top.join(folder).join(name)));
+        let foreign = SKIPPED_FOLDERS.iter().filter(|name| files::is_folder(&top.join(folder).join(name)));
         globs.extend(foreign.map(|name| format!("{folder}{name}/*")));
 
         let has = |ending: &&&str| {
@@ -251,7 +265,7 @@ fn joined(mut tables: Vec<Table>) -> Vec<Table> {
             let first = main.rules[0].subject.split('|').next().unwrap_or_default();
             main.rules[0].keys == rule.keys && rule.subject.starts_with(&format!("{first}_"))
         };
-        let is_more_code = |main: &Table| {
+        let adds_code = |main: &Table| {
             let is_other_macro = main.rules.iter().all(|known| known.subject != rule.subject);
             is_other_macro
                 && table.sources == main.sources
@@ -264,7 +278,7 @@ fn joined(mut tables: Vec<Table>) -> Vec<Table> {
             continue;
         }
 
-        match joined.iter_mut().filter(is_beside).find(|main| is_sibling(main) || is_more_code(main)) {
+        match joined.iter_mut().filter(is_beside).find(|main| is_sibling(main) || adds_code(main)) {
             Some(main) if is_sibling(main) => {
                 main.rules[0].subject = format!("{}|{}", main.rules[0].subject, rule.subject);
                 main.names.append(&mut table.names);
@@ -279,7 +293,8 @@ fn joined(mut tables: Vec<Table>) -> Vec<Table> {
     with_inner_switches(joined)
 }
 
-/// Joins a `switch` to the one of whose arms it is all, as that for the unary operators may be.
+/// Joins a `switch` that makes up a whole arm of another to that outer one. Unary operators are often handled this
+/// way.
 fn with_inner_switches(tables: Vec<Table>) -> Vec<Table> {
     let (inner, mut outer): (Vec<_>, Vec<_>) =
         tables.into_iter().partition(|table| table.rules[0].within.is_some());

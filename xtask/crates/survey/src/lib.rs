@@ -1,4 +1,4 @@
-//! Looks through a project for its tables from names to code, and for the rules that read each.
+//! Searches a project for tables that map names to code, and works out the rules that read each table.
 //!
 //! This crate is internal to opsheet.
 
@@ -17,12 +17,14 @@ use walkdir::{DirEntry, WalkDir};
 
 pub use table::{Rule, Table, key, overlap};
 
-/// With fewer names a place isn't a registry.
+/// A table with fewer names isn't taken for a registry.
 const MIN_NAMES: usize = 3;
-/// How many folders down packages are looked for.
+/// How many folders down packages are searched for. Deeper ones aren't found.
 const MAX_DEPTH: usize = 6;
-/// Folders that hold no project's own product.
-const PASSED_OVER: [&str; 16] = [
+/// A longer text isn't taken for an operator's name.
+const MAX_NAME_BYTES: usize = 80;
+/// Folders that hold tests, examples, build output or other projects' code.
+const SKIPPED_FOLDERS: [&str; 16] = [
     "3rd_party",
     "3rdparty",
     "benches",
@@ -44,9 +46,9 @@ const PASSED_OVER: [&str; 16] = [
 /// What a project has.
 #[derive(Debug, Default)]
 pub struct Survey {
-    /// Its packages, by folder.
+    /// The packages that were found.
     pub packages: Vec<Package>,
-    /// Why some couldn't be read.
+    /// The reasons why some code couldn't be read.
     pub problems: Vec<Error>,
 }
 
@@ -61,7 +63,7 @@ pub struct Package {
     pub language: Language,
     /// Its tables that might be a registry of operators.
     pub tables: Vec<Table>,
-    /// What its errors are made by, as `call` of a `[[message]]` takes it.
+    /// The calls that make its errors, in the form of `call` in a `[[message]]`.
     pub carriers: BTreeSet<String>,
 }
 
@@ -76,24 +78,22 @@ pub enum Language {
 
 /// Reads every package in and below a folder.
 pub fn survey(top: &Path) -> Survey {
-    let is_own =
-        |entry: &DirEntry| entry.depth() == 0 || entry.file_type().is_dir() && is_own_folder(entry.path());
-    let walk = WalkDir::new(top).max_depth(MAX_DEPTH).sort_by_file_name().into_iter().filter_entry(is_own);
+    let is_searched = |entry: &DirEntry| {
+        entry.depth() == 0 || entry.file_type().is_dir() && is_project_folder(entry.path())
+    };
+
+    let walk =
+        WalkDir::new(top).max_depth(MAX_DEPTH).sort_by_file_name().into_iter().filter_entry(is_searched);
     let folders: Vec<_> = walk.flatten().map(DirEntry::into_path).collect();
-    let is_python = |folder: &Path| folder.join("__init__.py").exists();
-    let read = folders.par_iter().flat_map_iter(|folder| {
-        let is_outermost = folder == top
-            || !folder.ancestors().skip(1).take_while(|above| above.starts_with(top)).any(is_python);
-        let rust = folder.join("Cargo.toml").exists().then(|| rust::read(folder));
-        let python = (is_python(folder) && is_outermost).then(|| python::read_package(folder));
-        rust.into_iter().flatten().chain(python)
-    });
-    let mut read: Vec<_> = read.collect();
-    read.extend((!is_python(top)).then(|| python::read_scripts(top)).flatten());
-    read.extend(cpp::read(top));
+
+    let mut results: Vec<_> = folders.par_iter().flat_map_iter(|folder| read_folder(folder, top)).collect();
+    if !is_python_package(top) {
+        results.extend(python::read_scripts(top));
+    }
+    results.extend(cpp::read(top));
 
     let mut survey = Survey::default();
-    for result in read {
+    for result in results {
         match result {
             Ok((package, problems)) => {
                 survey.packages.push(package);
@@ -105,15 +105,34 @@ pub fn survey(top: &Path) -> Survey {
     survey
 }
 
-fn is_own_folder(folder: &Path) -> bool {
+/// Reads the crate and the Python package whose root is this folder, each with its problems.
+fn read_folder(folder: &Path, top: &Path) -> Vec<Result<(Package, Vec<Error>), Error>> {
+    let mut results = Vec::new();
+    if folder.join("Cargo.toml").exists() {
+        results.extend(rust::read(folder));
+    }
+
+    // A subpackage is read with the package around it.
+    let mut parents = folder.ancestors().skip(1).take_while(|parent| parent.starts_with(top));
+    if is_python_package(folder) && (folder == top || !parents.any(is_python_package)) {
+        results.push(python::read_package(folder));
+    }
+    results
+}
+
+fn is_python_package(folder: &Path) -> bool {
+    folder.join("__init__.py").exists()
+}
+
+fn is_project_folder(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_environment = || folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists();
-    !name.starts_with('.') && !PASSED_OVER.contains(&&*name) && !is_environment()
+    !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name) && !is_environment()
 }
 
 /// Whether a text could be an operator's name, as `Conv`, `aten::add_` and `nn.relu` could.
 fn is_name(text: &str) -> bool {
-    (1..=80).contains(&text.len())
-        && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && text.chars().all(|c| c.is_alphanumeric() || "_:.-".contains(c))
+    (1..=MAX_NAME_BYTES).contains(&text.len())
+        && text.starts_with(|character: char| character.is_alphabetic() || character == '_')
+        && text.chars().all(|character| character.is_alphanumeric() || "_:.-".contains(character))
 }

@@ -4,6 +4,7 @@ mod classes;
 mod dictionaries;
 mod namespaces;
 mod registrars;
+mod site;
 mod sites;
 mod tables;
 
@@ -22,13 +23,13 @@ struct Lead {
     rule: Rule,
     /// The names that are written out. Where they are all, they tell whether the rule is worth trying.
     written: BTreeSet<String>,
-    /// Whether there may be others.
+    /// Whether there may be names that are computed.
     is_open: bool,
     /// The function that holds all of it.
     function: Option<String>,
     /// What it adds to. Leads that have one of these in common fill one table.
     fills: BTreeSet<String>,
-    /// Where Python has that when it runs.
+    /// Where the table can be found at run time, as `MODULE:EXPRESSION`.
     location: Option<String>,
 }
 
@@ -37,20 +38,20 @@ pub(crate) fn read_package(folder: &Path) -> Result<(Package, Vec<Error>)> {
     read(&paths::clean(&folder.join("..")), Some(name), |_| true)
 }
 
-/// The files that stand in a folder, or in its `src`, and in no package.
+/// Reads the files of a folder, or of its `src`, that are in no package. Returns `None` if they have nothing to report.
 pub(crate) fn read_scripts(folder: &Path) -> Option<Result<(Package, Vec<Error>)>> {
-    let is_loose = |file: &str| {
-        !Path::new(file).ancestors().skip(1).any(|above| {
-            let name = above.file_name().unwrap_or_default().to_string_lossy();
-            crate::PASSED_OVER.contains(&&*name)
-                || [folder, &folder.join("src")]
-                    .iter()
-                    .any(|top| top.join(above).join("__init__.py").exists())
-        })
+    let is_excluded = |parent: &Path| {
+        let name = parent.file_name().unwrap_or_default().to_string_lossy();
+        crate::SKIPPED_FOLDERS.contains(&&*name)
+            || crate::is_python_package(&folder.join(parent))
+            || crate::is_python_package(&folder.join("src").join(parent))
     };
-    Some(read(folder, None, is_loose)).filter(
-        |read| !matches!(read, Ok((package, problems)) if package.tables.is_empty() && problems.is_empty()),
-    )
+    let is_script = |file: &str| !Path::new(file).ancestors().skip(1).any(is_excluded);
+
+    match read(folder, None, is_script) {
+        Ok((package, problems)) if package.tables.is_empty() && problems.is_empty() => None,
+        result => Some(result),
+    }
 }
 
 fn read(
@@ -70,6 +71,7 @@ fn read(
         problems.extend(tree.take_error());
         Ok((tables, problems))
     })?;
+
     let package = Package {
         folder: folder.to_owned(),
         name,
@@ -80,7 +82,7 @@ fn read(
     Ok((package, problems))
 }
 
-/// Tests of one value are a dispatcher only within one function.
+/// Groups the comparisons of one value within one function, which may be a dispatcher.
 fn dispatchers(sites: &Sites<'_, '_>) -> Vec<Lead> {
     let mut by_subject = BTreeMap::<_, BTreeSet<_>>::new();
     for (site, subject, names) in &sites.tests {
@@ -88,13 +90,14 @@ fn dispatchers(sites: &Sites<'_, '_>) -> Vec<Lead> {
         by_subject.entry(key).or_default().extend(site.names(names));
     }
 
-    let each = by_subject.into_iter().map(|((file, function, subject), mut written)| {
-        // Such names are an enum's.
+    let mut leads = Vec::new();
+    for ((file, function, subject), mut written) in by_subject {
+        // Dotted names are an enum's variants, except torch's `aten.add`.
         written.retain(|name| !name.contains('.') || name.contains("aten"));
         let mut rule = Rule::new("match", subject);
         rule.set("file", [file]);
         rule.set("function", function);
-        Lead { rule, written, function: function.map(str::to_owned), ..Lead::default() }
-    });
-    each.collect()
+        leads.push(Lead { rule, written, function: function.map(str::to_owned), ..Lead::default() });
+    }
+    leads
 }

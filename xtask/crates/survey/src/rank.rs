@@ -13,8 +13,8 @@ const COMMON: &str = "addmm arange avgpool batchnorm biasadd bmm broadcast cat c
     dense depthwiseconv dot embedding eq expanddims fill fullyconnected ge groupnorm gt instancenorm layernorm le linear \
     lt maximum minimum mm multiply narrow ne ones permute pool repeat rmsnorm rope rsqrt select silu square stack \
     stridedslice subtract upsample view zeros";
-/// Words that say what a place is for, whatever its names are. `op` alone is also any parser's.
-const TELLING: [&str; 10] = [
+/// Words that mark a registry whatever its names are. `op` isn't one, because any parser uses it too.
+const REGISTRY_WORDS: [&str; 10] = [
     "converter",
     "converters",
     "kernel",
@@ -28,11 +28,11 @@ const TELLING: [&str; 10] = [
 ];
 
 /// Words for what a node is, as opposed to the value of one of its attributes.
-const NAMING: [&str; 15] = [
+const NODE_WORDS: [&str; 15] = [
     "class", "code", "func", "function", "id", "key", "kind", "layer", "name", "node", "op", "opcode",
     "operator", "target", "type",
 ];
-/// With as many familiar names, a dispatcher is one whatever it calls its subject.
+/// A dispatcher with this many familiar names counts whatever its subject is called.
 const MANY_FAMILIAR: usize = 10;
 
 static FAMILIAR: LazyLock<HashSet<String>> = LazyLock::new(|| {
@@ -41,17 +41,19 @@ static FAMILIAR: LazyLock<HashSet<String>> = LazyLock::new(|| {
     standard.chain(COMMON.split_whitespace().map(str::to_owned)).collect()
 });
 
-/// Nothing for a table that is none. A familiar name counts most, and one with code more than one without.
+/// Returns `None` for a table that isn't a registry. Familiar names weigh most, and names with code more than those
+/// without.
 pub(crate) fn score(table: &Table) -> Option<usize> {
     let rule = table.rules.first()?;
-    let all = table.names.len();
+    let total = table.names.len();
     let known = familiar(&table.names);
-    let with_code = table.with_code.min(all);
+    let with_code = table.with_code.min(total);
+
     // A subject such as `n` or `self` doesn't say what it is.
     let is_described = rule.subject.len() > 2 && rule.subject != "self";
     let is_attribute =
         rule.kind == "match" && is_described && known < MANY_FAMILIAR && !names_a_node(&rule.subject);
-    if all < MIN_NAMES || with_code * 4 < all || is_attribute {
+    if total < MIN_NAMES || with_code * 4 < total || is_attribute {
         return None;
     }
 
@@ -59,13 +61,15 @@ pub(crate) fn score(table: &Table) -> Option<usize> {
     let words = format!("{last_names} {}", table.function.as_deref().unwrap_or_default()).to_snake_case();
     let registers = words.contains("regist");
     let confirms_op =
-        known >= 2 || all >= 8 || registers || words.contains("op_type") || words.contains("op_name");
-    let is_telling = words.split('_').any(|word| TELLING.contains(&word) || word == "op" && confirms_op);
-    if !is_telling && (known < MIN_NAMES || known * 5 < all) {
+        known >= 2 || total >= 8 || registers || words.contains("op_type") || words.contains("op_name");
+    let has_registry_word =
+        words.split('_').any(|word| REGISTRY_WORDS.contains(&word) || word == "op" && confirms_op);
+    if !has_registry_word && (known < MIN_NAMES || known * 5 < total) {
         return None;
     }
 
-    let weight = (known * 10 + if is_telling { all * 2 } else { 0 }) * (all + 3 * with_code) / all;
+    let weight =
+        (known * 10 + if has_registry_word { total * 2 } else { 0 }) * (total + 3 * with_code) / total;
     let factor = match (table.is_generated, registers) {
         (true, _) => 1,
         (false, true) => 5,
@@ -74,12 +78,12 @@ pub(crate) fn score(table: &Table) -> Option<usize> {
     Some(weight * factor)
 }
 
-/// Whether some code seems to give what a node is.
+/// Whether an expression seems to give a node's operator.
 pub(crate) fn names_a_node(source: &str) -> bool {
     source
         .to_snake_case()
         .split('_')
-        .any(|word| NAMING.contains(&word) || word == "optype" || word == "opname")
+        .any(|word| NODE_WORDS.contains(&word) || word == "optype" || word == "opname")
 }
 
 /// How many of some names are those of operators elsewhere.
@@ -89,8 +93,10 @@ pub(crate) fn familiar(names: &BTreeSet<String>) -> usize {
 
 /// `aten::add_`, `aten.add.Tensor`, `Conv2d`, `TFL_ADD` and `ReluOp` are all familiar.
 fn is_familiar(name: &str) -> bool {
-    let unprefixed =
-        name.split_once('_').map(|(_, rest)| rest).filter(|_| !name.contains(char::is_lowercase));
+    let unprefixed = match name.split_once('_') {
+        Some((_, rest)) if !name.contains(char::is_lowercase) => Some(rest),
+        _ => None,
+    };
     name.split([':', '.']).chain(unprefixed).map(comparable_name).any(|part| {
         let stem = ["1d", "2d", "3d", "v2", "op", "node"].iter().find_map(|end| part.strip_suffix(end));
         FAMILIAR.contains(&part) || stem.is_some_and(|stem| FAMILIAR.contains(stem))

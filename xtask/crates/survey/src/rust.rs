@@ -1,4 +1,5 @@
-//! The shapes in a crate: a `match` or a chain of `if`, calls, macro calls and lists. And what its errors are made by.
+//! Finds a crate's tables, which may be a `match`, a chain of `if`, calls, macro calls or lists. Also finds the calls that
+//! make its errors.
 
 mod arguments;
 mod arms;
@@ -19,12 +20,12 @@ use proc_macro2::Span;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprArray};
 
-use crate::{Package, rank};
+use crate::{Package, Table, rank};
 use arguments::Shape;
 use tables::{Flow, Lead, Variable};
 
 /// Calls that are too common to be a registration.
-const PLAIN: [&str; 23] = [
+const COMMON_CALLS: [&str; 23] = [
     "Err",
     "Ok",
     "Some",
@@ -61,13 +62,15 @@ struct Finder<'t, 'a> {
     seen: BTreeSet<(&'static str, Place, usize)>,
 }
 
-/// Nothing for a manifest that has no crate of its own.
+/// Returns `None` for a manifest that has no crate of its own.
 pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::Error>)>> {
     let manifest = match cargo::Package::find(folder, None) {
         Ok(manifest) => manifest,
         Err(error) => return Some(Err(error)),
     };
-    let (name, root) = (manifest.name()?.to_owned(), manifest.root_file().ok()?);
+
+    let name = manifest.name()?.to_owned();
+    let root = manifest.root_file().ok()?;
     let input = Input {
         root,
         package: folder.to_owned(),
@@ -76,40 +79,42 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
         siblings: Vec::new(),
         postpones_impls: false,
     };
-    let found = source::read(input, |tree| {
-        let mut finder = Finder {
-            tree,
-            function: None,
-            flow: Flow::default(),
-            in_branches: 0,
-            places: Vec::new(),
-            carriers: BTreeSet::new(),
-            seen: BTreeSet::new(),
-        };
-        finder.look()?;
-        let Finder { tree, flow, mut places, carriers, .. } = finder;
-        // What a schema's compiler wrote lists all that a format has, and not what the crate does with it.
-        let generated: BTreeSet<_> =
-            tree.files().filter(|&id| is_generated(&tree[id].path)).map(|id| tree[id].name.clone()).collect();
-        places.retain(|place| !generated.contains(&place.file));
 
-        let index = code::Index::new(tree);
-        let mut tables = tables::tables(places, &flow, &mut |lead| index.complete(tree, lead));
-        tables.retain_mut(|table| rank::score(table).map(|score| table.score = score).is_some());
-        Ok((tables, carriers, attributes::unread(tree)))
-    });
-    Some(found.map(|(tables, carriers, problems)| {
-        (
-            Package {
-                folder: folder.to_owned(),
-                name: Some(name),
-                language: crate::Language::Rust,
-                tables,
-                carriers,
-            },
-            problems,
-        )
+    let folder = folder.to_owned();
+    Some(source::read(input, move |tree| {
+        let (tables, carriers) = find_tables(tree)?;
+        let package = Package { folder, name: Some(name), language: crate::Language::Rust, tables, carriers };
+        Ok((package, attributes::unread(tree)))
     }))
+}
+
+/// Returns the tables that may be registries, and the calls that make errors.
+fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
+    let mut finder = Finder {
+        tree,
+        function: None,
+        flow: Flow::default(),
+        in_branches: 0,
+        places: Vec::new(),
+        carriers: BTreeSet::new(),
+        seen: BTreeSet::new(),
+    };
+    finder.visit_crate()?;
+    let Finder { tree, flow, mut places, carriers, .. } = finder;
+
+    // A file generated from a schema lists all that a format has, and not what the crate supports.
+    let generated: BTreeSet<_> =
+        tree.files().filter(|&id| is_generated(&tree[id].path)).map(|id| tree[id].name.clone()).collect();
+    places.retain(|place| !generated.contains(&place.file));
+
+    let index = code::Index::new(tree);
+    let mut scored = Vec::new();
+    for table in tables::tables(places, &flow, &mut |lead| index.complete(tree, lead)) {
+        if let Some(score) = rank::score(&table) {
+            scored.push(Table { score, ..table });
+        }
+    }
+    Ok((scored, carriers))
 }
 
 fn is_generated(file: &Path) -> bool {
@@ -121,12 +126,13 @@ fn is_generated(file: &Path) -> bool {
 }
 
 impl Finder<'_, '_> {
-    fn look(&mut self) -> Result<()> {
+    fn visit_crate(&mut self) -> Result<()> {
         for id in self.tree.functions(0) {
             self.function = Some(id);
             let (_, body) = self.tree.syntax(id)?;
             self.visit_block(body);
         }
+
         self.function = None;
         for id in self.tree.constants(0) {
             let constant = self.tree[id];
@@ -135,27 +141,31 @@ impl Finder<'_, '_> {
             }
             self.visit_expr(constant.expr);
         }
+
         for call in self.tree.macro_calls().to_vec().iter().filter(|call| call.made_by.is_none()) {
             self.visit_macro(call.call);
         }
         Ok(())
     }
 
-    fn add(&mut self, kind: &'static str, subject: String, at: Span, found: Option<Lead>) {
-        let is_plain = subject.rsplit(['.', ':']).next().is_some_and(|last| PLAIN.contains(&last));
-        let Some(mut found) = found.filter(|_| !is_plain || kind == "list" && subject.ends_with("::from"))
-        else {
+    fn add(&mut self, kind: &'static str, subject: String, span: Span, found: Option<Lead>) {
+        let Some(mut found) = found else { return };
+        let is_common = subject.rsplit(['.', ':']).next().is_some_and(|last| COMMON_CALLS.contains(&last));
+        let is_collection = kind == "list" && subject.ends_with("::from");
+        if is_common && !is_collection {
             return;
-        };
-        let place = self.tree.place(at);
+        }
+
+        let place = self.tree.place(span);
         // What a macro repeats keeps the one place of its definition.
-        found.is_generated |= !self.seen.insert((kind, place, at.start().column));
+        found.is_generated |= !self.seen.insert((kind, place, span.start().column));
         found.rule.kind = kind;
         found.rule.subject = subject;
         let function = self.function.map(|id| {
             let path = self.tree.function_path(id);
             path[path.len().saturating_sub(2)..].join("::")
         });
+
         self.places.push(Lead {
             file: self.tree[place.file].name.clone(),
             line: place.line,
@@ -168,10 +178,13 @@ impl Finder<'_, '_> {
     fn variable(&self, value: &Expr) -> Option<Variable> {
         let Expr::Path(value) = bare(value) else { return None };
         let name = value.path.get_ident()?.to_string();
-        Some((self.tree.function_path(self.function?).join("::"), name)).filter(|(_, name)| name != "self")
+        if name == "self" {
+            return None;
+        }
+        Some((self.tree.function_path(self.function?).join("::"), name))
     }
 
-    /// Notes the variables that a call hands to a function of the crate for changing.
+    /// Records the variables that a call lends mutably to a function of the crate.
     fn pass_on(&mut self, called: &[String], call: &syn::ExprCall) {
         let Some(function) = self.function else { return };
         for def in self.tree.resolve(self.tree[function].module, called, Namespace::Value) {
@@ -183,10 +196,8 @@ impl Finder<'_, '_> {
                     && source_text(&parameter.ty).contains("mut ")
                     && let Some(argument) = self.variable(argument)
                 {
-                    self.flow.pass(
-                        &argument,
-                        &(self.tree.function_path(callee).join("::"), name.ident.to_string()),
-                    );
+                    let parameter = (self.tree.function_path(callee).join("::"), name.ident.to_string());
+                    self.flow.pass(&argument, &parameter);
                 }
             }
         }
@@ -196,22 +207,29 @@ impl Finder<'_, '_> {
         self.add("list", subject, array.bracket_token.span.open(), arguments::list(&array.elems));
     }
 
-    /// Notes what makes the value of an `Err`, or of an `ok_or`.
-    fn error(&mut self, value: &Expr) {
+    /// Records the call or variant that makes the value of an `Err` or an `ok_or`.
+    fn add_error(&mut self, value: &Expr) {
         let path = match bare(value) {
-            Expr::Closure(closure) => return self.error(&closure.body),
-            Expr::Block(block) if let [syn::Stmt::Expr(only, None)] = &block.block.stmts[..] => {
-                return self.error(only);
+            Expr::Closure(closure) => return self.add_error(&closure.body),
+            Expr::Block(block) => {
+                if let [syn::Stmt::Expr(only, None)] = &block.block.stmts[..] {
+                    self.add_error(only);
+                }
+                return;
             }
             Expr::Lit(_) => return self.carriers.extend(["Err".into()]),
             Expr::Macro(call) if call.mac.path.is_ident("format") => {
                 return self.carriers.extend(["Err".into()]);
             }
-            Expr::Call(call) if let Expr::Path(called) = &*call.func => &called.path,
+            Expr::Call(call) => {
+                let Expr::Path(called) = &*call.func else { return };
+                &called.path
+            }
             Expr::Struct(literal) => &literal.path,
             Expr::Path(variant) => &variant.path,
             _ => return,
         };
+
         if let [.., owner, last] = &segments(path)[..]
             && owner.starts_with(char::is_uppercase)
             && !["Box", "From", "Into", "Self", "String"].contains(&&**owner)
@@ -237,7 +255,9 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
     }
 
     fn visit_expr_if(&mut self, chain: &'a syn::ExprIf) {
-        if let Some(branch) = (self.in_branches == 0).then(|| source::as_match(chain)).flatten() {
+        if self.in_branches == 0
+            && let Some(branch) = source::as_match(chain)
+        {
             self.add("match", source_text(bare(&branch.expr)), chain.if_token.span, arms::lead(&branch));
             self.in_branches += 1;
             visit::visit_expr_if(self, chain);
@@ -252,17 +272,18 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
             && name.mutability.is_some()
             && !["Map", "Vec", "vec"].iter().any(|collection| source_text(&init.expr).contains(collection))
         {
-            self.flow.made.push((self.tree.function_path(function).join("::"), name.ident.to_string()));
+            self.flow.created.push((self.tree.function_path(function).join("::"), name.ident.to_string()));
         }
         visit::visit_local(self, local);
     }
 
     fn visit_expr_call(&mut self, call: &'a syn::ExprCall) {
         if let Expr::Path(called) = &*call.func {
-            let (path, at) = (segments(&called.path), call.paren_token.span.open());
+            let path = segments(&called.path);
+            let span = call.paren_token.span.open();
             let subject = path[path.len().saturating_sub(2)..].join("::");
             match call.args.first().map(bare) {
-                Some(value) if subject == "Err" => self.error(value),
+                Some(value) if subject == "Err" => self.add_error(value),
                 Some(Expr::Array(array)) => self.array(subject, array),
                 _ => {
                     let generics = called.path.segments.last().and_then(|last| match &last.arguments {
@@ -271,7 +292,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
                     });
                     let receiver = call.args.first().and_then(|first| self.variable(first));
                     let found = Shape::of(generics, &call.args).lead();
-                    self.add("call", subject, at, found.map(|lead| Lead { receiver, ..lead }));
+                    self.add("call", subject, span, found.map(|lead| Lead { receiver, ..lead }));
                     self.pass_on(&path, call);
                 }
             }
@@ -282,10 +303,10 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
     fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
         let method = call.method.to_string();
         match (&*method, call.args.first()) {
-            ("ok_or" | "ok_or_else" | "map_err", Some(value)) => self.error(value),
+            ("ok_or" | "ok_or_else" | "map_err", Some(value)) => self.add_error(value),
             ("context" | "with_context", _) => self.carriers.extend([format!(".{method}")]),
             _ => {
-                // In a chain such as `Registry::new().with("Add", add)`, the method alone tells.
+                // In a chain such as `Registry::new().with("Add", add)`, only the method identifies the call.
                 let receiver = match bare(&call.receiver) {
                     Expr::Path(variable) => last_segment(&variable.path),
                     Expr::Field(field) => source_text(&field.member),
@@ -302,20 +323,22 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
     }
 
     fn visit_expr_struct(&mut self, literal: &'a syn::ExprStruct) {
-        let subject = segments(&literal.path).pop().filter(|name| name != "Self");
-        if let Some(subject) = subject {
+        if let Some(subject) = segments(&literal.path).pop()
+            && subject != "Self"
+        {
             self.add("call", subject, literal.brace_token.span.open(), arguments::fields(literal));
         }
         visit::visit_expr_struct(self, literal);
     }
 
     fn visit_macro(&mut self, call: &'a syn::Macro) {
-        let (subject, at) = (last_segment(&call.path), call.bang_token.span);
+        let subject = last_segment(&call.path);
+        let span = call.bang_token.span;
         if subject.starts_with("quote") {
             return;
         }
-        self.add("list", subject.clone(), at, arguments::list(&call.tokens));
-        self.add("macro", subject, at, Shape::of_macro(&call.tokens).lead());
+        self.add("list", subject.clone(), span, arguments::list(&call.tokens));
+        self.add("macro", subject, span, Shape::of_macro(&call.tokens).lead());
         for argument in self.tree.arguments(call) {
             self.visit_expr(argument);
         }
@@ -324,7 +347,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
 
 /// An expression without the borrows and conversions that keep its value.
 fn bare(expr: &Expr) -> &Expr {
-    const SAME: [&str; 8] =
+    const CONVERSIONS: [&str; 8] =
         ["as_deref", "as_ref", "as_slice", "as_str", "clone", "into", "to_owned", "to_string"];
     match expr {
         Expr::Reference(syn::ExprReference { expr, .. })
@@ -332,7 +355,9 @@ fn bare(expr: &Expr) -> &Expr {
         | Expr::Group(syn::ExprGroup { expr, .. })
         | Expr::Cast(syn::ExprCast { expr, .. })
         | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => bare(expr),
-        Expr::MethodCall(call) if call.args.is_empty() && SAME.iter().any(|name| call.method == name) => {
+        Expr::MethodCall(call)
+            if call.args.is_empty() && CONVERSIONS.iter().any(|name| call.method == name) =>
+        {
             bare(&call.receiver)
         }
         _ => expr,

@@ -8,13 +8,13 @@ use opsheet_base::toml_file::quoted;
 /// All that fills one table.
 #[derive(Debug, Clone, Default)]
 pub struct Table {
-    /// The one that finds most comes first.
+    /// The rules that read it. The one that finds the most names comes first.
     pub rules: Vec<Rule>,
-    /// Its names.
+    /// The operators' names.
     pub names: BTreeSet<String>,
     /// How likely it is to be a registry of operators. Only the order has a meaning.
     pub score: usize,
-    /// The files that it stands in, as a rule's `file` names them.
+    /// The files that it is in, as a rule's `file` names them.
     pub files: BTreeSet<String>,
     /// Its first line in the first of them.
     pub line: usize,
@@ -43,7 +43,7 @@ pub struct Table {
 /// A `[[rule]]` of a registry.
 #[derive(Debug, Clone, Default)]
 pub struct Rule {
-    /// Such as `match` or `decorator`.
+    /// The kind of rule, such as `match` or `decorator`.
     pub kind: &'static str,
     /// What it names: what is matched on, or called.
     pub subject: String,
@@ -51,7 +51,7 @@ pub struct Rule {
     pub keys: Vec<(&'static str, Vec<String>)>,
     /// Whether it only gives more code to the operators of the other rules.
     pub extends: bool,
-    /// The label of the arm that its `switch` is all of.
+    /// The label of the outer arm that its `switch` makes up.
     pub(crate) within: Option<String>,
     /// The files in which it is known to find something, if any are.
     pub(crate) seen_in: BTreeSet<String>,
@@ -62,14 +62,14 @@ impl Rule {
         Self { kind, subject: subject.into(), ..Self::default() }
     }
 
-    /// A key that is set keeps its value.
+    /// Sets a key, unless it is set already.
     pub(crate) fn set(&mut self, key: &'static str, values: impl IntoIterator<Item = impl Into<String>>) {
         if self.keys.iter().all(|(known, _)| *known != key) {
             self.keys.push((key, values.into_iter().map(Into::into).collect()));
         }
     }
 
-    /// Its lines in a registry.
+    /// Returns the rule as TOML for a registry.
     pub fn to_toml(&self) -> String {
         let keys = self.keys.iter().map(|(name, values)| key(name, values));
         let extension = if self.extends { "extend = true\n" } else { "" };
@@ -85,11 +85,8 @@ pub fn overlap(first: &BTreeSet<String>, second: &BTreeSet<String>) -> bool {
 
 /// The values of `file` for some files: the glob of the folder that they share, unless that has one of the `others`.
 pub(crate) fn file_globs(files: &BTreeSet<&str>, others: &BTreeSet<&str>) -> Vec<String> {
-    if let (Some(first), Some(last)) = (files.first(), files.last())
-        && first != last
-    {
-        let shared = first.split_inclusive('/').zip(last.split_inclusive('/')).take_while(|(a, b)| a == b);
-        let folder: String = shared.map(|(part, _)| part).collect();
+    if files.len() > 1 {
+        let folder = common_folder(files);
         if !others.iter().any(|other| other.starts_with(&folder)) {
             return vec![folder + "*"];
         }
@@ -97,12 +94,20 @@ pub(crate) fn file_globs(files: &BTreeSet<&str>, others: &BTreeSet<&str>) -> Vec
     files.iter().map(|&file| file.to_owned()).collect()
 }
 
-/// A line of TOML with one value or a list, or nothing if there is none.
+/// Returns the deepest folder that holds two or more files, with its trailing slash.
+pub(crate) fn common_folder(files: &BTreeSet<&str>) -> String {
+    // The files are sorted, so all share what the first and the last do.
+    let first = files.first().unwrap_or(&"").split_inclusive('/');
+    let last = files.last().unwrap_or(&"").split_inclusive('/');
+    first.zip(last).take_while(|(left, right)| left == right).map(|(part, _)| part).collect()
+}
+
+/// Returns a line of TOML with one value or a list, or an empty string if there are no values.
 pub fn key(name: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let values: Vec<_> = values.into_iter().map(|value| quoted(value.as_ref())).collect();
     match (&values[..], values.join(", ")) {
         ([], _) => String::new(),
-        ([one], _) => format!("{name} = {one}\n"),
+        ([value], _) => format!("{name} = {value}\n"),
         (_, line) if line.len() < 100 => format!("{name} = [{line}]\n"),
         _ => {
             let widest = values.iter().map(String::len).max().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! The places in one file where a name may be tied to code.
+//! Finds the places in one C or C++ file where a name may be tied to code.
 
 use heck::ToSnakeCase;
 use opsheet_source::cpp::{self, Token, TokenKind, lists, tokens};
@@ -9,14 +9,14 @@ const MAX_POSITION: usize = 3;
 /// The longest expression that is taken for the subject of a `switch` or a comparison, in tokens.
 const MAX_SUBJECT: usize = 12;
 
-/// The most tokens of a call that are looked at.
+/// The most tokens of a call that are scanned. The rest is ignored.
 const MAX_CALL: usize = 500;
 
-/// The same for a list.
+/// The most tokens of a list that are scanned. The rest is ignored.
 const MAX_LIST: usize = 100_000;
 
 /// The words by which a call inside a function says that it fills a table.
-const FILLING: [&str; 9] =
+const REGISTERING_WORDS: [&str; 9] =
     ["add", "create", "def", "define", "emplace", "insert", "reg", "register", "registrar"];
 
 #[derive(Default)]
@@ -30,17 +30,17 @@ pub(super) struct Scan {
 
 /// One name at one place.
 pub(super) struct Site {
-    /// That of the rule that would read it.
+    /// The kind of the rule that would read it.
     pub(super) kind: &'static str,
     pub(super) subject: String,
-    /// The name's among the arguments.
+    /// The position of the name among the arguments.
     pub(super) position: usize,
     pub(super) name: String,
     pub(super) is_quoted: bool,
     pub(super) line: usize,
     /// The function around it.
     pub(super) function: Option<String>,
-    /// For a `switch` that is all of an arm of another one, the label of that arm.
+    /// For a `switch` that makes up a whole arm of another, the label of that arm.
     pub(super) within: Option<String>,
     pub(super) has_code: bool,
     /// The last names of its other arguments.
@@ -54,28 +54,28 @@ pub(super) fn scan(text: &str) -> Scan {
     // The function that is being read, with the position at which it ends.
     let mut function: Option<(&str, usize)> = None;
     let mut head = 0;
-    for (at, token) in code.iter().enumerate() {
-        function.take_if(|&mut (_, end)| at > end);
+    for (index, token) in code.iter().enumerate() {
+        function.take_if(|&mut (_, end)| index > end);
         if function.is_none() && token.is("{") {
-            function = scan.definition(&code[head..at]).map(|name| (name, tokens::closing(&code, at)));
+            function = scan.definition(&code[head..index]).map(|name| (name, tokens::closing(&code, index)));
         }
         if [";", "{", "}"].contains(&token.text) {
-            head = at + 1;
+            head = index + 1;
         }
 
-        let around = function.map(|(name, _)| name);
+        let function_name = function.map(|(name, _)| name);
         match token.text {
-            "switch" => scan.switch(&code[..at], &code[at + 1..], around),
-            "==" => scan.comparison(&code[..at], &code[at + 1..], around),
-            "{" => scan.list(&code[..at], &code[at..], around),
-            _ if token.is_name() => scan.call(&code[at..code.len().min(at + MAX_CALL)], around),
+            "switch" => scan.switch(&code[..index], &code[index + 1..], function_name),
+            "==" => scan.comparison(&code[..index], &code[index + 1..], function_name),
+            "{" => scan.list(&code[..index], &code[index..], function_name),
+            _ if token.is_name() => scan.call(&code[index..code.len().min(index + MAX_CALL)], function_name),
             _ => {}
         }
     }
     scan
 }
 
-/// The string or the constant that some tokens are.
+/// Returns the name that some tokens spell as a string or a constant, and whether it is quoted.
 fn name_in(written: &[Token<'_>], may_be_lower_case: bool) -> Option<(String, bool)> {
     match written {
         [text] if text.kind == TokenKind::Text => Some((text.characters(), true)),
@@ -90,17 +90,19 @@ fn name_in(written: &[Token<'_>], may_be_lower_case: bool) -> Option<(String, bo
 }
 
 impl Scan {
-    /// Notes what some tokens before a brace define, and returns the name if that is a function.
+    /// Records what the tokens before a brace define, and returns the name if that is a function.
     fn definition<'a>(&mut self, head: &[Token<'a>]) -> Option<&'a str> {
-        let Some(open) = tokens::outermost(head).find(|&at| head[at].is("(")) else {
+        let Some(open) = tokens::outermost(head).find(|&index| head[index].is("(")) else {
             let keyword = head.iter().rposition(|word| word.is("class") || word.is("struct"))?;
             self.functions.push(head.get(keyword + 1)?.text.to_owned());
             return None;
         };
 
-        let name = head[..open]
-            .last()
-            .filter(|_| !head.iter().any(|word| word.is("namespace") || word.is("class")))?;
+        if head.iter().any(|word| word.is("namespace") || word.is("class")) {
+            return None;
+        }
+
+        let name = head[..open].last()?;
         self.functions.push(name.text.to_owned());
         Some(name.text)
     }
@@ -141,11 +143,17 @@ impl Scan {
         function: Option<&str>,
     ) {
         for (position, written) in arguments.iter().enumerate().take(MAX_POSITION) {
-            let others = arguments.iter().enumerate().filter(|&(other, _)| other != position);
-            let paths = others.filter_map(|(_, other)| {
-                Some(tokens::path(&other[usize::from(other[0].is("&"))..]).0.last()?.name)
-            });
-            let code: Vec<_> = paths.map(str::to_owned).collect();
+            let mut code = Vec::new();
+            for (index, argument) in arguments.iter().enumerate() {
+                if index == position {
+                    continue;
+                }
+                let unborrowed = if argument[0].is("&") { &argument[1..] } else { argument };
+                let (path, _) = tokens::path(unborrowed);
+                if let Some(last) = path.last() {
+                    code.push(last.name.to_owned());
+                }
+            }
 
             if let Some(site) = self.add(kind, subject.to_owned(), written, function) {
                 site.position = position;
@@ -155,7 +163,7 @@ impl Scan {
         }
     }
 
-    /// Such as `REGISTER(Conv, run)`, `add<ConvOp>("Conv")` or `Registrar conv("Conv", run)`.
+    /// Scans a call such as `REGISTER(Conv, run)`, `add<ConvOp>("Conv")` or `Registrar conv("Conv", run)`.
     fn call(&mut self, rest: &[Token<'_>], function: Option<&str>) {
         let name = rest[0].text;
         let after = tokens::closing_angle(rest, 1).unwrap_or(0) + 1;
@@ -165,8 +173,8 @@ impl Scan {
         }
 
         let is_macro = !name.contains(char::is_lowercase);
-        let is_filling = name.to_snake_case().split('_').any(|word| FILLING.contains(&word));
-        if is_filling || is_macro && function.is_none() {
+        let is_registering = name.to_snake_case().split('_').any(|word| REGISTERING_WORDS.contains(&word));
+        if is_registering || is_macro && function.is_none() {
             let has_body =
                 after > 1 || rest.get(tokens::closing(rest, open) + 1).is_some_and(|next| next.is("{"));
             let arguments = tokens::split(tokens::inside(rest, open));
@@ -174,11 +182,11 @@ impl Scan {
         }
     }
 
-    /// Such as `table = {{"Conv", run}, ..}`.
+    /// Scans a list such as `table = {{"Conv", run}, ..}`.
     fn list(&mut self, before: &[Token<'_>], rest: &[Token<'_>], function: Option<&str>) {
         let signs = before.iter().rev().take_while(|token| ["=", "[", "]"].contains(&token.text)).count();
-        let Some(name) = before[..before.len() - signs].last().filter(|name| name.is_name()) else { return };
-        if !rest.get(1).is_some_and(|first| ["{", "[", "."].contains(&first.text)) {
+        let Some(name) = before[..before.len() - signs].last() else { return };
+        if !name.is_name() || !rest.get(1).is_some_and(|first| ["{", "[", "."].contains(&first.text)) {
             return;
         }
 
@@ -201,8 +209,8 @@ impl Scan {
         };
 
         let body = tokens::inside(rest, subject.len() + 2);
-        for at in tokens::outermost(body).filter(|&at| body[at].is("case")) {
-            let (label, after) = body[at + 1..].split_at(tokens::path(&body[at + 1..]).1);
+        for index in tokens::outermost(body).filter(|&index| body[index].is("case")) {
+            let (label, after) = body[index + 1..].split_at(tokens::path(&body[index + 1..]).1);
             // An arm that only gives a name or a number is no operator's code.
             let gives_constant = matches!(after, [_, word, value, end, ..] if word.is("return") && end.is(";") && !value.is("true"));
             if let Some(site) = self.add("match", tokens::shown(subject), label, function) {
@@ -212,15 +220,20 @@ impl Scan {
         }
     }
 
-    /// Such as `node.op_type() == "Conv"`.
+    /// Scans a comparison such as `node.op_type() == "Conv"`.
     fn comparison(&mut self, before: &[Token<'_>], after: &[Token<'_>], function: Option<&str>) {
-        let Some(text) = after.get(..1).filter(|text| text[0].kind == TokenKind::Text) else { return };
+        let Some(text) = after.get(..1) else { return };
+        if text[0].kind != TokenKind::Text {
+            return;
+        }
 
         let mut subject = &before[before.len().saturating_sub(MAX_SUBJECT)..];
-        let starts_test = |at: &usize| {
-            let is_empty_call = subject[*at].is("(") && subject.get(at + 1).is_some_and(|next| next.is(")"));
-            ["(", "||", "&&", "return"].contains(&subject[*at].text) && !is_empty_call
+        let starts_test = |index: &usize| {
+            let is_empty_call =
+                subject[*index].is("(") && subject.get(index + 1).is_some_and(|next| next.is(")"));
+            ["(", "||", "&&", "return"].contains(&subject[*index].text) && !is_empty_call
         };
+
         if let Some(start) = (0..subject.len()).rfind(starts_test) {
             subject = &subject[start + 1..];
             self.add("match", tokens::shown(subject), text, function);

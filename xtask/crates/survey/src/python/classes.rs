@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use opsheet_source::python::Module;
 use opsheet_source::python::ast::{self, Expr, Stmt};
 
-use super::sites::{Site, last_name};
+use super::site::{Site, last_name};
 use crate::MIN_NAMES;
 
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ impl<'a> Classes<'a> {
         }
     }
 
-    /// Those of a name, and all that they inherit from.
+    /// Returns the classes with a name, and all their ancestors.
     pub(super) fn lineage(&self, name: &'a str) -> Vec<Class<'a>> {
         reachable(&self.by_name, name, Class::bases)
     }
@@ -56,11 +56,13 @@ fn reachable<'a, Names: IntoIterator<Item = &'a str>>(
 ) -> Vec<Class<'a>> {
     let mut found = Vec::new();
     let mut seen = BTreeSet::new();
-    let mut waiting = vec![first];
-    while let Some(name) = waiting.pop() {
-        if let Some(classes) = index.get(name).filter(|_| seen.insert(name)) {
+    let mut pending = vec![first];
+    while let Some(name) = pending.pop() {
+        if let Some(classes) = index.get(name)
+            && seen.insert(name)
+        {
             found.extend(classes);
-            waiting.extend(classes.iter().copied().flat_map(&next));
+            pending.extend(classes.iter().copied().flat_map(&next));
         }
     }
     found
@@ -84,7 +86,7 @@ impl<'a> Class<'a> {
         self.definition.body.iter().filter_map(Stmt::as_function_def_stmt).map(|method| method.name.as_str())
     }
 
-    /// Its attributes with their values, and its methods with what they return at once.
+    /// Returns its attributes with their values, and its methods that return at once with what they return.
     fn constants(self) -> impl Iterator<Item = (&'a str, &'a Expr)> {
         self.definition.body.iter().filter_map(|statement| match statement {
             Stmt::Assign(assign) => Some((last_name(assign.targets.first()?)?, &*assign.value)),
@@ -97,26 +99,28 @@ impl<'a> Class<'a> {
     }
 }
 
-/// The attribute in which most of some classes have a name that no other has, with those names.
+/// Finds the attribute that gives most of some classes a distinct name, and returns it with those names.
 pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BTreeSet<String>)> {
     let mut by_attribute = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
     for class in classes {
-        let site = Site { module: class.module, class: None, function: None, is_in_loop: false };
+        let site = Site::top_of(class.module);
         for (attribute, value) in class.constants().filter(|(attribute, _)| !attribute.starts_with("__")) {
             let mut names = site.names(value);
             if let Expr::Dict(table) = value {
                 names.extend(table.iter_keys().flatten().flat_map(|key| site.names(key)));
             }
             names.retain(|name| !name.starts_with("self."));
-            let (having, all) = by_attribute.entry(attribute).or_default();
-            *having += usize::from(!names.is_subset(all));
+            let (distinct_classes, all) = by_attribute.entry(attribute).or_default();
+            *distinct_classes += usize::from(!names.is_subset(all));
             all.extend(names);
         }
     }
 
-    let common = by_attribute
-        .into_iter()
-        .filter(|(_, (having, _))| *having >= MIN_NAMES && having * 2 > classes.len());
-    let best = common.max_by_key(|(_, (having, names))| (crate::rank::familiar(names), *having));
+    let common = by_attribute.into_iter().filter(|(_, (distinct_classes, _))| {
+        *distinct_classes >= MIN_NAMES && distinct_classes * 2 > classes.len()
+    });
+
+    let best =
+        common.max_by_key(|(_, (distinct_classes, names))| (crate::rank::familiar(names), *distinct_classes));
     best.map(|(attribute, (_, names))| (attribute, names))
 }

@@ -1,4 +1,4 @@
-//! Dictionaries, each with all that adds to it. Two of the same name are kept apart.
+//! Finds dictionaries, each with all the code that adds to it. Two with the same name are kept apart.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,14 +6,15 @@ use opsheet_source::python::Item;
 use opsheet_source::python::ast::{Expr, Operator};
 
 use super::Lead;
-use super::sites::{Site, Sites, is_receiver, last_name};
+use super::site::{Site, is_receiver, last_name};
+use super::sites::Sites;
 use crate::Rule;
 use crate::table::file_globs;
 
 /// What tells a dictionary from others.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Identity<'a> {
-    /// Its own, or that of the function that returns it.
+    /// The dictionary's name, or that of the function that returns it.
     name: String,
     module: &'a str,
     class: Option<&'a str>,
@@ -27,81 +28,113 @@ struct Dictionary<'a> {
     written: BTreeSet<String>,
     is_open: bool,
     /// Whether it is made here, and not only added to.
-    is_made: bool,
+    is_created: bool,
     is_returned: bool,
 }
 
 type Dictionaries<'a> = BTreeMap<Identity<'a>, Dictionary<'a>>;
 
 pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
-    let mut all = collect(sites);
-    inherit(sites, &mut all);
-    let all: Vec<_> = all.into_iter().collect();
-    let same_names = all.chunk_by(|(first, _), (second, _)| first.name == second.name);
-    same_names.flat_map(|same| (0..same.len()).map(|position| lead(sites, same, position))).collect()
+    let mut dictionaries = collect(sites);
+    inherit(sites, &mut dictionaries);
+    let dictionaries: Vec<_> = dictionaries.into_iter().collect();
+    let same_names = dictionaries.chunk_by(|(first, _), (second, _)| first.name == second.name);
+    same_names
+        .flat_map(|namesakes| (0..namesakes.len()).map(|position| lead(sites, namesakes, position)))
+        .collect()
 }
 
 fn collect<'a>(sites: &Sites<'_, 'a>) -> Dictionaries<'a> {
-    let mut all = Dictionaries::new();
+    let mut dictionaries = Dictionaries::new();
+    add_assignments(sites, &mut dictionaries);
+    add_updates(sites, &mut dictionaries);
+    follow_local_variables(sites, &mut dictionaries);
+    add_returns(sites, &mut dictionaries);
+    dictionaries
+}
+
+/// Adds `table = {...}` and `table[key] = value`.
+fn add_assignments<'a>(sites: &Sites<'_, 'a>, dictionaries: &mut Dictionaries<'a>) {
     for &(site, target, value) in &sites.assignments {
-        let (container, key) =
-            target.as_subscript_expr().map_or((target, None), |item| (&item.value, Some(&*item.slice)));
+        let (container, key) = match target {
+            Expr::Subscript(item) => (&*item.value, Some(&*item.slice)),
+            _ => (target, None),
+        };
         if key.is_none() && !is_dictionary(value) || value.is_literal_expr() {
             continue;
         }
         let Some(identity) = identity(sites, site, container) else { continue };
-        let dictionary = all.entry(identity).or_default();
+        let dictionary = dictionaries.entry(identity).or_default();
         dictionary.sites.push(site);
         match key {
             Some(key) => dictionary.add_key(site, key),
-            None => dictionary.make(site, value),
+            None => dictionary.create(site, value),
         }
     }
+}
 
+/// Adds `table.update(...)`.
+fn add_updates<'a>(sites: &Sites<'_, 'a>, dictionaries: &mut Dictionaries<'a>) {
     for used in sites.uses.iter().filter(|used| used.target.is_none()) {
         if let Expr::Attribute(method) = used.callee
             && method.attr.as_str() == "update"
             && let Some([more]) = used.arguments.map(|arguments| &*arguments.args)
             && let Some(identity) = identity(sites, used.site, &method.value)
         {
-            let dictionary = all.entry(identity).or_default();
+            let dictionary = dictionaries.entry(identity).or_default();
             dictionary.sites.push(used.site);
             dictionary.add_items(used.site, more);
         }
     }
+}
 
-    // A function's variable goes by what it becomes.
-    for &(site, target, value) in
-        sites.assignments.iter().filter(|(site, _, value)| site.function.is_some() && value.is_name_expr())
-    {
-        if let Some(local) =
-            identity(sites, site, value).filter(|local| local.function.is_some() && all.contains_key(local))
-            && let Some(outer) = identity(sites, site, target).filter(|outer| outer.function.is_none())
-            && let Some(dictionary) = all.remove(&local)
+/// A local dictionary that is assigned to a global or an attribute takes that name.
+fn follow_local_variables<'a>(sites: &Sites<'_, 'a>, dictionaries: &mut Dictionaries<'a>) {
+    for &(site, target, value) in &sites.assignments {
+        if site.function.is_some()
+            && let Some(local) = local_variable(sites, site, value)
+            && dictionaries.contains_key(&local)
+            && let Some(outer) = identity(sites, site, target)
+            && outer.function.is_none()
+            && let Some(dictionary) = dictionaries.remove(&local)
         {
-            all.entry(outer).or_default().join(dictionary);
+            dictionaries.entry(outer).or_default().join(dictionary);
         }
     }
+}
+
+/// A dictionary that a function returns takes the function's name.
+fn add_returns<'a>(sites: &Sites<'_, 'a>, dictionaries: &mut Dictionaries<'a>) {
     for &(site, value) in &sites.returns {
         let Some(name) = site.function_name() else { continue };
-        let local = value.is_name_expr().then(|| identity(sites, site, value)).flatten();
-        let mut returned =
-            local.filter(|local| local.function.is_some()).and_then(|local| all.remove(&local));
-        if is_dictionary(value) {
-            returned.insert(Dictionary { sites: vec![site], ..Dictionary::default() }).make(site, value);
-        }
-        if let Some(returned) = returned {
-            let class = site.class.map(|class| class.name.as_str());
-            let identity =
-                Identity { name: name.to_owned(), module: &site.module.name, class, function: None };
-            all.entry(identity).or_default().join(Dictionary {
-                is_made: true,
-                is_returned: true,
-                ..returned
-            });
-        }
+        let returned = if is_dictionary(value) {
+            let mut dictionary = Dictionary { sites: vec![site], ..Dictionary::default() };
+            dictionary.create(site, value);
+            dictionary
+        } else if let Some(local) = local_variable(sites, site, value)
+            && let Some(dictionary) = dictionaries.remove(&local)
+        {
+            dictionary
+        } else {
+            continue;
+        };
+
+        let class = site.class.map(|class| class.name.as_str());
+        let identity = Identity { name: name.to_owned(), module: &site.module.name, class, function: None };
+        dictionaries.entry(identity).or_default().join(Dictionary {
+            is_created: true,
+            is_returned: true,
+            ..returned
+        });
     }
-    all
+}
+
+fn local_variable<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, value: &'a Expr) -> Option<Identity<'a>> {
+    if !value.is_name_expr() {
+        return None;
+    }
+    let identity = identity(sites, site, value)?;
+    if identity.function.is_some() { Some(identity) } else { None }
 }
 
 fn identity<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &'a Expr) -> Option<Identity<'a>> {
@@ -129,33 +162,37 @@ fn identity<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &'a Expr) -> Opt
 }
 
 /// A class that adds to an attribute has its ancestors' entries too.
-fn inherit<'a>(sites: &Sites<'_, 'a>, all: &mut Dictionaries<'a>) {
-    let of_classes: Vec<_> =
-        all.iter().filter(|(identity, _)| identity.class.is_some() && identity.function.is_none()).collect();
+fn inherit<'a>(sites: &Sites<'_, 'a>, dictionaries: &mut Dictionaries<'a>) {
+    let of_classes: Vec<_> = dictionaries
+        .iter()
+        .filter(|(identity, _)| identity.class.is_some() && identity.function.is_none())
+        .collect();
     let mut inherited = Vec::new();
-    for same in of_classes.chunk_by(|(first, _), (second, _)| first.name == second.name) {
-        for (heir, _) in same.iter().filter(|(_, dictionary)| !dictionary.is_made) {
-            let lineage = sites.classes.lineage(heir.class.unwrap_or_default());
+    for namesakes in of_classes.chunk_by(|(first, _), (second, _)| first.name == second.name) {
+        for (subclass, _) in namesakes.iter().filter(|(_, dictionary)| !dictionary.is_created) {
+            let lineage = sites.classes.lineage(subclass.class.unwrap_or_default());
             let is_ancestor = |other: &Identity<'a>| {
-                other.class != heir.class && lineage.iter().any(|class| Some(class.name()) == other.class)
+                other.class != subclass.class && lineage.iter().any(|class| Some(class.name()) == other.class)
             };
-            let ancestors = same.iter().filter(|(other, _)| is_ancestor(other));
-            inherited.extend(ancestors.map(|&(_, dictionary)| ((*heir).clone(), dictionary.clone())));
+            let ancestors = namesakes.iter().filter(|(other, _)| is_ancestor(other));
+            inherited.extend(ancestors.map(|&(_, dictionary)| ((*subclass).clone(), dictionary.clone())));
         }
     }
-    for (heir, dictionary) in inherited {
-        all.entry(heir).or_default().join(dictionary);
+
+    for (subclass, dictionary) in inherited {
+        dictionaries.entry(subclass).or_default().join(dictionary);
     }
 }
 
-/// For one of the dictionaries that have the same name.
-fn lead<'a>(sites: &Sites<'_, 'a>, same: &[(Identity<'a>, Dictionary<'a>)], position: usize) -> Lead {
-    let (identity, dictionary) = &same[position];
+/// Returns the lead for one of several dictionaries that have the same name.
+fn lead<'a>(sites: &Sites<'_, 'a>, namesakes: &[(Identity<'a>, Dictionary<'a>)], position: usize) -> Lead {
+    let (identity, dictionary) = &namesakes[position];
     let files = |dictionary: &Dictionary<'a>| {
         dictionary.sites.iter().map(|site| site.module.file).collect::<Vec<_>>()
     };
+
     let inside: BTreeSet<_> = files(dictionary).into_iter().collect();
-    let others = same.iter().filter(|(other, _)| other != identity);
+    let others = namesakes.iter().filter(|(other, _)| other != identity);
     let outside: BTreeSet<_> = others.flat_map(|(_, other)| files(other)).collect();
 
     let mut rule = Rule::new("dict", &identity.name);
@@ -164,6 +201,7 @@ fn lead<'a>(sites: &Sites<'_, 'a>, same: &[(Identity<'a>, Dictionary<'a>)], posi
     if !outside.is_empty() || !is_global {
         rule.set("file", file_globs(&inside, &outside));
     }
+
     if !inside.is_disjoint(&outside) || identity.function.is_some() {
         let holder = |site: &Site<'a>| {
             identity.function.or(site.class.map(|class| class.name.as_str())).or(site.function_name())
@@ -176,20 +214,28 @@ fn lead<'a>(sites: &Sites<'_, 'a>, same: &[(Identity<'a>, Dictionary<'a>)], posi
     let name = format!("{}:{owner}{}", identity.module, identity.name);
     let is_called =
         dictionary.is_returned && identity.class.is_none() && dictionary.sites.iter().all(Site::is_setup);
-    let location = if is_called { Some(format!("{name}()")) } else { is_global.then(|| name.clone()) };
+    let location = if is_called {
+        Some(format!("{name}()"))
+    } else if is_global {
+        Some(name.clone())
+    } else {
+        None
+    };
+
     let mut fills = BTreeSet::new();
     if identity.function.is_none() {
-        fills = beside(sites, identity);
+        fills = chain_keys(sites, identity);
         fills.insert(name);
     }
+
     let function = identity.function.map(str::to_owned);
     // Most of a function's own dictionaries are arguments for a call.
     let is_open = dictionary.is_open && function.is_none();
     Lead { rule, written: dictionary.written.clone(), is_open, function, fills, location }
 }
 
-/// What one `if` looks a name up in, branch after branch, is one table.
-fn beside(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String> {
+/// Returns keys for the `if` chains that look names up in a dictionary. The dictionaries of one chain are one table.
+fn chain_keys(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String> {
     let mut tables = BTreeSet::new();
     let chains =
         sites.chains.iter().enumerate().filter(|(_, chain)| chain.containers.contains(&&*identity.name));
@@ -197,7 +243,9 @@ fn beside(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String> {
         if chain.site.module.name == identity.module {
             tables.insert(format!("chain {number}"));
         }
-        if let Some(class) = identity.class.filter(|_| chain.has_attribute) {
+        if chain.has_attribute
+            && let Some(class) = identity.class
+        {
             tables.insert(format!("{}.{class}", identity.module));
         }
     }
@@ -205,8 +253,8 @@ fn beside(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String> {
 }
 
 impl<'a> Dictionary<'a> {
-    fn make(&mut self, site: Site<'a>, value: &Expr) {
-        self.is_made = true;
+    fn create(&mut self, site: Site<'a>, value: &Expr) {
+        self.is_created = true;
         self.add_items(site, value);
     }
 
@@ -217,8 +265,8 @@ impl<'a> Dictionary<'a> {
                     self.add_key(site, item.key.as_ref().unwrap_or(value));
                 }
             }
-            Expr::Call(call) if let [given @ Expr::Dict(_)] = &*call.arguments.args => {
-                self.add_items(site, given);
+            Expr::Call(call) if matches!(&*call.arguments.args, [Expr::Dict(_)]) => {
+                self.add_items(site, &call.arguments.args[0]);
             }
             Expr::Call(call) if is_dictionary(value) && call.arguments.args.is_empty() => {
                 let keywords = call.arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
@@ -238,7 +286,7 @@ impl<'a> Dictionary<'a> {
         self.sites.extend(other.sites);
         self.written.extend(other.written);
         self.is_open |= other.is_open;
-        self.is_made |= other.is_made;
+        self.is_created |= other.is_created;
         self.is_returned |= other.is_returned;
     }
 }
@@ -250,8 +298,9 @@ fn is_dictionary(value: &Expr) -> bool {
             matches!(last_name(&call.func), Some("dict" | "OrderedDict"))
                 || matches!(&*call.arguments.args, [Expr::Dict(_)])
         }
-        Expr::BinOp(both) => {
-            both.op == Operator::BitOr && (is_dictionary(&both.left) || is_dictionary(&both.right))
+        Expr::BinOp(operation) => {
+            operation.op == Operator::BitOr
+                && (is_dictionary(&operation.left) || is_dictionary(&operation.right))
         }
         _ => false,
     }

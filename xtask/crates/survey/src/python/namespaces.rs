@@ -1,4 +1,4 @@
-//! Code that is found by a name that the program computes: modules, members and subclasses.
+//! Finds code that is looked up by a computed name: modules, members and subclasses.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,8 @@ use opsheet_source::python::{Item, Module};
 
 use super::Lead;
 use super::classes::{Class, naming_attribute};
-use super::sites::{Site, Sites, is_receiver, last_name};
+use super::site::{Site, is_receiver, last_name};
+use super::sites::Sites;
 use crate::rank::names_a_node;
 use crate::{MIN_NAMES, Rule};
 
@@ -23,8 +24,11 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
             Expr::Subscript(item) => (Some("get"), std::slice::from_ref(&*item.slice)),
             _ => continue,
         };
-        let pattern =
-            |key: &Expr| Some(template(sites, site, key, 0)).filter(|text| text.matches('*').count() == 1);
+        // Only a name with exactly one computed part can become a rule.
+        let pattern = |key: &Expr| {
+            let text = template(sites, site, key, 0);
+            if text.matches('*').count() == 1 { Some(text) } else { None }
+        };
         match (name, arguments) {
             (Some("import_module" | "__import__"), [key, ..]) => {
                 rules.extend(pattern(key).map(|path| ("modules", absolute(site.module, &path))));
@@ -34,16 +38,13 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
                 rules.extend(pattern(key).map(|last| ("members", format!("{}.{last}", site.module.name))));
             }
             (Some("getattr"), [object, key, ..]) => {
-                let Some(last) =
-                    pattern(key).filter(|last| last != "*" || names_a_node(&site.module.source(key)))
-                else {
+                let Some(last) = pattern(key) else { continue };
+                if last == "*" && !names_a_node(&site.module.source(key)) {
                     continue;
-                };
-                rules.extend(
-                    owners(sites, site, object, &last)
-                        .into_iter()
-                        .map(|owner| ("members", format!("{owner}.{last}"))),
-                );
+                }
+                for owner in owners(sites, site, object, &last) {
+                    rules.insert(("members", format!("{owner}.{last}")));
+                }
             }
             (Some("__subclasses__"), []) => listed.extend(listed_class(site, lookup)),
             _ => {}
@@ -52,7 +53,7 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
 
     let mut leads: Vec<_> =
         rules.into_iter().map(|(kind, subject)| lead(sites, Rule::new(kind, subject))).collect();
-    // Of two classes with the same names, the heir is the one in use.
+    // Of two classes with the same names, the subclass is the one in use.
     leads.sort_by_key(|lead| std::cmp::Reverse(lead.fills.len()));
     leads.extend(subclasses(sites, &listed));
     leads
@@ -72,7 +73,7 @@ fn lead(sites: &Sites<'_, '_>, mut rule: Rule) -> Lead {
 
 /// A string with `*` for each part that is computed.
 fn template<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &Expr, depth: usize) -> String {
-    let of = |part: &Expr| template(sites, site, part, depth);
+    let template_of = |part: &Expr| template(sites, site, part, depth);
     match written {
         Expr::StringLiteral(text) => text.value.to_str().to_owned(),
         Expr::Name(name) if name.id == "__name__" => site.module.name.clone(),
@@ -86,18 +87,22 @@ fn template<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &Expr, depth: us
             });
             value.map_or_else(|| "*".to_owned(), |value| template(sites, site, value, depth + 1))
         }
-        Expr::BinOp(both) if both.op == Operator::Add => of(&both.left) + &of(&both.right),
-        Expr::BinOp(both) if both.op == Operator::Mod => of(&both.left).replace("%s", "*"),
-        Expr::Call(call)
-            if let Expr::Attribute(method) = &*call.func
-                && method.attr.as_str() == "format" =>
-        {
-            of(&method.value).replace("{}", "*").replace("{0}", "*")
+        Expr::BinOp(operation) if operation.op == Operator::Add => {
+            template_of(&operation.left) + &template_of(&operation.right)
         }
+        Expr::BinOp(operation) if operation.op == Operator::Mod => {
+            template_of(&operation.left).replace("%s", "*")
+        }
+        Expr::Call(call) => match &*call.func {
+            Expr::Attribute(method) if method.attr.as_str() == "format" => {
+                template_of(&method.value).replace("{}", "*").replace("{0}", "*")
+            }
+            _ => "*".to_owned(),
+        },
         Expr::FString(text) => {
             let element = |element: &InterpolatedStringElement| match element {
                 InterpolatedStringElement::Literal(literal) => literal.value.to_string(),
-                InterpolatedStringElement::Interpolation(hole) => of(&hole.expression),
+                InterpolatedStringElement::Interpolation(hole) => template_of(&hole.expression),
             };
             let part = |part: &FStringPart| match part {
                 FStringPart::Literal(literal) => literal.value.to_string(),
@@ -111,26 +116,30 @@ fn template<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, written: &Expr, depth: us
 
 /// The first value that the function around gives a variable.
 fn assigned<'a>(site: Site<'a>, name: &str) -> Option<&'a Expr> {
-    struct First<'n, 'a>(&'n str, Option<&'a Expr>);
-    impl<'a> ast::statement_visitor::StatementVisitor<'a> for First<'_, 'a> {
+    struct FirstAssignment<'n, 'a> {
+        name: &'n str,
+        value: Option<&'a Expr>,
+    }
+
+    impl<'a> ast::statement_visitor::StatementVisitor<'a> for FirstAssignment<'_, 'a> {
         fn visit_stmt(&mut self, statement: &'a Stmt) {
             match statement {
                 Stmt::Assign(assign)
-                    if assign.targets[0].as_name_expr().is_some_and(|target| target.id == self.0) =>
+                    if assign.targets[0].as_name_expr().is_some_and(|target| target.id == self.name) =>
                 {
-                    self.1.get_or_insert(&assign.value);
+                    self.value.get_or_insert(&assign.value);
                 }
                 _ => ast::statement_visitor::walk_stmt(self, statement),
             }
         }
     }
 
-    let mut first = First(name, None);
+    let mut first = FirstAssignment { name, value: None };
     ast::statement_visitor::StatementVisitor::visit_body(&mut first, &site.function?.body);
-    first.1
+    first.value
 }
 
-/// A module's name that may start with a dot, from the package of another.
+/// Resolves a module's path, which is relative to the package of `module` if it starts with a dot.
 fn absolute(module: &Module<'_>, path: &str) -> String {
     let package = module.file.rsplit_once('/').map_or("", |(folder, _)| folder).replace('/', ".");
     if path.starts_with('.') { package + path } else { path.to_owned() }
@@ -145,13 +154,15 @@ fn owners<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, object: &Expr, last: &str) 
             && name.ends_with(after)
             && (last != "*" || name.starts_with(char::is_uppercase))
     };
+
     let has_operators = |class: &Class<'a>| class.methods().filter(fits).count() >= MIN_NAMES;
     let is_of_self = object.as_name_expr().is_some_and(|name| is_receiver(&name.id));
     let classes = match (sites.resolve(site.module, object), site.class) {
         (Some(Item::Module(module)), _) => return vec![module.name.clone()],
         (Some(Item::External(_)), _) => return Vec::new(),
         (Some(Item::Class(module, definition)), _) => {
-            Vec::from_iter(Some(Class { module, definition }).filter(has_operators))
+            let class = Class { module, definition };
+            if has_operators(&class) { vec![class] } else { Vec::new() }
         }
         _ if site.module.is_written(object, "sys.modules[__name__]") => {
             return vec![site.module.name.clone()];
@@ -164,8 +175,10 @@ fn owners<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, object: &Expr, last: &str) 
             family
         }
         _ => {
-            let having = sites.classes.all.iter().copied().filter(has_operators);
-            having.flat_map(|class| [vec![class], sites.classes.descendants(class.name())].concat()).collect()
+            let classes = sites.classes.all.iter().copied().filter(has_operators);
+            classes
+                .flat_map(|class| [vec![class], sites.classes.descendants(class.name())].concat())
+                .collect()
         }
     };
     classes.into_iter().map(Class::path).collect()
@@ -179,8 +192,12 @@ fn entry_function(sites: &Sites<'_, '_>, package: &str) -> Option<String> {
     for function in modules.iter().flat_map(|module| module.body).filter_map(Stmt::as_function_def_stmt) {
         *counts.entry(function.name.as_str()).or_default() += 1;
     }
+
     counts.retain(|_, count| *count * 10 >= modules.len() * 9);
-    counts.keys().next().filter(|_| counts.len() == 1).map(|name| format!(".{name}"))
+    if counts.len() != 1 {
+        return None;
+    }
+    counts.keys().next().map(|name| format!(".{name}"))
 }
 
 /// The class whose `__subclasses__` is called.
@@ -189,7 +206,7 @@ fn listed_class<'a>(site: Site<'a>, lookup: &'a Expr) -> Option<&'a str> {
     if is_receiver(name) { site.class.map(|class| class.name.as_str()) } else { Some(name) }
 }
 
-/// Subclasses go by an attribute, or by their own names where the program is seen to list them.
+/// Subclasses are named by an attribute, or by their class names if the program lists them.
 fn subclasses(sites: &Sites<'_, '_>, listed: &BTreeSet<&str>) -> Vec<Lead> {
     let mut leads = Vec::new();
     for &base in &sites.classes.all {

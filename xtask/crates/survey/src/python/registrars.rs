@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_source::python::ast::visitor::{self, Visitor};
-use opsheet_source::python::ast::{self, Expr, Stmt};
+use opsheet_source::python::ast::{Expr, Stmt};
 use opsheet_source::python::{Item, Module};
 
 use super::Lead;
 use super::classes::{Class, naming_attribute};
-use super::sites::{Sites, Use, is_receiver, last_name};
+use super::site::{is_receiver, last_name};
+use super::sites::{Sites, Use};
 use crate::Rule;
 
 /// Decorators and calls that are too common to be a registration.
-const PLAIN: [&str; 19] = [
+const COMMON_CALLS: [&str; 19] = [
     "__init__",
     "abstractmethod",
     "add_argument",
@@ -41,18 +42,18 @@ const KEYWORDS: [(&str, &[&str]); 4] = [
     ("arguments.since", &["opset", "since", "since_version"]),
 ];
 /// The methods by which something is put in a container, beside those named like `register`.
-const ADDING: [&str; 5] = ["add", "append", "insert", "setdefault", "update"];
+const ADDING_METHODS: [&str; 5] = ["add", "append", "insert", "setdefault", "update"];
 /// How many calls are followed from a registrar to its table.
 const MAX_DEPTH: usize = 3;
 
 /// Finds the variables that some code adds to.
-struct Writes<'s, 't, 'a> {
+struct WriteFinder<'s, 't, 'a> {
     sites: &'s Sites<'t, 'a>,
     module: &'a Module<'a>,
     class: Option<&'a str>,
     depth: usize,
     seen: BTreeSet<String>,
-    /// Each as `MODULE:NAME`.
+    /// The variables, each as `MODULE:NAME`.
     found: BTreeSet<String>,
 }
 
@@ -73,24 +74,33 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
         .collect()
 }
 
-/// The kind of rule that would read it. A call has to be given code.
+/// Returns the kind of rule that would read a use. A plain call only counts if it is given code.
 fn kind<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<&'static str> {
     let is_code = |value: &Expr| {
-        let made = value.as_call_expr().map_or(value, |call| &call.func);
-        let is_method =
-            made.as_attribute_expr().and_then(|method| last_name(&method.value)).is_some_and(is_receiver);
+        let definition = value.as_call_expr().map_or(value, |call| &call.func);
+        let is_method = definition
+            .as_attribute_expr()
+            .and_then(|method| last_name(&method.value))
+            .is_some_and(is_receiver);
         value.is_lambda_expr()
             || is_method && used.site.is_setup()
-            || matches!(sites.resolve(used.site.module, made), Some(Item::Function(..) | Item::Class(..)))
+            || matches!(
+                sites.resolve(used.site.module, definition),
+                Some(Item::Function(..) | Item::Class(..))
+            )
     };
-    let is_named_so = last_name(used.callee).is_some_and(|name| name.to_lowercase().contains("regist"));
+
+    let has_registering_name =
+        last_name(used.callee).is_some_and(|name| name.to_lowercase().contains("regist"));
     match used.arguments.map(|arguments| &*arguments.args) {
         _ if used.target.is_some() || used.callee.is_call_expr() => Some("decorator"),
         Some([Expr::Dict(_) | Expr::DictComp(_)]) if used.site.is_setup() => Some("call"),
-        Some([only]) if is_named_so && (is_code(only) || used.site.is_in_loop) => Some("decorator"),
-        Some([first, rest @ ..]) if !rest.is_empty() && (!is_code(first) || is_named_so) => {
+        Some([only]) if has_registering_name && (is_code(only) || used.site.is_in_loop) => Some("decorator"),
+        Some([first, rest @ ..]) if !rest.is_empty() && (!is_code(first) || has_registering_name) => {
             let is_at_top = used.site.function.is_none();
-            (rest.iter().any(is_code) || is_named_so && (used.site.is_in_loop || is_at_top)).then_some("call")
+            let registers =
+                rest.iter().any(is_code) || has_registering_name && (used.site.is_in_loop || is_at_top);
+            if registers { Some("call") } else { None }
         }
         _ => None,
     }
@@ -99,25 +109,27 @@ fn kind<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<&'static str> {
 /// The registrar's dotted name: where it is defined, or else its last two names as they are written.
 fn path<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<String> {
     let callee = used.callee.as_call_expr().map_or(used.callee, |call| &call.func);
-    let name = last_name(callee).filter(|name| !PLAIN.contains(name))?;
-    Some(match (sites.resolve(used.site.module, callee), callee) {
-        (
-            Some(
-                Item::Function(module, ast::StmtFunctionDef { name, .. })
-                | Item::Class(module, ast::StmtClassDef { name, .. }),
-            ),
-            _,
-        ) => format!("{}.{name}", module.name),
-        (_, Expr::Attribute(method)) if let Some(owner) = last_name(&method.value) => {
-            format!("{owner}.{name}")
-        }
-        _ => name.to_owned(),
-    })
+    let name = last_name(callee)?;
+    if COMMON_CALLS.contains(&name) {
+        return None;
+    }
+
+    match sites.resolve(used.site.module, callee) {
+        Some(Item::Function(module, function)) => return Some(format!("{}.{}", module.name, function.name)),
+        Some(Item::Class(module, class)) => return Some(format!("{}.{}", module.name, class.name)),
+        _ => {}
+    }
+    if let Expr::Attribute(method) = callee
+        && let Some(owner) = last_name(&method.value)
+    {
+        return Some(format!("{owner}.{name}"));
+    }
+    Some(name.to_owned())
 }
 
-/// The fewest last names of a path that no other ends with.
+/// Returns the shortest suffix of a dotted path that no other path ends with.
 fn shortest<'p>(path: &'p str, all: &[String]) -> &'p str {
-    let mut ends = path.rmatch_indices('.').map(|(at, _)| &path[at..]);
+    let mut ends = path.rmatch_indices('.').map(|(index, _)| &path[index..]);
     let is_unique = |end: &&str| all.iter().all(|other| other == path || !other.ends_with(end));
     ends.find(is_unique).map_or(path, |end| &end[1..])
 }
@@ -126,29 +138,7 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
     let mut lead = Lead { rule, ..Lead::default() };
     let mut unnamed = Vec::new();
     for used in uses {
-        let arguments = used.callee.as_call_expr().map(|call| &call.arguments).or(used.arguments);
-        let mut names: Vec<_> = arguments.iter().flat_map(|arguments| &*arguments.args).collect();
-        for keyword in arguments.iter().flat_map(|arguments| &*arguments.keywords) {
-            let Some(word) = keyword.arg.as_deref() else { continue };
-            let key = KEYWORDS.iter().find(|(_, words)| words.contains(&word)).map(|&(key, _)| key);
-            match key.or(word.contains("alias").then_some("arguments.aliases")) {
-                Some("arguments.name") if !names.is_empty() => {}
-                Some(key) => {
-                    lead.rule.set(key, [word]);
-                    names.extend(Some(&keyword.value).filter(|_| key == "arguments.name"));
-                }
-                None => {}
-            }
-        }
-
-        if lead.rule.kind == "call"
-            && let [first, Expr::StringLiteral(_), ..] = names[..]
-            && matches!(sites.resolve(used.site.module, first), Some(Item::Class(..) | Item::Function(..)))
-        {
-            lead.rule.set("arguments.name", ["1"]);
-            names.remove(0);
-        }
-
+        let names = name_arguments(sites, used, &mut lead.rule);
         let written = names.first().map(|first| used.site.names(first)).unwrap_or_default();
         let may_have_more = match (lead.rule.kind, names.first()) {
             (_, None) => false,
@@ -172,27 +162,66 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
         }
     }
 
-    if let Some((attribute, names)) = naming_attribute(&unnamed).filter(|_| unnamed.len() * 2 > uses.len()) {
+    if unnamed.len() * 2 > uses.len()
+        && let Some((attribute, names)) = naming_attribute(&unnamed)
+    {
         lead.rule.set("arguments.name", [format!(".{attribute}")]);
         lead.written.extend(names);
     } else {
         lead.written.extend(unnamed.iter().map(|class| class.name().to_owned()));
     }
+
     lead.fills = fills(sites, uses[0]);
-    lead.location = lead.fills.first().filter(|_| lead.fills.len() == 1).cloned();
+    if lead.fills.len() == 1 {
+        lead.location = lead.fills.first().cloned();
+    }
     lead
+}
+
+/// Returns the arguments of a registration that may be names, and tells the rule where its other parts are.
+fn name_arguments<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>, rule: &mut Rule) -> Vec<&'a Expr> {
+    let Some(arguments) = used.callee.as_call_expr().map(|call| &call.arguments).or(used.arguments) else {
+        return Vec::new();
+    };
+
+    let mut names: Vec<_> = arguments.args.iter().collect();
+    for keyword in &*arguments.keywords {
+        let Some(word) = keyword.arg.as_deref() else { continue };
+        let key = match KEYWORDS.iter().find(|(_, words)| words.contains(&word)) {
+            Some(&(key, _)) => key,
+            None if word.contains("alias") => "arguments.aliases",
+            None => continue,
+        };
+
+        if key != "arguments.name" {
+            rule.set(key, [word]);
+        } else if names.is_empty() {
+            rule.set(key, [word]);
+            names.push(&keyword.value);
+        }
+    }
+
+    // In `register(Conv, "conv")` the code comes before the name.
+    if rule.kind == "call"
+        && let [first, Expr::StringLiteral(_), ..] = names[..]
+        && matches!(sites.resolve(used.site.module, first), Some(Item::Class(..) | Item::Function(..)))
+    {
+        rule.set("arguments.name", ["1"]);
+        names.remove(0);
+    }
+    names
 }
 
 fn fills<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> BTreeSet<String> {
     let module = used.site.module;
     let mut writes =
-        Writes { sites, module, class: None, depth: 0, seen: BTreeSet::new(), found: BTreeSet::new() };
+        WriteFinder { sites, module, class: None, depth: 0, seen: BTreeSet::new(), found: BTreeSet::new() };
     let callee = used.callee.as_call_expr().map_or(used.callee, |call| &call.func);
     writes.call(callee);
     writes.found
 }
 
-impl<'a> Writes<'_, '_, 'a> {
+impl<'a> WriteFinder<'_, '_, 'a> {
     fn call(&mut self, callee: &'a Expr) {
         let (module, name, body, class) = match (self.sites.resolve(self.module, callee), callee) {
             (Some(Item::Function(module, function)), _) => (module, &function.name, &function.body, None),
@@ -203,20 +232,23 @@ impl<'a> Writes<'_, '_, 'a> {
                 let name = method.attr.as_str();
                 if matches!(self.sites.resolve(self.module, &method.value), Some(Item::Class(..))) {
                     self.call(&method.value);
-                } else if ADDING.contains(&name) || name.contains("regist") {
+                } else if ADDING_METHODS.contains(&name) || name.contains("regist") {
                     self.add_to(&method.value);
                 }
                 return;
             }
             _ => return,
         };
+
         if self.depth < MAX_DEPTH && self.seen.insert(format!("{}.{name}", module.name)) {
-            let outer = (self.module, self.class);
-            (self.module, self.class) = (module, class);
+            let outer_module = std::mem::replace(&mut self.module, module);
+            let outer_class = std::mem::replace(&mut self.class, class);
             self.depth += 1;
             self.visit_body(body);
+
             self.depth -= 1;
-            (self.module, self.class) = outer;
+            self.module = outer_module;
+            self.class = outer_class;
         }
     }
 
@@ -239,13 +271,14 @@ impl<'a> Writes<'_, '_, 'a> {
             }
             _ => return,
         };
+
         if !name.to_lowercase().contains("cache") {
             self.found.insert(name);
         }
     }
 }
 
-impl<'a> Visitor<'a> for Writes<'_, '_, 'a> {
+impl<'a> Visitor<'a> for WriteFinder<'_, '_, 'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
             Expr::Call(call) => self.call(&call.func),

@@ -1,4 +1,4 @@
-//! From leads to tables: trying each with the evaluator, and joining those that fill the same.
+//! Turns leads into tables: evaluates each lead's rule, and joins the leads that fill the same variable.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,45 +12,49 @@ use crate::table::overlap;
 use crate::{MIN_NAMES, Rule, Table, rank};
 
 /// A table with what its rules find.
-struct Tried {
+struct EvaluatedTable {
     table: Table,
     registered: Vec<Registered>,
 }
 
-/// Also returns why each lead that looks like a registry can't be read.
+/// Returns the tables, and an error for each promising lead that can't be read.
 pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> (Vec<Table>, Vec<Error>) {
-    let mut tried = Vec::new();
+    let mut evaluated = Vec::new();
     let mut problems = Vec::new();
     for (position, lead) in leads.iter().enumerate().filter(|(_, lead)| lead.is_open || is_promising(lead)) {
-        match Tried::of(tree, vec![lead.rule.clone()], lead) {
-            Ok(found) => tried.extend(found.map(|found| (position, found))),
+        match EvaluatedTable::of(tree, vec![lead.rule.clone()], lead) {
+            Ok(found) => evaluated.extend(found.map(|found| (position, found))),
             Err(error) if is_promising(lead) => problems.push(error),
             Err(_) => {}
         }
     }
 
     // A table may be small only because others fill it too.
-    tried.retain(|(position, found)| {
+    evaluated.retain(|(position, found)| {
         rank::score(&found.table).is_some()
             || !leads[*position].fills.is_empty()
                 && found.table.names.len() < MIN_NAMES
                 && rank::familiar(&found.table.names) > 0
     });
-    tried.sort_by_key(|(_, found)| Reverse(found.table.names.len()));
+    evaluated.sort_by_key(|(_, found)| Reverse(found.table.names.len()));
 
     let mut taken = BTreeSet::new();
-    let mut whole = Vec::<Tried>::new();
-    for (position, found) in tried {
-        if taken.insert(position) && !whole.iter().any(|other| found.is_part_of(other)) {
+    let mut joined = Vec::<EvaluatedTable>::new();
+    for (position, found) in evaluated {
+        if taken.insert(position) && !joined.iter().any(|other| found.is_part_of(other)) {
             let found =
-                found.with_the_rest(tree, leads, position, &mut taken).refined(tree, &leads[position]);
-            whole.push(found);
+                found.with_related_leads(tree, leads, position, &mut taken).refined(tree, &leads[position]);
+            joined.push(found);
         }
     }
 
-    let scored =
-        whole.into_iter().map(|found| Some(Table { score: rank::score(&found.table)?, ..found.table }));
-    (scored.flatten().collect(), problems)
+    let mut tables = Vec::new();
+    for EvaluatedTable { table, .. } in joined {
+        if let Some(score) = rank::score(&table) {
+            tables.push(Table { score, ..table });
+        }
+    }
+    (tables, problems)
 }
 
 /// Whether it would be a registry if each name that is written had code.
@@ -65,21 +69,22 @@ fn is_promising(lead: &Lead) -> bool {
     lead.written.len() >= MIN_NAMES && rank::score(&table()).is_some()
 }
 
-/// A rule's text, for the files in which it was seen alone.
-fn for_trying(rule: &Rule) -> String {
+/// Returns a rule's TOML, restricted to the files in which it was seen.
+fn probe_toml(rule: &Rule) -> String {
     let mut narrow = rule.clone();
     narrow.set("file", &rule.seen_in);
     narrow.to_toml() + "partial = true\noptional = true\n"
 }
 
-impl Tried {
-    /// Nothing if the rules find no name.
+impl EvaluatedTable {
+    /// Returns `None` if the rules find no name.
     fn of(tree: &Tree<'_>, rules: Vec<Rule>, lead: &Lead) -> Result<Option<Self>> {
-        let text: String = rules.iter().map(for_trying).collect();
+        let text: String = rules.iter().map(probe_toml).collect();
         let registered = probe(tree, &format!("source.package = ''\n{text}"))?;
         let Some(first) = registered.iter().min_by_key(|entry| (&entry.file, entry.line)) else {
             return Ok(None);
         };
+
         // Such a call may be given another package's code.
         let registers =
             rules.first().is_some_and(|rule| rule.kind == "call" && rule.subject.contains("regist"));
@@ -98,22 +103,23 @@ impl Tried {
         Ok(Some(Self { table, registered }))
     }
 
-    /// As a dictionary is of one that spreads it, and a base class of its heir.
+    /// Whether another table includes this one, as a dictionary includes one that it spreads, and a subclass its
+    /// base.
     fn is_part_of(&self, other: &Self) -> bool {
-        let theirs: BTreeSet<_> =
+        let other_code: BTreeSet<_> =
             other.registered.iter().filter_map(|entry| entry.code_place.as_ref()).collect();
         let with_code: Vec<_> =
             self.registered.iter().filter_map(|entry| entry.code_place.as_ref()).collect();
-        let shared = with_code.iter().filter(|code| theirs.contains(*code)).count();
+        let shared = with_code.iter().filter(|code| other_code.contains(*code)).count();
         let missing = self.table.names.difference(&other.table.names).count();
-        // An heir may hide a few members, and a subclass may be registered under another name.
+        // A subclass may hide a few members, or be registered under another name.
         let is_of_classes = matches!(self.table.rules[0].kind, "members" | "subclasses");
         let has_names = missing == 0 || is_of_classes && missing * 10 <= self.table.names.len();
         has_names && shared * 4 > with_code.len()
     }
 
     /// Adds the rule of each lead that fills the same, if that gives new names.
-    fn with_the_rest(
+    fn with_related_leads(
         mut self,
         tree: &Tree<'_>,
         leads: &[Lead],
@@ -135,15 +141,22 @@ impl Tried {
             }
 
             let rules = [&self.table.rules[..], std::slice::from_ref(&lead.rule)].concat();
-            let wider = Self::of(tree, rules, &leads[first]).unwrap_or_else(|error| {
-                self.table.unread_parts.push(error);
-                None
-            });
-            if let Some(mut wider) = wider.filter(|wider| wider.table.names.len() > self.table.names.len()) {
+            let wider = match Self::of(tree, rules, &leads[first]) {
+                Ok(wider) => wider,
+                Err(error) => {
+                    self.table.unread_parts.push(error);
+                    continue;
+                }
+            };
+            if let Some(mut wider) = wider
+                && wider.table.names.len() > self.table.names.len()
+            {
                 let is_one_variable = lead.location.is_none() || lead.location == self.table.location;
                 wider.table.unread_parts = std::mem::take(&mut self.table.unread_parts);
                 self = wider;
-                self.table.location.take_if(|_| !is_one_variable);
+                if !is_one_variable {
+                    self.table.location = None;
+                }
                 taken.insert(position);
                 fills.extend(lead.fills.iter().cloned());
             }
@@ -160,11 +173,12 @@ impl Tried {
         let has_suffixes =
             matches!(rules[0].kind, "members" | "subclasses" | "modules") && self.has_numbered_names();
         let versions = if has_suffixes { Some("{name}_{opset}".to_owned()) } else { self.numbered_methods() };
+
         for rule in rules.iter_mut().filter(|rule| rule.kind != "match") {
             rule.set("versions", versions.clone());
         }
 
-        let run_method = self.run_method().filter(|_| versions.is_none() || has_suffixes);
+        let run_method = if versions.is_none() || has_suffixes { self.run_method() } else { None };
         if (base.is_some() || versions.is_some())
             && let Ok(Some(mut narrower)) = Self::of(tree, rules, lead)
         {
@@ -194,6 +208,7 @@ impl Tried {
                 *total += distance;
             }
         }
+
         counts.retain(|_, (count, _)| *count * 10 >= self.registered.len() * 9);
         let nearest =
             counts.into_iter().max_by_key(|(_, (count, Reverse(total)))| Reverse(total * 100 / count));
@@ -217,24 +232,30 @@ impl Tried {
             }
         }
         let (stem, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-        (count * 2 > self.registered.len()).then(|| format!("{stem}{{opset}}"))
+        if count * 2 > self.registered.len() { Some(format!("{stem}{{opset}}")) } else { None }
     }
 
-    /// Without it, every method that a class inherits would count as its operator's code.
+    /// Finds the one method that nearly all its classes define. Without it, every inherited method would count as the
+    /// operator's code.
     fn run_method(&self) -> Option<String> {
         let is_plain = |name: &&String| !name.starts_with("__");
         let classes: Vec<_> =
             self.registered.iter().filter(|entry| entry.methods.iter().any(|name| is_plain(&name))).collect();
-        let having = |name: &String| classes.iter().filter(|class| class.methods.contains(name)).count();
+        let classes_with =
+            |name: &String| classes.iter().filter(|class| class.methods.contains(name)).count();
         let names: BTreeSet<_> = classes.iter().flat_map(|class| &class.methods).filter(is_plain).collect();
-        let mut common = names.into_iter().filter(|name| having(name) * 4 > classes.len());
-        let only = common.next().filter(|_| common.next().is_none())?;
-        (having(only) * 10 >= classes.len() * 9).then(|| only.clone())
+
+        let mut common = names.into_iter().filter(|name| classes_with(name) * 4 > classes.len());
+        let method = common.next()?;
+        if common.next().is_some() || classes_with(method) * 10 < classes.len() * 9 {
+            return None;
+        }
+        Some(method.clone())
     }
 }
 
-/// A name that ends in a number, without that.
+/// Strips the number from the end of a name. Returns `None` if it has none.
 fn unnumbered(name: &str) -> Option<&str> {
-    Some(name.trim_end_matches(|character: char| character.is_ascii_digit()))
-        .filter(|stem| stem.len() < name.len())
+    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    if stem.len() < name.len() { Some(stem) } else { None }
 }

@@ -1,4 +1,5 @@
-//! The arguments of a call, or an item of a list: which is the name, which is code, and the pattern that says so.
+//! Works out which argument of a call, or part of a list's item, is the name and which is the code, and writes the pattern
+//! that reads them.
 
 use opsheet_source::rust::{segments, source_text};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -29,17 +30,20 @@ impl Shape {
         arguments: &Punctuated<Expr, syn::Token![,]>,
     ) -> Self {
         let all: Vec<_> = arguments.iter().collect();
-        let only_type =
-            generics.filter(|generics| generics.args.len() == 1).map(|generics| &generics.args[0]);
+        let only_type = match generics {
+            Some(generics) if generics.args.len() == 1 => Some(&generics.args[0]),
+            _ => None,
+        };
+
         let mut shape = Self::keyed(&all).unwrap_or_else(|| Self::listed(&all, false));
         match (&all[..], only_type) {
             (_, Some(_)) if shape.name.is_some() => {
-                (shape.pattern, shape.has_code) =
-                    (format!("<$code:ty> {}", shape.pattern.replace("$code", "$_")), true);
+                shape.pattern = format!("<$code:ty> {}", shape.pattern.replace("$code", "$_"));
+                shape.has_code = true;
             }
             ([], Some(ty)) => shape = Self::named_by_type("<$code:ty>", source_text(ty).rsplit("::").next()),
             ([only], _) if shape.name.is_none() => {
-                shape = Self::named_by_type("$code:expr", built(only).as_deref());
+                shape = Self::named_by_type("$code:expr", constructed_type(only).as_deref());
             }
             _ => {}
         }
@@ -49,18 +53,19 @@ impl Shape {
     /// `register(Key::new("Add", "", 13), add)` or `insert(("", "Add"), add)`.
     fn keyed(all: &[&Expr]) -> Option<Self> {
         let [key, code] = all else { return None };
-        let (maker, parts) = match key {
+        let (constructor, parts) = match key {
             Expr::Call(call) if text(key).is_none() => (source_text(&call.func), &call.args),
             Expr::Tuple(tuple) => (String::new(), &tuple.elems),
             _ => return None,
         };
+
+        if !is_code(code) || parts.iter().all(|part| text(part).is_none()) {
+            return None;
+        }
+
         let inner = Self::listed(&parts.iter().collect::<Vec<_>>(), false);
-        let pattern = format!("{maker}({} $(,)?), $code:expr", inner.pattern.replace("$code", "$_"));
-        (parts.iter().any(|part| text(part).is_some()) && is_code(code)).then_some(Self {
-            pattern,
-            has_code: true,
-            ..inner
-        })
+        let pattern = format!("{constructor}({} $(,)?), $code:expr", inner.pattern.replace("$code", "$_"));
+        Some(Self { pattern, has_code: true, ..inner })
     }
 
     fn named_by_type(pattern: &str, name: Option<&str>) -> Self {
@@ -73,6 +78,7 @@ impl Shape {
         if let Ok(all) = Punctuated::<Expr, syn::Token![,]>::parse_terminated.parse2(tokens.clone()) {
             return Self::listed(&all.iter().collect::<Vec<_>>(), true);
         }
+
         let (pattern, name) = match tokens.clone().into_iter().next() {
             Some(TokenTree::Ident(name)) => ("$name:ident $($_:tt)*", Some(name.to_string())),
             Some(other) => {
@@ -88,50 +94,69 @@ impl Shape {
         let is_domain = |text: &str| {
             text.is_empty() || text.starts_with("ai.") || text.starts_with("com.") || text.starts_with("org.")
         };
-        let is_constant = |at: usize| capital(all[at], true).is_some_and(|name| name.contains("DOMAIN"));
-        let domain =
-            (0..all.len()).find(|&at| texts[at].as_deref().is_some_and(is_domain) || is_constant(at));
-        let written =
-            (0..all.len()).find(|&at| Some(at) != domain && texts[at].as_deref().is_some_and(is_name));
-        let typed = || all.iter().position(|argument| capital(argument, takes_types).is_some());
-        let Some(name) = written.or_else(typed).filter(|&at| at <= 2) else { return Self::default() };
-        let mut shape =
-            Self { name: texts[name].clone().or_else(|| capital(all[name], true)), ..Self::default() };
+
+        let is_constant =
+            |index: usize| capitalised_name(all[index], true).is_some_and(|name| name.contains("DOMAIN"));
+        let domain = (0..all.len())
+            .find(|&index| texts[index].as_deref().is_some_and(is_domain) || is_constant(index));
+        let written = (0..all.len())
+            .find(|&index| Some(index) != domain && texts[index].as_deref().is_some_and(is_name));
+        let typed = || all.iter().position(|argument| capitalised_name(argument, takes_types).is_some());
+        let Some(name @ 0..=2) = written.or_else(typed) else { return Self::default() };
+
+        let mut shape = Self {
+            name: texts[name].clone().or_else(|| capitalised_name(all[name], true)),
+            ..Self::default()
+        };
+
         // After a name in quotes, a macro's bare name is that of a type, which needn't be imported there.
-        let ty = Some(name + 1)
-            .filter(|&at| at < all.len())
-            .filter(|&at| takes_types && written.is_some() && is_bare_type(all[at]));
-        let code = (name + 1..all.len()).rfind(|&at| ty.is_none() && is_code(all[at]));
+        let has_type =
+            takes_types && written.is_some() && all.get(name + 1).is_some_and(|next| is_bare_type(next));
+        let (ty, code) = if has_type {
+            (Some(name + 1), None)
+        } else {
+            (None, (name + 1..all.len()).rfind(|&index| is_code(all[index])))
+        };
+
         // Beside a domain, a number is the version from which the registration holds.
         let is_number =
             |argument: &&Expr| matches!(argument, Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(_), .. }));
-        let opset = all.iter().position(is_number).filter(|_| domain.is_some());
-        let parts = all.iter().enumerate().map(|(at, argument)| match argument {
-            _ if Some(at) == domain && takes_types && texts[at].is_some() => "$domain:literal".to_owned(),
-            _ if Some(at) == domain => "$domain:expr".to_owned(),
-            _ if Some(at) == opset => "$min_opset:expr".to_owned(),
-            _ if at == name && written.is_some() && takes_types => "$name:literal".to_owned(),
-            _ if at == name && takes_types && is_bare_type(argument) => "$name:ident".to_owned(),
-            _ if at == name => "$name:expr".to_owned(),
-            _ if Some(at) == ty => "$type:ident".to_owned(),
-            _ if Some(at) == code => "$code:expr".to_owned(),
+        let opset = if domain.is_some() { all.iter().position(is_number) } else { None };
+
+        let parts = all.iter().enumerate().map(|(index, argument)| match argument {
+            _ if Some(index) == domain && takes_types && texts[index].is_some() => {
+                "$domain:literal".to_owned()
+            }
+            _ if Some(index) == domain => "$domain:expr".to_owned(),
+            _ if Some(index) == opset => "$min_opset:expr".to_owned(),
+            _ if index == name && written.is_some() && takes_types => "$name:literal".to_owned(),
+            _ if index == name && takes_types && is_bare_type(argument) => "$name:ident".to_owned(),
+            _ if index == name => "$name:expr".to_owned(),
+            _ if Some(index) == ty => "$type:ident".to_owned(),
+            _ if Some(index) == code => "$code:expr".to_owned(),
             Expr::Assign(given) if source_text(&given.left) == "feature" => {
                 "feature = $feature:literal".to_owned()
             }
-            _ => format!("$_{at}:expr"),
+            _ => format!("$_{index}:expr"),
         });
+
         shape.pattern = parts.collect::<Vec<_>>().join(", ");
         shape.has_code = code.is_some() || ty.is_some();
         shape
     }
 
     pub(super) fn lead(mut self) -> Option<Lead> {
-        let name = self.name.filter(|name| is_name(name))?;
+        let name = self.name?;
+        if !is_name(&name) {
+            return None;
+        }
+
         if !self.pattern.contains("$code") {
             self.keys.push(("code", vec![UNKNOWN.into()]));
         }
+
         self.keys.insert(0, ("pattern", vec![self.pattern]));
-        let without_code = Vec::from_iter((!self.has_code).then(|| name.clone()));
+        let without_code = if self.has_code { Vec::new() } else { vec![name.clone()] };
         Some(Lead {
             names: [name].into(),
             with_code: self.has_code.into(),
@@ -142,16 +167,18 @@ impl Shape {
     }
 }
 
-/// `Op { name: "Add", run: add }`.
+/// Reads a struct literal such as `Op { name: "Add", run: add }`.
 pub(super) fn fields(literal: &syn::ExprStruct) -> Option<Lead> {
-    let named = literal
-        .fields
-        .iter()
-        .find_map(|field| Some((field, text(&field.expr).filter(|text| is_name(text))?)));
-    let ((name, text), code) = (named?, literal.fields.iter().rfind(|field| is_code(&field.expr))?);
-    let pattern =
-        format!("{}: $name:expr, {}: $code:expr", source_text(&name.member), source_text(&code.member));
-    Shape { pattern, name: Some(text), has_code: true, keys: Vec::new() }.lead()
+    let mut texts = literal.fields.iter().filter_map(|field| Some((field, text(&field.expr)?)));
+    let (name_field, name) = texts.find(|(_, text)| is_name(text))?;
+    let code_field = literal.fields.iter().rfind(|field| is_code(&field.expr))?;
+
+    let pattern = format!(
+        "{}: $name:expr, {}: $code:expr",
+        source_text(&name_field.member),
+        source_text(&code_field.member)
+    );
+    Shape { pattern, name: Some(name), has_code: true, keys: Vec::new() }.lead()
 }
 
 /// `Add, Sub`, `"Add" => add, ...` or `("Add", add), ...`.
@@ -174,16 +201,17 @@ pub(super) fn list(items: &impl ToTokens) -> Option<Lead> {
             Shape { pattern: format!("({} $(,)?)", inner.pattern), ..inner }
         } else {
             let pattern = if arrow.is_some() { "$name:expr => $code:expr" } else { "$name:expr" };
-            let name = text(&first).or_else(|| capital(&first, true));
+            let name = text(&first).or_else(|| capitalised_name(&first, true));
             Shape { pattern: pattern.into(), name, has_code: arrow.is_some(), keys: Vec::new() }
         };
-        let one = shape.lead()?;
+        let item_lead = shape.lead()?;
         match &mut lead {
-            Some(lead) => lead.join(one),
-            None => lead = Some(one),
+            Some(lead) => lead.join(item_lead),
+            None => lead = Some(item_lead),
         }
     }
-    lead.filter(|lead| lead.names.len() >= MIN_NAMES)
+    let lead = lead?;
+    if lead.names.len() >= MIN_NAMES { Some(lead) } else { None }
 }
 
 fn text(expr: &Expr) -> Option<String> {
@@ -194,24 +222,31 @@ fn text(expr: &Expr) -> Option<String> {
     }
 }
 
-/// The last name of `Kind::Add`, or of `Add` if that may stand alone.
-fn capital(expr: &Expr, alone: bool) -> Option<String> {
+/// Returns the capitalised last name of `Kind::Add`, or of a plain `Add` if `may_be_alone`.
+fn capitalised_name(expr: &Expr, may_be_alone: bool) -> Option<String> {
     let Expr::Path(value) = bare(expr) else { return None };
     let mut path = segments(&value.path);
-    path.pop().filter(|last| last.starts_with(char::is_uppercase) && (alone || !path.is_empty()))
+    let last = path.pop()?;
+    if last.starts_with(char::is_uppercase) && (may_be_alone || !path.is_empty()) { Some(last) } else { None }
 }
 
 fn is_bare_type(expr: &Expr) -> bool {
-    matches!(expr, Expr::Path(value) if value.path.get_ident().is_some()) && capital(expr, true).is_some()
+    matches!(expr, Expr::Path(value) if value.path.get_ident().is_some())
+        && capitalised_name(expr, true).is_some()
 }
 
 /// The type of which an expression makes a value: `Add`, `Add::new()` or `Box::new(Add { .. })`.
-fn built(expr: &Expr) -> Option<String> {
+fn constructed_type(expr: &Expr) -> Option<String> {
     let path = match bare(expr) {
-        Expr::Call(call) if let Expr::Path(called) = &*call.func => match &segments(&called.path)[..] {
-            [.., holder, _] if ["Arc", "Box", "Rc"].contains(&&**holder) => return built(call.args.first()?),
-            _ => &called.path,
-        },
+        Expr::Call(call) => {
+            let Expr::Path(called) = &*call.func else { return None };
+            match &segments(&called.path)[..] {
+                [.., holder, _] if ["Arc", "Box", "Rc"].contains(&&**holder) => {
+                    return constructed_type(call.args.first()?);
+                }
+                _ => &called.path,
+            }
+        }
         Expr::Struct(literal) => &literal.path,
         Expr::Path(value) => &value.path,
         _ => return None,

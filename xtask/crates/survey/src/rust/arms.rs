@@ -1,4 +1,4 @@
-//! A `match` whose arms are names.
+//! Reads a `match` whose arms are names.
 
 use std::collections::BTreeSet;
 
@@ -10,47 +10,65 @@ use super::tables::Lead;
 use crate::is_name;
 
 pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
-    let parts: Vec<_> = match bare(&branch.expr) {
-        Expr::Tuple(tuple) => tuple.elems.iter().map(|part| source_text(part).to_lowercase()).collect(),
-        _ => Vec::new(),
+    let mut lead = match bare(&branch.expr) {
+        Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple_lead(branch, tuple)?,
+        _ => lead_at(branch, None),
     };
-    let at = |place: Option<usize>| {
-        let mut lead = Lead::default();
-        for arm in &branch.arms {
-            let mut own = BTreeSet::new();
-            names(&arm.pat, place, &mut own);
-            lead.with_code += if is_code(&arm.body) { own.len() } else { 0 };
-            lead.names.extend(own);
-        }
-        lead
-    };
-    let (place, mut lead) = match parts.len() {
-        0 => (None, at(None)),
-        length => (0..length)
-            .map(|place| (Some(place), at(Some(place))))
-            .max_by_key(|(_, lead)| lead.names.len())?,
-    };
-    let role = |(at, part): (usize, &String)| match () {
-        () if Some(at) == place => "name",
-        () if part.contains("domain") => "domain",
-        () if part.contains("opset") || part.contains("version") => "opset",
-        () => "_",
-    };
-    if place.is_some() {
-        lead.rule.set("tuple", parts.iter().enumerate().map(role));
+
+    if lead.names.is_empty() {
+        return None;
     }
+
+    // Arms that a macro repeats share one arrow. The last arm of a chain of `if` has no arrow of its own either.
     let arrows: BTreeSet<_> = branch.arms.iter().map(|arm| arm.fat_arrow_token.spans[0].start()).collect();
-    // The last arm of a chain of `if` has no arrow of its own.
     lead.is_generated = arrows.len() + 1 < branch.arms.len();
-    (!lead.names.is_empty()).then_some(lead)
+    Some(lead)
+}
+
+/// In a `match` on a tuple, the operator's name is taken to be the part that has the most names.
+fn tuple_lead(branch: &syn::ExprMatch, tuple: &syn::ExprTuple) -> Option<Lead> {
+    let leads = (0..tuple.elems.len()).map(|place| (place, lead_at(branch, Some(place))));
+    let (name_place, mut lead) = leads.max_by_key(|(_, lead)| lead.names.len())?;
+
+    let roles = tuple.elems.iter().enumerate().map(|(place, part)| {
+        let part = source_text(part).to_lowercase();
+        if place == name_place {
+            "name"
+        } else if part.contains("domain") {
+            "domain"
+        } else if part.contains("opset") || part.contains("version") {
+            "opset"
+        } else {
+            "_"
+        }
+    });
+    lead.rule.set("tuple", roles);
+    Some(lead)
+}
+
+fn lead_at(branch: &syn::ExprMatch, place: Option<usize>) -> Lead {
+    let mut lead = Lead::default();
+    for arm in &branch.arms {
+        let mut arm_names = BTreeSet::new();
+        names(&arm.pat, place, &mut arm_names);
+        if is_code(&arm.body) {
+            lead.with_code += arm_names.len();
+        }
+        lead.names.extend(arm_names);
+    }
+    lead
 }
 
 /// The names in a pattern, or in one place of a tuple.
 fn names(pattern: &Pat, place: Option<usize>, found: &mut BTreeSet<String>) {
     let mut variant = |path: &syn::Path| {
-        let is_own = |name: &String| !["Some", "None", "Ok", "Err"].contains(&&**name);
-        found.extend(segments(path).pop().filter(is_own));
+        if let Some(name) = segments(path).pop()
+            && !["Some", "None", "Ok", "Err"].contains(&name.as_str())
+        {
+            found.insert(name);
+        }
     };
+
     match (pattern, place) {
         (Pat::Or(either), _) => either.cases.iter().for_each(|case| names(case, place, found)),
         (
@@ -61,11 +79,16 @@ fn names(pattern: &Pat, place: Option<usize>, found: &mut BTreeSet<String>) {
             _,
         ) => names(pat, place, found),
         (Pat::Tuple(tuple), Some(place)) => {
-            tuple.elems.get(place).into_iter().for_each(|part| names(part, None, found));
+            if let Some(part) = tuple.elems.get(place) {
+                names(part, None, found);
+            }
         }
         (_, Some(_)) => {}
         (Pat::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }), _) => {
-            found.extend(Some(text.value()).filter(|text| is_name(text)));
+            let text = text.value();
+            if is_name(&text) {
+                found.insert(text);
+            }
         }
         (Pat::TupleStruct(wrapped), _) if wrapped.path.is_ident("Some") || wrapped.path.is_ident("Ok") => {
             wrapped.elems.iter().for_each(|inner| names(inner, None, found));
@@ -91,7 +114,10 @@ fn is_code(body: &Expr) -> bool {
     match bare(body) {
         Expr::Lit(_) | Expr::Tuple(_) | Expr::Array(_) => false,
         Expr::Path(value) => is_function(&value.path),
-        Expr::Block(block) if let [syn::Stmt::Expr(only, _)] = &block.block.stmts[..] => is_code(only),
+        Expr::Block(block) => match &block.block.stmts[..] {
+            [syn::Stmt::Expr(only, _)] => is_code(only),
+            _ => true,
+        },
         Expr::Call(call) if matches!(&*call.func, Expr::Path(called) if !is_function(&called.path)) => {
             call.args.iter().any(is_code)
         }

@@ -8,7 +8,7 @@ use opsheet_source::rust::{Tree, last_segment};
 
 use crate::{MIN_NAMES, rank};
 
-/// One problem for each attribute that stands on several functions with the names of operators.
+/// Returns a warning for each attribute that appears on several functions with operators' names.
 pub(super) fn unread(tree: &Tree<'_>) -> Vec<Error> {
     let mut by_attribute = BTreeMap::new();
     for function in tree.functions(0).map(|id| &tree[id]) {
@@ -17,13 +17,14 @@ pub(super) fn unread(tree: &Tree<'_>) -> Vec<Error> {
             if rank::names_a_node(&path) || path.contains("regist") {
                 let name =
                     attribute.parse_args::<syn::LitStr>().map_or(function.name.clone(), |text| text.value());
-                by_attribute.entry(path).or_insert((function.place, BTreeSet::new())).1.insert(name);
+                let (_, names) = by_attribute.entry(path).or_insert((function.place, BTreeSet::new()));
+                names.insert(name);
             }
         }
     }
 
     by_attribute.retain(|_, (_, names)| rank::familiar(names) >= MIN_NAMES);
-    let each = by_attribute.into_iter().map(|(path, (place, names))| {
+    let problems = by_attribute.into_iter().map(|(path, (place, names))| {
         let operators = count(names.len(), "operator");
         tree.error(
             place,
@@ -31,5 +32,5 @@ pub(super) fn unread(tree: &Tree<'_>) -> Vec<Error> {
         )
         .help("declare them with `[[operator]]`")
     });
-    each.collect()
+    problems.collect()
 }

@@ -19,7 +19,8 @@ impl Index {
         let functions = tree.functions(0).filter(|&id| tree[id].owner.is_none());
         let mut paths: BTreeSet<_> = functions.map(|id| tree.function_path(id).join("::")).collect();
         for id in tree.types().filter(|&id| !tree[id].impls.is_empty()).collect::<Vec<_>>() {
-            let (name, module) = (tree[id].name.clone(), tree.module_path(tree[id].module));
+            let name = tree[id].name.clone();
+            let module = tree.module_path(tree[id].module);
             if tree.types_named(&name).iter().all(|&other| other == id || tree[other].impls.is_empty()) {
                 paths.insert(name.clone());
             }
@@ -34,13 +35,12 @@ impl Index {
         Self(paths)
     }
 
-    /// Fills in what a lead has left open. One whose names can't be had loses them.
+    /// Fills in the keys that a lead has left unknown. A lead whose types have no method for their name loses its
+    /// names.
     pub(super) fn complete(&self, tree: &Tree<'_>, lead: &mut Lead) {
-        let mut is_open = |key: &str| {
-            let at = lead.rule.keys.iter().position(|(own, values)| *own == key && values == &[UNKNOWN]);
-            at.map(|at| lead.rule.keys.remove(at)).is_some()
-        };
-        let (needs_method, needs_code) = (is_open("name_method"), is_open("code"));
+        let needs_method = take_unknown(lead, "name_method");
+        let needs_code = take_unknown(lead, "code");
+
         if needs_method {
             let has = |name: &String, method: &str| {
                 tree.types_named(name).iter().any(|&id| !tree.known_associated(id, method).is_empty())
@@ -50,16 +50,21 @@ impl Index {
                 None => lead.names.clear(),
             }
         }
+
         let has_types =
             lead.rule.keys.iter().flat_map(|(_, values)| values).any(|value| value.contains("$type"));
-        let bare = BTreeSet::from_iter(std::mem::take(&mut lead.without_code));
-        let found = needs_code.then(|| self.template(&lead.names)).flatten();
+        let without_code = BTreeSet::from_iter(std::mem::take(&mut lead.without_code));
+        let found = if needs_code { self.template(&lead.names) } else { None };
+
         // Where a template finds nothing, an operator would lose the code that its registration gives.
         let fits = |names: &BTreeSet<String>| {
-            has_types || lead.names.difference(names).all(|name| bare.contains(name))
+            has_types || lead.names.difference(names).all(|name| without_code.contains(name))
         };
-        if let Some((template, names)) = found.filter(|(_, names)| fits(names)) {
-            lead.without_code = bare.difference(&names).cloned().collect();
+
+        if let Some((template, names)) = found
+            && fits(&names)
+        {
+            lead.without_code = without_code.difference(&names).cloned().collect();
             lead.with_code = lead.names.len() - lead.without_code.len();
             let templates = match template.strip_suffix("::{name}") {
                 Some(module) if has_types => vec![format!("{module}::{{type|name}}")],
@@ -82,15 +87,26 @@ impl Index {
                 ("{name:camel}", name.to_upper_camel_case()),
                 ("{name:lower}", name.to_lowercase()),
             ];
-            for (hole, form) in forms.iter().filter(|(_, form)| !form.is_empty()) {
+            for (placeholder, form) in forms.iter().filter(|(_, form)| !form.is_empty()) {
                 for item in self.0.iter().filter(|item| item.contains(form)) {
-                    found.entry(item.replace(form, hole)).or_default().insert(name.clone());
+                    found.entry(item.replace(form, placeholder)).or_default().insert(name.clone());
                 }
             }
         }
-        let best = found
+
+        let (template, matched) = found
             .into_iter()
-            .max_by_key(|(template, names)| (names.len(), std::cmp::Reverse(template.len())));
-        best.filter(|(_, found)| found.len() * 2 > names.len())
+            .max_by_key(|(template, names)| (names.len(), std::cmp::Reverse(template.len())))?;
+        if matched.len() * 2 > names.len() { Some((template, matched)) } else { None }
     }
+}
+
+/// Removes a key whose value is still [`UNKNOWN`], and returns whether there was one.
+fn take_unknown(lead: &mut Lead, key: &str) -> bool {
+    let keys = &mut lead.rule.keys;
+    let Some(index) = keys.iter().position(|(name, values)| *name == key && values == &[UNKNOWN]) else {
+        return false;
+    };
+    keys.remove(index);
+    true
 }

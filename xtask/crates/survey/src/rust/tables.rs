@@ -1,4 +1,4 @@
-//! Which of a crate's places fill the same table.
+//! Works out which of a crate's places fill the same table.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,21 +29,22 @@ pub(super) struct Lead {
 pub(super) struct Flow {
     /// For each variable that is handed on, one that is the same value.
     same: BTreeMap<Variable, Variable>,
-    /// Those that hold a new value of some type other than a collection.
-    pub(super) made: Vec<Variable>,
+    /// The variables that are initialised with a new value of a type other than a collection.
+    pub(super) created: Vec<Variable>,
 }
 
 /// The places of one table.
 struct Group {
     places: Vec<Lead>,
     names: BTreeSet<String>,
-    /// Whether it is seen where the table is made.
+    /// Whether the code that creates the table was found.
     is_rooted: bool,
 }
 
 impl Flow {
     pub(super) fn pass(&mut self, argument: &Variable, parameter: &Variable) {
-        let (first, second) = (self.root(argument).clone(), self.root(parameter).clone());
+        let first = self.root(argument).clone();
+        let second = self.root(parameter).clone();
         if first != second {
             self.same.insert(second, first);
         }
@@ -63,6 +64,7 @@ impl Lead {
         if !other.names.is_subset(&self.names) {
             self.with_code += other.with_code;
         }
+
         self.is_generated |= other.is_generated;
         self.names.extend(other.names);
         self.without_code.extend(other.without_code);
@@ -80,12 +82,12 @@ impl Lead {
 
     /// Leaves each pattern once, the commonest first. A function takes one shape of arguments, whatever they look like.
     fn rank_patterns(&mut self) {
-        let most = if self.rule.kind == "call" { 1 } else { usize::MAX };
+        let max_patterns = if self.rule.kind == "call" { 1 } else { usize::MAX };
         for (_, patterns) in self.rule.keys.iter_mut().filter(|(key, _)| *key == "pattern") {
             patterns.sort();
             let mut alike: Vec<_> = patterns.chunk_by(String::eq).collect();
             alike.sort_by_key(|same| std::cmp::Reverse(same.len()));
-            *patterns = alike.into_iter().take(most).map(|same| same[0].clone()).collect();
+            *patterns = alike.into_iter().take(max_patterns).map(|same| same[0].clone()).collect();
         }
     }
 }
@@ -104,7 +106,7 @@ pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&m
 /// Calls on one value fill one table. So do places that are written alike, unless they repeat each other's names or their
 /// tables are made apart.
 fn groups(places: Vec<Lead>, flow: &Flow) -> Vec<Group> {
-    let roots: BTreeSet<_> = flow.made.iter().map(|variable| flow.root(variable)).collect();
+    let roots: BTreeSet<_> = flow.created.iter().map(|variable| flow.root(variable)).collect();
     let mut together = BTreeMap::<_, Vec<_>>::new();
     for place in places {
         let key = match &place.receiver {
@@ -146,11 +148,16 @@ fn table(
     alike: &BTreeMap<(&'static str, String), Vec<Lead>>,
     complete: &mut dyn FnMut(&mut Lead),
 ) -> Table {
-    places.sort_by(|a, b| (a.rule.kind, &a.rule.subject).cmp(&(b.rule.kind, &b.rule.subject)));
+    places.sort_by(|left, right| {
+        (left.rule.kind, &left.rule.subject).cmp(&(right.rule.kind, &right.rule.subject))
+    });
+
     let mut leads = Vec::new();
     for same in places.chunk_by(Lead::is_like) {
         let mut lead = same[0].clone();
-        same[1..].iter().for_each(|place| lead.join(place.clone()));
+        for place in &same[1..] {
+            lead.join(place.clone());
+        }
         lead.rank_patterns();
         complete(&mut lead);
         let everywhere = &alike[&(lead.rule.kind, lead.rule.subject.clone())];
@@ -161,15 +168,14 @@ fn table(
     leads.sort_by_key(|lead| std::cmp::Reverse(lead.names.len()));
 
     let first = places.iter().min_by_key(|place| (&place.file, place.line)).unwrap_or(&places[0]);
+    let is_in_one_function = places.iter().all(|place| place.function == first.function);
     let mut table = Table {
         files: places.iter().map(|place| place.file.clone()).collect(),
         line: first.line,
-        function: first
-            .function
-            .clone()
-            .filter(|_| places.iter().all(|place| place.function == first.function)),
+        function: if is_in_one_function { first.function.clone() } else { None },
         ..Table::default()
     };
+
     for lead in leads {
         table.names.extend(lead.names);
         table.with_code += lead.with_code;
@@ -180,11 +186,13 @@ fn table(
     table
 }
 
-/// Gives a rule the widest scope that has no other table's places, since that will find tomorrow's operators too.
+/// Gives a rule the widest scope that excludes other tables' places, so that it also finds operators that are added
+/// later.
 fn narrow(rule: &mut Rule, places: &[Lead], everywhere: &[Lead]) {
     let inside: BTreeSet<_> = places.iter().map(|place| (&place.file, &place.function)).collect();
     let others = everywhere.iter().filter(|place| !inside.contains(&(&place.file, &place.function)));
     let other_files: BTreeSet<_> = others.map(|place| place.file.as_str()).collect();
+
     // A `match` on the same value is common elsewhere.
     if other_files.is_empty() && rule.kind != "match" {
         return;
@@ -193,7 +201,9 @@ fn narrow(rule: &mut Rule, places: &[Lead], everywhere: &[Lead]) {
     let files: BTreeSet<_> = places.iter().map(|place| place.file.as_str()).collect();
     let mut scope = vec![("file", file_globs(&files, &other_files))];
     let functions: Option<BTreeSet<_>> = places.iter().map(|place| place.function.clone()).collect();
-    if let Some(functions) = functions.filter(|_| !files.is_disjoint(&other_files)) {
+    if let Some(functions) = functions
+        && !files.is_disjoint(&other_files)
+    {
         scope.push(("function", functions.into_iter().collect()));
     }
     rule.keys.splice(..0, scope);
