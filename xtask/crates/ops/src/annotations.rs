@@ -1,4 +1,4 @@
-//! What a registry adds to the rows: reworded messages, notes, its own columns and links.
+//! Adds the registry's own content to the rows: reworded messages, notes, columns and links.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -8,22 +8,22 @@ use opsheet_base::{Result, Wildcard, files, text};
 use opsheet_engine::{NAME_MARK, Set, Term, Word};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::check::{Check, SourcePlace};
 use crate::condition::Case;
 use crate::draft::Draft;
-use crate::limits::{Check, SourcePlace};
 use crate::registry::Note;
 use crate::{Kind, Registry, Standard};
 
-const GONE_REMEDY: &str = "remove this entry if it no longer holds, or else correct it";
+const STALE_ENTRY_HELP: &str = "remove this entry if it no longer holds, or else correct it";
 
 pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
     for entry in &registry.schema.reword {
         let reword = entry.get_ref();
         let mut kinds = Vec::new();
-        for draft in drafts
-            .iter_mut()
-            .filter(|draft| reword.operators.is_empty() || Wildcard::any(&reword.operators, &draft.name))
-        {
+        for draft in drafts.iter_mut() {
+            if !reword.operators.is_empty() && !Wildcard::any(&reword.operators, &draft.name) {
+                continue;
+            }
             for message in draft.findings.iter_mut().map(|finding| &mut finding.traced.message) {
                 if message.text.replace(NAME_MARK, &draft.source_name).contains(&reword.text) {
                     message.sentence.clone_from(&reword.sentence);
@@ -31,20 +31,18 @@ pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
                 }
             }
         }
-        if let Some(kind) = kinds.first().filter(|_| !kinds.contains(&Kind::Limitation) && !reword.optional) {
-            let cause =
-                format!("the message with `{}` counts as {kind}, so the page doesn't show it", reword.text);
-            return Err(registry
-                .file
-                .error(entry, cause)
-                .help("to show it, add a pattern for it to `limitation` in `[wording]`"));
+
+        if reword.optional || kinds.contains(&Kind::Limitation) {
+            continue;
         }
-        if kinds.is_empty() && !reword.optional {
-            return Err(registry
-                .file
-                .error(entry, format_args!("no message has the text `{}`", reword.text))
-                .help(GONE_REMEDY));
-        }
+        let Some(kind) = kinds.first() else {
+            let cause = format!("no message has the text `{}`", reword.text);
+            return Err(registry.file.error(entry, cause).help(STALE_ENTRY_HELP));
+        };
+        let cause =
+            format!("the message with `{}` counts as {kind}, so the page doesn't show it", reword.text);
+        let help = "to show it, add a pattern for it to `limitation` in `[wording]`";
+        return Err(registry.file.error(entry, cause).help(help));
     }
     Ok(())
 }
@@ -61,20 +59,22 @@ pub(crate) fn add_notes(drafts: &mut [Draft], registry: &Registry, package: &Pat
                 continue;
             }
             let cause = format!("{} doesn't have the code `{}`", note.file.display(), note.source);
-            return Err(registry.file.error(entry, cause).help(GONE_REMEDY));
+            return Err(registry.file.error(entry, cause).help(STALE_ENTRY_HELP));
         };
 
         if !note.optional {
-            check_named(&note.operators, entry, drafts, registry)?;
+            check_operators_exist(&note.operators, entry, drafts, registry)?;
         }
         for draft in drafts.iter_mut().filter(|draft| Wildcard::any(&note.operators, &draft.name)) {
             draft.notes.push(note.text.clone());
-            draft.noted.extend(checks_of(note, line));
+            draft.note_checks.extend(checks_of(note, line));
         }
     }
 
     for entry in &registry.schema.column {
-        entry.get_ref().cells.values().try_for_each(|globs| check_named(globs, entry, drafts, registry))?;
+        for globs in entry.get_ref().cells.values() {
+            check_operators_exist(globs, entry, drafts, registry)?;
+        }
     }
     Ok(())
 }
@@ -112,38 +112,40 @@ fn checks_of(note: &Note, line: usize) -> impl Iterator<Item = Check> {
     })
 }
 
-fn check_named<T>(
+fn check_operators_exist<T>(
     globs: &[Wildcard],
     entry: &Spanned<T>,
     drafts: &[Draft],
     registry: &Registry,
 ) -> Result<()> {
     let names = || drafts.iter().map(|draft| draft.name.as_str());
-    match globs.iter().find(|glob| !names().any(|name| glob.matches(name))) {
-        Some(glob) => Err(registry
-            .file
-            .error(entry, format_args!("there is no operator `{}`", glob.text()))
-            .suggest(glob.text(), names())),
-        None => Ok(()),
+    for glob in globs {
+        if !names().any(|name| glob.matches(name)) {
+            let error = registry.file.error(entry, format_args!("there is no operator `{}`", glob.text()));
+            return Err(error.suggest(glob.text(), names()));
+        }
     }
+    Ok(())
 }
 
 /// An operator's cells in the registry's own columns.
 pub(crate) fn cells(registry: &Registry, draft: &Draft) -> BTreeMap<String, String> {
     let mut cells = BTreeMap::new();
     for column in registry.schema.column.iter().map(Spanned::get_ref) {
-        let taking = |takes: &dyn Fn(&Wildcard) -> bool| -> Vec<_> {
+        let texts_where = |is_match: &dyn Fn(&Wildcard) -> bool| -> Vec<_> {
             column
                 .cells
                 .iter()
-                .filter(|(_, globs)| globs.iter().any(takes))
+                .filter(|(_, globs)| globs.iter().any(is_match))
                 .map(|(text, _)| text.as_str())
                 .collect()
         };
-        let mut texts = taking(&|glob| glob.text() == draft.name);
+
+        let mut texts = texts_where(&|glob| glob.text() == draft.name);
         if texts.is_empty() {
-            texts = taking(&|glob| glob.matches(&draft.name));
+            texts = texts_where(&|glob| glob.matches(&draft.name));
         }
+
         let cell = if texts.is_empty() { column.default.clone() } else { Some(texts.join(", ")) };
         if let Some(cell) = cell {
             cells.insert(column.title.clone(), cell);
@@ -152,10 +154,10 @@ pub(crate) fn cells(registry: &Registry, draft: &Draft) -> BTreeMap<String, Stri
     cells
 }
 
-/// What can't appear as it is when a name becomes part of an address.
+/// The characters that are percent-encoded when a name becomes part of an address.
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
-/// The address of an operator's specification. One that the registry's standard lacks has none.
+/// The address of an operator's specification. An operator outside the registry's standard has none.
 pub(crate) fn link(registry: &Registry, standard: Option<&Standard>, draft: &Draft) -> Option<String> {
     let template = registry.schema.link.as_ref()?.get_ref();
     let domain = match standard {
@@ -168,6 +170,10 @@ pub(crate) fn link(registry: &Registry, standard: Option<&Standard>, draft: &Dra
     if template != "onnx" {
         return Some(template.replace("{name}", &name));
     }
-    let domain = domain.filter(|&domain| domain != "ai.onnx").unwrap_or_default().replace('.', "");
+
+    let domain = match domain {
+        None | Some("ai.onnx") => String::new(),
+        Some(domain) => domain.replace('.', ""),
+    };
     Some(format!("https://onnx.ai/onnx/operators/onnx_{domain}_{name}.html"))
 }

@@ -1,4 +1,4 @@
-//! Laying operators out: sections, order, status, and the messages that many of them share.
+//! Lays out the matrix: its sections, their order, each operator's status, and the shared messages.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -6,23 +6,23 @@ use opsheet_base::toml_file::Spanned;
 use opsheet_engine::NAME_MARK;
 use opsheet_source::rust::Condition as Build;
 
-use crate::annotations;
-use crate::draft::{Draft, Finding};
-use crate::limits::cargo_features;
+use crate::draft::{Draft, Finding, cargo_features};
 use crate::read::Reading;
-use crate::registry::{Registry, SectionRule, Wildcard};
+use crate::registry::Registry;
 use crate::{Explanation, Kind, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Traced};
+use crate::{annotations, coverage};
 
 /// A message's identity across operators: its kind, its sentence and its text.
 type Key<'d> = (Kind, &'d str, &'d str);
 
-/// The fewest operators among which a message is shared, unless it reaches all.
-const MIN_SHARING: usize = 10;
+/// A message that doesn't reach all operators is shared only if it reaches at least this many.
+const MIN_SHARING_OPERATORS: usize = 10;
 
 pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matrix {
     let shared = shared(&reading.drafts);
     let mut operators: Vec<_> =
         reading.drafts.iter().map(|draft| row(registry, reading, draft, &shared, all)).collect();
+
     let sections = sections(registry, &operators);
     let positions: BTreeMap<_, _> =
         sections.iter().enumerate().map(|(position, section)| (&section.title, position)).collect();
@@ -35,6 +35,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
             row.domain.clone(),
         )
     });
+
     Matrix {
         title: registry.schema.title.clone().unwrap_or_else(|| "Operator matrix".into()),
         description: registry.schema.description.clone(),
@@ -53,7 +54,7 @@ pub(crate) fn matrix(registry: &Registry, reading: &Reading, all: bool) -> Matri
         features: cargo_features(&reading.features),
         sections,
         unread: reading.unread.iter().cloned().collect(),
-        coverage: reading.standard.as_ref().map(|standard| standard.coverage(registry, &operators)),
+        coverage: reading.standard.as_ref().map(|standard| coverage::of(standard, registry, &operators)),
         operators,
         shared: shared.into_values().filter(|entry| all || entry.message.kind == Kind::Limitation).collect(),
     }
@@ -67,12 +68,12 @@ pub(crate) fn explanations(
     let shared = shared(&reading.drafts);
     let explain = |draft: &Draft| {
         let traced = draft.findings.iter().map(|finding| Traced {
-            message: named(&finding.traced.message, &draft.source_name),
+            message: with_operator_name(&finding.traced.message, &draft.source_name),
             shared: shared.contains_key(&key(&finding.traced.message)),
             ..finding.traced.clone()
         });
         let mut messages: Vec<_> = traced.collect();
-        messages.sort_by(|a, b| key(&a.message).cmp(&key(&b.message)));
+        messages.sort_by(|left, right| key(&left.message).cmp(&key(&right.message)));
         Explanation { operator: row(registry, reading, draft, &shared, false), messages }
     };
     reading.drafts.iter().filter(|draft| wanted(draft)).map(explain).collect()
@@ -96,56 +97,63 @@ fn key(message: &Message) -> Key<'_> {
     (message.kind, &message.sentence, &message.text)
 }
 
-fn named(message: &Message, name: &str) -> Message {
+fn with_operator_name(message: &Message, name: &str) -> Message {
     let text = message.text.replace(NAME_MARK, name);
     Message { text, sentence: message.sentence.replace(NAME_MARK, name), ..message.clone() }
 }
 
-/// One message for each text and sentence, at the first of its places.
+/// Merges the messages that have the same key. Each keeps the first place where it appears.
 fn distinct<'m>(messages: impl IntoIterator<Item = &'m Message>) -> BTreeMap<Key<'m>, Message> {
-    let mut found = BTreeMap::new();
+    let mut by_key = BTreeMap::new();
     for message in messages {
-        let first = found.entry(key(message)).or_insert_with(|| message.clone());
+        let first = by_key.entry(key(message)).or_insert_with(|| message.clone());
         if first.accepted != message.accepted {
             first.accepted.clear();
         }
         if first.platform != message.platform {
             first.platform = None;
         }
-        if let Some((ours, theirs)) = first.condition.as_mut().zip(message.condition.as_ref()) {
-            ours.add(theirs);
+        if let Some((merged, added)) = first.condition.as_mut().zip(message.condition.as_ref()) {
+            merged.add(added);
         }
-        first.opsets = first.opsets.zip(message.opsets).map(|(a, b)| a.or(b));
+        first.opsets = first.opsets.zip(message.opsets).map(|(merged, added)| merged.or(added));
     }
-    found
+    by_key
 }
 
-/// The messages that reach all of the operators that work, or over a quarter of them and enough to be worth moving.
+/// The messages that reach all working operators, or over a quarter of them and enough to be worth listing once.
 fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
     let working: Vec<_> = drafts.iter().filter(|draft| draft.stub != Some(true)).collect();
-    let mut reached = BTreeMap::<Key<'_>, Vec<(usize, &Message)>>::new();
+    let mut occurrences = BTreeMap::<Key<'_>, Vec<(usize, &Message)>>::new();
     for (position, draft) in working.iter().enumerate() {
         for message in draft.findings.iter().map(|finding| &finding.traced.message) {
-            reached.entry(key(message)).or_default().push((position, message));
+            occurrences.entry(key(message)).or_default().push((position, message));
         }
     }
-    let spread = reached.into_iter().filter_map(|(key, places)| {
-        let mut operators: Vec<_> = places.iter().map(|&(position, _)| position).collect();
-        operators.dedup();
-        let reaches_all = operators.len() == working.len() && operators.len() > 1;
-        if !reaches_all && (operators.len() < MIN_SHARING || operators.len() * 4 <= working.len()) {
-            return None;
+
+    let mut shared = BTreeMap::new();
+    for (key, places) in occurrences {
+        let mut positions: Vec<_> = places.iter().map(|&(position, _)| position).collect();
+        positions.dedup();
+        let reaches_all = positions.len() == working.len() && positions.len() > 1;
+        let reaches_many = positions.len() >= MIN_SHARING_OPERATORS && positions.len() * 4 > working.len();
+        if !reaches_all && !reaches_many {
+            continue;
         }
-        let mut operators: Vec<_> = operators
-            .into_iter()
-            .map(|position| working[position])
-            .map(|draft| OperatorName { name: draft.name.clone(), domain: draft.domain.clone() })
-            .collect();
+
+        let mut operators = Vec::with_capacity(positions.len());
+        for position in positions {
+            let draft = working[position];
+            operators.push(OperatorName { name: draft.name.clone(), domain: draft.domain.clone() });
+        }
         operators.sort_by_cached_key(OperatorName::order);
-        let message = distinct(places.into_iter().map(|(_, message)| message)).remove(&key)?;
-        Some((key, Shared { message: Message { opsets: None, ..named(&message, "{operator}") }, operators }))
-    });
-    spread.collect()
+
+        if let Some(message) = distinct(places.into_iter().map(|(_, message)| message)).remove(&key) {
+            let message = Message { opsets: None, ..with_operator_name(&message, "{operator}") };
+            shared.insert(key, Shared { message, operators });
+        }
+    }
+    shared
 }
 
 fn row(
@@ -156,25 +164,35 @@ fn row(
     all: bool,
 ) -> Operator {
     let is_stub = draft.stub == Some(true);
-    let messages = draft.findings.iter().map(|finding| &finding.traced.message);
-    let own = messages.filter(|message| {
-        (all || message.kind == Kind::Limitation) && (is_stub || !shared.contains_key(&key(message)))
-    });
-    let own: Vec<_> = own.map(|message| named(message, &draft.source_name)).collect();
+    let mut messages = Vec::new();
+    for message in draft.findings.iter().map(|finding| &finding.traced.message) {
+        let is_wanted = all || message.kind == Kind::Limitation;
+        if is_wanted && (is_stub || !shared.contains_key(&key(message))) {
+            messages.push(with_operator_name(message, &draft.source_name));
+        }
+    }
     let (limitations, other_messages): (Vec<_>, _) =
-        distinct(&own).into_values().partition(|message| message.kind == Kind::Limitation);
+        distinct(&messages).into_values().partition(|message| message.kind == Kind::Limitation);
+
+    let status = if is_stub {
+        Status::Stub
+    } else if limitations.is_empty() {
+        Status::Supported
+    } else {
+        Status::Limited
+    };
+    let standard_name = match &draft.standard_name {
+        Some(name) if *name != draft.name => Some(name.clone()),
+        _ => None,
+    };
     let (file, line) = draft.place.clone().unzip();
 
     Operator {
         name: draft.name.clone(),
-        standard_name: draft.standard_name.clone().filter(|standard| *standard != draft.name),
+        standard_name,
         domain: draft.domain.clone(),
-        section: listed_section(registry, draft).unwrap_or(registry.default_section()).to_owned(),
-        status: match limitations.len() {
-            _ if is_stub => Status::Stub,
-            0 => Status::Supported,
-            _ => Status::Limited,
-        },
+        section: draft.listed_section(registry).unwrap_or(registry.default_section()).to_owned(),
+        status,
         opsets: draft.opsets,
         incomplete: draft.is_incomplete,
         types: draft.types.clone(),
@@ -190,31 +208,27 @@ fn row(
     }
 }
 
-/// Nothing if only the default one takes it.
-pub(crate) fn listed_section<'r>(registry: &'r Registry, draft: &'r Draft) -> Option<&'r str> {
-    let takes = |section: &&SectionRule| {
-        Wildcard::any(&section.operators, &draft.name)
-            || draft.domain.iter().any(|domain| Wildcard::any(&section.domain, domain))
-            || draft.files.iter().any(|file| Wildcard::any(&section.file, file))
-    };
-    let listed = || {
-        registry.schema.section.iter().map(Spanned::get_ref).find(takes).map(|section| section.title.as_str())
-    };
-    draft.section.as_deref().or_else(listed)
-}
-
 /// The sections that aren't empty: by `order`, then as they are listed or first named, with the default one last.
 fn sections(registry: &Registry, operators: &[Operator]) -> Vec<Section> {
-    let listed = registry.schema.section.iter().map(Spanned::get_ref);
-    let listed = listed.map(|section| (section.order, section.title.as_str(), section.description.as_ref()));
+    let mut candidates = Vec::new();
+    for section in registry.schema.section.iter().map(Spanned::get_ref) {
+        candidates.push((section.order, section.title.as_str(), section.description.as_ref()));
+    }
+
     let mut named: Vec<_> = registry.named_sections().collect();
     named.sort_by_key(|title| title.span().start);
-    let named = named.into_iter().map(|title| title.get_ref().as_str()).chain([registry.default_section()]);
-    let mut unplaced: HashSet<_> = operators.iter().map(|row| row.section.as_str()).collect();
-    let all = listed.chain(named.map(|title| (i64::MAX, title, None)));
-    let mut used: Vec<_> = all.filter(|(_, title, _)| unplaced.remove(title)).collect();
-    used.sort_by_key(|&(order, ..)| order);
-    used.into_iter()
+    for title in named {
+        candidates.push((i64::MAX, title.get_ref().as_str(), None));
+    }
+    candidates.push((i64::MAX, registry.default_section(), None));
+
+    // Removing a title from the set also drops its later mentions.
+    let mut used_titles: HashSet<_> = operators.iter().map(|row| row.section.as_str()).collect();
+    candidates.retain(|(_, title, _)| used_titles.remove(title));
+    candidates.sort_by_key(|&(order, ..)| order);
+
+    candidates
+        .into_iter()
         .map(|(_, title, description)| Section { title: title.to_owned(), description: description.cloned() })
         .collect()
 }

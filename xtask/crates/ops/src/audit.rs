@@ -1,4 +1,4 @@
-//! Comparing a table or list that is kept by hand with the source.
+//! Compares a table or list that is kept by hand with the source.
 
 mod blocks;
 mod claims;
@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use crate::matrix::comparable_name;
 use crate::{Matrix, Operator, Standard, Status};
+use claims::Claim;
 
 /// Where a page and the source differ.
 #[derive(Debug, Default, Serialize)]
@@ -22,11 +23,11 @@ pub struct Audit {
     /// The matrices that the page was compared with, if there are several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     matrices: Vec<String>,
-    /// How many operators the page says there are.
+    /// The number of operators that the page lists as supported.
     documented: usize,
-    /// Documented, but not in the source or only a stub.
+    /// The documented operators that the source lacks or has only as stubs. Each has a `name`, the page's `line`, and `stub`.
     absent: Vec<Entry>,
-    /// In the source, but not documented.
+    /// The implemented operators that aren't documented, with the same keys. If there are several matrices, each also has its `matrix`.
     undocumented: Vec<Entry>,
     /// The first line that names an operator.
     #[serde(skip)]
@@ -36,16 +37,16 @@ pub struct Audit {
     pub block: Option<RangeInclusive<usize>>,
 }
 
-/// What the user says of how a page is to be read.
+/// The user's options for reading a page.
 #[derive(Default)]
-pub struct Reading {
+pub struct PageReading {
     /// The title of the column of ticks.
     pub column: Option<String>,
     /// Some text of the headings under which the operators are.
     pub section: Option<String>,
     /// Marks that mean supported.
     pub yes: Vec<String>,
-    /// Marks that mean the opposite.
+    /// Marks that mean unsupported.
     pub no: Vec<String>,
 }
 
@@ -71,7 +72,7 @@ impl Audit {
     ///
     /// # Errors
     /// When the file can't be read, names none of the operators, or has a mark that isn't understood.
-    pub fn new(file: &Path, how: &Reading, matrices: &[(&str, &Matrix)]) -> Result<Self> {
+    pub fn new(file: &Path, reading: &PageReading, matrices: &[(&str, &Matrix)]) -> Result<Self> {
         let index = Index::new(matrices);
         let standard: BTreeSet<_> =
             Standard::onnx().operators().map(|known| comparable_name(&known.name)).collect();
@@ -79,49 +80,58 @@ impl Audit {
             let name = comparable_name(name);
             index.positions.contains_key(&name) || standard.contains(&name)
         };
-        let claims = claims::read(file, &text::read(file)?, how, &is_known)?;
+
+        let claims = claims::read(file, &text::read(file)?, reading, &is_known)?;
         if claims.is_empty() {
             return Err(Error::new("no table or list here names the runtime's operators")
                 .in_file(file)
                 .help("check the page and the registry; `--column` names a table's column of ticks"));
         }
 
-        let block =
-            claims[0].block.clone().filter(|_| claims.iter().all(|claim| claim.block == claims[0].block));
+        let is_one_block = claims.iter().all(|claim| claim.block == claims[0].block);
+        let block = if is_one_block { claims[0].block.clone() } else { None };
         let first_line = block.as_ref().map_or(claims[0].line, |lines| *lines.start());
         let mut audit = Self { first_line, block, ..Self::default() };
         if matrices.len() > 1 {
             audit.matrices = matrices.iter().map(|&(name, _)| name.to_owned()).collect();
         }
-        let mut lines = BTreeMap::new();
-        let mut covered = BTreeSet::new();
-        let mut seen = BTreeSet::new();
+
+        audit.compare(claims, &index);
+        Ok(audit)
+    }
+
+    /// Counts the documented operators, and lists the absent and the undocumented ones.
+    fn compare(&mut self, claims: Vec<Claim>, index: &Index<'_>) {
+        let mut page_lines = BTreeMap::new();
+        let mut documented_positions = BTreeSet::new();
+        let mut seen_names = BTreeSet::new();
         for claim in claims {
-            let meant = index.meant_by(&claim.name);
-            lines.extend(meant.iter().map(|&position| (position, claim.line)));
-            if !claim.is_supported || !seen.insert(claim.name.clone()) {
+            let positions = index.meant_by(&claim.name);
+            page_lines.extend(positions.iter().map(|&position| (position, claim.line)));
+            if !claim.is_supported || !seen_names.insert(claim.name.clone()) {
                 continue;
             }
-            audit.documented += 1;
-            if meant.iter().all(|&position| index.operators[position].1.status == Status::Stub) {
-                let stub = !meant.is_empty();
-                audit.absent.push(Entry { name: claim.name, matrix: None, line: Some(claim.line), stub });
+
+            self.documented += 1;
+            if positions.iter().all(|&position| index.operators[position].1.status == Status::Stub) {
+                let stub = !positions.is_empty();
+                self.absent.push(Entry { name: claim.name, matrix: None, line: Some(claim.line), stub });
             }
-            covered.extend(meant);
+            documented_positions.extend(positions);
         }
-        audit.absent.sort_by(|a, b| a.name.cmp(&b.name));
+        self.absent.sort_by(|left, right| left.name.cmp(&right.name));
 
         let mut undocumented = BTreeMap::new();
         for (position, &(matrix, operator)) in index.operators.iter().enumerate() {
-            if operator.status != Status::Stub && !covered.contains(&position) {
-                undocumented.insert((matrix, operator.name_in_standard()), lines.get(&position).copied());
+            if operator.status != Status::Stub && !documented_positions.contains(&position) {
+                undocumented
+                    .insert((matrix, operator.name_in_standard()), page_lines.get(&position).copied());
             }
         }
         for ((matrix, name), line) in undocumented {
-            let matrix = (matrices.len() > 1).then(|| matrix.to_owned());
-            audit.undocumented.push(Entry { name: name.to_owned(), matrix, line, stub: false });
+            let matrix = if self.matrices.is_empty() { None } else { Some(matrix.to_owned()) };
+            self.undocumented.push(Entry { name: name.to_owned(), matrix, line, stub: false });
         }
-        Ok(audit)
     }
 
     /// Whether the page and the source differ.
@@ -136,15 +146,20 @@ impl Audit {
 
     /// The differences in a line, with the first names of each kind.
     pub fn summary(&self) -> String {
-        const SHOWN: usize = 5;
+        const MAX_NAMES: usize = 5;
+
         let kinds =
             [("documented but absent", &self.absent), ("implemented but undocumented", &self.undocumented)];
-        let parts = kinds.into_iter().filter(|(_, entries)| !entries.is_empty()).map(|(kind, entries)| {
-            let names: Vec<_> = entries.iter().take(SHOWN).map(|entry| entry.name.as_str()).collect();
-            let more = if entries.len() > SHOWN { ", ..." } else { "" };
-            format!("{} {kind} ({}{more})", entries.len(), names.join(", "))
-        });
-        parts.collect::<Vec<_>>().join(", and ")
+        let mut parts = Vec::new();
+        for (kind, entries) in kinds {
+            if entries.is_empty() {
+                continue;
+            }
+            let names: Vec<_> = entries.iter().take(MAX_NAMES).map(|entry| entry.name.as_str()).collect();
+            let ellipsis = if entries.len() > MAX_NAMES { ", ..." } else { "" };
+            parts.push(format!("{} {kind} ({}{ellipsis})", entries.len(), names.join(", ")));
+        }
+        parts.join(", and ")
     }
 
     /// The result for a terminal.
@@ -175,8 +190,12 @@ impl Audit {
 impl Entry {
     fn to_text(&self, file: &str) -> String {
         let mut parts = vec![format!("{:<28}", self.name)];
-        parts.extend(self.line.map(|line| format!("{file}:{line}")));
-        parts.extend(self.matrix.as_ref().map(|matrix| format!("(in {matrix})")));
+        if let Some(line) = self.line {
+            parts.push(format!("{file}:{line}"));
+        }
+        if let Some(matrix) = &self.matrix {
+            parts.push(format!("(in {matrix})"));
+        }
         if self.stub {
             parts.push("(only a stub)".to_owned());
         }
@@ -191,10 +210,8 @@ impl<'m> Index<'m> {
             for operator in &matrix.operators {
                 // A page may use the runtime's names or the standard's, and leave out `aten::`.
                 let short = operator.name.rsplit_once("::").map(|(_, name)| name);
-                for name in [Some(operator.name.as_str()), operator.standard_name.as_deref(), short]
-                    .into_iter()
-                    .flatten()
-                {
+                let spellings = [Some(operator.name.as_str()), operator.standard_name.as_deref(), short];
+                for name in spellings.into_iter().flatten() {
                     index.positions.entry(comparable_name(name)).or_default().push(index.operators.len());
                 }
                 index.operators.push((matrix_name, operator));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use opsheet_base::Result;
 use opsheet_base::build_script::{run, write};
 
-use crate::read::Analysis;
+use crate::analysis::Analysis;
 use crate::{Options, Registry};
 use code::Lines;
 

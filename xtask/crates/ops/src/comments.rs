@@ -1,4 +1,4 @@
-//! What follows `opsheet:` in a comment of any language.
+//! Parses what follows `opsheet:` in a comment of any language.
 
 use opsheet_base::{Error, Result};
 
@@ -11,7 +11,7 @@ const WORDS: [(&str, Option<Kind>); 4] = [
     ("invariant", Some(Kind::Invariant)),
 ];
 
-/// Its kind, or nothing for `hide`, and the text after that.
+/// Returns the comment's kind, which is `None` for `hide`, and the text after it.
 pub(crate) fn parse(text: &str) -> Result<(Option<Kind>, &str)> {
     let (word, rest) = text.split_at(text.find([':', ' ']).unwrap_or(text.len()));
     let Some(&(_, kind)) = WORDS.iter().find(|&&(known, _)| known == word) else {

@@ -1,4 +1,4 @@
-//! Runtimes side by side, a row an operator.
+//! Compares runtimes in a table with one row for each operator.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,11 @@ use crate::{Matrix, Standard, Status};
 /// Which runtime has which operator.
 #[derive(Debug, Serialize)]
 pub struct Comparison {
-    /// The standard whose operators all have a row, if a runtime names ONNX as its own.
+    /// The name of the standard, if some runtime's registry names ONNX.
     pub standard: Option<String>,
-    /// The runtimes, in the order given.
+    /// For each runtime: its `name`, and the counts `supported`, `limited`, `missing` and `extensions`.
     pub runtimes: Vec<Totals>,
+    /// For each operator: `name`, `domain`, whether it is `standard`, and its `support` in the order of the runtimes.
     operators: Vec<Row>,
 }
 
@@ -23,13 +24,13 @@ pub struct Comparison {
 #[derive(Debug, Serialize)]
 pub struct Totals {
     name: String,
-    /// With no limitation of their own.
+    /// The number of operators with no limitation of their own.
     pub supported: usize,
-    /// With some.
+    /// The number of operators with limitations.
     pub limited: usize,
-    /// Absent, or only stubs.
+    /// The number of operators that are absent, or only stubs.
     pub missing: usize,
-    /// The other rows that it has.
+    /// The number of its operators that are deprecated or outside the standard.
     extensions: usize,
 }
 
@@ -42,7 +43,7 @@ pub struct Row {
     pub domain: Option<String>,
     /// Whether the standard has it, and hasn't withdrawn it.
     standard: bool,
-    /// In the order of the runtimes.
+    /// Its support, in the order of the runtimes.
     pub support: Vec<Support>,
 }
 
@@ -52,7 +53,7 @@ pub struct Row {
 pub enum Support {
     /// It has no limitation of its own.
     Supported,
-    /// It has some.
+    /// It has limitations.
     Limited,
     /// It is absent, or only a stub.
     Missing,
@@ -74,7 +75,8 @@ impl Comparison {
     /// Compares some named matrices.
     pub fn new(runtimes: &[(&str, &Matrix)]) -> Self {
         let onnx = Standard::onnx();
-        let standard = runtimes.iter().any(|(_, matrix)| follows(matrix, &onnx)).then_some(&onnx);
+        let uses_onnx = runtimes.iter().any(|(_, matrix)| follows(matrix, &onnx));
+        let standard = if uses_onnx { Some(&onnx) } else { None };
 
         let mut operators = Vec::new();
         for (key, statuses) in statuses(runtimes, standard) {
@@ -87,8 +89,11 @@ impl Comparison {
             runtimes: Vec::new(),
             operators,
         };
-        comparison.runtimes =
-            runtimes.iter().enumerate().map(|(at, (name, _))| comparison.totals(at, name)).collect();
+        comparison.runtimes = runtimes
+            .iter()
+            .enumerate()
+            .map(|(position, (name, _))| comparison.totals(position, name))
+            .collect();
         comparison
     }
 
@@ -125,9 +130,10 @@ impl Comparison {
             totals.push(self.total_row(&["Outside the standard"], |totals| totals.extensions));
         }
 
-        let of = self.standard.as_ref().map(|name| format!(" of {}", text(name))).unwrap_or_default();
+        let of_standard =
+            self.standard.as_ref().map(|name| format!(" of {}", text(name))).unwrap_or_default();
         let mut blocks = vec![format!(
-            "# Runtimes side by side\n\n{} operators{of}. Limited means that the source states a limitation of the \
+            "# Runtimes side by side\n\n{} operators{of_standard}. Limited means that the source states a limitation of the \
              operator's own, and missing includes stubs.\n\n{}",
             standard.len(),
             table(&header("Total"), totals)
@@ -224,7 +230,7 @@ impl Key {
 }
 
 impl Row {
-    /// Its domain, unless that goes without saying.
+    /// Its domain, unless that is ONNX's default.
     pub fn other_domain(&self) -> Option<&str> {
         self.domain.as_deref().filter(|&domain| domain != "ai.onnx")
     }

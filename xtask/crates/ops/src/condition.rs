@@ -1,4 +1,4 @@
-//! The nodes that meet a message, as plain data.
+//! Describes the nodes that trigger a message, as plain data.
 
 mod shown;
 mod written;
@@ -6,7 +6,7 @@ mod written;
 use opsheet_engine::{Cube, Set, Term};
 use serde::{Deserialize, Serialize};
 
-/// For which nodes a message is met. Its serialized form is described in the manual's page on formats.
+/// The nodes that trigger a message. The manual's page on the operator matrix describes its JSON.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Condition {
     /// It is met where one of these holds.
@@ -29,7 +29,7 @@ pub struct Case {
     pub accepted: Option<String>,
 }
 
-/// That a fact about the node has one of some values.
+/// A test that a fact about the node has one of some values.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "written::Test", try_from = "written::Test")]
 pub struct Test(pub Term, pub Set);
@@ -46,7 +46,7 @@ impl Condition {
         self.any_of.iter().all(|case| !case.opaque)
     }
 
-    /// Makes it hold where another does too.
+    /// Widens it to also hold wherever `other` does.
     pub(crate) fn add(&mut self, other: &Self) {
         for case in &other.any_of {
             if !self.any_of.contains(case) {

@@ -1,4 +1,4 @@
-//! Matrices as CSV: a row an operator, with a cell's several items on lines of their own.
+//! Writes matrices as CSV, with one row for each operator. The items in a cell are on separate lines.
 
 use opsheet_base::text::csv_cell;
 use opsheet_base::{Error, Result};

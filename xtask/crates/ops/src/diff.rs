@@ -1,4 +1,4 @@
-//! The operators and limitations that differ between two matrices.
+//! Finds the operators and limitations that differ between two matrices.
 
 mod limits;
 
@@ -11,7 +11,7 @@ use opsheet_base::markdown::{code, codes, sentence, text};
 use serde::Serialize;
 
 const NOT_STATED: &str = "not stated";
-/// Opsets are compared up to this one.
+/// Opsets are compared up to this one. Losing only later opsets doesn't count as breaking.
 const LAST_OPSET: u32 = 256;
 
 /// Lists of Markdown items under their headings.
@@ -20,14 +20,23 @@ type Lists = Vec<(&'static str, Vec<String>)>;
 /// What differs. Operators are named as in `Gemm` and `com.microsoft::Gelu`.
 #[derive(Debug, Default, Serialize)]
 pub struct Difference {
+    /// The names of the operators that were added.
     added: Vec<String>,
+    /// The names of the operators that were removed.
     removed: Vec<String>,
+    /// Changes to an `operator`: `what` changed (`stub`, `opsets`, `types`, `features` or `platform`), its `old` and `new` values, and whether that is `breaking`.
     changed: Vec<Changed>,
+    /// Limitations whose condition only the new version has. Each item in this list and the next five has `text`, `operators`, and `old_text` if the sentence changed.
     limitations_added: Vec<Limitation>,
+    /// Limitations whose condition only the old version has.
     limitations_removed: Vec<Limitation>,
+    /// Limitations that now refuse a node that ran before.
     limitations_narrowed: Vec<Limitation>,
+    /// Limitations that now refuse fewer nodes, and no new ones.
     limitations_widened: Vec<Limitation>,
+    /// Limitations with the same condition and a different sentence.
     limitations_reworded: Vec<Limitation>,
+    /// Limitations whose check changed in a way that isn't modelled, or is now reached by other data types.
     limitations_undecided: Vec<Limitation>,
 }
 
@@ -87,13 +96,14 @@ impl Difference {
                     difference.changed.push(change);
                 }
             }
+
             for edit in limits::edits(&messages(old, old_row), &messages(new, new_row)) {
                 edits.entry(edit).or_default().push(name.clone());
             }
         }
 
         let mut edits: Vec<_> = edits.into_iter().collect();
-        edits.sort_by(|(_, a), (_, b)| a.cmp(b));
+        edits.sort_by(|(_, left), (_, right)| left.cmp(right));
         for (Edit { effect, text, old_text }, operators) in edits {
             let list = match effect {
                 Effect::Added => &mut difference.limitations_added,
@@ -113,7 +123,7 @@ impl Difference {
         self.added.len()
     }
 
-    /// How many were removed.
+    /// How many operators were removed.
     pub fn removals(&self) -> usize {
         self.removed.len()
     }
@@ -124,17 +134,17 @@ impl Difference {
         self.limitations_added.len() + self.limitations_narrowed.len() + losses
     }
 
-    /// How many may do so.
+    /// How many changes may make an operator refuse more.
     pub fn undecided(&self) -> usize {
         self.limitations_undecided.len()
     }
 
-    /// How many make one refuse less.
+    /// How many changes make an operator refuse less.
     pub fn widenings(&self) -> usize {
         self.limitations_removed.len() + self.limitations_widened.len()
     }
 
-    /// For release notes, what may stop a model from running, and then the rest.
+    /// Two groups of lists for release notes: the changes that may stop a model from running, and the rest.
     pub fn release_lists(&self) -> [Lists; 2] {
         let on_one_line = |names: &[String]| if names.is_empty() { Vec::new() } else { vec![codes(names)] };
         let limitations = |list: &[Limitation]| list.iter().map(Limitation::to_markdown).collect();
@@ -161,6 +171,7 @@ impl Difference {
         for change in self.changed.iter().filter(|change| change.breaking == breaking) {
             operators.entry(change.phrase()).or_default().push(change.operator.clone());
         }
+
         let mut items: Vec<_> =
             operators.iter().map(|(phrase, names)| format!("{}: {phrase}", codes(names))).collect();
         items.sort();
@@ -231,7 +242,7 @@ impl Changed {
             Fact::Stub => "no longer a stub".to_owned(),
             Fact::Opsets => format!("opsets {values}"),
             Fact::Features => format!("features {values}"),
-            Fact::Types if [&self.old, &self.new].contains(&&NOT_STATED.to_owned()) => {
+            Fact::Types if self.old == NOT_STATED || self.new == NOT_STATED => {
                 format!("types {values}")
             }
             Fact::Types => self.types_gained_and_lost(),
@@ -241,9 +252,9 @@ impl Changed {
 
     fn types_gained_and_lost(&self) -> String {
         let mut phrases = Vec::new();
-        for (verb, these, others) in [("loses", &self.old, &self.new), ("gains", &self.new, &self.old)] {
+        for (verb, types, others) in [("loses", &self.old, &self.new), ("gains", &self.new, &self.old)] {
             let only: Vec<_> =
-                these.split(", ").filter(|name| !others.split(", ").any(|other| other == *name)).collect();
+                types.split(", ").filter(|name| !others.split(", ").any(|other| other == *name)).collect();
             if !only.is_empty() {
                 phrases.push(format!("{verb} {}", text(&only.join(", "))));
             }

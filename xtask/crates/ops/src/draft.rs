@@ -1,11 +1,12 @@
-//! An operator between reading and assembling, and the steps on it that no language changes.
+//! Holds what is known of an operator until the matrix is assembled, and applies the registry's overrides to it.
 
 use std::collections::{HashMap, HashSet};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
+use opsheet_source::rust::Condition as Build;
 
-use crate::limits::Check;
+use crate::check::Check;
 use crate::registry::{Declared, Override, Registry, Wildcard};
 use crate::{Kind, Message, Opsets, Traced};
 
@@ -21,8 +22,8 @@ pub(crate) struct Draft {
     pub(crate) opsets: Option<Opsets>,
     pub(crate) features: Vec<String>,
     pub(crate) notes: Vec<String>,
-    /// The notes that say for which nodes they matter.
-    pub(crate) noted: Vec<Check>,
+    /// The checks from notes that name an ignored attribute.
+    pub(crate) note_checks: Vec<Check>,
     pub(crate) stub: Option<bool>,
     /// The file as it is shown, and the line.
     pub(crate) place: Option<(String, usize)>,
@@ -42,26 +43,26 @@ pub(crate) struct Draft {
     pub(crate) is_incomplete: bool,
 }
 
-/// A message whose kind may still be open.
+/// A message whose kind may not have been decided yet.
 #[derive(Debug, Clone)]
 pub(crate) struct Finding {
     pub(crate) traced: Traced,
     pub(crate) verdict: Verdict,
 
-    /// Whether its text is the author's.
+    /// Whether the source's author wrote its text, which is otherwise derived from the code.
     pub(crate) has_words: bool,
-    /// Whether it is a function's answer that it doesn't support the node.
+    /// Whether it comes from a function that returns "unsupported" without raising an error.
     pub(crate) is_declined: bool,
-    /// Its text after the name of its error, where the text is a single word, or the demand of a test that has no words.
+    /// A fuller text: a one-word message after the name of its error, or what a test without a message requires.
     pub(crate) expanded: Option<String>,
 }
 
 /// What is known of a message's kind from how it was found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    /// Its wording decides, or else this if it is given.
+    /// Its wording decides. The kind given here is the fallback.
     Open(Option<Kind>),
-    /// What carries it says so, unless the registry's patterns say otherwise.
+    /// The error or call that carries it has this kind, unless the registry's patterns say otherwise.
     Carrier(Kind),
     /// A dependency's registry says so, unless an override's patterns say otherwise.
     Dependency(Kind),
@@ -93,6 +94,11 @@ impl Finding {
         }
     }
 
+    /// What the test requires, if this is a refusal without a message.
+    pub(crate) fn declined_demand(&self) -> Option<&str> {
+        if self.is_declined { self.expanded.as_deref() } else { None }
+    }
+
     /// The words from which its kind and its sentence are worked out.
     pub(crate) fn words(&self) -> &str {
         self.expanded.as_ref().unwrap_or(&self.traced.message.text)
@@ -109,8 +115,8 @@ impl Draft {
         }
     }
 
-    /// `shown` is the registry's file as results name it.
-    pub(crate) fn declared(entry: &Spanned<Declared>, registry: &Registry, shown: &str) -> Self {
+    /// `registry_name` is the registry's file as results name it.
+    pub(crate) fn declared(entry: &Spanned<Declared>, registry: &Registry, registry_name: &str) -> Self {
         let declared = entry.get_ref();
         let line = registry.file.line(entry);
         Self {
@@ -120,14 +126,14 @@ impl Draft {
             features: declared.features.to_vec(),
             notes: declared.notes.to_vec(),
             stub: declared.stub,
-            place: (!registry.is_recipe).then(|| (shown.to_owned(), line)),
-            findings: stated(&declared.limitations, shown, line).collect(),
+            place: if registry.is_recipe { None } else { Some((registry_name.to_owned(), line)) },
+            findings: stated(&declared.limitations, registry_name, line).collect(),
             ..Self::named(&declared.name, declared.domain.as_ref(), registry)
         }
     }
 
-    /// Takes what an override says, but for its code and wording. `shown` is the registry's file as results name it.
-    fn apply(&mut self, entry: &Spanned<Override>, registry: &Registry, shown: &str) {
+    /// Applies an override, except for its code and wording. `registry_name` is the registry's file as results name it.
+    fn apply(&mut self, entry: &Spanned<Override>, registry: &Registry, registry_name: &str) {
         let changes = entry.get_ref();
         if let Some(name) = &changes.rename {
             self.name.clone_from(name);
@@ -136,14 +142,16 @@ impl Draft {
         if let Some(features) = &changes.features {
             self.features = features.to_vec();
         }
+
         self.domain = changes.new_domain.clone().or(self.domain.take());
         self.standard_name = changes.standard_name.clone().or(self.standard_name.take());
         self.section = changes.section.as_ref().map(|title| title.get_ref().clone()).or(self.section.take());
         self.opsets = changes.opsets.map(|range| range.0).or(self.opsets);
         self.stub = changes.stub.or(self.stub);
+
         self.handled.extend(changes.handled.iter().cloned());
         self.notes.extend(changes.notes.iter().cloned());
-        self.findings.extend(stated(&changes.limitations, shown, registry.file.line(entry)));
+        self.findings.extend(stated(&changes.limitations, registry_name, registry.file.line(entry)));
     }
 
     pub(crate) fn add_features(&mut self, features: &[String]) {
@@ -160,6 +168,23 @@ impl Draft {
         digits.parse::<u8>().ok().map(i64::from)
     }
 
+    /// Its explicit section, or else the first `[[section]]` that matches it. `None` means the default section.
+    pub(crate) fn listed_section<'s>(&'s self, registry: &'s Registry) -> Option<&'s str> {
+        if let Some(title) = &self.section {
+            return Some(title);
+        }
+
+        for section in registry.schema.section.iter().map(Spanned::get_ref) {
+            if Wildcard::any(&section.operators, &self.name)
+                || self.domain.iter().any(|domain| Wildcard::any(&section.domain, domain))
+                || self.files.iter().any(|file| Wildcard::any(&section.file, file))
+            {
+                return Some(&section.title);
+            }
+        }
+        None
+    }
+
     /// The operator as an error names it.
     pub(crate) fn label(&self) -> String {
         match &self.domain {
@@ -167,6 +192,11 @@ impl Draft {
             None => format!("`{}`", self.name),
         }
     }
+}
+
+/// Keeps the Cargo features among the demands on a build, and drops the platforms.
+pub(crate) fn cargo_features(demands: &[String]) -> Vec<String> {
+    demands.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect()
 }
 
 fn stated(texts: &[String], file: &str, line: usize) -> impl Iterator<Item = Finding> {
@@ -178,31 +208,36 @@ fn stated(texts: &[String], file: &str, line: usize) -> impl Iterator<Item = Fin
 impl Registry {
     /// As in ONNX, an empty domain is the default one.
     pub(crate) fn domain_or_default(&self, domain: Option<&String>) -> Option<String> {
-        domain.filter(|domain| !domain.is_empty()).or(self.schema.domain.as_ref()).cloned()
+        match domain {
+            Some(domain) if !domain.is_empty() => Some(domain.clone()),
+            _ => self.schema.domain.clone(),
+        }
     }
 
-    /// Applies what the overrides say about each operator, and drops the excluded ones. `shown` is the registry's file as
+    /// Applies what the overrides say about each operator, and drops the excluded ones. `registry_name` is the registry's file as
     /// results name it.
     pub(crate) fn apply_overrides<T>(
         &self,
-        shown: &str,
+        registry_name: &str,
         mut candidates: Vec<T>,
         draft: fn(&mut T) -> &mut Draft,
     ) -> Result<Vec<T>> {
         let overrides = &self.schema.r#override;
+        let drafts: Vec<_> = candidates.iter_mut().map(|candidate| &*draft(candidate)).collect();
+        let matched = self.match_overrides(&drafts)?;
+
         let mut kept = Vec::new();
-        let matched = self.match_overrides(
-            &candidates.iter_mut().map(|candidate| &*draft(candidate)).collect::<Vec<_>>(),
-        )?;
-        for (mut candidate, own) in candidates.into_iter().zip(matched) {
-            if own.iter().all(|&index| !overrides[index].get_ref().exclude) {
-                for &index in &own {
-                    draft(&mut candidate).apply(&overrides[index], self, shown);
-                }
-                draft(&mut candidate).overrides = own;
-                kept.push(candidate);
+        for (mut candidate, indices) in candidates.into_iter().zip(matched) {
+            if indices.iter().any(|&index| overrides[index].get_ref().exclude) {
+                continue;
             }
+            for &index in &indices {
+                draft(&mut candidate).apply(&overrides[index], self, registry_name);
+            }
+            draft(&mut candidate).overrides = indices;
+            kept.push(candidate);
         }
+
         if kept.is_empty() {
             let error = Error::new("no operator was found").in_file(self.file.path());
             return Err(
@@ -221,6 +256,7 @@ impl Registry {
         for (position, draft) in drafts.iter().enumerate() {
             by_name.entry(&draft.name).or_default().push(position);
         }
+
         let mut matched = vec![Vec::new(); drafts.len()];
         for (index, entry) in self.schema.r#override.iter().enumerate() {
             let changes = entry.get_ref();
@@ -231,9 +267,10 @@ impl Registry {
                 } else {
                     (0..drafts.len()).filter(|&position| glob.matches(&drafts[position].name)).collect()
                 };
-                named.retain(|&position| {
-                    domain.as_ref().is_none_or(|domain| *domain == drafts[position].domain)
-                });
+                if let Some(domain) = &domain {
+                    named.retain(|&position| *domain == drafts[position].domain);
+                }
+
                 if named.is_empty() && !changes.optional {
                     return Err(self.unknown_operator(entry, glob.text(), by_name.keys().copied()));
                 }
@@ -249,17 +286,18 @@ impl Registry {
 
     /// A mistyped name would quietly leave its operator in another section.
     pub(crate) fn check_sections_against(&self, drafts: &[Draft]) -> Result<()> {
-        let is_placed = |draft: &&Draft| {
-            !self.schema.require_section || crate::assemble::listed_section(self, draft).is_some()
-        };
-        if let Some(draft) = drafts.iter().find(|draft| !is_placed(draft)) {
+        if self.schema.require_section
+            && let Some(draft) = drafts.iter().find(|draft| draft.listed_section(self).is_none())
+        {
             let error = Error::new(format_args!("the operator {} fits no section", draft.label()))
-                .help("add a `[[section]]` that takes it");
-            return Err(draft
-                .place
-                .iter()
-                .fold(error.in_file(self.file.path()), |error, (file, line)| error.at(file, *line)));
+                .help("add a `[[section]]` that takes it")
+                .in_file(self.file.path());
+            return Err(match &draft.place {
+                Some((file, line)) => error.at(file, *line),
+                None => error,
+            });
         }
+
         let names: HashSet<_> = drafts.iter().map(|draft| draft.name.as_str()).collect();
         for entry in self.schema.section.iter().filter(|entry| !entry.get_ref().optional) {
             let mut listed = entry.get_ref().operators.iter();
@@ -278,17 +316,13 @@ impl Registry {
         name: &str,
         known: impl Iterator<Item = &'n str>,
     ) -> Error {
-        let domain = entry
-            .get_ref()
-            .domain
-            .as_ref()
-            .map(|domain| format!(" in the domain `{domain}`"))
-            .unwrap_or_default();
+        let in_domain = match &entry.get_ref().domain {
+            Some(domain) => format!(" in the domain `{domain}`"),
+            None => String::new(),
+        };
+        let cause = format!("this override is for `{name}`{in_domain}, but there is no such operator");
         self.file
-            .error(
-                entry,
-                format_args!("this override is for `{name}`{domain}, but there is no such operator"),
-            )
+            .error(entry, cause)
             .help("remove it, declare the operator with `[[operator]]`, or set `optional = true`")
             .suggest(name, known.filter(|&other| other != name))
     }

@@ -1,18 +1,17 @@
-//! What the conditions of an operator's failures show: which of them a valid node can meet, which types and opsets are
-//! left, and what the page should say.
+//! Compares the conditions of an operator's failures with the standard. That shows which failures a valid node can
+//! trigger, which types and opsets work, and what the page should say.
 
 mod added;
 mod defaults;
 mod ignored;
 mod restated;
-pub(crate) mod valid;
 mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use opsheet_engine::{
-    Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Name, Port, Set, Term, Word, data_type_named,
+    Condition, Cube, DATA_TYPES, Engine, Formula, Logic, Name, Set, Term, Word, data_type_named,
 };
 use rustc_hash::FxHashSet;
 
@@ -22,12 +21,12 @@ use crate::language::Language;
 use crate::read::{Detail, Request};
 use crate::registry::ModelFormat;
 use crate::sentence::{self, Facts};
+use crate::specification::{self, Specification};
 use crate::standard::values::{self, Table};
 use crate::trace::Trace;
 use crate::wording::{Classifier, Evidence};
 use crate::{Kind, Opsets, Standard};
 pub(crate) use ignored::reads_attributes;
-use valid::Specification;
 use variants::is_for_other_variants;
 
 pub(crate) fn drafts(
@@ -38,7 +37,7 @@ pub(crate) fn drafts(
     standard: Option<&Standard>,
     runtime_types: Option<&[String]>,
 ) -> Vec<Draft> {
-    let habits = ignored::Habits::of(&traces, request.registry);
+    let attribute_handling = ignored::AttributeHandling::of(&traces, request.registry);
     let mut classifier = Classifier::new(request.registry);
     let runtime_types =
         runtime_types.map(|names| Set::of(names.iter().map(|name| Word::Text(name.as_str().into()))));
@@ -49,11 +48,31 @@ pub(crate) fn drafts(
         Some(ModelFormat::Torch) => Some(&*values::TORCH),
         Some(ModelFormat::Tflite) | None => None,
     };
-    let each = traces.into_iter().map(|Trace { mut draft, mut failures, usage }| {
+
+    let mut drafts = Vec::with_capacity(traces.len());
+    for Trace { mut draft, mut failures, usage } in traces {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
         let specification = Specification::new(entry, &draft);
-        for (_, condition) in failures.iter_mut().filter(|_| request.registry.schema.code.fills_defaults) {
-            *condition = defaults::filled(&mut engine.logic, &specification, *condition);
+        if request.registry.schema.code.fills_defaults {
+            for (_, condition) in &mut failures {
+                *condition = defaults::filled(&mut engine.logic, &specification, *condition);
+            }
+        }
+
+        let is_stub = draft.stub == Some(true);
+        if !is_stub && let Some(usage) = usage {
+            let logic = &mut engine.logic;
+            for (_, condition) in &mut failures {
+                *condition = added::allowing_for(logic, &specification, &usage, *condition);
+            }
+            failures.extend(ignored::findings(
+                logic,
+                &specification,
+                &draft,
+                &usage,
+                &failures,
+                attribute_handling,
+            ));
         }
 
         let mut judge = Judge {
@@ -63,47 +82,21 @@ pub(crate) fn drafts(
             specification: &specification,
             table,
             runtime_types: runtime_types.as_ref(),
-            earlier: Vec::new(),
-            all: Vec::new(),
+            earlier_failures: Vec::new(),
+            all_failures: Vec::new(),
             refused: BTreeMap::new(),
             detail: request.detail,
             has_kernels: draft.types.is_some(),
             variants: &variants,
-            narrower: Vec::new(),
+            narrower_variants: Vec::new(),
         };
-
-        if draft.stub != Some(true) {
-            if let Some(usage) = usage {
-                for (_, condition) in &mut failures {
-                    *condition = added::allowing_for(judge.logic, &specification, &usage, *condition);
-                }
-                failures.extend(ignored::findings(
-                    judge.logic,
-                    &specification,
-                    &draft,
-                    &usage,
-                    &failures,
-                    habits,
-                ));
-            }
-
-            let general = judge.of_variant(&failures, None);
-            judge.note_refused(&general);
-            draft.types = draft.types.take().or_else(|| judge.types_of_variants(&failures));
-            draft.opsets = judge.working_opsets(&general, &draft);
+        if !is_stub {
+            judge.set_types_and_opsets(&mut draft, &failures);
         }
-        for (mut finding, condition) in failures {
-            let (evidence, matters) = judge.evidence(&finding, condition, &draft);
-            let Some(kind) = classifier.kind(&finding, evidence, &draft) else { continue };
-            finding.traced.message.kind = kind;
-            if request.detail > Detail::Limitations || !matches!(kind, Kind::Validation | Kind::Invariant) {
-                judge.describe(&mut finding, condition, matters, &draft);
-            }
-            draft.findings.push(finding);
-        }
-        draft
-    });
-    each.collect()
+        judge.add_findings(&mut draft, failures, &mut classifier);
+        drafts.push(draft);
+    }
+    drafts
 }
 
 struct Judge<'j> {
@@ -114,22 +107,51 @@ struct Judge<'j> {
     /// The valid values in the format of the runtime's models.
     table: Option<&'j Table>,
     runtime_types: Option<&'j Set>,
-    /// The nodes that each earlier failure surely takes, with the terms that say so.
-    earlier: Vec<(Formula, Rc<BTreeSet<Term>>)>,
-    /// The same for all failures.
-    all: Vec<(Formula, Rc<BTreeSet<Term>>)>,
-    /// The values of each term that some failure always takes.
+    /// The nodes that each earlier failure surely refuses, with the terms that it tests.
+    earlier_failures: Vec<(Formula, Rc<BTreeSet<Term>>)>,
+    /// The nodes that each of the operator's failures surely refuses, with the terms that it tests.
+    all_failures: Vec<(Formula, Rc<BTreeSet<Term>>)>,
+    /// The values of each term that some failure always refuses.
     refused: BTreeMap<Term, Set>,
     /// Whether the operator's registrations state its types.
     has_kernels: bool,
     /// The names of the runtime's variants, which are then the platforms of messages.
     variants: &'j [&'j str],
-    /// Those that lack some of the operator's types.
-    narrower: Vec<&'j str>,
+    /// The variants that lack some of the operator's types.
+    narrower_variants: Vec<&'j str>,
     detail: Detail,
 }
 
 impl Judge<'_> {
+    fn set_types_and_opsets(&mut self, draft: &mut Draft, failures: &[(Finding, Condition)]) {
+        let common_failures = self.of_variant(failures, None);
+        self.note_refused(&common_failures);
+        if draft.types.is_none() {
+            draft.types = self.types_of_variants(failures);
+        }
+        draft.opsets = self.working_opsets(&common_failures, draft);
+    }
+
+    /// Gives each failure its kind and its sentence, and adds it to the operator unless the registry hides it.
+    fn add_findings(
+        &mut self,
+        draft: &mut Draft,
+        failures: Vec<(Finding, Condition)>,
+        classifier: &mut Classifier<'_>,
+    ) {
+        for (mut finding, condition) in failures {
+            let (evidence, relevant_nodes) = self.evidence(&finding, condition, draft);
+            let Some(kind) = classifier.kind(&finding, evidence, draft) else { continue };
+
+            finding.traced.message.kind = kind;
+            if self.detail > Detail::Limitations || !matches!(kind, Kind::Validation | Kind::Invariant) {
+                self.describe(&mut finding, condition, relevant_nodes, draft);
+            }
+            draft.findings.push(finding);
+        }
+    }
+
+    /// Records which nodes, and which values of each term, the failures always refuse.
     fn note_refused(&mut self, failures: &[&(Finding, Condition)]) {
         for (_, condition) in failures.iter().filter(|(finding, _)| finding.traced.message.ignored.is_none())
         {
@@ -141,7 +163,7 @@ impl Judge<'_> {
                 let known = self.refused.entry(term.clone()).or_default();
                 *known = known.or(&always);
             }
-            self.all.push((condition.must, terms));
+            self.all_failures.push((condition.must, terms));
         }
     }
 
@@ -158,10 +180,11 @@ impl Judge<'_> {
 
         let message = &finding.traced.message;
         if !sure_terms.is_empty() && message.ignored.is_none() && message.platform.is_none() {
-            self.earlier.push((condition.must, sure_terms));
+            self.earlier_failures.push((condition.must, sure_terms));
         }
+
         if self.logic.and(condition.may, valid) == Formula::FALSE {
-            return (Evidence::Shows(Kind::Validation), valid::possible(self.logic, &terms));
+            return (Evidence::Shows(Kind::Validation), specification::possible(self.logic, &terms));
         }
         let meeting = self.logic.and(condition.may, arriving);
         if meeting == Formula::FALSE {
@@ -169,12 +192,14 @@ impl Judge<'_> {
         }
 
         let opsets = self.logic.values(meeting, &Term::Opset);
-        if draft.opsets.is_some_and(|own| own.to_set().and(&opsets).is_empty()) {
+        if draft.opsets.is_some_and(|accepted| accepted.to_set().and(&opsets).is_empty()) {
             return (Evidence::Shows(Kind::Opset), loaded);
         }
+
         // Without a standard, nothing else says that the list of types is short.
         let is_for_variant = !self.variants.is_empty() && message.platform.is_some();
-        let is_narrower = message.platform.as_deref().is_some_and(|variant| self.narrower.contains(&variant));
+        let is_narrower =
+            message.platform.as_deref().is_some_and(|variant| self.narrower_variants.contains(&variant));
         let is_own_limit = is_narrower || finding.is_declined && self.specification.newest().is_none();
         if message.ignored.is_none()
             && !is_own_limit
@@ -215,36 +240,44 @@ impl Judge<'_> {
     }
 
     /// Gives a finding its condition, its opsets and its sentence, for the nodes that matter.
-    fn describe(&mut self, finding: &mut Finding, condition: Condition, matters: Formula, draft: &Draft) {
-        let sure = self.logic.cubes(condition.must, matters);
-        let unsure_nodes = self.logic.without(matters, condition.must);
+    fn describe(
+        &mut self,
+        finding: &mut Finding,
+        condition: Condition,
+        relevant_nodes: Formula,
+        draft: &Draft,
+    ) {
+        let sure = self.logic.cubes(condition.must, relevant_nodes);
+        let unsure_nodes = self.logic.without(relevant_nodes, condition.must);
         let unsure = self.logic.cubes(condition.may, unsure_nodes);
 
-        let meeting = self.logic.and(condition.may, matters);
+        let meeting = self.logic.and(condition.may, relevant_nodes);
         let opsets = self.logic.values(meeting, &Term::Opset);
-        // That an attribute is new in some opset goes without saying.
+        // A lower bound that only reflects when the standard added an attribute isn't worth showing.
         let all_opsets = self.specification.opsets().and(&draft.opsets.map_or_else(Set::all, Opsets::to_set));
         let is_for_some = !all_opsets.without(&opsets).is_empty();
         let is_tested = self.logic.terms(condition.may).contains(&Term::Opset);
-        finding.traced.message.opsets =
-            Opsets::of_set(&opsets).filter(|own| is_for_some && (is_tested || own.max.is_some()));
+        finding.traced.message.opsets = match Opsets::of_set(&opsets) {
+            Some(opsets) if is_for_some && (is_tested || opsets.max.is_some()) => Some(opsets),
+            _ => None,
+        };
 
         let mut demands = Vec::new();
         if finding.traced.message.ignored.is_none() {
             let is_exact = unsure.is_empty();
             let cases = if is_exact {
-                self.simplest_cases(condition.must, matters, &sure)
+                self.simplest_cases(condition.must, relevant_nodes, &sure)
             } else {
-                self.logic.cubes(condition.may, matters)
+                self.logic.cubes(condition.may, relevant_nodes)
             };
-            let demand = finding.expanded.clone().filter(|_| finding.is_declined).unwrap_or_default();
+            let demand = finding.declined_demand().unwrap_or_default().to_owned();
             let mut facts = Facts {
                 demand: &demand,
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,
                 names: self.names,
-                matters,
+                relevant_nodes,
                 refused: &self.refused,
                 cases: &cases,
                 is_exact,
@@ -254,10 +287,17 @@ impl Judge<'_> {
                 demands.extend(sure.iter().map(|case| sentence::demand(&mut facts, case)));
             }
         }
-        let guard = condition.opaque.filter(|_| !unsure.is_empty());
-        let opaque_test = guard
-            .map(|guard| self.language.source(guard.site, guard.holds))
-            .filter(|source| !source.is_empty());
+
+        let mut opaque_test = None;
+        if !unsure.is_empty()
+            && let Some(guard) = condition.opaque
+        {
+            let source = self.language.source(guard.site, guard.holds);
+            if !source.is_empty() {
+                opaque_test = Some(source);
+            }
+        }
+
         let mut any_of: Vec<_> = sure.into_iter().map(|cube| Case::new(cube, false)).collect();
         for (case, demand) in any_of.iter_mut().zip(demands) {
             case.accepted = demand;
@@ -266,27 +306,27 @@ impl Judge<'_> {
         finding.traced.message.condition = Some(crate::Condition { any_of, opaque_test });
     }
 
-    /// The cases for a sentence. One case may do for several, if it takes in only nodes that other failures refuse anyway.
-    fn simplest_cases(&mut self, refused: Formula, matters: Formula, cases: &[Cube]) -> Vec<Cube> {
+    /// Simplifies the cases for a sentence. One case can replace several if the nodes that it adds are refused by other failures anyway.
+    fn simplest_cases(&mut self, refused: Formula, relevant_nodes: Formula, cases: &[Cube]) -> Vec<Cube> {
         if cases.len() < 2 {
             return cases.to_vec();
         }
 
         let terms = self.logic.terms(refused);
-        let mut left = matters;
-        for (taken, _) in self.all.iter().filter(|(_, tested)| tested.is_subset(&terms)) {
+        let mut remaining = relevant_nodes;
+        for (taken, _) in self.all_failures.iter().filter(|(_, tested)| tested.is_subset(&terms)) {
             let elsewhere = self.logic.without(*taken, refused);
-            left = self.logic.without(left, elsewhere);
+            remaining = self.logic.without(remaining, elsewhere);
         }
-        let simpler = self.logic.cubes(refused, left);
+
+        let simpler = self.logic.cubes(refused, remaining);
         if simpler.len() == 1 { simpler } else { cases.to_vec() }
     }
 
-    /// Those of some nodes whose types the runtime has.
+    /// Narrows some nodes to those whose types the runtime loads.
     fn loaded(&mut self, mut nodes: Formula, terms: &BTreeSet<Term>) -> Formula {
-        for (types, term) in
-            self.runtime_types.iter().flat_map(|&types| terms.iter().map(move |term| (types, term)))
-        {
+        let Some(types) = self.runtime_types else { return nodes };
+        for term in terms {
             if let Term::DataType(_) = term {
                 let is_loaded = self.logic.atom(term, types.clone());
                 nodes = self.logic.and(nodes, is_loaded);
@@ -295,9 +335,14 @@ impl Judge<'_> {
         nodes
     }
 
-    fn past_earlier_failures(&mut self, nodes: Formula, terms: &BTreeSet<Term>) -> Formula {
-        let related = self.earlier.iter().filter(|(_, own)| own.is_subset(terms));
-        related.fold(nodes, |left, (taken, _)| self.logic.without(left, *taken))
+    /// Narrows some nodes to those that no earlier failure on the same terms has refused.
+    fn past_earlier_failures(&mut self, mut nodes: Formula, terms: &BTreeSet<Term>) -> Formula {
+        for (refused, tested) in &self.earlier_failures {
+            if tested.is_subset(terms) {
+                nodes = self.logic.without(nodes, *refused);
+            }
+        }
+        nodes
     }
 
     /// Whether a message, if it is vague, tells a reader nothing that the lists of types don't.
@@ -305,25 +350,36 @@ impl Judge<'_> {
         &mut self,
         finding: &Finding,
         condition: Condition,
-        matters: Formula,
+        relevant_nodes: Formula,
         draft: &Draft,
     ) -> bool {
-        let is_own = |(term, _): &(Term, Set)| self.specification.is_listed_type(term);
+        let is_listed_type = |(term, _): &(Term, Set)| self.specification.is_listed_type(term);
         let has_type = draft.types.is_some()
             && self.logic.terms(condition.may).iter().any(|term| matches!(term, Term::DataType(_)));
-        if has_type && self.logic.cubes(condition.may, matters).iter().all(|case| case.iter().any(is_own)) {
+        if has_type
+            && self
+                .logic
+                .cubes(condition.may, relevant_nodes)
+                .iter()
+                .all(|case| case.iter().any(is_listed_type))
+        {
             return true;
         }
 
         let words = finding.words().to_lowercase();
-        let is_unknown = self.logic.and(condition.must, matters) == Formula::FALSE;
+        let is_unknown = self.logic.and(condition.must, relevant_nodes) == Formula::FALSE;
         is_unknown
             && self.specification.newest().is_some()
             && (words.contains("type") || words.contains("combination"))
     }
 
-    /// Whether a message is for the types that are left when code has tried those of the kernels, in a way that isn't modelled.
-    fn is_last_case_of_types(&mut self, finding: &Finding, condition: Condition, matters: Formula) -> bool {
+    /// Whether a message is the fallback after an unmodelled dispatch on the kernels' types.
+    fn is_last_case_of_types(
+        &mut self,
+        finding: &Finding,
+        condition: Condition,
+        relevant_nodes: Formula,
+    ) -> bool {
         let words = finding.words().to_lowercase();
         let is_about_elements =
             ["type", "element size", "bit size", "sizeof"].iter().any(|word| words.contains(word));
@@ -332,10 +388,10 @@ impl Judge<'_> {
         is_about_elements
             && finding.traced.message.accepted.iter().all(|value| data_type_named(value).is_none())
             && terms.iter().all(|term| term.attribute().is_none())
-            && self.logic.and(condition.must, matters) == Formula::FALSE
+            && self.logic.and(condition.must, relevant_nodes) == Formula::FALSE
     }
 
-    /// The failures of all variants, and those of one.
+    /// The failures that are common to all variants, together with those of `variant`.
     fn of_variant<'f>(
         &self,
         failures: &'f [(Finding, Condition)],
@@ -354,45 +410,46 @@ impl Judge<'_> {
             return self.types(&self.of_variant(failures, None));
         }
 
-        let each = self
-            .variants
-            .iter()
-            .map(|&variant| (variant, self.types(&self.of_variant(failures, Some(variant)))));
-        let each: Vec<_> = each.collect();
-        let mut all = Vec::new();
-        for name in each.iter().flat_map(|(_, types)| types.iter().flatten()) {
-            if !all.contains(name) {
-                all.push(name.clone());
+        let mut by_variant = Vec::new();
+        for &variant in self.variants {
+            if let Some(types) = self.types(&self.of_variant(failures, Some(variant))) {
+                by_variant.push((variant, types));
             }
         }
 
-        let lacking =
-            each.iter().filter(|(_, types)| types.as_ref().is_some_and(|types| types.len() < all.len()));
-        self.narrower = lacking.map(|&(variant, _)| variant).collect();
-        Some(all).filter(|all| !all.is_empty())
+        let mut all_types = Vec::new();
+        for name in by_variant.iter().flat_map(|(_, types)| types) {
+            if !all_types.contains(name) {
+                all_types.push(name.clone());
+            }
+        }
+
+        let narrower = by_variant.iter().filter(|(_, types)| types.len() < all_types.len());
+        self.narrower_variants = narrower.map(|&(variant, _)| variant).collect();
+        if all_types.is_empty() { None } else { Some(all_types) }
     }
 
     /// The types with which some valid node gets past the failures, if one of those depends on a type.
     fn types(&mut self, failures: &[&(Finding, Condition)]) -> Option<Vec<String>> {
-        let own = Term::DataType(self.specification.typed_port());
-        let is_own = |term: &Term| self.specification.is_listed_type(term);
+        let type_term = Term::DataType(self.specification.typed_port());
+        let is_listed_type = |term: &Term| self.specification.is_listed_type(term);
 
-        let mut terms = BTreeSet::from([own.clone()]);
+        let mut terms = BTreeSet::from([type_term.clone()]);
         let mut refused = Formula::FALSE;
         for (_, condition) in failures {
             let tested = self.logic.terms(condition.may);
-            if tested.iter().any(is_own) {
+            if tested.iter().any(is_listed_type) {
                 // A choice by type alone is taken to be reached, even after a test that isn't modelled.
                 let is_choice =
                     tested.iter().all(|term| matches!(term, Term::DataType(_) | Term::Present(_)))
-                        && self.logic.values(condition.may, &own).has_unlisted()
+                        && self.logic.values(condition.may, &type_term).has_unlisted()
                         && condition.opaque.is_none();
                 let taken = if is_choice { condition.may } else { condition.must };
                 terms.extend(self.logic.terms(taken).iter().cloned());
                 refused = self.logic.or(refused, taken);
             }
         }
-        if !self.logic.terms(refused).iter().any(is_own) {
+        if !self.logic.terms(refused).iter().any(is_listed_type) {
             return None;
         }
 
@@ -402,24 +459,17 @@ impl Judge<'_> {
         // They are the types for attributes that are left at their defaults.
         for term in terms.iter().filter(|term| matches!(term, Term::Attribute(_))) {
             let is_absent = self.logic.atom(term, Set::of([Word::Absent]));
-            working = Some(self.logic.and(working, is_absent))
-                .filter(|&nodes| nodes != Formula::FALSE)
-                .unwrap_or(working);
+            let with_default = self.logic.and(working, is_absent);
+            if with_default != Formula::FALSE {
+                working = with_default;
+            }
         }
-        let types = self.logic.values(working, &own);
-        let names = DATA_TYPES
-            .iter()
-            .map(|&(name, ..)| name)
-            .filter(|&name| types.contains(&Word::Text(name.into())));
-        let others = types
-            .listed()
-            .iter()
-            .filter_map(|word| if let Word::Text(name) = word { Some(&**name) } else { None });
-        let names = names.chain(others.filter(|name| data_type_named(name).is_none())).map(str::to_owned);
+
+        let types = self.logic.values(working, &type_term);
+        let names = type_names(&types);
         // Code that only refuses some types says nothing of the others.
-        let refuses_rest = self.logic.values(refused, &own).has_unlisted();
-        Some(names.collect::<Vec<_>>())
-            .filter(|names| refuses_rest && !names.is_empty() && !types.has_unlisted())
+        let refuses_rest = self.logic.values(refused, &type_term).has_unlisted();
+        if refuses_rest && !names.is_empty() && !types.has_unlisted() { Some(names) } else { None }
     }
 
     /// The operator's opsets without those for which it always fails.
@@ -439,6 +489,7 @@ impl Judge<'_> {
                 working = working.without(&refused);
             }
         }
+
         if working == before {
             draft.opsets
         } else {
@@ -447,21 +498,20 @@ impl Judge<'_> {
     }
 }
 
-impl Specification<'_> {
-    fn opsets(&self) -> Set {
-        let each = self.versions.iter().map(|version| version.opsets.to_set());
-        each.reduce(|earlier, own| earlier.or(&own)).unwrap_or_else(|| Set::range(Some(1), None))
+/// The names in a set of types: the standard ones in their usual order, and then the runtime's own.
+fn type_names(types: &Set) -> Vec<String> {
+    let mut names = Vec::new();
+    for &(name, ..) in DATA_TYPES {
+        if types.contains(&Word::Text(name.into())) {
+            names.push(name.to_owned());
+        }
     }
-
-    /// Whether a term is the type of the [`typed_port`](Self::typed_port), or of one that must have the same.
-    fn is_listed_type(&self, term: &Term) -> bool {
-        let Term::DataType(port) = term else { return false };
-        self.have_same_type(self.typed_port(), *port)
+    for word in types.listed() {
+        if let Word::Text(name) = word
+            && data_type_named(name).is_none()
+        {
+            names.push(name.to_string());
+        }
     }
-
-    /// The input whose types are shown as the operator's.
-    fn typed_port(&self) -> Port {
-        let inputs = self.newest().map_or(&[][..], |signature| &signature.inputs);
-        Port::input(inputs.iter().position(|input| input.types().count() > 1).unwrap_or(0))
-    }
+    names
 }

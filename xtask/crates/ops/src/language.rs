@@ -1,4 +1,4 @@
-//! What reading operators needs of a language, beyond what the engine does.
+//! Defines what each language must provide for reading operators, beyond the engine's `Frontend`.
 
 use opsheet_base::Result;
 use opsheet_engine::{Engine, Frontend, Function, FunctionId, Site, Value};
@@ -28,7 +28,7 @@ pub(crate) trait Language: Frontend {
     /// The string by which the receiver of a method call was looked up.
     fn key(&mut self, site: Site) -> Option<String>;
 
-    /// What a comment says of the message that is written at a site: nothing to hide it, or else its kind.
+    /// What a comment says of the message at a site: `Some(None)` to hide it, or else its kind.
     #[expect(clippy::option_option, reason = "a comment may be missing, or hide")]
     fn comment(&mut self, site: Site) -> Option<Option<Kind>>;
 
@@ -86,7 +86,7 @@ pub(crate) struct Handler {
 pub(crate) struct RunMethod {
     pub(crate) function: Function,
     pub(crate) name: String,
-    /// Without one, it may be what makes the object.
+    /// A method without a receiver may be the object's constructor.
     pub(crate) has_receiver: bool,
 }
 

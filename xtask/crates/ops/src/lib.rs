@@ -15,15 +15,19 @@
 //!
 //! In a build script, [`build`] turns the same registry into code.
 
+mod analysis;
 mod annotations;
 mod assemble;
 #[cfg(feature = "tool")]
 mod audit;
 mod build_script;
+mod candidate;
+mod check;
 mod comments;
 #[cfg(feature = "tool")]
 mod compare;
 mod condition;
+mod coverage;
 #[cfg(feature = "cpp")]
 mod cpp;
 #[cfg(feature = "tool")]
@@ -47,18 +51,23 @@ mod registry;
 mod rust;
 mod sentence;
 mod shares;
+mod source;
+mod specification;
 mod standard;
 mod trace;
 mod wording;
 
+pub use analysis::Options;
 pub use build_script::build;
 pub use condition::Condition;
-pub use matrix::{Kind, Layout, Matrix, Message, Operator, OperatorName, Section, Shared, Status, Unread};
+pub use matrix::{
+    Coverage, DomainCoverage, Kind, Layout, Matrix, Message, Operator, OperatorName, Section, Shared, Status,
+    Unknown, Unread,
+};
 pub use opsets::Opsets;
 pub use opsheet_base::Error;
-pub use read::{Options, Source};
 pub use registry::Registry;
-pub use standard::{Coverage, DomainCoverage, Unknown};
+pub use source::Source;
 
 use matrix::{Call, Explanation, Traced};
 use standard::Standard;
@@ -66,12 +75,13 @@ use standard::Standard;
 /// What opsheet's other crates need. Like the hidden methods of the types above, it may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::analysis::Analysis;
+    pub use crate::check::{Check, LoadedTypes, SourcePlace};
     pub use crate::condition::{Case, Test};
-    pub use crate::limits::{Check, Limits, LoadedTypes, OperatorLimits, SourcePlace};
+    pub use crate::limits::{Limits, OperatorLimits};
     pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
     #[cfg(feature = "python")]
     pub use crate::python::{Registered, declarations, probe};
-    pub use crate::read::Analysis;
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]
     pub use crate::registry::json_schema;
@@ -80,7 +90,7 @@ pub mod internal {
     pub use crate::standard::{Standard, StandardOperator};
     #[cfg(feature = "tool")]
     pub use crate::{
-        audit::{Audit, Reading as PageReading},
+        audit::{Audit, PageReading},
         compare::{Comparison, Row, Support, Totals},
         csv::{is_matrix_csv, to_csv},
         diff::Difference,

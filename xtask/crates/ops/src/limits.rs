@@ -5,18 +5,17 @@
 
 use opsheet_base::Result;
 use opsheet_engine::NAME_MARK;
-use opsheet_source::rust::Condition as Build;
 use serde::{Deserialize, Serialize};
 
+use crate::check::{Check, LoadedTypes, SourcePlace};
 use crate::condition::Case;
-use crate::draft::{Draft, Finding, Verdict};
+use crate::draft::{Draft, Finding, Verdict, cargo_features};
 use crate::read::{Detail, Reading};
 use crate::registry::{Folding, ModelFormat};
 use crate::{Kind, Opsets, Options, Registry, assemble};
 
 /// What a runtime's source says that it refuses.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-
 pub struct Limits {
     /// The name and version of what was read.
     pub release: Option<String>,
@@ -26,7 +25,7 @@ pub struct Limits {
     pub folds: Option<Folding>,
     /// Whether it never looks at a branch that it doesn't take.
     pub skips_branches: bool,
-    /// The same for a node that no output needs.
+    /// Whether it never looks at a node that no output needs.
     pub skips_unused_nodes: bool,
     /// Whether it runs local functions, if the registry says.
     pub local_functions: Option<bool>,
@@ -46,32 +45,12 @@ pub struct Limits {
     pub operators: Vec<OperatorLimits>,
 }
 
-/// The element types that a runtime loads.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct LoadedTypes {
-    /// Their names.
-    pub names: Vec<String>,
-    /// The others that it loads as constants.
-    pub constants: Vec<String>,
-    /// The function that refuses the rest.
-    pub place: SourcePlace,
-}
-
-/// A line of a runtime's source.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct SourcePlace {
-    /// As in [`Message::file`](crate::Message::file).
-    pub file: String,
-    /// Counted from 1.
-    pub line: usize,
-}
-
 /// One operator of a runtime.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct OperatorLimits {
-    /// As the runtime spells it.
+    /// The name as the runtime spells it.
     pub name: String,
-    /// As a model does.
+    /// The name as a model spells it.
     pub standard_name: String,
     /// Its domain.
     pub domain: Option<String>,
@@ -91,31 +70,8 @@ pub struct OperatorLimits {
     pub platform: Option<String>,
     /// Where it is registered.
     pub place: Option<SourcePlace>,
-    /// In the order in which a node meets them.
+    /// Its checks, in the order in which a node meets them.
     pub checks: Vec<Check>,
-}
-
-/// One way in which an operator refuses a node, or ignores a part of it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Check {
-    /// What the page says for it.
-    pub sentence: String,
-    /// Whether a valid node is known to meet it, so that one that may is in doubt.
-    pub is_limit: bool,
-    /// Whether it says that no kernel takes the node.
-    pub lacks_kernel: bool,
-    /// Whether many operators have it.
-    pub is_shared: bool,
-    /// It is met where one of these holds.
-    pub cases: Vec<Case>,
-    /// The source of a test that isn't modelled.
-    pub opaque_test: Option<String>,
-    /// The attribute or input that is ignored.
-    pub ignored: Option<String>,
-    /// The platforms on which it holds, unless it does on all.
-    pub platform: Option<String>,
-    /// Where it is.
-    pub place: SourcePlace,
 }
 
 impl Registry {
@@ -129,7 +85,10 @@ impl Registry {
         let is_shared = assemble::sharing(&reading.drafts);
         let operators = reading.drafts.iter().map(|draft| operator(draft, &reading, &is_shared)).collect();
 
-        let variants = &self.schema.variant;
+        let mut variants = Vec::new();
+        if self.schema.variant.len() > 1 {
+            variants.extend(self.schema.variant.iter().map(|variant| variant.get_ref().name.clone()));
+        }
 
         Ok(Limits {
             release: reading.release.clone(),
@@ -141,11 +100,7 @@ impl Registry {
             removes: self.schema.models.removes.to_vec(),
             expands: self.schema.models.expands.to_vec(),
             falls_back: self.schema.models.falls_back,
-            variants: variants
-                .iter()
-                .filter(|_| variants.len() > 1)
-                .map(|variant| variant.get_ref().name.clone())
-                .collect(),
+            variants,
             types: reading.types.clone(),
             features: extra_features(&reading.features, &reading),
             operators,
@@ -169,14 +124,17 @@ fn operator(draft: &Draft, reading: &Reading, is_shared: &dyn Fn(&Finding) -> bo
         extra_features: extra_features(&draft.features, reading),
         platform: assemble::platform(&reading.features, draft),
         place: draft.place.clone().map(|(file, line)| SourcePlace { file, line }),
-        checks: checks.chain(draft.noted.iter().cloned()).collect(),
+        checks: checks.chain(draft.note_checks.iter().cloned()).collect(),
     }
 }
 
 fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
     let message = &finding.traced.message;
-    let stated = || vec![Case { opaque: true, ..Case::default() }];
-    let mut cases = message.condition.as_ref().map_or_else(stated, |condition| condition.any_of.clone());
+    let mut cases = match &message.condition {
+        Some(condition) => condition.any_of.clone(),
+        // A limitation that the registry states has no condition, so any node may meet it.
+        None => vec![Case { opaque: true, ..Case::default() }],
+    };
 
     // The operator works, so code that always fails is never run. Only a limitation may be the reason why it doesn't.
     if draft.stub == Some(false) || message.kind != Kind::Limitation {
@@ -202,10 +160,6 @@ fn check(finding: &Finding, draft: &Draft, is_shared: bool) -> Option<Check> {
         platform: message.platform.clone(),
         place: SourcePlace { file: message.file.clone(), line: message.line },
     })
-}
-
-pub(crate) fn cargo_features(demands: &[String]) -> Vec<String> {
-    demands.iter().filter(|demand| Build::platform(demand).is_none()).cloned().collect()
 }
 
 fn extra_features(demands: &[String], reading: &Reading) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! The matrix as a Markdown page, in each of its layouts.
+//! Renders the matrix as a Markdown page, in each of its layouts.
 
 use opsheet_base::markdown::{code, codes, link, notice, sentence, table, text};
 use opsheet_base::text::count;
@@ -15,8 +15,9 @@ type Column = (&'static str, fn(&Matrix, &Operator) -> String);
 /// The columns after the name. All but the limitations are left out of a table in which they are empty.
 const COLUMNS: &[Column] = &[
     ("Standard name", |_, row| row.standard_name.as_deref().map(code).unwrap_or_default()),
-    ("Domain", |matrix, row| {
-        row.domain.as_deref().filter(|_| row.domain != matrix.domain).map(code).unwrap_or_default()
+    ("Domain", |matrix, row| match &row.domain {
+        Some(domain) if row.domain != matrix.domain => code(domain),
+        _ => String::new(),
     }),
     ("Opsets", |_, row| row.opsets.map(|range| range.to_string()).unwrap_or_default()),
     ("Types", |_, row| row.types.as_ref().map(|types| types.join(", ")).unwrap_or_default()),
@@ -72,7 +73,10 @@ impl Matrix {
                 self.shared.chunk_by(is_same).map(|checks| self.shared_item(checks)).collect();
             blocks.push(items.join("\n"));
         }
-        if let Some(coverage) = self.coverage.as_ref().filter(|_| self.layout != Layout::Checklist) {
+
+        if self.layout != Layout::Checklist
+            && let Some(coverage) = &self.coverage
+        {
             blocks.push(heading(&format!("Missing from {}", coverage.standard)));
             blocks.extend(missing(coverage));
         }
@@ -92,6 +96,7 @@ impl Matrix {
                 parts.push(format!("{number} {what}"));
             }
         }
+
         let release =
             self.release.as_deref().map(|release| format!("{} has ", text(release))).unwrap_or_default();
         let mut paragraph =
@@ -107,6 +112,7 @@ impl Matrix {
             let shares = shares.collect::<Vec<_>>().join(" and ");
             paragraph.push(format!("Of the operators of {} it has {shares}.", text(&coverage.standard)));
         }
+
         let incomplete = self.operators.iter().filter(|row| row.incomplete).count();
         if incomplete > 0 {
             paragraph
@@ -125,6 +131,7 @@ impl Matrix {
         if self.shared.iter().any(|entry| entry.message.kind == Kind::Limitation) {
             paragraph.push("Limitations that many of them share appear once, below.".to_owned());
         }
+
         if let Some(domain) = &self.domain
             && self.operators.iter().any(|row| row.domain != self.domain)
         {
@@ -134,6 +141,7 @@ impl Matrix {
             let plural = if self.features.len() == 1 { "" } else { "s" };
             paragraph.push(format!("All need the Cargo feature{plural} {}.", codes(&self.features)));
         }
+
         if let Some(types) = &self.types {
             paragraph.push(format!("It loads tensors of {}.", types.join(", ")));
         }
@@ -142,6 +150,7 @@ impl Matrix {
                 self.converted_types.iter().map(|(from, to)| format!("{from} as {to}")).collect();
             paragraph.push(format!("It computes {}.", pairs.join(", ")));
         }
+
         paragraph.push(CAVEAT.to_owned());
         paragraph.join(" ")
     }
@@ -174,11 +183,11 @@ impl Matrix {
             title == "Limitations" || rows.iter().any(|row| !cell(self, row).is_empty())
         };
         let columns: Vec<_> = COLUMNS.iter().filter(has_content).collect();
-        let own_titles: Vec<_> = self.columns.iter().map(|title| text(title)).collect();
+        let custom_titles: Vec<_> = self.columns.iter().map(|title| text(title)).collect();
 
         let mut header = vec!["Operator"];
         header.extend(columns.iter().map(|&&(title, _)| title));
-        header.extend(own_titles.iter().map(String::as_str));
+        header.extend(custom_titles.iter().map(String::as_str));
         let cells = |row: &&Operator| {
             let mut cells = vec![name(row)];
             cells.extend(columns.iter().map(|(_, cell)| cell(self, row)));
@@ -197,7 +206,9 @@ impl Matrix {
         let mut items = Vec::new();
         for row in &self.operators {
             let mut remarks: Vec<_> = sentences(&row.limitations).iter().map(|line| sentence(line)).collect();
-            remarks.extend(row.platform.as_deref().map(|platform| format!("only on {}", text(platform))));
+            if let Some(platform) = &row.platform {
+                remarks.push(format!("only on {}", text(platform)));
+            }
             remarks.extend(row.features.iter().map(|feature| format!("needs the feature {}", code(feature))));
             remarks.extend(row.notes.iter().map(|note| sentence(note)));
             if !status(row).is_empty() {
@@ -223,6 +234,7 @@ impl Matrix {
                 ));
             }
         }
+
         items.sort();
         items.into_iter().map(|(_, item)| item).collect::<Vec<_>>().join("\n")
     }
@@ -251,7 +263,7 @@ impl Matrix {
             list.push(self.with_domain(code(&row.name), row.domain.as_ref()));
         }
 
-        let whom = match others.len() {
+        let operators = match others.len() {
             0 => "All operators".to_owned(),
             fewer if fewer < reached.len() => format!("All but {}", others.join(", ")),
             _ => reached.join(", "),
@@ -261,7 +273,7 @@ impl Matrix {
         } else {
             format!(" ({})", entry.message.kind)
         };
-        format!("- {}{kind}<br>{whom}.", sentence(&entry.message.to_string()))
+        format!("- {}{kind}<br>{operators}.", sentence(&entry.message.to_string()))
     }
 }
 
@@ -286,15 +298,13 @@ fn missing(coverage: &Coverage) -> Vec<String> {
     let mut blocks = Vec::new();
     for domain in &coverage.domains {
         let name = domain.domain.as_deref().map(|name| format!("{}: ", code(name))).unwrap_or_default();
-        blocks.push(format!(
-            "{name}{}.",
-            if domain.missing.is_empty() { "None".into() } else { codes(&domain.missing) }
-        ));
+        let operators = if domain.missing.is_empty() { "None".into() } else { codes(&domain.missing) };
+        blocks.push(format!("{name}{operators}."));
     }
 
-    let unknown = coverage.unknown.iter().map(|one| match &one.nearest {
-        Some(nearest) => format!("{} (perhaps {})", code(&one.name), code(nearest)),
-        None => code(&one.name),
+    let unknown = coverage.unknown.iter().map(|operator| match &operator.nearest {
+        Some(nearest) => format!("{} (perhaps {})", code(&operator.name), code(nearest)),
+        None => code(&operator.name),
     });
     let unknown = unknown.collect::<Vec<_>>().join(", ");
     if !unknown.is_empty() {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Condition, Coverage, Opsets};
+use crate::{Condition, Opsets};
 
 /// A runtime's operators, with what each can't do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -13,16 +13,16 @@ use crate::{Condition, Coverage, Opsets};
 pub struct Matrix {
     /// The page's title.
     pub title: String,
-    /// A paragraph to stand below the title.
+    /// A paragraph below the title.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// The name and version of the package that was read, where its manifest or its folder states them.
+    /// The name and version of the package that was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<String>,
     /// The element types that the runtime loads, if the registry says where it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub types: Option<Vec<String>>,
-    /// The types that it loads as others.
+    /// The element types that the runtime converts when it loads them.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub converted_types: BTreeMap<String, String>,
     /// How [`to_markdown`](Self::to_markdown) lays it out.
@@ -31,27 +31,27 @@ pub struct Matrix {
     /// The titles of the registry's own columns.
     #[serde(skip)]
     pub(crate) columns: Vec<String>,
-    /// The domain of the operators that name none.
+    /// The default domain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
-    /// The Cargo features that the whole registry needs.
+    /// The Cargo features that all operators need.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
-    /// The sections that have operators, in order.
+    /// The sections that have operators, in order, each with a `title` and an optional `description`.
     pub sections: Vec<Section>,
     /// The operators, by section and then by name.
     pub operators: Vec<Operator>,
-    /// The messages that reach all operators, or over a quarter and at least ten. They aren't repeated on the operators.
+    /// The messages that reach all operators, or over a quarter and at least ten. Each lists its `operators` by `name` and `domain`, and isn't repeated on them.
     pub shared: Vec<Shared>,
-    /// The registrations whose names can't be read, so that operators may be missing.
+    /// The `file` and `line` of each registration whose name can't be read. Operators may be missing if there are any.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<Unread>,
-    /// How much of its standard it has, if the registry names one.
+    /// How much of the standard the runtime covers, if the registry names one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
 }
 
-/// A registration that a rule with `partial` went past.
+/// A registration whose name can't be read, and that a rule with `partial` skipped.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Unread {
@@ -84,7 +84,7 @@ pub enum Layout {
 pub struct Section {
     /// The heading.
     pub title: String,
-    /// A paragraph to stand below it.
+    /// A paragraph below the heading.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
 }
@@ -103,7 +103,7 @@ pub struct Operator {
     pub domain: Option<String>,
     /// The title of its section.
     pub section: String,
-    /// How far it works.
+    /// `supported`, `limited` (it has limitations of its own) or `stub` (it always fails).
     pub status: Status,
     /// Whether some of its code couldn't be read, so that it may have more limitations.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -120,13 +120,13 @@ pub struct Operator {
     /// Its cells in the registry's own columns, by their titles.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub columns: BTreeMap<String, String>,
-    /// The opsets that it accepts.
+    /// The opsets that it accepts: `min` and `max`, which may be `null`, and any gaps in `except`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opsets: Option<Opsets>,
     /// The Cargo features that it needs, all of them. An entry may be a choice, such as `cuda or metal`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
-    /// What the registry says about it.
+    /// The notes that the registry gives it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// The file that registers or declares it, unless a built-in recipe declares it.
@@ -135,9 +135,11 @@ pub struct Operator {
     /// The line in that file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
-    /// What a valid model can't do with it, sorted by sentence.
+    /// The messages that say what a valid model can't do with it, sorted by sentence.
     pub limitations: Vec<Message>,
-    /// Its input validation and internal invariants, if [`Options::all`](crate::Options::all) asked for them.
+    /// Its other messages, such as input validation and internal invariants, with `--all`.
+    ///
+    /// In the library, that is [`Options::all`](crate::Options::all).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_messages: Vec<Message>,
 }
@@ -161,28 +163,29 @@ pub enum Status {
 pub struct Message {
     /// The source's words, with constants filled in and other values as `{name}`.
     pub text: String,
-    /// What the page says for it.
+    /// The sentence that the page shows.
     pub sentence: String,
-    /// The nodes that meet it, unless it was stated and not found.
+    /// Which nodes trigger it. A limitation that the registry states has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub condition: Option<Condition>,
     /// The attribute or input that the code ignores. Such a node gets no error, and may get a wrong result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ignored: Option<String>,
-    /// The platforms on which it holds, unless it does on all.
+    /// The platforms on which it applies, unless it applies on all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub platform: Option<String>,
-    /// What it tells the reader.
+    /// `limitation`, `validation` or `invariant`; or `type` or `opset` for a check that the operator's `types` or `opsets` already state.
     pub kind: Kind,
-    /// The file, with `/`, relative to [`Options::source`](crate::Options::source), or else to
-    /// [`Options::root`](crate::Options::root).
+    /// The file, with `/`, relative to `--source` or the published package, or else to the project's root.
+    ///
+    /// In the library, those are [`Options::source`](crate::Options::source) and [`Options::root`](crate::Options::root).
     pub file: String,
     /// The line, counted from 1.
     pub line: usize,
     /// The values that the other arms take, if the message is the catch-all arm of a `match`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub accepted: Vec<String>,
-    /// The opsets for which it holds, if the operator has other code for others.
+    /// The opsets to which it applies, if the operator has different code for others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opsets: Option<Opsets>,
     /// The dependency that it comes from, unless it is in the crate itself.
@@ -227,14 +230,14 @@ impl Kind {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Shared {
-    /// The message, at the first of its places.
+    /// The message, with the first place where it appears.
     #[serde(flatten)]
     pub message: Message,
     /// The operators that it reaches, sorted.
     pub operators: Vec<OperatorName>,
 }
 
-/// What tells one operator from the others.
+/// The name and domain that identify an operator.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct OperatorName {
@@ -243,6 +246,42 @@ pub struct OperatorName {
     /// Its domain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub domain: Option<String>,
+}
+
+/// How much of its registry's standard a matrix covers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The standard's name.
+    pub standard: String,
+    /// For the default domain and each other that the runtime uses: `domain`, the counts `covered` and `total`, and the `missing` names.
+    pub domains: Vec<DomainCoverage>,
+    /// The operators that are neither in the standard nor declared as extensions, each with its `name` and the `nearest` standard name.
+    pub unknown: Vec<Unknown>,
+}
+
+/// The coverage of one domain.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DomainCoverage {
+    /// The domain, unless the standard has no domains.
+    pub domain: Option<String>,
+    /// How many of its operators the runtime has, not counting stubs.
+    pub covered: usize,
+    /// How many there are.
+    pub total: usize,
+    /// The names of the operators that the runtime lacks, sorted.
+    pub missing: Vec<String>,
+}
+
+/// A name that the standard lacks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unknown {
+    /// The operator's standard name, or else its own.
+    pub name: String,
+    /// The standard's name that it most likely means.
+    pub nearest: Option<String>,
 }
 
 /// Everything that was found for one operator, and how.
@@ -255,7 +294,7 @@ pub struct Explanation {
     pub messages: Vec<Traced>,
 }
 
-/// A message, and the way to it.
+/// A message, with the calls that lead to it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Traced {
@@ -271,7 +310,7 @@ pub struct Traced {
     pub path: Vec<Call>,
 }
 
-/// One step on the way to a message.
+/// One call in the chain that leads to a message.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Call {
@@ -302,7 +341,7 @@ impl Operator {
     }
 }
 
-/// What a page says for some messages. Several checks may come to one sentence.
+/// The sentences that a page shows for some messages. Several checks may have the same sentence.
 pub fn sentences<'m>(messages: impl IntoIterator<Item = &'m Message>) -> Vec<String> {
     let mut sentences: Vec<_> = messages.into_iter().map(ToString::to_string).collect();
     sentences.dedup();
@@ -353,6 +392,17 @@ impl fmt::Display for Message {
         }
         if let Some(opsets) = self.opsets {
             write!(f, " (opsets {opsets})")?;
+        }
+        Ok(())
+    }
+}
+
+/// A sentence for a warning.
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` is neither in the standard nor among the registry's `extensions`", self.name)?;
+        if let Some(nearest) = &self.nearest {
+            write!(f, "; did you mean `{nearest}`?")?;
         }
         Ok(())
     }

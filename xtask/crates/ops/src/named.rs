@@ -1,4 +1,4 @@
-//! The calls and fields that the registry names: accessors, carriers of messages, and statements of opsets.
+//! Recognises the calls and fields that the registry names: accessors, carriers of messages, and statements of opsets.
 
 use std::fmt::Display;
 
@@ -18,7 +18,7 @@ pub(crate) struct Named<'r> {
     /// The names in which patterns end, which rule most calls out.
     last_names: FxHashSet<&'r str>,
     last_globs: Vec<&'r Wildcard>,
-    /// Each with the position of the accessor that names it, if one does.
+    /// The meaning of each field, with the position of the accessor that names it, if one does.
     fields: FxHashMap<String, (Meaning, Option<usize>)>,
     roles: FxHashMap<(Site, Option<FunctionId>), Roles>,
     used: FxHashSet<Entry>,
@@ -27,7 +27,7 @@ pub(crate) struct Named<'r> {
 /// A call as patterns see it.
 #[derive(Default)]
 pub(crate) struct Called {
-    /// Its path as it is written, and those of what that means.
+    /// Its path as it is written, and the paths that it resolves to.
     pub(crate) paths: Vec<Vec<String>>,
     /// The last name in a method's receiver, and the method's name.
     pub(crate) method: Option<(String, String)>,
@@ -47,10 +47,9 @@ impl Called {
         match pattern {
             CallPattern::Path(path) => self.is_path(path),
             CallPattern::Method { receiver, name } => {
-                self.method.as_ref().is_some_and(|(own_receiver, own_name)| {
-                    name.ends(std::slice::from_ref(own_name))
-                        && receiver.as_ref().is_none_or(|wanted| wanted.matches(own_receiver))
-                })
+                let Some((called_receiver, called_name)) = &self.method else { return false };
+                name.ends(std::slice::from_ref(called_name))
+                    && receiver.as_ref().is_none_or(|wanted| wanted.matches(called_receiver))
             }
         }
     }
@@ -72,6 +71,7 @@ impl<'r> Named<'r> {
     pub(crate) fn new(registry: &'r Registry) -> Self {
         let schema = &registry.schema;
         let accessors = schema.accessors.iter().flat_map(|table| table.get_ref().all()).collect::<Vec<_>>();
+
         let carriers = || schema.message.iter().map(Spanned::get_ref);
         let calls = carriers()
             .flat_map(|carrier| &*carrier.call)
@@ -134,10 +134,6 @@ impl<'r> Named<'r> {
     }
 
     pub(crate) fn field_meaning(&mut self, object: &Value, name: &str) -> Option<Meaning> {
-        use Meaning::{
-            Constant, IsAbsent, IsConstant, IsPresent, Rank, Same, Shape, Size, StaticShape, Type,
-        };
-
         let &(meaning, accessor) = self.fields.get(name)?;
         let is_node = match &object.kind {
             // The opset is the same whatever holds it.
@@ -147,23 +143,14 @@ impl<'r> Named<'r> {
             Kind::Term(..) => false,
             _ => return None,
         };
-        if is_node
-            == matches!(
-                meaning,
-                Rank | Shape
-                    | Size
-                    | StaticShape
-                    | Type
-                    | Constant
-                    | IsConstant
-                    | IsAbsent
-                    | IsPresent
-                    | Same
-            )
-        {
+        // A tensor's field means nothing on a node, and a node's field means nothing on a tensor.
+        if is_node == is_about_tensor(meaning) {
             return None;
         }
-        self.used.extend(accessor.map(Entry::Accessor));
+
+        if let Some(position) = accessor {
+            self.used.insert(Entry::Accessor(position));
+        }
         Some(meaning)
     }
 
@@ -194,6 +181,7 @@ impl<'r> Named<'r> {
             self.used.insert(Entry::Accessor(position));
             roles.meaning = Some(self.accessors[position].0);
         }
+
         self.roles.insert((call, function), roles);
         roles
     }
@@ -218,7 +206,9 @@ impl<'r> Named<'r> {
         {
             demanded.push((Entry::Opsets(position), file.error(entry, cause(&entry.get_ref().call))));
         }
-        if let Some(table) = schema.accessors.as_ref().filter(|table| !table.get_ref().optional) {
+        if let Some(table) = &schema.accessors
+            && !table.get_ref().optional
+        {
             for (position, (_, pattern)) in self.accessors.iter().enumerate() {
                 demanded.push((Entry::Accessor(position), file.error(table, cause(pattern))));
             }
@@ -229,4 +219,13 @@ impl<'r> Named<'r> {
         };
         demanded.into_iter().map(check).collect()
     }
+}
+
+fn is_about_tensor(meaning: Meaning) -> bool {
+    use Meaning::{Constant, IsAbsent, IsConstant, IsPresent, Rank, Same, Shape, Size, StaticShape, Type};
+
+    matches!(
+        meaning,
+        Rank | Shape | Size | StaticShape | Type | Constant | IsConstant | IsAbsent | IsPresent | Same
+    )
 }

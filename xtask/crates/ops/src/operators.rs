@@ -1,20 +1,21 @@
-//! From the registrations that a language found to operators: the steps that are the same in every language.
+//! Turns the registrations that a language found into operators. These steps are the same in every language.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
-use opsheet_engine::{Engine, Name};
+use opsheet_engine::Engine;
 
+#[cfg(feature = "cpp")]
+pub(crate) use crate::candidate::Constraints;
+pub(crate) use crate::candidate::{Candidate, Registration};
 use crate::draft::Draft;
-use crate::language::{Code, Handler, Language};
+use crate::language::{Handler, Language};
 use crate::read::{Reading, Request};
 use crate::registry::Declared;
 use crate::shares::{Part, Share};
-use crate::standard::StandardOperator;
 use crate::trace::Tracer;
-use crate::{Opsets, Registry, Standard, Unread, judge};
+use crate::{Registry, Standard, Unread, judge};
 
 /// What a registry's rules found.
 #[derive(Default)]
@@ -29,39 +30,6 @@ pub(crate) struct Found {
     pub(crate) features: Vec<String>,
 }
 
-/// An operator with the code that is its own.
-pub(crate) struct Candidate {
-    pub(crate) draft: Draft,
-    pub(crate) registrations: Vec<Registration>,
-    /// The file and line that register it. Nothing if the registry declares it.
-    pub(crate) origin: Option<(PathBuf, usize)>,
-    /// Why it has no code although its rule should give it some.
-    pub(crate) lacks_code: Option<Error>,
-}
-
-/// Some of an operator's code.
-#[derive(Clone, Default)]
-pub(crate) struct Registration {
-    pub(crate) code: Vec<Code>,
-    pub(crate) opsets: Option<Opsets>,
-    /// The source of what its arm asks of a node.
-    pub(crate) guard: Option<String>,
-    /// Whether an `extend` rule found it.
-    pub(crate) is_extension: bool,
-    pub(crate) types: Constraints,
-    /// The name of the `[[variant]]` that it is for, if there are several.
-    pub(crate) variant: Option<Name>,
-}
-
-/// The element types that a kernel takes, by the name of each type constraint.
-pub(crate) type Constraints = BTreeMap<String, BTreeSet<Name>>;
-
-impl Registration {
-    pub(crate) fn of(code: Vec<Code>) -> Self {
-        Self { code, ..Self::default() }
-    }
-}
-
 /// An engine that knows how the runtime holds a model's types.
 pub(crate) fn engine(registry: &Registry) -> Engine {
     let mut engine = Engine::default();
@@ -71,10 +39,10 @@ pub(crate) fn engine(registry: &Registry) -> Engine {
     engine
 }
 
-/// A registry that names no code is a table by itself.
+/// Reads a registry that names no code, and so needs no source.
 pub(crate) fn read_declared(request: Request<'_>) -> Result<Reading> {
     let declared = request.registry.schema.operator.iter().map(|entry| declared(entry, request, None));
-    let candidates = settled(declared.collect(), request)?;
+    let candidates = with_overrides(declared.collect(), request)?;
     let drafts = candidates.into_iter().map(|candidate| candidate.draft).collect();
     Ok(Reading { drafts, ..Reading::default() })
 }
@@ -88,47 +56,46 @@ pub(crate) fn read(
     share: Share,
 ) -> Result<Part> {
     crate::wording::prepare();
-    let mut candidates = with_handlers(language, request)?;
+
+    let mut candidates = declared_candidates(language, request)?;
     candidates.extend(found.candidates);
     let features = take_common_features(&mut candidates, found.features);
     give_domains(&mut candidates, found.domains, request.registry);
     extend(&mut candidates, found.extensions);
-    let mut candidates = settled(candidates, request)?;
+
+    let mut candidates = with_overrides(candidates, request)?;
     for candidate in &mut candidates {
-        add_overridden(language, candidate, request.registry)?;
+        add_override_code(language, candidate, request.registry)?;
     }
 
-    for (name, form) in
-        standard.iter().flat_map(|standard| standard.operators()).flat_map(StandardOperator::attribute_forms)
-    {
-        engine.attributes.add(name, form);
+    for operator in standard.iter().flat_map(|standard| standard.operators()) {
+        for (name, form) in operator.attribute_forms() {
+            engine.attributes.add(name, form);
+        }
     }
     engine.names = candidates.iter().map(|candidate| candidate.draft.source_name.as_str().into()).collect();
+
     let mut tracer = Tracer::new(language, engine, request, standard);
     let types = tracer.runtime_types()?;
     let traces = tracer.trace(share.of(candidates))?;
 
     let reads_attributes = judge::reads_attributes(&traces);
-    let drafts = judge::drafts(
-        engine,
-        language,
-        traces,
-        request,
-        standard,
-        types.as_ref().map(|types| &types.names[..]),
-    );
+    let type_names = types.as_ref().map(|types| &types.names[..]);
+    let drafts = judge::drafts(engine, language, traces, request, standard, type_names);
+
     let reading = Reading { drafts, unread: found.unread, features, types, ..Reading::default() };
     Ok(Part { reading, reads_attributes, unused: language.named().unused() })
 }
 
 /// The operators that the registry declares.
-fn with_handlers(language: &mut dyn Language, request: Request<'_>) -> Result<Vec<Candidate>> {
+fn declared_candidates(language: &mut dyn Language, request: Request<'_>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for entry in &request.registry.schema.operator {
         let Some(path) = &entry.get_ref().handler else {
             candidates.push(declared(entry, request, None));
             continue;
         };
+
         match language.handler(path.get_ref(), true) {
             Ok(handler) => candidates.push(declared(entry, request, Some(handler))),
             Err(_) if entry.get_ref().optional => {}
@@ -156,7 +123,7 @@ fn declared(entry: &Spanned<Declared>, request: Request<'_>, handler: Option<Han
 }
 
 /// Moves the features that every registration's module needs from the operators to the whole matrix. An operator that is
-/// declared without code has no say.
+/// declared without code doesn't affect which features are common.
 fn take_common_features(candidates: &mut [Candidate], mut common: Vec<String>) -> Vec<String> {
     for Candidate { draft, .. } in candidates.iter().filter(|candidate| candidate.draft.handler.is_some()) {
         common.retain(|feature| draft.features.contains(feature));
@@ -169,8 +136,11 @@ fn take_common_features(candidates: &mut [Candidate], mut common: Vec<String>) -
 
 fn give_domains(candidates: &mut [Candidate], domains: Vec<(String, Option<String>)>, registry: &Registry) {
     for (name, domain) in domains {
-        let mut drafts: Vec<_> =
-            candidates.iter_mut().map(|own| &mut own.draft).filter(|draft| draft.name == name).collect();
+        let mut drafts: Vec<_> = candidates
+            .iter_mut()
+            .map(|candidate| &mut candidate.draft)
+            .filter(|draft| draft.name == name)
+            .collect();
         if let [only] = &mut drafts[..]
             && only.domain == registry.schema.domain
         {
@@ -179,30 +149,35 @@ fn give_domains(candidates: &mut [Candidate], domains: Vec<(String, Option<Strin
     }
 }
 
-/// Gives operators the code that `extend` rules found for them. Other names in those places are no operators.
+/// Gives operators the code that `extend` rules found for them. Names that match no operator are dropped.
 fn extend(candidates: &mut [Candidate], extensions: Vec<Candidate>) {
     let mut by_name = HashMap::<_, Vec<Registration>>::new();
     for Candidate { draft, registrations, .. } in extensions {
-        let extensions =
-            registrations.into_iter().map(|own| Registration { is_extension: true, guard: None, ..own });
+        let extensions = registrations.into_iter().map(|registration| Registration {
+            is_extension: true,
+            guard: None,
+            ..registration
+        });
         by_name.entry((draft.name, draft.domain)).or_default().extend(extensions);
     }
 
     for candidate in candidates {
-        let Some(more) = by_name.remove(&(candidate.draft.name.clone(), candidate.draft.domain.clone()))
+        let Some(added_code) =
+            by_name.remove(&(candidate.draft.name.clone(), candidate.draft.domain.clone()))
         else {
             continue;
         };
+
         candidate.lacks_code = None;
         if candidate.origin.is_some() {
             candidate.draft.stub = None;
         }
-        candidate.registrations.extend(more);
+        candidate.registrations.extend(added_code);
     }
 }
 
-/// The operators after the overrides, each of which must then have a name of its own.
-fn settled(candidates: Vec<Candidate>, request: Request<'_>) -> Result<Vec<Candidate>> {
+/// Applies the overrides, and checks that no two operators then have the same name and domain.
+fn with_overrides(candidates: Vec<Candidate>, request: Request<'_>) -> Result<Vec<Candidate>> {
     let registry = request.registry;
     let candidates =
         registry.apply_overrides(&request.registry_name(), candidates, |candidate| &mut candidate.draft)?;
@@ -236,12 +211,17 @@ fn settled(candidates: Vec<Candidate>, request: Request<'_>) -> Result<Vec<Candi
 }
 
 /// Adds the code that the operator's overrides name.
-fn add_overridden(language: &mut dyn Language, candidate: &mut Candidate, registry: &Registry) -> Result<()> {
+fn add_override_code(
+    language: &mut dyn Language,
+    candidate: &mut Candidate,
+    registry: &Registry,
+) -> Result<()> {
     for entry in candidate.draft.overrides.iter().map(|&position| &registry.schema.r#override[position]) {
         if entry.get_ref().replace_code {
             candidate.registrations.clear();
             candidate.lacks_code = None;
         }
+
         for path in &*entry.get_ref().code {
             match language.handler(path, false) {
                 Ok(handler) => {
@@ -256,5 +236,9 @@ fn add_overridden(language: &mut dyn Language, candidate: &mut Candidate, regist
             }
         }
     }
-    candidate.lacks_code.take().map_or(Ok(()), Err)
+
+    match candidate.lacks_code.take() {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
 }

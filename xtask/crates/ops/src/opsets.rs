@@ -1,6 +1,7 @@
 //! Sets of opset versions.
 
 use std::fmt;
+use std::num::NonZeroU32;
 
 use opsheet_engine::{Set, Word};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -20,7 +21,7 @@ pub struct Opsets {
 }
 
 impl Opsets {
-    /// A gap is kept only below this version.
+    /// A gap is kept only below this version. A later gap is lost.
     const GAPS_BELOW: u32 = u128::BITS;
 
     /// Whether a version is among them.
@@ -32,21 +33,22 @@ impl Opsets {
         Self { min, max, gaps: 0 }
     }
 
-    /// The versions that pass a test, if any does. The last one tested stands for all later ones.
+    /// The versions that pass a test, if any does. The result for opset 127 is assumed for all later ones.
     #[doc(hidden)]
     pub fn passing(test: impl FnMut(&u32) -> bool) -> Option<Self> {
         let versions: Vec<_> = (1..Self::GAPS_BELOW).filter(test).collect();
-        let max = Some(*versions.last()?).filter(|last| last + 1 < Self::GAPS_BELOW);
-        Some(
-            Self::range(versions.first().copied(), max)
-                .keeping(|version| versions.binary_search(&version).is_ok()),
-        )
+        let last = *versions.last()?;
+        let max = if last + 1 < Self::GAPS_BELOW { Some(last) } else { None };
+
+        let range = Self::range(versions.first().copied(), max);
+        Some(range.keeping(|version| versions.binary_search(&version).is_ok()))
     }
 
     /// The versions in a set of the engine's, unless it has all or none.
     pub(crate) fn of_set(set: &Set) -> Option<Self> {
         let is_among = |version: &u32| set.contains(&Word::Integer((*version).into()));
-        Self::passing(is_among).filter(|opsets| *opsets != Self::range(Some(1), None))
+        let opsets = Self::passing(is_among)?;
+        if opsets == Self::range(Some(1), None) { None } else { Some(opsets) }
     }
 
     pub(crate) fn to_set(self) -> Set {
@@ -56,15 +58,24 @@ impl Opsets {
 
     /// Reads `13+`, `7-12`, `9`, or several of these with commas between them.
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let number = |text: &str| text.trim().parse::<u32>().ok().filter(|&version| version > 0);
-        let range = |text: &str| {
-            let (min, max) = match text.trim().strip_suffix('+') {
-                Some(min) => return Some(Self::range(Some(number(min)?), None)),
-                None => text.split_once(['-', '–']).unwrap_or((text, text)),
-            };
-            (number(min)? <= number(max)?).then(|| Self::range(number(min), number(max)))
-        };
-        text.split(',').map(range).reduce(|a, b| Some(a?.or(b?)))?
+        let mut parts = text.split(',');
+        let mut opsets = Self::parse_range(parts.next()?)?;
+        for part in parts {
+            opsets = opsets.or(Self::parse_range(part)?);
+        }
+        Some(opsets)
+    }
+
+    fn parse_range(text: &str) -> Option<Self> {
+        let version = |text: &str| text.trim().parse().ok().map(NonZeroU32::get);
+        if let Some(min) = text.trim().strip_suffix('+') {
+            return Some(Self::range(Some(version(min)?), None));
+        }
+
+        let (min, max) = text.split_once(['-', '–']).unwrap_or((text, text));
+        let min = version(min)?;
+        let max = version(max)?;
+        if min <= max { Some(Self::range(Some(min), Some(max))) } else { None }
     }
 
     /// The versions that are in both.
@@ -75,7 +86,7 @@ impl Opsets {
 
     /// The versions that are in either.
     pub(crate) fn or(self, other: Self) -> Self {
-        Self::range(self.min.min(other.min), self.max.zip(other.max).map(|(a, b)| a.max(b)))
+        Self::range(self.min.min(other.min), self.max.zip(other.max).map(|(left, right)| left.max(right)))
             .keeping(|version| self.contains(version) || other.contains(version))
     }
 
@@ -98,12 +109,17 @@ impl fmt::Display for Opsets {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let starts = std::iter::once(self.min.unwrap_or(1)).chain(self.gaps().map(|gap| gap + 1));
         let ends = self.gaps().map(|gap| Some(gap - 1)).chain([self.max]);
-        let runs = starts.zip(ends).filter_map(|(start, end)| match end {
-            None => Some(format!("{start}+")),
-            Some(end) if start == end => Some(start.to_string()),
-            Some(end) => (start < end).then(|| format!("{start}-{end}")),
-        });
-        let runs: Vec<_> = runs.collect();
+
+        let mut runs = Vec::new();
+        for (start, end) in starts.zip(ends) {
+            match end {
+                None => runs.push(format!("{start}+")),
+                Some(end) if start == end => runs.push(start.to_string()),
+                Some(end) if start < end => runs.push(format!("{start}-{end}")),
+                // Two adjacent gaps have nothing between them.
+                Some(_) => {}
+            }
+        }
         f.write_str(&if runs.is_empty() { "none".to_owned() } else { runs.join(", ") })
     }
 }

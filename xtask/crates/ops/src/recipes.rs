@@ -45,9 +45,12 @@ pub fn recipe_names() -> impl Iterator<Item = &'static str> {
 /// # Errors
 /// When there is none of that name.
 pub fn recipe_text(name: &str) -> Result<&'static str> {
-    RECIPES.iter().find(|&&(known, _)| known == name).map(|&(_, text)| text).ok_or_else(|| {
-        Error::new(format_args!("there is no recipe `{name}`"))
-            .help(format_args!("the recipes are {}", recipe_names().collect::<Vec<_>>().join(", ")))
-            .suggest(name, recipe_names())
-    })
+    if let Some(&(_, text)) = RECIPES.iter().find(|&&(known, _)| known == name) {
+        return Ok(text);
+    }
+
+    let known: Vec<_> = recipe_names().collect();
+    Err(Error::new(format_args!("there is no recipe `{name}`"))
+        .help(format_args!("the recipes are {}", known.join(", ")))
+        .suggest(name, recipe_names()))
 }

@@ -20,9 +20,7 @@ pub(crate) use page::Note;
 pub(crate) use patterns::{CallPattern, PathPattern, Regex};
 #[cfg(feature = "python")]
 pub(crate) use patterns::{NamePattern, VersionPattern};
-pub(crate) use schema::{
-    Carrier, Declared, Override, Position, Rule, RuleKind, Schema, SectionRule, Wording, lists,
-};
+pub(crate) use schema::{Carrier, Declared, Override, Position, Rule, RuleKind, Schema, Wording, lists};
 pub(crate) use template::{Placeholder, Style, Template};
 
 /// The newest format of registry files.
@@ -73,21 +71,23 @@ impl Registry {
     /// Its own file and that of its standard, unless they are built in.
     #[doc(hidden)]
     pub fn files(&self) -> Vec<PathBuf> {
-        let own = (!self.is_recipe).then(|| self.file.path().to_owned());
-        let list = self
-            .schema
-            .standard
-            .as_ref()
-            .map(Spanned::get_ref)
-            .filter(|name| !name.eq_ignore_ascii_case("onnx"));
-        own.into_iter().chain(list.map(|name| self.file.resolve(name))).collect()
+        let mut files = Vec::new();
+        if !self.is_recipe {
+            files.push(self.file.path().to_owned());
+        }
+        if let Some(standard) = &self.schema.standard
+            && !standard.get_ref().eq_ignore_ascii_case("onnx")
+        {
+            files.push(self.file.resolve(standard.get_ref()));
+        }
+        files
     }
 
     /// Whether its source is Python, which needs this crate's feature `python`.
     #[doc(hidden)]
     pub fn is_python(&self) -> bool {
-        let is_pythons = |rule: &Spanned<Rule>| rule.get_ref().kinds().any(RuleKind::is_pythons);
-        self.schema.source.module.is_some() || self.schema.rule.iter().any(is_pythons)
+        let is_for_python = |rule: &Spanned<Rule>| rule.get_ref().kinds().any(RuleKind::is_python_only);
+        self.schema.source.module.is_some() || self.schema.rule.iter().any(is_for_python)
     }
 
     /// Whether its source is C or C++, which needs this crate's feature `cpp`.
@@ -99,14 +99,13 @@ impl Registry {
     /// Whether it is for C++, and a folder has the first of its `files`.
     #[doc(hidden)]
     pub fn has_files_in(&self, folder: &Path) -> bool {
-        self.schema.source.files.first().is_some_and(|glob| {
-            let fixed =
-                if glob.is_plain() { glob.text() } else { opsheet_base::paths::split_glob(glob.text()).0 };
-            opsheet_base::files::exists(&folder.join(fixed))
-        })
+        let Some(glob) = self.schema.source.files.first() else { return false };
+        let fixed_part =
+            if glob.is_plain() { glob.text() } else { opsheet_base::paths::split_glob(glob.text()).0 };
+        opsheet_base::files::exists(&folder.join(fixed_part))
     }
 
-    /// Where Python has its table when it runs.
+    /// The Python expression that gives the table of operators at run time.
     #[doc(hidden)]
     pub fn table(&self) -> Option<&str> {
         self.schema.source.table.as_deref()
@@ -132,7 +131,7 @@ impl Registry {
         self.with_dependencies().iter().any(|registry| registry.is_python() || registry.is_cpp())
     }
 
-    /// Itself, and the registries that `[[dependency]]` leads to.
+    /// This registry, followed by those that `[[dependency]]` leads to.
     #[doc(hidden)]
     pub fn with_dependencies(&self) -> Vec<Self> {
         let mut all = vec![self.clone()];
@@ -167,12 +166,13 @@ impl Registry {
     #[doc(hidden)]
     pub fn release(&self, version: &str) -> Result<Source> {
         let keys = &self.schema.source;
-        let top = keys.module.as_deref().and_then(|module| module.split('.').next());
-        let name = keys.package.as_deref().or(keys.distribution.as_deref()).or(top).ok_or_else(|| {
-            Error::new("the registry names no published `crate` or `package`")
-                .in_file(self.file.path())
-                .help("write NAME@VERSION")
-        })?;
+        let top_package = keys.module.as_deref().and_then(|module| module.split('.').next());
+        let name =
+            keys.package.as_deref().or(keys.distribution.as_deref()).or(top_package).ok_or_else(|| {
+                Error::new("the registry names no published `crate` or `package`")
+                    .in_file(self.file.path())
+                    .help("write NAME@VERSION")
+            })?;
         Ok(Source::Published(format!("{name}@{version}")))
     }
 

@@ -1,4 +1,4 @@
-//! What the page says for a message: the author's words where they are plain, and else what the condition accepts.
+//! Chooses the page's sentence for a message: the author's words if they are clear, and otherwise what the condition accepts.
 
 mod demands;
 mod placeholders;
@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Kind;
 use crate::draft::{Finding, Verdict};
-use crate::judge::valid::Specification;
+use crate::specification::Specification;
 pub(crate) use demands::of_case as demand;
 
 /// What is known of when a message is met.
@@ -25,12 +25,12 @@ pub(crate) struct Facts<'f> {
     /// The names of all operators.
     pub(crate) names: &'f FxHashSet<Name>,
     /// The nodes that the sentence is for.
-    pub(crate) matters: Formula,
+    pub(crate) relevant_nodes: Formula,
     /// The values that some check of the operator always refuses.
     pub(crate) refused: &'f BTreeMap<Term, Set>,
     /// The cases in which it may be met.
     pub(crate) cases: &'f [Cube],
-    /// Whether it always is in those.
+    /// Whether the message is always triggered in those cases.
     pub(crate) is_exact: bool,
     /// The words for the test of a refusal that has no message. It is empty for any other.
     pub(crate) demand: &'f str,
@@ -48,7 +48,7 @@ const LIMIT_WORDS: &str =
 /// A longer message is taken to be a sentence.
 const MAX_NAME_WORDS: usize = 3;
 
-/// Starts on what takes time, so that it is ready when the source has been read.
+/// Compiles the regular expressions, so that they are ready when the source has been read.
 pub(crate) fn prepare() {
     LazyLock::force(&placeholders::COMPILED);
 }
@@ -57,53 +57,73 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
     let text = without_other_operator(without_heading(whole.trim_end_matches([' ', ':'])), facts);
     let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
-    let lower = text.to_lowercase();
     if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {
         let sentence = with_context(text, facts);
         return if facts.is_exact { sentence } else { with_accepted(finding, sentence) };
     }
 
-    // An author puts the comparison of two numbers better.
-    let compares = |case: &Cube| case.iter().any(|(term, _)| matches!(term, Term::Difference(_)));
-    let mut cases = facts.cases.to_vec();
-    if finding.has_words && states_limit(text) && cases.iter().any(compares) {
-        cases.clear();
-    }
-    cases.retain(|case| !finding.has_words || !compares(case));
-    if facts.is_exact
-        && let Some(sentence) = demands::sentence(facts, &cases)
-    {
+    if let Some(sentence) = from_exact_condition(finding, text, facts) {
         return sentence;
     }
-    if let Some(demand) = finding.expanded.clone().filter(|_| finding.is_declined) {
-        return demand;
+    if let Some(demand) = finding.declined_demand() {
+        return demand.to_owned();
     }
 
     let from_condition = demands::sentence(facts, facts.cases);
+    let words = without_placeholders(text);
+    let attribute = named_attribute(finding, &words, facts);
 
-    let mut words = placeholders::without(text);
-    if let Some((first, _)) = words
-        .split_once("; ")
-        .filter(|(first, _)| has_code(&words) && !has_code(first) && states_limit(first))
-    {
-        words.truncate(first.len());
-    }
-    let is_reminder = lower.starts_with("implement ");
+    let is_reminder = text.to_lowercase().starts_with("implement ");
     // Without its placeholders, "axis: unsupported value: {axis}" is only a name.
-    let is_name = named_attribute(finding, &words, facts).is_some_and(|name| **name == words);
-    let is_telling = finding.has_words
+    let is_name = attribute.is_some_and(|name| **name == words);
+    let is_informative = finding.has_words
         && !is_reminder
         && !is_name
         && !has_code(&words)
         && !says_little(&words, facts.name);
-    match from_condition {
-        _ if is_telling => with_accepted(finding, completed(finding, words)),
-        _ if named_attribute(finding, &words, facts).is_some() => last_resort(finding, &words, facts),
-        Some(sentence) if facts.cases.len() == 1 && demands::is_demand(facts.cases) => {
-            format!("in some cases, {sentence}")
-        }
-        _ => last_resort(finding, &words, facts),
+    if is_informative {
+        return with_accepted(finding, completed(finding, words));
     }
+
+    if let Some(sentence) = from_condition
+        && attribute.is_none()
+        && facts.cases.len() == 1
+        && demands::is_demand(facts.cases)
+    {
+        return format!("in some cases, {sentence}");
+    }
+    last_resort(finding, &words, facts)
+}
+
+/// A sentence that is made from the condition alone, if that is fully modelled and short enough.
+fn from_exact_condition(finding: &Finding, text: &str, facts: &mut Facts<'_>) -> Option<String> {
+    if !facts.is_exact {
+        return None;
+    }
+
+    // The author's words describe a comparison of two numbers better than a generated sentence does.
+    let compares = |case: &Cube| case.iter().any(|(term, _)| matches!(term, Term::Difference(_)));
+    let mut cases = facts.cases.to_vec();
+    if finding.has_words {
+        if states_limit(text) && cases.iter().any(compares) {
+            return None;
+        }
+        cases.retain(|case| !compares(case));
+    }
+    demands::sentence(facts, &cases)
+}
+
+/// Drops the placeholders, and also any code that follows a first clause that states the limit.
+fn without_placeholders(text: &str) -> String {
+    let mut words = placeholders::without(text);
+    if let Some((first_clause, _)) = words.split_once("; ")
+        && has_code(&words)
+        && !has_code(first_clause)
+        && states_limit(first_clause)
+    {
+        words.truncate(first_clause.len());
+    }
+    words
 }
 
 fn with_accepted(finding: &Finding, sentence: String) -> String {
@@ -127,7 +147,7 @@ fn without_other_operator<'t>(text: &'t str, facts: &Facts<'_>) -> &'t str {
     let is_other = facts.names.contains(name) && name != facts.name && !facts.is_exact;
     let shorter = rest.strip_suffix(" in").or(rest.strip_suffix(" for"));
 
-    shorter.filter(|_| is_other).unwrap_or(text)
+    if is_other { shorter.unwrap_or(text) } else { text }
 }
 
 fn states_limit(text: &str) -> bool {
@@ -173,9 +193,9 @@ fn last_resort(finding: &Finding, words: &str, facts: &Facts<'_>) -> String {
         return format!("some values of `{name}` are not supported");
     }
     let terms: BTreeSet<_> = facts.cases.iter().flatten().map(|(term, _)| term).collect();
-    let typed =
-        terms.iter().rfind(|term| matches!(term, Term::DataType(_))).filter(|_| words.contains("type"));
-    if let Some(term) = typed {
+    if words.contains("type")
+        && let Some(term) = terms.iter().rfind(|term| matches!(term, Term::DataType(_)))
+    {
         return format!("some types of {} are not supported", demands::subject(facts, term));
     }
 
@@ -206,7 +226,7 @@ fn has_code(text: &str) -> bool {
         name.ends_with('!') || name.len() < before.len() && name.ends_with('.')
     };
     let has_placeholder = text.split_once('{').is_some_and(|(_, after)| after.contains('}'));
-    let has_call = text.match_indices('(').any(|(at, _)| calls_method(text.split_at(at)));
+    let has_call = text.match_indices('(').any(|(offset, _)| calls_method(text.split_at(offset)));
     has_placeholder || has_call || text.contains("&&") || text.matches('|').count() > 1
 }
 
@@ -215,12 +235,13 @@ fn says_little(text: &str, operator: &str) -> bool {
     static EMPTY: LazyLock<FxHashSet<&str>> = LazyLock::new(|| EMPTY_WORDS.split(' ').collect());
 
     let name = operator.to_snake_case();
-    let is_empty = |part: &str| EMPTY.contains(part) || name.split('_').any(|own| own == part);
+    let is_empty = |part: &str| EMPTY.contains(part) || name.split('_').any(|name_part| name_part == part);
+
     let text = text.replace(NAME_MARK, "");
     let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
-    let telling =
+    let informative_words =
         words.filter(|word| !word.is_empty() && !word.to_snake_case().split('_').all(is_empty)).count();
-    telling == 0 || telling == 1 && text.ends_with(" value")
+    informative_words == 0 || informative_words == 1 && text.ends_with(" value")
 }
 
 /// Whether a text names one number of dimensions or items, and the condition lets more pass.
@@ -234,7 +255,7 @@ fn overstates(text: &str, facts: &mut Facts<'_>) -> bool {
 
     let mut counted = case.iter().filter(|(term, _)| matches!(term, Term::Rank(_) | Term::Length(_)));
     counted.any(|(term, refused)| {
-        demands::few_integers(&facts.accepted(term, refused)).is_some_and(|own| own.len() > 1)
+        demands::few_integers(&facts.accepted(term, refused)).is_some_and(|accepted| accepted.len() > 1)
     })
 }
 
@@ -248,10 +269,12 @@ fn with_context(text: &str, facts: &mut Facts<'_>) -> String {
 }
 
 impl Facts<'_> {
-    /// The values of a term that matter, without those of a set and those that other checks refuse.
+    /// The values of a term in the relevant nodes, except for `refused` and the values that other checks refuse.
     fn accepted(&mut self, term: &Term, refused: &Set) -> Set {
-        let left = self.logic.values(self.matters, term).without(refused);
-        let working = self.refused.get(term).map(|always| left.without(always));
-        working.filter(|working| !working.is_empty()).unwrap_or(left)
+        let remaining = self.logic.values(self.relevant_nodes, term).without(refused);
+        let Some(always_refused) = self.refused.get(term) else { return remaining };
+
+        let working = remaining.without(always_refused);
+        if working.is_empty() { remaining } else { working }
     }
 }

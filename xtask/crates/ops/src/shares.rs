@@ -1,4 +1,4 @@
-//! Dividing a large runtime's operators between two threads, and joining what they read.
+//! Divides a large runtime's operators between two threads, and joins what they read.
 //!
 //! The division doesn't depend on the machine, so every machine gives the same result.
 
@@ -42,14 +42,22 @@ pub(crate) fn agree(parts: &[Part]) -> bool {
     parts.iter().all(|part| part.reads_attributes == is_read || part.reading.drafts.is_empty())
 }
 
+/// Joins the parts in order, and fails if the registry names a call that none of them makes.
 pub(crate) fn join(parts: Vec<Part>) -> Result<Reading> {
-    let whole = parts.into_iter().reduce(|mut earlier, part| {
-        earlier.reading.drafts.extend(part.reading.drafts);
-        for (unused, here) in earlier.unused.iter_mut().zip(part.unused) {
-            *unused = here.and(unused.take());
+    let mut parts = parts.into_iter();
+    let Some(Part { mut reading, mut unused, .. }) = parts.next() else { return Ok(Reading::default()) };
+
+    for part in parts {
+        reading.drafts.extend(part.reading.drafts);
+        for (error, error_in_part) in unused.iter_mut().zip(part.unused) {
+            if error_in_part.is_none() {
+                *error = None;
+            }
         }
-        earlier
-    });
-    let Some(Part { reading, unused, .. }) = whole else { return Ok(Reading::default()) };
-    unused.into_iter().flatten().next().map_or(Ok(reading), Err)
+    }
+
+    match unused.into_iter().flatten().next() {
+        Some(error) => Err(error),
+        None => Ok(reading),
+    }
 }

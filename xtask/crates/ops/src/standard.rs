@@ -1,17 +1,15 @@
-//! A standard's list of operators, and how much of it a runtime covers.
+//! Reads a standard's list of operators.
 
 pub(crate) mod signature;
 pub(crate) mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use opsheet_base::{Error, Result, files, text};
-use serde::Serialize;
 
 use crate::draft::Draft;
-use crate::registry::{Registry, Wildcard};
-use crate::{Operator, Status};
+use crate::registry::Registry;
 
 const ONNX: &str = include_str!("../standards/onnx.tsv");
 const ONNX_NAME: &str = "ONNX 1.24.0";
@@ -20,11 +18,11 @@ const ONNX_NAME: &str = "ONNX 1.24.0";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Standard {
     name: String,
-    /// By name, and then in the list's order.
+    /// The operators by name. Those of one name are in the list's order.
     operators: BTreeMap<String, Vec<StandardOperator>>,
 }
 
-/// One of them.
+/// One operator of a standard.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct StandardOperator {
@@ -42,45 +40,9 @@ pub struct StandardOperator {
     cells: Option<[String; 4]>,
 }
 
-/// How a matrix stands to its registry's standard.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Coverage {
-    /// The standard's name.
-    pub standard: String,
-    /// The registry's own domain, and each other of the standard's in which it has an operator.
-    pub domains: Vec<DomainCoverage>,
-    /// The operators that are neither the standard's nor declared as extensions.
-    pub unknown: Vec<Unknown>,
-}
-
-/// The coverage of one domain.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct DomainCoverage {
-    /// Nothing if the standard has no domains.
-    pub domain: Option<String>,
-    /// How many of its operators the runtime has, not counting stubs.
-    pub covered: usize,
-    /// How many there are.
-    pub total: usize,
-    /// The others, sorted.
-    pub missing: Vec<String>,
-}
-
-/// A name that the standard lacks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct Unknown {
-    /// The operator's standard name, or else its own.
-    pub name: String,
-    /// The standard's name that it most likely means.
-    pub nearest: Option<String>,
-}
-
 #[cfg(feature = "cpp")]
 impl StandardOperator {
-    /// From the cells of each of its versions.
+    /// Builds an operator from the cells of each of its versions.
     pub(crate) fn of_versions(name: String, domain: String, versions: &BTreeMap<u32, [String; 4]>) -> Self {
         let column = |position: usize| {
             let cells = versions
@@ -121,12 +83,13 @@ impl Standard {
         ONNX
     }
 
-    /// The one that a registry names.
+    /// The standard that a registry names.
     pub(crate) fn of(registry: &Registry) -> Result<Option<Self>> {
         let Some(named) = &registry.schema.standard else { return Ok(None) };
         if named.get_ref().eq_ignore_ascii_case("onnx") {
             return Ok(Some(Self::onnx()));
         }
+
         let path = registry.file.resolve(named.get_ref());
         if !files::exists(&path) {
             let error = registry
@@ -134,148 +97,108 @@ impl Standard {
                 .error(named, format_args!("there is no standard or file `{}`", named.get_ref()));
             return Err(error.help("write `onnx`, or the path of a list with a name on each line"));
         }
+
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         Self::parse(&name, &path, &text::read(&path)?.replace('\r', "\n")).map(Some)
     }
 
-    /// A name on each line, or columns under a header that has `operator`.
+    /// Reads a list that has a name on each line, or tab-separated columns under a header that has `operator`.
     fn parse(name: &str, path: &Path, text: &str) -> Result<Self> {
-        let lines = (1..)
+        let is_content = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+        let mut rows = (1..)
             .zip(text.lines())
-            .filter(|(_, line)| !line.trim().is_empty() && !line.trim_start().starts_with('#'));
-        let mut rows = lines
+            .filter(|(_, line)| is_content(line))
             .map(|(number, line)| (number, line.split('\t').map(unquoted).collect::<Vec<_>>()))
             .peekable();
-        let header = rows
-            .next_if(|(_, cells)| cells.iter().any(|cell| cell.eq_ignore_ascii_case("operator")))
-            .map_or_else(|| vec!["operator"], |(_, cells)| cells);
+
+        let is_header = |cells: &[&str]| cells.iter().any(|cell| cell.eq_ignore_ascii_case("operator"));
+        let header = match rows.next_if(|(_, cells)| is_header(cells)) {
+            Some((_, cells)) => cells,
+            None => vec!["operator"],
+        };
+
         let mut operators = BTreeMap::<_, Vec<StandardOperator>>::new();
         for (number, cells) in rows {
-            let cell = |title: &str| {
-                cells
-                    .get(header.iter().position(|own| own.eq_ignore_ascii_case(title))?)
-                    .copied()
-                    .filter(|cell| !cell.is_empty())
+            let Some(operator) = parse_row(&header, &cells) else {
+                let help = "write a name on each line, or the columns of `opsheet ops standard` with tabs between them";
+                return Err(Error::new("this line isn't an operator of the list")
+                    .at(path, number)
+                    .help(help));
             };
-            let versions = cell("versions")
-                .into_iter()
-                .flat_map(|all| all.split(','))
-                .map(|version| version.trim().parse().ok());
-            let name = cell("operator").filter(|name| {
-                !name.contains([',', ';', ' ']) && cells.iter().skip(header.len()).all(|cell| cell.is_empty())
-            });
-            let (Some(name), Some(versions)) = (name, versions.collect()) else {
-                return Err(Error::new("this line isn't an operator of the list").at(path, number).help("write a name on each line, or the columns of `opsheet ops standard` with tabs between them"));
-            };
-            let deprecated =
-                cell("deprecated").is_some_and(|cell| ["yes", "true"].contains(&&*cell.to_lowercase()));
-            let described = signature::COLUMNS.map(cell);
-            let operator = StandardOperator {
-                name: name.into(),
-                domain: cell("domain").map(str::to_owned),
-                versions,
-                deprecated,
-                functions: cell("functions")
-                    .iter()
-                    .flat_map(|all| all.split(','))
-                    .filter_map(|version| version.trim().parse().ok())
-                    .collect(),
-                cells: described
-                    .iter()
-                    .all(Option::is_some)
-                    .then(|| described.map(|cell| cell.unwrap_or_default().to_owned())),
-            };
-            let alike = operators.entry(name.to_owned()).or_default();
-            if alike.iter().any(|other| other.domain == operator.domain) {
-                return Err(Error::new(format_args!("`{name}` is listed twice")).at(path, number));
+
+            let same_name = operators.entry(operator.name.clone()).or_default();
+            if same_name.iter().any(|other| other.domain == operator.domain) {
+                return Err(Error::new(format_args!("`{}` is listed twice", operator.name)).at(path, number));
             }
-            alike.push(operator);
+            same_name.push(operator);
         }
+
         if operators.is_empty() {
             return Err(Error::new("the list has no operator").in_file(path));
         }
         Ok(Self { name: name.to_owned(), operators })
     }
 
-    /// Such as `ONNX 1.24.0`.
+    /// Its name, such as `ONNX 1.24.0`.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// By name.
+    /// Its operators, sorted by name.
     pub fn operators(&self) -> impl Iterator<Item = &StandardOperator> {
         self.operators.values().flatten()
     }
 
-    /// The operator of a name, in a domain if both sides have one.
+    /// Finds an operator by name. The domains are compared only if both the list and the caller give one.
     pub fn find(&self, name: &str, domain: Option<&str>) -> Option<&StandardOperator> {
-        self.operators
-            .get(name)?
-            .iter()
-            .find(|own| own.domain.as_deref().zip(domain).is_none_or(|(a, b)| a == b))
+        self.operators.get(name)?.iter().find(|operator| match (operator.domain.as_deref(), domain) {
+            (Some(listed), Some(wanted)) => listed == wanted,
+            _ => true,
+        })
+    }
+
+    /// The names of its operators, sorted and without repeats.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.operators.keys().map(String::as_str)
     }
 
     pub(crate) fn entry_of(&self, draft: &Draft) -> Option<&StandardOperator> {
         self.find(draft.standard_name.as_ref().unwrap_or(&draft.name), draft.domain.as_deref())
     }
-
-    pub(crate) fn coverage(&self, registry: &Registry, rows: &[Operator]) -> Coverage {
-        let domains: BTreeSet<_> = self.operators().map(|own| own.domain.as_deref()).collect();
-        let (mut covered, mut unknown, mut used) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for row in rows {
-            let (name, domain) = (row.name_in_standard(), row.domain.as_deref());
-            let is_extension = || {
-                Wildcard::any(&registry.schema.extensions, &row.name)
-                    || domain != registry.schema.domain.as_deref() && !domains.contains(&domain)
-            };
-            match self.find(name, domain) {
-                Some(own) => {
-                    used.insert(own.domain.as_deref());
-                    covered.extend((row.status != Status::Stub).then_some((own.domain.as_deref(), name)));
-                }
-                None => unknown.extend((!is_extension()).then_some(name)),
-            }
-        }
-        used.extend(
-            Some(registry.schema.domain.as_deref())
-                .filter(|domain| domains.contains(domain))
-                .or(domains.first().copied()),
-        );
-        let domain = |domain: Option<&str>| {
-            let current = self.operators().filter(|own| own.domain.as_deref() == domain && !own.deprecated);
-            let (has, lacks): (Vec<_>, Vec<_>) =
-                current.map(|own| own.name.clone()).partition(|name| covered.contains(&(domain, name)));
-            DomainCoverage {
-                domain: domain.map(str::to_owned),
-                covered: has.len(),
-                total: has.len() + lacks.len(),
-                missing: lacks,
-            }
-        };
-        let nearest = |name: &str| {
-            let names = || self.operators.keys().map(String::as_str);
-            names()
-                .find(|own| own.eq_ignore_ascii_case(&name.replace('_', "")))
-                .or_else(|| text::nearest(name, names()))
-                .map(str::to_owned)
-        };
-        Coverage {
-            standard: self.name.clone(),
-            domains: used.into_iter().map(domain).collect(),
-            unknown: unknown
-                .into_iter()
-                .map(|name| Unknown { name: name.to_owned(), nearest: nearest(name) })
-                .collect(),
-        }
-    }
 }
 
-/// A sentence for a warning.
-impl std::fmt::Display for Unknown {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "`{}` is neither in the standard nor among the registry's `extensions`", self.name)?;
-        self.nearest.as_ref().map_or(Ok(()), |nearest| write!(f, "; did you mean `{nearest}`?"))
+/// Reads one line of a list. Returns `None` if it is malformed.
+fn parse_row(header: &[&str], cells: &[&str]) -> Option<StandardOperator> {
+    let cell = |title: &str| {
+        let column = header.iter().position(|heading| heading.eq_ignore_ascii_case(title))?;
+        let text = *cells.get(column)?;
+        if text.is_empty() { None } else { Some(text) }
+    };
+    let numbers = |title: &str| {
+        let items = cell(title).into_iter().flat_map(|list| list.split(','));
+        items.map(|item| item.trim().parse::<u32>().ok())
+    };
+
+    let name = cell("operator")?;
+    let has_extra_cells = cells.iter().skip(header.len()).any(|cell| !cell.is_empty());
+    if name.contains([',', ';', ' ']) || has_extra_cells {
+        return None;
     }
+
+    let signature_cells = match signature::COLUMNS.map(cell) {
+        [Some(attributes), Some(inputs), Some(outputs), Some(types)] => {
+            Some([attributes, inputs, outputs, types].map(str::to_owned))
+        }
+        _ => None,
+    };
+    Some(StandardOperator {
+        name: name.to_owned(),
+        domain: cell("domain").map(str::to_owned),
+        versions: numbers("versions").collect::<Option<_>>()?,
+        deprecated: cell("deprecated").is_some_and(|cell| ["yes", "true"].contains(&&*cell.to_lowercase())),
+        functions: numbers("functions").flatten().collect(),
+        cells: signature_cells,
+    })
 }
 
 /// A cell without the quotes that a spreadsheet may put around it.

@@ -1,4 +1,4 @@
-//! Running one operator's code as its runtime would: its functions, and then the methods of the objects that they build.
+//! Runs one operator's code as its runtime would: its functions, and then the methods of the objects that they build.
 
 mod kernels;
 mod messages;
@@ -15,28 +15,33 @@ use opsheet_engine::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::candidate::{Candidate, Registration};
 use crate::draft::{Draft, Finding, Verdict};
 use crate::language::{Code, Dispatcher, Language, RunMethod};
-use crate::operators::{Candidate, Registration};
 use crate::read::Request;
-use crate::registry::lists;
+use crate::registry::{Wildcard, lists};
 use crate::standard::StandardOperator;
 use crate::{Opsets, Standard};
 #[cfg(feature = "cpp")]
 pub(crate) use messages::means_limit;
 use parameters::Caller;
 
-/// How often a function may give another that is run in its place.
+/// Nested functions, lists and choices that lead from a registration to the operator's code.
+///
+/// Limit on operators: the row is marked as incomplete.
 const MAX_FACTORIES: usize = 8;
-/// The most objects whose methods are run for one operator.
+
+/// Objects that one registration of an operator builds.
+///
+/// Limit on operators: the row is marked as incomplete.
 const MAX_OBJECTS: usize = 2000;
 
 /// An operator, with what its code does.
 pub(crate) struct Trace {
     pub(crate) draft: Draft,
-    /// Each with the nodes that meet it, in the order in which they are met.
+    /// Its failures in the order in which they are met, each with the nodes that trigger it.
     pub(crate) failures: Vec<(Finding, Condition)>,
-    /// What it does with the node. Nothing if not all of its code was seen.
+    /// What it does with the node, or `None` if some of its code wasn't read.
     pub(crate) usage: Option<FxHashSet<Usage>>,
 }
 
@@ -45,8 +50,8 @@ pub(crate) struct Tracer<'t> {
     engine: &'t mut Engine,
     request: Request<'t>,
     standard: Option<&'t Standard>,
-    /// What each dispatcher does outside its arms whatever the operator.
-    general: FxHashMap<FunctionId, FxHashSet<Failure>>,
+    /// The failures that each dispatcher has outside its arms for every operator.
+    common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
     reached: Reached,
 }
 
@@ -54,7 +59,7 @@ pub(crate) struct Tracer<'t> {
 #[derive(Default)]
 struct Reached {
     failures: Vec<Failure>,
-    /// Those of each dispatcher that are outside its arms.
+    /// The failures that its dispatchers have outside their arms.
     outside_arms: Vec<(FunctionId, Failure)>,
     /// What the runtime checks for it, from what its methods return.
     stated: Vec<(Finding, Condition)>,
@@ -68,7 +73,7 @@ struct Reached {
     objects: FxHashSet<Value>,
     /// The nodes that one of its kernels takes, if those state their types.
     kernels: Option<Formula>,
-    /// The same, with the nodes that are cast for one.
+    /// The nodes that one of its kernels takes, including those that the runtime casts first.
     kernels_after_casts: Option<Formula>,
     /// The nodes that the arms of each dispatcher haven't taken so far.
     declined: FxHashMap<FunctionId, Condition>,
@@ -86,44 +91,53 @@ impl<'t> Tracer<'t> {
             engine,
             request,
             standard,
-            general: FxHashMap::default(),
+            common_failures: FxHashMap::default(),
             reached: Reached::default(),
         }
     }
 
     /// What a dispatcher does for every operator is known only when all have been run.
     pub(crate) fn trace(&mut self, candidates: Vec<Candidate>) -> Result<Vec<Trace>> {
-        let mut all = Vec::new();
+        let mut operators = Vec::new();
         for Candidate { mut draft, registrations, .. } in candidates {
             let reached = self.reach(&mut draft, &registrations)?;
-            all.push((draft, registrations, reached));
+            operators.push((draft, registrations, reached));
         }
 
-        let each = all.into_iter().map(|(draft, registrations, mut reached)| {
-            let is_general = |(dispatcher, failure): &(FunctionId, Failure)| {
-                self.general[dispatcher].contains(&identity(failure.clone()))
-            };
-            reached.outside_arms.retain(|outside| !is_general(outside));
-            reached.failures.splice(..0, reached.outside_arms.into_iter().map(|(_, failure)| failure));
-
-            let mut failures = reached.stated;
-            failures.extend(self.findings(reached.failures, &draft));
-            if let Some((kernels, after_casts)) = reached.kernels.zip(reached.kernels_after_casts) {
-                self.leave_out_types(&mut failures, kernels);
-                self.add_untaken(&mut failures, after_casts, &draft);
-            }
-            failures.extend(self.guards(&registrations, &reached.declined, &draft));
-
-            let usage = Some(reached.usage).filter(|_| !reached.handlers.is_empty() && !draft.is_incomplete);
-            Trace { draft, failures, usage }
-        });
-        Ok(each.collect())
+        let mut traces = Vec::with_capacity(operators.len());
+        for (draft, registrations, reached) in operators {
+            traces.push(self.finish(draft, &registrations, reached));
+        }
+        Ok(traces)
     }
 
+    /// Turns what an operator's code reached into findings, without the failures that its dispatcher has for every operator.
+    fn finish(&mut self, draft: Draft, registrations: &[Registration], mut reached: Reached) -> Trace {
+        reached.outside_arms.retain(|(dispatcher, failure)| {
+            !self.common_failures[dispatcher].contains(&identity(failure.clone()))
+        });
+        reached.failures.splice(..0, reached.outside_arms.into_iter().map(|(_, failure)| failure));
+
+        let mut failures = reached.stated;
+        failures.extend(self.findings(reached.failures, &draft));
+        if let Some((kernels, after_casts)) = reached.kernels.zip(reached.kernels_after_casts) {
+            self.leave_out_types(&mut failures, kernels);
+            self.add_untaken(&mut failures, after_casts, &draft);
+        }
+        if let Some(failure) = self.guards(registrations, &reached.declined, &draft) {
+            failures.push(failure);
+        }
+
+        let is_fully_read = !reached.handlers.is_empty() && !draft.is_incomplete;
+        let usage = if is_fully_read { Some(reached.usage) } else { None };
+        Trace { draft, failures, usage }
+    }
+
+    /// Runs all of one operator's registrations.
     fn reach(&mut self, draft: &mut Draft, registrations: &[Registration]) -> Result<Reached> {
         for code in registrations.iter().flat_map(|registration| &registration.code) {
             if let Code::Arm(dispatcher, _) = code {
-                self.read_general(dispatcher);
+                self.read_common_failures(dispatcher);
             }
         }
 
@@ -133,9 +147,14 @@ impl<'t> Tracer<'t> {
         self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes, versions }));
         self.language.start(&draft.source_name);
 
-        let has_own_code = registrations.iter().any(|own| !own.is_extension && !own.code.is_empty());
+        let has_own_code = registrations
+            .iter()
+            .any(|registration| !registration.is_extension && !registration.code.is_empty());
         let has_types = registrations.iter().any(|registration| !registration.types.is_empty());
-        let signatures = standard.filter(|_| has_types).map(StandardOperator::signatures).unwrap_or_default();
+        let signatures = match standard {
+            Some(entry) if has_types => entry.signatures(),
+            _ => Vec::new(),
+        };
         draft.types = kernels::types(registrations);
 
         let mut outcomes = Vec::new();
@@ -143,10 +162,11 @@ impl<'t> Tracer<'t> {
             let first_failure = self.reached.failures.len();
             let context = self.context_of(registration, &signatures);
             let always_fails = self.registration(registration, context);
-            for failure in
-                self.reached.failures[first_failure..].iter_mut().filter(|_| registration.variant.is_some())
-            {
-                Rc::make_mut(&mut failure.message).platform.clone_from(&registration.variant);
+
+            if registration.variant.is_some() {
+                for failure in &mut self.reached.failures[first_failure..] {
+                    Rc::make_mut(&mut failure.message).platform.clone_from(&registration.variant);
+                }
             }
             if !registration.types.is_empty() {
                 let earlier = self.reached.kernels.unwrap_or(Formula::FALSE);
@@ -172,7 +192,7 @@ impl<'t> Tracer<'t> {
         Ok(reached)
     }
 
-    /// Returns whether it always fails.
+    /// Runs a registration's code and the objects that it builds, and returns whether it always fails.
     fn registration(&mut self, registration: &Registration, context: Condition) -> bool {
         let mut always_fails = false;
         for code in &registration.code {
@@ -211,8 +231,8 @@ impl<'t> Tracer<'t> {
             Kind::Function(function) => {
                 let called = self.called(Function::clone(function), Caller::Dispatcher);
                 let summary = self.engine.run(self.language, called);
-                let own = if function.routine == 0 { &[function.id][..] } else { &summary.callees };
-                self.reached.handlers.extend(own);
+                let handlers = if function.routine == 0 { &[function.id][..] } else { &summary.callees };
+                self.reached.handlers.extend(handlers);
                 let gives_code = matches!(summary.value.kind, Kind::Function(_));
                 if gives_code {
                     self.result_of(summary, context, depth)
@@ -252,7 +272,7 @@ impl<'t> Tracer<'t> {
         }
     }
 
-    /// Takes a call whose result is the registered code.
+    /// Records a call whose result is the registered code, and then runs that code.
     fn result_of(&mut self, mut summary: Summary, context: Condition, depth: usize) -> bool {
         let value = std::mem::take(&mut summary.value);
         summary.built.retain(|(_, object)| object.kind != value.kind || object.symbol() != value.symbol());
@@ -263,22 +283,22 @@ impl<'t> Tracer<'t> {
     fn object(&mut self, object: &Value, context: Condition) -> bool {
         let methods = self.language.run_methods(object, true);
         self.reached.handlers.extend(methods.iter().map(|method| method.function.id));
-        let (mut on_objects, makers): (Vec<_>, Vec<_>) =
+        let (on_objects, constructors): (Vec<_>, Vec<_>) =
             methods.into_iter().partition(|method| method.has_receiver);
 
-        let mut made = Vec::new();
+        let mut instances = Vec::new();
         let mut outcomes = Vec::new();
-        for method in makers {
+        for method in constructors {
             let called = self.called(method.function, Caller::Dispatcher);
             let mut summary = self.engine.run(self.language, called);
-            let is_own =
+            let is_instance =
                 |value: &Value| value.symbol() == object.symbol() && matches!(value.kind, Kind::Record(_));
-            let before = made.len();
-            made.extend(summary.built.extract_if(.., |(_, built)| is_own(built)));
-            if made.len() == before && is_own(&summary.value) {
-                made.push((Condition::ALWAYS, summary.value.clone()));
+            let count_before = instances.len();
+            instances.extend(summary.built.extract_if(.., |(_, built)| is_instance(built)));
+            if instances.len() == count_before && is_instance(&summary.value) {
+                instances.push((Condition::ALWAYS, summary.value.clone()));
             }
-            if made.len() == before {
+            if instances.len() == count_before {
                 outcomes.push((method.name, self.add(summary, context, Caller::Runtime)));
             } else {
                 self.add(summary, context, Caller::Runtime);
@@ -286,14 +306,15 @@ impl<'t> Tracer<'t> {
         }
 
         let mut groups = Vec::new();
-        for (condition, made) in made {
-            let mut methods = self.language.run_methods(&made, true);
+        for (condition, instance) in instances {
+            let mut methods = self.language.run_methods(&instance, true);
             methods.retain(|method| method.has_receiver);
             groups.push((self.engine.logic.both(context, condition), methods));
         }
         if groups.is_empty() {
-            groups.push((context, std::mem::take(&mut on_objects)));
+            groups.push((context, on_objects));
         }
+
         let is_only_group = groups.len() == 1;
         for (condition, methods) in groups {
             for method in methods {
@@ -304,10 +325,13 @@ impl<'t> Tracer<'t> {
         self.is_stub(&outcomes)
     }
 
+    /// Runs an object's methods, and returns whether they make the operator a stub.
     fn methods(&mut self, methods: Vec<RunMethod>, context: Condition, caller: Caller) -> bool {
-        let each =
-            methods.into_iter().map(|method| (method.name.clone(), self.method(&method, context, caller)));
-        let outcomes: Vec<_> = each.collect();
+        let mut outcomes = Vec::new();
+        for method in methods {
+            let always_fails = self.method(&method, context, caller);
+            outcomes.push((method.name, always_fails));
+        }
         self.is_stub(&outcomes)
     }
 
@@ -331,33 +355,28 @@ impl<'t> Tracer<'t> {
                 .stated
                 .push((Finding { has_words: false, ..finding }, self.engine.logic.both(context, has_more)));
         }
-        self.add(
-            summary,
-            context,
-            if caller == Caller::Dispatcher { Caller::Runtime } else { Caller::Operator },
-        )
+
+        let next_caller = if caller == Caller::Dispatcher { Caller::Runtime } else { Caller::Operator };
+        self.add(summary, context, next_caller)
     }
 
-    /// Whether a method that the registry says runs the operator always fails, or without such a list, every one.
+    /// An operator is a stub if one of the registry's `run_methods` always fails. Without that key, all methods must.
     fn is_stub(&self, outcomes: &[(String, bool)]) -> bool {
-        match &self.request.registry.schema.code.run_methods {
-            Some(listed) => outcomes.iter().any(|(name, always_fails)| {
-                *always_fails
-                    && listed
-                        .get_ref()
-                        .iter()
-                        .any(|pattern| crate::registry::Wildcard::any(pattern.last(), name))
-            }),
-            None => !outcomes.is_empty() && outcomes.iter().all(|&(_, always_fails)| always_fails),
-        }
+        let Some(run_methods) = &self.request.registry.schema.code.run_methods else {
+            return !outcomes.is_empty() && outcomes.iter().all(|&(_, always_fails)| always_fails);
+        };
+
+        let is_listed =
+            |name: &str| run_methods.get_ref().iter().any(|pattern| Wildcard::any(pattern.last(), name));
+        outcomes.iter().any(|(name, always_fails)| *always_fails && is_listed(name))
     }
 
-    fn read_general(&mut self, Dispatcher { function: dispatcher, .. }: &Dispatcher) {
-        if !self.general.contains_key(&dispatcher.id) {
+    fn read_common_failures(&mut self, Dispatcher { function: dispatcher, .. }: &Dispatcher) {
+        if !self.common_failures.contains_key(&dispatcher.id) {
             self.engine.start(Some(Operator::named("no operator".into())));
             let called = self.called(dispatcher.clone(), Caller::Dispatcher);
             let failures = self.engine.run(self.language, called).failures;
-            self.general.insert(dispatcher.id, failures.into_iter().map(identity).collect());
+            self.common_failures.insert(dispatcher.id, failures.into_iter().map(identity).collect());
         }
     }
 
@@ -382,21 +401,24 @@ impl<'t> Tracer<'t> {
         self.reached.declined.insert(dispatcher.id, declined);
 
         let outside: Vec<_> = summary.failures.extract_if(.., |failure| !failure.is_in_arm).collect();
-        let own: FxHashSet<_> = outside.iter().cloned().map(identity).collect();
-        self.general.entry(dispatcher.id).or_default().retain(|failure| own.contains(failure));
+        let identities: FxHashSet<_> = outside.iter().cloned().map(identity).collect();
+        self.common_failures.entry(dispatcher.id).or_default().retain(|failure| identities.contains(failure));
         self.reached.outside_arms.extend(outside.into_iter().map(|failure| (dispatcher.id, failure)));
+
         // The dispatcher may turn an operator away before its arm.
-        let arm = summary.arm.take();
-        summary.always_fails = arm.as_ref().map_or(summary.always_fails, |arm| arm.always_fails);
-        summary.value = arm
-            .map(|arm| arm.value)
-            .filter(|value| matches!(value.kind, Kind::Function(_)))
-            .unwrap_or_default();
+        summary.value = Value::default();
+        if let Some(arm) = summary.arm.take() {
+            summary.always_fails = arm.always_fails;
+            if matches!(arm.value.kind, Kind::Function(_)) {
+                summary.value = arm.value;
+            }
+        }
+
         self.reached.handlers.extend(&summary.callees);
         self.result_of(summary, context, 0)
     }
 
-    /// Takes what a call does for some nodes, and returns whether it always fails. `caller` will use what it builds.
+    /// Records what a call does for some nodes, and returns whether it always fails. `caller` will use what it builds.
     fn add(&mut self, summary: Summary, context: Condition, caller: Caller) -> bool {
         let logic = &mut self.engine.logic;
         for mut failure in summary.failures {
@@ -405,11 +427,13 @@ impl<'t> Tracer<'t> {
                 self.reached.failures.push(failure);
             }
         }
+
         for (condition, object) in summary.built {
             let condition = logic.both(context, condition);
             let condition = if caller == Caller::Operator { condition.perhaps() } else { condition };
             self.reached.waiting.push_back((condition, object, caller));
         }
+
         for (condition, call) in &summary.opset_uses {
             // A demand that is made only for some attribute isn't a bound on the operator.
             let is_about_opset = logic.terms(condition.may).iter().all(|term| *term == Term::Opset);
@@ -418,6 +442,7 @@ impl<'t> Tracer<'t> {
                 self.reached.opsets = stated.into_iter().chain(self.reached.opsets).reduce(Opsets::and);
             }
         }
+
         self.reached.usage.extend(summary.usage);
         self.reached.is_cut |= summary.is_cut;
         summary.always_fails
@@ -444,15 +469,19 @@ impl<'t> Tracer<'t> {
         declined: &FxHashMap<FunctionId, Condition>,
         draft: &Draft,
     ) -> Option<(Finding, Condition)> {
-        let own = registrations.iter().filter(|registration| !registration.is_extension);
-        let guards: Vec<_> = own.map(|registration| registration.guard.as_deref()).collect::<Option<_>>()?;
+        let originals = registrations.iter().filter(|registration| !registration.is_extension);
+        let guards: Vec<_> =
+            originals.map(|registration| registration.guard.as_deref()).collect::<Option<_>>()?;
         let Some(Code::Arm(dispatcher, _)) = registrations.first()?.code.first() else { return None };
         let (file, line) = draft.place.clone()?;
 
         let text = format!("only when {}", guards.join(", or "));
         let finding = Finding::new(text, file, line, Verdict::Carrier(crate::Kind::Limitation));
         let condition = self.without_domain(*declined.get(&dispatcher.function.id)?, draft);
-        Some((Finding { has_words: false, ..finding }, condition)).filter(|_| !condition.is_never())
+        if condition.is_never() {
+            return None;
+        }
+        Some((Finding { has_words: false, ..finding }, condition))
     }
 
     /// A condition for the nodes of the operator's own domain.
@@ -466,16 +495,19 @@ impl<'t> Tracer<'t> {
         if draft.domain == self.request.registry.schema.domain {
             spellings.push("".into());
         }
-        let own = logic.atom(&Term::Domain, Set::of(spellings.into_iter().map(Word::Text)));
-        let [must, may] = [condition.must, condition.may].map(|formula| {
-            let here = logic.and(formula, own);
-            logic.for_some(here, &|term| *term == Term::Domain)
-        });
+
+        let in_domain = logic.atom(&Term::Domain, Set::of(spellings.into_iter().map(Word::Text)));
+        let mut restrict = |formula| {
+            let restricted = logic.and(formula, in_domain);
+            logic.for_some(restricted, &|term| *term == Term::Domain)
+        };
+        let must = restrict(condition.must);
+        let may = restrict(condition.may);
         Condition { must, may, ..condition }
     }
 }
 
-/// What tells a failure outside a dispatcher's arms from the others. The way to it may depend on the arm.
+/// Keeps only what identifies a failure outside a dispatcher's arms. The path to it may depend on the arm.
 fn identity(failure: Failure) -> Failure {
     let mut identity = failure;
     identity.condition = Condition::ALWAYS;

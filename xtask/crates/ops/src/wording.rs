@@ -1,4 +1,4 @@
-//! Telling a limitation from input validation and from an internal invariant.
+//! Classifies a message as a limitation, input validation or an internal invariant.
 
 use std::sync::{LazyLock, Once};
 
@@ -105,18 +105,18 @@ impl<'r> Classifier<'r> {
         Self { registry, by_patterns: FxHashMap::default(), by_phrases: FxHashMap::default() }
     }
 
-    /// Nothing if the registry hides it.
+    /// Decides a message's kind. Returns `None` if the registry hides it.
     pub(crate) fn kind(&mut self, finding: &Finding, evidence: Evidence, draft: &Draft) -> Option<Kind> {
         let schema = &self.registry.schema;
         let overrides =
             || draft.overrides.iter().rev().map(|&position| &schema.r#override[position].get_ref().wording);
         let text = finding.traced.message.text.replace(NAME_MARK, &draft.source_name);
-        let own = overrides().find_map(|wording| wording.judge(&text));
-        let patterns = *self.by_patterns.entry(text).or_insert_with_key(|text| schema.wording.judge(text));
+        let by_override = overrides().find_map(|wording| wording.judge(&text));
+        let by_registry = *self.by_patterns.entry(text).or_insert_with_key(|text| schema.wording.judge(text));
 
-        Some(match (finding.verdict, own.or(patterns), evidence) {
+        Some(match (finding.verdict, by_override.or(by_registry), evidence) {
             (Verdict::Stated(kind), ..) => kind,
-            (Verdict::Dependency(kind), ..) if own.is_none() => kind,
+            (Verdict::Dependency(kind), ..) if by_override.is_none() => kind,
             (_, Some(Judgement::Hide), _) => return None,
             (_, Some(Judgement::Is(kind)), _) | (_, _, Evidence::Shows(kind)) => kind,
             (_, _, Evidence::SeemsValid) if !finding.has_words => Kind::Limitation,

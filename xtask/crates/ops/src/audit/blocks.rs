@@ -1,4 +1,4 @@
-//! A page as its tables, lists and paragraphs, whether they are written in Markdown or in HTML.
+//! Splits a page into its tables, lists and paragraphs, whether they are written in Markdown or in HTML.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-/// In a heading, these make what stands below it the operators that there aren't.
-const LACKING: &[&str] = &[
+/// A heading with one of these words is followed by operators that aren't supported.
+const UNSUPPORTED_WORDS: &[&str] = &[
     "missing",
     "not impl",
     "not supp",
@@ -19,7 +19,7 @@ const LACKING: &[&str] = &[
     "unsupported",
 ];
 
-/// Of Markdown inside HTML or an indented block.
+/// How deep Markdown is read inside HTML or an indented block. Deeper text isn't searched for operators.
 const MAX_DEPTH: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,13 +32,13 @@ pub(super) enum Shape {
 
 pub(super) struct Block {
     pub(super) shape: Shape,
-    /// A table's first is its header.
+    /// A table's first row is its header.
     pub(super) rows: Vec<Row>,
     pub(super) lines: RangeInclusive<usize>,
     /// The headings above it, in lower case.
     pub(super) headings: Vec<String>,
-    /// Whether it stands under words such as "Not supported".
-    pub(super) is_lacking: bool,
+    /// Whether it appears under words such as "Not supported".
+    pub(super) lists_unsupported: bool,
     /// For each column, the last row that a cell reaches into, counted from 1.
     taken_until: BTreeMap<usize, usize>,
 }
@@ -52,30 +52,31 @@ pub(super) struct Row {
 
 #[derive(Default)]
 struct Reader {
-    done: Vec<Block>,
-    /// The innermost comes last.
+    finished: Vec<Block>,
+    /// The blocks that haven't ended, with the innermost last.
     open: Vec<Block>,
     headings: Vec<(u8, String)>,
     /// The text of a heading or a `<summary>` that hasn't ended.
     title: Option<String>,
-    is_lacking: bool,
-    /// What `is_lacking` was before each `<details>` around.
+    lists_unsupported: bool,
+    /// The value of `lists_unsupported` before each enclosing `<details>`.
     outside_details: Vec<bool>,
-    lists: usize,
-    html_tables: usize,
+    list_depth: usize,
+    html_table_depth: usize,
 }
 
 pub(super) fn read(page: &str) -> Vec<Block> {
     let mut reader = Reader::default();
     reader.markdown(page, 1, 0);
-    reader.done.extend(reader.open);
-    reader.done
+    reader.finished.extend(reader.open);
+    reader.finished
 }
 
 impl Reader {
     fn markdown(&mut self, text: &str, first_line: usize, depth: usize) {
-        let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-        let line_at = |offset: usize| first_line + ends.partition_point(|&end| end < offset);
+        let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_at = |offset: usize| first_line + line_ends.partition_point(|&end| end < offset);
+
         // Whether the present block has been read as a whole.
         let mut is_read = false;
         for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
@@ -83,7 +84,7 @@ impl Reader {
             let lines = line_at(range.start)..=line_at(range.start + source.trim_end().len());
             match event {
                 Event::Start(Tag::HtmlBlock | Tag::CodeBlock(CodeBlockKind::Indented)) => {
-                    let is_outside_table = self.html_tables == 0;
+                    let is_outside_table = self.html_table_depth == 0;
                     self.html(source, *lines.start());
                     if is_outside_table && depth < MAX_DEPTH && !source.to_lowercase().contains("<table") {
                         self.markdown(&without_tags(source), *lines.start(), depth + 1);
@@ -94,7 +95,7 @@ impl Reader {
                 _ if is_read => {}
                 // A sentence may speak of a tag that it never closes.
                 Event::InlineHtml(tag)
-                    if self.html_tables == 0 && !tag.starts_with("<br") && !tag.starts_with("<img") => {}
+                    if self.html_table_depth == 0 && !tag.starts_with("<br") && !tag.starts_with("<img") => {}
                 Event::InlineHtml(tag) => self.html(&tag, *lines.start()),
                 event => self.event(event, lines),
             }
@@ -103,10 +104,10 @@ impl Reader {
 
     fn event(&mut self, event: Event<'_>, lines: RangeInclusive<usize>) {
         let line = *lines.start();
-        let is_in_cell = self.html_tables > 0;
+        let is_in_cell = self.html_table_depth > 0;
         match event {
-            Event::Text(text) | Event::Code(text) => self.put(&text),
-            Event::SoftBreak | Event::HardBreak => self.put("\n"),
+            Event::Text(text) | Event::Code(text) => self.append_text(&text),
+            Event::SoftBreak | Event::HardBreak => self.append_text("\n"),
             _ if is_in_cell => {}
 
             Event::Start(Tag::Table(_)) => self.begin(Shape::Table, lines),
@@ -114,15 +115,15 @@ impl Reader {
             Event::Start(Tag::TableCell) => self.add_cell(),
 
             Event::Start(Tag::List(_)) => {
-                self.lists += 1;
-                if self.lists == 1 {
+                self.list_depth += 1;
+                if self.list_depth == 1 {
                     self.begin(Shape::List, lines);
                 }
             }
             Event::Start(Tag::Item) => self.add_row(line, vec![String::new()]),
             Event::End(TagEnd::List(_)) => {
-                self.lists -= 1;
-                if self.lists == 0 {
+                self.list_depth -= 1;
+                if self.list_depth == 0 {
                     self.end();
                 }
             }
@@ -133,19 +134,20 @@ impl Reader {
                 self.begin(Shape::Code, lines);
                 self.add_row(line + 1, vec![String::new()]);
             }
-            Event::Start(Tag::Paragraph) if self.lists == 0 => {
+            Event::Start(Tag::Paragraph) if self.list_depth == 0 => {
                 self.begin(Shape::Paragraph, lines);
                 self.add_row(line, vec![String::new()]);
             }
-            Event::End(TagEnd::Paragraph) if self.lists > 0 => self.put("\n"),
+            Event::End(TagEnd::Paragraph) if self.list_depth > 0 => self.append_text("\n"),
             Event::End(TagEnd::Paragraph | TagEnd::CodeBlock | TagEnd::Table) => self.end(),
             _ => {}
         }
     }
 
     fn html(&mut self, source: &str, first_line: usize) {
-        let ends: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
-        let line_at = |offset: usize| first_line + ends.partition_point(|&end| end < offset);
+        let line_ends: Vec<_> = source.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_at = |offset: usize| first_line + line_ends.partition_point(|&end| end < offset);
+
         for Ok(token) in Tokenizer::new_with_emitter(source, DefaultEmitter::<usize>::new_with_span()) {
             match token {
                 Token::StartTag(tag) => {
@@ -156,12 +158,12 @@ impl Reader {
                         self.spread_cell(span(b"rowspan").unwrap_or(1), span(b"colspan").unwrap_or(1));
                     }
                     if let Some(alt) = tag.attributes.get(&b"alt"[..]) {
-                        self.put(&String::from_utf8_lossy(alt));
+                        self.append_text(&String::from_utf8_lossy(alt));
                     }
                 }
                 Token::EndTag(tag) => self.end_tag(&tag.name, line_at(tag.span.start)),
-                Token::String(text) if self.html_tables > 0 || self.title.is_some() => {
-                    self.put(&String::from_utf8_lossy(&text));
+                Token::String(text) if self.html_table_depth > 0 || self.title.is_some() => {
+                    self.append_text(&String::from_utf8_lossy(&text));
                 }
                 _ => {}
             }
@@ -172,12 +174,12 @@ impl Reader {
         match name {
             b"table" => {
                 self.begin(Shape::Table, line..=line);
-                self.html_tables += 1;
+                self.html_table_depth += 1;
             }
-            b"tr" if self.html_tables > 0 => self.add_row(line, Vec::new()),
-            b"td" | b"th" if self.html_tables > 0 => self.add_cell(),
-            b"br" => self.put(","),
-            b"details" => self.outside_details.push(self.is_lacking),
+            b"tr" if self.html_table_depth > 0 => self.add_row(line, Vec::new()),
+            b"td" | b"th" if self.html_table_depth > 0 => self.add_cell(),
+            b"br" => self.append_text(","),
+            b"details" => self.outside_details.push(self.lists_unsupported),
             b"summary" | [b'h', b'1'..=b'6'] => self.title = Some(String::new()),
             _ => {}
         }
@@ -185,29 +187,33 @@ impl Reader {
 
     fn end_tag(&mut self, name: &[u8], line: usize) {
         match name {
-            b"table" if self.html_tables > 0 => {
+            b"table" if self.html_table_depth > 0 => {
                 if let Some(table) = self.open.last_mut() {
                     table.lines = *table.lines.start()..=line;
                 }
-                self.html_tables -= 1;
+                self.html_table_depth -= 1;
                 self.end();
             }
-            b"details" => self.is_lacking = self.outside_details.pop().unwrap_or(self.is_lacking),
-            b"summary" => self.is_lacking |= self.title.take().is_some_and(|title| says_lacking(&title)),
+            b"details" => {
+                self.lists_unsupported = self.outside_details.pop().unwrap_or(self.lists_unsupported);
+            }
+            b"summary" => {
+                self.lists_unsupported |= self.title.take().is_some_and(|title| says_unsupported(&title));
+            }
             &[b'h', level @ b'1'..=b'6'] => self.end_heading(level - b'0'),
             _ => {}
         }
     }
 
     fn begin(&mut self, shape: Shape, lines: RangeInclusive<usize>) {
-        if self.html_tables == 0 || shape == Shape::Table {
+        if self.html_table_depth == 0 || shape == Shape::Table {
             let headings = self.headings.iter().map(|(_, title)| title.clone()).collect();
             self.open.push(Block {
                 shape,
                 rows: Vec::new(),
                 lines,
                 headings,
-                is_lacking: self.is_lacking,
+                lists_unsupported: self.lists_unsupported,
                 taken_until: BTreeMap::new(),
             });
         }
@@ -215,17 +221,17 @@ impl Reader {
 
     fn end(&mut self) {
         let Some(block) = self.open.pop() else { return };
-        // As in `Not supported yet:`.
+        // A short paragraph such as `Not supported yet:` acts as a heading.
         if let (Shape::Paragraph, [only]) = (block.shape, &block.rows[..]) {
             let text = only.cells.concat();
-            self.is_lacking |= text.len() < 60 && text.ends_with(':') && says_lacking(&text);
+            self.lists_unsupported |= text.len() < 60 && text.ends_with(':') && says_unsupported(&text);
         }
-        self.done.push(block);
+        self.finished.push(block);
     }
 
     fn end_heading(&mut self, level: u8) {
         let title = self.title.take().unwrap_or_default().to_lowercase();
-        self.is_lacking = says_lacking(&title);
+        self.lists_unsupported = says_unsupported(&title);
         self.headings.retain(|&(outer, _)| outer < level);
         self.headings.push((level, title));
     }
@@ -236,7 +242,7 @@ impl Reader {
         }
     }
 
-    /// The columns that earlier cells reach into are left empty.
+    /// Starts a cell, after an empty one for each column that an earlier cell spans.
     fn add_cell(&mut self) {
         let Some(block) = self.open.last_mut() else { return };
         let number = block.rows.len();
@@ -248,7 +254,7 @@ impl Reader {
         }
     }
 
-    /// Lets the last cell reach into further rows and columns.
+    /// Applies `rowspan` and `colspan` to the last cell.
     fn spread_cell(&mut self, rows: u8, columns: u8) {
         let Some(block) = self.open.last_mut() else { return };
         let Some(first) = block.rows.last().and_then(|row| row.cells.len().checked_sub(1)) else { return };
@@ -256,17 +262,22 @@ impl Reader {
         block.taken_until.extend((first..first + usize::from(columns)).map(|column| (column, last_row)));
     }
 
-    fn put(&mut self, text: &str) {
-        let cell = self.open.last_mut().and_then(|block| block.rows.last_mut()?.cells.last_mut());
-        if let Some(receiver) = self.title.as_mut().or(cell) {
-            receiver.push_str(text);
+    /// Adds text to the open heading, or else to the last cell.
+    fn append_text(&mut self, text: &str) {
+        if let Some(title) = &mut self.title {
+            title.push_str(text);
+        } else if let Some(block) = self.open.last_mut()
+            && let Some(row) = block.rows.last_mut()
+            && let Some(cell) = row.cells.last_mut()
+        {
+            cell.push_str(text);
         }
     }
 }
 
-fn says_lacking(text: &str) -> bool {
+fn says_unsupported(text: &str) -> bool {
     let text = text.to_lowercase();
-    LACKING.iter().any(|word| text.contains(word))
+    UNSUPPORTED_WORDS.iter().any(|word| text.contains(word))
 }
 
 /// The lines of a block without their indentation, and blank where they start with a tag or a comment.

@@ -1,8 +1,8 @@
-//! What a cell says of an operator. A mark that isn't understood is never a tick.
+//! Decides whether a cell marks an operator as supported. A mark that isn't understood is never a tick.
 
 use super::blocks::{Block, Shape};
 
-/// How a cell starts that says no, in lower case.
+/// A cell that starts with one of these, in lower case, means unsupported.
 const CROSSES: &[&str] = &[
     "❌",
     "✗",
@@ -80,7 +80,7 @@ const YES_WORDS: &[&str] = &[
     "true",
     "yes",
 ];
-/// These are ticks only where they stand alone.
+/// These letters are ticks only as a whole word.
 const YES_LETTERS: [&str; 2] = ["o", "y"];
 
 /// The meanings that the user and the page's legend give to marks.
@@ -97,35 +97,44 @@ impl Marks<'_> {
         if is_among(self.yes) || is_among(self.no) {
             return Some(is_among(self.yes));
         }
-        // Beside a tick an X is a cross, and otherwise it is what a box is ticked with.
-        let letter = || mark(cell).eq_ignore_ascii_case("x").then_some(!has_ticks);
-        plain_meaning(cell).or_else(|| self.by_legend(mark(cell))).or_else(letter)
+        if let Some(meaning) = plain_meaning(cell).or_else(|| self.by_legend(mark(cell))) {
+            return Some(meaning);
+        }
+
+        // Beside ticks an X is a cross, and otherwise it is what a box is ticked with.
+        if mark(cell).eq_ignore_ascii_case("x") { Some(!has_ticks) } else { None }
     }
 
-    /// From a line such as `S: not supported, though simple to add`.
+    /// Looks a mark up in the page's legend, which has entries such as `S: not supported, though simple to add`.
     fn by_legend(&self, mark: &str) -> Option<bool> {
         // A legend may be a small table too.
         let blocks = self.page.iter().filter(|block| block.shape != Shape::Table || block.rows.len() < 10);
-        let rows = blocks.flat_map(|block| &block.rows).map(|row| row.cells.join(" "));
-        rows.into_iter().find_map(|text| {
-            text.split(['\n', ',', ';']).find_map(|entry| {
-                let entry = entry.rsplit("egend:").next().unwrap_or(entry).trim();
-                let words = entry
-                    .strip_prefix(mark)
-                    .filter(|rest| !rest.starts_with(char::is_alphanumeric))?
-                    .to_lowercase();
-                let has = |any: &[&str]| any.iter().any(|word| words.contains(word));
-                let is_denied =
-                    has(&["not ", "no ", "n't", "unsupp", "unimpl", "missing", "planned", "todo"]);
-                let is_granted = has(&["support", "implemented", "partial"]);
-                match (is_denied, has(&["partial", "some "])) {
-                    (true, true) => None,
-                    (true, false) => Some(false),
-                    (false, _) => is_granted.then_some(true),
+        for row in blocks.flat_map(|block| &block.rows) {
+            for entry in row.cells.join(" ").split(['\n', ',', ';']) {
+                if let Some(meaning) = legend_entry_meaning(entry, mark) {
+                    return Some(meaning);
                 }
-            })
-        })
+            }
+        }
+        None
     }
+}
+
+/// Returns `None` if the entry is about another mark, or is ambiguous.
+fn legend_entry_meaning(entry: &str, mark: &str) -> Option<bool> {
+    // This matches both `Legend:` and `legend:`.
+    let entry = entry.rsplit("egend:").next().unwrap_or(entry).trim();
+    let explanation = entry.strip_prefix(mark)?;
+    if explanation.starts_with(char::is_alphanumeric) {
+        return None;
+    }
+
+    let explanation = explanation.to_lowercase();
+    let has_any = |words: &[&str]| words.iter().any(|word| explanation.contains(word));
+    if has_any(&["not ", "no ", "n't", "unsupp", "unimpl", "missing", "planned", "todo"]) {
+        return if has_any(&["partial", "some "]) { None } else { Some(false) };
+    }
+    if has_any(&["support", "implemented", "partial"]) { Some(true) } else { None }
 }
 
 /// What a cell starts with.
@@ -133,19 +142,21 @@ pub(super) fn mark(cell: &str) -> &str {
     cell.split([' ', '\n', ',']).next().unwrap_or(cell)
 }
 
-/// What it says on any page.
-pub(super) fn plain_meaning(cell: &str) -> Option<bool> {
+/// The meaning of a cell that needs no legend.
+fn plain_meaning(cell: &str) -> Option<bool> {
     let cell = cell.to_lowercase();
     let word = cell.split(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
-    // The opset or release since which it is there.
+    // A version gives the opset or release that added the operator.
     let is_version =
         cell.trim_start_matches(['v', '>', '=', '≥', '<', '≤', ' ']).starts_with(char::is_numeric);
     let is_cross = cell.starts_with(DASHES) || CROSSES.iter().any(|cross| cell.starts_with(cross));
 
     if is_tick(&cell) || YES_WORDS.contains(&word) || is_version && mark(&cell) != "0" {
         Some(true)
+    } else if is_cross || NO_WORDS.contains(&word) {
+        Some(false)
     } else {
-        (is_cross || NO_WORDS.contains(&word)).then_some(false)
+        None
     }
 }
 
@@ -156,7 +167,7 @@ pub(super) fn is_tick(cell: &str) -> bool {
 
 /// Whether a list's item has a cross anywhere, or is struck out.
 pub(super) fn has_cross(text: &str) -> bool {
-    // That one is also in `3×3`.
+    // The sign `×` doesn't count here, because it also appears in `3×3`.
     CROSSES.iter().filter(|&&cross| cross != "×").chain(&["~~"]).any(|cross| text.contains(cross))
 }
 
@@ -164,5 +175,5 @@ pub(super) fn has_cross(text: &str) -> bool {
 pub(super) fn split_box(line: &str) -> Option<(bool, &str)> {
     let (inside, rest) = line.trim_start().strip_prefix('[')?.split_once(']')?;
     let is_ticked = inside.eq_ignore_ascii_case("x") || is_tick(inside);
-    (is_ticked || inside.trim().is_empty()).then_some((is_ticked, rest))
+    if is_ticked || inside.trim().is_empty() { Some((is_ticked, rest)) } else { None }
 }

@@ -1,4 +1,4 @@
-//! The Rust that a build script writes: the table of operators, and the dispatch function.
+//! Generates the Rust code that a build script writes: the table of operators, and the dispatch function.
 
 use std::path::Path;
 
@@ -6,8 +6,8 @@ use opsheet_base::{Result, paths};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
+use crate::analysis::Analysis;
 use crate::draft::Draft;
-use crate::read::Analysis;
 use crate::{Message, Operator, Registry, Status};
 
 /// Whether limitations have their line numbers. A file that is committed has none, or every edit would make it stale.
@@ -18,7 +18,7 @@ pub(super) enum Lines {
     Omitted,
 }
 
-/// Files are named from the folder `package`.
+/// Generates the whole file. The paths in it are relative to the folder `package`.
 pub(super) fn generate(
     registry: &Registry,
     analysis: &Analysis,
@@ -30,6 +30,7 @@ pub(super) fn generate(
     let default_domain = matrix.domain.as_deref().unwrap_or_default();
     let rows = matrix.operators.iter().map(|operator| row(analysis, operator, package, lines));
     let dispatch = dispatch(registry, drafts)?;
+
     Ok(quote! {
         #types
 
@@ -122,15 +123,17 @@ fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -
         Status::Limited => quote!(Limited),
         Status::Stub => quote!(Stub),
     };
+
     let opsets = operator.opsets.unwrap_or_default();
     let min = optional(opsets.min);
     let max = optional(opsets.max);
     let gaps = opsets.gaps();
     let types = optional(operator.types.as_ref().map(|types| quote!(&[#(#types),*])));
+
     let shared = matrix.shared_by(operator).map(|message| (message, true));
-    let own = operator.limitations.iter().map(|message| (message, false));
-    let mut limitations: Vec<_> = own.chain(shared).collect();
-    // Several checks may come to one sentence.
+    let unshared = operator.limitations.iter().map(|message| (message, false));
+    let mut limitations: Vec<_> = unshared.chain(shared).collect();
+    // Several checks may have the same sentence.
     limitations.dedup_by_key(|(message, _)| message.to_string());
     let limitations = limitations.into_iter().map(|(message @ Message { file, line, .. }, shared)| {
         let text = message.to_string();
@@ -138,6 +141,7 @@ fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -
         let line = if lines == Lines::Kept { *line } else { 0 };
         quote!(Limitation { text: #text, file: #file, line: #line, shared: #shared })
     });
+
     quote! {
         Operator {
             name: #name, standard_name: #standard_name, domain: #domain, section: #section, status: Status::#status,
@@ -148,10 +152,11 @@ fn row(analysis: &Analysis, operator: &Operator, package: &Path, lines: Lines) -
 }
 
 fn optional(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or_else(
-        || quote!(::core::option::Option::None),
-        |value| quote!(::core::option::Option::Some(#value)),
-    )
+    if let Some(value) = value {
+        quote!(::core::option::Option::Some(#value))
+    } else {
+        quote!(::core::option::Option::None)
+    }
 }
 
 fn dispatch(registry: &Registry, drafts: &[Draft]) -> Result<TokenStream> {
@@ -159,14 +164,20 @@ fn dispatch(registry: &Registry, drafts: &[Draft]) -> Result<TokenStream> {
     let handler_type: syn::Type = syn::parse_str(dispatch.r#type.get_ref()).map_err(|error| {
         registry.file.error(&dispatch.r#type, format_args!("`type` isn't a Rust type: {error}"))
     })?;
-    let arms = drafts.iter().filter_map(|draft| {
-        let (path, features) = draft.handler.as_ref()?;
-        let path: syn::Path = syn::parse_str(path).ok()?;
-        let (name, domain) = (&draft.name, draft.domain.as_deref().unwrap_or_default());
-        let or_empty = (draft.domain == registry.schema.domain && !domain.is_empty()).then(|| quote!(| ""));
+
+    let mut arms = Vec::new();
+    for draft in drafts {
+        let Some((path, features)) = &draft.handler else { continue };
+        let Ok(path) = syn::parse_str::<syn::Path>(path) else { continue };
+
+        let name = &draft.name;
+        let domain = draft.domain.as_deref().unwrap_or_default();
+        let is_default_domain = draft.domain == registry.schema.domain && !domain.is_empty();
+        let or_empty = if is_default_domain { quote!(| "") } else { TokenStream::new() };
         let conditions = features.iter().map(|demand| opsheet_source::rust::Condition::predicate(demand));
-        Some(quote!(#(#[cfg(#conditions)])* (#domain #or_empty, #name) => #path,))
-    });
+        arms.push(quote!(#(#[cfg(#conditions)])* (#domain #or_empty, #name) => #path,));
+    }
+
     Ok(quote! {
         /// The handler of an operator that the registry declares. An empty domain is the default one.
         #[allow(dead_code, unreachable_code, unused_variables, clippy::all, clippy::pedantic)]

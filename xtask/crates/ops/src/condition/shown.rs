@@ -1,4 +1,4 @@
-//! A condition for a reader, with every test spelled out.
+//! Describes a condition in English, with every test spelled out.
 
 use opsheet_engine::{Set, Side, Term, Word, ordinal};
 
@@ -27,18 +27,19 @@ impl Condition {
 }
 
 fn test(Test(term, set): &Test) -> String {
-    let is = if set.contains(&Word::Integer(1)) { "is" } else { "is not" };
+    let is_true = set.contains(&Word::Integer(1));
+    let verb = if is_true { "is" } else { "is not" };
     match term {
-        Term::Present(port) => format!("{} {is} given", port.described()),
-        Term::Constant(port) => format!("{} {is} a constant", port.described()),
-        Term::Static(port) => format!("the shape of {} {is} static", port.described()),
+        Term::Present(port) => format!("{} {verb} given", port.described()),
+        Term::Constant(port) => format!("{} {verb} a constant", port.described()),
+        Term::Static(port) => format!("the shape of {} {verb} static", port.described()),
         Term::Any(name, items) => {
-            format!("{} value of `{name}` {}", if is == "is" { "some" } else { "no" }, being(items))
+            format!("{} value of `{name}` {}", if is_true { "some" } else { "no" }, describe_values(items))
         }
         _ if term.is_count() || *term == Term::Opset => {
-            format!("{} {}", subject(term), being(&set.and(&Set::range(Some(0), None))))
+            format!("{} {}", subject(term), describe_values(&set.and(&Set::range(Some(0), None))))
         }
-        _ => format!("{} {}", subject(term), being(set)),
+        _ => format!("{} {}", subject(term), describe_values(set)),
     }
 }
 
@@ -54,9 +55,9 @@ fn subject(term: &Term) -> String {
     .replace("each ", "some ")
 }
 
-fn being(set: &Set) -> String {
-    let is_denied = set.has_unlisted();
-    let set = if is_denied { set.complement() } else { set.clone() };
+fn describe_values(set: &Set) -> String {
+    let is_negated = set.has_unlisted();
+    let set = if is_negated { set.complement() } else { set.clone() };
     let ranges = set.ranges().into_iter().map(|range| match range {
         (Some(first), Some(last)) if first == last => first.to_string(),
         (Some(first), Some(last)) => format!("{first} to {last}"),
@@ -70,7 +71,7 @@ fn being(set: &Set) -> String {
         .map(|word| if *word == Word::Absent { "left out".to_owned() } else { word.to_string() });
 
     let values: Vec<_> = ranges.chain(words).collect();
-    match (is_denied, values.len()) {
+    match (is_negated, values.len()) {
         (false, _) => format!("is {}", values.join(" or ")),
         (true, 1) => format!("is not {}", values[0]),
         (true, _) => format!("is neither {}", values.join(" nor ")),

@@ -1,4 +1,4 @@
-//! A test as JSON has it.
+//! Converts a test to and from its form in JSON.
 
 use opsheet_engine::{ANY_AXIS, Port, Set, Side, Term, Word};
 use serde::{Deserialize, Serialize};
@@ -82,11 +82,17 @@ impl From<super::Test> for Test {
             _ => Some(set.clone()),
         };
 
+        let (included, excluded) = match values {
+            Some(values) if values.has_unlisted() => (None, Some(items(&values.complement()))),
+            Some(values) => (Some(items(&values)), None),
+            None => (None, None),
+        };
+
         Self {
             subject: Subject::of(&term),
             is: if term.is_flag() { Some(set.contains(&Word::Integer(1))) } else { None },
-            r#in: values.as_ref().filter(|values| !values.has_unlisted()).map(items),
-            not_in: values.filter(Set::has_unlisted).map(|values| items(&values.complement())),
+            r#in: included,
+            not_in: excluded,
         }
     }
 }
@@ -111,16 +117,20 @@ impl TryFrom<Test> for super::Test {
 
 impl Subject {
     fn of(term: &Term) -> Self {
-        let index = |side| term.port().filter(|port| port.side == side).map(|port| port.index);
+        let index = |side| match term.port() {
+            Some(port) if port.side == side => Some(port.index),
+            _ => None,
+        };
         Self {
             fact: fact(term),
             attribute: term.attribute().map(ToString::to_string),
             input: index(Side::Input),
             output: index(Side::Output),
-            position: if let Term::Item(_, position) | Term::Extent(_, position) = term {
-                Some(*position).filter(|&position| position != ANY_AXIS)
-            } else {
-                None
+            position: match term {
+                Term::Item(_, position) | Term::Extent(_, position) if *position != ANY_AXIS => {
+                    Some(*position)
+                }
+                _ => None,
             },
             of: if let Term::Difference(terms) = term {
                 Some(terms.each_ref().map(Self::of).into())
@@ -130,7 +140,7 @@ impl Subject {
         }
     }
 
-    /// `values` are those that its test lists.
+    /// Rebuilds the term. `values` are the values that its test lists.
     fn term(&self, values: &Set) -> Option<Term> {
         let attribute = self.attribute.as_deref().map(Into::into);
         let input = self.input.map(|index| Port { side: Side::Input, index });
@@ -161,7 +171,7 @@ impl Subject {
     }
 }
 
-/// Tells `null` from a key that is left out.
+/// Distinguishes `null` from a key that is left out.
 fn given<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Index>, D::Error> {
     Index::deserialize(deserializer).map(Some)
 }

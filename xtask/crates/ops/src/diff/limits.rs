@@ -1,4 +1,4 @@
-//! What became of an operator's limitations, by the nodes that they refuse.
+//! Compares an operator's old and new limitations by the nodes that they refuse.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use opsheet_engine::{Formula, Logic, Term};
 
 use crate::Message;
 
-/// How many of an operator's lost and new limitations are compared with each other.
+/// How many of an operator's lost and new limitations are compared with each other. The rest are listed as removed and added.
 const MAX_COMPARED: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,11 +27,11 @@ pub(super) enum Effect {
 pub(super) struct Edit {
     pub(super) effect: Effect,
     pub(super) text: String,
-    /// The words before, if they were others.
+    /// The earlier sentence, if it was different.
     pub(super) old_text: Option<String>,
 }
 
-/// The checks that come to one sentence.
+/// The checks that have the same sentence.
 struct Limit<'m> {
     messages: Vec<&'m Message>,
     /// The nodes that it may refuse, and does if it is exact.
@@ -41,29 +41,23 @@ struct Limit<'m> {
 
 pub(super) fn edits(old: &[&Message], new: &[&Message]) -> Vec<Edit> {
     let mut logic = Logic::default();
-    let [mut lost, mut gained] = [old, new].map(|messages| limits(messages, &mut logic));
-    let [refused_before, refused_now] = [&lost, &gained].map(|all| surely_refused(all, &mut logic));
+    let mut lost = limits(old, &mut logic);
+    let mut gained = limits(new, &mut logic);
+    let refused_before = surely_refused(&lost, &mut logic);
+    let refused_now = surely_refused(&gained, &mut logic);
 
+    // Limitations with the same sentence are paired first.
     let mut edits = Vec::new();
-    lost.retain(|text, was| {
-        let Some(is) = gained.remove(text) else { return true };
-        let effect = was.effect(&is, refused_before, &mut logic).unwrap_or(Effect::Undecided);
+    lost.retain(|text, old_limit| {
+        let Some(new_limit) = gained.remove(text) else { return true };
+        let effect = old_limit.effect(&new_limit, refused_before, &mut logic).unwrap_or(Effect::Undecided);
         if effect != Effect::Reworded {
             edits.push(Edit { effect, text: text.clone(), old_text: None });
         }
         false
     });
 
-    let mut pairs = Vec::new();
-    for (old_text, was) in lost.iter().take(MAX_COMPARED) {
-        for (text, is) in gained.iter().take(MAX_COMPARED).filter(|(_, is)| was.has_place_of(is)) {
-            let effect =
-                was.effect(is, refused_before, &mut logic).filter(|_| was.is_about_the_same(is, &mut logic));
-            pairs.extend(effect.map(|effect| (effect, old_text.clone(), text.clone())));
-        }
-    }
-    pairs.sort_by_key(|(effect, ..)| *effect != Effect::Reworded);
-    for (effect, old_text, text) in pairs {
+    for (effect, old_text, text) in pair_by_conditions(&lost, &gained, refused_before, &mut logic) {
         if lost.contains_key(&old_text) && gained.remove(&text).is_some() {
             lost.remove(&old_text);
             edits.push(Edit { effect, text, old_text: Some(old_text) });
@@ -71,11 +65,10 @@ pub(super) fn edits(old: &[&Message], new: &[&Message]) -> Vec<Edit> {
     }
 
     // Checks may be split or joined, which changes nothing.
-    for (limits, elsewhere, effect) in
-        [(lost, refused_now, Effect::Lifted), (gained, refused_before, Effect::Added)]
-    {
+    let unpaired = [(lost, refused_now, Effect::Lifted), (gained, refused_before, Effect::Added)];
+    for (limits, refused_in_other_version, effect) in unpaired {
         for (text, limit) in limits {
-            if !(limit.is_exact && logic.implies(limit.refused, elsewhere)) {
+            if !(limit.is_exact && logic.implies(limit.refused, refused_in_other_version)) {
                 edits.push(Edit { effect, text, old_text: None });
             }
         }
@@ -83,7 +76,30 @@ pub(super) fn edits(old: &[&Message], new: &[&Message]) -> Vec<Edit> {
     edits
 }
 
-/// By their sentences.
+/// The old and new sentences that may be the same limitation, with the pairs that are only reworded first.
+fn pair_by_conditions(
+    lost: &BTreeMap<String, Limit<'_>>,
+    gained: &BTreeMap<String, Limit<'_>>,
+    refused_before: Formula,
+    logic: &mut Logic,
+) -> Vec<(Effect, String, String)> {
+    let mut pairs = Vec::new();
+    for (old_text, old_limit) in lost.iter().take(MAX_COMPARED) {
+        for (new_text, new_limit) in gained.iter().take(MAX_COMPARED) {
+            if old_limit.has_same_scope(new_limit)
+                && let Some(effect) = old_limit.effect(new_limit, refused_before, logic)
+                && old_limit.tests_same_facts(new_limit, logic)
+            {
+                pairs.push((effect, old_text.clone(), new_text.clone()));
+            }
+        }
+    }
+
+    pairs.sort_by_key(|(effect, ..)| *effect != Effect::Reworded);
+    pairs
+}
+
+/// Groups messages by their sentences.
 fn limits<'m>(messages: &[&'m Message], logic: &mut Logic) -> BTreeMap<String, Limit<'m>> {
     let mut limits = BTreeMap::new();
     for &message in messages {
@@ -97,6 +113,7 @@ fn limits<'m>(messages: &[&'m Message], logic: &mut Logic) -> BTreeMap<String, L
             .condition
             .as_ref()
             .is_some_and(|condition| condition.is_exact() && !condition.any_of.is_empty());
+
         for case in message.condition.iter().flat_map(|condition| &condition.any_of) {
             let cube: Vec<_> = case.all_of.iter().map(|test| (test.0.clone(), test.1.clone())).collect();
             let refused = logic.all(&cube);
@@ -116,11 +133,12 @@ fn surely_refused(limits: &BTreeMap<String, Limit<'_>>, logic: &mut Logic) -> Fo
 }
 
 impl Limit<'_> {
-    /// Nothing if their tests that aren't modelled differ. `refused_before` is what any old limitation surely refused.
+    /// Returns `None` if their unmodelled tests differ. `refused_before` is what any old limitation surely refused.
     fn effect(&self, new: &Self, refused_before: Formula, logic: &mut Logic) -> Option<Effect> {
         if self.is_exact != new.is_exact || self.opaque_tests() != new.opaque_tests() {
             return None;
         }
+
         let before = logic.or(self.refused, refused_before);
         Some(match (logic.implies(new.refused, before), logic.implies(self.refused, new.refused)) {
             (true, true) => Effect::Reworded,
@@ -131,10 +149,11 @@ impl Limit<'_> {
         })
     }
 
-    /// Whether both test the same of something else, for other data types.
+    /// Whether both make the same test apart from the data types that it applies to.
     fn differs_in_types_alone(&self, new: &Self, logic: &mut Logic) -> bool {
-        let [before, after] =
-            [self, new].map(|limit| logic.for_some(limit.refused, &|term| matches!(term, Term::DataType(_))));
+        let is_type = |term: &Term| matches!(term, Term::DataType(_));
+        let before = logic.for_some(self.refused, &is_type);
+        let after = logic.for_some(new.refused, &is_type);
         before != Formula::TRUE && logic.implies(after, before)
     }
 
@@ -147,14 +166,16 @@ impl Limit<'_> {
     }
 
     /// Whether both hold on the same platforms, and both refuse or both ignore.
-    fn has_place_of(&self, new: &Self) -> bool {
-        let [was, is] = [self, new].map(|limit| limit.messages[0]);
-        (&was.platform, was.opsets, &was.ignored) == (&is.platform, is.opsets, &is.ignored)
+    fn has_same_scope(&self, new: &Self) -> bool {
+        let before = self.messages[0];
+        let after = new.messages[0];
+        before.platform == after.platform && before.opsets == after.opsets && before.ignored == after.ignored
     }
 
-    /// Whether two with other sentences test the same things.
-    fn is_about_the_same(&self, new: &Self, logic: &mut Logic) -> bool {
-        let [before, after] = [self, new].map(|limit| logic.terms(limit.refused));
+    /// Whether two limitations with different sentences test the same things.
+    fn tests_same_facts(&self, new: &Self, logic: &mut Logic) -> bool {
+        let before = logic.terms(self.refused);
+        let after = logic.terms(new.refused);
         let is_known = self.is_exact || !self.opaque_tests().is_empty();
         let is_nested = logic.implies(self.refused, new.refused) || logic.implies(new.refused, self.refused);
         self.messages[0].text == new.messages[0].text

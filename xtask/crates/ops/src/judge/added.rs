@@ -1,11 +1,11 @@
-//! Operators whose loader gives a node inputs or attributes that the model's doesn't have.
+//! Adjusts conditions for a loader that gives a node inputs or attributes that it lacks in the model.
 
 use opsheet_engine::{Condition, Logic, Set, Side, Term, Usage, Word};
 use rustc_hash::FxHashSet;
 
-use super::valid::Specification;
+use crate::specification::Specification;
 
-/// A condition that is no longer sure where it rests on something being left out that the loader may add.
+/// Makes a condition uncertain wherever it depends on the absence of something that the loader may add.
 pub(super) fn allowing_for(
     logic: &mut Logic,
     specification: &Specification<'_>,

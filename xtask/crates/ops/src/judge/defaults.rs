@@ -1,8 +1,8 @@
-//! Conditions for a runtime that fills in the standard's defaults before an operator's code sees a node.
+//! Adjusts conditions for a runtime that fills in the standard's defaults before an operator's code sees a node.
 
 use opsheet_engine::{Condition, Formula, Logic, Set, Term, Word};
 
-use super::valid::Specification;
+use crate::specification::Specification;
 
 /// A node without such an attribute meets the condition exactly if one with its default does.
 pub(super) fn filled(
@@ -14,10 +14,8 @@ pub(super) fn filled(
         return with_unknown_defaults(logic, condition);
     }
 
-    let [must, may] = [condition.must, condition.may].map(|formula| {
-        let terms = logic.terms(formula);
-        terms.iter().fold(formula, |formula, term| with_default(logic, specification, formula, term))
-    });
+    let must = with_defaults(logic, specification, condition.must);
+    let may = with_defaults(logic, specification, condition.may);
     Condition { must, may, ..condition }
 }
 
@@ -28,6 +26,14 @@ fn with_unknown_defaults(logic: &mut Logic, mut condition: Condition) -> Conditi
         condition.must = logic.without(condition.must, is_absent);
     }
     condition
+}
+
+fn with_defaults(logic: &mut Logic, specification: &Specification<'_>, mut formula: Formula) -> Formula {
+    let terms = logic.terms(formula);
+    for term in &*terms {
+        formula = with_default(logic, specification, formula, term);
+    }
+    formula
 }
 
 fn with_default(

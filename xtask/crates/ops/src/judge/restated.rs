@@ -1,9 +1,9 @@
-//! Messages that only repeat what the standard demands, where their conditions are too opaque to show it.
+//! Recognises messages that only repeat what the standard requires, where their conditions are too opaque to show it.
 
 use opsheet_engine::{NAME_MARK, Port, Set, Word, outside_placeholders};
 
-use super::valid::Specification;
 use crate::draft::{Draft, Finding};
+use crate::specification::Specification;
 use crate::standard::values::{Fact, Table};
 
 const FILLERS: [&str; 12] =

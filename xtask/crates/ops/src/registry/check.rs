@@ -1,4 +1,4 @@
-//! The mistakes in a registry that show without reading any source.
+//! Finds the mistakes in a registry that show without reading any source.
 
 use std::collections::HashSet;
 
@@ -15,28 +15,41 @@ impl Registry {
             let error = opsheet_base::Error::new("the registry has no operators").in_file(self.file.path());
             return Err(error.help("declare one with `[[operator]]`, or find them with `[[rule]]`"));
         }
-        schema.rule.iter().try_for_each(|rule| self.check_rule(rule))?;
-        schema.r#override.iter().try_for_each(|entry| self.check_override(entry))?;
-        self.demand(
+
+        for rule in &schema.rule {
+            self.check_rule(rule)?;
+        }
+        for entry in &schema.r#override {
+            self.check_override(entry)?;
+        }
+        self.check_required_keys()?;
+        self.check_language()?;
+        self.check_sections()
+    }
+
+    fn check_required_keys(&self) -> Result<()> {
+        let schema = &self.schema;
+        self.require(
             &schema.operator,
             |entry| !entry.name.trim().is_empty(),
             "an operator's `name` can't be empty",
         )?;
-        self.demand(
+        self.require(
             &schema.message,
             |entry| entry.call.len() + entry.r#macro.len() > 0,
             "a `[[message]]` needs `call` or `macro`",
         )?;
-        self.demand(
+        self.require(
             &schema.opset,
             |entry| entry.min.is_some() || entry.max.is_some(),
             "an `[[opset]]` needs `min` or `max`",
         )?;
-        self.demand(
+        self.require(
             &schema.dependency,
             |entry| entry.recipe.is_some() != entry.registry.is_some(),
             "a `[[dependency]]` needs either `recipe` or `registry`",
         )?;
+
         if let Some(version) = &schema.source.version
             && (schema.source.package.is_none() && schema.source.module.is_none()
                 || schema.source.path.is_some())
@@ -45,30 +58,34 @@ impl Registry {
                 .file
                 .error(version, "`version` names a published crate, so it needs `crate`, or `package` for Python, and no `path`"));
         }
-        self.demand(
+        self.require(
             &schema.reword,
             |entry| !entry.text.is_empty() && !entry.sentence.trim().is_empty(),
             "`text` and `sentence` can't be empty",
         )?;
-        self.demand(&schema.note, |entry| !entry.source.trim().is_empty(), "`source` can't be empty")?;
+        self.require(&schema.note, |entry| !entry.source.trim().is_empty(), "`source` can't be empty")?;
+
         let is_address = |link: &String| {
             link == "onnx" || link.contains("{name}") && (link.starts_with("http") || !link.contains(':'))
         };
-        self.demand(
+        self.require(
             schema.link.as_slice(),
             is_address,
             r#"`link` is "onnx", or a web address with `{name}` in it"#,
-        )?;
-        self.check_language()?;
-        self.check_sections()
+        )
     }
 
     /// A key of the other language would do nothing, and the table would lack what it was meant to add.
     fn check_language(&self) -> Result<()> {
-        let schema = &self.schema;
         if self.is_cpp() {
             return self.check_cpp();
         }
+        self.check_no_cpp_keys()?;
+        if self.is_python() { self.check_python() } else { self.check_rust() }
+    }
+
+    fn check_no_cpp_keys(&self) -> Result<()> {
+        let schema = &self.schema;
         let is_for_cpp = |rule: &Rule| {
             rule.r#enum.is_some()
                 || rule.within.is_some()
@@ -77,12 +94,12 @@ impl Registry {
                 || rule.arguments.until.is_some()
         };
         let help = "for C++; name its `files` in `[source]`";
-        self.demand(
+        self.require(
             &schema.rule,
             |rule| !is_for_cpp(rule),
             &format!("`enum`, `within`, `table`, `types` and `until` are {help}"),
         )?;
-        self.demand(&schema.variant, |_| false, &format!("`[[variant]]` is {help}"))?;
+        self.require(&schema.variant, |_| false, &format!("`[[variant]]` is {help}"))?;
         if !schema.macros.is_empty() || !schema.source.defines.is_empty() || !schema.source.include.is_empty()
         {
             return Err(opsheet_base::Error::new(format_args!(
@@ -90,36 +107,42 @@ impl Registry {
             ))
             .in_file(self.file.path()));
         }
+        Ok(())
+    }
 
-        if !self.is_python() {
-            let help = "for Python; name its `package` in `[source]`";
-            self.demand(
-                &schema.rule,
-                |rule| rule.arguments == super::schema::Arguments::default(),
-                &format!("`arguments` is {help}"),
-            )?;
-            self.demand(&schema.rule, |rule| rule.versions.is_none(), &format!("`versions` is {help}"))?;
-            return self.demand(
-                &schema.section,
-                |section| section.base.len() + section.module.len() == 0,
-                &format!("`base` and `module` are {help}"),
-            );
-        }
-        let is_pythons = |rule: &Rule| {
+    fn check_rust(&self) -> Result<()> {
+        let schema = &self.schema;
+        let help = "for Python; name its `package` in `[source]`";
+        self.require(
+            &schema.rule,
+            |rule| rule.arguments == super::schema::Arguments::default(),
+            &format!("`arguments` is {help}"),
+        )?;
+        self.require(&schema.rule, |rule| rule.versions.is_none(), &format!("`versions` is {help}"))?;
+        self.require(
+            &schema.section,
+            |section| section.base.len() + section.module.len() == 0,
+            &format!("`base` and `module` are {help}"),
+        )
+    }
+
+    fn check_python(&self) -> Result<()> {
+        let schema = &self.schema;
+        let fits_python = |rule: &Rule| {
             rule.tuple.is_empty()
                 && rule.r#macro.is_none()
                 && rule.list.is_none()
                 && rule.name_method.is_none()
                 && rule.pattern.len() + rule.code.len() == 0
         };
-        self.demand(&schema.rule, is_pythons, "`macro`, `list`, `pattern`, `tuple`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator`, `match` or `call`, and `arguments`")?;
-        self.demand(&schema.message, |entry| entry.r#macro.is_empty(), "Python has no macros")?;
-        self.demand(
+        self.require(&schema.rule, fits_python, "`macro`, `list`, `pattern`, `tuple`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator`, `match` or `call`, and `arguments`")?;
+        self.require(&schema.message, |entry| entry.r#macro.is_empty(), "Python has no macros")?;
+        self.require(
             &schema.opset,
             |_| false,
             "`[[opset]]` is for Rust; give a rule's `arguments` a `version`",
         )?;
-        self.demand(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
+        self.require(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
     }
 
     fn check_cpp(&self) -> Result<()> {
@@ -128,31 +151,34 @@ impl Registry {
             let has_patterns = rule.pattern.len() + rule.code.len() + rule.tuple.len() > 0
                 || rule.name.is_some()
                 || rule.name_method.is_some();
-            let is_pythons = rule.kinds().any(super::RuleKind::is_pythons)
+            let has_python_keys = rule.kinds().any(super::RuleKind::is_python_only)
                 || rule.versions.is_some()
                 || rule.arguments.since.is_some()
                 || !rule.arguments.aliases.is_empty();
-            !has_patterns && !is_pythons
+            !has_patterns && !has_python_keys
         };
-        self.demand(&schema.rule, fits, "a rule for C++ has `match`, `call`, `macro` or `list`, and says with `arguments` where its parts are")?;
-        self.demand(
+        self.require(&schema.rule, fits, "a rule for C++ has `match`, `call`, `macro` or `list`, and says with `arguments` where its parts are")?;
+        self.require(
             &schema.rule,
             |rule| rule.r#enum.is_none() || !rule.function.is_empty(),
             "a rule with `enum` needs `function`",
         )?;
-        self.demand(
+        self.require(
             &schema.rule,
             |rule| rule.table.is_none() || rule.r#macro.is_some(),
             "`table` is for `macro` rules",
         )?;
-        self.demand(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
+        self.require(&schema.dependency, |_| false, "`[[dependency]]` is for Rust")
     }
 
-    fn demand<T>(&self, entries: &[Spanned<T>], holds: impl Fn(&T) -> bool, cause: &str) -> Result<()> {
-        entries
-            .iter()
-            .find(|entry| !holds(entry.get_ref()))
-            .map_or(Ok(()), |entry| Err(self.file.error(entry, cause)))
+    /// Fails at the first entry that isn't valid.
+    fn require<T>(&self, entries: &[Spanned<T>], is_valid: impl Fn(&T) -> bool, cause: &str) -> Result<()> {
+        for entry in entries {
+            if !is_valid(entry.get_ref()) {
+                return Err(self.file.error(entry, cause));
+            }
+        }
+        Ok(())
     }
 
     fn check_rule(&self, entry: &Spanned<Rule>) -> Result<()> {
@@ -172,30 +198,40 @@ impl Registry {
         if rule.gives_domain && (!rule.extend || self.is_python()) {
             return fail("`gives_domain` is for Rust rules with `extend = true`");
         }
+
         let names = rule.tuple.iter().filter(|&&position| position == Position::Name).count();
         if !rule.tuple.is_empty() && (rule.r#match.is_none() || names != 1) {
             return fail(r#"`tuple` is for `match` rules, and needs "name" once"#);
         }
+        self.check_patterns(entry)
+    }
+
+    /// A rule's patterns must capture the operator's name, and everything that its templates use.
+    fn check_patterns(&self, entry: &Spanned<Rule>) -> Result<()> {
+        let rule = entry.get_ref();
+        let required = if rule.name_method.is_some() { "code" } else { "name" };
+
         let mut captures = vec!["name".to_owned()];
         for text in rule.patterns() {
-            let pattern = Pattern::parse(text);
-            let variables = pattern
-                .map_err(|reason| self.file.error(entry, format_args!("`{text}` isn't a pattern: {reason}")))?
-                .variables();
-            let needed = if rule.name_method.is_some() { "code" } else { "name" };
-            if rule.name.is_none() && !variables.iter().any(|variable| variable == needed) {
-                return fail(&format!("the pattern `{text}` needs `${needed}`, or the rule a `name`"));
+            let pattern = Pattern::parse(text).map_err(|reason| {
+                self.file.error(entry, format_args!("`{text}` isn't a pattern: {reason}"))
+            })?;
+            let variables = pattern.variables();
+            if rule.name.is_none() && !variables.iter().any(|variable| variable == required) {
+                let cause = format!("the pattern `{text}` needs `${required}`, or the rule a `name`");
+                return Err(self.file.error(entry, cause));
             }
             captures.extend(variables);
         }
-        let mut placeholders = rule.name.iter().chain(&*rule.code).flat_map(super::Template::placeholders);
-        match placeholders.find(|hole| !captures.contains(&hole.name)) {
-            Some(hole) => Err(self
-                .file
-                .error(entry, format_args!("the rule's pattern captures nothing for `{{{}}}`", hole.name))
-                .suggest(&hole.name, captures.iter().map(String::as_str))),
-            None => Ok(()),
+
+        for placeholder in rule.name.iter().chain(&*rule.code).flat_map(super::Template::placeholders) {
+            let name = &placeholder.name;
+            if !captures.contains(name) {
+                let cause = format!("the rule's pattern captures nothing for `{{{name}}}`");
+                return Err(self.file.error(entry, cause).suggest(name, captures.iter().map(String::as_str)));
+            }
         }
+        Ok(())
     }
 
     fn check_override(&self, entry: &Spanned<Override>) -> Result<()> {
@@ -210,27 +246,27 @@ impl Registry {
 
     /// Once any section is listed, naming another is taken for a typing mistake.
     fn check_sections(&self) -> Result<()> {
-        let schema = &self.schema;
+        if self.schema.section.is_empty() {
+            return Ok(());
+        }
+
         let mut titles = HashSet::new();
-        if let Some(again) =
-            schema.section.iter().find(|section| !titles.insert(section.get_ref().title.as_str()))
-        {
-            return Err(self
-                .file
-                .error(again, format_args!("the section `{}` is listed twice", again.get_ref().title)));
+        for section in &self.schema.section {
+            let title = section.get_ref().title.as_str();
+            if !titles.insert(title) {
+                return Err(self.file.error(section, format_args!("the section `{title}` is listed twice")));
+            }
         }
         titles.insert(self.default_section());
-        match self
-            .named_sections()
-            .find(|name| !schema.section.is_empty() && !titles.contains(name.get_ref().as_str()))
-        {
-            Some(name) => Err(self
-                .file
-                .error(name, format_args!("there is no section `{}`", name.get_ref()))
-                .help("list it with `[[section]]`")
-                .suggest(name.get_ref(), titles)),
-            None => Ok(()),
+
+        for key in self.named_sections() {
+            let title = key.get_ref().as_str();
+            if !titles.contains(title) {
+                let error = self.file.error(key, format_args!("there is no section `{title}`"));
+                return Err(error.help("list it with `[[section]]`").suggest(title, titles));
+            }
         }
+        Ok(())
     }
 
     /// The `section` keys of operators, rules and overrides.

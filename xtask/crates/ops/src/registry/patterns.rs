@@ -20,8 +20,11 @@ impl TryFrom<String> for PathPattern {
         let path = text.trim().trim_end_matches('!').trim_end_matches("()");
         let path = path.strip_prefix("crate::").unwrap_or(path).trim_start_matches('@').replace('.', "::");
         let segments = path.split("::");
-        let is_name =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_*?".contains(c));
+
+        let is_name = |name: &str| {
+            !name.is_empty()
+                && name.chars().all(|character| character.is_alphanumeric() || "_*?".contains(character))
+        };
         if !segments.clone().flat_map(|choices| choices.split('|')).all(is_name) {
             return Err(format!("`{text}` isn't a name or path, such as `module::Type::name`"));
         }
@@ -71,8 +74,8 @@ impl TryFrom<String> for CallPattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         let Some((receiver, name)) = text.rsplit_once('.') else { return text.try_into().map(Self::Path) };
-        let receiver = receiver.rsplit('.').next().map(|last| last.trim().trim_end_matches("()"));
-        let receiver = receiver.filter(|last| !last.is_empty()).map(|last| last.to_owned().into());
+        let last_name = receiver.rsplit('.').next().unwrap_or(receiver).trim().trim_end_matches("()");
+        let receiver = if last_name.is_empty() { None } else { Some(last_name.to_owned().into()) };
         Ok(Self::Method { receiver, name: name.to_owned().try_into()? })
     }
 }
@@ -119,11 +122,13 @@ impl TryFrom<String> for NamePattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let parts = text.rsplit_once('.').and_then(|(owner, last)| Some((owner, Affixes::of(last, "*")?)));
-        match parts.filter(|(owner, _)| !owner.contains('*')) {
-            Some((owner, around)) => Ok(Self { owner: owner.to_owned(), around }),
-            None => Err(format!("`{text}` needs one `*` in its last name, as in `package.ops.*`")),
+        if let Some((owner, last_name)) = text.rsplit_once('.')
+            && !owner.contains('*')
+            && let Some(around) = Affixes::of(last_name, "*")
+        {
+            return Ok(Self { owner: owner.to_owned(), around });
         }
+        Err(format!("`{text}` needs one `*` in its last name, as in `package.ops.*`"))
     }
 }
 
@@ -153,20 +158,24 @@ impl TryFrom<String> for VersionPattern {
     }
 }
 
-/// What stands before and after some part of a name.
+/// A prefix and a suffix around the variable part of a name.
 #[derive(Debug, Clone)]
 pub(crate) struct Affixes(String, String);
 
 impl Affixes {
     fn of(text: &str, hole: &str) -> Option<Self> {
-        let (before, after) = text.split_once(hole).filter(|(_, after)| !after.contains(hole))?;
+        let (before, after) = text.split_once(hole)?;
+        if after.contains(hole) {
+            return None;
+        }
         Some(Self(before.to_owned(), after.to_owned()))
     }
 
-    /// That part of a name that has both.
+    /// The variable part of a name that has both the prefix and the suffix.
     #[cfg_attr(not(feature = "python"), expect(dead_code))]
     pub(crate) fn inside<'n>(&self, name: &'n str) -> Option<&'n str> {
-        name.strip_prefix(&self.0)?.strip_suffix(&self.1).filter(|inner| !inner.is_empty())
+        let inner = name.strip_prefix(&self.0)?.strip_suffix(&self.1)?;
+        if inner.is_empty() { None } else { Some(inner) }
     }
 }
 

@@ -177,7 +177,7 @@ pub(crate) struct Rule {
     pub(crate) dict: Option<PathPattern>,
     /// The Python decorator that registers an operator.
     pub(crate) decorator: Option<PathPattern>,
-    /// Python modules that are loaded by the operator's name, which the `*` in `package.ops.*` stands for.
+    /// Python modules that are loaded by the operator's name, which is the `*` in `package.ops.*`.
     pub(crate) modules: Option<NamePattern>,
     /// The same for the functions and classes of a module, or the methods of a class, as in `package.Parser.convert_*`.
     pub(crate) members: Option<NamePattern>,
@@ -187,7 +187,7 @@ pub(crate) struct Rule {
     pub(crate) versions: Option<VersionPattern>,
     /// For `match` in C++: the enum of all operators. Those that no `case` names count too, unless the function refuses them.
     pub(crate) r#enum: Option<String>,
-    /// For `match` in C++: the name in another rule's enum that stands for all operators of this rule.
+    /// For `match` in C++: the name in another rule's enum that represents all operators of this rule.
     pub(crate) within: Option<String>,
     /// For `macro` in C++: the arrays that list the kernels. One counts only if a name that its macro pastes is in there.
     pub(crate) table: Option<PathPattern>,
@@ -280,13 +280,13 @@ pub(crate) enum RuleKind<'r> {
 
 impl RuleKind<'_> {
     /// Whether only Python has it.
-    pub(crate) fn is_pythons(self) -> bool {
+    pub(crate) fn is_python_only(self) -> bool {
         !matches!(self, Self::Match(_) | Self::Call(_) | Self::Macro(_) | Self::List(_))
     }
 }
 
 impl Rule {
-    /// A checked rule has exactly one.
+    /// The kinds that its keys ask for. A valid rule has exactly one.
     pub(crate) fn kinds(&self) -> impl Iterator<Item = RuleKind<'_>> {
         let kinds = [
             self.r#match.as_deref().map(RuleKind::Match),

@@ -14,7 +14,7 @@ pub(crate) struct Template(Vec<Piece>);
 enum Piece {
     Text(String),
     /// `{a|b}` is the first of these that has a value.
-    Hole(Vec<Placeholder>),
+    Placeholders(Vec<Placeholder>),
 }
 
 #[derive(Debug, Clone)]
@@ -41,18 +41,19 @@ impl TryFrom<String> for Template {
     fn try_from(text: String) -> Result<Self, String> {
         let mut pieces = Vec::new();
         let mut rest = text.as_str();
-        while let Some(at) = rest.find(['{', '}']) {
-            let (before, from) = rest.split_at(at);
+        while let Some(offset) = rest.find(['{', '}']) {
+            let (before, from_brace) = rest.split_at(offset);
             pieces.push(Piece::Text(before.to_owned()));
-            if from.starts_with("{{") || from.starts_with("}}") {
-                pieces.push(Piece::Text(from[..1].to_owned()));
-                rest = &from[2..];
+            if from_brace.starts_with("{{") || from_brace.starts_with("}}") {
+                pieces.push(Piece::Text(from_brace[..1].to_owned()));
+                rest = &from_brace[2..];
                 continue;
             }
-            let hole = from.strip_prefix('{').and_then(|inside| inside.split_once('}'));
-            let (inside, after) = hole
+
+            let enclosed = from_brace.strip_prefix('{').and_then(|inside| inside.split_once('}'));
+            let (inside, after) = enclosed
                 .ok_or_else(|| format!("`{text}` has a brace without its pair; write a literal one twice"))?;
-            pieces.push(Piece::Hole(inside.split('|').map(placeholder).collect::<Result<_, _>>()?));
+            pieces.push(Piece::Placeholders(inside.split('|').map(placeholder).collect::<Result<_, _>>()?));
             rest = after;
         }
         pieces.push(Piece::Text(rest.to_owned()));
@@ -85,28 +86,31 @@ impl Template {
     pub(crate) fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.0.iter().flat_map(|piece| match piece {
             Piece::Text(_) => &[][..],
-            Piece::Hole(choices) => choices,
+            Piece::Placeholders(choices) => choices,
         })
     }
 
     /// The text, if a rule's pattern has captured a value for each placeholder.
     pub(crate) fn fill_from(&self, captures: &HashMap<String, String>) -> Option<String> {
-        self.fill(|hole| captures.get(&hole.name).cloned()).ok()
+        self.fill(|placeholder| captures.get(&placeholder.name).cloned()).ok()
     }
 
     /// The text, or the name of a placeholder that has no value.
     pub(crate) fn fill(&self, mut value: impl FnMut(&Placeholder) -> Option<String>) -> Result<String, &str> {
-        let mut filled = |hole: &Placeholder| {
-            value(hole).map(|text| match hole.style {
+        let mut filled = |placeholder: &Placeholder| {
+            value(placeholder).map(|text| match placeholder.style {
                 Style::Snake => text.to_snake_case(),
                 Style::Camel => text.to_upper_camel_case(),
                 Style::Lower => text.to_lowercase(),
                 Style::Plain | Style::Code | Style::Strings => text,
             })
         };
+
         let pieces = self.0.iter().map(|piece| match piece {
             Piece::Text(text) => Ok(text.clone()),
-            Piece::Hole(choices) => choices.iter().find_map(&mut filled).ok_or(choices[0].name.as_str()),
+            Piece::Placeholders(choices) => {
+                choices.iter().find_map(&mut filled).ok_or(choices[0].name.as_str())
+            }
         });
         pieces.collect()
     }

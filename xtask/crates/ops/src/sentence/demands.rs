@@ -1,4 +1,4 @@
-//! A condition in words, as what the runtime accepts.
+//! Puts a condition into words, as what the runtime accepts.
 
 use opsheet_engine::{ANY_AXIS, Cube, DATA_TYPES, Port, Set, Side, Term, Word, data_type_named, ordinal};
 
@@ -6,7 +6,7 @@ use super::Facts;
 use crate::standard::signature::Arity;
 use crate::standard::values::Fact;
 
-/// A longer condition is no plain sentence.
+/// A condition with more cases, or with more tests in a case, is too long for a sentence, so the source's words are used.
 const MAX_CASES: usize = 4;
 const MAX_TESTS: usize = 3;
 /// The most numbers that are listed, and not given as a range.
@@ -21,12 +21,16 @@ pub(super) fn sentence(facts: &mut Facts<'_>, cases: &[Cube]) -> Option<String> 
             sentences.push(sentence);
         }
     }
-    // That something must be given goes without saying beside another demand on it.
-    let all = sentences.clone();
+
+    // "X must be given" is redundant beside another requirement on X.
+    let all_sentences = sentences.clone();
     sentences.retain(|sentence| {
         let start = sentence.split(" when ").next().and_then(|demand| demand.strip_suffix(" be given"));
-        start.is_none_or(|start| all.iter().all(|other| other == sentence || !other.starts_with(start)))
+        start.is_none_or(|start| {
+            all_sentences.iter().all(|other| other == sentence || !other.starts_with(start))
+        })
     });
+
     if sentences.is_empty() || sentences.len() > MAX_CASES {
         return None;
     }
@@ -66,14 +70,19 @@ pub(super) fn unmentioned(facts: &mut Facts<'_>, case: &Cube, text: &str) -> Opt
             set.listed().iter().any(|word| matches!(word, Word::Text(value) if mentions(value)));
         matches!(term, Term::Attribute(name) if !mentions(name)) && !names_value && !is_presence(set)
     };
+
     let main = main_test(case, facts.demand)?;
-    let others = case.iter().enumerate().filter(|&(position, _)| position != main).map(|(_, test)| test);
-    let clauses: Option<Vec<_>> =
-        others.filter(is_unmentioned).map(|(term, set)| clause(facts, term, set)).collect();
-    clauses.filter(|clauses| (1..MAX_TESTS).contains(&clauses.len())).map(|clauses| clauses.join(" and "))
+    let mut clauses = Vec::new();
+    for (position, test) in case.iter().enumerate() {
+        if position != main && is_unmentioned(&test) {
+            let (term, set) = test;
+            clauses.push(clause(facts, term, set)?);
+        }
+    }
+    if (1..MAX_TESTS).contains(&clauses.len()) { Some(clauses.join(" and ")) } else { None }
 }
 
-/// The same for one case.
+/// What a node must be like to avoid one case.
 pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
     // The opsets follow the sentence, and a test of an attribute's items says that it is given.
     let is_implied = |(term, set): &(Term, Set)| match term {
@@ -87,6 +96,7 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
         }
         other => *other == Term::Opset,
     };
+
     let mut tests: Cube = case.iter().filter(|test| !is_implied(test)).cloned().collect();
     if tests.is_empty() && !case.is_empty() {
         return Some("not supported".to_owned());
@@ -96,7 +106,11 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
         return Some(sentence);
     }
 
-    let (term, refused) = tests.remove(main_test(&tests, facts.demand).filter(|_| tests.len() <= MAX_TESTS)?);
+    if tests.len() > MAX_TESTS {
+        return None;
+    }
+
+    let (term, refused) = tests.remove(main_test(&tests, facts.demand)?);
     let demand = demand(facts, &term, &refused)?;
     let clauses: Vec<_> = tests.iter().map(|(term, set)| clause(facts, term, set)).collect::<Option<_>>()?;
     Some(if clauses.is_empty() { demand } else { format!("{demand} when {}", clauses.join(" and ")) })
@@ -160,7 +174,10 @@ fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {
         }
         Term::Any(name, items) if is_true(refused) => {
             let valid = facts.specification.table(Fact::Item, name).cloned().unwrap_or_else(Set::all);
-            format!("{subject} must {}", being(facts, term, &valid.without(items), items, "be", "not be")?)
+            format!(
+                "{subject} must {}",
+                verb_phrase(facts, term, &valid.without(items), items, "be", "not be")?
+            )
         }
         Term::Any(_, items) => format!("{subject} must have a value that is {}", values(facts, term, items)?),
         Term::Count(side) => count_demand(facts, *side, refused, &accepted)?,
@@ -169,28 +186,24 @@ fn demand(facts: &mut Facts<'_>, term: &Term, refused: &Set) -> Option<String> {
         }
         Term::Rank(_) | Term::Length(_) | Term::Size(_) => {
             let unit = if matches!(term, Term::Rank(_)) { "dimension" } else { "value" };
-            let number = being(facts, term, &accepted, refused, "have", "not have")?;
-            format!(
-                "{subject} must {number} {unit}{}",
-                if number.ends_with(" 1") && !number.contains(" or ") { "" } else { "s" }
-            )
+            let number = verb_phrase(facts, term, &accepted, refused, "have", "not have")?;
+            let plural = if number.ends_with(" 1") && !number.contains(" or ") { "" } else { "s" };
+            format!("{subject} must {number} {unit}{plural}")
         }
-        _ => format!("{subject} must {}", being(facts, term, &accepted, refused, "be", "not be")?),
+        _ => format!("{subject} must {}", verb_phrase(facts, term, &accepted, refused, "be", "not be")?),
     })
 }
 
 /// Names the first port that is too many, or the last that is needed.
 fn count_demand(facts: &mut Facts<'_>, side: Side, refused: &Set, accepted: &Set) -> Option<String> {
     let term = Term::Count(side);
-    let refused = facts.logic.values(facts.matters, &term).and(refused);
+    let refused = facts.logic.values(facts.relevant_nodes, &term).and(refused);
     let name = |index: i64| {
-        let own = Port { side, index: Some(index.try_into().ok()?) };
-        facts
-            .specification
-            .parameter(own)
-            .filter(|parameter| parameter.arity != Arity::Variadic)
-            .map(|_| port(facts, own))
+        let counted_port = Port { side, index: Some(index.try_into().ok()?) };
+        let parameter = facts.specification.parameter(counted_port)?;
+        if parameter.arity == Arity::Variadic { None } else { Some(port(facts, counted_port)) }
     };
+
     let named = match (&accepted.ranges()[..], &refused.ranges()[..]) {
         (&[(Some(fewest), _)], &[(_, Some(last))]) if last < fewest => {
             name(fewest - 1).map(|port| format!("{port} must be given"))
@@ -208,40 +221,48 @@ fn count_demand(facts: &mut Facts<'_>, side: Side, refused: &Set, accepted: &Set
     })
 }
 
-/// That a term has one of some values, as it follows "when".
+/// A clause to follow "when", which says that a term has one of some values.
 fn clause(facts: &mut Facts<'_>, term: &Term, set: &Set) -> Option<String> {
     let subject = subject(facts, term);
-    let own = facts.logic.values(facts.matters, term).and(set);
-    let others = facts.logic.values(facts.matters, term).without(set);
+    let matching = facts.logic.values(facts.relevant_nodes, term).and(set);
+    let others = facts.logic.values(facts.relevant_nodes, term).without(set);
     let not = |truth: bool| if truth { "" } else { "not " };
     Some(match term {
         Term::Present(_) => format!("{subject} is {}given", not(is_true(set))),
         Term::Constant(_) => format!("{subject} is {}a constant", not(is_true(set))),
-        Term::Attribute(_) if is_presence(set) || own == Set::of([Word::Absent]) => {
+        Term::Attribute(_) if is_presence(set) || matching == Set::of([Word::Absent]) => {
             format!("{subject} is {}given", not(!set.contains(&Word::Absent)))
         }
         Term::Any(_, items) => {
-            let value = being(facts, term, items, &items.complement(), "is", "is not")?;
+            let value = verb_phrase(facts, term, items, &items.complement(), "is", "is not")?;
             format!("{} value of {subject} {value}", if is_true(set) { "a" } else { "no" })
         }
-        Term::Count(side) => format!("there are {} {}", values(facts, term, &own)?, noun(*side, &own)),
+        Term::Count(side) => {
+            format!("there are {} {}", values(facts, term, &matching)?, noun(*side, &matching))
+        }
         Term::Rank(_) => {
-            format!("{subject} {} dimensions", being(facts, term, &own, &others, "has", "does not have")?)
+            format!(
+                "{subject} {} dimensions",
+                verb_phrase(facts, term, &matching, &others, "has", "does not have")?
+            )
         }
         Term::Static(_) => format!("the shape of {subject} is {}static", not(is_true(set))),
         Term::Difference(_) => return None,
         Term::Length(_) | Term::Size(_) => {
-            format!("{subject} {} values", being(facts, term, &own, &others, "has", "does not have")?)
+            format!(
+                "{subject} {} values",
+                verb_phrase(facts, term, &matching, &others, "has", "does not have")?
+            )
         }
         _ => {
             // "is not 1" would take in a node that leaves the attribute out, unless 1 is its default.
             let opposite = if lacks_default(facts, term, &others) { "is given and is not" } else { "is not" };
-            format!("{subject} {}", being(facts, term, &own, &others, "is", opposite)?)
+            format!("{subject} {}", verb_phrase(facts, term, &matching, &others, "is", opposite)?)
         }
     })
 }
 
-/// Whether a set has the absence of a standard's attribute, and not the value that this stands for.
+/// Whether a set includes the absence of a standard attribute, but not its default value.
 fn lacks_default(facts: &Facts<'_>, term: &Term, set: &Set) -> bool {
     let attribute = term.attribute().and_then(|name| facts.specification.newest()?.attribute(name));
     let Some(attribute) = attribute else { return false };
@@ -249,15 +270,15 @@ fn lacks_default(facts: &Facts<'_>, term: &Term, set: &Set) -> bool {
 }
 
 /// A verb with the values that it takes, or its opposite with the others if those are easier to say.
-fn being(
+fn verb_phrase(
     facts: &Facts<'_>,
     term: &Term,
-    own: &Set,
+    matching: &Set,
     others: &Set,
     verb: &str,
     opposite: &str,
 ) -> Option<String> {
-    let stated = values(facts, term, own).map(|values| format!("{verb} {values}"));
+    let stated = values(facts, term, matching).map(|values| format!("{verb} {values}"));
     let denied = values(facts, term, others).map(|values| format!("{opposite} {values}"));
     match (stated, denied) {
         (Some(stated), Some(denied)) if denied.len() * 3 < stated.len() => Some(denied),
@@ -279,15 +300,17 @@ pub(super) fn subject(facts: &Facts<'_>, term: &Term) -> String {
     match term {
         Term::Item(name, position) => format!("the {} value of `{name}`", ordinal(*position)),
         // What holds for all inputs reads the same for every operator, and so can be shared.
-        Term::Extent(own @ Port { index: None, .. }, ANY_AXIS) => {
-            format!("each dimension of {}", own.described())
+        Term::Extent(tested_port @ Port { index: None, .. }, ANY_AXIS) => {
+            format!("each dimension of {}", tested_port.described())
         }
-        Term::Static(own @ Port { index: None, .. }) => own.described(),
-        Term::Extent(own, ANY_AXIS) => format!("each dimension of {}", port(facts, *own)),
-        Term::Extent(own, axis) => format!("the {} dimension of {}", ordinal(*axis), port(facts, *own)),
+        Term::Static(tested_port @ Port { index: None, .. }) => tested_port.described(),
+        Term::Extent(tested_port, ANY_AXIS) => format!("each dimension of {}", port(facts, *tested_port)),
+        Term::Extent(tested_port, axis) => {
+            format!("the {} dimension of {}", ordinal(*axis), port(facts, *tested_port))
+        }
         _ => match (term.attribute(), term.port()) {
             (Some(name), _) => format!("`{name}`"),
-            (_, Some(own)) => port(facts, own),
+            (_, Some(tested_port)) => port(facts, tested_port),
             _ => "the opset".to_owned(),
         },
     }
@@ -295,12 +318,11 @@ pub(super) fn subject(facts: &Facts<'_>, term: &Term) -> String {
 
 fn port(facts: &Facts<'_>, port: Port) -> String {
     let side = if port.side == Side::Input { "input" } else { "output" };
-    let parameter =
-        facts.specification.parameter(port).filter(|parameter| parameter.arity != Arity::Variadic);
-    match (parameter, port.index) {
-        (Some(parameter), _) if parameter.name == side => format!("the {side}"),
-        (Some(parameter), _) => format!("the {side} `{}`", parameter.name),
-        (None, _) => port.described(),
+    match facts.specification.parameter(port) {
+        Some(parameter) if parameter.arity == Arity::Variadic => port.described(),
+        Some(parameter) if parameter.name == side => format!("the {side}"),
+        Some(parameter) => format!("the {side} `{}`", parameter.name),
+        None => port.described(),
     }
 }
 
@@ -309,7 +331,7 @@ fn noun(side: Side, counts: &Set) -> String {
     format!("{}{}", if side == Side::Input { "input" } else { "output" }, if is_one { "" } else { "s" })
 }
 
-/// Some values with "or" between them. Nothing if they can't be listed.
+/// Lists some values with "or" between them. Returns `None` if they can't be listed.
 fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
     let is_only_about_numbers =
         set.is_about_integers() && set.listed().iter().all(|word| *word == Word::Absent);
@@ -355,12 +377,17 @@ fn numbers(range: (Option<i64>, Option<i64>)) -> Option<Vec<String>> {
     }])
 }
 
-/// Its integers, if it has only a few.
+/// Lists a set's integers, if each of its ranges is short.
 pub(super) fn few_integers(set: &Set) -> Option<Vec<i64>> {
-    let bounded = |(first, last): (Option<i64>, Option<i64>)| {
-        (last?.saturating_sub(first?) < MAX_LISTED).then_some(first?..=last?)
-    };
-    Some(set.ranges().into_iter().map(bounded).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    let mut integers = Vec::new();
+    for range in set.ranges() {
+        let (Some(first), Some(last)) = range else { return None };
+        if last.saturating_sub(first) >= MAX_LISTED {
+            return None;
+        }
+        integers.extend(first..=last);
+    }
+    Some(integers)
 }
 
 /// Whether a set only tells whether an attribute is given.

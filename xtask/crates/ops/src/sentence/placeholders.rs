@@ -1,11 +1,11 @@
-//! A message without the values that are known only at run time.
+//! Rewrites a message without the values that are known only at run time.
 
 use std::sync::LazyLock;
 
 use opsheet_engine::outside_placeholders;
 use regex::bytes::{Regex, RegexBuilder};
 
-/// Stands for each placeholder while a text is edited. The patterns write it as `@`.
+/// Replaces each placeholder while a text is edited. The patterns write it as `@`.
 const HOLE: &str = "\u{1}";
 
 /// What is replaced, in order.

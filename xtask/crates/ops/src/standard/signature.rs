@@ -36,15 +36,15 @@ pub struct Attribute<'s> {
 pub struct Parameter<'s> {
     /// Its name.
     pub name: &'s str,
-    /// How many of a node's it stands for.
+    /// How many of a node's inputs or outputs it takes.
     pub arity: Arity,
-    /// Ports with the same one have the same type.
+    /// Its type constraint. Ports with the same constraint have the same type.
     pub type_name: &'s str,
     /// The types that it allows, with commas between them.
     types: &'s str,
 }
 
-/// How many of a node's inputs or outputs a parameter stands for.
+/// How many of a node's inputs or outputs a parameter takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arity {
     /// One.
@@ -68,7 +68,7 @@ impl StandardOperator {
                 match column.next() {
                     None | Some("=") => {}
                     Some("-") => *text = "",
-                    Some(own) => *text = own,
+                    Some(changed) => *text = changed,
                 }
             }
 
@@ -113,8 +113,13 @@ impl<'s> Signature<'s> {
     /// The parameter that takes a port. Without a position, that is the only one.
     pub fn parameter(&self, port: Port) -> Option<&Parameter<'s>> {
         let all = self.side(port.side);
-        let Some(index) = port.index else { return all.first().filter(|_| all.len() == 1) };
-        all.get(index).or_else(|| all.last().filter(|last| last.arity == Arity::Variadic))
+        let Some(index) = port.index else { return if all.len() == 1 { all.first() } else { None } };
+        if let Some(parameter) = all.get(index) {
+            return Some(parameter);
+        }
+
+        let last = all.last()?;
+        if last.arity == Arity::Variadic { Some(last) } else { None }
     }
 }
 
@@ -127,8 +132,10 @@ impl<'s> Parameter<'s> {
 
 /// Reads `axis=1`, `to!`, `pads:list` or `alpha:float=0.5`.
 fn attribute(word: &str) -> Attribute<'_> {
-    let (head, default) =
-        word.split_once('=').map_or((word, None), |(head, default)| (head, Some(value(default))));
+    let (head, default) = match word.split_once('=') {
+        Some((head, default)) => (head, Some(value(default))),
+        None => (word, None),
+    };
     let (name, _) = name_and_form(head);
     Attribute { name, is_required: head.ends_with('!'), default }
 }
@@ -158,6 +165,6 @@ fn parameter<'s>(word: &'s str, constraints: &'s str) -> Parameter<'s> {
         _ => Arity::Single,
     };
     let mut constraints = constraints.split_whitespace().filter_map(|constraint| constraint.split_once('='));
-    let types = constraints.find(|(own, _)| *own == type_name).map_or(type_name, |(_, types)| types);
+    let types = constraints.find(|(name, _)| *name == type_name).map_or(type_name, |(_, types)| types);
     Parameter { name: name.trim_end_matches(['?', '*']), arity, type_name, types }
 }

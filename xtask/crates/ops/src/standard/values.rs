@@ -36,7 +36,7 @@ struct Line {
     operators: Vec<Wildcard>,
     /// The opset from which it no longer holds.
     before: Option<u32>,
-    /// Nothing if they depend on more than the table can say.
+    /// The valid values, or `None` if they depend on more than the table can say.
     values: Option<Set>,
 }
 
@@ -46,7 +46,7 @@ impl Table {
         self.values_in(u32::MAX, fact, operator, names)
     }
 
-    /// The same in one opset.
+    /// The valid values in one opset.
     pub(crate) fn values_in(&self, opset: u32, fact: Fact, operator: &str, names: &[&str]) -> Option<&Set> {
         let fits = |line: &&Line| {
             line.fact == fact
@@ -69,7 +69,9 @@ impl Table {
             let words: Vec<_> = line.split_whitespace().collect();
             match words[..] {
                 ["never", tests, operators] => {
-                    table.forbidden.extend(combination(tests).map(|cube| (cube, globs(operators))));
+                    if let Some(cube) = combination(tests) {
+                        table.forbidden.push((cube, globs(operators)));
+                    }
                 }
                 [fact, names, operators, ref valid @ ..] => {
                     let Some(fact) = Fact::named(fact) else { continue };
@@ -161,7 +163,7 @@ mod tests {
                         let attributes = signature.attributes.iter().map(|attribute| attribute.name);
                         attributes
                             .chain(signature.inputs.iter().map(|input| input.name))
-                            .any(|own| name.matches(own))
+                            .any(|known| name.matches(known))
                     });
                 assert!(is_there, "{}", name.text());
             }

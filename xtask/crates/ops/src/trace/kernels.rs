@@ -1,21 +1,24 @@
-//! Kernels that are registered for some element types.
+//! Works out which nodes a kernel takes, from the element types that it is registered for.
 
 use opsheet_engine::{Condition, DATA_TYPES, Formula, Port, Set, Side, Term};
 
 use super::Tracer;
 use crate::Kind;
+use crate::candidate::Registration;
 use crate::draft::{Draft, Finding, Verdict};
-use crate::operators::Registration;
 use crate::standard::signature::{Arity, Parameter, Signature};
 
 /// All types that some registration names.
 pub(super) fn types(registrations: &[Registration]) -> Option<Vec<String>> {
     let is_named = |name: &&str| {
-        registrations.iter().flat_map(|one| one.types.values()).any(|types| types.contains(*name))
+        registrations
+            .iter()
+            .flat_map(|registration| registration.types.values())
+            .any(|types| types.contains(*name))
     };
     let names: Vec<_> =
         DATA_TYPES.iter().map(|&(name, ..)| name).filter(is_named).map(str::to_owned).collect();
-    Some(names).filter(|names| !names.is_empty())
+    if names.is_empty() { None } else { Some(names) }
 }
 
 impl Tracer<'_> {
@@ -38,6 +41,7 @@ impl Tracer<'_> {
                 let types = names
                     .iter()
                     .fold(Set::default(), |types, name| types.or(&self.engine.types.held_as(name)));
+
                 let logic = &mut self.engine.logic;
                 let mut fits = logic.atom(&Term::DataType(port), types);
                 if arity == Arity::Optional {
@@ -62,7 +66,7 @@ impl Tracer<'_> {
         Registration { types, opsets: registration.opsets, ..Registration::default() }
     }
 
-    /// What all kernels refuse alike needn't name their types.
+    /// Drops the types from the condition of a failure that all kernels have alike.
     pub(super) fn leave_out_types(&mut self, failures: &mut [(Finding, Condition)], kernels: Formula) {
         let logic = &mut self.engine.logic;
         let of_kernels = logic.terms(kernels);
@@ -76,6 +80,7 @@ impl Tracer<'_> {
                 }
             }
         }
+
         for (_, condition) in failures.iter_mut() {
             condition.may = logic.or(condition.may, condition.must);
         }
@@ -91,7 +96,9 @@ impl Tracer<'_> {
         let logic = &mut self.engine.logic;
         let opsets = logic.for_some(kernels, &|term| *term != Term::Opset);
         let untaken = logic.without(opsets, kernels);
-        if let Some((file, line)) = draft.place.clone().filter(|_| untaken != Formula::FALSE) {
+        if untaken != Formula::FALSE
+            && let Some((file, line)) = draft.place.clone()
+        {
             let finding = Finding::new(
                 "no kernel takes these types".to_owned(),
                 file,
@@ -103,7 +110,7 @@ impl Tracer<'_> {
     }
 }
 
-/// The port that stands for all of one type constraint. A runtime may name the constraint after a parameter.
+/// The port that represents a type constraint. A runtime may name the constraint after a parameter.
 fn constrained(signature: &Signature<'_>, constraint: &str) -> Option<(Port, Arity)> {
     let ports = [Side::Input, Side::Output].into_iter().flat_map(|side| {
         signature.side(side).iter().enumerate().map(move |(index, parameter)| (side, index, parameter))

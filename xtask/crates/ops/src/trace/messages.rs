@@ -1,4 +1,4 @@
-//! The words and the place of a failure.
+//! Turns the engine's failures into findings, each with its text and its place.
 
 use heck::ToSnakeCase;
 use opsheet_engine::{Cause, Condition, Failure, Name, Site, Use, Value, has_words};
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Tracer;
 use crate::draft::{Draft, Finding, Verdict};
-use crate::registry::{Placeholder, Style, Template};
+use crate::registry::{Carrier, Placeholder, Style, Template};
 use crate::{Call, Kind, Opsets, Registry};
 
 /// Parts of the names of errors that mean a limitation, in lower case.
@@ -26,6 +26,7 @@ impl Tracer<'_> {
             let position = *positions
                 .entry((message.text.clone(), message.file.clone(), message.line, message.platform.clone()))
                 .or_insert(found.len());
+
             match found.get_mut(position) {
                 Some((first, earlier)) => {
                     *earlier = self.engine.logic.either(*earlier, condition);
@@ -40,14 +41,17 @@ impl Tracer<'_> {
         found
     }
 
-    /// What all variants refuse alike names none of them.
+    /// Merges a failure that all variants have alike into one that names no variant.
     fn join_variants(&self, found: &mut Vec<(Finding, Condition)>) {
         let variants = self.request.registry.schema.variant.len();
-        let is_alike = |(first, ours): &(Finding, Condition), (second, theirs): &(Finding, Condition)| {
-            let [first, second] = [first, second].map(|finding| &finding.traced.message);
-            (&first.text, &first.file, first.line, ours.must, ours.may)
-                == (&second.text, &second.file, second.line, theirs.must, theirs.may)
+        let is_alike = |(first, first_nodes): &(Finding, Condition),
+                        (second, second_nodes): &(Finding, Condition)| {
+            let first = &first.traced.message;
+            let second = &second.traced.message;
+            (&first.text, &first.file, first.line, first_nodes.must, first_nodes.may)
+                == (&second.text, &second.file, second.line, second_nodes.must, second_nodes.may)
         };
+
         let mut position = 0;
         while variants > 1 && position < found.len() {
             let first = found[position].clone();
@@ -62,7 +66,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// Nothing if a comment hides it.
+    /// Returns `None` if a comment hides the failure, or if it is tentative and has no words.
     fn finding(&mut self, failure: &Failure, draft: &Draft) -> Option<Finding> {
         let message = &*failure.message;
         let stated = match self.language.comment(message.site) {
@@ -75,33 +79,19 @@ impl Tracer<'_> {
             .carrier
             .as_ref()
             .map(|call| (call, self.request.registry.schema.message[call.entry].get_ref()));
-        let mut own = message.text.as_ref().map(|text| text.text.to_string());
+        let mut source_text = message.text.as_ref().map(|text| text.text.to_string());
         let is_declined = message.cause == Cause::Declined;
-        let demand = own.take_if(|_| is_declined);
-        let filled =
-            carrier.and_then(|(call, entry)| self.fill(entry.text.as_ref()?, call, failure, own.as_deref()));
-        let words = filled.or(own).filter(|text| has_words(text));
+        let demand = source_text.take_if(|_| is_declined);
+        let filled = carrier
+            .and_then(|(call, entry)| self.fill(entry.text.as_ref()?, call, failure, source_text.as_deref()));
+        let words = filled.or(source_text).filter(|text| has_words(text));
         if words.is_none() && failure.is_tentative {
             return None;
         }
 
-        let is_limit = is_declined
-            || message.cause == Cause::Unfinished
-            || message.classes.iter().any(|class| means_limit(class));
-        let is_misuse = message.classes.iter().any(|class| MISUSES.contains(&&**class));
-        let verdict = match (stated, carrier.and_then(|(_, entry)| entry.kind)) {
-            (Some(kind), _) => Verdict::Stated(kind),
-            (_, Some(kind)) => Verdict::Carrier(kind),
-            _ if is_limit && carrier.is_none_or(|(_, entry)| entry.default.is_none()) => {
-                Verdict::Carrier(Kind::Limitation)
-            }
-            _ if message.cause == Cause::Implicit || words.is_none() && message.cause == Cause::Assertion => {
-                Verdict::Carrier(Kind::Invariant)
-            }
-            _ if carrier.is_none() && (is_misuse || words.is_none() && message.cause == Cause::Error) => {
-                Verdict::Open(Some(Kind::Validation))
-            }
-            _ => Verdict::Open(carrier.and_then(|(_, entry)| entry.default)),
+        let verdict = match stated {
+            Some(kind) => Verdict::Stated(kind),
+            None => verdict(failure, carrier.map(|(_, entry)| entry), words.is_some()),
         };
 
         let has_words = words.is_some();
@@ -111,15 +101,12 @@ impl Tracer<'_> {
         finding.has_words = has_words;
         finding.is_declined = is_declined;
         finding.expanded = demand;
-        if let Some(class) = message
-            .classes
-            .first()
-            .filter(|class| has_words && !class.ends_with("Error") && !class.ends_with("Exception"))
+        if has_words
+            && let Some(class) = message.classes.first()
+            && !class.ends_with("Error")
+            && !class.ends_with("Exception")
         {
-            let word = Some(&finding.traced.message.text).filter(|text| !text.contains(' '));
-            finding.expanded = word
-                .filter(|_| class.to_snake_case().contains('_'))
-                .map(|word| format!("{} `{word}`", class.to_snake_case().replace('_', " ")));
+            finding.expanded = with_error_name(class, &finding.traced.message.text);
         }
 
         finding.traced.message.dependency = place.dependency;
@@ -130,8 +117,9 @@ impl Tracer<'_> {
         if self.request.explains(draft) {
             finding.traced.when = self.when(failure, true);
             finding.traced.path = self.path(failure);
-            if let (Some(dispatcher), Some((_, line)), true) =
-                (finding.traced.path.first_mut(), &draft.place, failure.is_in_arm)
+            if failure.is_in_arm
+                && let Some(dispatcher) = finding.traced.path.first_mut()
+                && let Some((_, line)) = &draft.place
             {
                 dispatcher.line = *line;
             }
@@ -142,10 +130,11 @@ impl Tracer<'_> {
     /// The source of the innermost test around a failure, or of its opposite.
     fn when(&mut self, failure: &Failure, holds: bool) -> Option<String> {
         let guard = failure.guard?;
-        Some(self.language.source(guard.site, guard.holds == holds)).filter(|source| !source.is_empty())
+        let source = self.language.source(guard.site, guard.holds == holds);
+        if source.is_empty() { None } else { Some(source) }
     }
 
-    /// What stands for the text of a failure that has none.
+    /// Makes up a text for a failure that has none.
     fn wordless(&mut self, failure: &Failure) -> String {
         let message = &failure.message;
         if (message.cause == Cause::Assertion || message.cause == Cause::Declined && message.text.is_some())
@@ -175,29 +164,30 @@ impl Tracer<'_> {
         self.when(failure, true).map(|when| format!("{what} when {when}")).unwrap_or(what)
     }
 
-    /// A registry's template, filled from a call. Nothing if the call lacks what it names.
+    /// Fills a registry's template from a call. Returns `None` if the call lacks something that the template names.
     fn fill(
         &mut self,
         template: &Template,
         call: &Use,
         failure: &Failure,
-        own: Option<&str>,
+        source_text: Option<&str>,
     ) -> Option<String> {
-        let value = |hole: &Placeholder| {
-            let Some((value, site)) = argument(call, &hole.name) else {
-                return match hole.name.as_str() {
-                    "message" => own.map(str::to_owned),
+        let value = |wanted: &Placeholder| {
+            let Some((value, site)) = argument(call, &wanted.name) else {
+                return match wanted.name.as_str() {
+                    "message" => source_text.map(str::to_owned),
                     "when" => self.when(failure, true),
                     "key" => self.language.key(call.site),
                     _ => None,
                 };
             };
             let source = self.language.source(site, true);
-            match hole.style {
+            match wanted.style {
                 Style::Code => Some(source),
                 Style::Strings => {
                     let strings: Vec<_> = source.split('"').skip(1).step_by(2).collect();
-                    Some(strings.join(", ")).filter(|all| !all.is_empty())
+                    let joined = strings.join(", ");
+                    if joined.is_empty() { None } else { Some(joined) }
                 }
                 _ => Some(value.printed().unwrap_or_else(|| placeholder(&source))),
             }
@@ -207,13 +197,46 @@ impl Tracer<'_> {
 
     fn path(&mut self, failure: &Failure) -> Vec<Call> {
         let steps = std::iter::successors(failure.path.as_ref(), |step| step.next.as_ref());
-        let each = steps.map(|step| {
+        let calls = steps.map(|step| {
             let function = self.language.path(step.function).join(self.language.separator());
             let (place, _) = self.language.definition(step.function);
             Call { function, file: place.file, line: place.line }
         });
-        each.collect()
+        calls.collect()
     }
+}
+
+/// What the cause of a failure, and the `[[message]]` entry that carries it, say of its kind.
+fn verdict(failure: &Failure, carrier: Option<&Carrier>, has_words: bool) -> Verdict {
+    if let Some(kind) = carrier.and_then(|entry| entry.kind) {
+        return Verdict::Carrier(kind);
+    }
+
+    let message = &failure.message;
+    let default = carrier.and_then(|entry| entry.default);
+    let is_limit = matches!(message.cause, Cause::Declined | Cause::Unfinished)
+        || message.classes.iter().any(|class| means_limit(class));
+    if is_limit && default.is_none() {
+        return Verdict::Carrier(Kind::Limitation);
+    }
+    if message.cause == Cause::Implicit || !has_words && message.cause == Cause::Assertion {
+        return Verdict::Carrier(Kind::Invariant);
+    }
+
+    let is_misuse = message.classes.iter().any(|class| MISUSES.contains(&&**class));
+    if carrier.is_none() && (is_misuse || !has_words && message.cause == Cause::Error) {
+        return Verdict::Open(Some(Kind::Validation));
+    }
+    Verdict::Open(default)
+}
+
+/// Puts a one-word text after an error name of several words, so `UnsupportedAttribute("axis")` reads as a phrase.
+fn with_error_name(class: &str, text: &str) -> Option<String> {
+    if text.contains(' ') {
+        return None;
+    }
+    let name = class.to_snake_case();
+    if name.contains('_') { Some(format!("{} `{text}`", name.replace('_', " "))) } else { None }
 }
 
 /// Whether a text leaves the reader asking which values pass. Without a placeholder, only strings such as `linear` answer
@@ -231,9 +254,11 @@ fn needs_accepted(text: &str, accepted: &[Name]) -> bool {
 /// The opsets that a call states.
 pub(super) fn opsets(registry: &Registry, call: &Use) -> Option<Opsets> {
     let rule = registry.schema.opset[call.entry].get_ref();
-    let number = |hole: &Placeholder| argument(call, &hole.name)?.0.printed();
+    let number = |placeholder: &Placeholder| argument(call, &placeholder.name)?.0.printed();
     let bound = |template: &Option<Template>| template.as_ref()?.fill(number).ok()?.parse().ok();
-    Some(Opsets::range(bound(&rule.min), bound(&rule.max))).filter(|range| *range != Opsets::default())
+
+    let range = Opsets::range(bound(&rule.min), bound(&rule.max));
+    if range == Opsets::default() { None } else { Some(range) }
 }
 
 /// The argument of this name, or at this position.
@@ -243,7 +268,7 @@ fn argument<'u>(call: &'u Use, key: &str) -> Option<(&'u Value, Site)> {
     Some((value, *site))
 }
 
-/// What stands in a text for an argument that isn't known.
+/// The placeholder for an argument whose value isn't known.
 fn placeholder(source: &str) -> String {
     let name = source.trim_start_matches(['&', '*']).split(['(', '{', '"']).next().unwrap_or_default();
     let name =

@@ -1,4 +1,4 @@
-//! What a runtime passes to an operator's code, going by the names of the parameters.
+//! Works out what a runtime passes to an operator's code, from the names of the parameters.
 
 use opsheet_engine::form::Passing;
 use opsheet_engine::{Function, Meaning};
@@ -10,27 +10,29 @@ use super::Tracer;
 pub(super) enum Caller {
     /// It is registered, so any parameter may lead to the node.
     Dispatcher,
-    /// It is a method of an object that stands for the node.
+    /// It is a method of an object that represents the node.
     Runtime,
     /// It is a method of a part of such an object, whose inputs may be other tensors.
     Operator,
 }
 
 impl Tracer<'_> {
-    /// A function with the arguments that it doesn't have yet.
+    /// Gives a function the arguments that it doesn't have yet.
     pub(super) fn called(&mut self, mut function: Function, caller: Caller) -> Function {
         function.is_open = true;
-        let Some(body) = self.language.body(function.id).filter(|_| caller != Caller::Operator) else {
+        let Some(body) = self.language.body(function.id) else { return function };
+        if caller == Caller::Operator {
             return function;
-        };
+        }
 
         let parameters = body.routines[function.routine].parameters.iter();
         let open = parameters
             .filter(|parameter| parameter.passing == Passing::Position)
             .skip(function.positional.len());
-        // Beside one that is called so, another node is a neighbour.
+        // If a parameter is named `node`, any other node among the parameters is a neighbour in the graph.
         let may_be_node =
             caller == Caller::Dispatcher && open.clone().all(|parameter| &*parameter.name != "node");
+
         let mut given = Vec::new();
         for parameter in open {
             let name = parameter.name.trim_start_matches('_');
@@ -42,6 +44,7 @@ impl Tracer<'_> {
                 .parameter_meaning(name)
                 .or_else(|| usual_meaning(name))
                 .unwrap_or(otherwise);
+
             match meaning.whole().unwrap_or_default() {
                 // A pattern has no name to give it by.
                 value if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() => {

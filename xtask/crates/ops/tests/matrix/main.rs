@@ -63,22 +63,30 @@ fn matrix(registry: &str, source: &str) -> Matrix {
 #[track_caller]
 fn check(registry: &str, source: &str, expected: &[&str]) {
     let matrix = matrix(registry, source);
-    let rows = matrix.operators.iter().map(|row| {
-        let mut line = row.name.clone();
-        let facts = [
-            row.domain.clone().filter(|_| row.domain != matrix.domain),
-            row.opsets.map(|range| range.to_string()),
-            (!row.features.is_empty()).then(|| row.features.join(" and ")),
-            (row.status == Status::Stub).then(|| "stub".to_owned()),
-        ];
-        for fact in facts.into_iter().flatten() {
-            write!(line, " [{fact}]").unwrap();
-        }
-        let messages = messages(row);
-        if messages.is_empty() { line } else { format!("{line}: {}", messages.join(" | ")) }
-    });
+    let rows = matrix.operators.iter().map(|row| row_line(&matrix, row));
     let shared = matrix.shared.iter().map(|entry| format!("shared: {}", words(&entry.message)));
     assert_eq!(rows.chain(shared).collect::<Vec<_>>(), expected);
+}
+
+fn row_line(matrix: &Matrix, row: &Operator) -> String {
+    let mut line = row.name.clone();
+    if let Some(domain) = &row.domain
+        && row.domain != matrix.domain
+    {
+        write!(line, " [{domain}]").unwrap();
+    }
+    if let Some(opsets) = row.opsets {
+        write!(line, " [{opsets}]").unwrap();
+    }
+    if !row.features.is_empty() {
+        write!(line, " [{}]", row.features.join(" and ")).unwrap();
+    }
+    if row.status == Status::Stub {
+        line.push_str(" [stub]");
+    }
+
+    let messages = messages(row);
+    if messages.is_empty() { line } else { format!("{line}: {}", messages.join(" | ")) }
 }
 
 /// Checks the messages of a lone operator whose code is the function `op`.

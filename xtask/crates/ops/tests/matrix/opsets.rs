@@ -58,7 +58,9 @@ fn opsets_come_from_checks_that_always_run() {
                 "Sometimes" => if node.ceil { need(node.opset, 19) },
             }
         }"#;
-    let opsets =
-        matrix(&registry, source).operators.into_iter().map(|row| row.opsets.map(|own| own.to_string()));
+    let opsets = matrix(&registry, source)
+        .operators
+        .into_iter()
+        .map(|row| row.opsets.map(|opsets| opsets.to_string()));
     assert_eq!(opsets.map(Option::unwrap_or_default).collect::<Vec<_>>(), ["7-12", "11+", "6+", ""]);
 }

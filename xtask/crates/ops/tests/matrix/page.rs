@@ -25,7 +25,7 @@ fn page(top: &str, tables: &str) -> String {
 #[track_caller]
 fn check_lines(page: &str, expected: &[&str]) {
     for line in expected {
-        assert!(page.lines().any(|own| own == *line), "`{line}` isn't in:\n{page}");
+        assert!(page.lines().any(|actual| actual == *line), "`{line}` isn't in:\n{page}");
     }
 }
 

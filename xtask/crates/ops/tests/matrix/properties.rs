@@ -43,7 +43,8 @@ proptest! {
     /// syn, given the whole file, is the judge of what parses.
     #[test]
     fn damaged_source_is_refused_at_a_line(at in 0..SAMPLE.len(), cut in 0..4_usize, put in "[{}()\"'/*#r!<;é\\\\ \n]{0,2}") {
-        let (start, end) = (SAMPLE.floor_char_boundary(at), SAMPLE.floor_char_boundary(at + cut));
+        let start = SAMPLE.floor_char_boundary(at);
+ let end = SAMPLE.floor_char_boundary(at + cut);
         let source = format!("{}{put}{}", &SAMPLE[..start], &SAMPLE[end..]);
         // The functions that no operator reaches aren't parsed.
         let is_unread = start > SAMPLE.find("mod tests").unwrap()

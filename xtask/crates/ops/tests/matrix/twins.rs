@@ -15,8 +15,10 @@ fn both(operator: &str, rust: &str, python: &str) -> Vec<(String, Value)> {
              [[operator]]\nname = '{operator}'\nhandler = '{handler}'\n[[override]]\nname = '*'\nhandled = '*'"
         );
         let row = matrix(&registry, source).operators.remove(0);
-        let each =
-            row.limitations.into_iter().map(|own| (own.sentence, json!(own.condition)["any_of"].take()));
+        let each = row
+            .limitations
+            .into_iter()
+            .map(|message| (message.sentence, json!(message.condition)["any_of"].take()));
         each.collect::<Vec<_>>()
     };
 

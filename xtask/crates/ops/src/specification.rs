@@ -1,4 +1,4 @@
-//! The nodes that a standard allows for one operator, as a formula over some terms.
+//! Describes the nodes that a standard allows for one operator, as a formula over some terms.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -19,8 +19,8 @@ pub(crate) struct Specification<'s> {
     is_onnx: bool,
     /// The number of spatial axes, if the runtime has an operator for each, such as `Conv2d` for `Conv`.
     spatial_axes: Option<i64>,
-    /// Those that the runtime takes, oldest first.
-    pub(super) versions: Vec<Signature<'s>>,
+    /// The versions that the runtime accepts, oldest first.
+    pub(crate) versions: Vec<Signature<'s>>,
     /// What each version demands for a term.
     demands: RefCell<FxHashMap<Term, Vec<Formula>>>,
     valid: RefCell<FxHashMap<BTreeSet<Term>, Formula>>,
@@ -35,6 +35,7 @@ impl<'s> Specification<'s> {
             }
             versions.retain(|version| !version.opsets.to_set().is_empty());
         }
+
         let is_onnx =
             entry.and_then(|entry| entry.domain.as_ref()).is_some_and(|domain| domain.starts_with("ai.onnx"));
         let name = entry.map_or("", |entry| &entry.name);
@@ -58,10 +59,27 @@ impl<'s> Specification<'s> {
     }
 
     pub(crate) fn table(&self, fact: Fact, name: &str) -> Option<&'static Set> {
-        values::ONNX.values(fact, self.name, &[name]).filter(|_| self.is_onnx)
+        if self.is_onnx { values::ONNX.values(fact, self.name, &[name]) } else { None }
     }
 
-    pub(super) fn have_same_type(&self, first: Port, second: Port) -> bool {
+    pub(crate) fn opsets(&self) -> Set {
+        let sets = self.versions.iter().map(|version| version.opsets.to_set());
+        sets.reduce(|earlier, later| earlier.or(&later)).unwrap_or_else(|| Set::range(Some(1), None))
+    }
+
+    /// Whether a term is the type of the [`typed_port`](Self::typed_port), or of one that must have the same.
+    pub(crate) fn is_listed_type(&self, term: &Term) -> bool {
+        let Term::DataType(port) = term else { return false };
+        self.have_same_type(self.typed_port(), *port)
+    }
+
+    /// The input whose types are shown as the operator's.
+    pub(crate) fn typed_port(&self) -> Port {
+        let inputs = self.newest().map_or(&[][..], |signature| &signature.inputs);
+        Port::input(inputs.iter().position(|input| input.types().count() > 1).unwrap_or(0))
+    }
+
+    fn have_same_type(&self, first: Port, second: Port) -> bool {
         let type_name = |port| self.parameter(port).map(|parameter| parameter.type_name);
         first == second || type_name(first).is_some_and(|name| Some(name) == type_name(second))
     }
@@ -85,10 +103,10 @@ impl<'s> Specification<'s> {
         let mut demands = self.demands.borrow_mut();
         for term in terms.iter().chain([&Term::Opset]) {
             if !demands.contains_key(term) {
-                let each = self.versions.iter().map(|version| {
+                let by_version = self.versions.iter().map(|version| {
                     self.allowed(version, term).map_or(Formula::TRUE, |set| logic.atom(term, set))
                 });
-                demands.insert(term.clone(), each.collect());
+                demands.insert(term.clone(), by_version.collect());
             }
         }
 
@@ -101,13 +119,14 @@ impl<'s> Specification<'s> {
                     version.parameter(port).is_none() && *term != presence && terms.contains(&presence)
                 })
             };
+
             let related = same_types(logic, version, terms);
-            let own = terms
+            let version_nodes = terms
                 .iter()
                 .filter(|term| !is_covered(term))
                 .chain([&Term::Opset])
                 .fold(related, |others, term| logic.and(others, demands[term][position]));
-            valid = logic.or(valid, own);
+            valid = logic.or(valid, version_nodes);
         }
 
         for combination in values::ONNX.forbidden(self.name) {
@@ -132,21 +151,24 @@ impl<'s> Specification<'s> {
                 if is_required { values.without(&absent) } else { values.or(&absent) }
             }
             Term::Any(name, _) if version.attribute(name).is_none() => is_true(false),
-            Term::Any(name, items) => self
-                .table(Fact::Item, name)
-                .filter(|valid| valid.and(items).is_empty())
-                .map(|_| is_true(false))?,
+            Term::Any(name, items) => {
+                let valid_items = self.table(Fact::Item, name)?;
+                if !valid_items.and(items).is_empty() {
+                    return None;
+                }
+                is_true(false)
+            }
             Term::Item(name, _) => self.table(Fact::Item, name)?.clone(),
             Term::Count(side) => count(version.side(*side)),
             Term::Present(port @ Port { index: Some(index), .. }) => {
-                match version.parameter(*port).map(|own| own.arity) {
+                match version.parameter(*port).map(|parameter| parameter.arity) {
                     None => is_true(false),
                     Some(Arity::Single) => is_true(true),
                     Some(Arity::Variadic) if *index == 0 => is_true(true),
                     Some(_) => return None,
                 }
             }
-            // Only a port that is there is asked about.
+            // A port that this version lacks has no valid type, rank or shape.
             _ if term
                 .port()
                 .is_some_and(|port| port.index.is_some() && version.parameter(port).is_none()) =>
@@ -157,9 +179,10 @@ impl<'s> Specification<'s> {
             Term::Rank(port) => {
                 let ranks = self.ranks(version, *port)?;
                 // The batch and the channels come before the spatial axes.
-                let only =
-                    self.spatial_axes.map(|axes| Word::Integer(axes + 2)).filter(|rank| ranks.contains(rank));
-                only.map_or_else(|| ranks.clone(), |rank| Set::of([rank]))
+                match self.spatial_axes.map(|axes| Word::Integer(axes + 2)) {
+                    Some(rank) if ranks.contains(&rank) => Set::of([rank]),
+                    _ => ranks.clone(),
+                }
             }
             _ => return None,
         })
@@ -169,6 +192,7 @@ impl<'s> Specification<'s> {
         if self.table(Fact::Type, name).is_none() {
             return self.in_version(version, Fact::Value, &[name]).cloned();
         }
+
         let allowed = types(version.outputs.first()?);
         let is_allowed = |name: &str| {
             allowed.contains(&Word::Text(name.into())) || allowed.contains(&Word::Text("sequence".into()))
@@ -178,19 +202,22 @@ impl<'s> Specification<'s> {
         Some(Set::of(numbers.map(Word::Integer)))
     }
 
-    pub(super) fn ranks(&self, version: &Signature<'_>, port: Port) -> Option<&'static Set> {
-        let position = port.index.filter(|_| port.side == Side::Input)?.to_string();
+    pub(crate) fn ranks(&self, version: &Signature<'_>, port: Port) -> Option<&'static Set> {
+        if port.side != Side::Input {
+            return None;
+        }
+        let position = port.index?.to_string();
         self.in_version(version, Fact::Rank, &[&position, version.parameter(port)?.name])
     }
 
     fn in_version(&self, version: &Signature<'_>, fact: Fact, names: &[&str]) -> Option<&'static Set> {
         let opset = version.opsets.min.unwrap_or(1);
-        values::ONNX.values_in(opset, fact, self.name, names).filter(|_| self.is_onnx)
+        if self.is_onnx { values::ONNX.values_in(opset, fact, self.name, names) } else { None }
     }
 
     /// Whether a valid node is in a case that [`valid`](Self::valid) allows. That leaves out what only prose forbids, such as
     /// an axis past the rank, or two inputs of which one must be given.
-    pub(super) fn surely_allows(&self, case: &Cube) -> bool {
+    pub(crate) fn surely_allows(&self, case: &Cube) -> bool {
         let Some(newest) = self.newest() else { return false };
         let absent = Set::of([Word::Absent]);
         let is_about_presence = |(term, set): &&(Term, Set)| match term {
@@ -208,18 +235,18 @@ impl<'s> Specification<'s> {
             other => matches!(other, Term::Opset | Term::Constant(_) | Term::Static(_)),
         };
 
-        let count = |is_one: fn(&Term) -> bool| case.iter().filter(|(term, _)| is_one(term)).count();
+        let count = |is_counted: fn(&Term) -> bool| case.iter().filter(|(term, _)| is_counted(term)).count();
         let relates_ranks = count(|term| matches!(term, Term::Rank(_))) > 1;
         let relates_presence = case.iter().filter(is_about_presence).count() > 1;
         !case.is_empty() && case.iter().all(is_known) && !relates_ranks && !relates_presence
     }
 }
 
-/// What holds of any node.
-pub(super) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
+/// The constraints that hold for any node, valid or not.
+pub(crate) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
     let mut possible = Formula::TRUE;
     for term in terms {
-        let mut own = match term {
+        let mut constraint = match term {
             _ if term.is_count() => logic.atom(term, Set::range(Some(0), None)),
             Term::Opset => logic.atom(term, Set::range(Some(1), None)),
             _ => Formula::TRUE,
@@ -229,14 +256,14 @@ pub(super) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
         {
             let too_few = Set::range(None, index.try_into().ok());
             let impossible = logic.all(&[(term.clone(), Set::truth()), (Term::Count(side), too_few)]);
-            own = logic.not(impossible);
+            constraint = logic.not(impossible);
         }
-        possible = logic.and(possible, own);
+        possible = logic.and(possible, constraint);
     }
     possible
 }
 
-/// That the ports of one type constraint have one type.
+/// The constraint that ports with the same type parameter have the same type.
 fn same_types(logic: &mut Logic, version: &Signature<'_>, terms: &BTreeSet<Term>) -> Formula {
     let typed = terms.iter().filter_map(|term| match term {
         Term::DataType(port) => Some((term, version.parameter(*port)?)),
@@ -272,7 +299,8 @@ fn count(parameters: &[Parameter<'_>]) -> Set {
         .rposition(|parameter| parameter.arity != Arity::Optional)
         .map_or(0, |last| last + 1);
     let is_open = parameters.last().is_some_and(|last| last.arity == Arity::Variadic);
-    Set::range(fewest.try_into().ok(), parameters.len().try_into().ok().filter(|_| !is_open))
+    let most = if is_open { None } else { parameters.len().try_into().ok() };
+    Set::range(fewest.try_into().ok(), most)
 }
 
 /// Whether a set has all numbers but a few, so that some valid one is in it.
