@@ -16,6 +16,7 @@ pub(crate) fn conv(node: &Node) -> Result<Shape, Error> {
     if filters % group != 0 {
         return Err(Error::invalid(format!("{filters} filters do not split into {group} groups")));
     }
+
     if node.optional(2).is_some_and(|bias| bias.shape != [filters]) {
         return Err(Error::invalid("the bias must hold one value for each filter"));
     }
@@ -23,5 +24,6 @@ pub(crate) fn conv(node: &Node) -> Result<Shape, Error> {
     if declares_kernel && sizes_attr(node, "kernel_shape", kernel.len(), 1)? != kernel {
         return Err(Error::invalid("`kernel_shape` disagrees with the weights"));
     }
+
     Ok([vec![batch, filters], window_counts(node, spatial, kernel, Rounding::Floor)?].concat())
 }

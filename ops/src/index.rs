@@ -6,8 +6,10 @@ use crate::{Error, Input, Node, Shape};
 
 pub(crate) fn gather(node: &Node) -> Result<Shape, Error> {
     node.check_max_inputs(2)?;
-    let (shape, indices) = (&node.required(0)?.shape, node.required(1)?);
+    let shape = &node.required(0)?.shape;
+    let indices = node.required(1)?;
     let axis = resolve_axis(node.int_attr("axis")?.unwrap_or(0), shape.len())?;
+
     let length = shape[axis];
     for &index in indices.values.iter().flatten() {
         if position(index, length).is_none_or(|resolved| resolved >= length) {
@@ -26,11 +28,13 @@ pub(crate) fn slice(node: &Node) -> Result<Shape, Error> {
         Some(steps) => slice_operand(steps, "steps")?.to_vec(),
         None => vec![1; starts.len()],
     };
+
     let leading_axes: Vec<i64> = (0..).take(starts.len()).collect();
     let axes = resolve_distinct_axes(axes_input(node, 3)?.unwrap_or(&leading_axes), output.len())?;
     if [ends.len(), axes.len(), steps.len()] != [starts.len(); 3] {
         return Err(Error::invalid("`starts`, `ends`, `axes` and `steps` differ in length"));
     }
+
     for (i, axis) in axes.into_iter().enumerate() {
         output[axis] = sliced_length(output[axis], starts[i], ends[i], steps[i])?;
     }
@@ -44,7 +48,10 @@ fn slice_operand<'a>(input: &'a Input, name: &str) -> Result<&'a [i64], Error> {
 
 fn sliced_length(length: usize, start: i64, end: i64, step: i64) -> Result<usize, Error> {
     let length = widen(length);
-    let [start, end] = [start, end].map(|bound| i128::from(bound) + if bound < 0 { length } else { 0 });
+    let resolve = |bound: i64| i128::from(bound) + if bound < 0 { length } else { 0 };
+    let start = resolve(start);
+    let end = resolve(end);
+
     let distance = match step {
         0 => return Err(Error::invalid("a step is zero")),
         1.. => end.clamp(0, length) - start.clamp(0, length),

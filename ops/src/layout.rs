@@ -27,6 +27,7 @@ pub(crate) fn reshape(node: &Node) -> Result<Shape, Error> {
             _ => narrow(dim.into()).map_err(|_| mismatch())?,
         });
     }
+
     let count = element_count(shape)?;
     if let Some(axis) = inferred {
         output[axis] = count.checked_div(element_count(&output)?).ok_or_else(mismatch)?;
@@ -38,6 +39,7 @@ pub(crate) fn concat(node: &Node) -> Result<Shape, Error> {
     let mut output = node.required(0)?.shape.clone();
     let axis = node.int_attr("axis")?.ok_or_else(|| Error::invalid("`axis` is missing"))?;
     let axis = resolve_axis(axis, output.len())?;
+
     for index in 1..node.inputs.len() {
         let shape = &node.required(index)?.shape;
         if shape.len() != output.len() || (0..shape.len()).any(|i| i != axis && shape[i] != output[i]) {
@@ -89,6 +91,7 @@ pub(crate) fn unsqueeze(node: &Node) -> Result<Shape, Error> {
     refuse_axes_attribute(node)?;
     let mut output = node.required(0)?.shape.clone();
     let axes = axes_input(node, 1)?.ok_or_else(|| Error::invalid("`axes` is missing"))?;
+
     // The axes are positions in the output, so the lowest must be inserted first.
     let mut axes = resolve_distinct_axes(axes, output.len() + axes.len())?;
     axes.sort_unstable();

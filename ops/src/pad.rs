@@ -13,6 +13,7 @@ pub(crate) fn pad(node: &Node) -> Result<Shape, Error> {
     if node.optional(2).is_some_and(|value| element_count(&value.shape) != Ok(1)) {
         return Err(Error::invalid("`constant_value` must hold one value"));
     }
+
     let axes = match axes_input(node, 3)? {
         Some(axes) => resolve_distinct_axes(axes, output.len())?,
         None => (0..output.len()).collect(),
@@ -20,6 +21,7 @@ pub(crate) fn pad(node: &Node) -> Result<Shape, Error> {
     if pads.len() != 2 * axes.len() {
         return Err(Error::invalid(format!("`pads` must hold {} values", 2 * axes.len())));
     }
+
     let copies_input = match node.string_attr("mode")?.unwrap_or("constant") {
         "constant" => false,
         "reflect" | "edge" => true,
@@ -29,6 +31,7 @@ pub(crate) fn pad(node: &Node) -> Result<Shape, Error> {
     if copies_input && pads.iter().any(|&pad| pad < 0) {
         return Err(Error::unsupported("negative pads are only supported in constant mode"));
     }
+
     for (i, &axis) in axes.iter().enumerate() {
         let added = i128::from(pads[i]) + i128::from(pads[axes.len() + i]);
         if copies_input && output[axis] == 0 && added > 0 {

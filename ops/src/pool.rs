@@ -32,11 +32,13 @@ fn pooled_shape(node: &Node) -> Result<Shape, Error> {
         return Err(Error::invalid("`kernel_shape` is missing"));
     }
     let kernel = sizes_attr(node, "kernel_shape", spatial.len(), 1)?;
+
     let ceil_mode = node.bool_attr("ceil_mode")?.unwrap_or(false);
     // The specification's formula rounds down here while ONNX's own shape inference rounds up.
     if ceil_mode && node.string_attr("auto_pad")? == Some("VALID") {
         return Err(Error::unsupported("`ceil_mode` is not supported with `auto_pad = VALID`"));
     }
+
     let rounding = if ceil_mode { Rounding::Ceil } else { Rounding::Floor };
     Ok([vec![batch, channels], window_counts(node, spatial, &kernel, rounding)?].concat())
 }

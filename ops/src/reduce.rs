@@ -17,7 +17,9 @@ pub(crate) fn reduce_mean(node: &Node) -> Result<Shape, Error> {
         if reduces_all || axes.contains(&axis) {
             // ONNX allows the mean of no values but leaves the result undefined.
             assert!(dim > 0, "only reductions over non-empty axes are supported");
-            output.extend(keep_dims.then_some(1));
+            if keep_dims {
+                output.push(1);
+            }
         } else {
             output.push(dim);
         }

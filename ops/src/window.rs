@@ -26,16 +26,19 @@ pub(crate) fn window_counts(
     if rank > MAX_SPATIAL_DIMS {
         return Err(Error::unsupported(format!("at most {MAX_SPATIAL_DIMS} spatial axes are supported")));
     }
+
     let strides = sizes_attr(node, "strides", rank, 1)?;
     let dilations = sizes_attr(node, "dilations", rank, 1)?;
     let pads = sizes_attr(node, "pads", 2 * rank, 0)?;
     let auto_pad = auto_pad(node, &pads)?;
 
     let count = |axis: usize| {
-        let (length, stride) = (widen(spatial[axis]), widen(strides[axis]));
+        let length = widen(spatial[axis]);
+        let stride = widen(strides[axis]);
         if auto_pad == AutoPad::Same {
             return narrow(ceil_div(length, stride));
         }
+
         let reach = (kernel[axis] - 1).checked_mul(dilations[axis]);
         let extent = widen(reach.ok_or_else(|| Error::invalid("the dilated kernel overflows"))?) + 1;
         let input_end = widen(pads[axis]) + length;
