@@ -1,8 +1,10 @@
 //! Rust as a front end of the engine.
 //!
-//! [`lower`] turns a function into the engine's form, [`frontend`] answers its questions about names and types, and
-//! [`find`] applies the registry's rules.
+//! [`find`] applies the registry's rules, [`lower`] turns a function into the engine's form, and [`answers`] answers
+//! the engine's questions about names and types. They share the state in [`frontend`].
 
+mod answers;
+mod captures;
 mod code;
 mod directives;
 mod find;
@@ -11,10 +13,10 @@ mod lower;
 mod members;
 mod siblings;
 mod sites;
+mod syntax;
 mod types;
 
 use opsheet_base::Result;
-
 use opsheet_source::rust::{self as source, Input, Tree};
 
 use crate::Standard;
@@ -41,7 +43,7 @@ pub(crate) fn read(
     let has_dispatcher = schema.rule.iter().any(|rule| rule.get_ref().r#match.is_some());
     let shares = if has_dispatcher { &[Share::All][..] } else { &[Share::FirstHalf, Share::SecondHalf] };
     let job = |&share: &Share| {
-        // Its thread outlives this call.
+        // The thread outlives this call, so it gets copies.
         let registry = request.registry.clone();
         let base = request.base.to_owned();
         let explain = request.explain.to_vec();
@@ -58,10 +60,12 @@ pub(crate) fn read(
             Ok(part)
         }
     };
+
     let input = input()?;
     let mut parts = source::read_side_by_side(input.clone(), shares.iter().map(job).collect())?;
     if !shares::agree(&parts) {
         parts = vec![source::read(input, job(&Share::All))?];
     }
+
     shares::join(parts)
 }

@@ -1,4 +1,4 @@
-//! From a path in the registry to the code that it names.
+//! Resolves a path in the registry to the code that it names.
 
 use opsheet_base::{Error, Result};
 use opsheet_engine::Function;
@@ -9,7 +9,7 @@ use super::types;
 use crate::language::{Code, Handler};
 use crate::named::UNUSED_REMEDY;
 
-/// The code at a path from the crate's root. Unless the path must be exact, a type may go by its name alone.
+/// Finds the code at a path from the crate's root. Unless the path must be exact, a type's name alone is enough.
 pub(super) fn handler(rust: &mut Rust<'_, '_>, text: &str, is_exact: bool) -> Result<Handler> {
     let path = segments(text);
     let defs =
@@ -23,23 +23,24 @@ pub(super) fn handler(rust: &mut Rust<'_, '_>, text: &str, is_exact: bool) -> Re
         let function = &rust.tree[id];
         features = [rust.tree.features(function.module), &function.features].concat();
     }
+
     let inside = path.iter().skip_while(|name| *name == "crate").map(|name| raw_if_keyword(name));
     let path = ["crate".to_owned()].into_iter().chain(inside).collect::<Vec<_>>().join("::");
     Ok(Handler { code: code_of(rust, &defs), path: Some(path), features })
 }
 
 pub(super) fn code_of(rust: &mut Rust<'_, '_>, defs: &[Def]) -> Vec<Code> {
-    let each = defs.iter().filter_map(|def| match *def {
+    let code = defs.iter().filter_map(|def| match *def {
         Def::Function(id) => Some(Code::Value(rust.function(id).into())),
         Def::Type(id) => rust.tree.unalias(id).map(|id| Code::Value(types::named(rust.tree, id, Vec::new()))),
         Def::Constant(id) => Some(Code::Computed(Function::new(rust.number(Item::Constant(id))))),
         _ => None,
     });
-    each.collect()
+    code.collect()
 }
 
-/// What a rule's filled `code` template names: as seen from the registration, else from the crate's root, else the one
-/// type of that name that has an `impl`, which may be a type of another crate.
+/// Resolves a rule's filled `code` template. It is tried from the registration's module, then from the crate's root,
+/// and last as the only type of that name that has an `impl`, which may be a type of another crate.
 pub(super) fn templated(rust: &mut Rust<'_, '_>, module: ModuleId, text: &str) -> Vec<Def> {
     let path = segments(text);
     for start in [module, ModuleId::ROOT] {
@@ -64,7 +65,7 @@ pub(super) fn templated(rust: &mut Rust<'_, '_>, module: ModuleId, text: &str) -
     if implemented.len() == 1 { implemented } else { Vec::new() }
 }
 
-/// A mistyped path in `[code]` would give a quietly different table.
+/// Checks that every path in `[code]` exists, since a mistyped one would silently change the table.
 pub(super) fn check_lists(rust: &mut Rust<'_, '_>) -> Result<()> {
     let registry = rust.request.registry;
     let code = &registry.schema.code;
@@ -77,6 +78,7 @@ pub(super) fn check_lists(rust: &mut Rust<'_, '_>) -> Result<()> {
     let lists = [(&code.traits, true), (&code.run_methods, true), (&code.skip, false), (&code.stubs, false)];
     for (list, is_of_traits) in lists {
         let Some(list) = list else { continue };
+
         let mut paths = Vec::new();
         if is_of_traits {
             for block in tree.impls() {
@@ -115,14 +117,16 @@ fn raw_if_keyword(name: &str) -> String {
     }
 }
 
-/// The functions, or else the types, at a path.
+/// Returns the functions and constants at a path, or else the types.
 fn lookup(rust: &mut Rust<'_, '_>, module: ModuleId, path: &[String]) -> Vec<Def> {
-    let found = [Namespace::Value, Namespace::Type].into_iter().map(|namespace| {
+    for namespace in [Namespace::Value, Namespace::Type] {
         let mut defs = rust.tree.resolve(module, path, namespace);
         defs.retain(|def| matches!(def, Def::Function(_) | Def::Type(_) | Def::Constant(_)));
-        defs
-    });
-    found.into_iter().find(|defs| !defs.is_empty()).unwrap_or_default()
+        if !defs.is_empty() {
+            return defs;
+        }
+    }
+    Vec::new()
 }
 
 fn missing(rust: &Rust<'_, '_>, path: &[String]) -> Error {
@@ -134,6 +138,7 @@ fn missing(rust: &Rust<'_, '_>, path: &[String]) -> Error {
             error.help("give the path of a function or type from the crate's root, as `module::function`")
         }
     };
+
     let known: Vec<_> = known.iter().map(|other| other.join("::")).collect();
     error.suggest(path.join("::").trim_start_matches("crate::"), known.iter().map(String::as_str))
 }

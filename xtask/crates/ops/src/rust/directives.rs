@@ -1,4 +1,4 @@
-//! The comments by which the source hides a message, says what kind it is, or adds one.
+//! Reads the `// opsheet:` comments, which hide a message, state its kind, or add one.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
@@ -34,7 +34,7 @@ impl Lines {
 /// `// opsheet: hide`, or a kind without a text.
 struct Mark {
     covers: RangeInclusive<usize>,
-    /// Nothing, to hide.
+    /// `None` hides the message.
     kind: Option<Kind>,
 }
 
@@ -56,13 +56,14 @@ pub(super) struct Directives {
 
 impl Directives {
     pub(super) fn read(tree: &Tree<'_>) -> Result<Self> {
-        let mut all = Self::default();
+        let mut directives = Self::default();
         for file in tree.files() {
             for Comment { text, line, covers } in &tree[file].comments {
-                let (place, covers) = (Place { file, line: *line }, covers.clone());
+                let place = Place { file, line: *line };
+                let covers = covers.clone();
                 match crate::comments::parse(text).map_err(|error| error.at(&tree[file].path, *line))? {
                     (kind @ None, _) | (kind, "") => {
-                        all.marks.entry(file).or_default().push(Mark { covers, kind });
+                        directives.marks.entry(file).or_default().push(Mark { covers, kind });
                     }
                     (Some(kind), text) => {
                         let addition = Addition {
@@ -71,12 +72,12 @@ impl Directives {
                             place,
                             covers: Lines { file, range: covers },
                         };
-                        all.additions.entry(file).or_default().push(addition);
+                        directives.additions.entry(file).or_default().push(addition);
                     }
                 }
             }
         }
-        Ok(all)
+        Ok(directives)
     }
 
     pub(super) fn has_marks(&self) -> bool {
@@ -87,7 +88,8 @@ impl Directives {
         !self.additions.is_empty()
     }
 
-    /// What the comments on some lines say of a message: nothing to hide it, or else the innermost one's kind.
+    /// Returns the kind that the innermost comment on these lines states, or `Some(None)` if any of them hides the
+    /// message.
     #[expect(clippy::option_option, reason = "a comment may be missing, or hide")]
     pub(super) fn mark(&self, lines: &Lines) -> Option<Option<Kind>> {
         let overlaps = |mark: &&Mark| {

@@ -1,6 +1,5 @@
-//! Applying the registry's rules: from the places that they match to operators.
+//! Applies the registry's rules, and turns the places that they match into operators.
 
-pub(super) mod captures;
 mod entries;
 
 use std::cell::LazyCell;
@@ -8,12 +7,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
-use opsheet_engine::{Engine, Function, FunctionId, MAX_STEPS, Part};
+use opsheet_engine::form::{Body, Passing};
+use opsheet_engine::{Engine, Function, FunctionId, MAX_STEPS, Part, Sighting};
 use opsheet_source::rust::{Condition, ModuleId, Place, segments};
 use rustc_hash::FxHashSet;
 
 use super::frontend::{Item, Rust};
-use super::lower::watches::{Search, Watched, What};
+use super::lower::watches::{Search, WatchKind, Watched};
 use super::{code, lower};
 use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
@@ -22,13 +22,10 @@ use crate::registry::{PathPattern, Rule, RuleKind, Wildcard};
 use crate::{Registry, Unread};
 use entries::{Entry, Reader};
 
-/// The longest piece of source that an error quotes.
-const MAX_QUOTED_CHARS: usize = 100;
-
 /// What has been found so far.
 #[derive(Default)]
-struct Finds {
-    candidates: Vec<Sighted>,
+struct Findings {
+    candidates: Vec<Occurrence>,
     unread: BTreeSet<Unread>,
     /// The positions of the rules that are being applied.
     rules: Vec<usize>,
@@ -39,80 +36,84 @@ struct Finds {
 }
 
 /// An operator at one place.
-struct Sighted {
+struct Occurrence {
     /// The position of its rule.
     rule: usize,
     candidate: Candidate,
     identity: Identity,
 }
 
-/// What tells whether two registrations of one name are of one operator.
+/// Decides whether two registrations with the same name belong to the same operator.
 struct Identity {
-    /// The function or constant that has it.
+    /// The function or constant that contains the registration.
     item: FunctionId,
     /// The source of its code, with the module in which that is written.
     code: Option<(ModuleId, String)>,
-    /// Whether another of its name may be the one in force.
+    /// Whether another registration with the same name may apply instead.
     is_conditional: bool,
 }
 
 impl Identity {
-    /// Other code under the same name in another function is likely to be of another table.
+    /// Different code under the same name in another function probably belongs to another table.
     fn agrees(&self, other: &Self) -> bool {
         let has_same_code = self.code.is_some() && self.code == other.code;
         self.is_conditional || other.is_conditional || self.item == other.item || has_same_code
     }
 }
 
-impl Finds {
+impl Findings {
     fn has(&self, rule: usize) -> bool {
-        self.candidates.iter().any(|sighted| sighted.rule == rule)
+        self.candidates.iter().any(|occurrence| occurrence.rule == rule)
     }
 }
 
 pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found> {
     unfold_searched(rust);
     let rules = &rust.request.registry.schema.rule;
-    let mut finds = Finds { rules: (0..rules.len()).collect(), ..Finds::default() };
-    search_all(rust, engine, &mut finds)?;
+    let mut findings = Findings { rules: (0..rules.len()).collect(), ..Findings::default() };
+    search_all(rust, engine, &mut findings)?;
 
-    // Beside a `match`, an `if` on the name only tells its operators apart.
+    // An `if` chain counts only for a rule that found no `match`. Beside one, it merely tells some operators apart.
     let lacks_match = |&position: &usize| {
         let rule = rules[position].get_ref();
-        rule.r#match.is_some() && rule.tuple.is_empty() && !rule.extend && !finds.has(position)
+        rule.r#match.is_some() && rule.tuple.is_empty() && !rule.extend && !findings.has(position)
     };
-    finds.rules = (0..rules.len()).filter(lacks_match).collect();
-    if !finds.rules.is_empty() {
-        finds.reads_chains = true;
-        search_all(rust, engine, &mut finds)?;
+    findings.rules = (0..rules.len()).filter(lacks_match).collect();
+    if !findings.rules.is_empty() {
+        findings.reads_chains = true;
+        search_all(rust, engine, &mut findings)?;
     }
 
-    if let Some(position) = (0..rules.len()).find(|&rule| !rules[rule].get_ref().optional && !finds.has(rule))
+    if let Some(position) =
+        (0..rules.len()).find(|&rule| !rules[rule].get_ref().optional && !findings.has(rule))
     {
-        return Err(matches_nothing(rust, position, finds.largest_match));
+        return Err(matches_nothing(rust, position, findings.largest_match));
     }
-    Ok(joined(finds, rust.request.registry))
+    Ok(joined(findings, rust.request.registry))
 }
 
-fn search_all(rust: &mut Rust<'_, '_>, engine: &mut Engine, finds: &mut Finds) -> Result<()> {
-    let mut done = [0; 3];
-    while let Some(item) = next_item(rust, &mut done) {
-        search(rust, engine, item, finds)?;
+fn search_all(rust: &mut Rust<'_, '_>, engine: &mut Engine, findings: &mut Findings) -> Result<()> {
+    let mut progress = Progress::default();
+    while let Some(item) = next_item(rust, &mut progress) {
+        search(rust, engine, item, findings)?;
     }
     Ok(())
 }
 
-fn joined(mut finds: Finds, registry: &Registry) -> Found {
-    let features = finds.features.unwrap_or_default();
-    let mut found = Found { features, unread: finds.unread, ..Found::default() };
+/// Merges the occurrences that belong to the same operator.
+fn joined(mut findings: Findings, registry: &Registry) -> Found {
+    let features = findings.features.unwrap_or_default();
+    let mut found = Found { features, unread: findings.unread, ..Found::default() };
     let mut earlier = HashMap::<_, (usize, Identity)>::new();
-    finds.candidates.sort_by_key(|sighted| sighted.rule);
-    for Sighted { rule, candidate, identity } in finds.candidates {
+
+    findings.candidates.sort_by_key(|occurrence| occurrence.rule);
+    for Occurrence { rule, candidate, identity } in findings.candidates {
         let rule = registry.schema.rule[rule].get_ref();
         let key = (candidate.draft.name.clone(), candidate.draft.domain.clone());
         if rule.gives_domain && key.1 != registry.schema.domain {
             found.domains.push(key.clone());
         }
+
         match earlier.get(&key) {
             _ if rule.extend => found.extensions.push(candidate),
             Some((position, first)) if first.agrees(&identity) => {
@@ -146,8 +147,17 @@ fn unfold_searched(rust: &mut Rust<'_, '_>) {
     });
 }
 
-/// Reading a function can bring to light the items inside it, so the items are counted as they are taken.
-fn next_item(rust: &Rust<'_, '_>, [functions, constants, macro_calls]: &mut [usize; 3]) -> Option<Item> {
+/// How many items of each kind have been searched.
+#[derive(Default)]
+struct Progress {
+    functions: usize,
+    constants: usize,
+    macro_calls: usize,
+}
+
+/// Reading a function can reveal more items inside it, so the items can't be listed in advance.
+fn next_item(rust: &Rust<'_, '_>, progress: &mut Progress) -> Option<Item> {
+    let Progress { functions, constants, macro_calls } = progress;
     let (item, count) = if let Some(id) = rust.tree.functions(*functions).next() {
         (Item::Function(id), functions)
     } else if let Some(id) = rust.tree.constants(*constants).next() {
@@ -160,9 +170,9 @@ fn next_item(rust: &Rust<'_, '_>, [functions, constants, macro_calls]: &mut [usi
     Some(item)
 }
 
-fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut Finds) -> Result<()> {
-    let Some(mut search) = start(rust, item, &finds.rules) else { return Ok(()) };
-    search.reads_chains = finds.reads_chains;
+fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &mut Findings) -> Result<()> {
+    let Some(mut search) = start(rust, item, &findings.rules) else { return Ok(()) };
+    search.reads_chains = findings.reads_chains;
     let body = loop {
         let subjects = search.subjects.len();
         search.watched.clear();
@@ -171,33 +181,18 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
             break body;
         }
     };
-    rust.check()?;
-    finds.largest_match =
-        finds.largest_match.take().into_iter().chain(search.largest_match).max_by_key(|&(arms, ..)| arms);
-    let Some(body) = body.filter(|_| !search.watched.is_empty()) else { return Ok(()) };
 
-    let parameters = body.routines[0]
-        .parameters
-        .iter()
-        .filter(|parameter| parameter.passing == opsheet_engine::form::Passing::Position);
-    let positional = vec![Part::Node.into(); parameters.count()];
-    let function = Function::new(rust.add_searched(item, body));
-    let mut sightings = Vec::new();
-    let mut seen = FxHashSet::default();
-    engine.start(None);
-    engine.search(rust, Function { positional, ..function.clone() }, &mut |sighting| {
-        if seen.insert((sighting.watch, sighting.values.clone())) {
-            sightings.push(sighting);
-        }
-    });
     rust.check()?;
-    if engine.is_exhausted() {
-        let cause = format!("finding the operators here takes more than the limit of {MAX_STEPS} steps");
-        return Err(rust
-            .tree
-            .error(rust.item_place(item), cause)
-            .help("narrow the rule with `file` or `function`"));
+    findings.largest_match =
+        findings.largest_match.take().into_iter().chain(search.largest_match).max_by_key(|&(arms, ..)| arms);
+    let Some(body) = body else { return Ok(()) };
+    if search.watched.is_empty() {
+        return Ok(());
     }
+
+    let call = add_lowered(rust, item, body);
+    let function = Function::new(call.id);
+    let sightings = run_search(rust, engine, item, call)?;
 
     let has_node = search.subjects.iter().any(|(_, subject)| *subject == Part::Node.into());
     let dispatcher = Dispatcher { function, has_node };
@@ -206,10 +201,10 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
         let rule = rust.request.registry.schema.rule[watched.rule].get_ref();
         let entries = match (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting) {
             Err(_) if rule.partial => {
-                // A registry that declares operators is taken to declare those of such arms.
+                // If the registry declares operators, they are assumed to cover such arms.
                 let is_declared = rule.r#match.is_some() && !rust.request.registry.schema.operator.is_empty();
                 if !is_declared && !rule.extend {
-                    finds
+                    findings
                         .unread
                         .insert(Unread { file: rust.shown(watched.place).file, line: watched.place.line });
                 }
@@ -217,31 +212,70 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, finds: &mut 
             }
             entries => entries?,
         };
+
         for entry in entries {
             let identity = Identity {
                 item: rust.number(item),
                 code: watched.code().map(|code| (watched.module, code.to_owned())),
                 is_conditional: entry.is_conditional || watched.is_conditional || sighting.is_conditional,
             };
-            finds.candidates.push(Sighted {
+            findings.candidates.push(Occurrence {
                 rule: watched.rule,
                 candidate: candidate(rust, watched, entry),
                 identity,
             });
         }
+
         if !rule.extend {
-            let own = rust.tree.features(watched.module);
-            finds.features.get_or_insert_with(|| own.to_vec()).retain(|feature| own.contains(feature));
+            let features = rust.tree.features(watched.module);
+            findings
+                .features
+                .get_or_insert_with(|| features.to_vec())
+                .retain(|feature| features.contains(feature));
         }
+
         // An operator that calls a helper with a `match` gets its own arm there, as in any other function.
-        if !rule.extend || !matches!(watched.what, What::Arm { .. }) {
+        if !rule.extend || !matches!(watched.kind, WatchKind::Arm { .. }) {
             engine.dispatchers.insert(rust.number(item));
         }
     }
     Ok(())
 }
 
-/// The search of an item, if the `file` and `function` of some rule allow it.
+/// Registers an item that was lowered with watches, as a call that passes the node for every parameter.
+fn add_lowered(rust: &mut Rust<'_, '_>, item: Item, body: Body) -> Function {
+    let parameters = body.routines[0].parameters.iter();
+    let count = parameters.filter(|parameter| parameter.passing == Passing::Position).count();
+    let positional = vec![Part::Node.into(); count];
+    Function { positional, ..Function::new(rust.add_searched(item, body)) }
+}
+
+/// Evaluates a searched item, and returns what its watches report, without repeats.
+fn run_search(
+    rust: &mut Rust<'_, '_>,
+    engine: &mut Engine,
+    item: Item,
+    function: Function,
+) -> Result<Vec<Sighting>> {
+    let mut sightings = Vec::new();
+    let mut seen = FxHashSet::default();
+    engine.start(None);
+    engine.search(rust, function, &mut |sighting| {
+        if seen.insert((sighting.watch, sighting.values.clone())) {
+            sightings.push(sighting);
+        }
+    });
+
+    rust.check()?;
+    if engine.is_exhausted() {
+        let cause = format!("finding the operators here takes more than the limit of {MAX_STEPS} steps");
+        let error = rust.tree.error(rust.item_place(item), cause);
+        return Err(error.help("narrow the rule with `file` or `function`"));
+    }
+    Ok(sightings)
+}
+
+/// Prepares the search of an item, if the `file` and `function` of any rule allow it.
 fn start<'a>(rust: &Rust<'_, 'a>, item: Item, rules: &[usize]) -> Option<Search<'a>> {
     let (function, features) = match item {
         Item::Function(id) => (Some(id), &rust.tree[id].features[..]),
@@ -269,10 +303,15 @@ fn start<'a>(rust: &Rust<'_, 'a>, item: Item, rules: &[usize]) -> Option<Search<
             && (rule.file.is_empty() || Wildcard::any(&rule.file, &file.name))
             && function.zip(rule.r#macro.as_ref()).is_none_or(may_call)
     };
+
     let all = &rust.request.registry.schema.rule;
     let rules: Vec<_> = rules.iter().copied().filter(|&position| allows(all[position].get_ref())).collect();
+    if rules.is_empty() {
+        return None;
+    }
+
     let conditions = if features.is_empty() { Vec::new() } else { vec![features.to_vec()] };
-    (!rules.is_empty()).then(|| Search { rules, conditions, ..Search::default() })
+    Some(Search { rules, conditions, ..Search::default() })
 }
 
 fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -> Candidate {
@@ -282,7 +321,7 @@ fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -
         Draft::named(&entry.name, entry.domain.as_ref().or(rule.get_ref().domain.as_ref()), registry);
     draft.section = rule.get_ref().section.as_ref().map(|title| title.get_ref().clone());
     draft.opsets = entry.registration.opsets;
-    draft.stub = entry.is_declined.then_some(true);
+    draft.stub = if entry.is_declined { Some(true) } else { None };
     draft.files = vec![rust.tree[watched.place.file].name.clone()];
     draft.place = Some((rust.shown(watched.place).file, watched.place.line));
     draft.add_features(&[rust.tree.features(watched.module), &watched.features, &entry.features].concat());
@@ -291,24 +330,26 @@ fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -
     let paths: Vec<_> =
         rule.get_ref().code.iter().filter_map(|template| template.fill_from(&entry.captures)).collect();
     let defs: Vec<_> = paths.iter().flat_map(|path| code::templated(rust, watched.module, path)).collect();
-    let lacks_code = (defs.is_empty() && !paths.is_empty()).then(|| {
+    let mut lacks_code = None;
+    if defs.is_empty() && !paths.is_empty() {
         let cause =
             format!("the code of {} wasn't found: there is no `{}`", draft.label(), paths.join("` or `"));
-        rust.tree.error(watched.place, cause).help(format_args!(
+        lacks_code = Some(rust.tree.error(watched.place, cause).help(format_args!(
             "correct `code` at {}, or give this operator an `[[override]]` with `code`",
             registry.file.place(rule)
-        ))
-    });
+        )));
+    }
     entry.registration.code.extend(code::code_of(rust, &defs));
 
     let origin = Some((rust.tree[watched.place.file].path.clone(), watched.place.line));
     Candidate { draft, registrations: vec![entry.registration], origin, lacks_code }
 }
 
-/// Joins two registrations of one operator: overloads, or those of which `cfg`, a guard or the opset picks one.
+/// Joins two registrations of one operator. They are overloads, or a `cfg`, a guard or the opset selects one of them.
 fn add_alternative(first: &mut Candidate, second: Candidate) {
     let ours = &mut first.draft;
     let theirs = second.draft;
+
     let is_fallback = |features: &[String]| features.iter().any(|feature| feature.starts_with("not "));
     match (is_fallback(&ours.features), is_fallback(&theirs.features)) {
         (true, false) => ours.features = theirs.features,
@@ -320,6 +361,7 @@ fn add_alternative(first: &mut Candidate, second: Candidate) {
             ours.features = either.features().unwrap_or_default();
         }
     }
+
     ours.stub = ours.stub.and(theirs.stub);
     ours.opsets = ours.opsets.zip(theirs.opsets).map(|(ours, theirs)| ours.or(theirs));
     first.registrations.extend(second.registrations);
@@ -341,8 +383,8 @@ fn matches_nothing(
     };
 
     let files: Vec<_> = rust.tree.files().map(|id| rust.tree[id].name.as_str()).collect();
-    if let Some(wanted) =
-        rule.file.first().filter(|_| !files.iter().any(|name| Wildcard::any(&rule.file, name)))
+    if let Some(wanted) = rule.file.first()
+        && !files.iter().any(|name| Wildcard::any(&rule.file, name))
     {
         let error = error(&format!("no module in `{}`", wanted.text()));
         return match files.iter().find(|name| name.ends_with(wanted.text())) {
@@ -353,7 +395,9 @@ fn matches_nothing(
 
     let functions: Vec<_> = rust.tree.functions(0).map(|id| rust.tree.function_path(id)).collect();
     let has_function = functions.iter().any(|path| rule.function.iter().any(|pattern| pattern.ends(path)));
-    if let Some(wanted) = rule.function.first().filter(|_| !has_function) {
+    if let Some(wanted) = rule.function.first()
+        && !has_function
+    {
         let names = functions.iter().filter_map(|path| path.last().map(String::as_str));
         return error(&format!("no function `{wanted}`")).suggest(&wanted.to_string(), names);
     }
@@ -365,6 +409,7 @@ fn matches_nothing(
         Some(RuleKind::List(name)) => format!("no macro call, constant or call `{name}` with a list"),
         _ => "nothing".to_owned(),
     };
+
     let scope = if rule.file.is_empty() && rule.function.is_empty() { "" } else { " where the rule looks" };
     let error = error(&format!("{sought}{scope}"));
     match largest_match {
@@ -374,12 +419,4 @@ fn matches_nothing(
         )),
         _ => error,
     }
-}
-
-fn shortened(mut code: String) -> String {
-    if let Some((end, _)) = code.char_indices().nth(MAX_QUOTED_CHARS) {
-        code.truncate(end);
-        code.push('…');
-    }
-    code
 }

@@ -1,4 +1,4 @@
-//! Lowering one function to the engine's form: its parameters, blocks and variables.
+//! Lowers one function to the engine's form. This file handles its parameters, blocks and variables.
 
 mod calls;
 mod comments;
@@ -9,7 +9,6 @@ mod macros;
 mod methods;
 mod paths;
 mod patterns;
-pub(super) mod syntax;
 pub(super) mod watches;
 
 use opsheet_engine::form::{Body, Builder, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine};
@@ -20,9 +19,12 @@ use rustc_hash::FxHashSet;
 
 use super::directives::{Addition, Lines};
 use super::frontend::{Item, Rust};
-use super::members::{SELF_TYPE, is_mutable_reference};
+use super::members::is_mutable_reference;
 use super::sites::{Syntax, is_argument};
-use super::types::{self, TypeReader, Written, is_just, is_parameter, parameter_name, self_arguments};
+use super::syntax;
+use super::types::{
+    self, SELF_TYPE, TypeReader, Written, is_just, is_parameter, parameter_name, self_arguments,
+};
 use watches::Search;
 
 struct Lowering<'l, 't, 'a> {
@@ -37,13 +39,13 @@ struct Lowering<'l, 't, 'a> {
     next_local: usize,
     /// The variables that hold generic parameters.
     generic_locals: Vec<Local>,
-    /// A conversion whose target a `let` states, and what it is lowered to.
+    /// A conversion whose target type a `let` states, with its lowered form.
     replaced: Option<(&'a syn::ExprMethodCall, ExprId)>,
     /// Whether `?` returns `None`.
     returns_option: bool,
     /// The position of the macro call that is being expanded.
     expansion: Option<usize>,
-    /// The labels of the loops around the present code, innermost last.
+    /// The labels of the loops around the current code, innermost last.
     loops: Vec<Option<&'a syn::Label>>,
     /// The variables of those loops that count up, each with its first value.
     counters: Vec<(Local, i64)>,
@@ -61,7 +63,7 @@ struct Variable {
     expansion: Option<usize>,
 }
 
-/// An item's body. In a search it has a watch at each place that a rule matches.
+/// Lowers an item's body. During a search, it gets a watch at each place that a rule matches.
 pub(super) fn item<'a>(rust: &mut Rust<'_, 'a>, item: Item, search: Option<&mut Search<'a>>) -> Option<Body> {
     let (module, owner) = match item {
         Item::Function(id) => (rust.tree[id].module, rust.tree[id].owner),
@@ -69,13 +71,13 @@ pub(super) fn item<'a>(rust: &mut Rust<'_, 'a>, item: Item, search: Option<&mut 
         Item::MacroCall(position) => (rust.tree.macro_calls()[position].module, None),
     };
     let owner = rust.tree.self_type(owner);
-    let own_type = owner.map(|id| types::named(rust.tree, id, Vec::new())).unwrap_or_default();
+    let self_type = owner.map(|id| types::named(rust.tree, id, Vec::new())).unwrap_or_default();
     let mut lowering = Lowering {
         rust,
         builder: Builder::default(),
         module,
         owner,
-        generics: vec![(SELF_TYPE.to_owned(), Written::Known(own_type))],
+        generics: vec![(SELF_TYPE.to_owned(), Written::Known(self_type))],
         variables: Vec::new(),
         next_local: 0,
         generic_locals: Vec::new(),
@@ -107,8 +109,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             let given = self.builder.add(Expr::Local(parameter.local));
             match input {
                 syn::FnArg::Receiver(receiver) => {
-                    let own_type = self.generics[0].1.clone().expr(&mut self.builder);
-                    let typed = self.builder.op(Op::Typed, [given, own_type], Site(0));
+                    let self_type = self.generics[0].1.clone().expr(&mut self.builder);
+                    let typed = self.builder.op(Op::Typed, [given, self_type], Site(0));
                     let is_mutable = receiver.mutability.is_some() || is_mutable_reference(receiver);
                     statements.push(self.declare(
                         &syn::Ident::new("self", receiver.self_token.span),
@@ -124,6 +126,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             if let syn::ReturnType::Type(_, written) = &sig.output { Some(&**written) } else { None };
         self.returns_option =
             result.and_then(|written| types::layers(written).next()).is_some_and(|name| name == "Option");
+
         let Function { attrs, ref features, .. } = self.rust.tree[id];
         let demands = [self.rust.tree.features(self.module), features].concat();
         let first = attrs.first().map_or(sig.fn_token.span, |attr| attr.pound_token.span);
@@ -147,7 +150,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         Parameter { name, local: self.local(), passing: Passing::Position, default: None }
     }
 
-    /// Makes `Self` and the generic parameters variables, whose values are given or else shown by an argument.
+    /// Makes variables of `Self` and the generic parameters. Their values are passed explicitly or inferred from an
+    /// argument.
     fn declare_generics(
         &mut self,
         id: FunctionId,
@@ -165,41 +169,47 @@ impl<'a> Lowering<'_, '_, 'a> {
 
         let is_in_trait = matches!(self.rust.tree[id].owner, Some(Owner::Trait(_)));
         if is_in_trait || !outer.is_empty() {
-            let shown = sig.receiver().map(|_| parameters[0].local);
+            let typed_argument = sig.receiver().map(|_| parameters[0].local);
             let written = self.generics[0].1.clone().expr(&mut self.builder);
-            self.generics[0].1 = self.generic(SELF_TYPE.into(), shown, written, parameters, &mut statements);
+            self.generics[0].1 =
+                self.generic(SELF_TYPE.into(), typed_argument, written, parameters, &mut statements);
         }
         for name in outer {
-            let own_type = self.generics[0].1.clone();
+            let self_type = self.generics[0].1.clone();
             let position =
                 block.and_then(|item| self_arguments(item).position(|argument| is_parameter(argument, name)));
             let value = match position {
                 Some(position) => {
-                    let own_type = own_type.expr(&mut self.builder);
-                    Written::Computed(self.builder.op(Op::TypeArgument(position), [own_type], Site(0)))
+                    let self_type = self_type.expr(&mut self.builder);
+                    Written::Computed(self.builder.op(Op::TypeArgument(position), [self_type], Site(0)))
                 }
-                None if block.is_some_and(|item| is_just(&item.self_ty, name)) => own_type,
+                None if block.is_some_and(|item| is_just(&item.self_ty, name)) => self_type,
                 None => Written::unknown(),
             };
             self.generics.push((name.to_string(), value));
         }
 
         for (position, name) in sig.generics.params.iter().filter_map(parameter_name).enumerate() {
-            let is_its_type =
+            let has_this_type =
                 |input: &syn::FnArg| matches!(input, syn::FnArg::Typed(typed) if is_just(&typed.ty, name));
-            let shown = sig.inputs.iter().position(is_its_type).map(|at| parameters[at].local);
-            let value =
-                self.generic(generic_name(position), shown, Builder::UNKNOWN, parameters, &mut statements);
+            let typed_argument = sig.inputs.iter().position(has_this_type).map(|at| parameters[at].local);
+            let value = self.generic(
+                generic_name(position),
+                typed_argument,
+                Builder::UNKNOWN,
+                parameters,
+                &mut statements,
+            );
             self.generics.push((name.to_string(), value));
         }
         statements
     }
 
-    /// A generic parameter. If it isn't given, it is the type of the argument that shows it, or else the fallback.
+    /// Declares a generic parameter. Unless it is passed, it is the type of `typed_argument`, or else the fallback.
     fn generic(
         &mut self,
         name: Name,
-        shown: Option<Local>,
+        typed_argument: Option<Local>,
         fallback: ExprId,
         parameters: &mut Vec<Parameter>,
         statements: &mut Vec<ExprId>,
@@ -210,10 +220,10 @@ impl<'a> Lowering<'_, '_, 'a> {
         let read = self.builder.add(Expr::Local(local));
 
         let mut value = read;
-        if let Some(argument) = shown {
+        if let Some(argument) = typed_argument {
             let argument = self.builder.add(Expr::Local(argument));
-            let its_type = self.builder.op(Op::TypeOf, [argument], Site(0));
-            value = self.builder.op(Op::OrElse, [value, its_type], Site(0));
+            let argument_type = self.builder.op(Op::TypeOf, [argument], Site(0));
+            value = self.builder.op(Op::OrElse, [value, argument_type], Site(0));
         }
         value = self.builder.op(Op::OrElse, [value, fallback], Site(0));
         statements.push(self.builder.add(Expr::Let(local, value)));
@@ -221,10 +231,10 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn block(&mut self, block: &'a syn::Block) -> ExprId {
-        self.scoped(|this| this.statements(block))
+        self.scoped(|lowering| lowering.statements(block))
     }
 
-    /// A block whose variables stay in scope.
+    /// Lowers a block, and leaves its variables in scope.
     fn statements(&mut self, block: &'a syn::Block) -> ExprId {
         let outer = self.module;
         let module = self.rust.tree.enter(outer, block);
@@ -236,8 +246,9 @@ impl<'a> Lowering<'_, '_, 'a> {
         };
         let mut statements = self.notes(is_beside, || (open, open));
         for statement in &block.stmts {
-            statements.extend(self.commented(statement, |this| this.statement(statement)));
+            statements.extend(self.commented(statement, |lowering| lowering.statement(statement)));
         }
+
         let has_value = matches!(
             block.stmts.last(),
             Some(syn::Stmt::Expr(_, None) | syn::Stmt::Macro(syn::StmtMacro { semi_token: None, .. }))
@@ -255,7 +266,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             syn::Stmt::Item(_) => None,
             syn::Stmt::Local(local) => {
                 let first_variable = self.variables.len();
-                let declaration = self.under(&local.attrs, |this| this.let_statement(local))?;
+                let declaration = self.under(&local.attrs, |lowering| lowering.let_statement(local))?;
                 if local.attrs.is_empty() || Condition::of(&local.attrs) == Condition::Always {
                     return Some(declaration);
                 }
@@ -266,12 +277,12 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let statements = [declaration].into_iter().chain(forgotten).collect();
                 Some(self.builder.block(statements))
             }
-            syn::Stmt::Expr(expr, _) => self.under(syntax::attributes(expr), |this| this.expr(expr)),
-            syn::Stmt::Macro(call) => self.under(&call.attrs, |this| this.macro_call(&call.mac)),
+            syn::Stmt::Expr(expr, _) => self.under(syntax::attributes(expr), |lowering| lowering.expr(expr)),
+            syn::Stmt::Macro(call) => self.under(&call.attrs, |lowering| lowering.macro_call(&call.mac)),
         }
     }
 
-    /// Lowers code as its `cfg` attributes allow. What only some builds have is a branch that may be taken.
+    /// Lowers code under its `cfg` attributes. Code that only some builds have becomes a branch that may be taken.
     fn under(&mut self, attrs: &[syn::Attribute], lower: impl FnOnce(&mut Self) -> ExprId) -> Option<ExprId> {
         let demands = match Condition::of(attrs) {
             Condition::Always => return Some(lower(self)),
@@ -283,7 +294,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         Some(self.builder.branch(Builder::UNKNOWN, site, code, Builder::UNKNOWN))
     }
 
-    /// Lowers code that only the builds that meet some demands have.
+    /// Lowers code that exists only in builds that meet these requirements.
     fn in_builds(&mut self, demands: &[String], lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
         if let Some(search) = &mut self.search {
             search.conditions.push(demands.to_vec());
@@ -326,7 +337,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         Local(self.next_local - 1)
     }
 
-    /// Puts a value in a variable without a name. Returns that statement, the variable, and its reading.
+    /// Puts a value in an unnamed variable. Returns the assignment, the variable, and an expression that reads it.
     fn temporary(&mut self, value: ExprId) -> (ExprId, Local, ExprId) {
         let local = self.local();
         (self.builder.add(Expr::Let(local, value)), local, self.builder.add(Expr::Local(local)))
@@ -334,16 +345,17 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     fn declare(&mut self, name: &syn::Ident, mut value: ExprId, is_mutable: bool) -> ExprId {
         if let Some(subject) = self.search.as_ref().and_then(|search| search.subject(name)) {
-            let its_type = self.builder.op(Op::TypeOf, [value], Site(0));
+            let value_type = self.builder.op(Op::TypeOf, [value], Site(0));
             let subject = self.builder.constant(subject);
-            value = self.builder.op(Op::Typed, [subject, its_type], Site(0));
+            value = self.builder.op(Op::Typed, [subject, value_type], Site(0));
         }
+
         let local = self.local();
         self.variables.push(Variable { name: name.clone(), local, is_mutable, expansion: self.expansion });
         self.builder.add(Expr::Let(local, value))
     }
 
-    /// The variable that a name means. A macro's own variables and those of its caller are different ones.
+    /// Looks up a variable. Macros are hygienic, so their variables differ from their caller's.
     fn variable(&self, name: &syn::Ident) -> Option<&Variable> {
         self.variables.iter().rev().find(|variable| {
             let is_written_alike =

@@ -1,4 +1,4 @@
-//! The fields and methods of values, and the trait methods through which the runtime calls an object.
+//! Looks up the fields and methods of values, and the trait methods through which the runtime calls an object.
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -9,13 +9,10 @@ use rustc_hash::FxHashSet;
 use syn::{Expr, GenericArgument};
 
 use super::frontend::{Item, Rust};
-use super::lower::syntax::literal;
-use super::types::{self, is_parameter, parameter_name, self_arguments};
+use super::syntax::literal;
+use super::types::{self, SELF_TYPE, is_parameter, parameter_name, self_arguments};
 use crate::language::RunMethod;
 use crate::registry::lists;
-
-/// The name of the argument that says what `Self` is.
-pub(super) const SELF_TYPE: &str = "Self";
 
 /// Methods of the standard library. One of these on a value of unknown type is probably not the crate's own.
 static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
@@ -36,6 +33,7 @@ impl Rust<'_, '_> {
     pub(super) fn field(&mut self, object: &Value, name: &str) -> Member {
         let Some(id) = object.symbol().map(|symbol| self.type_id(symbol)) else { return Member::Missing };
         let TypeKind::Struct(item) = self.tree[id].kind else { return Member::Missing };
+
         let key = (id, name.to_owned());
         if !self.field_types.contains_key(&key) {
             let value = self.field_type(id, &item.fields, name);
@@ -47,16 +45,16 @@ impl Rust<'_, '_> {
     pub(super) fn field_type(&mut self, owner: TypeId, fields: &syn::Fields, name: &str) -> Value {
         let field = match name.parse() {
             Ok(position) => fields.iter().nth(position),
-            Err(_) => fields.iter().find(|field| field.ident.as_ref().is_some_and(|own| own == name)),
+            Err(_) => fields.iter().find(|field| field.ident.as_ref().is_some_and(|ident| ident == name)),
         };
+        let Some(field) = field else { return Value::default() };
+
         let generics = Vec::from_iter(self.tree[owner].generics);
         let module = self.tree[owner].module;
-        field
-            .map(|field| types::value_of(self.tree, module, &generics, Some(owner), &field.ty))
-            .unwrap_or_default()
+        types::value_of(self.tree, module, &generics, Some(owner), &field.ty)
     }
 
-    /// What `Type::name` is.
+    /// Looks up `Type::name`.
     pub(super) fn associated(&mut self, ty: &Value, name: &str) -> Member {
         let Some(id) = ty.symbol().map(|symbol| self.type_id(symbol)) else { return Member::Missing };
         let defs = self.tree.descend(vec![Def::Type(id)], &[name.to_owned()], Namespace::Value);
@@ -75,16 +73,17 @@ impl Rust<'_, '_> {
 
     /// The crate's functions that a method call may run.
     ///
-    /// Where the receiver's type isn't known, a name that only one method of the crate has is taken for that one. A call
-    /// through a trait object is never taken for a call of every implementation.
+    /// If the receiver's type is unknown and only one method of the crate has this name, that method is assumed. A call
+    /// through a trait object is never treated as a call of every implementation.
     pub(super) fn methods(&mut self, receiver: &Value, name: &str, arguments: usize) -> Vec<FunctionId> {
         if self.tree.methods_named(name).is_empty() && self.tree.postponed_members(name) == 0 {
             return Vec::new();
         }
+
         let is_standard = STANDARD_METHODS.contains(name);
         let is_wrapped = receiver.ty.as_ref().is_some_and(|ty| ty.wraps > 0);
         let ty = receiver.symbol().map(|symbol| self.type_id(symbol));
-        let owner = ty.filter(|_| !is_wrapped || !is_standard);
+        let owner = if is_wrapped && is_standard { None } else { ty };
         let mut found: Vec<_> = owner
             .iter()
             .flat_map(|&id| self.tree.associated(id, name))
@@ -97,14 +96,16 @@ impl Rust<'_, '_> {
 
         match self.tree.postponed_members(name) {
             0 => {}
-            1 => self.tree.unfold_all(|_, postponed| postponed.members().iter().any(|own| own == name)),
+            1 => self.tree.unfold_all(|_, postponed| postponed.members().iter().any(|member| member == name)),
             _ => return found,
         }
+
         let mut named = self.tree.methods_named(name).to_vec();
         if named.len() > 1 {
             named.retain(|&id| self.tree.is_own(self.tree[id].module));
         }
         let [only] = named[..] else { return found };
+
         let is_trait = |id: TypeId| matches!(self.tree[id].kind, TypeKind::Trait);
         let is_concrete = !is_wrapped && ty.is_some_and(|id| !is_trait(id));
         let is_for_any_type = self.tree.self_type(self.tree[only].owner).is_none_or(is_trait);
@@ -116,7 +117,7 @@ impl Rust<'_, '_> {
         self.syntax(id).is_some_and(|(sig, _)| sig.receiver().is_some() && sig.inputs.len() == arguments + 1)
     }
 
-    /// Those of some functions that are for the type of a value, each told of that type.
+    /// Keeps the functions that apply to a value's type, and binds each to the receiver or to that type.
     fn bound(&mut self, mut functions: Vec<FunctionId>, owner: &Value, receiver: Option<&Value>) -> Member {
         let arguments = owner.ty.as_ref().map_or(&[][..], |ty| &ty.arguments);
         functions.retain(|&id| self.is_for(id, arguments));
@@ -124,7 +125,7 @@ impl Rust<'_, '_> {
             return Member::Missing;
         }
 
-        let each = functions.into_iter().map(|id| {
+        let bound = functions.into_iter().map(|id| {
             let mut function = self.function(id);
             match receiver {
                 Some(receiver) => function.positional.push(receiver.clone()),
@@ -134,7 +135,7 @@ impl Rust<'_, '_> {
             }
             function
         });
-        Member::Functions(each.collect())
+        Member::Functions(bound.collect())
     }
 
     /// Whether a method's `impl` may be for a type with these generic arguments.
@@ -146,11 +147,11 @@ impl Rust<'_, '_> {
             match (written, given.ty.as_deref()) {
                 _ if parameters.any(|name| is_parameter(written, name)) => true,
                 (GenericArgument::Type(written), Some(ty)) if ty.wraps == 0 => {
-                    let own = self.tree.resolve_type(module, written).map(TypeId::index);
-                    own.zip(ty.symbol).is_none_or(|(own, symbol)| own == symbol.0)
+                    let expected = self.tree.resolve_type(module, written).map(TypeId::index);
+                    expected.zip(ty.symbol).is_none_or(|(expected, symbol)| expected == symbol.0)
                 }
-                (GenericArgument::Const(Expr::Lit(own)), None) if given.kind != Kind::Unknown => {
-                    literal(&own.lit, None) == *given
+                (GenericArgument::Const(Expr::Lit(constant)), None) if given.kind != Kind::Unknown => {
+                    literal(&constant.lit, None) == *given
                 }
                 _ => true,
             }
@@ -176,19 +177,21 @@ impl Rust<'_, '_> {
 
     /// Some value of a type that is written in a function's signature.
     pub(super) fn type_in(&mut self, id: FunctionId, written: &syn::Type) -> Value {
-        let own = self.syntax(id).map(|(sig, _)| &sig.generics);
+        let inner = self.syntax(id).map(|(sig, _)| &sig.generics);
         let function = &self.tree[id];
         let outer = if let Some(Owner::Impl(block)) = function.owner {
             Some(&self.tree[block].item.generics)
         } else {
             None
         };
-        let generics: Vec<_> = own.into_iter().chain(outer).collect();
+
+        let generics: Vec<_> = inner.into_iter().chain(outer).collect();
         let owner = self.tree.self_type(function.owner);
         types::value_of(self.tree, self.tree[id].module, &generics, owner, written)
     }
 
-    /// The runtime calls an object through its traits. What makes a value of the type runs only for a registered one.
+    /// Returns the trait methods through which the runtime calls an object. Those without `self` count only if it is
+    /// registered.
     pub(super) fn methods_run_on(&mut self, object: &Value, is_registered: bool) -> Vec<RunMethod> {
         let Some(id) = object.symbol().map(|symbol| self.type_id(symbol)) else { return Vec::new() };
         let mut record =
@@ -203,11 +206,9 @@ impl Rust<'_, '_> {
             if !has_receiver && !is_registered {
                 continue;
             }
-            let Member::Functions(bound) =
-                self.bound(vec![method], &receiver, has_receiver.then_some(&receiver))
-            else {
-                continue;
-            };
+            let passed = if has_receiver { Some(&receiver) } else { None };
+            let Member::Functions(bound) = self.bound(vec![method], &receiver, passed) else { continue };
+
             let name = self.tree[method].name.clone();
             let run = |function: Function| RunMethod { function, name: name.clone(), has_receiver };
             found.extend(bound.into_iter().map(run));
@@ -222,7 +223,7 @@ impl Rust<'_, '_> {
 
         let listed = self.request.registry.schema.code.traits.as_ref();
         self.tree.unfold(id, |tree, postponed| {
-            let Some(provider) = postponed.provider.filter(|_| listed.is_some()) else { return true };
+            let (Some(provider), Some(_)) = (postponed.provider, listed) else { return true };
             let mut names =
                 postponed.members().iter().chain(tree[provider].members.iter().map(|(name, _)| name));
             names.any(|name| {
@@ -239,13 +240,16 @@ impl Rust<'_, '_> {
                     Some(_) => lists(listed, || self.trait_method_path(block, name)),
                     None => !STANDARD_TRAITS.split(' ').any(|known| known == provider.name),
                 };
-                def.function().filter(|_| is_followed)
+                if is_followed { def.function() } else { None }
             };
             methods.extend(block.members.iter().filter_map(followed));
-            let provided =
-                provider.members.iter().filter(|(name, _)| block.members.iter().all(|(own, _)| own != name));
+            let provided = provider
+                .members
+                .iter()
+                .filter(|(name, _)| block.members.iter().all(|(overridden, _)| overridden != name));
             inherited.extend(provided.filter_map(followed));
         }
+
         inherited.retain(|&method| self.syntax(method).is_some_and(|(_, body)| !only_fails(body)));
         methods.extend(inherited);
         Rc::clone(self.followed_methods.entry(id).or_insert(methods.into()))
@@ -275,7 +279,7 @@ pub(super) fn is_mutable_reference(receiver: &syn::Receiver) -> bool {
     !matches!(receiver.kind, syn::ReceiverKind::Value | syn::ReceiverKind::Reference(_, _, None))
 }
 
-/// A provided method that does nothing but fail stands for an ability that the type doesn't claim.
+/// A provided method that only fails marks an ability that the type doesn't claim to have.
 fn only_fails(body: &syn::Block) -> bool {
     match &body.stmts[..] {
         [

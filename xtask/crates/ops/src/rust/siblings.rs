@@ -1,4 +1,4 @@
-//! The other crates of a runtime, into which its operators' calls are followed.
+//! Finds the other crates of a runtime, into which its operators' calls are followed.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -21,7 +21,7 @@ pub(crate) fn siblings(
         None => has_path && registry.schema.dependency.iter().all(|entry| entry.get_ref().package != key),
     };
 
-    let mut own_resolver = None;
+    let mut new_resolver = None;
     let mut found = Vec::new();
     let mut keys = BTreeSet::new();
     let mut waiting = VecDeque::from([package.clone()]);
@@ -30,23 +30,28 @@ pub(crate) fn siblings(
             if !is_wanted(key, has_path) || !keys.insert(key.to_owned()) {
                 continue;
             }
-            let resolver = match outer.or(own_resolver.as_ref()) {
+            let resolver = match outer.or(new_resolver.as_ref()) {
                 Some(resolver) => resolver,
-                None => own_resolver.insert(Resolver::new(package)?),
+                None => new_resolver.insert(Resolver::new(package)?),
             };
 
             let sibling = resolver.find(&caller, key).and_then(|folder| Package::find(&folder, None));
             let sibling = sibling.map_err(|error| {
                 error.help("to leave it out, list the others as `siblings` in `[source]`")
             })?;
-            if let Some(library) = sibling.library().filter(|library| !library.is_proc_macro) {
+            if let Some(library) = sibling.library()
+                && !library.is_proc_macro
+            {
                 found.push(Sibling { name: key.replace('-', "_"), root: library.root });
                 waiting.push_back(sibling);
             }
         }
     }
 
-    let Some(listed) = listed.filter(|_| !registry.schema.code.optional) else { return Ok(found) };
+    let Some(listed) = listed else { return Ok(found) };
+    if registry.schema.code.optional {
+        return Ok(found);
+    }
     match listed.get_ref().iter().find(|glob| !keys.iter().any(|key| glob.matches(key))) {
         Some(glob) => Err(registry
             .file

@@ -1,11 +1,11 @@
-//! The pieces of source that the engine refers to by number. Their places and texts are worked out only when asked for.
+//! Numbers the pieces of source that the engine refers to. Their places and texts are worked out only on demand.
 
 use opsheet_engine::Site;
 use opsheet_source::rust::{Def, FunctionId, Place, Tree, TypeId, segments, source_text};
 use proc_macro2::Span;
 use syn::{Expr, Pat};
 
-use super::lower::syntax::{essence, is_capitalised, last_name, unbraced};
+use super::syntax::{essence, is_capitalised, last_name, unbraced};
 use crate::named::Called;
 
 /// What is written at a site.
@@ -67,7 +67,7 @@ impl<'a> Sites<'a> {
             .map(|at| (at, self.expansions[at].0))
     }
 
-    /// Its line. What a macro's own text wrote is placed at the macro's call.
+    /// Returns a site's line. Code from a macro's definition is placed at the macro's call.
     pub(super) fn place(&self, site: Site, tree: &Tree<'_>) -> Place {
         let entry = &self.entries[site.0];
         if let Syntax::Comment(place) = entry.syntax {
@@ -79,12 +79,12 @@ impl<'a> Sites<'a> {
         tree.place(span)
     }
 
-    /// Its line as it is written, which may be in a macro's definition.
+    /// Returns the line on which a site is written, which may be in a macro's definition.
     pub(super) fn written_place(&self, site: Site, tree: &Tree<'_>) -> Place {
         tree.place(self.entries[site.0].span)
     }
 
-    /// Its source. A test that fails is given as its opposite.
+    /// Returns a site's source. Unless the test `holds`, it is negated.
     pub(super) fn source(&self, site: Site, holds: bool) -> String {
         let text = match &self.entries[site.0].syntax {
             Syntax::Other | Syntax::Comment(_) => return String::new(),

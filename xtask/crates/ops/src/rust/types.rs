@@ -1,17 +1,20 @@
-//! Written types as the engine's values: just enough to tell whose method is called, and with which arguments.
+//! Turns written types into the engine's values, in just enough detail to tell which method a call runs.
 
 use opsheet_engine::form::{Builder, ExprId, Op};
 use opsheet_engine::{Kind, Site, Symbol, Type, Value};
 use opsheet_source::rust::{Def, ModuleId, Namespace, Tree, TypeId, TypeKind, segments};
 use syn::{GenericArgument, GenericParam, PathArguments};
 
-use super::lower::syntax::literal;
+use super::syntax::literal;
 
-/// Pointers, whose methods are those of what they point to.
+/// The name of the argument that says what `Self` is.
+pub(super) const SELF_TYPE: &str = "Self";
+
+/// Pointers, which have the methods of their target.
 const POINTERS: &[&str] = &["Arc", "Box", "Cow", "Pin", "Rc", "Ref", "RefMut"];
 /// Containers, besides anything whose name ends in `Result` or `Vec`.
 const CONTAINERS: &[&str] = &["BTreeSet", "HashSet", "Option", "VecDeque"];
-/// The longest chain of aliases that is followed.
+/// A type behind a longer chain of aliases is unknown.
 const MAX_ALIASES: usize = 16;
 
 /// A type that is known, or the expression that gives it from a function's generic arguments.
@@ -21,7 +24,7 @@ pub(super) enum Written {
     Computed(ExprId),
 }
 
-/// What the names in a type mean.
+/// Resolves the names in a type.
 pub(super) struct TypeReader<'r, 'a> {
     pub(super) tree: &'r mut Tree<'a>,
     pub(super) builder: &'r mut Builder,
@@ -91,6 +94,7 @@ impl<'a> TypeReader<'_, 'a> {
             Some(&Def::Type(id)) => Some(id),
             _ => self.tree.resolve_type_path(self.module, &names),
         };
+
         match id.map(|id| (id, self.tree[id].kind)) {
             Some((id, TypeKind::Alias(target))) => self.through_alias(id, target, arguments),
             Some((id, _)) => self.instantiate(id, arguments),
@@ -105,12 +109,12 @@ impl<'a> TypeReader<'_, 'a> {
     }
 
     pub(super) fn listed_arguments(&mut self, list: &syn::AngleBracketedGenericArguments) -> Vec<Written> {
-        let each = without_lifetimes(list).map(|argument| match argument {
+        let arguments = without_lifetimes(list).map(|argument| match argument {
             GenericArgument::Type(written) => self.read(written),
             GenericArgument::Const(syn::Expr::Lit(constant)) => Written::Known(literal(&constant.lit, None)),
             _ => Written::unknown(),
         });
-        each.collect()
+        arguments.collect()
     }
 
     fn container_of(&mut self, item: &syn::Type) -> Written {
@@ -127,6 +131,7 @@ impl<'a> TypeReader<'_, 'a> {
         if arguments.iter().all(|argument| matches!(argument, Written::Known(_))) {
             return Written::Known(named(self.tree, id, arguments.into_iter().map(Written::known).collect()));
         }
+
         let base = Written::Known(named(self.tree, id, Vec::new()));
         let operands: Vec<_> =
             [base].into_iter().chain(arguments).map(|part| part.expr(self.builder)).collect();
@@ -142,14 +147,19 @@ impl<'a> TypeReader<'_, 'a> {
         let mut parameters = Vec::new();
         let module = self.tree[id].module;
         let generics = self.tree[id].generics;
+
         for parameter in generics.iter().flat_map(|generics| &generics.params) {
             let Some(name) = parameter_name(parameter) else { continue };
             let default = match parameter {
                 GenericParam::Type(syn::TypeParam { default: Some((_, default)), .. }) => Some(default),
                 _ => None,
             };
-            let value = given.next().or_else(|| Some(self.within(module, &parameters).read(default?)));
-            parameters.push((name.to_string(), value.unwrap_or_else(Written::unknown)));
+            let value = match (given.next(), default) {
+                (Some(value), _) => value,
+                (None, Some(default)) => self.within(module, &parameters).read(default),
+                (None, None) => Written::unknown(),
+            };
+            parameters.push((name.to_string(), value));
         }
         self.within(module, &parameters).read(target)
     }
@@ -176,7 +186,7 @@ pub(super) fn value_of(
     let names = generics.iter().flat_map(|generics| &generics.params).filter_map(parameter_name);
     let mut parameters: Vec<_> = names.map(|name| (name.to_string(), Written::unknown())).collect();
     let owner = owner.map(|id| named(tree, id, Vec::new())).unwrap_or_default();
-    parameters.push(("Self".to_owned(), Written::Known(owner)));
+    parameters.push((SELF_TYPE.to_owned(), Written::Known(owner)));
 
     let mut reader =
         TypeReader { tree, builder: &mut Builder::default(), module, parameters: &parameters, aliases: 0 };
@@ -187,7 +197,7 @@ fn is_container(name: &str) -> bool {
     CONTAINERS.contains(&name) || name.ends_with("Result") || name.ends_with("Vec")
 }
 
-/// Whether a type of another crate may just hold values of this one's.
+/// Whether a type of another crate may merely wrap values of this crate's types.
 pub(super) fn is_wrapper(name: &str) -> bool {
     let ends = ["Cell", "Default", "From", "Lock", "Map", "Mutex", "Set"];
     POINTERS.contains(&name) || is_container(name) || ends.iter().any(|end| name.ends_with(end))

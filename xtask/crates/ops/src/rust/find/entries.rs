@@ -1,4 +1,4 @@
-//! Reading the names, and what goes with them, from what a watch reported.
+//! Reads operators' names, domains, features and opsets from what a watch reported.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,25 +7,24 @@ use opsheet_base::toml_file::Spanned;
 use opsheet_engine::{Engine, Formula, Function, Kind, Member, Set, Sighting, Term, Value, Word};
 use opsheet_source::rust::source_text;
 
-use super::shortened;
 use crate::Opsets;
 use crate::language::{Code, Dispatcher, value_of};
 use crate::operators::Registration;
 use crate::registry::Rule;
 use crate::rust::frontend::Rust;
-use crate::rust::lower::syntax::{split_guard, takes_all};
-use crate::rust::lower::watches::{KEYS, Watched, What};
+use crate::rust::lower::watches::{KEYS, WatchKind, Watched};
+use crate::rust::syntax::{content, shortened, split_guard, takes_all};
 
-/// One name at one place.
+/// One operator's name at one place in the source.
 #[derive(Default)]
 pub(super) struct Entry {
     pub(super) name: String,
     pub(super) domain: Option<String>,
     pub(super) features: Vec<String>,
-    /// Whether another entry of the same name may be the one in force.
+    /// Whether another entry with the same name may apply instead.
     pub(super) is_conditional: bool,
     pub(super) registration: Registration,
-    /// Whether its arm gives the `None` that an unknown name gets.
+    /// Whether its arm returns the same `None` as an unknown name gets.
     pub(super) is_declined: bool,
     /// The values for the rule's templates.
     pub(super) captures: HashMap<String, String>,
@@ -41,16 +40,16 @@ pub(super) struct Reader<'r, 't, 'a> {
 
 impl<'t> Reader<'_, 't, '_> {
     pub(super) fn entries(&mut self, sighting: &Sighting) -> Result<Vec<Entry>> {
-        match &self.watched.what {
-            What::Unfit(error) => Err(error.clone()),
-            What::Arm { arm, number, is_declined } => {
+        match &self.watched.kind {
+            WatchKind::Unfit(error) => Err(error.clone()),
+            WatchKind::Arm { arm, number, is_declined } => {
                 let mut entries = self.of_arm(arm, *number, sighting)?;
                 for entry in &mut entries {
                     entry.is_declined = *is_declined;
                 }
                 Ok(entries)
             }
-            What::Entry { written, code, captures } => {
+            WatchKind::Entry { written, code, captures } => {
                 self.of_call(written, code.as_deref(), captures, &sighting.values)
             }
         }
@@ -65,6 +64,7 @@ impl<'t> Reader<'_, 't, '_> {
         let Some(Kind::Test(taken)) = sighting.values.first().map(|value| &value.kind) else {
             return self.unlisted(arm);
         };
+
         let names = self.engine.logic.values(taken.may, &Term::Name);
         if names.has_unlisted() {
             let (pattern, _) = split_guard(&arm.pat);
@@ -77,14 +77,16 @@ impl<'t> Reader<'_, 't, '_> {
         let mut entries = Vec::new();
         for name in texts(&names).filter(|name| !name.is_empty()) {
             let logic = &mut self.engine.logic;
-            let is_it = logic.atom(&Term::Name, Set::of([Word::Text(name.into())]));
-            let may = logic.and(taken.may, is_it);
-            let must = logic.and(taken.must, is_it);
+            let is_selected = logic.atom(&Term::Name, Set::of([Word::Text(name.into())]));
+            let may = logic.and(taken.may, is_selected);
+            let must = logic.and(taken.must, is_selected);
             let terms = logic.terms(may);
-            let asks_more = must != may
+            let has_other_condition = must != may
                 || terms.iter().any(|term| !matches!(term, Term::Name | Term::Domain | Term::Opset));
-            let guard =
-                split_guard(&arm.pat).1.filter(|_| asks_more).map(|guard| shortened(source_text(guard)));
+            let guard = match split_guard(&arm.pat) {
+                (_, Some(guard)) if has_other_condition => Some(shortened(source_text(guard))),
+                _ => None,
+            };
 
             let captures = HashMap::from([("name".to_owned(), name.to_owned())]);
             let templated = rule.name.as_ref().and_then(|template| template.fill_from(&captures));
@@ -93,7 +95,7 @@ impl<'t> Reader<'_, 't, '_> {
                 entries.push(Entry {
                     name: templated.clone().unwrap_or_else(|| name.to_owned()),
                     domain,
-                    is_conditional: asks_more || opsets.is_some() || !rule.tuple.is_empty(),
+                    is_conditional: has_other_condition || opsets.is_some() || !rule.tuple.is_empty(),
                     registration: Registration {
                         code,
                         opsets,
@@ -116,13 +118,14 @@ impl<'t> Reader<'_, 't, '_> {
             return [(None, Opsets::of_set(&logic.values(taken, &Term::Opset)))].into();
         }
 
-        let each = texts(&listed).map(|domain| {
-            let is_it = logic.atom(&Term::Domain, Set::of([Word::Text(domain.into())]));
-            let here = logic.and(taken, is_it);
+        let mut domains = BTreeMap::new();
+        for domain in texts(&listed) {
+            let is_selected = logic.atom(&Term::Domain, Set::of([Word::Text(domain.into())]));
+            let taken_in_domain = logic.and(taken, is_selected);
             let domain = self.rust.request.registry.domain_or_default(Some(&domain.to_owned()));
-            (domain, Opsets::of_set(&logic.values(here, &Term::Opset)))
-        });
-        each.collect()
+            domains.insert(domain, Opsets::of_set(&logic.values(taken_in_domain, &Term::Opset)));
+        }
+        domains
     }
 
     fn unlisted(&self, arm: &syn::Arm) -> Result<Vec<Entry>> {
@@ -130,6 +133,7 @@ impl<'t> Reader<'_, 't, '_> {
         if rule.get_ref().extend {
             return Ok(Vec::new());
         }
+
         let cause = format!(
             "the operators of the arm `{}` aren't known before the program runs",
             shortened(source_text(&arm.pat))
@@ -151,17 +155,19 @@ impl<'t> Reader<'_, 't, '_> {
         let rule = self.rule().get_ref();
         let items = |position: usize| values.get(position).and_then(Value::elements).unwrap_or_default();
         let constants = |position: usize| -> Result<Vec<String>> {
-            let each = items(position).into_iter().zip(&written[position]);
-            each.map(|(value, written)| self.constant(KEYS[position], &value, written)).collect()
+            let pairs = items(position).into_iter().zip(&written[position]);
+            pairs.map(|(value, written)| self.constant(KEYS[position], &value, written)).collect()
         };
+
         let mut names = constants(0)?;
         let domain = constants(1)?.pop();
         let features = constants(2)?;
+
         let version = |position| {
             Ok::<_, opsheet_base::Error>(constants(position)?.pop().and_then(|text| text.parse().ok()))
         };
-        let opsets =
-            Some(Opsets::range(version(3)?, version(4)?)).filter(|range| *range != Opsets::default());
+        let range = Opsets::range(version(3)?, version(4)?);
+        let opsets = if range == Opsets::default() { None } else { Some(range) };
 
         let function = |value: Value| {
             if let Kind::Function(function) = &value.kind { Some(Function::clone(function)) } else { None }
@@ -174,15 +180,25 @@ impl<'t> Reader<'_, 't, '_> {
             Registration { opsets, ..Registration::of(thunks.into_iter().map(Code::Computed).collect()) };
 
         let names = if names.is_empty() { vec![None] } else { names.into_iter().map(Some).collect() };
-        let each = names.into_iter().map(|name| {
+        let mut entries = Vec::with_capacity(names.len());
+        for mut name in names {
             let mut captures = captures.clone();
-            captures.extend(name.clone().map(|name| ("name".to_owned(), name)));
-            let templated = rule.name.as_ref().map(|template| template.fill_from(&captures));
-            let name = templated.unwrap_or(name).filter(|name| !name.is_empty());
-            Ok(Entry {
-                name: name.ok_or_else(|| {
-                    self.rust.tree.error(self.watched.place, "the rule's pattern gives this operator no name")
-                })?,
+            if let Some(name) = &name {
+                captures.insert("name".to_owned(), name.clone());
+            }
+            if let Some(template) = &rule.name {
+                name = template.fill_from(&captures);
+            }
+            let name = name.unwrap_or_default();
+            if name.is_empty() {
+                return Err(self
+                    .rust
+                    .tree
+                    .error(self.watched.place, "the rule's pattern gives this operator no name"));
+            }
+
+            entries.push(Entry {
+                name,
                 domain: domain.clone(),
                 features: features.clone(),
                 // Registrations for different opsets are one operator.
@@ -190,12 +206,12 @@ impl<'t> Reader<'_, 't, '_> {
                 registration: registration.clone(),
                 is_declined: false,
                 captures,
-            })
-        });
-        each.collect()
+            });
+        }
+        Ok(entries)
     }
 
-    /// A name, domain, feature or version: a constant's value, or else a path's last name.
+    /// Reads a name, domain, feature or version. It is a constant's value, or else the last segment of a path.
     fn constant(
         &self,
         key: &str,
@@ -226,6 +242,7 @@ impl<'t> Reader<'_, 't, '_> {
         let function =
             if let Member::Functions(functions) = found { functions.into_iter().next() } else { None };
         let name = function.map(|function| value_of(self.engine, self.rust, function)).unwrap_or_default();
+
         name.exact_text().map(ToString::to_string).ok_or_else(|| {
             let cause = format!(
                 "`{}` has no method `{method}` that returns a constant string",
@@ -243,8 +260,5 @@ fn texts(set: &Set) -> impl Iterator<Item = &str> {
 
 /// Whether a pattern is one such as `Some(other)`.
 fn is_some_of_all(pattern: &syn::Pat) -> bool {
-    ["Some", "Ok", "Err"]
-        .iter()
-        .filter_map(|variant| crate::rust::lower::syntax::content(pattern, variant))
-        .any(takes_all)
+    ["Some", "Ok", "Err"].iter().filter_map(|variant| content(pattern, variant)).any(takes_all)
 }

@@ -1,4 +1,4 @@
-//! Calls by path, and struct literals.
+//! Lowers calls by path, and struct literals.
 
 use opsheet_engine::form::{
     Argument, Builder, Call, CallSite, Callee, Clause, Expr, ExprId, Fail, Mark, Op, Record,
@@ -7,12 +7,10 @@ use opsheet_engine::{Cause, Kind, Name, Site, Value};
 use opsheet_source::rust::{Def, Namespace, TypeId, TypeKind, plain, segments};
 use proc_macro2::Span;
 
-use super::syntax::{bare, is_type_name, member_name, name_span, some_span};
 use super::{Lowering, generic_name};
-
-use crate::rust::members::SELF_TYPE;
 use crate::rust::sites::{Syntax, name_of};
-use crate::rust::types::{self, Written, is_wrapper};
+use crate::rust::syntax::{bare, is_type_name, member_name, name_span, some_span};
+use crate::rust::types::{self, SELF_TYPE, Written, is_wrapper};
 
 /// A field as it is written: its name unless it goes by position, and its expression.
 pub(super) type Field<'a> = (Option<Name>, &'a syn::Expr);
@@ -59,7 +57,11 @@ impl<'a> Lowering<'_, '_, 'a> {
     ) -> Option<ExprId> {
         let names = segments(&path.path);
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let only = call.args.first().filter(|_| call.args.len() == 1)?;
+        if call.args.len() != 1 {
+            return None;
+        }
+        let only = &call.args[0];
+
         if let [.., _, name @ ("from" | "try_from")] = names[..] {
             let into = self.owner_of(path).known();
             let mut value = self.expr(only);
@@ -102,26 +104,27 @@ impl<'a> Lowering<'_, '_, 'a> {
                 return Some(self.builder.add(Expr::Fail(fail.into())));
             }
             [.., "Ok" | "Some"] => Op::Wrap,
-            // As protobuf's generated enums have it.
+            // The enums that are generated from protobuf files have this method.
             [.., _, "from_i32"] => Op::Renumber,
             [.., "Box" | "Rc" | "Arc", "new"] | [.., "Cow", _] | ["drop"] => Op::Same,
             _ => return None,
         };
+
         let mut value = self.expr(only);
-        // What looks at the option doesn't catch an error inside it.
+        // Code that inspects the option doesn't catch an error inside it.
         if names.last() == Some(&"Some") && self.gives_result(only) {
             value = self.builder.add(Expr::Marked(Mark::Fatal, value));
         }
         Some(self.builder.op(op, [value], site.site))
     }
 
-    /// A value as another type. The crate's conversions into that type are picked by their argument's.
+    /// Converts a value to another type. The value's type selects among the crate's conversions.
     pub(super) fn conversion(&mut self, into: &Value, name: &str, value: ExprId, site: CallSite) -> ExprId {
         let op = if name == "from" { Op::Convert } else { Op::TryConvert };
         let id = into.symbol().map(|symbol| self.rust.type_id(symbol));
         let defs = id.map(|id| self.rust.tree.associated(id, name)).unwrap_or_default();
-        let is_own_type = id.is_some_and(|id| !matches!(self.rust.tree[id].kind, TypeKind::Foreign));
-        if !is_own_type
+        let is_local_type = id.is_some_and(|id| !matches!(self.rust.tree[id].kind, TypeKind::Foreign));
+        if !is_local_type
             && (defs.is_empty() || matches!(self.builder.get(value), Expr::Const(_) | Expr::Format(..)))
         {
             return self.builder.op(op, [value], site.site);
@@ -129,7 +132,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
         let (store, _, read) = self.temporary(value);
         let target = self.builder.constant(into.clone());
-        let its_type = self.builder.op(Op::TypeOf, [read], site.site);
+        let value_type = self.builder.op(Op::TypeOf, [read], site.site);
         let mut clauses = Vec::new();
         for function in defs.iter().filter_map(Def::function) {
             let Some(syn::FnArg::Typed(first)) =
@@ -140,13 +143,13 @@ impl<'a> Lowering<'_, '_, 'a> {
             let taken = Value { kind: Kind::Type, ty: self.rust.type_in(function, &first.ty).ty };
             let is_for_any = taken.ty.is_none();
             let taken = self.builder.constant(taken);
-            // A value of unknown type is taken for one that the only conversion takes, and else for none that any does.
-            let given = self.builder.op(
-                Op::OrElse,
-                [its_type, if defs.len() == 1 && is_own_type { taken } else { target }],
-                site.site,
-            );
-            let test = (!is_for_any).then(|| self.builder.op(Op::Equal, [given, taken], site.site));
+
+            // A value of unknown type is assumed to fit if there is only one conversion, and otherwise to fit none.
+            let assumed = if defs.len() == 1 && is_local_type { taken } else { target };
+            let given = self.builder.op(Op::OrElse, [value_type, assumed], site.site);
+            let test =
+                if is_for_any { None } else { Some(self.builder.op(Op::Equal, [given, taken], site.site)) };
+
             let callee = self.one_of(&[function]);
             let body = self.add_call(
                 Callee::Value(callee),
@@ -156,7 +159,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             clauses.push(Clause { test, body, site: site.site, arm: None, is_last: false });
         }
 
-        let other = self.builder.op(if is_own_type { Op::Renumber } else { op }, [read], site.site);
+        let other = self.builder.op(if is_local_type { Op::Renumber } else { op }, [read], site.site);
         let body = self.builder.op(Op::Annotated, [other, target], site.site);
         clauses.push(Clause { test: None, body, site: site.site, arm: None, is_last: true });
         let choice = self.builder.choose(clauses);
@@ -173,12 +176,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         if matches!(defs, [Def::Type(_) | Def::Variant(..)])
             || path.qself.is_none() && self.is_foreign_object(&path.path, defs)
         {
-            return self.object(
-                &path.path,
-                defs,
-                &call.args.iter().map(|value| (None, value)).collect::<Vec<_>>(),
-                site,
-            );
+            let fields: Vec<_> = call.args.iter().map(|value| (None, value)).collect();
+            return self.object(&path.path, defs, &fields, site);
         }
 
         let names = segments(&path.path);
@@ -218,18 +217,19 @@ impl<'a> Lowering<'_, '_, 'a> {
         let callee = self.named_value(path, defs);
         arguments.extend(self.generic_arguments(path.path.segments.last().map(|last| &last.arguments)));
         let result = self.add_call(Callee::Value(callee), arguments, site);
-        // The methods of what another crate's type makes aren't this crate's, whatever their names.
-        let is_made_elsewhere = owner_id.is_some_and(|id| {
+
+        // A value that another crate's type builds doesn't have this crate's methods, whatever their names.
+        let is_foreign_value = owner_id.is_some_and(|id| {
             is_type_name(&self.rust.tree[id].name) && !is_wrapper(&self.rust.tree[id].name)
         });
-        if is_defined || !is_made_elsewhere {
+        if is_defined || !is_foreign_value {
             return result;
         }
         let owner = owner.expr(&mut self.builder);
         self.builder.op(Op::Annotated, [result, owner], site.site)
     }
 
-    /// A constructor that a derive writes. One that takes a value for each field takes them in their order.
+    /// Lowers a derived constructor. If it takes one value for each field, they are in the fields' order.
     fn derived_constructor(
         &mut self,
         id: TypeId,
@@ -239,10 +239,12 @@ impl<'a> Lowering<'_, '_, 'a> {
     ) -> ExprId {
         let TypeKind::Struct(item) = self.rust.tree[id].kind else { return Builder::UNKNOWN };
         let is_whole = item.fields.len() == fields.len();
+
         for (argument, field) in fields.iter_mut().zip(&item.fields) {
             argument.name =
                 if is_whole { field.ident.as_ref().map(|name| plain(name).into()) } else { Some("_".into()) };
         }
+
         let ty = ty.expr(&mut self.builder);
         self.builder.add(Expr::Record(
             Record { ty, variant: None, fields, text: None, fallback_text: None, call }.into(),
@@ -260,13 +262,13 @@ impl<'a> Lowering<'_, '_, 'a> {
         for field in &literal.fields {
             if field.attrs.is_empty() {
                 fields.push((Some(member_name(&field.member)), &field.expr));
-            } else {
-                statements.extend(self.under(&field.attrs, |this| this.expr(&field.expr)));
+            } else if let Some(value) = self.under(&field.attrs, |lowering| lowering.expr(&field.expr)) {
+                statements.push(value);
             }
         }
         if let Some(rest) = &literal.rest {
             // The value that gives the other fields is never run itself.
-            let rest = self.routine(|this, _| this.expr(rest));
+            let rest = self.routine(|lowering, _| lowering.expr(rest));
             statements.push(self.unknown([rest]));
         }
 
@@ -276,7 +278,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.block(statements)
     }
 
-    /// A struct or variant that is made of some fields.
+    /// Builds a struct or a variant from its fields.
     pub(super) fn object(
         &mut self,
         path: &'a syn::Path,
@@ -295,12 +297,12 @@ impl<'a> Lowering<'_, '_, 'a> {
         };
         let ty = ty.expr(&mut self.builder);
 
-        let sentences = self.sentences(path, defs);
+        let error_formats = self.error_formats(path, defs);
         let mut statements = Vec::new();
         let mut fields = Vec::new();
         for (name, expr) in written {
             let mut value = self.expr(expr);
-            if sentences.is_some() {
+            if error_formats.is_some() {
                 let (store, _, read) = self.temporary(value);
                 statements.push(store);
                 value = read;
@@ -308,8 +310,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             fields.push(self.argument(name.clone(), expr, value));
         }
 
-        let (text, fallback_text) = match sentences {
-            Some(sentences) => self.error_texts(&sentences, written, &fields, call.site),
+        let (text, fallback_text) = match error_formats {
+            Some(error_formats) => self.error_texts(&error_formats, written, &fields, call.site),
             None => (None, None),
         };
         statements.push(
@@ -327,11 +329,11 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn arguments(&mut self, exprs: impl IntoIterator<Item = &'a syn::Expr>) -> Vec<Argument> {
-        let each = exprs.into_iter().map(|expr| {
+        let arguments = exprs.into_iter().map(|expr| {
             let value = self.expr(expr);
             self.argument(None, expr, value)
         });
-        each.collect()
+        arguments.collect()
     }
 
     pub(super) fn argument(&mut self, name: Option<Name>, expr: &'a syn::Expr, value: ExprId) -> Argument {
@@ -344,12 +346,12 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn as_generic_arguments(&mut self, values: Vec<Written>) -> Vec<Argument> {
-        let each = values.into_iter().enumerate().map(|(position, value)| Argument {
+        let arguments = values.into_iter().enumerate().map(|(position, value)| Argument {
             name: Some(generic_name(position)),
             value: value.expr(&mut self.builder),
             site: Site(0),
         });
-        each.collect()
+        arguments.collect()
     }
 
     pub(super) fn add_call(&mut self, callee: Callee, arguments: Vec<Argument>, call: CallSite) -> ExprId {

@@ -1,4 +1,4 @@
-//! What `// opsheet:` comments add to the code, and say of its messages.
+//! Applies `// opsheet:` comments, which add messages to the code or classify its own.
 
 use opsheet_engine::form::{Expr, ExprId, Mark};
 use proc_macro2::Span;
@@ -30,7 +30,7 @@ impl Lowering<'_, '_, '_> {
         Some(self.builder.block(statements))
     }
 
-    /// The messages of the comments that apply to the code between two tokens, and that nothing else has taken.
+    /// Lowers the messages of the comments between two tokens, except those that have been added already.
     pub(super) fn notes(
         &mut self,
         applies: fn(&Addition, &Lines) -> bool,
@@ -51,24 +51,24 @@ impl Lowering<'_, '_, '_> {
             .cloned()
             .collect();
 
-        let each = taken.into_iter().map(|addition| {
+        let notes = taken.into_iter().map(|addition| {
             let site = self.rust.sites.add_comment(addition.place);
             let note = self.builder.comment(addition.text.into(), site);
             self.builder.add(Expr::Marked(Mark::Stated(addition.kind.number()), note))
         });
-        each.collect()
+        notes.collect()
     }
 
-    /// Code with what a comment on its lines says of its messages.
+    /// Marks code with the kind that a comment on its lines states, or as hidden.
     pub(super) fn marked(&mut self, first: Span, last: Span, code: ExprId) -> ExprId {
         if !self.rust.directives.has_marks() {
             return code;
         }
-        match self.rust.directives.mark(&self.lines(first, last)) {
-            Some(kind) => self
-                .builder
-                .add(Expr::Marked(kind.map_or(Mark::Hidden, |kind| Mark::Stated(kind.number())), code)),
-            None => code,
-        }
+        let mark = match self.rust.directives.mark(&self.lines(first, last)) {
+            Some(Some(kind)) => Mark::Stated(kind.number()),
+            Some(None) => Mark::Hidden,
+            None => return code,
+        };
+        self.builder.add(Expr::Marked(mark, code))
     }
 }

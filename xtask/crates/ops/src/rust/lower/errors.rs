@@ -1,4 +1,4 @@
-//! The text of an error value: what its type displays, filled from its fields.
+//! Works out the text of an error value from its type's format string and its fields.
 
 use opsheet_engine::Site;
 use opsheet_engine::form::{Argument, ExprId};
@@ -9,10 +9,10 @@ use syn::{Expr, Pat};
 
 use super::Lowering;
 use super::calls::Field;
-use super::syntax::{essence, inner, last_name, member_name, placeholder, takes_all, unbraced};
+use crate::rust::syntax::{essence, inner, last_name, member_name, placeholder, takes_all, unbraced};
 
 /// The format strings that a type has for one struct or variant, each with the arguments after it.
-pub(super) struct Sentences {
+pub(super) struct ErrorFormats {
     module: ModuleId,
     /// The one in its attribute.
     stated: Option<TokenStream>,
@@ -21,58 +21,59 @@ pub(super) struct Sentences {
 }
 
 impl<'a> Lowering<'_, '_, 'a> {
-    pub(super) fn sentences(&mut self, path: &syn::Path, defs: &[Def]) -> Option<Sentences> {
+    pub(super) fn error_formats(&mut self, path: &syn::Path, defs: &[Def]) -> Option<ErrorFormats> {
         let (id, variant) = self.built(path, defs)?;
         let attrs = match (variant, self.rust.tree[id].kind) {
             (Some(index), _) => &self.rust.tree.variant(id, index)?.attrs,
             (None, TypeKind::Struct(item)) => &item.attrs,
             _ => return None,
         };
+
         let stated = attrs.iter().find_map(display_attribute);
-        let is_error = stated.is_none() && self.rust.tree[id].name.contains("Err");
-        let displayed = variant.filter(|_| is_error).and_then(|index| self.displayed(id, index));
-        (stated.is_some() || displayed.is_some()).then(|| Sentences {
-            module: self.rust.tree[id].module,
-            stated,
-            displayed,
-        })
+        let displayed = match variant {
+            Some(index) if stated.is_none() && self.rust.tree[id].name.contains("Err") => {
+                self.displayed(id, index)
+            }
+            _ => None,
+        };
+        if stated.is_none() && displayed.is_none() {
+            return None;
+        }
+        Some(ErrorFormats { module: self.rust.tree[id].module, stated, displayed })
     }
 
-    /// The text that an error states, and the one that it displays.
+    /// Returns the text from an error's attribute, and the one from its `impl Display`.
     pub(super) fn error_texts(
         &mut self,
-        sentences: &Sentences,
+        error_formats: &ErrorFormats,
         written: &[Field<'a>],
         fields: &[Argument],
         site: Site,
     ) -> (Option<ExprId>, Option<ExprId>) {
-        let each = written.iter().zip(fields).enumerate().map(|(position, ((name, expr), field))| {
-            (
-                name.as_ref().map_or_else(|| position.to_string(), ToString::to_string),
-                placeholder(expr),
-                field.value,
-            )
+        let named_fields = written.iter().zip(fields).enumerate().map(|(position, ((name, expr), field))| {
+            let name = name.as_ref().map_or_else(|| position.to_string(), ToString::to_string);
+            (name, placeholder(expr), field.value)
         });
-        let fields: Vec<_> = each.collect();
+        let fields: Vec<_> = named_fields.collect();
 
-        let module = std::mem::replace(&mut self.module, sentences.module);
+        let module = std::mem::replace(&mut self.module, error_formats.module);
         let variables = std::mem::take(&mut self.variables);
-        let stated = sentences.stated.clone().and_then(|format| self.sentence(format, &fields, site));
-        let displayed = sentences.displayed.clone().and_then(|(format, bound)| {
+
+        let stated = error_formats.stated.clone().and_then(|format| self.sentence(format, &fields, site));
+        let displayed = error_formats.displayed.clone().and_then(|(format, bound)| {
             let field = |(variable, field): (String, String)| {
-                fields
-                    .iter()
-                    .find(|(name, ..)| *name == field)
-                    .map(|(_, placeholder, value)| (variable, placeholder.clone(), *value))
+                let (_, placeholder, value) = fields.iter().find(|(name, ..)| *name == field)?;
+                Some((variable, placeholder.clone(), *value))
             };
             self.sentence(format, &bound.into_iter().filter_map(field).collect::<Vec<_>>(), site)
         });
+
         self.variables = variables;
         self.module = module;
         (stated, displayed)
     }
 
-    /// The type that is built, and the variant. snafu's selector `NameSnafu` stands for the variant `Name`.
+    /// Returns the type that is built, and the variant. snafu's selector `NameSnafu` builds the variant `Name`.
     fn built(&self, path: &syn::Path, defs: &[Def]) -> Option<(TypeId, Option<usize>)> {
         match defs.first() {
             Some(&Def::Variant(id, index)) => return Some((id, Some(index))),
@@ -144,11 +145,12 @@ impl<'a> Lowering<'_, '_, 'a> {
                 other => (None, other),
             };
             let name = source_text(essence(expr));
-            given.push(match fields.iter().find(|(own, ..)| *own == name) {
+            given.push(match fields.iter().find(|(field, ..)| *field == name) {
                 Some((_, placeholder, value)) => (label, placeholder.clone(), *value),
                 None => (label, placeholder(expr), self.expr(expr)),
             });
         }
+
         given.extend(
             fields.iter().map(|(name, placeholder, value)| (Some(name.clone()), placeholder.clone(), *value)),
         );
@@ -165,20 +167,22 @@ fn display_attribute(attr: &syn::Attribute) -> Option<TokenStream> {
         let mut rest = tokens.clone().into_iter().skip_while(|token| !is_display(token));
         return if let TokenTree::Group(inner) = rest.nth(1)? { Some(inner.stream()) } else { None };
     }
-    (attr.path().is_ident("error") || attr.path().is_ident("display")).then(|| tokens.clone())
+    if attr.path().is_ident("error") || attr.path().is_ident("display") { Some(tokens.clone()) } else { None }
 }
 
-/// thiserror writes a field as `.name`.
+/// Removes the dot with which thiserror refers to a field, as in `.name`.
 fn without_leading_dots(tokens: TokenStream) -> TokenStream {
     let mut starts_value = false;
     let kept = tokens.into_iter().filter(|token| {
         let character = if let TokenTree::Punct(punct) = token { punct.as_char() } else { ' ' };
-        !(std::mem::replace(&mut starts_value, matches!(character, ',' | '=')) && character == '.')
+        let is_leading_dot = starts_value && character == '.';
+        starts_value = matches!(character, ',' | '=');
+        !is_leading_dot
     });
     kept.collect()
 }
 
-/// The variables that a pattern for all of this variant binds, each with its field.
+/// If a pattern matches every value of this variant, returns the variables that it binds, each with its field.
 fn bindings(pattern: &Pat, variant: &str) -> Option<Vec<(String, String)>> {
     let (path, fields): (_, Vec<_>) = match inner(pattern) {
         Pat::Or(cases) => return cases.cases.iter().find_map(|case| bindings(case, variant)),

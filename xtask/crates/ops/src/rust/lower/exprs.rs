@@ -1,4 +1,4 @@
-//! Operators, assignments, branches, loops and closures.
+//! Lowers operators, assignments, branches and closures.
 
 use opsheet_engine::form::{
     Builder, Clause, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine, Template,
@@ -8,8 +8,8 @@ use opsheet_source::rust::Condition;
 use syn::BinOp;
 
 use super::Lowering;
-use super::syntax::{self, attributes, bare, member_name, placeholder, some_span};
 use crate::rust::sites::Syntax;
+use crate::rust::syntax::{self, attributes, bare, member_name, placeholder, some_span};
 
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn expr(&mut self, expr: &'a syn::Expr) -> ExprId {
@@ -78,7 +78,10 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn literal(&mut self, literal: &syn::Lit) -> ExprId {
-        let origin = matches!(literal, syn::Lit::Str(_)).then(|| self.site(literal.span(), Syntax::Other));
+        let origin = match literal {
+            syn::Lit::Str(_) => Some(self.site(literal.span(), Syntax::Other)),
+            _ => None,
+        };
         self.builder.constant(syntax::literal(literal, origin))
     }
 
@@ -87,7 +90,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn list(&mut self, items: impl IntoIterator<Item = &'a syn::Expr>) -> ExprId {
-        let items = items.into_iter().filter_map(|item| self.under(attributes(item), |this| this.expr(item)));
+        let items =
+            items.into_iter().filter_map(|item| self.under(attributes(item), |lowering| lowering.expr(item)));
         let items = items.collect();
         self.builder.add(Expr::List(items))
     }
@@ -108,6 +112,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             let skipped = self.builder.constant(Kind::Integer(first));
             collection = self.builder.op(Op::Skip, [collection, skipped], Site(0));
         }
+
         let site = self.site(index.bracket_token.span.open(), Syntax::Expr(whole));
         let item = self.builder.op(Op::Index, [collection, key], site);
         if matches!(*index.index, syn::Expr::Range(_)) {
@@ -118,8 +123,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn assign(&mut self, target: &'a syn::Expr, value: ExprId) -> ExprId {
-        let variable = |this: &Self, expr: &syn::Expr| match bare(expr) {
-            syn::Expr::Path(path) => Some(this.variable(path.path.get_ident()?)?.local),
+        let variable = |lowering: &Self, expr: &syn::Expr| match bare(expr) {
+            syn::Expr::Path(path) => Some(lowering.variable(path.path.get_ident()?)?.local),
             _ => None,
         };
         if let Some(local) = variable(self, target) {
@@ -130,10 +135,9 @@ impl<'a> Lowering<'_, '_, 'a> {
         match bare(target) {
             syn::Expr::Field(field) if variable(self, &field.base).is_some() => {
                 let name = member_name(&field.member);
-                statements.extend(
-                    variable(self, &field.base)
-                        .map(|local| self.builder.add(Expr::SetField(local, name, value))),
-                );
+                if let Some(local) = variable(self, &field.base) {
+                    statements.push(self.builder.add(Expr::SetField(local, name, value)));
+                }
             }
             syn::Expr::Tuple(syn::ExprTuple { elems, .. })
             | syn::Expr::Array(syn::ExprArray { elems, .. }) => {
@@ -143,7 +147,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             _ => {
                 let place = self.expr(target);
                 statements.push(self.unknown([value, place]));
-                statements.extend(self.root(target).map(|(local, _)| self.builder.add(Expr::Forget(local))));
+                if let Some((local, _)) = self.root(target) {
+                    statements.push(self.builder.add(Expr::Forget(local)));
+                }
             }
         }
         self.builder.block(statements)
@@ -154,9 +160,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         loop {
             place = match bare(place) {
                 syn::Expr::Path(path) => {
-                    return self
-                        .variable(path.path.get_ident()?)
-                        .map(|variable| (variable.local, variable.is_mutable));
+                    let variable = self.variable(path.path.get_ident()?)?;
+                    return Some((variable.local, variable.is_mutable));
                 }
                 syn::Expr::Field(syn::ExprField { base: inner, .. })
                 | syn::Expr::Index(syn::ExprIndex { expr: inner, .. })
@@ -167,7 +172,8 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn mutable_root(&self, place: &syn::Expr) -> Option<Local> {
-        self.root(place).filter(|(_, is_mutable)| *is_mutable).map(|(local, _)| local)
+        let (local, is_mutable) = self.root(place)?;
+        if is_mutable { Some(local) } else { None }
     }
 
     fn unary(&mut self, unary: &'a syn::ExprUnary) -> ExprId {
@@ -195,6 +201,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn binary(&mut self, binary: &'a syn::ExprBinary) -> ExprId {
         let left = self.expr(&binary.left);
         let right = self.expr(&binary.right);
+
         let (op, operands) = match binary.op {
             BinOp::And(_) => return self.builder.add(Expr::All(vec![left, right])),
             BinOp::Or(_) => return self.builder.add(Expr::Any(vec![left, right])),
@@ -227,8 +234,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             BinOp::BitAnd(_) | BinOp::BitXor(_) | BinOp::Shr(_) => return self.unknown([left, right]),
             _ => {
                 let mut statements = vec![self.unknown([left, right])];
-                statements
-                    .extend(self.root(&binary.left).map(|(local, _)| self.builder.add(Expr::Forget(local))));
+                if let Some((local, _)) = self.root(&binary.left) {
+                    statements.push(self.builder.add(Expr::Forget(local)));
+                }
                 return self.builder.block(statements);
             }
         };
@@ -242,11 +250,13 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn if_chain(&mut self, mut branch: &'a syn::ExprIf) -> ExprId {
         let mut clauses = Vec::new();
         loop {
-            clauses.push(self.scoped(|this| {
-                let (test, site) = this.test(&branch.cond);
+            clauses.push(self.scoped(|lowering| {
+                let (test, site) = lowering.test(&branch.cond);
                 let body = match demands_tested(&branch.cond) {
-                    Some(demands) => this.in_builds(&demands, |this| this.block(&branch.then_branch)),
-                    None => this.block(&branch.then_branch),
+                    Some(demands) => {
+                        lowering.in_builds(&demands, |lowering| lowering.block(&branch.then_branch))
+                    }
+                    None => lowering.block(&branch.then_branch),
                 };
                 Clause { test: Some(test), body, site, arm: None, is_last: false }
             }));
@@ -281,42 +291,46 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn closure(&mut self, closure: &'a syn::ExprClosure) -> ExprId {
-        self.routine(|this, parameters| {
+        self.routine(|lowering, parameters| {
             let mut statements = Vec::new();
             for input in &closure.inputs {
-                let local = this.local();
+                let local = lowering.local();
                 let name = syntax::bound_name(input);
                 parameters.push(Parameter { name, local, passing: Passing::Position, default: None });
-                let given = this.builder.add(Expr::Local(local));
-                this.bind(input, given, &mut statements);
+                let given = lowering.builder.add(Expr::Local(local));
+                lowering.bind(input, given, &mut statements);
             }
-            statements.push(this.expr(&closure.body));
-            this.builder.block(statements)
+            statements.push(lowering.expr(&closure.body));
+            lowering.builder.block(statements)
         })
     }
 
-    /// A closure of some code. The variables that it may change aren't known from here on.
+    /// Lowers code as a closure. The variables that it may change are unknown from here on.
     pub(super) fn routine(&mut self, lower: impl FnOnce(&mut Self, &mut Vec<Parameter>) -> ExprId) -> ExprId {
         let start = self.builder.start();
-        let first_own = Local(self.next_local);
+        let first_inner = Local(self.next_local);
         let returns_option = std::mem::take(&mut self.returns_option);
         let mut parameters = Vec::new();
-        let root = self.scoped(|this| lower(this, &mut parameters));
+        let root = self.scoped(|lowering| lower(lowering, &mut parameters));
         self.returns_option = returns_option;
 
         let mut captures = self.builder.read_since(start);
-        captures.retain(|&local| local < first_own);
+        captures.retain(|&local| local < first_inner);
         // A generic parameter is read by one expression, which was made before.
         captures.extend(&self.generic_locals);
-        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_own);
+
+        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_inner);
         let mut statements: Vec<_> = changed.map(|local| self.builder.add(Expr::Forget(local))).collect();
         statements.push(self.builder.closure(Routine { parameters, captures, root }));
         self.builder.block(statements)
     }
 }
 
-/// What `if cfg!(...)` asks of the build.
+/// Returns the features that `if cfg!(...)` requires.
 fn demands_tested(condition: &syn::Expr) -> Option<Vec<String>> {
     let syn::Expr::Macro(test) = bare(condition) else { return None };
-    test.mac.path.is_ident("cfg").then(|| Condition::of_predicate(test.mac.tokens.clone()).features())?
+    if !test.mac.path.is_ident("cfg") {
+        return None;
+    }
+    Condition::of_predicate(test.mac.tokens.clone()).features()
 }

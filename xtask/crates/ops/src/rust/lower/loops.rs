@@ -1,10 +1,10 @@
-//! Loops, and the jumps out of them and out of functions.
+//! Lowers loops, `break`, `continue` and `return`.
 
 use opsheet_engine::Kind;
 use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
 
 use super::Lowering;
-use super::syntax::{self, bare};
+use crate::rust::syntax::{self, bare};
 
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn jump_or_loop(&mut self, expr: &'a syn::Expr) -> ExprId {
@@ -31,7 +31,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         };
 
         self.loops.push(label);
-        let repeated = self.scoped(|this| this.any_loop(expr));
+        let repeated = self.scoped(|lowering| lowering.any_loop(expr));
         self.loops.pop();
         repeated
     }
@@ -39,7 +39,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// How many loops a jump leaves before the one that it names.
     fn loops_inside(&self, wanted: Option<&syn::Lifetime>) -> usize {
         let is_wanted = |label: Option<&syn::Label>| {
-            wanted.is_none_or(|wanted| label.is_some_and(|own| own.name.ident == wanted.ident))
+            wanted.is_none_or(|wanted| label.is_some_and(|label| label.name.ident == wanted.ident))
         };
         self.loops.iter().copied().rev().position(is_wanted).unwrap_or(0)
     }
@@ -48,7 +48,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn any_loop(&mut self, expr: &'a syn::Expr) -> ExprId {
         let start = self.builder.start();
         let body = match expr {
-            syn::Expr::ForLoop(each) => return self.for_loop(each),
+            syn::Expr::ForLoop(for_loop) => return self.for_loop(for_loop),
             syn::Expr::While(repeat) => {
                 let (test, site) = self.test(&repeat.cond);
                 let body = self.block(&repeat.body);
@@ -63,21 +63,25 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.repeat(start, None, body, false)
     }
 
-    fn for_loop(&mut self, each: &'a syn::ExprForLoop) -> ExprId {
-        let collection = self.expr(&each.expr);
+    fn for_loop(&mut self, for_loop: &'a syn::ExprForLoop) -> ExprId {
+        let collection = self.expr(&for_loop.expr);
         let item = self.local();
         let start = self.builder.start();
         let read = self.builder.add(Expr::Local(item));
         let mut statements = Vec::new();
-        self.bind(&each.pat, read, &mut statements);
+        self.bind(&for_loop.pat, read, &mut statements);
 
         let outer_counters = self.counters.len();
-        if let (syn::Pat::Ident(name), Some(first)) = (&*each.pat, first_number(&each.expr)) {
-            self.counters.extend(self.variable(&name.ident).map(|variable| (variable.local, first)));
+        if let syn::Pat::Ident(name) = &*for_loop.pat
+            && let Some(first) = first_number(&for_loop.expr)
+            && let Some(variable) = self.variable(&name.ident)
+        {
+            self.counters.push((variable.local, first));
         }
-        statements.push(self.block(&each.body));
+        statements.push(self.block(&for_loop.body));
         // A later variable may get the counter's number.
         self.counters.truncate(outer_counters);
+
         let body = self.builder.block(statements);
         self.builder.repeat(start, Some((collection, item)), body, false)
     }

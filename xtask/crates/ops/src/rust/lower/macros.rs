@@ -1,4 +1,4 @@
-//! Macro calls inside functions.
+//! Lowers the macro calls inside functions.
 
 use opsheet_engine::form::{
     Argument, Builder, CallSite, Callee, Expr, ExprId, Fail, Mark, Op, Piece, Record, braced,
@@ -8,13 +8,20 @@ use opsheet_source::rust::{Condition, Def, Namespace, last_segment, source_text}
 use syn::parse::ParseStream;
 
 use super::Lowering;
-use super::syntax::{bare, is_about_failure, placeholder};
 use crate::rust::frontend::Item;
 use crate::rust::sites::{Syntax, is_argument};
+use crate::rust::syntax::{bare, is_about_failure, placeholder};
 
-/// The deepest nesting of macro calls: four times what rustc allows by default.
+/// Nested macro calls in one function that an operator reaches.
+///
+/// This is four times what rustc allows by default.
+///
+/// Limit on operators: refused.
 const MAX_DEPTH: usize = 512;
-/// The most expansions in one function.
+
+/// Macro expansions in one function that an operator reaches.
+///
+/// Limit on operators: refused.
 const MAX_EXPANSIONS: usize = 50_000;
 
 /// How much of the limits on macros one function has used.
@@ -65,12 +72,15 @@ impl<'a> Lowering<'_, '_, 'a> {
                 match token {
                     proc_macro2::TokenTree::Group(group) => streams.push(group.stream()),
                     proc_macro2::TokenTree::Ident(name) => {
-                        locals.extend(self.variable(&name).map(|found| found.local));
+                        if let Some(variable) = self.variable(&name) {
+                            locals.push(variable.local);
+                        }
                     }
                     _ => {}
                 }
             }
         }
+
         locals.sort_unstable();
         locals.dedup();
         let used: Vec<_> = locals.into_iter().map(|local| self.builder.add(Expr::Local(local))).collect();
@@ -111,13 +121,14 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.add(Expr::Marked(Mark::Leaving, fail))
     }
 
-    /// A macro that makes an error. Its text counts even where it isn't seen to be raised.
+    /// Lowers a macro that builds an error. Its text counts even if no code is seen to raise it.
     fn error_value(&mut self, call: &'a syn::Macro, site: CallSite) -> ExprId {
         let exprs = self.rust.tree.arguments(call);
         let is_text = |expr: &syn::Expr| {
             matches!(bare(expr), syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. }))
         };
         let text = self.message(&exprs[exprs.iter().position(is_text).unwrap_or(0)..]);
+
         let fields = if site.is_named { self.arguments(exprs) } else { Vec::new() };
         let record =
             Record { ty: Builder::UNKNOWN, variant: None, fields, text, fallback_text: None, call: site };
@@ -173,7 +184,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         if let Some(local) = self.variable_named(name) {
             return self.builder.add(Expr::Local(local));
         }
-        if let Some((_, parameter)) = self.generics.iter().find(|(own, _)| own == name) {
+        if let Some((_, parameter)) = self.generics.iter().find(|(generic, _)| generic == name) {
             return parameter.clone().expr(&mut self.builder);
         }
         match self.rust.tree.resolve(self.module, &[name.to_owned()], Namespace::Value)[..] {
@@ -189,9 +200,10 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn expansion(&mut self, call: &'a syn::Macro) -> Option<ExprId> {
         let excess = if self.macros.depth == MAX_DEPTH {
             Some(format!("macro calls nest deeper than the limit of {MAX_DEPTH}"))
+        } else if self.macros.expansions == MAX_EXPANSIONS {
+            Some(format!("this function has more macro calls than the limit of {MAX_EXPANSIONS}"))
         } else {
-            (self.macros.expansions == MAX_EXPANSIONS)
-                .then(|| format!("this function has more macro calls than the limit of {MAX_EXPANSIONS}"))
+            None
         };
         if let Some(cause) = excess {
             let error = self.rust.tree.error(self.rust.tree.place(call.bang_token.span), cause);
@@ -203,6 +215,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
         let block = self.rust.tree.expand(self.module, call);
         let block = self.rust.attempt(block)??;
+
         let outer = self.expansion.replace(self.rust.sites.expand(call, self.expansion));
         let first_variable = self.variables.len();
         self.macros.depth += 1;
@@ -226,7 +239,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 return self.builder.constant(false);
             }
             "cfg" => return Builder::UNKNOWN,
-            "matches" => return self.scoped(|this| this.matches(call)).unwrap_or(Builder::UNKNOWN),
+            "matches" => return self.scoped(|lowering| lowering.matches(call)).unwrap_or(Builder::UNKNOWN),
             _ => {}
         }
 
@@ -238,8 +251,10 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let printed = |&part: &ExprId| {
                     if let Expr::Const(value) = self.builder.get(part) { value.printed() } else { None }
                 };
-                let text: Option<String> = parts.iter().map(printed).collect();
-                text.map_or(Builder::UNKNOWN, |text| self.builder.constant(Value::text(text, Some(site))))
+                match parts.iter().map(printed).collect::<Option<String>>() {
+                    Some(text) => self.builder.constant(Value::text(text, Some(site))),
+                    None => Builder::UNKNOWN,
+                }
             }
             "vec" if !matches!(exprs, [syn::Expr::Block(_)]) => self.list(exprs),
             // Whether and how often another crate's macro runs its arguments isn't known.
@@ -266,6 +281,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ))
         };
         let (value, _, pattern) = call.parse_body_with(parts).ok()?;
+
         let mut pattern: Vec<_> = pattern.into_iter().collect();
         pattern.pop_if(|last| opsheet_source::rust::is_punct(last, ','));
         let whole = syn::parse2(quote::quote!(match (#value) { #(#pattern)* => () })).ok()?;
@@ -276,6 +292,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         if is_about_failure(pattern) {
             value = self.builder.add(Expr::Try(value, Vec::new()));
         }
+
         if matches!(self.builder.get(value), Expr::Local(_)) {
             return Some(self.test_and_bind(pattern, value));
         }

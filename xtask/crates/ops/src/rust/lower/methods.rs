@@ -1,17 +1,17 @@
-//! Method calls. Those of `Option` and `Result` become branches, and other standard ones the engine's operations.
+//! Lowers method calls. Those of `Option` and `Result` become branches, and other standard ones become operations.
 
 use opsheet_engine::form::{CallSite, Callee, Expr, ExprId, Fail, Local, Mark, Op};
 use opsheet_engine::{Cause, Kind, Site};
 use opsheet_source::rust::plain;
 
 use super::Lowering;
-use super::syntax::{SAME_VALUE, bare, is_unused, names_set};
 use crate::rust::sites::Syntax;
+use crate::rust::syntax::{SAME_VALUE, bare, is_unused, names_set, some_span};
 use crate::rust::types::layers;
 
 /// An optional value or a result in a variable.
 #[derive(Clone, Copy)]
-struct Held {
+struct Optional {
     local: Local,
     value: ExprId,
     site: Site,
@@ -27,24 +27,29 @@ impl<'a> Lowering<'_, '_, 'a> {
         let is_named = self.rust.named.may_name(&name);
         let site = CallSite { site: self.site(call.method.span(), Syntax::Method(call)), is_named };
         let lowered = self.on_optional(call, &name, site).or_else(|| self.rewritten(call, &name, site));
-        let lowered = lowered.unwrap_or_else(|| {
-            let receiver = self.expr(&call.receiver);
-            let mut arguments = self.arguments(&call.args);
-            let mut standard = standard(&name, call.args.len());
-            if let (Some(Op::Collect), Some(target)) = (&standard, &call.turbofish) {
-                standard = Some(collecting_into(target));
-            }
-            if let (Some(list), None) = (&call.turbofish, &standard) {
-                let generics = self.types().listed_arguments(list);
-                arguments.extend(self.as_generic_arguments(generics));
-            }
-            let changes = self.mutable_root(&call.receiver);
-            self.add_call(Callee::Method { receiver, name: name.into(), standard, changes }, arguments, site)
-        });
+        let lowered = lowered.unwrap_or_else(|| self.ordinary_method(call, name, site));
         self.marked(call.method.span(), call.paren_token.span.close(), lowered)
     }
 
-    /// The standard methods that are clearer as something else.
+    fn ordinary_method(&mut self, call: &'a syn::ExprMethodCall, name: String, site: CallSite) -> ExprId {
+        let receiver = self.expr(&call.receiver);
+        let mut arguments = self.arguments(&call.args);
+
+        let mut standard = standard(&name, call.args.len());
+        match (&standard, &call.turbofish) {
+            (Some(Op::Collect), Some(target)) => standard = Some(collecting_into(target)),
+            (None, Some(list)) => {
+                let generics = self.types().listed_arguments(list);
+                arguments.extend(self.as_generic_arguments(generics));
+            }
+            _ => {}
+        }
+
+        let changes = self.mutable_root(&call.receiver);
+        self.add_call(Callee::Method { receiver, name: name.into(), standard, changes }, arguments, site)
+    }
+
+    /// Lowers the standard methods that are simpler to evaluate in another form.
     fn rewritten(&mut self, call: &'a syn::ExprMethodCall, name: &str, site: CallSite) -> Option<ExprId> {
         Some(match (name, bare(&call.receiver), call.args.first()) {
             ("contains", syn::Expr::Range(range), Some(item)) => {
@@ -111,6 +116,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn converted(&mut self, written: &syn::Type, call: &'a syn::ExprMethodCall) -> Option<ExprId> {
         let pairs = [("parse", "from_str"), ("try_into", "try_from"), ("into", "from")];
         let (_, name) = pairs.into_iter().find(|(method, _)| call.method == method)?;
+
         let into = self.types().read(written).known();
         let id = self.rust.type_id(into.symbol()?);
         if matches!(self.rust.tree[id].kind, opsheet_source::rust::TypeKind::Foreign) {
@@ -126,6 +132,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         if let Some((_, converted)) = self.replaced.take_if(|(replaced, _)| std::ptr::eq(*replaced, call)) {
             return Some(converted);
         }
+
         let catches = match (name, call.args.len()) {
             ("unwrap" | "is_some" | "is_none", 0)
             | ("expect" | "ok_or" | "ok_or_else" | "is_some_and" | "is_none_or", 1) => false,
@@ -147,83 +154,83 @@ impl<'a> Lowering<'_, '_, 'a> {
         } else if matches!(name, "unwrap" | "expect") {
             value = self.builder.add(Expr::Marked(Mark::Fatal, value));
         }
+
         let (store, local, value) = self.temporary(value);
-        let held = Held { local, value, site: site.site };
-        let result =
-            self.refusing(call, name, held, site).unwrap_or_else(|| self.recovering(call, name, held));
+        let optional = Optional { local, value, site: site.site };
+        let result = self
+            .refusing(call, name, optional, site)
+            .unwrap_or_else(|| self.recovering(call, name, optional));
         Some(self.builder.block(vec![store, result]))
     }
 
-    /// The methods that fail for a value that is missing.
+    /// Lowers the methods that fail if the value is missing.
     fn refusing(
         &mut self,
         call: &'a syn::ExprMethodCall,
         name: &str,
-        held: Held,
+        optional: Optional,
         site: CallSite,
     ) -> Option<ExprId> {
-        let Held { value, .. } = held;
-        let unwrapped = self.builder.op(Op::Unwrap, [value], held.site);
+        let Optional { value, .. } = optional;
+        let unwrapped = self.builder.op(Op::Unwrap, [value], optional.site);
         let (is_missing, refusal) = match (name, call.args.first()) {
             ("unwrap", _) => return Some(unwrapped),
             ("inspect_err", _) => {
-                let content = self.builder.op(Op::Propagate, [value], held.site);
-                return Some(self.builder.op(Op::Wrap, [content], held.site));
+                let content = self.builder.op(Op::Propagate, [value], optional.site);
+                return Some(self.builder.op(Op::Wrap, [content], optional.site));
             }
             ("expect", Some(text)) => {
-                let is_none = self.builder.op(Op::IsNone, [value], held.site);
+                let is_none = self.builder.op(Op::IsNone, [value], optional.site);
                 let text = self.expr(text);
                 let refusal = self.fail(Some(text), Cause::Implicit, site, call);
-                return Some(self.builder.branch(is_none, held.site, refusal, unwrapped));
+                return Some(self.builder.branch(is_none, optional.site, refusal, unwrapped));
             }
             ("ok_or" | "ok_or_else", Some(error)) => {
                 let error = self.lazily(error, name == "ok_or_else", &[]);
-                (
-                    self.builder.op(Op::IsNone, [value], held.site),
-                    self.fail(Some(error), Cause::Error, site, call),
-                )
+                let is_none = self.builder.op(Op::IsNone, [value], optional.site);
+                (is_none, self.fail(Some(error), Cause::Error, site, call))
             }
             ("context" | "with_context" | "map_err", Some(given)) => {
                 let is_mapped = name == "map_err";
-                let error = self.lazily(
-                    given,
-                    name != "context",
-                    if is_mapped { std::slice::from_ref(&value) } else { &[] },
-                );
+                let passed = if is_mapped { std::slice::from_ref(&value) } else { &[] };
+                let error = self.lazily(given, name != "context", passed);
+
                 let mut statements = Vec::new();
                 if !is_mapped || uses_error(given) {
-                    statements.push(self.builder.op(Op::Report, [value], held.site));
+                    statements.push(self.builder.op(Op::Report, [value], optional.site));
                 }
                 statements.push(self.fail(Some(error), Cause::Error, site, call));
+
                 let is_missing = if is_mapped {
-                    self.builder.op(Op::IsFailed, [value], held.site)
+                    self.builder.op(Op::IsFailed, [value], optional.site)
                 } else {
-                    self.is_missing(held)
+                    self.is_missing(optional)
                 };
                 (is_missing, self.builder.block(statements))
             }
             _ => return None,
         };
-        let present = self.present(held);
-        Some(self.builder.branch(is_missing, held.site, refusal, present))
+
+        let present = self.present(optional);
+        Some(self.builder.branch(is_missing, optional.site, refusal, present))
     }
 
-    /// The methods that go on with something else.
-    fn recovering(&mut self, call: &'a syn::ExprMethodCall, name: &str, held: Held) -> ExprId {
-        let Held { value, site, .. } = held;
+    /// Lowers the methods that continue with another value if this one is missing.
+    fn recovering(&mut self, call: &'a syn::ExprMethodCall, name: &str, optional: Optional) -> ExprId {
+        let Optional { value, site, .. } = optional;
         let content = self.builder.op(Op::Content, [value], site);
         let is_missing = match name {
             "is_some" | "is_none" | "is_some_and" | "is_none_or" => {
                 self.builder.op(Op::IsNone, [value], site)
             }
             "is_ok" | "is_err" | "ok" => self.builder.op(Op::IsFailed, [value], site),
-            _ => self.is_missing(held),
+            _ => self.is_missing(optional),
         };
 
         let (instead, otherwise) = match (name, call.args.first()) {
             ("is_none" | "is_err", _) => return is_missing,
             ("is_some" | "is_ok", _) => return self.not(is_missing),
-            ("ok", _) => (self.builder.constant(Kind::None(0)), self.present(held)),
+            ("ok", _) => (self.builder.constant(Kind::None(0)), self.present(optional)),
             ("is_some_and" | "is_none_or", Some(test)) => {
                 (self.builder.constant(name == "is_none_or"), self.lazily(test, true, &[content]))
             }
@@ -235,42 +242,44 @@ impl<'a> Lowering<'_, '_, 'a> {
                 }
                 statements.push(self.lazily(fallback, is_called, &[]));
                 let instead = self.builder.block(statements);
+
                 let otherwise = match call.args.get(1) {
                     Some(function) => self.lazily(function, true, &[content]),
-                    None if name.starts_with("or") => self.present(held),
+                    None if name.starts_with("or") => self.present(optional),
                     None => content,
                 };
-                (self.builder.add(Expr::Marked(Mark::Fallback(held.local), instead)), otherwise)
+                (self.builder.add(Expr::Marked(Mark::Fallback(optional.local), instead)), otherwise)
             }
             (_, None) => {
-                // A protobuf leaves out the number of an attribute where it is zero. That doesn't make the attribute absent.
-                let is_number = matches!(bare(&call.receiver), syn::Expr::Field(syn::ExprField { member: syn::Member::Named(field), .. }) if field == "i" || field == "f");
+                // A protobuf leaves out the number of an attribute where it is zero. That doesn't make the attribute
+                // absent.
+                let is_number = is_number_field(&call.receiver);
                 // Inside the branch, nothing is left of the content that shows its type.
                 let default =
                     self.builder.op(if is_number { Op::OnlyFact } else { Op::DefaultOf }, [value], site);
                 let (store, _, default) = self.temporary(default);
-                let chosen = self.builder.branch(is_missing, site, default, content);
-                return self.builder.block(vec![store, chosen]);
+                let selected = self.builder.branch(is_missing, site, default, content);
+                return self.builder.block(vec![store, selected]);
             }
         };
         self.builder.branch(is_missing, site, instead, otherwise)
     }
 
-    fn is_missing(&mut self, held: Held) -> ExprId {
-        let tests = [Op::IsNone, Op::IsFailed].map(|op| self.builder.op(op, [held.value], held.site));
+    fn is_missing(&mut self, optional: Optional) -> ExprId {
+        let tests = [Op::IsNone, Op::IsFailed].map(|op| self.builder.op(op, [optional.value], optional.site));
         self.builder.add(Expr::Any(tests.into()))
     }
 
     /// The value, where it is known to be there.
-    fn present(&mut self, held: Held) -> ExprId {
-        let content = self.builder.op(Op::Content, [held.value], held.site);
-        self.builder.op(Op::Wrap, [content], held.site)
+    fn present(&mut self, optional: Optional) -> ExprId {
+        let content = self.builder.op(Op::Content, [optional.value], optional.site);
+        self.builder.op(Op::Wrap, [content], optional.site)
     }
 
-    /// An argument, or what it gives when it is called with some values.
+    /// Lowers an argument, and if `is_called`, its call with these values.
     fn lazily(&mut self, argument: &'a syn::Expr, is_called: bool, values: &[ExprId]) -> ExprId {
         let value = self.expr(argument);
-        if is_called { self.apply(value, values, super::syntax::some_span(argument)) } else { value }
+        if is_called { self.apply(value, values, some_span(argument)) } else { value }
     }
 
     fn fail(
@@ -287,12 +296,18 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 }
 
-/// Whether what is given an error may pass it on.
+/// Whether an expression is the field `i` or `f`, in which ONNX's attributes hold a number.
+fn is_number_field(expr: &syn::Expr) -> bool {
+    let syn::Expr::Field(field) = bare(expr) else { return false };
+    matches!(&field.member, syn::Member::Named(name) if name == "i" || name == "f")
+}
+
+/// Whether a function that is given an error may pass it on.
 fn uses_error(function: &syn::Expr) -> bool {
     !matches!(function, syn::Expr::Closure(closure) if closure.inputs.iter().all(is_unused))
 }
 
-/// What `collect::<Target>()` is.
+/// Returns the operation for `collect::<Target>()`.
 fn collecting_into(target: &syn::AngleBracketedGenericArguments) -> Op {
     match target.args.first() {
         _ if names_set(target) => Op::Reorder,

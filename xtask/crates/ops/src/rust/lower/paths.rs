@@ -1,26 +1,21 @@
-//! What a path means as a value.
+//! Lowers a path that is used as a value.
 
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Kind, Site};
 use opsheet_source::rust::{Def, FunctionId, Namespace, TypeKind, plain, segments};
 
 use super::Lowering;
-use super::syntax::{is_type_name, name_span};
 use crate::rust::frontend::Item;
-use crate::rust::members::SELF_TYPE;
-
-use crate::rust::types::Written;
+use crate::rust::syntax::{is_type_name, name_span};
+use crate::rust::types::{SELF_TYPE, Written};
 
 impl<'a> Lowering<'_, '_, 'a> {
     /// What a path means, with `Self` spelled out.
     pub(super) fn resolve(&mut self, path: &syn::Path, namespace: Namespace) -> Vec<Def> {
         let names = segments(path);
         if names.first().is_some_and(|first| first == SELF_TYPE) {
-            return self.rust.tree.descend(
-                self.owner.map(Def::Type).into_iter().collect(),
-                &names[1..],
-                namespace,
-            );
+            let owner = Vec::from_iter(self.owner.map(Def::Type));
+            return self.rust.tree.descend(owner, &names[1..], namespace);
         }
         if self.generic_at_start(path).is_some() {
             return Vec::new();
@@ -57,6 +52,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             _ => true,
         };
+
         let call = self.call_site(&path.path, &defs);
         let is_selector = path.path.segments.last().is_some_and(|last| {
             matches!(defs[..], [] | [Def::Foreign(_)]) && last.ident.to_string().ends_with("Snafu")
@@ -71,6 +67,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         if generics.is_empty() || !matches!(defs.first(), None | Some(Def::Function(_))) {
             return value;
         }
+
         let names = generics.iter().filter_map(|argument| argument.name.clone()).collect();
         let operands: Vec<_> =
             [value].into_iter().chain(generics.iter().map(|argument| argument.value)).collect();
@@ -87,6 +84,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             Some(&Def::Constant(_)) | None => is_generic,
             _ => false,
         };
+
         if is_member && has_owner {
             let owner = self.owner_of(path).expr(&mut self.builder);
             return self.builder.add(Expr::Field(owner, plain(&last.ident).into()));
@@ -116,13 +114,14 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// Whether a path looks like a variant or struct of another crate, unlike `usize::MAX` and `T::MAX`.
     pub(super) fn is_foreign_object(&self, path: &syn::Path, defs: &[Def]) -> bool {
         let names = segments(path);
-        let is_foreign = matches!(defs, [] | [Def::Foreign(_)]) && self.generic_at_start(path).is_none();
-        is_foreign
-            && match &names[..] {
-                [.., owner, name] if is_type_name(owner) => name.starts_with(char::is_uppercase),
-                [.., name] => is_type_name(name) && !["Ok", "Some", "None", "Err"].contains(&&**name),
-                [] => false,
-            }
+        if !matches!(defs, [] | [Def::Foreign(_)]) || self.generic_at_start(path).is_some() {
+            return false;
+        }
+        match &names[..] {
+            [.., owner, name] if is_type_name(owner) => name.starts_with(char::is_uppercase),
+            [.., name] => is_type_name(name) && !["Ok", "Some", "None", "Err"].contains(&&**name),
+            [] => false,
+        }
     }
 
     /// Several functions of one name are alternatives, between which `cfg` chooses.

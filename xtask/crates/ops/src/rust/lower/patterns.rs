@@ -1,4 +1,4 @@
-//! Patterns, as the tests that they make and the variables that they bind.
+//! Lowers patterns to the tests that they make and the variables that they bind.
 
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Mark, Op};
 use opsheet_engine::{Kind, Name, Site, Value};
@@ -6,11 +6,11 @@ use opsheet_source::rust::{Condition, Def, Namespace, plain};
 use syn::Pat;
 
 use super::Lowering;
-use super::syntax::{
-    self, bare, content, inner, is_about_failure, is_capitalised, member_name, some_span, split_guard,
-};
 use crate::rust::frontend::Item;
 use crate::rust::sites::Syntax;
+use crate::rust::syntax::{
+    self, bare, content, inner, is_about_failure, is_capitalised, member_name, some_span, split_guard,
+};
 use crate::rust::types;
 
 impl<'a> Lowering<'_, '_, 'a> {
@@ -33,22 +33,24 @@ impl<'a> Lowering<'_, '_, 'a> {
         {
             value = self.builder.op(Op::Reorder, [value], Site(0));
         }
+
         let is_kept_result = matches!(local.pat, Pat::Ident(_)) && self.gives_result(&init.expr);
         if is_kept_result || is_about_failure(&local.pat) || matches!(local.pat, Pat::Wild(_)) {
             value = self.builder.add(Expr::Try(value, Vec::new()));
         }
+
         if matches!(&local.pat, Pat::Ident(name) if name.subpat.is_none()) && init.diverge.is_none() {
             self.bind(&local.pat, value, &mut statements);
             return self.builder.block(statements);
         }
 
-        let (store, held, read) = self.temporary(value);
+        let (store, stored, read) = self.temporary(value);
         statements.push(store);
         if let Some((_, otherwise)) = &init.diverge {
             let test = self.pattern_test(&local.pat, read).unwrap_or(Builder::UNKNOWN);
             let site = self.site(local.let_token.span, Syntax::Pattern(&init.expr, &local.pat));
             let otherwise = self.expr(otherwise);
-            let otherwise = self.builder.add(Expr::Marked(Mark::Fallback(held), otherwise));
+            let otherwise = self.builder.add(Expr::Marked(Mark::Fallback(stored), otherwise));
             statements.push(self.builder.branch(test, site, Builder::UNKNOWN, otherwise));
         }
         self.bind(&local.pat, read, &mut statements);
@@ -69,10 +71,14 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// Tests a pattern, binds its variables, and then tests its guard.
     pub(super) fn test_and_bind(&mut self, pattern: &'a Pat, value: ExprId) -> ExprId {
         let (pattern, guard) = split_guard(pattern);
+
         let mut tests = Vec::from_iter(self.pattern_test(pattern, value));
         let mut statements = Vec::new();
         self.bind(pattern, value, &mut statements);
-        if let ([only], true) = (&tests[..], statements.is_empty() && guard.is_none()) {
+        if let [only] = &tests[..]
+            && statements.is_empty()
+            && guard.is_none()
+        {
             return *only;
         }
 
@@ -89,26 +95,28 @@ impl<'a> Lowering<'_, '_, 'a> {
             return dispatcher;
         }
 
-        self.scoped(|this| {
-            let mut value = this.expr(&branch.expr);
+        self.scoped(|lowering| {
+            let mut value = lowering.expr(&branch.expr);
             let catches = branch.arms.iter().any(|arm| is_about_failure(&arm.pat));
             if catches {
-                value = this.builder.add(Expr::Try(value, Vec::new()));
+                value = lowering.builder.add(Expr::Try(value, Vec::new()));
             }
-            let (store, held, read) = this.temporary(value);
+            let (store, stored, read) = lowering.temporary(value);
 
             let mut clauses = Vec::new();
             for (position, arm) in branch.arms.iter().enumerate() {
-                let caught = Some(held).filter(|_| catches && content(&arm.pat, "Ok").is_none());
+                let caught = if catches && content(&arm.pat, "Ok").is_none() { Some(stored) } else { None };
                 let is_last = position + 1 == branch.arms.len();
-                clauses.extend(this.scoped(|this| this.arm(&branch.expr, arm, read, caught, is_last)));
+                clauses.extend(
+                    lowering.scoped(|lowering| lowering.arm(&branch.expr, arm, read, caught, is_last)),
+                );
             }
-            let choice = this.builder.choose(clauses);
-            this.builder.block(vec![store, choice])
+            let choice = lowering.builder.choose(clauses);
+            lowering.builder.block(vec![store, choice])
         })
     }
 
-    /// `caught` holds the failures that the arm may be for.
+    /// Lowers one arm. `caught` is the variable with the failures that the arm may handle.
     fn arm(
         &mut self,
         subject: &'a syn::Expr,
@@ -136,7 +144,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         if caught.is_some() && content(&arm.pat, "Err").is_some_and(|error| !syntax::is_unused(error)) {
             statements.push(self.builder.op(Op::Report, [value], Site(0)));
         }
-        statements.extend(self.commented(arm, |this| Some(this.in_builds_if(&demands, &arm.body))));
+        statements.extend(self.commented(arm, |lowering| Some(lowering.in_builds_if(&demands, &arm.body))));
         let mut body = self.builder.block(statements);
         if let Some(caught) = caught {
             body = self.builder.add(Expr::Marked(Mark::Fallback(caught), body));
@@ -147,10 +155,14 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn in_builds_if(&mut self, demands: &[String], code: &'a syn::Expr) -> ExprId {
-        if demands.is_empty() { self.expr(code) } else { self.in_builds(demands, |this| this.expr(code)) }
+        if demands.is_empty() {
+            self.expr(code)
+        } else {
+            self.in_builds(demands, |lowering| lowering.expr(code))
+        }
     }
 
-    /// Whether a value matches a pattern. Nothing if every value does.
+    /// Lowers the test of whether a value matches a pattern. Returns `None` if every value does.
     pub(super) fn pattern_test(&mut self, pattern: &'a Pat, value: ExprId) -> Option<ExprId> {
         let mut tests = Vec::new();
         match inner(pattern) {
@@ -163,8 +175,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             Pat::Path(path) => tests.extend(self.named_test(&path.path, value, Op::IsVariant)),
             Pat::Or(cases) => {
-                let each: Option<_> = cases.cases.iter().map(|case| self.pattern_test(case, value)).collect();
-                tests.push(self.builder.add(Expr::Any(each?)));
+                let case_tests: Option<_> =
+                    cases.cases.iter().map(|case| self.pattern_test(case, value)).collect();
+                tests.push(self.builder.add(Expr::Any(case_tests?)));
             }
             Pat::Range(range) => tests.push(self.in_range(range, value)),
             Pat::Slice(slice) => tests.extend(self.length_test(slice, value)),
@@ -186,12 +199,14 @@ impl<'a> Lowering<'_, '_, 'a> {
         let parts = self.parts(inner(pattern), value, |part| !syntax::takes_all(part));
         let mut part_tests: Vec<_> =
             parts.into_iter().filter_map(|(part, value)| self.pattern_test(part, value)).collect();
-        // `Some("a")` is tested as `"a"` is, since a value that is there is itself.
-        if content(pattern, "Some")
-            .is_some_and(|part| matches!(inner(part), Pat::Lit(_)) || is_literals(part))
+
+        // `Some("a")` is tested like `"a"`, since the engine represents a present value as the value itself.
+        if let Some(part) = content(pattern, "Some")
+            && (matches!(inner(part), Pat::Lit(_)) || is_literals(part))
         {
-            return content(pattern, "Some").and_then(|part| self.pattern_test(part, value));
+            return self.pattern_test(part, value);
         }
+
         tests.append(&mut part_tests);
         if tests.len() < 2 { tests.pop() } else { Some(self.builder.add(Expr::All(tests))) }
     }
@@ -214,11 +229,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         let fixed = slice.elems.iter().filter(|item| !is_rest(item)).count();
         let wanted = self.builder.constant(Kind::Integer(fixed.try_into().ok()?));
         let length = self.builder.op(Op::Length, [value], Site(0));
-        Some(self.builder.op(
-            if fixed == slice.elems.len() { Op::Equal } else { Op::AtMost },
-            [wanted, length],
-            Site(0),
-        ))
+        let op = if fixed == slice.elems.len() { Op::Equal } else { Op::AtMost };
+        Some(self.builder.op(op, [wanted, length], Site(0)))
     }
 
     /// The test for a constant or variant. A struct has none.
@@ -260,7 +272,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
     }
 
-    /// Those of the patterns inside one that are wanted, each with its part of the value.
+    /// Returns the wanted subpatterns of a pattern, each with its part of the value.
     fn parts(
         &mut self,
         pattern: &'a Pat,
@@ -269,32 +281,31 @@ impl<'a> Lowering<'_, '_, 'a> {
     ) -> Vec<(&'a Pat, ExprId)> {
         let by_position = |elems: &'a syn::punctuated::Punctuated<Pat, syn::Token![,]>| {
             let rest = elems.iter().position(is_rest).unwrap_or(elems.len());
-            let from_end =
-                move |at: usize| i64::try_from(at).unwrap_or(0) - i64::try_from(elems.len()).unwrap_or(0);
-            let each = elems.iter().enumerate().filter(|(_, part)| is_wanted(part));
-            each.map(move |(at, part)| {
-                (part, if at < rest { i64::try_from(at).ok() } else { (at > rest).then(|| from_end(at)) })
-            })
+            let wanted = elems.iter().enumerate().filter(|(_, part)| is_wanted(part));
+            wanted.map(move |(position, part)| (part, item_index(position, rest, elems.len())))
         };
 
         match pattern {
             Pat::Tuple(tuple) => {
-                let each = by_position(&tuple.elems).map(|(part, at)| match at.filter(|&at| at >= 0) {
-                    Some(at) => (part, self.builder.add(Expr::Field(value, at.to_string().into()))),
-                    None => (part, self.unknown([value])),
+                let parts = by_position(&tuple.elems).map(|(part, index)| match index {
+                    Some(index @ 0..) => {
+                        (part, self.builder.add(Expr::Field(value, index.to_string().into())))
+                    }
+                    _ => (part, self.unknown([value])),
                 });
-                each.collect()
+                parts.collect()
             }
             Pat::Slice(slice) => {
                 let last = slice.elems.len().saturating_sub(1);
-                let each = by_position(&slice.elems).enumerate().map(|(position, (part, at))| {
+                let parts = by_position(&slice.elems).enumerate().map(|(position, (part, index))| {
                     let is_tail = position == last && is_rest(part);
-                    let (op, at) =
-                        if is_tail { (Op::Skip, position.try_into().ok()) } else { (Op::Index, at) };
-                    let at = at.map_or(Builder::UNKNOWN, |at| self.builder.constant(Kind::Integer(at)));
-                    (part, self.builder.op(op, [value, at], Site(0)))
+                    let (op, index) =
+                        if is_tail { (Op::Skip, position.try_into().ok()) } else { (Op::Index, index) };
+                    let index =
+                        index.map_or(Builder::UNKNOWN, |index| self.builder.constant(Kind::Integer(index)));
+                    (part, self.builder.op(op, [value, index], Site(0)))
                 });
-                each.collect()
+                parts.collect()
             }
             Pat::TupleStruct(tuple) if tuple.path.is_ident("Err") => by_position(&tuple.elems)
                 .map(|(part, _)| (part, if syntax::takes_all(part) { value } else { Builder::UNKNOWN }))
@@ -305,8 +316,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                     .collect()
             }
             Pat::TupleStruct(tuple) => {
-                let fields =
-                    by_position(&tuple.elems).map(|(part, at)| (part, at.unwrap_or(-1).to_string().into()));
+                let fields = by_position(&tuple.elems)
+                    .map(|(part, index)| (part, index.unwrap_or(-1).to_string().into()));
                 self.fields(&tuple.path, fields.collect(), value)
             }
             Pat::Struct(named) => {
@@ -343,17 +354,19 @@ impl<'a> Lowering<'_, '_, 'a> {
             [Def::Variant(id, index), ..] => self.rust.tree.variant(id, index).map(|variant| (id, variant)),
             _ => None,
         };
+
         let name: Name = match variant {
             Some((_, variant)) => plain(&variant.ident).into(),
             None => opsheet_source::rust::last_segment(path).into(),
         };
-        let each = fields.into_iter().map(|(part, field)| {
+
+        let parts = fields.into_iter().map(|(part, field)| {
             let ty = variant.map(|(id, variant)| self.rust.field_type(id, &variant.fields, &field).ty);
             let ty = self.builder.constant(Value { kind: Kind::Type, ty: ty.flatten() });
             let payload = self.builder.op(Op::Payload(name.clone(), field), [value], Site(0));
             (part, self.builder.op(Op::Annotated, [payload, ty], Site(0)))
         });
-        each.collect()
+        parts.collect()
     }
 
     /// Declares a pattern's variables, with statements that give them their parts of a value.
@@ -377,9 +390,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 }
             }
             _ => {
-                for (part, value) in self
-                    .parts(pattern, value, |part| !matches!(part, Pat::Wild(_) | Pat::Rest(_) | Pat::Lit(_)))
-                {
+                let may_bind = |part: &Pat| !matches!(part, Pat::Wild(_) | Pat::Rest(_) | Pat::Lit(_));
+                for (part, value) in self.parts(pattern, value, may_bind) {
                     self.bind(part, value, statements);
                 }
             }
@@ -397,7 +409,9 @@ impl<'a> Lowering<'_, '_, 'a> {
         let typed = self.typed(value, written);
         self.bind(pattern, typed, statements);
         if matches!(written, syn::Type::Reference(reference) if reference.mutability.is_some()) {
-            self.variables[first_variable..].iter_mut().for_each(|variable| variable.is_mutable = true);
+            for variable in &mut self.variables[first_variable..] {
+                variable.is_mutable = true;
+            }
         }
     }
 
@@ -412,6 +426,16 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             _ => called.path.is_ident("Err"),
         }
+    }
+}
+
+/// Returns the index that a subpattern matches. After the `..` at `rest`, it is negative and counts from the end.
+fn item_index(position: usize, rest: usize, length: usize) -> Option<i64> {
+    let index = i64::try_from(position).ok()?;
+    match position.cmp(&rest) {
+        std::cmp::Ordering::Less => Some(index),
+        std::cmp::Ordering::Equal => None,
+        std::cmp::Ordering::Greater => Some(index - i64::try_from(length).ok()?),
     }
 }
 

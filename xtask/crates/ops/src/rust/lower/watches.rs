@@ -1,4 +1,4 @@
-//! Putting a watch at each place that a rule matches, so that evaluating the code reports its registrations.
+//! Puts a watch at each place that a rule matches, so that evaluating the code reports its registrations.
 
 use std::collections::HashMap;
 
@@ -11,20 +11,23 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Lowering;
-use super::syntax::{
-    SAME_VALUE, essence, last_name, member_name, name_span, split_guard, takes_all, unbraced,
-};
 use crate::named::Called;
 use crate::registry::{Position, Rule, RuleKind};
+use crate::rust::captures::{self, Captured};
 use crate::rust::directives::Lines;
-use crate::rust::find::captures::{self, Captured};
 use crate::rust::sites::{self, Syntax};
+use crate::rust::syntax::{
+    SAME_VALUE, essence, last_name, member_name, name_span, split_guard, takes_all, unbraced,
+};
 
 /// The captures whose values a watch reports, each as a list. The list of the code follows them.
 pub(in crate::rust) const KEYS: [&str; 5] = ["name", "domain", "feature", "min_opset", "max_opset"];
 
 /// The number of a watch that only holds others.
 const HOLDER: usize = usize::MAX;
+
+/// A rule's path is compared with this many methods of the called name. It doesn't match any further ones.
+const MAX_NAMESAKES: usize = 16;
 
 /// The search of one item.
 #[derive(Default)]
@@ -35,12 +38,12 @@ pub(in crate::rust) struct Search<'a> {
     pub(in crate::rust) reads_chains: bool,
     /// What each enclosing `cfg` demands.
     pub(in crate::rust) conditions: Vec<Vec<String>>,
-    /// The declarations of the variables that dispatchers are on, with their values. They are known only once the item has
-    /// been lowered, so it is lowered again when there is a new one.
+    /// The declarations of the variables that dispatchers match on, with their values. They are known only after the
+    /// item has been lowered, so it is lowered again whenever a new one is found.
     pub(in crate::rust) subjects: Vec<(syn::Ident, Value)>,
-    /// By the number of each watch.
+    /// The watched places, indexed by the number of their watch.
     pub(in crate::rust) watched: Vec<Watched<'a>>,
-    /// For an error's advice: the `match` with the most arms that no rule took, and what it is on.
+    /// The unmatched `match` with the most arms, and its subject, which an error suggests.
     pub(in crate::rust) largest_match: Option<(usize, String, Place)>,
 }
 
@@ -49,14 +52,14 @@ pub(in crate::rust) struct Watched<'a> {
     pub(in crate::rust) rule: usize,
     pub(in crate::rust) place: Place,
     pub(in crate::rust) module: ModuleId,
-    /// What it demands of a build beyond what its module does.
+    /// The features that it requires beyond those of its module.
     pub(in crate::rust) features: Vec<String>,
     /// Whether it is under a `cfg`.
     pub(in crate::rust) is_conditional: bool,
-    pub(in crate::rust) what: What<'a>,
+    pub(in crate::rust) kind: WatchKind<'a>,
 }
 
-pub(in crate::rust) enum What<'a> {
+pub(in crate::rust) enum WatchKind<'a> {
     /// A dispatcher's arm. The watch reports for which names it is taken.
     Arm {
         arm: &'a syn::Arm,
@@ -73,26 +76,27 @@ pub(in crate::rust) enum What<'a> {
         /// The values for the rule's templates.
         captures: HashMap<String, String>,
     },
-    /// One that fits none of the rule's patterns.
+    /// A call or item that fits none of the rule's patterns.
     Unfit(Error),
 }
 
 impl Watched<'_> {
     /// The source of the code that a call or an item registers.
     pub(in crate::rust) fn code(&self) -> Option<&str> {
-        if let What::Entry { code, .. } = &self.what { code.as_deref() } else { None }
+        if let WatchKind::Entry { code, .. } = &self.kind { code.as_deref() } else { None }
     }
 }
 
 impl Search<'_> {
     pub(super) fn subject(&self, name: &syn::Ident) -> Option<Value> {
-        let is_it = |own: &syn::Ident| own == name && own.span().start() == name.span().start();
-        self.subjects.iter().find(|(own, _)| is_it(own)).map(|(_, value)| value.clone())
+        let is_same_token =
+            |declared: &syn::Ident| declared == name && declared.span().start() == name.span().start();
+        self.subjects.iter().find(|(declared, _)| is_same_token(declared)).map(|(_, value)| value.clone())
     }
 }
 
 impl<'t, 'a> Lowering<'_, 't, 'a> {
-    /// The rules being applied that take something.
+    /// Returns the rules that are being applied and whose kind passes a test.
     fn rules_for(&self, takes: impl Fn(RuleKind<'_>) -> bool) -> Vec<(usize, &'t Rule)> {
         let rules = &self.rust.request.registry.schema.rule;
         let applied = self
@@ -108,13 +112,13 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         rule: usize,
         place: Place,
         demands: &[String],
-        what: What<'a>,
+        kind: WatchKind<'a>,
         values: Vec<ExprId>,
     ) -> ExprId {
         let Some(search) = &mut self.search else { return Builder::UNKNOWN };
         let features = [&search.conditions.concat(), demands].concat();
         let is_conditional = !search.conditions.is_empty();
-        search.watched.push(Watched { rule, place, module: self.module, features, is_conditional, what });
+        search.watched.push(Watched { rule, place, module: self.module, features, is_conditional, kind });
         self.builder.add(Expr::Watch(search.watched.len() - 1, values))
     }
 
@@ -163,6 +167,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
             Some(syn::PathArguments::AngleBracketed(list)) => Some(list),
             _ => None,
         };
+
         let lines = self.lines(name_span(&path.path), call.paren_token.span.close());
         self.watch_arguments(&called, generics, &call.args, &lines)
             .or_else(|| self.watch_table(&called, call.args.first()))
@@ -172,7 +177,8 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         self.search.as_ref()?;
         let mut called = sites::called(&Syntax::Method(call), None, self.rust.tree);
         let named = self.rust.tree.methods_named(&call.method.to_string());
-        called.paths.extend(named.iter().take(16).map(|&id| self.rust.tree.function_path(id)));
+        called.paths.extend(named.iter().take(MAX_NAMESAKES).map(|&id| self.rust.tree.function_path(id)));
+
         let lines = self.lines(call.method.span(), call.paren_token.span.close());
         let watch = self.watch_arguments(&called, call.turbofish.as_ref(), &call.args, &lines)?;
         let statements = vec![self.expr(&call.receiver), watch];
@@ -184,12 +190,13 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         let called = sites::called(&Syntax::Path(&literal.path, defs.to_vec()), None, self.rust.tree);
         let rules = self.rules_for(|kind| matches!(kind, RuleKind::Call(pattern) if called.is(pattern)));
         let lines = self.lines(name_span(&literal.path), literal.brace_token.span.close());
+
         let mut watches = Vec::new();
         for (position, _) in &rules {
             let captured = captures::of_fields(self.rust, *position, literal, &lines);
             watches.push(self.watch_entry(*position, &lines, captured));
         }
-        (!rules.is_empty()).then(|| self.builder.block(watches))
+        if rules.is_empty() { None } else { Some(self.builder.block(watches)) }
     }
 
     fn watch_arguments(
@@ -202,7 +209,8 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         let rules = self.rules_for(|kind| matches!(kind, RuleKind::Call(pattern) if called.is(pattern)));
         self.watch_tokens(&rules, lines, |rule| {
             let wants_generics = rule.patterns().iter().any(|pattern| pattern.trim_start().starts_with('<'));
-            let generics = generics.filter(|_| wants_generics).map(|generics| &generics.args).into_iter();
+            let generics = if wants_generics { generics } else { None };
+            let generics = generics.map(|generics| &generics.args).into_iter();
             quote::quote!(#(<#generics>)* #arguments)
         })
     }
@@ -228,16 +236,16 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
                 watches.push(self.watch_entry(position, lines, captured));
             }
         }
-        (!rules.is_empty()).then(|| self.builder.add(Expr::Block(watches)))
+        if rules.is_empty() { None } else { Some(self.builder.add(Expr::Block(watches))) }
     }
 
     fn watch_entry(&mut self, rule: usize, around: &Lines, captured: Result<Captured, Error>) -> ExprId {
         let captured = match captured {
             Ok(captured) => captured,
-            Err(error) => return self.watch(rule, around.start(), &[], What::Unfit(error), Vec::new()),
+            Err(error) => return self.watch(rule, around.start(), &[], WatchKind::Unfit(error), Vec::new()),
         };
 
-        // What a registration holds registers nothing itself.
+        // The code inside a registration doesn't register anything itself.
         let search = self.search.take();
         let mut values = Vec::new();
         let mut written = Vec::new();
@@ -250,24 +258,22 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
             let items =
                 exprs.iter().map(|expr| expr.map_or(Builder::UNKNOWN, |expr| self.expr(expr))).collect();
             values.push(self.builder.add(Expr::List(items)));
-            written.push(
-                all.iter()
-                    .zip(exprs)
-                    .map(|(tokens, expr)| (source_text(tokens), self.item_name(expr)))
-                    .collect(),
-            );
+
+            let sources =
+                all.iter().zip(exprs).map(|(tokens, expr)| (source_text(tokens), self.item_name(expr)));
+            written.push(sources.collect());
         }
 
         let code = captured.tokens.get("code");
         let mut thunks = Vec::new();
         for expr in code.iter().cloned().filter_map(as_expr) {
             let expr = self.rust.tree.keep(expr);
-            thunks.push(self.routine(|this, _| this.expr(expr)));
+            thunks.push(self.routine(|lowering, _| lowering.expr(expr)));
         }
-        let notes = self.routine(|this, _| {
+        let notes = self.routine(|lowering, _| {
             let notes =
-                this.notes_on(&captured.lines, |addition, lines| lines.holds(addition.covers.start()));
-            this.builder.add(Expr::Block(notes))
+                lowering.notes_on(&captured.lines, |addition, lines| lines.holds(addition.covers.start()));
+            lowering.builder.add(Expr::Block(notes))
         });
         if self.rust.directives.has_additions() {
             thunks.push(notes);
@@ -275,8 +281,9 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         values.push(self.builder.add(Expr::List(thunks)));
         self.search = search;
 
-        let what = What::Entry { written, code: code.first().map(source_text), captures: captured.texts };
-        let watch = self.watch(rule, captured.place, &captured.demands, what, values);
+        let kind =
+            WatchKind::Entry { written, code: code.first().map(source_text), captures: captured.texts };
+        let watch = self.watch(rule, captured.place, &captured.demands, kind, values);
         if let Some(watched) = self.search.as_mut().and_then(|search| search.watched.last_mut()) {
             watched.is_conditional |= captured.is_conditional;
         }
@@ -286,14 +293,18 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     /// The last name of a path that isn't a variable.
     fn item_name(&self, expr: Option<&syn::Expr>) -> Option<String> {
         let whole @ syn::Expr::Path(path) = essence(expr?) else { return None };
-        path.path.get_ident().and_then(|name| self.variable(name)).is_none().then(|| last_name(whole))
+        let is_variable = path.path.get_ident().is_some_and(|name| self.variable(name).is_some());
+        if is_variable { None } else { Some(last_name(whole)) }
     }
 
     pub(super) fn watch_chain(&mut self, chain: &syn::ExprIf) -> Option<ExprId> {
-        self.search.as_ref().filter(|search| search.reads_chains)?;
+        if !self.search.as_ref()?.reads_chains {
+            return None;
+        }
         let syn::Expr::Match(branch) = self.rust.tree.keep(syn::Expr::Match(as_match(chain)?)) else {
             return None;
         };
+
         let largest = self.search.as_mut()?.largest_match.take();
         let dispatcher = self.watch_match(branch);
         self.search.as_mut()?.largest_match = largest;
@@ -302,23 +313,24 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
 
     pub(super) fn watch_match(&mut self, branch: &'a syn::ExprMatch) -> Option<ExprId> {
         self.search.as_ref()?;
-        let on = source_text(essence(&branch.expr));
+        let subject_text = source_text(essence(&branch.expr));
         let rules = self.rules_for(
-            |kind| matches!(kind, RuleKind::Match(wanted) if comparable(wanted) == comparable(&on)),
+            |kind| matches!(kind, RuleKind::Match(wanted) if comparable(wanted) == comparable(&subject_text)),
         );
+
         let Some(&(_, first_rule)) = rules.first() else {
             let place = self.rust.tree.place(branch.match_token.span);
             let largest = &mut self.search.as_mut()?.largest_match;
             if largest.as_ref().is_none_or(|&(arms, ..)| arms < branch.arms.len()) {
-                *largest = Some((branch.arms.len(), on, place));
+                *largest = Some((branch.arms.len(), subject_text, place));
             }
             return None;
         };
 
-        Some(self.scoped(|this| {
-            let subject = this.subject(&branch.expr, &first_rule.tuple);
-            let (store, _, read) = this.temporary(subject);
-            this.dispatcher(branch, &rules, store, read)
+        Some(self.scoped(|lowering| {
+            let subject = lowering.subject(&branch.expr, &first_rule.tuple);
+            let (store, _, read) = lowering.temporary(subject);
+            lowering.dispatcher(branch, &rules, store, read)
         }))
     }
 
@@ -343,24 +355,29 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
             let number = self.watches();
             let place = self.rust.tree.place(pattern.span());
             let site = self.site(arm.fat_arrow_token.spans[0], Syntax::Pattern(&branch.expr, &arm.pat));
-            self.scoped(|this| {
-                let test = this.test_and_bind(&arm.pat, subject);
+            self.scoped(|lowering| {
+                let test = lowering.test_and_bind(&arm.pat, subject);
                 for &(rule, _) in rules {
-                    let what = What::Arm { arm, number, is_declined: declines_others && is_none(&arm.body) };
-                    probes.push(this.watch(rule, place, &demands, what, vec![test]));
-                    if let Some(watched) = this.search.as_mut().and_then(|search| search.watched.last_mut()) {
+                    let kind =
+                        WatchKind::Arm { arm, number, is_declined: declines_others && is_none(&arm.body) };
+                    probes.push(lowering.watch(rule, place, &demands, kind, vec![test]));
+                    if let Some(watched) =
+                        lowering.search.as_mut().and_then(|search| search.watched.last_mut())
+                    {
                         watched.is_conditional |= is_conditional || guard.is_some();
                     }
                 }
 
                 // A `match` on the name inside a named arm only tells that arm's operators apart.
-                let search = if takes_all(pattern) { None } else { this.search.take() };
-                let watches = this.watches();
-                let body = this.commented(arm, |this| Some(this.expr(&arm.body))).unwrap_or(Builder::UNKNOWN);
-                if this.watches() > watches {
-                    further.push(this.builder.branch(Builder::UNKNOWN, site, body, Builder::UNKNOWN));
+                let search = if takes_all(pattern) { None } else { lowering.search.take() };
+                let watches = lowering.watches();
+                let body = lowering
+                    .commented(arm, |lowering| Some(lowering.expr(&arm.body)))
+                    .unwrap_or(Builder::UNKNOWN);
+                if lowering.watches() > watches {
+                    further.push(lowering.builder.branch(Builder::UNKNOWN, site, body, Builder::UNKNOWN));
                 }
-                this.search = this.search.take().or(search);
+                lowering.search = lowering.search.take().or(search);
                 clauses.push(Clause { test: Some(test), body, site, arm: Some(number), is_last: false });
             });
         }
@@ -371,19 +388,20 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     }
 
     /// What a dispatcher matches on, with the node's name, domain and opset in their places.
-    fn subject(&mut self, on: &'a syn::Expr, tuple: &[Position]) -> ExprId {
-        let parts = match essence(on) {
-            _ if tuple.is_empty() => return self.name_part(Some(on)),
+    fn subject(&mut self, matched: &'a syn::Expr, tuple: &[Position]) -> ExprId {
+        let parts = match essence(matched) {
+            _ if tuple.is_empty() => return self.name_part(Some(matched)),
             syn::Expr::Tuple(parts) => parts.elems.iter().collect(),
             _ => Vec::new(),
         };
-        let each = tuple.iter().enumerate().map(|(at, position)| match position {
-            Position::Name => self.name_part(parts.get(at).copied()),
+
+        let parts = tuple.iter().enumerate().map(|(index, position)| match position {
+            Position::Name => self.name_part(parts.get(index).copied()),
             Position::Domain => self.builder.constant(Term::Domain),
             Position::Opset => self.builder.constant(Term::Opset),
-            Position::Other => parts.get(at).map_or(Builder::UNKNOWN, |part| self.expr(part)),
+            Position::Other => parts.get(index).map_or(Builder::UNKNOWN, |part| self.expr(part)),
         });
-        let items = each.collect();
+        let items = parts.collect();
         self.builder.add(Expr::List(items))
     }
 
@@ -392,8 +410,8 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
             self.note_subject(expr);
             self.expr(expr)
         });
-        let its_type = self.builder.op(Op::TypeOf, [value], Site(0));
-        self.builder.op(Op::Subject, [its_type], Site(0))
+        let value_type = self.builder.op(Op::TypeOf, [value], Site(0));
+        self.builder.op(Op::Subject, [value_type], Site(0))
     }
 
     /// Notes the variable that holds the name or the node, and the fields between the two.
@@ -418,10 +436,11 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         };
 
         let Some(name) = variable.map(|variable| variable.name.clone()) else { return };
-        if let Some(search) = self.search.as_mut().filter(|search| search.subject(&name).is_none()) {
-            search
-                .subjects
-                .push((name, if meaning == Meaning::Name { Kind::Name.into() } else { Part::Node.into() }));
+        if let Some(search) = &mut self.search
+            && search.subject(&name).is_none()
+        {
+            let value = if meaning == Meaning::Name { Kind::Name.into() } else { Part::Node.into() };
+            search.subjects.push((name, value));
         }
     }
 }
@@ -434,7 +453,7 @@ fn is_none(body: &syn::Expr) -> bool {
     }
 }
 
-/// What a `match` is on, without spaces, borrows and conversions, so that the rule may write them or not.
+/// Strips spaces, borrows and conversions from the subject of a `match`, so that a rule may leave them out.
 fn comparable(text: &str) -> String {
     let text: String =
         text.chars().filter(|character| !character.is_whitespace() && !"&*?".contains(*character)).collect();

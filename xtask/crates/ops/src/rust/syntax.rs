@@ -1,4 +1,4 @@
-//! Questions about syntax that need no names resolved.
+//! Answers the questions about Rust syntax that need no name resolution.
 
 use opsheet_engine::{Kind, Name, Site, Value};
 use opsheet_source::rust::{plain, source_text};
@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::{Expr, Pat};
 
 /// Methods whose result is, for the engine, their receiver.
-pub(in crate::rust) const SAME_VALUE: &[&str] = &[
+pub(super) const SAME_VALUE: &[&str] = &[
     "as_bytes",
     "as_deref",
     "as_mut",
@@ -27,14 +27,17 @@ pub(in crate::rust) const SAME_VALUE: &[&str] = &[
     "to_vec",
 ];
 
-/// Types that have no method of the crate's, and say nothing of a tensor.
+/// Types that have none of the crate's methods, and say nothing about a tensor.
 const PLAIN_TYPES: &[&str] =
     &["bool", "f32", "f64", "i32", "i64", "isize", "str", "u32", "u64", "u8", "usize"];
 
-/// The longest expression that stands whole in a placeholder.
+/// A longer expression is shortened to its first name in a placeholder.
 const MAX_PLACEHOLDER_CHARS: usize = 32;
 
-pub(in crate::rust) fn literal(literal: &syn::Lit, origin: Option<Site>) -> Value {
+/// The longest piece of source that an error quotes.
+const MAX_QUOTED_CHARS: usize = 100;
+
+pub(super) fn literal(literal: &syn::Lit, origin: Option<Site>) -> Value {
     let value = match literal {
         syn::Lit::Str(text) => Some(Value::text(text.value(), origin)),
         syn::Lit::ByteStr(bytes) => {
@@ -50,7 +53,7 @@ pub(in crate::rust) fn literal(literal: &syn::Lit, origin: Option<Site>) -> Valu
 }
 
 /// The expression inside any parentheses, and inside the invisible ones that a macro adds.
-pub(in crate::rust) fn bare(mut expr: &Expr) -> &Expr {
+pub(super) fn bare(mut expr: &Expr) -> &Expr {
     while let Expr::Paren(syn::ExprParen { expr: inner, .. })
     | Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
     {
@@ -60,7 +63,7 @@ pub(in crate::rust) fn bare(mut expr: &Expr) -> &Expr {
 }
 
 /// The expression without the borrows and conversions around it.
-pub(in crate::rust) fn essence(mut expr: &Expr) -> &Expr {
+pub(super) fn essence(mut expr: &Expr) -> &Expr {
     loop {
         expr = match bare(expr) {
             Expr::Reference(syn::ExprReference { expr, .. })
@@ -78,7 +81,7 @@ pub(in crate::rust) fn essence(mut expr: &Expr) -> &Expr {
 }
 
 /// The only expression of a block, or else the expression itself.
-pub(in crate::rust) fn unbraced(expr: &Expr) -> &Expr {
+pub(super) fn unbraced(expr: &Expr) -> &Expr {
     match bare(expr) {
         whole @ Expr::Block(block) => match &block.block.stmts[..] {
             [syn::Stmt::Expr(only, _)] => only,
@@ -89,7 +92,7 @@ pub(in crate::rust) fn unbraced(expr: &Expr) -> &Expr {
 }
 
 /// The variable, field or method in which an expression ends.
-pub(in crate::rust) fn last_name(expr: &Expr) -> String {
+pub(super) fn last_name(expr: &Expr) -> String {
     match essence(expr) {
         Expr::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default(),
         Expr::Field(field) => member_name(&field.member).to_string(),
@@ -99,25 +102,35 @@ pub(in crate::rust) fn last_name(expr: &Expr) -> String {
     }
 }
 
-pub(in crate::rust) fn member_name(member: &syn::Member) -> Name {
+pub(super) fn member_name(member: &syn::Member) -> Name {
     match member {
         syn::Member::Named(name) => plain(name).into(),
         syn::Member::Unnamed(position) => position.index.to_string().into(),
     }
 }
 
-/// What stands in braces for an expression whose value isn't known.
+/// Shortens source code that an error quotes.
+pub(super) fn shortened(mut code: String) -> String {
+    if let Some((end, _)) = code.char_indices().nth(MAX_QUOTED_CHARS) {
+        code.truncate(end);
+        code.push('…');
+    }
+    code
+}
+
+/// Returns the text that appears in braces in a message for an expression whose value is unknown.
 pub(super) fn placeholder(expr: &Expr) -> String {
     let text = source_text(essence(expr));
     if text.chars().count() <= MAX_PLACEHOLDER_CHARS && !text.contains(['{', '"']) {
         return text;
     }
+
     let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
     let first = words.find(|word| !word.is_empty() && !["self", "if", "match"].contains(word));
     first.map_or_else(|| "value".to_owned(), |word| format!("{word}…"))
 }
 
-/// Some token of an expression. Asking for its whole span would print it.
+/// Returns the span of one token of an expression. To get the whole span, syn would have to print the expression.
 pub(super) fn some_span(mut expr: &Expr) -> Span {
     loop {
         expr = match expr {
@@ -159,7 +172,7 @@ pub(super) fn name_of_type(written: &syn::Type) -> Option<Span> {
     }
 }
 
-pub(in crate::rust) fn is_capitalised(name: &syn::Ident) -> bool {
+pub(super) fn is_capitalised(name: &syn::Ident) -> bool {
     name.to_string().starts_with(char::is_uppercase)
 }
 
@@ -176,7 +189,7 @@ pub(super) fn bound_name(pattern: &Pat) -> Name {
     }
 }
 
-pub(in crate::rust) fn split_guard(pattern: &Pat) -> (&Pat, Option<&Expr>) {
+pub(super) fn split_guard(pattern: &Pat) -> (&Pat, Option<&Expr>) {
     if let Pat::Guard(guarded) = pattern { (&guarded.pat, Some(&guarded.guard)) } else { (pattern, None) }
 }
 
@@ -193,7 +206,7 @@ pub(super) fn inner(pattern: &Pat) -> &Pat {
 }
 
 /// The pattern inside one such as `Some(...)`, if it has this name.
-pub(in crate::rust) fn content<'p>(pattern: &'p Pat, variant: &str) -> Option<&'p Pat> {
+pub(super) fn content<'p>(pattern: &'p Pat, variant: &str) -> Option<&'p Pat> {
     match inner(pattern) {
         Pat::TupleStruct(tuple) if tuple.path.is_ident(variant) => tuple.elems.first(),
         _ => None,
@@ -201,7 +214,7 @@ pub(in crate::rust) fn content<'p>(pattern: &'p Pat, variant: &str) -> Option<&'
 }
 
 /// Whether a pattern takes every value.
-pub(in crate::rust) fn takes_all(pattern: &Pat) -> bool {
+pub(super) fn takes_all(pattern: &Pat) -> bool {
     match inner(pattern) {
         Pat::Ident(name) => !is_capitalised(&name.ident),
         other => matches!(other, Pat::Wild(_) | Pat::Rest(_)),

@@ -1,4 +1,4 @@
-//! Matching a rule's patterns against a call's arguments, a list's items or a struct's fields.
+//! Matches a rule's patterns against a call's arguments, a list's items or a struct's fields.
 
 use std::collections::HashMap;
 
@@ -7,22 +7,24 @@ use opsheet_source::rust::{Captures, Condition, Pattern, Place, is_punct, source
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::Parser;
 
-use crate::rust::directives::Lines;
-use crate::rust::frontend::Rust;
+use super::directives::Lines;
+use super::frontend::Rust;
+use super::syntax::shortened;
 
 /// What a pattern took from one call or item.
-pub(in crate::rust) struct Captured {
-    pub(in crate::rust) tokens: Captures,
+pub(super) struct Captured {
+    pub(super) tokens: Captures,
     /// The text of each capture but the name.
-    pub(in crate::rust) texts: HashMap<String, String>,
-    pub(in crate::rust) place: Place,
-    pub(in crate::rust) lines: Lines,
-    /// What an item's own `cfg` demands, and whether it has one.
-    pub(in crate::rust) demands: Vec<String>,
-    pub(in crate::rust) is_conditional: bool,
+    pub(super) texts: HashMap<String, String>,
+    pub(super) place: Place,
+    pub(super) lines: Lines,
+    /// The features that the item's own `cfg` requires.
+    pub(super) demands: Vec<String>,
+    /// Whether the item has a `cfg`.
+    pub(super) is_conditional: bool,
 }
 
-pub(in crate::rust) fn of_tokens(
+pub(super) fn of_tokens(
     rust: &Rust<'_, '_>,
     rule: usize,
     tokens: &[TokenTree],
@@ -32,17 +34,18 @@ pub(in crate::rust) fn of_tokens(
         return of_list(rust, rule, tokens);
     }
 
-    let tokens = tokens.split_last().filter(|(last, _)| is_separator(last)).map_or(tokens, |(_, rest)| rest);
+    let tokens = match tokens {
+        [rest @ .., last] if is_separator(last) => rest,
+        _ => tokens,
+    };
     let patterns = &rust.patterns[rule];
-    let captures = patterns.iter().find_map(|pattern| pattern.matches(tokens));
-    vec![
-        captures
-            .map(|captures| captured(patterns, captures, lines))
-            .ok_or_else(|| unfit(rust, rule, lines.start(), tokens)),
-    ]
+    match patterns.iter().find_map(|pattern| pattern.matches(tokens)) {
+        Some(captures) => vec![Ok(captured(patterns, captures, lines))],
+        None => vec![Err(mismatch_error(rust, rule, lines.start(), tokens))],
+    }
 }
 
-pub(in crate::rust) fn of_fields(
+pub(super) fn of_fields(
     rust: &Rust<'_, '_>,
     rule: usize,
     literal: &syn::ExprStruct,
@@ -52,9 +55,10 @@ pub(in crate::rust) fn of_fields(
     let texts = rust.request.registry.schema.rule[rule].get_ref().patterns();
     let captures =
         patterns.iter().zip(texts).find_map(|(pattern, text)| pattern.matches(&fields(literal, text)));
-    captures
-        .map(|captures| captured(patterns, captures, lines))
-        .ok_or_else(|| unfit(rust, rule, lines.start(), &fields(literal, "")))
+    match captures {
+        Some(captures) => Ok(captured(patterns, captures, lines)),
+        None => Err(mismatch_error(rust, rule, lines.start(), &fields(literal, ""))),
+    }
 }
 
 fn of_list(rust: &Rust<'_, '_>, rule: usize, tokens: &[TokenTree]) -> Vec<Result<Captured>> {
@@ -72,13 +76,19 @@ fn of_list(rust: &Rust<'_, '_>, rule: usize, tokens: &[TokenTree]) -> Vec<Result
         let attributes = rest.chunks_exact(2).take_while(|pair| is_punct(&pair[0], '#')).count();
         let (attributes, item) = rest.split_at(attributes * 2);
         let place = rust.tree.place(item.first().unwrap_or(first).span());
+
         let is_whole = |(_, after): &(Captures, &[TokenTree])| {
             after.len() < item.len() && after.first().is_none_or(is_separator)
         };
         let Some((captures, after)) =
             patterns.iter().find_map(|pattern| pattern.matches_start(item).filter(is_whole))
         else {
-            items.push(Err(unfit(rust, rule, place, item.split(is_separator).next().unwrap_or_default())));
+            items.push(Err(mismatch_error(
+                rust,
+                rule,
+                place,
+                item.split(is_separator).next().unwrap_or_default(),
+            )));
             break;
         };
 
@@ -116,19 +126,21 @@ fn captured(patterns: &[Pattern], tokens: Captures, lines: &Lines) -> Captured {
     }
 }
 
-/// The fields that a pattern names, in its order; all of them if it names none.
+/// Returns the fields that a pattern names, in the pattern's order, or all fields if it names none.
 fn fields(literal: &syn::ExprStruct, pattern: &str) -> Vec<TokenTree> {
     let words: Vec<_> =
         pattern.split(|character: char| !character.is_alphanumeric() && !"_$".contains(character)).collect();
     let position =
         |field: &&syn::FieldValue| words.iter().position(|word| *word == source_text(&field.member));
+
     let mut kept: Vec<_> = literal.fields.iter().collect();
     if kept.iter().any(|field| position(field).is_some()) {
         kept.retain(|field| position(field).is_some());
         kept.sort_by_key(position);
     }
-    let each = kept.into_iter().map(|syn::FieldValue { member, expr, .. }| quote::quote!(#member: #expr));
-    quote::quote!(#(#each),*).into_iter().collect()
+
+    let fields = kept.into_iter().map(|syn::FieldValue { member, expr, .. }| quote::quote!(#member: #expr));
+    quote::quote!(#(#fields),*).into_iter().collect()
 }
 
 /// A string literal's value, or else the source.
@@ -140,10 +152,10 @@ fn is_separator(token: &TokenTree) -> bool {
     is_punct(token, ',') || is_punct(token, ';')
 }
 
-fn unfit(rust: &Rust<'_, '_>, rule: usize, place: Place, tokens: &[TokenTree]) -> Error {
+fn mismatch_error(rust: &Rust<'_, '_>, rule: usize, place: Place, tokens: &[TokenTree]) -> Error {
     let registry = rust.request.registry;
     let rule = &registry.schema.rule[rule];
-    let shown = super::shortened(source_text(&tokens.iter().cloned().collect::<TokenStream>()));
+    let shown = shortened(source_text(&tokens.iter().cloned().collect::<TokenStream>()));
     let patterns = rule.get_ref().patterns().join("` or `");
     let error = rust.tree.error(place, format_args!("`{shown}` doesn't fit the pattern `{patterns}`"));
     error.help(format_args!("add a `pattern` that fits to the rule at {}", registry.file.place(rule)))
