@@ -1,16 +1,19 @@
 //! Python as a front end of the engine.
 //!
-//! [`lower`] turns a function into the engine's form, [`frontend`] answers its questions about names and classes, and
-//! [`find`] applies the registry's rules.
+//! [`find`] applies the registry's rules, [`lower`] turns a function into the engine's form, and [`answers`] answers
+//! the engine's questions about names and classes. They share the state in [`frontend`].
 
+mod answers;
 mod classes;
 mod declarations;
+mod definitions;
 mod find;
 mod frontend;
 mod lower;
 mod names;
 mod probe;
 mod stores;
+mod syntax;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -36,6 +39,7 @@ pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standa
     let keys = &request.registry.schema.source;
     let input =
         Input::find(folder, keys.module.as_deref().filter(|name| !name.is_empty()), keys.exclude.to_vec())?;
+
     let reading = source::read(input, |tree| {
         let mut python = Python::new(tree, request);
         let mut engine = operators::engine(request.registry);
@@ -65,8 +69,8 @@ fn by_operator<'a>(
     found
 }
 
-/// One operator from all its registrations. A later one for the same version replaces an earlier one, unless it is an
-/// overload.
+/// Builds one operator from all its registrations. A later one for the same version replaces an earlier one, unless it
+/// is an overload.
 fn joined<'a>(
     python: &mut Python<'_, 'a>,
     entries: &[Entry<'_, 'a>],
@@ -76,6 +80,7 @@ fn joined<'a>(
         entries.iter().map(|entry| ((entry.version, &entry.options), entry)).collect();
     let versions: Vec<_> = entries.iter().filter_map(|entry| entry.version).collect();
     let first = by_version.values().next().copied().unwrap_or(&entries[0]);
+
     let mut draft = Draft::named(&first.name, first.domain.as_ref(), python.request.registry);
     draft.source_name.clone_from(&first.written);
     draft.place = Some((python.file_name(first.module), first.line));
@@ -88,7 +93,7 @@ fn joined<'a>(
         standard.and_then(|standard| standard.entry_of(&draft)).map_or(&[][..], |entry| &entry.versions);
     let mut registrations = Vec::new();
     for entry in by_version.values() {
-        // It holds until the next one, or until the standard changes the operator.
+        // A version lasts until the next one, or until the standard changes the operator.
         let changes = if entry.rule.arguments.version.is_some() { changes } else { &[] };
         let opsets = entry.version.map(|version| {
             let next = versions.iter().chain(changes).filter(|&&other| other > version).min();
@@ -103,8 +108,9 @@ fn joined<'a>(
         draft.files.extend(modules.into_iter().chain([entry.module]).map(|module| module.file.to_owned()));
         draft.is_incomplete |= entry.code.iter().any(|code| code.kind == Kind::Unknown && code.ty.is_none());
     }
-    draft.opsets =
-        registrations.iter().map(|own| own.opsets).reduce(|all, own| Some(all?.or(own?))).flatten();
+
+    let ranges = registrations.iter().map(|registration| registration.opsets);
+    draft.opsets = ranges.reduce(|all, next| Some(all?.or(next?))).flatten();
     Candidate {
         draft,
         registrations,
@@ -113,7 +119,7 @@ fn joined<'a>(
     }
 }
 
-/// The section of the first ancestor that one names, or else that of the module that defines the code.
+/// Returns the section that names the nearest ancestor, or else the one that names the code's module.
 fn section(python: &mut Python<'_, '_>, name: &str, code: &Value) -> Option<String> {
     let registry = python.request.registry;
     let sections = || registry.schema.section.iter().map(Spanned::get_ref);
@@ -125,8 +131,9 @@ fn section(python: &mut Python<'_, '_>, name: &str, code: &Value) -> Option<Stri
     let by_base = ancestors.iter().find_map(|ancestor| {
         sections().find(|section| section.base.iter().any(|base| base.ends(&ancestor.path())))
     });
+
     let by_module = || {
-        let names = names::dotted(&python.module_of(code)?.name);
+        let names = syntax::dotted(&python.module_of(code)?.name);
         sections().find(|section| section.module.iter().any(|module| module.ends(&names)))
     };
     by_base.or_else(by_module).map(|section| section.title.clone())

@@ -1,76 +1,34 @@
-//! Inheritance: a class's ancestors, which of them has an attribute, and the methods through which it is used.
+//! Follows inheritance: a class's ancestors, which of them has an attribute, and the methods through which it is used.
 
 use std::collections::BTreeSet;
 use std::ptr;
 use std::rc::Rc;
 
 use opsheet_engine::{Function, Kind, Member, Record, Value};
+use opsheet_source::python::Item;
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, Expr, Stmt};
-use opsheet_source::python::{Item, Module};
 use rustc_hash::FxHashSet;
 
-use super::frontend::{Definition, Entity, Python, Variable};
-use super::names::{dotted, last_name};
+use super::definitions::{Ancestor, Class, Definition, Entity, Variable};
+use super::frontend::Python;
+use super::syntax::is_decorated;
 use crate::language::RunMethod;
 
-/// Of one class. More would only come from a class that inherits from itself.
+/// Further ancestors of a base are left out. Only a class that inherits from itself would have so many.
 const MAX_ANCESTORS: usize = 200;
 
-#[derive(Clone, Copy)]
-pub(super) struct Class<'a> {
-    pub(super) module: &'a Module<'a>,
-    pub(super) definition: &'a ast::StmtClassDef,
-}
-
-#[derive(Clone, PartialEq)]
-pub(super) enum Ancestor<'a> {
-    Own(Class<'a>),
-    External(Rc<str>),
-}
-
-impl PartialEq for Class<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        ptr::eq(self.definition, other.definition)
-    }
-}
-
-impl<'a> Class<'a> {
-    pub(super) fn methods(self) -> impl Iterator<Item = &'a ast::StmtFunctionDef> {
-        self.definition.body.iter().filter_map(Stmt::as_function_def_stmt)
-    }
-
-    /// Those of its own methods and attributes.
-    pub(super) fn names(self) -> impl Iterator<Item = &'a str> {
-        let targets = self.definition.body.iter().flat_map(|statement| match statement {
-            Stmt::Assign(assign) => &assign.targets[..],
-            Stmt::AnnAssign(assign) if assign.value.is_some() => std::slice::from_ref(&*assign.target),
-            _ => &[],
-        });
-        let attributes = targets.filter_map(Expr::as_name_expr).map(|name| name.id.as_str());
-        self.methods().map(|method| method.name.as_str()).chain(attributes)
-    }
-}
-
-impl Ancestor<'_> {
-    pub(super) fn path(&self) -> Vec<String> {
-        match self {
-            Self::Own(class) => dotted(&format!("{}.{}", class.module.name, class.definition.name)),
-            Self::External(name) => dotted(name),
-        }
-    }
-}
-
 impl<'a> Python<'_, 'a> {
-    /// The class and those that it inherits from, in the order in which Python looks for an attribute: depth first, with
-    /// a shared base after all that have it.
+    /// The class and those that it inherits from, in the order in which Python looks for an attribute: depth first,
+    /// with a shared base after all that have it.
     pub(super) fn ancestors(&mut self, class: Class<'a>) -> Rc<[Ancestor<'a>]> {
         if let Some(known) = self.ancestry.get(&ptr::from_ref(class.definition)) {
             return Rc::clone(known);
         }
 
         self.ancestry.insert(class.definition, Rc::default());
-        let mut all = vec![Ancestor::Own(class)];
+
+        let mut all = vec![Ancestor::Local(class)];
         for base in class.definition.bases() {
             let inherited = match self.resolve_aliases(class.module, base) {
                 Some(Item::Class(module, definition)) => self.ancestors(Class { module, definition }),
@@ -80,16 +38,21 @@ impl<'a> Python<'_, 'a> {
             all.retain(|known| !inherited.contains(known));
             all.extend(inherited.iter().take(MAX_ANCESTORS).cloned());
         }
+
         let all: Rc<[_]> = all.into();
         self.ancestry.insert(class.definition, Rc::clone(&all));
         all
     }
 
-    /// Those of the ancestors that are the package's own.
+    /// Returns the ancestors that the package itself defines.
     fn lineage(&mut self, class: Class<'a>) -> Vec<Class<'a>> {
-        let own =
-            |ancestor: &Ancestor<'a>| if let Ancestor::Own(class) = ancestor { Some(*class) } else { None };
-        self.ancestors(class).iter().filter_map(own).collect()
+        let mut lineage = Vec::new();
+        for ancestor in &*self.ancestors(class) {
+            if let Ancestor::Local(class) = ancestor {
+                lineage.push(*class);
+            }
+        }
+        lineage
     }
 
     /// The names of a class's methods and attributes, with those that it inherits.
@@ -102,7 +65,7 @@ impl<'a> Python<'_, 'a> {
         names.into_iter().collect()
     }
 
-    /// The same for its methods alone.
+    /// The names of a class's methods, with those that it inherits.
     pub(super) fn method_names(&mut self, class: Class<'a>) -> Vec<&'a str> {
         let lineage = self.lineage(class);
         let mut names: Vec<_> =
@@ -128,8 +91,9 @@ impl<'a> Python<'_, 'a> {
         after: Option<Class<'a>>,
     ) -> Member {
         let lineage = self.lineage(class);
-        let from =
-            after.and_then(|after| lineage.iter().position(|own| *own == after)).map_or(0, |at| at + 1);
+        let skipped = lineage.iter().position(|&ancestor| Some(ancestor) == after);
+        let from = skipped.map_or(0, |position| position + 1);
+
         for &owner in &lineage[from..] {
             for statement in owner.definition.body.iter().rev() {
                 let value = match statement {
@@ -154,7 +118,7 @@ impl<'a> Python<'_, 'a> {
                     _ => continue,
                 };
 
-                // An object may have its own.
+                // An instance may override the class's value.
                 if lineage.iter().any(|class| self.stores(&class.definition.body).attributes.contains(name)) {
                     return Member::Missing;
                 }
@@ -218,11 +182,12 @@ impl<'a> Python<'_, 'a> {
         if object.kind == Kind::Type {
             names.insert(0, "__init__");
         }
-        let each = names.into_iter().filter_map(|name| {
-            let function = self.method(&receiver, class, name)?;
-            Some(RunMethod { function, name: name.to_owned(), has_receiver: name != "__init__" })
-        });
-        let mut methods: Vec<_> = each.collect();
+        let mut methods = Vec::new();
+        for name in names {
+            if let Some(function) = self.method(&receiver, class, name) {
+                methods.push(RunMethod { function, name: name.to_owned(), has_receiver: name != "__init__" });
+            }
+        }
 
         if is_registered && object.kind == Kind::Type && !class.definition.decorator_list.is_empty() {
             let function = self.function(Definition::Decorators(class));
@@ -253,9 +218,5 @@ impl<'a> Visitor<'a> for Helpers<'a> {
 }
 
 fn is_name(target: &Expr, name: &str) -> bool {
-    target.as_name_expr().is_some_and(|own| own.id == name)
-}
-
-pub(super) fn is_decorated(method: &ast::StmtFunctionDef, name: &str) -> bool {
-    method.decorator_list.iter().any(|decorator| last_name(&decorator.expression) == Some(name))
+    target.as_name_expr().is_some_and(|variable| variable.id == name)
 }

@@ -1,7 +1,7 @@
-//! The arguments of the calls by which a package declares things as it is imported, such as `register(Meta(id="a"))`.
+//! Reads the calls by which a package declares things when it is imported, such as `register(Meta(id="a"))`.
 //!
-//! Each module's statements are gone through in order. The engine evaluates their expressions, and a call of a class
-//! stays what it is written as, whatever its constructor does.
+//! Each module's statements are visited in order, and the engine evaluates their expressions. A call of a class is kept
+//! as it is written, whatever its constructor does.
 
 mod sharing;
 
@@ -15,18 +15,21 @@ use opsheet_source::python::{self as source, Input, Module, Ranged};
 use serde_json::json;
 
 use self::sharing::{Sharing, names_in};
-use super::frontend::{Definition, Python, Variable};
+use super::definitions::{Definition, Variable};
+use super::frontend::Python;
 use super::lower::{self, Known};
-use super::names::last_name;
+use super::syntax::last_name;
 use crate::language::value_of;
 use crate::read::{Detail, Request};
 use crate::{Registry, operators};
 
-/// The most statements and expressions of a package, with its loops written out.
+/// Statements and expressions in the Python code of a `[[framework]]`, with its loops unrolled.
+///
+/// Limit on datasets: refused.
 const MAX_STEPS: usize = 200_000;
 
-/// The first argument of each call of a function in a folder's modules, with its file and line. An object has its class under
-/// `()`, and what isn't known has the class `?`.
+/// The first argument of each call of a function in a folder's modules, with its file and line. An object has its class
+/// under `()`, and what isn't known has the class `?`.
 ///
 /// # Errors
 /// When a module doesn't parse, or it can't be told how often a call runs.
@@ -73,10 +76,8 @@ impl<'a> Walk<'_, '_, 'a> {
         for statement in body {
             *self.steps += 1;
             if *self.steps > MAX_STEPS {
-                return Err(self.error(
-                    statement,
-                    &format!("reading the declarations takes more than {MAX_STEPS} steps"),
-                ));
+                let cause = format!("reading the declarations takes more than {MAX_STEPS} steps");
+                return Err(self.error(statement, &cause));
             }
             if !self.follow(statement)? {
                 self.skip(statement)?;
@@ -85,7 +86,7 @@ impl<'a> Walk<'_, '_, 'a> {
         Ok(())
     }
 
-    /// Returns whether the statement is one that is understood.
+    /// Applies a statement, and returns whether it was understood.
     fn follow(&mut self, statement: &'a Stmt) -> Result<bool> {
         match statement {
             Stmt::Assign(ast::StmtAssign { targets, value, .. }) if !self.declares(statement) => {
@@ -100,17 +101,18 @@ impl<'a> Walk<'_, '_, 'a> {
                 let more = self.value(value).elements();
                 return Ok(self.extend(target, more));
             }
-            Stmt::Expr(ast::StmtExpr { value, .. }) if let Expr::Call(call) = &**value => {
+            Stmt::Expr(ast::StmtExpr { value, .. }) => {
+                let Expr::Call(call) = &**value else { return Ok(false) };
                 return Ok(self.call(call));
             }
-            Stmt::For(each) if each.orelse.is_empty() && !leaves_early(&each.body) => {
-                let Some(items) = self.value(&each.iter).elements() else { return Ok(false) };
+            Stmt::For(for_loop) if for_loop.orelse.is_empty() && !leaves_early(&for_loop.body) => {
+                let Some(items) = self.value(&for_loop.iter).elements() else { return Ok(false) };
                 for item in items {
-                    if !self.bind(&each.target, &item) {
+                    if !self.bind(&for_loop.target, &item) {
                         return Ok(false);
                     }
-                    self.sharing.assign(&each.target, &each.iter);
-                    self.block(&each.body)?;
+                    self.sharing.assign(&for_loop.target, &for_loop.iter);
+                    self.block(&for_loop.body)?;
                 }
             }
             Stmt::If(choice) => {
@@ -148,6 +150,7 @@ impl<'a> Walk<'_, '_, 'a> {
                 .error(statement, &cause)
                 .help("call it at the top of the module, or in a loop over a list"));
         }
+
         match statement {
             Stmt::FunctionDef(function) => self.sharing.define(function.name.as_str(), statement),
             Stmt::ClassDef(_) => {}
@@ -162,12 +165,12 @@ impl<'a> Walk<'_, '_, 'a> {
         Ok(())
     }
 
-    /// Forgets the lists, dictionaries and objects that have these names, or are held under another.
+    /// Forgets the lists, dictionaries and objects with these names, and every name that may hold one of them.
     fn forget(&mut self, changed: Vec<&'a str>) {
         for name in self.sharing.with_holders(changed) {
-            let can_change =
-                |value: &&mut Value| matches!(value.kind, Kind::List(_) | Kind::Map(_) | Kind::Record(_));
-            if let Some(value) = self.known.get_mut(name).filter(can_change) {
+            if let Some(value) = self.known.get_mut(name)
+                && matches!(value.kind, Kind::List(_) | Kind::Map(_) | Kind::Record(_))
+            {
                 *value = Value::default();
             }
         }
@@ -225,11 +228,12 @@ impl<'a> Walk<'_, '_, 'a> {
     fn value(&mut self, written: &'a Expr) -> Value {
         *self.steps += 1;
         let is_class = |name: &str| name.starts_with(char::is_uppercase);
-        let own = match written {
+        let direct = match written {
             _ if *self.steps > MAX_STEPS => Some(Value::default()),
-            Expr::Call(call) if let Some(class) = last_name(&call.func).filter(|name| is_class(name)) => {
-                Some(self.object(class, call))
-            }
+            Expr::Call(call) => match last_name(&call.func) {
+                Some(name) if is_class(name) => Some(self.object(name, call)),
+                _ => None,
+            },
             Expr::List(ast::ExprList { elts, .. }) | Expr::Tuple(ast::ExprTuple { elts, .. }) => {
                 self.list(elts)
             }
@@ -244,7 +248,7 @@ impl<'a> Walk<'_, '_, 'a> {
             _ => None,
         };
 
-        own.unwrap_or_else(|| {
+        direct.unwrap_or_else(|| {
             let definition =
                 Definition::Variable(Variable { module: self.module, value: written, is_changed: false });
             let body = lower::definition(self.python, definition, Some(&self.known));
@@ -284,15 +288,17 @@ impl<'a> Walk<'_, '_, 'a> {
     }
 
     fn comprehension(&mut self, list: &'a ast::ExprListComp) -> Option<Value> {
-        let [each] = &list.generators[..] else { return None };
+        let [generator] = &list.generators[..] else { return None };
         let outer = self.known.clone();
+
         let mut build = || {
             let mut items = Vec::new();
-            for item in self.value(&each.iter).elements()? {
-                if !self.bind(&each.target, &item) {
+            for item in self.value(&generator.iter).elements()? {
+                if !self.bind(&generator.target, &item) {
                     return None;
                 }
-                let tests: Option<Vec<_>> = each.ifs.iter().map(|test| self.value(test).truth()).collect();
+                let tests: Option<Vec<_>> =
+                    generator.ifs.iter().map(|test| self.value(test).truth()).collect();
                 if !tests?.contains(&false) {
                     items.push(self.value(&list.elt));
                 }
@@ -324,7 +330,7 @@ fn leaves_early(body: &[Stmt]) -> bool {
     search.has_exit
 }
 
-/// What some code holds.
+/// Looks through code for a name, and for `break` or `continue`.
 struct Search<'s> {
     is_wanted: &'s dyn Fn(&str) -> bool,
     has_name: bool,
@@ -352,11 +358,12 @@ fn plain(value: &Value) -> serde_json::Value {
         Kind::Text(text) if text.is_exact => (*text.text).into(),
         Kind::List(items) => items.iter().map(plain).collect(),
         Kind::Map(entries) => {
-            let each =
+            let pairs =
                 entries.iter().map(|entry| Some((entry.key.exact_text()?.to_string(), plain(&entry.value))));
-            each.collect::<Option<_>>().map_or_else(unknown, serde_json::Value::Object)
+            pairs.collect::<Option<_>>().map_or_else(unknown, serde_json::Value::Object)
         }
-        Kind::Record(record) if let Some(class) = &record.variant => {
+        Kind::Record(record) => {
+            let Some(class) = &record.variant else { return unknown() };
             let fields = record.fields.iter().map(|(name, value)| (name.to_string(), plain(value)));
             serde_json::Value::Object(fields.chain([("()".to_owned(), (**class).into())]).collect())
         }

@@ -1,10 +1,11 @@
-//! Applying a registry's rules: dictionaries, decorators, calls, dispatchers and namespaces. A loop over a known list is gone through.
+//! Applies a registry's rules for dictionaries, decorators, calls, dispatchers and namespaces. Loops over known lists
+//! are unrolled.
 
+mod dict_aliases;
 mod dispatch;
 mod namespaces;
 mod registration;
 mod search;
-mod second_names;
 mod unreadable;
 mod walk;
 mod wrappers;
@@ -15,19 +16,25 @@ use opsheet_source::python::ast::visitor::Visitor;
 use opsheet_source::python::ast::{self, Expr, Stmt};
 use opsheet_source::python::{ImportOrder, Module, Ranged};
 
-use super::classes::Class;
-use super::frontend::{Definition, Python, Variable};
+use super::definitions::{Class, Definition, Variable};
+use super::frontend::Python;
 use super::lower::{self, Known};
-use super::names::last_name;
+use super::syntax::last_name;
 use crate::language::{Language, value_of};
 use crate::registry::{Rule, RuleKind, Wildcard};
 
 type PathTest<'p> = &'p dyn Fn(&[String]) -> bool;
 
-/// The most work that the search for one rule may take.
+/// Steps to find the operators of one Python rule.
+///
+/// Limit on operators: refused.
 const MAX_STEPS: usize = 20_000_000;
-/// What lowering one expression counts as.
+
+/// The steps that lowering one expression costs.
 const LOWERING_STEPS: usize = 40;
+
+/// The steps that adding one entry costs.
+const ENTRY_STEPS: usize = 50;
 
 /// One name that some code is registered under.
 pub(super) struct Entry<'t, 'a> {
@@ -42,7 +49,7 @@ pub(super) struct Entry<'t, 'a> {
     pub(super) code: Vec<Value>,
     pub(super) module: &'a Module<'a>,
     pub(super) line: usize,
-    /// The statement at a module's top that registers it. Without one, it gives way to all others.
+    /// The top-level statement that registers it. An entry without one is overridden by any other.
     runs_at: Option<(&'a Module<'a>, usize)>,
 }
 
@@ -53,20 +60,20 @@ struct Finder<'f, 't, 'a> {
     words: search::Words<'a>,
     module: &'a Module<'a>,
     known: Known<'a>,
-    /// The functions and classes around.
+    /// The names of the enclosing functions and classes.
     within: Vec<String>,
     owner: Option<Class<'a>>,
-    /// The outermost function around, within the innermost class.
+    /// The outermost enclosing function within the innermost class.
     function: Option<Value>,
-    /// The body of the innermost of them, or of the module.
+    /// The body of the innermost function or class, or else of the module.
     body: &'a [Stmt],
     runs_at: Option<(&'a Module<'a>, usize)>,
-    /// How many branches around the present code list their operators.
+    /// The number of enclosing branches that list their operators.
     named_branches: usize,
-    /// How many may or may not be taken.
-    doubts: usize,
-    /// The variables there that stand for the rule's dictionary.
-    second_names: Vec<&'a str>,
+    /// The number of enclosing branches that may or may not be taken.
+    uncertain_branches: usize,
+    /// The variables in scope that are aliases of the rule's dictionary.
+    dict_aliases: Vec<&'a str>,
     /// The options of the registration that is being read.
     options: Vec<String>,
     wrappers: wrappers::Wrappers<'a>,
@@ -81,12 +88,12 @@ pub(super) fn find<'t, 'a>(python: &mut Python<'t, 'a>, engine: &mut Engine) -> 
     let mut all = Vec::new();
     for entry in &registry.schema.rule {
         let rule = entry.get_ref();
-        let words = rule
-            .r#match
-            .iter()
-            .flat_map(|on| on.split(|character: char| !character.is_alphanumeric() && character != '_'));
+        let words = rule.r#match.iter().flat_map(|subject| {
+            subject.split(|character: char| !character.is_alphanumeric() && character != '_')
+        });
         let longest = Vec::from_iter(words.max_by_key(|word| word.len()).map(|word| word.to_owned().into()));
         let class = [Wildcard::new("class")];
+
         let (key, last) = match rule.kinds().next() {
             Some(RuleKind::Match(_)) => ("match", &longest[..]),
             Some(RuleKind::Dict(pattern)) => ("dict", pattern.last()),
@@ -118,6 +125,7 @@ fn apply<'t, 'a>(
     let (mut modules, words) = search::modules(python.tree, rule, last)?;
     modules.extend(namespaces::modules(python, rule)?);
     let Some(&first) = modules.first() else { return Ok(Vec::new()) };
+
     let mut finder = Finder {
         python,
         engine,
@@ -131,8 +139,8 @@ fn apply<'t, 'a>(
         body: first.body,
         runs_at: None,
         named_branches: 0,
-        doubts: 0,
-        second_names: Vec::new(),
+        uncertain_branches: 0,
+        dict_aliases: Vec::new(),
         options: Vec::new(),
         wrappers: wrappers::Wrappers::default(),
         entries: Vec::new(),
@@ -160,16 +168,18 @@ fn apply<'t, 'a>(
     Ok(if rule.r#match.is_some() { dispatch::joined(finder.entries) } else { finder.entries })
 }
 
-/// The registration that Python runs last wins. Finding that out parses all that the package imports, so it is done only
-/// where two modules register one name.
+/// Sorts the entries so that the registration that Python runs last wins. The import order requires parsing all that
+/// the package imports, so it is worked out only if two modules register the same name.
 fn put_in_running_order<'a>(python: &Python<'_, 'a>, entries: &mut [Entry<'_, 'a>]) {
     entries.sort_by_key(|entry| entry.runs_at.is_some());
+
     let mut first_modules = std::collections::HashMap::new();
     let mut running = entries.iter().filter_map(|entry| Some((entry, entry.runs_at?.0)));
     let is_contested = running.any(|(entry, module)| {
         *first_modules.entry((&entry.name, &entry.domain, entry.version)).or_insert(module.file)
             != module.file
     });
+
     if is_contested {
         let modules: Vec<_> =
             entries.iter().filter_map(|entry| entry.runs_at).map(|(module, _)| module).collect();
@@ -188,21 +198,21 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
             _ => {}
         }
 
-        self.second_names = self.second_names_in(module.body);
+        self.dict_aliases = self.aliases_in(module.body);
         for statement in module.body {
             self.runs_at = Some((module, module.line(statement)));
             self.visit_stmt(statement);
         }
     }
 
-    /// The rule's kind, if it looks at the present code.
+    /// Returns the rule's kind, if the rule applies to the current function.
     fn kind(&self) -> Option<RuleKind<'t>> {
         let is_looked_at = self.rule.function.is_empty()
             || self.rule.function.iter().any(|pattern| pattern.holds(&self.within));
-        self.rule.kinds().next().filter(|_| is_looked_at)
+        if is_looked_at { self.rule.kinds().next() } else { None }
     }
 
-    /// Pays for some work, and says whether it may be done.
+    /// Counts some steps, and returns whether the search is still within its limit.
     fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
         self.steps < MAX_STEPS
@@ -243,11 +253,11 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
             return true;
         }
 
-        let may_be = last_name(callee).is_some_and(|name| {
-            Wildcard::any(last, name) || self.words.holds(name) || self.known.contains_key(name)
-        });
-        may_be
-            && matches!(&self.value(callee).kind, Kind::Function(function) if ends(&self.python.path(function.id)))
+        let Some(name) = last_name(callee) else { return false };
+        if !Wildcard::any(last, name) && !self.words.holds(name) && !self.known.contains_key(name) {
+            return false;
+        }
+        matches!(&self.value(callee).kind, Kind::Function(function) if ends(&self.python.path(function.id)))
     }
 
     fn set(&mut self, key: &'a Expr, code: &'a Expr) {
@@ -265,7 +275,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         }
     }
 
-    /// Returns whether it is a registration.
+    /// Reads a call, and returns whether it was a registration.
     fn called(&mut self, call: &'a ast::ExprCall) -> bool {
         match &*call.func {
             Expr::Attribute(method) if method.attr.as_str() == "update" && self.is_dict(&method.value) => {
@@ -289,13 +299,13 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
             }
             Expr::Attribute(method) if method.attr.as_str() == "pop" && self.is_dict(&method.value) => {
                 // A function may never be called, unless it is the one that makes the dictionary.
-                let is_made_here = self.wrappers.unbound.is_empty()
+                let is_sure_to_run = self.wrappers.unbound.is_empty()
                     || self.is_named_for_dict()
                     || self.within.ends_with(&["__init__".into()]);
-                let Some(key) = call.arguments.args.first().filter(|_| is_made_here && self.doubts == 0)
-                else {
+                if !is_sure_to_run || self.uncertain_branches > 0 {
                     return false;
-                };
+                }
+                let Some(key) = call.arguments.args.first() else { return false };
                 self.remove(key);
             }
             // A decorator, applied by hand.
@@ -342,7 +352,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                     }
                 }
             }
-            // What a function makes of a dictionary isn't known, but is likely to have its keys.
+            // The function's result is unknown, but it probably has the keys of the dictionary that it is given.
             Expr::Call(call)
                 if dictionary.elements().is_none() && matches!(&*call.arguments.args, [Expr::Dict(_)]) =>
             {
@@ -357,9 +367,10 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         match &dictionary.kind {
             Kind::Map(entries) => {
                 for entry in entries.iter() {
-                    let source = self.python.source_at(entry.site);
-                    let place = source
-                        .map_or(self.place(written), |source| (source.module, source.module.line(&source)));
+                    let place = match self.python.source_at(entry.site) {
+                        Some(source) => (source.module, source.module.line(&source)),
+                        None => self.place(written),
+                    };
                     self.add(&entry.key, std::slice::from_ref(&entry.value), None, &[None], place);
                 }
             }

@@ -1,4 +1,4 @@
-//! Lowering one function to the engine's form: its parameters, variables and blocks, and the comments on them.
+//! Lowers one function to the engine's form. This file handles its parameters, variables, blocks and comments.
 
 mod calls;
 mod exprs;
@@ -11,13 +11,14 @@ use opsheet_engine::{Kind, Member, Site, Symbol, Value};
 use opsheet_source::python::{Module, Ranged, ast};
 use rustc_hash::FxHashMap;
 
-use super::classes::{Class, is_decorated};
-use super::frontend::{Definition, Entity, Python, Source, Variable};
+use super::definitions::{Class, Definition, Entity, Variable};
+use super::frontend::{Python, Source};
+use super::syntax::is_decorated;
 use crate::comments;
 
 /// How a comment for opsheet starts.
 const COMMENT: &str = "# opsheet:";
-/// A name that no variable can have, and that inside a function is [known](Known) as the list of its variables.
+/// A key of [`Known`] that no variable can have. Inside a function, its value lists the function's variables.
 pub(super) const IN_FUNCTION: &str = "def";
 
 /// The values of the variables around some code, as far as a search knows them.
@@ -28,18 +29,18 @@ struct Lowering<'l, 't, 'a> {
     builder: Builder,
     module: &'a Module<'a>,
     known: Option<&'l Known<'a>>,
-    /// The variables of each function around the present code, innermost last.
+    /// The variables of each function around the current code, innermost last.
     scopes: Vec<FxHashMap<&'a str, Local>>,
     next_local: usize,
     /// The class of the method, and the variable of its receiver.
     receiver: Option<(Class<'a>, Local)>,
     /// Whether the function is `__init__`, which gives its object.
     is_constructor: bool,
-    /// The variable of the failures that the present `except` took, and the name that it gives them.
+    /// The variable that holds what the current `except` caught, and the name after its `as`.
     handled: Option<(Local, Option<&'a str>)>,
-    /// The `finally` blocks around the present code, innermost last.
+    /// The `finally` blocks around the current code, innermost last.
     finals: Vec<ExprId>,
-    /// For each variable, those that hold the inner functions that capture it.
+    /// For each variable, the variables of the inner functions that capture it.
     captors: FxHashMap<Local, Vec<Local>>,
     has_comments: bool,
 }
@@ -84,11 +85,14 @@ fn super_name(owner: Symbol, name: &str) -> String {
     format!("{} {name}", owner.0)
 }
 
-/// The parts of such a name. Any other has no class.
+/// Splits a name from [`super_name`]. Any other name has no class.
 pub(super) fn split_super(name: &str) -> (Option<Symbol>, &str) {
-    let parts =
-        name.split_once(' ').and_then(|(owner, name)| Some((Some(Symbol(owner.parse().ok()?)), name)));
-    parts.unwrap_or((None, name))
+    if let Some((owner, member)) = name.split_once(' ')
+        && let Ok(owner) = owner.parse()
+    {
+        return (Some(Symbol(owner)), member);
+    }
+    (None, name)
 }
 
 impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
@@ -111,6 +115,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             captors: FxHashMap::default(),
         }
     }
+
     fn function(
         &mut self,
         function: &'a ast::StmtFunctionDef,
@@ -124,8 +129,10 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         }
 
         let mut statements = self.decorators(&function.decorator_list);
-        let owner = owner.filter(|_| !is_decorated(function, "staticmethod"));
-        if let Some((class, first)) = owner.zip(parameters.first()) {
+        if let Some(class) = owner
+            && !is_decorated(function, "staticmethod")
+            && let Some(first) = parameters.first()
+        {
             self.receiver = Some((class, first.local));
             self.is_constructor = function.name.as_str() == "__init__";
             let given = self.builder.add(Expr::Local(first.local));
@@ -138,11 +145,12 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         let line = self.module.line(&function.name);
         let first_line =
             function.decorator_list.first().map_or(line, |decorator| self.module.line(decorator));
-        let mut body = self.commented(first_line, line, |this| this.block(&function.body));
+        let mut body = self.commented(first_line, line, |lowering| lowering.block(&function.body));
         if stores.yields {
             // A generator runs only as far as it is asked to.
             body = self.builder.branch(Builder::UNKNOWN, Site(0), body, Builder::UNKNOWN);
         }
+
         statements.extend([body, self.result(None)]);
         self.scopes.pop();
         self.builder.add(Expr::Block(statements))
@@ -171,9 +179,16 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         let mut listed = Vec::new();
         if let Some(written) = written {
             let by_position = written.posonlyargs.iter().chain(&written.args);
-            listed.extend(by_position.map(|own| (own.name(), Passing::Position, own.default())));
-            listed.extend(written.vararg.iter().map(|own| (&own.name, Passing::Rest, None)));
-            listed.extend(written.kwonlyargs.iter().map(|own| (own.name(), Passing::Name, own.default())));
+            listed.extend(
+                by_position.map(|parameter| (parameter.name(), Passing::Position, parameter.default())),
+            );
+            listed.extend(written.vararg.iter().map(|parameter| (&parameter.name, Passing::Rest, None)));
+            listed.extend(
+                written
+                    .kwonlyargs
+                    .iter()
+                    .map(|parameter| (parameter.name(), Passing::Name, parameter.default())),
+            );
         }
         let defaults: Vec<_> =
             listed.iter().map(|(.., default)| default.map(|default| self.expr(default))).collect();
@@ -182,48 +197,55 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         if let Some(rest) = written.and_then(|written| written.kwarg.as_ref()) {
             self.declare(rest.name.as_str());
         }
-        let each = listed.into_iter().zip(defaults).map(|((name, passing, _), default)| Parameter {
+        let parameters = listed.into_iter().zip(defaults).map(|((name, passing, _), default)| Parameter {
             name: name.as_str().into(),
             local: self.declare(name.as_str()),
             passing,
             default,
         });
-        each.collect()
+        parameters.collect()
     }
 
-    /// A closure of some code. The variables that it may change aren't known from here on.
+    /// Lowers code as a closure. The variables that it may change are unknown from here on.
     fn routine(&mut self, lower: impl FnOnce(&mut Self, &mut Vec<Parameter>) -> ExprId) -> ExprId {
         let start = self.builder.start();
-        let first_own = Local(self.next_local);
-        let outer = (self.receiver, std::mem::take(&mut self.is_constructor), self.handled.take());
+        let first_inner = Local(self.next_local);
+        let receiver = self.receiver;
+        let is_constructor = std::mem::take(&mut self.is_constructor);
+        let handled = self.handled.take();
         let finals = std::mem::take(&mut self.finals);
+
         let mut parameters = Vec::new();
         let root = lower(self, &mut parameters);
+
         self.finals = finals;
-        (self.receiver, self.is_constructor, self.handled) = outer;
+        self.receiver = receiver;
+        self.is_constructor = is_constructor;
+        self.handled = handled;
 
         let mut captures = self.builder.read_since(start);
-        captures.retain(|&local| local < first_own);
-        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_own);
+        captures.retain(|&local| local < first_inner);
+
+        let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_inner);
         let mut statements: Vec<_> = changed.map(|local| self.builder.add(Expr::Forget(local))).collect();
         statements.push(self.builder.closure(Routine { parameters, captures, root }));
         self.builder.block(statements)
     }
 
     fn block(&mut self, body: &'a [ast::Stmt]) -> ExprId {
-        let each = body.iter().map(|statement| {
+        let lowered = body.iter().map(|statement| {
             if !self.has_comments || statement.is_function_def_stmt() {
                 return self.statement(statement);
             }
             let line = self.module.line(statement);
-            self.commented(line, line, |this| this.statement(statement))
+            self.commented(line, line, |lowering| lowering.statement(statement))
         });
-        let statements = each.collect();
+        let statements = lowered.collect();
         self.builder.block(statements)
     }
 
-    /// Lowers code under the comments above its first line and at the end of its own.
-    fn commented(&mut self, first: usize, own: usize, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
+    /// Lowers code, and applies the comments above the line `first` and at the end of the line `header`.
+    fn commented(&mut self, first: usize, header: usize, lower: impl FnOnce(&mut Self) -> ExprId) -> ExprId {
         let mut code = lower(self);
         if !self.has_comments {
             return code;
@@ -231,7 +253,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
 
         let module = self.module;
         let above = (1..first).rev().take_while(|&line| module.line_text(line).trim_start().starts_with('#'));
-        for line in [own].into_iter().chain(above) {
+        for line in [header].into_iter().chain(above) {
             let Some((_, comment)) = module.line_text(line).split_once(COMMENT) else { continue };
             code = match comments::parse(comment.trim()) {
                 Ok((None, _)) => self.builder.add(Expr::Marked(Mark::Hidden, code)),
@@ -285,6 +307,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         if let Some(&known) = self.scopes.last().and_then(|scope| scope.get(name)) {
             return known;
         }
+
         let local = self.local();
         self.builder.reserve(local);
         if let Some(scope) = self.scopes.last_mut() {
@@ -297,7 +320,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         self.scopes.iter().rev().find_map(|scope| scope.get(name)).copied()
     }
 
-    /// Puts a value in a variable without a name. Returns that statement, the variable, and its reading.
+    /// Puts a value in an unnamed variable. Returns the assignment, the variable, and an expression that reads it.
     fn temporary(&mut self, value: ExprId) -> (ExprId, Local, ExprId) {
         let local = self.local();
         (self.builder.add(Expr::Let(local, value)), local, self.builder.add(Expr::Local(local)))

@@ -1,18 +1,19 @@
-//! What the names at a module's top stand for.
+//! Resolves the names at a module's top level.
 
-use opsheet_engine::{Kind, Member, Value};
+use opsheet_engine::{Frontend, Kind, Member, Value};
 use opsheet_source::python::ast::{self, Expr};
 use opsheet_source::python::{Item, Module};
 
-use super::classes::Class;
-use super::frontend::{Definition, Entity, Python, Variable};
+use super::definitions::{Class, Definition, Entity, Variable};
+use super::frontend::Python;
+use super::syntax::{dotted, last_name};
 use crate::registry::{RuleKind, Wildcard};
 
-/// The longest chain of names that stand for each other.
+/// A name behind a longer chain of aliases isn't resolved.
 pub(super) const MAX_ALIASES: usize = 32;
 
 impl<'a> Python<'_, 'a> {
-    /// What a name, or a dotted path through modules, stands for before some offset.
+    /// Resolves a name, or a dotted path through modules, as it is bound before a byte offset.
     pub(super) fn resolve(&self, module: &'a Module<'a>, written: &Expr, before: usize) -> Option<Item<'a>> {
         match written {
             Expr::Name(name) => Some(
@@ -29,7 +30,7 @@ impl<'a> Python<'_, 'a> {
         }
     }
 
-    /// The same through variables that only stand for another name, and without type arguments.
+    /// Resolves a name through variables that are only aliases, and ignores type arguments.
     pub(super) fn resolve_aliases(
         &self,
         mut module: &'a Module<'a>,
@@ -50,6 +51,27 @@ impl<'a> Python<'_, 'a> {
             written = value;
         }
         None
+    }
+
+    /// What a whole dotted path names.
+    pub(super) fn at_path(&mut self, path: &str) -> Member {
+        let mut names = path.split('.');
+        let module = names.next().and_then(|first| self.tree.module(first));
+        let first = module.map(|module| self.item(Item::Module(module)));
+        names.fold(first.unwrap_or_default(), |owner, name| {
+            let Member::Value(owner) = owner else { return Member::Missing };
+            // A package may give a function the name of the module that has it.
+            let inner = match self.entity(&owner) {
+                Some(Entity::Module(package)) if !path.ends_with(name) => {
+                    self.tree.module(&format!("{}.{name}", package.name))
+                }
+                _ => None,
+            };
+            match inner {
+                Some(module) => self.item(Item::Module(module)),
+                None => self.member(&owner, name, None),
+            }
+        })
     }
 
     pub(super) fn item(&mut self, item: Item<'a>) -> Member {
@@ -108,19 +130,6 @@ impl<'a> Python<'_, 'a> {
         written.insert(0, first.id.to_string());
         paths.push(written);
         paths
-    }
-}
-
-pub(super) fn dotted(name: &str) -> Vec<String> {
-    name.split('.').map(str::to_owned).collect()
-}
-
-/// The last name of a variable or attribute.
-pub(super) fn last_name(written: &Expr) -> Option<&str> {
-    match written {
-        Expr::Name(name) => Some(name.id.as_str()),
-        Expr::Attribute(attribute) => Some(attribute.attr.as_str()),
-        _ => None,
     }
 }
 

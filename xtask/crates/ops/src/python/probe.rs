@@ -1,4 +1,4 @@
-//! Trying rules on a package that is already parsed, for the names alone.
+//! Tries rules on a package that is already parsed, and returns only the names that they find.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use opsheet_base::Result;
 use opsheet_engine::{Kind, Value};
 use opsheet_source::python::Tree;
 
+use super::definitions::Class;
 use super::find;
 use super::frontend::Python;
 use crate::read::{Detail, Request};
@@ -45,13 +46,17 @@ pub fn probe(tree: &Tree<'_>, registry: &str) -> Result<Vec<Registered>> {
         let class = entry.code.first().and_then(|code| python.class_of(code));
         let ancestors = class.map(|class| python.ancestors(class)).unwrap_or_default();
         let is_class = entry.code.first().is_some_and(|code| python.entity(code).is_some());
-        let methods = class.filter(|_| is_class).into_iter().flat_map(super::classes::Class::methods);
-        let place = entry.code.first().and_then(|code| python.place_of(code));
-        // A method for one opset stands for its class.
-        let place = class
-            .filter(|_| entry.rule.versions.is_some())
-            .map(|class| (class.module, class.module.line(&class.definition.name)))
-            .or(place);
+        let defining_class = if is_class { class } else { None };
+        let methods = defining_class.into_iter().flat_map(Class::methods);
+
+        let mut place = entry.code.first().and_then(|code| python.place_of(code));
+        // The method for one opset is reported at its class.
+        if let Some(class) = class
+            && entry.rule.versions.is_some()
+        {
+            place = Some((class.module, class.module.line(&class.definition.name)));
+        }
+
         registered.push(Registered {
             name: entry.name,
             file: entry.module.file.to_owned(),

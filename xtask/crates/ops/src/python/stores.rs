@@ -1,4 +1,4 @@
-//! Which names a block gives values to, and which containers and attributes it changes.
+//! Collects the names that a block assigns, and the containers and attributes that it changes.
 
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, Expr, Pattern, Stmt};
@@ -25,17 +25,17 @@ pub(super) const MUTATORS: &[&str] = &[
 pub(super) struct Stores<'a> {
     /// The block's own variables, in the order in which they are first given a value.
     pub(super) assigned: Vec<&'a str>,
-    /// Those that it declares to be another scope's.
+    /// The variables that it declares `global` or `nonlocal`.
     pub(super) outer: FxHashSet<&'a str>,
-    /// Those whose items it or a function in it may change, or that a function declares `global`.
+    /// The variables whose items it or an inner function may change, or that a function declares `global`.
     pub(super) changed: FxHashSet<&'a str>,
     /// The attributes, of any object, that are given a value or have their items changed.
     pub(super) attributes: FxHashSet<&'a str>,
-    /// Those of them that are changed after `__init__`, or in place.
+    /// The attributes that are changed outside `__init__`, or in place.
     pub(super) volatile: FxHashSet<&'a str>,
     pub(super) yields: bool,
     seen: FxHashSet<&'a str>,
-    /// The names of the functions and classes around the present statement.
+    /// The names of the functions and classes around the current statement.
     within: Vec<&'a str>,
 }
 
@@ -95,8 +95,8 @@ impl<'a> Visitor<'a> for Stores<'a> {
     }
 
     fn visit_except_handler(&mut self, handler: &'a ast::ExceptHandler) {
-        let ast::ExceptHandler::ExceptHandler(own) = handler;
-        if let Some(name) = &own.name {
+        let ast::ExceptHandler::ExceptHandler(clause) = handler;
+        if let Some(name) = &clause.name {
             self.assign(name.as_str());
         }
         visitor::walk_except_handler(self, handler);
@@ -111,7 +111,7 @@ impl<'a> Visitor<'a> for Stores<'a> {
         visitor::walk_pattern(self, pattern);
     }
 
-    /// Its variables are its own.
+    /// Skips the target, since a comprehension's variables are local to it.
     fn visit_comprehension(&mut self, comprehension: &'a ast::Comprehension) {
         self.visit_expr(&comprehension.iter);
         for test in &comprehension.ifs {

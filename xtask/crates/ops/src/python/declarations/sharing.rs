@@ -1,4 +1,4 @@
-//! Which of a module's names may lead to the same object, so that a change under one name is a change under all.
+//! Tracks which of a module's names may refer to the same object, so that a change under one name affects them all.
 
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{Expr, Stmt};
@@ -34,8 +34,8 @@ impl<'a> Sharing<'a> {
 
     /// Notes that a value is put into what a target holds.
     pub(super) fn add(&mut self, target: &'a Expr, value: &'a Expr) {
-        for held in names_of(value) {
-            self.holders.entry(held).or_default().extend(names_of(target));
+        for name in names_of(value) {
+            self.holders.entry(name).or_default().extend(names_of(target));
         }
     }
 

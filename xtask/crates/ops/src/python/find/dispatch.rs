@@ -1,4 +1,4 @@
-//! A `match` rule in Python: the names that a chain of `if`, or a `match` statement, compares its subject with.
+//! Applies a `match` rule, which finds the names that an `if` chain or a `match` statement compares its subject with.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -13,14 +13,15 @@ use crate::registry::RuleKind;
 /// A branch that is taken for names that can't be listed.
 pub(super) struct Unlisted<'a> {
     function: Option<Value>,
-    /// The start or end that it asks of a name.
+    /// The prefix or suffix that it requires of a name.
     affix: Option<String>,
     module: &'a Module<'a>,
     test: &'a Expr,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
-    /// `x == "Add"`, `x is Add`, `x in ("Add", "Sub")`, and each with other conditions. Returns whether it is one of them.
+    /// Registers the names in `x == "Add"`, `x is Add` or `x in ("Add", "Sub")`, also beside other conditions. Returns
+    /// whether the test has such a form.
     pub(super) fn tested(&mut self, test: &'a Expr) -> bool {
         let names = match test {
             Expr::BoolOp(all) => return all.values.iter().filter(|part| self.tested(part)).count() > 0,
@@ -37,18 +38,16 @@ impl<'a> Finder<'_, '_, 'a> {
         true
     }
 
-    /// Notes a branch such as `x.startswith("Reduce")` or `x != "Add"`. One that only leaves is a guard, and has no operators.
+    /// Notes a branch such as `x.startswith("Reduce")` or `x != "Add"`. One that only exits is a guard, and has no
+    /// operators.
     pub(super) fn note_unlisted(&mut self, test: &'a Expr, body: &[Stmt]) {
         let affix = match test {
             Expr::BoolOp(all) => return all.values.iter().for_each(|part| self.note_unlisted(part, body)),
             Expr::Call(call)
                 if call.func.as_attribute_expr().is_some_and(|method| self.is_subject(&method.value)) =>
             {
-                call.arguments
-                    .args
-                    .first()
-                    .and_then(Expr::as_string_literal_expr)
-                    .map(|text| text.value.to_string())
+                let literal = call.arguments.args.first().and_then(Expr::as_string_literal_expr);
+                literal.map(|text| text.value.to_string())
             }
             Expr::Compare(comparison)
                 if self.is_subject(&comparison.left)
@@ -58,6 +57,7 @@ impl<'a> Finder<'_, '_, 'a> {
             }
             _ => return,
         };
+
         let only_leaves = |statement: &Stmt| match statement {
             Stmt::Return(leaving) => leaving.value.as_deref().is_none_or(Expr::is_literal_expr),
             other => matches!(other, Stmt::Raise(_) | Stmt::Continue(_) | Stmt::Pass(_)),
@@ -69,13 +69,15 @@ impl<'a> Finder<'_, '_, 'a> {
         self.unlisted.push(Unlisted { function: self.function.clone(), affix, module: self.module, test });
     }
 
-    /// A registry that declares operators is taken to declare those of such branches.
+    /// Reports the branches whose operators are missing. If the registry declares operators, they are assumed to cover
+    /// these.
     pub(super) fn report_unlisted(&mut self) -> Result<()> {
         for branch in std::mem::take(&mut self.unlisted) {
             if !branch.is_missed(&self.entries) {
                 continue;
             }
             let Unlisted { module, test, .. } = branch;
+
             if !self.rule.partial {
                 let cause = format!(
                     "the operators of the branch `{}` aren't known before the program runs",
@@ -95,10 +97,11 @@ impl<'a> Finder<'_, '_, 'a> {
         if !self.is_subject(&choice.subject) {
             return;
         }
+
         let mut patterns: Vec<_> = choice.cases.iter().rev().map(|case| &case.pattern).collect();
         while let Some(pattern) = patterns.pop() {
             match pattern {
-                Pattern::MatchValue(one) => self.dispatched(&one.value),
+                Pattern::MatchValue(pattern) => self.dispatched(&pattern.value),
                 Pattern::MatchOr(either) => patterns.extend(&either.patterns),
                 Pattern::MatchAs(named) => patterns.extend(named.pattern.as_deref()),
                 _ => {}
@@ -110,10 +113,11 @@ impl<'a> Finder<'_, '_, 'a> {
         matches!(self.kind(), Some(RuleKind::Match(wanted)) if self.module.is_written(written, wanted))
     }
 
-    /// The function around is the operator's code, of which only its own branches are read.
+    /// Registers names with the enclosing function as their code. Each operator later reads only its own branches.
     fn dispatched(&mut self, written: &'a Expr) {
         let value = self.value(written);
         let mut names = value.elements().unwrap_or_else(|| vec![value]);
+
         // A test for `None` or `""` asks whether there is a name at all.
         names.retain(|name| name.truth() != Some(false) || matches!(name.kind, Kind::Integer(_)));
         let code = Vec::from_iter(self.function.clone());

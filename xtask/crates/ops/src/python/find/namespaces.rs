@@ -1,4 +1,4 @@
-//! Operators that are found by name when the program runs: modules, a namespace's members, and subclasses.
+//! Finds the operators that a program looks up by name at run time: modules, a namespace's members, and subclasses.
 
 use opsheet_base::Result;
 use opsheet_engine::{Frontend, Kind, Member, Value};
@@ -6,8 +6,8 @@ use opsheet_source::python::Module;
 use opsheet_source::python::ast::Stmt;
 
 use super::Finder;
-use crate::python::classes::Class;
-use crate::python::frontend::{Entity, Python};
+use crate::python::definitions::{Class, Entity};
+use crate::python::frontend::Python;
 use crate::registry::{NamePattern, PathPattern, Rule, RuleKind};
 
 /// The modules that a rule names, or the one that has its namespace.
@@ -44,12 +44,13 @@ fn operator<'n>(pattern: &NamePattern, member: &'n str) -> Option<&'n str> {
 }
 
 impl<'a> Finder<'_, '_, 'a> {
-    /// Its code is what `arguments.code` names, or else its public functions and classes.
+    /// Registers a module. Its code is what `arguments.code` names, or else its public functions and classes.
     pub(super) fn add_module(&mut self, pattern: &NamePattern) {
         let module = self.module;
         let Some(name) = module.name.rsplit('.').next().and_then(|last| operator(pattern, last)) else {
             return;
         };
+
         let namespace = self.python.entity_value(Entity::Module(module));
         let mut members = self.python.tree.names(module);
         let named = self.rule.arguments.code.as_deref().map(|attribute| attribute.trim_start_matches('.'));
@@ -64,6 +65,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 code.push(Value::default());
             }
         }
+
         if !code.is_empty() {
             self.add(&Value::text(name, None), &code, None, &[None], (module, 1));
         }
@@ -77,6 +79,7 @@ impl<'a> Finder<'_, '_, 'a> {
             }
             None => return,
         };
+
         for member in members {
             let Some(name) = operator(pattern, member) else { continue };
             let code = self.member(&namespace, member);
@@ -84,15 +87,19 @@ impl<'a> Finder<'_, '_, 'a> {
                 (Some(base), Some(class)) => self.inherits(class, base),
                 (base, _) => base.is_none(),
             };
+
             // Without a prefix or suffix, only the package's own code can be told from imports and constants.
-            let place = self.python.place_of(&code).or((name != member).then_some((self.module, 1)));
-            if let Some(place) = place.filter(|_| is_kept) {
+            let mut place = self.python.place_of(&code);
+            if place.is_none() && name != member {
+                place = Some((self.module, 1));
+            }
+            if is_kept && let Some(place) = place {
                 self.add(&Value::text(name, None), &[code], None, &[None], place);
             }
         }
     }
 
-    /// A class is passed over if it has no name of its own, as an abstract one hasn't.
+    /// Registers a subclass. One without its own operator name, such as an abstract class, is skipped.
     pub(super) fn add_subclass(&mut self, class: Class<'a>, value: &Value) {
         let Some(RuleKind::Subclasses(base)) = self.kind() else { return };
         let is_named = match self.rule.arguments.name.as_deref().and_then(|key| key.strip_prefix('.')) {

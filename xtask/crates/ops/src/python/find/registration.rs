@@ -1,14 +1,14 @@
-//! One registration's names, versions, domain and code, from the arguments that it is given.
+//! Reads one registration's names, versions, domain and code from its arguments.
 
 use opsheet_engine::{Frontend, Function, Kind, Value};
 use opsheet_source::python::Module;
 use opsheet_source::python::ast::{self, Expr};
 
-use super::{Entry, Finder};
-use crate::python::frontend::{Definition, Entity};
+use super::{ENTRY_STEPS, Entry, Finder};
+use crate::python::definitions::{Definition, Entity};
 use crate::registry::VersionPattern;
 
-/// Keywords that describe a registration, or say that it takes another's place, and so make no overload.
+/// Keywords that only describe a registration or allow it to replace another, so they don't make it an overload.
 const INCIDENTAL: [&str; 11] = [
     "allow_override",
     "description",
@@ -30,16 +30,16 @@ pub(super) struct Arguments<'a> {
     pub(super) named: Vec<(&'a str, Value)>,
     /// Whether `*` or `**` may give more.
     pub(super) is_open: bool,
-    /// Whether `*` may.
+    /// Whether `*` may give more positional arguments.
     has_more_positions: bool,
-    /// The names of the parameters that positions give.
+    /// The names of the positional parameters.
     parameters: Vec<&'a str>,
     /// Whether the callee takes all positions as one list.
     is_variadic: bool,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
-    /// `target` is what a decorator is applied to.
+    /// Reads a call of the registrar. `target` is what a decorator is applied to.
     pub(super) fn register(
         &mut self,
         callee: &'a Expr,
@@ -63,7 +63,7 @@ impl<'a> Finder<'_, '_, 'a> {
         self.options.clear();
     }
 
-    /// Registers code whose attributes say everything.
+    /// Registers code whose name and version are among its attributes.
     pub(super) fn register_code(&mut self, code: Value, place: (&'a Module<'a>, usize)) {
         self.register_given(&Arguments::default(), Some(code), place);
     }
@@ -85,10 +85,10 @@ impl<'a> Finder<'_, '_, 'a> {
     ) {
         let keys = &self.rule.arguments;
         let all = given.positional.iter().chain(given.named.iter().map(|(_, value)| value));
-        let mut code: Vec<_> = target.map_or_else(
-            || all.filter(|value| self.is_code(value)).cloned().collect(),
-            |target| vec![target],
-        );
+        let mut code = match target {
+            Some(target) => vec![target],
+            None => all.filter(|value| self.is_code(value)).cloned().collect(),
+        };
         if let Some(key) = &keys.code {
             code = Vec::from_iter(self.argument(given, key, &code));
         }
@@ -110,20 +110,20 @@ impl<'a> Finder<'_, '_, 'a> {
                 _ => self.argument(given, ".__name__", &code),
             },
         };
+
         let domain = match keys.domain.as_ref().and_then(|key| self.argument(given, key, &code)) {
             Some(domain) if domain.exact_text().is_none() => return self.fail(place, "domain"),
             domain => domain.and_then(|domain| domain.printed()),
         };
-        let versions =
-            match keys.version.iter().chain(&keys.since).find_map(|key| self.argument(given, key, &code)) {
-                Some(value) => value
-                    .elements()
-                    .unwrap_or_else(|| vec![value])
-                    .iter()
-                    .map(|item| version(item).map(Some))
-                    .collect(),
-                None => Some(vec![None]),
-            };
+
+        let mut version_keys = keys.version.iter().chain(&keys.since);
+        let versions = match version_keys.find_map(|key| self.argument(given, key, &code)) {
+            Some(value) => {
+                let items = value.elements().unwrap_or_else(|| vec![value]);
+                items.iter().map(|item| version(item).map(Some)).collect()
+            }
+            None => Some(vec![None]),
+        };
         let Some(versions) = versions else { return self.fail(place, "version") };
 
         let aliases: Vec<_> =
@@ -160,11 +160,12 @@ impl<'a> Finder<'_, '_, 'a> {
             let Some(values) = values else { break };
             given.positional.extend(values);
         }
-        given.named = written
-            .keywords
-            .iter()
-            .filter_map(|own| Some((own.arg.as_ref()?.as_str(), self.value(&own.value))))
-            .collect();
+
+        for keyword in &*written.keywords {
+            if let Some(name) = &keyword.arg {
+                given.named.push((name.as_str(), self.value(&keyword.value)));
+            }
+        }
         given.is_open = given.has_more_positions || given.named.len() < written.keywords.len();
 
         let callee = self.value(callee);
@@ -172,13 +173,15 @@ impl<'a> Finder<'_, '_, 'a> {
             Kind::Function(function) => Some(Function::clone(function)),
             _ => self.python.callee(&callee),
         };
+
         if let Some(registrar) = registrar
             && let Definition::Function(module, definition, _) = self.python.definition_of(&registrar)
         {
             let listed = definition.parameters.posonlyargs.iter().chain(&definition.parameters.args);
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
-            // One that hands them on, or picks some, gives the positions different meanings.
+
+            // A registrar that forwards `*args` or indexes it gives the positions different meanings.
             let body = &module.text[definition.parameters.range.end().into()..definition.range.end().into()];
             let is_one_list =
                 |name: &str| !body.contains(&format!("*{name}")) && !body.contains(&format!("{name}["));
@@ -199,12 +202,13 @@ impl<'a> Finder<'_, '_, 'a> {
             Ok(position) => (Some(position), given.parameters.get(position).copied()),
             Err(_) => (given.parameters.iter().position(|name| *name == key), Some(key)),
         };
-        let by_keyword = || given.named.iter().find(|(own, _)| Some(*own) == name).map(|(_, value)| value);
+        let by_keyword =
+            || given.named.iter().find(|(keyword, _)| Some(*keyword) == name).map(|(_, value)| value);
         let value = position.and_then(|position| given.positional.get(position)).or_else(by_keyword)?;
-        (value.kind != Kind::None(0)).then(|| value.clone())
+        if value.kind == Kind::None(0) { None } else { Some(value.clone()) }
     }
 
-    /// `names` is one or a list.
+    /// Adds an entry for each name and version. `names` is one name or a list.
     pub(super) fn add(
         &mut self,
         names: &Value,
@@ -218,6 +222,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 self.add(&name, code, domain, versions, place);
                 continue;
             }
+
             let Some(written) = self.key(&name) else {
                 self.fail(place, "name");
                 continue;
@@ -235,7 +240,7 @@ impl<'a> Finder<'_, '_, 'a> {
                     line: place.1,
                     runs_at: self.runs_at,
                 });
-                self.spend(50);
+                self.spend(ENTRY_STEPS);
             }
         }
     }
@@ -259,7 +264,7 @@ impl<'a> Finder<'_, '_, 'a> {
             (Some(VersionPattern::Methods(around)), Some(Entity::Class(class))) => {
                 let object = self.python.instance(class);
                 let opset_of = |method: &str| around.inside(method)?.parse::<u32>().ok();
-                // Such as one that checks a node before any version runs.
+                // These methods belong to every version, such as one that checks the node first.
                 let mut for_all = self.python.entry_names(class, true);
                 for_all.retain(|&method| {
                     opset_of(method).is_none() && class.names().any(|defined| defined == method)
@@ -276,6 +281,7 @@ impl<'a> Finder<'_, '_, 'a> {
             }
             _ => {}
         }
+
         if found.is_empty() {
             found.extend(versions.iter().map(|&version| (name.to_owned(), version, code.to_vec())));
         }

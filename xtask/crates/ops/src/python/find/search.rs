@@ -1,4 +1,4 @@
-//! Which of a package's modules a rule needs to look through.
+//! Selects the modules of a package that a rule needs to search.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use opsheet_base::Result;
 use opsheet_source::python::ast::{Expr, Stmt};
 use opsheet_source::python::{Module, Tree};
 
-use crate::python::names::last_name;
+use crate::python::syntax::last_name;
 use crate::registry::{Rule, Wildcard};
 
 /// The names by which code can use a rule's registrar.
@@ -34,7 +34,7 @@ pub(super) fn mentions(text: &str, name: &str) -> usize {
     text.match_indices(name).filter(|&(at, _)| is_whole(at)).count()
 }
 
-/// Those that hold the name of a rule's registrar, or an alias that one of them gives it.
+/// Returns the modules that mention a rule's registrar, or an alias that one of those modules gives it.
 pub(super) fn modules<'a>(
     tree: &Tree<'a>,
     rule: &Rule,
@@ -49,6 +49,7 @@ pub(super) fn modules<'a>(
             |file| rule.file.is_empty() || Wildcard::any(&rule.file, file),
             |text| words.holds(text),
         )?;
+
         let before = words.aliases.len();
         for (alias, original) in found.iter().flat_map(|module| module.body).flat_map(aliases) {
             if Wildcard::any(last, original) || words.aliases.contains(original) {
@@ -61,13 +62,13 @@ pub(super) fn modules<'a>(
     }
 }
 
-/// The names that a statement gives to other names, each with the other.
+/// Returns the aliases that a statement defines, each with the original name.
 fn aliases(statement: &Stmt) -> Vec<(&str, &str)> {
     match statement {
         Stmt::ImportFrom(import) => import
             .names
             .iter()
-            .filter_map(|own| Some((own.asname.as_ref()?.as_str(), own.name.as_str())))
+            .filter_map(|alias| Some((alias.asname.as_ref()?.as_str(), alias.name.as_str())))
             .collect(),
         Stmt::Assign(assign) => {
             let names = assign.targets.iter().filter_map(Expr::as_name_expr);

@@ -1,4 +1,4 @@
-//! Registrations that can't be read: each is an error, or with `partial` a place that the matrix names.
+//! Reports the registrations that can't be read. Each is an error, or with `partial` a place that the matrix lists.
 
 use opsheet_base::{Error, Result};
 use opsheet_source::python::{Module, ast};
@@ -17,10 +17,11 @@ pub(super) struct Unreadable<'a> {
 }
 
 impl<'a> Finder<'_, '_, 'a> {
-    /// Inside a registrar, what isn't known is what its callers give, and a rule reads those.
+    /// Notes an unreadable registration. Inside a registrar it is ignored, since a rule reads what the callers pass.
     pub(super) fn fail(&mut self, (module, line): (&'a Module<'a>, usize), part: &'static str) {
         let function = self.wrappers.unbound.first().copied();
         let takes_names = function.is_some_and(|function| !function.parameters.is_empty());
+
         if !(takes_names && self.within.iter().any(|name| self.is_registrar_name(name))) {
             self.unreadable.push(Unreadable { module, line, part, function });
         }
@@ -44,6 +45,7 @@ impl<'a> Finder<'_, '_, 'a> {
             {
                 continue;
             }
+
             if !self.rule.partial {
                 let cause = format!("this registration's {part} can't be read without running the code");
                 let remedy = "narrow the rule with `file` or `function`, say where it is with `arguments`, or skip such \

@@ -1,12 +1,11 @@
-//! Going through a module's statements, with what is known of its variables.
+//! Walks through a module's statements, and tracks what is known of its variables.
 
 use opsheet_engine::{Entry, Kind, Site, Value};
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::Finder;
-use crate::python::classes::Class;
-use crate::python::frontend::{Definition, Entity};
+use crate::python::definitions::{Class, Definition, Entity};
 use crate::python::lower::IN_FUNCTION;
 use crate::registry::RuleKind;
 
@@ -18,12 +17,12 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
         match statement {
             Stmt::FunctionDef(definition) => self.function(definition),
             Stmt::ClassDef(definition) => self.class(definition),
-            Stmt::For(each) => {
-                for item in self.value(&each.iter).elements().unwrap_or_else(|| vec![Value::default()]) {
-                    self.bind(&each.target, item);
-                    self.block(&each.body);
+            Stmt::For(for_loop) => {
+                for item in self.value(&for_loop.iter).elements().unwrap_or_else(|| vec![Value::default()]) {
+                    self.bind(&for_loop.target, item);
+                    self.block(&for_loop.body);
                 }
-                self.visit_body(&each.orelse);
+                self.visit_body(&for_loop.orelse);
             }
             Stmt::If(branch) => _ = self.branches(branch),
             Stmt::Match(choice) => {
@@ -33,7 +32,9 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
                 self.named_branches -= 1;
             }
             Stmt::Assign(assign) => {
-                assign.targets.iter().for_each(|target| self.assigned(target, &assign.value));
+                for target in &assign.targets {
+                    self.assigned(target, &assign.value);
+                }
             }
             Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
                 self.assigned(target, value);
@@ -74,10 +75,12 @@ impl<'a> Finder<'_, '_, 'a> {
         let is_nested = self.owner.is_none() && !self.known.is_empty();
         let mut function =
             if is_nested { self.lowered(definition) } else { self.python.function(definition) };
+
         let object = self.owner.map(|class| self.python.instance(class));
         if written.parameters.includes("self") {
             function.positional.extend(object.clone());
         }
+
         let function = Value::from(function);
         self.decorated(&written.decorator_list, &function);
         if is_nested {
@@ -95,6 +98,7 @@ impl<'a> Finder<'_, '_, 'a> {
         {
             bound.push((first.name().as_str(), target));
         }
+
         let outer = self.function.clone();
         self.function.get_or_insert(function);
         self.wrappers.unbound.push(written);
@@ -110,6 +114,7 @@ impl<'a> Finder<'_, '_, 'a> {
         let parameters = written.parameters.iter().map(|parameter| parameter.name().as_str());
         self.known.extend(parameters.map(|name| (name, Value::default())));
         self.known.extend(bound);
+
         let variables =
             self.python.stores(&written.body).assigned.iter().map(|&name| Value::text(name, None)).collect();
         self.known.insert(IN_FUNCTION, Value::list(variables));
@@ -119,7 +124,7 @@ impl<'a> Finder<'_, '_, 'a> {
         self.owner = owner;
     }
 
-    /// Whether a function has one of the rule's words. Most are the operators' own code, whose variables needn't be known.
+    /// Whether a function mentions the registrar. Most functions are the operators' own code, and needn't be walked.
     pub(super) fn may_register(&self, function: &ast::StmtFunctionDef) -> bool {
         let Some(first) = function.body.first() else { return false };
         let body = &self.module.text
@@ -133,40 +138,52 @@ impl<'a> Finder<'_, '_, 'a> {
         self.decorated(&definition.decorator_list, &value);
         self.add_subclass(class, &value);
 
-        let outer = (self.known.clone(), self.owner.replace(class), self.function.take());
-        // A class's body names its methods as they are.
+        let outer_known = self.known.clone();
+        let outer_owner = self.owner.replace(class);
+        let outer_function = self.function.take();
+
+        // A class's body can refer to its methods by their bare names.
         let object = self.python.instance(class);
         for method in definition.body.iter().filter_map(Stmt::as_function_def_stmt) {
-            let bound = self.python.method(&object, class, &method.name);
-            self.known.extend(bound.map(|function| (method.name.as_str(), function.into())));
+            if let Some(function) = self.python.method(&object, class, &method.name) {
+                self.known.insert(method.name.as_str(), function.into());
+            }
         }
         self.inside(&definition.name, &definition.body);
-        (self.known, self.owner, self.function) = outer;
+
+        self.known = outer_known;
+        self.owner = outer_owner;
+        self.function = outer_function;
     }
 
     fn inside(&mut self, name: &str, body: &'a [Stmt]) {
         self.within.push(name.to_owned());
         let outer = std::mem::replace(&mut self.body, body);
-        let outer_names = self.second_names.clone();
-        let names = self.second_names_in(body);
-        self.second_names.retain(|name| !self.python.stores(body).assigned.contains(name));
-        self.second_names.extend(names);
+        let outer_names = self.dict_aliases.clone();
+        let names = self.aliases_in(body);
+        self.dict_aliases.retain(|name| !self.python.stores(body).assigned.contains(name));
+        self.dict_aliases.extend(names);
 
         self.visit_body(body);
-        self.second_names = outer_names;
+        self.dict_aliases = outer_names;
         self.body = outer;
         self.within.pop();
     }
 
-    /// Returns whether it surely comes to a `continue`.
+    /// Walks a block, and returns whether it is certain to reach a `continue`.
     fn block(&mut self, body: &'a [Stmt]) -> bool {
-        body.iter().any(|statement| {
-            if let Stmt::If(branch) = statement {
-                return self.spend(1) && self.branches(branch);
+        for statement in body {
+            let continues = if let Stmt::If(branch) = statement {
+                self.spend(1) && self.branches(branch)
+            } else {
+                self.visit_stmt(statement);
+                statement.is_continue_stmt()
+            };
+            if continues {
+                return true;
             }
-            self.visit_stmt(statement);
-            statement.is_continue_stmt()
-        })
+        }
+        false
     }
 
     /// Goes through each branch that may be taken, and returns as [`block`](Self::block) does.
@@ -185,6 +202,7 @@ impl<'a> Finder<'_, '_, 'a> {
                     self.note_unlisted(test, body);
                 }
             }
+
             match holds {
                 Some(false) => continue,
                 Some(true) if doubtful.is_empty() => return self.block(body),
@@ -192,9 +210,9 @@ impl<'a> Finder<'_, '_, 'a> {
             }
 
             self.named_branches += usize::from(is_named);
-            self.doubts += 1;
+            self.uncertain_branches += 1;
             self.visit_body(body);
-            self.doubts -= 1;
+            self.uncertain_branches -= 1;
             self.named_branches -= usize::from(is_named);
             doubtful.push(self.python.stores(body));
             if holds.is_some() {
@@ -245,7 +263,8 @@ impl<'a> Finder<'_, '_, 'a> {
     }
 }
 
-/// What is still known of a value that code may change: a container may have more items, and code is better guessed than lost.
+/// Returns what is still known of a value that code may change. A container may gain items. A function or class is
+/// kept, since a guess at an operator's code is better than none.
 fn changed(value: Value) -> Value {
     let more = Entry { key: Value::default(), value: Value::default(), site: Site(0) };
     match &value.kind {

@@ -1,4 +1,4 @@
-//! Following a call of a module's own function that registers what it is given, as `add_unary("Abs", np.abs)` does.
+//! Follows a call of a function in the same module that registers its arguments, as `add_unary("Abs", np.abs)` does.
 
 use opsheet_base::Result;
 use opsheet_engine::Value;
@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use super::Finder;
 use super::search::mentions;
 
-/// Of wrappers that call each other.
+/// The deepest chain of wrappers that is followed. A registration behind a longer one is unreadable.
 const MAX_DEPTH: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Wrappers<'a> {
-    /// The functions around the present code whose parameters are unknown, since no call was followed to them.
+    /// The functions around the current code whose parameters are unknown, since no call was followed to them.
     pub(super) unbound: Vec<&'a ast::StmtFunctionDef>,
     /// What is being decorated, which the wrapper's inner function is given.
     pub(super) target: Option<Value>,
@@ -35,6 +35,7 @@ impl<'a> Finder<'_, '_, 'a> {
         if followed == 0 || mentions(module.text, &function.name) > followed + 1 {
             return Ok(false);
         }
+
         let home = module.name.rsplit('.').next().unwrap_or_default();
         let may_call = |text: &str| {
             mentions(text, &function.name) > 0
@@ -42,7 +43,9 @@ impl<'a> Finder<'_, '_, 'a> {
         };
         Ok(self.python.tree.search(|file| file != module.file, may_call)?.is_empty())
     }
-    /// `target` is what a decorator is applied to. Returns whether the callee is such a function.
+
+    /// Follows a call if the callee is a wrapper, and returns whether it is. `target` is what a decorator is applied
+    /// to.
     pub(super) fn follow(
         &mut self,
         callee: &'a Expr,
@@ -62,12 +65,18 @@ impl<'a> Finder<'_, '_, 'a> {
         for (position, parameter) in parameters.iter_non_variadic_params().enumerate() {
             let name = parameter.name().as_str();
             let by_keyword = given.named.iter().find(|(keyword, _)| *keyword == name).map(|(_, value)| value);
-            let value =
-                given.positional.get(position).filter(|_| position < by_position).or(by_keyword).cloned();
-            let default = parameter.default().filter(|_| !given.is_open);
-            bound.extend(value.or_else(|| Some(self.value(default?))).map(|value| (name, value)));
+            let positional = if position < by_position { given.positional.get(position) } else { None };
+            if let Some(value) = positional.or(by_keyword) {
+                bound.push((name, value.clone()));
+            } else if !given.is_open
+                && let Some(default) = parameter.default()
+            {
+                bound.push((name, self.value(default)));
+            }
         }
-        if let Some(rest) = parameters.vararg.as_ref().filter(|_| !given.is_open) {
+        if !given.is_open
+            && let Some(rest) = &parameters.vararg
+        {
             let values = given.positional.iter().skip(by_position).cloned();
             bound.push((rest.name.as_str(), Value::list(values.collect())));
         }
@@ -75,6 +84,7 @@ impl<'a> Finder<'_, '_, 'a> {
         self.wrappers.followed.insert(callee, wrapper);
         let known = std::mem::take(&mut self.known);
         let outer_target = std::mem::replace(&mut self.wrappers.target, target);
+
         self.wrappers.depth += 1;
         self.enter_function(wrapper, bound);
         self.wrappers.depth -= 1;
@@ -89,10 +99,12 @@ impl<'a> Finder<'_, '_, 'a> {
         if !is_searched || self.wrappers.depth == MAX_DEPTH || self.known.contains_key(name) {
             return None;
         }
+
         let Item::Function(module, function) = self.python.resolve(self.module, callee, usize::MAX)? else {
             return None;
         };
         let takes_names = !function.parameters.is_empty() && !self.is_registrar_name(name);
-        (std::ptr::eq(module, self.module) && takes_names && self.may_register(function)).then_some(function)
+        let is_wrapper = std::ptr::eq(module, self.module) && takes_names && self.may_register(function);
+        if is_wrapper { Some(function) } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! Calls. Those of built-in functions and methods become the engine's operations.
+//! Lowers calls. Those of built-in functions and methods become the engine's operations.
 
 use opsheet_engine::form::{
     Argument, Builder, Call, CallSite, Callee, Expr, ExprId, Op, Parameter, Passing, Record, SPREAD, Template,
@@ -8,10 +8,10 @@ use opsheet_source::python::{Item, Ranged, ast};
 use rustc_hash::FxHashMap;
 
 use super::{IN_FUNCTION, Lowering, super_name};
-use crate::python::classes::{Ancestor, Class};
-use crate::python::frontend::{Entity, Source};
-use crate::python::names::last_name;
+use crate::python::definitions::{Ancestor, Class, Entity};
+use crate::python::frontend::Source;
 use crate::python::stores::MUTATORS;
+use crate::python::syntax::last_name;
 
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> ExprId {
@@ -23,7 +23,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                     None => Callee::Value(self.expr(&call.func)),
                 }
             }
-            // A member of an enum stands for its value.
+            // A member of an enum is treated as its value.
             (Some(Item::Class(module, definition)), _)
                 if call.arguments.len() == 1 && self.is_enum(Class { module, definition }) =>
             {
@@ -62,22 +62,23 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// The arguments, and whether `*` or `**` may give more. Those that follow a `*` have no known position.
     fn arguments(&mut self, written: &'a ast::Arguments) -> (Vec<Argument>, bool) {
         let spread = written.args.iter().position(ast::Expr::is_starred_expr).unwrap_or(written.args.len());
-        let positional = written
-            .args
-            .iter()
-            .enumerate()
-            .map(|(position, value)| ((position >= spread).then_some(SPREAD), value));
-        let named = written
-            .keywords
-            .iter()
-            .map(|own| (Some(own.arg.as_ref().map_or(SPREAD, ast::Identifier::as_str)), &own.value));
-
-        let each = positional.chain(named).map(|(name, value)| Argument {
-            name: name.map(Into::into),
-            value: self.expr(value),
-            site: self.site(value),
+        let positional = written.args.iter().enumerate().map(|(position, value)| {
+            let name = if position >= spread { Some(SPREAD) } else { None };
+            (name, value)
         });
-        let arguments: Vec<_> = each.collect();
+        let named = written.keywords.iter().map(|keyword| {
+            let name = keyword.arg.as_ref().map_or(SPREAD, ast::Identifier::as_str);
+            (Some(name), &keyword.value)
+        });
+
+        let mut arguments = Vec::with_capacity(written.len());
+        for (name, value) in positional.chain(named) {
+            arguments.push(Argument {
+                name: name.map(Into::into),
+                value: self.expr(value),
+                site: self.site(value),
+            });
+        }
         let is_open = arguments.iter().any(|argument| argument.name.as_deref() == Some(SPREAD));
         (arguments, is_open)
     }
@@ -104,14 +105,37 @@ impl<'a> Lowering<'_, '_, 'a> {
             let pattern = self.builder.constant(Value::text("^[^a-z]*[A-Z][^a-z]*$", None));
             return self.builder.op(Op::Matches, [receiver, pattern], site.site);
         }
-        let standard = match (name, call.arguments.len()) {
+
+        let standard = self.standard_method(name, &call.arguments);
+        let changes = match method.value.as_name_expr() {
+            Some(variable) if MUTATORS.contains(&name) => self.variable_named(&variable.id),
+            _ => None,
+        };
+        let callee = |changes| Callee::Method { receiver, name: name.into(), standard, changes };
+        let Some(local) = changes else { return self.add_call(callee(None), call, site) };
+
+        let mut statements = Vec::new();
+        if let ("pop", [key, ..]) = (name, &*call.arguments.args) {
+            let found = self.add_call(callee(None), call, site);
+            let (keep, _, kept) = self.temporary(found);
+            let key = self.expr(key);
+            let missing = self.builder.constant(Kind::Missing);
+            statements.extend([keep, self.store(local, key, missing, site.site), kept]);
+        } else {
+            statements.push(self.builder.add(Expr::Touch(local)));
+            statements.push(self.add_call(callee(changes), call, site));
+        }
+        self.builder.block(statements)
+    }
+
+    /// Returns the operation for a method of a built-in type.
+    fn standard_method(&self, name: &str, arguments: &ast::Arguments) -> Option<Op> {
+        match (name, arguments.len()) {
             ("format", _) => {
-                let positional = call.arguments.args.iter().map(|value| (None, self.placeholder(value)));
-                let named = call
-                    .arguments
-                    .keywords
-                    .iter()
-                    .map(|own| (own.arg.as_deref().map(Into::into), self.placeholder(&own.value)));
+                let positional = arguments.args.iter().map(|value| (None, self.placeholder(value)));
+                let named = arguments.keywords.iter().map(|keyword| {
+                    (keyword.arg.as_deref().map(Into::into), self.placeholder(&keyword.value))
+                });
                 Some(Op::Fill(Template::Braces, positional.chain(named).collect()))
             }
             ("copy" | "keys" | "strip" | "item", 0) | ("decode", 0 | 1) => Some(Op::Same),
@@ -123,37 +147,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("startswith", 1) => Some(Op::StartsWith),
             ("endswith", 1) => Some(Op::EndsWith),
             _ => None,
-        };
-        let changed = method.value.as_name_expr().filter(|_| MUTATORS.contains(&name));
-        let changes = changed.and_then(|variable| self.variable_named(&variable.id));
-        let Some(local) = changes else {
-            return self.add_call(
-                Callee::Method { receiver, name: name.into(), standard, changes },
-                call,
-                site,
-            );
-        };
-
-        let mut statements = Vec::new();
-        if let ("pop", [key, ..]) = (name, &*call.arguments.args) {
-            let found = self.add_call(
-                Callee::Method { receiver, name: name.into(), standard, changes: None },
-                call,
-                site,
-            );
-            let (keep, _, kept) = self.temporary(found);
-            let key = self.expr(key);
-            let missing = self.builder.constant(Kind::Missing);
-            statements.extend([keep, self.store(local, key, missing, site.site), kept]);
-        } else {
-            statements.push(self.builder.add(Expr::Touch(local)));
-            statements.push(self.add_call(
-                Callee::Method { receiver, name: name.into(), standard, changes },
-                call,
-                site,
-            ));
         }
-        self.builder.block(statements)
     }
 
     /// `super().method(...)`, or `Base.__init__(self, ...)`. A constructor gives the object that it has filled in.
@@ -165,18 +159,22 @@ impl<'a> Lowering<'_, '_, 'a> {
         site: CallSite,
     ) -> ExprId {
         let Some((class, object)) = self.receiver else {
-            let callee = self.searched_super(&method.attr).filter(|_| is_super);
-            let callee = callee.unwrap_or(Callee::Value(Builder::UNKNOWN));
+            let callee = match self.searched_super(&method.attr) {
+                Some(callee) if is_super => callee,
+                _ => Callee::Value(Builder::UNKNOWN),
+            };
             return self.add_call(callee, call, site);
         };
         let read = self.builder.add(Expr::Local(object));
         let is_constructor = method.attr.as_str() == "__init__";
 
         let parent = self.python.ancestors(class).get(1).cloned();
-        let made = if is_constructor
-            && matches!(parent, Some(Ancestor::External(name)) if name.ends_with("Error") || name.ends_with("Exception"))
-        {
-            // What a built-in exception is given is its text.
+        let extends_exception = match parent {
+            Some(Ancestor::External(name)) => name.ends_with("Error") || name.ends_with("Exception"),
+            _ => false,
+        };
+        let result = if is_constructor && extends_exception {
+            // The arguments of a built-in exception are its text.
             let (fields, _) = self.arguments(&call.arguments);
             let ty = self.builder.op(Op::TypeOf, [read], Site(0));
             self.builder.add(Expr::Record(
@@ -194,10 +192,11 @@ impl<'a> Lowering<'_, '_, 'a> {
                 site,
             )
         };
+
         if !is_constructor {
-            return made;
+            return result;
         }
-        let filled = self.builder.op(Op::OrElse, [made, read], Site(0));
+        let filled = self.builder.op(Op::OrElse, [result, read], Site(0));
         self.builder.add(Expr::Set(object, filled))
     }
 
@@ -241,20 +240,19 @@ impl<'a> Lowering<'_, '_, 'a> {
                     | ast::Expr::ListComp(ast::ExprListComp { elt, generators, .. }),
                 ],
             ) => {
-                return self.some_item(
-                    if path == "any" { Op::AnyItem } else { Op::EachItem },
-                    elt,
-                    generators,
-                    site,
-                );
+                let op = if path == "any" { Op::AnyItem } else { Op::EachItem };
+                return self.some_item(op, elt, generators, site);
             }
             ("dict" | "OrderedDict" | "MappingProxyType", [] | [_]) => {
                 return Some(self.dict_call(&call.arguments, site));
             }
             ("defaultdict", [_, first]) => return Some(self.expr(first)),
             ("partial" | "partialmethod", [_, ..]) => {
-                let names =
-                    call.arguments.keywords.iter().map(|own| own.arg.as_deref().unwrap_or(SPREAD).into());
+                let names = call
+                    .arguments
+                    .keywords
+                    .iter()
+                    .map(|keyword| keyword.arg.as_deref().unwrap_or(SPREAD).into());
                 Op::Partial(names.collect())
             }
             _ if !call.arguments.keywords.is_empty() => return None,
@@ -277,7 +275,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let value = self.expr(value);
                 return Some(self.builder.op(op, [value], site));
             }
-            // A test of a type is no use of the value.
+            // Testing a value's type doesn't count as using the value.
             ("isinstance", [value, _]) => {
                 let statements = vec![self.expr(value), Builder::UNKNOWN];
                 return Some(self.builder.block(statements));
@@ -305,6 +303,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("dict.fromkeys", [_, _]) => Op::Dictionary,
             _ => return None,
         };
+
         let operands: Vec<_> =
             self.arguments(&call.arguments).0.into_iter().map(|argument| argument.value).collect();
         Some(self.builder.op(op, operands, site))
@@ -319,14 +318,13 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
         for keyword in &arguments.keywords {
             let value = self.expr(&keyword.value);
-            parts.push(keyword.arg.as_ref().map_or(value, |key| {
-                let entry = Expr::Entry(
-                    self.builder.constant(Value::text(key.as_str(), None)),
-                    value,
-                    self.site(keyword),
-                );
-                self.builder.add(entry)
-            }));
+            if let Some(key) = &keyword.arg {
+                let key = self.builder.constant(Value::text(key.as_str(), None));
+                let site = self.site(keyword);
+                parts.push(self.builder.add(Expr::Entry(key, value, site)));
+            } else {
+                parts.push(value);
+            }
         }
         self.dictionary(parts)
     }
@@ -344,15 +342,15 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
 
         let collection = self.expr(&only.iter);
-        let closure = self.routine(|this, parameters| {
-            let local = this.local();
+        let closure = self.routine(|lowering, parameters| {
+            let local = lowering.local();
             parameters.push(Parameter { name: "_".into(), local, passing: Passing::Position, default: None });
-            this.scopes.push(FxHashMap::default());
-            this.declare_all(&only.target);
-            let item = this.builder.add(Expr::Local(local));
-            let statements = vec![this.assign(&only.target, item), this.test(test).0];
-            this.scopes.pop();
-            this.builder.block(statements)
+            lowering.scopes.push(FxHashMap::default());
+            lowering.declare_all(&only.target);
+            let item = lowering.builder.add(Expr::Local(local));
+            let statements = vec![lowering.assign(&only.target, item), lowering.test(test).0];
+            lowering.scopes.pop();
+            lowering.builder.block(statements)
         });
         Some(self.builder.op(op, [collection, closure], site))
     }

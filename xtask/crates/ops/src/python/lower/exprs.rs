@@ -1,4 +1,4 @@
-//! Expressions other than calls.
+//! Lowers the expressions other than calls.
 
 use opsheet_engine::form::{Builder, Expr, ExprId, Op, Piece, Template};
 use opsheet_engine::{Kind, Site, Value};
@@ -6,9 +6,9 @@ use opsheet_source::python::ast::{self, CmpOp, FStringPart, InterpolatedStringEl
 use opsheet_source::python::{Item, Ranged};
 
 use super::Lowering;
-use crate::python::names::last_name;
+use crate::python::syntax::last_name;
 
-/// A longer expression is shown by its first name.
+/// A longer expression appears as `{…}` in a message.
 const MAX_PLACEHOLDER_BYTES: usize = 48;
 
 impl<'a> Lowering<'_, '_, 'a> {
@@ -16,7 +16,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         let value = self.plain_expr(written);
         let rules = &self.python.request.registry.schema.rule;
         let mut subjects = rules.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
-        if subjects.any(|on| self.module.is_written(written, on)) {
+        if subjects.any(|subject| self.module.is_written(written, subject)) {
             self.builder.op(Op::Subject, [value], Site(0))
         } else {
             value
@@ -39,13 +39,14 @@ impl<'a> Lowering<'_, '_, 'a> {
             ast::Expr::FString(text) => self.interpolated(text),
             ast::Expr::If(choice) => {
                 let (test, site) = self.test(&choice.test);
-                let [then, otherwise] = [&choice.body, &choice.orelse].map(|value| self.expr(value));
+                let then = self.expr(&choice.body);
+                let otherwise = self.expr(&choice.orelse);
                 self.builder.branch(test, site, then, otherwise)
             }
-            ast::Expr::Lambda(lambda) => self.routine(|this, parameters| {
-                *parameters = this.enter(lambda.parameters.as_deref());
-                let body = this.expr(&lambda.body);
-                this.scopes.pop();
+            ast::Expr::Lambda(lambda) => self.routine(|lowering, parameters| {
+                *parameters = lowering.enter(lambda.parameters.as_deref());
+                let body = lowering.expr(&lambda.body);
+                lowering.scopes.pop();
                 body
             }),
             ast::Expr::Named(named) => {
@@ -95,7 +96,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
     }
 
-    /// What a name or a dotted path stands for, unless it starts with a variable.
+    /// Resolves a name or a dotted path, unless it starts with a variable.
     pub(super) fn resolve(&self, written: &ast::Expr) -> Option<Item<'a>> {
         let mut first = written;
         while let ast::Expr::Attribute(attribute) = first {
@@ -108,11 +109,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         // A function runs when its module is complete.
         let is_in_function =
             !self.scopes.is_empty() || self.known.is_some_and(|known| known.contains_key(super::IN_FUNCTION));
-        self.python.resolve(
-            self.module,
-            written,
-            if is_in_function { usize::MAX } else { written.start().into() },
-        )
+        let before = if is_in_function { usize::MAX } else { written.start().into() };
+        self.python.resolve(self.module, written, before)
     }
 
     fn global(&mut self, written: &ast::Expr) -> Option<ExprId> {
@@ -121,7 +119,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         Some(self.member(member))
     }
 
-    /// An expression of which only the truth is wanted.
+    /// Lowers an expression of which only the truth value matters.
     pub(super) fn test(&mut self, written: &'a ast::Expr) -> (ExprId, Site) {
         let site = self.site(written);
         let ast::Expr::BoolOp(all) = written else { return (self.expr(written), site) };
@@ -132,19 +130,20 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// The value of `a or b`, or of `a and b`.
     fn first_deciding(&mut self, values: &'a [ast::Expr], is_or: bool) -> ExprId {
         let [first, rest @ ..] = values else { return Builder::UNKNOWN };
-        let (value, site) = (self.expr(first), self.site(first));
+        let value = self.expr(first);
+        let site = self.site(first);
         if rest.is_empty() {
             return value;
         }
 
         let (store, _, read) = self.temporary(value);
         let is_test = first.is_compare_expr() || first.is_unary_op_expr();
-        let own = if is_test { self.builder.constant(is_or) } else { read };
+        let deciding = if is_test { self.builder.constant(is_or) } else { read };
         let other = self.first_deciding(rest, is_or);
         let choice = if is_or {
-            self.builder.branch(read, site, own, other)
+            self.builder.branch(read, site, deciding, other)
         } else {
-            self.builder.branch(read, site, other, own)
+            self.builder.branch(read, site, other, deciding)
         };
         self.builder.block(vec![store, choice])
     }
@@ -163,11 +162,8 @@ impl<'a> Lowering<'_, '_, 'a> {
                 CmpOp::GtE => (Op::AtMost, [right, left]),
             };
             let test = self.builder.op(op, operands, Site(0));
-            tests.push(if matches!(operator, CmpOp::NotEq | CmpOp::IsNot | CmpOp::NotIn) {
-                self.not(test)
-            } else {
-                test
-            });
+            let is_negated = matches!(operator, CmpOp::NotEq | CmpOp::IsNot | CmpOp::NotIn);
+            tests.push(if is_negated { self.not(test) } else { test });
             left = right;
         }
         if let [only] = tests[..] { only } else { self.builder.add(Expr::All(tests)) }
@@ -188,10 +184,10 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     pub(super) fn binary(&mut self, left: &'a ast::Expr, operator: Operator, right: &'a ast::Expr) -> ExprId {
-        let filling = right
-            .as_tuple_expr()
-            .filter(|_| operator == Operator::Mod)
-            .map_or(std::slice::from_ref(right), |all| &all.elts);
+        let filling = match right {
+            ast::Expr::Tuple(tuple) if operator == Operator::Mod => &tuple.elts[..],
+            _ => std::slice::from_ref(right),
+        };
         let operands: Vec<_> = [left].into_iter().chain(filling).map(|part| self.expr(part)).collect();
         let op = match operator {
             Operator::Add => {
@@ -215,9 +211,11 @@ impl<'a> Lowering<'_, '_, 'a> {
         if matches!(self.resolve(&item.value), Some(Item::External(path)) if path.starts_with("typing.")) {
             return self.builder.constant(Kind::Type);
         }
+
         let collection = self.expr(&item.value);
         let ast::Expr::Slice(slice) = &*item.slice else {
-            let (key, site) = (self.expr(&item.slice), self.site(item));
+            let key = self.expr(&item.slice);
+            let site = self.site(item);
             return self.builder.op(Op::Index, [collection, key], site);
         };
 
@@ -238,21 +236,22 @@ impl<'a> Lowering<'_, '_, 'a> {
             | ast::Expr::Tuple(ast::ExprTuple { elts, .. })
             | ast::Expr::Set(ast::ExprSet { elts, .. }) => self.list(elts),
             ast::Expr::Dict(dict) => {
-                let each = dict.items.iter().map(|item| match &item.key {
+                let lowered = dict.items.iter().map(|item| match &item.key {
                     Some(key) => self.entry(key, &item.value),
                     None => self.expr(&item.value),
                 });
-                let parts = each.collect();
+                let parts = lowered.collect();
                 self.dictionary(parts)
             }
             ast::Expr::ListComp(ast::ExprListComp { elt, generators, .. })
             | ast::Expr::SetComp(ast::ExprSetComp { elt, generators, .. })
             | ast::Expr::Generator(ast::ExprGenerator { elt, generators, .. }) => {
-                self.comprehension(generators, &mut |this| this.expr(elt))
+                self.comprehension(generators, &mut |lowering| lowering.expr(elt))
             }
             ast::Expr::DictComp(dict) => {
                 let key = dict.key.as_deref()?;
-                let entries = self.comprehension(&dict.generators, &mut |this| this.entry(key, &dict.value));
+                let entries =
+                    self.comprehension(&dict.generators, &mut |lowering| lowering.entry(key, &dict.value));
                 let site = self.site(written);
                 self.builder.op(Op::Union, [entries], site)
             }
@@ -262,7 +261,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     fn list(&mut self, items: &'a [ast::Expr]) -> ExprId {
         let has_spread = items.iter().any(ast::Expr::is_starred_expr);
-        let each = items.iter().map(|item| match item {
+        let lowered = items.iter().map(|item| match item {
             ast::Expr::Starred(spread) => self.expr(&spread.value),
             _ if has_spread => {
                 let item = self.expr(item);
@@ -270,7 +269,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             _ => self.expr(item),
         });
-        let items = each.collect();
+        let items = lowered.collect();
         let list = self.builder.add(Expr::List(items));
         if has_spread { self.builder.op(Op::Union, [list], Site(0)) } else { list }
     }
@@ -293,15 +292,15 @@ impl<'a> Lowering<'_, '_, 'a> {
         element: &mut dyn FnMut(&mut Self) -> ExprId,
     ) -> ExprId {
         let [first, rest @ ..] = generators else { return element(self) };
-        let rounds = self.for_loop(&first.target, &first.iter, true, |this| {
+        let rounds = self.for_loop(&first.target, &first.iter, true, |lowering| {
             let mut statements = Vec::new();
             for filter in &first.ifs {
-                let (test, site) = this.test(filter);
-                let skip = this.builder.add(Expr::Continue(0));
-                statements.push(this.builder.assert(test, site, skip));
+                let (test, site) = lowering.test(filter);
+                let skip = lowering.builder.add(Expr::Continue(0));
+                statements.push(lowering.builder.assert(test, site, skip));
             }
-            statements.push(this.comprehension(rest, element));
-            this.builder.block(statements)
+            statements.push(lowering.comprehension(rest, element));
+            lowering.builder.block(statements)
         });
         if rest.is_empty() { rounds } else { self.builder.op(Op::Union, [rounds], Site(0)) }
     }
@@ -329,13 +328,14 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.add(Expr::Format(pieces, site))
     }
 
-    /// What stands in braces for an expression whose value isn't known.
+    /// Returns the text that appears in braces in a message for an expression whose value is unknown.
     pub(super) fn placeholder(&self, mut written: &ast::Expr) -> String {
         while let ast::Expr::Call(call) = written
             && let (Some("str"), [inner]) = (last_name(&call.func), &*call.arguments.args)
         {
             written = inner;
         }
+
         let source = self.module.text.get(std::ops::Range::from(written.range())).unwrap_or_default();
         if source.len() <= MAX_PLACEHOLDER_BYTES && !source.contains(['{', '}', '\n']) {
             source.to_owned()

@@ -1,13 +1,13 @@
-//! `assert`, `raise` and `try`.
+//! Lowers `assert`, `raise` and `try`.
 
 use opsheet_engine::form::{CallSite, Clause, Expr, ExprId, Fail, Mark, Op};
 use opsheet_engine::{Cause, Name, Site};
 use opsheet_source::python::{Item, Ranged, ast};
 
 use super::Lowering;
-use crate::python::names::last_name;
+use crate::python::syntax::last_name;
 
-/// Exceptions that only steer the program.
+/// Exceptions that are control flow, and not failures.
 const SIGNALS: &[&str] = &["GeneratorExit", "StopAsyncIteration", "StopIteration"];
 /// Built-in exceptions, with those that inherit from them.
 const SUBCLASSES: &[(&str, &[&str])] = &[
@@ -57,10 +57,11 @@ impl<'a> Lowering<'_, '_, 'a> {
         ))
     }
 
-    /// Each `except` takes its classes from what the ones before it left.
+    /// Lowers `try`. Each `except` catches its classes among the failures that the earlier ones left.
     pub(super) fn attempt(&mut self, attempt: &'a ast::StmtTry) -> ExprId {
         let works = self.builder.constant(true);
         let last = self.block(&attempt.finalbody);
+
         let outer_finals = self.finals.len();
         if !attempt.finalbody.is_empty() {
             self.finals.push(last);
@@ -76,16 +77,17 @@ impl<'a> Lowering<'_, '_, 'a> {
         for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
             let body = self.builder.add(Expr::Block(vec![guarded, works]));
             let body = self.builder.add(Expr::Marked(Mark::Throwing, body));
+
             let classes = handler.type_.as_deref().map(|written| self.classes(written)).unwrap_or_default();
             let caught = self.builder.add(Expr::Try(body, classes));
-            let (store, held, read) = self.temporary(caught);
+            let (store, stored, read) = self.temporary(caught);
             guarded = store;
 
-            let outer = self.handled.replace((held, handler.name.as_ref().map(ast::Identifier::as_str)));
+            let outer = self.handled.replace((stored, handler.name.as_ref().map(ast::Identifier::as_str)));
             let body = self.block(&handler.body);
             self.handled = outer;
             let body = self.builder.add(Expr::Block([&forgetting[..], &[body]].concat()));
-            let body = self.builder.add(Expr::Marked(Mark::Fallback(held), body));
+            let body = self.builder.add(Expr::Marked(Mark::Fallback(stored), body));
             let test = Some(self.builder.op(Op::IsFailed, [read], Site(0)));
             clauses.insert(0, Clause { test, body, site: Site(0), arm: None, is_last: false });
         }

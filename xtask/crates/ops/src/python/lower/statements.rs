@@ -1,4 +1,4 @@
-//! Statements, but for those that raise and catch.
+//! Lowers statements, except those that raise and catch.
 
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Mark, Op};
 use opsheet_engine::{Kind, Part, Site};
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Lowering, type_switch};
 use crate::python::stores::bound_name;
 
-/// The most inner functions that are told of one assignment.
+/// The most inner functions that see one assignment. Further ones keep the variable's earlier value.
 const MAX_RECAPTURES: usize = 64;
 
 impl<'a> Lowering<'_, '_, 'a> {
@@ -42,12 +42,14 @@ impl<'a> Lowering<'_, '_, 'a> {
             Stmt::Try(attempt) => self.attempt(attempt),
             Stmt::Break(_) => self.builder.add(Expr::Break(0)),
             Stmt::Continue(_) => self.builder.add(Expr::Continue(0)),
-            Stmt::For(each) => {
-                let repeated = match self.dispatched_node(each) {
-                    Some(node) => self.loop_over_nodes(each, node),
-                    None => self.for_loop(&each.target, &each.iter, false, |this| this.block(&each.body)),
+            Stmt::For(for_loop) => {
+                let repeated = match self.dispatched_node(for_loop) {
+                    Some(node) => self.loop_over_nodes(for_loop, node),
+                    None => self.for_loop(&for_loop.target, &for_loop.iter, false, |lowering| {
+                        lowering.block(&for_loop.body)
+                    }),
                 };
-                self.with_else(repeated, &each.orelse)
+                self.with_else(repeated, &for_loop.orelse)
             }
             Stmt::While(repeat) => {
                 let start = self.builder.start();
@@ -61,9 +63,9 @@ impl<'a> Lowering<'_, '_, 'a> {
             Stmt::FunctionDef(inner) => self.inner_function(inner),
             Stmt::Import(_) | Stmt::ImportFrom(_) => self.import(statement),
             Stmt::Delete(deleted) => {
-                let each =
+                let statements =
                     deleted.targets.iter().map(|target| self.assign(target, Builder::UNKNOWN)).collect();
-                self.builder.block(each)
+                self.builder.block(statements)
             }
             _ => Builder::UNKNOWN,
         }
@@ -71,11 +73,11 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     fn inner_function(&mut self, inner: &'a ast::StmtFunctionDef) -> ExprId {
         let start = self.builder.start();
-        let closure = self.routine(|this, parameters| this.function(inner, None, parameters));
+        let closure = self.routine(|lowering, parameters| lowering.function(inner, None, parameters));
         let definition = self.set(inner.name.as_str(), closure);
-        if let Some(own) = self.variable_named(inner.name.as_str()) {
+        if let Some(function) = self.variable_named(inner.name.as_str()) {
             for captured in self.builder.read_since(start) {
-                self.captors.entry(captured).or_default().push(own);
+                self.captors.entry(captured).or_default().push(function);
             }
         }
         definition
@@ -101,8 +103,10 @@ impl<'a> Lowering<'_, '_, 'a> {
             ast::Expr::Starred(rest) => self.assign(&rest.value, value),
             ast::Expr::Attribute(field) => {
                 let object = field.value.as_name_expr().and_then(|name| self.variable_named(&name.id));
-                let owner = self.receiver.filter(|_| self.is_constructor).map(|(class, _)| class);
-                let is_volatile = owner.is_some_and(|class| self.python.is_volatile(class, &field.attr));
+                let is_volatile = match self.receiver {
+                    Some((class, _)) if self.is_constructor => self.python.is_volatile(class, &field.attr),
+                    _ => false,
+                };
                 match object {
                     Some(local) if !is_volatile => {
                         self.builder.add(Expr::SetField(local, field.attr.as_str().into(), value))
@@ -178,7 +182,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             let (test, site) = test.map(|test| self.test(test)).unzip();
             let is_only_raise = matches!(body[..], [Stmt::Raise(_)]);
             let mut body = self.block(body);
-            if test.is_none() && is_only_raise && type_switch::is_one(branch) {
+            if test.is_none() && is_only_raise && type_switch::is_type_switch(branch) {
                 body = self.builder.add(Expr::Marked(Mark::Stated(crate::Kind::Validation.number()), body));
             }
             clauses.push(Clause {
@@ -195,7 +199,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn cases(&mut self, choice: &'a ast::StmtMatch) -> ExprId {
         let subject = self.expr(&choice.subject);
         let (store, _, read) = self.temporary(subject);
-        let each = choice.cases.iter().map(|case| {
+        let lowered = choice.cases.iter().map(|case| {
             let mut statements = Vec::new();
             let mut test = self.pattern_test(&case.pattern, read, &mut statements);
             if let Some(guard) = &case.guard {
@@ -207,12 +211,12 @@ impl<'a> Lowering<'_, '_, 'a> {
             let body = self.builder.block(statements);
             Clause { test, body, site: self.site(&case.pattern.range()), arm: None, is_last: test.is_none() }
         });
-        let clauses = each.collect();
+        let clauses = lowered.collect();
         let choice = self.builder.choose(clauses);
         self.builder.block(vec![store, choice])
     }
 
-    /// Whether a value matches a pattern, or nothing if every value does. `bindings` gets what gives its variables values.
+    /// Lowers a pattern's test, or returns `None` if every value matches. Its assignments are added to `bindings`.
     fn pattern_test(
         &mut self,
         pattern: &'a Pattern,
@@ -220,19 +224,24 @@ impl<'a> Lowering<'_, '_, 'a> {
         bindings: &mut Vec<ExprId>,
     ) -> Option<ExprId> {
         let constant = match pattern {
-            Pattern::MatchValue(one) => self.expr(&one.value),
-            Pattern::MatchSingleton(one) if one.value == ast::Singleton::None => {
+            Pattern::MatchValue(pattern) => self.expr(&pattern.value),
+            Pattern::MatchSingleton(pattern) if pattern.value == ast::Singleton::None => {
                 self.builder.constant(Kind::None(0))
             }
-            Pattern::MatchSingleton(one) => self.builder.constant(one.value == ast::Singleton::True),
+            Pattern::MatchSingleton(pattern) => self.builder.constant(pattern.value == ast::Singleton::True),
             Pattern::MatchAs(named) => {
-                bindings.extend(named.name.as_ref().map(|name| self.set(name, value)));
+                if let Some(name) = &named.name {
+                    bindings.push(self.set(name, value));
+                }
                 return self.pattern_test(named.pattern.as_ref()?, value, bindings);
             }
             Pattern::MatchOr(either) => {
-                let each: Option<_> =
-                    either.patterns.iter().map(|one| self.pattern_test(one, value, bindings)).collect();
-                return Some(self.builder.add(Expr::Any(each?)));
+                let tests: Option<_> = either
+                    .patterns
+                    .iter()
+                    .map(|pattern| self.pattern_test(pattern, value, bindings))
+                    .collect();
+                return Some(self.builder.add(Expr::Any(tests?)));
             }
             _ => return Some(self.unknown([value])),
         };
@@ -266,28 +275,28 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     /// The variable of a loop whose body is a dispatcher on it, as `node` is where a rule matches `node.op_type`.
-    fn dispatched_node(&self, each: &'a ast::StmtFor) -> Option<&'a str> {
+    fn dispatched_node(&self, for_loop: &'a ast::StmtFor) -> Option<&'a str> {
         let targets =
-            each.target.as_tuple_expr().map_or(std::slice::from_ref(&*each.target), |all| &all.elts);
+            for_loop.target.as_tuple_expr().map_or(std::slice::from_ref(&*for_loop.target), |all| &all.elts);
         let rules = self.python.request.registry.schema.rule.iter();
         let mut subjects = rules.filter_map(|rule| rule.get_ref().r#match.as_ref());
         subjects.find_map(|subject| {
             let (base, _) = subject.split_once('.')?;
             let name = targets.iter().filter_map(ast::Expr::as_name_expr).find(|name| name.id == base)?;
-            self.module.text[each.range].contains(subject).then_some(name.id.as_str())
+            if self.module.text[for_loop.range].contains(subject) { Some(name.id.as_str()) } else { None }
         })
     }
 
-    fn loop_over_nodes(&mut self, each: &'a ast::StmtFor, name: &'a str) -> ExprId {
-        let written = self.expr(&each.iter);
+    fn loop_over_nodes(&mut self, for_loop: &'a ast::StmtFor, name: &'a str) -> ExprId {
+        let written = self.expr(&for_loop.iter);
         let statements = vec![self.unknown([written]), self.builder.constant(Part::Nodes)];
         let nodes = self.builder.block(statements);
         let item = self.local();
         let node = self.builder.add(Expr::Local(item));
-        let mut statements = vec![self.assign(&each.target, Builder::UNKNOWN), self.set(name, node)];
+        let mut statements = vec![self.assign(&for_loop.target, Builder::UNKNOWN), self.set(name, node)];
 
         let start = self.builder.start();
-        statements.push(self.block(&each.body));
+        statements.push(self.block(&for_loop.body));
         let body = self.builder.block(statements);
         self.builder.repeat(start, Some((nodes, item)), body, false)
     }
@@ -319,8 +328,9 @@ impl<'a> Lowering<'_, '_, 'a> {
         for item in &with.items {
             let context = self.expr(&item.context_expr);
             statements.push(self.unknown([context]));
-            statements
-                .extend(item.optional_vars.as_ref().map(|target| self.assign(target, Builder::UNKNOWN)));
+            if let Some(target) = &item.optional_vars {
+                statements.push(self.assign(target, Builder::UNKNOWN));
+            }
         }
         statements.push(self.block(&with.body));
         self.builder.block(statements)
@@ -334,7 +344,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         };
 
         let tree = self.python.tree;
-        let each = aliases.iter().map(|alias| {
+        let assignments = aliases.iter().map(|alias| {
             let name = if alias.asname.is_some() { alias.name.as_str() } else { bound_name(alias) };
             let item = match &origin {
                 Some(origin) => tree.module(origin).and_then(|module| tree.member(module, name)),
@@ -345,7 +355,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             let value = self.member(member);
             self.set(bound_name(alias), value)
         });
-        let mut statements: Vec<_> = each.collect();
+
+        let mut statements: Vec<_> = assignments.collect();
         // An import may fail.
         statements.push(self.unknown([Builder::UNKNOWN]));
         self.builder.block(statements)

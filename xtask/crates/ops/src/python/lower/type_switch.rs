@@ -1,16 +1,16 @@
-//! Recognising a chain of `if` that sorts a value by how Python or protobuf holds it.
+//! Recognises an `if` chain that sorts a value by its Python or protobuf type.
 //!
 //! Such a chain converts values for every operator. Its last branch is for a caller's mistake, whatever it raises.
 
 use opsheet_source::python::ast::{self, Expr};
 
-use crate::python::names::last_name;
+use crate::python::syntax::last_name;
 
 /// Fewer tests more often tell two forms of one parameter apart, of which a third may be valid.
 const MIN_TESTS: usize = 3;
 const BUILT_IN_TYPES: &[&str] = &["bool", "bytes", "dict", "float", "int", "list", "str", "tuple"];
 
-pub(super) fn is_one(chain: &ast::StmtIf) -> bool {
+pub(super) fn is_type_switch(chain: &ast::StmtIf) -> bool {
     let others = chain.elif_else_clauses.iter().filter_map(|clause| clause.test.as_ref());
     let tests: Vec<_> = [&*chain.test].into_iter().chain(others).collect();
     if tests.len() < MIN_TESTS {

@@ -1,11 +1,12 @@
-//! Which expressions stand for a rule's dictionary, under its own name or another.
+//! Decides which expressions refer to a rule's dictionary, by its own name or by an alias.
 
 use opsheet_source::python::Item;
 use opsheet_source::python::ast::statement_visitor::{self, StatementVisitor};
 use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::Finder;
-use crate::python::names::{MAX_ALIASES, last_name};
+use crate::python::names::MAX_ALIASES;
+use crate::python::syntax::last_name;
 use crate::registry::RuleKind;
 
 /// What a block assigns and returns, outside the functions and classes in it.
@@ -18,50 +19,64 @@ struct Flows<'a> {
 
 impl<'a> Finder<'_, '_, 'a> {
     pub(super) fn is_dict(&self, written: &'a Expr) -> bool {
-        let is_second = variable(written).is_some_and(|name| self.second_names.contains(&name));
-        is_second || self.is_named_dict(written)
+        let is_alias = variable(written).is_some_and(|name| self.dict_aliases.contains(&name));
+        is_alias || self.is_named_dict(written)
     }
 
-    /// By its own name, or by a module's variable that is given it.
+    /// Whether an expression names the dictionary, directly or through a module-level alias.
     fn is_named_dict(&self, mut written: &'a Expr) -> bool {
         let Some(RuleKind::Dict(pattern)) = self.kind() else { return false };
         let mut module = self.module;
         for _ in 0..MAX_ALIASES {
-            let Some(name) = last_name(written).filter(|name| self.words.holds(name)) else { break };
+            let Some(name) = last_name(written) else { break };
+            if !self.words.holds(name) {
+                break;
+            }
             if self.python.paths(module, written).iter().any(|path| pattern.ends(path)) {
                 return true;
             }
             let is_local = written.is_name_expr() && self.known.contains_key(name);
+
             match self.python.resolve(module, written, usize::MAX) {
-                Some(Item::Value(owner, _, value, true)) if !is_local => (module, written) = (owner, value),
+                Some(Item::Value(owner, _, value, true)) if !is_local => {
+                    module = owner;
+                    written = value;
+                }
                 _ => break,
             }
         }
         false
     }
 
-    /// A block's variables that are given the dictionary, or that become it.
-    pub(super) fn second_names_in(&self, body: &'a [Stmt]) -> Vec<&'a str> {
+    /// Returns a block's variables that are assigned the dictionary, or that become it.
+    pub(super) fn aliases_in(&self, body: &'a [Stmt]) -> Vec<&'a str> {
         if self.rule.dict.is_none() {
             return Vec::new();
         }
         let mut flows = Flows::default();
         flows.visit_body(body);
-        let values_of =
+        let assignments =
             |name: &str| flows.assigned.iter().filter(|(target, _)| variable(target) == Some(name)).count();
 
         let mut names = Vec::new();
         for &(target, value) in &flows.assigned {
             if self.is_named_dict(value) {
-                names.extend(variable(target).filter(|name| values_of(name) == 1));
-            } else if self.is_named_dict(target) {
-                names.extend(variable(value).filter(|name| values_of(name) > 0));
+                if let Some(name) = variable(target)
+                    && assignments(name) == 1
+                {
+                    names.push(name);
+                }
+            } else if self.is_named_dict(target)
+                && let Some(name) = variable(value)
+                && assignments(name) > 0
+            {
+                names.push(name);
             }
         }
+
         if self.is_named_for_dict() {
-            names.extend(
-                flows.returned.iter().filter_map(|value| variable(value)).filter(|name| values_of(name) > 0),
-            );
+            let returned = flows.returned.iter().filter_map(|value| variable(value));
+            names.extend(returned.filter(|name| assignments(name) > 0));
         }
         names
     }
