@@ -1,11 +1,13 @@
 //! C and C++ as a front end of the engine.
 //!
-//! [`find`] applies the registry's rules, [`lower`] turns a function into the engine's form, and [`frontend`] answers the
-//! engine's questions. Overloads, templates and virtual calls are resolved while lowering, so a function is lowered once
-//! for each class and set of template arguments that it is used with.
+//! [`find`] applies the registry's rules, [`lower`] turns a function into the engine's form, and [`answers`] answers
+//! the engine's questions. They share the state in [`frontend`]. Overloads, templates and virtual calls are resolved
+//! while lowering, so a function is lowered once for each class and set of template arguments that it is used with.
 
+mod answers;
 mod find;
 mod frontend;
+mod functions;
 mod lower;
 mod routines;
 mod schemas;
@@ -38,7 +40,7 @@ pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standa
         }
         let standard = standard.as_ref();
 
-        let mut parts = side_by_side(|share| read_share(program, request, standard, share))?;
+        let mut parts = in_two_threads(|share| read_share(program, request, standard, share))?;
         if !shares::agree(&parts) {
             parts = vec![read_share(program, request, standard, Share::All)?];
         }
@@ -67,12 +69,13 @@ fn input(registry: &Registry, folder: &Path) -> Input {
     }
 }
 
-fn side_by_side(work: impl Fn(Share) -> Result<Part> + Sync) -> Result<Vec<Part>> {
+fn in_two_threads(work: impl Fn(Share) -> Result<Part> + Sync) -> Result<Vec<Part>> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .stack_size(source::STACK_BYTES)
             .spawn_scoped(scope, || work(Share::SecondHalf));
         let thread = thread.map_err(|error| Error::new(format_args!("can't start a thread: {error}")))?;
+
         let first = work(Share::FirstHalf);
         let second = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         Ok(vec![first?, second?])
@@ -91,12 +94,13 @@ fn read_share<'a>(
     engine.types.others.clone_from(&cpp.vocabulary.other_types);
 
     let mut found = find::find(&mut cpp, &mut engine, standard)?;
-    found.candidates = dealt(found.candidates);
+    found.candidates = balanced(found.candidates);
     operators::read(&mut cpp, &mut engine, found, request, standard, share)
 }
 
-/// Orders the operators so that each half has a like amount of work. Neighbours stay together, as they share code.
-fn dealt<T>(operators: Vec<T>) -> Vec<T> {
+/// Orders the operators so that both halves have a similar amount of work. Neighbours stay together, as they share
+/// code.
+fn balanced<T>(operators: Vec<T>) -> Vec<T> {
     const NEIGHBOURS: usize = 8;
     let mut numbered: Vec<_> = operators.into_iter().enumerate().collect();
     numbered.sort_by_key(|(position, _)| position / NEIGHBOURS % 2);
@@ -110,7 +114,8 @@ fn release(folder: &Path) -> Option<String> {
         .into_iter()
         .find(|path| files::is_file(path))?;
     let version = text::read_source(&file).ok()?.trim().to_owned();
+
     let is_version =
         version.starts_with(|first: char| first.is_ascii_digit()) && !version.contains(char::is_whitespace);
-    is_version.then(|| format!("Version {version}"))
+    if is_version { Some(format!("Version {version}")) } else { None }
 }

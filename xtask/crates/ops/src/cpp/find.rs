@@ -1,4 +1,4 @@
-//! Applying the registry's rules.
+//! Applies the registry's rules, and joins the registrations of each operator.
 
 mod kernels;
 mod registrations;
@@ -24,12 +24,12 @@ struct Entry<'r, 'a> {
     name: String,
     domain: Option<String>,
     place: Token<'a>,
-    /// The first version of the operator that it is for, and the last.
+    /// The first and last version of the operator that it covers.
     versions: Option<(u32, Option<u32>)>,
     types: Constraints,
-    /// The flags of the build that it needs.
+    /// The build flags that it requires.
     flags: Vec<String>,
-    /// For each variant.
+    /// Its code for each variant.
     code: Vec<Vec<Code>>,
 }
 
@@ -68,9 +68,12 @@ pub(super) fn find(cpp: &mut Cpp<'_, '_>, engine: &mut Engine, standard: Option<
     }
 
     let mut newest = BTreeMap::new();
-    for ((.., domain), entries) in by_name.iter().filter(|_| registry.schema.models.refuses_newer_opsets) {
-        let known = newest.entry(domain.clone()).or_default();
-        *known = entries.iter().filter_map(|entry| entry.versions).map(|(first, _)| first).max().max(*known);
+    if registry.schema.models.refuses_newer_opsets {
+        for ((.., domain), entries) in &by_name {
+            let starts = entries.iter().filter_map(|entry| entry.versions).map(|(first, _)| first);
+            let known = newest.entry(domain.clone()).or_default();
+            *known = starts.max().max(*known);
+        }
     }
 
     for ((extends, _, domain), entries) in by_name {
@@ -103,20 +106,22 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         }
     }
 
-    /// Does something for each variant.
+    /// Collects the code for each variant.
     fn for_variants(&mut self, mut work: impl FnMut(&mut Self) -> Vec<Code>) -> Vec<Vec<Code>> {
         let count = self.cpp.request.registry.schema.variant.len().max(1);
-        let each = (0..count).map(|variant| {
+        let code = (0..count).map(|variant| {
             self.cpp.variant = variant;
             work(self)
         });
-        each.collect()
+        code.collect()
     }
 
-    /// The places that the rule goes past.
+    /// Ends the search, and returns the unreadable places that a `partial` rule skips.
     fn finish(&mut self) -> Result<Vec<Unread>> {
         let rule = self.rule.get_ref();
-        if let Some(first) = self.unread.first().filter(|_| !rule.partial) {
+        if !rule.partial
+            && let Some(first) = self.unread.first()
+        {
             let error =
                 self.cpp.program.source.error(first, "the name that is registered here can't be read");
             return Err(error.help(
@@ -135,7 +140,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
     }
 }
 
-/// One operator from all its registrations. `newest` is the last opset that the runtime loads.
+/// Builds one operator from all its registrations. `newest` is the last opset that the runtime loads.
 fn joined<'a>(
     cpp: &mut Cpp<'_, 'a>,
     entries: &[Entry<'_, 'a>],
@@ -161,12 +166,10 @@ fn joined<'a>(
         let opsets =
             entry.versions.map(|(first, last)| opsets(first, last, changes).and(Opsets::range(None, newest)));
         for (position, code) in entry.code.iter().enumerate() {
-            let variant = registry
-                .schema
-                .variant
-                .get(position)
-                .filter(|_| entry.code.len() > 1)
-                .map(|variant| variant.get_ref().name.as_str().into());
+            let variant = match registry.schema.variant.get(position) {
+                Some(variant) if entry.code.len() > 1 => Some(variant.get_ref().name.as_str().into()),
+                _ => None,
+            };
             registrations.push(Registration {
                 opsets,
                 types: entry.types.clone(),
@@ -176,15 +179,16 @@ fn joined<'a>(
         }
         draft.is_incomplete |= entry.code.iter().all(Vec::is_empty);
     }
-    draft.opsets =
-        registrations.iter().map(|one| one.opsets).reduce(|all, one| Some(all?.or(one?))).flatten();
+
+    let ranges = registrations.iter().map(|registration| registration.opsets);
+    draft.opsets = ranges.reduce(|all, next| Some(all?.or(next?))).flatten();
 
     let origin = Some((cpp.program.file(&first.place).path.clone(), place.line));
     Candidate { draft, registrations, origin, lacks_code: None }
 }
 
-/// The opsets in which an operator's version is among some. A range without an end takes only its first version, so it
-/// lasts until the standard `changes` the operator.
+/// Returns the opsets in which an operator has a version from `first` to `last`. A range without an end covers only its
+/// first version, so it lasts until the standard `changes` the operator.
 fn opsets(first: u32, last: Option<u32>, changes: &[u32]) -> Opsets {
     let next = changes.iter().find(|&&change| change > last.unwrap_or(first));
     let end = if changes.is_empty() { last } else { next.map(|next| next - 1) };

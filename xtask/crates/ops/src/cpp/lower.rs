@@ -1,7 +1,7 @@
-//! Lowering a function to the engine's form.
+//! Lowers a function to the engine's form.
 //!
-//! Pointers and references are the values that they lead to. A status is a result: a function that returns one fails, and
-//! its caller catches that unless it passes it on at once.
+//! A pointer or reference is treated as its target. A status is treated as a result: a function that returns a failed
+//! one fails, and its caller catches that unless it passes the status on at once.
 
 mod accessors;
 mod calls;
@@ -27,7 +27,7 @@ use rustc_hash::FxHashSet;
 use super::frontend::Cpp;
 use super::routines::{Instance, Routine, Variant};
 use super::vocabulary::is_status;
-use demands::Wanted;
+use demands::Expectation;
 use places::Place;
 
 struct Lowering<'l, 'r, 'a> {
@@ -35,10 +35,10 @@ struct Lowering<'l, 'r, 'a> {
     builder: Builder,
     context: Context<'a>,
     variant: Variant,
-    /// Those in scope, innermost last.
+    /// The variables in scope, innermost last.
     variables: Vec<Variable<'r, 'a>>,
     locals: usize,
-    this: Option<This<'a>>,
+    current_object: Option<MethodObject<'a>>,
     frame: Frame<'r, 'a>,
     /// The call whose failure is passed on at once, and so needn't be caught.
     propagated: Option<&'r Node<'a>>,
@@ -46,9 +46,9 @@ struct Lowering<'l, 'r, 'a> {
     discarded: Option<&'r Node<'a>>,
     /// The call whose `false` refuses the node.
     checked: Option<&'r Node<'a>>,
-    /// The statement before the present one, if it only reports something.
+    /// The previous statement, if it only logs something.
     log: Option<&'r Node<'a>>,
-    /// The test for which words are being made.
+    /// The test for which a sentence is being made.
     demanded: Site,
     /// The lines of the comments that have been applied.
     applied_comments: FxHashSet<u32>,
@@ -59,25 +59,25 @@ struct Variable<'r, 'a> {
     local: Local,
     ty: Ty<'a>,
     is_constant: bool,
-    /// Whether it was given no value, or a literal, as one is that a call is to fill.
+    /// Whether it has no initial value or only a literal, as is usual for a variable that a call fills.
     is_blank: bool,
-    /// Whether code may change it in ways that aren't seen.
+    /// Whether code that isn't followed may change it.
     is_exposed: bool,
     /// What it is a reference to.
     refers_to: Option<Place<'a>>,
-    /// The test that it was given, which says more than its name, until either changes.
+    /// The test that it was initialised with, which says more than its name. It is dropped when either changes.
     test: Option<&'r Node<'a>>,
     /// For a loop's counter: the collection that the loop goes over, and the item at the counter.
     item: Option<(&'a [Token<'a>], Local)>,
 }
 
 /// The object of a method.
-struct This<'a> {
+struct MethodObject<'a> {
     local: Local,
     /// Its most derived class.
     class: Ty<'a>,
-    /// In a method that may change it, each field that is mentioned is a variable, with whether it has been assigned. Its
-    /// cases then don't multiply with those of the other fields.
+    /// In a method that may change the object, each mentioned field gets a variable, so that its cases don't multiply
+    /// with those of the other fields. The flag says whether the field has been assigned.
     fields: Vec<(&'a str, Local, bool)>,
 }
 
@@ -89,9 +89,9 @@ struct Frame<'r, 'a> {
     changed: Vec<Local>,
     /// What `break` and `continue` may leave, innermost last. A loop has `true`.
     breakable: Vec<bool>,
-    /// The ways in which a node doesn't get here, outermost first. Nothing stands for one that has no words.
-    detours: Vec<Option<Wanted<'r, 'a>>>,
-    /// Whether the present statement is all that an `if` does.
+    /// The tests by which a node avoids the current code, outermost first. `None` is one that can't be put into words.
+    detours: Vec<Option<Expectation<'r, 'a>>>,
+    /// Whether the current statement is the whole body of an `if`.
     is_consequence: bool,
     /// The string in the test of that `if`, as in `!(rank == 4 && "Only 4-D")`.
     remark: Option<&'r Node<'a>>,
@@ -102,9 +102,9 @@ enum Returns {
     #[default]
     Value,
     Status,
-    /// `true`, or else it fails.
+    /// A check, which returns `true` or fails.
     Support,
-    /// An object, or else it fails.
+    /// A factory, which returns an object or fails.
     Object,
 }
 
@@ -121,7 +121,7 @@ impl From<ExprId> for Typed<'_> {
     }
 }
 
-/// Nothing if it has no body.
+/// Lowers a routine. Returns `None` if it has no body.
 pub(super) fn routine<'a>(cpp: &mut Cpp<'_, 'a>, routine: &Routine<'a>) -> Option<Body> {
     let (context, variant) = match routine {
         Routine::Function(instance) => (instance.context.clone(), instance.variant),
@@ -138,7 +138,7 @@ pub(super) fn routine<'a>(cpp: &mut Cpp<'_, 'a>, routine: &Routine<'a>) -> Optio
         variant,
         variables: Vec::new(),
         locals: 0,
-        this: None,
+        current_object: None,
         frame: Frame::default(),
         propagated: None,
         checked: None,
@@ -178,7 +178,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let function = &program[id];
         let mut statements = Vec::new();
         if self.cpp.is_method(id) {
-            let class = instance.this.clone().or(self.context.class.clone()).unwrap_or_default();
+            let class = instance.object_type.clone().or(self.context.class.clone()).unwrap_or_default();
             self.enter_object(class, parameters);
         }
 
@@ -193,22 +193,20 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
         }
 
-        if self.cpp.changes_object(id) {
-            statements.extend(
-                self.open_fields(function.initialisers.iter().chain(function.body.unwrap_or_default())),
-            );
+        let changes_object = self.cpp.changes_object(id);
+        if changes_object {
+            let code = function.initialisers.iter().chain(function.body.unwrap_or_default());
+            statements.extend(self.open_fields(code));
         }
         if instance.returns_changes {
-            self.frame
-                .changed
-                .extend(self.this.iter().filter(|_| self.cpp.changes_object(id)).map(|this| this.local));
-            self.frame.changed.extend(
-                self.cpp
-                    .changed_parameters(id)
-                    .into_iter()
-                    .map(|position| parameters[first + position].local),
-            );
+            if changes_object && let Some(object) = &self.current_object {
+                self.frame.changed.push(object.local);
+            }
+            for position in self.cpp.changed_parameters(id) {
+                self.frame.changed.push(parameters[first + position].local);
+            }
         }
+
         if instance.is_check {
             let is_maker = matches!(self.cpp.names.ty(function.result, &self.context), Ty::Pointer(_));
             self.frame.returns = if is_maker { Returns::Object } else { Returns::Support };
@@ -219,17 +217,17 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             self.frame.returns = Returns::Status;
         }
 
-        if let Some(class) =
-            self.context.class.clone().filter(|_| function.name == program[function.scope].name)
-        {
+        let is_constructor = function.name == program[function.scope].name;
+        if is_constructor && let Some(class) = self.context.class.clone() {
             statements.extend(self.initialise(&class, function.initialisers));
         }
         if self.cpp.has_too_many_instances(id) {
             return self.add(Expr::Unread);
         }
+
         let body = self.cpp.parse_body(function.body.unwrap_or_default());
         let head = function.result.first().unwrap_or(function.place);
-        statements.push(self.commented(std::slice::from_ref(head), |this| this.statement(body)));
+        statements.push(self.commented(std::slice::from_ref(head), |lowering| lowering.statement(body)));
         statements.push(self.result(Builder::UNKNOWN));
         self.builder.block(statements)
     }
@@ -245,7 +243,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         local
     }
 
-    /// What is returned for a value: that, or the list of it and of all that the caller takes back.
+    /// Returns what the function hands back: the value itself, or a list of the value and all that it has changed.
     fn result(&mut self, value: ExprId) -> ExprId {
         if self.frame.changed.is_empty() {
             return value;
@@ -292,7 +290,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Local(self.locals - 1)
     }
 
-    /// The statement that keeps a value, and the expression that reads it.
+    /// Puts a value in an unnamed variable. Returns the assignment, and an expression that reads the variable.
     fn temporary(&mut self, value: ExprId) -> (ExprId, ExprId) {
         let local = self.fresh();
         (self.add(Expr::Let(local, value)), self.add(Expr::Local(local)))
@@ -335,7 +333,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 }
 
-/// Whether two references are to one node.
+/// Whether two references point to the same node.
 fn is_same(marked: Option<&Node<'_>>, node: &Node<'_>) -> bool {
     marked.is_some_and(|marked| std::ptr::eq(marked.tokens, node.tokens))
 }

@@ -1,4 +1,4 @@
-//! The operators that a runtime adds to ONNX, from its chains such as `OpSchema("Name").Attr(..).Input(..)`.
+//! Reads the operators that a runtime adds to ONNX, from chains such as `OpSchema("Name").Attr(..).Input(..)`.
 //!
 //! They tell which nodes are valid, and what the defaults are, as the standard does for its own operators.
 
@@ -23,7 +23,7 @@ struct Schema {
     types: Vec<String>,
 }
 
-/// One of which any part can't be read is left out.
+/// Reads every schema. One with a part that can't be read is left out.
 pub(super) fn read(names: &Names<'_>) -> Vec<StandardOperator> {
     let program = names.program;
     let all = &program.source.tokens;
@@ -63,7 +63,8 @@ impl<'a> Reader<'_, 'a> {
 
             rest = match &rest[tokens::closing(rest, 1) + 1..] {
                 [dot, next @ ..] if dot.is(".") && next.get(1)?.is("(") => next,
-                _ => return Some(schema).filter(|schema| !schema.outputs.is_empty()),
+                _ if schema.outputs.is_empty() => return None,
+                _ => return Some(schema),
             };
         }
     }
@@ -76,9 +77,9 @@ impl<'a> Reader<'_, 'a> {
             ("SetDomain", [domain]) => schema.domain = self.text(domain)?,
             ("SinceVersion", [version]) => schema.version = self.integer(version)?.try_into().ok()?,
             ("Attr", [name, _, kind, default @ ..]) => {
-                schema
-                    .attributes
-                    .push(self.word(name)? + &self.attribute(kind.last()?.text, default.first().copied())?);
+                let name = self.word(name)?;
+                let suffix = self.attribute(kind.last()?.text, default.first().copied())?;
+                schema.attributes.push(name + &suffix);
             }
             ("Input" | "Output", [index, name, _, ty, options @ ..]) => {
                 let mark = match options.first().and_then(|option| option.last()).map(|word| word.text) {
@@ -105,7 +106,7 @@ impl<'a> Reader<'_, 'a> {
         Some(())
     }
 
-    /// What follows an attribute's name. After its kind comes its default, or whether it is required.
+    /// Returns what follows an attribute's name in a standard's list: its kind, and its default or that it is required.
     fn attribute(&self, kind: &str, default: Option<Tokens<'a>>) -> Option<String> {
         let form = match kind.rsplit('_').next()? {
             "FLOAT" => ":float",
@@ -113,24 +114,26 @@ impl<'a> Reader<'_, 'a> {
             _ => "",
         };
 
-        let Some(mut default) = default.filter(|default| !default[0].is("true")) else {
-            return Some(format!("{form}!"));
+        let mut default = match default {
+            Some(default) if !default[0].is("true") => default,
+            _ => return Some(format!("{form}!")),
         };
         if default[0].is("false") || default.last()?.is("OPTIONAL_VALUE") {
             return Some(form.to_owned());
         }
-        // A cast, or the making of a string.
-        while let Some(open) = tokens::find(default, "(").filter(|&open| open > 0) {
+
+        // A cast or a string's constructor is dropped.
+        while let Some(open @ 1..) = tokens::find(default, "(") {
             default = tokens::inside(default, open);
         }
 
         let value = match form {
             ":list" => return None,
             ":float" => tokens::shown(default).trim_end_matches('f').parse::<f64>().ok()?.to_string(),
-            _ => self
-                .integer(default)
-                .map(|number| number.to_string())
-                .or_else(|| Some(format!("\"{}\"", self.word(default)?)))?,
+            _ => match self.integer(default) {
+                Some(number) => number.to_string(),
+                None => format!("\"{}\"", self.word(default)?),
+            },
         };
         Some(format!("{form}={value}"))
     }

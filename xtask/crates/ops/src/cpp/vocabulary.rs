@@ -1,10 +1,10 @@
-//! The names that mean something to the engine: element types, operators and statuses.
+//! Recognises the names that mean something to the engine: element types, operators and statuses.
 
 use opsheet_engine::{Name, data_type_named};
 use opsheet_source::cpp::{Names, Program, ScopeId, Ty, without_prefix};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How the names of the types end that say whether a function has failed, in lower case.
+/// The endings of the names of status types, in lower case and without underscores.
 const STATUSES: [&str; 6] = ["errorcode", "orerror", "status", "statuscode", "statusor", "statust"];
 
 /// The methods that change a container.
@@ -29,13 +29,13 @@ pub(super) const CHANGING: [&str; 16] = [
 
 #[derive(Default)]
 pub(super) struct Vocabulary<'a> {
-    /// The element type that each name of an enum of such types stands for.
+    /// The element type that each enumerator of an enum of types means.
     pub(super) types: FxHashMap<(ScopeId, usize), Name>,
-    /// Those of them that the engine doesn't know, such as formats of quantised blocks.
+    /// The element types that the engine doesn't know, such as formats of quantised blocks.
     pub(super) other_types: FxHashSet<Name>,
     /// The operator that each enumerator names. Its enum may be in a header that a build makes.
     pub(super) operators: FxHashMap<(Option<ScopeId>, &'a str), Name>,
-    /// The enumerators that stand for the operators of another enum.
+    /// The enumerators that each represent all operators of another enum.
     pub(super) groups: FxHashMap<String, Vec<Name>>,
 }
 
@@ -46,20 +46,21 @@ impl<'a> Vocabulary<'a> {
             let written: Vec<_> = scope.enumerators.iter().map(|(name, _)| name.text).collect();
             let names = without_prefix(&written);
             let is_type = |name: &&&str| data_type_named(name).is_some();
-            let is_named_so =
+            let is_named_for_types =
                 [scope.name, written[0]].iter().any(|name| name.to_lowercase().contains("type"));
             // An enum of attributes' types has `FLOAT` and `STRING` too.
-            if !is_named_so || names.iter().filter(is_type).count() < 3.min(names.len()) {
+            if !is_named_for_types || names.iter().filter(is_type).count() < 3.min(names.len()) {
                 continue;
             }
 
             for (position, name) in names.into_iter().enumerate() {
-                let other = || {
-                    let name = Name::from(name.to_lowercase());
-                    vocabulary.other_types.insert(name.clone());
-                    name
+                let name = if let Some(known) = data_type_named(name) {
+                    Name::from(known)
+                } else {
+                    let other = Name::from(name.to_lowercase());
+                    vocabulary.other_types.insert(other.clone());
+                    other
                 };
-                let name = data_type_named(name).map_or_else(other, Name::from);
                 vocabulary.types.insert((id, position), name);
             }
         }

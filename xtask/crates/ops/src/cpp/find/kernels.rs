@@ -1,4 +1,4 @@
-//! What a kernel's definition says besides its code: which table lists it, and which element types it takes.
+//! Reads what a kernel's definition says besides its code: which table lists it, and which element types it takes.
 
 use std::collections::BTreeSet;
 
@@ -10,14 +10,14 @@ use crate::cpp::vocabulary::element_type;
 use crate::operators::Constraints;
 use crate::registry::{PathPattern, Wildcard};
 
-/// The longest chain of helpers and constants through which types are looked for.
+/// The longest chain of helpers and constants that is searched for types. Types behind a longer one are left out.
 const MAX_DEPTH: usize = 16;
 
-/// The words in a helper's name that say that the types in its angle brackets are inside something else.
+/// The words in a helper's name that mean that its template arguments are the elements of a container.
 const CONTAINERS: [(&str, &str); 3] =
     [("Optional", "optional"), ("Sequence", "sequence"), ("Sparse", "sparse")];
 
-/// The variables of some name that are given a list in braces, each with what is in those.
+/// Finds the variables with a matching name and a braced initialiser, each with the tokens inside the braces.
 pub(super) fn tables<'a>(
     program: &'a Program<'a>,
     pattern: &PathPattern,
@@ -29,11 +29,15 @@ pub(super) fn tables<'a>(
         if all[name].is("]") {
             name = all[..name].iter().rposition(|token| token.is("["))?.checked_sub(1)?;
         }
-        Wildcard::any(pattern.last(), all[name].text).then(|| (&all[name], tokens::inside(all, open)))
+        if Wildcard::any(pattern.last(), all[name].text) {
+            Some((&all[name], tokens::inside(all, open)))
+        } else {
+            None
+        }
     })
 }
 
-/// The names in some tables, each with the flags of the build under which it is there.
+/// Returns the pasted names in the matching tables, each with the build flags under which it is listed.
 pub(super) fn listed<'a>(program: &'a Program<'a>, pattern: &PathPattern) -> FxHashMap<&'a str, Vec<String>> {
     let names = tables(program, pattern).flat_map(|(_, list)| list).filter(|token| token.is_pasted());
     names
@@ -41,7 +45,7 @@ pub(super) fn listed<'a>(program: &'a Program<'a>, pattern: &PathPattern) -> FxH
         .collect()
 }
 
-/// What the calls of some name say among a registration's arguments, as `TypeConstraint("T", types)` does.
+/// Reads the type constraints among a registration's arguments, such as `TypeConstraint("T", types)`.
 pub(super) fn constraints<'a>(
     names: &Names<'a>,
     arguments: impl Iterator<Item = &'a [Token<'a>]>,
@@ -51,12 +55,11 @@ pub(super) fn constraints<'a>(
     let mut constraints = Constraints::new();
     for written in arguments {
         for at in (0..written.len()).filter(|&at| written[at].is(call)) {
-            let Some((name, types)) = tokens::inside(written, at + 1)
-                .split_first()
-                .filter(|(name, _)| name.kind == TokenKind::Text)
-            else {
+            let Some((name, types)) = tokens::inside(written, at + 1).split_first() else { continue };
+            if name.kind != TokenKind::Text {
                 continue;
-            };
+            }
+
             let mut search = Mentions { names, found: BTreeSet::new(), seen: FxHashSet::default() };
             search.tokens(types, context, 0);
             constraints.insert(name.characters(), search.found);
@@ -74,14 +77,20 @@ struct Mentions<'n, 'a> {
 
 impl<'a> Mentions<'_, 'a> {
     fn tokens(&mut self, mut rest: &'a [Token<'a>], context: &Context<'a>, depth: usize) {
+        if depth >= MAX_DEPTH {
+            return;
+        }
+
         let mut is_member = false;
-        while let Some(first) = rest.first().filter(|_| depth < MAX_DEPTH) {
+        while let Some(first) = rest.first() {
             let (path, length) = tokens::path(rest);
-            if let Some(last) = path.last().filter(|_| !is_member) {
+            if !is_member && let Some(last) = path.last() {
                 match (last.arguments, CONTAINERS.iter().find(|(word, _)| last.name.contains(word))) {
                     (Some(_), Some(&(_, container))) => _ = self.found.insert(container.into()),
                     (Some(list), None) => {
-                        self.names.arguments(list, context).iter().for_each(|ty| self.ty(ty));
+                        for ty in &*self.names.arguments(list, context) {
+                            self.ty(ty);
+                        }
                     }
                     (None, _) => self.named(&rest[..length], context, depth),
                 }
@@ -98,11 +107,8 @@ impl<'a> Mentions<'_, 'a> {
             Meaning::Functions(overloads) => {
                 for id in overloads.functions {
                     if self.seen.insert(id) {
-                        self.tokens(
-                            program[id].body.unwrap_or_default(),
-                            &self.names.context_of(id),
-                            depth + 1,
-                        );
+                        let body = program[id].body.unwrap_or_default();
+                        self.tokens(body, &self.names.context_of(id), depth + 1);
                     }
                 }
             }

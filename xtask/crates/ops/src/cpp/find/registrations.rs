@@ -1,19 +1,18 @@
-//! The rules `macro`, `call` and `list`: places whose arguments give an operator's name, its code and its versions.
+//! Applies the rules `macro`, `call` and `list`, whose arguments give an operator's name, its code and its versions.
 
 use std::ops::Range;
 
 use opsheet_base::Result;
 use opsheet_engine::{Function, Kind, Value};
-use opsheet_source::cpp::{Context, Meaning, ScopeKind, Token, Ty, lists, tokens, without_prefix};
+use opsheet_source::cpp::{Context, Meaning, Parameter, ScopeKind, Token, Ty, lists, tokens, without_prefix};
 
 use super::switches::functions;
 use super::{Entry, Search, kernels};
 use crate::cpp::routines::{Routine, Span};
-
 use crate::language::Code;
 use crate::registry::{CallPattern, PathPattern, Wildcard};
 
-/// One such place.
+/// One place that registers an operator.
 struct Registration<'a> {
     place: Token<'a>,
     context: Context<'a>,
@@ -23,9 +22,9 @@ struct Registration<'a> {
 }
 
 enum Form<'a> {
-    /// With the positions of the tokens that it came to.
+    /// A macro, with the positions of the tokens that it expands to.
     Macro(Range<usize>),
-    /// With all of its tokens.
+    /// A call, with all of its tokens.
     Call(&'a [Token<'a>]),
     Item,
     /// Such as `.op_Add = add`.
@@ -33,7 +32,7 @@ enum Form<'a> {
 }
 
 impl<'a> Registration<'a> {
-    /// The argument that a key names: by a position, or by one of several parameters' names with `|` between them.
+    /// Returns the argument that a key names. The key is a position, or parameters' names separated by `|`.
     fn argument(&self, key: &str) -> Option<&'a [Token<'a>]> {
         let named = |name: &str| match name.parse::<usize>() {
             Ok(position) => self.arguments.get(position),
@@ -43,9 +42,8 @@ impl<'a> Registration<'a> {
     }
 }
 
-fn by_position<'a>(list: &'a [Token<'a>]) -> Vec<(&'a str, &'a [Token<'a>])> {
-    tokens::split(list).into_iter().map(|written| ("", written)).collect()
-}
+/// Some code in which calls are looked for, with its context and the parameters of its function.
+type Region<'a> = (&'a [Token<'a>], Context<'a>, &'a [Parameter<'a>]);
 
 impl<'r, 'a> Search<'_, 'r, 'a> {
     pub(super) fn macros(&mut self, pattern: &PathPattern) -> Result<()> {
@@ -55,22 +53,21 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
             |position: usize, place: &Token<'a>| Context::new(program.namespace_at(position), place.file);
 
         let mut found = Vec::new();
-        for one in program
-            .source
-            .uses
-            .iter()
-            .filter(|one| Wildcard::any(pattern.last(), one.name.text) && self.is_in_files(&one.name))
-        {
+        for usage in &program.source.uses {
+            if !Wildcard::any(pattern.last(), usage.name.text) || !self.is_in_files(&usage.name) {
+                continue;
+            }
             let arguments =
-                one.arguments.iter().map(|(parameter, written)| (*parameter, &written[..])).collect();
+                usage.arguments.iter().map(|(parameter, written)| (*parameter, &written[..])).collect();
             found.push(Registration {
-                place: one.name,
-                context: context(one.output.start, &one.name),
+                place: usage.name,
+                context: context(usage.output.start, &usage.name),
                 arguments,
-                form: Form::Macro(one.output.clone()),
+                form: Form::Macro(usage.output.clone()),
             });
         }
-        // One that is defined in a missing header is still there.
+
+        // A macro that is defined in a missing header is still in the tokens, unexpanded.
         for (start, pair) in all.windows(2).enumerate() {
             if pair[1].is("(") && Wildcard::any(pattern.last(), pair[0].text) && self.is_in_files(&pair[0]) {
                 let arguments = by_position(tokens::inside(all, start + 1));
@@ -89,12 +86,8 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         };
         let mut listed = kernels::listed(program, table);
         if listed.is_empty() {
-            return Err(self
-                .cpp
-                .request
-                .registry
-                .file
-                .error(self.rule, format_args!("there is no table `{table}`")));
+            let file = &self.cpp.request.registry.file;
+            return Err(file.error(self.rule, format_args!("there is no table `{table}`")));
         }
         self.add(&found, |registration| {
             let Form::Macro(output) = &registration.form else { return None };
@@ -107,85 +100,59 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
     }
 
     pub(super) fn calls(&mut self, pattern: &CallPattern) {
+        let mut found = Vec::new();
+        for region in self.regions(pattern) {
+            for (at, token) in region.0.iter().enumerate() {
+                if token.is_name()
+                    && Wildcard::any(pattern.path().last(), token.text)
+                    && let Some(call) = call_at(&region, at)
+                {
+                    found.push(call);
+                }
+            }
+        }
+        self.add(&found, |_| Some(Vec::new()));
+    }
+
+    /// Returns the function bodies and the declarations in which a `call` rule looks.
+    fn regions(&self, pattern: &CallPattern) -> Vec<Region<'a>> {
         let program = self.cpp.program;
+        let all = &program.source.tokens;
         let rule = self.rule.get_ref();
-        let mut places: Vec<_> = functions(self.cpp, rule)
-            .into_iter()
-            .flat_map(|(id, function)| {
-                [function.initialisers, function.body.unwrap_or_default()]
-                    .map(|code| (code, self.cpp.names.context_of(id), &function.parameters[..]))
-            })
-            .collect();
-        for (_, variable) in program
-            .variables()
-            .filter(|(_, variable)| rule.function.is_empty() && self.is_in_files(variable.name))
-        {
-            // With its type, which may be the registrar.
-            let start = program.position(&variable.ty[0]);
-            let end = variable.value.last().map_or(start, |last| program.position(last) + 1);
-            places.push((
-                &program.source.tokens[start..end],
-                Context::new(variable.scope, variable.name.file),
-                &[],
-            ));
+
+        let mut regions: Vec<Region<'a>> = Vec::new();
+        for (id, function) in functions(self.cpp, rule) {
+            for code in [function.initialisers, function.body.unwrap_or_default()] {
+                regions.push((code, self.cpp.names.context_of(id), &function.parameters));
+            }
+        }
+        if !rule.function.is_empty() {
+            return regions;
+        }
+
+        for (_, variable) in program.variables() {
+            if self.is_in_files(variable.name) {
+                // The type is included, since it may be the registrar.
+                let start = program.position(&variable.ty[0]);
+                let end = variable.value.last().map_or(start, |last| program.position(last) + 1);
+                regions.push((&all[start..end], Context::new(variable.scope, variable.name.file), &[]));
+            }
         }
 
         // `Registrar conv(kConv);` looks like the declaration of a function.
-        for (_, declared) in
-            program.functions().filter(|(_, declared)| declared.body.is_none() && rule.function.is_empty())
-        {
-            let is_registrar =
-                declared.result.iter().any(|word| Wildcard::any(pattern.path().last(), word.text));
+        for (_, declared) in program.functions() {
+            let is_registrar = declared.body.is_none()
+                && declared.result.iter().any(|word| Wildcard::any(pattern.path().last(), word.text));
             if is_registrar
                 && self.is_in_files(declared.place)
                 && program[declared.scope].kind == ScopeKind::Namespace
             {
-                let all = &program.source.tokens;
+                let start = program.position(&declared.result[0]);
                 let end = tokens::closing(all, program.position(declared.place) + 1);
-                let context = Context::new(declared.scope, declared.place.file);
-                places.push((&all[program.position(&declared.result[0])..=end], context, &[]));
+                regions.push((&all[start..=end], Context::new(declared.scope, declared.place.file), &[]));
             }
         }
-
-        let mut found = Vec::new();
-        for (code, context, parameters) in places {
-            for at in (0..code.len())
-                .filter(|&at| code[at].is_name() && Wildcard::any(pattern.path().last(), code[at].text))
-            {
-                let after = tokens::closing_angle(code, at + 1).unwrap_or(at) + 1;
-                // In `Registrar conv("Conv", run)` a variable's name is between.
-                let open = after + usize::from(code.get(after).is_some_and(Token::is_name));
-                if !code.get(open).is_some_and(|token| token.is("(") || token.is("{")) {
-                    continue;
-                }
-
-                let mut arguments = by_position(tokens::inside(code, open));
-                arguments.extend(by_position(code.get(at + 2..after - 1).unwrap_or_default()));
-                for (_, written) in &mut arguments {
-                    let passed = parameters
-                        .iter()
-                        .find(|parameter| matches!(written, [only] if only.is(parameter.name)));
-                    *written = passed
-                        .map(|parameter| parameter.default)
-                        .filter(|default| !default.is_empty())
-                        .unwrap_or(written);
-                }
-
-                let qualifiers = code[..at]
-                    .rchunks(2)
-                    .take_while(|pair| pair.len() == 2 && pair[1].is("::") && pair[0].is_name())
-                    .count();
-                let is_plain = open == after
-                    && !at.checked_sub(1).is_some_and(|before| [".", "->"].contains(&code[before].text));
-                let form = if is_plain {
-                    Form::Call(&code[at - 2 * qualifiers..=tokens::closing(code, open)])
-                } else {
-                    Form::Item
-                };
-                found.push(Registration { place: code[at], context: context.clone(), arguments, form });
-            }
-        }
-        self.add(&found, |_| Some(Vec::new()));
+        regions
     }
 
     pub(super) fn lists(&mut self, pattern: &PathPattern) {
@@ -202,7 +169,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         self.add(&found, |_| Some(Vec::new()));
     }
 
-    /// `flags` gives the flags of the build that a registration needs besides its own, or nothing if it doesn't count.
+    /// Adds an entry for each registration. `flags` returns its extra build flags, or `None` if it doesn't count.
     fn add(
         &mut self,
         found: &[Registration<'a>],
@@ -216,10 +183,9 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
             let Some(more_flags) = flags(registration) else { continue };
             let written = registration.argument(key).unwrap_or_default();
             let constant = || {
-                constants
-                    .iter()
-                    .find(|(name, _)| written.last().is_some_and(|last| last.is(name)))
-                    .map(|&(_, short)| short.to_owned())
+                let last = written.last()?;
+                let (_, short) = constants.iter().find(|(name, _)| last.is(name))?;
+                Some((*short).to_owned())
             };
             let Some(name) = self.cpp.names.text(written, &registration.context).or_else(constant) else {
                 self.unread.push(registration.place);
@@ -247,12 +213,8 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
                 Some(self.cpp.names.text(domain, context).unwrap_or_else(|| tokens::shown(domain)));
         }
         if let Some(call) = &self.rule.get_ref().types {
-            entry.types = kernels::constraints(
-                &self.cpp.names,
-                registration.arguments.iter().map(|&(_, written)| written),
-                call,
-                context,
-            );
+            let arguments = registration.arguments.iter().map(|&(_, written)| written);
+            entry.types = kernels::constraints(&self.cpp.names, arguments, call, context);
         }
 
         let others = registration
@@ -264,20 +226,21 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         entry.code = self.for_variants(|search| search.code(registration, &candidates, keys.code.is_some()));
     }
 
-    /// The names that are constants and no strings, each without the prefix that all of its kind have.
+    /// Returns the names that are constants and not strings, each also without the prefix that its whole enum shares.
     fn constant_names(&self, found: &[Registration<'a>], key: &str) -> Vec<(&'a str, &'a str)> {
         let mut written = Vec::new();
         for registration in found {
-            let Some(path) = registration.argument(key).filter(|path| tokens::path(path).1 == path.len())
-            else {
+            let Some(path) = registration.argument(key) else { continue };
+            let Some(last) = path.last() else { continue };
+            if tokens::path(path).1 != path.len() || written.contains(&last.text) {
                 continue;
-            };
-            let Some(last) = path.last().filter(|last| !written.contains(&last.text)) else { continue };
+            }
+
             match (self.cpp.names.resolve(path, &registration.context), &registration.form) {
                 (Meaning::Enumerator(scope, _), _) => {
                     written.extend(self.cpp.program[scope].enumerators.iter().map(|(name, _)| name.text));
                 }
-                // A macro may quote or paste any word, and elsewhere one in lower case is a variable.
+                // A macro may quote or paste any word. Elsewhere, a word in lower case is a variable.
                 (_, Form::Macro(_) | Form::Member) => written.push(last.text),
                 (Meaning::Foreign(..), _) if last.text.contains(char::is_uppercase) => {
                     written.push(last.text);
@@ -288,7 +251,8 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         written.iter().copied().zip(without_prefix(&written)).collect()
     }
 
-    /// The classes and functions among some arguments. Without any, it is what a macro defines or what a call builds.
+    /// Returns the classes and functions among the arguments, the functions that a macro heads, or else what a call
+    /// builds.
     fn code(
         &mut self,
         registration: &Registration<'a>,
@@ -296,52 +260,53 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
         is_stated: bool,
     ) -> Vec<Code> {
         let mut code = Vec::new();
-        if let (Form::Macro(output), false) = (&registration.form, is_stated) {
+        if !is_stated && let Form::Macro(output) = &registration.form {
             for id in self.cpp.program.functions_in(output) {
                 let is_headed = self.cpp.program[id]
                     .body
                     .is_some_and(|body| self.cpp.program.position(&body[0]) >= output.end);
                 if is_headed {
-                    code.push(Code::Value(
-                        self.cpp.entry(id, self.cpp.names.context_of(id), None, &|_| false).into(),
-                    ));
+                    let function = self.cpp.entry(id, self.cpp.names.context_of(id), None, &|_| false);
+                    code.push(Code::Value(function.into()));
                 }
             }
         }
 
         for &written in candidates.iter().filter(|written| !written.is_empty()) {
             let path = &written[usize::from(written[0].is("&"))..];
-            let meaning = Some(self.cpp.names.resolve(path, &registration.context))
-                .filter(|_| tokens::path(path).1 == path.len());
+            let meaning = self.cpp.names.resolve(path, &registration.context);
+            let is_path = tokens::path(path).1 == path.len();
             match meaning {
-                Some(Meaning::Type(class @ Ty::Class(..))) => {
-                    code.push(Code::Computed(Function::new(
-                        self.cpp.routine(Routine::Construction(class, self.cpp.variant)),
-                    )));
+                _ if !is_path && written.len() > 1 => {
+                    code.extend(self.evaluated(written, &registration.context));
                 }
-                Some(Meaning::Functions(overloads)) => {
-                    if let Some((id, context)) =
-                        self.cpp.names.choose(&overloads, None).filter(|&(id, _)| self.cpp.is_followed(id))
+                _ if !is_path => {}
+                Meaning::Type(class @ Ty::Class(..)) => {
+                    let construction = self.cpp.routine(Routine::Construction(class, self.cpp.variant));
+                    code.push(Code::Computed(Function::new(construction)));
+                }
+                Meaning::Functions(overloads) => {
+                    if let Some((id, context)) = self.cpp.names.choose(&overloads, None)
+                        && self.cpp.is_followed(id)
                     {
-                        let object = self.cpp.is_method(id).then(Value::default);
-                        code.push(Code::Value(
-                            self.cpp.entry(id, context, object.as_ref(), &|_| false).into(),
-                        ));
+                        let function = self.cpp.entry_without_object(id, context, &|_| false);
+                        code.push(Code::Value(function.into()));
                     }
                 }
-                None if written.len() > 1 => code.extend(self.evaluated(written, &registration.context)),
                 _ => {}
             }
         }
 
-        if let (Form::Call(call), true) = (&registration.form, code.is_empty()) {
+        if code.is_empty()
+            && let Form::Call(call) = &registration.form
+        {
             code = self.evaluated(call, &registration.context);
         }
         code
     }
 
-    /// The objects that an expression builds, or else the functions in its value. How the registrar gets there is no
-    /// condition on a node.
+    /// Returns the objects that an expression builds, or else the functions in its value. The conditions under which
+    /// the registrar builds them are dropped, since they aren't about a node.
     fn evaluated(&mut self, written: &'a [Token<'a>], context: &Context<'a>) -> Vec<Code> {
         let mut context = context.clone();
         // Each variant has its own routine.
@@ -358,7 +323,7 @@ impl<'r, 'a> Search<'_, 'r, 'a> {
     }
 }
 
-/// Those in a value, such as a struct of function pointers.
+/// Collects the functions in a value, such as a struct of function pointers.
 fn add_functions(value: &Value, code: &mut Vec<Code>) {
     match &value.kind {
         Kind::Function(_) => code.push(Code::Value(value.clone())),
@@ -367,4 +332,40 @@ fn add_functions(value: &Value, code: &mut Vec<Code>) {
         Kind::Choice(cases) => cases.iter().for_each(|(_, case)| add_functions(case, code)),
         _ => {}
     }
+}
+
+/// Reads the call of a registrar whose name is at the position `at`, if there is a call.
+fn call_at<'a>((code, context, parameters): &Region<'a>, at: usize) -> Option<Registration<'a>> {
+    let after = tokens::closing_angle(code, at + 1).unwrap_or(at) + 1;
+    // In `Registrar conv("Conv", run)`, a variable's name comes before the arguments.
+    let open = after + usize::from(code.get(after).is_some_and(Token::is_name));
+    if !code.get(open).is_some_and(|token| token.is("(") || token.is("{")) {
+        return None;
+    }
+
+    let mut arguments = by_position(tokens::inside(code, open));
+    arguments.extend(by_position(code.get(at + 2..after - 1).unwrap_or_default()));
+    for (_, written) in &mut arguments {
+        // A parameter that is passed on is assumed to have its default value.
+        if let [only] = written
+            && let Some(parameter) = parameters.iter().find(|parameter| only.is(parameter.name))
+            && !parameter.default.is_empty()
+        {
+            *written = parameter.default;
+        }
+    }
+
+    let is_qualifier = |pair: &&[Token<'_>]| pair.len() == 2 && pair[1].is("::") && pair[0].is_name();
+    let qualifiers = code[..at].rchunks(2).take_while(is_qualifier).count();
+    let is_method = at > 0 && [".", "->"].contains(&code[at - 1].text);
+    let form = if open == after && !is_method {
+        Form::Call(&code[at - 2 * qualifiers..=tokens::closing(code, open)])
+    } else {
+        Form::Item
+    };
+    Some(Registration { place: code[at], context: context.clone(), arguments, form })
+}
+
+fn by_position<'a>(list: &'a [Token<'a>]) -> Vec<(&'a str, &'a [Token<'a>])> {
+    tokens::split(list).into_iter().map(|written| ("", written)).collect()
 }

@@ -1,4 +1,4 @@
-//! The rule `match`: a `switch` over the operator, or a chain of comparisons with it.
+//! Applies the rule `match`, which reads a `switch` over the operator, or a chain of comparisons with it.
 
 use opsheet_base::Result;
 use opsheet_engine::{Meaning as Accessor, Name, Operator, Value};
@@ -8,7 +8,6 @@ use opsheet_source::cpp::{
 
 use super::Search;
 use crate::cpp::frontend::Cpp;
-
 use crate::language::Code;
 use crate::registry::{Rule, Wildcard};
 
@@ -32,16 +31,13 @@ pub(super) fn learn_names(cpp: &mut Cpp<'_, '_>) -> Result<()> {
         let labels = labels(cpp, rule, subject);
         let scope = match &rule.r#enum {
             Some(name) => {
-                let mut enums = cpp
-                    .program
-                    .scopes()
-                    .filter(|(_, scope)| scope.kind == ScopeKind::Enum && scope.name == name);
-                Some(
-                    enums
-                        .next()
-                        .ok_or_else(|| registry.file.error(entry, format_args!("there is no enum `{name}`")))?
-                        .0,
-                )
+                let mut scopes = cpp.program.scopes();
+                let Some((id, _)) =
+                    scopes.find(|(_, scope)| scope.kind == ScopeKind::Enum && scope.name == name)
+                else {
+                    return Err(registry.file.error(entry, format_args!("there is no enum `{name}`")));
+                };
+                Some(id)
             }
             None => labels.iter().find_map(|label| label.scope),
         };
@@ -59,7 +55,9 @@ pub(super) fn learn_names(cpp: &mut Cpp<'_, '_>) -> Result<()> {
         cpp.vocabulary
             .operators
             .extend(written.into_iter().map(|name| (scope, name)).zip(names.iter().cloned()));
-        cpp.vocabulary.groups.extend(rule.within.clone().map(|group| (group, names)));
+        if let Some(group) = &rule.within {
+            cpp.vocabulary.groups.insert(group.clone(), names);
+        }
     }
     Ok(())
 }
@@ -67,71 +65,72 @@ pub(super) fn learn_names(cpp: &mut Cpp<'_, '_>) -> Result<()> {
 /// The field or function that a subject such as `op->type` or `kind_of(op)` reads.
 fn accessor(subject: &str) -> &str {
     let callee = subject.split('(').rfind(|part| !part.contains(')')).unwrap_or(subject);
-    callee.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+    callee
+        .rsplit(|character: char| !character.is_alphanumeric() && character != '_')
+        .next()
+        .unwrap_or_default()
 }
 
+/// Finds everything that a rule's subject is compared with.
 fn labels<'a>(cpp: &Cpp<'_, 'a>, rule: &Rule, subject: &str) -> Vec<Label<'a>> {
     let subject: String = subject.split_whitespace().collect();
-    let length_at = |tokens: &[Token<'_>]| {
-        let mut rest = &*subject;
-        let length = tokens
-            .iter()
-            .take_while(|token| rest.strip_prefix(token.text).map(|after| rest = after).is_some())
-            .count();
-        rest.is_empty().then_some(length)
-    };
-
     let mut labels = Vec::new();
     for (id, function) in functions(cpp, rule) {
-        let body = function.body.unwrap_or_default();
-        let mut written = Vec::new();
-        for start in 1..body.len() {
-            let Some(end) = length_at(&body[start..]).map(|length| start + length) else { continue };
-            match &body[end..] {
-                [close, open, ..]
-                    if start > 1 && body[start - 2].is("switch") && close.is(")") && open.is("{") =>
-                {
-                    cases(tokens::inside(body, end + 1), &mut written);
-                }
-                [equals, value, ..]
-                    if equals.is("==") && !body[start - 1].is("->") && !body[start - 1].is(".") =>
-                {
-                    let length =
-                        if value.kind == TokenKind::Text { 1 } else { tokens::path(&body[end + 1..]).1 };
-                    written.push(&body[end + 1..=end + length]);
-                }
-                _ if start > 1
-                    && body[start - 1].is("==")
-                    && body.get(end).is_some_and(|next| [")", "&&", "||", ";"].contains(&next.text)) =>
-                {
-                    let qualifiers = body[..start - 2]
-                        .rchunks(2)
-                        .take_while(|pair| pair.len() == 2 && pair[1].is("::"))
-                        .count();
-                    written.push(&body[start - 2 - 2 * qualifiers..start - 1]);
-                }
-                _ => {}
-            }
-        }
-
         let context = cpp.names.context_of(id);
-        for value in written {
-            let scope = if let Meaning::Enumerator(scope, _) = cpp.names.resolve(value, &context) {
-                Some(scope)
-            } else {
-                None
+        for value in compared_values(function.body.unwrap_or_default(), &subject) {
+            let scope = match cpp.names.resolve(value, &context) {
+                Meaning::Enumerator(scope, _) => Some(scope),
+                _ => None,
             };
-            let is_variable = |token: &&Token<'_>| {
-                scope.is_none() && token.is_name() && !token.text.contains(char::is_uppercase)
-            };
-            labels.extend(value.last().filter(|token| !is_variable(token)).map(|token| Label {
-                function: id,
-                token,
-                scope,
-            }));
+            let Some(token) = value.last() else { continue };
+            let is_variable = scope.is_none() && token.is_name() && !token.text.contains(char::is_uppercase);
+            if !is_variable {
+                labels.push(Label { function: id, token, scope });
+            }
         }
     }
     labels
+}
+
+/// Returns the `case` labels and the operands of `==` that a function's body has for a subject.
+fn compared_values<'a>(body: &'a [Token<'a>], subject: &str) -> Vec<&'a [Token<'a>]> {
+    let mut values = Vec::new();
+    for start in 1..body.len() {
+        let Some(length) = spelled_length(&body[start..], subject) else { continue };
+        let end = start + length;
+        let previous = &body[start - 1];
+
+        match &body[end..] {
+            [close, open, ..]
+                if start > 1 && body[start - 2].is("switch") && close.is(")") && open.is("{") =>
+            {
+                cases(tokens::inside(body, end + 1), &mut values);
+            }
+            [equals, value, ..] if equals.is("==") && !previous.is("->") && !previous.is(".") => {
+                let length = if value.kind == TokenKind::Text { 1 } else { tokens::path(&body[end + 1..]).1 };
+                values.push(&body[end + 1..=end + length]);
+            }
+            [next, ..] if start > 1 && previous.is("==") && [")", "&&", "||", ";"].contains(&next.text) => {
+                let pairs = body[..start - 2].rchunks(2);
+                let qualifiers = pairs.take_while(|pair| pair.len() == 2 && pair[1].is("::")).count();
+                values.push(&body[start - 2 - 2 * qualifiers..start - 1]);
+            }
+            _ => {}
+        }
+    }
+    values
+}
+
+/// Returns how many tokens at the start of some code spell a text, if they do.
+fn spelled_length(code: &[Token<'_>], mut text: &str) -> Option<usize> {
+    let mut length = 0;
+    while let Some(token) = code.get(length)
+        && let Some(rest) = text.strip_prefix(token.text)
+    {
+        text = rest;
+        length += 1;
+    }
+    if text.is_empty() { Some(length) } else { None }
 }
 
 /// The functions with a body that a rule's `file` and `function` allow.
@@ -152,7 +151,7 @@ pub(super) fn functions<'a>(cpp: &Cpp<'_, 'a>, rule: &Rule) -> Vec<(FunctionId, 
     program.functions().filter(|(_, function)| function.body.is_some() && is_allowed(function)).collect()
 }
 
-/// The labels of a `switch`, without those of one inside it.
+/// Collects the labels of a `switch`, without those of a nested one.
 fn cases<'a>(body: &'a [Token<'a>], labels: &mut Vec<&'a [Token<'a>]>) {
     let mut position = 0;
     while let Some(token) = body.get(position) {
@@ -162,7 +161,7 @@ fn cases<'a>(body: &'a [Token<'a>], labels: &mut Vec<&'a [Token<'a>]>) {
         } else if token.is("case") {
             let mut label = &body[position..];
             label = &label[..tokens::find(label, ":").unwrap_or(0)];
-            // Brackets and casts.
+            // Brackets and casts around the label are dropped.
             while let Some(open) = tokens::find(label, "(") {
                 let after = &label[tokens::closing(label, open) + 1..];
                 label = if after.is_empty() { tokens::inside(label, open) } else { after };
@@ -172,26 +171,21 @@ fn cases<'a>(body: &'a [Token<'a>], labels: &mut Vec<&'a [Token<'a>]>) {
     }
 }
 
-impl Search<'_, '_, '_> {
+impl<'a> Search<'_, '_, 'a> {
     pub(super) fn switches(&mut self, subject: &str) {
         let rule = self.rule.get_ref();
         let mut labels = labels(self.cpp, rule, subject);
         let written = labels.len();
-        // Where the registry names the enum, the default branch counts for its other names.
+
+        // If the registry names the enum, the default branch counts for its other names.
         let program = self.cpp.program;
         if let Some((scope, _)) =
             program.scopes().find(|(_, scope)| Some(scope.name) == rule.r#enum.as_deref())
         {
-            let is_count = |name: &str| {
-                let short =
-                    self.cpp.vocabulary.operators.get(&(Some(scope), name)).map(|short| short.to_lowercase());
-                short.is_some_and(|short| {
-                    ["count", "end", "last", "max", "num"].contains(&&*short) || short.ends_with("_count")
-                })
+            let all = match &program[scope].enumerators[..] {
+                [others @ .., (last, _)] if self.is_count(scope, last.text) => others,
+                all => all,
             };
-            let all = program[scope].enumerators.split_last().map_or(&[][..], |(last, others)| {
-                if is_count(last.0.text) { others } else { &program[scope].enumerators }
-            });
             for (function, _) in functions(self.cpp, rule) {
                 labels.extend(all.iter().map(|&(token, _)| Label { function, token, scope: Some(scope) }));
             }
@@ -205,6 +199,7 @@ impl Search<'_, '_, '_> {
                 .take(8)
                 .any(|token| token.is("case") && token.line == label.token.line)
         });
+
         let mut seen = rustc_hash::FxHashSet::default();
         for (position, Label { function, token, scope }) in labels.into_iter().enumerate() {
             let vocabulary = &self.cpp.vocabulary;
@@ -216,11 +211,10 @@ impl Search<'_, '_, '_> {
                     None
                 }
             };
-            let Some(name) = name.filter(|name| {
-                !vocabulary.groups.contains_key(token.text) && seen.insert((name.clone(), function))
-            }) else {
+            let Some(name) = name else { continue };
+            if vocabulary.groups.contains_key(token.text) || !seen.insert((name.clone(), function)) {
                 continue;
-            };
+            }
 
             let code = self.for_variants(|search| vec![search.dispatcher(function, subject)]);
             if position < written || !self.always_fails(&name, &code) {
@@ -230,17 +224,20 @@ impl Search<'_, '_, '_> {
         }
     }
 
-    /// A function whose parameter is the node if the subject reads from it, or the name if it is the subject.
+    /// Whether an enumerator only counts the others, as `OP_COUNT` does.
+    fn is_count(&self, scope: ScopeId, enumerator: &'a str) -> bool {
+        let Some(name) = self.cpp.vocabulary.operators.get(&(Some(scope), enumerator)) else { return false };
+        let name = name.to_lowercase();
+        ["count", "end", "last", "max", "num"].contains(&&*name) || name.ends_with("_count")
+    }
+
+    /// Returns a dispatcher as code. A parameter that the subject reads from is the node.
     fn dispatcher(&mut self, id: FunctionId, subject: &str) -> Code {
         let is_node = |name: &str| {
-            name != subject
-                && subject
-                    .split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .take(2)
-                    .any(|word| word == name && !word.is_empty())
+            let words = subject.split(|character: char| !character.is_alphanumeric() && character != '_');
+            name != subject && !name.is_empty() && words.take(2).any(|word| word == name)
         };
-        let object = self.cpp.is_method(id).then(Value::default);
-        Code::Value(self.cpp.entry(id, self.cpp.names.context_of(id), object.as_ref(), &is_node).into())
+        Code::Value(self.cpp.entry_without_object(id, self.cpp.names.context_of(id), &is_node).into())
     }
 
     fn always_fails(&mut self, name: &Name, code: &[Vec<Code>]) -> bool {

@@ -1,10 +1,10 @@
-//! The calls that the registry names: accessors, carriers of messages, and dispatchers by element type.
+//! Lowers the calls that the registry names: accessors, calls that carry messages, and dispatchers by element type.
 
 use opsheet_engine::form::{Builder, Callee, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Cause, Function, Kind, Meaning};
 use opsheet_source::cpp::{Node, Ty, tokens};
 
-use super::calls::{Call, Chosen, Receiver};
+use super::calls::{Call, Receiver, Resolved};
 use super::places::Place;
 use super::{Lowering, Typed};
 use crate::cpp::routines::{Routine, is_mutable_reference};
@@ -13,19 +13,15 @@ use crate::named::Called;
 use crate::registry::Wildcard;
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
-    /// Nothing if the registry doesn't name it.
+    /// Lowers a call that the registry names. Returns `None` for any other.
     pub(super) fn named_call(
         &mut self,
         call: &Call<'r, 'a>,
-        chosen: Option<&Chosen<'a>>,
+        selected: Option<&Resolved<'a>>,
     ) -> Option<Typed<'a>> {
-        let ty = self.result_type(chosen);
-        let mut values: Vec<_> = call
-            .receiver
-            .iter()
-            .map(|receiver| receiver.value.id)
-            .chain(call.arguments.iter().map(|argument| argument.id))
-            .collect();
+        let ty = self.result_type(selected);
+        let receiver = call.receiver.iter().map(|receiver| receiver.value.id);
+        let mut values: Vec<_> = receiver.chain(call.arguments.iter().map(|argument| argument.id)).collect();
         if let (Some(Meaning::Name), &[node]) = (self.cpp.named.parameter_meaning(call.name), &values[..]) {
             return Some(Typed { id: self.add(Expr::Field(node, call.name.into())), ty });
         }
@@ -34,24 +30,24 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
 
         let site = self.cpp.site(call.tokens, false);
-        let called = self.called(call, chosen);
+        let called = self.called(call, selected);
         let roles = self.cpp.named.roles(site, None, || called);
         let Some(meaning) = roles.meaning else {
             roles.carrier.or(roles.opsets)?;
             values.drain(..usize::from(call.receiver.is_some()));
-            return Some(Typed {
-                id: self.engine_call(Callee::Value(Builder::UNKNOWN), values, call.tokens, true),
-                ty,
-            });
+            let id = self.engine_call(Callee::Value(Builder::UNKNOWN), values, call.tokens, true);
+            return Some(Typed { id, ty });
         };
 
-        // As a field, it gives the node's part only if it is asked of the node.
-        if let (Some(_), &[node]) = (meaning.whole().and(call.receiver.as_ref()), &values[..])
+        // Lowered as a field, it gives the node's part only if its receiver is the node.
+        if meaning.whole().is_some()
+            && call.receiver.is_some()
+            && let [node] = values[..]
             && self.cpp.named.parameter_meaning(call.name).is_some()
         {
             return Some(Typed { id: self.add(Expr::Field(node, call.name.into())), ty });
         }
-        Some(self.accessor(meaning, call, chosen, values, ty))
+        Some(self.accessor(meaning, call, selected, values, ty))
     }
 
     /// Whether a chain of `<<` starts with a call that the registry names, as `Error() << "text"` may.
@@ -68,17 +64,19 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn carried(&mut self, chain: &'r Node<'a>) -> Typed<'a> {
         let name = tokens::path(chain.tokens).0.last().map_or("", |last| last.name);
         let mut call = self.begin_call(chain.tokens, name, &[]);
-        call.arguments.extend(self.words(std::slice::from_ref(chain)).map(Typed::from));
+        if let Some(words) = self.words(std::slice::from_ref(chain)) {
+            call.arguments.push(words.into());
+        }
         self.named_call(&call, None).unwrap_or(Builder::UNKNOWN.into())
     }
 
-    fn called(&self, call: &Call<'r, 'a>, chosen: Option<&Chosen<'a>>) -> Called {
+    fn called(&self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> Called {
         let mut written: Vec<_> =
             tokens::path(call.tokens).0.iter().map(|segment| segment.name.to_owned()).collect();
         if written.last().is_none_or(|last| last != call.name) {
             written = vec![call.name.to_owned()];
         }
-        let resolved = chosen.map(|(id, _)| self.cpp.program.path(self.cpp.program[*id].scope, call.name));
+        let resolved = selected.map(|(id, _)| self.cpp.program.path(self.cpp.program[*id].scope, call.name));
 
         if call.receiver.is_none() {
             return Called {
@@ -87,6 +85,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 macro_path: Some(written),
             };
         }
+
         let name = call.tokens.iter().rposition(|token| token.is(call.name)).unwrap_or(0);
         let receiver =
             call.tokens[..name].iter().rfind(|token| token.is_name()).map_or("this", |token| token.text);
@@ -97,24 +96,25 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// One that puts its value in an argument returns whether there is any.
+    /// Lowers an accessor. One that writes its value to an argument returns whether there is a value.
     fn accessor(
         &mut self,
         meaning: Meaning,
         call: &Call<'r, 'a>,
-        chosen: Option<&Chosen<'a>>,
+        selected: Option<&Resolved<'a>>,
         mut values: Vec<ExprId>,
         ty: Ty<'a>,
     ) -> Typed<'a> {
         let program = self.cpp.program;
-        if let Some(&(id, _)) = chosen {
-            let defaults = (call.nodes.len()..program[id].parameters.len())
-                .filter_map(|position| program.default(id, position));
-            values.extend(
-                defaults.map(|default| self.initial_value(&Ty::Unknown, default).id).collect::<Vec<_>>(),
-            );
+        if let Some(&(id, _)) = selected {
+            for position in call.nodes.len()..program[id].parameters.len() {
+                if let Some(default) = program.default(id, position) {
+                    values.push(self.initial_value(&Ty::Unknown, default).id);
+                }
+            }
         }
-        let target = self.target(call, chosen);
+
+        let target = self.target(call, selected);
         if let Some((position, _)) = target {
             values.remove(position + usize::from(call.receiver.is_some()));
         }
@@ -133,10 +133,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let Some((_, place)) = target else {
             let is_tensor = matches!(meaning, Meaning::Input | Meaning::Output | Meaning::Constant)
                 && !matches!(ty, Ty::Class(..));
-            return Typed {
-                id: value,
-                ty: if is_tensor { Ty::Pointer(ty.pointee().clone().into()) } else { ty },
-            };
+            let ty = if is_tensor { Ty::Pointer(ty.pointee().clone().into()) } else { ty };
+            return Typed { id: value, ty };
         };
 
         let (store, value) = self.temporary(value);
@@ -144,6 +142,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let success = if has_status { self.success(ty.clone()).id } else { self.constant(true) };
         let statements = vec![self.assign(place, value), success];
         let mut found = self.builder.block(statements);
+
         if is_optional {
             let missing = if has_status { self.missing(call) } else { self.constant(false) };
             let is_absent = self.op(Op::IsNone, [value]);
@@ -163,8 +162,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// The argument that an accessor writes to, with its position.
-    fn target(&self, call: &Call<'r, 'a>, chosen: Option<&Chosen<'a>>) -> Option<(usize, Place<'a>)> {
-        let parameters = chosen.map_or(&[][..], |(id, _)| &self.cpp.program[*id].parameters);
+    fn target(&self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> Option<(usize, Place<'a>)> {
+        let parameters = selected.map_or(&[][..], |(id, _)| &self.cpp.program[*id].parameters);
         let is_written = |&position: &usize| {
             call.nodes[position].first() == "&" || parameters.get(position).is_some_and(is_mutable_reference)
         };
@@ -172,26 +171,28 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Some((position, self.place(&call.nodes[position])?))
     }
 
-    /// The constant that stands for a type of elements.
+    /// Lowers an element type to its constant.
     pub(super) fn element(&mut self, ty: &Ty<'a>) -> ExprId {
-        element_type(&self.cpp.names, ty)
-            .map_or(Builder::UNKNOWN, |name| self.constant(Kind::Foreign(name.into())))
+        match element_type(&self.cpp.names, ty) {
+            Some(name) => self.constant(Kind::Foreign(name.into())),
+            None => Builder::UNKNOWN,
+        }
     }
 
     pub(super) fn is_dispatcher(&self, ty: &Ty<'a>) -> bool {
         Wildcard::any(&self.cpp.request.registry.schema.code.dispatchers, self.cpp.names.name_of(ty))
     }
 
-    /// A dispatcher is the element type that it was made from. Its methods call a template for that type.
+    /// Lowers a dispatcher's method, which calls a template for one element type. The dispatcher's value is that type.
     pub(super) fn dispatch(&mut self, call: &Call<'r, 'a>, dispatcher: &Receiver<'a>) -> Option<Typed<'a>> {
         let is_template = |ty: &&Ty<'a>| {
             matches!(ty, Ty::Class(_, arguments) if arguments.is_empty()) && !is_status(&self.cpp.names, ty)
         };
-        let Ty::Class(functor, _) =
-            call.types.iter().find(is_template).filter(|_| self.is_dispatcher(&dispatcher.value.ty))?
-        else {
+        let Ty::Class(functor, _) = call.types.iter().find(is_template)? else { return None };
+        if !self.is_dispatcher(&dispatcher.value.ty) {
             return None;
-        };
+        }
+
         let (store, subject) = self.temporary(dispatcher.value.id);
         let site = self.cpp.site(call.tokens, false);
 

@@ -1,4 +1,4 @@
-//! Calls: which function is meant, and taking back what it has changed.
+//! Lowers calls: selects the function that is meant, and stores what it has changed.
 
 use opsheet_engine::form::{self, Argument, Builder, CallSite, Callee, Expr, ExprId};
 use opsheet_engine::{Function, Part};
@@ -15,7 +15,7 @@ use crate::cpp::vocabulary::{is_status, means_success};
 pub(super) struct Call<'r, 'a> {
     pub(super) tokens: &'a [Token<'a>],
     pub(super) name: &'a str,
-    /// What is written in angle brackets after that.
+    /// The template arguments after the name.
     pub(super) types: Vec<Ty<'a>>,
     pub(super) receiver: Option<Receiver<'a>>,
     pub(super) nodes: &'r [Node<'a>],
@@ -35,8 +35,8 @@ pub(super) struct Receiver<'a> {
     pub(super) is_this: bool,
 }
 
-/// A function, with the context inside it.
-pub(super) type Chosen<'a> = (FunctionId, Context<'a>);
+/// The function that a call selects, with the context inside it.
+pub(super) type Resolved<'a> = (FunctionId, Context<'a>);
 
 impl<'a> Call<'_, 'a> {
     pub(super) fn argument_types(&self) -> Vec<Ty<'a>> {
@@ -50,14 +50,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         else {
             return Builder::UNKNOWN.into();
         };
-        let member = callee.child("field").filter(|_| callee.kind == "field_expression");
+        let member = if callee.kind == "field_expression" { callee.child("field") } else { None };
         let path = tokens::path(member.unwrap_or(callee).tokens).0;
-        let types = path
-            .last()
-            .and_then(|last| last.arguments)
-            .map(|list| self.cpp.names.arguments(list, &self.context));
+        let template_arguments = path.last().and_then(|last| last.arguments);
+        let types = template_arguments.map(|list| self.cpp.names.arguments(list, &self.context));
 
-        let meaning = (is_name(callee) && self.variable(callee).is_none()).then(|| self.resolve(callee));
+        let is_declared_name = is_name(callee) && self.variable(callee).is_none();
+        let meaning = if is_declared_name { Some(self.resolve(callee)) } else { None };
         let name = last_name(callee);
         if let Some(special) = self.special_call(
             node,
@@ -81,11 +80,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             _ if member.is_some() => self.method_call(&call),
             Some(Meaning::Functions(overloads)) => self.function_call(call, &overloads, path.len() > 1),
             Some(Meaning::Foreign(..)) => {
-                if let Some(overloads) = self
-                    .cpp
-                    .names
-                    .beside(name, &call.argument_types(), self.context.file)
-                    .filter(|_| path.len() == 1)
+                if path.len() == 1
+                    && let Some(overloads) =
+                        self.cpp.names.beside(name, &call.argument_types(), self.context.file)
                 {
                     return self.function_call(call, &overloads, false);
                 }
@@ -122,7 +119,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Receiver { value: self.expr(object), place: self.place(object), is_this: object.kind == "this" }
     }
 
-    pub(super) fn own_receiver(&mut self) -> Receiver<'a> {
+    pub(super) fn this_receiver(&mut self) -> Receiver<'a> {
         Receiver { value: self.this_value(), place: None, is_this: true }
     }
 
@@ -133,24 +130,25 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         overloads: &Overloads<'a>,
         is_qualified: bool,
     ) -> Typed<'a> {
-        let mut chosen = self.cpp.names.choose(overloads, Some(&call.argument_types()));
-        if let Some(&(id, _)) =
-            chosen.as_ref().filter(|(id, _)| self.cpp.is_method(*id) && self.this.is_some())
+        let mut selected = self.cpp.names.choose(overloads, Some(&call.argument_types()));
+        if let Some((id, _)) = selected
+            && self.cpp.is_method(id)
+            && self.current_object.is_some()
         {
-            call.receiver = Some(self.own_receiver());
+            call.receiver = Some(self.this_receiver());
             if !is_qualified && self.cpp.is_virtual(id) {
-                chosen = self.overriding(&call).or(chosen);
+                selected = self.overriding(&call).or(selected);
             }
         }
-        self.chosen_call(&call, chosen)
+        self.call_selected(&call, selected)
     }
 
-    fn overriding(&self, call: &Call<'r, 'a>) -> Option<Chosen<'a>> {
-        self.method(&self.this.as_ref()?.class, call)
+    fn overriding(&self, call: &Call<'r, 'a>) -> Option<Resolved<'a>> {
+        self.method(&self.current_object.as_ref()?.class, call)
     }
 
-    pub(super) fn method(&self, class: &Ty<'a>, call: &Call<'r, 'a>) -> Option<Chosen<'a>> {
-        let types = Some(&call.types[..]).filter(|types| !types.is_empty());
+    pub(super) fn method(&self, class: &Ty<'a>, call: &Call<'r, 'a>) -> Option<Resolved<'a>> {
+        let types = if call.types.is_empty() { None } else { Some(&call.types[..]) };
         let Meaning::Functions(overloads) = self.cpp.names.member(class, call.name, types)? else {
             return None;
         };
@@ -173,12 +171,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         // A smart pointer's own methods follow a dot.
         let is_through_dot = call.tokens.windows(2).any(|pair| pair[0].is(".") && pair[1].is(call.name));
         let class = if is_through_dot { &receiver.value.ty } else { receiver.value.ty.pointee() };
-        let mut chosen = self.method(class, call);
-        if receiver.is_this && chosen.as_ref().is_some_and(|&(id, _)| self.cpp.is_virtual(id)) {
-            chosen = self.overriding(call).or(chosen);
+        let mut selected = self.method(class, call);
+        if receiver.is_this && selected.as_ref().is_some_and(|&(id, _)| self.cpp.is_virtual(id)) {
+            selected = self.overriding(call).or(selected);
         }
 
-        self.chosen_call(call, chosen)
+        self.call_selected(call, selected)
     }
 
     /// A call of a lambda, a function's address or an object.
@@ -186,19 +184,24 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let Some(callee) = call.receiver.as_ref().map(|receiver| receiver.value.clone()) else {
             return Builder::UNKNOWN.into();
         };
-        if let Some(chosen) = self.method(&callee.ty, call).filter(|&(id, _)| self.cpp.is_followed(id)) {
-            return self.invoke(call, chosen);
+        if let Some(selected) = self.method(&callee.ty, call)
+            && self.cpp.is_followed(selected.0)
+        {
+            return self.invoke(call, selected);
         }
         let values = call.arguments.iter().map(|argument| argument.id).collect();
         self.engine_call(Callee::Value(callee.id), values, call.tokens, false).into()
     }
 
-    pub(super) fn chosen_call(&mut self, call: &Call<'r, 'a>, chosen: Option<Chosen<'a>>) -> Typed<'a> {
-        if let Some(named) = self.named_call(call, chosen.as_ref()) {
+    pub(super) fn call_selected(&mut self, call: &Call<'r, 'a>, selected: Option<Resolved<'a>>) -> Typed<'a> {
+        if let Some(named) = self.named_call(call, selected.as_ref()) {
             return named;
         }
 
-        let receiver = call.receiver.as_ref().filter(|receiver| !receiver.is_this);
+        let receiver = match &call.receiver {
+            Some(receiver) if !receiver.is_this => Some(receiver),
+            _ => None,
+        };
         let is_on_node = receiver.is_some_and(|receiver| {
             self.cpp.is_node_type(&receiver.value.ty) || self.cpp.holds_attributes(&receiver.value.ty)
         });
@@ -207,9 +210,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             receiver.is_some_and(|receiver| matches!(receiver.value.ty, Ty::Pointer(_)))
                 && self.cpp.is_virtual(id)
         };
-        match chosen {
-            Some(chosen) if self.cpp.is_followed(chosen.0) && !is_on_node && !is_open(chosen.0) => {
-                self.invoke(call, chosen)
+        match selected {
+            Some(selected) if self.cpp.is_followed(selected.0) && !is_on_node && !is_open(selected.0) => {
+                self.invoke(call, selected)
             }
             _ => {
                 let known = if call.receiver.is_some() {
@@ -217,38 +220,46 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 } else {
                     self.library_function(call)
                 };
-                let mut result = known.unwrap_or_else(|| self.unread_call(call, chosen.as_ref()));
+                let mut result = known.unwrap_or_else(|| self.unread_call(call, selected.as_ref()));
                 if result.ty == Ty::Unknown {
-                    result.ty = self.result_type(chosen.as_ref());
+                    result.ty = self.result_type(selected.as_ref());
                 }
                 result
             }
         }
     }
 
-    pub(super) fn result_type(&self, chosen: Option<&Chosen<'a>>) -> Ty<'a> {
-        chosen
-            .map(|(id, context)| self.cpp.names.ty(self.cpp.program[*id].result, context))
-            .unwrap_or_default()
+    pub(super) fn result_type(&self, selected: Option<&Resolved<'a>>) -> Ty<'a> {
+        let Some((id, context)) = selected else { return Ty::default() };
+        self.cpp.names.ty(self.cpp.program[*id].result, context)
     }
 
     /// Calls a function whose body is followed.
-    pub(super) fn invoke(&mut self, call: &Call<'r, 'a>, chosen: Chosen<'a>) -> Typed<'a> {
-        let ty = self.result_type(Some(&chosen));
-        let (id, context) = chosen;
-        let receiver = call.receiver.as_ref().filter(|_| self.cpp.is_method(id));
-        let this = receiver.map(|receiver| match &self.this {
-            Some(this) if receiver.is_this => this.class.clone(),
+    pub(super) fn invoke(&mut self, call: &Call<'r, 'a>, selected: Resolved<'a>) -> Typed<'a> {
+        let ty = self.result_type(Some(&selected));
+        let (id, context) = selected;
+        let is_method = self.cpp.is_method(id);
+        let receiver = if is_method { call.receiver.as_ref() } else { None };
+        let object_type = receiver.map(|receiver| match &self.current_object {
+            Some(object) if receiver.is_this => object.class.clone(),
             _ => receiver.value.ty.pointee().clone(),
         });
 
         let is_check = call.is_checked && ty == Ty::named("bool") && self.has_reasons(id);
-        let instance =
-            Instance { function: id, context, this, is_check, returns_changes: true, variant: self.variant };
+        let instance = Instance {
+            function: id,
+            context,
+            object_type,
+            is_check,
+            returns_changes: true,
+            variant: self.variant,
+        };
         let routine = self.cpp.routine(Routine::Function(instance));
-        let mut values = Vec::from_iter(
-            self.cpp.is_method(id).then(|| receiver.map_or(Builder::UNKNOWN, |receiver| receiver.value.id)),
-        );
+
+        let mut values = Vec::new();
+        if is_method {
+            values.push(receiver.map_or(Builder::UNKNOWN, |receiver| receiver.value.id));
+        }
         values.extend(call.arguments.iter().map(|argument| argument.id));
         let callee = self.constant(Function::new(routine));
         let result = self.engine_call(Callee::Value(callee), values, call.tokens, false);
@@ -258,7 +269,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Typed { id: if is_caught { self.add(Expr::Try(result, Vec::new())) } else { result }, ty }
     }
 
-    /// Puts back what a function returns after its result, and gives that.
+    /// Stores the changed object and arguments that a function hands back, and evaluates to its result.
     fn take_changes(&mut self, returned: ExprId, call: &Call<'r, 'a>, id: FunctionId) -> ExprId {
         let changed = self.cpp.changed_parameters(id);
         let changes_object = self.cpp.changes_object(id);
@@ -271,9 +282,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let (store, list) = self.temporary(returned);
         statements.insert(0, store);
         let mut items = (1..).map(|position: usize| Expr::Field(list, position.to_string().into()));
+
         if changes_object && let Some(item) = items.next() {
             let object = self.add(item);
-            statements.extend(call.receiver.as_ref().map(|receiver| self.put_back(receiver, object)));
+            if let Some(receiver) = &call.receiver {
+                statements.push(self.put_back(receiver, object));
+            }
         }
         for (position, item) in changed.into_iter().zip(items) {
             if let Some(place) = call.nodes.get(position).and_then(|argument| self.place(argument)) {
@@ -286,9 +300,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     pub(super) fn put_back(&mut self, receiver: &Receiver<'a>, object: ExprId) -> ExprId {
-        match (&self.this, receiver.place) {
-            (Some(this), _) if receiver.is_this => {
-                let mut statements = vec![self.builder.add(Expr::Set(this.local, object))];
+        match (&self.current_object, receiver.place) {
+            (Some(current), _) if receiver.is_this => {
+                let mut statements = vec![self.builder.add(Expr::Set(current.local, object))];
                 statements.extend(self.reload_fields(Expr::Set));
                 self.builder.block(statements)
             }
@@ -308,16 +322,16 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         places.into_iter().map(|place| self.forget(place)).collect()
     }
 
-    /// A call of code that isn't read, or of a method whose class only the engine knows.
-    pub(super) fn unread_call(&mut self, call: &Call<'r, 'a>, chosen: Option<&Chosen<'a>>) -> Typed<'a> {
-        let ty = self.result_type(chosen);
+    /// Lowers a call of code that isn't read, or of a method whose class only the engine knows.
+    pub(super) fn unread_call(&mut self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> Typed<'a> {
+        let ty = self.result_type(selected);
         let values = call.arguments.iter().map(|argument| argument.id).collect();
         let result = match &call.receiver {
             Some(receiver) if receiver.is_this && self.cpp.is_node_type(&ty) => {
                 return Typed { id: self.constant(Part::Node), ty };
             }
             Some(receiver) if !receiver.is_this => {
-                let is_virtual = chosen.is_some_and(|&(id, _)| {
+                let is_virtual = selected.is_some_and(|&(id, _)| {
                     self.cpp.is_virtual(id) && !self.cpp.is_node_type(&receiver.value.ty)
                 });
                 // The engine knows the usual accessors by their names in Rust and Python.
@@ -326,54 +340,62 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 } else {
                     heck::ToSnakeCase::to_snake_case(call.name).into()
                 };
-                self.engine_call(
-                    Callee::Method { receiver: receiver.value.id, name, standard: None, changes: None },
-                    values,
-                    call.tokens,
-                    false,
-                )
+                let method =
+                    Callee::Method { receiver: receiver.value.id, name, standard: None, changes: None };
+                self.engine_call(method, values, call.tokens, false)
             }
             _ => self.engine_call(Callee::Value(Builder::UNKNOWN), values, call.tokens, false),
         };
+
         let is_caught = is_status(&self.cpp.names, &ty) && !call.is_propagated;
         let result = if is_caught { self.add(Expr::Try(result, Vec::new())) } else { result };
 
         let (store, result) = self.temporary(result);
         let mut statements = vec![store];
         statements.extend(self.forget_addressed(call, &[]));
-        let parameters = chosen.iter().flat_map(|(id, _)| &self.cpp.program[*id].parameters);
-        let passed = parameters.zip(call.nodes).filter(|(parameter, _)| is_mutable_reference(parameter));
-        let mut places: Vec<_> = passed.filter_map(|(_, node)| self.place(node)).collect();
-        // Without a declaration, any argument may be passed by reference.
-        let is_discarded = self.discarded.is_some_and(|node| std::ptr::eq(node.tokens, call.tokens));
-        let may_be_filled = |node: &&Node<'a>| {
-            let is_number = |ty: &Ty<'a>| matches!(ty, Ty::Named(_, arguments) if arguments.is_empty());
-            self.variable(node).is_some_and(|variable| {
-                variable.is_blank
-                    || is_discarded
-                        && !variable.is_constant
-                        && is_number(&variable.ty)
-                        && !has_message(call.tokens)
-            })
-        };
-        places.extend(
-            call.nodes
-                .iter()
-                .filter(|_| chosen.is_none())
-                .filter(may_be_filled)
-                .filter_map(|node| self.place(node)),
-        );
-        if let Some(receiver) =
-            call.receiver.as_ref().filter(|receiver| matches!(receiver.value.ty, Ty::Class(..)))
-        {
-            places.extend(
-                receiver.place.filter(|_| chosen.is_some_and(|&(id, _)| self.cpp.changes_object(id))),
-            );
+        for place in self.possibly_changed(call, selected) {
+            statements.push(self.forget(place));
         }
-        statements.extend(places.into_iter().map(|place| self.forget(place)));
-
         statements.push(result);
         Typed { id: self.builder.block(statements), ty }
+    }
+
+    /// Returns the places that a call which isn't read may change through references.
+    fn possibly_changed(&self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> Vec<Place<'a>> {
+        let Some(&(id, _)) = selected else {
+            // Without a declaration, any argument may be passed by reference.
+            let filled = call.nodes.iter().filter(|node| self.may_be_filled(call, node));
+            return filled.filter_map(|node| self.place(node)).collect();
+        };
+
+        let mut places = Vec::new();
+        for (parameter, node) in self.cpp.program[id].parameters.iter().zip(call.nodes) {
+            if is_mutable_reference(parameter)
+                && let Some(place) = self.place(node)
+            {
+                places.push(place);
+            }
+        }
+        if let Some(receiver) = &call.receiver
+            && matches!(receiver.value.ty, Ty::Class(..))
+            && let Some(place) = receiver.place
+            && self.cpp.changes_object(id)
+        {
+            places.push(place);
+        }
+        places
+    }
+
+    /// Whether an argument of an undeclared function looks like a variable that the function fills.
+    fn may_be_filled(&self, call: &Call<'r, 'a>, argument: &Node<'a>) -> bool {
+        let Some(variable) = self.variable(argument) else { return false };
+        if variable.is_blank {
+            return true;
+        }
+
+        let is_discarded = self.discarded.is_some_and(|node| std::ptr::eq(node.tokens, call.tokens));
+        let is_number = matches!(&variable.ty, Ty::Named(_, arguments) if arguments.is_empty());
+        is_discarded && !variable.is_constant && is_number && !has_message(call.tokens)
     }
 
     pub(super) fn engine_call(

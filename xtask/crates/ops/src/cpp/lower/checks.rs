@@ -1,4 +1,4 @@
-//! Functions that say whether a node is supported. Each way to return `false` becomes a failure.
+//! Lowers the functions that say whether a node is supported. Each way to return `false` becomes a failure.
 
 use opsheet_engine::Cause;
 use opsheet_engine::form::{Builder, ExprId};
@@ -8,14 +8,8 @@ use super::messages::is_log;
 use super::statements::statements_of;
 use super::{Lowering, Returns};
 
-/// Whether a statement is a `return` of this literal.
-fn returns(statement: &Node<'_>, literal: &str) -> bool {
-    statement.kind == "return_statement"
-        && statement.children.first().is_some_and(|value| value.bare().kind == literal)
-}
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
-    /// Whether a function says more about why it returns `false` than its call does.
+    /// Whether a function's body explains why it returns `false` better than its call does.
     pub(super) fn has_reasons(&self, id: FunctionId) -> bool {
         let body = self.cpp.program[id].body.unwrap_or_default();
         let has_text = body.iter().any(Token::is_written_text) && body.iter().any(|token| token.is("false"));
@@ -34,18 +28,19 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             && returns(second, "false")
     }
 
-    /// The way around the code after a statement, if that may accept some nodes of an operator.
+    /// If a statement may accept some nodes of an operator, notes that they skip the code after it.
     pub(super) fn note_acceptance(&mut self, statement: &'r Node<'a>) {
         let accepts = statement
             .tokens
             .windows(2)
             .any(|pair| pair[0].is("return") && !["false", "nullptr", "NULL"].contains(&pair[1].text));
-        let test = statement.child("condition").filter(|_| statement.kind == "if_statement").map(Node::bare);
-        let Some(test) =
-            test.filter(|_| accepts && matches!(self.frame.returns, Returns::Support | Returns::Object))
-        else {
+        if !accepts
+            || statement.kind != "if_statement"
+            || !matches!(self.frame.returns, Returns::Support | Returns::Object)
+        {
             return;
-        };
+        }
+        let Some(test) = statement.child("condition").map(Node::bare) else { return };
 
         let last = statement.child("consequence").and_then(|then| statements_of(then).last());
         let always_leaves = last.is_some_and(|last| last.kind == "return_statement");
@@ -61,7 +56,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let is_settled =
             self.is_about_operator(test) || test.tokens.len() <= 3 && self.has_stated_value(test);
         if !is_settled {
-            self.frame.detours.push(Some((test, outcome)).filter(|_| test.kind != "declaration"));
+            let detour = if test.kind == "declaration" { None } else { Some((test, outcome)) };
+            self.frame.detours.push(detour);
         }
     }
 
@@ -88,9 +84,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
 
         self.log = logs.first();
-        let demand = self.commented(last.tokens, |this| match logs.first() {
-            Some(log) => this.commented(log.tokens, |this| this.require(test, false)),
-            None => this.require(test, false),
+        let demand = self.commented(last.tokens, |lowering| match logs.first() {
+            Some(log) => lowering.commented(log.tokens, |lowering| lowering.require(test, false)),
+            None => lowering.require(test, false),
         });
         self.log = None;
         Some(demand)
@@ -99,9 +95,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// Fails unless a test has some outcome. Each part that must hold by itself gets a failure of its own.
     fn require(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         let test = test.bare();
-        let named = self.variable(test).and_then(|variable| variable.test);
-        if let Some(named) =
-            named.filter(|named| !matches!(named.bare().kind, "identifier" | "field_expression"))
+        if let Some(variable) = self.variable(test)
+            && let Some(named) = variable.test
+            && !matches!(named.bare().kind, "identifier" | "field_expression")
         {
             return self.require(named, wanted);
         }
@@ -116,7 +112,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             ("false", ..) if wanted => self.refusal(test, wanted),
             _ => {
-                self.checked = Some(test).filter(|_| wanted);
+                self.checked = if wanted { Some(test) } else { None };
                 let holds = self.outcome((test, wanted));
                 self.checked = None;
                 let refusal = self.refusal(test, wanted);
@@ -126,7 +122,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// It has the words of the log before it, or else some that are made from the test that should have had an outcome.
+    /// Lowers a refusal. Its text is the log before it, or else a sentence made from the test that failed.
     pub(super) fn refusal(&mut self, test: &'r Node<'a>, wanted: bool) -> ExprId {
         if let Some(words) = self.log.and_then(|log| self.words(std::slice::from_ref(log))) {
             return self.fail(Some(words), Cause::Refusal, None, test.tokens);
@@ -136,4 +132,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let words = if is_bare { None } else { Some(self.demand((test, wanted))) };
         self.fail(words, Cause::Declined, None, test.tokens)
     }
+}
+
+/// Whether a statement is a `return` of this literal.
+fn returns(statement: &Node<'_>, literal: &str) -> bool {
+    statement.kind == "return_statement"
+        && statement.children.first().is_some_and(|value| value.bare().kind == literal)
 }

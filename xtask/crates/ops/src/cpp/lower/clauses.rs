@@ -1,12 +1,12 @@
-//! One comparison or property in words.
+//! Puts one comparison or property into words.
 
 use heck::ToSnakeCase;
 use opsheet_engine::Value;
 use opsheet_engine::form::{ExprId, Op};
 use opsheet_source::cpp::{Node, Ty, tokens};
 
+use super::demands::Expectation;
 use super::demands::Fragment::{TextOf, Words};
-use super::demands::Wanted;
 use super::exprs::last_name;
 use super::{Lowering, Typed};
 
@@ -23,37 +23,23 @@ const COMPARISONS: [(&str, &str, &str); 6] = [
 const ARITHMETIC: [(&str, &str); 4] =
     [("*", " times "), ("+", " plus "), ("-", " minus "), ("/", " divided by ")];
 
-/// The two sides of a comparison, with the words between them.
-fn comparison<'r, 'a>((test, wanted): Wanted<'r, 'a>) -> Option<(&'r Node<'a>, &'static str, &'r Node<'a>)> {
-    let ("binary_expression", [left, right]) = (test.kind, &test.children[..]) else { return None };
-    let &(_, verb, opposite) = COMPARISONS.iter().find(|(sign, ..)| *sign == test.operator())?;
-    Some((left.bare(), if wanted { verb } else { opposite }, right))
-}
-
-/// What a lambda of one statement returns.
-fn returned<'r, 'a>(lambda: &'r Node<'a>) -> Option<&'r Node<'a>> {
-    let [statement] = &lambda.child("body")?.children[..] else { return None };
-    statement.children.first().map(Node::bare)
-}
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// The words for one test, or for several comparisons of one value.
-    pub(super) fn clause(&mut self, tests: &[Wanted<'r, 'a>]) -> ExprId {
+    pub(super) fn clause(&mut self, tests: &[Expectation<'r, 'a>]) -> ExprId {
         let Some((left, verb, right)) = comparison(tests[0]) else {
             return self.about_items(tests[0]).unwrap_or_else(|| self.property(tests[0]));
         };
 
         match (left.operator(), &left.children[..], right.first()) {
             ("%", [number, divisor], "0") if verb.ends_with("be") => {
-                let [number, divisor] = [number, divisor].map(|operand| TextOf(self.operand(operand)));
+                let number = TextOf(self.operand(number));
+                let divisor = TextOf(self.operand(divisor));
                 self.phrase(&[number, Words(" must "), Words(verb), Words(" a multiple of "), divisor])
             }
             (.., "nullptr" | "NULL") => {
                 let subject = TextOf(self.operand(left));
-                self.phrase(&[
-                    subject,
-                    Words(if verb == "be" { " must not be given" } else { " must be given" }),
-                ])
+                let demand = if verb == "be" { " must not be given" } else { " must be given" };
+                self.phrase(&[subject, Words(demand)])
             }
             _ => {
                 let mut parts = vec![TextOf(self.operand(left)), Words(" must "), Words(verb)];
@@ -71,8 +57,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// A call such as `std::all_of(sizes.begin(), sizes.end(), test)`.
-    fn about_items(&mut self, (call, wanted): Wanted<'r, 'a>) -> Option<ExprId> {
-        let name = Some(last_name(call)).filter(|name| ["all_of", "any_of", "none_of"].contains(name))?;
+    fn about_items(&mut self, (call, wanted): Expectation<'r, 'a>) -> Option<ExprId> {
+        let name = last_name(call);
+        if !["all_of", "any_of", "none_of"].contains(&name) {
+            return None;
+        }
+
         let [first, _, lambda] = &call.child("arguments")?.children[..] else { return None };
         let method = first.child("left").unwrap_or(first).child("function")?;
         let container = TextOf(self.operand(method.child("argument")?));
@@ -101,7 +91,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// A call such as `is_contiguous(a)`, or a flag.
-    fn property(&mut self, (test, wanted): Wanted<'r, 'a>) -> ExprId {
+    fn property(&mut self, (test, wanted): Expectation<'r, 'a>) -> ExprId {
         let must = Words(if wanted { " must " } else { " must not " });
         let name = last_name(test);
         let arguments = test.child("arguments").map_or(&[][..], |list| &list.children);
@@ -109,7 +99,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let words = format!(" {}", name.to_snake_case().replace('_', " "));
         let guessed = words.split_once(" is ").map(|(_, rest)| format!("be {rest}"));
         let stated = self.cpp.request.registry.schema.code.properties.get(name).cloned();
-        let phrase = stated.or(guessed.filter(|_| arguments.len() == 1));
+        let phrase = if arguments.len() == 1 { stated.or(guessed) } else { stated };
 
         match (phrase.as_deref(), arguments) {
             (Some(sentence), _) if sentence.contains(" must ") => self.phrase(&[Words(sentence)]),
@@ -119,7 +109,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 self.phrase(&[subject, must, Words(phrase)])
             }
             (Some(phrase), [first, second, ..]) => {
-                let [first, second] = [first, second].map(|operand| TextOf(self.operand(operand)));
+                let first = TextOf(self.operand(first));
+                let second = TextOf(self.operand(second));
                 self.phrase(&[first, Words(" and "), second, must, Words(phrase)])
             }
             _ if matches!(self.expr(test).ty, Ty::Pointer(_)) => {
@@ -134,13 +125,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// The part of the node that an expression is, or else its source.
+    /// Describes an expression as the part of the node that it is, or else by its source.
     fn operand(&mut self, node: &'r Node<'a>) -> ExprId {
         let node = node.bare();
         let joint =
             ARITHMETIC.iter().find(|(sign, _)| node.kind == "binary_expression" && *sign == node.operator());
         if let (Some(&(_, joint)), [left, right]) = (joint, &node.children[..]) {
-            let [left, right] = [left, right].map(|operand| TextOf(self.operand(operand)));
+            let left = TextOf(self.operand(left));
+            let right = TextOf(self.operand(right));
             return self.phrase(&[left, Words(joint), right]);
         }
 
@@ -154,4 +146,19 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let described = self.op(Op::Describe, [id]);
         self.op(Op::OrElse, [described, source])
     }
+}
+
+/// The two sides of a comparison, with the words between them.
+fn comparison<'r, 'a>(
+    (test, wanted): Expectation<'r, 'a>,
+) -> Option<(&'r Node<'a>, &'static str, &'r Node<'a>)> {
+    let ("binary_expression", [left, right]) = (test.kind, &test.children[..]) else { return None };
+    let &(_, verb, opposite) = COMPARISONS.iter().find(|(sign, ..)| *sign == test.operator())?;
+    Some((left.bare(), if wanted { verb } else { opposite }, right))
+}
+
+/// What a lambda of one statement returns.
+fn returned<'r, 'a>(lambda: &'r Node<'a>) -> Option<&'r Node<'a>> {
+    let [statement] = &lambda.child("body")?.children[..] else { return None };
+    statement.children.first().map(Node::bare)
 }

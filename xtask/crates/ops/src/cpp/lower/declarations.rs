@@ -1,25 +1,12 @@
-//! Local variables and aliases.
+//! Lowers the declarations of local variables and aliases.
 
 use opsheet_engine::form::{Builder, Expr, ExprId};
 use opsheet_source::cpp::{Node, Token, Ty, Variable, tokens};
 
 use super::{Lowering, Typed};
 
-/// A variable stands for its test only up to so many tokens.
-const MAX_NAMED_TEST: usize = 400;
-
-/// The innermost part of a declarator, which has the name.
-fn innermost<'n, 'a>(declarator: &'n Node<'a>) -> &'n Node<'a> {
-    let inner = declarator
-        .child("declarator")
-        .or(declarator.children.first().filter(|_| declarator.kind == "reference_declarator"));
-    inner.map_or(declarator, innermost)
-}
-
-/// The type of an array.
-fn array(item: Ty<'_>) -> Ty<'_> {
-    Ty::Named("array", [item].into())
-}
+/// A variable whose test has more tokens than this appears by its name in a sentence, instead of by its test.
+const MAX_NAMED_TEST_TOKENS: usize = 400;
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn declaration(&mut self, node: &'r Node<'a>) -> ExprId {
@@ -49,50 +36,62 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         declarator: &Node<'a>,
         value: Option<&'r Node<'a>>,
     ) {
-        let has = |word: &str| {
-            declaration
-                .tokens
-                .iter()
-                .take(4)
-                .take_while(|token| token.is_name() || token.is("("))
-                .any(|token| token.is(word))
+        let has_specifier = |word: &str| {
+            let mut head =
+                declaration.tokens.iter().take(4).take_while(|token| token.is_name() || token.is("("));
+            head.any(|token| token.is(word))
         };
-        let is_constant = has("const") || has("constexpr");
-        let place = value.and_then(|value| self.place(value)).filter(|_| !is_constant);
-        if let Some(place) = place.filter(|_| value.is_some_and(|value| value.first() == "&")) {
-            self.expose(place);
-        }
-        let test = value.filter(|value| {
-            value.tokens.len() > 1
+        let is_constant = has_specifier("const") || has_specifier("constexpr");
+
+        let mut place = None;
+        let mut test = None;
+        let mut is_literal = true;
+        if let Some(value) = value {
+            if !is_constant {
+                place = self.place(value);
+            }
+            if let Some(place) = place
+                && value.first() == "&"
+            {
+                self.expose(place);
+            }
+            if value.tokens.len() > 1
                 && !value.kind.ends_with("_list")
-                && self.size_with_tests(value) <= MAX_NAMED_TEST
-        });
+                && self.size_with_tests(value) <= MAX_NAMED_TEST_TOKENS
+            {
+                test = Some(value);
+            }
+            is_literal =
+                value.tokens.iter().all(|token| !token.is_name() || token.is("false") || token.is("nullptr"));
+        }
 
         let Some(variable) = self.variables.last_mut() else { return };
         variable.is_constant = is_constant;
-        variable.is_blank = !is_constant
-            && value.is_none_or(|value| {
-                value.tokens.iter().all(|token| !token.is_name() || token.is("false") || token.is("nullptr"))
-            });
-        variable.is_exposed = has("static") && variable.is_blank;
-        variable.refers_to = place.filter(|_| declarator.first() == "&");
-        variable.test = test.filter(|test| {
-            variable.ty == Ty::named("bool") && !test.tokens.iter().any(|token| token.is(variable.name))
-        });
+        variable.is_blank = !is_constant && is_literal;
+        variable.is_exposed = has_specifier("static") && variable.is_blank;
+        variable.refers_to = if declarator.first() == "&" { place } else { None };
+        variable.test = match test {
+            Some(test)
+                if variable.ty == Ty::named("bool")
+                    && !test.tokens.iter().any(|token| token.is(variable.name)) =>
+            {
+                Some(test)
+            }
+            _ => None,
+        };
     }
 
-    /// The number of an expression's tokens, with those of the tests that its variables stand for.
+    /// Counts an expression's tokens, with each variable that holds a test replaced by that test.
     fn size_with_tests(&self, node: &Node<'a>) -> usize {
-        let each = node.tokens.iter().map(|token| {
-            let test = self
-                .variables
-                .iter()
-                .rfind(|variable| token.is(variable.name))
-                .and_then(|variable| variable.test);
-            test.filter(|test| !std::ptr::eq(test.tokens, node.tokens))
-                .map_or(1, |test| self.size_with_tests(test))
-        });
-        each.sum()
+        let mut size = 0;
+        for token in node.tokens {
+            let variable = self.variables.iter().rfind(|variable| token.is(variable.name));
+            size += match variable.and_then(|variable| variable.test) {
+                Some(test) if !std::ptr::eq(test.tokens, node.tokens) => self.size_with_tests(test),
+                _ => 1,
+            };
+        }
+        size
     }
 
     pub(super) fn declared_type(&self, declaration: &Node<'a>, declarator: &Node<'a>) -> Ty<'a> {
@@ -139,7 +138,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.builder.block(statements)
     }
 
-    /// The value of a variable whose initialiser is still tokens: nothing, an expression, or arguments in brackets.
+    /// Lowers an initialiser that is still tokens. It is empty, an expression, or arguments in brackets.
     pub(super) fn initial_value(&mut self, ty: &Ty<'a>, written: &'a [Token<'a>]) -> Typed<'a> {
         let has_arguments = written.first().is_some_and(|first| first.is("("))
             && tokens::closing(written, 0) + 1 == written.len();
@@ -173,4 +172,18 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
         Builder::UNKNOWN
     }
+}
+
+/// The innermost part of a declarator, which has the name.
+fn innermost<'n, 'a>(declarator: &'n Node<'a>) -> &'n Node<'a> {
+    let mut inner = declarator.child("declarator");
+    if inner.is_none() && declarator.kind == "reference_declarator" {
+        inner = declarator.children.first();
+    }
+    inner.map_or(declarator, innermost)
+}
+
+/// The type of an array.
+fn array(item: Ty<'_>) -> Ty<'_> {
+    Ty::Named("array", [item].into())
 }

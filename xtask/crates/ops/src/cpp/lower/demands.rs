@@ -1,4 +1,4 @@
-//! A test in words, for a refusal that has none of its own.
+//! Puts a test into words, for a refusal that has no message.
 
 use opsheet_engine::form::{Expr, ExprId, Op, Piece};
 use opsheet_engine::{Site, Value};
@@ -7,14 +7,14 @@ use opsheet_source::cpp::{Node, tokens};
 use super::Lowering;
 use Fragment::{TextOf, Words};
 
-/// A sentence of more comparisons than this is no longer plain.
+/// A test with more comparisons than this gets a general sentence, since an exact one would be hard to read.
 const MAX_PARTS: usize = 6;
 
-/// The longest test that is tried as a list of values.
+/// A longer test isn't worded as one list of values, but part by part.
 const MAX_LIST_TOKENS: usize = 400;
 
 /// A test, with the outcome that is wanted of it.
-pub(super) type Wanted<'r, 'a> = (&'r Node<'a>, bool);
+pub(super) type Expectation<'r, 'a> = (&'r Node<'a>, bool);
 
 /// A part of a phrase.
 #[derive(Clone, Copy)]
@@ -23,10 +23,10 @@ pub(super) enum Fragment<'w> {
     TextOf(ExprId),
 }
 
-/// A test without its negations.
+/// A test in which the negations have been moved down to its comparisons.
 enum Demand<'r, 'a> {
     /// One test, or several comparisons of one value.
-    Simple(Vec<Wanted<'r, 'a>>),
+    Simple(Vec<Expectation<'r, 'a>>),
     All(Vec<Self>),
     Any(Vec<Self>),
 }
@@ -39,7 +39,7 @@ struct Worded {
 }
 
 impl Demand<'_, '_> {
-    /// All or any of some demands, with those of the same kind spread out.
+    /// Joins demands with "and" or "or". Nested ones of the same kind are flattened.
     fn of(parts: impl IntoIterator<Item = Self>, is_all: bool) -> Self {
         let mut spread = Vec::new();
         for part in parts {
@@ -84,7 +84,7 @@ impl Demand<'_, '_> {
         let (test, wanted) = tests[0];
         let pointer = match (test.kind, test.tokens) {
             (_, [pointer @ .., sign, null]) if null.is("nullptr") || null.is("NULL") => {
-                Some(pointer).filter(|_| sign.is("==") == wanted)
+                if sign.is("==") == wanted { Some(pointer) } else { None }
             }
             ("subscript_expression" | "field_expression" | "identifier", all) if !wanted => Some(all),
             _ => None,
@@ -109,16 +109,10 @@ impl Demand<'_, '_> {
     }
 }
 
-/// The value that a comparison is about, if it may be one of a list: "be a or b", or under `is_all`, "not be a or b".
-fn listed_subject<'a>((test, wanted): Wanted<'_, 'a>, is_all: bool) -> Option<Vec<&'a str>> {
-    let sign = if wanted == is_all { "!=" } else { "==" };
-    let left = test.child("left").filter(|_| test.kind == "binary_expression" && test.operator() == sign)?;
-    Some(left.tokens.iter().map(|token| token.text).collect())
-}
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
-    /// What must hold for a node to get past a test: that it has the wanted outcome, or that the node never comes to it.
-    pub(super) fn demand(&mut self, test: Wanted<'r, 'a>) -> ExprId {
+    /// Words what a node needs to get past a test: that the test has the wanted outcome, or that the node never reaches
+    /// it.
+    pub(super) fn demand(&mut self, test: Expectation<'r, 'a>) -> ExprId {
         self.demanded = self.site(test.0);
         let detours = &self.frame.detours;
         if detours.len() < MAX_PARTS && detours.iter().all(Option::is_some) {
@@ -142,7 +136,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     /// Whether a test compares one value with several others, and so makes one demand.
-    pub(super) fn is_one_demand(&self, test: Wanted<'r, 'a>) -> bool {
+    pub(super) fn is_one_demand(&self, test: Expectation<'r, 'a>) -> bool {
         test.0.tokens.len() <= MAX_LIST_TOKENS && matches!(self.demand_of(test), Demand::Simple(_))
     }
 
@@ -155,7 +149,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.add(Expr::Format(pieces.collect(), self.demanded))
     }
 
-    fn demand_of(&self, (test, wanted): Wanted<'r, 'a>) -> Demand<'r, 'a> {
+    fn demand_of(&self, (test, wanted): Expectation<'r, 'a>) -> Demand<'r, 'a> {
         let test = test.bare();
         if let Some(named) = self.variable(test).and_then(|variable| variable.test) {
             return self.demand_of((named, wanted));
@@ -178,12 +172,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.phrase(&[Words(start), TextOf(words)])
     }
 
-    /// A part is left out where the operator or the variant settles it.
+    /// Words a demand. A part is left out if the operator or the variant decides it.
     fn worded(&mut self, demand: &Demand<'r, 'a>) -> Worded {
         if let Demand::Simple(tests) = demand {
-            let each: Vec<_> = tests.iter().map(|&test| self.outcome(test)).collect();
+            let outcomes: Vec<_> = tests.iter().map(|&test| self.outcome(test)).collect();
             let is_all = listed_subject(tests[0], true).is_some();
-            let holds = self.add(if is_all { Expr::All(each) } else { Expr::Any(each) });
+            let holds = self.add(if is_all { Expr::All(outcomes) } else { Expr::Any(outcomes) });
             return Worded { words: self.clause(tests), holds };
         }
 
@@ -209,7 +203,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         whole
     }
 
-    pub(super) fn outcome(&mut self, (test, wanted): Wanted<'r, 'a>) -> ExprId {
+    pub(super) fn outcome(&mut self, (test, wanted): Expectation<'r, 'a>) -> ExprId {
         let holds = self.test(test);
         if wanted { holds } else { self.op(Op::Not, [holds]) }
     }
@@ -223,4 +217,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let is_open = self.op(Op::Equal, [outcome, nothing]);
         self.builder.branch(is_open, Site(0), open, settled)
     }
+}
+
+/// The value that a comparison is about, if it may be one of a list: "be a or b", or under `is_all`, "not be a or b".
+fn listed_subject<'a>((test, wanted): Expectation<'_, 'a>, is_all: bool) -> Option<Vec<&'a str>> {
+    let sign = if wanted == is_all { "!=" } else { "==" };
+    if test.kind != "binary_expression" || test.operator() != sign {
+        return None;
+    }
+    let left = test.child("left")?;
+    Some(left.tokens.iter().map(|token| token.text).collect())
 }

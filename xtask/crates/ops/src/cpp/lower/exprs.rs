@@ -1,4 +1,4 @@
-//! Literals, names, operators and lambdas.
+//! Lowers literals, names, operators and lambdas.
 
 use opsheet_engine::form::{self, Builder, Expr, ExprId, Local, Op};
 use opsheet_engine::{Function, Kind, Name, Part, Value};
@@ -7,27 +7,6 @@ use opsheet_source::cpp::{Context, Meaning, Node, ScopeId, ScopeKind, Token, Ty,
 use super::{Frame, Lowering, Returns, Typed};
 use crate::cpp::routines::{Instance, Routine};
 use crate::cpp::vocabulary::{is_status, means_success, type_of_constant};
-
-pub(super) fn is_name(node: &Node<'_>) -> bool {
-    matches!(
-        node.kind,
-        "identifier"
-            | "qualified_identifier"
-            | "template_function"
-            | "primitive_type"
-            | "type_identifier"
-            | "template_type"
-    )
-}
-
-/// The last name of a path, or of the method that is called.
-pub(super) fn last_name<'a>(node: &Node<'a>) -> &'a str {
-    match node.kind {
-        "call_expression" => node.child("function").map_or("", last_name),
-        "field_expression" => node.child("field").map_or("", last_name),
-        _ => tokens::path(node.tokens).0.last().map_or("", |last| last.name),
-    }
-}
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn expr(&mut self, node: &'r Node<'a>) -> Typed<'a> {
@@ -67,7 +46,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             "initializer_pair" => {
                 node.child("value").map_or(Builder::UNKNOWN.into(), |value| self.expr(value))
             }
-            "lambda_expression" => self.scoped(|this| this.lambda(node)).into(),
+            "lambda_expression" => self.scoped(|lowering| lowering.lambda(node)).into(),
             _ => Builder::UNKNOWN.into(),
         }
     }
@@ -101,7 +80,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Typed { id: self.constant(value), ty: Ty::named(ty) }
     }
 
-    /// What the present `[[variant]]` says that a variable, field or call is.
+    /// Returns the value that the current `[[variant]]` gives a variable, field or call.
     fn stated_value(&mut self, node: &Node<'a>) -> Option<Typed<'a>> {
         let values = &self.cpp.request.registry.schema.variant.get(self.variant)?.get_ref().values;
         let has_name = is_name(node) || matches!(node.kind, "call_expression" | "field_expression");
@@ -135,29 +114,25 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             Meaning::Variable(id, owner) => self.declared_variable(id, &owner),
             Meaning::Enumerator(scope, position) => self.enumerator(scope, position, node),
             Meaning::Type(Ty::Constant(number)) => self.constant(Kind::Integer(number)).into(),
-            Meaning::Functions(overloads) => {
-                match self.cpp.names.choose(&overloads, None).filter(|&(id, _)| self.cpp.is_followed(id)) {
-                    Some((function, context)) => {
-                        let instance = Instance {
-                            function,
-                            context,
-                            this: None,
-                            is_check: false,
-                            returns_changes: false,
-                            variant: self.variant,
-                        };
-                        let id = self.cpp.routine(Routine::Function(instance));
-                        self.constant(Function::new(id)).into()
-                    }
-                    None => Builder::UNKNOWN.into(),
+            Meaning::Functions(overloads) => match self.cpp.names.choose(&overloads, None) {
+                Some((function, context)) if self.cpp.is_followed(function) => {
+                    let instance = Instance {
+                        function,
+                        context,
+                        object_type: None,
+                        is_check: false,
+                        returns_changes: false,
+                        variant: self.variant,
+                    };
+                    let id = self.cpp.routine(Routine::Function(instance));
+                    self.constant(Function::new(id)).into()
                 }
-            }
+                _ => Builder::UNKNOWN.into(),
+            },
             Meaning::Foreign(name, _) => {
                 let qualifier = node.tokens.iter().rev().nth(2).map_or("", |token| token.text);
-                let value = match (
-                    self.cpp.vocabulary.operators.get(&(None, name)),
-                    type_of_constant(qualifier, name),
-                ) {
+                let operator = self.cpp.vocabulary.operators.get(&(None, name));
+                let value = match (operator, type_of_constant(qualifier, name)) {
                     _ if name == "nullopt" => Kind::None(0).into(),
                     (Some(operator), _) => Value::text(operator.clone(), None),
                     (None, Some(element)) => Kind::Foreign(element.into()).into(),
@@ -182,9 +157,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
         let has = |word: &str| variable.ty.iter().any(|token| token.is(word));
         let is_field = self.cpp.program[variable.scope].kind == ScopeKind::Class && !has("static");
-        let id = match &self.this {
+        let id = match &self.current_object {
             Some(_) if is_field && self.cpp.is_node_type(&ty) => self.constant(Part::Node),
-            Some(_) if is_field => self.own_field(variable.name.text),
+            Some(_) if is_field => self.object_field(variable.name.text),
             // Any other variable may have been changed by now.
             _ if !is_field && !variable.value.is_empty() && (has("const") || has("constexpr")) => {
                 let constant = self.cpp.routine(Routine::Constant(id, owner.clone()));
@@ -207,18 +182,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
 
         let vocabulary = &self.cpp.vocabulary;
-        let value = match (
-            vocabulary.operators.get(&(Some(scope), name)),
-            vocabulary.types.get(&(scope, position)),
-        ) {
-            (Some(operator), _) => Value::text(operator.clone(), None),
-            (None, Some(element)) => Kind::Foreign(element.clone()).into(),
-            (None, None) => self
-                .cpp
-                .names
-                .enumerator(scope, position)
-                .map(|number| Kind::Integer(number).into())
-                .unwrap_or_default(),
+        let value = if let Some(operator) = vocabulary.operators.get(&(Some(scope), name)) {
+            Value::text(operator.clone(), None)
+        } else if let Some(element) = vocabulary.types.get(&(scope, position)) {
+            Kind::Foreign(element.clone()).into()
+        } else if let Some(number) = self.cpp.names.enumerator(scope, position) {
+            Kind::Integer(number).into()
+        } else {
+            Value::default()
         };
         Typed { id: self.constant(value), ty }
     }
@@ -226,12 +197,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// Whether a test or a label names an operator.
     pub(super) fn is_about_operator(&self, node: &Node<'a>) -> bool {
         let vocabulary = &self.cpp.vocabulary;
-        let names_one = |token: &Token<'a>| {
+        let names_operator = |token: &Token<'a>| {
             vocabulary.groups.contains_key(token.text)
                 || vocabulary.operators.keys().any(|(_, name)| token.is(name))
         };
         !node.tokens.iter().any(|token| token.is("&&"))
-            && node.tokens.iter().filter(|token| token.is_name()).any(names_one)
+            && node.tokens.iter().filter(|token| token.is_name()).any(names_operator)
     }
 
     fn unary(&mut self, node: &'r Node<'a>) -> Typed<'a> {
@@ -289,7 +260,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Some(Typed { id: test, ty: Ty::named("bool") })
     }
 
-    /// One side of `<`. A negative number that is made unsigned is a huge one.
+    /// Lowers an operand of `<`. A negative number that is cast to an unsigned type becomes a huge one.
     fn ordered(&mut self, node: &'r Node<'a>) -> ExprId {
         let Typed { id, ty } = self.expr(node);
         let name = self.cpp.names.name_of(&ty);
@@ -320,7 +291,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.op(op, [first, second])
     }
 
-    /// Whether a value equals an expression, which may stand for several operators or for success.
+    /// Lowers a comparison with an expression, which may mean a group of operators, or success.
     pub(super) fn equals(&mut self, value: ExprId, other: &'r Node<'a>) -> ExprId {
         if let Some(group) = self.cpp.vocabulary.groups.get(last_name(other)).cloned() {
             let names = group.into_iter().map(|name: Name| self.constant(Value::text(name, None))).collect();
@@ -383,6 +354,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             _ => Ty::Unknown,
         };
+
         // A pair is a list.
         let name = match name {
             "first" if ty == Ty::Unknown => "0",
@@ -406,7 +378,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Some(Typed { id: self.builder.op(Op::Index, [collection.id, key], site), ty: collection.ty.item() })
     }
 
-    /// What it changes through its captures is unknown from here on.
+    /// Lowers a lambda. What it changes through its captures is unknown from here on.
     fn lambda(&mut self, node: &'r Node<'a>) -> ExprId {
         let Some(body) = node.child("body") else { return Builder::UNKNOWN };
         let has_status = node.tokens.iter().any(|token| token.is_name() && token.text.ends_with("Status"));
@@ -431,18 +403,42 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 declarator.and_then(|declarator| declarator.tokens.iter().rfind(|token| token.is_name()));
             self.parameter(name.map_or("", |name| name.text), ty, &mut parameters);
         }
+
         let statements = vec![self.statement(body), Builder::UNKNOWN];
         let root = self.builder.block(statements);
         self.frame = outer;
 
         let mut captures = self.builder.read_since(start);
         captures.retain(|&local| local < first_inner);
-        let changed = self.builder.changed_since(start).into_iter().filter(|&local| {
-            local < first_inner && self.this.as_ref().is_none_or(|this| this.local != local)
-        });
-        let mut statements: Vec<_> =
-            changed.collect::<Vec<_>>().into_iter().map(|local| self.add(Expr::Forget(local))).collect();
+        let object = self.current_object.as_ref().map(|object| object.local);
+        let mut statements = Vec::new();
+        for local in self.builder.changed_since(start) {
+            if local < first_inner && Some(local) != object {
+                statements.push(self.add(Expr::Forget(local)));
+            }
+        }
         statements.push(self.builder.closure(form::Routine { parameters, captures, root }));
         self.builder.block(statements)
+    }
+}
+
+pub(super) fn is_name(node: &Node<'_>) -> bool {
+    matches!(
+        node.kind,
+        "identifier"
+            | "qualified_identifier"
+            | "template_function"
+            | "primitive_type"
+            | "type_identifier"
+            | "template_type"
+    )
+}
+
+/// The last name of a path, or of the method that is called.
+pub(super) fn last_name<'a>(node: &Node<'a>) -> &'a str {
+    match node.kind {
+        "call_expression" => node.child("function").map_or("", last_name),
+        "field_expression" => node.child("field").map_or("", last_name),
+        _ => tokens::path(node.tokens).0.last().map_or("", |last| last.name),
     }
 }

@@ -1,4 +1,4 @@
-//! What the language's casts and the standard library's functions mean.
+//! Lowers the language's casts and the standard library's functions.
 
 use opsheet_engine::form::{Builder, Expr, ExprId, Op};
 use opsheet_engine::{Cause, Kind, Site, Value};
@@ -10,7 +10,7 @@ use super::messages::remark;
 use super::{Lowering, Typed, is_same};
 use crate::cpp::vocabulary::{CHANGING, is_status, means_success};
 
-/// The functions that give their argument, perhaps as another type.
+/// The functions that return their argument, perhaps as another type.
 const SAME: [&str; 13] = [
     "SafeInt",
     "cref",
@@ -26,11 +26,6 @@ const SAME: [&str; 13] = [
     "reinterpret_cast",
     "static_cast",
 ];
-
-/// Whether a function's name says that it ends the program.
-pub(super) fn never_returns(name: &str) -> bool {
-    name == "exit" || name == "terminate" || name == "abort" || name.ends_with("_abort")
-}
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// The calls that need their arguments as syntax, or that call no function.
@@ -77,7 +72,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         })
     }
 
-    /// A release build leaves an `assert` out, so no node is sure to fail it. Only one with words is worth showing.
+    /// Lowers an `assert` that has a message. A release build leaves it out, so no node is certain to fail it.
     fn remarked_assertion(&mut self, call: &'r Node<'a>, arguments: &'r [Node<'a>]) -> ExprId {
         let [test] = arguments else { return Builder::UNKNOWN };
         let Some(words) = remark(test).and_then(|text| self.words(std::slice::from_ref(text))) else {
@@ -91,10 +86,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.builder.assert(holds, site, failure)
     }
 
-    /// One of `<algorithm>` over a whole container.
+    /// Lowers a function of `<algorithm>` that goes over a whole container.
     fn algorithm(&mut self, name: &str, first: &'r Node<'a>, third: &'r Node<'a>) -> Option<Typed<'a>> {
-        let container =
-            first.child("function")?.child("argument").filter(|_| last_name(first).ends_with("begin"))?;
+        let container = first.child("function")?.child("argument")?;
+        if !last_name(first).ends_with("begin") {
+            return None;
+        }
+
         let container = self.expr(container).id;
         let operand = self.expr(third).id;
         let id = match name {
@@ -105,7 +103,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Some(Typed { id: if name == "none_of" { self.op(Op::Not, [id]) } else { id }, ty: Ty::named("bool") })
     }
 
-    /// An iterator is the item that it is at, and a container's end is nothing.
+    /// Lowers the result of `find`. An iterator is treated as its item, and a container's end as `None`.
     fn found(&mut self, container: ExprId, key: ExprId, item: ExprId) -> Typed<'a> {
         let is_there = self.op(Op::In, [key, container]);
         let item = self.op(Op::Wrap, [item]);
@@ -146,14 +144,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 let is_none = self.op(Op::IsNone, [object]);
                 self.op(Op::Not, [is_none]).into()
             }
-            // Zero, or false, stands for equal.
+            // The result is zero, and so false, if they are equal.
             ("compare", [other]) => {
                 let is_equal = self.op(Op::Equal, [object, other.id]);
                 self.op(Op::Not, [is_equal]).into()
             }
             ("starts_with", [start]) => self.op(Op::StartsWith, [object, start.id]).into(),
             ("ends_with", [end]) => self.op(Op::EndsWith, [object, end.id]).into(),
-            // Zero, or false, says that it starts so.
+            // The result is zero, and so false, if the text starts with the argument.
             ("rfind", [start, _]) if call.nodes[1].first() == "0" => {
                 let starts_so = self.op(Op::StartsWith, [object, start.id]);
                 self.op(Op::Not, [starts_so]).into()
@@ -176,13 +174,14 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             (name, arguments) if CHANGING.contains(&name) => {
                 // An iterator lets an algorithm write, unless it is only one of a pair that is read.
-                let place = receiver
-                    .place
-                    .filter(|_| !matches!(name, "begin" | "data" | "rbegin") || self.may_write_through(call));
-                let mut statements = vec![self.add(Expr::Unknown(
-                    arguments.iter().map(|argument| argument.id).chain([object]).collect(),
-                ))];
-                statements.extend(place.map(|place| self.forget(place)));
+                let is_iterator = matches!(name, "begin" | "data" | "rbegin");
+                let used = arguments.iter().map(|argument| argument.id).chain([object]).collect();
+                let mut statements = vec![self.add(Expr::Unknown(used))];
+                if let Some(place) = receiver.place
+                    && (!is_iterator || self.may_write_through(call))
+                {
+                    statements.push(self.forget(place));
+                }
                 statements.push(Builder::UNKNOWN);
                 self.builder.block(statements).into()
             }
@@ -215,4 +214,9 @@ fn is_foreign_type(name: &str) -> bool {
             "vector",
         ]
         .contains(&name)
+}
+
+/// Whether a function's name says that it ends the program.
+pub(super) fn never_returns(name: &str) -> bool {
+    name == "exit" || name == "terminate" || name == "abort" || name.ends_with("_abort")
 }

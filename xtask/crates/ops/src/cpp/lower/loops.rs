@@ -1,4 +1,4 @@
-//! Loops, and other code that `break` may leave.
+//! Lowers loops, and other code that `break` may leave.
 
 use opsheet_engine::Site;
 use opsheet_engine::form::{Builder, Expr, ExprId, Op};
@@ -7,7 +7,7 @@ use opsheet_source::cpp::{Node, Token, Ty};
 use super::statements::has_jump;
 use super::{Lowering, Typed};
 
-/// A loop with a counter is followed round by round up to this bound.
+/// A loop with a counter is unrolled up to this bound. In a longer one, the counter is unknown.
 const MAX_ROUNDS: i64 = 4;
 
 /// A loop such as `for (int i = 0; i < n; ++i)`.
@@ -17,43 +17,15 @@ struct Counting<'r, 'a> {
     bound: &'r Node<'a>,
 }
 
-fn counting<'r, 'a>(node: &'r Node<'a>) -> Option<Counting<'r, 'a>> {
-    let declarator = node.child("initializer")?.child("declarator")?;
-    let counter = declarator.first();
-    let condition =
-        node.child("condition").filter(|test| test.operator() == "<" && test.first() == counter)?;
-
-    let has = |tokens: &[Token<'_>], texts: &[&str]| tokens.iter().any(|token| texts.contains(&token.text));
-    let step = node.child("update")?.tokens;
-    let steps_by_one = step.len() == 2 && has(step, &[counter]) && has(step, &["++"]);
-    let changes = |pair: &[Token<'_>]| has(pair, &[counter]) && has(pair, &["++", "--", "+=", "-="]);
-    if !steps_by_one
-        || condition.child("left")?.tokens.len() > 1
-        || node.child("body")?.tokens.windows(2).any(changes)
-    {
-        return None;
-    }
-
-    Some(Counting { counter, first: declarator.child("value")?, bound: condition.child("right")? })
-}
-
-/// The first collection in some code that has a variable as its index.
-fn indexed<'r, 'a>(code: &'r Node<'a>, counter: &str) -> Option<&'r Node<'a>> {
-    match (code.kind, code.child("indices").map(|list| list.tokens)) {
-        ("subscript_expression", Some([_, index, _])) if index.is(counter) => code.child("argument"),
-        _ => code.children.iter().find_map(|child| indexed(child, counter)),
-    }
-}
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn repeat(&mut self, node: &'r Node<'a>) -> ExprId {
         let Some(body) = node.child("body") else { return Builder::UNKNOWN };
         let condition = node.child("condition").map(Node::bare);
-        // A macro's `do { .. } while (0)`.
+        // Macros often wrap their statements in `do { .. } while (0)`.
         if node.kind == "do_statement" && condition.is_some_and(|test| ["0", "false"].contains(&test.first()))
         {
             let has_jump = has_jump(body, "break") || has_jump(body, "continue");
-            return self.breakable(has_jump, true, |this| this.statement(body));
+            return self.breakable(has_jump, true, |lowering| lowering.statement(body));
         }
 
         let first = match node.child("initializer") {
@@ -67,7 +39,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let start = self.builder.start();
             let mut round = Vec::from_iter(condition.map(|test| self.test(test)));
             round.push(self.round(body));
-            round.extend(node.child("update").map(|update| self.expr(update).id));
+            if let Some(update) = node.child("update") {
+                round.push(self.expr(update).id);
+            }
             let round = self.builder.block(round);
             self.builder.repeat(start, None, round, false)
         });
@@ -76,7 +50,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     fn over_numbers(&mut self, counting: &Counting<'r, 'a>, body: &'r Node<'a>) -> Option<ExprId> {
         let [bound] = counting.bound.tokens else { return None };
-        bound.integer().filter(|&rounds| rounds <= MAX_ROUNDS)?;
+        if bound.integer()? > MAX_ROUNDS {
+            return None;
+        }
 
         let bounds = [self.expr(counting.first).id, self.expr(counting.bound).id];
         let range = self.op(Op::Range, bounds);
@@ -86,7 +62,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         Some(self.builder.repeat(start, Some((range, counter)), round, false))
     }
 
-    /// A loop that reads `items[i]` is one over those items. It may leave some out, unless it counts up to their number.
+    /// Lowers a loop that reads `items[i]` as a loop over those items. It may skip some, unless it counts up to their
+    /// number.
     fn over_items(&mut self, counting: &Counting<'r, 'a>, body: &'r Node<'a>) -> Option<ExprId> {
         let written = indexed(body, counting.counter)?;
         let is_outside = self.variables.iter().any(|variable| variable.name == written.first());
@@ -140,7 +117,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         round
     }
 
-    /// Code that `break` may leave is a loop of one round.
+    /// Lowers code that `break` may leave as a loop of one round.
     pub(super) fn breakable(
         &mut self,
         has_break: bool,
@@ -158,5 +135,35 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let body = lower(self);
         self.frame.breakable.pop();
         self.builder.repeat(start, Some((once, item)), body, false)
+    }
+}
+
+fn counting<'r, 'a>(node: &'r Node<'a>) -> Option<Counting<'r, 'a>> {
+    let declarator = node.child("initializer")?.child("declarator")?;
+    let counter = declarator.first();
+    let condition = node.child("condition")?;
+    if condition.operator() != "<" || condition.first() != counter {
+        return None;
+    }
+
+    let has = |tokens: &[Token<'_>], texts: &[&str]| tokens.iter().any(|token| texts.contains(&token.text));
+    let step = node.child("update")?.tokens;
+    let steps_by_one = step.len() == 2 && has(step, &[counter]) && has(step, &["++"]);
+    let changes = |pair: &[Token<'_>]| has(pair, &[counter]) && has(pair, &["++", "--", "+=", "-="]);
+    if !steps_by_one
+        || condition.child("left")?.tokens.len() > 1
+        || node.child("body")?.tokens.windows(2).any(changes)
+    {
+        return None;
+    }
+
+    Some(Counting { counter, first: declarator.child("value")?, bound: condition.child("right")? })
+}
+
+/// The first collection in some code that has a variable as its index.
+fn indexed<'r, 'a>(code: &'r Node<'a>, counter: &str) -> Option<&'r Node<'a>> {
+    match (code.kind, code.child("indices").map(|list| list.tokens)) {
+        ("subscript_expression", Some([_, index, _])) if index.is(counter) => code.child("argument"),
+        _ => code.children.iter().find_map(|child| indexed(child, counter)),
     }
 }

@@ -1,8 +1,8 @@
-//! Making a value of a type: containers, aggregates, and objects with constructors.
+//! Lowers the construction of values: containers, aggregates, and objects with constructors.
 
 use opsheet_engine::form::{self, Builder, Callee, Expr, ExprId, Op};
 use opsheet_engine::{Function, Kind, Part, Record, Value};
-use opsheet_source::cpp::{Node, Token, Ty, tokens};
+use opsheet_source::cpp::{Context, FunctionId, Node, Token, Ty, tokens};
 
 use super::calls::{Call, Receiver};
 use super::places::Place;
@@ -106,7 +106,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     fn run_constructor(&mut self, class: &Ty<'a>, receiver: &Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
         let names = &self.cpp.names;
         let constructors = names.constructors(class);
-        let chosen = constructors.as_ref().and_then(|all| names.choose(all, Some(&call.argument_types())));
+        let selected = constructors.as_ref().and_then(|all| names.choose(all, Some(&call.argument_types())));
         let call = Call {
             receiver: Some(receiver.clone()),
             types: Vec::new(),
@@ -115,10 +115,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         };
         let is_defaulted = |&(id, _): &(_, _)| self.cpp.program.is_marked(id, "default");
 
-        match chosen {
-            Some(chosen) if self.cpp.is_followed(chosen.0) => self.invoke(&call, chosen).id,
+        match selected {
+            Some(selected) if self.cpp.is_followed(selected.0) => self.invoke(&call, selected).id,
             _ if !self.cpp.is_listed(class)
-                || constructors.is_some() && !chosen.as_ref().is_some_and(is_defaulted) =>
+                || constructors.is_some() && !selected.as_ref().is_some_and(is_defaulted) =>
             {
                 self.add(Expr::Unknown(call.arguments.iter().map(|argument| argument.id).collect()))
             }
@@ -126,15 +126,19 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// The arguments of a class without constructors are its fields', or else those of a constructor that it inherits.
+    /// Constructs a class that declares no constructor. The arguments go to its fields, or to an inherited constructor.
     fn implicit_call(&mut self, class: &Ty<'a>, receiver: &Receiver<'a>, call: &Call<'r, 'a>) -> ExprId {
         let program = self.cpp.program;
-        if let (Some(base), false) = (self.cpp.names.bases(class).first(), call.arguments.is_empty()) {
+        if let Some(base) = self.cpp.names.bases(class).first()
+            && !call.arguments.is_empty()
+        {
             return self.run_constructor(base, receiver, call);
         }
 
-        let whole =
-            self.this.as_ref().filter(|_| receiver.is_this).map_or(&receiver.value.ty, |this| &this.class);
+        let whole = match &self.current_object {
+            Some(object) if receiver.is_this => &object.class,
+            _ => &receiver.value.ty,
+        };
         let implicit = self.cpp.routine(Routine::Implicit(class.clone(), whole.clone()));
         let callee = self.constant(Function::new(implicit));
         let object = self.engine_call(Callee::Value(callee), vec![receiver.value.id], call.tokens, false);
@@ -142,7 +146,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
         let fields = self.cpp.names.inside(class).map_or(&[][..], |inside| &program[inside.scope].fields);
         for (position, (node, value)) in call.nodes.iter().zip(&call.arguments).enumerate() {
-            let designated = node.tokens.get(1).filter(|_| node.kind == "initializer_pair");
+            let designated = if node.kind == "initializer_pair" { node.tokens.get(1) } else { None };
             let name = designated.or(fields.get(position).map(|&field| program[field].name));
             if let (Some(name), Some(Place::Variable(local))) = (name, receiver.place) {
                 statements.push(self.assign(Place::Field(local, name.text), value.id));
@@ -151,7 +155,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.builder.block(statements)
     }
 
-    /// The body of a constructor that isn't written. It returns the object.
+    /// Lowers the body of an implicit constructor, which returns the object.
     pub(super) fn implicit_constructor(
         &mut self,
         class: &Ty<'a>,
@@ -164,17 +168,17 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.builder.block(statements)
     }
 
-    /// What a constructor does before its body: the bases, and then the fields.
+    /// Lowers what a constructor does before its body: it initialises the bases, and then the fields.
     pub(super) fn initialise(&mut self, class: &Ty<'a>, list: &'a [Token<'a>]) -> Vec<ExprId> {
         let program = self.cpp.program;
         let written: Vec<_> =
             tokens::split(list).into_iter().map(|part| part.split_at(tokens::path(part).1)).collect();
-        let for_class = |this: &Self, class: &Ty<'a>| {
-            let is_it = |name: &'a [Token<'a>]| {
-                this.cpp.names.name_of(&this.cpp.names.ty(name, &this.context))
-                    == this.cpp.names.name_of(class)
+        let for_class = |lowering: &Self, class: &Ty<'a>| {
+            let names_class = |name: &'a [Token<'a>]| {
+                lowering.cpp.names.name_of(&lowering.cpp.names.ty(name, &lowering.context))
+                    == lowering.cpp.names.name_of(class)
             };
-            written.iter().find(|(name, _)| is_it(name)).map(|&(_, arguments)| arguments)
+            written.iter().find(|(name, _)| names_class(name)).map(|&(_, arguments)| arguments)
         };
 
         let delegates = for_class(self, class).is_some();
@@ -183,17 +187,21 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             let arguments = for_class(self, &base).unwrap_or_default();
             let nodes = self.cpp.parse_expressions(tokens::inside(arguments, 0));
             let call = self.begin_call(arguments, self.cpp.names.name_of(&base), nodes);
-            let receiver = self.own_receiver();
+            let receiver = self.this_receiver();
             statements.push(self.run_constructor(&base, &receiver, &call));
         }
 
-        for field in program[self.context.scope].fields.iter().filter(|_| !delegates).map(|&id| &program[id])
-        {
+        if delegates {
+            return statements;
+        }
+
+        for &id in &program[self.context.scope].fields {
+            let field = &program[id];
             let stated = written.iter().find(|(name, _)| matches!(name, [only] if only.is(field.name.text)));
             let value = stated.map_or(field.value, |&(_, arguments)| arguments);
             let ty = self.variable_type(field);
-            if let Some(place) =
-                self.field_place(field.name.text).filter(|_| !value.is_empty() || self.cpp.is_listed(&ty))
+            if let Some(place) = self.field_place(field.name.text)
+                && (!value.is_empty() || self.cpp.is_listed(&ty))
             {
                 let value = self.initial_value(&ty, value).id;
                 statements.push(self.assign(place, value));
@@ -207,19 +215,16 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let program = self.cpp.program;
         let names = &self.cpp.names;
         let constructors = names.lineage(class).into_iter().find_map(|class| names.constructors(&class));
-        let types = constructors
+        let parameter_types = |id: FunctionId, owner: &Context<'a>| -> Vec<Ty<'a>> {
+            program[id].parameters.iter().map(|parameter| names.ty(parameter.ty, owner)).collect()
+        };
+
+        // The shortest constructor that takes the node is preferred.
+        let signatures = constructors
             .iter()
-            .flat_map(|all| all.functions.iter().map(move |&id| (id, &all.owner)))
-            .map(|(id, owner)| {
-                program[id]
-                    .parameters
-                    .iter()
-                    .map(|parameter| names.ty(parameter.ty, owner))
-                    .collect::<Vec<_>>()
-            });
-        let types = types
-            .min_by_key(|types| (!types.iter().any(|ty| self.cpp.is_node_type(ty)), types.len()))
-            .unwrap_or_default();
+            .flat_map(|all| all.functions.iter().map(|&id| parameter_types(id, &all.owner)));
+        let lacks_node = |types: &[Ty<'a>]| !types.iter().any(|ty| self.cpp.is_node_type(ty));
+        let types = signatures.min_by_key(|types| (lacks_node(types), types.len())).unwrap_or_default();
 
         let mut call = self.begin_call(&[], self.cpp.names.name_of(class), &[]);
         for ty in types {

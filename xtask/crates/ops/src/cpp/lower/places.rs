@@ -1,11 +1,11 @@
-//! What can be assigned: variables, and the fields of a method's object.
+//! Lowers assignments, and tracks what can be assigned: variables, and the fields of a method's object.
 
 use opsheet_engine::Kind;
 use opsheet_engine::form::{self, Builder, Expr, ExprId, Local};
 use opsheet_source::cpp::{Meaning, Node, Token, Ty};
 
 use super::exprs::last_name;
-use super::{Lowering, This, Typed};
+use super::{Lowering, MethodObject, Typed};
 
 #[derive(Clone, Copy)]
 pub(super) enum Place<'a> {
@@ -26,7 +26,7 @@ impl Place<'_> {
         local
     }
 
-    /// That of a part of it.
+    /// Returns the place of some part of this one.
     fn inside(self) -> Self {
         match self {
             Self::Variable(local) | Self::Inside(local) => Self::Inside(local),
@@ -61,13 +61,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     }
 
     pub(super) fn field_place(&self, name: &'a str) -> Option<Place<'a>> {
-        let this = self.this.as_ref()?;
-        let open = this.fields.iter().find(|(known, ..)| *known == name);
-        Some(open.map_or(Place::Field(this.local, name), |&(_, local, _)| Place::Variable(local)))
+        let object = self.current_object.as_ref()?;
+        let open = object.fields.iter().find(|(known, ..)| *known == name);
+        Some(open.map_or(Place::Field(object.local, name), |&(_, local, _)| Place::Variable(local)))
     }
 
     pub(super) fn assign(&mut self, place: Place<'a>, value: ExprId) -> ExprId {
-        for (_, local, is_assigned) in self.this.iter_mut().flat_map(|this| &mut this.fields) {
+        for (_, local, is_assigned) in self.current_object.iter_mut().flat_map(|object| &mut object.fields) {
             *is_assigned |= *local == place.root();
         }
 
@@ -96,7 +96,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// Says that nothing is known of a variable from here on.
+    /// Marks a variable as unknown from here on.
     pub(super) fn expose(&mut self, place: Place<'a>) {
         if let Some(variable) = self.variables.iter_mut().rfind(|variable| variable.local == place.root()) {
             variable.is_exposed = true;
@@ -104,7 +104,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// Says that code which isn't read may have changed something.
+    /// Notes that code which isn't read may have changed a place.
     pub(super) fn forget(&mut self, place: Place<'a>) -> ExprId {
         self.assign(place.inside(), Builder::UNKNOWN)
     }
@@ -119,24 +119,22 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 self.arithmetic(operator, old.id, operand)
             }
             (None, _) => {
-                let one = self.constant(Kind::Integer(1));
-                self.arithmetic(
-                    if node.tokens.iter().any(|token| token.is("++")) { "+" } else { "-" },
-                    old.id,
-                    one,
-                )
+                let step = self.constant(Kind::Integer(1));
+                let operator = if node.tokens.iter().any(|token| token.is("++")) { "+" } else { "-" };
+                self.arithmetic(operator, old.id, step)
             }
         };
 
         let Some(place) = self.place(target) else {
-            // Such as `std::tie(a, b) = pair`.
-            let tied = target.child("arguments").filter(|_| last_name(target) == "tie");
+            // The target may be `std::tie(a, b)`.
+            let tied = if last_name(target) == "tie" { target.child("arguments") } else { None };
             let places: Vec<_> =
                 tied.iter().flat_map(|list| &list.children).filter_map(|part| self.place(part)).collect();
             let mut statements: Vec<_> = places.into_iter().map(|place| self.forget(place)).collect();
             statements.push(self.add(Expr::Unknown(vec![value])));
             return self.builder.block(statements);
         };
+
         let is_postfix = node.kind == "update_expression" && node.first() == target.first();
         let (store, result) = self.temporary(if is_postfix { old.id } else { value });
         let statements = vec![store, self.assign(place, if is_postfix { value } else { result }), result];
@@ -146,11 +144,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// Adds the parameter that is a method's object.
     pub(super) fn enter_object(&mut self, class: Ty<'a>, parameters: &mut Vec<form::Parameter>) {
         let local = self.parameter("this", Ty::Unknown, parameters);
-        self.this = Some(This { local, class, fields: Vec::new() });
+        self.current_object = Some(MethodObject { local, class, fields: Vec::new() });
     }
 
     pub(super) fn this_value(&mut self) -> Typed<'a> {
-        let Some(local) = self.this.as_ref().map(|this| this.local) else { return Builder::UNKNOWN.into() };
+        let Some(local) = self.current_object.as_ref().map(|object| object.local) else {
+            return Builder::UNKNOWN.into();
+        };
         let statements = vec![self.close_fields(), self.add(Expr::Local(local))];
         Typed {
             id: self.builder.block(statements),
@@ -158,7 +158,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    pub(super) fn own_field(&mut self, name: &'a str) -> ExprId {
+    pub(super) fn object_field(&mut self, name: &'a str) -> ExprId {
         match self.field_place(name) {
             Some(Place::Variable(local)) => self.add(Expr::Local(local)),
             Some(place) => {
@@ -169,7 +169,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// Gives each field that some tokens mention a variable.
+    /// Creates a variable for each field that some tokens mention.
     pub(super) fn open_fields(&mut self, tokens: impl Iterator<Item = &'a Token<'a>>) -> Vec<ExprId> {
         let program = self.cpp.program;
         let lineage = self.context.class.iter().flat_map(|class| self.cpp.names.lineage(class));
@@ -188,31 +188,34 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 fields.push((token.text, self.fresh(), false));
             }
         }
-        if let Some(this) = &mut self.this {
-            this.fields = fields;
+        if let Some(object) = &mut self.current_object {
+            object.fields = fields;
         }
         self.reload_fields(Expr::Let)
     }
 
-    /// Gives those variables the object's present values.
+    /// Loads the object's current fields into their variables.
     pub(super) fn reload_fields(&mut self, assign: fn(Local, ExprId) -> Expr) -> Vec<ExprId> {
-        let Some(this) = &self.this else { return Vec::new() };
-        let object = self.builder.add(Expr::Local(this.local));
-        let each = this.fields.iter().map(|&(name, local, _)| {
-            let value = self.builder.add(Expr::Field(object, name.into()));
-            self.builder.add(assign(local, value))
-        });
-        each.collect()
+        let Some(object) = &self.current_object else { return Vec::new() };
+        let read = self.builder.add(Expr::Local(object.local));
+        let mut statements = Vec::with_capacity(object.fields.len());
+        for &(name, local, _) in &object.fields {
+            let value = self.builder.add(Expr::Field(read, name.into()));
+            statements.push(self.builder.add(assign(local, value)));
+        }
+        statements
     }
 
-    /// Puts those of them back that may have changed.
+    /// Stores the variables of the fields that may have changed back in the object.
     pub(super) fn close_fields(&mut self) -> ExprId {
-        let Some(this) = &self.this else { return Builder::UNKNOWN };
-        let each = this.fields.iter().filter(|(.., is_assigned)| *is_assigned).map(|&(name, local, _)| {
-            let value = self.builder.add(Expr::Local(local));
-            self.builder.add(Expr::SetField(this.local, name.into(), value))
-        });
-        let statements = each.collect();
+        let Some(object) = &self.current_object else { return Builder::UNKNOWN };
+        let mut statements = Vec::new();
+        for &(name, local, is_assigned) in &object.fields {
+            if is_assigned {
+                let value = self.builder.add(Expr::Local(local));
+                statements.push(self.builder.add(Expr::SetField(object.local, name.into(), value)));
+            }
+        }
         self.builder.block(statements)
     }
 }

@@ -1,4 +1,4 @@
-//! Blocks and branches, and what `// opsheet:` comments say of them.
+//! Lowers blocks and branches, and applies the `// opsheet:` comments on them.
 
 use opsheet_engine::Cause;
 use opsheet_engine::form::{Builder, Expr, ExprId, Mark};
@@ -8,39 +8,9 @@ use super::Lowering;
 use super::messages::{is_fatal, is_log, remark};
 use crate::comments;
 
-/// The statements of a block, or else the one that stands for a block.
-pub(super) fn statements_of<'n, 'a>(node: &'n Node<'a>) -> &'n [Node<'a>] {
-    match (node.kind, &node.children[..]) {
-        ("compound_statement" | "else_clause", [only]) => statements_of(only),
-        ("compound_statement", all) => all,
-        _ => std::slice::from_ref(node),
-    }
-}
-
-/// Whether a statement has a `break` or `continue` of its own.
-pub(super) fn has_jump(node: &Node<'_>, keyword: &str) -> bool {
-    match node.kind {
-        "break_statement" | "continue_statement" => node.first() == keyword,
-        "for_statement"
-        | "for_range_loop"
-        | "while_statement"
-        | "do_statement"
-        | "expression_statement"
-        | "declaration" => false,
-        "switch_statement" if keyword == "break" => false,
-        _ => node.children.iter().any(|child| has_jump(child, keyword)),
-    }
-}
-
-/// Whether something in it doesn't parse, outside the statements that it holds.
-fn has_error(node: &Node<'_>) -> bool {
-    node.is_error()
-        || node.children.iter().any(|child| !child.kind.ends_with("_statement") && has_error(child))
-}
-
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
     pub(super) fn statement(&mut self, node: &'r Node<'a>) -> ExprId {
-        let lowered = self.commented(node.tokens, |this| this.plain_statement(node));
+        let lowered = self.commented(node.tokens, |lowering| lowering.plain_statement(node));
         if node.kind == "compound_statement" || !has_error(node) {
             return lowered;
         }
@@ -50,17 +20,10 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
 
     fn plain_statement(&mut self, node: &'r Node<'a>) -> ExprId {
         match node.kind {
-            "compound_statement"
-            | "else_clause"
-            | "labeled_statement"
-            | "attributed_statement"
-            | "init_statement" => {
-                if node.kind == "init_statement" {
-                    self.statements(&node.children)
-                } else {
-                    self.scoped(|this| this.statements(&node.children))
-                }
+            "compound_statement" | "else_clause" | "labeled_statement" | "attributed_statement" => {
+                self.scoped(|lowering| lowering.statements(&node.children))
             }
+            "init_statement" => self.statements(&node.children),
             "expression_statement" if is_fatal(node) => {
                 self.failure_of(&node.children, node.tokens, Cause::Refusal)
             }
@@ -70,10 +33,12 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             }
             "declaration" => self.declaration(node),
             "alias_declaration" | "type_definition" => self.alias(node),
-            "if_statement" => self.scoped(|this| this.branch(node, None)),
-            "switch_statement" => self.scoped(|this| this.switch(node)),
-            "for_statement" | "while_statement" | "do_statement" => self.scoped(|this| this.repeat(node)),
-            "for_range_loop" => self.scoped(|this| this.for_each(node)),
+            "if_statement" => self.scoped(|lowering| lowering.branch(node, None)),
+            "switch_statement" => self.scoped(|lowering| lowering.switch(node)),
+            "for_statement" | "while_statement" | "do_statement" => {
+                self.scoped(|lowering| lowering.repeat(node))
+            }
+            "for_range_loop" => self.scoped(|lowering| lowering.for_each(node)),
             "return_statement" => self.return_statement(node),
             "throw_statement" => self.throw(node),
             "try_statement" => self.attempt(node),
@@ -90,7 +55,8 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
     }
 
-    /// A statement may get its meaning from the next: a log from the refusal that follows it, and a status from its test.
+    /// A statement may get its meaning from the next: a log from the refusal that follows it, and a status from its
+    /// test.
     pub(super) fn statements(&mut self, nodes: &'r [Node<'a>]) -> ExprId {
         let detours = self.frame.detours.len();
         let mut lowered = Vec::new();
@@ -111,7 +77,9 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             lowered.push(match rest {
                 [refusal] if self.is_acceptance(node, refusal) => {
                     rest = &[];
-                    self.commented(node.tokens, |this| this.scoped(|this| this.branch(node, Some(refusal))))
+                    self.commented(node.tokens, |lowering| {
+                        lowering.scoped(|lowering| lowering.branch(node, Some(refusal)))
+                    })
                 }
                 _ => self.statement(node),
             });
@@ -138,31 +106,43 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
             (None, None) => self.propagation(test, then).or_else(|| self.refuse_if(test, then)),
             _ => None,
         };
-        statements.push(special.unwrap_or_else(|| {
-            let holds = self.test(test);
-            let known = if let Expr::Const(value) = self.builder.get(holds) { value.truth() } else { None };
-            self.frame.is_consequence = true;
-            let outer_remark = std::mem::replace(&mut self.frame.remark, remark(test));
-            let then = self.arm(Some(then).filter(|_| known != Some(false)), test, true);
-            self.frame.is_consequence = false;
-            self.frame.remark = outer_remark;
-            let is_chain = otherwise
-                .is_some_and(|clause| matches!(statements_of(clause), [only] if only.kind == "if_statement"));
-            let otherwise = self.arm(otherwise.filter(|_| known != Some(true)), test, false);
-
-            let site = self.site(test);
-            if is_chain {
-                self.builder.chain(holds, site, then, otherwise)
-            } else {
-                self.builder.branch(holds, site, then, otherwise)
-            }
-        }));
+        statements.push(special.unwrap_or_else(|| self.plain_branch(test, then, otherwise)));
         self.builder.block(statements)
     }
 
-    /// The statement that is run where a test has some outcome.
-    fn arm(&mut self, statement: Option<&'r Node<'a>>, test: &'r Node<'a>, outcome: bool) -> ExprId {
-        let Some(statement) = statement else { return Builder::UNKNOWN };
+    /// Lowers an ordinary `if`. An arm that a constant test rules out is skipped.
+    fn plain_branch(
+        &mut self,
+        test: &'r Node<'a>,
+        then: &'r Node<'a>,
+        otherwise: Option<&'r Node<'a>>,
+    ) -> ExprId {
+        let holds = self.test(test);
+        let known = if let Expr::Const(value) = self.builder.get(holds) { value.truth() } else { None };
+
+        self.frame.is_consequence = true;
+        let outer_remark = std::mem::replace(&mut self.frame.remark, remark(test));
+        let then = if known == Some(false) { Builder::UNKNOWN } else { self.arm(then, test, true) };
+        self.frame.is_consequence = false;
+        self.frame.remark = outer_remark;
+
+        let is_chain = otherwise
+            .is_some_and(|clause| matches!(statements_of(clause), [only] if only.kind == "if_statement"));
+        let otherwise = match otherwise {
+            Some(clause) if known != Some(true) => self.arm(clause, test, false),
+            _ => Builder::UNKNOWN,
+        };
+
+        let site = self.site(test);
+        if is_chain {
+            self.builder.chain(holds, site, then, otherwise)
+        } else {
+            self.builder.branch(holds, site, then, otherwise)
+        }
+    }
+
+    /// Lowers the statement that runs when a test has some outcome.
+    fn arm(&mut self, statement: &'r Node<'a>, test: &'r Node<'a>, outcome: bool) -> ExprId {
         let detours = self.frame.detours.len();
 
         self.add_detour(test, !outcome);
@@ -171,19 +151,15 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         lowered
     }
 
-    /// A handler that ends in a failure only passes on what it has caught.
+    /// Lowers `try`. A handler that ends in a failure or sets a status only passes on what it has caught.
     fn attempt(&mut self, node: &'r Node<'a>) -> ExprId {
         let Some(body) = node.child("body") else { return Builder::UNKNOWN };
-        let mut handlers = node
-            .children
-            .iter()
-            .filter_map(|clause| clause.child("body").filter(|_| clause.kind == "catch_clause"));
-        let recovers = handlers.any(|handler| {
-            !statements_of(handler).last().is_some_and(|last| self.is_refusal(last))
-                && !handler
-                    .tokens
-                    .windows(2)
-                    .any(|pair| pair[1].is("=") && pair[0].text.to_lowercase().contains("status"))
+        let clauses = node.children.iter().filter(|clause| clause.kind == "catch_clause");
+        let sets_status =
+            |pair: &[Token<'_>]| pair[1].is("=") && pair[0].text.to_lowercase().contains("status");
+        let recovers = clauses.filter_map(|clause| clause.child("body")).any(|handler| {
+            let refuses = statements_of(handler).last().is_some_and(|last| self.is_refusal(last));
+            !refuses && !handler.tokens.windows(2).any(sets_status)
         });
 
         let body = self.statement(body);
@@ -219,4 +195,34 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         }
         code
     }
+}
+
+/// Returns the statements of a block, or else the single statement that takes a block's place.
+pub(super) fn statements_of<'n, 'a>(node: &'n Node<'a>) -> &'n [Node<'a>] {
+    match (node.kind, &node.children[..]) {
+        ("compound_statement" | "else_clause", [only]) => statements_of(only),
+        ("compound_statement", all) => all,
+        _ => std::slice::from_ref(node),
+    }
+}
+
+/// Whether a statement has a `break` or `continue` of its own.
+pub(super) fn has_jump(node: &Node<'_>, keyword: &str) -> bool {
+    match node.kind {
+        "break_statement" | "continue_statement" => node.first() == keyword,
+        "for_statement"
+        | "for_range_loop"
+        | "while_statement"
+        | "do_statement"
+        | "expression_statement"
+        | "declaration" => false,
+        "switch_statement" if keyword == "break" => false,
+        _ => node.children.iter().any(|child| has_jump(child, keyword)),
+    }
+}
+
+/// Whether something in it doesn't parse, outside the statements that it holds.
+fn has_error(node: &Node<'_>) -> bool {
+    node.is_error()
+        || node.children.iter().any(|child| !child.kind.ends_with("_statement") && has_error(child))
 }

@@ -1,4 +1,4 @@
-//! `switch`, with stacked labels and arms that run on into the next.
+//! Lowers `switch`, with stacked labels and arms that fall through to the next.
 
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId};
 use opsheet_source::cpp::Node;
@@ -8,39 +8,11 @@ use super::statements::has_jump;
 
 /// Some labels, and the statements after the last of them.
 struct Arm<'r, 'a> {
-    /// Nothing stands for `default`.
+    /// `None` is the label `default`.
     labels: Vec<Option<&'r Node<'a>>>,
     statements: &'r [Node<'a>],
     /// Whether it ends in a `break`, which isn't among its statements.
     has_break: bool,
-}
-
-fn arms<'r, 'a>(body: &'r Node<'a>) -> Vec<Arm<'r, 'a>> {
-    let mut arms = Vec::new();
-    let mut labels = Vec::new();
-    for case in body.children.iter().filter(|child| child.kind == "case_statement") {
-        let value = case.child("value");
-        labels.push(value);
-        let mut statements = &case.children[usize::from(value.is_some())..];
-        if statements.is_empty() {
-            continue;
-        }
-
-        let mut has_break = false;
-        loop {
-            match statements {
-                [before @ .., last] if last.kind == "break_statement" => {
-                    statements = before;
-                    has_break = true;
-                }
-                [block] if block.kind == "compound_statement" => statements = &block.children,
-                _ => break,
-            }
-        }
-        arms.push(Arm { labels: std::mem::take(&mut labels), statements, has_break });
-    }
-    arms.push(Arm { labels, statements: &[], has_break: true });
-    arms
 }
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
@@ -61,19 +33,22 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         if !is_by_operator {
             self.frame.detours.push(None);
         }
-        let choice = self.breakable(has_inner_break, false, |this| {
+
+        let choice = self.breakable(has_inner_break, false, |lowering| {
             let mut bodies = Vec::new();
             for arm in &arms {
-                bodies.push(this.scoped(|this| this.statements(arm.statements)));
+                bodies.push(lowering.scoped(|lowering| lowering.statements(arm.statements)));
             }
+
             for position in (1..arms.len()).rev() {
                 let ends =
                     arms[position - 1].statements.last().is_some_and(|last| last.kind == "return_statement");
                 if !arms[position - 1].has_break && !ends {
-                    bodies[position - 1] = this.builder.block(vec![bodies[position - 1], bodies[position]]);
+                    bodies[position - 1] =
+                        lowering.builder.block(vec![bodies[position - 1], bodies[position]]);
                 }
             }
-            this.clauses(&arms, &bodies, subject, read)
+            lowering.clauses(&arms, &bodies, subject, read)
         });
         self.frame.detours.truncate(detours);
 
@@ -103,7 +78,37 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
                 clauses.push(clause(Some(self.add(Expr::Any(tests)))));
             }
         }
-        clauses.extend(default);
+        if let Some(default) = default {
+            clauses.push(default);
+        }
         self.builder.choose(clauses)
     }
+}
+
+fn arms<'r, 'a>(body: &'r Node<'a>) -> Vec<Arm<'r, 'a>> {
+    let mut arms = Vec::new();
+    let mut labels = Vec::new();
+    for case in body.children.iter().filter(|child| child.kind == "case_statement") {
+        let value = case.child("value");
+        labels.push(value);
+        let mut statements = &case.children[usize::from(value.is_some())..];
+        if statements.is_empty() {
+            continue;
+        }
+
+        let mut has_break = false;
+        loop {
+            match statements {
+                [before @ .., last] if last.kind == "break_statement" => {
+                    statements = before;
+                    has_break = true;
+                }
+                [block] if block.kind == "compound_statement" => statements = &block.children,
+                _ => break,
+            }
+        }
+        arms.push(Arm { labels: std::mem::take(&mut labels), statements, has_break });
+    }
+    arms.push(Arm { labels, statements: &[], has_break: true });
+    arms
 }
