@@ -20,14 +20,14 @@ fn main() -> Result<()> {
 
     timing::print_header("tree-sitter")?;
     let provider = ["onnxruntime/core/providers/cpu", "onnxruntime/contrib_ops/cpu"];
-    race("onnxruntime-cpu", onnxruntime, &provider)?;
+    compare("onnxruntime-cpu", onnxruntime, &provider)?;
     for backend in ["ggml-cuda", "ggml-vulkan"] {
-        race(backend, llama, &[&format!("ggml/src/{backend}")])?;
+        compare(backend, llama, &[&format!("ggml/src/{backend}")])?;
     }
     Ok(())
 }
 
-fn race(recipe: &str, checkout: &Path, folders: &[&str]) -> Result<()> {
+fn compare(recipe: &str, checkout: &Path, folders: &[&str]) -> Result<()> {
     let mut texts = Vec::new();
     for folder in folders {
         for file in files::walk(&checkout.join(folder), |_| true)? {
@@ -42,7 +42,7 @@ fn race(recipe: &str, checkout: &Path, folders: &[&str]) -> Result<()> {
     let arguments =
         ["ops".as_ref(), "--recipe".as_ref(), recipe.as_ref(), "--source".as_ref(), checkout.as_os_str()];
 
-    timing::race(recipe, &arguments, || {
+    timing::compare(recipe, &arguments, || {
         let start = Instant::now();
         for text in &texts {
             std::hint::black_box(parser.parse(text, None));

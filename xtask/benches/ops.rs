@@ -15,12 +15,12 @@ fn main() -> Result<()> {
 
     let rten = opsheet_source::cargo::Published::parse("rten@0.28.0").context("a valid name")?.fetch()?;
     let recipe = opsheet_ops::internal::recipe_text("rten")?;
-    race("rten 0.28.0", recipe, &rten, scratch.path())?;
+    compare("rten 0.28.0", recipe, &rten, scratch.path())?;
 
     for operators in [200, 2_000, 20_000] {
         let folder = scratch.path().join(operators.to_string());
         generate(&folder, operators)?;
-        race(
+        compare(
             &format!("{operators} generated operators"),
             "[[rule]]\nmatch = 'node.op_type'\nfunction = 'run'",
             &folder,
@@ -30,23 +30,25 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn race(name: &str, registry: &str, source: &Path, scratch: &Path) -> Result<()> {
+fn compare(name: &str, registry: &str, source: &Path, scratch: &Path) -> Result<()> {
     let file = scratch.join("ops.toml");
     fs::write(&file, registry)?;
     let arguments =
         ["ops".as_ref(), "--registry".as_ref(), file.as_os_str(), "--source".as_ref(), source.as_os_str()];
-    timing::race(name, &arguments, || {
+    timing::compare(name, &arguments, || {
         timing::seconds(
             Command::new("rustfmt").args(["--emit=stdout", "--edition=2024"]).arg(source.join("src/lib.rs")),
         )
     })
 }
 
-/// A runtime with the shapes that tempt a reader into quadratic time: a module for each operator, all imported by
+/// Writes a runtime that could make a reader take quadratic time: it has a module for each operator, all imported by
 /// globs, and a shared helper that matches on every name again.
 fn generate(folder: &Path, operators: usize) -> Result<()> {
     fs::create_dir_all(folder.join("src"))?;
-    let (mut modules, mut arms, mut limits) = (String::new(), String::new(), String::new());
+    let mut modules = String::new();
+    let mut arms = String::new();
+    let mut limits = String::new();
     for index in 0..operators {
         writeln!(modules, "mod m{index};\npub use m{index}::*;")?;
         writeln!(arms, "\"Op{index}\" => op{index}(node),")?;
@@ -58,11 +60,13 @@ fn generate(folder: &Path, operators: usize) -> Result<()> {
         );
         fs::write(folder.join(format!("src/m{index}.rs")), module)?;
     }
+
     let dispatch = |name: &str, arms: &str| {
         format!(
             "pub fn {name}(node: &Node) -> Result<()> {{ match node.op_type.as_str() {{\n{arms} _ => todo!() }} }}\n"
         )
     };
+
     Ok(fs::write(
         folder.join("src/lib.rs"),
         modules + &dispatch("run", &arms) + &dispatch("common", &limits),

@@ -8,7 +8,7 @@ use clap::Parser;
 enum Task {
     /// Packs a release.
     Dist,
-    // Without `flatten`, and with `#[command(subcommand)]`, they would stand under `cargo xtask opsheet`.
+    // With `#[command(subcommand)]` instead of `flatten`, the commands would appear under `cargo xtask opsheet`.
     #[command(flatten)]
     Opsheet(opsheet::Command),
 }

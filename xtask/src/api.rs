@@ -8,8 +8,6 @@ use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
 use opsheet_api::{Bump, Change, Difference, Release, Settings};
 use opsheet_base::Diagnostic;
-use opsheet_base::diagnostic::Kind;
-use opsheet_base::text::count;
 use opsheet_project::api::{self, Apis, Detail};
 use serde::Serialize;
 
@@ -27,81 +25,88 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Lists the public items of a crate, a workspace or a Python package, from its source. The text and the JSON are snapshots.
+    /// Lists the public items of a crate, a workspace or a Python package by reading its source. The text or JSON can
+    /// be saved as a snapshot for `api diff`.
     #[command(after_help = "Examples:
   opsheet api list > api.txt
   opsheet api list candle-core@0.9.1 --features cuda --module quantized
   opsheet api list crates/macros --expand --format paths")]
     List {
-        /// A folder, a published crate, a git revision or a snapshot [default: the package around the current folder].
+        /// The folder, published package, git revision or snapshot to list [default: the package that contains the
+        /// current folder].
         #[arg(value_name = "DIR|CRATE@VERSION")]
         source: Option<PathBuf>,
         #[command(flatten)]
         format: FormatFlags<ListFormat>,
         #[command(flatten)]
-        build: Build,
+        read_flags: ReadFlags,
     },
-    /// Lists the items that were added, removed and changed.
+    /// Compares two versions of an API, and lists the items that were added, removed and changed.
     #[command(after_help = "Examples:
   opsheet api diff v1.2 --deny breaking
   opsheet api diff safetensors@0.4.5 safetensors@0.8.0 --format md
   opsheet api diff peft@0.14.0 peft@0.15.0 --python
   opsheet api diff api.txt ../fork --json")]
     Diff {
-        /// A folder, a git revision or range, NAME@VERSION or a snapshot.
+        /// The baseline: a folder, a git revision or range, NAME@VERSION or a snapshot.
         old: PathBuf,
-        /// The same [default: the package around the current folder].
+        /// The folder, revision, NAME@VERSION or snapshot to compare with it [default: the package that contains the
+        /// current folder].
         new: Option<PathBuf>,
         #[command(flatten)]
         format: FormatFlags<TextMarkdownOrJson>,
-        /// Exit with 1 if there is a change of this kind.
+        /// Exit with 1 if there is a change of these kinds, separated by commas. `breaking` is any change that may
+        /// break a user's code or is undecided. `version` is a version number that rose less than the changes
+        /// require.
         #[arg(long, value_enum, value_name = "KIND", value_delimiter = ',')]
         deny: Vec<Deny>,
-        /// Let the breaking or undecided change at this path through.
+        /// Accept the breaking or undecided change at this path, so that `--deny` ignores it. Can be repeated.
         #[arg(long, value_name = "PATH")]
         accept: Vec<String>,
         #[command(flatten)]
-        build: Build,
+        read_flags: ReadFlags,
     },
-    /// Saves or compares the names of a Python package, which it imports.
+    /// Imports a Python package and saves its names, or compares two saved sets of names.
     Python(python::Args),
 }
 
 /// The flags that say what is read.
 #[derive(clap::Args)]
 #[expect(clippy::struct_excessive_bools, reason = "they are Cargo's flags")]
-struct Build {
-    /// Read this package of the workspace.
+struct ReadFlags {
+    /// Read this package of the workspace, even if it has `publish = false`. Can be repeated.
     #[arg(short, long, value_name = "NAME")]
     package: Vec<String>,
-    /// Read every library of the workspace that may be published.
+    /// Read every library of the workspace, except those with `publish = false`.
     #[arg(long, conflicts_with = "package")]
     workspace: bool,
-    /// Turn these features on, separated by commas or spaces.
+    /// Enable these features, separated by commas or spaces.
     #[arg(short = 'F', long, value_name = "FEATURES")]
     features: Vec<String>,
-    /// Turn every feature on.
+    /// Enable all features.
     #[arg(long)]
     all_features: bool,
-    /// Leave the default features off.
+    /// Don't enable the default features.
     #[arg(long)]
     no_default_features: bool,
-    /// Read the source as for this target, which needn't be installed [default: the host's].
+    /// Evaluate `cfg` for this target, which needn't be installed [default: the host].
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
-    /// Set this option, as a build script would.
+    /// Set this `cfg` option, as a build script would. Can be repeated.
     #[arg(long, value_name = "NAME[=VALUE]")]
     cfg: Vec<String>,
-    /// Keep only this module, and what is in it.
+    /// Include only this module and its contents. The crate's name may be left out of the path. Can be repeated.
     #[arg(long, value_name = "PATH")]
     module: Vec<String>,
-    /// Add the hidden and private names.
+    /// Include hidden and private items, marked `#[doc(hidden)]` and `#[private]`.
     #[arg(long)]
     show_all: bool,
-    /// Read the compiler's expansion. This builds the dependencies, and runs build scripts and macros.
+    /// Read the compiler's macro expansion instead of the source. This builds the dependencies, and runs their build
+    /// scripts and macros.
     #[arg(long)]
     expand: bool,
-    /// Read Python packages: published wheels, or those beside a Cargo manifest.
+    /// Read Python instead of Rust. This is needed for a published wheel, and for a folder that also has a
+    /// Cargo.toml.
     #[arg(long, conflicts_with_all = ["workspace", "features", "all_features", "no_default_features", "target", "cfg", "expand"])]
     python: bool,
 }
@@ -111,7 +116,7 @@ enum ListFormat {
     /// A line for each item, with its signature.
     #[default]
     Text,
-    /// The paths of module-level items alone.
+    /// Only the paths of module-level items.
     Paths,
     Json,
 }
@@ -125,9 +130,7 @@ enum Deny {
     Removed,
     Changed,
     Added,
-    /// Whatever may stop a user's code from working, or is undecided.
     Breaking,
-    /// A version that didn't rise by as much as the changes need.
     Version,
 }
 
@@ -154,9 +157,11 @@ struct Report<'r> {
 impl Args {
     pub(crate) fn needs_whole_tool(&self) -> bool {
         match &self.command {
-            Command::List { source, build, .. } => build.python || api::need_python(&[source.as_deref()]),
-            Command::Diff { old, new, build, .. } => {
-                build.python || api::need_python(&[Some(old), new.as_deref()])
+            Command::List { source, read_flags, .. } => {
+                read_flags.python || api::need_python(&[source.as_deref()])
+            }
+            Command::Diff { old, new, read_flags, .. } => {
+                read_flags.python || api::need_python(&[Some(old), new.as_deref()])
             }
             Command::Python(_) => false,
         }
@@ -165,17 +170,17 @@ impl Args {
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
-        Command::List { source, format, build } => list(source.as_deref(), format.get(), build),
-        Command::Diff { old, new, format, deny, accept, build } => {
-            let (old, new) = opsheet_project::sides(old, new.as_deref())?;
-            diff(api::read([Some(&old), new.as_deref()], build.settings())?, format.get(), deny, accept)
+        Command::List { source, format, read_flags } => list(source.as_deref(), format.get(), read_flags),
+        Command::Diff { old, new, format, deny, accept, read_flags } => {
+            let (old, new) = opsheet_project::comparison_ends(old, new.as_deref())?;
+            diff(api::read([Some(&old), new.as_deref()], read_flags.settings())?, format.get(), deny, accept)
         }
         Command::Python(args) => python::run(args),
     }
 }
 
-fn list(source: Option<&Path>, format: ListFormat, build: &Build) -> Result<Outcome> {
-    let Apis { apis: [mut api], warnings, .. } = api::read([source], build.settings())?;
+fn list(source: Option<&Path>, format: ListFormat, read_flags: &ReadFlags) -> Result<Outcome> {
+    let Apis { apis: [mut api], warnings, .. } = api::read([source], read_flags.settings())?;
     warnings.iter().for_each(console::report);
     api.narrow();
 
@@ -184,18 +189,19 @@ fn list(source: Option<&Path>, format: ListFormat, build: &Build) -> Result<Outc
         ListFormat::Paths => console::lines_of(api.paths()),
         ListFormat::Json => console::json(&api.to_json())?,
     })?;
+
     api::gaps(&api, Detail::Places, "`--expand`").iter().for_each(console::report);
     Ok(Outcome::Success)
 }
 
 fn diff(
-    mut sides: Apis<2>,
+    mut apis: Apis<2>,
     format: TextMarkdownOrJson,
     deny: &[Deny],
     accepted: &[String],
 ) -> Result<Outcome> {
-    let difference = sides.compare(accepted)?;
-    let Apis { apis: [old, new], warnings, .. } = &sides;
+    let difference = apis.compare(accepted)?;
+    let Apis { apis: [old, new], warnings, .. } = &apis;
     warnings.iter().for_each(console::report);
     let releases = difference.releases(old, new);
 
@@ -206,48 +212,46 @@ fn diff(
             console::json(&Report { difference: &difference, bump: difference.bump(), releases: &releases })?
         }
     })?;
+
     let with_gaps = if new.gaps.is_empty() && !old.gaps.is_empty() { old } else { new };
     api::gaps(with_gaps, Detail::Causes, "`--expand`").iter().for_each(console::report);
 
-    let open = |changes: &[Change]| changes.iter().filter(|change| !change.accepted).count();
+    let unaccepted = |changes: &[Change]| changes.iter().filter(|change| !change.accepted).count();
     let breaking: Vec<_> =
         difference.all().into_iter().filter(|change| change.breaking && !change.accepted).collect();
     let undecided = breaking.iter().filter(|change| change.undecided).count();
     let counts = Counts {
-        removed: open(&difference.removed),
-        changed: open(&difference.changed),
-        added: open(&difference.added),
+        removed: unaccepted(&difference.removed),
+        changed: unaccepted(&difference.changed),
+        added: unaccepted(&difference.added),
         breaking: breaking.len() - undecided,
         undecided,
-        versions: if deny.contains(&Deny::Version) { short_releases(&releases)? } else { 0 },
+        versions: if deny.contains(&Deny::Version) { report_insufficient_versions(&releases)? } else { 0 },
     };
-    Ok(gate(deny, &counts))
+    Ok(check_denied(deny, &counts))
 }
 
 /// Names each release whose version rose too little, and counts them.
-fn short_releases(releases: &[Release]) -> Result<usize> {
-    let mut short = 0;
+fn report_insufficient_versions(releases: &[Release]) -> Result<usize> {
+    let mut insufficient = 0;
     for Release { name, needs, old, new, enough } in releases {
         let (Some(old), Some(new), Some(enough)) = (old, new, enough) else {
             let error = Diagnostic::new(format_args!("the versions of `{name}` aren't known"));
-            return Err(error
-                .help(
-                    "`--deny version` needs a manifest with a version on each side, and a snapshot has none",
-                )
-                .into());
+            let help =
+                "`--deny version` needs a manifest with a version for both APIs, and a snapshot has none";
+            return Err(error.help(help).into());
         };
         if !enough {
             console::report(&Diagnostic::note(format_args!(
                 "`{name}` goes from {old} to {new}, but needs {needs} release"
             )));
-            short += 1;
+            insufficient += 1;
         }
     }
-    Ok(short)
+    Ok(insufficient)
 }
 
-/// Says what is denied.
-fn gate(deny: &[Deny], counts: &Counts) -> Outcome {
+fn check_denied(deny: &[Deny], counts: &Counts) -> Outcome {
     let kinds = [
         (Deny::Removed, counts.removed, "removed item"),
         (Deny::Changed, counts.changed, "changed item"),
@@ -256,21 +260,10 @@ fn gate(deny: &[Deny], counts: &Counts) -> Outcome {
         (Deny::Breaking, counts.undecided, "undecided change"),
         (Deny::Version, counts.versions, "insufficient version"),
     ];
-    let mut denied = Vec::new();
-    for (kind, number, noun) in kinds {
-        if number > 0 && deny.contains(&kind) {
-            denied.push(count(number, noun));
-        }
-    }
-
-    if denied.is_empty() {
-        return Outcome::Success;
-    }
-    console::report(&Diagnostic::new(denied.join(", ")).with_kind(Kind::Denied));
-    Outcome::Finding
+    crate::deny::check(&kinds, |kind| deny.contains(&kind))
 }
 
-impl Build {
+impl ReadFlags {
     fn settings(&self) -> Settings {
         let features = self.features.iter().flat_map(|list| list.split([',', ' ']));
         Settings {

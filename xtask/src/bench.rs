@@ -34,21 +34,21 @@ pub(crate) struct Args {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Measures any command, and appends its figures to a file.
+    /// Runs any command, and appends its measurements to a JSONL file.
     Wrap(WrapArgs),
     /// Measures each crate of a Cargo build.
     Cargo(CargoArgs),
-    /// Wraps gcc, clang or llc, and records each compilation and its phases.
+    /// Wraps gcc, clang or llc, and records each compilation with its phases.
     Cc(CcArgs),
-    /// Stands in for Lean's leanir, and appends to the file that `WRAPPER_OUT` names.
+    /// Wraps Lean's leanir, and appends its measurements to the file that `WRAPPER_OUT` names.
     Leanir(LeanirArgs),
     /// Lists the regressions and improvements between two sets of runs, and exits with 1 if there is a regression.
     Compare(CompareArgs),
     /// Lists the commits at which metrics changed, over all recorded runs.
     History(HistoryArgs),
-    /// Finds the commit at which a metric changed, and the function behind it.
+    /// Finds the commit that changed a metric, and the function responsible.
     Bisect(BisectArgs),
-    /// Writes the history as one HTML page that needs no server.
+    /// Writes the history of measurements as one HTML page that needs no server.
     Report(ReportArgs),
     /// Prints measurements in another tool's format.
     Export(ExportArgs),
@@ -56,22 +56,24 @@ enum Command {
 
 #[derive(clap::Args)]
 struct SuiteArgs {
-    /// Only these benchmarks: a name, a part of one, or a glob.
+    /// Run only these benchmarks, each given as a name, part of a name, or a glob [default: all].
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Measure this revision too, interleaved and in a temporary work tree, and compare.
+    /// Also measure this revision as a baseline, and compare with it. It is checked out in a temporary work tree, and
+    /// the runs are interleaved.
     #[arg(long, value_name = "REV")]
     against: Option<String>,
-    /// Measure the commits of this range that lack a run, each with today's benchmarks, and list its steps.
+    /// Run the current benchmarks on each commit of this range that has no recorded run, and list the commits at
+    /// which metrics changed.
     #[arg(long, value_name = "OLD..NEW", conflicts_with_all = ["against", "markdown"])]
     range: Option<String>,
-    /// Measure each benchmark this many times.
+    /// Measure each benchmark this many times, instead of `repeats` in bench.toml.
     #[arg(long, value_name = "N")]
     repeats: Option<NonZero<u16>>,
-    /// Run each benchmark this many times first.
+    /// Run each benchmark this many times before measuring, instead of `warmup` in bench.toml.
     #[arg(long, value_name = "N")]
     warmup: Option<u16>,
-    /// Print the benchmarks' names, and run nothing.
+    /// Print the names of the benchmarks without running them.
     #[arg(long, conflicts_with_all = ["against", "range", "json", "format"])]
     list: bool,
     #[command(flatten)]
@@ -82,7 +84,7 @@ struct SuiteArgs {
 
 #[derive(clap::Args)]
 struct ResultsArgs {
-    /// The folder of recorded runs [default: bench/results].
+    /// The folder of recorded runs [default: `results` in bench.toml, or else bench/results].
     #[arg(long = "results", id = "results", value_name = "DIR")]
     folder: Option<PathBuf>,
 }
@@ -92,12 +94,12 @@ struct ResultsArgs {
 struct VerdictArgs {
     #[command(flatten)]
     thresholds: ThresholdArgs,
-    /// Print every row of long lists.
+    /// Print long lists in full.
     #[arg(long)]
     all: bool,
     #[command(flatten)]
     format: FormatFlags<TextMarkdownOrJson>,
-    /// The same as `--format md`, which suits a pull request.
+    /// Print Markdown, which suits a pull request. This is short for `--format md`.
     #[arg(long, conflicts_with_all = ["json", "format"])]
     markdown: bool,
 }
@@ -105,19 +107,20 @@ struct VerdictArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Comparing")]
 struct ThresholdArgs {
-    /// Report only changes above this, for the metrics that match; `*` is any text.
+    /// Report only changes larger than this percentage. A pattern limits it to the matching metrics: it must match
+    /// the whole name, and `*` matches any text. Can be repeated.
     #[arg(long, value_name = "[PATTERN=]PERCENT")]
     threshold: Vec<String>,
-    /// Take these metrics to have no noise, so that one run is enough.
+    /// Treat the matching metrics as free of noise, so that one run is enough to compare them. Can be repeated.
     #[arg(long, value_name = "PATTERN")]
     exact: Vec<String>,
-    /// Take a rise of these metrics for an improvement.
+    /// Treat an increase in the matching metrics as an improvement. Can be repeated.
     #[arg(long, value_name = "PATTERN")]
     higher_is_better: Vec<String>,
-    /// Compare only these metrics. Among fewer, smaller changes show.
+    /// Compare only the matching metrics. With fewer metrics, smaller changes can be detected. Can be repeated.
     #[arg(long, value_name = "PATTERN")]
     only: Vec<String>,
-    /// Leave these metrics out.
+    /// Ignore the matching metrics. Can be repeated.
     #[arg(long, value_name = "PATTERN")]
     ignore: Vec<String>,
 }
@@ -127,28 +130,31 @@ struct ThresholdArgs {
   opsheet bench wrap --output run.jsonl --topic parser --artifact parser.o -- gcc -c parser.c
   opsheet bench wrap --output run.jsonl --topic train --phases '^(\w+) took (\S+)' -- ./train")]
 struct WrapArgs {
-    /// The JSONL file to append to, instead of the one in `WRAPPER_OUT`.
+    /// Append the measurements to this JSONL file [default: `WRAPPER_OUT`].
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// What the metrics' names start with.
+    /// The prefix of the metrics' names.
     #[arg(long)]
     topic: String,
-    /// Record the bytes of this file or folder, under its extension.
+    /// Record the size of this file or folder. The metric is named after its extension, or after its name if it has
+    /// none. Can be repeated.
     #[arg(long, value_name = "PATH")]
     artifact: Vec<PathBuf>,
-    /// Also record the sections and functions of each artifact.
+    /// Also record the sizes of each artifact's sections and functions.
     #[arg(long, requires = "artifact")]
     symbols: bool,
-    /// Read phases from the output, by groups for the phase, the time and optionally its unit.
+    /// Read phase times from standard output and error with this regular expression. Its groups are `phase`, `time`
+    /// and optionally `unit`, by name or in that order. A time is in seconds unless it ends in ns, us, ms or min.
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     phases: Option<String>,
-    /// Read phases from the report of clang, gcc, lean, llc, mlir or rustc, which the command asks for.
+    /// Read phase times from the timing report of clang, gcc, lean, llc, mlir or rustc. The command itself must turn
+    /// that report on.
     #[arg(long, value_name = "COMPILER", conflicts_with = "phases")]
     reader: Option<String>,
-    /// Count instructions under valgrind, which needs no hardware counters, and take no times.
+    /// Count instructions with valgrind instead of measuring times. This needs no hardware counters.
     #[arg(long, conflicts_with_all = ["phases", "reader"])]
     cachegrind: bool,
-    /// The program and its arguments.
+    /// The program to run, and its arguments.
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
@@ -159,25 +165,26 @@ struct WrapArgs {
   opsheet bench cargo --output run.jsonl --phases --ir -- build -p parser")]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 struct CargoArgs {
-    /// The JSONL file to append to, instead of the one in `WRAPPER_OUT`.
+    /// Append the measurements to this JSONL file [default: `WRAPPER_OUT`].
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// What the metrics' names start with.
+    /// The prefix of the metrics' names.
     #[arg(long, default_value = "build")]
     topic: String,
-    /// Also record the times of rustc's passes.
+    /// Also record the times of rustc's passes. This sets `RUSTC_BOOTSTRAP`, which changes the bytes of an rlib.
     #[arg(long)]
     phases: bool,
-    /// Also record the sizes of LLVM IR and MIR, and of each function. This changes the code that rustc generates.
+    /// Also record the sizes of LLVM IR and MIR, and the IR of each module and function. This changes how rustc
+    /// generates code, and so its times.
     #[arg(long)]
     ir: bool,
-    /// Also record the sections and functions of the packages that Cargo is asked to build.
+    /// Also record the sizes of the sections and functions of the packages that Cargo is asked to build.
     #[arg(long)]
     symbols: bool,
-    /// Count each crate's instructions under valgrind, and take no times.
+    /// Count each crate's instructions with valgrind instead of measuring times.
     #[arg(long, conflicts_with = "phases")]
     cachegrind: bool,
-    /// Cargo's arguments.
+    /// The arguments for Cargo, such as `build --release`.
     #[arg(required = true, trailing_var_arg = true, value_name = "CARGO_ARGS")]
     arguments: Vec<OsString>,
 }
@@ -187,19 +194,20 @@ struct CargoArgs {
   WRAPPER_OUT=$PWD/run.jsonl make CC="opsheet bench cc gcc"
   cmake -B build -DCMAKE_C_COMPILER_LAUNCHER="opsheet;bench;cc""#)]
 struct CcArgs {
-    /// The JSONL file to append to, instead of the one in `WRAPPER_OUT`. Without one nothing is measured.
+    /// Append the measurements to this JSONL file [default: `WRAPPER_OUT`]. If neither is set, the compiler runs
+    /// without being measured.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Name the sources from this folder, instead of their repository's top.
+    /// Name source files relative to this folder [default: the top of their repository].
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// Don't ask the compiler for its phases, templates and headers, which costs it some time.
+    /// Don't ask the compiler to report on phases, templates and headers. Those reports slow it down a little.
     #[arg(long)]
     no_phases: bool,
-    /// Also record the sections and functions of each file that it writes.
+    /// Also record the sizes of the sections and functions in each output file.
     #[arg(long)]
     symbols: bool,
-    /// Count instructions under valgrind, and take no times.
+    /// Count instructions with valgrind instead of measuring times.
     #[arg(long)]
     cachegrind: bool,
     /// The compiler and its arguments.
@@ -210,7 +218,7 @@ struct CcArgs {
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  WRAPPER_OUT=run.jsonl opsheet bench leanir setup.json Demo.ir Demo.c")]
 struct LeanirArgs {
-    /// SETUP IR C [FLAGS...], as leanir takes them.
+    /// The arguments for leanir: SETUP IR C [FLAGS...].
     #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
@@ -221,10 +229,11 @@ struct LeanirArgs {
   opsheet bench compare v1.2 latest --markdown
   opsheet bench compare old/ new/ --threshold '*//maxrss=5%'")]
 struct CompareArgs {
-    /// A JSONL file, a folder with one for each run, a recorded run or revision, `latest` or `previous`.
+    /// The baseline: a JSONL file, a folder with one file for each run, a recorded run or revision, `latest` or
+    /// `previous`.
     #[arg(default_value = "previous")]
     old: PathBuf,
-    /// The same.
+    /// The measurements to compare with the baseline, named in the same way.
     #[arg(default_value = "latest")]
     new: PathBuf,
     #[command(flatten)]
@@ -238,12 +247,12 @@ struct CompareArgs {
     after_help = "Examples:\n  opsheet bench history\n  opsheet bench history main --only '*//task-clock' --json"
 )]
 struct HistoryArgs {
-    /// The revision whose first parents are followed.
+    /// Follow the first parents of this revision [default: HEAD].
     #[arg(value_name = "REV")]
     tip: Option<String>,
     #[command(flatten)]
     results: ResultsArgs,
-    /// Print every step.
+    /// Print every change instead of shortening the list.
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -257,15 +266,16 @@ struct HistoryArgs {
   opsheet bench bisect v1.0 --metric '*//bytes .rlib'
   opsheet bench bisect v1.0 v1.1 --metric 'parser//task-clock' --json")]
 struct BisectArgs {
-    /// A revision before the step.
+    /// A revision from before the metric changed.
     good: String,
-    /// A revision after it.
+    /// A revision from after the metric changed.
     #[arg(default_value = "HEAD")]
     bad: String,
-    /// The metric's whole name; `*` is any text. Of several, the one that changed most is followed.
+    /// The whole name of the metric, in which `*` matches any text. If several match, the one that changed most is
+    /// used.
     #[arg(long, value_name = "PATTERN")]
     metric: String,
-    /// The most repeats with which two commits are compared, if the metric is noisy.
+    /// Repeat a noisy measurement at most this many times when comparing two commits.
     #[arg(long, value_name = "N", default_value = "40", value_parser = clap::value_parser!(u16).range(3..))]
     max_repeats: u16,
     /// Run the benchmark this many times before measuring a commit.
@@ -273,7 +283,7 @@ struct BisectArgs {
     warmup: Option<u16>,
     #[command(flatten)]
     results: ResultsArgs,
-    /// Print every row of the commit's comparison.
+    /// Print the comparison for the commit in full.
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -285,10 +295,10 @@ struct BisectArgs {
     after_help = "Examples:\n  opsheet bench report\n  opsheet bench report v1/ v2/ v3/ --output history.html"
 )]
 struct ReportArgs {
-    /// Files or folders, oldest first, instead of the recorded runs.
+    /// JSONL files or folders to show, oldest first [default: the recorded runs].
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The page [default: report.html, in the folder of results if no PATH is given].
+    /// Write the page to this file [default: report.html, in the folder of recorded runs unless a PATH is given].
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -302,16 +312,16 @@ struct ReportArgs {
     after_help = "Examples:\n  opsheet bench export --all\n  opsheet bench export run.jsonl --format bencher"
 )]
 struct ExportArgs {
-    /// The measurements, named as for `bench compare`.
+    /// The measurements to export: a JSONL file, a folder, a recorded run or revision, `latest` or `previous`.
     #[arg(default_value = "latest")]
     run: PathBuf,
-    /// What to print.
+    /// The format to export to.
     #[arg(long, value_enum, default_value = "csv")]
     format: ExportFormat,
-    /// Print every recorded commit, as CSV.
+    /// Export every recorded commit. This works only with CSV.
     #[arg(long, conflicts_with = "run")]
     all: bool,
-    /// Write this file, whole or not at all, instead of printing.
+    /// Write to this file atomically instead of printing.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -347,7 +357,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<crate::Outcome> {
         #[cfg(feature = "site")]
         Some(Command::Report(args)) => results::report(args),
         #[cfg(not(feature = "site"))]
-        Some(Command::Report(_)) => Err(crate::handover::not_in_this_build()),
+        Some(Command::Report(_)) => Err(crate::outcome::not_in_this_build()),
         Some(Command::Export(args)) => results::export(args),
     }
 }

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use opsheet_base::markdown;
 use opsheet_base::text::printable;
 use opsheet_project::changes::{Notes, Scope};
-use opsheet_project::sides;
+use opsheet_project::comparison_ends;
 
 use crate::{Outcome, console};
 
@@ -17,19 +17,19 @@ use crate::{Outcome, console};
   opsheet changes v1.2 v1.3 --title '1.3.0' >> notes.md
   opsheet changes main...HEAD --only api --package core")]
 pub(crate) struct Args {
-    /// The git revision of the last release, or a range as in `git diff`.
+    /// The git revision of the previous release, or a range `A..B` or `A...B` as in `git diff`.
     #[arg(value_name = "REV")]
     old: String,
-    /// That of the new one [default: the work tree].
+    /// The git revision of the new release [default: the work tree].
     #[arg(value_name = "REV")]
     new: Option<String>,
-    /// The section's heading [default: it names the revisions].
+    /// Use this Markdown as the section's heading [default: a heading that names the revisions].
     #[arg(long)]
     title: Option<String>,
-    /// Write only these parts.
+    /// Include only these parts, separated by commas.
     #[arg(long, value_enum, value_name = "PART", value_delimiter = ',')]
     only: Vec<Part>,
-    /// Of the API, write only this package's.
+    /// Include only this package in the API part. Can be repeated.
     #[arg(short, long, value_name = "NAME")]
     package: Vec<String>,
 }
@@ -47,11 +47,11 @@ impl Args {
     }
 
     fn revisions(&self) -> Result<(String, Option<String>)> {
-        let (old, new) = sides(Path::new(&self.old), self.new.as_deref().map(Path::new))?;
+        let (old, new) = comparison_ends(Path::new(&self.old), self.new.as_deref().map(Path::new))?;
         Ok((old.display().to_string(), new.map(|new| new.display().to_string())))
     }
 
-    /// A title is Markdown, as in `[1.3.0]` for a link, but no HTML.
+    /// A title may be Markdown, such as the link `[1.3.0]`, but HTML is escaped.
     fn heading(&self) -> String {
         match (&self.title, &self.new) {
             (Some(title), _) => printable(title).replace('<', "&lt;"),
@@ -63,13 +63,14 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    let has = |part| args.only.is_empty() || args.only.contains(&part);
+    let includes = |part| args.only.is_empty() || args.only.contains(&part);
     let scope = Scope {
-        operators: has(Part::Operators),
-        api: has(Part::Api),
-        datasets: has(Part::Datasets),
+        operators: includes(Part::Operators),
+        api: includes(Part::Api),
+        datasets: includes(Part::Datasets),
         packages: args.package.clone(),
     };
+
     let (old, new) = args.revisions()?;
     let notes = Notes::between(&old, new.as_deref(), &scope)?;
     notes.diagnostics.iter().for_each(console::report);

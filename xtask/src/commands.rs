@@ -1,11 +1,11 @@
 //! The list of commands, and running the chosen one.
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use opsheet_base::{files, paths};
 
 use crate::console::{self, Stream, Verbosity};
-use crate::{api, bench, changes, datasets, docs, hook, init, inspect, manual, ops, site};
+use crate::{Outcome, api, bench, changes, datasets, docs, hook, init, inspect, manual, ops, site};
 
 /// Keeps an ML project's published facts true to its code.
 #[derive(Parser)]
@@ -22,7 +22,7 @@ Exit status: 0 for success, 1 for a finding, 2 for bad usage or input."
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) action: Action,
-    // The command reads it, since the flags are global.
+    // This only declares the global flags. The chosen command reads their values.
     #[command(flatten)]
     _verbosity: Verbosity,
 }
@@ -31,33 +31,35 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Action {
-    /// Finds the project's operators, and writes a registry for them. It overwrites nothing.
+    /// Finds the operators in a project's source, and writes a registry for them. Existing files are never
+    /// overwritten.
     Init(Common<init::Args>),
-    /// Writes, or checks, every generated file of the project.
+    /// Writes all of the project's generated files, or checks that they are up to date.
     Docs(Common<docs::Args>),
-    /// Checks the generated files at every commit.
+    /// Manages the git hook that checks the generated files at every commit.
     Hook(Common<hook::Args>),
     /// Writes the operators, datasets and benchmarks as HTML pages that need no server.
     Site(Common<site::Args>),
-    /// Prints an operator matrix: each of the project's own, unless a registry or recipe is named.
+    /// Prints the project's operator matrices, or the matrix of the given registry or recipe.
     Ops(Common<ops::Args>),
     /// Prints the project's table of datasets, or measures token lengths.
     Datasets(Common<datasets::Args>),
-    /// Runs bench/bench.toml and records the measurements; wraps compilers, and compares runs.
+    /// Runs the benchmarks in bench/bench.toml and records the results. Its subcommands measure other commands and
+    /// compare runs.
     Bench(Common<Box<bench::Args>>),
-    /// Says what a model file is and whether it is whole, and what a runtime lacks for it.
+    /// Identifies a model file, checks it for damage, and reports whether a runtime can run it.
     Inspect(Common<inspect::Args>),
     /// Lists and compares the public API of a Rust crate or a Python package.
     Api(Common<Box<api::Args>>),
-    /// Writes release notes: what changed in the operators, the API and the datasets.
+    /// Prints release notes on the changes to the operators, the API and the datasets.
     Changes(Common<changes::Args>),
-    /// Prints the script that completes opsheet's arguments in a shell.
+    /// Prints a shell completion script.
     Completions(Common<manual::CompletionsArgs>),
-    /// Prints the JSON Schema of a TOML file, with which editors complete and check it.
+    /// Prints the JSON Schema of one of opsheet's TOML files, for completion and checking in editors.
     Schema(Common<manual::SchemaArgs>),
 }
 
-// A command's arguments with the flags that all have. In another program's xtask, there is no `Cli` above to give them.
+// A command's arguments together with the global flags, which in another program's xtask have no `Cli` to come from.
 #[derive(Args)]
 pub(crate) struct Common<A: Args> {
     #[command(flatten)]
@@ -66,18 +68,8 @@ pub(crate) struct Common<A: Args> {
     verbosity: Verbosity,
 }
 
-/// How a command ended, from best to worst. The number is the exit status.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Outcome {
-    Success = 0,
-    /// It found what it looks for, such as a stale file.
-    Finding = 1,
-    /// It has said which of its inputs it couldn't read, and did the rest.
-    Failure = 2,
-}
-
 impl Action {
-    /// Runs it in this build, which must have it.
+    /// Runs the command in this build, which must include it.
     pub(crate) fn run(&self) -> Result<Outcome> {
         #[cfg(feature = "full")]
         quieten_guarded_panics();
@@ -96,13 +88,13 @@ impl Action {
 
     fn dispatch(&self) -> Result<Outcome> {
         match self {
-            Self::Docs(command) => docs::run(&command.args),
-            Self::Hook(command) => hook::run(&command.args),
+            Self::Docs(command) => docs::run(&command.args, reference),
+            Self::Hook(command) => hook::run(&command.args, reference),
             Self::Ops(command) => ops::run(&command.args),
             Self::Datasets(command) => datasets::run(&command.args),
             Self::Api(command) => api::run(&command.args),
             Self::Changes(command) => changes::run(&command.args),
-            Self::Completions(command) => manual::completions(&command.args),
+            Self::Completions(command) => manual::completions(&command.args, Cli::command()),
             Self::Schema(command) => manual::schema(&command.args),
             #[cfg(feature = "bench")]
             Self::Bench(command) => bench::run(&command.args),
@@ -113,7 +105,7 @@ impl Action {
             #[cfg(feature = "full")]
             Self::Inspect(command) => inspect::run(&command.args),
             #[cfg(not(feature = "full"))]
-            _ => Err(crate::handover::not_in_this_build()),
+            _ => Err(crate::outcome::not_in_this_build()),
         }
     }
 
@@ -144,13 +136,19 @@ impl Action {
         }
     }
 
-    /// GitHub reads annotations from both streams. They stay out of a result that another program may parse.
+    /// The stream for GitHub annotations. GitHub reads both, so they are kept out of any result that another program
+    /// may parse.
     pub(crate) fn annotation_stream(&self) -> Stream {
         if matches!(self, Self::Docs(_) | Self::Hook(_)) { Stream::Output } else { Stream::Error }
     }
 }
 
-/// A panic in a reader of another crate becomes an error, and shouldn't be printed as well.
+/// The reference page of all commands. `command` is what regenerates it.
+fn reference(command: &str) -> String {
+    manual::reference(Cli::command(), command)
+}
+
+/// Panics in the libraries that read datasets are caught and reported as errors, so they shouldn't be printed too.
 #[cfg(feature = "full")]
 fn quieten_guarded_panics() {
     let report = std::panic::take_hook();

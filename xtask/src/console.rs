@@ -19,7 +19,7 @@ use serde::Serialize;
 
 static SETTINGS: RwLock<(Verbosity, Stream)> = RwLock::new((Verbosity::Normal, Stream::Error));
 
-/// How much is said beside the result.
+/// How much is printed in addition to the result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verbosity {
     Quiet,
@@ -33,7 +33,7 @@ pub(crate) enum Stream {
     Error,
 }
 
-/// Sets how much is said, and where annotations go under GitHub Actions.
+/// Sets the verbosity, and the stream that gets annotations under GitHub Actions.
 pub(crate) fn configure(verbosity: Verbosity, annotations: Stream) {
     *SETTINGS.write().unwrap_or_else(PoisonError::into_inner) = (verbosity, annotations);
 }
@@ -46,7 +46,7 @@ pub(crate) fn verbosity() -> Verbosity {
     settings().0
 }
 
-/// Prints a result, which its renderer has escaped. A reader that has seen enough, such as `head`, isn't an error.
+/// Prints a result, which the caller has already escaped. A closed pipe, as with `head`, isn't an error.
 pub(crate) fn print(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
@@ -68,9 +68,14 @@ pub(crate) fn print_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> R
     print(&lines_of(lines))
 }
 
-/// Some lines as one text, with their control characters spelled out.
+/// Joins lines into one text, and escapes their control characters.
 pub(crate) fn lines_of(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    lines.into_iter().fold(String::new(), |text, line| text + &printable(line.as_ref()) + "\n")
+    let mut text = String::new();
+    for line in lines {
+        text += &printable(line.as_ref());
+        text.push('\n');
+    }
+    text
 }
 
 /// Prints a unified diff as a result.
@@ -93,18 +98,18 @@ pub(crate) fn json(value: &impl Serialize) -> Result<String> {
     Ok(format!("{}\n", escape_controls(&serde_json::to_string_pretty(value)?)))
 }
 
-/// The same on one line.
+/// JSON on one line, with a line end.
 #[cfg(feature = "full")]
 pub(crate) fn json_line(value: &impl Serialize) -> Result<String> {
     Ok(format!("{}\n", escape_controls(&serde_json::to_string(value)?)))
 }
 
-/// Says how far the work has got, in one line.
+/// Prints one line of progress.
 pub(crate) fn status(line: impl Display) {
     report(&Diagnostic::progress(line));
 }
 
-/// Says something that only `-v` asks for.
+/// Prints one line of progress, but only with `-v`.
 pub(crate) fn detail(line: impl Display) {
     if verbosity() == Verbosity::Verbose {
         status(line);
@@ -117,8 +122,9 @@ pub(crate) fn report(diagnostic: &Diagnostic) {
     if verbosity == Verbosity::Quiet && diagnostic.severity() < Severity::Warning {
         return;
     }
+
     // If this fails, there is nowhere left to say so.
-    let _ = anstream::stderr().write_all(github::defused(render(diagnostic)).as_bytes());
+    let _ = anstream::stderr().write_all(github::without_commands_if_needed(render(diagnostic)).as_bytes());
     let _ = match (github::annotation(diagnostic), annotations) {
         (Some(annotation), Stream::Output) => io::stdout().write_all(annotation.as_bytes()),
         (Some(annotation), Stream::Error) => io::stderr().write_all(annotation.as_bytes()),
@@ -130,7 +136,7 @@ pub(crate) fn report(diagnostic: &Diagnostic) {
 #[cfg(feature = "bench")]
 pub(crate) fn quote(lines: &[String]) {
     let quoted = lines_of(lines.iter().map(|line| format!("  | {line}")));
-    let _ = io::stderr().write_all(github::defused(quoted).as_bytes());
+    let _ = io::stderr().write_all(github::without_commands_if_needed(quoted).as_bytes());
 }
 
 /// Asks a question on the terminal, and returns the answer unless the input has ended.
@@ -139,7 +145,7 @@ pub(crate) fn ask(question: &str) -> Result<Option<String>> {
     write!(io::stderr(), "{question} ")?;
     let mut answer = String::new();
     let length = io::stdin().read_line(&mut answer)?;
-    Ok((length > 0).then(|| answer.trim().to_owned()))
+    Ok(if length > 0 { Some(answer.trim().to_owned()) } else { None })
 }
 
 /// Whether a person is watching, so that progress can be a bar and questions can be asked.
@@ -157,10 +163,11 @@ fn render(diagnostic: &Diagnostic) -> String {
         (Severity::Warning, _) => ("warning", AnsiColor::Yellow),
         (Severity::Error, _) => ("error", AnsiColor::Red),
     };
+
     let style = colour.on_default().bold();
     let mut text = format!("{style}{label}{style:#}: {}\n", diagnostic.headline());
 
-    // A stale file has its diff instead.
+    // A stale file is shown by its diff instead of an excerpt.
     if diagnostic.kind() != Kind::Stale
         && let Some(line) = diagnostic.line()
         && let Some(excerpt) = diagnostic.clone().with_excerpt().excerpt()
@@ -168,6 +175,7 @@ fn render(diagnostic: &Diagnostic) -> String {
     {
         let _ = writeln!(text, "{}", snippet(excerpt, line, diagnostic.severity()));
     }
+
     if let Some(remedy) = diagnostic.remedy() {
         let _ = writeln!(text, "  help: {}", printable(remedy));
     }

@@ -41,49 +41,50 @@ enum Command {
     Merge(MergeArgs),
 }
 
-/// Counts the tokens of every row of some files, with no registry.
+/// Counts the tokens in every row of the given files. It needs no registry.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   opsheet datasets measure data/ --tokenizer Qwen/Qwen2.5-7B-Instruct --max-length 4096
   opsheet datasets measure qa.csv --tokenizer ./model --column query=Frage --column response=Antwort --json")]
 struct MeasureArgs {
-    /// Files, folders or globs, measured together; `-` is standard input.
+    /// The files, folders or globs to measure together. `-` reads standard input.
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// A model on Hugging Face, as ID or ID@REVISION, or a folder with a tokenizer.json.
+    /// The tokenizer: a Hugging Face model as ID or ID@REVISION, a tokenizer.json, or a folder that has one.
     #[arg(long, value_name = "ID|DIR")]
     tokenizer: String,
     /// Use this Jinja file instead of the model's chat template.
     #[arg(long, value_name = "FILE")]
     chat_template: Option<PathBuf>,
-    /// The column for a role such as query, response, messages or text.
-    #[arg(long, value_name = "ROLE=NAME", value_parser = pair)]
+    /// Read a role, such as query, response, messages or text, from this column. Can be repeated.
+    #[arg(long, value_name = "ROLE=NAME", value_parser = parse_column)]
     column: Vec<(String, String)>,
-    /// Take the files for this, whatever their content says.
+    /// Read the files in this format instead of detecting it. `json` is an array or a sequence of objects. `csv` may
+    /// be separated by commas, tabs, semicolons or bars. `text` has one row on each line.
     #[arg(long, value_enum, value_name = "FORMAT")]
     input_format: Option<InputFormat>,
     /// The encoding of text files that aren't UTF-8, such as windows-1252 or gbk.
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// The key under which a JSON object has the rows.
+    /// Read the rows from this key of a JSON object.
     #[arg(long, value_name = "KEY")]
     field: Option<String>,
-    /// Stop at the first bad row.
+    /// Fail at the first bad row instead of skipping it.
     #[arg(long)]
     strict: bool,
-    /// Refuse a row larger than this [default: 16].
+    /// Refuse a row larger than this many MiB [default: 16].
     #[arg(long, value_name = "MIB")]
     max_row_mib: Option<NonZero<u16>>,
-    /// Measure only this many rows, drawn at random.
+    /// Measure a random sample of this many rows. The result is marked as a sample.
     #[arg(long, value_name = "N")]
     sample: Option<NonZero<usize>>,
-    /// The same seed draws the same rows.
+    /// The seed for `--sample`. The same seed selects the same rows.
     #[arg(long, default_value = "42", requires = "sample")]
     seed: u64,
-    /// Measure part I of N, counted from 0, and print a result for `datasets merge`.
+    /// Measure shard I of N, counting from 0, and print a partial result for `datasets merge`.
     #[arg(long, value_name = "I/N", conflicts_with_all = ["sample", "max_length"])]
     shard: Option<String>,
-    /// Use this many threads, instead of one a core.
+    /// Use this many threads [default: one for each core].
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<u8>>,
     #[command(flatten)]
@@ -92,12 +93,12 @@ struct MeasureArgs {
 
 #[derive(clap::Args)]
 struct ReportArgs {
-    /// Also report the rows and tokens that this length would cut.
+    /// Also report how many rows are longer than this many tokens, and how many tokens truncating them would remove.
     #[arg(long, value_name = "N")]
     max_length: Option<u64>,
     #[command(flatten)]
     format: FormatFlags<TextOrJson>,
-    /// Write the result to this file, whole or not at all, instead of printing it.
+    /// Write the result to this file atomically instead of printing it.
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -107,27 +108,25 @@ struct ReportArgs {
 #[derive(Clone, Copy, ValueEnum)]
 enum InputFormat {
     Jsonl,
-    /// An array, or objects one after another.
     Json,
-    /// With any of the separators comma, tab, semicolon and bar.
     Csv,
-    /// A row a line.
     Text,
 }
 
-/// Measures the registry's stale datasets, those on hubs too, and saves after each.
+/// Measures the registry's stale datasets, including those on hubs, and saves the figures as it goes.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opsheet datasets update\n  opsheet datasets update openai/gsm8k --force"
 )]
 struct UpdateArgs {
-    /// Only the datasets of these names or ids.
+    /// Update only the datasets with these names or hub ids [default: all].
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Measure them even if they are fresh.
+    /// Measure the datasets even if their figures are fresh. This doesn't replace a page that opsheet didn't write;
+    /// `docs --force` does.
     #[arg(long)]
     force: bool,
-    /// The hub for a dataset that is on both, instead of the registry's.
+    /// Prefer this hub for a dataset that is on both, instead of the registry's `hub`.
     #[arg(long, value_enum)]
     hub: Option<HubName>,
 }
@@ -138,19 +137,19 @@ enum HubName {
     Modelscope,
 }
 
-/// Converts ms-swift's or LLaMA-Factory's list of datasets to a registry, or carries a published table's figures over.
+/// Converts the dataset list of ms-swift or LLaMA-Factory to a registry, or imports the figures of an existing table.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opsheet datasets import data/dataset_info.json --output datasets/datasets.toml\n  opsheet datasets import --figures docs/old.md"
 )]
 struct ImportArgs {
-    /// The other tool's JSON file.
+    /// The other tool's `dataset_info.json`.
     #[arg(required_unless_present = "figures")]
     file: Option<PathBuf>,
-    /// Carry the figures of this page's table into the lock file.
+    /// Copy the figures from the table on this Markdown page into the lock file.
     #[arg(long, value_name = "PAGE", conflicts_with_all = ["file", "tokenizer", "output"])]
     figures: Option<PathBuf>,
-    /// The tokenizer that the registry names.
+    /// The tokenizer to name in the new registry.
     #[arg(long, value_name = "ID|DIR", default_value = "Qwen/Qwen2.5-7B-Instruct")]
     tokenizer: String,
     /// Write the registry to this new file, instead of printing it.
@@ -160,11 +159,11 @@ struct ImportArgs {
     force: Force,
 }
 
-/// Joins the results of all shards into the figures of a single run.
+/// Merges the results of all shards. The figures are the same as those of a single run.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsheet datasets merge shards/*.json --max-length 4096")]
 struct MergeArgs {
-    /// What `datasets measure --shard` wrote, or folders of it.
+    /// The files that `datasets measure --shard` wrote, or folders that contain them.
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -196,7 +195,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         #[cfg(feature = "full")]
         Some(Command::Update(args)) => measure::update(args),
         #[cfg(not(feature = "full"))]
-        Some(_) => Err(crate::handover::not_in_this_build()),
+        Some(_) => Err(crate::outcome::not_in_this_build()),
     }
 }
 
@@ -217,7 +216,7 @@ fn import(args: &ImportArgs) -> Result<Outcome> {
         return Ok(Outcome::Success);
     };
 
-    // A registry is the user's from the moment that it is written, so none is ever recognized.
+    // A registry belongs to the user once it is written, so no existing file counts as opsheet's own.
     let claim = |output: &PathBuf| Destination::claim(output, |_| false, args.force.overwrite());
     let destination = args.output.as_ref().map(claim).transpose()?;
     let base = args.output.as_deref().map_or(Path::new("."), paths::folder);
@@ -229,9 +228,11 @@ fn import(args: &ImportArgs) -> Result<Outcome> {
             "the paths are from the current folder; `--output` writes them from the registry's",
         ));
     }
+
     for (name, loss) in &imported.losses {
         console::report(&Diagnostic::warning(loss).context(name));
     }
+
     let losses = count(imported.losses.len(), "thing");
     console::status(format_args!(
         "{} imported; {losses} not carried over",
@@ -240,7 +241,7 @@ fn import(args: &ImportArgs) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+fn parse_column(text: &str) -> Result<(String, String), &'static str> {
     let (role, name) = text.split_once('=').ok_or("write ROLE=NAME, as in response=solution")?;
     Ok((role.trim().to_owned(), name.to_owned()))
 }

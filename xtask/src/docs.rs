@@ -6,15 +6,15 @@ use opsheet_base::diagnostic::{Kind, Severity};
 use opsheet_base::text::count;
 use opsheet_project::Project;
 use opsheet_project::datasets::Sheet;
-use opsheet_project::docs::Plan;
+use opsheet_project::docs::{Plan, Reference};
 
 use crate::flags::Force;
-use crate::{Outcome, console, manual};
+use crate::{Outcome, console};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet docs\n  opsheet docs --check")]
 pub(crate) struct Args {
-    /// Write nothing; show each stale file's diff, and exit with 1 if there is any.
+    /// Don't write anything. Print a diff for each stale file, and exit with 1 if there is one.
     #[arg(long, conflicts_with = "force")]
     check: bool,
     #[command(flatten)]
@@ -30,11 +30,12 @@ impl Args {
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<Outcome> {
-    // A missing marker should show before hours of measuring.
+pub(crate) fn run(args: &Args, reference: Reference) -> Result<Outcome> {
     let project = Project::require()?;
-    let _turn = if args.check { Vec::new() } else { Sheet::take_turn(&project, console::report) };
-    let mut plan = Plan::new(project, manual::reference, args.force.overwrite())?;
+    let _locks = if args.check { Vec::new() } else { Sheet::lock_registries(&project, console::report) };
+
+    // Planning comes first, so that a missing marker is reported before hours of measuring.
+    let mut plan = Plan::new(project, reference, args.force.overwrite())?;
     if args.check {
         return check(&plan);
     }
@@ -49,14 +50,14 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     for name in written {
         console::status(format_args!("wrote {name}"));
     }
-    Ok(sum_up(&plan, if is_complete { outcome } else { Outcome::Failure }))
+    Ok(print_summary(&plan, if is_complete { outcome } else { Outcome::Failure }))
 }
 
 /// Shows what is stale.
 pub(crate) fn check(plan: &Plan) -> Result<Outcome> {
     let outcome = report(&plan.diagnostics);
     let stale = plan.stale();
-    let Some((last, others)) = stale.split_last() else { return Ok(sum_up(plan, outcome)) };
+    let Some((last, others)) = stale.split_last() else { return Ok(print_summary(plan, outcome)) };
 
     for file in &stale {
         console::print_diff(&file.diff)?;
@@ -64,28 +65,26 @@ pub(crate) fn check(plan: &Plan) -> Result<Outcome> {
     for file in others {
         console::report(&file.diagnostic);
     }
+
     let remedy = format!("Run `{}` to update {}.", plan.project.command, count(stale.len(), "file"));
     console::report(&last.diagnostic.clone().help(remedy));
     Ok(outcome.max(Outcome::Finding))
 }
 
-/// Prints some diagnostics, and returns how the worst of them ends a command.
+/// Prints diagnostics, and returns the outcome that the worst of them implies.
 fn report(diagnostics: &[Diagnostic]) -> Outcome {
     let mut outcome = Outcome::Success;
     for diagnostic in diagnostics {
         console::report(diagnostic);
         if diagnostic.severity() == Severity::Error {
-            outcome = outcome.max(if diagnostic.kind() == Kind::Stale {
-                Outcome::Finding
-            } else {
-                Outcome::Failure
-            });
+            let is_stale = diagnostic.kind() == Kind::Stale;
+            outcome = outcome.max(if is_stale { Outcome::Finding } else { Outcome::Failure });
         }
     }
     outcome
 }
 
-fn sum_up(plan: &Plan, outcome: Outcome) -> Outcome {
+fn print_summary(plan: &Plan, outcome: Outcome) -> Outcome {
     if outcome == Outcome::Success {
         console::status(format_args!("{}; {} up to date", plan.summary(), count(plan.files.len(), "file")));
     } else {

@@ -5,7 +5,7 @@ use opsheet_base::generated::Overwrite;
 
 use crate::console::Verbosity;
 
-/// The ids of `-q` and `-v`, which no xtask's own flags have.
+/// The ids of `-q` and `-v`. The prefix keeps them apart from an xtask's own flags.
 const QUIET: &str = "opsheet-quiet";
 const VERBOSE: &str = "opsheet-verbose";
 
@@ -16,10 +16,10 @@ pub(crate) trait Format: ValueEnum + Default + Copy + Send + Sync + 'static {
 
 #[derive(Args)]
 pub(crate) struct FormatFlags<F: Format> {
-    /// How to print the result.
+    /// Print the result in this format.
     #[arg(long, value_enum, default_value = default_name::<F>())]
     format: F,
-    /// The same as `--format json`.
+    /// Print JSON. This is short for `--format json`.
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }
@@ -49,7 +49,7 @@ pub(crate) enum TextJsonOrHtml {
 
 #[derive(Args)]
 pub(crate) struct Force {
-    /// Replace a file even if opsheet didn't write it.
+    /// Replace an existing file even if opsheet didn't write it.
     #[arg(long)]
     force: bool,
 }
@@ -83,18 +83,18 @@ impl Force {
     }
 }
 
-/// It is written by hand, since a flag must be left out where an xtask has a global one that is spelled alike.
+/// This isn't derived, since a flag must be left out if an xtask already has a global one with the same name.
 impl Args for Verbosity {
     fn augment_args(mut command: Command) -> Command {
         let flags = [
             (QUIET, 'q', "quiet", "Print only results, warnings and errors"),
-            (VERBOSE, 'v', "verbose", "Also list the source and settings that were read"),
+            (VERBOSE, 'v', "verbose", "Also list the source files and settings that were read"),
         ];
         for (id, short, long, help) in flags {
-            if !command
+            let is_taken = command
                 .get_arguments()
-                .any(|other| other.get_short() == Some(short) || other.get_long() == Some(long))
-            {
+                .any(|other| other.get_short() == Some(short) || other.get_long() == Some(long));
+            if !is_taken {
                 let flag = Arg::new(id).short(short).long(long).help(help).action(ArgAction::SetTrue);
                 command = command.arg(flag.global(true).help_heading("Global options"));
             }
@@ -120,6 +120,7 @@ impl FromArgMatches for Verbosity {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

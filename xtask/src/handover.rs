@@ -28,18 +28,19 @@ pub(crate) enum Host {
     Xtask,
 }
 
-/// The build to hand a command to, unless the running one can do it.
+/// The build to hand a command over to, or `None` if the running build can do it.
 pub(crate) fn other_build(action: &Action, running: Build, host: Host) -> Option<Build> {
-    // `bench` starts its own program as a compiler's wrapper, and an xtask would take that for bad usage.
+    // `bench` starts the running program again as a compiler wrapper, and an xtask would reject those arguments.
     let needs_own_program = host == Host::Xtask && matches!(action, Action::Bench(_));
     if running == Build::Whole && !needs_own_program {
         return None;
     }
     let needed = needed_build(action);
-    (needed > running || needs_own_program).then_some(needed)
+    if needed > running || needs_own_program { Some(needed) } else { None }
 }
 
-/// Only settings and lock files are consulted. A mistake in them is for the command to report.
+/// The smallest build that can run a command. Only settings and lock files are read, and errors in them are left for
+/// the command to report.
 fn needed_build(action: &Action) -> Build {
     let whole_if = |is_needed, otherwise| if is_needed { Build::Whole } else { otherwise };
     match action {
@@ -66,19 +67,13 @@ pub(crate) fn run(build: Build, words: impl IntoIterator<Item = OsString>) -> Re
 
     let mut command = Command::new(program);
     command.args(words);
-    // The process is replaced, so that a wrapper's signals and status are the caller's to see.
+    // The process is replaced, so that the caller sees a wrapper's signals and exit status.
     #[cfg(unix)]
     let status: std::io::Result<std::process::ExitStatus> =
         Err(std::os::unix::process::CommandExt::exec(&mut command));
     #[cfg(not(unix))]
     let status = command.status();
     std::process::exit(status.context("can't run the tool that was built")?.code().unwrap_or(2))
-}
-
-/// The error for code that [`other_build`] should have kept this build from reaching.
-#[cfg(not(feature = "full"))]
-pub(crate) fn not_in_this_build() -> anyhow::Error {
-    anyhow::anyhow!("this command isn't in this build of opsheet")
 }
 
 #[cfg(test)]
@@ -106,7 +101,7 @@ mod tests {
         assert!(git.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success());
     }
 
-    /// It is one test, since it changes the current folder.
+    /// This is a single test because it changes the current folder.
     #[test]
     fn the_build_follows_from_the_command_and_the_project() {
         const WHOLE: Option<Build> = Some(Build::Whole);

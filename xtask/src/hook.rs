@@ -4,9 +4,10 @@ use anyhow::Result;
 use clap::Subcommand;
 use opsheet_base::Diagnostic;
 use opsheet_project::Project;
+use opsheet_project::docs::Reference;
 use opsheet_project::hook::Hook;
 
-use crate::{Outcome, console, docs, manual};
+use crate::{Outcome, console, docs};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  opsheet hook install\n  opsheet hook uninstall")]
@@ -17,13 +18,13 @@ pub(crate) struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Adds the check to git's pre-commit hook, and keeps what that already does.
+    /// Adds the check to git's pre-commit hook. An existing hook keeps running after it.
     #[command(after_help = "Example:\n  opsheet hook install")]
     Install,
-    /// Takes the check out of the hook again.
+    /// Removes the check from git's pre-commit hook, and restores what was there before.
     #[command(after_help = "Example:\n  opsheet hook uninstall")]
     Uninstall,
-    /// Runs `docs --check` on what is staged.
+    /// Runs `docs --check` on the staged files, ignoring unstaged changes.
     #[command(after_help = "Example:\n  opsheet hook run")]
     Run,
 }
@@ -34,22 +35,23 @@ impl Args {
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<Outcome> {
+pub(crate) fn run(args: &Args, reference: Reference) -> Result<Outcome> {
     let hook = Hook::find()?;
     match args.command {
         Command::Install => {
             hook.install(&Project::require()?)?.iter().for_each(console::report);
-            // If this passes, a commit that changes no input needn't start the program.
-            let _ = hook.check(manual::reference);
+            // A first check records what it read. If it passes, a commit that changes none of that needn't start
+            // opsheet.
+            let _ = hook.check(reference);
         }
         Command::Uninstall => console::report(&hook.uninstall()?),
-        Command::Run => return check(&hook),
+        Command::Run => return check(&hook, reference),
     }
     Ok(Outcome::Success)
 }
 
-fn check(hook: &Hook) -> Result<Outcome> {
-    let Some(plan) = hook.check(manual::reference)? else { return Ok(Outcome::Success) };
+fn check(hook: &Hook, reference: Reference) -> Result<Outcome> {
+    let Some(plan) = hook.check(reference)? else { return Ok(Outcome::Success) };
     let outcome = docs::check(&plan)?;
     if outcome != Outcome::Success {
         console::report(&Diagnostic::note(

@@ -23,22 +23,25 @@ use crate::flags::{FormatFlags, TextJsonOrHtml};
   opsheet inspect hf:Xenova/all-MiniLM-L6-v2/onnx/model.onnx --against all")]
 #[expect(clippy::struct_excessive_bools, reason = "they are independent flags")]
 pub(crate) struct Args {
-    /// Model files, indexes of shards, models' folders, or `hf:OWNER/NAME[@REVISION][/FILE]` on Hugging Face.
+    /// Model files, shard indexes, model folders, or `hf:OWNER/NAME[@REVISION][/FILE]` for a model on Hugging Face.
     #[arg(value_name = "PATH", required_unless_present = "against")]
     paths: Vec<PathBuf>,
-    /// Inspect each model file and each model's folder below a folder.
+    /// Search folders recursively, and inspect every model file and model folder in them.
     #[arg(short, long)]
     recursive: bool,
-    /// List every tensor, and all metadata in full.
+    /// List every tensor, and show all metadata without shortening it.
     #[arg(long)]
     tensors: bool,
-    /// List every node of an ONNX model, with the types and shapes that are inferred for it.
+    /// List every node of an ONNX model with its inferred types and shapes.
     #[arg(long)]
     nodes: bool,
-    /// Say whether these runtimes accept the model, and exit with 1 if one refuses it. With no value, it is the project's own.
+    /// Check the model against these runtimes, separated by commas, and exit with 1 if one refuses it. Without a
+    /// value, the project's own registries are used. `all` tries every recipe for the model's format, and only the
+    /// best of them decides the exit status.
     #[arg(long, value_name = "RECIPE[@VERSION]|FILE|all", num_args = 0..=1, default_missing_value = "")]
     pub(crate) against: Vec<String>,
-    /// Read the runtime from this checkout or release, instead of the one that its recipe names.
+    /// Read the runtime from this checkout or release instead of the one that its recipe names. With several
+    /// runtimes, it applies to the recipes that have no published release.
     #[arg(long, value_name = "DIR|NAME@VERSION", requires = "against")]
     source: Option<PathBuf>,
     /// Also exit with 1 when the verdict is unsure.

@@ -16,6 +16,7 @@ mod changes;
 mod commands;
 mod console;
 mod datasets;
+mod deny;
 mod docs;
 mod flags;
 mod handover;
@@ -24,6 +25,7 @@ mod init;
 mod inspect;
 mod manual;
 mod ops;
+mod outcome;
 mod site;
 
 use std::env;
@@ -32,8 +34,9 @@ use std::process::ExitCode;
 
 use clap::{ArgMatches, FromArgMatches, Parser, Subcommand};
 
-use commands::{Action, Cli, Outcome};
+use commands::{Action, Cli};
 use handover::Host;
+use outcome::Outcome;
 
 /// One of opsheet's commands with its arguments, as a subcommand of clap 4.
 pub struct Command {
@@ -44,7 +47,7 @@ pub struct Command {
 /// Runs this program as `opsheet`.
 pub fn main() -> ExitCode {
     #[cfg(feature = "bench")]
-    if let Some(result) = bench::wrappers::stand_in() {
+    if let Some(result) = bench::wrappers::run_if_wrapper(Action::has_subcommand) {
         return exit_code(result);
     }
     start(&Cli::parse().action, Host::Opsheet, env::args_os().skip(1))
@@ -65,13 +68,13 @@ pub fn run(words: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
 }
 
 impl Command {
-    /// Runs it, and returns its exit status.
+    /// Runs the command, and returns its exit status.
     ///
-    /// It must have been parsed from this program's arguments, since a larger build of the tool may be handed those from
-    /// its name on. As for [`run`], call it last.
+    /// The command must have been parsed from this program's arguments, since those from its name on may be passed to
+    /// a larger build of the tool. As with [`run`], call it last.
     pub fn run(self) -> ExitCode {
         let words: Vec<_> = env::args_os().skip(1).collect();
-        start(&self.action, Host::Xtask, own_words(&self.name, &words).to_vec())
+        start(&self.action, Host::Xtask, command_words(&self.name, &words).to_vec())
     }
 }
 
@@ -92,19 +95,23 @@ fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(std::iter::once(&"opsheet".into()).chain(words))
 }
 
-/// The words from a command's name on. The xtask's own may be spelled alike, as in `bench bench` or `--profile bench bench`.
-fn own_words<'w>(name: &str, words: &'w [OsString]) -> &'w [OsString] {
+/// The arguments from a command's name on. The xtask's own arguments may contain the same word, as in `bench bench`
+/// or `--profile bench bench`, so the first position that parses wins.
+fn command_words<'w>(name: &str, words: &'w [OsString]) -> &'w [OsString] {
     let mut tails = (0..words.len()).filter(|&start| words[start] == name).map(|start| &words[start..]);
     tails.clone().find(|tail| parse(tail).is_ok()).or_else(|| tails.next()).unwrap_or_default()
 }
 
 fn exit_code(result: anyhow::Result<Outcome>) -> ExitCode {
-    let outcome = result.unwrap_or_else(|error| {
-        console::report(
-            &error.downcast().unwrap_or_else(|other| opsheet_base::Error::new(format_args!("{other:#}"))),
-        );
-        Outcome::Failure
-    });
+    let outcome = match result {
+        Ok(outcome) => outcome,
+        Err(error) => {
+            let diagnostic =
+                error.downcast().unwrap_or_else(|other| opsheet_base::Error::new(format_args!("{other:#}")));
+            console::report(&diagnostic);
+            Outcome::Failure
+        }
+    };
     ExitCode::from(outcome as u8)
 }
 
@@ -115,7 +122,8 @@ impl FromArgMatches for Command {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }
 
@@ -139,10 +147,10 @@ mod tests {
     use crate::console::Verbosity;
 
     #[test]
-    fn a_larger_build_gets_none_of_the_xtasks_own_words() {
+    fn a_larger_build_gets_none_of_the_xtasks_command_words() {
         let words = |line: &str| line.split(' ').map(OsString::from).collect::<Vec<_>>();
-        assert_eq!(own_words("docs", &words("docs docs --check")), words("docs --check"));
-        assert_eq!(own_words("inspect", &words("opsheet inspect inspect")), words("inspect inspect"));
+        assert_eq!(command_words("docs", &words("docs docs --check")), words("docs --check"));
+        assert_eq!(command_words("inspect", &words("opsheet inspect inspect")), words("inspect inspect"));
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use clap::{Arg, Command, CommandFactory, Id, ValueEnum};
+use clap::{Arg, Command, Id, ValueEnum};
 use clap_complete::Shell;
 use opsheet_base::markdown::{code, notice, table};
 
-use crate::{Cli, Outcome, console};
+use crate::{Outcome, console};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -15,29 +15,29 @@ use crate::{Cli, Outcome, console};
   opsheet completions zsh > ~/.zfunc/_opsheet
   opsheet completions fish > ~/.config/fish/completions/opsheet.fish")]
 pub(crate) struct CompletionsArgs {
-    /// The shell.
+    /// The shell to generate completions for.
     shell: Shell,
 }
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  opsheet schema ops > ops/ops.schema.json")]
 pub(crate) struct SchemaArgs {
-    /// The file, without `.toml`.
-    file: Described,
+    /// The kind of TOML file, named without its extension.
+    file: SchemaFile,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Described {
+pub(crate) enum SchemaFile {
     Opsheet,
     Ops,
     Datasets,
     Bench,
 }
 
-pub(crate) fn completions(args: &CompletionsArgs) -> Result<Outcome> {
+pub(crate) fn completions(args: &CompletionsArgs, mut top: Command) -> Result<Outcome> {
     // The generator panics if its writer fails, as a closed pipe does.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "opsheet", &mut script);
+    clap_complete::generate(args.shell, &mut top, "opsheet", &mut script);
     console::print(&String::from_utf8(script)?)?;
     Ok(Outcome::Success)
 }
@@ -47,7 +47,7 @@ pub(crate) fn schema(args: &SchemaArgs) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-impl Described {
+impl SchemaFile {
     pub(crate) fn schema(self) -> &'static str {
         match self {
             Self::Opsheet => include_str!("../schemas/opsheet.json"),
@@ -59,15 +59,14 @@ impl Described {
 }
 
 /// Every command's help as one Markdown page, under a comment that names the `command` that regenerates it.
-pub(crate) fn reference(command: &str) -> String {
-    let mut top = Cli::command();
+pub(crate) fn reference(mut top: Command, command: &str) -> String {
     top.build();
     let mut page = format!("{}\n\n# Command-line reference\n", notice(command, "the help in the source"));
     describe(&mut top, 0, &[], &mut page);
     page
 }
 
-/// The help is the program's own text, and already Markdown.
+/// Appends the section of a command and those of its subcommands. The help is already Markdown, so it isn't escaped.
 fn describe(command: &mut Command, depth: usize, inherited: &[Id], page: &mut String) {
     let usage = command.render_usage().to_string();
     let usage: Vec<_> = usage.trim_start_matches("Usage:").lines().map(str::trim).collect();
@@ -76,14 +75,17 @@ fn describe(command: &mut Command, depth: usize, inherited: &[Id], page: &mut St
     let heading = "#".repeat(depth.max(1) + 1);
     let _ = writeln!(page, "\n{heading} `{name}`\n\n{}.\n", about.unwrap_or_default());
     let _ = writeln!(page, "```text\n{}\n```", usage.join("\n"));
+
     // A global flag is described once, where it is declared.
-    let is_own = |argument: &&Arg| {
+    let is_declared_here = |argument: &&Arg| {
         !["help", "version"].contains(&argument.get_id().as_str()) && !inherited.contains(argument.get_id())
     };
-    let rows: Vec<_> = command.get_arguments().filter(is_own).map(row).collect();
+
+    let rows: Vec<_> = command.get_arguments().filter(is_declared_here).map(row).collect();
     if !rows.is_empty() {
         let _ = write!(page, "\n{}", table(&["Argument", "Meaning"], rows));
     }
+
     for paragraph in command.get_after_help().map(ToString::to_string).unwrap_or_default().split("\n\n") {
         let _ = match paragraph.split_once(":\n  ") {
             Some((_, examples)) => writeln!(page, "\n```sh\n{}\n```", examples.replace("\n  ", "\n")),
@@ -96,8 +98,8 @@ fn describe(command: &mut Command, depth: usize, inherited: &[Id], page: &mut St
         .filter(|argument| argument.is_global_set())
         .map(|argument| argument.get_id().clone())
         .collect();
-    for inner in command.get_subcommands_mut().filter(|inner| inner.get_name() != "help") {
-        describe(inner, depth + 1, &globals, page);
+    for subcommand in command.get_subcommands_mut().filter(|subcommand| subcommand.get_name() != "help") {
+        describe(subcommand, depth + 1, &globals, page);
     }
 }
 
@@ -119,9 +121,10 @@ fn row(argument: &Arg) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
+    use clap::{CommandFactory, Parser};
 
     use super::*;
+    use crate::Cli;
 
     fn check(command: &Command) {
         let name = command.get_bin_name().unwrap_or("opsheet");
@@ -132,10 +135,11 @@ mod tests {
             let parsed = Cli::try_parse_from(std::iter::once("opsheet".to_owned()).chain(words));
             assert!(parsed.is_ok(), "`{line}` is bad usage");
         }
+
         for argument in command.get_arguments() {
             assert!(argument.get_help().is_some(), "`{argument}` of `{name}` has no help");
         }
-        command.get_subcommands().filter(|inner| inner.get_name() != "help").for_each(check);
+        command.get_subcommands().filter(|subcommand| subcommand.get_name() != "help").for_each(check);
     }
 
     #[test]

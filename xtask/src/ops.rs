@@ -3,7 +3,7 @@
 mod diff;
 mod explain;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use opsheet_base::markdown::code;
 use opsheet_ops::internal::{Audit, Comparison, PageReading, Standard, recipe_names, recipe_text, to_csv};
 use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
 use opsheet_project::verify::Verification;
-use opsheet_project::{sides, standard};
+use opsheet_project::{comparison_ends, standard};
 use serde::Serialize;
 
 use crate::flags::{self, FormatFlags};
@@ -29,10 +29,10 @@ use crate::{Outcome, console};
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Read this registry file.
+    /// Read this registry file instead of the project's registries.
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "recipe")]
     registry: Option<PathBuf>,
-    /// Read this built-in registry.
+    /// Read this built-in registry. `ops recipes` lists them.
     #[arg(long, global = true, value_name = "NAME")]
     recipe: Option<String>,
     /// Read this folder or published crate instead of the source that the registry names.
@@ -40,10 +40,12 @@ pub(crate) struct Args {
     source: Option<PathBuf>,
     #[command(flatten)]
     format: FormatFlags<Format>,
-    /// Show input validation and internal invariants too.
+    /// Also show input validation and internal invariants, not only limitations.
     #[arg(long, global = true)]
     all: bool,
-    /// Lay the page out in this way, instead of the registry's.
+    /// Use this layout instead of the registry's. `table` has a row for each operator, `compact` lists operators
+    /// without details in a paragraph, `summary` is one line of totals, and `checklist` has a box for each operator
+    /// of the standard.
     #[arg(long, value_enum)]
     layout: Option<Layout>,
 }
@@ -56,66 +58,69 @@ enum Command {
         /// The operator's name, or its name in the standard.
         name: String,
     },
-    /// Puts runtimes side by side, a row an operator.
+    /// Compares runtimes in one table, with a row for each operator.
     #[command(after_help = "Example:\n  opsheet ops compare rten tract-onnx wonnx@0.5.1 ops/ops.toml")]
     Compare {
-        /// Recipes or registry files.
+        /// The runtimes to compare, as recipes or registry files.
         #[arg(required = true, value_name = "RECIPE[@VERSION]|FILE")]
         runtimes: Vec<String>,
     },
-    /// Lists the operators and limitations that were added, removed or reworded.
+    /// Lists the operators and limitations that were added, removed or changed between two versions.
     #[command(
         after_help = "Examples:\n  opsheet ops diff v1.2\n  opsheet ops diff 0.27.0 0.28.0 --recipe rten"
     )]
     Diff {
-        /// A git revision or range, a published version, or a folder.
+        /// The baseline: a git revision or range, a published version, or a folder.
         #[arg(value_name = "REV")]
         old: PathBuf,
-        /// The same [default: the work tree].
+        /// The revision, version or folder to compare with it [default: the work tree].
         #[arg(value_name = "REV")]
         new: Option<PathBuf>,
-        /// Exit with 1 if there is a change of this kind.
+        /// Exit with 1 if there is a change of this kind. `removed` is a removed operator. `narrowed` is a new,
+        /// narrowed or undecided limitation, or a lost type or opset. `breaking` is either, and applies if no kind is
+        /// given.
         #[arg(long, value_enum, value_name = "KIND", num_args = 0..=1, default_missing_value = "breaking")]
         deny: Option<diff::Deny>,
     },
-    /// Compares a table or list that is kept by hand with the source, and exits with 1 if they differ.
+    /// Compares a hand-written table or list of operators with the source, and exits with 1 if they differ.
     #[command(after_help = "Example:\n  opsheet ops audit README.md --recipe wonnx --source .")]
     Audit {
-        /// A Markdown page.
+        /// The Markdown page that has the table or list.
         file: PathBuf,
         /// The title of the column that says whether an operator is supported.
         #[arg(long, value_name = "TITLE")]
         column: Option<String>,
-        /// Read only what is under the headings that have this text.
+        /// Read only the sections whose headings contain this text.
         #[arg(long, value_name = "HEADING")]
         section: Option<String>,
-        /// Take this mark for a tick. Give it once for each.
+        /// Treat this mark as "supported". Can be repeated.
         #[arg(long, value_name = "MARK")]
         yes: Vec<String>,
-        /// Take this mark for a cross.
+        /// Treat this mark as "not supported". Can be repeated.
         #[arg(long, value_name = "MARK")]
         no: Vec<String>,
     },
-    /// Imports a Python registry's table, which runs the project's code, and exits with 1 if it has other names than were read.
+    /// Imports a Python project's operator table, and exits with 1 if its names differ from those read from the
+    /// source. This runs the project's code.
     #[command(
         after_help = "Example:\n  opsheet ops verify --python .venv/bin/python --table converter.registry:OPS"
     )]
     Verify {
-        /// The interpreter that has the project's dependencies.
+        /// The Python interpreter to use. It needs the project's dependencies.
         #[arg(long, value_name = "PROGRAM", default_value = "python3")]
         python: OsString,
-        /// Where the table is [default: the registry's `table`].
+        /// The table to import, such as `converter.registry:OPS` [default: `table` in the registry's `[source]`].
         #[arg(long, value_name = "MODULE:EXPRESSION")]
         table: Option<String>,
     },
-    /// Prints the built-in list of ONNX's operators, or makes it again from an installed onnx.
+    /// Prints the built-in list of ONNX's operators, or generates the list from an installed onnx package.
     #[command(after_help = "Example:\n  opsheet ops standard --python .venv/bin/python > onnx.tsv")]
     Standard {
-        /// Ask the onnx package of this interpreter.
+        /// Generate the list from the onnx package of this Python interpreter.
         #[arg(long, value_name = "PROGRAM")]
         python: Option<OsString>,
     },
-    /// Lists the built-in registries, or prints one to copy.
+    /// Lists the built-in registries, which are called recipes, or prints one of them.
     #[command(after_help = "Example:\n  opsheet ops recipes rten > ops.toml")]
     Recipes {
         /// The recipe to print.
@@ -134,13 +139,9 @@ enum Format {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Layout {
-    /// A row for each operator.
     Table,
-    /// The plain names in a paragraph, and a table of the others.
     Compact,
-    /// One line of totals.
     Summary,
-    /// A box for each operator of the standard.
     Checklist,
 }
 
@@ -168,9 +169,10 @@ impl Args {
                 .iter()
                 .flat_map(|word| Runtime::named(word, Path::new(".")))
                 .any(|runtime| runtime.needs_more_than_rust()),
-            Some(Command::Diff { old, new, .. }) => sides(old, new.as_deref()).is_ok_and(|(old, new)| {
+            Some(Command::Diff { old, new, .. }) => {
+                let Ok((old, new)) = comparison_ends(old, new.as_deref()) else { return false };
                 selection.needs_more_than_rust(Some(&old)) || selection.needs_more_than_rust(new.as_deref())
-            }),
+            }
             Some(Command::Explain { .. } | Command::Audit { .. } | Command::Verify { .. }) | None => {
                 selection.needs_more_than_rust(None)
             }
@@ -193,7 +195,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     let mut outcome = Outcome::Success;
 
     let text = match &args.command {
-        None => print_matrices(&selection, format, args.layout)?,
+        None => render_matrices(&selection, format, args.layout)?,
         Some(Command::Compare { runtimes }) => compare(runtimes, args)?,
         Some(Command::Standard { .. } | Command::Recipes { .. }) if format != Format::Md => {
             bail!(
@@ -215,57 +217,69 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             return diff::run(&selection, old, new.as_deref(), *deny, format);
         }
         Some(Command::Verify { python, table }) => {
-            let verify = |runtime: &Runtime| Verification::new(runtime, python, table.as_deref());
-            let all = selection.runtimes()?.iter().map(verify).collect::<Result<Vec<_>, _>>()?;
-            if all.iter().any(|result| result.value.is_finding()) {
+            let results = verify(&selection, python, table.as_deref())?;
+            if results.iter().any(|result| result.value.is_finding()) {
                 outcome = Outcome::Finding;
             }
+
             if format == Format::Json {
-                json(&all)?
+                json(&results)?
             } else {
-                markdown(&all, Verification::to_text, |name| format!("{name}:"))
+                markdown(&results, Verification::to_text, |name| format!("{name}:"))
             }
         }
         Some(Command::Audit { file, column, section, yes, no }) => {
-            let how = PageReading {
+            let reading = PageReading {
                 column: column.clone(),
                 section: section.clone(),
                 yes: yes.clone(),
                 no: no.clone(),
             };
-            let audit = Audit::new(file, &how, &pairs(&selection.read()?))?;
+            let audit = Audit::new(file, &reading, &pairs(&selection.read()?))?;
             if audit.is_finding() {
                 outcome = Outcome::Finding;
             }
             if format == Format::Json { console::json(&audit)? } else { audit.to_text(file) }
         }
     };
+
     console::print(&text)?;
     Ok(outcome)
 }
 
-fn print_matrices(selection: &Selection, format: Format, layout: Option<Layout>) -> Result<String> {
-    let mut all = selection.read()?;
+fn render_matrices(selection: &Selection, format: Format, layout: Option<Layout>) -> Result<String> {
+    let mut results = selection.read()?;
     let mut command = selection.command_line();
-    if let Some((layout, name)) = layout.and_then(|layout| Some((layout, layout.to_possible_value()?))) {
-        for matrix in &mut all {
+    if let Some(layout) = layout
+        && let Some(name) = layout.to_possible_value()
+    {
+        for matrix in &mut results {
             matrix.value.layout = layout.into();
         }
         command = format!("{command} --layout {}", name.get_name());
     }
-    all.iter()
-        .flat_map(|matrix| matrices::warnings(&matrix.value))
-        .for_each(|warning| console::report(&warning));
+
+    for matrix in &results {
+        matrices::warnings(&matrix.value).iter().for_each(console::report);
+    }
 
     match format {
         Format::Md => Ok(markdown(
-            &all,
+            &results,
             |matrix| matrix.to_markdown(&command),
             |name| format!("The matrix of {}:", code(name)),
         )),
-        Format::Json => json(&all),
-        Format::Csv => Ok(to_csv(&pairs(&all))?),
+        Format::Json => json(&results),
+        Format::Csv => Ok(to_csv(&pairs(&results))?),
     }
+}
+
+fn verify(selection: &Selection, python: &OsStr, table: Option<&str>) -> Result<Vec<Named<Verification>>> {
+    let mut results = Vec::new();
+    for runtime in &selection.runtimes()? {
+        results.push(Verification::new(runtime, python, table)?);
+    }
+    Ok(results)
 }
 
 fn compare(words: &[String], args: &Args) -> Result<String> {
@@ -286,7 +300,7 @@ fn compare(words: &[String], args: &Args) -> Result<String> {
     }
 }
 
-/// One result as it is, or several, each under a line that names its matrix.
+/// Renders a single result alone, or several results under headings that name their matrices.
 fn markdown<T>(
     results: &[Named<T>],
     render: impl Fn(&T) -> String,

@@ -12,10 +12,11 @@ use crate::flags::Force;
     after_help = "Examples:\n  opsheet site\n  opsheet site rten tract-onnx wonnx@0.5.1 --output public"
 )]
 pub(crate) struct Args {
-    /// Runtimes to show beside the project's own, instead of those that opsheet.toml lists.
+    /// Other runtimes to compare with the project's own, as recipes or registry files. They replace the `compare`
+    /// list in opsheet.toml.
     #[arg(value_name = "RECIPE[@VERSION]|FILE")]
     runtimes: Vec<String>,
-    /// The folder of the pages [default: target/site].
+    /// Write the pages to this folder [default: `site.output` in opsheet.toml, or else target/site].
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -26,11 +27,8 @@ impl Args {
     pub(crate) fn needs_whole_tool(&self) -> bool {
         let Ok(project) = Project::find() else { return false };
         let (words, base) = project.compared_runtimes(&self.runtimes);
-        project.needs_more_than_rust()
-            || words
-                .iter()
-                .flat_map(|word| Runtime::named(word, base))
-                .any(|runtime| runtime.needs_more_than_rust())
+        let mut runtimes = words.iter().flat_map(|word| Runtime::named(word, base));
+        project.needs_more_than_rust() || runtimes.any(|runtime| runtime.needs_more_than_rust())
     }
 }
 
@@ -46,6 +44,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<crate::Outcome> {
         output: args.output.as_deref(),
         overwrite: args.force.overwrite(),
     };
+
     let written = site::write(&Project::find()?, &request, console::report)?;
     console::status(format_args!("wrote {}; open {}", count(written.pages, "page"), written.index.display()));
     Ok(crate::Outcome::Success)

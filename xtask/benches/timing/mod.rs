@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 const OPSHEET: &str = env!("CARGO_BIN_EXE_opsheet");
 const ROUNDS: usize = 21;
 /// After this long, three rounds are enough.
-const PATIENCE: Duration = Duration::from_secs(40);
+const TIME_BUDGET: Duration = Duration::from_secs(40);
 
 pub(crate) fn print_header(peer: &str) -> io::Result<()> {
     writeln!(
@@ -20,11 +20,11 @@ pub(crate) fn print_header(peer: &str) -> io::Result<()> {
 }
 
 /// Prints the medians of interleaved runs. `peer` returns its time in seconds.
-pub(crate) fn race(name: &str, arguments: &[&OsStr], mut peer: impl FnMut() -> Result<f64>) -> Result<()> {
+pub(crate) fn compare(name: &str, arguments: &[&OsStr], mut peer: impl FnMut() -> Result<f64>) -> Result<()> {
     let mut ours = Vec::new();
     let mut theirs = Vec::new();
     let start = Instant::now();
-    while ours.len() < ROUNDS && (ours.len() < 3 || start.elapsed() < PATIENCE) {
+    while ours.len() < ROUNDS && (ours.len() < 3 || start.elapsed() < TIME_BUDGET) {
         ours.push(seconds(Command::new(OPSHEET).args(arguments))?);
         theirs.push(peer()?);
     }
@@ -35,7 +35,8 @@ pub(crate) fn race(name: &str, arguments: &[&OsStr], mut peer: impl FnMut() -> R
         peak.and_then(|output| String::from_utf8_lossy(&output.stderr).trim().parse::<u64>().ok());
     let memory = kibibytes.map(|size| format!("{} MiB", size >> 10)).unwrap_or_default();
 
-    let [ours, theirs] = [ours, theirs].map(median);
+    let ours = median(ours);
+    let theirs = median(theirs);
     Ok(writeln!(io::stdout(), "| {name} | {ours:.3} s | {theirs:.3} s | {ratio:.1} | {memory} |")?)
 }
 

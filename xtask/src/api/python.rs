@@ -10,7 +10,7 @@ use opsheet_base::Diagnostic;
 use opsheet_base::text::count;
 use opsheet_project::Project;
 
-use super::{Counts, Deny, gate};
+use super::{Counts, Deny, check_denied};
 use crate::flags::{Force, FormatFlags, TextOrJson};
 use crate::{Outcome, console};
 
@@ -24,35 +24,39 @@ use crate::{Outcome, console};
 )]
 #[expect(clippy::struct_excessive_bools, reason = "they are the flags of PyTorch's script")]
 pub(super) struct Args {
-    /// The name that `import` takes.
+    /// The package's name, as written after `import`.
     package: String,
-    /// Save the installed version's names as the previous ones, in the current folder.
+    /// Save the installed version's names as the baseline, in `prev_data_SUBMODULE.json` in the current folder.
     #[arg(long, group = "step")]
     prev_version: bool,
-    /// Save them as the new ones.
+    /// Save the installed version's names as the new version, in `new_data_SUBMODULE.json`.
     #[arg(long, group = "step")]
     new_version: bool,
-    /// Print the names that were added and removed. Nothing is imported.
+    /// Compare the saved files, and print the names that were added and removed. Nothing is imported.
     #[arg(long, group = "step")]
     compare: bool,
-    /// Look at this submodule, such as `nn.functional`, instead of the package itself.
+    /// Use this submodule instead of the package itself. Name it without the package, as in `nn.functional`. Can be
+    /// repeated.
     #[arg(long, value_name = "NAME")]
     submod: Vec<String>,
-    /// Look at the submodules that opsheet.toml lists, or else at every public one.
+    /// Use the package and the submodules that opsheet.toml lists for it. If none are listed, use every public
+    /// submodule.
     #[arg(long, conflicts_with = "submod")]
     all_submod: bool,
-    /// Discover submodules only this many levels down.
+    /// Search for submodules at most this many levels deep.
     #[arg(long, value_name = "N", requires = "all_submod", default_value_t = 16, value_parser = clap::value_parser!(u8).range(1..))]
     depth: u8,
-    /// Compare the names that begin with `_` too.
+    /// Also compare names that begin with `_`.
     #[arg(long)]
     show_all: bool,
-    /// The interpreter [default: the active environment's].
+    /// The Python interpreter to use [default: that of the active virtual or conda environment, or else the one on
+    /// the PATH].
     #[arg(long, value_name = "PROGRAM")]
     python: Option<OsString>,
     #[command(flatten)]
     format: FormatFlags<TextOrJson>,
-    /// Exit with 1 if there is a change of this kind.
+    /// Exit with 1 if there is a change of these kinds, separated by commas. Here `breaking` means the same as
+    /// `removed`.
     #[arg(long, value_parser = deniable(), value_name = "KIND", value_delimiter = ',', conflicts_with_all = ["prev_version", "new_version"])]
     deny: Vec<Deny>,
     #[command(flatten)]
@@ -68,8 +72,8 @@ fn deniable() -> impl TypedValueParser<Value = Deny> {
 pub(super) fn run(args: &Args) -> Result<Outcome> {
     python::check_name(&args.package)?;
     let choice = args.choice()?;
-    let sides = Side::both(Path::new("."), &args.package)?;
-    if args.compare { compare(args, &sides, &choice) } else { save(args, sides, &choice) }
+    let snapshots = Side::both(Path::new("."), &args.package)?;
+    if args.compare { compare(args, &snapshots, &choice) } else { save(args, snapshots, &choice) }
 }
 
 impl Args {
@@ -82,6 +86,7 @@ impl Args {
                 None => return Ok(Choice::Discovered(self.depth.into())),
             }
         }
+
         for name in listed.iter().filter(|name| !name.is_empty()) {
             python::check_name(name)?;
         }
@@ -98,28 +103,27 @@ impl Args {
     }
 }
 
-fn compare(args: &Args, sides: &[Side; 2], choice: &Choice) -> Result<Outcome> {
-    for submodule in args.submod.iter().filter(|name| !sides.iter().any(|side| side.has(name))) {
+fn compare(args: &Args, snapshots: &[Side; 2], choice: &Choice) -> Result<Outcome> {
+    for submodule in args.submod.iter().filter(|name| !snapshots.iter().any(|snapshot| snapshot.has(name))) {
         args.note_prefix(submodule);
     }
-    let report = python::compare(&args.package, sides, choice, args.show_all)?;
+    let report = python::compare(&args.package, snapshots, choice, args.show_all)?;
     console::print(&match args.format.get() {
         TextOrJson::Text => report.to_text(),
         TextOrJson::Json => console::json(&report)?,
     })?;
 
     let removed = report.removed.len();
-    let outcome = gate(
-        &args.deny,
-        &Counts { removed, added: report.added.len(), breaking: removed, ..Counts::default() },
-    );
+    let counts = Counts { removed, added: report.added.len(), breaking: removed, ..Counts::default() };
+    let outcome = check_denied(&args.deny, &counts);
     Ok(if report.findings.is_empty() { outcome } else { Outcome::Finding })
 }
 
 fn save(args: &Args, [previous, new]: [Side; 2], choice: &Choice) -> Result<Outcome> {
     let expected = if args.new_version { previous.submodules() } else { [].into() };
-    let mut side = if args.new_version { new } else { previous };
-    let saved = side.import_and_save(args.python.as_deref(), choice, &expected, args.force.overwrite())?;
+    let mut snapshot = if args.new_version { new } else { previous };
+    let saved =
+        snapshot.import_and_save(args.python.as_deref(), choice, &expected, args.force.overwrite())?;
 
     for submodule in &saved.missing {
         args.note_prefix(submodule);
@@ -132,6 +136,7 @@ fn save(args: &Args, [previous, new]: [Side; 2], choice: &Choice) -> Result<Outc
         }
         TextOrJson::Json => console::print(&console::json(&saved)?)?,
     }
+
     console::status(format_args!("saved {} of {}", count(saved.saved.len(), "module"), saved.origin));
     Ok(if saved.findings.is_empty() { Outcome::Success } else { Outcome::Finding })
 }

@@ -8,11 +8,13 @@ use opsheet_bench::config::Config;
 use opsheet_bench::steps::Listing;
 use opsheet_project::bench::Benchmarks;
 
+use super::results::matches_nothing;
 use super::{BisectArgs, HistoryArgs, VerdictArgs, progress};
 use crate::flags::{TextMarkdownOrJson, TextOrJson};
 use crate::{Outcome, console};
 
-pub(super) fn fill(
+/// Measures the commits of a range that lack a run, and lists the steps in its metrics.
+pub(super) fn measure_range(
     benchmarks: &Benchmarks,
     config: &Config,
     range: &str,
@@ -23,12 +25,14 @@ pub(super) fn fill(
     }
     let thresholds = [benchmarks.thresholds(), &args.thresholds.get()?].concat();
 
-    let filled =
-        progress::while_running(|tell| opsheet_bench::range::fill(config, &benchmarks.root, range, tell))?;
-    progress::obey_interruption();
+    let filled = progress::while_running(|on_event| {
+        opsheet_bench::range::fill(config, &benchmarks.root, range, on_event)
+    })?;
+    progress::exit_if_interrupted();
     if !filled.has_runs {
         bail!("no benchmark works at any commit of `{range}`");
     }
+
     if !filled.failed.is_empty() {
         let warning = Diagnostic::warning(format_args!(
             "a benchmark failed at {}",
@@ -44,19 +48,15 @@ pub(super) fn fill(
 
 pub(super) fn list(args: &HistoryArgs) -> Result<Outcome> {
     let benchmarks = args.results.benchmarks()?;
-    let given = args.thresholds.get()?;
+    let flag_thresholds = args.thresholds.get()?;
     let timeline = benchmarks.timeline(&[], args.tip.as_deref(), console::report)?;
-    for unused in given
-        .iter()
-        .filter(|threshold| !timeline.points.iter().any(|point| threshold.matches_any(&point.samples)))
-    {
-        console::report(&Diagnostic::warning(format_args!(
-            "no metric's whole name matches `{}`",
-            unused.metric
-        )));
+    for threshold in &flag_thresholds {
+        if !timeline.points.iter().any(|point| threshold.matches_any(&point.samples)) {
+            console::report(&Diagnostic::warning(matches_nothing(threshold)));
+        }
     }
 
-    let listing = Listing::of(&timeline, &[benchmarks.thresholds(), &given].concat(), None);
+    let listing = Listing::of(&timeline, &[benchmarks.thresholds(), &flag_thresholds].concat(), None);
     print(&listing, args.format.get() == TextOrJson::Json, args.all)
 }
 
@@ -73,15 +73,13 @@ pub(super) fn bisect(args: &BisectArgs) -> Result<Outcome> {
         thresholds: benchmarks.thresholds(),
     };
 
-    let found = progress::while_running(|tell| {
-        opsheet_bench::bisect::bisect(&config, &benchmarks.root, &request, tell)
+    let bisection = progress::while_running(|on_event| {
+        opsheet_bench::bisect::bisect(&config, &benchmarks.root, &request, on_event)
     })?;
-    console::print(&if args.format.get() == TextOrJson::Json {
-        console::json(&found)?
-    } else {
-        found.text(args.all)
-    })?;
-    Ok(if found.commit.is_some() { Outcome::Success } else { Outcome::Finding })
+    let is_json = args.format.get() == TextOrJson::Json;
+    let text = if is_json { console::json(&bisection)? } else { bisection.text(args.all) };
+    console::print(&text)?;
+    Ok(if bisection.commit.is_some() { Outcome::Success } else { Outcome::Finding })
 }
 
 fn print(listing: &Listing, is_json: bool, all: bool) -> Result<Outcome> {

@@ -12,18 +12,18 @@ use crate::console;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Does some work that runs benchmarks, and shows its events.
+/// Runs `work`, which runs benchmarks, and shows the events that it reports.
 pub(super) fn while_running<T>(
     work: impl FnOnce(&mut dyn FnMut(Event<'_>)) -> opsheet_base::Result<T>,
 ) -> Result<T> {
     let mut progress = Progress::new();
     let result = work(&mut |event| progress.show(&event));
     progress.bar.finish_and_clear();
-    Ok(result.inspect_err(|_| obey_interruption())?)
+    Ok(result.inspect_err(|_| exit_if_interrupted())?)
 }
 
-/// Ends this process by the signal that has stopped the benchmarks, if one has.
-pub(super) fn obey_interruption() {
+/// If a signal stopped the benchmarks, ends this process as that signal would have.
+pub(super) fn exit_if_interrupted() {
     if let Some(signal) = opsheet_bench::interruption() {
         std::process::exit(signal.imitate());
     }
@@ -32,7 +32,7 @@ pub(super) fn obey_interruption() {
 /// A bar on a terminal, and a line now and then in a log. Nothing is drawn while a command is measured.
 struct Progress {
     bar: ProgressBar,
-    logged: Option<Instant>,
+    last_logged: Option<Instant>,
 }
 
 impl Progress {
@@ -44,7 +44,7 @@ impl Progress {
         } else {
             ProgressBar::hidden()
         };
-        Self { bar, logged: None }
+        Self { bar, last_logged: None }
     }
 
     fn show(&mut self, event: &Event<'_>) {
@@ -56,8 +56,8 @@ impl Progress {
                 self.bar.force_draw();
             }
             Event::Step { what, done, total } => {
-                if self.logged.is_none_or(|time| time.elapsed() > LOG_INTERVAL) {
-                    self.logged = Some(Instant::now());
+                if self.last_logged.is_none_or(|time| time.elapsed() > LOG_INTERVAL) {
+                    self.last_logged = Some(Instant::now());
                     console::status(format_args!("[{}/{total}] {what}", done + 1));
                 }
             }

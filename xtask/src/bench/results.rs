@@ -17,25 +17,27 @@ use crate::{Outcome, console};
 
 pub(super) fn compare(args: &CompareArgs) -> Result<Outcome> {
     let benchmarks = args.results.benchmarks()?;
+    // A bad flag is reported before any run is read.
     args.verdict.thresholds.get()?;
     let samples = benchmarks.named(&[&args.old, &args.new], console::report)?;
-    judge(&samples[0], &samples[1], benchmarks.thresholds(), Vec::new(), &args.verdict)
+    print_comparison(&samples[0], &samples[1], benchmarks.thresholds(), Vec::new(), &args.verdict)
 }
 
-/// Prints a comparison. The command line's thresholds come after the project's.
-pub(super) fn judge(
+/// Compares two sets of runs, and prints the result. The command line's thresholds override the project's.
+pub(super) fn print_comparison(
     old: &Samples,
     new: &Samples,
     thresholds: &[Threshold],
     unchecked_budgets: Vec<Excess>,
     args: &VerdictArgs,
 ) -> Result<Outcome> {
-    let given = args.thresholds.get()?;
-    let mut comparison = opsheet_bench::compare::compare(old, new, &[thresholds, &given].concat());
+    let flag_thresholds = args.thresholds.get()?;
+    let mut comparison = opsheet_bench::compare::compare(old, new, &[thresholds, &flag_thresholds].concat());
     comparison.over_budget.extend(unchecked_budgets);
-    for unused in given.iter().filter(|threshold| !threshold.matches_any(old) && !threshold.matches_any(new))
-    {
-        comparison.warnings.push(format!("no metric's whole name matches `{}`", unused.metric));
+    for threshold in &flag_thresholds {
+        if !threshold.matches_any(old) && !threshold.matches_any(new) {
+            comparison.warnings.push(matches_nothing(threshold));
+        }
     }
 
     let metrics =
@@ -46,6 +48,7 @@ pub(super) fn judge(
                 .help("a pattern matches a whole name, as `'*//task-clock'` does")
         );
     }
+
     for warning in &comparison.warnings {
         console::report(&Diagnostic::warning(warning));
     }
@@ -56,6 +59,11 @@ pub(super) fn judge(
         TextMarkdownOrJson::Json => console::json(&comparison)?,
     })?;
     Ok(if comparison.is_finding() { Outcome::Finding } else { Outcome::Success })
+}
+
+/// The warning for a pattern that is probably mistyped.
+pub(super) fn matches_nothing(threshold: &Threshold) -> String {
+    format!("no metric's whole name matches `{}`", threshold.metric)
 }
 
 #[cfg(feature = "site")]
@@ -78,12 +86,8 @@ pub(super) fn export(args: &ExportArgs) -> Result<Outcome> {
         args.output.as_ref().map(|output| claim(output, export::is_export, &args.force)).transpose()?;
     let benchmarks = args.results.benchmarks()?;
     let points = if args.all {
-        benchmarks
-            .timeline(&[], None, console::report)?
-            .points
-            .into_iter()
-            .map(|point| point.samples)
-            .collect()
+        let timeline = benchmarks.timeline(&[], None, console::report)?;
+        timeline.points.into_iter().map(|point| point.samples).collect()
     } else {
         benchmarks.named(&[&args.run], console::report)?
     };
@@ -93,11 +97,12 @@ pub(super) fn export(args: &ExportArgs) -> Result<Outcome> {
         ExportFormat::Bencher => console::json(&export::bencher(&points[0])?)?,
         ExportFormat::GithubActionBenchmark => console::json(&export::github_action_benchmark(&points[0]))?,
     };
+
     console::deliver(destination.as_ref(), &text)?;
     Ok(Outcome::Success)
 }
 
-fn claim(output: &Path, is_own: Recognizer, force: &Force) -> Result<Destination> {
+fn claim(output: &Path, is_ours: Recognizer, force: &Force) -> Result<Destination> {
     if paths::has_extension(output, "jsonl") {
         bail!(
             Error::new("this name is for measurements")
@@ -105,7 +110,7 @@ fn claim(output: &Path, is_own: Recognizer, force: &Force) -> Result<Destination
                 .help("`--output` names the file to write")
         );
     }
-    Ok(Destination::claim(output, is_own, force.overwrite())?)
+    Ok(Destination::claim(output, is_ours, force.overwrite())?)
 }
 
 impl ResultsArgs {
@@ -122,12 +127,12 @@ impl VerdictArgs {
 
 impl ThresholdArgs {
     pub(super) fn get(&self) -> Result<Vec<Threshold>> {
-        let of = |pattern: &str| Threshold { metric: pattern.to_owned(), ..Threshold::default() };
+        let matching = |pattern: &str| Threshold { metric: pattern.to_owned(), ..Threshold::default() };
         let mut thresholds = Vec::new();
         for text in &self.threshold {
             let (pattern, percent) = text.rsplit_once('=').unwrap_or(("*", text));
             let threshold =
-                Threshold { percent: percent.trim().trim_end_matches('%').parse().ok(), ..of(pattern) };
+                Threshold { percent: percent.trim().trim_end_matches('%').parse().ok(), ..matching(pattern) };
             if threshold.percent.is_none() || threshold.check().is_err() {
                 bail!(
                     Error::new(format_args!("`{text}` isn't a threshold"))
@@ -137,17 +142,24 @@ impl ThresholdArgs {
             thresholds.push(threshold);
         }
 
-        thresholds.extend(self.exact.iter().map(|pattern| Threshold { exact: Some(true), ..of(pattern) }));
-        thresholds.extend(
-            self.higher_is_better
-                .iter()
-                .map(|pattern| Threshold { higher_is_better: Some(true), ..of(pattern) }),
-        );
-        if !self.only.is_empty() {
-            thresholds.push(Threshold { ignore: Some(true), ..of("*") });
+        for pattern in &self.exact {
+            thresholds.push(Threshold { exact: Some(true), ..matching(pattern) });
         }
-        thresholds.extend(self.only.iter().map(|pattern| Threshold { ignore: Some(false), ..of(pattern) }));
-        thresholds.extend(self.ignore.iter().map(|pattern| Threshold { ignore: Some(true), ..of(pattern) }));
+        for pattern in &self.higher_is_better {
+            thresholds.push(Threshold { higher_is_better: Some(true), ..matching(pattern) });
+        }
+
+        // Later thresholds override earlier ones, so `--only` ignores everything and then makes exceptions.
+        if !self.only.is_empty() {
+            thresholds.push(Threshold { ignore: Some(true), ..matching("*") });
+        }
+
+        for pattern in &self.only {
+            thresholds.push(Threshold { ignore: Some(false), ..matching(pattern) });
+        }
+        for pattern in &self.ignore {
+            thresholds.push(Threshold { ignore: Some(true), ..matching(pattern) });
+        }
         Ok(thresholds)
     }
 }

@@ -9,12 +9,12 @@ use opsheet_bench::history::History;
 use opsheet_bench::samples::Samples;
 use opsheet_bench::suite::{self, Runs};
 
-use super::results::judge;
+use super::results::print_comparison;
 use super::{SuiteArgs, history, progress};
 use crate::flags::TextMarkdownOrJson;
 use crate::{Outcome, console};
 
-/// What a mistyped name of a benchmark may have meant.
+/// An unknown benchmark's name may be a misspelling of one of these.
 const SUBCOMMANDS: &[&str] =
     &["wrap", "cargo", "cc", "leanir", "compare", "history", "bisect", "report", "export"];
 
@@ -33,22 +33,25 @@ pub(super) fn run(args: &SuiteArgs) -> Result<Outcome> {
                 .help("add `--against REV`, or use `opsheet bench compare`")
         );
     }
+
     config.select(&args.names, SUBCOMMANDS)?;
     config.set_counts(args.warmup, args.repeats);
     if args.list {
         console::print_lines(config.names())?;
         return Ok(Outcome::Success);
     }
+
     if let Some(range) = &args.range {
-        return history::fill(&benchmarks, &config, range, verdict);
+        return history::measure_range(&benchmarks, &config, range, verdict);
     }
 
-    let runs =
-        progress::while_running(|tell| suite::run(&config, &benchmarks.root, args.against.as_deref(), tell))?;
+    let runs = progress::while_running(|on_event| {
+        suite::run(&config, &benchmarks.root, args.against.as_deref(), on_event)
+    })?;
     for run in runs.old.iter().chain([&runs.new]).filter(|run| run.is_recorded()) {
         console::status(format_args!("recorded {}", config.results.join(&run.id).display()));
     }
-    progress::obey_interruption();
+    progress::exit_if_interrupted();
 
     let outcome = show(&runs, &config, args)?;
     Ok(if runs.new.failed.is_empty() { outcome } else { Outcome::Failure })
@@ -58,7 +61,7 @@ fn show(runs: &Runs, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
     let history = History::open(&config.results)?;
     let new = history.samples(&runs.new)?;
     new.problems.iter().for_each(console::report);
-    // A budget may be for a benchmark that didn't run.
+    // A budget that matches no metric is a problem only if every benchmark ran.
     let has_run_all = args.names.is_empty() && runs.new.failed.is_empty();
     let unchecked = if has_run_all { unchecked_budgets(&new, &config.thresholds) } else { Vec::new() };
 
@@ -66,7 +69,9 @@ fn show(runs: &Runs, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
         Some((old, revision)) if !old.is_recorded() && runs.new.failed.is_empty() => {
             bail!("no benchmark works at `{revision}`, so nothing is compared")
         }
-        Some((old, _)) => judge(&history.samples(old)?, &new, &config.thresholds, unchecked, &args.verdict),
+        Some((old, _)) => {
+            print_comparison(&history.samples(old)?, &new, &config.thresholds, unchecked, &args.verdict)
+        }
         None if new.is_empty() => Ok(Outcome::Failure),
         None => show_costs(&new, config, unchecked, args.verdict.format()),
     }

@@ -1,4 +1,4 @@
-//! What the console does differently under GitHub Actions, whose runner takes some lines of a log for commands.
+//! Printing under GitHub Actions, whose runner interprets some lines of a log as workflow commands.
 
 use std::env;
 use std::hash::{BuildHasher, RandomState};
@@ -23,24 +23,26 @@ pub(super) fn annotation(diagnostic: &Diagnostic) -> Option<String> {
     };
     let title = if diagnostic.kind() == Kind::Stale { "Stale generated file" } else { "opsheet" };
 
-    let place = diagnostic
-        .file()
-        .map(|file| format!("file={},line={},", from_top(file), diagnostic.line().unwrap_or(1)));
-    Some(format!("::{level} {}title={title}::{}\n", place.unwrap_or_default(), data(&diagnostic.to_string())))
+    let place = match diagnostic.file() {
+        Some(file) => format!("file={},line={},", from_top(file), diagnostic.line().unwrap_or(1)),
+        None => String::new(),
+    };
+    Some(format!("::{level} {place}title={title}::{}\n", escape(&diagnostic.to_string())))
 }
 
-/// The repository needn't be checked out at the top of `GITHUB_WORKSPACE`.
+/// A file's escaped path from the top of its repository, which needn't be checked out at the top of
+/// `GITHUB_WORKSPACE`.
 fn from_top(file: &Path) -> String {
     let current = files::real(Path::new("."));
     let top = current.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&current);
-    data(&paths::relative(file, top)).replace(':', "%3A").replace(',', "%2C")
+    escape(&paths::relative(file, top)).replace(':', "%3A").replace(',', "%2C")
 }
 
-fn data(text: &str) -> String {
+fn escape(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
-/// Lines of a project's text, unchanged, between the commands that stop and resume the runner's reading.
+/// Wraps a project's text in `stop-commands`, so that the runner interprets none of it.
 pub(super) fn without_commands(lines: String) -> String {
     if !is_active() {
         return lines;
@@ -49,8 +51,8 @@ pub(super) fn without_commands(lines: String) -> String {
     format!("::stop-commands::{token:x}\n{lines}::{token:x}::\n")
 }
 
-/// The same for a message, which seldom needs it. A command starts a line with `::`, or has `##[` anywhere.
-pub(super) fn defused(message: String) -> String {
+/// Does the same for a message, but only if it could hold a command: a line that starts with `::`, or `##[` anywhere.
+pub(super) fn without_commands_if_needed(message: String) -> String {
     let looks_like_a_command =
         message.contains("##[") || message.lines().any(|line| line.trim_start().starts_with("::"));
     if looks_like_a_command { without_commands(message) } else { message }

@@ -16,12 +16,11 @@ use crate::flags::TextOrJson;
 use crate::{Outcome, console};
 
 pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
-    let shard = args
-        .shard
-        .as_deref()
-        .map(str::parse::<Shard>)
-        .transpose()
-        .map_err(|cause| anyhow!("`--shard`: {cause}"))?;
+    let shard = match &args.shard {
+        Some(text) => Some(text.parse::<Shard>().map_err(|cause| anyhow!("`--shard`: {cause}"))?),
+        None => None,
+    };
+
     let options = Options {
         columns: Columns::new(&args.column)?,
         format: args.input_format.map(Format::from),
@@ -34,6 +33,7 @@ pub(super) fn run(args: &MeasureArgs) -> Result<Outcome> {
         threads: args.threads.map(NonZero::from),
         ..Options::default()
     };
+
     let files = expand(&args.files)?;
     let destination = args.report.destination(&files)?;
     let measurement = Measurement {

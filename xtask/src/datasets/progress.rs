@@ -28,8 +28,13 @@ pub(crate) fn show_download(event: Event<'_>) {
             bar.get_or_insert_with(|| new_bar(Some(size))).set_position(done);
         }
         Event::Progress { .. } => {}
-        Event::Line(_) | Event::End => bar.take().iter().for_each(ProgressBar::finish_and_clear),
+        Event::Line(_) | Event::End => {
+            if let Some(bar) = bar.take() {
+                bar.finish_and_clear();
+            }
+        }
     }
+
     if let Event::Line(line) = event {
         console::status(line);
     }
@@ -38,7 +43,7 @@ pub(crate) fn show_download(event: Event<'_>) {
 fn measure(inputs: &[Input], tokenizer: &Tokenizer, options: &Options) -> Result<Tally> {
     let (running, finished) = mpsc::channel();
     thread::scope(|scope| {
-        // Without a thread there is only no progress.
+        // If the thread can't be started, the measurement only goes without progress.
         let _ = thread::Builder::new().spawn_scoped(scope, move || watch(inputs, options, &finished));
         let tally = opsheet_tokens::measure(inputs, tokenizer, options);
         drop(running);
@@ -50,18 +55,19 @@ fn watch(inputs: &[Input], options: &Options, finished: &Receiver<()>) {
     // A shard reads only a part of the bytes.
     let total = if options.shard.is_some() { None } else { inputs.iter().map(size).sum() };
     let mut bar = None;
-    let mut logged = Instant::now();
+    let mut last_logged = Instant::now();
 
     while finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
         let read = options.progress.load(Ordering::Relaxed);
         if console::is_interactive() {
             bar.get_or_insert_with(|| new_bar(total)).set_position(read);
-        } else if logged.elapsed() > LOG_INTERVAL {
-            logged = Instant::now();
-            let of = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
-            console::status(format_args!("read {}{of}", HumanBytes(read)));
+        } else if last_logged.elapsed() > LOG_INTERVAL {
+            last_logged = Instant::now();
+            let of_total = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
+            console::status(format_args!("read {}{of_total}", HumanBytes(read)));
         }
     }
+
     if let Some(bar) = bar {
         bar.finish_and_clear();
     }
@@ -70,7 +76,7 @@ fn watch(inputs: &[Input], options: &Options, finished: &Receiver<()>) {
 fn size(input: &Input) -> Option<u64> {
     let Input::File(path) = input else { return None };
     let metadata = path.metadata().ok()?;
-    metadata.is_file().then_some(metadata.len())
+    if metadata.is_file() { Some(metadata.len()) } else { None }
 }
 
 fn new_bar(total: Option<u64>) -> ProgressBar {

@@ -1,4 +1,4 @@
-//! A measurement as text for a terminal.
+//! Rendering a measurement as text for a terminal.
 
 use opsheet_base::text::count;
 use opsheet_datasets::table::bin;
@@ -22,14 +22,19 @@ pub(super) fn render(report: &Report) -> String {
         format!("tokens   {}", report.tokens.total),
         format!("length   {}", lengths(report.tokens)),
     ];
-    lines.extend(report.cut.map(|own| format!("cut      {}", cut(own))));
+    if let Some(cut) = report.cut {
+        lines.push(format!("cut      {}", truncation(cut)));
+    }
+
     if !report.tokens_by_role.is_empty() {
         lines.push(format!("roles    {}", roles(report)));
     }
-    if let Some(side) = report.rejected {
-        lines.push(format!("rejected {}, {} tokens", count(side.rows, "row"), side.tokens.total));
-        lines.push(format!("         {}", lengths(side.tokens)));
-        lines.extend(side.cut.map(|own| format!("         cut {}", cut(own))));
+    if let Some(rejected) = report.rejected {
+        lines.push(format!("rejected {}, {} tokens", count(rejected.rows, "row"), rejected.tokens.total));
+        lines.push(format!("         {}", lengths(rejected.tokens)));
+        if let Some(cut) = rejected.cut {
+            lines.push(format!("         cut {}", truncation(cut)));
+        }
     }
 
     lines.extend(report.layouts.iter().map(layout));
@@ -41,25 +46,24 @@ pub(super) fn render(report: &Report) -> String {
 /// Whether a text starts as a result of `datasets measure` does.
 pub(super) fn is_result(text: &str) -> bool {
     let lines: Vec<_> = text.lines().take(3).collect();
-    lines.len() == 3
-        && RESULT_STARTS
-            .iter()
-            .any(|starts| lines.iter().zip(starts).all(|(line, start)| line.starts_with(start)))
+    let has_starts =
+        |starts: &[&str; 3]| lines.iter().zip(starts).all(|(line, start)| line.starts_with(start));
+    lines.len() == 3 && RESULT_STARTS.iter().any(has_starts)
 }
 
 fn lengths(Statistics { mean, std, min, max, p50, p90, p99, .. }: Statistics) -> String {
     format!("{mean:.1}±{std:.1}, min={min}, max={max}, p50={p50}, p90={p90}, p99={p99}")
 }
 
-fn cut(cut: Cut) -> String {
+fn truncation(cut: Cut) -> String {
     let rows = format!("{} ({:.2}%)", count(cut.rows, "row"), 100.0 * cut.rows_share);
     format!("at {}: {rows}, {} tokens ({:.2}%)", cut.max_length, cut.tokens, 100.0 * cut.tokens_share)
 }
 
 fn roles(report: &Report) -> String {
-    let rest = report.tokens.total.saturating_sub(report.tokens_by_role.values().sum());
-    let each = report.tokens_by_role.iter().map(|(role, tokens)| format!("{role} {tokens}"));
-    each.chain([format!("other {rest}")]).collect::<Vec<_>>().join(", ")
+    let other_tokens = report.tokens.total.saturating_sub(report.tokens_by_role.values().sum());
+    let roles = report.tokens_by_role.iter().map(|(role, tokens)| format!("{role} {tokens}"));
+    roles.chain([format!("other {other_tokens}")]).collect::<Vec<_>>().join(", ")
 }
 
 fn layout(layout: &Layout) -> String {
@@ -72,13 +76,13 @@ fn layout(layout: &Layout) -> String {
 }
 
 fn histogram(bins: &[u64]) -> Vec<String> {
-    let most = bins.iter().copied().max().unwrap_or(1);
+    let tallest = bins.iter().copied().max().unwrap_or(1);
     let width = bin(bins.len() - 1).end().to_string().len();
 
     let mut lines = Vec::new();
     for (position, &rows) in bins.iter().enumerate().skip_while(|&(_, &rows)| rows == 0) {
         let (first, last) = bin(position).into_inner();
-        let bar = "█".repeat((rows * BAR_WIDTH).div_ceil(most).try_into().unwrap_or(0));
+        let bar = "█".repeat((rows * BAR_WIDTH).div_ceil(tallest).try_into().unwrap_or(0));
         let gap = if rows > 0 { " " } else { "" };
         lines.push(format!("{first:>width$} - {last:>width$}  {bar}{gap}{rows}"));
     }

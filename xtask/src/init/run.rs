@@ -8,7 +8,7 @@ use opsheet_base::Error;
 use opsheet_project::init::{HandKept, Proposal, Setup};
 
 use super::Args;
-use crate::manual::Described;
+use crate::manual::SchemaFile;
 use crate::{Outcome, console};
 
 pub(crate) fn run(args: &Args) -> Result<Outcome> {
@@ -33,7 +33,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         }
         console::status("The project has a registry of operators already, which stays as it is.");
         if args.markers {
-            add(args, &[setup.existing()?], &mut setup)?;
+            add_registries(args, &[setup.existing()?], &mut setup)?;
         }
     } else {
         let proposals = proposals(args, &setup)?;
@@ -45,38 +45,41 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             console::print(&texts.join("\n"))?;
             return Ok(Outcome::Success);
         }
-        add(args, &proposals, &mut setup)?;
+        add_registries(args, &proposals, &mut setup)?;
     }
     setup.write()?.iter().for_each(console::report);
 
-    let place =
-        if args.root == Path::new(".") { String::new() } else { format!(", in {}", args.root.display()) };
-    let program = setup.project.program();
+    print_next_steps(&args.root, setup.project.program(), written);
+    Ok(Outcome::Success)
+}
+
+fn print_next_steps(root: &Path, program: &str, written: &str) {
+    let place = if root == Path::new(".") { String::new() } else { format!(", in {}", root.display()) };
     console::status("");
     console::status(format_args!("Next{place}:"));
     console::status(format_args!("  {program} docs            writes the {written}"));
     console::status(format_args!("  {program} hook install    checks it at every commit"));
-    Ok(Outcome::Success)
 }
 
-fn add(args: &Args, proposals: &[Proposal], setup: &mut Setup) -> Result<()> {
+fn add_registries(args: &Args, proposals: &[Proposal], setup: &mut Setup) -> Result<()> {
     let Some(first) = proposals.first() else { return Ok(()) };
     let marked = table_to_mark(args, setup.hand_kept(first))?;
-    Ok(setup.add_registries(proposals, marked, Described::Ops.schema())?)
+    Ok(setup.add_registries(proposals, marked, SchemaFile::Ops.schema())?)
 }
 
-/// Says how a table that is kept by hand has drifted, and returns it if it is to get markers.
+/// Reports how a hand-written table differs from the source, and returns it if it should get markers.
 fn table_to_mark(args: &Args, table: Option<HandKept>) -> Result<Option<HandKept>> {
     if let Some(table) = &table {
         console::report(&table.drift());
     }
-    let Some(table) = table.filter(|table| table.lines().is_some()) else {
-        if args.markers {
+    let table = match table {
+        Some(table) if table.lines().is_some() => table,
+        _ if args.markers => {
             let error =
                 Error::new("no page has one table or list with most of the operators, so no file is written");
             bail!(error.help("run `init` without `--markers`, and put them where the matrix belongs"));
         }
-        return Ok(None);
+        _ => return Ok(None),
     };
 
     let is_wanted = if args.markers {
@@ -91,7 +94,7 @@ fn table_to_mark(args: &Args, table: Option<HandKept>) -> Result<Option<HandKept
         );
         false
     };
-    Ok(is_wanted.then_some(table))
+    Ok(if is_wanted { Some(table) } else { None })
 }
 
 fn can_ask() -> bool {
@@ -112,6 +115,7 @@ fn proposals(args: &Args, setup: &Setup) -> Result<Vec<Proposal>> {
     if total == 0 {
         return Ok(Vec::new());
     }
+
     console::status("Found, the likeliest first:");
     for (place, number) in search.places.iter().zip(1..) {
         console::status(format_args!("  {number}. {}", place.description));
@@ -120,10 +124,10 @@ fn proposals(args: &Args, setup: &Setup) -> Result<Vec<Proposal>> {
 
     let numbers = match &args.pick[..] {
         [] if args.all || total == 1 => (1..=total).collect(),
-        [] if can_ask() => ask(total)?,
+        [] if can_ask() => ask_for_numbers(total)?,
         [] => {
             console::status(
-                "The first is taken. For others, remove the registry and run `opsheet init --pick N,...` or `--all`.",
+                "The first one is used. For others, remove the registry and run `opsheet init --pick N,...` or `--all`.",
             );
             vec![1]
         }
@@ -136,16 +140,17 @@ fn proposals(args: &Args, setup: &Setup) -> Result<Vec<Proposal>> {
         let Some(place) = places.get_mut(number - 1) else {
             bail!("there is no place {number}; the last is {total}")
         };
+
         let Some(place) = place.take() else { continue };
-        let proposal = match place.recipe.filter(|_| args.pick.is_empty()) {
-            Some((name, proposal)) => {
+        let proposal = match place.recipe {
+            Some((name, proposal)) if args.pick.is_empty() => {
                 let summary = &proposal.summary;
                 console::status(format_args!(
                     "The recipe {name} is tuned for this package, and is used: {summary}."
                 ));
                 proposal
             }
-            None => place.proposal,
+            _ => place.proposal,
         };
         proposal.warnings.iter().for_each(console::report);
         proposals.push(proposal);
@@ -153,18 +158,17 @@ fn proposals(args: &Args, setup: &Setup) -> Result<Vec<Proposal>> {
     Ok(proposals)
 }
 
-fn ask(last: usize) -> Result<Vec<usize>> {
+fn ask_for_numbers(last: usize) -> Result<Vec<usize>> {
     loop {
         let Some(answer) = console::ask("Which are registries? [1]")? else {
             bail!("no place was chosen, so no file is written");
         };
         let words = answer.split([',', ' ']).filter(|word| !word.is_empty());
-        let numbers: Option<Vec<_>> =
-            words.map(|word| word.parse().ok().filter(|number| (1..=last).contains(number))).collect();
+        let numbers: Result<Vec<usize>, _> = words.map(str::parse).collect();
         match numbers {
-            Some(numbers) if numbers.is_empty() => return Ok(vec![1]),
-            Some(numbers) => return Ok(numbers),
-            None => console::status(format_args!("Type one or more numbers from 1 to {last}.")),
+            Ok(numbers) if numbers.is_empty() => return Ok(vec![1]),
+            Ok(numbers) if numbers.iter().all(|number| (1..=last).contains(number)) => return Ok(numbers),
+            _ => console::status(format_args!("Type one or more numbers from 1 to {last}.")),
         }
     }
 }

@@ -18,12 +18,12 @@ use super::{Args, text, verdicts};
 use crate::flags::TextJsonOrHtml;
 use crate::{Outcome, console};
 
-/// How many reports are held at once.
-const BATCH: usize = 16;
+/// This many files are inspected in parallel, which bounds the reports that are in memory at once.
+const BATCH_SIZE: usize = 16;
 
 /// The line of JSON for a model.
 #[derive(Serialize)]
-struct Sound<'s> {
+struct ModelLine<'s> {
     path: &'s str,
     #[serde(flatten)]
     report: &'s Report,
@@ -31,7 +31,7 @@ struct Sound<'s> {
     tensor_list: Option<&'s [Tensor]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     nodes: Option<&'s [ListedNode<'s>]>,
-    /// What any of the runtimes lacks.
+    /// The operators that at least one of the runtimes lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     missing: Option<BTreeSet<&'s String>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -40,7 +40,7 @@ struct Sound<'s> {
 
 /// The line of JSON for a damaged file.
 #[derive(Serialize)]
-struct Damaged<'d> {
+struct DamagedLine<'d> {
     path: &'d str,
     error: &'d str,
     help: Option<&'d str>,
@@ -52,7 +52,7 @@ struct Printer<'p> {
     wants_nodes: bool,
     outcome: Outcome,
     counts: Counts,
-    /// Those for the one page that is printed in the end.
+    /// With `--format html`, the models for the single page that is printed at the end.
     models: Vec<Model>,
 }
 
@@ -60,7 +60,7 @@ struct Printer<'p> {
 struct Counts {
     sound: usize,
     damaged: usize,
-    /// The files that a search found, and that are no models.
+    /// The files that a search found, but that aren't models.
     others: usize,
     graphs: usize,
 }
@@ -82,9 +82,10 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
         counts: Counts::default(),
         models: Vec::new(),
     };
+
     let mut files = paths.into_iter().flat_map(|path| find(path, args.recursive));
     loop {
-        let batch: Vec<_> = files.by_ref().take(BATCH).collect();
+        let batch: Vec<_> = files.by_ref().take(BATCH_SIZE).collect();
         let reports = match &batch[..] {
             [] => break,
             [only] => vec![inspect(only, wants_nodes)],
@@ -106,6 +107,7 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
             count(others, "file")
         ));
     }
+
     if !words.is_empty() && graphs + damaged == 0 {
         bail!(
             Error::new("there is no graph to compare with a runtime")
@@ -152,7 +154,7 @@ impl Printer<'_> {
     }
 
     fn is_shown(&self, found: &Found, report: &Report) -> bool {
-        // A `.bin` of no format is mostly some model's external data.
+        // A `.bin` file in no known format is usually some model's external data.
         let is_external_data = self.args.recursive && report.extension.as_deref() == Some("bin");
         !report.tags.is_empty() || report.globals.is_some() || found.is_named_so && !is_external_data
     }
@@ -162,25 +164,24 @@ impl Printer<'_> {
         self.outcome = Outcome::Failure;
         console::report(error);
         if self.args.format.get() == TextJsonOrHtml::Json {
-            console::print(&console::json_line(&Damaged {
-                path,
-                error: error.cause(),
-                help: error.remedy(),
-            })?)?;
+            let line = DamagedLine { path, error: error.cause(), help: error.remedy() };
+            console::print(&console::json_line(&line)?)?;
         }
         Ok(())
     }
 
-    /// What is printed for a sound model.
+    /// Judges an undamaged model, and returns the text to print for it.
     fn describe(&mut self, path: &str, mut report: Report) -> Result<String, Error> {
         let networks = match &report.graph {
             Some(graph) if self.wants_nodes => opsheet_verdict::networks(graph)?,
             _ => Vec::new(),
         };
+
         let mut steps = Vec::new();
         for network in &networks {
             steps.extend(opsheet_verdict::infer(network)?);
         }
+
         let nodes: Vec<_> =
             if self.args.nodes { steps.iter().map(Step::listed).collect() } else { Vec::new() };
 
@@ -190,6 +191,7 @@ impl Printer<'_> {
         } else {
             opsheet_verdict::Outcome::Refused
         };
+
         if verdicts.outcome() >= Some(failing) {
             self.outcome = self.outcome.max(Outcome::Finding);
         }
@@ -206,6 +208,7 @@ impl Printer<'_> {
             });
             return Ok(String::new());
         }
+
         if self.args.format.get() == TextJsonOrHtml::Text {
             let facts = text::render(&report, &nodes, self.args.tensors);
             let verdicts =
@@ -214,7 +217,7 @@ impl Printer<'_> {
         }
 
         let missing = verdicts.all.iter().flat_map(|verdict| &verdict.missing).collect();
-        let sound = Sound {
+        let line = ModelLine {
             path,
             report: &report,
             tensor_list: if self.args.tensors { Some(&report.tensor_list) } else { None },
@@ -222,6 +225,6 @@ impl Printer<'_> {
             missing: if verdicts.all.is_empty() { None } else { Some(missing) },
             against: &verdicts.all,
         };
-        console::json_line(&sound).map_err(Error::new)
+        console::json_line(&line).map_err(Error::new)
     }
 }

@@ -1,4 +1,4 @@
-//! A report for a terminal. Every text passes through `row` or `columns`, which make it printable.
+//! Rendering a model's report for a terminal. All text passes through `row` or `columns`, which escape it.
 
 use std::fmt::Write;
 
@@ -7,34 +7,37 @@ use opsheet_base::text::{columns, count, printable};
 use opsheet_models::{Graph, Port, Report};
 use opsheet_verdict::{ListedNode, ListedValue};
 
-/// What is shown of a long list or text, unless all is asked for.
-const ITEMS: usize = 12;
-const CHARACTERS: usize = 100;
-const WIDTH: usize = 96;
+/// Longer lists and lines are shortened, unless `--tensors` is given.
+const MAX_ITEMS: usize = 12;
+const MAX_CHARACTERS: usize = 100;
+const LINE_WIDTH: usize = 96;
 const WIDEST_COLUMN: usize = 48;
 
 #[derive(Default)]
 pub(super) struct Page {
     pub(super) text: String,
-    is_whole: bool,
+    show_all: bool,
 }
 
-pub(super) fn render(report: &Report, nodes: &[ListedNode<'_>], is_whole: bool) -> String {
-    let mut page = Page { text: String::new(), is_whole };
-    page.what(report);
+pub(super) fn render(report: &Report, nodes: &[ListedNode<'_>], show_all: bool) -> String {
+    let mut page = Page { text: String::new(), show_all };
+    page.identity(report);
+    page.contents(report);
     if let Some(graph) = &report.graph {
         page.graph(graph);
     }
-    page.some("metadata", report.metadata.iter().map(|(key, value)| format!("{key} = {value}")));
+
+    page.shortened_row("metadata", report.metadata.iter().map(|(key, value)| format!("{key} = {value}")));
     page.row("globals", wrapped(report.globals.iter().flatten().cloned()));
     page.row("warning", report.warnings.iter().cloned());
-    if is_whole {
+    if show_all {
         let rows = report
             .tensor_list
             .iter()
             .map(|tensor| vec![tensor.dtype.clone(), format!("{:?}", tensor.shape), tensor.name.clone()]);
         page.columns(&rows.collect::<Vec<_>>());
     }
+
     let rows = nodes.iter().map(|node| {
         vec![
             node.name.to_owned(),
@@ -42,25 +45,23 @@ pub(super) fn render(report: &Report, nodes: &[ListedNode<'_>], is_whole: bool) 
             format!("{} → {}", values(&node.inputs), values(&node.outputs)),
         ]
     });
+
     page.columns(&rows.collect::<Vec<_>>());
     page.text
 }
 
 impl Page {
-    fn what(&mut self, report: &Report) {
+    /// What kind of model it is.
+    fn identity(&mut self, report: &Report) {
         self.row("tags", report.evidence.iter().map(|(tag, evidence)| format!("{tag} ({evidence})")));
         if report.tags.is_empty() {
-            self.row(
-                "tags",
-                [report
-                    .seems
-                    .as_ref()
-                    .map_or_else(|| "none".into(), |seems| format!("none; it seems to be {seems}"))],
-            );
+            let line = match &report.seems {
+                Some(guess) => format!("none; it seems to be {guess}"),
+                None => "none".to_owned(),
+            };
+            self.row("tags", [line]);
         }
-        let base = |name: Option<&str>| {
-            name.map_or_else(|| "base model unknown".into(), |name| format!("likely for {name}"))
-        };
+
         if let Some(lora) = &report.lora {
             let rank = match (lora.rank, lora.ranks.first(), lora.ranks.last()) {
                 (Some(rank), Some(low), Some(high)) if low < high => {
@@ -69,56 +70,50 @@ impl Page {
                 (Some(rank), ..) => format!("rank {rank}"),
                 _ => "full rank".into(),
             };
+            let base = base_model(lora.base_model.as_deref());
             self.row(
                 "adapter",
-                [format!(
-                    "{} in the {} layout, {rank}, {}",
-                    lora.algorithm,
-                    lora.layout,
-                    base(lora.base_model.as_deref())
-                )],
+                [format!("{} in the {} layout, {rank}, {base}", lora.algorithm, lora.layout)],
             );
         }
+
         if let Some(inversion) = &report.inversion {
-            let token = inversion
-                .token
-                .as_ref()
-                .map_or_else(|| "no token but the file's name".into(), |token| format!("token `{token}`"));
+            let token = match &inversion.token {
+                Some(token) => format!("token `{token}`"),
+                None => "no token but the file's name".to_owned(),
+            };
+            let vectors = count(inversion.vectors, "vector");
             let widths = inversion.widths.iter().map(u64::to_string).collect::<Vec<_>>().join(" and ");
-            self.row(
-                "inversion",
-                [format!(
-                    "{token}, {} of width {widths}, {}",
-                    count(inversion.vectors, "vector"),
-                    base(inversion.base_model)
-                )],
-            );
+            let base = base_model(inversion.base_model);
+            self.row("inversion", [format!("{token}, {vectors} of width {widths}, {base}")]);
         }
+    }
+
+    /// Its files and tensors.
+    fn contents(&mut self, report: &Report) {
         self.row("size", [HumanBytes(report.size).to_string()]);
-        self.some("files", report.files.iter().cloned());
+        self.shortened_row("files", report.files.iter().cloned());
+
         if report.tensors > 0 || report.format.is_some() {
-            let is_stored =
-                report.quantization.as_ref().is_some_and(|quantization| !quantization.counts_weights);
-            let unit = if is_stored { "stored element" } else { "parameter" };
+            let unit = match &report.quantization {
+                Some(quantization) if !quantization.counts_weights => "stored element",
+                _ => "parameter",
+            };
             let plural = if report.parameters == 1 { "" } else { "s" };
             let tensors = HumanCount(report.tensors as u64);
-            self.row(
-                "tensors",
-                [format!("{tensors}, with {} {unit}{plural}", HumanCount(report.parameters))],
-            );
+            let parameters = HumanCount(report.parameters);
+            self.row("tensors", [format!("{tensors}, with {parameters} {unit}{plural}")]);
         }
-        self.row(
-            "quantised",
-            wrapped(report.quantization.iter().flat_map(|quantization| quantization.schemes.clone())),
-        );
+
+        if let Some(quantization) = &report.quantization {
+            self.row("quantised", wrapped(quantization.schemes.iter().cloned()));
+        }
+
         let mut dtypes: Vec<_> = report.dtypes.iter().collect();
         dtypes.sort_by_key(|(_, share)| std::cmp::Reverse(share.parameters));
-        self.row(
-            "data types",
-            wrapped(
-                dtypes.iter().map(|(dtype, share)| format!("{dtype} ({})", HumanCount(share.parameters))),
-            ),
-        );
+        let shares =
+            dtypes.iter().map(|(dtype, share)| format!("{dtype} ({})", HumanCount(share.parameters)));
+        self.row("data types", wrapped(shares));
     }
 
     fn graph(&mut self, graph: &Graph) {
@@ -126,17 +121,21 @@ impl Page {
             "opsets",
             wrapped(graph.opsets.iter().map(|(domain, version)| format!("{domain} {version}"))),
         );
-        self.some("inputs", graph.inputs.iter().map(port));
-        self.some("outputs", graph.outputs.iter().map(port));
+        self.shortened_row("inputs", graph.inputs.iter().map(port));
+        self.shortened_row("outputs", graph.outputs.iter().map(port));
+
         let mut operators: Vec<_> = graph.operators().into_iter().collect();
         operators.sort_by_key(|&(_, times)| std::cmp::Reverse(times));
         let mut lines = wrapped(operators.iter().map(|(name, times)| format!("{name} ×{times}")));
-        lines.extend(graph.is_approximate.then(|| "(approximate: read from the model's source text)".into()));
+        if graph.is_approximate {
+            lines.push("(approximate: read from the model's source text)".into());
+        }
+
         self.row("operators", lines);
-        self.some("functions", graph.functions.iter().cloned());
+        self.shortened_row("functions", graph.functions.iter().cloned());
     }
 
-    /// A label and its lines. Nothing without lines.
+    /// Writes lines with a label before the first. Without lines, it writes nothing.
     pub(super) fn row(&mut self, label: &str, lines: impl IntoIterator<Item = String>) {
         for (number, line) in lines.into_iter().enumerate() {
             let _ =
@@ -144,22 +143,17 @@ impl Page {
         }
     }
 
-    /// The same for a list that may be long, and whose lines may be.
-    fn some(&mut self, label: &str, lines: impl ExactSizeIterator<Item = String>) {
-        if self.is_whole {
+    /// Like [`Self::row`], but shortens a long list and long lines.
+    fn shortened_row(&mut self, label: &str, lines: impl ExactSizeIterator<Item = String>) {
+        if self.show_all {
             return self.row(label, lines);
         }
-        let more = lines
-            .len()
-            .checked_sub(ITEMS)
-            .filter(|&more| more > 0)
-            .map(|more| format!("and {more} more; `--tensors` shows them"));
-        let cut = |line: String| {
-            line.char_indices()
-                .nth(CHARACTERS)
-                .map_or_else(|| line.clone(), |(at, _)| format!("{}…", &line[..at]))
-        };
-        self.row(label, lines.take(ITEMS).map(cut).chain(more));
+        let hidden = lines.len().saturating_sub(MAX_ITEMS);
+        let mut shown: Vec<_> = lines.take(MAX_ITEMS).map(shortened).collect();
+        if hidden > 0 {
+            shown.push(format!("and {hidden} more; `--tensors` shows them"));
+        }
+        self.row(label, shown);
     }
 
     pub(super) fn columns(&mut self, rows: &[Vec<String>]) {
@@ -172,18 +166,38 @@ impl Page {
     }
 }
 
-/// As in `float32[1, ?], const int64[2]`.
+fn base_model(name: Option<&str>) -> String {
+    match name {
+        Some(name) => format!("likely for {name}"),
+        None => "base model unknown".to_owned(),
+    }
+}
+
+fn shortened(line: String) -> String {
+    match line.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+/// Formats types and shapes, as in `float32[1, ?], const int64[2]`.
 fn values(values: &[ListedValue<'_>]) -> String {
-    let each = values.iter().map(|value| {
-        let extents = |shape: &[Option<i64>]| {
-            let each =
-                shape.iter().map(|extent| extent.map_or_else(|| "?".to_owned(), |extent| extent.to_string()));
-            format!("[{}]", each.collect::<Vec<_>>().join(", "))
-        };
+    let mut texts = Vec::new();
+    for value in values {
         let constant = if value.constant { "const " } else { "" };
-        format!("{constant}{}{}", value.dtype.unwrap_or("?"), value.shape.map(extents).unwrap_or_default())
+        let dtype = value.dtype.unwrap_or("?");
+        let shape = value.shape.map(inferred_shape).unwrap_or_default();
+        texts.push(format!("{constant}{dtype}{shape}"));
+    }
+    texts.join(", ")
+}
+
+fn inferred_shape(shape: &[Option<i64>]) -> String {
+    let extents = shape.iter().map(|extent| match extent {
+        Some(extent) => extent.to_string(),
+        None => "?".to_owned(),
     });
-    each.collect::<Vec<_>>().join(", ")
+    format!("[{}]", extents.collect::<Vec<_>>().join(", "))
 }
 
 fn port(port: &Port) -> String {
@@ -192,25 +206,22 @@ fn port(port: &Port) -> String {
         serde_json::Value::Null => "?".into(),
         number => number.to_string(),
     };
-    let shape = port
-        .shape
-        .as_ref()
-        .map(|shape| format!("[{}]", shape.iter().map(extent).collect::<Vec<_>>().join(", ")));
-    format!(
-        "{}{}{}{}",
-        port.name,
-        if port.name.is_empty() { "" } else { ": " },
-        port.dtype,
-        shape.unwrap_or_default()
-    )
+
+    let shape = match &port.shape {
+        Some(shape) => format!("[{}]", shape.iter().map(extent).collect::<Vec<_>>().join(", ")),
+        None => String::new(),
+    };
+
+    let separator = if port.name.is_empty() { "" } else { ": " };
+    format!("{}{separator}{}{shape}", port.name, port.dtype)
 }
 
-/// Items with commas between them, in lines of a terminal's width.
+/// Joins items with commas, in lines that fit a terminal.
 pub(super) fn wrapped(items: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for item in items {
         match lines.last_mut() {
-            Some(line) if line.len() + item.len() < WIDTH => *line = format!("{line}, {item}"),
+            Some(line) if line.len() + item.len() < LINE_WIDTH => *line = format!("{line}, {item}"),
             last => {
                 if let Some(line) = last {
                     line.push(',');

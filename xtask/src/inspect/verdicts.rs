@@ -1,4 +1,4 @@
-//! Verdicts for a terminal, and for a page.
+//! Rendering verdicts for a terminal and for an HTML page.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -21,12 +21,12 @@ pub(super) fn render(graph: &Graph, verdicts: &[Verdict]) -> String {
     page.text
 }
 
-/// A verdict as a page has it.
+/// Converts a verdict to the data for an HTML page.
 pub(super) fn answer(verdict: &Verdict) -> html::Answer {
     let lists = [
         (refusal(verdict), Tone::Bad, &verdict.refused),
         ("ignored", Tone::Warn, &verdict.ignored),
-        ("unchecked", Tone::Warn, &joined(&verdict.unchecked)),
+        ("unchecked", Tone::Warn, &merged(&verdict.unchecked)),
     ];
     let mut findings = Vec::new();
     for (word, tone, list) in lists {
@@ -73,9 +73,12 @@ fn side_by_side(graph: &Graph, verdicts: &[Verdict]) -> Vec<Vec<String>> {
 
     let outcomes: Vec<_> = verdicts.iter().map(Verdict::outcomes).collect();
     for name in graph.operators().into_keys() {
-        let each: Vec<_> = outcomes.iter().map(|outcomes| outcomes.get(name.as_str())).collect();
-        if each.iter().any(Option::is_some) {
-            let cells = verdicts.iter().zip(each).map(|(verdict, outcome)| cell(verdict, &name, outcome));
+        let operator_outcomes: Vec<_> = outcomes.iter().map(|outcomes| outcomes.get(name.as_str())).collect();
+        if operator_outcomes.iter().any(Option::is_some) {
+            let cells = verdicts
+                .iter()
+                .zip(operator_outcomes)
+                .map(|(verdict, outcome)| cell(verdict, &name, outcome));
             rows.push(row(&name, cells.collect()));
         }
     }
@@ -89,6 +92,7 @@ fn cell(verdict: &Verdict, operator: &str, outcome: Option<&Outcome>) -> String 
     if verdict.missing.contains(operator) {
         return "missing".into();
     }
+
     match (verdict.outside_opsets.get(operator), outcome) {
         (Some(outside), _) => format!("opsets {}", outside.supported),
         (None, None) => "yes".into(),
@@ -96,7 +100,7 @@ fn cell(verdict: &Verdict, operator: &str, outcome: Option<&Outcome>) -> String 
     }
 }
 
-fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
+fn add_verdict(page: &mut Page, verdict: &Verdict, all_verdicts: &[Verdict]) {
     let meaning = if verdict.outcome == Outcome::Accepted { " (no known limit applies)" } else { "" };
 
     let _ = writeln!(page.text, "\n  Against {}: {}{meaning}", printable(&name(verdict)), verdict.outcome);
@@ -114,16 +118,17 @@ fn add_verdict(page: &mut Page, verdict: &Verdict, all: &[Verdict]) {
     for finding in refused {
         page.row(refusal(verdict), lines(finding));
     }
+
     for finding in &verdict.ignored {
         page.row("ignored", lines(finding));
     }
-    for finding in joined(&verdict.unchecked) {
+    for finding in merged(&verdict.unchecked) {
         page.row("unchecked", lines(&finding));
     }
     page.row("note", verdict.notes.iter().cloned());
 
     if verdict.outcome == Outcome::Refused {
-        page.row("elsewhere", elsewhere(all));
+        page.row("elsewhere", elsewhere(all_verdicts));
     }
 }
 
@@ -136,24 +141,24 @@ fn placement(Fallback { nodes, on_cpu, partitions }: Fallback) -> String {
     )
 }
 
-/// One finding for a doubt that several operators share.
-fn joined(findings: &[Finding]) -> Vec<Finding> {
-    let mut joined: Vec<Finding> = Vec::new();
+/// Merges the findings of different operators that have the same reason and place.
+fn merged(findings: &[Finding]) -> Vec<Finding> {
+    let mut merged: Vec<Finding> = Vec::new();
     let mut positions = BTreeMap::new();
     for finding in findings {
         let reason = finding.reason.replace(&finding.operator, "{operator}");
-        let position = *positions.entry((reason.clone(), &finding.place)).or_insert(joined.len());
-        match joined.get_mut(position) {
+        let position = *positions.entry((reason.clone(), &finding.place)).or_insert(merged.len());
+        match merged.get_mut(position) {
             Some(first) => {
                 first.reason = reason;
                 let _ = write!(first.operator, ", {}", finding.operator);
                 first.count = first.count.saturating_add(finding.count);
                 first.depends_on.extend(finding.depends_on.iter().cloned());
             }
-            None => joined.push(finding.clone()),
+            None => merged.push(finding.clone()),
         }
     }
-    joined
+    merged
 }
 
 fn lines(finding: &Finding) -> Vec<String> {
@@ -168,28 +173,39 @@ fn details(finding: &Finding) -> Vec<String> {
         (Some(node), count) => format!("nodes: {node} and {} more", count - 1),
         (None, count) => format!("count: {count}"),
     };
+
     if let Some(found) = &finding.found {
         let _ = write!(nodes, ", where {found}");
     }
 
     let mut details = vec![nodes];
     details.extend(finding.accepted.iter().map(|accepted| format!("accepted: {accepted}")));
-    details.extend(finding.depends_on.iter().map(|topic| format!("depends on: {topic}")));
-    details.extend(finding.remedy.iter().map(|remedy| format!("remedy: {remedy}")));
-    details.extend(finding.place.iter().map(|place| format!("source: {}:{}", place.file, place.line)));
+    for topic in &finding.depends_on {
+        details.push(format!("depends on: {topic}"));
+    }
+
+    if let Some(remedy) = &finding.remedy {
+        details.push(format!("remedy: {remedy}"));
+    }
+    if let Some(place) = &finding.place {
+        details.push(format!("source: {}:{}", place.file, place.line));
+    }
     details
 }
 
-/// Which runtimes take a model that one refuses.
-fn elsewhere(all: &[Verdict]) -> Vec<String> {
-    if all.len() == 1 {
+/// Names the other runtimes that accept a refused model.
+fn elsewhere(all_verdicts: &[Verdict]) -> Vec<String> {
+    if all_verdicts.len() == 1 {
         return vec!["`--against all` shows which runtimes accept it".into()];
     }
 
     let mut lines = Vec::new();
     for (outcome, words) in [(Outcome::Accepted, "accepted by"), (Outcome::Unsure, "may run on")] {
-        let names: Vec<_> =
-            all.iter().filter(|other| other.outcome == outcome).map(|other| other.runtime.as_str()).collect();
+        let names: Vec<_> = all_verdicts
+            .iter()
+            .filter(|other| other.outcome == outcome)
+            .map(|other| other.runtime.as_str())
+            .collect();
         if !names.is_empty() {
             lines.push(format!("{words} {}", names.join(", ")));
         }

@@ -11,13 +11,13 @@ pub(super) fn json(results: &[Named<Vec<Explanation>>]) -> Result<String> {
     if let [only] = results {
         return console::json(&only.value);
     }
-    let mut all = Vec::new();
+    let mut explanations = Vec::new();
     for Named { name, value } in results {
         for explanation in value {
-            all.push(with_matrix(serde_json::to_value(explanation)?, name));
+            explanations.push(with_matrix(serde_json::to_value(explanation)?, name));
         }
     }
-    console::json(&all)
+    console::json(&explanations)
 }
 
 pub(super) fn text(results: &[Named<Vec<Explanation>>]) -> String {
@@ -44,6 +44,7 @@ fn header(operator: &Operator) -> Vec<String> {
     if let (Some(file), Some(line)) = (&operator.file, operator.line) {
         lines.push(format!("  registered at {file}:{line}"));
     }
+
     lines.extend(operator.standard_name.iter().map(|name| format!("  standard name: {name}")));
     lines.extend(operator.opsets.iter().map(|range| format!("  opsets: {range}")));
     lines.extend(operator.types.iter().map(|types| format!("  types: {}", types.join(", "))));
@@ -65,6 +66,7 @@ fn message(Traced { message, shared, when, path, .. }: &Traced) -> Vec<String> {
     if message.text != message.sentence {
         lines.push(format!("  says {}", message.text));
     }
+
     lines.extend(when.iter().map(|condition| format!("  when {condition}")));
     for (position, call) in path.iter().enumerate() {
         let word = if position == 0 { "from" } else { "to" };

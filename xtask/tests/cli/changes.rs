@@ -19,7 +19,7 @@ fn with_datasets(project: &Project, names: &[&str], rows: u32) {
 }
 
 #[test]
-fn every_part_stands_in_one_section() {
+fn every_part_appears_in_one_section() {
     let project = Project::runtime();
     with_datasets(&project, &["chat", "old"], 2);
     project
@@ -126,7 +126,7 @@ fn what_the_notes_may_lack_is_said() {
 }
 
 #[test]
-fn a_change_stands_once_with_what_differs() {
+fn a_change_appears_once_with_what_differs() {
     let source = |bound: &str, more: &str| {
         let method = |name: &str| {
             format!("pub fn {name}<T: {bound}>(&self, first_input: Vec<T>, second_input: Vec<T>) {{}}")

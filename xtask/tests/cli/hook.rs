@@ -84,12 +84,12 @@ fn an_existing_hook_keeps_running_and_comes_back_as_it_was() {
         ("#!/usr/bin/awk -f\nBEGIN { print \"theirs\" }", 0o755, "theirs\n"),
         ("#!/bin/sh\necho turned off", 0o644, ""),
     ];
-    for (text, mode, said) in cases {
+    for (text, mode, expected_stderr) in cases {
         let project = committed();
         script(&project, HOOK, text, mode);
         let before = files(&project.root.join(".git/hooks"));
         project.sh("opsheet hook install; opsheet hook install").exits(0);
-        assert_eq!(project.sh("commit --allow-empty").exits(0).stderr, said);
+        assert_eq!(project.sh("commit --allow-empty").exits(0).stderr, expected_stderr);
         project.write("src/lib.rs", changed());
         project.sh("commit --all").exits(1).says(&["stale:"]);
         project.run("hook uninstall").exits(0);
@@ -129,7 +129,7 @@ fn a_kept_hook_sees_its_own_name_and_its_neighbours() {
 }
 
 #[test]
-fn an_untracked_or_moved_project_is_no_silent_matter() {
+fn an_untracked_or_moved_project_is_reported() {
     let project = Project::empty();
     project.write("a/ops/ops.toml", REGISTRY);
     project
@@ -213,7 +213,8 @@ fn a_command_with_shell_syntax_is_not_put_into_the_hook() {
 
 #[test]
 fn a_folder_named_like_a_shell_makes_no_shell_script() {
-    let (project, theirs) = (committed(), "#!/home/ash/bin/python\nprint()\n");
+    let project = committed();
+    let theirs = "#!/home/ash/bin/python\nprint()\n";
     script(&project, HOOK, theirs, 0o755);
     project.run("hook install").exits(0);
     assert_eq!(project.read(&format!("{HOOK}.before-opsheet")), theirs);

@@ -103,7 +103,7 @@ impl Project {
         command
     }
 
-    /// Nothing of the user's is read, and no hub is asked unless a test starts one.
+    /// Isolates a command from the user's settings and caches. No hub is contacted unless a test starts one.
     fn isolated<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         for (name, _) in std::env::vars_os() {
             if ["HF_", "MODELSCOPE_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
@@ -209,10 +209,12 @@ fn has_all(text: &str, parts: &[&str]) {
 
 /// Every file below a folder, by its path from there. Links aren't followed.
 fn files(top: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![top.to_owned()]);
+    let mut found = BTreeMap::new();
+    let mut folders = vec![top.to_owned()];
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-            let (path, kind) = (entry.path(), entry.file_type().unwrap());
+            let path = entry.path();
+            let kind = entry.file_type().unwrap();
             if kind.is_dir() {
                 folders.push(path);
             } else if kind.is_file() {

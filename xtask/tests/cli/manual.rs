@@ -23,7 +23,7 @@ fn completions_reach_the_innermost_flags() {
 }
 
 #[test]
-fn a_closed_pipe_is_no_error() {
+fn a_closed_pipe_is_not_an_error() {
     let project = stale();
     for (arguments, status) in
         [("--help", 0), ("completions bash", 0), ("schema ops", 0), ("ops", 0), ("docs --check", 1)]

@@ -1,4 +1,4 @@
-//! A hub on loopback that answers as it is told, and keeps its requests.
+//! A mock hub on loopback, which gives scripted answers and records its requests.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
@@ -93,8 +93,8 @@ impl State {
         }
 
         match self.answers.get_mut(target) {
-            Some(all) if all.len() > 1 => all.remove(0),
-            Some(all) => all[0].clone(),
+            Some(answers) if answers.len() > 1 => answers.remove(0),
+            Some(answers) => answers[0].clone(),
             None => answer("404 Not Found", ""),
         }
         .into_bytes()

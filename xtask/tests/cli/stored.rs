@@ -7,7 +7,7 @@ use crate::{Project, files};
 #[test]
 fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_figures() {
     let project = version_1();
-    let kept = || project.read("datasets/datasets.lock");
+    let lock_file = || project.read("datasets/datasets.lock");
     let rows = || {
         let text = project.read("docs/ops.csv");
         let records = csv::Reader::from_reader(text.as_bytes()).into_records();
@@ -16,10 +16,10 @@ fn a_project_of_version_1_gives_the_same_rows_and_keeps_its_figures() {
             |record: csv::StringRecord| record.iter().take(11).map(str::to_owned).collect::<Vec<_>>();
         records.map(Result::unwrap).map(first_columns).collect::<Vec<_>>()
     };
-    let before = (kept(), rows());
+    let before = (lock_file(), rows());
 
     project.run("docs").exits(0);
-    assert_eq!((kept(), rows()), before);
+    assert_eq!((lock_file(), rows()), before);
     project.run("docs --check").exits(0).says(&["5 files up to date"]);
 }
 

@@ -1,4 +1,4 @@
-//! Reading the APIs that words name, and those that a project keeps.
+//! Reading the APIs that the command line names, and those that a project keeps snapshots of.
 
 pub(crate) mod compare;
 
@@ -16,37 +16,37 @@ use crate::project::{nearest_with, package_around};
 use crate::word::{self, Meaning, meanings};
 use crate::{Project, Revision};
 
-/// The APIs of some words, read with the same settings.
+/// Several APIs that were read with the same settings.
 pub struct Apis<const N: usize> {
-    /// In the order of the words.
+    /// The APIs, in the order of the arguments that named them.
     pub apis: [Api; N],
-    /// The snapshots that were listed with other settings.
+    /// Warnings, such as for a snapshot that was made with other settings.
     pub warnings: Vec<Diagnostic>,
     origins: Vec<Origin>,
 }
 
 impl Apis<2> {
-    /// What differs between the two. The changes at the paths `accepted` are marked, as are those that the project around
-    /// the current folder accepts.
+    /// Compares the two APIs. Changes are marked as accepted if their paths are in `accepted` or in the project's
+    /// settings.
     ///
     /// # Errors
     /// When a revision or the project's settings can't be read.
     pub fn compare(&mut self, accepted: &[String]) -> Result<Difference> {
-        let revisions = [0, 1].map(|side| {
-            if let Origin::Revision(revision) = &self.origins[side] { Some(revision) } else { None }
-        });
-        let mut difference = compare::in_full(&mut self.apis, revisions, &mut self.warnings)?;
+        let revisions = [self.origins[0].revision(), self.origins[1].revision()];
+        let mut difference = compare::compare_fully(&mut self.apis, revisions, &mut self.warnings)?;
 
         let mut accepted = accepted.to_vec();
         if let Some(root) = Project::root() {
-            accepted.extend(
-                Project::at(root)?.config.api.iter().flat_map(|config| config.accept.iter().cloned()),
-            );
+            for config in &*Project::at(root)?.config.api {
+                accepted.extend(config.accept.iter().cloned());
+            }
         }
+
         // An entry may be about a crate that isn't compared.
         let is_compared = |path: &str| {
             self.apis.iter().flat_map(|api| &api.items).any(|item| opsheet_api::package_of(path) == item.path)
         };
+
         for path in difference.accept(&accepted).into_iter().filter(|path| is_compared(path)) {
             let warning =
                 Diagnostic::warning(format_args!("`{path}` is accepted, but has no breaking change"));
@@ -56,29 +56,30 @@ impl Apis<2> {
     }
 }
 
-/// Whether reading what some words name needs Python's parser.
+/// Whether reading the APIs that these arguments name needs Python's parser.
 pub fn need_python(words: &[Option<&Path>]) -> bool {
     let is_snapshot = |word: &Path| word.is_file() && Api::open(word).is_ok_and(|api| api.settings.python);
-    python::is_project(&subject(words)) || words.iter().flatten().any(|word| is_snapshot(word))
+    python::is_project(&compared_folder(words)) || words.iter().flatten().any(|word| is_snapshot(word))
 }
 
-/// The folder that a revision is of: that on the other side, or else the package around the current one.
-fn subject(words: &[Option<&Path>]) -> PathBuf {
+/// The folder to read at a revision: one that another argument names, or else the package around the current folder.
+fn compared_folder(words: &[Option<&Path>]) -> PathBuf {
     let is_named = |word: &&&Path| {
         word.join("Cargo.toml").exists() || word.ends_with("Cargo.toml") || python::is_project(word)
     };
     match words.iter().flatten().find(is_named) {
         Some(manifest) if manifest.is_file() => paths::folder(manifest).to_owned(),
         Some(folder) => paths::clean(folder),
-        None => around(),
+        None => nearest_package(),
     }
 }
 
 /// The nearest Cargo package or Python project, or else the current folder.
-pub(crate) fn around() -> PathBuf {
-    nearest_with(&["Cargo.toml", "pyproject.toml", "setup.py"])
-        .filter(|folder| python::is_project(folder))
-        .unwrap_or_else(package_around)
+pub(crate) fn nearest_package() -> PathBuf {
+    match nearest_with(&["Cargo.toml", "pyproject.toml", "setup.py"]) {
+        Some(folder) if python::is_project(&folder) => folder,
+        _ => package_around(),
+    }
 }
 
 /// Where one API comes from.
@@ -89,34 +90,36 @@ enum Origin {
     Revision(Revision),
 }
 
-/// Reads what each word names: a folder, a snapshot, `CRATE@VERSION` or a revision. No word is the package around the
-/// current folder. If one is a snapshot, its settings are the defaults for all.
+/// Reads the API that each word names: a folder, a snapshot, `CRATE@VERSION` or a revision. `None` means the package
+/// around the current folder. If one is a snapshot, its settings are the defaults for all.
 ///
 /// # Errors
 /// When a word names nothing, an API can't be read, or the settings name what none of them has.
 pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Result<Apis<N>> {
-    let folder = subject(&words);
+    let folder = compared_folder(&words);
     let origins = words.iter().map(|word| Origin::of(*word, &folder)).collect::<Result<Vec<_>>>()?;
 
     let snapshots = origins.iter().filter_map(|origin| match origin {
         Origin::Snapshot(_, api) => Some(&**api),
         _ => None,
     });
+
     let mut settings = snapshots.clone().map(|api| &api.settings).fold(flags, Settings::or);
-    // `NAME@VERSION` is a crate, unless the other side is Python.
+    // `NAME@VERSION` is a crate, unless it is compared with a Python project.
     let has_local_side =
         origins.iter().any(|origin| matches!(origin, Origin::Folder(_) | Origin::Revision(_)));
     settings.python |= has_local_side && python::is_project(&folder);
     if settings.packages.is_empty() && !settings.python {
         settings.packages.extend(published_member(&origins)?);
     }
+
     let names_packages = !settings.packages.is_empty() || settings.workspace;
-    let model = if names_packages || settings.python { None } else { snapshots.clone().next() };
+    let snapshot = if names_packages || settings.python { None } else { snapshots.clone().next() };
 
     let mut apis = [(); N].map(|()| Api::default());
     let mut warnings = Vec::new();
     thread::scope(|scope| -> Result<()> {
-        // One thread reads a Python package, so the last side is read beside the other.
+        // A Python package is read by a single thread, so the two packages are read in parallel.
         let mut last = match origins.last() {
             Some(Origin::Folder(folder)) if settings.python => {
                 Some(scope.spawn(|| opsheet_api::read(folder, &settings)))
@@ -126,11 +129,12 @@ pub fn read<const N: usize>(words: [Option<&Path>; N], flags: Settings) -> Resul
         for (position, origin) in origins.iter().enumerate() {
             apis[position] = match last.take_if(|_| position + 1 == N) {
                 Some(reading) => reading.join().unwrap_or_else(|panic| resume_unwind(panic))?,
-                None => origin.read(&settings, &folder, model, &mut warnings)?,
+                None => origin.read(&settings, &folder, snapshot, &mut warnings)?,
             };
         }
         Ok(())
     })?;
+
     if apis.iter().any(|api| api.settings.python != apis[0].settings.python) {
         return Err(Error::new("a Rust API can't be compared with a Python one"));
     }
@@ -147,12 +151,16 @@ fn published_member(origins: &[Origin]) -> Result<Option<String>> {
     };
     let members = Package::find(folder, None)?.members()?;
     let is_member = members.iter().any(|member| member.name() == Some(published.name()));
-    Ok(is_member.then(|| published.name().to_owned()))
+    Ok(if is_member { Some(published.name().to_owned()) } else { None })
 }
 
 impl Origin {
+    fn revision(&self) -> Option<&Revision> {
+        if let Self::Revision(revision) = self { Some(revision) } else { None }
+    }
+
     fn of(word: Option<&Path>, repository: &Path) -> Result<Self> {
-        let Some(word) = word else { return Ok(Self::Folder(around())) };
+        let Some(word) = word else { return Ok(Self::Folder(nearest_package())) };
         for meaning in meanings(word, Path::new("."), Some(repository)) {
             return Ok(match meaning {
                 Meaning::File(file) if file.ends_with("Cargo.toml") => {
@@ -174,21 +182,23 @@ impl Origin {
         Err(word::unknown(word, "folder, snapshot or CRATE@VERSION", repository))
     }
 
-    /// `folder` is what a revision is of. Of a workspace, the crates that `model` has are read.
+    /// Reads the API. A revision is read at `folder`. With a `snapshot`, only those crates of a workspace are read
+    /// that the snapshot has.
     fn read(
         &self,
         settings: &Settings,
         folder: &Path,
-        model: Option<&Api>,
+        snapshot: Option<&Api>,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Api> {
-        let read = |folder: &Path| match model {
-            Some(model) => opsheet_api::read(
+        let read = |folder: &Path| match snapshot {
+            Some(snapshot) => opsheet_api::read(
                 folder,
-                &Settings { packages: model.packages_in(folder)?, ..settings.clone() },
+                &Settings { packages: snapshot.packages_in(folder)?, ..settings.clone() },
             ),
             None => opsheet_api::read(folder, settings),
         };
+
         match self {
             Self::Folder(folder) => read(folder),
             #[cfg(feature = "full")]
@@ -202,8 +212,8 @@ impl Origin {
                 opsheet_api::read(&source, settings)
             }
             Self::Snapshot(path, api) => {
-                let asked = Settings { modules: api.settings.modules.clone(), ..settings.clone() };
-                if asked != api.settings && !api.settings.python || !api.covers(&settings.modules) {
+                let requested = Settings { modules: api.settings.modules.clone(), ..settings.clone() };
+                if requested != api.settings && !api.settings.python || !api.covers(&settings.modules) {
                     warnings.push(Diagnostic::warning(format_args!(
                         "{} was listed with other packages, modules, features or flags than are asked for, and may differ \
                          for that alone",
@@ -218,20 +228,25 @@ impl Origin {
                 let package = Package::find(folder, None).ok();
                 let name = package.as_ref().and_then(Package::name);
                 let present = files::real(folder);
-                revision.read(|| read(&former_place(&present, name, revision)))
+                revision.read(|| read(&former_folder(&present, name, revision)))
             }
         }
     }
 }
 
-/// Where a revision has a package, which may have moved since.
-fn former_place(present: &Path, name: Option<&str>, revision: &Revision) -> PathBuf {
-    let mut tops = present.ancestors().take_while(|top| revision.holds(top));
-    let found = name.and_then(|name| tops.find_map(|top| opsheet_api::find_library(top, name)));
-    paths::shown(found.as_deref().unwrap_or(present))
+/// The folder that a package had at a revision. It may have moved since.
+fn former_folder(present: &Path, name: Option<&str>, revision: &Revision) -> PathBuf {
+    if let Some(name) = name {
+        for ancestor in present.ancestors().take_while(|ancestor| revision.contains(ancestor)) {
+            if let Some(folder) = opsheet_api::find_library(ancestor, name) {
+                return paths::shown(&folder);
+            }
+        }
+    }
+    paths::shown(present)
 }
 
-/// The API that an entry of the project describes, once all that the entry names has been found.
+/// Reads the API of an `[[api]]` entry, and checks that the packages and modules that it names exist.
 pub(crate) fn configured(project: &Project, config: &ApiConfig) -> Result<Api> {
     let settings = config.settings();
     let api = opsheet_api::read(&project.path(&config.path), &settings)?;
@@ -248,8 +263,8 @@ pub enum Detail {
     Places,
 }
 
-/// Notes on what may be missing from a listing. `switch` is what asks for the compiler's expansion.
-pub fn gaps(api: &Api, detail: Detail, switch: &str) -> Vec<Diagnostic> {
+/// Notes on what may be missing from a listing. `expand_option` is the flag or key that turns expansion on.
+pub fn gaps(api: &Api, detail: Detail, expand_option: &str) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     if !api.unpublished.is_empty() {
         let names = api.unpublished.join(", ");
@@ -257,11 +272,12 @@ pub fn gaps(api: &Api, detail: Detail, switch: &str) -> Vec<Diagnostic> {
             "left out since they aren't published, unless named with `--package`: {names}"
         )));
     }
+
     if api.gaps.is_empty() {
         return notes;
     }
 
-    let remedy = format!("{switch} reads the compiler's expansion");
+    let remedy = format!("{expand_option} reads the compiler's expansion");
     if detail == Detail::Causes {
         let causes: BTreeSet<_> = api.gaps.iter().map(|gap| gap.cause.as_str()).collect();
         notes.push(Diagnostic::note(format_args!(
@@ -270,9 +286,13 @@ pub fn gaps(api: &Api, detail: Detail, switch: &str) -> Vec<Diagnostic> {
         )));
         return notes;
     }
+
     notes.push(Diagnostic::note(format_args!("these may hide names; {remedy}")));
     for Gap { cause, file, line, count } in &api.gaps {
-        let place = line.map_or_else(|| format!("which {file} may set"), |line| format!("at {file}:{line}"));
+        let place = match line {
+            Some(line) => format!("at {file}:{line}"),
+            None => format!("which {file} may set"),
+        };
         let more = if *count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         notes.push(Diagnostic::progress(format_args!("  {cause} {place}{more}")));
     }

@@ -11,7 +11,7 @@ use opsheet_bench::samples::Samples;
 use opsheet_bench::timeline::Timeline;
 
 use crate::Project;
-use crate::project::DEFAULT_BENCH;
+use crate::defaults::DEFAULT_BENCH;
 
 /// The benchmarks of a project, if it has any, and where their runs are.
 pub struct Benchmarks {
@@ -23,7 +23,7 @@ pub struct Benchmarks {
 }
 
 impl Benchmarks {
-    /// Those of a project. `results` replaces the folder of runs.
+    /// Reads a project's benchmarks. `results` overrides the folder of recorded runs.
     ///
     /// # Errors
     /// When its `bench.toml` can't be read.
@@ -33,14 +33,14 @@ impl Benchmarks {
         let config = if is_expected { Some(Config::parse(&TomlFile::read(&file)?)?) } else { None };
 
         let results = match (results, &config) {
-            (Some(given), _) => given.to_owned(),
+            (Some(folder), _) => folder.to_owned(),
             (None, Some(config)) => config.results.clone(),
             (None, None) => project.path("bench/results"),
         };
         Ok(Self { root: project.root.clone(), results, config })
     }
 
-    /// Its `bench.toml`, for running it.
+    /// The contents of `bench.toml`, which running the benchmarks requires.
     ///
     /// # Errors
     /// When it has none.
@@ -64,18 +64,22 @@ impl Benchmarks {
     /// When a word names none.
     pub fn named(&self, words: &[&Path], report: fn(&Diagnostic)) -> Result<Vec<Samples>> {
         let history = History::open(&self.results)?;
-        // The index's faults matter only if it is used.
+        // Problems in the index of runs matter only if some word isn't a path.
         if !words.iter().all(|word| word.exists()) {
             history.problems.iter().for_each(report);
         }
-        let side = |word: &&Path| {
+
+        let mut all_samples = Vec::new();
+        for word in words {
             let samples = history.side(word, &self.root)?;
-            check(&samples, report).map(|()| samples)
-        };
-        words.iter().map(side).collect()
+            check_samples(&samples, report)?;
+            all_samples.push(samples);
+        }
+        Ok(all_samples)
     }
 
-    /// The measurements at some paths in their order, or without any the recorded ones along the ancestry of `tip`.
+    /// The measurements in `sources`, in that order. Without sources, it is the recorded runs of the ancestors of
+    /// `tip`.
     ///
     /// # Errors
     /// When there are none.
@@ -91,16 +95,17 @@ impl Benchmarks {
             timeline = Timeline::of_history(&history, &self.root, tip)
                 .inspect_err(|_| history.problems.iter().for_each(report))?;
         }
+
         for source in sources {
             timeline.add_path(&paths::clean(source))?;
         }
 
         timeline.problems.iter().for_each(report);
-        timeline.points.iter().try_for_each(|point| check(&point.samples, report))?;
+        timeline.points.iter().try_for_each(|point| check_samples(&point.samples, report))?;
         Ok(timeline)
     }
 
-    /// The same as the data of a page.
+    /// The timeline as the data for an HTML page.
     ///
     /// # Errors
     /// As for [`timeline`](Self::timeline).
@@ -115,7 +120,7 @@ impl Benchmarks {
 }
 
 /// Reports the lines that were skipped, which may be why there is no measurement.
-fn check(samples: &Samples, report: fn(&Diagnostic)) -> Result<()> {
+fn check_samples(samples: &Samples, report: fn(&Diagnostic)) -> Result<()> {
     samples.problems.iter().for_each(report);
     if samples.is_empty() {
         return Err(Error::new("there is no measurement here")

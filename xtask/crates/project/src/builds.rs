@@ -10,9 +10,9 @@ use opsheet_base::{Diagnostic, Error, Result, atomic, causes, files, paths, prog
 use serde::Deserialize;
 
 /// The file in a cached build that lists the programs that use it.
-const USERS: &str = "users";
+const USERS_FILE: &str = "users";
 
-/// A configuration of the tool. Each has all of the one before.
+/// A configuration of the tool. Each includes all features of the one before.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Build {
     /// What `cargo xtask` compiles.
@@ -36,7 +36,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// For the package in a folder.
+    /// Prepares a build of the package `opsheet` in the folder `package`.
     ///
     /// # Errors
     /// When that source is gone.
@@ -60,12 +60,15 @@ impl Builder {
 
     /// What to tell the user before the first build.
     pub fn announcement(&self) -> Option<Diagnostic> {
-        let what = match self.build {
-            _ if self.program.exists() => return None,
+        if self.program.exists() {
+            return None;
+        }
+
+        let explanation = match self.build {
             Build::Whole => "the whole tool, so that is built first. It takes some minutes",
             _ => "more of opsheet, so that is built first. It takes up to a minute",
         };
-        Some(Diagnostic::progress(format_args!("This command needs {what}, once.")))
+        Some(Diagnostic::progress(format_args!("This command needs {explanation}, once.")))
     }
 
     /// Brings the build up to date, and returns its program. Cargo's messages go to standard error.
@@ -89,6 +92,7 @@ impl Builder {
         if self.build == Build::Whole {
             cargo.arg("--release");
         }
+
         if is_quiet || self.program.exists() {
             cargo.arg("--quiet");
         }
@@ -99,9 +103,11 @@ impl Builder {
 
         let output = cargo.stdin(Stdio::null()).stderr(Stdio::inherit()).output();
         let output = output.map_err(|error| Error::new(format_args!("can't run Cargo: {error}")))?;
-        let built = last_executable(&output.stdout).filter(|_| output.status.success());
-        let built =
-            built.ok_or_else(|| Error::new("Cargo couldn't build the tool that this command needs"))?;
+        let built = match last_executable(&output.stdout) {
+            Some(built) if output.status.success() => built,
+            _ => return Err(Error::new("Cargo couldn't build the tool that this command needs")),
+        };
+
         keep(&built, &self.program).map_err(|error| causes::unwritable(&error).in_file(&self.program))?;
         Ok(&self.program)
     }
@@ -125,7 +131,7 @@ fn last_executable(messages: &[u8]) -> Option<PathBuf> {
     lines.find_map(|line| serde_json::from_slice::<Artifact>(line).ok()).map(|artifact| artifact.executable)
 }
 
-/// Gives a built program a second name, which the next build with other features leaves alone.
+/// Links or copies a built program to `kept`, where a later build with other features won't replace it.
 fn keep(built: &Path, kept: &Path) -> std::io::Result<()> {
     fs::create_dir_all(paths::folder(kept))?;
     let temporary = kept.with_extension(std::process::id().to_string());
@@ -138,8 +144,8 @@ fn keep(built: &Path, kept: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
-/// One for each checkout. Cargo takes its checkouts for unchanging, and in a shared folder would reuse the crates of
-/// another revision.
+/// The cache folder for one checkout of opsheet. Cargo assumes that its checkouts never change, so in a shared folder
+/// it would reuse the crates of another revision.
 fn cache_folder(manifest: &Path) -> PathBuf {
     let digest = BuildHasherDefault::<DefaultHasher>::default().hash_one(manifest);
     paths::user_cache().join(format!("opsheet/build/{digest:016x}"))
@@ -148,11 +154,11 @@ fn cache_folder(manifest: &Path) -> PathBuf {
 /// Records that a program uses one cached build and no other, and removes the builds that no program uses any more.
 fn claim(build: &Path, user: &Path) -> Result<()> {
     let user = user.to_string_lossy();
-    for other in files::list(paths::folder(build)).unwrap_or_default().iter().filter(|other| *other != build)
-    {
+    let builds = files::list(paths::folder(build)).unwrap_or_default();
+    for other in builds.iter().filter(|other| *other != build) {
         let mut users = users_of(other);
         users.remove(&*user);
-        // A build that stays is only a waste of space.
+        // Errors are ignored, since a leftover build only wastes space.
         let _ = if users.is_empty() { fs::remove_dir_all(other) } else { write_users(other, &users) };
     }
 
@@ -165,12 +171,12 @@ fn claim(build: &Path, user: &Path) -> Result<()> {
 
 /// The programs that have claimed a build, and still exist.
 fn users_of(build: &Path) -> BTreeSet<String> {
-    let listed = fs::read_to_string(build.join(USERS)).unwrap_or_default();
+    let listed = fs::read_to_string(build.join(USERS_FILE)).unwrap_or_default();
     listed.lines().filter(|program| Path::new(program).exists()).map(str::to_owned).collect()
 }
 
 fn write_users(build: &Path, users: &BTreeSet<String>) -> std::io::Result<()> {
-    atomic::write(&build.join(USERS), users.iter().flat_map(|user| [user, "\n"]).collect::<String>())
+    atomic::write(&build.join(USERS_FILE), users.iter().flat_map(|user| [user, "\n"]).collect::<String>())
 }
 
 #[cfg(test)]
@@ -179,20 +185,21 @@ mod tests {
 
     #[test]
     fn each_revision_has_a_build_of_its_own() {
-        let [old, again, new] = ["731dada", "731dada", "9bdd6fb"]
-            .map(|revision| cache_folder(&Path::new(revision).join("xtask/Cargo.toml")));
-        assert_eq!(old, again);
-        assert_ne!(old, new);
+        let folder = |revision| cache_folder(&Path::new(revision).join("xtask/Cargo.toml"));
+        assert_eq!(folder("731dada"), folder("731dada"));
+        assert_ne!(folder("731dada"), folder("9bdd6fb"));
     }
 
     #[test]
     fn a_build_goes_when_its_last_user_upgrades_or_is_deleted() {
         let scratch = paths::scratch().unwrap();
-        let [first, second] = ["first", "second"].map(|name| scratch.path().join(name));
+        let first = scratch.path().join("first");
+        let second = scratch.path().join("second");
         let builds = scratch.path().join("build");
         let remaining = || -> Vec<_> {
             files::list(&builds).unwrap().iter().map(|build| paths::relative(build, &builds)).collect()
         };
+
         for file in [&first, &second, &builds.join("unclaimed/release/opsheet")] {
             atomic::write(file, "").unwrap();
         }

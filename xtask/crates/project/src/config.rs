@@ -10,7 +10,7 @@ use opsheet_ops::internal::recipe_text;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
+use crate::defaults::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
 
 /// The newest format of `opsheet.toml`.
 const VERSION: u32 = 1;
@@ -31,21 +31,21 @@ pub(crate) const DATASETS_OUTPUTS: &str =
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    /// The format of this file. It is 1 unless given.
+    /// The version of this file's format. The default is 1.
     #[serde(rename = "version")]
     _version: Option<u32>,
-    /// The command that notices and `--check` name, and that the hook starts. By default it is `cargo xtask docs` if
-    /// `xtask/Cargo.toml` mentions opsheet, and otherwise `opsheet docs`.
+    /// The command that regenerates the files. Their headers and `--check` name it, and the hook starts its program.
+    /// The default is `cargo xtask docs` if `xtask/Cargo.toml` mentions opsheet, and otherwise `opsheet docs`.
     pub(crate) command: Option<String>,
-    /// The file of benchmarks, from the root, instead of `bench/bench.toml`.
+    /// The file that defines the benchmarks. The default is `bench/bench.toml`.
     pub(crate) bench: Option<PathBuf>,
-    /// A page for the reference of opsheet's own commands.
+    /// A page to which the reference of opsheet's own commands is written.
     pub(crate) reference: Option<PathBuf>,
     /// The operator matrices.
     pub(crate) ops: OneOrMany<MatrixConfig>,
     /// The dataset registries.
     pub(crate) datasets: OneOrMany<DatasetsConfig>,
-    /// The kept snapshots of Rust APIs.
+    /// The API snapshots to keep up to date.
     pub(crate) api: OneOrMany<ApiConfig>,
     /// A table for each Python package that `api python` looks at, under the package's name.
     pub(crate) python: BTreeMap<String, PythonConfig>,
@@ -58,13 +58,13 @@ pub(crate) struct Config {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct MatrixConfig {
-    /// The registry, from the root. By default it is `ops/ops.toml`.
+    /// The registry file. The default is `ops/ops.toml`.
     registry: Option<PathBuf>,
     /// A built-in registry, instead of `registry`. It reads the project itself unless `source` is given.
     pub(crate) recipe: Option<String>,
-    /// A folder from the root, or `CRATE@VERSION`, instead of the source that the registry names.
+    /// A folder or `CRATE@VERSION` to read instead of the source that the registry names.
     pub(crate) source: Option<String>,
-    /// Adds validation and invariants to the pages.
+    /// Also shows input validation and internal invariants.
     pub(crate) all: bool,
 
     /// The `.md`, `.csv` and `.rs` files to write. By default there is only `docs/op_matrix.md`.
@@ -76,7 +76,7 @@ pub(crate) struct MatrixConfig {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct DatasetsConfig {
-    /// The registry, from the root. By default it is `datasets/datasets.toml`.
+    /// The registry file. The default is `datasets/datasets.toml`.
     registry: Option<PathBuf>,
     /// The `.md` and `.rs` files to write. By default there is only `docs/datasets.md`.
     outputs: Option<OneOrMany<TextOrTable<OutputConfig>>>,
@@ -87,26 +87,26 @@ pub(crate) struct DatasetsConfig {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OutputConfig {
-    /// The file, from the root.
+    /// The file to write, relative to the project's root.
     pub(crate) path: PathBuf,
     /// Replaces only the lines between the markers of this name, in a Markdown file.
     pub(crate) marker: Option<String>,
-    /// The level of the section headings there, from 1 to 6. It is 3 unless given.
+    /// The level of the headings between the markers, from 1 to 6. The default is 3.
     #[cfg_attr(feature = "schema", schemars(range(min = 1, max = 6)))]
     pub(crate) heading_level: Option<u8>,
-    /// How a matrix is laid out there, instead of the registry's `layout`.
+    /// The layout of the matrix in this file, instead of the registry's `layout`.
     pub(crate) layout: Option<opsheet_ops::Layout>,
 }
 
-/// One kept snapshot of a Rust API.
+/// One API snapshot to keep up to date.
 #[derive(Default, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[expect(clippy::struct_excessive_bools, reason = "they are Cargo's flags")]
 pub(crate) struct ApiConfig {
-    /// The package or workspace, from the root. By default it is the root.
+    /// The folder of the package or workspace. The default is the project's root.
     pub(crate) path: PathBuf,
-    /// The snapshot, from the root. By default it is `docs/api.txt`.
+    /// The snapshot file. The default is `docs/api.txt`.
     output: Option<PathBuf>,
     /// The packages to read.
     packages: OneOrMany<String>,
@@ -120,15 +120,15 @@ pub(crate) struct ApiConfig {
     no_default_features: bool,
     /// The target's triple. It is `x86_64-unknown-linux-gnu` unless given, so the file is the same on every machine.
     target: Option<String>,
-    /// Options to set, as a build script would.
+    /// `cfg` options to set, as a build script would.
     cfg: OneOrMany<String>,
-    /// The only modules to keep, with what is in them.
+    /// Lists only these modules and their contents.
     modules: OneOrMany<String>,
     /// Adds the hidden and private names.
     show_all: bool,
     /// Reads the compiler's expansion.
     expand: bool,
-    /// Reads Python packages, though the folder has a `Cargo.toml` too.
+    /// Reads Python packages, even if the folder also has a `Cargo.toml`.
     python: bool,
     /// The paths of breaking or undecided changes that `api diff --deny` lets through.
     pub(crate) accept: OneOrMany<String>,
@@ -150,7 +150,7 @@ pub(crate) struct PythonConfig {
 pub(crate) struct SiteConfig {
     /// The first page's heading.
     pub(crate) title: Option<String>,
-    /// Their folder, from the root. By default it is `target/site`.
+    /// The folder of the pages. The default is `target/site`.
     pub(crate) output: Option<PathBuf>,
     /// Runtimes to show beside the project's own: `RECIPE`, `RECIPE@VERSION` or a registry file.
     pub(crate) compare: OneOrMany<String>,
@@ -160,10 +160,10 @@ pub(crate) struct SiteConfig {
     pub(crate) copy_source: bool,
 }
 
-/// Where the entries are in the file.
+/// The positions of the entries in the file, for error messages.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Places {
+struct EntrySpans {
     ops: Vec<Spanned<IgnoredAny>>,
     datasets: Vec<Spanned<IgnoredAny>>,
 }
@@ -177,7 +177,7 @@ pub(crate) enum Format {
 }
 
 impl Config {
-    /// A missing file is an empty one.
+    /// Reads and checks the settings. A missing file counts as an empty one.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         if !files::exists(path) {
             return Ok(Self::default());
@@ -187,27 +187,26 @@ impl Config {
         let config: Self = file.parse()?;
 
         // An entry that is written without a list has no line of its own.
-        let places: Places = file.parse().unwrap_or_default();
-        let locate = |error: Error, place: Option<&Spanned<IgnoredAny>>| match place {
-            Some(place) => file.locate(place, error),
+        let spans: EntrySpans = file.parse().unwrap_or_default();
+        let locate = |error: Error, span: Option<&Spanned<IgnoredAny>>| match span {
+            Some(span) => file.locate(span, error),
             None => error.in_file(path),
         };
+
         for (index, entry) in config.ops.iter().enumerate() {
-            entry.check().map_err(|error| locate(error, places.ops.get(index)))?;
+            entry.check().map_err(|error| locate(error, spans.ops.get(index)))?;
         }
         for (index, entry) in config.datasets.iter().enumerate() {
-            entry.check().map_err(|error| locate(error, places.datasets.get(index)))?;
+            entry.check().map_err(|error| locate(error, spans.datasets.get(index)))?;
         }
         Ok(config)
     }
 
     /// The outputs that are Rust source, from the root.
     pub(crate) fn rust_outputs(&self) -> impl Iterator<Item = PathBuf> {
-        let outputs = self
-            .ops
-            .iter()
-            .flat_map(MatrixConfig::outputs)
-            .chain(self.datasets.iter().flat_map(DatasetsConfig::outputs));
+        let matrix_outputs = self.ops.iter().flat_map(MatrixConfig::outputs);
+        let dataset_outputs = self.datasets.iter().flat_map(DatasetsConfig::outputs);
+        let outputs = matrix_outputs.chain(dataset_outputs);
         outputs.filter(|output| output.format() == Some(Format::Rust)).map(|output| output.path)
     }
 }
@@ -217,7 +216,7 @@ impl MatrixConfig {
         self.registry.as_deref().unwrap_or(Path::new(DEFAULT_REGISTRY))
     }
 
-    /// What tells it from a project's other matrices.
+    /// The name that distinguishes it from the project's other matrices.
     pub(crate) fn name(&self) -> String {
         let registry =
             self.recipe.clone().unwrap_or_else(|| paths::clean(self.registry()).display().to_string());
@@ -245,6 +244,7 @@ impl MatrixConfig {
         if outputs.is_empty() {
             return Err(Error::new("an `[[ops]]` entry has an empty list of `outputs`"));
         }
+
         for output in outputs {
             if output.format().is_none() {
                 return Err(output.refused(MATRIX_OUTPUTS));
@@ -271,6 +271,7 @@ impl DatasetsConfig {
         if outputs.is_empty() {
             return Err(Error::new("a `[[datasets]]` entry has an empty list of `outputs`"));
         }
+
         if outputs.iter().any(|output| output.layout.is_some()) {
             return Err(Error::new("`layout` is for the outputs of `[[ops]]`"));
         }
@@ -294,16 +295,16 @@ impl OutputConfig {
         Error::new(format_args!("`{}` can't be written: {rule}", self.path.display()))
     }
 
-    /// Its kind by its extension. Only Markdown can have a marker.
+    /// The format that its extension implies. Only Markdown can have a marker.
     pub(crate) fn format(&self) -> Option<Format> {
-        let is = |extension| paths::has_extension(&self.path, extension);
-        if is("md") || is("markdown") {
+        let has_extension = |extension| paths::has_extension(&self.path, extension);
+        if has_extension("md") || has_extension("markdown") {
             Some(Format::Markdown)
         } else if self.marker.is_some() {
             None
-        } else if is("csv") {
+        } else if has_extension("csv") {
             Some(Format::Csv)
-        } else if is("rs") {
+        } else if has_extension("rs") {
             Some(Format::Rust)
         } else {
             None

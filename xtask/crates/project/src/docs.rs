@@ -1,6 +1,5 @@
-//! Every generated file of a project: what it should hold, what that was read from, and whether it is stale.
+//! Running all of a project's generators, and checking or writing their files.
 
-use std::path::Path;
 use std::time::Duration;
 
 use opsheet_base::diagnostic::{Kind, Severity};
@@ -16,7 +15,7 @@ use similar::{DiffTag, TextDiff};
 use crate::config::{Format, MATRIX_OUTPUTS, OutputConfig};
 use crate::datasets::{Measuring, Sheet};
 use crate::matrices::{Runtime, warnings};
-use crate::{Project, api};
+use crate::{Project, api, outputs};
 
 /// Writes the reference of the commands, under a comment that names the command that regenerates it.
 pub type Reference = fn(&str) -> String;
@@ -27,26 +26,26 @@ pub struct Plan {
     pub project: Project,
     /// Its files, stale or not.
     pub files: Vec<Planned>,
-    /// What there is to say of its registries and figures. An error makes the check fail.
+    /// Diagnostics about its registries and figures. An error makes the check fail.
     pub diagnostics: Vec<Diagnostic>,
     /// What the generators looked at.
     pub inputs: Inputs,
     overwrite: Overwrite,
     sheets: Vec<Sheet>,
-    /// What doesn't depend on the datasets, which measuring changes.
-    settled: Settled,
+    /// The results that don't depend on the datasets, and so aren't changed by measuring.
+    from_source: SourceOutputs,
 }
 
 #[derive(Default)]
-struct Settled {
+struct SourceOutputs {
     outputs: Vec<Output>,
     diagnostics: Vec<Diagnostic>,
-    /// How much each registry has, in words.
+    /// The size of each matrix and API, as in `24 operators`.
     counts: Vec<String>,
 }
 
 /// A file that differs from what it should hold.
-pub struct Stale {
+pub struct StaleFile {
     /// Names the file, and the first line that differs.
     pub diagnostic: Diagnostic,
     /// A unified diff from what it holds to what it should.
@@ -60,7 +59,7 @@ impl Plan {
     /// When an input can't be read, or an output can't be placed.
     pub fn new(project: Project, reference: Reference, overwrite: Overwrite) -> Result<Self> {
         let (plan, inputs) = files::record(|| {
-            let (sheets, settled) = generate(&project, reference)?;
+            let (sheets, from_source) = generate(&project, reference)?;
             let mut plan = Self {
                 project,
                 files: Vec::new(),
@@ -68,10 +67,11 @@ impl Plan {
                 inputs: Inputs::default(),
                 overwrite,
                 sheets,
-                settled,
+                from_source,
             };
+
             for sheet in &plan.sheets {
-                sheet.check_nothing_is_lost(&plan.project, Measuring::ToCome)?;
+                sheet.check_nothing_is_lost(&plan.project, Measuring::Pending)?;
             }
             plan.add_datasets()?;
             Ok(plan)
@@ -80,30 +80,34 @@ impl Plan {
     }
 
     fn add_datasets(&mut self) -> Result<()> {
-        let mut outputs = self.settled.outputs.clone();
-        self.diagnostics.clone_from(&self.settled.diagnostics);
+        let mut outputs = self.from_source.outputs.clone();
+        self.diagnostics.clone_from(&self.from_source.diagnostics);
         for sheet in &self.sheets {
             self.diagnostics.extend(sheet.check(&self.project)?);
             outputs.extend(sheet.outputs(&self.project)?);
         }
-        self.files = plan(&self.project, outputs, self.overwrite)?;
+        self.files = outputs::plan(&self.project, outputs, self.overwrite)?;
         Ok(())
     }
 
     /// The files that differ from what they should hold.
-    pub fn stale(&self) -> Vec<Stale> {
-        self.files.iter().filter(|file| file.is_stale()).map(|file| Stale::new(file, &self.project)).collect()
+    pub fn stale(&self) -> Vec<StaleFile> {
+        self.files
+            .iter()
+            .filter(|file| file.is_stale())
+            .map(|file| StaleFile::new(file, &self.project))
+            .collect()
     }
 
     /// Whether every file and figure is fresh.
-    pub fn is_fresh(&self) -> bool {
+    pub(crate) fn is_fresh(&self) -> bool {
         let has_error = self.diagnostics.iter().any(|diagnostic| diagnostic.severity() == Severity::Error);
         !has_error && !self.files.iter().any(Planned::is_stale)
     }
 
     /// How much the registries have, as in `24 operators, 4 datasets`.
     pub fn summary(&self) -> String {
-        let mut counts = self.settled.counts.clone();
+        let mut counts = self.from_source.counts.clone();
         counts.extend(self.sheets.iter().map(|sheet| count(sheet.registry.datasets.len(), "dataset")));
         counts.join(", ")
     }
@@ -134,50 +138,51 @@ impl Plan {
         }
         for sheet in &self.sheets {
             if let Err(error) = sheet.check_nothing_is_lost(&self.project, Measuring::Done) {
-                generated::write(&plan(
-                    &self.project,
-                    vec![sheet.lock_output(&self.project)],
-                    self.overwrite,
-                )?)?;
+                let lock_file = vec![sheet.lock_output(&self.project)];
+                generated::write(&outputs::plan(&self.project, lock_file, self.overwrite)?)?;
                 return Err(error);
             }
         }
+
         self.add_datasets()?;
         generated::write(&self.files)?;
         Ok(self.files.iter().filter(|file| file.is_stale()).map(|file| file.name.clone()).collect())
     }
 }
 
-/// A generated table may be a module of the crate that it is read from. The registries are read without it, so that a
-/// missing or damaged one can be written again, and the APIs with its new text.
-fn generate(project: &Project, reference: Reference) -> Result<(Vec<Sheet>, Settled)> {
-    let mut settled = Settled::default();
+/// Reads the dataset registries, and generates all that doesn't depend on their figures.
+///
+/// A generated Rust table may be a module of the crate that it is read from. Registries are read with the table
+/// empty, so that a missing or damaged one can be written again. APIs are read with its new text.
+fn generate(project: &Project, reference: Reference) -> Result<(Vec<Sheet>, SourceOutputs)> {
+    let mut from_source = SourceOutputs::default();
     let empty_tables: Vec<_> = project.config.rust_outputs().map(|path| (project.path(path), "")).collect();
     let sheets = files::substitute(&empty_tables, || {
         let sheets = Sheet::all(project)?;
-        settled.add_matrices(project)?;
+        from_source.add_matrices(project)?;
         Ok(sheets)
     })?;
 
     let mut outputs = Vec::new();
     if !empty_tables.is_empty() {
-        outputs.clone_from(&settled.outputs);
+        outputs.clone_from(&from_source.outputs);
         for sheet in &sheets {
             outputs.extend(sheet.outputs(project)?);
         }
     }
+
     let tables = outputs.iter().filter(|output| paths::has_extension(&output.path, "rs"));
     let new_tables: Vec<_> = tables.map(|table| (project.path(&table.path), &*table.text)).collect();
-    files::substitute(&new_tables, || settled.add_apis(project))?;
+    files::substitute(&new_tables, || from_source.add_apis(project))?;
 
     if let Some(path) = project.config.reference.clone() {
         let text = reference(&project.command);
-        settled.outputs.push(Output { path, part: Part::Whole(is_generated_page), text });
+        from_source.outputs.push(Output { path, part: Part::Whole(is_generated_page), text });
     }
-    Ok((sheets, settled))
+    Ok((sheets, from_source))
 }
 
-impl Settled {
+impl SourceOutputs {
     fn add_matrices(&mut self, project: &Project) -> Result<()> {
         for config in &*project.config.ops {
             let runtime = project.runtime(config)?;
@@ -229,59 +234,19 @@ fn matrix_output(
     Ok(Output { path: config.path, part, text })
 }
 
-/// Places a project's outputs. If one would replace a page that a person wrote, the error says how to keep it.
-pub(crate) fn plan(project: &Project, outputs: Vec<Output>, overwrite: Overwrite) -> Result<Vec<Planned>> {
-    generated::plan(&project.root, outputs, overwrite).map_err(|error| match error.file() {
-        Some(file) if error.kind() == Kind::Foreign => {
-            let remedy = how_to_keep(project, file);
-            error.help(remedy)
-        }
-        _ => error,
-    })
-}
-
-/// The remedy for an output that opsheet didn't write.
-pub(crate) fn how_to_keep(project: &Project, file: &Path) -> String {
-    let is_page = |output: &OutputConfig| {
-        output.format() == Some(Format::Markdown)
-            && files::real(&project.path(&output.path)) == files::real(file)
-    };
-    let table = if project.config.datasets.iter().any(|entry| entry.outputs().iter().any(is_page)) {
-        Some("datasets")
-    } else if project.config.ops.iter().any(|entry| entry.outputs().iter().any(is_page)) {
-        Some("ops")
-    } else {
-        None
-    };
-
-    let settings = project.config_file();
-    let force = format!("`{} docs --force` replaces it", project.program());
-    match table {
-        Some(table) => format!(
-            "to keep your text, put the lines `<!-- opsheet:begin {table} -->` and `<!-- opsheet:end {table} -->` \
-             where the table belongs, and write `outputs = [{{ path = \"{}\", marker = \"{table}\" }}]` under \
-             `[[{table}]]` in {}. Or {force}",
-            paths::relative(file, &project.root),
-            settings.display(),
-        ),
-        None if paths::has_extension(file, "lock") => format!("move the file away. Or {force}"),
-        None => format!("name another output in {}. Or {force}", settings.display()),
-    }
-}
-
-impl Stale {
+impl StaleFile {
     fn new(file: &Planned, project: &Project) -> Self {
         let old = normalize(file.old.as_deref().unwrap_or_default());
         let new = normalize(&file.new);
-        // Past the time limit the diff is still right, only longer.
+        // Past the time limit the diff is still correct, only longer.
         let lines = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&*old, &*new);
         let before = if file.old.is_some() { format!("a/{}", file.name) } else { "/dev/null".into() };
         let diff =
             lines.unified_diff().context_radius(2).header(&before, &format!("b/{}", file.name)).to_string();
 
         let path = project.path(&file.name);
-        let first = lines.ops().iter().find(|step| step.tag() != DiffTag::Equal);
-        let diagnostic = match first {
+        let first_difference = lines.ops().iter().find(|step| step.tag() != DiffTag::Equal);
+        let diagnostic = match first_difference {
             Some(step) if file.old.is_some() => {
                 let line = (step.old_range().start + 1).min(old.lines().count().max(1));
                 Diagnostic::new("this differs from what the source gives").at(path, line)

@@ -17,12 +17,12 @@ pub struct Hook {
     repository: Repository,
     /// The project's root, from the current folder.
     root: PathBuf,
-    /// The same from the repository's top, with `/`. That of the top itself is empty.
+    /// The project's root relative to the repository's top, written with `/`. It is empty for the top itself.
     folder: String,
 }
 
 impl Hook {
-    /// For the project around the current folder. Its files may be in the middle of an edit, so none is read.
+    /// Finds the project around the current folder. Its files may be in the middle of an edit, so none is read.
     ///
     /// # Errors
     /// Outside a git repository.
@@ -47,7 +47,7 @@ impl Hook {
                 if project.is_empty() {
                     return Ok(None);
                 }
-                // An xtask is itself a generator's code, or names the version of it.
+                // An xtask holds the generators' code or pins their version, so a change to it may change the result.
                 if project.program().contains("xtask") {
                     files::depend_on(&project.path("xtask"));
                     files::depend_on(&project.path("Cargo.lock"));
@@ -55,6 +55,7 @@ impl Hook {
                 Plan::new(project, reference, Overwrite::Own).map(Some)
             })
         });
+
         let plan = plan.map_err(|error| error.context("in what is staged"))?;
         if plan.is_none() && Project::at(self.root.clone()).is_ok_and(|project| !project.is_empty()) {
             return Err(Error::new("the work tree has a project for opsheet, but what is staged has none")
@@ -72,14 +73,12 @@ impl Hook {
 
     /// Whether checking what is staged needs Python's parser.
     pub fn needs_more_than_rust(&self) -> bool {
-        let staged = Snapshot::staged(&self.repository);
-        staged
-            .and_then(|staged| staged.read(|| Ok(Project::at(self.root.clone())?.needs_more_than_rust())))
-            .unwrap_or(false)
+        let Ok(staged) = Snapshot::staged(&self.repository) else { return false };
+        staged.read(|| Ok(Project::at(self.root.clone())?.needs_more_than_rust())).unwrap_or(false)
     }
 
-    /// A name in the project, as one from the top.
-    fn name(&self, name: &str) -> String {
+    /// Turns a path relative to the project into one relative to the repository's top.
+    fn path_from_top(&self, name: &str) -> String {
         if self.folder.is_empty() { name.to_owned() } else { format!("{}/{name}", self.folder) }
     }
 }

@@ -18,8 +18,8 @@ use opsheet_ops::internal::{recipe_names, recipe_text};
 use opsheet_ops::{Kind, Matrix, Registry};
 use opsheet_survey::{Language, Package, Survey, key};
 
-use crate::project::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
-use crate::{Project, docs, matrices};
+use crate::defaults::{DEFAULT_DATASETS, DEFAULT_PAGE, DEFAULT_REGISTRY};
+use crate::{Project, matrices, outputs};
 use choose::Candidate;
 pub use hand_kept::HandKept;
 
@@ -56,9 +56,9 @@ pub struct Proposal {
     pub text: String,
     /// What it finds, in a line.
     pub summary: String,
-    /// Where it is known to fall short.
+    /// Warnings about what it is known to miss.
     pub warnings: Vec<Diagnostic>,
-    /// What tells its files from those of another.
+    /// The word that distinguishes its file names from those of other registries.
     label: String,
     matrix: Matrix,
 }
@@ -76,7 +76,7 @@ impl Proposal {
 }
 
 impl Setup {
-    /// For the project in a folder.
+    /// Starts setting up the project in a folder.
     ///
     /// # Errors
     /// When the folder is missing, or is the current one and lies inside another project.
@@ -84,13 +84,13 @@ impl Setup {
         if !root.is_dir() {
             return Err(Error::new("there is no such folder").in_file(root));
         }
-        if let Some(above) = Project::root()
+        if let Some(outer_root) = Project::root()
             && root == Path::new(".")
-            && above != root
-            && !Project::at(above.clone())?.is_empty()
+            && outer_root != root
+            && !Project::at(outer_root.clone())?.is_empty()
         {
             return Err(Error::new("this folder is inside a project that is set up")
-                .in_file(files::real(&above))
+                .in_file(files::real(&outer_root))
                 .help("run `init` there, or name this folder from there to make it a project of its own"));
         }
         Ok(Self { project: Project::at(root.to_owned())?, outputs: Vec::new(), marked: None })
@@ -107,13 +107,13 @@ impl Setup {
     /// # Errors
     /// When the source is unknown, or Cargo's configuration doesn't parse.
     pub fn add_xtask(&mut self, from: Option<&str>) -> Result<Vec<Diagnostic>> {
-        let mut told = Vec::new();
-        let outputs = xtask::outputs(&self.project.root, from, &mut told)?;
+        let mut messages = Vec::new();
+        let outputs = xtask::outputs(&self.project.root, from, &mut messages)?;
         if !outputs.is_empty() {
             "cargo xtask docs".clone_into(&mut self.project.command);
         }
         self.outputs.extend(outputs);
-        Ok(told)
+        Ok(messages)
     }
 
     /// The table that the project keeps by hand for the operators of a registry.
@@ -121,7 +121,7 @@ impl Setup {
         HandKept::find(&self.project.root, &proposal.matrix)
     }
 
-    /// The registry that it has.
+    /// Reads the registry that the project already has.
     ///
     /// # Errors
     /// When that can't be read.
@@ -131,33 +131,24 @@ impl Setup {
         Ok(Proposal::new(text, String::new(), matrix))
     }
 
-    /// Adds registries, and beside them the text of their JSON Schema. The first one's matrix goes where a table is `marked`.
+    /// Adds registries, and their JSON Schema beside them. If a table is `marked`, the first registry's matrix
+    /// replaces it.
     ///
     /// # Errors
-    /// When the settings need an entry for them, and can't take one.
+    /// When the settings need entries for them, but already have `ops`.
     pub fn add_registries(
         &mut self,
         proposals: &[Proposal],
         marked: Option<HandKept>,
         schema: &str,
     ) -> Result<()> {
-        let mut entries = match &marked {
-            Some(table) => {
-                let has_page =
-                    text::read(&self.project.path(DEFAULT_PAGE)).is_ok_and(|page| is_generated_page(&page));
-                let page = if has_page { format!("{}, ", quoted(DEFAULT_PAGE)) } else { String::new() };
-                format!(
-                    "[[ops]]\noutputs = [{page}{{ path = {}, marker = \"{}\" }}]\n",
-                    quoted(&table.path),
-                    hand_kept::MARKER
-                )
-            }
-            None => format!("[[ops]]\n{}", key("outputs", [DEFAULT_PAGE])),
-        };
-        if !self.has_registry() {
-            self.outputs
-                .extend(proposals.first().map(|first| new_file(DEFAULT_REGISTRY, first.text.clone())));
+        let mut entries = self.first_entry(marked.as_ref());
+        if !self.has_registry()
+            && let Some(first) = proposals.first()
+        {
+            self.outputs.push(new_file(DEFAULT_REGISTRY, first.text.clone()));
         }
+
         let mut labels = BTreeSet::from(["ops".to_owned()]);
         for (proposal, number) in proposals.iter().zip(1..).skip(1) {
             let is_new = labels.insert(proposal.label.clone());
@@ -177,20 +168,32 @@ impl Setup {
         if marked.is_some() || proposals.len() > 1 {
             self.add_settings(&entries)?;
         }
+
         self.marked = marked;
         Ok(())
+    }
+
+    /// The `[[ops]]` entry of the first registry.
+    fn first_entry(&self, marked: Option<&HandKept>) -> String {
+        let Some(table) = marked else {
+            return format!("[[ops]]\n{}", key("outputs", [DEFAULT_PAGE]));
+        };
+
+        let has_page =
+            text::read(&self.project.path(DEFAULT_PAGE)).is_ok_and(|page| is_generated_page(&page));
+        let page = if has_page { format!("{}, ", quoted(DEFAULT_PAGE)) } else { String::new() };
+        let path = quoted(&table.path);
+        format!("[[ops]]\noutputs = [{page}{{ path = {path}, marker = \"{}\" }}]\n", hand_kept::MARKER)
     }
 
     fn add_settings(&mut self, entries: &str) -> Result<()> {
         let file = self.project.config_file();
         let old = if files::exists(&file) { text::read(&file)? } else { String::new() };
-        if TomlFile::new(&file, old.clone())
-            .parse::<BTreeMap<String, serde_json::Value>>()?
-            .contains_key("ops")
-        {
+        let settings: BTreeMap<String, serde_json::Value> = TomlFile::new(&file, old.clone()).parse()?;
+        if settings.contains_key("ops") {
             let error =
                 Error::new("these settings have `ops` already, and `init` overwrites nothing").in_file(file);
-            return Err(error.help(format_args!("they would have got:\n{entries}")));
+            return Err(error.help(format_args!("add these entries yourself:\n{entries}")));
         }
 
         let text =
@@ -200,7 +203,7 @@ impl Setup {
         Ok(())
     }
 
-    /// The dataset registry of a training framework's checkout. Nothing if the name is no framework's.
+    /// The dataset registry for a training framework's checkout, or `None` if no framework has this name.
     pub fn framework(&self, name: &str) -> Option<Result<String>> {
         frameworks::registry(name, &self.project.root)
     }
@@ -219,30 +222,28 @@ impl Setup {
         let planned = generated::plan(&self.project.root, self.outputs.clone(), Overwrite::Own)?;
         generated::write(&planned)?;
 
-        let mut told = Vec::new();
+        let mut messages = Vec::new();
         for file in &planned {
-            told.push(Diagnostic::progress(format_args!(
-                "{} {}",
-                if file.old.is_some() { "added to" } else { "wrote" },
-                file.name
-            )));
+            let verb = if file.old.is_some() { "added to" } else { "wrote" };
+            messages.push(Diagnostic::progress(format_args!("{verb} {}", file.name)));
         }
+
         let page = self.project.path(DEFAULT_PAGE);
         if let Some(table) = &self.marked {
             table.mark()?;
-            told.push(Diagnostic::progress(format_args!(
+            messages.push(Diagnostic::progress(format_args!(
                 "put markers around the table in {}. `docs` replaces it whole, so first move any remarks in it to `notes` in the registry",
                 table.path
             )));
         } else if !had_registry && text::read(&page).is_ok_and(|text| !is_generated_page(&text)) {
-            let remedy = docs::how_to_keep(&Project::at(self.project.root.clone())?, &page);
-            told.push(
+            let remedy = outputs::how_to_keep(&Project::at(self.project.root.clone())?, &page);
+            messages.push(
                 Diagnostic::warning("opsheet didn't write this page, so `docs` won't replace it")
                     .in_file(page)
                     .help(remedy),
             );
         }
-        Ok(told)
+        Ok(messages)
     }
 
     /// A built-in registry, made to read the project's own source.
@@ -272,24 +273,16 @@ impl Setup {
             survey.packages.iter().flat_map(|package| tuned_recipes(package, root)).collect();
         let mut places = Vec::new();
         for candidate in candidates {
-            let is_same = |(name, recipe): &(&str, Proposal)| {
-                let is_its_code = match candidate.draft.package.language {
-                    Language::Cpp => {
-                        let mut files = recipe.matrix.operators.iter().filter_map(|row| row.file.as_ref());
-                        files.any(|file| candidate.draft.table.files.contains(file))
-                            && candidate.matrix.operators.len() * 2 > recipe.matrix.operators.len()
-                    }
-                    _ => candidate.draft.package.name.as_deref() == Some(name),
-                };
-                is_its_code && has_most_of(&recipe.matrix, &candidate.matrix)
-            };
-            let recipe = recipes.iter().position(is_same).map(|position| recipes.remove(position));
+            let position =
+                recipes.iter().position(|(name, recipe)| reads_same_table(name, recipe, &candidate));
+            let recipe = position.map(|position| recipes.remove(position));
             places.push(Place {
                 description: candidate.draft.place(root),
                 recipe,
                 proposal: proposal(candidate, root),
             });
         }
+
         for (name, proposal) in recipes {
             places.push(Place {
                 description: format!("the package {name}, by its recipe"),
@@ -306,6 +299,19 @@ impl Setup {
     }
 }
 
+/// Whether a recipe reads the same code as a candidate, and finds most of its operators.
+fn reads_same_table(recipe_name: &str, recipe: &Proposal, candidate: &Candidate<'_>) -> bool {
+    let Candidate { draft, matrix } = candidate;
+    let is_same_code = if draft.package.language == Language::Cpp {
+        let mut files = recipe.matrix.operators.iter().filter_map(|operator| operator.file.as_ref());
+        files.any(|file| draft.table.files.contains(file))
+            && matrix.operators.len() * 2 > recipe.matrix.operators.len()
+    } else {
+        draft.package.name.as_deref() == Some(recipe_name)
+    };
+    is_same_code && has_most_of(&recipe.matrix, matrix)
+}
+
 /// An output that replaces nothing but an empty file.
 fn new_file(path: impl Into<PathBuf>, text: String) -> Output {
     Output { path: path.into(), part: Part::Whole(|_| false), text }
@@ -319,6 +325,7 @@ fn advice(survey: &Survey) -> String {
         }
         _ => None,
     };
+
     let (package, handler) = match python_name {
         Some(name) => (format!("\n  package = \"{name}\""), format!("{name}.conv.convert")),
         None if survey.packages.iter().any(|package| package.language == Language::Cpp)
@@ -328,6 +335,7 @@ fn advice(survey: &Survey) -> String {
         }
         None => (String::new(), "conv::run".to_owned()),
     };
+
     format!(
         "Nothing in {} looks like a registry of operators, so no file is written.\n\
          You can list them yourself in {DEFAULT_REGISTRY}:\n\n  [source]\n  path = \"..\"{package}\n\n  \
@@ -340,16 +348,21 @@ fn advice(survey: &Survey) -> String {
 fn tuned_recipes(package: &Package, root: &Path) -> Vec<(&'static str, Proposal)> {
     let tuned = |name: &'static str| {
         let text = registry::of_recipe(recipe_text(name).ok()?, &package.folder, root);
-        let is_for_it = match package.language {
+        let fits_package = match package.language {
             Language::Cpp => Registry::recipe(name).ok()?.has_files_in(&package.folder),
             _ => package.name.as_deref() == Some(name),
         };
-        let matrix = if is_for_it { choose::read(&text, root).ok()? } else { return None };
+        if !fits_package {
+            return None;
+        }
+
+        let matrix = choose::read(&text, root).ok()?;
         Some((name, Proposal::new(text, name.to_owned(), matrix)))
     };
     recipe_names().filter_map(tuned).collect()
 }
 
+/// Whether `matrix` has at least 90% of the operators of `other`.
 fn has_most_of(matrix: &Matrix, other: &Matrix) -> bool {
     let names: BTreeSet<_> = matrix.operators.iter().map(|operator| &operator.name).collect();
     let shared = other.operators.iter().filter(|operator| names.contains(&operator.name));
@@ -381,6 +394,7 @@ fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
             "no code was found for {operators}, which the registry lists"
         )));
     }
+
     for error in &draft.table.unread_parts {
         warnings.push(
             error
@@ -389,6 +403,7 @@ fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
                 .context("operators may be missing, since more code fills this table"),
         );
     }
+
     if !candidate.has_messages() {
         warnings.push(Diagnostic::warning(format_args!(
             "check that this is a registry, since its code has hardly an assert or error: {}",

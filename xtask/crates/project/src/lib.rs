@@ -10,6 +10,7 @@ pub mod builds;
 pub mod changes;
 mod config;
 pub mod datasets;
+mod defaults;
 pub mod docs;
 pub mod hook;
 #[cfg(feature = "full")]
@@ -17,6 +18,7 @@ pub mod init;
 pub mod matrices;
 #[cfg(feature = "full")]
 pub mod models;
+mod outputs;
 mod project;
 mod revision;
 #[cfg(feature = "schema")]
@@ -27,7 +29,8 @@ pub mod standard;
 #[cfg(feature = "full")]
 pub mod verdict;
 pub mod verify;
-pub mod word;
+mod word;
 
 pub use project::Project;
-pub use revision::{Revision, sides};
+use revision::Revision;
+pub use revision::comparison_ends;

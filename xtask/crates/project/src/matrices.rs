@@ -13,14 +13,14 @@ use serde_json::{Map, Value};
 
 use crate::Project;
 use crate::config::MatrixConfig;
-use crate::project::DEFAULT_REGISTRY;
+use crate::defaults::DEFAULT_REGISTRY;
 use crate::word::{Meaning, meanings};
 pub use history::Differences;
 pub(crate) use history::{differences, project_matrices};
 
 /// A registry, and how to read it.
 pub struct Runtime {
-    /// What tells it from the others of a command.
+    /// The name that distinguishes it from the command's other runtimes.
     pub name: String,
     pub(crate) registry: Registry,
     pub(crate) options: Options,
@@ -28,13 +28,13 @@ pub struct Runtime {
 
 /// A result for one matrix.
 pub struct Named<T> {
-    /// What tells the matrix from the others.
+    /// The name of the matrix.
     pub name: String,
     /// The result.
     pub value: T,
 }
 
-/// What the flags of `ops` choose. Without a registry or a recipe, that is all of the project's matrices.
+/// The matrices that the flags of `ops` select. Without a registry or a recipe, these are all of the project's.
 #[derive(Default)]
 pub struct Selection {
     /// A registry file.
@@ -48,7 +48,7 @@ pub struct Selection {
 }
 
 impl Runtime {
-    /// The one that `RECIPE`, `RECIPE@VERSION` or `FILE` names. A file's path starts from `base`.
+    /// Loads the runtime that `RECIPE`, `RECIPE@VERSION` or `FILE` names. A file's path is relative to `base`.
     ///
     /// # Errors
     /// When the word names neither, or the registry has a mistake.
@@ -66,12 +66,12 @@ impl Runtime {
             }
         }
 
-        // Either fails, in the words that suit what was meant.
+        // The word names nothing. Both calls fail, so pick the one whose error fits what the user meant.
         let name = word.split('@').next().unwrap_or(word);
         if name.contains(['.', '/', '\\']) { Self::of_file(&base.join(word)) } else { Self::of_recipe(name) }
     }
 
-    /// The same for several words. The recipes among them that have no published release read `checkout`.
+    /// Loads several runtimes. Recipes that have no published release read `checkout`.
     ///
     /// # Errors
     /// Also when there is a checkout, and no such recipe.
@@ -86,6 +86,7 @@ impl Runtime {
                 Error::new("`--source` is for the recipes that need a checkout, and none of these does");
             return Err(error.help("name another release as RECIPE@VERSION"));
         }
+
         for runtime in runtimes.iter_mut().filter(|runtime| runtime.needs_checkout()) {
             runtime.options.source = Some(source(checkout, here));
         }
@@ -126,19 +127,18 @@ impl Project {
     ///
     /// # Errors
     /// When a registry can't be read.
-    pub fn runtimes(&self) -> Result<Vec<Runtime>> {
+    pub(crate) fn runtimes(&self) -> Result<Vec<Runtime>> {
         self.config.ops.iter().map(|config| self.runtime(config)).collect()
     }
 
-    /// Whether any of its registries is for Python. One that can't be read is reported when it is used.
+    /// Whether the project needs the parser of Python or C++. A registry that can't be read is reported later, when
+    /// it is used.
     pub fn needs_more_than_rust(&self) -> bool {
+        let matrix_needs_more =
+            |config| self.runtime(config).is_ok_and(|runtime| runtime.needs_more_than_rust());
         self.datasets_need_python()
             || self.config.api.iter().any(|config| self.is_python(config))
-            || self
-                .config
-                .ops
-                .iter()
-                .any(|config| self.runtime(config).is_ok_and(|runtime| runtime.needs_more_than_rust()))
+            || self.config.ops.iter().any(matrix_needs_more)
     }
 
     pub(crate) fn is_python(&self, config: &crate::config::ApiConfig) -> bool {
@@ -151,9 +151,14 @@ impl Project {
         paths.any(|path| opsheet_datasets::registry::Registry::needs_python(&path))
     }
 
-    /// The words for the runtimes that a site shows beside its own, and the folder that their paths start from.
-    pub fn compared_runtimes<'p>(&'p self, given: &'p [String]) -> (&'p [String], &'p Path) {
-        if given.is_empty() { (&self.config.site.compare, &self.root) } else { (given, Path::new(".")) }
+    /// The other runtimes that a site shows, and the folder that their paths are relative to. The command line's
+    /// replace those in the settings.
+    pub fn compared_runtimes<'p>(&'p self, arguments: &'p [String]) -> (&'p [String], &'p Path) {
+        if arguments.is_empty() {
+            (&self.config.site.compare, &self.root)
+        } else {
+            (arguments, Path::new("."))
+        }
     }
 
     pub(crate) fn runtime(&self, config: &MatrixConfig) -> Result<Runtime> {
@@ -161,12 +166,13 @@ impl Project {
             Some(name) => Registry::recipe(name)?,
             None => Registry::read(self.path(config.registry()))?,
         };
+
         let mut options = Options::default();
         options.root = Some(self.root.clone());
         options.all = config.all;
         options.source = match (&config.source, &config.recipe) {
             (Some(word), _) => Some(source(Path::new(word), &self.root)),
-            // A project that names a recipe is that runtime.
+            // A project that names a recipe is a checkout of that runtime.
             (None, Some(_)) => Some(Source::Folder(self.root.clone())),
             (None, None) => None,
         };
@@ -188,10 +194,12 @@ impl Selection {
             (None, Some(name)) => vec![Runtime::of_recipe(name)?],
             (None, None) => Project::require()?.runtimes()?,
         };
+
         if runtimes.is_empty() {
             return Err(Error::new(format_args!("the project has no {DEFAULT_REGISTRY}"))
                 .help("name a registry or a recipe"));
         }
+
         if self.source.is_some() && runtimes.len() > 1 {
             return Err(one_source_for_several(&runtimes));
         }
@@ -248,6 +256,7 @@ impl Selection {
         if let Some(name) = &self.recipe {
             words.push(format!("--recipe {name}"));
         }
+
         if let Some(Source::Published(spec)) = self.source.as_ref().map(|word| source(word, Path::new("."))) {
             words.push(format!("--source {spec}"));
         }
@@ -260,11 +269,12 @@ impl Selection {
 
 /// What `DIR` or `NAME@VERSION` names. A folder that is missing is reported when it is read.
 pub(crate) fn source(word: &Path, base: &Path) -> Source {
-    let published = meanings(word, base, None).find_map(|meaning| match meaning {
-        Meaning::Published(published) => Some(Source::Published(published.to_string())),
-        _ => None,
-    });
-    published.unwrap_or_else(|| Source::Folder(opsheet_base::paths::clean(&base.join(word))))
+    for meaning in meanings(word, base, None) {
+        if let Meaning::Published(published) = meaning {
+            return Source::Published(published.to_string());
+        }
+    }
+    Source::Folder(opsheet_base::paths::clean(&base.join(word)))
 }
 
 /// A warning for each operator that is neither in a matrix's standard nor declared as an extension, and one for the
@@ -275,6 +285,10 @@ pub fn warnings(matrix: &Matrix) -> Vec<Diagnostic> {
 }
 
 pub(crate) fn unread(matrix: &Matrix) -> Option<Diagnostic> {
+    if matrix.unread.is_empty() {
+        return None;
+    }
+
     let places: Vec<_> = matrix.unread.iter().map(|place| format!("{}:{}", place.file, place.line)).collect();
     let cause = format!(
         "the names of {} can't be read without running the code, and are left out: {}",
@@ -282,7 +296,7 @@ pub(crate) fn unread(matrix: &Matrix) -> Option<Diagnostic> {
         places.join(", ")
     );
     let help = "declare their operators with `[[operator]]`, or narrow the rule with `file` or `function`";
-    (!places.is_empty()).then(|| Diagnostic::warning(cause).help(help))
+    Some(Diagnostic::warning(cause).help(help))
 }
 
 /// The names and values of some results, as the renderers take them.
@@ -301,16 +315,18 @@ pub fn joined_json<T: Serialize>(results: &[Named<T>]) -> Result<Value> {
     let mut joined = Map::new();
     let mut matrices = Vec::new();
     for Named { name, value } in results {
-        let mut whole = serde_json::to_value(value).map_err(Error::new)?;
-        for (key, list) in whole.as_object().into_iter().flatten() {
+        let mut result = serde_json::to_value(value).map_err(Error::new)?;
+        for (key, list) in result.as_object().into_iter().flatten() {
             let Value::Array(items) = list else { continue };
-            if let Value::Array(all) = joined.entry(key).or_insert_with(|| Value::Array(Vec::new())) {
-                all.extend(items.iter().map(|item| with_matrix(item.clone(), name)));
+            if let Value::Array(joined_items) = joined.entry(key).or_insert_with(|| Value::Array(Vec::new()))
+            {
+                joined_items.extend(items.iter().map(|item| with_matrix(item.clone(), name)));
             }
         }
-        whole["name"] = name.as_str().into();
-        matrices.push(whole);
+        result["name"] = name.as_str().into();
+        matrices.push(result);
     }
+
     joined.insert("matrices".to_owned(), matrices.into());
     Ok(joined.into())
 }

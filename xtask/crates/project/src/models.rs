@@ -10,63 +10,65 @@ use opsheet_base::{Error, Result, paths};
 use opsheet_models::{Disk, Opened, ReaderAt, Report, Store};
 use opsheet_tokens::hub::{HubModel, HuggingFace, Remote, Tell};
 
+use crate::word::split_version;
+
 /// How the name of such a model starts.
 pub const HUB_PREFIX: &str = "hf:";
 
-/// The bytes of a first request. They hold most headers.
-const FIRST_BLOCK: u64 = 64 << 10;
-const LARGEST_BLOCK: u64 = 8 << 20;
-/// The formats that have their graphs between their weights, and so are downloaded.
-const DOWNLOADED: [&str; 2] = ["onnx", "tflite"];
+/// The size of the first range request, which is enough for most headers.
+const FIRST_BLOCK_BYTES: u64 = 64 << 10;
+const MAX_BLOCK_BYTES: u64 = 8 << 20;
+/// These formats interleave the graph with the weights, so the whole file is downloaded.
+const DOWNLOADED_FORMATS: [&str; 2] = ["onnx", "tflite"];
 
-/// Reads `hf:OWNER/NAME[@REVISION][/FILE]`. Unless a graph is wanted, none is downloaded where the weights are in another
-/// format.
+/// Inspects `hf:OWNER/NAME[@REVISION][/FILE]`. If the weights are also there in another format, a file with a graph
+/// is downloaded only with `wants_graph`.
 ///
 /// # Errors
 /// When the hub has no such model or file, or the model is damaged.
-pub fn inspect(name: &str, wants_graph: bool, tell: Tell) -> Result<Report> {
-    let read = || {
-        let mut parts = name.trim_start_matches(HUB_PREFIX).trim_end_matches('/').splitn(3, '/');
-        let (Some(owner), Some(repository)) = (parts.next(), parts.next()) else {
-            return Err(Error::new("this doesn't name a model on the hub")
-                .help("write hf:OWNER/NAME, or hf:OWNER/NAME/FILE"));
-        };
-        let (model, revision) = repository
-            .split_once('@')
-            .map_or((repository, None), |(model, revision)| (model, Some(revision)));
-        let model = HubModel::new(HuggingFace::new(tell)?, &format!("{owner}/{model}"), revision)?;
-
-        let root = PathBuf::from(format!("{HUB_PREFIX}{owner}/{repository}"));
-        let files = model.files().iter().map(|file| (root.join(&file.path), file)).collect();
-        let store = Hub { model: &model, files, wants_graph };
-        let path = paths::clean(&root.join(parts.next().unwrap_or_default()));
-        let report = opsheet_models::inspect_in(&store, &path)?;
-
-        // A repository may be a collection, whose models are too many to fetch.
-        match store.below(&path).find(|file| opsheet_models::is_weights(file)) {
-            Some(file) if report.files.is_empty() => Err(Error::new("its models are all in subfolders")
-                .help(format_args!("name one, such as `{}`", file.display()))),
-            _ => Ok(report),
-        }
-    };
-    read().map_err(|error| error.in_file(name))
+pub fn inspect(name: &str, wants_graph: bool, on_event: Tell) -> Result<Report> {
+    read_model(name, wants_graph, on_event).map_err(|error| error.in_file(name))
 }
 
-struct Hub<'h> {
+fn read_model(name: &str, wants_graph: bool, on_event: Tell) -> Result<Report> {
+    let mut parts = name.trim_start_matches(HUB_PREFIX).trim_end_matches('/').splitn(3, '/');
+    let (Some(owner), Some(repository)) = (parts.next(), parts.next()) else {
+        return Err(Error::new("this doesn't name a model on the hub")
+            .help("write hf:OWNER/NAME, or hf:OWNER/NAME/FILE"));
+    };
+
+    let (model, revision) = split_version(repository);
+    let model = HubModel::new(HuggingFace::new(on_event)?, &format!("{owner}/{model}"), revision)?;
+
+    let root = PathBuf::from(format!("{HUB_PREFIX}{owner}/{repository}"));
+    let files = model.files().iter().map(|file| (root.join(&file.path), file)).collect();
+    let store = HubStore { model: &model, files, wants_graph };
+    let path = paths::clean(&root.join(parts.next().unwrap_or_default()));
+    let report = opsheet_models::inspect_in(&store, &path)?;
+
+    // A repository may be a collection, whose models are too many to fetch.
+    match store.below(&path).find(|file| opsheet_models::is_weights(file)) {
+        Some(file) if report.files.is_empty() => Err(Error::new("its models are all in subfolders")
+            .help(format_args!("name one, such as `{}`", file.display()))),
+        _ => Ok(report),
+    }
+}
+
+struct HubStore<'h> {
     model: &'h HubModel,
     files: BTreeMap<PathBuf, &'h Remote>,
     wants_graph: bool,
 }
 
-/// A file that is read by range requests, each twice as large as the last while the reading goes on from there.
-struct Ranges<'r> {
+/// A file that is read by range requests. While reading is sequential, each request is twice as large as the last.
+struct RangeReader<'r> {
     model: &'r HubModel,
     file: &'r Remote,
     /// The last answer, and its offset.
     block: RefCell<(u64, Vec<u8>)>,
 }
 
-impl Hub<'_> {
+impl HubStore<'_> {
     fn below(&self, folder: &Path) -> impl Iterator<Item = &PathBuf> + use<'_> {
         let folder = paths::clean(folder);
         let later = self.files.range((Bound::Excluded(folder.clone()), Bound::Unbounded));
@@ -74,7 +76,7 @@ impl Hub<'_> {
     }
 }
 
-impl Store for Hub<'_> {
+impl Store for HubStore<'_> {
     fn is_folder(&self, path: &Path) -> bool {
         self.below(path).next().is_some()
     }
@@ -84,9 +86,9 @@ impl Store for Hub<'_> {
     }
 
     fn files<'s>(&'s self, folder: &Path, depth: usize) -> Box<dyn Iterator<Item = Result<PathBuf>> + 's> {
-        let above = folder.iter().count();
+        let folder_depth = folder.iter().count();
         let is_shown = move |path: &&PathBuf| {
-            let mut names = path.iter().skip(above);
+            let mut names = path.iter().skip(folder_depth);
             names.clone().count() <= depth && !names.any(|name| name.as_encoded_bytes().starts_with(b"."))
         };
         Box::new(self.below(folder).filter(is_shown).cloned().map(Ok))
@@ -105,7 +107,7 @@ impl Store for Hub<'_> {
             Some(cached) => Disk.open(&cached),
             None if is_downloaded(path) => Disk.open(&self.model.download(file)?),
             None => {
-                let ranges = Ranges { model: self.model, file, block: RefCell::default() };
+                let ranges = RangeReader { model: self.model, file, block: RefCell::default() };
                 Ok(Opened { data: Box::new(ranges), size: file.size, on_disk: None })
             }
         }
@@ -120,7 +122,7 @@ impl Store for Hub<'_> {
     }
 }
 
-impl ReaderAt for Ranges<'_> {
+impl ReaderAt for RangeReader<'_> {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         if offset >= self.file.size {
             return Ok(0);
@@ -129,10 +131,10 @@ impl ReaderAt for Ranges<'_> {
         let (start, bytes) = &mut *self.block.borrow_mut();
         let length = bytes.len() as u64;
         if !(*start..*start + length).contains(&offset) {
-            let goes_on = (*start..*start + length + FIRST_BLOCK).contains(&offset);
+            let is_sequential = (*start..*start + length + FIRST_BLOCK_BYTES).contains(&offset);
             let wanted = (buffer.len() as u64)
-                .max(if goes_on { 2 * length } else { 0 })
-                .clamp(FIRST_BLOCK, LARGEST_BLOCK);
+                .max(if is_sequential { 2 * length } else { 0 })
+                .clamp(FIRST_BLOCK_BYTES, MAX_BLOCK_BYTES);
             let part = offset..self.file.size.min(offset.saturating_add(wanted));
             *bytes = self.model.read(self.file, part).map_err(|error| io::Error::other(error.headline()))?;
             *start = offset;
@@ -144,5 +146,5 @@ impl ReaderAt for Ranges<'_> {
 }
 
 fn is_downloaded(file: &Path) -> bool {
-    DOWNLOADED.iter().any(|extension| paths::has_extension(file, extension))
+    DOWNLOADED_FORMATS.iter().any(|extension| paths::has_extension(file, extension))
 }

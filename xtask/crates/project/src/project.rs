@@ -5,31 +5,19 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Error, Result, files, paths, text};
 
 use crate::config::{Config, DatasetsConfig, MatrixConfig};
-
-const CONFIG: &str = "opsheet.toml";
-/// The same file, for a project that keeps its top level short.
-const HIDDEN_CONFIG: &str = ".opsheet.toml";
-
-pub(crate) const DEFAULT_REGISTRY: &str = "ops/ops.toml";
-pub(crate) const DEFAULT_PAGE: &str = "docs/op_matrix.md";
-pub(crate) const DEFAULT_DATASETS: &str = "datasets/datasets.toml";
-pub(crate) const DEFAULT_BENCH: &str = "bench/bench.toml";
-
-/// The files of which any makes a folder a project's root.
-pub(crate) const MARKS: [&str; 5] =
-    [CONFIG, HIDDEN_CONFIG, DEFAULT_REGISTRY, DEFAULT_DATASETS, DEFAULT_BENCH];
+use crate::defaults::{CONFIG, DEFAULT_DATASETS, DEFAULT_REGISTRY, HIDDEN_CONFIG, ROOT_FILES};
 
 /// A project's root and its settings, with the defaults filled in.
 pub struct Project {
-    /// Relative to the current folder, so that errors show short paths.
+    /// The root folder. It is relative to the current folder, so that errors show short paths.
     pub root: PathBuf,
-    /// What regenerates the project's files.
+    /// The command that regenerates the project's files.
     pub command: String,
     pub(crate) config: Config,
 }
 
 impl Project {
-    /// The nearest project. Without one, it is the current folder, as a project that has nothing.
+    /// Finds the nearest project. If there is none, the current folder counts as an empty project.
     ///
     /// # Errors
     /// When its settings have a mistake.
@@ -37,20 +25,22 @@ impl Project {
         Self::at(Self::root().unwrap_or_else(|| ".".into()))
     }
 
-    /// The nearest project, for a command that needs it to have something to generate.
+    /// Finds the nearest project, which must have something to generate.
     ///
     /// # Errors
-    /// When there is none such.
+    /// When there is no such project.
     pub fn require() -> Result<Self> {
         let project = Self::find()?;
         if !project.is_empty() {
             return Ok(project);
         }
+
         if files::exists(&project.config_file()) {
             let cause =
                 format!("this names no registry, and there is no {DEFAULT_REGISTRY} or {DEFAULT_DATASETS}");
             return Err(Error::new(cause).in_file(project.config_file()));
         }
+
         let cause = format!(
             "there is no {DEFAULT_REGISTRY}, {DEFAULT_DATASETS} or {CONFIG} here or in a folder above"
         );
@@ -59,21 +49,22 @@ impl Project {
         ))
     }
 
-    /// The root of the nearest project, for which no file is read.
-    pub fn root() -> Option<PathBuf> {
-        nearest_with(&MARKS)
+    /// Finds the root of the nearest project without reading any file.
+    pub(crate) fn root() -> Option<PathBuf> {
+        nearest_with(&ROOT_FILES)
     }
 
     /// The project in a folder, which may have nothing to generate.
     ///
     /// # Errors
     /// When its settings have a mistake.
-    pub fn at(root: PathBuf) -> Result<Self> {
+    pub(crate) fn at(root: PathBuf) -> Result<Self> {
         let has = |name: &str| files::exists(&root.join(name));
         let mut config = Config::read(&config_file(&root))?;
         if config.ops.is_empty() && has(DEFAULT_REGISTRY) {
             config.ops.0.push(MatrixConfig::default());
         }
+
         if config.datasets.is_empty() && has(DEFAULT_DATASETS) {
             config.datasets.0.push(DatasetsConfig::default());
         }
@@ -92,7 +83,8 @@ impl Project {
         self.config.ops.is_empty() && self.config.datasets.is_empty() && self.config.api.is_empty()
     }
 
-    /// The words that start any of opsheet's commands here. Its `command` may be another program's, as `make docs` is.
+    /// The command that starts opsheet in this project. It falls back to `opsheet`, since `command` may name another
+    /// program, such as `make docs`.
     pub fn program(&self) -> &str {
         match self.command.trim().strip_suffix(" docs") {
             Some(start) if start.contains("xtask") || start.contains("opsheet") => start,
@@ -105,7 +97,7 @@ impl Project {
         self.config.python.get(package).map(|python| &*python.submodules)
     }
 
-    /// A path from the root, as one from the current folder.
+    /// Turns a path relative to the root into one relative to the current folder.
     pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
         paths::clean(&self.root.join(path))
     }
@@ -130,7 +122,8 @@ pub(crate) fn package_around() -> PathBuf {
     nearest_with(&["Cargo.toml"]).unwrap_or_else(|| ".".into())
 }
 
-/// The nearest folder at or above the current one that has one of some files, within its repository.
+/// The nearest folder at or above the current one that has one of these files. The search stops at the top of the
+/// repository.
 pub(crate) fn nearest_with(names: &[&str]) -> Option<PathBuf> {
     for folder in files::real(Path::new(".")).ancestors() {
         if names.iter().any(|name| files::exists(&folder.join(name))) {

@@ -8,31 +8,31 @@ use opsheet_base::diagnostic::Kind;
 use opsheet_base::git::{Repository, Snapshot};
 use opsheet_base::{Error, Result, files, paths};
 
-/// A commit, under the word that named it.
-pub struct Revision {
+/// A commit, with the name that the user gave for it.
+pub(crate) struct Revision {
     word: String,
     top: PathBuf,
     snapshot: Snapshot,
-    /// Today's files that may be read with it.
+    /// Files of the work tree that replace those that the commit lacks.
     supplied: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Revision {
-    /// The one that a word names in the repository around a folder.
+    /// Looks a revision up in the repository around a folder.
     ///
     /// # Errors
     /// When there is no repository, or no such commit.
-    pub fn find(folder: &Path, word: &str) -> Result<Self> {
+    pub(crate) fn find(folder: &Path, word: &str) -> Result<Self> {
         let repository = Repository::around(folder)?;
         let snapshot = Snapshot::of_commit(&repository, &repository.commit(word)?.id)?;
         Ok(Self { word: word.to_owned(), top: repository.top, snapshot, supplied: RefCell::default() })
     }
 
-    /// Runs some work that sees the revision's files under the work tree's paths.
+    /// Runs `work`, which sees the revision's files under the work tree's paths.
     ///
     /// # Errors
     /// When the work fails, or reads source outside the repository, of which only today's state is known.
-    pub fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn read<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (result, inputs) = files::record(|| self.snapshot.read(work));
         let outside = inputs.read.iter().find(|path| self.is_outside_source(path));
 
@@ -55,11 +55,11 @@ impl Revision {
     }
 
     /// Whether a folder is in its repository.
-    pub(crate) fn holds(&self, folder: &Path) -> bool {
+    pub(crate) fn contains(&self, folder: &Path) -> bool {
         files::real(folder).starts_with(&self.top)
     }
 
-    /// Settings may well be outside, as a workspace above the repository is.
+    /// Only source counts. Settings may be outside, for example in a workspace above the repository.
     fn is_outside_source(&self, path: &Path) -> bool {
         let is_settings = paths::has_extension(path, "toml") || paths::has_extension(path, "lock");
         !path.starts_with(&self.top)
@@ -69,7 +69,7 @@ impl Revision {
     }
 }
 
-/// Runs some work at a revision, or without one on the work tree.
+/// Runs `work` at a revision, or on the work tree if there is none.
 pub(crate) fn read_at<T>(revision: Option<&Revision>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     match revision {
         Some(revision) => revision.read(work),
@@ -77,29 +77,44 @@ pub(crate) fn read_at<T>(revision: Option<&Revision>, work: impl FnOnce() -> Res
     }
 }
 
-/// The two sides that `OLD [NEW]` names, where `OLD` alone may be a range. As in `git diff`, `A..B` is from `A` to `B`, `A...B`
-/// is from the last commit that they share to `B`, and a side that is left out is `HEAD`.
+/// Resolves `OLD [NEW]` to the two ends of a comparison. `OLD` alone may be a range.
+///
+/// As in `git diff`, `A..B` goes from `A` to `B`, `A...B` goes from their merge base to `B`, and an end that is left
+/// out is `HEAD`.
 ///
 /// # Errors
-/// When the sides of `A...B` aren't commits of the repository around the current folder, or share none.
-pub fn sides(old: &Path, new: Option<&Path>) -> Result<(PathBuf, Option<PathBuf>)> {
-    let is_range = new.is_none() && !old.exists() && !old.starts_with("..");
-    let Some((first, rest)) =
-        old.to_str().filter(|word| is_range && !word.contains("/..")).and_then(|word| word.split_once(".."))
-    else {
+/// When the ends of `A...B` aren't commits of the repository around the current folder, or share none.
+pub fn comparison_ends(old: &Path, new: Option<&Path>) -> Result<(PathBuf, Option<PathBuf>)> {
+    let range = if new.is_none() { split_range(old) } else { None };
+    let Some((first, rest)) = range else {
         return Ok((old.to_owned(), new.map(Path::to_owned)));
     };
-    let [first, last] = [first, rest.strip_prefix('.').unwrap_or(rest)]
-        .map(|side| if side.is_empty() { "HEAD" } else { side });
+
+    let first = or_head(first);
+    let last = or_head(rest.strip_prefix('.').unwrap_or(rest));
     if !rest.starts_with('.') {
         return Ok((first.into(), Some(last.into())));
     }
 
     let repository = Repository::around(Path::new("."))?;
-    let shared = repository.merge_base(&repository.commit(first)?.id, &repository.commit(last)?.id);
-    let shared = shared.ok_or_else(|| {
+    let merge_base = repository.merge_base(&repository.commit(first)?.id, &repository.commit(last)?.id);
+    let merge_base = merge_base.ok_or_else(|| {
         Error::new(format_args!("`{first}` and `{last}` share no commit"))
             .help("a shallow clone lacks older commits; fetch them")
     })?;
-    Ok((shared.into(), Some(last.into())))
+    Ok((merge_base.into(), Some(last.into())))
+}
+
+/// Splits a word at its first `..`, unless the word is a path.
+fn split_range(word: &Path) -> Option<(&str, &str)> {
+    if word.exists() || word.starts_with("..") {
+        return None;
+    }
+
+    let text = word.to_str()?;
+    if text.contains("/..") { None } else { text.split_once("..") }
+}
+
+fn or_head(revision: &str) -> &str {
+    if revision.is_empty() { "HEAD" } else { revision }
 }

@@ -51,26 +51,28 @@ pub fn write(project: &Project, request: &Request<'_>, report: fn(&Diagnostic)) 
         datasets: sheets.iter().map(datasets).collect::<Result<_>>()?,
         history: history(project, report)?,
     };
+
     if site.is_empty() {
         return Err(Error::new("there is nothing to show: no registry, and no recorded benchmark")
             .help("run `opsheet init`, or name runtimes, as in `opsheet site rten tract-onnx`"));
     }
 
-    let named_folder = request
-        .output
-        .map(Path::to_owned)
-        .or_else(|| config.output.as_ref().map(|folder| project.path(folder)));
+    let named_folder = match request.output {
+        Some(folder) => Some(folder.to_owned()),
+        None => config.output.as_ref().map(|folder| project.path(folder)),
+    };
+
     let folder = named_folder.clone().unwrap_or_else(|| project.path(DEFAULT_FOLDER));
     let output =
         |(name, text): (String, String)| Output { path: name.into(), part: Part::Whole(is_site_page), text };
+    let outputs = site.render().into_iter().map(output).collect();
     let planned =
-        generated::plan(&folder, site.render().into_iter().map(output).collect(), request.overwrite)
-            .map_err(|error| match error.kind() {
-                Kind::Foreign => {
-                    error.help("name another folder with `--output`, or replace the file with `--force`")
-                }
-                _ => error,
-            })?;
+        generated::plan(&folder, outputs, request.overwrite).map_err(|error| match error.kind() {
+            Kind::Foreign => {
+                error.help("name another folder with `--output`, or replace the file with `--force`")
+            }
+            _ => error,
+        })?;
     generated::write(&planned)?;
     remove_outdated(&folder, |name| planned.iter().any(|file| file.name == name))?;
 
@@ -85,7 +87,7 @@ pub fn write(project: &Project, request: &Request<'_>, report: fn(&Diagnostic)) 
 /// The project's own matrices, and then the others.
 fn runtimes(
     project: &Project,
-    given: &[String],
+    arguments: &[String],
     report: fn(&Diagnostic),
 ) -> Result<Vec<opsheet_site::Runtime>> {
     let mut links = Links::new(project)?;
@@ -102,25 +104,27 @@ fn runtimes(
         })
     };
 
-    let mut all = Vec::new();
+    let mut runtimes = Vec::new();
     for runtime in project.runtimes()? {
-        all.push(opsheet_site::Runtime { is_of_project: true, ..read(runtime, false)? });
+        runtimes.push(opsheet_site::Runtime { is_of_project: true, ..read(runtime, false)? });
     }
-    // Pages of one title would be told apart by nothing.
-    for position in 0..all.len() {
-        if all.iter().filter(|other| other.matrix.title == all[position].matrix.title).count() > 1 {
-            all[position].name = project.config.ops[position].name();
+
+    // Matrices with the same title are named after their registries instead.
+    for position in 0..runtimes.len() {
+        if runtimes.iter().filter(|other| other.matrix.title == runtimes[position].matrix.title).count() > 1 {
+            runtimes[position].name = project.config.ops[position].name();
         }
     }
 
-    let (words, base) = project.compared_runtimes(given);
+    let (words, base) = project.compared_runtimes(arguments);
     for word in words {
         let is_recipe =
             meanings(Path::new(word), base, None).any(|meaning| matches!(meaning, Meaning::Recipe { .. }));
-        all.push(read(Runtime::named(word, base)?, is_recipe)?);
+        runtimes.push(read(Runtime::named(word, base)?, is_recipe)?);
     }
+
     links.notes().iter().for_each(report);
-    Ok(all)
+    Ok(runtimes)
 }
 
 fn datasets(sheet: &Sheet) -> Result<Datasets<'_>> {

@@ -1,4 +1,4 @@
-//! The runtimes that `--against` names.
+//! Loading the runtimes that `--against` names, and getting their verdicts on a model.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,9 +18,9 @@ const ALL: &str = "all";
 #[derive(Default)]
 pub struct Judges {
     /// The project's own matrices.
-    own: Vec<Judge>,
+    project: Vec<Judge>,
     named: Vec<Judge>,
-    /// With `all`, the recipes of each format that has been met.
+    /// With `all`, the recipes for each model format seen so far.
     recipes: Option<BTreeMap<ModelFormat, Recipes>>,
 }
 
@@ -35,15 +35,15 @@ struct Recipes {
 /// What the runtimes say of one model.
 #[derive(Default)]
 pub struct Verdicts {
-    /// Those of the runtimes that were named, and then those of `all`, the best first.
+    /// The verdicts of the named runtimes, followed by those of `all` from best to worst.
     pub all: Vec<Verdict>,
-    /// How many were named.
+    /// How many of the verdicts are from named runtimes.
     named: usize,
 }
 
 impl Judges {
-    /// Splits the values of `--against` into runtimes and models. In `--against model.onnx` the option has no value, and
-    /// took a path for one. An empty word stands for the project's own matrices.
+    /// Splits the values of `--against` into runtimes and models. In `--against model.onnx` the user gave no runtime,
+    /// and the parser took the model's path for one. An empty word means the project's own matrices.
     pub fn split_words(values: &[String]) -> (Vec<&str>, Vec<PathBuf>) {
         let mut words = Vec::new();
         let mut models = Vec::new();
@@ -70,15 +70,16 @@ impl Judges {
         (words, models)
     }
 
-    /// Reads the runtimes that some words name. `checkout` replaces the source of the only one, or of those that need one.
+    /// Reads the runtimes that `words` name. `checkout` replaces the source of the recipes that need one, or else of
+    /// the only runtime.
     ///
     /// # Errors
     /// When one names nothing, or its source can't be read.
     pub fn read(words: &[&str], checkout: Option<&Path>) -> Result<Self> {
         let needs_checkout =
             |word: &str| Runtime::named(word, Path::new(".")).is_ok_and(|runtime| runtime.needs_checkout());
-        let is_shared = words.iter().any(|word| needs_checkout(word));
-        if checkout.is_some() && !is_shared && (words.len() > 1 || words.contains(&ALL)) {
+        let any_needs_checkout = words.iter().any(|word| needs_checkout(word));
+        if checkout.is_some() && !any_needs_checkout && (words.len() > 1 || words.contains(&ALL)) {
             return Err(
                 Error::new("one source is given for several runtimes").help("name only one with `--against`")
             );
@@ -86,7 +87,8 @@ impl Judges {
 
         let mut judges = Self::default();
         for &word in words {
-            let checkout = checkout.filter(|_| !is_shared || needs_checkout(word));
+            let takes_checkout = checkout.is_some() && (!any_needs_checkout || needs_checkout(word));
+            let checkout = if takes_checkout { checkout } else { None };
             match word {
                 ALL => judges.recipes = Some(BTreeMap::new()),
                 "" => {
@@ -97,18 +99,18 @@ impl Judges {
                         "this project".clone_into(&mut only.name);
                     }
                     for runtime in &runtimes {
-                        judges.own.extend(read_anew(runtime)?);
+                        judges.project.extend(read_uncached(runtime)?);
                     }
                 }
-                _ => judges.named.extend(named(word, checkout)?),
+                _ => judges.named.extend(read_named(word, checkout)?),
             }
         }
         Ok(judges)
     }
 
-    /// Whether there is any.
+    /// Whether no runtime was asked for.
     pub fn is_empty(&self) -> bool {
-        self.own.is_empty() && self.named.is_empty() && self.recipes.is_none()
+        self.project.is_empty() && self.named.is_empty() && self.recipes.is_none()
     }
 
     /// A verdict from each runtime. The report gets a warning for each that has none.
@@ -126,9 +128,9 @@ impl Judges {
         };
 
         // A project may have matrices for several formats. Those that don't apply are left out, as long as one does.
-        let does_any_apply = self.own.iter().any(|judge| judge.applies_to(graph));
+        let does_any_apply = self.project.iter().any(|judge| judge.applies_to(graph));
         let mut all = Vec::new();
-        for judge in &self.own {
+        for judge in &self.project {
             if judge.applies_to(graph) || !does_any_apply {
                 all.push(judge.judge(graph, steps));
             } else {
@@ -138,14 +140,17 @@ impl Judges {
                 ));
             }
         }
+
         all.extend(self.named.iter().map(|judge| judge.judge(graph, steps)));
         let named = all.len();
 
         if let Some(by_format) = &mut self.recipes {
             let format = format_of(report.format, graph);
             let recipes = by_format.entry(format).or_insert_with(|| Recipes::read(format));
-            let others =
-                recipes.judges.iter().filter(|judge| self.named.iter().all(|own| own.name() != judge.name()));
+            let others = recipes
+                .judges
+                .iter()
+                .filter(|judge| self.named.iter().all(|named| named.name() != judge.name()));
             all.extend(others.map(|judge| judge.judge(graph, steps)));
             all[named..].sort_by_key(Verdict::rank);
 
@@ -182,11 +187,12 @@ impl Recipes {
                 without_release.push(name);
                 continue;
             }
-            match named(name, None) {
+            match read_named(name, None) {
                 Ok(judges) => recipes.judges.extend(judges),
                 Err(error) => recipes.warnings.push(format!("{name} is left out: {}", error.headline())),
             }
         }
+
         if !without_release.is_empty() {
             recipes.warnings.push(format!(
                 "the recipes that need a checkout with `--source` are left out: {}",
@@ -197,7 +203,7 @@ impl Recipes {
     }
 }
 
-fn named(word: &str, checkout: Option<&Path>) -> Result<Vec<Judge>> {
+fn read_named(word: &str, checkout: Option<&Path>) -> Result<Vec<Judge>> {
     let mut runtime = Runtime::named(word, Path::new("."))?;
     let is_recipe =
         matches!(meanings(Path::new(word), Path::new("."), None).next(), Some(Meaning::Recipe { .. }));
@@ -209,21 +215,21 @@ fn named(word: &str, checkout: Option<&Path>) -> Result<Vec<Judge>> {
         }
         Some(checkout) => {
             runtime.options.source = Some(source(checkout, Path::new(".")));
-            read_anew(&runtime)
+            read_uncached(&runtime)
         }
         None if is_recipe && runtime.registry.has_version() => {
             let limits = cache::limits(word, || runtime.registry.limits(&runtime.options))?;
             Ok(Judge::for_variants(runtime.name, limits))
         }
-        None => read_anew(&runtime),
+        None => read_uncached(&runtime),
     }
 }
 
-fn read_anew(runtime: &Runtime) -> Result<Vec<Judge>> {
+fn read_uncached(runtime: &Runtime) -> Result<Vec<Judge>> {
     Ok(Judge::for_variants(runtime.name.clone(), runtime.registry.limits(&runtime.options)?))
 }
 
-/// A folder has no format of its own, so its graph tells.
+/// The kind of model. A folder has no format of its own, so its graph decides.
 fn format_of(format: Option<Format>, graph: &Graph) -> ModelFormat {
     if !graph.files.is_empty() {
         ModelFormat::Onnx

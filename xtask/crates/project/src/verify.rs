@@ -1,4 +1,4 @@
-//! Holding the names that were read from a Python source against those that its table has when it runs.
+//! Comparing the operator names read from Python source with those that its table has at run time.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -13,14 +13,14 @@ use crate::matrices::{Named, Runtime};
 
 const PROGRAM: &str = include_str!("verify/table.py");
 
-/// Where the two differ.
+/// The differences between the names that were read and the imported table.
 #[derive(Serialize)]
 pub struct Verification {
     /// How many names the table has when it runs.
     imported: usize,
-    /// Those of them that weren't read.
+    /// The names in the imported table that weren't read from the source.
     missed: Vec<String>,
-    /// The names that were read, and that it lacks.
+    /// The names that were read from the source, but aren't in the imported table.
     absent: Vec<String>,
 }
 
@@ -36,9 +36,16 @@ impl Verification {
                 runtime.name
             )));
         }
-        let Some(table) = table.or(runtime.registry.table()).filter(|table| table.contains(':')) else {
-            return Err(Error::new(format_args!("{} doesn't say where Python has its table", runtime.name))
-                .help("give MODULE:EXPRESSION, such as `converter.registry:OPS`, as `--table` or as `table` in `[source]`"));
+
+        let table = match table.or(runtime.registry.table()) {
+            Some(table) if table.contains(':') => table,
+            _ => {
+                let error =
+                    Error::new(format_args!("{} doesn't say where Python has its table", runtime.name));
+                return Err(error.help(
+            "give MODULE:EXPRESSION, such as `converter.registry:OPS`, as `--table` or as `table` in `[source]`",
+        ));
+            }
         };
 
         let analysis = runtime.registry.analyse(&runtime.options)?;
@@ -82,6 +89,7 @@ impl Verification {
                 let _ = writeln!(text, "  {}", printable(name));
             }
         }
+
         let verdict = if self.is_finding() { "" } else { ", just those that were read" };
         format!("{text}The imported table has {}{verdict}.\n", count(self.imported, "name"))
     }

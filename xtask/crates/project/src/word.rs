@@ -1,4 +1,4 @@
-//! What a word of the command line or the settings names.
+//! Deciding whether an argument or a setting names a recipe, a file, a folder, a release or a revision.
 
 use std::iter;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use opsheet_source::cargo::Published;
 use crate::Revision;
 
 /// One thing that a word can name.
-pub enum Meaning {
+pub(crate) enum Meaning {
     /// A built-in registry, as `RECIPE` or `RECIPE@VERSION`.
     Recipe {
         /// The recipe's name.
@@ -30,11 +30,11 @@ pub enum Meaning {
     Version(String),
 }
 
-/// All that a word can name, the likeliest first. A command takes the first that it has a use for.
+/// Everything that a word can name, in order of precedence. A command takes the first meaning that it can use.
 ///
-/// Paths start from `base`. Revisions are looked for in the repository around the folder `repository`, and only once
-/// the meanings before them have been passed over.
-pub fn meanings<'w>(
+/// Paths are relative to `base`. Revisions are looked up in the repository around the folder `repository`. That
+/// starts git, so it happens only if the caller rejects all earlier meanings.
+pub(crate) fn meanings<'w>(
     word: &'w Path,
     base: &Path,
     repository: Option<&'w Path>,
@@ -44,7 +44,7 @@ pub fn meanings<'w>(
     let mut before_revision = Vec::new();
     let mut after_revision = Vec::new();
 
-    let (name, version) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+    let (name, version) = split_version(text);
     if let Some(name) = recipe_names().find(|&recipe| recipe == name) {
         before_revision.push(Meaning::Recipe { name, version: version.map(str::to_owned) });
     }
@@ -59,7 +59,10 @@ pub fn meanings<'w>(
         before_revision.push(Meaning::Published(published));
     }
 
-    if text.starts_with(|c: char| c.is_ascii_digit()) && text.contains('.') && !text.contains(['@', '/']) {
+    if text.starts_with(|first: char| first.is_ascii_digit())
+        && text.contains('.')
+        && !text.contains(['@', '/'])
+    {
         after_revision.push(Meaning::Version(text.to_owned()));
     }
 
@@ -67,7 +70,7 @@ pub fn meanings<'w>(
     before_revision.into_iter().chain(revision.flatten()).chain(after_revision)
 }
 
-/// The error for a word that names none of `wanted`, and no commit of the repository around a folder.
+/// The error for a word that is neither what `wanted` describes nor a commit of the repository.
 pub(crate) fn unknown(word: &Path, wanted: &str, repository: &Path) -> Error {
     let text = word.to_string_lossy();
     match opsheet_base::git::Repository::around(repository) {
@@ -79,7 +82,15 @@ pub(crate) fn unknown(word: &Path, wanted: &str, repository: &Path) -> Error {
     }
 }
 
+/// Splits `NAME` or `NAME@VERSION` into its parts.
+pub(crate) fn split_version(word: &str) -> (&str, Option<&str>) {
+    match word.split_once('@') {
+        Some((name, version)) => (name, Some(version)),
+        None => (word, None),
+    }
+}
+
 fn is_package(folder: &Path) -> bool {
-    let marks = ["Cargo.toml", "src/lib.rs", "pyproject.toml", "setup.py", "__init__.py"];
-    marks.iter().any(|name| files::exists(&folder.join(name)))
+    let package_files = ["Cargo.toml", "src/lib.rs", "pyproject.toml", "setup.py", "__init__.py"];
+    package_files.iter().any(|name| files::exists(&folder.join(name)))
 }

@@ -1,4 +1,4 @@
-//! Comparing two APIs in full: into the crates that they lead to, and with each feature.
+//! Comparing two APIs fully, which includes their dependencies and their builds with other features.
 
 use std::collections::BTreeSet;
 
@@ -8,19 +8,22 @@ use opsheet_base::{Diagnostic, Result};
 use crate::Revision;
 use crate::revision::read_at;
 
-/// How many crates deep a comparison reads on to decide something.
-const MAX_ROUNDS: usize = 8;
+/// Levels of dependencies that a comparison reads to decide about a change.
+///
+/// Limit on APIs: the change stays undecided.
+const MAX_DEPENDENCY_DEPTH: usize = 8;
 
-/// Where the files of the old and the new API are. Nothing stands for the file system.
+/// The revisions of the old and the new API. `None` means the file system.
 pub(crate) type Revisions<'r> = [Option<&'r Revision>; 2];
 
-/// Other features are tried only if none was chosen, and the compiler isn't needed to read them.
-pub(crate) fn in_full(
+/// Compares two APIs. Builds with other features are compared too, unless the user chose features or asked for the
+/// compiler's expansion.
+pub(crate) fn compare_fully(
     apis: &mut [Api; 2],
     revisions: Revisions<'_>,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Difference> {
-    let mut difference = following(apis, revisions, warnings)?;
+    let mut difference = compare_with_dependencies(apis, revisions, warnings)?;
     if !apis.iter().all(|api| api.settings.has_default_features() && !api.settings.expand) {
         return Ok(difference);
     }
@@ -40,13 +43,13 @@ pub(crate) fn in_full(
         // Nobody relies on a build that the old crate refuses.
         let Ok(old) = read(0) else { continue };
         match read(1).map(|new| [old, new]) {
-            Ok(mut built) => {
-                readings.add(&built);
-                let mut found = following(&mut built, revisions, warnings)?;
+            Ok(mut build_apis) => {
+                readings.add(&build_apis);
+                let mut build_difference = compare_with_dependencies(&mut build_apis, revisions, warnings)?;
                 if build.is_for_docs() {
-                    found.forget_rules(&build.name);
+                    build_difference.forget_rules(&build.name);
                 }
-                difference.add_build(found, build);
+                difference.add_build(build_difference, build);
             }
             Err(_) if build.is_new => {}
             Err(error) => difference.add_unread_build(build, &error.headline()),
@@ -55,8 +58,8 @@ pub(crate) fn in_full(
     Ok(difference)
 }
 
-/// Reads the crates that could decide what is undecided, until none is left.
-fn following(
+/// Compares two APIs, and reads the dependencies that could settle an undecided change until none is left.
+fn compare_with_dependencies(
     apis: &mut [Api; 2],
     revisions: Revisions<'_>,
     warnings: &mut Vec<Diagnostic>,
@@ -67,7 +70,7 @@ fn following(
         difference = Difference::new(old, new);
     }
 
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..MAX_DEPENDENCY_DEPTH {
         let mut names: BTreeSet<_> = apis.iter().flat_map(Api::dependencies_in_folders).collect();
         names.extend(difference.leads.iter().cloned());
 

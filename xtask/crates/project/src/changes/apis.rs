@@ -1,4 +1,4 @@
-//! The APIs of two states of a project, paired by crate wherever each has it.
+//! Reading the APIs of two states of a project. Crates are paired by package name, so moving one isn't a change.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -24,22 +24,21 @@ struct Group<'c> {
     is_current: bool,
 }
 
-/// The old and the new API for each entry of either state.
+/// Reads the old and the new API for each `[[api]]` entry of either state. Both are read with that entry's settings.
 pub(super) fn read(present: &Project, old: &State, new: &State) -> Result<Vec<[Api; 2]>> {
-    let whole = [ApiConfig::whole_workspace()];
-    let current =
-        [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty());
+    let default_entries = [ApiConfig::whole_workspace()];
+    let current = current_entries(present, new);
 
     let mut groups = Vec::new();
-    for config in current.unwrap_or(&whole).iter().filter(|config| !present.is_python(config)) {
+    for config in current.unwrap_or(&default_entries).iter().filter(|config| !present.is_python(config)) {
         groups.push(Group { config, old: Folders::new(), new: new.libraries(config)?, is_current: true });
     }
 
     let had_entries = !old.project.config.api.is_empty();
-    let old_entries = if had_entries { &*old.project.config.api } else { &whole };
+    let old_entries = if had_entries { &*old.project.config.api } else { &default_entries };
     for config in old_entries.iter().filter(|config| !present.is_python(config)) {
         let mut folders = old.libraries(config)?;
-        // Today's entries say which crates matter, but they can't speak for one that is gone.
+        // The current entries choose the crates that matter, but they can't name a crate that has been deleted.
         if !had_entries && current.is_some() {
             folders.retain(|name, _| !groups.iter().any(|group| group.new.contains_key(name)));
             new.read(|| {
@@ -72,8 +71,13 @@ pub(super) fn read(present: &Project, old: &State, new: &State) -> Result<Vec<[A
     Ok(pairs)
 }
 
+/// The `[[api]]` entries of the new state, or else those of the work tree.
+fn current_entries<'p>(present: &'p Project, new: &'p State) -> Option<&'p [ApiConfig]> {
+    [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty())
+}
+
 impl Group<'_> {
-    /// Whether an old entry is this one, though its crates may have moved, come or gone.
+    /// Whether an old entry corresponds to this group, even if its crates have been moved, added or removed.
     fn continues(&self, old: &ApiConfig, folders: &Folders) -> bool {
         let build =
             |config: &ApiConfig| Settings { packages: Vec::new(), workspace: false, ..config.settings() };
@@ -82,7 +86,8 @@ impl Group<'_> {
         self.is_current && build(self.config) == build(old) && (is_same_place || shares_a_crate)
     }
 
-    /// Its crates, as far as a state has them. `start` has those that are `known`, if they have been read.
+    /// Reads those of the group's crates that a state has. If there is a `start`, it already holds the `known`
+    /// crates.
     fn read(&self, state: &State, known: &Folders, start: Option<Api>) -> Result<Api> {
         let mut names: BTreeSet<_> = self.old.keys().chain(self.new.keys()).collect();
         names.retain(|name| start.is_none() || !known.contains_key(*name));
@@ -102,11 +107,12 @@ impl State {
         self.read(|| libraries(&self.project.path(&config.path), &config.settings()))
     }
 
-    /// A package that an entry of the other state has. It must be called within [`State::read`].
+    /// Finds a package that an entry of the other state names. It must be called within [`State::read`].
     fn find(&self, config: &ApiConfig, name: &str) -> Option<PathBuf> {
         let entries = std::iter::once(config).chain(&*self.project.config.api);
-        let mut tops = entries.map(|entry| self.project.path(&entry.path)).chain([self.project.root.clone()]);
-        tops.find_map(|top| find_library(&top, name))
+        let mut folders =
+            entries.map(|entry| self.project.path(&entry.path)).chain([self.project.root.clone()]);
+        folders.find_map(|folder| find_library(&folder, name))
     }
 }
 
@@ -117,21 +123,25 @@ pub(super) fn read_python(
     new: &State,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<[Api; 2]>> {
-    let whole = [ApiConfig::default()];
-    let entries =
-        [&*new.project.config.api, &*present.config.api].into_iter().find(|entries| !entries.is_empty());
+    let default_entries = [ApiConfig::default()];
+    let entries = current_entries(present, new);
     let mut pairs = Vec::new();
-    for config in entries.unwrap_or(&whole).iter().filter(|config| present.is_python(config)) {
+    for config in entries.unwrap_or(&default_entries).iter().filter(|config| present.is_python(config)) {
         let settings = Settings { python: true, ..config.settings() };
         let folder = present.path(&config.path);
         let read = |state: &State| {
             state.read(|| {
                 // The package may be newer than a revision.
-                let is_there =
+                let has_package =
                     state.revision.is_none() && entries.is_some() || python::has_package(&folder, &settings);
-                if is_there { opsheet_api::read(&folder, &settings) } else { Ok(Api::new(settings.clone())) }
+                if has_package {
+                    opsheet_api::read(&folder, &settings)
+                } else {
+                    Ok(Api::new(settings.clone()))
+                }
             })
         };
+
         match read(old).and_then(|before| Ok([before, read(new)?])) {
             Ok(pair) => pairs.push(pair),
             Err(error) if entries.is_none() => {
@@ -146,7 +156,7 @@ pub(super) fn read_python(
     Ok(pairs)
 }
 
-/// What may break callers, and then the rest.
+/// The lists of breaking changes, and then the lists of all others.
 pub(super) fn lists(changes: &[&Change]) -> [Lists; 2] {
     let list = |is_wanted: fn(&Change) -> bool| {
         release_items(&changes.iter().copied().filter(|change| is_wanted(change)).collect::<Vec<_>>())

@@ -1,4 +1,4 @@
-//! The datasets that came, went and changed, by the registries and their lock files. Nothing is measured.
+//! Listing the added, removed and changed datasets from the registries and their lock files. Nothing is measured.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +14,14 @@ use crate::Project;
 use crate::datasets::Sheet;
 
 /// A dataset as one state has it.
-struct Listed<'s> {
+struct DatasetState<'s> {
     dataset: &'s Dataset,
     entry: Option<&'s Entry>,
     /// The tokenizer that its figures are in.
     tokenizer: &'s str,
 }
 
-type ByName<'s> = BTreeMap<&'s str, Listed<'s>>;
+type ByName<'s> = BTreeMap<&'s str, DatasetState<'s>>;
 
 pub(super) fn lists(old: &[Sheet], new: &[Sheet]) -> Lists {
     let old = by_name(old);
@@ -29,7 +29,8 @@ pub(super) fn lists(old: &[Sheet], new: &[Sheet]) -> Lists {
 
     let mut items = Vec::new();
     for (name, before) in &old {
-        let changes = new.get(name).map(|after| changes(before, after)).unwrap_or_default();
+        let Some(after) = new.get(name) else { continue };
+        let changes = changes(before, after);
         if !changes.is_empty() {
             items.push(format!("{}: {}", code(name), changes.join("; ")));
         }
@@ -52,33 +53,36 @@ pub(super) fn warnings(sheets: &[Sheet], project: &Project) -> Vec<Diagnostic> {
 }
 
 fn by_name(sheets: &[Sheet]) -> ByName<'_> {
-    let mut all = ByName::new();
+    let mut datasets = ByName::new();
     for Sheet { registry, lock, .. } in sheets {
         for dataset in &registry.datasets {
-            let listed =
-                Listed { dataset, entry: lock.figures(dataset), tokenizer: &registry.settings.tokenizer };
-            all.insert(dataset.name(), listed);
+            let state = DatasetState {
+                dataset,
+                entry: lock.figures(dataset),
+                tokenizer: &registry.settings.tokenizer,
+            };
+            datasets.insert(dataset.name(), state);
         }
     }
-    all
+    datasets
 }
 
-fn only_in(these: &ByName<'_>, others: &ByName<'_>) -> Vec<String> {
-    let item = |(name, listed): (&&str, &Listed<'_>)| match listed.entry {
+fn only_in(datasets: &ByName<'_>, others: &ByName<'_>) -> Vec<String> {
+    let item = |(name, state): (&&str, &DatasetState<'_>)| match state.entry {
         Some(entry) => {
             format!("{}: {}, {}", code(name), count(entry.rows, "row"), count(entry.tokens.total, "token"))
         }
         None => code(name),
     };
-    these.iter().filter(|(name, _)| !others.contains_key(*name)).map(item).collect()
+    datasets.iter().filter(|(name, _)| !others.contains_key(*name)).map(item).collect()
 }
 
-fn changes(old: &Listed<'_>, new: &Listed<'_>) -> Vec<String> {
+fn changes(old: &DatasetState<'_>, new: &DatasetState<'_>) -> Vec<String> {
     let shown = |value: &str| if value.is_empty() { "none".to_owned() } else { text(value) };
     let mut changes = Vec::new();
-    for ((what, before), (_, after)) in facts(old).into_iter().zip(facts(new)) {
+    for ((label, before), (_, after)) in facts(old).into_iter().zip(facts(new)) {
         if before != after {
-            changes.push(format!("{what} {}, was {}", shown(&after), shown(&before)));
+            changes.push(format!("{label} {}, was {}", shown(&after), shown(&before)));
         }
     }
 
@@ -92,7 +96,7 @@ fn changes(old: &Listed<'_>, new: &Listed<'_>) -> Vec<String> {
     changes
 }
 
-fn facts(Listed { dataset, entry, tokenizer }: &Listed<'_>) -> [(&'static str, String); 9] {
+fn facts(DatasetState { dataset, entry, tokenizer }: &DatasetState<'_>) -> [(&'static str, String); 9] {
     let joined =
         |names: [&Option<String>; 2]| names.into_iter().flatten().cloned().collect::<Vec<_>>().join(", ");
     let subsets: Vec<_> = dataset.subsets.iter().map(|subset| &*subset.0.name).collect();

@@ -11,12 +11,12 @@ use opsheet_datasets::import;
 use super::Sheet;
 use crate::Project;
 
-/// A dataset that has figures of its own keeps them.
+/// Copies the figures in a page's table into the lock files. A dataset that has been measured keeps its own figures.
 ///
 /// # Errors
 /// When the page has no figure of any dataset, or a lock file can't be written.
-pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Result<()> {
-    let _turn = Sheet::take_turn(project, tell);
+pub fn carry_over(project: &Project, page: &Path, report: fn(&Diagnostic)) -> Result<()> {
+    let _locks = Sheet::lock_registries(project, report);
     let text = text::read(page)?;
     let mut sheets = Sheet::require(project)?;
 
@@ -34,17 +34,21 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
             if lock.figures(dataset).is_some() {
                 published.figures.remove(name);
             } else if let Some(&line) = published.of_other_subsets.get(name) {
-                tell(&left_out(format_args!("`{name}` has other subsets than this row")).at(page, line));
+                report(&left_out(format_args!("`{name}` has other subsets than this row")).at(page, line));
             } else if has_changed && published.figures.remove(name).is_some() {
-                tell(&left_out(format_args!("the subsets or splits of `{name}` have changed")).in_file(page));
+                report(
+                    &left_out(format_args!("the subsets or splits of `{name}` have changed")).in_file(page),
+                );
             }
         }
+
         carried += published.figures.len();
         lock.carried.extend(published.figures);
         for row in published.unmatched {
             *unmatched.entry(row).or_default() += 1;
         }
     }
+
     if found == 0 {
         let error = Error::new("this page has no figure of any of the registry's datasets").in_file(page);
         return Err(error.help("it needs a table of ids, subsets, sizes and statistics, as ms-swift's"));
@@ -55,10 +59,12 @@ pub fn carry_over(project: &Project, page: &Path, tell: fn(&Diagnostic)) -> Resu
         atomic::write(&path, lock.to_toml())
             .map_err(|error| Error::new(format_args!("can't write the lock file: {error}")).in_file(&path))?;
     }
+
     for ((line, id), _) in unmatched.into_iter().filter(|&(_, lacking)| lacking == sheets.len()) {
-        tell(&left_out(format_args!("no dataset of the registry is `{id}`")).at(page, line));
+        report(&left_out(format_args!("no dataset of the registry is `{id}`")).at(page, line));
     }
-    tell(&Diagnostic::progress(format_args!(
+
+    report(&Diagnostic::progress(format_args!(
         "{} carried over; `{}` writes the pages",
         count(carried, "figure"),
         project.command

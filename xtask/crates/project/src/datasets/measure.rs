@@ -10,11 +10,13 @@ use opsheet_datasets::{fingerprint, local};
 use opsheet_tokens::hub::{HuggingFace, Tell};
 use opsheet_tokens::{Input, Options, Partial, Shard, Tally, Tokenizer};
 
-/// Who watches a measurement, which may take hours.
+use crate::word::split_version;
+
+/// The callbacks that show the progress of a measurement, which may take hours.
 pub struct Observer {
-    /// Is told of each dataset as it ends.
+    /// Receives the diagnostics of each dataset when it is finished.
     pub report: fn(&Diagnostic),
-    /// Is told of a hub's waits and downloads.
+    /// Receives the progress of downloads, and the waits that a hub asks for.
     pub download: Tell,
     /// Runs [`opsheet_tokens::measure`], and may show how far it has got.
     pub measure: fn(&[Input], &Tokenizer, &Options) -> Result<Tally>,
@@ -41,7 +43,7 @@ impl Measurement<'_> {
         self.run_with(&self.tokenizer_path(observer)?, observer)
     }
 
-    /// Counts the rows of one shard. `options` is a text in which all shards must agree.
+    /// Counts the rows of one shard. `options` describes the settings, and must be equal for all shards.
     ///
     /// # Errors
     /// As for [`run`](Self::run), and when an input is a pipe.
@@ -70,10 +72,8 @@ impl Measurement<'_> {
         if Path::new(self.tokenizer).exists() {
             return Ok(self.tokenizer.into());
         }
-        match self.tokenizer.split_once('@') {
-            Some((id, revision)) => hub_tokenizer(id, Some(revision), observer),
-            None => hub_tokenizer(self.tokenizer, None, observer),
-        }
+        let (id, revision) = split_version(self.tokenizer);
+        hub_tokenizer(id, revision, observer)
     }
 }
 
@@ -88,11 +88,13 @@ pub(super) fn hub_tokenizer(id: &str, revision: Option<&str>, observer: &Observe
 
 /// The limit on the size of a row, in bytes.
 pub fn row_limit(mebibytes: Option<NonZero<u16>>) -> usize {
-    mebibytes
-        .map_or(Options::default().max_row_bytes, |limit| usize::from(limit.get()).saturating_mul(1 << 20))
+    match mebibytes {
+        Some(limit) => usize::from(limit.get()).saturating_mul(1 << 20),
+        None => Options::default().max_row_bytes,
+    }
 }
 
-/// The files that some paths, folders and globs name, each once.
+/// Expands paths, folders and globs to a list of files without duplicates.
 ///
 /// # Errors
 /// When one of them names none.

@@ -6,14 +6,14 @@ use opsheet_base::Diagnostic;
 use opsheet_base::text::count;
 use opsheet_tokens::{Layout, Report, Skipped};
 
-/// How many rows were counted, and of what.
+/// One line on how many rows were counted and skipped, and whether they are a sample.
 pub fn summary(report: &Report) -> String {
     let mut parts = vec![format!("{} counted", report.rows)];
     if report.skipped > 0 {
         parts.push(format!("and {} skipped", report.skipped));
     }
-    if let Some(all) = report.sampled_from {
-        parts.push(format!("as a sample of {all}"));
+    if let Some(total) = report.sampled_from {
+        parts.push(format!("as a sample of {total}"));
     }
     parts.join(", ")
 }
@@ -45,12 +45,14 @@ pub fn remarks(report: &Report) -> Vec<Diagnostic> {
             "no response was found in {rows}; `--column response=NAME` names its column"
         )));
     }
+
     for (mapping, used) in passed_over {
         let column = mapping.split_once('=').map_or("", |(_, column)| column);
         remarks.push(Diagnostic::note(format_args!(
             "`{used}` were counted and `{column}` wasn't; to count it, give `--column {mapping}` or set the registry's `columns`"
         )));
     }
+
     for (column, rows) in &report.unused_columns {
         remarks.push(Diagnostic::note(format_args!(
             "the column `{column}` has long text in {}, and isn't counted; give it a role with `--column ROLE={column}`, or \
@@ -58,6 +60,7 @@ pub fn remarks(report: &Report) -> Vec<Diagnostic> {
             count(*rows, "row")
         )));
     }
+
     for title in &report.titles {
         remarks.push(Diagnostic::note(format_args!("{title} taken for a title")));
     }
@@ -78,6 +81,7 @@ fn skipped(skipped: &Skipped) -> Diagnostic {
         });
         last_file = &place.file;
     }
+
     if skipped.rows > skipped.first.len() as u64 {
         places.push("...".to_owned());
     }

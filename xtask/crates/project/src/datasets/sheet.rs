@@ -1,4 +1,4 @@
-//! One registry with its figures, and the files that show them.
+//! A dataset registry with its lock file: checking its figures, and generating the files that show them.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -22,7 +22,10 @@ use opsheet_source::rust::is_generated_file;
 
 use crate::Project;
 use crate::config::{DATASETS_OUTPUTS, DatasetsConfig, Format, OutputConfig};
-use crate::project::DEFAULT_DATASETS;
+use crate::defaults::DEFAULT_DATASETS;
+
+const REMOVED_DATA_HELP: &str =
+    "correct the path, or remove the dataset. If the data is now kept outside git, add it to .gitignore";
 
 /// A dataset registry and its lock file.
 pub struct Sheet {
@@ -33,10 +36,10 @@ pub struct Sheet {
     outputs: Vec<OutputConfig>,
 }
 
-/// Whether the local datasets that lack a figure may still get one before a page is written.
+/// Whether local datasets that lack a figure will still be measured before a page is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Measuring {
-    ToCome,
+    Pending,
     Done,
 }
 
@@ -51,20 +54,20 @@ impl Sheet {
 
     /// Waits until no other process is changing the project's figures, and keeps others waiting until the result is dropped.
     /// Where the file system has no locks, it doesn't wait.
-    pub fn take_turn(project: &Project, tell: fn(&Diagnostic)) -> Vec<File> {
-        let mut paths: Vec<_> = project
-            .config
-            .datasets
-            .iter()
-            .map(|config| files::real(&project.path(config.registry())))
-            .collect();
+    pub fn lock_registries(project: &Project, report: fn(&Diagnostic)) -> Vec<File> {
+        // All processes lock in the same order, so that they can't deadlock.
+        let mut paths = Vec::new();
+        for config in &*project.config.datasets {
+            paths.push(files::real(&project.path(config.registry())));
+        }
+
         paths.sort();
         paths.dedup();
 
         let registries: Vec<_> = paths.iter().filter_map(|path| open_to_lock(path).ok()).collect();
         for registry in &registries {
             if matches!(registry.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
-                tell(&Diagnostic::progress("waiting for another run that measures these datasets"));
+                report(&Diagnostic::progress("waiting for another run that measures these datasets"));
                 let _ = registry.lock();
             }
         }
@@ -83,7 +86,8 @@ impl Sheet {
         Self::all(project)
     }
 
-    /// The figures of datasets that the registry no longer has are dropped, but a renamed one keeps its figure.
+    /// Reads a registry and its lock file. The figures of datasets that the registry no longer has are dropped, but a
+    /// renamed dataset keeps its figure.
     fn read(project: &Project, config: &DatasetsConfig) -> Result<Self> {
         let registry = Registry::read_with(&project.path(config.registry()), read_python)?;
         let mut lock = Lock::read(&registry.lock_path())?;
@@ -98,6 +102,7 @@ impl Sheet {
                 lock.datasets.entry(dataset.name().to_owned()).or_insert_with(|| entry.clone());
             }
         }
+
         let names: HashSet<_> = registry.datasets.iter().map(Dataset::name).collect();
         lock.carried.retain(|name, _| names.contains(name.as_str()));
 
@@ -142,29 +147,29 @@ impl Sheet {
         for (dataset, state) in self.registry.datasets.iter().zip(self.states()?) {
             let name = dataset.name();
             let command = if dataset.is_local() { &project.command } else { &update };
-            diagnostics.push(match state {
-                Ok(State::Fresh | State::Huge | State::Carried) => continue,
-                Ok(State::Outdated) => {
-                    outdated += 1;
-                    continue;
+            match state {
+                Ok(State::Fresh | State::Huge | State::Carried) => {}
+                Ok(State::Outdated) => outdated += 1,
+                Ok(State::Preprocessed(_)) => preprocessed.push(name),
+                Ok(State::Unmeasured) if !dataset.is_local() => unmeasured += 1,
+                Ok(State::Unmeasured) => {
+                    diagnostics.push(stale(format!("`{name}` has no figure; run `{command}`")));
                 }
-                Ok(State::Preprocessed(_)) => {
-                    preprocessed.push(name);
-                    continue;
+                Ok(State::Stale(input)) => {
+                    let cause = format!("the figure of `{name}`, whose {input} changed; run `{command}`");
+                    diagnostics.push(stale(cause));
                 }
-                Ok(State::Unmeasured) if !dataset.is_local() => {
-                    unmeasured += 1;
-                    continue;
+                Ok(State::Removed(path)) => {
+                    let cause = format!("the figure of `{name}`, whose data at `{path}` was removed");
+                    diagnostics.push(stale(cause).help(REMOVED_DATA_HELP));
                 }
-                Ok(State::Unmeasured) => stale(format!("`{name}` has no figure; run `{command}`")),
-                Ok(State::Stale(input)) => stale(format!("the figure of `{name}`, whose {input} changed; run `{command}`")),
-                Ok(State::Removed(path)) => stale(format!("the figure of `{name}`, whose data at `{path}` was removed"))
-                    .help("correct the path, or remove the dataset. If the data is now kept outside git, add it to .gitignore"),
-                Ok(State::Absent(path)) => {
-                    Diagnostic::note(format_args!("`{path}` isn't on this machine, so the figure of `{name}` is kept unchecked"))
+                Ok(State::Absent(path)) => diagnostics.push(Diagnostic::note(format_args!(
+                    "`{path}` isn't on this machine, so the figure of `{name}` is kept unchecked"
+                ))),
+                Err(error) => {
+                    diagnostics.push(error.with_excerpt().context(format_args!("the dataset `{name}`")));
                 }
-                Err(error) => error.with_excerpt().context(format_args!("the dataset `{name}`")),
-            });
+            }
         }
 
         if outdated > 0 {
@@ -172,11 +177,13 @@ impl Sheet {
                 "older rules counted {outdated} of the datasets, whose figures are marked as stale; run `{update}`"
             )));
         }
+
         if unmeasured > 0 {
             let cause =
                 format!("no figure yet for {unmeasured} of the datasets on hubs; `{update}` measures them");
             diagnostics.push(Diagnostic::note(cause));
         }
+
         if !preprocessed.is_empty() {
             let cause = format!(
                 "no figure for {} of the datasets, whose rows are changed by code; give each a `command`: {}",
@@ -185,6 +192,7 @@ impl Sheet {
             );
             diagnostics.push(Diagnostic::note(cause));
         }
+
         if self.registry.has_pointer_as_tokenizer()? {
             diagnostics.push(Diagnostic::note(
                 "the tokenizer is only a Git LFS pointer or isn't checked out, so it is taken to be unchanged",
@@ -193,7 +201,8 @@ impl Sheet {
         Ok(diagnostics)
     }
 
-    /// Gives the fresh figures today's digests. Only writing does, so that an older lock file passes the check as it is.
+    /// Updates the digests of fresh figures to the current scheme. Only commands that write do this, so that an older
+    /// lock file still passes the check.
     pub(crate) fn migrate(&mut self) -> Result<()> {
         let tokenizer = self.registry.known_tokenizer(&self.lock)?;
         for dataset in &self.registry.datasets {
@@ -208,7 +217,8 @@ impl Sheet {
         Ok(())
     }
 
-    /// A page may have figures that took hours to measure, and that the lock file lacks.
+    /// Refuses to replace a page that shows figures which the lock file lacks, since they may have taken hours to
+    /// measure.
     pub(crate) fn check_nothing_is_lost(&self, project: &Project, measuring: Measuring) -> Result<()> {
         let mut pages = self.outputs.iter().filter(|output| output.format() == Some(Format::Markdown));
         pages.try_for_each(|output| self.check_page(project, output, measuring))
@@ -216,16 +226,13 @@ impl Sheet {
 
     fn check_page(&self, project: &Project, output: &OutputConfig, measuring: Measuring) -> Result<()> {
         let path = project.path(&output.path);
-        let Some(page) =
-            Some(&path).filter(|path| files::is_file(path)).and_then(|path| text::read(path).ok())
-        else {
+        if !files::is_file(&path) {
             return Ok(());
-        };
+        }
+        let Ok(page) = text::read(&path) else { return Ok(()) };
+
         let replaced = match &output.marker {
-            Some(marker) => page
-                .split(&format!("opsheet:begin {marker} "))
-                .nth(1)
-                .and_then(|rest| rest.split("opsheet:end").next()),
+            Some(marker) => between_markers(&page, marker),
             None => Some(page.as_str()),
         };
 
@@ -233,7 +240,7 @@ impl Sheet {
         let is_lost = |dataset: &&Dataset| {
             let is_kept = self.lock.figures(dataset).is_some() || self.lock.carried(dataset).is_some();
             let will_be_measured = || {
-                measuring == Measuring::ToCome
+                measuring == Measuring::Pending
                     && dataset.is_local()
                     && !dataset.lacks_rows()
                     && matches!(self.registry.data(dataset), Ok(Data::Present(_)))
@@ -243,6 +250,7 @@ impl Sheet {
                 published.figures.contains_key(name) || published.of_other_subsets.contains_key(name);
             is_shown && !is_kept && !dataset.huge && !will_be_measured()
         };
+
         let lost: Vec<_> = self.registry.datasets.iter().filter(is_lost).map(Dataset::name).collect();
         let Some(first) = lost.first() else { return Ok(()) };
 
@@ -291,7 +299,13 @@ impl Sheet {
     }
 }
 
-/// On Windows a locked file can't be read, not even by the same process, so a temporary file stands for the registry.
+fn between_markers<'p>(page: &'p str, marker: &str) -> Option<&'p str> {
+    let after_begin = page.split(&format!("opsheet:begin {marker} ")).nth(1)?;
+    after_begin.split("opsheet:end").next()
+}
+
+/// Opens the file whose lock guards a registry. On Windows a locked file can't be read, not even by the same process,
+/// so a temporary file is locked instead.
 fn open_to_lock(registry: &Path) -> io::Result<File> {
     if !cfg!(windows) {
         return File::open(registry);

@@ -20,18 +20,20 @@ use opsheet_tokens::{Columns, Input, Options, Report, Sample, Tally, Tokenizer};
 
 use super::measure::hub_tokenizer;
 use super::{Measuring, Observer, Sheet, remarks, row_limit, summary};
-use crate::{Project, docs};
+use crate::{Project, outputs};
 use remote::{Clients, Remote};
 
+/// A dataset with more skipped rows is refused, unless the registry sets `max_skipped_percent`.
 const MAX_SKIPPED_PERCENT: u8 = 25;
-const SEED: u64 = 42;
-/// Saving writes every figure, so between two saves this many times as long is left to measuring.
+const SAMPLE_SEED: u64 = 42;
+/// Saving rewrites every figure. So that it doesn't dominate, measuring goes on this many times as long as the last
+/// save took.
 const WORK_PER_SAVE: u32 = 20;
 
 /// What `datasets update` is asked for.
 #[derive(Default)]
 pub struct Update<'u> {
-    /// The names or ids of the datasets. Without any, it is all.
+    /// The names or ids of the datasets. An empty list means all of them.
     pub names: &'u [String],
     /// Whether to measure fresh ones too.
     pub force: bool,
@@ -48,8 +50,8 @@ struct Rows {
     bytes: u64,
     formats: Option<String>,
     groups: Vec<Group>,
-    /// What a command printed.
-    _printed: Option<tempfile::TempPath>,
+    /// The temporary file with a command's rows, which is deleted when this is dropped.
+    _command_output: Option<tempfile::TempPath>,
 }
 
 /// Some files that have one column mapping.
@@ -64,45 +66,47 @@ struct Group {
 /// # Errors
 /// When a name is unknown, the tokenizer can't be had, or a file can't be written.
 pub fn update(project: &Project, request: &Update<'_>, observer: &Observer) -> Result<bool> {
-    let _turn = Sheet::take_turn(project, observer.report);
+    let _locks = Sheet::lock_registries(project, observer.report);
     let mut sheets = Sheet::require(project)?;
     let datasets: Vec<_> = sheets.iter().flat_map(|sheet| &sheet.registry.datasets).collect();
-    if let Some(name) =
-        request.names.iter().find(|name| !datasets.iter().any(|dataset| is_called(dataset, name)))
-    {
-        let error = Error::new(format_args!("there is no dataset `{name}`"));
-        return Err(error.suggest(name, datasets.iter().map(|dataset| dataset.name())));
+    for name in request.names {
+        if !datasets.iter().any(|dataset| has_name(dataset, name)) {
+            let error = Error::new(format_args!("there is no dataset `{name}`"));
+            return Err(error.suggest(name, datasets.iter().map(|dataset| dataset.name())));
+        }
     }
     let total = datasets.len();
 
     let save = |sheet: &Sheet| {
-        // A page waits for as long as it has a figure that the lock file lacks.
+        // A page isn't rewritten while it has a figure that the lock file lacks.
         let outputs = match sheet.check_nothing_is_lost(project, Measuring::Done) {
             Ok(()) => sheet.outputs(project)?,
             Err(_) => vec![sheet.lock_output(project)],
         };
-        generated::write(&docs::plan(project, outputs, Overwrite::Own)?)
+        generated::write(&outputs::plan(project, outputs, Overwrite::Own)?)
     };
+
     let is_wanted = |dataset: &Dataset| {
-        request.names.is_empty() || request.names.iter().any(|name| is_called(dataset, name))
+        request.names.is_empty() || request.names.iter().any(|name| has_name(dataset, name))
     };
 
     let mut is_complete = true;
     for sheet in &mut sheets {
         // A missing marker should show before hours of measuring.
-        sheet.check_nothing_is_lost(project, Measuring::ToCome)?;
-        docs::plan(project, sheet.outputs(project)?, Overwrite::Own)?;
+        sheet.check_nothing_is_lost(project, Measuring::Pending)?;
+        outputs::plan(project, sheet.outputs(project)?, Overwrite::Own)?;
 
         sheet.migrate()?;
         is_complete &= sheet.refresh(is_wanted, request, observer, save)?;
         save(sheet)?;
         sheet.check_nothing_is_lost(project, Measuring::Done)?;
     }
+
     (observer.report)(&Diagnostic::progress(count(total, "dataset")));
     Ok(is_complete)
 }
 
-fn is_called(dataset: &Dataset, name: &str) -> bool {
+fn has_name(dataset: &Dataset, name: &str) -> bool {
     [Some(dataset.name()), dataset.hf.as_deref(), dataset.modelscope.as_deref()].contains(&Some(name))
 }
 
@@ -110,15 +114,18 @@ impl Sheet {
     /// Measures the stale datasets that are on this machine, and returns whether all could be.
     pub(crate) fn measure_local(&mut self, observer: &Observer) -> Result<bool> {
         // Figures that only newer rules would change wait for `datasets update`.
-        let outdated: HashSet<_> = (self.registry.datasets.iter().zip(self.states()?))
-            .filter(|(_, state)| matches!(state, Ok(State::Outdated)))
-            .map(|(dataset, _)| dataset.name().to_owned())
-            .collect();
+        let mut outdated = HashSet::new();
+        for (dataset, state) in self.registry.datasets.iter().zip(self.states()?) {
+            if matches!(state, Ok(State::Outdated)) {
+                outdated.insert(dataset.name().to_owned());
+            }
+        }
         let is_wanted = |dataset: &Dataset| dataset.is_local() && !outdated.contains(dataset.name());
         self.refresh(is_wanted, &Update::default(), observer, |_| Ok(()))
     }
 
-    /// Calls `save` after each dataset. One that fails is reported, and keeps its figure.
+    /// Measures the wanted datasets, and calls `save` in between. A dataset that fails is reported, and keeps its old
+    /// figure.
     fn refresh(
         &mut self,
         is_wanted: impl Fn(&Dataset) -> bool,
@@ -135,8 +142,9 @@ impl Sheet {
         if wanted.is_empty() {
             return Ok(true);
         }
+
         let job = Job::new(&self.registry, request, observer)?;
-        self.lock.tokenizer.clone_from(&job.known.key);
+        self.lock.tokenizer.clone_from(&job.known_tokenizer.key);
 
         let mut failed = Vec::new();
         let mut next_save = Instant::now();
@@ -178,7 +186,7 @@ struct Job<'j> {
     request: &'j Update<'j>,
     observer: &'j Observer,
     tokenizer: Tokenizer,
-    known: KnownTokenizer,
+    known_tokenizer: KnownTokenizer,
     clients: Clients,
 }
 
@@ -189,15 +197,23 @@ impl<'j> Job<'j> {
             Some(path) => path,
             None => hub_tokenizer(&settings.tokenizer, settings.tokenizer_revision.as_deref(), observer)?,
         };
+
         let template = settings.chat_template.as_ref().map(|file| registry.resolve(file));
         let tokenizer = Tokenizer::load(&path, template.as_deref())?;
-        let known = registry.tokenizer_at(&path)?;
-        Ok(Self { registry, request, observer, tokenizer, known, clients: Clients::new(observer.download) })
+        let known_tokenizer = registry.tokenizer_at(&path)?;
+        Ok(Self {
+            registry,
+            request,
+            observer,
+            tokenizer,
+            known_tokenizer,
+            clients: Clients::new(observer.download),
+        })
     }
 
-    /// A dataset's new figure, unless the old one is still true.
+    /// Measures a dataset. Returns `None` if its old figure is still fresh.
     fn run(&self, dataset: &Dataset, old: Option<&Entry>) -> Result<Option<Entry>> {
-        let state = self.registry.state(dataset, old, &self.known)?;
+        let state = self.registry.state(dataset, old, &self.known_tokenizer)?;
         let is_fresh = !self.request.force && matches!(state, State::Fresh | State::Absent(_));
 
         if let State::Preprocessed(name) = state {
@@ -233,6 +249,7 @@ impl<'j> Job<'j> {
                     .help("correct the path, or get the data; a Git LFS pointer isn't it"));
             }
         };
+
         Ok(Rows {
             source: dataset.source(Hub::default()).unwrap_or_default(),
             data: files.digest(),
@@ -243,12 +260,12 @@ impl<'j> Job<'j> {
                 columns: dataset.parts().swap_remove(0).columns,
                 reading: Reading::default(),
             }],
-            _printed: None,
+            _command_output: None,
         })
     }
 
     fn measure(&self, dataset: &Dataset, rows: Rows) -> Result<Entry> {
-        let Some((tokenizer, template)) = self.known.digests() else {
+        let Some((tokenizer, template)) = self.known_tokenizer.digests() else {
             return Err(opsheet_base::causes::lfs_pointer()
                 .in_file(self.registry.resolve(&self.registry.settings.tokenizer)));
         };
@@ -259,9 +276,12 @@ impl<'j> Job<'j> {
             dataset.name(),
             summary(&report)
         )));
+
         remarks(&report).iter().for_each(self.observer.report);
         self.check_skipped(&report)?;
 
+        let layouts_with_dropped = report.layouts.iter().filter(|layout| layout.has_dropped);
+        let rows_with_dropped = layouts_with_dropped.map(|layout| layout.rows).sum();
         Ok(Entry {
             source: rows.source,
             data: rows.data,
@@ -275,12 +295,7 @@ impl<'j> Job<'j> {
             formats: rows.formats,
             sampled_from: report.sampled_from,
             rows_with_media: report.rows_with_media,
-            rows_with_dropped: report
-                .layouts
-                .iter()
-                .filter(|layout| layout.has_dropped)
-                .map(|layout| layout.rows)
-                .sum(),
+            rows_with_dropped,
             tokens: report.tokens,
             histogram: report.histogram,
         })
@@ -305,9 +320,10 @@ impl<'j> Job<'j> {
                 field: dataset.field.clone().or_else(|| reading.field.clone()),
                 table: reading.table.clone(),
                 max_row_bytes: row_limit(self.registry.settings.max_row_mib),
-                sample: size.map(|rows| Sample { rows, seed: SEED }),
+                sample: size.map(|rows| Sample { rows, seed: SAMPLE_SEED }),
                 ..Options::default()
             };
+
             let inputs: Vec<_> = files.iter().cloned().map(Input::File).collect();
             let tally = (self.observer.measure)(&inputs, &self.tokenizer, &options)?;
             // A subset without one usable row would otherwise only make the dataset smaller.
@@ -319,14 +335,15 @@ impl<'j> Job<'j> {
 
     fn check_skipped(&self, report: &Report) -> Result<()> {
         let limit = self.registry.settings.max_skipped_percent.unwrap_or(MAX_SKIPPED_PERCENT);
-        let all = report.rows + report.skipped;
-        if u128::from(report.skipped) * 100 <= u128::from(all) * u128::from(limit) {
+        let total = report.rows + report.skipped;
+        if u128::from(report.skipped) * 100 <= u128::from(total) * u128::from(limit) {
             return Ok(());
         }
+
         Err(Error::new(format_args!(
-            "{} of its {all} rows are skipped, which is more than {limit}%",
+            "{} of its {total} rows are skipped, which is more than {limit}%",
             report.skipped
         ))
-        .help("mend the rows or the column mapping, or raise `max_skipped_percent`"))
+        .help("fix the rows or the column mapping, or raise `max_skipped_percent`"))
     }
 }

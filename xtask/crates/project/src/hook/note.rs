@@ -11,12 +11,13 @@ use opsheet_base::{Result, atomic, causes, paths};
 
 use super::Hook;
 
-/// More pathspecs are replaced by their folders, so that they fit on a command line.
+/// Past this number, paths are replaced by their folders so that they fit on a command line. The check then only runs
+/// more often.
 const MAX_PATHSPECS: usize = 1000;
 
-/// The file, among git's own for the work tree.
+/// The note's path inside git's folder for this work tree.
 pub(super) fn name(hook: &Hook) -> String {
-    format!("opsheet/{}", hook.name("opsheet-watched"))
+    format!("opsheet/{}", hook.path_from_top("opsheet-watched"))
 }
 
 /// The note has a line `tree ID`, lines `content PATHSPEC` for files that were read, and lines `name PATHSPEC` for places
@@ -26,7 +27,8 @@ pub(super) fn write(hook: &Hook, snapshot: &Snapshot, inputs: &Inputs) -> Result
     let top = &hook.repository.top;
     let mut text = String::new();
 
-    // git can't tell when a file outside the repository changes, so then there is nothing to go by.
+    // git can't tell when a file outside the repository changes. The note then stays empty, and every commit is
+    // checked.
     let is_unwatchable = |path: &PathBuf| !path.starts_with(top) && !path.is_symlink();
     if !inputs.read.iter().any(is_unwatchable) {
         let watched = Watched::new(top, snapshot, inputs);
@@ -40,7 +42,7 @@ pub(super) fn write(hook: &Hook, snapshot: &Snapshot, inputs: &Inputs) -> Result
     atomic::write(&file, text).map_err(|error| causes::unwritable(&error).in_file(&file))
 }
 
-/// Paths from the repository's top. Each also stands for all that is below it.
+/// The paths to watch, relative to the repository's top. A folder includes everything below it.
 #[derive(Default)]
 struct Watched {
     contents: BTreeSet<String>,
@@ -49,17 +51,19 @@ struct Watched {
 
 impl Watched {
     fn new(top: &Path, snapshot: &Snapshot, inputs: &Inputs) -> Self {
-        // A folder with a file that was read can't vanish unnoticed, and watching it would add all else in it.
-        let holding: BTreeSet<_> = inputs.read.iter().flat_map(|file| file.ancestors()).collect();
-        let probed = inputs.probed.iter().filter(|path| !holding.contains(path.as_path()));
+        // A folder from which a file was read needn't be watched: its removal shows through that file, and watching
+        // it would add all its other files.
+        let folders_read_from: BTreeSet<_> = inputs.read.iter().flat_map(|file| file.ancestors()).collect();
+        let probed = inputs.probed.iter().filter(|path| !folders_read_from.contains(path.as_path()));
 
         let mut watched = Self::default();
-        let all = inputs
-            .read
-            .iter()
-            .map(|path| (path, true))
-            .chain(probed.chain(&inputs.listed).map(|path| (path, false)));
-        for (path, is_read) in all.filter(|(path, _)| path.starts_with(top)) {
+        let read = inputs.read.iter().map(|path| (path, true));
+        let looked_up = probed.chain(&inputs.listed).map(|path| (path, false));
+        for (path, is_read) in read.chain(looked_up) {
+            if !path.starts_with(top) {
+                continue;
+            }
+
             let submodule = snapshot.submodule_of(path);
             let set = if is_read || submodule.is_some() { &mut watched.contents } else { &mut watched.names };
             set.insert(line_safe(submodule.as_ref().unwrap_or(path), top));
@@ -70,14 +74,15 @@ impl Watched {
 
 /// A path from the top, or the nearest folder above it that a line of text can hold.
 fn line_safe(path: &Path, top: &Path) -> String {
-    let is_safe = |above: &&Path| {
-        above
-            .strip_prefix(top)
-            .ok()
-            .and_then(Path::to_str)
-            .is_some_and(|name| !name.contains(char::is_control))
-    };
-    paths::relative(path.ancestors().find(is_safe).unwrap_or(top), top)
+    for ancestor in path.ancestors() {
+        if let Ok(relative) = ancestor.strip_prefix(top)
+            && let Some(name) = relative.to_str()
+            && !name.contains(char::is_control)
+        {
+            return paths::relative(ancestor, top);
+        }
+    }
+    paths::relative(top, top)
 }
 
 /// Drops the names that another covers, and cuts the deepest back to their folders until few enough are left.
@@ -94,7 +99,7 @@ fn shortened(mut names: BTreeSet<String>) -> Vec<String> {
     }
 
     let is_covered = |name: &&String| {
-        Path::new(name).ancestors().skip(1).any(|above| names.contains(&*above.to_string_lossy()))
+        Path::new(name).ancestors().skip(1).any(|ancestor| names.contains(&*ancestor.to_string_lossy()))
     };
     names.iter().filter(|name| !is_covered(name)).cloned().collect()
 }

@@ -12,16 +12,16 @@ use opsheet_base::{Diagnostic, Error, Result, atomic, files, paths};
 
 use super::{Hook, note};
 use crate::Project;
-use crate::project::MARKS;
+use crate::defaults::ROOT_FILES;
 
 const EMPTY_SCRIPT: &str = "#!/bin/sh\n";
 const CHAIN_SCRIPT: &str = include_str!("chain.sh");
 
 /// The name under which a hook that isn't a shell script is kept.
-const KEPT: &str = "pre-commit.before-opsheet";
+const RENAMED_HOOK: &str = "pre-commit.before-opsheet";
 
 /// What is in the hook's place before installing.
-enum Existing {
+enum ExistingHook {
     Nothing,
     Script(String),
     Other,
@@ -34,52 +34,58 @@ impl Hook {
     /// When hooks are turned off, or the hook can't be changed.
     pub fn install(&self, project: &Project) -> Result<Vec<Diagnostic>> {
         let file = self.file()?;
-        let kept = file.with_file_name(KEPT);
-        let existing = Existing::at(&file);
+        let kept = file.with_file_name(RENAMED_HOOK);
+        let existing = ExistingHook::at(&file);
         let (old, remark) = match &existing {
-            Existing::Nothing => (EMPTY_SCRIPT, String::new()),
-            Existing::Script(script) => {
+            ExistingHook::Nothing => (EMPTY_SCRIPT, String::new()),
+            ExistingHook::Script(script) => {
                 (script.as_str(), " What the hook did before runs after it.".to_owned())
             }
-            Existing::Other => {
-                (CHAIN_SCRIPT, format!(" The hook that was there is now {KEPT}, and runs after it."))
+            ExistingHook::Other => {
+                (CHAIN_SCRIPT, format!(" The hook that was there is now {RENAMED_HOOK}, and runs after it."))
             }
         };
+
         let rest = without_section(old, &self.folder, &file)?;
         let new = below_first_line(&rest, &self.section(project, &file)?);
 
-        if let Existing::Other = existing {
+        if let ExistingHook::Other = existing {
             if kept.symlink_metadata().is_ok() {
-                return Err(Error::new(format_args!("this hook can't be kept as {KEPT}, which exists"))
-                    .in_file(file)
-                    .help("remove one of the two, or call `opsheet hook run` from the hook yourself"));
+                return Err(Error::new(format_args!(
+                    "this hook can't be kept as {RENAMED_HOOK}, which exists"
+                ))
+                .in_file(file)
+                .help("remove one of the two, or call `opsheet hook run` from the hook yourself"));
             }
             fs::rename(&file, &kept).map_err(|error| failed(&file, &error))?;
         }
+
         if let Err(error) = atomic::write(&file, new) {
-            if let Existing::Other = existing {
+            if let ExistingHook::Other = existing {
                 let _ = fs::rename(&kept, &file);
             }
             return Err(failed(&file, &error));
         }
+
         #[cfg(unix)]
-        if !matches!(existing, Existing::Script(_)) {
+        if !matches!(existing, ExistingHook::Script(_)) {
             let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
             fs::set_permissions(&file, executable).map_err(|error| failed(&file, &error))?;
         }
 
         let remark = if rest == EMPTY_SCRIPT { "" } else { &remark };
-        let mut told = vec![Diagnostic::progress(format_args!(
+        let mut messages = vec![Diagnostic::progress(format_args!(
             "The check is in {}.{remark}",
             paths::shown(&file).display()
         ))];
+
         let tracked = self.repository.tracked()?;
-        if !MARKS.iter().any(|mark| tracked.contains(&self.name(mark).into())) {
-            told.push(Diagnostic::note(
+        if !ROOT_FILES.iter().any(|root_file| tracked.contains(&self.path_from_top(root_file).into())) {
+            messages.push(Diagnostic::note(
                 "git doesn't track the registry yet, so `git add` it for the next commit",
             ));
         }
-        Ok(told)
+        Ok(messages)
     }
 
     /// Takes the check out of the hook, and returns what to tell the user.
@@ -92,35 +98,37 @@ impl Hook {
         let old = fs::read_to_string(&file).unwrap_or_default();
         let mut rest = without_section(&old, &self.folder, &file)?;
 
-        // A project that has moved since can't be asked from its old folder.
+        // Also remove the lines of projects that have moved, since nobody can run `uninstall` in their old folders.
         for folder in old.lines().filter_map(|line| line.strip_prefix("# opsheet:begin ./")) {
-            if !MARKS.iter().any(|mark| self.repository.top.join(folder).join(mark).exists()) {
+            if !ROOT_FILES.iter().any(|root_file| self.repository.top.join(folder).join(root_file).exists()) {
                 rest = without_section(&rest, folder, &file)?;
             }
         }
+
         if rest == old {
             return Ok(Diagnostic::progress(format_args!("The check isn't in {}.", shown.display())));
         }
 
-        let kept = file.with_file_name(KEPT);
+        let kept = file.with_file_name(RENAMED_HOOK);
         let changed = match &*rest {
             CHAIN_SCRIPT if kept.symlink_metadata().is_ok() => fs::rename(kept, &file),
             EMPTY_SCRIPT | CHAIN_SCRIPT => fs::remove_file(&file),
             _ => atomic::write(&files::real(&file), &rest),
         };
+
         changed.map_err(|error| failed(&file, &error))?;
         Ok(Diagnostic::progress(format_args!("The check is removed from {}.", shown.display())))
     }
 
-    /// The pre-commit hook. husky writes its own folder anew, and runs the script above it.
+    /// The path of the pre-commit hook. husky regenerates its own folder, and runs the script in the folder above.
     fn file(&self) -> Result<PathBuf> {
         let folder = self.repository.own_path("hooks")?;
         if folder.exists() && !folder.is_dir() {
             let error = Error::new("git's hooks are turned off, since this isn't a folder").in_file(folder);
             return Err(error.help("correct or unset `core.hooksPath`"));
         }
-        let is_huskys = folder.ends_with(".husky/_");
-        Ok(if is_huskys { paths::folder(&folder) } else { &folder }.join("pre-commit"))
+        let is_husky = folder.ends_with(".husky/_");
+        Ok(if is_husky { paths::folder(&folder) } else { &folder }.join("pre-commit"))
     }
 
     /// Our lines, with their markers.
@@ -138,11 +146,12 @@ impl Hook {
         let mut locations = Vec::new();
         if is_private
             && program == ["opsheet"]
-            && let Ok(own) = env::current_exe()
-            && own.file_stem().is_some_and(|name| name == "opsheet")
+            && let Ok(executable) = env::current_exe()
+            && executable.file_stem().is_some_and(|name| name == "opsheet")
         {
-            locations.push(own.to_string_lossy().into_owned());
+            locations.push(executable.to_string_lossy().into_owned());
         }
+
         locations.push(program[0].clone());
         let lookups = locations.iter().map(|location| Ok(format!("command -v {}", quoted([location])?)));
 
@@ -150,7 +159,7 @@ impl Hook {
         Ok(format!(
             include_str!("section.sh"),
             begin = begin,
-            marks = quoted(MARKS.map(|mark| literal(&self.name(mark))))?,
+            marks = quoted(ROOT_FILES.map(|root_file| literal(&self.path_from_top(root_file))))?,
             note = quoted([note::name(self)])?,
             root = quoted([format!("./{}", self.folder)])?,
             lookup = lookups.collect::<Result<Vec<_>>>()?.join(" || "),
@@ -161,15 +170,15 @@ impl Hook {
     }
 }
 
-impl Existing {
+impl ExistingHook {
     fn at(file: &Path) -> Self {
         if file.symlink_metadata().is_err() {
             return Self::Nothing;
         }
         // husky runs its scripts with `sh`, whatever their first line and mode.
-        let is_huskys = paths::folder(file).ends_with(".husky");
+        let is_husky = paths::folder(file).ends_with(".husky");
         match fs::read_to_string(file) {
-            Ok(text) if !file.is_symlink() && (is_huskys || is_shell(&text) && is_executable(file)) => {
+            Ok(text) if !file.is_symlink() && (is_husky || is_shell(&text) && is_executable(file)) => {
                 Self::Script(text)
             }
             _ => Self::Other,
@@ -190,7 +199,8 @@ fn quoted(words: impl IntoIterator<Item = impl AsRef<str>>) -> Result<String> {
     shlex::try_join(words.iter().map(AsRef::as_ref)).map_err(Error::new)
 }
 
-/// The words of a program and its arguments. Quoted, as the hook has them, other shell syntax would fail every commit.
+/// Splits a command into words, unless it uses shell syntax. The hook quotes each word, so such a command would fail
+/// at every commit.
 fn plain_command(command: &str) -> Option<Vec<String>> {
     if command.contains(['&', '|', ';', '<', '>', '$', '`', '#', '\n']) {
         return None;
@@ -199,7 +209,7 @@ fn plain_command(command: &str) -> Option<Vec<String>> {
     if words.first()?.contains(['=', '~']) { None } else { Some(words) }
 }
 
-/// Each project of a repository has its own.
+/// The lines around a project's section. They name its folder, since a repository may have several projects.
 fn markers(folder: &str) -> [String; 2] {
     ["begin", "end"].map(|word| format!("# opsheet:{word} ./{}\n", printable(folder)))
 }
@@ -221,7 +231,7 @@ fn is_shell(script: &str) -> bool {
     programs.any(|name| ["sh", "bash", "dash", "ash"].contains(&name))
 }
 
-/// git passes over a hook that isn't, and that must stay so.
+/// git ignores a hook that isn't executable, and installing must not turn such a hook on.
 fn is_executable(file: &Path) -> bool {
     #[cfg(unix)]
     return file.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o100 != 0);

@@ -10,11 +10,15 @@ use opsheet_ops::{Matrix, Options, Registry};
 use opsheet_survey::{Survey, overlap};
 
 use super::registry::Draft;
-use crate::project::DEFAULT_REGISTRY;
+use crate::defaults::DEFAULT_REGISTRY;
 
-/// The limitations of each take a reading of its package.
+/// Tables that `init` tries as registries.
+///
+/// Trying a table means reading its package.
+///
+/// Limit on operators: the less likely tables are left out, with a warning.
 const MAX_TRIED: usize = 64;
-/// A table isn't listed beside one whose score is so many times its own.
+/// A table isn't listed if the best one scores more than this many times as high.
 const MAX_SCORE_RATIO: usize = 8;
 
 /// A registry that has been read without an error.
@@ -23,7 +27,7 @@ pub(super) struct Candidate<'s> {
     pub(super) matrix: Matrix,
 }
 
-/// Also says which of the likely tables aren't among them, and why.
+/// Tries the surveyed tables as registries. The warnings say which likely tables were left out, and why.
 pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<'s>>, Vec<Diagnostic>) {
     let packages = survey.packages.iter();
     let mut drafts: Vec<_> = packages
@@ -31,22 +35,25 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
         .collect();
     drafts.sort_by_key(|draft| Reverse(draft.table.score));
 
-    let mut found = Vec::<Candidate<'_>>::new();
+    let mut candidates = Vec::<Candidate<'_>>::new();
     let mut warnings = Vec::new();
     let mut untried = Vec::new();
     for (position, draft) in drafts.into_iter().enumerate() {
-        if found.first().is_some_and(|best| draft.table.score * MAX_SCORE_RATIO < best.draft.table.score) {
+        if candidates.first().is_some_and(|best| draft.table.score * MAX_SCORE_RATIO < best.draft.table.score)
+        {
             break;
         }
+
         let place = draft.place(root);
         if position >= MAX_TRIED {
             untried.push(place);
             continue;
         }
+
         let is_listed =
-            found.iter().any(|candidate| overlap(&candidate.draft.table.names, &draft.table.names));
+            candidates.iter().any(|candidate| overlap(&candidate.draft.table.names, &draft.table.names));
         match Candidate::new(draft, root) {
-            Ok(candidate) => found.push(candidate),
+            Ok(candidate) => candidates.push(candidate),
             // A macro and the calls that it writes are two ways to one table.
             Err(_) if is_listed => {}
             Err(error) => {
@@ -54,6 +61,7 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
             }
         }
     }
+
     if let Some(next) = untried.first() {
         let tables = count(untried.len(), "less likely table");
         let warning =
@@ -62,8 +70,8 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
     }
 
     // Of two tables of the same operators, the one whose code refuses something is the runtime's.
-    found.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
-    (found, warnings)
+    candidates.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
+    (candidates, warnings)
 }
 
 /// The matrix of a registry that isn't written yet.
@@ -84,7 +92,7 @@ impl<'s> Candidate<'s> {
         Ok(Self { draft, matrix })
     }
 
-    /// From 100 to 500, by how much its code refuses.
+    /// A factor for the table's score, from 100 to 500. It grows with the share of operators that have limitations.
     fn weight(&self) -> usize {
         let operators = &self.matrix.operators;
         let limited = operators.iter().filter(|operator| !operator.limitations.is_empty()).count();
@@ -92,6 +100,7 @@ impl<'s> Candidate<'s> {
         if self.has_messages() { 300 + 4 * percent.min(50) } else { 100 }
     }
 
+    /// Whether its code has more than one distinct message for every ten operators.
     pub(super) fn has_messages(&self) -> bool {
         let operators = &self.matrix.operators;
         let messages =

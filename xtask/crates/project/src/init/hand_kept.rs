@@ -13,47 +13,43 @@ pub(super) const MARKER: &str = "ops";
 /// The folders whose pages are read, beside those at the root.
 const FOLDERS: [&str; 2] = ["doc", "docs"];
 
-/// How the names of pages start whose lists are of earlier releases.
-const HISTORIES: [&str; 4] = ["change", "history", "news", "release"];
+/// Pages whose names start with these are changelogs, which list the operators of earlier releases.
+const CHANGELOG_PREFIXES: [&str; 4] = ["change", "history", "news", "release"];
 
 /// A page that names at least half of a matrix's operators.
 pub struct HandKept {
-    /// From the project's root.
+    /// The page's path, relative to the project's root.
     pub(super) path: String,
     file: PathBuf,
     audit: Audit,
 }
 
 impl HandKept {
-    /// The page that names most of them.
+    /// Finds the page that names the most operators of a matrix.
     pub(super) fn find(root: &Path, matrix: &Matrix) -> Option<Self> {
         let mut pages = files::list(root).unwrap_or_default();
         for folder in FOLDERS.map(|name| root.join(name)).iter().filter(|folder| files::is_folder(folder)) {
             pages.extend(files::walk(folder, |_| true).unwrap_or_default());
         }
-        pages.retain(|page| {
-            let is_kept_by_hand =
-                |text: String| !is_generated_page(&text) && !text.contains("opsheet:begin ops ");
-            let name = page.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let is_history = HISTORIES.iter().any(|start| name.starts_with(start));
-            paths::has_extension(page, "md") && !is_history && text::read(page).is_ok_and(is_kept_by_hand)
-        });
+        pages.retain(|page| is_hand_written(page));
 
         let audits = pages.into_iter().filter_map(|file| {
             let audit = Audit::new(&file, &PageReading::default(), &[("", matrix)]).ok()?;
             Some(Self { path: paths::relative(&file, root), file: paths::clean(&file), audit })
         });
-        let best = audits.max_by_key(|page| page.audit.agreeing());
-        best.filter(|page| page.audit.agreeing() * 2 >= matrix.operators.len())
+
+        let best = audits.max_by_key(|page| page.audit.agreeing())?;
+        if best.audit.agreeing() * 2 >= matrix.operators.len() { Some(best) } else { None }
     }
 
-    /// How it differs from the source.
+    /// Says how the table differs from the source.
     pub fn drift(&self) -> Diagnostic {
         let line = self.audit.first_line;
         if !self.audit.is_finding() {
             return Diagnostic::note("this table of operators is kept by hand, and agrees with the source")
                 .at(&self.file, line);
         }
+
         Diagnostic::warning(format_args!(
             "this table of operators is kept by hand, and has {}",
             self.audit.summary()
@@ -67,9 +63,12 @@ impl HandKept {
         let lines = self.audit.block.clone()?;
         let page = text::read(&self.file).ok()?.to_lowercase();
         let line = |number: usize| page.lines().nth(number - 1).unwrap_or_default().trim();
-        let (first, last) = (line(*lines.start()), line(*lines.end()));
+        let first = line(*lines.start());
+        let last = line(*lines.end());
+
+        // An HTML table that shares a line with other text can't be replaced by lines.
         let is_alone = !first.contains("<table") || first.starts_with("<table") && last.ends_with("</table>");
-        is_alone.then_some(lines)
+        if is_alone { Some(lines) } else { None }
     }
 
     /// Puts the markers around it, and changes nothing else. `docs` then replaces what is between them.
@@ -88,16 +87,23 @@ impl HandKept {
             }
             new += line;
             if number == *lines.end() {
-                new.extend([
-                    if line.ends_with('\n') { "" } else { end },
-                    end,
-                    "<!-- opsheet:end ",
-                    MARKER,
-                    " -->",
-                    end,
-                ]);
+                if !line.ends_with('\n') {
+                    new += end;
+                }
+                new.extend([end, "<!-- opsheet:end ", MARKER, " -->", end]);
             }
         }
         atomic::write(&files::real(&self.file), new).map_err(fail)
     }
+}
+
+/// Whether a file is a Markdown page that is neither a changelog nor generated.
+fn is_hand_written(page: &Path) -> bool {
+    let name = page.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_changelog = CHANGELOG_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    if !paths::has_extension(page, "md") || is_changelog {
+        return false;
+    }
+
+    text::read(page).is_ok_and(|text| !is_generated_page(&text) && !text.contains("opsheet:begin ops "))
 }

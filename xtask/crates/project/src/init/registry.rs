@@ -19,7 +19,7 @@ const HEADER: &str = "#:schema ./ops.schema.json
 ";
 const CPP_FLAGS: &str = "defines = [\"NDEBUG\"]    # the flags of the build that the page describes\n";
 
-/// In Python and C++, most asserts and errors that say neither refuse a bad model.
+/// In Python and C++, most asserts and errors with neutral wording reject an invalid model.
 const WORDING: &str = r#"
 [wording]
 default = "validation"    # for a message whose words and condition show nothing
@@ -44,11 +44,11 @@ pub(super) struct Draft<'s> {
     onnx: Option<Onnx>,
 }
 
-/// How a runtime's names stand to ONNX's.
+/// How a runtime's operator names relate to ONNX's.
 #[derive(Default)]
 struct Onnx {
     has_domains: bool,
-    /// By the standard's name.
+    /// The runtime's other spellings of each name in the standard.
     spellings: BTreeMap<String, BTreeSet<String>>,
     extensions: BTreeSet<String>,
 }
@@ -58,24 +58,29 @@ impl<'s> Draft<'s> {
         Self { package, table, is_partial: true, onnx: None }
     }
 
-    /// Holds it against ONNX if most names are spelled as there, and returns whether they are.
+    /// Makes ONNX the registry's standard if most operators have ONNX's names, and returns whether it did.
     pub(super) fn adopt_standard(&mut self, matrix: &Matrix) -> bool {
-        let (standard, mut onnx, mut exact) = (Standard::onnx(), Onnx::default(), 0);
+        let standard = Standard::onnx();
+        let mut onnx = Onnx::default();
+        let mut exact = 0;
         for operator in &matrix.operators {
             let name = comparable_name(&operator.name);
             let stem = ["1d", "2d", "3d"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
             onnx.has_domains |= operator.domain.is_some();
             if standard.find(&operator.name, None).is_some() {
                 exact += 1;
-            } else if let Some(own) = standard.operators().find(|own| comparable_name(&own.name) == stem) {
-                onnx.spellings.entry(own.name.clone()).or_default().insert(operator.name.clone());
+            } else if let Some(known) =
+                standard.operators().find(|known| comparable_name(&known.name) == stem)
+            {
+                onnx.spellings.entry(known.name.clone()).or_default().insert(operator.name.clone());
             } else {
                 onnx.extensions.insert(operator.name.clone());
             }
         }
-        // A few names such as `Add` and `Mul` are everyone's.
+
+        // Every framework has a few names such as `Add` and `Mul`, so those alone prove nothing.
         let is_onnx = exact >= 8 && exact * 10 >= matrix.operators.len() * 7;
-        self.onnx = is_onnx.then_some(onnx);
+        self.onnx = if is_onnx { Some(onnx) } else { None };
         is_onnx
     }
 
@@ -106,15 +111,23 @@ impl<'s> Draft<'s> {
         }
     }
 
-    /// A word by which its files can be told from those of the project's other tables.
+    /// A word that distinguishes its file names from those of the project's other tables.
     pub(super) fn label(&self) -> String {
-        let stem = self.table.files.first().and_then(|file| Path::new(file).file_stem()?.to_str());
-        let stem =
-            stem.filter(|stem| self.table.files.len() == 1 && !["__init__", "lib", "mod"].contains(stem));
+        let stem = self.distinctive_file_stem();
         let subject = self.table.rules[0].subject.rsplit('.').find(|name| name.contains(char::is_alphabetic));
         let words =
             stem.or(subject).unwrap_or_default().split(|character: char| !character.is_ascii_alphanumeric());
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_").to_lowercase()
+    }
+
+    /// The stem of the table's only file, unless that is a name that every package has.
+    fn distinctive_file_stem(&self) -> Option<&str> {
+        if self.table.files.len() != 1 {
+            return None;
+        }
+
+        let stem = Path::new(self.table.files.first()?).file_stem()?.to_str()?;
+        if ["__init__", "lib", "mod"].contains(&stem) { None } else { Some(stem) }
     }
 
     pub(super) fn text(&self, root: &Path) -> String {
@@ -134,6 +147,7 @@ impl<'s> Draft<'s> {
             Language::Python => key("package", name),
             Language::Cpp => key("files", &table.sources) + &key("exclude", &table.excluded) + CPP_FLAGS,
         };
+
         if let Some(location) = &table.location {
             let _ = writeln!(text, "table = {}    # what `opsheet ops verify` imports", quoted(location));
         }
@@ -156,6 +170,7 @@ impl<'s> Draft<'s> {
                 quoted(method)
             );
         }
+
         text += "optional = true\n";
         if package.language == Language::Python {
             text += WORDING;
@@ -166,15 +181,17 @@ impl<'s> Draft<'s> {
     fn overrides(&self) -> String {
         let mut text = String::new();
         if !self.table.helpers.is_empty() {
-            text += "\n# These stand among the operators, but seem to be helpers.\n[[override]]\n";
+            text += "\n# These appear among the operators, but seem to be helpers.\n[[override]]\n";
             let _ = writeln!(text, "{}exclude = true", key("name", &self.table.helpers));
         }
+
         if !self.table.without_code.is_empty() {
             text += "\n# The rule finds no code of these, so they show no limitations. Name it with `code`.\n[[override]]\n";
             let _ = writeln!(text, "{}replace_code = true", key("name", &self.table.without_code));
         }
-        for (at, (standard, names)) in self.onnx.iter().flat_map(|onnx| &onnx.spellings).enumerate() {
-            let comment = if at == 0 { "# ONNX spells these differently.\n" } else { "" };
+
+        for (index, (standard, names)) in self.onnx.iter().flat_map(|onnx| &onnx.spellings).enumerate() {
+            let comment = if index == 0 { "# ONNX spells these differently.\n" } else { "" };
             let _ = write!(
                 text,
                 "\n{comment}[[override]]\n{}{}",
@@ -189,11 +206,11 @@ impl<'s> Draft<'s> {
 fn meaning(rule: &Rule) -> &'static str {
     match rule.kind {
         _ if rule.extends => "Each of these gives an operator more code.",
-        "match" => "Each name that this is held against is an operator, and the branch is its code.",
+        "match" => "Each name that this is compared with is an operator, and the branch is its code.",
         "call" | "macro" => "Each of these calls registers an operator.",
         "list" => "Each item of this list is an operator.",
         "dict" => "Each key of this dictionary is an operator, and the value is its code.",
-        "modules" | "members" => "Each of these is the code of the operator whose name stands for the `*`.",
+        "modules" | "members" => "Each of these is the code of the operator whose name replaces the `*`.",
         "subclasses" => "Each class that inherits from this one is an operator's code.",
         _ => "Each function or class with this decorator is an operator's code.",
     }
@@ -211,7 +228,8 @@ fn source(folder: &Path, root: &Path) -> String {
     format!("\n[source]\npath = {}    # from this file\n", quoted(&path))
 }
 
-/// Those that say "unsupported" by their names carry limitations. The others mostly refuse a bad model.
+/// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
+/// carry limitations. The others mostly reject an invalid model.
 fn messages(carriers: &BTreeSet<String>) -> String {
     let is_limit = |call: &&String| {
         let last = comparable_name(call.rsplit("::").next().unwrap_or_default());
@@ -219,9 +237,12 @@ fn messages(carriers: &BTreeSet<String>) -> String {
             .iter()
             .any(|word| last.contains(word))
     };
-    let family = |call: &String| {
-        call.split_once("::").map_or_else(|| call.clone(), |(owner, _)| format!("{owner}::*"))
+
+    let family = |call: &String| match call.split_once("::") {
+        Some((owner, _)) => format!("{owner}::*"),
+        None => call.clone(),
     };
+
     let groups = [
         (
             "These errors say what a valid model can't do.",
@@ -234,10 +255,11 @@ fn messages(carriers: &BTreeSet<String>) -> String {
             key("call", carriers.iter().map(family).collect::<BTreeSet<_>>()),
         ),
     ];
-    groups.into_iter().filter(|(.., calls)| !calls.is_empty()).fold(
-        String::new(),
-        |text, (comment, kind, calls)| {
-            format!("{text}\n# {comment}\n[[message]]\n{calls}{kind}\noptional = true\n")
-        },
-    )
+    let mut text = String::new();
+    for (comment, kind, calls) in groups {
+        if !calls.is_empty() {
+            let _ = write!(text, "\n# {comment}\n[[message]]\n{calls}{kind}\noptional = true\n");
+        }
+    }
+    text
 }

@@ -36,23 +36,30 @@ debug = false
 ";
 
 /// The new files, and Cargo's configuration with one more line. A project that has an xtask is told what to add.
-pub(super) fn outputs(root: &Path, from: Option<&str>, told: &mut Vec<Diagnostic>) -> Result<Vec<Output>> {
+pub(super) fn outputs(
+    root: &Path,
+    from: Option<&str>,
+    messages: &mut Vec<Diagnostic>,
+) -> Result<Vec<Output>> {
     if has_xtask(root) {
         if from.is_some() {
             let error = Error::new("this has opsheet already, and `init` overwrites nothing");
             return Err(error.in_file(root.join("xtask/Cargo.toml")).help("change the dependency there"));
         }
-        told.push(Diagnostic::progress("The project's xtask has opsheet already."));
+        messages.push(Diagnostic::progress("The project's xtask has opsheet already."));
         return Ok(Vec::new());
     }
 
     let config_path =
         if root.join(".cargo/config").exists() { ".cargo/config" } else { ".cargo/config.toml" };
     let config = with_alias(&paths::clean(&root.join(config_path)))?;
-    let dependency = format!("opsheet = {{ {}, default-features = false }}", source(root, from, told)?);
-    let Some(config) = config.filter(|_| root.join("xtask").symlink_metadata().is_err()) else {
-        told.extend(advice(&dependency).lines().map(Diagnostic::progress));
-        return Ok(Vec::new());
+    let dependency = format!("opsheet = {{ {}, default-features = false }}", source(root, from, messages)?);
+    let config = match config {
+        Some(config) if root.join("xtask").symlink_metadata().is_err() => config,
+        _ => {
+            messages.extend(advice(&dependency).lines().map(Diagnostic::progress));
+            return Ok(Vec::new());
+        }
     };
 
     // A pattern such as `*` among the workspace's members takes the new folder in.
@@ -66,7 +73,7 @@ pub(super) fn outputs(root: &Path, from: Option<&str>, told: &mut Vec<Diagnostic
         new_file("xtask/Cargo.toml", manifest),
         new_file("xtask/src/main.rs", MAIN.to_owned()),
         new_file("xtask/.gitignore", "/target\n".to_owned()),
-        // All that the file had is in the new text.
+        // Overwriting is safe, since the new text keeps everything that the file had.
         Output { path: config_path.into(), part: Part::Whole(|_| true), text: config },
     ])
 }
@@ -82,7 +89,7 @@ fn advice(dependency: &str) -> String {
 /// Cargo's configuration with the alias added, unless it has one of that name. Every comment stays.
 fn with_alias(file: &Path) -> Result<Option<String>> {
     let old = if file.exists() { text::read(file)? } else { String::new() };
-    // This parser's errors have their line.
+    // Parse it with our own reader first, whose errors name their line.
     TomlFile::new(file, old.clone()).parse::<IgnoredAny>()?;
     let mut config: DocumentMut = old.parse().map_err(|error| Error::new(error).in_file(file))?;
 
@@ -91,6 +98,7 @@ fn with_alias(file: &Path) -> Result<Option<String>> {
             .in_file(file)
             .help("write the aliases under `[alias]`"));
     };
+
     if aliases.contains_key("xtask") {
         return Ok(None);
     }
@@ -98,13 +106,14 @@ fn with_alias(file: &Path) -> Result<Option<String>> {
     Ok(Some(config.to_string()))
 }
 
-/// The keys by which Cargo finds opsheet.
-fn source(root: &Path, from: Option<&str>, told: &mut Vec<Diagnostic>) -> Result<String> {
+/// The keys of the dependency that tell Cargo where to get opsheet.
+fn source(root: &Path, from: Option<&str>, messages: &mut Vec<Diagnostic>) -> Result<String> {
     let Some(mut from) = from.map(str::to_owned).or_else(installed_from).or_else(built_from) else {
         return Err(Error::new("it isn't known where this program's source is")
             .help("give its git URL or its folder with `--from`"));
     };
-    // Cargo doesn't take git's short form.
+
+    // Cargo doesn't accept git's short form, `git@host:path`.
     if from.starts_with("git@") {
         from = format!("ssh://{}", from.replacen(':', "/", 1));
     }
@@ -115,7 +124,8 @@ fn source(root: &Path, from: Option<&str>, told: &mut Vec<Diagnostic>) -> Result
             if revision.is_empty() { String::new() } else { format!(", rev = {}", quoted(revision)) };
         return Ok(format!("git = {}{revision}", quoted(url.split('?').next().unwrap_or(url))));
     }
-    if from.starts_with(|c: char| c.is_ascii_digit()) && !Path::new(&from).exists() {
+
+    if from.starts_with(|first: char| first.is_ascii_digit()) && !Path::new(&from).exists() {
         return Ok(format!("version = {}", quoted(&from)));
     }
 
@@ -123,10 +133,11 @@ fn source(root: &Path, from: Option<&str>, told: &mut Vec<Diagnostic>) -> Result
     if package.name() != Some("opsheet") {
         return Err(Error::new("this folder doesn't hold opsheet").in_file(from));
     }
+
     let folder = files::real(&package.folder);
     let root = files::real(root);
     if !folder.starts_with(&root) {
-        told.push(Diagnostic::note(
+        messages.push(Diagnostic::note(
             "the xtask gets opsheet from a folder of this machine. Before others use it, give it a `git` URL in xtask/Cargo.toml.",
         ));
     }
@@ -155,5 +166,5 @@ fn installed_from() -> Option<String> {
 /// The checkout that this program was compiled in, if it is still there. This crate is two folders below the package.
 fn built_from() -> Option<String> {
     let package = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2)?;
-    package.join("Cargo.toml").exists().then(|| package.display().to_string())
+    if package.join("Cargo.toml").exists() { Some(package.display().to_string()) } else { None }
 }

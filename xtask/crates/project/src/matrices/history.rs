@@ -19,7 +19,7 @@ pub struct Differences {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// What a side of a comparison is.
+/// Where the old or the new matrices of a comparison come from.
 enum State {
     Present,
     Source(Source),
@@ -98,13 +98,14 @@ impl Selection {
         if self.registry.is_none() && self.recipe.is_none() {
             return project_matrices(&Project::require()?, revision, self, warnings);
         }
+
         for runtime in &runtimes {
             supply(revision, &runtime.registry);
         }
         revision.read(|| read(self.runtimes()?))
     }
 
-    /// The matrices of a source that is another checkout of the project, if it is one.
+    /// Reads the matrices of another checkout of the project. Returns `None` if the source isn't one.
     fn read_checkout(&self, source: &Source) -> Result<Option<Vec<Named<Matrix>>>> {
         let Source::Folder(folder) = source else { return Ok(None) };
         let mut matrices = Vec::new();
@@ -112,7 +113,7 @@ impl Selection {
             self.apply(&mut runtime);
             matrices.push(runtime.read()?);
         }
-        Ok((!matrices.is_empty()).then_some(matrices))
+        Ok(if matrices.is_empty() { None } else { Some(matrices) })
     }
 
     fn read_in(&self, mut runtime: Runtime, state: &State) -> Result<Named<Matrix>> {
@@ -141,13 +142,15 @@ pub(crate) fn project_matrices(
         selection.apply(&mut runtime);
         runtime.read()
     };
+
     let mut matrices: Vec<_> =
         revision.read(|| Project::at(present.root.clone())?.runtimes()?.into_iter().map(read).collect())?;
 
-    // With as many as today, any other name is that of a registry that has moved since.
+    // If the revision has as many matrices as the work tree, a different name only means that a registry has moved.
     if matrices.len() >= present.config.ops.len() {
         return Ok(matrices);
     }
+
     for config in &*present.config.ops {
         if matrices.iter().any(|matrix| matrix.name == config.name()) {
             continue;
@@ -168,36 +171,38 @@ pub(crate) fn project_matrices(
     Ok(matrices)
 }
 
+/// Lets a revision see the work tree's files of a registry, where it lacks them.
 fn supply(revision: &Revision, registry: &Registry) {
     for file in registry.with_dependencies().iter().flat_map(Registry::files) {
         revision.supply(&file);
     }
 }
 
-/// Pairs the matrices of two states by name. If as many are left on each side, their registries have moved, and they are
-/// paired in order.
+/// Pairs the matrices of two states by name, and compares them. If both states have as many left over, their
+/// registries have moved, and they are paired in order.
 pub(crate) fn differences(old: &[Named<Matrix>], new: &[Named<Matrix>]) -> Vec<Named<Difference>> {
     let mut unpaired: Vec<_> = old.iter().map(Some).collect();
-    let mut take = |name: Option<&str>| {
-        let fitting =
-            unpaired.iter_mut().find(|slot| slot.is_some_and(|old| name.is_none_or(|name| old.name == name)));
-        fitting.and_then(Option::take)
-    };
+    let mut partners = Vec::new();
+    for matrix in new {
+        let same_name = unpaired.iter_mut().find(|slot| slot.is_some_and(|old| old.name == matrix.name));
+        partners.push(same_name.and_then(Option::take));
+    }
 
-    let mut partners: Vec<_> = new.iter().map(|matrix| take(Some(&matrix.name))).collect();
     if old.len() == new.len() {
         for partner in partners.iter_mut().filter(|partner| partner.is_none()) {
-            *partner = take(None);
+            *partner = unpaired.iter_mut().find_map(Option::take);
         }
     }
 
-    let mut all = Vec::new();
+    let mut results = Vec::new();
     for (matrix, partner) in new.iter().zip(partners) {
         let value = Difference::new(partner.map(|old| &old.value), Some(&matrix.value));
-        all.push(Named { name: matrix.name.clone(), value });
+        results.push(Named { name: matrix.name.clone(), value });
     }
-    for gone in unpaired.into_iter().flatten() {
-        all.push(Named { name: gone.name.clone(), value: Difference::new(Some(&gone.value), None) });
+
+    for removed in unpaired.into_iter().flatten() {
+        results
+            .push(Named { name: removed.name.clone(), value: Difference::new(Some(&removed.value), None) });
     }
-    all
+    results
 }

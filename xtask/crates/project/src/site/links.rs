@@ -1,4 +1,4 @@
-//! Where the lines of source on a site lead. No file is copied unless the project asks for that.
+//! Choosing where a site's links to source lines lead. No file is copied unless the project asks for that.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -53,14 +53,12 @@ impl Links {
             }
             Some(Host::new(address, repository, project)?)
         } else {
-            let address =
-                repository.as_ref().ok().and_then(Repository::remote_url).and_then(|url| address_of(&url));
-            address.and_then(|address| Host::new(&address, repository, project).ok())
+            Host::of_remote(repository, project)
         };
         Ok(Self { host, copies_source: config.copy_source, uncommitted: BTreeSet::new() })
     }
 
-    /// The files that a matrix names. A built-in recipe isn't one.
+    /// The source files that a matrix refers to, with their links. A built-in recipe isn't a file, and is left out.
     pub(super) fn of(&mut self, analysis: &Analysis) -> BTreeMap<String, SourceFile> {
         let matrix = &analysis.matrix;
         let mut names: BTreeSet<_> = matrix.shared.iter().map(|shared| &shared.message.file).collect();
@@ -71,7 +69,7 @@ impl Links {
             );
         }
 
-        let mut found = BTreeMap::new();
+        let mut source_files = BTreeMap::new();
         for name in names {
             let path = analysis.base.join(name);
             if path.is_file() {
@@ -79,10 +77,10 @@ impl Links {
                     name: paths::portable(&path, &analysis.base),
                     link: self.link(&files::real(&path)),
                 };
-                found.insert(name.clone(), file);
+                source_files.insert(name.clone(), file);
             }
         }
-        found
+        source_files
     }
 
     fn link(&mut self, path: &Path) -> Link {
@@ -99,19 +97,24 @@ impl Links {
 
     /// Says which files lack their links, and why.
     pub(super) fn notes(&self) -> Vec<Diagnostic> {
-        let note = |first: &PathBuf| {
-            let files = count(self.uncommitted.len(), "file");
-            let cause = format!(
-                "the host isn't linked to for {files} with uncommitted changes, such as `{}`",
-                paths::shown(first).display()
-            );
-            Diagnostic::note(cause).help("build the site from a clean work tree")
-        };
-        self.uncommitted.first().map(note).into_iter().collect()
+        let Some(first) = self.uncommitted.first() else { return Vec::new() };
+
+        let files = count(self.uncommitted.len(), "file");
+        let cause = format!(
+            "the host isn't linked to for {files} with uncommitted changes, such as `{}`",
+            paths::shown(first).display()
+        );
+        vec![Diagnostic::note(cause).help("build the site from a clean work tree")]
     }
 }
 
 impl Host {
+    /// The host of the repository's remote, if it is a known one.
+    fn of_remote(repository: Result<Repository>, project: &Project) -> Option<Self> {
+        let url = repository.as_ref().ok()?.remote_url()?;
+        Self::new(&address_of(&url)?, repository, project).ok()
+    }
+
     fn new(address: &str, repository: Result<Repository>, project: &Project) -> Result<Self> {
         if !address.contains("{commit}") {
             let top = repository.map_or_else(|_| files::real(&project.root), |repository| repository.top);
@@ -129,9 +132,12 @@ impl Host {
 
     /// A file's path in the repository. A submodule's files and downloads aren't at its address.
     fn name_of(&self, path: &Path) -> Option<String> {
-        let nearest_top = path.ancestors().find(|&above| above == self.top || above.join(".git").exists())?;
-        (nearest_top == self.top && files::external_folder(path).is_none())
-            .then(|| paths::relative(path, &self.top))
+        let nearest_top =
+            path.ancestors().find(|&ancestor| ancestor == self.top || ancestor.join(".git").exists())?;
+        if nearest_top != self.top || files::external_folder(path).is_some() {
+            return None;
+        }
+        Some(paths::relative(path, &self.top))
     }
 }
 
@@ -141,6 +147,7 @@ fn address_of(remote: &str) -> Option<String> {
         Some((_, rest)) => rest.split_once('/')?,
         None => remote.split_once(':')?,
     };
+
     let host = authority.rsplit('@').next()?.split(':').next()?.to_lowercase();
     let host =
         ["www.", "ssh.", "altssh."].iter().find_map(|prefix| host.strip_prefix(prefix)).unwrap_or(&host);

@@ -1,4 +1,4 @@
-//! A dataset whose rows a command prints.
+//! Getting a dataset's rows from the output of its `command`.
 
 use std::process::{Command, Stdio};
 
@@ -10,7 +10,7 @@ use opsheet_tokens::hub::Reading;
 
 use super::{Group, Rows};
 
-/// Its words are split as a shell would, but no shell runs it.
+/// Runs the command in the registry's folder. Its words are split as a shell would split them, but no shell runs it.
 pub(super) fn rows(registry: &Registry, dataset: &Dataset, line: &str) -> Result<Rows> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(format_args!("its command failed: {cause}")).in_file(&registry.path)
@@ -21,8 +21,9 @@ pub(super) fn rows(registry: &Registry, dataset: &Dataset, line: &str) -> Result
 
     let folder = std::path::absolute(paths::folder(&registry.path)).map_err(|error| failed(&error))?;
     let program = if program.contains('/') { folder.join(program) } else { program.into() };
-    let (output, printed) =
+    let (output, output_path) =
         tempfile::Builder::new().suffix(".jsonl").tempfile().map_err(|error| failed(&error))?.into_parts();
+
     let status = Command::new(program)
         .args(arguments)
         .current_dir(folder)
@@ -37,17 +38,17 @@ pub(super) fn rows(registry: &Registry, dataset: &Dataset, line: &str) -> Result
     // The rows of a framework's dataset have been through its preprocessor, and so through its column mapping.
     let columns =
         if dataset.preprocessor.is_some() { Vec::new() } else { dataset.parts().swap_remove(0).columns };
-    let files = vec![printed.to_path_buf()];
+    let files = vec![output_path.to_path_buf()];
     Ok(Rows {
         source: dataset.source(Hub::default()).unwrap_or_default(),
         data: local::digest_in_order(&files)?,
-        bytes: printed.metadata().map_err(|error| failed(&error))?.len(),
+        bytes: output_path.metadata().map_err(|error| failed(&error))?.len(),
         formats: None,
         groups: vec![Group {
             files,
             columns,
             reading: Reading { format: Some(Format::Jsonl), ..Reading::default() },
         }],
-        _printed: Some(printed),
+        _command_output: Some(output_path),
     })
 }

@@ -1,4 +1,4 @@
-//! A dataset on a hub: which of its files hold the rows, and getting them.
+//! Choosing the files that hold a dataset's rows on a hub, and downloading them.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -12,7 +12,7 @@ use super::{Group, Rows};
 
 /// A client for each hub, made when it is first needed and kept for its connections.
 pub(super) struct Clients {
-    tell: Tell,
+    on_event: Tell,
     hugging_face: OnceCell<Result<HuggingFace>>,
     modelscope: OnceCell<Result<ModelScope>>,
 }
@@ -28,21 +28,21 @@ pub(super) struct Remote<'r> {
 }
 
 impl Clients {
-    pub(super) fn new(tell: Tell) -> Self {
-        Self { tell, hugging_face: OnceCell::new(), modelscope: OnceCell::new() }
+    pub(super) fn new(on_event: Tell) -> Self {
+        Self { on_event, hugging_face: OnceCell::new(), modelscope: OnceCell::new() }
     }
 
-    fn of(&self, hub: Hub) -> Result<&dyn hub::Hub> {
-        Ok(match hub {
-            Hub::HuggingFace => self
-                .hugging_face
-                .get_or_init(|| HuggingFace::new(self.tell))
-                .as_ref()
-                .map_err(Clone::clone)?,
-            Hub::ModelScope => {
-                self.modelscope.get_or_init(|| ModelScope::new(self.tell)).as_ref().map_err(Clone::clone)?
+    fn get(&self, hub: Hub) -> Result<&dyn hub::Hub> {
+        match hub {
+            Hub::HuggingFace => {
+                let client = self.hugging_face.get_or_init(|| HuggingFace::new(self.on_event));
+                Ok(client.as_ref().map_err(Clone::clone)?)
             }
-        })
+            Hub::ModelScope => {
+                let client = self.modelscope.get_or_init(|| ModelScope::new(self.on_event));
+                Ok(client.as_ref().map_err(Clone::clone)?)
+            }
+        }
     }
 }
 
@@ -53,7 +53,7 @@ impl<'r> Remote<'r> {
         let (hub, (id, mut revision)) = hubs
             .find_map(|hub| Some((hub, dataset.on(hub)?)))
             .ok_or_else(|| Error::new("it is on no hub"))?;
-        let client = clients.of(hub)?;
+        let client = clients.get(hub)?;
         let mut listing = client.list(id, revision)?;
 
         // A repository with a loading script has its rows only in the hub's own copy.
@@ -72,23 +72,23 @@ impl<'r> Remote<'r> {
         entry.source == self.source && entry.data == self.listing.commit
     }
 
-    /// Gets the files of each subset. A file of several subsets is taken once.
+    /// Downloads the files of each subset. A file that belongs to several subsets counts once.
     pub(super) fn download(self) -> Result<Rows> {
         let fetch = |file| self.client.download(self.id, self.revision, &self.listing, file);
         let readme = match self.listing.files.iter().find(|file| file.path == "README.md") {
             Some(file) if self.dataset.files.is_empty() => text::read(&fetch(file)?)?,
             _ => String::new(),
         };
-        let is_hubs_copy = self.revision.is_some() && self.revision == self.client.parquet_revision();
+        let is_parquet_copy = self.revision.is_some() && self.revision == self.client.parquet_revision();
 
-        // All is chosen before anything is downloaded, so that a mistake shows at once.
-        let mut chosen = Vec::new();
+        // All files are selected before any is downloaded, so that a mistake is reported at once.
+        let mut selections = Vec::new();
         let mut seen = BTreeSet::new();
         for part in self.dataset.parts() {
             let wanted =
                 Wanted { subset: part.subset, folder: self.dataset.folder.as_deref(), splits: &part.splits };
             let Selection { mut files, reading } = match &*self.dataset.files {
-                [] if is_hubs_copy => hub::in_parquet_copy(&self.listing.files, wanted)?,
+                [] if is_parquet_copy => hub::in_parquet_copy(&self.listing.files, wanted)?,
                 [] => hub::select(&self.listing.files, &readme, wanted)?,
                 patterns => Selection {
                     files: hub::matching(&self.listing.files, patterns)?,
@@ -96,11 +96,11 @@ impl<'r> Remote<'r> {
                 },
             };
             files.retain(|&file| seen.insert(file));
-            chosen.push((files, part.columns, reading));
+            selections.push((files, part.columns, reading));
         }
 
         let mut groups = Vec::<Group>::new();
-        for (files, columns, reading) in chosen.into_iter().filter(|(files, ..)| !files.is_empty()) {
+        for (files, columns, reading) in selections.into_iter().filter(|(files, ..)| !files.is_empty()) {
             let files: Vec<_> = files.into_iter().map(fetch).collect::<Result<_>>()?;
             // Subsets that are read alike are one group, so that a sample is drawn from all of their rows evenly.
             match groups.iter_mut().find(|group| {
@@ -118,7 +118,7 @@ impl<'r> Remote<'r> {
             bytes,
             formats: None,
             groups,
-            _printed: None,
+            _command_output: None,
         })
     }
 }
