@@ -20,7 +20,7 @@ pub enum AttributeForm {
 pub struct KnownAttributes(FxHashMap<String, (Name, AttributeForm)>);
 
 impl KnownAttributes {
-    /// Notes one operator's attribute.
+    /// Adds an attribute of one operator. If operators disagree on its form, the form that assumes least is kept.
     pub fn add(&mut self, name: &str, form: AttributeForm) {
         let (_, known) = self.0.entry(simplified(name)).or_insert_with(|| (name.into(), form));
         if *known != form {
@@ -33,7 +33,7 @@ impl KnownAttributes {
         self.0.get(&simplified(name)).map_or(AttributeForm::Other, |&(_, form)| form)
     }
 
-    /// The attribute that a variant such as `KernelShape` stands for.
+    /// The attribute that a variant such as `KernelShape` refers to.
     pub(crate) fn named_like(&self, variant: &str) -> Option<&Name> {
         self.0.get(&simplified(variant.rsplit('.').next()?)).map(|(name, _)| name)
     }

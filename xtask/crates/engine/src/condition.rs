@@ -1,8 +1,8 @@
 //! Conditions that may rest on tests that the engine can't model.
 
-use crate::{Formula, Guard, Logic, Set, Term};
+use crate::{Formula, Logic, Set, Site, Term};
 
-/// A formula with more decisions than this becomes opaque.
+/// A formula with more decisions than this becomes opaque, which keeps each operation on conditions cheap.
 const MAX_DECISIONS: usize = 120;
 
 /// For which nodes something holds. Between the two formulas it depends on what isn't modelled.
@@ -16,6 +16,15 @@ pub struct Condition {
     pub opaque: Option<Guard>,
 }
 
+/// A test in the source, and whether it holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Guard {
+    /// The test.
+    pub site: Site,
+    /// Whether it holds, or else fails.
+    pub holds: bool,
+}
+
 impl Condition {
     /// It holds for every node.
     pub const ALWAYS: Self = Self::exact(Formula::TRUE);
@@ -24,7 +33,7 @@ impl Condition {
     /// Nothing is known of it.
     pub const OPAQUE: Self = Self { must: Formula::FALSE, may: Formula::TRUE, opaque: None };
 
-    /// One that is fully modelled.
+    /// A condition that is fully modelled.
     pub const fn exact(formula: Formula) -> Self {
         Self { must: formula, may: formula, opaque: None }
     }
@@ -44,7 +53,7 @@ impl Condition {
         self.may == Formula::FALSE
     }
 
-    /// The same, where something that isn't modelled must hold too.
+    /// This condition, with the addition that something that isn't modelled must hold too.
     #[must_use]
     pub fn perhaps(self) -> Self {
         Self { must: Formula::FALSE, ..self }
@@ -89,7 +98,7 @@ impl Logic {
         self.both(first, not_second)
     }
 
-    /// The condition that one about the item that a loop is at holds for some item.
+    /// Turns a condition on a loop's current item into the condition that some item of the attribute meets it.
     pub(crate) fn for_some_item(&mut self, condition: Condition, attribute: &crate::Name) -> Condition {
         let each = Term::Each(attribute.clone());
         let mut close = |formula| {
@@ -114,6 +123,7 @@ impl Logic {
         if self.size(condition.must) > MAX_DECISIONS {
             condition.must = Formula::FALSE;
         }
+
         if self.size(condition.may) > MAX_DECISIONS {
             condition.may = Formula::TRUE;
         }

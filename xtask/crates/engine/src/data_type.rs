@@ -67,9 +67,10 @@ pub struct Types {
 
 impl Types {
     /// The types in a model that the runtime holds as this one.
-    pub fn held_as(&self, own: &str) -> Set {
-        let others = self.converted.iter().filter(|(_, held)| **held == own).map(|(name, _)| *name);
-        Set::of(others.chain([own]).map(|name| Word::Text(name.into())))
+    pub fn held_as(&self, runtime_type: &str) -> Set {
+        let others =
+            self.converted.iter().filter(|(_, loaded_as)| **loaded_as == runtime_type).map(|(name, _)| *name);
+        Set::of(others.chain([runtime_type]).map(|name| Word::Text(name.into())))
     }
 
     /// The types in a model for which a method such as `is_float` is true.
@@ -86,12 +87,12 @@ impl Types {
         Some(Family { possibly: surely.or(&self.held_as_any(possibly)), surely })
     }
 
-    /// The types in a model that the runtime holds as one whose name has one of these starts.
-    fn held_as_any(&self, starts: &[&str]) -> Set {
+    /// The types in a model that the runtime holds as one whose name has one of these prefixes.
+    fn held_as_any(&self, prefixes: &[&str]) -> Set {
         let mut types = Vec::new();
         for &(name, ..) in DATA_TYPES {
-            let held = self.converted.get(name).unwrap_or(&name);
-            if starts.iter().any(|start| held.starts_with(start)) {
+            let loaded_as = self.converted.get(name).unwrap_or(&name);
+            if prefixes.iter().any(|prefix| loaded_as.starts_with(prefix)) {
                 types.push(Word::Text(name.into()));
             }
         }
@@ -101,18 +102,18 @@ impl Types {
 
 /// The types that runtimes group under one word.
 pub(crate) struct Family {
-    /// Those that all of them include.
+    /// The types that every runtime includes.
     pub(crate) surely: Set,
-    /// Those that some do.
+    /// The types that at least some runtimes include.
     pub(crate) possibly: Set,
 }
 
 /// The number by which an attribute names a type.
 pub(crate) fn number_of(name: &str) -> Option<i64> {
-    DATA_TYPES.iter().find(|(own, ..)| *own == name)?.1
+    DATA_TYPES.iter().find(|(known, ..)| *known == name)?.1
 }
 
 /// The type that a number names.
 pub(crate) fn numbered(number: i64) -> Option<&'static str> {
-    DATA_TYPES.iter().find(|(_, own, _)| *own == Some(number)).map(|(name, ..)| *name)
+    DATA_TYPES.iter().find(|(_, known, _)| *known == Some(number)).map(|(name, ..)| *name)
 }

@@ -1,6 +1,6 @@
-//! Evaluating the small form.
+//! Evaluates function bodies in the intermediate [form](crate::form).
 //!
-//! Both sides of a test that isn't decided are evaluated, and their values are joined with their conditions. A failure
+//! Both branches of a test that isn't decided are evaluated, and their values are joined with their conditions. A failure
 //! doesn't narrow the condition of the code after it: a node that meets two failures is refused either way.
 
 mod accepted;
@@ -8,6 +8,7 @@ mod branches;
 mod calls;
 mod collections;
 mod compare;
+mod containers;
 mod dictionaries;
 mod escapes;
 mod failures;
@@ -30,14 +31,25 @@ use crate::{
 
 pub use texts::{has_words, outside_placeholders};
 
-/// The deepest nesting of calls that is followed.
+/// Nested calls in an operator's code.
+///
+/// Limit on operators: the row is marked as incomplete.
 pub const MAX_CALL_DEPTH: usize = 500;
-/// The most expressions that are evaluated for one operator, or for one search.
+
+/// Evaluation steps for one operator, or for one Rust function that registers operators.
+///
+/// Limit on operators: the row is marked as incomplete, or the registry is refused.
 pub const MAX_STEPS: usize = 3_000_000;
-/// The deepest nesting of expressions, through all calls.
+
+/// Nested expressions in an operator's code, counted through all calls.
+///
+/// Limit on operators: the row is marked as incomplete.
 const MAX_DEPTH: usize = 40_000;
 
-/// What is kept from one evaluation to the next.
+/// The most items of a collection that are evaluated one by one. The items of a larger one count as unknown.
+const MAX_SEPARATE_ITEMS: usize = 32;
+
+/// The settings and caches that all evaluations of one runtime share.
 #[derive(Default)]
 pub struct Engine {
     /// The formulas of all conditions.
@@ -46,7 +58,7 @@ pub struct Engine {
     pub types: Types,
     /// The attributes of the standard.
     pub attributes: KnownAttributes,
-    /// The names of all operators. A constant from elsewhere that is called like one is no other.
+    /// The names of all operators. An external constant with one of these names is assumed to mean that operator.
     pub names: FxHashSet<Name>,
     /// The functions that register operators. A call into one would reach every operator's messages.
     pub dispatchers: FxHashSet<FunctionId>,
@@ -56,7 +68,7 @@ pub struct Engine {
     operator: Option<Operator>,
     summaries: FxHashMap<Function, Rc<Summary>>,
     /// The summaries that hold for the present operator alone.
-    own_summaries: FxHashMap<Function, Rc<Summary>>,
+    operator_summaries: FxHashMap<Function, Rc<Summary>>,
     /// How often each routine has been evaluated for the present operator.
     readings: FxHashMap<(FunctionId, usize), usize>,
     constants: FxHashMap<FunctionId, Value>,
@@ -75,7 +87,7 @@ pub struct Operator {
 }
 
 impl Operator {
-    /// One that no standard describes.
+    /// An operator that no standard describes.
     pub fn named(name: Name) -> Self {
         Self { name, attributes: Vec::new(), versions: Vec::new() }
     }
@@ -94,13 +106,13 @@ pub struct Sighting {
     pub reads_name: bool,
 }
 
-/// Is told of each sighting.
+/// A callback that receives each sighting.
 type Observer<'e> = &'e mut dyn FnMut(Sighting);
 
 struct Evaluator<'e> {
     engine: &'e mut Engine,
     frontend: &'e mut dyn Frontend,
-    /// With the function whose watches it is told of.
+    /// The function that is searched, and the callback for its watches.
     observer: Option<(FunctionId, Observer<'e>)>,
     frame: Frame,
     /// The routines that are being evaluated, outermost first.
@@ -145,7 +157,7 @@ struct Frame {
     summary: Summary,
 }
 
-/// A jump that has been taken and hasn't arrived.
+/// A `return`, `break` or `continue` that hasn't reached its target yet.
 enum Exit {
     Return(Value),
     /// With the number of loops that it still has to leave before its own.
@@ -161,7 +173,7 @@ impl Engine {
             self.constants.clear();
         }
         self.operator = operator;
-        self.own_summaries = FxHashMap::default();
+        self.operator_summaries = FxHashMap::default();
         self.readings = FxHashMap::default();
         self.steps = 0;
     }
@@ -254,7 +266,7 @@ impl<'e> Evaluator<'e> {
         &mut self.engine.logic
     }
 
-    /// Pays for some work, and says whether it may be done.
+    /// Charges steps to the budget, and returns whether the work may go on. If not, the summary is marked as incomplete.
     fn spend(&mut self, steps: usize) -> bool {
         self.engine.steps += steps;
         let is_allowed = self.engine.steps < MAX_STEPS && self.depth < MAX_DEPTH;
@@ -292,6 +304,7 @@ impl<'e> Evaluator<'e> {
         value
     }
 
+    /// Evaluates the less common expressions. Keeping them out of [`Self::expr`] keeps its stack frame small.
     fn rarer_expr(&mut self, body: &Body, expr: &Expr) -> Value {
         match expr {
             Expr::Global(id) => return self.constant(*id),

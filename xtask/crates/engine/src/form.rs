@@ -1,4 +1,4 @@
-//! The small form that every language is lowered to.
+//! The small intermediate form that every language is lowered to.
 //!
 //! Names are resolved, macros are expanded, and patterns have become tests and fields. What has no form here is
 //! [`Expr::Unknown`], whose parts are still evaluated.
@@ -13,6 +13,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Cause, FunctionId, Name, Site, Value};
 pub use builder::{Builder, Start};
 pub use op::{Op, Template, braced};
+
+/// A function with fewer expressions may be a helper that only checks, whose failures are reported at its call.
+const SHORT_BODY_EXPRS: usize = 120;
 
 /// An expression of one body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -131,11 +134,12 @@ pub enum Expr {
     Try(ExprId, Vec<Name>),
     /// Code whose failures something is said about.
     Marked(Mark, ExprId),
-    /// Reports the values to the one who is searching, under a number. They aren't evaluated otherwise.
+    /// Reports the values to the observer of a [search](crate::Engine::search), under a number. They aren't evaluated
+    /// otherwise.
     Watch(usize, Vec<ExprId>),
 }
 
-/// The making of an object.
+/// The construction of an object.
 pub struct Record {
     /// Its type.
     pub ty: ExprId,
@@ -227,7 +231,7 @@ pub enum Piece {
     Hole {
         /// The value.
         value: ExprId,
-        /// What stands in braces for it if it isn't known.
+        /// The name that appears in braces if the value is unknown.
         placeholder: String,
         /// Whether a string is put in quotes.
         is_quoted: bool,
@@ -278,7 +282,7 @@ pub struct Loop {
     pub(crate) collects: bool,
 }
 
-/// What is said about some code's failures.
+/// An annotation that applies to all failures in some code.
 #[derive(Clone)]
 pub enum Mark {
     /// They don't count.
@@ -308,6 +312,6 @@ impl std::ops::Index<ExprId> for Body {
 impl Body {
     /// Whether it is as short as a helper that does nothing but check.
     pub(crate) fn is_short(&self) -> bool {
-        self.exprs.len() < 120
+        self.exprs.len() < SHORT_BODY_EXPRS
     }
 }

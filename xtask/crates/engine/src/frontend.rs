@@ -38,7 +38,7 @@ pub enum Member {
     /// None is known.
     #[default]
     Missing,
-    /// It is this.
+    /// It has this value.
     Value(Value),
     /// It is a constant, whose expression this function gives.
     Constant(FunctionId),
@@ -115,11 +115,11 @@ pub enum Meaning {
     Output,
     /// An iterator with an optional item for each position: the input, or what a list of inputs has it at.
     OptionalInputs,
-    /// The same for outputs.
+    /// Like [`Self::OptionalInputs`], for outputs.
     OptionalOutputs,
     /// Its receiver. The node gets inputs that the model's doesn't have.
     AddsInputs,
-    /// The same for attributes, which may take the place of inputs.
+    /// Its receiver. The node gets extra attributes, which may take the place of inputs.
     AddsAttributes,
     /// Whether the node has the output there.
     HasOutput,
@@ -158,7 +158,7 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    /// What it gives whatever it is asked of, unless that matters.
+    /// The accessor's value, if that depends on neither its receiver nor its arguments.
     pub fn whole(self) -> Option<Value> {
         Some(match self {
             Self::Unknown => Value::default(),

@@ -1,7 +1,7 @@
 //! Evaluates an operator's code on a node of which nothing is known yet, and says for which nodes it fails.
 //!
 //! A [`Frontend`] lowers each function to the small [`form`] when it is first reached. The [`Engine`] evaluates that
-//! form on [`Value`]s, some of which stand for parts of the node. Each [`Failure`] comes out with a [`Condition`] over
+//! form on [`Value`]s, some of which represent parts of the node. Each [`Failure`] comes out with a [`Condition`] over
 //! those parts. Nothing here knows a language or a runtime.
 
 mod attributes;
@@ -17,15 +17,18 @@ mod term;
 mod value;
 
 pub use attributes::{AttributeForm, KnownAttributes};
-pub use condition::Condition;
+pub use condition::{Condition, Guard};
 pub use data_type::{DATA_TYPES, Types, data_type_named};
 pub use evaluate::{Engine, MAX_CALL_DEPTH, MAX_STEPS, Operator, Sighting, has_words, outside_placeholders};
 pub use frontend::{Absence, Frontend, Meaning, Member, Roles, Signature};
 pub use logic::{Cube, Formula, Logic};
 pub use set::{Set, Word};
-pub use summary::{Arm, Cause, Failure, Guard, Message, Step, Summary, Usage, Use};
+pub use summary::{Arm, Summary, Usage};
 pub use term::{ANY_AXIS, Port, Side, Term, ordinal};
-pub use value::{Entry, Function, Kind, NAME_MARK, Part, Record, Shared, Text, Type, Value};
+pub use value::{
+    Cause, Entry, Failure, Function, Kind, Message, NAME_MARK, Part, Record, Shared, Step, Text, Type, Use,
+    Value,
+};
 
 /// An identifier or a short text, which is cheap to copy.
 pub type Name = std::sync::Arc<str>;

@@ -109,6 +109,7 @@ impl Logic {
             _ if first == second => return first,
             _ => {}
         }
+
         if let Some(&known) = self.conjunctions.get(&key) {
             return known;
         }
@@ -129,6 +130,7 @@ impl Logic {
         } else {
             edges.extend(upper_edges.iter().map(|&(set, next)| (set, self.and(next, lower))));
         }
+
         let conjunction = self.decide(term, edges);
         self.conjunctions.insert(key, conjunction);
         conjunction
@@ -181,6 +183,7 @@ impl Logic {
                 waiting.extend(decision.edges.iter().map(|(_, next)| *next));
             }
         }
+
         found.sort_unstable();
         found.dedup();
         found.into_iter().map(|term| self.terms[term].clone()).collect()
@@ -209,13 +212,13 @@ impl Logic {
         }
 
         let decision = self.decision(formula);
-        let mut all = SetId::EMPTY;
+        let mut union = SetId::EMPTY;
         for &(set, next) in decision.edges.iter().filter(|(_, next)| *next != Formula::FALSE) {
-            let own = if decision.term == term { set } else { self.values_of(next, term) };
-            all = self.sets.or(all, own);
+            let values = if decision.term == term { set } else { self.values_of(next, term) };
+            union = self.sets.or(union, values);
         }
-        self.values.insert((formula, term), all);
-        all
+        self.values.insert((formula, term), union);
+        union
     }
 
     /// A few short cubes of which one holds exactly where the formula does, among the nodes that matter.
@@ -233,10 +236,10 @@ impl Logic {
 
         // A later cube may cover an earlier one.
         for position in (0..found.len().saturating_sub(1)).rev() {
-            let own = found.remove(position);
-            if found.iter().fold(wanted, |left, &(_, covered)| self.without(left, covered)) != Formula::FALSE
-            {
-                found.insert(position, own);
+            let cube = found.remove(position);
+            let uncovered = found.iter().fold(wanted, |left, &(_, covered)| self.without(left, covered));
+            if uncovered != Formula::FALSE {
+                found.insert(position, cube);
             }
         }
 
@@ -332,6 +335,7 @@ impl Logic {
         self.decisions[formula.0].0.term
     }
 
+    /// The formula for a decision. Edges with one target are merged, so that equivalent formulas get the same number.
     fn decide(&mut self, term: usize, mut edges: Vec<(SetId, Formula)>) -> Formula {
         edges.retain(|(set, _)| *set != SetId::EMPTY);
         edges.sort_by_key(|(_, next)| *next);
@@ -342,6 +346,7 @@ impl Logic {
             }
             is_same
         });
+
         if let [(_, only)] = edges[..] {
             return only;
         }

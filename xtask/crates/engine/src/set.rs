@@ -236,11 +236,12 @@ impl Sets {
         if let Some(&known) = self.numbers.get(&set) {
             return known;
         }
+
         let number = SetId(self.by_number.len());
         let complement = set.complement();
-        for own in [set, complement] {
-            self.numbers.insert(own.clone(), SetId(self.by_number.len()));
-            self.by_number.push(own);
+        for added in [set, complement] {
+            self.numbers.insert(added.clone(), SetId(self.by_number.len()));
+            self.by_number.push(added);
         }
         number
     }

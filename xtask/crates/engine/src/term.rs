@@ -84,9 +84,9 @@ impl Port {
 pub fn ordinal(position: i64) -> String {
     const WORDS: [&str; 10] =
         ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
-    let from_its_end = if position < 0 { -1 - position } else { position };
-    let word = usize::try_from(from_its_end).ok().and_then(|at| WORDS.get(at));
-    let word = word.map_or_else(|| format!("{}th", from_its_end.saturating_add(1)), |&word| word.to_owned());
+    let distance = if position < 0 { -1 - position } else { position };
+    let word = usize::try_from(distance).ok().and_then(|at| WORDS.get(at));
+    let word = word.map_or_else(|| format!("{}th", distance.saturating_add(1)), |&word| word.to_owned());
     match position {
         -1 => "last".to_owned(),
         ..0 => format!("{word}-to-last"),

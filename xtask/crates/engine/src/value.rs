@@ -3,21 +3,24 @@
 //! An optional value is the value itself or [`Kind::None`], and a result is the value itself unless a
 //! [`Try`](crate::form::Expr::Try) has caught its failure.
 
+mod failure;
+
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::rc::Rc;
 
 use rustc_hash::FxHasher;
 
-use crate::{Condition, Failure, FunctionId, Name, Port, Side, Site, Symbol, Term, Word};
+use crate::{Condition, FunctionId, Name, Port, Side, Site, Symbol, Term, Word};
+pub use failure::{Cause, Failure, Message, Step, Use};
 
-/// Stands for the operator's name in a text, so that one message stays one across operators. It is a noncharacter, which
+/// Replaces the operator's name in a text, so that one message stays one across operators. It is a noncharacter, which
 /// no real text holds.
 pub const NAME_MARK: &str = "\u{FDD0}";
 
 /// A value that holds more values than this, counted as a tree, is unknown. A few lines can double one to any size.
 const MAX_WEIGHT: usize = 400_000;
-/// The longest list that is printed in a text.
+/// A longer list appears in a text as a placeholder.
 const MAX_PRINTED_ITEMS: usize = 32;
 
 /// A value, and its type where the source states one.
@@ -145,7 +148,7 @@ pub struct Record {
     /// Whether its other fields may be those of the node.
     pub is_node: bool,
     /// What it says as an error.
-    pub message: Option<Rc<crate::Message>>,
+    pub message: Option<Rc<Message>>,
 }
 
 /// A function, with the arguments that it already has.
@@ -219,7 +222,7 @@ impl<T> Hash for Shared<T> {
 }
 
 impl Function {
-    /// One that has no argument yet.
+    /// A function that has no arguments yet.
     pub fn new(id: FunctionId) -> Self {
         Self {
             id,
@@ -239,7 +242,7 @@ impl Function {
 impl Record {
     /// A field that is known.
     pub fn field(&self, name: &str) -> Option<&Value> {
-        self.fields.iter().find(|(own, _)| **own == *name).map(|(_, value)| value)
+        self.fields.iter().find(|(field, _)| **field == *name).map(|(_, value)| value)
     }
 }
 
@@ -401,7 +404,7 @@ impl Value {
         self.exact_text().map(|text| format!("{text:?}")).or_else(|| self.printed())
     }
 
-    /// It as the value of a fact about a node.
+    /// The value as a [`Word`], if a fact about a node can equal it.
     pub(crate) fn word(&self) -> Option<Word> {
         Some(match &self.kind {
             Kind::Integer(number) => Word::Integer(*number),
@@ -460,10 +463,10 @@ impl Value {
 }
 
 fn weigh<'v>(values: impl IntoIterator<Item = &'v Value>) -> Weight {
-    let mut all = Weight { count: 1, is_about_node: false };
-    for own in values.into_iter().map(Value::measure) {
-        all.count += own.count;
-        all.is_about_node |= own.is_about_node;
+    let mut total = Weight { count: 1, is_about_node: false };
+    for weight in values.into_iter().map(Value::measure) {
+        total.count += weight.count;
+        total.is_about_node |= weight.is_about_node;
     }
-    all
+    total
 }

@@ -116,8 +116,15 @@ fn terms() -> [Term; 3] {
 }
 
 fn words() -> [Word; 7] {
-    let [zero, one, two, three] = [0, 1, 2, 3].map(Word::Integer);
-    [zero, one, two, Word::Absent, Word::Text("edge".into()), Word::Text("wrap".into()), three]
+    [
+        Word::Integer(0),
+        Word::Integer(1),
+        Word::Integer(2),
+        Word::Absent,
+        Word::Text("edge".into()),
+        Word::Text("wrap".into()),
+        Word::Integer(3),
+    ]
 }
 
 fn nodes() -> Vec<[Word; 3]> {
@@ -140,5 +147,5 @@ fn is_in(cube: &Cube, node: &[Word; 3]) -> bool {
     terms()
         .iter()
         .zip(node)
-        .all(|(term, word)| cube.iter().all(|(own, set)| own != term || set.contains(word)))
+        .all(|(term, word)| cube.iter().all(|(tested, set)| tested != term || set.contains(word)))
 }

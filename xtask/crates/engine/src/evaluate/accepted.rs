@@ -1,4 +1,4 @@
-//! The values that get past a failure. "unsupported mode {mode}" says little until it lists them.
+//! Finds the values that a check accepts, since "unsupported mode {mode}" says little without them.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use super::Evaluator;
 use crate::form::{Body, Clause, Expr, ExprId, Op};
 use crate::{Guard, Name, Value};
 
-/// The most values that are listed.
+/// If a check accepts more values than this, none is listed.
 const MAX_ACCEPTED: usize = 16;
 
 impl Evaluator<'_> {
@@ -14,8 +14,8 @@ impl Evaluator<'_> {
     pub(super) fn accepted(&mut self, body: &Body, clause: &Clause, passed: &[Option<ExprId>]) -> Vec<Name> {
         let values = match (clause.test, passed) {
             (Some(test), _) => body.excluded(test).or_else(|| self.members(body, negated(body, test)?)),
-            (None, &[Some(only)]) => taken(body, passed).or_else(|| self.members(body, only)),
-            (None, _) => taken(body, passed),
+            (None, &[Some(only)]) => compared_constants(body, passed).or_else(|| self.members(body, only)),
+            (None, _) => compared_constants(body, passed),
         };
 
         let printed: Option<Vec<_>> = values.unwrap_or_default().iter().map(Value::printed).collect();
@@ -53,12 +53,12 @@ impl Evaluator<'_> {
 }
 
 /// The constants that some tests compare with, if they do nothing else.
-fn taken(body: &Body, tests: &[Option<ExprId>]) -> Option<Vec<Value>> {
+fn compared_constants(body: &Body, tests: &[Option<ExprId>]) -> Option<Vec<Value>> {
     if tests.len() > MAX_ACCEPTED {
         return None;
     }
 
-    let mut all = Vec::new();
+    let mut constants = Vec::new();
     for &test in tests {
         let test = test?;
         let (subject, values) = body.compared(test)?;
@@ -66,9 +66,9 @@ fn taken(body: &Body, tests: &[Option<ExprId>]) -> Option<Vec<Value>> {
         if has_fields || matches!(body[subject], Expr::Op(Op::Length, ..)) {
             return None;
         }
-        all.extend(values);
+        constants.extend(values);
     }
-    Some(all)
+    Some(constants)
 }
 
 fn negated(body: &Body, test: ExprId) -> Option<ExprId> {

@@ -1,4 +1,4 @@
-//! Taking several branches, and joining their values and variables.
+//! Evaluates the branches of a test, and joins their values and variables.
 
 use super::Evaluator;
 use crate::form::{Body, Choose, Clause, Expr, ExprId, Index, Local, Op};
@@ -6,9 +6,9 @@ use crate::{Condition, Formula, Guard, Kind, Value};
 
 /// A value with more cases than this is unknown.
 const MAX_CASES: usize = 40;
-/// The same for cases of which nothing says when they hold.
+/// A value is also unknown if more cases than this have opaque conditions.
 const MAX_OPAQUE_CASES: usize = 4;
-/// The same where each case is a variant, so that a later `match` skips the arms of the other variants.
+/// Enum variants are allowed more opaque cases, so that a later `match` skips the arms of the other variants.
 const MAX_OPAQUE_VARIANTS: usize = 8;
 
 /// The branches that have been taken from one point.
@@ -16,7 +16,7 @@ pub(super) struct Fork {
     path: Condition,
     guard: Option<Guard>,
     first_exit: usize,
-    /// Those that came to their end.
+    /// The branches that ran to their end, without a failure or a jump.
     outcomes: Vec<Outcome>,
 }
 
@@ -59,12 +59,7 @@ impl Evaluator<'_> {
             return false;
         }
 
-        let mut changes = Vec::new();
-        for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
-            changes.push((local, std::mem::replace(&mut self.frame.locals[local.0], old)));
-        }
-        changes.sort_by_key(|&(local, _)| local);
-        changes.dedup_by_key(|&mut (local, _)| local);
+        let changes = self.undo_changes(first_change);
 
         if !has_ended {
             fork.outcomes.push(Outcome { condition, value, changes });
@@ -78,7 +73,19 @@ impl Evaluator<'_> {
         has_ended && !has_jumped
     }
 
-    /// Goes on after the branches, with the value that they give together.
+    /// Restores the variables that a branch changed, and returns the last value that it gave to each.
+    fn undo_changes(&mut self, first_change: usize) -> Vec<(Local, Value)> {
+        let mut changes = Vec::new();
+        for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
+            changes.push((local, std::mem::replace(&mut self.frame.locals[local.0], old)));
+        }
+
+        changes.sort_by_key(|&(local, _)| local);
+        changes.dedup_by_key(|&mut (local, _)| local);
+        changes
+    }
+
+    /// Continues after the branches, and returns their joined value.
     pub(super) fn merge(&mut self, fork: Fork) -> Value {
         self.frame.guard = fork.guard;
         self.frame.path = self.without_exits(fork.path, fork.first_exit);
@@ -90,11 +97,11 @@ impl Evaluator<'_> {
         changed.dedup();
         for local in changed {
             let cases = fork.outcomes.iter().map(|outcome| {
-                let change = outcome.changes.binary_search_by_key(&local, |&(own, _)| own);
-                (
-                    outcome.condition,
-                    change.map_or(&self.frame.locals[local.0], |at| &outcome.changes[at].1).clone(),
-                )
+                let value = match outcome.changes.binary_search_by_key(&local, |&(changed, _)| changed) {
+                    Ok(position) => &outcome.changes[position].1,
+                    Err(_) => &self.frame.locals[local.0],
+                };
+                (outcome.condition, value.clone())
             });
             let value = self.join(cases.collect());
             self.frame.set(local, value);
@@ -108,7 +115,7 @@ impl Evaluator<'_> {
         exits.fold(path, |path, (exit, _)| self.engine.logic.unless(path, *exit))
     }
 
-    /// One value from several, each for some nodes.
+    /// Joins several values into one. Each applies to the nodes that meet its condition.
     pub(super) fn join(&mut self, mut cases: Vec<(Condition, Value)>) -> Value {
         if cases.windows(2).all(|pair| pair[0].1 == pair[1].1) {
             return cases.pop().map(|(_, value)| value).unwrap_or_default();
@@ -154,6 +161,8 @@ impl Evaluator<'_> {
         if condition.is_never() {
             return;
         }
+
+        // Past the limit the joined value is unknown anyway, so looking for a duplicate would be wasted.
         let is_searched = cases.len() <= MAX_CASES;
         match cases.iter_mut().take_while(|_| is_searched).find(|(_, known)| known.kind == value.kind) {
             Some((earlier, known))
@@ -183,7 +192,7 @@ impl Evaluator<'_> {
             return Condition::ALWAYS;
         }
         let must = self.logic().without(true_somewhere.may, false_somewhere.may);
-        let opaque = true_somewhere.opaque.filter(|_| must != true_somewhere.may);
+        let opaque = if must == true_somewhere.may { None } else { true_somewhere.opaque };
         Condition { must, may: true_somewhere.may, opaque }
     }
 
@@ -228,6 +237,7 @@ impl Evaluator<'_> {
         if self.frame.has_ended {
             return Value::default();
         }
+
         let mut result = Value::default();
         let mut fork = self.fork();
         self.take(&mut fork, Condition::OPAQUE, None, &mut |this| {
@@ -239,33 +249,37 @@ impl Evaluator<'_> {
         result
     }
 
-    /// Whether all tests hold, or with `wanted` false, whether one does.
-    pub(super) fn all(&mut self, body: &Body, tests: &[ExprId], wanted: bool) -> Value {
+    /// Evaluates `a && b && ...` if `is_conjunction` is set, and otherwise `a || b || ...`, with short-circuiting.
+    pub(super) fn all(&mut self, body: &Body, tests: &[ExprId], is_conjunction: bool) -> Value {
         let path = self.frame.path;
         let first_exit = self.frame.exits.len();
-        let mut so_far = Condition::ALWAYS;
+        let mut undecided = Condition::ALWAYS;
         for &test in tests {
-            self.frame.path = self.logic().both(path, so_far);
+            self.frame.path = self.logic().both(path, undecided);
             if self.frame.path.is_never() {
-                so_far = Condition::NEVER;
+                undecided = Condition::NEVER;
                 break;
             }
 
             let first_change = self.frame.trail.len();
             let value = self.expr(body, test);
-            self.keep_changes_where(so_far, first_change);
+            self.keep_changes_where(undecided, first_change);
             if self.frame.has_ended {
-                self.frame.has_ended = so_far.is_always();
-                so_far = Condition::NEVER;
+                self.frame.has_ended = undecided.is_always();
+                undecided = Condition::NEVER;
                 break;
             }
+
             let truth = self.truth(&value);
-            so_far =
-                if wanted { self.logic().both(so_far, truth) } else { self.logic().unless(so_far, truth) };
+            undecided = if is_conjunction {
+                self.logic().both(undecided, truth)
+            } else {
+                self.logic().unless(undecided, truth)
+            };
         }
 
         self.frame.path = self.without_exits(path, first_exit);
-        if wanted { so_far.into() } else { self.logic().opposite(so_far).into() }
+        if is_conjunction { undecided.into() } else { self.logic().opposite(undecided).into() }
     }
 
     /// Makes the latest changes to variables hold only for some nodes.
@@ -273,6 +287,7 @@ impl Evaluator<'_> {
         if condition.is_always() {
             return;
         }
+
         let mut earlier = self.frame.trail[first_change..].to_vec();
         earlier.sort_by_key(|&(local, _)| local);
         earlier.dedup_by_key(|&mut (local, _)| local);
@@ -283,11 +298,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn choose(&mut self, body: &Body, choose: &Choose) -> Value {
-        let positions = match &choose.index {
-            Some(index) => self.possible_clauses(body, index),
-            None => None,
-        };
-        let positions = positions.unwrap_or_else(|| (0..choose.clauses.len()).collect());
+        let indexed = choose.index.as_ref().and_then(|index| self.possible_clauses(body, index));
+        let positions = indexed.unwrap_or_else(|| (0..choose.clauses.len()).collect());
         if let Some(arm) = positions.iter().map(|&at| &choose.clauses[at]).find(|clause| clause.arm.is_some())
         {
             return self.arm_in_focus(body, arm);
@@ -305,6 +317,7 @@ impl Evaluator<'_> {
             {
                 return self.merge(fork);
             }
+
             let mut holds = self.test(body, clause);
             // What isn't known of the last test is known from the earlier ones.
             if clause.is_last && !holds.is_exact() {
@@ -352,10 +365,8 @@ impl Evaluator<'_> {
         let Some((local, _)) = clauses.first().and_then(tested) else { return false };
         let Kind::Choice(cases) = &self.frame.locals[local.0].kind else { return false };
 
-        cases.iter().all(|(_, case)| {
-            case.variant()
-                .is_some_and(|variant| clauses.iter().any(|clause| tested(clause) == Some((local, variant))))
-        })
+        let is_tested = |variant| clauses.iter().any(|clause| tested(clause) == Some((local, variant)));
+        cases.iter().all(|(_, case)| case.variant().is_some_and(is_tested))
     }
 
     fn test(&mut self, body: &Body, clause: &Clause) -> Condition {
@@ -417,6 +428,7 @@ impl Evaluator<'_> {
                 results.push((condition, value));
             }
         }
+
         let value = self.join(results);
         self.frame.summary.arm = Some(crate::summary::Arm { value, always_fails });
         self.frame.path = fork.path;

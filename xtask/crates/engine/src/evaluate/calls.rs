@@ -1,8 +1,9 @@
-//! Calls: what is called, with which arguments, and what the registry says of it.
+//! Evaluates calls: finds the callee, passes the arguments, and applies the registry's entries for the call.
 
 use std::rc::Rc;
 
 use super::Evaluator;
+use super::containers::element_type;
 use crate::form::{self, Argument, Body, Call, CallSite, Callee, Expr, Op};
 use crate::{
     Condition, Function, FunctionId, Kind, Member, Name, Part, Record, Roles, Site, Text, Use, Value,
@@ -30,11 +31,12 @@ impl Given {
 
     /// The arguments as an object's fields.
     pub(super) fn fields(&self) -> Vec<(Name, Value)> {
-        let numbered = self.arguments.iter().enumerate();
-        let name = |position: usize, name: &Option<Name>| {
-            name.clone().unwrap_or_else(|| position.to_string().into())
-        };
-        numbered.map(|(position, (own, value, _))| (name(position, own), value.clone())).collect()
+        let mut fields = Vec::with_capacity(self.arguments.len());
+        for (position, (name, value, _)) in self.arguments.iter().enumerate() {
+            let name = name.clone().unwrap_or_else(|| position.to_string().into());
+            fields.push((name, value.clone()));
+        }
+        fields
     }
 
     fn passed_to(&self, mut function: Function) -> Function {
@@ -62,7 +64,9 @@ impl Evaluator<'_> {
         let Callee::Method { name, standard, changes, .. } = &call.callee else {
             return self.for_each_case(&first, &mut |this, callee| this.call_value(callee, &given));
         };
-        if let (Some(Op::Next), Some(local), Kind::Items(collection)) = (standard, changes, &first.kind)
+        if let Some(Op::Next) = standard
+            && let Some(local) = changes
+            && let Kind::Items(collection) = &first.kind
             && let Some([next, rest @ ..]) = collection.elements().as_deref()
         {
             self.frame.set(*local, Value::items(Value::list(rest.to_vec())));
@@ -77,7 +81,8 @@ impl Evaluator<'_> {
                 this.unknown_method(receiver, name, &given)
             })
         });
-        if let Some(local) = changes.filter(|_| may_change) {
+
+        if may_change && let Some(local) = *changes {
             self.forget(local);
         }
         result
@@ -120,8 +125,8 @@ impl Evaluator<'_> {
         given: &Given,
     ) -> Option<Value> {
         let roles = self.roles(given, function);
-        if let Some(value) =
-            roles.meaning.and_then(|meaning| self.access(meaning, receiver, function, Some(given)))
+        if let Some(meaning) = roles.meaning
+            && let Some(value) = self.access(meaning, receiver, function, Some(given))
         {
             return Some(value);
         }
@@ -152,11 +157,14 @@ impl Evaluator<'_> {
         if let Some(value) = self.named_call(Some(receiver), function, given) {
             return Some(value);
         }
+
         if let Some(value) = self.usual_accessor(receiver, name, function, Some(given)) {
             return Some(value);
         }
+
         if let Kind::Record(record) = &receiver.kind
-            && let Some(field) = record.field(name).filter(|_| function.is_none())
+            && function.is_none()
+            && let Some(field) = record.field(name)
         {
             let callee = field.clone();
             return Some(self.for_each_case(&callee, &mut |this, callee| this.call_value(callee, given)));
@@ -188,7 +196,7 @@ impl Evaluator<'_> {
     /// A method that the program doesn't define may call the functions that it is given, with its receiver's items.
     fn unknown_method(&mut self, receiver: &Value, name: &str, given: &Given) -> Value {
         self.frame.summary.runs_unseen = true;
-        let item = Value { kind: Kind::Unknown, ty: super::collections::element_type(receiver) };
+        let item = Value { kind: Kind::Unknown, ty: element_type(receiver) };
         for value in given.values() {
             if let Kind::Function(function) = &value.kind {
                 let mut function = Function::clone(function);
@@ -234,7 +242,12 @@ impl Evaluator<'_> {
             }
             _ => None,
         };
-        let id = function.as_ref().filter(|function| function.routine == 0).map(|function| function.id);
+
+        // The registry can name a function, but not a closure.
+        let id = match &function {
+            Some(function) if function.routine == 0 => Some(function.id),
+            _ => None,
+        };
         if let Some(value) = self.named_call(None, id, given) {
             return value;
         }
@@ -242,12 +255,12 @@ impl Evaluator<'_> {
         let object = |variant| Record { variant, fields: given.fields(), ..Record::default() };
         match (&callee.kind, function) {
             (Kind::Type, constructor) => {
-                let made = match constructor {
+                let instance = match constructor {
                     Some(constructor) => self.call_function(given.passed_to(constructor), Some(given)),
                     None => object(None).into(),
                 };
-                self.for_each_case(&made, &mut |this, made| {
-                    this.built(Value { ty: callee.ty.clone(), ..made.clone() })
+                self.for_each_case(&instance, &mut |this, instance| {
+                    this.built(Value { ty: callee.ty.clone(), ..instance.clone() })
                 })
             }
             (_, Some(function)) => self.call_function(given.passed_to(function), Some(given)),
@@ -267,11 +280,16 @@ impl Evaluator<'_> {
 
     fn unknown_call(&mut self, given: &Given) -> Value {
         self.frame.summary.runs_unseen = true;
-        // Where only a value is wanted, what is made of one function is taken to run it.
+
+        // When only the value matters, a call with one function among its arguments is assumed to wrap that function.
         let mut functions = given.values().filter(|value| matches!(value.kind, Kind::Function(_)));
-        if let (Some(only), None, true) = (functions.next(), functions.next(), self.wants_value) {
+        if self.wants_value
+            && let Some(only) = functions.next()
+            && functions.next().is_none()
+        {
             return only.clone();
         }
+
         for value in given.values() {
             self.escape(value);
         }
@@ -306,12 +324,12 @@ impl Evaluator<'_> {
             return Value::default();
         }
 
-        let mut made =
+        let mut object =
             Record { variant: record.variant.clone(), fields: given.fields(), ..Record::default() };
         let carrier = self.roles(&given, None).carrier;
-        made.message = self.message_of_record(body, record, &given, carrier);
-        let made = Value { ty, ..made.into() };
-        if carrier.is_some() { made } else { self.built(made) }
+        object.message = self.message_of_record(body, record, &given, carrier);
+        let object = Value { ty, ..object.into() };
+        if carrier.is_some() { object } else { self.built(object) }
     }
 
     /// Notes an object that the runtime may call later.

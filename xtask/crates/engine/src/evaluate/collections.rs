@@ -1,21 +1,17 @@
 //! The operations on lists, dictionaries and iterators, and on the node's own collections.
 
-use std::rc::Rc;
-
-use super::Evaluator;
+use super::containers::{container_type, element_type, wrapped};
 use super::dictionaries::possible_keys;
-use super::operations::wrapped;
+use super::{Evaluator, MAX_SEPARATE_ITEMS};
 use crate::form::Op;
-use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Type, Value};
+use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Value};
 
-/// The most items of a list that is computed.
+/// A computed dictionary with more entries than this is unknown, and so is a list of the same weight.
 const MAX_ITEMS: usize = 100_000;
-/// The most texts among which an unknown position chooses.
+/// Indexing a list of up to this many texts at an unknown position gives a choice among them. Otherwise it is unknown.
 const MAX_CHOSEN_TEXTS: usize = 4;
-/// The most numbers of a range that is written out.
+/// A range with this many numbers, or more, is unknown.
 const MAX_RANGE: i64 = 1000;
-/// The most items for which a function is called one by one, or among which a fact about the node chooses.
-pub(super) const MAX_TOLD_APART: usize = 32;
 
 impl Evaluator<'_> {
     pub(super) fn on_collections(&mut self, op: &Op, operands: &[Value], site: Site) -> Option<Value> {
@@ -31,7 +27,7 @@ impl Evaluator<'_> {
                 Value::list(each.collect())
             }
             Op::Collect | Op::CollectContents => inner.clone(),
-            Op::Reorder => inner.elements().filter(|_| !inner.is_about_node()).map(|_| inner.clone())?,
+            Op::Reorder if inner.elements().is_some() && !inner.is_about_node() => inner.clone(),
             Op::Store => self.store(operands, site)?,
             Op::Length => length(inner)?,
             Op::IsEmpty if matches!(inner.kind, Kind::Part(Part::NameOf(_))) => {
@@ -54,22 +50,8 @@ impl Evaluator<'_> {
                 Some(tail) => Value::items(tail),
                 None => Value { ty: first.ty.clone(), ..self.unknown_item(operands) },
             },
-            Op::Range => match (&first.kind, &second?.kind) {
-                (&Kind::Integer(from), &Kind::Integer(to)) if to.checked_sub(from)? < MAX_RANGE => {
-                    Value::list((from..to).map(|number| Kind::Integer(number).into()).collect())
-                }
-                _ => return None,
-            },
-            Op::Pairs => match &inner.kind {
-                Kind::Map(entries) if inner.elements().is_some() => Value::list(
-                    entries
-                        .iter()
-                        .map(|entry| Value::list(vec![entry.key.clone(), entry.value.clone()]))
-                        .collect(),
-                ),
-                Kind::Part(Part::Attributes) => inner.clone(),
-                _ => return None,
-            },
+            Op::Range => range(first, second?)?,
+            Op::Pairs => pairs(inner)?,
             Op::Dictionary => dictionary(inner, second, site)?,
             Op::Add if operands.iter().all(|value| matches!(value.kind, Kind::List(_))) => {
                 self.union(operands, site)?
@@ -87,10 +69,14 @@ impl Evaluator<'_> {
     }
 
     fn index(&mut self, collection: &Value, key: &Value, site: Site) -> Option<Value> {
-        // The node may lack what is asked of it.
-        self.frame.summary.runs_unseen |= matches!(collection.kind, Kind::Part(_) | Kind::Term(..))
-            && !(self.frame.tries > 0 && collection.kind == Kind::Part(Part::Attributes)
-                || collection.kind == Kind::Part(Part::Constants));
+        // Indexing a part of the node may fail in ways that aren't modelled, except in the two cases handled below.
+        let is_modelled = match collection.kind {
+            Kind::Part(Part::Attributes) => self.frame.tries > 0,
+            Kind::Part(Part::Constants) => true,
+            _ => false,
+        };
+        self.frame.summary.runs_unseen |=
+            matches!(collection.kind, Kind::Part(_) | Kind::Term(..)) && !is_modelled;
 
         let ty = element_type(collection);
         let kind = match (&collection.kind, &key.kind) {
@@ -211,16 +197,16 @@ impl Evaluator<'_> {
             return Some(Value::list(lists?.concat()));
         }
 
-        let mut all = Vec::new();
+        let mut merged = Vec::new();
         for part in parts {
             if let Kind::Map(entries) = &part.kind {
-                all.extend_from_slice(entries);
+                merged.extend_from_slice(entries);
             } else {
                 self.escape(part);
-                all.push(Entry { key: Value::default(), value: Value::default(), site });
+                merged.push(Entry { key: Value::default(), value: Value::default(), site });
             }
         }
-        Some(Value::map(all))
+        Some(Value::map(merged))
     }
 
     /// Applies a function to an optional value.
@@ -286,11 +272,11 @@ impl Evaluator<'_> {
         self.operation(&Op::Items, vec![mapped], site)
     }
 
-    /// Whether a test holds for some item, or with `wanted` false, whether it fails for none.
-    fn some_item(&mut self, collection: &Value, test: &Value, wanted: bool, site: Site) -> Condition {
+    /// Evaluates `any(test)` over a collection if `is_any` is set, and otherwise `all(test)`.
+    fn some_item(&mut self, collection: &Value, test: &Value, is_any: bool, site: Site) -> Condition {
         let is_found = |this: &mut Self, result: &Value| {
             let truth = this.truth(result);
-            if wanted { truth } else { this.logic().opposite(truth) }
+            if is_any { truth } else { this.logic().opposite(truth) }
         };
 
         let mut found = Condition::NEVER;
@@ -310,14 +296,16 @@ impl Evaluator<'_> {
                 _ => Condition::OPAQUE,
             };
         }
-        if wanted { found } else { self.logic().opposite(found) }
+        if is_any { found } else { self.logic().opposite(found) }
     }
 
-    fn few_items(&self, collection: &Value) -> Option<Vec<Value>> {
-        collection.elements().filter(|items| self.wants_value || items.len() <= MAX_TOLD_APART)
+    /// The items of a collection, if they are known and few enough to evaluate one by one.
+    pub(super) fn few_items(&self, collection: &Value) -> Option<Vec<Value>> {
+        let items = collection.elements()?;
+        if self.wants_value || items.len() <= MAX_SEPARATE_ITEMS { Some(items) } else { None }
     }
 
-    /// The item that stands for all, and what a function gives for it.
+    /// Calls a function once, with an item that represents every item. Returns that item and the result.
     fn call_for_any_item(&mut self, collection: &Value, function: &Value, site: Site) -> (Value, Value) {
         let item = self.any_item(collection);
         let first_failure = self.frame.summary.failures.len();
@@ -367,14 +355,23 @@ fn dictionary(items: &Value, value: Option<&Value>, site: Site) -> Option<Value>
     Some(Value::map(items.elements()?.into_iter().map(entry).collect()))
 }
 
-/// The type of what a container holds.
-pub(super) fn element_type(container: &Value) -> Option<Rc<Type>> {
-    let ty = container.ty.as_deref()?;
-    Some(Type { wraps: ty.wraps.checked_sub(1)?, ..ty.clone() }.into())
+fn range(start: &Value, end: &Value) -> Option<Value> {
+    match (&start.kind, &end.kind) {
+        (&Kind::Integer(start), &Kind::Integer(end)) if end.checked_sub(start)? < MAX_RANGE => {
+            Some(Value::list((start..end).map(|number| Kind::Integer(number).into()).collect()))
+        }
+        _ => None,
+    }
 }
 
-/// The type of a container of such values.
-pub(super) fn container_type(item: &Value) -> Option<Rc<Type>> {
-    let ty = item.ty.as_deref()?;
-    Some(Type { wraps: ty.wraps.saturating_add(1), ..ty.clone() }.into())
+/// The keys and values of a dictionary, as a list of pairs.
+fn pairs(dictionary: &Value) -> Option<Value> {
+    match &dictionary.kind {
+        Kind::Map(entries) if dictionary.elements().is_some() => {
+            let pair = |entry: &Entry| Value::list(vec![entry.key.clone(), entry.value.clone()]);
+            Some(Value::list(entries.iter().map(pair).collect()))
+        }
+        Kind::Part(Part::Attributes) => Some(dictionary.clone()),
+        _ => None,
+    }
 }

@@ -1,4 +1,4 @@
-//! Tests: which nodes make a value true, or two values equal.
+//! Evaluates tests and comparisons to conditions on the node.
 
 use std::rc::Rc;
 
@@ -25,11 +25,13 @@ impl Evaluator<'_> {
                 self.logic().both(is_set, has_items)
             }
             Kind::Term(term, offset) => {
-                let absent = matches!(**term, Term::Attribute(_)).then_some(Word::Absent);
-                self.term_in(
-                    term,
-                    Set::of(absent.into_iter().chain([Word::Integer(offset.saturating_neg())])).complement(),
-                )
+                let zero = Word::Integer(offset.saturating_neg());
+                let falsy = if matches!(**term, Term::Attribute(_)) {
+                    Set::of([Word::Absent, zero])
+                } else {
+                    Set::of([zero])
+                };
+                self.term_in(term, falsy.complement())
             }
             Kind::Part(Part::NameOf(port)) => self.term_in(&Term::Present(*port), Set::truth()),
             _ => value.truth().map_or(Condition::OPAQUE, Condition::from),
@@ -77,7 +79,8 @@ impl Evaluator<'_> {
         Some(self.engine.operator.as_ref()?.name.clone())
     }
 
-    /// The operator's name, for one who only wants to know which of some names it is.
+    /// The operator's name, for a caller that only compares it with `names`. The summary can then be shared among all
+    /// operators that aren't in that set.
     pub(super) fn name_among(&mut self, names: &Rc<FxHashSet<Name>>) -> Option<Name> {
         match &self.engine.operator {
             Some(operator) if !names.contains(&operator.name) => {
@@ -108,11 +111,11 @@ impl Evaluator<'_> {
     fn equal_in_order(&mut self, first: &Value, second: &Value) -> Option<Condition> {
         Some(match (&first.kind, &second.kind) {
             (Kind::Choice(cases), _) => {
-                let each: Vec<_> = cases
+                let outcomes: Vec<_> = cases
                     .iter()
                     .map(|(condition, case)| (*condition, self.equal(case, second).into()))
                     .collect();
-                self.truth_of_cases(&each)
+                self.truth_of_cases(&outcomes)
             }
             (_, Kind::Choice(_)) => return None,
             (_, Kind::None(0)) => self.is_none(first),
@@ -143,13 +146,13 @@ impl Evaluator<'_> {
                     self.logic().opposite(*condition)
                 }
             }
-            (Kind::List(ours), Kind::List(theirs)) if ours.len() == theirs.len() => {
-                let mut all = Condition::ALWAYS;
-                for (ours, theirs) in ours.iter().zip(theirs.iter()) {
-                    let same = self.equal(ours, theirs);
-                    all = self.logic().both(all, same);
+            (Kind::List(left), Kind::List(right)) if left.len() == right.len() => {
+                let mut all_equal = Condition::ALWAYS;
+                for (left, right) in left.iter().zip(right.iter()) {
+                    let same = self.equal(left, right);
+                    all_equal = self.logic().both(all_equal, same);
                 }
-                all
+                all_equal
             }
             (Kind::Type, Kind::Type) => self.same_type(first.ty.as_ref()?, second.ty.as_ref()?)?,
             (Kind::Record(record), Kind::Record(_) | Kind::Foreign(_)) => {
@@ -164,22 +167,21 @@ impl Evaluator<'_> {
     /// The difference of two values' terms, and what it is where the values are equal. Most comparisons of two tensors'
     /// shapes are validation, so only those with an attribute are modelled.
     fn difference(&mut self, first: &Value, second: &Value) -> Option<(Term, i64)> {
-        let (Kind::Term(ours, our_offset), Kind::Term(theirs, their_offset)) = (&first.kind, &second.kind)
-        else {
-            return None;
-        };
+        let Kind::Term(left, left_offset) = &first.kind else { return None };
+        let Kind::Term(right, right_offset) = &second.kind else { return None };
+
         let is_of_list = |term: &Term| matches!(term, Term::Item(..) | Term::Length(_));
         let is_number = |term: &Term| {
             is_of_list(term) || term.is_count() && term.port().is_none_or(|port| port.index.is_some())
         };
-        if !is_number(ours) || !is_number(theirs) || !is_of_list(ours) && !is_of_list(theirs) {
+        if !is_number(left) || !is_number(right) || !is_of_list(left) && !is_of_list(right) {
             return None;
         }
 
         self.note_use(first);
         self.note_use(second);
-        let terms = [Term::clone(ours), Term::clone(theirs)];
-        Some((Term::Difference(terms.into()), their_offset.checked_sub(*our_offset)?))
+        let terms = [Term::clone(left), Term::clone(right)];
+        Some((Term::Difference(terms.into()), right_offset.checked_sub(*left_offset)?))
     }
 
     fn same_type(&mut self, first: &Type, second: &Type) -> Option<Condition> {
@@ -187,8 +189,8 @@ impl Evaluator<'_> {
         if first.arguments.is_empty() != second.arguments.is_empty() {
             return Some(same.perhaps());
         }
-        for (ours, theirs) in first.arguments.iter().zip(&second.arguments) {
-            let argument = self.equal(ours, theirs);
+        for (left, right) in first.arguments.iter().zip(&second.arguments) {
+            let argument = self.equal(left, right);
             same = self.logic().both(same, argument);
         }
         Some(same)
@@ -203,9 +205,11 @@ impl Evaluator<'_> {
             (Term::DataType(_), _) => {
                 let name = value.variant().or(value.exact_text())?;
                 let types = &self.engine.types;
-                return Some(
-                    types.held_as(data_type_named(name).or(types.others.get(name).map(|other| &**other))?),
-                );
+                let runtime_type = match data_type_named(name) {
+                    Some(standard) => standard,
+                    None => types.others.get(name)?,
+                };
+                return Some(types.held_as(runtime_type));
             }
             (Term::Domain, Kind::Record(_) | Kind::Foreign(_)) => Word::Text(value.variant()?.clone()),
             (_, Kind::Integer(number)) => Word::Integer(number.checked_sub(offset)?),
@@ -214,7 +218,8 @@ impl Evaluator<'_> {
             {
                 Word::Integer(number_of(data_type_named(value.variant()?)?)?)
             }
-            _ => value.word().filter(|_| offset == 0)?,
+            _ if offset == 0 => value.word()?,
+            _ => return None,
         };
         Some(Set::of([word]))
     }
@@ -222,7 +227,7 @@ impl Evaluator<'_> {
     pub(super) fn is_none(&mut self, value: &Value) -> Condition {
         match &value.kind {
             Kind::Unknown => Condition::OPAQUE,
-            // A variant is something, but another package's constant may be anything.
+            // A variant is never `None`, but another package's constant may be.
             Kind::Foreign(name) if name.contains('.') => Condition::OPAQUE,
             Kind::None(layers) => (*layers == 0).into(),
             Kind::Term(term, _) if matches!(**term, Term::Attribute(_)) => {
@@ -261,12 +266,12 @@ impl Evaluator<'_> {
             {
                 self.is_variant(&record.fields[0].1, name)
             }
-            (_, Some(own)) if own == name => Condition::ALWAYS,
+            (_, Some(variant)) if variant == name => Condition::ALWAYS,
             (Kind::Foreign(element), _) if DATA_TYPES.iter().any(|(known, ..)| *known == &**element) => {
                 data_type_named(name).map_or(Condition::OPAQUE, |other| (other == &**element).into())
             }
             (Kind::Record(_), Some(_)) if value.ty.is_some() => Condition::NEVER,
-            (_, Some(own)) if is_distinct(own) && is_distinct(name) => Condition::NEVER,
+            (_, Some(variant)) if is_distinct(variant) && is_distinct(name) => Condition::NEVER,
             (_, Some(variant)) if are_different_types(variant, name) => Condition::NEVER,
             (Kind::None(0) | Kind::Failed(_), _) => Condition::NEVER,
             _ => Condition::OPAQUE,
@@ -326,6 +331,7 @@ impl Evaluator<'_> {
             self.note_use(container);
             return Condition::OPAQUE;
         };
+
         self.spend(items.len());
         if item.kind == Kind::Name
             && self.engine.operator.is_some()
@@ -335,10 +341,13 @@ impl Evaluator<'_> {
             let names = Rc::new(names);
             return self.name_among(&names).map_or(Condition::OPAQUE, |name| names.contains(&name).into());
         }
-        items.iter().fold(Condition::NEVER, |earlier, own| {
-            let same = self.equal(item, own);
-            self.logic().either(earlier, same)
-        })
+
+        let mut is_member = Condition::NEVER;
+        for member in &items {
+            let is_equal = self.equal(item, member);
+            is_member = self.logic().either(is_member, is_equal);
+        }
+        is_member
     }
 
     /// A string that is fully known, which may be the operator's name.

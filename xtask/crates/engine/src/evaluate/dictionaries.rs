@@ -1,17 +1,16 @@
-//! Dictionaries, whose keys may be there for only some nodes.
+//! Evaluates operations on dictionaries, in which a key may be present for only some nodes.
 
-use super::Evaluator;
-use super::collections::MAX_TOLD_APART;
+use super::{Evaluator, MAX_SEPARATE_ITEMS};
 use crate::{Condition, Entry, Kind, Name, Part, Site, Value};
 
-/// The most keys of dictionaries that are joined key by key.
+/// Dictionaries with more keys than this aren't joined key by key, and remain separate cases.
 const MAX_JOINED_KEYS: usize = 64;
 
 impl Evaluator<'_> {
     /// The value for a key, and for which nodes there is none.
     pub(super) fn look_up(&mut self, entries: &[Entry], key: &Value) -> Option<(Value, Condition)> {
         let is_constant = !matches!(key.kind, Kind::Term(..));
-        if key.kind == Kind::Unknown || !is_constant && entries.len() > MAX_TOLD_APART {
+        if key.kind == Kind::Unknown || !is_constant && entries.len() > MAX_SEPARATE_ITEMS {
             return None;
         }
         self.spend(entries.len() / 8);
@@ -19,10 +18,12 @@ impl Evaluator<'_> {
 
         let mut cases = Vec::new();
         let mut is_other = Condition::ALWAYS;
-        // A constant from elsewhere that serves as a key is hardly `None`.
-        for entry in
-            entries.iter().rev().filter(|entry| key.kind != Kind::None(0) || entry.key.variant().is_none())
-        {
+        for entry in entries.iter().rev() {
+            // An external constant that is used as a key is very unlikely to be `None`.
+            if key.kind == Kind::None(0) && entry.key.variant().is_some() {
+                continue;
+            }
+
             let is_key = self.equal(&key, &entry.key);
             if !is_key.is_never() {
                 cases.push((self.logic().both(is_other, is_key), entry.value.clone()));
@@ -32,6 +33,7 @@ impl Evaluator<'_> {
                 break;
             }
         }
+
         if cases.len() > 2 && cases.iter().all(|(condition, _)| !condition.is_exact()) {
             return None;
         }
@@ -40,7 +42,7 @@ impl Evaluator<'_> {
         Some((value, self.logic().either(is_other, is_missing)))
     }
 
-    /// One value from the cases that have one, and the nodes of the others.
+    /// Joins the cases that have a value, and returns the condition of the others too.
     fn without_missing(&mut self, cases: Vec<(Condition, Value)>) -> (Value, Condition) {
         let mut present = Vec::new();
         let mut is_missing = Condition::NEVER;
@@ -49,6 +51,7 @@ impl Evaluator<'_> {
                 Kind::Choice(inner) if value.may_be_missing() => inner.to_vec(),
                 _ => vec![(Condition::ALWAYS, value)],
             };
+
             for (condition, value) in inner {
                 let condition = self.logic().both(outer, condition);
                 if value.kind == Kind::Missing {
@@ -87,7 +90,10 @@ impl Evaluator<'_> {
             let Kind::Map(entries) = &value.kind else { return None };
             dictionaries.push((*condition, entries));
             for entry in entries.iter() {
-                let key = entry.key.exact_text().filter(|_| keys.len() < MAX_JOINED_KEYS)?;
+                if keys.len() >= MAX_JOINED_KEYS {
+                    return None;
+                }
+                let key = entry.key.exact_text()?;
                 if keys.iter().all(|&(known, _)| known != key) {
                     keys.push((key, entry));
                 }
@@ -97,8 +103,8 @@ impl Evaluator<'_> {
         let mut joined = Vec::new();
         for (key, first) in keys {
             let values = dictionaries.iter().map(|(condition, entries)| {
-                let own = entries.iter().rfind(|entry| entry.key.exact_text() == Some(key));
-                (*condition, own.map_or_else(|| Kind::Missing.into(), |entry| entry.value.clone()))
+                let found = entries.iter().rfind(|entry| entry.key.exact_text() == Some(key));
+                (*condition, found.map_or_else(|| Kind::Missing.into(), |entry| entry.value.clone()))
             });
             joined.push(Entry { value: self.join(values.collect()), ..first.clone() });
         }
@@ -121,20 +127,29 @@ impl Evaluator<'_> {
 
 /// The keys that a lookup with a partly known key can find, by their unknown part.
 pub(super) fn possible_keys(entries: &[Entry], key: &Value) -> Option<Vec<Name>> {
+    if entries.len() > MAX_SEPARATE_ITEMS {
+        return None;
+    }
+
     let parts = |value: &Value| value.elements().unwrap_or_else(|| vec![value.clone()]);
-    let wanted = parts(key);
+    let wanted_parts = parts(key);
 
     let mut found: Vec<Name> = Vec::new();
-    for entry in Some(entries).filter(|all| all.len() <= MAX_TOLD_APART)? {
-        let own = parts(&entry.key);
-        let pairs = || wanted.iter().zip(&own);
-        if pairs().any(|(wanted, own)| wanted.word().is_some_and(|word| Some(word) != own.word())) {
+    for entry in entries {
+        let entry_parts = parts(&entry.key);
+        let pairs = || wanted_parts.iter().zip(&entry_parts);
+        if pairs().any(|(wanted, part)| wanted.word().is_some_and(|word| Some(word) != part.word())) {
             continue;
         }
-        let open = pairs().filter(|(wanted, _)| wanted.word().is_none() && wanted.kind != Kind::Name);
-        let [(_, part)] = open.collect::<Vec<_>>()[..] else { return None };
+
+        let unknown = pairs().filter(|(wanted, _)| wanted.word().is_none() && wanted.kind != Kind::Name);
+        let [(_, part)] = unknown.collect::<Vec<_>>()[..] else { return None };
         let printed = part.printed()?;
-        let name = printed.rsplit('.').next().filter(|_| part.variant().is_some()).unwrap_or(&printed).into();
+        let name = match printed.rsplit_once('.') {
+            Some((_, last)) if part.variant().is_some() => Name::from(last),
+            _ => Name::from(&*printed),
+        };
+
         if !found.contains(&name) {
             found.push(name);
         }

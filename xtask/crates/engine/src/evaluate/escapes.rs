@@ -1,9 +1,11 @@
-//! Values that go to code that isn't read, and the parts of the node that they take along.
+//! Tracks values that are passed to code that isn't read. The parts of the node in them count as used.
+
+use rustc_hash::FxHashSet;
 
 use super::Evaluator;
-use crate::{Function, Kind, Part, Port, Side, Usage, Value};
+use crate::{Entry, Function, Kind, Part, Side, Usage, Value};
 
-/// Of a larger value, only the outside is looked at.
+/// A larger value isn't searched. If it holds any part of the node, the whole node counts as used.
 const MAX_SEARCHED_WEIGHT: usize = 500;
 
 impl Evaluator<'_> {
@@ -29,42 +31,19 @@ impl Evaluator<'_> {
             return;
         }
         let usage = &mut self.frame.summary.usage;
-        let of_port = |port: Port| {
-            (port.side == Side::Input).then(|| port.index.map_or(Usage::UsesInputs, Usage::UsesInput))
-        };
+
         let inner: Vec<&Value> = match &value.kind {
             Kind::Term(term, _) => return usage.extend(term.attribute().cloned().map(Usage::UsesAttribute)),
             Kind::Text(text) if text.is_exact && text.text.len() < 40 && !text.text.contains(' ') => {
                 return usage.extend([Usage::UsesAttribute(text.text.clone())]);
             }
-            Kind::Part(part) => {
-                return match part {
-                    Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
-                    Part::Nodes | Part::Constants => {}
-                    Part::Attributes => usage.extend([Usage::UsesAttributes]),
-                    Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
-                    Part::Ports(side) | Part::Names(side) => {
-                        usage.extend(of_port(Port { side: *side, index: None }));
-                    }
-                    Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) => {
-                        usage.extend(of_port(*port));
-                    }
-                };
-            }
+            Kind::Part(part) => return add_usage(part, usage),
             Kind::Function(function) => match functions {
                 Some(functions) => return functions.push(Function::clone(function)),
                 None => function.values().collect(),
             },
             // The table of all operators would bring all of their messages.
-            Kind::Map(entries)
-                if entries.iter().any(|entry| {
-                    entry
-                        .key
-                        .exact_text()
-                        .or(entry.key.variant())
-                        .is_some_and(|key| self.engine.names.contains(key))
-                }) || self.wants_value =>
-            {
+            Kind::Map(entries) if self.has_operator_key(entries) || self.wants_value => {
                 return entries.iter().for_each(|entry| self.note_use(&entry.value));
             }
             Kind::Map(entries) => {
@@ -76,15 +55,36 @@ impl Evaluator<'_> {
             Kind::Items(collection) => vec![collection],
             Kind::Choice(cases) => cases.iter().map(|(_, case)| case).collect(),
             Kind::Failed(failures) if functions.is_some() => {
-                return drop(self.perhaps(&mut |this| {
+                self.perhaps(&mut |this| {
                     this.fail_again(failures, true);
                     Value::default()
-                }));
+                });
+                return;
             }
             _ => return,
         };
+
         for value in inner {
             self.search_value(value, functions);
         }
+    }
+
+    fn has_operator_key(&self, entries: &[Entry]) -> bool {
+        let mut keys = entries.iter().filter_map(|entry| entry.key.exact_text().or(entry.key.variant()));
+        keys.any(|key| self.engine.names.contains(key))
+    }
+}
+
+/// Records that a part of the node may have an effect. Outputs aren't tracked, since they are never reported as ignored.
+fn add_usage(part: &Part, usage: &mut FxHashSet<Usage>) {
+    match part {
+        Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
+        Part::Attributes => usage.extend([Usage::UsesAttributes]),
+        Part::Entry(name) => usage.extend([Usage::UsesAttribute(name.clone())]),
+        Part::Ports(Side::Input) | Part::Names(Side::Input) => usage.extend([Usage::UsesInputs]),
+        Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) if port.side == Side::Input => {
+            usage.insert(port.index.map_or(Usage::UsesInputs, Usage::UsesInput));
+        }
+        _ => {}
     }
 }

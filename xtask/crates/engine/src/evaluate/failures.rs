@@ -1,4 +1,4 @@
-//! Failing, catching failures, and finding their words.
+//! Records and catches failures, and works out the text of their messages.
 
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Evaluator;
 use super::calls::Given;
 use super::texts::has_words;
-use crate::form::{self, Body, ExprId, Fail, Mark, Op};
+use crate::form::{self, Body, ExprId, Fail, Local, Mark, Op};
 use crate::{Cause, Condition, Failure, Kind, Logic, Message, Name, Site, Text, Value};
 
 impl Evaluator<'_> {
@@ -21,6 +21,7 @@ impl Evaluator<'_> {
         {
             carrier = Some(self.given(body, &fail.arguments, fail.call).used_by(entry));
         }
+
         if self.frame.has_ended {
             return;
         }
@@ -53,13 +54,13 @@ impl Evaluator<'_> {
         self.add_failure(Message::new(None, site, Cause::Implicit).into(), condition, is_catchable);
     }
 
-    /// The same for a key that a dictionary lacks.
+    /// Notes that a lookup fails for the nodes whose key the dictionary lacks.
     pub(super) fn fail_for_key(&mut self, condition: Condition, site: Site, accepted: Vec<Name>) {
         let message = Message { accepted, ..Message::new(None, site, Cause::Implicit) };
         self.add_failure(message.into(), condition, true);
     }
 
-    /// The same for a tensor that lacks a property that its written type demands.
+    /// Notes a failure for the tensors that lack a property, such as the rank, that their declared type requires.
     pub(super) fn fail_for_wrong(&mut self, property: &str, condition: Condition, site: Site) {
         let message = Message { classes: vec![property.into()], ..Message::new(None, site, Cause::Implicit) };
         self.add_failure(message.into(), condition, false);
@@ -75,6 +76,7 @@ impl Evaluator<'_> {
         if condition.is_never() || self.frame.has_ended {
             return None;
         }
+
         let guard = self.frame.guard;
         let failure = Failure {
             message,
@@ -106,15 +108,15 @@ impl Evaluator<'_> {
     fn message_of(&mut self, error: &Value, fail: &Fail) -> Message {
         let mut message = Message::new(None, fail.call.site, fail.cause);
         if let Kind::Record(record) = &error.kind
-            && let Some(own) = &record.message
+            && let Some(carried) = &record.message
         {
             let failures = &mut self.frame.summary.failures;
-            let is_its_own =
-                |failure: &Failure| failure.is_tentative && failure.message.carrier == own.carrier;
-            if let Some(position) = failures.iter().rposition(is_its_own) {
+            let is_same_call =
+                |failure: &Failure| failure.is_tentative && failure.message.carrier == carried.carrier;
+            if let Some(position) = failures.iter().rposition(is_same_call) {
                 message = Message::clone(&failures.remove(position).message);
             } else {
-                message = Message::clone(own);
+                message = Message::clone(carried);
             }
             message.cause = fail.cause;
         } else {
@@ -153,7 +155,7 @@ impl Evaluator<'_> {
         message
     }
 
-    /// What an object that is being made says as an error.
+    /// The message that a new object has if it is used as an error.
     pub(super) fn message_of_record(
         &mut self,
         body: &Body,
@@ -174,6 +176,7 @@ impl Evaluator<'_> {
         })
     }
 
+    /// Evaluates [`Expr::Try`](form::Expr::Try): the failures that it catches become a case of its value.
     pub(super) fn attempt(&mut self, body: &Body, inner: ExprId, classes: &[Name]) -> Value {
         let path = self.frame.path;
         let first_failure = self.frame.summary.failures.len();
@@ -184,10 +187,12 @@ impl Evaluator<'_> {
             std::mem::replace(&mut self.frame.summary.may_fail_unseen, failed_unseen_before);
 
         let is_caught = |failure: &mut Failure| {
-            let own = &failure.message.classes;
-            let is_of_class = own.is_empty() || own.iter().any(|class| classes.contains(class));
+            let error_classes = &failure.message.classes;
+            let is_of_class =
+                error_classes.is_empty() || error_classes.iter().any(|class| classes.contains(class));
             failure.is_catchable && !failure.is_leaving && (classes.is_empty() || is_of_class)
         };
+
         let first_failure = first_failure.min(self.frame.summary.failures.len());
         let caught: Vec<_> = self.frame.summary.failures.extract_if(first_failure.., is_caught).collect();
         if caught.is_empty() && !may_fail_unseen {
@@ -199,6 +204,7 @@ impl Evaluator<'_> {
         for failure in &caught {
             fails = self.logic().either(fails, failure.condition);
         }
+
         if std::mem::take(&mut self.frame.has_ended) {
             self.frame.path = self.logic().both(path, fails);
             if self.frame.exits.len() == first_exit {
@@ -225,22 +231,8 @@ impl Evaluator<'_> {
         summary.runs_unseen |= ran_unseen_before;
 
         let always_fails = self.frame.has_ended && self.frame.exits.len() == first_exit;
-        if let (Mark::Fallback(caught), true) = (mark, always_fails) {
-            let mut own = self.frame.summary.failures.split_off(first_failure);
-            self.frame.has_ended = false;
-            self.operation(&Op::Report, vec![self.frame.locals[caught.0].clone()], Site(0));
-            self.frame.has_ended = true;
-
-            // The fallback's own failure stands for those that have no words.
-            let failures = &mut self.frame.summary.failures;
-            let is_replaced = |failure: &mut Failure| failure.message.text.is_none() && !own.is_empty();
-            let replaced: Vec<_> = failures.extract_if(first_failure.., is_replaced).collect();
-            if let ([lookup], [only]) = (&replaced[..], &mut own[..])
-                && only.message.accepted.is_empty()
-            {
-                Rc::make_mut(&mut only.message).accepted.clone_from(&lookup.message.accepted);
-            }
-            failures.extend(own);
+        if always_fails && let Mark::Fallback(caught) = mark {
+            self.report_failed_fallback(*caught, first_failure);
         }
 
         let summary = &mut self.frame.summary;
@@ -248,6 +240,7 @@ impl Evaluator<'_> {
             self.frame.has_left_unseen |= summary.may_fail_unseen && matches!(mark, Mark::Leaving);
             summary.may_fail_unseen = failed_unseen_before;
         }
+
         for failure in summary.failures.iter_mut().skip(first_failure) {
             match mark {
                 Mark::Stated(kind) if failure.message.stated.is_none() => {
@@ -261,6 +254,7 @@ impl Evaluator<'_> {
                 _ => {}
             }
         }
+
         if let Mark::Hidden = mark {
             summary.failures.truncate(first_failure);
             summary.built.truncate(first_built);
@@ -269,27 +263,45 @@ impl Evaluator<'_> {
         value
     }
 
-    /// Gives the failures of a helper that only checks to the call, which says what is checked.
+    /// Reports the failures that were caught in a variable after all, because the fallback for them always fails too.
+    fn report_failed_fallback(&mut self, caught: Local, first_failure: usize) {
+        let mut fallback_failures = self.frame.summary.failures.split_off(first_failure);
+        self.frame.has_ended = false;
+        self.operation(&Op::Report, vec![self.frame.locals[caught.0].clone()], Site(0));
+        self.frame.has_ended = true;
+
+        // The fallback's failure replaces the caught ones that have no text.
+        let failures = &mut self.frame.summary.failures;
+        let is_replaced =
+            |failure: &mut Failure| failure.message.text.is_none() && !fallback_failures.is_empty();
+        let replaced: Vec<_> = failures.extract_if(first_failure.., is_replaced).collect();
+        if let [lookup] = &replaced[..]
+            && let [only] = &mut fallback_failures[..]
+            && only.message.accepted.is_empty()
+        {
+            Rc::make_mut(&mut only.message).accepted.clone_from(&lookup.message.accepted);
+        }
+        failures.extend(fallback_failures);
+    }
+
+    /// Moves the failures of a helper such as `require(ok, "...")` to its call, since that shows what is checked.
     pub(super) fn move_to_caller(&mut self, first_failure: usize, given: &Given) {
         let failures = &mut self.frame.summary.failures[first_failure..];
-        let is_own = |failure: &Failure| failure.depth() <= 1 && failure.message.cause != Cause::Implicit;
-        let is_guard = given.has_test && failures.iter().filter(|failure| is_own(failure)).count() == 1;
+        let is_direct = |failure: &Failure| failure.depth() <= 1 && failure.message.cause != Cause::Implicit;
+        let is_guard = given.has_test && failures.iter().filter(|failure| is_direct(failure)).count() == 1;
 
         for failure in failures.iter_mut().filter(|failure| failure.message.cause != Cause::Comment) {
             let text = failure.message.text.clone();
-            let quoted = text.as_ref().and_then(|text| {
-                let each =
-                    given.literals.iter().filter_map(|literal| Some((literal, start_of(literal, text)?)));
-                each.max_by_key(|(literal, _)| literal.text.len())
-            });
-            if quoted.is_none() && !(is_guard && is_own(failure)) {
+            let quoted = text.as_ref().and_then(|text| longest_quoted(&given.literals, text));
+            if quoted.is_none() && !(is_guard && is_direct(failure)) {
                 continue;
             }
 
             failure.guard = None;
             let message = Rc::make_mut(&mut failure.message);
             message.site = quoted.and_then(|(literal, _)| literal.origin).unwrap_or(given.call.site);
-            if let (Some((literal, start)), Some(text)) = (quoted, &mut message.text)
+            if let Some((literal, start)) = quoted
+                && let Some(text) = &mut message.text
                 && given.has_test
                 && literal.text.contains(' ')
                 && text.text[..start].ends_with(": ")
@@ -309,11 +321,15 @@ pub(super) fn merged(logic: &mut Logic, mut failures: Vec<Failure>, recursive: V
                 failures.push(inner);
             } else if inner.message.text.as_ref().is_some_and(|text| !text.is_exact) {
                 // The inner text has a placeholder where the outer one has the first value of a counter.
-                let outer = failures.iter_mut().filter(|outer| outer.message.site == inner.message.site);
-                outer.for_each(|outer| outer.message = Rc::clone(&inner.message));
+                for outer in &mut failures {
+                    if outer.message.site == inner.message.site {
+                        outer.message = Rc::clone(&inner.message);
+                    }
+                }
             }
         }
     }
+
     if failures.len() < 2 {
         return failures;
     }
@@ -348,10 +364,16 @@ fn message_at(text: Option<Text>, given: &Given) -> Message {
     Message::new(text, origin.unwrap_or(given.call.site), Cause::Error)
 }
 
+/// The longest of the caller's literals that appears in a message, and its offset there.
+fn longest_quoted<'t>(literals: &'t [Text], message: &Text) -> Option<(&'t Text, usize)> {
+    let quoted = literals.iter().filter_map(|literal| Some((literal, start_of(literal, message)?)));
+    quoted.max_by_key(|(literal, _)| literal.text.len())
+}
+
 /// Where a message quotes a text that its caller wrote. The caller's may have been filled in since.
 fn start_of(literal: &Text, message: &Text) -> Option<usize> {
-    let start = literal.text.split(['%', '{']).next().filter(|start| start.len() > 1)?;
-    message.text.find(start)
+    let before_placeholders = literal.text.split(['%', '{']).next()?;
+    if before_placeholders.len() > 1 { message.text.find(before_placeholders) } else { None }
 }
 
 /// What a value says as an error, if that has words.
@@ -369,8 +391,8 @@ pub(super) fn words_of(error: &Value) -> Option<Text> {
         }
         Kind::Choice(cases) => cases.iter().rev().find_map(|(_, case)| words_of(case)),
         _ => None,
-    };
-    text.filter(|text| has_words(&text.text))
+    }?;
+    if has_words(&text.text) { Some(text) } else { None }
 }
 
 /// The texts among some values as one.

@@ -1,11 +1,9 @@
-//! Loops. A short one over known items is gone through, and any other is evaluated once for all of its rounds.
+//! Evaluates loops. A short loop over known items is unrolled, and any other is evaluated once for all of its rounds.
 
+use super::containers::{container_type, element_type};
 use super::{Evaluator, Exit};
 use crate::form::{Body, Local, Loop};
 use crate::{ANY_AXIS, Condition, Kind, Name, Part, Port, Set, Term, Value, Word};
-
-/// The most rounds that are told apart in an operator's code.
-const MAX_ROUNDS: usize = 32;
 
 impl Evaluator<'_> {
     pub(super) fn repeat(&mut self, body: &Body, repeated: &Loop) -> Value {
@@ -27,8 +25,7 @@ impl Evaluator<'_> {
     /// The item of each round, and for which nodes there is that round.
     fn rounds(&mut self, collection: &Value, repeated: &Loop) -> Option<Vec<(Condition, Value)>> {
         if collection.kind != Kind::Part(Part::Attributes) {
-            let items =
-                collection.elements().filter(|items| self.wants_value || items.len() <= MAX_ROUNDS)?;
+            let items = self.few_items(collection)?;
             return Some(items.into_iter().map(|item| (Condition::ALWAYS, item)).collect());
         }
 
@@ -39,14 +36,20 @@ impl Evaluator<'_> {
             names.sort();
             names.dedup();
         }
+
+        if names.is_empty() {
+            return None;
+        }
+
         let round = |name: Name| {
             let is_set =
                 self.logic().test(&Term::Attribute(name.clone()), Set::of([Word::Absent]).complement());
             (is_set, Part::Entry(name).into())
         };
-        Some(names.into_iter().map(round).collect::<Vec<_>>()).filter(|rounds| !rounds.is_empty())
+        Some(names.into_iter().map(round).collect())
     }
 
+    /// Unrolls a loop, evaluating its body once for each item.
     fn each_round(
         &mut self,
         body: &Body,
@@ -89,10 +92,14 @@ impl Evaluator<'_> {
                     self.forget_all(&repeated.changes);
                 }
             }
+
             if self.frame.has_ended || self.frame.summary.is_cut && !self.spend(0) {
                 break;
             }
-            if let Some(results) = results.as_mut().filter(|_| repeated.collects && !is_skipped) {
+            if repeated.collects
+                && !is_skipped
+                && let Some(results) = &mut results
+            {
                 results.push(result);
             }
         }
@@ -105,7 +112,11 @@ impl Evaluator<'_> {
         }
         self.leave_loop(first_exit);
         self.frame.path = self.without_exits(path, first_exit);
-        results.filter(|_| repeated.collects).map(Value::list).unwrap_or_default()
+
+        match results {
+            Some(results) if repeated.collects => Value::list(results),
+            _ => Value::default(),
+        }
     }
 
     /// Evaluates the body once, with nothing known of the variables that it changes.
@@ -125,6 +136,7 @@ impl Evaluator<'_> {
         } else {
             Condition::OPAQUE
         };
+
         let mut result = Value::default();
         self.frame.open_items.push(item.kind.clone());
         let mut fork = self.fork();
@@ -147,10 +159,12 @@ impl Evaluator<'_> {
                 failure.condition = failure.condition.perhaps();
             }
         }
+
         let has_jumped = self.arrive(first_exit, |exit| matches!(exit, Exit::Break(0) | Exit::Continue(0)));
         if has_jumped {
             self.forget_all(&repeated.changes);
         }
+
         self.leave_loop(first_exit);
         self.close_item(&item, first_failure, first_exit);
         self.frame.path = self.without_exits(path, first_exit);
@@ -167,8 +181,9 @@ impl Evaluator<'_> {
     fn any_extent(&mut self, collection: &Value) -> Option<Value> {
         let Kind::Part(Part::Shape(port, 0)) = collection.kind else { return None };
         self.note_use(collection);
-        Some(Value::from(Term::Extent(port, ANY_AXIS)))
-            .filter(|item| !self.frame.open_items.contains(&item.kind))
+
+        let extent = Value::from(Term::Extent(port, ANY_AXIS));
+        if self.frame.open_items.contains(&extent.kind) { None } else { Some(extent) }
     }
 
     /// The item that a loop over a collection is at.
@@ -186,24 +201,22 @@ impl Evaluator<'_> {
                 Kind::Unknown
             }
         };
-        // One term can't stand for the items of two loops.
+
+        // One term can't represent the items of two loops.
         let is_taken = kind != Kind::Unknown && self.frame.open_items.contains(&kind);
         if is_taken {
             self.note_use(collection);
         }
-        Value {
-            kind: if is_taken { Kind::Unknown } else { kind },
-            ty: super::collections::element_type(collection),
-        }
+        Value { kind: if is_taken { Kind::Unknown } else { kind }, ty: element_type(collection) }
     }
 
-    /// The collection of what was made of each item. It is the same one if each item stayed the same.
+    /// The result of mapping a collection. It is the collection itself if the function returns each item unchanged.
     pub(super) fn mapped(&mut self, collection: &Value, item: &Value, result: &Value) -> Value {
         if item.kind != Kind::Unknown && item.kind == result.kind {
             return collection.clone();
         }
         self.escape(result);
-        Value { kind: Kind::Unknown, ty: super::collections::container_type(result) }
+        Value { kind: Kind::Unknown, ty: container_type(result) }
     }
 
     /// Rewrites the latest conditions on the item that a loop was at as conditions on some item.
@@ -223,6 +236,7 @@ impl Evaluator<'_> {
                 *condition = Condition { may, ..condition.perhaps() };
             }
         }
+
         let Term::Each(attribute) = &**term else { return };
         let logic = &mut self.engine.logic;
         for failure in &mut self.frame.summary.failures[first_failure..] {
@@ -233,7 +247,7 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Lets some of the latest jumps arrive here, and returns whether there were any.
+    /// Removes the latest jumps whose target is here, and returns whether there were any.
     fn arrive(&mut self, first_exit: usize, arrives: fn(&Exit) -> bool) -> bool {
         let mut latest = self.frame.exits.split_off(first_exit);
         let before = latest.len();

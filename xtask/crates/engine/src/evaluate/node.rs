@@ -1,4 +1,4 @@
-//! Reading the node: its fields and accessors.
+//! Evaluates the fields and accessors through which code reads the node.
 
 use super::Evaluator;
 use super::calls::Given;
@@ -19,7 +19,9 @@ impl Evaluator<'_> {
                 return name.parse().ok().and_then(|at: usize| items.get(at)).cloned().unwrap_or_default();
             }
             Kind::Record(record) => {
-                if let Some(value) = record.field(name).filter(|value| **value != Value::default()) {
+                if let Some(value) = record.field(name)
+                    && *value != Value::default()
+                {
                     return value.clone();
                 }
             }
@@ -33,9 +35,10 @@ impl Evaluator<'_> {
         let member = self.frontend.member(object, name, None);
         let stated = self.frontend.field_meaning(object, name);
         let accessed = stated.and_then(|meaning| self.access(meaning, Some(object), None, None));
-        let is_open = !matches!(member, Member::Constant(_) | Member::Functions(_));
-        if let Some(value) =
-            accessed.or_else(|| self.usual_accessor(object, name, None, None).filter(|_| is_open))
+        let may_be_accessor = !matches!(member, Member::Constant(_) | Member::Functions(_));
+        let is_stated = accessed.is_some();
+        if let Some(value) = accessed.or_else(|| self.usual_accessor(object, name, None, None))
+            && (is_stated || may_be_accessor)
         {
             let ty = if let Member::Value(declared) = member { declared.ty } else { None };
             return Value { ty, ..value };
@@ -50,7 +53,7 @@ impl Evaluator<'_> {
         self.member_value(member)
     }
 
-    /// What a field or method gives that is spelled as most runtimes spell it.
+    /// The value of a field or method with a conventional name, such as `rank()`, which needs no entry in the registry.
     pub(super) fn usual_accessor(
         &mut self,
         receiver: &Value,
@@ -68,15 +71,7 @@ impl Evaluator<'_> {
             && arguments == 1
             && matches!(name, "get" | "get_tensor" | "tensor")
         {
-            // The runtime's table of tensors may lack it for reasons of its own.
-            let tensor = Part::Port(port).into();
-            let is_optional =
-                function.is_some_and(|id| matches!(self.frontend.signature(id).absence, Absence::None(_)));
-            return Some(if is_optional {
-                self.or_absent(tensor, Condition::OPAQUE, Kind::None(0).into())
-            } else {
-                tensor
-            });
+            return Some(self.tensor_from_table(port, function));
         }
 
         if function.is_none_or(|id| self.frontend.body(id).is_none())
@@ -90,16 +85,19 @@ impl Evaluator<'_> {
                 return Some(self.is_in(first?, &Part::Attributes.into()).into());
             }
             _ if is_node(receiver) && has_text => {
-                let is_getter = name.starts_with("attr") || name.starts_with("get_attr") || name == "getattr";
-                is_getter.then_some(Meaning::Attribute)?
+                if !name.starts_with("attr") && !name.starts_with("get_attr") && name != "getattr" {
+                    return None;
+                }
+                Meaning::Attribute
             }
-            _ if is_node(receiver) => {
-                let stated = self.frontend.field_meaning(receiver, name).filter(|_| arguments == 0);
-                stated.or_else(|| on_node(name, arguments))?
-            }
-            Kind::Part(Part::Attributes) if has_text => {
-                let is_getter = name.starts_with("get") || ["pop", "remove", "require"].contains(&name);
-                is_getter.then_some(Meaning::Attribute)?
+            _ if is_node(receiver) => match self.frontend.field_meaning(receiver, name) {
+                Some(stated) if arguments == 0 => stated,
+                _ => on_node(name, arguments)?,
+            },
+            Kind::Part(Part::Attributes)
+                if has_text && (name.starts_with("get") || ["pop", "remove", "require"].contains(&name)) =>
+            {
+                Meaning::Attribute
             }
             Kind::Part(Part::Port(_)) => on_tensor(name, arguments)?,
             // These are the names in ONNX's `TensorShapeProto`.
@@ -120,7 +118,10 @@ impl Evaluator<'_> {
                     return Some(Value::text(key.clone(), None));
                 }
                 self.frame.summary.usage.insert(Usage::ReadsAttribute(key.clone()));
-                return (name == "1" || holds_attribute(name)).then(|| Term::Attribute(key.clone()).into());
+                if name != "1" && !holds_attribute(name) {
+                    return None;
+                }
+                return Some(Term::Attribute(key.clone()).into());
             }
             Kind::Term(term, 0) if arguments <= usize::from(name == "decode") => {
                 let key = term.attribute()?;
@@ -128,7 +129,10 @@ impl Evaluator<'_> {
                     return Some(Value::text(key.clone(), None));
                 }
                 let is_followed = function.is_some_and(|id| self.frontend.body(id).is_some());
-                (holds_attribute(name) && !is_followed).then_some(Meaning::Same)?
+                if is_followed || !holds_attribute(name) {
+                    return None;
+                }
+                Meaning::Same
             }
             _ => return None,
         };
@@ -140,6 +144,14 @@ impl Evaluator<'_> {
             value = self.or_absent(value, is_absent, Kind::None(0).into());
         }
         Some(value)
+    }
+
+    /// The result of looking a port up in the runtime's table of tensors, which may lack it for unknown reasons.
+    fn tensor_from_table(&mut self, port: Port, getter: Option<FunctionId>) -> Value {
+        let tensor = Part::Port(port).into();
+        let is_optional =
+            getter.is_some_and(|id| matches!(self.frontend.signature(id).absence, Absence::None(_)));
+        if is_optional { self.or_absent(tensor, Condition::OPAQUE, Kind::None(0).into()) } else { tensor }
     }
 
     /// The test that a method such as `is_float` makes on a tensor or its type.
@@ -157,7 +169,7 @@ impl Evaluator<'_> {
         Some(Condition { must, may, opaque: None })
     }
 
-    /// What an accessor gives, if what it is given allows it to mean that.
+    /// Evaluates an accessor. Returns `None` if its receiver and arguments don't fit the meaning.
     pub(super) fn access(
         &mut self,
         meaning: Meaning,
@@ -180,6 +192,7 @@ impl Evaluator<'_> {
         if let Some(value) = meaning.whole() {
             return Some(typed(value));
         }
+
         Some(typed(match meaning {
             Meaning::Version => self.version(),
             Meaning::HasOutput => {
@@ -206,11 +219,14 @@ impl Evaluator<'_> {
                     self.frame.summary.usage.insert(Usage::UsesAttributes);
                     return None;
                 };
-                let default = arguments.get(at + 1).filter(|default| default.kind != Kind::None(0));
+                let default = match arguments.get(at + 1) {
+                    Some(&default) if default.kind != Kind::None(0) => Some(default),
+                    _ => None,
+                };
                 return Some(self.for_each_case(arguments[at], &mut |this, key| {
                     let value =
                         this.attribute_key(key).map(|name| typed(this.attribute(&name))).unwrap_or_default();
-                    this.perhaps_absent(value, default.copied(), signature.absence, site)
+                    this.perhaps_absent(value, default, signature.absence, site)
                 }));
             }
             Meaning::Input | Meaning::Output => {
@@ -221,9 +237,10 @@ impl Evaluator<'_> {
                 };
                 let mut value = typed(Part::Port(Port { side, index: Some(index) }).into());
                 value = self.perhaps_absent(value, None, signature.absence, site);
-                if let Some((written, site)) =
-                    given.and_then(|given| given.values().find(|v| v.kind == Kind::Type)).zip(site)
+                if let Some(given) = given
+                    && let Some(written) = given.values().find(|argument| argument.kind == Kind::Type)
                 {
+                    let site = given.call.site;
                     value =
                         self.for_each_case(&value, &mut |this, case| this.typed(case.clone(), written, site));
                 }
@@ -250,30 +267,29 @@ impl Evaluator<'_> {
         }))
     }
 
+    /// The opset in which the standard last changed the operator, as a case for each range of model opsets.
     fn version(&mut self) -> Value {
         self.frame.summary.name_tests.is_particular = true;
         let versions =
             self.engine.operator.as_ref().map(|operator| operator.versions.clone()).unwrap_or_default();
         let mut cases = Vec::new();
         for (position, &version) in versions.iter().enumerate() {
-            let first = Some(i64::from(version)).filter(|_| position > 0);
+            let first = if position == 0 { None } else { Some(i64::from(version)) };
             let last = versions.get(position + 1).map(|&next| i64::from(next) - 1);
-            cases.push((
-                self.logic().test(&Term::Opset, Set::range(first, last)),
-                Kind::Integer(version.into()).into(),
-            ));
+            let is_in_range = self.logic().test(&Term::Opset, Set::range(first, last));
+            cases.push((is_in_range, Kind::Integer(version.into()).into()));
         }
         if cases.is_empty() { Term::Opset.into() } else { self.join(cases) }
     }
 
     fn optional_ports(&mut self, side: Side) -> Value {
         self.note_use(&Part::Ports(side).into());
-        let each = (0..MAX_OPTIONAL_PORTS).map(|index| {
+        let ports = (0..MAX_OPTIONAL_PORTS).map(|index| {
             let port = Value::from(Part::Port(Port { side, index: Some(index) }));
             let is_absent = self.is_none(&port);
             self.or_absent(port, is_absent, Kind::None(0).into())
         });
-        Value::items(Value::list(each.collect()))
+        Value::items(Value::list(ports.collect()))
     }
 
     fn tensor_fact(
@@ -287,14 +303,21 @@ impl Evaluator<'_> {
             Kind::Part(Part::Port(port) | Part::NameOf(port) | Part::Shape(port, 0)) => Some(port),
             _ => None,
         });
-        let on_node = || number.filter(|_| is_node(values[0]) && meaning != Meaning::Extent)?.try_into().ok();
-        let port = given.or_else(|| on_node().map(Port::input))?;
+
+        let port = match (given, number) {
+            (Some(port), _) => port,
+            // The node's own accessors take the input's position, as in `node.rank(0)`.
+            (None, Some(position)) if is_node(values[0]) && meaning != Meaning::Extent => {
+                Port::input(position.try_into().ok()?)
+            }
+            _ => return None,
+        };
+
         if let Meaning::IsAbsent | Meaning::IsPresent = meaning {
             let is_absent = self.is_none(&Part::Port(port).into());
-            return Some(
-                if meaning == Meaning::IsAbsent { is_absent } else { self.logic().opposite(is_absent) }
-                    .into(),
-            );
+            let holds =
+                if meaning == Meaning::IsAbsent { is_absent } else { self.logic().opposite(is_absent) };
+            return Some(holds.into());
         }
         self.note_use(&Part::Port(port).into());
 
@@ -380,7 +403,10 @@ impl Evaluator<'_> {
 
     /// A value with the type that is written for it. An input must be a tensor of that type.
     pub(super) fn typed(&mut self, value: Value, written: &Value, site: Site) -> Value {
-        let Some(ty) = written.ty.as_ref().filter(|ty| ty.symbol.is_some()) else { return value };
+        let ty = match &written.ty {
+            Some(ty) if ty.symbol.is_some() => ty,
+            _ => return value,
+        };
         if let Kind::Part(Part::Port(port)) = value.kind
             && value.ty.as_ref() != Some(ty)
         {
@@ -406,6 +432,7 @@ impl Evaluator<'_> {
             Some(first) => first.symbol().and_then(name_of).and_then(|name| data_type_named(&name)),
             None => self.engine.types.default_element,
         };
+
         let rank = ty.arguments.iter().find_map(Value::word);
         let demands = [
             element.map(|element| ("type", Term::DataType(port), self.engine.types.held_as(element))),

@@ -1,7 +1,7 @@
 //! The operations on single values: types, tests, optional values and arithmetic.
 
 use super::Evaluator;
-use super::collections::{container_type, element_type};
+use super::containers::{container_type, element_type, wrapped};
 use crate::data_type::numbered;
 use crate::form::{Op, Template};
 use crate::{Condition, Function, Kind, Name, Part, Site, Type, Value, data_type_named};
@@ -12,42 +12,16 @@ impl Evaluator<'_> {
             return Value::default();
         }
 
-        // The same signs add numbers and give their remainder.
+        // `+` and `%` build a text if an operand is one, and are arithmetic otherwise.
         if let Op::Fill(template @ (Template::Sum | Template::Percent), _) = op {
-            let is_text = operands
-                .iter()
-                .take(if *template == Template::Sum { 2 } else { 1 })
-                .any(super::texts::is_text);
-            if !is_text {
-                return self.operation(
-                    if *template == Template::Sum { &Op::Add } else { &Op::Remainder },
-                    operands,
-                    site,
-                );
+            let (text_operands, numeric_op) =
+                if *template == Template::Sum { (2, &Op::Add) } else { (1, &Op::Remainder) };
+            if !operands.iter().take(text_operands).any(super::texts::is_text) {
+                return self.operation(numeric_op, operands, site);
             }
         }
 
-        let inspected = match op {
-            Op::Same
-            | Op::OrElse
-            | Op::DefaultOf
-            | Op::TypeOf
-            | Op::Instantiate
-            | Op::Not
-            | Op::Equal
-            | Op::Describe
-            | Op::Fill(..) => 0,
-            Op::Less
-            | Op::AtMost
-            | Op::In
-            | Op::Contains
-            | Op::Add
-            | Op::Subtract
-            | Op::Multiply
-            | Op::Index
-            | Op::Get => 2,
-            _ => 1,
-        };
+        let inspected = inspected_operands(op);
         if let Some(at) =
             operands.iter().take(inspected).position(|value| matches!(value.kind, Kind::Choice(_)))
         {
@@ -86,7 +60,8 @@ impl Evaluator<'_> {
                 if is_object && super::failures::words_of(first).is_none() {
                     return None;
                 }
-                Value { ty: first.ty.clone().filter(|_| is_object), kind: first.kind.clone() }
+                let ty = if is_object { first.ty.clone() } else { None };
+                Value { ty, kind: first.kind.clone() }
             }
             Op::NumberedType => match first.kind {
                 Kind::Integer(number) => Kind::Foreign(numbered(number)?.into()).into(),
@@ -96,7 +71,10 @@ impl Evaluator<'_> {
                 let is_fact = matches!(first.kind, Kind::Term(..) | Kind::Part(Part::Port(_)))
                     || first.variant().is_some_and(|name| data_type_named(name).is_some());
                 self.frame.summary.may_fail_unseen |= !is_fact;
-                is_fact.then(|| first.kind.clone())?.into()
+                if !is_fact {
+                    return None;
+                }
+                first.kind.clone().into()
             }
             Op::Typed => self.typed(first.clone(), operands.get(1)?, site),
             Op::Annotated if first.symbol().is_some() && matches!(first.kind, Kind::Record(_)) => {
@@ -208,6 +186,7 @@ impl Evaluator<'_> {
         if self.holds(value, variant).is_never() {
             return self.end_path(true);
         }
+
         Some(match &value.kind {
             Kind::Record(record) => record.field(field).cloned().unwrap_or_default(),
             // A variant of a tensor or attribute holds that same one.
@@ -226,16 +205,30 @@ impl Evaluator<'_> {
     }
 }
 
-/// A value as an optional one that is there.
-pub(super) fn wrapped(value: Value) -> Value {
-    let ty = container_type(&value);
-    let kind = match value.kind {
-        Kind::Unknown => Kind::Present(1),
-        Kind::Present(layers) => Kind::Present(layers.saturating_add(1)),
-        Kind::None(layers) => Kind::None(layers.saturating_add(1)),
-        other => other,
-    };
-    Value { kind, ty }
+/// How many leading operands an operation looks into. If one of them is a choice, each of its cases is evaluated
+/// separately.
+fn inspected_operands(op: &Op) -> usize {
+    match op {
+        Op::Same
+        | Op::OrElse
+        | Op::DefaultOf
+        | Op::TypeOf
+        | Op::Instantiate
+        | Op::Not
+        | Op::Equal
+        | Op::Describe
+        | Op::Fill(..) => 0,
+        Op::Less
+        | Op::AtMost
+        | Op::In
+        | Op::Contains
+        | Op::Add
+        | Op::Subtract
+        | Op::Multiply
+        | Op::Index
+        | Op::Get => 2,
+        _ => 1,
+    }
 }
 
 /// The type inside an optional value. One that is known not to be a container stays as it is.

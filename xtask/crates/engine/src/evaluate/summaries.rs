@@ -1,4 +1,5 @@
-//! Reading a function. Each is summarised once for what is known of its arguments, and operators share the summaries.
+//! Evaluates calls of the program's functions. Each is summarised once for what is known of its arguments, and
+//! operators share the summaries.
 
 use std::rc::Rc;
 
@@ -8,10 +9,15 @@ use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
 use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
 use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
 
-/// How many sets of arguments one function is read with for one operator. After that they count as unknown.
+/// Different sets of arguments with which one operator calls one function.
+///
+/// Limit on operators: further arguments count as unknown. If one is a text or comes from the node, the row is marked as
+/// incomplete.
 const MAX_READINGS: usize = 256;
 
-/// How often a function may be inside itself with other functions or texts as its arguments.
+/// Nested calls of a recursive function, with different texts or functions as arguments.
+///
+/// Limit on operators: the row is marked as incomplete.
 const MAX_REENTRIES: usize = 12;
 
 impl Evaluator<'_> {
@@ -22,9 +28,11 @@ impl Evaluator<'_> {
 
         // A constant that is defined by itself is unknown.
         self.engine.constants.insert(id, Value::default());
-        let Some(body) = self.frontend.body(id).filter(|_| self.stack.len() < MAX_CALL_DEPTH) else {
-            return Value::default();
+        let body = match self.frontend.body(id) {
+            Some(body) if self.stack.len() < MAX_CALL_DEPTH => body,
+            _ => return Value::default(),
         };
+
         let operator = self.engine.operator.take();
         let observer = self.observer.take();
         let wants_value = std::mem::replace(&mut self.wants_value, true);
@@ -37,6 +45,7 @@ impl Evaluator<'_> {
         if let Kind::Text(text) = &mut value.kind {
             text.origin = None;
         }
+
         if summary.is_cut {
             self.frame.summary.is_cut = true;
             self.engine.constants.remove(&id);
@@ -50,6 +59,7 @@ impl Evaluator<'_> {
         if self.frame.has_ended {
             return Value::default();
         }
+
         let routine = (function.id, function.routine);
         let is_dispatcher = function.routine == 0 && self.engine.dispatchers.contains(&function.id);
         let open_calls = || self.stack.iter().filter(|open| open.routine == routine);
@@ -61,13 +71,9 @@ impl Evaluator<'_> {
         self.frame.summary.name_tests.is_particular |= repeated > 1;
 
         let is_followed = repeated < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
-        let Some(body) = self.frontend.body(function.id).filter(|_| is_followed) else {
-            self.frame.summary.runs_unseen = true;
-            for value in function.values() {
-                self.note_use(value);
-            }
-            let ty = if function.routine == 0 { self.frontend.signature(function.id).result } else { None };
-            return Value { kind: Kind::Unknown, ty };
+        let body = match self.frontend.body(function.id) {
+            Some(body) if is_followed => body,
+            _ => return self.skip_call(&function),
         };
 
         if entered > 0 {
@@ -77,29 +83,23 @@ impl Evaluator<'_> {
                 *value = Value::default();
             }
         }
+
         if function.routine == 0 && !self.frame.summary.callees.contains(&function.id) {
             self.frame.summary.callees.push(function.id);
         }
-        // Calls that differ only in what is never read share a summary.
-        let parameters = body.routines[function.routine]
-            .parameters
-            .iter()
-            .take_while(|own| own.passing == Passing::Position);
-        for (parameter, value) in parameters.zip(&mut function.positional) {
-            if !body.is_read[parameter.local.0] {
-                *value = Value::default();
-            }
-        }
+        clear_unread_arguments(&body, &mut function);
 
         let id = function.id;
         let entry = match &function.positional[..] {
             [Value { kind: Kind::Part(Part::Entry(name)), .. }] => Some(name.clone()),
             _ => None,
         };
+
         let summary = self.summary(&body, function);
-        if let Some(name) = entry.filter(|_| {
-            summary.decodes_attribute && matches!(summary.value.kind, Kind::Unknown | Kind::Choice(_))
-        }) {
+        if let Some(name) = entry
+            && summary.decodes_attribute
+            && matches!(summary.value.kind, Kind::Unknown | Kind::Choice(_))
+        {
             // It fails only for a type of attribute that no operator's code goes on to use.
             return self.attribute(&name);
         }
@@ -109,17 +109,31 @@ impl Evaluator<'_> {
         if repeated > 0 && self.stack.last().is_some_and(|open| open.routine == routine) {
             let failures = self.frame.summary.failures.split_off(first_failure);
             self.frame.recursive_failures.extend(failures);
-        } else if let Some(given) = given.filter(|_| body.is_short()) {
+        } else if let Some(given) = given
+            && body.is_short()
+        {
             self.move_to_caller(first_failure, given);
         }
         summary.value.clone()
     }
 
+    /// The result of a call that isn't followed. The callee may use any of its arguments.
+    fn skip_call(&mut self, function: &Function) -> Value {
+        self.frame.summary.runs_unseen = true;
+        for value in function.values() {
+            self.note_use(value);
+        }
+
+        let ty = if function.routine == 0 { self.frontend.signature(function.id).result } else { None };
+        Value { kind: Kind::Unknown, ty }
+    }
+
+    /// The summary of a call, from the cache if possible.
     fn summary(&mut self, body: &Body, mut function: Function) -> Rc<Summary> {
         // A summary that is made for its value leaves out the closures that aren't called.
         let is_searched = self.observer.as_ref().is_some_and(|&(searched, _)| searched == function.id);
-        let is_kept = !is_searched && self.wants_value == self.engine.operator.is_none();
-        if let Some(known) = self.known_summary(&function).filter(|_| is_kept) {
+        let is_cacheable = !is_searched && self.wants_value == self.engine.operator.is_none();
+        if is_cacheable && let Some(known) = self.known_summary(&function) {
             return known;
         }
 
@@ -133,12 +147,13 @@ impl Evaluator<'_> {
         }
 
         let summary = Rc::new(self.summarise(body, &function));
-        if is_kept {
+        if is_cacheable {
             let name = self.engine.operator.as_ref().map(|operator| &*operator.name);
             let is_shared = !summary.name_tests.is_particular && !summary.is_cut && name.is_some();
-            let kept = if is_shared { &mut self.engine.summaries } else { &mut self.engine.own_summaries };
+            let cache =
+                if is_shared { &mut self.engine.summaries } else { &mut self.engine.operator_summaries };
             if summary.arm.is_none() {
-                kept.insert(function, Rc::clone(&summary));
+                cache.insert(function, Rc::clone(&summary));
             }
         }
         summary
@@ -146,10 +161,15 @@ impl Evaluator<'_> {
 
     fn known_summary(&self, function: &Function) -> Option<Rc<Summary>> {
         let name = self.engine.operator.as_ref().map_or("", |operator| &*operator.name);
-        let shared = self.engine.summaries.get(function).filter(|summary| summary.name_tests.allows(name));
-        shared.or_else(|| self.engine.own_summaries.get(function)).cloned()
+        if let Some(shared) = self.engine.summaries.get(function)
+            && shared.name_tests.allows(name)
+        {
+            return Some(Rc::clone(shared));
+        }
+        self.engine.operator_summaries.get(function).cloned()
     }
 
+    /// Replaces the arguments with unknown values of the same types, so that further calls share one summary.
     fn generalise(&mut self, function: &mut Function) {
         let named = function.named.iter_mut().map(|(_, value)| value);
         for value in function.captured.iter_mut().chain(&mut function.positional).chain(named) {
@@ -178,6 +198,7 @@ impl Evaluator<'_> {
                 results.push((*condition, value.clone()));
             }
         }
+
         if !self.frame.has_ended {
             results.push((self.frame.path, last));
         }
@@ -207,6 +228,7 @@ impl Evaluator<'_> {
                 Passing::Rest => Some(Value::list(positional.by_ref().cloned().collect())),
                 Passing::Name => None,
             };
+
             let named = || function.named.iter().rfind(|(name, _)| *name == parameter.name);
             let value = match (given.or_else(|| named().map(|(_, value)| value.clone())), parameter.default) {
                 (Some(value), _) => value,
@@ -226,7 +248,10 @@ impl Evaluator<'_> {
     /// What a parameter gets from the one dictionary that is spread in a call.
     fn spread_argument(&mut self, body: &Body, parameter: &Parameter, function: &Function) -> Option<Value> {
         let mut spread = function.named.iter().filter(|(name, _)| &**name == SPREAD);
-        let (Some((_, dictionary)), None) = (spread.next(), spread.next()) else { return None };
+        let (_, dictionary) = spread.next()?;
+        if spread.next().is_some() {
+            return None;
+        }
         let (value, is_missing) = self.spread(dictionary, &parameter.name)?;
         let Some(default) = parameter.default else { return Some(value) };
         let default = self.expr(body, default);
@@ -242,12 +267,14 @@ impl Evaluator<'_> {
             if condition.is_never() {
                 continue;
             }
+
             let mut failure = crate::Failure {
                 condition,
                 guard: failure.guard.or(self.frame.guard),
                 is_leaving: false,
                 ..failure.clone()
             };
+
             if is_step {
                 let depth = failure.depth() + 1;
                 failure.path = Some(Step { function, next: failure.path, depth }.into());
@@ -261,6 +288,7 @@ impl Evaluator<'_> {
                 self.add_built(condition, object);
             }
         }
+
         for (condition, call) in &summary.opset_uses {
             let stated = (self.logic().both(path, *condition), Rc::clone(call));
             if !self.frame.summary.opset_uses.contains(&stated) {
@@ -272,18 +300,19 @@ impl Evaluator<'_> {
             self.touch(container, None);
         }
 
-        let own = &mut self.frame.summary;
-        own.usage.extend(summary.usage.iter().cloned());
-        own.is_cut |= summary.is_cut;
-        own.may_fail_unseen |= summary.may_fail_unseen;
-        own.runs_unseen |= summary.runs_unseen;
-        own.name_tests.include(&summary.name_tests);
+        let caller = &mut self.frame.summary;
+        caller.usage.extend(summary.usage.iter().cloned());
+        caller.is_cut |= summary.is_cut;
+        caller.may_fail_unseen |= summary.may_fail_unseen;
+        caller.runs_unseen |= summary.runs_unseen;
+        caller.name_tests.include(&summary.name_tests);
         if summary.arm.is_some() {
-            own.arm.clone_from(&summary.arm);
-            own.declined = summary.declined;
+            caller.arm.clone_from(&summary.arm);
+            caller.declined = summary.declined;
         }
+
         if self.stack.is_empty() {
-            own.callees.extend(&summary.callees);
+            caller.callees.extend(&summary.callees);
         }
         self.frame.has_ended |= summary.always_fails;
     }
@@ -293,6 +322,17 @@ impl Evaluator<'_> {
 fn steering(function: &Function) -> impl Iterator<Item = &Value> {
     function.values().filter(|value| {
         value.exact_text().is_some()
-            || matches!(&value.kind, Kind::Function(own) if own.values().next().is_none())
+            || matches!(&value.kind, Kind::Function(callback) if callback.values().next().is_none())
     })
+}
+
+/// Makes the arguments that the callee never reads unknown, so that calls that differ only in those share a summary.
+fn clear_unread_arguments(body: &Body, function: &mut Function) {
+    let parameters = &body.routines[function.routine].parameters;
+    let positional = parameters.iter().take_while(|parameter| parameter.passing == Passing::Position);
+    for (parameter, value) in positional.zip(&mut function.positional) {
+        if !body.is_read[parameter.local.0] {
+            *value = Value::default();
+        }
+    }
 }

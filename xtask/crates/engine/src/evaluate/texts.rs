@@ -1,25 +1,28 @@
-//! Putting texts together. What isn't known stays in them as a `{placeholder}`.
+//! Evaluates string operations and formatting. What isn't known stays in them as a `{placeholder}`.
 
 use super::Evaluator;
 use crate::form::{Body, Op, Piece, Template};
 use crate::{Kind, Name, Part, Port, Side, Site, Text, Value};
 
-/// A longer text is neither a name nor a message. Formatting a text into itself could double it at each step.
+/// A longer text is unknown, since it is neither a name nor a message. Formatting a text into itself could double it at
+/// each step.
 const MAX_TEXT_BYTES: usize = 16 << 10;
 
+/// A value that is one of up to this many words is printed as "a, b or c". With more, it is a placeholder.
 const MAX_ALTERNATIVES: usize = 4;
 
-/// A text so far.
+/// A text that is being assembled.
 struct Draft {
     text: String,
     is_exact: bool,
-    /// The literal that gives it most of its words, and the length of that.
-    origin: (Option<Site>, usize),
+    /// The longest literal in it, which a message's place points to.
+    origin: Option<Site>,
+    origin_length: usize,
 }
 
 impl Draft {
-    fn new(origin: Option<Site>, length: usize) -> Self {
-        Self { text: String::new(), is_exact: true, origin: (origin, length) }
+    fn new(origin: Option<Site>, origin_length: usize) -> Self {
+        Self { text: String::new(), is_exact: true, origin, origin_length }
     }
 
     fn put(&mut self, value: &Value, placeholder: &str, is_quoted: bool) {
@@ -31,10 +34,12 @@ impl Draft {
             }
             _ => value,
         };
+
         if let Kind::Text(inner) = &value.kind {
             self.is_exact &= inner.is_exact;
-            if inner.text.len() > self.origin.1 && inner.origin.is_some() {
-                self.origin = (inner.origin, inner.text.len());
+            if inner.text.len() > self.origin_length && inner.origin.is_some() {
+                self.origin = inner.origin;
+                self.origin_length = inner.text.len();
             }
         }
 
@@ -50,7 +55,7 @@ impl Draft {
         if self.text.len() > MAX_TEXT_BYTES {
             return Value::default();
         }
-        Kind::Text(Text { text: self.text.into(), is_exact: self.is_exact, origin: self.origin.0 }).into()
+        Kind::Text(Text { text: self.text.into(), is_exact: self.is_exact, origin: self.origin }).into()
     }
 }
 
@@ -133,41 +138,63 @@ fn fill(
     values: &[Value],
     names: &[(Option<Name>, String)],
 ) -> Option<Value> {
-    let placeholder = |position: usize| names.get(position).map_or("value", |(_, placeholder)| placeholder);
-    let mut draft = Draft::new(None, 0);
     if template == Template::Sum {
+        let mut draft = Draft::new(None, 0);
         for (position, part) in [text].into_iter().chain(values).enumerate() {
-            draft.put(part, placeholder(position), false);
+            draft.put(part, placeholder(names, position), false);
         }
         return Some(draft.finish());
     }
 
     let Kind::Text(pattern) = &text.kind else { return None };
-    draft.origin = (pattern.origin, pattern.text.len());
+    let mut draft = Draft::new(pattern.origin, pattern.text.len());
     draft.is_exact = pattern.is_exact;
     if template == Template::Braces {
-        for piece in crate::form::braced(&pattern.text) {
-            match piece {
-                Ok(literal) => draft.text += literal,
-                Err((key, _)) => {
-                    let by_name = || names.iter().position(|(name, _)| name.as_deref() == Some(&key));
-                    match key.parse().ok().or_else(by_name).filter(|&position| position < values.len()) {
-                        Some(position) => draft.put(&values[position], placeholder(position), false),
-                        None => draft.put(&Value::default(), &key, false),
+        fill_braces(&mut draft, &pattern.text, values, names);
+    } else {
+        fill_percents(&mut draft, &pattern.text, values, names)?;
+    }
+    Some(draft.finish())
+}
+
+/// The name to show for an argument whose value is unknown.
+fn placeholder(names: &[(Option<Name>, String)], position: usize) -> &str {
+    names.get(position).map_or("value", |(_, placeholder)| placeholder)
+}
+
+/// Fills placeholders such as `{}`, `{0}` and `{name}`.
+fn fill_braces(draft: &mut Draft, pattern: &str, values: &[Value], names: &[(Option<Name>, String)]) {
+    for piece in crate::form::braced(pattern) {
+        match piece {
+            Ok(literal) => draft.text += literal,
+            Err((key, _)) => {
+                let by_name = || names.iter().position(|(name, _)| name.as_deref() == Some(&key));
+                match key.parse().ok().or_else(by_name) {
+                    Some(position) if position < values.len() => {
+                        draft.put(&values[position], placeholder(names, position), false);
                     }
+                    _ => draft.put(&Value::default(), &key, false),
                 }
             }
         }
-        return Some(draft.finish());
     }
+}
 
+/// Fills placeholders such as `%s` and `%d`. Returns `None` if one is unfinished.
+fn fill_percents(
+    draft: &mut Draft,
+    pattern: &str,
+    values: &[Value],
+    names: &[(Option<Name>, String)],
+) -> Option<()> {
     // One list gives all the values.
     let listed = match values {
-        [only] if pattern.text.matches('%').count() > 1 || names[0].1.ends_with("args") => only.elements(),
+        [only] if pattern.matches('%').count() > 1 || names[0].1.ends_with("args") => only.elements(),
         _ => None,
     };
+
     let mut numbered = listed.as_deref().unwrap_or(values).iter().enumerate();
-    let mut rest = &*pattern.text;
+    let mut rest = pattern;
     while let Some((before, after)) = rest.split_once('%') {
         draft.text += before;
         let end = after.find(|character: char| character.is_ascii_alphabetic() || character == '%')?;
@@ -175,24 +202,28 @@ fn fill(
             draft.text.push('%');
         } else {
             match numbered.next() {
-                Some((position, value)) if listed.is_none() => draft.put(value, placeholder(position), false),
+                Some((position, value)) if listed.is_none() => {
+                    draft.put(value, placeholder(names, position), false);
+                }
                 other => draft.put(other.map_or(&Value::default(), |(_, value)| value), "value", false),
             }
         }
         rest = &after[end + 1..];
     }
     draft.text += rest;
-    Some(draft.finish())
+    Some(())
 }
 
 /// "min or max", for a value that is one of a few words.
 fn alternatives(value: &Value) -> Option<String> {
     let Kind::Choice(cases) = &value.kind else { return None };
-    let words: Vec<_> = cases
-        .iter()
-        .map(|(_, case)| case.exact_text().map(|word| &**word).filter(|word| !word.is_empty()))
-        .collect::<Option<_>>()?;
-    let (last, others) = words.split_last().filter(|_| words.len() <= MAX_ALTERNATIVES)?;
+    let words: Vec<&str> =
+        cases.iter().map(|(_, case)| Some(&**case.exact_text()?)).collect::<Option<_>>()?;
+    if words.len() > MAX_ALTERNATIVES || words.contains(&"") {
+        return None;
+    }
+
+    let (last, others) = words.split_last()?;
     Some(format!("{} or {last}", others.join(", ")))
 }
 

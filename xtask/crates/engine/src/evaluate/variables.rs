@@ -1,4 +1,4 @@
-//! Changing variables, and capturing them in closures.
+//! Evaluates changes to variables, and their capture by closures.
 
 use super::{Evaluator, OpenCall};
 use crate::form::{Body, Local};
@@ -23,7 +23,7 @@ impl Evaluator<'_> {
                 return object.clone();
             };
             let mut record = Record::clone(record);
-            record.fields.retain(|(own, _)| own != name);
+            record.fields.retain(|(field, _)| field != name);
             record.fields.push((name.clone(), value.clone()));
             Value { ty: object.ty.clone(), ..record.into() }
         });
@@ -46,11 +46,11 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn recapture(&mut self, body: &Body, local: Local) {
-        let own = self.stack.last().map(|open| open.routine.0);
-        let held = self.frame.locals[local.0].clone();
-        let fresh = self.for_each_case(&held, &mut |this, case| match &case.kind {
+        let current_function = self.stack.last().map(|open| open.routine.0);
+        let variable = self.frame.locals[local.0].clone();
+        let fresh = self.for_each_case(&variable, &mut |this, case| match &case.kind {
             Kind::Function(closure)
-                if Some(closure.id) == own
+                if Some(closure.id) == current_function
                     && closure.routine > 0
                     && closure.positional.is_empty()
                     && closure.named.is_empty() =>
@@ -65,8 +65,12 @@ impl Evaluator<'_> {
     /// Forgets the variables that may hold a list or dictionary that is changed in place, here and in the callers.
     pub(super) fn touch(&mut self, container: &Value, except: Option<Local>) {
         if let Kind::Choice(cases) = &container.kind {
-            return cases.iter().for_each(|(_, case)| self.touch(case, except));
+            for (_, case) in cases.iter() {
+                self.touch(case, except);
+            }
+            return;
         }
+
         if !matches!(container.kind, Kind::List(_) | Kind::Map(_))
             || !self.spend(self.frame.locals.len() / 16)
         {

@@ -1,4 +1,4 @@
-//! Making a body, and indexing its long chains of tests.
+//! Builds a function's body, and indexes its long chains of tests.
 
 use std::rc::Rc;
 
@@ -15,7 +15,7 @@ pub struct Builder {
     body: Body,
 }
 
-/// How much of a body had been made at some time.
+/// A position in a body that is being built, from which later expressions can be inspected.
 #[derive(Clone, Copy)]
 pub struct Start(usize);
 
@@ -67,7 +67,8 @@ impl Builder {
         self.choose(vec![clause(Some(test), then), clause(None, otherwise)])
     }
 
-    /// The same for `else if`. It joins the two choices, so that the last branch knows which values the others take.
+    /// Adds an `if` whose `else` may be another `if`. It joins the two choices, so that the last branch knows which
+    /// values the others take.
     pub fn chain(&mut self, test: ExprId, site: Site, then: ExprId, otherwise: ExprId) -> ExprId {
         let Expr::Choose(rest) = self.get(otherwise) else { return self.branch(test, site, then, otherwise) };
 
@@ -99,7 +100,7 @@ impl Builder {
     /// Adds a choice.
     pub fn choose(&mut self, clauses: Vec<Clause>) -> ExprId {
         let is_indexed = clauses.len() > MANY_CLAUSES || clauses.iter().any(|clause| clause.arm.is_some());
-        let index = is_indexed.then(|| self.index(&clauses));
+        let index = if is_indexed { Some(self.index(&clauses)) } else { None };
         self.add(Expr::Choose(Choose { clauses, index }.into()))
     }
 
@@ -143,6 +144,7 @@ impl Builder {
         if let Some((_, item)) = over {
             self.reserve(item);
         }
+
         let mut keys = Vec::new();
         for expr in &self.body.exprs[start.0..] {
             if let Expr::Choose(choose) = expr {
@@ -158,7 +160,7 @@ impl Builder {
 
     /// The variables that the code since `start` changes.
     pub fn changed_since(&self, start: Start) -> Vec<Local> {
-        let each = self.body.exprs[start.0..].iter().filter_map(|expr| match expr {
+        let changed = self.body.exprs[start.0..].iter().filter_map(|expr| match expr {
             Expr::Set(local, _) | Expr::SetField(local, ..) | Expr::Forget(local) => Some(*local),
             Expr::Call(call) => match call.callee {
                 Callee::Method { changes, .. } => changes,
@@ -166,7 +168,7 @@ impl Builder {
             },
             _ => None,
         });
-        sorted(each.collect())
+        sorted(changed.collect())
     }
 
     /// The variables that the code since `start` reads.
@@ -222,9 +224,10 @@ impl Builder {
             };
 
             let is_changed = self.body.root_variable(subject).is_some_and(|local| {
-                let made = &self.body.exprs[subject.0..statement.0];
-                made.iter().any(|expr| matches!(expr, Expr::Set(changed, _) if *changed == local))
+                let between = &self.body.exprs[subject.0..statement.0];
+                between.iter().any(|expr| matches!(expr, Expr::Set(changed, _) if *changed == local))
             });
+
             let is_new =
                 values.iter().all(|value| value.exact_text().is_some_and(|text| seen.insert(text.clone())));
             if is_changed || !is_new || !self.body.is_same(*first_subject.get_or_insert(subject), subject) {
@@ -243,23 +246,23 @@ impl Builder {
             by_arm: FxHashMap::default(),
             others: Vec::new(),
         };
+
         for (position, clause) in clauses.iter().enumerate() {
             if let Some(arm) = clause.arm {
                 index.by_arm.insert(arm, position);
                 continue;
             }
-            let names =
-                clause.test.and_then(|test| self.body.demanded(test)).and_then(|(subject, values)| {
-                    let names: Option<Vec<Name>> = values.iter().map(name_of).collect();
-                    names.filter(|_| self.body.is_same(*index.subject.get_or_insert(subject), subject))
-                });
-            match names {
-                Some(names) => {
-                    for name in names {
-                        index.by_name.entry(name).or_default().push(position);
-                    }
+
+            if let Some(test) = clause.test
+                && let Some((subject, values)) = self.body.demanded(test)
+                && let Some(names) = values.iter().map(name_of).collect::<Option<Vec<_>>>()
+                && self.body.is_same(*index.subject.get_or_insert(subject), subject)
+            {
+                for name in names {
+                    index.by_name.entry(name).or_default().push(position);
                 }
-                None => index.others.push(position),
+            } else {
+                index.others.push(position);
             }
         }
         index.names = Rc::new(index.by_name.keys().cloned().collect());
@@ -291,7 +294,10 @@ impl Body {
             Expr::Any(tests) => {
                 let (subject, mut values) = self.compared(*tests.first()?)?;
                 for &test in &tests[1..] {
-                    let (_, more) = self.compared(test).filter(|(other, _)| self.is_same(subject, *other))?;
+                    let (other_subject, more) = self.compared(test)?;
+                    if !self.is_same(subject, other_subject) {
+                        return None;
+                    }
                     values.extend(more);
                 }
                 Some((subject, values))
@@ -300,7 +306,7 @@ impl Body {
         }
     }
 
-    /// The same for a test that holds where its subject is none of the constants.
+    /// The constants of a test that holds when its subject equals none of them.
     pub(crate) fn excluded(&self, test: ExprId) -> Option<Vec<Value>> {
         match &self[test] {
             Expr::Op(Op::Not, operands, _) => Some(self.compared(operands[0])?.1),
@@ -310,8 +316,10 @@ impl Body {
                     _ => None,
                 };
                 let parts: Vec<_> = tests.iter().map(subject).collect::<Option<_>>()?;
-                let is_one = parts.windows(2).all(|pair| self.is_same(pair[0].0, pair[1].0));
-                is_one.then(|| parts.into_iter().flat_map(|(_, values)| values).collect())
+                if !parts.windows(2).all(|pair| self.is_same(pair[0].0, pair[1].0)) {
+                    return None;
+                }
+                Some(parts.into_iter().flat_map(|(_, values)| values).collect())
             }
             _ => None,
         }
@@ -361,8 +369,10 @@ impl Body {
 
 /// The operator's name that a constant is equal to. One in capitals from elsewhere may be equal to any.
 fn name_of(value: &Value) -> Option<Name> {
-    let variant = value.variant().filter(|name| name.contains(char::is_lowercase) && !name.contains('.'));
-    value.exact_text().or(variant).cloned()
+    match value.variant() {
+        Some(name) if name.contains(char::is_lowercase) && !name.contains('.') => Some(name.clone()),
+        _ => value.exact_text().cloned(),
+    }
 }
 
 fn sorted(mut locals: Vec<Local>) -> Vec<Local> {

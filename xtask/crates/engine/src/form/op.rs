@@ -13,7 +13,7 @@ pub enum Op {
     TryConvert,
     /// `a` as a variant of an enum, by a conversion that isn't read. Only a fact about the node stays what it was.
     Renumber,
-    /// The element type that the number `a` stands for in ONNX, or else `a` itself.
+    /// The element type that the number `a` means in ONNX, or else `a` itself.
     NumberedType,
     /// `a`, which has the type `b`.
     Typed,
@@ -85,7 +85,7 @@ pub enum Op {
     Multiply,
     /// `a` divided by `b`, if nothing is left.
     Divide,
-    /// What is left then.
+    /// The remainder of `a` divided by `b`.
     Remainder,
     /// `a` shifted left by `b` bits.
     Shift,
@@ -139,7 +139,7 @@ pub enum Op {
 
     /// Whether the string `a` starts with `b`, or with an item of `b`.
     StartsWith,
-    /// Whether it ends so.
+    /// Whether the string `a` ends with `b`, or with an item of `b`.
     EndsWith,
     /// The string in lower case.
     Lower,
@@ -179,8 +179,9 @@ pub fn braced(template: &str) -> Vec<Result<&str, (String, &str)>> {
     while let Some(at) = rest.find(['{', '}']) {
         pieces.push(Ok(&rest[..at]));
         let (brace, after) = rest[at..].split_at(1);
-        let Some((hole, next)) = after.split_once('}').filter(|_| brace == "{" && !after.starts_with('{'))
-        else {
+        let opens_placeholder = brace == "{" && !after.starts_with('{');
+        let placeholder = if opens_placeholder { after.split_once('}') } else { None };
+        let Some((hole, next)) = placeholder else {
             pieces.push(Ok(brace));
             rest = after.strip_prefix(brace).unwrap_or(after);
             continue;
@@ -190,8 +191,12 @@ pub fn braced(template: &str) -> Vec<Result<&str, (String, &str)>> {
         if style.contains(".*") {
             positions.next();
         }
-        let position = if key.trim().is_empty() { positions.next() } else { None };
-        pieces.push(Err((position.map_or_else(|| key.trim().to_owned(), |at: usize| at.to_string()), style)));
+
+        let key = match key.trim() {
+            "" => positions.next().unwrap_or(0_usize).to_string(),
+            name => name.to_owned(),
+        };
+        pieces.push(Err((key, style)));
         rest = next;
     }
     pieces.push(Ok(rest));
