@@ -1,4 +1,4 @@
-//! Cargo packages: what a manifest says about the source, and where a dependency's source is.
+//! Reads Cargo packages: what a manifest says about the source, and where a dependency's source is.
 
 mod configuration;
 mod dependency;
@@ -7,13 +7,14 @@ mod library;
 mod lock;
 mod manifest;
 mod requirement;
+mod wanted;
 mod workspace;
 
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cargo_toml::AbstractFilesystem;
+use cargo_toml::{AbstractFilesystem, SemVer};
 
 use opsheet_base::{Error, Result, files, paths};
 
@@ -26,7 +27,7 @@ use manifest::Manifest;
 
 const MANIFEST: &str = "Cargo.toml";
 
-/// How many folders down a package is looked for by its name.
+/// How many folders down a package is looked for by its name. A deeper one is found only as a workspace member.
 const SEARCH_DEPTH: usize = 3;
 
 /// A folder with a `Cargo.toml`, or with only the source that one would describe.
@@ -34,7 +35,7 @@ const SEARCH_DEPTH: usize = 3;
 pub struct Package {
     /// The folder.
     pub folder: PathBuf,
-    /// With what it inherits from its workspace, and the targets that Cargo finds by itself.
+    /// The manifest, completed with what it inherits from its workspace, and the targets that Cargo finds by itself.
     manifest: Manifest,
     has_manifest: bool,
     /// Why it couldn't inherit. Its source can be read all the same, as when it was copied out of its workspace.
@@ -53,16 +54,19 @@ impl Package {
         }
         let top = Self::read(folder)?;
         let member = match wanted {
-            Some(name) if top.name() != Some(name) => below(folder, name).or_else(|| {
-                let members = top.clone().completed().members().ok()?;
-                Self::read(&members.iter().find(|member| member.name() == Some(name))?.folder).ok()
-            }),
+            Some(name) if top.name() != Some(name) => below(folder, name).or_else(|| top.member_named(name)),
             _ => None,
         };
         Ok(member.unwrap_or(top).completed())
     }
 
-    /// The manifest as it is written.
+    fn member_named(&self, name: &str) -> Option<Self> {
+        let members = self.clone().completed().members().ok()?;
+        let member = members.iter().find(|member| member.name() == Some(name))?;
+        Self::read(&member.folder).ok()
+    }
+
+    /// Reads the manifest as it is written, without what it inherits.
     fn read(folder: &Path) -> Result<Self> {
         let file = folder.join(MANIFEST);
         let has_manifest = files::exists(&file);
@@ -72,7 +76,8 @@ impl Package {
 
     fn completed(self) -> Self {
         let is_inheriting = self.manifest.workspace.is_none() && self.manifest.needs_workspace_inheritance();
-        match if is_inheriting { self.workspace() } else { Ok(None) } {
+        let workspace = if is_inheriting { self.workspace() } else { Ok(None) };
+        match workspace {
             Ok(root) => self.completed_in(root.as_ref()),
             Err(error) => Self { inheritance_error: Some(error), ..self },
         }
@@ -108,7 +113,12 @@ impl Package {
 
     /// Its version, if its manifest or its workspace's states one.
     pub fn stated_version(&self) -> Option<String> {
-        Some(self.version()?.to_string()).filter(|version| version != "0.0.0")
+        let version = self.version()?.to_string();
+        if version == "0.0.0" { None } else { Some(version) }
+    }
+
+    fn version(&self) -> Option<&SemVer> {
+        self.manifest.package.as_ref()?.version.get().ok()
     }
 
     /// The root file of its library, or else of its main binary.

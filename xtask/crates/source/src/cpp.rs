@@ -9,7 +9,6 @@ mod lex;
 pub mod lists;
 mod names;
 mod outline;
-mod overloads;
 mod preprocess;
 mod program;
 mod syntax;
@@ -18,13 +17,12 @@ mod types;
 
 use std::path::PathBuf;
 
-use opsheet_base::{Error, Result, Wildcard};
+use opsheet_base::{Result, Wildcard};
 use typed_arena::Arena;
 
 pub use files::{is_code, is_unit};
 pub use lex::written_tokens;
-pub use names::{Context, Meaning, Names, without_prefix};
-pub use overloads::Overloads;
+pub use names::{Context, Meaning, Names, Overloads, without_prefix};
 pub use preprocess::{Comment, File, MacroUse, Preprocessed, preprocess_text};
 pub use program::{
     Function, FunctionId, Item, Parameter, Program, Scope, ScopeId, ScopeKind, Variable, VariableId,
@@ -33,8 +31,8 @@ pub use syntax::{Node, Parser};
 pub use tokens::{Token, TokenKind};
 pub use types::Ty;
 
-/// Each level of syntax and of calls takes a few frames.
-pub const STACK_BYTES: usize = 512 << 20;
+/// The stack that a thread needs to work on a [`Program`].
+pub const STACK_BYTES: usize = crate::stack::STACK_BYTES;
 
 /// What to read, and how a build would be set up.
 #[derive(Debug, Clone, Default)]
@@ -65,18 +63,10 @@ pub fn read<T: Send>(
     input: &Input,
     work: impl for<'a> FnOnce(&'a Program<'a>) -> Result<T> + Send,
 ) -> Result<T> {
-    let files = opsheet_base::files::Scope::current();
-    let run = || {
+    crate::stack::run(|| {
         let texts = Arena::new();
         let preprocessed = preprocess::all(input, &texts)?;
         let program = outline::of(&preprocessed)?;
         work(&program)
-    };
-
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || files.enter(run));
-        let thread = thread.map_err(|error| Error::new(format_args!("can't start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -8,3 +8,5 @@ pub mod cpp;
 #[cfg(feature = "python")]
 pub mod python;
 pub mod rust;
+#[cfg(any(feature = "cpp", feature = "python"))]
+mod stack;

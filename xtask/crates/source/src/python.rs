@@ -20,12 +20,10 @@ use module::{Binding, Parsed};
 pub use order::ImportOrder;
 pub use published::{fetch, release};
 
-/// Each level of syntax and of calls takes a few frames.
-const STACK_BYTES: usize = 512 << 20;
-/// The modules that one name is looked for in.
+/// The most modules in which one name is looked for. Past that, it isn't resolved.
 const MAX_HOPS: usize = 10_000;
 
-/// A module with as many star imports gets an index of them.
+/// A module with at least this many star imports gets an index of them.
 const MANY_STARS: usize = 16;
 
 /// Where a package is.
@@ -41,10 +39,10 @@ pub struct Input {
     pub is_interface: bool,
 }
 
-/// What a name stands for.
+/// What a name refers to.
 #[derive(Clone)]
 pub enum Item<'a> {
-    /// One of the package's.
+    /// One of the package's modules.
     Module(&'a Module<'a>),
     /// Something of another package, or a built-in, by its dotted name.
     External(Rc<str>),
@@ -81,10 +79,12 @@ impl Input {
         if !files::is_folder(folder) {
             return Err(Error::new("there is no such folder").in_file(folder));
         }
+
         let mut above = folder.to_owned();
         while files::exists(&above.join("__init__.py")) && files::real(&above).parent().is_some() {
             above = paths::clean(&above.join(".."));
         }
+
         let Some(package) = package else {
             let has_src = above == folder
                 && files::is_folder(&folder.join("src"))
@@ -93,6 +93,7 @@ impl Input {
                 if has_src { (folder.join("src"), folder.join("src")) } else { (above, folder.to_owned()) };
             return Ok(Self { root, top, exclude, is_interface: false });
         };
+
         let inside = package.replace('.', "/");
         let roots = [above, folder.join("src"), folder.join("python")];
         let tops = [inside.clone(), format!("{inside}.py"), format!("{inside}.pyi")];
@@ -126,8 +127,7 @@ pub fn module_name(file: &str) -> String {
 /// # Errors
 /// That, or the error of `work`.
 pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Result<T> + Send) -> Result<T> {
-    let files = files::Scope::current();
-    let run = || {
+    crate::stack::run(|| {
         let parsed = Arena::new();
         let arena = Arena::new();
         let tree = Tree {
@@ -141,12 +141,6 @@ pub fn read<T: Send>(input: Input, work: impl for<'a> FnOnce(&Tree<'a>) -> Resul
         };
         let result = work(&tree);
         tree.error.take().map_or(result, Err)
-    };
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || files.enter(run));
-        let thread = thread.map_err(|error| Error::new(format_args!("can't start a thread: {error}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
@@ -223,31 +217,43 @@ impl<'a> Tree<'a> {
         if let Some(known) = self.modules.borrow().get(name) {
             return *known;
         }
+
         let stem = name.replace('.', "/");
         let root = &self.input.root;
-        let mut endings = ["/__init__.py", ".py", "/__init__.pyi", ".pyi"];
-        if self.input.is_interface && is_described_by_stub(&root.join(&stem)) {
-            endings.swap(0, 2);
-        }
-        let file = endings[..if self.input.is_interface { 4 } else { 2 }]
-            .iter()
-            .map(|ending| format!("{stem}{ending}"))
-            .find(|file| files::is_file(&root.join(file)));
-        let parsed = match file {
+        let parsed = match self.file_of(&stem) {
             _ if name.is_empty() || name.split('.').any(str::is_empty) => None,
             Some(file) if self.is_excluded(&file) => None,
-            Some(file) => Parsed::read(paths::clean(&root.join(&file)), file)
-                .map_err(|error| _ = self.error.borrow_mut().get_or_insert(error))
-                .ok(),
-            // A namespace package.
-            None => files::is_folder(&root.join(&stem)).then(Parsed::default),
+            Some(file) => match Parsed::read(paths::clean(&root.join(&file)), file) {
+                Ok(parsed) => Some(parsed),
+                Err(error) => {
+                    self.error.borrow_mut().get_or_insert(error);
+                    None
+                }
+            },
+            // A folder without `__init__.py` is a namespace package.
+            None if files::is_folder(&root.join(&stem)) => Some(Parsed::default()),
+            None => None,
         };
+
         let module = parsed.map(|parsed| &*self.arena.alloc(Module::new(name, self.parsed.alloc(parsed))));
         self.modules.borrow_mut().insert(name.to_owned(), module);
         module
     }
 
-    /// What a name at a module's top stands for, before some offset in it.
+    /// The file of a module, given its path from the root without an extension.
+    fn file_of(&self, stem: &str) -> Option<String> {
+        let root = &self.input.root;
+        let endings: &[&str] = if !self.input.is_interface {
+            &["/__init__.py", ".py"]
+        } else if is_described_by_stub(&root.join(stem)) {
+            &["/__init__.pyi", ".py", "/__init__.py", ".pyi"]
+        } else {
+            &["/__init__.py", ".py", "/__init__.pyi", ".pyi"]
+        };
+        endings.iter().map(|ending| format!("{stem}{ending}")).find(|file| files::is_file(&root.join(file)))
+    }
+
+    /// What a top-level name of a module refers to, before some offset in the module.
     pub fn lookup(&self, module: &'a Module<'a>, name: &str, before: usize) -> Option<Item<'a>> {
         self.find(module, name, before, &mut FxHashSet::default())
     }
@@ -293,7 +299,10 @@ impl<'a> Tree<'a> {
         for (position, (_, first)) in module.stars.iter().enumerate().rev() {
             let mut waiting = vec![first];
             while let Some(next) = waiting.pop() {
-                let Some(from) = self.module(next).filter(|from| seen.insert(&from.name)) else { continue };
+                let Some(from) = self.module(next) else { continue };
+                if !seen.insert(&from.name) {
+                    continue;
+                }
                 for name in from.bindings.keys() {
                     starred.entry(name).or_default().push(position);
                 }
@@ -316,23 +325,33 @@ impl<'a> Tree<'a> {
         }
         let all = module.bindings.get(name).map_or(&[][..], Vec::as_slice);
         let earlier = || all.iter().rev().filter(|(at, _)| *at <= before);
-        // `x = None` in a branch only stands in for an import that fails.
-        let is_stand_in = |at: usize, binding: &Binding<'_>| {
+
+        // `x = None` in a branch is only a placeholder for an import that fails.
+        let is_placeholder = |at: usize, binding: &Binding<'_>| {
             let Binding::Value(none @ ast::Expr::NoneLiteral(_)) = binding else { return false };
             let statement = module.body.partition_point(|statement| usize::from(statement.end()) < at);
             !matches!(module.body.get(statement), Some(ast::Stmt::Assign(assign)) if assign.value.range() == none.range())
         };
-        let own = earlier().find(|(at, binding)| !is_stand_in(*at, binding)).or(earlier().next());
-        let stars = self.stars_for(module, name, before).map(|position| &module.stars[position]);
-        for (_, from) in stars.filter(|(at, _)| *at <= before && own.is_none_or(|(own, _)| at > own)) {
-            let from = self.module(from).filter(|from| from.exports(name));
-            if let Some(item) = from.and_then(|from| self.find(from, name, usize::MAX, seen)) {
+        let direct = earlier().find(|(at, binding)| !is_placeholder(*at, binding)).or(earlier().next());
+
+        // A later star import overrides the module's own binding.
+        for position in self.stars_for(module, name, before) {
+            let (at, from) = &module.stars[position];
+            if *at > before || direct.is_some_and(|(bound_at, _)| at <= bound_at) {
+                continue;
+            }
+
+            if let Some(from) = self.module(from)
+                && from.exports(name)
+                && let Some(item) = self.find(from, name, usize::MAX, seen)
+            {
                 return Some(item);
             }
         }
+
         let module_or_external =
             |name: &str| self.module(name).map_or_else(|| Item::External(name.into()), Item::Module);
-        Some(match &own?.1 {
+        Some(match &direct?.1 {
             Binding::Function(function) => Item::Function(module, function),
             Binding::Class(class) => Item::Class(module, class),
             Binding::Value(value) => Item::Value(module, name.into(), value, all.len() == 1),

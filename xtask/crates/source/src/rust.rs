@@ -103,7 +103,7 @@ pub fn read<T: Send + 'static>(
     Ok(read_side_by_side(input, vec![inspect])?.remove(0))
 }
 
-/// The same for several jobs at once. Each gets a tree of its own, since syntax can't leave its thread.
+/// Like [`read`], for several jobs in parallel. Each gets a tree of its own, since syntax can't leave its thread.
 ///
 /// # Errors
 /// As for [`read`], with the error of the first job that has one.

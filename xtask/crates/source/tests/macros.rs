@@ -9,11 +9,11 @@ fn check(pattern: &str, input: &str, expected: Option<&str>) {
     let pattern = Pattern::parse(pattern).unwrap();
     let tokens: Vec<_> = input.parse::<TokenStream>().unwrap().into_iter().collect();
     let captured = pattern.matches(&tokens).map(|captures| {
-        let each = pattern.variables().into_iter().map(|name| {
+        let variables = pattern.variables().into_iter().map(|name| {
             let values: Vec<_> = captures.get(&name).iter().map(source_text).collect();
             format!("{name}={}", values.join("/"))
         });
-        each.collect::<Vec<_>>().join(" ")
+        variables.collect::<Vec<_>>().join(" ")
     });
     assert_eq!(captured.as_deref(), expected);
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use xshell::{Shell, cmd};
 
-/// Each with the tokens that it comes to.
+/// Each input, with the tokens that it expands to.
 const CASES: &[(&str, &str)] = &[
     ("#define A A + B\n#define B A\nA", "A + A"),
     ("#define F(x) x G\n#define G(x) F(x)\nF(1)(2)", "1 2 G"),

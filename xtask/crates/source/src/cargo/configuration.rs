@@ -8,14 +8,14 @@ use opsheet_base::toml_file::TomlFile;
 use opsheet_base::{Error, Result, causes, files, paths};
 use serde::Deserialize;
 
-use super::dependency::{Wanted, is_same_url};
 use super::lock::{Locked, Origin};
+use super::wanted::{Wanted, is_same_url};
 use super::{Package, download};
 
 /// The files at and above a folder. The user's own is left out, since generated files are the same on every machine.
 #[derive(Debug, Default)]
 pub(super) struct Configuration {
-    /// Each with the folder that its paths start from. The ones that win come first.
+    /// The `[patch]` tables in order of precedence, each with the folder that its paths are relative to.
     pub(super) patches: Vec<(PatchSet, PathBuf)>,
     /// Folders whose packages take the place of all others of their names.
     overrides: Vec<PathBuf>,
@@ -74,20 +74,23 @@ impl Configuration {
     pub(super) fn locked(&self, locked: &Locked) -> Result<PathBuf> {
         let vendor = self.vendor_folder(|name, source| match locked.origin() {
             Origin::CratesIo => name == "crates-io",
-            Origin::Git { url, .. } => source.git.as_ref().is_some_and(|own| is_same_url(own, url)),
-            Origin::Registry { index } => source.registry.as_ref().is_some_and(|own| index.ends_with(own)),
+            Origin::Git { url, .. } => source.git.as_ref().is_some_and(|address| is_same_url(address, url)),
+            Origin::Registry { index } => {
+                source.registry.as_ref().is_some_and(|address| index.ends_with(address))
+            }
             Origin::Path => false,
         });
+
         match vendor {
             Some(vendor) => vendored(vendor, &locked.name, |version| *version == locked.version),
             None => download::locked(locked),
         }
     }
 
-    /// The same for a dependency that isn't locked.
+    /// The folder of the newest matching version of a dependency that isn't locked.
     pub(super) fn newest(&self, wanted: &Wanted) -> Result<PathBuf> {
         let vendor = self.vendor_folder(|name, source| match (&wanted.detail.git, &source.git) {
-            (Some(url), Some(own)) => is_same_url(own, url),
+            (Some(url), Some(source_url)) => is_same_url(source_url, url),
             _ => name == "crates-io" && wanted.is_from_crates_io(),
         });
         match vendor {
@@ -106,22 +109,25 @@ impl Configuration {
     }
 }
 
-/// The newest fitting version of a package among those that `cargo vendor` wrote, as `NAME` or `NAME-VERSION`.
+/// The newest matching version of a package among those that `cargo vendor` wrote, as `NAME` or `NAME-VERSION`.
 fn vendored(vendor: &Path, name: &str, fits: impl Fn(&SemVer) -> bool) -> Result<PathBuf> {
     let mut found = BTreeMap::new();
     for folder in files::list(vendor).map_err(|error| causes::unreadable(&error).in_file(vendor))? {
-        if !folder.file_name().is_some_and(|own| own.to_string_lossy().starts_with(name)) {
+        if !folder.file_name().is_some_and(|folder_name| folder_name.to_string_lossy().starts_with(name)) {
             continue;
         }
+
         let package = Package::find(&folder, None)?;
-        if let Some(version) =
-            package.version().filter(|version| package.name() == Some(name) && fits(version))
+        if let Some(version) = package.version()
+            && package.name() == Some(name)
+            && fits(version)
         {
             found.insert(version.clone(), folder);
         }
     }
+
     found.pop_last().map(|(_, folder)| folder).ok_or_else(|| {
-        Error::new(format_args!("the vendored source has no fitting version of `{name}`"))
+        Error::new(format_args!("the vendored source has no matching version of `{name}`"))
             .in_file(paths::shown(vendor))
             .help("run `cargo vendor` again")
     })

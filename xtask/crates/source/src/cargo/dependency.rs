@@ -6,15 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use cargo_toml::{Dependency, DependencyDetail, PatchSet, SemVer};
+use cargo_toml::{PatchSet, SemVer};
 
 use opsheet_base::{Error, Result, files, paths};
-use percent_encoding::percent_decode_str;
 
 use super::Package;
 use super::configuration::Configuration;
 use super::library::Role;
 use super::lock::{Lock, Locked, Origin};
+use super::wanted::Wanted;
 
 /// What the root of a build decides for all packages in it.
 #[derive(Debug)]
@@ -22,17 +22,8 @@ pub struct Resolver {
     lock: Lock,
     configuration: Configuration,
 
-    /// The ones that win come first.
+    /// The patches, in order of precedence.
     patches: Vec<Patch>,
-}
-
-/// A dependency as a manifest asks for it.
-#[derive(Debug, Clone)]
-pub(super) struct Wanted {
-    /// The package's own name.
-    pub(super) name: String,
-    /// Its path is absolute.
-    pub(super) detail: DependencyDetail,
 }
 
 #[derive(Debug)]
@@ -43,7 +34,7 @@ struct Patch {
 }
 
 impl Resolver {
-    /// For a build of a package.
+    /// Reads the lock file, configuration and patches that apply to a build of a package.
     ///
     /// # Errors
     /// When the lock file or Cargo's configuration doesn't parse.
@@ -80,6 +71,7 @@ impl Resolver {
         {
             return Ok(folder);
         }
+
         let error =
             Error::new(format_args!("several dependencies are called `{name}`, and their sources differ"));
         Err(if keys.len() > 1 {
@@ -107,12 +99,15 @@ impl Resolver {
         let Some((patch, patch_version)) = patch else { return unpatched() };
 
         // Cargo keeps a locked version, and only warns of a patch with another.
-        if let Some(locked) = locked.filter(|locked| !patch.is_origin_of(locked)) {
+        if let Some(locked) = locked
+            && !patch.is_origin_of(locked)
+        {
             let is_other_version = patch_version.is_some_and(|version| version != locked.version);
             if is_other_version || self.lock.has_unused_patch(&wanted.name) {
                 return unpatched();
             }
         }
+
         match (&patch.detail.path, locked) {
             (Some(folder), _) => Ok(folder.into()),
             (None, Some(locked)) if patch.is_origin_of(locked) => self.configuration.locked(locked),
@@ -133,6 +128,7 @@ impl Resolver {
             {
                 continue;
             }
+
             let version = if let Some(path) = &replacement.detail.path {
                 Package::find(Path::new(path), None)?.version().cloned()
             } else {
@@ -169,6 +165,7 @@ fn declarations<'p>(package: &'p Package, name: &str) -> Result<Vec<(&'p str, Wa
         if found.is_empty() {
             found = all().filter(|(_, dependency)| dependency.package().is_some_and(is_named)).collect();
         }
+
         if !found.is_empty() {
             return Ok(found
                 .into_iter()
@@ -194,64 +191,4 @@ fn patches_in(table: &PatchSet, folder: &Path) -> Vec<Patch> {
         }
     }
     patches
-}
-
-impl Wanted {
-    fn new(key: &str, dependency: &Dependency, folder: &Path) -> Self {
-        let mut detail = dependency.clone().try_detail_mut().map(|detail| detail.clone()).unwrap_or_default();
-        if let Some(path) = &mut detail.path {
-            *path = paths::clean(&files::real(folder).join(&path)).display().to_string();
-        }
-        Self { name: detail.package.clone().unwrap_or_else(|| key.to_owned()), detail }
-    }
-
-    pub(super) fn accepts(&self, version: &SemVer) -> bool {
-        self.detail.version.as_ref().is_none_or(|required| required.matches(version))
-    }
-
-    pub(super) fn is_from_crates_io(&self) -> bool {
-        let DependencyDetail { path, git, registry, registry_index, .. } = &self.detail;
-        let is_default_registry = registry.as_deref().is_none_or(|name| name == "crates-io");
-        path.is_none() && git.is_none() && registry_index.is_none() && is_default_registry
-    }
-
-    /// Whether the table `[patch.SOURCE]` is for its source. With `git`, a `version` only serves publishing.
-    fn is_from(&self, source: &str) -> bool {
-        match (&self.detail.git, &self.detail.registry) {
-            (Some(url), _) => is_same_url(url, source),
-            _ if self.is_from_crates_io() => source == "crates-io" || source.ends_with("/crates.io-index"),
-            (None, registry) => registry.as_deref() == Some(source),
-        }
-    }
-
-    fn is_origin_of(&self, locked: &Locked) -> bool {
-        let DependencyDetail { path, git, branch, tag, rev, .. } = &self.detail;
-        match locked.origin() {
-            Origin::Path => path.is_some(),
-            Origin::CratesIo => self.is_from_crates_io(),
-            Origin::Registry { .. } => path.is_none() && git.is_none() && !self.is_from_crates_io(),
-            Origin::Git { url, reference, .. } => {
-                let references = [("branch", branch), ("tag", tag), ("rev", rev)];
-                let own =
-                    references.iter().find_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?)));
-                git.as_ref().is_some_and(|own| is_same_url(own, url))
-                    && percent_decode_str(reference).decode_utf8_lossy() == own.unwrap_or_default()
-            }
-        }
-    }
-}
-
-/// Cargo takes an address for the same with `.git` or a slash at its end, and on GitHub in any case.
-pub(super) fn is_same_url(first: &str, second: &str) -> bool {
-    let plain = |url: &str| {
-        let decoded = percent_decode_str(url).decode_utf8_lossy();
-        decoded.trim_end_matches('/').trim_end_matches(".git").to_lowercase()
-    };
-    plain(first) == plain(second)
-}
-
-impl Package {
-    pub(super) fn version(&self) -> Option<&SemVer> {
-        self.manifest.package.as_ref()?.version.get().ok()
-    }
 }

@@ -8,8 +8,8 @@ use opsheet_base::toml_file::quoted;
 use opsheet_base::{Error, Result, causes, files, paths, program};
 use xshell::cmd;
 
-use super::dependency::Wanted;
 use super::lock::{Lock, Locked, Origin};
+use super::wanted::Wanted;
 use super::{MANIFEST, Package};
 
 /// The package in which Cargo is asked to resolve one dependency.
@@ -26,13 +26,17 @@ impl Published {
     /// Reads `NAME@VERSION`. As in Cargo, the version may be partial.
     pub fn parse(spec: &str) -> Option<Self> {
         let (name, version) = spec.split_once('@')?;
-        let is_made_of =
-            |text: &str, others: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
-        let is_valid = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && is_made_of(name, "-_")
-            && version.starts_with(|c: char| c.is_ascii_digit())
-            && is_made_of(version, ".-+");
-        is_valid.then(|| Self { name: name.to_owned(), version: version.to_owned() })
+        let consists_of = |text: &str, others: &str| {
+            text.chars().all(|character| character.is_ascii_alphanumeric() || others.contains(character))
+        };
+
+        let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic()) && consists_of(name, "-_");
+        let is_version =
+            version.starts_with(|first: char| first.is_ascii_digit()) && consists_of(version, ".-+");
+        if !is_name || !is_version {
+            return None;
+        }
+        Some(Self { name: name.to_owned(), version: version.to_owned() })
     }
 
     /// The crate's name.
@@ -76,12 +80,13 @@ impl Published {
     fn unpacked(&self, index: Option<&str>) -> Option<PathBuf> {
         let wanted = format!("{}-{}", self.name, self.version);
         let mut found: Vec<_> = downloads("registry/src")
-            .filter(|folder| folder.ends_with(&wanted) && is_whole(folder))
+            .filter(|folder| folder.ends_with(&wanted) && is_complete(folder))
             .collect();
         let host_of = |folder: &PathBuf| {
             let registry = paths::folder(folder).file_name().unwrap_or_default().to_string_lossy();
             registry.rsplit_once('-').map_or("", |(host, _)| host).to_owned()
         };
+
         match index {
             Some(index) => found.retain(|folder| index.contains(&host_of(folder))),
             None => found.sort_by_key(|folder| !host_of(folder).ends_with("crates.io")),
@@ -135,7 +140,8 @@ fn from_git(name: &str, url: &str, commit: &str) -> Result<PathBuf> {
     let is_commit = |folder: &PathBuf| {
         folder.file_name().is_some_and(|short| commit.starts_with(&*short.to_string_lossy()))
     };
-    let checkout = || downloads("git/checkouts").find(|folder| is_commit(folder) && is_whole(folder));
+
+    let checkout = || downloads("git/checkouts").find(|folder| is_commit(folder) && is_complete(folder));
     let top = if let Some(top) = checkout() {
         top
     } else {
@@ -193,8 +199,8 @@ fn resolve(name: &str, detail: &DependencyDetail) -> Result<Locked> {
     found.ok_or_else(|| Error::new(format_args!("Cargo didn't lock `{name}`")))
 }
 
-/// Cargo writes this file last.
-fn is_whole(download: &Path) -> bool {
+/// Whether Cargo finished unpacking a download. It writes the marker file last.
+fn is_complete(download: &Path) -> bool {
     download.join(".cargo-ok").exists()
 }
 

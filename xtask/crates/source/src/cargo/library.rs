@@ -52,6 +52,7 @@ impl Package {
             Some(OptionalFile::Path(path)) => Some(self.folder.join(path)),
             _ => None,
         };
+
         let mut renames = BTreeMap::new();
         for (key, dependency) in self.dependencies(&[Role::Normal]) {
             if let Some(own_name) = dependency.package() {
@@ -84,10 +85,10 @@ impl Package {
     pub fn features(&self) -> BTreeMap<&str, &[String]> {
         let written = &self.manifest.features;
         let mut features: BTreeMap<_, _> =
-            written.iter().map(|(name, on)| (name.as_str(), &on[..])).collect();
+            written.iter().map(|(name, enables)| (name.as_str(), &enables[..])).collect();
 
         let named: BTreeSet<_> =
-            written.values().flatten().filter_map(|on| on.strip_prefix("dep:")).collect();
+            written.values().flatten().filter_map(|enables| enables.strip_prefix("dep:")).collect();
         for name in self.optional_dependencies() {
             if !named.contains(name) {
                 features.entry(name).or_default();
@@ -96,7 +97,7 @@ impl Package {
         features
     }
 
-    /// The features that are on when some are asked for. A name that isn't one is passed over.
+    /// The features that are on when some are asked for. Unknown names are ignored.
     pub fn enabled<'w>(&self, wanted: impl IntoIterator<Item = &'w str>) -> BTreeSet<String> {
         let features = self.features();
         let mut enabled = BTreeSet::new();
@@ -107,6 +108,7 @@ impl Package {
             if name != entry && !self.optional_dependencies().any(|optional| optional == name) {
                 continue;
             }
+
             if let Some(more) = features.get(name)
                 && enabled.insert(name.to_owned())
             {
@@ -123,10 +125,10 @@ impl Package {
 
     /// The keys of the crates that its own code calls, each with whether it is given by a path.
     pub fn called_crates(&self) -> Vec<(&str, bool)> {
-        let each = self.dependencies(&[Role::Normal]).map(|(key, dependency)| {
+        let crates = self.dependencies(&[Role::Normal]).map(|(key, dependency)| {
             (key.as_str(), dependency.detail().is_some_and(|detail| detail.path.is_some()))
         });
-        each.collect()
+        crates.collect()
     }
 
     /// Its dependencies for every target, by the names that it gives them.

@@ -89,11 +89,13 @@ impl Lock {
         let version = words.next();
         let source = words.next().map(|source| source.trim_matches(['(', ')']));
 
-        let fitting = self.package.iter().filter(|locked| {
+        let matching = self.package.iter().filter(|locked| {
             locked.name == name && version.is_none_or(|version| locked.version.to_string() == version)
         });
         // An id has no commit. Among several packages of one version, an id without a source is of the one in a folder.
-        fitting.max_by_key(|locked| locked.source.as_deref().and_then(|own| own.split('#').next()) == source)
+        matching.max_by_key(|locked| {
+            locked.source.as_deref().and_then(|address| address.split('#').next()) == source
+        })
     }
 }
 

@@ -39,13 +39,16 @@ impl Package {
             }
 
             for entry in entries.clone() {
-                let (name, feature) =
-                    entry.split_once('/').map_or((&**entry, None), |(name, on)| (name, Some(on)));
+                let (name, feature) = match entry.split_once('/') {
+                    Some((name, feature)) => (name, Some(feature)),
+                    None => (entry.as_str(), None),
+                };
                 is_active |= name.trim_start_matches("dep:") == key;
                 if name.trim_end_matches('?') == key {
                     features.extend(feature.map(str::to_owned));
                 }
             }
+
             requirements.push(Requirement {
                 key: key.clone(),
                 package: detail.package.unwrap_or_else(|| key.clone()),

@@ -68,7 +68,7 @@ impl Package {
     /// When a member is missing, or its manifest doesn't parse.
     pub fn members(&self) -> Result<Vec<Self>> {
         let Some(workspace) = &self.manifest.workspace else {
-            return Ok(self.name().map(|_| self.clone()).into_iter().collect());
+            return Ok(if self.name().is_some() { vec![self.clone()] } else { Vec::new() });
         };
         let top = files::real(&self.folder);
         let mut pending = self.listed_members(workspace)?;
@@ -80,6 +80,7 @@ impl Package {
             if members.contains_key(&real) || real != top && self.excludes(&real) {
                 continue;
             }
+
             let member = Self::read(&folder)?.completed_in(Some(self));
             for (_, dependency) in member.dependencies(&[Role::Normal, Role::Build, Role::Development]) {
                 let Some(path) = dependency.detail().and_then(|detail| detail.path.as_ref()) else {
@@ -144,6 +145,7 @@ fn matching(top: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
             paths::relative(folder, &start).matches('/').count() < rest.matches('/').count()
         }
     };
+
     let mut found = files::walk(&start, may_hold_a_match)?;
     found.retain(|path| glob.matches_with(&paths::relative(path, &start), options));
     Ok(found)

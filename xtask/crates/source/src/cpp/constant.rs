@@ -1,8 +1,12 @@
-//! Integer expressions, as `#if`, an enumerator and a template's argument have them.
+//! Evaluates the integer expressions of `#if`, enumerators and template arguments.
 
 use super::tokens::{self, Token, TokenKind};
 
-/// The deepest nesting of brackets and signs.
+/// Nested brackets and unary operators in the expression of an `#if`.
+///
+/// In an enumerator or a template argument, the value of a deeper expression is unknown.
+///
+/// Limit on cpp: refused.
 const MAX_DEPTH: usize = 200;
 
 /// The binary operators, from the loosest to the tightest.
@@ -27,10 +31,11 @@ struct Reader<'l, 'a> {
     lookup: Lookup<'l, 'a>,
 }
 
-/// Nothing if the tokens are no such expression.
+/// The value of an integer expression, or `None` if the tokens aren't one.
 pub(super) fn value<'a>(tokens: &'a [Token<'a>], lookup: Lookup<'_, 'a>) -> Option<i64> {
     let mut reader = Reader { rest: tokens, lookup };
-    reader.conditional(0).filter(|_| reader.rest.is_empty())
+    let value = reader.conditional(0)?;
+    if reader.rest.is_empty() { Some(value) } else { None }
 }
 
 impl Token<'_> {
@@ -88,6 +93,7 @@ impl Reader<'_, '_> {
                 [first, ..] => (first.text, 1),
                 [] => ("", 0),
             };
+
             if !operators.contains(&operator) {
                 return Some(left);
             }
@@ -97,7 +103,11 @@ impl Reader<'_, '_> {
     }
 
     fn unary(&mut self, depth: usize) -> Option<i64> {
-        let first = self.rest.first().filter(|_| depth < MAX_DEPTH)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+
+        let first = self.rest.first()?;
         if first.is_name() && !first.is("true") && !first.is("false") || first.is("::") {
             let (value, length) = (self.lookup)(self.rest)?;
             self.rest = self.rest.get(length.max(1)..)?;
@@ -112,7 +122,13 @@ impl Reader<'_, '_> {
             "~" => !self.unary(depth + 1)?,
             "-" => self.unary(depth + 1)?.wrapping_neg(),
             "+" => self.unary(depth + 1)?,
-            "(" => self.conditional(depth + 1).filter(|_| self.take(")"))?,
+            "(" => {
+                let inner = self.conditional(depth + 1)?;
+                if !self.take(")") {
+                    return None;
+                }
+                inner
+            }
             _ => first.integer()?,
         })
     }

@@ -10,20 +10,20 @@ use rustc_hash::FxHashMap;
 
 use super::Input;
 
-/// A smaller file is read whatever it holds.
+/// A smaller file is always read, without checking whether it is only an array of numbers.
 const MIN_DATA_BYTES: u64 = 32 << 10;
 
-/// How much of a larger one is looked at, in each of three places.
+/// How much of a larger file is sampled for that check, in each of three places.
 const SAMPLE_BYTES: usize = 512;
-/// The same for each of its ends.
+/// How much of each end of the file is searched for code.
 const END_BYTES: usize = 8 << 10;
 
-/// Whether a file is one that a build compiles, and no header.
+/// Whether a file is one that a build compiles, as opposed to a header.
 pub fn is_unit(path: &Path) -> bool {
     ["c", "cc", "cpp", "cu", "cxx", "m", "mm"].iter().any(|extension| paths::has_extension(path, extension))
 }
 
-/// Whether a file is C or C++ that someone wrote, and no array of numbers.
+/// Whether a file is C or C++ that someone wrote, as opposed to a generated array of numbers.
 pub fn is_code(path: &Path) -> bool {
     let is_header =
         ["cuh", "h", "hh", "hpp", "hxx"].iter().any(|extension| paths::has_extension(path, extension));
@@ -34,11 +34,8 @@ pub fn is_code(path: &Path) -> bool {
 pub(super) fn units(input: &Input) -> Result<Vec<PathBuf>> {
     let mut found = BTreeSet::new();
     for glob in &input.files {
-        let top = paths::clean(&input.root.join(if glob.is_plain() {
-            glob.text()
-        } else {
-            paths::split_glob(glob.text()).0
-        }));
+        let fixed_prefix = if glob.is_plain() { glob.text() } else { paths::split_glob(glob.text()).0 };
+        let top = paths::clean(&input.root.join(fixed_prefix));
         if files::is_file(&top) {
             found.insert(top);
         } else if files::is_folder(&top) {
@@ -105,7 +102,7 @@ impl<'i> Headers<'i> {
         Self { input, answers: FxHashMap::default(), by_name: None }
     }
 
-    /// Nothing if it is the system's, a dependency's, or one that a build makes.
+    /// The path of an included header. Returns `None` for a system header, a dependency's, or one that a build generates.
     pub(super) fn find(&mut self, name: &str, is_quoted: bool, from: &Path) -> Result<Option<PathBuf>> {
         let key = (if is_quoted { paths::folder(from).to_owned() } else { PathBuf::new() }, name.to_owned());
         if let Some(known) = self.answers.get(&key) {
@@ -113,7 +110,7 @@ impl<'i> Headers<'i> {
         }
 
         let Input { root, include, exclude, .. } = self.input;
-        let beside = Some(key.0.clone()).filter(|_| is_quoted);
+        let beside = if is_quoted { Some(key.0.clone()) } else { None };
         let folders = beside.into_iter().chain(include.iter().map(|folder| root.join(folder)));
         let is_inside = |path: &PathBuf| {
             let relative = paths::relative(path, root);
@@ -121,18 +118,24 @@ impl<'i> Headers<'i> {
                 && Path::new(name).is_relative()
                 && !Wildcard::any(exclude, &relative)
         };
+
         let mut found = folders
             .map(|folder| paths::clean(&folder.join(name)))
             .find(|path| is_inside(path) && files::is_file(path));
-        if found.is_none() && include.is_empty() && (is_quoted || name.contains('/')) {
-            found = self.by_ending(name, from)?.filter(is_inside);
+        let may_search = include.is_empty() && (is_quoted || name.contains('/'));
+        if found.is_none()
+            && may_search
+            && let Some(path) = self.by_ending(name, from)?
+            && is_inside(&path)
+        {
+            found = Some(path);
         }
 
         self.answers.insert(key, found.clone());
         Ok(found)
     }
 
-    /// Of several files whose paths end so, the nearest.
+    /// Among the files whose paths end in `name`, the one that is nearest to the including file.
     fn by_ending(&mut self, name: &str, from: &Path) -> Result<Option<PathBuf>> {
         let last_name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if self.by_name.is_none() {
@@ -144,8 +147,9 @@ impl<'i> Headers<'i> {
         }
 
         let named = self.by_name.iter().filter_map(|all| all.get(&last_name(Path::new(name)))).flatten();
-        let shared =
-            |path: &&PathBuf| path.components().zip(from.components()).take_while(|(a, b)| a == b).count();
-        Ok(named.filter(|path| path.ends_with(name)).max_by_key(shared).cloned())
+        let shared_components = |path: &&PathBuf| {
+            path.components().zip(from.components()).take_while(|(left, right)| left == right).count()
+        };
+        Ok(named.filter(|path| path.ends_with(name)).max_by_key(shared_components).cloned())
     }
 }

@@ -1,4 +1,4 @@
-//! Cutting a text into the preprocessor's tokens.
+//! Splits a text into the preprocessor's tokens.
 
 use memchr::{memchr, memchr_iter, memmem};
 
@@ -17,14 +17,14 @@ pub(super) fn joined(text: String) -> String {
     }
 
     let mut result = String::with_capacity(text.len());
-    let mut owed = 0;
+    let mut removed_newlines = 0;
     for line in text.split_inclusive('\n') {
         if let Some(start) = line.strip_suffix("\\\n") {
             result += start;
-            owed += 1;
+            removed_newlines += 1;
         } else {
             result += line;
-            result.extend(std::iter::repeat_n('\n', std::mem::take(&mut owed)));
+            result.extend(std::iter::repeat_n('\n', std::mem::take(&mut removed_newlines)));
         }
     }
     result
@@ -88,8 +88,8 @@ fn token(bytes: &[u8]) -> (TokenKind, usize) {
         [b'"' | b'\'', ..] => {
             quoted(bytes, 0).unwrap_or_else(|| (TokenKind::Sign, memchr(b'\n', bytes).unwrap_or(bytes.len())))
         }
-        [first, ..] if is_of_name(*first) => {
-            let length = bytes.iter().position(|&byte| !is_of_name(byte)).unwrap_or(bytes.len());
+        [first, ..] if is_name_byte(*first) => {
+            let length = bytes.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(bytes.len());
             let literal = match (&bytes[..length], bytes.get(length)) {
                 (b"R" | b"LR" | b"uR" | b"UR" | b"u8R", Some(b'"')) => raw(bytes, length),
                 (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => quoted(bytes, length),
@@ -105,20 +105,21 @@ fn token(bytes: &[u8]) -> (TokenKind, usize) {
     }
 }
 
-fn is_of_name(byte: u8) -> bool {
+fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || !byte.is_ascii()
 }
 
 fn number(bytes: &[u8]) -> usize {
-    let goes_on = |at: usize| match bytes[at] {
+    let continues = |at: usize| match bytes[at] {
         b'+' | b'-' => b"eEpP".contains(&bytes[at - 1]),
         b'\'' => bytes.get(at + 1).is_some_and(u8::is_ascii_alphanumeric),
-        byte => byte == b'.' || is_of_name(byte),
+        byte => byte == b'.' || is_name_byte(byte),
     };
-    (1..bytes.len()).find(|&at| !goes_on(at)).unwrap_or(bytes.len())
+    (1..bytes.len()).find(|&at| !continues(at)).unwrap_or(bytes.len())
 }
 
-/// Nothing if the quote at `open` isn't closed on its line, as in the text of an `#error`.
+/// The kind and length of a quoted literal. Returns `None` if the quote at `open` isn't closed on its line, as in the
+/// text of an `#error`.
 fn quoted(bytes: &[u8], open: usize) -> Option<(TokenKind, usize)> {
     let kind = if bytes[open] == b'"' { TokenKind::Text } else { TokenKind::Character };
     let mut at = open + 1;
@@ -132,7 +133,7 @@ fn quoted(bytes: &[u8], open: usize) -> Option<(TokenKind, usize)> {
     }
 }
 
-/// One that isn't closed takes the rest of the text.
+/// The kind and length of a raw string. One that isn't closed takes the rest of the text.
 fn raw(bytes: &[u8], open: usize) -> Option<(TokenKind, usize)> {
     const MAX_DELIMITER: usize = 16;
     let start = open + 1;

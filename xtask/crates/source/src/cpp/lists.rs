@@ -22,12 +22,13 @@ pub fn items<'t, 'a>(list: Tokens<'t, 'a>) -> Vec<(&'t Token<'a>, Vec<Tokens<'t,
     let is_end = |name: &Tokens<'_, '_>| matches!(name, [only] if ["0", "NULL", "nullptr", "\"\""].contains(&only.text));
     items.retain(|(_, parts)| !parts.first().is_none_or(is_end));
 
-    // Of a struct's members, those for operators start alike.
+    // The members of a struct that are for operators share a prefix, such as `op_`.
     let prefix = |parts: &[Tokens<'t, 'a>]| parts[0][0].text.split_once('_').map(|(prefix, _)| prefix);
     let mut counts = BTreeMap::<_, usize>::new();
     for (_, parts) in items.iter().filter(|(first, _)| first.is(".")) {
         *counts.entry(prefix(parts)).or_default() += 1;
     }
+
     if let Some((usual, _)) = counts.into_iter().max_by_key(|&(_, count)| count) {
         items.retain(|(_, parts)| prefix(parts) == usual);
     }
@@ -39,6 +40,7 @@ fn parts<'t, 'a>(item: Tokens<'t, 'a>) -> Vec<Tokens<'t, 'a>> {
         Some(equals) if part[0].is(".") || part[0].is("[") => &part[equals + 1..],
         _ => part,
     };
+
     let mut parts = match item[0].text {
         "{" => tokens::split(tokens::inside(item, 0)).into_iter().map(value).collect(),
         "[" => vec![tokens::inside(item, 0), value(item)],

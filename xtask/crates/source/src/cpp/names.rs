@@ -1,18 +1,21 @@
-//! What a name means: in the scopes around it, in a class's bases, and in the specialisation for a template's arguments.
+//! Resolves a name in the scopes around it, in a class's bases, and in the specialisation for a template's arguments.
+
+mod overloads;
+mod written;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::overloads::Overloads;
 use super::program::{Declared, FunctionId, Item, Program, ScopeId, ScopeKind, VariableId};
 use super::tokens::{self, Segment, Token};
 use super::types::{self, Bindings, Ty};
+pub use overloads::Overloads;
 
-/// The longest chain of aliases, bases and arguments that is followed.
+/// The longest chain of aliases, bases and arguments that is followed. Past it, a name isn't resolved.
 const MAX_DEPTH: usize = 60;
-/// The most steps for one question. A template may have itself among its bases, with other arguments.
+/// A name isn't resolved if that takes more steps. A template may have itself among its bases, with other arguments.
 const MAX_STEPS: usize = 5000;
 
 /// Resolves the names of one program, on one thread.
@@ -62,12 +65,12 @@ pub enum Meaning<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// One outside any template.
+    /// A context outside any template.
     pub fn new(scope: ScopeId, file: u32) -> Self {
         Self { scope, file, class: None, bindings: Rc::default() }
     }
 
-    /// Lets a name stand for a type.
+    /// Binds a template parameter's name to a type.
     pub fn bind(&mut self, name: &'a str, ty: Ty<'a>) {
         Rc::make_mut(&mut self.bindings).push((name, ty));
     }
@@ -80,7 +83,7 @@ impl<'a> Context<'a> {
 }
 
 impl<'a> Names<'a> {
-    /// One that knows nothing yet.
+    /// Creates a resolver with empty caches.
     pub fn new(program: &'a Program<'a>) -> Self {
         Self {
             program,
@@ -110,14 +113,12 @@ impl<'a> Names<'a> {
                     if !arguments.is_empty() && (name == "type" || name == "value") =>
                 {
                     let ty = types::foreign(outer, arguments.clone());
-                    Some(Meaning::Type(if matches!(&ty, Ty::Named(same, _) if same == outer) {
-                        Ty::Unknown
-                    } else {
-                        ty
-                    }))
+                    let is_unevaluated = matches!(&ty, Ty::Named(same, _) if same == outer);
+                    Some(Meaning::Type(if is_unevaluated { Ty::Unknown } else { ty }))
                 }
                 Some(_) => None,
             });
+
             meaning = Some(found.unwrap_or_else(|| {
                 match types::foreign(name, arguments.clone().unwrap_or_default()) {
                     constant @ Ty::Constant(_) if name.ends_with("_v") => Meaning::Type(constant),
@@ -152,6 +153,7 @@ impl<'a> Names<'a> {
                 arguments.map_or_else(|| ty.clone(), |given| self.instance(*template, given)),
             ));
         }
+
         let inherited =
             || class.bases.iter().find_map(|base| self.deeper(|| self.member(base, name, arguments)));
         self.declared_member(ty, name, arguments).or_else(inherited)
@@ -194,8 +196,8 @@ impl<'a> Names<'a> {
         let scopes =
             self.lineage(ty).into_iter().filter_map(|class| self.inside(&class)).map(|inside| inside.scope);
         let declared = scopes.flat_map(|scope| self.program[scope].names.values()).flatten();
-        let functions = declared.filter_map(|one| {
-            if let Item::Function(id) = one.item { Some((self.program[id].name, id)) } else { None }
+        let functions = declared.filter_map(|declaration| {
+            if let Item::Function(id) = declaration.item { Some((self.program[id].name, id)) } else { None }
         });
         let mut methods: Vec<_> = functions.collect();
         methods.sort_by_key(|&(name, id)| (name, id.0));
@@ -257,13 +259,14 @@ impl<'a> Names<'a> {
 
         // Their own paths are resolved without them.
         self.usings.borrow_mut().insert(scope, Rc::default());
-        let each = self.program[scope].usings.iter().filter_map(|path| {
+        let namespaces = self.program[scope].usings.iter().filter_map(|path| {
             match self.resolve(path, &Context::new(scope, path.first()?.file)) {
                 Meaning::Namespace(used) => Some(used),
                 _ => None,
             }
         });
-        let used: Rc<[ScopeId]> = each.collect();
+
+        let used: Rc<[ScopeId]> = namespaces.collect();
         self.usings.borrow_mut().insert(scope, Rc::clone(&used));
         used
     }
@@ -292,16 +295,19 @@ impl<'a> Names<'a> {
         Some(meaning)
     }
 
-    /// What the declarations of one name come to, for the file of a context in their scope.
+    /// Chooses among the declarations of one name, as the context's file sees them.
     fn meaning(
         &self,
         declared: &'a [Declared<'a>],
         arguments: Option<&[Ty<'a>]>,
         context: &Context<'a>,
     ) -> Option<Meaning<'a>> {
-        let visible = || declared.iter().filter(|one| !one.is_internal || one.file == context.file);
+        let visible = || {
+            declared.iter().filter(|declaration| !declaration.is_internal || declaration.file == context.file)
+        };
+
         let functions: Vec<_> = visible()
-            .filter_map(|one| if let Item::Function(id) = one.item { Some(id) } else { None })
+            .filter_map(|declaration| if let Item::Function(id) = declaration.item { Some(id) } else { None })
             .collect();
         if !functions.is_empty() {
             return Some(Meaning::Functions(Overloads {
@@ -312,11 +318,12 @@ impl<'a> Names<'a> {
         }
 
         // A definition goes before a mere declaration or an import, and the file's own before another's.
-        let rank = |one: &&Declared<'_>| match one.item {
+        let rank = |declaration: &&Declared<'_>| match declaration.item {
             Item::Import(_) => (false, false),
-            Item::Variable(id) => (!self.program[id].value.is_empty(), one.file == context.file),
-            _ => (true, one.file == context.file),
+            Item::Variable(id) => (!self.program[id].value.is_empty(), declaration.file == context.file),
+            _ => (true, declaration.file == context.file),
         };
+
         let chosen = visible().max_by_key(rank)?;
         let there = Context { file: chosen.file, ..context.clone() };
         Some(match &chosen.item {
@@ -364,6 +371,7 @@ impl<'a> Names<'a> {
         let around = |scope: ScopeId| {
             Context::new(self.program[scope].parent.unwrap_or(scope), self.program[scope].file)
         };
+
         let fitting = self.program[*template].specialisations.iter().filter_map(|&scope| {
             let mut bindings = types::open(&self.program[scope].template);
             let pattern = self.deeper(|| {
@@ -372,9 +380,12 @@ impl<'a> Names<'a> {
                     &around(scope).with(bindings.clone()),
                 )
             });
-            types::unify_all(&pattern, arguments, &mut bindings)
-                .then(|| (scope, around(scope).with(bindings)))
+            if !types::unify_all(&pattern, arguments, &mut bindings) {
+                return None;
+            }
+            Some((scope, around(scope).with(bindings)))
         });
+
         let general =
             || (*template, self.bind(&self.program[*template].template, arguments, &around(*template)));
         let (scope, outside) =
@@ -390,7 +401,7 @@ impl<'a> Names<'a> {
 
 /// Names without the words with which all of them start, such as `GGML_OP_` or `kTfLite`.
 pub fn without_prefix<'n>(names: &[&'n str]) -> Vec<&'n str> {
-    let Some(first) = names.first().filter(|_| names.len() > 1) else { return names.to_vec() };
+    let [first, _, ..] = names else { return names.to_vec() };
     let is_boundary = |&end: &usize| {
         let Some(prefix) = first.get(..end) else { return false };
         let starts_word = |rest: &str| {

@@ -1,4 +1,4 @@
-//! Cutting tokens into declarations, by their brackets and a few keywords. What fits no form is passed over.
+//! Splits tokens into declarations, by their brackets and a few keywords. Anything that isn't recognised is skipped.
 
 mod declarators;
 
@@ -9,7 +9,9 @@ use super::program::{Declared, Item, Parameter, Program, Scope, ScopeId, ScopeKi
 use super::tokens::{self, Segment, Token, TokenKind};
 use declarators::parameters;
 
-/// The deepest nesting of namespaces and classes.
+/// Nested namespaces and classes.
+///
+/// Limit on cpp: refused.
 const MAX_DEPTH: usize = 200;
 
 type Tokens<'a> = &'a [Token<'a>];
@@ -24,11 +26,11 @@ struct Outliner<'a> {
 
 /// One declaration, without the `template <..>` before it.
 struct Declaration<'a> {
-    /// The parameters of each of those.
+    /// The parameters of each `template <..>`.
     templates: Vec<Vec<Parameter<'a>>>,
-    /// Up to its body or its semicolon.
+    /// Its tokens up to the body or the semicolon.
     head: Tokens<'a>,
-    /// With the braces.
+    /// Its body, with the braces.
     body: Option<Tokens<'a>>,
 }
 
@@ -40,6 +42,7 @@ pub(super) fn of<'a>(source: &'a Preprocessed<'a>) -> Result<Program<'a>> {
         variables: Vec::new(),
         namespaces: Vec::new(),
     };
+
     let mut outliner = Outliner { program, scope: ScopeId::GLOBAL, is_unnamed: false, depth: 0 };
     for unit in &source.units {
         outliner.declarations(&source.tokens[unit.clone()])?;
@@ -64,6 +67,7 @@ fn after_noise(tokens: Tokens<'_>) -> Option<Tokens<'_>> {
         ["class", "namespace", "private", "protected", "public", "template", "typedef", "using"]
             .contains(&token.text)
     };
+
     Some(match tokens {
         [first, rest @ ..] if [";", "}", ")", "]"].contains(&first.text) => rest,
         [_, colon, rest @ ..] if colon.is(":") => rest,
@@ -144,7 +148,7 @@ fn keyword(head: Tokens<'_>) -> Option<usize> {
         .take(3)
         .position(|token| ["class", "enum", "namespace", "struct", "union"].contains(&token.text))?;
     let name = &head[..tokens::find(head, ":").unwrap_or(head.len())];
-    tokens::find(name, "(").is_none().then_some(position)
+    if tokens::find(name, "(").is_some() { None } else { Some(position) }
 }
 
 /// The last path among some tokens, without `final`.
@@ -187,13 +191,18 @@ impl<'a> Outliner<'a> {
                     self.declare(&head[1], head[1].text, Item::Import(&head[3..]));
                 }
                 (first, Some(at), Some(body)) => {
-                    // In `typedef struct { .. } name;` the name follows.
-                    let name = rest.first().filter(|name| first == Some("typedef") && name.is_name());
                     let scope = self.class(declaration, at, body)?;
-                    if let Some(name) = name {
+
+                    // In `typedef struct { .. } name;` the name follows the body.
+                    if first == Some("typedef")
+                        && let Some(name) = rest.first()
+                        && name.is_name()
+                    {
                         self.declare(name, name.text, Item::Scope(scope));
                         let scope = &mut self.program.scopes[scope.0];
-                        scope.name = if scope.name.is_empty() { name.text } else { scope.name };
+                        if scope.name.is_empty() {
+                            scope.name = name.text;
+                        }
                     }
                 }
                 (Some("typedef"), ..) => self.typedef(&head[1..]),
@@ -213,10 +222,8 @@ impl<'a> Outliner<'a> {
     fn inside(&mut self, scope: ScopeId, body: Tokens<'a>) -> Result<()> {
         let [open, inside @ .., close] = body else { return Ok(()) };
         if self.depth == MAX_DEPTH {
-            return Err(self
-                .program
-                .source
-                .error(open, format_args!("scopes nest deeper than the limit of {MAX_DEPTH}")));
+            let cause = format_args!("scopes nest deeper than the limit of {MAX_DEPTH}");
+            return Err(self.program.source.error(open, cause));
         }
 
         let outer = std::mem::replace(&mut self.scope, scope);
@@ -252,10 +259,10 @@ impl<'a> Outliner<'a> {
         match head {
             [_, word, path @ ..] if word.is("namespace") => {
                 let usings = &mut self.program.scopes[self.scope.0].usings;
-                if !usings
-                    .iter()
-                    .any(|known| known.iter().map(|token| token.text).eq(path.iter().map(|token| token.text)))
-                {
+                let is_same_path = |known: &Tokens<'_>| {
+                    known.iter().map(|token| token.text).eq(path.iter().map(|token| token.text))
+                };
+                if !usings.iter().any(is_same_path) {
                     usings.push(path);
                 }
             }
@@ -291,11 +298,18 @@ impl<'a> Outliner<'a> {
         let Segment { name, arguments } = path.pop().unwrap_or(Segment { name: "", arguments: None });
         let parent = self.scope_at(&path, head[at].file).unwrap_or(self.scope);
         let known = self.scope_in(parent, name, Some(head[at].file));
-        if let Some(known) = known.filter(|_| body.is_empty()) {
+        if body.is_empty()
+            && let Some(known) = known
+        {
             return Ok(known);
         }
 
         let kind = if head[at].is("enum") { ScopeKind::Enum } else { ScopeKind::Class };
+        let bases = match head.get(colon + 1..) {
+            Some(list) if kind == ScopeKind::Class => tokens::split(list),
+            _ => Vec::new(),
+        };
+
         let scope = Scope {
             name,
             parent: Some(parent),
@@ -303,11 +317,7 @@ impl<'a> Outliner<'a> {
             place: Some(&head[at]),
             file: head[at].file,
             is_defined: !body.is_empty(),
-            bases: head
-                .get(colon + 1..)
-                .filter(|_| kind == ScopeKind::Class)
-                .map(tokens::split)
-                .unwrap_or_default(),
+            bases,
             template: templates.pop().unwrap_or_default(),
             pattern: arguments,
             ..Scope::default()
@@ -315,11 +325,8 @@ impl<'a> Outliner<'a> {
         let id = self.place_class(scope, known, &head[at]);
 
         if kind == ScopeKind::Enum {
-            self.enumerators(
-                id,
-                body,
-                head.get(at + 1).is_some_and(|word| word.is("class") || word.is("struct")),
-            );
+            let is_scoped = head.get(at + 1).is_some_and(|word| word.is("class") || word.is("struct"));
+            self.enumerators(id, body, is_scoped);
         } else {
             // The members of an unnamed union are its parent's.
             self.inside(if name.is_empty() && head[at].is("union") { self.scope } else { id }, body)?;
@@ -338,13 +345,10 @@ impl<'a> Outliner<'a> {
             Some(id) if !self.program[id].is_defined && self.program[id].kind == scope.kind => {
                 let earlier = &mut self.program.scopes[id.0];
                 scope.specialisations = std::mem::take(&mut earlier.specialisations);
-                for (parameter, declared) in scope
-                    .template
-                    .iter_mut()
-                    .zip(&earlier.template)
-                    .filter(|(_, declared)| !declared.default.is_empty())
-                {
-                    parameter.default = declared.default;
+                for (parameter, declared) in scope.template.iter_mut().zip(&earlier.template) {
+                    if !declared.default.is_empty() {
+                        parameter.default = declared.default;
+                    }
                 }
                 *earlier = scope;
                 id
@@ -392,15 +396,17 @@ impl<'a> Outliner<'a> {
 
     /// The latest scope of a name right inside another, as a file sees it.
     fn scope_in(&self, outer: ScopeId, name: &str, file: Option<u32>) -> Option<ScopeId> {
-        let visible = self.program[outer]
-            .names
-            .get(name)?
-            .iter()
-            .rev()
-            .filter(|declared| !declared.is_internal || Some(declared.file) == file);
-        visible
-            .filter(|_| !name.is_empty())
-            .find_map(|declared| if let Item::Scope(id) = declared.item { Some(id) } else { None })
+        if name.is_empty() {
+            return None;
+        }
+
+        for declared in self.program[outer].names.get(name)?.iter().rev() {
+            let is_visible = !declared.is_internal || Some(declared.file) == file;
+            if is_visible && let Item::Scope(id) = declared.item {
+                return Some(id);
+            }
+        }
+        None
     }
 
     /// The scope that the qualifier of a definition's name means.

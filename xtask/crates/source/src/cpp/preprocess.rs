@@ -1,4 +1,4 @@
-//! The preprocessor's directives.
+//! Runs the preprocessor's directives.
 //!
 //! A header with a guard is read once, as the first file that includes it sees it. For each later file only its
 //! `#define`s and `#undef`s are repeated, so that the time is that of the source and not that of a build.
@@ -21,11 +21,17 @@ use super::{Input, lex};
 use conditions::Branch;
 use macros::Macro;
 
+/// Nested `#include` directives.
+///
+/// Limit on cpp: refused.
 const MAX_INCLUDE_DEPTH: usize = 200;
-/// The most tokens that are read, and made by macros, in all.
+
+/// Tokens that are read from files or produced by macros, in total.
+///
+/// Limit on cpp: refused.
 const MAX_TOKENS: usize = 60_000_000;
 
-/// A longer list of numbers is data, which no check is about.
+/// A longer list of numbers is data, which no check is about, and is replaced by one unknown name.
 const MIN_DATA_TOKENS: usize = 2000;
 
 /// What a compiler would know without a header, as far as it hides a declaration's form, and the checks of glog.
@@ -96,7 +102,7 @@ pub struct MacroUse<'a> {
     pub name: Token<'a>,
     /// Each parameter's name, with its argument after expansion.
     pub arguments: Vec<(&'a str, Vec<Token<'a>>)>,
-    /// The tokens that it came to.
+    /// The positions of the tokens that it expanded to.
     pub output: Range<usize>,
 }
 
@@ -116,7 +122,7 @@ struct Preprocessor<'i, 'a> {
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
     /// The effects of each header with a guard that has been read.
     effects: FxHashMap<u32, Rc<Vec<Effect<'a>>>>,
-    /// The same for those that are being read, outermost first.
+    /// The effects so far of the headers that are being read, outermost first.
     open_effects: Vec<Vec<Effect<'a>>>,
     /// The headers with a guard that the present unit has included.
     included: FxHashSet<u32>,
@@ -145,7 +151,7 @@ pub(super) fn all<'a>(input: &Input, texts: &'a Arena<String>) -> Result<Preproc
     Ok(preprocessor.result)
 }
 
-/// The tokens that a text comes to by itself. It includes nothing.
+/// Preprocesses a text by itself, without including any file.
 ///
 /// # Errors
 /// When it passes a limit, or its directives don't fit together.
@@ -198,7 +204,7 @@ impl Preprocessed<'_> {
 
 impl<'i, 'a> Preprocessor<'i, 'a> {
     fn new(input: &'i Input, texts: &'a Arena<String>) -> Self {
-        let mut this = Self {
+        let mut preprocessor = Self {
             input,
             texts,
             headers: Headers::new(input),
@@ -214,16 +220,17 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
         };
 
         for (head, body) in BUILT_IN {
-            this.predefine(head, body, macros::Origin::Source);
+            preprocessor.predefine(head, body, macros::Origin::Source);
         }
+
         for define in &input.defines {
             let (head, body) = define.split_once('=').unwrap_or((define, "1"));
-            this.predefine(head, body, macros::Origin::Flag);
+            preprocessor.predefine(head, body, macros::Origin::Flag);
         }
         for (head, body) in &input.replaced {
-            this.predefine(head, body, macros::Origin::Replacement);
+            preprocessor.predefine(head, body, macros::Origin::Replacement);
         }
-        this
+        preprocessor
     }
 
     fn predefine(&mut self, head: &str, body: &str, origin: macros::Origin) {
@@ -311,7 +318,9 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
                 if self.included.insert(*file)
                     && let Some(effects) = self.effects.get(file).cloned()
                 {
-                    effects.iter().for_each(|effect| self.repeat(effect));
+                    for effect in effects.iter() {
+                        self.repeat(effect);
+                    }
                 }
             }
         }
@@ -390,9 +399,8 @@ impl<'i, 'a> Preprocessor<'i, 'a> {
     fn spend(&mut self, tokens: usize, at: &Token<'a>) -> Result<()> {
         self.work += tokens;
         if self.work > MAX_TOKENS {
-            let error = self
-                .result
-                .error(at, format_args!("the code comes to more than the limit of {MAX_TOKENS} tokens"));
+            let cause = format_args!("the preprocessed code exceeds the limit of {MAX_TOKENS} tokens");
+            let error = self.result.error(at, cause);
             return Err(error.help("name fewer `files`, or `exclude` the generated ones"));
         }
         Ok(())

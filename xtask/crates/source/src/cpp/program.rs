@@ -186,12 +186,12 @@ impl<'a> Program<'a> {
         &self,
         positions: &std::ops::Range<usize>,
     ) -> impl Iterator<Item = FunctionId> + use<> {
-        let [start, end] = [positions.start, positions.end]
-            .map(|bound| self.functions.partition_point(|function| self.position(function.place) < bound));
-        (start..end).map(FunctionId)
+        let count_before =
+            |bound| self.functions.partition_point(|function| self.position(function.place) < bound);
+        (count_before(positions.start)..count_before(positions.end)).map(FunctionId)
     }
 
-    /// A name after those of the scopes around it.
+    /// A name's qualified path, outermost scope first.
     pub fn path(&self, scope: ScopeId, name: &str) -> Vec<String> {
         let scopes = std::iter::successors(Some(scope), |&inner| self[inner].parent);
         let mut path: Vec<_> = [name]

@@ -6,12 +6,17 @@ use tree_sitter::{Language, TreeCursor};
 
 use super::tokens::{self, AFTER_SPACE, Token, TokenKind};
 
-/// A deeper node counts as an error.
+/// Nested syntax in a function that an operator reaches.
+///
+/// Limit on cpp: the row is marked as incomplete.
 const MAX_DEPTH: usize = 2000;
-/// So does a longer body.
+
+/// Tokens in a function that an operator reaches.
+///
+/// Limit on cpp: the row is marked as incomplete.
 const MAX_TOKENS: usize = 500_000;
 
-/// The most tokens of an attribute.
+/// An attribute with more tokens isn't hidden from the grammar.
 const MAX_ATTRIBUTE: usize = 64;
 
 /// The kind of a node that doesn't parse.
@@ -61,10 +66,13 @@ impl Default for Parser {
 impl Parser {
     /// A body with its braces.
     pub fn body<'a>(&mut self, tokens: &'a [Token<'a>]) -> Node<'a> {
-        let function = self.parse("void f()", tokens, "");
-        let body =
-            function.and_then(|function| function.children.into_iter().find(|child| child.field == "body"));
-        body.filter(|body| body.tokens.len() == tokens.len()).unwrap_or_else(|| Node::error(tokens))
+        if let Some(function) = self.parse("void f()", tokens, "")
+            && let Some(body) = function.children.into_iter().find(|child| child.field == "body")
+            && body.tokens.len() == tokens.len()
+        {
+            return body;
+        }
+        Node::error(tokens)
     }
 
     /// Expressions with commas between them.
@@ -101,7 +109,10 @@ impl Parser {
 
         let tree = self.0.parse(&text, None)?;
         let mut cursor = tree.walk();
-        cursor.goto_first_child().then(|| Text { tokens, starts }.node(&mut cursor, 0))
+        if !cursor.goto_first_child() {
+            return None;
+        }
+        Some(Text { tokens, starts }.node(&mut cursor, 0))
     }
 }
 
@@ -152,15 +163,14 @@ fn separator(before: &[Token<'_>], next: &Token<'_>) -> &'static str {
 impl<'a> Text<'a> {
     fn node(&self, cursor: &mut TreeCursor<'_>, depth: usize) -> Node<'a> {
         let node = cursor.node();
-        let [start, end] = [node.start_byte(), node.end_byte()]
-            .map(|offset| self.starts.partition_point(|&start| start < offset));
+        let start = self.starts.partition_point(|&offset| offset < node.start_byte());
+        let end = self.starts.partition_point(|&offset| offset < node.end_byte());
         let tokens = &self.tokens[start..end.max(start)];
         let [kinds, fields] = &*NAMES;
         let field = cursor.field_id().map_or("", |id| &fields[usize::from(id.get())]);
-        let Some(kind) =
-            kinds.get(usize::from(node.kind_id())).filter(|_| depth < MAX_DEPTH && !node.is_missing())
-        else {
-            return Node { field, ..Node::error(tokens) };
+        let kind = match kinds.get(usize::from(node.kind_id())) {
+            Some(kind) if depth < MAX_DEPTH && !node.is_missing() => kind,
+            _ => return Node { field, ..Node::error(tokens) },
         };
 
         let mut children = Vec::new();
@@ -220,7 +230,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Itself without the brackets around it.
+    /// The node without any parentheses around it.
     pub fn bare(&self) -> &Self {
         match (self.kind, &self.children[..]) {
             ("parenthesized_expression" | "condition_clause", [only]) => only.bare(),

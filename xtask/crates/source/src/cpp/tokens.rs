@@ -1,6 +1,6 @@
 //! Tokens, and the ways in which a run of them is cut up without a grammar.
 
-/// The most tokens between a template's angle brackets. A `<` that isn't closed by then compares.
+/// The most tokens between a template's angle brackets. A `<` that isn't closed by then is read as a comparison.
 const MAX_ANGLED: usize = 4096;
 
 /// A token. `>>` is two of them, since it may close two templates.
@@ -73,22 +73,23 @@ impl Token<'_> {
         let inside = quoted.strip_suffix('"').unwrap_or(quoted);
         if prefix.ends_with('R') {
             let (delimiter, rest) = inside.split_once('(').unwrap_or_default();
-            return rest
-                .strip_suffix(delimiter)
-                .and_then(|rest| rest.strip_suffix(')'))
-                .unwrap_or(rest)
-                .to_owned();
+            let content = rest.strip_suffix(delimiter).and_then(|rest| rest.strip_suffix(')'));
+            return content.unwrap_or(rest).to_owned();
         }
 
         let mut text = String::new();
         let mut characters = inside.chars();
         while let Some(character) = characters.next() {
-            text.push(match character {
-                '\\' => characters
-                    .next()
-                    .map_or(' ', |escaped| if escaped.is_alphanumeric() { ' ' } else { escaped }),
-                other => other,
-            });
+            if character != '\\' {
+                text.push(character);
+                continue;
+            }
+
+            // Escapes such as `\n` become spaces, since a message is shown on one line.
+            match characters.next() {
+                Some(escaped) if !escaped.is_alphanumeric() => text.push(escaped),
+                _ => text.push(' '),
+            }
         }
         text
     }
@@ -112,7 +113,7 @@ pub fn closing(tokens: &[Token<'_>], open: usize) -> usize {
     tokens.len().saturating_sub(1)
 }
 
-/// The same for a `<` after a name, if it is closed as a template's would be.
+/// The position of the `>` that closes a `<` after a name, if the two can be a template's brackets.
 pub fn closing_angle(tokens: &[Token<'_>], open: usize) -> Option<usize> {
     let follows_name = |at: usize| at > 0 && tokens[at - 1].is_name() && !tokens[at - 1].is("operator");
     if !tokens.get(open)?.is("<") || !follows_name(open) {
@@ -140,7 +141,7 @@ pub fn inside<'t, 'a>(tokens: &'t [Token<'a>], open: usize) -> &'t [Token<'a>] {
     tokens.get(open + 1..closing(tokens, open)).unwrap_or_default()
 }
 
-/// The positions of the tokens that are in no brackets, angled ones included. An opening bracket stands for its group.
+/// The positions of the tokens that are in no brackets, angled ones included. A group counts as its opening bracket.
 pub fn outermost(tokens: &[Token<'_>]) -> impl Iterator<Item = usize> {
     let mut last = None;
     std::iter::from_fn(move || {
@@ -149,7 +150,7 @@ pub fn outermost(tokens: &[Token<'_>]) -> impl Iterator<Item = usize> {
             b"<" => closing_angle(tokens, at).unwrap_or(at) + 1,
             _ => at + 1,
         });
-        last = Some(next).filter(|&next| next < tokens.len());
+        last = if next < tokens.len() { Some(next) } else { None };
         last
     })
     .fuse()
@@ -206,7 +207,10 @@ pub fn path<'a>(tokens: &'a [Token<'a>]) -> (Vec<Segment<'a>>, usize) {
     let mut position = usize::from(is_at(0, "::"));
     loop {
         position += usize::from(is_at(position, "template"));
-        let Some(name) = tokens.get(position).filter(|token| token.is_name()) else { return (segments, end) };
+        let name = match tokens.get(position) {
+            Some(token) if token.is_name() => token,
+            _ => return (segments, end),
+        };
         let close = closing_angle(tokens, position + 1);
         segments
             .push(Segment { name: name.text, arguments: close.map(|close| &tokens[position + 2..close]) });

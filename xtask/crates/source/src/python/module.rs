@@ -8,7 +8,11 @@ use ruff_python_ast::{self as ast, Expr, Pattern, Stmt};
 use ruff_text_size::Ranged;
 use rustc_hash::FxHashMap;
 
-/// Of statements and expressions within each other. Python's own compiler gives up sooner.
+/// Nested statements and expressions.
+///
+/// Python's own compiler gives up sooner.
+///
+/// Limit on Python: refused.
 const MAX_DEPTH: usize = 2000;
 
 #[derive(Default)]
@@ -21,17 +25,17 @@ pub(super) struct Parsed {
 
 /// A parsed file, or a folder that has no `__init__.py`.
 pub struct Module<'a> {
-    /// Absolute and dotted.
+    /// Its absolute, dotted name.
     pub name: String,
-    /// As errors name it.
+    /// Its path, as errors show it.
     pub path: &'a Path,
-    /// From the folder that holds the package, with `/`.
+    /// Its path from the folder that holds the package, with `/`.
     pub file: &'a str,
-    /// With LF line ends.
+    /// Its source, with LF line ends.
     pub text: &'a str,
     /// Its statements.
     pub body: &'a [Stmt],
-    /// Each with the offset from which it holds.
+    /// The bindings of each top-level name, with the offset from which each applies.
     pub(super) bindings: FxHashMap<&'a str, Vec<(usize, Binding<'a>)>>,
     /// The modules from which it imports `*`.
     pub(super) stars: Vec<(usize, String)>,
@@ -52,7 +56,7 @@ impl Parsed {
     pub(super) fn read(path: PathBuf, file: String) -> Result<Self> {
         let text = text::read_source(&path)?;
         let parsed = ruff_python_parser::parse_unchecked_source(&text, ast::PySourceType::Python);
-        let mut depth = Depth { now: 0, too_deep: None };
+        let mut depth = Depth { current: 0, too_deep: None };
         depth.visit_body(parsed.suite());
         let error = |offset: usize, cause: String| Error::new(cause).at(&path, text::line_at(&text, offset));
         if let Some(offset) = depth.too_deep {
@@ -60,6 +64,7 @@ impl Parsed {
             std::mem::forget(parsed);
             return Err(error(offset, format!("the code is nested past the limit of {MAX_DEPTH}")));
         }
+
         if let Some(first) = parsed.errors().iter().min_by_key(|error| error.location.start()) {
             return Err(error(
                 first.location.start().into(),
@@ -112,9 +117,9 @@ impl<'a> Module<'a> {
 
     /// Whether something's source is this, but for white space.
     pub fn is_written(&self, node: &impl Ranged, text: &str) -> bool {
-        let own = self.text.get(std::ops::Range::from(node.range())).unwrap_or_default();
-        let is_seen = |character: &char| !character.is_whitespace();
-        own.chars().filter(is_seen).eq(text.chars().filter(is_seen))
+        let source = self.text.get(std::ops::Range::from(node.range())).unwrap_or_default();
+        let is_visible = |character: &char| !character.is_whitespace();
+        source.chars().filter(is_visible).eq(text.chars().filter(is_visible))
     }
 
     /// An error where something starts.
@@ -153,41 +158,36 @@ impl<'a> Module<'a> {
 
     /// Whether `import *` takes a name. An `__all__` that is computed is taken to have all public ones.
     pub(super) fn exports(&self, name: &str) -> bool {
-        let listed = match self.bindings.get("__all__").map(Vec::as_slice) {
-            _ if self.extends_all => None,
-            Some(
-                [
-                    (
-                        _,
-                        Binding::Value(
-                            Expr::List(ast::ExprList { elts, .. }) | Expr::Tuple(ast::ExprTuple { elts, .. }),
-                        ),
-                    ),
-                ],
-            ) => Some(elts),
-            _ => None,
-        };
-        let is_it =
-            |item: &Expr| item.as_string_literal_expr().is_none_or(|text| text.value.to_str() == name);
-        listed.map_or(!name.starts_with('_'), |items| items.iter().any(is_it))
+        let Some(listed) = self.listed_exports() else { return !name.starts_with('_') };
+        listed.iter().any(|item| item.as_string_literal_expr().is_none_or(|text| text.value.to_str() == name))
     }
 
-    /// Every branch is taken. What an `except` binds gives way to what its `try` does.
+    /// The items of `__all__`, if it is written out once and never extended.
+    fn listed_exports(&self) -> Option<&[Expr]> {
+        if self.extends_all {
+            return None;
+        }
+        match self.bindings.get("__all__")?.as_slice() {
+            [(_, Binding::Value(Expr::List(list)))] => Some(&list.elts),
+            [(_, Binding::Value(Expr::Tuple(tuple)))] => Some(&tuple.elts),
+            _ => None,
+        }
+    }
+
+    /// Records the names that some statements bind, in every branch. A `try` takes precedence over its `except`.
     fn bind(&mut self, body: &'a [Stmt], is_fallback: bool) {
         for statement in body {
-            let (at, mut bound) = (statement.end().into(), Vec::new());
+            let at = statement.end().into();
+            let mut bound = Vec::new();
             match statement {
                 Stmt::FunctionDef(function) => {
                     bound.push((function.name.as_str(), Binding::Function(function)));
                 }
                 Stmt::ClassDef(class) => bound.push((class.name.as_str(), Binding::Class(class))),
                 Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
-                    bound.extend(
-                        targets
-                            .iter()
-                            .filter_map(Expr::as_name_expr)
-                            .map(|name| (name.id.as_str(), Binding::Value(value))),
-                    );
+                    for name in targets.iter().filter_map(Expr::as_name_expr) {
+                        bound.push((name.id.as_str(), Binding::Value(value)));
+                    }
                 }
                 Stmt::AnnAssign(ast::StmtAnnAssign { target, value: Some(value), .. }) => {
                     bound.extend(target.as_name_expr().map(|name| (name.id.as_str(), Binding::Value(value))));
@@ -199,23 +199,16 @@ impl<'a> Module<'a> {
                     bound
                         .extend(target.as_name_expr().map(|name| (name.id.as_str(), Binding::Value(target))));
                 }
-                Stmt::Import(import) => bound.extend(import.names.iter().map(|alias| {
-                    let first = alias.name.as_str().split('.').next().unwrap_or_default();
-                    let (name, module) = alias
-                        .asname
-                        .as_ref()
-                        .map_or((first, first), |name| (name.as_str(), alias.name.as_str()));
-                    (name, Binding::Module(module.to_owned()))
-                })),
+                Stmt::Import(import) => bound.extend(import.names.iter().map(imported_module)),
                 Stmt::ImportFrom(import) if import.names.iter().any(|alias| alias.name.as_str() == "*") => {
                     self.stars.push((at, self.origin(import)));
                 }
-                Stmt::ImportFrom(import) => bound.extend(import.names.iter().map(|alias| {
-                    (
-                        alias.asname.as_ref().unwrap_or(&alias.name).as_str(),
-                        Binding::From(self.origin(import), alias.name.as_str()),
-                    )
-                })),
+                Stmt::ImportFrom(import) => {
+                    for alias in &import.names {
+                        let name = alias.asname.as_ref().unwrap_or(&alias.name).as_str();
+                        bound.push((name, Binding::From(self.origin(import), alias.name.as_str())));
+                    }
+                }
                 Stmt::If(branch) => {
                     self.bind(&branch.body, is_fallback);
                     for clause in &branch.elif_else_clauses {
@@ -226,13 +219,14 @@ impl<'a> Module<'a> {
                     for body in [&attempt.body, &attempt.orelse, &attempt.finalbody] {
                         self.bind(body, is_fallback);
                     }
-                    attempt.handlers.iter().for_each(|ast::ExceptHandler::ExceptHandler(handler)| {
+                    for ast::ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
                         self.bind(&handler.body, true);
-                    });
+                    }
                 }
                 Stmt::With(with) => self.bind(&with.body, is_fallback),
                 _ => {}
             }
+
             for (name, binding) in bound {
                 let all = self.bindings.entry(name).or_default();
                 all.insert(if is_fallback { 0 } else { all.len() }, (at, binding));
@@ -241,20 +235,30 @@ impl<'a> Module<'a> {
     }
 }
 
+/// The name that `import a.b` or `import a.b as c` binds, and its module.
+fn imported_module(alias: &ast::Alias) -> (&str, Binding<'_>) {
+    if let Some(name) = &alias.asname {
+        return (name.as_str(), Binding::Module(alias.name.as_str().to_owned()));
+    }
+    let package = alias.name.as_str().split('.').next().unwrap_or_default();
+    (package, Binding::Module(package.to_owned()))
+}
+
+/// Finds the first place where syntax nests past the limit.
 struct Depth {
-    now: usize,
+    current: usize,
     too_deep: Option<usize>,
 }
 
 impl Depth {
     fn within(&mut self, node: &impl Ranged, walk: impl FnOnce(&mut Self)) {
-        if self.now == MAX_DEPTH {
+        if self.current == MAX_DEPTH {
             self.too_deep.get_or_insert(node.start().into());
             return;
         }
-        self.now += 1;
+        self.current += 1;
         walk(self);
-        self.now -= 1;
+        self.current -= 1;
     }
 }
 

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Module, Tree};
 
-/// The longest chain of imports that is followed. Python's own stack ends sooner.
+/// The longest chain of imports that is followed. Deeper modules are ordered as if imported later. Python's own stack
+/// ends sooner.
 const MAX_DEPTH: usize = 1000;
 
 /// When each line at a module's top runs.

@@ -8,7 +8,7 @@ use xshell::cmd;
 
 use crate::cargo::Published;
 
-/// The folder into which pip has unpacked `NAME@VERSION`, once. Only wheels are taken, so none of its code runs.
+/// The folder into which pip unpacks `NAME@VERSION` on first use. Only wheels are taken, so none of its code runs.
 ///
 /// # Errors
 /// When pip can't get it.
@@ -33,7 +33,8 @@ pub fn fetch(spec: &str) -> Result<PathBuf> {
         .args(["--ignore-requires-python", "--target"])
         .arg(target)
         .arg(requirement)
-        // The user's settings for where packages go are about environments, and this is none. Those for indexes hold.
+        // The user's settings for where packages go are meant for environments, so they are overridden. Those for
+        // indexes still apply.
         .envs([("PIP_USER", "0"), ("PIP_REQUIRE_VIRTUALENV", "0"), ("PIP_REQUIRE_VENV", "0")])
         .env_remove("PIP_PREFIX")
         .env_remove("PIP_ROOT");
@@ -53,12 +54,17 @@ pub fn release(folder: &Path) -> Option<String> {
     let entries = files::list(folder).ok()?;
     let mut installed =
         entries.iter().filter_map(|entry| entry.file_name()?.to_str()?.strip_suffix(".dist-info"));
-    if let (Some(only), None) = (installed.next(), installed.next()) {
+    if let Some(only) = installed.next()
+        && installed.next().is_none()
+    {
         return Some(only.replacen('-', " ", 1));
     }
 
     let path = folder.join("pyproject.toml");
-    let manifest: toml::Table = files::is_file(&path).then(|| text::read(&path))?.ok()?.parse().ok()?;
+    if !files::is_file(&path) {
+        return None;
+    }
+    let manifest: toml::Table = text::read(&path).ok()?.parse().ok()?;
     let key = |name: &str| manifest.get("project")?.get(name)?.as_str();
     Some(format!("{} {}", key("name")?, key("version")?))
 }

@@ -31,7 +31,8 @@ impl Configurer<'_> {
     /// Functions lose their bodies, and what a macro is given stays as it is.
     pub(super) fn apply(&mut self, stream: TokenStream) -> TokenStream {
         let mut kept: Vec<TokenTree> = Vec::new();
-        let (mut tokens, mut in_function) = (stream.into_iter().peekable(), false);
+        let mut tokens = stream.into_iter().peekable();
+        let mut in_function = false;
         while let Some(token) = tokens.next() {
             let TokenTree::Group(group) = token else {
                 let starts_function = matches!((&token, tokens.peek()), (TokenTree::Ident(word), Some(TokenTree::Ident(_))) if word == "fn");
@@ -39,7 +40,10 @@ impl Configurer<'_> {
                 kept.push(token);
                 continue;
             };
-            let (delimiter, span, inside) = (group.delimiter(), group.span(), group.stream());
+
+            let delimiter = group.delimiter();
+            let span = group.span();
+            let inside = group.stream();
             // With the group gone, its tokens are moved and not copied.
             drop(group);
             let enclose = |inside| enclosed(delimiter, inside, span);
@@ -48,6 +52,7 @@ impl Configurer<'_> {
                 [.., hash] if is_punct(hash, '#') => 1,
                 _ => 0,
             };
+
             if opening > 0 && delimiter == Delimiter::Bracket {
                 let opening = kept.split_off(kept.len() - opening);
                 for attribute in self.attributes(inside) {
@@ -63,32 +68,38 @@ impl Configurer<'_> {
         kept.into_iter().collect()
     }
 
-    /// The attributes that one comes to.
+    /// The attributes that remain of one after `cfg` and `cfg_attr` are evaluated.
     fn attributes(&mut self, attribute: TokenStream) -> Vec<TokenStream> {
         let tokens: Vec<_> = attribute.into_iter().collect();
         match &tokens[..] {
             [TokenTree::Ident(name), TokenTree::Group(list)] if name == "cfg" => {
-                let never = quote_spanned!(name.span()=> cfg(false));
-                Vec::from_iter((!self.holds(list.stream())).then_some(never))
+                if self.holds(list.stream()) {
+                    Vec::new()
+                } else {
+                    vec![quote_spanned!(name.span()=> cfg(false))]
+                }
             }
             [TokenTree::Ident(name), TokenTree::Group(list)] if name == "cfg_attr" => {
                 let mut parts = list_of(list).into_iter();
                 let holds = parts.next().is_some_and(|predicate| self.holds(predicate));
-                parts.filter(|_| holds).flat_map(|inner| self.attributes(inner)).collect()
+                if !holds {
+                    return Vec::new();
+                }
+                parts.flat_map(|inner| self.attributes(inner)).collect()
             }
             _ => vec![tokens.into_iter().collect()],
         }
     }
 
-    /// Whether what stands inside `cfg(...)` is true.
+    /// Whether the predicate inside `cfg(...)` is true.
     pub(super) fn holds(&mut self, predicate: TokenStream) -> bool {
         match &predicate.into_iter().collect::<Vec<_>>()[..] {
             [TokenTree::Ident(name), TokenTree::Group(list), ..] => {
-                let mut each = list_of(list).into_iter().map(|part| self.holds(part));
+                let mut operands = list_of(list).into_iter().map(|part| self.holds(part));
                 match name.to_string().as_str() {
-                    "all" => each.all(|holds| holds),
-                    "any" => each.any(|holds| holds),
-                    "not" => each.next() == Some(false),
+                    "all" => operands.all(|holds| holds),
+                    "any" => operands.any(|holds| holds),
+                    "not" => operands.next() == Some(false),
                     _ => false,
                 }
             }

@@ -21,22 +21,22 @@ pub enum Condition {
 impl Condition {
     /// The condition that a list of attributes sets.
     pub fn of(attrs: &[syn::Attribute]) -> Self {
-        let each = attrs.iter().map(|attr| match &attr.meta {
-            syn::Meta::List(list) if list.path.is_ident("cfg") => Self::of_predicate(list.tokens.clone()),
-            meta if meta
-                .path()
-                .segments
-                .last()
-                .is_some_and(|last| last.ident == "test" || last.ident == "bench") =>
-            {
-                Self::Never
-            }
-            _ => Self::Always,
-        });
-        each.fold(Self::Always, Self::and)
+        attrs.iter().map(Self::of_attribute).fold(Self::Always, Self::and)
     }
 
-    /// The condition of what stands inside `cfg(...)`.
+    fn of_attribute(attr: &syn::Attribute) -> Self {
+        if let syn::Meta::List(list) = &attr.meta
+            && list.path.is_ident("cfg")
+        {
+            return Self::of_predicate(list.tokens.clone());
+        }
+        match attr.path().segments.last() {
+            Some(last) if last.ident == "test" || last.ident == "bench" => Self::Never,
+            _ => Self::Always,
+        }
+    }
+
+    /// The condition of the predicate inside `cfg(...)`.
     pub fn of_predicate(predicate: TokenStream) -> Self {
         Self::of_tokens(&predicate.into_iter().collect::<Vec<_>>())
     }
@@ -58,6 +58,10 @@ impl Condition {
 
     /// A demand in plain words, such as `macos or ios`, if it is about the platform.
     pub fn platform(demand: &str) -> Option<String> {
+        if !demand.contains(PLATFORM) {
+            return None;
+        }
+
         let word = |word: &str| match word.split_once(PLATFORM) {
             Some((before, option)) => {
                 let value = option.strip_prefix("target_os=").or(option.strip_prefix("target_arch="));
@@ -65,7 +69,7 @@ impl Condition {
             }
             None => word.to_owned(),
         };
-        demand.contains(PLATFORM).then(|| demand.split(' ').map(word).collect::<Vec<_>>().join(" "))
+        Some(demand.split(' ').map(word).collect::<Vec<_>>().join(" "))
     }
 
     fn of_tokens(tokens: &[TokenTree]) -> Self {
@@ -106,7 +110,7 @@ impl Condition {
         match (self, other) {
             (Self::Never, _) | (_, Self::Never) => Self::Never,
             (Self::Always, other) | (other, Self::Always) => other,
-            (Self::Sometimes(a), Self::Sometimes(b)) => Self::Sometimes([a, b].concat()),
+            (Self::Sometimes(left), Self::Sometimes(right)) => Self::Sometimes([left, right].concat()),
         }
     }
 
@@ -117,12 +121,12 @@ impl Condition {
             (Self::Always, _) | (_, Self::Always) => Self::Always,
             (Self::Never, other) | (other, Self::Never) => other,
             // One way needs no feature, so none is needed.
-            (Self::Sometimes(a), Self::Sometimes(b)) if a.is_empty() || b.is_empty() => {
+            (Self::Sometimes(left), Self::Sometimes(right)) if left.is_empty() || right.is_empty() => {
                 Self::Sometimes(Vec::new())
             }
-            (Self::Sometimes(a), Self::Sometimes(b)) => {
-                let side = |all: &[String]| if let [one] = all { one.clone() } else { grouped(all) };
-                Self::Sometimes(vec![format!("{} or {}", side(&a), side(&b))])
+            (Self::Sometimes(left), Self::Sometimes(right)) => {
+                let operand = |all: &[String]| if let [only] = all { only.clone() } else { grouped(all) };
+                Self::Sometimes(vec![format!("{} or {}", operand(&left), operand(&right))])
             }
         }
     }
@@ -139,15 +143,17 @@ impl Condition {
 
 fn grouped(all: &[String]) -> String {
     match all {
-        [one] if !one.contains(' ') => one.clone(),
-        [one] => format!("({one})"),
+        [only] if !only.contains(' ') => only.clone(),
+        [only] => format!("({only})"),
         _ => format!("({})", all.chunks(1).map(grouped).collect::<Vec<_>>().join(" and ")),
     }
 }
 
 /// Reads operands joined by one of `and` and `or`, up to a closing bracket.
 fn predicate<'w>(words: &mut impl Iterator<Item = &'w str>) -> TokenStream {
-    let (mut operands, mut negate, mut join) = (Vec::new(), false, quote!(all));
+    let mut operands = Vec::new();
+    let mut negate = false;
+    let mut join = quote!(all);
     while let Some(word) = words.next() {
         match word {
             ")" => break,
@@ -155,19 +161,21 @@ fn predicate<'w>(words: &mut impl Iterator<Item = &'w str>) -> TokenStream {
             "or" => join = quote!(any),
             "not" => negate = !negate,
             _ => {
-                let operand =
-                    match word.strip_prefix(PLATFORM).map(|option| option.split_once('=').ok_or(option)) {
-                        Some(Ok((key, value))) => {
-                            let key = quote::format_ident!("{key}");
-                            quote!(#key = #value)
-                        }
-                        Some(Err(flag)) => flag.parse().unwrap_or_default(),
-                        None if word == "(" => predicate(words),
-                        None => quote!(feature = #word),
-                    };
+                let operand = match word.strip_prefix(PLATFORM) {
+                    Some(option) => platform_predicate(option),
+                    None if word == "(" => predicate(words),
+                    None => quote!(feature = #word),
+                };
                 operands.push(if std::mem::take(&mut negate) { quote!(not(#operand)) } else { operand });
             }
         }
     }
     quote!(#join(#(#operands),*))
+}
+
+/// The predicate for an option such as `unix` or `target_os=macos`.
+fn platform_predicate(option: &str) -> TokenStream {
+    let Some((key, value)) = option.split_once('=') else { return option.parse().unwrap_or_default() };
+    let key = quote::format_ident!("{key}");
+    quote!(#key = #value)
 }

@@ -1,4 +1,4 @@
-//! A chain of `if` that compares one value with names, as the `match` that means the same.
+//! Rewrites a chain of `if` that compares one value with names as the equivalent `match`.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use syn::{BinOp, Expr};
 
 use super::source_text;
 
-/// It is on the value that most conditions compare, if any does. Other conditions become guards.
+/// The `match` is on the value that most conditions compare, if any does. Other conditions become guards.
 pub fn as_match(chain: &syn::ExprIf) -> Option<syn::ExprMatch> {
     let branches = std::iter::successors(Some(chain), |branch| match &*branch.else_branch.as_ref()?.1 {
         Expr::If(next) => Some(next),
@@ -42,7 +42,7 @@ fn pattern(condition: &Expr, subject: &TokenStream) -> Option<TokenStream> {
     let mut guards = conjuncts(condition);
     let (position, pattern) = guards.iter().enumerate().find_map(|(position, part)| {
         let (tested, pattern) = comparison(part)?;
-        (source_text(&tested) == source_text(subject)).then_some((position, pattern))
+        if source_text(&tested) == source_text(subject) { Some((position, pattern)) } else { None }
     })?;
     guards.remove(position);
     Some(if guards.is_empty() { pattern } else { quote!(#pattern if #(#guards)&&*) })
@@ -57,18 +57,24 @@ fn conjuncts(condition: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// `x == "Add"`, `matches!(x, "Add")`, `["Add"].contains(&x)`, or several of these with `||`.
+/// The subject and the pattern of `x == "Add"`, `matches!(x, "Add")`, `["Add"].contains(&x)`, or several of these with `||`.
 fn comparison(test: &Expr) -> Option<(TokenStream, TokenStream)> {
     match test {
         Expr::Paren(inner) => comparison(&inner.expr),
         Expr::Binary(syn::ExprBinary { left, op: BinOp::Eq(_), right, .. }) => {
             let (subject, name) = if is_name(right) { (left, right) } else { (right, left) };
-            is_name(name).then(|| (unborrowed(subject), name.to_token_stream()))
+            if !is_name(name) {
+                return None;
+            }
+            Some((unborrowed(subject), name.to_token_stream()))
         }
         Expr::Binary(syn::ExprBinary { left, op: BinOp::Or(_), right, .. }) => {
             let (subject, first) = comparison(left)?;
             let (other, second) = comparison(right)?;
-            (source_text(&subject) == source_text(&other)).then(|| (subject, quote!(#first | #second)))
+            if source_text(&subject) != source_text(&other) {
+                return None;
+            }
+            Some((subject, quote!(#first | #second)))
         }
         Expr::Macro(call) if call.mac.path.is_ident("matches") => {
             let parts = |input: ParseStream<'_>| {
@@ -82,9 +88,11 @@ fn comparison(test: &Expr) -> Option<(TokenStream, TokenStream)> {
         }
         Expr::MethodCall(call) if call.method == "contains" => {
             let Expr::Array(list) = &*call.receiver else { return None };
+            if list.elems.is_empty() || !list.elems.iter().all(is_name) {
+                return None;
+            }
             let names = list.elems.iter();
-            let subject = unborrowed(call.args.first()?);
-            (!list.elems.is_empty() && list.elems.iter().all(is_name)).then(|| (subject, quote!(#(#names)|*)))
+            Some((unborrowed(call.args.first()?), quote!(#(#names)|*)))
         }
         _ => None,
     }

@@ -24,7 +24,9 @@ use files::Folders;
 pub(super) use postponed::Backlog;
 pub use postponed::Postponed;
 
-/// The deepest nesting of modules, included files and macro calls that make items.
+/// Nested modules, included files, and macro calls that define items.
+///
+/// Limit on Rust: refused.
 const MAX_DEPTH: usize = 512;
 
 /// Work that waits until the names around it are known.
@@ -43,7 +45,7 @@ struct Scope<'a> {
     /// The features that an enclosing `impl` or macro call needs.
     features: Vec<String>,
     made_by: Option<&'a syn::Macro>,
-    /// The position from which those in the names of its stand-ins count.
+    /// The position of the file's first deferred function. The numbers in its placeholders' names count from there.
     first_deferred: usize,
     depth: usize,
 }
@@ -94,6 +96,7 @@ impl<'a> Tree<'a> {
         if !block.stmts.iter().any(|stmt| matches!(stmt, syn::Stmt::Item(_))) {
             return Ok(outer);
         }
+
         if let Some(&known) = self.blocks.get(&ByAddress(block)) {
             return Ok(known);
         }
@@ -134,6 +137,7 @@ impl<'a> Tree<'a> {
                 found.into_iter().try_for_each(|(_, scope, call)| self.add_foreign_call(&scope, call))?;
                 continue;
             }
+
             for (id, scope, call) in found {
                 match id {
                     Some(id) => self.add_expansion(&scope, id, call)?,
@@ -141,6 +145,7 @@ impl<'a> Tree<'a> {
                 }
             }
         }
+
         self.link_new_impls();
         self.sort_postponed();
         Ok(())
@@ -155,12 +160,18 @@ impl<'a> Tree<'a> {
 
     fn link(&mut self, id: ImplId) {
         let Impl { module, item, .. } = self[id];
-        let self_type = self.resolve_type(module, &item.self_ty);
-        let self_type = self_type
-            .filter(|&found| !item.generics.type_params().any(|param| param.ident == self[found].name));
+        let mut self_type = self.resolve_type(module, &item.self_ty);
+        // A blanket `impl<T> Trait for T` belongs to no type, even if one is called `T`.
+        if let Some(found) = self_type
+            && item.generics.type_params().any(|param| param.ident == self[found].name)
+        {
+            self_type = None;
+        }
         let of_trait =
             item.trait_.as_ref().and_then(|(path, _)| self.resolve_type_path(module, &segments(path)));
-        (self.impls[id.0].self_type, self.impls[id.0].of_trait) = (self_type, of_trait);
+
+        self.impls[id.0].self_type = self_type;
+        self.impls[id.0].of_trait = of_trait;
         if let Some(self_type) = self_type {
             self.types[self_type.0].impls.push(id);
             for (name, def) in &self.impls[id.0].members {
@@ -175,7 +186,8 @@ impl<'a> Tree<'a> {
 
     fn add_item(&mut self, scope: &Scope<'a>, whole: &'a Item) -> Result<()> {
         let Some(scope) = scope.under(attributes(whole)) else { return Ok(()) };
-        let (module, is_build) = (scope.module, self.input.build.is_some());
+        let module = scope.module;
+        let is_build = self.input.build.is_some();
         let mut add_type = |name, kind| (plain(name), Def::Type(self.add_type(module, plain(name), kind)));
         let (name, def) = match whole {
             Item::Struct(item) => add_type(&item.ident, TypeKind::Struct(item)),
@@ -204,31 +216,20 @@ impl<'a> Tree<'a> {
             Item::Static(item) if is_build || matches!(item.mutability, syn::StaticMutability::None) => {
                 (plain(&item.ident), self.add_constant(module, None, &item.ident, &item.expr))
             }
-            Item::ExternCrate(item) => {
-                let name = plain(item.rename.as_ref().map_or(&item.ident, |(_, name)| name));
-                let def = if item.ident == "self" {
-                    Def::Module(self.crate_root(module))
-                } else {
-                    let known = self.extern_crates.get(&plain(&item.ident)).cloned();
-                    known.unwrap_or_else(|| Def::Foreign(vec![plain(&item.ident)]))
-                };
-                self.extern_crates.extend((module == ModuleId::ROOT).then(|| (name.clone(), def.clone())));
-                (name, def)
-            }
+            Item::ExternCrate(item) => self.add_extern_crate(module, item),
             Item::ForeignMod(block) if is_build => return self.add_extern_block(&scope, block),
             Item::Mod(item) => return self.add_submodule(&scope, whole, item),
             Item::Impl(item) => {
                 let id = ImplId(self.impls.len());
                 self.impls.push(Impl { module, item, self_type: None, of_trait: None, members: Vec::new() });
                 // Only code that is followed needs them by name.
-                return self.add_members(
-                    &Scope { owner: Some(id), ..scope },
-                    if is_build { &[] } else { &item.items },
-                );
+                let members = if is_build { &[][..] } else { &item.items };
+                return self.add_members(&Scope { owner: Some(id), ..scope }, members);
             }
             Item::Use(item) => {
                 let is_2015 = self.input.build.as_ref().is_some_and(|build| build.is_2015);
-                let start = Vec::from_iter((item.leading_colon.is_some() || is_2015).then(String::new));
+                let start =
+                    if item.leading_colon.is_some() || is_2015 { vec![String::new()] } else { Vec::new() };
                 self.modules[module.0].has_conditional_use |= Condition::of(&item.attrs) != Condition::Always;
                 self.add_use(module, start, &item.tree, whole);
                 return Ok(());
@@ -236,6 +237,7 @@ impl<'a> Tree<'a> {
             Item::Macro(item) => return self.add_macro(&scope, whole, item),
             _ => return Ok(()),
         };
+
         if let (
             Def::Type(id),
             Item::Struct(syn::ItemStruct { generics, .. })
@@ -247,6 +249,22 @@ impl<'a> Tree<'a> {
         }
         self.bind(module, name, Binding::new(Target::Def(def), whole));
         Ok(())
+    }
+
+    /// Returns the name that an `extern crate` binds, and its meaning. At the root, that name is visible in every module.
+    fn add_extern_crate(&mut self, module: ModuleId, item: &syn::ItemExternCrate) -> (String, Def) {
+        let name = plain(item.rename.as_ref().map_or(&item.ident, |(_, name)| name));
+        let def = if item.ident == "self" {
+            Def::Module(self.crate_root(module))
+        } else {
+            let known = self.extern_crates.get(&plain(&item.ident)).cloned();
+            known.unwrap_or_else(|| Def::Foreign(vec![plain(&item.ident)]))
+        };
+
+        if module == ModuleId::ROOT {
+            self.extern_crates.insert(name.clone(), def.clone());
+        }
+        (name, def)
     }
 
     fn add_module(&mut self, parent: ModuleId, name: String, features: &[String]) -> ModuleId {
@@ -263,6 +281,7 @@ impl<'a> Tree<'a> {
         } else {
             Vec::new()
         };
+
         self.types.push(Type {
             name,
             module,
@@ -287,7 +306,7 @@ impl<'a> Tree<'a> {
         Def::Constant(ConstantId(self.constants.len() - 1))
     }
 
-    /// Adds a function, or those behind a stand-in.
+    /// Adds a function, or the deferred functions behind a placeholder.
     fn add_functions(
         &mut self,
         scope: &Scope<'a>,
@@ -353,9 +372,9 @@ impl<'a> Tree<'a> {
                     )]
                 }
                 syn::ImplItem::Macro(item) => {
-                    scope
-                        .under(&item.attrs)
-                        .map_or(Ok(()), |scope| self.add_macro_call(&scope, &item.mac))?;
+                    if let Some(scope) = scope.under(&item.attrs) {
+                        self.add_macro_call(&scope, &item.mac)?;
+                    }
                     continue;
                 }
                 _ => continue,
@@ -376,7 +395,10 @@ impl<'a> Tree<'a> {
                 return self.add_use(module, path, &step.tree, item);
             }
             syn::UseTree::Group(group) => {
-                return group.items.iter().for_each(|tree| self.add_use(module, path.clone(), tree, item));
+                for tree in &group.items {
+                    self.add_use(module, path.clone(), tree, item);
+                }
+                return;
             }
             syn::UseTree::Glob(_) => {
                 return self.modules[module.0].globs.push(Binding::new(Target::Import(path), item));
@@ -384,6 +406,7 @@ impl<'a> Tree<'a> {
             syn::UseTree::Name(leaf) => (&leaf.ident, None),
             syn::UseTree::Rename(leaf) => (&leaf.ident, Some(plain(&leaf.rename))),
         };
+
         if name != "self" || path.is_empty() {
             path.push(plain(name));
         }

@@ -13,34 +13,44 @@ pub(super) const PREFIX: &str = "opsheet:";
 pub struct Comment {
     /// What follows the prefix.
     pub text: String,
-    /// The line on which it stands.
+    /// The line on which it appears.
     pub line: usize,
     /// Its own line if it follows code, with the block that opens there, or else the statement, arm or item below it.
     pub covers: RangeInclusive<usize>,
 }
 
 pub(super) fn find(text: &str) -> Vec<Comment> {
-    let Some(Ok(tokens)) = text.contains(PREFIX).then(|| text.parse()) else { return Vec::new() };
+    if !text.contains(PREFIX) {
+        return Vec::new();
+    }
+    let Ok(tokens) = text.parse() else { return Vec::new() };
+
     let pieces = pieces(tokens);
     let candidates = text.lines().zip(1..).filter(|(content, _)| content.contains(PREFIX));
-    let comment = |(content, line): (&str, usize)| {
-        let next = pieces.partition_point(|piece| piece.start_line <= line);
-        let column = match next.checked_sub(1).map(|last| pieces[last].end) {
-            // The line is part of a string.
-            Some(end) if end.line > line => return None,
-            Some(end) if end.line == line => end.column,
-            _ => 0,
-        };
-        let rest: String = content.chars().skip(column).collect();
-        let text = rest.trim_start().strip_prefix("//")?.trim_start().strip_prefix(PREFIX)?.trim().to_owned();
-        let below = match next.checked_sub(1).filter(|_| column > 0) {
-            None => statement(&pieces[next..]),
-            Some(last) if pieces[last].role == Role::Open => statement(&pieces[last..]),
-            Some(_) => None,
-        };
-        Some(Comment { text, line, covers: below.unwrap_or(line..=line) })
+    candidates.filter_map(|(content, line)| comment_on_line(content, line, &pieces)).collect()
+}
+
+/// The comment for opsheet that follows the last token of a line, if there is one.
+fn comment_on_line(content: &str, line: usize, pieces: &[Piece]) -> Option<Comment> {
+    let next = pieces.partition_point(|piece| piece.start_line <= line);
+    let column = match pieces[..next].last().map(|last| last.end) {
+        // The line is part of a string.
+        Some(end) if end.line > line => return None,
+        Some(end) if end.line == line => end.column,
+        _ => 0,
     };
-    candidates.filter_map(comment).collect()
+
+    let rest: String = content.chars().skip(column).collect();
+    let text = rest.trim_start().strip_prefix("//")?.trim_start().strip_prefix(PREFIX)?.trim().to_owned();
+
+    let covered = if column == 0 {
+        statement(&pieces[next..])
+    } else if pieces[next - 1].role == Role::Open {
+        statement(&pieces[next - 1..])
+    } else {
+        None
+    };
+    Some(Comment { text, line, covers: covered.unwrap_or(line..=line) })
 }
 
 /// A token, or one bracket of a group.
@@ -69,6 +79,7 @@ fn pieces(tokens: TokenStream) -> Vec<Piece> {
         Token(TokenTree),
         Close(Piece),
     }
+
     let piece =
         |span: proc_macro2::Span, role| Piece { start_line: span.start().line, end: span.end(), role };
     let mut stack: Vec<_> = tokens.into_iter().map(Step::Token).collect();
@@ -102,7 +113,9 @@ fn role(token: &TokenTree) -> Role {
 
 /// The lines of the statement that `pieces` begin with, unless they begin with the end of a block.
 fn statement(pieces: &[Piece]) -> Option<RangeInclusive<usize>> {
-    let (mut depth, mut in_header, mut last) = (0_usize, false, None);
+    let mut depth = 0_usize;
+    let mut in_header = false;
+    let mut last = None;
     for (index, piece) in pieces.iter().enumerate() {
         match piece.role {
             Role::Open => depth += 1,
@@ -111,6 +124,7 @@ fn statement(pieces: &[Piece]) -> Option<RangeInclusive<usize>> {
             Role::Header if depth == 0 => in_header = true,
             _ => {}
         }
+
         last = Some(piece.end.line);
         let ends = match piece.role {
             Role::Semicolon => true,
@@ -120,6 +134,7 @@ fn statement(pieces: &[Piece]) -> Option<RangeInclusive<usize>> {
             }
             _ => false,
         };
+
         if depth == 0 && ends {
             break;
         }

@@ -18,7 +18,7 @@ use super::{Build, FileId, FunctionId, Place, Tree};
 const STOPS: Stops = Stops::at(b"([{};");
 /// A longer value of a constant is a table, which a build's tree has no use for.
 const MAX_VALUE_BYTES: usize = 2000;
-/// How a stand-in's name starts. The position of its first function follows, and that after its last.
+/// How a placeholder's name starts. The position of its first function follows, and that after its last.
 const MARK: &str = "__deferred_";
 
 /// A function's text, from `fn` on.
@@ -58,15 +58,17 @@ impl Deferred {
 #[derive(Default)]
 struct Outline<'t> {
     text: String,
-    /// What is written before each `fn` of the last stand-in's functions, and where the last number in its name is.
+    /// What is written before each `fn` of the last placeholder's functions, and where the last number in its name is.
     run: Option<(&'t str, Range<usize>)>,
 }
 
 impl<'t> Outline<'t> {
-    /// Adds the text that leads to a function, and a stand-in for it. Neighbours with the same visibility and no attributes
-    /// share one, which saves a third of the parsing.
+    /// Adds the text that leads to a function, and a placeholder for it. Neighbours with the same visibility and no
+    /// attributes share one, which saves a third of the parsing.
     fn add_function(&mut self, before: &'t str, prefix: &'t str, position: usize) {
-        if let Some((_, end)) = self.run.as_mut().filter(|(shared, _)| *shared == before.trim()) {
+        if let Some((shared, end)) = &mut self.run
+            && *shared == before.trim()
+        {
             let number = (position + 1).to_string();
             self.text.replace_range(end.clone(), &number);
             end.end = end.start + number.len();
@@ -101,7 +103,7 @@ enum Header {
     Other,
 }
 
-/// The text with each function moved to a list, and in its place an empty stand-in whose name gives its
+/// The text with each function moved to a list, and in its place an empty placeholder whose name gives its
 /// position there. For a build, functions keep their signatures instead, and large constants lose their values. Every
 /// line keeps its number. What isn't recognised stays, and is parsed at once.
 pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Deferred>) {
@@ -130,7 +132,8 @@ pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Defer
         let Some(end) = scan::group_end(text, found.start) else { break };
         at = end;
 
-        if let (Header::Value(start), Some(build)) = (header, build)
+        if let Header::Value(start) = header
+            && let Some(build) = build
             && (end - found.start > MAX_VALUE_BYTES || build.is_expansion)
             && text[end..].starts_with(';')
             && text[start..found.start].contains('=')
@@ -140,6 +143,7 @@ pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Defer
             line += scan::newlines(&text[copied..end]);
             copied = end - 1;
         }
+
         if !is_body || text[end..].trim_start().starts_with(['>', ',']) {
             continue;
         }
@@ -167,7 +171,7 @@ pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Defer
     (outline.text + &text[copied..], functions)
 }
 
-/// What the first telling word of some text outside brackets says. The text starts at `offset`.
+/// Classifies an item by the first significant word of its text outside brackets. The text starts at `offset`.
 fn classify(text: &str, offset: usize, is_build: bool) -> Header {
     let item = text.trim_start().trim_start_matches("pub ");
     let mut words = item.split_whitespace();
@@ -178,9 +182,10 @@ fn classify(text: &str, offset: usize, is_build: bool) -> Header {
         }
         _ => {}
     }
+
     let mut at = 0;
-    for word in text.split_inclusive(|c| !scan::is_name_character(c)) {
-        match word.trim_end_matches(|c| !scan::is_name_character(c)) {
+    for word in text.split_inclusive(|character| !scan::is_name_character(character)) {
+        match word.trim_end_matches(|character| !scan::is_name_character(character)) {
             // Without a name, it is the type of a function pointer.
             "fn" if word.ends_with(' ') && text[at + word.len()..].starts_with(scan::is_name_character) => {
                 return Header::Function(offset + at);
@@ -196,11 +201,12 @@ fn classify(text: &str, offset: usize, is_build: bool) -> Header {
 /// As [`set_aside`], for the `impl` blocks that a macro makes. They are most of what macros make.
 pub(super) fn set_aside_generated(items: TokenStream, functions: &mut Vec<Stored>) -> TokenStream {
     let mut in_impl = false;
-    let each = items.into_iter().map(|token| match token {
+    let tokens = items.into_iter().map(|token| match token {
         TokenTree::Group(members)
             if members.delimiter() == Delimiter::Brace && std::mem::take(&mut in_impl) =>
         {
-            let (span, stream) = (members.span(), members.stream());
+            let span = members.span();
+            let stream = members.stream();
             // With the group gone, its tokens are moved and not copied.
             drop(members);
             enclosed(Delimiter::Brace, set_aside_members(stream, functions), span)
@@ -210,26 +216,34 @@ pub(super) fn set_aside_generated(items: TokenStream, functions: &mut Vec<Stored
             other
         }
     });
-    each.collect()
+    tokens.collect()
 }
 
 fn set_aside_members(members: TokenStream, functions: &mut Vec<Stored>) -> TokenStream {
-    let (mut tokens, mut kept, mut start) = (members.into_iter().peekable(), Vec::new(), None);
+    let mut tokens = members.into_iter().peekable();
+    let mut kept = Vec::new();
+    let mut start = None;
     while let Some(token) = tokens.next() {
-        if let (TokenTree::Ident(word), Some(TokenTree::Ident(name)), None) = (&token, tokens.peek(), &start)
+        if start.is_none()
+            && let TokenTree::Ident(word) = &token
             && word == "fn"
+            && let Some(TokenTree::Ident(name)) = tokens.peek()
         {
             start = Some((kept.len(), name.clone()));
         }
+
         let is_body = matches!(&token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
             && !ends_argument(tokens.peek());
-        start.take_if(|_| is_punct(&token, ';'));
+        if is_punct(&token, ';') {
+            start = None;
+        }
+
         kept.push(token);
-        if let Some((start, name)) = start.take_if(|_| is_body) {
-            let stand_in =
+        if is_body && let Some((start, name)) = start.take() {
+            let placeholder =
                 Ident::new(&format!("{MARK}{}_{}", functions.len(), functions.len() + 1), name.span());
             functions.push(Stored::Generated(name, kept.drain(start..).collect()));
-            kept.extend(quote::quote!(fn #stand_in() {}));
+            kept.extend(quote::quote!(fn #placeholder() {}));
         }
     }
     kept.into_iter().collect()
@@ -249,7 +263,7 @@ pub(super) fn check(files: impl IntoIterator<Item = (PathBuf, Vec<Deferred>)>) -
 }
 
 impl<'a> Tree<'a> {
-    /// The name, place and syntax of a function, or of those behind a stand-in whose positions count from `first`.
+    /// The name, place and syntax of a function, or of those behind a placeholder whose positions count from `first`.
     pub(super) fn functions_at(
         &self,
         first: usize,
@@ -260,22 +274,20 @@ impl<'a> Tree<'a> {
         let position = |number: &str| first.checked_add(number.parse().ok()?);
         let numbers = name.strip_prefix(MARK).and_then(|numbers| numbers.split_once('_'));
         let positions = numbers.and_then(|(start, end)| Some(position(start)?..position(end)?));
-        let Some(positions) = positions.filter(|positions| positions.end <= self.deferred.len()) else {
-            return vec![(name, self.place(sig.ident.span()), Syntax::Parsed(sig, body))];
+        let positions = match positions {
+            Some(positions) if positions.end <= self.deferred.len() => positions,
+            _ => return vec![(name, self.place(sig.ident.span()), Syntax::Parsed(sig, body))],
         };
 
-        let each = positions.map(|position| match &self.deferred[position] {
+        let functions = positions.map(|position| match &self.deferred[position] {
             Stored::Written(file, function) => {
                 let (name, lines) = function.name();
-                (
-                    name.to_owned(),
-                    Place { file: *file, line: function.line + lines },
-                    Syntax::Deferred(position),
-                )
+                let place = Place { file: *file, line: function.line + lines };
+                (name.to_owned(), place, Syntax::Deferred(position))
             }
             Stored::Generated(name, _) => (plain(name), self.place(name.span()), Syntax::Deferred(position)),
         });
-        each.collect()
+        functions.collect()
     }
 
     /// Whether a function may call a wanted macro, itself or through one of the crate's own. The answer needs no parsing.
@@ -305,7 +317,8 @@ impl<'a> Tree<'a> {
             Syntax::Parsed(sig, body) => return Ok((sig, body)),
             Syntax::Deferred(position) => match &mut self.deferred[position] {
                 Stored::Written(file, Deferred { text, line }) => {
-                    let (text, start) = (text.clone(), Place { file: *file, line: *line });
+                    let text = text.clone();
+                    let start = Place { file: *file, line: *line };
                     self.parse_written(&text, start)?
                 }
                 // Without hygiene or `paste!`, not every expansion is Rust, so this isn't an error.
@@ -316,6 +329,7 @@ impl<'a> Tree<'a> {
                 }),
             },
         };
+
         let item: &syn::ItemFn = self.arena.functions.alloc(item);
         self.functions[id.0].syntax = Syntax::Parsed(&item.sig, &item.block);
         Ok((&item.sig, &item.block))

@@ -9,7 +9,7 @@ use super::lookup::{Binding, Target};
 use super::nodes::{attributes, is_hidden};
 use super::{Def, ModuleId, Namespace, Tree};
 
-/// What stands before the path of a `pub use path as _`, to give it a name that nothing shadows.
+/// The prefix for the path of a `pub use path as _`, to give it a name that nothing shadows.
 const NAMELESS: &str = "_ ";
 
 /// What a crate's modules export, and where each thing is defined.
@@ -24,7 +24,7 @@ pub struct Exports<'a> {
 /// One public name of a module.
 #[derive(Clone)]
 pub struct Export<'a> {
-    /// What it stands for. An import that leads nowhere, as into a macro's output, is foreign by its written path.
+    /// What it refers to. An import that leads nowhere, as into a macro's output, is foreign by its written path.
     pub def: Def,
     /// The `use` that names it, if one does.
     pub import: Option<&'a Item>,
@@ -48,7 +48,7 @@ pub struct Definition<'a> {
 }
 
 impl<'a> Exports<'a> {
-    /// A module's public names, sorted. A name stands once for each namespace that has it.
+    /// A module's public names, sorted. A name appears once for each namespace that has it.
     /// That of a `pub use Trait as _` is `_`.
     pub fn of(&self, module: ModuleId) -> impl Iterator<Item = (&str, &Export<'a>)> {
         let all = self.modules[module.0].iter();
@@ -81,9 +81,12 @@ impl<'a> Tree<'a> {
         let definitions: Vec<_> = modules.iter().flat_map(|&module| self.definitions(module)).collect();
         let positions = definitions.iter().map(|definition| definition.def.clone()).zip(0..).collect();
         let mut exports = Exports { modules: Vec::new(), opaque_globs: Vec::new(), definitions, positions };
-        let (mut tables, mut readers) = (Vec::new(), vec![Vec::new(); modules.len()]);
+
+        let mut tables = Vec::new();
+        let mut readers = vec![Vec::new(); modules.len()];
         for &module in &modules {
-            let (mut table, mut opaque) = (self.named(module, &exports), Vec::new());
+            let mut table = self.named(module, &exports);
+            let mut opaque = Vec::new();
             for glob in self.modules[module.0].globs.clone().into_iter().filter(Binding::is_public) {
                 for export in self.imported(module, &glob, Namespace::Type) {
                     match export.def {
@@ -101,6 +104,7 @@ impl<'a> Tree<'a> {
             tables.push(table);
             exports.opaque_globs.push(opaque);
         }
+
         spread(&mut tables, &mut exports.opaque_globs, &readers);
         let public =
             |table: Table<'a>| table.into_iter().filter_map(|(key, export)| Some((key, export?))).collect();
@@ -111,22 +115,23 @@ impl<'a> Tree<'a> {
         let names = self.modules[module.0].names.iter().filter(|(name, _)| *name != "_");
         let mut all: Vec<_> =
             names.flat_map(|(name, all)| all.iter().map(|binding| (name.clone(), binding.clone()))).collect();
-        all.sort_by(|a, b| a.0.cmp(&b.0));
+        all.sort_by(|left, right| left.0.cmp(&right.0));
         all
     }
 
     fn definitions(&self, module: ModuleId) -> Vec<Definition<'a>> {
-        let each = self.bindings(module).into_iter().filter_map(|(name, binding)| match &binding.target {
-            Target::Def(def) if !matches!(binding.item, Item::ExternCrate(_)) => Some(Definition {
-                def: def.clone(),
-                module,
-                name,
-                item: binding.item,
-                is_public: binding.is_public(),
-            }),
-            _ => None,
-        });
-        each.collect()
+        let definitions =
+            self.bindings(module).into_iter().filter_map(|(name, binding)| match &binding.target {
+                Target::Def(def) if !matches!(binding.item, Item::ExternCrate(_)) => Some(Definition {
+                    def: def.clone(),
+                    module,
+                    name,
+                    item: binding.item,
+                    is_public: binding.is_public(),
+                }),
+                _ => None,
+            });
+        definitions.collect()
     }
 
     /// What a module binds by name.
@@ -140,31 +145,40 @@ impl<'a> Tree<'a> {
                     self.imported(module, &binding, namespace).into_iter().map(|export| (namespace, export)),
                 );
             }
+
             let is_foreign = |export: &Export<'_>| matches!(export.def, Def::Foreign(_));
-            let is_own =
+            let has_local =
                 found.iter().any(|(_, export)| !is_foreign(export) && exports.is_public(&export.def));
             let has_foreign = found.iter().any(|(_, export)| is_foreign(export));
             for (namespace, export) in found {
                 // What another crate has under a name isn't known. Its case tells a constant.
                 let is_constant = name.len() > 1 && !name.contains(char::is_lowercase);
                 let namespace = match &export.def {
-                    Def::Foreign(_) if is_own => continue,
+                    Def::Foreign(_) if has_local => continue,
                     Def::Foreign(_) if is_constant => Namespace::Value,
                     Def::Foreign(_) => Namespace::Type,
                     // A constructor goes with its type.
                     Def::Type(_) | Def::Variant(..) if namespace == Namespace::Value => continue,
                     // An import takes only those meanings of a name that are visible to it.
-                    def if binding.is_public() && !exports.is_public(def) && (is_own || has_foreign) => {
+                    def if binding.is_public() && !exports.is_public(def) && (has_local || has_foreign) => {
                         continue;
                     }
                     _ => namespace,
                 };
-                let export =
-                    Some(export).filter(|export| binding.is_public() && exports.is_public(&export.def));
+
                 let entry = table.entry((name.clone(), namespace)).or_default();
-                *entry = entry.take().or(export);
+                if entry.is_none() && binding.is_public() && exports.is_public(&export.def) {
+                    *entry = Some(export);
+                }
             }
         }
+
+        self.add_nameless(module, exports, &mut table);
+        table
+    }
+
+    /// Adds the traits that a module exports with `pub use Trait as _`.
+    fn add_nameless(&mut self, module: ModuleId, exports: &Exports<'a>, table: &mut Table<'a>) {
         let nameless = self.modules[module.0].names.get("_").cloned().unwrap_or_default();
         for binding in nameless.iter().filter(|binding| binding.is_public()) {
             let Target::Import(path) = &binding.target else { continue };
@@ -177,10 +191,9 @@ impl<'a> Tree<'a> {
                 }
             }
         }
-        table
     }
 
-    /// What a binding stands for in one namespace.
+    /// What a binding refers to in one namespace.
     fn imported(&mut self, module: ModuleId, binding: &Binding<'a>, namespace: Namespace) -> Vec<Export<'a>> {
         let defs = match &binding.target {
             Target::Def(def) => vec![def.clone()],
@@ -193,7 +206,9 @@ impl<'a> Tree<'a> {
                 if is_lost { vec![Def::Foreign(path.clone())] } else { found }
             }
         };
-        let import = matches!(binding.item, Item::Use(_) | Item::ExternCrate(_)).then_some(binding.item);
+
+        let is_import = matches!(binding.item, Item::Use(_) | Item::ExternCrate(_));
+        let import = if is_import { Some(binding.item) } else { None };
         let is_hidden = import.is_some_and(|item| is_hidden(attributes(item)));
         let defs = defs.into_iter().filter(|def| self.lives_in(def, namespace));
         defs.map(|def| Export { def, import, is_hidden }).collect()
@@ -208,14 +223,20 @@ type Table<'a> = BTreeMap<(String, Namespace), Option<Export<'a>>>;
 fn spread<'a>(tables: &mut [Table<'a>], opaque: &mut [Vec<Export<'a>>], readers: &[Vec<(ModuleId, bool)>]) {
     for is_hidden in [false, true] {
         let through = |source: usize| readers[source].iter().filter(move |(_, hides)| is_hidden || !hides);
+
         let mut names: Vec<_> = Vec::new();
         for (source, table) in tables.iter().enumerate().filter(|(source, _)| !readers[*source].is_empty()) {
             names.extend(
                 table.iter().filter_map(|(key, export)| Some((source, key.clone(), export.clone()?))),
             );
         }
+
         while let Some((source, key, export)) = names.pop() {
-            for (reader, hides) in through(source).filter(|_| is_hidden || !export.is_hidden) {
+            if export.is_hidden && !is_hidden {
+                continue;
+            }
+
+            for (reader, hides) in through(source) {
                 if !tables[reader.0].contains_key(&key) {
                     let passed = Export { is_hidden: export.is_hidden || *hides, ..export.clone() };
                     tables[reader.0].insert(key.clone(), Some(passed.clone()));
@@ -223,6 +244,7 @@ fn spread<'a>(tables: &mut [Table<'a>], opaque: &mut [Vec<Export<'a>>], readers:
                 }
             }
         }
+
         let mut globs: Vec<_> = (0..)
             .zip(&*opaque)
             .flat_map(|(source, all)| all.iter().map(move |glob| (source, glob.clone())))

@@ -90,7 +90,7 @@ pub(super) struct Module<'a> {
     pub(super) macros: FxHashMap<String, MacroId>,
 }
 
-/// What a name stands for.
+/// What a name refers to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Def {
     /// A module.
@@ -207,7 +207,7 @@ pub struct Impl<'a> {
     pub members: Vec<(String, Def)>,
 }
 
-/// A macro call that stands where an item does.
+/// A macro call in item position.
 #[derive(Clone)]
 pub struct MacroCall<'a> {
     /// The module that holds it.

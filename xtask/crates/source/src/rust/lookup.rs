@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::nodes::visibility;
 use super::{Def, ModuleId, Namespace, Tree, TypeId, TypeKind};
 
-/// The longest chain of imports or aliases that is followed.
+/// The longest chain of imports or aliases that is followed. Past it, a name isn't resolved.
 pub(super) const MAX_STEPS: usize = 256;
 
 #[derive(Clone)]
@@ -59,7 +59,7 @@ struct Query {
     module: ModuleId,
     name: String,
     namespace: Namespace,
-    /// Whether the one who asks may see the module's private names.
+    /// Whether the module's private names are visible.
     inside: bool,
 }
 
@@ -74,7 +74,7 @@ struct Globs {
 }
 
 impl<'a> Tree<'a> {
-    /// What a name means in a module. Only one who asks from `inside` sees the private names.
+    /// What a name means in a module. Private names are visible only from `inside`.
     pub(super) fn lookup(
         &mut self,
         module: ModuleId,
@@ -83,34 +83,40 @@ impl<'a> Tree<'a> {
         inside: bool,
     ) -> Vec<Def> {
         if namespace == Namespace::Macro
-            && let Some(id) = self
-                .macro_in_text(module, name)
-                .filter(|_| inside && !self.modules[module.0].names.contains_key(name))
+            && inside
+            && !self.modules[module.0].names.contains_key(name)
+            && let Some(id) = self.macro_in_text(module, name)
         {
             return vec![Def::Macro(id)];
         }
+
         if !self.lookups.binders.contains_key(name) && !self.lookups.variant_names.contains(name) {
             return Vec::new();
         }
+
         let query = Query { module, name: name.to_owned(), namespace, inside };
         if let Some(known) = self.lookups.answers.get(&query) {
             return known.clone();
         }
+
         if self.lookups.depth >= MAX_STEPS || !self.lookups.asked.insert(query.clone()) {
             self.lookups.cycles_cut += 1;
             return Vec::new();
         }
+
         let cycles_before = self.lookups.cycles_cut;
         self.lookups.depth += 1;
         let mut found = self.bound(&query);
         if found.is_empty() {
             found = self.through_globs(&query);
         }
+
         self.lookups.depth -= 1;
         let outermost = self.lookups.depth == 0;
         if outermost {
             self.lookups.asked.clear();
         }
+
         // Part of the way round a cycle or through a module's globs, finding nothing isn't yet the answer.
         let complete = self.lookups.cycles_cut == cycles_before && self.lookups.unfinished_globs == 0;
         if outermost || complete || !found.is_empty() {
@@ -167,6 +173,7 @@ impl<'a> Tree<'a> {
             };
             extend_unique(&mut found, defs.into_iter().filter(|def| self.lives_in(def, query.namespace)));
         }
+
         // An import from another crate may be in any namespace, so it yields to what is known to be in this one.
         if found.iter().any(|def| !matches!(def, Def::Foreign(_))) {
             found.retain(|def| !matches!(def, Def::Foreign(_)));
@@ -196,7 +203,9 @@ impl<'a> Tree<'a> {
             globs.leaves.iter().copied().collect()
         };
         leaves.sort_unstable();
-        let (mut own, mut foreign) = (Vec::new(), Vec::new());
+
+        let mut local = Vec::new();
+        let mut foreign = Vec::new();
         for source in leaves.into_iter().map(Def::Module).chain(globs.others.iter().cloned()) {
             let found = match source {
                 Def::Module(source) => {
@@ -207,21 +216,23 @@ impl<'a> Tree<'a> {
                 }
                 _ => Vec::new(),
             };
+
             match found.first() {
                 Some(Def::Foreign(_)) => foreign = found,
                 // Two globs may offer one name only if `cfg` chooses between them.
-                Some(_) if globs.conditional => extend_unique(&mut own, found),
+                Some(_) if globs.conditional => extend_unique(&mut local, found),
                 Some(_) => return found,
                 None => {}
             }
         }
-        if own.is_empty() { foreign } else { own }
+        if local.is_empty() { foreign } else { local }
     }
 
     fn globs(&mut self, module: ModuleId, inside: bool) -> Rc<Globs> {
         if let Some(known) = self.lookups.globs.get(&(module, inside)) {
             return known.clone();
         }
+
         // One glob's path may start with a name that an earlier one brought, so each sees those before it.
         let conditional = self.modules[module.0].has_conditional_use;
         self.lookups.globs.insert((module, inside), Rc::new(Globs { conditional, ..Globs::default() }));
@@ -229,25 +240,30 @@ impl<'a> Tree<'a> {
         // Their paths may need the very answers that are being sought, such as the module's own `use`s.
         let asked = std::mem::take(&mut self.lookups.asked);
         for glob in self.modules[module.0].globs.clone() {
-            let (Target::Import(path), true) = (glob.target, inside || !glob.private) else { continue };
+            if glob.private && !inside {
+                continue;
+            }
+
+            let Target::Import(path) = glob.target else { continue };
             let sources = self.resolve(module, &path, Namespace::Type);
             for source in sources {
+                let is_leaf = |id: ModuleId| {
+                    !self.is_inside(module, id) && self.modules[id.0].globs.iter().all(|glob| glob.private)
+                };
                 let leaf = match source {
-                    Def::Module(id)
-                        if !self.is_inside(module, id)
-                            && self.modules[id.0].globs.iter().all(|glob| glob.private) =>
-                    {
-                        Some(id)
-                    }
+                    Def::Module(id) if is_leaf(id) => Some(id),
                     _ => None,
                 };
+
                 let globs = Rc::make_mut(self.lookups.globs.entry((module, inside)).or_default());
-                match leaf {
-                    Some(id) => drop(globs.leaves.insert(id)),
-                    None => globs.others.push(source),
+                if let Some(id) = leaf {
+                    globs.leaves.insert(id);
+                } else {
+                    globs.others.push(source);
                 }
             }
         }
+
         self.lookups.asked = asked;
         self.lookups.unfinished_globs -= 1;
         self.lookups.globs[&(module, inside)].clone()

@@ -15,14 +15,12 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 
+use super::nesting::MAX_TOKENS;
 use super::nodes::{is_punct, last_segment};
 use super::parse::many;
 use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting};
 pub(super) use implements::Implements;
 pub use matcher::{Captures, Pattern};
-
-/// The most tokens that a crate's macros may expand to, in all.
-pub(super) const MAX_TOKENS: usize = 5_000_000;
 
 /// What an expansion inside a function counts for besides, since its block takes more memory than a few tokens.
 const TOKENS_FOR_A_BLOCK: usize = 32;
@@ -70,21 +68,22 @@ impl<'a> Tree<'a> {
         if let Some(&known) = self.expansions.get(&ByAddress(call)) {
             return Ok(known);
         }
+
         let mut alternatives = Vec::new();
         for id in self.find_macro(module, &call.path).map(|id| self.in_force(id, call)).unwrap_or_default() {
-            alternatives
-                .extend(self.expand_tokens(id, call)?.map(|tokens| (&self.macros[id.0].item.attrs, tokens)));
+            if let Some(tokens) = self.expand_tokens(id, call)? {
+                alternatives.push((&self.macros[id.0].item.attrs, tokens));
+            }
         }
+
         let tokens = if alternatives.len() > 1 {
-            Some(
-                alternatives
-                    .into_iter()
-                    .flat_map(|(attrs, tokens)| quote::quote!(#(#attrs)* { #tokens };))
-                    .collect(),
-            )
+            let blocks =
+                alternatives.into_iter().flat_map(|(attrs, tokens)| quote::quote!(#(#attrs)* { #tokens };));
+            Some(blocks.collect())
         } else {
             alternatives.pop().map(|(_, tokens)| tokens)
         };
+
         if tokens.is_some() {
             self.expanded_tokens = MAX_TOKENS.min(self.expanded_tokens + TOKENS_FOR_A_BLOCK);
         }
@@ -101,10 +100,11 @@ impl<'a> Tree<'a> {
         for id in std::iter::successors(Some(last), |id| self.macros[id.0].previous) {
             let Definition { item, previous, .. } = self.macros[id.0];
             let comes_later = || {
-                let (defined, called) =
-                    (self.place(item.mac.bang_token.span), self.place(call.bang_token.span));
+                let defined = self.place(item.mac.bang_token.span);
+                let called = self.place(call.bang_token.span);
                 defined.file == called.file && defined.line > called.line
             };
+
             if previous.is_some() && comes_later() {
                 continue;
             }
@@ -126,7 +126,7 @@ impl<'a> Tree<'a> {
         self.charge(call, tokens)
     }
 
-    /// What a call of a common macro of another crate comes to in a build.
+    /// What a call of a common macro of another crate expands to in a build.
     pub(super) fn expand_known(&mut self, call: &syn::Macro) -> Result<Option<TokenStream>> {
         let name = last_segment(&call.path);
         let tokens =
@@ -170,16 +170,19 @@ impl<'a> Tree<'a> {
     }
 }
 
+/// Collects whatever parses as an expression among a macro's arguments.
 fn salvage(stream: TokenStream, depth: usize, found: &mut Vec<syn::Expr>) {
-    // Each level parses what is inside it again.
+    // Each level parses what is inside it again, so calls in deeper brackets aren't looked for.
     const MAX_DEPTH: usize = 8;
     if let Ok(list) = Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated.parse2(stream.clone()) {
         return found.extend(list);
     }
+
     let block = TokenTree::from(proc_macro2::Group::new(proc_macro2::Delimiter::Brace, stream.clone()));
     if let Ok(block) = syn::parse2(block.into()) {
         return found.push(block);
     }
+
     let tokens: Vec<_> = stream.into_iter().collect();
     for piece in tokens.split(|token| is_punct(token, ',') || is_punct(token, ';')) {
         // What follows `=>` or `=`, as in `key => value` and `static ref NAME: T = value`.
@@ -187,6 +190,7 @@ fn salvage(stream: TokenStream, depth: usize, found: &mut Vec<syn::Expr>) {
         let value = arrow.map(|at| {
             &piece[at + 1 + usize::from(piece.get(at + 1).is_some_and(|next| is_punct(next, '>')))..]
         });
+
         let parsed = [Some(piece), value]
             .into_iter()
             .flatten()

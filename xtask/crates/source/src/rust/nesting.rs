@@ -4,11 +4,22 @@ use std::fmt::{self, Write};
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
-/// The deepest nesting of brackets.
+/// Nested brackets.
+///
+/// Limit on Rust: refused.
 const MAX_BRACKETS: usize = 256;
-/// The most operators, keywords and brackets around one token. `- - - x`, `a + b + c` and `else if` all nest
-/// without brackets, by at most one level for each of these.
+
+/// Operators, keywords and brackets that are chained in one expression or type.
+///
+/// `- - - x`, `a + b + c` and `else if` all nest without brackets, by at most one level for each of these.
+///
+/// Limit on Rust: refused.
 const MAX_CHAIN: usize = 10_000;
+
+/// Tokens that a crate's macros expand to, in total.
+///
+/// Limit on Rust: refused.
+pub(super) const MAX_TOKENS: usize = 5_000_000;
 
 pub(super) struct Excess {
     pub(super) span: Span,
@@ -29,7 +40,7 @@ impl fmt::Display for Excess {
                 write!(f, "an expression or type chains more than the limit of {MAX_CHAIN} operators")
             }
             Limit::Tokens => {
-                write!(f, "macros expand to more than the limit of {} tokens", super::macros::MAX_TOKENS)
+                write!(f, "macros expand to more than the limit of {MAX_TOKENS} tokens")
             }
         }
     }
@@ -45,50 +56,52 @@ pub(super) fn is_plainly_shallow(text: &str) -> bool {
 pub(super) fn check(stream: &TokenStream, budget: usize) -> Result<usize, Excess> {
     // Most streams are so small that counting settles it.
     let most = budget.min(MAX_CHAIN);
-    if let Some(left) = count_down(stream.clone(), most, MAX_BRACKETS) {
-        return Ok(most - left);
+    if let Some(remaining) = count_down(stream.clone(), most, MAX_BRACKETS) {
+        return Ok(most - remaining);
     }
 
-    let mut left = budget;
-    check_group(stream.clone(), 0, 0, &mut left, &mut String::new())?;
-    Ok(budget - left)
+    let mut remaining = budget;
+    check_group(stream.clone(), 0, 0, &mut remaining, &mut String::new())?;
+    Ok(budget - remaining)
 }
 
 /// What is left of a number of tokens after a stream, unless it has more, or nests deeper than `brackets`.
-fn count_down(stream: TokenStream, mut left: usize, brackets: usize) -> Option<usize> {
+fn count_down(stream: TokenStream, mut remaining: usize, brackets: usize) -> Option<usize> {
     for token in stream {
-        left = left.checked_sub(1)?;
+        remaining = remaining.checked_sub(1)?;
         if let TokenTree::Group(group) = token {
-            left = count_down(group.stream(), left, brackets.checked_sub(1)?)?;
+            remaining = count_down(group.stream(), remaining, brackets.checked_sub(1)?)?;
         }
     }
-    Some(left)
+    Some(remaining)
 }
 
 fn check_group(
     stream: TokenStream,
     brackets: usize,
     base: usize,
-    left: &mut usize,
+    remaining: &mut usize,
     word: &mut String,
 ) -> Result<(), Excess> {
     let mut chain = Chain { base, length: base, lists: Vec::new(), previous: Previous::Operator(' ') };
     for token in stream {
         let excess = |limit| Excess { span: token.span(), limit };
-        *left = left.checked_sub(1).ok_or_else(|| excess(Limit::Tokens))?;
+        *remaining = remaining.checked_sub(1).ok_or_else(|| excess(Limit::Tokens))?;
         if let TokenTree::Ident(name) = &token {
             word.clear();
             let _ = write!(word, "{name}");
         }
+
         chain.push(&token, word);
         if chain.length > MAX_CHAIN {
             return Err(excess(Limit::Chain));
         }
+
         if let TokenTree::Group(group) = &token {
             if brackets == MAX_BRACKETS {
                 return Err(excess(Limit::Brackets));
             }
-            check_group(group.stream(), brackets + 1, chain.length, left, word)?;
+            check_group(group.stream(), brackets + 1, chain.length, remaining, word)?;
         }
     }
     Ok(())
@@ -120,9 +133,11 @@ impl Chain {
             TokenTree::Literal(_) => true,
             TokenTree::Group(_) => false,
         };
+
         if self.previous == Previous::Block && starts_item {
             self.restart();
         }
+
         self.previous = match token {
             TokenTree::Punct(punct) => self.operator(punct.as_char()),
             TokenTree::Ident(_) => match word {
@@ -136,7 +151,7 @@ impl Chain {
                 _ => Previous::Name,
             },
             TokenTree::Literal(_) => Previous::Value,
-            // Attributes, and so the lines of a doc comment, stand side by side.
+            // Attributes, and so the lines of a doc comment, follow each other without nesting.
             TokenTree::Group(_) if self.previous == Previous::Operator('#') => Previous::Operator(' '),
             TokenTree::Group(group) => {
                 self.length += 1;

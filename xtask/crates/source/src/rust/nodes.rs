@@ -75,12 +75,12 @@ pub(super) fn visibility(item: &Item) -> Option<&syn::Visibility> {
     }
 }
 
-/// Whether a token is this mark.
+/// Whether a token is this punctuation character.
 pub fn is_punct(token: &TokenTree, character: char) -> bool {
     matches!(token, TokenTree::Punct(punct) if punct.as_char() == character)
 }
 
-/// Some tokens in brackets that stand at `span`.
+/// Some tokens in brackets that are located at `span`.
 pub(super) fn enclosed(delimiter: Delimiter, inside: TokenStream, span: Span) -> TokenTree {
     let mut group = Group::new(delimiter, inside);
     group.set_span(span);

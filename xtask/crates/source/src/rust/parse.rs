@@ -55,5 +55,9 @@ pub(super) fn ends_argument(next: Option<&TokenTree>) -> bool {
 
 /// Parses as many of `T` as there are.
 pub(super) fn many<T: syn::parse::Parse>(input: syn::parse::ParseStream<'_>) -> syn::Result<Vec<T>> {
-    std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()
+    let mut items = Vec::new();
+    while !input.is_empty() {
+        items.push(input.parse()?);
+    }
+    Ok(items)
 }

@@ -12,7 +12,7 @@ use super::{Comment, Input, changes, comments, trim};
 
 /// A file, ready for the parser.
 pub(super) struct Prepared {
-    /// Its text, with stand-ins for its functions.
+    /// Its text, with placeholders for its functions.
     pub(super) outline: String,
     pub(super) functions: Vec<Deferred>,
     pub(super) comments: Vec<Comment>,
@@ -47,16 +47,17 @@ impl Ahead {
             if !seen.insert(files::real(&path)) {
                 continue;
             }
+
             let Ok(file) = self.get(&path, input) else { continue };
             let names: Vec<_> = declared_modules(&file.outline).collect();
             for name in names.into_iter().rev() {
                 let folder = children.join(name);
                 let candidates = [folder.with_extension("rs"), folder.join("mod.rs")];
-                let found = candidates
-                    .into_iter()
-                    .find(|path| files::exists(path))
-                    .filter(|path| !input.excludes(path));
-                stack.extend(found.map(|path| (path, folder)));
+                if let Some(found) = candidates.into_iter().find(|path| files::exists(path))
+                    && !input.excludes(&found)
+                {
+                    stack.push((found, folder));
+                }
             }
         }
     }
@@ -66,7 +67,9 @@ fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
     let text = trim::trim(&text::read_source(path)?, input.build.is_some());
     let (outline, mut functions) = deferred::set_aside(&text, input.build.as_ref());
     if let Some(build) = &input.build {
-        functions.retain(|_| !build.is_expansion);
+        if build.is_expansion {
+            functions.clear();
+        }
         return Ok(Prepared { outline, functions, comments: Vec::new(), changed_fields: Vec::new() });
     }
     let changed_fields = changes::fields(&text).map(str::to_owned).collect();

@@ -58,19 +58,23 @@ impl Printer {
             Delimiter::Bracket => ("[", "]"),
             Delimiter::Brace => ("{ ", " }"),
         };
+
         let spaced = self.after_keyword || (self.after_value && open == "{ ");
         self.text.extend([if spaced { " " } else { "" }, open]);
-        (self.after_value, self.after_keyword) = (false, false);
+        self.after_value = false;
+        self.after_keyword = false;
         self.stream(group.stream());
         self.text.truncate(self.text.trim_end().len());
         self.text.push_str(close);
-        (self.after_value, self.after_keyword) = (true, false);
+        self.after_value = true;
+        self.after_keyword = false;
     }
 
     fn operator(&mut self, operator: &str) {
-        let last_word = self.text.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+        let last_word =
+            self.text.rsplit(|character: char| !character.is_alphanumeric()).next().unwrap_or_default();
         let after_type = last_word.starts_with(char::is_uppercase) && last_word.contains(char::is_lowercase);
-        let (before, after, value) = match operator {
+        let (space_before, space_after, ends_value) = match operator {
             "<" if self.text.ends_with("::") || after_type => {
                 self.generics += 1;
                 (false, false, false)
@@ -89,9 +93,11 @@ impl Printer {
             "-" | "*" | "&" | "&&" if !self.after_value => (false, false, false),
             _ => (self.after_value, true, false),
         };
+
         let space = |wanted| if wanted { " " } else { "" };
-        self.text.extend([space(before || self.after_keyword), operator, space(after)]);
-        (self.after_value, self.after_keyword) = (value, false);
+        self.text.extend([space(space_before || self.after_keyword), operator, space(space_after)]);
+        self.after_value = ends_value;
+        self.after_keyword = false;
     }
 }
 

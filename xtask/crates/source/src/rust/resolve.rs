@@ -20,7 +20,7 @@ impl<'a> Tree<'a> {
     /// to be missing.
     pub fn resolve(&mut self, module: ModuleId, path: &[String], namespace: Namespace) -> Vec<Def> {
         let Some((first, rest)) = path.split_first() else { return Vec::new() };
-        let own = self.own_module(module);
+        let self_module = self.enclosing_module(module);
         let start = match first.as_str() {
             "" if self.input.build.as_ref().is_some_and(|build| build.is_2015) => {
                 return self.resolve(ModuleId::ROOT, rest, namespace);
@@ -32,9 +32,10 @@ impl<'a> Tree<'a> {
                 };
             }
             "crate" => vec![Def::Module(self.crate_root(module))],
-            "self" | "super" => return self.descend(vec![Def::Module(own)], path, namespace),
+            "self" | "super" => return self.descend(vec![Def::Module(self_module)], path, namespace),
             _ => self.in_scope(module, first, if rest.is_empty() { namespace } else { Namespace::Type }),
         };
+
         let outside =
             || self.extern_crates.get(first).cloned().unwrap_or_else(|| Def::Foreign(vec![first.clone()]));
         let start = if start.is_empty() { vec![outside()] } else { start };
@@ -66,6 +67,7 @@ impl<'a> Tree<'a> {
             syn::Type::TraitObject(object) => &object.bounds,
             _ => return None,
         };
+
         bounds.iter().find_map(|bound| match bound {
             syn::TypeParamBound::Trait(bound) => self.resolve_type_path(module, &segments(&bound.path)),
             _ => None,
@@ -101,27 +103,28 @@ impl<'a> Tree<'a> {
         self.known_associated(id, name)
     }
 
-    /// The same, without the members of postponed macro calls.
+    /// Like [`Self::associated`], without the members of postponed macro calls.
     pub fn known_associated(&self, id: TypeId, name: &str) -> Vec<Def> {
         let named = |members: &[(String, Def)]| -> Vec<Def> {
             members.iter().filter(|(member, _)| member == name).map(|(_, def)| def.clone()).collect()
         };
+
         let impls = || self[id].impls.iter().map(|&block| &self[block]);
         let written = |of_trait| {
             let all = self[id].written.get(name).into_iter().flatten();
             all.filter(move |(block, _)| self[*block].of_trait.is_some() == of_trait)
                 .map(|(_, def)| def.clone())
         };
+
         let mut found: Vec<_> = written(false).chain(named(&self[id].members)).collect();
         if found.is_empty() {
             found.extend(written(true));
         }
+
         if found.is_empty() {
-            found.extend(
-                impls()
-                    .filter_map(|block| block.of_trait)
-                    .flat_map(|provider| named(&self[provider].members)),
-            );
+            for provider in impls().filter_map(|block| block.of_trait) {
+                found.extend(named(&self[provider].members));
+            }
         }
         found
     }
@@ -138,7 +141,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The module that `self` means: the nearest that isn't a block.
-    fn own_module(&self, module: ModuleId) -> ModuleId {
+    fn enclosing_module(&self, module: ModuleId) -> ModuleId {
         self.ancestors(module).find(|id| !self.modules[id.0].is_block).unwrap_or(ModuleId::ROOT)
     }
 
@@ -155,16 +158,17 @@ impl<'a> Tree<'a> {
     fn member(&mut self, parent: Def, name: &str, namespace: Namespace) -> Vec<Def> {
         match parent {
             Def::Module(module) if name == "self" => vec![Def::Module(module)],
-            Def::Module(module) if name == "super" => self.modules[module.0]
-                .parent
-                .map(|parent| Def::Module(self.own_module(parent)))
-                .into_iter()
-                .collect(),
+            Def::Module(module) if name == "super" => match self.modules[module.0].parent {
+                Some(parent) => vec![Def::Module(self.enclosing_module(parent))],
+                None => Vec::new(),
+            },
             Def::Module(module) => self.lookup(module, name, namespace, true),
             Def::Type(id) => {
                 let Some(id) = self.unalias(id) else { return Vec::new() };
-                self.variant_named(id, name)
-                    .map_or_else(|| self.associated(id, name), |variant| vec![variant])
+                match self.variant_named(id, name) {
+                    Some(variant) => vec![variant],
+                    None => self.associated(id, name),
+                }
             }
             Def::Foreign(mut path) => {
                 let extended = self.types_named(path.last().map_or("", String::as_str)).iter();

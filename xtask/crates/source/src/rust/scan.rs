@@ -6,7 +6,9 @@ pub(super) struct Stops([bool; 256]);
 impl Stops {
     pub(super) const fn at(mut wanted: &[u8]) -> Self {
         let mut table = [false; 256];
-        (table[b'/' as usize], table[b'"' as usize], table[b'\'' as usize]) = (true, true, true);
+        table[b'/' as usize] = true;
+        table[b'"' as usize] = true;
+        table[b'\'' as usize] = true;
         while let [byte, rest @ ..] = wanted {
             table[*byte as usize] = true;
             wanted = rest;
@@ -20,7 +22,9 @@ pub(super) fn group_end(text: &str, open: usize) -> Option<usize> {
     const BRACES: Stops = Stops::at(b"{}");
     const OTHERS: Stops = Stops::at(b"()[]");
     let stops = if text[open..].starts_with('{') { &BRACES } else { &OTHERS };
-    let (mut depth, mut at) = (1_usize, open + 1);
+
+    let mut depth = 1_usize;
+    let mut at = open + 1;
     while depth > 0 {
         let found = next(text, at, stops)?;
         match found.kind {
@@ -75,11 +79,18 @@ pub(super) fn next(text: &str, mut start: usize, stops: &Stops) -> Option<Found>
 }
 
 fn block_comment(bytes: &[u8]) -> Option<usize> {
-    let (mut depth, mut at) = (1_usize, 2);
+    let mut depth = 1_usize;
+    let mut at = 2;
     while depth > 0 {
         match bytes.get(at..at + 2)? {
-            b"/*" => (depth, at) = (depth + 1, at + 2),
-            b"*/" => (depth, at) = (depth - 1, at + 2),
+            b"/*" => {
+                depth += 1;
+                at += 2;
+            }
+            b"*/" => {
+                depth -= 1;
+                at += 2;
+            }
             _ => at += 1,
         }
     }
@@ -94,6 +105,7 @@ fn string(before: &str, rest: &str) -> Option<usize> {
         let close = format!("\"{}", &before[prefix.len()..]);
         return Some(1 + rest[1..].find(&close)? + close.len());
     }
+
     let mut at = 1;
     loop {
         match rest.as_bytes().get(at)? {
@@ -110,6 +122,7 @@ fn character(rest: &str) -> Option<usize> {
     const MAX_LENGTH: usize = 12;
     match rest[1..].chars().next()? {
         '\\' => rest.bytes().take(MAX_LENGTH).skip(3).position(|byte| byte == b'\'').map(|at| at + 4),
-        only => rest[1 + only.len_utf8()..].starts_with('\'').then_some(only.len_utf8() + 2),
+        only if rest[1 + only.len_utf8()..].starts_with('\'') => Some(only.len_utf8() + 2),
+        _ => None,
     }
 }

@@ -231,7 +231,7 @@ impl<'a> Tree<'a> {
 
     pub(super) fn sibling_name(&self, module: ModuleId) -> Option<&str> {
         let root = self.crate_root(module);
-        (root != ModuleId::ROOT).then(|| self.modules[root.0].name.as_str())
+        if root == ModuleId::ROOT { None } else { Some(&self.modules[root.0].name) }
     }
 
     /// The module itself, then its parents up to the root.
@@ -258,7 +258,9 @@ impl<'a> Tree<'a> {
     pub(super) fn register(&mut self, tokens: TokenStream, start: Place) -> TokenStream {
         // Taken apart and put together again, since looking at a stream that is kept copies it.
         let mut tokens = tokens.into_iter().peekable();
-        self.texts.extend(tokens.peek().map(|first| (first.span().file(), start)));
+        if let Some(first) = tokens.peek() {
+            self.texts.insert(first.span().file(), start);
+        }
         tokens.collect()
     }
 

@@ -11,7 +11,7 @@ const EMPTY_DOC: &str = "#[doc=\"\"]";
 const TEST_ATTRIBUTE: &str = "#[cfg(test)]";
 
 /// The text without the bodies of `#[cfg(test)] mod name { ... }`, and with only the comments that are for opsheet.
-/// With `mark_docs`, an empty attribute stands for each doc comment, since a macro may insist on one. Whatever isn't
+/// With `mark_docs`, an empty attribute replaces each doc comment, since a macro may insist on one. Whatever isn't
 /// closed is left for the lexer to report.
 pub(super) fn trim(text: &str, mark_docs: bool) -> String {
     let text = match text.strip_prefix("#!") {
@@ -20,8 +20,10 @@ pub(super) fn trim(text: &str, mark_docs: bool) -> String {
         }
         _ => text,
     };
+
     let mut kept = String::with_capacity(text.len());
-    let (mut copied, mut at) = (0, 0);
+    let mut copied = 0;
+    let mut at = 0;
     while let Some(found) = scan::next(text, at, &STOPS) {
         at = found.end;
         let cut = match found.kind {
@@ -36,22 +38,29 @@ pub(super) fn trim(text: &str, mark_docs: bool) -> String {
             },
             Kind::Literal => continue,
         };
+
         kept.push_str(&text[copied..cut.start]);
         let is_doc = match text[cut.clone()].as_bytes() {
             [b'/', b'/', b'/', b'/', ..] | [b'/', b'*', b'*', b'*' | b'/', ..] => false,
             other => other.starts_with(b"///") || other.starts_with(b"/**"),
         };
+
         if mark_docs && is_doc && !kept.trim_end().ends_with(EMPTY_DOC) {
             kept.push_str(EMPTY_DOC);
         }
+
         // A block comment keeps the tokens around it apart.
-        kept.extend(text[cut.start..].starts_with("/*").then_some(' '));
+        if text[cut.start..].starts_with("/*") {
+            kept.push(' ');
+        }
+
         // Most test modules end their file, and then no later line needs its number.
         let ends_file = matches!(found.kind, Kind::Byte(b'#')) && matches!(&text[cut.end..], "}" | "}\n");
         if !ends_file {
             kept.extend(std::iter::repeat_n('\n', scan::newlines(&text[cut.clone()])));
         }
-        (copied, at) = (cut.end, cut.end);
+        copied = cut.end;
+        at = cut.end;
     }
     kept + &text[copied..]
 }
@@ -60,7 +69,7 @@ fn is_for_opsheet(comment: &str) -> bool {
     comment.strip_prefix("//").is_some_and(|rest| rest.trim_start().starts_with(PREFIX))
 }
 
-/// What stands between the braces of the test module whose attribute starts at `start`.
+/// The range between the braces of the test module whose attribute starts at `start`.
 fn test_module(text: &str, start: usize) -> Option<std::ops::Range<usize>> {
     let name = text[start..].strip_prefix(TEST_ATTRIBUTE)?.trim_start().strip_prefix("mod ")?;
     let body = name.trim_start_matches(scan::is_name_character).trim_start().strip_prefix('{')?;

@@ -15,29 +15,30 @@ const TYPE_WORDS: [&str; 12] = [
 
 /// The parameters of a function or of a template.
 pub(super) fn parameters(list: Tokens<'_>, of_template: bool) -> Vec<Parameter<'_>> {
-    let each = tokens::split(list).into_iter().filter(|part| !matches!(part, [only] if only.is("void"))).map(
-        |part| {
-            let (mut declared, default) = split_value(part);
-            while declared.first().is_some_and(|first| first.is("[")) {
-                declared = &declared[tokens::closing(declared, 0) + 1..];
-            }
+    let parts = tokens::split(list).into_iter().filter(|part| !matches!(part, [only] if only.is("void")));
+    parts.map(|part| parameter(part, of_template)).collect()
+}
 
-            let end = tokens::find(declared, "[").unwrap_or(declared.len());
-            let is_type =
-                |word: &Token<'_>| of_template || !["::", "const", "enum", "struct"].contains(&word.text);
-            match &declared[..end] {
-                [ty @ .., before, name]
-                    if name.is_name()
-                        && !TYPE_WORDS.contains(&name.text)
-                        && (is_type(before) || !ty.is_empty() && before.is("const")) =>
-                {
-                    Parameter { name: name.text, ty: &declared[..end - 1], default }
-                }
-                _ => Parameter { name: "", ty: declared, default },
-            }
-        },
-    );
-    each.collect()
+fn parameter(written: Tokens<'_>, of_template: bool) -> Parameter<'_> {
+    let (mut declared, default) = split_value(written);
+
+    // Attributes such as `[[maybe_unused]]` come first.
+    while declared.first().is_some_and(|first| first.is("[")) {
+        declared = &declared[tokens::closing(declared, 0) + 1..];
+    }
+
+    let end = tokens::find(declared, "[").unwrap_or(declared.len());
+    let is_type = |word: &Token<'_>| of_template || !["::", "const", "enum", "struct"].contains(&word.text);
+    match &declared[..end] {
+        [ty @ .., before, name]
+            if name.is_name()
+                && !TYPE_WORDS.contains(&name.text)
+                && (is_type(before) || !ty.is_empty() && before.is("const")) =>
+        {
+            Parameter { name: name.text, ty: &declared[..end - 1], default }
+        }
+        _ => Parameter { name: "", ty: declared, default },
+    }
 }
 
 /// What is before the first `=`, and what is after it.
@@ -54,10 +55,8 @@ fn name_and_parameters(head: Tokens<'_>) -> Option<(usize, usize)> {
         let continues = at > 0 && (head[at - 1].is("::") || head[at - 1].is("~"));
         match head[at].text {
             "operator" => {
-                return Some((
-                    if continues { start } else { at },
-                    positions.find(|&open| open > at + 1 && head[open].is("("))?,
-                ));
+                let open = positions.find(|&open| open > at + 1 && head[open].is("("))?;
+                return Some((if continues { start } else { at }, open));
             }
             "=" | ":" | "->" | "{" => break,
             "(" if at > 0
@@ -85,6 +84,7 @@ impl<'a> Outliner<'a> {
             };
             declaration.body.is_none() && tokens::split(tokens::inside(head, open)).iter().any(is_literal)
         };
+
         // A pointer to a function, as in `void (*run)(Node*)`.
         if let Some(open) = tokens::find(head, "(")
             && let [_, star, name, close, ..] = &head[open..]
@@ -118,6 +118,7 @@ impl<'a> Outliner<'a> {
         if head[..open].iter().any(|token| token.is("~")) {
             return;
         }
+
         if name == "operator" {
             name = if head[start + length].is("(") { "operator()" } else { return };
         }
@@ -127,8 +128,11 @@ impl<'a> Outliner<'a> {
 
         let close = tokens::closing(head, open);
         let after = &head[close + 1..];
-        let (qualifiers, initialisers) =
-            tokens::find(after, ":").map_or((after, &[][..]), |at| (&after[..at], &after[at + 1..]));
+        let (qualifiers, initialisers) = match tokens::find(after, ":") {
+            Some(colon) => (&after[..colon], &after[colon + 1..]),
+            None => (after, &[][..]),
+        };
+
         let mut parameters = parameters(tokens::inside(head, open), false);
         let is_variadic = parameters
             .pop_if(|last| {
@@ -158,14 +162,10 @@ impl<'a> Outliner<'a> {
             pattern,
             owner,
         });
+
         if known.is_some() {
-            self.declare_in(
-                scope,
-                place,
-                name,
-                Item::Function(id),
-                !head[..start].iter().any(|word| word.is("static")),
-            );
+            let is_static = head[..start].iter().any(|word| word.is("static"));
+            self.declare_in(scope, place, name, Item::Function(id), !is_static);
         }
     }
 
@@ -175,9 +175,12 @@ impl<'a> Outliner<'a> {
             let end = tokens::outermost(part)
                 .find(|&at| ["=", "{", "(", "[", ":"].contains(&part[at].text))
                 .unwrap_or(part.len());
-            let Some((name, before)) = part[..end].split_last().filter(|(name, _)| name.is_name()) else {
+            let Some((name, before)) = part[..end].split_last() else { continue };
+            if !name.is_name() {
                 continue;
-            };
+            }
+
+            // In `int a, b;` the type is written only once.
             let ty = *shared.get_or_insert(before);
             let value = match tokens::outermost(part).find(|&at| ["=", "{", "("].contains(&part[at].text)) {
                 Some(at) => &part[at + usize::from(part[at].is("="))..],

@@ -1,4 +1,4 @@
-//! `#if` and its relatives: which lines are read, and under which flags of the build.
+//! Evaluates `#if` and its relatives, to decide which lines are read, and under which flags of the build.
 
 use opsheet_base::Result;
 
@@ -51,6 +51,7 @@ pub(super) fn has_guard(tokens: &[Token<'_>]) -> bool {
         }
         depth == 0
     });
+
     is_negative
         && define.is("define")
         && closing == Some(lines.len() - 1)
@@ -109,12 +110,11 @@ impl<'a> Preprocessor<'_, 'a> {
             }
         }
 
-        match constant::value(&answered, &|name| Some(constant::undefined(name))) {
-            Some(value) => Ok(value != 0),
-            None => Err(self
-                .result
-                .error(directive, format_args!("`{}` is no integer expression", tokens::shown(test)))),
-        }
+        let Some(value) = constant::value(&answered, &|name| Some(constant::undefined(name))) else {
+            let shown = tokens::shown(test);
+            return Err(self.result.error(directive, format_args!("`{shown}` isn't an integer expression")));
+        };
+        Ok(value != 0)
     }
 
     /// A test with a number in place of each `defined` and `__has_include`.
@@ -149,10 +149,13 @@ impl<'a> Preprocessor<'_, 'a> {
         let words: Vec<_> =
             test.iter().filter(|token| !["defined", "(", ")"].contains(&token.text)).collect();
         let is_guard = |name: &Token<'_>| {
-            name.text.trim_end_matches('_').ends_with("_H")
-                || name.text.trim_end_matches('_').ends_with("_HPP")
+            let stem = name.text.trim_end_matches('_');
+            stem.ends_with("_H") || stem.ends_with("_HPP")
         };
-        words.iter().find(|token| token.is_name() && is_flag(token) && !is_guard(token))?;
+
+        if !words.iter().any(|token| token.is_name() && is_flag(token) && !is_guard(token)) {
+            return None;
+        }
 
         let not = |is_negated: bool| if is_negated { "!" } else { "" };
         Some(match words[..] {

@@ -1,4 +1,4 @@
-//! Expanding macros.
+//! Expands the preprocessor's macros, with `#`, `##` and `__VA_OPT__`.
 
 use std::rc::Rc;
 
@@ -9,21 +9,29 @@ use super::{MacroUse, Preprocessor};
 use crate::cpp::lex;
 use crate::cpp::tokens::{self, AFTER_SPACE, FROM_MACRO, PASTED, QUOTED, SPENT, Token, TokenKind};
 
-/// The deepest nesting of uses, in each other's arguments or bodies.
+/// Macro calls that are nested in each other's arguments or bodies.
+///
+/// Limit on cpp: refused.
 const MAX_DEPTH: usize = 500;
-/// The most tokens that one use may make on its way, with the uses inside it.
-const MAX_MADE: usize = 2_000_000;
-/// The longest token that `#` and `##` may make.
+
+/// Tokens that one macro call produces, including the calls inside it.
+///
+/// Limit on cpp: refused.
+const MAX_EXPANDED_TOKENS: usize = 2_000_000;
+
+/// A token that `#` or `##` produces.
+///
+/// Limit on cpp: refused.
 const MAX_TOKEN_BYTES: usize = 1 << 20;
 
 /// The tokens that are still to be looked at.
 struct Stream<'s, 'a> {
     /// Those that expansions made, last first.
-    made: Vec<Made<'a>>,
+    pending: Vec<Pending<'a>>,
     rest: &'s [Token<'a>],
 }
 
-enum Made<'a> {
+enum Pending<'a> {
     Token(Token<'a>),
     /// The end of the innermost active macro, with the position of its use if that is recorded.
     End(Option<usize>),
@@ -60,19 +68,10 @@ impl<'a> Preprocessor<'_, 'a> {
         output: &mut Vec<Token<'a>>,
         depth: Option<usize>,
     ) -> Result<()> {
-        let mut stream = Stream { made: Vec::new(), rest: tokens };
+        let mut stream = Stream { pending: Vec::new(), rest: tokens };
         let mut work_before = self.work;
         while let Some(token) = self.next(&mut stream, output.len()) {
-            let definition = self
-                .macros
-                .get(token.text)
-                .filter(|known| token.is_name() && !token.has(SPENT) && !known.is_kept);
-            // A watched macro in an argument waits until its place in the output is known.
-            let definition = definition.filter(|known| !known.is_watched || depth.is_none());
-            let is_used = |known: &&Rc<Macro<'_>>| {
-                known.parameters.is_none() || stream.peek().is_some_and(|next| next.is("("))
-            };
-            let Some(definition) = definition.filter(is_used).cloned() else {
+            let Some(definition) = self.macro_to_expand(&token, &stream, depth.is_some()) else {
                 output.push(self.built_in(token));
                 continue;
             };
@@ -82,15 +81,10 @@ impl<'a> Preprocessor<'_, 'a> {
             }
             let inner = depth.unwrap_or(0) + 1;
             if inner + self.active.len() > MAX_DEPTH {
-                return Err(self
-                    .result
-                    .error(&token, format_args!("macros nest deeper than the limit of {MAX_DEPTH}")));
+                let cause = format_args!("macros nest deeper than the limit of {MAX_DEPTH}");
+                return Err(self.result.error(&token, cause));
             }
-            if self.work - work_before > MAX_MADE {
-                return Err(self
-                    .result
-                    .error(&token, format_args!("a macro makes more than the limit of {MAX_MADE} tokens")));
-            }
+            self.check_expanded_tokens(self.work - work_before, &token)?;
 
             let written = self.arguments(&definition, &token, &mut stream, output.len())?;
             let mut arguments = Arguments { expanded: vec![None; written.len()], written, depth: inner };
@@ -104,18 +98,48 @@ impl<'a> Preprocessor<'_, 'a> {
                 recorded = Some(self.record(&definition, token, &mut arguments, output.len())?);
             }
             self.active.push(token.text);
-            stream.made.push(Made::End(recorded));
-            stream.made.extend(body.into_iter().rev().map(Made::Token));
+            stream.pending.push(Pending::End(recorded));
+            stream.pending.extend(body.into_iter().rev().map(Pending::Token));
         }
         Ok(())
     }
 
-    /// `position` is the length of the output so far.
+    /// The macro that a token calls, if it is to be expanded here.
+    fn macro_to_expand(
+        &self,
+        token: &Token<'a>,
+        stream: &Stream<'_, 'a>,
+        is_in_argument: bool,
+    ) -> Option<Rc<Macro<'a>>> {
+        let definition = self.macros.get(token.text)?;
+        if !token.is_name() || token.has(SPENT) || definition.is_kept {
+            return None;
+        }
+
+        // A watched macro in an argument waits until its place in the output is known.
+        if definition.is_watched && is_in_argument {
+            return None;
+        }
+
+        let is_called = definition.parameters.is_none() || stream.peek().is_some_and(|next| next.is("("));
+        if is_called { Some(Rc::clone(definition)) } else { None }
+    }
+
+    fn check_expanded_tokens(&self, count: usize, call: &Token<'a>) -> Result<()> {
+        if count > MAX_EXPANDED_TOKENS {
+            let cause =
+                format_args!("a macro expands to more than the limit of {MAX_EXPANDED_TOKENS} tokens");
+            return Err(self.result.error(call, cause));
+        }
+        Ok(())
+    }
+
+    /// Takes the next token, and ends the expansions that are used up. `position` is the length of the output so far.
     fn next(&mut self, stream: &mut Stream<'_, 'a>, position: usize) -> Option<Token<'a>> {
         let mut token = loop {
-            match stream.made.pop() {
-                Some(Made::Token(token)) => break token,
-                Some(Made::End(recorded)) => {
+            match stream.pending.pop() {
+                Some(Pending::Token(token)) => break token,
+                Some(Pending::End(recorded)) => {
                     self.active.pop();
                     if let Some(recorded) = recorded {
                         self.result.uses[recorded].output.end = position;
@@ -124,6 +148,7 @@ impl<'a> Preprocessor<'_, 'a> {
                 None => break *stream.rest.split_off_first()?,
             }
         };
+
         if token.is_name() && self.active.contains(&token.text) {
             token.flags |= SPENT;
         }
@@ -150,7 +175,8 @@ impl<'a> Preprocessor<'_, 'a> {
         Token { text: self.texts.alloc(number.to_string()), kind: TokenKind::Number, ..token }
     }
 
-    /// One for each parameter. Those that are missing are empty, and any that are too many join the last.
+    /// Reads a call's arguments, one for each parameter. Those that are missing are empty, and any that are too many
+    /// join the last.
     fn arguments(
         &mut self,
         definition: &Macro<'a>,
@@ -167,8 +193,9 @@ impl<'a> Preprocessor<'_, 'a> {
             let Some(token) = self.next(stream, position) else {
                 return Err(self
                     .result
-                    .error(name, format_args!("the arguments of `{}` have no end", name.text)));
+                    .error(name, format_args!("the arguments of `{}` have no closing `)`", name.text)));
             };
+
             self.work += 1;
             match token.text.as_bytes() {
                 b")" if depth == 0 => return Ok(arguments),
@@ -216,7 +243,7 @@ impl<'a> Preprocessor<'_, 'a> {
         arguments: &mut Arguments<'a>,
     ) -> Result<Vec<Token<'a>>> {
         let mut result = Vec::<Token<'a>>::with_capacity(body.len());
-        // Whether the left operand of a `##` came to any token.
+        // Whether the left operand of a `##` produced any token.
         let mut can_paste = false;
         let mut pastes = false;
         while let Some(token) = body.split_off_first() {
@@ -228,7 +255,11 @@ impl<'a> Preprocessor<'_, 'a> {
             let start = result.len();
             let placed =
                 Token { file: name.file, line: name.line, flags: token.flags | FROM_MACRO, ..*token };
-            let quoted = body.first().and_then(|next| definition.position(next)).filter(|_| token.is("#"));
+            let quoted = match body.first() {
+                Some(next) if token.is("#") => definition.position(next),
+                _ => None,
+            };
+
             let mut is_optional_comma = false;
             if let Some(position) = quoted {
                 body = &body[1..];
@@ -256,11 +287,7 @@ impl<'a> Preprocessor<'_, 'a> {
             }
 
             self.spend(result.len() - start + 1, name)?;
-            if result.len() > MAX_MADE {
-                return Err(self
-                    .result
-                    .error(name, format_args!("a macro makes more than the limit of {MAX_MADE} tokens")));
-            }
+            self.check_expanded_tokens(result.len(), name)?;
             let is_empty = result.len() == start;
             if let Some(first) = result.get_mut(start) {
                 first.flags = first.flags & !AFTER_SPACE | token.flags & AFTER_SPACE;
@@ -293,11 +320,11 @@ impl<'a> Preprocessor<'_, 'a> {
             }
         }
         text.push('"');
-        Ok(Token { text: self.kept(text, &at)?, kind: TokenKind::Text, flags: at.flags | QUOTED, ..at })
+        Ok(Token { text: self.intern(text, &at)?, kind: TokenKind::Text, flags: at.flags | QUOTED, ..at })
     }
 
     fn pasted(&mut self, left: &Token<'a>, right: &Token<'a>) -> Result<Vec<Token<'a>>> {
-        let text = self.kept([left.text, right.text].concat(), left)?;
+        let text = self.intern([left.text, right.text].concat(), left)?;
         let mut tokens = lex::lex(text, left.file, |_, _, _| {});
         for (position, token) in tokens.iter_mut().enumerate() {
             token.line = left.line;
@@ -306,11 +333,11 @@ impl<'a> Preprocessor<'_, 'a> {
         Ok(tokens)
     }
 
-    fn kept(&mut self, text: String, at: &Token<'a>) -> Result<&'a str> {
+    fn intern(&mut self, text: String, at: &Token<'a>) -> Result<&'a str> {
         if text.len() > MAX_TOKEN_BYTES {
             return Err(self.result.error(
                 at,
-                format_args!("a macro makes a token of more than the limit of {MAX_TOKEN_BYTES} bytes"),
+                format_args!("a macro produces a token longer than the limit of {MAX_TOKEN_BYTES} bytes"),
             ));
         }
         self.spend(text.len() / 8, at)?;
@@ -320,11 +347,11 @@ impl<'a> Preprocessor<'_, 'a> {
 
 impl<'a> Stream<'_, 'a> {
     fn peek(&self) -> Option<&Token<'a>> {
-        let mut made = self
-            .made
-            .iter()
-            .rev()
-            .filter_map(|made| if let Made::Token(token) = made { Some(token) } else { None });
-        made.next().or(self.rest.first())
+        for pending in self.pending.iter().rev() {
+            if let Pending::Token(token) = pending {
+                return Some(token);
+            }
+        }
+        self.rest.first()
     }
 }

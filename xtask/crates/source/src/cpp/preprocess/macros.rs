@@ -1,4 +1,4 @@
-//! A macro's definition.
+//! Parses a macro's definition.
 
 use opsheet_base::Wildcard;
 
@@ -6,7 +6,7 @@ use crate::cpp::Input;
 use crate::cpp::tokens::{self, AFTER_SPACE, Token};
 
 pub(super) struct Macro<'a> {
-    /// Nothing if it is used without brackets.
+    /// The names of its parameters, or `None` for an object-like macro.
     pub(super) parameters: Option<Vec<&'a str>>,
     /// Whether the last parameter takes all arguments that are left.
     pub(super) is_variadic: bool,
@@ -28,7 +28,11 @@ pub(super) enum Origin {
 impl<'a> Macro<'a> {
     /// Reads what follows `#define`, and returns the name too.
     pub(super) fn parse(tokens: &[Token<'a>], origin: Origin, input: &Input) -> Option<(&'a str, Self)> {
-        let (name, mut body) = tokens.split_first().filter(|(name, _)| name.is_name())?;
+        let (name, mut body) = tokens.split_first()?;
+        if !name.is_name() {
+            return None;
+        }
+
         let mut parameters = None;
         let mut is_variadic = false;
         if body.first().is_some_and(|open| open.is("(") && !open.has(AFTER_SPACE)) {
@@ -47,6 +51,9 @@ impl<'a> Macro<'a> {
 
     /// The position of the parameter that a token names.
     pub(super) fn position(&self, token: &Token<'_>) -> Option<usize> {
-        self.parameters.as_ref().filter(|_| token.is_name())?.iter().position(|name| token.is(name))
+        if !token.is_name() {
+            return None;
+        }
+        self.parameters.as_ref()?.iter().position(|name| token.is(name))
     }
 }

@@ -28,7 +28,8 @@ impl<'a> Tree<'a> {
             ForeignItem::Static(syn::ForeignItemStatic {
                 attrs, vis, safety, mutability, ident, ty, ..
             }) => {
-                let mark = (!matches!(safety, Safety::Safe(_))).then(|| quote!(#[unsafe(foreign)]));
+                let mark =
+                    if matches!(safety, Safety::Safe(_)) { None } else { Some(quote!(#[unsafe(foreign)])) };
                 quote!(#(#attrs)* #mark #vis static #mutability #ident: #ty = 0;)
             }
             ForeignItem::Type(syn::ForeignItemType { attrs, vis, ident, .. }) => {
@@ -36,8 +37,8 @@ impl<'a> Tree<'a> {
             }
             ForeignItem::Macro(call) if Condition::of(&call.attrs) != Condition::Never => {
                 let scope = self.deeper(scope, call.mac.bang_token.span)?;
-                if let Some(made) = self.expand_members(scope.module, &call.mac)? {
-                    return made.iter().try_for_each(|item| self.add_extern(&scope, abi, item));
+                if let Some(expanded) = self.expand_members(scope.module, &call.mac)? {
+                    return expanded.iter().try_for_each(|item| self.add_extern(&scope, abi, item));
                 }
                 quote!(#call)
             }

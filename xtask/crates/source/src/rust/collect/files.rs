@@ -15,7 +15,9 @@ use crate::rust::parse::Excerpt;
 use crate::rust::prepare::Prepared;
 use crate::rust::{Condition, Def, File, FileId, ModuleId, Place, Tree};
 
-/// The most files of one crate. A file that is several modules counts once for each.
+/// Files in a crate. A file that is used as several modules counts once for each.
+///
+/// Limit on Rust: refused.
 const MAX_FILES: usize = 50_000;
 
 /// Where a module's `mod` declarations look.
@@ -49,6 +51,7 @@ impl<'a> Tree<'a> {
             let macros = self.modules[module.0].macros.clone();
             self.modules[scope.module.0].macros.extend(macros);
         }
+
         if Condition::of(&self.modules[module.0].attrs) != Condition::Never {
             self.bind(
                 scope.module,
@@ -60,7 +63,8 @@ impl<'a> Tree<'a> {
     }
 
     fn fill_module(&mut self, scope: &Scope<'a>, module: ModuleId, item: &'a syn::ItemMod) -> Result<()> {
-        let (name, at) = (plain(&item.ident), item.ident.span());
+        let name = plain(&item.ident);
+        let at = item.ident.span();
         let scope = Scope { module, features: Vec::new(), ..self.deeper(scope, at)? };
         let Folders { children, path_attribute, open } = &*scope.folders;
         let named = path_attributes(&item.attrs).into_iter().map(|path| path_attribute.join(path));
@@ -70,6 +74,7 @@ impl<'a> Tree<'a> {
             let folders = Folders { children: folder.clone(), path_attribute: folder, open: open.clone() };
             return self.add_items(&Scope { folders: Rc::new(folders), ..scope }, items);
         }
+
         let mut candidates: Vec<_> =
             named.into_iter().map(|path| (paths::folder(&path).to_owned(), path)).collect();
         if !item.attrs.iter().any(|attr| attr.path().is_ident("path")) {
@@ -79,9 +84,11 @@ impl<'a> Tree<'a> {
                     .map(|path| (folder.clone(), path)),
             );
         }
+
         if let Some((children, path)) = candidates.iter().find(|(_, path)| files::exists(path)) {
             return self.add_nested_file(&scope, path, children.clone(), at);
         }
+
         // A sibling's generated files hold nothing that the registry could name.
         if !self.is_own(module) || candidates.iter().any(|(_, path)| self.input.excludes(path)) {
             return Ok(());
@@ -107,6 +114,7 @@ impl<'a> Tree<'a> {
             self.unexpanded.push(call);
             return Ok(());
         };
+
         let path = paths::folder(&self[self.place(name.span()).file].path).join(name.value());
         if !files::exists(&path) && !self.is_own(scope.module) {
             return Ok(());
@@ -116,18 +124,16 @@ impl<'a> Tree<'a> {
                 self.missing(name.span(), &format!("the included file `{}` is missing", name.value()))
             );
         }
-        self.add_nested_file(
-            &self.deeper(scope, name.span())?,
-            &path,
-            paths::folder(&path).to_owned(),
-            name.span(),
-        )
+
+        let scope = self.deeper(scope, name.span())?;
+        self.add_nested_file(&scope, &path, paths::folder(&path).to_owned(), name.span())
     }
 
     fn add_nested_file(&mut self, scope: &Scope<'a>, path: &Path, children: PathBuf, at: Span) -> Result<()> {
         if self.input.excludes(path) {
             return Ok(());
         }
+
         let real = files::real(path);
         if scope.folders.open.contains(&real) {
             let name = paths::relative(path, &self.input.package);
@@ -136,6 +142,7 @@ impl<'a> Tree<'a> {
                 format_args!("the modules form a cycle: {name} ends up inside itself"),
             ));
         }
+
         if self.files.len() == MAX_FILES {
             return Err(self.error(
                 self.place(at),
@@ -159,12 +166,14 @@ impl<'a> Tree<'a> {
             // The checker hangs up once it has an error to report.
             let _ = self.to_check.send((path.to_owned(), functions.clone()));
         }
+
         let outline = Excerpt { path, text: outline, line: 1 };
         let tokens = self.register(outline.lex()?, Place { file, line: 1 });
         outline.check_nesting(&tokens)?;
         let parsed: syn::File = outline.parse(self.configure(tokens))?;
         let name = paths::relative(path, &self.input.package);
         self.files.push(File { sibling, path: path.to_owned(), name, comments: comments.clone() });
+
         let features = Condition::of(&parsed.attrs).features();
         self.modules[scope.module.0].attrs.extend(parsed.attrs);
         let Some(features) = features else { return Ok(()) };
@@ -183,6 +192,7 @@ fn path_attributes(attrs: &[syn::Attribute]) -> Vec<String> {
         }
         meta => vec![meta.clone()],
     });
+
     let value = |meta| match meta {
         syn::Meta::NameValue(syn::MetaNameValue {
             path,

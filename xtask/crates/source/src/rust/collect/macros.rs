@@ -27,6 +27,7 @@ impl<'a> Tree<'a> {
             Some(sibling) => MacroRules::parse(&naming_crate(item.mac.tokens.clone(), sibling)),
             None => MacroRules::parse(&item.mac.tokens),
         };
+
         let implements = if self.input.postpones_impls { rules.implements(&name).map(Rc::new) } else { None };
         self.macros.push(Definition { rules, implements, item, previous });
         if !self.modules[scope.module.0].is_block {
@@ -47,7 +48,9 @@ impl<'a> Tree<'a> {
         });
         let path = segments(&call.path);
         let name = path.last().map_or("", String::as_str);
-        match self.macro_in_text(scope.module, name).filter(|_| path.len() == 1) {
+        let in_text = if path.len() == 1 { self.macro_in_text(scope.module, name) } else { None };
+
+        match in_text {
             Some(id) => self.add_expansion(scope, id, call),
             None if name == "include" => self.add_include(scope, call),
             None if name == "cfg_if" && self.input.build.is_some() => self.add_foreign_call(scope, call),
@@ -78,7 +81,8 @@ impl<'a> Tree<'a> {
         let definitions = self.in_force(id, call);
         for &id in &definitions {
             let attrs = if definitions.len() > 1 { &self.macros[id.0].item.attrs[..] } else { &[] };
-            if let (Some(scope), tokens) = (scope.under(attrs), self.expand_tokens(id, call)?) {
+            let tokens = self.expand_tokens(id, call)?;
+            if let Some(scope) = scope.under(attrs) {
                 self.add_tokens(&scope, call, tokens)?;
             }
         }
@@ -117,6 +121,7 @@ impl<'a> Tree<'a> {
             let members = tokens.and_then(|tokens| many.parse2(tokens).ok());
             return self.add_members(scope, self.arena.members.alloc(members.unwrap_or_default()));
         }
+
         let items = tokens.and_then(|tokens| {
             let tokens = match self.configurer() {
                 Some(mut configurer) => configurer.apply(tokens),
@@ -124,20 +129,25 @@ impl<'a> Tree<'a> {
             };
             many.parse2(tokens).ok()
         });
-        self.unexpanded.extend(items.is_none().then_some(call));
-        self.add_items(
-            &Scope { first_deferred: 0, ..scope.clone() },
-            self.arena.items.alloc(items.unwrap_or_default()),
-        )
+
+        if items.is_none() {
+            self.unexpanded.push(call);
+        }
+
+        let items = self.arena.items.alloc(items.unwrap_or_default());
+        self.add_items(&Scope { first_deferred: 0, ..scope.clone() }, items)
     }
 
     /// The macro that a call names.
     pub(in crate::rust) fn find_macro(&mut self, module: ModuleId, path: &syn::Path) -> Option<MacroId> {
         let path = segments(path);
         let name = path.last()?;
-        if let Some(id) = self.macro_in_text(module, name).filter(|_| path.len() == 1) {
+        if path.len() == 1
+            && let Some(id) = self.macro_in_text(module, name)
+        {
             return Some(id);
         }
+
         match (self.resolve(module, &path, Namespace::Macro).first(), self.macros_by_name.get(name)) {
             (Some(Def::Macro(id)), _) => Some(*id),
             // It came from a `#[macro_use]` module.

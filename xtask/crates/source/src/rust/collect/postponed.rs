@@ -13,7 +13,7 @@ use crate::rust::macros::Implements;
 use crate::rust::nodes::{is_punct, last_segment, plain};
 use crate::rust::{FileId, MacroId, Tree, TypeId};
 
-/// One such call.
+/// A macro call that hasn't been expanded yet.
 pub struct Postponed<'a> {
     scope: Scope<'a>,
     id: MacroId,
@@ -48,7 +48,7 @@ impl Postponed<'_> {
 }
 
 impl<'a> Tree<'a> {
-    /// Puts a call aside, if it is such a one.
+    /// Postpones a call if it only implements a trait, and returns whether it did.
     pub(super) fn postpone(&mut self, scope: &Scope<'a>, id: MacroId, call: &'a syn::Macro) -> bool {
         let definition = &self.macros[id.0];
         // A call that an expansion of its own macro makes is wanted already.
@@ -59,12 +59,17 @@ impl<'a> Tree<'a> {
             && definition.previous.is_none()
             && !self.is_block(scope.module)
             && self.is_own(scope.module);
-        let Some(implements) = definition.implements.clone().filter(|_| is_plain) else { return false };
+        if !is_plain {
+            return false;
+        }
+
+        let Some(implements) = definition.implements.clone() else { return false };
         let Some(given) = first_path(call) else { return false };
 
         for member in &implements.members {
             *self.backlog.members.entry(member.clone()).or_default() += 1;
         }
+
         let type_path = [implements.type_prefix.clone(), given].concat();
         self.backlog.unsorted.push(Postponed {
             scope: scope.clone(),
@@ -100,7 +105,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// The same for every type.
+    /// Expands the postponed calls that are wanted, for every type.
     pub fn unfold_all(&mut self, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
         for id in self.types() {
             self.unfold(id, &is_wanted);
@@ -111,7 +116,8 @@ impl<'a> Tree<'a> {
     pub(in crate::rust) fn unfold_member(&mut self, id: TypeId, name: &str) {
         self.unfold(id, |tree, postponed| {
             let mut provided = postponed.provider.iter().flat_map(|&provider| &tree[provider].members);
-            postponed.members().iter().any(|own| own == name) || provided.any(|(own, _)| own == name)
+            postponed.members().iter().any(|member| member == name)
+                || provided.any(|(member, _)| member == name)
         });
     }
 
@@ -167,5 +173,5 @@ fn first_path(call: &syn::Macro) -> Option<Vec<String>> {
             _ => return None,
         }
     }
-    (colons == 0).then_some(path)
+    if colons == 0 { Some(path) } else { None }
 }

@@ -17,17 +17,20 @@ pub(in crate::rust) struct Implements {
 }
 
 impl MacroRules {
-    /// What the macro of this name writes, if it is such a one.
+    /// What the macro of this name writes, if it only implements one trait.
     pub(in crate::rust) fn implements(&self, name: &str) -> Option<Implements> {
         let writing = self.0.iter().filter(|(pattern, output)| !hands_over(name, &pattern.0, output));
         let mut rules = writing.map(|(pattern, output)| of_rule(&pattern.0, output));
         let mut all = rules.next()??;
         for rule in rules {
-            let rule =
-                rule.filter(|rule| rule.trait_path == all.trait_path && rule.type_prefix == all.type_prefix)?;
+            let rule = rule?;
+            if rule.trait_path != all.trait_path || rule.type_prefix != all.type_prefix {
+                return None;
+            }
             all.members.extend(rule.members);
             all.called.extend(rule.called);
         }
+
         all.members.sort();
         all.members.dedup();
         Some(all)
@@ -89,6 +92,7 @@ fn members(body: &[Node]) -> Option<Vec<String>> {
     let ends_member = |node: &Node| {
         is_sign(node, ';') || matches!(node, Node::Group(group, _) if group.delimiter() == Delimiter::Brace)
     };
+
     let mut names = Vec::new();
     for member in body.split(ends_member).filter(|member| !member.is_empty()) {
         let keyword = member.iter().position(|node| is_word(node, "fn"));

@@ -4,6 +4,7 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 
 use super::MacroRules;
 use crate::rust::build::Configurer;
+use crate::rust::nesting::MAX_TOKENS;
 use crate::rust::nodes::{enclosed, is_punct};
 
 const BITFLAGS: &str = "
@@ -22,7 +23,7 @@ const THREAD_LOCAL: &str = "
         $(#[$outer])* $vis const $name: ::std::thread::LocalKey<$held> = 0;
     )*}";
 
-/// What a call of the macro of this name comes to, if it is known.
+/// What a call of the macro of this name expands to, if it is known.
 pub(super) fn expand(
     name: &str,
     input: &TokenStream,
@@ -40,7 +41,7 @@ pub(super) fn expand(
         | "global_asm" => return Some(TokenStream::new()),
         _ => return None,
     };
-    MacroRules::parse(&rules.parse().ok()?).apply(input, super::MAX_TOKENS)
+    MacroRules::parse(&rules.parse().ok()?).apply(input, MAX_TOKENS)
 }
 
 /// The first of `if #[cfg(A)] { ... } else { ... }` or `A => { ... } _ => { ... }` that holds.
@@ -70,25 +71,29 @@ fn chosen_branch(input: &TokenStream, configurer: &mut Configurer<'_>) -> TokenS
 
 /// The tokens with each `[<a b>]` made one name.
 fn paste(input: TokenStream) -> Option<TokenStream> {
-    let each = input.into_iter().map(|token| {
+    let tokens = input.into_iter().map(|token| {
         let TokenTree::Group(group) = token else { return Some(token) };
         Some(match &group.stream().into_iter().collect::<Vec<_>>()[..] {
             [open, parts @ .., close]
                 if group.delimiter() == Delimiter::Bracket && is_punct(open, '<') && is_punct(close, '>') =>
             {
                 let name = joined(parts)?;
-                let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-                    && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-                is_name.then(|| Ident::new(&name, group.span()))?.into()
+                let is_name = name.starts_with(|character: char| !character.is_ascii_digit())
+                    && name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
+                if !is_name {
+                    return None;
+                }
+                Ident::new(&name, group.span()).into()
             }
             _ => enclosed(group.delimiter(), paste(group.stream())?, group.span()),
         })
     });
-    each.collect()
+    tokens.collect()
 }
 
 fn joined(parts: &[TokenTree]) -> Option<String> {
-    let (mut words, mut parts) = (Vec::<String>::new(), parts.iter());
+    let mut words = Vec::<String>::new();
+    let mut parts = parts.iter();
     while let Some(part) = parts.next() {
         let word = if is_punct(part, ':') {
             recased(&words.pop()?, &parts.next()?.to_string())?
@@ -100,24 +105,41 @@ fn joined(parts: &[TokenTree]) -> Option<String> {
     Some(words.concat())
 }
 
+/// Applies one of `paste!`'s modifiers, such as `:snake`.
 fn recased(word: &str, case: &str) -> Option<String> {
-    let pairs = || std::iter::once('_').chain(word.chars()).zip(word.chars());
-    Some(match case {
-        "lower" => word.to_lowercase(),
-        "upper" => word.to_uppercase(),
-        "snake" => pairs()
-            .flat_map(|(before, c)| {
-                (c.is_uppercase() && before != '_').then_some('_').into_iter().chain(c.to_lowercase())
-            })
-            .collect(),
-        "camel" => pairs()
-            .filter(|&(_, c)| c != '_')
-            .map(|(before, c)| match before {
-                '_' => c.to_ascii_uppercase(),
-                _ if before.is_uppercase() => c.to_ascii_lowercase(),
-                _ => c,
-            })
-            .collect(),
-        _ => return None,
-    })
+    match case {
+        "lower" => Some(word.to_lowercase()),
+        "upper" => Some(word.to_uppercase()),
+        "snake" => Some(snake_case(word)),
+        "camel" => Some(camel_case(word)),
+        _ => None,
+    }
+}
+
+fn snake_case(word: &str) -> String {
+    let mut result = String::new();
+    let mut previous = '_';
+    for character in word.chars() {
+        if character.is_uppercase() && previous != '_' {
+            result.push('_');
+        }
+        result.extend(character.to_lowercase());
+        previous = character;
+    }
+    result
+}
+
+fn camel_case(word: &str) -> String {
+    let mut result = String::new();
+    let mut previous = '_';
+    for character in word.chars() {
+        match character {
+            '_' => {}
+            _ if previous == '_' => result.push(character.to_ascii_uppercase()),
+            _ if previous.is_uppercase() => result.push(character.to_ascii_lowercase()),
+            _ => result.push(character),
+        }
+        previous = character;
+    }
+    result
 }

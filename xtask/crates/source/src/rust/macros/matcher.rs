@@ -45,7 +45,8 @@ impl Pattern {
     /// The captures, if the pattern matches all of `tokens`.
     pub fn matches(&self, tokens: &[TokenTree]) -> Option<Captures> {
         let mut captures = Captures::default();
-        sequence(&self.0, tokens, &mut captures)?.is_empty().then_some(captures)
+        let rest = sequence(&self.0, tokens, &mut captures)?;
+        if rest.is_empty() { Some(captures) } else { None }
     }
 
     /// The captures and the remaining tokens, if the pattern matches the start of `tokens`.
@@ -82,8 +83,11 @@ fn sequence<'t>(
             Node::Group(wanted, inner) => {
                 let (TokenTree::Group(group), rest) = tokens.split_first()? else { return None };
                 let inside: Vec<_> = group.stream().into_iter().collect();
-                (group.delimiter() == wanted.delimiter() && sequence(inner, &inside, captures)?.is_empty())
-                    .then_some(rest)?
+                if group.delimiter() != wanted.delimiter() || !sequence(inner, &inside, captures)?.is_empty()
+                {
+                    return None;
+                }
+                rest
             }
             Node::Variable(name, fragment) => {
                 let (taken, rest) = tokens.split_at_checked(length(*fragment, tokens)?)?;
@@ -115,24 +119,29 @@ fn repeat<'t>(
         }
         rounds.push(round);
     }
+
     for name in syntax::variables(nodes) {
         let all = rounds.iter_mut().filter_map(|round| round.0.remove(&name)).collect();
         captures.0.insert(name, Capture::Many(all));
     }
+
     // The doc comments that a macro may insist on have been cut.
     let is_attribute = matches!(nodes.first(), Some(Node::Token(first)) if is_punct(first, '#'));
-    (operator != '+' || !rounds.is_empty() || is_attribute).then_some(tokens)
+    if operator == '+' && rounds.is_empty() && !is_attribute {
+        return None;
+    }
+    Some(tokens)
 }
 
 fn literally<'t>(wanted: &[TokenTree], tokens: &'t [TokenTree]) -> Option<&'t [TokenTree]> {
     let (start, rest) = tokens.split_at_checked(wanted.len())?;
     let same = |pair| match pair {
-        (TokenTree::Punct(a), TokenTree::Punct(b)) => a.as_char() == b.as_char(),
-        (TokenTree::Ident(a), TokenTree::Ident(b)) => a == b,
-        (TokenTree::Literal(a), TokenTree::Literal(b)) => a.to_string() == b.to_string(),
+        (TokenTree::Punct(left), TokenTree::Punct(right)) => left.as_char() == right.as_char(),
+        (TokenTree::Ident(left), TokenTree::Ident(right)) => left == right,
+        (TokenTree::Literal(left), TokenTree::Literal(right)) => left.to_string() == right.to_string(),
         _ => false,
     };
-    wanted.iter().cloned().zip(start.iter().cloned()).all(same).then_some(rest)
+    if wanted.iter().cloned().zip(start.iter().cloned()).all(same) { Some(rest) } else { None }
 }
 
 /// An expression or type stays whole when it is pasted in: `$a * 2` with `1 + 1` is four.
@@ -148,16 +157,20 @@ fn as_unit(fragment: Fragment, tokens: &[TokenTree]) -> Vec<TokenTree> {
 /// How many tokens the fragment takes.
 fn length(fragment: Fragment, tokens: &[TokenTree]) -> Option<usize> {
     match (fragment, tokens) {
-        (Fragment::Ident, [TokenTree::Ident(name), ..]) => (name != "_").then_some(1),
+        (Fragment::Ident, [TokenTree::Ident(name), ..]) if name != "_" => Some(1),
         (Fragment::Lifetime | Fragment::Tree, [quote, _, ..]) if is_punct(quote, '\'') => Some(2),
         (Fragment::Tree, [_, ..]) => Some(operator_length(tokens)),
-        (Fragment::Block, [TokenTree::Group(group), ..]) => {
-            (group.delimiter() == Delimiter::Brace).then_some(1)
-        }
+        (Fragment::Block, [TokenTree::Group(group), ..]) if group.delimiter() == Delimiter::Brace => Some(1),
         (Fragment::Block | Fragment::Ident | Fragment::Lifetime | Fragment::Tree, _) => None,
         // These are the usual cases, and need no parser.
         (Fragment::Literal, [TokenTree::Literal(_), ..]) => Some(1),
-        (Fragment::Literal, [TokenTree::Ident(word), ..]) => (word == "true" || word == "false").then_some(1),
+        (Fragment::Literal, [TokenTree::Ident(word), ..]) => {
+            if word == "true" || word == "false" {
+                Some(1)
+            } else {
+                None
+            }
+        }
         (Fragment::Expr | Fragment::Path | Fragment::Type, [TokenTree::Ident(word), rest @ ..])
             if rest.first().is_none_or(|next| is_punct(next, ','))
                 && plain(word).starts_with(char::is_uppercase) =>
@@ -185,7 +198,7 @@ fn closure_length(tokens: &[TokenTree]) -> Option<usize> {
     let [open, parameters @ .., close, TokenTree::Group(_)] = tokens else { return None };
     let is_closure =
         is_punct(open, '|') && is_punct(close, '|') && !parameters.iter().any(|token| is_punct(token, '|'));
-    is_closure.then_some(tokens.len())
+    if is_closure { Some(tokens.len()) } else { None }
 }
 
 fn operator_length(tokens: &[TokenTree]) -> usize {

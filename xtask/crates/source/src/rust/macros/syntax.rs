@@ -1,4 +1,4 @@
-//! The two sides of a macro rule, as trees of tokens, variables and repetitions.
+//! Parses the matcher and the transcriber of a macro rule into trees of tokens, variables and repetitions.
 
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
@@ -41,6 +41,7 @@ pub(super) fn parse(stream: TokenStream, matching: bool) -> Result<Vec<Node>, St
         let after_dollar = tokens.next_if(|next| {
             is_punct(&token, '$') && matches!(next, TokenTree::Ident(_) | TokenTree::Group(_))
         });
+
         nodes.push(match (after_dollar, token) {
             (Some(TokenTree::Ident(name)), _) if name == "crate" => Node::Token(name.into()),
             (Some(TokenTree::Ident(name)), _) if matching => {
@@ -103,10 +104,10 @@ fn fragment(specifier: &str) -> Option<Fragment> {
 
 /// The names of the variables in `nodes`, at any depth.
 pub(super) fn variables(nodes: &[Node]) -> Vec<String> {
-    let each = nodes.iter().flat_map(|node| match node {
+    let names = nodes.iter().flat_map(|node| match node {
         Node::Token(_) => Vec::new(),
         Node::Variable(name, _) => vec![name.to_string()],
         Node::Group(_, nodes) | Node::Repeat { nodes, .. } => variables(nodes),
     });
-    each.collect()
+    names.collect()
 }

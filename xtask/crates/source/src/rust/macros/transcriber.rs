@@ -29,10 +29,8 @@ impl<'c> Transcriber<'c> {
                 Node::Group(written, inner) => {
                     let mut inside = Vec::new();
                     self.write(inner, &mut inside);
-                    self.push(
-                        &[enclosed(written.delimiter(), inside.into_iter().collect(), written.span())],
-                        output,
-                    );
+                    let group = enclosed(written.delimiter(), inside.into_iter().collect(), written.span());
+                    self.push(&[group], output);
                 }
                 Node::Variable(name, _) => match self.capture(&name.to_string()) {
                     Some(Capture::One(tokens)) => self.push(tokens, output),
@@ -49,6 +47,7 @@ impl<'c> Transcriber<'c> {
             Capture::Many(all) => Some(all.len()),
             Capture::One(_) => None,
         });
+
         for round in 0..lengths.min().unwrap_or(0) {
             if self.written > self.budget {
                 return;
@@ -65,7 +64,7 @@ impl<'c> Transcriber<'c> {
     fn capture(&self, name: &str) -> Option<&'c Capture> {
         self.rounds.iter().try_fold(self.captures.0.get(name)?, |capture, &round| match capture {
             Capture::Many(all) => all.get(round),
-            one @ Capture::One(_) => Some(one),
+            single @ Capture::One(_) => Some(single),
         })
     }
 

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::names::{Context, Names};
-use super::program::FunctionId;
-use super::types::{self, Ty};
+use super::{Context, Names};
+use crate::cpp::program::{FunctionId, ScopeKind};
+use crate::cpp::types::{self, Ty};
 
 /// The functions that a name may mean.
 #[derive(Debug, Clone)]
@@ -20,7 +20,7 @@ pub struct Overloads<'a> {
 /// How well a function fits a call. The fields are in the order of their weight.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Fit {
-    /// The arguments whose types are the parameters', without those whose types can't be.
+    /// A score that rises for each argument of the parameter's type, and falls for each of an unrelated type.
     arguments: i32,
     has_body: bool,
     /// The template's arguments that it names itself.
@@ -46,7 +46,7 @@ impl<'a> Names<'a> {
     pub fn context_of(&self, id: FunctionId) -> Context<'a> {
         let function = &self.program[id];
         let mut context = Context::new(function.scope, function.place.file);
-        if self.program[function.scope].kind == super::ScopeKind::Class {
+        if self.program[function.scope].kind == ScopeKind::Class {
             context.class = Some(Ty::Class(function.scope, Rc::default()));
         }
         context
@@ -71,11 +71,11 @@ impl<'a> Names<'a> {
             let mut bindings = types::open(template);
             let pattern = self.arguments(pattern, &context.with(bindings.clone()));
             let actual = context.class.as_ref().map_or(&[][..], Ty::arguments);
-            let is_general = pattern.iter().all(|one| matches!(one, Ty::Open(_)));
+            let is_general = pattern.iter().all(|ty| matches!(ty, Ty::Open(_)));
             if !types::unify_all(&pattern, actual, &mut bindings) && !is_general {
                 return None;
             }
-            specialised += pattern.iter().filter(|one| !matches!(one, Ty::Open(_))).count();
+            specialised += pattern.iter().filter(|ty| !matches!(ty, Ty::Open(_))).count();
             context = context.with(bindings);
         }
 
@@ -93,10 +93,8 @@ impl<'a> Names<'a> {
 
         let (score, context) = self.deduce(id, &overloads.arguments, arguments.unwrap_or_default(), &context);
         let is_in_same_file = function.place.file == overloads.owner.file;
-        Some((
-            Fit { arguments: score, has_body: function.body.is_some(), specialised, is_in_same_file },
-            context,
-        ))
+        let fit = Fit { arguments: score, has_body: function.body.is_some(), specialised, is_in_same_file };
+        Some((fit, context))
     }
 
     /// Gives a function's template the `written` arguments and those that follow from the call's, and rates the latter.
