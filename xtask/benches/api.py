@@ -1,4 +1,4 @@
-"""Holds `opsheet api list` against rustdoc: `api.py OPSHEET [CRATE@VERSION[:FLAG]]...`.
+"""Compares `opsheet api list` with rustdoc: `api.py OPSHEET [CRATE@VERSION[:FLAG]]...`.
 
 For each crate it counts the module-level paths, and the fields, variants and members of types and traits, that
 only one of the two has: from source alone, and with `--expand`. Then it times both, with rustdoc warm.

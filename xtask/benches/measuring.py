@@ -44,7 +44,7 @@ def read(opsheet: Path, folder: Path) -> None:
                     for at, value in enumerate(values)
                 )
                 (side / f"{run}.jsonl").write_text("\n".join(lines))
-        print(f"{metrics} metrics, {runs} runs a side")
+        print(f"{metrics} metrics, {runs} runs each")
         commands: dict[str, Command] = {
             "json.loads": [sys.executable, "-c", PARSE, *(file for side in sides for file in side.iterdir())],
             "bench compare": [opsheet, "bench", "compare", *sides],
@@ -70,7 +70,7 @@ def cargo(opsheet: Path, folder: Path) -> None:
 
 
 def race(commands: dict[str, Command], rounds: int) -> None:
-    """Runs the commands by turns. The first is the peer."""
+    """Runs the commands interleaved. The first is the peer."""
     times = [[seconds(command) for command in commands.values()] for _ in range(rounds)]
     for at, name in enumerate(commands):
         ratio = statistics.median(row[at] / row[0] for row in times)

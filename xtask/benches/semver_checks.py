@@ -1,4 +1,4 @@
-"""Hold `api diff` against the findings that cargo-semver-checks expects on its own test crates.
+"""Compares `api diff` with the findings that cargo-semver-checks expects on its own test crates.
 
 Usage: python3 semver_checks.py OPSHEET CHECKOUT
 

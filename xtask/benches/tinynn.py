@@ -1,4 +1,4 @@
-"""Holds the recipe `tinynn` against TinyNeuralNetwork's own script: `tinynn.py OPSHEET CHECKOUT`.
+"""Compares the recipe `tinynn` with TinyNeuralNetwork's own script: `tinynn.py OPSHEET CHECKOUT`.
 
 Run it with a Python that has that project's dependencies. The script writes its page, so it gets a copy.
 """

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use opsheet_api::python::{self, Choice, Side};
+use opsheet_api::python::{self, SnapshotFiles, Submodules};
 use opsheet_base::Diagnostic;
 use opsheet_base::text::count;
 use opsheet_project::Project;
@@ -72,25 +72,25 @@ fn deniable() -> impl TypedValueParser<Value = Deny> {
 pub(super) fn run(args: &Args) -> Result<Outcome> {
     python::check_name(&args.package)?;
     let choice = args.choice()?;
-    let snapshots = Side::both(Path::new("."), &args.package)?;
+    let snapshots = SnapshotFiles::both(Path::new("."), &args.package)?;
     if args.compare { compare(args, &snapshots, &choice) } else { save(args, snapshots, &choice) }
 }
 
 impl Args {
-    fn choice(&self) -> Result<Choice> {
+    fn choice(&self) -> Result<Submodules> {
         // The package itself is the submodule without a name.
         let mut listed = if self.submod.is_empty() { vec![String::new()] } else { self.submod.clone() };
         if self.all_submod {
             match Project::find()?.python_submodules(&self.package) {
                 Some(submodules) => listed.extend_from_slice(submodules),
-                None => return Ok(Choice::Discovered(self.depth.into())),
+                None => return Ok(Submodules::Discovered(self.depth.into())),
             }
         }
 
         for name in listed.iter().filter(|name| !name.is_empty()) {
             python::check_name(name)?;
         }
-        Ok(Choice::Listed(listed))
+        Ok(Submodules::Listed(listed))
     }
 
     /// Says how to name a submodule that wasn't found, if it was given with its package.
@@ -103,7 +103,7 @@ impl Args {
     }
 }
 
-fn compare(args: &Args, snapshots: &[Side; 2], choice: &Choice) -> Result<Outcome> {
+fn compare(args: &Args, snapshots: &[SnapshotFiles; 2], choice: &Submodules) -> Result<Outcome> {
     for submodule in args.submod.iter().filter(|name| !snapshots.iter().any(|snapshot| snapshot.has(name))) {
         args.note_prefix(submodule);
     }
@@ -119,7 +119,7 @@ fn compare(args: &Args, snapshots: &[Side; 2], choice: &Choice) -> Result<Outcom
     Ok(if report.findings.is_empty() { outcome } else { Outcome::Finding })
 }
 
-fn save(args: &Args, [previous, new]: [Side; 2], choice: &Choice) -> Result<Outcome> {
+fn save(args: &Args, [previous, new]: [SnapshotFiles; 2], choice: &Submodules) -> Result<Outcome> {
     let expected = if args.new_version { previous.submodules() } else { [].into() };
     let mut snapshot = if args.new_version { new } else { previous };
     let saved =

@@ -25,7 +25,7 @@ pub(super) fn while_running<T>(
 /// If a signal stopped the benchmarks, ends this process as that signal would have.
 pub(super) fn exit_if_interrupted() {
     if let Some(signal) = opsheet_bench::interruption() {
-        std::process::exit(signal.imitate());
+        std::process::exit(signal.propagate());
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use opsheet_base::generated::{Destination, Recognizer};
 use opsheet_base::{Diagnostic, Error, paths};
-use opsheet_bench::compare::{Excess, Threshold};
+use opsheet_bench::compare::{Threshold, UnmetBudget};
 use opsheet_bench::export;
 use opsheet_bench::samples::Samples;
 use opsheet_project::Project;
@@ -28,7 +28,7 @@ pub(super) fn print_comparison(
     old: &Samples,
     new: &Samples,
     thresholds: &[Threshold],
-    unchecked_budgets: Vec<Excess>,
+    unchecked_budgets: Vec<UnmetBudget>,
     args: &VerdictArgs,
 ) -> Result<Outcome> {
     let flag_thresholds = args.thresholds.get()?;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use opsheet_base::Error;
-use opsheet_bench::compare::{Excess, over_budget, unchecked_budgets};
+use opsheet_bench::compare::{UnmetBudget, over_budget, unchecked_budgets};
 use opsheet_bench::config::Config;
 use opsheet_bench::costs::Costs;
 use opsheet_bench::history::History;
@@ -80,7 +80,7 @@ fn show(runs: &Runs, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
 fn show_costs(
     samples: &Samples,
     config: &Config,
-    unchecked: Vec<Excess>,
+    unchecked: Vec<UnmetBudget>,
     format: TextMarkdownOrJson,
 ) -> Result<Outcome> {
     let mut costs = Costs::of(samples);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use opsheet_base::Error;
-use opsheet_bench::phases::Tap;
+use opsheet_bench::phases::PhaseReader;
 use opsheet_bench::{Artifact, Invocation, Job, Log, Measured, Meter, OUTPUT_VARIABLE, check_topic};
 
 use super::{CargoArgs, CcArgs, WrapArgs};
@@ -73,15 +73,19 @@ fn run_with_small_parser(arguments: &[OsString]) -> Option<Result<Outcome>> {
 
 pub(super) fn wrap(args: &WrapArgs) -> Result<Outcome> {
     check_topic(&args.topic)?;
-    let tap =
-        args.phases.as_deref().map(Tap::pattern).or(args.reader.as_deref().map(Tap::compiler)).transpose()?;
+    let phase_reader = args
+        .phases
+        .as_deref()
+        .map(PhaseReader::pattern)
+        .or(args.reader.as_deref().map(PhaseReader::compiler))
+        .transpose()?;
     let log = open_required_log(args.output.as_deref())?;
     let job = Job {
         command: Invocation::new(&args.command),
         topic: args.topic.clone(),
         artifacts: args.artifact.iter().map(Artifact::from).collect(),
         symbols: args.symbols,
-        tap,
+        phase_reader,
         meter: Meter::new(args.cachegrind),
     };
     record_and_exit(&job.measure()?, Some(&log))
@@ -160,5 +164,5 @@ fn record_and_exit(measured: &Measured, log: Option<&Log>) -> Result<Outcome> {
             measured.limit.iter().for_each(console::report);
         }
     }
-    std::process::exit(measured.exit.imitate())
+    std::process::exit(measured.exit.propagate())
 }

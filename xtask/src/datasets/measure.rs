@@ -9,7 +9,7 @@ use opsheet_base::{Error, files};
 use opsheet_datasets::registry::Hub;
 use opsheet_project::Project;
 use opsheet_project::datasets::{self, Measurement, Update, expand, row_limit};
-use opsheet_tokens::{Columns, Format, Options, Partial, Sample, Shard, Tally};
+use opsheet_tokens::{Columns, Format, Options, Sample, Shard, ShardResult, Tally};
 
 use super::{HubName, InputFormat, MeasureArgs, MergeArgs, OBSERVER, ReportArgs, UpdateArgs, report};
 use crate::flags::TextOrJson;
@@ -64,7 +64,7 @@ pub(super) fn merge(args: &MergeArgs) -> Result<Outcome> {
         files.extend(expand(std::slice::from_ref(argument))?);
     }
     let destination = args.report.destination(&files)?;
-    show(&Partial::merge(&files)?, &args.report, destination.as_ref())
+    show(&ShardResult::merge(&files)?, &args.report, destination.as_ref())
 }
 
 pub(super) fn update(args: &UpdateArgs) -> Result<Outcome> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use opsheet_base::Error;
 use opsheet_base::text::{count, printable};
-use opsheet_models::{Found, Report, Tensor};
+use opsheet_models::{Report, SearchResult, Tensor};
 use opsheet_project::models;
 use opsheet_project::verdict::Judges;
 use opsheet_site::verdicts::Model;
@@ -117,15 +117,15 @@ pub(crate) fn run(args: &Args) -> Result<Outcome> {
     Ok(printer.outcome)
 }
 
-fn find(path: PathBuf, is_recursive: bool) -> Box<dyn Iterator<Item = Found>> {
+fn find(path: PathBuf, is_recursive: bool) -> Box<dyn Iterator<Item = SearchResult>> {
     if is_recursive && path.is_dir() {
         Box::new(opsheet_models::search(&path))
     } else {
-        Box::new(std::iter::once(Found { path, is_named_so: true, error: None }))
+        Box::new(std::iter::once(SearchResult { path, has_model_name: true, error: None }))
     }
 }
 
-fn inspect(found: &Found, wants_nodes: bool) -> Result<Report, Error> {
+fn inspect(found: &SearchResult, wants_nodes: bool) -> Result<Report, Error> {
     match (&found.error, found.path.to_str()) {
         (Some(error), _) => Err(error.clone()),
         (None, Some(name)) if name.starts_with(models::HUB_PREFIX) && !found.path.exists() => {
@@ -136,14 +136,14 @@ fn inspect(found: &Found, wants_nodes: bool) -> Result<Report, Error> {
 }
 
 impl Printer<'_> {
-    fn print(&mut self, found: &Found, report: Result<Report, Error>) -> Result<()> {
+    fn print(&mut self, found: &SearchResult, report: Result<Report, Error>) -> Result<()> {
         let path = found.path.to_string_lossy();
         match report {
             Ok(report) if self.is_shown(found, &report) => match self.describe(&path, report) {
                 Ok(text) => console::print(&text),
                 Err(error) => self.print_damaged(&path, &error.in_file(&found.path)),
             },
-            Err(error) if found.is_named_so || opsheet_models::is_damage(&error) => {
+            Err(error) if found.has_model_name || opsheet_models::is_damage(&error) => {
                 self.print_damaged(&path, &error)
             }
             _ => {
@@ -153,10 +153,10 @@ impl Printer<'_> {
         }
     }
 
-    fn is_shown(&self, found: &Found, report: &Report) -> bool {
+    fn is_shown(&self, found: &SearchResult, report: &Report) -> bool {
         // A `.bin` file in no known format is usually some model's external data.
         let is_external_data = self.args.recursive && report.extension.as_deref() == Some("bin");
-        !report.tags.is_empty() || report.globals.is_some() || found.is_named_so && !is_external_data
+        !report.tags.is_empty() || report.globals.is_some() || found.has_model_name && !is_external_data
     }
 
     fn print_damaged(&mut self, path: &str, error: &Error) -> Result<()> {

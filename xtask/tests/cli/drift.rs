@@ -67,7 +67,8 @@ fn a_difference_between_revisions_leaves_the_work_tree_alone() {
 
 #[test]
 fn a_revision_is_never_read_from_the_present_source() {
-    let (project, outside) = (Project::empty(), Project::empty());
+    let project = Project::empty();
+    let outside = Project::empty();
     let registry =
         |root: &std::path::Path| format!("[source]\npath = '{}'\n[[rule]]\ndict = 'OPS'", root.display());
     project.write("a.py", "OPS = {'A': len}");
@@ -84,7 +85,8 @@ fn a_revision_is_never_read_from_the_present_source() {
 #[cfg(unix)]
 #[test]
 fn a_registry_is_not_copied_through_a_link_of_the_revision() {
-    let (project, outside) = (Project::empty(), Project::empty());
+    let project = Project::empty();
+    let outside = Project::empty();
     project.write("src/lib.rs", SOURCE);
     std::os::unix::fs::symlink(&outside.root, project.root.join("ops")).unwrap();
     for arguments in ["init -q", "add .", "commit -qm one", "rm -q ops"] {

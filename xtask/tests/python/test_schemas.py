@@ -1,4 +1,4 @@
-"""The JSON Schemas, held against the repository's own files and the manual's examples."""
+"""The JSON Schemas, checked on the repository's own files and the manual's examples."""
 
 import json
 import re

@@ -27,9 +27,9 @@ pub struct Build {
 
 /// The crates that have been read, on the old and the new side.
 #[derive(Default)]
-pub struct Readings(Vec<[Crate; 2]>);
+pub struct ComparedCrates(Vec<[Crate; 2]>);
 
-impl Readings {
+impl ComparedCrates {
     /// Adds the crates that both APIs have.
     pub fn add(&mut self, [old, new]: &[Api; 2]) {
         for before in &old.crates {

@@ -26,7 +26,7 @@ mod unnamed;
 mod workspace;
 
 pub use api::Api;
-pub use builds::{Build, Readings};
+pub use builds::{Build, ComparedCrates};
 pub use changes::{Change, Difference, package_of};
 pub use diff::{Bump, Release, distinct, release_items};
 pub use facts::Facts;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use compare::{Name, Report, compare};
 pub(crate) use diff::{difference, kinds};
-pub use files::Side;
+pub use files::SnapshotFiles;
 use import::import;
 pub(crate) use layout::read;
 pub use layout::{has_package, is_project};
@@ -28,7 +28,7 @@ const NOT_API: [&str; 4] = ["conftest", "setup", "test", "tests"];
 
 /// Which submodules to look at. The package itself is the empty name.
 #[derive(Debug, Clone)]
-pub enum Choice {
+pub enum Submodules {
     /// These, by their dotted names inside the package.
     Listed(Vec<String>),
     /// The public ones, to this depth.

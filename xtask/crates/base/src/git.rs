@@ -163,7 +163,7 @@ impl Repository {
     ///
     /// # Errors
     /// When git fails.
-    pub fn own_path(&self, name: &str) -> Result<PathBuf> {
+    pub fn git_path(&self, name: &str) -> Result<PathBuf> {
         let shell = program::shell()?;
         let printed = self.run(self.plain_command(&shell).args(["rev-parse", "--git-path", name]))?;
         Ok(paths::clean(&self.top.join(path_of_line(&printed))))
@@ -173,7 +173,7 @@ impl Repository {
     fn index(&self) -> Result<PathBuf> {
         match env::var_os("GIT_INDEX_FILE") {
             Some(file) => Ok(self.top.join(file)),
-            None => self.own_path("index"),
+            None => self.git_path("index"),
         }
     }
 

@@ -12,7 +12,7 @@ use opsheet_base::{Diagnostic, Result, files, paths};
 
 use crate::details::time_trace;
 use crate::metric::part;
-use crate::phases::Tap;
+use crate::phases::PhaseReader;
 use crate::{Invocation, Job, Measured, Meter};
 use call::{Call, Compiler};
 
@@ -60,7 +60,7 @@ pub fn measure(given: &[OsString], options: Options<'_>) -> Result<Measured> {
         && let Some((position, compiler)) = call.compiler
     {
         let mut flags = Vec::new();
-        job.tap = Some(ask_for_phases(&call, compiler, &mut flags));
+        job.phase_reader = Some(ask_for_phases(&call, compiler, &mut flags));
 
         if compiler == Compiler::Clang
             && call.trace().is_none()
@@ -123,7 +123,7 @@ fn without_cache(words: &[OsString]) -> &[OsString] {
 }
 
 /// Adds the flags for a report of phases, unless the command line has them, and returns its reader.
-fn ask_for_phases(call: &Call, compiler: Compiler, flags: &mut Vec<&str>) -> Tap {
+fn ask_for_phases(call: &Call, compiler: Compiler, flags: &mut Vec<&str>) -> PhaseReader {
     let flag = if compiler == Compiler::Llc { "-time-passes" } else { "-ftime-report" };
     let is_asked = call.has(|word| word.trim_start_matches('-') == &flag[1..]);
     if !is_asked {
@@ -139,7 +139,7 @@ fn ask_for_phases(call: &Call, compiler: Compiler, flags: &mut Vec<&str>) -> Tap
     {
         flags.push("-fdiagnostics-color=always");
     }
-    Tap::gcc_or_llvm().hiding(!is_asked)
+    PhaseReader::gcc_or_llvm().hiding(!is_asked)
 }
 
 fn add_outputs(measured: &mut Measured, topic: &str, call: &Call, with_symbols: bool) {

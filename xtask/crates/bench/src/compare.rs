@@ -26,7 +26,7 @@ use modules::Module;
 pub use render::budgets_text;
 use stats::{Noise, Test};
 pub(crate) use thresholds::Rules;
-pub use thresholds::{Excess, Threshold, over_budget, unchecked_budgets};
+pub use thresholds::{Threshold, UnmetBudget, over_budget, unchecked_budgets};
 
 /// The share of comparisons of the same build that would raise an alarm, if the tests were exact. Far out in the tails
 /// they aren't, so this is well below the 5% that the manual promises.
@@ -44,7 +44,7 @@ pub struct Comparison {
     /// The `benchmark` and `cause` of each failure on the new side.
     pub failed: Vec<Failed>,
     /// The `metric`, `unit`, `value` and `max` of each budget that isn't met. `value` is `null` if no metric matches.
-    pub over_budget: Vec<Excess>,
+    pub over_budget: Vec<UnmetBudget>,
     /// Changes of whole commands, and of sizes summed over a benchmark's modules as `NAME/*//MEASURE`.
     totals: Vec<Change>,
     /// The functions, templates and headers that changed most: `kind`, `name`, `modules`, `difference` in bytes or

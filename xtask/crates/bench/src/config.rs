@@ -10,7 +10,7 @@ use opsheet_base::{Error, Result, Wildcard};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Threshold;
-use crate::phases::Tap;
+use crate::phases::PhaseReader;
 
 /// The newest format.
 const VERSION: u32 = 1;
@@ -293,7 +293,7 @@ impl Entry {
             }
             _ => return Ok(Work::Command { words, report: None, cachegrind: self.cachegrind }),
         };
-        report.tap().map_err(|error| error.at(file.path(), line))?;
+        report.phase_reader().map_err(|error| error.at(file.path(), line))?;
         Ok(Work::Command { words, report: Some(report), cachegrind: self.cachegrind })
     }
 
@@ -348,10 +348,10 @@ impl Benchmark {
 }
 
 impl Report {
-    pub(crate) fn tap(&self) -> Result<Tap> {
+    pub(crate) fn phase_reader(&self) -> Result<PhaseReader> {
         match self {
-            Self::Pattern(text) => Tap::pattern(text),
-            Self::Reader(compiler) => Tap::compiler(compiler),
+            Self::Pattern(text) => PhaseReader::pattern(text),
+            Self::Reader(compiler) => PhaseReader::compiler(compiler),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::compare::{Excess, budgets_text};
+use crate::compare::{UnmetBudget, budgets_text};
 use crate::metric::{
     BYTES, COPIES, Detail, INSTRUCTIONS, MAXRSS, OTHERS, SELF_WALL_CLOCK, TASK_CLOCK, WALL_CLOCK, benchmark,
     detail, is_part, split,
@@ -35,7 +35,7 @@ pub struct Costs {
     /// C and C++ headers.
     headers: Vec<Cost>,
     /// The budgets that aren't met, as in a comparison.
-    pub over_budget: Vec<Excess>,
+    pub over_budget: Vec<UnmetBudget>,
 }
 
 /// A row.

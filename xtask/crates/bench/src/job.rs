@@ -12,7 +12,7 @@ use crate::line::float;
 use crate::metric::{
     ARTIFACT, BYTES, INSTRUCTIONS, MAXRSS, PHASE, SELF_WALL_CLOCK, TASK_CLOCK, WALL_CLOCK, part,
 };
-use crate::phases::Tap;
+use crate::phases::PhaseReader;
 use crate::process::{Finished, Valgrind};
 use crate::{Exit, Invocation, Line};
 
@@ -31,7 +31,7 @@ pub struct Job {
     /// Whether to record their sections and functions.
     pub symbols: bool,
     /// How to read its phases.
-    pub tap: Option<Tap>,
+    pub phase_reader: Option<PhaseReader>,
     /// How its cost is measured.
     pub meter: Meter,
 }
@@ -100,10 +100,11 @@ impl Job {
     pub fn measure(&self) -> Result<Measured> {
         let mut command = self.command.clone();
         let (finished, instructions) = if self.meter == Meter::Valgrind {
-            let (finished, count) = Valgrind::before(&mut command)?.count(|| command.run(self.tap.as_ref()));
+            let (finished, count) =
+                Valgrind::before(&mut command)?.count(|| command.run(self.phase_reader.as_ref()));
             (finished, Some(count))
         } else {
-            (command.run(self.tap.as_ref()), None)
+            (command.run(self.phase_reader.as_ref()), None)
         };
         let finished = match finished {
             Ok(finished) => finished,
@@ -177,7 +178,9 @@ impl Job {
                 "a phase of `{topic}` is left out, since `{time}` isn't a time such as `1.5` or `20ms`"
             )));
         }
-        if readings.phases.is_empty() && self.tap.as_ref().is_some_and(Tap::is_requested_by_user) {
+        if readings.phases.is_empty()
+            && self.phase_reader.as_ref().is_some_and(PhaseReader::is_requested_by_user)
+        {
             let cause = format!("the output of `{topic}` has no line with a phase and its time");
             measured.remarks.push(Diagnostic::note(cause));
         }

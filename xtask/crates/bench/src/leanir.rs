@@ -8,7 +8,7 @@ use opsheet_base::{Error, Result, files, paths, text};
 use serde::Deserialize;
 
 use crate::metric::{PHASE, part};
-use crate::phases::Tap;
+use crate::phases::PhaseReader;
 use crate::system::this_program;
 use crate::{Invocation, Job, Measured};
 
@@ -37,8 +37,10 @@ pub fn measure(arguments: &[OsString]) -> Result<Measured> {
     let [setup, ir, c_file, flags @ ..] = arguments else { return Ok(Measured::pass_through(&command)) };
     let topic = format!("build/module/ir/{}", part(&module(Path::new(setup))?));
     command.words.extend(["-Dprofiler=true", "-Dprofiler.threshold=9999999"].map(OsString::from));
-    let tap = Tap::lean().hiding(!flags.iter().any(|flag| flag == "-Dprofiler=true"));
-    let mut measured = Job { command, topic: topic.clone(), tap: Some(tap), ..Job::default() }.measure()?;
+    let phase_reader = PhaseReader::lean().hiding(!flags.iter().any(|flag| flag == "-Dprofiler=true"));
+    let mut measured =
+        Job { command, topic: topic.clone(), phase_reader: Some(phase_reader), ..Job::default() }
+            .measure()?;
 
     // Radar adds up the lines of one name, which gives each phase's time over the whole build.
     let prefix = format!("{topic}{PHASE}");

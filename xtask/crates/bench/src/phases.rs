@@ -21,7 +21,7 @@ const MAX_LINE_BYTES: usize = 64 << 10;
 
 /// What to read from a command's output.
 #[derive(Debug, Clone)]
-pub struct Tap {
+pub struct PhaseReader {
     reader: Reader,
     /// Whether the report was asked for by the wrapper, and so isn't shown.
     hides: bool,
@@ -74,7 +74,7 @@ enum Verdict {
     Yes,
 }
 
-impl Tap {
+impl PhaseReader {
     /// Reads each line that matches a regular expression.
     ///
     /// # Errors
@@ -88,7 +88,7 @@ impl Tap {
     /// # Errors
     /// When there is no reader for it.
     pub fn compiler(name: &str) -> Result<Self> {
-        let tap = match name {
+        let phase_reader = match name {
             "clang" | "gcc" | "llc" => Self::gcc_or_llvm(),
             "lean" => Self::lean(),
             "mlir" => Self { reader: Reader::Mlir(mlir::Report::default()), hides: false },
@@ -98,7 +98,7 @@ impl Tap {
                     .help("the readers are clang, gcc, lean, llc, mlir and rustc"));
             }
         };
-        Ok(tap.hiding(false))
+        Ok(phase_reader.hiding(false))
     }
 
     pub(crate) fn gcc_or_llvm() -> Self {
@@ -171,7 +171,7 @@ fn add_time(times: &mut BTreeMap<String, f64>, phase: &str, seconds: f64) {
 
 /// Reads one stream, in pieces of any size.
 pub struct Scanner {
-    tap: Tap,
+    phase_reader: PhaseReader,
     readings: Readings,
     line: Vec<u8>,
     is_too_long: bool,
@@ -180,9 +180,9 @@ pub struct Scanner {
 
 impl Scanner {
     /// Creates a scanner for the start of a stream.
-    pub fn new(tap: &Tap) -> Self {
+    pub fn new(phase_reader: &PhaseReader) -> Self {
         Self {
-            tap: tap.clone(),
+            phase_reader: phase_reader.clone(),
             readings: Readings::default(),
             line: Vec::new(),
             is_too_long: false,
@@ -193,7 +193,7 @@ impl Scanner {
     /// Reads more bytes, and adds to `shown` those that are now known not to belong to a hidden report.
     pub fn feed(&mut self, bytes: &[u8], shown: &mut Vec<u8>) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            if !self.tap.hides {
+            if !self.phase_reader.hides {
                 shown.extend(piece);
             }
             self.line.extend(piece);
@@ -220,7 +220,7 @@ impl Scanner {
         let text = String::from_utf8_lossy(&self.line);
         let readings = &mut self.readings;
         let line = text.trim_end_matches(['\r', '\n']);
-        let verdict = match &mut self.tap.reader {
+        let verdict = match &mut self.phase_reader.reader {
             Reader::Pattern(pattern) => pattern.read(line, readings),
             Reader::Lean => lean::read(line, readings),
             Reader::Mlir(report) => report.read(line, readings),
@@ -232,7 +232,7 @@ impl Scanner {
 
     fn settle(&mut self, verdict: Verdict, shown: &mut Vec<u8>) {
         if verdict == Verdict::Start {
-            if self.tap.hides {
+            if self.phase_reader.hides {
                 shown.append(&mut self.undecided);
             } else {
                 self.undecided.clear();
@@ -241,7 +241,7 @@ impl Scanner {
         self.undecided.append(&mut self.line);
         match verdict {
             Verdict::Start | Verdict::Undecided if self.undecided.len() <= MAX_LINE_BYTES => {}
-            Verdict::No | Verdict::Undecided if self.tap.hides => shown.append(&mut self.undecided),
+            Verdict::No | Verdict::Undecided if self.phase_reader.hides => shown.append(&mut self.undecided),
             _ => self.undecided.clear(),
         }
     }

@@ -25,7 +25,7 @@ use opsheet_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 use wait4::Wait4;
 
-use crate::phases::{Readings, Stream, Tap};
+use crate::phases::{PhaseReader, Readings, Stream};
 use counters::Counters;
 pub(crate) use descendants::kill_descendants;
 pub use signals::caught_signal;
@@ -68,7 +68,7 @@ pub(crate) struct Finished {
 
 impl Exit {
     /// Ends this process by the same signal, if it was one. Otherwise returns the status to exit with.
-    pub fn imitate(self) -> i32 {
+    pub fn propagate(self) -> i32 {
         match self {
             Self::Code(code) => code,
             Self::Signal(signal) => {
@@ -143,14 +143,14 @@ impl Invocation {
     }
 
     /// Runs it to its end. A tapped stream is passed on as it comes.
-    pub(crate) fn run(&self, tap: Option<&Tap>) -> io::Result<Finished> {
+    pub(crate) fn run(&self, phase_reader: Option<&PhaseReader>) -> io::Result<Finished> {
         let mut command = self.command();
-        let pipes = match tap {
-            Some(tap) => redirect(&mut command, tap)?,
+        let pipes = match phase_reader {
+            Some(phase_reader) => redirect(&mut command, phase_reader)?,
             None => Vec::new(),
         };
         // Closing this pipe tells the relays that the command has ended.
-        let (ended, running) = tap.map(|_| io::pipe()).transpose()?.unzip();
+        let (ended, running) = phase_reader.map(|_| io::pipe()).transpose()?.unzip();
         signals::prepare(&mut command);
 
         let counters = Counters::open();
@@ -164,14 +164,14 @@ impl Invocation {
             let mut relays = Vec::new();
             // Nothing is sent: the channel closes when the last relay has ended.
             let (relaying, relayed) = mpsc::channel::<()>();
-            if let Some((tap, ended)) = tap.zip(ended.as_ref()) {
+            if let Some((phase_reader, ended)) = phase_reader.zip(ended.as_ref()) {
                 for (stream, pipe) in pipes {
                     let relaying = relaying.clone();
                     let relay = move || {
                         let _relaying = relaying;
                         match stream {
-                            Stream::Output => relay::relay(pipe, ended, tap, io::stdout()),
-                            Stream::Error => relay::relay(pipe, ended, tap, io::stderr()),
+                            Stream::Output => relay::relay(pipe, ended, phase_reader, io::stdout()),
+                            Stream::Error => relay::relay(pipe, ended, phase_reader, io::stderr()),
                         }
                     };
                     relays.push(thread::Builder::new().spawn_scoped(scope, relay));
@@ -230,9 +230,9 @@ impl Invocation {
 }
 
 /// Gives the command a pipe for each stream that `tap` reads, and returns their reading ends.
-fn redirect(command: &mut Command, tap: &Tap) -> io::Result<Vec<(Stream, PipeReader)>> {
+fn redirect(command: &mut Command, phase_reader: &PhaseReader) -> io::Result<Vec<(Stream, PipeReader)>> {
     let mut pipes = Vec::new();
-    for &stream in tap.streams() {
+    for &stream in phase_reader.streams() {
         let (reader, writer) = io::pipe()?;
         pipes.push((stream, reader));
         match stream {

@@ -15,7 +15,7 @@ use crate::suite::{Event, Runner, Side};
 
 /// The result of measuring a range.
 #[derive(Debug)]
-pub struct Filled {
+pub struct MeasuredRange {
     /// Its commits, oldest first.
     pub commits: Vec<String>,
     /// The commits at which a benchmark failed.
@@ -34,7 +34,7 @@ pub fn fill(
     root: &Path,
     range: &str,
     on_event: &mut dyn FnMut(Event<'_>),
-) -> Result<Filled> {
+) -> Result<MeasuredRange> {
     let mut runner = Runner::for_history(config, root, on_event)?;
     let repository = runner.repository()?;
     let (old, new) = parse_range(range)?;
@@ -82,7 +82,7 @@ pub fn fill(
             failed.push(id.clone());
         }
     }
-    Ok(Filled { commits, failed, has_runs })
+    Ok(MeasuredRange { commits, failed, has_runs })
 }
 
 /// Splits `OLD..NEW`, where `NEW` is `HEAD` if it is left out.

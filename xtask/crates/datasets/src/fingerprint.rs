@@ -198,7 +198,7 @@ impl Registry {
             return Ok((State::Huge, None));
         }
         if let Some(name) = dataset.preprocessor.as_ref()
-            && dataset.lacks_rows()
+            && dataset.needs_command()
         {
             return Ok((State::Preprocessed(name.clone()), None));
         }

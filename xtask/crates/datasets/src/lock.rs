@@ -125,7 +125,7 @@ impl Lock {
 
     /// The figures to show for a dataset. One that is no longer measured may still have an entry.
     pub fn figures(&self, dataset: &Dataset) -> Option<&Entry> {
-        if dataset.huge || dataset.lacks_rows() {
+        if dataset.huge || dataset.needs_command() {
             return None;
         }
         self.datasets.get(dataset.name())

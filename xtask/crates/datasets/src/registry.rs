@@ -186,7 +186,7 @@ impl Dataset {
     }
 
     /// Whether its files aren't the rows that are trained on, and no command gives those.
-    pub fn lacks_rows(&self) -> bool {
+    pub fn needs_command(&self) -> bool {
         self.preprocessor.is_some() && self.command.is_none()
     }
 

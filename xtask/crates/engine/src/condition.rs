@@ -55,7 +55,7 @@ impl Condition {
 
     /// This condition, with the addition that something that isn't modelled must hold too.
     #[must_use]
-    pub fn perhaps(self) -> Self {
+    pub fn with_opaque_test(self) -> Self {
         Self { must: Formula::FALSE, ..self }
     }
 }

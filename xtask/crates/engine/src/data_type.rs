@@ -67,7 +67,7 @@ pub struct Types {
 
 impl Types {
     /// The types in a model that the runtime holds as this one.
-    pub fn held_as(&self, runtime_type: &str) -> Set {
+    pub fn loaded_as(&self, runtime_type: &str) -> Set {
         let others =
             self.converted.iter().filter(|(_, loaded_as)| **loaded_as == runtime_type).map(|(name, _)| *name);
         Set::of(others.chain([runtime_type]).map(|name| Word::Text(name.into())))

@@ -241,7 +241,7 @@ impl Frame {
         summary.value = value;
         summary.may_fail_unseen |= self.has_left_unseen;
         summary.always_fails =
-            self.has_ended && !self.has_escaped && self.exits.is_empty() && !summary.is_cut;
+            self.has_ended && !self.has_escaped && self.exits.is_empty() && !summary.is_incomplete;
         summary.failures = failures::merged(logic, summary.failures, self.recursive_failures);
         summary
     }
@@ -270,7 +270,7 @@ impl<'e> Evaluator<'e> {
     fn spend(&mut self, steps: usize) -> bool {
         self.engine.steps += steps;
         let is_allowed = self.engine.steps < MAX_STEPS && self.depth < MAX_DEPTH;
-        self.frame.summary.is_cut |= !is_allowed;
+        self.frame.summary.is_incomplete |= !is_allowed;
         is_allowed
     }
 
@@ -346,7 +346,7 @@ impl<'e> Evaluator<'e> {
                 self.frame.has_ended = true;
                 self.frame.has_escaped = true;
             }
-            Expr::Unread => self.frame.summary.is_cut = true,
+            Expr::Unread => self.frame.summary.is_incomplete = true,
             Expr::Fail(fail) => self.fail(body, fail),
             Expr::Watch(watch, values) => self.watch(body, *watch, values),
             _ => {}

@@ -32,7 +32,7 @@ pub struct Summary {
     /// What that arm does, if it was reached.
     pub arm: Option<Arm>,
     /// Whether a limit on depth or steps kept some of it from being read.
-    pub is_cut: bool,
+    pub is_incomplete: bool,
     /// Whether it passes on the failure of code that isn't read.
     pub(crate) may_fail_unseen: bool,
     /// Whether it runs code that isn't read.

@@ -156,7 +156,7 @@ impl Reader<'_> {
         for file in others {
             let name = paths::relative(file, folder);
             let may_supply_graph = lacks_graph && (!is_graph(file) || names.add(Path::new(&name)));
-            if !self.store.is_worth_a_look(file, may_supply_graph) {
+            if !self.store.should_read_uncounted(file, may_supply_graph) {
                 continue;
             }
             let mut other = match reader.file(file) {

@@ -28,8 +28,8 @@ pub use model::{Format, Graph, ONNX_DOMAIN, Port, Role, Tensor, Use};
 pub use quantized::Quantization;
 use reader::Reader;
 pub use report::{Report, Share};
-pub use search::{Found, search};
-pub use store::{Disk, Opened, Store};
+pub use search::{SearchResult, search};
+pub use store::{Disk, OpenFile, Store};
 
 /// Reads a file, with the shards and the data that it names, or a model's folder.
 ///
@@ -69,8 +69,9 @@ pub fn inspect_bytes(bytes: &[u8]) -> Result<Report> {
 /// # Errors
 /// When it is damaged, past a limit, or can't be read.
 pub fn read_network(path: &Path) -> Result<network::Network> {
-    let read =
-        |file: Opened<'_>| formats::read_network(&mut Input::new(&*file.data, 0..file.size, &Budget::new()));
+    let read = |file: OpenFile<'_>| {
+        formats::read_network(&mut Input::new(&*file.data, 0..file.size, &Budget::new()))
+    };
     Disk.open(path).and_then(read).map_err(|error| error.in_file(path))
 }
 

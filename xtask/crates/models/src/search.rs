@@ -11,31 +11,31 @@ use crate::store::{unlisted, walk};
 
 /// A path below a folder that may be a model.
 #[derive(Debug)]
-pub struct Found {
+pub struct SearchResult {
     /// The path, which starts with the folder that was searched.
     pub path: PathBuf,
     /// Whether it is named like a model. Otherwise it is only of interest if its content is one.
-    pub is_named_so: bool,
+    pub has_model_name: bool,
     /// Why it can't be searched, if it is a folder.
     pub error: Option<Error>,
 }
 
 /// Each file, and each folder with a configuration, in order. Hidden entries and links to folders are left out.
-pub fn search(folder: &Path) -> impl Iterator<Item = Found> + use<> {
+pub fn search(folder: &Path) -> impl Iterator<Item = SearchResult> + use<> {
     walk(folder, usize::MAX).filter_map(|entry| match entry {
         Ok(entry) if entry.path().is_dir() && !is_model_folder(&entry) => None,
         Ok(entry) => {
             let path = entry.into_path();
             let extension = extension(&path);
-            let is_named_so = path.is_dir()
+            let has_model_name = path.is_dir()
                 || is_weights(&path)
                 || extension == "pkl"
                 || Format::claimed_by(&extension).is_some();
-            Some(Found { path, is_named_so, error: None })
+            Some(SearchResult { path, has_model_name, error: None })
         }
         Err(error) => {
             let path = error.path().map(Path::to_owned).unwrap_or_default();
-            Some(Found { error: Some(unlisted(&error).in_file(&path)), path, is_named_so: true })
+            Some(SearchResult { error: Some(unlisted(&error).in_file(&path)), path, has_model_name: true })
         }
     })
 }

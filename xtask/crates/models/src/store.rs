@@ -26,7 +26,7 @@ pub trait Store {
     ///
     /// # Errors
     /// When it is missing, or isn't a regular file.
-    fn open<'s>(&'s self, path: &Path) -> Result<Opened<'s>>;
+    fn open<'s>(&'s self, path: &Path) -> Result<OpenFile<'s>>;
 
     /// Returns a key that is the same for all paths to one file.
     fn identity(&self, path: &Path) -> PathBuf {
@@ -39,13 +39,13 @@ pub trait Store {
     }
 
     /// Whether to read a file that isn't counted, for its imports, its damage, or a graph where the others have none.
-    fn is_worth_a_look(&self, _file: &Path, _lacks_graph: bool) -> bool {
+    fn should_read_uncounted(&self, _file: &Path, _lacks_graph: bool) -> bool {
         true
     }
 }
 
 /// A file that is being read.
-pub struct Opened<'s> {
+pub struct OpenFile<'s> {
     /// Its content.
     pub data: Box<dyn ReaderAt + 's>,
     /// Its length.
@@ -73,7 +73,7 @@ impl Store for Disk {
     }
 
     /// A pipe or a device is never opened, since that could wait for ever.
-    fn open(&self, path: &Path) -> Result<Opened<'static>> {
+    fn open(&self, path: &Path) -> Result<OpenFile<'static>> {
         let size = match path.metadata() {
             Ok(metadata) if metadata.is_file() => metadata.len(),
             Ok(_) => {
@@ -88,7 +88,7 @@ impl Store for Disk {
         };
 
         let file = File::open(path).map_err(|error| unreadable(&error))?;
-        Ok(Opened { data: Box::new(FileReader::from(file)), size, on_disk: Some(path.to_owned()) })
+        Ok(OpenFile { data: Box::new(FileReader::from(file)), size, on_disk: Some(path.to_owned()) })
     }
 
     fn identity(&self, path: &Path) -> PathBuf {

@@ -4,11 +4,11 @@ use opsheet_base::Result;
 use opsheet_engine::{Engine, Frontend, Function, FunctionId, Site, Value};
 
 use crate::Kind;
-use crate::named::Named;
+use crate::named::RegistryPatterns;
 
 pub(crate) trait Language: Frontend {
     /// The calls that the registry names, and which of them have been met.
-    fn named(&self) -> &Named<'_>;
+    fn named(&self) -> &RegistryPatterns<'_>;
 
     /// The code at a path. Unless the path must be exact, a type may go by its name alone.
     fn handler(&mut self, path: &str, is_exact: bool) -> Result<Handler>;

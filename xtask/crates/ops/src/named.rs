@@ -12,7 +12,7 @@ use crate::registry::{CallPattern, Carrier, PathPattern};
 
 pub(crate) const UNUSED_REMEDY: &str = "check the spelling, or set `optional = true`";
 
-pub(crate) struct Named<'r> {
+pub(crate) struct RegistryPatterns<'r> {
     registry: &'r Registry,
     accessors: Vec<(Meaning, &'r CallPattern)>,
     /// The names in which patterns end, which rule most calls out.
@@ -26,7 +26,7 @@ pub(crate) struct Named<'r> {
 
 /// A call as patterns see it.
 #[derive(Default)]
-pub(crate) struct Called {
+pub(crate) struct CallPaths {
     /// Its path as it is written, and the paths that it resolves to.
     pub(crate) paths: Vec<Vec<String>>,
     /// The last name in a method's receiver, and the method's name.
@@ -42,7 +42,7 @@ enum Entry {
     Accessor(usize),
 }
 
-impl Called {
+impl CallPaths {
     pub(crate) fn is(&self, pattern: &CallPattern) -> bool {
         match pattern {
             CallPattern::Path(path) => self.is_path(path),
@@ -67,17 +67,18 @@ impl Called {
     }
 }
 
-impl<'r> Named<'r> {
+impl<'r> RegistryPatterns<'r> {
     pub(crate) fn new(registry: &'r Registry) -> Self {
         let schema = &registry.schema;
         let accessors = schema.accessors.iter().flat_map(|table| table.get_ref().all()).collect::<Vec<_>>();
 
-        let carriers = || schema.message.iter().map(Spanned::get_ref);
-        let calls = carriers()
+        let error_constructors = || schema.message.iter().map(Spanned::get_ref);
+        let calls = error_constructors()
             .flat_map(|carrier| &*carrier.call)
             .chain(schema.opset.iter().map(|rule| &rule.get_ref().call))
             .chain(accessors.iter().map(|&(_, pattern)| pattern));
-        let paths = calls.map(CallPattern::path).chain(carriers().flat_map(|carrier| &*carrier.r#macro));
+        let paths =
+            calls.map(CallPattern::path).chain(error_constructors().flat_map(|carrier| &*carrier.r#macro));
         let (plain, last_globs): (Vec<_>, _) =
             paths.flat_map(PathPattern::last).partition(|last| last.is_plain());
 
@@ -115,7 +116,7 @@ impl<'r> Named<'r> {
         self.last_names.contains(name) || self.last_globs.iter().any(|glob| glob.matches(name))
     }
 
-    pub(crate) fn is_carrier(&self, called: &Called) -> bool {
+    pub(crate) fn is_carrier(&self, called: &CallPaths) -> bool {
         self.registry
             .schema
             .message
@@ -158,7 +159,7 @@ impl<'r> Named<'r> {
         &mut self,
         call: Site,
         function: Option<FunctionId>,
-        called: impl FnOnce() -> Called,
+        called: impl FnOnce() -> CallPaths,
     ) -> Roles {
         if let Some(&known) = self.roles.get(&(call, function)) {
             return known;

@@ -19,7 +19,7 @@ use crate::{Registry, Standard, Unread, judge};
 
 /// What a registry's rules found.
 #[derive(Default)]
-pub(crate) struct Found {
+pub(crate) struct RuleMatches {
     pub(crate) candidates: Vec<Candidate>,
     /// What the rules with `extend` found: more code for operators that exist.
     pub(crate) extensions: Vec<Candidate>,
@@ -50,7 +50,7 @@ pub(crate) fn read_declared(request: Request<'_>) -> Result<Reading> {
 pub(crate) fn read(
     language: &mut dyn Language,
     engine: &mut Engine,
-    found: Found,
+    found: RuleMatches,
     request: Request<'_>,
     standard: Option<&Standard>,
     share: Share,

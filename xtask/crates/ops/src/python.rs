@@ -25,7 +25,7 @@ use opsheet_source::python::{self as source, Input};
 
 use crate::draft::Draft;
 use crate::language::Code;
-use crate::operators::{self, Candidate, Found, Registration};
+use crate::operators::{self, Candidate, Registration, RuleMatches};
 use crate::read::{Reading, Request};
 use crate::registry::Wildcard;
 use crate::shares::{self, Share};
@@ -54,8 +54,8 @@ fn by_operator<'a>(
     python: &mut Python<'_, 'a>,
     entries: Vec<Entry<'_, 'a>>,
     standard: Option<&Standard>,
-) -> Found {
-    let mut found = Found { unread: std::mem::take(&mut python.unread), ..Found::default() };
+) -> RuleMatches {
+    let mut found = RuleMatches { unread: std::mem::take(&mut python.unread), ..RuleMatches::default() };
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for entry in entries {
         if entry.rule.extend {

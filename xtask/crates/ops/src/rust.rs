@@ -62,7 +62,7 @@ pub(crate) fn read(
     };
 
     let input = input()?;
-    let mut parts = source::read_side_by_side(input.clone(), shares.iter().map(job).collect())?;
+    let mut parts = source::read_in_parallel(input.clone(), shares.iter().map(job).collect())?;
     if !shares::agree(&parts) {
         parts = vec![source::read(input, job(&Share::All))?];
     }

@@ -23,7 +23,7 @@ use crate::registry::{Wildcard, lists};
 use crate::standard::StandardOperator;
 use crate::{Opsets, Standard};
 #[cfg(feature = "cpp")]
-pub(crate) use messages::means_limit;
+pub(crate) use messages::names_limitation;
 use parameters::Caller;
 
 /// Nested functions, lists and choices that lead from a registration to the operator's code.
@@ -65,7 +65,7 @@ struct Reached {
     stated: Vec<(Finding, Condition)>,
     usage: FxHashSet<Usage>,
     opsets: Option<Opsets>,
-    is_cut: bool,
+    is_incomplete: bool,
     /// The functions that its registrations lead to.
     handlers: Vec<FunctionId>,
     /// The objects whose methods are still to be run.
@@ -188,7 +188,7 @@ impl<'t> Tracer<'t> {
             draft.stub.get_or_insert(true);
         }
         draft.opsets = draft.opsets.or(reached.opsets);
-        draft.is_incomplete |= reached.is_cut;
+        draft.is_incomplete |= reached.is_incomplete;
         Ok(reached)
     }
 
@@ -210,7 +210,7 @@ impl<'t> Tracer<'t> {
         self.reached.objects.clear();
         while let Some((condition, object, caller)) = self.reached.waiting.pop_front() {
             if self.reached.objects.len() == MAX_OBJECTS {
-                self.reached.is_cut = true;
+                self.reached.is_incomplete = true;
             } else if self.reached.objects.insert(object.clone()) {
                 let methods = self.language.run_methods(&object, false);
                 let fails = self.methods(methods, condition, caller);
@@ -225,7 +225,7 @@ impl<'t> Tracer<'t> {
     fn value(&mut self, value: &Value, context: Condition, depth: usize) -> bool {
         match &value.kind {
             _ if depth == MAX_FACTORIES => {
-                self.reached.is_cut = true;
+                self.reached.is_incomplete = true;
                 false
             }
             Kind::Function(function) => {
@@ -258,7 +258,7 @@ impl<'t> Tracer<'t> {
             // Code for each version, or for each type.
             Kind::Map(entries) => {
                 for entry in entries.iter() {
-                    self.value(&entry.value, context.perhaps(), depth + 1);
+                    self.value(&entry.value, context.with_opaque_test(), depth + 1);
                 }
                 false
             }
@@ -430,7 +430,7 @@ impl<'t> Tracer<'t> {
 
         for (condition, object) in summary.built {
             let condition = logic.both(context, condition);
-            let condition = if caller == Caller::Operator { condition.perhaps() } else { condition };
+            let condition = if caller == Caller::Operator { condition.with_opaque_test() } else { condition };
             self.reached.waiting.push_back((condition, object, caller));
         }
 
@@ -444,7 +444,7 @@ impl<'t> Tracer<'t> {
         }
 
         self.reached.usage.extend(summary.usage);
-        self.reached.is_cut |= summary.is_cut;
+        self.reached.is_incomplete |= summary.is_incomplete;
         summary.always_fails
     }
 

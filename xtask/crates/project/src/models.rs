@@ -7,8 +7,8 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use opsheet_base::{Error, Result, paths};
-use opsheet_models::{Disk, Opened, ReaderAt, Report, Store};
-use opsheet_tokens::hub::{HubModel, HuggingFace, Remote, Tell};
+use opsheet_models::{Disk, OpenFile, ReaderAt, Report, Store};
+use opsheet_tokens::hub::{HubModel, HuggingFace, OnEvent, Remote};
 
 use crate::word::split_version;
 
@@ -26,11 +26,11 @@ const DOWNLOADED_FORMATS: [&str; 2] = ["onnx", "tflite"];
 ///
 /// # Errors
 /// When the hub has no such model or file, or the model is damaged.
-pub fn inspect(name: &str, wants_graph: bool, on_event: Tell) -> Result<Report> {
+pub fn inspect(name: &str, wants_graph: bool, on_event: OnEvent) -> Result<Report> {
     read_model(name, wants_graph, on_event).map_err(|error| error.in_file(name))
 }
 
-fn read_model(name: &str, wants_graph: bool, on_event: Tell) -> Result<Report> {
+fn read_model(name: &str, wants_graph: bool, on_event: OnEvent) -> Result<Report> {
     let mut parts = name.trim_start_matches(HUB_PREFIX).trim_end_matches('/').splitn(3, '/');
     let (Some(owner), Some(repository)) = (parts.next(), parts.next()) else {
         return Err(Error::new("this doesn't name a model on the hub")
@@ -94,7 +94,7 @@ impl Store for HubStore<'_> {
         Box::new(self.below(folder).filter(is_shown).cloned().map(Ok))
     }
 
-    fn open<'s>(&'s self, path: &Path) -> Result<Opened<'s>> {
+    fn open<'s>(&'s self, path: &Path) -> Result<OpenFile<'s>> {
         let Some(&file) = self.files.get(&paths::clean(path)) else {
             let typed: PathBuf = path.iter().skip(2).collect();
             let names = self.model.files().iter().map(|file| file.path.as_str());
@@ -108,13 +108,13 @@ impl Store for HubStore<'_> {
             None if is_downloaded(path) => Disk.open(&self.model.download(file)?),
             None => {
                 let ranges = RangeReader { model: self.model, file, block: RefCell::default() };
-                Ok(Opened { data: Box::new(ranges), size: file.size, on_disk: None })
+                Ok(OpenFile { data: Box::new(ranges), size: file.size, on_disk: None })
             }
         }
     }
 
     /// A copy in safetensors or GGUF has neither imports nor a graph.
-    fn is_worth_a_look(&self, file: &Path, lacks_graph: bool) -> bool {
+    fn should_read_uncounted(&self, file: &Path, lacks_graph: bool) -> bool {
         if is_downloaded(file) {
             return lacks_graph && self.wants_graph;
         }

@@ -100,14 +100,14 @@ pub fn read<T: Send + 'static>(
     input: Input,
     inspect: impl FnOnce(&mut Tree<'_>) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    Ok(read_side_by_side(input, vec![inspect])?.remove(0))
+    Ok(read_in_parallel(input, vec![inspect])?.remove(0))
 }
 
 /// Like [`read`], for several jobs in parallel. Each gets a tree of its own, since syntax can't leave its thread.
 ///
 /// # Errors
 /// As for [`read`], with the error of the first job that has one.
-pub fn read_side_by_side<T: Send + 'static>(
+pub fn read_in_parallel<T: Send + 'static>(
     input: Input,
     jobs: Vec<impl FnOnce(&mut Tree<'_>) -> Result<T> + Send + 'static>,
 ) -> Result<Vec<T>> {

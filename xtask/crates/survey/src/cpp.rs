@@ -68,8 +68,13 @@ pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Erro
     }
 
     let name = files::real(top).file_name().map(|name| name.to_string_lossy().into_owned());
-    let package =
-        Package { folder: top.to_owned(), name, language: Language::Cpp, tables, carriers: BTreeSet::new() };
+    let package = Package {
+        folder: top.to_owned(),
+        name,
+        language: Language::Cpp,
+        tables,
+        error_constructors: BTreeSet::new(),
+    };
     Some(Ok((package, problems)))
 }
 

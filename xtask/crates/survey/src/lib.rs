@@ -64,7 +64,7 @@ pub struct Package {
     /// Its tables that might be a registry of operators.
     pub tables: Vec<Table>,
     /// The calls that make its errors, in the form of `call` in a `[[message]]`.
-    pub carriers: BTreeSet<String>,
+    pub error_constructors: BTreeSet<String>,
 }
 
 /// What a package is written in.

@@ -77,7 +77,7 @@ fn read(
         name,
         language: crate::Language::Python,
         tables,
-        carriers: BTreeSet::new(),
+        error_constructors: BTreeSet::new(),
     };
     Ok((package, problems))
 }

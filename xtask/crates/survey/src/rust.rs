@@ -58,7 +58,7 @@ struct Finder<'t, 'a> {
     /// How many branches on a name are around the present code.
     in_branches: usize,
     places: Vec<Lead>,
-    carriers: BTreeSet<String>,
+    error_constructors: BTreeSet<String>,
     seen: BTreeSet<(&'static str, Place, usize)>,
 }
 
@@ -82,8 +82,9 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
 
     let folder = folder.to_owned();
     Some(source::read(input, move |tree| {
-        let (tables, carriers) = find_tables(tree)?;
-        let package = Package { folder, name: Some(name), language: crate::Language::Rust, tables, carriers };
+        let (tables, error_constructors) = find_tables(tree)?;
+        let package =
+            Package { folder, name: Some(name), language: crate::Language::Rust, tables, error_constructors };
         Ok((package, attributes::unread(tree)))
     }))
 }
@@ -96,11 +97,11 @@ fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
         flow: Flow::default(),
         in_branches: 0,
         places: Vec::new(),
-        carriers: BTreeSet::new(),
+        error_constructors: BTreeSet::new(),
         seen: BTreeSet::new(),
     };
     finder.visit_crate()?;
-    let Finder { tree, flow, mut places, carriers, .. } = finder;
+    let Finder { tree, flow, mut places, error_constructors, .. } = finder;
 
     // A file generated from a schema lists all that a format has, and not what the crate supports.
     let generated: BTreeSet<_> =
@@ -114,7 +115,7 @@ fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
             scored.push(Table { score, ..table });
         }
     }
-    Ok((scored, carriers))
+    Ok((scored, error_constructors))
 }
 
 fn is_generated(file: &Path) -> bool {
@@ -217,9 +218,9 @@ impl Finder<'_, '_> {
                 }
                 return;
             }
-            Expr::Lit(_) => return self.carriers.extend(["Err".into()]),
+            Expr::Lit(_) => return self.error_constructors.extend(["Err".into()]),
             Expr::Macro(call) if call.mac.path.is_ident("format") => {
-                return self.carriers.extend(["Err".into()]);
+                return self.error_constructors.extend(["Err".into()]);
             }
             Expr::Call(call) => {
                 let Expr::Path(called) = &*call.func else { return };
@@ -234,7 +235,7 @@ impl Finder<'_, '_> {
             && owner.starts_with(char::is_uppercase)
             && !["Box", "From", "Into", "Self", "String"].contains(&&**owner)
         {
-            self.carriers.insert(format!("{owner}::{last}"));
+            self.error_constructors.insert(format!("{owner}::{last}"));
         }
     }
 }
@@ -304,7 +305,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
         let method = call.method.to_string();
         match (&*method, call.args.first()) {
             ("ok_or" | "ok_or_else" | "map_err", Some(value)) => self.add_error(value),
-            ("context" | "with_context", _) => self.carriers.extend([format!(".{method}")]),
+            ("context" | "with_context", _) => self.error_constructors.extend([format!(".{method}")]),
             _ => {
                 // In a chain such as `Registry::new().with("Add", add)`, only the method identifies the call.
                 let receiver = match bare(&call.receiver) {

@@ -22,10 +22,10 @@ use http::Client;
 pub use hugging_face::HuggingFace;
 pub use model::HubModel;
 pub use modelscope::ModelScope;
-pub use select::{Reading, Selection, Wanted, in_parquet_copy, matching, select};
+pub use select::{FileRequest, Reading, Selection, in_parquet_copy, matching, select};
 
 /// A function that is called with each wait and download as it happens.
-pub type Tell = fn(Event<'_>);
+pub type OnEvent = fn(Event<'_>);
 
 /// Something to show to a user who is waiting.
 #[derive(Clone, Copy)]

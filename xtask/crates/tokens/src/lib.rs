@@ -22,6 +22,6 @@ pub use layout::Columns;
 pub use measure::measure;
 pub use options::{Format, Options, Sample, TableOptions};
 pub use read::{Input, encoding};
-pub use shard::{Partial, Shard};
+pub use shard::{Shard, ShardResult};
 pub use tally::{Cut, Figures, Layout, Place, Report, Skipped, Statistics, Tally};
 pub use tokenizer::{Counter, Tokenizer};

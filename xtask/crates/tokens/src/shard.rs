@@ -39,7 +39,7 @@ pub struct Shard {
 
 /// A shard's result.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Partial {
+pub struct ShardResult {
     version: u32,
     shard: Shard,
     /// Digests of what all shards must share, by the name that errors give it.
@@ -87,7 +87,7 @@ impl Shard {
     }
 }
 
-impl Partial {
+impl ShardResult {
     /// `inputs` are the digests of what the shards must share, each with its name.
     pub fn new(shard: Shard, inputs: &[(&str, String)], tally: Tally) -> Self {
         let inputs = inputs.iter().map(|(name, digest)| ((*name).to_owned(), digest.clone())).collect();

@@ -7,7 +7,7 @@ use opsheet_base::Result;
 use opsheet_base::text::{count, printable};
 use serde::Serialize;
 
-use super::{Choice, Fault, Side, dotted};
+use super::{Fault, SnapshotFiles, Submodules, dotted};
 
 /// The result of a comparison. Each list is sorted by module, and then by name.
 #[derive(Debug, Default, Serialize)]
@@ -50,16 +50,21 @@ pub struct Uncompared {
 ///
 /// # Errors
 /// When a snapshot is missing or damaged.
-pub fn compare(package: &str, [prev, new]: &[Side; 2], choice: &Choice, show_all: bool) -> Result<Report> {
+pub fn compare(
+    package: &str,
+    [prev, new]: &[SnapshotFiles; 2],
+    choice: &Submodules,
+    show_all: bool,
+) -> Result<Report> {
     let submodules: BTreeSet<_> = match choice {
-        Choice::Listed(listed) => listed.iter().cloned().collect(),
-        Choice::Discovered(depth) => {
+        Submodules::Listed(listed) => listed.iter().cloned().collect(),
+        Submodules::Discovered(depth) => {
             let saved = prev.submodules().into_iter().chain(new.submodules());
             saved.filter(|name| name.split('.').count() <= *depth).chain([String::new()]).collect()
         }
     };
 
-    let is_listed = matches!(choice, Choice::Listed(_));
+    let is_listed = matches!(choice, Submodules::Listed(_));
     let mut report = Report::default();
     for submodule in &submodules {
         let path = dotted(package, submodule);

@@ -18,7 +18,7 @@ use crate::json::json_error;
 const VERSION: u32 = 1;
 
 /// The snapshots of the previous or the new version, in a folder.
-pub struct Side {
+pub struct SnapshotFiles {
     folder: PathBuf,
     /// `prev` or `new`.
     prefix: &'static str,
@@ -44,7 +44,7 @@ struct Record {
     stale: BTreeSet<String>,
 }
 
-impl Side {
+impl SnapshotFiles {
     /// Opens the snapshots of the previous and the new version.
     ///
     /// # Errors

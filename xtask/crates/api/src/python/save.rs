@@ -7,7 +7,7 @@ use opsheet_base::Result;
 use opsheet_base::generated::Overwrite;
 use serde::Serialize;
 
-use super::{Choice, Fault, Side, dotted, import};
+use super::{Fault, SnapshotFiles, Submodules, dotted, import};
 
 /// The result of saving a package's names.
 #[derive(Debug, Default, Serialize)]
@@ -33,7 +33,7 @@ pub struct Unsaved {
     pub path: String,
 }
 
-impl Side {
+impl SnapshotFiles {
     /// Saves the chosen submodules. The `expected` ones are asked for too, so that one that has vanished is noticed.
     ///
     /// # Errors
@@ -41,14 +41,14 @@ impl Side {
     pub fn import_and_save(
         &mut self,
         python: Option<&OsStr>,
-        choice: &Choice,
+        choice: &Submodules,
         expected: &BTreeSet<String>,
         overwrite: Overwrite,
     ) -> Result<Saved> {
         let package = self.package().to_owned();
         let (wanted, depth) = match choice {
-            Choice::Listed(listed) => (listed.clone(), 0),
-            Choice::Discovered(depth) => {
+            Submodules::Listed(listed) => (listed.clone(), 0),
+            Submodules::Discovered(depth) => {
                 (expected.union(&self.submodules()).cloned().chain([String::new()]).collect(), *depth)
             }
         };

@@ -9,7 +9,7 @@ use opsheet_base::{Error, Result};
 use super::{CrateFigures, SETTINGS_VARIABLE, WrapperSettings};
 use crate::details::{MAX_DEPENDENCY_FUNCTIONS, MAX_FUNCTIONS, ir};
 use crate::metric::part;
-use crate::phases::Tap;
+use crate::phases::PhaseReader;
 use crate::{Invocation, Job, Log, Measured, Meter};
 
 /// Lets a stable rustc take `-Z`.
@@ -58,11 +58,11 @@ pub fn measure_rustc(words: &[OsString]) -> Result<Measured> {
 
     // Cargo would store the times, and show them again in every later build.
     let is_timed = call.0.iter().any(|word| word.trim_start_matches("-Z") == "time-passes");
-    let tap = Some(Tap::rustc().hiding(options.phases || !is_timed));
+    let phase_reader = Some(PhaseReader::rustc().hiding(options.phases || !is_timed));
     let job = Job {
         command,
         topic: call.target(name),
-        tap,
+        phase_reader,
         meter: Meter::new(options.cachegrind),
         ..Job::default()
     };

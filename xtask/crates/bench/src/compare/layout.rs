@@ -6,7 +6,7 @@ use opsheet_base::markdown;
 use opsheet_base::text::{count, printable};
 
 use super::modules::Module;
-use super::{Change, Comparison, Excess};
+use super::{Change, Comparison, UnmetBudget};
 use crate::metric::{owner_of, split};
 use crate::table::{amount, exact_amount};
 
@@ -155,7 +155,7 @@ impl Change {
     }
 }
 
-impl Excess {
+impl UnmetBudget {
     pub(super) fn sentence(&self, style: Style) -> String {
         let metric = (style.name)(&self.metric);
         let Some(value) = self.value else {

@@ -6,7 +6,7 @@ use opsheet_base::markdown;
 use opsheet_base::text::printable;
 
 use super::layout::{List, Row};
-use super::{Comparison, Excess, Style};
+use super::{Comparison, Style, UnmetBudget};
 use crate::table::{self, CHANGE_HEADER};
 
 /// The first line of the Markdown, by which a workflow finds the comment that it wrote before.
@@ -90,7 +90,7 @@ impl Comparison {
 }
 
 /// The budgets that a run without a baseline doesn't meet, for a terminal.
-pub fn budgets_text(excesses: &[Excess]) -> String {
+pub fn budgets_text(excesses: &[UnmetBudget]) -> String {
     let mut text = format!("Budgets not met ({})\n", excesses.len());
     for excess in excesses {
         let _ = writeln!(text, "  {}", excess.sentence(Style::TERMINAL));

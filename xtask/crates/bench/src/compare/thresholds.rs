@@ -30,7 +30,7 @@ pub struct Threshold {
 
 /// A metric above its budget.
 #[derive(Debug, Clone, Serialize)]
-pub struct Excess {
+pub struct UnmetBudget {
     /// Its name, or the pattern of a budget that matches no metric.
     pub metric: String,
     pub(crate) unit: Option<String>,
@@ -92,7 +92,7 @@ impl<'t> Rules<'t> {
 }
 
 /// The metrics above their budgets, even those that comparisons ignore.
-pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
+pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<UnmetBudget> {
     if thresholds.iter().all(|threshold| threshold.max.is_none()) {
         return Vec::new();
     }
@@ -105,7 +105,7 @@ pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
             && series.median() > max
             && !is_a_sum
         {
-            excesses.push(Excess {
+            excesses.push(UnmetBudget {
                 metric: metric.to_owned(),
                 unit: series.unit.clone(),
                 value: Some(series.median()),
@@ -117,13 +117,13 @@ pub fn over_budget(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
 }
 
 /// The budgets that match no metric. After a run of all benchmarks, these must not pass silently.
-pub fn unchecked_budgets(samples: &Samples, thresholds: &[Threshold]) -> Vec<Excess> {
+pub fn unchecked_budgets(samples: &Samples, thresholds: &[Threshold]) -> Vec<UnmetBudget> {
     let mut unchecked = Vec::new();
     for threshold in thresholds {
         if let Some(max) = threshold.max
             && !threshold.matches_any(samples)
         {
-            unchecked.push(Excess { metric: threshold.metric.clone(), unit: None, value: None, max });
+            unchecked.push(UnmetBudget { metric: threshold.metric.clone(), unit: None, value: None, max });
         }
     }
     unchecked

@@ -3,13 +3,18 @@
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 
 use super::signals;
-use crate::phases::{Readings, Scanner, Tap};
+use crate::phases::{PhaseReader, Readings, Scanner};
 
 /// Copies `pipe` to `sink` until the command has ended, and returns the phases that were in it.
 ///
 /// If `sink` is closed, the pipe is closed too, so the command sees what it would have seen without a wrapper.
-pub(super) fn relay(mut pipe: PipeReader, ended: &PipeReader, tap: &Tap, mut sink: impl Write) -> Readings {
-    let mut scanner = Scanner::new(tap);
+pub(super) fn relay(
+    mut pipe: PipeReader,
+    ended: &PipeReader,
+    phase_reader: &PhaseReader,
+    mut sink: impl Write,
+) -> Readings {
+    let mut scanner = Scanner::new(phase_reader);
     let mut buffer = vec![0; 64 << 10];
     let mut shown = Vec::new();
     // Once the command has ended, this counts the bytes that it left in the pipe.

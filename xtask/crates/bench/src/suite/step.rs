@@ -195,9 +195,14 @@ impl CommandContext {
         };
         match &benchmark.work {
             Work::Command { words, report, cachegrind } => {
-                let tap = report.as_ref().map(Report::tap).transpose()?;
-                Job { command: self.command(benchmark, words)?, tap, meter: Meter::new(*cachegrind), ..job }
-                    .measure()
+                let phase_reader = report.as_ref().map(Report::phase_reader).transpose()?;
+                Job {
+                    command: self.command(benchmark, words)?,
+                    phase_reader,
+                    meter: Meter::new(*cachegrind),
+                    ..job
+                }
+                .measure()
             }
             Work::Cargo { arguments, options } => {
                 cargo::measure(Job { command: self.command(benchmark, arguments)?, ..job }, *options)

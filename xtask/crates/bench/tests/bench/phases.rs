@@ -1,11 +1,11 @@
 //! Real reports of each compiler, and users' patterns.
 
-use opsheet_bench::phases::{Readings, Scanner, Tap};
+use opsheet_bench::phases::{PhaseReader, Readings, Scanner};
 
 /// What was found and what was shown, which mustn't depend on how the stream was cut.
-fn scan(tap: &Tap, text: &str) -> (Readings, String) {
+fn scan(phase_reader: &PhaseReader, text: &str) -> (Readings, String) {
     let in_pieces = |size: usize| {
-        let mut scanner = Scanner::new(tap);
+        let mut scanner = Scanner::new(phase_reader);
         let mut shown = Vec::new();
         text.as_bytes().chunks(size).for_each(|piece| scanner.feed(piece, &mut shown));
         (scanner.finish(&mut shown), String::from_utf8(shown).unwrap())
@@ -18,11 +18,11 @@ fn scan(tap: &Tap, text: &str) -> (Readings, String) {
 fn check(compiler: &str, report: &str, expected: &[(&str, f64)]) {
     let before = "a.c:1: warning: unused\n\n";
     let after = "1 warning generated.\nno line end";
-    let tap = Tap::compiler(compiler).unwrap();
+    let phase_reader = PhaseReader::compiler(compiler).unwrap();
     let text = format!("{before}{report}{after}");
-    assert_eq!(scan(&tap, &text).1, text);
+    assert_eq!(scan(&phase_reader, &text).1, text);
 
-    let (found, shown) = scan(&tap.hiding(true), &text);
+    let (found, shown) = scan(&phase_reader.hiding(true), &text);
     // Cargo waits for rustc's messages about its files.
     let messages: String = report.split_inclusive('\n').filter(|line| line.starts_with('{')).collect();
     assert_eq!(shown, format!("{before}{messages}{after}"));
@@ -70,36 +70,39 @@ fn rustc_gives_each_pass() {
 #[test]
 fn a_pattern_has_groups_by_name_or_by_position() {
     for pattern in [r"(\S+) took (\S+)", r"(?<phase>\S+) took (?<time>[\d.]+)(?<unit>\w*)"] {
-        let (found, _) =
-            scan(&Tap::pattern(pattern).unwrap(), "a took 500ms\r\nb/c took 2\na took 1s\nd took long\n");
+        let (found, _) = scan(
+            &PhaseReader::pattern(pattern).unwrap(),
+            "a took 500ms\r\nb/c took 2\na took 1s\nd took long\n",
+        );
         assert_eq!(Vec::from_iter(found.phases), [("a".into(), 1.5), ("b-c".into(), 2.0)]);
     }
-    assert!(Tap::pattern("(a)").unwrap_err().cause().contains("lacks a group"));
-    assert!(Tap::pattern("(a").unwrap_err().cause().contains("unclosed group"));
+    assert!(PhaseReader::pattern("(a)").unwrap_err().cause().contains("lacks a group"));
+    assert!(PhaseReader::pattern("(a").unwrap_err().cause().contains("unclosed group"));
 }
 
 #[test]
 fn a_very_long_line_is_passed_on_unread() {
     let long = format!("\t{} 1s\n", "x".repeat(200_000));
-    let (found, shown) = scan(&Tap::compiler("lean").unwrap().hiding(true), &format!("{long}\ta 2s\n"));
+    let (found, shown) =
+        scan(&PhaseReader::compiler("lean").unwrap().hiding(true), &format!("{long}\ta 2s\n"));
     assert_eq!((Vec::from_iter(found.phases), shown), (vec![("a".into(), 2.0)], long));
 }
 
 #[test]
 fn gcc_and_llvm_give_cpu_times_too() {
     let gcc = "\nTime variable   usr   sys   wall   GGC\n phase parsing :   0.25 ( 32%)  0.50 ( 9%)  1.00 ( 5%)  1142k ( 27%)\n";
-    let found = scan(&Tap::compiler("gcc").unwrap(), gcc).0;
+    let found = scan(&PhaseReader::compiler("gcc").unwrap(), gcc).0;
     assert_eq!(
         [&found.phases, &found.cpu_times].map(|times| times["phase parsing"].to_string()),
         ["1", "0.75"]
     );
 
-    let found = scan(&Tap::compiler("llc").unwrap(), include_str!("reports/llc-time-passes.txt")).0;
+    let found = scan(&PhaseReader::compiler("llc").unwrap(), include_str!("reports/llc-time-passes.txt")).0;
     assert_eq!(found.cpu_times["Greedy Register Allocator"].to_string(), "0.001");
 }
 
 fn mlir(report: &str) -> Readings {
-    scan(&Tap::compiler("mlir").unwrap(), &format!("a.mlir:1: warning: [x]\n[\n{report}")).0
+    scan(&PhaseReader::compiler("mlir").unwrap(), &format!("a.mlir:1: warning: [x]\n[\n{report}")).0
 }
 
 #[test]

@@ -223,9 +223,9 @@ impl Evaluator<'_> {
         let mut fork = self.fork();
         let mut is_reached = false;
         for (condition, case) in cases.iter() {
-            self.take(&mut fork, *condition, None, &mut |this| {
+            self.take(&mut fork, *condition, None, &mut |evaluator| {
                 is_reached = true;
-                work(this, case)
+                work(evaluator, case)
             });
         }
         self.frame.has_escaped |= !is_reached;
@@ -233,15 +233,15 @@ impl Evaluator<'_> {
     }
 
     /// Evaluates code that may not run.
-    pub(super) fn perhaps(&mut self, work: &mut dyn FnMut(&mut Self) -> Value) -> Value {
+    pub(super) fn maybe_run(&mut self, work: &mut dyn FnMut(&mut Self) -> Value) -> Value {
         if self.frame.has_ended {
             return Value::default();
         }
 
         let mut result = Value::default();
         let mut fork = self.fork();
-        self.take(&mut fork, Condition::OPAQUE, None, &mut |this| {
-            result = work(this);
+        self.take(&mut fork, Condition::OPAQUE, None, &mut |evaluator| {
+            result = work(evaluator);
             Value::default()
         });
         self.take(&mut fork, Condition::OPAQUE, None, &mut |_| Value::default());
@@ -333,7 +333,7 @@ impl Evaluator<'_> {
             is_taken |= !condition.is_never();
             let first_failure = self.frame.summary.failures.len();
             let always_fails =
-                self.take(&mut fork, condition, guard, &mut |this| this.expr(body, clause.body));
+                self.take(&mut fork, condition, guard, &mut |evaluator| evaluator.expr(body, clause.body));
             if always_fails {
                 let values = self.accepted(body, clause, &passed);
                 self.list_accepted(first_failure, guard, &values);
@@ -413,8 +413,8 @@ impl Evaluator<'_> {
 
         let mut fork = self.fork();
         let mut value = Value::default();
-        let always_fails = self.take(&mut fork, holds, None, &mut |this| {
-            value = this.expr(body, arm.body);
+        let always_fails = self.take(&mut fork, holds, None, &mut |evaluator| {
+            value = evaluator.expr(body, arm.body);
             Value::default()
         });
         for failure in &mut self.frame.summary.failures[first_failure..] {

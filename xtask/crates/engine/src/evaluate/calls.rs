@@ -62,7 +62,7 @@ impl Evaluator<'_> {
         }
 
         let Callee::Method { name, standard, changes, .. } = &call.callee else {
-            return self.for_each_case(&first, &mut |this, callee| this.call_value(callee, &given));
+            return self.for_each_case(&first, &mut |evaluator, callee| evaluator.call_value(callee, &given));
         };
         if let Some(Op::Next) = standard
             && let Some(local) = changes
@@ -74,11 +74,11 @@ impl Evaluator<'_> {
         }
 
         let mut may_change = false;
-        let result = self.for_each_case(&first, &mut |this, receiver| {
-            let known = this.known_method(receiver, name, standard.as_ref(), &given, &mut may_change);
+        let result = self.for_each_case(&first, &mut |evaluator, receiver| {
+            let known = evaluator.known_method(receiver, name, standard.as_ref(), &given, &mut may_change);
             known.unwrap_or_else(|| {
                 may_change = true;
-                this.unknown_method(receiver, name, &given)
+                evaluator.unknown_method(receiver, name, &given)
             })
         });
 
@@ -167,7 +167,9 @@ impl Evaluator<'_> {
             && let Some(field) = record.field(name)
         {
             let callee = field.clone();
-            return Some(self.for_each_case(&callee, &mut |this, callee| this.call_value(callee, given)));
+            return Some(
+                self.for_each_case(&callee, &mut |evaluator, callee| evaluator.call_value(callee, given)),
+            );
         }
 
         match member {
@@ -188,7 +190,9 @@ impl Evaluator<'_> {
             }
             other => {
                 let callee = self.member_value(other);
-                Some(self.for_each_case(&callee, &mut |this, callee| this.call_value(callee, given)))
+                Some(
+                    self.for_each_case(&callee, &mut |evaluator, callee| evaluator.call_value(callee, given)),
+                )
             }
         }
     }
@@ -227,8 +231,8 @@ impl Evaluator<'_> {
         let mut fork = self.fork();
         for function in functions {
             let function = given.passed_to(function);
-            self.take(&mut fork, Condition::OPAQUE, None, &mut |this| {
-                this.call_function(function.clone(), Some(given))
+            self.take(&mut fork, Condition::OPAQUE, None, &mut |evaluator| {
+                evaluator.call_function(function.clone(), Some(given))
             });
         }
         self.merge(fork)
@@ -259,8 +263,8 @@ impl Evaluator<'_> {
                     Some(constructor) => self.call_function(given.passed_to(constructor), Some(given)),
                     None => object(None).into(),
                 };
-                self.for_each_case(&instance, &mut |this, instance| {
-                    this.built(Value { ty: callee.ty.clone(), ..instance.clone() })
+                self.for_each_case(&instance, &mut |evaluator, instance| {
+                    evaluator.built(Value { ty: callee.ty.clone(), ..instance.clone() })
                 })
             }
             (_, Some(function)) => self.call_function(given.passed_to(function), Some(given)),
@@ -301,7 +305,7 @@ impl Evaluator<'_> {
         let arguments = values.into_iter().map(|value| (None, value, site)).collect();
         let call = CallSite { site, is_named: false };
         let given = Given { arguments, is_open: false, call, literals: Vec::new(), has_test: false };
-        self.for_each_case(callee, &mut |this, callee| this.call_value(callee, &given))
+        self.for_each_case(callee, &mut |evaluator, callee| evaluator.call_value(callee, &given))
     }
 
     /// Evaluates a function that other code may call with anything.
@@ -310,9 +314,9 @@ impl Evaluator<'_> {
             return;
         }
         function.is_open = true;
-        self.perhaps(&mut |this| {
-            let result = this.call_function(function.clone(), None);
-            this.escape(&result);
+        self.maybe_run(&mut |evaluator| {
+            let result = evaluator.call_function(function.clone(), None);
+            evaluator.escape(&result);
             result
         });
     }

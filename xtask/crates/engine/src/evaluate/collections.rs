@@ -218,7 +218,8 @@ impl Evaluator<'_> {
         let content = self.operation(&Op::Content, vec![value.clone()], site);
         if value.kind == Kind::Unknown {
             // It may as well be an iterator.
-            let result = self.perhaps(&mut |this| this.call_with(function, vec![content.clone()], site));
+            let result =
+                self.maybe_run(&mut |evaluator| evaluator.call_with(function, vec![content.clone()], site));
             self.escape(&result);
             return match op {
                 Op::Filter => value.only_type(),
@@ -274,9 +275,9 @@ impl Evaluator<'_> {
 
     /// Evaluates `any(test)` over a collection if `is_any` is set, and otherwise `all(test)`.
     fn some_item(&mut self, collection: &Value, test: &Value, is_any: bool, site: Site) -> Condition {
-        let is_found = |this: &mut Self, result: &Value| {
-            let truth = this.truth(result);
-            if is_any { truth } else { this.logic().opposite(truth) }
+        let is_found = |evaluator: &mut Self, result: &Value| {
+            let truth = evaluator.truth(result);
+            if is_any { truth } else { evaluator.logic().opposite(truth) }
         };
 
         let mut found = Condition::NEVER;
@@ -309,9 +310,9 @@ impl Evaluator<'_> {
     fn call_for_any_item(&mut self, collection: &Value, function: &Value, site: Site) -> (Value, Value) {
         let item = self.any_item(collection);
         let first_failure = self.frame.summary.failures.len();
-        let mut call = |this: &mut Self| this.call_with(function, vec![item.clone()], site);
+        let mut call = |evaluator: &mut Self| evaluator.call_with(function, vec![item.clone()], site);
         self.frame.open_items.push(item.kind.clone());
-        let result = if matches!(item.kind, Kind::Term(..)) { call(self) } else { self.perhaps(&mut call) };
+        let result = if matches!(item.kind, Kind::Term(..)) { call(self) } else { self.maybe_run(&mut call) };
         self.frame.open_items.pop();
         self.close_item(&item, first_failure, self.frame.exits.len());
         (item, result)

@@ -59,7 +59,7 @@ impl Evaluator<'_> {
         let mut condition = self.term_in(term, Set::range(first, last));
         if self.form_of(term) == AttributeForm::Float {
             let whole_or_absent = Set::range(None, None).or(&Set::of([Word::Absent]));
-            let is_fraction = self.term_in(term, whole_or_absent.complement()).perhaps();
+            let is_fraction = self.term_in(term, whole_or_absent.complement()).with_opaque_test();
             condition = self.logic().either(condition, is_fraction);
         }
         condition
@@ -157,7 +157,7 @@ impl Evaluator<'_> {
             (Kind::Type, Kind::Type) => self.same_type(first.ty.as_ref()?, second.ty.as_ref()?)?,
             (Kind::Record(record), Kind::Record(_) | Kind::Foreign(_)) => {
                 let is_same = self.is_variant(first, second.variant()?);
-                if record.fields.is_empty() { is_same } else { is_same.perhaps() }
+                if record.fields.is_empty() { is_same } else { is_same.with_opaque_test() }
             }
             (Kind::Foreign(_), Kind::Foreign(name)) => self.is_variant(first, name),
             _ => (first.word()? == second.word()?).into(),
@@ -187,7 +187,7 @@ impl Evaluator<'_> {
     fn same_type(&mut self, first: &Type, second: &Type) -> Option<Condition> {
         let mut same = Condition::from(first.symbol? == second.symbol?);
         if first.arguments.is_empty() != second.arguments.is_empty() {
-            return Some(same.perhaps());
+            return Some(same.with_opaque_test());
         }
         for (left, right) in first.arguments.iter().zip(&second.arguments) {
             let argument = self.equal(left, right);
@@ -200,7 +200,7 @@ impl Evaluator<'_> {
     fn values_equal_to(&mut self, term: &Term, offset: i64, value: &Value) -> Option<Set> {
         let word = match (term, &value.kind) {
             (Term::DataType(_), Kind::Integer(number)) => {
-                return Some(self.engine.types.held_as(numbered(*number)?));
+                return Some(self.engine.types.loaded_as(numbered(*number)?));
             }
             (Term::DataType(_), _) => {
                 let name = value.variant().or(value.exact_text())?;
@@ -209,7 +209,7 @@ impl Evaluator<'_> {
                     Some(standard) => standard,
                     None => types.others.get(name)?,
                 };
-                return Some(types.held_as(runtime_type));
+                return Some(types.loaded_as(runtime_type));
             }
             (Term::Domain, Kind::Record(_) | Kind::Foreign(_)) => Word::Text(value.variant()?.clone()),
             (_, Kind::Integer(number)) => Word::Integer(number.checked_sub(offset)?),

@@ -55,8 +55,8 @@ impl Evaluator<'_> {
             Kind::Items(collection) => vec![collection],
             Kind::Choice(cases) => cases.iter().map(|(_, case)| case).collect(),
             Kind::Failed(failures) if functions.is_some() => {
-                self.perhaps(&mut |this| {
-                    this.fail_again(failures, true);
+                self.maybe_run(&mut |evaluator| {
+                    evaluator.fail_again(failures, true);
                     Value::default()
                 });
                 return;

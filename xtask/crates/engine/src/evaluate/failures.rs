@@ -26,24 +26,24 @@ impl Evaluator<'_> {
             return;
         }
 
-        self.for_each_case(&error, &mut |this, error| {
+        self.for_each_case(&error, &mut |evaluator, error| {
             if let Kind::Failed(failures) = &error.kind {
-                this.fail_again(failures, fail.is_catchable);
+                evaluator.fail_again(failures, fail.is_catchable);
                 return Value::default();
             }
-            let mut message = this.message_of(error, fail);
+            let mut message = evaluator.message_of(error, fail);
             if carrier.is_some() {
                 message.carrier.clone_from(&carrier);
             }
             // A function that gives up without words does so for the reasons that it has caught.
-            if message.text.is_none() && this.frame.guard.is_none() {
-                let caught = std::mem::take(&mut this.frame.caught);
+            if message.text.is_none() && evaluator.frame.guard.is_none() {
+                let caught = std::mem::take(&mut evaluator.frame.caught);
                 if !caught.is_empty() {
-                    this.fail_again(&caught, fail.is_catchable);
+                    evaluator.fail_again(&caught, fail.is_catchable);
                 }
             }
             let condition = if fail.cause == Cause::Comment { Condition::OPAQUE } else { Condition::ALWAYS };
-            this.add_failure(message.into(), condition, fail.is_catchable);
+            evaluator.add_failure(message.into(), condition, fail.is_catchable);
             Value::default()
         });
         self.frame.has_ended = fail.cause != Cause::Comment;

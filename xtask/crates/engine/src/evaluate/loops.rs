@@ -13,11 +13,11 @@ impl Evaluator<'_> {
         };
 
         let collection = self.expr(body, collection);
-        self.for_each_case(&collection, &mut |this, collection| {
+        self.for_each_case(&collection, &mut |evaluator, collection| {
             let collection = if let Kind::Items(inner) = &collection.kind { inner } else { collection };
-            match this.rounds(collection, repeated) {
-                Some(rounds) => this.each_round(body, repeated, item, rounds),
-                None => this.any_round(body, repeated, Some((item, collection))),
+            match evaluator.rounds(collection, repeated) {
+                Some(rounds) => evaluator.each_round(body, repeated, item, rounds),
+                None => evaluator.any_round(body, repeated, Some((item, collection))),
             }
         })
     }
@@ -70,7 +70,7 @@ impl Evaluator<'_> {
                 self.expr(body, repeated.body)
             } else {
                 let mut fork = self.fork();
-                self.take(&mut fork, condition, None, &mut |this| this.expr(body, repeated.body));
+                self.take(&mut fork, condition, None, &mut |evaluator| evaluator.expr(body, repeated.body));
                 let absent = self.logic().opposite(condition);
                 self.take(&mut fork, absent, None, &mut |_| Value::map(Vec::new()));
                 // Only the item of a dictionary can be there for just some nodes.
@@ -93,7 +93,7 @@ impl Evaluator<'_> {
                 }
             }
 
-            if self.frame.has_ended || self.frame.summary.is_cut && !self.spend(0) {
+            if self.frame.has_ended || self.frame.summary.is_incomplete && !self.spend(0) {
                 break;
             }
             if repeated.collects
@@ -140,10 +140,10 @@ impl Evaluator<'_> {
         let mut result = Value::default();
         self.frame.open_items.push(item.kind.clone());
         let mut fork = self.fork();
-        self.take(&mut fork, runs, None, &mut |this| {
-            result = this.expr(body, repeated.body);
+        self.take(&mut fork, runs, None, &mut |evaluator| {
+            result = evaluator.expr(body, repeated.body);
             // What the body set doesn't outlive the loop.
-            this.forget_all(&repeated.changes);
+            evaluator.forget_all(&repeated.changes);
             Value::default()
         });
         self.take(&mut fork, Condition::OPAQUE, None, &mut |_| Value::default());
@@ -156,7 +156,7 @@ impl Evaluator<'_> {
         if may_stop && item.kind != Kind::Part(Part::Node) {
             // An item that would fail may come after the one that ends the loop.
             for failure in &mut self.frame.summary.failures[first_failure..] {
-                failure.condition = failure.condition.perhaps();
+                failure.condition = failure.condition.with_opaque_test();
             }
         }
 
@@ -225,7 +225,7 @@ impl Evaluator<'_> {
             // What follows is reached if no port leaves, which no test of one port can say.
             for (condition, _) in &mut self.frame.exits[first_exit..] {
                 let may = self.engine.logic.for_some(condition.may, &|term| term.port() == Some(port));
-                *condition = Condition { may, ..condition.perhaps() };
+                *condition = Condition { may, ..condition.with_opaque_test() };
             }
         }
 
@@ -233,7 +233,7 @@ impl Evaluator<'_> {
         if let Term::Extent(_, ANY_AXIS) = **term {
             for (condition, _) in &mut self.frame.exits[first_exit..] {
                 let may = self.engine.logic.for_some(condition.may, &|other| other == &**term);
-                *condition = Condition { may, ..condition.perhaps() };
+                *condition = Condition { may, ..condition.with_opaque_test() };
             }
         }
 

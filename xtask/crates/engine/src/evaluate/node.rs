@@ -13,7 +13,9 @@ const MAX_OPTIONAL_PORTS: usize = 16;
 impl Evaluator<'_> {
     pub(super) fn field(&mut self, object: &Value, name: &Name) -> Value {
         match &object.kind {
-            Kind::Choice(_) => return self.for_each_case(object, &mut |this, case| this.field(case, name)),
+            Kind::Choice(_) => {
+                return self.for_each_case(object, &mut |evaluator, case| evaluator.field(case, name));
+            }
             Kind::Foreign(path) => return Kind::Foreign(format!("{path}.{name}").into()).into(),
             Kind::List(items) => {
                 return name.parse().ok().and_then(|at: usize| items.get(at)).cloned().unwrap_or_default();
@@ -223,10 +225,12 @@ impl Evaluator<'_> {
                     Some(&default) if default.kind != Kind::None(0) => Some(default),
                     _ => None,
                 };
-                return Some(self.for_each_case(arguments[at], &mut |this, key| {
-                    let value =
-                        this.attribute_key(key).map(|name| typed(this.attribute(&name))).unwrap_or_default();
-                    this.perhaps_absent(value, default, signature.absence, site)
+                return Some(self.for_each_case(arguments[at], &mut |evaluator, key| {
+                    let value = evaluator
+                        .attribute_key(key)
+                        .map(|name| typed(evaluator.attribute(&name)))
+                        .unwrap_or_default();
+                    evaluator.perhaps_absent(value, default, signature.absence, site)
                 }));
             }
             Meaning::Input | Meaning::Output => {
@@ -241,8 +245,9 @@ impl Evaluator<'_> {
                     && let Some(written) = given.values().find(|argument| argument.kind == Kind::Type)
                 {
                     let site = given.call.site;
-                    value =
-                        self.for_each_case(&value, &mut |this, case| this.typed(case.clone(), written, site));
+                    value = self.for_each_case(&value, &mut |evaluator, case| {
+                        evaluator.typed(case.clone(), written, site)
+                    });
                 }
                 return Some(value);
             }
@@ -435,7 +440,7 @@ impl Evaluator<'_> {
 
         let rank = ty.arguments.iter().find_map(Value::word);
         let demands = [
-            element.map(|element| ("type", Term::DataType(port), self.engine.types.held_as(element))),
+            element.map(|element| ("type", Term::DataType(port), self.engine.types.loaded_as(element))),
             rank.map(|rank| ("rank", Term::Rank(port), Set::of([rank]))),
         ];
         for (what, term, accepted) in demands.into_iter().flatten() {

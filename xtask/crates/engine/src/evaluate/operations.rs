@@ -26,9 +26,9 @@ impl Evaluator<'_> {
             operands.iter().take(inspected).position(|value| matches!(value.kind, Kind::Choice(_)))
         {
             let choice = std::mem::take(&mut operands[at]);
-            return self.for_each_case(&choice, &mut |this, case| {
+            return self.for_each_case(&choice, &mut |evaluator, case| {
                 operands[at] = case.clone();
-                this.operation(op, operands.clone(), site)
+                evaluator.operation(op, operands.clone(), site)
             });
         }
 

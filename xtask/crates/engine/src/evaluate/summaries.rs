@@ -46,8 +46,8 @@ impl Evaluator<'_> {
             text.origin = None;
         }
 
-        if summary.is_cut {
-            self.frame.summary.is_cut = true;
+        if summary.is_incomplete {
+            self.frame.summary.is_incomplete = true;
             self.engine.constants.remove(&id);
         } else {
             self.engine.constants.insert(id, value.clone());
@@ -66,7 +66,7 @@ impl Evaluator<'_> {
         let entered = open_calls().count();
         let repeated = open_calls().filter(|open| open.steering.iter().eq(steering(&function))).count();
         let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH || entered >= MAX_REENTRIES;
-        self.frame.summary.is_cut |= is_too_deep;
+        self.frame.summary.is_incomplete |= is_too_deep;
         // What a call further up reports is missing here, so this holds for no other operator.
         self.frame.summary.name_tests.is_particular |= repeated > 1;
 
@@ -149,7 +149,7 @@ impl Evaluator<'_> {
         let summary = Rc::new(self.summarise(body, &function));
         if is_cacheable {
             let name = self.engine.operator.as_ref().map(|operator| &*operator.name);
-            let is_shared = !summary.name_tests.is_particular && !summary.is_cut && name.is_some();
+            let is_shared = !summary.name_tests.is_particular && !summary.is_incomplete && name.is_some();
             let cache =
                 if is_shared { &mut self.engine.summaries } else { &mut self.engine.operator_summaries };
             if summary.arm.is_none() {
@@ -175,7 +175,8 @@ impl Evaluator<'_> {
         for value in function.captured.iter_mut().chain(&mut function.positional).chain(named) {
             if !matches!(value.kind, Kind::Part(_) | Kind::Type | Kind::Name) {
                 // A text may be the callee's message, and a fact about the node what it checks.
-                self.frame.summary.is_cut |= matches!(value.kind, Kind::Text(_)) || value.is_about_node();
+                self.frame.summary.is_incomplete |=
+                    matches!(value.kind, Kind::Text(_)) || value.is_about_node();
                 let general = value.only_type();
                 self.escape(&std::mem::replace(value, general));
             }
@@ -302,7 +303,7 @@ impl Evaluator<'_> {
 
         let caller = &mut self.frame.summary;
         caller.usage.extend(summary.usage.iter().cloned());
-        caller.is_cut |= summary.is_cut;
+        caller.is_incomplete |= summary.is_incomplete;
         caller.may_fail_unseen |= summary.may_fail_unseen;
         caller.runs_unseen |= summary.runs_unseen;
         caller.name_tests.include(&summary.name_tests);

@@ -17,9 +17,9 @@ impl Evaluator<'_> {
         self.note_use(value);
 
         let object = self.frame.locals[local.0].clone();
-        let changed = self.for_each_case(&object, &mut |this, object| {
+        let changed = self.for_each_case(&object, &mut |evaluator, object| {
             let Kind::Record(record) = &object.kind else {
-                this.escape(value);
+                evaluator.escape(value);
                 return object.clone();
             };
             let mut record = Record::clone(record);
@@ -48,14 +48,14 @@ impl Evaluator<'_> {
     pub(super) fn recapture(&mut self, body: &Body, local: Local) {
         let current_function = self.stack.last().map(|open| open.routine.0);
         let variable = self.frame.locals[local.0].clone();
-        let fresh = self.for_each_case(&variable, &mut |this, case| match &case.kind {
+        let fresh = self.for_each_case(&variable, &mut |evaluator, case| match &case.kind {
             Kind::Function(closure)
                 if Some(closure.id) == current_function
                     && closure.routine > 0
                     && closure.positional.is_empty()
                     && closure.named.is_empty() =>
             {
-                this.closure(body, closure.routine)
+                evaluator.closure(body, closure.routine)
             }
             _ => case.clone(),
         });

@@ -202,7 +202,7 @@ fn a_search_leaves_out_blobs_and_other_programs_configurations() {
     let (_around, model) =
         folder(&[("app/config.json", b"//"), ("blobs/1", &weights), ("snapshots/a/m.safetensors", &weights)]);
     let found: Vec<_> = opsheet_models::search(&model)
-        .filter(|found| found.is_named_so || found.path.ends_with("1"))
+        .filter(|found| found.has_model_name || found.path.ends_with("1"))
         .map(|found| found.path)
         .collect();
     assert_eq!(found, [model.join("snapshots/a/m.safetensors")]);

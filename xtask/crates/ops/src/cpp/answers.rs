@@ -15,7 +15,7 @@ use super::lower;
 use super::routines::{Instance, Routine, Span};
 use crate::Kind;
 use crate::language::{Code, Handler, Language, Place, RunMethod};
-use crate::named::{Called, Named};
+use crate::named::{CallPaths, RegistryPatterns};
 
 impl Frontend for Cpp<'_, '_> {
     fn body(&mut self, function: FunctionId) -> Option<Rc<Body>> {
@@ -92,7 +92,7 @@ impl Frontend for Cpp<'_, '_> {
 
     fn roles(&mut self, call: Site, _: Option<FunctionId>) -> Roles {
         // Lowering has asked already.
-        self.named.roles(call, None, Called::default)
+        self.named.roles(call, None, CallPaths::default)
     }
 
     fn field_meaning(&mut self, object: &Value, name: &str) -> Option<Meaning> {
@@ -113,7 +113,7 @@ impl Frontend for Cpp<'_, '_> {
 }
 
 impl Language for Cpp<'_, '_> {
-    fn named(&self) -> &Named<'_> {
+    fn named(&self) -> &RegistryPatterns<'_> {
         &self.named
     }
 

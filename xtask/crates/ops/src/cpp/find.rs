@@ -14,7 +14,7 @@ use opsheet_source::cpp::Token;
 use super::frontend::Cpp;
 use crate::draft::Draft;
 use crate::language::Code;
-use crate::operators::{Candidate, Constraints, Found, Registration};
+use crate::operators::{Candidate, Constraints, Registration, RuleMatches};
 use crate::registry::{Rule, RuleKind, Wildcard};
 use crate::{Opsets, Standard, Unread};
 
@@ -43,11 +43,15 @@ struct Search<'s, 'r, 'a> {
     unread: Vec<Token<'a>>,
 }
 
-pub(super) fn find(cpp: &mut Cpp<'_, '_>, engine: &mut Engine, standard: Option<&Standard>) -> Result<Found> {
+pub(super) fn find(
+    cpp: &mut Cpp<'_, '_>,
+    engine: &mut Engine,
+    standard: Option<&Standard>,
+) -> Result<RuleMatches> {
     let registry = cpp.request.registry;
     switches::learn_names(cpp)?;
 
-    let mut found = Found::default();
+    let mut found = RuleMatches::default();
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for rule in &registry.schema.rule {
         let mut search = Search { cpp, engine, rule, entries: Vec::new(), unread: Vec::new() };

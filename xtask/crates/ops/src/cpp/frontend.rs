@@ -13,14 +13,14 @@ use super::routines::{Instance, Routine, Span, Variant};
 use super::vocabulary::Vocabulary;
 use crate::comments;
 use crate::language::Place;
-use crate::named::Named;
+use crate::named::RegistryPatterns;
 use crate::read::Request;
 
 pub(super) struct Cpp<'r, 'a> {
     pub(super) program: &'a Program<'a>,
     pub(super) names: Names<'a>,
     pub(super) request: Request<'r>,
-    pub(super) named: Named<'r>,
+    pub(super) named: RegistryPatterns<'r>,
     pub(super) vocabulary: Vocabulary<'a>,
     /// Each routine with its body, once that has been lowered.
     pub(super) routines: Vec<(Routine<'a>, Option<Rc<Body>>)>,
@@ -60,7 +60,7 @@ impl<'r, 'a> Cpp<'r, 'a> {
             program,
             names: Names::new(program),
             request,
-            named: Named::new(request.registry),
+            named: RegistryPatterns::new(request.registry),
             vocabulary: Vocabulary::new(program),
             routines: Vec::new(),
             numbers: FxHashMap::default(),

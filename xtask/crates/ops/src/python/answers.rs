@@ -15,7 +15,7 @@ use super::frontend::{Python, Source};
 use super::lower;
 use super::syntax::{dotted, last_name};
 use crate::language::{Code, Handler, Language, Place, RunMethod};
-use crate::named::{Called, Named};
+use crate::named::{CallPaths, RegistryPatterns};
 use crate::registry::lists;
 
 impl Frontend for Python<'_, '_> {
@@ -82,7 +82,7 @@ impl Frontend for Python<'_, '_> {
             return Roles::default();
         };
 
-        let mut called = Called { paths: self.paths(module, callee), ..Called::default() };
+        let mut called = CallPaths { paths: self.paths(module, callee), ..CallPaths::default() };
         if let Some(function) = function {
             called.paths.push(self.path(function));
         }
@@ -109,7 +109,7 @@ impl Frontend for Python<'_, '_> {
 }
 
 impl Language for Python<'_, '_> {
-    fn named(&self) -> &Named<'_> {
+    fn named(&self) -> &RegistryPatterns<'_> {
         &self.named
     }
 

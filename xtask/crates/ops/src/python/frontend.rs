@@ -14,13 +14,13 @@ use rustc_hash::FxHashMap;
 use super::definitions::{Ancestor, Class, Definition, Entity};
 use super::stores::Stores;
 use crate::Unread;
-use crate::named::Named;
+use crate::named::RegistryPatterns;
 use crate::read::Request;
 
 pub(super) struct Python<'t, 'a> {
     pub(super) tree: &'t Tree<'a>,
     pub(super) request: Request<'t>,
-    pub(super) named: Named<'t>,
+    pub(super) named: RegistryPatterns<'t>,
     pub(super) ancestry: FxHashMap<*const ast::StmtClassDef, Rc<[Ancestor<'a>]>>,
     /// Whether the registrations are still being looked for.
     pub(super) is_searching: bool,
@@ -62,7 +62,7 @@ impl<'t, 'a> Python<'t, 'a> {
         Self {
             tree,
             request,
-            named: Named::new(request.registry),
+            named: RegistryPatterns::new(request.registry),
             ancestry: FxHashMap::default(),
             is_searching: true,
             error: None,

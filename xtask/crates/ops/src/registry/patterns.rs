@@ -107,7 +107,7 @@ impl fmt::Display for CallPattern {
     }
 }
 
-/// A dotted path whose last name has a `*` where an operator's name stands, such as `package.Parser.convert_*`.
+/// A dotted path whose last name has a `*` where an operator's name goes, such as `package.Parser.convert_*`.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[cfg_attr(not(feature = "python"), expect(dead_code))]
@@ -132,7 +132,7 @@ impl TryFrom<String> for NamePattern {
     }
 }
 
-/// Where an opset stands in a name.
+/// Where an opset appears in a name.
 #[derive(Debug, Clone, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
 #[cfg_attr(not(feature = "python"), expect(dead_code))]

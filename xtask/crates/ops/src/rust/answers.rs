@@ -13,7 +13,7 @@ use super::frontend::{Item, Lowered, Rust};
 use super::{code, lower};
 use crate::Kind;
 use crate::language::{self, Handler, Language, RunMethod};
-use crate::named::Named;
+use crate::named::RegistryPatterns;
 use crate::registry::lists;
 
 impl Frontend for Rust<'_, '_> {
@@ -72,7 +72,7 @@ impl Frontend for Rust<'_, '_> {
 }
 
 impl Language for Rust<'_, '_> {
-    fn named(&self) -> &Named<'_> {
+    fn named(&self) -> &RegistryPatterns<'_> {
         &self.named
     }
 

@@ -17,7 +17,7 @@ use super::lower::watches::{Search, WatchKind, Watched};
 use super::{code, lower};
 use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
-use crate::operators::{Candidate, Found};
+use crate::operators::{Candidate, RuleMatches};
 use crate::registry::{PathPattern, Rule, RuleKind, Wildcard};
 use crate::{Registry, Unread};
 use entries::{Entry, Reader};
@@ -67,7 +67,7 @@ impl Findings {
     }
 }
 
-pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<Found> {
+pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<RuleMatches> {
     unfold_searched(rust);
     let rules = &rust.request.registry.schema.rule;
     let mut findings = Findings { rules: (0..rules.len()).collect(), ..Findings::default() };
@@ -101,9 +101,9 @@ fn search_all(rust: &mut Rust<'_, '_>, engine: &mut Engine, findings: &mut Findi
 }
 
 /// Merges the occurrences that belong to the same operator.
-fn joined(mut findings: Findings, registry: &Registry) -> Found {
+fn joined(mut findings: Findings, registry: &Registry) -> RuleMatches {
     let features = findings.features.unwrap_or_default();
-    let mut found = Found { features, unread: findings.unread, ..Found::default() };
+    let mut found = RuleMatches { features, unread: findings.unread, ..RuleMatches::default() };
     let mut earlier = HashMap::<_, (usize, Identity)>::new();
 
     findings.candidates.sort_by_key(|occurrence| occurrence.rule);

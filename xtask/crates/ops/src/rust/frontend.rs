@@ -11,13 +11,13 @@ use rustc_hash::FxHashMap;
 use super::directives::Directives;
 use super::sites::Sites;
 use crate::language;
-use crate::named::Named;
+use crate::named::RegistryPatterns;
 use crate::read::Request;
 
 pub(super) struct Rust<'t, 'a> {
     pub(super) tree: &'t mut Tree<'a>,
     pub(super) request: Request<'t>,
-    pub(super) named: Named<'t>,
+    pub(super) named: RegistryPatterns<'t>,
     /// The parsed patterns of each rule.
     pub(super) patterns: Vec<Vec<Pattern>>,
     pub(super) directives: Directives,
@@ -61,7 +61,7 @@ impl<'t, 'a> Rust<'t, 'a> {
             directives: Directives::read(tree)?,
             tree,
             request,
-            named: Named::new(request.registry),
+            named: RegistryPatterns::new(request.registry),
             sites: Sites::default(),
             followed_methods: FxHashMap::default(),
             field_types: FxHashMap::default(),

@@ -102,7 +102,7 @@ impl Rust<'_, '_> {
 
         let mut named = self.tree.methods_named(name).to_vec();
         if named.len() > 1 {
-            named.retain(|&id| self.tree.is_own(self.tree[id].module));
+            named.retain(|&id| self.tree.is_in_main_crate(self.tree[id].module));
         }
         let [only] = named[..] else { return found };
 
@@ -222,7 +222,7 @@ impl Rust<'_, '_> {
         }
 
         let listed = self.request.registry.schema.code.traits.as_ref();
-        self.tree.unfold(id, |tree, postponed| {
+        self.tree.expand_impls(id, |tree, postponed| {
             let (Some(provider), Some(_)) = (postponed.provider, listed) else { return true };
             let mut names =
                 postponed.members().iter().chain(tree[provider].members.iter().map(|(name, _)| name));

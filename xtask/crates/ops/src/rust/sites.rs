@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::{Expr, Pat};
 
 use super::syntax::{essence, is_capitalised, last_name, unbraced};
-use crate::named::Called;
+use crate::named::CallPaths;
 
 /// What is written at a site.
 #[derive(Clone)]
@@ -126,13 +126,13 @@ impl<'a> Sites<'a> {
     }
 
     /// A call as the registry's patterns see it.
-    pub(super) fn called(&self, site: Site, function: Option<FunctionId>, tree: &Tree<'_>) -> Called {
+    pub(super) fn called(&self, site: Site, function: Option<FunctionId>, tree: &Tree<'_>) -> CallPaths {
         called(&self.entries[site.0].syntax, function, tree)
     }
 }
 
-pub(super) fn called(syntax: &Syntax<'_>, function: Option<FunctionId>, tree: &Tree<'_>) -> Called {
-    let mut called = Called::default();
+pub(super) fn called(syntax: &Syntax<'_>, function: Option<FunctionId>, tree: &Tree<'_>) -> CallPaths {
+    let mut called = CallPaths::default();
     called.paths.extend(function.map(|id| tree.function_path(id)));
     match syntax {
         Syntax::Path(path, defs) => {

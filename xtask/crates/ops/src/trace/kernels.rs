@@ -40,7 +40,7 @@ impl Tracer<'_> {
                 let Some((port, arity)) = constrained(signature, constraint) else { continue };
                 let types = names
                     .iter()
-                    .fold(Set::default(), |types, name| types.or(&self.engine.types.held_as(name)));
+                    .fold(Set::default(), |types, name| types.or(&self.engine.types.loaded_as(name)));
 
                 let logic = &mut self.engine.logic;
                 let mut fits = logic.atom(&Term::DataType(port), types);

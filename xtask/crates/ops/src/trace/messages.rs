@@ -153,7 +153,7 @@ impl Tracer<'_> {
         let what = match message.classes.first() {
             _ if message.cause == Cause::Unfinished => "not implemented".to_owned(),
             _ if message.cause == Cause::Declined => return "not supported".to_owned(),
-            Some(class) if means_limit(class) => class
+            Some(class) if names_limitation(class) => class
                 .trim_end_matches("Error")
                 .trim_end_matches("Exception")
                 .to_snake_case()
@@ -215,7 +215,7 @@ fn verdict(failure: &Failure, carrier: Option<&Carrier>, has_words: bool) -> Ver
     let message = &failure.message;
     let default = carrier.and_then(|entry| entry.default);
     let is_limit = matches!(message.cause, Cause::Declined | Cause::Unfinished)
-        || message.classes.iter().any(|class| means_limit(class));
+        || message.classes.iter().any(|class| names_limitation(class));
     if is_limit && default.is_none() {
         return Verdict::Carrier(Kind::Limitation);
     }
@@ -276,7 +276,7 @@ fn placeholder(source: &str) -> String {
     format!("{{{}}}", if name.is_empty() { "value" } else { name })
 }
 
-pub(crate) fn means_limit(class: &str) -> bool {
+pub(crate) fn names_limitation(class: &str) -> bool {
     let word = class.to_lowercase().replace('_', "");
     LIMITS.iter().any(|limit| word.contains(limit))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use opsheet_api::{Api, Difference, Readings};
+use opsheet_api::{Api, ComparedCrates, Difference};
 use opsheet_base::{Diagnostic, Result};
 
 use crate::Revision;
@@ -28,7 +28,7 @@ pub(crate) fn compare_fully(
         return Ok(difference);
     }
 
-    let mut readings = Readings::default();
+    let mut readings = ComparedCrates::default();
     readings.add(apis);
     let builds = readings.builds();
     for name in &readings.with_code_for_docs() {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use opsheet_base::{Diagnostic, Error, Result};
 use opsheet_datasets::names::is_hub_id;
 use opsheet_datasets::{fingerprint, local};
-use opsheet_tokens::hub::{HuggingFace, Tell};
-use opsheet_tokens::{Input, Options, Partial, Shard, Tally, Tokenizer};
+use opsheet_tokens::hub::{HuggingFace, OnEvent};
+use opsheet_tokens::{Input, Options, Shard, ShardResult, Tally, Tokenizer};
 
 use crate::word::split_version;
 
@@ -17,7 +17,7 @@ pub struct Observer {
     /// Receives the diagnostics of each dataset when it is finished.
     pub report: fn(&Diagnostic),
     /// Receives the progress of downloads, and the waits that a hub asks for.
-    pub download: Tell,
+    pub download: OnEvent,
     /// Runs [`opsheet_tokens::measure`], and may show how far it has got.
     pub measure: fn(&[Input], &Tokenizer, &Options) -> Result<Tally>,
 }
@@ -47,7 +47,7 @@ impl Measurement<'_> {
     ///
     /// # Errors
     /// As for [`run`](Self::run), and when an input is a pipe.
-    pub fn run_shard(&self, shard: Shard, options: String, observer: &Observer) -> Result<Partial> {
+    pub fn run_shard(&self, shard: Shard, options: String, observer: &Observer) -> Result<ShardResult> {
         if !self.files.iter().all(|file| file.is_file()) {
             return Err(Error::new("`--shard` needs files that every shard can read, not a pipe"));
         }
@@ -58,7 +58,7 @@ impl Measurement<'_> {
         let data = local::digest_in_order(&self.files)?;
         let inputs =
             [("chat template", template), ("tokenizer", vocabulary), ("options", options), ("data", data)];
-        Ok(Partial::new(shard, &inputs, tally))
+        Ok(ShardResult::new(shard, &inputs, tally))
     }
 
     fn run_with(&self, tokenizer: &Path, observer: &Observer) -> Result<Tally> {

@@ -242,7 +242,7 @@ impl Sheet {
             let will_be_measured = || {
                 measuring == Measuring::Pending
                     && dataset.is_local()
-                    && !dataset.lacks_rows()
+                    && !dataset.needs_command()
                     && matches!(self.registry.data(dataset), Ok(Data::Present(_)))
             };
             let name = dataset.name();

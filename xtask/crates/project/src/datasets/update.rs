@@ -138,7 +138,7 @@ impl Sheet {
         let mut wanted: Vec<_> =
             self.registry.datasets.iter().filter(|dataset| !dataset.huge && is_wanted(dataset)).collect();
         wanted.retain(|dataset| is_requested || self.lock.carried(dataset).is_none());
-        wanted.retain(|dataset| !request.names.is_empty() || !dataset.lacks_rows());
+        wanted.retain(|dataset| !request.names.is_empty() || !dataset.needs_command());
         if wanted.is_empty() {
             return Ok(true);
         }

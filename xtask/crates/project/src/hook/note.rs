@@ -23,7 +23,7 @@ pub(super) fn name(hook: &Hook) -> String {
 /// The note has a line `tree ID`, lines `content PATHSPEC` for files that were read, and lines `name PATHSPEC` for places
 /// where it only matters which files exist.
 pub(super) fn write(hook: &Hook, snapshot: &Snapshot, inputs: &Inputs) -> Result<()> {
-    let file = hook.repository.own_path(&name(hook))?;
+    let file = hook.repository.git_path(&name(hook))?;
     let top = &hook.repository.top;
     let mut text = String::new();
 

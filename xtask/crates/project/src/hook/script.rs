@@ -122,7 +122,7 @@ impl Hook {
 
     /// The path of the pre-commit hook. husky regenerates its own folder, and runs the script in the folder above.
     fn file(&self) -> Result<PathBuf> {
-        let folder = self.repository.own_path("hooks")?;
+        let folder = self.repository.git_path("hooks")?;
         if folder.exists() && !folder.is_dir() {
             let error = Error::new("git's hooks are turned off, since this isn't a folder").in_file(folder);
             return Err(error.help("correct or unset `core.hooksPath`"));
@@ -135,7 +135,7 @@ impl Hook {
     fn section(&self, project: &Project, file: &Path) -> Result<String> {
         // A folder of hooks may serve all of a user's repositories, or be committed for everyone.
         let folder = files::real(paths::folder(file));
-        let is_private = folder.starts_with(files::real(paths::folder(&self.repository.own_path("config")?)));
+        let is_private = folder.starts_with(files::real(paths::folder(&self.repository.git_path("config")?)));
         let is_for_this_repository = is_private || folder.starts_with(&self.repository.top);
         let program = match plain_command(project.program()) {
             Some(words) if is_for_this_repository => words,

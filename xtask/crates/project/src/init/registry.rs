@@ -175,7 +175,7 @@ impl<'s> Draft<'s> {
         if package.language == Language::Python {
             text += WORDING;
         }
-        text + &messages(&package.carriers) + &self.overrides() + ADVICE
+        text + &messages(&package.error_constructors) + &self.overrides() + ADVICE
     }
 
     fn overrides(&self) -> String {
@@ -230,7 +230,7 @@ fn source(folder: &Path, root: &Path) -> String {
 
 /// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
 /// carry limitations. The others mostly reject an invalid model.
-fn messages(carriers: &BTreeSet<String>) -> String {
+fn messages(error_constructors: &BTreeSet<String>) -> String {
     let is_limit = |call: &&String| {
         let last = comparable_name(call.rsplit("::").next().unwrap_or_default());
         ["unsupported", "unimplemented", "notsupported", "notimplemented"]
@@ -247,12 +247,12 @@ fn messages(carriers: &BTreeSet<String>) -> String {
         (
             "These errors say what a valid model can't do.",
             "kind = \"limitation\"",
-            key("call", carriers.iter().filter(is_limit)),
+            key("call", error_constructors.iter().filter(is_limit)),
         ),
         (
             "These count as limitations only by their wording, such as \"not supported\". `bail!` and asserts need no entry.",
             "default = \"validation\"",
-            key("call", carriers.iter().map(family).collect::<BTreeSet<_>>()),
+            key("call", error_constructors.iter().map(family).collect::<BTreeSet<_>>()),
         ),
     ];
     let mut text = String::new();

@@ -221,7 +221,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Whether a module is the crate's own, and not a sibling's.
-    pub fn is_own(&self, module: ModuleId) -> bool {
+    pub fn is_in_main_crate(&self, module: ModuleId) -> bool {
         self.crate_root(module) == ModuleId::ROOT
     }
 

@@ -14,7 +14,7 @@ use ureq::typestate::WithoutBody;
 use ureq::{Agent, Body, RequestBuilder};
 use url::Url;
 
-use super::{Event, Tell, proxy, variable};
+use super::{Event, OnEvent, proxy, variable};
 
 /// Redirects of one request.
 ///
@@ -64,7 +64,7 @@ pub(super) struct Client {
     /// Made on first use, since loading the system's certificates takes time.
     agent: OnceLock<Agent>,
     idle_timeout: Duration,
-    pub(super) notify: Tell,
+    pub(super) notify: OnEvent,
 }
 
 /// A response's body, which another thread receives in chunks.
@@ -82,7 +82,7 @@ impl Client {
         endpoint: &str,
         token: Option<String>,
         token_variable: &'static str,
-        notify: Tell,
+        notify: OnEvent,
     ) -> Result<Self> {
         let endpoint = match Url::parse(endpoint) {
             Ok(url) if ["http", "https"].contains(&url.scheme()) => url,

@@ -12,7 +12,7 @@ use url::Url;
 use super::cache::{self, inside, save};
 use super::http::{Answer, MAX_ATTEMPTS, failed, header};
 use super::{
-    Client, Event, Hub, Listing, Remote, Tell, check_id, is_offline, is_on, path_variable, trimmed,
+    Client, Event, Hub, Listing, OnEvent, Remote, check_id, is_offline, is_on, path_variable, trimmed,
     user_cache, variable,
 };
 use crate::tokenizer::MAX_TOKENIZER_BYTES;
@@ -32,7 +32,7 @@ impl HuggingFace {
     ///
     /// # Errors
     /// When the endpoint isn't an address.
-    pub fn new(notify: Tell) -> Result<Self> {
+    pub fn new(notify: OnEvent) -> Result<Self> {
         let home = path_variable(&["HF_HOME"]).unwrap_or_else(|| user_cache().join("huggingface"));
         let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let mut token = find_token(&home);

@@ -10,7 +10,9 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::cache::{self, inside};
 use super::http::{MAX_ATTEMPTS, backoff, failed};
-use super::{Client, Hub, Listing, Remote, Tell, check_id, is_offline, path_variable, user_cache, variable};
+use super::{
+    Client, Hub, Listing, OnEvent, Remote, check_id, is_offline, path_variable, user_cache, variable,
+};
 
 const PAGE_SIZE: usize = 200;
 
@@ -52,7 +54,7 @@ impl ModelScope {
     ///
     /// # Errors
     /// When the endpoint isn't an address.
-    pub fn new(notify: Tell) -> Result<Self> {
+    pub fn new(notify: OnEvent) -> Result<Self> {
         const TOKEN: &str = "MODELSCOPE_API_TOKEN";
         let domain = || {
             variable("MODELSCOPE_DOMAIN")

@@ -26,7 +26,7 @@ const READERS: [&[&str]; 6] =
 
 /// A part of a dataset.
 #[derive(Clone, Copy)]
-pub struct Wanted<'w> {
+pub struct FileRequest<'w> {
     /// Its subset, unless that is the default one.
     pub subset: Option<&'w str>,
     /// The folder that it is in, as `data_dir` names it.
@@ -50,7 +50,7 @@ type Candidate<'f> = (&'f str, &'f Remote);
 ///
 /// # Errors
 /// When the subset or a split doesn't exist.
-pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Result<Selection<'f>> {
+pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: FileRequest<'_>) -> Result<Selection<'f>> {
     // A folder that the user names takes the place of the card.
     let config = if wanted.folder.is_some() && wanted.subset.is_none() {
         None
@@ -97,7 +97,7 @@ pub fn select<'f>(files: &'f [Remote], readme: &str, wanted: Wanted<'_>) -> Resu
 ///
 /// # Errors
 /// Also when the copy has only a part of the rows.
-pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: Wanted<'_>) -> Result<Selection<'f>> {
+pub fn in_parquet_copy<'f>(files: &'f [Remote], wanted: FileRequest<'_>) -> Result<Selection<'f>> {
     let folders = |file: &'f Remote| file.path.rsplit_once('/')?.0.split_once('/');
     let names: BTreeSet<_> = files.iter().filter_map(folders).map(|(subset, _)| subset).collect();
     let subset = match (wanted.subset.unwrap_or("default"), names.first()) {

@@ -9,7 +9,7 @@ use super::places::Place;
 use super::{Lowering, Typed};
 use crate::cpp::routines::{Routine, is_mutable_reference};
 use crate::cpp::vocabulary::{element_type, is_status};
-use crate::named::Called;
+use crate::named::CallPaths;
 use crate::registry::Wildcard;
 
 impl<'r, 'a> Lowering<'_, 'r, 'a> {
@@ -53,7 +53,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
     /// Whether a chain of `<<` starts with a call that the registry names, as `Error() << "text"` may.
     pub(super) fn is_carried(&self, chain: &'r Node<'a>) -> bool {
         let name = tokens::path(chain.tokens).0.last().map_or("", |last| last.name);
-        let called = Called {
+        let called = CallPaths {
             paths: vec![vec![name.to_owned()]],
             method: None,
             macro_path: Some(vec![name.to_owned()]),
@@ -70,7 +70,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         self.named_call(&call, None).unwrap_or(Builder::UNKNOWN.into())
     }
 
-    fn called(&self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> Called {
+    fn called(&self, call: &Call<'r, 'a>, selected: Option<&Resolved<'a>>) -> CallPaths {
         let mut written: Vec<_> =
             tokens::path(call.tokens).0.iter().map(|segment| segment.name.to_owned()).collect();
         if written.last().is_none_or(|last| last != call.name) {
@@ -79,7 +79,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let resolved = selected.map(|(id, _)| self.cpp.program.path(self.cpp.program[*id].scope, call.name));
 
         if call.receiver.is_none() {
-            return Called {
+            return CallPaths {
                 paths: resolved.into_iter().chain([written.clone()]).collect(),
                 method: None,
                 macro_path: Some(written),
@@ -89,7 +89,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         let name = call.tokens.iter().rposition(|token| token.is(call.name)).unwrap_or(0);
         let receiver =
             call.tokens[..name].iter().rfind(|token| token.is_name()).map_or("this", |token| token.text);
-        Called {
+        CallPaths {
             paths: Vec::from_iter(resolved),
             method: Some((receiver.to_owned(), call.name.to_owned())),
             macro_path: None,

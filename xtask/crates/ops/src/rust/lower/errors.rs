@@ -104,7 +104,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn displayed(&mut self, id: TypeId, index: usize) -> Option<(TokenStream, Vec<(String, String)>)> {
-        self.rust.tree.unfold(id, |_, postponed| postponed.members() == ["fmt"]);
+        self.rust.tree.expand_impls(id, |_, postponed| postponed.members() == ["fmt"]);
         let tree = &*self.rust.tree;
         let mut blocks = tree[id].impls.iter().map(|&block| &tree[block]);
         let block = blocks.find(|block| block.of_trait.is_some_and(|of| tree[of].name == "Display"))?;

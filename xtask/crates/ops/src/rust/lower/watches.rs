@@ -11,7 +11,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Lowering;
-use crate::named::Called;
+use crate::named::CallPaths;
 use crate::registry::{Position, Rule, RuleKind};
 use crate::rust::captures::{self, Captured};
 use crate::rust::directives::Lines;
@@ -128,7 +128,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
 
     pub(super) fn constant_item(&mut self, id: ConstantId) -> ExprId {
         let constant = self.rust.tree[id];
-        let called = Called { paths: vec![vec![constant.name.to_string()]], ..Called::default() };
+        let called = CallPaths { paths: vec![vec![constant.name.to_string()]], ..CallPaths::default() };
         self.watch_table(&called, Some(constant.expr)).unwrap_or_else(|| self.expr(constant.expr))
     }
 
@@ -201,7 +201,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
 
     fn watch_arguments(
         &mut self,
-        called: &Called,
+        called: &CallPaths,
         generics: Option<&syn::AngleBracketedGenericArguments>,
         arguments: &impl ToTokens,
         lines: &Lines,
@@ -216,7 +216,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     }
 
     /// The array that is a constant's value or a call's argument.
-    fn watch_table(&mut self, named: &Called, value: Option<&'a syn::Expr>) -> Option<ExprId> {
+    fn watch_table(&mut self, named: &CallPaths, value: Option<&'a syn::Expr>) -> Option<ExprId> {
         let syn::Expr::Array(array) = essence(value?) else { return None };
         let rules = self.rules_for(|kind| matches!(kind, RuleKind::List(path) if named.is_path(path)));
         let lines = self.lines(array.bracket_token.span.open(), array.bracket_token.span.close());

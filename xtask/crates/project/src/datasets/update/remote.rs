@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 use opsheet_base::{Error, Result, text};
 use opsheet_datasets::lock::Entry;
 use opsheet_datasets::registry::{Dataset, Hub};
-use opsheet_tokens::hub::{self, HuggingFace, Listing, ModelScope, Reading, Selection, Tell, Wanted};
+use opsheet_tokens::hub::{self, FileRequest, HuggingFace, Listing, ModelScope, OnEvent, Reading, Selection};
 
 use super::{Group, Rows};
 
 /// A client for each hub, made when it is first needed and kept for its connections.
 pub(super) struct Clients {
-    on_event: Tell,
+    on_event: OnEvent,
     hugging_face: OnceCell<Result<HuggingFace>>,
     modelscope: OnceCell<Result<ModelScope>>,
 }
@@ -28,7 +28,7 @@ pub(super) struct Remote<'r> {
 }
 
 impl Clients {
-    pub(super) fn new(on_event: Tell) -> Self {
+    pub(super) fn new(on_event: OnEvent) -> Self {
         Self { on_event, hugging_face: OnceCell::new(), modelscope: OnceCell::new() }
     }
 
@@ -85,8 +85,11 @@ impl<'r> Remote<'r> {
         let mut selections = Vec::new();
         let mut seen = BTreeSet::new();
         for part in self.dataset.parts() {
-            let wanted =
-                Wanted { subset: part.subset, folder: self.dataset.folder.as_deref(), splits: &part.splits };
+            let wanted = FileRequest {
+                subset: part.subset,
+                folder: self.dataset.folder.as_deref(),
+                splits: &part.splits,
+            };
             let Selection { mut files, reading } = match &*self.dataset.files {
                 [] if is_parquet_copy => hub::in_parquet_copy(&self.listing.files, wanted)?,
                 [] => hub::select(&self.listing.files, &readme, wanted)?,

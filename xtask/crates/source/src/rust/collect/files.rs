@@ -90,7 +90,7 @@ impl<'a> Tree<'a> {
         }
 
         // A sibling's generated files hold nothing that the registry could name.
-        if !self.is_own(module) || candidates.iter().any(|(_, path)| self.input.excludes(path)) {
+        if !self.is_in_main_crate(module) || candidates.iter().any(|(_, path)| self.input.excludes(path)) {
             return Ok(());
         }
         let tried: Vec<_> =
@@ -116,7 +116,7 @@ impl<'a> Tree<'a> {
         };
 
         let path = paths::folder(&self[self.place(name.span()).file].path).join(name.value());
-        if !files::exists(&path) && !self.is_own(scope.module) {
+        if !files::exists(&path) && !self.is_in_main_crate(scope.module) {
             return Ok(());
         }
         if !files::exists(&path) && !self.input.excludes(&path) {

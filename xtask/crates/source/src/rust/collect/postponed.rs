@@ -58,7 +58,7 @@ impl<'a> Tree<'a> {
             && !is_handed_over
             && definition.previous.is_none()
             && !self.is_block(scope.module)
-            && self.is_own(scope.module);
+            && self.is_in_main_crate(scope.module);
         if !is_plain {
             return false;
         }
@@ -94,7 +94,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Expands those of a type's postponed calls that are wanted.
-    pub fn unfold(&mut self, id: TypeId, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
+    pub fn expand_impls(&mut self, id: TypeId, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
         let Some(all) = self.backlog.by_type.remove(&id) else { return };
         let (wanted, others): (Vec<_>, _) = all.into_iter().partition(|postponed| is_wanted(self, postponed));
         if !others.is_empty() {
@@ -108,13 +108,13 @@ impl<'a> Tree<'a> {
     /// Expands the postponed calls that are wanted, for every type.
     pub fn unfold_all(&mut self, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
         for id in self.types() {
-            self.unfold(id, &is_wanted);
+            self.expand_impls(id, &is_wanted);
         }
     }
 
     /// Expands the calls that may give a type a member of this name.
     pub(in crate::rust) fn unfold_member(&mut self, id: TypeId, name: &str) {
-        self.unfold(id, |tree, postponed| {
+        self.expand_impls(id, |tree, postponed| {
             let mut provided = postponed.provider.iter().flat_map(|&provider| &tree[provider].members);
             postponed.members().iter().any(|member| member == name)
                 || provided.any(|(member, _)| member == name)
