@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use opsheet_base::generated::{Destination, Recognizer};
 use opsheet_base::{Diagnostic, Error, paths};
-use opsheet_bench::compare::{Threshold, UnmetBudget};
+use opsheet_bench::compare::{Comparison, Threshold, UnmetBudget};
 use opsheet_bench::export;
 use opsheet_bench::samples::Samples;
 use opsheet_project::Project;
@@ -20,7 +20,17 @@ pub(super) fn compare(args: &CompareArgs) -> Result<Outcome> {
     // A bad flag is reported before any run is read.
     args.verdict.thresholds.get()?;
     let samples = benchmarks.named(&[&args.old, &args.new], console::report)?;
-    print_comparison(&samples[0], &samples[1], benchmarks.thresholds(), Vec::new(), &args.verdict)
+    let unchecked = benchmarks.unchecked_budgets(&samples[1]);
+    let comparison =
+        print_comparison(&samples[0], &samples[1], benchmarks.thresholds(), unchecked, &args.verdict)?;
+
+    if comparison.is_finding() {
+        return Ok(Outcome::Finding);
+    }
+    if comparison.judged == 0 && !comparison.unjudged.is_empty() {
+        bail!(Error::new("no metric has enough runs to be judged").help("measure both at least three times"));
+    }
+    Ok(Outcome::Success)
 }
 
 /// Compares two sets of runs, and prints the result. The command line's thresholds override the project's.
@@ -30,7 +40,7 @@ pub(super) fn print_comparison(
     thresholds: &[Threshold],
     unchecked_budgets: Vec<UnmetBudget>,
     args: &VerdictArgs,
-) -> Result<Outcome> {
+) -> Result<Comparison> {
     let flag_thresholds = args.thresholds.get()?;
     let mut comparison = opsheet_bench::compare::compare(old, new, &[thresholds, &flag_thresholds].concat());
     comparison.over_budget.extend(unchecked_budgets);
@@ -58,7 +68,7 @@ pub(super) fn print_comparison(
         TextMarkdownOrJson::Md => comparison.markdown(args.all),
         TextMarkdownOrJson::Json => console::json(&comparison)?,
     })?;
-    Ok(if comparison.is_finding() { Outcome::Finding } else { Outcome::Success })
+    Ok(comparison)
 }
 
 /// The warning for a pattern that is probably mistyped.

@@ -70,7 +70,9 @@ fn show(runs: &Runs, config: &Config, args: &SuiteArgs) -> Result<Outcome> {
             bail!("no benchmark works at `{revision}`, so nothing is compared")
         }
         Some((old, _)) => {
-            print_comparison(&history.samples(old)?, &new, &config.thresholds, unchecked, &args.verdict)
+            let old = history.samples(old)?;
+            let comparison = print_comparison(&old, &new, &config.thresholds, unchecked, &args.verdict)?;
+            Ok(if comparison.is_finding() { Outcome::Finding } else { Outcome::Success })
         }
         None if new.is_empty() => Ok(Outcome::Failure),
         None => show_costs(&new, config, unchecked, args.verdict.format()),

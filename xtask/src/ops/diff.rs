@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use opsheet_base::markdown::code;
 use opsheet_ops::internal::Difference;
@@ -42,5 +42,8 @@ pub(super) fn run(
         (Deny::Narrowed, sum(Difference::narrowings), "new or narrowed limitation"),
         (Deny::Narrowed, sum(Difference::undecided), "undecided limitation"),
     ];
+    if deny.is_some() && !warnings.is_empty() {
+        bail!("a matrix couldn't be read at the revision, so `--deny` can't tell what was lost");
+    }
     Ok(crate::deny::check(&counts, |kind| deny == Some(kind) || deny == Some(Deny::Breaking)))
 }

@@ -153,3 +153,20 @@ fn a_change_appears_once_with_what_differs() {
     project.write("src/lib.rs", public("")).release("v2").write("src/lib.rs", public(", b: u8"));
     project.run("changes v2").exits(0).prints(&["<details><summary>23 lines</summary>"]);
 }
+
+#[cfg(feature = "full")]
+#[test]
+fn a_python_package_is_followed_when_its_entry_moves_or_goes() {
+    let entry = |path: &str| format!("[[api]]\npath = '{path}'\noutput = '{}.txt'\n", path.replace('/', "-"));
+    let project = Project::empty();
+    project.write("a/__init__.py", "def f(): ...").write("b/__init__.py", "def g(): ...");
+    project.write("opsheet.toml", entry("a") + &entry("b")).release("v1");
+
+    project.sh("mkdir lib; mv b lib").exits(0);
+    project.write("opsheet.toml", entry("a") + &entry("lib/b"));
+    project.run("changes v1").exits(0).prints(&["Nothing"]);
+
+    project.sh("rm -r lib").exits(0);
+    project.write("opsheet.toml", entry("a"));
+    project.run("changes v1").exits(0).prints(&["1 breaking API change", "`b`"]);
+}

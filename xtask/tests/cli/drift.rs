@@ -139,6 +139,11 @@ fn an_audit_reads_tables_lists_and_paragraphs() {
             "Abs Add Max Min",
             "Relu",
         ),
+        (
+            "# Supported and unsupported\n\n## Shapes\n\n- Pad\n- Min\n\n## Not yet supported\n\n### Math\n\n- Relu\n- Sub",
+            "Min",
+            "Relu",
+        ),
     ] {
         let found: Value = serde_json::from_str(
             &project.write("p.md", page).run("ops audit p.md --format json").exits(1).stdout,
@@ -251,4 +256,32 @@ fn limitations_are_compared_by_their_conditions() {
         );
         project.run("ops diff v1 --deny removed").exits(0);
     }
+}
+
+#[test]
+fn the_gate_denies_a_first_list_of_types_and_a_type_that_is_no_longer_loaded() {
+    let registry = "source.path = '..'\nstandard = 'onnx'\ntypes.reader = 'load'\n[[rule]]\nmatch = 'op'";
+    let source = |loaded: &str, check: &str| {
+        format!(
+            "pub fn load(ty: DataType) {{ match ty {{ {loaded} => {{}} _ => unimplemented!() }} }}
+             pub fn run(op: &str, node: &Node) {{ match op {{ \"Relu\" => {{ {check} }} _ => {{}} }} }}"
+        )
+    };
+    let both = "DataType::Float | DataType::Double";
+    let project = Project::empty();
+    project.write("ops/ops.toml", registry).write("src/lib.rs", source(both, "")).release("v1");
+
+    let only_float = "match node.inputs[0].dtype { DataType::Float => {} _ => unimplemented!() }";
+    project.write("src/lib.rs", source(both, only_float));
+    project.run("ops diff v1 --deny").exits(1).prints(&["`Relu`: types float32, was not stated"]);
+
+    project.write("src/lib.rs", source("DataType::Float", ""));
+    project.run("ops diff v1 --deny").exits(1).prints(&["`*`: loses float64"]);
+}
+
+#[test]
+fn the_gate_does_not_pass_without_a_baseline() {
+    let project = Project::empty();
+    project.release("v0").write("ops/ops.toml", REGISTRY).write("src/lib.rs", SOURCE);
+    project.run("ops diff v0 --deny").exits(2).says(&["can't tell what was lost"]);
 }

@@ -141,6 +141,16 @@ fn an_untracked_or_moved_project_is_reported() {
 }
 
 #[test]
+fn the_commit_that_moves_a_project_is_refused_until_the_hook_follows() {
+    let project = Project::empty();
+    project.write("a/ops/ops.toml", REGISTRY).write("a/src/lib.rs", SOURCE);
+    project.sh("git init -q; cd a; opsheet docs; opsheet hook install; git add .; commit").exits(0);
+    project.sh("git mv a b; commit").exits(1).says(&["the project has moved"]);
+    project.sh("cd b; opsheet hook uninstall; opsheet hook install; commit").exits(0);
+    project.sh("git rm -rq b; commit").exits(0);
+}
+
+#[test]
 fn a_hook_of_our_own_is_removed_whole() {
     let project = hooked();
     project.run("hook uninstall").exits(0).says(&["is removed"]);

@@ -10,7 +10,9 @@ use opsheet_base::{Error, Result, Wildcard};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Threshold;
+use crate::metric;
 use crate::phases::PhaseReader;
+use crate::samples::Samples;
 
 /// The newest format.
 const VERSION: u32 = 1;
@@ -156,6 +158,13 @@ pub fn json_schema() -> schemars::Schema {
 }
 
 impl Config {
+    /// Whether each benchmark has a metric among the samples.
+    pub fn is_covered_by(&self, samples: &Samples) -> bool {
+        let measured: BTreeSet<_> = samples.metrics.keys().map(|name| metric::benchmark(name)).collect();
+        !self.benchmarks.is_empty()
+            && self.benchmarks.iter().all(|benchmark| measured.contains(&*benchmark.name))
+    }
+
     /// Checks a file.
     ///
     /// # Errors

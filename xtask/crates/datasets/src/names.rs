@@ -33,7 +33,16 @@ pub fn is_data(path: &str) -> bool {
         return false;
     }
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    data_extension(&name).is_some() && !NOT_DATA.contains(&name.as_str())
+    data_extension(&name).is_some() && !NOT_DATA.contains(&name.as_str()) && !is_map_cache(&name)
+}
+
+/// Whether a file is what `Dataset.map` leaves beside a saved dataset: `cache-FINGERPRINT.arrow`, perhaps with a shard's
+/// number.
+fn is_map_cache(name: &str) -> bool {
+    let Some(rest) = name.strip_prefix("cache-").and_then(|rest| rest.strip_suffix(".arrow")) else {
+        return false;
+    };
+    rest.bytes().take_while(u8::is_ascii_hexdigit).count() == 16
 }
 
 /// The extension of a data file, before that of any compression.
@@ -52,4 +61,12 @@ pub fn is_hub_id(text: &str) -> bool {
             && name.chars().all(|character| character.is_alphanumeric() || "-_.".contains(character))
     };
     text.split('/').count() <= 2 && text.split('/').all(is_name)
+}
+
+#[test]
+fn the_caches_of_a_saved_dataset_are_not_its_data() {
+    assert!(is_data("train/data-00000-of-00001.arrow"));
+    assert!(is_data("cache-hits.arrow"));
+    assert!(!is_data("train/cache-0a1b2c3d4e5f6071.arrow"));
+    assert!(!is_data("cache-0a1b2c3d4e5f6071_00000_of_00002.arrow"));
 }

@@ -86,12 +86,24 @@ pub fn ordinal(position: i64) -> String {
         ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"];
     let distance = if position < 0 { -1 - position } else { position };
     let word = usize::try_from(distance).ok().and_then(|at| WORDS.get(at));
-    let word = word.map_or_else(|| format!("{}th", distance.saturating_add(1)), |&word| word.to_owned());
+    let word = word.map_or_else(|| numbered(distance.saturating_add(1)), |&word| word.to_owned());
     match position {
         -1 => "last".to_owned(),
         ..0 => format!("{word}-to-last"),
         _ => word,
     }
+}
+
+/// An ordinal in digits, such as `12th` or `21st`.
+fn numbered(number: i64) -> String {
+    let ending = match (number % 100, number % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{number}{ending}")
 }
 
 impl Term {
@@ -167,4 +179,10 @@ impl Term {
     pub fn is_flag(&self) -> bool {
         matches!(self, Self::Any(..) | Self::Present(_) | Self::Constant(_) | Self::Static(_))
     }
+}
+
+#[test]
+fn ordinals_have_their_english_endings() {
+    let ordinals = [0, 10, 20, 21, 22, 111, -2].map(ordinal);
+    assert_eq!(ordinals, ["first", "11th", "21st", "22nd", "23rd", "112th", "second-to-last"]);
 }

@@ -91,7 +91,8 @@ impl Reader<'_> {
         let others: Vec<_> =
             others.into_iter().chain(stale_shards).filter(|file| !read_files.contains(file)).collect();
         self.check_uncounted(&mut model, folder, &others);
-        left_out.extend(others.iter().map(|file| paths::relative(file, folder)));
+        left_out
+            .extend(others.iter().filter(|file| is_weights(file)).map(|file| paths::relative(file, folder)));
         if !left_out.is_empty() {
             model.warnings.push(format!(
                 "the totals leave out other forms of the model: {}",
@@ -155,7 +156,8 @@ impl Reader<'_> {
 
         for file in others {
             let name = paths::relative(file, folder);
-            let may_supply_graph = lacks_graph && (!is_graph(file) || names.add(Path::new(&name)));
+            let may_supply_graph =
+                lacks_graph && is_weights(file) && (!is_graph(file) || names.add(Path::new(&name)));
             if !self.store.should_read_uncounted(file, may_supply_graph) {
                 continue;
             }

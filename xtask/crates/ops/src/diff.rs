@@ -11,6 +11,8 @@ use opsheet_base::markdown::{code, codes, sentence, text};
 use serde::Serialize;
 
 const NOT_STATED: &str = "not stated";
+/// The name under which a change to the whole runtime appears.
+const ALL_OPERATORS: &str = "*";
 /// Opsets are compared up to this one. Losing only later opsets doesn't count as breaking.
 const LAST_OPSET: u32 = 256;
 
@@ -24,7 +26,7 @@ pub struct Difference {
     added: Vec<String>,
     /// The names of the operators that were removed.
     removed: Vec<String>,
-    /// Changes to an `operator`: `what` changed (`stub`, `opsets`, `types`, `features` or `platform`), its `old` and `new` values, and whether that is `breaking`.
+    /// Changes to an `operator`, or to `*` for the whole runtime: `what` changed (`stub`, `opsets`, `types`, `features` or `platform`), its `old` and `new` values, and whether that is `breaking`.
     changed: Vec<Changed>,
     /// Limitations whose condition only the new version has. Each item in this list and the next five has `text`, `operators`, and `old_text` if the sentence changed.
     limitations_added: Vec<Limitation>,
@@ -80,6 +82,8 @@ impl Difference {
             ..Self::default()
         };
         let (Some(old), Some(new)) = (old, new) else { return difference };
+
+        difference.changed = runtime_changes(old, new);
 
         let mut edits = BTreeMap::<Edit, Vec<String>>::new();
         for (name, old_row) in &before {
@@ -210,11 +214,8 @@ impl Fact {
         match self {
             Self::Stub => new.status == Status::Stub,
             Self::Opsets => (1..=LAST_OPSET).any(|opset| has_opset(old, opset) && !has_opset(new, opset)),
-            Self::Types => match (&old.types, &new.types) {
-                (Some(before), Some(after)) => before.iter().any(|name| !after.contains(name)),
-                _ => false,
-            },
-            Self::Features => new.features.iter().any(|feature| !old.features.contains(feature)),
+            Self::Types => loses_types(old.types.as_deref(), new.types.as_deref()),
+            Self::Features => has_others(&new.features, &old.features),
             Self::Platform => new.platform.is_some(),
         }
     }
@@ -224,11 +225,8 @@ impl Fact {
             Self::Stub if operator.status == Status::Stub => "yes".into(),
             Self::Stub => "no".into(),
             Self::Opsets => operator.opsets.map_or_else(|| "any".into(), |opsets| opsets.to_string()),
-            Self::Features if operator.features.is_empty() => "none".into(),
-            Self::Features => operator.features.join(", "),
-            Self::Types => {
-                operator.types.as_ref().map_or_else(|| NOT_STATED.into(), |types| types.join(", "))
-            }
+            Self::Features => shown_features(&operator.features),
+            Self::Types => shown_types(operator.types.as_deref()),
             Self::Platform => operator.platform.clone().unwrap_or_else(|| "any".into()),
         }
     }
@@ -269,6 +267,43 @@ impl Limitation {
             self.old_text.as_ref().map(|old| format!("<br>was: {}", sentence(old))).unwrap_or_default();
         format!("{}: {}{before}", codes(&self.operators), sentence(&self.text))
     }
+}
+
+/// The changes to the types that the runtime loads, and to the features that all operators need.
+fn runtime_changes(old: &Matrix, new: &Matrix) -> Vec<Changed> {
+    let types = Changed {
+        operator: ALL_OPERATORS.to_owned(),
+        what: Fact::Types,
+        old: shown_types(old.types.as_deref()),
+        new: shown_types(new.types.as_deref()),
+        breaking: loses_types(old.types.as_deref(), new.types.as_deref()),
+    };
+    let features = Changed {
+        operator: ALL_OPERATORS.to_owned(),
+        what: Fact::Features,
+        old: shown_features(&old.features),
+        new: shown_features(&new.features),
+        breaking: has_others(&new.features, &old.features),
+    };
+    [types, features].into_iter().filter(|change| change.old != change.new).collect()
+}
+
+/// Code that stated no types may have taken any, so a first list counts as a loss.
+fn loses_types(old: Option<&[String]>, new: Option<&[String]>) -> bool {
+    let Some(new) = new else { return false };
+    old.is_none_or(|old| has_others(old, new))
+}
+
+fn has_others(names: &[String], known: &[String]) -> bool {
+    names.iter().any(|name| !known.contains(name))
+}
+
+fn shown_types(types: Option<&[String]>) -> String {
+    types.map_or_else(|| NOT_STATED.into(), |types| types.join(", "))
+}
+
+fn shown_features(features: &[String]) -> String {
+    if features.is_empty() { "none".into() } else { features.join(", ") }
 }
 
 fn by_label(matrix: &Matrix) -> BTreeMap<String, &Operator> {

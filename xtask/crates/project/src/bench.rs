@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use opsheet_base::toml_file::TomlFile;
 use opsheet_base::{Diagnostic, Error, Result, paths};
-use opsheet_bench::compare::Threshold;
+use opsheet_bench::compare::{Threshold, UnmetBudget, unchecked_budgets};
 use opsheet_bench::config::Config;
 use opsheet_bench::history::History;
 use opsheet_bench::samples::Samples;
@@ -56,6 +56,14 @@ impl Benchmarks {
     /// The thresholds of its `bench.toml`.
     pub fn thresholds(&self) -> &[Threshold] {
         self.config.as_ref().map_or(&[], |config| &config.thresholds)
+    }
+
+    /// The budgets that match no metric, if the samples have every benchmark of the project.
+    pub fn unchecked_budgets(&self, samples: &Samples) -> Vec<UnmetBudget> {
+        match &self.config {
+            Some(config) if config.is_covered_by(samples) => unchecked_budgets(samples, &config.thresholds),
+            _ => Vec::new(),
+        }
     }
 
     /// The measurements that each word names: a path, a recorded run or revision, `latest` or `previous`.

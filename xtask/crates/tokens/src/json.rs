@@ -116,7 +116,8 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Makes what Python accepts valid JSON: half a surrogate pair becomes U+FFFD, and `NaN` or `Infinity` becomes 0.5.
+/// Makes what Python accepts valid JSON: half a surrogate pair becomes U+FFFD, and `NaN` or `Infinity` becomes
+/// `null`, since pandas writes `NaN` for a missing value.
 fn repaired(text: &str) -> Cow<'_, str> {
     static STRING_OR_WORD: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"("(?:[^"\\]|\\.)*")|NaN|-?Infinity"#).expect("the pattern is valid"));
@@ -131,7 +132,7 @@ fn repaired(text: &str) -> Cow<'_, str> {
     };
     STRING_OR_WORD.replace_all(text, |found: &regex::Captures<'_>| match found.get(1) {
         Some(string) => ESCAPE.replace_all(string.as_str(), repair_escape).into_owned(),
-        None => "0.5".to_owned(),
+        None => "null".to_owned(),
     })
 }
 

@@ -125,3 +125,11 @@ fn a_browser_draws_the_report_with_names_as_text() {
     ];
     assert!(!run.exits(0).prints(&drawn).stdout.contains("<img"));
 }
+
+#[test]
+fn a_comparison_that_can_judge_nothing_does_not_pass() {
+    let line = |seconds: u32| format!(r#"{{"metric": "a//wall-clock", "value": {seconds}, "unit": "s"}}"#);
+    let project = Project::empty();
+    project.write("old.jsonl", line(1)).write("new.jsonl", line(9));
+    project.run("bench compare old.jsonl new.jsonl").exits(2).says(&["no metric has enough runs"]);
+}

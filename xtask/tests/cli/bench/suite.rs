@@ -279,6 +279,9 @@ fn a_budget_needs_no_baseline_and_does_not_pass_unchecked() {
     run("metric = '*//bytes .o'\nmax = 2", "").exits(1).prints(&["above its `max` of 2 B"]);
     run("metric = '*//bytes .so'\nmax = 2", "").exits(1).prints(&["matches no metric"]);
     run("metric = '*//bytes .so'\nmax = 2", "copy").exits(0);
+    run("metric = '*//bytes .so'\nmax = 2", &format!("copy && {BENCH} compare latest latest"))
+        .exits(1)
+        .prints(&["matches no metric"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_source::rust::{Condition, Tree, is_hidden, last_segment, plain, segments, source_text};
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta};
 
@@ -30,13 +30,15 @@ pub(super) struct Gaps {
 impl Gaps {
     pub(super) fn call(&mut self, call: &syn::Macro) {
         let cause = format!("{}!", last_segment(&call.path));
-        let mut text = call.tokens.to_string();
-        text.retain(|character| !character.is_whitespace());
-        self.digests
-            .entry(cause.clone())
-            .or_default()
-            .insert(format!("{:08x}", xxh3_64(text.as_bytes()) >> 32));
+        self.add_digest(&cause, &call.tokens);
         self.add(cause, call.bang_token.span);
+    }
+
+    fn add_digest(&mut self, cause: &str, input: &TokenStream) {
+        let mut text = input.to_string();
+        text.retain(|character| !character.is_whitespace());
+        let digest = format!("{:08x}", xxh3_64(text.as_bytes()) >> 32);
+        self.digests.entry(cause.to_owned()).or_default().insert(digest);
     }
 
     /// Facts by which a call can be told to have changed.
@@ -63,7 +65,11 @@ impl Gaps {
                 .flatten()
                 .any(|word| HARMLESS.split_whitespace().any(|name| name == word));
             if !is_harmless && derives(&attrs[..position]).iter().all(is_standard) {
-                self.add(format!("#[{}]", path.join("::")), attr.pound_token.span);
+                let cause = format!("#[{}]", path.join("::"));
+                if let Meta::List(arguments) = &attr.meta {
+                    self.add_digest(&cause, &arguments.tokens);
+                }
+                self.add(cause, attr.pound_token.span);
             }
         }
     }

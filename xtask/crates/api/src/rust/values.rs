@@ -13,7 +13,7 @@ use crate::{Facts, Kind};
 /// The longest chain of constants that name each other. Past it, a constant is printed by name.
 const MAX_STEPS: usize = 64;
 
-impl Lister<'_, '_> {
+impl<'a> Lister<'_, 'a> {
     /// How each constant is computed that a type or a discriminant has by its name.
     pub(super) fn computed_constants(&mut self) -> Facts {
         let mut pending = BTreeSet::new();
@@ -24,7 +24,9 @@ impl Lister<'_, '_> {
             let text = match item.kind {
                 Kind::Reexport => continue,
                 // A constant's own name isn't a use of it.
-                Kind::Constant => item.signature.split_once(": ").map_or("", |(_, ty)| ty),
+                Kind::Constant | Kind::AssociatedConstant => {
+                    item.signature.split_once(": ").map_or("", |(_, ty)| ty)
+                }
                 _ => &item.signature,
             };
             pending.extend(constant_names(text));
@@ -36,6 +38,7 @@ impl Lister<'_, '_> {
                 constants.entry(&*definition.name).or_default().push((definition.module, &*constant.expr));
             }
         }
+        let mut associated = self.associated_constants();
 
         let mut facts = Facts::new();
         while let Some(name) = pending.pop_first() {
@@ -46,12 +49,32 @@ impl Lister<'_, '_> {
                     values.insert(printer.value(value));
                 }
             }
+            // These are printed by name even if they are literals.
+            for (module, value) in associated.remove(&name).unwrap_or_default() {
+                values.insert(self.printer(module).value(value));
+            }
             pending.extend(values.iter().flat_map(|value| constant_names(value)));
             if !values.is_empty() {
                 facts.insert(format!("{CONSTANT} {name}"), Vec::from_iter(values).join(" or "));
             }
         }
         facts
+    }
+
+    /// The values of the constants in inherent `impl` blocks, by name.
+    fn associated_constants(&self) -> BTreeMap<String, Vec<(ModuleId, &'a Expr)>> {
+        let mut constants = BTreeMap::<_, Vec<_>>::new();
+        for block in self.tree.impls().iter().filter(|block| block.item.trait_.is_none()) {
+            for member in &block.item.items {
+                if let syn::ImplItem::Const(constant) = member {
+                    constants
+                        .entry(constant.ident.to_string())
+                        .or_default()
+                        .push((block.module, &constant.expr));
+                }
+            }
+        }
+        constants
     }
 }
 

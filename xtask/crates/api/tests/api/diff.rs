@@ -336,3 +336,17 @@ fn an_item_may_move_to_another_crate_of_the_workspace() {
         "+base::S +base::g -S::f! ~g!"
     );
 }
+
+#[test]
+fn a_changed_associated_constant_in_a_type_is_undecided() {
+    let source = |size: u8| {
+        format!("pub struct S; impl S {{ pub const N: usize = {size}; pub fn f() -> [u8; Self::N] {{}} }}")
+    };
+    check(&source(1), &source(2), "~<constant N>?");
+    same("pub struct S; impl S { pub const N: u8 = 1; }", "pub struct S; impl S { pub const N: u8 = 2; }");
+}
+
+#[test]
+fn changed_arguments_of_an_attribute_macro_are_undecided() {
+    check("#[other::make(a)] pub struct S;", "#[other::make(b)] pub struct S;", "~<calls #[other::make]>?");
+}

@@ -16,8 +16,8 @@ const MAX_DEPTH: usize = 4;
 ///
 /// Limit on models: refused.
 const MAX_FILES: usize = 100_000;
-/// How the files of a trainer's state are named. They aren't opened.
-const NOT_WEIGHTS: &[&str] = &["optimizer", "rng_state", "scaler", "scheduler", "training_args"];
+/// How the files of a trainer's state are named.
+const TRAINER_STATE: &[&str] = &["optimizer", "rng_state", "scaler", "scheduler", "training_args"];
 
 /// A file that is counted, unless its tensors turn out to be counted already.
 pub(super) struct Candidate {
@@ -36,11 +36,13 @@ enum Kind {
     Onnx,
     Gguf,
     Tflite,
+    /// Never counted, though its pickles can run code like any others.
+    TrainerState,
 }
 
 /// Whether a file's name is that of weights or of their index.
 pub fn is_weights(path: &Path) -> bool {
-    kind(path).is_some()
+    kind(path).is_some_and(|kind| kind != Kind::TrainerState)
 }
 
 /// Whether a file is named like a format that always has a graph.
@@ -48,18 +50,22 @@ pub(super) fn is_graph(path: &Path) -> bool {
     matches!(kind(path), Some(Kind::Onnx | Kind::Tflite))
 }
 
-/// Returns the candidates and the remaining weight files. An index comes before its shards, and a file before its
+/// Returns the candidates and the remaining model files. An index comes before its shards, and a file before its
 /// variants.
 pub(super) fn split(
     reader: &Reader<'_>,
     folder: &Path,
     model: &Model,
 ) -> Result<(Vec<Candidate>, Vec<PathBuf>)> {
-    let by_folder = list(reader, folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH })?;
+    let mut by_folder = list(reader, folder, if model.configs.is_empty() { 1 } else { MAX_DEPTH })?;
+    let mut others = Vec::new();
+    by_folder.retain(|_, files| {
+        others.extend(files.extract_if(.., |(kind, _)| *kind == Kind::TrainerState).map(|(_, path)| path));
+        !files.is_empty()
+    });
     let layout = Layout::new(model, &by_folder);
 
     let mut candidates = Vec::new();
-    let mut others = Vec::new();
     let mut selections = BTreeMap::<PathBuf, Selection>::new();
     for (subfolder, files) in by_folder {
         let is_adapter =
@@ -198,15 +204,16 @@ fn kind(path: &Path) -> Option<Kind> {
         _ => &name,
     };
 
-    match name.rsplit_once('.')?.1 {
-        "onnx" => Some(Kind::Onnx),
-        _ if NOT_WEIGHTS.iter().any(|start| name.starts_with(start)) => None,
-        "safetensors" | "sft" => Some(Kind::Safetensors),
-        "bin" | "ckpt" | "pt" | "pt2" | "pth" => Some(Kind::Torch),
-        "gguf" => Some(Kind::Gguf),
-        "tflite" => Some(Kind::Tflite),
-        _ => None,
-    }
+    let kind = match name.rsplit_once('.')?.1 {
+        "onnx" => return Some(Kind::Onnx),
+        "safetensors" | "sft" => Kind::Safetensors,
+        "bin" | "ckpt" | "pt" | "pt2" | "pth" => Kind::Torch,
+        "gguf" => Kind::Gguf,
+        "tflite" => Kind::Tflite,
+        _ => return None,
+    };
+    let is_trainer_state = TRAINER_STATE.iter().any(|start| name.starts_with(start));
+    Some(if is_trainer_state { Kind::TrainerState } else { kind })
 }
 
 /// Whether a file holds one device's slice, as `consolidated.01.pth`, `rank1.safetensors` and

@@ -332,3 +332,16 @@ fn what_a_trainer_left_beside_the_weights_is_not_counted() {
     ];
     assert_eq!(json(inspect(&folder(&files).1))["parameters"], 4);
 }
+
+#[test]
+fn the_imports_of_a_trainers_state_are_reported() {
+    let weights = safetensors(&[("w", &[4])]);
+    let (_guard, model) = folder(&[
+        ("config.json", CONFIG),
+        ("model.safetensors", &weights),
+        ("training_args.bin", b"\x80\x02cos\nsystem\n."),
+    ]);
+    let report = json(inspect(&model));
+    assert_eq!(report["unusual_globals"], json!(["os.system"]));
+    assert_eq!(report["files"], json!(["model.safetensors"]));
+}

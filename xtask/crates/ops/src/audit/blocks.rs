@@ -231,8 +231,15 @@ impl Reader {
 
     fn end_heading(&mut self, level: u8) {
         let title = self.title.take().unwrap_or_default().to_lowercase();
-        self.lists_unsupported = says_unsupported(&title);
         self.headings.retain(|&(outer, _)| outer < level);
+
+        // A heading that says nothing of support, such as "Math", is under the nearest one that does.
+        let outer = self.headings.iter().rev().map(|(_, title)| title);
+        let nearest = std::iter::once(&title)
+            .chain(outer)
+            .find(|title| says_supported(title) || says_unsupported(title));
+        self.lists_unsupported =
+            says_unsupported(&title) || nearest.is_some_and(|title| !says_supported(title));
         self.headings.push((level, title));
     }
 
@@ -273,6 +280,15 @@ impl Reader {
             cell.push_str(text);
         }
     }
+}
+
+/// Whether a heading in lower case has a word such as "supported" that isn't negated.
+fn says_supported(title: &str) -> bool {
+    let words: Vec<_> = title.split(|character: char| !character.is_alphabetic()).collect();
+    words.iter().enumerate().any(|(position, word)| {
+        let is_negated = position > 0 && ["be", "not", "yet"].contains(&words[position - 1]);
+        ["available", "done", "implemented", "supported"].contains(word) && !is_negated
+    })
 }
 
 fn says_unsupported(text: &str) -> bool {

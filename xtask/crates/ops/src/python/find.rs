@@ -298,11 +298,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                 self.runs_at = runs_at;
             }
             Expr::Attribute(method) if method.attr.as_str() == "pop" && self.is_dict(&method.value) => {
-                // A function may never be called, unless it is the one that makes the dictionary.
-                let is_sure_to_run = self.wrappers.unbound.is_empty()
-                    || self.is_named_for_dict()
-                    || self.within.ends_with(&["__init__".into()]);
-                if !is_sure_to_run || self.uncertain_branches > 0 {
+                if !self.is_sure_to_run() {
                     return false;
                 }
                 let Some(key) = call.arguments.args.first() else { return false };
@@ -317,6 +313,15 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
             callee => return self.follow(callee, Some(&call.arguments), None),
         }
         true
+    }
+
+    /// Whether the current statement runs on every import. A function may never be called, unless it is the one that
+    /// makes the dictionary.
+    fn is_sure_to_run(&self) -> bool {
+        let is_called = self.wrappers.unbound.is_empty()
+            || self.is_named_for_dict()
+            || self.within.ends_with(&["__init__".into()]);
+        is_called && self.uncertain_branches == 0
     }
 
     fn decorated(&mut self, decorators: &'a [ast::Decorator], target: &Value) {

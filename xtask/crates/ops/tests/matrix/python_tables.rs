@@ -158,6 +158,10 @@ OPS = {'A': f, 'B': f, 'Old': f}
 OPS['New'] = OPS.pop('Old')
 def unregister(): OPS.pop('A')
 if os.environ.get('X'): OPS.pop('B')
+def disable(): del OPS['A']
+if os.environ.get('Y'): del OPS['B']
+OPS['Gone'] = f
+del OPS['Gone']
 ";
     finds("dict = 'OPS'", source, &["A", "B", "New"]);
 }

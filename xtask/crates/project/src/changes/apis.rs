@@ -107,6 +107,19 @@ impl State {
         self.read(|| libraries(&self.project.path(&config.path), &config.settings()))
     }
 
+    /// The API of a Python entry, which is empty if this state lacks the package.
+    fn read_python_package(&self, config: &ApiConfig) -> Result<Api> {
+        let folder = self.project.path(&config.path);
+        let settings = python_settings(config);
+        self.read(|| {
+            if python::has_package(&folder, &settings) {
+                opsheet_api::read(&folder, &settings)
+            } else {
+                Ok(Api::new(settings.clone()))
+            }
+        })
+    }
+
     /// Finds a package that an entry of the other state names. It must be called within [`State::read`].
     fn find(&self, config: &ApiConfig, name: &str) -> Option<PathBuf> {
         let entries = std::iter::once(config).chain(&*self.project.config.api);
@@ -127,19 +140,13 @@ pub(super) fn read_python(
     let entries = current_entries(present, new);
     let mut pairs = Vec::new();
     for config in entries.unwrap_or(&default_entries).iter().filter(|config| present.is_python(config)) {
-        let settings = Settings { python: true, ..config.settings() };
-        let folder = present.path(&config.path);
         let read = |state: &State| {
-            state.read(|| {
-                // The package may be newer than a revision.
-                let has_package =
-                    state.revision.is_none() && entries.is_some() || python::has_package(&folder, &settings);
-                if has_package {
-                    opsheet_api::read(&folder, &settings)
-                } else {
-                    Ok(Api::new(settings.clone()))
-                }
-            })
+            // A revision may be older than the package. In the work tree, an entry without one is a mistake.
+            if state.revision.is_none() && entries.is_some() {
+                opsheet_api::read(&present.path(&config.path), &python_settings(config))
+            } else {
+                state.read_python_package(config)
+            }
         };
 
         match read(old).and_then(|before| Ok([before, read(new)?])) {
@@ -153,7 +160,43 @@ pub(super) fn read_python(
             Err(error) => return Err(error),
         }
     }
+
+    add_former_python_entries(&mut pairs, present, old, new)?;
     Ok(pairs)
+}
+
+/// Adds the Python packages that only the old state has an entry for. Each was deleted, moved, or is no longer listed.
+fn add_former_python_entries(
+    pairs: &mut Vec<[Api; 2]>,
+    present: &Project,
+    old: &State,
+    new: &State,
+) -> Result<()> {
+    let current = current_entries(present, new).unwrap_or_default();
+    for config in &*old.project.config.api {
+        let is_current = |entry: &ApiConfig| {
+            paths::clean(&entry.path) == paths::clean(&config.path)
+                && entry.settings().packages == config.settings().packages
+        };
+        if current.iter().any(is_current) || !old.read(|| Ok(present.is_python(config)))? {
+            continue;
+        }
+
+        let before = old.read_python_package(config)?;
+        let successor = pairs
+            .iter_mut()
+            .find(|[_, after]| after.packages.iter().any(|name| before.packages.contains(name)));
+        match successor {
+            Some([baseline, _]) if baseline.items.is_empty() => *baseline = before,
+            Some(_) => {}
+            None => pairs.push([before, new.read_python_package(config)?]),
+        }
+    }
+    Ok(())
+}
+
+fn python_settings(config: &ApiConfig) -> Settings {
+    Settings { python: true, ..config.settings() }
 }
 
 /// The lists of breaking changes, and then the lists of all others.

@@ -1,7 +1,13 @@
 {begin}# Checks the generated files in what is staged. `opsheet hook uninstall` removes these lines.
 (
     unset GIT_LITERAL_PATHSPECS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS
-    [ -n "$(git ls-files --cached --others --exclude-standard -- {marks})" ] || exit 0
+    if [ -z "$(git ls-files --cached --others --exclude-standard -- {marks})" ]; then
+        # A branch may lack the project. After a move, though, it would never be checked again.
+        gone=$(git diff-index --cached --name-only HEAD -- {marks} 2>/dev/null)
+        [ -n "$gone" ] && git diff-index --cached -M --diff-filter=R --name-status HEAD | cut -f2 | grep -qxF "$gone" || exit 0
+        echo error: the project has moved, so run opsheet hook uninstall and opsheet hook install in its new folder >&2
+        exit 2
+    fi
     note=$(git rev-parse --git-path {note})
     program=$(cd {root} 2>/dev/null && {{ {lookup}; }}) || program=
 

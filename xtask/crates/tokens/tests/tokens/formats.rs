@@ -49,6 +49,7 @@ fn forms() -> Vec<Vec<u8>> {
         format!("{{\"data\": [{first}, {second}], \"version\": 1}}"),
         format!("{{\"version\": \"1.1\", \"data\": [{first}, {second}]}}"),
         jsonl.replace("\"answer", "\"score\": NaN, \" Answer"),
+        jsonl.replace("\"answer", "\"system\": NaN, \"answer"),
         format!("{{\"data\": [{first}, {second}], \"tags\": [\"]\", [{{}}]], \"by\": {{\"a\": [{{}}]}}}}"),
         CSV.to_owned(),
         "question, answer,\n\"a, \"\"b\"\"\", \"c\n]}\",\né, d,\n".to_owned(),

@@ -40,7 +40,7 @@ impl<'a> Visitor<'a> for Finder<'_, '_, 'a> {
                 self.assigned(target, value);
             }
             Stmt::AugAssign(more) if self.is_dict(&more.target) => self.add_items(&more.value),
-            Stmt::Delete(deleted) => {
+            Stmt::Delete(deleted) if self.is_sure_to_run() => {
                 for item in deleted.targets.iter().filter_map(Expr::as_subscript_expr) {
                     if self.is_dict(&item.value) {
                         self.remove(&item.slice);
