@@ -69,7 +69,7 @@ pub struct Input {
     pub build: Option<Build>,
     /// Other crates that are read with it, so that paths into them resolve.
     pub siblings: Vec<Sibling>,
-    /// Whether macro calls that only implement a trait wait until they are [asked for](Tree::unfold).
+    /// Whether macro calls that only implement a trait wait until they are [asked for](Tree::expand_impls).
     pub postpones_impls: bool,
 }
 

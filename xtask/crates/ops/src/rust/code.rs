@@ -73,7 +73,7 @@ pub(super) fn check_lists(rust: &mut Rust<'_, '_>) -> Result<()> {
         return Ok(());
     }
 
-    rust.tree.unfold_all(|_, _| true);
+    rust.tree.expand_all_impls(|_, _| true);
     let tree = &*rust.tree;
     let lists = [(&code.traits, true), (&code.run_methods, true), (&code.skip, false), (&code.stubs, false)];
     for (list, is_of_traits) in lists {

@@ -131,7 +131,7 @@ fn joined(mut findings: Findings, registry: &Registry) -> RuleMatches {
 /// Expands the postponed macro calls in whose functions some rule may find an operator.
 fn unfold_searched(rust: &mut Rust<'_, '_>) {
     let rules = &rust.request.registry.schema.rule;
-    rust.tree.unfold_all(|tree, postponed| {
+    rust.tree.expand_all_impls(|tree, postponed| {
         rules.iter().map(Spanned::get_ref).any(|rule| {
             let is_named = |pattern: &PathPattern| {
                 postponed.members().iter().any(|name| Wildcard::any(pattern.last(), name))

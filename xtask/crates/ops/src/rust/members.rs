@@ -96,7 +96,9 @@ impl Rust<'_, '_> {
 
         match self.tree.postponed_members(name) {
             0 => {}
-            1 => self.tree.unfold_all(|_, postponed| postponed.members().iter().any(|member| member == name)),
+            1 => self
+                .tree
+                .expand_all_impls(|_, postponed| postponed.members().iter().any(|member| member == name)),
             _ => return found,
         }
 

@@ -99,7 +99,7 @@ impl<'a> Tree<'a> {
 
     /// A type's methods or constants of one name: its own, else its traits', else those that its traits provide.
     pub fn associated(&mut self, id: TypeId, name: &str) -> Vec<Def> {
-        self.unfold_member(id, name);
+        self.expand_impls_with(id, name);
         self.known_associated(id, name)
     }
 

@@ -106,14 +106,14 @@ impl<'a> Tree<'a> {
     }
 
     /// Expands the postponed calls that are wanted, for every type.
-    pub fn unfold_all(&mut self, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
+    pub fn expand_all_impls(&mut self, is_wanted: impl Fn(&Self, &Postponed<'a>) -> bool) {
         for id in self.types() {
             self.expand_impls(id, &is_wanted);
         }
     }
 
     /// Expands the calls that may give a type a member of this name.
-    pub(in crate::rust) fn unfold_member(&mut self, id: TypeId, name: &str) {
+    pub(in crate::rust) fn expand_impls_with(&mut self, id: TypeId, name: &str) {
         self.expand_impls(id, |tree, postponed| {
             let mut provided = postponed.provider.iter().flat_map(|&provider| &tree[provider].members);
             postponed.members().iter().any(|member| member == name)
