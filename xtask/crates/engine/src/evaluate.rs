@@ -4,6 +4,7 @@
 //! doesn't narrow the condition of the code after it: a node that meets two failures is refused either way.
 
 mod accepted;
+mod assumptions;
 mod branches;
 mod calls;
 mod collections;
@@ -29,6 +30,7 @@ use crate::{
     Summary, Types, Value,
 };
 
+use assumptions::Assumptions;
 pub use texts::{has_words, outside_placeholders};
 
 /// Nested calls in an operator's code.
@@ -137,6 +139,7 @@ struct Frame {
     /// For which nodes the present point is reached.
     path: Condition,
     guard: Option<Guard>,
+    assumptions: Assumptions,
     /// Whether the present point is never reached.
     has_ended: bool,
     /// Whether some path has ended without failing, and without a value.
@@ -223,6 +226,7 @@ impl Frame {
             trail: Vec::new(),
             path: Condition::ALWAYS,
             guard: None,
+            assumptions: Assumptions::default(),
             has_ended: false,
             has_escaped: false,
             has_left_unseen: false,
@@ -247,8 +251,14 @@ impl Frame {
     }
 
     fn set(&mut self, local: Local, value: Value) {
-        let old = std::mem::replace(&mut self.locals[local.0], value);
+        let old = self.replace(local, value);
         self.trail.push((local, old));
+    }
+
+    /// Gives a variable a value that the end of a branch doesn't undo, and returns its earlier one.
+    fn replace(&mut self, local: Local, value: Value) -> Value {
+        self.assumptions.forget(local);
+        std::mem::replace(&mut self.locals[local.0], value)
     }
 }
 
@@ -280,9 +290,10 @@ impl<'e> Evaluator<'e> {
         }
 
         self.depth += 1;
+        let scope = self.frame.assumptions.len();
         let value = match &body[id] {
             Expr::Const(value) => value.clone(),
-            Expr::Local(local) => self.narrowed(self.frame.locals[local.0].clone()),
+            Expr::Local(local) => self.variable(*local),
             Expr::Block(statements) => {
                 statements.iter().fold(Value::default(), |_, &statement| self.expr(body, statement))
             }
@@ -300,6 +311,10 @@ impl<'e> Evaluator<'e> {
             Expr::Call(call) => self.call(body, call),
             other => self.rarer_expr(body, other),
         };
+        // What a choice leaves assumed holds for the rest of the code around it.
+        if !matches!(body[id], Expr::Choose(_)) {
+            self.frame.assumptions.truncate(scope);
+        }
         self.depth -= 1;
         value
     }
@@ -324,7 +339,10 @@ impl<'e> Evaluator<'e> {
                     self.escape(&value);
                 }
             }
-            Expr::Let(local, value) => self.frame.locals[local.0] = self.expr(body, *value),
+            Expr::Let(local, value) => {
+                let value = self.expr(body, *value);
+                self.frame.replace(*local, value);
+            }
             Expr::Set(local, value) => {
                 let value = self.expr(body, *value);
                 self.frame.set(*local, value);

@@ -40,6 +40,8 @@ pub enum Member {
     Missing,
     /// It has this value.
     Value(Value),
+    /// It has this value for the present operator alone.
+    OfOperator(Value),
     /// It is a constant, whose expression this function gives.
     Constant(FunctionId),
     /// It is what a call of this gives.

@@ -55,6 +55,8 @@ pub(crate) struct Finding {
     pub(crate) is_declined: bool,
     /// A fuller text: a one-word message after the name of its error, or what a test without a message requires.
     pub(crate) expanded: Option<String>,
+    /// The values that get past its test, whether or not its sentence needs them.
+    pub(crate) passing: Vec<String>,
 }
 
 /// What is known of a message's kind from how it was found.
@@ -91,6 +93,7 @@ impl Finding {
             has_words: true,
             is_declined: false,
             expanded: None,
+            passing: Vec::new(),
         }
     }
 

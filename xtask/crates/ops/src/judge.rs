@@ -5,6 +5,7 @@ mod added;
 mod defaults;
 mod ignored;
 mod restated;
+mod tied;
 mod variants;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -187,7 +188,9 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Validation), specification::possible(self.logic, &terms));
         }
         let meeting = self.logic.and(condition.may, arriving);
-        if meeting == Formula::FALSE {
+        if meeting == Formula::FALSE
+            || tied::is_implied(self.logic, self.specification, &self.refused, meeting, &terms)
+        {
             return (Evidence::Shows(Kind::Invariant), valid);
         }
 
@@ -224,6 +227,14 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Validation), loaded);
         }
 
+        if self.specification.newest().is_none()
+            && self
+                .table
+                .is_some_and(|table| restated::needs_invalid_word(self.logic, meeting, &draft.name, table))
+        {
+            return (Evidence::Shows(Kind::Validation), loaded);
+        }
+
         // The specification's prose may forbid a combination of what it allows singly.
         let mut cases = self.logic.cubes(condition.must, arriving);
         cases.retain(|case| self.specification.surely_allows(case));
@@ -235,7 +246,11 @@ impl Judge<'_> {
     }
 
     fn restates_standard(&self, finding: &Finding, draft: &Draft) -> bool {
-        self.table.is_some_and(|table| restated::accepts_every_value(finding, draft, table))
+        let is_in_table = |table| {
+            restated::accepts_every_value(finding, draft, table)
+                || restated::repeats_a_demand(finding, draft, table)
+        };
+        self.table.or(table_by_name(&draft.name)).is_some_and(is_in_table)
             || restated::demands_the_only_rank(finding, &draft.name, self.specification)
     }
 
@@ -496,6 +511,12 @@ impl Judge<'_> {
             Opsets::of_set(&working.and(&self.specification.opsets())).or(draft.opsets)
         }
     }
+}
+
+/// The valid values for an operator whose name shows that it is one of torch's.
+fn table_by_name(operator: &str) -> Option<&'static Table> {
+    let is_torch = ["aten::", "aten.", "torch."].iter().any(|start| operator.starts_with(start));
+    if is_torch { Some(&values::TORCH) } else { None }
 }
 
 /// The names in a set of types: the standard ones in their usual order, and then the runtime's own.

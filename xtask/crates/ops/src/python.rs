@@ -94,7 +94,7 @@ fn joined<'a>(
     let mut registrations = Vec::new();
     for entry in by_version.values() {
         // A version lasts until the next one, or until the standard changes the operator.
-        let changes = if entry.rule.arguments.version.is_some() { changes } else { &[] };
+        let changes = if entry.follows_standard { changes } else { &[] };
         let opsets = entry.version.map(|version| {
             let next = versions.iter().chain(changes).filter(|&&other| other > version).min();
             Opsets::range(Some(version), next.map(|next| next - 1))

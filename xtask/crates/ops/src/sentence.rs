@@ -110,7 +110,16 @@ fn from_exact_condition(finding: &Finding, text: &str, facts: &mut Facts<'_>) ->
         }
         cases.retain(|case| !compares(case));
     }
-    demands::sentence(facts, &cases)
+    let sentence = demands::sentence(facts, &cases)?;
+
+    // They are also plainer than a list of cases, if all that they lack is the value that was found.
+    let words = without_placeholders(text);
+    let is_clear = finding.has_words
+        && text.starts_with(&words)
+        && states_limit(&words)
+        && !has_code(&words)
+        && !says_little(&words, facts.name);
+    if is_clear && sentence.contains("; ") && sentence.contains(" when ") { None } else { Some(sentence) }
 }
 
 /// Drops the placeholders, and also any code that follows a first clause that states the limit.
@@ -168,8 +177,8 @@ fn without_heading(text: &str) -> &str {
     }
 
     let Some((heading, rest)) = text.split_once(": ") else { return text };
-    let is_general =
-        heading.starts_with("failed to ") || heading.ends_with(" error") || heading.ends_with(" mismatch");
+    let is_general = heading.starts_with("failed to ")
+        || [" error", " failure", " mismatch"].iter().any(|end| heading.ends_with(end));
     if is_general && states_limit(rest) { rest } else { text }
 }
 

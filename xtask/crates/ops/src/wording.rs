@@ -18,13 +18,16 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\binternal error|\bunreachable|\binvariant|\bimpossible|\bbug\b|\bpoisoned|\bcalled (with|on) (an? )?(un\w+ed|invalid|wrong|non)",
             r"\bshould (never|not happen|have (been|had)|only be called|be handled)|\b(can't|cannot) happen",
-            r"\bmust be an? \w+ node\b",
+            r"\bmust be an? \w+ node\b|\binternal:|\bunexpected case\b|\berror (creating|opening|writing)\b",
         ],
     ),
     // What the standard itself forbids, or introduced later.
     (
         Phrase::Of(Kind::Validation),
-        &[r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b"],
+        &[
+            r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b",
+            r"\bnot a valid\b",
+        ],
     ),
     (Phrase::RefusesRest, &[r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)"]),
     (
@@ -50,6 +53,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bout of (\w+ )?(range|bounds)|\bin (the |valid )?range|\bmismatch|\bmatch(es)?\b|\b(in|not )compatible|\b(dis)?agree",
             r"\bfail(ed|s)?\b|\berror while|\b(can ?not|can't|could not|couldn't) (read|parse|build|extract|broadcast|be inferred)|\bexpect(s|ed)?\b",
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
+            r"\bundefined|\binconsisten|\bbroadcastable|\bcompatible (shape|dim)|\bmust be in \[|\bno (matching|inputs)\b|\bnot set\b|\bdoes not appear",
             r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
         ],
     ),

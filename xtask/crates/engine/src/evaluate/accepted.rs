@@ -10,25 +10,43 @@ use crate::{Guard, Name, Value};
 const MAX_ACCEPTED: usize = 16;
 
 impl Evaluator<'_> {
-    /// The constants that get past a failing clause: those that it excludes, or those that the clauses before it took.
-    pub(super) fn accepted(&mut self, body: &Body, clause: &Clause, passed: &[Option<ExprId>]) -> Vec<Name> {
-        let values = match (clause.test, passed) {
+    /// The constants that get past a failing clause: those that it excludes, and those that earlier branches took.
+    /// `passed` has the tests of the earlier clauses of its own choice.
+    pub(super) fn accepted(&mut self, body: &Body, clause: &Clause, passed: &[ExprId]) -> Vec<Name> {
+        let found = match (clause.test, passed) {
             (Some(test), _) => body.excluded(test).or_else(|| self.members(body, negated(body, test)?)),
-            (None, &[Some(only)]) => compared_constants(body, passed).or_else(|| self.members(body, only)),
+            (None, &[only]) => compared_constants(body, passed).or_else(|| self.members(body, only)),
             (None, _) => compared_constants(body, passed),
         };
+        let Some((subject, values)) = found else { return Vec::new() };
 
-        let printed: Option<Vec<_>> = values.unwrap_or_default().iter().map(Value::printed).collect();
-        let mut printed = printed.unwrap_or_default();
-        printed.retain(|text| !text.is_empty() && text != "None");
-        if printed.len() > MAX_ACCEPTED {
-            return Vec::new();
+        // A clause without a test has counted its own choice already.
+        let counted = if clause.test.is_none() { passed } else { &[] };
+        let mut earlier: Vec<_> = self.frame.assumptions.passed().map(|(test, _)| test).collect();
+        earlier.retain(|test| !counted.contains(test) && body.mentions(*test, subject));
+        earlier.reverse();
+        if earlier.is_empty() {
+            return printed(&values);
         }
-        printed.into_iter().map(Name::from).collect()
+
+        // After a test such as `rank > 2`, a list of constants would leave values out.
+        let Some((_, mut all)) = compared_constants(body, &earlier) else { return Vec::new() };
+        all.extend(values);
+        printed(&all)
     }
 
-    /// The strings in `table`, for a test such as `mode in table`.
-    fn members(&mut self, body: &Body, test: ExprId) -> Option<Vec<Value>> {
+    /// The constants for which the branches before a failure at the end of a block have returned.
+    pub(super) fn accepted_before(&self, body: &Body) -> Vec<Name> {
+        let in_block = self.frame.assumptions.passed().take_while(|&(_, guard)| guard == self.frame.guard);
+        let mut tests: Vec<_> = in_block.map(|(test, _)| test).collect();
+        tests.reverse();
+
+        let Some((subject, values)) = compared_constants(body, &tests) else { return Vec::new() };
+        if tests.iter().all(|&test| body.mentions(test, subject)) { printed(&values) } else { Vec::new() }
+    }
+
+    /// The subject and the strings in `table`, for a test such as `mode in table`.
+    fn members(&mut self, body: &Body, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
         let Expr::Op(Op::In, operands, _) = &body[test] else { return None };
         let table = operands[1];
         if !matches!(body[table], Expr::Local(_) | Expr::Global(_)) {
@@ -36,7 +54,8 @@ impl Evaluator<'_> {
         }
 
         let members = self.expr(body, table).elements()?;
-        if members.iter().all(|member| member.exact_text().is_some()) { Some(members) } else { None }
+        let are_strings = members.iter().all(|member| member.exact_text().is_some());
+        if are_strings { Some((operands[0], members)) } else { None }
     }
 
     /// Gives the values to the latest failures that come directly from a test.
@@ -45,30 +64,47 @@ impl Evaluator<'_> {
             return;
         }
         for failure in &mut self.frame.summary.failures[first_failure..] {
-            if failure.guard == guard && failure.path.is_none() {
+            if failure.guard == guard && failure.path.is_none() && failure.message.accepted.is_empty() {
                 Rc::make_mut(&mut failure.message).accepted = values.to_vec();
             }
         }
     }
 }
 
-/// The constants that some tests compare with, if they do nothing else.
-fn compared_constants(body: &Body, tests: &[Option<ExprId>]) -> Option<Vec<Value>> {
+/// The values as a message lists them. The list is empty if one can't be shown, or if there are too many.
+fn printed(values: &[Value]) -> Vec<Name> {
+    let mut names = Vec::new();
+    for value in values {
+        let Some(text) = value.printed() else { return Vec::new() };
+        let name = Name::from(text);
+        if !name.is_empty() && &*name != "None" && !names.contains(&name) {
+            names.push(name);
+        }
+        if names.len() > MAX_ACCEPTED {
+            return Vec::new();
+        }
+    }
+    names
+}
+
+/// The last subject that some tests compare with constants, and all those constants, if the tests do nothing else.
+fn compared_constants(body: &Body, tests: &[ExprId]) -> Option<(ExprId, Vec<Value>)> {
     if tests.len() > MAX_ACCEPTED {
         return None;
     }
 
+    let mut last_subject = None;
     let mut constants = Vec::new();
     for &test in tests {
-        let test = test?;
         let (subject, values) = body.compared(test)?;
         let has_fields = matches!(body[test], Expr::Op(Op::Holds(_), ..));
         if has_fields || matches!(body[subject], Expr::Op(Op::Length, ..)) {
             return None;
         }
+        last_subject = Some(subject);
         constants.extend(values);
     }
-    Some(constants)
+    Some((last_subject?, constants))
 }
 
 fn negated(body: &Body, test: ExprId) -> Option<ExprId> {

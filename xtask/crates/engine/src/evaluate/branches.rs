@@ -1,7 +1,8 @@
 //! Evaluates the branches of a test, and joins their values and variables.
 
 use super::Evaluator;
-use crate::form::{Body, Choose, Clause, Expr, ExprId, Index, Local, Op};
+use super::assumptions::Assumption;
+use crate::form::{Body, Choose, Clause, ExprId, Index, Local};
 use crate::{Condition, Formula, Guard, Kind, Value};
 
 /// A value with more cases than this is unknown.
@@ -27,6 +28,14 @@ struct Outcome {
     changes: Vec<(Local, Value)>,
 }
 
+/// A clause that ran to its end.
+struct Taken {
+    /// Its test, if that is opaque.
+    test: Option<ExprId>,
+    /// How many assumptions there were before it.
+    assumptions: usize,
+}
+
 impl Evaluator<'_> {
     pub(super) fn fork(&self) -> Fork {
         let frame = &self.frame;
@@ -50,7 +59,9 @@ impl Evaluator<'_> {
         let exits = self.frame.exits.len();
         self.frame.path = path;
         self.frame.guard = guard.or(fork.guard);
+        let scope = self.frame.assumptions.len();
         let value = branch(self);
+        self.frame.assumptions.truncate(scope);
 
         let has_ended = std::mem::take(&mut self.frame.has_ended);
         let has_jumped = has_ended && self.frame.exits.len() > exits;
@@ -77,7 +88,7 @@ impl Evaluator<'_> {
     fn undo_changes(&mut self, first_change: usize) -> Vec<(Local, Value)> {
         let mut changes = Vec::new();
         for (local, old) in self.frame.trail.split_off(first_change).into_iter().rev() {
-            changes.push((local, std::mem::replace(&mut self.frame.locals[local.0], old)));
+            changes.push((local, self.frame.replace(local, old)));
         }
 
         changes.sort_by_key(|&(local, _)| local);
@@ -293,29 +304,56 @@ impl Evaluator<'_> {
         earlier.dedup_by_key(|&mut (local, _)| local);
         for (local, old) in earlier {
             let otherwise = self.logic().opposite(condition);
-            self.frame.locals[local.0] = self.or_absent(self.frame.locals[local.0].clone(), otherwise, old);
+            let value = self.or_absent(self.frame.locals[local.0].clone(), otherwise, old);
+            self.frame.replace(local, value);
         }
     }
 
     pub(super) fn choose(&mut self, body: &Body, choose: &Choose) -> Value {
         let indexed = choose.index.as_ref().and_then(|index| self.possible_clauses(body, index));
-        let positions = indexed.unwrap_or_else(|| (0..choose.clauses.len()).collect());
+        let positions: Vec<_> = indexed.unwrap_or_else(|| (0..choose.clauses.len()).collect());
         if let Some(arm) = positions.iter().map(|&at| &choose.clauses[at]).find(|clause| clause.arm.is_some())
         {
             return self.arm_in_focus(body, arm);
         }
 
+        let scope = self.frame.assumptions.len();
         let mut fork = self.fork();
+        let taken = self.take_clauses(body, choose, &positions, &mut fork);
+
+        // If only one branch goes on, what its tests showed still holds after it.
+        match taken[..] {
+            [Taken { test, assumptions }] => {
+                self.frame.assumptions.truncate(assumptions);
+                if let Some(test) = test
+                    && fork.outcomes[0].changes.is_empty()
+                {
+                    self.frame.path = fork.path;
+                    self.assume(body, test, true);
+                }
+            }
+            _ => self.frame.assumptions.truncate(scope),
+        }
+        self.merge(fork)
+    }
+
+    /// Evaluates the clauses at some positions, and returns those that run to their end.
+    fn take_clauses(
+        &mut self,
+        body: &Body,
+        choose: &Choose,
+        positions: &[usize],
+        fork: &mut Fork,
+    ) -> Vec<Taken> {
+        let mut taken = Vec::new();
         let mut untaken = Condition::ALWAYS;
         let mut last_test = None;
         let mut passed = Vec::new();
         let mut is_taken = false;
-        for clause in positions.into_iter().map(|position| &choose.clauses[position]) {
+        for clause in positions.iter().map(|&position| &choose.clauses[position]) {
             self.frame.path = self.logic().both(fork.path, untaken);
-            if self.frame.path.is_never()
-                || clause.test.is_none() && self.takes_every_case(body, &choose.clauses)
-            {
-                return self.merge(fork);
+            if self.frame.path.is_never() {
+                return taken;
             }
 
             let mut holds = self.test(body, clause);
@@ -324,49 +362,57 @@ impl Evaluator<'_> {
                 holds = Condition::exact(holds.may);
             }
             if std::mem::take(&mut self.frame.has_ended) {
-                return self.merge(fork);
+                return taken;
             }
 
             let is_decided = holds.is_always() || holds.is_never();
             let guard = if is_decided { last_test } else { Some(Guard { site: clause.site, holds: true }) };
+            let opaque_test = if holds.is_exact() { None } else { clause.test };
             let condition = self.logic().both(untaken, holds);
             is_taken |= !condition.is_never();
+
             let first_failure = self.frame.summary.failures.len();
-            let always_fails =
-                self.take(&mut fork, condition, guard, &mut |evaluator| evaluator.expr(body, clause.body));
+            let outcomes = fork.outcomes.len();
+            let always_fails = self.take(fork, condition, guard, &mut |evaluator| {
+                if let Some(test) = opaque_test {
+                    evaluator.assume(body, test, true);
+                }
+                evaluator.expr(body, clause.body)
+            });
+            if fork.outcomes.len() > outcomes {
+                taken.push(Taken { test: opaque_test, assumptions: self.frame.assumptions.len() });
+            }
+
             if always_fails {
                 let values = self.accepted(body, clause, &passed);
                 self.list_accepted(first_failure, guard, &values);
-            } else if !condition.is_never() {
-                passed.push(clause.test);
+            } else if let Some(test) = clause.test
+                && !condition.is_never()
+            {
+                passed.push(test);
+                self.frame.assumptions.push(Assumption::Passed(test, fork.guard));
             }
 
+            if let Some(test) = opaque_test {
+                self.frame.path = fork.path;
+                if !self.assume(body, test, false) {
+                    return taken;
+                }
+            }
             if !is_decided {
                 last_test = Some(Guard { site: clause.site, holds: false });
             }
             untaken = self.logic().unless(untaken, holds);
         }
+
         if !choose.clauses.last().is_some_and(|last| last.is_last) || !is_taken {
-            self.take(&mut fork, untaken, last_test, &mut |_| Value::default());
+            let outcomes = fork.outcomes.len();
+            self.take(fork, untaken, last_test, &mut |_| Value::default());
+            if fork.outcomes.len() > outcomes {
+                taken.push(Taken { test: None, assumptions: self.frame.assumptions.len() });
+            }
         }
-        self.merge(fork)
-    }
-
-    /// Whether the clauses test a variable that is one of a few variants, and name them all. The conditions don't show that
-    /// where it is opaque which of them it is.
-    fn takes_every_case(&self, body: &Body, clauses: &[Clause]) -> bool {
-        let tested = |clause: &Clause| match &body[clause.test?] {
-            Expr::Op(Op::IsVariant(name) | Op::Holds(name), operands, _) => match body[operands[0]] {
-                Expr::Local(local) => Some((local, name)),
-                _ => None,
-            },
-            _ => None,
-        };
-        let Some((local, _)) = clauses.first().and_then(tested) else { return false };
-        let Kind::Choice(cases) = &self.frame.locals[local.0].kind else { return false };
-
-        let is_tested = |variant| clauses.iter().any(|clause| tested(clause) == Some((local, variant)));
-        cases.iter().all(|(_, case)| case.variant().is_some_and(is_tested))
+        taken
     }
 
     fn test(&mut self, body: &Body, clause: &Clause) -> Condition {

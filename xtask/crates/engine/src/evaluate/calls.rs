@@ -356,6 +356,10 @@ impl Evaluator<'_> {
         match member {
             Member::Missing => Value::default(),
             Member::Value(value) => value,
+            Member::OfOperator(value) => {
+                self.frame.summary.name_tests.is_particular = true;
+                value
+            }
             Member::Constant(id) => self.constant(id),
             Member::Property(getter) => self.call_function(getter, None),
             Member::Functions(functions) => self

@@ -137,6 +137,8 @@ impl Evaluator<'_> {
             }
             // What is looked up by the name of an input is that input.
             (_, Kind::Part(Part::NameOf(port) | Part::Port(port))) => Kind::Part(Part::Port(*port)),
+            // Another package's table has the key that its user asks for.
+            (Kind::Foreign(_), Kind::Text(_)) => Kind::Present(1),
             // As in `Generic[T]`.
             (Kind::Type | Kind::Foreign(_), _) => return Some(collection.clone()),
             _ => return None,
@@ -339,6 +341,10 @@ fn tail(collection: &Value, skipped: &Value) -> Option<Value> {
     let Kind::Integer(skipped @ 0..) = skipped.kind else { return None };
     let tail = match collection.kind {
         Kind::Part(Part::Shape(port, before)) => Part::Shape(port, before.checked_add(skipped)?).into(),
+        Kind::Text(_) => {
+            let rest = collection.exact_text()?.chars().skip(skipped.try_into().ok()?);
+            Value::text(rest.collect::<String>(), None)
+        }
         _ => Value::list(collection.elements()?.get(usize::try_from(skipped).ok()?..)?.to_vec()),
     };
     Some(Value { ty: collection.ty.clone(), ..tail })

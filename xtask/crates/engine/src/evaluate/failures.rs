@@ -35,6 +35,9 @@ impl Evaluator<'_> {
             if carrier.is_some() {
                 message.carrier.clone_from(&carrier);
             }
+            if message.accepted.is_empty() {
+                message.accepted = evaluator.accepted_before(body);
+            }
             // A function that gives up without words does so for the reasons that it has caught.
             if message.text.is_none() && evaluator.frame.guard.is_none() {
                 let caught = std::mem::take(&mut evaluator.frame.caught);

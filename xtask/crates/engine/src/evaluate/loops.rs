@@ -65,7 +65,8 @@ impl Evaluator<'_> {
             let round_path = self.frame.path;
             let round_exit = self.frame.exits.len();
             let undone_before = self.frame.undone_jumps;
-            self.frame.locals[item.0] = value;
+            self.frame.replace(item, value);
+            let scope = self.frame.assumptions.len();
             let result = if condition.is_always() {
                 self.expr(body, repeated.body)
             } else {
@@ -81,6 +82,8 @@ impl Evaluator<'_> {
                 }
                 result
             };
+
+            self.frame.assumptions.truncate(scope);
 
             let is_skipped = self.frame.has_ended;
             if self.arrive(round_exit, |exit| matches!(exit, Exit::Continue(0))) {
@@ -125,7 +128,7 @@ impl Evaluator<'_> {
         let mut item = Value::default();
         if let Some((local, collection)) = over {
             item = self.any_extent(collection).unwrap_or_else(|| self.any_item(collection));
-            self.frame.locals[local.0] = item.clone();
+            self.frame.replace(local, item.clone());
         }
 
         let path = self.frame.path;

@@ -34,6 +34,10 @@ impl Evaluator<'_> {
             return Part::Constants.into();
         }
 
+        if let Some(opset) = self.usual_opset(object, name) {
+            return opset;
+        }
+
         let member = self.frontend.member(object, name, None);
         let stated = self.frontend.field_meaning(object, name);
         let accessed = stated.and_then(|meaning| self.access(meaning, Some(object), None, None));
@@ -53,6 +57,19 @@ impl Evaluator<'_> {
         }
         self.frame.summary.runs_unseen |= matches!(member, Member::Missing);
         self.member_value(member)
+    }
+
+    /// The opset that a field with a conventional name holds, whichever object has it.
+    fn usual_opset(&mut self, object: &Value, name: &str) -> Option<Value> {
+        let meaning = match name {
+            "target_opset" => Meaning::Opset,
+            "SINCE_VERSION" => Meaning::Version,
+            _ => return None,
+        };
+        if self.wants_value || self.frontend.field_meaning(object, name).is_some() {
+            return None;
+        }
+        self.access(meaning, None, None, None)
     }
 
     /// The value of a field or method with a conventional name, such as `rank()`, which needs no entry in the registry.

@@ -32,6 +32,7 @@ impl Evaluator<'_> {
 
     /// Keeps only what stays true of a variable when other code may have changed it.
     pub(super) fn forget(&mut self, local: Local) {
+        self.frame.assumptions.forget(local);
         let value = self.frame.locals[local.0].clone();
         let kept = match &value.kind {
             Kind::Unknown | Kind::Type | Kind::Function(_) => return,

@@ -306,22 +306,33 @@ impl Body {
         }
     }
 
-    /// The constants of a test that holds when its subject equals none of them.
-    pub(crate) fn excluded(&self, test: ExprId) -> Option<Vec<Value>> {
+    /// The subject and the constants of a test that holds when the subject equals none of them.
+    pub(crate) fn excluded(&self, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
         match &self[test] {
-            Expr::Op(Op::Not, operands, _) => Some(self.compared(operands[0])?.1),
+            Expr::Op(Op::Not, operands, _) => self.compared(operands[0]),
             Expr::All(tests) => {
-                let subject = |&test: &ExprId| match &self[test] {
-                    Expr::Op(Op::Not, operands, _) => self.compared(operands[0]),
-                    _ => None,
-                };
-                let parts: Vec<_> = tests.iter().map(subject).collect::<Option<_>>()?;
-                if !parts.windows(2).all(|pair| self.is_same(pair[0].0, pair[1].0)) {
-                    return None;
+                let (subject, mut values) = self.excluded(*tests.first()?)?;
+                for &test in &tests[1..] {
+                    let (other_subject, more) = self.excluded(test)?;
+                    if !self.is_same(subject, other_subject) {
+                        return None;
+                    }
+                    values.extend(more);
                 }
-                Some(parts.into_iter().flat_map(|(_, values)| values).collect())
+                Some((subject, values))
             }
             _ => None,
+        }
+    }
+
+    /// Whether a test looks at this subject.
+    pub(crate) fn mentions(&self, test: ExprId, subject: ExprId) -> bool {
+        match &self[test] {
+            _ if self.is_same(test, subject) => true,
+            Expr::Op(_, parts, _) | Expr::All(parts) | Expr::Any(parts) => {
+                parts.iter().any(|&part| self.mentions(part, subject))
+            }
+            _ => false,
         }
     }
 
@@ -341,7 +352,12 @@ impl Body {
                 name == other && self.is_same(*first, *second)
             }
             (Expr::Op(op, first, _), Expr::Op(other, second, _)) => {
-                op == other && first.len() == 1 && second.len() == 1 && self.is_same(first[0], second[0])
+                op == other
+                    && first.len() == second.len()
+                    && first.iter().zip(second).all(|(&first, &second)| self.is_same(first, second))
+            }
+            (Expr::Const(first), Expr::Const(second)) => {
+                first.word().is_some() && first.word() == second.word()
             }
             (Expr::Call(first), Expr::Call(second)) => match (&first.callee, &second.callee) {
                 (

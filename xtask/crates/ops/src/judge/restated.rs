@@ -1,6 +1,8 @@
 //! Recognises messages that only repeat what the standard requires, where their conditions are too opaque to show it.
 
-use opsheet_engine::{NAME_MARK, Port, Set, Word, outside_placeholders};
+use std::collections::BTreeSet;
+
+use opsheet_engine::{Formula, Logic, NAME_MARK, Port, Set, Term, Word, outside_placeholders};
 
 use crate::draft::{Draft, Finding};
 use crate::specification::Specification;
@@ -9,27 +11,71 @@ use crate::standard::values::{Fact, Table};
 const FILLERS: [&str; 12] =
     ["", "are", "but", "got", "input", "inputs", "is", "only", "supported", "supports", "tensor", "tensors"];
 
-/// Whether a message names an attribute, and the code accepts every value that the standard has for it.
-pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {
-    let accepted = &finding.traced.message.accepted;
-    if accepted.is_empty() {
-        return false;
-    }
-    let last_part = |value: &String| Word::Text(value.rsplit('.').next().unwrap_or(value).into());
-    let accepted = Set::of(accepted.iter().map(last_part));
+/// The words after which a message says what it wants.
+const DEMANDS: [&str; 6] = ["expected", "only", "must", "should", "one", "valid"];
+/// The words after which it says what it refuses instead.
+const TURNS: [&str; 7] = ["but", "except", "found", "got", "not", "unless", "when"];
 
-    // A message may write `rounding_mode` as two words.
-    let text = finding.words().to_lowercase();
-    let words: Vec<_> =
-        text.split(|character: char| !character.is_alphanumeric() && character != '_').collect();
-    let pairs = words.windows(2).map(|pair| pair.join("_"));
-    let mut names = words.iter().map(|&word| word.to_owned()).chain(pairs);
+/// Whether the code accepts every value that the standard has for one of the operator's attributes, or says that it does.
+pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {
+    let last_part = |value: &String| plain(value.rsplit('.').next().unwrap_or(value));
+    let accepted: BTreeSet<_> = finding.passing.iter().map(last_part).collect();
+    let demanded = demanded_words(finding.words());
 
     let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
-    names.any(|name| {
-        let valid = table.values(Fact::Value, operator, &[&name]);
-        valid.is_some_and(|valid| valid.without(&accepted).is_empty())
+    table.choices(operator).iter().any(|choices| {
+        let is_in = |words: &BTreeSet<String>| choices.iter().all(|choice| words.contains(&plain(choice)));
+        is_in(&accepted) || is_in(&demanded)
     })
+}
+
+/// Whether some nodes have only invalid words for an attribute that means the same in every operator, as `direction` does.
+/// That holds for an operator that the standard lacks, too.
+pub(super) fn needs_invalid_word(logic: &mut Logic, nodes: Formula, operator: &str, table: &Table) -> bool {
+    logic.terms(nodes).iter().any(|term| {
+        let Term::Attribute(name) = term else { return false };
+        let Some(valid) = table.values(Fact::Value, operator, &[name]) else { return false };
+
+        let are_words = valid.listed().iter().any(|word| matches!(word, Word::Text(_)));
+        are_words && logic.values(nodes, term).and(&valid.or(&Set::of([Word::Absent]))).is_empty()
+    })
+}
+
+/// Whether a message demands what the standard's prose does, such as complex input for `imag`.
+pub(super) fn repeats_a_demand(finding: &Finding, draft: &Draft, table: &Table) -> bool {
+    let demanded = demanded_words(finding.words());
+    let mentioned: Vec<_> = words(finding.words()).collect();
+    let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
+
+    let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
+    table.values(Fact::Demand, operator, &mentioned).is_some_and(|required| {
+        let mut choices = required.listed().iter();
+        choices.any(|choice| matches!(choice, Word::Text(word) if demanded.contains(&**word)))
+    })
+}
+
+/// The words with which a message says what it accepts, as `left` and `right` are in "only LEFT and RIGHT, got UP".
+fn demanded_words(text: &str) -> BTreeSet<String> {
+    let mut demanded = BTreeSet::new();
+    let mut is_demand = false;
+    for word in words(text) {
+        if DEMANDS.contains(&&*word) || TURNS.contains(&&*word) {
+            is_demand = DEMANDS.contains(&&*word);
+        } else if is_demand {
+            demanded.insert(word);
+        }
+    }
+    demanded
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    let is_break = |character: char| !character.is_alphanumeric() && !matches!(character, '_' | '-');
+    outside_placeholders(text).flat_map(move |part| part.split(is_break)).map(plain)
+}
+
+/// A word without what differs between `SAME_UPPER` and `SameUpper`, or between `3-D` and `3d`.
+fn plain(word: &str) -> String {
+    word.to_lowercase().replace(['_', '-'], "")
 }
 
 /// Whether a message says "only 2D tensors" of an operator whose one input always has that rank.

@@ -22,6 +22,7 @@ fn numbers_of_axes(text: &str) -> Vec<u8> {
         if let Some(digit @ b'1'..=b'3') = lower[..offset].bytes().last()
             && !after.starts_with(char::is_alphanumeric)
             && !is_rank
+            && !found.contains(&digit)
         {
             found.push(digit);
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use opsheet_base::{Error, Result};
 use opsheet_engine::form::Body;
 use opsheet_engine::{
-    Frontend, Function, FunctionId, Kind, Meaning, Member, Name, Roles, Signature, Site, Symbol, Value,
+    Frontend, Function, FunctionId, Kind, Meaning, Member, Name, Part, Roles, Signature, Site, Symbol, Value,
 };
 use opsheet_source::python::Ranged;
 use opsheet_source::python::ast::Expr;
@@ -40,6 +40,10 @@ impl Frontend for Python<'_, '_> {
             } else {
                 Value::text(object_name, None)
             });
+        }
+
+        if name == "__class__" && object.kind == Kind::Part(Part::Node) {
+            return Member::OfOperator(self.class_of_node().unwrap_or_default());
         }
 
         match self.entity(object) {

@@ -122,11 +122,40 @@ impl<'a> Python<'_, 'a> {
                 if lineage.iter().any(|class| self.stores(&class.definition.body).attributes.contains(name)) {
                     return Member::Missing;
                 }
+                if is_blank(value) && self.is_set_elsewhere(name) {
+                    return Member::Missing;
+                }
                 let variable = Variable { module: owner.module, value, is_changed: false };
                 return Member::Constant(self.function(Definition::Variable(variable)).id);
             }
         }
         Member::Missing
+    }
+
+    /// Whether some code of the package may set an attribute of this name from outside its class.
+    fn is_set_elsewhere(&mut self, name: &str) -> bool {
+        if self.is_searching {
+            return false;
+        }
+        if let Some(&known) = self.set_elsewhere.get(name) {
+            return known;
+        }
+
+        let assignment = format!(".{name} = ");
+        let quoted = [format!("'{name}'"), format!("\"{name}\"")];
+        let sets = |text: &str| {
+            text.match_indices(&assignment).any(|(offset, _)| !text[..offset].ends_with("self"))
+                || text.contains("setattr(") && quoted.iter().any(|literal| text.contains(literal))
+        };
+        // A file that can't be read may set it.
+        let is_set = !self.tree.search(|_| true, sets).is_ok_and(|modules| modules.is_empty());
+        self.set_elsewhere.insert(name.to_owned(), is_set);
+        is_set
+    }
+
+    /// Whether a class is given the version of the operator's schema, so that its methods are for exactly their versions.
+    pub(super) fn follows_schema_versions(&mut self, class: Class<'a>) -> bool {
+        self.class_names(class).iter().any(|name| name.eq_ignore_ascii_case("since_version"))
     }
 
     fn bound(&mut self, method: &'a ast::StmtFunctionDef, owner: Class<'a>, object: &Value) -> Member {
@@ -172,6 +201,23 @@ impl<'a> Python<'_, 'a> {
         names
     }
 
+    /// The methods that a base calls around the one that it picks by name, as it does the method for an opset.
+    pub(super) fn overridden_hooks(&mut self, class: Class<'a>) -> Vec<&'a str> {
+        let bases = self.lineage(class).into_iter().skip(1);
+        let mut hooks = Vec::new();
+        for base in bases {
+            for method in base.methods().filter(|method| base.module.text[method.range].contains("getattr("))
+            {
+                let mut helpers = Helpers { caller: method.name.as_str(), ..Helpers::default() };
+                helpers.visit_body(&method.body);
+                hooks.extend(helpers.called);
+            }
+        }
+        hooks.sort_unstable();
+        hooks.dedup();
+        hooks
+    }
+
     pub(super) fn methods_run_on(&mut self, object: &Value, is_registered: bool) -> Vec<RunMethod> {
         let Some(Entity::Class(class)) = self.entity(object) else { return Vec::new() };
         let record =
@@ -214,6 +260,17 @@ impl<'a> Visitor<'a> for Helpers<'a> {
             self.called.insert(method.attr.as_str());
         }
         visitor::walk_expr(self, expression);
+    }
+}
+
+/// Whether a class attribute's value is only there until the real one is set.
+fn is_blank(value: &Expr) -> bool {
+    match value {
+        Expr::NoneLiteral(_) => true,
+        Expr::BooleanLiteral(truth) => !truth.value,
+        Expr::StringLiteral(text) => text.value.is_empty(),
+        Expr::NumberLiteral(number) => number.value.as_int().is_some_and(|number| *number == 0),
+        _ => false,
     }
 }
 

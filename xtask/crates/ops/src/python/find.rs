@@ -44,6 +44,8 @@ pub(super) struct Entry<'t, 'a> {
     pub(super) written: String,
     pub(super) domain: Option<String>,
     pub(super) version: Option<u32>,
+    /// Whether its version ends when the standard changes the operator, and not only at the next registration.
+    pub(super) follows_standard: bool,
     /// The other keywords of its registration, by which overloads differ.
     pub(super) options: Vec<String>,
     pub(super) code: Vec<Value>,

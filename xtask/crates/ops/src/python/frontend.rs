@@ -28,6 +28,8 @@ pub(super) struct Python<'t, 'a> {
     pub(super) unread: BTreeSet<Unread>,
     /// Whether each file has a comment for opsheet.
     pub(super) commented: FxHashMap<&'a str, bool>,
+    /// Whether each attribute that was asked about may be set from outside its class.
+    pub(super) set_elsewhere: FxHashMap<String, bool>,
     /// The operator that is being read.
     pub(super) operator: String,
     pub(super) units: Vec<Unit<'a>>,
@@ -68,6 +70,7 @@ impl<'t, 'a> Python<'t, 'a> {
             error: None,
             unread: BTreeSet::new(),
             commented: FxHashMap::default(),
+            set_elsewhere: FxHashMap::default(),
             operator: String::new(),
             units: Vec::new(),
             numbers: FxHashMap::default(),
@@ -191,6 +194,16 @@ impl<'t, 'a> Python<'t, 'a> {
             .entry(module.file)
             .or_insert_with(|| paths::relative(module.path, self.request.base))
             .clone()
+    }
+
+    /// The class of the node, if the operator is named by the path of a class, as a framework's layers are.
+    pub(super) fn class_of_node(&self) -> Option<Value> {
+        let (_, name) = self.operator.rsplit_once('.')?;
+        if !name.starts_with(char::is_uppercase) {
+            return None;
+        }
+        let fields = vec![("__name__".into(), Value::text(name, None))];
+        Some(Record { fields, ..Record::default() }.into())
     }
 
     /// Replaces the operator's name in a class's name, so that classes named after their operators give the same text.

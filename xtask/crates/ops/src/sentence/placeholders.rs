@@ -10,7 +10,7 @@ const HOLE: &str = "\u{1}";
 
 /// What is replaced, in order.
 const EDITS: &[(&str, &str)] = &[
-    (r"@((,| to| x) @)+", "@"),
+    (r"@((,| to| x| and| /) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
@@ -23,19 +23,31 @@ const EDITS: &[(&str, &str)] = &[
     (r"\b\|\b", ", "),
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
+    (r"(\w)\((\w+)=@[^()]*\)", "$1 with some values of $2"),
+    (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
     // Where it happened, and what was found.
+    (r"((?:\bbe|\bare|\bonly)\b[^.;]*?),? not @\.?$", "$1"),
     (r" ?\([^()]*@[^()]*\)", ""),
     (r"^((node|op|operator|layer) )?@: ", ""),
-    (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer) @", ""),
+    (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer|class|model)=? ?@", ""),
     (r" (node|op|operator|layer) @", ""),
     (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
     (r"^((\S+ ){3}[^@]*[.!]) [A-Za-z][^.!]*@[^.!]*[.!]$", "$1"),
     (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
     (r"^(\S+ \S+ (?:[^@\[]|\[[^@\]]*\])+?)[,;.] [^;.]*@[^;.]*$", "$1"),
+    (r"^(\w+): @ (\w+) exceed ", "$1: the number of $2 exceeds "),
     (r": (\w+ ?=)?@[^.;]*$", ""),
+    (r" (for|with) @-?D (is|are) ", " $1 some numbers of dimensions $2 "),
+    (
+        r"((?:supported|implemented)(?: yet)?) (?:for|when) ([\w.]{2,} ?=? ?@(?:$|[^ ]| [^!<>=]))",
+        "$1 for some values of $2",
+    ),
+    (r" for (\w=@|type=@)", ""),
+    (r"\bonly (\w+) of @ ", "only some ${1}s are "),
     (r" for @ ((spatial )?(axes|dims|dimensions|inputs|outputs))\b", " for some numbers of $1"),
     (r"(supported|implemented) for @ (\w+)\.?$", "$1 for some ${2}s"),
     (r"(supported|implemented) for @[^.;]*", "$1 for some inputs"),
+    (r" (for|in|on|at|from) @-?D \w+", ""),
     (r" (for|in|on|at|from) @", ""),
     // A value that is refused or demanded.
     (r"with (\w+( \w+)?) ?=* ?@", "with some values of $1"),
@@ -44,7 +56,7 @@ const EDITS: &[(&str, &str)] = &[
     (r" to @ (is|not)", " to some types $1"),
     (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
     (r"(\w*type) @( [^@]*\b(not supported|not implemented|unsupported))\.?$", "$1$2 for some types"),
-    (r"^(unsupported\b[^@]*?)\w*type @( for [^@]*)$", "${1}some types$2"),
+    (r"^(unsupported\b[^@]*?)\b(?:data_?|d)?type @( for [^@]*)$", "${1}some types$2"),
     (r"@D\b", "N-D"),
     (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
@@ -53,6 +65,8 @@ const EDITS: &[(&str, &str)] = &[
     (r"@-", "N-"),
     (r" ?[=:]* ?@", ""),
     (r"^expected (only)", "$1"),
+    (r"some values of (data type|d?type|opset|shape)s?\b", "some ${1}s"),
+    (r" and (input )?type$", ""),
 ];
 
 pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {

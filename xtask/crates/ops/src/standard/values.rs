@@ -21,6 +21,8 @@ pub(crate) enum Fact {
     Rank,
     Neutral,
     Harmless,
+    Tied,
+    Demand,
 }
 
 #[derive(Default)]
@@ -55,6 +57,29 @@ impl Table {
                 && Wildcard::any(&line.operators, operator)
         };
         self.lines.iter().find(fits)?.values.as_ref()
+    }
+
+    /// The valid words for each of an operator's attributes that is one of several words.
+    pub(crate) fn choices(&self, operator: &str) -> Vec<Vec<&str>> {
+        let mut seen = Vec::new();
+        let mut found = Vec::new();
+        for line in &self.lines {
+            let name = line.names[0].text();
+            let is_current = matches!(line.fact, Fact::Value | Fact::Item) && line.before.is_none();
+            if !is_current || seen.contains(&name) || !Wildcard::any(&line.operators, operator) {
+                continue;
+            }
+            seen.push(name);
+
+            let listed = line.values.iter().flat_map(Set::listed);
+            let words: Vec<_> = listed
+                .filter_map(|word| if let Word::Text(text) = word { Some(&**text) } else { None })
+                .collect();
+            if words.len() > 1 {
+                found.push(words);
+            }
+        }
+        found
     }
 
     /// The combinations that no valid node of an operator has.
@@ -101,6 +126,8 @@ impl Fact {
             "rank" => Self::Rank,
             "neutral" => Self::Neutral,
             "harmless" => Self::Harmless,
+            "tied" => Self::Tied,
+            "demand" => Self::Demand,
             _ => return None,
         })
     }
@@ -154,7 +181,7 @@ mod tests {
         }
 
         let standard = Standard::onnx();
-        for line in &ONNX.lines {
+        for line in ONNX.lines.iter().filter(|line| line.fact != Fact::Demand) {
             for name in line.names.iter().filter(|name| name.text().parse::<usize>().is_err()) {
                 let operators =
                     standard.operators().filter(|operator| Wildcard::any(&line.operators, &operator.name));

@@ -109,10 +109,17 @@ impl Tracer<'_> {
             finding.expanded = with_error_name(class, &finding.traced.message.text);
         }
 
+        if has_words && finding.expanded.is_none() {
+            finding.expanded = self.with_tested_value(failure, &finding.traced.message.text);
+        }
+
         finding.traced.message.dependency = place.dependency;
         finding.traced.message.platform = message.platform.as_deref().map(str::to_owned);
-        if needs_accepted(&finding.traced.message.text, &message.accepted) {
-            finding.traced.message.accepted = message.accepted.iter().map(ToString::to_string).collect();
+        finding.passing = message.accepted.iter().map(ToString::to_string).collect();
+        if needs_accepted(&finding.traced.message.text, &message.accepted)
+            && self.shows_subject(failure, &finding)
+        {
+            finding.traced.message.accepted.clone_from(&finding.passing);
         }
         if self.request.explains(draft) {
             finding.traced.when = self.when(failure, true);
@@ -125,6 +132,39 @@ impl Tracer<'_> {
             }
         }
         Some(finding)
+    }
+
+    /// Fills the placeholder for what the test around a failure has just compared, as in `if op.kernel == "rbf"`.
+    fn with_tested_value(&mut self, failure: &Failure, text: &str) -> Option<String> {
+        if !text.contains('{') {
+            return None;
+        }
+        let test = self.when(failure, true)?;
+        let (subject, literal) = test.split_once(" == ")?;
+        let value = literal.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
+
+        let placeholder = format!("{{{subject}}}");
+        let is_word = !value.contains(['"', '\'']);
+        if is_word && text.contains(&placeholder) { Some(text.replace(&placeholder, value)) } else { None }
+    }
+
+    /// Whether a reader can tell what the accepted values are values of. Numbers need a placeholder for what is tested, or else
+    /// the ranks 0 and 1 would read as the values of a zero point.
+    fn shows_subject(&mut self, failure: &Failure, finding: &Finding) -> bool {
+        let are_numbers = finding.passing.iter().all(|value| value.parse::<i64>().is_ok());
+        if finding.passing.is_empty() || !are_numbers {
+            return true;
+        }
+        let Some(guard) = failure.guard.or(failure.condition.opaque) else { return true };
+
+        let test = self.language.source(guard.site, true);
+        let parts = finding.traced.message.text.split('{').skip(1);
+        let mut placeholders = parts.filter_map(|part| Some(part.split_once('}')?.0));
+        // A name that the test lacks is one that its pattern binds.
+        placeholders.any(|placeholder| match test.split_once(placeholder) {
+            Some((_, after)) => !after.starts_with(['.', '[']),
+            None => test.is_empty() || !placeholder.contains('.'),
+        })
     }
 
     /// The source of the innermost test around a failure, or of its opposite.

@@ -418,3 +418,51 @@ fn a_type_that_is_dropped_from_a_message_does_not_make_it_about_all_types() {
     let source = r#"fn op() { assert!(read(), "tensor type {found} cast is not supported"); }"#;
     check("Custom", source, &["tensor type cast is not supported for some types"]);
 }
+
+#[test]
+fn a_check_that_accepts_every_valid_word_is_validation() {
+    let keys = "[[override]]\nname = '*'\nhandled = '*'";
+    let by_arms = |arms: &str| {
+        format!(
+            r#"fn op(node: &Node) {{ match other::word() {{ {arms} => {{}} _ => todo!("unsupported direction") }} }}"#
+        )
+    };
+    assert_eq!(sentences(&row("BitShift", keys, &by_arms(r#""LEFT" | "RIGHT""#))), [""; 0]);
+    assert_eq!(sentences(&row("BitShift", keys, &by_arms(r#""LEFT""#))), ["unsupported direction"]);
+
+    let by_words = |text: &str| format!("fn op(node: &Node) {{ if other::is_odd() {{ todo!({text:?}) }} }}");
+    assert_eq!(sentences(&row("BitShift", keys, &by_words("only LEFT and RIGHT are supported"))), [""; 0]);
+    let limit = "only LEFT is supported, not RIGHT";
+    assert_eq!(sentences(&row("BitShift", keys, &by_words(limit))), [limit]);
+}
+
+#[test]
+fn a_rank_that_follows_from_a_checked_one_is_no_further_limit() {
+    let keys = "[[override]]\nname = '*'\nhandled = '*'";
+    let weights = "assert!(node.inputs[1].rank() == 4);";
+    let both = format!("fn op(node: &Node) {{ assert!(node.inputs[0].rank() == 4); {weights} }}");
+    assert_eq!(sentences(&row("Conv", keys, &both)), ["the input `X` must have 4 dimensions"]);
+
+    let alone = format!("fn op(node: &Node) {{ {weights} }}");
+    assert_eq!(sentences(&row("Conv", keys, &alone)), ["the input `W` must have 4 dimensions"]);
+}
+
+#[test]
+fn a_sentence_reads_whole_without_its_placeholders() {
+    for (text, expected) in [
+        (
+            "convolution for {rank}d is not implemented",
+            "convolution for some numbers of dimensions is not implemented",
+        ),
+        ("only strings are supported not {kind}.", "only strings are supported"),
+        ("not implemented for Matern(nu={nu}, ...)", "not implemented for Matern with some values of nu"),
+        ("matmul not implemented for ndim {a} and {b}", "matmul not implemented for some values of ndim"),
+        (
+            "SVM: {count} classes exceed the supported maximum",
+            "SVM: the number of classes exceeds the supported maximum",
+        ),
+    ] {
+        let source = format!("fn op(node: &Node) {{ if other::is_odd() {{ todo!({text:?}) }} }}");
+        assert_eq!(sentences(&row("Relu", "", &source)), [expected]);
+    }
+}

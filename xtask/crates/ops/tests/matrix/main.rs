@@ -1,5 +1,6 @@
 //! Small crates and registries, read through the public interface.
 
+mod assumptions;
 mod branches;
 mod calls;
 mod comments;

@@ -202,3 +202,106 @@ fn a_complaint_about_unknown_keywords_is_validation() {
         "def op(x, **rest):\n    if rest: raise NotImplementedError('received unexpected attributes')";
     check(source, &[]);
 }
+
+#[test]
+fn an_error_whose_class_is_in_a_variable_keeps_its_text() {
+    let source = "
+class Refuse:
+    def __call__(self, what):
+        raise self.error('{} is not supported'.format(what))
+REFUSE = Refuse()
+def op(node):
+    if node.is_odd():
+        REFUSE('column major order')";
+    check(source, &["column major order is not supported"]);
+}
+
+#[test]
+fn a_blank_class_attribute_that_other_code_sets_is_unknown() {
+    let source = |setter: &str| {
+        format!(
+            "
+class Handler:
+    KERNEL = None
+    def run(self, node):
+        if self.KERNEL is None:
+            return
+        raise NotImplementedError('no fast kernel yet')
+def op(node):
+    Handler().run(node)
+{setter}"
+        )
+    };
+    check(&source(""), &[]);
+    check(&source("def fill(cls):\n    cls.KERNEL = other"), &["no fast kernel yet"]);
+    check(&source("def fill(cls, name='KERNEL'):\n    setattr(cls, name, other)"), &["no fast kernel yet"]);
+}
+
+#[test]
+fn an_item_of_another_packages_table_is_not_none() {
+    let source = "
+import other
+def op(node):
+    function = other.ops.__dict__['apply_add']
+    assert function is not None, 'apply_add is not implemented'";
+    check(source, &[]);
+}
+
+#[test]
+fn an_object_with_none_of_the_expected_attributes_is_invalid() {
+    let source = "
+def op(node):
+    if hasattr(node.model, 'trees_'): pass
+    elif hasattr(node.model, 'predictors_'): pass
+    else: raise NotImplementedError('the model has no trees')";
+    check(source, &[]);
+}
+
+#[test]
+fn a_placeholder_shows_the_value_that_was_just_compared() {
+    let source = "
+def op(node):
+    if node.model.kernel == 'rbf':
+        raise NotImplementedError(f'kernel={node.model.kernel} is not implemented')";
+    check(source, &["kernel=rbf is not implemented"]);
+}
+
+#[test]
+fn a_layers_class_is_that_of_its_operator() {
+    let source = "//- p/__init__.py
+def merge(layer):
+    if layer.__class__.__name__ == 'Dot':
+        assert layer.is_flat(), 'only flat tensors are supported'
+OPS = {'keras.layers.Add': merge, 'keras.layers.Dot': merge}";
+    let expected = ["keras.layers.Add", "keras.layers.Dot: only flat tensors are supported"];
+    crate::check("[source]\npackage = 'p'\n[[rule]]\ndict = 'OPS'", source, &expected);
+}
+
+#[test]
+fn methods_for_the_schemas_versions_end_when_the_standard_changes() {
+    let source = "//- p/__init__.py
+class Handler:
+    SINCE_VERSION = 0
+    @classmethod
+    def check(cls, node): pass
+    @classmethod
+    def handle(cls, node):
+        cls.check(node)
+        return getattr(cls, f'version_{cls.SINCE_VERSION}')(node)
+def register(name):
+    return lambda cls: cls
+@register('Relu')
+class Relu(Handler):
+    @classmethod
+    def check(cls, node):
+        if cls.SINCE_VERSION < 13 and node.is_odd():
+            raise NotImplementedError('odd sizes are not supported')
+    @classmethod
+    def version_6(cls, node): pass
+    @classmethod
+    def version_13(cls, node): pass";
+    let registry = "standard = 'onnx'\n[source]\npackage = 'p'\n[[rule]]\ndecorator = 'register'\nversions = 'version_{opset}'";
+    let row = matrix(registry, source).operators.remove(0);
+    assert_eq!(row.opsets.unwrap().to_string(), "6-13");
+    assert_eq!(row.limitations[0].opsets.unwrap().to_string(), "6-12");
+}

@@ -217,6 +217,11 @@ impl<'a> Finder<'_, '_, 'a> {
         versions: &[Option<u32>],
         place: (&'a Module<'a>, usize),
     ) {
+        let class = code.first().and_then(|code| self.python.class_of(code));
+        let follows_standard = self.rule.arguments.version.is_some()
+            || self.rule.versions.is_some()
+                && class.is_some_and(|class| self.python.follows_schema_versions(class));
+
         for name in names.elements().unwrap_or_else(|| listed_or_alone(names)) {
             if matches!(name.kind, Kind::List(_)) {
                 self.add(&name, code, domain, versions, place);
@@ -234,6 +239,7 @@ impl<'a> Finder<'_, '_, 'a> {
                     written,
                     domain: domain.or(self.rule.domain.as_ref()).cloned(),
                     version,
+                    follows_standard,
                     options: self.options.clone(),
                     code,
                     module: place.0,
@@ -266,6 +272,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 let opset_of = |method: &str| around.inside(method)?.parse::<u32>().ok();
                 // These methods belong to every version, such as one that checks the node first.
                 let mut for_all = self.python.entry_names(class, true);
+                for_all.extend(self.python.overridden_hooks(class));
                 for_all.retain(|&method| {
                     opset_of(method).is_none() && class.names().any(|defined| defined == method)
                 });

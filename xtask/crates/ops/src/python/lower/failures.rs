@@ -39,9 +39,22 @@ impl<'a> Lowering<'_, '_, 'a> {
             (Some(ast::Expr::Name(_)), Some((caught, bound))) if name == bound => {
                 self.builder.add(Expr::Local(caught))
             }
-            (Some(exception), _) => self.expr(exception),
+            (Some(exception), _) => self.exception(exception),
         };
         self.fail(Some(error), Cause::Error, None, raise)
+    }
+
+    /// Lowers what is raised. If its class is in a variable and turns out to be unknown, its argument is still its text.
+    fn exception(&mut self, exception: &'a ast::Expr) -> ExprId {
+        let error = self.expr(exception);
+        if let ast::Expr::Call(call) = exception
+            && let [text] = &*call.arguments.args
+            && self.resolve(&call.func).is_none()
+        {
+            let text = self.expr(text);
+            return self.builder.op(Op::OrElse, [error, text], Site(0));
+        }
+        error
     }
 
     fn fail(
