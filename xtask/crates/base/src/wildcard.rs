@@ -42,9 +42,19 @@ impl Wildcard {
     /// Whether it matches the whole of a name.
     pub fn matches(&self, name: &str) -> bool {
         match &self.pattern {
-            Some(pattern) => pattern.matches(name),
+            Some(_) if self.text == "*" => true,
+            Some(pattern) => self.has_same_ends(name) && pattern.matches(name),
             None => self.text == name,
         }
+    }
+
+    /// Most names differ from a pattern in their first or last byte, which is much quicker to see than to match.
+    fn has_same_ends(&self, name: &str) -> bool {
+        let fits =
+            |wanted: Option<&u8>, found: Option<&u8>| matches!(wanted, Some(b'*' | b'?')) || wanted == found;
+        let text = self.text.as_bytes();
+        let name = name.as_bytes();
+        fits(text.first(), name.first()) && fits(text.last(), name.last())
     }
 
     /// Whether any of some patterns matches a name.
