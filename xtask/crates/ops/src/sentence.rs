@@ -118,6 +118,7 @@ fn from_exact_condition(finding: &Finding, text: &str, facts: &mut Facts<'_>) ->
         && text.starts_with(&words)
         && states_limit(&words)
         && !has_code(&words)
+        && !words.contains("()")
         && !says_little(&words, facts.name);
     if is_clear && sentence.contains("; ") && sentence.contains(" when ") { None } else { Some(sentence) }
 }
