@@ -56,7 +56,8 @@ struct MeasureArgs {
     /// Use this Jinja file instead of the model's chat template.
     #[arg(long, value_name = "FILE")]
     chat_template: Option<PathBuf>,
-    /// Read a role, such as query, response, messages or text, from this column. Can be repeated.
+    /// Read a role, such as query, response, messages or text, from this column. Repeat it for other roles, or for
+    /// columns of which each row has one.
     #[arg(long, value_name = "ROLE=NAME", value_parser = parse_column)]
     column: Vec<(String, String)>,
     /// Read the files in this format instead of detecting it. `json` is an array or a sequence of objects. `csv` may

@@ -216,7 +216,7 @@ fn a_snapshot_says_which_crates_are_read() {
 fn what_is_behind_a_feature_is_compared_too() {
     let project = library();
     project.release("v1").write("src/lib.rs", OLD.replace("pub fn cuda", "fn cuda"));
-    project.run("api diff v1 --deny breaking").exits(1).prints(&["pub fn cuda()  (with feature cuda)"]);
+    project.run("api diff v1 --deny breaking").exits(1).prints(&["pub fn cuda()  (with only feature cuda)"]);
     project.run("api diff v1 --deny breaking --no-default-features").exits(0);
 
     let gated = OLD.replace("pub fn gone", "#[cfg(feature = \"cuda\")] pub fn gone");
@@ -255,6 +255,7 @@ fn an_undecided_change_is_denied_until_it_is_accepted() {
         .prints(&["(undecided)"])
         .says(&["1 undecided change"]);
     project.run("api diff v1 --deny breaking --accept demo::gone").exits(0).prints(&["(accepted)"]);
+    project.run("api diff v1 --accept gone").says(&["`gone` is accepted, but has no breaking change"]);
     project.write("opsheet.toml", "[[api]]\naccept = ['demo::gone', 'demo::run']");
     project
         .run("api diff v1 --deny breaking")
@@ -331,7 +332,7 @@ fn a_dependency_in_a_folder_may_change_under_the_same_source() {
     for (from, to, expected) in [
         ("Held(u8)", "Held(*const u8)", "~ demo::S"),
         ("= u8", "= u16", "~ base::Id"),
-        ("pub fn gated", "fn gated", "(with feature rc)"),
+        ("pub fn gated", "fn gated", "(with only feature rc)"),
     ] {
         project
             .write("base/src/lib.rs", base.replace(from, to))

@@ -81,7 +81,7 @@ fn builds(before: &Crate, after: &Crate) -> Vec<Build> {
     };
 
     let mut builds = vec![build("a debug build", &["default"]), build("no default features", &[])];
-    builds.extend(shared.iter().map(|feature| build(&format!("feature {feature}"), &[feature])));
+    builds.extend(shared.iter().map(|feature| build(&format!("only feature {feature}"), &[feature])));
     builds.push(build("all features", &shared));
     for &feature in &shared {
         let mut others = shared.clone();

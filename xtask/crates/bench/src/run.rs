@@ -108,6 +108,11 @@ impl Run {
         self.in_work_tree == other.in_work_tree
     }
 
+    pub(crate) fn is_of_earlier_commit_than(&self, other: &Self) -> bool {
+        self.commit_time.is_some()
+            && (&self.commit_time, self.commit_rank) < (&other.commit_time, other.commit_rank)
+    }
+
     /// Whether both measured the same code in the same way, so that their repeats can be pooled.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let agrees = |(name, record): (&String, &BenchmarkRecord)| {

@@ -97,6 +97,9 @@ pub struct Entry {
     /// The rows with images, audio or video, for which no tokens are counted.
     #[serde(default)]
     pub rows_with_media: u64,
+    /// The rows that have a query and no response.
+    #[serde(default)]
+    pub rows_without_response: u64,
     /// The rows whose tools, calls or reasoning the template leaves out.
     #[serde(default)]
     pub rows_with_dropped: u64,
@@ -214,6 +217,9 @@ impl Entry {
         }
         if self.rows_with_media > 0 {
             let _ = writeln!(text, "rows_with_media = {}", self.rows_with_media);
+        }
+        if self.rows_without_response > 0 {
+            let _ = writeln!(text, "rows_without_response = {}", self.rows_without_response);
         }
         if self.rows_with_dropped > 0 {
             let _ = writeln!(text, "rows_with_dropped = {}", self.rows_with_dropped);

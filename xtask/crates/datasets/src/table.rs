@@ -141,6 +141,9 @@ pub fn marks(entry: &Entry) -> Vec<String> {
     if entry.rows_with_media > 0 {
         marks.push("without media".to_owned());
     }
+    if entry.rows_without_response > 0 && entry.rows_without_response == entry.rows {
+        marks.push("prompts only".to_owned());
+    }
     if entry.rows_with_dropped > 0 {
         marks.push("without what the template drops".to_owned());
     }

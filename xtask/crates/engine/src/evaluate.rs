@@ -71,8 +71,8 @@ pub struct Engine {
     summaries: FxHashMap<Function, Rc<Summary>>,
     /// The summaries that hold for the present operator alone.
     operator_summaries: FxHashMap<Function, Rc<Summary>>,
-    /// How often each routine has been evaluated for the present operator.
-    readings: FxHashMap<(FunctionId, usize), usize>,
+    /// How often each routine has been evaluated for the present operator: with its own arguments, and with only their words.
+    readings: FxHashMap<(FunctionId, usize, bool), usize>,
     constants: FxHashMap<FunctionId, Value>,
     steps: usize,
 }

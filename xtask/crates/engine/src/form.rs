@@ -33,6 +33,8 @@ pub struct Body {
     pub(crate) locals: usize,
     /// For each variable, whether some code reads it.
     pub(crate) is_read: Vec<bool>,
+    /// The variables that a call of a closure may change.
+    pub(crate) changed_by_closures: FxHashSet<Local>,
 }
 
 /// Code that can be called.

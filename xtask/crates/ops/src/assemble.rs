@@ -1,6 +1,6 @@
 //! Lays out the matrix: its sections, their order, each operator's status, and the shared messages.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_engine::NAME_MARK;
@@ -125,9 +125,13 @@ fn distinct<'m>(messages: impl IntoIterator<Item = &'m Message>) -> BTreeMap<Key
 fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
     let working: Vec<_> = drafts.iter().filter(|draft| draft.stub != Some(true)).collect();
     let mut occurrences = BTreeMap::<Key<'_>, Vec<(usize, &Message)>>::new();
+    let mut by_check = BTreeMap::<_, BTreeSet<usize>>::new();
     for (position, draft) in working.iter().enumerate() {
         for message in draft.findings.iter().map(|finding| &finding.traced.message) {
             occurrences.entry(key(message)).or_default().push((position, message));
+            if let Some(check) = opaque_check(message) {
+                by_check.entry(check).or_default().insert(position);
+            }
         }
     }
 
@@ -136,7 +140,10 @@ fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
         let mut positions: Vec<_> = places.iter().map(|&(position, _)| position).collect();
         positions.dedup();
         let reaches_all = positions.len() == working.len() && positions.len() > 1;
-        let reaches_many = positions.len() >= MIN_SHARING_OPERATORS && positions.len() * 4 > working.len();
+        // One check gives several texts if its callers' constants are filled in.
+        let by_same_check = opaque_check(places[0].1).map_or(0, |check| by_check[&check].len());
+        let reached = positions.len().max(by_same_check);
+        let reaches_many = reached >= MIN_SHARING_OPERATORS && reached * 4 > working.len();
         if !reaches_all && !reaches_many {
             continue;
         }
@@ -154,6 +161,13 @@ fn shared(drafts: &[Draft]) -> BTreeMap<Key<'_>, Shared> {
         }
     }
     shared
+}
+
+/// The place of a limitation whose condition says nothing for sure of the node.
+fn opaque_check(message: &Message) -> Option<(&str, usize)> {
+    let cases = &message.condition.as_ref()?.any_of;
+    let is_opaque = cases.iter().all(|case| case.opaque && case.all_of.is_empty());
+    if is_opaque && message.kind == Kind::Limitation { Some((&message.file, message.line)) } else { None }
 }
 
 fn row(

@@ -241,7 +241,7 @@ fn has_code(text: &str) -> bool {
 }
 
 /// Whether a text has no more than the name of what is refused, as "mode: unsupported value" has.
-fn says_little(text: &str, operator: &str) -> bool {
+pub(crate) fn says_little(text: &str, operator: &str) -> bool {
     static EMPTY: LazyLock<FxHashSet<&str>> = LazyLock::new(|| EMPTY_WORDS.split(' ').collect());
 
     let name = operator.to_snake_case();

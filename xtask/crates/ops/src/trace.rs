@@ -6,6 +6,7 @@ mod parameters;
 mod types;
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::rc::Rc;
 
 use opsheet_base::Result;
@@ -316,23 +317,48 @@ impl<'t> Tracer<'t> {
         }
 
         let is_only_group = groups.len() == 1;
+        let mut refusals = Vec::new();
         for (condition, methods) in groups {
             for method in methods {
+                let first_failure = self.reached.failures.len();
                 let always_fails = self.method(&method, condition, Caller::Dispatcher);
+                if always_fails {
+                    refusals.push(first_failure..self.reached.failures.len());
+                }
                 outcomes.push((method.name, always_fails && is_only_group));
             }
         }
-        self.is_stub(&outcomes)
+        self.settle(&outcomes, refusals)
     }
 
     /// Runs an object's methods, and returns whether they make the operator a stub.
     fn methods(&mut self, methods: Vec<RunMethod>, context: Condition, caller: Caller) -> bool {
         let mut outcomes = Vec::new();
+        let mut refusals = Vec::new();
         for method in methods {
+            let first_failure = self.reached.failures.len();
             let always_fails = self.method(&method, context, caller);
+            if always_fails {
+                refusals.push(first_failure..self.reached.failures.len());
+            }
             outcomes.push((method.name, always_fails));
         }
-        self.is_stub(&outcomes)
+        self.settle(&outcomes, refusals)
+    }
+
+    /// Returns whether an object's methods make it a stub. `refusals` are the failures of those that always fail.
+    ///
+    /// Without `run_methods`, nothing says that such a method is called for every node. It may be a default that only a node
+    /// with attributes reaches, so its failures become uncertain.
+    fn settle(&mut self, outcomes: &[(String, bool)], refusals: Vec<Range<usize>>) -> bool {
+        let has_working_method = outcomes.iter().any(|(_, always_fails)| !always_fails);
+        if has_working_method && self.request.registry.schema.code.run_methods.is_none() {
+            for position in refusals.into_iter().flatten() {
+                let failure = &mut self.reached.failures[position];
+                failure.condition = failure.condition.with_opaque_test();
+            }
+        }
+        self.is_stub(outcomes)
     }
 
     fn method(&mut self, method: &RunMethod, context: Condition, caller: Caller) -> bool {

@@ -24,12 +24,14 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     // What the standard itself forbids, or introduced later.
     (
         Phrase::Of(Kind::Validation),
+        &[r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b"],
+    ),
+    (
+        Phrase::Misuse,
         &[
-            r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b",
-            r"\bnot a valid\b",
+            r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)|\bshould have (the )?attribute\b",
         ],
     ),
-    (Phrase::RefusesRest, &[r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)"]),
     (
         Phrase::Of(Kind::Limitation),
         &[
@@ -70,8 +72,9 @@ enum Phrase {
     Of(Kind),
     /// A limitation, unless the code mostly restates what an earlier stage has made sure of.
     DemandsConstant,
-    /// A function is given what it has no parameter for. That is validation, whichever error says so.
-    RefusesRest,
+    /// A function is given the wrong sort of object, or what it has no parameter for. That is validation, whichever error
+    /// says so.
+    Misuse,
 }
 
 static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
@@ -125,7 +128,7 @@ impl<'r> Classifier<'r> {
             (_, Some(Judgement::Is(kind)), _) | (_, _, Evidence::Shows(kind)) => kind,
             (_, _, Evidence::SeemsValid) if !finding.has_words => Kind::Limitation,
             (Verdict::Carrier(Kind::Limitation), ..)
-                if matches!(self.phrase(finding), Some(Phrase::RefusesRest)) =>
+                if matches!(self.phrase(finding), Some(Phrase::Misuse)) =>
             {
                 Kind::Validation
             }
@@ -147,7 +150,7 @@ impl<'r> Classifier<'r> {
 
     fn phrases(&mut self, finding: &Finding, default: Option<Kind>) -> Option<Kind> {
         match self.phrase(finding)? {
-            Phrase::RefusesRest => Some(Kind::Validation),
+            Phrase::Misuse => Some(Kind::Validation),
             Phrase::Of(kind) => Some(kind),
             Phrase::DemandsConstant if default == Some(Kind::Invariant) => None,
             Phrase::DemandsConstant => Some(Kind::Limitation),
@@ -170,6 +173,13 @@ fn built_in(text: &str) -> Option<Phrase> {
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {
         return Some(Phrase::Of(Kind::Invariant));
     }
+    // Such a message ends a choice between the classes that the converter itself uses for a value.
+    if text.contains("{type(")
+        && crate::sentence::says_little(&outside_placeholders(text).collect::<String>(), "")
+    {
+        return Some(Phrase::Misuse);
+    }
+
     let words = outside_placeholders(text).collect::<Vec<_>>().join("0");
     BUILT_IN.iter().find(|(_, phrases)| phrases.is_match(&words)).map(|&(phrase, _)| phrase)
 }

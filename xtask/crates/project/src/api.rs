@@ -35,22 +35,28 @@ impl Apis<2> {
         let revisions = [self.origins[0].revision(), self.origins[1].revision()];
         let mut difference = compare::compare_fully(&mut self.apis, revisions, &mut self.warnings)?;
 
-        let mut accepted = accepted.to_vec();
+        let given = accepted;
+        let mut accepted = given.to_vec();
         if let Some(root) = Project::root() {
             for config in &*Project::at(root)?.config.api {
                 accepted.extend(config.accept.iter().cloned());
             }
         }
 
-        // An entry may be about a crate that isn't compared.
+        // An entry of the settings may be about a crate that isn't compared.
         let is_compared = |path: &str| {
             self.apis.iter().flat_map(|api| &api.items).any(|item| opsheet_api::package_of(path) == item.path)
         };
 
-        for path in difference.accept(&accepted).into_iter().filter(|path| is_compared(path)) {
+        for path in difference.accept(&accepted) {
+            let is_whole_path = path.contains([':', '.']);
+            if is_whole_path && !is_compared(path) && !given.iter().any(|word| word == path) {
+                continue;
+            }
+
             let warning =
                 Diagnostic::warning(format_args!("`{path}` is accepted, but has no breaking change"));
-            self.warnings.push(warning.help("remove it, or it will let a later one through"));
+            self.warnings.push(warning.help("write the item's whole path as the report does, or remove it before it lets a later change through"));
         }
         Ok(difference)
     }

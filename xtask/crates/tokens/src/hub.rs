@@ -1,4 +1,7 @@
 //! Getting tokenizers, datasets and models from Hugging Face and ModelScope.
+//!
+//! The client is opsheet's own. hf-hub 1.0.0 doesn't know ModelScope, resume a download, check its content, give up on a
+//! silent connection or honour `HF_HUB_OFFLINE`, and it would add 98 crates.
 
 mod cache;
 mod download;

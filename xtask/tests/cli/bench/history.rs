@@ -80,6 +80,8 @@ fn a_range_measures_what_it_lacks_with_todays_benchmarks() {
     // Runs of another workload are no baseline.
     project.write("bench/run.sh", format!("{SIZED}; echo more >>a.bin")).bench("--range c3..c4").exits(0);
     assert_eq!((&*project.measured(), project.steps("")), ("c4 c3", vec!["c1..c3/1".into()]));
+
+    project.bench("compare").says(&["the new side is an earlier commit"]);
     assert_eq!(
         project.shell("git status --porcelain; git worktree list | wc -l").stdout.trim(),
         "?? bench/\n1"

@@ -133,7 +133,7 @@ fn published_figures_are_carried_over_and_measured_again_only_on_request() {
     project.run("docs").exits(0);
     has_all(&project.read("zh.md"), &["(carried over)"]);
     project.run("datasets update m/coded").exits(0).says(&["measured m/coded: 1 counted"]);
-    has_all(&project.read("zh.md"), &["| 1 | 3.0±0.0, min=3, max=3 |"]);
+    has_all(&project.read("zh.md"), &["| 1 | 3.0±0.0, min=3, max=3 (prompts only) |"]);
     project.run("docs --check").exits(0);
 }
 

@@ -77,14 +77,19 @@ fn lines(mut changes: Vec<&Change>) -> Vec<String> {
     changes.sort_by_key(|change| (change.new.is_some(), change.old.is_some(), change.parts().1));
     let mut labels = BTreeMap::<_, (usize, Vec<_>)>::new();
     for (position, change) in changes.into_iter().enumerate() {
-        labels.entry(change.phrase()).or_insert((position, Vec::new())).1.push(change.label());
+        labels
+            .entry((change.phrase(), &change.build))
+            .or_insert((position, Vec::new()))
+            .1
+            .push(change.label());
     }
 
     let mut phrases = Vec::from_iter(labels);
     phrases.sort_by_key(|(_, (position, _))| *position);
-    let lines = phrases.into_iter().map(|((verb, rest), (_, mut labels))| {
+    let lines = phrases.into_iter().map(|(((verb, rest), build), (_, mut labels))| {
         labels.dedup();
-        format!("{verb}{}{rest}", labels.join(", "))
+        let build = build.as_ref().map(|build| format!(" (with {})", sentence(build))).unwrap_or_default();
+        format!("{verb}{}{build}{rest}", labels.join(", "))
     });
     lines.collect()
 }
@@ -99,18 +104,13 @@ impl Change {
         let name = self.parts().1;
         let signature = self.new.as_ref().or(self.old.as_ref()).map_or(name, String::as_str);
         let bracketed = name.strip_prefix('<').and_then(|name| name.strip_suffix('>')?.split_once(' '));
-        let label = match (self.kind, bracketed) {
+        match (self.kind, bracketed) {
             (Kind::Impl, _) => code(&without_modules(&trait_of(signature))),
             (_, Some((CALLS, name))) => format!("calls of {}", code(name)),
             (_, Some((word, name))) => format!("{word} {}", code(name)),
             (Kind::Module, _) => format!("module {}", code(name)),
             (Kind::Macro, _) => code(&format!("{name}!")),
             _ => code(name),
-        };
-
-        match &self.build {
-            Some(build) => format!("{label} (with {})", sentence(build)),
-            None => label,
         }
     }
 

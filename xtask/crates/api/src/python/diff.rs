@@ -21,6 +21,8 @@ pub(super) const ABSTRACT: &str = "@abstractmethod attribute";
 
 /// The bases that bring no member which a class would define itself.
 const EMPTY_BASES: [&str; 4] = ["abc.ABC", "typing.Generic", "typing.Protocol", "enum.Enum"];
+/// The bases whose loss no running program notices.
+const MARKER_BASES: [&str; 2] = ["abc.ABC", "typing.Protocol"];
 /// The most bases, or re-exports in a row, that are followed.
 const MAX_STEPS: usize = 256;
 
@@ -271,9 +273,8 @@ impl<'a> Comparison<'a> {
             }
         }
 
-        lost_bases.extend(
-            old_others.difference(&new_others).copied().filter(|base| !EMPTY_BASES[..3].contains(base)),
-        );
+        lost_bases
+            .extend(old_others.difference(&new_others).copied().filter(|base| !MARKER_BASES.contains(base)));
 
         // Another package's class may have the lost one among its own bases.
         let verdict = if new_others.is_subset(&old_others) { Verdict::Breaking } else { Verdict::Undecided };

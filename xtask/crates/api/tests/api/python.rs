@@ -61,6 +61,10 @@ fn members_may_move_among_bases() {
     let heirs = "\nclass C(A): ...\nclass B(C): ...";
     check(&format!("{old}{heirs}"), &format!("class A:\n  def run(self): ...{heirs}"), "~A.run! -A.stop!");
     check("class A: ...\nclass B(A): ...", "class A: ...\nclass B: ...", "~B!");
+
+    let generic = "import typing\nclass A(typing.Generic[T]): ...";
+    check(generic, "class A: ...", "~A!");
+    check(generic, "class A[T]: ...", "");
 }
 
 #[test]

@@ -47,6 +47,14 @@ pub(super) fn of(old: &Samples, new: &Samples, comparison: &Comparison, other_un
         return warnings;
     }
 
+    // `--range` and `bisect` measure commits out of order, so the latest run may be of an earlier one.
+    if new_run.is_of_earlier_commit_than(old_run) {
+        warnings.push(
+            "the new side is an earlier commit than the old one, so a regression shows as an improvement"
+                .into(),
+        );
+    }
+
     let has_changed = |unit| {
         comparison
             .regressions

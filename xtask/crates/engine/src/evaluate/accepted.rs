@@ -22,7 +22,8 @@ impl Evaluator<'_> {
 
         // A clause without a test has counted its own choice already.
         let counted = if clause.test.is_none() { passed } else { &[] };
-        let mut earlier: Vec<_> = self.frame.assumptions.passed().map(|(test, _)| test).collect();
+        let mut earlier: Vec<_> =
+            self.frame.assumptions.skipped().flatten().map(|branch| branch.test).collect();
         earlier.retain(|test| !counted.contains(test) && body.mentions(*test, subject));
         earlier.reverse();
         if earlier.is_empty() {
@@ -35,14 +36,22 @@ impl Evaluator<'_> {
         printed(&all)
     }
 
-    /// The constants for which the branches before a failure at the end of a block have returned.
-    pub(super) fn accepted_before(&self, body: &Body) -> Vec<Name> {
-        let in_block = self.frame.assumptions.passed().take_while(|&(_, guard)| guard == self.frame.guard);
-        let mut tests: Vec<_> = in_block.map(|(test, _)| test).collect();
+    /// The constants for which the branches before a failure have returned, if its error shows the value that they test.
+    pub(super) fn accepted_before(&self, body: &Body, error: ExprId) -> Vec<Name> {
+        let mut tests = Vec::new();
+        for branch in self.frame.assumptions.skipped() {
+            match branch {
+                Some(branch) if branch.guard == self.frame.guard => tests.push(branch.test),
+                Some(_) => break,
+                None => return Vec::new(),
+            }
+        }
         tests.reverse();
 
-        let Some((subject, values)) = compared_constants(body, &tests) else { return Vec::new() };
-        if tests.iter().all(|&test| body.mentions(test, subject)) { printed(&values) } else { Vec::new() }
+        match compared_constants(body, &tests) {
+            Some((subject, values)) if body.mentions(error, subject) => printed(&values),
+            _ => Vec::new(),
+        }
     }
 
     /// The subject and the strings in `table`, for a test such as `mode in table`.
@@ -87,13 +96,13 @@ fn printed(values: &[Value]) -> Vec<Name> {
     names
 }
 
-/// The last subject that some tests compare with constants, and all those constants, if the tests do nothing else.
+/// The one subject that some tests compare with constants, and all those constants, if the tests do nothing else.
 fn compared_constants(body: &Body, tests: &[ExprId]) -> Option<(ExprId, Vec<Value>)> {
     if tests.len() > MAX_ACCEPTED {
         return None;
     }
 
-    let mut last_subject = None;
+    let mut first_subject = None;
     let mut constants = Vec::new();
     for &test in tests {
         let (subject, values) = body.compared(test)?;
@@ -101,10 +110,13 @@ fn compared_constants(body: &Body, tests: &[ExprId]) -> Option<(ExprId, Vec<Valu
         if has_fields || matches!(body[subject], Expr::Op(Op::Length, ..)) {
             return None;
         }
-        last_subject = Some(subject);
+        let first = *first_subject.get_or_insert(subject);
+        if first != subject && !body.is_same(first, subject) {
+            return None;
+        }
         constants.extend(values);
     }
-    Some((last_subject?, constants))
+    Some((first_subject?, constants))
 }
 
 fn negated(body: &Body, test: ExprId) -> Option<ExprId> {

@@ -15,15 +15,26 @@ const MAX_RECENT: usize = 32;
 pub(super) enum Assumption {
     /// A variable has this value. `None` means that it has been assigned since.
     Narrowed(Local, Option<Value>),
-    /// A test didn't hold, and its branch would have worked. The guard is the one around that test.
-    Passed(ExprId, Option<Guard>),
+    /// An earlier branch would have worked, but its test didn't hold.
+    Skipped(SkippedBranch),
+    /// Earlier branches have left for values that can't be listed.
+    UnlistedExit,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SkippedBranch {
+    pub(super) test: ExprId,
+    /// The variable that the test compares with constants.
+    pub(super) variable: Option<Local>,
+    /// The test around the branch.
+    pub(super) guard: Option<Guard>,
 }
 
 #[derive(Default)]
 pub(super) struct Assumptions(Vec<Assumption>);
 
 /// The outcome of a test that looks at one variable.
-struct Outcome<'b> {
+struct TestResult<'b> {
     body: &'b Body,
     test: ExprId,
     local: Local,
@@ -46,18 +57,21 @@ impl Assumptions {
     /// Drops what is assumed of a variable that gets a new value.
     pub(super) fn forget(&mut self, assigned: Local) {
         for assumption in &mut self.0 {
-            if let Assumption::Narrowed(local, value) = assumption
-                && *local == assigned
-            {
-                *value = None;
+            match assumption {
+                Assumption::Narrowed(local, value) if *local == assigned => *value = None,
+                Assumption::Skipped(branch) if branch.variable == Some(assigned) => {
+                    *assumption = Assumption::UnlistedExit;
+                }
+                _ => {}
             }
         }
     }
 
-    /// The tests that were passed, latest first.
-    pub(super) fn passed(&self) -> impl Iterator<Item = (ExprId, Option<Guard>)> {
+    /// The branches that were skipped, latest first. `None` is for those whose values can't be listed.
+    pub(super) fn skipped(&self) -> impl Iterator<Item = Option<SkippedBranch>> {
         self.recent().filter_map(|assumption| match assumption {
-            Assumption::Passed(test, guard) => Some((*test, *guard)),
+            Assumption::Skipped(branch) => Some(Some(*branch)),
+            Assumption::UnlistedExit => Some(None),
             Assumption::Narrowed(..) => None,
         })
     }
@@ -93,7 +107,7 @@ impl Evaluator<'_> {
 
         let Some(local) = tested_variable(body, test) else { return true };
         let value = self.variable(local);
-        let outcome = Outcome { body, test, local, holds };
+        let outcome = TestResult { body, test, local, holds };
         let cases = match &value.kind {
             Kind::Choice(cases) => self.cases_with(&outcome, cases, &Value::clone),
             Kind::List(items) => {
@@ -125,7 +139,7 @@ impl Evaluator<'_> {
     /// A tuple whose item at a position has only the cases that fit an outcome, unless none does.
     fn tuples_with(
         &mut self,
-        outcome: &Outcome<'_>,
+        outcome: &TestResult<'_>,
         items: &[Value],
         position: usize,
     ) -> Vec<(Condition, Value)> {
@@ -144,7 +158,7 @@ impl Evaluator<'_> {
     /// The cases that fit an outcome. `whole` makes the variable's value from one.
     fn cases_with(
         &mut self,
-        outcome: &Outcome<'_>,
+        outcome: &TestResult<'_>,
         cases: &[(Condition, Value)],
         whole: &dyn Fn(&Value) -> Value,
     ) -> Vec<(Condition, Value)> {
@@ -176,7 +190,11 @@ fn compared_words(body: &Body, test: ExprId) -> Option<Vec<(Condition, Value)>> 
 /// The variable of a test that looks at nothing else and has no effect.
 fn tested_variable(body: &Body, test: ExprId) -> Option<Local> {
     let mut variable = None;
-    if reads_only(body, test, &mut variable) { variable } else { None }
+    if !reads_only(body, test, &mut variable) {
+        return None;
+    }
+    let local = variable?;
+    if body.changed_by_closures.contains(&local) { None } else { Some(local) }
 }
 
 fn reads_only(body: &Body, expr: ExprId, variable: &mut Option<Local>) -> bool {

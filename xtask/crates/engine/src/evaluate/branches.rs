@@ -1,7 +1,7 @@
 //! Evaluates the branches of a test, and joins their values and variables.
 
 use super::Evaluator;
-use super::assumptions::Assumption;
+use super::assumptions::{Assumption, SkippedBranch};
 use crate::form::{Body, Choose, Clause, ExprId, Index, Local};
 use crate::{Condition, Formula, Guard, Kind, Value};
 
@@ -34,6 +34,8 @@ struct Taken {
     test: Option<ExprId>,
     /// How many assumptions there were before it.
     assumptions: usize,
+    /// Whether it is what remains after all tests.
+    is_last: bool,
 }
 
 impl Evaluator<'_> {
@@ -323,7 +325,7 @@ impl Evaluator<'_> {
 
         // If only one branch goes on, what its tests showed still holds after it.
         match taken[..] {
-            [Taken { test, assumptions }] => {
+            [Taken { test, assumptions, .. }] => {
                 self.frame.assumptions.truncate(assumptions);
                 if let Some(test) = test
                     && fork.outcomes[0].changes.is_empty()
@@ -333,6 +335,11 @@ impl Evaluator<'_> {
                 }
             }
             _ => self.frame.assumptions.truncate(scope),
+        }
+
+        let is_last_alone = matches!(taken[..], [Taken { is_last: true, .. }]);
+        if !is_last_alone && self.frame.exits.len() > fork.first_exit {
+            self.frame.assumptions.push(Assumption::UnlistedExit);
         }
         self.merge(fork)
     }
@@ -356,7 +363,9 @@ impl Evaluator<'_> {
                 return taken;
             }
 
+            let changes = self.frame.trail.len();
             let mut holds = self.test(body, clause);
+            let assigns = self.frame.trail.len() > changes;
             // What isn't known of the last test is known from the earlier ones.
             if clause.is_last && !holds.is_exact() {
                 holds = Condition::exact(holds.may);
@@ -367,7 +376,7 @@ impl Evaluator<'_> {
 
             let is_decided = holds.is_always() || holds.is_never();
             let guard = if is_decided { last_test } else { Some(Guard { site: clause.site, holds: true }) };
-            let opaque_test = if holds.is_exact() { None } else { clause.test };
+            let opaque_test = if holds.is_exact() || assigns { None } else { clause.test };
             let condition = self.logic().both(untaken, holds);
             is_taken |= !condition.is_never();
 
@@ -380,7 +389,11 @@ impl Evaluator<'_> {
                 evaluator.expr(body, clause.body)
             });
             if fork.outcomes.len() > outcomes {
-                taken.push(Taken { test: opaque_test, assumptions: self.frame.assumptions.len() });
+                taken.push(Taken {
+                    test: opaque_test,
+                    assumptions: self.frame.assumptions.len(),
+                    is_last: clause.test.is_none(),
+                });
             }
 
             if always_fails {
@@ -390,7 +403,12 @@ impl Evaluator<'_> {
                 && !condition.is_never()
             {
                 passed.push(test);
-                self.frame.assumptions.push(Assumption::Passed(test, fork.guard));
+                let variable = body.compared(test).and_then(|(subject, _)| body.root_variable(subject));
+                self.frame.assumptions.push(Assumption::Skipped(SkippedBranch {
+                    test,
+                    variable,
+                    guard: fork.guard,
+                }));
             }
 
             if let Some(test) = opaque_test {
@@ -409,7 +427,7 @@ impl Evaluator<'_> {
             let outcomes = fork.outcomes.len();
             self.take(fork, untaken, last_test, &mut |_| Value::default());
             if fork.outcomes.len() > outcomes {
-                taken.push(Taken { test: None, assumptions: self.frame.assumptions.len() });
+                taken.push(Taken { test: None, assumptions: self.frame.assumptions.len(), is_last: true });
             }
         }
         taken

@@ -137,8 +137,8 @@ impl Evaluator<'_> {
             }
             // What is looked up by the name of an input is that input.
             (_, Kind::Part(Part::NameOf(port) | Part::Port(port))) => Kind::Part(Part::Port(*port)),
-            // Another package's table has the key that its user asks for.
-            (Kind::Foreign(_), Kind::Text(_)) => Kind::Present(1),
+            // A name in another module's namespace is a function or a class.
+            (Kind::Foreign(path), Kind::Text(_)) if path.ends_with("__dict__") => Kind::Present(1),
             // As in `Generic[T]`.
             (Kind::Type | Kind::Foreign(_), _) => return Some(collection.clone()),
             _ => return None,

@@ -35,8 +35,10 @@ impl Evaluator<'_> {
             if carrier.is_some() {
                 message.carrier.clone_from(&carrier);
             }
-            if message.accepted.is_empty() {
-                message.accepted = evaluator.accepted_before(body);
+            if message.accepted.is_empty()
+                && let Some(error) = fail.error
+            {
+                message.accepted = evaluator.accepted_before(body, error);
             }
             // A function that gives up without words does so for the reasons that it has caught.
             if message.text.is_none() && evaluator.frame.guard.is_none() {

@@ -11,7 +11,7 @@ use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Va
 
 /// Different sets of arguments with which one operator calls one function.
 ///
-/// Limit on operators: further arguments count as unknown. If one is a text or comes from the node, the row is marked as
+/// Limit on operators: further arguments count as unknown, and after as many again single words do too. If one is a text or comes from the node, the row is marked as
 /// incomplete.
 const MAX_READINGS: usize = 256;
 
@@ -137,10 +137,15 @@ impl Evaluator<'_> {
             return known;
         }
 
-        let readings = self.engine.readings.entry((function.id, function.routine)).or_default();
-        *readings += 1;
-        if *readings > MAX_READINGS && !self.wants_value {
-            self.generalise(&mut function);
+        // Words often choose a branch, so they are kept for as many readings again.
+        for keeps_words in [true, false] {
+            let readings =
+                self.engine.readings.entry((function.id, function.routine, keeps_words)).or_default();
+            *readings += 1;
+            if *readings <= MAX_READINGS || self.wants_value {
+                break;
+            }
+            self.generalise(&mut function, keeps_words);
             if let Some(known) = self.known_summary(&function) {
                 return known;
             }
@@ -170,10 +175,11 @@ impl Evaluator<'_> {
     }
 
     /// Replaces the arguments with unknown values of the same types, so that further calls share one summary.
-    fn generalise(&mut self, function: &mut Function) {
+    fn generalise(&mut self, function: &mut Function, keeps_words: bool) {
         let named = function.named.iter_mut().map(|(_, value)| value);
         for value in function.captured.iter_mut().chain(&mut function.positional).chain(named) {
-            if !matches!(value.kind, Kind::Part(_) | Kind::Type | Kind::Name) {
+            let is_word = value.exact_text().is_some_and(|text| !text.contains(' '));
+            if !(keeps_words && is_word || matches!(value.kind, Kind::Part(_) | Kind::Type | Kind::Name)) {
                 // A text may be the callee's message, and a fact about the node what it checks.
                 self.frame.summary.is_incomplete |=
                     matches!(value.kind, Kind::Text(_)) || value.is_about_node();

@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Body, CallSite, Callee, Choose, Clause, Expr, ExprId, Fail, Index, Local, Loop, Op, Routine};
+use super::{
+    Body, CallSite, Callee, Choose, Clause, Expr, ExprId, Fail, Index, Local, Loop, Op, Piece, Routine,
+};
 use crate::{Cause, Kind, Name, Site, Value};
 
 /// A choice among more clauses is indexed.
@@ -28,6 +30,7 @@ impl Default for Builder {
                 routines: vec![placeholder],
                 locals: 0,
                 is_read: Vec::new(),
+                changed_by_closures: FxHashSet::default(),
             },
         }
     }
@@ -182,6 +185,12 @@ impl Builder {
         sorted(found)
     }
 
+    /// Adds the point from which a closure may change a variable.
+    pub fn change_by_closure(&mut self, local: Local) -> ExprId {
+        self.body.changed_by_closures.insert(local);
+        self.add(Expr::Forget(local))
+    }
+
     /// Adds a closure.
     pub fn closure(&mut self, routine: Routine) -> ExprId {
         self.reserve_all(&routine);
@@ -325,13 +334,18 @@ impl Body {
         }
     }
 
-    /// Whether a test looks at this subject.
+    /// Whether a test or a message has this subject among its operands.
     pub(crate) fn mentions(&self, test: ExprId, subject: ExprId) -> bool {
         match &self[test] {
             _ if self.is_same(test, subject) => true,
-            Expr::Op(_, parts, _) | Expr::All(parts) | Expr::Any(parts) => {
+            Expr::Op(_, parts, _) | Expr::All(parts) | Expr::Any(parts) | Expr::Block(parts) => {
                 parts.iter().any(|&part| self.mentions(part, subject))
             }
+            Expr::Format(pieces, _) => pieces
+                .iter()
+                .any(|piece| matches!(piece, Piece::Hole { value, .. } if self.mentions(*value, subject))),
+            Expr::Call(call) => call.arguments.iter().any(|argument| self.mentions(argument.value, subject)),
+            Expr::Record(record) => record.fields.iter().any(|field| self.mentions(field.value, subject)),
             _ => false,
         }
     }
@@ -345,7 +359,7 @@ impl Body {
     }
 
     /// Whether two expressions read the same thing in the same way.
-    fn is_same(&self, first: ExprId, second: ExprId) -> bool {
+    pub(crate) fn is_same(&self, first: ExprId, second: ExprId) -> bool {
         match (&self[first], &self[second]) {
             (Expr::Local(first), Expr::Local(second)) => first == second,
             (Expr::Field(first, name), Expr::Field(second, other)) => {
@@ -357,23 +371,28 @@ impl Body {
                     && first.iter().zip(second).all(|(&first, &second)| self.is_same(first, second))
             }
             (Expr::Const(first), Expr::Const(second)) => {
-                first.word().is_some() && first.word() == second.word()
+                first.kind == second.kind || first.word().is_some() && first.word() == second.word()
             }
-            (Expr::Call(first), Expr::Call(second)) => match (&first.callee, &second.callee) {
-                (
-                    Callee::Method { receiver, name, .. },
-                    Callee::Method { receiver: other, name: other_name, .. },
-                ) => {
-                    let has_no_arguments = first.arguments.is_empty() && second.arguments.is_empty();
-                    has_no_arguments && name == other_name && self.is_same(*receiver, *other)
-                }
-                _ => false,
-            },
+            (Expr::Global(first), Expr::Global(second)) => first == second,
+            (Expr::Call(first), Expr::Call(second)) => {
+                let is_same_callee = match (&first.callee, &second.callee) {
+                    (
+                        Callee::Method { receiver, name, .. },
+                        Callee::Method { receiver: other, name: other_name, .. },
+                    ) => name == other_name && self.is_same(*receiver, *other),
+                    _ => false,
+                };
+                let mut arguments = first.arguments.iter().zip(&second.arguments);
+                is_same_callee
+                    && first.arguments.len() == second.arguments.len()
+                    && arguments.all(|(first, second)| self.is_same(first.value, second.value))
+            }
             _ => false,
         }
     }
 
-    fn root_variable(&self, expr: ExprId) -> Option<Local> {
+    /// The variable that an expression is a part of.
+    pub(crate) fn root_variable(&self, expr: ExprId) -> Option<Local> {
         match &self[expr] {
             Expr::Local(local) => Some(*local),
             Expr::Field(inner, _) => self.root_variable(*inner),

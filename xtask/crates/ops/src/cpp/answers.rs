@@ -168,6 +168,10 @@ impl Language for Cpp<'_, '_> {
             })
         };
 
+        if self.switches.contains(&site) {
+            return format!("{} matches {} case", tokens::shown(written), if holds { "this" } else { "no" });
+        }
+
         match written {
             _ if holds != is_negated || written.is_empty() => tokens::shown(written),
             [not, open, .., _] if not.is("!") && open.is("(") && is_simple(&written[1..]) => {

@@ -6,7 +6,7 @@ use opsheet_base::{Result, paths};
 use opsheet_engine::form::Body;
 use opsheet_engine::{FunctionId, Site, Symbol};
 use opsheet_source::cpp::{self, Names, Node, Parser, Program, Token, Ty};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typed_arena::Arena;
 
 use super::routines::{Instance, Routine, Span, Variant};
@@ -39,6 +39,8 @@ pub(super) struct Cpp<'r, 'a> {
     parsed: FxHashMap<(Span<'a>, bool), &'r [Node<'a>]>,
     /// The tokens of each site, and whether the site means their negation.
     pub(super) sites: Vec<(Span<'a>, bool)>,
+    /// The sites that are what a `switch` chooses by, and not a test.
+    pub(super) switches: FxHashSet<Site>,
     site_numbers: FxHashMap<(Span<'a>, bool), Site>,
     /// Each file as results name it, once it has been asked for.
     shown_files: FxHashMap<u32, String>,
@@ -73,6 +75,7 @@ impl<'r, 'a> Cpp<'r, 'a> {
             nodes,
             parsed: FxHashMap::default(),
             sites: vec![(Span(&[]), false)],
+            switches: FxHashSet::default(),
             site_numbers: FxHashMap::default(),
             shown_files: FxHashMap::default(),
         })

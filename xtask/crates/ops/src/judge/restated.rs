@@ -13,8 +13,11 @@ const FILLERS: [&str; 12] =
 
 /// The words after which a message says what it wants.
 const DEMANDS: [&str; 6] = ["expected", "only", "must", "should", "one", "valid"];
-/// The words after which it says what it refuses instead.
-const TURNS: [&str; 7] = ["but", "except", "found", "got", "not", "unless", "when"];
+/// The words with which that ends.
+const TURNS: [&str; 12] =
+    ["are", "but", "except", "for", "found", "got", "if", "is", "not", "unless", "when", "with"];
+/// Words in a demand that ask for nothing themselves.
+const LINKS: [&str; 9] = ["", "be", "input", "inputs", "matrices", "supports", "tensor", "tensors", "used"];
 
 /// Whether the code accepts every value that the standard has for one of the operator's attributes, or says that it does.
 pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {
@@ -25,7 +28,9 @@ pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Tabl
     let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
     table.choices(operator).iter().any(|choices| {
         let is_in = |words: &BTreeSet<String>| choices.iter().all(|choice| words.contains(&plain(choice)));
-        is_in(&accepted) || is_in(&demanded)
+        // The values that the code tests for count for more than its message.
+        let tests_it = choices.iter().any(|choice| accepted.contains(&plain(choice)));
+        is_in(if tests_it { &accepted } else { &demanded })
     })
 }
 
@@ -41,28 +46,31 @@ pub(super) fn needs_invalid_word(logic: &mut Logic, nodes: Formula, operator: &s
     })
 }
 
-/// Whether a message demands what the standard's prose does, such as complex input for `imag`.
+/// Whether a message demands no more than the standard's prose does, such as complex input for `imag`.
 pub(super) fn repeats_a_demand(finding: &Finding, draft: &Draft, table: &Table) -> bool {
-    let demanded = demanded_words(finding.words());
+    let mut demanded = demanded_words(finding.words());
+    demanded.retain(|word| !LINKS.contains(&&**word));
     let mentioned: Vec<_> = words(finding.words()).collect();
     let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
 
     let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
     table.values(Fact::Demand, operator, &mentioned).is_some_and(|required| {
-        let mut choices = required.listed().iter();
-        choices.any(|choice| matches!(choice, Word::Text(word) if demanded.contains(&**word)))
+        !demanded.is_empty()
+            && demanded.iter().all(|word| required.contains(&Word::Text(word.as_str().into())))
     })
 }
 
 /// The words with which a message says what it accepts, as `left` and `right` are in "only LEFT and RIGHT, got UP".
 fn demanded_words(text: &str) -> BTreeSet<String> {
     let mut demanded = BTreeSet::new();
-    let mut is_demand = false;
-    for word in words(text) {
-        if DEMANDS.contains(&&*word) || TURNS.contains(&&*word) {
-            is_demand = DEMANDS.contains(&&*word);
-        } else if is_demand {
-            demanded.insert(word);
+    for clause in text.split(';').flat_map(|part| part.split(". ")) {
+        let mut is_demand = false;
+        for word in words(clause) {
+            if DEMANDS.contains(&&*word) || TURNS.contains(&&*word) {
+                is_demand = DEMANDS.contains(&&*word);
+            } else if is_demand {
+                demanded.insert(word);
+            }
         }
     }
     demanded

@@ -100,6 +100,11 @@ impl<'a> Python<'_, 'a> {
                     Stmt::FunctionDef(method)
                         if method.name.as_str() == name && !is_decorated(method, "setter") =>
                     {
+                        // An object whose exact class isn't known is of a subclass that implements the method.
+                        let has_exact_class = matches!(object.kind, Kind::Record(_) | Kind::Type);
+                        if !has_exact_class && is_abstract(method) {
+                            return Member::Missing;
+                        }
                         return self.bound(method, owner, object);
                     }
                     Stmt::ClassDef(definition) if definition.name.as_str() == name => {
@@ -261,6 +266,11 @@ impl<'a> Visitor<'a> for Helpers<'a> {
         }
         visitor::walk_expr(self, expression);
     }
+}
+
+/// Whether a method does nothing but raise an error.
+fn is_abstract(method: &ast::StmtFunctionDef) -> bool {
+    matches!(method.body[..], [Stmt::Raise(_)] | [Stmt::Expr(_), Stmt::Raise(_)])
 }
 
 /// Whether a class attribute's value is only there until the real one is set.

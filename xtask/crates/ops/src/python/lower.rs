@@ -227,7 +227,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         captures.retain(|&local| local < first_inner);
 
         let changed = self.builder.changed_since(start).into_iter().filter(|&local| local < first_inner);
-        let mut statements: Vec<_> = changed.map(|local| self.builder.add(Expr::Forget(local))).collect();
+        let mut statements: Vec<_> = changed.map(|local| self.builder.change_by_closure(local)).collect();
         statements.push(self.builder.closure(Routine { parameters, captures, root }));
         self.builder.block(statements)
     }

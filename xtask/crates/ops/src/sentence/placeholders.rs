@@ -24,6 +24,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
     (r"(\w)\((\w+)=@[^()]*\)", "$1 with some values of $2"),
+    (r"^@ is not a supported (\w+)", "some ${1}s are not supported"),
     (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
     // Where it happened, and what was found.
     (r"((?:\bbe|\bare|\bonly)\b[^.;]*?),? not @\.?$", "$1"),
@@ -61,6 +62,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
     (r"^@ (takes|has|needs|requires)", "the node $1"),
+    (r" with @\.?$", ""),
     (r"([-#])@", "${1}N"),
     (r"@-", "N-"),
     (r" ?[=:]* ?@", ""),

@@ -62,6 +62,32 @@ fn the_accepted_values_include_those_of_earlier_branches() {
     assert_eq!(sentences(&source(&range)), ["unsupported rounding"]);
 }
 
+#[test]
+fn no_values_are_listed_that_belong_to_something_else() {
+    let refusal = r#"todo!("unsupported rounding {mode}")"#;
+    for (tests, expected) in [
+        (r#"if kind == "up" { return; } REFUSE"#, "unsupported rounding"),
+        (
+            r#"if kind == "up" { up() } else if mode == "down" { down() } else { REFUSE }"#,
+            "unsupported rounding",
+        ),
+        (
+            r#"if mode == "up" { return; } if mode == other::word() { odd() } else { return; } REFUSE"#,
+            "unsupported rounding",
+        ),
+        (
+            r#"if mode == "up" { return; } mode = other::second(); if mode != "down" { REFUSE }"#,
+            "unsupported rounding (accepted: down)",
+        ),
+    ] {
+        let tests = tests.replace("REFUSE", refusal);
+        let source = format!(
+            "fn op(node: &Node) {{ let kind = other::kind(); let mut mode = other::mode(); {tests} }}"
+        );
+        assert_eq!(sentences(&source), [expected], "{tests}");
+    }
+}
+
 /// A statement of a program with one variable, `mode`.
 #[derive(Debug, Clone)]
 enum Statement {

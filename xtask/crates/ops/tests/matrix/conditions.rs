@@ -432,8 +432,13 @@ fn a_check_that_accepts_every_valid_word_is_validation() {
 
     let by_words = |text: &str| format!("fn op(node: &Node) {{ if other::is_odd() {{ todo!({text:?}) }} }}");
     assert_eq!(sentences(&row("BitShift", keys, &by_words("only LEFT and RIGHT are supported"))), [""; 0]);
-    let limit = "only LEFT is supported, not RIGHT";
-    assert_eq!(sentences(&row("BitShift", keys, &by_words(limit))), [limit]);
+    for limit in ["only LEFT is supported, RIGHT is not", "only scalars are supported for LEFT and RIGHT"] {
+        assert_eq!(sentences(&row("BitShift", keys, &by_words(limit))), [limit]);
+    }
+
+    assert_eq!(sentences(&row("Gemm", keys, &by_words("only 2D inputs are supported"))), [""; 0]);
+    let limit = "only constant 2D weights are supported";
+    assert_eq!(sentences(&row("Gemm", keys, &by_words(limit))), [limit]);
 }
 
 #[test]
@@ -465,4 +470,17 @@ fn a_sentence_reads_whole_without_its_placeholders() {
         let source = format!("fn op(node: &Node) {{ if other::is_odd() {{ todo!({text:?}) }} }}");
         assert_eq!(sentences(&row("Relu", "", &source)), [expected]);
     }
+}
+
+#[test]
+fn an_opaque_check_of_a_common_helper_is_shared_whatever_its_callers_fill_in() {
+    let arms: Vec<_> = (0..20).map(|number| format!("\"Op{number}\" => convert({}),", number % 4)).collect();
+    let source = format!(
+        r#"fn run(node: &Node) {{ match node.op_type {{ {} "Other" => {{}} }} }}
+        fn convert(code: u8) {{ assert!(other::knows(code), "unsupported code {{code}}") }}"#,
+        arms.concat()
+    );
+    let matrix = matrix(MATCH, &source);
+    assert!(matrix.operators.iter().all(|row| row.limitations.is_empty()));
+    assert_eq!(matrix.shared.len(), 4);
 }

@@ -497,3 +497,23 @@ fn a_runtimes_own_schema_says_which_nodes_are_valid() {
         &["Scale: `mode` must be 0"],
     );
 }
+
+#[test]
+fn a_default_method_that_always_fails_may_not_be_called() {
+    let code = r#"
+        struct Base { virtual void run(const Node& node) = 0; virtual void parse(const Node& node) { throw Error("attributes are not supported"); } };
+        struct Relu : Base { void run(const Node& node) {} };
+        Base* create(const std::string& name) { if (name == "Relu") return new Relu; return nullptr; }"#;
+    let rule = "[[rule]]\nmatch = 'name'\nfunction = 'create'\n";
+    check_sentences(rule, code, &["Relu: attributes are not supported ~"]);
+}
+
+#[test]
+fn the_default_of_a_switch_is_when_no_case_matches() {
+    let code = r#"
+        void cast(const Node& node) { switch (target()) { case 1: break; default: throw Error("unsupported target"); } }
+        REGISTER(Cast, cast)"#;
+    let row = matrix(&format!("{SOURCE}{BY_MACRO}"), &files(code)).operators.remove(0);
+    let condition = serde_json::json!(row.limitations[0].condition);
+    assert_eq!(condition["opaque_test"], "target() matches no case");
+}

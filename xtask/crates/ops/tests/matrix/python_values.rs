@@ -238,13 +238,14 @@ def op(node):
 }
 
 #[test]
-fn an_item_of_another_packages_table_is_not_none() {
+fn a_name_in_another_packages_module_is_not_none() {
     let source = "
 import other
 def op(node):
     function = other.ops.__dict__['apply_add']
     assert function is not None, 'apply_add is not implemented'";
     check(source, &[]);
+    check(&source.replace("__dict__", "KERNELS"), &["apply_add is not implemented"]);
 }
 
 #[test]
@@ -253,7 +254,7 @@ fn an_object_with_none_of_the_expected_attributes_is_invalid() {
 def op(node):
     if hasattr(node.model, 'trees_'): pass
     elif hasattr(node.model, 'predictors_'): pass
-    else: raise NotImplementedError('the model has no trees')";
+    else: raise NotImplementedError('the model should have attribute trees_')";
     check(source, &[]);
 }
 
@@ -304,4 +305,47 @@ class Relu(Handler):
     let row = matrix(registry, source).operators.remove(0);
     assert_eq!(row.opsets.unwrap().to_string(), "6-13");
     assert_eq!(row.limitations[0].opsets.unwrap().to_string(), "6-12");
+}
+
+#[test]
+fn what_a_test_showed_ends_with_an_assignment() {
+    let refusal = "        if mode == 'b':\n            raise NotImplementedError('mode b is not supported')";
+    for test in ["mode == 'a' and (mode := node.second())", "mode == 'a' and change()"] {
+        let source = format!(
+            "
+def op(node):
+    mode = node.first()
+    {}
+    if {test}:
+{refusal}",
+            if test.contains("change") {
+                "def change():\n        nonlocal mode\n        mode = node.second()\n        return True"
+            } else {
+                "pass"
+            }
+        );
+        check(&source, &["mode b is not supported"]);
+    }
+}
+
+#[test]
+fn a_mixins_abstract_method_is_implemented_by_some_subclass() {
+    let source = "
+class Mixin:
+    def alu(self): raise NotImplementedError
+    def ceil(self): return self.alu()
+class Tensor(Mixin):
+    def alu(self): return self
+OPS = {'MaxPool': Tensor.ceil}";
+    let registry = "[source]\npackage = 'p'\n[[rule]]\ndict = 'OPS'";
+    crate::check(registry, &format!("//- p/__init__.py\n{source}"), &["MaxPool"]);
+}
+
+#[test]
+fn a_refusal_that_only_names_a_python_class_is_validation() {
+    let source = |text| {
+        format!("def op(node):\n    if not node.is_odd():\n        raise NotImplementedError(f'{text}')")
+    };
+    check(&source("Unsupported type: {type(node.value)}"), &[]);
+    check(&source("Unsupported kernel: {type(node.value)}"), &["Unsupported kernel"]);
 }

@@ -42,14 +42,14 @@ pub fn remarks(report: &Report) -> Vec<Diagnostic> {
     if unanswered > 0 {
         let rows = count(unanswered, "row");
         remarks.push(Diagnostic::note(format_args!(
-            "no response was found in {rows}; `--column response=NAME` names its column"
+            "no response was found in {rows}; `--column response=NAME`, or the registry's `columns`, names its column"
         )));
     }
 
     for (mapping, used) in passed_over {
         let column = mapping.split_once('=').map_or("", |(_, column)| column);
         remarks.push(Diagnostic::note(format_args!(
-            "`{used}` were counted and `{column}` wasn't; to count it, give `--column {mapping}` or set the registry's `columns`"
+            "`{used}` were counted and `{column}` wasn't; a role takes one column, so to count it instead, give only `--column {mapping}` or set the registry's `columns`"
         )));
     }
 

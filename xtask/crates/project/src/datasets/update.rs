@@ -16,7 +16,7 @@ use opsheet_datasets::local::Data;
 use opsheet_datasets::lock::{Entry, RULES};
 use opsheet_datasets::registry::{Dataset, Hub, Registry};
 use opsheet_tokens::hub::Reading;
-use opsheet_tokens::{Columns, Input, Options, Report, Sample, Tally, Tokenizer};
+use opsheet_tokens::{Columns, Input, Layout, Options, Report, Sample, Tally, Tokenizer};
 
 use super::measure::hub_tokenizer;
 use super::{Measuring, Observer, Sheet, remarks, row_limit, summary};
@@ -282,6 +282,8 @@ impl<'j> Job<'j> {
 
         let layouts_with_dropped = report.layouts.iter().filter(|layout| layout.has_dropped);
         let rows_with_dropped = layouts_with_dropped.map(|layout| layout.rows).sum();
+        let unanswered = report.layouts.iter().filter(|layout| layout.name == Layout::QUERY_ALONE);
+        let rows_without_response = unanswered.map(|layout| layout.rows).sum();
         Ok(Entry {
             source: rows.source,
             data: rows.data,
@@ -295,6 +297,7 @@ impl<'j> Job<'j> {
             formats: rows.formats,
             sampled_from: report.sampled_from,
             rows_with_media: report.rows_with_media,
+            rows_without_response,
             rows_with_dropped,
             tokens: report.tokens,
             histogram: report.histogram,

@@ -39,7 +39,11 @@ struct Body<'a> {
 
 impl<'a> Lister<'_, 'a> {
     pub(super) fn add_class(&mut self, path: &str, module: &'a Module<'a>, class: &'a StmtClassDef) {
-        let (merged, bases) = self.ancestry((module, class), false);
+        let (merged, mut bases) = self.ancestry((module, class), false);
+        // `class Box[T]` has this base without naming it.
+        if class.type_params.is_some() && !bases.iter().any(|base| base == "typing.Generic") {
+            bases.push("typing.Generic".to_owned());
+        }
         let text = if bases.is_empty() { "class".to_owned() } else { format!("class({})", bases.join(", ")) };
         let mut item = Item::new(path.to_owned(), Kind::Class, text);
         let decorators = super::decorators::of_class(class);

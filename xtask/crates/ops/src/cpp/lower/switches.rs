@@ -67,6 +67,7 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         read: ExprId,
     ) -> ExprId {
         let site = self.site(subject);
+        self.cpp.switches.insert(site);
         let mut clauses = Vec::new();
         let mut default = None;
         for (arm, &body) in arms.iter().zip(bodies) {

@@ -1,4 +1,4 @@
-//! Recognises an `if` chain that sorts a value by its Python or protobuf type, or by the attributes that it has.
+//! Recognises an `if` chain that sorts a value by its Python or protobuf type.
 //!
 //! Such a chain converts values for every operator. Its last branch is for a caller's mistake, whatever it raises.
 
@@ -13,10 +13,7 @@ const BUILT_IN_TYPES: &[&str] = &["bool", "bytes", "dict", "float", "int", "list
 pub(super) fn is_type_switch(chain: &ast::StmtIf) -> bool {
     let others = chain.elif_else_clauses.iter().filter_map(|clause| clause.test.as_ref());
     let tests: Vec<_> = [&*chain.test].into_iter().chain(others).collect();
-    // An object that has none of the expected attributes isn't ready, as a model that wasn't fitted.
-    if tests.len() > 1 && tests.iter().all(|test| calls(test, "hasattr").next().is_some()) {
-        return true;
-    }
+
     if tests.len() < MIN_TESTS {
         return false;
     }
