@@ -58,6 +58,8 @@ fn every_shape_of_python_is_found() {
         "T = {}\nT['Add'] = add\nT['Relu'] = add\nT['Pad'] = pad",
         "table.put('Add', add)\ntable.put('Relu', add)\ntable.put('Pad', pad)",
         "@handles(op_type='Add')\n@handles(op_type='Relu')\ndef a(): pass\n@handles(op_type='Pad')\ndef b(): pad()",
+        "@register(kind='Add', since='0.1')\n@register(kind='Relu', since='0.1')\nclass A:\n    def run(self): pass\n\
+ @register(kind='Pad', since='0.2')\nclass B:\n    def run(self): pad()",
         "def run(n):\n    if n.kind in ('Add', 'Relu'):\n        add()\n    elif n.kind == 'Pad':\n        pad()",
     ];
     for (shape, file) in

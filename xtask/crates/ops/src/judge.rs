@@ -228,9 +228,10 @@ impl Judge<'_> {
         }
 
         if self.specification.newest().is_none()
-            && self
-                .table
-                .is_some_and(|table| restated::needs_invalid_word(self.logic, meeting, &draft.name, table))
+            && self.table.is_some_and(|table| {
+                restated::needs_invalid_word(self.logic, meeting, &draft.name, table)
+                    || restated::needs_absent_attribute(self.logic, meeting)
+            })
         {
             return (Evidence::Shows(Kind::Validation), loaded);
         }

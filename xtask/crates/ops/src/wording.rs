@@ -132,6 +132,9 @@ impl<'r> Classifier<'r> {
             {
                 Kind::Validation
             }
+            (Verdict::Carrier(Kind::Limitation), ..) if finding.words().contains("should never") => {
+                Kind::Invariant
+            }
             (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
             (_, _, Evidence::SeemsValid) => self.phrases(finding, None).unwrap_or(Kind::Limitation),
             (Verdict::Open(likely), ..) => {

@@ -14,17 +14,19 @@ const COMMON: &str = "addmm arange avgpool batchnorm biasadd bmm broadcast cat c
     lt maximum minimum mm multiply narrow ne ones permute pool repeat rmsnorm rope rsqrt select silu square stack \
     stridedslice subtract upsample view zeros";
 /// Words that mark a registry whatever its names are. `op` isn't one, because any parser uses it too.
-const REGISTRY_WORDS: [&str; 10] = [
+const REGISTRY_WORDS: [&str; 12] = [
     "converter",
     "converters",
     "kernel",
     "kernels",
     "layer",
     "layers",
+    "lowering",
     "opcode",
     "operator",
     "operators",
     "ops",
+    "primitive",
 ];
 
 /// Words for what a node is, as opposed to the value of one of its attributes.

@@ -459,6 +459,11 @@ fn a_sentence_reads_whole_without_its_placeholders() {
             "convolution for {rank}d is not implemented",
             "convolution for some numbers of dimensions is not implemented",
         ),
+        ("Resize does not support mode {mode}", "Resize does not support some values of mode"),
+        (
+            "gather is not supported for input of rank {rank}",
+            "gather is not supported for input of some ranks",
+        ),
         ("only strings are supported not {kind}.", "only strings are supported"),
         ("not implemented for Matern(nu={nu}, ...)", "not implemented for Matern with some values of nu"),
         ("matmul not implemented for ndim {a} and {b}", "matmul not implemented for some values of ndim"),
@@ -483,4 +488,15 @@ fn an_opaque_check_of_a_common_helper_is_shared_whatever_its_callers_fill_in() {
     let matrix = matrix(MATCH, &source);
     assert!(matrix.operators.iter().all(|row| row.limitations.is_empty()));
     assert_eq!(matrix.shared.len(), 4);
+}
+
+#[test]
+fn an_extension_may_require_its_attributes_and_their_usual_words() {
+    let source = r#"
+fn op(node: &Node) {
+    assert!(node.has_attr("alpha"), "only nodes with alpha are supported");
+    assert!(matches!(node.get_attr("direction", "forward"), "forward" | "reverse" | "bidirectional"), "unsupported direction");
+    assert!(node.get_attr("bits", 4) == 4, "only 4 bits are supported");
+}"#;
+    assert_eq!(sentences(&row("FusedRnn", "extensions = 'FusedRnn'", source)), ["only 4 bits are supported"]);
 }

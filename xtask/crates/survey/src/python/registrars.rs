@@ -189,9 +189,14 @@ fn name_arguments<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>, rule: &mut Rule) ->
         let Some(word) = keyword.arg.as_deref() else { continue };
         let key = match KEYWORDS.iter().find(|(_, words)| words.contains(&word)) {
             Some(&(key, _)) => key,
-            None if word.contains("alias") => "arguments.aliases",
+            None if word.split('_').any(|part| matches!(part, "alias" | "aliases")) => "arguments.aliases",
             None => continue,
         };
+
+        // A text there is a release of the package itself, and not an opset.
+        if matches!(key, "arguments.version" | "arguments.since") && keyword.value.is_string_literal_expr() {
+            continue;
+        }
 
         if key != "arguments.name" {
             rule.set(key, [word]);
@@ -199,6 +204,19 @@ fn name_arguments<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>, rule: &mut Rule) ->
             rule.set(key, [word]);
             names.push(&keyword.value);
         }
+    }
+
+    // A registrar that takes only keywords has the name first, whatever it calls that.
+    if names.is_empty()
+        && rule.subject.contains("regist")
+        && let Some(first) = arguments.keywords.first()
+        && let Some(word) = first.arg.as_deref()
+        && matches!(used.target, Some(Stmt::ClassDef(_)))
+        && matches!(first.value, Expr::StringLiteral(_) | Expr::Attribute(_))
+        && KEYWORDS.iter().all(|(_, words)| !words.contains(&word))
+    {
+        rule.set("arguments.name", [word]);
+        names.push(&first.value);
     }
 
     // In `register(Conv, "conv")` the code comes before the name.
