@@ -295,6 +295,7 @@ impl Judge<'_> {
                 names: self.names,
                 relevant_nodes,
                 refused: &self.refused,
+                failures: &self.all_failures,
                 cases: &cases,
                 is_exact,
             };

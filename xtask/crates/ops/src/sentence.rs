@@ -4,6 +4,7 @@ mod demands;
 mod placeholders;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
@@ -28,6 +29,8 @@ pub(crate) struct Facts<'f> {
     pub(crate) relevant_nodes: Formula,
     /// The values that some check of the operator always refuses.
     pub(crate) refused: &'f BTreeMap<Term, Set>,
+    /// The nodes that each of the operator's failures surely refuses, with the terms that it tests.
+    pub(crate) failures: &'f [(Formula, Rc<BTreeSet<Term>>)],
     /// The cases in which it may be met.
     pub(crate) cases: &'f [Cube],
     /// Whether the message is always triggered in those cases.
@@ -279,6 +282,23 @@ fn with_context(text: &str, facts: &mut Facts<'_>) -> String {
 }
 
 impl Facts<'_> {
+    /// Adds to the refused types of a port those that other checks refuse whenever the other tests of its case hold.
+    fn with_refused_types(&mut self, term: &Term, refused: Set, other_tests: &Cube) -> Set {
+        if !matches!(term, Term::DataType(_)) || !refused.has_unlisted() || other_tests.is_empty() {
+            return refused;
+        }
+
+        let is_in_case =
+            |tested: &Term| tested == term || other_tests.iter().any(|(other, _)| other == tested);
+        let mut passing = self.logic.all(other_tests);
+        for (failing, _) in self.failures.iter().filter(|(_, tested)| tested.iter().all(is_in_case)) {
+            passing = self.logic.without(passing, *failing);
+        }
+
+        let accepted = self.logic.values(passing, term).without(&refused);
+        if accepted.is_empty() { refused } else { accepted.complement() }
+    }
+
     /// The values of a term in the relevant nodes, except for `refused` and the values that other checks refuse.
     fn accepted(&mut self, term: &Term, refused: &Set) -> Set {
         let remaining = self.logic.values(self.relevant_nodes, term).without(refused);

@@ -62,7 +62,8 @@ impl Project {
 #[test]
 fn a_range_measures_what_it_lacks_with_todays_benchmarks() {
     let project = line(SIZED, "10 10 - 30 30");
-    project.bench("--range c3..").exits(0).prints(&["No step in 2 measured commits"]);
+    project.bench("--range c3..").exits(0).prints(&["in 2 measured commits"]);
+    assert_eq!(project.steps(""), [""; 0]);
     project
         .bench("--range c0..")
         .exits(0)

@@ -49,9 +49,7 @@ pub(super) fn needs_invalid_word(logic: &mut Logic, nodes: Formula, operator: &s
 /// Whether some nodes all lack an attribute. The schema of an operator that the standard lacks presumably requires it.
 pub(super) fn needs_absent_attribute(logic: &mut Logic, nodes: Formula) -> bool {
     let terms = logic.terms(nodes);
-    let is_absent = |term: &Term| {
-        matches!(term, Term::Attribute(_)) && logic.values(nodes, term) == Set::of([Word::Absent])
-    };
+
     let tested: Vec<_> = terms.iter().filter(|term| **term != Term::Opset).collect();
     let [attribute @ Term::Attribute(_)] = tested[..] else { return false };
     logic.values(nodes, attribute) == Set::of([Word::Absent])

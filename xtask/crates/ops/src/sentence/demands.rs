@@ -111,6 +111,7 @@ pub(crate) fn of_case(facts: &mut Facts<'_>, case: &Cube) -> Option<String> {
     }
 
     let (term, refused) = tests.remove(main_test(&tests, facts.demand)?);
+    let refused = facts.with_refused_types(&term, refused, &tests);
     let demand = demand(facts, &term, &refused)?;
     let clauses: Vec<_> = tests.iter().map(|(term, set)| clause(facts, term, set)).collect::<Option<_>>()?;
     Some(if clauses.is_empty() { demand } else { format!("{demand} when {}", clauses.join(" and ")) })

@@ -500,3 +500,20 @@ fn op(node: &Node) {
 }"#;
     assert_eq!(sentences(&row("FusedRnn", "extensions = 'FusedRnn'", source)), ["only 4 bits are supported"]);
 }
+
+#[test]
+fn a_type_is_not_offered_where_another_check_refuses_it() {
+    let source = r"
+enum DataType { F32, F16, BF16 }
+fn op(node: &Node) {
+    if node.inputs[0].dtype() != DataType::BF16 {
+        assert!(node.inputs[1].dtype() != DataType::BF16);
+        assert!(matches!(node.inputs[1].dtype(), DataType::F32 | DataType::BF16));
+    }
+}";
+    let row = row("Pow", "[wording]\nlimitation = '.'", source);
+    assert_eq!(
+        sentences(&row)[1],
+        "the input `Y` must be float32 when the input `X` is float32, float64, float16, int32 or int64"
+    );
+}
