@@ -90,6 +90,7 @@ pub(crate) fn drafts(
             has_kernels: draft.types.is_some(),
             variants: &variants,
             narrower_variants: Vec::new(),
+            refusing_variants: Vec::new(),
         };
         if !is_stub {
             judge.set_types_and_opsets(&mut draft, &failures);
@@ -120,6 +121,8 @@ struct Judge<'j> {
     variants: &'j [&'j str],
     /// The variants that lack some of the operator's types.
     narrower_variants: Vec<&'j str>,
+    /// The variants that refuse all of its nodes.
+    refusing_variants: Vec<&'j str>,
     detail: Detail,
 }
 
@@ -131,6 +134,14 @@ impl Judge<'_> {
             draft.types = self.types_of_variants(failures);
         }
         draft.opsets = self.working_opsets(&common_failures, draft);
+
+        for &variant in self.variants {
+            let is_for_variant =
+                |finding: &Finding| finding.traced.message.platform.as_deref() == Some(variant);
+            if failures.iter().any(|(finding, condition)| is_for_variant(finding) && condition.is_always()) {
+                self.refusing_variants.push(variant);
+            }
+        }
     }
 
     /// Gives each failure its kind and its sentence, and adds it to the operator unless the registry hides it.
@@ -188,7 +199,10 @@ impl Judge<'_> {
             return (Evidence::Shows(Kind::Validation), specification::possible(self.logic, &terms));
         }
         let meeting = self.logic.and(condition.may, arriving);
+        let is_refused_anyway = !condition.is_always()
+            && message.platform.as_deref().is_some_and(|variant| self.refusing_variants.contains(&variant));
         if meeting == Formula::FALSE
+            || is_refused_anyway
             || tied::is_implied(self.logic, self.specification, &self.refused, meeting, &terms)
         {
             return (Evidence::Shows(Kind::Invariant), valid);

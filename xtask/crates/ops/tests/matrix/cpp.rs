@@ -273,7 +273,10 @@ fn a_limit_of_one_variant_names_it() {
             return true;
         }
         REGISTER(Cast, supports)
-        bool only_new(const Node& node, const Options& options) { return options.is_new; }
+        bool only_new(const Node& node, const Options& options) {
+            if (!options.is_new && is_odd()) { LOG << "odd sizes are not supported"; return false; }
+            return options.is_new;
+        }
         REGISTER(Erf, only_new)"#;
     let variants =
         "[[variant]]\nname = 'New'\nvalues.is_new = true\n[[variant]]\nname = 'Old'\nvalues.is_new = false\n";
