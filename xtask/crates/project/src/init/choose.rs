@@ -6,7 +6,7 @@ use std::path::Path;
 
 use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Result, paths};
-use opsheet_ops::{Matrix, Options, Registry};
+use opsheet_ops::{Kind, Matrix, Options, Registry};
 use opsheet_survey::{Survey, overlap};
 
 use super::registry::Draft;
@@ -95,8 +95,15 @@ impl<'s> Candidate<'s> {
     /// A factor for the table's score, from 100 to 500. It grows with the share of operators that have limitations.
     fn weight(&self) -> usize {
         let operators = &self.matrix.operators;
-        let limited = operators.iter().filter(|operator| !operator.limitations.is_empty()).count();
-        let percent = limited * 100 / operators.len().max(1);
+        let mut limited = BTreeSet::new();
+        for operator in operators.iter().filter(|operator| !operator.limitations.is_empty()) {
+            limited.insert(&operator.name);
+        }
+        for shared in self.matrix.shared.iter().filter(|shared| shared.message.kind == Kind::Limitation) {
+            limited.extend(shared.operators.iter().map(|operator| &operator.name));
+        }
+
+        let percent = limited.len() * 100 / operators.len().max(1);
         if self.has_messages() { 300 + 4 * percent.min(50) } else { 100 }
     }
 
