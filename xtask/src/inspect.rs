@@ -44,7 +44,7 @@ pub(crate) struct Args {
     /// runtimes, it applies to the recipes that have no published release.
     #[arg(long, value_name = "DIR|NAME@VERSION", requires = "against")]
     source: Option<PathBuf>,
-    /// Also exit with 1 when the verdict is unsure.
+    /// Also exit with 1 when the verdict is unsure or partial.
     #[arg(long, requires = "against")]
     strict: bool,
     #[command(flatten)]
