@@ -7,6 +7,7 @@ mod accepted;
 mod assumptions;
 mod branches;
 mod calls;
+mod choices;
 mod collections;
 mod compare;
 mod containers;

@@ -320,11 +320,7 @@ impl<'t> Tracer<'t> {
         let mut refusals = Vec::new();
         for (condition, methods) in groups {
             for method in methods {
-                let first_failure = self.reached.failures.len();
-                let always_fails = self.method(&method, condition, Caller::Dispatcher);
-                if always_fails {
-                    refusals.push(first_failure..self.reached.failures.len());
-                }
+                let always_fails = self.method(&method, condition, Caller::Dispatcher, &mut refusals);
                 outcomes.push((method.name, always_fails && is_only_group));
             }
         }
@@ -336,11 +332,7 @@ impl<'t> Tracer<'t> {
         let mut outcomes = Vec::new();
         let mut refusals = Vec::new();
         for method in methods {
-            let first_failure = self.reached.failures.len();
-            let always_fails = self.method(&method, context, caller);
-            if always_fails {
-                refusals.push(first_failure..self.reached.failures.len());
-            }
+            let always_fails = self.method(&method, context, caller, &mut refusals);
             outcomes.push((method.name, always_fails));
         }
         self.settle(&outcomes, refusals)
@@ -361,7 +353,14 @@ impl<'t> Tracer<'t> {
         self.is_stub(outcomes)
     }
 
-    fn method(&mut self, method: &RunMethod, context: Condition, caller: Caller) -> bool {
+    /// Runs one method, and returns whether it always fails. If so, the positions of its failures join `refusals`.
+    fn method(
+        &mut self,
+        method: &RunMethod,
+        context: Condition,
+        caller: Caller,
+        refusals: &mut Vec<Range<usize>>,
+    ) -> bool {
         let called = self.called(method.function.clone(), caller);
         let summary = self.engine.run(self.language, called);
         if let Kind::Integer(most) = summary.value.kind
@@ -383,7 +382,12 @@ impl<'t> Tracer<'t> {
         }
 
         let next_caller = if caller == Caller::Dispatcher { Caller::Runtime } else { Caller::Operator };
-        self.add(summary, context, next_caller)
+        let first_failure = self.reached.failures.len();
+        let always_fails = self.add(summary, context, next_caller);
+        if always_fails {
+            refusals.push(first_failure..self.reached.failures.len());
+        }
+        always_fails
     }
 
     /// An operator is a stub if one of the registry's `run_methods` always fails. Without that key, all methods must.

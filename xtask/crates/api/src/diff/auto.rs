@@ -53,7 +53,8 @@ impl Comparison<'_> {
         name: &str,
     ) -> Option<(Verdict, &'static str, String)> {
         // What is written alike counts only where both sides can look into it.
-        let [before, after] = [old_type, new_type].map(|item| written(item, name).collect::<BTreeSet<_>>());
+        let before = written(old_type, name).collect::<BTreeSet<_>>();
+        let after = written(new_type, name).collect::<BTreeSet<_>>();
         let is_read = |index: &Index<'_>, subject: &str| {
             !index.at(crate_of(subject.trim_start_matches("dyn "))).is_empty()
         };

@@ -89,7 +89,8 @@ impl Comparison<'_> {
 
     /// Callers of a trait's method vouch for what it needs of the processor, and implementations rely on that.
     fn compare_processors(&mut self, path: &str, old_item: &Item, new_item: &Item) {
-        let [old, new] = [old_item, new_item].map(|item| named(&item.facts, PROCESSOR));
+        let old = named(&old_item.facts, PROCESSOR);
+        let new = named(&new_item.facts, PROCESSOR);
         let mut findings = Vec::new();
         for name in self.old.members(&old_item.path).map(|member| split(&member.path).1) {
             if old.get(name) != new.get(name)
@@ -137,7 +138,8 @@ fn safety(old_item: &Item, new_item: &Item) -> Option<Finding> {
 
 /// Finds the parameters that became invariant or are now needed on drop. They are paired by position.
 fn stricter_parameters(old_item: &Item, new_item: &Item) -> Vec<Finding> {
-    let [old, new] = [old_item, new_item].map(|item| Signature::parse(&item.signature));
+    let old = Signature::parse(&old_item.signature);
+    let new = Signature::parse(&new_item.signature);
     let has = |item: &Item, key: &str, name: &str| {
         item.facts.get(key).is_some_and(|names| entries(names).any(|listed| listed == name))
     };

@@ -55,7 +55,8 @@ impl Comparison<'_> {
     }
 
     fn compare_features(&mut self, old_root: &Item, new_root: &Item) {
-        let [old, new] = [old_root, new_root].map(|root| named(&root.facts, FEATURE));
+        let old = named(&old_root.facts, FEATURE);
+        let new = named(&new_root.facts, FEATURE);
         for (name, before) in old {
             // Without a list of defaults there are none.
             let after = match new.get(name) {
@@ -135,7 +136,8 @@ impl Comparison<'_> {
     }
 
     fn compare_names(&mut self, old_root: &Item, new_root: &Item, key: &str, kind: Kind) {
-        let [old, new] = [old_root, new_root].map(|root| named(&root.facts, key));
+        let old = named(&old_root.facts, key);
+        let new = named(&new_root.facts, key);
         // Cargo takes `default` whether it is written or not.
         let is_named = |name: &&&str| kind != Kind::Feature || **name != "default";
         for name in old.keys().filter(is_named).filter(|name| !new.contains_key(*name)) {

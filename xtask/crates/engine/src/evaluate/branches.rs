@@ -1,8 +1,7 @@
 //! Evaluates the branches of a test, and joins their values and variables.
 
 use super::Evaluator;
-use super::assumptions::{Assumption, SkippedBranch};
-use crate::form::{Body, Choose, Clause, ExprId, Index, Local};
+use crate::form::{Body, ExprId, Local};
 use crate::{Condition, Formula, Guard, Kind, Value};
 
 /// A value with more cases than this is unknown.
@@ -14,28 +13,18 @@ const MAX_OPAQUE_VARIANTS: usize = 8;
 
 /// The branches that have been taken from one point.
 pub(super) struct Fork {
-    path: Condition,
-    guard: Option<Guard>,
-    first_exit: usize,
+    pub(super) path: Condition,
+    pub(super) guard: Option<Guard>,
+    pub(super) first_exit: usize,
     /// The branches that ran to their end, without a failure or a jump.
-    outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
 }
 
-struct Outcome {
+pub(super) struct Outcome {
     condition: Condition,
     value: Value,
     /// The last value of each variable that it changed, in the order of the variables.
-    changes: Vec<(Local, Value)>,
-}
-
-/// A clause that ran to its end.
-struct Taken {
-    /// Its test, if that is opaque.
-    test: Option<ExprId>,
-    /// How many assumptions there were before it.
-    assumptions: usize,
-    /// Whether it is what remains after all tests.
-    is_last: bool,
+    pub(super) changes: Vec<(Local, Value)>,
 }
 
 impl Evaluator<'_> {
@@ -309,193 +298,5 @@ impl Evaluator<'_> {
             let value = self.or_absent(self.frame.locals[local.0].clone(), otherwise, old);
             self.frame.replace(local, value);
         }
-    }
-
-    pub(super) fn choose(&mut self, body: &Body, choose: &Choose) -> Value {
-        let indexed = choose.index.as_ref().and_then(|index| self.possible_clauses(body, index));
-        let positions: Vec<_> = indexed.unwrap_or_else(|| (0..choose.clauses.len()).collect());
-        if let Some(arm) = positions.iter().map(|&at| &choose.clauses[at]).find(|clause| clause.arm.is_some())
-        {
-            return self.arm_in_focus(body, arm);
-        }
-
-        let scope = self.frame.assumptions.len();
-        let mut fork = self.fork();
-        let taken = self.take_clauses(body, choose, &positions, &mut fork);
-
-        // If only one branch goes on, what its tests showed still holds after it.
-        match taken[..] {
-            [Taken { test, assumptions, .. }] => {
-                self.frame.assumptions.truncate(assumptions);
-                if let Some(test) = test
-                    && fork.outcomes[0].changes.is_empty()
-                {
-                    self.frame.path = fork.path;
-                    self.assume(body, test, true);
-                }
-            }
-            _ => self.frame.assumptions.truncate(scope),
-        }
-
-        let is_last_alone = matches!(taken[..], [Taken { is_last: true, .. }]);
-        if !is_last_alone && self.frame.exits.len() > fork.first_exit {
-            self.frame.assumptions.push(Assumption::UnlistedExit);
-        }
-        self.merge(fork)
-    }
-
-    /// Evaluates the clauses at some positions, and returns those that run to their end.
-    fn take_clauses(
-        &mut self,
-        body: &Body,
-        choose: &Choose,
-        positions: &[usize],
-        fork: &mut Fork,
-    ) -> Vec<Taken> {
-        let mut taken = Vec::new();
-        let mut untaken = Condition::ALWAYS;
-        let mut last_test = None;
-        let mut passed = Vec::new();
-        let mut is_taken = false;
-        for clause in positions.iter().map(|&position| &choose.clauses[position]) {
-            self.frame.path = self.logic().both(fork.path, untaken);
-            if self.frame.path.is_never() {
-                return taken;
-            }
-
-            let changes = self.frame.trail.len();
-            let mut holds = self.test(body, clause);
-            let assigns = self.frame.trail.len() > changes;
-            // What isn't known of the last test is known from the earlier ones.
-            if clause.is_last && !holds.is_exact() {
-                holds = Condition::exact(holds.may);
-            }
-            if std::mem::take(&mut self.frame.has_ended) {
-                return taken;
-            }
-
-            let is_decided = holds.is_always() || holds.is_never();
-            let guard = if is_decided { last_test } else { Some(Guard { site: clause.site, holds: true }) };
-            let opaque_test = if holds.is_exact() || assigns { None } else { clause.test };
-            let condition = self.logic().both(untaken, holds);
-            is_taken |= !condition.is_never();
-
-            let first_failure = self.frame.summary.failures.len();
-            let outcomes = fork.outcomes.len();
-            let always_fails = self.take(fork, condition, guard, &mut |evaluator| {
-                if let Some(test) = opaque_test {
-                    evaluator.assume(body, test, true);
-                }
-                evaluator.expr(body, clause.body)
-            });
-            if fork.outcomes.len() > outcomes {
-                taken.push(Taken {
-                    test: opaque_test,
-                    assumptions: self.frame.assumptions.len(),
-                    is_last: clause.test.is_none(),
-                });
-            }
-
-            if always_fails {
-                let values = self.accepted(body, clause, &passed);
-                self.list_accepted(first_failure, guard, &values);
-            } else if let Some(test) = clause.test
-                && !condition.is_never()
-            {
-                passed.push(test);
-                let variable = body.compared(test).and_then(|(subject, _)| body.root_variable(subject));
-                self.frame.assumptions.push(Assumption::Skipped(SkippedBranch {
-                    test,
-                    variable,
-                    guard: fork.guard,
-                }));
-            }
-
-            if let Some(test) = opaque_test {
-                self.frame.path = fork.path;
-                if !self.assume(body, test, false) {
-                    return taken;
-                }
-            }
-            if !is_decided {
-                last_test = Some(Guard { site: clause.site, holds: false });
-            }
-            untaken = self.logic().unless(untaken, holds);
-        }
-
-        if !choose.clauses.last().is_some_and(|last| last.is_last) || !is_taken {
-            let outcomes = fork.outcomes.len();
-            self.take(fork, untaken, last_test, &mut |_| Value::default());
-            if fork.outcomes.len() > outcomes {
-                taken.push(Taken { test: None, assumptions: self.frame.assumptions.len(), is_last: true });
-            }
-        }
-        taken
-    }
-
-    fn test(&mut self, body: &Body, clause: &Clause) -> Condition {
-        let Some(test) = clause.test else { return Condition::ALWAYS };
-        let value = self.expr(body, test);
-        let mut holds = self.truth(&value);
-        if !holds.is_exact() {
-            holds.opaque = Some(Guard { site: clause.site, holds: true });
-        }
-        holds
-    }
-
-    /// The positions of the only clauses that can apply, if the index tells.
-    fn possible_clauses(&mut self, body: &Body, index: &Index) -> Option<Vec<usize>> {
-        if !index.by_arm.is_empty() {
-            self.frame.summary.name_tests.is_particular = true;
-            return Some(Vec::from_iter(self.engine.focus.and_then(|arm| index.by_arm.get(&arm).copied())));
-        }
-
-        let subject = self.expr(body, index.subject?);
-        let name = match &subject.kind {
-            Kind::Name => self.name_among(&index.names)?,
-            _ => subject.exact_text()?.clone(),
-        };
-        let mut positions = [index.by_name.get(&name).map_or(&[][..], Vec::as_slice), &index.others].concat();
-        positions.sort_unstable();
-        positions.dedup();
-        Some(positions)
-    }
-
-    /// Evaluates an operator's own arm. How the dispatcher got there is no condition on the node.
-    fn arm_in_focus(&mut self, body: &Body, arm: &Clause) -> Value {
-        self.frame.path = Condition::ALWAYS;
-        self.frame.guard = None;
-        let holds = self.test(body, arm);
-        self.frame.summary.declined = Some(self.logic().opposite(holds));
-
-        let summary = &mut self.frame.summary;
-        summary.built.clear();
-        summary.callees.clear();
-        summary.opset_uses.clear();
-        let first_failure = summary.failures.len();
-        let first_exit = self.frame.exits.len();
-
-        let mut fork = self.fork();
-        let mut value = Value::default();
-        let always_fails = self.take(&mut fork, holds, None, &mut |evaluator| {
-            value = evaluator.expr(body, arm.body);
-            Value::default()
-        });
-        for failure in &mut self.frame.summary.failures[first_failure..] {
-            failure.is_in_arm = true;
-        }
-
-        let mut results = vec![(Condition::ALWAYS, value)];
-        results.truncate(fork.outcomes.len());
-        for (condition, exit) in self.frame.exits.split_off(first_exit) {
-            if let super::Exit::Return(value) = exit {
-                results.push((condition, value));
-            }
-        }
-
-        let value = self.join(results);
-        self.frame.summary.arm = Some(crate::summary::Arm { value, always_fails });
-        self.frame.path = fork.path;
-        Value::default()
     }
 }

@@ -300,17 +300,7 @@ impl Body {
             Expr::Op(Op::IsVariant(name) | Op::Holds(name), operands, _) => {
                 Some((operands[0], vec![Kind::Foreign(name.clone()).into()]))
             }
-            Expr::Any(tests) => {
-                let (subject, mut values) = self.compared(*tests.first()?)?;
-                for &test in &tests[1..] {
-                    let (other_subject, more) = self.compared(test)?;
-                    if !self.is_same(subject, other_subject) {
-                        return None;
-                    }
-                    values.extend(more);
-                }
-                Some((subject, values))
-            }
+            Expr::Any(tests) => self.of_one_subject(tests, Self::compared),
             _ => None,
         }
     }
@@ -319,19 +309,26 @@ impl Body {
     pub(crate) fn excluded(&self, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
         match &self[test] {
             Expr::Op(Op::Not, operands, _) => self.compared(operands[0]),
-            Expr::All(tests) => {
-                let (subject, mut values) = self.excluded(*tests.first()?)?;
-                for &test in &tests[1..] {
-                    let (other_subject, more) = self.excluded(test)?;
-                    if !self.is_same(subject, other_subject) {
-                        return None;
-                    }
-                    values.extend(more);
-                }
-                Some((subject, values))
-            }
+            Expr::All(tests) => self.of_one_subject(tests, Self::excluded),
             _ => None,
         }
+    }
+
+    /// The constants that `read` finds in some tests, if they all have one subject.
+    fn of_one_subject(
+        &self,
+        tests: &[ExprId],
+        read: impl Fn(&Self, ExprId) -> Option<(ExprId, Vec<Value>)>,
+    ) -> Option<(ExprId, Vec<Value>)> {
+        let (subject, mut values) = read(self, *tests.first()?)?;
+        for &test in &tests[1..] {
+            let (other_subject, more) = read(self, test)?;
+            if !self.is_same(subject, other_subject) {
+                return None;
+            }
+            values.extend(more);
+        }
+        Some((subject, values))
     }
 
     /// Whether a test or a message has this subject among its operands.
