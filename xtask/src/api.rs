@@ -14,10 +14,6 @@ use serde::Serialize;
 use crate::flags::{self, FormatFlags, TextMarkdownOrJson};
 use crate::{Outcome, console};
 
-/// What only the bodies of Rust functions show, which aren't read. Every result says so.
-const NOT_COMPARED: &str =
-    "items inside function bodies, and the auto traits of `async fn` and `impl Trait` results";
-
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opsheet api list\n  opsheet api diff v1.2\n  opsheet api python torch --compare"
@@ -156,9 +152,6 @@ struct Report<'r> {
     difference: &'r Difference,
     bump: Bump,
     releases: &'r [Release],
-    /// What the comparison can't see.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    not_compared: Option<&'static str>,
 }
 
 impl Args {
@@ -212,17 +205,12 @@ fn diff(
     warnings.iter().for_each(console::report);
     let releases = difference.releases(old, new);
 
-    let not_compared = if new.settings.python { None } else { Some(NOT_COMPARED) };
-    let last_line = not_compared.map(|what| format!("Not compared: {what}.\n")).unwrap_or_default();
     console::print(&match format {
-        TextMarkdownOrJson::Text => difference.to_text() + &last_line,
-        TextMarkdownOrJson::Md => difference.to_markdown() + "\n" + &last_line,
-        TextMarkdownOrJson::Json => console::json(&Report {
-            difference: &difference,
-            bump: difference.bump(),
-            releases: &releases,
-            not_compared,
-        })?,
+        TextMarkdownOrJson::Text => difference.to_text(),
+        TextMarkdownOrJson::Md => difference.to_markdown(),
+        TextMarkdownOrJson::Json => {
+            console::json(&Report { difference: &difference, bump: difference.bump(), releases: &releases })?
+        }
     })?;
 
     let with_gaps = if new.gaps.is_empty() && !old.gaps.is_empty() { old } else { new };

@@ -46,8 +46,7 @@ fn a_revision_is_compared_without_touching_the_work_tree() {
     let text = project.run("api diff v1").exits(0).stdout;
     let expected =
         "demo\n  + demo::fresh: pub fn fresh()\n  - demo::gone: pub fn gone()\n  ~ demo::run  (breaking)
-      was pub fn run(a: u8)\n      now pub fn run(a: u16)\n\n1 added, 1 removed, 1 changed; 2 breaking.\nThis needs a major release.\n\
-         Not compared: items inside function bodies, and the auto traits of `async fn` and `impl Trait` results.\n";
+      was pub fn run(a: u8)\n      now pub fn run(a: u16)\n\n1 added, 1 removed, 1 changed; 2 breaking.\nThis needs a major release.\n";
     assert_eq!(text, expected);
     assert_eq!(files(&project.root), before);
     project
@@ -256,7 +255,6 @@ fn an_undecided_change_is_denied_until_it_is_accepted() {
         .prints(&["(undecided)"])
         .says(&["1 undecided change"]);
     project.run("api diff v1 --deny breaking --accept demo::gone").exits(0).prints(&["(accepted)"]);
-    project.run("api diff v1").prints(&["Not compared: items inside function bodies"]);
     project.run("api diff v1 --accept gone").says(&["`gone` is accepted, but has no breaking change"]);
     project.write("opsheet.toml", "[[api]]\naccept = ['demo::gone', 'demo::run']");
     project

@@ -154,6 +154,20 @@ fn a_change_appears_once_with_what_differs() {
     project.run("changes v2").exits(0).prints(&["<details><summary>23 lines</summary>"]);
 }
 
+#[test]
+fn an_impl_names_its_type_unless_it_is_listed_under_that() {
+    let types = "pub trait Shape {} pub struct S;";
+    let project = Project::empty();
+    project.write("Cargo.toml", MANIFEST);
+    project
+        .write("src/lib.rs", format!("{types} impl Shape for S {{}} impl Shape for Vec<u8> {{}}"))
+        .release("v1");
+    project.write("src/lib.rs", types);
+
+    let expected = ["`demo::S`: removed `impl Shape`\n", "`demo::Shape`: removed `impl Shape for Vec<u8>`\n"];
+    project.run("changes v1").exits(0).prints(&expected);
+}
+
 #[cfg(feature = "full")]
 #[test]
 fn a_python_package_is_followed_when_its_entry_moves_or_goes() {

@@ -15,6 +15,7 @@ mod modules;
 mod names;
 mod normal;
 mod notes;
+mod opaque;
 mod render;
 mod rules;
 mod traits;
@@ -157,8 +158,8 @@ impl<'a> Comparison<'a> {
         let was_foreign = is_foreign(&old);
         let now_foreign = is_foreign(&new);
 
-        // Identical entries are dropped first, since most are and normalising them is costly.
-        pair(&mut old, &mut new, |before, after| {
+        // Identical entries are paired first, since most are and normalising them is costly.
+        let mut kept = pair(&mut old, &mut new, |before, after| {
             before.item.signature == after.item.signature
                 && after.instance.is_none()
                 && has_same_status(&before.item, &after.item)
@@ -175,7 +176,9 @@ impl<'a> Comparison<'a> {
         let same = names::Same { old: &self.old, new: &self.new };
         let mut pairs =
             pair(&mut old, &mut new, |(old_form, _), (new_form, _)| old_form.is_same(new_form, &same));
-        pairs.retain(|((_, before), (_, after))| !has_same_status(&before.item, &after.item));
+        let same_pairs =
+            pairs.extract_if(.., |((_, before), (_, after))| has_same_status(&before.item, &after.item));
+        kept.extend(same_pairs.map(|((_, before), (_, after))| (before, after)));
         pairs.extend(pair(&mut old, &mut new, |(old_form, before), (new_form, after)| {
             old_form.has_same_subject(new_form, &same) && share_namespace(before.item.kind, after.item.kind)
         }));
@@ -184,6 +187,10 @@ impl<'a> Comparison<'a> {
         }));
         for ((old_form, before), (new_form, after)) in pairs {
             self.compare_pair(path, (&before.item, &old_form), (&after, &new_form));
+            kept.push((before, after));
+        }
+        for (before, after) in kept {
+            self.compare_results(path, &before.item, &after.item);
         }
 
         for (form, Entry { item: before, .. }) in &old {

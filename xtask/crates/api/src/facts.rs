@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use opsheet_base::text::printable;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// Values by their keys. A key is one of those below, some with a name after a space, or an auto trait.
 pub type Facts = BTreeMap<String, String>;
@@ -46,6 +47,11 @@ pub(crate) const UNSAFE: &str = "unsafe";
 /// Of a macro: the matcher of a rule, by its number.
 pub(crate) const RULE: &str = "rule";
 
+/// Of an opaque result that could hold something without `Send`: a digest of the code that makes it.
+pub(crate) const BODY: &str = "body";
+/// What joins an auto trait or [`BODY`] to the name of a function with an opaque result, as in `Send of load`.
+pub(crate) const OF_RESULT: &str = " of ";
+
 /// The traits that the compiler gives a type by its fields. One that a type always has is no fact.
 pub(crate) const AUTO_TRAITS: [&str; 6] = ["Send", "Sync", "Unpin", "UnwindSafe", "RefUnwindSafe", "Sized"];
 /// The value of one that it never has. Others are like `if T and U: Sync and other::Type`.
@@ -57,6 +63,18 @@ pub(crate) const WITH_ARGUMENTS: &str = "<..>";
 pub(crate) const EITHER: &str = " or ";
 /// The prefix of such a type when one of its arguments lacks the trait.
 pub(crate) const INSIDE: &str = "inside ";
+
+/// The key of a fact about a function's opaque result.
+pub(crate) fn of_result(kind: &str, function: &str) -> String {
+    format!("{kind}{OF_RESULT}{function}")
+}
+
+/// A short value that changes with some code, but not with its formatting.
+pub(crate) fn digest(code: &str) -> String {
+    let mut text = code.to_owned();
+    text.retain(|character| !character.is_whitespace());
+    format!("{:08x}", xxh3_64(text.as_bytes()) >> 32)
+}
 
 /// The facts of one kind, by the name after it.
 pub(crate) fn named<'f>(facts: &'f Facts, kind: &str) -> BTreeMap<&'f str, &'f str> {
@@ -73,15 +91,17 @@ pub(crate) fn entries(value: &str) -> impl Iterator<Item = &str> {
 /// The lines of a text snapshot, without their indent. Auto traits with one value share a line.
 pub(crate) fn to_lines(facts: &Facts) -> Vec<String> {
     let mut lines = Vec::<(String, &str)>::new();
-    for name in AUTO_TRAITS {
-        let Some(value) = facts.get(name) else { continue };
+    let position = |key: &str| AUTO_TRAITS.iter().position(|name| key.split(OF_RESULT).next() == Some(name));
+    let mut traits: Vec<_> = facts.iter().filter(|(key, _)| position(key).is_some()).collect();
+    traits.sort_by_key(|(key, _)| position(key));
+    for (name, value) in traits {
         match lines.iter_mut().find(|(_, other)| other == value) {
             Some((names, _)) => names.extend([", ", name]),
-            None => lines.push((name.to_owned(), value)),
+            None => lines.push((name.clone(), value)),
         }
     }
 
-    let others = facts.iter().filter(|(key, _)| !AUTO_TRAITS.contains(&key.as_str()));
+    let others = facts.iter().filter(|(key, _)| position(key).is_none());
     lines.extend(others.map(|(key, value)| (key.clone(), &**value)));
     lines
         .into_iter()

@@ -28,6 +28,7 @@ use crate::item::split;
 use crate::unnamed::mentions;
 use crate::{Access, Deprecation, Facts, Gap, Item, Kind};
 use attributes::{Gaps, deprecation, hiding};
+use auto::{Function, is_opaque};
 use routes::{Homes, Route};
 use types::{MAX_SIGNATURE_BYTES, Printer};
 
@@ -63,6 +64,8 @@ struct Lister<'l, 'a> {
     items: Vec<Item>,
     /// The position of each listed type among them.
     types: Vec<(TypeId, usize)>,
+    /// The functions whose result callers can't name, each after the position of the item that lists it.
+    opaque: Vec<(usize, Function)>,
     gaps: Gaps,
 }
 
@@ -81,6 +84,7 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         reached: Vec::new(),
         items: Vec::new(),
         types: Vec::new(),
+        opaque: Vec::new(),
         gaps: Gaps::default(),
     };
 
@@ -92,7 +96,7 @@ pub(crate) fn list(tree: &mut Tree<'_>, request: &Request) -> Result<(Vec<Item>,
         lister.gaps.call(call);
     }
 
-    lister.add_auto_traits();
+    lister.add_auto_traits()?;
     lister.add_variance();
     for &(id, position) in &lister.types {
         if lister.compares_by_hand(id) && !request.is_expansion {
@@ -196,6 +200,18 @@ impl<'a> Lister<'_, 'a> {
         }
         self.items.push(item);
         Ok(())
+    }
+
+    /// Notes a function of the item that is listed next, if its result has auto traits that only its body shows.
+    fn note_opaque(
+        &mut self,
+        exposure: &Exposure,
+        signature: &syn::Signature,
+        function: impl FnOnce() -> Function,
+    ) {
+        if is_opaque(signature) && (self.request.show_all || exposure.access == Access::Public) {
+            self.opaque.push((self.items.len(), function()));
+        }
     }
 
     /// As [`push`](Self::push), with facts.

@@ -1,5 +1,6 @@
 //! A Rust crate read with syn: its modules, items and names, with its own `macro_rules!` expanded.
 
+mod bodies;
 mod build;
 mod cfg;
 mod chains;

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 
 use crate::facts::{CALLS, DEPENDENCY};
 use crate::item::split;
-use crate::signature::{Signature, shown, word_length};
+use crate::signature::{Node, Signature, shown, split_where, word_length};
 use crate::{Api, Change, Kind};
 
 /// The longest signature that is given whole.
@@ -105,7 +105,7 @@ impl Change {
         let signature = self.new.as_ref().or(self.old.as_ref()).map_or(name, String::as_str);
         let bracketed = name.strip_prefix('<').and_then(|name| name.strip_suffix('>')?.split_once(' '));
         match (self.kind, bracketed) {
-            (Kind::Impl, _) => code(&without_modules(&trait_of(signature))),
+            (Kind::Impl, _) => code(&without_modules(&impl_label(signature, self.parts().0))),
             (_, Some((CALLS, name))) => format!("calls of {}", code(name)),
             (_, Some((word, name))) => format!("{word} {}", code(name)),
             (Kind::Module, _) => format!("module {}", code(name)),
@@ -196,11 +196,22 @@ fn is_balanced(words: &[&str]) -> bool {
     depth == Some(0)
 }
 
-/// `impl From<u8>` of `impl<T> From<u8> for S<T>`.
-fn trait_of(block: &str) -> String {
+/// `impl From<u8>` of `impl<T> From<u8> for S<T>`. The type is named too, unless it is the `owner` that lists the block.
+fn impl_label(block: &str, owner: &str) -> String {
     let signature = Signature::parse(block);
     let nodes = &signature.nodes[signature.trait_start().min(signature.nodes.len())..];
-    format!("impl {}", shown(nodes.split(|node| node.is("for")).next().unwrap_or_default()))
+    let header = split_where(nodes).0.split(|node| node.inside('{').is_some()).next().unwrap_or_default();
+    let mut parts = header.split(|node| node.is("for"));
+    let of_trait = parts.next().unwrap_or_default();
+
+    let is_owner =
+        |node: &Node| node.word().is_some_and(|word| word == "Self" || split(word).1 == split(owner).1);
+    match parts.next() {
+        Some(ty) if !ty.first().is_some_and(is_owner) => {
+            format!("impl {} for {}", shown(of_trait), shown(ty))
+        }
+        _ => format!("impl {}", shown(of_trait)),
+    }
 }
 
 /// A signature with only the last name of each path that starts with a crate.

@@ -7,9 +7,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta};
 
-use xxhash_rust::xxh3::xxh3_64;
-
-use crate::facts::CALLS;
+use crate::facts::{CALLS, digest};
 use crate::{Access, Deprecation, Facts, Gap};
 
 /// The compiler's own attributes, and those of other crates that are known to leave an item's names alone.
@@ -35,10 +33,7 @@ impl Gaps {
     }
 
     fn add_digest(&mut self, cause: &str, input: &TokenStream) {
-        let mut text = input.to_string();
-        text.retain(|character| !character.is_whitespace());
-        let digest = format!("{:08x}", xxh3_64(text.as_bytes()) >> 32);
-        self.digests.entry(cause.to_owned()).or_default().insert(digest);
+        self.digests.entry(cause.to_owned()).or_default().insert(digest(&input.to_string()));
     }
 
     /// Facts by which a call can be told to have changed.

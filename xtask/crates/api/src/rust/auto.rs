@@ -1,5 +1,9 @@
 //! When a type has `Send` and the other auto traits, by all of its fields and by the `impl` blocks that overrule those.
 
+mod functions;
+mod ingredients;
+mod mentions;
+mod opaque;
 mod shape;
 mod standard;
 
@@ -7,6 +11,7 @@ use std::cell::RefCell;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use opsheet_base::Result;
 use opsheet_source::rust::{Def, TypeId, last_segment, source_text};
 use syn::{GenericParam, Generics, Item, ItemImpl, Type, TypeParamBound, WherePredicate};
 
@@ -15,9 +20,13 @@ use super::attributes::is_built;
 use super::syntax::name;
 use crate::Facts;
 use crate::facts::{AUTO_TRAITS, INSIDE, NEVER, WITH_ARGUMENTS};
-use shape::Shape;
+pub(super) use functions::{Function, is_opaque};
+use shape::{SelfType, Shape};
 
-/// The position of `Sized` among the auto traits.
+// Positions among the auto traits.
+const SEND: usize = 0;
+const SYNC: usize = 1;
+const UNPIN: usize = 2;
 const SIZED: usize = 5;
 
 /// What starts the condition of an `impl` for only some arguments.
@@ -48,28 +57,32 @@ struct Definition {
 #[derive(Default)]
 struct Solver {
     definitions: BTreeMap<TypeId, Definition>,
+    /// The definitions that haven't been solved yet.
+    unsolved: BTreeSet<TypeId>,
     known: BTreeMap<(TypeId, usize), Terms>,
     /// The terms of the shapes in one definition. One that is being worked out has none, which ends a cycle of defaults.
     of_shapes: RefCell<BTreeMap<(*const Shape, usize), Terms>>,
 }
 
 impl Lister<'_, '_> {
-    pub(super) fn add_auto_traits(&mut self) {
+    pub(super) fn add_auto_traits(&mut self) -> Result<()> {
         let mut solver = Solver::default();
-        let mut pending: Vec<_> = self.types.iter().map(|&(id, _)| id).collect();
-        while let Some(id) = pending.pop() {
-            if let Entry::Vacant(entry) = solver.definitions.entry(id) {
-                let definition = self.definition(id);
-                for shape in definition.fields.iter().chain(definition.defaults.iter().flatten()) {
-                    add_defined(shape, &mut pending);
-                }
-                entry.insert(definition);
-            }
-        }
-
+        self.define(self.types.iter().map(|&(id, _)| id).collect(), &mut solver);
         solver.solve();
         for &(id, position) in &self.types {
             self.items[position].facts.extend(solver.facts(id));
+        }
+
+        self.add_result_facts(&mut solver)
+    }
+
+    /// Gives the solver these types, and those that their fields lead to.
+    fn define(&mut self, mut pending: Vec<TypeId>, solver: &mut Solver) {
+        while let Some(id) = pending.pop() {
+            if let Entry::Vacant(entry) = solver.definitions.entry(id) {
+                entry.insert(self.definition(id)).add_used(&mut pending);
+                solver.unsolved.insert(id);
+            }
         }
     }
 
@@ -83,7 +96,7 @@ impl Lister<'_, '_> {
 
         let mut printer = self.printer(self.tree[id].module);
         printer.enter(generics);
-        let mut shape = |ty| printer.shape(ty, &parameters, id);
+        let mut shape = |ty| printer.shape(ty, &parameters, SelfType::Defined(id));
         let fields = types.into_iter().map(&mut shape).collect();
         let mut defaults = Vec::new();
         for parameter in declared {
@@ -168,6 +181,15 @@ fn has_bound(generics: &Generics, wanted: &syn::Path) -> bool {
     })
 }
 
+impl Definition {
+    /// Adds the crate's types that it is made of.
+    fn add_used(&self, found: &mut Vec<TypeId>) {
+        for shape in self.fields.iter().chain(self.defaults.iter().flatten()) {
+            add_defined(shape, found);
+        }
+    }
+}
+
 impl Term {
     /// One that depends on a type's `parameters` in an unknown way means something else for other `arguments`.
     fn with_arguments(self, parameters: &[String], arguments: &str) -> Self {
@@ -185,18 +207,16 @@ impl Term {
 impl Solver {
     /// A type that holds itself has whatever its other fields allow, so the terms start empty and only grow.
     fn solve(&mut self) {
+        let mut pending = std::mem::take(&mut self.unsolved);
         let mut users = BTreeMap::<_, Vec<_>>::new();
-        for (&id, definition) in &self.definitions {
+        for &id in &pending {
             let mut used = Vec::new();
-            for shape in definition.fields.iter().chain(definition.defaults.iter().flatten()) {
-                add_defined(shape, &mut used);
-            }
+            self.definitions[&id].add_used(&mut used);
             for other in used {
                 users.entry(other).or_default().push(id);
             }
         }
 
-        let mut pending: BTreeSet<_> = self.definitions.keys().copied().collect();
         while let Some(id) = pending.pop_last() {
             self.of_shapes.get_mut().clear();
             for of_trait in 0..AUTO_TRAITS.len() {
@@ -213,6 +233,7 @@ impl Solver {
                 }
             }
         }
+        self.of_shapes.get_mut().clear();
     }
 
     fn terms(&self, shape: &Shape, of_trait: usize) -> Terms {
@@ -291,35 +312,32 @@ impl Solver {
     fn facts(&self, id: TypeId) -> Facts {
         let mut facts = Facts::new();
         for (position, name) in AUTO_TRAITS.into_iter().enumerate() {
-            if !self.known[&(id, position)].is_empty() {
-                facts.insert(
-                    name.to_owned(),
-                    self.condition(id, position).unwrap_or_else(|| NEVER.to_owned()),
-                );
+            let terms = &self.known[&(id, position)];
+            if !terms.is_empty() {
+                let condition = condition(terms, position, &self.definitions[&id].parameters);
+                facts.insert(name.to_owned(), condition.unwrap_or_else(|| NEVER.to_owned()));
             }
         }
         facts
     }
+}
 
-    /// The condition under which a type has a trait, as in `if T and U: Sync`, unless it never has it.
-    fn condition(&self, id: TypeId, of_trait: usize) -> Option<String> {
-        let mut parts = Vec::new();
-        for term in &self.known[&(id, of_trait)] {
-            let (subject, asked) = match term {
-                Term::Never => return None,
-                Term::Parameter(position, asked) => {
-                    (self.definitions[&id].parameters.get(*position)?, *asked)
-                }
-                Term::Outside(text, asked) => (text, *asked),
-            };
-            parts.push(if asked == of_trait {
-                subject.clone()
-            } else {
-                format!("{subject}: {}", AUTO_TRAITS[asked])
-            });
-        }
-        Some(format!("if {}", parts.join(" and ")))
+/// The condition under which a type has a trait, as in `if T and U: Sync`, unless it never has it.
+fn condition(terms: &Terms, of_trait: usize, parameters: &[String]) -> Option<String> {
+    let mut parts = Vec::new();
+    for term in terms {
+        let (subject, asked) = match term {
+            Term::Never => return None,
+            Term::Parameter(position, asked) => (parameters.get(*position)?, *asked),
+            Term::Outside(text, asked) => (text, *asked),
+        };
+        parts.push(if asked == of_trait {
+            subject.clone()
+        } else {
+            format!("{subject}: {}", AUTO_TRAITS[asked])
+        });
     }
+    Some(format!("if {}", parts.join(" and ")))
 }
 
 fn add_defined(shape: &Shape, found: &mut Vec<TypeId>) {

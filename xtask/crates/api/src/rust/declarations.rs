@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Fields, Item, TraitItem};
 
 use super::attributes::{field_order, is_built, procedural, shown, target_features};
+use super::auto::Function;
 use super::generics::{Generics, split_self_bounds};
 use super::syntax::{after, angled, name};
 use super::types::Scope;
@@ -41,6 +42,12 @@ impl Lister<'_, '_> {
         {
             let signature = format!("#[{}] pub macro {name}", source_text(&attr.meta));
             return self.push(exposure.clone(), Kind::Macro, signature, Some(item.sig.ident.span()));
+        }
+
+        if let Item::Fn(item) = definition.item {
+            self.note_opaque(exposure, &item.sig, || {
+                Function::new(definition.module, &item.sig, Some(&item.block))
+            });
         }
 
         let mut printer = self.printer(definition.module);
@@ -231,6 +238,9 @@ impl Lister<'_, '_> {
                 is_open &= has_default || exposure.access == owner.exposure.access;
                 if exposure.access != owner.exposure.access && !allows_dyn(&Signature::parse(&signature)) {
                     facts.insert(NOT_DYN.to_owned(), String::new());
+                }
+                if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member {
+                    self.note_opaque(&exposure, sig, || Function::new(owner.module, sig, Some(body)));
                 }
                 self.push(exposure, kind, signature, Some(ident.span()))?;
             }

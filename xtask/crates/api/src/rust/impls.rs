@@ -9,6 +9,7 @@ use syn::ImplItem;
 use syn::spanned::Spanned;
 
 use super::attributes::{deprecation, derives, hiding, is_built, named, standard_derive, target_features};
+use super::auto::Function;
 use super::declarations::{Owner, lasting, visibility};
 use super::generics::Generics;
 use super::syntax::{after, angled, last_name};
@@ -100,7 +101,7 @@ impl<'a> Lister<'_, 'a> {
                 let header = format!("{start} {self_text}{clause}");
                 let is_plain = header == format!("impl {}", exposure.path);
                 for member in &members {
-                    self.inherent(&owner, member, if is_plain { None } else { Some(&header) })?;
+                    self.inherent(&owner, item, member, if is_plain { None } else { Some(&header) })?;
                 }
             }
             // The compiler's expansion shows traits that only the compiler may use.
@@ -110,6 +111,13 @@ impl<'a> Lister<'_, 'a> {
                 let body = self.associated_types(&owner, &members);
                 let negative = item.modifiers.polarity.map_or("", |_| "!");
                 let signature = format!("{start} {negative}{of_trait} for {self_text}{clause}{body}");
+                for member in &members {
+                    if let ImplItem::Fn(method) = member
+                        && is_built(&method.attrs)
+                    {
+                        self.note_opaque(&exposure, &method.sig, || Function::in_impl(module, method, item));
+                    }
+                }
                 self.push_impl(&exposure, of_trait, signature, item.impl_token.span)?;
             }
         }
@@ -150,7 +158,13 @@ impl<'a> Lister<'_, 'a> {
     }
 
     /// Lists a method or constant, inside the `header` of its block if that is generic.
-    fn inherent(&mut self, owner: &Owner<'_>, member: &ImplItem, header: Option<&str>) -> Result<()> {
+    fn inherent(
+        &mut self,
+        owner: &Owner<'_>,
+        block: &syn::ItemImpl,
+        member: &ImplItem,
+        header: Option<&str>,
+    ) -> Result<()> {
         let (attrs, vis, ident) = match member {
             ImplItem::Fn(member) => (&member.attrs, &member.vis, &member.sig.ident),
             ImplItem::Const(member) => (&member.attrs, &member.vis, &member.ident),
@@ -170,7 +184,10 @@ impl<'a> Lister<'_, 'a> {
                 Kind::AssociatedConstant,
                 format!("const {name}: {}", lasting(&self.within(owner).ty(&member.ty))),
             ),
-            ImplItem::Fn(member) => (Kind::Method, self.within(owner).function(&name, &member.sig)),
+            ImplItem::Fn(member) => {
+                self.note_opaque(&exposure, &member.sig, || Function::in_impl(owner.module, member, block));
+                (Kind::Method, self.within(owner).function(&name, &member.sig))
+            }
             _ => return Ok(()),
         };
 

@@ -34,7 +34,9 @@ impl<'a> Lister<'_, 'a> {
 
         let mut constants = BTreeMap::<_, Vec<_>>::new();
         for definition in &self.exports.definitions {
-            if let syn::Item::Const(constant) = definition.item {
+            if let syn::Item::Const(constant) = definition.item
+                && !self.tree.is_block(definition.module)
+            {
                 constants.entry(&*definition.name).or_default().push((definition.module, &*constant.expr));
             }
         }

@@ -24,10 +24,12 @@ const GENERIC: &str = "&'static X; &'static mut X; *mut X; [X; 2]; (X, u8); fn(X
     slice::Chunks<'static, X>; slice::Iter<'static, X>; slice::IterMut<'static, X>; sync::Arc<X>; sync::Mutex<X>; \
     sync::MutexGuard<'static, X>; sync::OnceLock<X>; sync::RwLock<X>; sync::RwLockReadGuard<'static, X>; \
     sync::RwLockWriteGuard<'static, X>; sync::Weak<X>; sync::mpsc::Sender<X>; sync::mpsc::SyncSender<X>; vec::IntoIter<X>; \
-    sync::atomic::AtomicPtr<X>; Wrapped<X>; Shared<X>; Vouched<X>";
+    sync::atomic::AtomicPtr<X>; cell::OnceCell<X>; cell::Ref<'static, X>; cell::RefMut<'static, X>; rc::Weak<X>; \
+    sync::mpsc::Receiver<X>; Wrapped<X>; Shared<X>; Vouched<X>";
 const PLAIN: &str = "String; Box<str>; Box<dyn Fn() + Send>; Box<dyn Above>; alloc::Layout; any::TypeId; ffi::CString; ffi::c_int; \
     fmt::Error; fmt::Result; fs::File; hash::RandomState; io::Error; io::ErrorKind; net::TcpStream; num::NonZeroU8; \
-    num::ParseIntError; path::PathBuf; sync::Condvar; sync::Once; sync::atomic::AtomicU8; time::Instant; Wrapped";
+    num::ParseIntError; path::PathBuf; sync::Condvar; sync::Once; sync::atomic::AtomicU8; time::Instant; Wrapped; \
+    std::env::Args; std::env::Vars; fmt::Formatter<'static>; io::StdinLock<'static>; io::StdoutLock<'static>";
 const DEFINITIONS: &str = "use std::{alloc, any, borrow, cell, cmp, collections, ffi, fmt, fs, hash, io, marker, mem, net, num, ops};
     use std::{path, pin, ptr, rc, slice, sync, time, vec};
     trait Base: Sync {} trait Above: Base + Unpin {}

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::diff::changes;
 use crate::{folder_of, read};
 
-fn compiles(library: &str, caller: &str) -> bool {
+pub(crate) fn compiles(library: &str, caller: &str) -> bool {
     let folder = folder_of(&format!("demo.rs\n{library}\n--- caller.rs\nuse demo::*; {caller}"));
     let rustc = |arguments: &str| {
         let common = "--edition=2021 --crate-type=lib --emit=metadata --cap-lints=allow".split(' ');
@@ -22,7 +22,7 @@ fn compiles(library: &str, caller: &str) -> bool {
 }
 
 #[track_caller]
-fn confirm(old: &str, new: &str, caller: &str, expected: &str) {
+pub(crate) fn confirm(old: &str, new: &str, caller: &str, expected: &str) {
     assert_eq!(changes(&read(old), &read(new)), expected);
     assert!(compiles(old, caller), "the caller doesn't fit the old crate");
     assert_eq!(compiles(new, caller), !expected.contains('!'));

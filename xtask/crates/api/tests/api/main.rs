@@ -1,6 +1,7 @@
 //! Listing and comparing small crates.
 
 mod auto_traits;
+mod bodies;
 mod callers;
 mod cargo;
 mod diff;

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::quote_spanned;
 
+use super::bodies;
 use super::nodes::{enclosed, is_punct, plain};
 use super::parse::ends_argument;
 
-/// One build of a crate. Its tree has the items' signatures, and not the bodies of functions.
+/// One build of a crate. Its tree has the items' signatures, and reads a function's body only [on request](super::Tree::body).
 #[derive(Debug, Clone, Default)]
 pub struct Build {
     /// The options that are set, as `unix` or `feature="std"`.
@@ -24,11 +25,13 @@ pub(super) struct Configurer<'b> {
     pub(super) build: &'b Build,
     /// The options that were asked for, spelled as in `cfg`.
     pub(super) asked: &'b mut BTreeSet<String>,
+    /// Gets the bodies of functions.
+    pub(super) bodies: &'b mut Vec<TokenStream>,
 }
 
 impl Configurer<'_> {
     /// The tokens with each `cfg_attr` applied, and each `cfg` removed if it holds and `cfg(false)` if it doesn't.
-    /// Functions lose their bodies, and what a macro is given stays as it is.
+    /// Markers replace the bodies of functions, and what a macro is given stays as it is.
     pub(super) fn apply(&mut self, stream: TokenStream) -> TokenStream {
         let mut kept: Vec<TokenTree> = Vec::new();
         let mut tokens = stream.into_iter().peekable();
@@ -60,7 +63,7 @@ impl Configurer<'_> {
                 }
             } else if in_function && delimiter == Delimiter::Brace && !ends_argument(tokens.peek()) {
                 in_function = false;
-                kept.push(enclose(TokenStream::new()));
+                kept.push(enclose(bodies::cut(inside, span, self.bodies)));
             } else {
                 kept.push(enclose(if ends_in_macro(&kept) { inside } else { self.apply(inside) }));
             }

@@ -2,6 +2,7 @@
 
 mod externs;
 mod files;
+mod inner;
 mod macros;
 mod postponed;
 
@@ -21,6 +22,7 @@ use super::{
     Sibling, Tree, Type, TypeId, TypeKind,
 };
 use files::Folders;
+pub(super) use inner::may_declare;
 pub(super) use postponed::Backlog;
 pub use postponed::Postponed;
 
@@ -33,6 +35,8 @@ const MAX_DEPTH: usize = 512;
 #[derive(Default)]
 pub(super) struct Pending<'a> {
     macro_calls: Vec<(Scope<'a>, &'a syn::Macro)>,
+    /// The functions and constants of a build that haven't been searched for items.
+    code: Vec<(Scope<'a>, inner::Code<'a>)>,
     linked_impls: usize,
 }
 
@@ -85,7 +89,8 @@ impl<'a> Tree<'a> {
         for (module, root) in roots {
             self.add_file(&Scope::new(module, &root), &root)?;
         }
-        self.settle()
+        self.settle()?;
+        self.add_inner_items()
     }
 
     /// The module in which the names inside a block resolve: `outer`, unless the block has items of its own.
@@ -103,7 +108,12 @@ impl<'a> Tree<'a> {
         let module = self.block_module(outer);
         self.blocks.insert(ByAddress(block), module);
         let scope = Scope::new(module, &self[self.place(block.brace_token.span.open()).file].path);
-        self.add_block(&scope, block)?;
+        for statement in &block.stmts {
+            if let syn::Stmt::Item(item) = statement {
+                self.add_item(&scope, item)?;
+            }
+        }
+
         self.settle()?;
         Ok(module)
     }
@@ -112,13 +122,6 @@ impl<'a> Tree<'a> {
         let module = self.add_module(outer, String::new(), &[]);
         self.modules[module.0].is_block = true;
         module
-    }
-
-    fn add_block(&mut self, scope: &Scope<'a>, block: &'a syn::Block) -> Result<()> {
-        block.stmts.iter().try_for_each(|stmt| match stmt {
-            syn::Stmt::Item(item) => self.add_item(scope, item),
-            _ => Ok(()),
-        })
     }
 
     /// Expands the macro calls that reach their macro through a `use`, and then ties each `impl` to its type.
@@ -188,6 +191,10 @@ impl<'a> Tree<'a> {
         let Some(scope) = scope.under(attributes(whole)) else { return Ok(()) };
         let module = scope.module;
         let is_build = self.input.build.is_some();
+        if is_build {
+            self.note_code(&scope, whole);
+        }
+
         let mut add_type = |name, kind| (plain(name), Def::Type(self.add_type(module, plain(name), kind)));
         let (name, def) = match whole {
             Item::Struct(item) => add_type(&item.ident, TypeKind::Struct(item)),
@@ -203,14 +210,6 @@ impl<'a> Tree<'a> {
                 return Ok(());
             }
             Item::Const(item) => {
-                // Macros hide their `impl` blocks in these.
-                if is_build
-                    && item.ident == "_"
-                    && let syn::Expr::Block(body) = &*item.expr
-                {
-                    let module = self.block_module(module);
-                    return self.add_block(&Scope { module, ..scope }, &body.block);
-                }
                 (plain(&item.ident), self.add_constant(module, None, &item.ident, &item.expr))
             }
             Item::Static(item) if is_build || matches!(item.mutability, syn::StaticMutability::None) => {

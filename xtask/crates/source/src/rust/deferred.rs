@@ -10,6 +10,7 @@ use std::sync::Arc;
 use opsheet_base::Result;
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 
+use super::collect::may_declare;
 use super::nodes::{enclosed, is_punct, plain};
 use super::parse::{Excerpt, ends_argument};
 use super::scan::{self, Kind, Stops};
@@ -19,13 +20,14 @@ const STOPS: Stops = Stops::at(b"([{};");
 /// A longer value of a constant is a table, which a build's tree has no use for.
 const MAX_VALUE_BYTES: usize = 2000;
 /// How a placeholder's name starts. The position of its first function follows, and that after its last.
-const MARK: &str = "__deferred_";
+/// In a build it replaces only a body, and has one number.
+pub(super) const MARK: &str = "__deferred_";
 
 /// A function's text, from `fn` on.
 #[derive(Clone)]
 pub(super) struct Deferred {
-    text: Arc<str>,
-    line: usize,
+    pub(super) text: Arc<str>,
+    pub(super) line: usize,
 }
 
 /// A function that hasn't been parsed.
@@ -137,6 +139,7 @@ pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Defer
             && (end - found.start > MAX_VALUE_BYTES || build.is_expansion)
             && text[end..].starts_with(';')
             && text[start..found.start].contains('=')
+            && !may_declare(&text[found.start..end])
         {
             outline.text.push_str(&text[copied..found.end]);
             outline.add_lines(&text[found.start..end]);
@@ -153,6 +156,7 @@ pub(super) fn set_aside(text: &str, build: Option<&Build>) -> (String, Vec<Defer
             let function = &text[start..end];
             if build.is_some() {
                 outline.text.push_str(&text[copied..found.end]);
+                let _ = write!(outline.text, "{MARK}{}", functions.len());
                 outline.add_lines(&text[found.start..end]);
                 outline.text.push('}');
             } else {

@@ -64,6 +64,8 @@ pub struct File {
     pub comments: Vec<Comment>,
     /// The sibling crate that it belongs to, unless it is the crate's own.
     pub sibling: Option<String>,
+    /// The position of its first function among the deferred ones.
+    pub(super) first_deferred: usize,
 }
 
 /// A line of a source file.

@@ -116,6 +116,12 @@ impl<'a> Tree<'a> {
         found
     }
 
+    /// The rules of each of the crate's macros with a name.
+    pub fn rules_of_macros(&self, name: &str) -> Vec<TokenStream> {
+        let ids = self.macros_by_name.get(name).into_iter().flatten();
+        ids.map(|id| self.macros[id.0].item.mac.tokens.clone()).collect()
+    }
+
     /// Whether a call is of one of the crate's own macros.
     pub fn is_expanded(&mut self, module: ModuleId, call: &syn::Macro) -> bool {
         self.find_macro(module, &call.path).is_some()
@@ -152,11 +158,20 @@ impl<'a> Tree<'a> {
         module: ModuleId,
         call: &syn::Macro,
     ) -> Result<Option<Vec<T>>> {
-        let tokens = match self.find_macro(module, &call.path).and_then(|id| self.in_force(id, call).pop()) {
-            Some(id) => self.expand_tokens(id, call)?,
-            None => self.expand_known(call)?,
-        };
+        let tokens = self.expand_in_build(module, call)?;
         Ok(tokens.and_then(|tokens| many.parse2(self.configure(tokens)).ok()))
+    }
+
+    /// What a call expands to in a build, if that is known. `cfg` isn't applied to it.
+    pub(super) fn expand_in_build(
+        &mut self,
+        module: ModuleId,
+        call: &syn::Macro,
+    ) -> Result<Option<TokenStream>> {
+        match self.find_macro(module, &call.path).and_then(|id| self.in_force(id, call).pop()) {
+            Some(id) => self.expand_tokens(id, call),
+            None => self.expand_known(call),
+        }
     }
 
     /// The expressions in a macro call: its arguments if it has a list of them, else whatever parses as one.

@@ -65,11 +65,8 @@ impl Ahead {
 
 fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
     let text = trim::trim(&text::read_source(path)?, input.build.is_some());
-    let (outline, mut functions) = deferred::set_aside(&text, input.build.as_ref());
-    if let Some(build) = &input.build {
-        if build.is_expansion {
-            functions.clear();
-        }
+    let (outline, functions) = deferred::set_aside(&text, input.build.as_ref());
+    if input.build.is_some() {
         return Ok(Prepared { outline, functions, comments: Vec::new(), changed_fields: Vec::new() });
     }
     let changed_fields = changes::fields(&text).map(str::to_owned).collect();

@@ -31,6 +31,8 @@ pub struct Tree<'a> {
     /// Takes each file's functions to the thread that checks their syntax.
     pub(super) to_check: Sender<(PathBuf, Vec<Deferred>)>,
     pub(super) deferred: Vec<Stored>,
+    /// What was cut from between the braces of a build's functions.
+    pub(super) bodies: Vec<TokenStream>,
     pub(super) files: Vec<File>,
     pub(super) modules: Vec<Module<'a>>,
     pub(super) functions: Vec<Function<'a>>,
@@ -82,6 +84,7 @@ impl<'a> Tree<'a> {
             ahead,
             to_check,
             deferred: Vec::new(),
+            bodies: Vec::new(),
             files: Vec::new(),
             modules: vec![Module::default()],
             functions: Vec::new(),
@@ -157,7 +160,11 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn configurer(&mut self) -> Option<Configurer<'_>> {
-        Some(Configurer { build: self.input.build.as_ref()?, asked: &mut self.asked_options })
+        Some(Configurer {
+            build: self.input.build.as_ref()?,
+            asked: &mut self.asked_options,
+            bodies: &mut self.bodies,
+        })
     }
 
     /// The types and traits known so far.

@@ -27,9 +27,19 @@ pub(super) enum Shape {
     Outside(String, Vec<Shape>),
 }
 
+/// What `Self` means where a type is written.
+#[derive(Clone, Copy)]
+pub(super) enum SelfType<'t> {
+    /// The type whose field it is.
+    Defined(TypeId),
+    /// The type of an `impl` block.
+    Written(&'t Type),
+    Unknown,
+}
+
 impl Printer<'_, '_> {
     /// `parameters` are the names of the type parameters in scope, and `current` is what `Self` means.
-    pub(super) fn shape(&mut self, ty: &Type, parameters: &[String], current: TypeId) -> Shape {
+    pub(super) fn shape(&mut self, ty: &Type, parameters: &[String], current: SelfType<'_>) -> Shape {
         let mut standard_type = |rule, types: &mut dyn Iterator<Item = &Type>| {
             Shape::Standard(rule, types.map(|ty| self.shape(ty, parameters, current)).collect())
         };
@@ -72,13 +82,20 @@ impl Printer<'_, '_> {
         definitions.collect()
     }
 
-    fn named(&mut self, path: &syn::Path, parameters: &[String], current: TypeId) -> Shape {
+    fn named(&mut self, path: &syn::Path, parameters: &[String], current: SelfType<'_>) -> Shape {
         let names = segments(path);
         match (parameters.iter().position(|name| *name == names[0]), &names[..]) {
             (Some(position), [_]) => return Shape::Parameter(position),
             (None, [name]) if name == "Self" => {
-                let arguments = (0..parameters.len()).map(Shape::Parameter).collect();
-                return Shape::Defined(current, arguments, String::new());
+                return match current {
+                    SelfType::Defined(id) => Shape::Defined(
+                        id,
+                        (0..parameters.len()).map(Shape::Parameter).collect(),
+                        String::new(),
+                    ),
+                    SelfType::Written(ty) => self.shape(ty, parameters, SelfType::Unknown),
+                    SelfType::Unknown => Shape::Outside(name.clone(), Vec::new()),
+                };
             }
             (Some(_), _) => return Shape::Outside(names.join("::"), Vec::new()),
             (None, _) => {}

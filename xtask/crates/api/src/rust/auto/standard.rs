@@ -1,5 +1,6 @@
 //! The auto traits of the language's and the standard library's types. A test compares them with rustc's.
 
+use crate::item::crate_of;
 use crate::prelude::PRIMITIVES;
 
 /// What a type asks of each of its arguments, for each of the auto traits in their order, with spaces between.
@@ -15,8 +16,12 @@ pub(super) const REFERENCE: Rule = "1 1 + 4 4 +";
 pub(super) const MUTABLE_REFERENCE: Rule = "= = + - = +";
 pub(super) const POINTER: Rule = "- - + 4 4 +";
 
+pub(super) const PINNED: Rule = "+ + - + + +";
+const GUARD: Rule = "- 1 + + + +";
+const BORROW: Rule = "- - + - - +";
+
 /// The standard types, by rule. A name that several modules have is written with its module.
-const TYPES: [(Rule, &str); 20] = [
+const TYPES: [(Rule, &str); 23] = [
     (
         ALWAYS,
         "CString Duration File Infallible Instant IpAddr Ipv4Addr Ipv6Addr Layout NonZero Ordering OsString \
@@ -38,13 +43,16 @@ const TYPES: [(Rule, &str); 20] = [
     ("0 0 = + + =", "Mutex"),
     ("0 01 = + + =", "RwLock"),
     ("0 01 = = 34 +", "OnceLock"),
-    ("- 1 + + + +", "MutexGuard RwLockWriteGuard"),
+    (GUARD, "MutexGuard RwLockWriteGuard StdinLock"),
+    (BORROW, "cell::Ref cell::RefMut fmt::Formatter rc::Weak"),
+    ("= - + + + +", "mpsc::Receiver"),
+    ("= - = = - +", "OnceCell"),
     ("0 0 + + + +", "mpsc::Sender mpsc::SyncSender"),
     (REFERENCE, "slice::Iter slice::Chunks"),
     (MUTABLE_REFERENCE, "slice::IterMut"),
     ("= = = - - +", "io::Error io::Result"),
-    ("+ + - + + +", "PhantomPinned"),
-    ("- - + + + +", "fmt::Arguments"),
+    (PINNED, "PhantomPinned"),
+    ("- - + + + +", "env::Args env::ArgsOs env::Vars env::VarsOs fmt::Arguments StderrLock StdoutLock"),
     ("+ + + 4 + +", "AtomicPtr"),
 ];
 
@@ -66,4 +74,31 @@ pub(super) fn rule(path: &str) -> Option<Rule> {
     let is_number = PRIMITIVES.contains(&name)
         || name != path && ["Atomic", "NonZero", "c_"].iter().any(|start| name.starts_with(start));
     if is_number { Some(ALWAYS) } else { None }
+}
+
+/// The rule for the result of a standard method that lacks an auto trait which its receiver has.
+pub(super) fn result_of_method(name: &str, has_arguments: bool) -> Option<Rule> {
+    match name {
+        _ if has_arguments => None,
+        "lock" | "try_lock" | "read" | "try_read" | "write" | "try_write" => Some(GUARD),
+        "borrow" | "try_borrow" | "borrow_mut" | "try_borrow_mut" => Some(BORROW),
+        "as_ptr" | "as_mut_ptr" | "as_ptr_range" | "as_mut_ptr_range" => Some(POINTER),
+        _ => None,
+    }
+}
+
+/// The same for a function.
+pub(super) fn result_of_function(path: &str) -> Option<Rule> {
+    match path.strip_prefix("std::")? {
+        "ptr::null" | "ptr::null_mut" | "ptr::from_ref" | "ptr::from_mut" | "alloc::alloc" => Some(POINTER),
+        "env::args" | "env::args_os" | "env::vars" | "env::vars_os" => rule("std::env::Args"),
+        "sync::mpsc::channel" | "sync::mpsc::sync_channel" => rule("std::sync::mpsc::Receiver"),
+        _ => None,
+    }
+}
+
+/// Whether a path leads into the standard library, or starts with a primitive type as `u8::from` does.
+pub(super) fn is_standard(path: &str) -> bool {
+    let first = crate_of(path);
+    first == "std" || PRIMITIVES.contains(&first)
 }

@@ -162,7 +162,7 @@ impl<'a> Tree<'a> {
         self.changed_fields.extend(changed_fields.iter().cloned());
         let sibling = self.sibling_name(scope.module).map(str::to_owned);
         self.deferred.extend(functions.iter().map(|function| Stored::Written(file, function.clone())));
-        if self.input.build.is_some() {
+        if self.input.build.as_ref().is_some_and(|build| !build.is_expansion) {
             // The checker hangs up once it has an error to report.
             let _ = self.to_check.send((path.to_owned(), functions.clone()));
         }
@@ -172,7 +172,13 @@ impl<'a> Tree<'a> {
         outline.check_nesting(&tokens)?;
         let parsed: syn::File = outline.parse(self.configure(tokens))?;
         let name = paths::relative(path, &self.input.package);
-        self.files.push(File { sibling, path: path.to_owned(), name, comments: comments.clone() });
+        self.files.push(File {
+            sibling,
+            path: path.to_owned(),
+            name,
+            comments: comments.clone(),
+            first_deferred: scope.first_deferred,
+        });
 
         let features = Condition::of(&parsed.attrs).features();
         self.modules[scope.module.0].attrs.extend(parsed.attrs);
