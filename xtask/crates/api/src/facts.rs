@@ -47,7 +47,7 @@ pub(crate) const UNSAFE: &str = "unsafe";
 /// Of a macro: the matcher of a rule, by its number.
 pub(crate) const RULE: &str = "rule";
 
-/// Of an opaque result that could hold something without `Send`: a digest of the code that makes it.
+/// Of an opaque result that isn't surely `Send` and `Unpin`: a digest of the code that makes it.
 pub(crate) const BODY: &str = "body";
 /// What joins an auto trait or [`BODY`] to the name of a function with an opaque result, as in `Send of load`.
 pub(crate) const OF_RESULT: &str = " of ";
@@ -63,6 +63,11 @@ pub(crate) const WITH_ARGUMENTS: &str = "<..>";
 pub(crate) const EITHER: &str = " or ";
 /// The prefix of such a type when one of its arguments lacks the trait.
 pub(crate) const INSIDE: &str = "inside ";
+
+/// The condition of an opaque result on the types that callers choose, and on their associated types.
+pub(crate) const GENERICS: &str = "<generic types>";
+/// What follows a call in such a condition, if it is awaited.
+pub(crate) const AWAITED: &str = ".await";
 
 /// The key of a fact about a function's opaque result.
 pub(crate) fn of_result(kind: &str, function: &str) -> String {

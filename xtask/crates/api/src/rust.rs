@@ -28,7 +28,7 @@ use crate::item::split;
 use crate::unnamed::mentions;
 use crate::{Access, Deprecation, Facts, Gap, Item, Kind};
 use attributes::{Gaps, deprecation, hiding};
-use auto::{Function, is_opaque};
+use auto::Function;
 use routes::{Homes, Route};
 use types::{MAX_SIGNATURE_BYTES, Printer};
 
@@ -202,15 +202,10 @@ impl<'a> Lister<'_, 'a> {
         Ok(())
     }
 
-    /// Notes a function of the item that is listed next, if its result has auto traits that only its body shows.
-    fn note_opaque(
-        &mut self,
-        exposure: &Exposure,
-        signature: &syn::Signature,
-        function: impl FnOnce() -> Function,
-    ) {
-        if is_opaque(signature) && (self.request.show_all || exposure.access == Access::Public) {
-            self.opaque.push((self.items.len(), function()));
+    /// Notes a function of the item that is listed next, whose result has auto traits that only its body shows.
+    fn note_opaque(&mut self, exposure: &Exposure, function: Function) {
+        if self.request.wants(exposure) {
+            self.opaque.push((self.items.len(), function));
         }
     }
 

@@ -46,7 +46,7 @@ impl Comparison<'_> {
     }
 
     /// The verdict, and the words before and after the trait's name.
-    fn outcome(
+    pub(super) fn outcome(
         &mut self,
         old_type: &Item,
         new_type: &Item,
@@ -93,11 +93,33 @@ impl Comparison<'_> {
         };
         let subjects = old_unknown.iter().copied().chain(new.unknown.difference(&old.unknown));
 
-        let paths = subjects.flat_map(|(subject, _)| subject.split(' ')).filter(|word| word.contains("::"));
-        self.found.leads.extend(paths.map(|path| crate_of(path).to_owned()));
+        self.add_leads(subjects.map(|(subject, _)| subject));
+        Some((
+            Verdict::Undecided,
+            "may no longer be",
+            format!(", which depends on `{}`", shown_subject(subject)),
+        ))
+    }
 
-        let subject = subject.trim_start_matches(INSIDE).trim_end_matches(WITH_ARGUMENTS);
-        Some((Verdict::Undecided, "may no longer be", format!(", which depends on `{subject}`")))
+    /// The conditions of a new item for a trait that aren't known to hold.
+    pub(super) fn doubts(&mut self, new_item: &Item, name: &str) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for (subject, asked) in written(new_item, name) {
+            let condition =
+                Condition::default().with_terms(vec![(subject.to_owned(), asked.to_owned())], &self.new);
+            if condition.is_never || !condition.unknown.is_empty() {
+                doubts.push(subject.to_owned());
+            }
+            self.add_leads(condition.unknown.iter().map(|(subject, _)| subject));
+        }
+        doubts
+    }
+
+    /// Notes the crates whose source could decide about some types. It says nothing of what a call returns.
+    fn add_leads<'s>(&mut self, subjects: impl Iterator<Item = &'s String>) {
+        let words = subjects.flat_map(|subject| subject.split(' '));
+        let paths = words.filter(|word| word.contains("::") && !word.contains("()"));
+        self.found.leads.extend(paths.map(|path| crate_of(path).to_owned()));
     }
 }
 
@@ -115,15 +137,20 @@ impl Condition {
             }
         }
 
+        condition.with_terms(pending, index)
+    }
+
+    /// Adds some types, each with a trait that it must have.
+    fn with_terms(mut self, mut pending: Vec<(String, String)>, index: &Index<'_>) -> Self {
         let mut seen = BTreeSet::new();
         while let Some(term) = pending.pop() {
             if seen.insert(term.clone())
-                && (seen.len() > MAX_STEPS || !condition.look_up(&term, index, &mut pending))
+                && (seen.len() > MAX_STEPS || !self.look_up(&term, index, &mut pending))
             {
-                condition.unknown.insert((without_crates_of_unnamed(&term.0), term.1));
+                self.unknown.insert((without_crates_of_unnamed(&term.0), term.1));
             }
         }
-        condition
+        self
     }
 
     /// Returns whether the type is known. What it depends on in turn is added to `pending`.
@@ -188,12 +215,16 @@ impl Condition {
     }
 }
 
+pub(super) fn shown_subject(subject: &str) -> &str {
+    subject.trim_start_matches(INSIDE).trim_end_matches(WITH_ARGUMENTS)
+}
+
 /// A type without a path is the same one after it has moved to another crate.
 fn without_crates_of_unnamed(subject: &str) -> String {
     mentions(subject).fold(subject.to_owned(), |text, path| text.replace(path, split(path).1))
 }
 
-fn is_never(item: &Item, name: &str) -> bool {
+pub(super) fn is_never(item: &Item, name: &str) -> bool {
     item.facts.get(name).is_some_and(|value| value == NEVER)
 }
 

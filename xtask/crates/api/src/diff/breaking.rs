@@ -139,14 +139,14 @@ fn demands_no_more(old: &[Vec<Node>], new: &[Vec<Node>], is_exact: bool, same: &
 }
 
 fn keeps_parameters(old: &Normal, new: &Normal, same: &Same<'_, '_>) -> bool {
-    let is_sized = |parameter: &[Node]| !parameter.iter().any(|node| node.is("?"));
     let fits = |(before, after): (&Vec<Node>, &Vec<Node>)| {
         let keeps_default = match (default(before), default(after)) {
             (Some(old_default), Some(new_default)) => same.nodes(old_default, new_default),
             (Some(_), None) => false,
             (None, _) => true,
         };
-        let keeps_sizes = is_sized(before) == is_sized(after) || is_sized(before) && !old.is_in_trait;
+        let was_sized = is_sized(before);
+        let keeps_sizes = was_sized == is_sized(after) || was_sized && !old.is_in_trait;
         declared(before) == declared(after) && keeps_default && keeps_sizes
     };
 
@@ -154,6 +154,15 @@ fn keeps_parameters(old: &Normal, new: &Normal, same: &Same<'_, '_>) -> bool {
         && old.ordered.iter().zip(&new.ordered).all(fits)
         && old.unordered.len() == new.unordered.len()
         && old.unordered.iter().zip(&new.unordered).all(fits)
+}
+
+/// Whether a parameter is `Sized`. Some traits make it so in spite of a `?Sized`.
+fn is_sized(parameter: &[Node]) -> bool {
+    const NEED_SIZED: [&str; 5] = ["Clone", "Copy", "Default", "From", "Into"];
+    let needs_sized = |pair: &[Node]| {
+        (pair[0].is(":") || pair[0].is("+")) && NEED_SIZED.iter().any(|name| pair[1].is(name))
+    };
+    !parameter.iter().any(|node| node.is("?")) || parameter.windows(2).any(needs_sized)
 }
 
 /// Whether no generic parameter is gone, and each new one has a default.

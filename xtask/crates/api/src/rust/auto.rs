@@ -5,6 +5,7 @@ mod ingredients;
 mod mentions;
 mod opaque;
 mod shape;
+mod skeleton;
 mod standard;
 
 use std::cell::RefCell;
@@ -28,6 +29,8 @@ const SEND: usize = 0;
 const SYNC: usize = 1;
 const UNPIN: usize = 2;
 const SIZED: usize = 5;
+/// Those that are compared for opaque results.
+const OF_RESULTS: [usize; 3] = [SEND, SYNC, UNPIN];
 
 /// What starts the condition of an `impl` for only some arguments.
 const ONLY: &str = "only ";

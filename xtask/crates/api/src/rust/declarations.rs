@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Fields, Item, TraitItem};
 
 use super::attributes::{field_order, is_built, procedural, shown, target_features};
-use super::auto::Function;
+use super::auto::{Function, is_opaque};
 use super::generics::{Generics, split_self_bounds};
 use super::syntax::{after, angled, name};
 use super::types::Scope;
@@ -44,10 +44,10 @@ impl Lister<'_, '_> {
             return self.push(exposure.clone(), Kind::Macro, signature, Some(item.sig.ident.span()));
         }
 
-        if let Item::Fn(item) = definition.item {
-            self.note_opaque(exposure, &item.sig, || {
-                Function::new(definition.module, &item.sig, Some(&item.block))
-            });
+        if let Item::Fn(item) = definition.item
+            && is_opaque(&item.sig)
+        {
+            self.note_opaque(exposure, Function::new(definition.module, &item.sig, Some(&item.block)));
         }
 
         let mut printer = self.printer(definition.module);
@@ -122,7 +122,7 @@ impl Lister<'_, '_> {
             Item::Union(item) => self.fields(&owner, &Fields::Named(item.fields.clone()))?,
             Item::Enum(item) => self.variants(&owner, item)?,
             Item::Trait(item) => {
-                if self.trait_members(&owner, &item.items, 0, &mut facts)? { "" } else { " { .. }" }
+                if self.trait_members(&owner, item, &item.items, 0, &mut facts)? { "" } else { " { .. }" }
                     .to_owned()
             }
             _ => String::new(),
@@ -200,6 +200,7 @@ impl Lister<'_, '_> {
     fn trait_members(
         &mut self,
         owner: &Owner<'_>,
+        declared: &syn::ItemTrait,
         members: &[TraitItem],
         depth: usize,
         facts: &mut Facts,
@@ -227,7 +228,7 @@ impl Lister<'_, '_> {
                 }
                 TraitItem::Macro(call) if is_built(&call.attrs) => {
                     let expanded = self.expand(owner.module, &call.mac, depth)?;
-                    is_open &= self.trait_members(owner, &expanded, depth + 1, facts)?;
+                    is_open &= self.trait_members(owner, declared, &expanded, depth + 1, facts)?;
                     continue;
                 }
                 _ => continue,
@@ -239,8 +240,13 @@ impl Lister<'_, '_> {
                 if exposure.access != owner.exposure.access && !allows_dyn(&Signature::parse(&signature)) {
                     facts.insert(NOT_DYN.to_owned(), String::new());
                 }
-                if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member {
-                    self.note_opaque(&exposure, sig, || Function::new(owner.module, sig, Some(body)));
+                if let TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member
+                    && is_opaque(sig)
+                {
+                    self.note_opaque(
+                        &exposure,
+                        Function::new(owner.module, sig, Some(body)).in_trait(declared),
+                    );
                 }
                 self.push(exposure, kind, signature, Some(ident.span()))?;
             }

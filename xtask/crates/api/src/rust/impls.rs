@@ -9,7 +9,7 @@ use syn::ImplItem;
 use syn::spanned::Spanned;
 
 use super::attributes::{deprecation, derives, hiding, is_built, named, standard_derive, target_features};
-use super::auto::Function;
+use super::auto::{Function, is_opaque};
 use super::declarations::{Owner, lasting, visibility};
 use super::generics::Generics;
 use super::syntax::{after, angled, last_name};
@@ -111,17 +111,50 @@ impl<'a> Lister<'_, 'a> {
                 let body = self.associated_types(&owner, &members);
                 let negative = item.modifiers.polarity.map_or("", |_| "!");
                 let signature = format!("{start} {negative}{of_trait} for {self_text}{clause}{body}");
-                for member in &members {
-                    if let ImplItem::Fn(method) = member
-                        && is_built(&method.attrs)
-                    {
-                        self.note_opaque(&exposure, &method.sig, || Function::in_impl(module, method, item));
-                    }
+                for function in self.opaque_methods(module, item, &members) {
+                    self.note_opaque(&exposure, function.in_impl(item));
                 }
                 self.push_impl(&exposure, of_trait, signature, item.impl_token.span)?;
             }
         }
         Ok(None)
+    }
+
+    /// The methods with an opaque result that an `impl` of a trait has: its own, and the defaults that it keeps.
+    fn opaque_methods(
+        &mut self,
+        module: ModuleId,
+        block: &syn::ItemImpl,
+        members: &[ImplItem],
+    ) -> Vec<Function> {
+        let mut functions = Vec::new();
+        let mut written = Vec::new();
+        for member in members {
+            if let ImplItem::Fn(method) = member
+                && is_built(&method.attrs)
+            {
+                written.push(&method.sig.ident);
+                if is_opaque(&method.sig) {
+                    functions.push(Function::new(module, &method.sig, Some(&method.block)));
+                }
+            }
+        }
+
+        let of_trait =
+            block.trait_.as_ref().and_then(|(path, _)| self.tree.resolve_type_path(module, &segments(path)));
+        if let Some(definition) = of_trait.and_then(|id| self.exports.definition(&Def::Type(id)))
+            && let syn::Item::Trait(declared) = definition.item
+        {
+            for member in &declared.items {
+                if let syn::TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member
+                    && is_opaque(sig)
+                    && !written.contains(&&sig.ident)
+                {
+                    functions.push(Function::new(definition.module, sig, Some(body)));
+                }
+            }
+        }
+        functions
     }
 
     /// The associated types of a block, as ` { type A = B; }`, or nothing if it has none.
@@ -185,7 +218,12 @@ impl<'a> Lister<'_, 'a> {
                 format!("const {name}: {}", lasting(&self.within(owner).ty(&member.ty))),
             ),
             ImplItem::Fn(member) => {
-                self.note_opaque(&exposure, &member.sig, || Function::in_impl(owner.module, member, block));
+                if is_opaque(&member.sig) {
+                    self.note_opaque(
+                        &exposure,
+                        Function::new(owner.module, &member.sig, Some(&member.block)).in_impl(block),
+                    );
+                }
                 (Kind::Method, self.within(owner).function(&name, &member.sig))
             }
             _ => return Ok(()),

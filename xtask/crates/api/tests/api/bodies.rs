@@ -23,6 +23,8 @@ fn an_impl_counts_wherever_it_is() {
         "trait P { fn f() { fn g() { BLOCK } } }",
         "const NAMED: () = { BLOCK };",
         "static NAMED: u8 = { BLOCK 1 };",
+        "const _: () = { fn g() { BLOCK } };",
+        "static F: fn() = || { fn g() { BLOCK } };",
         "macro_rules! inner { () => { BLOCK } } macro_rules! outer { () => { inner!(); } } fn f() { outer!(); }",
         "fn f() { macro_rules! local { () => { BLOCK } } { local!(); } }",
         "macro_rules! function { () => { fn f() { BLOCK } } } function!();",
@@ -47,6 +49,7 @@ fn code_that_isnt_built_has_no_items() {
     for body in [
         "#[cfg(any())] impl Copy for S {}",
         "#[cfg(any())] { impl Copy for S {} }",
+        "#[cfg(any())] if true { impl Copy for S {} }",
         "quote! { impl Copy for S {} }",
         "let _ = \"impl Copy for S {}\";",
     ] {
@@ -57,6 +60,12 @@ fn code_that_isnt_built_has_no_items() {
 #[test]
 fn a_body_can_export_a_macro_or_a_symbol() {
     confirm("fn f() { #[macro_export] macro_rules! m { () => {} } }", "", "m!();", "-m!");
+    assert_eq!(
+        paths(&read(
+            "const _: () = { #[macro_export] macro_rules! m { () => { pub struct S; } } }; crate::m!();"
+        )),
+        "S m"
+    );
     check("fn f() { #[no_mangle] extern \"C\" fn g() {} }", "", "-<symbol g>!");
 }
 
@@ -65,7 +74,12 @@ fn a_future_may_lose_send_through_anything_that_its_body_gets() {
     let items = "use std::{cell::*, rc::Rc, sync::*};
         static LOCK: Mutex<u8> = Mutex::new(0);
         struct Local(Rc<u8>);
-        impl Local { fn new() -> Self { Self(Rc::new(0)) } }
+        impl Local { const NULL: *const u8 = 0 as _; fn new() -> Self { Self(Rc::new(0)) } }
+        struct Any<T>(T);
+        impl<T> Any<T> { fn make() -> Local { Local::new() } }
+        enum Either { Empty, Full(Local) }
+        use Either::*;
+        async fn take(_: Rc<str>) {}
         struct Maker;
         impl Maker { fn make(&self) -> Local { Local::new() } }
         fn make() -> Local { Local::new() }
@@ -81,6 +95,10 @@ fn a_future_may_lose_send_through_anything_that_its_body_gets() {
         "Local::new()",
         "make()",
         "Maker.make()",
+        "Any::<u8>::make()",
+        "Local::NULL",
+        "Empty",
+        "take(\"\".into())",
         "shared!()",
         "inner()",
         "LOCK.lock().unwrap()",
@@ -117,10 +135,26 @@ fn a_value_without_send_may_be_held_longer() {
 }
 
 #[test]
+fn a_new_borrow_needs_sync() {
+    let with = |body: &str| {
+        format!(
+            "#[derive(Default)] pub struct S(std::cell::Cell<u8>); impl S {{ async fn step(&self) {{}} pub async fn f(self) {{ {body} }} }}"
+        )
+    };
+    loses("Send", "S::default().f()", &with(""), &with("self.step().await"), "~S::f?");
+}
+
+#[test]
+fn changed_generic_code_may_hold_other_types() {
+    let with = |value: &str| format!("pub fn f(all: impl Iterator) -> impl Sized {{ {value} }}");
+    loses("Send", "f((0..1).map(std::rc::Rc::new))", &with("all.fuse()"), &with("all.peekable()"), "~f?");
+}
+
+#[test]
 fn the_results_of_methods_are_compared() {
     for (items, expected) in [
         ("impl S { pub fn f(&self) -> impl Sized { VALUE } }", "~S::f?"),
-        ("pub trait T { fn f(&self) -> impl Sized { VALUE } } impl T for S {}", "~T::f?"),
+        ("pub trait T { fn f(&self) -> impl Sized { VALUE } } impl T for S {}", "~S::<impl T>? ~T::f?"),
         (
             "pub trait T { fn f(&self) -> impl Sized; } impl T for S { fn f(&self) -> impl Sized { VALUE } }",
             "~S::<impl T>?",
@@ -135,6 +169,7 @@ fn the_results_of_methods_are_compared() {
 fn an_async_block_isnt_unpin() {
     let with = |value: &str| format!("pub fn f() -> impl std::future::Future<Output = u8> {{ {value} }}");
     loses("Unpin", "f()", &with("std::future::ready(0)"), &with("async { 0 }"), "~f?");
+    loses("Unpin", "f()", &with("Box::pin(async { 0 })"), &with("return async { 0 };"), "~f?");
     loses("Unpin", "f()", &with("std::future::ready(0)"), "pub async fn f() -> u8 { 0 }", "~f?");
 }
 
@@ -147,8 +182,14 @@ fn other_changes_of_a_body_are_none() {
         &with("let b = P(vec![a.len() as u8]); pause().await; println!(\"{:?}\", b.0)"),
     );
 
-    let with = |body: &str| format!("pub fn f<T>(all: &[T]) -> impl Iterator<Item = &T> {{ {body} }}");
+    let with = |body: &str| format!("pub fn f(all: &[u8]) -> impl Iterator<Item = &u8> {{ {body} }}");
     same(&with("all.iter()"), &with("std::iter::once(all).flatten().skip(usize::from(true))"));
+
+    let with = |body: &str| format!("pub async fn f(all: &std::sync::Mutex<Vec<u8>>) {{ {body} }}");
+    same(
+        &with("let mut a = all.lock().unwrap(); a.push(1)"),
+        &with("let mut b = all.lock().unwrap(); b.push(2)"),
+    );
 
     // The compiler checks what a signature promises.
     let with = |body: &str| format!("pub fn f() -> impl Send + Sync {{ {body} }}");
@@ -161,7 +202,9 @@ fn other_changes_of_a_body_are_none() {
 
 #[test]
 fn a_call_into_another_crate_is_undecided() {
-    let with = |body: &str| format!("pub async fn f(client: other::Client) {{ {body} }}");
+    let with =
+        |body: &str| format!("use other::prelude::*; pub async fn f(client: other::Client) {{ {body} }}");
+    check(&with(""), &with("let random = random();"), "~f?");
     check(&with(""), &with("let random = other::random();"), "~f?");
     check(&with("client.get().await"), &with("client.put().await"), "~f?");
     same(&with("client.get(1).await"), &with("client.get(2).await"));

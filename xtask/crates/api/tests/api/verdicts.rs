@@ -96,6 +96,7 @@ fn a_default_argument_may_be_left_out() {
 
 #[test]
 fn other_spellings_are_no_change() {
+    same("pub fn f<T: Default + ?Sized>() {}", "pub fn f<T: Default>() {}");
     same("pub trait T: Clone + Send {}", "pub trait T: Send where Self: Clone {}");
     same("pub fn f() -> std::io::Result<u8> {}", "pub fn f() -> Result<u8, std::io::Error> {}");
     same("pub fn f(a: std::os::raw::c_char) {}", "pub fn f(a: core::ffi::c_char) {}");

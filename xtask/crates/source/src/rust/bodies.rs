@@ -4,12 +4,12 @@ use opsheet_base::Result;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::deferred::{Deferred, MARK as WRITTEN, Stored};
+use super::deferred::{Deferred, MARK, Stored};
 use super::parse::Excerpt;
 use super::{Place, Tree};
 
 /// How the marker of a body that was cut from tokens starts. The body's position among those follows.
-const CUT: &str = "__body_";
+pub(super) const CUT: &str = "__body_";
 
 /// What a function's body or a constant's value consists of.
 pub(super) enum Body {
@@ -49,7 +49,7 @@ impl Tree<'_> {
             earlier = position;
         }
 
-        if let Some((position, span)) = marker(&tokens, WRITTEN)
+        if let Some((position, span)) = marker(&tokens, MARK)
             && let Some(file) = self.files.get(self.place(span).file.0)
             && let Some(Stored::Written(file, function)) =
                 self.deferred.get(file.first_deferred.saturating_add(position))

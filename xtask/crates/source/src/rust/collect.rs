@@ -192,7 +192,7 @@ impl<'a> Tree<'a> {
         let module = scope.module;
         let is_build = self.input.build.is_some();
         if is_build {
-            self.note_code(&scope, whole);
+            self.note_code(&scope, whole)?;
         }
 
         let mut add_type = |name, kind| (plain(name), Def::Type(self.add_type(module, plain(name), kind)));

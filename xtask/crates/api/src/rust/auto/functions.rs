@@ -1,11 +1,13 @@
 //! The crate's functions, as far as they decide what an `async fn` or a returned `impl Trait` holds.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use opsheet_base::Result;
 use opsheet_source::rust::{Exports, ModuleId, Tree, TypeId, TypeKind, last_segment, plain};
 use syn::{
-    Block, FnArg, GenericArgument, Generics, ImplItem, Item, ItemImpl, PathArguments, ReceiverKind,
-    ReturnType, Signature, TraitItem, Type, TypeImplTrait, TypeParamBound,
+    Block, FnArg, GenericArgument, Generics, ImplItem, Item, ItemImpl, ItemTrait, PathArguments,
+    ReceiverKind, ReturnType, Signature, TraitItem, Type, TypeImplTrait, TypeParamBound,
 };
 
 use crate::facts::AUTO_TRAITS;
@@ -13,7 +15,6 @@ use crate::rust::attributes::is_built;
 use crate::rust::syntax::name;
 
 /// A function, with what its names mean.
-#[derive(Clone)]
 pub(in crate::rust) struct Function {
     pub(super) module: ModuleId,
     pub(super) signature: Signature,
@@ -23,25 +24,43 @@ pub(in crate::rust) struct Function {
     pub(super) self_type: Option<Type>,
     /// The generic parameters in scope.
     pub(super) parameters: Vec<String>,
+    /// Whether one of them is a type, or `Self` is any that implements a trait.
+    has_type_parameter: bool,
 }
 
-/// The methods by name. Each has its type, unless it is a trait's or for another crate's types.
-pub(super) type Methods = BTreeMap<String, Vec<(Option<TypeId>, Function)>>;
+/// The methods and associated constants by name. Each has its type, unless it is a trait's or for another crate's types.
+pub(super) type Methods = BTreeMap<String, Vec<(Option<TypeId>, Rc<Function>)>>;
 
 impl Function {
     pub(in crate::rust) fn new(module: ModuleId, signature: &Signature, body: Option<&Block>) -> Self {
-        let parameters = signature.generics.params.iter().map(name).collect();
-        Self { module, signature: signature.clone(), body: body.cloned(), self_type: None, parameters }
+        let function = Self {
+            module,
+            signature: signature.clone(),
+            body: body.cloned(),
+            self_type: None,
+            parameters: Vec::new(),
+            has_type_parameter: false,
+        };
+        function.with_generics(&signature.generics)
     }
 
-    pub(in crate::rust) fn in_impl(module: ModuleId, method: &syn::ImplItemFn, block: &ItemImpl) -> Self {
-        let function = Self::new(module, &method.sig, Some(&method.block)).within(&block.generics);
-        Self { self_type: Some((*block.self_ty).clone()), ..function }
-    }
-
-    fn within(mut self, generics: &Generics) -> Self {
+    fn with_generics(mut self, generics: &Generics) -> Self {
         self.parameters.extend(generics.params.iter().map(name));
+        self.has_type_parameter |= generics.type_params().next().is_some();
         self
+    }
+
+    /// A constant gives a value as a function without arguments does.
+    pub(super) fn of_constant(module: ModuleId, name: &syn::Ident, ty: &Type) -> Self {
+        Self::new(module, &syn::parse_quote!(fn #name() -> #ty), None)
+    }
+
+    pub(in crate::rust) fn in_impl(self, block: &ItemImpl) -> Self {
+        Self { self_type: Some((*block.self_ty).clone()), ..self.with_generics(&block.generics) }
+    }
+
+    pub(in crate::rust) fn in_trait(self, declared: &ItemTrait) -> Self {
+        Self { has_type_parameter: true, ..self.with_generics(&declared.generics) }
     }
 
     pub(super) fn name(&self) -> String {
@@ -50,12 +69,20 @@ impl Function {
 
     /// Whether its signature says that the result has an auto trait, so that the compiler checks the body.
     pub(super) fn promises(&self, of_trait: usize) -> bool {
-        let is_wanted = |bound: &TypeParamBound| match bound {
-            TypeParamBound::Trait(bound) => last_segment(&bound.path) == AUTO_TRAITS[of_trait],
-            _ => false,
-        };
-        self.signature.asyncness.is_none()
-            && opaque_types(&self.signature).iter().all(|opaque| opaque.bounds.iter().any(is_wanted))
+        let has_bound = |opaque| bound_names(opaque).any(|name| name == AUTO_TRAITS[of_trait]);
+        self.signature.asyncness.is_none() && opaque_results(&self.signature).into_iter().all(has_bound)
+    }
+
+    /// Whether it returns a future or a stream. Callers need no other result to be `Unpin`.
+    pub(super) fn is_polled(&self) -> bool {
+        let mut names = opaque_results(&self.signature).into_iter().flat_map(bound_names);
+        names.any(|name| name.ends_with("Future") || name.ends_with("Stream") || name.starts_with("Async"))
+    }
+
+    /// Whether callers choose some of its types.
+    pub(super) fn is_generic(&self) -> bool {
+        let has_impl_argument = self.argument_types().iter().any(|ty| !opaque_types(ty).is_empty());
+        self.has_type_parameter || has_impl_argument
     }
 
     pub(super) fn argument_types(&self) -> Vec<Type> {
@@ -74,17 +101,85 @@ impl Function {
 
 /// Whether callers can't name a function's result.
 pub(in crate::rust) fn is_opaque(signature: &Signature) -> bool {
-    signature.asyncness.is_some() || !opaque_types(signature).is_empty()
+    signature.asyncness.is_some() || !opaque_results(signature).is_empty()
 }
 
-/// The outermost `impl Trait` types in a function's result.
-fn opaque_types(signature: &Signature) -> Vec<&TypeImplTrait> {
-    let ReturnType::Type(_, result) = &signature.output else { return Vec::new() };
+pub(super) fn methods(tree: &mut Tree<'_>, exports: &Exports<'_>) -> Result<Methods> {
+    let mut methods = Methods::new();
+    let mut add = |owner, function: Function| {
+        methods.entry(function.name()).or_default().push((owner, Rc::new(function)));
+    };
+
+    let blocks: Vec<_> =
+        tree.impls().iter().map(|block| (block.module, block.item, block.self_type)).collect();
+    for (module, block, self_type) in blocks {
+        let owner = self_type.filter(|&id| !matches!(tree[id].kind, TypeKind::Foreign | TypeKind::Trait));
+        let mut made = Vec::new();
+        for member in &block.items {
+            if let ImplItem::Macro(call) = member {
+                made.extend(tree.expand_members(module, &call.mac)?.unwrap_or_default());
+            }
+        }
+
+        for member in block.items.iter().chain(&made) {
+            let function = match member {
+                ImplItem::Fn(method) if is_built(&method.attrs) => {
+                    Function::new(module, &method.sig, Some(&method.block))
+                }
+                ImplItem::Const(constant) => Function::of_constant(module, &constant.ident, &constant.ty),
+                _ => continue,
+            };
+            add(owner, function.in_impl(block));
+        }
+    }
+
+    for definition in &exports.definitions {
+        let Item::Trait(declared) = definition.item else { continue };
+        for member in &declared.items {
+            if let TraitItem::Fn(method) = member
+                && is_built(&method.attrs)
+            {
+                add(
+                    None,
+                    Function::new(definition.module, &method.sig, method.default.as_ref()).in_trait(declared),
+                );
+            }
+        }
+    }
+    Ok(methods)
+}
+
+fn bound_names(opaque: &TypeImplTrait) -> impl Iterator<Item = String> {
+    trait_paths(&opaque.bounds).map(last_segment)
+}
+
+fn trait_paths<'b>(
+    bounds: impl IntoIterator<Item = &'b TypeParamBound>,
+) -> impl Iterator<Item = &'b syn::Path> {
+    bounds.into_iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => Some(&bound.path),
+        _ => None,
+    })
+}
+
+fn opaque_results(signature: &Signature) -> Vec<&TypeImplTrait> {
+    match &signature.output {
+        ReturnType::Type(_, result) => opaque_types(result),
+        ReturnType::Default => Vec::new(),
+    }
+}
+
+/// Each `impl Trait` in a type.
+fn opaque_types(ty: &Type) -> Vec<&TypeImplTrait> {
     let mut found = Vec::new();
-    let mut pending = vec![&**result];
+    let mut pending = vec![ty];
     while let Some(ty) = pending.pop() {
         match ty {
-            Type::ImplTrait(opaque) => found.push(opaque),
+            Type::ImplTrait(opaque) => {
+                found.push(opaque);
+                pending.extend(trait_paths(&opaque.bounds).flat_map(type_arguments));
+            }
+            Type::TraitObject(object) => pending.extend(trait_paths(&object.bounds).flat_map(type_arguments)),
             Type::Array(syn::TypeArray { elem, .. })
             | Type::Group(syn::TypeGroup { elem, .. })
             | Type::Paren(syn::TypeParen { elem, .. })
@@ -104,39 +199,8 @@ fn type_arguments(path: &syn::Path) -> Vec<&Type> {
     };
 
     let types = list.args.iter().filter_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
+        GenericArgument::Type(ty) | GenericArgument::AssocType(syn::AssocType { ty, .. }) => Some(ty),
         _ => None,
     });
     types.collect()
-}
-
-pub(super) fn methods(tree: &Tree<'_>, exports: &Exports<'_>) -> Methods {
-    let mut methods = Methods::new();
-    let mut add =
-        |owner, function: Function| methods.entry(function.name()).or_default().push((owner, function));
-
-    for block in tree.impls() {
-        let owner =
-            block.self_type.filter(|&id| !matches!(tree[id].kind, TypeKind::Foreign | TypeKind::Trait));
-        for member in &block.item.items {
-            if let ImplItem::Fn(method) = member
-                && is_built(&method.attrs)
-            {
-                add(owner, Function::in_impl(block.module, method, block.item));
-            }
-        }
-    }
-
-    for definition in &exports.definitions {
-        let Item::Trait(declared) = definition.item else { continue };
-        for member in &declared.items {
-            if let TraitItem::Fn(method) = member
-                && is_built(&method.attrs)
-            {
-                let function = Function::new(definition.module, &method.sig, method.default.as_ref());
-                add(None, function.within(&declared.generics));
-            }
-        }
-    }
-    methods
 }

@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use opsheet_base::Result;
-use opsheet_source::rust::{Tree, is_punct, plain, source_text};
+use opsheet_source::rust::{Tree, is_punct, source_text};
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 
+use super::skeleton::Skeleton;
 use crate::facts::digest;
+
+/// The most tokens that are read for one `dyn` type or one list of generic arguments.
+const MAX_TYPE_TOKENS: usize = 128;
 
 /// The bodies that have been read, by the markers that stand for them in the syntax.
 #[derive(Default)]
@@ -20,17 +24,28 @@ pub(super) struct Mentions {
     /// Paths of types, functions and statics, and the names of variables.
     pub(super) paths: BTreeSet<Mention>,
     pub(super) methods: BTreeSet<Mention>,
-    macros: BTreeSet<String>,
+    pub(super) macros: BTreeSet<String>,
     /// The `dyn` types and raw pointers.
     pub(super) types: Vec<syn::Type>,
-    /// Whether the body's value is an `async` block.
-    pub(super) ends_in_async_block: bool,
+    pub(super) ending: Ending,
+    /// It changes with the code, but not with literals or the names of variables.
     pub(super) digest: String,
+}
+
+/// The last expression of a body.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Ending {
+    AsyncBlock,
+    /// A call of `Box::pin`, whose result is always `Unpin`.
+    PinnedBox,
+    #[default]
+    Other,
 }
 
 /// A path or a method's name, and what is done with it.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Mention {
+    /// As they are written, with any `r#`.
     pub(super) names: Vec<String>,
     pub(super) is_called: bool,
     pub(super) has_arguments: bool,
@@ -44,23 +59,21 @@ impl Bodies {
             return Ok(Rc::clone(known));
         }
 
-        let body = tree.body(block)?;
-        let mut mentions =
-            Mentions { ends_in_async_block: ends_in_async_block(body.clone()), ..Mentions::default() };
-        let mut code = String::new();
+        let body: Vec<_> = tree.body(block)?.into_iter().collect();
+        let mut mentions = Mentions { ending: ending(&body), ..Mentions::default() };
+        let mut skeleton = Skeleton::default();
+        let mut pending = vec![without_async(body)];
         let mut seen_macros = BTreeSet::new();
-        let mut pending = vec![body];
         while let Some(tokens) = pending.pop() {
-            code += &tokens.to_string();
+            skeleton.add(tokens.clone());
             mentions.add(tokens);
-            for name in std::mem::take(&mut mentions.macros) {
-                if seen_macros.insert(name.clone()) {
-                    pending.extend(tree.rules_of_macros(&name));
-                }
+            for name in &mentions.macros - &seen_macros {
+                pending.extend(tree.rules_of_macros(&name));
+                seen_macros.insert(name);
             }
         }
 
-        mentions.digest = digest(&code);
+        mentions.digest = digest(&skeleton.text);
         Ok(Rc::clone(self.0.entry(marker).or_insert(Rc::new(mentions))))
     }
 }
@@ -70,8 +83,7 @@ impl Mentions {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let mut at = 0;
         while let Some(token) = tokens.get(at) {
-            let before = &tokens[..at];
-            let rest = &tokens[at..];
+            let (before, rest) = tokens.split_at(at);
             at += 1;
 
             match token {
@@ -80,76 +92,115 @@ impl Mentions {
                 TokenTree::Ident(word) if (word == "const" || word == "mut") && starts_pointer(before) => {
                     self.types.push(syn::parse_quote!(*const ()));
                 }
-                TokenTree::Ident(name) if ends_in_dot(before) => {
-                    let member = Mention::new(vec![plain(name)], &rest[1..]);
-                    if member.is_called {
-                        self.methods.insert(member);
-                    }
+                TokenTree::Ident(_) => {
+                    let (names, after) = self.read_path(rest);
+                    at = tokens.len() - after.len();
+                    self.add_names(names, before, after);
                 }
-                TokenTree::Ident(_) => at += self.add_path(rest) - 1,
                 _ => {}
             }
         }
     }
 
-    /// Adds the path or the macro call at the start of the tokens, and returns how many of them the path has.
-    fn add_path(&mut self, tokens: &[TokenTree]) -> usize {
+    /// Returns the names of the path that starts the tokens, and the tokens after it. Its generic arguments are added.
+    fn read_path<'t>(&mut self, mut tokens: &'t [TokenTree]) -> (Vec<String>, &'t [TokenTree]) {
         let mut names = Vec::new();
-        let mut rest = tokens;
-        while let [TokenTree::Ident(name), after @ ..] = rest {
-            names.push(plain(name));
-            rest = after;
-            match after {
-                [first, second, TokenTree::Ident(_), ..] if is_punct(first, ':') && is_punct(second, ':') => {
-                    rest = &after[2..];
-                }
-                _ => break,
+        while let [TokenTree::Ident(name), after @ ..] = tokens {
+            names.push(name.to_string());
+            tokens = after;
+            if let Some((arguments, after)) = after_separator(tokens).and_then(generic_arguments) {
+                self.add(arguments.iter().cloned().collect());
+                tokens = after;
+            }
+            match after_separator(tokens) {
+                Some(after) => tokens = after,
+                None => break,
             }
         }
-
-        if matches!(rest, [bang, TokenTree::Group(_), ..] if is_punct(bang, '!')) {
-            self.macros.extend(names.pop());
-        } else {
-            self.paths.insert(Mention::new(names, rest));
-        }
-        tokens.len() - rest.len()
+        (names, tokens)
     }
-}
 
-fn ends_in_async_block(body: TokenStream) -> bool {
-    let tokens: Vec<_> = body.into_iter().filter(|token| !is_word(token, "move")).collect();
-    matches!(&tokens[..], [.., keyword, TokenTree::Group(_)] if is_word(keyword, "async"))
-}
-
-impl Mention {
-    fn new(names: Vec<String>, mut after: &[TokenTree]) -> Self {
-        let is_arguments = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
-        if matches!(after, [_, colon, open, ..] if is_punct(colon, ':') && is_punct(open, '<')) {
-            after = &after[after.iter().position(is_arguments).unwrap_or(0)..];
-        }
-
-        let arguments = match after.first() {
-            Some(token @ TokenTree::Group(group)) if is_arguments(token) => Some(group.stream()),
+    fn add_names(&mut self, mut names: Vec<String>, before: &[TokenTree], after: &[TokenTree]) {
+        let arguments = match after {
+            [bang, TokenTree::Group(_), ..] if is_punct(bang, '!') => return self.macros.extend(names.pop()),
+            [TokenTree::Group(group), ..] if group.delimiter() == Delimiter::Parenthesis => {
+                Some(group.stream())
+            }
             _ => None,
         };
-        Self {
+        let mention = Mention {
             names,
             is_called: arguments.is_some(),
             is_awaited: arguments.is_some() && after.get(2).is_some_and(|word| is_word(word, "await")),
             has_arguments: arguments.is_some_and(|arguments| !arguments.is_empty()),
+        };
+
+        if !ends_in_dot(before) {
+            self.paths.insert(mention);
+        } else if mention.is_called {
+            self.methods.insert(mention);
         }
     }
 }
 
+fn ending(body: &[TokenTree]) -> Ending {
+    match body {
+        [.., keyword, TokenTree::Group(_)] if is_word(keyword, "async") => Ending::AsyncBlock,
+        [.., keyword, _, TokenTree::Group(_)] if is_word(keyword, "async") => Ending::AsyncBlock,
+        [.., of_type, _, _, name, TokenTree::Group(_)] if is_word(of_type, "Box") && is_word(name, "pin") => {
+            Ending::PinnedBox
+        }
+        _ => Ending::Other,
+    }
+}
+
+/// The inside of a body that is only an `async` block, so that it reads like that of an `async fn`.
+fn without_async(body: Vec<TokenTree>) -> TokenStream {
+    match &body[..] {
+        [keyword, TokenTree::Group(block)] | [keyword, _, TokenTree::Group(block)]
+            if is_word(keyword, "async") =>
+        {
+            block.stream()
+        }
+        _ => body.into_iter().collect(),
+    }
+}
+
+fn after_separator(tokens: &[TokenTree]) -> Option<&[TokenTree]> {
+    match tokens {
+        [first, second, after @ ..] if is_punct(first, ':') && is_punct(second, ':') => Some(after),
+        _ => None,
+    }
+}
+
+/// Splits the tokens after the `<..>` that starts them.
+fn generic_arguments(tokens: &[TokenTree]) -> Option<(&[TokenTree], &[TokenTree])> {
+    if !is_punct(tokens.first()?, '<') {
+        return None;
+    }
+
+    let mut depth = 1;
+    for (position, pair) in tokens.windows(2).enumerate().take(MAX_TYPE_TOKENS) {
+        if is_punct(&pair[1], '<') {
+            depth += 1;
+        } else if is_punct(&pair[1], '>') && !is_punct(&pair[0], '-') {
+            depth -= 1;
+        }
+        if depth == 0 {
+            return Some(tokens.split_at(position + 2));
+        }
+    }
+    None
+}
+
 /// The type at the start of the tokens.
 fn object_type(tokens: &[TokenTree]) -> Option<syn::Type> {
-    let statement = tokens.iter().take_while(|token| !is_punct(token, ';'));
     let leading = |input: ParseStream<'_>| {
         let ty = input.parse()?;
         input.parse::<TokenStream>()?;
         Ok(ty)
     };
-    leading.parse2(statement.cloned().collect()).ok()
+    leading.parse2(tokens.iter().take(MAX_TYPE_TOKENS).cloned().collect()).ok()
 }
 
 /// Whether a `const` or `mut` after these tokens belongs to a raw pointer, as in `*const T` and `&raw mut x`.
@@ -158,7 +209,7 @@ fn starts_pointer(tokens: &[TokenTree]) -> bool {
 }
 
 /// Whether the next name is a member's, and not the end of a range.
-fn ends_in_dot(tokens: &[TokenTree]) -> bool {
+pub(super) fn ends_in_dot(tokens: &[TokenTree]) -> bool {
     match tokens {
         [.., TokenTree::Punct(first), _] if first.as_char() == '.' && first.spacing() == Spacing::Joint => {
             false
@@ -168,6 +219,6 @@ fn ends_in_dot(tokens: &[TokenTree]) -> bool {
     }
 }
 
-fn is_word(token: &TokenTree, word: &str) -> bool {
+pub(super) fn is_word(token: &TokenTree, word: &str) -> bool {
     matches!(token, TokenTree::Ident(found) if found == word)
 }

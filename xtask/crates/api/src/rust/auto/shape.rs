@@ -131,7 +131,7 @@ impl Printer<'_, '_> {
     }
 
     /// The paths that an unresolved name may have, by the globs of other crates' modules.
-    fn through_globs(&mut self, name: &str) -> String {
+    pub(super) fn through_globs(&mut self, name: &str) -> String {
         let sources = self.tree.foreign_globs(self.scope.module);
         let mut paths: Vec<_> =
             sources.iter().map(|source| format!("{}::{name}", self.outside(source))).collect();

@@ -87,11 +87,12 @@ pub(super) fn result_of_method(name: &str, has_arguments: bool) -> Option<Rule> 
     }
 }
 
-/// The same for a function.
+/// The same for a function, or for the methods of what it returns.
 pub(super) fn result_of_function(path: &str) -> Option<Rule> {
     match path.strip_prefix("std::")? {
         "ptr::null" | "ptr::null_mut" | "ptr::from_ref" | "ptr::from_mut" | "alloc::alloc" => Some(POINTER),
         "env::args" | "env::args_os" | "env::vars" | "env::vars_os" => rule("std::env::Args"),
+        "io::stdin" | "io::stdout" | "io::stderr" => rule("std::io::StdinLock"),
         "sync::mpsc::channel" | "sync::mpsc::sync_channel" => rule("std::sync::mpsc::Receiver"),
         _ => None,
     }

@@ -8,7 +8,7 @@ use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
 
 use super::Scope;
-use crate::rust::bodies::Body;
+use crate::rust::bodies::{Body, CUT};
 use crate::rust::nodes::plain;
 use crate::rust::scan::is_name_character;
 use crate::rust::{Condition, Tree};
@@ -20,6 +20,7 @@ const VISIBLE_OUTSIDE: [&str; 4] = ["impl", "macro_export", "no_mangle", "export
 pub(super) enum Code<'a> {
     Body(&'a syn::Block),
     Value(&'a syn::Expr),
+    Statement(&'a syn::Stmt),
 }
 
 /// What a block has that may declare something.
@@ -30,16 +31,26 @@ enum Part {
 }
 
 /// The words without which code has no effect outside its block: [`VISIBLE_OUTSIDE`], and the macros that write one.
-struct Signs(FxHashSet<String>);
+struct Keywords(FxHashSet<String>);
 
 /// Whether a text may itself declare something that counts outside its block.
 pub(in crate::rust) fn may_declare(text: &str) -> bool {
-    VISIBLE_OUTSIDE.iter().any(|word| text.contains(word))
+    let is_whole = |(start, word): (usize, &str)| {
+        !text[..start].ends_with(is_name_character)
+            && !text[start + word.len()..].starts_with(is_name_character)
+    };
+    VISIBLE_OUTSIDE.iter().any(|word| text.match_indices(word).any(is_whole))
 }
 
 impl<'a> Tree<'a> {
     /// Notes the code in an item, to be searched when the crate's macros are known.
-    pub(super) fn note_code(&mut self, scope: &Scope<'a>, item: &'a syn::Item) {
+    pub(super) fn note_code(&mut self, scope: &Scope<'a>, item: &'a syn::Item) -> Result<()> {
+        if let syn::Item::Const(syn::ItemConst { expr, .. }) | syn::Item::Static(syn::ItemStatic { expr, .. }) =
+            item
+            && let syn::Expr::Block(value) = &**expr
+        {
+            return self.add_constant_block(scope, &value.block);
+        }
         let mut note = |attrs: &[syn::Attribute], code| {
             if let Some(scope) = scope.under(attrs) {
                 self.pending.code.push((scope, code));
@@ -70,33 +81,47 @@ impl<'a> Tree<'a> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Macros hide their `impl` blocks in constants. Those are parsed already, so their items are added at once.
+    fn add_constant_block(&mut self, scope: &Scope<'a>, block: &'a syn::Block) -> Result<()> {
+        let scope = Scope { module: self.block_module(scope.module), ..scope.clone() };
+        for statement in &block.stmts {
+            match statement {
+                syn::Stmt::Item(item) => self.add_item(&scope, item)?,
+                _ => self.pending.code.push((scope.clone(), Code::Statement(statement))),
+            }
+        }
+        Ok(())
     }
 
     /// Adds the items inside the code that has been noted.
     pub(super) fn add_inner_items(&mut self) -> Result<()> {
         while !self.pending.code.is_empty() {
-            let mut signs = self.signs();
+            let mut keywords = self.keywords();
             for (scope, code) in std::mem::take(&mut self.pending.code) {
                 let body = match code {
                     Code::Body(block) => self.behind_markers(block),
                     Code::Value(syn::Expr::Lit(_)) => continue,
                     Code::Value(value) => Body::Tokens(value.to_token_stream()),
+                    Code::Statement(statement) => Body::Tokens(statement.to_token_stream()),
                 };
                 if let Body::Text(function, _) = &body
-                    && !signs.are_in_text(&function.text)
+                    && !keywords.are_in_text(&function.text)
                 {
                     continue;
                 }
 
                 let tokens = self.tokens_of(body)?;
-                self.add_group(&scope, tokens, &mut signs)?;
+                self.add_group(&scope, tokens, &mut keywords)?;
             }
             self.settle()?;
         }
         Ok(())
     }
 
-    fn signs(&self) -> Signs {
+    fn keywords(&self) -> Keywords {
         let mut users = Vec::new();
         for definition in &self.macros {
             let mut words = FxHashSet::default();
@@ -107,66 +132,67 @@ impl<'a> Tree<'a> {
             users.extend(definition.item.ident.as_ref().map(|name| (plain(name), words)));
         }
 
-        let mut signs = FxHashSet::default();
+        let mut keywords = FxHashSet::default();
         let mut pending: Vec<_> = VISIBLE_OUTSIDE.map(str::to_owned).into();
-        while let Some(sign) = pending.pop() {
-            let found = users.extract_if(.., |(_, words)| words.contains(&sign));
+        while let Some(keyword) = pending.pop() {
+            let found = users.extract_if(.., |(_, words)| words.contains(&keyword));
             pending.extend(found.map(|(name, _)| name));
-            signs.insert(sign);
+            keywords.insert(keyword);
         }
-        Signs(signs)
+        Keywords(keywords)
     }
 
     /// Adds the items between a pair of brackets, in a scope of their own.
-    fn add_group(&mut self, scope: &Scope<'a>, tokens: TokenStream, signs: &mut Signs) -> Result<()> {
-        if !signs.are_in(tokens.clone()) {
+    fn add_group(&mut self, scope: &Scope<'a>, tokens: TokenStream, keywords: &mut Keywords) -> Result<()> {
+        if !keywords.are_in(tokens.clone()) {
             return Ok(());
         }
 
         let module = self.block_module(scope.module);
-        self.add_parts(&Scope { module, ..scope.clone() }, tokens, signs)
+        self.add_parts(&Scope { module, ..scope.clone() }, tokens, keywords)
     }
 
-    fn add_parts(&mut self, scope: &Scope<'a>, tokens: TokenStream, signs: &mut Signs) -> Result<()> {
+    fn add_parts(&mut self, scope: &Scope<'a>, tokens: TokenStream, keywords: &mut Keywords) -> Result<()> {
         let parser = |input: ParseStream<'_>| Ok(parts(input));
         for part in parser.parse2(self.configure(tokens)).unwrap_or_default() {
             match part {
                 Part::Item(item) => {
                     if let syn::Item::Macro(definition) = &*item
-                        && signs.are_in(definition.mac.tokens.clone())
+                        && keywords.are_in(definition.mac.tokens.clone())
                     {
-                        signs.0.extend(definition.ident.as_ref().map(plain));
+                        keywords.0.extend(definition.ident.as_ref().map(plain));
                     }
                     self.add_items(scope, self.arena.items.alloc(vec![*item]))?;
                 }
-                Part::Group(tokens) => self.add_group(scope, tokens, signs)?,
-                Part::Call(call) => self.add_inner_call(scope, &call, signs)?,
+                Part::Group(tokens) => self.add_group(scope, tokens, keywords)?,
+                Part::Call(call) => self.add_inner_call(scope, &call, keywords)?,
             }
         }
         Ok(())
     }
 
     /// Most calls in a body are of macros such as `println!`, so one that can't be expanded isn't reported.
-    fn add_inner_call(&mut self, scope: &Scope<'a>, call: &syn::Macro, signs: &mut Signs) -> Result<()> {
-        if !signs.are_in(call.to_token_stream()) {
-            return Ok(());
-        }
-
+    fn add_inner_call(
+        &mut self,
+        scope: &Scope<'a>,
+        call: &syn::Macro,
+        keywords: &mut Keywords,
+    ) -> Result<()> {
         match self.expand_in_build(scope.module, call)? {
-            Some(tokens) => self.add_parts(&self.deeper(scope, call.bang_token.span)?, tokens, signs),
+            Some(tokens) => self.add_parts(&self.deeper(scope, call.bang_token.span)?, tokens, keywords),
             None => Ok(()),
         }
     }
 }
 
-impl Signs {
+impl Keywords {
     fn are_in(&self, tokens: TokenStream) -> bool {
-        any_word(tokens, &mut |word| self.0.contains(&word))
+        any_word(tokens, &mut |word| self.0.contains(&word) || word.starts_with(CUT))
     }
 
     fn are_in_text(&self, text: &str) -> bool {
         let is_called = |(end, _)| {
-            let name = text[..end].rsplit(|character| !is_name_character(character)).next();
+            let name = text[..end].trim_end().rsplit(|character| !is_name_character(character)).next();
             name.is_some_and(|name| self.0.contains(name))
         };
         may_declare(text) || text.match_indices('!').any(is_called)
@@ -192,6 +218,12 @@ fn parts(input: ParseStream<'_>) -> Vec<Part> {
         }
 
         let attrs = next(input, syn::Attribute::parse_outer).unwrap_or_default();
+        if Condition::of(&attrs) == Condition::Never
+            && next::<syn::Stmt>(input, syn::parse::Parse::parse).is_some()
+        {
+            continue;
+        }
+
         let part = if let Some(call) = next(input, syn::parse::Parse::parse) {
             Part::Call(call)
         } else if let Ok(TokenTree::Group(group)) = input.parse() {
