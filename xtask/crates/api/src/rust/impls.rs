@@ -1,5 +1,7 @@
 //! The members of `impl` blocks, and the traits that types implement by hand or by `derive`.
 
+use std::collections::BTreeMap;
+
 use opsheet_base::Result;
 use opsheet_source::rust::{
     Def, ModuleId, Namespace, TypeId, TypeKind, attributes, last_segment, plain, segments, source_text,
@@ -127,32 +129,39 @@ impl<'a> Lister<'_, 'a> {
         block: &syn::ItemImpl,
         members: &[ImplItem],
     ) -> Vec<Function> {
-        let mut functions = Vec::new();
-        let mut written = Vec::new();
-        for member in members {
-            if let ImplItem::Fn(method) = member
-                && is_built(&method.attrs)
-            {
-                written.push(&method.sig.ident);
-                if is_opaque(&method.sig) {
-                    functions.push(Function::new(module, &method.sig, Some(&method.block)));
+        let mut declared = BTreeMap::new();
+        let of_trait =
+            block.trait_.as_ref().and_then(|(path, _)| self.tree.resolve_type_path(module, &segments(path)));
+        if let Some(definition) = of_trait.and_then(|id| self.exports.definition(&Def::Type(id)))
+            && let syn::Item::Trait(item) = definition.item
+        {
+            for member in &item.items {
+                if let syn::TraitItem::Fn(method) = member
+                    && is_opaque(&method.sig)
+                    && is_built(&method.attrs)
+                {
+                    declared.insert(&method.sig.ident, (definition.module, method));
                 }
             }
         }
 
-        let of_trait =
-            block.trait_.as_ref().and_then(|(path, _)| self.tree.resolve_type_path(module, &segments(path)));
-        if let Some(definition) = of_trait.and_then(|id| self.exports.definition(&Def::Type(id)))
-            && let syn::Item::Trait(declared) = definition.item
-        {
-            for member in &declared.items {
-                if let syn::TraitItem::Fn(syn::TraitItemFn { sig, default: Some(body), .. }) = member
-                    && is_opaque(sig)
-                    && !written.contains(&&sig.ident)
-                {
-                    functions.push(Function::new(definition.module, sig, Some(body)));
+        let mut functions = Vec::new();
+        for member in members {
+            if let ImplItem::Fn(method) = member
+                && is_built(&method.attrs)
+            {
+                let declaration =
+                    declared.remove(&method.sig.ident).map_or(&method.sig, |(_, declared)| &declared.sig);
+                if is_opaque(&method.sig) {
+                    functions.push(
+                        Function::new(module, &method.sig, Some(&method.block)).declared_as(declaration),
+                    );
                 }
             }
+        }
+        for (module, method) in declared.into_values() {
+            functions
+                .extend(method.default.as_ref().map(|body| Function::new(module, &method.sig, Some(body))));
         }
         functions
     }

@@ -195,6 +195,18 @@ fn other_changes_of_a_body_are_none() {
     let with = |body: &str| format!("pub fn f() -> impl Send + Sync {{ {body} }}");
     same(&with("0"), &with("*std::rc::Rc::new(0)"));
 
+    let with = |body: &str| {
+        format!(
+            "pub trait T {{ fn f() -> impl Future + Send + Sync; }} impl T for u8 {{ async fn f() {{ {body} }} }}"
+        )
+    };
+    same(&with(""), &with("other::pause().await"));
+
+    let with = |body: &str| {
+        format!("pub struct S; #[async_trait] impl other::T for S {{ async fn f() {{ {body} }} }}")
+    };
+    same(&with(""), &with("other::pause().await"));
+
     // This future never was `Send`.
     let with = |body: &str| format!("pub async fn f(a: std::rc::Rc<u8>) {{ {body} }}");
     same(&with(""), &with("let _held = std::rc::Rc::new(0);"));

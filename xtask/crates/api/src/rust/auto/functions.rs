@@ -10,8 +10,9 @@ use syn::{
     ReceiverKind, ReturnType, Signature, TraitItem, Type, TypeImplTrait, TypeParamBound,
 };
 
+use super::OF_RESULTS;
 use crate::facts::AUTO_TRAITS;
-use crate::rust::attributes::is_built;
+use crate::rust::attributes::{is_built, named};
 use crate::rust::syntax::name;
 
 /// A function, with what its names mean.
@@ -26,6 +27,8 @@ pub(in crate::rust) struct Function {
     pub(super) parameters: Vec<String>,
     /// Whether one of them is a type, or `Self` is any that implements a trait.
     has_type_parameter: bool,
+    /// The auto traits that the compiler checks its result for, since a signature has them.
+    promised: Vec<usize>,
 }
 
 /// The methods and associated constants by name. Each has its type, unless it is a trait's or for another crate's types.
@@ -40,6 +43,7 @@ impl Function {
             self_type: None,
             parameters: Vec::new(),
             has_type_parameter: false,
+            promised: promised(signature),
         };
         function.with_generics(&signature.generics)
     }
@@ -55,22 +59,35 @@ impl Function {
         Self::new(module, &syn::parse_quote!(fn #name() -> #ty), None)
     }
 
-    pub(in crate::rust) fn in_impl(self, block: &ItemImpl) -> Self {
+    pub(in crate::rust) fn in_impl(mut self, block: &ItemImpl) -> Self {
+        self.note_boxing(&block.attrs);
         Self { self_type: Some((*block.self_ty).clone()), ..self.with_generics(&block.generics) }
     }
 
-    pub(in crate::rust) fn in_trait(self, declared: &ItemTrait) -> Self {
+    pub(in crate::rust) fn in_trait(mut self, declared: &ItemTrait) -> Self {
+        self.note_boxing(&declared.attrs);
         Self { has_type_parameter: true, ..self.with_generics(&declared.generics) }
+    }
+
+    /// Adds what the method's declaration in its trait promises.
+    pub(in crate::rust) fn declared_as(mut self, signature: &Signature) -> Self {
+        self.promised.extend(promised(signature));
+        self
+    }
+
+    /// `#[async_trait]` boxes each future as a `dyn Future`, whose auto traits don't depend on the body.
+    fn note_boxing(&mut self, attrs: &[syn::Attribute]) {
+        if self.signature.asyncness.is_some() && named(attrs, "async_trait").next().is_some() {
+            self.promised = OF_RESULTS.into();
+        }
     }
 
     pub(super) fn name(&self) -> String {
         plain(&self.signature.ident)
     }
 
-    /// Whether its signature says that the result has an auto trait, so that the compiler checks the body.
     pub(super) fn promises(&self, of_trait: usize) -> bool {
-        let has_bound = |opaque| bound_names(opaque).any(|name| name == AUTO_TRAITS[of_trait]);
-        self.signature.asyncness.is_none() && opaque_results(&self.signature).into_iter().all(has_bound)
+        self.promised.contains(&of_trait)
     }
 
     /// Whether it returns a future or a stream. Callers need no other result to be `Unpin`.
@@ -147,6 +164,19 @@ pub(super) fn methods(tree: &mut Tree<'_>, exports: &Exports<'_>) -> Result<Meth
         }
     }
     Ok(methods)
+}
+
+/// The auto traits that each `impl Trait` in a function's result has among its bounds.
+fn promised(signature: &Signature) -> Vec<usize> {
+    if signature.asyncness.is_some() {
+        return Vec::new();
+    }
+
+    let results = opaque_results(signature);
+    let is_promised = |&of_trait: &usize| {
+        results.iter().all(|opaque| bound_names(opaque).any(|name| name == AUTO_TRAITS[of_trait]))
+    };
+    OF_RESULTS.into_iter().filter(is_promised).collect()
 }
 
 fn bound_names(opaque: &TypeImplTrait) -> impl Iterator<Item = String> {

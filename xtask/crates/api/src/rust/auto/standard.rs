@@ -1,6 +1,10 @@
 //! The auto traits of the language's and the standard library's types. A test compares them with rustc's.
 
-use crate::item::crate_of;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use crate::item::{crate_of, split};
 use crate::prelude::PRIMITIVES;
 
 /// What a type asks of each of its arguments, for each of the auto traits in their order, with spaces between.
@@ -56,18 +60,26 @@ const TYPES: [(Rule, &str); 23] = [
     ("+ + + 4 + +", "AtomicPtr"),
 ];
 
+/// The entries of [`TYPES`] by their last names.
+static BY_LAST_NAME: LazyLock<FxHashMap<&str, Vec<(&str, Rule)>>> = LazyLock::new(|| {
+    let mut entries = FxHashMap::<_, Vec<_>>::default();
+    for (rule, names) in TYPES {
+        for name in names.split_whitespace() {
+            entries.entry(split(name).1).or_default().push((name, rule));
+        }
+    }
+    entries
+});
+
 /// The rule for a path that starts with `std`, or for a name that needs no `use`.
 pub(super) fn rule(path: &str) -> Option<Rule> {
     let name = path.rsplit("::").next().unwrap_or(path);
     if name != path && !path.starts_with("std::") || path.ends_with("thread::Result") {
         return None;
     }
-    let find =
-        |wanted: &dyn Fn(&str) -> bool| TYPES.iter().find(|(_, names)| names.split_whitespace().any(wanted));
-    let found =
-        find(&|known| known.contains("::") && path.ends_with(known)).or_else(|| find(&|known| known == name));
-
-    if let Some(&(rule, _)) = found {
+    let candidates = BY_LAST_NAME.get(name).map_or(&[][..], Vec::as_slice);
+    let with_module = candidates.iter().find(|(known, _)| *known != name && path.ends_with(known));
+    if let Some(&(_, rule)) = with_module.or_else(|| candidates.iter().find(|(known, _)| *known == name)) {
         return Some(rule);
     }
 
