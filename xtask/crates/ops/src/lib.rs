@@ -43,6 +43,7 @@ mod matrix;
 mod named;
 mod operators;
 mod opsets;
+mod phrase;
 #[cfg(feature = "python")]
 mod python;
 mod read;

@@ -3,12 +3,12 @@
 use std::sync::{LazyLock, Once};
 
 use opsheet_engine::{NAME_MARK, outside_placeholders};
-use regex::{Regex, RegexBuilder};
-
+use regex_automata::meta::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::Kind;
 use crate::draft::{Draft, Finding, Verdict};
+use crate::phrase::compile;
 use crate::registry::{Registry, Wording};
 
 /// The phrases that runtimes use for each kind. The first entry that has a match decides.
@@ -63,8 +63,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
 
 /// The last branch of a handler that several operators share, as in `unsupported reducer: {node.op}`. It is for the names
 /// that are registered with other code.
-const OTHER_OPERATOR: &str =
-    r"(?i-u)^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|op_name|op_type)(\.0)?\}$";
+const OTHER_OPERATOR: &str = r"^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|op_name|op_type)(\.0)?\}$";
 
 /// What a phrase shows.
 #[derive(Clone, Copy)]
@@ -78,13 +77,7 @@ enum Phrase {
 }
 
 static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
-    let compile = |phrases: &[&str]| {
-        RegexBuilder::new(&phrases.join("|")).unicode(false).case_insensitive(true).build()
-    };
-    PHRASES
-        .iter()
-        .map(|&(phrase, phrases)| (phrase, compile(phrases).expect("the phrases are valid")))
-        .collect()
+    PHRASES.iter().map(|&(meaning, phrases)| (meaning, compile(&phrases.join("|")))).collect()
 });
 
 /// Starts compiling the phrases, so that they are ready when the operators have been traced.
@@ -171,8 +164,7 @@ pub(crate) enum Evidence {
 }
 
 fn built_in(text: &str) -> Option<Phrase> {
-    static IS_FOR_OTHERS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(OTHER_OPERATOR).expect("the phrase is valid"));
+    static IS_FOR_OTHERS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_OPERATOR));
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {
         return Some(Phrase::Of(Kind::Invariant));
     }

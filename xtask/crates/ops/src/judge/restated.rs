@@ -6,7 +6,7 @@ use opsheet_engine::{Formula, Logic, NAME_MARK, Port, Set, Term, Word, outside_p
 
 use crate::draft::{Draft, Finding};
 use crate::specification::Specification;
-use crate::standard::values::{Fact, Table};
+use crate::standard::values::{Fact, Table, plain};
 
 const FILLERS: [&str; 12] =
     ["", "are", "but", "got", "input", "inputs", "is", "only", "supported", "supports", "tensor", "tensors"];
@@ -27,9 +27,9 @@ pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Tabl
 
     let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
     table.choices(operator).iter().any(|choices| {
-        let is_in = |words: &BTreeSet<String>| choices.iter().all(|choice| words.contains(&plain(choice)));
+        let is_in = |words: &BTreeSet<String>| choices.iter().all(|choice| words.contains(choice));
         // The values that the code tests for count for more than its message.
-        let tests_it = choices.iter().any(|choice| accepted.contains(&plain(choice)));
+        let tests_it = choices.iter().any(|choice| accepted.contains(choice));
         is_in(if tests_it { &accepted } else { &demanded })
     })
 }
@@ -57,12 +57,16 @@ pub(super) fn needs_absent_attribute(logic: &mut Logic, nodes: Formula) -> bool 
 
 /// Whether a message demands no more than the standard's prose does, such as complex input for `imag`.
 pub(super) fn repeats_a_demand(finding: &Finding, draft: &Draft, table: &Table) -> bool {
+    let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
+    if !table.has(Fact::Demand, operator) {
+        return false;
+    }
+
     let mut demanded = demanded_words(finding.words());
     demanded.retain(|word| !LINKS.contains(&&**word));
     let mentioned: Vec<_> = words(finding.words()).collect();
     let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
 
-    let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
     table.values(Fact::Demand, operator, &mentioned).is_some_and(|required| {
         !demanded.is_empty()
             && demanded.iter().all(|word| required.contains(&Word::Text(word.as_str().into())))
@@ -88,11 +92,6 @@ fn demanded_words(text: &str) -> BTreeSet<String> {
 fn words(text: &str) -> impl Iterator<Item = String> {
     let is_break = |character: char| !character.is_alphanumeric() && !matches!(character, '_' | '-');
     outside_placeholders(text).flat_map(move |part| part.split(is_break)).map(plain)
-}
-
-/// A word without what differs between `SAME_UPPER` and `SameUpper`, or between `3-D` and `3d`.
-fn plain(word: &str) -> String {
-    word.to_lowercase().replace(['_', '-'], "")
 }
 
 /// Whether a message says "only 2D tensors" of an operator whose one input always has that rank.

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use opsheet_engine::outside_placeholders;
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+
+use crate::phrase;
 
 /// Replaces each placeholder while a text is edited. The patterns write it as `@`.
 const HOLE: &str = "\u{1}";
@@ -72,22 +74,19 @@ const EDITS: &[(&str, &str)] = &[
     (r" ?[=:]* ?@", ""),
     (r"^expected (only)", "$1"),
     (r"^\] ", ""),
-    (r"values of the ", "values of the "),
     (r"some values of (data type|d?type|opset|shape)s?\b", "some ${1}s"),
     (r" and (input )?type$", ""),
 ];
 
 pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
     let compile = |&(pattern, replacement): &(&str, &str)| {
-        let pattern =
-            RegexBuilder::new(&pattern.replace('@', HOLE)).unicode(false).case_insensitive(true).build();
-        (pattern.expect("the patterns are valid"), replacement.replace('@', HOLE))
+        (phrase::compile(&pattern.replace('@', HOLE)), replacement.replace('@', HOLE))
     };
     EDITS.iter().map(compile).collect()
 });
 
 static TYPE_AFTER_PREPOSITION: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?-u) (from|to) \{[^{}]*type[^{}]*\}").expect("the pattern is valid"));
+    LazyLock::new(|| phrase::compile(r"(?-i) (from|to) \{[^{}]*type[^{}]*\}"));
 
 pub(super) fn without(text: &str) -> String {
     if !text.contains('{') {
@@ -95,11 +94,13 @@ pub(super) fn without(text: &str) -> String {
     }
 
     // Without its type, "cast from {dtype} to string" would be about every type.
-    let text = TYPE_AFTER_PREPOSITION.replace_all(text.as_bytes(), b" $1 some types");
+    let text = phrase::replace_all(&TYPE_AFTER_PREPOSITION, text.as_bytes(), " $1 some types");
     let mut edited =
         outside_placeholders(&String::from_utf8_lossy(&text)).collect::<Vec<_>>().join(HOLE).into_bytes();
     for (pattern, replacement) in &*COMPILED {
-        edited = pattern.replace_all(&edited, replacement.as_bytes()).into_owned();
+        if pattern.is_match(&edited) {
+            edited = phrase::replace_all(pattern, &edited, replacement);
+        }
     }
     String::from_utf8_lossy(&edited).trim_matches([' ', ',', ':', ';']).to_owned()
 }

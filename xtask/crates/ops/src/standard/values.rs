@@ -40,6 +40,8 @@ struct Line {
     before: Option<u32>,
     /// The valid values, or `None` if they depend on more than the table can say.
     values: Option<Set>,
+    /// The words among them, as [`plain`] spells them.
+    words: Vec<String>,
 }
 
 impl Table {
@@ -59,8 +61,8 @@ impl Table {
         self.lines.iter().find(fits)?.values.as_ref()
     }
 
-    /// The valid words for each of an operator's attributes that is one of several words.
-    pub(crate) fn choices(&self, operator: &str) -> Vec<Vec<&str>> {
+    /// The valid words for each of an operator's attributes that is one of several words, as [`plain`] spells them.
+    pub(crate) fn choices(&self, operator: &str) -> Vec<&[String]> {
         let mut seen = Vec::new();
         let mut found = Vec::new();
         for line in &self.lines {
@@ -71,15 +73,16 @@ impl Table {
             }
             seen.push(name);
 
-            let listed = line.values.iter().flat_map(Set::listed);
-            let words: Vec<_> = listed
-                .filter_map(|word| if let Word::Text(text) = word { Some(&**text) } else { None })
-                .collect();
-            if words.len() > 1 {
-                found.push(words);
+            if line.words.len() > 1 {
+                found.push(&line.words[..]);
             }
         }
         found
+    }
+
+    /// Whether it says anything of this kind about an operator.
+    pub(crate) fn has(&self, fact: Fact, operator: &str) -> bool {
+        self.lines.iter().any(|line| line.fact == fact && Wildcard::any(&line.operators, operator))
     }
 
     /// The combinations that no valid node of an operator has.
@@ -101,12 +104,18 @@ impl Table {
                 [fact, names, operators, ref valid @ ..] => {
                     let Some(fact) = Fact::named(fact) else { continue };
                     let (operators, before) = operators.split_once('<').unwrap_or((operators, ""));
+                    let values = union(valid.iter().copied());
+                    let words = values.iter().flat_map(Set::listed).filter_map(|word| match word {
+                        Word::Text(text) => Some(plain(text)),
+                        _ => None,
+                    });
                     table.lines.push(Line {
+                        words: words.collect(),
                         fact,
                         names: globs(names),
                         operators: globs(operators),
                         before: before.parse().ok(),
-                        values: union(valid.iter().copied()),
+                        values,
                     });
                 }
                 _ => {}
@@ -131,6 +140,13 @@ impl Fact {
             _ => return None,
         })
     }
+}
+
+/// A word without what differs between `SAME_UPPER` and `SameUpper`, or between `3-D` and `3d`.
+pub(crate) fn plain(word: &str) -> String {
+    let mut word = word.to_lowercase();
+    word.retain(|character| character != '_' && character != '-');
+    word
 }
 
 fn globs(list: &str) -> Vec<Wildcard> {
