@@ -125,7 +125,9 @@ impl<'r> Classifier<'r> {
             {
                 Kind::Validation
             }
-            (Verdict::Carrier(Kind::Limitation), ..) if finding.words().contains("should never") => {
+            (Verdict::Carrier(Kind::Limitation), ..)
+                if matches!(self.phrase(finding), Some(Phrase::Of(Kind::Invariant))) =>
+            {
                 Kind::Invariant
             }
             (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
