@@ -60,6 +60,7 @@ fn every_shape_of_python_is_found() {
         "@handles(op_type='Add')\n@handles(op_type='Relu')\ndef a(): pass\n@handles(op_type='Pad')\ndef b(): pad()",
         "@register(kind='Add', since='0.1')\n@register(kind='Relu', since='0.1')\nclass A:\n    def run(self): pass\n\
  @register(kind='Pad', since='0.2')\nclass B:\n    def run(self): pad()",
+        "A = {'x:Add': 1}\n@register([n.replace('x:', '') for n in list(A.keys()) + ['Relu']])\ndef a(): pass\n@register('Pad')\ndef b(): pad()",
         "def run(n):\n    if n.kind in ('Add', 'Relu'):\n        add()\n    elif n.kind == 'Pad':\n        pad()",
     ];
     for (shape, file) in
@@ -96,6 +97,18 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
     project.write("p/__init__.py", "def run(node): import_module(f'p.ops.{node.op}').make(node)");
     project.write("p/ops/Add.py", "def make(n): ...").write("p/ops/Relu.py", "def make(n): ...");
     finds_the_three(project.write("p/ops/Pad.py", format!("def make(n):\n {PAD}")));
+}
+
+#[test]
+fn a_package_in_a_namespace_is_read_under_its_whole_name() {
+    let project = Project::empty();
+    project.write("src/acme/convert/checks.py", "def pad():\n if x: raise NotImplementedError('only zeros')");
+    project.write(
+        "src/acme/convert/__init__.py",
+        "from acme.convert.checks import pad\ndef add(): ...\nOPS = {'Add': add, 'Relu': add, 'Pad': pad}",
+    );
+    finds_the_three(&project);
+    assert!(project.read("ops/ops.toml").contains("package = \"acme.convert\""));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod classes;
 mod dictionaries;
+mod import_name;
 mod namespaces;
 mod registrars;
 mod site;
@@ -11,7 +12,7 @@ mod tables;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use opsheet_base::{Error, Result, files, paths};
+use opsheet_base::{Error, Result, paths};
 use opsheet_source::python::{self as source, Input};
 
 use crate::{Package, Rule};
@@ -34,8 +35,9 @@ struct Lead {
 }
 
 pub(crate) fn read_package(folder: &Path) -> Result<(Package, Vec<Error>)> {
-    let name = files::real(folder).file_name().unwrap_or_default().to_string_lossy().into_owned();
-    read(&paths::clean(&folder.join("..")), Some(name), |_| true)
+    let name = import_name::of(folder);
+    let root = name.split('.').fold(folder.to_owned(), |inner, _| inner.join(".."));
+    read(&paths::clean(&root), Some(name), |_| true)
 }
 
 /// Reads the files of a folder, or of its `src`, that are in no package. Returns `None` if they have nothing to report.

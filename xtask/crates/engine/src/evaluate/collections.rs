@@ -26,6 +26,9 @@ impl Evaluator<'_> {
                     inner.elements()?.into_iter().map(|item| self.operation(&Op::Content, vec![item], site));
                 Value::list(each.collect())
             }
+            Op::Collect if matches!(inner.kind, Kind::Map(_)) => {
+                inner.elements().map(Value::list).unwrap_or_default()
+            }
             Op::Collect | Op::CollectContents => inner.clone(),
             Op::Reorder if inner.elements().is_some() && !inner.is_about_node() => inner.clone(),
             Op::Store => self.store(operands, site)?,

@@ -108,6 +108,13 @@ impl Evaluator<'_> {
             }
             Op::Lower => Value::text(self.exact(first)?.to_lowercase(), None),
             Op::Upper => Value::text(self.exact(first)?.to_uppercase(), None),
+            Op::Replace => {
+                let text = self.exact(first)?;
+                let old = self.exact(second?)?;
+                let new = self.exact(rest.get(1)?)?;
+                let is_too_long = text.matches(&*old).count() * new.len() + text.len() > MAX_TEXT_BYTES;
+                if is_too_long { Value::default() } else { Value::text(text.replace(&*old, &new), None) }
+            }
             Op::Words => Value::list(
                 self.exact(first)?.split_whitespace().map(|word| Value::text(word, None)).collect(),
             ),

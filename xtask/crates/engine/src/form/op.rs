@@ -143,6 +143,8 @@ pub enum Op {
     EndsWith,
     /// The string in lower case.
     Lower,
+    /// The first string, with each occurrence of the second replaced by the third.
+    Replace,
     /// The string in upper case.
     Upper,
     /// Its words.

@@ -328,7 +328,8 @@ fn port(facts: &Facts<'_>, port: Port) -> String {
 }
 
 fn noun(side: Side, counts: &Set) -> String {
-    let is_one = counts.ranges().last().is_some_and(|&(_, last)| last == Some(1));
+    // The noun follows the last number, as in "0 or 1 input" and "at least 1 input".
+    let is_one = counts.ranges().last().is_some_and(|&(first, last)| last.or(first) == Some(1));
     format!("{}{}", if side == Side::Input { "input" } else { "output" }, if is_one { "" } else { "s" })
 }
 

@@ -193,6 +193,7 @@ impl Tracer<'_> {
         let what = match message.classes.first() {
             _ if message.cause == Cause::Unfinished => "not implemented".to_owned(),
             _ if message.cause == Cause::Declined => return "not supported".to_owned(),
+            Some(class) if class.contains("NotImplemented") => "not implemented".to_owned(),
             Some(class) if names_limitation(class) => class
                 .trim_end_matches("Error")
                 .trim_end_matches("Exception")

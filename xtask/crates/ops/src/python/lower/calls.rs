@@ -142,6 +142,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("items", 0) => Some(Op::Pairs),
             ("lower", 0) => Some(Op::Lower),
             ("upper", 0) => Some(Op::Upper),
+            ("replace", 2) => Some(Op::Replace),
             ("split", 0) => Some(Op::Words),
             ("get" | "pop", 1 | 2) => Some(Op::Get),
             ("startswith", 1) => Some(Op::StartsWith),
