@@ -123,6 +123,8 @@ struct Evaluator<'e> {
     /// Whether only a value is wanted, and not what may fail on the way.
     wants_value: bool,
     depth: usize,
+    /// The functions that other code may call, and whose results are being searched for more of them.
+    escaping: Vec<Function>,
 }
 
 /// A call that hasn't ended.
@@ -270,7 +272,16 @@ impl<'e> Evaluator<'e> {
         observer: Option<(FunctionId, Observer<'e>)>,
     ) -> Self {
         let wants_value = engine.operator.is_none();
-        Self { engine, frontend, observer, frame: Frame::new(0), stack: Vec::new(), wants_value, depth: 0 }
+        Self {
+            engine,
+            frontend,
+            observer,
+            frame: Frame::new(0),
+            stack: Vec::new(),
+            wants_value,
+            depth: 0,
+            escaping: Vec::new(),
+        }
     }
 
     fn logic(&mut self) -> &mut Logic {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Evaluator;
 use super::containers::element_type;
+use super::{Evaluator, MAX_CALL_DEPTH};
 use crate::form::{self, Argument, Body, Call, CallSite, Callee, Expr, Op};
 use crate::{
     Condition, Function, FunctionId, Kind, Member, Name, Part, Record, Roles, Site, Text, Use, Value,
@@ -314,9 +314,21 @@ impl Evaluator<'_> {
             return;
         }
         function.is_open = true;
+
+        // A function may return itself, or a new closure each time.
+        if self.escaping.contains(&function) {
+            return;
+        }
+        if self.escaping.len() >= MAX_CALL_DEPTH {
+            self.frame.summary.is_incomplete = true;
+            return;
+        }
+
         self.maybe_run(&mut |evaluator| {
             let result = evaluator.call_function(function.clone(), None);
+            evaluator.escaping.push(function.clone());
             evaluator.escape(&result);
+            evaluator.escaping.pop();
             result
         });
     }

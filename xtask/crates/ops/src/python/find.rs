@@ -348,15 +348,22 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
             return;
         }
 
+        let merged = dict_aliases::merged_parts(written);
+        let merges_itself = merged.iter().any(|part| self.is_dict(part));
         let dictionary = self.value(written);
         match written {
             // One part that can't be read shouldn't hide the others.
-            Expr::Dict(parts) if dictionary.elements().is_none() => {
+            Expr::Dict(parts) if merges_itself || dictionary.elements().is_none() => {
                 for item in &parts.items {
                     match &item.key {
                         Some(key) => self.set(key, &item.value),
                         None => self.add_items(&item.value),
                     }
+                }
+            }
+            _ if merges_itself => {
+                for part in merged {
+                    self.add_items(part);
                 }
             }
             // The function's result is unknown, but it probably has the keys of the dictionary that it is given.

@@ -112,6 +112,26 @@ class Heir(Base):
 }
 
 #[test]
+fn a_dictionary_has_the_entries_of_the_attributes_that_are_merged_into_it() {
+    for merged in ["dict(self.old, **self.new)", "{**self.old, **self.new}", "self.old | self.new"] {
+        let source = format!(
+            "
+def f(node): ...
+class Importer:
+    def __init__(self):
+        self.first = {{'A': f}}
+        self.old = dict(self.first)
+        self.old['B'] = f
+        self.other = {{'Other': f}}
+        self.new = {{'C': f}}
+        self.new = {merged}
+"
+        );
+        finds("dict = 'new'", &source, &["A", "B", "C"]);
+    }
+}
+
+#[test]
 fn a_function_may_return_its_local_names() {
     let source = "
 def table():

@@ -349,3 +349,14 @@ fn a_refusal_that_only_names_a_python_class_is_validation() {
     check(&source("Unsupported type: {type(node.value)}"), &[]);
     check(&source("Unsupported kernel: {type(node.value)}"), &["Unsupported kernel"]);
 }
+
+#[test]
+fn a_callback_may_return_itself() {
+    let source = "
+def again():
+    if unseen(): raise NotImplementedError('no second round')
+    return again
+def op(node):
+    unseen(again)";
+    check(source, &["no second round"]);
+}

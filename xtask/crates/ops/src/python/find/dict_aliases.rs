@@ -19,7 +19,9 @@ struct Flows<'a> {
 
 impl<'a> Finder<'_, '_, 'a> {
     pub(super) fn is_dict(&self, written: &'a Expr) -> bool {
-        let is_alias = variable(written).is_some_and(|name| self.dict_aliases.contains(&name));
+        let is_alias = variable(written)
+            .or(own_attribute(written))
+            .is_some_and(|name| self.dict_aliases.contains(&name));
         is_alias || self.is_named_dict(written)
     }
 
@@ -74,9 +76,24 @@ impl<'a> Finder<'_, '_, 'a> {
             }
         }
 
+        names.extend(self.merged_attributes(&flows));
         if self.is_named_for_dict() {
             let returned = flows.returned.iter().filter_map(|value| variable(value));
             names.extend(returned.filter(|name| assignments(name) > 0));
+        }
+        names
+    }
+
+    /// The attributes whose entries end up in the dictionary, as in `self.new = dict(self.old, **self.new)`.
+    fn merged_attributes(&self, flows: &Flows<'a>) -> Vec<&'a str> {
+        let mut names = Vec::new();
+        for &(target, value) in flows.assigned.iter().rev() {
+            if self.is_named_dict(target) || own_attribute(target).is_some_and(|name| names.contains(&name)) {
+                let merged = merged_parts(value).into_iter().filter_map(own_attribute);
+                names.extend(merged.filter(|&name| {
+                    flows.assigned.iter().any(|(target, _)| own_attribute(target) == Some(name))
+                }));
+            }
         }
         names
     }
@@ -100,4 +117,30 @@ impl<'a> StatementVisitor<'a> for Flows<'a> {
 
 fn variable(written: &Expr) -> Option<&str> {
     written.as_name_expr().map(|name| name.id.as_str())
+}
+
+fn own_attribute(written: &Expr) -> Option<&str> {
+    let attribute = written.as_attribute_expr()?;
+    if variable(&attribute.value) == Some("self") { Some(&attribute.attr) } else { None }
+}
+
+/// The dictionaries that `dict(a, **b)`, `{**a, **b}` or `a | b` merges.
+pub(super) fn merged_parts(written: &Expr) -> Vec<&Expr> {
+    match written {
+        Expr::Dict(parts) => {
+            parts.items.iter().filter(|item| item.key.is_none()).map(|item| &item.value).collect()
+        }
+        Expr::BinOp(union) if union.op == ast::Operator::BitOr => vec![&union.left, &union.right],
+        Expr::Call(call)
+            if last_name(&call.func) == Some("dict")
+                && call.arguments.keywords.iter().all(|keyword| keyword.arg.is_none()) =>
+        {
+            call.arguments
+                .args
+                .iter()
+                .chain(call.arguments.keywords.iter().map(|keyword| &keyword.value))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
 }
