@@ -358,5 +358,5 @@ def again():
     return again
 def op(node):
     unseen(again)";
-    check(source, &["no second round"]);
+    check(source, &["no second round: not supported"]);
 }
