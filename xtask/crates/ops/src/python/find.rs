@@ -201,6 +201,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         }
 
         self.dict_aliases = self.aliases_in(module.body);
+        self.find_wrappers();
         for statement in module.body {
             self.runs_at = Some((module, module.line(statement)));
             self.visit_stmt(statement);
@@ -311,6 +312,12 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                 let target = call.arguments.args.first().map(|target| self.value(target));
                 self.register(&inner.func, Some(&inner.arguments), target);
             }
+            Expr::Call(inner) if self.wrapper(&inner.func).is_some() => {
+                let target = call.arguments.args.first().map(|target| self.value(target));
+                return self.follow(&inner.func, Some(&inner.arguments), target.as_ref());
+            }
+            // This is given nothing to register, so it only shares the name, as `text.lower()` does with `@lower`.
+            _ if call.arguments.is_empty() && self.rule.decorator.is_some() => return false,
             callee if self.is_registrar(callee) => self.register(callee, Some(&call.arguments), None),
             callee => return self.follow(callee, Some(&call.arguments), None),
         }

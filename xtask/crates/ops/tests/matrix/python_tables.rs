@@ -95,6 +95,23 @@ class Abs:
 }
 
 #[test]
+fn a_wrapper_may_register_through_another() {
+    let source = "
+def lower(name): ...
+def by_jax(name):
+    def inner(code):
+        lower(name)(code)
+    return inner
+def by_table(name):
+    return by_jax(name)(f)
+def f(node): return node.name.lower()
+by_table('A')
+by_jax('B')(f)
+";
+    finds("decorator = 'lower'", source, &["A", "B"]);
+}
+
+#[test]
 fn a_dictionary_may_be_inherited_renamed_and_cut() {
     let source = "
 def f(node): ...

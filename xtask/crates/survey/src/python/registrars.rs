@@ -114,7 +114,7 @@ fn path<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> Option<String> {
         return None;
     }
 
-    match sites.resolve(used.site.module, callee) {
+    match sites.definition(used.site.module, callee) {
         Some(Item::Function(module, function)) => return Some(format!("{}.{}", module.name, function.name)),
         Some(Item::Class(module, class)) => return Some(format!("{}.{}", module.name, class.name)),
         _ => {}
@@ -163,6 +163,7 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
     }
 
     if unnamed.len() * 2 > uses.len()
+        && !uses_class_name(sites, uses[0])
         && let Some((attribute, names)) = naming_attribute(&unnamed)
     {
         lead.rule.set("arguments.name", [format!(".{attribute}")]);
@@ -176,6 +177,17 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
         lead.location = lead.fills.first().cloned();
     }
     lead
+}
+
+/// Whether a registrar stores each class under the class's own name, whatever attributes that has.
+fn uses_class_name<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> bool {
+    let Some(Item::Function(module, registrar)) = sites.definition(used.site.module, used.callee) else {
+        return false;
+    };
+    registrar
+        .parameters
+        .iter()
+        .any(|parameter| module.source(registrar).contains(&format!("[{}.__name__] =", parameter.name())))
 }
 
 /// Returns the arguments of a registration that may be names, and tells the rule where its other parts are.
@@ -241,7 +253,7 @@ fn fills<'a>(sites: &Sites<'_, 'a>, used: &Use<'a>) -> BTreeSet<String> {
 
 impl<'a> WriteFinder<'_, '_, 'a> {
     fn call(&mut self, callee: &'a Expr) {
-        let (module, name, body, class) = match (self.sites.resolve(self.module, callee), callee) {
+        let (module, name, body, class) = match (self.sites.definition(self.module, callee), callee) {
             (Some(Item::Function(module, function)), _) => (module, &function.name, &function.body, None),
             (Some(Item::Class(module, class)), _) => {
                 (module, &class.name, &class.body, Some(class.name.as_str()))

@@ -74,6 +74,16 @@ impl<'t, 'a> Sites<'t, 'a> {
             _ => None,
         }
     }
+
+    /// Like [`resolve`](Self::resolve), but a variable such as `lower = registry.lower` means what it was given.
+    pub(super) fn definition(&self, module: &'a Module<'a>, written: &Expr) -> Option<Item<'a>> {
+        match self.resolve(module, written)? {
+            Item::Value(module, _, value, true) if value.is_name_expr() || value.is_attribute_expr() => {
+                self.resolve(module, value)
+            }
+            item => Some(item),
+        }
+    }
 }
 
 impl<'a> Visitor<'a> for Walker<'_, '_, 'a> {

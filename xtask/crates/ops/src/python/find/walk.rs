@@ -5,6 +5,7 @@ use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::Finder;
+use super::search::mentions;
 use crate::python::definitions::{Class, Definition, Entity};
 use crate::python::lower::IN_FUNCTION;
 use crate::registry::RuleKind;
@@ -124,12 +125,14 @@ impl<'a> Finder<'_, '_, 'a> {
         self.owner = owner;
     }
 
-    /// Whether a function mentions the registrar. Most functions are the operators' own code, and needn't be walked.
+    /// Whether a function mentions the registrar or a wrapper of it. Most functions are the operators' own code, and needn't be walked.
     pub(super) fn may_register(&self, function: &ast::StmtFunctionDef) -> bool {
         let Some(first) = function.body.first() else { return false };
         let body = &self.module.text
             [opsheet_source::python::Ranged::start(first).to_usize()..function.range.end().to_usize()];
-        self.words.holds(body) || self.words.holds(&function.name)
+        self.words.holds(body)
+            || self.words.holds(&function.name)
+            || self.wrappers.names.iter().any(|name| mentions(body, name) > 0)
     }
 
     fn class(&mut self, definition: &'a ast::StmtClassDef) {

@@ -2,12 +2,13 @@
 
 use opsheet_base::Result;
 use opsheet_engine::Value;
-use opsheet_source::python::ast::{self, Expr};
+use opsheet_source::python::ast::{self, Expr, Stmt};
 use opsheet_source::python::{Item, Module};
 use rustc_hash::FxHashMap;
 
 use super::Finder;
 use super::search::mentions;
+use crate::registry::RuleKind;
 
 /// The deepest chain of wrappers that is followed. A registration behind a longer one is unreadable.
 const MAX_DEPTH: usize = 4;
@@ -16,6 +17,8 @@ const MAX_DEPTH: usize = 4;
 pub(super) struct Wrappers<'a> {
     /// The functions around the current code whose parameters are unknown, since no call was followed to them.
     pub(super) unbound: Vec<&'a ast::StmtFunctionDef>,
+    /// The module's functions that register their arguments, themselves or through one another.
+    pub(super) names: Vec<&'a str>,
     /// What is being decorated, which the wrapper's inner function is given.
     pub(super) target: Option<Value>,
     /// Each call that has been followed, with the function that it calls.
@@ -24,6 +27,22 @@ pub(super) struct Wrappers<'a> {
 }
 
 impl<'a> Finder<'_, '_, 'a> {
+    /// Finds the wrappers of the module that is about to be walked.
+    pub(super) fn find_wrappers(&mut self) {
+        self.wrappers.names.clear();
+        if !matches!(self.kind(), Some(RuleKind::Decorator(_) | RuleKind::Call(_))) {
+            return;
+        }
+
+        let mut others: Vec<_> = self.module.body.iter().filter_map(Stmt::as_function_def_stmt).collect();
+        // An operator's own function is registered, and doesn't register.
+        others.retain(|function| !function.parameters.is_empty() && function.decorator_list.is_empty());
+        for _ in 1..MAX_DEPTH {
+            let found: Vec<_> = others.extract_if(.., |function| self.may_register(function)).collect();
+            self.wrappers.names.extend(found.iter().map(|function| function.name.as_str()));
+        }
+    }
+
     /// Whether a function's registrations have been read with the arguments of all its calls.
     pub(super) fn is_always_followed(
         &self,
@@ -93,7 +112,7 @@ impl<'a> Finder<'_, '_, 'a> {
         true
     }
 
-    fn wrapper(&self, callee: &'a Expr) -> Option<&'a ast::StmtFunctionDef> {
+    pub(super) fn wrapper(&self, callee: &'a Expr) -> Option<&'a ast::StmtFunctionDef> {
         let name = callee.as_name_expr()?.id.as_str();
         let is_searched = self.rule.r#match.is_none() && self.rule.subclasses.is_none();
         if !is_searched || self.wrappers.depth == MAX_DEPTH || self.known.contains_key(name) {
