@@ -44,6 +44,11 @@ fn every_shape_of_rust_is_found() {
         r#"fn all() { let mut r = R::new(); r.unary("Relu", relu); r.binary("Add", add); more(&mut r); }
            fn more(reg: &mut R) { reg.unary("Pad", pad); }
            fn other() { let mut r = R::new(); r.unary("Blur", add); }"#,
+        r#"fn run(kind: Kind, n: &Node) { match kind { Kind::Add => add(), Kind::Relu => relu(), Kind::Other => rest(n) } }
+           fn rest(n: &Node) { match n.op_type { "Pad" => pad(), _ => no() } }"#,
+        r#"fn run(op: &str) -> bool { math(op) || layout(op) }
+           fn math(op: &str) -> bool { match op { "Add" => add(), "Relu" => relu(), _ => return false }; true }
+           fn layout(op: &str) -> bool { match op { "Pad" => pad(), _ => return false }; true }"#,
         r#"op!(Add); op!("Relu", ReluOp); op!(Pad);"#,
     ];
     for shape in shapes {

@@ -5,6 +5,7 @@ mod arguments;
 mod arms;
 mod attributes;
 mod code;
+mod parts;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -162,10 +163,7 @@ impl Finder<'_, '_> {
         found.is_generated |= !self.seen.insert((kind, place, span.start().column));
         found.rule.kind = kind;
         found.rule.subject = subject;
-        let function = self.function.map(|id| {
-            let path = self.tree.function_path(id);
-            path[path.len().saturating_sub(2)..].join("::")
-        });
+        let function = self.function_label();
 
         self.places.push(Lead {
             file: self.tree[place.file].name.clone(),
@@ -173,6 +171,18 @@ impl Finder<'_, '_> {
             function,
             ..found
         });
+    }
+
+    /// The last two names of the present function.
+    fn function_label(&self) -> Option<String> {
+        let path = self.tree.function_path(self.function?);
+        Some(path[path.len().saturating_sub(2)..].join("::"))
+    }
+
+    fn note_call(&mut self, callee: String) {
+        if let Some(caller) = self.function_label() {
+            self.flow.callers.entry(callee).or_default().insert(caller);
+        }
     }
 
     /// The variable that an expression is or borrows.
@@ -280,6 +290,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
 
     fn visit_expr_call(&mut self, call: &'a syn::ExprCall) {
         if let Expr::Path(called) = &*call.func {
+            self.note_call(last_segment(&called.path));
             let path = segments(&called.path);
             let span = call.paren_token.span.open();
             let subject = path[path.len().saturating_sub(2)..].join("::");
@@ -303,6 +314,7 @@ impl<'a> Visit<'a> for Finder<'_, 'a> {
 
     fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
         let method = call.method.to_string();
+        self.note_call(method.clone());
         match (&*method, call.args.first()) {
             ("ok_or" | "ok_or_else" | "map_err", Some(value)) => self.add_error(value),
             ("context" | "with_context", _) => self.error_constructors.extend([format!(".{method}")]),

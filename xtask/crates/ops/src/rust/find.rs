@@ -51,13 +51,17 @@ struct Identity {
     code: Option<(ModuleId, String)>,
     /// Whether another registration with the same name may apply instead.
     is_conditional: bool,
+    /// The position of its rule, if that reads a `match`.
+    match_rule: Option<usize>,
 }
 
 impl Identity {
-    /// Different code under the same name in another function probably belongs to another table.
+    /// Different code under the same name in another function probably belongs to another table, unless the registry has
+    /// a rule for the `match` of each.
     fn agrees(&self, other: &Self) -> bool {
         let has_same_code = self.code.is_some() && self.code == other.code;
-        self.is_conditional || other.is_conditional || self.item == other.item || has_same_code
+        let are_parts = self.match_rule.zip(other.match_rule).is_some_and(|(first, second)| first != second);
+        self.is_conditional || other.is_conditional || self.item == other.item || has_same_code || are_parts
     }
 }
 
@@ -216,6 +220,7 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
         for entry in entries {
             let identity = Identity {
                 item: rust.number(item),
+                match_rule: rule.r#match.as_ref().map(|_| watched.rule),
                 code: watched.code().map(|code| (watched.module, code.to_owned())),
                 is_conditional: entry.is_conditional || watched.is_conditional || sighting.is_conditional,
             };

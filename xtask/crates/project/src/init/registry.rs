@@ -87,7 +87,9 @@ impl<'s> Draft<'s> {
     /// What the place is and where, for a terminal or a comment.
     pub(super) fn place(&self, root: &Path) -> String {
         let Table { rules, files, line, .. } = self.table;
-        let what = rules.iter().map(|rule| self.describe(rule)).collect::<Vec<_>>().join(" and ");
+        let mut described: Vec<_> = rules.iter().map(|rule| self.describe(rule)).collect();
+        described.dedup();
+        let what = described.join(" and ");
         let first = paths::relative(&self.package.folder.join(files.first().map_or("", |file| file)), root);
         let more = if files.len() > 1 {
             format!(" and {}", opsheet_base::text::count(files.len() - 1, "more file"))

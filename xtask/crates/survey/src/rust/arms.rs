@@ -22,7 +22,30 @@ pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     // Arms that a macro repeats share one arrow. The last arm of a chain of `if` has no arrow of its own either.
     let arrows: BTreeSet<_> = branch.arms.iter().map(|arm| arm.fat_arrow_token.spans[0].start()).collect();
     lead.is_generated = arrows.len() + 1 < branch.arms.len();
+    if let Some(last) = branch.arms.last() {
+        lead.last_callee = callee(&last.body);
+        names(&last.pat, None, &mut lead.last_names);
+    }
     Some(lead)
+}
+
+/// The last name of the function whose result is an arm's.
+fn callee(body: &Expr) -> Option<String> {
+    match body {
+        Expr::Call(call) => match &*call.func {
+            Expr::Path(called) => segments(&called.path).pop(),
+            _ => None,
+        },
+        Expr::MethodCall(call) => Some(call.method.to_string()),
+        Expr::Try(syn::ExprTry { expr, .. }) | Expr::Return(syn::ExprReturn { expr: Some(expr), .. }) => {
+            callee(expr)
+        }
+        Expr::Block(block) => match block.block.stmts.last()? {
+            syn::Stmt::Expr(last, _) => callee(last),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 /// In a `match` on a tuple, the operator's name is taken to be the part that has the most names.

@@ -14,7 +14,7 @@ pub(super) fn unread(tree: &Tree<'_>) -> Vec<Error> {
     for function in tree.functions(0).map(|id| &tree[id]) {
         for attribute in function.attrs {
             let path = last_segment(attribute.path());
-            if rank::names_a_node(&path) || path.contains("regist") {
+            if rank::names_a_node(&path) && path != "target_feature" || path.contains("regist") {
                 let name =
                     attribute.parse_args::<syn::LitStr>().map_or(function.name.clone(), |text| text.value());
                 let (_, names) = by_attribute.entry(path).or_insert((function.place, BTreeSet::new()));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::parts::{Callers, belong_together, falls_to};
 use crate::table::{file_globs, overlap};
 use crate::{Rule, Table};
 
@@ -22,6 +23,10 @@ pub(super) struct Lead {
     pub(super) function: Option<String>,
     /// What a call adds to.
     pub(super) receiver: Option<Variable>,
+    /// The function that the last arm of a `match` calls.
+    pub(super) last_callee: Option<String>,
+    /// The names in that arm.
+    pub(super) last_names: BTreeSet<String>,
 }
 
 /// How variables are handed from function to function.
@@ -31,6 +36,7 @@ pub(super) struct Flow {
     same: BTreeMap<Variable, Variable>,
     /// The variables that are initialised with a new value of a type other than a collection.
     pub(super) created: Vec<Variable>,
+    pub(super) callers: Callers,
 }
 
 /// The places of one table.
@@ -99,7 +105,9 @@ pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&m
         alike.entry((place.rule.kind, place.rule.subject.clone())).or_default().push(place.clone());
     }
 
-    let groups = groups(places, flow).into_iter().filter(|group| group.names.len() >= crate::MIN_NAMES);
+    let groups = with_parts_joined(groups(places, flow), &flow.callers)
+        .into_iter()
+        .filter(|group| group.names.len() >= crate::MIN_NAMES);
     groups.map(|group| table(group, &alike, complete)).collect()
 }
 
@@ -143,8 +151,31 @@ fn groups(places: Vec<Lead>, flow: &Flow) -> Vec<Group> {
     groups
 }
 
+/// Joins the parts of each dispatcher. Two that have many names in common are alternatives instead.
+fn with_parts_joined(groups: Vec<Group>, callers: &Callers) -> Vec<Group> {
+    let (matches, mut joined): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|group| group.places[0].rule.kind == "match");
+    let first_match = joined.len();
+    for group in matches {
+        let is_whole = |other: &&mut Group| {
+            let is_linked = |place| group.places.iter().any(|own| belong_together(own, place, callers));
+            other.places.iter().any(is_linked)
+                && other.names.intersection(&group.names).count() * 4
+                    <= other.names.len().min(group.names.len())
+        };
+        match joined[first_match..].iter_mut().find(is_whole) {
+            Some(whole) => {
+                whole.names.extend(group.names);
+                whole.places.extend(group.places);
+            }
+            None => joined.push(group),
+        }
+    }
+    joined
+}
+
 fn table(
-    Group { mut places, .. }: Group,
+    Group { mut places, names, .. }: Group,
     alike: &BTreeMap<(&'static str, String), Vec<Lead>>,
     complete: &mut dyn FnMut(&mut Lead),
 ) -> Table {
@@ -152,8 +183,15 @@ fn table(
         (left.rule.kind, &left.rule.subject).cmp(&(right.rule.kind, &right.rule.subject))
     });
 
+    // One rule refuses a name in two functions, so a dispatcher's parts that share one get a rule each.
+    let has_repeats = places.iter().map(|place| place.names.len()).sum::<usize>() > names.len();
+    let share_rule = |first: &Lead, second: &Lead| {
+        first.is_like(second)
+            && !(has_repeats && first.rule.kind == "match" && first.function != second.function)
+    };
+
     let mut leads = Vec::new();
-    for same in places.chunk_by(Lead::is_like) {
+    for same in places.chunk_by(share_rule) {
         let mut lead = same[0].clone();
         for place in &same[1..] {
             lead.join(place.clone());
@@ -182,6 +220,15 @@ fn table(
         table.without_code.extend(lead.without_code);
         table.is_generated |= lead.is_generated;
         table.rules.push(lead.rule);
+    }
+
+    // An arm such as `Kind::Other => rest(node)` only leads to the next part.
+    for place in places
+        .iter()
+        .filter(|place| places.iter().any(|other| other.function != place.function && falls_to(place, other)))
+    {
+        table.helpers.extend(place.last_names.iter().cloned());
+        table.names.retain(|name| !place.last_names.contains(name));
     }
     table
 }
