@@ -177,6 +177,7 @@ fn an_async_block_isnt_unpin() {
 fn other_changes_of_a_body_are_none() {
     let with =
         |body: &str| format!("struct P(Vec<u8>); async fn pause() {{}} pub async fn f(a: &str) {{ {body} }}");
+    same(&with("pause().await"), &with("std::future::ready(()).await"));
     same(
         &with("pause().await"),
         &with("let b = P(vec![a.len() as u8]); pause().await; println!(\"{:?}\", b.0)"),

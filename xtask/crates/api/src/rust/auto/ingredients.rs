@@ -270,10 +270,11 @@ impl Search<'_, '_, '_> {
 
         if let Some(result) = standard::result_of_function(&name) {
             self.add_standard(result, format!("{name}()"));
-        } else if path.is_awaited {
-            self.found.unknown_calls.insert(format!("{name}(){AWAITED}"));
-        } else if path.is_called && name.contains("::") && !standard::is_standard(&name) {
-            self.found.unknown_calls.insert(format!("{name}()"));
+        } else if !standard::is_standard(&name) && (path.is_awaited || path.is_called && name.contains("::"))
+        {
+            self.found
+                .unknown_calls
+                .insert(format!("{name}(){}", if path.is_awaited { AWAITED } else { "" }));
         }
     }
 
