@@ -10,7 +10,9 @@ use opsheet_source::rust::Input;
 use crate::draft::{Draft, Verdict};
 use crate::read::{Detail, Reading, Request};
 use crate::wording::{Classifier, Evidence};
-use crate::{Explanation, Matrix, Opsets, Registry, Source, Standard, annotations, assemble, rust};
+use crate::{
+    Explanation, Matrix, Opsets, Registry, Source, Standard, annotations, assemble, catch_all, rust,
+};
 
 /// Registries in a chain of `[[dependency]]` entries.
 ///
@@ -163,6 +165,7 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
         () => rust::read(request, standard.as_ref(), input)?,
     };
 
+    catch_all::reclassify(&mut reading.drafts);
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
     if !registry.is_python() && !registry.is_cpp() {
@@ -267,7 +270,7 @@ fn inherit(draft: &mut Draft, inherited: &Draft, dependency: &str, classifier: &
     for mut finding in inherited.findings.iter().cloned() {
         finding.verdict = Verdict::Dependency(finding.traced.message.kind);
         finding.traced.message.dependency.get_or_insert_with(|| dependency.to_owned());
-        if let Some(kind) = classifier.kind(&finding, Evidence::None, draft) {
+        if let Some(kind) = classifier.kind(&mut finding, Evidence::None, draft) {
             finding.traced.message.kind = kind;
             draft.findings.push(finding);
         }

@@ -6,6 +6,7 @@ use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 use opsheet_source::rust::Condition as Build;
 
+use crate::catch_all::NamedError;
 use crate::check::Check;
 use crate::registry::{Declared, Override, Registry, Wildcard};
 use crate::{Kind, Message, Opsets, Traced};
@@ -45,6 +46,7 @@ pub(crate) struct Draft {
 
 /// A message whose kind may not have been decided yet.
 #[derive(Debug, Clone)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(crate) struct Finding {
     pub(crate) traced: Traced,
     pub(crate) verdict: Verdict,
@@ -53,10 +55,16 @@ pub(crate) struct Finding {
     pub(crate) has_words: bool,
     /// Whether it comes from a function that returns "unsupported" without raising an error.
     pub(crate) is_declined: bool,
+    /// Whether it checks only constants, or the data of a library underneath the operator.
+    pub(crate) is_incidental: bool,
+    /// Its error, while the name of that is all that makes it a limitation.
+    pub(crate) named_error: Option<NamedError>,
     /// A fuller text: a one-word message after the name of its error, or what a test without a message requires.
     pub(crate) expanded: Option<String>,
     /// The values that get past its test, whether or not its sentence needs them.
     pub(crate) passing: Vec<String>,
+    /// Whether it is what remains after several branches that work.
+    pub(crate) ends_chain: bool,
 }
 
 /// What is known of a message's kind from how it was found.
@@ -92,8 +100,11 @@ impl Finding {
             verdict,
             has_words: true,
             is_declined: false,
+            is_incidental: false,
+            named_error: None,
             expanded: None,
             passing: Vec::new(),
+            ends_chain: false,
         }
     }
 

@@ -152,7 +152,7 @@ impl Judge<'_> {
     ) {
         for (mut finding, condition) in failures {
             let (evidence, relevant_nodes) = self.evidence(&finding, condition, draft);
-            let Some(kind) = classifier.kind(&finding, evidence, draft) else { continue };
+            let Some(kind) = classifier.kind(&mut finding, evidence, draft) else { continue };
 
             finding.traced.message.kind = kind;
             if self.detail > Detail::Limitations || !matches!(kind, Kind::Validation | Kind::Invariant) {
@@ -202,6 +202,7 @@ impl Judge<'_> {
             && message.platform.as_deref().is_some_and(|variant| self.refusing_variants.contains(&variant));
         if meeting == Formula::FALSE
             || is_refused_anyway
+            || finding.is_incidental
             || tied::is_implied(self.logic, self.specification, &self.refused, meeting, &terms)
         {
             return (Evidence::Shows(Kind::Invariant), valid);
@@ -291,6 +292,16 @@ impl Judge<'_> {
             _ => None,
         };
 
+        let mut opaque_test = None;
+        if !unsure.is_empty()
+            && let Some(guard) = condition.opaque
+        {
+            let source = self.language.source(guard.site, guard.holds);
+            if !source.is_empty() {
+                opaque_test = Some(source);
+            }
+        }
+
         let mut demands = Vec::new();
         if finding.traced.message.ignored.is_none() {
             let is_exact = unsure.is_empty();
@@ -302,6 +313,7 @@ impl Judge<'_> {
             let demand = finding.declined_demand().unwrap_or_default().to_owned();
             let mut facts = Facts {
                 demand: &demand,
+                opaque_test: opaque_test.as_deref(),
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,
@@ -315,16 +327,6 @@ impl Judge<'_> {
             finding.traced.message.sentence = sentence::of(finding, &mut facts);
             if self.detail == Detail::Verdicts {
                 demands.extend(sure.iter().map(|case| sentence::demand(&mut facts, case)));
-            }
-        }
-
-        let mut opaque_test = None;
-        if !unsure.is_empty()
-            && let Some(guard) = condition.opaque
-        {
-            let source = self.language.source(guard.site, guard.holds);
-            if !source.is_empty() {
-                opaque_test = Some(source);
             }
         }
 

@@ -22,6 +22,7 @@ mod assemble;
 mod audit;
 mod build_script;
 mod candidate;
+mod catch_all;
 mod check;
 mod comments;
 #[cfg(feature = "tool")]

@@ -1,6 +1,7 @@
 //! Chooses the page's sentence for a message: the author's words if they are clear, and otherwise what the condition accepts.
 
 mod demands;
+mod opaque;
 mod placeholders;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,6 +38,8 @@ pub(crate) struct Facts<'f> {
     pub(crate) is_exact: bool,
     /// The words for the test of a refusal that has no message. It is empty for any other.
     pub(crate) demand: &'f str,
+    /// The source of the last test on the way to it that isn't modelled.
+    pub(crate) opaque_test: Option<&'f str>,
 }
 
 /// Words that say that something is wrong, and not what.
@@ -59,6 +62,8 @@ pub(crate) fn prepare() {
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
     let text = without_other_operator(without_heading(whole.trim_end_matches([' ', ':'])), facts);
+    let reminder = from_reminder(text);
+    let text = reminder.as_deref().unwrap_or(text);
     let is_plain = finding.has_words && !has_code(text) && !says_little(text, facts.name);
     if is_plain && states_limit(text) && !overstates(text, facts) && !is_about_another(text, facts) {
         let sentence = with_context(text, facts);
@@ -84,8 +89,8 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         && !is_name
         && !has_code(&words)
         && !says_little(&words, facts.name);
-    if is_informative {
-        return with_accepted(finding, completed(finding, words));
+    if is_informative && !only_names_feature(finding, &words) {
+        return with_accepted(finding, words);
     }
 
     if let Some(sentence) = from_condition
@@ -95,6 +100,14 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     {
         return format!("in some cases, {sentence}");
     }
+    if let Some(sentence) = facts.opaque_test.and_then(|test| opaque::sentence(test, finding)) {
+        return sentence;
+    }
+
+    if is_informative {
+        return with_accepted(finding, format!("{}: not supported", words.trim_end_matches('.')));
+    }
+
     last_resort(finding, &words, facts)
 }
 
@@ -126,17 +139,34 @@ fn from_exact_condition(finding: &Finding, text: &str, facts: &mut Facts<'_>) ->
     if is_clear && sentence.contains("; ") && sentence.contains(" when ") { None } else { Some(sentence) }
 }
 
-/// Drops the placeholders, and also any code that follows a first clause that states the limit.
+/// Turns a note such as "TODO: implement `out`" into a statement.
+fn from_reminder(text: &str) -> Option<String> {
+    let task = text.strip_prefix("TODO").or(text.strip_prefix("FIXME"))?.trim_start_matches([':', ' ']);
+    let (verb, feature) = task.split_once(' ')?;
+
+    let is_missing = ["implement", "support", "handle"].contains(&&*verb.to_lowercase());
+    if is_missing { Some(format!("{} is not implemented", feature.trim_end_matches('.'))) } else { None }
+}
+
+/// Drops the placeholders, and also any code that follows the clauses that state the limit.
 fn without_placeholders(text: &str) -> String {
     let mut words = placeholders::without(text);
-    if let Some((first_clause, _)) = words.split_once("; ")
-        && has_code(&words)
-        && !has_code(first_clause)
-        && states_limit(first_clause)
-    {
-        words.truncate(first_clause.len());
+    if !has_code(&words) {
+        return words;
+    }
+
+    let ends = words.rmatch_indices([';', '.']).map(|(end, _)| end);
+    let mut starts = ends.filter(|&end| words[end + 1..].starts_with(' ')).map(|end| &words[..end]);
+    if let Some(start) = starts.find(|start| !has_code(start) && states_limit(start)) {
+        words.truncate(start.len());
     }
     words
+}
+
+/// A constant's name without the modules and types before it.
+fn last_name(path: &str) -> &str {
+    let is_path = path.starts_with(char::is_alphabetic) && !path.contains(' ');
+    if is_path { path.rsplit(['.', ':']).next().unwrap_or(path) } else { path }
 }
 
 fn with_accepted(finding: &Finding, sentence: String) -> String {
@@ -144,7 +174,8 @@ fn with_accepted(finding: &Finding, sentence: String) -> String {
     if accepted.is_empty() {
         return sentence;
     }
-    format!("{} (accepted: {})", sentence.trim_end_matches('.'), accepted.join(", "))
+    let names: Vec<_> = accepted.iter().map(|value| last_name(value)).collect();
+    format!("{} (accepted: {})", sentence.trim_end_matches('.'), names.join(", "))
 }
 
 /// Whether a text says that it is for another operator, and the condition can say it better.
@@ -186,13 +217,12 @@ fn without_heading(text: &str) -> &str {
     if is_general && states_limit(rest) { rest } else { text }
 }
 
-/// An error such as `NotImplementedError` may only name what is missing.
-fn completed(finding: &Finding, words: String) -> String {
-    let is_name = matches!(finding.verdict, Verdict::Carrier(Kind::Limitation))
+/// Whether words only name what is missing, as those of a `NotImplementedError` may.
+fn only_names_feature(finding: &Finding, words: &str) -> bool {
+    matches!(finding.verdict, Verdict::Carrier(Kind::Limitation))
         && words.split(' ').count() <= MAX_NAME_WORDS
-        && !states_limit(&words)
-        && !words.contains(" not ");
-    if is_name { format!("{}: not supported", words.trim_end_matches('.')) } else { words }
+        && !states_limit(words)
+        && !words.contains(" not ")
 }
 
 /// Whether a message says no more than that something is refused.
@@ -216,8 +246,8 @@ fn last_resort(finding: &Finding, words: &str, facts: &Facts<'_>) -> String {
         terms.iter().filter_map(|term| term.attribute()).map(|name| format!("`{name}`")).collect();
     if words.starts_with("not implemented when") || words.to_lowercase().starts_with("implement ") {
         "some cases are not implemented".to_owned()
-    } else if finding.has_words && !has_code(words) && has_words(words) {
-        words.to_owned()
+    } else if finding.has_words && has_words(words) {
+        with_accepted(finding, words.to_owned())
     } else if !finding.has_words && facts.is_exact && !names.is_empty() {
         format!("some combinations of {} are not supported", Vec::from_iter(names).join(", "))
     } else {
@@ -240,7 +270,8 @@ fn has_code(text: &str) -> bool {
     };
     let has_placeholder = text.split_once('{').is_some_and(|(_, after)| after.contains('}'));
     let has_call = text.match_indices('(').any(|(offset, _)| calls_method(text.split_at(offset)));
-    has_placeholder || has_call || text.contains("&&") || text.matches('|').count() > 1
+    let has_closure = text.matches('|').count() - text.matches(" | ").count() > 1;
+    has_placeholder || has_call || has_closure || text.contains("&&")
 }
 
 /// Whether a text has no more than the name of what is refused, as "mode: unsupported value" has.

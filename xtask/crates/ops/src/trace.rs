@@ -1,5 +1,6 @@
 //! Runs one operator's code as its runtime would: its functions, and then the methods of the objects that they build.
 
+mod incidental;
 mod kernels;
 mod messages;
 mod parameters;
@@ -7,6 +8,7 @@ mod types;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 
 use opsheet_base::Result;
@@ -53,6 +55,8 @@ pub(crate) struct Tracer<'t> {
     standard: Option<&'t Standard>,
     /// The failures that each dispatcher has outside its arms for every operator.
     common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
+    /// The folder of each function that has been asked for.
+    folders: FxHashMap<FunctionId, Rc<Path>>,
     reached: Reached,
 }
 
@@ -93,6 +97,7 @@ impl<'t> Tracer<'t> {
             request,
             standard,
             common_failures: FxHashMap::default(),
+            folders: FxHashMap::default(),
             reached: Reached::default(),
         }
     }

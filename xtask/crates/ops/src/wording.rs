@@ -7,6 +7,7 @@ use regex_automata::meta::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::Kind;
+use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
 use crate::phrase::compile;
 use crate::registry::{Registry, Wording};
@@ -65,6 +66,9 @@ const PHRASES: &[(Phrase, &[&str])] = &[
 /// that are registered with other code.
 const OTHER_OPERATOR: &str = r"^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|op_name|op_type)(\.0)?\}$";
 
+/// Words that call a variable's Python class its type, as in `unsupported index type: {type(index)}`.
+const OTHER_CLASS: &str = r"\btype( (for|of) [^{]*|:? )\{type\(\w+\)(\.__name__)?\}|\{type\(\w+\)\} type\b";
+
 /// What a phrase shows.
 #[derive(Clone, Copy)]
 enum Phrase {
@@ -106,7 +110,9 @@ impl<'r> Classifier<'r> {
     }
 
     /// Decides a message's kind. Returns `None` if the registry hides it.
-    pub(crate) fn kind(&mut self, finding: &Finding, evidence: Evidence, draft: &Draft) -> Option<Kind> {
+    pub(crate) fn kind(&mut self, finding: &mut Finding, evidence: Evidence, draft: &Draft) -> Option<Kind> {
+        let named_error = finding.named_error.take();
+
         let schema = &self.registry.schema;
         let overrides =
             || draft.overrides.iter().rev().map(|&position| &schema.r#override[position].get_ref().wording);
@@ -129,6 +135,11 @@ impl<'r> Classifier<'r> {
                 if matches!(self.phrase(finding), Some(Phrase::Of(Kind::Invariant))) =>
             {
                 Kind::Invariant
+            }
+            (Verdict::Carrier(Kind::Limitation), _, Evidence::None) if named_error.is_some() => {
+                let kind_of_words = self.phrases(finding, None);
+                finding.named_error = named_error.map(|error| NamedError { kind_of_words, ..error });
+                Kind::Limitation
             }
             (Verdict::Carrier(kind) | Verdict::Dependency(kind), ..) => kind,
             (_, _, Evidence::SeemsValid) => self.phrases(finding, None).unwrap_or(Kind::Limitation),
@@ -167,17 +178,21 @@ pub(crate) enum Evidence {
 
 fn built_in(text: &str) -> Option<Phrase> {
     static IS_FOR_OTHERS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_OPERATOR));
+    static IS_ABOUT_CLASS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_CLASS));
+
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {
         return Some(Phrase::Of(Kind::Invariant));
     }
-    // Such a message ends a choice between the classes that the converter itself uses for a value.
-    if text.contains("{type(")
-        && crate::sentence::says_little(&outside_placeholders(text).collect::<String>(), "")
-    {
-        return Some(Phrase::Misuse);
-    }
 
     let words = outside_placeholders(text).collect::<Vec<_>>().join("0");
+    // Such a message ends a choice between the classes that the converter itself uses for a value.
+    if text.contains("{type(") {
+        let says_little = crate::sentence::says_little(&outside_placeholders(text).collect::<String>(), "");
+        if says_little || IS_ABOUT_CLASS.is_match(text) && !words.to_lowercase().contains("dynamic") {
+            return Some(Phrase::Misuse);
+        }
+    }
+
     BUILT_IN.iter().find(|(_, phrases)| phrases.is_match(&words)).map(|&(phrase, _)| phrase)
 }
 

@@ -54,6 +54,16 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Whether the latest two branches that were skipped are alternatives.
+    pub(super) fn is_after_chain(&self) -> bool {
+        let mut skipped = self.frame.assumptions.skipped();
+        match (skipped.next(), skipped.next()) {
+            (Some(Some(last)), Some(Some(previous))) => last.guard == previous.guard,
+            (Some(None), _) | (_, Some(None)) => true,
+            _ => false,
+        }
+    }
+
     /// The subject and the strings in `table`, for a test such as `mode in table`.
     fn members(&mut self, body: &Body, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
         let Expr::Op(Op::In, operands, _) = &body[test] else { return None };
@@ -105,7 +115,7 @@ fn compared_constants(body: &Body, tests: &[ExprId]) -> Option<(ExprId, Vec<Valu
     let mut first_subject = None;
     let mut constants = Vec::new();
     for &test in tests {
-        let (subject, values) = body.compared(test)?;
+        let (subject, values) = body.compared(test).or_else(|| compared_by_name(body, test))?;
         let has_fields = matches!(body[test], Expr::Op(Op::Holds(_), ..));
         if has_fields || matches!(body[subject], Expr::Op(Op::Length, ..)) {
             return None;
@@ -117,6 +127,13 @@ fn compared_constants(body: &Body, tests: &[ExprId]) -> Option<(ExprId, Vec<Valu
         constants.extend(values);
     }
     Some((first_subject?, constants))
+}
+
+/// What a test compares with a named constant, and that name.
+fn compared_by_name(body: &Body, test: ExprId) -> Option<(ExprId, Vec<Value>)> {
+    let Expr::Op(Op::Equal, operands, _) = &body[test] else { return None };
+    let Expr::Const(name) = &body[*operands.get(2)?] else { return None };
+    Some((operands[0], vec![name.clone()]))
 }
 
 fn negated(body: &Body, test: ExprId) -> Option<ExprId> {

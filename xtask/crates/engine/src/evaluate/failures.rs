@@ -40,6 +40,7 @@ impl Evaluator<'_> {
             {
                 message.accepted = evaluator.accepted_before(body, error);
             }
+            message.ends_chain = evaluator.is_after_chain();
             // A function that gives up without words does so for the reasons that it has caught.
             if message.text.is_none() && evaluator.frame.guard.is_none() {
                 let caught = std::mem::take(&mut evaluator.frame.caught);
@@ -92,6 +93,7 @@ impl Evaluator<'_> {
             is_leaving: false,
             is_tentative: false,
             is_in_arm: false,
+            is_on_constants: false,
         };
         self.frame.summary.failures.push(failure);
         self.frame.summary.failures.last_mut()
@@ -352,6 +354,7 @@ pub(super) fn merged(logic: &mut Logic, mut failures: Vec<Failure>, recursive: V
             Entry::Occupied(entry) => {
                 let first = &mut distinct[*entry.get()];
                 first.condition = logic.either(first.condition, failure.condition);
+                first.is_on_constants &= failure.is_on_constants;
                 if failure.depth() < first.depth() {
                     first.path = failure.path;
                 }

@@ -7,7 +7,7 @@ use super::calls::Given;
 use super::variables::may_be;
 use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
 use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
-use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
+use crate::{Condition, Formula, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
 
 /// Different sets of arguments with which one operator calls one function.
 ///
@@ -87,9 +87,9 @@ impl Evaluator<'_> {
         if function.routine == 0 && !self.frame.summary.callees.contains(&function.id) {
             self.frame.summary.callees.push(function.id);
         }
+        let is_on_constants = has_only_constants(&function);
         clear_unread_arguments(&body, &mut function);
 
-        let id = function.id;
         let entry = match &function.positional[..] {
             [Value { kind: Kind::Part(Part::Entry(name)), .. }] => Some(name.clone()),
             _ => None,
@@ -104,7 +104,7 @@ impl Evaluator<'_> {
             return self.attribute(&name);
         }
         let first_failure = self.frame.summary.failures.len();
-        self.include(&summary, id, routine.1 == 0);
+        self.include(&summary, routine, is_on_constants);
 
         if repeated > 0 && self.stack.last().is_some_and(|open| open.routine == routine) {
             let failures = self.frame.summary.failures.split_off(first_failure);
@@ -266,7 +266,8 @@ impl Evaluator<'_> {
     }
 
     /// Makes what a call does a part of what the present function does.
-    fn include(&mut self, summary: &Summary, function: FunctionId, is_step: bool) {
+    fn include(&mut self, summary: &Summary, routine: (FunctionId, usize), is_on_constants: bool) {
+        let (function, position) = routine;
         let path = self.frame.path;
         self.spend(summary.failures.len() / 4);
         for failure in &summary.failures {
@@ -275,14 +276,17 @@ impl Evaluator<'_> {
                 continue;
             }
 
+            let is_opaque =
+                failure.condition.must == Formula::FALSE && failure.condition.may == Formula::TRUE;
             let mut failure = crate::Failure {
                 condition,
+                is_on_constants: failure.is_on_constants || is_on_constants && is_opaque,
                 guard: failure.guard.or(self.frame.guard),
                 is_leaving: false,
                 ..failure.clone()
             };
 
-            if is_step {
+            if position == 0 {
                 let depth = failure.depth() + 1;
                 failure.path = Some(Step { function, next: failure.path, depth }.into());
             }
@@ -331,6 +335,19 @@ fn steering(function: &Function) -> impl Iterator<Item = &Value> {
         value.exact_text().is_some()
             || matches!(&value.kind, Kind::Function(callback) if callback.values().next().is_none())
     })
+}
+
+/// Whether all arguments of a call are constants, and one is from elsewhere, so that the tests on it can't be decided. A
+/// sentence is no such constant, since it may be the callee's message.
+fn has_only_constants(function: &Function) -> bool {
+    let is_foreign = |value: &Value| matches!(value.kind, Kind::Foreign(_));
+    let is_constant = |value: &Value| match &value.kind {
+        Kind::Integer(_) | Kind::Float(_) | Kind::Foreign(_) | Kind::None(_) | Kind::Type => true,
+        Kind::Text(text) => text.is_exact && !text.text.contains(' '),
+        _ => false,
+    };
+
+    !function.is_open && function.values().any(is_foreign) && function.values().all(is_constant)
 }
 
 /// Makes the arguments that the callee never reads unknown, so that calls that differ only in those share a summary.

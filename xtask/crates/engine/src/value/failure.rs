@@ -25,6 +25,9 @@ pub struct Failure {
     pub is_tentative: bool,
     /// Whether it is inside the dispatcher's arm in focus.
     pub is_in_arm: bool,
+    /// Whether it is reached only through calls on constants, by tests that aren't modelled. It then happens for all nodes
+    /// that get to those calls, or for none.
+    pub is_on_constants: bool,
 }
 
 /// What a failure says.
@@ -42,6 +45,8 @@ pub struct Message {
     pub carrier: Option<Rc<Use>>,
     /// The values that get past the test that it follows.
     pub accepted: Vec<Name>,
+    /// Whether it is what remains after several branches that work, so that the last test alone doesn't say what passes.
+    pub ends_chain: bool,
     /// The kind that a comment gives it, by the front end's number.
     pub stated: Option<u8>,
     /// The platforms for which its code is compiled.
@@ -98,6 +103,7 @@ impl Message {
             classes: Vec::new(),
             carrier: None,
             accepted: Vec::new(),
+            ends_chain: false,
             stated: None,
             platform: None,
         }

@@ -28,17 +28,23 @@ const EDITS: &[(&str, &str)] = &[
     (r"(\w)\((\w+)=@[^()]*\)", "$1 with some values of $2"),
     (r"^@ is not a supported (\w+)", "some ${1}s are not supported"),
     (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
+    (r"\b(in|at|for) opset ([<>=]+ )?@", "$1 some opsets"),
     // Where it happened, and what was found.
     (r"((?:\bbe|\bare|\bonly)\b[^.;]*?),? not @\.?$", "$1"),
     (r" ?\([^()]*@[^()]*\)", ""),
     (r"^((node|op|operator|layer) )?@: ", ""),
     (r",? (for|in|on|at|of) (the )?(\w+ )?(node|op|operator|layer|class|model)=? ?@", ""),
     (r" (node|op|operator|layer) @", ""),
+    (r"([,;:.]| -)? got (?:[\w.]+=@,? ?)+", ""),
     (r"([,;:.]| -)? (but|got|found|received|given|actual|instead|however)\b[^.;]*@[^.;]*", ""),
+    (r"\. Please [^.]*@\.?$", "."),
     (r"^((\S+ ){3}[^@]*[.!]) [A-Za-z][^.!]*@[^.!]*[.!]$", "$1"),
     (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
     (r"^(\S+ \S+ (?:[^@\[]|\[[^@\]]*\])+?)[,;.] [^;.]*@[^;.]*$", "$1"),
     (r"^(\w+): @ (\w+) exceed ", "$1: the number of $2 exceeds "),
+    (r"\b((?:dynamic|symbolic)(?: \w+){1,3}?)(?: on (?:axis|dim))? @", "$1"),
+    (r"\b(not (?:\w+ )?support) @ (\w+(?: type)?)\b", "$1 some ${2}s"),
+    (r": (\w+) ?= ?@ (?:is )?(not|un)", ": some values of $1 are $2"),
     (r": (\w+ ?=)?@[^.;]*$", ""),
     (r" (for|with) @-?D (is|are) ", " $1 some numbers of dimensions $2 "),
     (
@@ -59,7 +65,7 @@ const EDITS: &[(&str, &str)] = &[
     (r" to @ (is|not)", " to some types $1"),
     (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
     (r"(\w*type) @( [^@]*\b(not supported|not implemented|unsupported))\.?$", "$1$2 for some types"),
-    (r"^(unsupported\b[^@]*?)\b(?:data_?|d)?type @( for [^@]*)$", "${1}some types$2"),
+    (r"^unsupported:? (?:data_?|d)?type @( for [^@]*)$", "some types are not supported$1"),
     (r"@D\b", "N-D"),
     (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
@@ -76,6 +82,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^\] ", ""),
     (r"some values of (data type|d?type|opset|shape)s?\b", "some ${1}s"),
     (r" and (input )?type$", ""),
+    (r"([:,]+\.|\. got)$", "."),
 ];
 
 pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {

@@ -5,6 +5,7 @@ use opsheet_engine::{Cause, Condition, Failure, Name, Site, Use, Value, has_word
 use rustc_hash::FxHashMap;
 
 use super::Tracer;
+use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
 use crate::registry::{Carrier, Placeholder, Style, Template};
 use crate::{Call, Kind, Opsets, Registry};
@@ -30,6 +31,7 @@ impl Tracer<'_> {
             match found.get_mut(position) {
                 Some((first, earlier)) => {
                     *earlier = self.engine.logic.either(*earlier, condition);
+                    first.is_incidental &= finding.is_incidental;
                     if finding.traced.path.len() < first.traced.path.len() {
                         first.traced.path = finding.traced.path;
                     }
@@ -100,7 +102,14 @@ impl Tracer<'_> {
         let mut finding = Finding::new(text.trim().to_owned(), place.file, place.line, verdict);
         finding.has_words = has_words;
         finding.is_declined = is_declined;
+        finding.is_incidental = self.is_incidental(failure);
         finding.expanded = demand;
+        if has_words && carrier.is_none() && !is_declined {
+            let class = message.classes.iter().find(|class| names_limitation(class));
+            finding.named_error =
+                class.map(|class| NamedError { name: class.to_string(), kind_of_words: None });
+        }
+
         if has_words
             && let Some(class) = message.classes.first()
             && !class.ends_with("Error")
@@ -115,6 +124,7 @@ impl Tracer<'_> {
 
         finding.traced.message.dependency = place.dependency;
         finding.traced.message.platform = message.platform.as_deref().map(str::to_owned);
+        finding.ends_chain = message.ends_chain && failure.condition.opaque.is_some_and(|test| !test.holds);
         finding.passing = message.accepted.iter().map(ToString::to_string).collect();
         if needs_accepted(&finding.traced.message.text, &message.accepted)
             && self.shows_subject(failure, &finding)
@@ -158,6 +168,11 @@ impl Tracer<'_> {
         let Some(guard) = failure.guard.or(failure.condition.opaque) else { return true };
 
         let test = self.language.source(guard.site, true);
+        // The 0 of `size % groups != 0` is not a value of either.
+        if test.contains(" % ") {
+            return false;
+        }
+
         let parts = finding.traced.message.text.split('{').skip(1);
         let mut placeholders = parts.filter_map(|part| Some(part.split_once('}')?.0));
         // A name that the test lacks is one that its pattern binds.

@@ -466,6 +466,13 @@ fn a_sentence_reads_whole_without_its_placeholders() {
         ),
         ("only strings are supported not {kind}.", "only strings are supported"),
         ("not implemented for Matern(nu={nu}, ...)", "not implemented for Matern with some values of nu"),
+        ("loss: smoothing={value} not supported", "loss: some values of smoothing are not supported"),
+        ("flip on dynamic axis {axis} not yet supported", "flip on dynamic axis not yet supported"),
+        ("we do not support {name} kernel for PCA", "we do not support some kernels for PCA"),
+        ("only vectors are supported; got a.rank={a}, b.rank={b}", "only vectors are supported"),
+        ("unsupported type {kind} for minimum", "some types are not supported for minimum"),
+        ("scan is not supported in opset < {least}", "scan is not supported in some opsets"),
+        ("only bytes are allowed. Got ({low}, {high})", "only bytes are allowed."),
         ("matmul not implemented for ndim {a} and {b}", "matmul not implemented for some values of ndim"),
         (
             "SVM: {count} classes exceed the supported maximum",

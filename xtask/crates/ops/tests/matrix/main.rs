@@ -13,6 +13,8 @@ mod input;
 mod instances;
 mod layout;
 mod messages;
+#[cfg(feature = "python")]
+mod opaque;
 mod opsets;
 mod page;
 mod properties;

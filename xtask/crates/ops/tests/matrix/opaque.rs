@@ -1,0 +1,157 @@
+//! The kinds and sentences of checks whose tests aren't modelled.
+
+use std::fmt::Write;
+
+use crate::matrix;
+
+const REGISTRY: &str = "[source]\npackage = 'p'\n[[operator]]\nname = 'Op'\nhandler = 'p.op'";
+
+/// Checks the sentences of an operator whose code is `op`.
+#[track_caller]
+fn check(source: &str, expected: &[&str]) {
+    let row = matrix(REGISTRY, &format!("//- p/__init__.py\n{source}")).operators.remove(0);
+    assert_eq!(row.limitations.iter().map(ToString::to_string).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_check_of_a_constant_argument_is_no_limitation() {
+    let source = |calls| {
+        format!(
+            "import torch
+def convert(dtype):
+    if not torch.knows(dtype):
+        raise NotImplementedError('only real numbers')
+def op(node, dtype):
+    {calls}"
+        )
+    };
+    check(&source("convert(torch.float32)"), &[]);
+    check(&source("convert(torch.float32); convert(dtype)"), &["only real numbers"]);
+}
+
+#[test]
+fn a_message_that_is_passed_to_a_helper_stays() {
+    let source = "
+import config
+def complain(message):
+    if config.is_strict():
+        raise NotImplementedError(message)
+def op(node):
+    if node.is_sparse():
+        complain('only dense input')";
+    check(source, &["only dense input"]);
+}
+
+#[test]
+fn the_checks_of_a_library_below_the_helpers_are_no_limitations() {
+    let source = |text| {
+        format!(
+            "from p.helpers.build import build
+def op(node):
+    if node.attrs['auto_pad'] != 'NOTSET':
+        build(node.data)
+//- p/helpers/build.py
+from p.compiler.lower import lower
+def build(data):
+    if data.is_sparse():
+        raise NotImplementedError('only dense input')
+    lower(data)
+//- p/compiler/lower.py
+def lower(data):
+    if data.is_odd():
+        raise NotImplementedError('{text}')"
+        )
+    };
+    let dense = "only dense input";
+    check(&source("no nested scopes"), &[dense]);
+    check(&source("AutoPad needs even sizes"), &["AutoPad needs even sizes", dense]);
+}
+
+#[test]
+fn the_end_of_a_helpers_choice_between_classes_is_no_limitation() {
+    let source = "
+def wrap(value):
+    if isinstance(value, int):
+        return 1
+    if isinstance(value, float):
+        return 2
+    raise NotImplementedError('cannot wrap this')
+def build(value):
+    return wrap(value)
+def op(node, index):
+    build(node.data)
+    if not isinstance(index, int):
+        raise NotImplementedError(f'unsupported index type: {type(index)}')";
+    check(source, &[]);
+}
+
+#[test]
+fn an_error_that_is_raised_for_every_problem_does_not_make_a_limitation() {
+    let source = |validations| {
+        let mut source = "class UnsupportedOpError(Exception): pass\ndef op(node):\n".to_owned();
+        let mut texts = vec!["sparse input is not supported".to_owned(), "scale must be a scalar".to_owned()];
+        texts.extend((0..validations).map(|number| format!("shape mismatch in input {number}")));
+        for (number, text) in texts.iter().enumerate() {
+            writeln!(source, "    if node.test({number}):\n        raise UnsupportedOpError('{text}')")
+                .unwrap();
+        }
+        source
+    };
+    check(
+        &source(1),
+        &["scale must be a scalar", "shape mismatch in input 0", "sparse input is not supported"],
+    );
+    check(&source(10), &["sparse input is not supported"]);
+}
+
+#[test]
+fn a_refusal_without_words_is_described_by_its_test() {
+    for (test, sentence) in [
+        ("not isinstance(target, Tract)", "in some cases, `target` must be of the class `Tract`"),
+        ("not isinstance(size, int)", "in some cases, `size` must be a known integer"),
+        ("out is not None", "in some cases, `out` is not supported"),
+        ("node.style != 'edge'", "in some cases, `node.style` must be `edge`"),
+        ("size not in (1, 2)", "in some cases, `size` must be 1 or 2"),
+        ("len(out) > 2", "in some cases, the length of `out` must be at most 2"),
+        ("not size >= 1", "in some cases, `size` must be at least 1"),
+        ("size != out", "some cases are not implemented"),
+        ("not (size == 1) and (out is None)", "some cases are not implemented"),
+    ] {
+        let source =
+            format!("def op(node, target, size, out):\n    if {test}:\n        raise NotImplementedError");
+        check(&source, &[sentence]);
+    }
+}
+
+#[test]
+fn the_last_test_of_a_chain_does_not_stand_for_all() {
+    let source = "
+def op(node, style):
+    if style.is_list():
+        return 1
+    elif style == 'same':
+        return 2
+    raise NotImplementedError";
+    check(source, &["some values of `style` are not supported"]);
+}
+
+#[test]
+fn a_reminder_becomes_a_statement() {
+    check(
+        "def op(node, out):\n    assert out is None, 'TODO: implement `out`'",
+        &["`out` is not implemented"],
+    );
+}
+
+#[test]
+fn named_constants_are_listed_as_accepted() {
+    let source = "
+#[derive(PartialEq)]
+struct Style(u8);
+impl Style { const EDGE: Style = Style(0); const WRAP: Style = Style(1); }
+fn op(style: Style) {
+    match style { Style::EDGE => edge(), Style::WRAP => wrap(), _ => unimplemented!() }
+}";
+    let row = matrix("[[operator]]\nname = 'Op'\nhandler = 'op'", source).operators.remove(0);
+    assert_eq!(row.limitations[0].to_string(), "in some cases, `style` must be `EDGE` or `WRAP`");
+}
