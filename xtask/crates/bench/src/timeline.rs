@@ -96,6 +96,11 @@ impl Timeline {
         self.points.push(Point { samples, parent, depth: None, is_on_line: true, is_current: true });
     }
 
+    /// How many commits are measured.
+    pub fn commits(&self) -> usize {
+        count_commits(&self.points)
+    }
+
     /// Without ancestry every commit is taken to be on the line. Uncommitted work isn't, unless there is nothing else.
     fn add_by_date(&mut self, history: &History, groups: &[Vec<&Run>]) -> Result<()> {
         let has_commits = groups.iter().any(|group| !group[0].dirty);
@@ -259,6 +264,19 @@ impl Point {
     pub(crate) fn is_dirty(&self) -> bool {
         self.run().is_some_and(|run| run.dirty)
     }
+}
+
+/// Several points of one commit count once, and each point without a clean commit counts by itself.
+pub(crate) fn count_commits<'p>(points: impl IntoIterator<Item = &'p Point>) -> usize {
+    let mut commits = BTreeSet::new();
+    let mut points_without_commit = 0;
+    for point in points {
+        match point.commit() {
+            Some(commit) if !point.is_dirty() => _ = commits.insert(commit),
+            _ => points_without_commit += 1,
+        }
+    }
+    commits.len() + points_without_commit
 }
 
 fn commit<'r>(group: &[&'r Run]) -> Option<&'r str> {

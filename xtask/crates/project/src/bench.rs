@@ -121,7 +121,7 @@ impl Benchmarks {
     pub fn history(&self, sources: &[PathBuf], report: fn(&Diagnostic)) -> Result<opsheet_site::History> {
         let timeline = self.timeline(sources, None, report)?;
         Ok(opsheet_site::History {
-            commits: timeline.points.len(),
+            commits: timeline.commits(),
             json: opsheet_bench::report::to_json(&timeline, self.thresholds())?,
         })
     }

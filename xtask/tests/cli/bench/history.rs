@@ -211,6 +211,10 @@ fn a_small_step_hides_no_large_one_around_it() {
     project.bench("--range c0..c1").exits(0);
     assert_eq!(project.steps(""), ["c0..c2/1", "c0..c1/0"]);
     project.bench("history").exits(0).prints(&["in 3 measured commits", "--metric 'b//bytes .bin'`"]);
+
+    // One of the commits was measured in two ways.
+    project.run("site --output pages").exits(0);
+    assert!(project.read("pages/index.html").contains("The measurements of 3 commits"));
 }
 
 #[test]

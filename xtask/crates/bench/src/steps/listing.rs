@@ -1,6 +1,5 @@
 //! The steps of the main line, for a terminal and as JSON.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use opsheet_base::text::{count, printable};
@@ -12,7 +11,7 @@ use crate::compare::{Cause, Change, Style, Threshold, causes, warnings};
 use crate::metric::SECTION;
 use crate::run::short;
 use crate::table::{self, CHANGE_HEADER};
-use crate::timeline::Timeline;
+use crate::timeline::{Timeline, count_commits};
 
 /// How many commits, and how many rows and causes of each, are shown unless all are asked for.
 const MAX_COMMITS: usize = 20;
@@ -81,19 +80,10 @@ impl Listing {
         gaps.retain(|gap| is_wanted(Some(&gap.after)) && is_wanted(Some(&gap.commit)));
 
         let on_line: Vec<_> = points.iter().filter(|point| point.is_on_line).collect();
-        // Several points of one commit count once, and each point without a clean commit counts by itself.
-        let mut commits_measured = BTreeSet::new();
-        let mut points_without_commit = 0;
-        for point in &on_line {
-            match point.commit() {
-                Some(commit) if !point.is_dirty() => _ = commits_measured.insert(commit),
-                _ => points_without_commit += 1,
-            }
-        }
         let mut listing = Self {
             steps: Vec::new(),
             gaps,
-            points: commits_measured.len() + points_without_commit,
+            points: count_commits(on_line.iter().copied()),
             other_points: points.len() - on_line.len(),
             groups: Vec::new(),
         };
