@@ -84,6 +84,15 @@ fn every_shape_of_python_is_found() {
 }
 
 #[test]
+fn the_accessors_of_a_generated_class_are_no_registry() {
+    let source = "class Operator:\n def Inputs(self): ...\n def Outputs(self): ...\n def Options(self): ...\n\
+                  def read(table, name): return getattr(table, name)()\n";
+    let project = Project::empty();
+    project.write("p/__init__.py", source);
+    project.run("init").says(&["looks like a registry"]);
+}
+
+#[test]
 fn python_code_that_is_found_by_its_name_is_a_registry() {
     const PAD: &str = "if x: raise NotImplementedError('only zeros')";
     let shapes = [

@@ -38,7 +38,7 @@ fn files_are_relative_to_a_source_that_is_given() {
 #[test]
 fn a_csv_cell_is_never_a_formula() {
     let project = Project::runtime();
-    for text in ["=cmd()", "+a", "-a", "@a", "a, \"b\""] {
+    for text in ["=cmd()", "+x", "-x", "@x", "a, \"b\""] {
         project.write("src/lib.rs", SOURCE.replace("\"only zeros\"", &format!("{text:?}")));
         let printed = project.run("ops --format csv").exits(0).stdout;
         let row = csv::Reader::from_reader(printed.as_bytes()).records().next().unwrap().unwrap();

@@ -218,3 +218,14 @@ OPS = {'A': f, 'B': g}";
     let matrix = matrix(&registry("dict = 'OPS'"), &format!("//- p/__init__.py\n{source}"));
     assert_eq!((matrix.operators[0].limitations.len(), matrix.operators[0].other_messages.len()), (0, 1));
 }
+
+#[test]
+fn the_name_of_another_packages_object_goes_by_its_path() {
+    let source = "
+from jax import lax
+def register(name): ...
+@register(lax.add_p.name)
+def add(node): ...
+";
+    finds("decorator = 'register'", source, &["jax.lax.add_p"]);
+}

@@ -9,7 +9,7 @@ use super::Lead;
 use super::classes::{Class, naming_attribute};
 use super::site::{Site, is_receiver, last_name};
 use super::sites::Sites;
-use crate::rank::names_a_node;
+use crate::rank::{familiar, names_a_node};
 use crate::{MIN_NAMES, Rule};
 
 /// How many variables a name is followed through.
@@ -175,7 +175,12 @@ fn owners<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, object: &Expr, last: &str) 
             family
         }
         _ => {
-            let classes = sites.classes.all.iter().copied().filter(has_operators);
+            // Nothing says what the object is, so without a prefix the methods' names must.
+            let is_likely = |class: &Class<'a>| {
+                let names = class.methods().filter(fits).map(str::to_owned).collect();
+                has_operators(class) && (last != "*" || familiar(&names) >= MIN_NAMES)
+            };
+            let classes = sites.classes.all.iter().copied().filter(is_likely);
             classes
                 .flat_map(|class| [vec![class], sites.classes.descendants(class.name())].concat())
                 .collect()

@@ -302,7 +302,10 @@ impl<'a> Finder<'_, '_, 'a> {
                 value.exact_text().filter(|name| !name.trim().is_empty()).map(ToString::to_string)
             }
             // As in `torch.ops.aten.add.Tensor`, whose key is an object of another package.
-            Kind::Foreign(path) if path.contains('.') => Some(path.to_string()),
+            // What such an object calls itself isn't known, so `lax.add_p.name` goes by the object's path.
+            Kind::Foreign(path) if path.contains('.') => {
+                Some(path.strip_suffix(".name").unwrap_or(path).to_owned())
+            }
             _ => self.python.name_of(value).map(str::to_owned),
         }
     }
