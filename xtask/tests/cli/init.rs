@@ -84,6 +84,46 @@ fn every_shape_of_python_is_found() {
 }
 
 #[test]
+fn a_call_that_only_reports_what_is_unsupported_is_a_message() {
+    let source = "
+def warn_unsupported(attribute): print(attribute)
+def pad(node, errors):
+    if node.is_odd(): warn_unsupported('mode')
+    if node.is_wide(): warn_unsupported('pads')
+    if node.is_deep(): warn_unsupported('axes')
+def add(node, errors):
+    if node.is_odd(): return errors.unsupported(node, 'only two inputs')
+    if node.is_wide(): return errors.unsupported(node, 'no broadcasting')
+    if node.is_deep(): return errors.unsupported(node, 'invalid axis')
+OPS = {'Add': add, 'Pad': pad, 'Relu': lambda node: node}
+";
+    let project = Project::empty();
+    project.write("p/__init__.py", source).run("init").exits(0);
+
+    let page =
+        project.run("ops").prints(&["some values of `mode` are not supported", "only two inputs"]).stdout;
+    assert!(!page.contains("invalid axis"), "{page}");
+}
+
+#[test]
+fn a_registrar_may_reach_its_dictionary_through_partial() {
+    let source = "
+import functools
+def same(node): ...
+OPS = {'Abs': same, 'Add': same, 'Cos': same}
+def put(code, name): OPS[name] = code
+def register(name): return functools.partial(put, name=name)
+@register('Pad')
+def pad(node): ...
+@register('Relu')
+def relu(node): ...
+@register('Tanh')
+def tanh(node): ...
+";
+    Project::empty().write("p/__init__.py", source).run("init").says(&["6 operators"]);
+}
+
+#[test]
 fn the_accessors_of_a_generated_class_are_no_registry() {
     let source = "class Operator:\n def Inputs(self): ...\n def Outputs(self): ...\n def Options(self): ...\n\
                   def read(table, name): return getattr(table, name)()\n";

@@ -72,13 +72,12 @@ impl<'r> RegistryPatterns<'r> {
         let schema = &registry.schema;
         let accessors = schema.accessors.iter().flat_map(|table| table.get_ref().all()).collect::<Vec<_>>();
 
-        let error_constructors = || schema.message.iter().map(Spanned::get_ref);
-        let calls = error_constructors()
+        let carriers = || schema.message.iter().map(Spanned::get_ref);
+        let calls = carriers()
             .flat_map(|carrier| &*carrier.call)
             .chain(schema.opset.iter().map(|rule| &rule.get_ref().call))
             .chain(accessors.iter().map(|&(_, pattern)| pattern));
-        let paths =
-            calls.map(CallPattern::path).chain(error_constructors().flat_map(|carrier| &*carrier.r#macro));
+        let paths = calls.map(CallPattern::path).chain(carriers().flat_map(|carrier| &*carrier.r#macro));
         let (plain, last_globs): (Vec<_>, _) =
             paths.flat_map(PathPattern::last).partition(|last| last.is_plain());
 

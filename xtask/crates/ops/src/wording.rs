@@ -39,13 +39,14 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\b(no|only) support\b|\b(un)?implement(ed)?\b",
             r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
+            r"\b(can't|cannot) convert [^.]*\b(with|where|non|multiple)\b",
         ],
     ),
     (
         Phrase::DemandsConstant,
         &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
-            r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic shape",
+            r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
         ],
     ),
     (

@@ -74,6 +74,7 @@ pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Erro
         language: Language::Cpp,
         tables,
         error_constructors: BTreeSet::new(),
+        refusals: Vec::new(),
     };
     Some(Ok((package, problems)))
 }

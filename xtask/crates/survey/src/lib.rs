@@ -65,6 +65,17 @@ pub struct Package {
     pub tables: Vec<Table>,
     /// The calls that make its errors, in the form of `call` in a `[[message]]`.
     pub error_constructors: BTreeSet<String>,
+    /// The calls that report a limit, and aren't seen to fail.
+    pub refusals: Vec<Refusal>,
+}
+
+/// A function such as `warn_unsupported`.
+#[derive(Debug)]
+pub struct Refusal {
+    /// The function, in the form of `call` in a `[[message]]`.
+    pub call: String,
+    /// Whether it is given an attribute's name first, and not a message.
+    pub is_given_a_name: bool,
 }
 
 /// What a package is written in.

@@ -4,6 +4,7 @@ mod classes;
 mod dictionaries;
 mod import_name;
 mod namespaces;
+mod refusals;
 mod registrars;
 mod site;
 mod sites;
@@ -62,7 +63,7 @@ fn read(
     wanted: impl Fn(&str) -> bool + Send,
 ) -> Result<(Package, Vec<Error>)> {
     let input = Input::find(folder, name.as_deref(), Vec::new())?;
-    let (tables, problems) = source::read(input, move |tree| {
+    let (tables, refusals, problems) = source::read(input, move |tree| {
         let sites = Sites::of(tree, &tree.search(wanted, |_| true)?);
         let mut leads = registrars::leads(&sites);
         leads.extend(dictionaries::leads(&sites));
@@ -71,7 +72,7 @@ fn read(
         let (tables, mut problems) = tables::tables(tree, &leads);
         // One file that doesn't parse shouldn't hide the others.
         problems.extend(tree.take_error());
-        Ok((tables, problems))
+        Ok((tables, refusals::refusals(&sites), problems))
     })?;
 
     let package = Package {
@@ -80,6 +81,7 @@ fn read(
         language: crate::Language::Python,
         tables,
         error_constructors: BTreeSet::new(),
+        refusals,
     };
     Ok((package, problems))
 }

@@ -84,8 +84,14 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
     let folder = folder.to_owned();
     Some(source::read(input, move |tree| {
         let (tables, error_constructors) = find_tables(tree)?;
-        let package =
-            Package { folder, name: Some(name), language: crate::Language::Rust, tables, error_constructors };
+        let package = Package {
+            folder,
+            name: Some(name),
+            language: crate::Language::Rust,
+            tables,
+            error_constructors,
+            refusals: Vec::new(),
+        };
         Ok((package, attributes::unread(tree)))
     }))
 }

@@ -60,8 +60,8 @@ pub(super) fn definition<'a>(
         Definition::Function(_, function, owner) => lowering.function(function, owner, &mut parameters),
         Definition::Variable(variable) => lowering.variable(variable),
         Definition::Decorators(class) => {
-            let error_constructors = lowering.decorators(&class.definition.decorator_list);
-            lowering.builder.add(Expr::Block(error_constructors))
+            let calls = lowering.decorators(&class.definition.decorator_list);
+            lowering.builder.add(Expr::Block(calls))
         }
     };
     lowering.builder.finish(Routine { parameters, captures: Vec::new(), root })
@@ -284,13 +284,13 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
 
     /// The decorators that carry a message.
     fn decorators(&mut self, decorators: &'a [ast::Decorator]) -> Vec<ExprId> {
-        let mut error_constructors = Vec::new();
+        let mut calls = Vec::new();
         for call in decorators.iter().filter_map(|decorator| decorator.expression.as_call_expr()) {
             if self.call_site(call).is_named {
-                error_constructors.push(self.call(call));
+                calls.push(self.call(call));
             }
         }
-        error_constructors
+        calls
     }
 
     fn site(&mut self, syntax: &impl Ranged) -> Site {

@@ -17,6 +17,7 @@ const VALUE: &str =
 const TESTS: &[(&str, &str, &str)] = &[
     (r"(SUBJECT) is None", "must be given", "is not supported"),
     (r"(SUBJECT) is not None", "is not supported", "must be given"),
+    (r"(SUBJECT) not in [\w.]*(?:constants|initializers)", "must be a constant", "must not be a constant"),
     (r"isinstance\((SUBJECT), (int)\)", "must not be an integer", "must be a known integer"),
     (r"isinstance\((SUBJECT), ([\w.]+)\)", "must not be of the class @", "must be of the class @"),
     (r"(SUBJECT) (?:!=|is not) (VALUE)", "must be @", "must not be @"),

@@ -26,6 +26,8 @@ const EDITS: &[(&str, &str)] = &[
     (r"^current [\w ]+ @, ", ""),
     (r"(\w):? @ is not (an?) ", "$1 must be $2 "),
     (r"(\w)\((\w+)=@[^()]*\)", "$1 with some values of $2"),
+    (r"(\w)\(@\)$", "$1, in some cases"),
+    (r"^@ (?:is )?((?:not |un)(?:yet )?(?:supported|implemented))", "some values are $1"),
     (r"^@ is not a supported (\w+)", "some ${1}s are not supported"),
     (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
     (r"\b(in|at|for) opset ([<>=]+ )?@", "$1 some opsets"),
@@ -82,6 +84,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^\] ", ""),
     (r"some values of (data type|d?type|opset|shape)s?\b", "some ${1}s"),
     (r" and (input )?type$", ""),
+    (r" with$", " in some cases"),
     (r"([:,]+\.|\. got)$", "."),
 ];
 
@@ -93,7 +96,7 @@ pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
 });
 
 static TYPE_AFTER_PREPOSITION: LazyLock<Regex> =
-    LazyLock::new(|| phrase::compile(r"(?-i) (from|to) \{[^{}]*type[^{}]*\}"));
+    LazyLock::new(|| phrase::compile(r"(?-i) (for|from|to) \{[^{}]*type[^{}]*\}"));
 
 pub(super) fn without(text: &str) -> String {
     if !text.contains('{') {

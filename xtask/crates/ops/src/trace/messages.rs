@@ -241,7 +241,8 @@ impl Tracer<'_> {
             match wanted.style {
                 Style::Code => Some(source),
                 Style::Strings => {
-                    let strings: Vec<_> = source.split('"').skip(1).step_by(2).collect();
+                    let quote = if source.contains('"') { '"' } else { '\'' };
+                    let strings: Vec<_> = source.split(quote).skip(1).step_by(2).collect();
                     let joined = strings.join(", ");
                     if joined.is_empty() { None } else { Some(joined) }
                 }

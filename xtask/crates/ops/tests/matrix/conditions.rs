@@ -473,6 +473,9 @@ fn a_sentence_reads_whole_without_its_placeholders() {
         ("unsupported type {kind} for minimum", "some types are not supported for minimum"),
         ("scan is not supported in opset < {least}", "scan is not supported in some opsets"),
         ("only bytes are allowed. Got ({low}, {high})", "only bytes are allowed."),
+        ("{name} is not supported", "some values are not supported"),
+        ("unsupported op: Einsum({equation})", "unsupported op: Einsum, in some cases"),
+        ("no kernel is implemented for {dtype} yet", "no kernel is implemented for some types yet"),
         ("matmul not implemented for ndim {a} and {b}", "matmul not implemented for some values of ndim"),
         (
             "SVM: {count} classes exceed the supported maximum",

@@ -109,6 +109,7 @@ fn a_refusal_without_words_is_described_by_its_test() {
     for (test, sentence) in [
         ("not isinstance(target, Tract)", "in some cases, `target` must be of the class `Tract`"),
         ("not isinstance(size, int)", "in some cases, `size` must be a known integer"),
+        ("size not in node.constants", "in some cases, `size` must be a constant"),
         ("out is not None", "in some cases, `out` is not supported"),
         ("node.style != 'edge'", "in some cases, `node.style` must be `edge`"),
         ("size not in (1, 2)", "in some cases, `size` must be 1 or 2"),

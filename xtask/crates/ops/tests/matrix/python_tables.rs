@@ -229,3 +229,17 @@ def add(node): ...
 ";
     finds("decorator = 'register'", source, &["jax.lax.add_p"]);
 }
+
+#[test]
+fn a_wrapper_with_its_own_arguments_leaves_the_registrars_names_whole() {
+    let source = "
+def register(*args):
+    def decorator(code):
+        def wrapper(*args): return code(*args)
+        return wrapper
+    return decorator
+@register('A', 'B')
+def f(node): ...
+";
+    finds("decorator = 'register'", source, &["A", "B"]);
+}

@@ -9,7 +9,7 @@ use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
 use opsheet_ops::Matrix;
 use opsheet_ops::internal::{Standard, comparable_name};
-use opsheet_survey::{Language, Package, Rule, Table, key};
+use opsheet_survey::{Language, Package, Refusal, Rule, Table, key};
 
 /// The schema beside the registry, and the line by which editors find it.
 pub(super) const SCHEMA: &str = "ops/ops.schema.json";
@@ -177,7 +177,10 @@ impl<'s> Draft<'s> {
         if package.language == Language::Python {
             text += WORDING;
         }
-        text + &messages(&package.error_constructors) + &self.overrides() + ADVICE
+        text + &messages(&package.error_constructors)
+            + &refusals(&package.refusals)
+            + &self.overrides()
+            + ADVICE
     }
 
     fn overrides(&self) -> String {
@@ -228,6 +231,20 @@ fn source(folder: &Path, root: &Path) -> String {
     let folder = paths::relative(folder, root);
     let path = if folder.is_empty() || folder == "." { "..".to_owned() } else { format!("../{folder}") };
     format!("\n[source]\npath = {}    # from this file\n", quoted(&path))
+}
+
+/// The `[[message]]` entries for the functions that report a limit without failing.
+fn refusals(refusals: &[Refusal]) -> String {
+    let mut text = String::new();
+    for refusal in refusals {
+        text += "\n# This call reports what isn't supported.\n[[message]]\n";
+        text += &key("call", [&refusal.call]);
+        if refusal.is_given_a_name {
+            text += &key("text", ["some values of `{0:strings}` are not supported"]);
+        }
+        text += "default = \"limitation\"\noptional = true\n";
+    }
+    text
 }
 
 /// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names

@@ -311,7 +311,10 @@ impl<'a> WriteFinder<'_, '_, 'a> {
 impl<'a> Visitor<'a> for WriteFinder<'_, '_, 'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
-            Expr::Call(call) => self.call(&call.func),
+            Expr::Call(call) => match (last_name(&call.func), call.arguments.args.first()) {
+                (Some("partial"), Some(function)) => self.call(function),
+                _ => self.call(&call.func),
+            },
             Expr::Subscript(item) if item.ctx.is_store() => self.add_to(&item.value),
             _ => {}
         }

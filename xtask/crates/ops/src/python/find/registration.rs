@@ -2,7 +2,8 @@
 
 use opsheet_engine::{Frontend, Function, Kind, Value};
 use opsheet_source::python::Module;
-use opsheet_source::python::ast::{self, Expr};
+use opsheet_source::python::ast::visitor::{self, Visitor};
+use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::{ENTRY_STEPS, Entry, Finder};
 use crate::python::definitions::{Definition, Entity};
@@ -175,18 +176,18 @@ impl<'a> Finder<'_, '_, 'a> {
         };
 
         if let Some(registrar) = registrar
-            && let Definition::Function(module, definition, _) = self.python.definition_of(&registrar)
+            && let Definition::Function(_, definition, _) = self.python.definition_of(&registrar)
         {
             let listed = definition.parameters.posonlyargs.iter().chain(&definition.parameters.args);
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
-            // A registrar that forwards `*args` or indexes it gives the positions different meanings.
-            let body = &module.text[definition.parameters.range.end().into()..definition.range.end().into()];
-            let is_one_list =
-                |name: &str| !body.contains(&format!("*{name}")) && !body.contains(&format!("{name}["));
             given.is_variadic = given.parameters.is_empty()
-                && definition.parameters.vararg.as_ref().is_some_and(|rest| is_one_list(&rest.name))
+                && definition
+                    .parameters
+                    .vararg
+                    .as_ref()
+                    .is_some_and(|rest| is_one_list(&rest.name, &definition.body))
                 && given.positional.iter().all(|value| version(value).is_none());
         }
         given
@@ -325,4 +326,36 @@ fn listed_or_alone(value: &Value) -> Vec<Value> {
 
 fn version(value: &Value) -> Option<u32> {
     if let Kind::Integer(number @ 1..) = value.kind { number.try_into().ok() } else { None }
+}
+
+/// Whether a registrar treats its `*args` as a list of like things. One that forwards or indexes it gives the positions
+/// different meanings.
+fn is_one_list(name: &str, body: &[Stmt]) -> bool {
+    struct Uses<'n> {
+        name: &'n str,
+        is_taken_apart: bool,
+    }
+
+    impl Visitor<'_> for Uses<'_> {
+        fn visit_stmt(&mut self, statement: &Stmt) {
+            // A wrapper inside it usually has `*args` of its own.
+            let function = statement.as_function_def_stmt();
+            if function.is_none_or(|function| !function.parameters.includes(self.name)) {
+                visitor::walk_stmt(self, statement);
+            }
+        }
+
+        fn visit_expr(&mut self, expression: &Expr) {
+            if let Expr::Starred(ast::ExprStarred { value, .. })
+            | Expr::Subscript(ast::ExprSubscript { value, .. }) = expression
+            {
+                self.is_taken_apart |= value.as_name_expr().is_some_and(|variable| variable.id == self.name);
+            }
+            visitor::walk_expr(self, expression);
+        }
+    }
+
+    let mut uses = Uses { name, is_taken_apart: false };
+    uses.visit_body(body);
+    !uses.is_taken_apart
 }

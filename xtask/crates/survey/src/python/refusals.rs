@@ -1,0 +1,71 @@
+//! Finds the functions by which operators report what they don't support, where no `raise` shows that.
+
+use std::collections::BTreeMap;
+
+use heck::ToSnakeCase;
+use opsheet_source::python::Item;
+use opsheet_source::python::ast::{self, Expr};
+
+use super::site::{Site, is_receiver, last_name};
+use super::sites::Sites;
+use crate::Refusal;
+
+/// A function that is called less often may be about something else.
+const MIN_CALLS: usize = 3;
+const LIMIT_WORDS: [&str; 4] = ["not_implemented", "not_supported", "unimplemented", "unsupported"];
+/// A function whose name has one of these words tests for a limit, and reports none by itself.
+const TESTING_WORDS: [&str; 7] = ["check", "collect", "find", "get", "has", "if", "is"];
+
+pub(super) fn refusals(sites: &Sites<'_, '_>) -> Vec<Refusal> {
+    let mut calls = Vec::new();
+    for used in sites.uses.iter().filter(|used| used.target.is_none()) {
+        calls.extend(used.arguments.map(|arguments| (used.site, used.callee, arguments)));
+    }
+    for (site, value) in &sites.returns {
+        calls.extend(value.as_call_expr().map(|call| (*site, &*call.func, &call.arguments)));
+    }
+
+    let mut by_pattern = BTreeMap::<_, Vec<_>>::new();
+    for (site, callee, arguments) in calls {
+        if let Some(pattern) = pattern(sites, site, callee) {
+            by_pattern.entry(pattern).or_default().push(arguments);
+        }
+    }
+
+    let mut refusals = Vec::new();
+    for (call, uses) in by_pattern {
+        let naming_uses = uses.iter().filter(|arguments| starts_with_word(arguments)).count();
+        if uses.len() >= MIN_CALLS {
+            refusals.push(Refusal { call, is_given_a_name: naming_uses * 2 > uses.len() });
+        }
+    }
+    refusals
+}
+
+/// The `call` of a `[[message]]` for a callee, if it is named for a limit and isn't seen to raise an error.
+fn pattern<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, callee: &Expr) -> Option<String> {
+    let name = last_name(callee)?;
+    let words = name.to_snake_case();
+    let names_limit = LIMIT_WORDS.iter().any(|word| words.contains(word));
+    if !names_limit || words.split('_').any(|word| TESTING_WORDS.contains(&word)) {
+        return None;
+    }
+
+    match (sites.definition(site.module, callee), callee) {
+        (Some(Item::Function(module, function)), _) if !module.source(function).contains("raise ") => {
+            Some(name.to_owned())
+        }
+        (None, Expr::Attribute(method)) => {
+            let receiver = method.value.as_name_expr()?;
+            let is_unknown =
+                !is_receiver(&receiver.id) && sites.resolve(site.module, &method.value).is_none();
+            if is_unknown { Some(format!(".{name}")) } else { None }
+        }
+        _ => None,
+    }
+}
+
+fn starts_with_word(arguments: &ast::Arguments) -> bool {
+    let first = arguments.args.first().and_then(Expr::as_string_literal_expr);
+    first.is_some_and(|text| !text.value.to_str().contains(' '))
+}
