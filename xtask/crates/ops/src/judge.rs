@@ -266,6 +266,8 @@ impl Judge<'_> {
                 || restated::repeats_a_demand(finding, draft, table)
         };
         self.table.or(table_by_name(&draft.name)).is_some_and(is_in_table)
+            || restated::accepts_every_layout(finding)
+            || restated::accepts_every_type(finding, &draft.name, self.specification)
             || restated::demands_the_only_rank(finding, &draft.name, self.specification)
     }
 

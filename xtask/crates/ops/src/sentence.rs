@@ -220,6 +220,7 @@ fn without_heading(text: &str) -> &str {
 /// Whether words only name what is missing, as those of a `NotImplementedError` may.
 fn only_names_feature(finding: &Finding, words: &str) -> bool {
     matches!(finding.verdict, Verdict::Carrier(Kind::Limitation))
+        && finding.traced.message.kind == Kind::Limitation
         && words.split(' ').count() <= MAX_NAME_WORDS
         && !states_limit(words)
         && !words.contains(" not ")

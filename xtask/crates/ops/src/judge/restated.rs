@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use opsheet_engine::{Formula, Logic, NAME_MARK, Port, Set, Term, Word, outside_placeholders};
+use opsheet_engine::{
+    Formula, Logic, NAME_MARK, Port, Set, Term, Word, data_type_named, outside_placeholders,
+};
 
 use crate::draft::{Draft, Finding};
 use crate::specification::Specification;
@@ -18,6 +20,50 @@ const TURNS: [&str; 12] =
     ["are", "but", "except", "for", "found", "got", "if", "is", "not", "unless", "when", "with"];
 /// Words in a demand that ask for nothing themselves.
 const LINKS: [&str; 9] = ["", "be", "input", "inputs", "matrices", "supports", "tensor", "tensors", "used"];
+
+/// Words in a demand on types that ask for nothing themselves, besides the [`FILLERS`].
+const TYPE_FILLERS: &str =
+    "a an and be data dtype expected expects have must of onnx or requires should support the type types";
+/// The layouts that frameworks have for an image, and for a volume.
+const LAYOUTS: [[&str; 2]; 2] = [["nchw", "nhwc"], ["ncdhw", "ndhwc"]];
+/// The types that they have for an index.
+const INDEX_TYPES: [&str; 2] = ["int32", "int64"];
+
+/// Whether a message only demands types of one input, and names all that this can have.
+pub(super) fn accepts_every_type(
+    finding: &Finding,
+    operator: &str,
+    specification: &Specification<'_>,
+) -> bool {
+    let operator = plain(operator);
+    let is_filler = |word: &str| {
+        word == operator || FILLERS.contains(&word) || TYPE_FILLERS.split(' ').any(|filler| filler == word)
+    };
+
+    let mut types = BTreeSet::new();
+    let mut subjects = BTreeSet::new();
+    for word in words(finding.words()).filter(|word| !is_filler(word)) {
+        match data_type_named(&word) {
+            Some(name) => _ = types.insert(name),
+            None => _ = subjects.insert(word),
+        }
+    }
+    let Some(subject) = subjects.first().filter(|_| subjects.len() == 1) else { return false };
+
+    let inputs = specification.newest().map_or(&[][..], |newest| &newest.inputs);
+    match inputs.iter().find(|input| plain(input.name) == *subject) {
+        Some(input) => !types.is_empty() && input.types().all(|name| types.contains(name)),
+        None => {
+            matches!(&**subject, "index" | "indices") && INDEX_TYPES.iter().all(|name| types.contains(name))
+        }
+    }
+}
+
+/// Whether the code accepts both layouts of a tensor, which leaves only misspellings to refuse.
+pub(super) fn accepts_every_layout(finding: &Finding) -> bool {
+    let is_accepted = |layout: &&str| finding.passing.iter().any(|value| value.eq_ignore_ascii_case(layout));
+    LAYOUTS.iter().any(|layouts| layouts.iter().all(is_accepted))
+}
 
 /// Whether the code accepts every value that the standard has for one of the operator's attributes, or says that it does.
 pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {

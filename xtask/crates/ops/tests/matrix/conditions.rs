@@ -437,6 +437,12 @@ fn a_check_that_accepts_every_valid_word_is_validation() {
     }
 
     assert_eq!(sentences(&row("Gemm", keys, &by_words("only 2D inputs are supported"))), [""; 0]);
+    assert_eq!(sentences(&row("Gather", keys, &by_words("indices must be int32 or int64"))), [""; 0]);
+    for limit in ["indices must be int64", "indices must be constant int32 or int64"] {
+        assert_eq!(sentences(&row("Gather", keys, &by_words(limit))), [limit]);
+    }
+    assert_eq!(sentences(&row("Relu", keys, &by_arms(r#""NCHW" | "NHWC""#))), [""; 0]);
+
     let limit = "only constant 2D weights are supported";
     assert_eq!(sentences(&row("Gemm", keys, &by_words(limit))), [limit]);
 }

@@ -240,9 +240,11 @@ fn refusals(refusals: &[Refusal]) -> String {
         text += "\n# This call reports what isn't supported.\n[[message]]\n";
         text += &key("call", [&refusal.call]);
         if refusal.is_given_a_name {
+            // A call whose name is computed gets no such text, and is then about attributes that no model has.
             text += &key("text", ["some values of `{0:strings}` are not supported"]);
         }
-        text += "default = \"limitation\"\noptional = true\n";
+        text += &key("default", [if refusal.is_given_a_name { "validation" } else { "limitation" }]);
+        text += "optional = true\n";
     }
     text
 }

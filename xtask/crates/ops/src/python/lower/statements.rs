@@ -133,7 +133,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         for ((position, target), index) in targets.iter().enumerate().zip(0..) {
             let part = if position < rest {
                 let index = self.builder.constant(Kind::Integer(index));
-                self.builder.op(Op::Index, [read, index], Site(0))
+                let site = self.site(target);
+                self.builder.op(Op::Index, [read, index], site)
             } else {
                 self.unknown([read])
             };
