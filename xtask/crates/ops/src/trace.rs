@@ -125,7 +125,7 @@ impl<'t> Tracer<'t> {
         reached.failures.splice(..0, reached.outside_arms.into_iter().map(|(_, failure)| failure));
 
         let mut failures = reached.stated;
-        failures.extend(self.findings(reached.failures, &draft));
+        failures.extend(self.findings(reached.failures, &reached.usage, &draft));
         if let Some((kernels, after_casts)) = reached.kernels.zip(reached.kernels_after_casts) {
             self.leave_out_types(&mut failures, kernels);
             self.add_untaken(&mut failures, after_casts, &draft);

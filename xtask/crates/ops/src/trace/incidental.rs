@@ -3,16 +3,19 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use opsheet_engine::{Failure, Formula};
+use opsheet_engine::{Failure, Formula, Usage};
+use rustc_hash::FxHashSet;
 
 use super::Tracer;
 
 /// An operator's own function, and a helper of it. The checks of what only helpers call are less likely to be about the node.
 const OWN_LAYERS: usize = 2;
+/// A shorter name, such as `to` or `axis`, appears in messages by chance.
+const MIN_NAME_BYTES: usize = 5;
 
 impl Tracer<'_> {
     /// Whether a failure isn't known to depend on the node, and checks constants or the runtime's own objects.
-    pub(super) fn is_incidental(&mut self, failure: &Failure) -> bool {
+    pub(super) fn is_incidental(&mut self, failure: &Failure, usage: &FxHashSet<Usage>) -> bool {
         if failure.condition.must != Formula::FALSE {
             return false;
         }
@@ -21,7 +24,7 @@ impl Tracer<'_> {
         }
         failure.depth() > OWN_LAYERS
             && (self.ends_choice_of_class(failure)
-                || self.is_in_library(failure) && !self.names_its_attribute(failure))
+                || self.is_in_library(failure) && !names_attribute(failure, usage))
     }
 
     /// Whether a function converts objects of several Python classes, and fails for any other.
@@ -48,14 +51,16 @@ impl Tracer<'_> {
         }
         folders.len() > OWN_LAYERS
     }
+}
 
-    /// Whether a failure's message mentions an attribute that leads to it.
-    fn names_its_attribute(&mut self, failure: &Failure) -> bool {
-        let Some(text) = &failure.message.text else { return false };
-        let letters = |words: &str| words.to_lowercase().replace(['_', ' '], "");
-        let text = letters(&text.text);
+/// Whether a failure's message mentions an attribute that the operator reads.
+fn names_attribute(failure: &Failure, usage: &FxHashSet<Usage>) -> bool {
+    let Some(text) = &failure.message.text else { return false };
+    let letters = |words: &str| words.to_lowercase().replace(['_', ' '], "");
+    let text = letters(&text.text);
 
-        let terms = self.engine.logic.terms(failure.condition.may);
-        terms.iter().filter_map(|term| term.attribute()).any(|name| text.contains(&letters(name)))
-    }
+    usage.iter().any(|usage| match usage {
+        Usage::ReadsAttribute(name) => name.len() >= MIN_NAME_BYTES && text.contains(&letters(name)),
+        _ => false,
+    })
 }

@@ -1,8 +1,8 @@
 //! Turns the engine's failures into findings, each with its text and its place.
 
 use heck::ToSnakeCase;
-use opsheet_engine::{Cause, Condition, Failure, Name, Site, Use, Value, has_words};
-use rustc_hash::FxHashMap;
+use opsheet_engine::{Cause, Condition, Failure, Name, Site, Usage, Use, Value, has_words};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tracer;
 use crate::catch_all::NamedError;
@@ -17,11 +17,17 @@ const MISUSES: &[&str] = &["AttributeError", "IndexError", "KeyError", "TypeErro
 
 impl Tracer<'_> {
     /// One finding for each text and place, with all the nodes that meet it.
-    pub(super) fn findings(&mut self, failures: Vec<Failure>, draft: &Draft) -> Vec<(Finding, Condition)> {
+    pub(super) fn findings(
+        &mut self,
+        failures: Vec<Failure>,
+        usage: &FxHashSet<Usage>,
+        draft: &Draft,
+    ) -> Vec<(Finding, Condition)> {
         let mut found: Vec<(Finding, Condition)> = Vec::new();
         let mut positions = FxHashMap::default();
         for failure in failures {
-            let Some(finding) = self.finding(&failure, draft) else { continue };
+            let Some(mut finding) = self.finding(&failure, draft) else { continue };
+            finding.is_incidental = self.is_incidental(&failure, usage);
             let condition = self.without_domain(failure.condition, draft);
             let message = &finding.traced.message;
             let position = *positions
@@ -102,7 +108,7 @@ impl Tracer<'_> {
         let mut finding = Finding::new(text.trim().to_owned(), place.file, place.line, verdict);
         finding.has_words = has_words;
         finding.is_declined = is_declined;
-        finding.is_incidental = self.is_incidental(failure);
+
         finding.expanded = demand;
         if has_words && carrier.is_none() && !is_declined {
             let class = message.classes.iter().find(|class| names_limitation(class));
