@@ -392,11 +392,6 @@ impl Value {
             Kind::None(_) => Some("None".to_owned()),
             Kind::Record(record) if record.fields.is_empty() => record.variant.as_deref().map(str::to_owned),
             Kind::List(items) if items.len() <= MAX_PRINTED_ITEMS && self.weight() == items.len() + 1 => {
-                // Items of a table from elsewhere go by the table's name, which doesn't tell them apart.
-                if items.windows(2).any(|pair| matches!(pair[0].kind, Kind::Foreign(_)) && pair[0] == pair[1])
-                {
-                    return None;
-                }
                 let items: Option<Vec<_>> = items.iter().map(Self::quoted).collect();
                 Some(format!("[{}]", items?.join(", ")))
             }

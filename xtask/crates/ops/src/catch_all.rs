@@ -7,6 +7,8 @@ use crate::draft::Draft;
 
 /// An error that this many checks raise in the words of validation isn't reserved for limitations.
 const MIN_VALIDATIONS: usize = 10;
+/// Python's own error means a limitation unless its words say otherwise, however most of a project uses it.
+const BUILT_IN_ERROR: &str = "NotImplementedError";
 
 /// The reason why a message counts as a limitation, if that is only the name of its error.
 #[derive(Debug, Clone)]
@@ -23,7 +25,8 @@ struct Checks<'d> {
     validations: BTreeSet<(&'d str, usize)>,
 }
 
-/// Lets the words decide for each message of such an error. If they suggest nothing, it goes with the majority.
+/// Lets the words decide for each message of such an error. If they suggest nothing and its condition is opaque, it
+/// goes with the majority.
 pub(crate) fn reclassify(drafts: &mut [Draft]) {
     let usual_kinds = usual_kinds(drafts);
 
@@ -31,7 +34,11 @@ pub(crate) fn reclassify(drafts: &mut [Draft]) {
         if let Some(error) = finding.named_error.take()
             && let Some(&usual_kind) = usual_kinds.get(&error.name)
         {
-            finding.traced.message.kind = error.kind_of_words.unwrap_or(usual_kind);
+            let message = &mut finding.traced.message;
+            let is_exact =
+                message.condition.as_ref().is_some_and(|when| when.any_of.iter().all(|case| !case.opaque));
+            message.kind =
+                error.kind_of_words.unwrap_or(if is_exact { Kind::Limitation } else { usual_kind });
         }
     }
 }
@@ -54,7 +61,8 @@ fn usual_kinds(drafts: &[Draft]) -> BTreeMap<String, Kind> {
     let mut usual_kinds = BTreeMap::new();
     for (name, checks) in by_error {
         if checks.validations.len() >= MIN_VALIDATIONS {
-            let mostly_validates = checks.validations.len() > checks.limitations.len();
+            let mostly_validates =
+                checks.validations.len() > checks.limitations.len() && name != BUILT_IN_ERROR;
             usual_kinds
                 .insert(name.to_owned(), if mostly_validates { Kind::Validation } else { Kind::Limitation });
         }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
+use opsheet_engine::Site;
 use opsheet_source::rust::Condition as Build;
 
 use crate::catch_all::NamedError;
@@ -65,6 +66,8 @@ pub(crate) struct Finding {
     pub(crate) passing: Vec<String>,
     /// Whether it is what remains after several branches that work.
     pub(crate) ends_chain: bool,
+    /// The innermost test around it.
+    pub(crate) guard: Option<Site>,
 }
 
 /// What is known of a message's kind from how it was found.
@@ -105,6 +108,7 @@ impl Finding {
             expanded: None,
             passing: Vec::new(),
             ends_chain: false,
+            guard: None,
         }
     }
 

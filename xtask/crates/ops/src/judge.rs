@@ -312,10 +312,12 @@ impl Judge<'_> {
             } else {
                 self.logic.cubes(condition.may, relevant_nodes)
             };
+            let is_own_test =
+                finding.guard.is_none_or(|site| condition.opaque.is_some_and(|test| test.site == site));
             let demand = finding.declined_demand().unwrap_or_default().to_owned();
             let mut facts = Facts {
                 demand: &demand,
-                opaque_test: opaque_test.as_deref(),
+                opaque_test: if is_own_test { opaque_test.as_deref() } else { None },
                 logic: self.logic,
                 specification: self.specification,
                 name: &draft.name,

@@ -38,7 +38,7 @@ pub(crate) struct Facts<'f> {
     pub(crate) is_exact: bool,
     /// The words for the test of a refusal that has no message. It is empty for any other.
     pub(crate) demand: &'f str,
-    /// The source of the last test on the way to it that isn't modelled.
+    /// The source of its own test, if that isn't modelled.
     pub(crate) opaque_test: Option<&'f str>,
 }
 
@@ -100,7 +100,12 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     {
         return format!("in some cases, {sentence}");
     }
-    if let Some(sentence) = facts.opaque_test.and_then(|test| opaque::sentence(test, finding)) {
+    // An author's name for a feature beats a variable's, unless it has lost a value or reads like validation.
+    let is_misleading =
+        finding.named_error.as_ref().is_some_and(|error| error.kind_of_words == Some(Kind::Validation));
+    if (!is_informative || words != text || is_misleading)
+        && let Some(sentence) = facts.opaque_test.and_then(|test| opaque::sentence(test, finding))
+    {
         return sentence;
     }
 
@@ -143,6 +148,7 @@ fn from_exact_condition(finding: &Finding, text: &str, facts: &mut Facts<'_>) ->
 fn from_reminder(text: &str) -> Option<String> {
     let task = text.strip_prefix("TODO").or(text.strip_prefix("FIXME"))?.trim_start_matches([':', ' ']);
     let (verb, feature) = task.split_once(' ')?;
+    let feature = feature.trim_start_matches("for ");
 
     let is_missing = ["implement", "support", "handle"].contains(&&*verb.to_lowercase());
     if is_missing { Some(format!("{} is not implemented", feature.trim_end_matches('.'))) } else { None }
@@ -163,10 +169,15 @@ fn without_placeholders(text: &str) -> String {
     words
 }
 
-/// A constant's name without the modules and types before it.
-fn last_name(path: &str) -> &str {
-    let is_path = path.starts_with(char::is_alphabetic) && !path.contains(' ');
-    if is_path { path.rsplit(['.', ':']).next().unwrap_or(path) } else { path }
+/// Constants' names without the module or type that they all have before them.
+fn short_names<'v>(values: &[&'v str]) -> Vec<&'v str> {
+    let owner =
+        values.first().and_then(|first| Some(&first[..=first.rfind(['.', ':'])?])).unwrap_or_default();
+    let short_name = |value: &&'v str| {
+        let name = value.strip_prefix(owner)?;
+        if name.starts_with(char::is_alphabetic) { Some(name) } else { None }
+    };
+    values.iter().map(short_name).collect::<Option<_>>().unwrap_or_else(|| values.to_vec())
 }
 
 fn with_accepted(finding: &Finding, sentence: String) -> String {
@@ -174,7 +185,7 @@ fn with_accepted(finding: &Finding, sentence: String) -> String {
     if accepted.is_empty() {
         return sentence;
     }
-    let names: Vec<_> = accepted.iter().map(|value| last_name(value)).collect();
+    let names = short_names(&accepted.iter().map(String::as_str).collect::<Vec<_>>());
     format!("{} (accepted: {})", sentence.trim_end_matches('.'), names.join(", "))
 }
 

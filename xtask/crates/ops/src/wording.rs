@@ -31,6 +31,8 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         Phrase::Misuse,
         &[
             r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)|\bshould have (the )?attribute\b",
+            // A check without words that there are enough inputs.
+            r"^only when (!\w*input\w*\.is_empty\(\)|\w*input\w*\.len\(\) >= \d+)$",
         ],
     ),
     (
@@ -39,7 +41,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\b(no|only) support\b|\b(un)?implement(ed)?\b",
             r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
-            r"\b(can't|cannot) convert [^.]*\b(with|where|non|multiple)\b",
+            r"\b(can't|cannot) convert [^.]*\b(with|where|non|multiple)\b|\b(can't|cannot) [^.]*\bdynamic\b",
         ],
     ),
     (

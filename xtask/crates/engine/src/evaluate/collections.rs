@@ -143,7 +143,8 @@ impl Evaluator<'_> {
             // A name in another module's namespace is a function or a class.
             (Kind::Foreign(path), Kind::Text(_)) if path.ends_with("__dict__") => Kind::Present(1),
             // As in `Generic[T]`.
-            (Kind::Type | Kind::Foreign(_), _) => return Some(collection.clone()),
+            (Kind::Type, _) => return Some(collection.clone()),
+            (Kind::Foreign(path), _) if is_class_name(path) => return Some(collection.clone()),
             _ => return None,
         };
         Some(Value { kind, ty })
@@ -384,4 +385,10 @@ fn pairs(dictionary: &Value) -> Option<Value> {
         Kind::Part(Part::Attributes) => Some(dictionary.clone()),
         _ => None,
     }
+}
+
+/// Whether a path ends in a name such as `Optional`, and not in that of a table such as `TYPES` or `types`.
+fn is_class_name(path: &str) -> bool {
+    let name = path.rsplit('.').next().unwrap_or(path);
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }

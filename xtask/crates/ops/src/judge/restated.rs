@@ -48,7 +48,7 @@ pub(super) fn accepts_every_type(
             None => _ = subjects.insert(word),
         }
     }
-    let Some(subject) = subjects.first().filter(|_| subjects.len() == 1) else { return false };
+    let [subject] = &Vec::from_iter(subjects)[..] else { return false };
 
     let inputs = specification.newest().map_or(&[][..], |newest| &newest.inputs);
     match inputs.iter().find(|input| plain(input.name) == *subject) {
@@ -62,7 +62,9 @@ pub(super) fn accepts_every_type(
 /// Whether the code accepts both layouts of a tensor, which leaves only misspellings to refuse.
 pub(super) fn accepts_every_layout(finding: &Finding) -> bool {
     let is_accepted = |layout: &&str| finding.passing.iter().any(|value| value.eq_ignore_ascii_case(layout));
-    LAYOUTS.iter().any(|layouts| layouts.iter().all(is_accepted))
+    let names_rank = outside_placeholders(finding.words())
+        .any(|part| part.contains(|character: char| character.is_ascii_digit()));
+    !names_rank && LAYOUTS.iter().any(|layouts| layouts.iter().all(is_accepted))
 }
 
 /// Whether the code accepts every value that the standard has for one of the operator's attributes, or says that it does.

@@ -11,7 +11,7 @@ use crate::phrase;
 const SUBJECT: &str = r"(?:len\([\w.]+\)|[a-z_][\w.]*(?:\[-?\w+\])?(?:\.len\(\))?)";
 /// A number, a string, or a constant whose name isn't a variable's. The patterns write it as `VALUE`.
 const VALUE: &str =
-    r#"(?:-?\d[\d.]*|"[\w -]*"|'[\w -]*'|(?:\w+(?:\.|::))*(?-i:[A-Z])\w*|(?:torch|np|numpy|tf)\.\w+)"#;
+    r#"(?:-?\d[\d.]*|"[\w -]*"|'[\w -]*'|(?:\w+(?:\.|::))*(?-i:[A-Z])\w+|(?:torch|np|numpy|tf)\.\w+)"#;
 
 /// Each test, with what is demanded if the code fails when it holds, and what if it fails when it doesn't.
 const TESTS: &[(&str, &str, &str)] = &[
@@ -61,6 +61,10 @@ pub(super) fn sentence(test: &str, finding: &Finding) -> Option<String> {
 fn without_negations(mut test: &str) -> (&str, bool) {
     let mut holds = true;
     while let Some(negated) = test.strip_prefix("not ").or(test.strip_prefix('!')) {
+        // Rust's `!` binds more tightly than a comparison.
+        if test.starts_with('!') && !negated.starts_with('(') {
+            break;
+        }
         test = negated.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(negated);
         holds = !holds;
     }
@@ -79,10 +83,10 @@ fn subject(source: &str) -> String {
 
 fn alternatives(values: &[&str]) -> String {
     let mut words = Vec::new();
-    for value in values {
-        let is_number = value.parse::<f64>().is_ok();
-        let name = super::last_name(value.trim_matches(['"', '\'']));
-        words.push(if is_number { (*value).to_owned() } else { format!("`{name}`") });
+    let unquoted: Vec<_> = values.iter().map(|value| value.trim_matches(['"', '\''])).collect();
+    for name in super::short_names(&unquoted) {
+        let is_number = name.parse::<f64>().is_ok();
+        words.push(if is_number { name.to_owned() } else { format!("`{name}`") });
     }
 
     let last = words.pop().unwrap_or_default();

@@ -44,8 +44,11 @@ const EDITS: &[(&str, &str)] = &[
     (r"^((\S+ ){4}.*?)(([,.]? \w*_\w*|[,.] [\w ]{1,20})[,:] ?@)+\.?$", "$1"),
     (r"^(\S+ \S+ (?:[^@\[]|\[[^@\]]*\])+?)[,;.] [^;.]*@[^;.]*$", "$1"),
     (r"^(\w+): @ (\w+) exceed ", "$1: the number of $2 exceeds "),
-    (r"\b((?:dynamic|symbolic)(?: \w+){1,3}?)(?: on (?:axis|dim))? @", "$1"),
-    (r"\b(not (?:\w+ )?support) @ (\w+(?: type)?)\b", "$1 some ${2}s"),
+    (r"\b((?:dynamic|symbolic)(?: \w+)? (?:axis|dim|dimension|shape|size))(?: on (?:axis|dim))? @", "$1"),
+    (
+        r"\b(not (?:\w+ )?support) @ ((?:\w+ )?(?:activation|format|kernel|layout|mode|type))\b",
+        "$1 some ${2}s",
+    ),
     (r": (\w+) ?= ?@ (?:is )?(not|un)", ": some values of $1 are $2"),
     (r": (\w+ ?=)?@[^.;]*$", ""),
     (r" (for|with) @-?D (is|are) ", " $1 some numbers of dimensions $2 "),

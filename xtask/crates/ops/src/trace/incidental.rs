@@ -7,28 +7,39 @@ use opsheet_engine::{Failure, Formula, Usage};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
+use crate::read::Detail;
 
-/// An operator's own function, and a helper of it. The checks of what only helpers call are less likely to be about the node.
-const OWN_LAYERS: usize = 2;
+/// An operator's own function, and a helper of it.
+const OWN_CALLS: usize = 2;
+/// The folders of the operators, of their helpers and of their kernels. Any further one is a library's.
+const OWN_FOLDERS: usize = 3;
+/// Words that show that a choice between classes is about how the model gives a value.
+const CONSTANCY_WORDS: [&str; 4] = ["const", "dynamic", "static", "symbolic"];
 /// A shorter name, such as `to` or `axis`, appears in messages by chance.
 const MIN_NAME_BYTES: usize = 5;
 
 impl Tracer<'_> {
     /// Whether a failure isn't known to depend on the node, and checks constants or the runtime's own objects.
     pub(super) fn is_incidental(&mut self, failure: &Failure, usage: &FxHashSet<Usage>) -> bool {
-        if failure.condition.must != Formula::FALSE {
+        // A verdict would rather be unsure than accept a model on a guess.
+        if failure.condition.must != Formula::FALSE || self.request.detail == Detail::Verdicts {
             return false;
         }
-        if failure.is_on_constants {
+        if failure.is_on_constants && failure.condition.may == Formula::TRUE {
             return true;
         }
-        failure.depth() > OWN_LAYERS
+        failure.depth() > OWN_CALLS + usize::from(failure.is_in_arm)
             && (self.ends_choice_of_class(failure)
                 || self.is_in_library(failure) && !names_attribute(failure, usage))
     }
 
     /// Whether a function converts objects of several Python classes, and fails for any other.
     fn ends_choice_of_class(&mut self, failure: &Failure) -> bool {
+        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
+        if CONSTANCY_WORDS.iter().any(|word| words.contains(word)) {
+            return false;
+        }
+
         match failure.condition.opaque {
             Some(test) if failure.message.ends_chain && !test.holds => {
                 self.language.source(test.site, true).starts_with("isinstance(")
@@ -37,10 +48,12 @@ impl Tracer<'_> {
         }
     }
 
-    /// Whether the way to a failure leads through the helpers' folder to a further one, such as a compiler's.
+    /// Whether the way to a failure leads through so many folders that it ends in a library, such as a compiler.
     fn is_in_library(&mut self, failure: &Failure) -> bool {
         let mut folders = Vec::new();
-        for step in std::iter::successors(failure.path.as_ref(), |step| step.next.as_ref()) {
+        let steps = std::iter::successors(failure.path.as_ref(), |step| step.next.as_ref());
+        // The dispatcher comes before the operator's own code.
+        for step in steps.skip(usize::from(failure.is_in_arm)) {
             let folder = self.folders.entry(step.function).or_insert_with(|| {
                 let (place, _) = self.language.definition(step.function);
                 Path::new(&place.file).with_file_name("").into()
@@ -49,7 +62,7 @@ impl Tracer<'_> {
                 folders.push(Rc::clone(folder));
             }
         }
-        folders.len() > OWN_LAYERS
+        folders.len() > OWN_FOLDERS
     }
 }
 

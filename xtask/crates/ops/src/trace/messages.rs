@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Tracer;
 use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
+use crate::read::Detail;
 use crate::registry::{Carrier, Placeholder, Style, Template};
 use crate::{Call, Kind, Opsets, Registry};
 
@@ -110,7 +111,7 @@ impl Tracer<'_> {
         finding.is_declined = is_declined;
 
         finding.expanded = demand;
-        if has_words && carrier.is_none() && !is_declined {
+        if has_words && carrier.is_none() && !is_declined && self.request.detail != Detail::Verdicts {
             let class = message.classes.iter().find(|class| names_limitation(class));
             finding.named_error =
                 class.map(|class| NamedError { name: class.to_string(), kind_of_words: None });
@@ -130,6 +131,7 @@ impl Tracer<'_> {
 
         finding.traced.message.dependency = place.dependency;
         finding.traced.message.platform = message.platform.as_deref().map(str::to_owned);
+        finding.guard = failure.guard.map(|guard| guard.site);
         finding.ends_chain = message.ends_chain && failure.condition.opaque.is_some_and(|test| !test.holds);
         finding.passing = message.accepted.iter().map(ToString::to_string).collect();
         if needs_accepted(&finding.traced.message.text, &message.accepted)

@@ -27,6 +27,8 @@ def op(node, dtype):
     };
     check(&source("convert(torch.float32)"), &[]);
     check(&source("convert(torch.float32); convert(dtype)"), &["only real numbers"]);
+    check(&source("convert(torch.TYPES[dtype])"), &["only real numbers"]);
+    check(&source("if node.attrs['mode'] == 'a': convert(torch.float32)"), &["only real numbers"]);
 }
 
 #[test]
@@ -43,7 +45,7 @@ def op(node):
 }
 
 #[test]
-fn the_checks_of_a_library_below_the_helpers_are_no_limitations() {
+fn the_checks_of_a_library_below_the_kernels_are_no_limitations() {
     let source = |text| {
         format!(
             "from p.helpers.build import build
@@ -51,10 +53,16 @@ def op(node):
     if node.attrs['auto_pad'] != 'NOTSET':
         build(node.data)
 //- p/helpers/build.py
-from p.compiler.lower import lower
+from p.kernels.pool import kernel
 def build(data):
     if data.is_sparse():
         raise NotImplementedError('only dense input')
+    kernel(data)
+//- p/kernels/pool.py
+from p.compiler.lower import lower
+def kernel(data):
+    if data.is_wide():
+        raise NotImplementedError('only narrow input')
     lower(data)
 //- p/compiler/lower.py
 def lower(data):
@@ -62,9 +70,11 @@ def lower(data):
         raise NotImplementedError('{text}')"
         )
     };
-    let dense = "only dense input";
-    check(&source("no nested scopes"), &[dense]);
-    check(&source("AutoPad needs even sizes"), &["AutoPad needs even sizes", dense]);
+    check(&source("no nested scopes"), &["only dense input", "only narrow input"]);
+    check(
+        &source("AutoPad needs even sizes"),
+        &["AutoPad needs even sizes", "only dense input", "only narrow input"],
+    );
 }
 
 #[test]
@@ -83,6 +93,10 @@ def op(node, index):
     if not isinstance(index, int):
         raise NotImplementedError(f'unsupported index type: {type(index)}')";
     check(source, &[]);
+    check(
+        &source.replace("cannot wrap this", "dynamic pads are unsupported"),
+        &["dynamic pads are unsupported"],
+    );
 }
 
 #[test]
@@ -102,6 +116,9 @@ fn an_error_that_is_raised_for_every_problem_does_not_make_a_limitation() {
         &["scale must be a scalar", "shape mismatch in input 0", "sparse input is not supported"],
     );
     check(&source(10), &["sparse input is not supported"]);
+
+    let built_in = source(10).replace("raise UnsupportedOpError", "raise NotImplementedError");
+    check(&built_in, &["scale must be a scalar", "sparse input is not supported"]);
 }
 
 #[test]
@@ -115,6 +132,7 @@ fn a_refusal_without_words_is_described_by_its_test() {
         ("size not in (1, 2)", "in some cases, `size` must be 1 or 2"),
         ("len(out) > 2", "in some cases, the length of `out` must be at most 2"),
         ("not size >= 1", "in some cases, `size` must be at least 1"),
+        ("size != out.T", "some cases are not implemented"),
         ("size != out", "some cases are not implemented"),
         ("not (size == 1) and (out is None)", "some cases are not implemented"),
     ] {
@@ -155,4 +173,21 @@ fn op(style: Style) {
 }";
     let row = matrix("[[operator]]\nname = 'Op'\nhandler = 'op'", source).operators.remove(0);
     assert_eq!(row.limitations[0].to_string(), "in some cases, `style` must be `EDGE` or `WRAP`");
+}
+
+#[test]
+fn an_authors_name_for_a_feature_beats_the_test() {
+    let source = "def op(node, groups):\n    if groups != 1:\n        raise NotImplementedError('grouped convolution')";
+    check(source, &["grouped convolution: not supported"]);
+}
+
+#[test]
+fn only_a_common_module_is_cut_from_accepted_values() {
+    let source = |values| {
+        format!(
+            "import tf\ndef op(node, kind):\n    if kind not in ({values}):\n        raise NotImplementedError(f'unsupported release {{kind}}')"
+        )
+    };
+    check(&source("tf.Release.OLD, tf.Release.NEW"), &["unsupported release (accepted: OLD, NEW)"]);
+    check(&source("'v1.5', 'v1.6'"), &["unsupported release (accepted: v1.5, v1.6)"]);
 }

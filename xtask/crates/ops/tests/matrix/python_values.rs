@@ -360,3 +360,14 @@ def op(node):
     unseen(again)";
     check(source, &["no second round: not supported"]);
 }
+
+#[test]
+fn a_default_of_an_inner_function_is_evaluated_where_that_is_defined() {
+    let source = "
+def rounding(node):
+    assert node.get_attr('ceil_mode', 0) == 0
+def op(node):
+    def layer(x, mode=rounding(node)): return x
+    other.layers.append(1)";
+    check(source, &[ROUNDING]);
+}

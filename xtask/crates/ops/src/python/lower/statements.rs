@@ -72,6 +72,13 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn inner_function(&mut self, inner: &'a ast::StmtFunctionDef) -> ExprId {
+        // Python evaluates the defaults here, whether or not the function is seen to be called.
+        let defaults =
+            inner.parameters.iter_non_variadic_params().filter_map(ast::ParameterWithDefault::default);
+        let defaults: Vec<_> =
+            defaults.filter(|default| !default.is_literal_expr()).map(|default| self.expr(default)).collect();
+        let defaults = self.unknown(defaults);
+
         let start = self.builder.start();
         let closure = self.routine(|lowering, parameters| lowering.function(inner, None, parameters));
         let definition = self.set(inner.name.as_str(), closure);
@@ -80,7 +87,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.captors.entry(captured).or_default().push(function);
             }
         }
-        definition
+        self.builder.block(vec![defaults, definition])
     }
 
     fn assignment(&mut self, targets: &'a [ast::Expr], value: &'a ast::Expr) -> ExprId {
