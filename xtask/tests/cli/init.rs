@@ -124,6 +124,19 @@ def tanh(node): ...
 }
 
 #[test]
+fn a_package_may_look_its_modules_up_among_its_globals() {
+    let project = Project::empty();
+    project
+        .write("p/__init__.py", "from . import *\ndef generator(op): return globals().get(op).Generator()");
+    project.write("p/Add.py", "class Generator: ...").write("p/Relu.py", "class Generator: ...");
+    project.write(
+        "p/Pad.py",
+        "class Generator:\n def run(self, x):\n  if x: raise NotImplementedError('only zeros')",
+    );
+    finds_the_three(&project);
+}
+
+#[test]
 fn the_accessors_of_a_generated_class_are_no_registry() {
     let source = "class Operator:\n def Inputs(self): ...\n def Outputs(self): ...\n def Options(self): ...\n\
                   def read(table, name): return getattr(table, name)()\n";

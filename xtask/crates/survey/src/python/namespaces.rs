@@ -35,7 +35,13 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
             }
             (Some("globals"), []) => _ = rules.insert(("members", format!("{}.*", site.module.name))),
             (Some("get"), [key, ..]) => {
-                rules.extend(pattern(key).map(|last| ("members", format!("{}.{last}", site.module.name))));
+                let Some(last) = pattern(key) else { continue };
+                let path = format!("{}.{last}", site.module.name);
+                // A package's globals include the modules that it has loaded.
+                if site.module.file.ends_with("__init__.py") {
+                    rules.insert(("modules", path.clone()));
+                }
+                rules.insert(("members", path));
             }
             (Some("getattr"), [object, key, ..]) => {
                 let Some(last) = pattern(key) else { continue };
