@@ -53,6 +53,11 @@ impl Condition {
         self.may == Formula::FALSE
     }
 
+    /// Whether it may hold for any node, and is sure for none.
+    pub(crate) fn is_unknown(self) -> bool {
+        self.must == Formula::FALSE && self.may == Formula::TRUE
+    }
+
     /// This condition, with the addition that something that isn't modelled must hold too.
     #[must_use]
     pub fn with_opaque_test(self) -> Self {

@@ -169,6 +169,12 @@ fn without_placeholders(text: &str) -> String {
     words
 }
 
+/// Lists words as "a, b or c". Returns `None` if there are none.
+fn joined_with_or(words: &[String]) -> Option<String> {
+    let (last, others) = words.split_last()?;
+    Some(if others.is_empty() { last.clone() } else { format!("{} or {last}", others.join(", ")) })
+}
+
 /// Constants' names without the module or type that they all have before them.
 fn short_names<'v>(values: &[&'v str]) -> Vec<&'v str> {
     let owner =

@@ -7,7 +7,7 @@ use super::calls::Given;
 use super::variables::may_be;
 use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
 use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
-use crate::{Condition, Formula, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
+use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
 
 /// Different sets of arguments with which one operator calls one function.
 ///
@@ -267,7 +267,6 @@ impl Evaluator<'_> {
 
     /// Makes what a call does a part of what the present function does.
     fn include(&mut self, summary: &Summary, routine: (FunctionId, usize), is_on_constants: bool) {
-        let (function, position) = routine;
         let path = self.frame.path;
         self.spend(summary.failures.len() / 4);
         for failure in &summary.failures {
@@ -276,19 +275,17 @@ impl Evaluator<'_> {
                 continue;
             }
 
-            let is_opaque =
-                failure.condition.must == Formula::FALSE && failure.condition.may == Formula::TRUE;
             let mut failure = crate::Failure {
                 condition,
-                is_on_constants: failure.is_on_constants || is_on_constants && is_opaque,
+                is_on_constants: failure.is_on_constants || is_on_constants && failure.condition.is_unknown(),
                 guard: failure.guard.or(self.frame.guard),
                 is_leaving: false,
                 ..failure.clone()
             };
 
-            if position == 0 {
+            if routine.1 == 0 {
                 let depth = failure.depth() + 1;
-                failure.path = Some(Step { function, next: failure.path, depth }.into());
+                failure.path = Some(Step { function: routine.0, next: failure.path, depth }.into());
             }
             self.frame.summary.failures.push(failure);
         }

@@ -115,4 +115,9 @@ impl Failure {
     pub fn depth(&self) -> usize {
         self.path.as_ref().map_or(0, |step| step.depth)
     }
+
+    /// The functions whose calls lead to it, outermost first.
+    pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
+        std::iter::successors(self.path.as_ref(), |step| step.next.as_ref()).map(|step| step.function)
+    }
 }

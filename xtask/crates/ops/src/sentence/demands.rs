@@ -362,8 +362,7 @@ fn values(facts: &Facts<'_>, term: &Term, set: &Set) -> Option<String> {
         words.extend(set.listed().iter().filter(|word| **word != Word::Absent).map(Word::to_string));
     }
 
-    let last = words.pop()?;
-    Some(if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) })
+    super::joined_with_or(&words)
 }
 
 fn numbers(range: (Option<i64>, Option<i64>)) -> Option<Vec<String>> {

@@ -89,6 +89,5 @@ fn alternatives(values: &[&str]) -> String {
         words.push(if is_number { name.to_owned() } else { format!("`{name}`") });
     }
 
-    let last = words.pop().unwrap_or_default();
-    if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) }
+    super::joined_with_or(&words).unwrap_or_default()
 }

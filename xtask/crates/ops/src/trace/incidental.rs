@@ -35,27 +35,24 @@ impl Tracer<'_> {
 
     /// Whether a function converts objects of several Python classes, and fails for any other.
     fn ends_choice_of_class(&mut self, failure: &Failure) -> bool {
-        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
-        if CONSTANCY_WORDS.iter().any(|word| words.contains(word)) {
+        let Some(test) = failure.condition.opaque else { return false };
+        if !failure.message.ends_chain || test.holds {
             return false;
         }
 
-        match failure.condition.opaque {
-            Some(test) if failure.message.ends_chain && !test.holds => {
-                self.language.source(test.site, true).starts_with("isinstance(")
-            }
-            _ => false,
-        }
+        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
+        !CONSTANCY_WORDS.iter().any(|word| words.contains(word))
+            && self.language.source(test.site, true).starts_with("isinstance(")
     }
 
     /// Whether the way to a failure leads through so many folders that it ends in a library, such as a compiler.
     fn is_in_library(&mut self, failure: &Failure) -> bool {
         let mut folders = Vec::new();
-        let steps = std::iter::successors(failure.path.as_ref(), |step| step.next.as_ref());
+
         // The dispatcher comes before the operator's own code.
-        for step in steps.skip(usize::from(failure.is_in_arm)) {
-            let folder = self.folders.entry(step.function).or_insert_with(|| {
-                let (place, _) = self.language.definition(step.function);
+        for callee in failure.callees().skip(usize::from(failure.is_in_arm)) {
+            let folder = self.folders.entry(callee).or_insert_with(|| {
+                let (place, _) = self.language.definition(callee);
                 Path::new(&place.file).with_file_name("").into()
             });
             if !folders.contains(folder) {

@@ -109,8 +109,8 @@ impl Tracer<'_> {
         let mut finding = Finding::new(text.trim().to_owned(), place.file, place.line, verdict);
         finding.has_words = has_words;
         finding.is_declined = is_declined;
-
         finding.expanded = demand;
+
         if has_words && carrier.is_none() && !is_declined && self.request.detail != Detail::Verdicts {
             let class = message.classes.iter().find(|class| names_limitation(class));
             finding.named_error =
@@ -261,10 +261,9 @@ impl Tracer<'_> {
     }
 
     fn path(&mut self, failure: &Failure) -> Vec<Call> {
-        let steps = std::iter::successors(failure.path.as_ref(), |step| step.next.as_ref());
-        let calls = steps.map(|step| {
-            let function = self.language.path(step.function).join(self.language.separator());
-            let (place, _) = self.language.definition(step.function);
+        let calls = failure.callees().map(|callee| {
+            let function = self.language.path(callee).join(self.language.separator());
+            let (place, _) = self.language.definition(callee);
             Call { function, file: place.file, line: place.line }
         });
         calls.collect()

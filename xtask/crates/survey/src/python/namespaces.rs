@@ -183,8 +183,8 @@ fn owners<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, object: &Expr, last: &str) 
         _ => {
             // Nothing says what the object is, so without a prefix the methods' names must.
             let is_likely = |class: &Class<'a>| {
-                let names = class.methods().filter(fits).map(str::to_owned).collect();
-                has_operators(class) && (last != "*" || familiar(&names) >= MIN_NAMES)
+                let names = || class.methods().filter(fits).map(str::to_owned).collect();
+                has_operators(class) && (last != "*" || familiar(&names()) >= MIN_NAMES)
             };
             let classes = sites.classes.all.iter().copied().filter(is_likely);
             classes
