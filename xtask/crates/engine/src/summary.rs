@@ -42,6 +42,16 @@ pub struct Summary {
     /// The lists and dictionaries among its arguments that it changes in place.
     pub(crate) touched: Vec<Value>,
     pub(crate) name_tests: NameTests,
+    /// The recursive routines whose calls it leaves out, because a call further up reports what they do.
+    pub(crate) open_recursions: Vec<(FunctionId, usize)>,
+}
+
+impl Summary {
+    pub(crate) fn add_open_recursion(&mut self, routine: (FunctionId, usize)) {
+        if !self.open_recursions.contains(&routine) {
+            self.open_recursions.push(routine);
+        }
+    }
 }
 
 /// How a dispatcher's arm ends.

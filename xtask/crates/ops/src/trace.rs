@@ -367,7 +367,12 @@ impl<'t> Tracer<'t> {
         refusals: &mut Vec<Range<usize>>,
     ) -> bool {
         let called = self.called(method.function.clone(), caller);
-        let summary = self.engine.run(self.language, called);
+        let mut summary = self.engine.run(self.language, called);
+        // Unless the registry says which methods run, they include an optimiser's, which lead from any operator to all others.
+        if caller == Caller::Operator && self.request.registry.schema.code.traits.is_none() {
+            summary.built.clear();
+        }
+
         if let Kind::Integer(most) = summary.value.kind
             && caller == Caller::Dispatcher
             && self.request.registry.schema.code.max_inputs.as_ref() == Some(&method.name)

@@ -8,6 +8,7 @@ mod changes;
 mod collect;
 mod comments;
 mod deferred;
+mod dynamic;
 mod exports;
 #[cfg(feature = "tool")]
 mod generated;

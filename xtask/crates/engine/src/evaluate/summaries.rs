@@ -67,8 +67,9 @@ impl Evaluator<'_> {
         let repeated = open_calls().filter(|open| open.steering.iter().eq(steering(&function))).count();
         let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH || entered >= MAX_REENTRIES;
         self.frame.summary.is_incomplete |= is_too_deep;
-        // What a call further up reports is missing here, so this holds for no other operator.
-        self.frame.summary.name_tests.is_particular |= repeated > 1;
+        if repeated > 1 {
+            self.frame.summary.add_open_recursion(routine);
+        }
 
         let is_followed = repeated < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
         let body = match self.frontend.body(function.id) {
@@ -154,7 +155,10 @@ impl Evaluator<'_> {
         let summary = Rc::new(self.summarise(body, &function));
         if is_cacheable {
             let name = self.engine.operator.as_ref().map(|operator| &*operator.name);
-            let is_shared = !summary.name_tests.is_particular && !summary.is_incomplete && name.is_some();
+            let is_shared = !summary.name_tests.is_particular
+                && summary.open_recursions.is_empty()
+                && !summary.is_incomplete
+                && name.is_some();
             let cache =
                 if is_shared { &mut self.engine.summaries } else { &mut self.engine.operator_summaries };
             if summary.arm.is_none() {
@@ -215,6 +219,12 @@ impl Evaluator<'_> {
         self.frame.has_ended = has_ended;
 
         self.stack.pop();
+        let ended = (function.id, function.routine);
+        if self.frame.summary.open_recursions.contains(&ended)
+            && self.stack.iter().all(|open| open.routine != ended)
+        {
+            self.frame.summary.open_recursions.retain(|routine| *routine != ended);
+        }
         self.frame
             .summary
             .touched
@@ -314,6 +324,9 @@ impl Evaluator<'_> {
         caller.may_fail_unseen |= summary.may_fail_unseen;
         caller.runs_unseen |= summary.runs_unseen;
         caller.name_tests.include(&summary.name_tests);
+        for &routine in &summary.open_recursions {
+            caller.add_open_recursion(routine);
+        }
         if summary.arm.is_some() {
             caller.arm.clone_from(&summary.arm);
             caller.declined = summary.declined;

@@ -321,8 +321,8 @@ impl Rule {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Code {
-    /// Paths of the traits, or `Trait::method`, to follow from a type to its `impl` blocks. By default these are all
-    /// but the standard library's conversions, comparisons and formatting.
+    /// Paths of the traits, or `Trait::method`, to follow from a type to its `impl` blocks. By default these are those
+    /// that the runtime may call, apart from the standard library's.
     pub(crate) traits: Option<Spanned<OneOrMany<PathPattern>>>,
     /// Names of the trait methods that run an operator. If one always fails, the operator is a stub.
     pub(crate) run_methods: Option<Spanned<OneOrMany<PathPattern>>>,

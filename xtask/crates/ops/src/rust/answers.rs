@@ -67,7 +67,7 @@ impl Frontend for Rust<'_, '_> {
     }
 
     fn is_run_later(&mut self, symbol: Symbol) -> bool {
-        !self.trait_methods(self.type_id(symbol)).is_empty()
+        !self.trait_methods(self.type_id(symbol), false).is_empty()
     }
 }
 

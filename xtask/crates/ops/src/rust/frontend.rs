@@ -22,7 +22,8 @@ pub(super) struct Rust<'t, 'a> {
     pub(super) patterns: Vec<Vec<Pattern>>,
     pub(super) directives: Directives,
     pub(super) sites: Sites<'a>,
-    pub(super) followed_methods: FxHashMap<TypeId, Rc<[FunctionId]>>,
+    /// The methods that are run on each type, by whether it is registered.
+    pub(super) followed_methods: FxHashMap<(TypeId, bool), Rc<[FunctionId]>>,
     pub(super) field_types: FxHashMap<(TypeId, String), Value>,
     pub(super) units: Vec<Unit>,
     numbers: FxHashMap<Item, engine::FunctionId>,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use opsheet_engine::{Absence, Function, Kind, Member, Record, Signature, Value};
-use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, Tree, TypeId, TypeKind, segments};
+use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, Tree, Type, TypeId, TypeKind, segments};
 use rustc_hash::FxHashSet;
 use syn::{Expr, GenericArgument};
 
@@ -203,7 +203,7 @@ impl Rust<'_, '_> {
         let receiver = Value { ty: object.ty.clone(), ..record.into() };
 
         let mut found = Vec::new();
-        for &method in &*self.trait_methods(id) {
+        for &method in &*self.trait_methods(id, is_registered) {
             let has_receiver = self.syntax(method).is_some_and(|(sig, _)| sig.receiver().is_some());
             if !has_receiver && !is_registered {
                 continue;
@@ -218,8 +218,8 @@ impl Rust<'_, '_> {
         found
     }
 
-    pub(super) fn trait_methods(&mut self, id: TypeId) -> Rc<[FunctionId]> {
-        if let Some(known) = self.followed_methods.get(&id) {
+    pub(super) fn trait_methods(&mut self, id: TypeId, is_registered: bool) -> Rc<[FunctionId]> {
+        if let Some(known) = self.followed_methods.get(&(id, is_registered)) {
             return Rc::clone(known);
         }
 
@@ -240,7 +240,10 @@ impl Rust<'_, '_> {
             let followed = |(name, def): &(String, Def)| {
                 let is_followed = match listed {
                     Some(_) => lists(listed, || self.trait_method_path(block, name)),
-                    None => !STANDARD_TRAITS.split(' ').any(|known| known == provider.name),
+                    None => {
+                        !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
+                            && (is_registered || self.may_be_called_unseen(id, provider))
+                    }
                 };
                 if is_followed { def.function() } else { None }
             };
@@ -254,7 +257,17 @@ impl Rust<'_, '_> {
 
         inherited.retain(|&method| self.syntax(method).is_some_and(|(_, body)| !only_fails(body)));
         methods.extend(inherited);
-        Rc::clone(self.followed_methods.entry(id).or_insert(methods.into()))
+        Rc::clone(self.followed_methods.entry((id, is_registered)).or_insert(methods.into()))
+    }
+
+    /// Whether the runtime may call a trait's methods on an object that an operator builds, by a call that isn't followed.
+    ///
+    /// A library's tensors and iterators have many traits, whose methods run only where an operator calls them.
+    fn may_be_called_unseen(&self, id: TypeId, provider: &Type<'_>) -> bool {
+        let is_foreign = matches!(provider.kind, TypeKind::Foreign);
+        let is_runtimes = |ty: &Type<'_>| self.tree.is_in_main_crate(ty.module);
+        self.tree.is_dynamic(&provider.name)
+            || is_runtimes(&self.tree[id]) && (is_foreign || is_runtimes(provider))
     }
 
     pub(super) fn trait_method_path(&self, block: &Impl<'_>, method: &str) -> Vec<String> {

@@ -78,3 +78,43 @@ fn a_field_that_is_changed_somewhere_is_not_constant() {
         check(CALL, &source, &["A: no ceil"]);
     }
 }
+
+#[test]
+fn a_librarys_object_is_run_later_only_through_a_trait_object() {
+    let source = r#"
+        fn run(node: &Node) {
+            match node.op_type { "Abs" => drop(kernels::Tensor { rank: 1 }), "Conv" => drop(kernels::Conv { group: 1 }) }
+        }
+        //- Cargo.toml
+        [package]
+        name = "runtime"
+        version = "0.1.0"
+        [dependencies]
+        kernels = { path = "kernels" }
+        //- kernels/Cargo.toml
+        [package]
+        name = "kernels"
+        version = "0.1.0"
+        //- kernels/src/lib.rs
+        pub trait Eval { fn eval(&self); }
+        pub trait Op: Eval {}
+        pub struct Graph(Vec<Box<dyn crate::Op>>);
+        pub struct Conv { pub group: usize }
+        impl Eval for Conv { fn eval(&self) { assert!(x, "conv") } }
+        pub trait Methods { fn matmul(&self); }
+        pub struct Tensor { pub rank: usize }
+        impl Methods for Tensor { fn matmul(&self) { assert!(x, "matmul") } }"#;
+    check(MATCH, source, &["Abs", "Conv: conv"]);
+}
+
+#[test]
+fn what_an_operators_parts_build_is_followed_only_with_listed_traits() {
+    let source = r#"
+        fn run(node: &Node) { match node.op_type { "Pow" => drop(Expansion { n: 1 }), "Neg" => {} } }
+        struct Expansion { n: u8 } struct Pow { n: u8 } struct Square { n: u8 }
+        impl Op for Expansion { fn run(&self) { add(Pow { n: 1 }) } }
+        impl Op for Pow { fn run(&self) { assert!(x, "pow"); add(Square { n: 1 }) } }
+        impl Op for Square { fn run(&self) { assert!(x, "square") } }"#;
+    check(MATCH, source, &["Neg", "Pow: pow"]);
+    check(&format!("code.traits = ['Op']\n{MATCH}"), source, &["Neg", "Pow: pow | square"]);
+}

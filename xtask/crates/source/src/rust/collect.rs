@@ -338,6 +338,8 @@ impl<'a> Tree<'a> {
 
     fn add_trait(&mut self, scope: &Scope<'a>, item: &'a syn::ItemTrait) -> Def {
         let id = self.add_type(scope.module, plain(&item.ident), TypeKind::Trait);
+        self.dynamic_traits.note_definition(item);
+
         let owner = Some(Owner::Trait(id));
         for member in &item.items {
             let added = match member {

@@ -8,15 +8,17 @@ use opsheet_base::{Result, files, paths, text};
 
 use super::deferred::{self, Deferred};
 use super::scan::is_name_character;
-use super::{Comment, Input, changes, comments, trim};
+use super::{Comment, Input, changes, comments, dynamic, trim};
 
 /// A file, ready for the parser.
+#[derive(Default)]
 pub(super) struct Prepared {
     /// Its text, with placeholders for its functions.
     pub(super) outline: String,
     pub(super) functions: Vec<Deferred>,
     pub(super) comments: Vec<Comment>,
     pub(super) changed_fields: Vec<String>,
+    pub(super) dynamic_traits: Vec<String>,
 }
 
 /// The files that some thread has prepared, or is preparing. One that can't be read has nothing.
@@ -67,10 +69,11 @@ fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
     let text = trim::trim(&text::read_source(path)?, input.build.is_some());
     let (outline, functions) = deferred::set_aside(&text, input.build.as_ref());
     if input.build.is_some() {
-        return Ok(Prepared { outline, functions, comments: Vec::new(), changed_fields: Vec::new() });
+        return Ok(Prepared { outline, functions, ..Prepared::default() });
     }
     let changed_fields = changes::fields(&text).map(str::to_owned).collect();
-    Ok(Prepared { outline, functions, comments: comments::find(&text), changed_fields })
+    let dynamic_traits = dynamic::names(&text).map(str::to_owned).collect();
+    Ok(Prepared { outline, functions, comments: comments::find(&text), changed_fields, dynamic_traits })
 }
 
 fn declared_modules(outline: &str) -> impl Iterator<Item = &str> {

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::build::Configurer;
 use super::collect::{Backlog, Pending};
 use super::deferred::{Deferred, Stored};
+use super::dynamic::DynamicTraits;
 use super::items::{
     Constant, ConstantId, Def, File, FileId, Function, FunctionId, Impl, MacroCall, MacroId, Module,
     ModuleId, Owner, Place, Type, TypeId,
@@ -55,6 +56,7 @@ pub struct Tree<'a> {
     /// What `extern crate` at the root makes visible in every module.
     pub(super) extern_crates: FxHashMap<String, Def>,
     pub(super) changed_fields: FxHashSet<String>,
+    pub(super) dynamic_traits: DynamicTraits,
     pub(super) pending: Pending<'a>,
     pub(super) backlog: Backlog<'a>,
     pub(super) lookups: Lookups,
@@ -105,6 +107,7 @@ impl<'a> Tree<'a> {
             asked_options: BTreeSet::new(),
             extern_crates: FxHashMap::default(),
             changed_fields: FxHashSet::default(),
+            dynamic_traits: DynamicTraits::default(),
             pending: Pending::default(),
             backlog: Backlog::default(),
             lookups: Lookups::default(),
@@ -185,6 +188,11 @@ impl<'a> Tree<'a> {
     /// Whether any code assigns to a field of this name, or borrows one mutably.
     pub fn may_change(&self, field: &str) -> bool {
         self.changed_fields.contains(field) || self.changed_fields.contains(super::changes::ANY)
+    }
+
+    /// Whether a trait object can call the methods of a trait of this name.
+    pub fn is_dynamic(&self, name: &str) -> bool {
+        self.dynamic_traits.contains(name)
     }
 
     /// The types of one name, in any module.

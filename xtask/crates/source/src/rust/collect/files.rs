@@ -156,10 +156,14 @@ impl<'a> Tree<'a> {
 
     pub(super) fn add_file(&mut self, scope: &Scope<'a>, path: &Path) -> Result<()> {
         let prepared = self.ahead.get(path, &self.input)?;
-        let Prepared { outline, functions, comments, changed_fields } = &*prepared;
+        let Prepared { outline, functions, comments, changed_fields, dynamic_traits } = &*prepared;
         let file = FileId(self.files.len());
         let scope = &Scope { first_deferred: self.deferred.len(), ..scope.clone() };
         self.changed_fields.extend(changed_fields.iter().cloned());
+        for name in dynamic_traits {
+            self.dynamic_traits.add(name);
+        }
+
         let sibling = self.sibling_name(scope.module).map(str::to_owned);
         self.deferred.extend(functions.iter().map(|function| Stored::Written(file, function.clone())));
         if self.input.build.as_ref().is_some_and(|build| !build.is_expansion) {
