@@ -58,6 +58,13 @@ impl Condition {
         self.must == Formula::FALSE && self.may == Formula::TRUE
     }
 
+    /// The condition that it doesn't hold.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        let opaque = self.opaque.map(|guard| Guard { holds: !guard.holds, ..guard });
+        Self { must: self.may.opposite(), may: self.must.opposite(), opaque }
+    }
+
     /// This condition, with the addition that something that isn't modelled must hold too.
     #[must_use]
     pub fn with_opaque_test(self) -> Self {
@@ -91,16 +98,9 @@ impl Logic {
         self.bounded(Condition { must, may, opaque: first.opaque.or(second.opaque) })
     }
 
-    /// It doesn't hold.
-    pub fn opposite(&mut self, condition: Condition) -> Condition {
-        let opaque = condition.opaque.map(|guard| Guard { holds: !guard.holds, ..guard });
-        Condition { must: self.not(condition.may), may: self.not(condition.must), opaque }
-    }
-
     /// The first holds, and the second doesn't.
     pub fn unless(&mut self, first: Condition, second: Condition) -> Condition {
-        let not_second = self.opposite(second);
-        self.both(first, not_second)
+        self.both(first, second.opposite())
     }
 
     /// Turns a condition on a loop's current item into the condition that some item of the attribute meets it.

@@ -1,8 +1,9 @@
 //! The types of a tensor's elements, and the names that runtimes give them.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Name, Set, Word};
 
@@ -41,17 +42,20 @@ pub const DATA_TYPES: &[(&str, Option<i64>, &[&str])] = &[
     ("map", None, &[]),
 ];
 
+/// Each type by its spellings, in lower case and without `_`.
+static BY_SPELLING: LazyLock<FxHashMap<String, &str>> = LazyLock::new(|| {
+    let mut types = FxHashMap::default();
+    for &(name, _, others) in DATA_TYPES {
+        types.extend(others.iter().chain([&name]).map(|spelling| (spelling.replace('_', ""), name)));
+    }
+    types
+});
+
 /// The type that a name such as `F32`, `torch.float32`, `DT_FLOAT` or `Int8Tensor` means.
 pub fn data_type_named(spelling: &str) -> Option<&'static str> {
     let last = spelling.rsplit(['.', ':']).next()?.to_ascii_lowercase();
     let word = last.trim_start_matches("dt_").trim_end_matches("tensor").replace('_', "");
-    if word.len() > 16 {
-        return None;
-    }
-    let found = DATA_TYPES
-        .iter()
-        .find(|(name, _, others)| name.split('_').collect::<String>() == word || others.contains(&&*word));
-    found.map(|(name, ..)| *name)
+    BY_SPELLING.get(&word).copied()
 }
 
 /// How a runtime holds the types of a model.

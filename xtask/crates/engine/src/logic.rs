@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::set::{SetId, Sets};
 use crate::{Set, Term};
 
-/// A formula in one [`Logic`].
+/// A formula in one [`Logic`]. It differs from its opposite in the last bit, so the two share their decisions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Formula(usize);
 
@@ -19,6 +19,17 @@ impl Formula {
     pub const FALSE: Self = Self(0);
     /// It holds for every node.
     pub const TRUE: Self = Self(1);
+
+    /// The opposite.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+
+    /// This formula, or its opposite if `other` is the opposite of a stored decision.
+    fn signed_as(self, other: Self) -> Self {
+        Self(self.0 ^ (other.0 & 1))
+    }
 }
 
 /// Facts that all hold, each with its values.
@@ -27,11 +38,17 @@ pub type Cube = Vec<(Term, Set)>;
 /// A cube by the numbers of its terms and sets, in the order in which the terms are tested.
 type Tests = Vec<(usize, SetId)>;
 
-/// A test of one term. The sets have no value in common, and together they have all.
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// Some values of a term, and the formula that remains for them.
+type Edge = (SetId, Formula);
+
+/// A test of one term.
 struct Decision {
     term: usize,
-    edges: Rc<[(SetId, Formula)]>,
+    /// The sets have no value in common, and together they have all. They are in order, and the first doesn't lead to an
+    /// opposite, so that a decision can be written in only one way.
+    edges: Rc<[Edge]>,
+    /// The number of decisions in it, counted as a tree.
+    size: usize,
 }
 
 /// The formulas that have been made, and what is known of them.
@@ -39,18 +56,19 @@ pub struct Logic {
     sets: Sets,
     terms: Vec<Term>,
     term_numbers: FxHashMap<Term, usize>,
-    /// Each with the number of decisions in it, counted as a tree.
-    decisions: Vec<(Decision, usize)>,
-    formulas: FxHashMap<Decision, Formula>,
+    decisions: Vec<Decision>,
+    /// The decisions on each term, by their edges.
+    formulas: Vec<FxHashMap<Rc<[Edge]>, Formula>>,
+    /// The edges of the decisions that are being made, outermost first.
+    open_edges: Vec<Edge>,
     conjunctions: FxHashMap<(Formula, Formula), Formula>,
-    negations: FxHashMap<Formula, Formula>,
     values: FxHashMap<(Formula, usize), SetId>,
     tested: FxHashMap<Formula, Rc<BTreeSet<Term>>>,
 }
 
 impl Default for Logic {
     fn default() -> Self {
-        let constant = (Decision { term: usize::MAX, edges: Rc::default() }, 0);
+        let constant = Decision { term: usize::MAX, edges: Rc::default(), size: 0 };
         Self {
             sets: Sets::default(),
             // A standard's versions differ in much else, so formulas stay small if the opset is tested first.
@@ -58,10 +76,10 @@ impl Default for Logic {
             term_numbers: FxHashMap::from_iter([(Term::Opset, 0)]),
             values: FxHashMap::default(),
             tested: FxHashMap::default(),
-            decisions: vec![constant.clone(), constant],
-            formulas: FxHashMap::default(),
+            decisions: vec![constant],
+            formulas: vec![FxHashMap::default()],
             conjunctions: FxHashMap::default(),
-            negations: FxHashMap::default(),
+            open_edges: Vec::new(),
         }
     }
 }
@@ -71,6 +89,7 @@ impl Logic {
     pub fn atom(&mut self, term: &Term, set: Set) -> Formula {
         let term = self.term_numbers.get(term).copied().unwrap_or_else(|| {
             self.terms.push(term.clone());
+            self.formulas.push(FxHashMap::default());
             self.term_numbers.insert(term.clone(), self.terms.len() - 1);
             self.terms.len() - 1
         });
@@ -79,25 +98,9 @@ impl Logic {
     }
 
     fn test_of(&mut self, term: usize, set: SetId) -> Formula {
-        self.decide(term, vec![(set.complement(), Formula::FALSE), (set, Formula::TRUE)])
-    }
-
-    /// The opposite.
-    pub fn not(&mut self, formula: Formula) -> Formula {
-        match formula {
-            Formula::FALSE => return Formula::TRUE,
-            Formula::TRUE => return Formula::FALSE,
-            _ => {}
-        }
-        if let Some(&known) = self.negations.get(&formula) {
-            return known;
-        }
-
-        let Decision { term, edges } = self.decision(formula);
-        let edges = edges.iter().map(|(set, next)| (*set, self.not(*next))).collect();
-        let negation = self.decide(term, edges);
-        self.negations.extend([(formula, negation), (negation, formula)]);
-        negation
+        let first_edge = self.open_edges.len();
+        self.open_edges.extend([(set.complement(), Formula::FALSE), (set, Formula::TRUE)]);
+        self.decide(term, first_edge)
     }
 
     /// Both hold.
@@ -107,6 +110,7 @@ impl Logic {
             (Formula::FALSE, _) => return Formula::FALSE,
             (Formula::TRUE, other) => return other,
             _ if first == second => return first,
+            _ if first == second.opposite() => return Formula::FALSE,
             _ => {}
         }
 
@@ -116,37 +120,37 @@ impl Logic {
 
         let (upper, lower) =
             if self.term(first) <= self.term(second) { (first, second) } else { (second, first) };
-        let Decision { term, edges: upper_edges } = self.decision(upper);
-        let mut edges = Vec::with_capacity(upper_edges.len());
-        if self.term(lower) == term {
-            for &(lower_set, lower_next) in &*self.decision(lower).edges {
-                for &(upper_set, upper_next) in &*upper_edges {
-                    let both = self.sets.and(upper_set, lower_set);
-                    if both != SetId::EMPTY {
-                        edges.push((both, self.and(upper_next, lower_next)));
-                    }
+        let term = self.term(upper);
+        let first_edge = self.open_edges.len();
+        for (upper_set, upper_next) in self.edges(upper) {
+            if self.term(lower) != term {
+                let next = self.and(upper_next, lower);
+                self.open_edges.push((upper_set, next));
+                continue;
+            }
+
+            for (lower_set, lower_next) in self.edges(lower) {
+                let both = self.sets.and(upper_set, lower_set);
+                if both != SetId::EMPTY {
+                    let next = self.and(upper_next, lower_next);
+                    self.open_edges.push((both, next));
                 }
             }
-        } else {
-            edges.extend(upper_edges.iter().map(|&(set, next)| (set, self.and(next, lower))));
         }
 
-        let conjunction = self.decide(term, edges);
+        let conjunction = self.decide(term, first_edge);
         self.conjunctions.insert(key, conjunction);
         conjunction
     }
 
     /// One of the two holds.
     pub fn or(&mut self, first: Formula, second: Formula) -> Formula {
-        let not_first = self.not(first);
-        let neither = self.without(not_first, second);
-        self.not(neither)
+        self.and(first.opposite(), second.opposite()).opposite()
     }
 
     /// The first holds, and the second doesn't.
     pub fn without(&mut self, first: Formula, second: Formula) -> Formula {
-        let not_second = self.not(second);
-        self.and(first, not_second)
+        self.and(first, second.opposite())
     }
 
     /// Whether the second holds wherever the first does.
@@ -178,9 +182,8 @@ impl Logic {
         let mut waiting = vec![formula];
         while let Some(formula) = waiting.pop() {
             if seen.insert(formula) {
-                let decision = &self.decisions[formula.0].0;
-                found.push(decision.term);
-                waiting.extend(decision.edges.iter().map(|(_, next)| *next));
+                found.push(self.term(formula));
+                waiting.extend(self.edges(formula).map(|(_, next)| next));
             }
         }
 
@@ -211,10 +214,9 @@ impl Logic {
             return known;
         }
 
-        let decision = self.decision(formula);
         let mut union = SetId::EMPTY;
-        for &(set, next) in decision.edges.iter().filter(|(_, next)| *next != Formula::FALSE) {
-            let values = if decision.term == term { set } else { self.values_of(next, term) };
+        for (set, next) in self.edges(formula).filter(|(_, next)| *next != Formula::FALSE) {
+            let values = if self.term(formula) == term { set } else { self.values_of(next, term) };
             union = self.sets.or(union, values);
         }
         self.values.insert((formula, term), union);
@@ -255,7 +257,7 @@ impl Logic {
 
     /// The number of decisions in it, counted as a tree.
     pub(crate) fn size(&self, formula: Formula) -> usize {
-        self.decisions[formula.0].1
+        self.decision(formula).size
     }
 
     /// A cube that holds for some node of `wanted`, and that asks as little as it can while it holds for none that is
@@ -286,8 +288,10 @@ impl Logic {
     fn path(&mut self, mut formula: Formula, mut wanted: Formula) -> Tests {
         let mut tests = Vec::new();
         while formula > Formula::TRUE {
-            let Decision { term, edges } = self.decision(formula);
-            for &(set, next) in edges.iter().filter(|(_, next)| *next != Formula::FALSE) {
+            let term = self.term(formula);
+            let mut edges: Vec<_> = self.edges(formula).filter(|(_, next)| *next != Formula::FALSE).collect();
+            edges.sort_by_key(|(_, next)| *next);
+            for (set, next) in edges {
                 let test = self.test_of(term, set);
                 let narrowed = self.and(wanted, test);
                 if narrowed != Formula::FALSE {
@@ -314,50 +318,86 @@ impl Logic {
             return result;
         }
 
-        let Decision { term, edges } = self.decision(formula);
-        let edges: Vec<_> =
-            edges.iter().map(|(set, next)| (*set, self.for_some_once(*next, is_chosen, known))).collect();
+        let term = self.term(formula);
+        let edges: Vec<_> = self
+            .edges(formula)
+            .map(|(set, next)| (set, self.for_some_once(next, is_chosen, known)))
+            .collect();
         let result = if is_chosen(&self.terms[term]) {
             edges.into_iter().fold(Formula::FALSE, |earlier, (_, next)| self.or(earlier, next))
         } else {
-            self.decide(term, edges)
+            let first_edge = self.open_edges.len();
+            self.open_edges.extend(edges);
+            self.decide(term, first_edge)
         };
         known.insert(formula, result);
         result
     }
 
-    fn decision(&self, formula: Formula) -> Decision {
-        self.decisions[formula.0].0.clone()
+    fn decision(&self, formula: Formula) -> &Decision {
+        &self.decisions[formula.0 / 2]
     }
 
     /// The number of the term that it tests first.
     fn term(&self, formula: Formula) -> usize {
-        self.decisions[formula.0].0.term
+        self.decision(formula).term
     }
 
-    /// The formula for a decision. Edges with one target are merged, so that equivalent formulas get the same number.
-    fn decide(&mut self, term: usize, mut edges: Vec<(SetId, Formula)>) -> Formula {
-        edges.retain(|(set, _)| *set != SetId::EMPTY);
-        edges.sort_by_key(|(_, next)| *next);
-        edges.dedup_by(|later, earlier| {
-            let is_same = later.1 == earlier.1;
-            if is_same {
-                earlier.0 = self.sets.or(earlier.0, later.0);
-            }
-            is_same
-        });
+    /// The edges of its first test.
+    fn edges(&self, formula: Formula) -> impl Iterator<Item = Edge> + use<> {
+        let edges = Rc::clone(&self.decision(formula).edges);
+        (0..edges.len()).map(move |position| {
+            let (set, next) = edges[position];
+            (set, next.signed_as(formula))
+        })
+    }
 
-        if let [(_, only)] = edges[..] {
-            return only;
+    /// Takes the open edges from a position on, and returns the formula that decides by them.
+    fn decide(&mut self, term: usize, first_edge: usize) -> Formula {
+        self.merge_open_edges(first_edge);
+        let edges = &mut self.open_edges[first_edge..];
+        edges.sort_unstable();
+        let (_, first_next) = edges[0];
+        if edges.len() == 1 {
+            self.open_edges.truncate(first_edge);
+            return first_next;
         }
 
+        for (_, next) in edges {
+            *next = next.signed_as(first_next);
+        }
+        let known = self.formulas[term].get(&self.open_edges[first_edge..]).copied();
+        let formula = known.unwrap_or_else(|| self.add_decision(term, self.open_edges[first_edge..].into()));
+        self.open_edges.truncate(first_edge);
+        formula.signed_as(first_next)
+    }
+
+    /// Drops the empty edges and merges those with one target, so that equivalent formulas get the same number.
+    fn merge_open_edges(&mut self, first_edge: usize) {
+        self.open_edges[first_edge..].sort_unstable_by_key(|(_, next)| *next);
+        let mut end = first_edge;
+        for position in first_edge..self.open_edges.len() {
+            let (set, next) = self.open_edges[position];
+            match self.open_edges[first_edge..end].last_mut() {
+                Some((merged, target)) if *target == next => *merged = self.sets.or(*merged, set),
+                _ if set == SetId::EMPTY => {}
+                _ => {
+                    self.open_edges[end] = (set, next);
+                    end += 1;
+                }
+            }
+        }
+        self.open_edges.truncate(end);
+    }
+
+    fn add_decision(&mut self, term: usize, edges: Rc<[Edge]>) -> Formula {
         let size = edges.iter().fold(1_usize, |size, (set, next)| {
             size.saturating_add(self.size(*next)).saturating_add(self.sets[*set].size() / 16)
         });
-        let decisions = &mut self.decisions;
-        *self.formulas.entry(Decision { term, edges: edges.into() }).or_insert_with_key(|decision| {
-            decisions.push((decision.clone(), size));
-            Formula(decisions.len() - 1)
-        })
+
+        let formula = Formula(2 * self.decisions.len());
+        self.formulas[term].insert(Rc::clone(&edges), formula);
+        self.decisions.push(Decision { term, edges, size });
+        formula
     }
 }

@@ -79,7 +79,7 @@ impl Tree {
             Self::Opaque => Condition::OPAQUE,
             Self::Not(inner) => {
                 let inner = inner.condition(logic);
-                logic.opposite(inner)
+                inner.opposite()
             }
             Self::And(left, right) | Self::Or(left, right) => {
                 let left = left.condition(logic);

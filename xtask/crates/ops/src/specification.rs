@@ -256,7 +256,7 @@ pub(crate) fn possible(logic: &mut Logic, terms: &BTreeSet<Term>) -> Formula {
         {
             let too_few = Set::range(None, index.try_into().ok());
             let impossible = logic.all(&[(term.clone(), Set::truth()), (Term::Count(side), too_few)]);
-            constraint = logic.not(impossible);
+            constraint = impossible.opposite();
         }
         possible = logic.and(possible, constraint);
     }

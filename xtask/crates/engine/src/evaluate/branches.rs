@@ -281,7 +281,7 @@ impl Evaluator<'_> {
         }
 
         self.frame.path = self.without_exits(path, first_exit);
-        if is_conjunction { undecided.into() } else { self.logic().opposite(undecided).into() }
+        if is_conjunction { undecided.into() } else { undecided.opposite().into() }
     }
 
     /// Makes the latest changes to variables hold only for some nodes.
@@ -294,7 +294,7 @@ impl Evaluator<'_> {
         earlier.sort_by_key(|&(local, _)| local);
         earlier.dedup_by_key(|&mut (local, _)| local);
         for (local, old) in earlier {
-            let otherwise = self.logic().opposite(condition);
+            let otherwise = condition.opposite();
             let value = self.or_absent(self.frame.locals[local.0].clone(), otherwise, old);
             self.frame.replace(local, value);
         }

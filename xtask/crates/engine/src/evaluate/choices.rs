@@ -172,7 +172,7 @@ impl Evaluator<'_> {
         self.frame.path = Condition::ALWAYS;
         self.frame.guard = None;
         let holds = self.test(body, arm);
-        self.frame.summary.declined = Some(self.logic().opposite(holds));
+        self.frame.summary.declined = Some(holds.opposite());
 
         let summary = &mut self.frame.summary;
         summary.built.clear();

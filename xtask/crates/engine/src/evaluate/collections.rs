@@ -283,7 +283,7 @@ impl Evaluator<'_> {
     fn some_item(&mut self, collection: &Value, test: &Value, is_any: bool, site: Site) -> Condition {
         let is_found = |evaluator: &mut Self, result: &Value| {
             let truth = evaluator.truth(result);
-            if is_any { truth } else { evaluator.logic().opposite(truth) }
+            if is_any { truth } else { truth.opposite() }
         };
 
         let mut found = Condition::NEVER;
@@ -303,7 +303,7 @@ impl Evaluator<'_> {
                 _ => Condition::OPAQUE,
             };
         }
-        if is_any { found } else { self.logic().opposite(found) }
+        if is_any { found } else { found.opposite() }
     }
 
     /// The items of a collection, if they are known and few enough to evaluate one by one.

@@ -143,7 +143,7 @@ impl Evaluator<'_> {
                 if second.truth()? {
                     *condition
                 } else {
-                    self.logic().opposite(*condition)
+                    condition.opposite()
                 }
             }
             (Kind::List(left), Kind::List(right)) if left.len() == right.len() => {
@@ -309,7 +309,7 @@ impl Evaluator<'_> {
             }
             (Kind::Map(entries), _) if container.elements().is_none() => {
                 if let Some((_, is_missing)) = self.look_up(entries, item) {
-                    return self.logic().opposite(is_missing);
+                    return is_missing.opposite();
                 }
             }
             (Kind::Term(term, 0), Kind::Integer(number)) if matches!(**term, Term::Attribute(_)) => {

@@ -148,7 +148,7 @@ impl Evaluator<'_> {
         // One that is given a test is a check.
         let message = Rc::new(Message { carrier: Some(given.used_by(entry)), ..message_at(text, given) });
         let holds = self.truth(test);
-        let fails = self.logic().opposite(holds);
+        let fails = holds.opposite();
         self.add_failure(Rc::clone(&message), fails, true);
         message
     }
@@ -219,7 +219,7 @@ impl Evaluator<'_> {
             }
             return Value::failed(caught);
         }
-        let works = self.logic().opposite(fails);
+        let works = fails.opposite();
         self.join(vec![(works, value), (fails, Value::failed(caught))])
     }
 

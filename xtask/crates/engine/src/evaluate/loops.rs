@@ -72,7 +72,7 @@ impl Evaluator<'_> {
             } else {
                 let mut fork = self.fork();
                 self.take(&mut fork, condition, None, &mut |evaluator| evaluator.expr(body, repeated.body));
-                let absent = self.logic().opposite(condition);
+                let absent = condition.opposite();
                 self.take(&mut fork, absent, None, &mut |_| Value::map(Vec::new()));
                 // Only the item of a dictionary can be there for just some nodes.
                 let result = self.merge(fork);

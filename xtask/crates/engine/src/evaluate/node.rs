@@ -280,7 +280,7 @@ impl Evaluator<'_> {
                 let [first, second] = arguments[..] else { return None };
                 let equal = self.equal(first, second);
                 if equal.is_exact() {
-                    let differs = self.logic().opposite(equal);
+                    let differs = equal.opposite();
                     self.fail_implicitly(differs, site?, true);
                 }
                 Value::default()
@@ -337,8 +337,7 @@ impl Evaluator<'_> {
 
         if let Meaning::IsAbsent | Meaning::IsPresent = meaning {
             let is_absent = self.is_none(&Part::Port(port).into());
-            let holds =
-                if meaning == Meaning::IsAbsent { is_absent } else { self.logic().opposite(is_absent) };
+            let holds = if meaning == Meaning::IsAbsent { is_absent } else { is_absent.opposite() };
             return Some(holds.into());
         }
         self.note_use(&Part::Port(port).into());
@@ -419,7 +418,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn or_absent(&mut self, value: Value, is_absent: Condition, instead: Value) -> Value {
-        let is_there = self.logic().opposite(is_absent);
+        let is_there = is_absent.opposite();
         self.join(vec![(is_there, value), (is_absent, instead)])
     }
 

@@ -107,7 +107,7 @@ impl Evaluator<'_> {
         Some(match op {
             Op::Not => {
                 let truth = self.truth(first);
-                self.logic().opposite(truth)
+                truth.opposite()
             }
             Op::Equal => match (&first.kind, operands.get(1)?, operands.get(2)) {
                 (Kind::Name, constant, Some(label)) if constant.exact_text().is_none() => {

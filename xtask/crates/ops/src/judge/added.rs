@@ -21,7 +21,7 @@ pub(super) fn allowing_for(
     let inputs = || specification.versions.iter().flat_map(|version| &version.inputs);
     let is_input = |name: &str| inputs().any(|input| input.name.eq_ignore_ascii_case(name));
 
-    let passing = logic.not(condition.must);
+    let passing = condition.must.opposite();
     let mut must = condition.must;
     for term in &*logic.terms(condition.must) {
         let may_change = match term {
