@@ -11,6 +11,7 @@ use crate::draft::Draft;
 use crate::language::Code;
 
 /// An operator with the code that is its own.
+#[derive(Clone)]
 pub(crate) struct Candidate {
     pub(crate) draft: Draft,
     pub(crate) registrations: Vec<Registration>,

@@ -12,7 +12,7 @@ use crate::check::Check;
 use crate::registry::{Declared, Override, Registry, Wildcard};
 use crate::{Kind, Message, Opsets, Traced};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Draft {
     pub(crate) name: String,
     /// The name that the source compares with, which a rename leaves alone.

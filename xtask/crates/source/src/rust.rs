@@ -22,6 +22,7 @@ mod prepare;
 mod print;
 mod resolve;
 mod scan;
+mod spellings;
 mod tree;
 mod trim;
 
@@ -36,7 +37,7 @@ use opsheet_base::{Error, Result, Wildcard, paths};
 
 pub use build::Build;
 pub use cfg::Condition;
-pub use chains::as_match;
+pub use chains::{as_match, leaves_early, predicate_as_match};
 pub use collect::Postponed;
 pub use comments::Comment;
 pub use exports::{Definition, Export, Exports};
@@ -50,6 +51,7 @@ pub use macros::{Captures, Pattern};
 pub use nodes::{ByAddress, attributes, is_hidden, is_punct, last_segment, plain, segments};
 pub use print::source_text;
 pub use resolve::Namespace;
+pub use spellings::{Spellings, spellings};
 pub use tree::Tree;
 
 /// Enough for syn, unoptimised, on the deepest nesting that is accepted. Only the part in use is backed by memory.

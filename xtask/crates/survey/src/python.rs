@@ -67,6 +67,10 @@ fn read(
         let sites = Sites::of(tree, &tree.search(wanted, |_| true)?);
         let mut leads = registrars::leads(&sites);
         leads.extend(dictionaries::leads(&sites));
+        for lead in &mut leads {
+            let key = namespaces::key_pattern(&sites, lead);
+            lead.rule.set("key", key);
+        }
         leads.extend(namespaces::leads(&sites));
         leads.extend(dispatchers(&sites));
         let (tables, mut problems) = tables::tables(tree, &leads);

@@ -36,7 +36,7 @@ pub struct Table {
     pub(crate) with_code: usize,
     /// The function that holds all of it, if one does.
     pub(crate) function: Option<String>,
-    /// Whether a macro wrote it, so that the macro's call is likelier to be the registry.
+    /// Whether a macro or a program wrote it, so that the input of that is likelier to be the registry.
     pub(crate) is_generated: bool,
 }
 

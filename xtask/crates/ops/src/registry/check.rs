@@ -119,6 +119,7 @@ impl Registry {
             &format!("`arguments` is {help}"),
         )?;
         self.require(&schema.rule, |rule| rule.versions.is_none(), &format!("`versions` is {help}"))?;
+        self.require(&schema.rule, |rule| rule.key.is_none(), &format!("`key` is {help}"))?;
         self.require(
             &schema.section,
             |section| section.base.len() + section.module.len() == 0,
@@ -133,9 +134,10 @@ impl Registry {
                 && rule.r#macro.is_none()
                 && rule.list.is_none()
                 && rule.name_method.is_none()
+                && rule.spelling.is_none()
                 && rule.pattern.len() + rule.code.len() == 0
         };
-        self.require(&schema.rule, fits_python, "`macro`, `list`, `pattern`, `tuple`, `name_method` and `code` are for Rust; a rule for Python has `dict`, `decorator`, `match` or `call`, and `arguments`")?;
+        self.require(&schema.rule, fits_python, "`macro`, `list`, `pattern`, `tuple`, `name_method`, `spelling` and `code` are for Rust; a rule for Python has `dict`, `decorator`, `match` or `call`, and `arguments`")?;
         self.require(&schema.message, |entry| entry.r#macro.is_empty(), "Python has no macros")?;
         self.require(
             &schema.opset,
@@ -150,9 +152,11 @@ impl Registry {
         let fits = |rule: &Rule| {
             let has_patterns = rule.pattern.len() + rule.code.len() + rule.tuple.len() > 0
                 || rule.name.is_some()
-                || rule.name_method.is_some();
+                || rule.name_method.is_some()
+                || rule.spelling.is_some();
             let has_python_keys = rule.kinds().any(super::RuleKind::is_python_only)
                 || rule.versions.is_some()
+                || rule.key.is_some()
                 || rule.arguments.since.is_some()
                 || !rule.arguments.aliases.is_empty();
             !has_patterns && !has_python_keys
@@ -194,6 +198,9 @@ impl Registry {
         }
         if rule.name_method.is_some() && (rule.r#match.is_some() || rule.name.is_some()) {
             return fail("`name_method` is for `call`, `macro` and `list` rules that have no `name`");
+        }
+        if rule.spelling.is_some() && (rule.r#match.is_none() || rule.name.is_some()) {
+            return fail("`spelling` is for `match` rules that have no `name`");
         }
         if rule.gives_domain && (!rule.extend || self.is_python()) {
             return fail("`gives_domain` is for Rust rules with `extend = true`");

@@ -158,9 +158,19 @@ impl TryFrom<String> for VersionPattern {
     }
 }
 
-/// A prefix and a suffix around the variable part of a name.
-#[derive(Debug, Clone)]
+/// A prefix and a suffix around the variable part of a name, which is written as `*`.
+#[derive(Debug, Clone, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "String", inline))]
+#[serde(try_from = "String")]
 pub(crate) struct Affixes(String, String);
+
+impl TryFrom<String> for Affixes {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::of(&text, "*").ok_or_else(|| format!("`{text}` needs one `*`, as in `*Node`"))
+    }
+}
 
 impl Affixes {
     fn of(text: &str, hole: &str) -> Option<Self> {

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::node::{Accessors, Models, Types};
 use super::page::{ColumnRule, Note, Reword};
+use super::patterns::Affixes;
 use super::patterns::OpsetRange;
 use super::patterns::{NamePattern, VersionPattern};
 use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
@@ -205,10 +206,15 @@ pub(crate) struct Rule {
     pub(crate) tuple: Vec<Position>,
     /// A template for the name, if that isn't `$name`.
     pub(crate) name: Option<Template>,
+    /// The key under which Python looks an operator up, if that adds to its name, as in `*Node`.
+    pub(crate) key: Option<Affixes>,
+    /// The Rust function whose `match` turns a model's names into the variants that the rule finds.
+    pub(crate) spelling: Option<PathPattern>,
     /// A method of the registered value that returns its name as a constant, as `op_type` may for
     /// `reg.add(Box::new(MatMulOp))`. The default pattern is then `$code:expr`.
     pub(crate) name_method: Option<String>,
-    /// Templates for the paths of functions or types that are the operator's code. One must exist.
+    /// Templates for the paths of functions or types that are the operator's code. One must exist. `Self` is the type of
+    /// the method that the rule matches in.
     pub(crate) code: OneOrMany<Template>,
     /// The domain of every operator that the rule finds.
     pub(crate) domain: Option<String>,

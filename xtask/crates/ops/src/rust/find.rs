@@ -1,6 +1,7 @@
 //! Applies the registry's rules, and turns the places that they match into operators.
 
 mod entries;
+mod spelling;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -9,11 +10,11 @@ use opsheet_base::toml_file::Spanned;
 use opsheet_base::{Error, Result};
 use opsheet_engine::form::{Body, Passing};
 use opsheet_engine::{Engine, Function, FunctionId, MAX_STEPS, Part, Sighting};
-use opsheet_source::rust::{Condition, ModuleId, Place, segments};
+use opsheet_source::rust::{Condition, Def, ModuleId, Place, segments};
 use rustc_hash::FxHashSet;
 
 use super::frontend::{Item, Rust};
-use super::lower::watches::{Search, WatchKind, Watched};
+use super::lower::watches::{Search, WatchKind, Watched, Written};
 use super::{code, lower};
 use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
@@ -36,6 +37,7 @@ struct Findings {
 }
 
 /// An operator at one place.
+#[derive(Clone)]
 struct Occurrence {
     /// The position of its rule.
     rule: usize,
@@ -44,6 +46,7 @@ struct Occurrence {
 }
 
 /// Decides whether two registrations with the same name belong to the same operator.
+#[derive(Clone)]
 struct Identity {
     /// The function or constant that contains the registration.
     item: FunctionId,
@@ -77,7 +80,8 @@ pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<RuleM
     let mut findings = Findings { rules: (0..rules.len()).collect(), ..Findings::default() };
     search_all(rust, engine, &mut findings)?;
 
-    // An `if` chain counts only for a rule that found no `match`. Beside one, it merely tells some operators apart.
+    // An `if` chain counts only for a rule that found no `match`. Beside one, it merely tells some operators apart,
+    // unless it leaves early.
     let lacks_match = |&position: &usize| {
         let rule = rules[position].get_ref();
         rule.r#match.is_some() && rule.tuple.is_empty() && !rule.extend && !findings.has(position)
@@ -92,6 +96,9 @@ pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<RuleM
         (0..rules.len()).find(|&rule| !rules[rule].get_ref().optional && !findings.has(rule))
     {
         return Err(matches_nothing(rust, position, findings.largest_match));
+    }
+    for (position, rule) in rules.iter().enumerate() {
+        spelling::apply(rust, rule, position, &mut findings.candidates)?;
     }
     Ok(joined(findings, rust.request.registry))
 }
@@ -190,7 +197,9 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
     findings.largest_match =
         findings.largest_match.take().into_iter().chain(search.largest_match).max_by_key(|&(arms, ..)| arms);
     let Some(body) = body else { return Ok(()) };
-    if search.watched.is_empty() {
+    let is_early_exit = |watched: &Watched<'_>| !search.reads_chains && watched.is_arm(Written::AsTests);
+    let has_match = search.watched.iter().any(|watched| watched.is_arm(Written::AsMatch));
+    if search.watched.iter().all(is_early_exit) {
         return Ok(());
     }
 
@@ -202,8 +211,13 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
     let dispatcher = Dispatcher { function, has_node };
     for sighting in sightings {
         let Some(watched) = search.watched.get(sighting.watch) else { continue };
+        if is_early_exit(watched) && !has_match {
+            continue;
+        }
+
         let rule = rust.request.registry.schema.rule[watched.rule].get_ref();
         let entries = match (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting) {
+            Err(_) if is_early_exit(watched) => Vec::new(),
             Err(_) if rule.partial => {
                 // If the registry declares operators, they are assumed to cover such arms.
                 let is_declared = rule.r#match.is_some() && !rust.request.registry.schema.operator.is_empty();
@@ -218,6 +232,11 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
         };
 
         for entry in entries {
+            let mut declared = rust.request.registry.schema.operator.iter();
+            if is_early_exit(watched) && declared.any(|operator| operator.get_ref().name == entry.name) {
+                continue;
+            }
+
             let identity = Identity {
                 item: rust.number(item),
                 match_rule: rule.r#match.as_ref().map(|_| watched.rule),
@@ -226,7 +245,7 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
             };
             findings.candidates.push(Occurrence {
                 rule: watched.rule,
-                candidate: candidate(rust, watched, entry),
+                candidate: candidate(rust, item, watched, entry),
                 identity,
             });
         }
@@ -319,7 +338,7 @@ fn start<'a>(rust: &Rust<'_, 'a>, item: Item, rules: &[usize]) -> Option<Search<
     Some(Search { rules, conditions, ..Search::default() })
 }
 
-fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -> Candidate {
+fn candidate(rust: &mut Rust<'_, '_>, item: Item, watched: &Watched<'_>, mut entry: Entry) -> Candidate {
     let registry = rust.request.registry;
     let rule = &registry.schema.rule[watched.rule];
     let mut draft =
@@ -334,7 +353,16 @@ fn candidate(rust: &mut Rust<'_, '_>, watched: &Watched<'_>, mut entry: Entry) -
 
     let paths: Vec<_> =
         rule.get_ref().code.iter().filter_map(|template| template.fill_from(&entry.captures)).collect();
-    let defs: Vec<_> = paths.iter().flat_map(|path| code::templated(rust, watched.module, path)).collect();
+    let mut defs = Vec::new();
+    for path in &paths {
+        match item {
+            Item::Function(id) if path == "Self" => {
+                defs.extend(rust.tree.self_type(rust.tree[id].owner).map(Def::Type))
+            }
+            _ => defs.extend(code::templated(rust, watched.module, path)),
+        }
+    }
+
     let mut lacks_code = None;
     if defs.is_empty() && !paths.is_empty() {
         let cause =

@@ -133,7 +133,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         statements
             .extend(self.notes(|addition, lines| addition.covers.holds(lines.start()), || (first, first)));
 
-        let mut value = self.block(body);
+        let mut value = self.watch_predicate(body).unwrap_or_else(|| self.block(body));
         if let Some(written) = result {
             value = self.typed(value, written);
         }

@@ -306,3 +306,31 @@ fn macros_may_write_the_registrations() {
         &["Abs", "Cpu [not gpu]", "Gpu [gpu]", "Neg"],
     );
 }
+
+#[test]
+fn a_branch_that_leaves_before_the_match_is_an_operator() {
+    let source = r#"
+        fn run(nodes: &[Node]) {
+            for node in nodes {
+                if node.op_type == "Constant" { assert!(x, "dense"); continue; }
+                if node.op_type == "Relu" { assert!(x, "fused"); continue; }
+                if node.op_type == "Counted" { count(); }
+                match node.op_type { "Add" => {}, "Relu" => unreachable!(), _ => no() }
+            }
+        }"#;
+    check(MATCH, source, &["Add", "Constant: dense", "Relu: fused"]);
+    check(&format!("{MATCH}[[operator]]\nname = 'Constant'"), source, &["Add", "Constant", "Relu: fused"]);
+}
+
+#[test]
+fn a_variant_gets_each_name_that_leads_to_it() {
+    let source = r#"
+        fn parse(name: &str) -> Kind { match name { "Sum" | "Add" => Kind::Plus, _ => Kind::Other } }
+        fn run(node: &Node) { match node.op_type { Kind::Plus => assert!(x, "two inputs"), Kind::Fused => {} } }"#;
+    check(&format!("{MATCH}spelling = 'parse'"), source, &["Add: two inputs", "Fused", "Sum: two inputs"]);
+    check_error(
+        &format!("{MATCH}spelling = 'run'"),
+        source,
+        &["no function `run` whose `match` turns names"],
+    );
+}

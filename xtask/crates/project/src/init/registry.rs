@@ -211,6 +211,9 @@ impl<'s> Draft<'s> {
 fn meaning(rule: &Rule) -> &'static str {
     match rule.kind {
         _ if rule.extends => "Each of these gives an operator more code.",
+        "match" if rule.keys.iter().any(|(key, _)| *key == "code") => {
+            "Each name that this is compared with is an operator, and the method's type is its code."
+        }
         "match" => "Each name that this is compared with is an operator, and the branch is its code.",
         "call" | "macro" => "Each of these calls registers an operator.",
         "list" => "Each item of this list is an operator.",

@@ -37,6 +37,21 @@ pub fn as_match(chain: &syn::ExprIf) -> Option<syn::ExprMatch> {
     syn::parse2(quote_spanned!(chain.if_token.span=> match (#subject) { #(#arms)* _ => #otherwise })).ok()
 }
 
+/// The `match` for a function that only says whether a value is one of some names, as `fn supports(op: &str)` does.
+pub fn predicate_as_match(body: &syn::Block) -> Option<syn::ExprMatch> {
+    let [syn::Stmt::Expr(test, None)] = &body.stmts[..] else { return None };
+    let (subject, pattern) = comparison(test)?;
+    syn::parse2(
+        quote_spanned!(body.brace_token.span.open()=> match (#subject) { #pattern => true, _ => false }),
+    )
+    .ok()
+}
+
+/// Whether the first branch of a chain ends in `return` or `continue`, so that the code after it doesn't see its names.
+pub fn leaves_early(chain: &syn::ExprIf) -> bool {
+    matches!(chain.then_branch.stmts.last(), Some(syn::Stmt::Expr(Expr::Return(_) | Expr::Continue(_), _)))
+}
+
 /// The pattern for a condition that compares the subject, with the rest of it as a guard.
 fn pattern(condition: &Expr, subject: &TokenStream) -> Option<TokenStream> {
     let mut guards = conjuncts(condition);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_source::python::ast::{self, Expr, FStringPart, InterpolatedStringElement, Operator, Stmt};
-use opsheet_source::python::{Item, Module};
+use opsheet_source::python::{Item, Module, Ranged};
 
 use super::Lead;
 use super::classes::{Class, naming_attribute};
@@ -32,6 +32,10 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
         match (name, arguments) {
             (Some("import_module" | "__import__"), [key, ..]) => {
                 rules.extend(pattern(key).map(|path| ("modules", absolute(site.module, &path))));
+            }
+            // A package that star-imports such modules offers all of their names.
+            (Some("globals"), []) if is_list_of_exports(site, lookup) => {
+                rules.insert(("members", absolute(site.module, ".*")));
             }
             (Some("globals"), []) => _ = rules.insert(("members", format!("{}.*", site.module.name))),
             (Some("get"), [key, ..]) => {
@@ -65,6 +69,14 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
     leads
 }
 
+/// Whether a call of `globals()` only computes `__all__`.
+fn is_list_of_exports(site: Site<'_>, call: &Expr) -> bool {
+    let mut assignments = site.module.body.iter().filter_map(Stmt::as_assign_stmt);
+    assignments.any(|assign| {
+        last_name(&assign.targets[0]) == Some("__all__") && assign.range.contains_range(call.range())
+    })
+}
+
 /// A class's members are one table with the dictionaries that it and its ancestors keep beside them.
 fn lead(sites: &Sites<'_, '_>, mut rule: Rule) -> Lead {
     let owner = rule.subject.rsplit_once('.').map_or("", |(owner, _)| owner).to_owned();
@@ -75,6 +87,22 @@ fn lead(sites: &Sites<'_, '_>, mut rule: Rule) -> Lead {
     let class = named.iter().find(|class| class.path() == owner);
     let lineage = class.map(|class| sites.classes.lineage(class.name())).unwrap_or_default();
     Lead { rule, is_open: true, fills: lineage.into_iter().map(Class::path).collect(), ..Lead::default() }
+}
+
+/// The key with which the package reads a lead's table, if that adds a prefix or suffix that most of its names have.
+pub(super) fn key_pattern(sites: &Sites<'_, '_>, lead: &Lead) -> Option<String> {
+    let is_filled =
+        |container: &str| lead.fills.iter().any(|table| table.rsplit([':', '.']).next() == Some(container));
+    for &(site, _, key) in sites.composed_keys.iter().filter(|(_, container, _)| is_filled(container)) {
+        let pattern = template(sites, site, key, 0);
+        let Some((before, after)) = pattern.split_once('*') else { continue };
+
+        let fitting = lead.written.iter().filter(|name| name.starts_with(before) && name.ends_with(after));
+        if pattern != "*" && !after.contains('*') && fitting.count() * 2 > lead.written.len() {
+            return Some(pattern);
+        }
+    }
+    None
 }
 
 /// A string with `*` for each part that is computed.

@@ -36,6 +36,8 @@ pub(super) struct Sites<'t, 'a> {
     pub(super) chains: Vec<Chain<'a>>,
     /// The calls and subscripts that find something by a name.
     pub(super) lookups: Vec<(Site<'a>, &'a Expr)>,
+    /// The last name of each container that is read with a composed text, and that text.
+    pub(super) composed_keys: Vec<(Site<'a>, &'a str, &'a Expr)>,
 }
 
 struct Walker<'s, 't, 'a> {
@@ -54,6 +56,7 @@ impl<'t, 'a> Sites<'t, 'a> {
             tests: Vec::new(),
             chains: Vec::new(),
             lookups: Vec::new(),
+            composed_keys: Vec::new(),
         };
 
         for &module in modules {
@@ -146,6 +149,7 @@ impl<'a> Visitor<'a> for Walker<'_, '_, 'a> {
         if is_lookup {
             self.sites.lookups.push((self.site, expression));
         }
+        self.add_composed_key(expression);
         visitor::walk_expr(self, expression);
     }
 }
@@ -160,6 +164,23 @@ impl<'a> Walker<'_, '_, 'a> {
                 arguments: call.map(|call| &call.arguments),
                 target: Some(target),
             });
+        }
+    }
+
+    fn add_composed_key(&mut self, expression: &'a Expr) {
+        let (container, key) = match expression {
+            Expr::Subscript(item) if item.ctx.is_load() => (&item.value, &*item.slice),
+            Expr::Call(call) => match (&*call.func, call.arguments.args.first()) {
+                (Expr::Attribute(method), Some(key)) if method.attr.as_str() == "get" => (&method.value, key),
+                _ => return,
+            },
+            _ => return,
+        };
+
+        if let Some(name) = last_name(container)
+            && matches!(key, Expr::BinOp(_) | Expr::FString(_) | Expr::Call(_) | Expr::Name(_))
+        {
+            self.sites.composed_keys.push((self.site, name, key));
         }
     }
 

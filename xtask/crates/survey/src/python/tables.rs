@@ -49,7 +49,10 @@ pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> (Vec<Table>, Vec<Error>
     }
 
     let mut tables = Vec::new();
-    for EvaluatedTable { table, .. } in joined {
+    for EvaluatedTable { mut table, .. } in joined {
+        let generated =
+            tree.search(|file| table.files.contains(file), crate::is_generated).unwrap_or_default();
+        table.is_generated = generated.len() * 2 > table.files.len();
         if let Some(score) = rank::score(&table) {
             tables.push(Table { score, ..table });
         }

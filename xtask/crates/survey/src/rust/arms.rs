@@ -22,11 +22,21 @@ pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     // Arms that a macro repeats share one arrow. The last arm of a chain of `if` has no arrow of its own either.
     let arrows: BTreeSet<_> = branch.arms.iter().map(|arm| arm.fat_arrow_token.spans[0].start()).collect();
     lead.is_generated = arrows.len() + 1 < branch.arms.len();
+    lead.enum_name = branch.arms.first().and_then(|first| enum_name(&first.pat));
     if let Some(last) = branch.arms.last() {
         lead.last_callee = callee(&last.body);
         names(&last.pat, None, &mut lead.last_names);
     }
     Some(lead)
+}
+
+/// The enum in a pattern such as `Kind::Add`.
+fn enum_name(pattern: &Pat) -> Option<String> {
+    match pattern {
+        Pat::Or(either) => enum_name(either.cases.first()?),
+        Pat::Path(variant) => segments(&variant.path).into_iter().rev().nth(1),
+        _ => None,
+    }
 }
 
 /// The last name of the function whose result is an arm's.
@@ -74,6 +84,7 @@ fn lead_at(branch: &syn::ExprMatch, place: Option<usize>) -> Lead {
     for arm in &branch.arms {
         let mut arm_names = BTreeSet::new();
         names(&arm.pat, place, &mut arm_names);
+
         if is_code(&arm.body) {
             lead.with_code += arm_names.len();
         }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use opsheet_source::rust::Spellings;
+
 use super::parts::{Callers, belong_together, falls_to};
 use crate::table::{file_globs, overlap};
 use crate::{Rule, Table};
@@ -17,6 +19,8 @@ pub(super) struct Lead {
     pub(super) with_code: usize,
     pub(super) without_code: Vec<String>,
     pub(super) is_generated: bool,
+    /// The enum whose variants the arms of a `match` name.
+    pub(super) enum_name: Option<String>,
     pub(super) file: String,
     pub(super) line: usize,
     /// The last two names of the function around.
@@ -37,6 +41,16 @@ pub(super) struct Flow {
     /// The variables that are initialised with a new value of a type other than a collection.
     pub(super) created: Vec<Variable>,
     pub(super) callers: Callers,
+    pub(super) spellers: Vec<Speller>,
+}
+
+/// A function that turns names into an enum's variants.
+pub(super) struct Speller {
+    /// Its last two names.
+    pub(super) function: String,
+    /// The names in the type of its result, and that of its own type.
+    pub(super) types: BTreeSet<String>,
+    pub(super) spellings: Spellings,
 }
 
 /// The places of one table.
@@ -72,6 +86,7 @@ impl Lead {
         }
 
         self.is_generated |= other.is_generated;
+
         self.names.extend(other.names);
         self.without_code.extend(other.without_code);
         for (key, values) in other.rule.keys {
@@ -107,8 +122,63 @@ pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&m
 
     let groups = with_parts_joined(groups(places, flow), &flow.callers)
         .into_iter()
-        .filter(|group| group.names.len() >= crate::MIN_NAMES);
-    groups.map(|group| table(group, &alike, complete)).collect()
+        .filter(|group| group.names.len() >= crate::MIN_NAMES && !only_uses_names(group));
+    let mut complete = |lead: &mut Lead| {
+        complete(lead);
+        add_spelling(lead, flow);
+    };
+    groups.map(|group| table(group, &alike, &mut complete)).collect()
+}
+
+/// Whether calls build a graph from operators, and don't register them. Many functions then make the same call.
+fn only_uses_names(group: &Group) -> bool {
+    let mut users = BTreeMap::<_, BTreeSet<_>>::new();
+    for place in group.places.iter().filter(|place| place.rule.kind == "call") {
+        for name in &place.names {
+            users.entry(name).or_default().insert((&place.file, &place.function));
+        }
+    }
+    users.values().any(|functions| functions.len() > 2)
+}
+
+/// One table for each trait method by which several handlers say what they take.
+pub(super) fn of_predicates(predicates: Vec<Lead>) -> Vec<Table> {
+    let mut by_method = BTreeMap::<_, Vec<_>>::new();
+    for lead in predicates {
+        by_method.entry((lead.function.clone(), lead.rule.subject.clone())).or_default().push(lead);
+    }
+
+    let mut tables = Vec::new();
+    for mut handlers in by_method.into_values().filter(|handlers| handlers.len() > 1) {
+        handlers.sort_by(|first, second| first.file.cmp(&second.file));
+        let names: BTreeSet<_> = handlers.iter().flat_map(|lead| lead.names.iter().cloned()).collect();
+        tables.push(Table {
+            rules: vec![handlers[0].rule.clone()],
+            with_code: names.len(),
+            names,
+            files: handlers.iter().map(|lead| lead.file.clone()).collect(),
+            line: handlers[0].line,
+            function: handlers[0].function.clone(),
+            ..Table::default()
+        });
+    }
+    tables
+}
+
+/// Names the function that gives most variants of a `match`, if it spells some of them in another way.
+fn add_spelling(lead: &mut Lead, flow: &Flow) {
+    let Some(enum_name) = &lead.enum_name else { return };
+    let covered =
+        |speller: &&Speller| lead.names.iter().filter(|name| speller.spellings.contains_key(*name)).count();
+    let of_enum = flow.spellers.iter().filter(|speller| speller.types.contains(enum_name));
+    let Some(speller) = of_enum.max_by_key(covered) else { return };
+
+    let is_respelled = |name: &String| {
+        speller.spellings.get(name).is_some_and(|texts| texts.iter().any(|text| text != name))
+    };
+    if covered(&speller) * 5 >= lead.names.len() * 4 && lead.names.iter().any(is_respelled) {
+        lead.rule.set("spelling", [&speller.function]);
+    }
 }
 
 /// Calls on one value fill one table. So do places that are written alike, unless they repeat each other's names or their

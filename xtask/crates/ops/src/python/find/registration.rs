@@ -37,6 +37,8 @@ pub(super) struct Arguments<'a> {
     parameters: Vec<&'a str>,
     /// Whether the callee takes all positions as one list.
     is_variadic: bool,
+    /// Whether the callee's first parameter has no default, so that it isn't taken from the code's own name.
+    needs_name: bool,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -52,6 +54,11 @@ impl<'a> Finder<'_, '_, 'a> {
             && matches!(table.kind, Kind::Map(_))
         {
             return self.add_all(table, callee);
+        }
+
+        // Code that is registered for `None` is the fallback for all other operators.
+        if given.positional.first().is_some_and(|name| name.kind == Kind::None(0)) && given.needs_name {
+            return;
         }
 
         let keywords = written.iter().flat_map(|written| &*written.keywords);
@@ -182,6 +189,11 @@ impl<'a> Finder<'_, '_, 'a> {
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
+            given.needs_name = self.rule.arguments.name.is_none()
+                && definition
+                    .parameters
+                    .find(given.parameters.first().unwrap_or(&""))
+                    .is_some_and(|parameter| parameter.default.is_none());
             given.is_variadic = given.parameters.is_empty()
                 && definition
                     .parameters
@@ -298,6 +310,12 @@ impl<'a> Finder<'_, '_, 'a> {
 
     /// The operator's name that a value gives as the key of a registration.
     pub(super) fn key(&self, value: &Value) -> Option<String> {
+        let key = self.key_text(value)?;
+        let name = self.rule.key.as_ref().and_then(|around| around.inside(&key));
+        Some(name.unwrap_or(&key).to_owned())
+    }
+
+    fn key_text(&self, value: &Value) -> Option<String> {
         match &value.kind {
             Kind::Text(_) => {
                 value.exact_text().filter(|name| !name.trim().is_empty()).map(ToString::to_string)

@@ -4,6 +4,7 @@ use opsheet_base::{Error, Result};
 use opsheet_source::python::{Module, ast};
 
 use super::Finder;
+use super::search::mentions;
 use crate::Unread;
 use crate::registry::RuleKind;
 
@@ -20,11 +21,24 @@ impl<'a> Finder<'_, '_, 'a> {
     /// Notes an unreadable registration. Inside a registrar it is ignored, since a rule reads what the callers pass.
     pub(super) fn fail(&mut self, (module, line): (&'a Module<'a>, usize), part: &'static str) {
         let function = self.wrappers.unbound.first().copied();
-        let takes_names = function.is_some_and(|function| !function.parameters.is_empty());
+        let is_registrars = function.is_some_and(|function| {
+            !function.parameters.is_empty()
+                && (self.within.iter().any(|name| self.is_registrar_name(name))
+                    || self.serves_registrar(function))
+        });
 
-        if !(takes_names && self.within.iter().any(|name| self.is_registrar_name(name))) {
+        if !is_registrars {
             self.unreadable.push(Unreadable { module, line, part, function });
         }
+    }
+
+    /// Whether only registrars use a private function.
+    fn serves_registrar(&self, function: &ast::StmtFunctionDef) -> bool {
+        let functions = self.module.body.iter().filter_map(ast::Stmt::as_function_def_stmt);
+        let registrars = functions.filter(|other| self.is_registrar_name(&other.name));
+        let uses: usize =
+            registrars.map(|registrar| mentions(&self.module.source(registrar), &function.name)).sum();
+        function.name.starts_with('_') && uses > 0 && mentions(self.module.text, &function.name) == uses + 1
     }
 
     /// Whether some rule of the registry reads the calls of this name.

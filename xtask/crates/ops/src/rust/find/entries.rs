@@ -42,7 +42,7 @@ impl<'t> Reader<'_, 't, '_> {
     pub(super) fn entries(&mut self, sighting: &Sighting) -> Result<Vec<Entry>> {
         match &self.watched.kind {
             WatchKind::Unfit(error) => Err(error.clone()),
-            WatchKind::Arm { arm, number, is_declined } => {
+            WatchKind::Arm { arm, number, is_declined, .. } => {
                 let mut entries = self.of_arm(arm, *number, sighting)?;
                 for entry in &mut entries {
                     entry.is_declined = *is_declined;

@@ -5,7 +5,10 @@ use std::collections::HashMap;
 use opsheet_base::Error;
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Op};
 use opsheet_engine::{Kind, Meaning, Part, Site, Term, Value};
-use opsheet_source::rust::{Condition, ConstantId, Def, ModuleId, Place, as_match, segments, source_text};
+use opsheet_source::rust::{
+    Condition, ConstantId, Def, ModuleId, Place, as_match, leaves_early, predicate_as_match, segments,
+    source_text,
+};
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -34,8 +37,9 @@ const MAX_NAMESAKES: usize = 16;
 pub(in crate::rust) struct Search<'a> {
     /// The positions of the rules that apply to it.
     pub(in crate::rust) rules: Vec<usize>,
-    /// Whether a chain of `if` counts as a `match`.
+    /// Whether any chain of `if` counts as a `match`. Otherwise only one that leaves early does, and only beside a `match`.
     pub(in crate::rust) reads_chains: bool,
+
     /// What each enclosing `cfg` demands.
     pub(in crate::rust) conditions: Vec<Vec<String>>,
     /// The declarations of the variables that dispatchers match on, with their values. They are known only after the
@@ -65,6 +69,7 @@ pub(in crate::rust) enum WatchKind<'a> {
         arm: &'a syn::Arm,
         /// The number by which it is put in focus.
         number: usize,
+        written: Written,
         /// Whether it gives the `None` that an unknown name gets.
         is_declined: bool,
     },
@@ -80,7 +85,19 @@ pub(in crate::rust) enum WatchKind<'a> {
     Unfit(Error),
 }
 
+/// How a dispatcher appears in the source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::rust) enum Written {
+    AsMatch,
+    AsTests,
+}
+
 impl Watched<'_> {
+    /// Whether it is an arm of a dispatcher that is written in this way.
+    pub(in crate::rust) fn is_arm(&self, wanted: Written) -> bool {
+        matches!(self.kind, WatchKind::Arm { written, .. } if written == wanted)
+    }
+
     /// The source of the code that a call or an item registers.
     pub(in crate::rust) fn code(&self) -> Option<&str> {
         if let WatchKind::Entry { code, .. } = &self.kind { code.as_deref() } else { None }
@@ -298,20 +315,40 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     }
 
     pub(super) fn watch_chain(&mut self, chain: &syn::ExprIf) -> Option<ExprId> {
+        if !self.search.as_ref()?.reads_chains && !leaves_early(chain) {
+            return None;
+        }
+        self.watch_rewritten(as_match(chain)?)
+    }
+
+    pub(super) fn watch_predicate(&mut self, body: &syn::Block) -> Option<ExprId> {
         if !self.search.as_ref()?.reads_chains {
             return None;
         }
-        let syn::Expr::Match(branch) = self.rust.tree.keep(syn::Expr::Match(as_match(chain)?)) else {
+        // Such a function has no code for its names, so only a rule that says where that is reads it.
+        if self.rules_for(|_| true).iter().all(|(_, rule)| rule.code.is_empty()) {
+            return None;
+        }
+        self.watch_rewritten(predicate_as_match(body)?)
+    }
+
+    /// Watches a `match` that replaces other syntax.
+    fn watch_rewritten(&mut self, branch: syn::ExprMatch) -> Option<ExprId> {
+        let syn::Expr::Match(branch) = self.rust.tree.keep(syn::Expr::Match(branch)) else {
             return None;
         };
 
         let largest = self.search.as_mut()?.largest_match.take();
-        let dispatcher = self.watch_match(branch);
+        let dispatcher = self.watch_arms(branch, Written::AsTests);
         self.search.as_mut()?.largest_match = largest;
         dispatcher
     }
 
     pub(super) fn watch_match(&mut self, branch: &'a syn::ExprMatch) -> Option<ExprId> {
+        self.watch_arms(branch, Written::AsMatch)
+    }
+
+    fn watch_arms(&mut self, branch: &'a syn::ExprMatch, written: Written) -> Option<ExprId> {
         self.search.as_ref()?;
         let subject_text = source_text(essence(&branch.expr));
         let rules = self.rules_for(
@@ -330,13 +367,14 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         Some(self.scoped(|lowering| {
             let subject = lowering.subject(&branch.expr, &first_rule.tuple);
             let (store, _, read) = lowering.temporary(subject);
-            lowering.dispatcher(branch, &rules, store, read)
+            lowering.dispatcher(branch, written, &rules, store, read)
         }))
     }
 
     fn dispatcher(
         &mut self,
         branch: &'a syn::ExprMatch,
+        written: Written,
         rules: &[(usize, &Rule)],
         store: ExprId,
         subject: ExprId,
@@ -358,8 +396,12 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
             self.scoped(|lowering| {
                 let test = lowering.test_and_bind(&arm.pat, subject);
                 for &(rule, _) in rules {
-                    let kind =
-                        WatchKind::Arm { arm, number, is_declined: declines_others && is_none(&arm.body) };
+                    let kind = WatchKind::Arm {
+                        arm,
+                        number,
+                        written,
+                        is_declined: declines_others && is_none(&arm.body),
+                    };
                     probes.push(lowering.watch(rule, place, &demands, kind, vec![test]));
                     if let Some(watched) =
                         lowering.search.as_mut().and_then(|search| search.watched.last_mut())
