@@ -45,6 +45,12 @@ pub(super) fn sentence(test: &str, finding: &Finding) -> Option<String> {
         let group = |number| captures.get_group(number).map_or("", |span| &test[span.range()]);
         let demand = if holds { if_it_holds } else { otherwise };
 
+        // In `code = CODES.get(dtype)`, the `None` is the table's answer, and the message names what was asked for.
+        let words = finding.words();
+        if demand == "must be given" && words.contains('{') && !words.contains(group(1)) {
+            return None;
+        }
+
         let subject = subject(group(1));
         let mut values: Vec<_> = group(2).split(',').map(str::trim).collect();
         if demand == "must be @" && finding.passing.len() > values.len() {

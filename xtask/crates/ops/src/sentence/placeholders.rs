@@ -31,6 +31,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^@ is not a supported (\w+)", "some ${1}s are not supported"),
     (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
     (r"\b(in|at|for) opset ([<>=]+ )?@", "$1 some opsets"),
+    (r"^(unsupported [\w. ]+ (op|operator|layer)):? @\.?$", "$1, in some cases"),
     // Where it happened, and what was found.
     (r"((?:\bbe|\bare|\bonly)\b[^.;]*?),? not @\.?$", "$1"),
     (r" ?\([^()]*@[^()]*\)", ""),
@@ -71,6 +72,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^@ (\w+) is (not|un)", "some values of $1 are $2"),
     (r"(\w*type) @( [^@]*\b(not supported|not implemented|unsupported))\.?$", "$1$2 for some types"),
     (r"^unsupported:? (?:data_?|d)?type @( for [^@]*)$", "some types are not supported$1"),
+    (r"([a-z])@D\b", "$1 with some numbers of dimensions"),
     (r"@D\b", "N-D"),
     (r"(^|: )([\w ]+?) ?[=:]? ?@ (is |are )?(not|un)", "${1}some values of $2 are $4"),
     (r"\b(must|should) (be|equal|have|match) @", "$1 $2 a certain value"),
@@ -82,6 +84,10 @@ const EDITS: &[(&str, &str)] = &[
     (r" (for|on) ((?:\w+ ){1,2}level) @", " $1 some ${2}s"),
     (r"([-#])@", "${1}N"),
     (r"@-", "N-"),
+    // A value that the sentence can't do without.
+    (r"^@ (is|has|must|should|cannot|does)\b", "a value $1"),
+    (r"\b(do(?:es)? not support|divide|by|out of) @( by|$|[,.] | \()", "$1 some values$2"),
+    (r"\b(by|equal to) @$", "$1 another"),
     (r" ?[=:]* ?@", ""),
     (r"^expected (only)", "$1"),
     (r"^\] ", ""),
@@ -98,16 +104,32 @@ pub(super) static COMPILED: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
     EDITS.iter().map(compile).collect()
 });
 
-static TYPE_AFTER_PREPOSITION: LazyLock<Regex> =
-    LazyLock::new(|| phrase::compile(r"(?-i) (for|from|to) \{[^{}]*type[^{}]*\}"));
+/// Edits for the placeholders whose names show that they are data types. The patterns write one as `@`.
+const TYPE_EDITS: &[(&str, &str)] = &[
+    // Without its type, "cast from {dtype} to string" would be about every type.
+    (r" (for|from|to) @", " $1 some types"),
+    (r"^@ is not ((an? )?[\w-]+-like|an? \w+)$", "the data type must be $1"),
+    (r"\b(do(?:es)? not support) @( \([^()]*\))?$", "$1 some types"),
+];
+
+static COMPILED_TYPE_EDITS: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    let placeholder = r"(?-i:\{(?:[^{}]*type[^{}]*|(?:[^{}]*[._])?dt)\})";
+    let compile = |&(pattern, replacement): &(&str, &'static str)| {
+        (phrase::compile(&pattern.replace('@', placeholder)), replacement)
+    };
+    TYPE_EDITS.iter().map(compile).collect()
+});
 
 pub(super) fn without(text: &str) -> String {
     if !text.contains('{') {
         return text.to_owned();
     }
 
-    // Without its type, "cast from {dtype} to string" would be about every type.
-    let text = phrase::replace_all(&TYPE_AFTER_PREPOSITION, text.as_bytes(), " $1 some types");
+    let mut text = text.as_bytes().to_vec();
+    for (pattern, replacement) in &*COMPILED_TYPE_EDITS {
+        text = phrase::replace_all(pattern, &text, replacement);
+    }
+
     let mut edited =
         outside_placeholders(&String::from_utf8_lossy(&text)).collect::<Vec<_>>().join(HOLE).into_bytes();
     for (pattern, replacement) in &*COMPILED {

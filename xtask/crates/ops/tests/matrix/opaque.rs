@@ -191,3 +191,14 @@ fn only_a_common_module_is_cut_from_accepted_values() {
     check(&source("tf.Release.OLD, tf.Release.NEW"), &["unsupported release (accepted: OLD, NEW)"]);
     check(&source("'v1.5', 'v1.6'"), &["unsupported release (accepted: v1.5, v1.6)"]);
 }
+
+#[test]
+fn a_failed_lookup_is_described_by_what_was_looked_up() {
+    let source = "
+import tables
+def op(node, dtype):
+    code = tables.CODES.get(dtype)
+    if code is None:
+        raise NotImplementedError(f'unsupported accumulator dtype {dtype}')";
+    check(source, &["unsupported accumulator dtype"]);
+}
