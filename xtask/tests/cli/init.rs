@@ -161,6 +161,26 @@ fn modules_that_export_their_globals_are_one_table() {
 }
 
 #[test]
+fn keys_may_start_with_an_alias_of_another_packages_module() {
+    let source = "import torch\naten = torch.ops.aten\ndef lowering(*ops): ...\n\
+@lowering(aten.add.Tensor, aten.sort.default)\ndef a(): ...\n@lowering(aten.relu.default)\ndef b(): ...";
+    Project::empty()
+        .write("p/__init__.py", source)
+        .run("init")
+        .says(&["3 operators (torch.ops.aten.add.Tensor"]);
+}
+
+#[test]
+fn a_decorator_whose_names_are_all_unreadable_is_reported() {
+    let source = "kinds = load()\ndef lowering(*ops): ...\n\
+@lowering(kinds.add)\n@lowering(kinds.mul)\ndef a(): ...\n@lowering(kinds.relu)\ndef b(): ...";
+    Project::empty()
+        .write("p/__init__.py", source)
+        .run("init")
+        .says(&["`@lowering` registers can't be read"]);
+}
+
+#[test]
 fn a_generated_table_ranks_below_a_written_one() {
     let project = Project::empty();
     project.write("p/__init__.py", "def f(): ...\nOPS = dict(Add=f, Relu=f, Pad=f)");
@@ -186,6 +206,8 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
     let shapes = [
         "class Parser:\n def run(self, node): getattr(self, 'on_' + node.op)(node)\n def on_Add(self, n): ...\n \
          def on_Relu(self, n): ...\n def on_Pad(self, n):\n  PAD",
+        "class Parser:\n def run(self, node): eval('self.' + node.op + '_helper')(node)\n def Add_helper(self, n): ...\n \
+         def Relu_helper(self, n): ...\n def Pad_helper(self, n):\n  PAD",
         "class Meta(type): ...\nclass Op(metaclass=Meta): ...\nclass Add(Op): ...\nclass Relu(Op): ...\nclass Pad(Op):\n def run(self):\n  PAD",
         "T = {}\ndef register(cls):\n T[cls.__name__] = cls\n@register\nclass Add: code = 'Abs'\n@register\nclass Relu: code = 'Max'\n\
 @register\nclass Pad:\n code = 'Min'\n def run(self):\n  PAD",

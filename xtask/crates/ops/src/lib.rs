@@ -90,6 +90,7 @@ pub mod internal {
     pub use crate::registry::{Folding, ModelFormat};
     pub use crate::standard::signature::{Arity, Attribute, Parameter, Signature};
     pub use crate::standard::{Standard, StandardOperator};
+    pub use crate::wording::names_limitation;
     #[cfg(feature = "tool")]
     pub use crate::{
         audit::{Audit, PageReading},

@@ -10,12 +10,12 @@ use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, Set, Term, has_words};
-
+use regex_automata::meta::Regex;
 use rustc_hash::FxHashSet;
 
-use crate::Kind;
 use crate::draft::{Finding, Verdict};
 use crate::specification::Specification;
+use crate::{Kind, phrase};
 pub(crate) use demands::of_case as demand;
 
 /// What is known of when a message is met.
@@ -60,7 +60,7 @@ pub(crate) fn prepare() {
 }
 
 pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
-    let whole = finding.words().split_whitespace().collect::<Vec<_>>().join(" ");
+    let whole = without_log_level(finding.words()).split_whitespace().collect::<Vec<_>>().join(" ");
     let text = without_other_operator(without_heading(whole.trim_end_matches([' ', ':'])), facts);
     let reminder = from_reminder(text);
     let text = reminder.as_deref().unwrap_or(text);
@@ -87,6 +87,7 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let is_informative = finding.has_words
         && !is_reminder
         && !is_name
+        && !is_fragment(text, &words)
         && !has_code(&words)
         && !says_little(&words, facts.name);
     if is_informative && !only_names_feature(finding, &words) {
@@ -113,7 +114,18 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         return with_accepted(finding, format!("{}: not supported", words.trim_end_matches('.')));
     }
 
+    if is_fragment(text, &words) {
+        return "some cases are not supported".to_owned();
+    }
     last_resort(finding, &words, facts)
+}
+
+/// Whether a message only labels some values, as "A shape: {a}, B shape: {b}" does.
+fn is_fragment(text: &str, words: &str) -> bool {
+    let before_place = text.split_once(" at {").map_or(text, |(before, _)| before);
+    before_place.replace(NAME_MARK, "").matches('{').count() > 1
+        && words.split(' ').count() < MAX_NAME_WORDS
+        && !states_limit(words)
 }
 
 /// A sentence that is made from the condition alone, if that is fully modelled and short enough.
@@ -188,7 +200,11 @@ fn short_names<'v>(values: &[&'v str]) -> Vec<&'v str> {
 
 fn with_accepted(finding: &Finding, sentence: String) -> String {
     let accepted = &finding.traced.message.accepted;
-    if accepted.is_empty() {
+    let are_numbers = accepted.iter().all(|value| value.parse::<i64>().is_ok());
+    // After "only 2-D pooling is supported", nothing says that a 4 is the rank that the message went on to show.
+    let dropped = finding.words().split_once(sentence.trim_end_matches('.')).map_or("", |(_, rest)| rest);
+    let has_lost_subject = dropped.split('{').next().is_some_and(|words| words.contains(char::is_alphabetic));
+    if accepted.is_empty() || are_numbers && has_lost_subject {
         return sentence;
     }
     let names = short_names(&accepted.iter().map(String::as_str).collect::<Vec<_>>());
@@ -216,6 +232,18 @@ fn states_limit(text: &str) -> bool {
     LIMIT_WORDS.split('|').any(|word| lower.contains(word))
 }
 
+/// A printed message without its colours, and without a start such as "[ERROR]".
+fn without_log_level(text: &str) -> String {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        phrase::compile(r"^(\x1b\[[\d;]*m)*(\[(error|fatal)\]:?|(error|fatal):)|\x1b\[[\d;]*m")
+    });
+
+    if !text.contains(['[', ':']) {
+        return text.to_owned();
+    }
+    String::from_utf8_lossy(&phrase::replace_all(&MARKUP, text.as_bytes(), "")).into_owned()
+}
+
 /// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
 fn without_heading(text: &str) -> &str {
     let text = text
@@ -230,7 +258,8 @@ fn without_heading(text: &str) -> &str {
 
     let Some((heading, rest)) = text.split_once(": ") else { return text };
     let is_general = heading.starts_with("failed to ")
-        || [" error", " failure", " mismatch"].iter().any(|end| heading.ends_with(end));
+        || [" error", " failure", " mismatch", " went wrong"].iter().any(|end| heading.ends_with(end))
+        || ["mismatch in ", "malformed ", "misformed "].iter().any(|words| heading.contains(words));
     if is_general && states_limit(rest) { rest } else { text }
 }
 

@@ -25,8 +25,7 @@ use crate::read::Request;
 use crate::registry::{Wildcard, lists};
 use crate::standard::StandardOperator;
 use crate::{Opsets, Standard};
-#[cfg(feature = "cpp")]
-pub(crate) use messages::names_limitation;
+
 use parameters::Caller;
 
 /// Nested functions, lists and choices that lead from a registration to the operator's code.

@@ -19,7 +19,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\binternal error|\bunreachable|\binvariant|\bimpossible|\bbug\b|\bpoisoned|\bcalled (with|on) (an? )?(un\w+ed|invalid|wrong|non)",
             r"\bshould (never|not happen|have (been|had)|only be called|be handled)|\b(can't|cannot) happen",
-            r"\bmust be an? \w+ node\b|\binternal:|\bunexpected case\b|\berror (creating|opening|writing)\b",
+            r"\bmust be an? \w+ node\b|\binternal:|\bunexpected case\b|\balready (used|taken|consumed)\b|\bdoes not belong\b|\berror (creating|opening|writing)\b",
         ],
     ),
     // What the standard itself forbids, or introduced later.
@@ -61,6 +61,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
             r"\bundefined|\binconsisten|\bbroadcastable|\bcompatible (shape|dim)|\bmust be in \[|\bno (matching|inputs)\b|\bnot set\b|\bdoes not appear",
             r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
+            r"\brepeated\b|\bbe unique\b|\bmatching\b|\bdiffers?\b|\bwithout any\b|\bmust fit\b|\bcannot be (0|zero)\b|\bnot present\b|\bsingle -1|\bcould not\b|\bcannot reshape\b",
         ],
     ),
 ];
@@ -86,6 +87,14 @@ enum Phrase {
 static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
     PHRASES.iter().map(|&(meaning, phrases)| (meaning, compile(&phrases.join("|")))).collect()
 });
+
+/// Whether the name of an error, or of a function that makes one, says that it is for limitations.
+pub fn names_limitation(name: &str) -> bool {
+    let word = name.to_lowercase().replace('_', "");
+    ["notimplemented", "notsupported", "unimplemented", "unsupported"]
+        .iter()
+        .any(|limit| word.contains(limit))
+}
 
 /// Starts compiling the phrases, so that they are ready when the operators have been traced.
 pub(crate) fn prepare() {

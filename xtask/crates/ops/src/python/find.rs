@@ -267,7 +267,14 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         let names = self.value(key);
         let value = self.value(code);
         self.visit_expr(code);
-        self.add(&names, &[value], None, &[None], self.place(key));
+
+        // A loop or a helper may fill the dictionary far from where each name is written.
+        let origin = if let Kind::Text(text) = &names.kind { text.origin } else { None };
+        let place = match origin.and_then(|site| self.python.source_at(site)) {
+            Some(source) => (source.module, source.module.line(&source)),
+            None => self.place(key),
+        };
+        self.add(&names, &[value], None, &[None], place);
     }
 
     /// Takes a key out of this rule's dictionary.

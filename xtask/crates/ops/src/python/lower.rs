@@ -1,6 +1,7 @@
 //! Lowers one function to the engine's form. This file handles its parameters, variables, blocks and comments.
 
 mod calls;
+mod exits;
 mod exprs;
 mod failures;
 mod statements;
@@ -233,12 +234,15 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
     }
 
     fn block(&mut self, body: &'a [ast::Stmt]) -> ExprId {
-        let lowered = body.iter().map(|statement| {
+        let lowered = body.iter().enumerate().map(|(position, statement)| {
+            let lower = |lowering: &mut Self| {
+                lowering.exit(statement, &body[..position]).unwrap_or_else(|| lowering.statement(statement))
+            };
             if !self.has_comments || statement.is_function_def_stmt() {
-                return self.statement(statement);
+                return lower(self);
             }
             let line = self.module.line(statement);
-            self.commented(line, line, |lowering| lowering.statement(statement))
+            self.commented(line, line, lower)
         });
         let statements = lowered.collect();
         self.builder.block(statements)

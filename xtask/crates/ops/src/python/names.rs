@@ -94,9 +94,11 @@ impl<'a> Python<'_, 'a> {
             return Member::Value(Value::default());
         }
 
-        // A rule reads each change to its dictionary.
-        let is_changed =
-            !(self.is_searching && self.has_rule(name)) && self.stores(module.body).changed.contains(name);
+        // A rule reads each change to its dictionary. After `aten = torch.ops.aten`, `aten.add` isn't a set's method.
+        let is_read_by_rule = self.is_searching && self.has_rule(name);
+        let is_external = value.is_attribute_expr()
+            && matches!(self.resolve(module, value, usize::MAX), Some(Item::External(_)));
+        let is_changed = !is_read_by_rule && !is_external && self.stores(module.body).changed.contains(name);
         Member::Constant(self.function(Definition::Variable(Variable { module, value, is_changed })).id)
     }
 

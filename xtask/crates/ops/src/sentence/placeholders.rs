@@ -14,6 +14,7 @@ const HOLE: &str = "\u{1}";
 const EDITS: &[(&str, &str)] = &[
     (r"@((,| to| x| and| /) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
+    (r"^((\S+ ){3}[^@]*?)\.( ?[\w.]+: ?@,?)+$", "$1."),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),
     (
@@ -32,6 +33,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"^@ (needs to be|must be|is not) const", "an input $1 const"),
     (r"\b(in|at|for) opset ([<>=]+ )?@", "$1 some opsets"),
     (r"^(unsupported [\w. ]+ (op|operator|layer)):? @\.?$", "$1, in some cases"),
+    (r"(^|: )@ (\w+s) (?:are )?not", "${1}some numbers of $2 are not"),
     // Where it happened, and what was found.
     (r"((?:\bbe|\bare|\bonly)\b[^.;]*?),? not @\.?$", "$1"),
     (r" ?\([^()]*@[^()]*\)", ""),
@@ -65,6 +67,7 @@ const EDITS: &[(&str, &str)] = &[
     (r" (for|in|on|at|from) @-?D \w+", ""),
     (r" (for|in|on|at|from) @", ""),
     // A value that is refused or demanded.
+    (r"(supported|implemented) (on|for|with) (?:data ?|d)?type @", "$1 $2 some types"),
     (r"with (\w+( \w+)?) ?=* ?@", "with some values of $1"),
     (r"^@D input is", "input of some ranks is"),
     (r"(\w+) #@([^@]*) \w+ #@", "one $1$2 another"),

@@ -28,9 +28,20 @@ impl Tracer<'_> {
         if failure.is_on_constants && failure.condition.may == Formula::TRUE {
             return true;
         }
+        if self.is_failed_downcast(failure) {
+            return true;
+        }
         failure.depth() > OWN_CALLS + usize::from(failure.is_in_arm)
             && (self.ends_choice_of_class(failure)
                 || self.is_in_library(failure) && !names_attribute(failure, usage))
+    }
+
+    /// Whether Rust code that was chosen by an operator's name finds an object of another type.
+    fn is_failed_downcast(&mut self, failure: &Failure) -> bool {
+        let Some(guard) = failure.guard else { return false };
+        let test = self.language.source(guard.site, guard.holds).to_lowercase();
+        let is_missing = test.ends_with(" is none") || test.contains(" is not some(");
+        is_missing && test.contains(".downcast") && !CONSTANCY_WORDS.iter().any(|word| test.contains(word))
     }
 
     /// Whether a function converts objects of several Python classes, and fails for any other.

@@ -9,10 +9,9 @@ use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
 use crate::read::Detail;
 use crate::registry::{Carrier, Placeholder, Style, Template};
+use crate::wording::names_limitation;
 use crate::{Call, Kind, Opsets, Registry};
 
-/// Parts of the names of errors that mean a limitation, in lower case.
-const LIMITS: &[&str] = &["notimplemented", "notsupported", "unimplemented", "unsupported"];
 /// Errors that usually mean that the caller is at fault.
 const MISUSES: &[&str] = &["AttributeError", "IndexError", "KeyError", "TypeError", "ValueError"];
 
@@ -338,9 +337,4 @@ fn placeholder(source: &str) -> String {
     let name =
         if source.contains('(') { name.rsplit_once('.').map_or("", |(receiver, _)| receiver) } else { name };
     format!("{{{}}}", if name.is_empty() { "value" } else { name })
-}
-
-pub(crate) fn names_limitation(class: &str) -> bool {
-    let word = class.to_lowercase().replace('_', "");
-    LIMITS.iter().any(|limit| word.contains(limit))
 }

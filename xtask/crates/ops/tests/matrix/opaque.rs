@@ -202,3 +202,50 @@ def op(node, dtype):
         raise NotImplementedError(f'unsupported accumulator dtype {dtype}')";
     check(source, &["unsupported accumulator dtype"]);
 }
+
+#[test]
+fn a_script_may_print_its_reason_and_exit() {
+    let source = |refusal| {
+        format!(
+            "import sys, logging, tables\ndef op(node, kind):\n    if tables.is_odd(kind):\n        {refusal}"
+        )
+    };
+    let refusals = [
+        "print('[ERROR] odd kinds are not supported.'); print('in', node); sys.exit(-1)",
+        "print('\\x1b[31mERROR:\\x1b[0m', 'odd kinds are not supported.'); exit()",
+        "logging.error(f'odd kinds are not supported. node.name: {kind.name} shape: {kind.shape}'); sys.exit(1)",
+        "sys.exit('odd kinds are not supported.')",
+    ];
+    for refusal in refusals {
+        check(&source(refusal), &["odd kinds are not supported."]);
+    }
+    check(&source("print('odd kinds are not supported.')"), &[]);
+}
+
+#[test]
+fn a_function_that_is_named_for_a_limit_may_make_the_error() {
+    let source = "
+import tables
+def _unsupported(what): return ValueError(what)
+def op(node, kind):
+    if tables.is_odd(kind):
+        raise _unsupported('a power with an odd exponent')";
+    check(source, &["a power with an odd exponent"]);
+}
+
+#[test]
+fn accepted_numbers_are_left_out_with_their_subject() {
+    let source = |message| {
+        format!(
+            "def op(node, kind):\n    rank = kind.size()\n    if rank not in (3, 4):\n        raise NotImplementedError(f'{message}')"
+        )
+    };
+    check(
+        &source("only 1-D and 2-D pooling is supported, got rank {rank}"),
+        &["only 1-D and 2-D pooling is supported"],
+    );
+    check(
+        &source("pooling does not support rank {rank}"),
+        &["pooling does not support some values of rank (accepted: 3, 4)"],
+    );
+}

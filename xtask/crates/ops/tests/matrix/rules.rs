@@ -1,6 +1,6 @@
 //! Finding operators, and each one's code.
 
-use crate::{MATCH, check, check_error, matrix};
+use crate::{MATCH, check, check_error, check_op, matrix};
 
 #[test]
 fn string_arms_are_operators_and_the_catch_all_is_none() {
@@ -333,4 +333,22 @@ fn a_variant_gets_each_name_that_leads_to_it() {
         source,
         &["no function `run` whose `match` turns names"],
     );
+}
+
+#[test]
+fn an_unreachable_arm_is_no_stub() {
+    let source = r#"fn run(node: &Node) { match node.op_type { "Scan" => unreachable!(), "Loop" => todo!("no loops") } }"#;
+    check(MATCH, source, &["Loop [stub]: no loops", "Scan"]);
+}
+
+#[test]
+fn a_failed_downcast_is_an_invariant() {
+    let source = |target| {
+        format!(
+            r#"fn op(node: Other) {{
+                match node.downcast_ref::<{target}>() {{ Some(op) => drop(op), None => bail!("unsupported object") }} }}"#
+        )
+    };
+    check_op("", &source("Conv"), &["(invariant) unsupported object"]);
+    check_op("", &source("Const"), &["unsupported object"]);
 }

@@ -8,7 +8,7 @@ use opsheet_base::paths;
 use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
 use opsheet_ops::Matrix;
-use opsheet_ops::internal::{Standard, comparable_name};
+use opsheet_ops::internal::{Standard, comparable_name, names_limitation};
 use opsheet_survey::{Language, Package, Refusal, Rule, Table, key};
 
 /// The schema beside the registry, and the line by which editors find it.
@@ -255,12 +255,7 @@ fn refusals(refusals: &[Refusal]) -> String {
 /// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
 /// carry limitations. The others mostly reject an invalid model.
 fn messages(error_constructors: &BTreeSet<String>) -> String {
-    let is_limit = |call: &&String| {
-        let last = comparable_name(call.rsplit("::").next().unwrap_or_default());
-        ["unsupported", "unimplemented", "notsupported", "notimplemented"]
-            .iter()
-            .any(|word| last.contains(word))
-    };
+    let is_limit = |call: &&String| names_limitation(call.rsplit("::").next().unwrap_or_default());
 
     let family = |call: &String| match call.split_once("::") {
         Some((owner, _)) => format!("{owner}::*"),

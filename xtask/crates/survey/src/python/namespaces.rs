@@ -56,6 +56,23 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
                     rules.insert(("members", format!("{owner}.{last}")));
                 }
             }
+            (Some("eval"), [code, ..]) => {
+                let Some(path) = pattern(code) else { continue };
+                match (path.strip_prefix("self."), site.class) {
+                    (Some(last), Some(definition)) if !last.contains(['.', '(']) => {
+                        let owner = Class { module: site.module, definition }.path();
+                        rules.insert(("members", format!("{owner}.{last}")));
+                    }
+                    _ if path != "*"
+                        && path
+                            .chars()
+                            .all(|character| character.is_alphanumeric() || "_*".contains(character)) =>
+                    {
+                        rules.insert(("members", format!("{}.{path}", site.module.name)));
+                    }
+                    _ => {}
+                }
+            }
             (Some("__subclasses__"), []) => listed.extend(listed_class(site, lookup)),
             _ => {}
         }

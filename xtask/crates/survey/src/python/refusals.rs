@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use heck::ToSnakeCase;
+use opsheet_ops::internal::names_limitation;
 use opsheet_source::python::Item;
 use opsheet_source::python::ast::{self, Expr};
 
@@ -12,7 +13,6 @@ use crate::Refusal;
 
 /// A function that is called less often may be about something else.
 const MIN_CALLS: usize = 3;
-const LIMIT_WORDS: [&str; 4] = ["not_implemented", "not_supported", "unimplemented", "unsupported"];
 /// A function whose name has one of these words tests for a limit, and reports none by itself.
 const TESTING_WORDS: [&str; 7] = ["check", "collect", "find", "get", "has", "if", "is"];
 
@@ -46,7 +46,7 @@ pub(super) fn refusals(sites: &Sites<'_, '_>) -> Vec<Refusal> {
 fn pattern<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, callee: &Expr) -> Option<String> {
     let name = last_name(callee)?;
     let words = name.to_snake_case();
-    let names_limit = LIMIT_WORDS.iter().any(|word| words.contains(word));
+    let names_limit = names_limitation(&words);
     if !names_limit || words.split('_').any(|word| TESTING_WORDS.contains(&word)) {
         return None;
     }

@@ -138,7 +138,7 @@ impl<'a> Visitor<'a> for Walker<'_, '_, 'a> {
             |value: &Expr| value.as_call_expr().is_some_and(|call| last_name(&call.func) == Some("globals"));
         let is_lookup = match expression {
             Expr::Call(call) => {
-                let names = ["__import__", "__subclasses__", "getattr", "globals", "import_module"];
+                let names = ["__import__", "__subclasses__", "eval", "getattr", "globals", "import_module"];
                 last_name(&call.func).is_some_and(|name| names.contains(&name))
                     || call.func.as_attribute_expr().is_some_and(|method| is_globals(&method.value))
             }

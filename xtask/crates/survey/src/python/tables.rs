@@ -23,7 +23,16 @@ pub(super) fn tables(tree: &Tree<'_>, leads: &[Lead]) -> (Vec<Table>, Vec<Error>
     let mut problems = Vec::new();
     for (position, lead) in leads.iter().enumerate().filter(|(_, lead)| lead.is_open || is_promising(lead)) {
         match EvaluatedTable::of(tree, vec![lead.rule.clone()], lead) {
-            Ok(found) => evaluated.extend(found.map(|found| (position, found))),
+            Ok(found) => {
+                let names = found.as_ref().map_or(0, |found| found.table.names.len());
+                if lead.rule.kind == "decorator" && names < MIN_NAMES && is_promising(lead) {
+                    problems.push(Error::new(format_args!(
+                        "the names that `@{}` registers can't be read without running the code",
+                        lead.rule.subject
+                    )));
+                }
+                evaluated.extend(found.map(|found| (position, found)));
+            }
             Err(error) if is_promising(lead) => problems.push(error),
             Err(_) => {}
         }

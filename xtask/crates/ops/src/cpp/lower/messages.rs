@@ -185,12 +185,13 @@ impl<'r, 'a> Lowering<'_, 'r, 'a> {
         // The code of a status says little, since runtimes report many invalid models as unsupported.
         let (path, _) = tokens::path(written);
         let is_informative = !is_assertion
-            && (error.is_none() || path.last().is_some_and(|last| crate::trace::names_limitation(last.name)));
+            && (error.is_none()
+                || path.last().is_some_and(|last| crate::wording::names_limitation(last.name)));
         let mut class = None;
         let mut head = written.iter().take_while(|token| token.kind != TokenKind::Text);
         if is_informative
             && let Some(token) =
-                head.find(|token| token.is_name() && crate::trace::names_limitation(token.text))
+                head.find(|token| token.is_name() && crate::wording::names_limitation(token.text))
         {
             class = Some(token.text.trim_start_matches('k').into());
         }

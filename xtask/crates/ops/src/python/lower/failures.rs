@@ -6,6 +6,7 @@ use opsheet_source::python::{Item, Ranged, ast};
 
 use super::Lowering;
 use crate::python::syntax::last_name;
+use crate::wording::names_limitation;
 
 /// Exceptions that are control flow, and not failures.
 const SIGNALS: &[&str] = &["GeneratorExit", "StopAsyncIteration", "StopIteration"];
@@ -41,7 +42,15 @@ impl<'a> Lowering<'_, '_, 'a> {
             }
             (Some(exception), _) => self.exception(exception),
         };
-        self.fail(Some(error), Cause::Error, None, raise)
+
+        // A function such as `unsupported` may make an error of any class.
+        let maker = match name {
+            Some(name) if !name.contains(char::is_uppercase) && names_limitation(name) => {
+                Some(name.trim_matches('_').into())
+            }
+            _ => None,
+        };
+        self.fail(Some(error), Cause::Error, maker, raise)
     }
 
     /// Lowers what is raised. If its class is in a variable and turns out to be unknown, its argument is still its text.
@@ -57,7 +66,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         error
     }
 
-    fn fail(
+    pub(super) fn fail(
         &mut self,
         error: Option<ExprId>,
         cause: Cause,
