@@ -53,6 +53,8 @@ fn every_shape_of_rust_is_found() {
         r#"fn run(nodes: &[Node]) { for node in nodes {
                if node.op_type == "Relu" { relu(); continue; }
                match node.op_type.as_str() { "Add" => add(), "Pad" => pad(), _ => no() } } }"#,
+        r#"fn run(op: &str) { match op { "Add" | "Relu" => math(op), "Pad" => pad(), _ => no() } }
+           fn math(op: &str) { match op { "Add" => add(), "Relu" => relu(), _ => no() } }"#,
         r#"struct Math; struct Layout;
            impl Handler for Math { fn takes(&self, op: &str) -> bool { matches!(op, "Add" | "Relu") } fn run(&self) {} }
            impl Handler for Layout { fn takes(&self, op: &str) -> bool { op == "Pad" } fn run(&self) { pad() } }"#,
@@ -151,7 +153,8 @@ fn a_package_may_look_its_modules_up_among_its_globals() {
 fn modules_that_export_their_globals_are_one_table() {
     let exports = "__all__ = [name for name in globals() if name[0] != '_']";
     let project = Project::empty();
-    project.write("p/__init__.py", "from .math import *\nfrom .layout import *");
+    project
+        .write("p/__init__.py", "from .math import *\nfrom .layout import *\nclass RunError(Exception): ...");
     project.write("p/math.py", format!("class Add: ...\nclass Relu: ...\n{exports}"));
     project.write(
         "p/layout.py",
@@ -216,6 +219,8 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
          return add\n@two('Add', 'Relu')\ndef a(): ...\n@one('Pad')\ndef b():\n PAD",
         "T = {}\ndef register(cls):\n T[cls.__name__] = cls\ndef make(node): return T.get(node.op_type + 'Node')\n\
          @register\nclass AddNode: ...\n@register\nclass ReluNode: ...\n@register\nclass PadNode:\n def run(self):\n  PAD",
+        "T = {}\ndef register(name):\n def add(f): T[name or f.__name__] = f\n return add\n\
+         @register('Add')\ndef a(): ...\n@register(None)\ndef Relu(): ...\n@register('Pad')\ndef b():\n PAD",
         "def register(name): ...\n@register('Add')\n@register('Relu')\ndef a(): ...\n@register(None)\ndef fallback(): ...\n\
          @register('Pad')\ndef b():\n PAD",
     ];

@@ -128,7 +128,8 @@ struct Evaluator<'e> {
 }
 
 /// A call that hasn't ended.
-struct OpenCall {
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct OpenCall {
     routine: (FunctionId, usize),
     /// The functions and texts among its arguments, which tell one step of a recursion from another.
     steering: Vec<Value>,

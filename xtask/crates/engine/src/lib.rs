@@ -38,7 +38,7 @@ pub type Name = std::sync::Arc<str>;
 pub struct Site(pub usize);
 
 /// A function, or a constant's expression, by the number that the front end gave it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub usize);
 
 /// A type, class or module, by the number that the front end gave it.

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
+use crate::evaluate::OpenCall;
 use crate::{Condition, Failure, FunctionId, Name, Use, Value};
 
 /// More sets of names than this cost more to check than reading the function again.
@@ -42,14 +43,14 @@ pub struct Summary {
     /// The lists and dictionaries among its arguments that it changes in place.
     pub(crate) touched: Vec<Value>,
     pub(crate) name_tests: NameTests,
-    /// The recursive routines whose calls it leaves out, because a call further up reports what they do.
-    pub(crate) open_recursions: Vec<(FunctionId, usize)>,
+    /// The recursive calls that it leaves out, because the same call further up reports what they do.
+    pub(crate) open_recursions: Vec<OpenCall>,
 }
 
 impl Summary {
-    pub(crate) fn add_open_recursion(&mut self, routine: (FunctionId, usize)) {
-        if !self.open_recursions.contains(&routine) {
-            self.open_recursions.push(routine);
+    pub(crate) fn add_open_recursion(&mut self, call: &OpenCall) {
+        if !self.open_recursions.contains(call) {
+            self.open_recursions.push(call.clone());
         }
     }
 }

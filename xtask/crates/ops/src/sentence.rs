@@ -232,14 +232,15 @@ fn states_limit(text: &str) -> bool {
     LIMIT_WORDS.split('|').any(|word| lower.contains(word))
 }
 
-/// A printed message without its colours, and without a start such as "[ERROR]".
+/// A printed message without its colours or a start such as "[ERROR]". A logger's `%s` becomes a placeholder.
 fn without_log_level(text: &str) -> String {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
         phrase::compile(r"^(\x1b\[[\d;]*m)*(\[(error|fatal)\]:?|(error|fatal):)|\x1b\[[\d;]*m")
     });
 
+    let text = text.replace("%s", "{value}").replace("%d", "{value}");
     if !text.contains(['[', ':']) {
-        return text.to_owned();
+        return text;
     }
     String::from_utf8_lossy(&phrase::replace_all(&MARKUP, text.as_bytes(), "")).into_owned()
 }

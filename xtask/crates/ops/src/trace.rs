@@ -367,8 +367,13 @@ impl<'t> Tracer<'t> {
     ) -> bool {
         let called = self.called(method.function.clone(), caller);
         let mut summary = self.engine.run(self.language, called);
-        // Unless the registry says which methods run, they include an optimiser's, which lead from any operator to all others.
-        if caller == Caller::Operator && self.request.registry.schema.code.traits.is_none() {
+        // Unless the registry says which of a library's methods run, they include its optimiser's. Those lead from any
+        // operator to all others.
+        if caller == Caller::Operator
+            && !summary.built.is_empty()
+            && self.request.registry.schema.code.traits.is_none()
+            && self.language.definition(method.function.id).0.dependency.is_some()
+        {
             summary.built.clear();
         }
 

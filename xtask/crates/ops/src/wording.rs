@@ -19,13 +19,15 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\binternal error|\bunreachable|\binvariant|\bimpossible|\bbug\b|\bpoisoned|\bcalled (with|on) (an? )?(un\w+ed|invalid|wrong|non)",
             r"\bshould (never|not happen|have (been|had)|only be called|be handled)|\b(can't|cannot) happen",
-            r"\bmust be an? \w+ node\b|\binternal:|\bunexpected case\b|\balready (used|taken|consumed)\b|\bdoes not belong\b|\berror (creating|opening|writing)\b",
+            r"\bmust be an? \w+ node\b|\binternal:|\bunexpected case\b|^already (used|taken|consumed)\b|\bdoes not belong to this\b|\berror (creating|opening|writing)\b",
         ],
     ),
     // What the standard itself forbids, or introduced later.
     (
         Phrase::Of(Kind::Validation),
-        &[r"\brequires opset|\b(supported|allowed) by (onnx|the (spec|standard))\b|\bany attributes\b"],
+        &[
+            r"\brequires opset|\b(supported|allowed) by ((the )?onnx|the (spec|standard))\b|\bany attributes\b",
+        ],
     ),
     (
         Phrase::Misuse,
@@ -38,7 +40,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
     (
         Phrase::Of(Kind::Limitation),
         &[
-            r"\bunsupported|\bsupport(s|ed)\b|(\bnot|n't)( \w+)? support\b|\b(no|only) support\b|\b(un)?implement(ed)?\b",
+            r"\bunsupport|\bsupport(s|ed)\b|^support [ -~]* only\b|(\bnot|n't)( \w+)? support\b|\b(no|only) support\b|\b(un)?implement(ed)?\b",
             r"\bunhandled|\bnot (handled|available|yet)\b|\bcurrently|\bfor now\b|\bcan only (handle|run|do)|\bonly [ -~]* handle[sd]\b",
             r"\blimited to\b|\blimitation|\bexceeds? the limit|\b(can't|cannot) (determine|translate)\b",
             r"\b(can't|cannot) convert [^.]*\b(with|where|non|multiple)\b|\b(can't|cannot) [^.]*\bdynamic\b",
@@ -61,7 +63,8 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bpositive|\bnon-?(negative|zero)|\bat (least|most)\b|\bexactly\b|\bmultiple of|\bdivisible|\bgreater than",
             r"\bundefined|\binconsisten|\bbroadcastable|\bcompatible (shape|dim)|\bmust be in \[|\bno (matching|inputs)\b|\bnot set\b|\bdoes not appear",
             r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
-            r"\brepeated\b|\bbe unique\b|\bmatching\b|\bdiffers?\b|\bwithout any\b|\bmust fit\b|\bcannot be (0|zero)\b|\bnot present\b|\bsingle -1|\bcould not\b|\bcannot reshape\b",
+            r"\brepeated axis\b|\bbe (repeated|unique)\b|\bmatching d?types\b|\b(lengths|sizes) differ\b|\bwithout any\b|\bmust fit inside\b",
+            r"\bcannot be (0|zero)\b|\bnot (present|valid)\b|\bsingle -1|\bcannot reshape \S+ (in)?to\b",
         ],
     ),
 ];

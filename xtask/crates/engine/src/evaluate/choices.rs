@@ -183,14 +183,10 @@ impl Evaluator<'_> {
 
         let mut fork = self.fork();
         let mut value = Value::default();
-        let had_escaped = std::mem::take(&mut self.frame.has_escaped);
-        let has_ended = self.take(&mut fork, holds, None, &mut |evaluator| {
+        let always_fails = self.take(&mut fork, holds, None, &mut |evaluator| {
             value = evaluator.expr(body, arm.body);
             Value::default()
         });
-        // An arm that is marked as unreachable is for an operator that other code handles.
-        let always_fails = has_ended && !self.frame.has_escaped;
-        self.frame.has_escaped |= had_escaped;
         for failure in &mut self.frame.summary.failures[first_failure..] {
             failure.is_in_arm = true;
         }

@@ -68,7 +68,7 @@ impl Evaluator<'_> {
         let is_too_deep = self.stack.len() >= MAX_CALL_DEPTH || entered >= MAX_REENTRIES;
         self.frame.summary.is_incomplete |= is_too_deep;
         if repeated > 1 {
-            self.frame.summary.add_open_recursion(routine);
+            self.frame.summary.add_open_recursion(&OpenCall::of(&function));
         }
 
         let is_followed = repeated < 2 && !is_too_deep && (!is_dispatcher || self.stack.is_empty());
@@ -196,10 +196,7 @@ impl Evaluator<'_> {
     fn summarise(&mut self, body: &Body, function: &Function) -> Summary {
         let routine = &body.routines[function.routine];
         let caller = std::mem::replace(&mut self.frame, Frame::new(body.locals));
-        self.stack.push(OpenCall {
-            routine: (function.id, function.routine),
-            steering: steering(function).cloned().collect(),
-        });
+        self.stack.push(OpenCall::of(function));
         self.bind(body, routine, function);
         let last = self.expr(body, routine.root);
 
@@ -218,12 +215,11 @@ impl Evaluator<'_> {
         let value = self.join(results);
         self.frame.has_ended = has_ended;
 
-        self.stack.pop();
-        let ended = (function.id, function.routine);
-        if self.frame.summary.open_recursions.contains(&ended)
-            && self.stack.iter().all(|open| open.routine != ended)
+        if let Some(ended) = self.stack.pop()
+            && self.frame.summary.open_recursions.contains(&ended)
+            && !self.stack.contains(&ended)
         {
-            self.frame.summary.open_recursions.retain(|routine| *routine != ended);
+            self.frame.summary.open_recursions.retain(|call| *call != ended);
         }
         self.frame
             .summary
@@ -324,8 +320,8 @@ impl Evaluator<'_> {
         caller.may_fail_unseen |= summary.may_fail_unseen;
         caller.runs_unseen |= summary.runs_unseen;
         caller.name_tests.include(&summary.name_tests);
-        for &routine in &summary.open_recursions {
-            caller.add_open_recursion(routine);
+        for call in &summary.open_recursions {
+            caller.add_open_recursion(call);
         }
         if summary.arm.is_some() {
             caller.arm.clone_from(&summary.arm);
@@ -336,6 +332,12 @@ impl Evaluator<'_> {
             caller.callees.extend(&summary.callees);
         }
         self.frame.has_ended |= summary.always_fails;
+    }
+}
+
+impl OpenCall {
+    fn of(function: &Function) -> Self {
+        Self { routine: (function.id, function.routine), steering: steering(function).cloned().collect() }
     }
 }
 

@@ -14,7 +14,7 @@ use opsheet_source::rust::{Condition, Def, ModuleId, Place, segments};
 use rustc_hash::FxHashSet;
 
 use super::frontend::{Item, Rust};
-use super::lower::watches::{Search, WatchKind, Watched, Written};
+use super::lower::watches::{Pass, Search, WatchKind, Watched, Written};
 use super::{code, lower};
 use crate::draft::Draft;
 use crate::language::{Dispatcher, Language};
@@ -30,7 +30,7 @@ struct Findings {
     unread: BTreeSet<Unread>,
     /// The positions of the rules that are being applied.
     rules: Vec<usize>,
-    reads_chains: bool,
+    pass: Pass,
     /// The features of the modules around every registration.
     features: Option<Vec<String>>,
     largest_match: Option<(usize, String, Place)>,
@@ -69,6 +69,15 @@ impl Identity {
 }
 
 impl Findings {
+    /// The items with a `match` whose arms are the operators' code, each with the position of its rule.
+    fn dispatchers(&self, rules: &[Spanned<Rule>]) -> BTreeSet<(FunctionId, usize)> {
+        let is_plain = |rule: &Rule| {
+            rule.r#match.is_some() && rule.tuple.is_empty() && rule.code.is_empty() && !rule.extend
+        };
+        let arms = self.candidates.iter().filter(|occurrence| is_plain(rules[occurrence.rule].get_ref()));
+        arms.map(|occurrence| (occurrence.identity.item, occurrence.rule)).collect()
+    }
+
     fn has(&self, rule: usize) -> bool {
         self.candidates.iter().any(|occurrence| occurrence.rule == rule)
     }
@@ -79,16 +88,16 @@ pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<RuleM
     let rules = &rust.request.registry.schema.rule;
     let mut findings = Findings { rules: (0..rules.len()).collect(), ..Findings::default() };
     search_all(rust, engine, &mut findings)?;
+    let dispatchers = findings.dispatchers(rules);
 
-    // An `if` chain counts only for a rule that found no `match`. Beside one, it merely tells some operators apart,
-    // unless it leaves early.
+    // An `if` chain counts only for a rule that found no `match`. Beside one, it merely tells some operators apart.
     let lacks_match = |&position: &usize| {
         let rule = rules[position].get_ref();
         rule.r#match.is_some() && rule.tuple.is_empty() && !rule.extend && !findings.has(position)
     };
     findings.rules = (0..rules.len()).filter(lacks_match).collect();
     if !findings.rules.is_empty() {
-        findings.reads_chains = true;
+        findings.pass = Pass::Chains;
         search_all(rust, engine, &mut findings)?;
     }
 
@@ -100,7 +109,33 @@ pub(super) fn find(rust: &mut Rust<'_, '_>, engine: &mut Engine) -> Result<RuleM
     for (position, rule) in rules.iter().enumerate() {
         spelling::apply(rust, rule, position, &mut findings.candidates)?;
     }
+    add_early_exits(rust, engine, dispatchers, &mut findings)?;
     Ok(joined(findings, rust.request.registry))
+}
+
+/// Adds the operators that a dispatcher handles before its `match`, unless the registry knows them in another way.
+fn add_early_exits(
+    rust: &mut Rust<'_, '_>,
+    engine: &mut Engine,
+    dispatchers: BTreeSet<(FunctionId, usize)>,
+    findings: &mut Findings,
+) -> Result<()> {
+    let declared = rust.request.registry.schema.operator.iter().map(|entry| entry.get_ref().name.clone());
+    let found = findings.candidates.iter().map(|occurrence| occurrence.candidate.draft.name.clone());
+    let known: BTreeSet<_> = declared.chain(found).collect();
+
+    for (function, rule) in dispatchers {
+        let mut early = Findings { rules: vec![rule], pass: Pass::EarlyExits, ..Findings::default() };
+        search(rust, engine, rust.units[function.0].item, &mut early)?;
+        for mut occurrence in early.candidates {
+            // Several dispatchers may start with the same test.
+            occurrence.identity.is_conditional = true;
+            if !known.contains(&occurrence.candidate.draft.name) {
+                findings.candidates.push(occurrence);
+            }
+        }
+    }
+    Ok(())
 }
 
 fn search_all(rust: &mut Rust<'_, '_>, engine: &mut Engine, findings: &mut Findings) -> Result<()> {
@@ -183,7 +218,7 @@ fn next_item(rust: &Rust<'_, '_>, progress: &mut Progress) -> Option<Item> {
 
 fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &mut Findings) -> Result<()> {
     let Some(mut search) = start(rust, item, &findings.rules) else { return Ok(()) };
-    search.reads_chains = findings.reads_chains;
+    search.pass = findings.pass;
     let body = loop {
         let subjects = search.subjects.len();
         search.watched.clear();
@@ -197,9 +232,9 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
     findings.largest_match =
         findings.largest_match.take().into_iter().chain(search.largest_match).max_by_key(|&(arms, ..)| arms);
     let Some(body) = body else { return Ok(()) };
-    let is_early_exit = |watched: &Watched<'_>| !search.reads_chains && watched.is_arm(Written::AsTests);
-    let has_match = search.watched.iter().any(|watched| watched.is_arm(Written::AsMatch));
-    if search.watched.iter().all(is_early_exit) {
+    let counts =
+        |watched: &Watched<'_>| search.pass != Pass::EarlyExits || watched.is_arm(Written::BeforeMatch);
+    if !search.watched.iter().any(counts) {
         return Ok(());
     }
 
@@ -211,13 +246,13 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
     let dispatcher = Dispatcher { function, has_node };
     for sighting in sightings {
         let Some(watched) = search.watched.get(sighting.watch) else { continue };
-        if is_early_exit(watched) && !has_match {
+        if !counts(watched) {
             continue;
         }
 
         let rule = rust.request.registry.schema.rule[watched.rule].get_ref();
         let entries = match (Reader { rust, engine, dispatcher: &dispatcher, watched }).entries(&sighting) {
-            Err(_) if is_early_exit(watched) => Vec::new(),
+            Err(_) if search.pass == Pass::EarlyExits => Vec::new(),
             Err(_) if rule.partial => {
                 // If the registry declares operators, they are assumed to cover such arms.
                 let is_declared = rule.r#match.is_some() && !rust.request.registry.schema.operator.is_empty();
@@ -232,11 +267,6 @@ fn search(rust: &mut Rust<'_, '_>, engine: &mut Engine, item: Item, findings: &m
         };
 
         for entry in entries {
-            let mut declared = rust.request.registry.schema.operator.iter();
-            if is_early_exit(watched) && declared.any(|operator| operator.get_ref().name == entry.name) {
-                continue;
-            }
-
             let identity = Identity {
                 item: rust.number(item),
                 match_rule: rule.r#match.as_ref().map(|_| watched.rule),
@@ -357,7 +387,7 @@ fn candidate(rust: &mut Rust<'_, '_>, item: Item, watched: &Watched<'_>, mut ent
     for path in &paths {
         match item {
             Item::Function(id) if path == "Self" => {
-                defs.extend(rust.tree.self_type(rust.tree[id].owner).map(Def::Type))
+                defs.extend(rust.tree.self_type(rust.tree[id].owner).map(Def::Type));
             }
             _ => defs.extend(code::templated(rust, watched.module, path)),
         }

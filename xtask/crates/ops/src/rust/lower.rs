@@ -245,9 +245,11 @@ impl<'a> Lowering<'_, '_, 'a> {
             addition.place == lines.start() && addition.covers.range.end() > lines.range.start()
         };
         let mut statements = self.notes(is_beside, || (open, open));
+        let first_watch = self.watches();
         for statement in &block.stmts {
             statements.extend(self.commented(statement, |lowering| lowering.statement(statement)));
         }
+        self.settle_chains(first_watch);
 
         let has_value = matches!(
             block.stmts.last(),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use opsheet_engine::{Absence, Function, Kind, Member, Record, Signature, Value};
-use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, Tree, Type, TypeId, TypeKind, segments};
+use opsheet_source::rust::{Def, FunctionId, Impl, Namespace, Owner, Tree, TypeId, TypeKind, segments};
 use rustc_hash::FxHashSet;
 use syn::{Expr, GenericArgument};
 
@@ -28,6 +28,9 @@ static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Debug Default Deref DerefMut Deserialize Display Drop Eq Error \
     Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator Ord PartialEq PartialOrd Serialize TryFrom \
     TryInto";
+
+/// A trait with this many implementations may be that of operators.
+const MIN_FAMILY: usize = 10;
 
 impl Rust<'_, '_> {
     pub(super) fn field(&mut self, object: &Value, name: &str) -> Member {
@@ -242,7 +245,7 @@ impl Rust<'_, '_> {
                     Some(_) => lists(listed, || self.trait_method_path(block, name)),
                     None => {
                         !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
-                            && (is_registered || self.may_be_called_unseen(id, provider))
+                            && (is_registered || self.may_be_called_unseen(id, block))
                     }
                 };
                 if is_followed { def.function() } else { None }
@@ -263,11 +266,18 @@ impl Rust<'_, '_> {
     /// Whether the runtime may call a trait's methods on an object that an operator builds, by a call that isn't followed.
     ///
     /// A library's tensors and iterators have many traits, whose methods run only where an operator calls them.
-    fn may_be_called_unseen(&self, id: TypeId, provider: &Type<'_>) -> bool {
-        let is_foreign = matches!(provider.kind, TypeKind::Foreign);
-        let is_runtimes = |ty: &Type<'_>| self.tree.is_in_main_crate(ty.module);
-        self.tree.is_dynamic(&provider.name)
-            || is_runtimes(&self.tree[id]) && (is_foreign || is_runtimes(provider))
+    fn may_be_called_unseen(&self, id: TypeId, block: &Impl<'_>) -> bool {
+        let Some(provider) = block.of_trait else { return false };
+        if self.tree.is_in_main_crate(self.tree[id].module) || self.tree.is_dynamic(&self.tree[provider].name)
+        {
+            return true;
+        }
+
+        // An enum may pass a call on to any of a family of operators.
+        let is_beside =
+            |other: &&Impl<'_>| other.of_trait == Some(provider) && !self.tree.is_in_main_crate(other.module);
+        matches!(self.tree[provider].kind, TypeKind::Trait)
+            && self.tree.impls().iter().filter(is_beside).count() >= MIN_FAMILY
     }
 
     pub(super) fn trait_method_path(&self, block: &Impl<'_>, method: &str) -> Vec<String> {

@@ -41,7 +41,12 @@ impl Tracer<'_> {
         let Some(guard) = failure.guard else { return false };
         let test = self.language.source(guard.site, guard.holds).to_lowercase();
         let is_missing = test.ends_with(" is none") || test.contains(" is not some(");
-        is_missing && test.contains(".downcast") && !CONSTANCY_WORDS.iter().any(|word| test.contains(word))
+
+        // A cast of a tensor or a constant is about the model, and so is one whose message says what is accepted.
+        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
+        let is_about_model = CONSTANCY_WORDS.iter().chain(&["tensor"]).any(|word| test.contains(word))
+            || ["only ", "not supported"].iter().any(|limit| words.contains(limit));
+        is_missing && test.contains(".downcast") && !is_about_model
     }
 
     /// Whether a function converts objects of several Python classes, and fails for any other.

@@ -1,7 +1,7 @@
 //! Turns the engine's failures into findings, each with its text and its place.
 
 use heck::ToSnakeCase;
-use opsheet_engine::{Cause, Condition, Failure, Name, Site, Usage, Use, Value, has_words};
+use opsheet_engine::{Cause, Condition, Failure, NAME_MARK, Name, Site, Usage, Use, Value, has_words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tracer;
@@ -13,7 +13,8 @@ use crate::wording::names_limitation;
 use crate::{Call, Kind, Opsets, Registry};
 
 /// Errors that usually mean that the caller is at fault.
-const MISUSES: &[&str] = &["AttributeError", "IndexError", "KeyError", "TypeError", "ValueError"];
+const MISUSES: &[&str] =
+    &["AttributeError", "IndexError", "KeyError", "SystemExit", "TypeError", "ValueError"];
 
 impl Tracer<'_> {
     /// One finding for each text and place, with all the nodes that meet it.
@@ -105,6 +106,8 @@ impl Tracer<'_> {
         let has_words = words.is_some();
         let text = words.unwrap_or_else(|| self.wordless(failure));
         let place = self.language.place(message.site);
+        // A shared check may be given each operator's name as a constant, and is still one message.
+        let text = text.replace(&format!("`{}`", draft.source_name), &format!("`{NAME_MARK}`"));
         let mut finding = Finding::new(text.trim().to_owned(), place.file, place.line, verdict);
         finding.has_words = has_words;
         finding.is_declined = is_declined;
@@ -120,6 +123,7 @@ impl Tracer<'_> {
             && let Some(class) = message.classes.first()
             && !class.ends_with("Error")
             && !class.ends_with("Exception")
+            && &**class != "SystemExit"
         {
             finding.expanded = with_error_name(class, &finding.traced.message.text);
         }

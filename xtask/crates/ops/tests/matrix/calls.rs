@@ -254,3 +254,17 @@ struct A;
 plugin!(A, \"Abs\");";
     crate::check("[[rule]]\ncall = 'reg.insert'", source, &["Abs"]);
 }
+
+#[test]
+fn a_recursion_that_one_operator_cuts_short_is_whole_for_the_next() {
+    let source = r#"
+        const X: &str = "x";
+        fn run(node: &Node) { match node.op_type { "A" => { f(X, true); h() }, "B" => h(), "C" => {} } }
+        fn h() { f("y", false) }
+        fn g() { f(X, false) }
+        fn f(mode: &str, top: bool) {
+            if mode == "x" { assert!(ext::ok(), "no x"); }
+            if top { f(X, false) } else if ext::more() { g() }
+        }"#;
+    check(crate::MATCH, source, &["A: no x", "B: no x", "C"]);
+}

@@ -3,6 +3,14 @@
 use crate::{MATCH, check};
 
 const CALL: &str = "[[rule]]\ncall = 'reg.add'";
+/// The manifests of a crate and its dependency `kernels`, whose source is to follow.
+const LIBRARY: &str = "//- Cargo.toml
+package.name = 'runtime'
+dependencies.kernels.path = 'kernels'
+//- kernels/Cargo.toml
+package.name = 'kernels'
+//- kernels/src/lib.rs
+";
 const KINDS: &str = r#"
     struct Max; struct Mean;
     trait Kind { const RANK: u8 = 1; fn check() {} fn both() { Self::check() } }
@@ -81,21 +89,9 @@ fn a_field_that_is_changed_somewhere_is_not_constant() {
 
 #[test]
 fn a_librarys_object_is_run_later_only_through_a_trait_object() {
-    let source = r#"
-        fn run(node: &Node) {
-            match node.op_type { "Abs" => drop(kernels::Tensor { rank: 1 }), "Conv" => drop(kernels::Conv { group: 1 }) }
-        }
-        //- Cargo.toml
-        [package]
-        name = "runtime"
-        version = "0.1.0"
-        [dependencies]
-        kernels = { path = "kernels" }
-        //- kernels/Cargo.toml
-        [package]
-        name = "kernels"
-        version = "0.1.0"
-        //- kernels/src/lib.rs
+    let run = r#"fn run(node: &Node) {
+        match node.op_type { "Abs" => drop(kernels::Tensor { rank: 1 }), "Conv" => drop(kernels::Conv { group: 1 }) } }"#;
+    let objects = r#"
         pub trait Eval { fn eval(&self); }
         pub trait Op: Eval {}
         pub struct Graph(Vec<Box<dyn crate::Op>>);
@@ -104,17 +100,32 @@ fn a_librarys_object_is_run_later_only_through_a_trait_object() {
         pub trait Methods { fn matmul(&self); }
         pub struct Tensor { pub rank: usize }
         impl Methods for Tensor { fn matmul(&self) { assert!(x, "matmul") } }"#;
-    check(MATCH, source, &["Abs", "Conv: conv"]);
+    check(MATCH, &format!("{run}\n{LIBRARY}{objects}"), &["Abs", "Conv: conv"]);
+
+    let erased = objects.replace("pub trait Op: Eval {}", "pub trait Op {} impl<T: Eval> Op for T {}");
+    check(MATCH, &format!("{run}\n{LIBRARY}{erased}"), &["Abs", "Conv: conv"]);
 }
 
 #[test]
-fn what_an_operators_parts_build_is_followed_only_with_listed_traits() {
-    let source = r#"
-        fn run(node: &Node) { match node.op_type { "Pow" => drop(Expansion { n: 1 }), "Neg" => {} } }
-        struct Expansion { n: u8 } struct Pow { n: u8 } struct Square { n: u8 }
+fn what_a_librarys_operators_build_is_followed_only_with_listed_traits() {
+    let objects = r#"
+        pub trait Op { fn run(&self); } pub struct Graph(Vec<Box<dyn Op>>);
+        pub struct Expansion { pub n: u8 } struct Pow { n: u8 } struct Square { n: u8 }
         impl Op for Expansion { fn run(&self) { add(Pow { n: 1 }) } }
         impl Op for Pow { fn run(&self) { assert!(x, "pow"); add(Square { n: 1 }) } }
         impl Op for Square { fn run(&self) { assert!(x, "square") } }"#;
-    check(MATCH, source, &["Neg", "Pow: pow"]);
-    check(&format!("code.traits = ['Op']\n{MATCH}"), source, &["Neg", "Pow: pow | square"]);
+    let run = r#"fn run(node: &Node) { match node.op_type { "Pow" => drop(kernels::Expansion { n: 1 }), "Neg" => {} } }"#;
+
+    let with_library = format!("{run}\n{LIBRARY}{objects}");
+    check(MATCH, &with_library, &["Neg", "Pow: pow"]);
+    check(&format!("code.traits = ['Op']\n{MATCH}"), &with_library, &["Neg", "Pow: pow | square"]);
+    check(MATCH, &format!("{run} mod kernels {{ {objects} }}"), &["Neg", "Pow: pow | square"]);
+}
+
+#[test]
+fn a_check_that_is_given_each_operators_name_is_shared_once() {
+    let source = r#"
+        fn run(node: &Node) { match node.op_type { "Abs" => typed("Abs"), "Neg" => typed("Neg") } }
+        fn typed(name: &str) { assert!(x, "`{name}` only supports floats") }"#;
+    check(MATCH, source, &["Abs", "Neg", "shared: `{operator}` only supports floats"]);
 }

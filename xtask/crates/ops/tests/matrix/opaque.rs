@@ -215,11 +215,14 @@ fn a_script_may_print_its_reason_and_exit() {
         "print('\\x1b[31mERROR:\\x1b[0m', 'odd kinds are not supported.'); exit()",
         "logging.error(f'odd kinds are not supported. node.name: {kind.name} shape: {kind.shape}'); sys.exit(1)",
         "sys.exit('odd kinds are not supported.')",
+        "print('=' * 60); print(f'converting {node}'); print('odd kinds are not supported.'); sys.exit(1)",
     ];
     for refusal in refusals {
         check(&source(refusal), &["odd kinds are not supported."]);
     }
     check(&source("print('odd kinds are not supported.')"), &[]);
+    check(&source("print('the graph is written'); sys.exit(0)"), &[]);
+    check(&source("print('please install scipy'); sys.exit(1)"), &[]);
 }
 
 #[test]

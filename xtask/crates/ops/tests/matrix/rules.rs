@@ -1,5 +1,7 @@
 //! Finding operators, and each one's code.
 
+use opsheet_ops::Status;
+
 use crate::{MATCH, check, check_error, check_op, matrix};
 
 #[test]
@@ -311,15 +313,19 @@ fn macros_may_write_the_registrations() {
 fn a_branch_that_leaves_before_the_match_is_an_operator() {
     let source = r#"
         fn run(nodes: &[Node]) {
+            for node in nodes { if node.op_type == "Skipped" { continue; } count(node); }
             for node in nodes {
                 if node.op_type == "Constant" { assert!(x, "dense"); continue; }
-                if node.op_type == "Relu" { assert!(x, "fused"); continue; }
                 if node.op_type == "Counted" { count(); }
-                match node.op_type { "Add" => {}, "Relu" => unreachable!(), _ => no() }
+                match node.op_type { "Add" => {}, _ => no() }
             }
         }"#;
-    check(MATCH, source, &["Add", "Constant: dense", "Relu: fused"]);
-    check(&format!("{MATCH}[[operator]]\nname = 'Constant'"), source, &["Add", "Constant", "Relu: fused"]);
+    check(MATCH, source, &["Add", "Constant: dense"]);
+    check(&format!("{MATCH}[[operator]]\nname = 'Constant'"), source, &["Add", "Constant"]);
+
+    let nested = r#"fn run(node: &Node) {
+        if matches!(node.op_type, "Add" | "Mul") { return match node.op_type { "Add" => add(), "Mul" => mul() }; } }"#;
+    check(MATCH, nested, &["Add", "Mul"]);
 }
 
 #[test]
@@ -336,9 +342,18 @@ fn a_variant_gets_each_name_that_leads_to_it() {
 }
 
 #[test]
-fn an_unreachable_arm_is_no_stub() {
-    let source = r#"fn run(node: &Node) { match node.op_type { "Scan" => unreachable!(), "Loop" => todo!("no loops") } }"#;
-    check(MATCH, source, &["Loop [stub]: no loops", "Scan"]);
+fn an_unreachable_arm_leaves_its_operator_unread() {
+    let source = r#"fn run(node: &Node) { match node.op_type { "Scan" => unreachable!(), "Loop" => unreachable!("no loops") } }"#;
+    let rows = matrix(MATCH, source).operators;
+    assert_eq!((rows[0].status, rows[0].incomplete), (Status::Stub, false));
+    assert_eq!((rows[1].status, rows[1].incomplete), (Status::Supported, true));
+}
+
+#[test]
+fn variables_in_capitals_are_no_constants() {
+    let source = r#"fn op(a: Other, b: Other) { let (M, K) = a.size(); let (L, N) = b.size(); if K != L { bail!("no fit") } }"#;
+    let row = matrix("[[operator]]\nname = 'Gemm'\nhandler = 'op'", source).operators.remove(0);
+    assert_eq!(row.status, Status::Limited);
 }
 
 #[test]

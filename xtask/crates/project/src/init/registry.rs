@@ -69,9 +69,10 @@ impl<'s> Draft<'s> {
             onnx.has_domains |= operator.domain.is_some();
             if standard.find(&operator.name, None).is_some() {
                 exact += 1;
-            } else if let Some(known) =
-                standard.operators().find(|known| comparable_name(&known.name) == stem)
-            {
+            } else if let Some(known) = standard.operators().find(|known| {
+                let spelled = comparable_name(&known.name);
+                spelled == stem || spelled.strip_suffix("alization") == Some(stem)
+            }) {
                 onnx.spellings.entry(known.name.clone()).or_default().insert(operator.name.clone());
             } else {
                 onnx.extensions.insert(operator.name.clone());

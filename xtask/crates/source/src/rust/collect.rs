@@ -219,6 +219,7 @@ impl<'a> Tree<'a> {
             Item::ForeignMod(block) if is_build => return self.add_extern_block(&scope, block),
             Item::Mod(item) => return self.add_submodule(&scope, whole, item),
             Item::Impl(item) => {
+                self.dynamic_traits.note_impl(item);
                 let id = ImplId(self.impls.len());
                 self.impls.push(Impl { module, item, self_type: None, of_trait: None, members: Vec::new() });
                 // Only code that is followed needs them by name.

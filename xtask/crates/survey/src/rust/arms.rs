@@ -23,6 +23,7 @@ pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     let arrows: BTreeSet<_> = branch.arms.iter().map(|arm| arm.fat_arrow_token.spans[0].start()).collect();
     lead.is_generated = arrows.len() + 1 < branch.arms.len();
     lead.enum_name = branch.arms.first().and_then(|first| enum_name(&first.pat));
+    lead.callees = branch.arms.iter().filter_map(|arm| callee(&arm.body)).collect();
     if let Some(last) = branch.arms.last() {
         lead.last_callee = callee(&last.body);
         names(&last.pat, None, &mut lead.last_names);
@@ -43,10 +44,12 @@ fn enum_name(pattern: &Pat) -> Option<String> {
 fn callee(body: &Expr) -> Option<String> {
     match body {
         Expr::Call(call) => match &*call.func {
+            Expr::Path(called) if called.path.is_ident("Ok") => callee(call.args.first()?),
             Expr::Path(called) => segments(&called.path).pop(),
             _ => None,
         },
         Expr::MethodCall(call) => Some(call.method.to_string()),
+        Expr::Macro(list) if list.mac.path.is_ident("vec") => callee(&list.mac.parse_body().ok()?),
         Expr::Try(syn::ExprTry { expr, .. }) | Expr::Return(syn::ExprReturn { expr: Some(expr), .. }) => {
             callee(expr)
         }

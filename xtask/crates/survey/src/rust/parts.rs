@@ -39,6 +39,17 @@ pub(super) fn falls_to(lead: &Lead, other: &Lead) -> bool {
     lead.last_callee.is_some() && lead.last_callee.as_deref() == function_name(other)
 }
 
+/// Whether a `match` passes operators on to a function that tells them apart by the same value.
+pub(super) fn routes_to(lead: &Lead, other: &Lead) -> bool {
+    let is_called = function_name(other).is_some_and(|name| lead.callees.contains(name));
+    is_called
+        && lead.function != other.function
+        && lead.rule.subject == other.rule.subject
+        && is_part(lead)
+        && is_part(other)
+        && lead.with_code > 0
+}
+
 fn is_part(lead: &Lead) -> bool {
     lead.rule.kind == "match"
         && names_a_node(&lead.rule.subject)

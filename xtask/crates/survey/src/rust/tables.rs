@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_source::rust::Spellings;
 
-use super::parts::{Callers, belong_together, falls_to};
+use super::parts::{Callers, belong_together, falls_to, routes_to};
 use crate::table::{file_globs, overlap};
 use crate::{Rule, Table};
 
@@ -27,7 +27,9 @@ pub(super) struct Lead {
     pub(super) function: Option<String>,
     /// What a call adds to.
     pub(super) receiver: Option<Variable>,
-    /// The function that the last arm of a `match` calls.
+    /// The functions that the arms of a `match` call.
+    pub(super) callees: BTreeSet<String>,
+    /// The one that its last arm calls.
     pub(super) last_callee: Option<String>,
     /// The names in that arm.
     pub(super) last_names: BTreeSet<String>,
@@ -133,7 +135,8 @@ pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&m
 /// Whether calls build a graph from operators, and don't register them. Many functions then make the same call.
 fn only_uses_names(group: &Group) -> bool {
     let mut users = BTreeMap::<_, BTreeSet<_>>::new();
-    for place in group.places.iter().filter(|place| place.rule.kind == "call") {
+    let adds_to_table = |place: &Lead| place.receiver.is_some() || place.rule.subject.contains("regist");
+    for place in group.places.iter().filter(|place| place.rule.kind == "call" && !adds_to_table(place)) {
         for name in &place.names {
             users.entry(name).or_default().insert((&place.file, &place.function));
         }
@@ -226,20 +229,22 @@ fn with_parts_joined(groups: Vec<Group>, callers: &Callers) -> Vec<Group> {
     let (matches, mut joined): (Vec<_>, Vec<_>) =
         groups.into_iter().partition(|group| group.places[0].rule.kind == "match");
     let first_match = joined.len();
-    for group in matches {
-        let is_whole = |other: &&mut Group| {
-            let is_linked = |place| group.places.iter().any(|own| belong_together(own, place, callers));
-            other.places.iter().any(is_linked)
-                && other.names.intersection(&group.names).count() * 4
-                    <= other.names.len().min(group.names.len())
+    for mut group in matches {
+        let is_linked = |other: &mut Group| {
+            let pairs =
+                || group.places.iter().flat_map(|place| other.places.iter().map(move |part| (place, part)));
+            let shared = other.names.intersection(&group.names).count();
+            pairs().any(|(place, part)| routes_to(place, part) || routes_to(part, place))
+                || shared * 4 <= other.names.len().min(group.names.len())
+                    && pairs().any(|(place, part)| belong_together(place, part, callers))
         };
-        match joined[first_match..].iter_mut().find(is_whole) {
-            Some(whole) => {
-                whole.names.extend(group.names);
-                whole.places.extend(group.places);
-            }
-            None => joined.push(group),
+
+        let parts: Vec<_> = joined.extract_if(first_match.., is_linked).collect();
+        for part in parts {
+            group.names.extend(part.names);
+            group.places.extend(part.places);
         }
+        joined.push(group);
     }
     joined
 }

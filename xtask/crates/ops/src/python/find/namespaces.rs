@@ -8,6 +8,7 @@ use opsheet_source::python::ast::Stmt;
 use super::Finder;
 use crate::python::definitions::{Class, Entity};
 use crate::python::frontend::Python;
+use crate::python::syntax::last_name;
 use crate::registry::{NamePattern, PathPattern, Rule, RuleKind};
 
 /// The modules that a rule names, or the one that has its namespace.
@@ -83,6 +84,9 @@ impl<'a> Finder<'_, '_, 'a> {
         for member in members {
             let Some(name) = operator(pattern, member) else { continue };
             let code = self.member(&namespace, member);
+            if self.is_exception(&code) {
+                continue;
+            }
             let is_kept = match (&self.rule.subclasses, self.python.class_of(&code)) {
                 (Some(base), Some(class)) => self.inherits(class, base),
                 (base, _) => base.is_none(),
@@ -112,6 +116,12 @@ impl<'a> Finder<'_, '_, 'a> {
         if is_named && self.inherits(class, base) {
             self.register_code(value.clone(), self.place(&class.definition.name));
         }
+    }
+
+    fn is_exception(&mut self, code: &Value) -> bool {
+        let Some(class) = self.python.class_of(code) else { return false };
+        let mut bases = class.definition.bases().iter().filter_map(last_name);
+        bases.any(|base| base.ends_with("Error") || base.ends_with("Exception"))
     }
 
     fn inherits(&mut self, class: Class<'a>, base: &PathPattern) -> bool {

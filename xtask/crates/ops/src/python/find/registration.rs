@@ -37,8 +37,8 @@ pub(super) struct Arguments<'a> {
     parameters: Vec<&'a str>,
     /// Whether the callee takes all positions as one list.
     is_variadic: bool,
-    /// Whether the callee's first parameter has no default, so that it isn't taken from the code's own name.
-    needs_name: bool,
+    /// The callee's source, if it is the package's.
+    registrar: Option<&'a str>,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -56,8 +56,12 @@ impl<'a> Finder<'_, '_, 'a> {
             return self.add_all(table, callee);
         }
 
-        // Code that is registered for `None` is the fallback for all other operators.
-        if given.positional.first().is_some_and(|name| name.kind == Kind::None(0)) && given.needs_name {
+        // Code for `None` is the fallback for all other operators, unless the registrar then takes the code's own name.
+        let is_for_none = given.positional.first().is_some_and(|name| name.kind == Kind::None(0));
+        if is_for_none
+            && self.rule.arguments.name.is_none()
+            && given.registrar.is_some_and(|source| !source.contains("__name__"))
+        {
             return;
         }
 
@@ -183,17 +187,13 @@ impl<'a> Finder<'_, '_, 'a> {
         };
 
         if let Some(registrar) = registrar
-            && let Definition::Function(_, definition, _) = self.python.definition_of(&registrar)
+            && let Definition::Function(module, definition, _) = self.python.definition_of(&registrar)
         {
             let listed = definition.parameters.posonlyargs.iter().chain(&definition.parameters.args);
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
-            given.needs_name = self.rule.arguments.name.is_none()
-                && definition
-                    .parameters
-                    .find(given.parameters.first().unwrap_or(&""))
-                    .is_some_and(|parameter| parameter.default.is_none());
+            given.registrar = Some(&module.text[definition.range]);
             given.is_variadic = given.parameters.is_empty()
                 && definition
                     .parameters

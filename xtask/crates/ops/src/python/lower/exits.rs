@@ -11,6 +11,8 @@ use crate::python::syntax::last_name;
 const EXITS: [&str; 4] = ["exit", "os._exit", "quit", "sys.exit"];
 /// Parts of the names of functions that show a message.
 const PRINTERS: [&str; 7] = ["critical", "error", "fatal", "log", "print", "warn", "write"];
+/// Words that tell a reason from the other things that are printed.
+const COMPLAINTS: [&str; 4] = ["error", "implement", "only", "support"];
 /// How many statements before an exit may print its reason.
 const MAX_DISTANCE: usize = 4;
 
@@ -26,17 +28,22 @@ impl<'a> Lowering<'_, '_, 'a> {
         }
 
         let status = call.arguments.args.first();
-        let is_success = status.is_none_or(|status| self.module.is_written(status, "0"));
         let nearby = &before[before.len().saturating_sub(MAX_DISTANCE)..];
-        let printed = nearby.iter().find_map(printed_text);
+        let printed: Vec<_> = nearby.iter().filter_map(printed_text).collect();
+        let complaint = printed.iter().copied().find(|text| {
+            let words = self.module.source(*text).to_lowercase();
+            COMPLAINTS.iter().any(|word| words.contains(word))
+        });
+
+        let is_success = status.is_none_or(|status| self.module.is_written(status, "0"));
         let reason = match status {
             Some(text) if is_text(text) => Some(text),
-            _ if is_success && printed.is_none() => return None,
-            _ => printed,
+            _ if is_success => Some(complaint?),
+            _ => complaint.or(printed.into_iter().max_by_key(|text| text.range().len())),
         };
 
         let error = reason.map(|reason| self.expr(reason));
-        Some(self.fail(error, Cause::Error, None, statement))
+        Some(self.fail(error, Cause::Error, Some("SystemExit".into()), statement))
     }
 }
 

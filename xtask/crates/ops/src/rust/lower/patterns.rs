@@ -372,7 +372,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     /// Declares a pattern's variables, with statements that give them their parts of a value.
     pub(super) fn bind(&mut self, pattern: &'a Pat, value: ExprId, statements: &mut Vec<ExprId>) {
         match pattern {
-            Pat::Ident(name) if !is_capitalised(&name.ident) => {
+            Pat::Ident(name) if self.is_binding(&name.ident) => {
                 statements.push(self.declare(&name.ident, value, name.mutability.is_some()));
                 if let Some((_, inner)) = &name.subpat {
                     self.bind(inner, value, statements);
@@ -396,6 +396,15 @@ impl<'a> Lowering<'_, '_, 'a> {
                 }
             }
         }
+    }
+
+    /// Whether a name in a pattern is a new variable. Numerical code has some in capitals, as in `let (M, K) = shape`.
+    fn is_binding(&mut self, name: &syn::Ident) -> bool {
+        if !is_capitalised(name) {
+            return true;
+        }
+        let defs = self.resolve(&name.clone().into(), Namespace::Value);
+        name != "None" && defs.iter().all(|def| matches!(def, Def::Foreign(path) if path.len() == 1))
     }
 
     pub(super) fn bind_typed(

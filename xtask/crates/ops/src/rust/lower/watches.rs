@@ -32,13 +32,24 @@ const HOLDER: usize = usize::MAX;
 /// A rule's path is compared with this many methods of the called name. It doesn't match any further ones.
 const MAX_NAMESAKES: usize = 16;
 
+/// What counts as a dispatcher in one round of the search.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::rust) enum Pass {
+    /// Only a `match`.
+    #[default]
+    Matches,
+    /// A chain of `if` too.
+    Chains,
+    /// An `if` that leaves a block before the `match` in it.
+    EarlyExits,
+}
+
 /// The search of one item.
 #[derive(Default)]
 pub(in crate::rust) struct Search<'a> {
     /// The positions of the rules that apply to it.
     pub(in crate::rust) rules: Vec<usize>,
-    /// Whether any chain of `if` counts as a `match`. Otherwise only one that leaves early does, and only beside a `match`.
-    pub(in crate::rust) reads_chains: bool,
+    pub(in crate::rust) pass: Pass,
 
     /// What each enclosing `cfg` demands.
     pub(in crate::rust) conditions: Vec<Vec<String>>,
@@ -89,7 +100,12 @@ pub(in crate::rust) enum WatchKind<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::rust) enum Written {
     AsMatch,
+    /// As tests, in a block that is still being lowered.
     AsTests,
+    /// As tests, which a `match` follows in the same block.
+    BeforeMatch,
+    /// As tests, which none follows.
+    Apart,
 }
 
 impl Watched<'_> {
@@ -139,7 +155,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         self.builder.add(Expr::Watch(search.watched.len() - 1, values))
     }
 
-    fn watches(&self) -> usize {
+    pub(super) fn watches(&self) -> usize {
         self.search.as_ref().map_or(0, |search| search.watched.len())
     }
 
@@ -315,14 +331,29 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
     }
 
     pub(super) fn watch_chain(&mut self, chain: &syn::ExprIf) -> Option<ExprId> {
-        if !self.search.as_ref()?.reads_chains && !leaves_early(chain) {
-            return None;
+        let counts = match self.search.as_ref()?.pass {
+            Pass::Matches => false,
+            Pass::Chains => true,
+            Pass::EarlyExits => leaves_early(chain),
+        };
+        if counts { self.watch_rewritten(as_match(chain)?) } else { None }
+    }
+
+    /// Decides which chains of a block that has been lowered come before a `match` in it.
+    pub(super) fn settle_chains(&mut self, first_watch: usize) {
+        let Some(search) = &mut self.search else { return };
+        let mut has_later_match = false;
+        for watched in search.watched[first_watch..].iter_mut().rev() {
+            let WatchKind::Arm { written, .. } = &mut watched.kind else { continue };
+            has_later_match |= *written == Written::AsMatch;
+            if *written == Written::AsTests {
+                *written = if has_later_match { Written::BeforeMatch } else { Written::Apart };
+            }
         }
-        self.watch_rewritten(as_match(chain)?)
     }
 
     pub(super) fn watch_predicate(&mut self, body: &syn::Block) -> Option<ExprId> {
-        if !self.search.as_ref()?.reads_chains {
+        if self.search.as_ref()?.pass != Pass::Chains {
             return None;
         }
         // Such a function has no code for its names, so only a rule that says where that is reads it.
@@ -414,7 +445,7 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
                 let search = if takes_all(pattern) { None } else { lowering.search.take() };
                 let watches = lowering.watches();
                 let body = lowering
-                    .commented(arm, |lowering| Some(lowering.expr(&arm.body)))
+                    .commented(arm, |lowering| Some(lowering.arm_body(&arm.body)))
                     .unwrap_or(Builder::UNKNOWN);
                 if lowering.watches() > watches {
                     further.push(lowering.builder.branch(Builder::UNKNOWN, site, body, Builder::UNKNOWN));
@@ -427,6 +458,12 @@ impl<'t, 'a> Lowering<'_, 't, 'a> {
         let statements = [store, self.builder.add(Expr::Watch(HOLDER, probes)), self.builder.choose(clauses)];
         self.builder
             .add(Expr::Block(statements.into_iter().chain(further).chain([Builder::UNKNOWN]).collect()))
+    }
+
+    /// An arm that is only `unreachable!()` has its operator's code somewhere else, if anywhere.
+    fn arm_body(&mut self, body: &'a syn::Expr) -> ExprId {
+        let is_bare = source_text(body).trim_matches(['{', '}', ' ', ';']) == "unreachable!()";
+        if is_bare { self.builder.add(Expr::Unread) } else { self.expr(body) }
     }
 
     /// What a dispatcher matches on, with the node's name, domain and opset in their places.
