@@ -280,6 +280,18 @@ fn the_gate_denies_a_first_list_of_types_and_a_type_that_is_no_longer_loaded() {
 }
 
 #[test]
+fn a_first_or_last_feature_or_opset_range_is_said_in_words() {
+    let registry = |keys: &str| format!("[[operator]]\nname = 'Relu'\n{keys}");
+    let project = Project::empty();
+    project.write("ops/ops.toml", registry("opsets = '11+'")).release("v1");
+    project.write("ops/ops.toml", registry("features = 'contrib'"));
+    project.run("ops diff v1").prints(&["no longer limited to opsets 11+", "now needs the feature contrib"]);
+
+    project.release("v2").write("ops/ops.toml", registry("opsets = '13+'"));
+    project.run("ops diff v2").prints(&["now limited to opsets 13+", "no longer needs the feature contrib"]);
+}
+
+#[test]
 fn the_gate_does_not_pass_without_a_baseline() {
     let project = Project::empty();
     project.release("v0").write("ops/ops.toml", REGISTRY).write("src/lib.rs", SOURCE);

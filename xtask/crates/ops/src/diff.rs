@@ -238,7 +238,13 @@ impl Changed {
         match self.what {
             Fact::Stub if self.new == "yes" => "now only a stub".to_owned(),
             Fact::Stub => "no longer a stub".to_owned(),
+            Fact::Opsets if self.new == "any" => format!("no longer limited to opsets {}", text(&self.old)),
+            Fact::Opsets if self.old == "any" => format!("now limited to opsets {}", text(&self.new)),
             Fact::Opsets => format!("opsets {values}"),
+            Fact::Features if self.new == "none" => {
+                format!("no longer needs the feature {}", text(&self.old))
+            }
+            Fact::Features if self.old == "none" => format!("now needs the feature {}", text(&self.new)),
             Fact::Features => format!("features {values}"),
             Fact::Types if self.old == NOT_STATED || self.new == NOT_STATED => {
                 format!("types {values}")

@@ -84,8 +84,18 @@ pub(super) fn read(text: &str, root: &Path) -> Result<Matrix> {
 
 impl<'s> Candidate<'s> {
     fn new(mut draft: Draft<'s>, root: &Path) -> Result<Self> {
-        let mut matrix = read(&draft.text(root), root)?;
-        if draft.adopt_standard(&matrix) {
+        // The survey's names are mostly those that the rules find, and then one reading is enough.
+        draft.adopt_standard(draft.table.names.iter().map(String::as_str), false);
+        let mut matrix = match read(&draft.text(root), root) {
+            Ok(matrix) => matrix,
+            Err(_) if draft.drop_standard() => read(&draft.text(root), root)?,
+            Err(error) => return Err(error),
+        };
+        let text_read = draft.text(root);
+
+        let has_domains = matrix.operators.iter().any(|operator| operator.domain.is_some());
+        draft.adopt_standard(matrix.operators.iter().map(|operator| operator.name.as_str()), has_domains);
+        if draft.text(root) != text_read {
             matrix = read(&draft.text(root), root)?;
         }
         draft.is_partial = !matrix.unread.is_empty();

@@ -7,7 +7,6 @@ use std::path::Path;
 use opsheet_base::paths;
 use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
-use opsheet_ops::Matrix;
 use opsheet_ops::internal::{Standard, comparable_name, names_limitation};
 use opsheet_survey::{Language, Package, Refusal, Rule, Table, key};
 
@@ -58,31 +57,34 @@ impl<'s> Draft<'s> {
         Self { package, table, is_partial: true, onnx: None }
     }
 
-    /// Makes ONNX the registry's standard if most operators have ONNX's names, and returns whether it did.
-    pub(super) fn adopt_standard(&mut self, matrix: &Matrix) -> bool {
+    /// Makes ONNX the registry's standard if most operators have ONNX's names.
+    pub(super) fn adopt_standard<'n>(
+        &mut self,
+        names: impl ExactSizeIterator<Item = &'n str>,
+        has_domains: bool,
+    ) {
         let standard = Standard::onnx();
-        let mut onnx = Onnx::default();
+        let total = names.len();
+        let mut onnx = Onnx { has_domains, ..Onnx::default() };
         let mut exact = 0;
-        for operator in &matrix.operators {
-            let name = comparable_name(&operator.name);
-            let stem = ["1d", "2d", "3d"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
-            onnx.has_domains |= operator.domain.is_some();
-            if standard.find(&operator.name, None).is_some() {
+        for name in names {
+            if standard.find(name, None).is_some() {
                 exact += 1;
-            } else if let Some(known) = standard.operators().find(|known| {
-                let spelled = comparable_name(&known.name);
-                spelled == stem || spelled.strip_suffix("alization") == Some(stem)
-            }) {
-                onnx.spellings.entry(known.name.clone()).or_default().insert(operator.name.clone());
+            } else if let Some(known) = standard_spelling(&standard, name) {
+                onnx.spellings.entry(known).or_default().insert(name.to_owned());
             } else {
-                onnx.extensions.insert(operator.name.clone());
+                onnx.extensions.insert(name.to_owned());
             }
         }
 
         // Every framework has a few names such as `Add` and `Mul`, so those alone prove nothing.
-        let is_onnx = exact >= 8 && exact * 10 >= matrix.operators.len() * 7;
+        let is_onnx = exact >= 8 && exact * 10 >= total * 7;
         self.onnx = if is_onnx { Some(onnx) } else { None };
-        is_onnx
+    }
+
+    /// Takes the standard away again, and returns whether it had one.
+    pub(super) fn drop_standard(&mut self) -> bool {
+        self.onnx.take().is_some()
     }
 
     /// What the place is and where, for a terminal or a comment.
@@ -207,6 +209,18 @@ impl<'s> Draft<'s> {
         }
         text
     }
+}
+
+/// The standard's name for an operator that is spelled like `conv2d` or `BatchNorm`.
+fn standard_spelling(standard: &Standard, name: &str) -> Option<String> {
+    let name = comparable_name(name);
+    let stem = ["1d", "2d", "3d"].iter().find_map(|end| name.strip_suffix(end)).unwrap_or(&name);
+
+    let known = standard.operators().find(|known| {
+        let spelled = comparable_name(&known.name);
+        spelled == stem || spelled.strip_suffix("alization") == Some(stem)
+    })?;
+    Some(known.name.clone())
 }
 
 fn meaning(rule: &Rule) -> &'static str {
