@@ -1,6 +1,7 @@
 //! Chooses the page's sentence for a message: the author's words if they are clear, and otherwise what the condition accepts.
 
 mod demands;
+mod headings;
 mod opaque;
 mod placeholders;
 
@@ -10,13 +11,14 @@ use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
 use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, Set, Term, has_words};
-use regex_automata::meta::Regex;
 use rustc_hash::FxHashSet;
 
+use crate::Kind;
 use crate::draft::{Finding, Verdict};
 use crate::specification::Specification;
-use crate::{Kind, phrase};
+
 pub(crate) use demands::of_case as demand;
+use headings::{without_heading, without_log_level};
 
 /// What is known of when a message is met.
 pub(crate) struct Facts<'f> {
@@ -230,38 +232,6 @@ fn without_other_operator<'t>(text: &'t str, facts: &Facts<'_>) -> &'t str {
 fn states_limit(text: &str) -> bool {
     let lower = text.to_lowercase();
     LIMIT_WORDS.split('|').any(|word| lower.contains(word))
-}
-
-/// A printed message without its colours or a start such as "[ERROR]". A logger's `%s` becomes a placeholder.
-fn without_log_level(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        phrase::compile(r"^(\x1b\[[\d;]*m)*(\[(error|fatal)\]:?|(error|fatal):)|\x1b\[[\d;]*m")
-    });
-
-    let text = text.replace("%s", "{value}").replace("%d", "{value}");
-    if !text.contains(['[', ':']) {
-        return text;
-    }
-    String::from_utf8_lossy(&phrase::replace_all(&MARKUP, text.as_bytes(), "")).into_owned()
-}
-
-/// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
-fn without_heading(text: &str) -> &str {
-    let text = text
-        .strip_prefix('[')
-        .and_then(|rest| rest.strip_prefix(NAME_MARK)?.strip_prefix("] "))
-        .unwrap_or(text);
-    if let Some((_, found)) = text.split_once(", got ")
-        && found.starts_with("only ")
-    {
-        return found;
-    }
-
-    let Some((heading, rest)) = text.split_once(": ") else { return text };
-    let is_general = heading.starts_with("failed to ")
-        || [" error", " failure", " mismatch", " went wrong"].iter().any(|end| heading.ends_with(end))
-        || ["mismatch in ", "malformed ", "misformed "].iter().any(|words| heading.contains(words));
-    if is_general && states_limit(rest) { rest } else { text }
 }
 
 /// Whether words only name what is missing, as those of a `NotImplementedError` may.

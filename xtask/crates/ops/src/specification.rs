@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use opsheet_engine::{Cube, DATA_TYPES, Formula, Logic, Port, Set, Side, Term, Word};
-
 use rustc_hash::FxHashMap;
 
 use crate::draft::Draft;

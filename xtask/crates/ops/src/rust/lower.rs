@@ -2,6 +2,7 @@
 
 mod calls;
 mod comments;
+mod dispatchers;
 mod errors;
 mod exprs;
 mod loops;

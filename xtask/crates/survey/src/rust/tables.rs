@@ -88,7 +88,6 @@ impl Lead {
         }
 
         self.is_generated |= other.is_generated;
-
         self.names.extend(other.names);
         self.without_code.extend(other.without_code);
         for (key, values) in other.rule.keys {
