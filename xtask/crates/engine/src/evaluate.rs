@@ -26,6 +26,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::form::{Body, Expr, ExprId, Local};
+use crate::summary::OpenCall;
 use crate::{
     Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, KnownAttributes, Logic, Name, Site,
     Summary, Types, Value,
@@ -125,14 +126,6 @@ struct Evaluator<'e> {
     depth: usize,
     /// The functions that other code may call, and whose results are being searched for more of them.
     escaping: Vec<Function>,
-}
-
-/// A call that hasn't ended.
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct OpenCall {
-    routine: (FunctionId, usize),
-    /// The functions and texts among its arguments, which tell one step of a recursion from another.
-    steering: Vec<Value>,
 }
 
 /// The state of one call.

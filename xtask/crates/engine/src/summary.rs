@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use crate::evaluate::OpenCall;
 use crate::{Condition, Failure, FunctionId, Name, Use, Value};
 
 /// More sets of names than this cost more to check than reading the function again.
@@ -53,6 +52,14 @@ impl Summary {
             self.open_recursions.push(call.clone());
         }
     }
+}
+
+/// A call that hasn't ended.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct OpenCall {
+    pub(crate) routine: (FunctionId, usize),
+    /// The functions and texts among its arguments, which tell one step of a recursion from another.
+    pub(crate) steering: Vec<Value>,
 }
 
 /// How a dispatcher's arm ends.

@@ -86,10 +86,11 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
     let is_reminder = text.to_lowercase().starts_with("implement ");
     // Without its placeholders, "axis: unsupported value: {axis}" is only a name.
     let is_name = attribute.is_some_and(|name| **name == words);
+    let only_labels_values = is_fragment(text, &words);
     let is_informative = finding.has_words
         && !is_reminder
         && !is_name
-        && !is_fragment(text, &words)
+        && !only_labels_values
         && !has_code(&words)
         && !says_little(&words, facts.name);
     if is_informative && !only_names_feature(finding, &words) {
@@ -116,7 +117,7 @@ pub(crate) fn of(finding: &Finding, facts: &mut Facts<'_>) -> String {
         return with_accepted(finding, format!("{}: not supported", words.trim_end_matches('.')));
     }
 
-    if is_fragment(text, &words) {
+    if only_labels_values {
         return "some cases are not supported".to_owned();
     }
     last_resort(finding, &words, facts)
@@ -202,11 +203,15 @@ fn short_names<'v>(values: &[&'v str]) -> Vec<&'v str> {
 
 fn with_accepted(finding: &Finding, sentence: String) -> String {
     let accepted = &finding.traced.message.accepted;
+    if accepted.is_empty() {
+        return sentence;
+    }
+
     let are_numbers = accepted.iter().all(|value| value.parse::<i64>().is_ok());
     // After "only 2-D pooling is supported", nothing says that a 4 is the rank that the message went on to show.
     let dropped = finding.words().split_once(sentence.trim_end_matches('.')).map_or("", |(_, rest)| rest);
     let has_lost_subject = dropped.split('{').next().is_some_and(|words| words.contains(char::is_alphabetic));
-    if accepted.is_empty() || are_numbers && has_lost_subject {
+    if are_numbers && has_lost_subject {
         return sentence;
     }
     let names = short_names(&accepted.iter().map(String::as_str).collect::<Vec<_>>());

@@ -6,6 +6,7 @@ mod arms;
 mod attributes;
 mod code;
 mod parts;
+mod spellers;
 mod tables;
 
 use std::collections::BTreeSet;
@@ -23,7 +24,8 @@ use syn::{Expr, ExprArray};
 
 use crate::{Package, Table, rank};
 use arguments::Shape;
-use tables::{Flow, Lead, Speller, Variable};
+use spellers::Speller;
+use tables::{Flow, Lead, Variable};
 
 /// Calls that are too common to be a registration.
 const COMMON_CALLS: [&str; 23] = [

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use super::calls::Given;
 use super::variables::may_be;
-use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH, OpenCall};
+use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH};
 use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
+use crate::summary::OpenCall;
 use crate::{Condition, Function, FunctionId, Kind, Name, Part, Step, Summary, Value};
 
 /// Different sets of arguments with which one operator calls one function.

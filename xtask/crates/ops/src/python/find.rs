@@ -11,7 +11,7 @@ mod walk;
 mod wrappers;
 
 use opsheet_base::{Error, Result};
-use opsheet_engine::{Engine, Function, Kind, Value};
+use opsheet_engine::{Engine, Function, Kind, Site, Value};
 use opsheet_source::python::ast::visitor::Visitor;
 use opsheet_source::python::ast::{self, Expr, Stmt};
 use opsheet_source::python::{ImportOrder, Module, Ranged};
@@ -225,6 +225,11 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         (self.module, self.module.line(syntax))
     }
 
+    fn place_of_site(&self, site: Site) -> Option<(&'a Module<'a>, usize)> {
+        let source = self.python.source_at(site)?;
+        Some((source.module, source.module.line(&source)))
+    }
+
     fn value(&mut self, written: &'a Expr) -> Value {
         let definition =
             Definition::Variable(Variable { module: self.module, value: written, is_changed: false });
@@ -270,10 +275,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
 
         // A loop or a helper may fill the dictionary far from where each name is written.
         let origin = if let Kind::Text(text) = &names.kind { text.origin } else { None };
-        let place = match origin.and_then(|site| self.python.source_at(site)) {
-            Some(source) => (source.module, source.module.line(&source)),
-            None => self.place(key),
-        };
+        let place = origin.and_then(|site| self.place_of_site(site)).unwrap_or_else(|| self.place(key));
         self.add(&names, &[value], None, &[None], place);
     }
 
@@ -395,10 +397,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         match &dictionary.kind {
             Kind::Map(entries) => {
                 for entry in entries.iter() {
-                    let place = match self.python.source_at(entry.site) {
-                        Some(source) => (source.module, source.module.line(&source)),
-                        None => self.place(written),
-                    };
+                    let place = self.place_of_site(entry.site).unwrap_or_else(|| self.place(written));
                     self.add(&entry.key, std::slice::from_ref(&entry.value), None, &[None], place);
                 }
             }

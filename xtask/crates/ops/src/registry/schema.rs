@@ -8,9 +8,7 @@ use serde::Deserialize;
 
 use super::node::{Accessors, Models, Types};
 use super::page::{ColumnRule, Note, Reword};
-use super::patterns::Affixes;
-use super::patterns::OpsetRange;
-use super::patterns::{NamePattern, VersionPattern};
+use super::patterns::{Affixes, NamePattern, OpsetRange, VersionPattern};
 use super::{CallPattern, PathPattern, Regex, Template, Wildcard};
 use crate::{Kind, Layout};
 

@@ -240,14 +240,11 @@ impl Rust<'_, '_> {
         let mut inherited = Vec::new();
         for block in self.tree[id].impls.iter().map(|&block| &self.tree[block]) {
             let Some(provider) = block.of_trait.map(|id| &self.tree[id]) else { continue };
+            let is_default = listed.is_none()
+                && !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
+                && (is_registered || self.may_be_called_unseen(id, block));
             let followed = |(name, def): &(String, Def)| {
-                let is_followed = match listed {
-                    Some(_) => lists(listed, || self.trait_method_path(block, name)),
-                    None => {
-                        !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
-                            && (is_registered || self.may_be_called_unseen(id, block))
-                    }
-                };
+                let is_followed = is_default || lists(listed, || self.trait_method_path(block, name));
                 if is_followed { def.function() } else { None }
             };
             methods.extend(block.members.iter().filter_map(followed));

@@ -41,12 +41,15 @@ impl Tracer<'_> {
         let Some(guard) = failure.guard else { return false };
         let test = self.language.source(guard.site, guard.holds).to_lowercase();
         let is_missing = test.ends_with(" is none") || test.contains(" is not some(");
+        if !is_missing || !test.contains(".downcast") {
+            return false;
+        }
 
         // A cast of a tensor or a constant is about the model, and so is one whose message says what is accepted.
-        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
+        let words = lowercase_words(failure);
         let is_about_model = CONSTANCY_WORDS.iter().chain(&["tensor"]).any(|word| test.contains(word))
             || ["only ", "not supported"].iter().any(|limit| words.contains(limit));
-        is_missing && test.contains(".downcast") && !is_about_model
+        !is_about_model
     }
 
     /// Whether a function converts objects of several Python classes, and fails for any other.
@@ -56,7 +59,7 @@ impl Tracer<'_> {
             return false;
         }
 
-        let words = failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default();
+        let words = lowercase_words(failure);
         !CONSTANCY_WORDS.iter().any(|word| words.contains(word))
             && self.language.source(test.site, true).starts_with("isinstance(")
     }
@@ -77,6 +80,10 @@ impl Tracer<'_> {
         }
         folders.len() > OWN_FOLDERS
     }
+}
+
+fn lowercase_words(failure: &Failure) -> String {
+    failure.message.text.as_ref().map(|text| text.text.to_lowercase()).unwrap_or_default()
 }
 
 /// Whether a failure's message mentions an attribute that the operator reads.

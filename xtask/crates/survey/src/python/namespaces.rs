@@ -57,21 +57,8 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
                 }
             }
             (Some("eval"), [code, ..]) => {
-                let Some(path) = pattern(code) else { continue };
-                match (path.strip_prefix("self."), site.class) {
-                    (Some(last), Some(definition)) if !last.contains(['.', '(']) => {
-                        let owner = Class { module: site.module, definition }.path();
-                        rules.insert(("members", format!("{owner}.{last}")));
-                    }
-                    _ if path != "*"
-                        && path
-                            .chars()
-                            .all(|character| character.is_alphanumeric() || "_*".contains(character)) =>
-                    {
-                        rules.insert(("members", format!("{}.{path}", site.module.name)));
-                    }
-                    _ => {}
-                }
+                let members = pattern(code).and_then(|text| evaluated_members(site, &text));
+                rules.extend(members.map(|path| ("members", path)));
             }
             (Some("__subclasses__"), []) => listed.extend(listed_class(site, lookup)),
             _ => {}
@@ -84,6 +71,19 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
     leads.sort_by_key(|lead| std::cmp::Reverse(lead.fills.len()));
     leads.extend(subclasses(sites, &listed));
     leads
+}
+
+/// The members that `eval` may name with a text such as `self.*_helper` or `convert_*`.
+fn evaluated_members(site: Site<'_>, text: &str) -> Option<String> {
+    if let Some(method) = text.strip_prefix("self.")
+        && !method.contains(['.', '('])
+    {
+        let owner = Class { module: site.module, definition: site.class? }.path();
+        return Some(format!("{owner}.{method}"));
+    }
+
+    let is_name = text.chars().all(|character| character.is_alphanumeric() || "_*".contains(character));
+    if is_name && text != "*" { Some(format!("{}.{text}", site.module.name)) } else { None }
 }
 
 /// Whether a call of `globals()` only computes `__all__`.

@@ -87,7 +87,6 @@ fn lead_at(branch: &syn::ExprMatch, place: Option<usize>) -> Lead {
     for arm in &branch.arms {
         let mut arm_names = BTreeSet::new();
         names(&arm.pat, place, &mut arm_names);
-
         if is_code(&arm.body) {
             lead.with_code += arm_names.len();
         }

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use opsheet_source::rust::Spellings;
-
 use super::parts::{Callers, belong_together, falls_to, routes_to};
+use super::spellers::{Speller, spelling};
 use crate::table::{file_globs, overlap};
 use crate::{Rule, Table};
 
@@ -44,15 +43,6 @@ pub(super) struct Flow {
     pub(super) created: Vec<Variable>,
     pub(super) callers: Callers,
     pub(super) spellers: Vec<Speller>,
-}
-
-/// A function that turns names into an enum's variants.
-pub(super) struct Speller {
-    /// Its last two names.
-    pub(super) function: String,
-    /// The names in the type of its result, and that of its own type.
-    pub(super) types: BTreeSet<String>,
-    pub(super) spellings: Spellings,
 }
 
 /// The places of one table.
@@ -126,7 +116,8 @@ pub(super) fn tables(places: Vec<Lead>, flow: &Flow, complete: &mut dyn FnMut(&m
         .filter(|group| group.names.len() >= crate::MIN_NAMES && !only_uses_names(group));
     let mut complete = |lead: &mut Lead| {
         complete(lead);
-        add_spelling(lead, flow);
+        let function = lead.enum_name.as_ref().and_then(|name| spelling(&flow.spellers, name, &lead.names));
+        lead.rule.set("spelling", function);
     };
     groups.map(|group| table(group, &alike, &mut complete)).collect()
 }
@@ -165,22 +156,6 @@ pub(super) fn of_predicates(predicates: Vec<Lead>) -> Vec<Table> {
         });
     }
     tables
-}
-
-/// Names the function that gives most variants of a `match`, if it spells some of them in another way.
-fn add_spelling(lead: &mut Lead, flow: &Flow) {
-    let Some(enum_name) = &lead.enum_name else { return };
-    let covered =
-        |speller: &&Speller| lead.names.iter().filter(|name| speller.spellings.contains_key(*name)).count();
-    let of_enum = flow.spellers.iter().filter(|speller| speller.types.contains(enum_name));
-    let Some(speller) = of_enum.max_by_key(covered) else { return };
-
-    let is_respelled = |name: &String| {
-        speller.spellings.get(name).is_some_and(|texts| texts.iter().any(|text| text != name))
-    };
-    if covered(&speller) * 5 >= lead.names.len() * 4 && lead.names.iter().any(is_respelled) {
-        lead.rule.set("spelling", [&speller.function]);
-    }
 }
 
 /// Calls on one value fill one table. So do places that are written alike, unless they repeat each other's names or their

@@ -147,8 +147,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     /// An arm that is only `unreachable!()` has its operator's code somewhere else, if anywhere.
     fn arm_body(&mut self, body: &'a syn::Expr) -> ExprId {
-        let is_bare = source_text(body).trim_matches(['{', '}', ' ', ';']) == "unreachable!()";
-        if is_bare { self.builder.add(Expr::Unread) } else { self.expr(body) }
+        if is_bare_unreachable(body) { self.builder.add(Expr::Unread) } else { self.expr(body) }
     }
 
     /// What a dispatcher matches on, with the node's name, domain and opset in their places.
@@ -207,6 +206,18 @@ impl<'a> Lowering<'_, '_, 'a> {
             search.subjects.push((name, value));
         }
     }
+}
+
+fn is_bare_unreachable(body: &syn::Expr) -> bool {
+    let call = match unbraced(body) {
+        syn::Expr::Macro(call) => &call.mac,
+        syn::Expr::Block(block) => match &block.block.stmts[..] {
+            [syn::Stmt::Macro(call)] => &call.mac,
+            _ => return false,
+        },
+        _ => return false,
+    };
+    call.path.is_ident("unreachable") && call.tokens.is_empty()
 }
 
 fn is_none(body: &syn::Expr) -> bool {

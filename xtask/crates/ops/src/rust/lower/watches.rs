@@ -41,7 +41,6 @@ pub(in crate::rust) struct Search<'a> {
     /// The positions of the rules that apply to it.
     pub(in crate::rust) rules: Vec<usize>,
     pub(in crate::rust) pass: Pass,
-
     /// What each enclosing `cfg` demands.
     pub(in crate::rust) conditions: Vec<Vec<String>>,
     /// The declarations of the variables that dispatchers match on, with their values. They are known only after the
