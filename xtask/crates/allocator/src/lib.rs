@@ -6,6 +6,7 @@
 #![expect(unsafe_code, reason = "an allocator can't be written without")]
 
 mod budget;
+mod cache;
 
 use std::alloc::{GlobalAlloc, Layout};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -79,10 +80,21 @@ fn is_in_buffer(block: *mut u8) -> bool {
     block.addr().wrapping_sub((&raw const BUFFER).addr()) < BUFFER_BYTES
 }
 
-// SAFETY: `take_from_buffer` gives aligned blocks of zeros that never overlap, and mimalloc gets back only its own.
+/// The words in a block that the cache can keep.
+fn cached_words(layout: Layout) -> Option<usize> {
+    let is_cached = layout.size() <= cache::MAX_BYTES && layout.align() <= PLAIN_ALIGNMENT;
+    if is_cached { Some(layout.size().div_ceil(PLAIN_ALIGNMENT)) } else { None }
+}
+
+// SAFETY: `take_from_buffer` gives aligned blocks of zeros that never overlap. The cache and mimalloc get back only
+// mimalloc's blocks, whose sizes and addresses are whole words.
 unsafe impl GlobalAlloc for Allocator {
+    #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         budget::take(layout.size());
+        if let Some(block) = cached_words(layout).and_then(cache::take) {
+            return block;
+        }
         if has_buffer() || layout.align() > PLAIN_ALIGNMENT {
             return allocate_rarely(layout);
         }
@@ -95,9 +107,13 @@ unsafe impl GlobalAlloc for Allocator {
             .unwrap_or_else(|| unsafe { mi_zalloc_aligned(layout.size(), layout.align()).cast() })
     }
 
+    #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         budget::give_back(layout.size());
-        if !is_in_buffer(block) {
+        if is_in_buffer(block) {
+            return;
+        }
+        if !cached_words(layout).is_some_and(|words| unsafe { cache::keep(block, words) }) {
             unsafe { mi_free(block.cast()) };
         }
     }
@@ -122,5 +138,39 @@ unsafe impl GlobalAlloc for Allocator {
             }
             moved
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::VecDeque;
+
+    /// The blocks pass through the buffer, mimalloc and the cache, and half of them were allocated by another thread.
+    #[test]
+    fn blocks_that_are_reused_never_overlap() {
+        let block = |round: usize| vec![round.to_le_bytes()[0]; 1 + round * 37 % 2500];
+        let from_other_thread = std::thread::spawn(move || (0..30_000).map(block).collect::<Vec<_>>());
+
+        let mut held = VecDeque::new();
+        for (round, foreign) in from_other_thread.join().unwrap().into_iter().enumerate() {
+            held.extend([(round, foreign), (round + 1, block(round + 1))]);
+            while held.len() > 500 {
+                let (round, oldest) = held.pop_front().unwrap();
+                assert_eq!(oldest, block(round));
+            }
+        }
+    }
+
+    #[test]
+    fn a_busy_thread_gets_back_the_block_that_it_freed_last() {
+        for _ in 0..50_000 {
+            drop(std::hint::black_box(vec![1_u8; 100]));
+        }
+
+        let first = vec![1_u8; 100];
+        let address = first.as_ptr().addr();
+        drop(first);
+        let second = vec![1_u8; 99];
+        assert_eq!(second.as_ptr().addr(), address);
     }
 }
