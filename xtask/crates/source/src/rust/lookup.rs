@@ -39,9 +39,10 @@ impl<'a> Binding<'a> {
 /// Indexes and answers that make resolution cheap.
 #[derive(Default)]
 pub(super) struct Lookups {
-    /// The modules that bind each name.
-    binders: FxHashMap<String, Vec<ModuleId>>,
-    variant_names: FxHashSet<String>,
+    /// A number for each name that a module binds or a variant has.
+    numbers: FxHashMap<String, usize>,
+    /// The modules that bind each name, by its number.
+    binders: Vec<Vec<ModuleId>>,
     variants: FxHashMap<TypeId, FxHashMap<String, usize>>,
     answers: FxHashMap<Query, Vec<Def>>,
     globs: FxHashMap<(ModuleId, bool), Rc<Globs>>,
@@ -54,10 +55,22 @@ pub(super) struct Lookups {
     pub(super) aliases: Vec<TypeId>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+impl Lookups {
+    fn number(&mut self, name: &str) -> usize {
+        if let Some(&known) = self.numbers.get(name) {
+            return known;
+        }
+        self.numbers.insert(name.to_owned(), self.binders.len());
+        self.binders.push(Vec::new());
+        self.binders.len() - 1
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Query {
     module: ModuleId,
-    name: String,
+    /// The name's number.
+    name: usize,
     namespace: Namespace,
     /// Whether the module's private names are visible.
     inside: bool,
@@ -90,25 +103,22 @@ impl<'a> Tree<'a> {
             return vec![Def::Macro(id)];
         }
 
-        if !self.lookups.binders.contains_key(name) && !self.lookups.variant_names.contains(name) {
-            return Vec::new();
-        }
-
-        let query = Query { module, name: name.to_owned(), namespace, inside };
+        let Some(&number) = self.lookups.numbers.get(name) else { return Vec::new() };
+        let query = Query { module, name: number, namespace, inside };
         if let Some(known) = self.lookups.answers.get(&query) {
             return known.clone();
         }
 
-        if self.lookups.depth >= MAX_STEPS || !self.lookups.asked.insert(query.clone()) {
+        if self.lookups.depth >= MAX_STEPS || !self.lookups.asked.insert(query) {
             self.lookups.cycles_cut += 1;
             return Vec::new();
         }
 
         let cycles_before = self.lookups.cycles_cut;
         self.lookups.depth += 1;
-        let mut found = self.bound(&query);
+        let mut found = self.bound(query, name);
         if found.is_empty() {
-            found = self.through_globs(&query);
+            found = self.through_globs(query, name);
         }
 
         self.lookups.depth -= 1;
@@ -127,10 +137,14 @@ impl<'a> Tree<'a> {
 
     pub(super) fn bind(&mut self, module: ModuleId, name: String, binding: Binding<'a>) {
         if let Target::Def(Def::Type(id)) = binding.target {
-            self.lookups.variant_names.extend(self.types[id.0].variants.iter().cloned());
+            for variant in &self.types[id.0].variants {
+                self.lookups.number(variant);
+            }
         }
-        self.lookups.binders.entry(name.clone()).or_default().push(module);
-        self.modules[module.0].names.entry(name).or_default().push(binding);
+        let number = self.lookups.number(&name);
+        self.lookups.binders[number].push(module);
+        // Most names have one binding, and a list would start with room for four.
+        self.modules[module.0].names.entry(name).or_insert_with(|| Vec::with_capacity(1)).push(binding);
     }
 
     /// Forgets what may have changed. A block's items are invisible outside it, so once the crate is read, the
@@ -153,8 +167,8 @@ impl<'a> Tree<'a> {
     }
 
     /// What the module itself defines or imports by name.
-    fn bound(&mut self, query: &Query) -> Vec<Def> {
-        let bindings = self.modules[query.module.0].names.get(&query.name).cloned().unwrap_or_default();
+    fn bound(&mut self, query: Query, name: &str) -> Vec<Def> {
+        let bindings = self.modules[query.module.0].names.get(name).cloned().unwrap_or_default();
         let mut found = Vec::new();
         for binding in bindings.into_iter().filter(|binding| query.inside || !binding.private) {
             let defs = match binding.target {
@@ -194,9 +208,9 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn through_globs(&mut self, query: &Query) -> Vec<Def> {
+    fn through_globs(&mut self, query: Query, name: &str) -> Vec<Def> {
         let globs = self.globs(query.module, query.inside);
-        let binders = self.lookups.binders.get(&query.name).map_or(&[][..], Vec::as_slice);
+        let binders = &self.lookups.binders[query.name];
         let mut leaves: Vec<_> = if binders.len() < globs.leaves.len() {
             binders.iter().copied().filter(|module| globs.leaves.contains(module)).collect()
         } else {
@@ -209,10 +223,10 @@ impl<'a> Tree<'a> {
         for source in leaves.into_iter().map(Def::Module).chain(globs.others.iter().cloned()) {
             let found = match source {
                 Def::Module(source) => {
-                    self.lookup(source, &query.name, query.namespace, self.is_inside(query.module, source))
+                    self.lookup(source, name, query.namespace, self.is_inside(query.module, source))
                 }
                 Def::Type(id) => {
-                    self.unalias(id).and_then(|id| self.variant_named(id, &query.name)).into_iter().collect()
+                    self.unalias(id).and_then(|id| self.variant_named(id, name)).into_iter().collect()
                 }
                 _ => Vec::new(),
             };

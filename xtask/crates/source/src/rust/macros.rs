@@ -21,6 +21,7 @@ use super::parse::many;
 use super::{ByAddress, Condition, MacroId, ModuleId, Tree, nesting};
 pub(super) use implements::Implements;
 pub use matcher::{Captures, Pattern};
+use transcriber::Expansion;
 
 /// What an expansion inside a function counts for besides, since its block takes more memory than a few tokens.
 const TOKENS_FOR_A_BLOCK: usize = 32;
@@ -51,7 +52,7 @@ impl MacroRules {
     }
 
     /// What the first rule that fits writes. It stops soon after `budget` tokens.
-    fn apply(&self, input: &TokenStream, budget: usize) -> Option<TokenStream> {
+    fn apply(&self, input: &TokenStream, budget: usize) -> Option<Expansion> {
         let input: Vec<_> = input.clone().into_iter().collect();
         let (captures, output) =
             self.0.iter().find_map(|(pattern, output)| Some((pattern.matches(&input)?, output)))?;
@@ -128,8 +129,8 @@ impl<'a> Tree<'a> {
     }
 
     pub(super) fn expand_tokens(&mut self, id: MacroId, call: &syn::Macro) -> Result<Option<TokenStream>> {
-        let tokens = self.macros[id.0].rules.apply(&call.tokens, MAX_TOKENS - self.expanded_tokens);
-        self.charge(call, tokens)
+        let expansion = self.macros[id.0].rules.apply(&call.tokens, MAX_TOKENS - self.expanded_tokens);
+        expansion.map(|expansion| self.charge(call, expansion)).transpose()
     }
 
     /// What a call of a common macro of another crate expands to in a build.
@@ -137,16 +138,18 @@ impl<'a> Tree<'a> {
         let name = last_segment(&call.path);
         let tokens =
             self.configurer().and_then(|mut configurer| known::expand(&name, &call.tokens, &mut configurer));
-        self.charge(call, tokens)
+        tokens.map(|tokens| self.charge(call, Expansion { tokens, count: None })).transpose()
     }
 
-    fn charge(&mut self, call: &syn::Macro, tokens: Option<TokenStream>) -> Result<Option<TokenStream>> {
-        if let Some(tokens) = &tokens {
-            let counted = nesting::check(tokens, MAX_TOKENS - self.expanded_tokens);
-            self.expanded_tokens +=
-                counted.map_err(|excess| self.error(self.place(call.bang_token.span), excess))?;
-        }
-        Ok(tokens)
+    /// Counts an expansion against the crate's limit, and returns its tokens.
+    fn charge(&mut self, call: &syn::Macro, expansion: Expansion) -> Result<TokenStream> {
+        let count = match expansion.count {
+            Some(count) => count,
+            None => nesting::check(&expansion.tokens, MAX_TOKENS - self.expanded_tokens)
+                .map_err(|excess| self.error(self.place(call.bang_token.span), excess))?,
+        };
+        self.expanded_tokens += count;
+        Ok(expansion.tokens)
     }
 
     /// The members, or the type, that a call in a build makes, unless they aren't known.

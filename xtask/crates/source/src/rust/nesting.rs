@@ -48,32 +48,71 @@ impl fmt::Display for Excess {
 
 /// Whether a text is too short to be past a limit: it has few opening brackets, and little that can chain.
 pub(super) fn is_plainly_shallow(text: &str) -> bool {
-    text.len() <= MAX_CHAIN
-        && text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{')).count() <= MAX_BRACKETS
+    // Each pair of brackets takes two bytes, which settles it for most functions.
+    let brackets = || text.bytes().filter(|byte| matches!(byte, b'(' | b'[' | b'{')).count();
+    text.len() <= 2 * MAX_BRACKETS || text.len() <= MAX_CHAIN && brackets() <= MAX_BRACKETS
+}
+
+/// Counts tokens for as long as they are so few that they can't be past a limit, as in most streams.
+pub(super) struct Tally {
+    most: usize,
+    count: usize,
+    /// How many brackets are open.
+    depth: usize,
+    is_too_deep: bool,
+}
+
+impl Tally {
+    pub(super) fn new(budget: usize) -> Self {
+        Self { most: budget.min(MAX_CHAIN), count: 0, depth: 0, is_too_deep: false }
+    }
+
+    /// The number of tokens, unless they need a closer look.
+    pub(super) fn total(&self) -> Option<usize> {
+        if self.count > self.most || self.is_too_deep { None } else { Some(self.count) }
+    }
+
+    /// Counts a token, with those inside it.
+    pub(super) fn add(&mut self, token: &TokenTree) {
+        let TokenTree::Group(group) = token else {
+            self.count += 1;
+            return;
+        };
+
+        self.open();
+        self.add_all(group.stream());
+        self.close();
+    }
+
+    /// Counts a pair of brackets, whose tokens follow.
+    pub(super) fn open(&mut self) {
+        self.count += 1;
+        self.depth += 1;
+        self.is_too_deep |= self.depth > MAX_BRACKETS;
+    }
+
+    pub(super) fn close(&mut self) {
+        self.depth -= 1;
+    }
+
+    fn add_all(&mut self, stream: TokenStream) {
+        if self.total().is_some() {
+            stream.into_iter().for_each(|token| self.add(&token));
+        }
+    }
 }
 
 /// Checks the nesting, and returns the number of tokens if it is at most `budget`.
 pub(super) fn check(stream: &TokenStream, budget: usize) -> Result<usize, Excess> {
-    // Most streams are so small that counting settles it.
-    let most = budget.min(MAX_CHAIN);
-    if let Some(remaining) = count_down(stream.clone(), most, MAX_BRACKETS) {
-        return Ok(most - remaining);
+    let mut tally = Tally::new(budget);
+    tally.add_all(stream.clone());
+    if let Some(count) = tally.total() {
+        return Ok(count);
     }
 
     let mut remaining = budget;
     check_group(stream.clone(), 0, 0, &mut remaining, &mut String::new())?;
     Ok(budget - remaining)
-}
-
-/// What is left of a number of tokens after a stream, unless it has more, or nests deeper than `brackets`.
-fn count_down(stream: TokenStream, mut remaining: usize, brackets: usize) -> Option<usize> {
-    for token in stream {
-        remaining = remaining.checked_sub(1)?;
-        if let TokenTree::Group(group) = token {
-            remaining = count_down(group.stream(), remaining, brackets.checked_sub(1)?)?;
-        }
-    }
-    Some(remaining)
 }
 
 fn check_group(

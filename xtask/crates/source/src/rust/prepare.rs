@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use memchr::memmem;
 use opsheet_base::{Result, files, paths, text};
 
 use super::deferred::{self, Deferred};
@@ -46,12 +47,12 @@ impl Ahead {
         let roots = input.siblings.iter().map(|sibling| &sibling.root).rev().chain([&input.root]);
         let mut stack: Vec<_> = roots.map(|root| (root.clone(), paths::folder(root).to_owned())).collect();
         while let Some((path, children)) = stack.pop() {
-            if !seen.insert(files::real(&path)) {
+            let Ok(file) = self.get(&path, input) else { continue };
+            let names: Vec<_> = declared_modules(&file.outline).collect();
+            if names.is_empty() || !seen.insert(files::real(&path)) {
                 continue;
             }
 
-            let Ok(file) = self.get(&path, input) else { continue };
-            let names: Vec<_> = declared_modules(&file.outline).collect();
             for name in names.into_iter().rev() {
                 let folder = children.join(name);
                 let candidates = [folder.with_extension("rs"), folder.join("mod.rs")];
@@ -77,7 +78,9 @@ fn prepare(path: &Path, input: &Input) -> Result<Prepared> {
 }
 
 fn declared_modules(outline: &str) -> impl Iterator<Item = &str> {
-    let names =
-        outline.lines().filter_map(|line| line.strip_suffix(';')?.split_once("mod ")).map(|(_, name)| name);
-    names.filter(|name| name.chars().all(is_name_character))
+    memmem::find_iter(outline.as_bytes(), "mod ").filter_map(|start| {
+        let rest = &outline[start + "mod ".len()..];
+        let after = rest.trim_start_matches(is_name_character);
+        if after.starts_with(';') { Some(&rest[..rest.len() - after.len()]) } else { None }
+    })
 }

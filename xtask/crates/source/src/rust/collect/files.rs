@@ -26,14 +26,14 @@ pub(super) struct Folders {
     children: PathBuf,
     /// For `#[path = "..."] mod name;`.
     path_attribute: PathBuf,
-    /// The real paths of the files being read, outermost first.
+    /// The files being read, outermost first.
     open: Vec<PathBuf>,
 }
 
 impl Folders {
     pub(super) fn of_root(file: &Path) -> Self {
         let folder = paths::folder(file).to_owned();
-        Self { children: folder.clone(), path_attribute: folder, open: vec![files::real(file)] }
+        Self { children: folder.clone(), path_attribute: folder, open: vec![file.to_owned()] }
     }
 }
 
@@ -134,8 +134,10 @@ impl<'a> Tree<'a> {
             return Ok(());
         }
 
-        let real = files::real(path);
-        if scope.folders.open.contains(&real) {
+        // Links are slow to follow, and a cycle through them comes back to a name that it has had.
+        let is_this_file =
+            |open: &PathBuf| open.file_name() == path.file_name() && files::real(open) == files::real(path);
+        if scope.folders.open.iter().any(is_this_file) {
             let name = paths::relative(path, &self.input.package);
             return Err(self.error(
                 self.place(at),
@@ -149,7 +151,7 @@ impl<'a> Tree<'a> {
                 format_args!("the crate has more than the limit of {MAX_FILES} files"),
             ));
         }
-        let open = [scope.folders.open.clone(), vec![real]].concat();
+        let open = [scope.folders.open.clone(), vec![path.to_owned()]].concat();
         let folders = Folders { children, path_attribute: paths::folder(path).to_owned(), open };
         self.add_file(&Scope { folders: Rc::new(folders), ..scope.clone() }, path)
     }

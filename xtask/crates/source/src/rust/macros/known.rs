@@ -41,7 +41,7 @@ pub(super) fn expand(
         | "global_asm" => return Some(TokenStream::new()),
         _ => return None,
     };
-    MacroRules::parse(&rules.parse().ok()?).apply(input, MAX_TOKENS)
+    Some(MacroRules::parse(&rules.parse().ok()?).apply(input, MAX_TOKENS)?.tokens)
 }
 
 /// The first of `if #[cfg(A)] { ... } else { ... }` or `A => { ... } _ => { ... }` that holds.

@@ -4,13 +4,22 @@ use proc_macro2::{Punct, Spacing, TokenStream, TokenTree};
 
 use super::matcher::{Capture, Captures};
 use super::syntax::{self, Node};
+use crate::rust::nesting::Tally;
 use crate::rust::nodes::enclosed;
 
+/// What a macro call expands to.
+pub(super) struct Expansion {
+    pub(super) tokens: TokenStream,
+    /// Their number, if they are known to be within the limits.
+    pub(super) count: Option<usize>,
+}
+
 /// Stops soon after it has written more than `budget` tokens, for the caller to refuse.
-pub(super) fn transcribe(nodes: &[Node], captures: &Captures, budget: usize) -> TokenStream {
-    let mut output = Vec::new();
-    Transcriber { captures, rounds: Vec::new(), budget, written: 0 }.write(nodes, &mut output);
-    output.into_iter().collect()
+pub(super) fn transcribe(nodes: &[Node], captures: &Captures, budget: usize) -> Expansion {
+    let tally = Tally::new(budget);
+    let mut transcriber = Transcriber { captures, rounds: Vec::new(), budget, written: 0, tally };
+    let tokens = transcriber.stream(nodes);
+    Expansion { tokens, count: transcriber.tally.total() }
 }
 
 struct Transcriber<'c> {
@@ -19,18 +28,28 @@ struct Transcriber<'c> {
     rounds: Vec<usize>,
     budget: usize,
     written: usize,
+    /// Counting them afterwards would copy them.
+    tally: Tally,
 }
 
 impl<'c> Transcriber<'c> {
+    fn stream(&mut self, nodes: &[Node]) -> TokenStream {
+        let mut output = Vec::with_capacity(nodes.len());
+        self.write(nodes, &mut output);
+        output.into_iter().collect()
+    }
+
     fn write(&mut self, nodes: &[Node], output: &mut Vec<TokenTree>) {
         for node in nodes {
             match node {
                 Node::Token(token) => self.push(std::slice::from_ref(token), output),
                 Node::Group(written, inner) => {
-                    let mut inside = Vec::new();
-                    self.write(inner, &mut inside);
-                    let group = enclosed(written.delimiter(), inside.into_iter().collect(), written.span());
-                    self.push(&[group], output);
+                    self.tally.open();
+                    let inside = self.stream(inner);
+                    self.tally.close();
+
+                    self.written += 1;
+                    output.push(enclosed(written.delimiter(), inside, written.span()));
                 }
                 Node::Variable(name, _) => match self.capture(&name.to_string()) {
                     Some(Capture::One(tokens)) => self.push(tokens, output),
@@ -69,6 +88,9 @@ impl<'c> Transcriber<'c> {
     }
 
     fn push(&mut self, tokens: &[TokenTree], output: &mut Vec<TokenTree>) {
+        for token in tokens {
+            self.tally.add(token);
+        }
         self.written += tokens.len();
         output.extend_from_slice(tokens);
     }
