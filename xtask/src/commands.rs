@@ -112,7 +112,8 @@ impl Action {
     /// Whether it reads the work tree's source or registries, which a sparse checkout may leave out.
     pub(crate) fn reads_source(&self) -> bool {
         match self {
-            Self::Docs(_) | Self::Site(_) | Self::Ops(_) | Self::Api(_) | Self::Changes(_) => true,
+            Self::Docs(_) | Self::Site(_) | Self::Api(_) | Self::Changes(_) => true,
+            Self::Ops(command) => command.args.may_read_work_tree(),
             Self::Datasets(command) => command.args.reads_registry(),
             Self::Inspect(command) => !command.args.against.is_empty(),
             Self::Init(_) | Self::Hook(_) | Self::Bench(_) | Self::Completions(_) | Self::Schema(_) => false,

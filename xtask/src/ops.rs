@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
+use opsheet_base::files;
 use opsheet_base::markdown::code;
 use opsheet_ops::internal::{Audit, Comparison, PageReading, Standard, recipe_names, recipe_text, to_csv};
 use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
@@ -176,6 +177,17 @@ impl Args {
             Some(Command::Explain { .. } | Command::Audit { .. } | Command::Verify { .. }) | None => {
                 selection.needs_more_than_rust(None)
             }
+        }
+    }
+
+    /// A recipe's own release, or a folder outside every repository, has nothing to do with the work tree.
+    pub(crate) fn may_read_work_tree(&self) -> bool {
+        let is_in_repository =
+            |source: &Path| files::real(source).ancestors().any(|folder| files::exists(&folder.join(".git")));
+        match self.command {
+            Some(Command::Standard { .. } | Command::Recipes { .. }) => false,
+            None if self.recipe.is_some() => self.source.as_deref().is_some_and(is_in_repository),
+            _ => true,
         }
     }
 

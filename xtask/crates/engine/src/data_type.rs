@@ -53,9 +53,12 @@ static BY_SPELLING: LazyLock<FxHashMap<String, &str>> = LazyLock::new(|| {
 
 /// The type that a name such as `F32`, `torch.float32`, `DT_FLOAT` or `Int8Tensor` means.
 pub fn data_type_named(spelling: &str) -> Option<&'static str> {
-    let last = spelling.rsplit(['.', ':']).next()?.to_ascii_lowercase();
-    let word = last.trim_start_matches("dt_").trim_end_matches("tensor").replace('_', "");
-    BY_SPELLING.get(&word).copied()
+    let mut word = spelling.rsplit(['.', ':']).next()?.to_ascii_lowercase();
+    if word.starts_with("dt_") {
+        word.replace_range(.."dt_".len(), "");
+    }
+    word.retain(|character| character != '_');
+    BY_SPELLING.get(word.strip_suffix("tensor").unwrap_or(&word)).copied()
 }
 
 /// How a runtime holds the types of a model.

@@ -12,7 +12,7 @@ use crate::{Set, Term};
 
 /// A formula in one [`Logic`]. It differs from its opposite in the last bit, so the two share their decisions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Formula(usize);
+pub struct Formula(u32);
 
 impl Formula {
     /// It holds for no node.
@@ -335,7 +335,7 @@ impl Logic {
     }
 
     fn decision(&self, formula: Formula) -> &Decision {
-        &self.decisions[formula.0 / 2]
+        &self.decisions[formula.0 as usize / 2]
     }
 
     /// The number of the term that it tests first.
@@ -395,7 +395,9 @@ impl Logic {
             size.saturating_add(self.size(*next)).saturating_add(self.sets[*set].size() / 16)
         });
 
-        let formula = Formula(2 * self.decisions.len());
+        let formula = Formula(
+            u32::try_from(2 * self.decisions.len()).expect("the limit on steps bounds the decisions"),
+        );
         self.formulas[term].insert(Rc::clone(&edges), formula);
         self.decisions.push(Decision { term, edges, size });
         formula

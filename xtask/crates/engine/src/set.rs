@@ -1,6 +1,7 @@
 //! Sets of the values that a fact about a node can have.
 
 use std::fmt;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -201,7 +202,7 @@ impl Set {
 
 /// A set among some [`Sets`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SetId(usize);
+pub(crate) struct SetId(u32);
 
 impl SetId {
     pub(crate) const EMPTY: Self = Self(0);
@@ -214,8 +215,8 @@ impl SetId {
 
 /// Sets by number, so that each operation on them is worked out once. A set and its complement differ in the last bit.
 pub(crate) struct Sets {
-    by_number: Vec<Set>,
-    numbers: FxHashMap<Set, SetId>,
+    by_number: Vec<Rc<Set>>,
+    numbers: FxHashMap<Rc<Set>, SetId>,
     intersections: FxHashMap<(SetId, SetId), SetId>,
 }
 
@@ -237,10 +238,10 @@ impl Sets {
             return known;
         }
 
-        let number = SetId(self.by_number.len());
-        let complement = set.complement();
-        for added in [set, complement] {
-            self.numbers.insert(added.clone(), SetId(self.by_number.len()));
+        let number = SetId(u32::try_from(self.by_number.len()).expect("the limit on steps bounds the sets"));
+        let complement = Rc::new(set.complement());
+        for (added, id) in [(Rc::new(set), number), (complement, number.complement())] {
+            self.numbers.insert(Rc::clone(&added), id);
             self.by_number.push(added);
         }
         number
@@ -270,6 +271,6 @@ impl std::ops::Index<SetId> for Sets {
     type Output = Set;
 
     fn index(&self, id: SetId) -> &Set {
-        &self.by_number[id.0]
+        &self.by_number[id.0 as usize]
     }
 }

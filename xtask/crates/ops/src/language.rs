@@ -25,6 +25,11 @@ pub(crate) trait Language: Frontend {
     /// The source of a test, or of its opposite.
     fn source(&mut self, site: Site, holds: bool) -> String;
 
+    /// Whether a test is of what a downcast gives.
+    fn tests_downcast(&self, _: Site) -> bool {
+        false
+    }
+
     /// The string by which the receiver of a method call was looked up.
     fn key(&mut self, site: Site) -> Option<String>;
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::Kind;
 use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
-use crate::phrase::compile;
+use crate::phrase::{compile, compile_for_all};
 use crate::registry::{Registry, Wording};
 
 /// The phrases that runtimes use for each kind. The first entry that has a match decides.
@@ -88,7 +88,7 @@ enum Phrase {
 }
 
 static BUILT_IN: LazyLock<Vec<(Phrase, Regex)>> = LazyLock::new(|| {
-    PHRASES.iter().map(|&(meaning, phrases)| (meaning, compile(&phrases.join("|")))).collect()
+    PHRASES.iter().map(|&(meaning, phrases)| (meaning, compile_for_all(&phrases.join("|")))).collect()
 });
 
 /// Whether the name of an error, or of a function that makes one, says that it is for limitations.

@@ -69,12 +69,15 @@ pub(super) fn accepts_every_layout(finding: &Finding) -> bool {
 
 /// Whether the code accepts every value that the standard has for one of the operator's attributes, or says that it does.
 pub(super) fn accepts_every_value(finding: &Finding, draft: &Draft, table: &Table) -> bool {
+    let choices = table.choices(draft.standard_name.as_ref().unwrap_or(&draft.name));
+    if choices.is_empty() {
+        return false;
+    }
+
     let last_part = |value: &String| plain(value.rsplit('.').next().unwrap_or(value));
     let accepted: BTreeSet<_> = finding.passing.iter().map(last_part).collect();
     let demanded = demanded_words(finding.words());
-
-    let operator = draft.standard_name.as_ref().unwrap_or(&draft.name);
-    table.choices(operator).iter().any(|choices| {
+    choices.iter().any(|choices| {
         let is_in = |words: &BTreeSet<String>| choices.iter().all(|choice| words.contains(choice));
         // The values that the code tests for count for more than its message.
         let tests_it = choices.iter().any(|choice| accepted.contains(choice));

@@ -94,6 +94,10 @@ impl Language for Rust<'_, '_> {
         self.sites.source(site, holds)
     }
 
+    fn tests_downcast(&self, site: Site) -> bool {
+        self.sites.tests_downcast(site)
+    }
+
     fn key(&mut self, site: Site) -> Option<String> {
         self.sites.key(site)
     }

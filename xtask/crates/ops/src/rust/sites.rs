@@ -1,7 +1,7 @@
 //! Numbers the pieces of source that the engine refers to. Their places and texts are worked out only on demand.
 
 use opsheet_engine::Site;
-use opsheet_source::rust::{Def, FunctionId, Place, Tree, TypeId, segments, source_text};
+use opsheet_source::rust::{Def, FunctionId, Place, Tree, TypeId, plain, segments, source_text};
 use proc_macro2::Span;
 use syn::{Expr, Pat};
 
@@ -110,6 +110,18 @@ impl<'a> Sites<'a> {
             Syntax::Macro(call) => source_text(call),
         };
         if holds { text } else { format!("not ({text})") }
+    }
+
+    /// Whether a pattern is tested against a chain of method calls with a downcast in it.
+    pub(super) fn tests_downcast(&self, site: Site) -> bool {
+        let Syntax::Pattern(mut expr, _) = self.entries[site.0].syntax else { return false };
+        while let Expr::MethodCall(call) = essence(expr) {
+            if plain(&call.method).starts_with("downcast") {
+                return true;
+            }
+            expr = &call.receiver;
+        }
+        false
     }
 
     /// The nearest string argument in a chain of method calls, such as the `"mode"` of `attrs.get("mode")?.parse()`.

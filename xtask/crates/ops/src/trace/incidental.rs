@@ -39,9 +39,12 @@ impl Tracer<'_> {
     /// Whether Rust code that was chosen by an operator's name finds an object of another type.
     fn is_failed_downcast(&mut self, failure: &Failure) -> bool {
         let Some(guard) = failure.guard else { return false };
+        if !self.language.tests_downcast(guard.site) {
+            return false;
+        }
+
         let test = self.language.source(guard.site, guard.holds).to_lowercase();
-        let is_missing = test.ends_with(" is none") || test.contains(" is not some(");
-        if !is_missing || !test.contains(".downcast") {
+        if !test.ends_with(" is none") && !test.contains(" is not some(") {
             return false;
         }
 
