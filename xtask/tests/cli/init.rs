@@ -520,3 +520,37 @@ fn a_cpp_project_is_checked_at_a_commit_and_compared_with_a_revision() {
     project.run("hook run").exits(1).says(&["docs/op_matrix.md"]);
     project.run("ops diff v1").prints(&["only zeros", "only edges"]);
 }
+
+/// A crate that dispatches on some of ONNX's names and on others, with code for `Elu` and `Selu`.
+fn with_onnx_names(others: &str, more: &str) -> Project {
+    rust(&format!(
+        r#"fn run(node: &Node) {{ match node.op_type {{
+               "Abs" | "Add" | "Cos" | "Exp" | "Log" | "Mul" | "Relu" | "Sin" {others} => add(),
+               "Elu" => kernels::elu(get_attr(node, "alpha")),
+               "Selu" => kernels::selu(get_attr(node, "alpha")),
+               _ => no() }} }}
+           fn get_attr(node: &Node, name: &str) -> f32 {{ node.attrs[name] }}
+           {more}"#
+    ))
+}
+
+#[test]
+fn a_helper_for_attributes_is_read() {
+    let project = with_onnx_names("", "");
+    project.run("init").exits(0);
+    project.run("ops").prints(&["the attribute `gamma` is ignored"]);
+}
+
+#[test]
+fn an_error_for_leftover_attributes_makes_them_refused() {
+    let project = with_onnx_names("", "fn load() { return Err(Error::LeftoverAttributes(rest)); }");
+    project.run("init").exits(0);
+    project.run("ops").prints(&["the attribute `gamma` is not supported"]);
+}
+
+#[test]
+fn a_framework_that_only_shares_names_with_onnx_gets_no_standard() {
+    let project = with_onnx_names(r#"| "LogicalAnd" | "LogicalOr""#, "");
+    project.run("init").exits(0);
+    assert!(!project.read("ops/ops.toml").contains("standard = "));
+}

@@ -1,8 +1,9 @@
 //! What a standard says of attributes by their names alone, whichever operator has them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Name;
+use crate::names::simplified;
 
 /// What sort of value an attribute has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -11,18 +12,29 @@ pub enum AttributeForm {
     Float,
     /// A list.
     List,
+    /// A tensor, a graph or a type, which protobuf has as a message.
+    Message,
     /// Anything else, or different things for different operators.
     Other,
 }
 
-/// The attributes of a standard, by their names in lower case and without underscores.
+/// The attributes of a standard.
 #[derive(Default)]
-pub struct KnownAttributes(FxHashMap<String, (Name, AttributeForm)>);
+pub struct KnownAttributes {
+    /// By their names in lower case and without underscores.
+    forms: FxHashMap<String, (Name, AttributeForm)>,
+    /// Those that are a message for some operator.
+    messages: FxHashSet<Name>,
+}
 
 impl KnownAttributes {
     /// Adds an attribute of one operator. If operators disagree on its form, the form that assumes least is kept.
     pub fn add(&mut self, name: &str, form: AttributeForm) {
-        let (_, known) = self.0.entry(simplified(name)).or_insert_with(|| (name.into(), form));
+        if form == AttributeForm::Message {
+            self.messages.insert(name.into());
+        }
+
+        let (_, known) = self.forms.entry(simplified(name)).or_insert_with(|| (name.into(), form));
         if *known != form {
             let may_be_float = [*known, form].contains(&AttributeForm::Float);
             *known = if may_be_float { AttributeForm::Float } else { AttributeForm::Other };
@@ -30,18 +42,16 @@ impl KnownAttributes {
     }
 
     pub(crate) fn form(&self, name: &str) -> AttributeForm {
-        self.0.get(&simplified(name)).map_or(AttributeForm::Other, |&(_, form)| form)
+        self.forms.get(&simplified(name)).map_or(AttributeForm::Other, |&(_, form)| form)
+    }
+
+    /// Whether an attribute is a message for no operator. A list that marks no message doesn't tell.
+    pub(crate) fn is_never_message(&self, name: &str) -> bool {
+        !self.messages.is_empty() && !self.messages.contains(name) && self.named_like(name).is_some()
     }
 
     /// The attribute that a variant such as `KernelShape` refers to.
     pub(crate) fn named_like(&self, variant: &str) -> Option<&Name> {
-        self.0.get(&simplified(variant.rsplit('.').next()?)).map(|(name, _)| name)
+        self.forms.get(&simplified(variant.rsplit('.').next()?)).map(|(name, _)| name)
     }
-}
-
-fn simplified(name: &str) -> String {
-    name.chars()
-        .filter(|&character| character != '_')
-        .map(|character| character.to_ascii_lowercase())
-        .collect()
 }

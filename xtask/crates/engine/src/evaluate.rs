@@ -17,6 +17,7 @@ mod failures;
 mod loops;
 mod node;
 mod operations;
+mod spellings;
 mod summaries;
 mod texts;
 mod variables;
@@ -28,11 +29,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::form::{Body, Expr, ExprId, Local};
 use crate::summary::OpenCall;
 use crate::{
-    Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, KnownAttributes, Logic, Name, Site,
-    Summary, Types, Value,
+    Condition, Entry, Frontend, Function, FunctionId, Guard, Kind, KnownAttributes, Logic, Name,
+    OperatorNames, Site, Summary, Types, Value,
 };
 
 use assumptions::Assumptions;
+pub use spellings::names_constants;
 pub use texts::{has_words, outside_placeholders};
 
 /// Nested calls in an operator's code.
@@ -62,8 +64,8 @@ pub struct Engine {
     pub types: Types,
     /// The attributes of the standard.
     pub attributes: KnownAttributes,
-    /// The names of all operators. An external constant with one of these names is assumed to mean that operator.
-    pub names: FxHashSet<Name>,
+    /// The names of all operators.
+    pub names: OperatorNames,
     /// The functions that register operators. A call into one would reach every operator's messages.
     pub dispatchers: FxHashSet<FunctionId>,
     /// The number of the dispatcher's arm that is evaluated.

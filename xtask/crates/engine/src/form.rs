@@ -312,6 +312,27 @@ impl std::ops::Index<ExprId> for Body {
 }
 
 impl Body {
+    /// The strings that the code looks up in a variable, as in `table["key"]`, `table.get("key")` and `"key" in table`.
+    pub fn keys_of(&self, table: Local) -> impl Iterator<Item = &Name> {
+        self.exprs.iter().filter_map(move |expr| {
+            let (container, key) = match expr {
+                Expr::Op(Op::Index, operands, _) => (*operands.first()?, *operands.get(1)?),
+                Expr::Op(Op::In, operands, _) => (*operands.get(1)?, *operands.first()?),
+                Expr::Call(call) => match call.callee {
+                    Callee::Method { receiver, standard: Some(Op::Get), .. } => {
+                        (receiver, call.arguments.first()?.value)
+                    }
+                    _ => return None,
+                },
+                _ => return None,
+            };
+            match (&self[container], &self[key]) {
+                (Expr::Local(local), Expr::Const(key)) if *local == table => key.exact_text(),
+                _ => None,
+            }
+        })
+    }
+
     /// Whether it is as short as a helper that does nothing but check.
     pub(crate) fn is_short(&self) -> bool {
         self.exprs.len() < SHORT_BODY_EXPRS

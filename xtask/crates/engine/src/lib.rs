@@ -11,6 +11,7 @@ mod evaluate;
 pub mod form;
 mod frontend;
 mod logic;
+mod names;
 mod set;
 mod summary;
 mod term;
@@ -19,9 +20,12 @@ mod value;
 pub use attributes::{AttributeForm, KnownAttributes};
 pub use condition::{Condition, Guard};
 pub use data_type::{DATA_TYPES, Types, data_type_named};
-pub use evaluate::{Engine, MAX_CALL_DEPTH, MAX_STEPS, Operator, Sighting, has_words, outside_placeholders};
+pub use evaluate::{
+    Engine, MAX_CALL_DEPTH, MAX_STEPS, Operator, Sighting, has_words, names_constants, outside_placeholders,
+};
 pub use frontend::{Absence, Frontend, Meaning, Member, Roles, Signature};
 pub use logic::{Cube, Formula, Logic};
+pub use names::OperatorNames;
 pub use set::{Set, Word};
 pub use summary::{Arm, Summary, Usage};
 pub use term::{ANY_AXIS, Port, Side, Term, ordinal};

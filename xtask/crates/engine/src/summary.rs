@@ -76,6 +76,8 @@ pub struct Arm {
 pub enum Usage {
     /// It looks an attribute up.
     ReadsAttribute(Name),
+    /// It reads an attribute from a field, which has the default if the node lacks it.
+    ParsesAttribute(Name),
     /// An attribute's value may have an effect, or its name goes to code that isn't read.
     UsesAttribute(Name),
     /// So may that of any attribute.
@@ -84,6 +86,8 @@ pub enum Usage {
     UsesInput(usize),
     /// So may that of any input.
     UsesInputs,
+    /// It uses the shape that was inferred for an output.
+    UsesOutputShape,
     /// It gives the node inputs that the model's doesn't have.
     AddsInputs,
     /// The same for attributes.

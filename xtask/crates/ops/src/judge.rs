@@ -12,8 +12,7 @@ mod variants;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use opsheet_engine::{Condition, Cube, Engine, Formula, Logic, Name, Set, Term, Word};
-use rustc_hash::FxHashSet;
+use opsheet_engine::{Condition, Cube, Engine, Formula, Logic, OperatorNames, Set, Term, Word};
 
 use crate::condition::Case;
 use crate::draft::{Draft, Finding};
@@ -50,17 +49,19 @@ pub(crate) fn drafts(
     };
 
     let mut drafts = Vec::with_capacity(traces.len());
-    for Trace { mut draft, mut failures, usage } in traces {
+    for Trace { mut draft, mut failures, usage, is_fully_read } in traces {
         let entry = standard.and_then(|standard| standard.entry_of(&draft));
         let specification = Specification::new(entry, &draft);
-        if request.registry.schema.code.fills_defaults {
-            for (_, condition) in &mut failures {
-                *condition = defaults::filled(&mut engine.logic, &specification, *condition);
-            }
+        for (_, condition) in &mut failures {
+            *condition = if request.registry.schema.code.fills_defaults {
+                defaults::filled(&mut engine.logic, &specification, *condition)
+            } else {
+                defaults::parsed(&mut engine.logic, &specification, &usage, *condition)
+            };
         }
 
         let is_stub = draft.stub == Some(true);
-        if !is_stub && let Some(usage) = usage {
+        if !is_stub && is_fully_read {
             let logic = &mut engine.logic;
             for (_, condition) in &mut failures {
                 *condition = added::allowing_for(logic, &specification, &usage, *condition);
@@ -102,7 +103,7 @@ pub(crate) fn drafts(
 
 struct Judge<'j> {
     logic: &'j mut Logic,
-    names: &'j FxHashSet<Name>,
+    names: &'j OperatorNames,
     language: &'j mut dyn Language,
     specification: &'j Specification<'j>,
     /// The valid values in the format of the runtime's models.

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use heck::ToSnakeCase;
-use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, Set, Term, has_words};
+use opsheet_engine::{Cube, Formula, Logic, NAME_MARK, Name, OperatorNames, Set, Term, has_words};
 use rustc_hash::FxHashSet;
 
 use crate::Kind;
@@ -27,7 +27,7 @@ pub(crate) struct Facts<'f> {
     /// The operator's name.
     pub(crate) name: &'f str,
     /// The names of all operators.
-    pub(crate) names: &'f FxHashSet<Name>,
+    pub(crate) names: &'f OperatorNames,
     /// The nodes that the sentence is for.
     pub(crate) relevant_nodes: Formula,
     /// The values that some check of the operator always refuses.

@@ -187,6 +187,13 @@ impl<'s> Specification<'s> {
         })
     }
 
+    /// An attribute's default in one version, unless that is a slip such as the `foward` of the first GRU.
+    pub(crate) fn default(&self, version: &Signature<'_>, name: &str) -> Option<Word> {
+        let default = version.attribute(name)?.default.clone()?;
+        let is_valid = self.attribute_values(version, name).is_none_or(|values| values.contains(&default));
+        if is_valid { Some(default) } else { None }
+    }
+
     fn attribute_values(&self, version: &Signature<'_>, name: &str) -> Option<Set> {
         if self.table(Fact::Type, name).is_none() {
             return self.in_version(version, Fact::Value, &[name]).cloned();

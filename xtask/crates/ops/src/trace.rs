@@ -44,8 +44,10 @@ pub(crate) struct Trace {
     pub(crate) draft: Draft,
     /// Its failures in the order in which they are met, each with the nodes that trigger it.
     pub(crate) failures: Vec<(Finding, Condition)>,
-    /// What it does with the node, or `None` if some of its code wasn't read.
-    pub(crate) usage: Option<FxHashSet<Usage>>,
+    /// What it does with the node.
+    pub(crate) usage: FxHashSet<Usage>,
+    /// Whether all of its code was read, so that it does nothing else.
+    pub(crate) is_fully_read: bool,
 }
 
 pub(crate) struct Tracer<'t> {
@@ -57,6 +59,8 @@ pub(crate) struct Tracer<'t> {
     common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
     /// The folder of each function that has been asked for.
     folders: FxHashMap<FunctionId, Rc<Path>>,
+    /// The names of the parameters that are seen to hold a node's attributes.
+    attribute_parameters: FxHashSet<Name>,
     reached: Reached,
 }
 
@@ -98,12 +102,17 @@ impl<'t> Tracer<'t> {
             standard,
             common_failures: FxHashMap::default(),
             folders: FxHashMap::default(),
+            attribute_parameters: FxHashSet::default(),
             reached: Reached::default(),
         }
     }
 
     /// What a dispatcher does for every operator is known only when all have been run.
     pub(crate) fn trace(&mut self, candidates: Vec<Candidate>) -> Result<Vec<Trace>> {
+        for candidate in &candidates {
+            self.note_attribute_parameters(candidate);
+        }
+
         let mut operators = Vec::new();
         for Candidate { mut draft, registrations, .. } in candidates {
             let reached = self.reach(&mut draft, &registrations)?;
@@ -132,8 +141,7 @@ impl<'t> Tracer<'t> {
         }
 
         let is_fully_read = !reached.handlers.is_empty() && !draft.is_incomplete;
-        let usage = if is_fully_read { Some(reached.usage) } else { None };
-        Trace { draft, failures, usage }
+        Trace { draft, failures, usage: reached.usage, is_fully_read }
     }
 
     /// Runs all of one operator's registrations.

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Evaluator;
+use super::assumptions::Flag;
 use crate::form::{Body, Clause, Expr, ExprId, Op};
 use crate::{Guard, Name, Value};
 
@@ -27,7 +28,15 @@ impl Evaluator<'_> {
         earlier.retain(|test| !counted.contains(test) && body.mentions(*test, subject));
         earlier.reverse();
         if earlier.is_empty() {
-            return printed(&values);
+            // An earlier branch may have taken other values, and set a flag that leads past this check.
+            let stands_for_subject = |flag: Flag| {
+                !body.mentions(flag.test, subject)
+                    && body
+                        .test_before(subject, flag.chosen_at)
+                        .is_some_and(|test| body.mentions(test, subject))
+            };
+            let is_partial = self.frame.assumptions.flags().any(stands_for_subject);
+            return if is_partial { Vec::new() } else { printed(&values) };
         }
 
         // After a test such as `rank > 2`, a list of constants would leave values out.

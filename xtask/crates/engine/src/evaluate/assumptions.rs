@@ -5,7 +5,7 @@
 
 use super::Evaluator;
 use crate::form::{Body, Expr, ExprId, Local, Op};
-use crate::{Condition, Guard, Kind, Value};
+use crate::{Condition, Guard, Kind, Site, Value};
 
 /// An unknown variable that equals one of more constants than this stays unknown.
 const MAX_CONSTANTS: usize = 4;
@@ -19,6 +19,16 @@ pub(super) enum Assumption {
     Skipped(SkippedBranch),
     /// Earlier branches have left for values that can't be listed.
     UnlistedExit,
+    /// A test rests on an earlier one.
+    Flag(Flag),
+}
+
+/// A test of a value that an earlier opaque test chose.
+#[derive(Clone, Copy)]
+pub(super) struct Flag {
+    pub(super) test: ExprId,
+    /// The earlier test.
+    pub(super) chosen_at: Site,
 }
 
 #[derive(Clone, Copy)]
@@ -72,8 +82,13 @@ impl Assumptions {
         self.recent().filter_map(|assumption| match assumption {
             Assumption::Skipped(branch) => Some(Some(*branch)),
             Assumption::UnlistedExit => Some(None),
-            Assumption::Narrowed(..) => None,
+            Assumption::Narrowed(..) | Assumption::Flag(_) => None,
         })
+    }
+
+    pub(super) fn flags(&self) -> impl Iterator<Item = Flag> {
+        self.recent()
+            .filter_map(|assumption| if let Assumption::Flag(flag) = assumption { Some(*flag) } else { None })
     }
 
     fn value_of(&self, wanted: Local) -> Option<&Value> {

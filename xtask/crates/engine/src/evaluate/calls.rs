@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::containers::element_type;
 use super::{Evaluator, MAX_CALL_DEPTH};
-use crate::form::{self, Argument, Body, Call, CallSite, Callee, Expr, Op};
+use crate::form::{self, Argument, Body, Call, CallSite, Callee, Expr, Local, Op};
 use crate::{
     Condition, Function, FunctionId, Kind, Member, Name, Part, Record, Roles, Site, Text, Use, Value,
 };
@@ -64,16 +64,14 @@ impl Evaluator<'_> {
         let Callee::Method { name, standard, changes, .. } = &call.callee else {
             return self.for_each_case(&first, &mut |evaluator, callee| evaluator.call_value(callee, &given));
         };
-        if let Some(Op::Next) = standard
-            && let Some(local) = changes
-            && let Kind::Items(collection) = &first.kind
-            && let Some([next, rest @ ..]) = collection.elements().as_deref()
+        if let Some((op, local)) = standard.as_ref().zip(*changes)
+            && let Some(result) = self.change_in_place(op, local, &first, &given)
         {
-            self.frame.set(*local, Value::items(Value::list(rest.to_vec())));
-            return self.operation(&Op::Wrap, vec![next.clone()], given.call.site);
+            return result;
         }
+        let standard = if let Some(Op::Update) = standard { &None } else { standard };
 
-        let mut may_change = false;
+        let mut may_change = *standard == Some(Op::Next);
         let result = self.for_each_case(&first, &mut |evaluator, receiver| {
             let known = evaluator.known_method(receiver, name, standard.as_ref(), &given, &mut may_change);
             known.unwrap_or_else(|| {
@@ -86,6 +84,24 @@ impl Evaluator<'_> {
             self.forget(local);
         }
         result
+    }
+
+    /// Evaluates a method that changes the collection in a variable, if the new collection is known.
+    fn change_in_place(&mut self, op: &Op, local: Local, receiver: &Value, given: &Given) -> Option<Value> {
+        match (op, &receiver.kind, &given.arguments[..]) {
+            (Op::Next, Kind::Items(collection), _) => {
+                let items = collection.elements()?;
+                let (next, rest) = items.split_first()?;
+                self.frame.set(local, Value::items(Value::list(rest.to_vec())));
+                Some(self.operation(&Op::Wrap, vec![next.clone()], given.call.site))
+            }
+            (Op::Update, Kind::Map(_), [(None, added @ Value { kind: Kind::Map(_), .. }, site)]) => {
+                let merged = self.operation(&Op::Union, vec![receiver.clone(), added.clone()], *site);
+                self.frame.set(local, merged);
+                Some(Value::default())
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn given(&mut self, body: &Body, arguments: &[Argument], call: CallSite) -> Given {

@@ -1,7 +1,7 @@
 //! Evaluates a chain of clauses: which of them can be taken, and what their tests show.
 
 use super::Evaluator;
-use super::assumptions::{Assumption, SkippedBranch};
+use super::assumptions::{Assumption, Flag, SkippedBranch};
 use super::branches::Fork;
 use crate::form::{Body, Choose, Clause, ExprId, Index};
 use crate::{Condition, Guard, Kind, Value};
@@ -143,8 +143,10 @@ impl Evaluator<'_> {
         let Some(test) = clause.test else { return Condition::ALWAYS };
         let value = self.expr(body, test);
         let mut holds = self.truth(&value);
-        if !holds.is_exact() {
-            holds.opaque = Some(Guard { site: clause.site, holds: true });
+        if !holds.is_exact()
+            && let Some(earlier) = holds.opaque.replace(Guard { site: clause.site, holds: true })
+        {
+            self.frame.assumptions.push(Assumption::Flag(Flag { test, chosen_at: earlier.site }));
         }
         holds
     }

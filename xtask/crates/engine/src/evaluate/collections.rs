@@ -48,6 +48,9 @@ impl Evaluator<'_> {
                 Some(item) => item,
                 None => Value { ty: first.ty.clone(), ..self.unknown_item(operands) },
             },
+            Op::Next if first.kind != inner.kind && matches!(inner.kind, Kind::List(_)) => {
+                inner.elements()?.into_iter().next().map_or_else(|| Kind::None(0).into(), wrapped)
+            }
             Op::Skip => match tail(inner, second?) {
                 Some(tail) if first.kind == inner.kind => tail,
                 Some(tail) => Value::items(tail),
@@ -61,6 +64,9 @@ impl Evaluator<'_> {
             }
             Op::Union if operands.len() == 1 => self.union(&inner.elements()?, site)?,
             Op::Union => self.union(operands, site)?,
+            Op::Filter | Op::AnyItem if inner.kind == Kind::Part(Part::Attributes) => {
+                self.search_attributes(op, second?, site)
+            }
             Op::Map | Op::FlatMap | Op::Filter if first.kind != inner.kind => {
                 self.over_items(op, inner, second?, site)
             }
@@ -258,6 +264,38 @@ impl Evaluator<'_> {
         let value = self.attribute(&name);
         let is_absent = self.is_none(&value);
         Some(self.or_absent(value, is_absent, Kind::None(0).into()))
+    }
+
+    /// Filters the attributes, or asks whether there is any, with a test that usually picks one name.
+    fn search_attributes(&mut self, op: &Op, test: &Value, site: Site) -> Value {
+        self.frame.summary.name_tests.is_particular = true;
+        let mut picked = Vec::new();
+        for name in
+            self.engine.operator.iter().flat_map(|operator| &operator.attributes).cloned().collect::<Vec<_>>()
+        {
+            let result = self.call_with(test, vec![Part::Entry(name.clone()).into()], site);
+            let holds = self.truth(&result);
+            if !holds.is_never() {
+                picked.push((name, holds));
+            }
+        }
+
+        let attributes = Part::Attributes.into();
+        let [(name, holds)] = &picked[..] else {
+            return match op {
+                Op::Filter => self.over_items(op, &attributes, test, site),
+                _ => self.some_item(&attributes, test, true, site).into(),
+            };
+        };
+
+        let value = self.attribute(name);
+        let is_absent = self.is_none(&value);
+        let is_found = self.logic().unless(*holds, is_absent);
+        if *op == Op::AnyItem {
+            return is_found.into();
+        }
+        let nothing = Value::items(Value::list(Vec::new()));
+        self.or_absent(Value::items(Value::list(vec![value])), is_found.opposite(), nothing)
     }
 
     /// Applies a function to the items of an iterator.

@@ -226,7 +226,7 @@ impl Evaluator<'_> {
 
     pub(super) fn is_none(&mut self, value: &Value) -> Condition {
         match &value.kind {
-            Kind::Unknown => Condition::OPAQUE,
+            Kind::Unknown | Kind::Part(Part::Constants) => Condition::OPAQUE,
             // A variant is never `None`, but another package's constant may be.
             Kind::Foreign(name) if name.contains('.') => Condition::OPAQUE,
             Kind::None(layers) => (*layers == 0).into(),
@@ -244,13 +244,11 @@ impl Evaluator<'_> {
         // A name in capitals, or of another package, may be a constant that equals anything.
         let is_distinct = |name: &str| name.contains(char::is_lowercase) && !name.contains('.');
         match (&value.kind, value.variant()) {
-            (Kind::Name, _)
-                if is_distinct(name)
-                    || self.engine.operator.is_none()
-                    || self.engine.names.contains(name) =>
-            {
-                self.name_is(name)
-            }
+            (Kind::Name, _) if is_distinct(name) || self.engine.operator.is_none() => self.name_is(name),
+            (Kind::Name, _) => match self.engine.names.meant_by(name).cloned() {
+                Some(operator) => self.name_is(&operator),
+                None => Condition::OPAQUE,
+            },
             (Kind::Part(Part::Port(port)), _) => {
                 let term = Value::from(Term::DataType(*port));
                 self.is_variant(&term, name)

@@ -26,8 +26,11 @@ impl Evaluator<'_> {
 
             let is_key = self.equal(&key, &entry.key);
             if !is_key.is_never() {
-                cases.push((self.logic().both(is_other, is_key), entry.value.clone()));
-                is_other = self.logic().unless(is_other, is_key);
+                // Where a later entry is missing, an earlier one with its key counts.
+                let (value, is_missing) = self.without_missing(&entry.value);
+                let is_found = self.logic().unless(is_key, is_missing);
+                cases.push((self.logic().both(is_other, is_found), value));
+                is_other = self.logic().unless(is_other, is_found);
             }
             if is_other.is_never() {
                 break;
@@ -38,28 +41,22 @@ impl Evaluator<'_> {
             return None;
         }
 
-        let (value, is_missing) = self.without_missing(cases);
-        Some((value, self.logic().either(is_other, is_missing)))
+        cases.retain(|(condition, _)| !condition.is_never());
+        Some((self.join(cases), is_other))
     }
 
-    /// Joins the cases that have a value, and returns the condition of the others too.
-    fn without_missing(&mut self, cases: Vec<(Condition, Value)>) -> (Value, Condition) {
-        let mut present = Vec::new();
-        let mut is_missing = Condition::NEVER;
-        for (outer, value) in cases {
-            let inner = match &value.kind {
-                Kind::Choice(inner) if value.may_be_missing() => inner.to_vec(),
-                _ => vec![(Condition::ALWAYS, value)],
-            };
+    /// An entry's value where it has one, and for which nodes it has none.
+    fn without_missing(&mut self, value: &Value) -> (Value, Condition) {
+        let cases = match &value.kind {
+            Kind::Missing => return (Value::default(), Condition::ALWAYS),
+            Kind::Choice(cases) if value.may_be_missing() => cases,
+            _ => return (value.clone(), Condition::NEVER),
+        };
 
-            for (condition, value) in inner {
-                let condition = self.logic().both(outer, condition);
-                if value.kind == Kind::Missing {
-                    is_missing = self.logic().either(is_missing, condition);
-                } else {
-                    present.push((condition, value));
-                }
-            }
+        let mut present = cases.to_vec();
+        let mut is_missing = Condition::NEVER;
+        for (condition, _) in present.extract_if(.., |(_, case)| case.kind == Kind::Missing) {
+            is_missing = self.logic().either(is_missing, condition);
         }
         (self.join(present), is_missing)
     }

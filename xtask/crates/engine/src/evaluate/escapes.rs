@@ -75,7 +75,7 @@ impl Evaluator<'_> {
     }
 }
 
-/// Records that a part of the node may have an effect. Outputs aren't tracked, since they are never reported as ignored.
+/// Records that a part of the node may have an effect. Of an output, only the shape is tracked.
 fn add_usage(part: &Part, usage: &mut FxHashSet<Usage>) {
     match part {
         Part::Node => usage.extend([Usage::UsesAttributes, Usage::UsesInputs]),
@@ -85,6 +85,7 @@ fn add_usage(part: &Part, usage: &mut FxHashSet<Usage>) {
         Part::Port(port) | Part::NameOf(port) | Part::Shape(port, _) if port.side == Side::Input => {
             usage.insert(port.index.map_or(Usage::UsesInputs, Usage::UsesInput));
         }
+        Part::Shape(..) => usage.extend([Usage::UsesOutputShape]),
         _ => {}
     }
 }

@@ -133,6 +133,7 @@ impl Evaluator<'_> {
                 | Kind::Type => Condition::NEVER,
                 _ => Condition::OPAQUE,
             },
+            Op::IsMessage => self.is_message(first),
             Op::IsVariant(name) => self.is_variant(first, name),
             Op::Holds(name) => self.holds(first, name),
             _ => return None,
@@ -189,6 +190,8 @@ impl Evaluator<'_> {
 
         Some(match &value.kind {
             Kind::Record(record) => record.field(field).cloned().unwrap_or_default(),
+            // The variant for an operator holds what was parsed from its node.
+            Kind::Name if &**field == "0" => Part::Node.into(),
             // A variant of a tensor or attribute holds that same one.
             Kind::Term(..) | Kind::Part(Part::Port(_) | Part::Node) if &**field == "0" => {
                 value.kind.clone().into()

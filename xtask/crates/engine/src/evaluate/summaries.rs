@@ -4,6 +4,7 @@
 use std::rc::Rc;
 
 use super::calls::Given;
+use super::spellings::is_keyword_for_node;
 use super::variables::may_be;
 use super::{Evaluator, Exit, Frame, MAX_CALL_DEPTH};
 use crate::form::{Body, Parameter, Passing, Routine, SPREAD};
@@ -247,6 +248,7 @@ impl Evaluator<'_> {
             let value = match (given.or_else(|| named().map(|(_, value)| value.clone())), parameter.default) {
                 (Some(value), _) => value,
                 (None, Some(default)) if !function.is_open => self.expr(body, default),
+                (None, None) if function.is_open && is_keyword_for_node(parameter) => Part::Node.into(),
                 (None, _) => self.spread_argument(body, parameter, function).unwrap_or_default(),
             };
             self.frame.locals[parameter.local.0] = value;

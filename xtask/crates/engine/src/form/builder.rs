@@ -12,6 +12,9 @@ use crate::{Cause, Kind, Name, Site, Value};
 /// A choice among more clauses is indexed.
 const MANY_CLAUSES: usize = 8;
 
+/// Older expressions aren't searched for tests, which keeps a long function linear.
+const LOOKED_BACK_EXPRS: usize = 2000;
+
 /// A body that is being made.
 pub struct Builder {
     body: Body,
@@ -345,6 +348,14 @@ impl Body {
             Expr::Record(record) => record.fields.iter().any(|field| self.mentions(field.value, subject)),
             _ => false,
         }
+    }
+
+    /// The test at a site, if its choice ends shortly before some expression.
+    pub(crate) fn test_before(&self, later: ExprId, site: Site) -> Option<ExprId> {
+        self.exprs[later.0.saturating_sub(LOOKED_BACK_EXPRS)..later.0].iter().find_map(|expr| {
+            let Expr::Choose(choose) = expr else { return None };
+            choose.clauses.iter().find(|clause| clause.site == site)?.test
+        })
     }
 
     /// The comparison with which a test starts, and which it needs to hold.

@@ -55,8 +55,12 @@ pub enum Op {
     IsFailed,
     /// Whether `a` is a function.
     IsFunction,
+    /// Adds the entries of the dictionary `b` to the one in the receiver's variable.
+    Update,
     /// Whether it is a dictionary.
     IsDictionary,
+    /// Whether it is a protobuf message, such as a tensor or a graph.
+    IsMessage,
     /// Whether `a` is this variant.
     IsVariant(Name),
     /// The same for a variant with fields, which says how an attribute is held and not what its value is.

@@ -1,8 +1,10 @@
 //! Adjusts conditions for a runtime that fills in the standard's defaults before an operator's code sees a node.
 
-use opsheet_engine::{Condition, Formula, Logic, Set, Term, Word};
+use opsheet_engine::{Condition, Formula, Logic, Set, Term, Usage, Word};
+use rustc_hash::FxHashSet;
 
 use crate::specification::Specification;
+use crate::standard::signature::Signature;
 
 /// A node without such an attribute meets the condition exactly if one with its default does.
 pub(super) fn filled(
@@ -17,6 +19,33 @@ pub(super) fn filled(
     let must = with_defaults(logic, specification, condition.must);
     let may = with_defaults(logic, specification, condition.may);
     Condition { must, may, ..condition }
+}
+
+/// The same for the attributes that a loader has parsed into fields. For one without a default, its choice isn't known.
+pub(super) fn parsed(
+    logic: &mut Logic,
+    specification: &Specification<'_>,
+    usage: &FxHashSet<Usage>,
+    mut condition: Condition,
+) -> Condition {
+    let terms = logic.terms(condition.must).union(&logic.terms(condition.may)).cloned().collect::<Vec<_>>();
+    for term in &terms {
+        let Term::Attribute(name) = term else { continue };
+        if !usage.contains(&Usage::ParsesAttribute(name.clone())) {
+            continue;
+        }
+
+        let has_default =
+            |version: &Signature<'_>| version.attribute(name).is_some_and(|found| found.default.is_some());
+        if specification.versions.iter().any(has_default) {
+            condition.must = with_default(logic, specification, condition.must, term);
+            condition.may = with_default(logic, specification, condition.may, term);
+        } else {
+            let is_absent = logic.atom(term, Set::of([Word::Absent]));
+            condition.must = logic.without(condition.must, is_absent);
+        }
+    }
+    condition
 }
 
 /// Any attribute of an operator that no list describes may have a default.
@@ -46,7 +75,7 @@ fn with_default(
     let defaults: Vec<_> = specification
         .versions
         .iter()
-        .filter_map(|version| Some((version.opsets.to_set(), version.attribute(name)?.default.clone()?)))
+        .filter_map(|version| Some((version.opsets.to_set(), specification.default(version, name)?)))
         .collect();
     // A default that never changed needs no test of the opset.
     let is_constant = defaults.windows(2).all(|pair| pair[0].1 == pair[1].1);

@@ -34,7 +34,7 @@ impl AttributeHandling {
 }
 
 pub(crate) fn reads_attributes(traces: &[Trace]) -> bool {
-    let mut usage = traces.iter().flat_map(|trace| trace.usage.iter().flatten());
+    let mut usage = traces.iter().filter(|trace| trace.is_fully_read).flat_map(|trace| &trace.usage);
     usage.any(|usage| matches!(usage, Usage::ReadsAttribute(_)))
 }
 
@@ -160,7 +160,10 @@ impl Search<'_> {
     }
 
     fn is_harmless(&self, name: &str) -> bool {
-        self.specification.table(Fact::Harmless, name).is_some() || Wildcard::any(&self.draft.handled, name)
+        let is_listed = |fact| self.specification.table(fact, name).is_some();
+        is_listed(Fact::Harmless)
+            || is_listed(Fact::Shaping) && self.usage.contains(&Usage::UsesOutputShape)
+            || Wildcard::any(&self.draft.handled, name)
     }
 
     fn finding(&self, text: String, ignored: Option<&str>) -> Finding {

@@ -43,6 +43,8 @@ struct Lowering<'l, 't, 'a> {
     finals: Vec<ExprId>,
     /// For each variable, the variables of the inner functions that capture it.
     captors: FxHashMap<Local, Vec<Local>>,
+    /// Whether a loop in the function is a dispatcher.
+    loops_over_nodes: bool,
     has_comments: bool,
 }
 
@@ -114,6 +116,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             handled: None,
             finals: Vec::new(),
             captors: FxHashMap::default(),
+            loops_over_nodes: false,
         }
     }
 
@@ -147,8 +150,8 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         let first_line =
             function.decorator_list.first().map_or(line, |decorator| self.module.line(decorator));
         let mut body = self.commented(first_line, line, |lowering| lowering.block(&function.body));
-        if stores.yields {
-            // A generator runs only as far as it is asked to.
+        if stores.yields && !self.loops_over_nodes {
+            // A generator runs only as far as it is asked to, unless it has a whole graph to convert.
             body = self.builder.branch(Builder::UNKNOWN, Site(0), body, Builder::UNKNOWN);
         }
 

@@ -21,6 +21,7 @@ const EDITS: &[(&str, &str)] = &[
         r"^((\w+ ){0,2}?)(of )?type:? @( \(@\))? (is |are )?(currently )?not (currently )?supported",
         "some ${1}types are not supported",
     ),
+    (r"(^|: )(\w+)=@ with ([\w ]+) @ is ((not |un)\w+)", "${1}some combinations of $2 and $3 are $4"),
     (r" the given ", " the "),
     (r"cannot found ", "Cannot find "),
     (r"\b\|\b", ", "),

@@ -145,6 +145,7 @@ fn name_and_form(word: &str) -> (&str, AttributeForm) {
     match head.split_once(':') {
         Some((name, "float")) => (name, AttributeForm::Float),
         Some((name, "list")) => (name, AttributeForm::List),
+        Some((name, "message")) => (name, AttributeForm::Message),
         _ => (head, AttributeForm::Other),
     }
 }

@@ -21,6 +21,7 @@ pub(crate) enum Fact {
     Rank,
     Neutral,
     Harmless,
+    Shaping,
     Tied,
     Demand,
 }
@@ -135,6 +136,7 @@ impl Fact {
             "rank" => Self::Rank,
             "neutral" => Self::Neutral,
             "harmless" => Self::Harmless,
+            "shaping" => Self::Shaping,
             "tied" => Self::Tied,
             "demand" => Self::Demand,
             _ => return None,

@@ -1,9 +1,11 @@
 //! Works out what a runtime passes to an operator's code, from the names of the parameters.
 
 use opsheet_engine::form::Passing;
-use opsheet_engine::{Function, Meaning};
+use opsheet_engine::{Function, Kind, Meaning, Name, Part, Value, names_constants};
 
 use super::Tracer;
+use crate::candidate::Candidate;
+use crate::language::Code;
 
 /// Who calls some code, which says how much of the node it is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,17 +37,13 @@ impl Tracer<'_> {
 
         let mut given = Vec::new();
         for parameter in open {
-            let name = parameter.name.trim_start_matches('_');
-            let otherwise =
-                if may_be_node && parameter.default.is_none() { Meaning::Node } else { Meaning::Unknown };
-            let meaning = self
-                .language
-                .named()
-                .parameter_meaning(name)
-                .or_else(|| usual_meaning(name))
-                .unwrap_or(otherwise);
+            let value = match self.parameter_value(&parameter.name) {
+                Some(value) => value,
+                None if may_be_node && parameter.default.is_none() => Part::Node.into(),
+                None => Value::default(),
+            };
 
-            match meaning.whole().unwrap_or_default() {
+            match value {
                 // A pattern has no name to give it by.
                 value if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() => {
                     function.positional.push(value);
@@ -56,13 +54,47 @@ impl Tracer<'_> {
         function.named.splice(..0, given);
         function
     }
+
+    /// What a parameter is, if its name tells.
+    fn parameter_value(&self, name: &Name) -> Option<Value> {
+        let word = name.trim_start_matches('_');
+        let meaning = self.language.named().parameter_meaning(word).or_else(|| usual_meaning(word));
+        match meaning {
+            Some(meaning) => Some(meaning.whole().unwrap_or_default()),
+            None if names_constants(word) => Some(Part::Constants.into()),
+            None if self.attribute_parameters.contains(name) => Some(Part::Attributes.into()),
+            None => None,
+        }
+    }
+
+    /// Notes the parameters in which an operator's functions look up its attributes, as in `params["axis"]`.
+    ///
+    /// A runtime passes the same things to all operators, so the name then means the same in the others.
+    pub(super) fn note_attribute_parameters(&mut self, candidate: &Candidate) {
+        let Some(entry) = self.standard.and_then(|standard| standard.entry_of(&candidate.draft)) else {
+            return;
+        };
+
+        for code in candidate.registrations.iter().flat_map(|registration| &registration.code) {
+            let Code::Value(Value { kind: Kind::Function(function), .. }) = code else { continue };
+            let Some(body) = self.language.body(function.id) else { continue };
+
+            let attributes = entry.attribute_names();
+            for parameter in body.routines[function.routine].parameters.iter().skip(function.positional.len())
+            {
+                if body.keys_of(parameter.local).any(|key| attributes.contains(key)) {
+                    self.attribute_parameters.insert(parameter.name.clone());
+                }
+            }
+        }
+    }
 }
 
 fn usual_meaning(name: &str) -> Option<Meaning> {
-    Some(match name {
+    Some(match name.strip_prefix("node_").unwrap_or(name) {
         "node" | "ctx" | "context" => Meaning::Node,
         "attr" | "attrs" | "attributes" => Meaning::Attributes,
-        "inputs" => Meaning::Inputs,
+        "inputs" | "ins" => Meaning::Inputs,
         "outputs" => Meaning::Outputs,
         "opset" | "opset_version" => Meaning::Opset,
         "graph" | "model" | "scope" | "target" => Meaning::Unknown,

@@ -27,6 +27,8 @@ mod python_values;
 mod registry;
 mod rules;
 #[cfg(feature = "python")]
+mod spellings;
+#[cfg(feature = "python")]
 mod twins;
 
 use std::fmt::Write;

@@ -78,7 +78,10 @@ impl<'s> Draft<'s> {
         }
 
         // Every framework has a few names such as `Add` and `Mul`, so those alone prove nothing.
-        let is_onnx = exact >= 8 && exact * 10 >= total * 7;
+        let shares_names = exact >= 8 && exact * 10 >= total * 7;
+        // Those that share most of ONNX's names still have `LogicalAnd` for its `And`.
+        let is_onnx =
+            shares_names && onnx.extensions.iter().filter(|name| name.starts_with("Logical")).count() < 2;
         self.onnx = if is_onnx { Some(onnx) } else { None };
     }
 
@@ -167,16 +170,8 @@ impl<'s> Draft<'s> {
             return text + WORDING + &self.overrides() + ADVICE;
         }
 
-        text += "\n[code]\nskip = [\"get_attr*\"]    # helpers that say the same of every operator, and aren't read\n";
-        if let Some(method) = &table.run_method {
-            let _ = writeln!(
-                text,
-                "run_methods = {}    # where the code of an operator's class starts",
-                quoted(method)
-            );
-        }
+        text += &code(table, package);
 
-        text += "optional = true\n";
         if package.language == Language::Python {
             text += WORDING;
         }
@@ -269,6 +264,27 @@ fn refusals(refusals: &[Refusal]) -> String {
 
 /// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
 /// carry limitations. The others mostly reject an invalid model.
+fn code(table: &Table, package: &Package) -> String {
+    let mut keys = String::new();
+    if let Some(method) = &table.run_method {
+        let _ = writeln!(
+            keys,
+            "run_methods = {}    # where the code of an operator's class starts",
+            quoted(method)
+        );
+        keys += "optional = true\n";
+    }
+
+    let is_about_unread = |error: &&String| {
+        error.contains("Attr")
+            && ["Leftover", "Unconsumed", "Unread", "Unused"].iter().any(|word| error.contains(word))
+    };
+    if let Some(error) = package.error_constructors.iter().find(is_about_unread) {
+        let _ = writeln!(keys, "refuses_unread_attributes = true    # with `{error}`");
+    }
+    if keys.is_empty() { keys } else { format!("\n[code]\n{keys}") }
+}
+
 fn messages(error_constructors: &BTreeSet<String>) -> String {
     let is_limit = |call: &&String| names_limitation(call.rsplit("::").next().unwrap_or_default());
 

@@ -61,8 +61,7 @@ def is_function(schema: OpSchema) -> bool:
 def attributes(schema: OpSchema) -> str:
     words = []
     for key, attribute in sorted(schema.attributes.items()):
-        kind = last_word(attribute.type)
-        name = key + (":float" if kind == "FLOAT" else ":list" if kind.endswith("S") else "")
+        name = key + form(last_word(attribute.type))
         if attribute.required:
             words.append(f"{name}!")
         elif attribute.default_value.type:
@@ -73,6 +72,13 @@ def attributes(schema: OpSchema) -> str:
         else:
             words.append(name)
     return " ".join(words)
+
+
+def form(kind: str) -> str:
+    """What follows the name of an attribute of this type. A number or a string has nothing."""
+    if kind.endswith("S"):
+        return ":list"
+    return {"FLOAT": ":float", "INT": "", "STRING": ""}.get(kind, ":message")
 
 
 def last_word(member: object) -> str:

@@ -145,6 +145,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             ("replace", 2) => Some(Op::Replace),
             ("split", 0) => Some(Op::Words),
             ("get" | "pop", 1 | 2) => Some(Op::Get),
+            ("update", 1) => Some(Op::Update),
             ("startswith", 1) => Some(Op::StartsWith),
             ("endswith", 1) => Some(Op::EndsWith),
             _ => None,
@@ -276,6 +277,12 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let value = self.expr(value);
                 return Some(self.builder.op(op, [value], site));
             }
+            ("isinstance", [value, class])
+                if last_name(class).is_some_and(|name| name.ends_with("Proto")) =>
+            {
+                let value = self.expr(value);
+                return Some(self.builder.op(Op::IsMessage, [value], site));
+            }
             // Testing a value's type doesn't count as using the value.
             ("isinstance", [value, _]) => {
                 let statements = vec![self.expr(value), Builder::UNKNOWN];
@@ -285,6 +292,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let attribute = self.expr(attribute);
                 return Some(self.builder.add(Expr::Field(attribute, "value".into())));
             }
+            ("typing.cast", [_, value]) => return Some(self.expr(value)),
             ("len", [_]) => Op::Length,
             ("int" | "float" | "str" | "staticmethod" | "copy" | "deepcopy", [_]) => Op::Same,
             ("list" | "tuple", [_]) => Op::Collect,

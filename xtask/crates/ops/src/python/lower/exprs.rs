@@ -14,13 +14,25 @@ const MAX_PLACEHOLDER_BYTES: usize = 48;
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn expr(&mut self, written: &'a ast::Expr) -> ExprId {
         let value = self.plain_expr(written);
+        if self.is_subject(written) { self.builder.op(Op::Subject, [value], Site(0)) } else { value }
+    }
+
+    /// Whether a `match` rule names this as what holds the operator's name.
+    fn is_subject(&self, written: &ast::Expr) -> bool {
         let rules = &self.python.request.registry.schema.rule;
         let mut subjects = rules.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
-        if subjects.any(|subject| self.module.is_written(written, subject)) {
-            self.builder.op(Op::Subject, [value], Site(0))
-        } else {
-            value
-        }
+        subjects.any(|subject| self.module.is_written(written, subject))
+    }
+
+    /// Lowers what an operator's name is compared with. A constant whose value isn't known goes by its own name.
+    fn compared_with_name(&mut self, written: &'a ast::Expr) -> ExprId {
+        let value = self.expr(written);
+        let name = match written {
+            ast::Expr::Name(name) if self.variable_named(&name.id).is_none() => name.id.as_str(),
+            _ => return value,
+        };
+        let by_name = self.builder.constant(Kind::Foreign(name.into()));
+        self.builder.op(Op::OrElse, [value, by_name], Site(0))
     }
 
     fn plain_expr(&mut self, written: &'a ast::Expr) -> ExprId {
@@ -152,7 +164,8 @@ impl<'a> Lowering<'_, '_, 'a> {
         let mut tests = Vec::new();
         let mut left = self.expr(&comparison.left);
         for (operator, right) in comparison.ops.iter().zip(&comparison.comparators) {
-            let right = self.expr(right);
+            let names_operator = *operator == CmpOp::Eq && self.is_subject(&comparison.left);
+            let right = if names_operator { self.compared_with_name(right) } else { self.expr(right) };
             let (op, operands) = match operator {
                 CmpOp::Eq | CmpOp::NotEq | CmpOp::Is | CmpOp::IsNot => (Op::Equal, [left, right]),
                 CmpOp::In | CmpOp::NotIn => (Op::In, [left, right]),

@@ -296,6 +296,7 @@ impl<'a> Lowering<'_, '_, 'a> {
     }
 
     fn loop_over_nodes(&mut self, for_loop: &'a ast::StmtFor, name: &'a str) -> ExprId {
+        self.loops_over_nodes = true;
         let written = self.expr(&for_loop.iter);
         let statements = vec![self.unknown([written]), self.builder.constant(Part::Nodes)];
         let nodes = self.builder.block(statements);

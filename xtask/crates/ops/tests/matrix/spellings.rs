@@ -1,0 +1,206 @@
+//! The ways to read a node that need no entry in the registry.
+
+use crate::matrix;
+
+const ROUNDING: &str = "`ceil_mode` must be 0";
+const ONLY_REFUSALS: &str = "[[override]]\nname = '*'\nhandled = '*'";
+
+/// The sentences of every operator, each after its name.
+#[track_caller]
+fn page(registry: &str, source: &str) -> Vec<String> {
+    let rows = matrix(&format!("standard = 'onnx'\n{registry}"), source).operators;
+    let lines =
+        rows.iter().flat_map(|row| row.limitations.iter().map(|limit| format!("{}: {limit}", row.name)));
+    lines.collect()
+}
+
+#[track_caller]
+fn python(operator: &str, keys: &str, source: &str) -> Vec<String> {
+    let registry =
+        format!("source.package = 'p'\n[[operator]]\nname = '{operator}'\nhandler = 'p.op'\n{keys}");
+    let page = page(&registry, &format!("//- p/__init__.py\n{source}"));
+    page.iter().map(|line| line.split_once(": ").unwrap().1.to_owned()).collect()
+}
+
+#[test]
+fn python_reads_an_attribute_in_many_ways() {
+    let helpers = "
+import onnx
+from typing import cast
+def get_attr(node, name, default=None):
+    for attr in node.attribute:
+        if attr.name == name:
+            return onnx.helper.get_attribute_value(attr)
+    return default
+def attrs(node):
+    found = {}
+    for attr in node.attribute:
+        value = onnx.helper.get_attribute_value(attr)
+        if isinstance(value, onnx.TensorProto):
+            value = onnx.numpy_helper.to_array(value)
+        found[attr.name] = value
+    return found
+def logged(function):
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+    return wrapper
+";
+    let ways = [
+        "def op(node):\n    assert get_attr(node, 'ceil_mode', 0) == 0",
+        "def op(node):\n    assert attrs(node).get('ceil_mode', 0) == 0",
+        "def op(node):\n    given = {'ceil_mode': 0}\n    given.update(attrs(node))\n    assert given['ceil_mode'] == 0",
+        "def op(node):\n    given = {'ceil_mode': 0, **attrs(node)}\n    assert given['ceil_mode'] == 0",
+        "def op(node, params):\n    assert params.get('ceil_mode', 0) == 0",
+        "def op(builder, ins, at):\n    assert 'ceil_mode' not in at or at['ceil_mode'] == 0",
+        "@logged\ndef op(*, graph_node, **kwargs):\n    assert graph_node.attrs.get('ceil_mode', 0) == 0",
+        "def op(operation):\n    assert not operation.ceil_mode",
+        "def op(node):\n    assert cast(Pool, node.attributes).ceil_mode == 0",
+    ];
+    for way in ways {
+        assert_eq!(python("MaxPool", ONLY_REFUSALS, &format!("{helpers}{way}")), [ROUNDING], "{way}");
+    }
+}
+
+#[test]
+fn rust_reads_an_attribute_in_many_ways() {
+    let ways = [
+        r#"fn op(attrs: &mut Attrs) { assert!(attrs.int_or("ceil_mode", 0) == 0); }"#,
+        r#"fn op(attrs: &mut Attrs) { assert!(attrs.maybe_take_int("ceil_mode").unwrap_or(0) == 0); }
+           struct Attrs; impl Attrs { fn maybe_take_int(&mut self, key: &str) -> Option<i64> { todo!() } }"#,
+        r#"fn op(attrs: &Attrs) { assert!(attrs.rounds_down()); }
+           struct Attrs; impl Attrs { fn rounds_down(&self) -> bool { self.inner.get("ceil_mode", 0) == 0 } }"#,
+        r#"fn op(node_attributes: &[Attr]) {
+               let mut found = node_attributes.iter().filter(|attr| attr.name == "ceil_mode");
+               if let Some(attr) = found.next() { assert!(attr.i == 0); } }"#,
+        r#"fn op(attributes: &[Attr]) { assert!(!attributes.iter().any(|a| a.name == "ceil_mode" && a.i != 0)); }"#,
+    ];
+    let registry = format!("[[operator]]\nname = 'MaxPool'\nhandler = 'op'\n{ONLY_REFUSALS}");
+    for way in ways {
+        assert_eq!(page(&registry, way), [format!("MaxPool: {ROUNDING}")], "{way}");
+    }
+}
+
+#[test]
+fn the_fields_of_an_operators_variant_are_its_attributes() {
+    let source = "
+enum Op { MaxPool(Pool), Relu }
+fn run(op: &Op) { match op { Op::MaxPool(pool) => assert!(!pool.ceil_mode), Op::Relu => {} } }";
+    assert_eq!(page("[[rule]]\nmatch = 'op'", source), [format!("MaxPool: {ROUNDING}")]);
+}
+
+#[test]
+fn a_parsed_attribute_has_its_default() {
+    assert_eq!(python("Elu", "", "def op(parsed):\n    assert parsed.alpha == 1"), ["`alpha` must be 1"]);
+
+    // The first GRU's default is misspelled.
+    let source = "def op(parsed):\n    assert parsed.direction in ('forward', 'reverse', 'bidirectional')";
+    assert_eq!(python("GRU", "", source), [""; 0]);
+}
+
+#[test]
+fn an_attribute_that_holds_a_tensor_may_be_a_message() {
+    let source = "
+def op(node):
+    if not isinstance(node.attrs['leaf_weights'], TensorProto):
+        raise ValueError('invalid weights')";
+    assert_eq!(python("TreeEnsemble", ONLY_REFUSALS, source), [""; 0]);
+}
+
+#[test]
+fn the_graphs_constants_go_by_several_names() {
+    let ways = [
+        "def op(node, constants):\n    assert node.input[1] in constants",
+        "def op(node, ctx):\n    assert node.input[1] in ctx.initializer_dict",
+    ];
+    for way in ways {
+        assert_eq!(python("Reshape", ONLY_REFUSALS, way), ["the input `shape` must be a constant"], "{way}");
+    }
+}
+
+#[test]
+fn a_parameter_that_holds_the_attributes_of_one_operator_does_so_for_all() {
+    let source = "//- p/__init__.py
+def elu(node, params): return kernels.elu(node.input[0], params['alpha'])
+def selu(node, params): return kernels.selu(node.input[0], **params)
+def celu(node, params): return kernels.celu(node.input[0])
+OPS = {'Elu': elu, 'Selu': selu, 'Celu': celu}";
+    assert_eq!(
+        page("source.package = 'p'\n[[rule]]\ndict = 'OPS'", source),
+        ["Celu: the attribute `alpha` is ignored"]
+    );
+}
+
+#[test]
+fn an_attribute_that_only_shapes_the_output_is_not_ignored_where_that_shape_is_used() {
+    let source = |shape| {
+        format!(
+            "def op(builder, ins, attrs):\n    attrs.get('debug')\n    return kernels.reshape(ins[0], {shape})"
+        )
+    };
+    assert_eq!(python("Flatten", "", &source("builder.out_shape")), [""; 0]);
+    assert_eq!(python("Flatten", "", &source("[1, -1]")), ["the attribute `axis` is ignored"]);
+}
+
+#[test]
+fn a_generator_that_dispatches_runs_for_every_node() {
+    let source = "//- p/__init__.py
+def convert(graph):
+    for node in graph.node:
+        if node.op_type == 'MaxPool':
+            assert node.attrs.get('ceil_mode', 0) == 0
+        yield node.name";
+    let registry = format!("source.package = 'p'\n[[rule]]\nmatch = 'node.op_type'\n{ONLY_REFUSALS}");
+    assert_eq!(page(&registry, source), [format!("MaxPool: {ROUNDING}")]);
+}
+
+#[test]
+fn a_constant_from_elsewhere_means_the_operator_of_its_name() {
+    for constant in ["schema.Layer.MAX_POOL", "Layer_POOL"] {
+        let source = format!(
+            "//- p/__init__.py
+import schema
+Layer_POOL = schema.load()
+def convert(node):
+    if node.op_type == 'MaxPool' or node.op_type == {constant}:
+        assert not node.tiled, 'tiling is not supported'
+    elif node.op_type == 'Relu':
+        pass"
+        );
+        let registry = "source.package = 'p'\n[[rule]]\nmatch = 'node.op_type'\npartial = true";
+        assert!(page(registry, &source).iter().all(|line| !line.starts_with("Relu")), "{constant}");
+        assert!(
+            page(registry, &source).contains(&"MaxPool: tiling is not supported".to_owned()),
+            "{constant}"
+        );
+    }
+}
+
+#[test]
+fn no_values_are_listed_if_a_flag_lets_others_past() {
+    let source = |first_test| {
+        format!(
+            "
+def op(layer):
+    if {first_test}:
+        code = 1
+    else:
+        code = -1
+    if code < 0:
+        if layer.activation == 'softmax':
+            pass
+        else:
+            raise NotImplementedError(f'the activation {{layer.activation}} is too slow to support')"
+        )
+    };
+    assert!(!python("Relu", "", &source("layer.activation == 'relu'"))[0].contains("softmax"));
+    assert!(python("Relu", "", &source("layer.is_fused"))[0].contains("softmax"));
+}
+
+#[test]
+fn two_values_in_a_message_become_combinations() {
+    let source = "def op(node):\n    assert node.fits, f'stash_type={node.a} with input type {node.b} is not supported'";
+    assert_eq!(
+        python("Relu", "", source),
+        ["some combinations of stash_type and input type are not supported"]
+    );
+}
