@@ -87,7 +87,7 @@ fn cached_words(layout: Layout) -> Option<usize> {
 }
 
 // SAFETY: `take_from_buffer` gives aligned blocks of zeros that never overlap. The cache and mimalloc get back only
-// mimalloc's blocks, whose sizes and addresses are whole words.
+// mimalloc's blocks, whose sizes and addresses are whole words, since it is built without padding.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

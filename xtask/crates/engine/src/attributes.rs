@@ -41,13 +41,18 @@ impl KnownAttributes {
         }
     }
 
+    /// Whether some operator has an attribute of this name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.forms.contains_key(&simplified(name))
+    }
+
     pub(crate) fn form(&self, name: &str) -> AttributeForm {
         self.forms.get(&simplified(name)).map_or(AttributeForm::Other, |&(_, form)| form)
     }
 
     /// Whether an attribute is a message for no operator. A list that marks no message doesn't tell.
     pub(crate) fn is_never_message(&self, name: &str) -> bool {
-        !self.messages.is_empty() && !self.messages.contains(name) && self.named_like(name).is_some()
+        !self.messages.is_empty() && !self.messages.contains(name) && self.contains(name)
     }
 
     /// The attribute that a variant such as `KernelShape` refers to.

@@ -103,6 +103,12 @@ impl Logic {
         self.both(first, second.opposite())
     }
 
+    /// Makes the tests of some terms opaque.
+    pub fn forget(&mut self, condition: Condition, is_chosen: &dyn Fn(&Term) -> bool) -> Condition {
+        let must = self.for_some(condition.must.opposite(), is_chosen).opposite();
+        Condition { must, may: self.for_some(condition.may, is_chosen), ..condition }
+    }
+
     /// Turns a condition on a loop's current item into the condition that some item of the attribute meets it.
     pub(crate) fn for_some_item(&mut self, condition: Condition, attribute: &crate::Name) -> Condition {
         let each = Term::Each(attribute.clone());

@@ -78,6 +78,8 @@ pub enum Usage {
     ReadsAttribute(Name),
     /// It reads an attribute from a field, which has the default if the node lacks it.
     ParsesAttribute(Name),
+    /// It asks whether an attribute is there.
+    TestsPresence(Name),
     /// An attribute's value may have an effect, or its name goes to code that isn't read.
     UsesAttribute(Name),
     /// So may that of any attribute.
@@ -92,6 +94,8 @@ pub enum Usage {
     AddsInputs,
     /// The same for attributes.
     AddsAttributes,
+    /// It puts an input among the constants, so that table is a cache of its own.
+    AddsConstants,
 }
 
 /// What was asked about the operator's name. A summary holds for every operator that gives the same answers.

@@ -100,7 +100,9 @@ pub enum Part {
     Constants,
     /// Its attributes.
     Attributes,
-    /// One of them with its name, as a loop over them gives it.
+    /// What a loader has parsed them into, which may be one value or an object with a field for each.
+    Parameters,
+    /// An attribute with its name, as a loop over them gives it.
     Entry(Name),
     /// Its inputs or outputs.
     Ports(Side),

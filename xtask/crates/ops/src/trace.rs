@@ -61,6 +61,8 @@ pub(crate) struct Tracer<'t> {
     folders: FxHashMap<FunctionId, Rc<Path>>,
     /// The names of the parameters that are seen to hold a node's attributes.
     attribute_parameters: FxHashSet<Name>,
+    /// The keys that the runtime adds to those.
+    other_keys: FxHashSet<Name>,
     reached: Reached,
 }
 
@@ -103,15 +105,14 @@ impl<'t> Tracer<'t> {
             common_failures: FxHashMap::default(),
             folders: FxHashMap::default(),
             attribute_parameters: FxHashSet::default(),
+            other_keys: FxHashSet::default(),
             reached: Reached::default(),
         }
     }
 
     /// What a dispatcher does for every operator is known only when all have been run.
     pub(crate) fn trace(&mut self, candidates: Vec<Candidate>) -> Result<Vec<Trace>> {
-        for candidate in &candidates {
-            self.note_attribute_parameters(candidate);
-        }
+        self.find_attribute_parameters(&candidates);
 
         let mut operators = Vec::new();
         for Candidate { mut draft, registrations, .. } in candidates {

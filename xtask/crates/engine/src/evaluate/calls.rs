@@ -69,6 +69,7 @@ impl Evaluator<'_> {
         {
             return result;
         }
+        // On anything else, `update` may be a method of its own.
         let standard = if let Some(Op::Update) = standard { &None } else { standard };
 
         let mut may_change = *standard == Some(Op::Next);
@@ -96,6 +97,8 @@ impl Evaluator<'_> {
                 Some(self.operation(&Op::Wrap, vec![next.clone()], given.call.site))
             }
             (Op::Update, Kind::Map(_), [(None, added @ Value { kind: Kind::Map(_), .. }, site)]) => {
+                // Other code may hold the same dictionary.
+                self.note_use(added);
                 let merged = self.operation(&Op::Union, vec![receiver.clone(), added.clone()], *site);
                 self.frame.set(local, merged);
                 Some(Value::default())
@@ -216,6 +219,10 @@ impl Evaluator<'_> {
     /// A method that the program doesn't define may call the functions that it is given, with its receiver's items.
     fn unknown_method(&mut self, receiver: &Value, name: &str, given: &Given) -> Value {
         self.frame.summary.runs_unseen = true;
+        if let ("insert" | "entry" | "setdefault", Some(key)) = (name, given.values().next()) {
+            self.note_store(receiver, key);
+        }
+
         let item = Value { kind: Kind::Unknown, ty: element_type(receiver) };
         for value in given.values() {
             if let Kind::Function(function) = &value.kind {

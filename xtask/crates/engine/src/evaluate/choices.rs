@@ -6,6 +6,9 @@ use super::branches::Fork;
 use crate::form::{Body, Choose, Clause, ExprId, Index};
 use crate::{Condition, Guard, Kind, Value};
 
+/// A choice with arms for this many operators is an interpreter's.
+const MIN_INTERPRETED: usize = 4;
+
 /// A clause that ran to its end.
 struct Taken {
     /// Its test, if that is opaque.
@@ -102,6 +105,12 @@ impl Evaluator<'_> {
                 });
             }
 
+            if !always_fails
+                && let Some(test) = opaque_test
+                && self.frame.summary.failures.len() > first_failure
+            {
+                self.mark_arm(body, choose, test, first_failure);
+            }
             if always_fails {
                 let values = self.accepted(body, clause, &passed);
                 self.list_accepted(first_failure, guard, &values);
@@ -137,6 +146,24 @@ impl Evaluator<'_> {
             }
         }
         taken
+    }
+
+    /// Notes the operator on the failures of an arm, if the choice is an interpreter's, such as one that folds constants.
+    fn mark_arm(&mut self, body: &Body, choose: &Choose, test: ExprId, first_failure: usize) {
+        let operator = |test: ExprId| {
+            let (_, values) = body.compared(test)?;
+            let [only] = &values[..] else { return None };
+            let name = only.variant()?;
+            if self.engine.names.contains(name) { Some(name.clone()) } else { None }
+        };
+
+        let Some(name) = operator(test) else { return };
+        let mut arms = choose.clauses.iter().filter_map(|clause| operator(clause.test?));
+        if arms.nth(MIN_INTERPRETED - 1).is_some() {
+            for failure in &mut self.frame.summary.failures[first_failure..] {
+                failure.arm_for = Some(name.clone());
+            }
+        }
     }
 
     fn test(&mut self, body: &Body, clause: &Clause) -> Condition {

@@ -4,7 +4,7 @@ use super::containers::{container_type, element_type, wrapped};
 use super::dictionaries::possible_keys;
 use super::{Evaluator, MAX_SEPARATE_ITEMS};
 use crate::form::Op;
-use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Value};
+use crate::{Condition, Entry, Kind, Name, Part, Port, Set, Site, Term, Value};
 
 /// A computed dictionary with more entries than this is unknown, and so is a list of the same weight.
 const MAX_ITEMS: usize = 100_000;
@@ -269,10 +269,13 @@ impl Evaluator<'_> {
     /// Filters the attributes, or asks whether there is any, with a test that usually picks one name.
     fn search_attributes(&mut self, op: &Op, test: &Value, site: Site) -> Value {
         self.frame.summary.name_tests.is_particular = true;
+        let mut names =
+            self.engine.operator.as_ref().map(|operator| operator.attributes.clone()).unwrap_or_default();
+        // A test that takes this takes any name, also one outside the standard.
+        names.push(Name::default());
+
         let mut picked = Vec::new();
-        for name in
-            self.engine.operator.iter().flat_map(|operator| &operator.attributes).cloned().collect::<Vec<_>>()
-        {
+        for name in names {
             let result = self.call_with(test, vec![Part::Entry(name.clone()).into()], site);
             let holds = self.truth(&result);
             if !holds.is_never() {
@@ -281,17 +284,17 @@ impl Evaluator<'_> {
         }
 
         let attributes = Part::Attributes.into();
-        let [(name, holds)] = &picked[..] else {
-            return match op {
-                Op::Filter => self.over_items(op, &attributes, test, site),
-                _ => self.some_item(&attributes, test, true, site).into(),
-            };
+        let (name, holds) = match &picked[..] {
+            [only] if !only.0.is_empty() => only,
+            _ if *op == Op::Filter => return self.over_items(op, &attributes, test, site),
+            _ => return self.some_item(&attributes, test, true, site).into(),
         };
 
         let value = self.attribute(name);
         let is_absent = self.is_none(&value);
         let is_found = self.logic().unless(*holds, is_absent);
         if *op == Op::AnyItem {
+            self.note_use(&value);
             return is_found.into();
         }
         let nothing = Value::items(Value::list(Vec::new()));

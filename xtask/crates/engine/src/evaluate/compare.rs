@@ -226,11 +226,12 @@ impl Evaluator<'_> {
 
     pub(super) fn is_none(&mut self, value: &Value) -> Condition {
         match &value.kind {
-            Kind::Unknown | Kind::Part(Part::Constants) => Condition::OPAQUE,
+            Kind::Unknown | Kind::Part(Part::Constants | Part::Parameters) => Condition::OPAQUE,
             // A variant is never `None`, but another package's constant may be.
             Kind::Foreign(name) if name.contains('.') => Condition::OPAQUE,
             Kind::None(layers) => (*layers == 0).into(),
             Kind::Term(term, _) if matches!(**term, Term::Attribute(_)) => {
+                self.frame.summary.usage.extend(term.attribute().cloned().map(Usage::TestsPresence));
                 self.logic().test(term, Set::of([Word::Absent]))
             }
             Kind::Part(Part::Port(port)) => {

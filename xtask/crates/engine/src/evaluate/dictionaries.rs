@@ -1,7 +1,7 @@
 //! Evaluates operations on dictionaries, in which a key may be present for only some nodes.
 
 use super::{Evaluator, MAX_SEPARATE_ITEMS};
-use crate::{Condition, Entry, Kind, Name, Part, Site, Value};
+use crate::{Condition, Entry, Kind, Name, Part, Side, Site, Usage, Value};
 
 /// Dictionaries with more keys than this aren't joined key by key, and remain separate cases.
 const MAX_JOINED_KEYS: usize = 64;
@@ -63,6 +63,7 @@ impl Evaluator<'_> {
 
     pub(super) fn store(&mut self, operands: &[Value], site: Site) -> Option<Value> {
         let [dictionary, key, value] = operands else { return None };
+        self.note_store(dictionary, key);
         match &dictionary.kind {
             Kind::Map(entries) if self.spend(entries.len() / 8) => {
                 let key = Value::text(self.exact(key)?, None);
@@ -76,6 +77,15 @@ impl Evaluator<'_> {
                 Some(dictionary.clone())
             }
             _ => None,
+        }
+    }
+
+    /// Notes a store of an input into what seemed to be the graph's constants.
+    pub(super) fn note_store(&mut self, dictionary: &Value, key: &Value) {
+        let is_input =
+            matches!(key.kind, Kind::Part(Part::NameOf(port) | Part::Port(port)) if port.side == Side::Input);
+        if is_input && dictionary.kind == Kind::Part(Part::Constants) {
+            self.frame.summary.usage.insert(Usage::AddsConstants);
         }
     }
 

@@ -93,6 +93,7 @@ impl Evaluator<'_> {
             is_leaving: false,
             is_tentative: false,
             is_in_arm: false,
+            arm_for: None,
             is_on_constants: false,
         };
         self.frame.summary.failures.push(failure);
@@ -355,6 +356,9 @@ pub(super) fn merged(logic: &mut Logic, mut failures: Vec<Failure>, recursive: V
                 let first = &mut distinct[*entry.get()];
                 first.condition = logic.either(first.condition, failure.condition);
                 first.is_on_constants &= failure.is_on_constants;
+                if first.arm_for != failure.arm_for {
+                    first.arm_for = None;
+                }
                 if failure.depth() < first.depth() {
                     first.path = failure.path;
                 }

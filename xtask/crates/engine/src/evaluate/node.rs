@@ -60,7 +60,9 @@ impl Evaluator<'_> {
 
         if is_node(object) {
             self.frame.summary.usage.insert(Usage::UsesAttribute(name.clone()));
-            if name.starts_with("out") && (name.contains("shape") || name.contains("type")) {
+            if name.starts_with("out")
+                && (name.contains("shape") || matches!(&**name, "out_type" | "output_type"))
+            {
                 self.frame.summary.usage.insert(Usage::UsesOutputShape);
             }
         } else if !matches!(object.kind, Kind::Record(_)) {

@@ -191,7 +191,10 @@ impl Evaluator<'_> {
         Some(match &value.kind {
             Kind::Record(record) => record.field(field).cloned().unwrap_or_default(),
             // The variant for an operator holds what was parsed from its node.
-            Kind::Name if &**field == "0" => Part::Node.into(),
+            Kind::Name if &**field == "0" => {
+                self.note_use(&Part::Attributes.into());
+                Part::Parameters.into()
+            }
             // A variant of a tensor or attribute holds that same one.
             Kind::Term(..) | Kind::Part(Part::Port(_) | Part::Node) if &**field == "0" => {
                 value.kind.clone().into()

@@ -9,8 +9,30 @@ use crate::{
 };
 
 /// The words of a method that only gives an attribute's value, as `maybe_take_ints` does.
-const GETTER_WORDS: &str = "attr attribute bool default f f32 float floats i i64 int ints maybe opt optional or pop remove \
-    require required s str string strings take tensor try usize";
+const GETTER_WORDS: [&str; 22] = [
+    "attr",
+    "attribute",
+    "bool",
+    "f",
+    "f32",
+    "float",
+    "floats",
+    "i",
+    "i64",
+    "int",
+    "ints",
+    "maybe",
+    "opt",
+    "optional",
+    "or",
+    "required",
+    "s",
+    "str",
+    "string",
+    "strings",
+    "take",
+    "try",
+];
 
 impl Evaluator<'_> {
     /// The opset that a field with a conventional name holds, whichever object has it.
@@ -67,7 +89,9 @@ impl Evaluator<'_> {
                 Some(stated) if arguments == 0 => stated,
                 _ => on_node(name, arguments)?,
             },
-            Kind::Part(Part::Attributes) if has_text && is_getter(name) => Meaning::Attribute,
+            Kind::Part(Part::Attributes) if has_text && self.is_getter(name, function, arguments) => {
+                Meaning::Attribute
+            }
             // A type of the runtime's own wraps them.
             Kind::Part(Part::Attributes) if given.is_none() && matches!(name, "0" | "inner") => {
                 Meaning::Attributes
@@ -119,10 +143,27 @@ impl Evaluator<'_> {
         Some(value)
     }
 
+    /// Whether a method of the attributes that is given a name only looks that attribute up.
+    fn is_getter(&mut self, name: &str, function: Option<FunctionId>, arguments: usize) -> bool {
+        if name.starts_with("get") || ["pop", "remove", "require"].contains(&name) {
+            return true;
+        }
+
+        if !name.split('_').all(|word| GETTER_WORDS.contains(&word)) {
+            return false;
+        }
+
+        // Unless its signature says what a missing attribute gives, its code has to.
+        function.is_none_or(|id| {
+            self.frontend.body(id).is_none()
+                || arguments == 1 && self.frontend.signature(id).absence != Absence::Unstated
+        })
+    }
+
     /// The attribute in a field of the same name, where a loader has parsed the node into an object.
     pub(super) fn parsed_attribute(&mut self, object: &Value, name: &Name) -> Option<Value> {
         let is_parsed = match &object.kind {
-            Kind::Part(part) => matches!(part, Part::Node | Part::Attributes),
+            Kind::Part(part) => matches!(part, Part::Node | Part::Attributes | Part::Parameters),
             Kind::Record(record) => record.is_node && record.field(name).is_none(),
             _ => false,
         };
@@ -209,11 +250,6 @@ fn on_tensor(name: &str, arguments: usize) -> Option<Meaning> {
 fn holds_attribute(name: &str) -> bool {
     ["attr", "decode", "f", "floats", "i", "ints", "s", "strings", "tolist", "value"].contains(&name)
         || ["as_", "into_"].iter().any(|start| name.starts_with(start))
-}
-
-/// Whether a method of the attributes that is given a name only looks that attribute up.
-fn is_getter(name: &str) -> bool {
-    name.starts_with("get") || name.split('_').all(|word| GETTER_WORDS.split(' ').any(|known| known == word))
 }
 
 /// Whether a field or parameter of this name usually holds the graph's constants, by their names.

@@ -59,7 +59,7 @@ pub enum Op {
     Update,
     /// Whether it is a dictionary.
     IsDictionary,
-    /// Whether it is a protobuf message, such as a tensor or a graph.
+    /// Whether it is a tensor, a graph or a type in protobuf.
     IsMessage,
     /// Whether `a` is this variant.
     IsVariant(Name),

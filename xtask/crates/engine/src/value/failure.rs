@@ -28,6 +28,8 @@ pub struct Failure {
     /// Whether it is reached only through calls on constants, by tests that aren't modelled. It then happens for all nodes
     /// that get to those calls, or for none.
     pub is_on_constants: bool,
+    /// The operator in whose arm it is, where a function chooses among operators by a value that isn't known.
+    pub arm_for: Option<Name>,
 }
 
 /// What a failure says.

@@ -4,7 +4,7 @@ use opsheet_engine::{Condition, Formula, Logic, Set, Term, Usage, Word};
 use rustc_hash::FxHashSet;
 
 use crate::specification::Specification;
-use crate::standard::signature::Signature;
+use crate::standard::values::Fact;
 
 /// A node without such an attribute meets the condition exactly if one with its default does.
 pub(super) fn filled(
@@ -21,7 +21,7 @@ pub(super) fn filled(
     Condition { must, may, ..condition }
 }
 
-/// The same for the attributes that a loader has parsed into fields. For one without a default, its choice isn't known.
+/// The same for the attributes that were read from fields of their names, as far as those do seem to be attributes.
 pub(super) fn parsed(
     logic: &mut Logic,
     specification: &Specification<'_>,
@@ -36,8 +36,12 @@ pub(super) fn parsed(
         }
 
         let has_default =
-            |version: &Signature<'_>| version.attribute(name).is_some_and(|found| found.default.is_some());
-        if specification.versions.iter().any(has_default) {
+            specification.versions.iter().any(|version| specification.default(version, name).is_some());
+        let may_lack_it = usage.contains(&Usage::TestsPresence(name.clone()))
+            || usage.contains(&Usage::ReadsAttribute(name.clone()));
+        if names_other_words(logic, specification, condition.may, term) {
+            condition = logic.forget(condition, &|other| other == term);
+        } else if has_default && !may_lack_it {
             condition.must = with_default(logic, specification, condition.must, term);
             condition.may = with_default(logic, specification, condition.may, term);
         } else {
@@ -46,6 +50,23 @@ pub(super) fn parsed(
         }
     }
     condition
+}
+
+/// Whether a formula compares a term only with words that the attribute can't have, as in `context.mode == "train"`.
+fn names_other_words(
+    logic: &mut Logic,
+    specification: &Specification<'_>,
+    formula: Formula,
+    term: &Term,
+) -> bool {
+    let Some(valid) = term.attribute().and_then(|name| specification.table(Fact::Value, name)) else {
+        return false;
+    };
+
+    let mut words = logic.values(formula, term).listed().to_vec();
+    words.extend_from_slice(logic.values(formula.opposite(), term).listed());
+    words.retain(|word| matches!(word, Word::Text(_)));
+    !words.is_empty() && !words.iter().any(|word| valid.contains(word))
 }
 
 /// Any attribute of an operator that no list describes may have a default.

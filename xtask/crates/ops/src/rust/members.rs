@@ -201,7 +201,11 @@ impl Rust<'_, '_> {
         let Some(id) = object.symbol().map(|symbol| self.type_id(symbol)) else { return Vec::new() };
         let mut record =
             if let Kind::Record(record) = &object.kind { Record::clone(record) } else { Record::default() };
-        record.fields.retain(|(name, value)| value.printed().is_none() || !self.tree.may_change(name));
+        // An assignment to `.0` is to a struct's or a tuple's field, and never to a variant's.
+        let is_variant = record.variant.is_some() && matches!(self.tree[id].kind, TypeKind::Enum(_));
+        let is_fixed =
+            |name: &str| is_variant && name.parse::<usize>().is_ok() || !self.tree.may_change(name);
+        record.fields.retain(|(name, value)| value.printed().is_none() || is_fixed(name));
         record.is_node = true;
         let receiver = Value { ty: object.ty.clone(), ..record.into() };
 

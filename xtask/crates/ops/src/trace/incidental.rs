@@ -20,7 +20,12 @@ const MIN_NAME_BYTES: usize = 5;
 
 impl Tracer<'_> {
     /// Whether a failure isn't known to depend on the node, and checks constants or the runtime's own objects.
-    pub(super) fn is_incidental(&mut self, failure: &Failure, usage: &FxHashSet<Usage>) -> bool {
+    pub(super) fn is_incidental(
+        &mut self,
+        failure: &Failure,
+        usage: &FxHashSet<Usage>,
+        operator: &str,
+    ) -> bool {
         // A verdict would rather be unsure than accept a model on a guess.
         if failure.condition.must != Formula::FALSE || self.request.detail == Detail::Verdicts {
             return false;
@@ -32,7 +37,8 @@ impl Tracer<'_> {
             return true;
         }
         failure.depth() > OWN_CALLS + usize::from(failure.is_in_arm)
-            && (self.ends_choice_of_class(failure)
+            && (failure.arm_for.as_deref().is_some_and(|other| other != operator)
+                || self.ends_choice_of_class(failure)
                 || self.is_in_library(failure) && !names_attribute(failure, usage))
     }
 

@@ -28,8 +28,9 @@ impl Tracer<'_> {
         let mut positions = FxHashMap::default();
         for failure in failures {
             let Some(mut finding) = self.finding(&failure, draft) else { continue };
-            finding.is_incidental = self.is_incidental(&failure, usage);
+            finding.is_incidental = self.is_incidental(&failure, usage, &draft.source_name);
             let condition = self.without_domain(failure.condition, draft);
+            let condition = self.without_lookalikes(condition, usage);
             let message = &finding.traced.message;
             let position = *positions
                 .entry((message.text.clone(), message.file.clone(), message.line, message.platform.clone()))

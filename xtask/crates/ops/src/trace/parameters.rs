@@ -1,7 +1,8 @@
 //! Works out what a runtime passes to an operator's code, from the names of the parameters.
 
 use opsheet_engine::form::Passing;
-use opsheet_engine::{Function, Kind, Meaning, Name, Part, Value, names_constants};
+use opsheet_engine::{Condition, Function, Kind, Meaning, Name, Part, Term, Usage, Value, names_constants};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tracer;
 use crate::candidate::Candidate;
@@ -16,6 +17,15 @@ pub(super) enum Caller {
     Runtime,
     /// It is a method of a part of such an object, whose inputs may be other tensors.
     Operator,
+}
+
+/// What handlers look up in the parameters of one name.
+#[derive(Default)]
+struct Lookups {
+    /// How many times it is an attribute of their operator.
+    attributes: usize,
+    /// The keys that are no attribute of any.
+    others: FxHashSet<Name>,
 }
 
 impl Tracer<'_> {
@@ -67,10 +77,24 @@ impl Tracer<'_> {
         }
     }
 
-    /// Notes the parameters in which an operator's functions look up its attributes, as in `params["axis"]`.
+    /// Finds the parameters in which handlers mostly look up their operators' attributes, as in `params["axis"]`.
     ///
-    /// A runtime passes the same things to all operators, so the name then means the same in the others.
-    pub(super) fn note_attribute_parameters(&mut self, candidate: &Candidate) {
+    /// A runtime passes the same things to all operators, so the name then means the same in all.
+    pub(super) fn find_attribute_parameters(&mut self, candidates: &[Candidate]) {
+        let mut lookups = FxHashMap::<Name, Lookups>::default();
+        for candidate in candidates {
+            self.add_lookups(candidate, &mut lookups);
+        }
+
+        for (name, Lookups { attributes, others }) in lookups {
+            if attributes > others.len() && self.parameter_value(&name).is_none() {
+                self.attribute_parameters.insert(name);
+                self.other_keys.extend(others);
+            }
+        }
+    }
+
+    fn add_lookups(&mut self, candidate: &Candidate, lookups: &mut FxHashMap<Name, Lookups>) {
         let Some(entry) = self.standard.and_then(|standard| standard.entry_of(&candidate.draft)) else {
             return;
         };
@@ -82,11 +106,30 @@ impl Tracer<'_> {
             let attributes = entry.attribute_names();
             for parameter in body.routines[function.routine].parameters.iter().skip(function.positional.len())
             {
-                if body.keys_of(parameter.local).any(|key| attributes.contains(key)) {
-                    self.attribute_parameters.insert(parameter.name.clone());
+                for key in body.keys_of(parameter.local) {
+                    let found = lookups.entry(parameter.name.clone()).or_default();
+                    if attributes.contains(key) {
+                        found.attributes += 1;
+                    } else if !self.engine.attributes.contains(key) {
+                        found.others.insert(key.clone());
+                    }
                 }
             }
         }
+    }
+
+    /// A condition without what only seems to be about the node: the runtime's own keys, and its own cache of constants.
+    pub(super) fn without_lookalikes(&mut self, condition: Condition, usage: &FxHashSet<Usage>) -> Condition {
+        let has_cache = usage.contains(&Usage::AddsConstants);
+        if !has_cache && self.other_keys.is_empty() {
+            return condition;
+        }
+
+        let is_lookalike = |term: &Term| match term.attribute() {
+            Some(name) => self.other_keys.contains(name),
+            None => has_cache && matches!(term, Term::Constant(_)),
+        };
+        self.engine.logic.forget(condition, &is_lookalike)
     }
 }
 
@@ -94,7 +137,7 @@ fn usual_meaning(name: &str) -> Option<Meaning> {
     Some(match name.strip_prefix("node_").unwrap_or(name) {
         "node" | "ctx" | "context" => Meaning::Node,
         "attr" | "attrs" | "attributes" => Meaning::Attributes,
-        "inputs" | "ins" => Meaning::Inputs,
+        "inputs" => Meaning::Inputs,
         "outputs" => Meaning::Outputs,
         "opset" | "opset_version" => Meaning::Opset,
         "graph" | "model" | "scope" | "target" => Meaning::Unknown,

@@ -65,8 +65,9 @@ def logged(function):
 fn rust_reads_an_attribute_in_many_ways() {
     let ways = [
         r#"fn op(attrs: &mut Attrs) { assert!(attrs.int_or("ceil_mode", 0) == 0); }"#,
-        r#"fn op(attrs: &mut Attrs) { assert!(attrs.maybe_take_int("ceil_mode").unwrap_or(0) == 0); }
-           struct Attrs; impl Attrs { fn maybe_take_int(&mut self, key: &str) -> Option<i64> { todo!() } }"#,
+        r#"fn op(attrs: &mut Attrs) { assert!(attrs.maybe_take_int("ceil_mode").unwrap_or(0) == 0); }"#,
+        r#"fn op(attrs: &Attrs) { assert!(attrs.int("ceil_mode") == 0); }
+           struct Attrs; impl Attrs { fn int(&self, key: &str) -> i64 { self.inner.get(key).unwrap_or(0) } }"#,
         r#"fn op(attrs: &Attrs) { assert!(attrs.rounds_down()); }
            struct Attrs; impl Attrs { fn rounds_down(&self) -> bool { self.inner.get("ceil_mode", 0) == 0 } }"#,
         r#"fn op(node_attributes: &[Attr]) {
@@ -134,7 +135,7 @@ OPS = {'Elu': elu, 'Selu': selu, 'Celu': celu}";
 fn an_attribute_that_only_shapes_the_output_is_not_ignored_where_that_shape_is_used() {
     let source = |shape| {
         format!(
-            "def op(builder, ins, attrs):\n    attrs.get('debug')\n    return kernels.reshape(ins[0], {shape})"
+            "def op(builder, inputs, attrs):\n    attrs.get('debug')\n    return kernels.reshape(inputs[0], {shape})"
         )
     };
     assert_eq!(python("Flatten", "", &source("builder.out_shape")), [""; 0]);
@@ -203,4 +204,80 @@ fn two_values_in_a_message_become_combinations() {
         python("Relu", "", source),
         ["some combinations of stash_type and input type are not supported"]
     );
+}
+
+#[test]
+fn what_only_looks_like_a_part_of_the_node_decides_nothing() {
+    let cases = [
+        ("Resize", "def op(node, ctx):\n    assert ctx.mode != 'train', 'it is not supported'"),
+        (
+            "MaxPool",
+            "def op(node, options):\n    options.get('strides')\n    assert not options.get('int8'), 'it is not supported'",
+        ),
+        (
+            "MaxPool",
+            "def op(node, params):\n    run(params['pads'], params['strides'])\n    assert not params.get('int8'), 'it is not supported'",
+        ),
+        (
+            "MaxPool",
+            "def op(node):\n    for a in node.attribute:\n        assert not isinstance(a.value, AttributeProto), 'it is not supported'",
+        ),
+    ];
+    for (operator, source) in cases {
+        assert_eq!(python(operator, ONLY_REFUSALS, source), ["it is not supported"], "{source}");
+    }
+}
+
+#[test]
+fn a_cache_is_not_the_graphs_constants() {
+    let source = "
+def op(node, ctx):
+    name = node.input[1]
+    if name not in ctx.const_map:
+        ctx.const_map[name] = emit(name)
+    return ctx.const_map[name]";
+    assert_eq!(python("Mul", ONLY_REFUSALS, source), [""; 0]);
+}
+
+#[test]
+fn an_optional_field_has_no_default() {
+    let source = "def op(parsed):\n    assert parsed.alpha is None";
+    assert_eq!(python("Gemm", "", source), ["the attribute `alpha` is not supported"]);
+}
+
+#[test]
+fn a_dictionary_that_others_may_hold_uses_what_is_added_to_it() {
+    let source = "
+def put(options, node):
+    options.update({'alpha': node.attrs['alpha']})
+def op(node):
+    options = {}
+    put(options, node)
+    kernels.celu(node.input[0], **options)";
+    assert_eq!(python("Celu", "", source), [""; 0]);
+}
+
+#[test]
+fn nothing_is_ignored_that_a_variant_may_hold() {
+    let source = r#"
+fn run(op: &Op, node: &Node) { match op {
+    Op::Cast(to) => kernels::cast(to),
+    Op::Elu => kernels::elu(node.attrs["alpha"]),
+} }"#;
+    assert_eq!(page("[[rule]]\nmatch = 'op'", source), [""; 0]);
+}
+
+#[test]
+fn an_interpreter_that_folds_constants_keeps_its_arms_to_their_operators() {
+    let source = r#"
+fn run(node: &Node) { match node.op_type { "Abs" | "Cos" | "Neg" | "Sin" => add(), _ => {} } }
+fn add() { simplify() }
+fn simplify() { fold(graph::last()) }
+fn fold(step: Step) { match step {
+    Step::Abs => assert!(kernels::is_signed(), "unsigned values are not supported"),
+    Step::Cos => {}
+    Step::Neg => {}
+    Step::Sin => {}
+} }"#;
+    assert_eq!(page(crate::MATCH, source), ["Abs: unsigned values are not supported"]);
 }

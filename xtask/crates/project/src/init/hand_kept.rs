@@ -101,7 +101,10 @@ impl HandKept {
 fn is_hand_written(page: &Path) -> bool {
     let name = page.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_changelog = CHANGELOG_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    if !paths::has_extension(page, "md") || is_changelog {
+    // A plan or a post describes the day that its name starts with.
+    let is_dated =
+        name.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok());
+    if !paths::has_extension(page, "md") || is_changelog || is_dated {
         return false;
     }
 

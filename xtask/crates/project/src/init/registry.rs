@@ -262,8 +262,7 @@ fn refusals(refusals: &[Refusal]) -> String {
     text
 }
 
-/// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
-/// carry limitations. The others mostly reject an invalid model.
+/// The `[code]` table, if there is anything to say in it.
 fn code(table: &Table, package: &Package) -> String {
     let mut keys = String::new();
     if let Some(method) = &table.run_method {
@@ -285,6 +284,8 @@ fn code(table: &Table, package: &Package) -> String {
     if keys.is_empty() { keys } else { format!("\n[code]\n{keys}") }
 }
 
+/// The `[[message]]` entries for a package's error constructors. Those with "unsupported" or the like in their names
+/// carry limitations. The others mostly reject an invalid model.
 fn messages(error_constructors: &BTreeSet<String>) -> String {
     let is_limit = |call: &&String| names_limitation(call.rsplit("::").next().unwrap_or_default());
 

@@ -13,6 +13,9 @@ use crate::python::frontend::Source;
 use crate::python::stores::MUTATORS;
 use crate::python::syntax::last_name;
 
+/// The messages that an attribute's value can be.
+const MESSAGES: [&str; 4] = ["GraphProto", "SparseTensorProto", "TensorProto", "TypeProto"];
+
 impl<'a> Lowering<'_, '_, 'a> {
     pub(super) fn call(&mut self, call: &'a ast::ExprCall) -> ExprId {
         let site = self.call_site(call);
@@ -278,7 +281,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 return Some(self.builder.op(op, [value], site));
             }
             ("isinstance", [value, class])
-                if last_name(class).is_some_and(|name| name.ends_with("Proto")) =>
+                if last_name(class).is_some_and(|name| MESSAGES.contains(&name)) =>
             {
                 let value = self.expr(value);
                 return Some(self.builder.op(Op::IsMessage, [value], site));

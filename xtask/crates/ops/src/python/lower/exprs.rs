@@ -28,7 +28,11 @@ impl<'a> Lowering<'_, '_, 'a> {
     fn compared_with_name(&mut self, written: &'a ast::Expr) -> ExprId {
         let value = self.expr(written);
         let name = match written {
-            ast::Expr::Name(name) if self.variable_named(&name.id).is_none() => name.id.as_str(),
+            ast::Expr::Name(name)
+                if name.id.ends_with(char::is_uppercase) && self.variable_named(&name.id).is_none() =>
+            {
+                name.id.as_str()
+            }
             _ => return value,
         };
         let by_name = self.builder.constant(Kind::Foreign(name.into()));

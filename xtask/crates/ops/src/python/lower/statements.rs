@@ -1,7 +1,8 @@
 //! Lowers statements, except those that raise and catch.
 
+use crate::python::syntax::last_name;
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Mark, Op};
-use opsheet_engine::{Kind, Part, Site};
+use opsheet_engine::{Kind, Part, Site, names_constants};
 use opsheet_source::python::ast::{self, Pattern, Stmt};
 use opsheet_source::python::{Item, Ranged};
 use rustc_hash::FxHashMap;
@@ -126,6 +127,10 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let site = self.site(item);
                 match item.value.as_name_expr().and_then(|name| self.variable_named(&name.id)) {
                     Some(local) => self.store(local, key, value, site),
+                    None if last_name(&item.value).is_some_and(names_constants) => {
+                        let constants = self.expr(&item.value);
+                        self.builder.op(Op::Store, [constants, key, value], site)
+                    }
                     None => self.unknown([value, key]),
                 }
             }
