@@ -554,3 +554,47 @@ fn a_framework_that_only_shares_names_with_onnx_gets_no_standard() {
     project.run("init").exits(0);
     assert!(!project.read("ops/ops.toml").contains("standard = "));
 }
+
+#[test]
+fn a_name_in_the_wrong_case_is_not_taken_for_the_standards() {
+    let project = with_onnx_names(r#"| "Tan" | "Hardswish""#, "");
+    project.run("init").exits(0);
+    assert!(!project.read("ops/ops.toml").contains("HardSwish"));
+    project.run("ops").says(&["`Hardswish` is neither in the standard"]);
+}
+
+#[test]
+fn the_methods_of_one_enum_are_listed_once() {
+    let method = |name| {
+        format!(
+            "fn {name}(&self) {{ match self {{ Op::Add(a) => add(), Op::Relu(a) => relu(), Op::Pad(a) => pad() }} }}"
+        )
+    };
+    let project = rust(&format!("impl Op {{ {} {} }}", method("run"), method("prove")));
+    project.run("init --pick 2").exits(2);
+    finds_the_three(&project);
+}
+
+#[test]
+fn a_missing_dependency_is_reported_once() {
+    let table = |name| {
+        format!(
+            r#"fn {name}(op: &str) {{ match op {{ "Add" => add(), "{name}" => relu(), "Pad" => pad() }} }}"#
+        )
+    };
+    let project = rust(&format!("{} {}", table("Relu"), table("Tanh")));
+    project.write("crates/rt/Cargo.toml", "package.name = 'rt'\ndependencies.gone.path = '../../gone'");
+
+    let run = project.run("init").says(&["if it is a submodule", "No table in 1 package could be read"]);
+    assert_eq!(run.stderr.matches("if it is a submodule").count(), 1);
+}
+
+#[test]
+fn a_dated_page_is_no_table_that_is_kept_by_hand() {
+    for (page, is_audited) in [("docs/operators.md", true), ("docs/2026-04-17-plan.md", false)] {
+        let project =
+            rust(r#"fn run(op: &str) { match op { "Add" => add(), "Relu" => relu(), "Pad" => pad() } }"#);
+        project.write(page, "- Add\n- Relu\n");
+        assert_eq!(project.run("init").stderr.contains("kept by hand"), is_audited, "{page}");
+    }
+}

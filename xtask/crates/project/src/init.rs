@@ -336,11 +336,16 @@ fn advice(survey: &Survey) -> String {
         None => (String::new(), "conv::run".to_owned()),
     };
 
+    let packages = count(survey.packages.len(), "package");
+    let verdict = if survey.packages.iter().all(|package| package.tables.is_empty()) {
+        format!("Nothing in {packages} looks like a registry of operators")
+    } else {
+        format!("No table in {packages} could be read")
+    };
     format!(
-        "Nothing in {} looks like a registry of operators, so no file is written.\n\
+        "{verdict}, so no file is written.\n\
          You can list them yourself in {DEFAULT_REGISTRY}:\n\n  [source]\n  path = \"..\"{package}\n\n  \
-         [[operator]]\n  name = \"Conv\"\n  handler = \"{handler}\"",
-        count(survey.packages.len(), "package")
+         [[operator]]\n  name = \"Conv\"\n  handler = \"{handler}\""
     )
 }
 

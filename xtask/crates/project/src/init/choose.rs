@@ -37,6 +37,7 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
 
     let mut candidates = Vec::<Candidate<'_>>::new();
     let mut warnings = Vec::new();
+    let mut causes = BTreeSet::new();
     let mut untried = Vec::new();
     for (position, draft) in drafts.into_iter().enumerate() {
         if candidates.first().is_some_and(|best| draft.table.score * MAX_SCORE_RATIO < best.draft.table.score)
@@ -56,6 +57,8 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
             Ok(candidate) => candidates.push(candidate),
             // A macro and the calls that it writes are two ways to one table.
             Err(_) if is_listed => {}
+            // One fault of a package, such as a missing dependency, stops all of its tables.
+            Err(error) if !causes.insert(error.cause().to_owned()) => {}
             Err(error) => {
                 warnings.push(error.at_most_warning().context(format_args!("a rule can't read {place}")));
             }
@@ -71,7 +74,27 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
 
     // Of two tables of the same operators, the one whose code refuses something is the runtime's.
     candidates.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
-    (candidates, warnings)
+    (without_repeats(candidates), warnings)
+}
+
+/// Keeps the likeliest of the methods of one enum, which all `match` on the same names.
+fn without_repeats(candidates: Vec<Candidate<'_>>) -> Vec<Candidate<'_>> {
+    let is_method = |draft: &Draft<'_>| {
+        draft.table.rules.iter().all(|rule| rule.kind == "match" && rule.subject == "self")
+    };
+
+    let mut kept = Vec::<Candidate<'_>>::new();
+    for candidate in candidates {
+        let is_repeat = |earlier: &Candidate<'_>| {
+            is_method(&earlier.draft)
+                && earlier.draft.package.folder == candidate.draft.package.folder
+                && candidate.draft.table.names.is_subset(&earlier.draft.table.names)
+        };
+        if !is_method(&candidate.draft) || !kept.iter().any(is_repeat) {
+            kept.push(candidate);
+        }
+    }
+    kept
 }
 
 /// The matrix of a registry that isn't written yet.

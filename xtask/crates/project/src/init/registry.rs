@@ -77,12 +77,31 @@ impl<'s> Draft<'s> {
             }
         }
 
+        // Where nearly all names are the model's own words, one in another case is a slip that no node matches.
+        if exact * 10 >= total * 9 {
+            onnx.spellings.retain(|known, names| {
+                names.retain(|name| !name.eq_ignore_ascii_case(known) || !self.is_string(name));
+                !names.is_empty()
+            });
+        }
+
         // Every framework has a few names such as `Add` and `Mul`, so those alone prove nothing.
         let shares_names = exact >= 8 && exact * 10 >= total * 7;
         // Those that share most of ONNX's names still have `LogicalAnd` for its `And`.
         let is_onnx =
             shares_names && onnx.extensions.iter().filter(|name| name.starts_with("Logical")).count() < 2;
         self.onnx = if is_onnx { Some(onnx) } else { None };
+    }
+
+    /// Whether the table has a name as a string, and not as a variant that a loader gives.
+    fn is_string(&self, name: &str) -> bool {
+        let mut sources = self
+            .table
+            .files
+            .iter()
+            .map(|file| opsheet_base::text::read_source(&self.package.folder.join(file)));
+        self.package.language == Language::Python
+            || sources.any(|source| source.is_ok_and(|source| source.contains(&format!("\"{name}\""))))
     }
 
     /// Takes the standard away again, and returns whether it had one.
@@ -276,7 +295,9 @@ fn code(table: &Table, package: &Package) -> String {
 
     let is_about_unread = |error: &&String| {
         error.contains("Attr")
-            && ["Leftover", "Unconsumed", "Unread", "Unused"].iter().any(|word| error.contains(word))
+            && ["Leftover", "Unconsumed", "Unhandled", "Unread", "Unused"]
+                .iter()
+                .any(|word| error.contains(word))
     };
     if let Some(error) = package.error_constructors.iter().find(is_about_unread) {
         let _ = writeln!(keys, "refuses_unread_attributes = true    # with `{error}`");
