@@ -11,7 +11,8 @@ use crate::draft::{Draft, Verdict};
 use crate::read::{Detail, Reading, Request};
 use crate::wording::{Classifier, Evidence};
 use crate::{
-    Explanation, Matrix, Opsets, Registry, Source, Standard, annotations, assemble, catch_all, rust,
+    Explanation, Matrix, Opsets, Registry, Source, Standard, annotations, assemble, catch_all, machinery,
+    rust,
 };
 
 /// Registries in a chain of `[[dependency]]` entries.
@@ -166,6 +167,7 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     };
 
     catch_all::reclassify(&mut reading.drafts);
+    machinery::reclassify(&mut reading.drafts);
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
     if !registry.is_python() && !registry.is_cpp() {

@@ -58,6 +58,8 @@ pub(crate) struct Finding {
     pub(crate) is_declined: bool,
     /// Whether it checks only constants, or the data of a library underneath the operator.
     pub(crate) is_incidental: bool,
+    /// How many calls below the operator's code it is. It is 0 if its condition, its words or the registry tie it to the node.
+    pub(crate) distance: usize,
     /// Its error, while the name of that is all that makes it a limitation.
     pub(crate) named_error: Option<NamedError>,
     /// A fuller text: a one-word message after the name of its error, or what a test without a message requires.
@@ -104,6 +106,7 @@ impl Finding {
             has_words: true,
             is_declined: false,
             is_incidental: false,
+            distance: 0,
             named_error: None,
             expanded: None,
             passing: Vec::new(),

@@ -39,6 +39,7 @@ mod draft;
 mod judge;
 mod language;
 mod limits;
+mod machinery;
 mod markdown;
 mod matrix;
 mod named;

@@ -59,6 +59,8 @@ pub(crate) struct Tracer<'t> {
     common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
     /// The folder of each function that has been asked for.
     folders: FxHashMap<FunctionId, Rc<Path>>,
+    /// The present operator's attributes, without those that are an input in some version.
+    own_attributes: Vec<Name>,
     /// The names of the parameters that are seen to hold a node's attributes.
     attribute_parameters: FxHashSet<Name>,
     /// The keys that the runtime adds to those.
@@ -104,6 +106,7 @@ impl<'t> Tracer<'t> {
             standard,
             common_failures: FxHashMap::default(),
             folders: FxHashMap::default(),
+            own_attributes: Vec::new(),
             attribute_parameters: FxHashSet::default(),
             other_keys: FxHashSet::default(),
             reached: Reached::default(),
@@ -158,6 +161,7 @@ impl<'t> Tracer<'t> {
         let versions = standard.map(|entry| entry.versions.clone()).unwrap_or_default();
         self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes, versions }));
         self.language.start(&draft.source_name);
+        self.own_attributes = standard.map(StandardOperator::only_attributes).unwrap_or_default();
 
         let has_own_code = registrations
             .iter()

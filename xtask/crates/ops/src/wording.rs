@@ -135,6 +135,10 @@ impl<'r> Classifier<'r> {
         let by_override = overrides().find_map(|wording| wording.judge(&text));
         let by_registry = *self.by_patterns.entry(text).or_insert_with_key(|text| schema.wording.judge(text));
 
+        if by_override.or(by_registry).is_some() || matches!(finding.verdict, Verdict::Stated(_)) {
+            finding.distance = 0;
+        }
+
         Some(match (finding.verdict, by_override.or(by_registry), evidence) {
             (Verdict::Stated(kind), ..) => kind,
             (Verdict::Dependency(kind), ..) if by_override.is_none() => kind,
@@ -162,7 +166,10 @@ impl<'r> Classifier<'r> {
                 let default = overrides().chain([&schema.wording]).find_map(|wording| wording.default);
                 // Hiding a real limit misleads more than showing a check that isn't one.
                 let default = likely.or(default);
-                self.phrases(finding, default).or(default).unwrap_or(Kind::Limitation)
+                let kind = self.phrases(finding, default).or(default);
+                // Without words for a limit, less distance makes it the runtime's machinery.
+                finding.distance += usize::from(kind.is_none() && finding.distance > 0);
+                kind.unwrap_or(Kind::Limitation)
             }
         })
     }

@@ -25,9 +25,9 @@ static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 });
 
 /// Traits that say nothing about what an operator can do. Their methods are followed only where they are called.
-const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Debug Default Deref DerefMut Deserialize Display Drop Eq Error \
-    Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator Ord PartialEq PartialOrd Serialize TryFrom \
-    TryInto";
+const STANDARD_TRAITS: &str = "Add AddAssign AsMut AsRef BitAnd BitOr BitXor Borrow Clone Debug Default Deref DerefMut \
+    Deserialize Display Div DivAssign Drop Eq Error Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator \
+    Mul MulAssign Neg Not Ord PartialEq PartialOrd Rem Serialize Shl Shr Sub SubAssign TryFrom TryInto";
 
 /// A trait with this many implementations may be that of operators.
 const MIN_FAMILY: usize = 10;
@@ -240,6 +240,7 @@ impl Rust<'_, '_> {
             })
         });
 
+        let has_standard = self.request.registry.schema.standard.is_some();
         let mut methods = Vec::new();
         let mut inherited = Vec::new();
         for block in self.tree[id].impls.iter().map(|&block| &self.tree[block]) {
@@ -248,7 +249,10 @@ impl Rust<'_, '_> {
                 && !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
                 && (is_registered || self.may_be_called_unseen(id, block));
             let followed = |(name, def): &(String, Def)| {
-                let is_followed = is_default || lists(listed, || self.trait_method_path(block, name));
+                // A model of a standard is only run forward.
+                let is_for_training = has_standard && name.contains("backward");
+                let is_followed =
+                    is_default && !is_for_training || lists(listed, || self.trait_method_path(block, name));
                 if is_followed { def.function() } else { None }
             };
             methods.extend(block.members.iter().filter_map(followed));

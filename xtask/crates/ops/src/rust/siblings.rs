@@ -37,7 +37,9 @@ pub(crate) fn siblings(
 
             let sibling = resolver.find(&caller, key).and_then(|folder| Package::find(&folder, None));
             let sibling = sibling.map_err(|error| {
-                error.help("to leave it out, list the others as `siblings` in `[source]`")
+                error.help(
+                    "check it out if it is a submodule, or else list the others as `siblings` in `[source]`",
+                )
             })?;
             if let Some(library) = sibling.library()
                 && !library.is_proc_macro

@@ -91,6 +91,14 @@ impl StandardOperator {
         words.map(name_and_form).filter(|(name, _)| !matches!(*name, "" | "-"))
     }
 
+    /// The names of its attributes that no version has as an input.
+    pub(crate) fn only_attributes(&self) -> Vec<Name> {
+        let words = || self.cells.iter().flat_map(|[_, inputs, ..]| inputs.split(['|', ' ', '?', '*', ':']));
+        let mut names = self.attribute_names();
+        names.retain(|name| words().all(|word| word != &**name));
+        names
+    }
+
     /// The names of the attributes of all its versions.
     pub(crate) fn attribute_names(&self) -> Vec<Name> {
         let mut names: Vec<Name> = self.attribute_forms().map(|(name, _)| name.into()).collect();

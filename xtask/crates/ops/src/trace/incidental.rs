@@ -11,6 +11,7 @@ use crate::read::Detail;
 
 /// An operator's own function, and a helper of it.
 const OWN_CALLS: usize = 2;
+
 /// The folders of the operators, of their helpers and of their kernels. Any further one is a library's.
 const OWN_FOLDERS: usize = 3;
 /// Words that show that a choice between classes is about how the model gives a value.
@@ -40,6 +41,34 @@ impl Tracer<'_> {
             && (failure.arm_for.as_deref().is_some_and(|other| other != operator)
                 || self.ends_choice_of_class(failure)
                 || self.is_in_library(failure) && !names_attribute(failure, usage))
+    }
+
+    /// How many calls below the operator a failure is, unless it is seen to be about the node.
+    pub(super) fn distance(&mut self, failure: &Failure, usage: &FxHashSet<Usage>) -> usize {
+        if failure.condition.must != Formula::FALSE || self.request.detail == Detail::Verdicts {
+            return 0;
+        }
+
+        let mut calls = failure.depth().saturating_sub(usize::from(failure.is_in_arm));
+        if self.starts_in_library(failure) {
+            calls += OWN_CALLS;
+        }
+        if calls <= OWN_CALLS {
+            return 0;
+        }
+
+        let tests_attribute =
+            self.engine.logic.terms(failure.condition.may).iter().any(|term| term.attribute().is_some());
+        if tests_attribute || names_attribute(failure, usage) { 0 } else { calls }
+    }
+
+    /// Whether a failure is in a method of another crate's object, which is only assumed to be run.
+    fn starts_in_library(&mut self, failure: &Failure) -> bool {
+        self.request.registry.schema.code.traits.is_none()
+            && failure
+                .callees()
+                .next()
+                .is_some_and(|first| self.language.definition(first).0.dependency.is_some())
     }
 
     /// Whether Rust code that was chosen by an operator's name finds an object of another type.

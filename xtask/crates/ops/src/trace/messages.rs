@@ -29,6 +29,7 @@ impl Tracer<'_> {
         for failure in failures {
             let Some(mut finding) = self.finding(&failure, draft) else { continue };
             finding.is_incidental = self.is_incidental(&failure, usage, &draft.source_name);
+            finding.distance = self.distance(&failure, usage);
             let condition = self.without_domain(failure.condition, draft);
             let condition = self.without_lookalikes(condition, usage);
             let message = &finding.traced.message;
@@ -40,6 +41,7 @@ impl Tracer<'_> {
                 Some((first, earlier)) => {
                     *earlier = self.engine.logic.either(*earlier, condition);
                     first.is_incidental &= finding.is_incidental;
+                    first.distance = first.distance.min(finding.distance);
                     if finding.traced.path.len() < first.traced.path.len() {
                         first.traced.path = finding.traced.path;
                     }

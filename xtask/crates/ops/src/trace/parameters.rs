@@ -49,6 +49,9 @@ impl Tracer<'_> {
         for parameter in open {
             let value = match self.parameter_value(&parameter.name) {
                 Some(value) => value,
+                None if self.own_attributes.contains(&parameter.name) => {
+                    self.passed_attribute(&parameter.name)
+                }
                 None if may_be_node && parameter.default.is_none() => Part::Node.into(),
                 None => Value::default(),
             };
@@ -63,6 +66,13 @@ impl Tracer<'_> {
         }
         function.named.splice(..0, given);
         function
+    }
+
+    /// The attribute that a runtime passes to the parameter of its name.
+    fn passed_attribute(&mut self, name: &Name) -> Value {
+        // Attributes that have no parameter may be refused, or go to `**kwargs`.
+        self.reached.usage.extend([Usage::ParsesAttribute(name.clone()), Usage::UsesAttributes]);
+        Term::Attribute(name.clone()).into()
     }
 
     /// What a parameter is, if its name tells.

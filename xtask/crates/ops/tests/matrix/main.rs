@@ -12,6 +12,7 @@ mod errors;
 mod input;
 mod instances;
 mod layout;
+mod machinery;
 mod messages;
 #[cfg(feature = "python")]
 mod opaque;

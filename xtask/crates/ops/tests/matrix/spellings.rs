@@ -281,3 +281,12 @@ fn fold(step: Step) { match step {
 } }"#;
     assert_eq!(page(crate::MATCH, source), ["Abs: unsigned values are not supported"]);
 }
+
+#[test]
+fn a_parameter_named_like_an_attribute_is_given_it() {
+    let source = "def op(ctx, data, indices, axis=0):\n    assert axis == 0";
+    assert_eq!(python("Gather", "", source), ["`axis` must be 0"]);
+
+    // `min` is an input since opset 11.
+    assert_eq!(python("Clip", "", "def op(ctx, x, min=None):\n    assert min == 0"), [""; 0]);
+}

@@ -106,7 +106,10 @@ impl<'a> Lowering<'_, '_, 'a> {
             [.., "Ok" | "Some"] => Op::Wrap,
             // The enums that are generated from protobuf files have this method.
             [.., _, "from_i32"] => Op::Renumber,
-            [.., "Box" | "Rc" | "Arc", "new"] | [.., "Cow", _] | ["drop"] => Op::Same,
+            [.., "Box" | "Rc" | "Arc", "new"]
+            | [.., "String", "from_utf8_lossy"]
+            | [.., "Cow", _]
+            | ["drop"] => Op::Same,
             _ => return None,
         };
 
