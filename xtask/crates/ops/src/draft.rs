@@ -60,6 +60,8 @@ pub(crate) struct Finding {
     pub(crate) is_incidental: bool,
     /// How many calls below the operator's code it is. It is 0 if its condition, its words or the registry tie it to the node.
     pub(crate) distance: usize,
+    /// Whether it is a limitation only because nothing says what it is.
+    pub(crate) is_limit_by_default: bool,
     /// Its error, while the name of that is all that makes it a limitation.
     pub(crate) named_error: Option<NamedError>,
     /// A fuller text: a one-word message after the name of its error, or what a test without a message requires.
@@ -107,6 +109,7 @@ impl Finding {
             is_declined: false,
             is_incidental: false,
             distance: 0,
+            is_limit_by_default: false,
             named_error: None,
             expanded: None,
             passing: Vec::new(),

@@ -5,10 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Kind;
 use crate::draft::{Draft, Finding};
 
-/// A check that is this many calls from every operator is about none of them.
-const FAR_CALLS: usize = 6;
-/// So is one that is this many away, if [`MANY_OPERATORS`] reach it.
-const REMOTE_CALLS: usize = 4;
+/// A check that many operators reach from this many calls away is about none of them.
+const FAR_CALLS: usize = 5;
+/// This many are enough if its words state no limit. From [`FAR_CALLS`] away, so is one operator.
+const NEAR_CALLS: usize = 3;
 /// This is more than a family with one helper has, such as ONNX's ten reductions.
 const MANY_OPERATORS: usize = 12;
 
@@ -16,11 +16,17 @@ const MANY_OPERATORS: usize = 12;
 struct Reach {
     least_distance: usize,
     operators: FxHashSet<usize>,
+    /// Whether more than the default makes it a limitation.
+    is_stated: bool,
 }
 
 impl Reach {
     fn is_of_machinery(&self) -> bool {
-        self.least_distance >= if self.operators.len() >= MANY_OPERATORS { REMOTE_CALLS } else { FAR_CALLS }
+        match (self.operators.len() >= MANY_OPERATORS, self.is_stated) {
+            (false, true) => false,
+            (true, false) => self.least_distance >= NEAR_CALLS,
+            _ => self.least_distance >= FAR_CALLS,
+        }
     }
 }
 
@@ -29,10 +35,12 @@ pub(crate) fn reclassify(drafts: &mut [Draft]) {
     let mut by_place = FxHashMap::default();
     for (position, draft) in drafts.iter().enumerate() {
         for finding in draft.findings.iter().filter(|finding| is_limitation(finding)) {
-            let unreached = || Reach { least_distance: usize::MAX, operators: FxHashSet::default() };
+            let unreached =
+                || Reach { least_distance: usize::MAX, operators: FxHashSet::default(), is_stated: false };
             let reach = by_place.entry(place(finding)).or_insert_with(unreached);
             reach.least_distance = reach.least_distance.min(finding.distance);
             reach.operators.insert(position);
+            reach.is_stated |= !finding.is_limit_by_default;
         }
     }
 

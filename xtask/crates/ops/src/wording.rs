@@ -167,8 +167,7 @@ impl<'r> Classifier<'r> {
                 // Hiding a real limit misleads more than showing a check that isn't one.
                 let default = likely.or(default);
                 let kind = self.phrases(finding, default).or(default);
-                // Without words for a limit, less distance makes it the runtime's machinery.
-                finding.distance += usize::from(kind.is_none() && finding.distance > 0);
+                finding.is_limit_by_default = kind.is_none();
                 kind.unwrap_or(Kind::Limitation)
             }
         })

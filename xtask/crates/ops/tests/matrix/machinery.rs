@@ -24,16 +24,17 @@ fn is_shown(keys: &str, message: &str, operators: usize, calls: usize) -> bool {
 #[test]
 fn a_check_far_below_many_operators_is_about_none() {
     let limit = "pinning is not supported";
-    assert!(is_shown("", limit, 12, 3));
-    assert!(!is_shown("", limit, 12, 4));
-    assert!(is_shown("", limit, 11, 5));
-    assert!(!is_shown("", limit, 1, 6));
+    assert!(is_shown("", limit, 12, 4));
+    assert!(!is_shown("", limit, 12, 5));
+    assert!(is_shown("", limit, 11, 20));
 }
 
 #[test]
 fn without_words_for_a_limit_it_need_not_be_as_far() {
     assert!(is_shown("", "the pool is asleep", 12, 2));
     assert!(!is_shown("", "the pool is asleep", 12, 3));
+    assert!(is_shown("", "the pool is asleep", 1, 4));
+    assert!(!is_shown("", "the pool is asleep", 1, 5));
 }
 
 #[test]
