@@ -598,3 +598,21 @@ fn a_dated_page_is_no_table_that_is_kept_by_hand() {
         assert_eq!(project.run("init").stderr.contains("kept by hand"), is_audited, "{page}");
     }
 }
+
+#[test]
+fn shape_inference_ranks_low_and_ignores_nothing() {
+    let table = |function| {
+        format!(
+            r#"fn {function}(node: &Node) {{ match node.op_type {{
+                   "Abs" | "Add" | "Cos" | "Exp" | "Log" | "Mul" | "Relu" | "Sin" => add(),
+                   "Selu" => kernels::selu(node.attrs["alpha"]), "Pad" => pad(), _ => no() }} }}"#
+        )
+    };
+    let project = rust(&format!("{} {}", table("infer_shapes"), table("run")));
+    project.run("init").exits(0);
+    project.run("ops").prints(&["the attribute `gamma` is ignored"]);
+
+    let project = rust(&table("infer_shapes"));
+    project.run("init").exits(0);
+    assert!(!project.run("ops").stdout.contains("is ignored"));
+}

@@ -212,6 +212,14 @@ impl Engine {
         evaluator.escape(&value);
     }
 
+    /// An attribute for the nodes that set it, and an unknown value for the others.
+    pub fn attribute_if_set(&mut self, frontend: &mut dyn Frontend, name: &Name) -> Value {
+        let mut evaluator = Evaluator::new(self, frontend, None);
+        let value = evaluator.attribute(name);
+        let is_absent = evaluator.is_none(&value);
+        evaluator.or_absent(value, is_absent, Value::default())
+    }
+
     /// What `object.name` is.
     pub fn field(&mut self, frontend: &mut dyn Frontend, object: &Value, name: &str) -> Value {
         Evaluator::new(self, frontend, None).field(object, &name.into())

@@ -407,7 +407,7 @@ impl Value {
     }
 
     /// The value as a [`Word`], if a fact about a node can equal it.
-    pub(crate) fn word(&self) -> Option<Word> {
+    pub fn word(&self) -> Option<Word> {
         Some(match &self.kind {
             Kind::Integer(number) => Word::Integer(*number),
             Kind::Test(_) => Word::Integer(self.truth()?.into()),

@@ -167,7 +167,7 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     };
 
     catch_all::reclassify(&mut reading.drafts);
-    machinery::reclassify(&mut reading.drafts);
+
     reading.standard = standard;
     reading.package.clone_from(&package.folder);
     if !registry.is_python() && !registry.is_cpp() {
@@ -185,6 +185,10 @@ fn read(request: Request<'_>, folder: &Path, resolver: Option<&Resolver>, depth:
     registry.check_sections_against(&reading.drafts)?;
 
     annotations::reword(&mut reading.drafts, registry)?;
+    // The outermost registry has the last word on its dependencies' messages.
+    if depth == 0 {
+        machinery::reclassify(&mut reading.drafts);
+    }
     annotations::add_notes(&mut reading.drafts, registry, &package.folder)?;
     Ok(reading)
 }

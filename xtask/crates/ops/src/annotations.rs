@@ -24,8 +24,10 @@ pub(crate) fn reword(drafts: &mut [Draft], registry: &Registry) -> Result<()> {
             if !reword.operators.is_empty() && !Wildcard::any(&reword.operators, &draft.name) {
                 continue;
             }
-            for message in draft.findings.iter_mut().map(|finding| &mut finding.traced.message) {
+            for finding in &mut draft.findings {
+                let message = &mut finding.traced.message;
                 if message.text.replace(NAME_MARK, &draft.source_name).contains(&reword.text) {
+                    finding.distance = 0;
                     message.sentence.clone_from(&reword.sentence);
                     kinds.push(message.kind);
                 }

@@ -4,6 +4,7 @@
 mod added;
 mod defaults;
 mod ignored;
+mod namesakes;
 mod restated;
 mod tied;
 mod types;
@@ -50,7 +51,11 @@ pub(crate) fn drafts(
 
     let mut drafts = Vec::with_capacity(traces.len());
     for Trace { mut draft, mut failures, usage, is_fully_read } in traces {
-        let entry = standard.and_then(|standard| standard.entry_of(&draft));
+        let mut entry = standard.and_then(|standard| standard.entry_of(&draft));
+        if entry.is_some() && request.detail != Detail::Verdicts && namesakes::is_extension(engine, &failures)
+        {
+            entry = None;
+        }
         let specification = Specification::new(entry, &draft);
         for (_, condition) in &mut failures {
             *condition = if request.registry.schema.code.fills_defaults {
@@ -268,6 +273,7 @@ impl Judge<'_> {
         };
         self.table.or(table_by_name(&draft.name)).is_some_and(is_in_table)
             || restated::accepts_every_layout(finding)
+            || restated::refuses_invalid_types(finding, self.specification)
             || restated::accepts_every_type(finding, &draft.name, self.specification)
             || restated::demands_the_only_rank(finding, &draft.name, self.specification)
     }

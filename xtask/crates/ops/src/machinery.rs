@@ -7,7 +7,7 @@ use crate::draft::{Draft, Finding};
 
 /// A check that many operators reach from this many calls away is about none of them.
 const FAR_CALLS: usize = 5;
-/// This many are enough if its words state no limit. From [`FAR_CALLS`] away, so is one operator.
+/// The same for a check that is a limitation only by default.
 const NEAR_CALLS: usize = 3;
 /// This is more than a family with one helper has, such as ONNX's ten reductions.
 const MANY_OPERATORS: usize = 12;
@@ -22,10 +22,12 @@ struct Reach {
 
 impl Reach {
     fn is_of_machinery(&self) -> bool {
-        match (self.operators.len() >= MANY_OPERATORS, self.is_stated) {
-            (false, true) => false,
-            (true, false) => self.least_distance >= NEAR_CALLS,
-            _ => self.least_distance >= FAR_CALLS,
+        let has_many = self.operators.len() >= MANY_OPERATORS;
+        let is_far = self.least_distance >= FAR_CALLS;
+        if self.is_stated {
+            has_many && is_far
+        } else {
+            is_far || has_many && self.least_distance >= NEAR_CALLS
         }
     }
 }

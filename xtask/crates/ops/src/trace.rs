@@ -59,8 +59,10 @@ pub(crate) struct Tracer<'t> {
     common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
     /// The folder of each function that has been asked for.
     folders: FxHashMap<FunctionId, Rc<Path>>,
-    /// The present operator's attributes, without those that are an input in some version.
-    own_attributes: Vec<Name>,
+    /// The present operator's name.
+    operator: String,
+    /// Its attributes, without those that are an input in some version, each with its default if that never changed.
+    own_attributes: Vec<(Name, Option<Word>)>,
     /// The names of the parameters that are seen to hold a node's attributes.
     attribute_parameters: FxHashSet<Name>,
     /// The keys that the runtime adds to those.
@@ -106,6 +108,7 @@ impl<'t> Tracer<'t> {
             standard,
             common_failures: FxHashMap::default(),
             folders: FxHashMap::default(),
+            operator: String::new(),
             own_attributes: Vec::new(),
             attribute_parameters: FxHashSet::default(),
             other_keys: FxHashSet::default(),
@@ -161,6 +164,7 @@ impl<'t> Tracer<'t> {
         let versions = standard.map(|entry| entry.versions.clone()).unwrap_or_default();
         self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes, versions }));
         self.language.start(&draft.source_name);
+        self.operator.clone_from(&draft.source_name);
         self.own_attributes = standard.map(StandardOperator::only_attributes).unwrap_or_default();
 
         let has_own_code = registrations
@@ -335,6 +339,9 @@ impl<'t> Tracer<'t> {
         let mut refusals = Vec::new();
         for (condition, methods) in groups {
             for method in methods {
+                if self.is_for_other_uses(&method.name) {
+                    continue;
+                }
                 let always_fails = self.method(&method, condition, Caller::Dispatcher, &mut refusals);
                 outcomes.push((method.name, always_fails && is_only_group));
             }
@@ -347,6 +354,9 @@ impl<'t> Tracer<'t> {
         let mut outcomes = Vec::new();
         let mut refusals = Vec::new();
         for method in methods {
+            if self.is_for_other_uses(&method.name) {
+                continue;
+            }
             let always_fails = self.method(&method, context, caller, &mut refusals);
             outcomes.push((method.name, always_fails));
         }

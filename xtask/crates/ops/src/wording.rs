@@ -64,7 +64,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
             r"\bundefined|\binconsisten|\bbroadcastable|\bcompatible (shape|dim)|\bmust be in \[|\bno (matching|inputs)\b|\bnot set\b|\bdoes not appear",
             r"\bmust be >|\b(have|share) (the )?same\b|\bonly one of\b|\b(must|needs? to) be (set|given|provided|specified)\b|\btoo (small|few)\b|\bshould have (the )?type\b|\bneeds (the )?attribute\b",
             r"\brepeated axis\b|\bbe (repeated|unique)\b|\bmatching d?types\b|\b(lengths|sizes) differ\b|\bwithout any\b|\bmust fit inside\b",
-            r"\bcannot be (0|zero)\b|\bnot (present|valid)\b|\bsingle -1|\bcannot reshape \S+ (in)?to\b",
+            r"\bis (negative|zero)\b|\bcannot be (0|zero)\b|\bnot (present|valid)\b|\bsingle -1|\bcannot reshape \S+ (in)?to\b",
         ],
     ),
 ];
@@ -75,6 +75,9 @@ const OTHER_OPERATOR: &str = r"^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|o
 
 /// Words that call a variable's Python class its type, as in `unsupported index type: {type(index)}`.
 const OTHER_CLASS: &str = r"\btype( (for|of) [^{]*|:? )\{type\(\w+\)(\.__name__)?\}|\{type\(\w+\)\} type\b";
+
+/// Words that show how an attribute is encoded, which the standard fixes for each.
+const OTHER_ENCODING: &str = r"\battribute\b.*\btype:? .?\{\w*attr\w*\.(r#)?type(\(\))?\}";
 
 /// What a phrase shows.
 #[derive(Clone, Copy)]
@@ -199,8 +202,12 @@ pub(crate) enum Evidence {
 
 fn built_in(text: &str) -> Option<Phrase> {
     static IS_FOR_OTHERS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_OPERATOR));
+    static IS_ABOUT_ENCODING: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_ENCODING));
     static IS_ABOUT_CLASS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_CLASS));
 
+    if text.contains("type") && text.contains("attr") && IS_ABOUT_ENCODING.is_match(text) {
+        return Some(Phrase::Misuse);
+    }
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {
         return Some(Phrase::Of(Kind::Invariant));
     }

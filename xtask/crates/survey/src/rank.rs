@@ -72,7 +72,7 @@ pub(crate) fn score(table: &Table) -> Option<usize> {
 
     let weight =
         (known * 10 + if has_registry_word { total * 2 } else { 0 }) * (total + 3 * with_code) / total;
-    let factor = match (table.is_generated, registers) {
+    let factor = match (table.is_generated || table.infers_shapes(), registers) {
         (true, _) => 1,
         (false, true) => 5,
         (false, false) => 4,

@@ -35,9 +35,16 @@ pub struct Table {
     /// How many of its names have code of their own, and not only a constant.
     pub(crate) with_code: usize,
     /// The function that holds all of it, if one does.
-    pub(crate) function: Option<String>,
+    pub function: Option<String>,
     /// Whether a macro or a program wrote it, so that the input of that is likelier to be the registry.
     pub(crate) is_generated: bool,
+}
+
+impl Table {
+    /// Whether it is in a function that only works out the shapes of outputs.
+    pub fn infers_shapes(&self) -> bool {
+        self.function.as_deref().is_some_and(|name| name.contains("infer") && name.contains("shape"))
+    }
 }
 
 /// A `[[rule]]` of a registry.

@@ -4,12 +4,14 @@ use super::containers::{container_type, element_type, wrapped};
 use super::dictionaries::possible_keys;
 use super::{Evaluator, MAX_SEPARATE_ITEMS};
 use crate::form::Op;
-use crate::{Condition, Entry, Kind, Name, Part, Port, Set, Site, Term, Value};
+use crate::{Condition, Entry, Kind, Part, Port, Set, Site, Term, Value};
 
 /// A computed dictionary with more entries than this is unknown, and so is a list of the same weight.
 const MAX_ITEMS: usize = 100_000;
 /// Indexing a list of up to this many texts at an unknown position gives a choice among them. Otherwise it is unknown.
 const MAX_CHOSEN_TEXTS: usize = 4;
+/// The name of no attribute. A test that takes it also takes those that the standard lacks.
+const OTHER_ATTRIBUTE: &str = "";
 /// A range with this many numbers, or more, is unknown.
 const MAX_RANGE: i64 = 1000;
 
@@ -271,8 +273,7 @@ impl Evaluator<'_> {
         self.frame.summary.name_tests.is_particular = true;
         let mut names =
             self.engine.operator.as_ref().map(|operator| operator.attributes.clone()).unwrap_or_default();
-        // A test that takes this takes any name, also one outside the standard.
-        names.push(Name::default());
+        names.push(OTHER_ATTRIBUTE.into());
 
         let mut picked = Vec::new();
         for name in names {
@@ -285,7 +286,7 @@ impl Evaluator<'_> {
 
         let attributes = Part::Attributes.into();
         let (name, holds) = match &picked[..] {
-            [only] if !only.0.is_empty() => only,
+            [only] if &*only.0 != OTHER_ATTRIBUTE => only,
             _ if *op == Op::Filter => return self.over_items(op, &attributes, test, site),
             _ => return self.some_item(&attributes, test, true, site).into(),
         };

@@ -192,7 +192,7 @@ impl Evaluator<'_> {
             Kind::Record(record) => record.field(field).cloned().unwrap_or_default(),
             // The variant for an operator holds what was parsed from its node.
             Kind::Name if &**field == "0" => {
-                self.note_use(&Part::Attributes.into());
+                self.note_use(&Part::Node.into());
                 Part::Parameters.into()
             }
             // A variant of a tensor or attribute holds that same one.

@@ -59,6 +59,25 @@ pub(super) fn accepts_every_type(
     }
 }
 
+/// Whether a message only refuses types by name, and the operator's inputs and outputs can have none of them.
+pub(super) fn refuses_invalid_types(finding: &Finding, specification: &Specification<'_>) -> bool {
+    let words: Vec<_> = words(finding.words()).collect();
+    let refuses =
+        words.iter().any(|word| word == "unsupported") && words.iter().any(|word| word.contains("type"));
+    let demands = words.iter().any(|word| DEMANDS.contains(&&**word) || word == "supported");
+    if !refuses || demands || specification.versions.is_empty() {
+        return false;
+    }
+
+    // A word such as `float` may mean a whole family.
+    let sized =
+        words.iter().filter(|word| word.ends_with(|last: char| last.is_ascii_digit()) || *word == "bool");
+    let named: Vec<_> = sized.filter_map(|word| data_type_named(word)).collect();
+    let mut ports =
+        specification.versions.iter().flat_map(|version| version.inputs.iter().chain(&version.outputs));
+    !named.is_empty() && !ports.any(|port| port.types().any(|name| named.contains(&name)))
+}
+
 /// Whether the code accepts both layouts of a tensor, which leaves only misspellings to refuse.
 pub(super) fn accepts_every_layout(finding: &Finding) -> bool {
     let is_accepted = |layout: &&str| finding.passing.iter().any(|value| value.eq_ignore_ascii_case(layout));

@@ -12,6 +12,7 @@ use super::frontend::{Item, Rust};
 use super::syntax::literal;
 use super::types::{self, SELF_TYPE, is_parameter, parameter_name, self_arguments};
 use crate::language::RunMethod;
+use crate::read::Detail;
 use crate::registry::lists;
 
 /// Methods of the standard library. One of these on a value of unknown type is probably not the crate's own.
@@ -25,9 +26,9 @@ static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
 });
 
 /// Traits that say nothing about what an operator can do. Their methods are followed only where they are called.
-const STANDARD_TRAITS: &str = "Add AddAssign AsMut AsRef BitAnd BitOr BitXor Borrow Clone Debug Default Deref DerefMut \
-    Deserialize Display Div DivAssign Drop Eq Error Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator \
-    Mul MulAssign Neg Not Ord PartialEq PartialOrd Rem Serialize Shl Shr Sub SubAssign TryFrom TryInto";
+const STANDARD_TRAITS: &str = "AsMut AsRef Borrow Clone Debug Default Deref DerefMut Deserialize Display Drop Eq Error \
+    Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator Ord PartialEq PartialOrd Serialize TryFrom \
+    TryInto";
 
 /// A trait with this many implementations may be that of operators.
 const MIN_FAMILY: usize = 10;
@@ -240,7 +241,6 @@ impl Rust<'_, '_> {
             })
         });
 
-        let has_standard = self.request.registry.schema.standard.is_some();
         let mut methods = Vec::new();
         let mut inherited = Vec::new();
         for block in self.tree[id].impls.iter().map(|&block| &self.tree[block]) {
@@ -249,10 +249,7 @@ impl Rust<'_, '_> {
                 && !STANDARD_TRAITS.split(' ').any(|known| known == provider.name)
                 && (is_registered || self.may_be_called_unseen(id, block));
             let followed = |(name, def): &(String, Def)| {
-                // A model of a standard is only run forward.
-                let is_for_training = has_standard && name.contains("backward");
-                let is_followed =
-                    is_default && !is_for_training || lists(listed, || self.trait_method_path(block, name));
+                let is_followed = is_default || lists(listed, || self.trait_method_path(block, name));
                 if is_followed { def.function() } else { None }
             };
             methods.extend(block.members.iter().filter_map(followed));
@@ -270,11 +267,16 @@ impl Rust<'_, '_> {
 
     /// Whether the runtime may call a trait's methods on an object that an operator builds, by a call that isn't followed.
     ///
-    /// A library's tensors and iterators have many traits, whose methods run only where an operator calls them.
+    /// Tensors and a library's iterators have many traits, whose methods run only where an operator calls them.
     fn may_be_called_unseen(&self, id: TypeId, block: &Impl<'_>) -> bool {
         let Some(provider) = block.of_trait else { return false };
-        if self.tree.is_in_main_crate(self.tree[id].module) || self.tree.is_dynamic(&self.tree[provider].name)
-        {
+        let is_tensor = ["Array", "Tensor"].iter().any(|ending| self.tree[id].name.ends_with(ending));
+        // Arithmetic calls the standard library's traits, and a verdict would rather be unsure.
+        let is_called_by_name = is_tensor
+            && matches!(self.tree[provider].kind, TypeKind::Trait)
+            && self.request.detail != Detail::Verdicts;
+        let is_own = self.tree.is_in_main_crate(self.tree[id].module) && !is_called_by_name;
+        if is_own || self.tree.is_dynamic(&self.tree[provider].name) {
             return true;
         }
 

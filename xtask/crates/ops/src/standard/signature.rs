@@ -91,12 +91,20 @@ impl StandardOperator {
         words.map(name_and_form).filter(|(name, _)| !matches!(*name, "" | "-"))
     }
 
-    /// The names of its attributes that no version has as an input.
-    pub(crate) fn only_attributes(&self) -> Vec<Name> {
-        let words = || self.cells.iter().flat_map(|[_, inputs, ..]| inputs.split(['|', ' ', '?', '*', ':']));
-        let mut names = self.attribute_names();
-        names.retain(|name| words().all(|word| word != &**name));
-        names
+    /// Its attributes that no version has as an input, each with its default if all versions agree in that.
+    pub(crate) fn only_attributes(&self) -> Vec<(Name, Option<Word>)> {
+        let words = || self.cells.iter().flat_map(|[attributes, ..]| attributes.split(['|', ' ']));
+        let inputs = || self.cells.iter().flat_map(|[_, inputs, ..]| inputs.split(['|', ' ', '?', '*', ':']));
+
+        let mut found = Vec::new();
+        for name in self.attribute_names().into_iter().filter(|name| inputs().all(|input| input != &**name)) {
+            let mut defaults =
+                words().filter(|word| name_and_form(word).0 == &*name).map(|word| attribute(word).default);
+            let first = defaults.next().flatten();
+            let default = if defaults.all(|other| other == first) { first } else { None };
+            found.push((name, default));
+        }
+        found
     }
 
     /// The names of the attributes of all its versions.

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use opsheet_engine::{Failure, Formula, Usage};
+use opsheet_engine::{Failure, Formula, Term, Usage};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
@@ -16,6 +16,8 @@ const OWN_CALLS: usize = 2;
 const OWN_FOLDERS: usize = 3;
 /// Words that show that a choice between classes is about how the model gives a value.
 const CONSTANCY_WORDS: [&str; 4] = ["const", "dynamic", "static", "symbolic"];
+/// The methods of Rust's traits for arithmetic.
+const ARITHMETIC: [&str; 6] = ["add", "div", "mul", "neg", "not", "sub"];
 /// A shorter name, such as `to` or `axis`, appears in messages by chance.
 const MIN_NAME_BYTES: usize = 5;
 
@@ -57,9 +59,20 @@ impl Tracer<'_> {
             return 0;
         }
 
-        let tests_attribute =
-            self.engine.logic.terms(failure.condition.may).iter().any(|term| term.attribute().is_some());
-        if tests_attribute || names_attribute(failure, usage) { 0 } else { calls }
+        let is_about_node = |term: &Term| {
+            term.attribute().is_some() || matches!(term, Term::Rank(_) | Term::Extent(..) | Term::DataType(_))
+        };
+        let tests_node = self.engine.logic.terms(failure.condition.may).iter().any(is_about_node);
+        if tests_node || names_attribute(failure, usage) { 0 } else { calls }
+    }
+
+    /// Whether a method that is only assumed to be run is a tensor's arithmetic for another operator, or is for training.
+    pub(super) fn is_for_other_uses(&self, method: &str) -> bool {
+        if self.request.detail == Detail::Verdicts || self.request.registry.schema.code.traits.is_some() {
+            return false;
+        }
+        let is_for_training = method == "backward" && self.standard.is_some();
+        is_for_training || ARITHMETIC.contains(&method) && !self.operator.eq_ignore_ascii_case(method)
     }
 
     /// Whether a failure is in a method of another crate's object, which is only assumed to be run.
@@ -131,7 +144,9 @@ fn names_attribute(failure: &Failure, usage: &FxHashSet<Usage>) -> bool {
     let text = letters(&text.text);
 
     usage.iter().any(|usage| match usage {
-        Usage::ReadsAttribute(name) => name.len() >= MIN_NAME_BYTES && text.contains(&letters(name)),
+        Usage::ReadsAttribute(name) | Usage::ParsesAttribute(name) => {
+            name.len() >= MIN_NAME_BYTES && text.contains(&letters(name))
+        }
         _ => false,
     })
 }

@@ -1,6 +1,6 @@
 //! Works out what a runtime passes to an operator's code, from the names of the parameters.
 
-use opsheet_engine::form::Passing;
+use opsheet_engine::form::{Body, Expr, Parameter, Passing};
 use opsheet_engine::{Condition, Function, Kind, Meaning, Name, Part, Term, Usage, Value, names_constants};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,13 +45,20 @@ impl Tracer<'_> {
         let may_be_node =
             caller == Caller::Dispatcher && open.clone().all(|parameter| &*parameter.name != "node");
 
+        let takes_attributes = open.clone().any(|parameter| {
+            &*parameter.name == "node"
+                || self.parameter_value(&parameter.name) == Some(Part::Attributes.into())
+        });
+
         let mut given = Vec::new();
         for parameter in open {
-            let value = match self.parameter_value(&parameter.name) {
+            let mut known = self.parameter_value(&parameter.name);
+            if known.is_none() && !takes_attributes {
+                known = self.passed_attribute(&body, parameter);
+            }
+
+            let value = match known {
                 Some(value) => value,
-                None if self.own_attributes.contains(&parameter.name) => {
-                    self.passed_attribute(&parameter.name)
-                }
                 None if may_be_node && parameter.default.is_none() => Part::Node.into(),
                 None => Value::default(),
             };
@@ -68,11 +75,24 @@ impl Tracer<'_> {
         function
     }
 
-    /// The attribute that a runtime passes to the parameter of its name.
-    fn passed_attribute(&mut self, name: &Name) -> Value {
+    /// The attribute of a parameter's name, which a runtime passes to it.
+    fn passed_attribute(&mut self, body: &Body, parameter: &Parameter) -> Option<Value> {
+        let (name, standard_default) =
+            self.own_attributes.iter().find(|(name, _)| *name == parameter.name)?;
         // Attributes that have no parameter may be refused, or go to `**kwargs`.
-        self.reached.usage.extend([Usage::ParsesAttribute(name.clone()), Usage::UsesAttributes]);
-        Term::Attribute(name.clone()).into()
+        self.reached.usage.insert(Usage::UsesAttributes);
+
+        // With two defaults that differ, which one an absent attribute gets depends on the runtime.
+        let has_other_default = parameter.default.is_some_and(|default| match &body[default] {
+            Expr::Const(value) => standard_default.is_none() || value.word() != *standard_default,
+            _ => true,
+        });
+        if has_other_default {
+            return Some(self.engine.attribute_if_set(self.language, name));
+        }
+
+        self.reached.usage.insert(Usage::ParsesAttribute(name.clone()));
+        Some(Term::Attribute(name.clone()).into())
     }
 
     /// What a parameter is, if its name tells.

@@ -39,19 +39,23 @@ fn without_words_for_a_limit_it_need_not_be_as_far() {
 
 #[test]
 fn the_registry_can_keep_it() {
-    assert!(is_shown("wording.limitation = 'pinning'", "pinning is not supported", 12, 6));
+    for keys in
+        ["wording.limitation = 'pinning'", "[[reword]]\ntext = 'pinning'\nsentence = 'threads must be free'"]
+    {
+        assert!(is_shown(keys, "pinning is not supported", 12, 6), "{keys}");
+    }
 }
 
 #[test]
-fn a_tensors_arithmetic_and_a_backward_pass_are_not_run() {
+fn arithmetic_and_a_backward_pass_are_not_run() {
     let source = r#"
-struct Tensor; struct Conv;
-impl std::ops::Neg for Tensor { fn neg(self) { assert!(is_signed(), "negation is not supported"); } }
+struct Number; struct Conv;
+impl std::ops::Neg for Number { fn neg(self) { assert!(is_signed(), "negation is not supported"); } }
 impl Layer for Conv {
     fn forward(&self) { assert!(is_flat(), "volumes are not supported"); }
     fn backward(&self) { assert!(is_flat(), "training is not supported"); }
 }
-fn op() -> (Conv, Tensor) { (Conv {}, Tensor {}) }"#;
+fn op() -> (Conv, Number) { (Conv {}, Number {}) }"#;
     check_op("standard = 'onnx'\nextensions = 'Op'", source, &["volumes are not supported"]);
 }
 
@@ -64,5 +68,14 @@ impl Layer for Step {
 }
 fn count(mut pair: (u8, u8)) { pair.0 = 1; }
 fn op() -> Step { Step::Linear(Kernel::Abs) }"#;
+    check_op("", source, &[]);
+}
+
+#[test]
+fn a_tensors_own_traits_are_run_only_where_they_are_called() {
+    let source = r#"
+struct Tensor; trait Contracts {}
+impl Contracts for Tensor { fn pool(&self) { assert!(is_flat(), "volumes are not supported"); } }
+fn op() -> Tensor { Tensor {} }"#;
     check_op("", source, &[]);
 }

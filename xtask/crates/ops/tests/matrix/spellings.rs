@@ -287,6 +287,41 @@ fn a_parameter_named_like_an_attribute_is_given_it() {
     let source = "def op(ctx, data, indices, axis=0):\n    assert axis == 0";
     assert_eq!(python("Gather", "", source), ["`axis` must be 0"]);
 
+    // Whether an absent `auto_pad` is `None` or `NOTSET` depends on the runtime.
+    let source =
+        "//- p/__init__.py\ndef op(x, auto_pad=None):\n    assert not auto_pad, 'it is not supported'";
+    let registry = "standard = 'onnx'\nsource.package = 'p'\n[[operator]]\nname = 'Conv'\nhandler = 'p.op'";
+    let condition = matrix(registry, source).operators.remove(0).limitations.remove(0).condition.unwrap();
+    assert!(format!("{condition:?}").contains("opaque: true"));
+
     // `min` is an input since opset 11.
     assert_eq!(python("Clip", "", "def op(ctx, x, min=None):\n    assert min == 0"), [""; 0]);
+}
+
+#[test]
+fn what_the_standard_forbids_too_is_no_limitation() {
+    let refusing = |message| {
+        format!(
+            "def op(node):\n    attr = load()\n    if not fits(): raise NotImplementedError(f'{message}')"
+        )
+    };
+    for message in ["unsupported type: Int32", "Attribute {attr.name} with type {attr.type} is not supported"]
+    {
+        assert_eq!(python("Sin", "", &refusing(message)), [""; 0], "{message}");
+    }
+    assert_eq!(python("Sin", "", &refusing("unsupported type: Float64")).len(), 1);
+    assert_eq!(python("Relu", "", "def op(node):\n    assert fits(), 'a stride is negative'"), [""; 0]);
+}
+
+#[test]
+fn an_extension_with_a_standard_name_keeps_its_limitations() {
+    let refusal = |name| format!("    assert '{name}' not in node.attrs, '{name} is not supported'\n");
+    let source = format!("def op(node):\n{}", refusal("do_rotary"));
+    assert_eq!(python("Attention", ONLY_REFUSALS, &source), [""; 0]);
+
+    let source = source + &refusal("unidirectional");
+    assert_eq!(
+        python("Attention", "", &source),
+        ["do_rotary is not supported", "unidirectional is not supported"]
+    );
 }

@@ -79,18 +79,19 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
 
 /// Keeps the likeliest of the methods of one enum, which all `match` on the same names.
 fn without_repeats(candidates: Vec<Candidate<'_>>) -> Vec<Candidate<'_>> {
-    let is_method = |draft: &Draft<'_>| {
-        draft.table.rules.iter().all(|rule| rule.kind == "match" && rule.subject == "self")
+    let enum_of = |Candidate { draft, .. }: &Candidate<'_>| {
+        let is_method = draft.table.rules.iter().all(|rule| rule.kind == "match" && rule.subject == "self");
+        let (owner, _) = draft.table.function.as_deref()?.rsplit_once("::")?;
+        if is_method { Some((draft.package.folder.clone(), owner.to_owned())) } else { None }
     };
 
     let mut kept = Vec::<Candidate<'_>>::new();
     for candidate in candidates {
         let is_repeat = |earlier: &Candidate<'_>| {
-            is_method(&earlier.draft)
-                && earlier.draft.package.folder == candidate.draft.package.folder
+            enum_of(earlier) == enum_of(&candidate)
                 && candidate.draft.table.names.is_subset(&earlier.draft.table.names)
         };
-        if !is_method(&candidate.draft) || !kept.iter().any(is_repeat) {
+        if enum_of(&candidate).is_none() || !kept.iter().any(is_repeat) {
             kept.push(candidate);
         }
     }

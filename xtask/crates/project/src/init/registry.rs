@@ -43,6 +43,9 @@ pub(super) struct Draft<'s> {
     onnx: Option<Onnx>,
 }
 
+/// The share of exact names from which a table is taken to be keyed by the model's own words.
+const NEARLY_ALL_PERCENT: usize = 90;
+
 /// How a runtime's operator names relate to ONNX's.
 #[derive(Default)]
 struct Onnx {
@@ -78,9 +81,10 @@ impl<'s> Draft<'s> {
         }
 
         // Where nearly all names are the model's own words, one in another case is a slip that no node matches.
-        if exact * 10 >= total * 9 {
+        if exact * 100 >= total * NEARLY_ALL_PERCENT {
             onnx.spellings.retain(|known, names| {
-                names.retain(|name| !name.eq_ignore_ascii_case(known) || !self.is_string(name));
+                let is_alias = self.table.names.contains(known);
+                names.retain(|name| is_alias || !name.eq_ignore_ascii_case(known) || !self.is_string(name));
                 !names.is_empty()
             });
         }
@@ -95,13 +99,14 @@ impl<'s> Draft<'s> {
 
     /// Whether the table has a name as a string, and not as a variant that a loader gives.
     fn is_string(&self, name: &str) -> bool {
+        let keys = [" =>", " |", ","].map(|after| format!("\"{name}\"{after}"));
         let mut sources = self
             .table
             .files
             .iter()
             .map(|file| opsheet_base::text::read_source(&self.package.folder.join(file)));
         self.package.language == Language::Python
-            || sources.any(|source| source.is_ok_and(|source| source.contains(&format!("\"{name}\""))))
+            || sources.any(|source| source.is_ok_and(|source| keys.iter().any(|key| source.contains(key))))
     }
 
     /// Takes the standard away again, and returns whether it had one.
@@ -202,6 +207,11 @@ impl<'s> Draft<'s> {
 
     fn overrides(&self) -> String {
         let mut text = String::new();
+        if self.onnx.is_some() && self.table.infers_shapes() {
+            text += "\n# This code only infers shapes, so other code may use what it doesn't.\n";
+            text += "[[override]]\nname = \"*\"\nhandled = \"*\"\n";
+        }
+
         if !self.table.helpers.is_empty() {
             text += "\n# These appear among the operators, but seem to be helpers.\n[[override]]\n";
             let _ = writeln!(text, "{}exclude = true", key("name", &self.table.helpers));

@@ -1,6 +1,5 @@
 //! Lowers statements, except those that raise and catch.
 
-use crate::python::syntax::last_name;
 use opsheet_engine::form::{Builder, Clause, Expr, ExprId, Local, Mark, Op};
 use opsheet_engine::{Kind, Part, Site, names_constants};
 use opsheet_source::python::ast::{self, Pattern, Stmt};
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Lowering, type_switch};
 use crate::python::stores::bound_name;
+use crate::python::syntax::last_name;
 
 /// The most inner functions that see one assignment. Further ones keep the variable's earlier value.
 const MAX_RECAPTURES: usize = 64;
