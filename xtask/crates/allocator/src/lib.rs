@@ -167,10 +167,10 @@ mod tests {
             drop(std::hint::black_box(vec![1_u8; 100]));
         }
 
-        let first = vec![1_u8; 100];
+        let first = std::hint::black_box(vec![1_u8; 100]);
         let address = first.as_ptr().addr();
         drop(first);
-        let second = vec![1_u8; 99];
+        let second = std::hint::black_box(vec![1_u8; 99]);
         assert_eq!(second.as_ptr().addr(), address);
     }
 }
