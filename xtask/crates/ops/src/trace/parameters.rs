@@ -63,12 +63,11 @@ impl Tracer<'_> {
                 None => Value::default(),
             };
 
-            match value {
-                // A pattern has no name to give it by.
-                value if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() => {
-                    function.positional.push(value);
-                }
-                value => given.push((parameter.name.clone(), value)),
+            // A pattern has no name to give it by.
+            if &*parameter.name == "_" || given.is_empty() && function.named.is_empty() {
+                function.positional.push(value);
+            } else {
+                given.push((parameter.name.clone(), value));
             }
         }
         function.named.splice(..0, given);
