@@ -19,7 +19,8 @@ pub(super) fn is_extension(engine: &mut Engine, failures: &[(Finding, Condition)
 
         // Code that takes both operators refuses such an attribute only beside another test.
         let terms = engine.logic.terms(condition.must);
-        if let [term @ Term::Attribute(name)] = Vec::from_iter(&*terms)[..]
+        let tested: Vec<_> = terms.iter().filter(|term| **term != Term::Opset).collect();
+        if let [term @ Term::Attribute(name)] = tested[..]
             && !engine.attributes.contains(name)
             && !engine.logic.values(condition.must, term).contains(&Word::Absent)
         {

@@ -324,4 +324,7 @@ fn an_extension_with_a_standard_name_keeps_its_limitations() {
         python("Attention", "", &source),
         ["do_rotary is not supported", "unidirectional is not supported"]
     );
+
+    let versioned = source.replace("(node):\n", "(node, opset):\n    if opset < 1:\n        return\n");
+    assert_eq!(python("Attention", "", &versioned), python("Attention", "", &source));
 }
