@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
-use opsheet_base::files;
 use opsheet_base::markdown::code;
+use opsheet_base::{files, git};
 use opsheet_ops::internal::{Audit, Comparison, PageReading, Standard, recipe_names, recipe_text, to_csv};
 use opsheet_project::matrices::{self, Named, Runtime, Selection, pairs};
 use opsheet_project::verify::Verification;
@@ -182,8 +182,7 @@ impl Args {
 
     /// A recipe's own release, or a folder outside every repository, has nothing to do with the work tree.
     pub(crate) fn may_read_work_tree(&self) -> bool {
-        let is_in_repository =
-            |source: &Path| files::real(source).ancestors().any(|folder| files::exists(&folder.join(".git")));
+        let is_in_repository = |source: &Path| git::top_above(&files::real(source)).is_some();
         match self.command {
             Some(Command::Standard { .. } | Command::Recipes { .. }) => false,
             None if self.recipe.is_some() => self.source.as_deref().is_some_and(is_in_repository),

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use opsheet_base::diagnostic::{Kind, Severity};
-use opsheet_base::{Diagnostic, files, paths};
+use opsheet_base::{Diagnostic, files, git, paths};
 
 fn is_active() -> bool {
     env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
@@ -34,7 +34,7 @@ pub(super) fn annotation(diagnostic: &Diagnostic) -> Option<String> {
 /// `GITHUB_WORKSPACE`.
 fn from_top(file: &Path) -> String {
     let current = files::real(Path::new("."));
-    let top = current.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&current);
+    let top = git::top_above(&current).unwrap_or(&current);
     escape(&paths::relative(file, top)).replace(':', "%3A").replace(',', "%2C")
 }
 

@@ -229,6 +229,11 @@ impl Repository {
     }
 }
 
+/// The nearest folder at or above a real path that has a `.git`. It starts no process.
+pub fn top_above(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
+
 /// The items of what git prints with `-z`.
 fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty())

@@ -8,7 +8,7 @@ use std::io::{BufReader, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::{env, io};
 
-use opsheet_base::{Diagnostic, Result, files, paths};
+use opsheet_base::{Diagnostic, Result, files, git, paths};
 
 use crate::details::time_trace;
 use crate::metric::part;
@@ -200,6 +200,6 @@ fn subject(call: &Call, root: Option<&Path>) -> Option<String> {
 /// A file's name, which is the same from whichever folder the compiler is called.
 fn stable_name(file: &Path, root: Option<&Path>) -> String {
     let real = files::real(file);
-    let repository = || real.ancestors().skip(1).find(|folder| folder.join(".git").exists());
+    let repository = || git::top_above(real.parent()?);
     paths::relative(&real, &files::real(root.or_else(repository).unwrap_or(Path::new("."))))
 }

@@ -180,6 +180,11 @@ impl Engine {
         self.steps = 0;
     }
 
+    /// The operator that it was [started](Self::start) on.
+    pub fn operator(&self) -> Option<&Operator> {
+        self.operator.as_ref()
+    }
+
     /// The work that has been done since the [start](Self::start).
     pub fn steps(&self) -> usize {
         self.steps

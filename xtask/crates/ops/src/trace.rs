@@ -59,9 +59,7 @@ pub(crate) struct Tracer<'t> {
     common_failures: FxHashMap<FunctionId, FxHashSet<Failure>>,
     /// The folder of each function that has been asked for.
     folders: FxHashMap<FunctionId, Rc<Path>>,
-    /// The present operator's name.
-    operator: String,
-    /// Its attributes, without those that are an input in some version, each with its default if that never changed.
+    /// The present operator's attributes that are an input in no version, each with its default if that never changed.
     own_attributes: Vec<(Name, Option<Word>)>,
     /// The names of the parameters that are seen to hold a node's attributes.
     attribute_parameters: FxHashSet<Name>,
@@ -108,7 +106,6 @@ impl<'t> Tracer<'t> {
             standard,
             common_failures: FxHashMap::default(),
             folders: FxHashMap::default(),
-            operator: String::new(),
             own_attributes: Vec::new(),
             attribute_parameters: FxHashSet::default(),
             other_keys: FxHashSet::default(),
@@ -164,7 +161,6 @@ impl<'t> Tracer<'t> {
         let versions = standard.map(|entry| entry.versions.clone()).unwrap_or_default();
         self.engine.start(Some(Operator { name: draft.source_name.as_str().into(), attributes, versions }));
         self.language.start(&draft.source_name);
-        self.operator.clone_from(&draft.source_name);
         self.own_attributes = standard.map(StandardOperator::only_attributes).unwrap_or_default();
 
         let has_own_code = registrations

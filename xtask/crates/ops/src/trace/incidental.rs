@@ -72,7 +72,9 @@ impl Tracer<'_> {
             return false;
         }
         let is_for_training = method == "backward" && self.standard.is_some();
-        is_for_training || ARITHMETIC.contains(&method) && !self.operator.eq_ignore_ascii_case(method)
+        let is_own =
+            self.engine.operator().is_some_and(|operator| operator.name.eq_ignore_ascii_case(method));
+        is_for_training || ARITHMETIC.contains(&method) && !is_own
     }
 
     /// Whether a failure is in a method of another crate's object, which is only assumed to be run.

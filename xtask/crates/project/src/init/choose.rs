@@ -87,11 +87,11 @@ fn without_repeats(candidates: Vec<Candidate<'_>>) -> Vec<Candidate<'_>> {
 
     let mut kept = Vec::<Candidate<'_>>::new();
     for candidate in candidates {
+        let own_enum = enum_of(&candidate);
         let is_repeat = |earlier: &Candidate<'_>| {
-            enum_of(earlier) == enum_of(&candidate)
-                && candidate.draft.table.names.is_subset(&earlier.draft.table.names)
+            enum_of(earlier) == own_enum && candidate.draft.table.names.is_subset(&earlier.draft.table.names)
         };
-        if enum_of(&candidate).is_none() || !kept.iter().any(is_repeat) {
+        if own_enum.is_none() || !kept.iter().any(is_repeat) {
             kept.push(candidate);
         }
     }
