@@ -30,6 +30,11 @@ pub(crate) trait Language: Frontend {
         false
     }
 
+    /// Whether the language calls a method for a sign such as `+`.
+    fn is_arithmetic(&self, _method: &str) -> bool {
+        false
+    }
+
     /// The string by which the receiver of a method call was looked up.
     fn key(&mut self, site: Site) -> Option<String>;
 

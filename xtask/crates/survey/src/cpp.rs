@@ -148,6 +148,7 @@ fn table(group: &Group<'_>, scans: &Scans) -> Option<Table> {
         rules: vec![rule(first, &files)],
         names: names.into_iter().filter(|name| crate::is_name(name)).map(str::to_owned).collect(),
         files: files.iter().map(|&file| file.to_owned()).collect(),
+        has_quoted_names: first.is_quoted,
         line: first.line,
         sources: sources(group, &files, scans),
         with_code: group.iter().filter(|(_, site)| site.has_code).count(),

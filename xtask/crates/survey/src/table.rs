@@ -12,6 +12,8 @@ pub struct Table {
     pub rules: Vec<Rule>,
     /// The operators' names.
     pub names: BTreeSet<String>,
+    /// Whether they are strings, and not variants or types that a loader chooses.
+    pub has_quoted_names: bool,
     /// How likely it is to be a registry of operators. Only the order has a meaning.
     pub score: usize,
     /// The files that it is in, as a rule's `file` names them.

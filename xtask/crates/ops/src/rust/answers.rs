@@ -98,6 +98,10 @@ impl Language for Rust<'_, '_> {
         self.sites.tests_downcast(site)
     }
 
+    fn is_arithmetic(&self, method: &str) -> bool {
+        ["add", "div", "mul", "neg", "not", "sub"].contains(&method)
+    }
+
     fn key(&mut self, site: Site) -> Option<String> {
         self.sites.key(site)
     }

@@ -16,8 +16,7 @@ const OWN_CALLS: usize = 2;
 const OWN_FOLDERS: usize = 3;
 /// Words that show that a choice between classes is about how the model gives a value.
 const CONSTANCY_WORDS: [&str; 4] = ["const", "dynamic", "static", "symbolic"];
-/// The methods of Rust's traits for arithmetic.
-const ARITHMETIC: [&str; 6] = ["add", "div", "mul", "neg", "not", "sub"];
+
 /// A shorter name, such as `to` or `axis`, appears in messages by chance.
 const MIN_NAME_BYTES: usize = 5;
 
@@ -74,7 +73,7 @@ impl Tracer<'_> {
         let is_for_training = method == "backward" && self.standard.is_some();
         let is_own =
             self.engine.operator().is_some_and(|operator| operator.name.eq_ignore_ascii_case(method));
-        is_for_training || ARITHMETIC.contains(&method) && !is_own
+        is_for_training || self.language.is_arithmetic(method) && !is_own
     }
 
     /// Whether a failure is in a method of another crate's object, which is only assumed to be run.

@@ -1,7 +1,9 @@
 //! Turns the engine's failures into findings, each with its text and its place.
 
 use heck::ToSnakeCase;
-use opsheet_engine::{Cause, Condition, Failure, NAME_MARK, Name, Site, Usage, Use, Value, has_words};
+use opsheet_engine::{
+    Cause, Condition, Failure, NAME_MARK, Name, Set, Site, Term, Usage, Use, Value, Word, has_words,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Tracer;
@@ -51,6 +53,28 @@ impl Tracer<'_> {
         }
         self.join_variants(&mut found);
         found
+    }
+
+    /// A condition for the nodes of the operator's own domain.
+    pub(super) fn without_domain(&mut self, condition: Condition, draft: &Draft) -> Condition {
+        let logic = &mut self.engine.logic;
+        if !logic.terms(condition.may).contains(&Term::Domain) {
+            return condition;
+        }
+
+        let mut spellings: Vec<Name> = draft.domain.iter().map(|domain| domain.as_str().into()).collect();
+        if draft.domain == self.request.registry.schema.domain {
+            spellings.push("".into());
+        }
+
+        let in_domain = logic.atom(&Term::Domain, Set::of(spellings.into_iter().map(Word::Text)));
+        let mut restrict = |formula| {
+            let restricted = logic.and(formula, in_domain);
+            logic.for_some(restricted, &|term| *term == Term::Domain)
+        };
+        let must = restrict(condition.must);
+        let may = restrict(condition.may);
+        Condition { must, may, ..condition }
     }
 
     /// Merges a failure that all variants have alike into one that names no variant.

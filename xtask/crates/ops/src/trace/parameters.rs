@@ -1,12 +1,9 @@
 //! Works out what a runtime passes to an operator's code, from the names of the parameters.
 
 use opsheet_engine::form::{Body, Expr, Parameter, Passing};
-use opsheet_engine::{Condition, Function, Kind, Meaning, Name, Part, Term, Usage, Value, names_constants};
-use rustc_hash::{FxHashMap, FxHashSet};
+use opsheet_engine::{Function, Meaning, Name, Part, Term, Usage, Value, names_constants};
 
 use super::Tracer;
-use crate::candidate::Candidate;
-use crate::language::Code;
 
 /// Who calls some code, which says how much of the node it is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,15 +14,6 @@ pub(super) enum Caller {
     Runtime,
     /// It is a method of a part of such an object, whose inputs may be other tensors.
     Operator,
-}
-
-/// What handlers look up in the parameters of one name.
-#[derive(Default)]
-struct Lookups {
-    /// How many times it is an attribute of their operator.
-    attributes: usize,
-    /// The keys that are no attribute of any.
-    others: FxHashSet<Name>,
 }
 
 impl Tracer<'_> {
@@ -95,7 +83,7 @@ impl Tracer<'_> {
     }
 
     /// What a parameter is, if its name tells.
-    fn parameter_value(&self, name: &Name) -> Option<Value> {
+    pub(super) fn parameter_value(&self, name: &Name) -> Option<Value> {
         let word = name.trim_start_matches('_');
         let meaning = self.language.named().parameter_meaning(word).or_else(|| usual_meaning(word));
         match meaning {
@@ -104,61 +92,6 @@ impl Tracer<'_> {
             None if self.attribute_parameters.contains(name) => Some(Part::Attributes.into()),
             None => None,
         }
-    }
-
-    /// Finds the parameters in which handlers mostly look up their operators' attributes, as in `params["axis"]`.
-    ///
-    /// A runtime passes the same things to all operators, so the name then means the same in all.
-    pub(super) fn find_attribute_parameters(&mut self, candidates: &[Candidate]) {
-        let mut lookups = FxHashMap::<Name, Lookups>::default();
-        for candidate in candidates {
-            self.add_lookups(candidate, &mut lookups);
-        }
-
-        for (name, Lookups { attributes, others }) in lookups {
-            if attributes > others.len() && self.parameter_value(&name).is_none() {
-                self.attribute_parameters.insert(name);
-                self.other_keys.extend(others);
-            }
-        }
-    }
-
-    fn add_lookups(&mut self, candidate: &Candidate, lookups: &mut FxHashMap<Name, Lookups>) {
-        let Some(entry) = self.standard.and_then(|standard| standard.entry_of(&candidate.draft)) else {
-            return;
-        };
-
-        for code in candidate.registrations.iter().flat_map(|registration| &registration.code) {
-            let Code::Value(Value { kind: Kind::Function(function), .. }) = code else { continue };
-            let Some(body) = self.language.body(function.id) else { continue };
-
-            let attributes = entry.attribute_names();
-            for parameter in body.routines[function.routine].parameters.iter().skip(function.positional.len())
-            {
-                for key in body.keys_of(parameter.local) {
-                    let found = lookups.entry(parameter.name.clone()).or_default();
-                    if attributes.contains(key) {
-                        found.attributes += 1;
-                    } else if !self.engine.attributes.contains(key) {
-                        found.others.insert(key.clone());
-                    }
-                }
-            }
-        }
-    }
-
-    /// A condition without what only seems to be about the node: the runtime's own keys, and its own cache of constants.
-    pub(super) fn without_lookalikes(&mut self, condition: Condition, usage: &FxHashSet<Usage>) -> Condition {
-        let has_cache = usage.contains(&Usage::AddsConstants);
-        if !has_cache && self.other_keys.is_empty() {
-            return condition;
-        }
-
-        let is_lookalike = |term: &Term| match term.attribute() {
-            Some(name) => self.other_keys.contains(name),
-            None => has_cache && matches!(term, Term::Constant(_)),
-        };
-        self.engine.logic.forget(condition, &is_lookalike)
     }
 }
 

@@ -81,10 +81,10 @@ impl<'s> Draft<'s> {
         }
 
         // Where nearly all names are the model's own words, one in another case is a slip that no node matches.
-        if exact * 100 >= total * NEARLY_ALL_PERCENT {
+        if self.table.has_quoted_names && exact * 100 >= total * NEARLY_ALL_PERCENT {
             onnx.spellings.retain(|known, names| {
                 let is_alias = self.table.names.contains(known);
-                names.retain(|name| is_alias || !name.eq_ignore_ascii_case(known) || !self.is_string(name));
+                names.retain(|name| is_alias || !name.eq_ignore_ascii_case(known));
                 !names.is_empty()
             });
         }
@@ -95,18 +95,6 @@ impl<'s> Draft<'s> {
         let is_onnx =
             shares_names && onnx.extensions.iter().filter(|name| name.starts_with("Logical")).count() < 2;
         self.onnx = if is_onnx { Some(onnx) } else { None };
-    }
-
-    /// Whether the table has a name as a string, and not as a variant that a loader gives.
-    fn is_string(&self, name: &str) -> bool {
-        let keys = [" =>", " |", ","].map(|after| format!("\"{name}\"{after}"));
-        let mut sources = self
-            .table
-            .files
-            .iter()
-            .map(|file| opsheet_base::text::read_source(&self.package.folder.join(file)));
-        self.package.language == Language::Python
-            || sources.any(|source| source.is_ok_and(|source| keys.iter().any(|key| source.contains(key))))
     }
 
     /// Takes the standard away again, and returns whether it had one.

@@ -24,6 +24,15 @@ pub(super) struct Classes<'a> {
 
 type Index<'a> = BTreeMap<&'a str, Vec<Class<'a>>>;
 
+/// The names that one attribute holds.
+#[derive(Default)]
+struct Naming<'a> {
+    names: BTreeSet<String>,
+    /// The classes that give it a new name, and their number. Two of them may be called the same.
+    classes: BTreeSet<&'a str>,
+    count: usize,
+}
+
 impl<'a> Classes<'a> {
     pub(super) fn add(&mut self, module: &'a Module<'a>, definition: &'a ast::StmtClassDef) {
         let class = Class { module, definition };
@@ -99,9 +108,10 @@ impl<'a> Class<'a> {
     }
 }
 
-/// Finds the attribute that gives most of some classes a distinct name, and returns it with those names.
+/// Finds the attribute that gives most of some classes a distinct name, and returns it with those names. The subclasses of
+/// a named class are its variants, and don't count.
 pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BTreeSet<String>)> {
-    let mut by_attribute = BTreeMap::<_, (usize, BTreeSet<_>)>::new();
+    let mut by_attribute = BTreeMap::<_, Naming<'_>>::new();
     for class in classes {
         let site = Site::top_of(class.module);
         for (attribute, value) in class.constants().filter(|(attribute, _)| !attribute.starts_with("__")) {
@@ -110,17 +120,26 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
                 names.extend(table.iter_keys().flatten().flat_map(|key| site.names(key)));
             }
             names.retain(|name| !name.starts_with("self."));
-            let (distinct_classes, all) = by_attribute.entry(attribute).or_default();
-            *distinct_classes += usize::from(!names.is_subset(all));
-            all.extend(names);
+
+            let naming = by_attribute.entry(attribute).or_default();
+            if !names.is_subset(&naming.names) {
+                naming.classes.insert(class.name());
+                naming.count += 1;
+            }
+            naming.names.extend(names);
         }
     }
 
-    let common = by_attribute.into_iter().filter(|(_, (distinct_classes, _))| {
-        *distinct_classes >= MIN_NAMES && distinct_classes * 2 > classes.len()
+    by_attribute.retain(|_, naming| {
+        let is_variant = |class: &&Class<'a>| {
+            !naming.classes.contains(class.name()) && class.bases().any(|base| naming.classes.contains(base))
+        };
+        naming.count >= MIN_NAMES
+            && naming.count * 2 > classes.len() - classes.iter().filter(is_variant).count()
     });
 
-    let best =
-        common.max_by_key(|(_, (distinct_classes, names))| (crate::rank::familiar(names), *distinct_classes));
-    best.map(|(attribute, (_, names))| (attribute, names))
+    let best = by_attribute
+        .into_iter()
+        .max_by_key(|(_, naming)| (crate::rank::familiar(&naming.names), naming.count));
+    best.map(|(attribute, naming)| (attribute, naming.names))
 }

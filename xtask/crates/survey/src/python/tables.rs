@@ -106,6 +106,7 @@ impl EvaluatedTable {
             names: registered.iter().map(|entry| entry.name.clone()).collect(),
             with_code: with_code.map(|entry| &entry.name).collect::<BTreeSet<_>>().len(),
             files: registered.iter().map(|entry| entry.file.clone()).collect(),
+            has_quoted_names: true,
             line: first.line,
             function: lead.function.clone(),
             location: lead.location.clone(),

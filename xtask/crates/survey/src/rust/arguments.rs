@@ -19,6 +19,7 @@ pub(super) const UNKNOWN: &str = "";
 pub(super) struct Shape {
     pattern: String,
     name: Option<String>,
+    is_quoted: bool,
     has_code: bool,
     keys: Vec<(&'static str, Vec<String>)>,
 }
@@ -70,7 +71,13 @@ impl Shape {
 
     fn named_by_type(pattern: &str, name: Option<&str>) -> Self {
         let keys = vec![("name_method", vec![UNKNOWN.into()])];
-        Self { pattern: pattern.into(), name: name.map(str::to_owned), has_code: true, keys }
+        Self {
+            pattern: pattern.into(),
+            name: name.map(str::to_owned),
+            has_code: true,
+            keys,
+            is_quoted: false,
+        }
     }
 
     /// `op!("Add", add)`, or `op!(Add)` with the name of a type. What follows the name needn't be Rust.
@@ -86,7 +93,7 @@ impl Shape {
             }
             None => return Self::default(),
         };
-        Self { pattern: pattern.into(), name, ..Self::default() }
+        Self { pattern: pattern.into(), name, is_quoted: pattern.contains("literal"), ..Self::default() }
     }
 
     fn listed(all: &[&Expr], takes_types: bool) -> Self {
@@ -106,6 +113,7 @@ impl Shape {
 
         let mut shape = Self {
             name: texts[name].clone().or_else(|| capitalised_name(all[name], true)),
+            is_quoted: written.is_some(),
             ..Self::default()
         };
 
@@ -159,6 +167,7 @@ impl Shape {
         let without_code = if self.has_code { Vec::new() } else { vec![name.clone()] };
         Some(Lead {
             names: [name].into(),
+            has_quoted_names: self.is_quoted,
             with_code: self.has_code.into(),
             without_code,
             rule: Rule { keys: self.keys, ..Rule::default() },
@@ -178,7 +187,7 @@ pub(super) fn fields(literal: &syn::ExprStruct) -> Option<Lead> {
         source_text(&name_field.member),
         source_text(&code_field.member)
     );
-    Shape { pattern, name: Some(name), has_code: true, keys: Vec::new() }.lead()
+    Shape { pattern, name: Some(name), is_quoted: true, has_code: true, keys: Vec::new() }.lead()
 }
 
 /// `Add, Sub`, `"Add" => add, ...` or `("Add", add), ...`.
@@ -202,7 +211,8 @@ pub(super) fn list(items: &impl ToTokens) -> Option<Lead> {
         } else {
             let pattern = if arrow.is_some() { "$name:expr => $code:expr" } else { "$name:expr" };
             let name = text(&first).or_else(|| capitalised_name(&first, true));
-            Shape { pattern: pattern.into(), name, has_code: arrow.is_some(), keys: Vec::new() }
+            let is_quoted = text(&first).is_some();
+            Shape { pattern: pattern.into(), name, is_quoted, has_code: arrow.is_some(), keys: Vec::new() }
         };
         let item_lead = shape.lead()?;
         match &mut lead {

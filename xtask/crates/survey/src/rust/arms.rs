@@ -9,6 +9,12 @@ use super::bare;
 use super::tables::Lead;
 use crate::is_name;
 
+/// A name in a pattern.
+struct Label {
+    name: String,
+    is_quoted: bool,
+}
+
 pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     let mut lead = match bare(&branch.expr) {
         Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple_lead(branch, tuple)?,
@@ -26,7 +32,9 @@ pub(super) fn lead(branch: &syn::ExprMatch) -> Option<Lead> {
     lead.callees = branch.arms.iter().filter_map(|arm| callee(&arm.body)).collect();
     if let Some(last) = branch.arms.last() {
         lead.last_callee = callee(&last.body);
-        names(&last.pat, None, &mut lead.last_names);
+        let mut labels = Vec::new();
+        add_labels(&last.pat, None, &mut labels);
+        lead.last_names = labels.into_iter().map(|label| label.name).collect();
     }
     Some(lead)
 }
@@ -85,49 +93,52 @@ fn tuple_lead(branch: &syn::ExprMatch, tuple: &syn::ExprTuple) -> Option<Lead> {
 fn lead_at(branch: &syn::ExprMatch, place: Option<usize>) -> Lead {
     let mut lead = Lead::default();
     for arm in &branch.arms {
-        let mut arm_names = BTreeSet::new();
-        names(&arm.pat, place, &mut arm_names);
+        let mut labels = Vec::new();
+        add_labels(&arm.pat, place, &mut labels);
+        lead.has_quoted_names |= labels.iter().any(|label| label.is_quoted);
+
+        let names: BTreeSet<_> = labels.into_iter().map(|label| label.name).collect();
         if is_code(&arm.body) {
-            lead.with_code += arm_names.len();
+            lead.with_code += names.len();
         }
-        lead.names.extend(arm_names);
+        lead.names.extend(names);
     }
     lead
 }
 
-/// The names in a pattern, or in one place of a tuple.
-fn names(pattern: &Pat, place: Option<usize>, found: &mut BTreeSet<String>) {
+/// Adds the names in a pattern, or in one place of a tuple.
+fn add_labels(pattern: &Pat, place: Option<usize>, found: &mut Vec<Label>) {
     let mut variant = |path: &syn::Path| {
         if let Some(name) = segments(path).pop()
             && !["Some", "None", "Ok", "Err"].contains(&name.as_str())
         {
-            found.insert(name);
+            found.push(Label { name, is_quoted: false });
         }
     };
 
     match (pattern, place) {
-        (Pat::Or(either), _) => either.cases.iter().for_each(|case| names(case, place, found)),
+        (Pat::Or(either), _) => either.cases.iter().for_each(|case| add_labels(case, place, found)),
         (
             Pat::Guard(syn::PatGuard { pat, .. })
             | Pat::Paren(syn::PatParen { pat, .. })
             | Pat::Reference(syn::PatReference { pat, .. })
             | Pat::Ident(syn::PatIdent { subpat: Some((_, pat)), .. }),
             _,
-        ) => names(pat, place, found),
+        ) => add_labels(pat, place, found),
         (Pat::Tuple(tuple), Some(place)) => {
             if let Some(part) = tuple.elems.get(place) {
-                names(part, None, found);
+                add_labels(part, None, found);
             }
         }
         (_, Some(_)) => {}
         (Pat::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }), _) => {
             let text = text.value();
             if is_name(&text) {
-                found.insert(text);
+                found.push(Label { name: text, is_quoted: true });
             }
         }
         (Pat::TupleStruct(wrapped), _) if wrapped.path.is_ident("Some") || wrapped.path.is_ident("Ok") => {
-            wrapped.elems.iter().for_each(|inner| names(inner, None, found));
+            wrapped.elems.iter().for_each(|inner| add_labels(inner, None, found));
         }
         (
             Pat::Path(syn::ExprPath { path, .. })

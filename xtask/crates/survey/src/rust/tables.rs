@@ -15,6 +15,7 @@ pub(super) type Variable = (String, String);
 pub(super) struct Lead {
     pub(super) rule: Rule,
     pub(super) names: BTreeSet<String>,
+    pub(super) has_quoted_names: bool,
     pub(super) with_code: usize,
     pub(super) without_code: Vec<String>,
     pub(super) is_generated: bool,
@@ -78,6 +79,7 @@ impl Lead {
         }
 
         self.is_generated |= other.is_generated;
+        self.has_quoted_names |= other.has_quoted_names;
         self.names.extend(other.names);
         self.without_code.extend(other.without_code);
         for (key, values) in other.rule.keys {
@@ -149,6 +151,7 @@ pub(super) fn of_predicates(predicates: Vec<Lead>) -> Vec<Table> {
             rules: vec![handlers[0].rule.clone()],
             with_code: names.len(),
             names,
+            has_quoted_names: handlers[0].has_quoted_names,
             files: handlers.iter().map(|lead| lead.file.clone()).collect(),
             line: handlers[0].line,
             function: handlers[0].function.clone(),
@@ -268,6 +271,7 @@ fn table(
         table.with_code += lead.with_code;
         table.without_code.extend(lead.without_code);
         table.is_generated |= lead.is_generated;
+        table.has_quoted_names |= lead.has_quoted_names;
         table.rules.push(lead.rule);
     }
 
