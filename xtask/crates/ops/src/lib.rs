@@ -84,7 +84,7 @@ pub mod internal {
     pub use crate::limits::{Limits, OperatorLimits};
     pub use crate::matrix::{Call, Explanation, Traced, comparable_name, sentences};
     #[cfg(feature = "python")]
-    pub use crate::python::{Registered, declarations, probe};
+    pub use crate::python::{Probed, Registered, declarations, probe};
     pub use crate::recipes::{recipe_names, recipe_text};
     #[cfg(feature = "schema")]
     pub use crate::registry::json_schema;

@@ -33,7 +33,7 @@ use crate::{Opsets, Standard};
 pub use declarations::declarations;
 use find::Entry;
 use frontend::Python;
-pub use probe::{Registered, probe};
+pub use probe::{Probed, Registered, probe};
 
 pub(crate) fn read(request: Request<'_>, folder: &Path, standard: Option<&Standard>) -> Result<Reading> {
     let keys = &request.registry.schema.source;

@@ -4,6 +4,7 @@ mod choose;
 mod frameworks;
 mod hand_kept;
 mod registry;
+mod special_cases;
 mod xtask;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -392,7 +393,7 @@ fn summary(matrix: &Matrix) -> String {
 
 fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
     let draft = &candidate.draft;
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(special_cases::warning(&candidate, root));
     if !draft.table.without_code.is_empty() {
         let operators = count(draft.table.without_code.len(), "operator");
         warnings.push(Diagnostic::warning(format_args!(

@@ -75,6 +75,7 @@ pub(crate) fn read(top: &Path) -> Option<Result<(Package, Vec<opsheet_base::Erro
         tables,
         error_constructors: BTreeSet::new(),
         refusals: Vec::new(),
+        special_cases: Vec::new(),
     };
     Some(Ok((package, problems)))
 }

@@ -19,6 +19,8 @@ pub use table::{Rule, Table, key, overlap};
 
 /// A table with fewer names isn't taken for a registry.
 const MIN_NAMES: usize = 3;
+/// Tests for more names than this are a table of their own, and no special cases.
+const MAX_SPECIAL_CASES: usize = 8;
 /// How many folders down packages are searched for. Deeper ones aren't found.
 const MAX_DEPTH: usize = 6;
 /// A longer text isn't taken for an operator's name.
@@ -67,6 +69,19 @@ pub struct Package {
     pub error_constructors: BTreeSet<String>,
     /// The calls that report a limit, and aren't seen to fail.
     pub refusals: Vec<Refusal>,
+    /// The operators that some function singles out, as a loader does with `Constant`.
+    pub special_cases: Vec<SpecialCase>,
+}
+
+/// A test of a node's operator, in a function that tests for only a few.
+#[derive(Debug)]
+pub struct SpecialCase {
+    /// The operator.
+    pub name: String,
+    /// The file, as a rule's `file` names it.
+    pub file: String,
+    /// The line of the test.
+    pub line: usize,
 }
 
 /// A function such as `warn_unsupported`.

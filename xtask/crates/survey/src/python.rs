@@ -2,6 +2,7 @@
 
 mod classes;
 mod dictionaries;
+mod dispatchers;
 mod import_name;
 mod namespaces;
 mod refusals;
@@ -10,13 +11,14 @@ mod site;
 mod sites;
 mod tables;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use opsheet_base::{Error, Result, paths};
 use opsheet_source::python::{self as source, Input};
 
 use crate::{Package, Rule};
+use dispatchers::Dispatcher;
 use sites::Sites;
 
 /// A rule that may read a table, or a part of one.
@@ -63,7 +65,8 @@ fn read(
     wanted: impl Fn(&str) -> bool + Send,
 ) -> Result<(Package, Vec<Error>)> {
     let input = Input::find(folder, name.as_deref(), Vec::new())?;
-    let (tables, refusals, problems) = source::read(input, move |tree| {
+    let folder = folder.to_owned();
+    source::read(input, move |tree| {
         let sites = Sites::of(tree, &tree.search(wanted, |_| true)?);
         let mut leads = registrars::leads(&sites);
         leads.extend(dictionaries::leads(&sites));
@@ -72,40 +75,21 @@ fn read(
             lead.rule.set("key", key);
         }
         leads.extend(namespaces::leads(&sites));
-        leads.extend(dispatchers(&sites));
+        let dispatchers = dispatchers::find(&sites);
+        leads.extend(dispatchers.iter().map(Dispatcher::lead));
         let (tables, mut problems) = tables::tables(tree, &leads);
         // One file that doesn't parse shouldn't hide the others.
         problems.extend(tree.take_error());
-        Ok((tables, refusals::refusals(&sites), problems))
-    })?;
 
-    let package = Package {
-        folder: folder.to_owned(),
-        name,
-        language: crate::Language::Python,
-        tables,
-        error_constructors: BTreeSet::new(),
-        refusals,
-    };
-    Ok((package, problems))
-}
-
-/// Groups the comparisons of one value within one function, which may be a dispatcher.
-fn dispatchers(sites: &Sites<'_, '_>) -> Vec<Lead> {
-    let mut by_subject = BTreeMap::<_, BTreeSet<_>>::new();
-    for (site, subject, names) in &sites.tests {
-        let key = (site.module.file, site.function_name(), site.module.source(*subject));
-        by_subject.entry(key).or_default().extend(site.names(names));
-    }
-
-    let mut leads = Vec::new();
-    for ((file, function, subject), mut written) in by_subject {
-        // Dotted names are an enum's variants, except torch's `aten.add`.
-        written.retain(|name| !name.contains('.') || name.contains("aten"));
-        let mut rule = Rule::new("match", subject);
-        rule.set("file", [file]);
-        rule.set("function", function);
-        leads.push(Lead { rule, written, function: function.map(str::to_owned), ..Lead::default() });
-    }
-    leads
+        let package = Package {
+            folder,
+            name,
+            language: crate::Language::Python,
+            tables,
+            error_constructors: BTreeSet::new(),
+            refusals: refusals::refusals(&sites),
+            special_cases: dispatchers.iter().flat_map(Dispatcher::special_cases).collect(),
+        };
+        Ok((package, problems))
+    })
 }

@@ -10,7 +10,7 @@ mod spellers;
 mod tables;
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use opsheet_base::Result;
 use opsheet_source::cargo;
@@ -22,7 +22,7 @@ use proc_macro2::Span;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprArray};
 
-use crate::{Package, Table, rank};
+use crate::{MAX_SPECIAL_CASES, Package, SpecialCase, Table, rank};
 use arguments::Shape;
 use spellers::Speller;
 use tables::{Flow, Lead, Variable};
@@ -86,21 +86,12 @@ pub(crate) fn read(folder: &Path) -> Option<Result<(Package, Vec<opsheet_base::E
 
     let folder = folder.to_owned();
     Some(source::read(input, move |tree| {
-        let (tables, error_constructors) = find_tables(tree)?;
-        let package = Package {
-            folder,
-            name: Some(name),
-            language: crate::Language::Rust,
-            tables,
-            error_constructors,
-            refusals: Vec::new(),
-        };
+        let package = search(tree, folder, name)?;
         Ok((package, attributes::unread(tree)))
     }))
 }
 
-/// Returns the tables that may be registries, and the calls that make errors.
-fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
+fn search(tree: &mut Tree<'_>, folder: PathBuf, name: String) -> Result<Package> {
     let mut finder = Finder {
         tree,
         function: None,
@@ -119,6 +110,7 @@ fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
         tree.files().filter(|&id| is_generated(&tree[id].path)).map(|id| tree[id].name.clone()).collect();
     places.retain(|place| !generated.contains(&place.file));
 
+    let special_cases = special_cases(&places);
     let index = code::Index::new(tree);
     let mut scored = Vec::new();
     let tables = tables::tables(places, &flow, &mut |lead| index.complete(tree, lead));
@@ -127,7 +119,31 @@ fn find_tables(tree: &mut Tree<'_>) -> Result<(Vec<Table>, BTreeSet<String>)> {
             scored.push(Table { score, ..table });
         }
     }
-    Ok((scored, error_constructors))
+
+    Ok(Package {
+        folder,
+        name: Some(name),
+        language: crate::Language::Rust,
+        tables: scored,
+        error_constructors,
+        refusals: Vec::new(),
+        special_cases,
+    })
+}
+
+fn special_cases(places: &[Lead]) -> Vec<SpecialCase> {
+    let mut found = Vec::new();
+    for Lead { rule, names, has_quoted_names, file, line, .. } in places {
+        let tests_node = rule.kind == "match" && *has_quoted_names && rank::names_a_node(&rule.subject);
+        if tests_node && names.len() <= MAX_SPECIAL_CASES {
+            found.extend(names.iter().map(|name| SpecialCase {
+                name: name.clone(),
+                file: file.clone(),
+                line: *line,
+            }));
+        }
+    }
+    found
 }
 
 fn is_generated(file: &Path) -> bool {

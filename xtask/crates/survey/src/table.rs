@@ -43,6 +43,14 @@ pub struct Table {
 }
 
 impl Table {
+    /// Whether a rule says how a model's names become its own.
+    pub fn has_spelling(&self) -> bool {
+        self.rules
+            .iter()
+            .flat_map(|rule| &rule.keys)
+            .any(|(key, values)| *key == "spelling" && !values.is_empty())
+    }
+
     /// Whether it is in a function that only works out the shapes of outputs.
     pub fn infers_shapes(&self) -> bool {
         self.function.as_deref().is_some_and(|name| name.contains("infer") && name.contains("shape"))
@@ -60,6 +68,8 @@ pub struct Rule {
     pub keys: Vec<(&'static str, Vec<String>)>,
     /// Whether it only gives more code to the operators of the other rules.
     pub extends: bool,
+    /// Whether it may find no name.
+    pub(crate) is_optional: bool,
     /// The label of the outer arm that its `switch` makes up.
     pub(crate) within: Option<String>,
     /// The files in which it is known to find something, if any are.
@@ -82,7 +92,12 @@ impl Rule {
     pub fn to_toml(&self) -> String {
         let keys = self.keys.iter().map(|(name, values)| key(name, values));
         let extension = if self.extends { "extend = true\n" } else { "" };
-        format!("[[rule]]\n{}{}{extension}", key(self.kind, [&self.subject]), keys.collect::<String>())
+        let option = if self.is_optional { "optional = true\n" } else { "" };
+        format!(
+            "[[rule]]\n{}{}{extension}{option}",
+            key(self.kind, [&self.subject]),
+            keys.collect::<String>()
+        )
     }
 }
 

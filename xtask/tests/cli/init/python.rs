@@ -150,6 +150,8 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
         "class Meta(type): ...\nclass Op(metaclass=Meta): ...\nclass Add(Op): ...\nclass Relu(Op): ...\nclass Pad(Op):\n def run(self):\n  PAD",
         "T = {}\ndef register(cls):\n T[cls.__name__] = cls\n@register\nclass Add: code = 'Abs'\n@register\nclass Relu: code = 'Max'\n\
 @register\nclass Pad:\n code = 'Min'\n def run(self):\n  PAD",
+        "class Op: ...\nclass A(Op): kind = 'Add'\nclass B(Op): kind = 'Relu'\nclass FastA(A): ...\nclass FastB(B): ...\nclass SlowB(B): ...\n\
+class C(Op):\n kind = 'Pad'\n def run(self):\n  PAD",
         "class Op: ...\nclass A(Op): kind = 'Add'\nclass B(Op): kind = 'Relu'\nclass C(Op):\n kind = 'Pad'\n def run(self):\n  PAD",
         "T = {}\ndef one(name):\n def add(f): T[name] = f\n return add\ndef two(*names):\n def add(f):\n  for n in names: T[n] = f\n \
          return add\n@two('Add', 'Relu')\ndef a(): ...\n@one('Pad')\ndef b():\n PAD",
@@ -210,4 +212,61 @@ fn a_table_gets_its_rules_however_many_they_are() {
     let project = Project::empty();
     project.write("rt/__init__.py", source);
     project.run("init").says(&["22 operators"]);
+}
+
+#[test]
+fn a_second_registrar_whose_names_are_unreadable_is_reported() {
+    let source = "
+OPS = {}
+def register(name):
+    def add(code): OPS[name] = code
+    return add
+def register_late(name):
+    def add(code): OPS[name] = code
+    return add
+@register('Add')
+@register('Relu')
+@register('Pad')
+def convert(node): ...
+for name in read_names():
+    register_late(name)(convert)
+";
+    let project = Project::empty();
+    project.write("p/__init__.py", source);
+    project.run("init").exits(0).says(&["the names of 1 registration can't be read", "p/__init__.py:14"]);
+    project.run("ops").exits(0).says(&["p/__init__.py:14"]);
+}
+
+#[test]
+fn the_dictionaries_for_a_nodes_namespaces_are_one_table() {
+    let dispatcher = |subject| {
+        format!(
+            "
+from p.tables import ATEN, CONTROL
+def run(node, {subject}):
+    if {subject} == 'first': ATEN[node.target](node)
+    elif {subject} == 'second': CONTROL[node.target](node)
+"
+        )
+    };
+    for (subject, expected) in [("namespace", "4 operators"), ("framework", "3 operators")] {
+        let project = Project::empty();
+        project.write(
+            "p/tables.py",
+            "def f(node): ...\nATEN = {'add': f, 'pad': f, 'relu': f}\nCONTROL = {'cond': f}",
+        );
+        project.write("p/__init__.py", dispatcher(subject)).run("init").says(&[expected]);
+    }
+}
+
+#[test]
+fn the_dictionary_that_getattr_falls_back_on_is_part_of_the_table() {
+    let project = Project::empty();
+    project.write("p/layers.py", "class Add: ...\nclass Mul: ...\nclass Pad: ...\nclass Rectifier: ...");
+    project.write(
+        "p/__init__.py",
+        "from . import layers\nALIASES = {'Relu': layers.Rectifier}\n\
+def find(op_type): return getattr(layers, op_type, ALIASES.get(op_type))",
+    );
+    project.run("init").says(&["and the dictionary `ALIASES`", "5 operators"]);
 }

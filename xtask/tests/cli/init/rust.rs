@@ -83,3 +83,12 @@ fn a_missing_dependency_is_reported_once() {
     let run = project.run("init").says(&["if it is a submodule", "No table in 1 package could be read"]);
     assert_eq!(run.stderr.matches("if it is a submodule").count(), 1);
 }
+
+#[test]
+fn the_loaders_strings_come_before_the_runtimes_own_enum() {
+    let project = rust(
+        r#"fn run(op: Op) { match op { Op::Add => add(), Op::Relu => relu(), Op::Pad => pad(), Op::Abs => pad() } }
+           fn load(op_type: &str) { match op_type { "Add" => add(), "Relu" => relu(), "Pad" => pad() } }"#,
+    );
+    project.run("init").says(&["1. a `match` on `op_type`", "2. a `match` on `op`"]);
+}

@@ -62,3 +62,20 @@ fn shape_inference_ranks_low_and_ignores_nothing() {
     project.run("init").exits(0);
     assert!(!project.run("ops").stdout.contains("is ignored"));
 }
+
+#[test]
+fn an_operator_that_only_the_loader_tests_for_is_reported() {
+    let loader = r#"fn load(node: &Node) { if node.op_type == "If" { branch() } else if node.op_type == "Add" { fuse() } }"#;
+    let run = with_onnx_names("", loader).run("init --print");
+    run.says(&["other code tests for: `If` (crates/rt/src/lib.rs:7)\n"]);
+
+    let project = Project::empty();
+    let source = "
+def convert(node): ...
+OPS = dict.fromkeys(['Abs'], convert) | {name: convert for name in 'Add Cos Exp Log Mul Relu Sin'.split()}
+def load(node):
+    if node.op_type == 'Constant': return
+    OPS[node.op_type](node)
+";
+    project.write("p/__init__.py", source).run("init").says(&["`Constant` (p/__init__.py:5)"]);
+}

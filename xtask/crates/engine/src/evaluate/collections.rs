@@ -1,5 +1,7 @@
 //! The operations on lists, dictionaries and iterators, and on the node's own collections.
 
+use rustc_hash::FxHashSet;
+
 use super::containers::{container_type, element_type, wrapped};
 use super::dictionaries::possible_keys;
 use super::{Evaluator, MAX_SEPARATE_ITEMS};
@@ -66,6 +68,7 @@ impl Evaluator<'_> {
             }
             Op::Union if operands.len() == 1 => self.union(&inner.elements()?, site)?,
             Op::Union => self.union(operands, site)?,
+            Op::Subtract | Op::Intersection => common_texts(inner, second?, *op == Op::Intersection)?,
             Op::Filter | Op::AnyItem if inner.kind == Kind::Part(Part::Attributes) => {
                 self.search_attributes(op, second?, site)
             }
@@ -380,6 +383,20 @@ fn length(collection: &Value) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// The texts of one collection that another has, or that it lacks.
+fn common_texts(first: &Value, second: &Value, is_shared: bool) -> Option<Value> {
+    let others = second.elements()?;
+    let others: FxHashSet<_> = others.iter().map(Value::exact_text).collect::<Option<_>>()?;
+
+    let mut kept = Vec::new();
+    for item in first.elements()? {
+        if others.contains(item.exact_text()?) == is_shared {
+            kept.push(item);
+        }
+    }
+    Some(Value::list(kept))
 }
 
 /// A collection without some items at its start.

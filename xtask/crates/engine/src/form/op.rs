@@ -83,7 +83,7 @@ pub enum Op {
 
     /// `a` plus `b`, or the two joined.
     Add,
-    /// `a` minus `b`.
+    /// `a` minus `b`, or the items of `a` that `b` lacks.
     Subtract,
     /// `a` times `b`.
     Multiply,
@@ -95,6 +95,8 @@ pub enum Op {
     Shift,
     /// The bits, or the items, of all operands.
     Union,
+    /// The items of `a` that `b` has too.
+    Intersection,
 
     /// The item of `a` at `b`.
     Index,

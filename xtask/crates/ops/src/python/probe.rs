@@ -12,6 +12,14 @@ use super::frontend::Python;
 use crate::read::{Detail, Request};
 use crate::{Registry, operators};
 
+/// What some rules find.
+pub struct Probed {
+    /// The names.
+    pub registered: Vec<Registered>,
+    /// The number of registrations that can't be read.
+    pub unread: usize,
+}
+
 /// One name that a rule finds.
 pub struct Registered {
     /// The name.
@@ -34,7 +42,7 @@ pub struct Registered {
 ///
 /// # Errors
 /// When the registry has a mistake, or a rule fails.
-pub fn probe(tree: &Tree<'_>, registry: &str) -> Result<Vec<Registered>> {
+pub fn probe(tree: &Tree<'_>, registry: &str) -> Result<Probed> {
     let registry = Registry::parse(registry, "ops.toml")?;
     let request =
         Request { registry: &registry, base: Path::new(""), explain: &[], detail: Detail::Limitations };
@@ -67,7 +75,7 @@ pub fn probe(tree: &Tree<'_>, registry: &str) -> Result<Vec<Registered>> {
             bases: ancestors.iter().skip(1).map(|ancestor| ancestor.path().join(".")).collect(),
         });
     }
-    Ok(registered)
+    Ok(Probed { registered, unread: python.unread.len() })
 }
 
 fn could_be_run(value: &Value) -> bool {

@@ -1,6 +1,6 @@
 //! Answers the questions about Python syntax that need no name resolution.
 
-use opsheet_source::python::ast::{self, Expr};
+use opsheet_source::python::ast::{self, CmpOp, Expr, Stmt};
 
 pub(super) fn dotted(name: &str) -> Vec<String> {
     name.split('.').map(str::to_owned).collect()
@@ -17,4 +17,20 @@ pub(super) fn last_name(written: &Expr) -> Option<&str> {
 
 pub(super) fn is_decorated(method: &ast::StmtFunctionDef, name: &str) -> bool {
     method.decorator_list.iter().any(|decorator| last_name(&decorator.expression) == Some(name))
+}
+
+/// Whether a registrar, or the decorator in it, stores its code by `setdefault` or under `if name not in table`.
+pub(super) fn only_fills_gaps(body: &[Stmt]) -> bool {
+    body.iter().any(|statement| match statement {
+        Stmt::FunctionDef(decorator) => only_fills_gaps(&decorator.body),
+        Stmt::Expr(expression) => expression.value.as_call_expr().is_some_and(|call| {
+            last_name(&call.func) == Some("setdefault") && matches!(&*call.arguments.args, [_, Expr::Name(_)])
+        }),
+        Stmt::If(branch) => {
+            let asks = branch.test.as_compare_expr().is_some_and(|test| *test.ops == [CmpOp::NotIn]);
+            let stores = matches!(&branch.body[..], [Stmt::Assign(store)] if store.targets[0].is_subscript_expr() && store.value.is_name_expr());
+            asks && stores && branch.elif_else_clauses.is_empty()
+        }
+        _ => false,
+    })
 }

@@ -243,3 +243,43 @@ def f(node): ...
 ";
     finds("decorator = 'register'", source, &["A", "B"]);
 }
+
+#[test]
+fn names_may_come_from_the_algebra_of_sets() {
+    let source = "
+def register(name): ...
+def f(node): ...
+UNARY = {'Abs', 'Neg'}
+SPECIAL = {'Add': f, 'Neg': f}
+for name in UNARY.union({'Add', 'Mul'}) - set(SPECIAL.keys()):
+    register(name)(f)
+for name in {'Cos', 'Sin'} & {'Sin', 'Tan'}:
+    register(name)(f)
+";
+    finds("decorator = 'register'", source, &["Abs", "Mul", "Sin"]);
+}
+
+#[test]
+fn a_registrar_that_only_fills_gaps_replaces_nothing() {
+    let source = "
+TABLE = {}
+def register(name): ...
+def register_default(name):
+    def add(code):
+        STORE
+    return add
+@register('Pad')
+def pad(node):
+    PAD
+@register_default('Pad')
+def plain(node): ...
+";
+    let stores = [
+        ("if name not in TABLE: TABLE[name] = code", "Pad: only zeros"),
+        ("TABLE.setdefault(name, code)", "Pad: only zeros"),
+        ("TABLE[name] = code", "Pad"),
+    ];
+    for (store, expected) in stores {
+        finds("decorator = 'register*'", &source.replace("STORE", store), &[expected]);
+    }
+}

@@ -7,7 +7,7 @@ use std::path::Path;
 use opsheet_base::text::count;
 use opsheet_base::{Diagnostic, Result, paths};
 use opsheet_ops::{Kind, Matrix, Options, Registry};
-use opsheet_survey::{Survey, overlap};
+use opsheet_survey::{Language, Survey, overlap};
 
 use super::registry::Draft;
 use crate::defaults::DEFAULT_REGISTRY;
@@ -74,7 +74,29 @@ pub(super) fn candidates<'s>(survey: &'s Survey, root: &Path) -> (Vec<Candidate<
 
     // Of two tables of the same operators, the one whose code refuses something is the runtime's.
     candidates.sort_by_cached_key(|candidate| Reverse(candidate.draft.table.score * candidate.weight()));
+    prefer_model_names(&mut candidates);
     (without_repeats(candidates), warnings)
+}
+
+/// Puts a table of strings before a likelier one of a Rust enum's variants. The strings are what a model has, and the enum
+/// is the runtime's own.
+fn prefer_model_names(candidates: &mut [Candidate<'_>]) {
+    let Some(first) = candidates.first() else { return };
+    let Draft { package, table, .. } = first.draft;
+    if package.language != Language::Rust || table.has_quoted_names || table.has_spelling() {
+        return;
+    }
+
+    let is_loader = |other: &Candidate<'_>| {
+        other.draft.package.language == Language::Rust
+            && other.draft.table.has_quoted_names
+            && !other.draft.table.infers_shapes()
+            && other.draft.table.score * 2 > table.score
+            && other.weight() * 2 > first.weight()
+    };
+    if let Some(position) = candidates.iter().position(is_loader) {
+        candidates[..=position].rotate_right(1);
+    }
 }
 
 /// Keeps the likeliest of the methods of one enum, which all `match` on the same names.

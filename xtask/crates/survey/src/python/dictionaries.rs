@@ -240,7 +240,9 @@ fn chain_keys(sites: &Sites<'_, '_>, identity: &Identity<'_>) -> BTreeSet<String
     let chains =
         sites.chains.iter().enumerate().filter(|(_, chain)| chain.containers.contains(&&*identity.name));
     for (number, chain) in chains {
-        if chain.site.module.name == identity.module {
+        let imported = sites.tree.lookup(chain.site.module, &identity.name, usize::MAX);
+        let is_imported = matches!(imported, Some(Item::Value(module, ..)) if module.name == identity.module);
+        if is_imported || chain.site.module.name == identity.module {
             tables.insert(format!("chain {number}"));
         }
         if chain.has_attribute

@@ -7,7 +7,7 @@ use opsheet_source::python::{Item, Module, Ranged};
 
 use super::Lead;
 use super::classes::{Class, naming_attribute};
-use super::site::{Site, is_receiver, last_name};
+use super::site::{Site, is_receiver, last_name, lookup};
 use super::sites::Sites;
 use crate::rank::{familiar, names_a_node};
 use crate::{MIN_NAMES, Rule};
@@ -18,8 +18,9 @@ const MAX_DEPTH: usize = 4;
 pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
     let mut rules = BTreeSet::new();
     let mut listed = BTreeSet::new();
-    for &(site, lookup) in &sites.lookups {
-        let (name, arguments) = match lookup {
+    let mut fallbacks = BTreeMap::new();
+    for &(site, written) in &sites.lookups {
+        let (name, arguments) = match written {
             Expr::Call(call) => (last_name(&call.func), &*call.arguments.args),
             Expr::Subscript(item) => (Some("get"), std::slice::from_ref(&*item.slice)),
             _ => continue,
@@ -34,7 +35,7 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
                 rules.extend(pattern(key).map(|path| ("modules", absolute(site.module, &path))));
             }
             // A package that star-imports such modules offers all of their names.
-            (Some("globals"), []) if is_list_of_exports(site, lookup) => {
+            (Some("globals"), []) if is_list_of_exports(site, written) => {
                 rules.insert(("members", absolute(site.module, ".*")));
             }
             (Some("globals"), []) => _ = rules.insert(("members", format!("{}.*", site.module.name))),
@@ -47,30 +48,47 @@ pub(super) fn leads(sites: &Sites<'_, '_>) -> Vec<Lead> {
                 }
                 rules.insert(("members", path));
             }
-            (Some("getattr"), [object, key, ..]) => {
+            (Some("getattr"), [object, key, default @ ..]) => {
                 let Some(last) = pattern(key) else { continue };
                 if last == "*" && !names_a_node(&site.module.source(key)) {
                     continue;
                 }
                 for owner in owners(sites, site, object, &last) {
-                    rules.insert(("members", format!("{owner}.{last}")));
+                    let path = format!("{owner}.{last}");
+                    if let Some(table) =
+                        default.first().and_then(|default| table_read_by(sites, site, default))
+                    {
+                        fallbacks.insert(path.clone(), table);
+                    }
+                    rules.insert(("members", path));
                 }
             }
             (Some("eval"), [code, ..]) => {
                 let members = pattern(code).and_then(|text| evaluated_members(site, &text));
                 rules.extend(members.map(|path| ("members", path)));
             }
-            (Some("__subclasses__"), []) => listed.extend(listed_class(site, lookup)),
+            (Some("__subclasses__"), []) => listed.extend(listed_class(site, written)),
             _ => {}
         }
     }
 
     let mut leads: Vec<_> =
         rules.into_iter().map(|(kind, subject)| lead(sites, Rule::new(kind, subject))).collect();
+    for lead in &mut leads {
+        lead.fills.extend(fallbacks.remove(&lead.rule.subject));
+    }
+
     // Of two classes with the same names, the subclass is the one in use.
     leads.sort_by_key(|lead| std::cmp::Reverse(lead.fills.len()));
     leads.extend(subclasses(sites, &listed));
     leads
+}
+
+/// The global dictionary in which an expression looks something up, as `MODULE:NAME`.
+fn table_read_by<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, value: &Expr) -> Option<String> {
+    let (container, _) = lookup(value)?;
+    let Item::Value(module, name, ..) = sites.resolve(site.module, container)? else { return None };
+    Some(format!("{}:{name}", module.name))
 }
 
 /// The members that `eval` may name with a text such as `self.*_helper` or `convert_*`.
@@ -257,8 +275,8 @@ fn entry_function(sites: &Sites<'_, '_>, package: &str) -> Option<String> {
 }
 
 /// The class whose `__subclasses__` is called.
-fn listed_class<'a>(site: Site<'a>, lookup: &'a Expr) -> Option<&'a str> {
-    let name = last_name(&lookup.as_call_expr()?.func.as_attribute_expr()?.value)?;
+fn listed_class<'a>(site: Site<'a>, call: &'a Expr) -> Option<&'a str> {
+    let name = last_name(&call.as_call_expr()?.func.as_attribute_expr()?.value)?;
     if is_receiver(name) { site.class.map(|class| class.name.as_str()) } else { Some(name) }
 }
 

@@ -58,6 +58,19 @@ pub(super) fn last_name(value: &Expr) -> Option<&str> {
     }
 }
 
+/// Returns the container and the key of `table[key]` or `table.get(key)`.
+pub(super) fn lookup(value: &Expr) -> Option<(&Expr, &Expr)> {
+    match value {
+        Expr::Subscript(item) if item.ctx.is_load() => Some((&item.value, &item.slice)),
+        Expr::Call(call) => {
+            let method = call.func.as_attribute_expr()?;
+            let key = call.arguments.args.first()?;
+            if method.attr.as_str() == "get" { Some((&method.value, key)) } else { None }
+        }
+        _ => None,
+    }
+}
+
 pub(super) fn is_receiver(name: &str) -> bool {
     name == "self" || name == "cls"
 }

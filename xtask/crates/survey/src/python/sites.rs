@@ -5,7 +5,8 @@ use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern, Stmt};
 use opsheet_source::python::{Item, Module, Tree};
 
 use super::classes::Classes;
-use super::site::{Site, last_name};
+use super::site::{Site, last_name, lookup};
+use crate::rank::names_a_node;
 
 /// A decorator, or a call whose result isn't used.
 pub(super) struct Use<'a> {
@@ -19,7 +20,7 @@ pub(super) struct Use<'a> {
 /// What the branches of one `if` look a name up in.
 pub(super) struct Chain<'a> {
     pub(super) site: Site<'a>,
-    /// The last names of the containers after `in`.
+    /// The last names of the containers after `in`, or of those that a branch for each domain reads.
     pub(super) containers: Vec<&'a str>,
     pub(super) has_attribute: bool,
 }
@@ -43,6 +44,12 @@ pub(super) struct Sites<'t, 'a> {
 struct Walker<'s, 't, 'a> {
     sites: &'s mut Sites<'t, 'a>,
     site: Site<'a>,
+}
+
+/// Finds the containers in which code looks an operator up.
+struct Lookups<'c, 'a> {
+    module: &'a Module<'a>,
+    containers: &'c mut Vec<&'a str>,
 }
 
 impl<'t, 'a> Sites<'t, 'a> {
@@ -168,16 +175,8 @@ impl<'a> Walker<'_, '_, 'a> {
     }
 
     fn add_composed_key(&mut self, expression: &'a Expr) {
-        let (container, key) = match expression {
-            Expr::Subscript(item) if item.ctx.is_load() => (&item.value, &*item.slice),
-            Expr::Call(call) => match (&*call.func, call.arguments.args.first()) {
-                (Expr::Attribute(method), Some(key)) if method.attr.as_str() == "get" => (&method.value, key),
-                _ => return,
-            },
-            _ => return,
-        };
-
-        if let Some(name) = last_name(container)
+        if let Some((container, key)) = lookup(expression)
+            && let Some(name) = last_name(container)
             && matches!(key, Expr::BinOp(_) | Expr::FString(_) | Expr::Call(_) | Expr::Name(_))
         {
             self.sites.composed_keys.push((self.site, name, key));
@@ -186,13 +185,24 @@ impl<'a> Walker<'_, '_, 'a> {
 
     fn add_if(&mut self, branch: &'a ast::StmtIf) {
         let mut chain = Chain { site: self.site, containers: Vec::new(), has_attribute: false };
-        self.add_test(&branch.test, &mut chain);
-        for test in branch.elif_else_clauses.iter().filter_map(|clause| clause.test.as_ref()) {
-            self.add_test(test, &mut chain);
+        self.add_branch(&branch.test, &branch.body, &mut chain);
+        for clause in &branch.elif_else_clauses {
+            if let Some(test) = &clause.test {
+                self.add_branch(test, &clause.body, &mut chain);
+            }
         }
 
         if chain.containers.len() + usize::from(chain.has_attribute) > 1 {
             self.sites.chains.push(chain);
+        }
+    }
+
+    fn add_branch(&mut self, test: &'a Expr, body: &'a [Stmt], chain: &mut Chain<'a>) {
+        self.add_test(test, chain);
+
+        let words = self.site.module.source(test).to_lowercase();
+        if words.contains("domain") || words.contains("namespace") {
+            Lookups { module: self.site.module, containers: &mut chain.containers }.visit_body(body);
         }
     }
 
@@ -225,5 +235,17 @@ impl<'a> Walker<'_, '_, 'a> {
             }
             _ => {}
         }
+    }
+}
+
+impl<'a> Visitor<'a> for Lookups<'_, 'a> {
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        if let Some((container, key)) = lookup(expression)
+            && !key.is_literal_expr()
+            && names_a_node(&self.module.source(key))
+        {
+            self.containers.extend(last_name(container));
+        }
+        visitor::walk_expr(self, expression);
     }
 }

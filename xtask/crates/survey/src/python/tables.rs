@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use opsheet_base::{Error, Result};
-use opsheet_ops::internal::{Registered, probe};
+use opsheet_ops::internal::{Probed, Registered, probe};
 use opsheet_source::python::Tree;
 
 use super::Lead;
@@ -15,6 +15,8 @@ use crate::{MIN_NAMES, Rule, Table, rank};
 struct EvaluatedTable {
     table: Table,
     registered: Vec<Registered>,
+    /// The number of its registrations that can't be read.
+    unread: usize,
 }
 
 /// Returns the tables, and an error for each promising lead that can't be read.
@@ -85,14 +87,15 @@ fn is_promising(lead: &Lead) -> bool {
 fn probe_toml(rule: &Rule) -> String {
     let mut narrow = rule.clone();
     narrow.set("file", &rule.seen_in);
-    narrow.to_toml() + "partial = true\noptional = true\n"
+    narrow.is_optional = true;
+    narrow.to_toml() + "partial = true\n"
 }
 
 impl EvaluatedTable {
     /// Returns `None` if the rules find no name.
     fn of(tree: &Tree<'_>, rules: Vec<Rule>, lead: &Lead) -> Result<Option<Self>> {
         let text: String = rules.iter().map(probe_toml).collect();
-        let registered = probe(tree, &format!("source.package = ''\n{text}"))?;
+        let Probed { registered, unread } = probe(tree, &format!("source.package = ''\n{text}"))?;
         let Some(first) = registered.iter().min_by_key(|entry| (&entry.file, entry.line)) else {
             return Ok(None);
         };
@@ -113,7 +116,7 @@ impl EvaluatedTable {
             rules,
             ..Table::default()
         };
-        Ok(Some(Self { table, registered }))
+        Ok(Some(Self { table, registered, unread }))
     }
 
     /// Whether another table includes this one, as a dictionary includes one that it spreads, and a subclass its
@@ -131,7 +134,7 @@ impl EvaluatedTable {
         has_names && shared * 4 > with_code.len()
     }
 
-    /// Adds the rule of each lead that fills the same, if that gives new names.
+    /// Adds the rule of each lead that fills the same, if that gives new names, or some that can't be read.
     fn with_related_leads(
         mut self,
         tree: &Tree<'_>,
@@ -161,9 +164,16 @@ impl EvaluatedTable {
                     continue;
                 }
             };
-            if let Some(mut wider) = wider
-                && wider.table.names.len() > self.table.names.len()
-            {
+            let Some(mut wider) = wider else { continue };
+
+            let has_more_names = wider.table.names.len() > self.table.names.len();
+            // The dictionary behind a decorator is written in ways that only the decorator's own rule can read.
+            let is_behind_registrar = lead.rule.kind == "dict" && self.table.rules[0].kind != "dict";
+            let has_more_unread = lead.is_open && !is_behind_registrar && wider.unread > self.unread;
+            if has_more_names || has_more_unread {
+                if !has_more_names && let Some(rule) = wider.table.rules.last_mut() {
+                    rule.is_optional = true;
+                }
                 let is_one_variable = lead.location.is_none() || lead.location == self.table.location;
                 wider.table.unread_parts = std::mem::take(&mut self.table.unread_parts);
                 self = wider;

@@ -7,6 +7,7 @@ use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::{ENTRY_STEPS, Entry, Finder};
 use crate::python::definitions::{Definition, Entity};
+use crate::python::syntax::only_fills_gaps;
 use crate::registry::VersionPattern;
 
 /// Keywords that only describe a registration or allow it to replace another, so they don't make it an overload.
@@ -39,6 +40,8 @@ pub(super) struct Arguments<'a> {
     is_variadic: bool,
     /// The callee's source, if it is the package's.
     registrar: Option<&'a str>,
+    /// Whether the callee leaves a name as it is if that is registered already.
+    keeps_earlier: bool,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -71,7 +74,12 @@ impl<'a> Finder<'_, '_, 'a> {
             .filter(|keyword| self.is_option(keyword))
             .map(|keyword| self.module.source(keyword))
             .collect();
+        let runs_at = self.runs_at;
+        if given.keeps_earlier {
+            self.runs_at = None;
+        }
         self.register_given(&given, target, self.place(callee));
+        self.runs_at = runs_at;
         self.options.clear();
     }
 
@@ -194,6 +202,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
             given.registrar = Some(&module.text[definition.range]);
+            given.keeps_earlier = only_fills_gaps(&definition.body);
             given.is_variadic = given.parameters.is_empty()
                 && definition
                     .parameters

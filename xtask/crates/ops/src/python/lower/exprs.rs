@@ -219,6 +219,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             Operator::FloorDiv => Op::Divide,
             Operator::LShift => Op::Shift,
             Operator::BitOr => Op::Union,
+            Operator::BitAnd => Op::Intersection,
             _ => return self.unknown(operands),
         };
         self.builder.op(op, operands, Site(0))
