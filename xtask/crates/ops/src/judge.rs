@@ -429,6 +429,7 @@ impl Judge<'_> {
 
 /// The valid values for an operator whose name shows that it is one of torch's.
 fn table_by_name(operator: &str) -> Option<&'static Table> {
-    let is_torch = ["aten::", "aten.", "torch."].iter().any(|start| operator.starts_with(start));
+    let is_torch = ["aten::", "aten.", "torch."].iter().any(|start| operator.starts_with(start))
+        || [".default", ".Scalar", ".Tensor"].iter().any(|overload| operator.contains(overload));
     if is_torch { Some(&values::TORCH) } else { None }
 }

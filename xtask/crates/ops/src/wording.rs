@@ -51,6 +51,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
             r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
+            r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?(value|constant)|fold)\b|\b(encountered|found|got) (an? )?dynamic\b",
         ],
     ),
     (
@@ -77,7 +78,7 @@ const OTHER_OPERATOR: &str = r"^(unsupported|unhandled) \w+:? \{(\w+\.)+(id|op|o
 const OTHER_CLASS: &str = r"\btype( (for|of) [^{]*|:? )\{type\(\w+\)(\.__name__)?\}|\{type\(\w+\)\} type\b";
 
 /// Words that show how an attribute is encoded, which the standard fixes for each.
-const OTHER_ENCODING: &str = r"\battribute\b.*\btype:? .?\{\w*attr\w*\.(r#)?type(\(\))?\}";
+const OTHER_ENCODING: &str = r"\btype:? .?\{\w*attr\w*\.(r#)?type(\(\))?\}";
 
 /// What a phrase shows.
 #[derive(Clone, Copy)]

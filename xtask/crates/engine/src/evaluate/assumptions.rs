@@ -195,7 +195,11 @@ impl Evaluator<'_> {
 /// The cases of a variable that a test has found to be one of a few words.
 fn compared_words(body: &Body, test: ExprId) -> Option<Vec<(Condition, Value)>> {
     let (subject, words) = body.compared(test)?;
-    let are_words = words.iter().all(|word| word.exact_text().is_some());
+    // One number is better shown by its variable's name.
+    let is_word = |word: &Value| {
+        word.exact_text().is_some() || words.len() > 1 && matches!(word.kind, Kind::Integer(_))
+    };
+    let are_words = words.iter().all(is_word);
     if !matches!(body[subject], Expr::Local(_)) || !are_words || !(1..=MAX_CONSTANTS).contains(&words.len()) {
         return None;
     }

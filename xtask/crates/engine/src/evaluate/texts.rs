@@ -1,7 +1,7 @@
 //! Evaluates string operations and formatting. What isn't known stays in them as a `{placeholder}`.
 
 use super::Evaluator;
-use crate::form::{Body, Op, Piece, Template};
+use crate::form::{Body, Expr, Op, Piece, Template};
 use crate::{Kind, Name, Part, Port, Side, Site, Text, Value};
 
 /// A longer text is unknown, since it is neither a name nor a message. Formatting a text into itself could double it at
@@ -63,13 +63,20 @@ impl Evaluator<'_> {
     pub(super) fn format(&mut self, body: &Body, pieces: &[Piece], site: Site) -> Value {
         let length = |piece: &Piece| if let Piece::Literal(text) = piece { text.len() } else { 2 };
         let mut draft = Draft::new(Some(site), pieces.iter().map(length).sum());
+        let has_own_words =
+            pieces.iter().any(|piece| matches!(piece, Piece::Literal(text) if has_words(text)));
+
         for piece in pieces {
             match piece {
                 Piece::Literal(text) => draft.text += text,
                 Piece::Hole { value, placeholder, is_quoted } => {
-                    let value = self.expr(body, *value);
-                    if !matches!(value.kind, Kind::Text(_)) {
-                        self.note_use(&value);
+                    let is_call = matches!(body[*value], Expr::Call(_));
+                    let mut value = self.expr(body, *value);
+                    match &mut value.kind {
+                        // A function that describes the node isn't the place of the check.
+                        Kind::Text(text) if is_call && has_own_words => text.origin = None,
+                        Kind::Text(_) => {}
+                        _ => self.note_use(&value),
                     }
                     draft.put(&value, placeholder, *is_quoted);
                 }

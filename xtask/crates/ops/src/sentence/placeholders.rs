@@ -14,6 +14,10 @@ const HOLE: &str = "\u{1}";
 const EDITS: &[(&str, &str)] = &[
     (r"@((,| to| x| and| /) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
+    (
+        r"^(failed to|unable to|can ?not|could not) evaluate (the )?value (for|of) @.*$",
+        "some inputs must be constant",
+    ),
     (r"^((\S+ ){3}[^@]*?)\.(( [\w.]+|\w+_[\w.]*): ?@,?)+$", "$1."),
     (r"^((not |un)\w+): ([\w ]+): @, ([\w ]+): @$", "some combinations of $3 and $4 are $1"),
     (r": ([\w ]+: @,? ?)+$", ""),

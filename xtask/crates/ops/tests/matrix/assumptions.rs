@@ -223,3 +223,21 @@ proptest! {
         prop_assert!(met.is_subset(&found), "{:?} in {source}", &met - &found);
     }
 }
+
+#[test]
+fn a_failure_after_every_number_that_passed_a_check_is_not_reached() {
+    let source = |last: u8| {
+        format!(
+            r#"
+fn op(node: &Node) {{
+    let rank = other::rank();
+    assert!(matches!(rank, 3 | 4), "only 3-D and 4-D");
+    if rank == 3 {{ return; }}
+    if rank == {last} {{ return; }}
+    todo!("no kernel")
+}}"#
+        )
+    };
+    assert_eq!(sentences(&source(4)), ["only 3-D and 4-D"]);
+    assert_eq!(sentences(&source(5)), ["no kernel: not supported", "only 3-D and 4-D"]);
+}

@@ -185,3 +185,25 @@ fn the_name_of_the_operator_is_no_wording() {
     let source = r#"fn run(node: &Node) { match node.op_type { "NonZero" => assert!(x, "{}: 2-D only", node.op_type) } }"#;
     check(MATCH, source, &["NonZero: NonZero: 2-D only"]);
 }
+
+#[test]
+fn a_helper_that_describes_the_node_is_not_the_place_of_the_check() {
+    let source = r#"fn describe(node: &Node) -> String { format!("the node with the name {}", node.name) }
+        fn op(node: &Node) { if odd() { panic!("{}: no axis", describe(node)) } }"#;
+    let row = crate::matrix("[[operator]]\nname = 'Op'\nhandler = 'op'", source).operators.remove(0);
+    assert_eq!(row.limitations[0].line, 2);
+}
+
+#[test]
+fn a_check_of_how_an_attribute_is_encoded_is_validation() {
+    let source =
+        r#"fn op() { if odd() { panic!("unsupported type {:?} for this attribute", attr.r#type) } }"#;
+    check_op("", source, &["(validation) unsupported type {attr.r#type} for this attribute"]);
+}
+
+#[test]
+fn a_value_that_must_be_known_ahead_is_a_limitation() {
+    for text in ["Failed to evaluate value for it", "Encountered dynamic stride"] {
+        check_op("wording.default = 'validation'", &format!("fn op() {{ assert!(x, {text:?}) }}"), &[text]);
+    }
+}

@@ -328,3 +328,26 @@ fn an_extension_with_a_standard_name_keeps_its_limitations() {
     let versioned = source.replace("(node):\n", "(node, opset):\n    if opset < 1:\n        return\n");
     assert_eq!(python("Attention", "", &versioned), python("Attention", "", &source));
 }
+
+/// The sentences of a dispatcher that writes code.
+#[track_caller]
+fn generator(arms: &str) -> Vec<String> {
+    let source = format!(
+        "fn run(ctx: &Context, out: &mut dyn Write) {{ let op = ctx.node.op_type.as_str(); match op {{ {arms} _ => {{}} }} }}"
+    );
+    page("[[rule]]\nmatch = 'op'", &source)
+}
+
+#[test]
+fn the_node_is_found_behind_a_variable_that_holds_its_operator() {
+    let arms = r#""Selu" => writeln!(out, "{}", ctx.node.attrs["alpha"]), "#;
+    let page = generator(arms);
+    assert_eq!(page, ["Selu: the attribute `gamma` is ignored"]);
+}
+
+#[test]
+fn a_variable_in_the_format_string_of_any_macro_is_used() {
+    let arms = r#""Selu" => { let alpha = ctx.node.attrs["alpha"]; writeln!(out, "{alpha:?}") }"#;
+    let page = generator(arms);
+    assert_eq!(page, ["Selu: the attribute `gamma` is ignored"]);
+}

@@ -177,6 +177,16 @@ impl<'a> Lowering<'_, '_, 'a> {
         self.builder.op(Op::Subject, [value_type], Site(0))
     }
 
+    /// Follows a dispatcher's subject to its node, as in `let op = node.op_type.as_str()`.
+    pub(super) fn note_source_of_subject(&mut self, pattern: &syn::Pat, value: &syn::Expr) {
+        let Some(search) = &self.search else { return };
+        if let syn::Pat::Ident(variable) = pattern
+            && search.subject(&variable.ident) == Some(Kind::Name.into())
+        {
+            self.note_subject(value);
+        }
+    }
+
     /// Notes the variable that holds the name or the node, and the fields between the two.
     fn note_subject(&mut self, mut expr: &syn::Expr) {
         let mut meaning = Meaning::Name;

@@ -260,8 +260,8 @@ impl<'a> Lowering<'_, '_, 'a> {
             // Whether and how often another crate's macro runs its arguments isn't known.
             _ => {
                 let start = self.builder.start();
-                let values = self.list(exprs);
-                let arguments = vec![Argument { name: None, value: values, site }];
+                let values = [self.list(exprs)].into_iter().chain(self.captured_by_texts(exprs));
+                let arguments = values.map(|value| Argument { name: None, value, site }).collect();
                 let used = self.add_call(
                     Callee::Value(Builder::UNKNOWN),
                     arguments,
@@ -270,6 +270,20 @@ impl<'a> Lowering<'_, '_, 'a> {
                 self.builder.repeat(start, None, used, false)
             }
         }
+    }
+
+    /// The variables that a macro such as `writeln!` may take from a format string, as in `"{axis}"`.
+    fn captured_by_texts(&mut self, exprs: &[syn::Expr]) -> Vec<ExprId> {
+        let mut captured = Vec::new();
+        for expr in exprs {
+            let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) = bare(expr) else { continue };
+            for (name, _) in braced(&text.value()).into_iter().filter_map(Result::err) {
+                if let Some(local) = self.variable_named(&name) {
+                    captured.push(self.builder.add(Expr::Local(local)));
+                }
+            }
+        }
+        captured
     }
 
     fn matches(&mut self, call: &'a syn::Macro) -> Option<ExprId> {

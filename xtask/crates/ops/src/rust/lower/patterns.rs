@@ -22,6 +22,7 @@ impl<'a> Lowering<'_, '_, 'a> {
             return self.builder.block(statements);
         };
 
+        self.note_source_of_subject(&local.pat, &init.expr);
         let converted = match &local.pat {
             Pat::Type(typed) => self.conversion_to(&typed.ty, &init.expr),
             _ => None,
