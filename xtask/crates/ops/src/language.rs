@@ -30,6 +30,11 @@ pub(crate) trait Language: Frontend {
         false
     }
 
+    /// Whether a test that fails where it `holds` only demands that parts of a node agree, or aren't empty.
+    fn checks_consistency(&self, _: Site, _holds: bool) -> bool {
+        false
+    }
+
     /// Whether the language calls a method for a sign such as `+`.
     fn is_arithmetic(&self, _method: &str) -> bool {
         false

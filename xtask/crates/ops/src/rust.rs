@@ -6,6 +6,7 @@
 mod answers;
 mod captures;
 mod code;
+mod consistency;
 mod directives;
 mod find;
 mod frontend;

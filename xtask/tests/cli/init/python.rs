@@ -270,3 +270,16 @@ def find(op_type): return getattr(layers, op_type, ALIASES.get(op_type))",
     );
     project.run("init").says(&["and the dictionary `ALIASES`", "5 operators"]);
 }
+
+#[test]
+fn subclasses_may_list_the_imported_classes_that_they_handle() {
+    let source = "
+from keras.layers import Conv2D, Dense, ReLU, Softmax
+class Base: handles = ()
+class Linear(Base): handles = (Dense,)
+class Convolution(Base): handles = (Conv2D,)
+class Activation(Base): handles = (ReLU, Softmax)
+";
+    let project = Project::empty();
+    project.write("p/__init__.py", source).run("init").says(&["4 operators (keras.layers.Conv2D,"]);
+}

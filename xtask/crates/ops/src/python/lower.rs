@@ -9,7 +9,7 @@ mod type_switch;
 
 use opsheet_engine::form::{Body, Builder, Expr, ExprId, Local, Mark, Op, Parameter, Passing, Routine};
 use opsheet_engine::{Kind, Member, Site, Symbol, Value};
-use opsheet_source::python::{Module, Ranged, ast};
+use opsheet_source::python::{Item, Module, Ranged, ast};
 use rustc_hash::FxHashMap;
 
 use super::definitions::{Class, Definition, Entity, Variable};
@@ -195,7 +195,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             );
         }
         let defaults: Vec<_> =
-            listed.iter().map(|(.., default)| default.map(|default| self.expr(default))).collect();
+            listed.iter().map(|(.., default)| default.map(|default| self.default_value(default))).collect();
 
         self.scopes.push(FxHashMap::default());
         if let Some(rest) = written.and_then(|written| written.kwarg.as_ref()) {
@@ -208,6 +208,16 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             default,
         });
         parameters.collect()
+    }
+
+    /// A default is evaluated as its function is defined, so a flag that is set later still has its first value.
+    fn default_value(&mut self, written: &'a ast::Expr) -> ExprId {
+        match self.resolve(written) {
+            Some(Item::Value(_, _, ast::Expr::BooleanLiteral(flag), true)) => {
+                self.builder.constant(flag.value)
+            }
+            _ => self.expr(written),
+        }
     }
 
     /// Lowers code as a closure. The variables that it may change are unknown from here on.

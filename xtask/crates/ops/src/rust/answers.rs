@@ -98,6 +98,10 @@ impl Language for Rust<'_, '_> {
         self.sites.tests_downcast(site)
     }
 
+    fn checks_consistency(&self, site: Site, holds: bool) -> bool {
+        self.sites.checks_consistency(site, holds)
+    }
+
     fn is_arithmetic(&self, method: &str) -> bool {
         ["add", "div", "mul", "neg", "not", "sub"].contains(&method)
     }

@@ -5,6 +5,7 @@ use opsheet_source::rust::{Def, FunctionId, Place, Tree, TypeId, plain, segments
 use proc_macro2::Span;
 use syn::{Expr, Pat};
 
+use super::consistency;
 use super::syntax::{essence, is_capitalised, last_name, unbraced};
 use crate::named::CallPaths;
 
@@ -122,6 +123,17 @@ impl<'a> Sites<'a> {
             expr = &call.receiver;
         }
         false
+    }
+
+    /// Whether a test only checks a node against itself. The code fails where it `holds`.
+    pub(super) fn checks_consistency(&self, site: Site, holds: bool) -> bool {
+        match self.entries[site.0].syntax {
+            Syntax::Expr(test) => consistency::is_checked_by(test, !holds),
+            Syntax::Comparison(left, sign, right) => {
+                consistency::is_checked_by_comparison(left, sign, right, !holds)
+            }
+            _ => false,
+        }
     }
 
     /// The nearest string argument in a chain of method calls, such as the `"mode"` of `attrs.get("mode")?.parse()`.

@@ -81,7 +81,7 @@ fn a_trait_object_is_not_every_implementation() {
 fn closures_function_values_and_macro_arguments_are_followed() {
     let source = r#"
         macro_rules! guarded { ($text:literal) => { if bad() { panic!($text) } }; }
-        fn value(x: u8) { assert!(x > 0, "value") }
+        fn value(x: u8) { assert!(x > 1, "value") }
         fn argument() -> u8 { assert!(x, "argument"); 0 }
         fn op(items: &[u8]) {
             items.iter().for_each(|item| assert!(*item < 4, "closure"));

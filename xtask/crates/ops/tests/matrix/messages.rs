@@ -6,7 +6,7 @@ use crate::{MATCH, check, check_error, check_op};
 fn every_built_in_macro_carries_a_message() {
     let source = r#"
         fn op() {
-            assert!(x, "a"); assert_eq!(x, y, "b"); assert_ne!(x, y, "c"); anyhow::ensure!(x, "d");
+            assert!(x, "a"); assert_eq!(x, 4, "b"); assert_ne!(x, 5, "c"); anyhow::ensure!(x, "d");
             match x { 0 => bail!("e"), 1 => std::panic!("f"), 2 => todo!("g"), 3 => unimplemented!("h"), _ => {} }
             y.ok_or_else(|| anyhow!("i"))
         }"#;
@@ -206,4 +206,42 @@ fn a_value_that_must_be_known_ahead_is_a_limitation() {
     for text in ["Failed to evaluate value for it", "Encountered dynamic stride"] {
         check_op("wording.default = 'validation'", &format!("fn op() {{ assert!(x, {text:?}) }}"), &[text]);
     }
+}
+
+#[test]
+fn neutral_words_on_a_check_of_the_node_against_itself_are_validation() {
+    let checks = [
+        "assert!(perm.len() == rank, TEXT)",
+        "assert_eq!(pads.len(), 2 * rank, TEXT)",
+        "assert!(height > 0 && width != 0, TEXT)",
+        "assert!((0..rank).contains(&axis), TEXT)",
+        "if ins.is_empty() || x.kind != y.kind { panic!(TEXT) }",
+    ];
+    let limits = [
+        "assert!(rank <= MAX_RANK, TEXT)",
+        "assert!(rows <= self.max_rows, TEXT)",
+        "assert!(axis == rank - 1, TEXT)",
+        "assert!(offset == 0, TEXT)",
+        "assert!(pads[0] == pads[2], TEXT)",
+        "assert_eq!(stride_h, stride_w, TEXT)",
+        "assert_eq!(a.shape(), b.shape(), TEXT)",
+        "if !ins.is_empty() { panic!(TEXT) }",
+    ];
+
+    for (tests, expected) in [(&checks[..], "(validation) odd"), (&limits[..], "odd")] {
+        for test in tests {
+            let row = crate::matrix(
+                "[[operator]]\nname = 'Op'\nhandler = 'op'",
+                &format!("fn op() {{ {} }}", test.replace("TEXT", "\"odd\"")),
+            );
+            assert_eq!(crate::messages(&row.operators[0]), [expected], "{test}");
+        }
+    }
+}
+
+#[test]
+fn a_numbers_method_is_not_the_crates() {
+    let source = r#"struct Tensor; impl Tensor { fn round(&self) { panic!("only on the CPU") } }
+        fn op() { values().map(|value| (value / scale).round()); }"#;
+    check_op("", source, &[]);
 }

@@ -283,3 +283,17 @@ def plain(node): ...
         finds("decorator = 'register*'", &source.replace("STORE", store), &[expected]);
     }
 }
+
+#[test]
+fn a_flag_that_is_a_default_has_its_first_value() {
+    let source = "
+STRICT = FLAG
+def check(node, strict=STRICT):
+    if strict:
+        PAD
+def pad(node): check(node)
+OPS = {'Pad': pad}
+";
+    finds("dict = 'OPS'", &source.replace("FLAG", "False"), &["Pad"]);
+    finds("dict = 'OPS'", &source.replace("FLAG", "True"), &["Pad: only zeros"]);
+}

@@ -119,6 +119,7 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
             if let Expr::Dict(table) = value {
                 names.extend(table.iter_keys().flatten().flat_map(|key| site.names(key)));
             }
+            names.extend(class_names(value));
             names.retain(|name| !name.starts_with("self."));
 
             let naming = by_attribute.entry(attribute).or_default();
@@ -142,4 +143,16 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
         .into_iter()
         .max_by_key(|(_, naming)| (crate::rank::familiar(&naming.names), naming.count));
     best.map(|(attribute, naming)| (attribute, naming.names))
+}
+
+/// The classes in a tuple such as `(Dense, Conv2D)`.
+fn class_names(value: &Expr) -> Vec<String> {
+    let items = match value {
+        Expr::List(list) => &list.elts[..],
+        Expr::Tuple(tuple) => &tuple.elts[..],
+        _ => &[],
+    };
+
+    let names = items.iter().filter_map(Expr::as_name_expr).map(|name| name.id.to_string());
+    names.filter(|name| name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)).collect()
 }
