@@ -33,6 +33,8 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         Phrase::Misuse,
         &[
             r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)|\bshould have (the )?attribute\b",
+            // What is left after all known attributes have been taken.
+            r"^(warning: )?unsupported (or extra )?(\w+ )?attribute(\(s\)|s)( for\b|:? 0|$)",
             // A check without words that there are enough inputs.
             r"^only when (!\w*input\w*\.is_empty\(\)|\w*input\w*\.len\(\) >= \d+)$",
         ],

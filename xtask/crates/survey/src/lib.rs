@@ -89,8 +89,19 @@ pub struct SpecialCase {
 pub struct Refusal {
     /// The function, in the form of `call` in a `[[message]]`.
     pub call: String,
-    /// Whether it is given an attribute's name first, and not a message.
-    pub is_given_a_name: bool,
+    /// What it is given first.
+    pub argument: Argument,
+}
+
+/// What a [`Refusal`] is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Argument {
+    /// The name of an attribute that isn't supported.
+    Name,
+    /// A message that says what isn't supported.
+    Limit,
+    /// Any warning, so that only its words tell whether it states a limit.
+    Warning,
 }
 
 /// What a package is written in.

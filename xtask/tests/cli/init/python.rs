@@ -283,3 +283,17 @@ class Activation(Base): handles = (ReLU, Softmax)
     let project = Project::empty();
     project.write("p/__init__.py", source).run("init").says(&["4 operators (keras.layers.Conv2D,"]);
 }
+
+#[test]
+fn a_warning_that_states_a_limit_is_a_limitation() {
+    let source = "
+def pad(node):
+    if node.is_odd(): logger.warning('Warning: wrapping is not supported, so the result may differ')
+    if node.is_wide(): logger.warning('this may take a while')
+    if node.rest: logger.warning(f'unsupported attribute(s) for operator Pad: {node.rest}')
+OPS = {'Add': lambda node: node, 'Pad': pad, 'Relu': lambda node: node}
+";
+    let project = Project::empty();
+    project.write("p/__init__.py", source).run("init").exits(0);
+    project.run("ops").prints(&["| `Pad` | wrapping is not supported, so the result may differ |"]);
+}

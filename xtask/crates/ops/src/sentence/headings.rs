@@ -11,7 +11,9 @@ use crate::phrase;
 /// A printed message without its colours or a start such as `[ERROR]`. A logger's `%s` becomes a placeholder.
 pub(super) fn without_log_level(text: &str) -> String {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        phrase::compile(r"^(\x1b\[[\d;]*m)*(\[(error|fatal)\]:?|(error|fatal):)|\x1b\[[\d;]*m")
+        phrase::compile(
+            r"^(\x1b\[[\d;]*m)*(\[(error|fatal|warning)\]:?|(error|fatal|warning):)|\x1b\[[\d;]*m",
+        )
     });
 
     let text = text.replace("%s", "{value}").replace("%d", "{value}");

@@ -8,7 +8,7 @@ use opsheet_base::paths;
 use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
 use opsheet_ops::internal::{Standard, comparable_name, names_limitation};
-use opsheet_survey::{Language, Package, Refusal, Rule, Table, key};
+use opsheet_survey::{Argument, Language, Package, Refusal, Rule, Table, key};
 
 /// The schema beside the registry, and the line by which editors find it.
 pub(super) const SCHEMA: &str = "ops/ops.schema.json";
@@ -267,13 +267,21 @@ fn source(folder: &Path, root: &Path) -> String {
 fn refusals(refusals: &[Refusal]) -> String {
     let mut text = String::new();
     for refusal in refusals {
-        text += "\n# This call reports what isn't supported.\n[[message]]\n";
-        text += &key("call", [&refusal.call]);
-        if refusal.is_given_a_name {
+        let (comment, default) = match refusal.argument {
+            Argument::Name => ("This call reports what isn't supported.", "validation"),
+            Argument::Limit => ("This call reports what isn't supported.", "limitation"),
+            Argument::Warning => (
+                "A warning counts as a limitation only by its wording, such as \"not supported\".",
+                "validation",
+            ),
+        };
+        let _ = write!(text, "\n# {comment}\n[[message]]\n{}", key("call", [&refusal.call]));
+
+        if refusal.argument == Argument::Name {
             // A call whose name is computed gets no such text, and is then about attributes that no model has.
             text += &key("text", ["some values of `{0:strings}` are not supported"]);
         }
-        text += &key("default", [if refusal.is_given_a_name { "validation" } else { "limitation" }]);
+        text += &key("default", [default]);
         text += "optional = true\n";
     }
     text

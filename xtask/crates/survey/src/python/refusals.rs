@@ -1,6 +1,6 @@
 //! Finds the functions by which operators report what they don't support, where no `raise` shows that.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToSnakeCase;
 use opsheet_ops::internal::names_limitation;
@@ -9,7 +9,7 @@ use opsheet_source::python::ast::{self, Expr};
 
 use super::site::{Site, is_receiver, last_name};
 use super::sites::Sites;
-use crate::Refusal;
+use crate::{Argument, Refusal};
 
 /// A function that is called less often may be about something else.
 const MIN_CALLS: usize = 3;
@@ -36,10 +36,28 @@ pub(super) fn refusals(sites: &Sites<'_, '_>) -> Vec<Refusal> {
     for (call, uses) in by_pattern {
         let naming_uses = uses.iter().filter(|arguments| starts_with_word(arguments)).count();
         if uses.len() >= MIN_CALLS {
-            refusals.push(Refusal { call, is_given_a_name: naming_uses * 2 > uses.len() });
+            let argument = if naming_uses * 2 > uses.len() { Argument::Name } else { Argument::Limit };
+            refusals.push(Refusal { call, argument });
         }
     }
+
+    refusals.extend(loggers(sites).into_iter().map(|call| Refusal { call, argument: Argument::Warning }));
     refusals
+}
+
+/// The calls by which the package warns of something that it doesn't support, and then goes on.
+fn loggers(sites: &Sites<'_, '_>) -> BTreeSet<String> {
+    let mut calls = BTreeSet::new();
+    for used in &sites.uses {
+        if let Some(name @ ("warn" | "warning")) = last_name(used.callee)
+            && let Some(arguments) = used.arguments
+            && used.site.module.source(arguments).to_lowercase().contains("support")
+        {
+            let receiver = if used.callee.is_attribute_expr() { "." } else { "" };
+            calls.insert(format!("{receiver}{name}"));
+        }
+    }
+    calls
 }
 
 /// The `call` of a `[[message]]` for a callee, if it is named for a limit and isn't seen to raise an error.
