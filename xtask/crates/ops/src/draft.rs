@@ -60,6 +60,8 @@ pub(crate) struct Finding {
     pub(crate) is_incidental: bool,
     /// How many calls below the operator's code it is. It is 0 if its condition, its words or the registry tie it to the node.
     pub(crate) distance: usize,
+    /// Whether it only demands that the lengths of the node's lists agree.
+    pub(crate) checks_lengths: bool,
     /// Whether it is a limitation only because nothing says what it is.
     pub(crate) is_limit_by_default: bool,
     /// Its error, while the name of that is all that makes it a limitation.
@@ -109,6 +111,7 @@ impl Finding {
             is_declined: false,
             is_incidental: false,
             distance: 0,
+            checks_lengths: false,
             is_limit_by_default: false,
             named_error: None,
             expanded: None,

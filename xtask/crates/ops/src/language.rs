@@ -30,8 +30,8 @@ pub(crate) trait Language: Frontend {
         false
     }
 
-    /// Whether a test that fails where it `holds` only demands that parts of a node agree, or aren't empty.
-    fn checks_consistency(&self, _: Site, _holds: bool) -> bool {
+    /// Whether a test only compares the lengths of lists with other quantities of the node.
+    fn compares_lengths(&self, _: Site) -> bool {
         false
     }
 

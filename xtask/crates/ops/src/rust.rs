@@ -6,10 +6,10 @@
 mod answers;
 mod captures;
 mod code;
-mod consistency;
 mod directives;
 mod find;
 mod frontend;
+mod lengths;
 mod lower;
 mod members;
 mod siblings;

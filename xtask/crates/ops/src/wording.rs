@@ -53,7 +53,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
             r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
-            r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?(value|constant)|fold)\b|\b(encountered|found|got) (an? )?dynamic\b",
+            r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?(value|constant)|fold)\b[^:]*$|\b(encountered|found|got) (an? )?dynamic\b",
         ],
     ),
     (
@@ -172,7 +172,8 @@ impl<'r> Classifier<'r> {
                 let default = overrides().chain([&schema.wording]).find_map(|wording| wording.default);
                 // Hiding a real limit misleads more than showing a check that isn't one.
                 let default = likely.or(default);
-                let kind = self.phrases(finding, default).or(default);
+                let by_test = if finding.checks_lengths { Some(Kind::Validation) } else { None };
+                let kind = self.phrases(finding, default).or(default).or(by_test);
                 finding.is_limit_by_default = kind.is_none();
                 kind.unwrap_or(Kind::Limitation)
             }
@@ -208,7 +209,7 @@ fn built_in(text: &str) -> Option<Phrase> {
     static IS_ABOUT_ENCODING: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_ENCODING));
     static IS_ABOUT_CLASS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_CLASS));
 
-    if text.contains("type") && text.contains("attr") && IS_ABOUT_ENCODING.is_match(text) {
+    if text.contains("type") && text.to_lowercase().contains("attribute") && IS_ABOUT_ENCODING.is_match(text) {
         return Some(Phrase::Misuse);
     }
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {

@@ -393,7 +393,11 @@ fn summary(matrix: &Matrix) -> String {
 
 fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
     let draft = &candidate.draft;
-    let mut warnings = Vec::from_iter(special_cases::warning(&candidate, root));
+    let mut warnings = Vec::new();
+    if let Some(warning) = special_cases::warning(&candidate, root) {
+        warnings.push(warning);
+    }
+
     if !draft.table.without_code.is_empty() {
         let operators = count(draft.table.without_code.len(), "operator");
         warnings.push(Diagnostic::warning(format_args!(

@@ -147,6 +147,8 @@ fn python_code_that_is_found_by_its_name_is_a_registry() {
          def on_Relu(self, n): ...\n def on_Pad(self, n):\n  PAD",
         "class Parser:\n def run(self, node): eval('self.' + node.op + '_helper')(node)\n def Add_helper(self, n): ...\n \
          def Relu_helper(self, n): ...\n def Pad_helper(self, n):\n  PAD",
+        "class Meta(type): ...\nclass Op(metaclass=Meta): ...\nclass Add(Op): takes = (Floats,)\nclass Relu(Op): takes = (Ints,)\n\
+class Pad(Op):\n takes = (Bools,)\n def run(self):\n  PAD",
         "class Meta(type): ...\nclass Op(metaclass=Meta): ...\nclass Add(Op): ...\nclass Relu(Op): ...\nclass Pad(Op):\n def run(self):\n  PAD",
         "T = {}\ndef register(cls):\n T[cls.__name__] = cls\n@register\nclass Add: code = 'Abs'\n@register\nclass Relu: code = 'Max'\n\
 @register\nclass Pad:\n code = 'Min'\n def run(self):\n  PAD",
@@ -296,4 +298,18 @@ OPS = {'Add': lambda node: node, 'Pad': pad, 'Relu': lambda node: node}
     let project = Project::empty();
     project.write("p/__init__.py", source).run("init").exits(0);
     project.run("ops").prints(&["| `Pad` | wrapping is not supported, so the result may differ |"]);
+}
+
+#[test]
+fn a_second_dictionary_in_the_branch_of_one_namespace_is_another_table() {
+    let source = "
+def f(node): ...
+CONVERTERS = {'add': f, 'pad': f, 'relu': f}
+REFUSED = {'cond': f}
+def run(node):
+    if node.namespace == 'aten':
+        REFUSED.get(node.target)
+        CONVERTERS[node.target](node)
+";
+    Project::empty().write("p/__init__.py", source).run("init").says(&["3 operators"]);
 }

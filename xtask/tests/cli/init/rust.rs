@@ -91,4 +91,10 @@ fn the_loaders_strings_come_before_the_runtimes_own_enum() {
            fn load(op_type: &str) { match op_type { "Add" => add(), "Relu" => relu(), "Pad" => pad() } }"#,
     );
     project.run("init").says(&["1. a `match` on `op_type`", "2. a `match` on `op`"]);
+
+    let project = rust(
+        r#"fn run(op: Op) { match op { Op::Add | Op::Mul => add(), Op::Relu => relu(), Op::Pad | Op::Abs => pad() } }
+           fn fuse(op_type: &str) { match op_type { "Add" => add(), "Relu" => relu(), "Pad" => pad(), _ => {} } }"#,
+    );
+    project.run("init").says(&["1. a `match` on `op`"]);
 }

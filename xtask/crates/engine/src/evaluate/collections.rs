@@ -67,8 +67,8 @@ impl Evaluator<'_> {
                 self.union(operands, site)?
             }
             Op::Union if operands.len() == 1 => self.union(&inner.elements()?, site)?,
-            Op::Union => self.union(operands, site)?,
-            Op::Subtract | Op::Intersection => common_texts(inner, second?, *op == Op::Intersection)?,
+            Op::Union => without_repeats(self.union(operands, site)?),
+            Op::Subtract | Op::Intersection => self.common_texts(inner, second?, *op == Op::Intersection)?,
             Op::Filter | Op::AnyItem if inner.kind == Kind::Part(Part::Attributes) => {
                 self.search_attributes(op, second?, site)
             }
@@ -224,6 +224,24 @@ impl Evaluator<'_> {
             }
         }
         Some(Value::map(merged))
+    }
+
+    /// The texts of one collection that another has, or that it lacks.
+    fn common_texts(&mut self, first: &Value, second: &Value, is_shared: bool) -> Option<Value> {
+        let items = first.elements()?;
+        let others = second.elements()?;
+        if !self.spend((items.len() + others.len()) / 4) {
+            return None;
+        }
+        let others: FxHashSet<_> = others.iter().map(Value::exact_text).collect::<Option<_>>()?;
+
+        let mut kept = Vec::new();
+        for item in items {
+            if others.contains(item.exact_text()?) == is_shared {
+                kept.push(item);
+            }
+        }
+        Some(Value::list(kept))
     }
 
     /// Applies a function to an optional value.
@@ -385,18 +403,12 @@ fn length(collection: &Value) -> Option<Value> {
     })
 }
 
-/// The texts of one collection that another has, or that it lacks.
-fn common_texts(first: &Value, second: &Value, is_shared: bool) -> Option<Value> {
-    let others = second.elements()?;
-    let others: FxHashSet<_> = others.iter().map(Value::exact_text).collect::<Option<_>>()?;
-
-    let mut kept = Vec::new();
-    for item in first.elements()? {
-        if others.contains(item.exact_text()?) == is_shared {
-            kept.push(item);
-        }
-    }
-    Some(Value::list(kept))
+/// A set with each text once.
+fn without_repeats(set: Value) -> Value {
+    let Kind::List(items) = &set.kind else { return set };
+    let mut seen = FxHashSet::default();
+    let new_items = items.iter().filter(|item| item.exact_text().is_none_or(|text| seen.insert(text)));
+    Value::list(new_items.cloned().collect())
 }
 
 /// A collection without some items at its start.

@@ -175,6 +175,10 @@ fn apply<'t, 'a>(
 fn put_in_running_order<'a>(python: &Python<'_, 'a>, entries: &mut [Entry<'_, 'a>]) {
     entries.sort_by_key(|entry| entry.runs_at.is_some());
 
+    // Of the registrations that only fill gaps, the first wins.
+    let gap_fillers = entries.partition_point(|entry| entry.runs_at.is_none());
+    entries[..gap_fillers].reverse();
+
     let mut first_modules = std::collections::HashMap::new();
     let mut running = entries.iter().filter_map(|entry| Some((entry, entry.runs_at?.0)));
     let is_contested = running.any(|(entry, module)| {

@@ -210,8 +210,11 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
         parameters.collect()
     }
 
-    /// A default is evaluated as its function is defined, so a flag that is set later still has its first value.
+    /// A default is evaluated as its function is defined. At a module's top, a flag then still has its first value.
     fn default_value(&mut self, written: &'a ast::Expr) -> ExprId {
+        if !self.scopes.is_empty() {
+            return self.expr(written);
+        }
         match self.resolve(written) {
             Some(Item::Value(_, _, ast::Expr::BooleanLiteral(flag), true)) => {
                 self.builder.constant(flag.value)

@@ -19,18 +19,30 @@ pub(super) fn is_decorated(method: &ast::StmtFunctionDef, name: &str) -> bool {
     method.decorator_list.iter().any(|decorator| last_name(&decorator.expression) == Some(name))
 }
 
-/// Whether a registrar, or the decorator in it, stores its code by `setdefault` or under `if name not in table`.
+/// Whether a registrar, or the decorator in it, stores its code only by `setdefault` or under `if name not in table`.
 pub(super) fn only_fills_gaps(body: &[Stmt]) -> bool {
-    body.iter().any(|statement| match statement {
+    let fills_gap = |statement: &Stmt| match statement {
         Stmt::FunctionDef(decorator) => only_fills_gaps(&decorator.body),
-        Stmt::Expr(expression) => expression.value.as_call_expr().is_some_and(|call| {
-            last_name(&call.func) == Some("setdefault") && matches!(&*call.arguments.args, [_, Expr::Name(_)])
-        }),
-        Stmt::If(branch) => {
-            let asks = branch.test.as_compare_expr().is_some_and(|test| *test.ops == [CmpOp::NotIn]);
-            let stores = matches!(&branch.body[..], [Stmt::Assign(store)] if store.targets[0].is_subscript_expr() && store.value.is_name_expr());
-            asks && stores && branch.elif_else_clauses.is_empty()
-        }
+        Stmt::Expr(expression) => expression.value.as_call_expr().is_some_and(sets_default),
+        Stmt::If(branch) => stores_if_absent(branch),
         _ => false,
-    })
+    };
+    body.iter().any(fills_gap) && !body.iter().any(stores_variable)
+}
+
+fn sets_default(call: &ast::ExprCall) -> bool {
+    last_name(&call.func) == Some("setdefault")
+        && matches!(&*call.arguments.args, [key, Expr::Name(_)] if !key.is_literal_expr())
+}
+
+fn stores_if_absent(branch: &ast::StmtIf) -> bool {
+    let tests_absence = branch.test.as_compare_expr().is_some_and(|test| *test.ops == [CmpOp::NotIn]);
+    let only_stores = matches!(&branch.body[..], [only] if stores_variable(only));
+    tests_absence && only_stores && branch.elif_else_clauses.is_empty()
+}
+
+/// Whether a statement is like `table[key] = code`.
+fn stores_variable(statement: &Stmt) -> bool {
+    let Stmt::Assign(store) = statement else { return false };
+    store.targets[0].is_subscript_expr() && store.value.is_name_expr()
 }

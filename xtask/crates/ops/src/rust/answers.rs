@@ -98,8 +98,8 @@ impl Language for Rust<'_, '_> {
         self.sites.tests_downcast(site)
     }
 
-    fn checks_consistency(&self, site: Site, holds: bool) -> bool {
-        self.sites.checks_consistency(site, holds)
+    fn compares_lengths(&self, site: Site) -> bool {
+        self.sites.compares_lengths(site)
     }
 
     fn is_arithmetic(&self, method: &str) -> bool {

@@ -18,11 +18,11 @@ use crate::registry::lists;
 /// Methods of the standard library. One of these on a value of unknown type is probably not the crate's own.
 static STANDARD_METHODS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| {
     "abs add all and and_then any append as_bytes as_deref as_mut as_ref as_slice as_str \
-    borrow build ceil chain chunks clamp clear clone cloned cmp collect contains copied count deref div drain entry eq exp \
-    expect extend fill filter find first flatten floor flush fmt fold for_each get get_mut hash index insert into into_iter \
-    is_empty iter iter_mut join keys last len lock map max min mul neg next not ok or parse pop position pow powf powi \
-    product push read remove replace reserve resize retain rev reverse round set skip sort split split_at sqrt sub sum swap \
-    take to_owned to_string to_vec transpose trunc truncate try_into unwrap values write zip".split(' ').collect()
+    borrow build chain chunks clear clone cloned cmp collect contains copied count deref div drain entry eq exp expect \
+    extend fill filter find first flatten flush fmt fold for_each get get_mut hash index insert into into_iter is_empty \
+    iter iter_mut join keys last len lock map max min mul neg next not ok or parse pop position pow product push read \
+    remove replace reserve resize retain rev reverse set skip sort split split_at sqrt sub sum swap take to_owned \
+    to_string to_vec transpose truncate try_into unwrap values write zip".split(' ').collect()
 });
 
 /// Traits that say nothing about what an operator can do. Their methods are followed only where they are called.

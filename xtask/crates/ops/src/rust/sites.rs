@@ -5,7 +5,7 @@ use opsheet_source::rust::{Def, FunctionId, Place, Tree, TypeId, plain, segments
 use proc_macro2::Span;
 use syn::{Expr, Pat};
 
-use super::consistency;
+use super::lengths;
 use super::syntax::{essence, is_capitalised, last_name, unbraced};
 use crate::named::CallPaths;
 
@@ -125,13 +125,11 @@ impl<'a> Sites<'a> {
         false
     }
 
-    /// Whether a test only checks a node against itself. The code fails where it `holds`.
-    pub(super) fn checks_consistency(&self, site: Site, holds: bool) -> bool {
+    /// Whether a test only compares [`lengths`] with other quantities of the node.
+    pub(super) fn compares_lengths(&self, site: Site) -> bool {
         match self.entries[site.0].syntax {
-            Syntax::Expr(test) => consistency::is_checked_by(test, !holds),
-            Syntax::Comparison(left, sign, right) => {
-                consistency::is_checked_by_comparison(left, sign, right, !holds)
-            }
+            Syntax::Expr(test) => lengths::are_tested_by(test),
+            Syntax::Comparison(left, _, right) => lengths::are_compared(left, right),
             _ => false,
         }
     }

@@ -15,7 +15,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"@((,| to| x| and| /) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (
-        r"^(failed to|unable to|can ?not|could not) evaluate (the )?value (for|of) @.*$",
+        r"^(failed to|unable to|can ?not|could not) evaluate (the )?value (for|of) @[^:]*$",
         "some inputs must be constant",
     ),
     (r"^((\S+ ){3}[^@]*?)\.(( [\w.]+|\w+_[\w.]*): ?@,?)+$", "$1."),
@@ -27,7 +27,7 @@ const EDITS: &[(&str, &str)] = &[
     ),
     (r"(^|: )(\w+)=@ with ([\w ]+) @ is ((not |un)\w+)", "${1}some combinations of $2 and $3 are $4"),
     (r" the given ", " the "),
-    (r"\b(d?type|shape|rank|value) of @ (is )?(not|un)", "$1 of a tensor is $3"),
+    (r"\b(d?type|shape|rank|value) of @ (is )?not available", "$1 of a tensor is not available"),
     (r"@ (!=|==|<=|>=|≠) @", "@"),
     (r"cannot found ", "Cannot find "),
     (r"\b\|\b", ", "),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use opsheet_engine::{Failure, Formula, Term, Usage};
+use opsheet_engine::{Failure, Formula, Term, Usage, outside_placeholders};
 use rustc_hash::FxHashSet;
 
 use super::Tracer;
@@ -63,6 +63,19 @@ impl Tracer<'_> {
         };
         let tests_node = self.engine.logic.terms(failure.condition.may).iter().any(is_about_node);
         if tests_node || names_attribute(failure, usage) { 0 } else { calls }
+    }
+
+    /// Whether a failure only demands that the lengths of a node's lists agree, which a valid node's do.
+    pub(super) fn checks_lengths(&self, failure: &Failure) -> bool {
+        if failure.condition.must != Formula::FALSE || self.request.detail == Detail::Verdicts {
+            return false;
+        }
+
+        // A number in the message came from a constant, and lengths may differ where the format broadcasts.
+        let words: String = outside_placeholders(&lowercase_words(failure)).collect();
+        let states_limit =
+            words.contains(|character: char| character.is_ascii_digit()) || words.contains("broadcast");
+        !states_limit && failure.guard.is_some_and(|guard| self.language.compares_lengths(guard.site))
     }
 
     /// Whether a method that is only assumed to be run is a tensor's arithmetic for another operator, or is for training.

@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 use opsheet_engine::{
-    Cause, Condition, Failure, Formula, NAME_MARK, Name, Set, Site, Term, Usage, Use, Value, Word, has_words,
+    Cause, Condition, Failure, NAME_MARK, Name, Set, Site, Term, Usage, Use, Value, Word, has_words,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,6 +32,7 @@ impl Tracer<'_> {
             let Some(mut finding) = self.finding(&failure, draft) else { continue };
             finding.is_incidental = self.is_incidental(&failure, usage, &draft.source_name);
             finding.distance = self.distance(&failure, usage);
+            finding.checks_lengths = self.checks_lengths(&failure);
             let condition = self.without_domain(failure.condition, draft);
             let condition = self.without_lookalikes(condition, usage);
             let message = &finding.traced.message;
@@ -127,12 +128,7 @@ impl Tracer<'_> {
 
         let verdict = match stated {
             Some(kind) => Verdict::Stated(kind),
-            None => match verdict(failure, carrier.map(|(_, entry)| entry), words.is_some()) {
-                Verdict::Open(None) if self.checks_consistency(failure) => {
-                    Verdict::Open(Some(Kind::Validation))
-                }
-                verdict => verdict,
-            },
+            None => verdict(failure, carrier.map(|(_, entry)| entry), words.is_some()),
         };
 
         let has_words = words.is_some();
@@ -185,16 +181,6 @@ impl Tracer<'_> {
             }
         }
         Some(finding)
-    }
-
-    /// Whether only the shape of its test shows that a failure is for invalid nodes. A verdict would rather be unsure.
-    fn checks_consistency(&self, failure: &Failure) -> bool {
-        let Some(guard) = failure.guard else { return false };
-        let has_default = self.request.registry.schema.wording.default.is_some();
-        !has_default
-            && failure.condition.must == Formula::FALSE
-            && self.request.detail != Detail::Verdicts
-            && self.language.checks_consistency(guard.site, guard.holds)
     }
 
     /// Fills the placeholder for what the test around a failure has just compared, as in `if op.kernel == "rbf"`.

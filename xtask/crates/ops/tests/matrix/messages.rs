@@ -199,6 +199,11 @@ fn a_check_of_how_an_attribute_is_encoded_is_validation() {
     let source =
         r#"fn op() { if odd() { panic!("unsupported type {:?} for this attribute", attr.r#type) } }"#;
     check_op("", source, &["(validation) unsupported type {attr.r#type} for this attribute"]);
+    check_op(
+        "",
+        &source.replace("for this attribute", "of a constant"),
+        &["unsupported type {attr.r#type} of a constant"],
+    );
 }
 
 #[test]
@@ -209,23 +214,20 @@ fn a_value_that_must_be_known_ahead_is_a_limitation() {
 }
 
 #[test]
-fn neutral_words_on_a_check_of_the_node_against_itself_are_validation() {
+fn neutral_words_on_a_check_of_lengths_are_validation() {
     let checks = [
         "assert!(perm.len() == rank, TEXT)",
         "assert_eq!(pads.len(), 2 * rank, TEXT)",
-        "assert!(height > 0 && width != 0, TEXT)",
-        "assert!((0..rank).contains(&axis), TEXT)",
-        "if ins.is_empty() || x.kind != y.kind { panic!(TEXT) }",
+        "if starts.len() != ends.len() || axes.len() as i64 > rank { panic!(TEXT) }",
     ];
     let limits = [
-        "assert!(rank <= MAX_RANK, TEXT)",
-        "assert!(rows <= self.max_rows, TEXT)",
-        "assert!(axis == rank - 1, TEXT)",
-        "assert!(offset == 0, TEXT)",
-        "assert!(pads[0] == pads[2], TEXT)",
-        "assert_eq!(stride_h, stride_w, TEXT)",
-        "assert_eq!(a.shape(), b.shape(), TEXT)",
-        "if !ins.is_empty() { panic!(TEXT) }",
+        "assert!(shape.len() <= MAX_RANK, TEXT)",
+        "assert!(shape.len() <= self.limits.rank, TEXT)",
+        "assert!(axes.len() == rank - 1, TEXT)",
+        "assert!(pads.len() == 4, TEXT)",
+        "assert!(step > 0, TEXT)",
+        "assert_eq!(group, channels, TEXT)",
+        "assert!(perm.len() == rank && is_sorted, TEXT)",
     ];
 
     for (tests, expected) in [(&checks[..], "(validation) odd"), (&limits[..], "odd")] {
@@ -244,4 +246,12 @@ fn a_numbers_method_is_not_the_crates() {
     let source = r#"struct Tensor; impl Tensor { fn round(&self) { panic!("only on the CPU") } }
         fn op() { values().map(|value| (value / scale).round()); }"#;
     check_op("", source, &[]);
+}
+
+#[test]
+fn a_check_of_lengths_stays_a_limitation_if_its_words_or_the_registry_say_so() {
+    for (registry, text) in [("", "no broadcasting"), ("", "2-D"), ("wording.default = 'limitation'", "odd")]
+    {
+        check_op(registry, &format!("fn op() {{ assert_eq!(a.len(), b.len(), {text:?}) }}"), &[text]);
+    }
 }

@@ -278,10 +278,15 @@ def plain(node): ...
         ("if name not in TABLE: TABLE[name] = code", "Pad: only zeros"),
         ("TABLE.setdefault(name, code)", "Pad: only zeros"),
         ("TABLE[name] = code", "Pad"),
+        ("LABELS.setdefault(code, name); TABLE[name] = code", "Pad"),
     ];
     for (store, expected) in stores {
         finds("decorator = 'register*'", &source.replace("STORE", store), &[expected]);
     }
+
+    let twice =
+        source.replace("STORE", "TABLE.setdefault(name, code)").replace("@register(", "@register_default(");
+    finds("decorator = 'register*'", &twice, &["Pad: only zeros"]);
 }
 
 #[test]
@@ -296,4 +301,14 @@ OPS = {'Pad': pad}
 ";
     finds("dict = 'OPS'", &source.replace("FLAG", "False"), &["Pad"]);
     finds("dict = 'OPS'", &source.replace("FLAG", "True"), &["Pad: only zeros"]);
+}
+
+#[test]
+fn a_union_of_sets_has_each_item_once() {
+    let source = "
+def op(node):
+    if len({'a', 'b'}.union({'b', 'c'})) != 3: raise NotImplementedError('never')
+OPS = {'Pad': op}
+";
+    finds("dict = 'OPS'", source, &["Pad"]);
 }

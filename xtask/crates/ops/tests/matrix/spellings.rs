@@ -351,3 +351,9 @@ fn a_variable_in_the_format_string_of_any_macro_is_used() {
     let page = generator(arms);
     assert_eq!(page, ["Selu: the attribute `gamma` is ignored"]);
 }
+
+#[test]
+fn an_attribute_that_is_only_logged_is_ignored() {
+    let arms = r#""Elu" => { let alpha = ctx.node.attrs["alpha"]; log::warn!("ignoring {alpha}") }"#;
+    assert_eq!(generator(arms), ["Elu: the attribute `alpha` is ignored"]);
+}

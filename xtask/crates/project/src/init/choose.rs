@@ -88,7 +88,11 @@ fn prefer_model_names(candidates: &mut [Candidate<'_>]) {
     }
 
     let is_loader = |other: &Candidate<'_>| {
-        other.draft.package.language == Language::Rust
+        // A pass of the optimiser matches on strings too, but only on a few.
+        let is_pass = other.draft.table.rules[0].kind == "match"
+            && other.draft.table.names.len() * 3 < table.names.len() * 2;
+        !is_pass
+            && other.draft.package.language == Language::Rust
             && other.draft.table.has_quoted_names
             && !other.draft.table.infers_shapes()
             && other.draft.table.score * 2 > table.score

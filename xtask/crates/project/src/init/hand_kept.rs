@@ -118,5 +118,5 @@ fn is_hand_written(page: &Path) -> bool {
 /// Whether a page's first lines say that some program wrote it.
 fn is_generated(page: &str) -> bool {
     let start = page.lines().take(NOTICE_LINES).collect::<Vec<_>>().join(" ").to_lowercase();
-    GENERATED_MARKS.iter().any(|mark| start.contains(mark))
+    GENERATED_MARKS.iter().any(|mark| start.contains(mark) && !start.contains(&format!("not {mark}")))
 }

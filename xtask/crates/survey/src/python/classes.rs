@@ -28,8 +28,9 @@ type Index<'a> = BTreeMap<&'a str, Vec<Class<'a>>>;
 #[derive(Default)]
 struct Naming<'a> {
     names: BTreeSet<String>,
-    /// The classes that give it a new name, and their number. Two of them may be called the same.
+    /// The names of the classes that give it a new name.
     classes: BTreeSet<&'a str>,
+    /// The number of those classes, of which two may be called the same.
     count: usize,
 }
 
@@ -119,7 +120,7 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
             if let Expr::Dict(table) = value {
                 names.extend(table.iter_keys().flatten().flat_map(|key| site.names(key)));
             }
-            names.extend(class_names(value));
+            names.extend(listed_classes(value));
             names.retain(|name| !name.starts_with("self."));
 
             let naming = by_attribute.entry(attribute).or_default();
@@ -131,11 +132,16 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
         }
     }
 
+    let class_names = classes.iter().map(|class| class.name().to_owned()).collect();
+    let has_operator_names = crate::rank::familiar(&class_names) >= MIN_NAMES;
     by_attribute.retain(|_, naming| {
         let is_variant = |class: &&Class<'a>| {
             !naming.classes.contains(class.name()) && class.bases().any(|base| naming.classes.contains(base))
         };
-        naming.count >= MIN_NAMES
+        // Classes that are named like operators may have an attribute such as `category` too.
+        let is_plausible = !has_operator_names || crate::rank::familiar(&naming.names) > 0;
+        is_plausible
+            && naming.count >= MIN_NAMES
             && naming.count * 2 > classes.len() - classes.iter().filter(is_variant).count()
     });
 
@@ -146,7 +152,7 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
 }
 
 /// The classes in a tuple such as `(Dense, Conv2D)`.
-fn class_names(value: &Expr) -> Vec<String> {
+fn listed_classes(value: &Expr) -> Vec<String> {
     let items = match value {
         Expr::List(list) => &list.elts[..],
         Expr::Tuple(tuple) => &tuple.elts[..],

@@ -1,5 +1,7 @@
 //! Walks a package once, and collects every place that may fill a table or look something up by name.
 
+use std::collections::BTreeSet;
+
 use opsheet_source::python::ast::visitor::{self, Visitor};
 use opsheet_source::python::ast::{self, CmpOp, Expr, Pattern, Stmt};
 use opsheet_source::python::{Item, Module, Tree};
@@ -20,7 +22,7 @@ pub(super) struct Use<'a> {
 /// What the branches of one `if` look a name up in.
 pub(super) struct Chain<'a> {
     pub(super) site: Site<'a>,
-    /// The last names of the containers after `in`, or of those that a branch for each domain reads.
+    /// The last names of the containers after `in`, or of those that a branch for each namespace reads.
     pub(super) containers: Vec<&'a str>,
     pub(super) has_attribute: bool,
 }
@@ -47,9 +49,9 @@ struct Walker<'s, 't, 'a> {
 }
 
 /// Finds the containers in which code looks an operator up.
-struct Lookups<'c, 'a> {
+struct Lookups<'a> {
     module: &'a Module<'a>,
-    containers: &'c mut Vec<&'a str>,
+    containers: BTreeSet<&'a str>,
 }
 
 impl<'t, 'a> Sites<'t, 'a> {
@@ -184,26 +186,33 @@ impl<'a> Walker<'_, '_, 'a> {
     }
 
     fn add_if(&mut self, branch: &'a ast::StmtIf) {
+        let later = branch
+            .elif_else_clauses
+            .iter()
+            .filter_map(|clause| Some((clause.test.as_ref()?, &clause.body[..])));
         let mut chain = Chain { site: self.site, containers: Vec::new(), has_attribute: false };
-        self.add_branch(&branch.test, &branch.body, &mut chain);
-        for clause in &branch.elif_else_clauses {
-            if let Some(test) = &clause.test {
-                self.add_branch(test, &clause.body, &mut chain);
-            }
+        let mut by_namespace = Chain { site: self.site, containers: Vec::new(), has_attribute: false };
+        for (test, body) in [(&*branch.test, &branch.body[..])].into_iter().chain(later) {
+            self.add_test(test, &mut chain);
+            by_namespace.containers.extend(self.table_of_namespace(test, body));
         }
 
-        if chain.containers.len() + usize::from(chain.has_attribute) > 1 {
-            self.sites.chains.push(chain);
+        for chain in [chain, by_namespace] {
+            if chain.containers.len() + usize::from(chain.has_attribute) > 1 {
+                self.sites.chains.push(chain);
+            }
         }
     }
 
-    fn add_branch(&mut self, test: &'a Expr, body: &'a [Stmt], chain: &mut Chain<'a>) {
-        self.add_test(test, chain);
-
-        let words = self.site.module.source(test).to_lowercase();
-        if words.contains("domain") || words.contains("namespace") {
-            Lookups { module: self.site.module, containers: &mut chain.containers }.visit_body(body);
+    /// The one container in which the branch for a namespace, such as `aten`, looks its operator up.
+    fn table_of_namespace(&self, test: &Expr, body: &'a [Stmt]) -> Option<&'a str> {
+        if !self.site.module.source(test).contains("namespace") {
+            return None;
         }
+
+        let mut lookups = Lookups { module: self.site.module, containers: BTreeSet::new() };
+        lookups.visit_body(body);
+        if lookups.containers.len() == 1 { lookups.containers.pop_first() } else { None }
     }
 
     fn add_test(&mut self, test: &'a Expr, chain: &mut Chain<'a>) {
@@ -238,7 +247,7 @@ impl<'a> Walker<'_, '_, 'a> {
     }
 }
 
-impl<'a> Visitor<'a> for Lookups<'_, 'a> {
+impl<'a> Visitor<'a> for Lookups<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
         if let Some((container, key)) = lookup(expression)
             && !key.is_literal_expr()

@@ -9,7 +9,7 @@ use super::Lowering;
 use super::watches::{Pass, WatchKind, Written};
 use crate::registry::{Position, Rule, RuleKind};
 use crate::rust::sites::Syntax;
-use crate::rust::syntax::{SAME_VALUE, essence, member_name, split_guard, takes_all, unbraced};
+use crate::rust::syntax::{SAME_VALUE, essence, last_name, member_name, split_guard, takes_all, unbraced};
 
 /// The number of a watch that only holds others.
 const HOLDER: usize = usize::MAX;
@@ -182,6 +182,7 @@ impl<'a> Lowering<'_, '_, 'a> {
         let Some(search) = &self.search else { return };
         if let syn::Pat::Ident(variable) = pattern
             && search.subject(&variable.ident) == Some(Kind::Name.into())
+            && last_name(value).split('_').any(|word| matches!(word, "op" | "operator" | "optype"))
         {
             self.note_subject(value);
         }

@@ -24,6 +24,9 @@ const MAX_DEPTH: usize = 512;
 /// Limit on operators: refused.
 const MAX_EXPANSIONS: usize = 50_000;
 
+/// Macros that only log, so that a value has no effect by being in their text.
+const LOGGERS: [&str; 6] = ["debug", "eprintln", "error", "info", "trace", "warn"];
+
 /// How much of the limits on macros one function has used.
 #[derive(Default)]
 pub(super) struct Budget {
@@ -260,8 +263,12 @@ impl<'a> Lowering<'_, '_, 'a> {
             // Whether and how often another crate's macro runs its arguments isn't known.
             _ => {
                 let start = self.builder.start();
-                let values = [self.list(exprs)].into_iter().chain(self.captured_by_texts(exprs));
-                let arguments = values.map(|value| Argument { name: None, value, site }).collect();
+                let mut values = vec![self.list(exprs)];
+                if !LOGGERS.contains(&name) {
+                    values.extend(self.captured_by_texts(exprs));
+                }
+                let arguments =
+                    values.into_iter().map(|value| Argument { name: None, value, site }).collect();
                 let used = self.add_call(
                     Callee::Value(Builder::UNKNOWN),
                     arguments,
