@@ -18,6 +18,7 @@ use crate::draft::{Finding, Verdict};
 use crate::specification::Specification;
 
 pub(crate) use demands::of_case as demand;
+pub(crate) use headings::after_ambiguous_heading;
 use headings::{without_heading, without_log_level};
 
 /// What is known of when a message is met.

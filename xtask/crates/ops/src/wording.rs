@@ -11,6 +11,7 @@ use crate::catch_all::NamedError;
 use crate::draft::{Draft, Finding, Verdict};
 use crate::phrase::{compile, compile_for_all};
 use crate::registry::{Registry, Wording};
+use crate::sentence::after_ambiguous_heading;
 
 /// The phrases that runtimes use for each kind. The first entry that has a match decides.
 const PHRASES: &[(Phrase, &[&str])] = &[
@@ -52,7 +53,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         Phrase::DemandsConstant,
         &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
-            r"\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
+            r"(^|: )only (an? )?(constant|static)\b|\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
             r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?(value|constant)|fold)\b[^:]*$|\b(encountered|found|got) (an? )?dynamic\b",
         ],
     ),
@@ -161,6 +162,12 @@ impl<'r> Classifier<'r> {
             {
                 Kind::Invariant
             }
+            // Such an error is for both kinds, so its name decides nothing.
+            (Verdict::Carrier(Kind::Limitation), _, Evidence::None)
+                if after_ambiguous_heading(finding.words()).is_some() =>
+            {
+                self.phrases(finding, None).unwrap_or(Kind::Limitation)
+            }
             (Verdict::Carrier(Kind::Limitation), _, Evidence::None) if named_error.is_some() => {
                 let kind_of_words = self.phrases(finding, None);
                 finding.named_error = named_error.map(|error| NamedError { kind_of_words, ..error });
@@ -209,7 +216,9 @@ fn built_in(text: &str) -> Option<Phrase> {
     static IS_ABOUT_ENCODING: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_ENCODING));
     static IS_ABOUT_CLASS: LazyLock<Regex> = LazyLock::new(|| compile(OTHER_CLASS));
 
-    if text.contains("type") && text.to_lowercase().contains("attribute") && IS_ABOUT_ENCODING.is_match(text) {
+    let text = after_ambiguous_heading(text).unwrap_or(text);
+    if text.contains("type") && text.to_lowercase().contains("attribute") && IS_ABOUT_ENCODING.is_match(text)
+    {
         return Some(Phrase::Misuse);
     }
     if text.ends_with('}') && text.contains('.') && IS_FOR_OTHERS.is_match(text) {

@@ -313,3 +313,15 @@ def run(node):
 ";
     Project::empty().write("p/__init__.py", source).run("init").says(&["3 operators"]);
 }
+
+#[test]
+fn a_decorator_that_reads_annotations_registers_those() {
+    let mut source = "from dialect import AddOp, PadOp, ReluOp\ndef register(code): TABLE[code.__annotations__['op']] = code\n".to_owned();
+    for name in ["Add", "Pad", "Relu"] {
+        source.extend(["@register\ndef convert_", name, "(context: Context, op: ", name, "Op): ...\n"]);
+    }
+    Project::empty()
+        .write("p/__init__.py", source)
+        .run("init")
+        .says(&["(dialect.AddOp, dialect.PadOp, dialect.ReluOp)"]);
+}

@@ -407,9 +407,17 @@ pub(super) fn words_of(error: &Value) -> Option<Text> {
     if has_words(&text.text) { Some(text) } else { None }
 }
 
+/// Whether a value is unknown or else one word, as a node's name is that falls back on "unnamed".
+fn is_fallback_name(value: &Value) -> bool {
+    let Kind::Choice(cases) = &value.kind else { return false };
+    let is_unknown = |case: &Value| case.kind == Kind::Unknown;
+    let is_word = |case: &Value| case.exact_text().is_some_and(|text| !text.contains(' '));
+    matches!(&cases[..], [(_, first), (_, second)] if is_unknown(first) && is_word(second) || is_word(first) && is_unknown(second))
+}
+
 /// The texts among some values as one.
 fn joined<'v>(values: impl Iterator<Item = &'v Value>) -> Option<Text> {
-    let is_text = |value: &&Value| !matches!(value.kind, Kind::List(_));
+    let is_text = |value: &&Value| !matches!(value.kind, Kind::List(_)) && !is_fallback_name(value);
     let mut texts: Vec<_> = values.filter(is_text).filter_map(words_of).collect();
     // A reason often repeats the name that is passed beside it.
     if matches!(&texts[..], [name, reason] if reason.text.contains(&*name.text)) {

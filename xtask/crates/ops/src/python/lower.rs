@@ -43,6 +43,8 @@ struct Lowering<'l, 't, 'a> {
     finals: Vec<ExprId>,
     /// For each variable, the variables of the inner functions that capture it.
     captors: FxHashMap<Local, Vec<Local>>,
+    /// The expressions that hold the operator's name, as `match` rules write them.
+    subjects: Vec<String>,
     /// Whether a loop in the function is a dispatcher.
     loops_over_nodes: bool,
     has_comments: bool,
@@ -56,7 +58,8 @@ pub(super) fn definition<'a>(
     let (Definition::Function(module, ..)
     | Definition::Variable(Variable { module, .. })
     | Definition::Decorators(Class { module, .. })) = definition;
-    let mut lowering = Lowering::new(python, module, known);
+    let subjects = subjects(python, definition);
+    let mut lowering = Lowering { subjects, ..Lowering::new(python, module, known) };
 
     let mut parameters = Vec::new();
     let root = match definition {
@@ -98,6 +101,31 @@ pub(super) fn split_super(name: &str) -> (Option<Symbol>, &str) {
     (None, name)
 }
 
+/// The subjects of the `match` rules. Outside its dispatcher, a `node` that a function assigns is some other node.
+fn subjects<'a>(python: &mut Python<'_, 'a>, definition: Definition<'a>) -> Vec<String> {
+    let mut subjects = Vec::new();
+    for entry in &python.request.registry.schema.rule {
+        let rule = entry.get_ref();
+        let Some(subject) = &rule.r#match else { continue };
+        if let Definition::Function(_, function, class) = definition
+            && let Some((variable, _)) = subject.split_once('.')
+            && python.stores(&function.body).assigned.contains(&variable)
+        {
+            let names = class.map(|class| &class.definition.name).into_iter().chain([&function.name]);
+            let path: Vec<_> = names.map(ToString::to_string).collect();
+            let has_inner_function = function.body.iter().any(ast::Stmt::is_function_def_stmt);
+            let may_dispatch = rule.function.is_empty()
+                || has_inner_function
+                || rule.function.iter().any(|pattern| pattern.holds(&path));
+            if !may_dispatch {
+                continue;
+            }
+        }
+        subjects.push(subject.clone());
+    }
+    subjects
+}
+
 impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
     fn new(python: &'l mut Python<'t, 'a>, module: &'a Module<'a>, known: Option<&'l Known<'a>>) -> Self {
         Self {
@@ -116,6 +144,7 @@ impl<'l, 't, 'a> Lowering<'l, 't, 'a> {
             handled: None,
             finals: Vec::new(),
             captors: FxHashMap::default(),
+            subjects: Vec::new(),
             loops_over_nodes: false,
         }
     }

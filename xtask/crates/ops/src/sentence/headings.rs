@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use opsheet_engine::NAME_MARK;
+use opsheet_engine::{NAME_MARK, has_words};
 use regex_automata::meta::Regex;
 
 use super::states_limit;
@@ -25,6 +25,7 @@ pub(super) fn without_log_level(text: &str) -> String {
 
 /// A message without the words that its type of error puts before every message, as in "shape mismatch: ".
 pub(super) fn without_heading(text: &str) -> &str {
+    let text = after_ambiguous_heading(text).unwrap_or(text);
     let text = text
         .strip_prefix('[')
         .and_then(|rest| rest.strip_prefix(NAME_MARK)?.strip_prefix("] "))
@@ -40,4 +41,13 @@ pub(super) fn without_heading(text: &str) -> &str {
         || [" error", " failure", " mismatch", " went wrong"].iter().any(|end| heading.ends_with(end))
         || ["mismatch in ", "malformed ", "misformed "].iter().any(|words| heading.contains(words));
     if is_general && states_limit(rest) { rest } else { text }
+}
+
+/// What follows a heading such as "invalid or unsupported configuration: ".
+pub(crate) fn after_ambiguous_heading(text: &str) -> Option<&str> {
+    let (heading, rest) = text.split_once(": ")?;
+    let heading = heading.to_lowercase();
+    let is_ambiguous =
+        heading.contains("invalid or unsupported") || heading.contains("unsupported or invalid");
+    if is_ambiguous && has_words(rest) { Some(rest) } else { None }
 }

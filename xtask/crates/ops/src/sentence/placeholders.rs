@@ -101,6 +101,7 @@ const EDITS: &[(&str, &str)] = &[
     (r" ?[=:]* ?@", ""),
     (r"^expected (only)", "$1"),
     (r"::+ ", ": "),
+    (r",,", ""),
     (r"^\] ", ""),
     (r"some values of (data type|d?type|opset|shape)s?\b", "some ${1}s"),
     (r" and (input )?type$", ""),

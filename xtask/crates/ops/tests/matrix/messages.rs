@@ -208,7 +208,9 @@ fn a_check_of_how_an_attribute_is_encoded_is_validation() {
 
 #[test]
 fn a_value_that_must_be_known_ahead_is_a_limitation() {
-    for text in ["Failed to evaluate value for it", "Encountered dynamic stride"] {
+    for text in
+        ["Failed to evaluate value for it", "Encountered dynamic stride", "Tile: only a constant is claimed"]
+    {
         check_op("wording.default = 'validation'", &format!("fn op() {{ assert!(x, {text:?}) }}"), &[text]);
     }
 }
@@ -254,4 +256,27 @@ fn a_check_of_lengths_stays_a_limitation_if_its_words_or_the_registry_say_so() {
     {
         check_op(registry, &format!("fn op() {{ assert_eq!(a.len(), b.len(), {text:?}) }}"), &[text]);
     }
+}
+
+#[test]
+fn an_error_for_invalid_or_unsupported_nodes_goes_by_its_words() {
+    let registry = "[[message]]\ncall = 'Error::Unsupported'\nkind = 'limitation'";
+    let source = r#"
+        enum Error { #[error("invalid or unsupported: {0}")] Unsupported(String) }
+        fn op() -> Result<()> {
+            if odd() { return Err(Error::Unsupported("expected two inputs".into())); }
+            if odd() { return Err(Error::Unsupported("no dilation".into())); }
+        }"#;
+    let expected =
+        ["invalid or unsupported: no dilation", "(validation) invalid or unsupported: expected two inputs"];
+    check_op(registry, source, &expected);
+}
+
+#[test]
+fn the_fallback_for_a_nodes_name_is_no_part_of_the_message() {
+    let source = r#"fn op() -> Result<()> {
+        let name = if odd() { other::name() } else { "unnamed".to_string() };
+        if odd() { return Err(Error::unsupported("no dilation", name)); }
+    }"#;
+    check_op("[[message]]\ncall = 'Error::unsupported'", source, &["no dilation"]);
 }

@@ -312,3 +312,39 @@ OPS = {'Pad': op}
 ";
     finds("dict = 'OPS'", source, &["Pad"]);
 }
+
+#[test]
+fn a_parameters_annotation_may_be_the_name() {
+    let source = "
+from dialect import AddOp, PadOp
+def register(code): ...
+@register
+def convert_add(context, node: AddOp): ...
+@register
+def convert_pad(context, node: PadOp):
+    PAD
+";
+    for key in [":node", ":1"] {
+        let rule = format!("decorator = 'register'\narguments.name = '{key}'");
+        finds(&rule, source, &["dialect.AddOp", "dialect.PadOp: only zeros"]);
+    }
+}
+
+#[test]
+fn a_node_that_a_helper_assigns_is_a_neighbour() {
+    let source = "
+def visit(node, graph):
+    if node.op_type == 'MatMul': dense(node, graph)
+def dense(node, graph):
+    _, node = graph.after(node)
+    if node.op_type != 'Add': raise NotImplementedError('only before Add')
+";
+    let row = matrix(
+        &registry("match = 'node.op_type'\nfunction = 'visit'"),
+        &format!("//- p/__init__.py\n{source}"),
+    )
+    .operators
+    .remove(0);
+    assert_eq!(crate::messages(&row), ["only before Add"]);
+    assert_eq!(row.status, opsheet_ops::Status::Limited);
+}

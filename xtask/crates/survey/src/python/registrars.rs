@@ -162,7 +162,10 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
         }
     }
 
-    if unnamed.len() * 2 > uses.len()
+    if let Some((position, names)) = naming_annotation(sites, uses) {
+        lead.rule.set("arguments.name", [format!(":{position}")]);
+        lead.written = names;
+    } else if unnamed.len() * 2 > uses.len()
         && !uses_class_name(sites, uses[0])
         && let Some((attribute, names)) = naming_attribute(&unnamed)
     {
@@ -177,6 +180,30 @@ fn lead<'a>(sites: &Sites<'_, 'a>, rule: Rule, uses: &[&Use<'a>]) -> Lead {
         lead.location = lead.fills.first().cloned();
     }
     lead
+}
+
+/// For a bare decorator that reads annotations, the position of the parameter whose annotations differ most, and those.
+fn naming_annotation<'a>(sites: &Sites<'_, 'a>, uses: &[&Use<'a>]) -> Option<(usize, BTreeSet<String>)> {
+    let Item::Function(module, registrar) = sites.definition(uses[0].site.module, uses[0].callee)? else {
+        return None;
+    };
+    let source = module.source(registrar);
+    let reads_annotations =
+        [".annotation", "__annotations__", "get_type_hints"].iter().any(|word| source.contains(word));
+    if !reads_annotations || uses.iter().any(|used| used.arguments.is_some()) {
+        return None;
+    }
+
+    let mut by_position = BTreeMap::<_, BTreeSet<_>>::new();
+    for function in uses.iter().filter_map(|used| used.target?.as_function_def_stmt()) {
+        for (position, parameter) in function.parameters.iter().enumerate() {
+            let name = parameter.annotation().and_then(last_name);
+            by_position.entry(position).or_default().extend(name.map(str::to_owned));
+        }
+    }
+
+    let (position, names) = by_position.into_iter().max_by_key(|(_, names)| names.len())?;
+    if names.len() * 10 >= uses.len() * 9 { Some((position, names)) } else { None }
 }
 
 /// Whether a registrar stores each class under the class's own name, whatever attributes that has.

@@ -220,6 +220,10 @@ impl<'a> Finder<'_, '_, 'a> {
             return Some(self.attribute(code.first()?, attribute));
         }
 
+        if let Some(position) = key.strip_prefix(':') {
+            return Some(self.annotation(code.first()?, position).unwrap_or_default());
+        }
+
         let (position, name) = match key.parse::<usize>() {
             Ok(position) => (Some(position), given.parameters.get(position).copied()),
             Err(_) => (given.parameters.iter().position(|name| *name == key), Some(key)),
@@ -228,6 +232,23 @@ impl<'a> Finder<'_, '_, 'a> {
             || given.named.iter().find(|(keyword, _)| Some(*keyword) == name).map(|(_, value)| value);
         let value = position.and_then(|position| given.positional.get(position)).or_else(by_keyword)?;
         if value.kind == Kind::None(0) { None } else { Some(value.clone()) }
+    }
+
+    /// The annotation of a registered function's parameter, which is given by its position or its name.
+    fn annotation(&mut self, code: &Value, wanted: &str) -> Option<Value> {
+        let Kind::Function(function) = &code.kind else { return None };
+        let Definition::Function(module, definition, _) = self.python.definition_of(function) else {
+            return None;
+        };
+        if !std::ptr::eq(module, self.module) {
+            return None;
+        }
+
+        let mut parameters = definition.parameters.iter().enumerate();
+        let (_, parameter) = parameters.find(|(position, parameter)| {
+            wanted == position.to_string() || wanted == parameter.name().as_str()
+        })?;
+        Some(self.value(parameter.annotation()?))
     }
 
     /// Adds an entry for each name and version. `names` is one name or a list.

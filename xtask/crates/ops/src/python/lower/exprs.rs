@@ -19,9 +19,7 @@ impl<'a> Lowering<'_, '_, 'a> {
 
     /// Whether a `match` rule names this as what holds the operator's name.
     fn is_subject(&self, written: &ast::Expr) -> bool {
-        let rules = &self.python.request.registry.schema.rule;
-        let mut subjects = rules.iter().filter_map(|rule| rule.get_ref().r#match.as_ref());
-        subjects.any(|subject| self.module.is_written(written, subject))
+        self.subjects.iter().any(|subject| self.module.is_written(written, subject))
     }
 
     /// Lowers what an operator's name is compared with. A constant whose value isn't known goes by its own name.
