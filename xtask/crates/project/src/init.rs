@@ -405,6 +405,15 @@ fn proposal(candidate: Candidate<'_>, root: &Path) -> Proposal {
         )));
     }
 
+    if let Some(error) = &draft.sibling_error {
+        warnings.push(
+            error
+                .clone()
+                .at_most_warning()
+                .context("limitations may be missing, since no `path` dependency is read"),
+        );
+    }
+
     for error in &draft.table.unread_parts {
         warnings.push(
             error

@@ -71,7 +71,7 @@ fn the_methods_of_one_enum_are_listed_once() {
 }
 
 #[test]
-fn a_missing_dependency_is_reported_once() {
+fn a_missing_dependency_is_reported_once_and_left_out() {
     let table = |name| {
         format!(
             r#"fn {name}(op: &str) {{ match op {{ "Add" => add(), "{name}" => relu(), "Pad" => pad() }} }}"#
@@ -80,8 +80,10 @@ fn a_missing_dependency_is_reported_once() {
     let project = rust(&format!("{} {}", table("Relu"), table("Tanh")));
     project.write("crates/rt/Cargo.toml", "package.name = 'rt'\ndependencies.gone.path = '../../gone'");
 
-    let run = project.run("init").says(&["if it is a submodule", "No table in 1 package could be read"]);
+    let run = project.run("init").exits(0).says(&["3 operators", "limitations may be missing"]);
     assert_eq!(run.stderr.matches("if it is a submodule").count(), 1);
+    assert!(project.read("ops/ops.toml").contains("siblings = []"));
+    project.run("ops").prints(&["only zeros"]);
 }
 
 #[test]

@@ -132,13 +132,24 @@ pub(super) fn read(text: &str, root: &Path) -> Result<Matrix> {
     Registry::parse(text, paths::clean(&root.join(DEFAULT_REGISTRY)))?.matrix(&options)
 }
 
+/// Reads a draft with the standard that its names suggest, or else without one.
+fn first_reading(draft: &mut Draft<'_>, root: &Path) -> Result<Matrix> {
+    // The survey's names are mostly those that the rules find, and then one reading is enough.
+    draft.adopt_standard(draft.table.names.iter().map(String::as_str), false);
+    match read(&draft.text(root), root) {
+        Err(_) if draft.drop_standard() => read(&draft.text(root), root),
+        result => result,
+    }
+}
+
 impl<'s> Candidate<'s> {
     fn new(mut draft: Draft<'s>, root: &Path) -> Result<Self> {
-        // The survey's names are mostly those that the rules find, and then one reading is enough.
-        draft.adopt_standard(draft.table.names.iter().map(String::as_str), false);
-        let mut matrix = match read(&draft.text(root), root) {
+        let mut matrix = match first_reading(&mut draft, root) {
             Ok(matrix) => matrix,
-            Err(_) if draft.drop_standard() => read(&draft.text(root), root)?,
+            Err(error) if draft.package.language == Language::Rust => {
+                draft.sibling_error = Some(error.clone());
+                first_reading(&mut draft, root).map_err(|_| error)?
+            }
             Err(error) => return Err(error),
         };
         let text_read = draft.text(root);

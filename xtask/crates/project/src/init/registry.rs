@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 
-use opsheet_base::paths;
 use opsheet_base::text::printable;
 use opsheet_base::toml_file::quoted;
+use opsheet_base::{Error, paths};
 use opsheet_ops::internal::{Standard, comparable_name, names_limitation};
 use opsheet_survey::{Argument, Language, Package, Refusal, Rule, Table, key};
 
@@ -16,6 +16,7 @@ const HEADER: &str = "#:schema ./ops.schema.json
 
 # Says where the operators are. `opsheet ops` prints their matrix, and `opsheet docs` writes its page.
 ";
+const NO_SIBLINGS: &str = "siblings = []    # A `path` dependency couldn't be read. Remove this to get the limits that those state.\n";
 const CPP_FLAGS: &str = "defines = [\"NDEBUG\"]    # the flags of the build that the page describes\n";
 
 /// In Python and C++, most asserts and errors with neutral wording reject an invalid model.
@@ -40,6 +41,8 @@ pub(super) struct Draft<'s> {
     pub(super) table: &'s Table,
     /// Whether its rules go on past names that can't be read.
     pub(super) is_partial: bool,
+    /// Why the crates beside it can't be read, so that the registry leaves them out.
+    pub(super) sibling_error: Option<Error>,
     onnx: Option<Onnx>,
 }
 
@@ -57,7 +60,7 @@ struct Onnx {
 
 impl<'s> Draft<'s> {
     pub(super) fn new(package: &'s Package, table: &'s Table) -> Self {
-        Self { package, table, is_partial: true, onnx: None }
+        Self { package, table, is_partial: true, sibling_error: None, onnx: None }
     }
 
     /// Makes ONNX the registry's standard if most operators have ONNX's names.
@@ -168,6 +171,9 @@ impl<'s> Draft<'s> {
             Language::Cpp => key("files", &table.sources) + &key("exclude", &table.excluded) + CPP_FLAGS,
         };
 
+        if self.sibling_error.is_some() {
+            text += NO_SIBLINGS;
+        }
         if let Some(location) = &table.location {
             let _ = writeln!(text, "table = {}    # what `opsheet ops verify` imports", quoted(location));
         }

@@ -40,8 +40,8 @@ pub(super) struct Arguments<'a> {
     is_variadic: bool,
     /// The callee's source, if it is the package's.
     registrar: Option<&'a str>,
-    /// Whether the callee leaves a name as it is if that is registered already.
-    keeps_earlier: bool,
+    /// The callee's statements, if it is the package's.
+    registrar_body: &'a [Stmt],
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -75,7 +75,7 @@ impl<'a> Finder<'_, '_, 'a> {
             .map(|keyword| self.module.source(keyword))
             .collect();
         let runs_at = self.runs_at;
-        if given.keeps_earlier {
+        if only_fills_gaps(given.registrar_body) {
             self.runs_at = None;
         }
         self.register_given(&given, target, self.place(callee));
@@ -202,7 +202,7 @@ impl<'a> Finder<'_, '_, 'a> {
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
             given.registrar = Some(&module.text[definition.range]);
-            given.keeps_earlier = only_fills_gaps(&definition.body);
+            given.registrar_body = &definition.body;
             given.is_variadic = given.parameters.is_empty()
                 && definition
                     .parameters
