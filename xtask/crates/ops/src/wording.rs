@@ -35,7 +35,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\b(got|received) (an? )?unexpected (attribute|keyword|argument|parameter)|\bshould have (the )?attribute\b",
             // What is left after all known attributes have been taken.
-            r"^(warning: )?unsupported (or extra )?(\w+ )?attribute(\(s\)|s)( for\b|:? 0|$)",
+            r"^(warning: )?unsupported (or extra )?attribute\(s\)",
             // A check without words that there are enough inputs.
             r"^only when (!\w*input\w*\.is_empty\(\)|\w*input\w*\.len\(\) >= \d+)$",
         ],
@@ -54,7 +54,7 @@ const PHRASES: &[(Phrase, &[&str])] = &[
         &[
             r"\b(be|is|are|as|expects?|needs?|requires?|not|non)[- ](an? )?(const|constants?|initializers?|static|concrete|known)\b",
             r"(^|: )only (an? )?(constant|static)\b|\bstatically|\b(compile|build|codegen)[- ]time|\bsymbolic|\b(un)?known (length|rank|shape)|\bstatic (\w+ )?shape",
-            r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?(value|constant)|fold)\b[^:]*$|\b(encountered|found|got) (an? )?dynamic\b",
+            r"\b(failed to|unable to|can ?not|can't|could not|couldn't) (evaluate (the )?value (for|of) 0\S*$|fold\b)|\b(encountered|found|got) (an? )?dynamic\b",
         ],
     ),
     (

@@ -325,3 +325,15 @@ fn a_decorator_that_reads_annotations_registers_those() {
         .run("init")
         .says(&["(dialect.AddOp, dialect.PadOp, dialect.ReluOp)"]);
 }
+
+#[test]
+fn a_function_called_warn_that_raises_is_followed() {
+    let source = "
+def warn(text): raise NotImplementedError(text)
+def pad(node):
+    if node.is_odd(): warn('only zeros')
+def other(): warn('no support')
+OPS = {'Add': lambda node: node, 'Pad': pad, 'Relu': lambda node: node}
+";
+    finds_the_three(Project::empty().write("p/__init__.py", source));
+}

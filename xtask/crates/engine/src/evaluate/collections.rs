@@ -228,11 +228,13 @@ impl Evaluator<'_> {
 
     /// The texts of one collection that another has, or that it lacks.
     fn common_texts(&mut self, first: &Value, second: &Value, is_shared: bool) -> Option<Value> {
-        let items = first.elements()?;
-        let others = second.elements()?;
-        if !self.spend((items.len() + others.len()) / 4) {
+        let are_collections =
+            [first, second].iter().all(|value| matches!(value.kind, Kind::List(_) | Kind::Map(_)));
+        if !are_collections || !self.spend((first.weight() + second.weight()) / 4) {
             return None;
         }
+        let items = first.elements()?;
+        let others = second.elements()?;
         let others: FxHashSet<_> = others.iter().map(Value::exact_text).collect::<Option<_>>()?;
 
         let mut kept = Vec::new();

@@ -410,9 +410,9 @@ pub(super) fn words_of(error: &Value) -> Option<Text> {
 /// Whether a value is unknown or else one word, as a node's name is that falls back on "unnamed".
 fn is_fallback_name(value: &Value) -> bool {
     let Kind::Choice(cases) = &value.kind else { return false };
-    let is_unknown = |case: &Value| case.kind == Kind::Unknown;
-    let is_word = |case: &Value| case.exact_text().is_some_and(|text| !text.contains(' '));
-    matches!(&cases[..], [(_, first), (_, second)] if is_unknown(first) && is_word(second) || is_word(first) && is_unknown(second))
+    let has_unknown = cases.iter().any(|(_, case)| case.kind == Kind::Unknown);
+    let has_word = cases.iter().any(|(_, case)| case.exact_text().is_some_and(|text| !text.contains(' ')));
+    cases.len() == 2 && has_unknown && has_word
 }
 
 /// The texts among some values as one.

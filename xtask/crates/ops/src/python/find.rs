@@ -51,8 +51,10 @@ pub(super) struct Entry<'t, 'a> {
     pub(super) code: Vec<Value>,
     pub(super) module: &'a Module<'a>,
     pub(super) line: usize,
-    /// The top-level statement that registers it. An entry without one is overridden by any other.
-    runs_at: Option<(&'a Module<'a>, usize)>,
+    /// The top-level statement that registers it.
+    runs_at: (&'a Module<'a>, usize),
+    /// Whether it only counts if its name isn't registered yet.
+    fills_gap: bool,
 }
 
 struct Finder<'f, 't, 'a> {
@@ -69,7 +71,9 @@ struct Finder<'f, 't, 'a> {
     function: Option<Value>,
     /// The body of the innermost function or class, or else of the module.
     body: &'a [Stmt],
-    runs_at: Option<(&'a Module<'a>, usize)>,
+    runs_at: (&'a Module<'a>, usize),
+    /// Whether the registration that is being read only counts if its name is new.
+    fills_gap: bool,
     /// The number of enclosing branches that list their operators.
     named_branches: usize,
     /// The number of enclosing branches that may or may not be taken.
@@ -139,7 +143,8 @@ fn apply<'t, 'a>(
         owner: None,
         function: None,
         body: first.body,
-        runs_at: None,
+        runs_at: (first, 1),
+        fills_gap: false,
         named_branches: 0,
         uncertain_branches: 0,
         dict_aliases: Vec::new(),
@@ -173,31 +178,29 @@ fn apply<'t, 'a>(
 /// Sorts the entries so that the registration that Python runs last wins. The import order requires parsing all that
 /// the package imports, so it is worked out only if two modules register the same name.
 fn put_in_running_order<'a>(python: &Python<'_, 'a>, entries: &mut [Entry<'_, 'a>]) {
-    entries.sort_by_key(|entry| entry.runs_at.is_some());
-
-    // Of the registrations that only fill gaps, the first wins.
-    let gap_fillers = entries.partition_point(|entry| entry.runs_at.is_none());
-    entries[..gap_fillers].reverse();
-
     let mut first_modules = std::collections::HashMap::new();
-    let mut running = entries.iter().filter_map(|entry| Some((entry, entry.runs_at?.0)));
-    let is_contested = running.any(|(entry, module)| {
+    let is_contested = entries.iter().any(|entry| {
+        let (module, _) = entry.runs_at;
         *first_modules.entry((&entry.name, &entry.domain, entry.version)).or_insert(module.file)
             != module.file
     });
 
     if is_contested {
-        let modules: Vec<_> =
-            entries.iter().filter_map(|entry| entry.runs_at).map(|(module, _)| module).collect();
+        let modules: Vec<_> = entries.iter().map(|entry| entry.runs_at.0).collect();
         let order = ImportOrder::new(python.tree, &modules);
-        entries.sort_by_key(|entry| entry.runs_at.map(|(module, line)| order.time(module, line)));
+        entries.sort_by_key(|entry| order.time(entry.runs_at.0, entry.runs_at.1));
     }
+
+    // Those that only fill gaps lose to all others, and among them the first wins.
+    entries.sort_by_key(|entry| !entry.fills_gap);
+    let gap_fillers = entries.partition_point(|entry| entry.fills_gap);
+    entries[..gap_fillers].reverse();
 }
 
 impl<'t, 'a> Finder<'_, 't, 'a> {
     fn search_module(&mut self) {
         let module = self.module;
-        self.runs_at = Some((module, 1));
+        self.runs_at = (module, 1);
         match self.rule.kinds().next() {
             Some(RuleKind::Modules(pattern)) => return self.add_module(pattern),
             Some(RuleKind::Members(pattern)) => return self.add_members(pattern),
@@ -207,7 +210,7 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
         self.dict_aliases = self.aliases_in(module.body);
         self.find_wrappers();
         for statement in module.body {
-            self.runs_at = Some((module, module.line(statement)));
+            self.runs_at = (module, module.line(statement));
             self.visit_stmt(statement);
         }
     }
@@ -309,9 +312,9 @@ impl<'t, 'a> Finder<'_, 't, 'a> {
                 if method.attr.as_str() == "setdefault" && self.is_dict(&method.value) =>
             {
                 let [key, code] = &*call.arguments.args else { return false };
-                let runs_at = self.runs_at.take();
+                self.fills_gap = true;
                 self.set(key, code);
-                self.runs_at = runs_at;
+                self.fills_gap = false;
             }
             Expr::Attribute(method) if method.attr.as_str() == "pop" && self.is_dict(&method.value) => {
                 if !self.is_sure_to_run() {

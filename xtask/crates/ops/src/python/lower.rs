@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use super::definitions::{Class, Definition, Entity, Variable};
 use super::frontend::{Python, Source};
-use super::syntax::is_decorated;
+use super::syntax::{is_decorated, rewrites};
 use crate::comments;
 
 /// How a comment for opsheet starts.
@@ -110,6 +110,7 @@ fn subjects<'a>(python: &mut Python<'_, 'a>, definition: Definition<'a>) -> Vec<
         if let Definition::Function(_, function, class) = definition
             && let Some((variable, _)) = subject.split_once('.')
             && python.stores(&function.body).assigned.contains(&variable)
+            && !rewrites(&function.body, variable)
         {
             let names = class.map(|class| &class.definition.name).into_iter().chain([&function.name]);
             let path: Vec<_> = names.map(ToString::to_string).collect();

@@ -46,3 +46,12 @@ fn stores_variable(statement: &Stmt) -> bool {
     let Stmt::Assign(store) = statement else { return false };
     store.targets[0].is_subscript_expr() && store.value.is_name_expr()
 }
+
+/// Whether some code replaces a variable with what a call makes of it, as `node = normalise(node)` does.
+pub(super) fn rewrites(body: &[Stmt], variable: &str) -> bool {
+    let is_variable = |value: &Expr| value.as_name_expr().is_some_and(|name| name.id == variable);
+    body.iter().filter_map(Stmt::as_assign_stmt).any(|assign| {
+        is_variable(&assign.targets[0])
+            && assign.value.as_call_expr().is_some_and(|call| call.arguments.args.iter().any(is_variable))
+    })
+}

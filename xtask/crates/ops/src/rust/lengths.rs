@@ -17,14 +17,27 @@ pub(super) fn are_tested_by(test: &Expr) -> bool {
         Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_) | BinOp::Or(_), right, .. }) => {
             are_tested_by(left) && are_tested_by(right)
         }
-        Expr::Binary(comparison) => are_compared(&comparison.left, &comparison.right),
+        Expr::Binary(syn::ExprBinary { left, op: BinOp::Eq(_) | BinOp::Ne(_), right, .. }) => {
+            are_compared(left, right)
+        }
         _ => false,
     }
 }
 
-/// Whether one side of a comparison is a length, and neither is a constant.
+/// Whether one side of a test for equality is a length, and neither is a constant.
 pub(super) fn are_compared(left: &Expr, right: &Expr) -> bool {
-    (is_length(left) || is_length(right)) && varies(left) && varies(right)
+    // Two operands needn't be alike where the format broadcasts.
+    let compares_operands = measured_field(left).is_some() && measured_field(left) == measured_field(right);
+    (is_length(left) || is_length(right)) && varies(left) && varies(right) && !compares_operands
+}
+
+/// The `shape` of `a.shape.len()`.
+fn measured_field(quantity: &Expr) -> Option<String> {
+    let Expr::MethodCall(length) = essence(quantity) else { return None };
+    match essence(&length.receiver) {
+        Expr::Path(_) => None,
+        member => Some(last_name(member)),
+    }
 }
 
 fn is_length(quantity: &Expr) -> bool {

@@ -49,5 +49,9 @@ pub(crate) fn after_ambiguous_heading(text: &str) -> Option<&str> {
     let heading = heading.to_lowercase();
     let is_ambiguous =
         heading.contains("invalid or unsupported") || heading.contains("unsupported or invalid");
-    if is_ambiguous && has_words(rest) { Some(rest) } else { None }
+    // Any other last word, as in "invalid or unsupported mode", is the subject of what follows.
+    let is_general = ["configuration", "graph", "invalid", "model", "unsupported"]
+        .iter()
+        .any(|end| heading.ends_with(end));
+    if is_ambiguous && is_general && has_words(rest) { Some(rest) } else { None }
 }

@@ -15,7 +15,7 @@ const EDITS: &[(&str, &str)] = &[
     (r"@((,| to| x| and| /) @)+", "@"),
     (r#"[`'"\[]@[`'"\]]"#, "@"),
     (
-        r"^(failed to|unable to|can ?not|could not) evaluate (the )?value (for|of) @[^:]*$",
+        r"^(failed to|unable to|can ?not|could not) evaluate (the )?value (for|of) @\S*$",
         "some inputs must be constant",
     ),
     (r"^((\S+ ){3}[^@]*?)\.(( [\w.]+|\w+_[\w.]*): ?@,?)+$", "$1."),

@@ -73,8 +73,9 @@ impl Tracer<'_> {
 
         // A number in the message came from a constant, and lengths may differ where the format broadcasts.
         let words: String = outside_placeholders(&lowercase_words(failure)).collect();
-        let states_limit =
-            words.contains(|character: char| character.is_ascii_digit()) || words.contains("broadcast");
+        let states_limit = words.contains(|character: char| character.is_ascii_digit())
+            || words.contains("broadcast")
+            || words.contains("only ");
         !states_limit && failure.guard.is_some_and(|guard| self.language.compares_lengths(guard.site))
     }
 

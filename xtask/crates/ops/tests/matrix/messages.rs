@@ -208,9 +208,11 @@ fn a_check_of_how_an_attribute_is_encoded_is_validation() {
 
 #[test]
 fn a_value_that_must_be_known_ahead_is_a_limitation() {
-    for text in
-        ["Failed to evaluate value for it", "Encountered dynamic stride", "Tile: only a constant is claimed"]
-    {
+    for text in [
+        "Failed to evaluate value for {name}",
+        "Encountered dynamic stride",
+        "Tile: only a constant is claimed",
+    ] {
         check_op("wording.default = 'validation'", &format!("fn op() {{ assert!(x, {text:?}) }}"), &[text]);
     }
 }
@@ -220,7 +222,7 @@ fn neutral_words_on_a_check_of_lengths_are_validation() {
     let checks = [
         "assert!(perm.len() == rank, TEXT)",
         "assert_eq!(pads.len(), 2 * rank, TEXT)",
-        "if starts.len() != ends.len() || axes.len() as i64 > rank { panic!(TEXT) }",
+        "if starts.len() != ends.len() || axes.len() as i64 != rank { panic!(TEXT) }",
     ];
     let limits = [
         "assert!(shape.len() <= MAX_RANK, TEXT)",
@@ -228,6 +230,8 @@ fn neutral_words_on_a_check_of_lengths_are_validation() {
         "assert!(axes.len() == rank - 1, TEXT)",
         "assert!(pads.len() == 4, TEXT)",
         "assert!(step > 0, TEXT)",
+        "assert!(starts.len() < rank, TEXT)",
+        "assert!(a.shape.len() == b.shape.len(), TEXT)",
         "assert_eq!(group, channels, TEXT)",
         "assert!(perm.len() == rank && is_sorted, TEXT)",
     ];
@@ -246,7 +250,7 @@ fn neutral_words_on_a_check_of_lengths_are_validation() {
 #[test]
 fn a_numbers_method_is_not_the_crates() {
     let source = r#"struct Tensor; impl Tensor { fn round(&self) { panic!("only on the CPU") } }
-        fn op() { values().map(|value| (value / scale).round()); }"#;
+        fn op() { values().map(|value| (value / scale).round() as i64); }"#;
     check_op("", source, &[]);
 }
 

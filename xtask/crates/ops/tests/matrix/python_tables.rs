@@ -348,3 +348,20 @@ def dense(node, graph):
     assert_eq!(crate::messages(&row), ["only before Add"]);
     assert_eq!(row.status, opsheet_ops::Status::Limited);
 }
+
+#[test]
+fn of_two_defaults_the_one_that_is_imported_first_wins() {
+    let source = "
+OPS = {}
+from . import z, a
+//- p/a.py
+from . import OPS
+OPS.setdefault('Pad', lambda node: node)
+//- p/z.py
+from . import OPS
+def pad(node):
+    PAD
+OPS.setdefault('Pad', pad)
+";
+    finds("dict = 'OPS'", source, &["Pad: only zeros"]);
+}

@@ -273,13 +273,11 @@ fn source(folder: &Path, root: &Path) -> String {
 fn refusals(refusals: &[Refusal]) -> String {
     let mut text = String::new();
     for refusal in refusals {
-        let (comment, default) = match refusal.argument {
-            Argument::Name => ("This call reports what isn't supported.", "validation"),
-            Argument::Limit => ("This call reports what isn't supported.", "limitation"),
-            Argument::Warning => (
-                "A warning counts as a limitation only by its wording, such as \"not supported\".",
-                "validation",
-            ),
+        let comment = match refusal.argument {
+            Argument::Name | Argument::Limit => "This call reports what isn't supported.",
+            Argument::Warning => {
+                "A warning counts as a limitation only by its wording, such as \"not supported\"."
+            }
         };
         let _ = write!(text, "\n# {comment}\n[[message]]\n{}", key("call", [&refusal.call]));
 
@@ -287,6 +285,7 @@ fn refusals(refusals: &[Refusal]) -> String {
             // A call whose name is computed gets no such text, and is then about attributes that no model has.
             text += &key("text", ["some values of `{0:strings}` are not supported"]);
         }
+        let default = if refusal.argument == Argument::Limit { "limitation" } else { "validation" };
         text += &key("default", [default]);
         text += "optional = true\n";
     }

@@ -133,13 +133,14 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
     }
 
     let class_names = classes.iter().map(|class| class.name().to_owned()).collect();
-    let has_operator_names = crate::rank::familiar(&class_names) >= MIN_NAMES;
+    let familiar_classes = crate::rank::familiar(&class_names);
     by_attribute.retain(|_, naming| {
         let is_variant = |class: &&Class<'a>| {
             !naming.classes.contains(class.name()) && class.bases().any(|base| naming.classes.contains(base))
         };
         // Classes that are named like operators may have an attribute such as `category` too.
-        let is_plausible = !has_operator_names || crate::rank::familiar(&naming.names) > 0;
+        let is_plausible =
+            familiar_classes < MIN_NAMES || crate::rank::familiar(&naming.names) * 3 > familiar_classes;
         is_plausible
             && naming.count >= MIN_NAMES
             && naming.count * 2 > classes.len() - classes.iter().filter(is_variant).count()

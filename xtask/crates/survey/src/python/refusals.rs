@@ -52,6 +52,7 @@ fn loggers(sites: &Sites<'_, '_>) -> BTreeSet<String> {
         if let Some(name @ ("warn" | "warning")) = last_name(used.callee)
             && let Some(arguments) = used.arguments
             && used.site.module.source(arguments).to_lowercase().contains("support")
+            && !raises(sites, used.site, used.callee)
         {
             let receiver = if used.callee.is_attribute_expr() { "." } else { "" };
             calls.insert(format!("{receiver}{name}"));
@@ -70,9 +71,7 @@ fn pattern<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, callee: &Expr) -> Option<S
     }
 
     match (sites.definition(site.module, callee), callee) {
-        (Some(Item::Function(module, function)), _) if !module.source(function).contains("raise ") => {
-            Some(name.to_owned())
-        }
+        (Some(Item::Function(..)), _) if !raises(sites, site, callee) => Some(name.to_owned()),
         (None, Expr::Attribute(method)) => {
             let receiver = method.value.as_name_expr()?;
             let is_unknown =
@@ -81,6 +80,12 @@ fn pattern<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, callee: &Expr) -> Option<S
         }
         _ => None,
     }
+}
+
+/// Whether a callee is one of the package's functions, and may raise an error.
+fn raises<'a>(sites: &Sites<'_, 'a>, site: Site<'a>, callee: &Expr) -> bool {
+    let Some(Item::Function(module, function)) = sites.definition(site.module, callee) else { return false };
+    module.source(function).contains("raise ")
 }
 
 fn starts_with_word(arguments: &ast::Arguments) -> bool {

@@ -190,7 +190,8 @@ fn naming_annotation<'a>(sites: &Sites<'_, 'a>, uses: &[&Use<'a>]) -> Option<(us
     let source = module.source(registrar);
     let reads_annotations =
         [".annotation", "__annotations__", "get_type_hints"].iter().any(|word| source.contains(word));
-    if !reads_annotations || uses.iter().any(|used| used.arguments.is_some()) {
+    if !reads_annotations || source.contains("__name__]") || uses.iter().any(|used| used.arguments.is_some())
+    {
         return None;
     }
 

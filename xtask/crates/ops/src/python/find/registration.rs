@@ -74,12 +74,9 @@ impl<'a> Finder<'_, '_, 'a> {
             .filter(|keyword| self.is_option(keyword))
             .map(|keyword| self.module.source(keyword))
             .collect();
-        let runs_at = self.runs_at;
-        if only_fills_gaps(given.registrar_body) {
-            self.runs_at = None;
-        }
+        self.fills_gap = only_fills_gaps(given.registrar_body);
         self.register_given(&given, target, self.place(callee));
-        self.runs_at = runs_at;
+        self.fills_gap = false;
         self.options.clear();
     }
 
@@ -288,6 +285,7 @@ impl<'a> Finder<'_, '_, 'a> {
                     module: place.0,
                     line: place.1,
                     runs_at: self.runs_at,
+                    fills_gap: self.fills_gap,
                 });
                 self.spend(ENTRY_STEPS);
             }

@@ -52,13 +52,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let forget = self.builder.add(Expr::Forget(local));
                 self.builder.block(vec![store, forget, read])
             }
-            syn::Expr::Cast(cast) => {
-                let value = self.expr(&cast.expr);
-                let is_narrow = ["i8", "u8", "i16", "u16"]
-                    .iter()
-                    .any(|name| matches!(&*cast.ty, syn::Type::Path(to) if to.path.is_ident(name)));
-                if is_narrow { self.unknown([value]) } else { self.builder.op(Op::Convert, [value], Site(0)) }
-            }
+            syn::Expr::Cast(cast) => self.cast(cast),
             syn::Expr::Index(index) => self.index(expr, index),
             syn::Expr::Assign(assign) => {
                 let value = self.expr(&assign.right);
@@ -271,6 +265,23 @@ impl<'a> Lowering<'_, '_, 'a> {
                 None => return self.builder.choose(clauses),
             }
         }
+    }
+
+    fn cast(&mut self, cast: &'a syn::ExprCast) -> ExprId {
+        // Only a number can be cast, so this isn't a tensor's method of the same name.
+        if let syn::Expr::MethodCall(call) = bare(&cast.expr)
+            && matches!(bare(&call.receiver), syn::Expr::Binary(_))
+            && call.args.is_empty()
+        {
+            let number = self.expr(&call.receiver);
+            return self.unknown([number]);
+        }
+
+        let value = self.expr(&cast.expr);
+        let is_narrow = ["i8", "u8", "i16", "u16"]
+            .iter()
+            .any(|name| matches!(&*cast.ty, syn::Type::Path(to) if to.path.is_ident(name)));
+        if is_narrow { self.unknown([value]) } else { self.builder.op(Op::Convert, [value], Site(0)) }
     }
 
     fn question_mark(&mut self, attempt: &'a syn::ExprTry) -> ExprId {

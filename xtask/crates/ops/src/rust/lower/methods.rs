@@ -56,11 +56,7 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let item = self.expr(item);
                 self.in_range(range, item)
             }
-            // A tensor type of the crate may have these too, but its arithmetic is seldom written this way.
-            ("ceil" | "floor" | "round" | "trunc", syn::Expr::Binary(_) | syn::Expr::Cast(_), None) => {
-                let number = self.expr(&call.receiver);
-                self.unknown([number])
-            }
+
             ("map", syn::Expr::Array(array), Some(function)) => {
                 let items = self.list(&array.elems);
                 let operands = [self.builder.op(Op::Items, [items], site.site), self.expr(function)];
