@@ -20,6 +20,7 @@ mod operations;
 mod spellings;
 mod summaries;
 mod texts;
+mod unions;
 mod variables;
 
 use std::rc::Rc;

@@ -19,8 +19,7 @@ pub use table::{Rule, Table, key, overlap};
 
 /// A table with fewer names isn't taken for a registry.
 const MIN_NAMES: usize = 3;
-/// Tests for more names than this are a table of their own, and no special cases.
-const MAX_SPECIAL_CASES: usize = 8;
+
 /// How many folders down packages are searched for. Deeper ones aren't found.
 const MAX_DEPTH: usize = 6;
 /// A longer text isn't taken for an operator's name.

@@ -37,6 +37,9 @@ const NODE_WORDS: [&str; 15] = [
 /// A dispatcher with this many familiar names counts whatever its subject is called.
 const MANY_FAMILIAR: usize = 10;
 
+/// Tests for more names than this are a table of their own, and no special cases.
+const MAX_SPECIAL_CASES: usize = 8;
+
 static FAMILIAR: LazyLock<HashSet<String>> = LazyLock::new(|| {
     let onnx = Standard::onnx();
     let standard = onnx.operators().map(|operator| comparable_name(&operator.name));
@@ -86,6 +89,11 @@ pub(crate) fn names_a_node(source: &str) -> bool {
         .to_snake_case()
         .split('_')
         .any(|word| NODE_WORDS.contains(&word) || word == "optype" || word == "opname")
+}
+
+/// Whether tests of a subject for this many names single out a few operators.
+pub(crate) fn are_special_cases(subject: &str, names: usize) -> bool {
+    names <= MAX_SPECIAL_CASES && names_a_node(subject)
 }
 
 /// How many of some names are those of operators elsewhere.

@@ -22,7 +22,7 @@ use proc_macro2::Span;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprArray};
 
-use crate::{MAX_SPECIAL_CASES, Package, SpecialCase, Table, rank};
+use crate::{Package, SpecialCase, Table, rank};
 use arguments::Shape;
 use spellers::Speller;
 use tables::{Flow, Lead, Variable};
@@ -134,8 +134,7 @@ fn search(tree: &mut Tree<'_>, folder: PathBuf, name: String) -> Result<Package>
 fn special_cases(places: &[Lead]) -> Vec<SpecialCase> {
     let mut found = Vec::new();
     for Lead { rule, names, has_quoted_names, file, line, .. } in places {
-        let tests_node = rule.kind == "match" && *has_quoted_names && rank::names_a_node(&rule.subject);
-        if tests_node && names.len() <= MAX_SPECIAL_CASES {
+        if rule.kind == "match" && *has_quoted_names && rank::are_special_cases(&rule.subject, names.len()) {
             found.extend(names.iter().map(|name| SpecialCase {
                 name: name.clone(),
                 file: file.clone(),

@@ -27,7 +27,7 @@ pub(super) fn are_tested_by(test: &Expr) -> bool {
 /// Whether one side of a test for equality is a length, and neither is a constant.
 pub(super) fn are_compared(left: &Expr, right: &Expr) -> bool {
     // Two operands needn't be alike where the format broadcasts.
-    let compares_operands = measured_field(left).is_some() && measured_field(left) == measured_field(right);
+    let compares_operands = measured_field(left).is_some_and(|field| Some(field) == measured_field(right));
     (is_length(left) || is_length(right)) && varies(left) && varies(right) && !compares_operands
 }
 

@@ -7,6 +7,7 @@ use opsheet_source::python::ast::{self, Expr, Stmt};
 
 use super::site::{Site, last_name};
 use crate::MIN_NAMES;
+use crate::rank::familiar;
 
 #[derive(Clone, Copy)]
 pub(super) struct Class<'a> {
@@ -132,24 +133,22 @@ pub(super) fn naming_attribute<'a>(classes: &[Class<'a>]) -> Option<(&'a str, BT
         }
     }
 
-    let class_names = classes.iter().map(|class| class.name().to_owned()).collect();
-    let familiar_classes = crate::rank::familiar(&class_names);
-    by_attribute.retain(|_, naming| {
-        let is_variant = |class: &&Class<'a>| {
-            !naming.classes.contains(class.name()) && class.bases().any(|base| naming.classes.contains(base))
-        };
-        // Classes that are named like operators may have an attribute such as `category` too.
-        let is_plausible =
-            familiar_classes < MIN_NAMES || crate::rank::familiar(&naming.names) * 3 > familiar_classes;
-        is_plausible
-            && naming.count >= MIN_NAMES
-            && naming.count * 2 > classes.len() - classes.iter().filter(is_variant).count()
-    });
+    let common = by_attribute.into_iter().filter(|(_, naming)| naming.covers_most_of(classes));
+    let (attribute, naming) = common.max_by_key(|(_, naming)| (familiar(&naming.names), naming.count))?;
 
-    let best = by_attribute
-        .into_iter()
-        .max_by_key(|(_, naming)| (crate::rank::familiar(&naming.names), naming.count));
-    best.map(|(attribute, naming)| (attribute, naming.names))
+    // Classes that are named like operators may have an attribute such as `category` too.
+    let familiar_classes = familiar(&classes.iter().map(|class| class.name().to_owned()).collect());
+    let is_plausible = familiar_classes < MIN_NAMES || familiar(&naming.names) * 3 > familiar_classes;
+    if is_plausible { Some((attribute, naming.names)) } else { None }
+}
+
+impl Naming<'_> {
+    fn covers_most_of(&self, classes: &[Class<'_>]) -> bool {
+        let is_variant = |class: &&Class<'_>| {
+            !self.classes.contains(class.name()) && class.bases().any(|base| self.classes.contains(base))
+        };
+        self.count >= MIN_NAMES && self.count * 2 > classes.len() - classes.iter().filter(is_variant).count()
+    }
 }
 
 /// The classes in a tuple such as `(Dense, Conv2D)`.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Lead;
 use super::sites::Sites;
-use crate::rank::names_a_node;
-use crate::{MAX_SPECIAL_CASES, Rule, SpecialCase};
+use crate::rank::are_special_cases;
+use crate::{Rule, SpecialCase};
 
 pub(super) struct Dispatcher<'a> {
     file: &'a str,
@@ -43,7 +43,7 @@ impl Dispatcher<'_> {
     }
 
     pub(super) fn special_cases(&self) -> Vec<SpecialCase> {
-        if self.lines.len() > MAX_SPECIAL_CASES || !names_a_node(&self.subject) {
+        if !are_special_cases(&self.subject, self.lines.len()) {
             return Vec::new();
         }
         let case = |(name, &line): (&String, &usize)| SpecialCase {

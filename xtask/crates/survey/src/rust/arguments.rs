@@ -86,14 +86,18 @@ impl Shape {
             return Self::listed(&all.iter().collect::<Vec<_>>(), true);
         }
 
-        let (pattern, name) = match tokens.clone().into_iter().next() {
-            Some(TokenTree::Ident(name)) => ("$name:ident $($_:tt)*", Some(name.to_string())),
+        match tokens.clone().into_iter().next() {
+            Some(TokenTree::Ident(name)) => Self {
+                pattern: "$name:ident $($_:tt)*".into(),
+                name: Some(name.to_string()),
+                ..Self::default()
+            },
             Some(other) => {
-                ("$name:literal $($_:tt)*", syn::parse2(other.into()).ok().as_ref().and_then(text))
+                let name = syn::parse2(other.into()).ok().as_ref().and_then(text);
+                Self { pattern: "$name:literal $($_:tt)*".into(), name, is_quoted: true, ..Self::default() }
             }
-            None => return Self::default(),
-        };
-        Self { pattern: pattern.into(), name, is_quoted: pattern.contains("literal"), ..Self::default() }
+            None => Self::default(),
+        }
     }
 
     fn listed(all: &[&Expr], takes_types: bool) -> Self {

@@ -38,10 +38,8 @@ pub(super) struct Arguments<'a> {
     parameters: Vec<&'a str>,
     /// Whether the callee takes all positions as one list.
     is_variadic: bool,
-    /// The callee's source, if it is the package's.
-    registrar: Option<&'a str>,
-    /// The callee's statements, if it is the package's.
-    registrar_body: &'a [Stmt],
+    /// The callee's definition, if it is the package's.
+    registrar: Option<(&'a Module<'a>, &'a ast::StmtFunctionDef)>,
 }
 
 impl<'a> Finder<'_, '_, 'a> {
@@ -63,7 +61,9 @@ impl<'a> Finder<'_, '_, 'a> {
         let is_for_none = given.positional.first().is_some_and(|name| name.kind == Kind::None(0));
         if is_for_none
             && self.rule.arguments.name.is_none()
-            && given.registrar.is_some_and(|source| !source.contains("__name__"))
+            && given
+                .registrar
+                .is_some_and(|(module, registrar)| !module.text[registrar.range].contains("__name__"))
         {
             return;
         }
@@ -74,7 +74,7 @@ impl<'a> Finder<'_, '_, 'a> {
             .filter(|keyword| self.is_option(keyword))
             .map(|keyword| self.module.source(keyword))
             .collect();
-        self.fills_gap = only_fills_gaps(given.registrar_body);
+        self.fills_gap = given.registrar.is_some_and(|(_, registrar)| only_fills_gaps(&registrar.body));
         self.register_given(&given, target, self.place(callee));
         self.fills_gap = false;
         self.options.clear();
@@ -198,8 +198,7 @@ impl<'a> Finder<'_, '_, 'a> {
             given.parameters =
                 listed.map(|parameter| parameter.name().as_str()).skip(registrar.positional.len()).collect();
 
-            given.registrar = Some(&module.text[definition.range]);
-            given.registrar_body = &definition.body;
+            given.registrar = Some((module, definition));
             given.is_variadic = given.parameters.is_empty()
                 && definition
                     .parameters

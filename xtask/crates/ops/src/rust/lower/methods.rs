@@ -56,7 +56,6 @@ impl<'a> Lowering<'_, '_, 'a> {
                 let item = self.expr(item);
                 self.in_range(range, item)
             }
-
             ("map", syn::Expr::Array(array), Some(function)) => {
                 let items = self.list(&array.elems);
                 let operands = [self.builder.op(Op::Items, [items], site.site), self.expr(function)];
